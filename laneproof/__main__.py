@@ -1,0 +1,5 @@
+import sys
+
+from laneproof.cli.main import main
+
+sys.exit(main())

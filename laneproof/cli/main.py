@@ -1,0 +1,76 @@
+"""Picks the command, and turns every way of stopping into one line and an exit status."""
+
+import argparse
+import io
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from laneproof.errors import InputError
+
+COMMANDS = {
+    "prove": "prove the claims of a behaviour or a Python file",
+    "table": "list every legal configuration, and prove that none is missing",
+    "check": "check C++ as it is written, or what a patch changes",
+    "equiv": "settle whether two C++ expressions are equal",
+    "audit": "prove that a real compiler's output means what its input meant",
+    "review": "judge a lit test's CHECK lines, and name the faults that it would miss",
+    "tests": "give the inputs that kill a model's mutants",
+    "replay": "run saved counterexamples again, without the solver",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see {self.prog} --help)")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.setrecursionlimit(20_000)
+    sys.set_int_max_str_digits(0)
+    try:
+        status = _dispatch(sys.argv[1:] if argv is None else list(argv))
+        sys.stdout.flush()
+        return status
+    except InputError as error:
+        return _stop(str(error), 2)
+    except KeyboardInterrupt:
+        return _stop("interrupted", 130)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except Exception as error:
+        if os.environ.get("LANEPROOF_DEBUG"):
+            raise
+        return _stop(f"internal error: {error!r} (LANEPROOF_DEBUG=1 shows where)", 2)
+
+
+def _dispatch(argv: list[str]) -> int:
+    if argv and argv[0] in COMMANDS:
+        command = import_module(f"laneproof.cli.{argv[0]}")  # only the command that runs pays for its imports
+        parser = _Parser(prog=f"laneproof {argv[0]}", description=COMMANDS[argv[0]])
+        command.configure(parser)
+        return int(command.run(parser.parse_intermixed_args(argv[1:])))
+    if argv == ["--version"]:
+        from importlib.metadata import version
+
+        print("laneproof", version("laneproof"))
+        return 0
+    parser = _Parser(prog="laneproof", description="Symbolic checks for GPU compiler back ends.")
+    parser.add_argument("--version", action="store_true", help="print the version")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        commands.add_parser(name, help=summary)
+    parser.parse_args(argv)
+    parser.error("the command comes first")
+
+
+def _stop(message: str, status: int) -> int:
+    print("laneproof:", " ".join(message.splitlines()), file=sys.stderr)
+    return status

@@ -1,0 +1,1 @@
+"""From obligations to a verdict: the part that every front end shares."""

@@ -1,0 +1,45 @@
+"""What a behaviour adds beyond claims and tables. With the names in `laneproof`, this is the public API."""
+
+import sys
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from laneproof.lang.explain import Explanation, Failure, Frame, explained_by, index_difference
+from laneproof.results import Grid
+
+if TYPE_CHECKING:
+    from laneproof.audit.extension import Intrinsic, Suite
+    from laneproof.cpp.extension import Spec
+    from laneproof.review.extension import Reviewer
+    from laneproof.tables.extension import Publication
+
+__all__ = [
+    "Explanation",
+    "Failure",
+    "Frame",
+    "Grid",
+    "Intrinsic",
+    "Publication",
+    "Reviewer",
+    "Spec",
+    "Suite",
+    "explained_by",
+    "index_difference",
+    "main",
+]
+
+# Loaded on first use, so that a behaviour's claims do not pay for the other commands.
+_HOMES = {"Intrinsic": "audit", "Suite": "audit", "Spec": "cpp", "Reviewer": "review", "Publication": "tables"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"laneproof.{_HOMES[name]}.extension"), name)
+
+
+def main(behaviour: str) -> NoReturn:
+    """The whole of a behaviour's `__main__.py`: the same as `laneproof prove BEHAVIOUR`."""
+    from laneproof.cli.main import main as run
+
+    sys.exit(run(["prove", behaviour, *sys.argv[1:]]))

@@ -1,0 +1,105 @@
+"""What every front end produces and every report reads: plain data."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+
+class Verdict(StrEnum):
+    PROVED = "proved"  # holds on the whole domain
+    BOUNDED = "bounded"  # holds up to a declared size
+    REFUTED = "refuted"  # fails; a counterexample follows
+    UNKNOWN = "unknown"  # a budget ran out, or a construct is not supported
+    VACUOUS = "vacuous"  # nothing was checked
+
+    @property
+    def passed(self) -> bool:
+        return self in (Verdict.PROVED, Verdict.BOUNDED)
+
+
+@dataclass(frozen=True)
+class Location:
+    file: str
+    line: int
+    function: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+@dataclass
+class Grid:
+    """A diagram or a table. `wrong` holds the (row, column) of each cell to mark."""
+
+    columns: list[str]
+    rows: list[list[Any]]
+    title: str = ""
+    wrong: set[tuple[int, int]] = field(default_factory=set)
+
+
+@dataclass
+class Counterexample:
+    inputs: dict[str, Any]
+    """JSON values, by parameter."""
+    message: str
+    location: Location | None = None
+    replayed: bool = False
+    not_replayed_because: str = ""
+    minimal: bool = True
+    """False if the budget ran out before the input was shown to be the smallest."""
+    shown: str = ""
+    """The input as a person would write it. If empty, reports spell out `inputs`."""
+    stack: list[Location] = field(default_factory=list)
+    """The calls that led to `location`, innermost first."""
+    diagrams: list[Grid] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    files: dict[str, str] = field(default_factory=dict)
+    """What `--save` writes beside the JSON file, by suffix: a lit test, a C++ reproducer."""
+    origin: dict[str, Any] = field(default_factory=dict)
+    """What `laneproof replay` needs to run it again. "front_end" names the subpackage that can."""
+
+
+@dataclass
+class Result:
+    name: str
+    verdict: Verdict
+    expected: Verdict = Verdict.PROVED
+    domain: str = ""
+    counterexample: Counterexample | None = None
+    reason: str = ""
+    """For `unknown` and `vacuous`: why, and what to try next."""
+    assumptions: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    group: str = ""
+    """The behaviour, file or suite that it belongs to."""
+    location: Location | None = None
+    kind: str = ""
+    advisory: bool = False
+    seconds: float = 0.0
+
+    @property
+    def exit_status(self) -> int:
+        if self.advisory:
+            return 0
+        if self.verdict in (Verdict.UNKNOWN, Verdict.VACUOUS):
+            return 3
+        return int((self.verdict is Verdict.REFUTED) != (self.expected is Verdict.REFUTED))
+
+
+@dataclass
+class Report:
+    """All that one command has to say."""
+
+    results: list[Result]
+    title: str = ""
+    tables: list[Grid] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    fields: dict[str, Any] = field(default_factory=dict)
+    """Further top-level fields of the JSON form."""
+
+    @property
+    def exit_status(self) -> int:
+        statuses = {result.exit_status for result in self.results}
+        return 1 if 1 in statuses else max(statuses, default=0)

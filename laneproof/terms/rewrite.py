@@ -1,0 +1,39 @@
+"""Rebuilding terms with other operands."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+from laneproof.terms import arithmetic, bits, logic
+from laneproof.terms.term import Term, walk
+
+_BUILDERS: dict[str, Callable[..., Term]] = {
+    "not": logic.not_,
+    "and": logic.and_,
+    "or": logic.or_,
+    **{op: getattr(logic, op) for op in ("ite", "eq", "lt", "slt", "forall")},
+    **{op: getattr(arithmetic, op) for op in ("add", "sub", "mul", "div", "mod", "sdiv", "srem", "to_int")},
+    **{op: getattr(bits, op) for op in ("bvnot", "bvand", "bvor", "bvxor", "shl", "lshr", "ashr", "concat")},
+}
+
+
+def rebuild(term: Term, args: Sequence[Term]) -> Term:
+    """The operator of `term` on other operands, folded again."""
+    if tuple(args) == term.args:
+        return term
+    match term.op:
+        case "apply":
+            return logic.apply(term.data, *args)
+        case "extract":
+            return bits.extract(args[0], term.data, term.sort)
+        case "sext":
+            return bits.resize(args[0], term.sort, signed=True)
+        case "from_int":
+            return arithmetic.from_int(args[0], term.sort)
+    return _BUILDERS[term.op](*args)
+
+
+def substitute(terms: Iterable[Term], replacements: Mapping[Term, Term]) -> list[Term]:
+    terms = list(terms)
+    done = dict(replacements)
+    for term in walk(terms, skip=replacements):
+        done[term] = rebuild(term, [done[arg] for arg in term.args])
+    return [done[term] for term in terms]

@@ -1,0 +1,1 @@
+"""Each behaviour's claims, tables, audit suites and C++ harnesses."""

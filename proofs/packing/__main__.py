@@ -1,0 +1,3 @@
+from laneproof.extend import main
+
+main("packing")

@@ -1,0 +1,58 @@
+"""Fixtures that every test may use."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+
+
+@dataclass
+class Finished:
+    status: int
+    stdout: str
+    stderr: str
+
+    @property
+    def json(self):
+        return json.loads(self.stdout)
+
+    @property
+    def results(self):
+        return {result["name"]: result for result in self.json["results"]}
+
+    @property
+    def verdicts(self):
+        return {name: result["verdict"] for name, result in self.results.items()}
+
+
+@pytest.fixture(scope="session")
+def laneproof():
+    """Runs the command line as a user would."""
+
+    def run(*args, cwd=ROOT, env=None):
+        command = [sys.executable, "-m", "laneproof", *map(str, args)]
+        done = subprocess.run(command, capture_output=True, text=True, cwd=cwd, env={**os.environ, **(env or {})})
+        assert "Traceback" not in done.stderr and "internal error" not in done.stdout + done.stderr, done
+        return Finished(done.returncode, done.stdout, done.stderr)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def tool():
+    """The path of the first of these programs that is installed. Without one the test skips, or in CI fails."""
+
+    def find(*names):
+        for name in names:
+            if path := shutil.which(name):
+                return path
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {' or '.join(names)}")
+
+    return find

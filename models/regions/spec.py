@@ -1,0 +1,90 @@
+"""What `rdregion`, `wrregion`, `all` and `any` mean, in unbounded integers.
+
+A region picks lanes out of a longer vector, row by row. A scalar counts as a vector of one lane.
+"""
+
+from typing import NamedTuple, TypeVar
+
+from laneproof import Lanes
+
+T = TypeVar("T")
+
+
+class Region(NamedTuple):
+    lanes: int
+    """The length of the result of a read, or of the new value of a write."""
+    vstride: int
+    width: int
+    stride: int
+    """Both strides are signed, and count elements."""
+    offset: int | Lanes[int]
+    """Signed, in bytes: of the first row, or of each row."""
+    element_bytes: int
+
+
+def element(region: Region, lane: int) -> int:
+    """The index, in the long vector, of one lane of the region."""
+    row, column = lane // region.width, lane % region.width
+    if isinstance(region.offset, Lanes):
+        return region.offset[row] // region.element_bytes + column * region.stride
+    return region.offset // region.element_bytes + row * region.vstride + column * region.stride
+
+
+def well_formed(region: Region) -> bool:
+    """Whether the region has whole rows, and one offset in all or one for each row."""
+    if region.element_bytes not in (1, 2, 4, 8) or region.lanes < 1 or region.width < 1:
+        return False
+    if isinstance(region.offset, Lanes):
+        return len(region.offset) * region.width == region.lanes
+    return region.lanes % region.width == 0
+
+
+def aligned(region: Region) -> bool:
+    if isinstance(region.offset, Lanes):
+        return all(offset % region.element_bytes == 0 for offset in region.offset)
+    return region.offset % region.element_bytes == 0
+
+
+def in_range(region: Region, length: int) -> bool:
+    """One lane out of range makes the whole call undefined, even if that lane is masked off."""
+    return all(0 <= element(region, lane) < length for lane in range(region.lanes))
+
+
+def overlaps(region: Region, mask: Lanes[bool]) -> bool:
+    """Whether two enabled lanes share an element. No order is specified for their stores."""
+    return any(
+        mask[lane] and mask[earlier] and element(region, lane) == element(region, earlier)
+        for lane in range(region.lanes)
+        for earlier in range(lane)
+    )
+
+
+def read_defined(region: Region, length: int) -> bool:
+    """Whether reading this region from a vector of `length` lanes has a meaning."""
+    return well_formed(region) and aligned(region) and in_range(region, length)
+
+
+def write_defined(region: Region, length: int, mask: Lanes[bool]) -> bool:
+    """Likewise for a write. A scalar mask stands for that bit in every lane."""
+    fits = region.lanes <= length and len(mask) == region.lanes
+    return fits and read_defined(region, length) and not overlaps(region, mask)
+
+
+def read(source: Lanes[T], region: Region) -> Lanes[T]:
+    return Lanes([source[element(region, lane)] for lane in range(region.lanes)])
+
+
+def write(old: Lanes[T], new: Lanes[T], region: Region, mask: Lanes[bool]) -> Lanes[T]:
+    result = Lanes([old[index] for index in range(len(old))])
+    for lane in range(region.lanes):
+        if mask[lane]:
+            result[element(region, lane)] = new[lane]
+    return result
+
+
+def all_of(bits: Lanes[bool]) -> bool:
+    return all(bit for bit in bits)
+
+
+def any_of(bits: Lanes[bool]) -> bool:
+    return any(bit for bit in bits)

@@ -1,0 +1,1 @@
+"""The one table engine: lists the inputs that pass some rules, and proves that none is missing."""

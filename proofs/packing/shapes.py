@@ -1,0 +1,36 @@
+"""The globals that the claims range over, each as its type and value."""
+
+from typing import Any
+
+from laneproof import U8, U32, U64, Lanes
+from models.packing.layout import Array, Scalar, Struct, Type, Vector
+
+Constant = tuple[Type, Any]
+
+
+def vector_of(lanes: Lanes[Any]) -> Vector:
+    return Vector(len(lanes), lanes.bits)
+
+
+def lone(lanes: Lanes[Any]) -> Constant:
+    return vector_of(lanes), lanes
+
+
+def before_a_field(lanes: Lanes[Any], field: U8) -> Constant:
+    return Struct((vector_of(lanes), Scalar(8))), [lanes, field]
+
+
+def between_fields(lanes: Lanes[Any], first: U8, last: U64) -> Constant:
+    """In a struct with room to spare, where an overrun cannot give a defect away."""
+    return Struct((Scalar(8), vector_of(lanes), Array(1, Scalar(64)))), [first, lanes, [last]]
+
+
+def two_in_an_array(lanes: Lanes[Any]) -> Constant:
+    """The first half of the lanes, then the second."""
+    half = len(lanes) // 2
+    rows = [Lanes([lanes[start + index] for index in range(half)], bits=lanes.bits) for start in (0, half)]
+    return Array(2, Vector(half, lanes.bits)), rows
+
+
+def array_of_scalars(items: Lanes[U32]) -> Constant:
+    return Array(len(items), Scalar(items.bits)), list(items)

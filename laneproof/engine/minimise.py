@@ -49,13 +49,15 @@ class _Search:
         self._fix([key])
 
     def _improve(self, condition: Term) -> bool:
-        if self.best[condition]:
+        if self.best.satisfies(condition):
             return True
         if self.undecided >= _PATIENCE:
             return False
         answer = self.solver.check([self.goal, *substitute([condition], self._fixed)], effort=_EFFORT)
         if answer.sat and answer.model:
-            self.best = Model(answer.model.values | {v.data: c.data for v, c in self._fixed.items()})
+            self.best = Model(
+                answer.model.values | {v.data: c.data for v, c in self._fixed.items()}, answer.model.witnesses
+            )
         elif not answer.unsat:
             self.undecided += 1
         return answer.sat

@@ -73,7 +73,7 @@ def _open(problem: Problem, obligations: Sequence[Obligation], solver: Solver) -
 
 
 def _first_violated(obligations: Sequence[Obligation], model: Model) -> Obligation:
-    return next(obligation for obligation in obligations if model[obligation.violated])
+    return next(obligation for obligation in obligations if model.satisfies(obligation.violated))
 
 
 def _refute(problem: Problem, failures: Sequence[Obligation], model: Model, solver: Solver, shrink: bool) -> Outcome:

@@ -2,35 +2,13 @@
 
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass
-from enum import Enum
 
 from laneproof.settings import Settings
+from laneproof.solver.answer import Answer, Status
+from laneproof.solver.quantifiers import solve_quantified
 from laneproof.solver.smtlib import Script
 from laneproof.solver.z3_backend import Z3
 from laneproof.terms import FALSE, TRUE, Model, Term, and_
-
-
-class Status(Enum):
-    SAT = "sat"
-    UNSAT = "unsat"
-    UNKNOWN = "unknown"
-
-
-@dataclass(frozen=True)
-class Answer:
-    status: Status
-    model: Model | None = None
-    """With SAT, values checked by evaluation. With UNKNOWN, sometimes a candidate that could not be checked."""
-    reason: str = ""
-
-    @property
-    def sat(self) -> bool:
-        return self.status is Status.SAT
-
-    @property
-    def unsat(self) -> bool:
-        return self.status is Status.UNSAT
 
 
 class Solver:
@@ -52,6 +30,8 @@ class Solver:
     def check(self, facts: Iterable[Term], *, effort: float = 1.0) -> Answer:
         """Whether all of `facts` can hold together. `effort` is the share of the per-query budget to spend."""
         goal = and_(*facts)
+        if goal.quantified:
+            return solve_quantified(goal, lambda ground: self.check([ground], effort=effort))
         if goal is FALSE:
             return Answer(Status.UNSAT)
         if goal is TRUE:

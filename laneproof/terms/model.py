@@ -1,45 +1,85 @@
 """Values for variables and functions, and the value that they give any term. No solver is involved."""
 
-from laneproof.terms.logic import integer
+from collections.abc import Iterable, Iterator
+
+from laneproof.errors import Unsupported
+from laneproof.terms.logic import TRUE, const, var
 from laneproof.terms.meaning import compute, signed
-from laneproof.terms.rewrite import substitute
-from laneproof.terms.term import Term
+from laneproof.terms.rewrite import dependents, rebuild
+from laneproof.terms.term import INT, Term
 
 MOST_INSTANCES = 1 << 16
+_SHORT_RUN = 256  # indices that are cheaper to try one by one than to reason about
+
+Values = dict[str | tuple[str | int, ...], int]
 
 
-class TooLargeToEvaluate(Exception):
-    """A quantifier ranges over more than `MOST_INSTANCES` values."""
+class TooLargeToEvaluate(Unsupported):
+    """A quantifier would have to be tried at more than `MOST_INSTANCES` indices."""
+
+    def __init__(self) -> None:
+        super().__init__(f"an `all` or `any` over more than {MOST_INSTANCES:,} indices could not be evaluated")
 
 
 class Model:
     """`values` maps a variable's name, or a function's name and arguments, to a number.
 
-    Whatever it leaves out is as near zero as its range allows.
+    Whatever it leaves out is as near zero as its range allows. `witnesses` are the indices at which to try a
+    quantifier first; they change no value, but show a long one to be false at once.
     """
 
-    def __init__(self, values: dict[str | tuple[str | int, ...], int] | None = None) -> None:
+    def __init__(self, values: Values | None = None, witnesses: Iterable[int] = ()) -> None:
         self.values = values or {}
+        self.witnesses = tuple(witnesses)
         self._known: dict[Term, int] = {}
 
     def __getitem__(self, root: Term) -> int:
-        """A term's value: unsigned for a bit-vector, 0 or 1 for a Boolean."""
+        """A term's value: unsigned for a bit-vector, 0 or 1 for a Boolean. Arms not taken are not evaluated."""
         known = self._known
         stack = [root]
+        unread: dict[Term, Iterator[Term]] = {}
+        value = 0  # of the term that was last taken off the stack
         while stack:
             term = stack[-1]
+            op, args = term.op, term.args
             if term in known:
-                stack.pop()
+                value = known[stack.pop()]
                 continue
-            operands = term.args[1:3] if term.op == "forall" else term.args
-            if missing := [arg for arg in operands if arg not in known]:
+            if op == "const":
+                value = term.data
+            elif op == "ite":
+                needed = args[0] if args[0] not in known else args[1] if known[args[0]] else args[2]
+                if needed not in known:
+                    stack.append(needed)
+                    continue
+                value = known[needed]
+            elif op == "and" or op == "or":
+                if term not in unread:
+                    unread[term], value = iter(args), op == "and"
+                if value == (op == "and") and (operand := next(unread[term], None)) is not None:
+                    stack.append(operand)
+                    continue
+            elif op == "forall":
+                value = int(self.counterexample(term) is None)
+            elif missing := [arg for arg in args if arg not in known]:
                 stack += missing
+                continue
+            elif op == "var" or op == "apply":
+                value = self.leaf(term, [known[arg] for arg in args])
             else:
-                known[term] = self._evaluate(term, [known[arg] for arg in operands])
-        return known[root]
+                value = compute(op, term.sort, args, term.data, [known[arg] for arg in args])
+            known[stack.pop()] = value
+        return value
 
     def signed(self, term: Term) -> int:
         return signed(self[term], term.sort)
+
+    def satisfies(self, fact: Term) -> bool:
+        """Whether `fact` can be seen to be true."""
+        try:
+            return bool(self[fact])
+        except TooLargeToEvaluate:
+            return False
 
     def leaf(self, term: Term, arguments: list[int]) -> int:
         """The value of a variable, or of a function at these arguments."""
@@ -48,18 +88,57 @@ class Model:
             return term.lo
         return term.hi if term.hi is not None and value > term.hi else value
 
-    def _evaluate(self, term: Term, operands: list[int]) -> int:
-        match term.op:
-            case "const":
-                return int(term.data)
-            case "var" | "apply":
-                return self.leaf(term, operands)
-            case "forall":
-                start, stop = operands
-                for value in range(start, min(stop, start + MOST_INSTANCES)):
-                    if not self[substitute([term.args[3]], {term.args[0]: integer(value)})[0]]:
-                        return 0
-                if stop - start > MOST_INSTANCES:
+    def counterexample(self, quantifier: Term, among: Iterable[int] | None = None) -> int | None:
+        """An index at which the body of a `forall` is false: any, or the first such `among` those given."""
+        bound, start, stop, body = quantifier.args
+        span = range(self[start], self[stop])
+        changing = dependents(quantifier)
+        outer = {term: self._known.pop(term) for term in changing if term in self._known}
+        try:
+            for index in self._worth_trying(body, changing, span) if among is None else among:
+                if index in span:
+                    self._known[bound] = index
+                    try:
+                        if not self[body]:
+                            return index
+                    finally:
+                        for term in changing:
+                            self._known.pop(term, None)
+            return None
+        finally:
+            self._known |= outer
+
+    def _worth_trying(self, body: Term, changing: list[Term], span: range) -> Iterator[int]:
+        """The indices of `span`, less long runs on which ranges alone show `body` to hold."""
+        yield from self.witnesses
+        runs, tried = [(span.start, span.stop)], 0
+        while runs:
+            start, stop = runs.pop()
+            if stop - start <= _SHORT_RUN:
+                tried += stop - start
+                if tried > MOST_INSTANCES:
                     raise TooLargeToEvaluate
-                return 1
-        return compute(term.op, term.sort, term.args, term.data, operands)
+                yield from range(start, stop)
+            elif not self._holds_throughout(body, changing, var("run", INT, start, stop - 1)):
+                runs += [((start + stop) // 2, stop), (start, (start + stop) // 2)]
+
+    def _holds_throughout(self, body: Term, changing: list[Term], run: Term) -> bool:
+        if any(term.op == "forall" for term in changing):
+            return False
+        done = {changing[0]: run}
+        for term in changing[1:]:
+            args = [done[arg] if arg in done else const(self[arg], arg.sort) for arg in term.args]
+            is_zero = term.op == "apply" and not self._has_entry(term.data.name, args)
+            done[term] = const(0, term.sort) if is_zero else rebuild(term, args)
+        return done[body] is TRUE if body in done else bool(self[body])
+
+    def _has_entry(self, name: str, args: list[Term]) -> bool:
+        """Whether a function may be other than zero somewhere in the ranges of `args`."""
+        return any(
+            all(
+                (arg.lo is None or arg.lo <= int(n)) and (arg.hi is None or int(n) <= arg.hi)
+                for arg, n in zip(args, key[1:], strict=True)
+            )
+            for key, value in self.values.items()
+            if value and isinstance(key, tuple) and key[0] == name
+        )

@@ -1,6 +1,6 @@
 """Rebuilding terms with other operands."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from laneproof.terms import arithmetic, bits, logic
 from laneproof.terms.term import Term, walk
@@ -37,3 +37,25 @@ def substitute(terms: Iterable[Term], replacements: Mapping[Term, Term]) -> list
     for term in walk(terms, skip=replacements):
         done[term] = rebuild(term, [done[arg] for arg in term.args])
     return [done[term] for term in terms]
+
+
+def dependents(quantifier: Term) -> list[Term]:
+    """The terms in a `forall`'s body that mention its index, operands first."""
+    found = {quantifier.args[0]: None}
+    for term in walk([quantifier.args[3]]):
+        if any(arg in found for arg in term.args):
+            found[term] = None
+    return list(found)
+
+
+def instances(quantifier: Term, indices: Iterable[Term]) -> Iterator[Term]:
+    """The body of a `forall` at each of `indices`."""
+    bound, *changing = dependents(quantifier)
+    for value in indices:
+        done = {bound: value}
+        for term in changing:
+            args = [done.get(arg, arg) for arg in term.args]
+            if term.op == "forall" and term.args[0] is bound:  # it hides the outer index from its own body
+                args[0], args[3] = bound, term.args[3]
+            done[term] = rebuild(term, args)
+        yield done.get(quantifier.args[3], quantifier.args[3])

@@ -29,9 +29,10 @@ class Term:
     `data` is a constant's value, a variable's name, an application's `Function`, or an extract's lowest bit.
     `lo` and `hi` bound the value (unsigned for a bit-vector, 0 or 1 for a Boolean); None is no bound.
     `rank` orders the operands of commutative operators in the same way on every run.
+    `quantified` tells whether there is a `forall` in it.
     """
 
-    __slots__ = ("__weakref__", "args", "data", "hi", "lo", "op", "rank", "sort")
+    __slots__ = ("__weakref__", "args", "data", "hi", "lo", "op", "quantified", "rank", "sort")
 
     op: str
     sort: int
@@ -40,6 +41,7 @@ class Term:
     lo: int | None
     hi: int | None
     rank: int
+    quantified: bool
 
     @property
     def is_const(self) -> bool:
@@ -63,6 +65,7 @@ def intern(op: str, sort: int, args: tuple[Term, ...], data: Any, lo: int | None
         term.op, term.sort, term.args, term.data, term.lo, term.hi = key
         salt = data if isinstance(data, int) else 0 if data is None else crc32(str(data).encode())
         term.rank = hash((_op_rank(op), sort, salt, *[arg.rank for arg in args]))
+        term.quantified = op == "forall" or True in [arg.quantified for arg in args]
     return term
 
 
@@ -71,18 +74,27 @@ def _op_rank(op: str) -> int:
     return crc32(op.encode())  # hash() of a string differs from run to run
 
 
-def walk(roots: Iterable[Term], skip: Container[Term] = ()) -> Iterator[Term]:
-    """Each term under `roots` once, operands first. Terms in `skip` are neither entered nor given."""
+def walk(roots: Iterable[Term], skip: Container[Term] = (), closed: str = "") -> Iterator[Term]:
+    """Each term under `roots` once, operands first.
+
+    Terms in `skip` are neither entered nor given. Those whose operator is `closed` are given but not entered.
+    """
     seen: set[Term] = set()
-    stack = [(root, False) for root in reversed(list(roots))]
-    while stack:
-        term, ready = stack.pop()
-        if ready:
-            yield term
-        elif term not in seen and term not in skip:
-            seen.add(term)
-            stack.append((term, True))
-            stack.extend([(arg, False) for arg in reversed(term.args)])
+    entered: list[Term] = []
+    unread = [iter(list(roots))]
+    while unread:
+        for term in unread[-1]:
+            if term not in seen and term not in skip:
+                seen.add(term)
+                if term.args and term.op != closed:
+                    entered.append(term)
+                    unread.append(iter(term.args))
+                    break
+                yield term
+        else:
+            unread.pop()
+            if entered:
+                yield entered.pop()
 
 
 def _show(term: Term, depth: int) -> str:

@@ -5,7 +5,7 @@ A region picks lanes out of a longer vector, row by row. A scalar counts as a ve
 
 from typing import NamedTuple, TypeVar
 
-from laneproof import Lanes
+from laneproof import Lanes, Undefined, refines
 
 T = TypeVar("T")
 
@@ -50,12 +50,10 @@ def in_range(region: Region, length: int) -> bool:
     return all(0 <= element(region, lane) < length for lane in range(region.lanes))
 
 
-def overlaps(region: Region, mask: Lanes[bool]) -> bool:
-    """Whether two enabled lanes share an element. No order is specified for their stores."""
+def overlaps(region: Region) -> bool:
+    """Whether two lanes share an element. That is meant for reads only: no order is specified for stores."""
     return any(
-        mask[lane] and mask[earlier] and element(region, lane) == element(region, earlier)
-        for lane in range(region.lanes)
-        for earlier in range(lane)
+        element(region, lane) == element(region, earlier) for lane in range(region.lanes) for earlier in range(lane)
     )
 
 
@@ -67,7 +65,7 @@ def read_defined(region: Region, length: int) -> bool:
 def write_defined(region: Region, length: int, mask: Lanes[bool]) -> bool:
     """Likewise for a write. A scalar mask stands for that bit in every lane."""
     fits = region.lanes <= length and len(mask) == region.lanes
-    return fits and read_defined(region, length) and not overlaps(region, mask)
+    return fits and read_defined(region, length) and not overlaps(region)
 
 
 def read(source: Lanes[T], region: Region) -> Lanes[T]:
@@ -88,3 +86,16 @@ def all_of(bits: Lanes[bool]) -> bool:
 
 def any_of(bits: Lanes[bool]) -> bool:
     return any(bit for bit in bits)
+
+
+def choosing(bits: Lanes[bool | Undefined], choice: bool) -> Lanes[bool]:
+    """The bits, with one value chosen for all that are undefined."""
+    return Lanes([choice if isinstance(bit, Undefined) else bit for bit in bits])
+
+
+def may_write(got: Lanes[T], old: Lanes[T], new: Lanes[T], region: Region, mask: Lanes[bool | Undefined]) -> bool:
+    """Whether a write may give `got`. Each undefined mask bit may count as set or as clear."""
+    fewest, most = write(old, new, region, choosing(mask, False)), write(old, new, region, choosing(mask, True))
+    return len(got) == len(old) and all(
+        refines(got[index], fewest[index]) or refines(got[index], most[index]) for index in range(len(old))
+    )

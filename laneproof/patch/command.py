@@ -1,0 +1,19 @@
+"""The options of `check --since`. Every `check` imports this file, so it stays light."""
+
+import argparse
+
+from laneproof.results import Report
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("checking a patch")
+    group.add_argument("--since", metavar="REV", help="check the work tree against REV, or a range: A..B or A...B")
+    group.add_argument("--staged", action="store_true", help="check the index against HEAD, or against --since")
+    group.add_argument("--strict", action="store_true", help="fail on hazards whose inputs may be unreachable too")
+    group.add_argument("--unchecked", action="store_true", help="list what was not checked or not shown, and why")
+
+
+def run(args: argparse.Namespace) -> Report:
+    from laneproof.patch.session import check_patch
+
+    return check_patch(args)

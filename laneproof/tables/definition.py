@@ -33,6 +33,13 @@ class Symbolic:
         """The number that a value of the term stands for."""
         return t.signed(raw, self.term.sort) if self.signed and self.term.sort > 0 else raw
 
+    def raw(self, number: int) -> int:
+        return number % (1 << self.term.sort) if self.term.sort > 0 else number
+
+    def admits(self, number: int) -> bool:
+        raw, least, most = self.raw(number), self.term.lo, self.term.hi
+        return self.number(raw) == number and (least is None or least <= raw) and (most is None or raw <= most)
+
     def value(self, raw: int) -> Value:
         number = self.number(raw)
         return self.labels.get(number, bool(number) if self.term.sort == t.BOOL else number)
@@ -70,8 +77,8 @@ class Breach:
 
     rule: str
     location: Location | None = None
-    numbers: str = ""
-    """The condition and the values in it."""
+    numbers: Callable[[], str] = str
+    """Gives the condition and the values in it."""
 
 
 @dataclass(frozen=True)
@@ -96,6 +103,8 @@ class Definition:
     """Describes and replays an input that violates an obligation. It may raise `Unsupported`."""
     trial: Callable[[Row], Trial] | None = None
     """If the code can be run directly. Each row is then confirmed by it, and takes its derived columns from it."""
+    confirm: Callable[[list[Row]], None] | None = None
+    """For code that is run on all rows at once. It raises `Unsupported` if one comes out otherwise."""
     rules: Sequence[Rule] = ()
     """Rules that stand in the source, whether or not any case reaches them."""
     location: Location | None = None

@@ -1,0 +1,38 @@
+"""spcompress and spdecompress: every legal form, the register budget, type signatures and the round trip.
+
+Legality was measured with ptxas. The data semantics were read from documents and not measured.
+"""
+
+# ruff: noqa: F401, I001 (the order of these names is the order of the report)
+
+from proofs.sparse.tables import spcompress, spdecompress, spcompress_calls, spdecompress_calls
+from proofs.sparse.budget import (
+    compress_accepts_just_the_legal_forms,
+    decompress_accepts_just_the_legal_forms,
+    every_form_fits_253_registers,
+    the_maximum_is_224_registers,
+    every_form_fits_223_registers,
+    nothing_wraps_in_compress,
+    nothing_wraps_in_decompress,
+    nothing_wraps_whatever_the_element,
+)
+from proofs.sparse.signatures import (
+    each_compress_form_has_a_signature,
+    each_decompress_form_has_a_signature,
+    no_compress_form_has_two_signatures,
+    no_decompress_form_has_two_signatures,
+    reviewed_compress_has_one_signature,
+    reviewed_decompress_has_one_signature,
+)
+from proofs.sparse.round_trip import (
+    fields_neither_overlap_nor_straddle,
+    three_bit_fields_do_not_straddle,
+    compress_metadata_stays_in_its_operand,
+    decompress_metadata_stays_in_its_operand,
+    a_write_changes_just_its_field,
+    compress_keeps_the_two_best,
+    all_but_two_compress_forms_have_an_inverse,
+    decompress_undoes_compress,
+    any_index_size_undoes_compress,
+    the_same_repeat_undoes_compress,
+)

@@ -1,0 +1,1 @@
+"""PTX's spcompress and spdecompress, and LLVM's verifier for them (llvm-project PR 221751)."""

@@ -12,6 +12,7 @@ from laneproof.ir.layout import DataLayout
 from laneproof.ir.types import ArrayType, StructType, Type, VectorType
 from laneproof.ir.values import Value
 from laneproof.lang.lanes import POISON, UNDEF, Lanes
+from laneproof.review.addresses import addresses_in, holds_address
 from laneproof.review.extension import Reviewer
 
 LARGEST_INITIALIZER = 1 << 20
@@ -54,36 +55,25 @@ def wanted_image(variable: Global, layout: DataLayout | None = None) -> Image:
     _within(size, LARGEST_BLANK if blank else LARGEST_INITIALIZER, value.type)
     if blank or size == 0:
         return Image(bytes(size), b"\xff" * size if isinstance(value, values.Zero) else bytes(size))
-    _within(variable.module.extent(value.type)[0] // 8, LARGEST_INITIALIZER, value.type)  # members may have no size
-    return _image(value, layout)
+    spans = [range(start, start + layout.store_size(found.type)) for start, found in addresses_in(value, layout)]
+    return Image(*_data_and_care(value, layout), frozenset(offset for span in spans for offset in span))
 
 
 def as_constant(value: Value, layout: DataLayout) -> tuple[Any, Any]:
     """A constant in the reviewer's terms. Addresses are undef."""
     _within(layout.store_size(value.type), LARGEST_MEMBER, value.type)
-    return _kind(value.type, layout), _plain(value, layout, addresses=False)
+    return _kind(value.type, layout), _plain(value, layout)
 
 
-def _image(value: Value, layout: DataLayout) -> Image:
-    if isinstance(value.type, ArrayType):  # long tables and strings repeat their elements
-        stride = layout.alloc_size(value.type.element)
-        elements = values.elements(value) if stride else ()
-        known = {element: _image(element, layout) for element in set(elements)}
-        parts = [known[element] for element in elements]
-        return Image(
-            b"".join(part.data.ljust(stride, b"\0") for part in parts),
-            b"".join(part.care.ljust(stride, b"\0") for part in parts),
-            frozenset(index * stride + offset for index, part in enumerate(parts) for offset in part.pointers),
-        )
-    kind, plain = as_constant(value, layout)
-    wanted = list(the_reviewer().wanted(kind, plain))
-    linked = _plain(value, layout, addresses=True)
-    with_addresses = wanted if linked == plain else the_reviewer().wanted(kind, linked)
-    return Image(
-        bytes(byte for byte, _ in wanted),
-        bytes(care for _, care in wanted),
-        frozenset(offset for offset, (_, care) in enumerate(with_addresses) if care != wanted[offset][1]),
-    )
+def _data_and_care(value: Value, layout: DataLayout) -> tuple[bytes, bytes]:
+    if not isinstance(value.type, ArrayType):
+        wanted = list(the_reviewer().wanted(*as_constant(value, layout)))
+        return bytes(byte for byte, _ in wanted), bytes(care for _, care in wanted)
+    stride = layout.alloc_size(value.type.element)
+    elements = values.elements(value)
+    known = {element: _data_and_care(element, layout) for element in set(elements)}  # long tables repeat themselves
+    data, care = (b"".join(known[element][part].ljust(stride, b"\0") for element in elements) for part in (0, 1))
+    return data, care
 
 
 def _kind(type_: Type, layout: DataLayout) -> Any:
@@ -91,29 +81,21 @@ def _kind(type_: Type, layout: DataLayout) -> Any:
     if isinstance(type_, VectorType):
         return reviewer.vector(type_.count, layout.bits(type_.element))
     if isinstance(type_, ArrayType):
+        if type_.count > 1 and layout.store_size(type_) == 0:  # no limit on bytes bounds such an array
+            raise Unsupported(f"{str(type_)[:80]}, an array of empty elements, is not modelled")
         return reviewer.array(type_.count, _kind(type_.element, layout))
     if isinstance(type_, StructType):
         return reviewer.struct(tuple(_kind(field, layout) for field in type_.fields), type_.packed)
     return reviewer.scalar(layout.bits(type_), layout.alignment(type_))
 
 
-def _plain(value: Value, layout: DataLayout, *, addresses: bool) -> Any:
-    """With `addresses`, an address counts as a number, so that the specification shows where it lies."""
+def _plain(value: Value, layout: DataLayout) -> Any:
     if isinstance(value.type, VectorType | ArrayType | StructType):
-        items = [_plain(element, layout, addresses=addresses) for element in values.elements(value)]
+        items = [_plain(element, layout) for element in values.elements(value)]
         return Lanes(items, bits=layout.bits(value.type.element)) if isinstance(value.type, VectorType) else items
     if isinstance(value, values.Undef | values.Poison):
         return UNDEF if isinstance(value, values.Undef) else POISON
-    if _holds_address(value):
-        return 0 if addresses else UNDEF
-    return _number(value, layout)
-
-
-def _holds_address(value: Value) -> bool:
-    """A null pointer that is cast to another address space counts too: its bits are the target's choice."""
-    if isinstance(value, values.Expression):
-        return value.instruction.op == "addrspacecast" or any(map(_holds_address, value.instruction.operands))
-    return isinstance(value, values.Symbol)
+    return UNDEF if holds_address(value) else _number(value, layout)
 
 
 def _number(value: Value, layout: DataLayout) -> int:

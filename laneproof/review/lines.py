@@ -1,0 +1,142 @@
+"""One global against its CHECK lines. They are right if they match some spelling of the right bytes."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
+
+from laneproof.errors import Unsupported
+from laneproof.ir.entities import Global
+from laneproof.ir.layout import DataLayout
+from laneproof.ir.types import ArrayType, FloatType, StructType, VectorType
+from laneproof.review.addresses import addresses_in, spell_address
+from laneproof.review.initializers import LARGEST_INITIALIZER, Image, wanted_image
+from laneproof.review.mentions import Mention
+from laneproof.review.patterns import BLOCK, Pattern, Variables
+from laneproof.review.printing import Address, Contents, Style, declaration
+
+_MOST_BYTES_TRIED_SINGLY = 128
+_SPACING = re.compile(r" (?=[][{},;=])|(?<=[][{},;=]) ")
+
+
+class Subject:
+    """A global, as one run of llc sees it."""
+
+    def __init__(self, variable: Global, names: dict[str, str], layout: DataLayout) -> None:
+        self.variable, self.layout, self.name = variable, layout, names[variable.name]
+        image, value = wanted_image(variable, layout), variable.definition.initializer
+        assert value is not None
+        self.value = value
+        addresses = {
+            offset: Address(layout.store_size(found.type), spell_address(found, variable.module, names, layout))
+            for offset, found in addresses_in(value, layout)
+        }
+        self.contents = Contents(image, addresses)
+        self.size = len(image.data)
+
+    @cached_property
+    def usual_style(self) -> Style:
+        """The one that llc prints."""
+        type_, word = self.value.type, self.layout.pointer_bits() // 8
+        if not isinstance(type_, ArrayType | StructType | VectorType) and self.size <= 8:
+            floating = isinstance(type_, FloatType)
+            return Style(self.layout.alloc_size(type_), listed=False, floating=floating, signed=not floating)
+        if not self.contents.addresses:
+            return Style()
+        in_words = not any(offset % word for offset in [*self.contents.addresses, self.size])
+        return Style(word if in_words else 1, least=self.size)
+
+    def styles(self, mention: Mention) -> Iterator[Style]:
+        hints = hints_of(mention)
+        usual = replace(self.usual_style, hints=hints)
+        forms = [usual]
+        if mention.element_type:
+            letter, bits = mention.element_type
+            unit = (bits + 7) // 8
+            floating = letter == "f" or (letter == "b" and usual.floating and unit == 2)
+            forms = [Style(unit, floating=floating, hints=hints)] if unit and self.size % unit == 0 else []
+            if not usual.listed and unit in (self.size, usual.unit):
+                forms.insert(0, replace(usual, unit=unit, floating=floating))
+        lengths = dict.fromkeys([usual.least, None, len(hints), min(self.size, LARGEST_INITIALIZER)])
+        for form, least in product(forms, lengths):
+            yield replace(form, least=least)
+            if not form.listed:
+                yield replace(form, least=least, signed=False)
+
+
+@dataclass(frozen=True)
+class Check:
+    """A mention that matches the right bytes, spelled in this style."""
+
+    subject: Subject
+    mention: Mention
+    style: Style
+    variables: Variables
+    """As they stood before it."""
+    any_spacing: bool
+
+    def accepts(self, contents: Contents, variables: Variables | None = None) -> bool:
+        """Whether FileCheck would pass on these contents."""
+        text, position = declaration(self.subject.name, contents, self.style) + "\n", 0
+        variables = dict(self.variables) if variables is None else variables
+        text = _SPACING.sub("", text) if self.any_spacing else text
+        for pattern in self.mention.patterns:
+            end = (_unspaced(pattern) if self.any_spacing else pattern).find(text, position, variables)
+            if end is None:
+                return False
+            position = end
+        return True
+
+    def checks_anything(self) -> bool:
+        return self._notices(range(min(self.subject.size, LARGEST_INITIALIZER))) or not self.subject.size
+
+    def unchecked_bytes(self) -> list[int] | None:
+        """The specified bytes that could change without the line failing. None if there are too many to try."""
+        if len(self.mention.patterns) == 1 and re.fullmatch(f"[^{BLOCK}]*[;}}]", self.mention.patterns[0].outline):
+            return []
+        if self.subject.size > _MOST_BYTES_TRIED_SINGLY:
+            return None
+        care = self.subject.contents.image.care
+        return [offset for offset in range(len(care)) if care[offset] and not self._notices(range(offset, offset + 1))]
+
+    def _notices(self, offsets: range) -> bool:
+        """Whether the line fails once these bytes are wrong, in all their bits or in just the lowest."""
+        right = self.subject.contents
+        addresses = {
+            start: Address(address.size, "?") if len(offsets) == self.subject.size else address
+            for start, address in right.addresses.items()
+        }
+        specified = any(right.image.care)
+        for lowest in (False, True):
+            data = bytearray(right.image.data)
+            for offset in offsets:
+                care = right.image.care[offset] if specified else 255
+                data[offset] ^= care & -care if lowest else care
+            wrong = Image(bytes(data), right.image.care if specified else b"\xff" * len(data))
+            if not self.accepts(Contents(wrong, addresses)):
+                return True
+        return False
+
+
+def match(subject: Subject, mention: Mention, variables: Variables) -> Check | None:
+    """None if no spelling of the right bytes matches. On a match, `variables` gains what the lines define."""
+    for any_spacing, style in product((False, True), subject.styles(mention)):
+        check, after = Check(subject, mention, style, dict(variables), any_spacing), dict(variables)
+        if check.accepts(subject.contents, after):
+            variables.update(after)
+            return check
+    if subject.size == 2 and any(hint.startswith("0d") for hint in hints_of(mention)):
+        raise Unsupported("a double's literal as the initializer of 16 bits is not modelled")
+    return None
+
+
+def hints_of(mention: Mention) -> tuple[str, ...]:
+    """The elements that the lines spell out, as far as they can be told apart."""
+    text = " ".join(pattern.outline for pattern in mention.patterns)
+    start = re.search(rf"= ?[{{]?|[{{]|(?<={BLOCK}) ?(?=\d+ ?[,}}])", text)
+    return tuple(re.findall(r"[^ ,{};]+", text[start.end() :])) if start else ()
+
+
+def _unspaced(pattern: Pattern) -> Pattern:
+    return replace(pattern, outline=_SPACING.sub("", pattern.outline))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import update_wrapper
 from typing import Any, Generic, Literal, ParamSpec, TypeVar, overload
@@ -17,6 +18,10 @@ class OutsideDomain(BaseException):
 
 class RuleBroken(BaseException):
     """A concrete input broke the rule named in `args[0]`."""
+
+
+on_broken_rule: ContextVar[Callable[[str], None] | None] = ContextVar("on_broken_rule", default=None)
+"""If set, a broken rule is reported here and the call goes on, so that `--why` can name every one."""
 
 
 class Bits:
@@ -52,7 +57,10 @@ def bound(condition: object) -> None:
 def rule(name: str, condition: object) -> None:
     """In a table: the input is a row only if `condition` holds."""
     if not condition:
-        raise RuleBroken(name)
+        listener = on_broken_rule.get()
+        if listener is None:
+            raise RuleBroken(name)
+        listener(name)
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,10 +143,13 @@ class Table(Generic[P, R]):
         self.name = function.__name__
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R | None:
+        listening = on_broken_rule.set(None)
         try:
             return self.function(*args, **kwargs)
         except RuleBroken:
             return None
+        finally:
+            on_broken_rule.reset(listening)
 
 
 def table(function: Callable[P, R], /) -> Table[P, R]:

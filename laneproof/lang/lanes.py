@@ -52,13 +52,13 @@ class Lanes(Generic[T]):
     @property
     def bits(self) -> int:
         """The width of a lane: as given, else that of the word type."""
-        if self._bits is not None:
-            return self._bits
-        declared = get_args(getattr(self, "__orig_class__", None))
-        for kind in (*declared, *map(type, self._values)):
-            if width := width_of(kind):
-                return width
+        if width := self._stated_bits() or (self._values and width_of(type(self._values[0]))):
+            return width
         raise TypeError("these lanes have no width: give bits=")
+
+    def _stated_bits(self) -> int | None:
+        declared = get_args(getattr(self, "__orig_class__", None))
+        return self._bits or (width_of(declared[0]) if declared else None)
 
     def __len__(self) -> int:
         return len(self._values)

@@ -1,0 +1,95 @@
+"""Between Python's own objects and the values of a symbolic run."""
+
+import sys
+from collections.abc import Callable
+from enum import Enum
+from functools import cache
+from typing import Any
+
+from laneproof import terms as t
+from laneproof.lang.lanes import Lanes
+from laneproof.python.machine import Machine
+from laneproof.python.values import Choice, Opaque, Ref, Sym, Value, retuple
+from laneproof.python.vectors import Vector
+from laneproof.terms import Model
+
+
+class NotConcrete(Exception):
+    pass
+
+
+@cache
+def is_users(kind: Any) -> bool:
+    """Whether a class or function is one to interpret: it is neither the standard library's nor laneproof's."""
+    package = (getattr(kind, "__module__", None) or "builtins").partition(".")[0]
+    if package in sys.stdlib_module_names and package != "__main__":
+        file = getattr(sys.modules.get(package), "__file__", None)
+        return file is not None and not file.startswith((sys.base_prefix, sys.base_exec_prefix))
+    return package != "laneproof"
+
+
+def is_plain_class(kind: type) -> bool:
+    """A user's class whose instances are no more than their fields."""
+    hooks = ("__getattr__", "__getattribute__", "__setattr__", "__new__", "__del__")
+    ours = [base for base in kind.__mro__ if base.__module__ not in ("typing", "abc") and base is not object]
+    frozen = getattr(getattr(kind, "__dataclass_params__", None), "frozen", False)
+    hooked = any(hook in vars(base) and not (frozen and hook == "__setattr__") for base in ours for hook in hooks)
+    return bool(ours) and all(map(is_users, ours)) and not hooked and type(kind).__module__ in ("builtins", "abc")
+
+
+def adopt(m: Machine, thing: Any) -> Value:
+    """The value for a Python object, such as a global. The run changes its own copy, never the object."""
+    kind = type(thing)
+    if isinstance(thing, tuple):
+        return retuple(thing, [adopt(m, item) for item in thing])
+    if isinstance(thing, int | str | type | Enum) or not (kind in (list, dict, set, Lanes) or is_plain_class(kind)):
+        return thing
+    if id(thing) not in m.adopted:
+        ref = Ref(kind, None, born=0)
+        m.adopted[id(thing)] = thing, ref
+        ref.initial = _content(m, thing)
+    return m.adopted[id(thing)][1]
+
+
+def _content(m: Machine, thing: Any) -> Any:
+    if isinstance(thing, Lanes):
+        return Vector.of(adopt(m, tuple(thing)), thing._stated_bits())
+    if isinstance(thing, list | set | dict):
+        return adopt(m, tuple(thing.items() if isinstance(thing, dict) else thing))
+    slots = [name for base in type(thing).__mro__ for name in vars(base).get("__slots__", ()) if name[:2] != "__"]
+    fields = getattr(thing, "__dict__", {}) | {name: getattr(thing, name) for name in slots if hasattr(thing, name)}
+    return {name: adopt(m, value) for name, value in fields.items()}
+
+
+def to_python(value: Value, load: Callable[[Ref], Any], model: Model | None = None) -> Any:
+    """A copy of a value as Python objects. Without a model, a symbolic part raises `NotConcrete`."""
+
+    def convert(value: Value) -> Any:
+        if isinstance(value, Opaque) or (model is None and isinstance(value, Sym | Choice)):
+            raise NotConcrete
+        if model is not None and isinstance(value, Sym):
+            return value.kind(model[value.term])
+        if model is not None and isinstance(value, Choice):
+            return convert(next(option for guard, option in value.alternatives if model[guard]))
+        if isinstance(value, tuple):
+            return retuple(value, map(convert, value))
+        if not isinstance(value, Ref):
+            return value
+        content = load(value)
+        if isinstance(content, Vector):
+            lanes = [convert(content.read(t.integer(i))) for i in range(convert(_length(content)))]
+            return Lanes(lanes, bits=convert(content.bits))
+        if value.kind in (list, dict, set):
+            return value.kind(convert(content))
+        if not isinstance(content, dict):
+            raise NotConcrete
+        copy: Any = object.__new__(value.kind)
+        for name, field in content.items():
+            object.__setattr__(copy, name, convert(field))
+        return copy
+
+    return convert(value)
+
+
+def _length(vector: Vector) -> Value:
+    return vector.length.data if vector.length.is_const else Sym(int, vector.length)

@@ -1,0 +1,171 @@
+"""Calls: of users' functions, which are interpreted, and of everything else."""
+
+import ast
+import functools
+import inspect
+from collections.abc import Hashable, Mapping, Sequence
+from enum import EnumType
+from types import FunctionType, MethodType
+from typing import Any, get_args, get_origin
+
+from laneproof.lang.claims import Claim, Invariant, Table
+from laneproof.lang.lanes import Lanes, width_of
+from laneproof.lang.words import Word
+from laneproof.python import containers, library, numbers, objects, operators
+from laneproof.python.boundary import adopt, is_users
+from laneproof.python.expressions import evaluate
+from laneproof.python.loops import Limit
+from laneproof.python.machine import Call, Exit, Machine, PathEnded
+from laneproof.python.scopes import Closure, open_scope
+from laneproof.python.source import Definition, definition_of, is_generator, shown_path
+from laneproof.python.statements import run_block
+from laneproof.python.values import Choice, Method, Opaque, Ref, Sym, Value, is_number, number
+
+_DEEPEST = 300
+_CACHED = type(functools.cache(len))
+
+
+def invoke(m: Machine, function: Value, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
+    if isinstance(function, Choice | Opaque):
+        return m.each(function, lambda option: invoke(m, option, args, keywords))
+    if isinstance(function, Closure):
+        return _interpret(m, function, args, keywords)
+    if isinstance(function, Method):
+        return invoke(m, function.function, (function.receiver, *args), keywords)
+    if isinstance(function, FunctionType) and function not in library.MODELS and is_users(function):
+        return _interpret(m, _closure(m, function), args, keywords)
+    if isinstance(function, objects.Builtin):
+        return _run_model(m, function.function, "a method", args, keywords)
+    name = getattr(function, "__name__", type(function).__name__)
+    if isinstance(function, Hashable) and function in library.MODELS:
+        return _run_model(m, library.MODELS[function], name, args, keywords)
+    if isinstance(function, Hashable) and function in library.PURE:
+        return operators.on_concrete(m, f"{name}()", function, *args, **keywords)
+    if isinstance(function, type):
+        return _construct(m, function, args, keywords)
+    if isinstance(origin := get_origin(function), type):
+        stated = {"bits": width_of(get_args(function)[0])} if origin is Lanes and keywords.get("bits") is None else {}
+        return invoke(m, origin, args, {**keywords, **stated})
+    if isinstance(function, Table):
+        return m.gather(lambda rejected: _call_table(m, function, args, keywords, rejected))
+    if isinstance(function, Claim):
+        invoke(m, function.function, args, keywords)
+        return None
+    if isinstance(function, Invariant):
+        return invoke(m, function.holds, args, keywords)
+    if isinstance(function, MethodType):
+        return invoke(m, function.__func__, (adopt(m, function.__self__), *args), keywords)
+    if isinstance(function, functools.partial):
+        fixed = {name: adopt(m, value) for name, value in function.keywords.items()}
+        return invoke(m, function.func, (*adopt(m, function.args), *args), {**fixed, **keywords})
+    if isinstance(function, _CACHED):
+        return m.each(invoke(m, function.__wrapped__, args, keywords), lambda result: _unshared(m, result))
+    if method := operators.special(function, "__call__"):
+        return invoke(m, method, (function, *args), keywords)
+    m.refuse(f"a call of {name} is not supported")
+
+
+def _unshared(m: Machine, result: Value) -> Value:
+    if isinstance(result, Ref) and result.kind.__hash__ in (None, object.__hash__):
+        m.refuse("a cached function that returns a mutable object is not supported")
+    return result
+
+
+def _run_model(m: Machine, model: Any, name: str, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
+    if not _accepts(model, len(args), tuple(keywords)):
+        m.refuse(f"a call of {name} with these arguments is not supported")
+    return model(m, *args, **keywords)
+
+
+@functools.lru_cache(maxsize=1024)
+def _accepts(model: Any, positional: int, keywords: tuple[str, ...]) -> bool:
+    try:
+        inspect.signature(model).bind(*range(positional + 1), **dict.fromkeys(keywords))
+    except TypeError:
+        return False
+    return True
+
+
+def _call_table(m: Machine, table: Any, args: Sequence[Value], keywords: Mapping[str, Value], rejected: Exit) -> Value:
+    m.rule_exits.append(rejected)
+    try:
+        return invoke(m, table.function, args, keywords)
+    finally:
+        m.rule_exits.pop()
+
+
+def _construct(m: Machine, kind: type, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
+    if issubclass(kind, Word) and len(args) + len(keywords) <= 1 and keywords.keys() <= {"value"}:
+        value = (*args, *keywords.values(), 0)[0]
+        return m.each(
+            value, lambda v: numbers.convert(kind, v if is_number(v) else number(int, containers.as_index(m, v)))
+        )
+    if isinstance(kind, EnumType) and len(args) == 1 and not keywords:
+        if isinstance(args[0], Sym) and not hasattr(kind, "_flag_mask_") and not operators.special(kind, "_missing_"):
+            members = library.make_dict(m, tuple((adopt(m, member.value), member) for member in kind))  # type: ignore[var-annotated]
+            return containers.get_item(m, members, args[0])
+        return m.each_value(args[0], lambda value: operators.on_concrete(m, kind.__name__, kind, value))
+    return objects.instantiate(m, kind, args, keywords)
+
+
+def _closure(m: Machine, function: FunctionType) -> Closure:
+    definition = definition_of(function)
+    if definition is None:
+        m.refuse(f"the source of {function.__qualname__} cannot be read, or it is a coroutine")
+    keyword_defaults = {name: adopt(m, value) for name, value in (function.__kwdefaults__ or {}).items()}
+    return Closure(definition, None, function, adopt(m, function.__defaults__ or ()), keyword_defaults)
+
+
+def _interpret(m: Machine, closure: Closure, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
+    node = closure.definition
+    name = node.name if isinstance(node, ast.FunctionDef) else "<lambda>"
+    scope = open_scope(m, node, closure.parent, closure.home, _bind(m, closure, name, args, keywords))
+    if is_generator(node):
+        m.refuse(f"{name} uses yield, which is not supported")
+    _limit_recursion(m, node)
+
+    def body(returns: Exit) -> Value:
+        scope.returns = returns
+        return evaluate(node.body, m, scope) if isinstance(node, ast.Lambda) else run_block(node.body, m, scope)
+
+    m.calls.append(Call(shown_path(closure.home.__code__.co_filename), name, node.lineno, node, m.state.path))
+    try:
+        m.step()
+        result = m.gather(body)
+    finally:
+        m.calls.pop()
+    if not scope.captured:
+        m.state.heap.pop(scope.variables, None)
+    return result
+
+
+def _limit_recursion(m: Machine, node: Definition) -> None:
+    if len(m.calls) > _DEEPEST:
+        m.refuse(f"calls nest more than {_DEEPEST} deep")
+    paths = [call.path for call in m.calls if call.definition is node]
+    if paths and paths[-1] is not m.state.path:
+        if not m.possible():
+            raise PathEnded
+        if len(set(paths)) > m.unroll:
+            m.refuse("a recursion may never end", Limit.MAY_END)
+
+
+def _bind(m: Machine, closure: Closure, name: str, args: Sequence[Value], keywords: Mapping[str, Value]) -> Any:
+    declared = closure.definition.args
+    positional = [arg.arg for arg in (*declared.posonlyargs, *declared.args)]
+    by_keyword = [arg.arg for arg in (*declared.args, *declared.kwonlyargs)]
+    given = dict(zip(positional, args, strict=False))
+    extra = {key: value for key, value in keywords.items() if key not in by_keyword}
+    named = {key: value for key, value in keywords.items() if key in by_keyword}
+    defaults = dict(zip(reversed(positional), reversed(closure.defaults), strict=False)) | dict(
+        closure.keyword_defaults
+    )
+    bound = defaults | given | named
+    too_many = (len(args) > len(positional) and not declared.vararg) or (extra and not declared.kwarg)
+    if too_many or given.keys() & named.keys() or len(bound) < len(positional) + len(declared.kwonlyargs):
+        m.fail(f"the arguments do not fit the parameters of {name}")
+    if declared.vararg:
+        bound[declared.vararg.arg] = tuple(args[len(positional) :])
+    if declared.kwarg:
+        bound[declared.kwarg.arg] = m.new(dict, tuple(extra.items()))
+    return bound

@@ -1,0 +1,216 @@
+"""A function's parameters as cases of symbolic values, and the order of those values from the smallest."""
+
+from __future__ import annotations
+
+import inspect
+import itertools
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from enum import Enum
+from functools import cache, cached_property, reduce
+from types import UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+from laneproof import terms as t
+from laneproof.errors import Unsupported
+from laneproof.lang.claims import Bits, OneOf
+from laneproof.lang.lanes import POISON, UNDEF, Lanes, Undefined, width_of
+from laneproof.lang.words import Word
+from laneproof.python.boundary import to_python
+from laneproof.python.source import shown_path
+from laneproof.python.values import Choice, Ref, Value, number, sort_of
+from laneproof.python.vectors import Vector
+from laneproof.results import Location
+from laneproof.terms import Model, Term
+
+LONGEST = (1 << 32) - 1
+MOST_LANES_SHOWN = 1 << 16
+MOST_CASES = 100_000
+Limits = Mapping[str, tuple[int | None, int | None]]
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    kind: type | None
+    """Of the value, or of each lane. None if the value is one of `options`."""
+    options: tuple[Any, ...] = (None,)
+    """What is split into cases: the values, or a vector's lane widths."""
+    is_vector: bool = False
+    may_be_undefined: bool = False
+
+    @property
+    def length_name(self) -> str:
+        return f"len({self.name})"
+
+    def describe(self) -> str:
+        listed = ", ".join(option.name if isinstance(option, Enum) else repr(option) for option in self.options)
+        if self.kind is None:
+            return f"{self.name} in {{{listed}}}"
+        values = self.kind.__name__ + " (undef and poison too)" * self.may_be_undefined
+        if not self.is_vector:
+            return f"{self.name}: every {values}"
+        widths = f" of {listed} bits" if self.options[0] else ""
+        return f"{self.name}: every length below 2^32 and every content, {values} lanes{widths}"
+
+
+@dataclass(frozen=True)
+class Case:
+    parameters: tuple[Parameter, ...]
+    picks: tuple[int, ...]
+    """Each parameter's place in its options."""
+    limits: Limits = field(default_factory=dict)
+    """Narrower ranges for variables, by name."""
+
+    @cached_property
+    def arguments(self) -> dict[str, Value]:
+        return {p.name: self._argument(p, p.options[pick]) for p, pick in zip(self.parameters, self.picks, strict=True)}
+
+    @cached_property
+    def lengths(self) -> dict[str, Term]:
+        vectors = [parameter for parameter in self.parameters if parameter.is_vector]
+        return {p.length_name: self._variable(p.length_name, t.INT) for p in vectors}
+
+    @cached_property
+    def total_lanes(self) -> Term:
+        return reduce(t.add, self.lengths.values(), t.integer(0))
+
+    def narrowed(self, limits: Limits) -> Case | None:
+        """This case within further limits; None if nothing is left of it."""
+        merged = dict(self.limits)
+        for name, (lo, hi) in limits.items():
+            old_lo, old_hi = merged.get(name, (None, None))
+            lo = max((x for x in (lo, old_lo) if x is not None), default=None)
+            hi = min((x for x in (hi, old_hi) if x is not None), default=None)
+            if lo is not None and hi is not None and lo > hi:
+                return None
+            merged[name] = lo, hi
+        return replace(self, limits=merged)
+
+    def keys(self, length_of: Callable[[int, Term], int]) -> Iterator[Sequence[Term]]:
+        """The stages of "smallest": fewest lanes in all, then left to right. `length_of` takes a parameter's place."""
+        yield [self.total_lanes]
+        for place, (parameter, pick) in enumerate(zip(self.parameters, self.picks, strict=True)):
+            yield [t.integer(pick)]
+            if parameter.is_vector:
+                length = self.lengths[parameter.length_name]
+                yield [length]
+                lanes = range(count if (count := length_of(place, length)) <= MOST_LANES_SHOWN else 0)
+                bits = parameter.options[pick]
+                yield [key for i in lanes for key in self._element(parameter, bits, t.integer(i))[1]]
+            elif parameter.kind:
+                yield self._element(parameter, None, None)[1]
+
+    def order(self, best: Callable[[], Model]) -> Iterator[Sequence[Term]]:
+        return self.keys(lambda place, length: best()[length])
+
+    def concrete(self, model: Model) -> dict[str, Any]:
+        """Fresh Python arguments."""
+        return {name: to_python(value, lambda ref: ref.initial, model) for name, value in self.arguments.items()}
+
+    def _argument(self, parameter: Parameter, option: Any) -> Value:
+        if parameter.kind is None:
+            return option
+        if not parameter.is_vector:
+            return self._element(parameter, None, None)[0]
+        lanes = cache(lambda position: self._element(parameter, option, position)[0])
+        vector = Vector(self.lengths[parameter.length_name], {}, lanes, option or width_of(parameter.kind))
+        return Ref(Lanes, vector, born=0)
+
+    def _variable(self, name: str, sort: int) -> Term:
+        lo, hi = self.limits.get(name, (None, None))
+        if name.startswith("len("):
+            lo, hi = lo or 0, LONGEST if hi is None else min(hi, LONGEST)
+        return t.const(lo, sort) if lo is not None and lo == hi else t.var(name, sort, lo, hi)
+
+    def _element(self, parameter: Parameter, bits: int | None, position: Term | None) -> tuple[Value, list[Term]]:
+        """A scalar, or the lane at a position, with the keys that order its values."""
+
+        def symbol(name: str, sort: int) -> Term:
+            if position is None:
+                return self._variable(name, sort)
+            return t.apply(t.Function(name, (t.INT,), sort), position)
+
+        kind = parameter.kind
+        assert kind is not None
+        raw = symbol(parameter.name, bits or sort_of(kind))
+        signed = issubclass(kind, Word) and kind.signed
+        term = raw if not bits else t.to_int(raw) if kind is int else t.resize(raw, sort_of(kind), signed=signed)
+        key = t.ite(raw, t.const(1, 1), t.const(0, 1)) if kind is bool else raw
+        key = t.distance_from_zero(raw) if signed or raw.sort == t.INT else key
+        if not parameter.may_be_undefined:
+            return number(kind, term), [key]
+        undefined, poison = symbol(f"{parameter.name}.undefined", 1), symbol(f"{parameter.name}.poison", 1)
+        is_undefined, is_poison = t.eq(undefined, t.const(1, 1)), t.eq(poison, t.const(1, 1))
+        options = (
+            (t.not_(is_undefined), number(kind, term)),
+            (t.and_(is_undefined, t.not_(is_poison)), UNDEF),
+            (t.and_(is_undefined, is_poison), POISON),
+        )
+        return Choice(options), [undefined, poison, key]
+
+
+def parameters_of(function: Callable[..., Any]) -> tuple[Parameter, ...]:
+    """Raises `Unsupported` for a parameter whose annotation gives no domain."""
+    code = inspect.unwrap(function).__code__
+    where = Location(shown_path(code.co_filename), code.co_firstlineno)
+    try:
+        declared = inspect.signature(function, eval_str=True).parameters.values()
+    except Exception as error:
+        raise Unsupported(f"an annotation cannot be evaluated ({error})", where) from None
+    parameters = []
+    for each in declared:
+        variadic = each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
+        if variadic or (parameter := _parameter(each.name, each.annotation)) is None:
+            raise Unsupported(f"the parameter `{each}` needs a type that gives it a domain, such as U32", where)
+        parameters.append(parameter)
+    return tuple(parameters)
+
+
+def cases_of(function: Callable[..., Any]) -> list[Case]:
+    parameters = parameters_of(function)
+    if math.prod(len(parameter.options) for parameter in parameters) > MOST_CASES:
+        raise Unsupported(f"the parameters split into more than {MOST_CASES:,} cases")
+    return [Case(parameters, picks) for picks in itertools.product(*[range(len(p.options)) for p in parameters])]
+
+
+def _parameter(name: str, annotation: Any) -> Parameter | None:
+    annotation = getattr(annotation, "__value__", annotation)  # a `type` statement's alias
+    origin, args = get_origin(annotation), get_args(annotation)
+    if origin is Annotated:
+        parameter = _parameter(name, args[0])
+        for mark in args[1:]:
+            parameter = _marked(parameter, mark) if parameter and isinstance(mark, Bits | OneOf) else parameter
+        return parameter
+    if origin is Lanes:
+        element = _scalar(name, args[0])
+        return element and replace(element, is_vector=True)
+    if origin is Literal:
+        return Parameter(name, None, args)
+    if annotation is bool:
+        return Parameter(name, None, (False, True))
+    if isinstance(annotation, type) and issubclass(annotation, Enum) and not hasattr(annotation, "_flag_mask_"):
+        return Parameter(name, None, tuple(annotation))
+    return _scalar(name, annotation)
+
+
+def _scalar(name: str, annotation: Any) -> Parameter | None:
+    members = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
+    kinds = [member for member in members if member is not Undefined]
+    if len(kinds) == 1 and (kinds[0] in (int, bool) or (isinstance(kinds[0], type) and issubclass(kinds[0], Word))):
+        return Parameter(name, kinds[0], may_be_undefined=len(members) > 1)
+    return None
+
+
+def _marked(parameter: Parameter, mark: Bits | OneOf) -> Parameter | None:
+    kind = parameter.kind
+    if kind is None or kind is bool or parameter.is_vector != isinstance(mark, Bits):
+        return None
+    if isinstance(mark, Bits):
+        fits = kind is int or max(mark.widths) <= sort_of(kind)
+        return replace(parameter, options=mark.widths) if fits else None
+    values = tuple(kind(value) for value in mark.values)
+    if list(map(int, values)) != list(map(int, mark.values)):
+        return None
+    return Parameter(parameter.name, None, values + (UNDEF, POISON) * parameter.may_be_undefined)

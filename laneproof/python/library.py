@@ -1,0 +1,326 @@
+"""The built-in and library functions that a model may call. Any other is refused by name."""
+
+import ast
+import dataclasses
+import functools
+import itertools
+import math
+import operator
+import typing
+from collections.abc import Callable, Iterator
+from enum import Enum
+from typing import Any
+
+from laneproof import terms as t
+from laneproof.lang import claims, lanes
+from laneproof.lang.words import Word
+from laneproof.python import containers, operators
+from laneproof.python.loops import (
+    Generator,
+    Range,
+    View,
+    every,
+    fold,
+    for_each,
+    items_of,
+    one_shot,
+    opened,
+    view_of_items,
+)
+from laneproof.python.machine import Exit, Machine, PathEnded, RuleCheck
+from laneproof.python.objects import get_attribute, replace_fields
+from laneproof.python.operators import truth
+from laneproof.python.values import Gap, Opaque, Sym, Value, int_term, is_number, merge, number, type_of
+from laneproof.terms import Term
+
+Model = Callable[..., Value]
+MODELS: dict[Any, Model] = {
+    len: operators.length,
+    lanes.Lanes: containers.make_lanes,
+    dataclasses.replace: replace_fields,
+    lanes.refines: lambda m, got, wanted: number(bool, operators.refines(m, got, wanted)),
+    bool: lambda m, value=False: number(bool, truth(m, value)),
+    abs: lambda m, value: operators.unary(m, "abs", value),
+    pow: lambda m, base, exp: operators.binary(m, "pow", base, exp),
+    divmod: lambda m, a, b: (operators.binary(m, "floordiv", a, b), operators.binary(m, "mod", a, b)),
+    all: lambda m, items: number(bool, every(m, items, lambda item: truth(m, item))),
+    any: lambda m, items: number(bool, t.not_(every(m, items, lambda item: t.not_(truth(m, item))))),
+    sum: lambda m, items, start=0: fold(m, items, start, lambda a, b: operators.binary(m, "add", a, b)),
+    math.prod: lambda m, items, start=1: fold(m, items, start, lambda a, b: operators.binary(m, "mul", a, b)),
+    tuple: lambda m, items=(): items_of(m, items),
+    list: lambda m, items=(): m.new(list, items_of(m, items)),
+    iter: lambda m, items: opened(m, items, lambda view: one_shot(m, view)),
+    type: lambda m, value: m.each(value, _public_type),
+    getattr: lambda m, value, name: m.each(value, lambda v: m.each(name, lambda n: get_attribute(m, v, n))),
+    print: lambda m, *args, **keywords: None,
+    typing.cast: lambda m, kind, value: value,
+    operator.index: lambda m, value: number(int, containers.as_index(m, value)),
+}
+PURE = {bin, hex, oct, chr, ord, float, round, bytes, *filter(callable, vars(math).values())}
+"""Left to Python, on concrete arguments."""
+
+
+def _models(*functions: Any) -> Callable[[Model], Model]:
+    def register(model: Model) -> Model:
+        MODELS.update(dict.fromkeys(functions, model))
+        return model
+
+    return register
+
+
+def _public_type(value: Value) -> type:
+    return range if isinstance(value, Range) else type_of(value)
+
+
+def _narrow(m: Machine, condition: Value, *, is_bound: bool) -> None:
+    _must_not_be_observing(m, "assume() or bound()")
+    holds = truth(m, condition)
+    call = m.calls[-1].node
+    text = ast.unparse(call.args[0] if call.args else call) if call else "a condition"
+    m.assumptions[text] = is_bound or m.assumptions.get(text, False)
+    if m.leading is m.state.path and not (m.obligations or m.reached or m.rules):
+        m.on_leading_assumption(holds)
+        m.restrict(holds)
+        m.leading = m.state.path
+    else:
+        m.restrict(holds)
+
+
+MODELS[claims.assume] = lambda m, condition: _narrow(m, condition, is_bound=False)
+MODELS[claims.bound] = lambda m, condition: _narrow(m, condition, is_bound=True)
+
+
+def _must_not_be_observing(m: Machine, what: str) -> None:
+    if m.observing:
+        m.refuse(f"{what} inside an invariant, or inside all() over a long range, is not supported")
+
+
+@_models(claims.rule)
+def _rule(m: Machine, name: Value, condition: Value) -> None:
+    def named(text: Value) -> None:
+        if not isinstance(text, str):
+            m.refuse("a rule's name must be a concrete string")
+        holds = truth(m, condition)
+        m.rules.append(RuleCheck(text, m.here(), m.state.path.guard, holds))
+        if m.rule_exits:  # inside a call of a table, which then gives None
+            m.leave_if(t.not_(holds), m.rule_exits[-1])
+        elif text not in m.ignored_rules:
+            _must_not_be_observing(m, "rule()")
+            m.restrict(holds)
+
+    m.each(name, named)
+
+
+@_models(int)
+def _int(m: Machine, value: Value = 0, *base: Value) -> Value:
+    def single(x: Value) -> Value:
+        if method := operators.special(x, "__int__") or operators.special(x, "__index__"):
+            return m.call(method, x)
+        return (
+            number(int, int_term(x)) if is_number(x) and not base else operators.on_concrete(m, "int()", int, x, *base)
+        )
+
+    return m.each(value, single)
+
+
+@_models(range)
+def _range(m: Machine, *args: Value) -> Value:
+    if not 1 <= len(args) <= 3:
+        m.fail("range takes one to three arguments")
+    given = [number(int, containers.as_index(m, arg)) for arg in args]
+    start, stop, step = (0, *given, 1) if len(given) == 1 else (*given, 1)[:3]
+
+    def with_step(step: int) -> Value:
+        if step == 0:
+            m.fail("the step of a range is zero")
+        return Range(start, stop, step) if isinstance(start, Sym) or isinstance(stop, Sym) else range(start, stop, step)
+
+    return m.each_value(step, with_step)
+
+
+@_models(isinstance)
+def _isinstance(m: Machine, value: Value, kinds: Value) -> Value:
+    def single(x: Value, kind: Value) -> Value:
+        if _public_type(x).__module__.startswith(("laneproof.python", "collections.abc")):
+            m.refuse("isinstance() on a function or an iterator is not supported")
+        return m.natively(issubclass, _public_type(x), kind)
+
+    return m.each(value, lambda x: m.each(kinds, lambda kind: single(x, kind)))
+
+
+def _extreme(op: str) -> Model:
+    def pick(m: Machine, *args: Value, key: Value = None, default: Value = Gap.UNBOUND) -> Value:
+        def better(best: Value, item: Value) -> Value:
+            entry = (item if key is None else m.call(key, item), item)
+            return m.each(best, lambda b: merge(operators.compare(m, op, entry[0], b[0]), entry, b) if b else entry)
+
+        best = fold(m, args[0] if len(args) == 1 else args, (), better)
+        return m.each(best, lambda b: b[1] if b else containers.bound_value(m, default, "an empty min() or max()"))
+
+    return pick
+
+
+MODELS[min], MODELS[max] = _extreme("lt"), _extreme("gt")
+
+
+@_models(functools.reduce)
+def _reduce(m: Machine, function: Value, items: Value, *start: Value) -> Value:
+    def step(so_far: Value, item: Value) -> Value:
+        return m.each(so_far, lambda held: (m.call(function, *held, item),) if held else (item,))
+
+    return containers.get_item(m, m.new(list, fold(m, items, start, step)), 0)
+
+
+@_models(sorted)
+def _sorted(m: Machine, iterable: Value, *, key: Value = None, reverse: Value = False) -> Value:
+    def insertion_sort(items: tuple[Value, ...], backwards: bool) -> Value:
+        entries = [(item if key is None else m.call(key, item), item) for item in items]
+        for placed in range(len(entries)):
+            for i in range(placed, 0, -1):
+                before, after = entries[i - 1 : i + 1]
+                swap = operators.compare(m, "gt" if backwards else "lt", after[0], before[0])
+                if swap is t.FALSE:
+                    break
+                entries[i - 1 : i + 1] = merge(swap, after, before), merge(swap, before, after)
+        return tuple(item for _, item in entries)
+
+    members = items_of(m, m.load(iterable) if type_of(iterable) is set else iterable)
+    return m.new(list, m.each(members, lambda items: m.each_value(reverse, lambda r: insertion_sort(items, r))))
+
+
+@_models(set)
+def make_set(m: Machine, items: Value = ()) -> Value:
+    ref = m.new(set, ())
+    for_each(m, items, lambda item: containers.add_member(m, ref, item))
+    return ref
+
+
+@_models(frozenset)
+def _frozenset(m: Machine, items: Value = ()) -> Value:
+    return operators.on_concrete(m, "frozenset()", frozenset, items_of(m, items))
+
+
+@_models(dict)
+def make_dict(m: Machine, pairs: Value = (), /, **named: Value) -> Value:
+    ref = m.new(dict, ())
+
+    def put(pair: Value) -> None:
+        containers.set_item(m, ref, *containers.unpack(m, pair, 2, None))
+
+    m.each(pairs, lambda source: for_each(m, m.load(source) if type_of(source) is dict else source, put))
+    for_each(m, tuple(named.items()), put)
+    return ref
+
+
+def text(m: Machine, function: Callable[..., str], *args: Value) -> Value:
+    """Text made from values. If one is symbolic the text can be passed on, as a message is, but not used."""
+    if all(type(arg) in (str, int, bool, type(None)) or isinstance(arg, Enum | Word) for arg in args):
+        return m.natively(function, *args)
+    return Opaque("using text that was made from a symbolic value or an object")
+
+
+for _function in (str, repr, format):
+    MODELS[_function] = lambda m, *args, function=_function: text(m, function, *args)
+
+
+def _viewing(m: Machine, iterables: tuple[Value, ...], action: Callable[..., Value], *views: View) -> Value:
+    """`action` on a view of each iterable. A generator is run to its end first, so it must only look."""
+    if not iterables:
+        return action(*views)
+
+    def next_view(items: View | Generator) -> Value:
+        if isinstance(items, View):
+            return _viewing(m, iterables[1:], action, *views, items)
+        made = m.observe(lambda: items_of(m, items), "a generator inside zip(), enumerate() or reversed()")
+        if made is Gap.NOTHING:
+            raise PathEnded
+        return opened(m, made, next_view)
+
+    return opened(m, iterables[0], next_view)
+
+
+@_models(enumerate)
+def _enumerate(m: Machine, iterable: Value, start: Value = 0) -> Value:
+    first = containers.as_index(m, start)
+
+    def numbered(view: View) -> Value:
+        return one_shot(m, View(view.count, lambda k: (number(int, t.add(first, k)), view.at(k)), view.any_position))
+
+    return _viewing(m, (iterable,), numbered)
+
+
+@_models(reversed)
+def _reversed(m: Machine, sequence: Value) -> Value:
+    def backwards(view: View) -> Value:
+        count = view.count()
+        last = t.sub(count, t.integer(1))
+        return one_shot(m, View(lambda: count, lambda k: view.at(t.sub(last, k)), view.any_position))
+
+    m.each(
+        sequence, lambda s: m.fail("an iterator or a set cannot be reversed") if type_of(s) in (Iterator, set) else None
+    )
+    return _viewing(m, (sequence,), backwards)
+
+
+@_models(zip)
+def _zip(m: Machine, *iterables: Value, strict: Value = False) -> Value:
+    def together(*views: View) -> Value:
+        def shortest() -> Term:
+            counts = [view.count() for view in views] or [t.integer(0)]
+            return functools.reduce(lambda a, b: t.ite(t.lt(b, a), b, a), counts)
+
+        same = t.and_(*[t.eq(view.count(), views[0].count()) for view in views])
+        m.require(t.implies(truth(m, strict), same), "zip(strict=True) is given different lengths")
+        any_position = all(view.any_position for view in views)
+        return one_shot(m, View(shortest, lambda k: tuple(view.at(k) for view in views), any_position))
+
+    return _viewing(m, iterables, together)
+
+
+@_models(map)
+def _map(m: Machine, function: Value, *iterables: Value) -> Value:
+    source = _zip(m, *iterables)
+    return one_shot(m, Generator(source, lambda args, on_value, on_inner, skipped: on_value(m.call(function, *args))))
+
+
+@_models(filter)
+def _filter(m: Machine, test: Value, items: Value) -> Value:
+    def expand(item: Value, on_value: Model, on_inner: Model, skipped: Value) -> Value:
+        keep = truth(m, item if test is None else m.call(test, item))
+        return m.branch(keep, lambda: on_value(item), lambda: skipped)
+
+    return one_shot(m, Generator(items, expand))
+
+
+@_models(next)
+def _next(m: Machine, iterator: Value, default: Value = Gap.UNBOUND) -> Value:
+    def first(found: Exit) -> Value:
+        for_each(m, iterator, lambda item: m.leave(found, item))
+        return containers.bound_value(m, default, "next() of an empty iterator")
+
+    m.each(iterator, lambda it: None if type_of(it) is Iterator else m.fail("next() takes an iterator"))
+    return m.gather(first)
+
+
+def _rearranging(function: Callable[..., Any], iterables: int | None) -> Model:
+    """A function of `itertools` that only moves items about, so that Python can run it on symbolic ones."""
+
+    def model(m: Machine, *args: Value, **keywords: Value) -> Value:
+        def run(done: tuple[Value, ...], rest: tuple[Value, ...]) -> Value:
+            if rest and len(done) != iterables:
+                return m.each(items_of(m, rest[0]), lambda items: run((*done, items), rest[1:]))
+            counts, named = operators.on_concrete(m, function.__name__, lambda *a: a, rest, tuple(keywords.items()))
+            made = tuple(itertools.islice(m.natively(function, *done, *counts, **dict(named)), (1 << 20) + 1))
+            return one_shot(m, view_of_items(made)) if len(made) <= 1 << 20 else m.refuse("over a million items")
+
+        return run((), args)
+
+    return model
+
+
+MODELS |= {function: _rearranging(function, None) for function in (itertools.product, itertools.chain)}
+MODELS |= {f: _rearranging(f, 1) for f in (itertools.combinations, itertools.permutations, itertools.pairwise)}
+for _op in ("add", "sub", "mul", "floordiv", "mod", "and", "or", "xor", "lshift", "rshift"):
+    MODELS[getattr(operator, f"__{_op}__")] = lambda m, a, b, op=_op: operators.binary(m, op, a, b)
+for _op in ("eq", "ne", "lt", "le", "gt", "ge"):
+    MODELS[getattr(operator, _op)] = lambda m, a, b, op=_op: number(bool, operators.compare(m, op, a, b))

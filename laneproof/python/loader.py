@@ -1,0 +1,81 @@
+"""Loads a behaviour by name, or a user's file."""
+
+import contextlib
+import linecache
+import sys
+import traceback
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from importlib.machinery import PathFinder
+from pathlib import Path
+from types import ModuleType
+
+from laneproof import behaviours
+from laneproof.errors import InputError
+from laneproof.files import read_text
+
+
+@dataclass
+class Source:
+    name: str
+    module: ModuleType
+    path: Path | None = None
+    """A user's file; None for a behaviour."""
+    _modules: dict[str, ModuleType] = field(default_factory=dict)
+
+    @contextlib.contextmanager
+    def active(self) -> Iterator[None]:
+        """While a user's code runs, its folder is first on the path, and its neighbours hide modules of their names."""
+        if self.path is None:
+            yield
+            return
+        folder = str(self.path.parent)
+
+        def take_neighbours() -> dict[str, ModuleType]:
+            packages = (
+                {name.partition(".")[0] for name in sys.modules} - sys.stdlib_module_names - {"laneproof", "__main__"}
+            )
+            beside = {name for name in packages if (spec := PathFinder.find_spec(name, [folder])) and spec.origin}
+            return {name: sys.modules.pop(name) for name in list(sys.modules) if name.partition(".")[0] in beside}
+
+        hidden = take_neighbours()
+        sys.modules |= self._modules
+        sys.path.insert(0, folder)
+        wrote_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+        try:
+            with contextlib.redirect_stdout(sys.stderr):
+                yield
+        finally:
+            sys.dont_write_bytecode = wrote_bytecode
+            sys.path.remove(folder)
+            self._modules = take_neighbours()
+            sys.modules |= hidden
+
+
+def load(target: str) -> Source:
+    if not target.endswith(".py") and target in behaviours.installed():
+        return Source(target, behaviours.load(target))
+    if not target.endswith(".py") and not Path(target).exists() and Path(target).name == target:
+        raise behaviours.no_such("behaviour or file", target, behaviours.installed())
+    # Bytes that are not UTF-8 can only be in comments or messages, and Python's compiler refuses them.
+    text, path = read_text(target).encode(errors="replace").decode(), Path(target).resolve()
+    name = path.stem if path.stem.isidentifier() and path.stem not in sys.stdlib_module_names else "claims"
+    source = Source(target, ModuleType(name), path)
+    source.module.__file__ = str(path)
+    # The interpreter must read the very text that runs, so bytecode caches are passed by.
+    linecache.cache[str(path)] = (len(text), None, [f"{line}\n" for line in text.split("\n")], str(path))
+    with source.active():
+        sys.modules.setdefault(name, source.module)
+        try:
+            exec(compile(text, path, "exec", dont_inherit=True, optimize=0), vars(source.module))
+        except SyntaxError as error:
+            raise InputError(
+                f"{target if error.filename == str(path) else error.filename}:{error.lineno}: {error.msg}"
+            ) from None
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
+            lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
+            where = f"{target}:{lines[-1]}" if lines else target
+            raise InputError(f"{where}: importing it raised {type(error).__name__}: {error}") from None
+    return source

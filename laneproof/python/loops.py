@@ -1,0 +1,252 @@
+"""Iteration: what can be iterated, unrolling, and `all` over a range with no small bound."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from enum import Enum, EnumType
+
+from laneproof import terms as t
+from laneproof.lang.lanes import Lanes
+from laneproof.python.boundary import NotConcrete, adopt, to_python
+from laneproof.python.machine import Exit, Machine, PathEnded
+from laneproof.python.numbers import floor_divide
+from laneproof.python.values import Choice, Gap, Ref, Sym, Value, int_term, number, term_of, type_of
+from laneproof.terms import Term
+
+MOST_PASSES = 4096  # of a loop whose count is symbolic
+MOST_CONCRETE_PASSES = 1 << 17
+Action = Callable[[Value], Value]
+
+
+class Limit(Enum):
+    """Why unrolling stopped: the `detail` of the obligation that says so."""
+
+    MAY_END = "it may end after more passes"
+    NO_BOUND = "its count has no small bound"
+
+
+@dataclass(frozen=True, eq=False)
+class Range:
+    start: Value
+    stop: Value
+    step: int
+
+    def count(self) -> Term:
+        distance = t.sub(int_term(self.stop), int_term(self.start))
+        count = floor_divide(t.add(distance, t.integer(self.step - (1 if self.step > 0 else -1))), t.integer(self.step))
+        return t.ite(t.lt(count, t.integer(0)), t.integer(0), count)
+
+    def at(self, position: Term) -> Value:
+        return number(int, t.add(int_term(self.start), t.mul(position, t.integer(self.step))))
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """Items by position. Both functions look at the present state, as Python's iterators do."""
+
+    count: Callable[[], Term]
+    at: Callable[[Term], Value]
+    any_position: bool = True
+    """Whether `at` takes a symbolic position."""
+
+
+@dataclass(frozen=True, eq=False)
+class Generator:
+    """One `for` clause of a comprehension. `expand(item, on_value, on_inner, skipped)` runs the rest of it."""
+
+    source: Value
+    expand: Callable[[Value, Action, Action, Value], Value]
+
+
+def one_shot(m: Machine, items: View | Generator) -> Ref:
+    return m.new(Iterator, items)
+
+
+def view_of_items(items: tuple[Value, ...]) -> View:
+    return View(lambda: t.integer(len(items)), lambda position: items[position.data], any_position=False)
+
+
+def content(m: Machine, ref: Ref, action: Action) -> Value:
+    """`action` on the tuple that a list, dict or set holds, once for each length that it may have."""
+
+    def settled(items: Value) -> Value:
+        if items is not m.load(ref):
+            m.store(ref, items)
+        return action(items)
+
+    return m.each(m.load(ref), settled)
+
+
+def opened(m: Machine, iterable: Value, action: Callable[[View | Generator], Value]) -> Value:
+    """`action` on the items of anything iterable."""
+    return m.each(iterable, lambda value: _open(m, value, action))
+
+
+def _open(m: Machine, value: Value, action: Callable[[View | Generator], Value]) -> Value:
+    kind = type_of(value)
+    if isinstance(value, range):
+        value = Range(value.start, value.stop, value.step)
+    if isinstance(value, Range):
+        count = value.count()
+        return action(View(lambda: count, value.at))
+    if isinstance(value, View | Generator):
+        return action(value)
+    if kind is Lanes:
+        return action(View(lambda: m.load(value).length, lambda position: lane(m, value, position)))
+    if kind is Iterator:
+        items = m.load(value)
+        if not isinstance(items, View | Generator):
+            m.refuse("a second use of one iterator is not supported")
+        m.store(value, None)
+        return action(items)
+    if kind in (list, dict):
+        return content(m, value, lambda items: action(_view_of_container(m, value, len(items))))
+    if kind is set:
+        try:
+            return action(view_of_items(adopt(m, tuple(to_python(value, m.load)))))
+        except NotConcrete:
+            m.refuse("iterating over a set of symbolic values is not supported")
+    if isinstance(value, tuple | str | bytes | frozenset | EnumType):
+        return action(view_of_items(tuple(value)))
+    if isinstance(value, Ref) and isinstance(m.load(value), dict) and hasattr(kind, "__iter__"):
+        return opened(m, m.call(kind.__iter__, value), action)
+    m.refuse(f"iterating over a {kind.__name__} is not supported")
+
+
+def _view_of_container(m: Machine, ref: Ref, length: int) -> View:
+    def items() -> tuple[Value, ...]:
+        now: tuple[Value, ...] = m.load(ref)
+        if isinstance(now, Choice) or len(now) != length:
+            m.refuse(f"changing the size of a {ref.kind.__name__} while iterating over it is not supported")
+        return now
+
+    def at(position: Term) -> Value:
+        item = items()[position.data]
+        return item[0] if ref.kind is dict else item
+
+    return View(lambda: t.integer(len(items())), at, any_position=False)
+
+
+def lane(m: Machine, vector: Ref, position: Term) -> Value:
+    """A lane whose position is in bounds, or has been required to be."""
+    value = m.load(vector).read(position)
+    if value is Gap.NOTHING:
+        raise PathEnded
+    return value
+
+
+def for_each(m: Machine, iterable: Value, body: Action) -> None:
+    def run(items: View | Generator) -> None:
+        if isinstance(items, Generator):
+            for_each(m, items.source, lambda item: items.expand(item, body, lambda g: for_each(m, g, body), None))
+        else:
+            m.gather(lambda done: _unroll(m, items, body, done))
+
+    opened(m, iterable, run)
+
+
+def _unroll(m: Machine, items: View, body: Action, done: Exit) -> None:
+    count = items.count()
+    most = m.at_most(number(int, count), MOST_CONCRETE_PASSES if count.is_const else MOST_PASSES)
+    for position in itertools.count():
+        now = items.count()
+        if now is not count and position >= m.unroll:
+            m.leave_if(t.le(now, t.integer(position)), done)
+            m.refuse("a vector keeps growing while a loop iterates over it", Limit.MAY_END)
+        if position == most and now is count:
+            return
+        m.leave_if(t.le(now, t.integer(position)), done)
+        if most is None and position >= m.unroll:
+            m.refuse("a loop with no small limit on its passes needs an invariant or a bound()", Limit.NO_BOUND)
+        m.step()
+        body(items.at(t.integer(position)))
+
+
+def repeat(m: Machine, test: Callable[[], Term], body: Callable[[], None]) -> None:
+    """A `while` loop, unrolled until the solver shows that it ends."""
+
+    def run(done: Exit) -> None:
+        undecided_tests = branching_passes = 0
+        path = m.state.path
+        for _ in range(MOST_CONCRETE_PASSES):
+            condition = m.state.path.simplify(test())
+            m.leave_if(t.not_(condition), done)
+            if m.state.path is not path:
+                path = m.state.path
+                undecided_tests += not condition.is_const
+                branching_passes += 1
+                if (branching_passes <= 8 or branching_passes % 8 == 1) and not m.possible():
+                    raise PathEnded
+                if undecided_tests > m.unroll or branching_passes > 4 * m.unroll:
+                    m.refuse("a loop may never end, or needs an invariant", Limit.MAY_END)
+            m.step()
+            body()
+        m.refuse(f"a loop may never end: it is still running after {MOST_CONCRETE_PASSES:,} passes")
+
+    m.gather(run)
+
+
+def fold(m: Machine, iterable: Value, start: Value, step: Callable[[Value, Value], Value]) -> Value:
+    total = m.new(object, start)
+    for_each(m, iterable, lambda item: m.store(total, step(m.load(total), item)))
+    result = m.load(total)
+    m.state.heap.pop(total, None)
+    return result
+
+
+def items_of(m: Machine, iterable: Value) -> Value:
+    """A tuple of the items, or a `Choice` of tuples."""
+    if type(iterable) is tuple:
+        return iterable
+    return fold(m, iterable, (), lambda so_far, item: m.each(so_far, lambda items: (*items, item)))
+
+
+def every(m: Machine, iterable: Value, test: Callable[[Value], Term]) -> Term:
+    """Whether `test` holds for each item. Like `all`, it looks no further than the first for which it does not."""
+
+    def run(items: View | Generator) -> Value:
+        if isinstance(items, Generator):
+            on_value, on_inner = (lambda v: number(bool, test(v))), (lambda g: number(bool, every(m, g, test)))
+            holds = every(m, items.source, lambda item: term_of(items.expand(item, on_value, on_inner, True)))
+        elif items.any_position and _too_many(m, items.count()):
+            holds = _quantify(m, items, test)
+        else:
+            return m.gather(lambda done: _test_in_turn(m, items, test, done))
+        return number(bool, holds)
+
+    return term_of(opened(m, iterable, run))
+
+
+def _too_many(m: Machine, count: Term) -> bool:
+    if count.is_const:
+        return bool(count.data > MOST_CONCRETE_PASSES)
+    if m.cut or m.invariants:
+        return count.hi is None or count.hi > 64
+    return m.at_most(Sym(int, count), MOST_PASSES) is None
+
+
+def _test_in_turn(m: Machine, items: View, test: Callable[[Value], Term], done: Exit) -> bool:
+    for_each(m, items, lambda item: m.leave_if(t.not_(test(item)), done, False))
+    return True
+
+
+def _quantify(m: Machine, items: View, test: Callable[[Value], Term]) -> Term:
+    count, zero = items.count(), t.integer(0)
+    some = t.var(m.fresh("position"), t.INT, 0, None if count.hi is None else max(count.hi - 1, 0))
+    first_obligation = len(m.obligations)
+
+    def at_some_position() -> Value:
+        m.restrict(t.lt(some, count))
+        return number(bool, test(items.at(some)))
+
+    holds = m.observe(at_some_position, "the test of an all() or any() over a long range")
+    index = t.index(m.fresh("each"))
+    body = t.TRUE if holds is Gap.NOTHING else t.substitute([term_of(holds)], {some: index})[0]
+    gets_there = t.forall(index, zero, some, body)
+    m.obligations[first_obligation:] = [
+        replace(obligation, violated=t.and_(obligation.violated, gets_there))
+        for obligation in m.obligations[first_obligation:]
+    ]
+    return t.forall(index, zero, count, body)

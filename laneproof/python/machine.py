@@ -1,0 +1,263 @@
+"""The core of a symbolic run: forking and joining states, and recording what must be shown."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NoReturn
+
+from laneproof import terms as t
+from laneproof.engine.problem import Obligation
+from laneproof.lang.claims import Invariant
+from laneproof.python.state import START, Path, State, join
+from laneproof.python.values import Choice, Gap, Opaque, Ref, Sym, Value, int_term, number
+from laneproof.results import Location
+from laneproof.solver import Solver
+from laneproof.terms import Term
+
+MOST_STEPS = 3_000_000
+FAILURE = "failure"
+"""The `detail` of an obligation that is a real check, even where a loop cut has made it inconclusive."""
+_MOST_SPLITS = 256
+_QUICK = 0.02  # the effort for queries that only steer the run
+
+
+class PathEnded(BaseException):
+    """No input goes on from here: the path failed, was assumed away, or left for an `Exit`."""
+
+
+Exit = list[tuple[State, Value]]
+"""The states that have left for one place, such as a function's end, each with a value."""
+
+
+@dataclass(frozen=True)
+class RuleCheck:
+    name: str
+    location: Location
+    reached: Term
+    holds: Term
+
+
+@dataclass
+class Call:
+    file: str
+    function: str
+    line: int
+    definition: ast.AST
+    path: Path
+    node: ast.Call | None = None
+    """The call that it is making."""
+
+
+@dataclass
+class Machine:
+    solver: Solver
+    invoke: Callable[[Machine, Value, Sequence[Value], Mapping[str, Value]], Value]
+    unroll: int
+    """How far to follow a loop or a recursion that the solver cannot show to end."""
+    invariants: Mapping[ast.AST, Sequence[Invariant]]
+    ignored_rules: frozenset[str]
+    on_leading_assumption: Callable[[Term], None]
+    """Told of each assumption that is made before anything has been checked or has branched."""
+
+    state: State = field(default_factory=lambda: State(START, {}))
+    arguments: dict[str, Value] = field(default_factory=dict)
+    """Of the claim, which an invariant may name."""
+    leading: Path = START
+    """The path of the assumptions that came before any branch."""
+    calls: list[Call] = field(default_factory=list)
+    obligations: list[Obligation] = field(default_factory=list)
+    reached: list[Term] = field(default_factory=list)
+    rules: list[RuleCheck] = field(default_factory=list)
+    rule_exits: list[Exit] = field(default_factory=list)
+    assumptions: dict[str, bool] = field(default_factory=dict)
+    """Each assumption's text, and whether it is a bound."""
+    adopted: dict[int, tuple[object, Ref]] = field(default_factory=dict)
+    cut: bool = False
+    """A loop was replaced by its invariant, so a violation may now be one that no real run has."""
+    observing: bool = False
+    epoch: int = 1
+    steps: int = 0
+    names: Iterator[int] = field(default_factory=itertools.count)
+
+    def call(self, function: Value, *args: Value, **keywords: Value) -> Value:
+        return self.invoke(self, function, args, keywords)
+
+    def fresh(self, name: str) -> str:
+        return f"{name}!{next(self.names)}"
+
+    def here(self) -> Location:
+        call = self.calls[-1]
+        return Location(call.file, call.line, call.function)
+
+    def step(self) -> None:
+        self.steps += 1
+        if self.steps > MOST_STEPS:
+            self.refuse(f"the run is longer than {MOST_STEPS:,} steps")
+        if not self.steps % 1024 and self.solver.out_of_time():
+            self.steps -= 1  # so that the next step stops too
+            self.refuse("the time limit ran out")
+
+    # Objects
+
+    def new(self, kind: type, content: Any) -> Ref:
+        return Ref(kind, content, self.epoch)
+
+    def load(self, ref: Ref) -> Any:
+        return self.state.heap.get(ref, ref.initial)
+
+    def store(self, ref: Ref, content: Any) -> None:
+        if ref.born == self.epoch:  # no other state has seen it, and a small heap is cheap to fork
+            ref.initial = content
+        else:
+            self.state.heap[ref] = content
+
+    # Obligations
+
+    def require(self, condition: Term, message: str, *, conclusive: bool = True, detail: Any = None) -> None:
+        """Records that `condition` must hold here. The run goes on as if it did."""
+        condition = self.state.path.simplify(condition)
+        if condition is not t.TRUE:
+            violated = t.and_(self.state.path.guard, t.not_(condition))
+            detail = FAILURE if conclusive else detail
+            location = self.here() if self.calls else None
+            self.obligations.append(Obligation(violated, message, location, conclusive and not self.cut, (), detail))
+        if condition is t.FALSE:
+            raise PathEnded
+
+    def fail(self, message: str) -> NoReturn:
+        self.require(t.FALSE, message)
+        raise PathEnded
+
+    def refuse(self, reason: str, detail: Any = None) -> NoReturn:
+        """Ends the path. The verdict is `unknown` if any input gets here."""
+        self.require(t.FALSE, reason, conclusive=False, detail=detail)
+        raise PathEnded
+
+    def restrict(self, condition: Term) -> None:
+        if condition is t.FALSE:
+            raise PathEnded
+        if condition is not t.TRUE:
+            self.state.path = self.state.path.then(condition, self.epoch)
+
+    def natively(self, function: Callable[..., Value], *args: Value, **keywords: Value) -> Value:
+        """Calls a pure function on concrete values. What it raises is a failure."""
+        try:
+            return function(*args, **keywords)
+        except (ArithmeticError, LookupError, TypeError, ValueError, AttributeError) as error:
+            self.fail(str(error))
+
+    # Control
+
+    def gather(self, body: Callable[[Exit], Value]) -> Value:
+        """Runs `body`, then goes on from its end and from every state that it sent to the exit."""
+        arrivals: Exit = []
+        with contextlib.suppress(PathEnded):
+            self.leave(arrivals, body(arrivals))
+        if not arrivals:
+            raise PathEnded
+        joined = arrivals.pop()
+        while arrivals:  # the latest first: they share the longest paths
+            joined = join(arrivals.pop(), joined)
+        self.state, value = joined
+        return value
+
+    def leave(self, to: Exit, value: Value = None) -> NoReturn:
+        to.append((self.state, value))
+        raise PathEnded
+
+    def leave_if(self, condition: Term, to: Exit, value: Value = None) -> None:
+        self.branch(condition, lambda: self.leave(to, value), lambda: None)
+
+    def branch(self, condition: Term, then: Callable[[], Value], otherwise: Callable[[], Value]) -> Value:
+        condition = self.state.path.simplify(condition)
+        if condition.is_const:
+            return then() if condition.data else otherwise()
+        return self._fork([(condition, then), (t.not_(condition), otherwise)])
+
+    def each(self, value: Value, action: Callable[[Value], Value]) -> Value:
+        """`action` on a value, or on each alternative of a `Choice` under its guard."""
+        if isinstance(value, Choice):
+            live = [(guard, v) for guard, v in value.alternatives if self.state.path.simplify(guard) is not t.FALSE]
+            if len(live) != 1:
+                return self._fork([(guard, lambda v=v: self.each(v, action)) for guard, v in live])  # type: ignore[misc]
+            value = live[0][1]
+        if isinstance(value, Opaque):
+            self.refuse(f"{value.what} is not supported")
+        return action(value)
+
+    def each_value(self, value: Value, action: Callable[[Value], Value]) -> Value:
+        """Like `each`, and a symbolic number is split into its values too, if they are few."""
+        if not isinstance(value, Sym):
+            return self.each(value, lambda v: self.each_value(v, action) if isinstance(v, Sym) else action(v))
+        found: list[Term] = []
+        while len(found) <= _MOST_SPLITS:
+            answer = self.solver.check([self.state.path.guard, *[t.ne(value.term, v) for v in found]], effort=_QUICK)
+            if answer.unsat:
+                found.sort(key=lambda constant: constant.data)
+                return self.each(Choice(tuple((t.eq(value.term, v), number(value.kind, v)) for v in found)), action)
+            if not answer.sat or not answer.model:
+                break
+            found.append(t.const(answer.model[value.term], value.term.sort))
+        self.refuse(f"a number that must be concrete here can have more than {_MOST_SPLITS} values")
+
+    def _fork(self, arms: Iterable[tuple[Term, Callable[[], Value]]]) -> Value:
+        before = self.state
+        self.epoch += 1
+        epoch = self.epoch
+
+        def run_arms(arrivals: Exit) -> NoReturn:
+            for condition, arm in arms:
+                self.state = State(before.path.then(condition, epoch), dict(before.heap))
+                with contextlib.suppress(PathEnded):
+                    self.leave(arrivals, arm())
+                self.epoch += 1
+            raise PathEnded
+
+        return self.gather(run_arms)
+
+    def observe(self, action: Callable[[], Value], what: str) -> Value:
+        """The value of something that may only look: it leaves the state as it was. `NOTHING` if it always fails."""
+        before, was_observing, checks = self.state, self.observing, len(self.reached)
+        self.epoch += 1
+        epoch = self.epoch
+        self.state, self.observing = State(before.path, dict(before.heap)), True
+        try:
+            value = action()
+            heap = self.state.heap
+            changed = any(ref.born < epoch and heap[ref] is not before.heap.get(ref, ref.initial) for ref in heap)
+        except PathEnded:
+            value, changed, heap = Gap.NOTHING, False, {}
+        finally:
+            self.state, self.observing = before, was_observing
+            del self.reached[checks:]
+        if changed:
+            self.refuse(f"{what} changes a variable or an object, which is not supported")
+        before.heap.update({ref: content for ref, content in heap.items() if ref.born >= epoch})
+        return value
+
+    # Questions that steer the run. A wrong "yes" costs only work.
+
+    def possible(self, condition: Term = t.TRUE) -> bool:
+        facts = t.and_(self.state.path.guard, condition)
+        if facts is t.FALSE:
+            return False
+        answer = self.solver.check([facts], effort=_QUICK)
+        return not answer.unsat
+
+    def at_most(self, value: Value, limit: int) -> int | None:
+        """A bound, not far above the best, on a number here; None if it may exceed `limit`."""
+        term = int_term(value)
+        known = term.hi if term.hi is not None and term.hi <= limit else None
+        if known is not None and (term.is_const or known <= 64):
+            return known
+        if known is None and self.possible(t.lt(t.integer(limit), term)):
+            return None
+        low, high = 0, limit if known is None else known
+        while high - low > high // 16:
+            middle = min((low + high) // 2, 4 * low + 8)
+            low, high = (middle + 1, high) if self.possible(t.lt(t.integer(middle), term)) else (low, middle)
+        return high

@@ -1,0 +1,130 @@
+"""Runs a claim in CPython on one input. No solver and no interpreter of ours is involved."""
+
+import ast
+import copy
+import inspect
+import linecache
+import sys
+import traceback
+from collections.abc import Iterable
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+from laneproof import behaviours
+from laneproof.errors import InputError, Unsupported
+from laneproof.lang import lanes
+from laneproof.lang.claims import Claim, OutsideDomain, RuleBroken
+from laneproof.lang.explain import Failure, Frame
+from laneproof.python.cases import MOST_LANES_SHOWN, parameters_of
+from laneproof.python.inputs import arguments_from
+from laneproof.python.loader import load
+from laneproof.python.source import shown_path
+from laneproof.results import Counterexample, Location
+
+MOST_STEPS = 20_000_000
+_OURS = str(Path(__file__).parents[1] / "_")[:-1]
+
+
+class _TooLong(BaseException):
+    pass
+
+
+def replay(claim: Claim[Any], inputs: dict[str, Any]) -> Counterexample | None:
+    """The failure on these inputs, or None if there is none. Raises `Unsupported` if the claim cannot be run."""
+    if sys.flags.optimize:
+        raise Unsupported("python -O has removed the asserts")
+    arguments = arguments_from(parameters_of(claim.function), inputs)
+    if arguments is None:
+        raise Unsupported(f"a vector has more than {MOST_LANES_SHOWN:,} lanes")
+    failure = run_once(claim.name, claim.function, arguments, watch_stores=claim.explain is not None)
+    if failure is None:
+        return None
+    where = [frame.location for frame in failure.frames]
+    example = Counterexample(inputs, message_of(failure), where[0] if where else None, replayed=True, stack=where[1:])
+    if claim.explain:
+        try:
+            explanation = claim.explain(failure)
+        except Exception as error:
+            example.notes.append(f"the claim's explanation raised {error!r}")
+        else:
+            example.shown, example.diagrams, example.notes = explanation.shown, explanation.diagrams, explanation.notes
+            example.message = explanation.message or example.message
+            example.files = {".ll": explanation.lit} if explanation.lit else {}
+    return example
+
+
+def replay_saved(saved: Counterexample, folder: Path) -> Counterexample | None:
+    behaviour, file, name = (saved.origin.get(key) for key in ("behaviour", "file", "claim"))
+    if not isinstance(name, str) or not isinstance(behaviour or file, str):
+        raise InputError("it does not say which claim it refutes")
+    source = load(behaviour or str(folder / str(file)))
+    claims = {claim.name: claim for claim in behaviours.members(source.module, Claim)}
+    if name not in claims:
+        raise behaviours.no_such(f"claim in {source.name}", name, claims)
+    with source.active():
+        return replay(claims[name], saved.inputs)
+
+
+def run_once(name: str, function: Any, arguments: dict[str, Any], *, watch_stores: bool = False) -> Failure | None:
+    inputs, steps = copy.deepcopy(arguments), 0
+    stores: dict[tuple[int, int], tuple[object, list[Frame]]] = {}
+
+    def count(frame: FrameType, event: str, arg: Any) -> Any:
+        nonlocal steps
+        if (steps := steps + 1) > MOST_STEPS:
+            raise _TooLong
+        return None if frame.f_code.co_filename.startswith(_OURS) else count
+
+    def note(vector: lanes.Lanes[Any], position: int) -> None:
+        calls = list(traceback.walk_stack(sys._getframe()))
+        inside = next(n for n, (frame, _) in enumerate(calls) if frame.f_code is run_once.__code__)
+        stores[id(vector), position] = vector, _frames(calls[:inside])  # holding the vector keeps its id its own
+
+    bound = inspect.BoundArguments(inspect.signature(function), arguments)  # type: ignore[arg-type]
+    tracer, listening = sys.gettrace(), lanes.on_store.set(note if watch_stores else None)
+    sys.settrace(count)
+    try:
+        function(*bound.args, **bound.kwargs)
+    except (OutsideDomain, RuleBroken):
+        return None
+    except (_TooLong, RecursionError):
+        raise Unsupported(f"the run is too long or too deep (the limit is {MOST_STEPS:,} lines)") from None
+    except (Exception, SystemExit) as error:
+        sys.settrace(tracer)
+        frames = _frames(reversed(list(traceback.walk_tb(error.__traceback__))))
+        failed = error if isinstance(error, Exception) else RuntimeError("the claim exits")
+        return Failure(name, inputs, failed, frames, lambda vector, i: stores.get((id(vector), int(i)), (0, []))[1])
+    finally:
+        sys.settrace(tracer)
+        lanes.on_store.reset(listening)
+    return None
+
+
+def message_of(failure: Failure) -> str:
+    error = failure.error
+    if not isinstance(error, AssertionError):
+        expected = isinstance(error, ArithmeticError | IndexError) and str(error)
+        return expected or f"{type(error).__name__}: {error}".removesuffix(": ")
+    if error.args:
+        return str(error)
+    frame, line = list(traceback.walk_tb(error.__traceback__))[-1]
+    tree = ast.parse("".join(linecache.getlines(frame.f_code.co_filename)))
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Assert) and node.lineno <= line <= (node.end_lineno or line):
+            return f"`assert {ast.unparse(node.test)}` fails"
+    return "an assertion fails"
+
+
+def _frames(calls: Iterable[tuple[FrameType, int]]) -> list[Frame]:
+    return [
+        Frame(
+            Location(shown_path(file), line, frame.f_code.co_name),
+            linecache.getline(file, line).strip(),
+            dict(frame.f_locals),
+        )
+        for frame, line in calls
+        if not (file := frame.f_code.co_filename).startswith(_OURS)
+        # Python 3.12 gives these no frame, and results should not depend on the version.
+        and frame.f_code.co_name not in ("<listcomp>", "<dictcomp>", "<setcomp>")
+    ]

@@ -1,0 +1,73 @@
+"""Variables, and the functions that close over them."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from types import FunctionType
+
+from laneproof.python.boundary import adopt
+from laneproof.python.containers import bound_value
+from laneproof.python.machine import Exit, Machine
+from laneproof.python.source import Definition, local_names
+from laneproof.python.values import Gap, Ref, Value
+
+
+@dataclass(eq=False)
+class Scope:
+    names: frozenset[str]
+    variables: Ref
+    parent: Scope | None
+    home: FunctionType
+    """The real function whose globals and closure lie outside the outermost scope."""
+    captured: bool = False
+    returns: Exit = field(default_factory=list)
+    loops: list[tuple[Exit, Exit]] = field(default_factory=list)
+    """Where `break` and `continue` go, innermost last."""
+
+    def owner(self, name: str) -> Scope | None:
+        scope: Scope | None = self
+        while scope and name not in scope.names:
+            scope = scope.parent
+        return scope
+
+    def capture(self) -> Scope:
+        """Keeps the variables after the call ends, for a closure or a generator."""
+        self.captured = True
+        if self.parent:
+            self.parent.capture()
+        return self
+
+
+@dataclass(frozen=True, eq=False)
+class Closure:
+    definition: Definition
+    parent: Scope | None
+    home: FunctionType
+    defaults: tuple[Value, ...]
+    keyword_defaults: Mapping[str, Value]
+
+
+def open_scope(m: Machine, node: ast.AST, parent: Scope | None, home: FunctionType, given: dict[str, Value]) -> Scope:
+    return Scope(local_names(node), m.new(Scope, given), parent, home)
+
+
+def look_up(m: Machine, scope: Scope, name: str) -> Value:
+    if owner := scope.owner(name):
+        return bound_value(m, m.load(owner.variables).get(name, Gap.UNBOUND), name)
+    home = scope.home
+    if name in home.__code__.co_freevars and home.__closure__:
+        cell = home.__closure__[home.__code__.co_freevars.index(name)]
+        return adopt(m, m.natively(getattr, cell, "cell_contents"))
+    for namespace in (home.__globals__, home.__builtins__):
+        if name in namespace:
+            return adopt(m, namespace[name])
+    m.fail(f"name {name!r} is not defined")
+
+
+def assign(m: Machine, scope: Scope, name: str, value: Value) -> None:
+    owner = scope.owner(name)
+    if owner is None:
+        m.refuse(f"assigning to {name}, which outlives the claim, is not supported")
+    m.store(owner.variables, {**m.load(owner.variables), name: value})

@@ -1,0 +1,236 @@
+"""Settles a claim case by case: a proof if there is one, else the smallest input that really fails."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from laneproof import terms as t
+from laneproof.engine.minimise import minimise
+from laneproof.engine.problem import Obligation, Problem
+from laneproof.engine.verdict import Outcome, combine, decide
+from laneproof.lang.claims import Claim, Invariant
+from laneproof.python.cases import Case, Limits, cases_of
+from laneproof.python.execute import Execution, execute
+from laneproof.python.loops import MOST_PASSES, Limit
+from laneproof.results import Verdict
+from laneproof.solver import Solver
+from laneproof.terms import Model, Term
+
+_DEPTHS = (8, 40, 300)  # how far to unroll loops that have no known end, in turn
+_SMALL_LENGTHS = (4, 16, 40)
+_LARGE_LENGTHS = (300, 1100)  # past where an 8-bit counter of lanes, or of bytes of nibbles, wraps
+_MOST_HINTS = 3
+_HINT_EFFORT = 0.2
+
+
+@dataclass(frozen=True)
+class Found:
+    case: Case
+    model: Model
+    obligation: Obligation
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    case: Case
+    run: Execution
+    outcome: Outcome
+
+
+class _Narrower(Exception):
+    """An assumption has narrowed the inputs. Starting again with the new ranges folds far more."""
+
+
+class Search:
+    def __init__(self, claim: Claim[Any], solver: Solver) -> None:
+        self._claim, self._solver = claim, solver
+        self.best: Found | None = None
+        self.minimal = True
+        self.assumptions: dict[str, bool] = {}
+        self._really_reached = False
+
+    def run(self) -> Outcome:
+        outcomes = [self._settle(case) for case in cases_of(self._claim.function) if self._smaller(case) is not t.FALSE]
+        outcome = combine(outcomes)
+        if outcome.verdict.passed and not self._really_reached:
+            return Outcome(Verdict.UNKNOWN, "nothing fails, but no real run was found that reaches an assert")
+        return outcome
+
+    def _settle(self, case: Case) -> Outcome:
+        general = self._attempt(self._no_longer_than_best(case), self._claim.using)
+        if general is None:
+            return Outcome(Verdict.VACUOUS, "no input meets the assumptions")
+        if general.outcome.verdict.passed and not self.best:
+            self._really_reached = self._really_reached or self._is_reached(general)
+        if general.outcome.verdict is Verdict.UNKNOWN and (general.run.cut or case.lengths):
+            for limits in self._guesses(general):
+                guess = self._attempt(self._no_longer_than_best(general.case.narrowed(limits)), (), _DEPTHS[:2])
+                if guess and guess.outcome.verdict is Verdict.REFUTED:
+                    break
+        if general.outcome.verdict in (Verdict.UNKNOWN, Verdict.REFUTED):
+            self.minimal = self.minimal and self.best is not None and self._nothing_smaller(general)
+        return general.outcome
+
+    def _attempt(
+        self, case: Case | None, using: Sequence[Invariant], depths: Sequence[int] = _DEPTHS
+    ) -> _Attempt | None:
+        """Decides a case among the inputs that are smaller than the best so far, and keeps what it finds."""
+        attempt = None
+        for depth in depths:
+            if case is None or (narrowed := self._execute(case, using, depth)) is None:
+                return attempt
+            case, run = narrowed
+            bounded = any(run.assumptions.values())
+            problem = Problem(run.obligations, run.reached, [self._smaller(case)], case.order, bounded)
+            outcome = decide(problem, self._solver)
+            attempt = _Attempt(case, run, outcome)
+            if outcome.verdict is Verdict.REFUTED and outcome.model and outcome.obligation:
+                self.best = Found(case, outcome.model, outcome.obligation)
+                self.minimal = self.minimal and outcome.minimal
+            limit = outcome.obligation.detail if outcome.verdict is Verdict.UNKNOWN and outcome.obligation else None
+            if limit is not Limit.MAY_END and (limit is not Limit.NO_BOUND or case.lengths or depth >= _DEPTHS[1]):
+                break
+        return attempt
+
+    def _execute(self, case: Case, using: Sequence[Invariant], depth: int) -> tuple[Case, Execution] | None:
+        current: Case | None = case
+
+        def narrow(assumption: Term) -> None:
+            nonlocal current
+            if current and (limits := dict(_ranges(assumption))) and (narrowed := current.narrowed(limits)) != current:
+                current = narrowed
+                raise _Narrower
+
+        while current:
+            with contextlib.suppress(_Narrower):
+                run = execute(
+                    self._claim.function,
+                    current.arguments,
+                    self._solver,
+                    using=using,
+                    unroll=depth,
+                    on_leading_assumption=narrow,
+                )
+                self.assumptions |= run.assumptions
+                return current, run
+        return None
+
+    def _guesses(self, general: _Attempt) -> Iterator[Limits]:
+        """Where to look for a real failure: short vectors, then the smallest sizes at which a check failed."""
+        case = general.case
+        shortest = {name: length.lo or 0 for name, length in case.lengths.items()}
+        for extra in _SMALL_LENGTHS[:2] if shortest else (0,):
+            yield {name: (0, least + extra) for name, least in shortest.items()}
+        for hint in self._hints(general):
+            lengths = {name: hint[length] for name, length in case.lengths.items()}
+            if max(lengths.values(), default=0) > 16 * MOST_PASSES:
+                continue
+            if max(lengths.values(), default=0) > _SMALL_LENGTHS[1]:
+                yield {name: (n, n) for name, n in lengths.items()}
+            scalars = [value.term for value in case.arguments.values() if hasattr(value, "term")]
+            fixed = {term.data: (hint[term], hint[term]) for term in scalars if term.op == "var"}
+            if fixed:
+                yield fixed | {name: (n, n) for name, n in lengths.items()}
+            if max(lengths.values(), default=0) > _SMALL_LENGTHS[1]:  # the claim may need a lane or a word more
+                yield {name: (n, n + 32) for name, n in lengths.items()}
+        if shortest:
+            yield {name: (0, least + _SMALL_LENGTHS[2]) for name, least in shortest.items()}
+        if shortest and not general.run.cut:
+            for length in _LARGE_LENGTHS:
+                yield dict.fromkeys(shortest, (length + -length % 32,) * 2)
+
+    def _hints(self, general: _Attempt) -> Iterator[Model]:
+        """For each check that fails once a loop is cut, the smallest input on which it does."""
+        case, found = general.case, 0
+        for obligation in general.run.obligations if general.run.cut else ():
+            facts = [self._smaller(case), obligation.violated]
+            answer = self._solver.check(facts, effort=_HINT_EFFORT)
+            if answer.model and answer.sat:
+                yield minimise(self._solver, facts, answer.model, lambda best: case.keys(lambda *_: 0))[0]
+            elif answer.model:
+                yield answer.model
+            if (found := found + (answer.model is not None)) == _MOST_HINTS:
+                return
+
+    def _nothing_smaller(self, general: _Attempt) -> bool:
+        """Whether no input of this case that is smaller than the best can fail."""
+
+        def sees_all_smaller(attempt: _Attempt) -> bool:
+            gaps = t.or_(*[o.violated for o in attempt.run.obligations if not o.conclusive])
+            return self._solver.check([self._smaller(attempt.case), gaps], effort=_HINT_EFFORT).unsat
+
+        if (general.outcome.verdict is Verdict.REFUTED or general.run.cut) and sees_all_smaller(general):
+            return True
+        last = self._attempt(self._no_longer_than_best(general.case), ())
+        if last and last.outcome.verdict is Verdict.REFUTED:
+            return sees_all_smaller(last)
+        return last is None or last.outcome.verdict is not Verdict.UNKNOWN
+
+    def _is_reached(self, general: _Attempt) -> bool:
+        """A cut loop can end in states that no real run has, so find a real run that gets to an assert."""
+        case, witness = general.case, general.outcome.model
+        if not general.run.cut or witness is None:
+            return True
+        for extra in (0, _SMALL_LENGTHS[1]):
+            small = case.narrowed({name: (0, (length.lo or 0) + extra) for name, length in case.lengths.items()})
+            if small and (small.total_lanes.hi or 0) > MOST_PASSES:
+                return True  # too long to run; the claim holds all the same
+            unrolled = small and self._execute(small, (), 2 if extra == 0 else _DEPTHS[1])
+            if unrolled and not self._solver.check([unrolled[1].reached]).unsat:
+                return True
+        # The shortest real run may be longer than those: try the shortest that the invariants allow.
+        least = minimise(self._solver, [general.run.reached], witness, lambda best: case.keys(lambda *_: 0))[0]
+        scalars = [value.term for value in case.arguments.values() if hasattr(value, "term")]
+        sizes = {term.data: (least[term],) * 2 for term in (*case.lengths.values(), *scalars) if term.op == "var"}
+        exact = case.narrowed(sizes)
+        unrolled = exact and self._execute(exact, (), _DEPTHS[0])
+        stopped = [o.violated for o in unrolled[1].obligations if not o.conclusive] if unrolled else []
+        return bool(unrolled) and not self._solver.check([t.or_(unrolled[1].reached, *stopped)]).unsat  # type: ignore[index]
+
+    def _no_longer_than_best(self, case: Case | None) -> Case | None:
+        if case is None or self.best is None:
+            return case
+        return case.narrowed(dict.fromkeys(case.lengths, (0, self.best.model[self.best.case.total_lanes])))
+
+    def _smaller(self, case: Case) -> Term:
+        """True on the inputs of `case` that come before the best so far."""
+        if self.best is None:
+            return t.TRUE
+        best, model = self.best.case, self.best.model
+
+        def length_of(place: int, length: Term) -> int:
+            return model[best.lengths[best.parameters[place].length_name]]
+
+        steps = []
+        for ours, theirs in zip(case.keys(length_of), best.keys(length_of), strict=True):
+            for key, other in zip(ours, theirs, strict=True):
+                value = t.const(model[other], key.sort)
+                steps.append((t.lt(key, value), t.eq(key, value)))
+            if steps[-1][1] is t.FALSE:
+                break
+        smaller = t.FALSE
+        for less, same in reversed(steps):
+            smaller = t.or_(less, t.and_(same, smaller))
+        return smaller
+
+
+def _ranges(fact: Term) -> Iterator[tuple[str, tuple[int | None, int | None]]]:
+    """The ranges that a fact gives to variables. Where it gives one several, the next run finds the others."""
+    if fact.op == "and":
+        for part in fact.args:
+            yield from _ranges(part)
+    negated = fact.op == "not"
+    atom = fact.args[0] if negated else fact
+    if atom.op == "lt" or (atom.op == "eq" and not negated):
+        left, right = atom.args
+        for x, other, is_left in ((left, right, True), (right, left, False)):
+            if x.op != "var" or not other.is_const:
+                continue
+            gap = atom.op == "lt" and not negated
+            if atom.op == "eq":
+                yield x.data, (other.data, other.data)
+            elif is_left != negated:
+                yield x.data, (x.lo, other.data - gap)
+            else:
+                yield x.data, (other.data + gap, x.hi)

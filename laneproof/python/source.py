@@ -1,0 +1,113 @@
+"""Finds the syntax tree of a function, and the names that are local to it."""
+
+import ast
+import linecache
+import warnings
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from types import CodeType, FunctionType
+
+Definition = ast.FunctionDef | ast.Lambda
+_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+_INSTALLED_IN = Path(__file__).parents[2]
+
+
+@cache
+def shown_path(file: str) -> str:
+    """Relative to the working folder, or for a built-in behaviour to where it is installed."""
+    path = Path(file)
+    roots = [root for root in (Path.cwd(), _INSTALLED_IN) if path.is_relative_to(root)]
+    return min((path.relative_to(root).as_posix() for root in roots), key=len, default=file)
+
+
+def definition_of(function: FunctionType) -> Definition | None:
+    return _find(function.__code__, function.__code__.co_filename)  # code objects of two files can be equal
+
+
+@cache
+def _find(code: CodeType, file: str) -> Definition | None:
+    candidates = _definitions("".join(linecache.getlines(file))).get((code.co_name, code.co_firstlineno), [])
+    if len(candidates) > 1:  # lambdas on one line: take the innermost whose body spans all of the code
+        spans = [
+            ((line, column), (end_line, end_column))
+            for line, end_line, column, end_column in code.co_positions()
+            if line and end_line and column is not None and end_column
+        ]
+        bodies = [(node, node.body) for node in candidates if isinstance(node, ast.Lambda) and spans]
+        candidates = [
+            node
+            for node, body in bodies
+            if all(
+                (body.lineno, body.col_offset) <= start and end <= (body.end_lineno or 0, body.end_col_offset or 0)
+                for start, end in spans
+            )
+        ]
+    return candidates[-1] if candidates else None
+
+
+@cache
+def _definitions(text: str) -> dict[tuple[str, int], list[Definition]]:
+    found: dict[tuple[str, int], list[Definition]] = {}
+    with warnings.catch_warnings(action="ignore"):
+        tree = ast.parse(text)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef):
+            first_line = node.decorator_list[0].lineno if node.decorator_list else node.lineno
+            found.setdefault((node.name, first_line), []).append(node)
+        elif isinstance(node, ast.Lambda):
+            found.setdefault(("<lambda>", node.lineno), []).append(node)
+    return found
+
+
+def own_nodes(node: ast.AST) -> Iterator[ast.AST]:
+    """The nodes that run in the scope of `node`: not the bodies of the functions and classes within it."""
+    for child in ast.iter_child_nodes(node):
+        yield child
+        if not isinstance(child, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda | ast.ClassDef):
+            yield from own_nodes(child)
+
+
+def stored_names(nodes: Iterator[ast.AST]) -> frozenset[str]:
+    return frozenset(node.id for node in nodes if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load))
+
+
+@cache
+def local_names(node: ast.AST) -> frozenset[str]:
+    """The variables of a function or of a comprehension."""
+    if isinstance(node, _COMPREHENSIONS):
+        return stored_names(part for clause in node.generators for part in ast.walk(clause.target))
+    nodes = list(own_nodes(node))
+    inner = {part for clause in nodes if isinstance(clause, ast.comprehension) for part in ast.walk(clause.target)}
+    names = set(stored_names(part for part in nodes if part not in inner))
+    for part in nodes:
+        if isinstance(part, ast.arg):
+            names.add(part.arg)
+        elif isinstance(part, ast.FunctionDef | ast.ClassDef | ast.MatchAs | ast.MatchStar | ast.ExceptHandler):
+            names.add(part.name or "_")
+        elif isinstance(part, ast.alias):
+            names.add(part.asname or part.name.partition(".")[0])
+    outer = {name for part in nodes if isinstance(part, ast.Nonlocal | ast.Global) for name in part.names}
+    return frozenset(names - outer)
+
+
+@cache
+def is_generator(node: Definition) -> bool:
+    return any(isinstance(part, ast.Yield | ast.YieldFrom) for part in own_nodes(node))
+
+
+@cache
+def keeps_its_variables(comprehension: ast.AST) -> bool:
+    """Whether a lambda or generator inside may outlive its pass, and so see a later value of the loop variable.
+
+    One that is an argument of a call is taken to be used by that call.
+    """
+    nodes = [node for node in ast.walk(comprehension) if node is not comprehension]
+    calls = [node for node in nodes if isinstance(node, ast.Call)]
+    used = {arg for call in calls for arg in (*call.args, *[keyword.value for keyword in call.keywords])}
+    return any(
+        isinstance(name, ast.Name) and name.id in local_names(comprehension) - local_names(node)
+        for node in nodes
+        if isinstance(node, ast.Lambda | ast.GeneratorExp) and node not in used
+        for name in ast.walk(node.body if isinstance(node, ast.Lambda) else node)
+    )

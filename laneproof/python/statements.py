@@ -1,0 +1,209 @@
+"""Runs statements."""
+
+import ast
+from collections.abc import Sequence
+from functools import singledispatch
+
+from laneproof import terms as t
+from laneproof.python import containers, objects, operators
+from laneproof.python.expressions import BINARY, condition, evaluate, make_closure, place, store
+from laneproof.python.induction import Loop
+from laneproof.python.loops import Range, for_each, repeat
+from laneproof.python.machine import Exit, Machine
+from laneproof.python.scopes import Scope, assign
+from laneproof.python.source import own_nodes, stored_names
+from laneproof.python.values import Gap, Ref, Value, merge, number, term_of, type_of
+from laneproof.terms import Term
+
+
+def run_block(block: Sequence[ast.stmt], m: Machine, scope: Scope) -> None:
+    for statement in block:
+        m.calls[-1].line = statement.lineno
+        m.step()
+        _run(statement, m, scope)
+
+
+@singledispatch
+def _run(node: ast.stmt, m: Machine, scope: Scope) -> None:
+    m.refuse(f"the statement `{ast.unparse(node).splitlines()[0]}` is not supported")
+
+
+@_run.register
+def _nothing(node: ast.Pass | ast.Nonlocal, m: Machine, scope: Scope) -> None:
+    pass
+
+
+@_run.register
+def _expression(node: ast.Expr, m: Machine, scope: Scope) -> None:
+    evaluate(node.value, m, scope)
+
+
+@_run.register
+def _assign(node: ast.Assign | ast.AnnAssign, m: Machine, scope: Scope) -> None:
+    if node.value:
+        value = evaluate(node.value, m, scope)
+        for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
+            store(target, value, m, scope)
+
+
+@_run.register
+def _update(node: ast.AugAssign, m: Machine, scope: Scope) -> None:
+    read, write = place(node.target, m, scope)
+    op, old, operand = BINARY[type(node.op)], read(), evaluate(node.value, m, scope)
+
+    def updated(value: Value) -> Value:
+        if method := operators.special(value, f"__i{op}__"):
+            return m.call(method, value, operand)
+        if type_of(value) is list and op == "add":
+            containers.extend(m, value, operand)
+            return value
+        if isinstance(value, Ref) and hasattr(value.kind, f"__i{op}__"):
+            m.refuse(f"`{ast.unparse(node)}` on a {value.kind.__name__} is not supported")
+        return operators.binary(m, op, value, operand)
+
+    write(m.each(old, updated))
+
+
+@_run.register
+def _define(node: ast.FunctionDef, m: Machine, scope: Scope) -> None:
+    decorators = [evaluate(decorator, m, scope) for decorator in node.decorator_list]
+    function = make_closure(node, m, scope)
+    for decorator in reversed(decorators):
+        function = m.call(decorator, function)
+    assign(m, scope, node.name, function)
+
+
+@_run.register
+def _assert(node: ast.Assert, m: Machine, scope: Scope) -> None:
+    m.reached.append(m.state.path.guard)
+    holds = condition(node.test, m, scope)
+    m.calls[-1].line = node.lineno
+    if holds is not t.TRUE:
+        m.require(holds, f"`assert {ast.unparse(node.test)}` fails")
+
+
+@_run.register
+def _raise(node: ast.Raise, m: Machine, scope: Scope) -> None:
+    m.fail(f"`{ast.unparse(node)}` is reached")
+
+
+@_run.register
+def _return(node: ast.Return, m: Machine, scope: Scope) -> None:
+    m.leave(scope.returns, evaluate(node.value, m, scope) if node.value else None)
+
+
+@_run.register
+def _jump(node: ast.Break | ast.Continue, m: Machine, scope: Scope) -> None:
+    m.leave(scope.loops[-1][isinstance(node, ast.Continue)])
+
+
+@_run.register
+def _if(node: ast.If, m: Machine, scope: Scope) -> None:
+    test = condition(node.test, m, scope)
+    m.branch(test, lambda: run_block(node.body, m, scope), lambda: run_block(node.orelse, m, scope))
+
+
+@_run.register
+def _loop(node: ast.For | ast.While, m: Machine, scope: Scope) -> None:
+    def whole(breaks: Exit) -> None:
+        def body() -> None:
+            m.gather(lambda continues: _pass(node, m, scope, breaks, continues))
+            m.calls[-1].line = node.lineno
+
+        invariants = m.invariants.get(node)
+        exits = [breaks, scope.returns]
+        if isinstance(node, ast.While):
+            test = lambda: condition(node.test, m, scope)  # noqa: E731
+            Loop(m, scope, invariants, test, body, None, exits).run() if invariants else repeat(m, test, body)
+        elif invariants:
+            m.each(
+                evaluate(node.iter, m, scope),
+                lambda r: _counted(node, r, Loop(m, scope, invariants, None, body, None, exits)),
+            )
+        else:
+            for_each(m, evaluate(node.iter, m, scope), lambda item: (store(node.target, item, m, scope), body())[1])
+        run_block(node.orelse, m, scope)
+
+    m.gather(whole)
+
+
+def _pass(node: ast.For | ast.While, m: Machine, scope: Scope, breaks: Exit, continues: Exit) -> None:
+    scope.loops.append((breaks, continues))
+    try:
+        run_block(node.body, m, scope)
+    finally:
+        scope.loops.pop()
+
+
+def _counted(node: ast.For, over: Value, loop: Loop) -> None:
+    """A `for` loop with invariants. Afterwards its variable is the last value taken, as in Python."""
+    m, scope = loop.m, loop.scope
+    if not isinstance(over, range | Range) or not isinstance(node.target, ast.Name):
+        m.refuse("an invariant attaches only to `for NAME in range(...)` or to `while`")
+    name, over = node.target.id, Range(over.start, over.stop, over.step)
+    before = m.load(scope.variables).get(name, Gap.UNBOUND)
+    loop.counter = name, over
+    loop.run()
+    body = ast.Module(node.body, [])
+    shared = name not in scope.names or any(isinstance(part, ast.Nonlocal) for part in ast.walk(m.calls[-1].definition))
+    if not shared and name not in stored_names(own_nodes(body)):
+        last = over.at(t.sub(over.count(), t.integer(1)))
+        assign(m, scope, name, merge(t.lt(t.integer(0), over.count()), last, before))
+
+
+@_run.register
+def _match(node: ast.Match, m: Machine, scope: Scope) -> None:
+    subject = evaluate(node.subject, m, scope)
+
+    def from_case(cases: Sequence[ast.match_case]) -> None:
+        if cases:
+            case = cases[0]
+            matches = _matches(case.pattern, subject, m, scope)
+            taken = m.branch(matches, lambda: not case.guard or number(bool, condition(case.guard, m, scope)), bool)
+            m.branch(term_of(taken), lambda: run_block(case.body, m, scope), lambda: from_case(cases[1:]))
+
+    from_case(node.cases)
+
+
+def _matches(pattern: ast.pattern, subject: Value, m: Machine, scope: Scope) -> Term:
+    def in_turn(parts: Sequence[tuple[ast.pattern, Value]], stop_on: bool) -> Value:
+        if not parts:
+            return not stop_on
+        holds = _matches(*parts[0], m, scope)
+        return m.branch(holds if stop_on else t.not_(holds), lambda: stop_on, lambda: in_turn(parts[1:], stop_on))
+
+    def by_class(pattern: ast.MatchClass, value: Value) -> Value:
+        kind = evaluate(pattern.cls, m, scope)
+        if not m.call(isinstance, value, kind):
+            return False
+        positional = getattr(kind, "__match_args__", ())[: len(pattern.patterns)]
+        if len(positional) < len(pattern.patterns):
+            m.refuse(f"the pattern `{ast.unparse(pattern)}` is not supported")
+        fields = [objects.get_attribute(m, value, name) for name in (*positional, *pattern.kwd_attrs)]
+        return in_turn(list(zip([*pattern.patterns, *pattern.kwd_patterns], fields, strict=True)), False)
+
+    def by_items(parts: Sequence[ast.pattern], value: Value) -> Value:
+        if type_of(value) is list:
+            return m.each(m.load(value), lambda items: by_items(parts, items))
+        if isinstance(value, range | Range):
+            m.refuse("matching a range against a sequence is not supported")
+        fits = isinstance(value, tuple) and len(value) == len(parts)
+        return fits and in_turn(list(zip(parts, value, strict=True)), False)
+
+    match pattern:
+        case ast.MatchValue(value):
+            return operators.equal(m, subject, evaluate(value, m, scope))
+        case ast.MatchSingleton(constant):
+            return operators.identical(m, subject, constant)
+        case ast.MatchOr(options):
+            return term_of(in_turn([(option, subject) for option in options], True))
+        case ast.MatchAs(inner, name):
+            holds = _matches(inner, subject, m, scope) if inner else t.TRUE
+            if name:
+                m.branch(holds, lambda: assign(m, scope, name, subject), lambda: None)
+            return holds
+        case ast.MatchClass():
+            return term_of(m.each(subject, lambda value: by_class(pattern, value)))
+        case ast.MatchSequence(parts) if not any(isinstance(part, ast.MatchStar) for part in parts):
+            return term_of(m.each(subject, lambda value: by_items(parts, value)))
+    m.refuse(f"the pattern `{ast.unparse(pattern)}` is not supported")

@@ -1,0 +1,183 @@
+"""Some statements of a function as a subject: the variables that are declared before them become its inputs."""
+
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from laneproof.cut import syntax
+from laneproof.cut.cutter import spliced
+from laneproof.cut.standins import line_marker
+from laneproof.cut.subject import (
+    Conditions,
+    Subject,
+    assumed,
+    declare,
+    ensured,
+    require_whole,
+    stored,
+    template_parameters,
+    whole_function,
+)
+from laneproof.cut.syntax import Function, Source, Variable, last_line_of, line_of, text_of, words
+from laneproof.errors import InputError
+
+_LOCAL = ("declaration", "type_definition", "alias_declaration", "using_declaration", "enum_specifier", *syntax.CLASSES)
+_PARAMETERS = ("parameter_declaration", "optional_parameter_declaration")
+
+
+def some_lines(source: Source, lines: range, conditions: Conditions) -> Subject:
+    place = f"{source.path}:{lines[0]}"
+    touched = [f for f in source.functions if f.lines[0] <= lines[-1] and lines[0] <= f.lines[-1]]
+    if len(touched) != 1:
+        problem = "span several functions" if touched else "are in no function; for a hunk, give the whole file"
+        raise InputError(f"{place}: these lines {problem}")
+    function = touched[0]
+    if lines[0] <= line_of(function.node) and function.lines[-1] <= lines[-1]:
+        return whole_function(function, conditions)
+    statements = _statements(function.body, lines, place)
+    if statements[-1].end_byte >= function.body.end_byte:
+        require_whole(function)
+    text = _with_plain_returns(source, statements)
+    before, after = ensured(conditions.ensure)
+    setup, inputs, bound = _setup(
+        function, statements[0], words(" ".join([text, *conditions.assume, *conditions.ensure])), conditions
+    )
+    # The loop is what `break` and `continue` leave.
+    run = f"do {{{line_marker(source.path, line_of(statements[0]))}{text}\n{after}}} while (false);"
+    code = setup + assumed(conditions.assume) + before + run
+    return Subject(function, f"{function.name}:{lines[0]}-{lines[-1]}", inputs, code, conditions, frozenset(bound))
+
+
+def _statements(block: Node, lines: range, place: str) -> list[Node]:
+    """The run of whole statements on these lines, at the outermost level at which there is one."""
+    touched = [
+        node
+        for node in block.named_children
+        if node.type != "comment" and line_of(node) <= lines[-1] and lines[0] <= last_line_of(node)
+    ]
+    partial = [node for node in touched if line_of(node) < lines[0] or lines[-1] < last_line_of(node)]
+    whole = [node for node in touched if node not in partial and node.type.endswith(("statement", "loop", *_LOCAL))]
+    if whole and not any(node.type.endswith(("statement", "loop", *_LOCAL)) for node in partial):
+        return [inner for node in whole for inner in _without_label(node)]
+    if len(partial) == 1 and not whole and partial[0].type not in ("expression_statement", "return_statement"):
+        if any(node.type.endswith("statement") for node in list(syntax.descendants(partial[0]))[1:]):
+            return _statements(partial[0], lines, place)
+    if not partial:
+        raise InputError(f"{place}: there is no statement on these lines")
+    first, last = min(map(line_of, touched)), max(map(last_line_of, touched))
+    raise InputError(f"{place}: these lines cut through a statement; try --lines {first}:{last}")
+
+
+def _without_label(node: Node) -> list[Node]:
+    label = node.child_by_field_name("value")
+    return [child for child in node.named_children if child != label] if node.type == "case_statement" else [node]
+
+
+def _with_plain_returns(source: Source, statements: list[Node]) -> str:
+    edits = []
+    for statement in statements:
+        for node in syntax.descendants(statement, stop_at=("lambda_expression", "field_declaration_list")):
+            values = [child for child in node.named_children if child.type != "comment"]
+            if node.type == "return_statement" and values:
+                value = text_of(values[0])
+                value = (value[1:-1].strip(", ") or "0") if values[0].type == "initializer_list" else value
+                spare = "\n" * (text_of(node).count("\n") - value.count("\n"))
+                edits.append((*node.byte_range, f"{{ laneproof::call([&] {{ return {value}; }}); return; }}{spare}"))
+    return spliced(source, statements[0].start_byte, statements[-1].end_byte, edits)
+
+
+def _in_scope(statement: Node, function: Function) -> Iterator[Node]:
+    """The declarations that a statement can see, nearest first."""
+    node = statement
+    while node != function.node and node.parent:
+        earlier = [child for child in node.parent.named_children if child.end_byte <= node.start_byte]
+        if node.parent.type == "for_range_loop":
+            yield node.parent
+        for sibling in reversed(earlier):
+            if sibling.type in _LOCAL and node.parent != function.node:
+                yield sibling
+            elif sibling.type == "condition_clause" or sibling.type.endswith("declarator"):
+                yield from [
+                    n for n in syntax.descendants(sibling, _PARAMETERS) if n.type in ("declaration", *_PARAMETERS)
+                ][::-1]
+        node = node.parent
+
+
+def _setup(
+    function: Function, first: Node, used: set[str], conditions: Conditions
+) -> tuple[str, list[Variable], set[str]]:
+    """Declarations for all that the statements use: constants, types and lambdas as written, and the rest as inputs."""
+    code, inputs = "", []
+    bound: set[str] = set()
+    for_types: set[str] = set()
+    visible = list(_in_scope(first, function))
+    varying = {
+        text_of(name) for node in visible if not _stands_as_written(node, set()) for name in syntax.declared_names(node)
+    }
+    for node in reversed(visible):
+        if not _stands_as_written(node, varying):
+            varying |= set(map(text_of, syntax.declared_names(node)))
+    for node in visible:
+        here = line_marker(function.source.path, line_of(node))
+        if _stands_as_written(node, varying) and not any(map(conditions.type_of, _names(node))):
+            if (_names(node) - bound) & (used | for_types) or text_of(node).startswith("using namespace"):
+                code = f"{here}{text_of(node)};{code}"
+                bound |= _names(node)
+                used |= words(text_of(node))
+            continue
+        for variable in _variables(node, conditions)[::-1]:
+            name = variable.name
+            if name in bound or name not in used | for_types:
+                continue
+            if "auto" in words(variable.type):
+                raise InputError(
+                    f"{function.source.path}:{line_of(node)}: give the type of {name}, as in --var {name}:u32"
+                )
+            made = declare(name) if name in used else f"auto &{name} = laneproof::unused<laneproof_{name}>();"
+            code = f"{here}using laneproof_{name} = {stored(variable.type)};{made}{code}"
+            inputs += [variable] * (name in used)
+            bound.add(name)
+            for_types |= words(variable.type)
+    for name, kind in template_parameters(function):
+        chosen = conditions.type_of(name)
+        if name in used | for_types and (kind or chosen):
+            code = (f"using laneproof_{name} = {kind};{declare(name)}" if kind else f"using {name} = {chosen};") + code
+            bound.add(name)
+    return code, inputs[::-1], bound
+
+
+def _names(node: Node) -> set[str]:
+    if node.type in ("declaration", "type_definition"):
+        return set(map(text_of, syntax.declared_names(node)))
+    return (
+        words(text_of(node))
+        if node.type in ("using_declaration", "enum_specifier")
+        else {text_of(node.child_by_field_name("name"))}
+    )
+
+
+def _stands_as_written(node: Node, varying: set[str]) -> bool:
+    if node.type != "declaration":
+        return node.type in _LOCAL
+    values = [declarator.child_by_field_name("value") for declarator in node.children_by_field_name("declarator")]
+    if all(value and value.type == "lambda_expression" for value in values):
+        return True
+    qualifiers = {text_of(child) for child in node.children if child.type == "type_qualifier"}
+    parts = [part for value in values if value for part in syntax.descendants(value)]
+    known = not any(part.type == "call_expression" or text_of(part) in varying for part in parts)
+    return "constexpr" in qualifiers or ("const" in qualifiers and all(values) and known)
+
+
+def _variables(node: Node, conditions: Conditions) -> list[Variable]:
+    found = []
+    for declarator in node.children_by_field_name("declarator"):
+        variable = syntax.variable_of(node, declarator)
+        value = text_of(declarator.child_by_field_name("value") or node.child_by_field_name("value"))
+        if node.type == "for_range_loop":
+            value = f"*laneproof::begin_of({text_of(node.child_by_field_name('right'))})"
+        if "auto" in words(variable.type) and value:
+            variable = Variable(variable.name, f"decltype({value})")
+        found.append(variable)
+    if not all(variable.name for variable in found):  # a structured binding
+        found = [Variable(text_of(name), "auto") for name in syntax.declared_names(node)]
+    return [Variable(variable.name, conditions.type_of(variable.name) or variable.type) for variable in found]

@@ -1,0 +1,144 @@
+"""Wraps a subject in the C++ that reaches it: its scope, the fields of its types, and the state that it shares."""
+
+import re
+from collections.abc import Iterator
+
+from laneproof.cut import syntax
+from laneproof.cut.cutter import Cut, Request
+from laneproof.cut.pieces import Piece
+from laneproof.cut.standins import line_marker
+from laneproof.cut.subject import OURS, Subject, is_const
+from laneproof.cut.syntax import Variable, text_of, words
+
+ENTRY = "laneproof_entry"
+
+
+class Harness:
+    def __init__(self, subject: Subject) -> None:
+        self.subject = subject
+        function = subject.function
+        self._scope = function.qualified_name.split("::")[:-1]
+        further = [v for v in subject.conditions.variables if v.name not in subject.bound]
+        self._fields = [v for v in further if re.search(rf"\bthis\s*->\s*{v.name}\b", text_of(function.node))]
+        self._globals = [v for v in further if v not in self._fields]
+        fields = {owner: "".join(map(_definition, self._fields)) for owner in self._scope[-1:]}
+        self.request = Request(function.source, frozenset(words(subject.code) | set(self._scope)), fields=fields)
+
+    def before(self, cut: Cut) -> str:
+        """Each `--var` that nothing in the file declares."""
+        return line_marker("--var", 1) + "".join(map(_definition, self._undeclared(cut)))
+
+    def after(self, cut: Cut) -> str:
+        function = self.subject.function
+        in_class = any(node.type in syntax.CLASSES for node in function.enclosing)
+        owner = "::".join(self._scope) if in_class or (self._scope and not cut.is_namespace(self._scope[-1])) else ""
+        namespaces = [name for name in self._scope if cut.is_namespace(name)]
+        state = {variable.name: f"::{variable.name}" for variable in self._undeclared(cut)}
+        state |= {piece.declared[0][-1]: _qualified(piece, piece.declared[0]) for piece in shared_state(cut)[0]}
+        text = OURS + "".join(_defined(piece) for piece in shared_state(cut)[0] if "extern" in piece.uses)
+        if owner and not any(self._scope[-1] in (*piece.type_name, piece.owner) for piece in cut.kept):
+            text += f"struct {self._scope[-1]} {{{self.request.fields[self._scope[-1]]}}};"
+        text += "namespace laneproof {" + "".join(dict(_parts(cut)).values())
+        if owner and not any(self._scope[-1:] == [*piece.type_name[-1:]] for piece in cut.kept):
+            text += _class_parts("", owner, "".join(f"LANEPROOF_FIELD({field.name})" for field in self._fields))
+        fill = "".join(f'laneproof::Fill::visit(laneproof_field(0, "{name}"), {path});' for name, path in state.items())
+        show = "".join(f'laneproof::show("{name}", {path});' for name, path in state.items())
+        if owner and not is_const(function):
+            show += f'laneproof::show("this", *(::{owner} *)this);'
+        text += "}" + "".join(f"namespace {name} {{" for name in namespaces)
+        text += f"\nstruct LaneproofHarness{f' : ::{owner}' if owner else ''} {{ void laneproof_run() {{"
+        text += f"{fill}{self.subject.code}{show * self.subject.shows_state}}}}};" + "}" * len(namespaces)
+        harness = "::".join(["", *namespaces, "LaneproofHarness"])
+        made = f'(({harness} &)laneproof::any<::{owner}>("this"))' if owner else f"{harness}()"
+        return f'{text}\nextern "C" void {ENTRY}() {{ {made}.laneproof_run(); }}\n'
+
+    def _undeclared(self, cut: Cut) -> list[Variable]:
+        declared = {name for piece in cut.kept for name in piece.names}
+        return [variable for variable in self._globals if variable.name not in declared]
+
+
+def shared_state(cut: Cut) -> tuple[list[Piece], list[Piece]]:
+    """The variables outside functions that the code uses: those that may hold anything, and those never written."""
+    used = cut.request.names.union(*[piece.free_names for piece in cut.kept if piece.body], *cut.macros.values())
+    variables = [
+        piece
+        for piece in cut.kept
+        if piece.is_variable
+        and piece.names & used
+        and (not piece.parent or "inline" in piece.uses)
+        and not any(text_of(child) in ("const", "constexpr") for child in piece.node.children)
+    ]
+    variables = list({tuple(piece.names): piece for piece in variables}.values())
+    fixed = [piece for piece in variables if "=" in piece.text and not _may_change(piece, cut)]
+    return [piece for piece in variables if piece not in fixed], fixed
+
+
+def _may_change(variable: Piece, cut: Cut) -> bool:
+    name = rf"\b(?:{'|'.join(variable.names)})\b"
+    target = rf"{name}(?:\s*\[[^;]*?\]|\.\w+)*\s*"
+    writes = rf"{target}(?:(?:[-+*/%&|^]|<<|>>)?=(?!=)|\+\+|--)|(?:\+\+|--|[(,=]\s*&|&\s*\w+\s*=)\s*{name}"
+    return any(re.search(writes, piece.text) for piece in cut.pieces if piece.body)
+
+
+def _definition(variable: Variable) -> str:
+    return f"using laneproof_{variable.name} = {variable.type}; laneproof_{variable.name} {variable.name};"
+
+
+def _defined(piece: Piece) -> str:
+    name = piece.declared[0][-1]
+    return (
+        "".join(f"namespace {part} {{" for part in piece.scope) + f"decltype({name}) {name};" + "}" * len(piece.scope)
+    )
+
+
+def _qualified(piece: Piece, name: tuple[str, ...]) -> str:
+    return "::".join(["", *piece.scope, *name])
+
+
+def _parts(cut: Cut) -> Iterator[tuple[str, str]]:
+    """For each type, the specialisation that lists its fields or enumerators."""
+    for piece in cut.kept:
+        kind, name = piece.defined_type, _qualified(piece, piece.type_name)
+        if not kind or not piece.type_name or kind.type == "union_specifier" or _inside_template(piece.parent):
+            continue
+        if kind.type == "enum_specifier":
+            labels = "".join(
+                f'laneproof_label(place, uint64_t({name}::{e}), "{e}");' for e in _plain_enumerators(piece)
+            )
+            yield name, f"\ntemplate <> struct Parts<{name}> {{ static void label(int place) {{{labels}}} }};"
+        elif "<" not in text_of(kind.child_by_field_name("name")):
+            listed = piece.node.parent.child_by_field_name("parameters") if piece.node.parent else None
+            parameters = [text_of(node).partition("=")[0].strip() for node in listed.named_children] if listed else []
+            arguments = [re.findall(r"\w+", text)[-1] + "..." * ("..." in text) for text in parameters]
+            full = f"{name}<{', '.join(arguments)}>" if arguments else name
+            yield name, _class_parts(", ".join(parameters), full, "".join(_visits(piece, cut)))
+
+
+def _plain_enumerators(piece: Piece) -> list[str]:
+    """None where the preprocessor has a say in the list, so that every value is tried."""
+    return [] if "#" in piece.text else piece.enumerators
+
+
+def _inside_template(piece: Piece | None) -> bool:
+    return piece is not None and (piece.text.startswith("template") or _inside_template(piece.parent))
+
+
+def _class_parts(parameters: str, name: str, visits: str) -> str:
+    each = f"template <class V, class Whole> static void each(int place, Whole &whole) {{{visits}}}"
+    return f"\ntemplate <{parameters}> struct Parts<{name}> {{ {each} }};"
+
+
+def _visits(piece: Piece, cut: Cut) -> Iterator[str]:
+    assert piece.defined_type
+    clauses = [child for child in piece.defined_type.children if child.type == "base_class_clause"]
+    for base in clauses[0].named_children if clauses and piece not in cut.hollow else ():
+        if base.type not in ("access_specifier", "comment"):
+            yield f"visit_base<V>(place, (typename Whole::{syntax.name_parts(base)[-1]} &)whole);"
+    for member in piece.members:
+        if member.is_variable and "static" not in member.uses:
+            for name in syntax.declared_names(member.node):
+                width = name.next_sibling if name.next_sibling and name.next_sibling.type == "bitfield_clause" else None
+                size = f", {text_of(width)[1:]}" if width else ""
+                yield f"LANEPROOF_{'BITS' if width else 'FIELD'}({text_of(name)}{size})"
+        elif member.defined_type and not member.type_name and member.members:
+            yield 'laneproof_unsupported("a value with an unnamed struct or union in it");'

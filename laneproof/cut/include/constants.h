@@ -1,0 +1,276 @@
+// LLVM's integer and vector constants, with undef, poison and the canonical form of each vector, as in LLVM 22.
+#include "apint.h"
+#include "ranges.h"
+#include "types.h"
+
+// Declares that equal constants are one object. The checker then compares such pointers by `laneproof_same`.
+extern "C" void laneproof_uniqued(const void *object);
+
+namespace standins {
+class Value;
+class Constant;
+
+struct Use {
+  Constant *used;
+  Value *get() const { return (Value *)used; }
+  operator Value *() const { return get(); }
+  Value *operator->() const { return get(); }
+};
+
+// One layout serves every class, so that a constant whose class depends on the inputs is still one object.
+class Value {
+public:
+  enum Form : uint8_t { Integer, Undef, Poison, Zero, Lanes, DataLanes, BitCast, Call };
+  Form form;
+  Type *type;
+  uint64_t number;   // an integer's low 64 bits; zero for undef and poison
+  const APInt *wide; // an integer of more than 64 bits
+  Use *parts;        // a vector's lanes, whatever its form, or the operands
+  unsigned partCount;
+
+  Type *getType() const { return type; }
+  LLVMContext &getContext() const { return type->getContext(); }
+};
+
+class User : public Value {
+public:
+  unsigned getNumOperands() const { return form == Lanes || form >= BitCast ? partCount : 0; }
+  Use *op_begin() const { return parts; }
+  Use *op_end() const { return parts + getNumOperands(); }
+  iterator_range<Use *> operands() const { return {op_begin(), op_end()}; }
+  iterator_range<Use *> operand_values() const { return operands(); }
+  Value *getOperand(unsigned index) const {
+    detail::require(index < getNumOperands(), "getOperand past the last operand");
+    return parts[index];
+  }
+};
+
+class Constant : public User {
+protected:
+  static Constant *make(Form form, Type *type, uint64_t number, Use *parts = nullptr, unsigned partCount = 0,
+                        const APInt *wide = nullptr) {
+    Constant *made = new Constant{{{form, type, number, wide, parts, partCount}}};
+#ifdef LANEPROOF_NATIVE
+    struct Known { Constant *constant; Known *next; };
+    static Known *all = nullptr;
+    for (Known *known = all; known; known = known->next)
+      if (known->constant->same(made)) return known->constant;
+    all = new Known{made, all};
+#else
+    laneproof_uniqued(made);
+#endif
+    return made;
+  }
+  static Constant *vector(Constant *const *lanes, unsigned count) {
+    detail::require(count != 0, "a vector of no lanes");
+    Use *parts = new Use[count];
+    Type *element = lanes[0]->type;
+    const unsigned bits = element->getIntegerBitWidth();
+    detail::modelled(bits <= 64, "a lane of more than 64 bits");
+    bool zero = true, undef = true, poison = true, numbers = bits == 8 || bits == 16 || bits == 32 || bits == 64;
+    for (unsigned i = 0; i < count; ++i) {
+      Constant *lane = parts[i].used = lanes[i];
+      detail::require(lane->type == element, "a vector whose lanes differ in type");
+      const Form form = lane->form;
+      zero &= (form == Integer) & (lane->number == 0), numbers &= form == Integer;
+      undef &= form == Undef, poison &= form == Poison;
+    }
+    const Form form = zero ? Zero : undef ? Undef : poison ? Poison : numbers ? DataLanes : Lanes;
+    return make(form, FixedVectorType::get(element, count), 0, parts, count);
+  }
+  // A scalar itself, or a vector that has it in every lane.
+  static Constant *spread(Type *type, Constant *scalar) {
+    if (!type->isVectorTy()) return scalar;
+    const SmallVector<Constant *> lanes(((FixedVectorType *)type)->getNumElements(), scalar);
+    return vector(lanes.data(), lanes.size());
+  }
+  bool any_lane(Form wanted) const {
+    bool found = false;
+    for (unsigned i = 0; type->isVectorTy() && i < partCount; ++i) found |= parts[i].used->form == wanted;
+    return found;
+  }
+
+public:
+  static bool classof(const Value *value) { return value->form != Call; }
+  bool same(const Constant *other) const {
+    if (type != other->type || partCount != other->partCount) return false;
+    bool equal = (form == other->form) & (number == other->number);
+    if (wide && other->wide) equal &= *wide == *other->wide;
+    for (unsigned i = 0; i < partCount; ++i) equal &= parts[i].used->same(other->parts[i].used);
+    return equal;
+  }
+  static Constant *getIntegerValue(Type *type, const APInt &value) {
+    detail::require(value.getBitWidth() == type->getScalarSizeInBits(), "an APInt whose width is not its type's");
+    const APInt *wide = value.getBitWidth() > 64 ? new APInt(value) : nullptr;
+    return spread(type, make(Integer, type->getScalarType(), *value.getRawData(), nullptr, 0, wide));
+  }
+  static Constant *getNullValue(Type *type) { return getIntegerValue(type, APInt(type->getScalarSizeInBits(), 0)); }
+  static Constant *getAllOnesValue(Type *type) { return getIntegerValue(type, APInt::getAllOnes(type->getScalarSizeInBits())); }
+
+  bool isNullValue() const { return (form == Zero) | ((form == Integer) & (wide ? wide->isZero() : number == 0)); }
+  bool isZeroValue() const { return isNullValue(); }
+  bool isAllOnesValue() const {
+    const unsigned bits = type->getScalarSizeInBits();
+    if (!type->isVectorTy()) return (form == Integer) & (wide ? wide->isAllOnes() : bits <= 64 && number == maxUIntN(bits));
+    bool all = form != BitCast;
+    for (unsigned i = 0; i < partCount; ++i) all &= parts[i].used->isAllOnesValue();
+    return all;
+  }
+  bool isOneValue() const { return same(getIntegerValue(type, APInt(type->getScalarSizeInBits(), 1))); }
+  bool containsPoisonElement() const { return any_lane(Poison); }
+  bool containsUndefElement() const { return any_lane(Undef); }
+  bool containsUndefOrPoisonElement() const { return any_lane(Undef) | any_lane(Poison); }
+  bool containsConstantExpression() const { return any_lane(BitCast); }
+  Constant *getOperand(unsigned index) const { return (Constant *)User::getOperand(index); }
+  Constant *getAggregateElement(unsigned index) const {
+    detail::require(type->isVectorTy(), "getAggregateElement of a scalar");
+    return index < partCount ? parts[index].used : nullptr;
+  }
+  Constant *getAggregateElement(Constant *index) const {
+    return index->form == Integer ? getAggregateElement(unsigned(index->number)) : nullptr;
+  }
+  Constant *getSplatValue(bool allowPoison = false) const {
+    Constant *splat = getAggregateElement(0u);
+    bool all = form != Undef;
+    for (unsigned i = 1; i < partCount; ++i) {
+      if (allowPoison && splat->form == Poison) splat = parts[i].used;
+      all &= splat->same(parts[i].used) | (allowPoison & (parts[i].used->form == Poison));
+    }
+    return all ? splat : nullptr;
+  }
+  APInt getUniqueInteger() const {
+    const Constant *scalar = type->isVectorTy() ? getSplatValue() : this;
+    detail::require(scalar && scalar->form == Integer, "getUniqueInteger of a constant that holds no one integer");
+    return scalar->wide ? *scalar->wide : APInt(type->getScalarSizeInBits(), scalar->number, false, true);
+  }
+};
+
+class ConstantInt : public Constant {
+public:
+  static bool classof(const Value *value) { return value->form == Integer; }
+  // LLVM 22 drops the bits that do not fit.
+  static Constant *get(Type *type, uint64_t value, bool isSigned = false, bool = true) {
+    const unsigned bits = type->getScalarSizeInBits();
+    if (bits > 64) return getIntegerValue(type, APInt(bits, value, isSigned));
+    return spread(type, make(Integer, type->getScalarType(), value & (UINT64_MAX >> (64 - bits))));
+  }
+  static ConstantInt *get(IntegerType *type, uint64_t value, bool isSigned = false, bool = true) {
+    return (ConstantInt *)get((Type *)type, value, isSigned);
+  }
+  static Constant *get(Type *type, const APInt &value) { return getIntegerValue(type, value); }
+  static ConstantInt *get(LLVMContext &context, const APInt &value) {
+    return (ConstantInt *)getIntegerValue(IntegerType::get(context, value.getBitWidth()), value);
+  }
+  template <class T> static auto getSigned(T *type, int64_t value) { return get(type, value, true); }
+  static ConstantInt *getBool(LLVMContext &context, bool value) { return get(Type::getInt1Ty(context), value); }
+  static ConstantInt *getTrue(LLVMContext &context) { return getBool(context, true); }
+  static ConstantInt *getFalse(LLVMContext &context) { return getBool(context, false); }
+  static Constant *getBool(Type *type, bool value) { return get(type, value); }
+  static Constant *getTrue(Type *type) { return get(type, 1); }
+  static Constant *getFalse(Type *type) { return get(type, 0); }
+
+  IntegerType *getIntegerType() const { return (IntegerType *)type; }
+  unsigned getBitWidth() const { return type->getScalarSizeInBits(); }
+  APInt getValue() const { return getUniqueInteger(); }
+  uint64_t getZExtValue() const { return wide ? wide->getZExtValue() : number; }
+  int64_t getSExtValue() const { return wide ? wide->getSExtValue() : SignExtend64(number, getBitWidth()); }
+  uint64_t getLimitedValue(uint64_t limit = UINT64_MAX) const { return getValue().getLimitedValue(limit); }
+  bool isZero() const { return isNullValue(); }
+  bool isOne() const { return isOneValue(); }
+  bool isMinusOne() const { return isAllOnesValue(); }
+  bool isNegative() const { return getValue().isNegative(); }
+};
+
+// Every lane is an integer, so none is one of these.
+class ConstantFP : public Constant {
+public:
+  static bool classof(const Value *) { return false; }
+};
+
+class UndefValue : public Constant {
+public:
+  static bool classof(const Value *value) { return (value->form == Undef) | (value->form == Poison); }
+  static UndefValue *get(Type *type) { return (UndefValue *)spread(type, make(Undef, type->getScalarType(), 0)); }
+};
+
+class PoisonValue : public UndefValue {
+public:
+  static bool classof(const Value *value) { return value->form == Poison; }
+  static PoisonValue *get(Type *type) { return (PoisonValue *)spread(type, make(Poison, type->getScalarType(), 0)); }
+};
+
+class ConstantAggregateZero : public Constant {
+public:
+  static bool classof(const Value *value) { return value->form == Zero; }
+  static ConstantAggregateZero *get(Type *type) { return (ConstantAggregateZero *)getNullValue(type); }
+};
+
+class ConstantAggregate : public Constant {
+public:
+  static bool classof(const Value *value) { return value->form == Lanes; }
+};
+
+class ConstantVector : public ConstantAggregate {
+public:
+  static Constant *get(ArrayRef<Constant *> lanes) { return vector(lanes.data(), lanes.size()); }
+  static Constant *getSplat(ElementCount lanes, Constant *scalar) { return spread(VectorType::get(scalar->type, lanes), scalar); }
+  FixedVectorType *getType() const { return (FixedVectorType *)type; }
+};
+
+class ConstantDataSequential : public Constant {
+public:
+  static bool classof(const Value *value) { return value->form == DataLanes; }
+  uint64_t getNumElements() const { return partCount; }
+  Type *getElementType() const { return type->getScalarType(); }
+  Constant *getElementAsConstant(unsigned index) const {
+    detail::require(index < partCount, "an element past the end of a ConstantDataVector");
+    return parts[index].used;
+  }
+  uint64_t getElementAsInteger(unsigned index) const { return getElementAsConstant(index)->number; }
+  APInt getElementAsAPInt(unsigned index) const { return getElementAsConstant(index)->getUniqueInteger(); }
+};
+
+class ConstantDataVector : public ConstantDataSequential {
+public:
+  FixedVectorType *getType() const { return (FixedVectorType *)type; }
+  bool isSplat() const { return getSplatValue(); }
+};
+
+class ConstantExpr : public Constant {
+  static Constant *joined(const Constant *lanes, Type *type) {
+    const unsigned bits = lanes->type->getScalarSizeInBits();
+    if (type->getScalarSizeInBits() <= 64) {
+      uint64_t all = 0;
+      for (unsigned i = 0; i < lanes->partCount; ++i) all |= lanes->parts[i].used->number << i * bits;
+      return make(Integer, type, all);
+    }
+    APInt all(type->getScalarSizeInBits(), 0);
+    for (unsigned i = 0; i < lanes->partCount; ++i) all.insertBits(lanes->parts[i].used->number, i * bits, bits);
+    return getIntegerValue(type, all);
+  }
+
+public:
+  static bool classof(const Value *value) { return value->form == BitCast; }
+  // Without a data layout, only a vector that is the same in every bit folds.
+  static Constant *getBitCast(Constant *from, Type *type) {
+    if (from->type == type) return from;
+    detail::require(from->type->getPrimitiveSizeInBits() == type->getPrimitiveSizeInBits(), "a bitcast between types of different sizes");
+    detail::modelled(!type->isVectorTy(), "a bitcast to a vector");
+    const bool ones = from->isAllOnesValue(), undefined = UndefValue::classof(from);
+    const Form form = undefined ? from->form : (ones | (from->form == Zero)) ? Integer : BitCast;
+    if (type->getScalarSizeInBits() > 64 && form == Integer) return joined(from, type);
+    const uint64_t number = ones && type->getScalarSizeInBits() <= 64 ? UINT64_MAX >> (-type->getScalarSizeInBits() & 63) : 0;
+    return form == BitCast ? make(form, type, 0, new Use[1]{{from}}, 1) : make(form, type, number);
+  }
+  // An undef or poison lane among others becomes zero.
+  Constant *folded() const { return joined(parts[0].used, type); }
+};
+
+inline Constant *ConstantFoldConstant(const Constant *constant, const DataLayout &, const void * = nullptr) {
+  return ConstantExpr::classof(constant) ? ((const ConstantExpr *)constant)->folded() : const_cast<Constant *>(constant);
+}
+} // namespace standins
+
+#ifndef LANEPROOF_NATIVE
+extern "C" bool laneproof_same(const standins::Constant *a, const standins::Constant *b) { return a->same(b); }
+#endif

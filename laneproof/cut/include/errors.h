@@ -1,0 +1,21 @@
+// LLVM's and IGC's ways to stop, and their debug output, which does nothing here.
+#define llvm_unreachable(...) laneproof_fail("llvm_unreachable is reached: " #__VA_ARGS__)
+#define report_fatal_error(...) laneproof_fatal_error("fatal error: " #__VA_ARGS__)
+#define reportFatalInternalError(...) laneproof_fatal_error("fatal error: " #__VA_ARGS__)
+#define reportFatalUsageError(...) laneproof_fatal_error("fatal error: " #__VA_ARGS__)
+#define LLVM_BUILTIN_UNREACHABLE __builtin_unreachable()
+#define LLVM_DEBUG(...) ((void)0)
+#define DEBUG_WITH_TYPE(...) ((void)0)
+#define LLVM_LIKELY(condition) (static_cast<bool>(condition))
+#define LLVM_UNLIKELY(condition) (static_cast<bool>(condition))
+#define LLVM_FALLTHROUGH [[fallthrough]]
+#define IGC_ASSERT(condition) assert(condition)
+#define IGC_ASSERT_EXIT(condition) assert(condition)
+#define IGC_ASSERT_MESSAGE(condition, ...) assert(condition)
+#define IGC_ASSERT_EXIT_MESSAGE(condition, ...) assert(condition)
+#define IGC_ASSERT_UNREACHABLE() laneproof_fail("IGC_ASSERT_UNREACHABLE is reached")
+
+// A function, so that `llvm::report_fatal_error(...)` expands to a call too.
+namespace llvm {
+[[noreturn]] inline void laneproof_fatal_error(const char *why) { laneproof_fail(why); }
+} // namespace llvm

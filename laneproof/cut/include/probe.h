@@ -1,0 +1,158 @@
+// Gives a value of any plain type symbolic contents, and shows the checker what one holds.
+// A place is a number that stands for a path such as `layout.sizes[2]`; place 0 is the root.
+#include <new>
+
+extern "C" {
+int laneproof_field(int place, const char *name);
+int laneproof_item(int place, uint64_t index);
+// The low or the high half of an input of `bits` bits. A bool has 0 bits.
+uint64_t laneproof_input(int place, unsigned bits, bool is_signed, bool high);
+uint64_t laneproof_length(int place, uint64_t most);
+void laneproof_label(int place, uint64_t value, const char *name);
+// Whether the code treats this pointer as the address of one object.
+bool laneproof_points_to_one(int place, bool to_class);
+void laneproof_opaque(int place);
+void laneproof_output(int place, unsigned bits, bool is_signed, uint64_t low, uint64_t high);
+// The assumptions hold. Failures before this only put an input outside the domain.
+void laneproof_begin();
+void laneproof_end();
+}
+
+namespace laneproof {
+using namespace standins::detail;
+constexpr uint64_t longest = 8;
+
+// Specialised for each class and enumeration of the file.
+template <class T> struct Parts;
+
+#define LANEPROOF_TRAIT(name, expression)                                                                              \
+  template <class T, class = void> constexpr bool name = false;                                                        \
+  template <class T> constexpr bool name<T, decltype(void(expression))> = true;
+LANEPROOF_TRAIT(has_parts, sizeof(Parts<T>))
+LANEPROOF_TRAIT(has_remainder, some<T>() % 1)
+LANEPROOF_TRAIT(is_optional, some<T &>().emplace(some<T &>().value_or(*some<T &>())))
+LANEPROOF_TRAIT(is_pair, some<typename T::first_type>())
+LANEPROOF_TRAIT(is_array, some<T &>().fill(some<T &>()[0]))
+LANEPROOF_TRAIT(grows, some<T &>().push_back(*some<T &>().data()))
+LANEPROOF_TRAIT(is_view, some<T &>().drop_front().data())
+LANEPROOF_TRAIT(is_alignment, Log2(T(some<T>().value())))
+template <class T> constexpr bool is_number = has_remainder<T> && !__is_class(T) && !__is_enum(T);
+template <class T> using Bare = typename bare<T>::type;
+template <class T> constexpr unsigned bits_of = same<T, bool> ? 0 : width<T>;
+
+// Calls `visit` only if it compiles: the preprocessor, or the cut, may have taken a field away.
+template <class T, class F> auto if_there(T &x, F visit, int) -> decltype(visit(x)) { visit(x); }
+template <class T, class F> void if_there(T &, F, long) {}
+#define LANEPROOF_PART(name, action)                                                                                   \
+  if_there(whole, [=](auto &x) -> decltype(void(x.name)) { action; }, 0);
+#define LANEPROOF_FIELD(name) LANEPROOF_PART(name, V::visit(laneproof_field(place, #name), x.name))
+#define LANEPROOF_BITS(name, bits)                                                                                     \
+  LANEPROOF_PART(name, if constexpr (same<V, Show>) V::number(laneproof_field(place, #name), x.name);                  \
+                 else x.name = V::template number<decltype(x.name)>(laneproof_field(place, #name), bits))
+
+template <class V, class Base> void visit_base(int place, Base &base) {
+  if constexpr (has_parts<Base>) Parts<Base>::template each<V>(place, base);
+  else if constexpr (!__is_empty(Base)) V::visit(place, base);
+}
+
+// Writes to memory that holds no object yet.
+struct Fill {
+  template <class T> static T *make(int place, size_t count = 1) {
+    T *all = static_cast<T *>(::operator new(sizeof(T) * count));
+    if (count == 1) visit(place, *all);
+    return all;
+  }
+  template <class T> static T number(int place, unsigned bits) {
+    if constexpr (__is_enum(T)) {
+      const T value = T(number<__underlying_type(T)>(place, bits));
+      if constexpr (has_parts<T>) Parts<T>::label(place);
+      return value;
+    } else if constexpr (sizeof(T) > 8)
+      return T((unsigned __int128)laneproof_input(place, bits, is_signed<T>, true) << 64 | laneproof_input(place, bits, is_signed<T>, false));
+    else return T(laneproof_input(place, bits, is_signed<T>, false));
+  }
+  template <class T, size_t N> static void visit(int place, T (&array)[N]) {
+    for (size_t i = 0; i < N; ++i) visit(laneproof_item(place, i), array[i]);
+  }
+  template <class T> static void visit(int place, T &target) {
+    using Plain = Bare<T>;
+    Plain &x = const_cast<Plain &>(target);
+    if constexpr (is_number<Plain> || __is_enum(Plain)) x = number<Plain>(place, bits_of<Plain>);
+    else if constexpr (has_parts<Plain>) {
+      if constexpr (__is_polymorphic(Plain) && __is_constructible(Plain)) new (&x) Plain();
+      else if constexpr (__is_polymorphic(Plain)) laneproof_unsupported("an input with virtual functions and no default constructor");
+      Parts<Plain>::template each<Fill>(place, x);
+    } else library(place, x, 0);
+  }
+  template <class T, class = decltype(sizeof(T))> static void library(int place, T *&pointer, int) {
+    pointer = laneproof_points_to_one(place, __is_class(T)) ? make<Bare<T>>(place) : nullptr;
+  }
+  template <class T> static void library(int place, T &x, long) {
+    if constexpr (is_optional<T>) {
+      new (&x) T();
+      if (number<bool>(laneproof_field(place, "?"), 0)) x.emplace(*make<typename T::value_type>(place));
+    } else if constexpr (is_pair<T>) {
+      visit(laneproof_field(place, "first"), x.first), visit(laneproof_field(place, "second"), x.second);
+    } else if constexpr (is_array<T>) {
+      for (size_t i = 0; i < x.size(); ++i) visit(laneproof_item(place, i), x[i]);
+    } else if constexpr (grows<T>) {
+      new (&x) T();
+      const uint64_t length = laneproof_length(laneproof_field(place, "#"), longest);
+      for (uint64_t i = 0; i < longest && i < length; ++i) x.push_back(*make<typename T::value_type>(laneproof_item(place, i)));
+    } else if constexpr (is_view<T>) {
+      const uint64_t length = laneproof_length(laneproof_field(place, "#"), longest);
+      auto *items = make<Bare<decltype(*x.data())>>(place, longest);
+      for (uint64_t i = 0; i < longest && i < length; ++i) visit(laneproof_item(place, i), items[i]);
+      new (&x) T(items, length);
+    } else if constexpr (is_alignment<T>) {
+      new (&x) T(uint64_t(1) << number<unsigned>(laneproof_field(place, "log2"), 6));
+    } else {
+      laneproof_opaque(place);
+      if constexpr (__is_constructible(T)) new (&x) T();
+    }
+  }
+};
+
+struct Show {
+  template <class T> static void number(int place, T x) {
+    if constexpr (__is_enum(T)) {
+      number(place, __underlying_type(T)(x));
+      if constexpr (has_parts<T>) Parts<T>::label(place);
+    } else if constexpr (sizeof(T) > 8) laneproof_output(place, 128, is_signed<T>, uint64_t(x), uint64_t(x >> 64));
+    else laneproof_output(place, bits_of<T>, is_signed<T>, uint64_t(x), 0);
+  }
+  template <class T, size_t N> static void visit(int place, const T (&array)[N]) {
+    for (size_t i = 0; i < N; ++i) visit(laneproof_item(place, i), array[i]);
+  }
+  template <class T> static void visit(int place, const T &x) {
+    if constexpr (is_number<T> || __is_enum(T)) number(place, x);
+    else if constexpr (has_parts<T>) Parts<T>::template each<Show>(place, const_cast<T &>(x));
+    else if constexpr (is_optional<T>) {
+      number(laneproof_field(place, "?"), x.has_value());
+      if (x) visit(place, *x);
+    } else if constexpr (is_pair<T>) {
+      visit(laneproof_field(place, "first"), x.first), visit(laneproof_field(place, "second"), x.second);
+    } else if constexpr (is_array<T> || grows<T> || is_view<T>) {
+      if constexpr (!is_array<T>) number(laneproof_field(place, "#"), uint64_t(x.size()));
+      for (size_t i = 0; i < x.size(); ++i) visit(laneproof_item(place, i), x[i]);
+    } else if constexpr (is_alignment<T>) number(place, x.value());
+    else laneproof_opaque(place);
+  }
+};
+
+template <class T> Bare<T> &any(const char *name) { return *Fill::make<Bare<T>>(laneproof_field(0, name)); }
+// For a variable that only lends its type to another.
+template <class T> Bare<T> &unused() { return *static_cast<Bare<T> *>(::operator new(sizeof(T))); }
+template <class R> auto begin_of(R &&range) -> decltype(range.begin());
+template <class T, size_t N> T *begin_of(T (&array)[N]);
+template <class T> void show(const char *name, const T &x) { Show::visit(laneproof_field(0, name), x); }
+
+struct Nothing {};
+template <> struct Parts<Nothing> {
+  template <class V> static void each(int, Nothing &) {}
+};
+template <class F> decltype(auto) call(F function) {
+  if constexpr (same<decltype(function()), void>) return function(), Nothing();
+  else return function();
+}
+} // namespace laneproof

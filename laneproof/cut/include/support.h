@@ -1,0 +1,38 @@
+// What every stand-in needs. No heavy standard header: compile time is most of a small check.
+#include <assert.h>
+#include <cstddef>
+#include <cstdint>
+#include <limits.h>
+
+extern "C" {
+// Ends the run with the verdict `unknown`: what follows is not modelled.
+[[noreturn]] void laneproof_unsupported(const char *what);
+// Ends the run with the verdict `refuted`.
+[[noreturn]] void laneproof_fail(const char *why);
+}
+
+namespace standins {
+namespace detail {
+template <class T> constexpr unsigned width = sizeof(T) * 8;
+template <class T> constexpr bool is_signed = T(-1) < T(0);
+template <bool First, class A, class B> struct choose { using type = A; };
+template <class A, class B> struct choose<false, A, B> { using type = B; };
+template <bool> struct only_if {};
+template <> struct only_if<true> { using type = int; };
+template <class A, class B> constexpr bool same = false;
+template <class A> constexpr bool same<A, A> = true;
+template <class T> struct bare { using type = T; };
+template <class T> struct bare<const T> : bare<T> {};
+template <class T> struct bare<volatile T> : bare<T> {};
+template <class T> struct bare<const volatile T> : bare<T> {};
+template <class T> struct bare<T &> : bare<T> {};
+template <class T> struct bare<T &&> : bare<T> {};
+template <class T> T &&some();
+constexpr void require(bool holds, const char *why) {
+  if (!holds) laneproof_fail(why);
+}
+constexpr void modelled(bool holds, const char *what) {
+  if (!holds) laneproof_unsupported(what);
+}
+} // namespace detail
+} // namespace standins

@@ -1,0 +1,178 @@
+"""A file as a list of declarations, each with the names that it gives and the names that it uses."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from tree_sitter import Node
+
+from laneproof.cut import syntax
+from laneproof.cut.syntax import CLASSES, Source, text_of, words
+
+_CONDITIONALS = ("preproc_if", "preproc_ifdef", "preproc_else", "preproc_elif", "preproc_elifdef", "ERROR")
+_DECLARATIONS = ("declaration", "field_declaration", "function_definition", "type_definition")
+_CALLED_UNNAMED = {"begin", "end", "get", "swap", "classof"}
+
+
+@dataclass(eq=False)
+class Piece:
+    source: Source
+    node: Node
+    """The declaration, inside any `template <...>` or `friend`."""
+    start: int
+    end: int
+    scope: tuple[str, ...]
+    """The namespaces and classes around it."""
+    parent: Piece | None = None
+    members: list[Piece] = field(default_factory=list)
+
+    @property
+    def text(self) -> str:
+        return self.source.slice(self.start, self.end)
+
+    @cached_property
+    def lines(self) -> range:
+        first = self.source.data.count(b"\n", 0, self.start) + 1
+        return range(first, first + self.text.count("\n") + 1)
+
+    @cached_property
+    def defined_type(self) -> Node | None:
+        """The class or enumeration whose body it holds."""
+        kind = self.node.child_by_field_name("type") if self.node.type in _DECLARATIONS else self.node
+        return kind if kind and kind.type in (*CLASSES, "enum_specifier") and kind.child_by_field_name("body") else None
+
+    @cached_property
+    def type_name(self) -> tuple[str, ...]:
+        name = self.defined_type and self.defined_type.child_by_field_name("name")
+        if self.defined_type and not name and self.node.type == "type_definition":
+            name = self.node.child_by_field_name("declarator")
+        return syntax.name_parts(name)
+
+    @cached_property
+    def declared(self) -> list[tuple[str, ...]]:
+        """Its functions, variables or aliases, each with the qualifiers that it is written with."""
+        return list(map(syntax.name_parts, syntax.declared_names(self.node))) if self.node.type in _DECLARATIONS else []
+
+    @cached_property
+    def enumerators(self) -> list[str]:
+        if not self.defined_type or self.defined_type.type != "enum_specifier":
+            return []
+        nodes = syntax.descendants(self.defined_type)
+        return [text_of(node.child_by_field_name("name")) for node in nodes if node.type == "enumerator"]
+
+    @cached_property
+    def names(self) -> set[str]:
+        if self.node.type == "using_declaration":
+            return set(re.findall(r"(\w+)\s*;", self.text))
+        if self.node.type == "expression_statement":  # a macro, which may define whatever it is given
+            return words(self.text)
+        own = [self.type_name, syntax.name_parts(self.node.child_by_field_name("name")), *self.declared]
+        return {parts[-1] for parts in own if parts} | set(self.enumerators)
+
+    @property
+    def qualifier(self) -> tuple[str, ...]:
+        """The class or namespace that it is defined outside of."""
+        return self.declared[0][:-1] if self.declared else ()
+
+    @property
+    def owner(self) -> str:
+        return self.scope[-1] if self.parent and self.parent.type_name else "".join(self.qualifier[-1:])
+
+    @cached_property
+    def is_function(self) -> bool:
+        return self.node.type != "type_definition" and syntax.is_function(self.node.child_by_field_name("declarator"))
+
+    @cached_property
+    def is_variable(self) -> bool:
+        return self.node.type in ("declaration", "field_declaration") and bool(self.declared) and not self.is_function
+
+    @property
+    def body(self) -> Node | None:
+        return self.node.child_by_field_name("body") if self.node.type == "function_definition" else None
+
+    @cached_property
+    def signature(self) -> str:
+        """A function's text up to its body or its members' initialisers."""
+        ends = [c.start_byte for c in self.node.children if c == self.body or c.type == "field_initializer_list"]
+        return self.source.slice(self.start, min(ends, default=self.end))
+
+    @cached_property
+    def implicit(self) -> bool:
+        """Whether code can depend on it without naming it."""
+        if not self.is_function:
+            return self.parent is not None and not self.defined_type
+        special = any(name.startswith(("~", "operator")) or name == self.owner for name in self.names)
+        return special or bool(self.names & _CALLED_UNNAMED or words(self.signature) & {"virtual", "override", "final"})
+
+    @cached_property
+    def uses(self) -> set[str]:
+        edges = [self.start, *[edge for member in self.members for edge in (member.start, member.end)], self.end]
+        return words(" ".join(self.source.slice(a, b) for a, b in zip(edges[::2], edges[1::2], strict=True)))
+
+    @cached_property
+    def free_names(self) -> set[str]:
+        """What it uses, less its own variables and others' members, unless they also name a type."""
+        bound, types = set(), set()
+        for node in syntax.descendants(self.node, stop_at=("field_declaration_list",)):
+            if node.type in ("type_identifier", "namespace_identifier", "qualified_identifier"):
+                types |= words(text_of(node))
+            elif node.type == "call_expression":
+                types |= set(re.findall(r"^\w+", text_of(node.child_by_field_name("function"))))
+            elif node.type == "field_identifier":
+                bound.add(text_of(node))
+            elif node.type.endswith("declaration") or node.type == "for_range_loop":
+                bound |= set(map(text_of, syntax.declared_names(node)))
+        return self.uses - (bound - types)
+
+    def family(self) -> Iterator[Piece]:
+        yield self
+        for member in self.members:
+            yield from member.family()
+
+
+class Outline:
+    """A file's pieces, and the spans around them that always stay: namespaces' braces and using-directives."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.frame: list[tuple[int, int]] = []
+        self.namespaces: set[str] = set()
+        self.unclosed = 0
+        self.pieces = list(self._pieces(source.root, (), None))
+
+    def _pieces(self, container: Node, scope: tuple[str, ...], parent: Piece | None) -> Iterator[Piece]:
+        for node in container.named_children:
+            body = node.child_by_field_name("body")
+            if node.type in _CONDITIONALS:
+                yield from self._pieces(node, scope, parent)
+            elif (
+                node.type in ("namespace_definition", "linkage_specification")
+                and body
+                and body.type == "declaration_list"
+            ):
+                name = syntax.name_parts(node.child_by_field_name("name"))
+                self.namespaces |= set(name)
+                self.frame += [(node.start_byte, body.start_byte + 1), body.children[-1].byte_range]
+                self.unclosed += body.children[-1].is_missing
+                yield from self._pieces(body, scope + name, None)
+            elif node.type == "using_declaration" and "namespace" in words(text_of(node)):
+                self.namespaces |= words(text_of(node)) - {"using", "namespace"}
+                self.frame.append(node.byte_range)
+            elif node.type.endswith(("declaration", "definition", "_specifier", "_specification", "_statement")):
+                if node.type != "access_specifier":
+                    yield self._piece(node, scope, parent)
+
+    def _piece(self, outer: Node, scope: tuple[str, ...], parent: Piece | None) -> Piece:
+        node = outer
+        while node.type in ("template_declaration", "friend_declaration", "linkage_specification"):
+            node = node.named_children[-1]
+        after = outer.next_sibling
+        end = after.end_byte if after and after.type == ";" else outer.end_byte
+        piece = Piece(self.source, node, outer.start_byte, end, scope, parent)
+        body = piece.defined_type and piece.defined_type.child_by_field_name("body")
+        if body and body.type == "field_declaration_list":
+            piece.members = list(self._pieces(body, scope + piece.type_name, piece))
+        return piece

@@ -1,0 +1,167 @@
+"""What is to be checked, as the statements of a harness: a whole function here, some lines in `fragment`."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from laneproof.cut import syntax
+from laneproof.cut.standins import PLACE, line_marker
+from laneproof.cut.syntax import Function, Variable, text_of
+from laneproof.errors import InputError, Unsupported
+
+OURS = line_marker(PLACE + "harness", 1)
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """What the user says about the code: `--assume`, `--ensure` and `--var`."""
+
+    assume: tuple[str, ...] = ()
+    ensure: tuple[str, ...] = ()
+    variables: tuple[Variable, ...] = ()
+
+    def type_of(self, name: str) -> str | None:
+        return next((variable.type for variable in self.variables if variable.name == name), None)
+
+
+@dataclass(frozen=True)
+class Subject:
+    function: Function
+    name: str
+    inputs: list[Variable]
+    code: str
+    """Statements that declare the inputs, apply the conditions and run the code."""
+    conditions: Conditions
+    bound: frozenset[str]
+    """The names that `code` declares. Any other `--var` is a global or a member."""
+    shows_state: bool = False
+
+
+def parse_variable(text: str) -> Variable:
+    """`n:u32`, `bytes:u8[16]`, or a name and any C++ type."""
+    found = re.fullmatch(r"\s*([A-Za-z_]\w*)\s*:\s*([^\[\n;]*[^\[\s;])\s*((?:\[\d+\])*)\s*", text)
+    if not found:
+        raise InputError(f"--var takes NAME:TYPE, such as n:u32, not {text!r}")
+    name, kind, extent = found.groups()
+    if word := re.fullmatch(r"([ui])(\d+)", kind):
+        unsigned = word[1] == "u"
+        if word[2] not in ("8", "16", "32", "64", "128"):
+            raise InputError(f"--var {text}: the width must be 8, 16, 32, 64 or 128")
+        kind = f"{'unsigned ' * unsigned}__int128" if word[2] == "128" else f"{'u' * unsigned}int{word[2]}_t"
+    return Variable(name, kind + extent)
+
+
+def whole_function(
+    function: Function,
+    conditions: Conditions,
+    spelling: str = "",
+    labels: Sequence[str] | None = None,
+    shows: str = "",
+) -> Subject:
+    """`spelling` may hold template arguments. `labels` renames the parameters. `shows` is "result", "all" or nothing."""
+    require_whole(function)
+    if function.node.child_by_field_name("type") is None or any("..." in text_of(p) for p in function.parameter_nodes):
+        raise Unsupported("a constructor, conversion or variadic function needs a check_ function", function.location)
+    declared = function.parameters
+    names = labels or [parameter.name for parameter in declared]
+    inputs = [Variable(name, conditions.type_of(name) or p.type) for name, p in zip(names, declared, strict=True)]
+    aliases, arguments = _template_arguments(function, spelling)
+    at_function = line_marker(function.source.path, function.location.line)
+    code = at_function + aliases + "".join(f"using laneproof_{v.name} = {stored(v.type)};" for v in inputs)
+    code += "".join(declare(variable.name) for variable in inputs)
+    passed = [
+        f"static_cast<{p.type}>({n})" if p.type.endswith("&") else n for n, p in zip(names, declared, strict=True)
+    ]
+    call = f"{_callee(function)}{arguments}({', '.join(passed)})"
+    result = "returned" if "result" in names else "result"
+    before, after = ensured(conditions.ensure)
+    code += assumed(conditions.assume) + before + at_function
+    code += f"auto &&{result} = laneproof::call([&]() -> decltype(auto) {{ return {call}; }});" + OURS
+    if shows:
+        code += f'laneproof::show("result", {result});'
+    if shows == "all":
+        code += "".join(map(_show_if_writable, inputs))
+    name = function.name + arguments
+    return Subject(function, name, inputs, code + after, conditions, frozenset(names), shows == "all")
+
+
+def require_whole(function: Function) -> None:
+    if function.truncated:
+        raise InputError(f"{function.location}: the file ends inside {function.name}; give the whole function")
+
+
+def is_const(function: Function) -> bool:
+    chain = syntax.declarator_chain(function.node.child_by_field_name("declarator"))
+    return any(text_of(child) == "const" for child in chain[-2].children)
+
+
+def stored(kind: str) -> str:
+    """The type of an object that a parameter of this type can refer to."""
+    return " ".join(re.sub(r"//.*", "", kind).split()).replace("SmallVectorImpl<", "SmallVector<").replace("[]", "*")
+
+
+def declare(name: str) -> str:
+    return f'auto &{name} = laneproof::any<laneproof_{name}>("{name}");'
+
+
+def assumed(expressions: Sequence[str]) -> str:
+    tests = [f"if (!({line_marker('--assume', n)}{text}\n)) return;" for n, text in enumerate(expressions, 1)]
+    return "".join(tests) + OURS + "laneproof_begin();"
+
+
+def ensured(expressions: Sequence[str]) -> tuple[str, str]:
+    """What goes before the code, to keep each `old(...)`, and what goes after it."""
+    before = after = ""
+    for number, expression in enumerate(expressions, 1):
+        here, test = line_marker("--ensure", number), expression
+        while found := re.search(r"(?<![\w.>])old\(((?:[^()]|\((?:[^()]|\([^()]*\))*\))*)\)", test):
+            name = f"laneproof_old{before.count(';')}"
+            before += f"{here}const auto {name} = ({found[1]});"
+            test = test[: found.start()] + name + test[found.end() :]
+        message = syntax.quoted(f"--ensure fails: {expression}")
+        after += f"if (!({here}{test}\n)){here}laneproof_fail({message});"
+    return before, f"{after}{OURS}laneproof_end();"
+
+
+def template_parameters(function: Function) -> list[tuple[str, str]]:
+    """Each one's name, with its type if it is a value."""
+    listed = function.template and function.template.child_by_field_name("parameters")
+    found = []
+    for node in listed.named_children if listed else ():
+        if node.type.endswith("type_parameter_declaration"):
+            found.append((text_of(node.named_children[0]) if node.named_children else "", ""))
+        elif node.type != "comment":
+            variable = syntax.variable_of(node, node.child_by_field_name("declarator"))
+            found.append((variable.name, variable.type))
+    return found
+
+
+def _template_arguments(function: Function, spelling: str) -> tuple[str, str]:
+    parameters = template_parameters(function)
+    given = re.search(r"\w\s*<(.*)>", spelling)
+    if parameters and not given:
+        example = ", ".join("8" if kind else "unsigned" for _, kind in parameters)
+        raise InputError(f"{function.name} is a template: choose its arguments, as in '{function.name}<{example}>'")
+    if not given:
+        return "", ""
+    values = re.split(r",(?![^<]*>)", given[1])
+    aliases = [
+        f"constexpr {kind} {name} = {value};" if kind else f"using {name} = {value};"
+        for (name, kind), value in zip(parameters, values, strict=False)
+    ]
+    return "".join(aliases), f"<{given[1]}>"
+
+
+def _callee(function: Function) -> str:
+    """Qualified, so that neither an override nor a parameter's name can get in the way."""
+    name = "::" + function.qualified_name
+    return f"static_cast<const LaneproofHarness *>(this)->{name}" if is_const(function) else name
+
+
+def _show_if_writable(variable: Variable) -> str:
+    kind, name = variable.type.strip(), variable.name
+    if re.match(r"[^<*]*\bconst\b", kind) or re.search(r">\s*const\s*&", kind):
+        return ""
+    if kind.endswith(("*", "* const", "*const")):
+        return f'laneproof::show("{name}", *{name});'
+    return f'laneproof::show("{name}", {name});' if re.search(r"[&\]]$|MutableArrayRef", kind) else ""

@@ -1,18 +1,21 @@
 """The one minimiser: the least model in a lexicographic order, which is the same on every run."""
 
 from collections.abc import Iterable, Sequence
+from math import isqrt
 
+from laneproof import terms as t
 from laneproof.engine.problem import Order
 from laneproof.solver import Solver
-from laneproof.terms import Model, Term, and_, const, eq, le, substitute
+from laneproof.terms import Model, Term
+from laneproof.terms.model import Key, key_of
 
-_EFFORT = 0.1
-_PATIENCE = 4  # undecided queries after which the best model so far is good enough
+_EFFORT = 0.2
+_PATIENCE = 3  # undecided queries after which the best model so far is good enough
 
 
 def minimise(solver: Solver, facts: Iterable[Term], model: Model, order: Order) -> tuple[Model, bool]:
     """The least model of `facts`, starting from `model`, and whether it was shown to be the least."""
-    search = _Search(solver, and_(*facts), model)
+    search = _Search(solver, t.and_(*facts), model)
     for keys in order(lambda: search.best):
         search.lower_all([key for key in keys if not key.is_const])
     return search.best, search.undecided == 0
@@ -22,48 +25,88 @@ def _floor(key: Term) -> int:
     return max(key.lo or 0, 0)
 
 
+def _leaves(keys: Sequence[Term]) -> list[Term]:
+    return [term for term in t.walk(keys, closed="apply") if term.op in ("var", "apply")]
+
+
 class _Search:
     def __init__(self, solver: Solver, goal: Term, model: Model) -> None:
         self.solver, self.goal, self.best = solver, goal, model
         self.undecided = 0
         self._fixed: dict[Term, Term] = {}
+        self._held: list[Term] = []  # keys that are at their least, but not yet written into `goal`
 
     def lower_all(self, keys: Sequence[Term]) -> None:
-        """Most keys of a long vector end at zero, so try whole runs of them at once."""
-        if len(keys) == 1:
-            self._lower(keys[0])
-        elif self._improve(and_(*[eq(key, const(_floor(key), key.sort)) for key in keys])):
-            self._fix(keys)
-        else:
-            self.lower_all(keys[: len(keys) // 2])
-            self.lower_all(keys[len(keys) // 2 :])
+        """Most keys of a long vector end at zero, or where they are, so whole runs of them are settled at once."""
+        floors = t.and_(*[t.eq(key, t.const(_floor(key), key.sort)) for key in keys])
+        if not (self.best[floors] or self._try(dict.fromkeys(_leaves(keys), 0), floors)):
+            if len(keys) == 1:
+                self._lower(keys[0])
+            elif not (len(keys) > 4 and (self._improve(floors) or not self._improve(self._before(keys)))):
+                self.lower_all(keys[: len(keys) // 2])
+                self.lower_all(keys[len(keys) // 2 :])
+                return
+        self._held += keys
+
+    def _before(self, keys: Sequence[Term]) -> Term:
+        """The keys come before their present values."""
+        earlier = t.FALSE
+        for key in reversed(keys):
+            value = t.const(self.best[key], key.sort)
+            earlier = t.or_(t.lt(key, value), t.and_(t.eq(key, value), earlier))
+        return earlier
 
     def _lower(self, key: Term) -> None:
-        """Gallop up from the floor, since most least values are small, then bisect."""
-        least, step = _floor(key), 0
-        while least < (value := self.best[key]) and self.undecided < _PATIENCE:
-            limit = min(least + step, (least + value) // 2)
-            if not self._improve(le(key, const(limit, key.sort))):
-                least = limit + 1
-            step = 4 * step + 1
-        self._fix([key])
+        """Bisects, but looks near an end of the interval while the answers point that way."""
+        self._try_small_values(key)
+        least = _floor(key)
+        if not self._improve(self._before([key])) or self.best[key] == least:
+            return
+        if self._improve(t.eq(key, t.const(least, key.sort))):
+            return
+        least, streak = least + 1, 2  # of like answers: positive if they lowered the value, negative if `least` rose
+        while (last := self.best[key] - least - 1) >= 0 and self.undecided < _PATIENCE:
+            near = isqrt(isqrt(last))
+            limit = least + (near if streak >= 2 else last - near if streak == -3 else last // 2)
+            if self._improve(t.le(key, t.const(limit, key.sort))):
+                streak = max(streak, 0) + 1
+            else:
+                least, streak = limit + 1, min(streak, 0) - 1
+
+    def _try_small_values(self, key: Term) -> None:
+        if len(leaves := _leaves([key])) == 1:
+            value = self.best[leaves[0]]
+            rounded = [value >> n << n for n in range(value.bit_length() - 1, 0, -1 - value.bit_length() // 4)]
+            for guess in (1, -1, 2, 3, 4, 8, *rounded):
+                self._try({leaves[0]: t.const(guess, leaves[0].sort).data}, self._before([key]))
+
+    def _try(self, changes: dict[Term, int], condition: Term) -> bool:
+        """Takes the best model with `changes`, if that still does. Evaluating is far cheaper than a query."""
+        values: dict[Key, int] = {
+            key_of(leaf, [self.best[arg] for arg in leaf.args]): value for leaf, value in changes.items()
+        }
+        model = Model(self.best.values | values, self.best.witnesses)
+        unchanged = (model[key] == self.best[key] for key in [*self._fixed, *self._held])
+        if works := bool(model[condition]) and model.satisfies(self.goal) and all(unchanged):
+            self.best = model
+        return works
 
     def _improve(self, condition: Term) -> bool:
-        if self.best.satisfies(condition):
-            return True
         if self.undecided >= _PATIENCE:
             return False
-        answer = self.solver.check([self.goal, *substitute([condition], self._fixed)], effort=_EFFORT)
+        self._hold()
+        answer = self.solver.check([self.goal, *t.substitute([condition], self._fixed)], effort=_EFFORT)
         if answer.sat and answer.model:
-            self.best = Model(
-                answer.model.values | {v.data: c.data for v, c in self._fixed.items()}, answer.model.witnesses
-            )
+            fixed: dict[Key, int] = {variable.data: value.data for variable, value in self._fixed.items()}
+            self.best = Model(answer.model.values | fixed, answer.model.witnesses)
         elif not answer.unsat:
             self.undecided += 1
         return answer.sat
 
-    def _fix(self, keys: Sequence[Term]) -> None:
-        """Hold keys at their present values. Variables are substituted, which makes later queries easier."""
-        values = {key: const(self.best[key], key.sort) for key in keys}
-        self._fixed |= {key: value for key, value in values.items() if key.op == "var"}
-        self.goal = and_(*substitute([self.goal, *map(eq, values, values.values())], self._fixed))
+    def _hold(self) -> None:
+        """Writes settled keys into the goal. Variables are substituted, which makes later queries easier."""
+        if self._held:
+            values = {key: t.const(self.best[key], key.sort) for key in self._held}
+            self._fixed |= {key: value for key, value in values.items() if key.op == "var"}
+            self.goal = t.and_(*t.substitute([self.goal, *map(t.eq, values, values.values())], self._fixed))
+            self._held = []

@@ -1,4 +1,4 @@
-"""Decides satisfiability. Importing this package loads z3."""
+"""Decides satisfiability. z3 is loaded when a query first needs it."""
 
 from laneproof.solver.answer import Answer, Status
 from laneproof.solver.solver import Session, Solver

@@ -42,9 +42,16 @@ class Script:
         self.symbols: dict[str, str] = {}
         self._owners: dict[str, object] = {}
 
+    def branch(self) -> "Script":
+        """A script for a scope within this one's."""
+        inner = Script()
+        inner.symbols, inner._owners = dict(self.symbols), dict(self._owners)
+        return inner
+
     def write(self, facts: Iterable[Term]) -> tuple[str, str]:
         """The declarations that `facts` newly need, and the assertion of all of them."""
         facts = list(facts)
+        limits: list[str] = []
         declarations: list[str] = []
         bindings: list[str] = []
         text: dict[Term, str] = {}
@@ -58,7 +65,10 @@ class Script:
                 head = self._declare(term, declarations) if term.op == "apply" else _operator(term)
                 text[term] = f"t{len(bindings)}"
                 bindings.append(f"(let (({text[term]} {_application(term, head, operands)}))\n")
-        goal = f"(and {' '.join(text[fact] for fact in facts)} true)" if facts else "true"
+                if term.op == "apply" or (head == "*" and not term.args[1].is_const):
+                    limits += _limits(term, text[term])
+        parts = [*limits, *[text[fact] for fact in facts]]
+        goal = f"(and {' '.join(parts)})" if len(parts) > 1 else parts[0] if parts else "true"
         return "".join(declarations), f"(assert {''.join(bindings)}{goal}{')' * len(bindings)})\n"
 
     def _declare(self, term: Term, declarations: list[str]) -> str:
@@ -70,13 +80,33 @@ class Script:
         if name not in self.symbols:
             symbol = self.symbols[name] = f"v{len(self.symbols)}_{re.sub(r'[^A-Za-z0-9]+', '_', name)[:40]}"
             declarations.append(f"(declare-fun {symbol} ({' '.join(map(sort_text, domain))}) {sort_text(term.sort)})\n")
-            at_most = "<=" if term.sort == INT else "bvule"
-            least, most = full_range(term.sort)
-            if term.lo is not None and term.lo != least:
-                declarations.append(f"(assert ({at_most} {literal(term.lo, term.sort)} {symbol}))\n")
-            if term.hi is not None and term.hi != most:
-                declarations.append(f"(assert ({at_most} {symbol} {literal(term.hi, term.sort)}))\n")
+            if term.op == "var":
+                declarations += [f"(assert {limit})\n" for limit in _limits(term, symbol)]
         return self.symbols[name]
+
+
+def standalone(goal: Term, status: str = "unknown") -> str:
+    """A whole script that asks whether `goal` can be true."""
+    head = f"(set-info :smt-lib-version 2.6)\n(set-logic {_logic(goal)})\n(set-info :status {status})\n"
+    return f"{head}{''.join(Script().write([goal]))}(check-sat)\n"
+
+
+def _logic(goal: Term) -> str:
+    terms = list(walk([goal]))
+    if any(term.sort == INT for term in terms):
+        return "ALL"
+    return "QF_UFBV" if any(term.op == "apply" for term in terms) else "QF_BV"
+
+
+def _limits(leaf: Term, text: str) -> list[str]:
+    least, most = full_range(leaf.sort)
+    at_most = "<=" if leaf.sort == INT else "=>" if leaf.sort == BOOL else "bvule"
+    limits = []
+    if leaf.lo is not None and leaf.lo != least:
+        limits.append(f"({at_most} {literal(leaf.lo, leaf.sort)} {text})")
+    if leaf.hi is not None and leaf.hi != most:
+        limits.append(f"({at_most} {text} {literal(leaf.hi, leaf.sort)})")
+    return limits
 
 
 def _operator(term: Term) -> str:
@@ -90,9 +120,13 @@ def _operator(term: Term) -> str:
     return _RENAMED.get(term.op) or (_ON_INTEGERS if term.args[-1].sort == INT else _ON_BITS).get(term.op, term.op)
 
 
+def _may_be_zero(term: Term) -> bool:
+    return (term.lo is None or term.lo <= 0) and (term.hi is None or term.hi >= 0)
+
+
 def _application(term: Term, head: str, operands: list[str]) -> str:
     plain = f"({head} {' '.join(operands)})"
-    if head in ("div", "mod") and (term.args[1].lo is None or term.args[1].lo <= 0):
+    if head in ("div", "mod") and _may_be_zero(term.args[1]):
         # SMT-LIB leaves division by zero open; the term layer does not.
         return f"(ite (= {operands[1]} 0) {'0' if head == 'div' else operands[0]} {plain})"
     return plain

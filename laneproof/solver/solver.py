@@ -1,14 +1,20 @@
 """Satisfiability of terms, within a budget."""
 
-import time
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Callable, Iterable
 
 from laneproof.settings import Settings
-from laneproof.solver.answer import Answer, Status
+from laneproof.solver.answer import UNDECIDED, UNSAT, Answer, Status
+from laneproof.solver.meter import Meter
+from laneproof.solver.portfolio import solve
 from laneproof.solver.quantifiers import solve_quantified
-from laneproof.solver.smtlib import Script
-from laneproof.solver.z3_backend import Z3
-from laneproof.terms import FALSE, TRUE, Model, Term, and_
+from laneproof.solver.records import Records
+from laneproof.terms import Model, Term, and_
+from laneproof.terms.model import model_from
+
+_INCREMENTAL_WORK = 200_000
+_RECENT_MODELS = 3
+_MOST_MISSES = 3  # queries in a row that a session's own context fails, after which it is given up
 
 
 class Solver:
@@ -17,51 +23,76 @@ class Solver:
     def __init__(self, settings: Settings | None = None, name: str = "query") -> None:
         self.settings = settings or Settings()
         self.name = name
-        self.work_done = 0
-        self._deadline = None if self.settings.timeout is None else time.monotonic() + self.settings.timeout
-        self._backend: Z3 | None = None
+        self._meter = Meter(self.settings.timeout)
+        self._records = Records(self.settings, name)
+        self._recent = deque([Model()], maxlen=_RECENT_MODELS)
+
+    @property
+    def work_done(self) -> int:
+        return self._meter.spent
 
     def seconds_left(self) -> float | None:
-        return None if self._deadline is None else self._deadline - time.monotonic()
+        return self._meter.seconds_left()
 
     def out_of_time(self) -> bool:
-        return self._deadline is not None and time.monotonic() >= self._deadline
+        return self._meter.out_of_time()
 
     def check(self, facts: Iterable[Term], *, effort: float = 1.0) -> Answer:
         """Whether all of `facts` can hold together. `effort` is the share of the per-query budget to spend."""
-        goal = and_(*facts)
-        if goal.quantified:
-            return solve_quantified(goal, lambda ground: self.check([ground], effort=effort))
-        if goal is FALSE:
-            return Answer(Status.UNSAT)
-        if goal is TRUE:
-            return Answer(Status.SAT, Model())
-        if self.out_of_time():
-            return Answer(Status.UNKNOWN, reason="the time limit ran out")
-        backend = self._backend = self._backend or Z3()
-        script = Script()
-        backend.send("(reset)" + "".join(script.write([goal])))
-        status, work = backend.check(int(self.settings.budget * effort), self.seconds_left())
-        self.work_done += work
-        if status == "unsat":
-            return Answer(Status.UNSAT)
-        if status == "sat" and (model := backend.model(script, [goal])):
-            return Answer(Status.SAT, model)
-        return Answer(Status.UNKNOWN, reason="the time limit ran out" if self.out_of_time() else "the budget ran out")
+        return self._check(and_(*facts), effort, lambda: UNDECIDED)
 
     def session(self, facts: Iterable[Term]) -> "Session":
         return Session(self, facts)
 
+    def remarks(self) -> list[str]:
+        """What a reader of the result should know about how it was decided."""
+        return self._records.remarks()
+
+    def _check(self, goal: Term, effort: float, shortcut: Callable[[], Answer]) -> Answer:
+        self._meter.allow(int(self.settings.budget * effort))
+        answer = solve_quantified(goal, self._ground) if goal.quantified else self._ground(goal, shortcut)
+        if answer.status is Status.UNKNOWN and self.out_of_time():
+            return Answer(Status.UNKNOWN, answer.model, "the time limit ran out")
+        return answer
+
+    def _ground(self, goal: Term, shortcut: Callable[[], Answer] = lambda: UNDECIDED) -> Answer:
+        if goal.is_const:
+            return Answer(Status.SAT, Model()) if goal.data else UNSAT
+        self._meter.refuted.clear()
+        answer = self._as_before(goal)
+        if answer is UNDECIDED and self._meter.left() > 0:
+            answer = shortcut()
+            answer = solve(goal, self._meter) if answer is UNDECIDED else answer
+            if answer.model is not None:
+                self._recent.appendleft(Model(answer.model.values))
+        return self._records.review(goal, answer, self._meter)
+
+    def _as_before(self, goal: Term) -> Answer:
+        """A query is often an earlier one with one more fact, which the earlier model may meet."""
+        for old in self._recent:
+            if old[goal] and (model := model_from(old.leaf, goal)):
+                return Answer(Status.SAT, model)
+        return UNDECIDED
+
 
 class Session:
-    """Many small queries that share the same facts."""
+    """Many small queries that share the same facts, which z3 reads only once."""
 
     def __init__(self, solver: Solver, facts: Iterable[Term]) -> None:
         self._solver = solver
         self._facts = list(facts)
+        self._misses = 0
 
     def add(self, *facts: Term) -> None:
         self._facts += facts
 
     def check(self, facts: Iterable[Term] = (), *, effort: float = 1.0) -> Answer:
-        return self._solver.check([*self._facts, *facts], effort=effort)
+        extra = and_(*facts)
+        return self._solver._check(and_(*self._facts, extra), effort, lambda: self._incrementally(extra))
+
+    def _incrementally(self, extra: Term) -> Answer:
+        if self._misses >= _MOST_MISSES:
+            return UNDECIDED
+        answer = self._solver._meter.ask_given(self._facts, extra, _INCREMENTAL_WORK)
+        self._misses = self._misses + 1 if answer is UNDECIDED else 0
+        return answer

@@ -1,55 +1,115 @@
-"""The one module that talks to z3."""
+"""The one module that talks to z3.
 
-from collections.abc import Iterable
+It calls a few functions of the library in z3's wheel and speaks SMT-LIB to it. That starts ten times sooner than
+importing the Python bindings, which would also load any `libz3` that lies in the current directory.
+"""
 
-import z3
+import contextlib
+import ctypes
+import importlib.util
+import math
+import sys
+import threading
+import time
+import weakref
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
 
+from laneproof.errors import InputError
+from laneproof.solver.answer import UNDECIDED, UNSAT, Answer, Status
 from laneproof.solver.smtlib import Script, literal, read_value
-from laneproof.terms import Model, Term
+from laneproof.terms import Term, and_
+from laneproof.terms.model import model_from
+
+_WORK_PER_SECOND = 250_000  # several times less than z3 does wherever it counts its work properly
+_LEAST_SECONDS = 0.5
+
+
+@cache
+def _library() -> ctypes.CDLL:
+    package = importlib.util.find_spec("z3")
+    if package is None or package.origin is None:
+        raise InputError("z3 is missing: pip install z3-solver")
+    suffix = {"win32": "dll", "darwin": "dylib"}.get(sys.platform, "so")
+    library = ctypes.CDLL(str(Path(package.origin).parent / "lib" / f"libz3.{suffix}"))
+    library.Z3_mk_context_rc.restype = ctypes.c_void_p
+    library.Z3_eval_smtlib2_string.restype = ctypes.c_char_p
+    return library
 
 
 class Z3:
-    """One z3 context, driven by SMT-LIB text."""
+    """One z3 context. Facts may be kept in it from query to query."""
 
     def __init__(self) -> None:
-        self._context = z3.Context()
+        self._context = ctypes.c_void_p(_library().Z3_mk_context_rc(None))
+        _library().Z3_set_error_handler(self._context, None)
+        weakref.finalize(self, _library().Z3_del_context, self._context).atexit = False
+        self._kept = Script()
+        self.facts: list[Term] = []
+        self._work = 0
+        self._command("(push)")
 
-    def send(self, commands: str) -> str:
-        return str(z3.Z3_eval_smtlib2_string(self._context.ref(), commands))
+    def keep(self, facts: list[Term]) -> None:
+        """Makes `facts` part of each later query, in place of those kept so far."""
+        if facts[: len(self.facts)] != self.facts:
+            self._kept, self.facts = Script(), []
+            self._command("(pop)(push)")
+        if new := facts[len(self.facts) :]:
+            self._command("".join(self._kept.write(new)))
+            self.facts += new
 
-    def check(self, work: int, seconds: float | None) -> tuple[str, int]:
-        """ "sat", "unsat" or "unknown" for what has been asserted, and the work that it took."""
-        before = self._work_so_far()
-        milliseconds = 0xFFFFFFFF if seconds is None else max(1, int(seconds * 1000))
+    def check(self, goal: Term, tactic: str | None, work: int, seconds: float | None) -> tuple[Answer, int]:
+        """The answer for `goal` with the kept facts, and the work that it took. No `tactic` is the incremental core."""
+        script = self._kept.branch()
+        self._command("(push)" + "".join(script.write([goal])))
         try:
-            status = self.send(f"(set-option :rlimit {work})(set-option :timeout {milliseconds})(check-sat)").strip()
-        except z3.Z3Exception:
-            status = "unknown"
-        self.send("(set-option :rlimit 0)")
-        return status, self._work_so_far() - before
+            with self._watched(work, seconds) as stopped:
+                question = f"(check-sat-using {tactic})" if tactic else "(check-sat)"
+                status = self._send(f"(set-option :rlimit {max(1, min(work, 0xFFFFFFFF))}){question}").strip()
+            before = self._work
+            self._work = int(self._send("(set-option :rlimit 0)(get-info :rlimit)").strip("()\n").split()[-1])
+            spent = work if stopped.is_set() else self._work - before
+            if status == "sat" and (
+                model := model_from(lambda *leaf: self._value(script, *leaf), and_(*self.facts, goal))
+            ):
+                return Answer(Status.SAT, model), spent
+            return UNSAT if status == "unsat" else UNDECIDED, spent
+        finally:
+            self._command("(pop)")
 
-    def model(self, script: Script, facts: Iterable[Term]) -> Model | None:
-        """After "sat", z3's values for all that `facts` mention; None if they do not make `facts` true."""
-        reader = _Reader(self, script)
-        return Model(reader.values) if all(reader[fact] for fact in facts) else None
-
-    def _work_so_far(self) -> int:
-        return int(self.send("(get-info :rlimit)").strip("()\n").split()[1])
-
-
-class _Reader(Model):
-    """Asks z3 for each value when evaluation first needs it."""
-
-    def __init__(self, backend: Z3, script: Script) -> None:
-        super().__init__()
-        self._backend, self._script = backend, script
-
-    def leaf(self, term: Term, arguments: list[int]) -> int:
-        if term.op == "var":
-            key, text = term.data, self._script.symbols[term.data]
+    def _value(self, script: Script, leaf: Term, arguments: list[int]) -> int:
+        if leaf.op == "var":
+            text = script.symbols[leaf.data]
         else:
-            key = (term.data.name, *arguments)
-            text = f"({self._script.symbols[term.data.name]} {' '.join(map(literal, arguments, term.data.domain))})"
-        if key not in self.values:
-            self.values[key] = read_value(self._backend.send(f"(get-value ({text}))"))
-        return self.values[key]
+            text = f"({script.symbols[leaf.data.name]} {' '.join(map(literal, arguments, leaf.data.domain))})"
+        return read_value(self._send(f"(get-value ({text}))"))
+
+    def _send(self, commands: str) -> str:
+        return str(_library().Z3_eval_smtlib2_string(self._context, commands.encode()).decode())
+
+    def _command(self, commands: str) -> None:
+        """Sends commands that have no reply unless they fail."""
+        if reply := self._send(commands).strip():
+            raise MemoryError if "memory" in reply else RuntimeError(f"z3 answered {reply[:200]}")
+
+    @contextlib.contextmanager
+    def _watched(self, work: int, seconds: float | None) -> Iterator[threading.Event]:
+        """Stops z3 at the deadline, or when it spends CPU time on steps that it hardly counts, as with products."""
+        finished, stopped = threading.Event(), threading.Event()
+        last_cpu = time.process_time() + _LEAST_SECONDS + work / _WORK_PER_SECOND
+        last_wall = math.inf if seconds is None else time.monotonic() + seconds
+
+        def watch() -> None:
+            while not finished.wait(0.05):
+                if time.process_time() > last_cpu or time.monotonic() > last_wall:
+                    stopped.set()
+                    _library().Z3_interrupt(self._context)
+
+        watcher = threading.Thread(target=watch, daemon=True)
+        watcher.start()
+        try:
+            yield stopped
+        finally:
+            finished.set()
+            watcher.join()

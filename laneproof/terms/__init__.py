@@ -1,6 +1,19 @@
 """The one term layer: Booleans, integers, bit-vectors and functions, folded as they are built."""
 
-from laneproof.terms.arithmetic import add, distance_from_zero, div, from_int, mod, mul, neg, sdiv, srem, sub, to_int
+from laneproof.terms.arithmetic import (
+    add,
+    distance_from_zero,
+    div,
+    from_int,
+    is_nonlinear,
+    mod,
+    mul,
+    neg,
+    sdiv,
+    srem,
+    sub,
+    to_int,
+)
 from laneproof.terms.bits import ashr, bvand, bvnot, bvor, bvxor, concat, extract, lshr, resize, shl
 from laneproof.terms.logic import (
     FALSE,
@@ -57,6 +70,7 @@ __all__ = [
     "implies",
     "index",
     "integer",
+    "is_nonlinear",
     "ite",
     "le",
     "lshr",

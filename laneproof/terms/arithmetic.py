@@ -1,6 +1,6 @@
 """Arithmetic on integers and bit-vectors, and the conversions between the two."""
 
-from laneproof.terms.bits import bvand, lshr, resize
+from laneproof.terms.bits import bvand, lshr, resize, shl
 from laneproof.terms.logic import const, integer, ite, lt, node, ordered, same_sort, sign_is_clear, slt
 from laneproof.terms.term import INT, Term
 
@@ -37,6 +37,9 @@ def mul(a: Term, b: Term) -> Term:
             return a if b.data else b
         if a.op == "mul" and a.args[1].op == "const":
             return mul(a.args[0], mul(a.args[1], b))
+    for factor, other in ((a, b), (b, a)):
+        if (count := _exponent(factor)) is not None:
+            return shl(other, count)
     return node("mul", a.sort, a, b)
 
 
@@ -44,11 +47,20 @@ def _is_power_of_two(a: Term) -> bool:
     return a.op == "const" and a.data > 0 and not a.data & (a.data - 1)
 
 
+def _exponent(a: Term) -> Term | None:
+    """`n`, if `a` is `1 << n` for a symbolic `n`."""
+    return a.args[1] if a.op == "shl" and a.args[0].lo == a.args[0].hi == 1 else None
+
+
 def div(a: Term, b: Term) -> Term:
     """Unsigned division of bit-vectors, or Euclidean division of integers."""
     sort = same_sort(a, b)
     if sort != INT and _is_power_of_two(b):
         return lshr(a, const(b.data.bit_length() - 1, sort))
+    if (count := _exponent(b)) is not None:
+        return ite(lt(count, const(sort, sort)), lshr(a, count), const(-1, sort))
+    if sort == INT and a.op == "div" and a.args[1].op == b.op == "const" and a.args[1].data > 0 < b.data:
+        return div(a.args[0], mul(a.args[1], b))
     return a if b.lo == b.hi == 1 else node("div", sort, a, b)
 
 
@@ -57,9 +69,18 @@ def mod(a: Term, b: Term) -> Term:
     sort = same_sort(a, b)
     if a.lo is not None and a.hi is not None and b.lo is not None and a.lo >= 0 and a.hi < b.lo:
         return a
-    if sort != INT and _is_power_of_two(b):
-        return bvand(a, const(b.data - 1, sort))
+    if (sort != INT and _is_power_of_two(b)) or _exponent(b) is not None:
+        return bvand(a, add(b, const(-1, sort)))
+    if b.op == "const" and b.data > 0:
+        if a.lo is not None and a.hi is not None and a.lo // b.data == a.hi // b.data:
+            return add(a, const(-(a.lo // b.data) * b.data, sort))
+        if _is_remainder_by_multiple(a, b.data):
+            return mod(a.args[0], b)
     return node("mod", sort, a, b)
+
+
+def _is_remainder_by_multiple(a: Term, modulus: int) -> bool:
+    return a.op == "mod" and a.args[1].op == "const" and a.args[1].data % modulus == 0
 
 
 def sdiv(a: Term, b: Term) -> Term:
@@ -68,6 +89,11 @@ def sdiv(a: Term, b: Term) -> Term:
 
 def srem(a: Term, b: Term) -> Term:
     return mod(a, b) if sign_is_clear(a) and sign_is_clear(b) else node("srem", same_sort(a, b), a, b)
+
+
+def is_nonlinear(a: Term) -> bool:
+    """Whether this is a product of two unknowns or a division by one."""
+    return a.op in ("mul", "div", "mod", "sdiv", "srem") and a.args[1].op != "const"
 
 
 def to_int(a: Term, *, signed: bool = False) -> Term:
@@ -88,6 +114,8 @@ def from_int(a: Term, width: int) -> Term:
     """An integer wrapped to `width` bits."""
     if a.op == "to_int":
         return resize(a.args[0], width)
+    if _is_remainder_by_multiple(a, 1 << width):
+        return from_int(a.args[0], width)
     if a.op == "add" and a.args[1].op == "const":
         return add(from_int(a.args[0], width), const(a.args[1].data, width))
     if a.op == "ite" and a.args[1].op == a.args[2].op == "const":

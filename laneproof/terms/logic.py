@@ -1,15 +1,17 @@
 """Leaves, Boolean operators, choices and comparisons."""
 
+from functools import lru_cache
 from typing import Any
 
 from laneproof.terms.meaning import compute
-from laneproof.terms.ranges import full_range, range_of
-from laneproof.terms.term import BOOL, INT, Function, Term, intern
+from laneproof.terms.ranges import full_range, range_of, signed_range
+from laneproof.terms.term import BOOL, INT, Function, Term, existing, intern
 
 
+@lru_cache(maxsize=4096)
 def const(value: int, sort: int) -> Term:
     """A constant, wrapped if the sort is a bit-vector's."""
-    value = value & ((1 << sort) - 1) if sort > 0 else int(value)
+    value = int(value) & ((1 << sort) - 1) if sort > 0 else int(value)
     return intern("const", sort, (), value, value, value)
 
 
@@ -34,7 +36,9 @@ def var(name: str, sort: int, lo: int | None = None, hi: int | None = None) -> T
 
 
 def apply(function: Function, *args: Term) -> Term:
-    return intern("apply", function.sort, args, function, *full_range(function.sort))
+    least, most = full_range(function.sort)
+    lo, hi = least if function.lo is None else function.lo, most if function.hi is None else function.hi
+    return intern("apply", function.sort, args, function, lo, hi)
 
 
 def index(name: str) -> Term:
@@ -53,8 +57,14 @@ def node(op: str, sort: int, *args: Term, data: Any = None) -> Term:
     """An operator's term, or the constant that it must equal."""
     for arg in args:
         if arg.op != "const":
-            lo, hi = range_of(op, sort, args, data)
-            return const(lo, sort) if lo is not None and lo == hi else intern(op, sort, args, data, lo, hi)
+            if sort == BOOL:
+                return intern(op, sort, args, data, 0, 1)
+            if (term := existing(op, sort, args, data)) is not None:
+                return term
+            lo, hi, around_zero = range_of(op, sort, args, data)
+            if lo is not None and lo == hi:
+                return const(lo, sort)
+            return intern(op, sort, args, data, lo, hi, around_zero)
     return const(compute(op, sort, args, data, [arg.data for arg in args]), sort)
 
 
@@ -76,9 +86,11 @@ def not_(a: Term) -> Term:
 
 
 def _connect(op: str, unit: Term, zero: Term, terms: tuple[Term, ...]) -> Term:
-    kept = dict.fromkeys(term for term in terms if term is not unit)
-    if zero in kept or any(term.op == "not" and term.args[0] in kept for term in kept):
-        return zero
+    kept = dict.fromkeys(terms)
+    kept.pop(unit, None)
+    for term in kept:
+        if term is zero or (term.op == "not" and term.args[0] in kept):
+            return zero
     return node(op, BOOL, *kept) if len(kept) > 1 else next(iter(kept), unit)
 
 
@@ -121,6 +133,10 @@ def _below(a: Term, b: Term) -> bool:
     return a.hi is not None and b.lo is not None and a.hi < b.lo
 
 
+def _is_scaled_down(a: Term) -> bool:
+    return a.op == "div" and a.sort == INT and a.args[1].op == "const" and a.args[1].data > 0
+
+
 def eq(a: Term, b: Term) -> Term:
     if a is b:
         return TRUE
@@ -136,6 +152,11 @@ def eq(a: Term, b: Term) -> Term:
             return eq(a.args[0], const(b.data, a.args[0].sort))
         if a.op == "concat" and a.args[0].op == "const":
             return eq(a.args[1], const(b.data, a.args[1].sort))
+        if a.op == "add" and a.args[1].op == "const":
+            return eq(a.args[0], const(b.data - a.args[1].data, a.sort))
+        if _is_scaled_down(a):
+            whole, unit = a.args[0], a.args[1].data
+            return and_(le(integer(b.data * unit), whole), lt(whole, integer((b.data + 1) * unit)))
     if a.op == b.op == "to_int" and a.args[0].sort == b.args[0].sort:
         return eq(a.args[0], b.args[0])
     return node("eq", BOOL, a, b)
@@ -158,6 +179,10 @@ def lt(a: Term, b: Term) -> Term:
         return lt(const(a.data, b.args[0].sort), b.args[0])
     if a.op == b.op == "to_int" and a.args[0].sort == b.args[0].sort:
         return lt(a.args[0], b.args[0])
+    if b.op == "const" and _is_scaled_down(a):
+        return lt(a.args[0], integer(b.data * a.args[1].data))
+    if a.op == "const" and _is_scaled_down(b):
+        return le(integer((a.data + 1) * b.args[1].data), b.args[0])
     return node("lt", BOOL, a, b)
 
 
@@ -172,7 +197,10 @@ def sign_is_clear(a: Term) -> bool:
 
 def slt(a: Term, b: Term) -> Term:
     same_sort(a, b)
-    return lt(a, b) if a is b or (sign_is_clear(a) and sign_is_clear(b)) else node("slt", BOOL, a, b)
+    (a_lo, a_hi), (b_lo, b_hi) = signed_range(a), signed_range(b)
+    if a_hi < b_lo or a_lo >= b_hi:
+        return boolean(a_hi < b_lo)
+    return lt(a, b) if a is b or (a_lo >= 0 and b_lo >= 0) else node("slt", BOOL, a, b)
 
 
 def sle(a: Term, b: Term) -> Term:

@@ -1,6 +1,6 @@
 """Values for variables and functions, and the value that they give any term. No solver is involved."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from laneproof.errors import Unsupported
 from laneproof.terms.logic import TRUE, const, var
@@ -11,7 +11,7 @@ from laneproof.terms.term import INT, Term
 MOST_INSTANCES = 1 << 16
 _SHORT_RUN = 256  # indices that are cheaper to try one by one than to reason about
 
-Values = dict[str | tuple[str | int, ...], int]
+Key = str | tuple[str | int, ...]
 
 
 class TooLargeToEvaluate(Unsupported):
@@ -21,6 +21,17 @@ class TooLargeToEvaluate(Unsupported):
         super().__init__(f"an `all` or `any` over more than {MOST_INSTANCES:,} indices could not be evaluated")
 
 
+def key_of(leaf: Term, arguments: list[int]) -> Key:
+    """Where a model keeps the value of a variable, or of a function at these arguments."""
+    return str(leaf.data) if leaf.op == "var" else (leaf.data.name, *arguments)
+
+
+def _nearest(term: Term, value: int) -> int:
+    if term.lo is not None and value < term.lo:
+        return term.lo
+    return term.hi if term.hi is not None and value > term.hi else value
+
+
 class Model:
     """`values` maps a variable's name, or a function's name and arguments, to a number.
 
@@ -28,7 +39,7 @@ class Model:
     quantifier first; they change no value, but show a long one to be false at once.
     """
 
-    def __init__(self, values: Values | None = None, witnesses: Iterable[int] = ()) -> None:
+    def __init__(self, values: dict[Key, int] | None = None, witnesses: Iterable[int] = ()) -> None:
         self.values = values or {}
         self.witnesses = tuple(witnesses)
         self._known: dict[Term, int] = {}
@@ -83,10 +94,7 @@ class Model:
 
     def leaf(self, term: Term, arguments: list[int]) -> int:
         """The value of a variable, or of a function at these arguments."""
-        value = self.values.get(term.data if term.op == "var" else (term.data.name, *arguments), 0)
-        if term.lo is not None and value < term.lo:
-            return term.lo
-        return term.hi if term.hi is not None and value > term.hi else value
+        return _nearest(term, self.values.get(key_of(term, arguments), 0))
 
     def counterexample(self, quantifier: Term, among: Iterable[int] | None = None) -> int | None:
         """An index at which the body of a `forall` is false: any, or the first such `among` those given."""
@@ -128,17 +136,34 @@ class Model:
         done = {changing[0]: run}
         for term in changing[1:]:
             args = [done[arg] if arg in done else const(self[arg], arg.sort) for arg in term.args]
-            is_zero = term.op == "apply" and not self._has_entry(term.data.name, args)
-            done[term] = const(0, term.sort) if is_zero else rebuild(term, args)
+            is_unset = term.op == "apply" and not self._has_entry(term.data.name, args)
+            done[term] = const(_nearest(term, 0), term.sort) if is_unset else rebuild(term, args)
         return done[body] is TRUE if body in done else bool(self[body])
 
     def _has_entry(self, name: str, args: list[Term]) -> bool:
-        """Whether a function may be other than zero somewhere in the ranges of `args`."""
+        """Whether a function was given a value somewhere in the ranges of `args`."""
         return any(
             all(
                 (arg.lo is None or arg.lo <= int(n)) and (arg.hi is None or int(n) <= arg.hi)
                 for arg, n in zip(args, key[1:], strict=True)
             )
             for key, value in self.values.items()
-            if value and isinstance(key, tuple) and key[0] == name
+            if value != 0 and isinstance(key, tuple) and key[0] == name
         )
+
+
+def model_from(source: Callable[[Term, list[int]], int], fact: Term) -> Model | None:
+    """A model of `fact` with just the values that evaluating it asks of `source`; None if they make it false."""
+    reader = _Reader(source)
+    return Model(reader.values) if reader[fact] else None
+
+
+class _Reader(Model):
+    def __init__(self, source: Callable[[Term, list[int]], int]) -> None:
+        super().__init__()
+        self._source = source
+
+    def leaf(self, term: Term, arguments: list[int]) -> int:
+        if (key := key_of(term, arguments)) not in self.values:
+            self.values[key] = _nearest(term, self._source(term, arguments))
+        return self.values[key]

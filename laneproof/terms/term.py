@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Container, Iterable, Iterator
-from dataclasses import dataclass
 from functools import cache
-from typing import Any
-from weakref import WeakValueDictionary
+from typing import Any, NamedTuple
+from weakref import ref
 from zlib import crc32
 
 # A sort is one of these two, or a bit-vector's width.
@@ -14,13 +13,14 @@ BOOL = 0
 INT = -1
 
 
-@dataclass(frozen=True)
-class Function:
-    """An uninterpreted function: arbitrary, but the same wherever it is applied."""
+class Function(NamedTuple):
+    """An uninterpreted function: arbitrary from `lo` to `hi`, but the same wherever it is applied."""
 
     name: str
     domain: tuple[int, ...]
     sort: int
+    lo: int | None = None
+    hi: int | None = None
 
 
 class Term:
@@ -28,11 +28,12 @@ class Term:
 
     `data` is a constant's value, a variable's name, an application's `Function`, or an extract's lowest bit.
     `lo` and `hi` bound the value (unsigned for a bit-vector, 0 or 1 for a Boolean); None is no bound.
+    `around_zero` bounds the signed value of a bit-vector that may have either sign, where anything is known of it.
     `rank` orders the operands of commutative operators in the same way on every run.
     `quantified` tells whether there is a `forall` in it.
     """
 
-    __slots__ = ("__weakref__", "args", "data", "hi", "lo", "op", "quantified", "rank", "sort")
+    __slots__ = ("__weakref__", "args", "around_zero", "data", "hi", "lo", "op", "quantified", "rank", "sort")
 
     op: str
     sort: int
@@ -40,6 +41,7 @@ class Term:
     data: Any
     lo: int | None
     hi: int | None
+    around_zero: tuple[int, int] | None
     rank: int
     quantified: bool
 
@@ -54,18 +56,52 @@ class Term:
         return _show(self, depth=5)
 
 
-_interned: WeakValueDictionary[tuple[Any, ...], Term] = WeakValueDictionary()
+class _Table(dict[tuple[Any, ...], ref[Term]]):
+    """Every live term. Sweeping now and then is several times cheaper than a `WeakValueDictionary`."""
+
+    limit = 1 << 16
+
+    def sweep(self) -> None:
+        keys = list(self)
+        while keys:  # newest first, since a key keeps its operands alive
+            if self[key := keys.pop()]() is None:
+                del self[key]
+        self.limit = max(_Table.limit, 2 * len(self))
 
 
-def intern(op: str, sort: int, args: tuple[Term, ...], data: Any, lo: int | None, hi: int | None) -> Term:
-    key = (op, sort, args, data, lo, hi)
-    term = _interned.get(key)
-    if term is None:
-        term = _interned[key] = Term()
-        term.op, term.sort, term.args, term.data, term.lo, term.hi = key
-        salt = data if isinstance(data, int) else 0 if data is None else crc32(str(data).encode())
-        term.rank = hash((_op_rank(op), sort, salt, *[arg.rank for arg in args]))
-        term.quantified = op == "forall" or True in [arg.quantified for arg in args]
+_table = _Table()
+
+
+def existing(op: str, sort: int, args: tuple[Term, ...], data: Any) -> Term | None:
+    found = _table.get((op, sort, args, data))
+    return None if found is None else found()
+
+
+def intern(
+    op: str,
+    sort: int,
+    args: tuple[Term, ...],
+    data: Any,
+    lo: int | None,
+    hi: int | None,
+    around_zero: tuple[int, int] | None = None,
+) -> Term:
+    key = (op, sort, args, data, lo, hi) if op == "var" else (op, sort, args, data)
+    found = _table.get(key)
+    if found is not None and (term := found()) is not None:
+        return term
+    if len(_table) > _table.limit:
+        _table.sweep()
+    term = Term()
+    term.op, term.sort, term.args, term.data = op, sort, args, data
+    term.lo, term.hi, term.around_zero = lo, hi, around_zero
+    rank = data if isinstance(data, int) else 0 if data is None else crc32(str(data).encode())
+    term.quantified = op == "forall"
+    for arg in args:
+        rank = hash((rank, arg.rank))
+        term.quantified |= arg.quantified
+    term.rank = hash((_op_rank(op), sort, rank))
+    _table[key] = ref(term)
     return term
 
 

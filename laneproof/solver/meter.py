@@ -1,0 +1,63 @@
+"""The way to z3 for one result's queries, and the account of the work and time that they take."""
+
+import time
+from functools import cached_property
+
+from laneproof.solver.answer import UNSAT, Answer, Status
+from laneproof.solver.z3_backend import Z3
+from laneproof.terms import Model, Term, and_
+
+_WORK_PER_CALL = 1000
+
+
+class Meter:
+    def __init__(self, seconds: float | None) -> None:
+        self.spent = 0
+        self.favourite = ""
+        """The way that last gave an answer. Queries come in families, so it is tried first."""
+        self.refuted: list[Term] = []
+        """The goals to which z3 has said "unsat" in the present query."""
+        self._limit = 0
+        self._deadline = None if seconds is None else time.monotonic() + seconds
+
+    def seconds_left(self) -> float | None:
+        return None if self._deadline is None else self._deadline - time.monotonic()
+
+    def out_of_time(self) -> bool:
+        return self._deadline is not None and time.monotonic() >= self._deadline
+
+    def allow(self, work: int) -> None:
+        """Starts a query."""
+        self._limit = self.spent + max(work, 1)
+
+    def left(self) -> int:
+        return 0 if self.out_of_time() else self._limit - self.spent
+
+    def spend(self, work: int) -> None:
+        self.spent += work
+
+    def ask(self, goal: Term, tactic: str | None, work: int) -> Answer:
+        if goal.is_const:
+            return Answer(Status.SAT, Model()) if goal.data else UNSAT
+        return self._ask(self._scratch, goal, tactic, work)
+
+    def ask_given(self, facts: list[Term], goal: Term, work: int) -> Answer:
+        """Like `ask`, with `facts` that stay in z3 for as long as later calls start with them too."""
+        self._lasting.keep(facts)
+        return self._ask(self._lasting, goal, None, work)
+
+    def _ask(self, z3: Z3, goal: Term, tactic: str | None, work: int) -> Answer:
+        answer, spent = z3.check(goal, tactic, min(work, self.left()), self.seconds_left())
+        self.spend(spent + _WORK_PER_CALL)
+        if answer.unsat:
+            self.refuted.append(and_(*z3.facts, goal))
+        return answer
+
+    # Contexts are not shared between results: what z3 has seen sways its search, and so could sway a verdict.
+    @cached_property
+    def _scratch(self) -> Z3:
+        return Z3()
+
+    @cached_property
+    def _lasting(self) -> Z3:
+        return Z3()

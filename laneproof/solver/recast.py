@@ -1,0 +1,22 @@
+"""A goal put another way."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from laneproof.terms import Model, Term
+from laneproof.terms.model import model_from
+
+
+@dataclass(frozen=True)
+class Recast:
+    """`goal` can be true exactly if `original` can. Only "unsat" relies on that: models are checked on the way back."""
+
+    original: Term
+    goal: Term
+    meaning: Callable[[Term], Term]
+    """For a variable or application in `original`, the term that has its value."""
+
+    def restore(self, model: Model) -> Model | None:
+        if self.goal is self.original:
+            return model
+        return model_from(lambda leaf, _: model[self.meaning(leaf)], self.original)

@@ -1,0 +1,81 @@
+"""What `--smtlib` and `--cross-check` do with each query."""
+
+import hashlib
+import re
+from pathlib import Path
+
+from laneproof import terms as t
+from laneproof.files import write_text
+from laneproof.settings import Settings
+from laneproof.solver import second_opinion
+from laneproof.solver.answer import Answer, Status
+from laneproof.solver.as_bits import as_bits
+from laneproof.solver.meter import Meter
+from laneproof.solver.smtlib import standalone
+from laneproof.terms import Term
+
+_WORK_PER_SECOND = 2_000_000
+_DISPUTED = Path("laneproof-disputed")
+_SHARE_FOR_WHOLE = 0.05
+
+
+class Records:
+    def __init__(self, settings: Settings, name: str) -> None:
+        if settings.cross_check:
+            second_opinion.require()
+        self._settings = settings
+        self._stem = re.sub(r"[^A-Za-z0-9_]+", "-", name)[:80].strip("-") or "query"
+        self._saved = self._confirmed = self._unconfirmed = 0
+        self._disputes: list[str] = []
+
+    def review(self, goal: Term, answer: Answer, meter: Meter) -> Answer:
+        """`answer`, unless a second solver contradicts it."""
+        if self._settings.smtlib is not None:
+            for query in meter.refuted if answer.unsat and meter.refuted and _is_nonlinear(goal) else [goal]:
+                self._save(self._settings.smtlib, query, answer.status)
+        if not (answer.unsat and self._settings.cross_check):
+            return answer
+        status, query = self._second_opinion(goal, meter)
+        if status is Status.SAT:
+            path = self._save(self._settings.smtlib or _DISPUTED, query, Status.UNKNOWN)
+            self._disputes.append(f"the solvers disagree on the query saved as {path}")
+            return Answer(Status.UNKNOWN, reason=self._disputes[-1])
+        self._confirmed += status is Status.UNSAT
+        self._unconfirmed += status is Status.UNKNOWN
+        return answer
+
+    def remarks(self) -> list[str]:
+        total = self._confirmed + self._unconfirmed + len(self._disputes)
+        if not total:
+            return []
+        tally = f"cross-check: a second solver confirmed {self._confirmed} of {total} unsat answers"
+        return [tally + (f" and could not decide {self._unconfirmed}" if self._unconfirmed else ""), *self._disputes]
+
+    def _second_opinion(self, goal: Term, meter: Meter) -> tuple[Status, Term]:
+        """Asks about the goal as given, which checks our rewriting too; failing that, about what z3 was asked."""
+        pieces = [piece for piece in meter.refuted if piece is not goal]
+
+        def ask(query: Term, share: float) -> Status:
+            seconds, left = share * self._settings.budget / _WORK_PER_SECOND, meter.seconds_left()
+            return second_opinion.decide(query, seconds if left is None else min(seconds, left))
+
+        status = ask(goal, _SHARE_FOR_WHOLE if pieces else 1)
+        if status is not Status.UNKNOWN or not pieces:
+            return status, goal
+        for piece in meter.refuted:
+            if (status := ask(piece, 1)) is not Status.UNSAT:
+                return status, piece
+        return Status.UNSAT, goal
+
+    def _save(self, folder: Path, goal: Term, status: Status) -> Path:
+        """Results may share a name, so a digest of the text keeps their files apart."""
+        bits = None if _is_nonlinear(goal) else as_bits(goal)
+        text = standalone(bits.goal if bits else goal, status.value)
+        self._saved += 1
+        path = folder / f"{self._stem}-{self._saved:04}-{hashlib.sha256(text.encode()).hexdigest()[:8]}.smt2"
+        write_text(path, text)
+        return path
+
+
+def _is_nonlinear(goal: Term) -> bool:
+    return any(map(t.is_nonlinear, t.walk([goal])))

@@ -1,0 +1,211 @@
+"""Seeded random terms: each constructor, range, rewrite and encoding against plain arithmetic and against z3.
+
+Set LANEPROOF_SEEDS to run more of them.
+"""
+
+import itertools
+import os
+import random
+
+import pytest
+
+from laneproof import terms as t
+from laneproof.solver import Solver
+from laneproof.solver.as_bits import as_bits
+from laneproof.solver.as_integers import as_integers
+from laneproof.solver.cases import cases_of
+from laneproof.solver.narrowing import narrow
+from laneproof.solver.products import order_lemmas, with_lemmas
+from laneproof.solver.z3_backend import Z3
+from laneproof.terms import BOOL, INT, Model
+from laneproof.terms.meaning import compute
+from laneproof.terms.ranges import full_range, signed_range
+from laneproof.terms.term import Term
+
+SEEDS = int(os.environ.get("LANEPROOF_SEEDS", "150"))
+WORDS = ["add", "sub", "mul", "div", "mod", "sdiv", "srem", "bvand", "bvor", "bvxor", "shl", "lshr", "ashr"]
+NUMBERS = ["add", "sub", "mul", "div", "mod"]
+
+
+def unfolded(op, sort, *args, data=None):
+    """A node as written, past the constructors and their rules."""
+    term = Term()
+    term.op, term.sort, term.args, term.data, term.quantified = op, sort, args, data, False
+    (term.lo, term.hi), term.around_zero, term.rank = full_range(sort), None, 0
+    return term
+
+
+def folded(root):
+    done = {}
+    for term in t.walk([root]):
+        if term.args:
+            blank = unfolded(term.op, term.sort, data=term.data)
+            done[term] = t.rebuild(blank, [done[arg] for arg in term.args])
+        else:
+            done[term] = term
+    return done
+
+
+class Generator:
+    def __init__(self, seed, functions=False):
+        self.draw = draw = random.Random(seed)
+        self.width = draw.choice([2, 3, 3, 4])
+        self.functions = functions
+        self.made = {}
+        self.variables = [self.variable(name, draw.choice([self.width, self.width, INT])) for name in "xy"]
+        self.variables.append(self.variable("z", draw.choice([BOOL, 2, 1])))
+
+    def variable(self, name, sort):
+        if sort == INT:
+            lo = self.draw.randint(-18, 4)
+            return t.var(name, INT, lo, lo + self.draw.choice([3, 9, 19]))
+        if sort > 1 and self.draw.random() < 0.3:
+            return t.var(name, sort, *sorted(self.draw.sample(range(1 << sort), 2)))
+        return t.var(name, sort)
+
+    def models(self):
+        for values in itertools.product(*[range(v.lo, v.hi + 1) for v in self.variables]):
+            yield Model({v.data: value for v, value in zip(self.variables, values, strict=True)})
+
+    def goal(self):
+        return unfolded(
+            "and", BOOL, *[self.term(BOOL, self.draw.randint(1, 4)) for _ in range(self.draw.randint(2, 3))]
+        )
+
+    def term(self, sort, depth):
+        draw, earlier = self.draw, self.made.setdefault(sort, [])
+        if earlier and draw.random() < 0.2:
+            return draw.choice(earlier)
+        if depth <= 0 or (sort != BOOL and draw.random() < 0.15):
+            variables = [v for v in self.variables if v.sort == sort]
+            if variables and draw.random() < 0.65:
+                return draw.choice(variables)
+            if depth < 0 or draw.random() < 0.5:
+                return t.const(
+                    draw.randint(0, 1) if sort == BOOL else draw.choice([0, 1, 1, 2, 4, -1, draw.randint(-9, 17)]), sort
+                )
+        earlier.append(self.operator(sort, lambda sort: self.term(sort, depth - 1)))
+        return earlier[-1]
+
+    def operator(self, sort, below):
+        draw = self.draw
+        other = draw.choice([v.sort for v in self.variables[:2]] + [self.width, self.width + 2, INT])
+        if draw.random() < 0.12:
+            return unfolded("ite", sort, below(BOOL), below(sort), below(sort))
+        if self.functions and draw.random() < 0.1:
+            return unfolded("apply", sort, below(other), data=t.Function(f"f {sort} {other}", (other,), sort))
+        if sort == BOOL:
+            op = draw.choice(["not", "and", "or", "eq", "eq", "lt", "lt", "slt" if other > 0 else "lt"])
+            operand = BOOL if op in ("not", "and", "or") else other
+            return unfolded(op, BOOL, *[below(operand) for _ in range(1 if op == "not" else 2)])
+        if draw.random() < 0.1:
+            a, b = below(sort), below(sort)
+            arms = draw.choice([(a, b), (b, a), (unfolded("sub", sort, b, a), a), (b, unfolded("sub", sort, a, b))])
+            return unfolded("ite", sort, unfolded("lt", BOOL, a, b), *arms)
+        if draw.random() < 0.65:
+            return unfolded(draw.choice(NUMBERS if sort == INT else WORDS), sort, below(sort), below(sort))
+        if sort == INT:
+            return unfolded("to_int", INT, below(self.width))
+        if other == INT:
+            return unfolded("from_int", sort, below(INT))
+        if other > sort:
+            return unfolded("extract", sort, below(other), data=draw.randint(0, other - sort))
+        if other == sort:
+            return unfolded("bvnot", sort, below(sort))
+        if draw.random() < 0.5:
+            return unfolded("sext", sort, below(other))
+        return unfolded("concat", sort, draw.choice([t.const(0, sort - other), below(sort - other)]), below(other))
+
+
+def z3_says(goal, z3=[]):  # noqa: B006
+    z3[:] = z3 or [Z3()]
+    return z3[0].check(goal, "smt", 3_000_000, None)[0]
+
+
+@pytest.mark.parametrize("op", [*WORDS, "lt", "slt", "concat"])
+def test_each_word_operator_means_what_it_does_to_z3(op):
+    a, b = t.var("a", 3), t.var("b", 3)
+    sort = BOOL if "lt" in op else 6 if op == "concat" else 3
+    wrong = [
+        t.and_(t.eq(a, t.const(x, 3)), t.eq(b, t.const(y, 3)), t.ne(unfolded(op, sort, a, b), t.const(value, sort)))
+        for x in range(8)
+        for y in range(8)
+        for value in [compute(op, sort, (a, b), None, (x, y))]
+    ]
+    assert z3_says(t.or_(*wrong)).unsat
+
+
+@pytest.mark.parametrize("op", NUMBERS)
+def test_each_integer_operator_means_what_it_does_to_z3(op):
+    a, b = t.var("a", INT), t.var("b", INT)
+    for x, y in itertools.product((-7, -3, 0, 1, 6), (-3, -1, 0, 2)):
+        right = t.eq(unfolded(op, INT, a, b), t.integer(compute(op, INT, (a, b), None, (x, y))))
+        assert z3_says(t.and_(t.eq(a, t.integer(x)), t.eq(b, t.integer(y)), t.not_(right))).unsat
+
+
+def test_folding_keeps_every_value_and_ranges_contain_it():
+    for seed in range(SEEDS):
+        generator = Generator(seed)
+        done = folded(generator.goal())
+        for model in generator.models():
+            for written, term in done.items():
+                value = model[written]
+                assert model[term] == value, (seed, written)
+                assert term.lo is None or term.lo <= value, (seed, written)
+                assert term.hi is None or value <= term.hi, (seed, written)
+                if term.sort > 0:
+                    assert signed_range(term)[0] <= model.signed(term) <= signed_range(term)[1], (seed, written)
+
+
+def in_integers(goal):
+    return as_integers(goal, everything=True)
+
+
+@pytest.mark.parametrize("recast", [narrow, as_bits, as_integers, in_integers, with_lemmas])
+def test_a_recast_goal_has_exactly_the_models_of_the_original(recast):
+    for seed in range(SEEDS):
+        generator = Generator(seed)
+        written = generator.goal()
+        goal = folded(written)[written]
+        if (new := recast(goal)) is None:
+            continue
+        models = [model for model in generator.models() if model[written]]
+        answer = z3_says(new.goal)
+        assert (answer.sat, answer.unsat) == (bool(models), not models), seed
+        if models:
+            assert new.restore(answer.model)[written], seed
+        leaves = [term for term in t.walk([goal]) if term.op == "var"]
+        for model in generator.draw.sample(models, min(len(models), 2)):
+            images = [new.meaning(leaf) for leaf in leaves]
+            same = [t.eq(image, t.const(model[leaf], image.sort)) for leaf, image in zip(leaves, images, strict=True)]
+            assert z3_says(t.and_(new.goal, *same)).sat, seed
+
+
+@pytest.mark.parametrize("recast", [narrow, as_bits, as_integers, in_integers, with_lemmas])
+def test_functions_survive_a_recast(recast):
+    for seed in range(SEEDS):
+        written = Generator(seed, functions=True).goal()
+        if new := recast(folded(written)[written]):
+            before, after = z3_says(written), z3_says(new.goal)
+            assert not (before.sat and after.unsat) and not (before.unsat and after.sat), seed
+            assert not after.sat or new.restore(after.model)[written], seed
+
+
+def test_cases_leave_nothing_out_and_the_solver_agrees_with_trying_everything():
+    solver = Solver()
+    for seed in range(SEEDS):
+        generator = Generator(seed)
+        written = generator.goal()
+        goal = folded(written)[written]
+        cases = t.or_(*cases_of(goal) or [t.TRUE])
+        assert all(model[cases] for model in generator.models()), seed
+        possible = any(model[written] for model in generator.models())
+        answer = solver.check([goal])
+        assert (answer.sat, answer.unsat) == (possible, not possible), seed
+        assert not possible or answer.model[written], seed
+
+
+def test_the_lemmas_about_products_hold_for_all_integers():
+    gap, factor = t.var("gap", INT), t.var("factor", INT)
+    for lemma in order_lemmas(gap, factor, t.mul(gap, factor)):
+        assert z3_says(t.not_(lemma)).unsat

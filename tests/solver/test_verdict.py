@@ -1,0 +1,94 @@
+"""From obligations to a verdict, and the smallest counterexample."""
+
+import random
+
+import pytest
+
+from laneproof import terms as t
+from laneproof.engine.minimise import minimise
+from laneproof.engine.problem import Obligation, Problem
+from laneproof.engine.verdict import decide
+from laneproof.results import Verdict
+from laneproof.settings import Settings
+from laneproof.solver import Solver
+
+x, y = t.var("x", 32), t.var("y", 32)
+n = t.var("n", t.INT, 0, 2**32 - 1)
+LANES = t.Function("v", (t.INT,), 8)
+
+
+def word(value):
+    return t.const(value, 32)
+
+
+def lane(index):
+    return t.apply(LANES, t.integer(index))
+
+
+def least(facts, order):
+    solver = Solver()
+    model, minimal = minimise(solver, facts, solver.check(facts).model, order)
+    assert minimal and all(model[fact] for fact in facts)
+    return model
+
+
+def test_each_verdict():
+    holds, fails = Obligation(t.lt(x, t.bvand(x, y)), "holds"), Obligation(t.lt(x, y), "fails")
+    beyond = Obligation(t.lt(y, x), "not modelled", conclusive=False)
+    assert decide(Problem([holds], t.TRUE), Solver()).verdict is Verdict.PROVED
+    assert decide(Problem([holds], t.TRUE, bounded=True), Solver()).verdict is Verdict.BOUNDED
+    assert decide(Problem([holds], t.lt(x, y), [t.lt(y, x)]), Solver()).verdict is Verdict.VACUOUS
+    assert decide(Problem([holds, beyond], t.TRUE), Solver()).verdict is Verdict.UNKNOWN
+    assert decide(Problem([holds, beyond, fails], t.TRUE), Solver()).obligation is fails
+
+
+@pytest.mark.parametrize(
+    ("settings", "reason"), [(Settings(budget=200_000), "budget"), (Settings(timeout=1e-9), "time")]
+)
+def test_what_is_not_decided_is_unknown(settings, reason):
+    a, b, c = (t.var(name, t.INT, 1) for name in "abc")
+    cubes = t.eq(t.add(t.mul(a, t.mul(a, a)), t.mul(b, t.mul(b, b))), t.mul(c, t.mul(c, c)))
+    outcome = decide(Problem([Obligation(cubes, "Fermat")], t.TRUE), Solver(settings))
+    assert outcome.verdict is Verdict.UNKNOWN and f"the {reason} " in outcome.reason
+
+
+@pytest.mark.parametrize("smallest", [0, 1, 5, 1000, 2**31, 0x9E3779B9, 2**32 - 7, 2**32 - 1])
+def test_the_least_value_is_found_wherever_it_lies(smallest):
+    model = least([t.le(word(smallest), t.bvand(x, y))], lambda best: [[x, y]])
+    assert (model[x], model[y]) == (smallest, smallest)
+
+
+def test_the_order_is_lexicographic_with_positive_numbers_first():
+    draw = random.Random(1)
+    a, b, c = (t.var(name, 4) for name in "abc")
+    for _ in range(15):
+        points = [[draw.randint(-8, 7) for _ in "abc"] for _ in range(12)]
+        among = t.or_(*[t.and_(*map(t.eq, (a, b, c), [t.const(v, 4) for v in point])) for point in points])
+        model = least([among], lambda best: [[t.distance_from_zero(v) for v in (a, b, c)]])
+        assert [model.signed(v) for v in (a, b, c)] == min(points, key=lambda p: [(abs(v), v < 0) for v in p])
+
+
+def test_hundreds_of_lanes_take_few_queries(monkeypatch):
+    def order(best):
+        yield [n]
+        yield [lane(i) for i in range(best()[n])]
+
+    total = t.const(0, 8)
+    for i in range(0, 600, 7):
+        total = t.bvxor(total, t.ite(t.lt(t.integer(i), n), lane(i), t.const(0, 8)))
+    queries, check = [], Solver.check
+    monkeypatch.setattr(Solver, "check", lambda *args, **kwargs: queries.append(1) or check(*args, **kwargs))
+    model = least([t.lt(t.integer(513), n), t.lt(t.const(40, 8), total), t.ne(lane(100), lane(101))], order)
+    assert model[n] == 514 and {i: model[lane(i)] for i in range(514) if model[lane(i)]} == {101: 1, 511: 41}
+    assert len(queries) < 60
+
+
+def test_a_session_keeps_its_facts_and_no_others():
+    solver = Solver()
+    below, above = solver.session([t.lt(x, y)]), solver.session([t.lt(y, x)])
+    for value in (7, 9):
+        assert below.check([t.eq(x, word(value))]).model[y] > value
+        assert above.check([t.eq(x, word(value))]).model[y] < value
+    below.add(t.lt(y, word(9)))
+    assert below.check([t.eq(x, word(8))]).unsat and solver.check([t.eq(x, word(8))]).sat
+    assert below.check([t.eq(x, word(7))]).model[y] == 8

@@ -1,0 +1,58 @@
+"""`laneproof table`."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from laneproof.cli import options
+from laneproof.cut import table as cpp
+from laneproof.errors import InputError
+from laneproof.reports.as_text import result_text
+from laneproof.reports.store import save
+from laneproof.tables.command import Request, answer
+from laneproof.tables.listing import ROW_LIMIT
+from laneproof.tables.sources import find
+from laneproof.tables.where import Where
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("target", metavar="NAME|FILE.py|FILE.cpp", help="a behaviour's table, or a file with one")
+    parser.add_argument("--function", metavar="F", help="which table, or which C++ function, in the file")
+    parser.add_argument("--where", type=Where, metavar="EXPR", help="keep the rows that pass a Python expression")
+    parser.add_argument("--why", metavar="NAME=VALUE,...", help="the rules that it breaks, and the nearest legal row")
+    parser.add_argument("--rules", action="store_true", help="what each rule keeps out, and each column's maximum")
+    parser.add_argument("--against", metavar="OLD[:F]", help="the rows gained and lost since another revision")
+    parser.add_argument(
+        "--max-rows",
+        type=options.positive(int),
+        default=ROW_LIMIT,
+        metavar="N",
+        help="refuse a larger table (default: %(default)s)",
+    )
+    options.add_format(parser, extra=("csv", "lit"))
+    options.add_save(parser)
+    options.add_solving(parser)
+    cpp.configure(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    questions = bool(args.rules) + (args.why is not None) + (args.against is not None)
+    if questions > {"csv": 1, "lit": 0}.get(args.format, questions):
+        raise InputError(f"--format {args.format} cannot hold all that --rules, --why and --against ask for")
+    source = find(args.target, args.function, args)
+    old = None
+    if args.against is not None:
+        target, colon, function = args.against.partition(":")
+        whole = not colon or Path(args.against).exists()
+        old = find(args.against, None, args, like=source.name) if whole else find(target, function, args)
+    request = Request(source, args.format, args.max_rows, args.where, args.why, args.rules, old)
+    report, text = answer(request, options.settings_of(args))
+    if args.format not in ("csv", "lit"):
+        return options.finish(report, args)
+    if args.save:
+        save(report.results, args.save)
+    sys.stdout.write(text)
+    for result in report.results:
+        if result.exit_status:
+            print(result_text(result), file=sys.stderr)
+    return report.exit_status

@@ -1,0 +1,88 @@
+"""`audit tables`: ptxas must accept each row of a table, and refuse what lies just outside it."""
+
+from collections import Counter
+from functools import partial
+from pathlib import Path
+
+from laneproof.behaviours import collect, no_such
+from laneproof.engine.jobs import Job, run_jobs
+from laneproof.results import Counterexample, Grid, Report, Result, Verdict
+from laneproof.settings import Settings
+from laneproof.solver import Solver
+from laneproof.tables.assembler import Assembler, Reply, Status, find_ptxas, version_of
+from laneproof.tables.boundary import refused_by_rule
+from laneproof.tables.definition import Row
+from laneproof.tables.extension import Publication
+from laneproof.tables.listing import counted, list_rows, spelled
+from laneproof.tables.python import describe
+
+_MOST_SHOWN = 20
+
+
+def audit(ptxas: str | Path | None, settings: Settings, pattern: str | None = None) -> Report:
+    path = find_ptxas(ptxas)
+    title = f"Tables against {version_of(path)}"
+    offered = [publication for publication in collect(Publication, "publications") if publication.ptx]
+    chosen = [publication for publication in offered if (pattern or "") in publication.table.name]
+    if not chosen:
+        raise no_such("table with PTX", pattern or "", [publication.table.name for publication in offered])
+    jobs = [Job(each.table.name, partial(_audit, each, path), group="tables") for each in chosen]
+    return Report(run_jobs(jobs, settings), title)
+
+
+def _audit(publication: Publication, ptxas: str, solver: Solver) -> Result:
+    assert publication.ptx
+    assembler = Assembler(ptxas, publication.ptx_target, publication.ptx_version)
+    assembler.require_target()
+    listing = list_rows(describe(publication.table, solver), solver)
+    if not listing.result.verdict.passed:
+        return listing.result
+    refused = refused_by_rule(listing)
+    forms = [*[("", row) for row in listing.rows], *[(rule, row) for rule, rows in refused.items() for row in rows]]
+    bodies = [publication.ptx(row) for _, row in forms]
+    replies = assembler.assemble(bodies)
+    outside = counted(len(forms) - len(listing.rows), "illegal neighbour")
+    tally = Counter(reply.status for reply in replies)
+    result = Result(
+        publication.table.name,
+        listing.result.verdict,
+        listing.result.expected,
+        f"{counted(len(listing.rows), 'legal row')} and {outside}, on {assembler.target}",
+        notes=[
+            ", ".join(f"{status} {tally[status]:,}" for status in Status),
+            "neighbours by rule: " + ", ".join(f"{r.name!r} {len(refused.get(r.name, ()))}" for r in listing.rules),
+        ],
+    )
+    wrong = [n for n, (rule, _) in enumerate(forms) if replies[n].status is not _wanted(rule)]
+    if wrong:
+        inputs = [{name: forms[n][1][name] for name in listing.parameters} for n in wrong]
+        rows = [[spelled(i), _wanted(forms[n][0]), replies[n].status] for n, i in zip(wrong, inputs, strict=True)]
+        result.verdict = Verdict.REFUTED
+        result.counterexample = _example(assembler, inputs[0], forms[wrong[0]][0], bodies[wrong[0]], replies[wrong[0]])
+        title = counted(len(wrong), "disagreement")
+        result.counterexample.diagrams.append(Grid(["form", "table", "ptxas"], rows[:_MOST_SHOWN], title))
+    return result
+
+
+def _wanted(broken_rule: str) -> Status:
+    return Status.REJECT if broken_rule else Status.ACCEPT
+
+
+def _example(assembler: Assembler, inputs: Row, broken_rule: str, body: str, reply: Reply) -> Counterexample:
+    form = f"a form that breaks {broken_rule!r}" if broken_rule else "a legal row"
+    verb = {Status.ACCEPT: "accepts", Status.REJECT: "rejects", Status.CRASH: "crashes on"}[reply.status]
+    alone = assembler.assemble([body])[0].status
+    return Counterexample(
+        inputs,
+        f"ptxas {verb} {form}" + (f": {reply.message}" if reply.message else ""),
+        replayed=alone is reply.status,
+        not_replayed_because="" if alone is reply.status else f"assembled alone, the outcome is {alone}",
+        files={".ptx": "".join(assembler.module([body]))},
+        origin={
+            "front_end": "tables",
+            "target": assembler.target,
+            "version": assembler.version,
+            "body": body,
+            "wanted": str(_wanted(broken_rule)),
+        },
+    )

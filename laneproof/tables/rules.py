@@ -1,0 +1,158 @@
+"""Which rules matter: what deleting each one lets in, and which ones leave a table empty."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from laneproof import terms as t
+from laneproof.engine.problem import Obligation, Problem
+from laneproof.engine.verdict import Outcome, combine, decide
+from laneproof.errors import Unsupported
+from laneproof.results import Verdict
+from laneproof.solver import Solver
+from laneproof.tables.boundary import neighbours
+from laneproof.tables.definition import Case, Row
+from laneproof.tables.listing import Listing, cases_of, inputs_at, rank, smallest_first, sound_rows, variables
+from laneproof.tables.points import Point
+from laneproof.tables.search import TooMany, find_all
+
+MOST_COUNTED = 1000
+_ROWS_SAMPLED = 16
+
+
+@dataclass
+class Gain:
+    """What deleting some rules lets in."""
+
+    rows: int = 0
+    exact: bool = True
+    """False if there may be more."""
+    example: Row | None = None
+    failure: str = ""
+    """The check that some input then fails."""
+
+
+@dataclass
+class Role:
+    rule: str
+    idle: bool | None
+    """None if that was not decided."""
+    fires: bool | None = True
+    """Whether any input reaches the rule and breaks it."""
+    gain: Gain = field(default_factory=Gain)
+    covered_by: dict[str, Gain] = field(default_factory=dict)
+    """For an idle rule: each other rule without which it is needed, and what it then keeps out."""
+
+
+class Analysis:
+    def __init__(self, listing: Listing, solver: Solver) -> None:
+        self._listing, self._solver = listing, solver
+        self._names = [rule.name for rule in listing.rules]
+        self._cases = {frozenset[str](): listing.cases}
+
+    @cached_property
+    def idleness(self) -> dict[str, bool | None]:
+        """For each rule, whether deleting it alone adds no row and no failure."""
+        needed = self._seen_to_matter()
+        return {name: False if name in needed else self._idle(name) for name in self._names}
+
+    def roles(self) -> list[Role]:
+        return [self._role(name, idle) for name, idle in self.idleness.items()]
+
+    def conflict(self) -> list[str]:
+        """For an empty table: rules that together leave no row, and of which none can be spared."""
+        spared: list[str] = []
+        for name in self._names:
+            try:
+                if all(self._solver.check([case.legal]).unsat for case in self._without(*spared, name)):
+                    spared.append(name)
+            except Unsupported:
+                continue
+        return [name for name in self._names if name not in spared]
+
+    def _seen_to_matter(self) -> set[str]:
+        """Running a few neighbours of the rows shows most rules to be needed, and saves their queries."""
+        if (run := self._listing.definition.trial) is None or not self._names:
+            return set()
+        trials = map(run, neighbours(self._listing, _ROWS_SAMPLED))
+        broken = [{breach.rule for breach in trial.breaches} for trial in trials if trial.columns is not None]
+        return {name for names in broken if len(names) == 1 for name in names}
+
+    def _role(self, name: str, idle: bool | None) -> Role:
+        if idle is False:
+            return Role(name, idle, gain=self._gain(name))
+        role = Role(name, idle, self._fires(name))
+        if idle:
+            others = [other for other in self._names if other != name and self._idle(name, other) is False]
+            role.covered_by = {other: self._gain(name, other) for other in others}
+        return role
+
+    def _without(self, *names: str) -> list[Case]:
+        if (key := frozenset(names)) not in self._cases:
+            self._cases[key] = cases_of(self._listing.definition, key)
+        return self._cases[key]
+
+    def _pairs(self, name: str, gone: Sequence[str]) -> Iterator[tuple[Case, Case]]:
+        """Each case before and after `name` is deleted, when the rules in `gone` already are."""
+        return zip(self._without(*gone), self._without(*gone, name), strict=True)
+
+    def _idle(self, name: str, *gone: str) -> bool | None:
+        outcomes = []
+        try:
+            for before, after in self._pairs(name, gone):
+                added = Obligation(t.and_(after.legal, t.not_(before.legal)), "no row is added")
+                problem = Problem([added, *_new_failures(before, after)], t.TRUE, after.assumptions)
+                outcomes.append(decide(problem, self._solver, shrink=False))
+                if outcomes[-1].verdict is Verdict.REFUTED:
+                    break
+        except Unsupported:
+            return None
+        return _holds(combine(outcomes))
+
+    def _fires(self, name: str) -> bool | None:
+        fires = [rule.fires for case in self._listing.cases for rule in case.rules if rule.name == name]
+        never = _holds(decide(Problem([Obligation(t.or_(*fires), name)], t.TRUE), self._solver, shrink=False))
+        return None if never is None else not never
+
+    def _gain(self, name: str, *gone: str) -> Gain:
+        gain = Gain()
+        points: list[tuple[Case, Point]] = []
+        for before, after in self._pairs(name, gone):
+            failed = decide(smallest_first(after, _new_failures(before, after)), self._solver, shrink=False)
+            if failed.verdict is Verdict.REFUTED and failed.obligation:
+                gain.failure = gain.failure or failed.obligation.message
+            if not gain.exact:
+                continue
+            added = t.and_(sound_rows(after), t.not_(before.legal))
+            try:
+                found = find_all(variables(after), added, self._solver, MOST_COUNTED - len(points))
+            except TooMany as excess:
+                smallest = decide(smallest_first(after, [Obligation(added, name)]), self._solver).model
+                example = tuple(smallest[v] for v in variables(after)) if smallest else excess.example
+                gain.rows, gain.exact = MOST_COUNTED + 1, False
+                points.append((after, example))
+            else:
+                points += [(after, point) for point in found.points]
+                gain.rows, gain.exact = len(points), found.outcome.verdict.passed
+        if points:
+            gain.example = inputs_at(*min(points, key=lambda pair: rank(*pair)))
+        return gain
+
+
+def name_conflict(listing: Listing, solver: Solver) -> None:
+    """Has an empty table's result say why it is."""
+    if listing.result.verdict is Verdict.VACUOUS:
+        names = Analysis(listing, solver).conflict()
+        lead = "these rules conflict" if len(names) > 1 else "no input passes this rule"
+        cause = f"{lead}: {', '.join(map(repr, names))}" if names else "no input meets the assumptions and is accepted"
+        listing.result.reason = f"the table is empty: {cause}"
+
+
+def _new_failures(before: Case, after: Case) -> list[Obligation]:
+    fresh = [o for o in after.obligations if not any(o.violated is old.violated for old in before.obligations)]
+    was_fine = t.not_(t.or_(*[o.violated for o in before.obligations]))
+    return [Obligation(t.and_(o.violated, was_fine), o.message, o.location, o.conclusive) for o in fresh]
+
+
+def _holds(outcome: Outcome) -> bool | None:
+    return None if outcome.verdict is Verdict.UNKNOWN else outcome.verdict is not Verdict.REFUTED

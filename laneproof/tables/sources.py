@@ -1,0 +1,72 @@
+"""Finds the table that a command line names."""
+
+import argparse
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from laneproof import behaviours
+from laneproof.cut import table as cpp
+from laneproof.errors import InputError
+from laneproof.lang.claims import Table
+from laneproof.python import loader
+from laneproof.solver import Solver
+from laneproof.tables import python
+from laneproof.tables.definition import Definition
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    describe: Callable[[Solver], Definition]
+    table: Table[..., Any] | None = None
+    """None for C++."""
+    home: loader.Source | None = None
+
+    def active(self) -> AbstractContextManager[None]:
+        """Surrounds whatever runs the table's code."""
+        return self.home.active() if self.home else nullcontext()
+
+
+def find(target: str, function: str | None, args: argparse.Namespace, like: str | None = None) -> Source:
+    """`like` is the name to prefer where `function` gives none: that of the table it will be compared with."""
+    path = Path(target)
+    if path.suffix != ".py" and (path.suffix or path.name != target):
+        function = function or like
+        options = argparse.Namespace(**vars(args) | {"function": function})
+        return Source(function or path.stem, partial(cpp.describe, path, options))
+    if path.suffix != ".py":
+        for home, table in _installed(first=target):
+            if table.name == target and function in (None, target):
+                return in_python(home, table)
+        if target not in behaviours.installed():
+            raise behaviours.no_such("table", target, [table.name for _, table in _installed(first=target)])
+    home = loader.load(target)
+    return in_python(home, _chosen(behaviours.members(home.module, Table), target, function, like))
+
+
+def in_python(home: loader.Source, table: Table[..., Any]) -> Source:
+    return Source(table.name, partial(python.describe, table), table, home)
+
+
+def _installed(first: str) -> Iterator[tuple[loader.Source, Table[..., Any]]]:
+    """Behaviours are imported one by one, starting with those whose names begin like `first`."""
+    for name in sorted(behaviours.installed(), key=lambda name: (name[:2] != first[:2], name[:1] != first[:1])):
+        home = loader.load(name)
+        yield from ((home, table) for table in behaviours.members(home.module, Table))
+
+
+def _chosen(tables: list[Table[..., Any]], target: str, function: str | None, like: str | None) -> Table[..., Any]:
+    named = {table.name: table for table in tables}
+    if not named:
+        raise InputError(f"{target} has no table: mark a function with @table")
+    if function is not None and function not in named:
+        raise behaviours.no_such(f"table in {target}", function, named)
+    if (wanted := function or like) in named:
+        return named[wanted]
+    if len(named) > 1:
+        raise InputError(f"{target} has several tables: choose one of {', '.join(named)} with --function")
+    return tables[0]

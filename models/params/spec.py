@@ -16,10 +16,9 @@ class Field(NamedTuple):
 def allocation(type_: Type) -> int:
     """The bytes that a value takes, padding included. This, not the store size, is the size of the array."""
     if isinstance(type_, Vector):
-        size = 1 << 35  # holds 2^32 lanes of 64 bits
-        for shift in reversed(range(35)):
-            if type_.lanes * type_.element.bits <= 8 << shift:
-                size = 1 << shift
+        size = 1
+        while 8 * size < type_.lanes * type_.element.bits:
+            size *= 2
         return size
     if isinstance(type_, Array):
         return type_.length * allocation(type_.item)
@@ -65,7 +64,8 @@ def same_count(pieces: Run, registers: Run) -> bool:
 
 def same_shape(pieces: Run, registers: Run) -> bool:
     """S2. A piece has its register's lanes, and none wider."""
-    return pieces.lanes == registers.lanes and pieces.missing == registers.missing and pieces.bits <= registers.bits
+    same_last = pieces.lanes - pieces.missing == registers.lanes - registers.missing
+    return same_last and (pieces.number == 1 or pieces.lanes == registers.lanes) and pieces.bits <= registers.bits
 
 
 def covers(pieces: Run, vector: Vector) -> bool:

@@ -57,8 +57,15 @@ class Counterexample:
     notes: list[str] = field(default_factory=list)
     files: dict[str, str] = field(default_factory=dict)
     """What `--save` writes beside the JSON file, by suffix: a lit test, a C++ reproducer."""
+    saved_as: str = ""
+    """Where `--save` put them, without the suffix."""
     origin: dict[str, Any] = field(default_factory=dict)
-    """What `laneproof replay` needs to run it again. "front_end" names the subpackage that can."""
+    """What `laneproof replay` needs to run it again. "front_end" names the subpackage that can.
+
+    A `Path` among the values is saved relative to the JSON file.
+    """
+    excerpt: dict[int, str] = field(default_factory=dict)
+    """The source around `location`, by line number."""
 
 
 @dataclass

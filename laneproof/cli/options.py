@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
+from laneproof.files import lines_around
 from laneproof.reports import FORMATS, render
 from laneproof.results import Report
 from laneproof.settings import Settings
@@ -63,5 +64,9 @@ def finish(report: Report, args: argparse.Namespace) -> int:
         from laneproof.reports.store import save
 
         save(report.results, args.save)
+    if args.format == "html":
+        for result in report.results:
+            if (example := result.counterexample) and example.location and not example.excerpt:
+                example.excerpt = lines_around(example.location)
     sys.stdout.write(render(report, args.format))
     return report.exit_status

@@ -57,6 +57,6 @@ def _prove(source: Source, claim: Claim[Any], solver: Solver) -> Result:
     with source.active():
         result = prove(claim, solver)
     if result.counterexample:
-        home = {"file": str(source.path)} if source.path else {"behaviour": source.name}
+        home = {"file": source.path, "as_given": source.name} if source.path else {"behaviour": source.name}
         result.counterexample.origin = {"front_end": "python", **home, "claim": claim.name}
     return result

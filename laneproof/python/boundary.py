@@ -28,11 +28,15 @@ def is_users(kind: Any) -> bool:
     return package != "laneproof"
 
 
+def is_frozen(kind: type) -> bool:
+    return bool(getattr(getattr(kind, "__dataclass_params__", None), "frozen", False))
+
+
 def is_plain_class(kind: type) -> bool:
     """A user's class whose instances are no more than their fields."""
     hooks = ("__getattr__", "__getattribute__", "__setattr__", "__new__", "__del__")
     ours = [base for base in kind.__mro__ if base.__module__ not in ("typing", "abc") and base is not object]
-    frozen = getattr(getattr(kind, "__dataclass_params__", None), "frozen", False)
+    frozen = is_frozen(kind)
     hooked = any(hook in vars(base) and not (frozen and hook == "__setattr__") for base in ours for hook in hooks)
     return bool(ours) and all(map(is_users, ours)) and not hooked and type(kind).__module__ in ("builtins", "abc")
 

@@ -8,16 +8,17 @@ from enum import EnumType
 from types import FunctionType, MethodType
 from typing import Any, get_args, get_origin
 
+from laneproof.files import shown_path
 from laneproof.lang.claims import Claim, Invariant, Table
 from laneproof.lang.lanes import Lanes, width_of
 from laneproof.lang.words import Word
 from laneproof.python import containers, library, numbers, objects, operators
-from laneproof.python.boundary import adopt, is_users
+from laneproof.python.boundary import adopt, is_frozen, is_users
 from laneproof.python.expressions import evaluate
 from laneproof.python.loops import Limit
 from laneproof.python.machine import Call, Exit, Machine, PathEnded
 from laneproof.python.scopes import Closure, open_scope
-from laneproof.python.source import Definition, definition_of, is_generator, shown_path
+from laneproof.python.source import Definition, definition_of, is_generator
 from laneproof.python.statements import run_block
 from laneproof.python.values import Choice, Method, Opaque, Ref, Sym, Value, is_number, number
 
@@ -39,7 +40,7 @@ def invoke(m: Machine, function: Value, args: Sequence[Value], keywords: Mapping
     name = getattr(function, "__name__", type(function).__name__)
     if isinstance(function, Hashable) and function in library.MODELS:
         return _run_model(m, library.MODELS[function], name, args, keywords)
-    if isinstance(function, Hashable) and function in library.PURE:
+    if callable(function) and isinstance(function, Hashable) and function in library.PURE:
         return operators.on_concrete(m, f"{name}()", function, *args, **keywords)
     if isinstance(function, type):
         return _construct(m, function, args, keywords)
@@ -66,7 +67,7 @@ def invoke(m: Machine, function: Value, args: Sequence[Value], keywords: Mapping
 
 
 def _unshared(m: Machine, result: Value) -> Value:
-    if isinstance(result, Ref) and result.kind.__hash__ in (None, object.__hash__):
+    if isinstance(result, Ref) and not is_frozen(result.kind):
         m.refuse("a cached function that returns a mutable object is not supported")
     return result
 

@@ -14,11 +14,11 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from laneproof import terms as t
 from laneproof.errors import Unsupported
+from laneproof.files import shown_path
 from laneproof.lang.claims import Bits, OneOf
 from laneproof.lang.lanes import POISON, UNDEF, Lanes, Undefined, width_of
 from laneproof.lang.words import Word
 from laneproof.python.boundary import to_python
-from laneproof.python.source import shown_path
 from laneproof.python.values import Choice, Ref, Value, number, sort_of
 from laneproof.python.vectors import Vector
 from laneproof.results import Location

@@ -59,7 +59,7 @@ def execute(
     m = Machine(solver, invoke, unroll, attach(using), frozenset(ignore_rules), on_leading_assumption)
     value, returns = None, t.FALSE
     m.arguments = {name: adopt(m, value) for name, value in arguments.items()}
-    bound = inspect.BoundArguments(inspect.signature(function), m.arguments)  # type: ignore[arg-type]
+    bound = inspect.BoundArguments(inspect.signature(function), m.arguments)
     with contextlib.suppress(PathEnded):
         value = invoke(m, function, bound.args, bound.kwargs)
         returns = m.state.path.guard

@@ -26,7 +26,7 @@ Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 
 
 @singledispatch
-def evaluate(node: ast.expr, m: Machine, scope: Scope) -> Value:
+def evaluate(node: ast.AST, m: Machine, scope: Scope) -> Value:
     m.refuse(f"the expression `{ast.unparse(node)}` is not supported")
 
 

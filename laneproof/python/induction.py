@@ -66,12 +66,13 @@ class Loop:
     m: Machine
     scope: Scope
     invariants: Sequence[Invariant]
-    test: Callable[[], Term] | None
     body: Callable[[], None]
-    counter: tuple[str, Range] | None = None
-    """For a `for` loop, its variable and range. A `while` loop has `test` instead."""
-    exits: Sequence[Exit] = ()
+    exits: Sequence[Exit]
     """Where the body may send states, which a discarded trial must take back."""
+    test: Callable[[], Term] | None = None
+    """Of a `while` loop."""
+    counter: tuple[str, Range] | None = None
+    """Of a `for` loop: its variable and range."""
     _shapes: dict[Place, Shape] = field(default_factory=dict)
 
     def run(self) -> None:
@@ -150,7 +151,9 @@ class Loop:
             elif name in m.arguments:
                 arguments[name] = m.arguments[name]
             elif parameter.default is parameter.empty:
-                m.refuse(f"{function.__name__} asks for {name}, which is no local of the model, ghost or input of the claim")
+                m.refuse(
+                    f"{function.__name__} asks for {name}, which is no local of the model, ghost or input of the claim"
+                )
         return m.call(function, **arguments)
 
     def _observe(self, action: Callable[[], Value]) -> Value:
@@ -182,7 +185,7 @@ class Loop:
 
     def _update_ghosts(self, when: str, counter: Mapping[str, Value]) -> None:
         m = self.m
-        updates = {}
+        updates: dict[str, Value] = {}
         for function in filter(None, (getattr(invariant, when) for invariant in self.invariants)):
             given = self._observe(partial(self._call, function, counter))
             pairs = m.load(given) if type_of(given) is dict else None

@@ -183,7 +183,7 @@ class Machine:
         if isinstance(value, Choice):
             live = [(guard, v) for guard, v in value.alternatives if self.state.path.simplify(guard) is not t.FALSE]
             if len(live) != 1:
-                return self._fork([(guard, lambda v=v: self.each(v, action)) for guard, v in live])  # type: ignore[misc]
+                return self._fork([(guard, lambda v=v: self.each(v, action)) for guard, v in live])
             value = live[0][1]
         if isinstance(value, Opaque):
             self.refuse(f"{value.what} is not supported")

@@ -29,7 +29,7 @@ class Builtin:
 
 def get_attribute(m: Machine, value: Value, name: str) -> Value:
     kind = type_of(value)
-    if (get_origin(value) or value) is Lanes and name == "filled":
+    if name == "filled" and any(owner is Lanes for owner in (value, get_origin(value))):
         return Builtin(containers.filled)
     if isinstance(value, type | ModuleType):
         return adopt(m, m.natively(getattr, value, name))
@@ -87,7 +87,9 @@ def set_attribute(m: Machine, target: Value, name: str, value: Value) -> None:
     shared = _in_class(kind, name)
     if not isinstance(target, Ref) or not is_plain_class(kind):
         m.refuse(f"assigning to an attribute of a {kind.__name__} is not supported")
-    if kind.__setattr__ is not object.__setattr__ or (isinstance(shared, property) and shared.fset is None):
+    if _in_class(kind, "__setattr__") is not vars(object)["__setattr__"] or (
+        isinstance(shared, property) and shared.fset is None
+    ):
         m.fail(f"{kind.__name__}.{name} cannot be assigned")
     if isinstance(shared, property):
         m.call(shared.fset, target, value)

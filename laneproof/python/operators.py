@@ -179,8 +179,12 @@ def _compare(m: Machine, op: str, a: Value, b: Value) -> Term:
     if isinstance(a, tuple) and isinstance(b, tuple):
         if not a or not b:
             return t.boolean(numbers.native(op)(len(a), len(b)))
-        tails, heads = (lambda: compare(m, op, a[1:], b[1:])), (lambda: compare(m, op, a[0], b[0]))
-        return term_of(m.branch(equal(m, a[0], b[0]), lambda: number(bool, tails()), lambda: number(bool, heads())))
+        ordered = m.branch(
+            equal(m, a[0], b[0]),
+            lambda: number(bool, compare(m, op, a[1:], b[1:])),
+            lambda: number(bool, compare(m, op, a[0], b[0])),
+        )
+        return term_of(ordered)
     _reject_undefined(m, a, b)
     return t.boolean(on_concrete(m, "ordering", numbers.native(op), a, b))
 

@@ -4,12 +4,12 @@ import inspect
 from typing import Any
 
 from laneproof.errors import Unsupported
+from laneproof.files import shown_path
 from laneproof.lang.claims import Claim
 from laneproof.python.cases import parameters_of
 from laneproof.python.inputs import inputs_of
 from laneproof.python.replay import replay
 from laneproof.python.search import Found, Search
-from laneproof.python.source import shown_path
 from laneproof.results import Counterexample, Location, Result, Verdict
 from laneproof.solver import Solver
 

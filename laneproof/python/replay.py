@@ -13,13 +13,13 @@ from typing import Any
 
 from laneproof import behaviours
 from laneproof.errors import InputError, Unsupported
+from laneproof.files import shown_path
 from laneproof.lang import lanes
 from laneproof.lang.claims import Claim, OutsideDomain, RuleBroken
 from laneproof.lang.explain import Failure, Frame
 from laneproof.python.cases import MOST_LANES_SHOWN, parameters_of
 from laneproof.python.inputs import arguments_from
 from laneproof.python.loader import load
-from laneproof.python.source import shown_path
 from laneproof.results import Counterexample, Location
 
 MOST_STEPS = 20_000_000
@@ -58,7 +58,8 @@ def replay_saved(saved: Counterexample, folder: Path) -> Counterexample | None:
     behaviour, file, name = (saved.origin.get(key) for key in ("behaviour", "file", "claim"))
     if not isinstance(name, str) or not isinstance(behaviour or file, str):
         raise InputError("it does not say which claim it refutes")
-    source = load(behaviour or str(folder / str(file)))
+    beside = folder / str(file)  # a file that was moved alone still works from where it was made
+    source = load(behaviour or str(beside if beside.exists() else saved.origin.get("as_given", beside)))
     claims = {claim.name: claim for claim in behaviours.members(source.module, Claim)}
     if name not in claims:
         raise behaviours.no_such(f"claim in {source.name}", name, claims)
@@ -81,7 +82,7 @@ def run_once(name: str, function: Any, arguments: dict[str, Any], *, watch_store
         inside = next(n for n, (frame, _) in enumerate(calls) if frame.f_code is run_once.__code__)
         stores[id(vector), position] = vector, _frames(calls[:inside])  # holding the vector keeps its id its own
 
-    bound = inspect.BoundArguments(inspect.signature(function), arguments)  # type: ignore[arg-type]
+    bound = inspect.BoundArguments(inspect.signature(function), arguments)
     tracer, listening = sys.gettrace(), lanes.on_store.set(note if watch_stores else None)
     sys.settrace(count)
     try:

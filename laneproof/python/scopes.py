@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import builtins
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from types import FunctionType
@@ -60,7 +61,7 @@ def look_up(m: Machine, scope: Scope, name: str) -> Value:
     if name in home.__code__.co_freevars and home.__closure__:
         cell = home.__closure__[home.__code__.co_freevars.index(name)]
         return adopt(m, m.natively(getattr, cell, "cell_contents"))
-    for namespace in (home.__globals__, home.__builtins__):
+    for namespace in (home.__globals__, vars(builtins)):
         if name in namespace:
             return adopt(m, namespace[name])
     m.fail(f"name {name!r} is not defined")

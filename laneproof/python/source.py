@@ -5,20 +5,10 @@ import linecache
 import warnings
 from collections.abc import Iterator
 from functools import cache
-from pathlib import Path
 from types import CodeType, FunctionType
 
 Definition = ast.FunctionDef | ast.Lambda
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
-_INSTALLED_IN = Path(__file__).parents[2]
-
-
-@cache
-def shown_path(file: str) -> str:
-    """Relative to the working folder, or for a built-in behaviour to where it is installed."""
-    path = Path(file)
-    roots = [root for root in (Path.cwd(), _INSTALLED_IN) if path.is_relative_to(root)]
-    return min((path.relative_to(root).as_posix() for root in roots), key=len, default=file)
 
 
 def definition_of(function: FunctionType) -> Definition | None:

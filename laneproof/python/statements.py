@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Sequence
-from functools import singledispatch
+from functools import partial, singledispatch
 
 from laneproof import terms as t
 from laneproof.python import containers, objects, operators
@@ -75,8 +75,8 @@ def _define(node: ast.FunctionDef, m: Machine, scope: Scope) -> None:
 
 @_run.register
 def _assert(node: ast.Assert, m: Machine, scope: Scope) -> None:
-    m.reached.append(m.state.path.guard)
     holds = condition(node.test, m, scope)
+    m.reached.append(m.state.path.guard)  # afterwards, since what the test calls may assume something impossible
     m.calls[-1].line = node.lineno
     if holds is not t.TRUE:
         m.require(holds, f"`assert {ast.unparse(node.test)}` fails")
@@ -106,22 +106,22 @@ def _if(node: ast.If, m: Machine, scope: Scope) -> None:
 @_run.register
 def _loop(node: ast.For | ast.While, m: Machine, scope: Scope) -> None:
     def whole(breaks: Exit) -> None:
-        def body() -> None:
+        def body(*item: Value) -> None:
+            if item and isinstance(node, ast.For):
+                store(node.target, item[0], m, scope)
             m.gather(lambda continues: _pass(node, m, scope, breaks, continues))
             m.calls[-1].line = node.lineno
 
         invariants = m.invariants.get(node)
-        exits = [breaks, scope.returns]
-        if isinstance(node, ast.While):
-            test = lambda: condition(node.test, m, scope)  # noqa: E731
-            Loop(m, scope, invariants, test, body, None, exits).run() if invariants else repeat(m, test, body)
+        cut = partial(Loop, m, scope, invariants or (), body, [breaks, scope.returns])
+        if isinstance(node, ast.For) and invariants:
+            m.each(evaluate(node.iter, m, scope), lambda over: _counted(node, over, cut()))
+        elif isinstance(node, ast.For):
+            for_each(m, evaluate(node.iter, m, scope), body)
         elif invariants:
-            m.each(
-                evaluate(node.iter, m, scope),
-                lambda r: _counted(node, r, Loop(m, scope, invariants, None, body, None, exits)),
-            )
+            cut(test=partial(condition, node.test, m, scope)).run()
         else:
-            for_each(m, evaluate(node.iter, m, scope), lambda item: (store(node.target, item, m, scope), body())[1])
+            repeat(m, partial(condition, node.test, m, scope), body)
         run_block(node.orelse, m, scope)
 
     m.gather(whole)

@@ -1,11 +1,15 @@
 """The phrases that every format shares."""
 
+import re
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
-from laneproof.results import Counterexample, Report, Result, Verdict
+from laneproof.results import Counterexample, Grid, Location, Report, Result, Verdict
 
 _LANES_SHOWN = 32
+_TESTS = {".ll": "lit test", ".cpp": "reproducer"}
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\udc80-\udcff]")
 
 
 def cell_text(value: Any) -> str:
@@ -38,9 +42,66 @@ def input_label(example: Counterexample) -> str:
 
 
 def replay_text(example: Counterexample) -> str:
-    if example.replayed:
-        return "replayed without the solver"
-    return f"not replayed: {example.not_replayed_because}" if example.not_replayed_because else "not replayed"
+    failed = f"not replayed: {example.not_replayed_because}".removesuffix(": ")
+    tests = [f"{_TESTS.get(suffix, 'test')}: {example.saved_as}{suffix}" for suffix in example.files]
+    if not example.saved_as:
+        tests = [f"--save DIR writes a {_TESTS.get(suffix, 'test')}" for suffix in example.files]
+    return "; ".join(["replayed without the solver" if example.replayed else failed, *tests])
+
+
+def headline(result: Result) -> str:
+    """One sentence on a result, for an annotation."""
+    example = result.counterexample
+    if example:
+        return f"{example.message}; {input_label(example)}: {input_text(example)}"
+    if result.exit_status == 1:
+        return f"expected to be refuted, but it holds on {result.domain or 'its domain'}"
+    return result.reason or result.domain
+
+
+def place(result: Result) -> Location | None:
+    """The line to point at."""
+    example = result.counterexample
+    return example.location if example and example.location and not result.kind else result.location
+
+
+def severity(result: Result) -> str | None:
+    """How loudly to annotate a result, in SARIF's words; None if it needs no attention."""
+    if result.advisory:
+        return None if result.verdict.passed else "warning" if result.kind == "hazard" else "note"
+    return {1: "error", 3: "warning"}.get(result.exit_status)
+
+
+def details(result: Result) -> Iterator[str | Grid]:
+    """What there is to say about a result, in order."""
+    example = result.counterexample
+    if result.kind and result.location:
+        yield f"{result.kind} at {result.location}"
+    yield from result.notes
+    if example:
+        yield f"{input_label(example)}   {input_text(example)}"
+        yield from example.diagrams
+        yield f"{example.location}: {example.message}" if example.location else example.message
+        for call in example.stack:
+            yield f"  called from {call}{f' in {call.function}' if call.function else ''}"
+        yield from example.notes
+        yield replay_text(example)
+    elif result.domain:
+        yield f"domain     {result.domain}"
+    yield from (f"assuming   {assumption}" for assumption in result.assumptions)
+    if result.reason:
+        yield f"why        {result.reason}"
+
+
+def summary(report: Report) -> Grid:
+    rows = [[r.name, str(r.verdict), str(r.expected), f"{r.seconds:.2f}"] for r in report.results]
+    surprises = {(n, 1) for n, result in enumerate(report.results) if result.exit_status}
+    return Grid(["result", "verdict", "expected", "seconds"], rows, wrong=surprises)
+
+
+def plain(text: str) -> str:
+    """Users' text with control characters spelled out, so that it cannot steer a terminal."""
+    return _CONTROL.sub(lambda found: f"\\x{ord(found[0]) & 0xFF:02x}", text)
 
 
 def verdict_text(result: Result) -> str:

@@ -1,0 +1,43 @@
+"""Collects the claims in a test file. Pytest loads this in every project, so the engine is imported only for one."""
+
+import sys
+from typing import Any
+
+import pytest
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--laneproof-timeout", type=float, metavar="SECONDS", help="wall time for each laneproof claim")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pycollect_makeitem(collector: pytest.Collector, name: str, obj: object) -> pytest.Item | None:
+    claims = sys.modules.get("laneproof.lang.claims")
+    if claims is None or type(obj) is not claims.Claim:
+        return None
+    return ClaimItem.from_parent(collector, name=name, claim=obj)
+
+
+class ClaimItem(pytest.Item):
+    """Passes when the verdict is the expected one. `unknown` and `vacuous` fail."""
+
+    def __init__(self, *, claim: Any, **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self.claim = claim
+        self.extra_keyword_matches.add(claim.name)
+        self.own_markers += getattr(claim, "pytestmark", [])
+
+    def runtest(self) -> None:
+        from laneproof.engine.jobs import Job, run_job
+        from laneproof.python.prove import prove
+        from laneproof.reports.as_text import result_text
+        from laneproof.settings import Settings
+
+        job = Job(self.claim.name, lambda solver: prove(self.claim, solver))
+        result = run_job(job, Settings(timeout=self.config.getoption("--laneproof-timeout")))
+        self.user_properties.append(("verdict", str(result.verdict)))
+        if result.exit_status:
+            pytest.fail(result_text(result), pytrace=False)
+
+    def reportinfo(self) -> tuple[Any, int, str]:
+        return self.path, self.claim.function.__code__.co_firstlineno - 1, self.name

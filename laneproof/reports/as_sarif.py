@@ -1,0 +1,60 @@
+"""SARIF 2.1.0, for code scanning. Its results are those that need attention."""
+
+import json
+import os
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from laneproof.reports import wording
+from laneproof.reports.as_json import counterexample_fields
+from laneproof.results import Location, Report, Result
+
+_RULES = {
+    "refuted": "A check fails on a concrete input.",
+    "unknown": "A check was not decided.",
+    "vacuous": "Nothing was checked.",
+    "defect-passes": "A check that is expected to fail holds.",
+    "change": "A patch changes what an expression computes.",
+    "hazard": "A patch adds a way to fail.",
+}
+# In a SARIF message, braces make placeholders and brackets make links.
+_LITERAL = str.maketrans({"{": "{{", "}": "}}", "[": "\\[", "]": "\\]", "\\": "\\\\"})
+
+
+def render(report: Report) -> str:
+    rules = [{"id": name, "shortDescription": {"text": text}} for name, text in _RULES.items()]
+    notes = [{"level": "note", "message": _message(note)} for note in [*report.notes, wording.tally(report)]]
+    run = {
+        "tool": {"driver": {"name": "laneproof", "version": version("laneproof"), "rules": rules}},
+        "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": notes}],
+        "results": [_result(result) for result in report.results if wording.severity(result)],
+    }
+    return json.dumps({"version": "2.1.0", "runs": [run]}, indent=2) + "\n"
+
+
+def _result(result: Result) -> dict[str, Any]:
+    example, where = result.counterexample, wording.place(result)
+    rule = "defect-passes" if result.verdict.passed else result.kind if example and result.kind in _RULES else None
+    properties = {"name": result.name, "verdict": result.verdict, "domain": result.domain}
+    fields = {
+        "ruleId": rule or result.verdict,
+        "level": wording.severity(result),
+        "message": _message(f"{result.name}: {wording.headline(result)}"),
+        "locations": [_location(where)] if where else [],
+        "properties": properties | ({"counterexample": counterexample_fields(example)} if example else {}),
+    }
+    if example and example.location and example.stack:
+        fields["stacks"] = [{"frames": [{"location": _location(call)} for call in [example.location, *example.stack]]}]
+    return fields
+
+
+def _message(text: str) -> dict[str, str]:
+    return {"text": wording.plain(text).translate(_LITERAL)}
+
+
+def _location(location: Location) -> dict[str, Any]:
+    path = Path(location.file)
+    physical = {"artifactLocation": {"uri": path.as_uri() if path.is_absolute() else quote(os.fsencode(path))}}
+    return {"physicalLocation": physical | ({"region": {"startLine": location.line}} if location.line > 0 else {})}

@@ -1,0 +1,111 @@
+"""Saved counterexamples: a versioned JSON file each, its tests beside it, and an index page."""
+
+import contextlib
+import json
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from laneproof.errors import InputError
+from laneproof.files import read_text, write_text
+from laneproof.reports import wording
+from laneproof.reports.as_json import counterexample_fields
+from laneproof.reports.as_markdown import escape
+from laneproof.results import Counterexample, Location, Result, Verdict
+
+FORMAT, VERSION = "laneproof-counterexample", 1
+_INDEX_HEADING = (
+    "# Counterexamples\n\nWritten by `laneproof --save`. `laneproof replay` runs one file, or this folder, again.\n"
+)
+
+
+def save(results: Iterable[Result], folder: Path) -> None:
+    taken: set[str] = set()
+    for result in results:
+        if example := result.counterexample:
+            stem = _free_stem(folder / _slug(Path(result.group).stem, "") / _slug(result.name, "result"), taken)
+            origin = {
+                k: os.path.relpath(v, stem.parent.resolve()) if isinstance(v, Path) else v
+                for k, v in example.origin.items()
+            }
+            document = {"format": FORMAT, "version": VERSION, "name": result.name, "group": result.group}
+            document |= {"expected": result.expected, "advisory": result.advisory, "origin": origin}
+            document |= {"counterexample": counterexample_fields(example), "files": sorted(example.files)}
+            for suffix, text in {**example.files, ".json": json.dumps(document, indent=2) + "\n"}.items():
+                write_text(Path(f"{stem}{suffix}"), text)
+            example.saved_as = str(stem)
+    if taken:
+        _write_index(folder)
+
+
+def load(path: Path) -> Result:
+    """The refutation in a saved file."""
+    try:
+        document = json.loads(read_text(path))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is damaged: it is not JSON ({error})") from None
+    match document:
+        case {"format": "laneproof-counterexample", "version": int(version)} if version != VERSION:
+            raise InputError(f"{path} has format version {version}; this laneproof reads version {VERSION}")
+        case {
+            "format": "laneproof-counterexample",
+            "version": 1,
+            "name": str(name),
+            "group": str(group),
+            "expected": "proved" | "bounded" | "refuted" as expected,
+            "advisory": bool(advisory),
+            "origin": dict(origin),
+            "files": list(suffixes),
+            "counterexample": {"inputs": dict(inputs), "message": str(message), "minimal": bool(minimal)} as fields,
+        }:
+            example = Counterexample(inputs, message, _location(fields.get("location")), minimal=minimal, origin=origin)
+            example.shown, example.saved_as = str(fields.get("shown", "")), str(path.with_suffix(""))
+            for suffix in suffixes:
+                if re.fullmatch(r"[\w.-]+", str(suffix)):
+                    with contextlib.suppress(InputError):  # the JSON file alone is enough to replay
+                        example.files[suffix] = read_text(f"{example.saved_as}{suffix}")
+            return Result(name, Verdict.REFUTED, Verdict(expected), "", example, group=group, advisory=advisory)
+        case {"format": "laneproof-counterexample"}:
+            raise InputError(f"{path} is damaged: a field is missing or has the wrong type")
+    raise InputError(f"{path} is not a counterexample saved by laneproof")
+
+
+def _location(fields: Any) -> Location | None:
+    match fields:
+        case {"file": str(file), "line": int(line)}:
+            return Location(file, line, str(fields.get("function", "")))
+    return None
+
+
+def _slug(name: str, otherwise: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_.-]+", "-", name).strip(".-")[:100] or otherwise
+
+
+def _free_stem(wanted: Path, taken: set[str]) -> Path:
+    stem, copies = wanted, 1
+    while str(stem).lower() in taken:
+        copies += 1
+        stem = Path(f"{wanted}-{copies}")
+    taken.add(str(stem).lower())
+    return stem
+
+
+def _write_index(folder: Path) -> None:
+    """Lists all that the folder holds, from earlier runs too. A page of that name that is not ours is left alone."""
+    page = folder / "README.md"
+    if page.exists() and not read_text(page).startswith(_INDEX_HEADING):
+        return
+    lines = [_INDEX_HEADING, "| result | input | what fails | files |", "| --- | --- | --- | --- |"]
+    for path in sorted([*folder.glob("*.json"), *folder.glob("*/*.json")]):
+        with contextlib.suppress(InputError):
+            result = load(path)
+            assert result.counterexample
+            stem = quote(path.relative_to(folder).with_suffix("").as_posix())
+            links = " ".join(f"[{suffix[1:]}]({stem}{suffix})" for suffix in (".json", *result.counterexample.files))
+            name = f"{result.group}: {result.name}".removeprefix(": ")
+            cells = map(escape, (name, wording.input_text(result.counterexample), result.counterexample.message))
+            lines.append(f"| {' | '.join(cells)} | {links} |")
+    write_text(page, "\n".join(lines) + "\n")

@@ -1,0 +1,1 @@
+"""Proves that what a real compiler made refines the IR that it was given."""

@@ -1,0 +1,150 @@
+"""Compares an IR function with its PTX. This is where the parameter ABI is stated."""
+
+from collections.abc import Mapping, Sequence
+
+from laneproof import terms as t
+from laneproof.audit.addresses import BITS
+from laneproof.audit.comparison import Comparison
+from laneproof.audit.encoding import Byte, decode, either, encode
+from laneproof.audit.ir_machine import run_source
+from laneproof.audit.memory import Fault, Havoc
+from laneproof.audit.ptx_machine import PtxMachine, Site
+from laneproof.audit.trace import Passed, cells
+from laneproof.audit.world import GENERIC, SPACES, Block, World
+from laneproof.errors import Unsupported
+from laneproof.ir.entities import Function
+from laneproof.ir.lanes import Lane, pieces
+from laneproof.ir.types import VOID, IntType
+from laneproof.ptx.reader import Assembly
+from laneproof.review.initializers import nvptx_layout
+from laneproof.terms import Term
+
+_SPACE_NAMES = {number: name for name, number in SPACES.items()}
+
+
+class AgainstPtx:
+    def __init__(self, function: Function, assembly: Assembly, names: Mapping[str, str]) -> None:
+        """`names` tells what the PTX calls each global and function."""
+        self.names = names
+        self.world, self.layout, self.assembly = World(poison=False), nvptx_layout(), assembly
+        self.source = run_source(function, self.layout, self.world)
+        self._calls = iter(enumerate(self.source.trace.calls, 1))
+        ptx = assembly.function(names.get(function.name, function.name))
+        self.machine = PtxMachine(ptx, self.world, self._symbols(), self._call)
+        self.comparison = comparison = Comparison(self.source, self.machine.trace, "the PTX")
+        signature = function.signature
+        if len(ptx.parameters) != len(signature.parameters) or (ptx.result is None) != (signature.result == VOID):
+            raise Unsupported("the PTX does not have one parameter for each of the IR's, and one for its result")
+
+        for parameter, variable in zip(signature.parameters, ptx.parameters, strict=True):
+            given = self.world.inputs[f"%{parameter.name}"]
+            self._supply(Passed(given.lanes, given.type, parameter.attributes), self.machine.block(variable), t.TRUE)
+        self.machine.run()
+        if next(self._calls, None):
+            raise Unsupported("the PTX makes fewer calls than the IR")
+        if ptx.result and self.source.returned:
+            result = Passed(self.source.returned, signature.result, signature.attributes)
+            comparison.observe("the result", *self._collect(result, self.machine.block(ptx.result)))
+        self._check_spaces()
+        self._check_cached_loads()
+        comparison.finish(over_reads=True)
+        comparison.computed = self.machine.computed
+
+    def _symbols(self) -> dict[str, Term]:
+        symbols = {self.names[name]: address for name, address in self.world.symbols.items() if name in self.names}
+        for name, address in symbols.items():
+            if address in self.world.owners and name in self.assembly.spans:
+                align = self.assembly.variable(name).align  # the compiler may have raised it
+                self.world.assume_aligned(address, align)
+                if address in self.world.blocks:
+                    self.world.blocks[address].align = align
+        return symbols
+
+    def _widened(self, value: Passed, block: Block) -> Passed:
+        """A narrow integer fills its parameter if it is marked signext or zeroext. Otherwise the rest is arbitrary."""
+        needed = max(
+            (piece.offset + (piece.lanes * piece.bits + 7) // 8 for piece in pieces(value.type, self.layout)), default=0
+        )
+        if block.size < needed:
+            self._fault("size", f"declares {block.size} bytes for {block.name}, but {value.type} needs {needed}")
+        extended = value.attributes.keys() & {"signext", "zeroext"}
+        if not extended or not isinstance(value.type, IntType) or not value.type.bits < 8 * block.size <= 64:
+            return value
+        wide = t.resize(value.lanes[0].value, 8 * block.size, signed="signext" in extended)
+        return Passed([Lane(wide, value.lanes[0].poison)], IntType(wide.sort), {})
+
+    def _supply(self, value: Passed, block: Block, guard: Term) -> None:
+        value = self._widened(value, block)
+        stored = encode(value.lanes, value.type, self.layout, lambda bits: self.world.fresh("junk", bits))
+        for offset, byte in enumerate(stored[: block.size]):
+            new = Byte(byte.value)
+            block.contents[offset] = either(guard, new, block.contents.get(offset, new))
+
+    def _collect(self, value: Passed, block: Block) -> tuple[Sequence[Byte], Sequence[Byte]]:
+        """What a parameter should hold, and what it does."""
+        value = self._widened(value, block)
+        stored = [block[offset] for offset in range(self.layout.store_size(value.type))]
+        lanes = decode([Byte(byte.value) for byte in stored], value.type, self.layout, strict=False)
+        firsts = [
+            piece.offset + n * piece.bits // 8 for piece in pieces(value.type, self.layout) for n in range(piece.lanes)
+        ]
+        got = []
+        for cell, first in zip(cells(lanes), firsts, strict=True):
+            lines = 0
+            for byte in stored[first : first + (cell.value.sort + 7) // 8]:
+                lines |= byte.lines
+            got.append(cell._replace(lines=lines))
+        return cells(value.lanes), got
+
+    def _call(self, site: Site) -> None:
+        number, call = next(self._calls, (0, None))
+        if call is None or self.names.get(call.callee) != site.callee:
+            raise Unsupported(f"the call of {site.callee} has no counterpart in the IR")
+        if len(site.arguments) != len(call.arguments) or (site.result is None) != (call.result.type == VOID):
+            raise Unsupported(f"the call of {site.callee} does not have the IR's arguments")
+        callee = self.assembly.function(site.callee)
+        for block, variable in zip([site.result, *site.arguments], [callee.result, *callee.parameters], strict=False):
+            if block and variable and block.size != variable.size:
+                message = f"passes {block.size} bytes in {block.name}, but {site.callee} declares {variable.size}"
+                self._fault("size", message, site.line)
+        for n, (argument, block) in enumerate(zip(call.arguments, site.arguments, strict=True), 1):
+            self.comparison.observe(f"argument {n} of @{call.callee}", *self._collect(argument, block), call)
+        log = self.machine.trace.memory.log
+        self.comparison.pair_call(call, site.guard, len(log))
+        log.append(Havoc(site.guard, number))
+        if site.result:
+            self._supply(call.result, site.result, site.guard)
+
+    def _check_spaces(self) -> None:
+        """A generic pointer may be used in one address space only if the IR says that it points there."""
+        stated = [*self.source.values.casts, *[(a.space, a.address.term) for a in self.source.trace.memory.accesses]]
+        for access in self.machine.trace.memory.accesses:
+            if access.space == GENERIC or access.space in self.world.spaces_in(access.address):
+                continue
+            if access.space == SPACES["global"] and self.machine.function.is_kernel:  # all that the host can pass
+                continue
+            known = set(t.walk(pointer for space, pointer in stated if space == access.space))
+            if not any(
+                term.op == "var" and term.sort == BITS and term in known for term in t.walk([access.address.term])
+            ):
+                message = (
+                    f"{access.verb} .{_SPACE_NAMES[access.space]} memory through a pointer that may point elsewhere"
+                )
+                self._fault("space", message, access.line, access.guard)
+
+    def _check_cached_loads(self) -> None:
+        """The read-only cache need not see a store, so what is loaded through it must never be written."""
+        memory = self.machine.trace.memory
+        for load in self.machine.cached:
+            stale = [
+                t.and_(store.guard, self.world.same(load.address.plus(m), store.address.plus(n)))
+                for store in memory.accesses
+                if store.stored and not any(term in self.world.blocks for term, _ in load.address.parts)
+                for m in range(load.size)
+                for n in range(store.size)
+            ]
+            why = "memory that is loaded through the read-only cache may also be written"
+            self.comparison.limits.append((t.and_(load.guard, t.or_(*stale)), why))
+
+    def _fault(self, kind: str, message: str, line: int = 0, condition: Term = t.TRUE) -> None:
+        self.machine.trace.memory.faults.append(Fault(condition, kind, message, line))

@@ -1,0 +1,210 @@
+"""The obligations under which one run refines another."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from laneproof import terms as t
+from laneproof.audit.addresses import Address
+from laneproof.audit.encoding import Byte
+from laneproof.audit.flow import LOOP_TOO_LONG
+from laneproof.audit.ir_machine import IrMachine
+from laneproof.audit.memory import Access, Fault
+from laneproof.audit.trace import Call, Trace
+from laneproof.audit.world import GENERIC, SPACES
+from laneproof.engine.problem import Obligation
+from laneproof.errors import Unsupported
+from laneproof.ir.layout import align_up
+from laneproof.ir.semantics import truth
+from laneproof.terms import Term
+
+_ALIAS_PROMISES = frozenset({"tbaa", "noalias", "alias.scope", "invariant.load"})
+_MAY_BE_VOLATILE = (GENERIC, SPACES["global"], SPACES["shared"])
+
+
+@dataclass
+class Output:
+    """Something that a caller or a callee sees."""
+
+    name: str
+    labels: list[str]
+    wanted: Sequence[Byte]
+    got: Sequence[Byte]
+    binding: Term
+    """Where the source produces it and has had no undefined behaviour."""
+    line: int = 0
+    is_memory: bool = False
+
+    def is_defined(self) -> Term:
+        return t.and_(self.binding, t.or_(*[t.ne(cell.poison, t.const(-1, cell.poison.sort)) for cell in self.wanted]))
+
+
+class Cell(NamedTuple):
+    """The `detail` of an obligation about a value. That of any other is a `Fault` of the target."""
+
+    output: Output
+    place: int
+
+
+def differs(wanted: Byte, got: Byte) -> Term:
+    """Whether a bit that is not poison in `wanted` is poison or different in `got`."""
+    mask = wanted.poison
+    cases = mask.args[1:] if mask.op == "ite" else [mask]
+    if all(case.is_const and case.data in (0, (1 << mask.sort) - 1) for case in cases):  # the usual case, kept simple
+        return t.and_(t.not_(truth(mask)), t.or_(t.ne(wanted.value, got.value), truth(got.poison)))
+    return truth(t.bvand(t.bvor(t.bvxor(wanted.value, got.value), got.poison), t.bvnot(mask)))
+
+
+@dataclass
+class Comparison:
+    source: IrMachine
+    target: Trace
+    subject: str
+    """What to call the target in a message."""
+    outputs: list[Output] = field(default_factory=list)
+    limits: list[tuple[Term, str]] = field(default_factory=list)
+    """Conditions under which the two runs cannot be compared, and why."""
+    computed: list[tuple[int, Term]] = field(default_factory=list)
+    """Each value that the target computes, after its line. The source's choices are looked for among them."""
+    assumptions: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.world = self.source.world
+        self.defined = self.defined_before(len(self.source.trace.memory.faults))
+
+    def defined_before(self, faults: int) -> Term:
+        return t.not_(t.or_(*[fault.condition for fault in self.source.trace.memory.faults[:faults]]))
+
+    def observe(self, name: str, wanted: Sequence[Byte], got: Sequence[Byte], call: Call | None = None) -> None:
+        """A result, or an argument of `call`."""
+        labels = [f"lane {n}" for n in range(len(wanted))] if len(wanted) > 1 else ["value"]
+        self.outputs.append(Output(name, labels, wanted, got, self._binding(call), call.line if call else 0))
+
+    def pair_call(self, call: Call, guard: Term, moment: int) -> None:
+        """Takes the target's call, made under `guard` at `moment` of its log, for the source's `call`."""
+        self.limits.append((t.ne(call.guard, guard), f"@{call.callee} is not called under the same condition"))
+        self._observe_memory(f"memory when @{call.callee} is called", call.moment, moment, call)
+
+    def finish(self, *, over_reads: bool) -> None:
+        """Adds all that concerns memory. With `over_reads`, a read may fill an aligned block that the source touches."""
+        ours, theirs = self.source.trace.memory, self.target.memory
+        self._observe_memory("memory", len(ours.log), len(theirs.log), None)
+        theirs.faults += [self._strays(access, over_reads) for access in theirs.accesses]
+        self._pair_volatile_accesses()
+        self.limits += [(self.source.trace.cut, LOOP_TOO_LONG), (self.target.cut, LOOP_TOO_LONG)]
+        if ours.accesses:
+            self.assumptions.append("no other thread writes the memory that it uses")
+
+    def obligations(self) -> list[Obligation]:
+        comparable = t.not_(t.or_(*[condition for condition, _ in self.limits]))
+        faults = [
+            Obligation(
+                t.and_(comparable, self.defined, fault.condition), f"{self.subject} {fault.message}", detail=fault
+            )
+            for fault in self.target.memory.faults
+        ]
+        wrong = [
+            Obligation(t.and_(comparable, output.binding, differs(*pair)), _describe(output, n), detail=Cell(output, n))
+            for output in self.outputs
+            for n, pair in enumerate(zip(output.wanted, output.got, strict=True))
+        ]
+        found = [*faults, *self._excuse_aliasing(wrong)]
+        # What comes before a call is binding even if undefined behaviour follows.
+        first_call = self.source.trace.calls[:1]
+        reached = self.defined_before(first_call[0].faults) if first_call else self.defined
+        found += [Obligation(t.and_(reached, condition), why, conclusive=False) for condition, why in self.limits]
+        found = [obligation for obligation in found if obligation.violated is not t.FALSE]
+        private = {base for base, block in self.world.blocks.items() if not block.is_constant}
+        for term in t.walk(obligation.violated for obligation in found):
+            if term in private:
+                raise Unsupported(f"the address of {self.world.blocks[term].name} escapes, which is not modelled")
+        return found
+
+    def _binding(self, call: Call | None) -> Term:
+        return t.and_(call.guard, self.defined_before(call.faults)) if call else self.defined
+
+    def _observe_memory(self, name: str, moment: int, their_moment: int, call: Call | None) -> None:
+        ours, theirs = self.source.trace.memory, self.target.memory
+        seen: set[Address] = set()
+        for entry in [*ours.log[:moment], *theirs.log[:their_moment]]:
+            if isinstance(entry, Access):
+                places = [address for n in range(entry.size) if (address := entry.address.plus(n)) not in seen]
+                seen.update(places)
+                if places:
+                    wanted = [ours.byte(address, moment) for address in places]
+                    got = [theirs.byte(address, their_moment) for address in places]
+                    labels = [self.world.spell(address) for address in places]
+                    line = entry.line if any(entry is own for own in ours.log) else 0
+                    self.outputs.append(Output(name, labels, wanted, got, self._binding(call), line, True))
+
+    def _strays(self, access: Access, over_reads: bool) -> Fault:
+        ours = self.source.trace.memory.accesses
+        spans = [
+            (
+                each.guard,
+                each.address,
+                align_up(each.size, each.align) if over_reads and not access.stored else each.size,
+            )
+            for each in ours
+            if each.stored or not access.stored
+        ]
+        spans += [] if access.stored else [(t.TRUE, address, size) for address, size in self.source.readable]
+
+        def touched(first: int, count: int) -> Term:
+            gaps = [(guard, access.address.plus(first).minus(start), size) for guard, start, size in spans]
+            return t.or_(*[t.and_(guard, gap.is_within(1 - count, size - 1)) for guard, gap, size in gaps])
+
+        if over_reads and not access.stored:  # it is aligned to its size, or that is a fault of its own
+            allowed = touched(0, access.size)
+        else:
+            allowed = t.and_(*[touched(n, 1) for n in range(access.size)])
+        message = f"{access.verb} memory that the source does not {'write' if access.stored else 'access'}"
+        return Fault(t.and_(access.guard, t.not_(allowed)), "bounds", message, access.line)
+
+    def _pair_volatile_accesses(self) -> None:
+        """One of the source's may be split, but none may be lost, added or moved past another."""
+        theirs = (access for access in self.target.memory.accesses if access.volatile)
+        why = "the volatile accesses could not be paired up"
+        for ours in self.source.trace.memory.accesses:
+            if not ours.volatile or ours.space not in _MAY_BE_VOLATILE:
+                continue
+            missing = set(range(ours.size))
+            while missing:
+                part = next(theirs, None)
+                gap = part and part.address.minus(ours.address)
+                if not part or not gap or gap.parts or gap.offset not in missing or part.verb != ours.verb:
+                    raise Unsupported(why)
+                missing -= set(range(gap.offset, gap.offset + part.size))
+                self.limits.append((t.ne(ours.guard, part.guard), why))
+                if wanted := ours.stored[gap.offset : gap.offset + part.size]:
+                    labels = [self.world.spell(part.address.plus(n)) for n in range(len(wanted))]
+                    binding, got = t.and_(self.defined, ours.guard), part.stored[: len(wanted)]
+                    self.outputs.append(Output("a volatile store", labels, wanted, got, binding, ours.line, True))
+        if next(theirs, None):
+            raise Unsupported(why)
+
+    def _excuse_aliasing(self, obligations: list[Obligation]) -> Iterator[Obligation]:
+        """Promises about aliasing are not modelled, so where there are some, a failure that needs it shows no bug."""
+        function, trace = self.source.function, self.source.trace
+        noalias = any("noalias" in parameter.attributes for parameter in function.signature.parameters)
+        in_metadata = any(_ALIAS_PROMISES & instruction.metadata.keys() for instruction in function.instructions())
+        overlap = t.FALSE
+        if trace.calls and trace.memory.accesses and (noalias or in_metadata):
+            overlap = t.TRUE
+        elif noalias or in_metadata:
+            overlap = t.or_(*[
+                a.address.minus(b.address).is_within(1 - a.size, b.size - 1)
+                for a in trace.memory.accesses if a.stored
+                for b in trace.memory.accesses if a.address.parts != b.address.parts
+            ])  # fmt: skip
+        for each in obligations:
+            yield Obligation(t.and_(each.violated, t.not_(overlap)), each.message, detail=each.detail)
+            why = "the results differ only if memory aliases, which noalias or metadata may rule out"
+            yield Obligation(t.and_(each.violated, overlap), why, conclusive=False)
+
+
+def _describe(output: Output, place: int) -> str:
+    label = output.labels[place]
+    if output.is_memory:
+        return f"{output.name} is wrong at {label}"
+    return f"{output.name} is wrong" if label == "value" else f"{label} of {output.name} is wrong"

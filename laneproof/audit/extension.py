@@ -1,0 +1,61 @@
+"""What a behaviour can add to `laneproof audit`: suites in its `suites` module, intrinsics in `intrinsics`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Sample:
+    """IR text that defines one global or function, and declares what that needs."""
+
+    name: str
+    """Says which sample it is on every run, since baselines list it."""
+    ir: str
+    facts: Any = None
+    """The suite's own description of it, for `Suite.diagnose`."""
+    smaller: Callable[[], Iterable[Sample]] = tuple
+    """Simpler samples to try if this one fails, the boldest first."""
+
+
+@dataclass(frozen=True)
+class Symptom:
+    """How a sample, made as small as it can be, fails."""
+
+    sample: Sample
+    llvm: int | None
+    """The compiler's major version, if it tells."""
+    kind: str
+    """crash, value, size, bounds, alignment, space or syntax."""
+    message: str
+    ptx: str
+
+
+@dataclass(frozen=True)
+class Suite:
+    """Generated inputs for `laneproof audit NAME`."""
+
+    name: str
+    domain: str
+    samples: Callable[[int], Iterable[Sample]]
+    """Given the seed. The smallest come first, and there may be no end to them."""
+    diagnose: Callable[[Symptom], str | None] = lambda symptom: None
+    """The name of the known defect behind a failure."""
+    count: int | None = None
+    """How many samples to take if `--count` is not given; None for all."""
+
+
+@dataclass(frozen=True)
+class Intrinsic:
+    """The meaning of the functions named `name`, or `name` and then a dot and any suffix.
+
+    `meaning` is ordinary Python, run as a claim is. It takes the result's lane count and lane width, then each operand
+    as `Lanes` (a scalar has one lane) of unsigned words, or of bools for i1; a lane may be `POISON`. It returns the
+    result as `Lanes` of words or bools, `POISON` and `UNDEF`. Where an `assert` or an index fails, the call has
+    undefined behaviour. An undef operand comes as some word, and each possible one counts.
+    """
+
+    name: str
+    meaning: Callable[..., Any]

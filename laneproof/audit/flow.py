@@ -1,0 +1,63 @@
+"""Runs a control-flow graph once, with paths merged wherever they meet. IR and PTX both use it."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import TypeVar
+
+from laneproof import terms as t
+from laneproof.terms import Term
+
+Node = TypeVar("Node", bound=Hashable)
+State = TypeVar("State")
+
+MOST_ROUNDS = 256  # of a loop whose exit does not depend on the inputs
+MOST_UNSURE_ROUNDS = 9
+LOOP_TOO_LONG = f"a loop can run more often than it is unrolled ({MOST_UNSURE_ROUNDS - 1} times if inputs decide)"
+
+
+def run_graph(
+    entry: Node,
+    state: State,
+    successors: Callable[[Node], Sequence[Node]],
+    step: Callable[[Node, Term, State], Iterable[tuple[Node, Term, State]]],
+    merge: Callable[[Term, State, State], State],
+) -> Term:
+    """`step` runs a node under a guard and gives the edges taken, each with its own guard and state.
+
+    The result is the condition under which the run was cut off in a loop.
+    """
+    rank = _ranks(entry, successors)
+    waiting: dict[Node, tuple[Term, State]] = {entry: (t.TRUE, state)}
+    guards: dict[Node, set[Term]] = {}
+    rounds: Counter[Node] = Counter()
+    cut = t.FALSE
+    while waiting:
+        node = min(waiting, key=rank.__getitem__)
+        guard, state = waiting.pop(node)
+        rounds[node] += 1
+        guards.setdefault(node, set()).add(guard)
+        if rounds[node] > MOST_ROUNDS or len(guards[node]) > MOST_UNSURE_ROUNDS:
+            cut = t.or_(cut, guard)
+            continue
+        for target, taken, after in step(node, guard, state):
+            if taken is t.FALSE:
+                continue
+            if target in waiting:
+                other_guard, other = waiting[target]
+                taken, after = t.or_(other_guard, taken), merge(taken, after, other)
+            waiting[target] = taken, after
+    return cut
+
+
+def _ranks(entry: Node, successors: Callable[[Node], Sequence[Node]]) -> dict[Node, int]:
+    """Reverse post-order: but for loops, a node comes after all that lead to it."""
+    finished: list[Node] = []
+    seen, stack = {entry}, [(entry, list(successors(entry)))]
+    while stack:
+        node, rest = stack[-1]
+        if not rest:
+            finished.append(stack.pop()[0])
+        elif (target := rest.pop()) not in seen:
+            seen.add(target)
+            stack.append((target, list(successors(target))))
+    return {node: -place for place, node in enumerate(finished)}

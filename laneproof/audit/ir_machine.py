@@ -1,0 +1,332 @@
+"""Runs an IR function on symbolic inputs."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from laneproof import terms as t
+from laneproof.audit import intrinsics
+from laneproof.audit.addresses import Address
+from laneproof.audit.encoding import Byte, decode, encode
+from laneproof.audit.flow import run_graph
+from laneproof.audit.ir_values import Evaluator, Lanes, space_of
+from laneproof.audit.memory import Access, Fault, Havoc, Memory
+from laneproof.audit.trace import Call, Passed, Trace
+from laneproof.audit.world import World
+from laneproof.errors import Unsupported
+from laneproof.ir import lanes as ops
+from laneproof.ir import semantics, values
+from laneproof.ir.body import TERMINATORS
+from laneproof.ir.entities import Function, Parameter
+from laneproof.ir.lanes import Lane
+from laneproof.ir.layout import DataLayout
+from laneproof.ir.semantics import truth
+from laneproof.ir.types import I8, VOID, ArrayType, Type, scalar_of
+from laneproof.ir.values import Attributes, Instruction, Value
+from laneproof.results import Location
+from laneproof.terms import Term
+
+_State = dict[str, Lanes]
+_IGNORED = ("llvm.lifetime.", "llvm.donothing", "llvm.experimental.noalias.scope.decl")
+_REFUSED = frozenset({"nofpclass", "byref", "inalloca", "preallocated", "swifterror", "bundles", "naked"})
+_PURITY = frozenset({"memory", "readnone", "readonly", "writeonly", "argmemonly", "inaccessiblememonly"})
+
+
+class IrMachine:
+    """`names` are those of the inputs, by parameter, so that two functions can be run on the same ones."""
+
+    def __init__(self, function: Function, layout: DataLayout, world: World, names: Sequence[str]) -> None:
+        self.function, self.layout, self.world = function, layout, world
+        self.trace = Trace(Memory(world, exact_alignment=False))
+        self.values = Evaluator(function.module, layout, world, self._undefined)
+        self.choices = self.values.choices
+        self.returned: Lanes = []
+        self.computed: list[tuple[int, Term]] = []
+        self.readable: list[tuple[Address, int]] = []
+        """Memory that may be read although the function does not read it."""
+        self._guard, self._line = t.TRUE, function.location.line
+        self._used: set[str] = set()
+        self._state: _State = {}
+        signature = function.signature
+        if signature.variadic:
+            raise Unsupported("a variadic function is not modelled", function.location)
+        try:
+            self._refuse(signature.function_attributes)
+            pairs = zip(signature.parameters, names, strict=True)
+            entry = {parameter.name: self._receive(parameter, name) for parameter, name in pairs}
+            self.trace.cut = run_graph(next(iter(function.blocks)), entry, self._successors, self._run_block, _merge)
+        except Unsupported as refusal:
+            refusal.location = refusal.location or Location(function.module.file, self._line)
+            raise
+
+    def _receive(self, parameter: Parameter, name: str) -> Lanes:
+        attributes = parameter.attributes
+        if pointee := attributes.get("byval"):
+            size = self.layout.alloc_size(pointee)
+            data = self.world.input(name, ArrayType(size, I8), self.layout)
+            stored = encode(data, ArrayType(size, I8), self.layout)
+            align = attributes.get("align") or self.layout.alignment(pointee)
+            return self._allocate(name, size, align, parameter.type, stored)
+        lanes = self._promised(self.world.input(name, parameter.type, self.layout), attributes)
+        if size := attributes.get("dereferenceable"):
+            self.readable.append((self.world.address(lanes[0].value, space_of(parameter.type)), size))
+        return lanes
+
+    def _allocate(self, name: str, size: int, align: int, pointer: Type, stored: Sequence[Byte] = ()) -> Lanes:
+        def initial(offset: int) -> Byte:
+            return stored[offset] if 0 <= offset < len(stored) else Byte(self.choices.undef(8))
+
+        base = t.sub(self.world.block(name, size, align, initial).base, self.world.window(space_of(pointer)))
+        return [Lane(t.resize(base, self.layout.bits(pointer)))]
+
+    def _promised(self, lanes: Lanes, attributes: Attributes, ranges: Sequence[tuple[int, int]] = ()) -> Lanes:
+        """A value, given what attributes or metadata promise about it."""
+        self._refuse(attributes)
+        if ranges := [attributes["range"]] if "range" in attributes else ranges:
+            lanes = [ops.poisoned(lane, ops.outside(lane.value, ranges)) for lane in lanes]
+        if attributes.keys() & {"nonnull", "dereferenceable"}:
+            lanes = [ops.poisoned(lane, t.not_(truth(lane.value))) for lane in lanes]
+        if (align := attributes.get("align")) and "byval" not in attributes:
+            aligned = [self.world.is_aligned(self.world.address(lane.value, 0), align) for lane in lanes]
+            lanes = [ops.poisoned(lane, t.not_(good)) for lane, good in zip(lanes, aligned, strict=True)]
+        if attributes.keys() & {"noundef", "dereferenceable", "dereferenceable_or_null"}:
+            self._undefined(self.choices.ill_defined(lanes), "a value that is marked noundef is poison or undef")
+        return lanes
+
+    @staticmethod
+    def _refuse(attributes: Attributes) -> None:
+        if refused := sorted(_REFUSED & attributes.keys()):
+            raise Unsupported(f"the attribute {refused[0]} is not modelled")
+
+    def _undefined(self, condition: Term, message: str) -> None:
+        if (condition := t.and_(self._guard, condition)) is not t.FALSE:
+            self.trace.memory.faults.append(
+                Fault(condition, "undefined", f"has undefined behaviour: {message}", self._line)
+            )
+
+    def _operand(self, value: Value) -> Lanes:
+        if not isinstance(value, values.Local):
+            return self.values.constant(value)
+        lanes = self._state.get(value.name)
+        if lanes is None or [lane.value.sort for lane in lanes] != ops.widths(value.type, self.layout):
+            raise Unsupported(f"{value} is not defined, with that type, on every path to its use")
+        if value.name in self._used:
+            return self.choices.again(lanes)
+        self._used.add(value.name)
+        return lanes
+
+    def _settled(self, value: Value, use: str) -> Term:
+        """A scalar that must be neither poison nor undef."""
+        lanes = self._operand(value)
+        self._undefined(self.choices.ill_defined(lanes), f"{use} is poison or undef")
+        return lanes[0].value
+
+    def _successors(self, name: str) -> Sequence[str]:
+        return self.function.blocks[name].instructions[-1].labels
+
+    def _run_block(self, name: str, guard: Term, state: _State) -> list[tuple[str, Term, _State]]:
+        self._guard, self._state = guard, state
+        for instruction in self.function.blocks[name].instructions:
+            self._line = instruction.line
+            if instruction.op in TERMINATORS:
+                edges = [(label, t.and_(guard, taken)) for label, taken in self._leave(instruction).items()]
+                return [(label, taken, self._enter(label, name, taken)) for label, taken in edges]
+            if instruction.op != "phi":
+                lanes = self._execute(instruction)
+                if instruction.name is not None:
+                    state[instruction.name] = lanes
+                    self.computed += [(self._line, lane.value) for lane in lanes]
+        return []
+
+    def _enter(self, label: str, origin: str, guard: Term) -> _State:
+        self._guard, entered = guard, dict(self._state)
+        for phi in self.function.blocks[label].instructions:
+            if phi.op != "phi":
+                break
+            if origin not in phi.labels or phi.flags:
+                raise Unsupported(f"a phi with fast-math flags, or with no value for %{origin}, is not modelled")
+            entered[phi.name or ""] = self._operand(phi.operands[phi.labels.index(origin)])
+        return entered
+
+    def _leave(self, instruction: Instruction) -> dict[str, Term]:
+        if instruction.op == "invoke":
+            raise Unsupported("the instruction invoke is not modelled")
+        if instruction.op == "unreachable":
+            self._undefined(t.TRUE, "unreachable is reached")
+        elif instruction.op == "ret":
+            self._return(instruction)
+        edges: dict[str, Term] = {}
+        for label, taken in zip(instruction.labels, self._conditions(instruction), strict=False):
+            edges[label] = t.or_(edges.get(label, t.FALSE), taken)
+        return edges
+
+    def _conditions(self, branch: Instruction) -> Iterator[Term]:
+        if not branch.operands:
+            yield t.TRUE
+            return
+        value = self._settled(branch.operands[0], "a branch's condition")
+        cases = [t.eq(value, self._operand(case)[0].value) for case in branch.operands[1:]]
+        yield from (truth(value), t.not_(truth(value))) if branch.op == "br" else (t.not_(t.or_(*cases)), *cases)
+
+    def _return(self, instruction: Instruction) -> None:
+        signature = self.function.signature
+        if [operand.type for operand in instruction.operands] != [signature.result] * (signature.result != VOID):
+            raise Unsupported("ret does not give the function's result type")
+        self._undefined(t.boolean("noreturn" in signature.function_attributes), "a noreturn function returns")
+        for operand in instruction.operands:
+            lanes = self._promised(self._operand(operand), signature.attributes)
+            earlier = self.returned or lanes
+            self.returned = [ops.choose(self._guard, new, old) for new, old in zip(lanes, earlier, strict=True)]
+
+    def _execute(self, instruction: Instruction) -> Lanes:
+        if "atomic" in instruction.flags:
+            raise Unsupported(f"an atomic {instruction.op} is not modelled")
+        match instruction.op, instruction.operands:
+            case "load", [pointer]:
+                size = self.layout.store_size(instruction.type)
+                stored = self._access(instruction, pointer, size, self._alignment(instruction, instruction.type))
+                lanes = self.choices.again(decode(stored, instruction.type, self.layout, strict=True))
+                return self._promised(lanes, *self._metadata(instruction))
+            case "store", [value, pointer]:
+                stored = encode(self._operand(value), value.type, self.layout)
+                self._access(instruction, pointer, len(stored), self._alignment(instruction, value.type), stored)
+                return []
+            case "alloca", counts if instruction.element_type:
+                count = self._operand(counts[0])[0].value if counts else t.const(1, 32)
+                if not count.is_const:
+                    raise Unsupported("an alloca of variable size is not modelled")
+                size = count.data * self.layout.alloc_size(instruction.element_type)
+                align = self._alignment(instruction, instruction.element_type)
+                return self._allocate(f"%{instruction.name}", size, align, instruction.type)
+            case "call", _:
+                _, ranges = self._metadata(instruction)
+                return self._promised(self._call(instruction), instruction.attributes, ranges)
+        return self.values.compute(instruction, [self._operand(operand) for operand in instruction.operands])
+
+    def _alignment(self, instruction: Instruction, type_: Type) -> int:
+        return instruction.align or self.layout.alignment(type_)
+
+    def _metadata(self, instruction: Instruction) -> tuple[Attributes, list[tuple[int, int]]]:
+        def numbers(name: str) -> list[int]:
+            items = self.function.module.node(instruction.metadata.get(name, "")).items
+            try:
+                return [int({"true": "1", "false": "0"}.get(item.split()[-1], item.split()[-1])) for item in items]
+            except ValueError:
+                raise Unsupported(f"cannot read the metadata !{name}") from None
+
+        promises = {name: 0 for name in ("noundef", "nonnull") if name in instruction.metadata}
+        bounds = numbers("range")
+        promises |= {"align": align for align in numbers("align")}
+        return promises, list(zip(bounds[::2], bounds[1::2], strict=False))
+
+    def _access(
+        self, instruction: Instruction, pointer: Value, size: int, align: int, stored: Sequence[Byte] = ()
+    ) -> list[Byte]:
+        space, value = space_of(pointer.type), self._settled(pointer, "an address")
+        if not size:
+            return []
+        address = self.world.address(value, space)
+        if space == 0 and not any(term in self.world.blocks for term in t.walk([value])):
+            self._undefined(t.not_(truth(value)), "an address is null")
+        access = Access(self._guard, address, size, align, space, self._line, stored)
+        return self.trace.memory.perform(replace(access, volatile="volatile" in instruction.flags))
+
+    def _call(self, call: Instruction) -> Lanes:
+        name = call.callee_name
+        if name is None:
+            raise Unsupported("inline assembly and indirect calls are not modelled")
+        if name.startswith(_IGNORED):
+            return []
+        if name.startswith(("llvm.memcpy.", "llvm.memmove.", "llvm.memset.")) and len(call.operands) == 4:
+            return self._fill(call)
+        pairs = zip(call.operands, call.argument_attributes, strict=True)
+        arguments = [Passed(self._promised(self._operand(value), its), value.type, its) for value, its in pairs]
+        operands = [argument.lanes for argument in arguments]
+        if name == "llvm.assume":
+            self._undefined(t.or_(operands[0][0].poison, t.not_(truth(operands[0][0].value))), "llvm.assume is false")
+            return []
+        if name.startswith("llvm.vector.reduce."):
+            return [ops.reduction(name.split(".")[3])(operands[0])]
+        if known := semantics.intrinsic_name(name):
+            return self._intrinsic(known, call, operands)
+        if meaning := intrinsics.meaning_of(name):
+            lanes, undefined = intrinsics.apply(meaning, operands, ops.widths(call.type, self.layout), self.choices)
+            for condition, message in undefined:
+                self._undefined(condition, message)
+            return lanes
+        return self._call_out(name, call, arguments)
+
+    def _intrinsic(self, name: str, call: Instruction, operands: list[Lanes]) -> Lanes:
+        try:
+            if name not in semantics.WITH_OVERFLOW:
+                width = self.layout.bits(scalar_of(call.type))
+                return self.values.lanewise(lambda *terms: semantics.intrinsic(name, terms, width), operands)
+            pairs = [
+                [Lane(part, t.or_(a.poison, b.poison)) for part in semantics.with_overflow(name, a.value, b.value)]
+                for a, b in zip(*operands, strict=True)
+            ]
+        except (TypeError, ValueError):
+            raise Unsupported(f"the operands do not suit llvm.{name}") from None
+        return [pair[part] for part in (0, 1) for pair in pairs]
+
+    def _fill(self, call: Instruction) -> Lanes:
+        target, source, length, volatile = call.operands
+        if not isinstance(length, values.Scalar) or length.bits > ops.MOST_LANES or volatile.spelling() != "false":
+            raise Unsupported(f"a volatile or long {call.callee_name}, or one of variable length, is not modelled")
+        align = [attributes.get("align", 1) for attributes in call.argument_attributes]
+        if source.type == I8:
+            stored = encode(self._operand(source), I8, self.layout) * length.bits
+        else:
+            stored = self._access(call, source, length.bits, align[1])
+            if (call.callee_name or "").startswith("llvm.memcpy.") and length.bits:
+                first, second = (
+                    self.world.address(self._operand(p)[0].value, space_of(p.type)) for p in (target, source)
+                )
+                gap = first.minus(second)
+                if not any(term in self.world.blocks for term, _ in gap.parts):
+                    overlap = t.and_(gap.is_within(1 - length.bits, length.bits - 1), t.not_(gap.is_zero()))
+                    self._undefined(overlap, "the operands of memcpy overlap")
+        self._access(call, target, length.bits, align[0], stored)
+        return []
+
+    def _call_out(self, name: str, call: Instruction, arguments: list[Passed]) -> Lanes:
+        """The callee sees the arguments and memory, and may return and store anything."""
+        callee = self.function.module.functions.get(name)
+        if callee is None or name.startswith("llvm."):
+            raise Unsupported(f"the {'intrinsic' if name.startswith('llvm.') else 'callee'} {name} is not modelled")
+        signature = callee.signature
+        if signature.variadic or [p.type for p in signature.parameters] != [a.type for a in arguments]:
+            raise Unsupported(f"a call of @{name} that is variadic, or does not match its type, is not modelled")
+        if _PURITY & {*call.attributes, *signature.function_attributes} or (callee.is_defined and self.world.poison):
+            raise Unsupported(f"a call of @{name}, whose effects the compiler knows, is not modelled")
+        for n, (argument, parameter) in enumerate(zip(arguments, signature.parameters, strict=True)):
+            attributes = {**parameter.attributes, **argument.attributes}
+            if "byval" in attributes:
+                raise Unsupported("a call with a byval argument is not modelled")
+            arguments[n] = Passed(self._promised(argument.lanes, parameter.attributes), argument.type, attributes)
+        memory, number = self.trace.memory, len(self.trace.calls) + 1
+        lanes = [] if call.type == VOID else self.world.input(f"result of call {number}", call.type, self.layout)
+        result = Passed(lanes, call.type, {**signature.attributes, **call.attributes})
+        self.trace.calls.append(
+            Call(self._guard, name, arguments, result, len(memory.log), len(memory.faults), self._line)
+        )
+        memory.log.append(Havoc(self._guard, number))
+        self._undefined(t.boolean("noreturn" in {*call.attributes, *signature.function_attributes}), "noreturn returns")
+        return self._promised(lanes, signature.attributes)
+
+
+def run_source(function: Function, layout: DataLayout, world: World) -> IrMachine:
+    """Runs the function that the other is compared with. Its parameters name the inputs, and its noalias counts."""
+    parameters = function.signature.parameters
+    names = [f"%{parameter.name}" for parameter in parameters]
+    for parameter, name in zip(parameters, names, strict=True):
+        if "noalias" in parameter.attributes and "byval" not in parameter.attributes:
+            world.owners.add(world.input(name, parameter.type, layout)[0].value)
+    return IrMachine(function, layout, world, names)
+
+
+def _merge(condition: Term, first: _State, second: _State) -> _State:
+    return {
+        name: lanes if lanes is second[name] else list(map(ops.choose, [condition] * len(lanes), lanes, second[name]))
+        for name, lanes in first.items()
+        if name in second
+    }

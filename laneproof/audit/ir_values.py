@@ -1,0 +1,193 @@
+"""Evaluates IR operands, and the instructions that neither branch nor touch memory."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+
+from laneproof import terms as t
+from laneproof.audit.addresses import BITS
+from laneproof.audit.choices import Choices
+from laneproof.audit.encoding import Byte, encode
+from laneproof.audit.world import GENERIC, SPACES, Block, World
+from laneproof.errors import Unsupported
+from laneproof.ir import lanes as ops
+from laneproof.ir import semantics, values
+from laneproof.ir.entities import Definition
+from laneproof.ir.lanes import Lane
+from laneproof.ir.layout import DataLayout
+from laneproof.ir.module import Module
+from laneproof.ir.semantics import Effect
+from laneproof.ir.types import ArrayType, PointerType, StructType, Type, VectorType, scalar_of
+from laneproof.ir.values import Instruction, Value
+from laneproof.terms import Term
+
+Lanes = Sequence[Lane]
+_REPLACEABLE = {"weak", "linkonce", "common", "externally_initialized"}
+
+
+def space_of(type_: Type) -> int:
+    if not isinstance(pointer := scalar_of(type_), PointerType):
+        raise Unsupported(f"{type_} is used as a pointer")
+    return pointer.address_space
+
+
+class Evaluator:
+    """`undefined` is told of each condition under which an operation has undefined behaviour."""
+
+    def __init__(self, module: Module, layout: DataLayout, world: World, undefined: Callable[[Term, str], None]):
+        self.module, self.layout, self.world, self.undefined = module, layout, world, undefined
+        self.choices = Choices(world)
+        self.casts: list[tuple[int, Term]] = []
+        """The generic pointers that are said to lie in an address space."""
+
+    def constant(self, value: Value) -> Lanes:
+        if isinstance(value, values.Scalar):
+            return [Lane(t.const(value.bits, self.layout.bits(value.type)))]
+        widths = ops.widths(value.type, self.layout)
+        if isinstance(value, values.Undef):
+            return [Lane(self.choices.undef(width)) for width in widths]
+        if isinstance(value, values.Poison | values.Zero):
+            return [Lane(t.const(0, width), t.boolean(isinstance(value, values.Poison))) for width in widths]
+        if isinstance(value, values.Symbol):
+            return [Lane(t.resize(self._pointer_to(value), widths[0]))]
+        if isinstance(value, values.Expression):
+            return self.compute(value.instruction, [self.constant(part) for part in value.instruction.operands])
+        return [lane for element in values.elements(value) for lane in self.constant(element)] if widths else []
+
+    def compute(self, instruction: Instruction, operands: Sequence[Lanes]) -> Lanes:
+        op, flags = instruction.op, instruction.flags
+        if flags & {"nnan", "ninf", "nsz", "fast"} and not op.startswith("f"):
+            raise Unsupported(f"{op} with fast-math flags is not modelled")
+        if op in semantics.BINARY:
+            if op in semantics.DIVISIONS:
+                self._divide_poison(op, *operands)
+            return self.lanewise(lambda a, b: semantics.binary(op, flags, a, b), operands)
+        if op == "icmp" and instruction.predicate in semantics.PREDICATES:
+            return self.lanewise(lambda a, b: semantics.icmp(instruction.predicate, flags, a, b), operands)
+        if op in (*semantics.CASTS, "ptrtoint", "inttoptr"):
+            width = self.layout.bits(scalar_of(instruction.type))
+            return self.lanewise(lambda a: semantics.cast(op, flags, a, width), operands)
+        match op, operands:
+            case "bitcast", [source] if self.layout.bits(instruction.type) == len(source) * source[0].value.sort:
+                width = self.layout.bits(scalar_of(instruction.type))
+                return ops.bitcast(source, width, big_endian=self.layout.big_endian)
+            case "addrspacecast", [source]:
+                return [self._cast_space(instruction, lane) for lane in source]
+            case "select", _:
+                return ops.select(*operands)
+            case "freeze", [source]:
+                return self.choices.freeze(source)
+            case "extractelement", [vector, [index]]:
+                return [ops.extract_element(vector, index)]
+            case "insertelement", [vector, [new], [index]]:
+                return ops.insert_element(vector, new, index)
+            case "shufflevector", [first, second, _]:
+                return [self._pick([*first, *second], entry) for entry in values.elements(instruction.operands[2])]
+            case "extractvalue", [whole]:
+                return whole[ops.member(instruction.operands[0].type, instruction.indices, self.layout)]
+            case "insertvalue", [whole, part]:
+                place = ops.member(instruction.type, instruction.indices, self.layout)
+                return [*whole[: place.start], *part, *whole[place.stop :]]
+            case "getelementptr", _:
+                count = len(ops.widths(instruction.type, self.layout))
+                columns = zip(*[ops.spread(operand, count) for operand in operands], strict=True)
+                return [self._element_pointer(instruction, base, indices) for base, *indices in columns]
+        raise Unsupported(instruction.problem or f"the instruction {op} is not modelled")
+
+    def lanewise(self, meaning: Callable[..., Effect], operands: Sequence[Lanes]) -> list[Lane]:
+        result = []
+        for column in zip(*[ops.spread(operand, len(operands[0])) for operand in operands], strict=True):
+            effect = meaning(*[lane.value for lane in column])
+            for hazard in effect.hazards:
+                if hazard.immediate:
+                    self.undefined(hazard.condition, hazard.message)
+            result.append(Lane(effect.value, t.or_(effect.poison, *[lane.poison for lane in column])))
+        return result
+
+    def _divide_poison(self, op: str, dividends: Lanes, divisors: Lanes) -> None:
+        for a, b in zip(dividends, divisors, strict=True):
+            may_overflow = t.and_(t.boolean(op[0] == "s"), a.poison, t.eq(b.value, t.const(-1, b.value.sort)))
+            self.undefined(t.or_(b.poison, may_overflow), "division with a poison operand")
+
+    def _pick(self, lanes: Lanes, entry: Value) -> Lane:
+        if isinstance(entry, values.Undef | values.Poison):
+            return Lane(t.const(0, lanes[0].value.sort), t.TRUE)
+        if not isinstance(entry, values.Scalar) or entry.bits >= len(lanes):
+            raise Unsupported(f"{entry} is not an entry of a shuffle mask")
+        return self.choices.again([lanes[entry.bits]])[0]
+
+    def _cast_space(self, instruction: Instruction, lane: Lane) -> Lane:
+        old, new = space_of(instruction.operands[0].type), space_of(instruction.type)
+        if lane.value.is_const or {self.layout.pointer_bits(old), self.layout.pointer_bits(new)} != {BITS}:
+            raise Unsupported("addrspacecast of a constant or of a short pointer is not modelled")
+        generic = self.world.address(lane.value, old)
+        self.casts += [(space, generic.term) for space in (old, new)]
+        return Lane(generic.minus(self.world.address(t.const(0, BITS), new)).term, lane.poison)
+
+    def _element_pointer(self, instruction: Instruction, base: Lane, indices: Lanes) -> Lane:
+        """Of what `inbounds` promises, only that nothing wraps is modelled."""
+        width = base.value.sort
+        if self.layout.index_bits(space_of(instruction.type)) != width:
+            raise Unsupported("a pointer that is wider than its index is not modelled")
+        flags = {"nsw"} if instruction.flags & {"inbounds", "nusw"} else set()
+        flags |= instruction.flags & {"nuw"}
+        is_private = any(term in self.world.blocks for term in t.walk([base.value]))
+        pointer, poison, total = base.value, [base.poison], t.const(0, width)
+        type_: Type = ArrayType(0, instruction.element_type or instruction.type)
+        for index in indices:
+            if isinstance(type_, StructType) and index.value.is_const and index.value.data < len(type_.fields):
+                step = Effect(t.const(self.layout.offsets(type_)[index.value.data], width))
+                type_ = type_.fields[index.value.data]
+            elif isinstance(type_, ArrayType | VectorType):
+                type_ = type_.element
+                scaled = semantics.cast("sext", flags if index.value.sort > width else (), index.value, width)
+                step = semantics.binary("mul", flags, scaled.value, t.const(self.layout.alloc_size(type_), width))
+                poison.append(scaled.poison)
+            else:
+                raise Unsupported("the indices of getelementptr do not suit its type")
+            running, moved = semantics.binary("add", flags, total, step.value), t.add(pointer, step.value)
+            poison += [index.poison, step.poison, running.poison]
+            if flags and not is_private:  # a private block lies far from both ends of memory
+                backwards = t.slt(step.value, t.const(0, width))
+                poison += [t.ne(t.lt(moved, pointer), backwards)] * ("nsw" in flags)
+                poison += [t.lt(moved, pointer)] * ("nuw" in flags)
+            pointer, total = moved, running.value
+        return Lane(pointer, t.or_(*poison))
+
+    def _pointer_to(self, symbol: values.Symbol) -> Term:
+        """A variable in the generic space is placed in global memory."""
+        address = self.world.symbols[symbol.name] = t.var(f"@{symbol.name}", BITS)
+        if symbol.name in self.module.functions:
+            return address
+        if symbol.name not in self.module.globals:
+            raise Unsupported(f"@{symbol.name} is not declared")
+        definition = self.module.globals[symbol.name].definition
+        if definition.kind not in ("global", "constant") or definition.attributes.keys() & {"extern_weak"}:
+            raise Unsupported(f"@{symbol.name}, an alias or a weak reference, is not modelled")
+        space = definition.address_space or SPACES["global"]
+        if address not in self.world.owners:
+            self._place(address, definition, space)
+        return t.add(address, self.world.window(space if definition.address_space == GENERIC else GENERIC))
+
+    def _place(self, address: Term, definition: Definition, space: int) -> None:
+        size, align = (
+            self.layout.alloc_size(definition.type),
+            definition.align or self.layout.alignment(definition.type),
+        )
+        self.world.owners.add(address)
+        self.world.assume_aligned(address, align)
+        self.world.assumptions[semantics.truth(address)] = None
+        if (initializer := definition.initializer) is None:
+            return
+        self.world.sizes[address] = size
+        if definition.kind == "constant" and not definition.attributes.keys() & _REPLACEABLE:
+
+            @cache
+            def contents() -> dict[int, Byte]:
+                lanes = self.constant(initializer)
+                lanes = [Lane(t.const(0, a.value.sort), t.TRUE) if a.value in self.choices.undefs else a for a in lanes]
+                return dict(enumerate(encode(lanes, definition.type, self.layout)))
+
+            def initial(offset: int) -> Byte:
+                return contents().get(offset) or Byte(self.world.fresh("padding", 8), t.const(-1, 8))
+
+            self.world.blocks[address] = Block(address.data, address, size, align, initial, (space,), is_constant=True)

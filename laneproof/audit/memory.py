@@ -1,0 +1,170 @@
+"""One side's memory: private blocks, and a log of what it does to the memory that its caller can see."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from laneproof import terms as t
+from laneproof.audit.addresses import BITS, Address, address_of
+from laneproof.audit.encoding import Byte, either
+from laneproof.audit.world import GENERIC, Block, World
+from laneproof.errors import Unsupported
+from laneproof.terms import Term
+
+MOST_PLACES = 1024  # at which an access with a variable offset may fall within a block
+MOST_BYTES = 4096  # accessed in visible memory, where every pair may alias
+
+
+@dataclass(frozen=True)
+class Access:
+    guard: Term
+    address: Address
+    size: int
+    align: int
+    space: int
+    line: int
+    stored: Sequence[Byte] = ()
+    """Empty for a load."""
+    volatile: bool = False
+
+    @property
+    def verb(self) -> str:
+        return "writes" if self.stored else "reads"
+
+
+class Havoc(NamedTuple):
+    """A call, after which visible memory may hold anything."""
+
+    guard: Term
+    epoch: int
+
+
+class Fault(NamedTuple):
+    """Undefined behaviour."""
+
+    condition: Term
+    kind: str
+    message: str
+    line: int
+
+
+class Memory:
+    def __init__(self, world: World, *, exact_alignment: bool) -> None:
+        self.world = world
+        self.accesses: list[Access] = []
+        """Of visible memory."""
+        self.log: list[Access | Havoc] = []
+        self.faults: list[Fault] = []
+        self._exact_alignment = exact_alignment
+        """In PTX a block has just the alignment declared. In IR the compiler may raise it to what an access claims."""
+        self._bytes = 0
+
+    def perform(self, access: Access) -> list[Byte]:
+        """Does a load or a store, and gives what a load reads."""
+        loaded: list[Byte] = []
+        for condition, address in self._alternatives(access.address):
+            case = Access(**{**vars(access), "guard": t.and_(access.guard, condition), "address": address})
+            block = next((self.world.blocks[term] for term, _ in address.parts if term in self.world.blocks), None)
+            got = self._in_block(block, case) if block else self._in_visible_memory(case)
+            loaded = [either(condition, new, old) for new, old in zip(got, loaded, strict=True)] if loaded else got
+        return loaded
+
+    def byte(self, address: Address, moment: int) -> Byte:
+        """What visible memory holds once `moment` entries of the log have happened."""
+        layers: list[tuple[Term, Byte]] = []
+        for condition, byte in self._writes_to(address, moment):
+            layers.append((condition, byte))
+            if condition is t.TRUE:
+                break
+        else:
+            layers.append((t.TRUE, self.world.initial_byte(0, address)))
+        result = layers[-1][1]
+        for condition, byte in reversed(layers):
+            result = either(condition, byte, result)
+        return result
+
+    def _writes_to(self, address: Address, moment: int) -> Iterator[tuple[Term, Byte]]:
+        for entry in reversed(self.log[:moment]):
+            if isinstance(entry, Havoc):
+                yield entry.guard, self.world.initial_byte(entry.epoch, address)
+            elif entry.address.parts != address.parts:
+                for place, byte in enumerate(entry.stored):
+                    yield t.and_(entry.guard, self.world.same(address, entry.address.plus(place))), byte
+            elif 0 <= (place := address.offset - entry.address.offset) < entry.size:
+                yield entry.guard, entry.stored[place]
+
+    def _alternatives(self, address: Address, depth: int = 0) -> Iterator[tuple[Term, Address]]:
+        """Splits a choice between pointers where that is needed to tell which block is meant."""
+        for term, factor in address.parts:
+            if term.op != "var" and any(leaf in self.world.blocks for leaf in t.walk([term])):
+                if term.op != "ite" or factor != 1 or depth > 8:
+                    raise Unsupported("an address within a stack object or a parameter is computed in an unusual way")
+                condition, *arms = term.args
+                for side, arm in zip((condition, t.not_(condition)), arms, strict=True):
+                    chosen = address_of(t.add(address.without(term).term, arm), self.world.alignments)
+                    yield from ((t.and_(side, inner), end) for inner, end in self._alternatives(chosen, depth + 1))
+                return
+        yield t.TRUE, address
+
+    def _in_visible_memory(self, access: Access) -> list[Byte]:
+        self._bytes += access.size
+        if self._bytes > MOST_BYTES:
+            raise Unsupported(f"more than {MOST_BYTES} bytes of memory are accessed")
+        self._check_alignment(access, self.world.is_aligned(access.address, access.align))
+        for term, factor in access.address.parts:
+            if factor == 1 and term in self.world.sizes and not self._exact_alignment:
+                offset = access.address.without(term, *self.world.windows)
+                self._check_bounds(access, offset, term.data, self.world.sizes[term])
+        self.accesses.append(access)
+        if access.stored:
+            self.log.append(access)
+            return []
+        return [self.byte(access.address.plus(place), len(self.log)) for place in range(access.size)]
+
+    def _in_block(self, block: Block, access: Access) -> list[Byte]:
+        offset = access.address.without(block.base, *self.world.windows)
+        if (block.base, 1) not in access.address.parts or any(term in self.world.blocks for term, _ in offset.parts):
+            raise Unsupported(f"an address within {block.name} is computed in an unusual way")
+        if (self.world.spaces_in(access.address) or {GENERIC: 1}) not in [{space: 1} for space in block.spaces]:
+            self._fault(access, t.TRUE, "space", f"{access.verb} {block.name} through the wrong address space")
+        if access.stored and block.is_constant:
+            self._fault(access, t.TRUE, "bounds", f"writes to the constant {block.name}")
+        self._check_bounds(access, offset, block.name, block.size)
+        step = min(access.align, block.align)
+        aligned = t.boolean(step == access.align or not self._exact_alignment)
+        self._check_alignment(access, t.and_(aligned, offset.is_multiple(step)))
+
+        loaded: list[Byte] = []
+        for place in _places(offset, block.size - access.size, step):
+            here = offset.plus(-place).is_zero()
+            for n, byte in enumerate(access.stored):
+                block.contents[place + n] = either(t.and_(access.guard, here), byte, block[place + n])
+            if not access.stored:
+                found = [block[place + n] for n in range(access.size)]
+                loaded = [either(here, new, old) for new, old in zip(found, loaded or found, strict=True)]
+        return loaded
+
+    def _check_bounds(self, access: Access, offset: Address, name: str, size: int) -> None:
+        last = offset.offset + access.size - 1
+        span = "outside" if offset.parts else f"bytes {offset.offset} to {last} of"
+        message = f"{access.verb} {span} {name}, which has {size} byte{'s' * (size != 1)}"
+        self._fault(access, t.not_(offset.is_within(0, size - access.size)), "bounds", message)
+
+    def _check_alignment(self, access: Access, aligned: Term) -> None:
+        message = f"{access.verb} {access.size} bytes at an address that need not be a multiple of {access.align}"
+        self._fault(access, t.not_(aligned), "alignment", message)
+
+    def _fault(self, access: Access, condition: Term, kind: str, message: str) -> None:
+        if (condition := t.and_(access.guard, condition)) is not t.FALSE:
+            self.faults.append(Fault(condition, kind, message, access.line))
+
+
+def _places(offset: Address, last: int, step: int) -> Sequence[int]:
+    """The offsets worth considering; at any other the access is a fault."""
+    if not offset.parts:
+        return [offset.offset]
+    low, high = offset.term.lo or 0, min(last, offset.term.hi or 1 << BITS)
+    places = range(low + -low % step, high + 1, step)
+    if len(places) > MOST_PLACES:
+        raise Unsupported(f"a variable index into more than {MOST_PLACES} elements is not modelled")
+    return places or [0]

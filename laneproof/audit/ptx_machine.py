@@ -1,0 +1,262 @@
+"""Runs a PTX function on symbolic inputs."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from laneproof import terms as t
+from laneproof.audit.addresses import BITS
+from laneproof.audit.encoding import Byte
+from laneproof.audit.flow import run_graph
+from laneproof.audit.memory import Access, Fault, Memory
+from laneproof.audit.trace import Trace
+from laneproof.audit.world import GENERIC, SPACES, Block, World
+from laneproof.errors import Unsupported
+from laneproof.ir.lanes import regroup
+from laneproof.ir.semantics import truth
+from laneproof.ptx import syntax
+from laneproof.ptx.opcodes import operation
+from laneproof.ptx.reader import Function
+from laneproof.ptx.syntax import Immediate, Instruction, Negated, Operand, Register, Variable
+from laneproof.terms import Term
+
+_SPACE = "global|shared|const|local|param"
+_ACCESS = re.compile(
+    rf"(?P<op>ldu?|st)(?P<volatile>\.volatile)?(?:\.(?P<space>{_SPACE})(?:::(?:func|entry))?)?(?P<nc>\.nc)?"
+    r"(?:\.v(?P<count>[248]))?\.(?P<sign>[bsuf])(?P<bits>8|16|32|64|128)"
+)
+_CONVERSION = re.compile(rf"cvta(?P<to>\.to)?\.(?P<space>{_SPACE})\.u64")
+_CARRY = Register("the carry flag", 1, 0)
+
+
+class Word(NamedTuple):
+    value: Term
+    lines: int = 0
+    """As for a `Byte`."""
+
+
+_State = dict[Register, Word]
+
+
+class Site(NamedTuple):
+    """A call, as the caller has prepared it."""
+
+    guard: Term
+    callee: str
+    arguments: list[Block]
+    result: Block | None
+    line: int
+
+
+class PtxMachine:
+    def __init__(
+        self, function: Function, world: World, symbols: Mapping[str, Term], on_call: Callable[[Site], None]
+    ) -> None:
+        self.function, self.world = function, world
+        self.trace = Trace(Memory(world, exact_alignment=True))
+        self.computed: list[tuple[int, Term]] = []
+        """Each instruction run, in the order of the bits of `lines`: its line, and what it wrote."""
+        self.cached: list[Access] = []
+        """The loads that go through the read-only cache."""
+        self._symbols, self._on_call = symbols, on_call
+        self._blocks: dict[Variable, Block] = {}
+        self._unwritten: dict[Register, Word] = {}
+        self._state: _State = {}
+        self._guard, self._taken, self._line = t.TRUE, t.TRUE, function.line
+        body = self._body = function.body
+        after_branches = [n + 1 for n, each in enumerate(body.instructions) if _stem(each) in ("bra", "ret", "exit")]
+        self._starts = sorted({0, len(body.instructions), *body.labels.values(), *after_branches})
+
+    def block(self, variable: Variable) -> Block:
+        """All of a variable is arbitrary until it is written."""
+        if variable not in self._blocks:
+            # The address of a device function's parameter may be used as a local one.
+            also_local = variable in self.function.parameters and not self.function.is_kernel
+            spaces = (SPACES[variable.space], *[SPACES["local"]] * also_local)
+            self._blocks[variable] = self.world.block(
+                variable.name, variable.size, variable.align, lambda _: Byte(self.world.fresh("junk", 8)), spaces
+            )
+        return self._blocks[variable]
+
+    def run(self) -> None:
+        self.trace.cut = run_graph(0, _State(), self._successors, self._run_block, self._merge)
+
+    def _end_of(self, start: int) -> int:
+        return self._starts[min(bisect_right(self._starts, start), len(self._starts) - 1)]
+
+    def _successors(self, start: int) -> list[int]:
+        """The branch's target if there is one, and then the next block unless it cannot be reached."""
+        end = self._end_of(start)
+        if start == end:
+            return []
+        last = self._body.instructions[end - 1]
+        if _stem(last) != "bra":
+            return [end] * (_stem(last) not in ("ret", "exit") or last.guard is not None)
+        match last.opcode, last.operands:
+            case "bra" | "bra.uni", [str(label)] if label in self._body.labels:
+                return [self._body.labels[label], *[end] * (last.guard is not None)]
+        raise Unsupported(f"cannot follow the branch at line {last.line} of the PTX")
+
+    def _run_block(self, start: int, guard: Term, state: _State) -> list[tuple[int, Term, _State]]:
+        self._state, successors = state, self._successors(start)
+        for instruction in self._body.instructions[start : self._end_of(start)]:
+            self._line = instruction.line
+            try:
+                self._taken = t.TRUE if instruction.guard is None else truth(self._read(instruction.guard, 1).value)
+                self._guard = t.and_(guard, self._taken)
+                if _stem(instruction) == "bra" or instruction.opcode in ("ret", "ret.uni"):
+                    guards = [self._guard] * (_stem(instruction) == "bra") + [t.and_(guard, t.not_(self._taken))]
+                    return [(target, taken, dict(state)) for target, taken in zip(successors, guards, strict=False)]
+                self._execute(instruction)
+            except Unsupported as refusal:
+                raise Unsupported(f"{refusal} (line {instruction.line} of the PTX)") from None
+        return [(target, guard, state) for target in successors]
+
+    def _merge(self, condition: Term, first: _State, second: _State) -> _State:
+        def held(state: _State, register: Register) -> Word:
+            return state.get(register) or self._arbitrary(register)
+
+        return {name: _either(condition, held(first, name), held(second, name)) for name in first | second}
+
+    def _arbitrary(self, register: Register) -> Word:
+        if register not in self._unwritten:
+            self._unwritten[register] = Word(self.world.fresh(f"unwritten {register.name}", register.bits))
+        return self._unwritten[register]
+
+    def _execute(self, instruction: Instruction) -> None:
+        opcode, operands = instruction.opcode, instruction.operands
+        if opcode in ("trap", "exit") and not operands:
+            self._fault("undefined", f"stops the thread with {opcode}")
+        elif opcode in ("call", "call.uni"):
+            self._call(operands)
+        elif (found := _ACCESS.fullmatch(opcode)) and len(operands) == 2:
+            self._access(found, *(operands if found["op"] == "st" else operands[::-1]))
+        elif (found := _CONVERSION.fullmatch(opcode)) and len(operands) == 2:
+            source, window = self._read(operands[1], BITS), self.world.window(SPACES[found["space"]])
+            moved = self.world.address((t.sub if found["to"] else t.add)(source.value, window), GENERIC).term
+            self._write(operands[0], Word(moved, self._note(moved, [source])))
+        else:
+            self._compute(opcode, operands)
+
+    def _compute(self, opcode: str, operands: Sequence[Operand]) -> None:
+        meaning = operation(opcode)
+        if len(operands) != 1 + len(meaning.operands):
+            raise Unsupported(f"{opcode} takes {1 + len(meaning.operands)} operands")
+        if not opcode.startswith("mov."):
+            if any(isinstance(operand, list) for operand in operands):
+                raise Unsupported(f"{opcode} takes no list of operands")
+            if named := [operand.name for operand in operands if isinstance(operand, Variable)]:
+                self._fault("syntax", f"uses the name {named[0]} as an operand of {opcode}, which ptxas rejects")
+        wider = meaning.widens is not None
+        pairs = zip(operands[1:], meaning.operands, strict=True)
+        sources = [self._read(operand, bits, wider=wider) for operand, bits in pairs]
+        sources += [self._read(_CARRY, 1)] if meaning.reads_carry else []
+        terms = [source.value for source in sources]
+        value = meaning.compute(*terms)
+        if meaning.unspecified:
+            value = t.ite(meaning.unspecified(*terms), self.world.fresh("unspecified", value.sort), value)
+        lines = self._note(value, sources)
+        self._write(operands[0], Word(t.extract(value, 0, meaning.result), lines), signed=meaning.widens)
+        if meaning.writes_carry:
+            self._write(_CARRY, Word(t.extract(value, meaning.result, 1), lines))
+
+    def _access(self, form: re.Match[str], place: Operand, data: Operand) -> None:
+        bits, count, space = int(form["bits"]), int(form["count"] or 1), SPACES.get(form["space"], GENERIC)
+        parts = data if isinstance(data, list) else [data]
+        if len(parts) != count or not isinstance(place, syntax.Memory) or (form["nc"] and form["op"] != "ld"):
+            raise Unsupported(f"the operands do not suit {form[0]}")
+        base, size, each = self._read(place.base, BITS), count * bits // 8, bits // 8
+        address = self.world.address(base.value, space).plus(place.offset)
+        stored: list[Byte] = []
+        for part in parts if form["op"] == "st" else ():
+            word = self._read(part, bits, wider=True)
+            lines = self._note(word.value, [word, base])
+            stored += [Byte(value, lines=lines) for value in regroup([word.value], 8)]
+        access = Access(self._guard, address, size, size, space, self._line, stored, bool(form["volatile"]))
+        if stored and space == SPACES["const"]:
+            self._fault("space", "writes to the constant space")
+        if form["nc"] or form["op"] == "ldu":
+            self.cached.append(access)
+        loaded = self.trace.memory.perform(access)
+        for n, part in enumerate(() if stored else parts):
+            own = loaded[n * each : (n + 1) * each]
+            value = t.concat(*[byte.value for byte in reversed(own)])
+            self._write(part, Word(value, self._note(value, [base, *own])), signed=form["sign"] == "s")
+
+    def _call(self, operands: Sequence[Operand]) -> None:
+        match operands:
+            case [[Variable() as result], str(callee), *rest]:
+                returned = self.block(result)
+            case [str(callee), *rest]:
+                returned = None
+            case _:
+                raise Unsupported("an indirect call is not modelled")
+        listed = rest[0] if rest else []
+        variables = [each for each in listed if isinstance(each, Variable)] if isinstance(listed, list) else []
+        if len(rest) > 1 or variables != listed:
+            raise Unsupported("a call whose arguments are not .param variables is not modelled")
+        self._on_call(Site(self._guard, callee, [self.block(each) for each in variables], returned, self._line))
+
+    def _read(self, operand: Operand, bits: int, *, wider: bool = False) -> Word:
+        match operand:
+            case Register() if operand.bits == bits or (wider and operand.bits > bits):
+                word = self._state.get(operand) or self._arbitrary(operand)
+                return Word(t.extract(word.value, 0, bits), word.lines)
+            case Negated() if bits == 1:
+                word = self._read(operand.predicate, 1)
+                return Word(t.bvnot(word.value), word.lines)
+            case Immediate() if operand.float_bits in (0, bits):
+                return Word(t.const(bool(operand.value) if bits == 1 else operand.value, bits))
+            case Variable(space="param" | "local") if bits == BITS:
+                return Word(self.block(operand).base)
+            case Variable(name=name) | str(name) if bits == BITS and name in self._symbols:
+                return Word(self._symbols[name])
+            case list() if len(operand) in (2, 4) and bits >= 16:
+                words = [self._read(part, bits // len(operand)) for part in reversed(operand)]
+                return Word(t.concat(*[word.value for word in words]), _union(words))
+        raise _unsuitable(operand, bits)
+
+    def _write(self, operand: Operand, word: Word, *, signed: bool | None = None) -> None:
+        """Unless `signed` is None the register may be wider than the value."""
+        bits = word.value.sort
+        match operand:
+            case Register() if operand.bits == bits or (signed is not None and operand.bits > bits):
+                word = Word(t.resize(word.value, operand.bits, signed=bool(signed)), word.lines)
+                if self._taken is not t.TRUE:
+                    word = _either(self._taken, word, self._read(operand, operand.bits))
+                self._state[operand] = word
+            case list() if len(operand) in (2, 4) and bits >= 16:
+                for part, value in zip(operand, regroup([word.value], bits // len(operand)), strict=True):
+                    self._write(part, Word(value, word.lines))
+            case _ if operand != "_":
+                raise _unsuitable(operand, bits)
+
+    def _note(self, result: Term, sources: Sequence[Word | Byte]) -> int:
+        """Records what the present instruction computed, and gives the `lines` of that."""
+        self.computed.append((self._line, result))
+        return _union(sources) | 1 << (len(self.computed) - 1)
+
+    def _fault(self, kind: str, message: str) -> None:
+        condition = t.TRUE if kind == "syntax" else self._guard
+        self.trace.memory.faults.append(Fault(condition, kind, message, self._line))
+
+
+def _stem(instruction: Instruction) -> str:
+    return instruction.opcode.partition(".")[0]
+
+
+def _union(sources: Sequence[Word | Byte]) -> int:
+    lines = 0
+    for source in sources:
+        lines |= source.lines
+    return lines
+
+
+def _either(condition: Term, a: Word, b: Word) -> Word:
+    return a if a is b else Word(t.ite(condition, a.value, b.value), a.lines | b.lines)
+
+
+def _unsuitable(operand: Operand, bits: int) -> Unsupported:
+    name = operand if isinstance(operand, str) else getattr(operand, "name", "an operand")
+    return Unsupported(f"{name[:80]} is not modelled as a {bits}-bit operand")

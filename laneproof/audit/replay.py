@@ -1,0 +1,59 @@
+"""Runs a saved counterexample again, with no solver.
+
+If the same llc is on the path it compiles the IR anew, so that a repair shows. Otherwise the saved output is run.
+No other command is ever taken from a saved file.
+"""
+
+import re
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+from laneproof.audit.compilers import Compiled, Llc
+from laneproof.audit.excerpts import Excerpts, item_named
+from laneproof.audit.refinement import fails_for_every_choice
+from laneproof.audit.verdicts import Subject
+from laneproof.errors import InputError, Unsupported
+from laneproof.ir.entities import Global
+from laneproof.ir.module import Module
+from laneproof.results import Counterexample
+from laneproof.terms import Model
+
+
+def replay_saved(saved: Counterexample, folder: Path) -> Counterexample | None:
+    match saved.origin:
+        case {"name": str(name), "kind": str(kind), "source": str(source), "output": str(output)}:
+            values = saved.origin.get("values", {})
+        case _:
+            raise InputError("the counterexample does not hold the IR that it is about")
+    module = Module(source, "the saved IR")
+    item = item_named(module, name)
+    if item is None or not isinstance(values, dict) or not all(type(n) is int and n >= 0 for n in values.values()):
+        raise InputError(f"the saved IR does not define @{name}, or its inputs are not numbers")
+    llc, can_run = _saved_llc(saved.origin.get("llc"))
+    if llc and can_run:
+        compiled = llc.compile(source)
+    elif kind == "crash":
+        raise Unsupported("a crash is replayed only by an llc or a clang that is on the path, with no extra flags")
+    else:
+        compiled = Compiled(source, "done", output)
+    if compiled.status not in ("done", "crash"):
+        raise Unsupported(compiled.output)
+    subject = Subject(Excerpts(module), item, llc, compiled)
+    if compiled.status == "crash" or kind == "crash":
+        fails = compiled.status == "crash"
+    elif isinstance(item, Global):
+        fails = bool(subject.bytes().problem().obligations)
+    else:
+        fails = fails_for_every_choice(subject.comparison(), Model(values))
+    return replace(saved, replayed=True, not_replayed_because="") if fails else None
+
+
+def _saved_llc(saved: object) -> tuple[Llc | None, bool]:
+    match saved:
+        case None:
+            return None, False
+        case {"name": str(name), "cpu": str(cpu), "flags": list(flags)}:
+            path = shutil.which(name) if re.fullmatch(r"(?:llc|clang)(?:-\d+)?", name) and not flags else None
+            return Llc(path or "llc", cpu), path is not None
+    raise InputError("the counterexample does not say which compiler it is about")

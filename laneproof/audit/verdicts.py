@@ -1,0 +1,208 @@
+"""From one item and what the compiler made of it, to its result."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from laneproof import terms as t
+from laneproof.audit import lit
+from laneproof.audit.against_ir import against_ir
+from laneproof.audit.against_ptx import AgainstPtx
+from laneproof.audit.comparison import Comparison
+from laneproof.audit.compilers import Compiled, Llc, Tool
+from laneproof.audit.data import Bytes, bytes_against_ir, bytes_against_ptx
+from laneproof.audit.excerpts import Excerpts, Item, item_named, tidy
+from laneproof.audit.explain import blamed_lines, explain
+from laneproof.audit.memory import Fault
+from laneproof.audit.refinement import fails_for_every_choice, settle
+from laneproof.engine.problem import Obligation, Problem
+from laneproof.engine.verdict import Outcome, decide
+from laneproof.errors import Unsupported
+from laneproof.ir.entities import Function, Global
+from laneproof.ir.semantics import intrinsic_name
+from laneproof.results import Counterexample, Result, Verdict
+from laneproof.solver import Solver
+from laneproof.terms import Model
+
+_LINES_SHOWN = 24
+_TARGET_SPECIFIC = frozenset({"atomicrmw", "cmpxchg", "fence", "invoke", "unreadable"})
+
+
+@dataclass(frozen=True)
+class Subject:
+    excerpts: Excerpts
+    item: Item
+    tool: Tool | None
+    """None if the new IR was given as a file."""
+    compiled: Compiled
+
+    @property
+    def is_ptx(self) -> bool:
+        return isinstance(self.tool, Llc)
+
+    @property
+    def ptx_name(self) -> str:
+        return self.compiled.names.get(self.item.name, self.item.name)
+
+    def counterpart(self) -> Any:
+        after = item_named(self.compiled.module, self.item.name)
+        if type(after) is not type(self.item) or (isinstance(after, Function) and not after.is_defined):
+            raise Unsupported(f"the new IR does not define @{self.item.name}")
+        return after
+
+    def bytes(self) -> Bytes:
+        assert isinstance(self.item, Global)
+        if self.is_ptx:
+            return bytes_against_ptx(self.item, self.compiled.assembly, self.compiled.names)
+        return bytes_against_ir(self.item, self.counterpart())
+
+    def comparison(self) -> Comparison:
+        assert isinstance(self.item, Function)
+        if self.is_ptx:
+            return AgainstPtx(self.item, self.compiled.assembly, self.compiled.names).comparison
+        return against_ir(self.item, self.counterpart())
+
+
+def judge(subject: Subject, solver: Solver, *, brief: bool = False) -> Result:
+    """With `brief`, a counterexample is neither minimised nor replayed: only the kind of failure matters."""
+    if subject.compiled.status == "crash" and not _may_be_refused(subject):
+        return _crash(subject, solver)
+    if subject.compiled.status != "done":
+        stops = f"{subject.tool} stops with " * (subject.compiled.status == "crash")
+        reason = stops + subject.compiled.output
+        return Result(subject.item.name, Verdict.UNKNOWN, reason=reason, kind=subject.compiled.status)
+    return _global(subject, solver) if isinstance(subject.item, Global) else _function(subject, solver, brief)
+
+
+def _may_be_refused(subject: Subject) -> bool:
+    """A fatal error is also how LLVM turns down what a target does not have, and that is no defect."""
+    if not subject.compiled.output.startswith("a fatal error"):
+        return False
+    try:
+        if isinstance(subject.item, Global):
+            return subject.item.definition.address_space not in (0, 1, 4) or "@" in subject.item.text[1:]
+        return any(
+            each.op in _TARGET_SPECIFIC
+            or "atomic" in each.flags
+            or each.op.startswith("f")
+            and each.op != "freeze"
+            or (each.op == "alloca" and bool(each.operands))
+            or (
+                each.op == "call"
+                and (each.callee_name or "llvm.").startswith("llvm.")
+                and not _is_modelled(each.callee_name)
+            )
+            for each in subject.item.instructions()
+        )
+    except Unsupported:
+        return True
+
+
+def _is_modelled(callee: str | None) -> bool:
+    return bool(callee and (intrinsic_name(callee) or callee.startswith("llvm.vector.reduce.")))
+
+
+def _crash(subject: Subject, solver: Solver) -> Result:
+    message = f"{subject.tool} crashes with {subject.compiled.output}"
+    outcome = decide(Problem([Obligation(t.TRUE, message)], t.TRUE), solver)
+    item = subject.item
+    example = Counterexample({}, message, item.location, shown=tidy(item.text).strip())
+    assert subject.tool is not None
+    example.replayed = subject.tool.compile(subject.compiled.source).status == "crash"
+    example.not_replayed_because = "" if example.replayed else "it did not crash a second time"
+    return _refuted(subject, outcome, example, "crash", lit.for_crash(item.name))
+
+
+def _global(subject: Subject, solver: Solver) -> Result:
+    item, compared = subject.item, subject.bytes()
+    assert isinstance(item, Global)
+    outcome = decide(compared.problem(), solver)
+    domain = f"the {len(compared.wanted.data)} bytes of {str(item.definition.type)[:200]}, but for padding and undef"
+    if outcome.obligation is None:
+        reason = "the initializer specifies no bit" if outcome.verdict is Verdict.VACUOUS else outcome.reason
+        return Result(item.name, outcome.verdict, domain=domain, reason=reason)
+    initializer = str(item.definition.initializer)
+    example = Counterexample({item.name: initializer}, outcome.obligation.message, item.location, replayed=True)
+    example.shown, example.diagrams = initializer[:400], compared.diagrams()
+    if subject.is_ptx:
+        assembly = subject.compiled.assembly
+        line = assembly.line(assembly.spans[subject.ptx_name][0])
+        example.notes, checks = [f"the PTX has {line[:400]}"], lit.never_again([line])
+        if not compared.faults and not compared.wanted.pointers:
+            checks = lit.for_global(subject.ptx_name, compared.wanted, assembly.variable(subject.ptx_name))
+    else:
+        checks = lit.never_again(tidy(subject.counterpart().text).splitlines())
+    return _refuted(subject, outcome, example, outcome.obligation.detail, checks, domain)
+
+
+def _function(subject: Subject, solver: Solver, brief: bool) -> Result:
+    comparison = subject.comparison()
+    outcome = settle(comparison, solver, shrink=not brief)
+    domain = (
+        f"every input, {'as compiled by' if subject.is_ptx else 'after'} {subject.tool or subject.compiled.module.file}"
+    )
+    if outcome.verdict is not Verdict.REFUTED:
+        vacuous = "on every input, all that it produces is poison or undef, or its behaviour is undefined"
+        result = Result(subject.item.name, outcome.verdict, domain=domain, assumptions=comparison.assumptions)
+        result.reason = vacuous if outcome.verdict is Verdict.VACUOUS else outcome.reason
+        if outcome.verdict.passed and outcome.model and not brief:
+            result.notes = _always_poison(comparison, outcome.model, solver)
+        return result
+    assert outcome.obligation is not None and outcome.model is not None
+    failed = outcome.obligation
+    example = explain(comparison, failed, outcome.model)
+    kind = failed.detail.kind if isinstance(failed.detail, Fault) else "value"
+    if subject.is_ptx:
+        assembly, blamed = subject.compiled.assembly, blamed_lines(failed, comparison.computed)
+        listing = [f"  {number:>5}  {assembly.line(number)}" for number in blamed[-_LINES_SHOWN:]]
+        example.notes += ["the PTX lines behind it:", *listing] if listing else []
+        instructions = assembly.function(subject.ptx_name).body.instructions
+        wrong = [assembly.line(n) for n in (blamed if kind != "value" and blamed else [i.line for i in instructions])]
+    else:
+        wrong = tidy(subject.counterpart().text).splitlines()
+        example.notes += ["the new IR is:", *[f"  {line}" for line in wrong[:_LINES_SHOWN]]]
+    if not brief:
+        try:
+            example.replayed = fails_for_every_choice(subject.comparison(), Model(outcome.model.values))
+            example.not_replayed_because = "" if example.replayed else "a second run does not fail"
+        except Unsupported as refusal:
+            example.not_replayed_because = str(refusal)
+    result = _refuted(subject, outcome, example, kind, lit.never_again(wrong), domain)
+    example.origin["values"] = {name: value for name, value in outcome.model.values.items() if value}
+    return result
+
+
+def _always_poison(comparison: Comparison, model: Model, solver: Solver) -> list[str]:
+    notes = []
+    for output in comparison.outputs:
+        defined = output.is_defined()
+        if not model[defined] and solver.check([*comparison.world.assumptions, defined], effort=0.1).unsat:
+            places = output.labels if output.is_memory else []
+        elif not (
+            places := [a for a, cell in zip(output.labels, output.wanted, strict=True) if _is_poison(cell.poison)]
+        ):
+            continue
+        notes.append(f"always poison, so not checked: {output.name}{' at ' * bool(places)}{', '.join(places)}")
+    return notes
+
+
+def _is_poison(mask: t.Term) -> bool:
+    return mask is t.const(-1, mask.sort)
+
+
+def _refuted(
+    subject: Subject, outcome: Outcome, example: Counterexample, kind: str, checks: lit.Checks, domain: str = ""
+) -> Result:
+    name, compiled, tool = subject.item.name, subject.compiled, subject.tool
+    source = tidy(compiled.source if kind == "crash" else subject.excerpts.text([name]))
+    if kind == "crash":
+        output = ""
+    elif subject.is_ptx:
+        output = compiled.assembly.excerpt(subject.ptx_name)
+    else:
+        output = tidy(Excerpts(compiled.module).text([name]))
+    example.minimal = outcome.minimal
+    example.origin = {"front_end": "audit", "name": name, "kind": kind, "source": source, "output": output}
+    if isinstance(tool, Llc):
+        example.origin["llc"] = {"name": tool.name, "cpu": tool.cpu, "flags": tool.flags}
+    example.files = {".ll": lit.test(tool, example, checks, source)} if tool else {".ll": source, ".after.ll": output}
+    return Result(name, outcome.verdict, domain=domain, counterexample=example)

@@ -1,0 +1,142 @@
+"""What the two sides of a comparison share: the inputs, the address spaces and memory as it is found."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from itertools import count
+
+from laneproof import terms as t
+from laneproof.audit.addresses import BITS, Address, address_of
+from laneproof.audit.encoding import NO_BITS, Byte, either, mask
+from laneproof.ir.lanes import Lane, widths
+from laneproof.ir.layout import DataLayout
+from laneproof.ir.types import Type
+from laneproof.terms import Term
+
+GENERIC = 0
+SPACES = {"global": 1, "shared": 3, "const": 4, "local": 5, "param": 101}
+_WINDOW_ALIGNMENT = 1 << 24
+
+
+@dataclass(eq=False)
+class Block:
+    """Bytes that no other pointer reaches: a parameter, a stack object or a constant."""
+
+    name: str
+    base: Term
+    size: int
+    align: int
+    initial: Callable[[int], Byte]
+    spaces: tuple[int, ...] = (GENERIC,)
+    """Through which it may be accessed."""
+    is_constant: bool = False
+    contents: dict[int, Byte] = field(default_factory=dict)
+
+    def __getitem__(self, offset: int) -> Byte:
+        if offset not in self.contents:
+            self.contents[offset] = self.initial(offset)
+        return self.contents[offset]
+
+
+@dataclass(frozen=True)
+class Input:
+    name: str
+    type: Type
+    lanes: list[Lane]
+
+
+class World:
+    def __init__(self, *, poison: bool) -> None:
+        self.poison = poison
+        """Whether inputs may be poison. Against PTX that adds no case, since it only makes the IR promise less."""
+        self.inputs: dict[str, Input] = {}
+        self.assumptions: dict[Term, None] = {}
+        self.alignments: dict[Term, int] = {}
+        self.blocks: dict[Term, Block] = {}
+        self.symbols: dict[str, Term] = {}
+        """The addresses of the globals and functions that the IR mentions."""
+        self.sizes: dict[Term, int] = {}
+        """Of the global variables, by address."""
+        self.owners: set[Term] = set()
+        """Pointers whose memory no other of these points to: globals and noalias arguments."""
+        self.windows: dict[Term, int] = {}
+        self.found: defaultdict[int, dict[Address, Byte]] = defaultdict(dict)
+        """The bytes that were read from memory as it was on entry (0), or after each call."""
+        self._own: defaultdict[int, dict[Address, Byte]] = defaultdict(dict)
+        self._numbers = count()
+
+    def fresh(self, name: str, width: int) -> Term:
+        return t.var(f"{name}#{next(self._numbers)}", width)
+
+    def input(self, name: str, type_: Type, layout: DataLayout) -> list[Lane]:
+        if name not in self.inputs:
+            lanes = [
+                Lane(t.var(f"{name}[{n}]", width), t.var(f"{name}[{n}] poison", t.BOOL) if self.poison else t.FALSE)
+                for n, width in enumerate(widths(type_, layout))
+            ]
+            self.inputs[name] = Input(name, type_, lanes)
+        return self.inputs[name].lanes
+
+    def assume_aligned(self, pointer: Term, align: int) -> None:
+        self.alignments[pointer] = max(align, self.alignments.get(pointer, 1))
+        self.assumptions[Address(((pointer, 1),), 0).is_multiple(align)] = None
+
+    def window(self, space: int) -> Term:
+        """Where an address space starts among generic addresses. It is arbitrary, so a missing conversion shows."""
+        if space == GENERIC:
+            return t.const(0, BITS)
+        start = t.var(f"addrspace({space})", BITS)
+        if start not in self.windows:
+            self.windows[start] = space
+            self.assume_aligned(start, _WINDOW_ALIGNMENT)
+        return start
+
+    def address(self, pointer: Term, space: int) -> Address:
+        return address_of(t.add(t.resize(pointer, BITS), self.window(space)), self.alignments)
+
+    def block(
+        self, name: str, size: int, align: int, initial: Callable[[int], Byte], spaces: tuple[int, ...] = (GENERIC,)
+    ) -> Block:
+        block = Block(name, self.fresh(f"address of {name}", BITS), size, align, initial, spaces)
+        self.blocks[block.base], self.alignments[block.base] = block, align
+        return block
+
+    def spaces_in(self, address: Address) -> dict[int, int]:
+        """The windows that an address is counted from, each with its factor."""
+        return {self.windows[term]: factor for term, factor in address.parts if term in self.windows}
+
+    def is_aligned(self, address: Address, size: int) -> Term:
+        known = [term for term, _ in address.parts if self.alignments.get(term, 1) >= size]
+        return address.without(*known).is_multiple(size)
+
+    def same(self, a: Address, b: Address) -> Term:
+        if a.parts == b.parts:
+            return t.boolean(a.offset == b.offset)
+        equal = a.minus(b).is_zero()
+        if self._apart(a, b, self.owners) or self._apart(a, b, self.windows):
+            self.assumptions[t.not_(equal)] = None
+            return t.FALSE
+        return equal
+
+    def initial_byte(self, epoch: int, address: Address) -> Byte:
+        """Each address has a variable of its own, which counts unless an earlier address turns out to be the same."""
+        found, own = self.found[epoch], self._own[epoch]
+        if address not in found:
+            poison = mask(self.fresh("memory poison", t.BOOL), 8) if self.poison else NO_BITS
+            byte = new = Byte(self.fresh("memory", 8), poison)
+            for earlier, its in reversed(own.items()):
+                if earlier.parts != address.parts:
+                    byte = either(self.same(address, earlier), its, byte)
+            own[address], found[address] = new, byte
+        return found[address]
+
+    @staticmethod
+    def _apart(a: Address, b: Address, marks: Iterable[Term]) -> bool:
+        first, second = ([part for part in address.parts if part[0] in marks] for address in (a, b))
+        return len(first) == len(second) == 1 and first[0][1] == second[0][1] == 1 and first != second
+
+    def spell(self, address: Address) -> str:
+        """An address for a person to read, such as %p+4."""
+        parts = [term for term, _ in address.without(*self.windows).parts]
+        names = [term.data.removesuffix("[0]") if term.op == "var" else "..." for term in parts]
+        return "+".join([*sorted(names, key=lambda name: name == "..."), str(address.offset)]).replace("+-", "-")

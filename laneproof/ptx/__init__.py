@@ -1,0 +1,1 @@
+"""PTX: its syntax, and the meaning of its integer opcodes."""

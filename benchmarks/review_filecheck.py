@@ -93,7 +93,7 @@ def written_by_hand(rng, name, size, data):
 
 
 def compare_test(rng, filecheck):
-    """A whole test, whose lines may hold a wrong byte. Is it refuted, and does it catch other bytes, as in FileCheck?"""
+    """A whole test, perhaps with a wrong byte. Is it refuted, and does it catch other bytes, as in FileCheck?"""
 
     def changed(data):
         position = rng.randrange(len(data))

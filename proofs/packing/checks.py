@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
-from laneproof import U8, Lanes
+from laneproof import U8, Lanes, assume
 from models.packing.defects import printed
 from models.packing.layout import Type, store_size
 from models.packing.spec import allows, vector_byte, wanted_bytes
+from models.packing.upstream import Packer
 from proofs.packing.shapes import vector_of
 
 Emit = Callable[[Type, Any], Lanes[U8]]
@@ -19,13 +20,19 @@ def check_global(emit: Emit, kind: Type, value: Any) -> None:
     assert len(out) <= store_size(kind), "bytes are written past the end of the buffer"
 
 
-def check_every_byte(lanes: Lanes[Any], out: Lanes[U8]) -> None:
-    """For a vector of any length. Bytes are only ever appended, so the count shows that each was written once."""
+def check_packer(pack: Packer, lanes: Lanes[Any]) -> None:
+    """For a vector of any length. Bytes are only ever appended, so their count shows that each is written once."""
+    assume(len(lanes) > 0)
+    out = Lanes[U8]()
+    pack(lanes, out)
     assert len(out) >= store_size(vector_of(lanes)), "a byte is skipped"
     assert len(out) <= store_size(vector_of(lanes)), "bytes are written past the end of the buffer"
     assert all_right(lanes, out), "the bytes are wrong"
 
 
 def all_right(lanes: Lanes[Any], out: Lanes[U8]) -> bool:
-    kind = vector_of(lanes)
-    return all(allows(vector_byte(kind, lanes, address), out[address]) for address in range(len(out)))
+    return all(allows(vector_byte(vector_of(lanes), lanes, address), out[address]) for address in range(len(out)))
+
+
+def right_so_far(lanes: Lanes[U8], out: Lanes[U8], ByteIdx: int) -> bool:
+    return len(out) == ByteIdx and all_right(lanes, out)

@@ -1,11 +1,12 @@
 """The globals that the claims range over, each as its type and value."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from laneproof import U8, U32, U64, Lanes
+from laneproof import U8, U64, Bits, Lanes
 from models.packing.layout import Array, Scalar, Struct, Type, Vector
 
 Constant = tuple[Type, Any]
+SubByte = Annotated[Lanes[U8], Bits(4, 2, 1)]
 
 
 def vector_of(lanes: Lanes[Any]) -> Vector:
@@ -32,5 +33,5 @@ def two_in_an_array(lanes: Lanes[Any]) -> Constant:
     return Array(2, Vector(half, lanes.bits)), rows
 
 
-def array_of_scalars(items: Lanes[U32]) -> Constant:
+def array_of_scalars(items: Lanes[Any]) -> Constant:
     return Array(len(items), Scalar(items.bits)), list(items)

@@ -2,6 +2,7 @@
 
 import argparse
 
+from laneproof.cli.options import positive
 from laneproof.results import Report
 
 
@@ -11,9 +12,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--staged", action="store_true", help="check the index against HEAD, or against --since")
     group.add_argument("--strict", action="store_true", help="fail on hazards whose inputs may be unreachable too")
     group.add_argument("--unchecked", action="store_true", help="list what was not checked or not shown, and why")
+    group.add_argument(
+        "--time-limit",
+        type=positive(float),
+        default=45,
+        metavar="SECONDS",
+        help="stop with partial results after this long (default: %(default)s)",
+    )
 
 
 def run(args: argparse.Namespace) -> Report:
-    from laneproof.patch.session import check_patch
+    from laneproof.patch.summary import check_patch
 
     return check_patch(args)

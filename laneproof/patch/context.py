@@ -1,0 +1,265 @@
+"""The slicer's bookkeeping: scopes, memory, names for the unknown, and the record of sites.
+
+The slicer is one object in layers: Context, Names, Operators, Calls, Loops, Slicer (statements).
+"""
+
+from __future__ import annotations
+
+import re
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Container, Hashable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from tree_sitter import Node
+
+from laneproof.cut.syntax import last_line_of, line_of, text_of
+from laneproof.patch import expressions as x
+from laneproof.patch.expressions import Expr, Type
+from laneproof.patch.fragments import one_line, parse_expression
+from laneproof.patch.index import Index
+from laneproof.patch.slices import Duty, Fact, Loop, Site, Slice, Variable
+from laneproof.patch.state import AT_ENTRY, State
+from laneproof.patch.typenames import Types
+
+THIS = x.unknown("this")
+"""Stands for the globals too."""
+
+
+@dataclass
+class Setting:
+    """What the walks of one function and its callees share."""
+
+    index: Index
+    types: Types
+    assumptions: tuple[str, ...] = ()
+    hints: dict[str, Type] = field(default_factory=dict)
+    """Better guesses than `u32`, by name."""
+    loop_identities: dict[int, Hashable] = field(default_factory=dict)
+    moved: Container[str] = ()
+    """The functions that the patch adds or removes. Calls to them are followed whatever they read."""
+    asked: Callable[[str, range], bool] = lambda name, lines: False
+    """Whether the obligations inside a callee are wanted, at a call on these lines."""
+    found: Slice = field(default_factory=Slice)
+    occurrences: Counter[Hashable] = field(default_factory=Counter)
+    roots: dict[Hashable, Hashable] = field(default_factory=dict)
+    """The parameter or `this` from which an object was reached."""
+    stored: dict[Expr, Expr] = field(default_factory=dict)
+    lambdas: dict[Expr, Node] = field(default_factory=dict)
+    likely: x.Rewriter = field(default_factory=x.likely_reading)
+
+
+class Context(ABC):
+    def __init__(self, setting: Setting, scope: str, this: Expr = THIS, caller: Context | None = None) -> None:
+        self.setting, self.index, self.found = setting, setting.index, setting.found
+        self.scope, self.this, self.caller = scope, this, caller
+        self.depth: int = caller.depth + 1 if caller else 0
+        self.state = caller.state.copy() if caller else State()
+        self.scopes: list[dict[str, Variable]] = [{}]
+        self.open_sites: list[Site] = []
+        self.loops: list[Loop] = []
+        self.returns: list[tuple[State, Expr]] = []
+        self.result: Type | None = None
+        self.writes: list[tuple[Hashable, bool]] = []
+        """Each cell written so far, and whether surely."""
+        self.escaped: dict[Variable, bool] = {}
+        """Locals that others can reach, and whether they are known to be written from elsewhere."""
+        self.recording: bool = caller.recording if caller else True
+        self.understood = True
+        self.looped = False
+        self.anchor: Node | None = None
+        """The use of the macro or callee whose text is being walked."""
+        self.expanding: list[str] = []
+        self.inside = ""
+        self.spelled: dict[str, str] = {}
+        """In a callee: the caller's text for each parameter."""
+
+    @abstractmethod
+    def value(self, node: Node) -> Expr: ...
+
+    @abstractmethod
+    def execute(self, node: Node) -> None: ...
+
+    def child(self, scope: str, this: Expr, anchor: Node) -> Self:
+        child = type(self)(self.setting, scope, this, self)
+        child.anchor, child.open_sites, child.inside = self.anchor or anchor, self.open_sites, self.inside
+        child.expanding = self.expanding
+        return child
+
+    def type_named(self, spelling: str) -> Type:
+        return self.setting.types.named(spelling, self.scope)
+
+    def line(self, node: Node) -> int:
+        return line_of(self.anchor or node)
+
+    def lines(self, node: Node) -> range:
+        return range(self.line(node), last_line_of(self.anchor or node) + 1)
+
+    def text(self, node: Node) -> str:
+        text = one_line(node)
+        if self.spelled:
+            return re.sub(r"(?<![\w.>:])\w+", lambda word: self.spelled.get(word[0], word[0]), text)
+        return text
+
+    # Inputs
+
+    def name(self, value: Expr, node: Node, text: str = "") -> Expr:
+        if value.op == "input" and value.key not in self.found.names:
+            named = self.found.names[value.key] = text or self.text(node), self.line(node)
+            self.found.names.setdefault(self.setting.likely(value).key, named)
+        return value
+
+    def typed(self, kind: Type, name: str, node: Node) -> Type:
+        """`kind`, unless the user gave another for this text or name, or its use suggests a better guess."""
+        given = self.setting.types.given
+        if given and (chosen := given.get(self.text(node).replace(" ", "")) or given.get(name)):
+            return chosen
+        return self.setting.hints.get(name, kind) if kind.guessed else kind
+
+    def fresh(self, label: Hashable, kind: Type = x.OBJECT) -> Expr:
+        """An input that nothing earlier shares. The other version shares it if it has the same occurrence."""
+        self.setting.occurrences[label] += 1
+        return x.unknown(("fresh", label, self.setting.occurrences[label]), kind)
+
+    # Locals
+
+    def variable(self, name: str) -> Variable | None:
+        return next((scope[name] for scope in reversed(self.scopes) if name in scope), None)
+
+    def declare(self, variable: Variable, value: Expr) -> Variable:
+        twin = self.scopes[-1].get(variable.name)  # declared in both arms of an #if
+        variable = self.scopes[-1][variable.name] = twin if twin and twin.type == variable.type else variable
+        self.state.cells[variable] = value
+        return variable
+
+    @contextmanager
+    def block(self) -> Iterator[None]:
+        self.scopes.append({})
+        yield
+        for variable in self.scopes.pop().values():
+            self.state.cells.pop(variable, None)
+
+    def write(self, cell: Hashable, value: Expr, *, surely: bool = True) -> None:
+        self.writes.append((cell, surely))
+        self.state.cells[cell] = value if surely else x.maybe(self.state.cells.get(cell, AT_ENTRY), value)
+
+    def forget(self, variable: Variable, cause: Hashable, node: Node, *, surely: bool) -> None:
+        if variable in self.state.cells and not variable.fixed:
+            value = self.fresh((variable.name, cause), variable.type)
+            self.write(variable, self.name(value, node, variable.name), surely=surely)
+
+    def forget_escaped(self, node: Node, but: Variable | None = None) -> None:
+        for variable, surely in self.escaped.items():
+            if variable is not but:
+                self.forget(variable, "escaped", node, surely=surely)
+
+    def is_placeholder(self, variable: Variable) -> bool:
+        """It holds a constant such as is given to a variable that something else will fill."""
+        value = x.uncast(self.setting.likely(self.state.cells.get(variable, AT_ENTRY)))
+        return (value.op == "const" and value.data == 0) or (value.op in ("neg", "~") and not value.inputs)
+
+    # Memory
+
+    def root(self, value: Expr) -> Hashable:
+        key = self.setting.likely(value).key
+        return self.setting.roots.get(key, key)
+
+    def reached_from(self, value: Expr, origin: Expr) -> Expr:
+        self.setting.roots[self.setting.likely(value).key] = self.root(origin)
+        return value
+
+    def touch_memory(self, token: Expr) -> None:
+        """Pointers may alias, so a proof lets any write change any place."""
+        self.write(("memory",), token, surely=False)
+
+    def token(self, *cell: Hashable) -> Expr:
+        return self.state.cells.get(cell, AT_ENTRY)
+
+    # The record
+
+    def site(self, kind: str, target: str, node: Node, compute: Callable[[], Expr], receiver: str = "") -> Expr:
+        """Evaluates an expression, and records it if it is an integer."""
+        if self.caller or not self.recording:
+            return compute()
+        site = Site(kind, target, one_line(node), self.lines(node), node, receiver=receiver)
+        site.guard, site.understood = self.state.guard + self._given(node), self.understood and not node.has_error
+        self.open_sites.append(site)
+        site.value = compute()
+        self.open_sites.pop()
+        if site.value.type.bits or site.duties:
+            self.found.sites.append(site)
+        return site.value
+
+    def duty(self, kind: str, value: Expr, node: Node, bound: Expr | None = None) -> Expr:
+        if self.recording and self.open_sites:
+            site = self.open_sites[-1]
+            guard = self.state.guard + tuple(fact for fact in site.guard if fact.kind == "given")
+            site.duties.append(
+                Duty(kind, value, guard, self.line(node), one_line(node), bound, self.inside, bool(self.anchor))
+            )
+        return value
+
+    def effect(self, what: str, before: Expr, after: Expr) -> None:
+        for site in self.open_sites if self.recording and not self.caller else ():
+            site.effects[what] = site.effects.get(what, (before,))[0], after
+
+    def _given(self, node: Node) -> tuple[Fact, ...]:
+        facts = []
+        for text in self.setting.assumptions:
+            if assumed := parse_expression(text):
+                with self.rehearsal(), self.anchored(node):
+                    facts.append(Fact(x.cast(self.value(assumed), x.BOOL), text, "given"))
+        return tuple(facts)
+
+    @contextmanager
+    def anchored(self, node: Node) -> Iterator[None]:
+        outer, self.anchor = self.anchor, self.anchor or node
+        yield
+        self.anchor = outer
+
+    @contextmanager
+    def rehearsal(self) -> Iterator[list[tuple[Hashable, bool]]]:
+        """Walks without a trace, and gives the cells that were written."""
+        saved = self.state, self.recording, self.writes, self.returns, self.setting.occurrences
+        self.state, self.recording, self.writes, self.returns = self.state.copy(), False, [], []
+        self.setting.occurrences = Counter(self.setting.occurrences)
+        yield self.writes
+        self.state, self.recording, self.writes, self.returns, self.setting.occurrences = saved
+
+
+def as_object(value: Expr) -> Expr:
+    """Something whose type was guessed, and that turns out to have members."""
+    if value.op == "maybe":
+        return x.maybe(as_object(value.args[0]), as_object(value.args[1]))
+    if value.op == "input" and value.type.guessed:
+        return x.make("input", Type(name=value.type.name), value.args, value.data)
+    return value
+
+
+def identity(value: Expr) -> Expr:
+    """An object, or what may be one, without its type: declaring a type for it must not make it another."""
+    if value.op == "maybe":
+        return x.maybe(identity(value.args[0]), identity(value.args[1]))
+    untyped = value.op == "input" and (value.type.guessed or not value.type.bits)
+    return x.make("input", x.OBJECT, value.args, value.data) if untyped else value
+
+
+def property_of(name: str) -> str:
+    """What `m_width`, `getWidth` and `setWidth` have in common."""
+    return re.sub(r"^(?:m_|[gs]et)", "", name.lower()).strip("_")
+
+
+def guessed(kind: Type) -> Type:
+    return replace(kind, guessed=True) if kind.bits else kind
+
+
+def field_of(node: Node, name: str) -> Node:
+    """A part that the grammar requires. Where the parser had to guess, the part may be an empty stand-in."""
+    return node.child_by_field_name(name) or parse_expression("nullptr") or node
+
+
+def operator_of(node: Node) -> str:
+    text = text_of(node.child_by_field_name("operator"))
+    return {"and": "&&", "or": "||", "not": "!", "xor": "^", "not_eq": "!=", "compl": "~"}.get(text, text)

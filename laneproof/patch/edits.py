@@ -1,0 +1,119 @@
+"""What a patch touches: pairs of files, and in them pairs of functions and of definitions."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from laneproof.cut.syntax import Function, Source, text_of
+from laneproof.patch.alignment import align, similarity
+from laneproof.patch.declarations import Declaration
+from laneproof.patch.fragments import one_line, tokens
+from laneproof.patch.repository import Snapshot
+
+SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".c++", ".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".ipp", ".cu", ".cuh")
+_MOST_RENAMES = 2500  # pairs of a deleted and an added file whose texts are compared
+
+
+@dataclass(frozen=True)
+class FileEdit:
+    old: str | None
+    new: str | None
+
+    @property
+    def path(self) -> str:
+        return self.new or self.old or ""
+
+    @property
+    def is_cpp(self) -> bool:
+        return self.path.lower().endswith(SUFFIXES)
+
+
+def edited_files(old: Snapshot, new: Snapshot) -> list[FileEdit]:
+    """A file that is only moved is left out."""
+    gone = sorted(old.blobs.keys() - new.blobs.keys())
+    differing = [path for path, blob in new.blobs.items() if blob is None or blob != old.blobs.get(path)]
+    origins = _renames(old, new, gone, [path for path in differing if path not in old.blobs])
+    edits = [FileEdit(path if path in old.blobs else origins.get(path), path) for path in sorted(differing)]
+    edits = [edit for edit in edits if not edit.old or old.blobs[edit.old] != new.blobs[edit.path]]
+    moved = set(origins.values())
+    return edits + [FileEdit(path, None) for path in gone if path not in moved]
+
+
+def _renames(old: Snapshot, new: Snapshot, gone: Sequence[str], added: Sequence[str]) -> dict[str, str]:
+    """git finds none for a file that is not yet added, so they are found here: by blob, then by shared lines."""
+    by_blob = {old.blobs[path]: path for path in gone}
+    origins = {path: by_blob.pop(new.blobs[path]) for path in added if new.blobs[path] in by_blob}
+    gone = [path for path in by_blob.values() if path.lower().endswith(SUFFIXES)]
+    added = [path for path in added if path not in origins and path.lower().endswith(SUFFIXES)]
+    if len(gone) * len(added) > _MOST_RENAMES:
+        by_name = {posixpath.basename(path): path for path in gone}
+        return origins | {path: by_name[name] for path in added if (name := posixpath.basename(path)) in by_name}
+    if gone and added:
+        before, after = _line_sets(old, gone), _line_sets(new, added)
+        scores = [
+            (len(a & b) / max(len(a), len(b), 1), source, path)
+            for source, a in before.items()
+            for path, b in after.items()
+        ]
+        for score, source, path in sorted(scores, reverse=True):
+            if score >= 0.3 and path not in origins and source not in origins.values():
+                origins[path] = source
+    return origins
+
+
+def _line_sets(snapshot: Snapshot, paths: Iterable[str]) -> dict[str, set[str]]:
+    texts = {path: text for path, text in snapshot.read(paths).items() if isinstance(text, str)}
+    return {path: {line.strip() for line in text.split("\n")} - {""} for path, text in texts.items()}
+
+
+def paired_functions(old: Source, new: Source) -> Iterator[tuple[Function | None, Function | None]]:
+    """Every function of either version, with its counterpart if it has one."""
+    before, after = old.functions, new.functions
+    pairs = align(before, after, _heading, _kinship, _kinship)
+    yield from ((before[pairs[n]] if n in pairs else None, function) for n, function in enumerate(after))
+    yield from ((before[n], None) for n in sorted(set(range(len(before))) - set(pairs.values())))
+
+
+def is_edited(old: Function, new: Function) -> bool:
+    return old.node.text != new.node.text and tokens(one_line(old.node)) != tokens(one_line(new.node))
+
+
+def _heading(function: Function) -> Hashable:
+    return "".join(text_of(function.node.child_by_field_name("declarator")).split())
+
+
+def _kinship(old: Function, new: Function) -> float:
+    if old.name == new.name:
+        likeness = similarity(text_of(old.node), text_of(new.node))
+        return 1 + likeness if old.qualified_name == new.qualified_name else likeness * (likeness > 0.6)
+    before, after = (set(text_of(function.body).split()) for function in (old, new))
+    likeness = len(before & after) / len(before | after)
+    return likeness * (likeness > 0.6 and len(after) > 5)
+
+
+def parameter_labels(old: Function, new: Function) -> list[int | str]:
+    """For each new parameter, the place of the old one that takes the same argument; else its name."""
+    before, after = [p.name for p in old.parameters], [p.name for p in new.parameters]
+    if [p.type for p in old.parameters] == [p.type for p in new.parameters]:
+        return list(range(len(after)))
+    renamed = {n for n, name in enumerate(before) if name not in after and len(before) == len(after)}
+    return [before.index(name) if name in before else n if n in renamed else name for n, name in enumerate(after)]
+
+
+def edited_declarations(
+    old: Iterable[Declaration], new: Iterable[Declaration]
+) -> Iterator[tuple[Declaration | None, Declaration]]:
+    """The constants, macros, aliases and variables that are new, or whose type or value is."""
+    earlier: dict[Hashable, list[Declaration]] = defaultdict(list)
+    for declared in old:
+        earlier[declared.scope, declared.name].append(declared)
+    for declared in new:
+        if declared.kind in ("constant", "macro", "alias", "variable", "enumerator"):
+            candidates = earlier[declared.scope, declared.name]
+            if all(_content(other) != _content(declared) for other in candidates):
+                yield min(candidates, key=lambda other: abs(other.line - declared.line), default=None), declared
+
+
+def _content(declared: Declaration) -> Hashable:
+    return tokens(declared.type), tokens(declared.value), str(declared.parameters)

@@ -1,0 +1,241 @@
+"""Slices: typed integer expressions over named inputs, with C++'s implicit conversions written out.
+
+They have no meaning of their own. `meaning.py` gets that from the C++ front end.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+from weakref import WeakValueDictionary
+
+
+@dataclass(frozen=True)
+class Type:
+    """An integer type (one bit for `bool`), or with no bits anything else: a pointer, a class, a float."""
+
+    bits: int = 0
+    signed: bool = False
+    name: str = ""
+    """The class, or the enum."""
+    guessed: bool = False
+    pointer: bool = False
+    element: Type | None = None
+    """Of an array, a container or a pointer."""
+    length: str = ""
+    """An array's, as source text."""
+    used_bits: int = 0
+    """A bit-field's width."""
+
+    @property
+    def plain(self) -> Type:
+        return _PLAIN[self.bits, self.signed] if self.bits else self
+
+    @property
+    def cpp(self) -> str:
+        name = {1: "bool", 8: "char", 16: "short", 32: "int", 64: "long long"}[self.bits]
+        return name if self.bits == 1 else ("signed " if self.signed else "unsigned ") + name
+
+    def __str__(self) -> str:
+        return "bool" if self.bits == 1 else f"{'ui'[self.signed]}{self.used_bits or self.bits}"
+
+
+_PLAIN = {(bits, signed): Type(bits, signed) for bits in (1, 8, 16, 32, 64) for signed in (False, True)}
+BOOL, INT, UNSIGNED, I64, U64 = Type(1), Type(32, True), Type(32), Type(64, True), Type(64)
+NAMED_TYPES = {str(kind): kind for kind in _PLAIN.values() if kind != Type(1, True)}
+GUESS = replace(UNSIGNED, guessed=True)
+OBJECT = Type()
+
+ORDERINGS = ("<", "<=", ">", ">=")
+COMPARISONS = (*ORDERINGS, "==", "!=")
+SHIFTS = ("<<", ">>")
+ARITHMETIC = ("+", "-", "*", "/", "%", "&", "|", "^", *SHIFTS, "neg", "~", "call")
+
+
+@dataclass(frozen=True, eq=False)
+class Expr:
+    """Equal structures are one object. `op` is a C++ operator, or:
+
+    const   the number `data`
+    input   something unknown: a function of `args` (a receiver, arguments, the state that it reads), labelled `data`
+    cast    a conversion to `type`
+    call    the library function `data`
+    defined whether its operand can be evaluated without undefined behaviour
+    maybe   `args[0]`, unless something that the slicer cannot see has made it `args[1]`
+    """
+
+    op: str
+    type: Type
+    args: tuple[Expr, ...] = ()
+    data: Any = None
+    inputs: frozenset[Expr] = field(default=frozenset(), repr=False)
+    """The inputs among its operands, however deep. An input's own arguments are not entered."""
+
+    @property
+    def key(self) -> Hashable:
+        """An input's identity, which a change of type leaves alone."""
+        return self.data, self.args
+
+
+_interned: WeakValueDictionary[tuple[Any, ...], Expr] = WeakValueDictionary()
+
+
+def make(op: str, kind: Type, args: tuple[Expr, ...] = (), data: Any = None) -> Expr:
+    found = _interned.get((op, kind, args, data))
+    if found is None:
+        found = _interned[op, kind, args, data] = Expr(op, kind, args, data)
+        inputs = frozenset([found]) if op == "input" else frozenset().union(*[arg.inputs for arg in args])
+        object.__setattr__(found, "inputs", inputs)
+    return found
+
+
+def constant(value: int, kind: Type = INT) -> Expr:
+    return make("const", kind, (), value)
+
+
+TRUE, FALSE = constant(1, BOOL), constant(0, BOOL)
+
+
+def unknown(label: Hashable, kind: Type = OBJECT, *args: Expr) -> Expr:
+    return make("input", kind, args, label)
+
+
+def maybe(value: Expr, other: Expr) -> Expr:
+    return make("maybe", value.type, (value.args[0] if value.op == "maybe" else value, other))
+
+
+def cast(value: Expr, kind: Type) -> Expr:
+    if value.type.plain == kind.plain:
+        return value
+    if not value.type.bits:
+        return unknown("converted", kind.plain, value)
+    return make("cast", kind.plain, (value,))
+
+
+def uncast(value: Expr) -> Expr:
+    while value.op == "cast":
+        value = value.args[0]
+    return value
+
+
+def unconverted(value: Expr) -> Expr:
+    """As `uncast`, but an enumerator stays one."""
+    while value.op == "cast" and not value.type.name:
+        value = value.args[0]
+    return value
+
+
+def promoted(kind: Type) -> Type:
+    return INT if kind.bits < 32 else kind.plain
+
+
+def common(a: Type, b: Type) -> Type:
+    """The usual arithmetic conversions."""
+    return max(promoted(a), promoted(b), key=lambda kind: (kind.bits, not kind.signed))
+
+
+def binary(op: str, a: Expr, b: Expr) -> Expr:
+    if op in ("&&", "||"):
+        a, b = cast(a, BOOL), cast(b, BOOL)
+        neutral = TRUE if op == "&&" else FALSE
+        return b if a is neutral else a if b is neutral else make(op, BOOL, (a, b))
+    if op in SHIFTS:
+        return make(op, promoted(a.type), (cast(a, promoted(a.type)), cast(b, promoted(b.type))))
+    kind = common(a.type, b.type)
+    return make(op, BOOL if op in COMPARISONS else kind, (cast(a, kind), cast(b, kind)))
+
+
+def negation(value: Expr) -> Expr:
+    value = cast(value, BOOL)
+    return value.args[0] if value.op == "!" else make("!", BOOL, (value,))
+
+
+def conjunction(values: Iterable[Expr]) -> Expr:
+    result = TRUE
+    for value in values:
+        result = binary("&&", result, value)
+    return result
+
+
+def choice(condition: Expr, a: Expr, b: Expr) -> Expr:
+    if a is b:
+        return a
+    if "maybe" in (a.op, b.op) and (first := _before(a)) is _before(b):
+        return maybe(first, unknown("either", first.type, a, b))
+    if not (a.type.bits and b.type.bits):
+        return unknown("?:", a.type if not a.type.bits else b.type, condition, a, b)
+    kind = a.type.plain if a.type.plain == b.type.plain else common(a.type, b.type)
+    return make("?:", kind, (cast(condition, BOOL), cast(a, kind), cast(b, kind)))
+
+
+def _before(value: Expr) -> Expr:
+    return value.args[0] if value.op == "maybe" else value
+
+
+def nodes(roots: Iterable[Expr], *, deep: bool = False) -> Iterator[Expr]:
+    """Each node once, operands first. `deep` also enters the arguments of inputs."""
+    seen: set[Expr] = set()
+    stack = [(root, False) for root in reversed(list(roots))]
+    while stack:
+        node, ready = stack.pop()
+        if ready:
+            yield node
+        elif node not in seen:
+            seen.add(node)
+            stack.append((node, True))
+            if deep or node.op != "input":
+                stack += [(arg, False) for arg in reversed(node.args)]
+
+
+class Rewriter:
+    """Applies `rule` to every node, operands first, and remembers the answers."""
+
+    def __init__(self, rule: Callable[[Expr, tuple[Expr, ...]], Expr], known: dict[Expr, Expr] | None = None) -> None:
+        self._rule, self._known = rule, known or {}
+
+    def __call__(self, node: Expr) -> Expr:
+        if node not in self._known:
+            self._known[node] = self._rule(node, tuple([self(arg) for arg in node.args]))
+        return self._known[node]
+
+
+def rebuild(node: Expr, args: tuple[Expr, ...]) -> Expr:
+    if args == node.args:
+        return node
+    if (node.op == "?:" or (node.op == "input" and node.data == "?:")) and args[1] is args[2]:
+        return args[1]
+    return make(node.op, node.type, args, node.data)
+
+
+def substitution(replacements: dict[Expr, Expr]) -> Rewriter:
+    return Rewriter(rebuild, dict(replacements))
+
+
+def likely_reading() -> Rewriter:
+    """Takes each `maybe` as unchanged. Witnesses and hazards may use this reading; proofs never do."""
+    return Rewriter(lambda node, args: args[0] if node.op == "maybe" else rebuild(node, args))
+
+
+def cautious_reading() -> Rewriter:
+    """Takes each `maybe` as changed."""
+    return Rewriter(lambda node, args: args[1] if node.op == "maybe" else rebuild(node, args))
+
+
+def skeleton(value: Expr) -> Expr:
+    """What is left without types and conversions. It is only for comparing."""
+    return Rewriter(lambda node, args: args[0] if node.op == "cast" else make(node.op, OBJECT, args, node.data))(value)
+
+
+def defined(value: Expr) -> Expr:
+    return make("defined", BOOL, (value,))
+
+
+def differ(a: Expr, b: Expr) -> Expr:
+    """As numbers, whatever their types."""
+    if a.type.plain == b.type.plain:
+        return binary("!=", a, b)
+    unequal = binary("!=", cast(a, I64), cast(b, I64))
+    if U64 in (a.type.plain, b.type.plain) and (a.type.signed or b.type.signed):
+        return binary("||", unequal, binary("<", a if a.type.signed else b, constant(0)))
+    return unequal

@@ -1,0 +1,175 @@
+"""Checks the edit of one file: each function and constant that it touches."""
+
+import os
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
+
+from laneproof.cut.syntax import Function, Source, text_of, words
+from laneproof.errors import Unsupported
+from laneproof.patch.callers import Callers
+from laneproof.patch.changes import Comparison
+from laneproof.patch.chunks import Chunks
+from laneproof.patch.declarations import Declaration
+from laneproof.patch.edits import FileEdit, edited_declarations, is_edited, paired_functions
+from laneproof.patch.findings import Findings, Why, silences
+from laneproof.patch.fragments import shortened, squeezed
+from laneproof.patch.hazards import Hazards
+from laneproof.patch.index import Index
+from laneproof.patch.questions import Questions
+from laneproof.patch.repository import Snapshot, Unreadable
+from laneproof.patch.session import Session
+from laneproof.patch.slices import Fact
+from laneproof.patch.specified import check_specs
+from laneproof.patch.units import Units
+from laneproof.patch.versions import Surroundings, Versions
+from laneproof.patch.whole import compare_whole, has_its_headers, is_worth_running
+
+_MOST_WHOLE = 12
+_MOST_USERS = 12  # unchanged functions that are checked because they use a changed declaration
+
+
+def check_file(session: Session, edit: FileEdit) -> Findings:
+    findings = Findings()
+    if session.seconds_left() <= 0:
+        findings.omit(Why.OUT_OF_TIME, edit.path)
+        return findings
+    session.progress(edit.path)
+    os.chdir(session.repository.root)  # paths are relative to it, and this is a worker's own process
+    old = session.old.read([edit.old])[edit.old] if edit.old else ""
+    new = session.new.read([edit.path])[edit.path]
+    if isinstance(old, str) and isinstance(new, str):
+        if old != new:
+            _FileCheck(session, Source(edit.old or edit.path, old), Source(edit.path, new), findings).run()
+    else:
+        findings.omit(Why.UNREADABLE, edit.path, 0, next(t.reason for t in (new, old) if isinstance(t, Unreadable)))
+    return findings
+
+
+class _FileCheck:
+    def __init__(self, session: Session, old: Source, new: Source, findings: Findings) -> None:
+        self.session, self.old, self.new, self.findings, self.path = session, old, new, findings, new.path
+        self.functions = list(paired_functions(old, new))
+        self.parts: list[Findings] = []
+        self.whole: list[Callable[[], None]] = []
+        """Comparisons of whole functions. They are slow, so they wait until every slice has had its turn."""
+        self.lines = new.text.split("\n")
+
+    @cached_property
+    def surroundings(self) -> Surroundings:
+        moved = {function.name for a, b in self.functions if not (a and b) and (function := a or b)}
+        new = self._index(self.session.new, self.new)
+        old = self._index(self.session.old, self.old) if self.old.text else new
+        return Surroundings(self.session.config, self.path, old, new, moved)
+
+    @cached_property
+    def callers(self) -> Callers:
+        return Callers(self.new, self.surroundings.new)
+
+    def _index(self, snapshot: Snapshot, source: Source) -> Index:
+        session = self.session
+        return Index(session.summaries, snapshot, source.path, session.include_folders, session.config.macros)
+
+    def _declarations(self, snapshot: Snapshot, source: Source) -> list[Declaration]:
+        names = self.session.summaries.of_source(snapshot, source)["names"] if source.text else {}
+        return [Declaration(*row) for rows in names.values() for row in rows]
+
+    def run(self) -> None:
+        session = self.session
+        before, after = self._declarations(session.old, self.old), self._declarations(session.new, self.new)
+        declarations = list(edited_declarations(before, after))
+        edited = [(old, new) for old, new in self.functions if new and not (old and not is_edited(old, new))]
+        for old, new in [*edited, *self._users(declarations)]:
+            self._attempt(new.name, new.location.line, partial(self._function, old, new))
+        for earlier, declared in declarations:
+            if declared.kind in ("constant", "macro") and declared.value:
+                self._attempt(declared.name, declared.line, partial(self._definition, earlier, declared))
+        ranked = sorted(
+            (r for part in self.parts for r in part.results if r.counterexample), key=lambda r: r.kind != "hazard"
+        )
+        suspects = [result.location.line for result in ranked if result.location]
+        functions = [new for _, new in edited]
+        self._attempt("specifications", 0, partial(check_specs, session, self.old, self.new, functions, suspects))
+        for compare in self.whole[:_MOST_WHOLE]:
+            if session.seconds_left() > 0:
+                compare()
+        for part in self.parts:
+            self.findings.extend(part)
+        for old, new in self.functions:
+            if old and not new:
+                self.findings.omit(Why.DELETED, self.path, 0, old.qualified_name)
+        self._outside({declared.line for _, declared in declarations if declared.kind in ("constant", "macro")})
+        for result in self.findings.results:
+            if result.location and not result.verdict.passed:
+                rule = result.name.rpartition(": ")[2] if result.kind == "hazard" else result.kind
+                if silences(self.lines, result.location.line, rule):
+                    self.findings.withdraw(result, Why.SILENCED)
+
+    def _users(self, declarations: list[tuple[Declaration | None, Declaration]]) -> Iterator[tuple[Function, Function]]:
+        """The unchanged functions whose arithmetic a changed type or constant may have moved."""
+        changed = {new.name: new for old, new in declarations if old and new.kind != "enumerator"}
+        if self.path.lower().endswith((".h", ".hh", ".hpp", ".hxx", ".inc", ".cuh")):
+            for name, declared in changed.items():
+                self.findings.omit(Why.USERS, self.path, declared.line, name)
+        unchanged = [(old, new) for old, new in self.functions if changed and old and new and not is_edited(old, new)]
+        users = [(old, new) for old, new in unchanged if not words(text_of(new.node)).isdisjoint(changed)]
+        yield from users[:_MOST_USERS]
+        for _, new in users[_MOST_USERS:]:
+            self.findings.omit(
+                Why.FAILED, self.path, new.location.line, f"{new.name}: too many use a changed declaration"
+            )
+
+    def _attempt(self, name: str, line: int, check: Callable[[], Findings]) -> None:
+        if self.session.seconds_left() <= 0:
+            return self.findings.omit(Why.OUT_OF_TIME, self.path, line, name)
+        self.session.progress(f"{self.path}: {name}")
+        try:
+            self.parts.append(check())
+        except (Unsupported, RecursionError) as error:
+            reason = "it nests too deeply" if isinstance(error, RecursionError) else str(error)
+            self.findings.omit(Why.FAILED, self.path, line, f"{name}: {reason}")
+
+    def _function(self, old: Function | None, new: Function) -> Findings:
+        versions = self.surroundings.functions(old, new)
+        findings = self._examine(versions, self.callers.constants(new, versions.new.parameters))
+        findings.functions = 1
+        session = self.session
+        if old and is_worth_running(versions, findings) and has_its_headers(session, self.surroundings, new, versions):
+            self.whole.append(partial(compare_whole, session, old, new, versions, findings))
+        covered = {line for site in versions.new.sites for line in site.lines}
+        for line in sorted(versions.changed - covered):
+            if _has_code(text := squeezed(self.lines[line - 1])):
+                findings.omit(Why.UNPARSED if new.node.has_error else Why.NO_INTEGER, self.path, line, shortened(text))
+        return findings
+
+    def _definition(self, old: Declaration | None, new: Declaration) -> Findings:
+        versions = self.surroundings.definitions(old, new)
+        findings = self._examine(versions, None)
+        if not any(site.kind == "definition" for site in versions.new.sites):
+            findings.omit(Why.OUTSIDE, self.path, new.line, new.name)
+        return findings
+
+    def _examine(self, versions: Versions, callers: Fact | None) -> Findings:
+        findings, session = Findings(), self.session
+        questions = Questions(session.operations, session.solver(versions.name), versions.new, versions.old)
+        questions.preferred = callers
+        Chunks(versions, questions, findings).run()
+        Comparison(versions, questions, findings).run()
+        Hazards(versions, questions, findings).run(callers)
+        Units(versions, questions, findings).run()
+        if questions.undecided:
+            line = min(versions.changed, default=0)
+            why = Why.OUT_OF_TIME if session.seconds_left() <= 0 else Why.UNDECIDED
+            findings.omit(why, self.path, line, f"{questions.undecided} in {versions.name}")
+        return findings
+
+    def _outside(self, checked: set[int]) -> None:
+        checked = checked.union(*[new.lines for _, new in self.functions if new])
+        earlier = {"".join(line.split()) for line in self.old.text.split("\n")}
+        for number, line in enumerate(self.lines, 1):
+            if number not in checked and "".join(line.split()) not in earlier and _has_code(text := squeezed(line)):
+                self.findings.omit(Why.OUTSIDE, self.path, number, shortened(text))
+
+
+def _has_code(line: str) -> bool:
+    """Comments, brackets and includes are not worth counting."""
+    return any(mark in line for mark in ";=(,") and not line.startswith(("#include", "/*", "* ")) and bool(words(line))

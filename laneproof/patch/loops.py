@@ -1,0 +1,248 @@
+"""The slicer's layer for loops. A body is walked once, for any one pass: what it changes starts as an input."""
+
+import re
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+
+from tree_sitter import Node
+
+from laneproof.cut.syntax import declared_names, name_parts, text_of, words
+from laneproof.patch import expressions as x
+from laneproof.patch.calls import Calls
+from laneproof.patch.context import field_of, operator_of
+from laneproof.patch.expressions import Expr
+from laneproof.patch.fragments import one_line, parts_of, unwrapped
+from laneproof.patch.slices import Fact, Loop, Variable
+from laneproof.patch.state import State, join
+
+LOOPS = ("for_statement", "for_range_loop", "while_statement", "do_statement")
+_MAY_LEAVE = re.compile(r"\b(return|goto|throw)\b")
+_USUAL_PASSES = 0xFFFF  # witnesses keep below this where the counter is a product that could wrap
+Writes = Sequence[tuple[Hashable, bool]]
+
+
+@dataclass
+class Exits:
+    breaks: list[State]
+    continues: list[State] | None
+    """None for a `switch`."""
+
+
+class Loops(Calls):
+    exits: tuple[Exits, ...] = ()
+
+    def test(self, node: Node, kind: str = "condition") -> Expr:
+        """A condition, with any declarations in it."""
+        if node.type == "condition_clause":
+            for part in parts_of(node.child_by_field_name("initializer")):
+                self.execute(part)
+            node = field_of(node, "value")
+        if node.type != "declaration":
+            node = unwrapped(node)
+            return self.site(kind, "", node, lambda: self.truth(node) if kind != "switch" else self.value(node))
+        self.execute(node)
+        return self.truth(declared_names(node)[0]) if declared_names(node) else self.fresh("condition", x.BOOL)
+
+    def fact(self, holds: Expr, node: Node, *, negated: bool = False) -> Fact:
+        text = self.text(
+            unwrapped(node.child_by_field_name("value") or node if node.type == "condition_clause" else node)
+        )
+        return Fact(x.negation(holds), f"!({text})") if negated else Fact(holds, text)
+
+    def leave(self, *, again: bool) -> None:
+        """`continue`, or `break`."""
+        for exits in reversed(self.exits):
+            if (states := exits.continues if again else exits.breaks) is not None:
+                states.append(self.state.copy())
+                break
+        self.state.live = False
+
+    def loop(self, node: Node) -> None:
+        self.looped = True
+        identity = self.setting.loop_identities.get(node.id) or self.fresh("loop").data
+        with self.block():
+            if start := node.child_by_field_name("initializer"):
+                self.execute(start)
+            entry, enter = self.state.copy(), self._ranged(node, identity)
+            if not self.recording and not self.caller:
+                self._pass(node, enter)
+                return self._resume(entry, (), identity, node)
+            with self.rehearsal() as writes:
+                self._pass(node, enter, update=False)
+                in_body = {cell for cell, surely in writes if surely}
+                self._update(node)
+            self.scramble(writes, (identity, "during"), node)
+            self._pass(node, enter, lambda: self._counted(node, identity, entry, in_body, writes))
+            self._resume(entry, writes, identity, node)
+
+    def _resume(self, entry: State, writes: Writes, identity: Hashable, node: Node) -> None:
+        self.state = entry
+        self.scramble(writes, (identity, "after"), node)
+
+    def scramble(self, writes: Writes, when: Hashable, node: Node) -> None:
+        certain = {cell for cell, surely in writes if surely}
+        for cell in dict.fromkeys(cell for cell, _ in writes):
+            if not isinstance(cell, Variable):
+                self.write(cell, x.unknown(when), surely=cell in certain)
+            elif cell in self.state.cells:
+                value = self.name(x.unknown((cell.name, when), cell.type), node, cell.name)
+                self.write(cell, value, surely=cell in certain)
+
+    def _pass(
+        self, node: Node, enter: Callable[[], None], count: Callable[[], None] = lambda: None, *, update: bool = True
+    ) -> None:
+        outer, exits, depth = self.exits, Exits([], []), len(self.loops)
+        self.exits = (*outer, exits)
+        condition, after = node.child_by_field_name("condition"), node.type == "do_statement"
+        with self.block():
+            enter()
+            count()
+            if condition and not after:
+                holds = self.test(condition, "loop")
+                self.state.guard += (self.fact(holds, condition),)
+                for loop in self.loops[depth:]:
+                    loop.condition, loop.guard = holds, self.state.guard
+            self.execute(field_of(node, "body"))
+            for loop in self.loops[depth:]:
+                loop.left_early = bool(exits.breaks) or _MAY_LEAVE.search(text_of(node)) is not None
+            self.state = join([self.state, *(exits.continues or [])], self.line(node))
+            if condition and after:
+                self.test(condition, "loop")
+            if update:
+                self._update(node)
+        self.exits = outer
+        del self.loops[depth:]
+
+    def _update(self, node: Node) -> None:
+        for part in _updates(node):
+            self.execute(part)
+
+    def _counted(self, node: Node, identity: Hashable, entry: State, in_body: set[Hashable], writes: Writes) -> None:
+        """Gives each counter of a `for` loop its value in terms of the number of passes so far."""
+        varying = {cell.name for cell, surely in writes if surely and isinstance(cell, Variable)}
+        updates = [found for part in _updates(node) if (found := self._stepping(part, varying))]
+        earlier: dict[Expr, Expr] = {}
+        for variable, step, down in updates:
+            if variable in in_body or sum(cell is variable and surely for cell, surely in writes) != 1:
+                continue
+            start = entry.cells[variable]
+            loop = self._count(variable, identity, start, step, down, node)
+            plain = x.uncast(step).data == 1 and not down and self._counts_below(node, variable)
+            within = x.binary("<=" if down else ">=", loop.counter, start)
+            if not (plain or (variable.type.signed and variable.type.bits >= 32)):
+                within = x.maybe(within, x.TRUE)
+            if x.uncast(step).data != 1:
+                usual = x.binary("<=", loop.passes, x.constant(_USUAL_PASSES))
+                within = x.binary("&&", within, x.maybe(usual, x.TRUE))
+            self.state.guard += (Fact(within, f"{variable.name} moves one way from its start", "counter"),)
+            earlier[loop.passes] = x.binary("-", loop.passes, x.constant(1))
+            variable.origin = (condition := node.child_by_field_name("condition")) and condition.child_by_field_name(
+                "right"
+            )
+        condition = node.child_by_field_name("condition")
+        if earlier and condition:
+            with self.rehearsal() as changes:
+                holds = self.truth(condition)
+            steady = not any(
+                (identity, "during") in _labels(part) for part in x.nodes([self.setting.likely(holds)], deep=True)
+            )
+            if steady and not any(surely for _, surely in changes):
+                first = x.binary("==", self.loops[-1].passes, x.constant(0))
+                passed = x.binary("||", first, x.substitution(earlier)(holds))
+                if self.setting.likely(holds) is not holds:
+                    passed = x.maybe(self.setting.likely(passed), x.TRUE)
+                self.state.guard += (Fact(passed, "the loop has not ended before", "earlier"),)
+
+    def _counts_below(self, node: Node, variable: Variable) -> bool:
+        """`i < bound`, with no wider bound: a step of one then never wraps."""
+        condition = node.child_by_field_name("condition")
+        if not condition or operator_of(condition) != "<" or self.local(field_of(condition, "left")) is not variable:
+            return False
+        with self.rehearsal():
+            compared = self.value(condition)
+        return compared.op == "<" and compared.args[0].type.plain == variable.type.plain
+
+    def _stepping(self, update: Node, varying: set[str]) -> tuple[Variable, Expr, bool] | None:
+        """The variable that an update moves by a fixed step, the step, and whether downwards."""
+        target = update.child_by_field_name("left") or update.child_by_field_name("argument")
+        variable, op, by = target and self.local(target), operator_of(update), update.child_by_field_name("right")
+        if op == "=" and by and by.type == "binary_expression" and self.local(field_of(by, "left")) is variable:
+            op, by = operator_of(by) + "=", field_of(by, "right")
+        if not variable or variable.type.bits < 8 or variable.type.guessed or op not in ("++", "--", "+=", "-="):
+            return None
+        if by and varying.intersection(words(text_of(by))):
+            return None
+        with self.rehearsal() as changes:
+            step = self.value(by) if by else x.constant(1)
+        return (variable, step, op[0] == "-") if step.type.bits and not any(s for _, s in changes) else None
+
+    def _count(self, variable: Variable, identity: Hashable, start: Expr, step: Expr, down: bool, node: Node) -> Loop:
+        wide = x.U64 if variable.type.bits == 64 else x.UNSIGNED
+        passes = x.unknown((identity, "passes"), wide)
+        moved = passes if x.uncast(step).data == 1 else x.binary("*", passes, x.cast(step, wide))
+        if down or x.uncast(start) is not x.constant(0):
+            moved = x.binary("-" if down else "+", x.cast(start, wide), moved)
+        counter = self.state.cells[variable] = x.cast(moved, variable.type)
+        self.name(passes, node, variable.name)
+        loop = Loop(identity, passes, counter, start, step, x.TRUE, self.state.guard, self.line(node), variable.name)
+        loop.outer = next((outer for outer in reversed(self.loops) if outer.identity != identity), None)
+        variable.counter = True
+        self.loops.append(loop)
+        if self.recording and not self.caller:
+            self.found.loops.append(loop)
+        return loop
+
+    def _ranged(self, node: Node, identity: Hashable) -> Callable[[], None]:
+        """What starts each pass of a range-based loop: `seq` counts, and anything else gives unknown items."""
+        if node.type != "for_range_loop":
+            return lambda: None
+        source, names = field_of(node, "right"), [text_of(name) for name in declared_names(node)]
+        spelling = text_of(field_of(node, "type"))
+        called = name_parts(source.child_by_field_name("function")) if source.type == "call_expression" else ()
+        limits = parts_of(source.child_by_field_name("arguments"))
+        if called[-1:] in (("seq",), ("seq_inclusive",)) and len(limits) in (1, 2) and len(names) == 1:
+            values = [
+                self.site("argument", f"{n} of seq", part, lambda part=part: self.value(part))
+                for n, part in enumerate(limits, 1)
+            ]  # type: ignore[misc]
+            if all(value.type.bits >= 8 for value in values):
+                kind = (values[-1].type if "auto" in spelling else self.type_named(spelling)).plain
+                op = "<" if called[-1] == "seq" else "<="
+                if kind.bits >= 8:
+                    return lambda: self._sequence(
+                        Variable(names[0], kind, origin=limits[-1]), values, op, node, identity
+                    )
+        items = self.value(source).type.element
+        kind = self.type_named(spelling) if "auto" not in spelling else items or x.GUESS
+        if "*" in text_of(field_of(node, "declarator")):
+            kind = x.Type(name=kind.name, pointer=True)
+
+        def enter() -> None:
+            for place, name in enumerate(names):
+                each = self.typed(kind if len(names) == 1 else x.GUESS, name, node)
+                self.declare(Variable(name, each), self.name(x.unknown((identity, place), each), node, name))
+
+        return enter
+
+    def _sequence(self, variable: Variable, limits: list[Expr], op: str, node: Node, identity: Hashable) -> None:
+        start = x.cast(limits[0] if limits[1:] else x.constant(0), variable.type)
+        self.declare(variable, start)
+        loop = self._count(variable, identity, start, x.constant(1), False, node)
+        loop.condition = x.binary(op, loop.counter, limits[-1])
+        self.state.guard += (
+            Fact(x.binary(">=", loop.counter, start), f"{variable.name} moves one way from its start", "counter"),
+            Fact(loop.condition, f"{variable.name} is in {one_line(field_of(node, 'right'))}"),
+        )
+        loop.guard = self.state.guard
+
+
+def _updates(loop: Node) -> list[Node]:
+    update, parts = loop.child_by_field_name("update"), []
+    while update and update.type == "comma_expression":
+        parts.append(field_of(update, "left"))
+        update = update.child_by_field_name("right")
+    return [*parts, update] if update else parts
+
+
+def _labels(value: Expr) -> tuple[Hashable, ...]:
+    return (value.data, *value.data) if isinstance(value.data, tuple) else ()

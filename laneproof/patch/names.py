@@ -1,0 +1,239 @@
+"""The slicer's layer for names and places: locals, constants, macros, members and elements."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from tree_sitter import Node
+
+from laneproof.cut.syntax import name_parts, text_of
+from laneproof.patch import expressions as x
+from laneproof.patch import library
+from laneproof.patch.context import THIS, Context, as_object, field_of, guessed, identity, operator_of, property_of
+from laneproof.patch.declarations import Declaration
+from laneproof.patch.expressions import Expr, Type
+from laneproof.patch.fragments import one_line, parse_expression, parts_of, unwrapped
+from laneproof.patch.slices import Call, Variable
+
+_DEEPEST_EXPANSION = 24
+_LOOSE = ("binary_expression", "conditional_expression", "assignment_expression", "comma_expression")
+_TIGHT = ("binary_expression", "conditional_expression", "unary_expression", "cast_expression", "field_expression")
+_ELEMENTS = "[]"
+
+
+class Names(Context):
+    def identifier(self, node: Node) -> Expr:
+        parts = name_parts(node)
+        if variable := self.local(node):
+            return self._read(variable, node)
+        if len(parts) == 1 and (expansion := self.macro_expression(parts[0], None, node)):
+            return self.expand(parts[0], expansion, node)
+        declared = self.index.lookup(parts, self.scope) if node.type != "template_function" else []
+        declared = [d for d in declared if d.kind in ("variable", "constant", "enumerator")]
+        if (value := self.constant(declared, node)) is not None:
+            return value
+        if not declared and (limit := parse_expression(library.LIMITS.get(parts[-1], ""))):
+            return self.expand(parts[-1], limit, node)
+        self.found.outside |= not declared
+        member = len(parts) == 1 and (not declared or self.index.is_class(declared[0].owner))
+        label = parts[-1] if len(parts) == 1 else "".join(text_of(node).split())
+        return self._place(self.this if member else THIS, label, self.declared_type(declared), node)
+
+    def local(self, node: Node) -> Variable | None:
+        node = unwrapped(node)
+        variable = self.variable(text_of(node)) if node.type == "identifier" else None
+        return variable if variable in self.state.cells else None
+
+    def _read(self, variable: Variable, node: Node) -> Expr:
+        value = self.state.cells[variable]
+        if variable.type.name == "volatile":
+            return self.name(self.fresh(variable.name, variable.type), node)
+        if not self.anchor:
+            self.found.variables[node.id] = variable
+            for site in self.open_sites if self.recording else ():
+                site.reads.append(value)
+        return value
+
+    def constant(self, declared: Sequence[Declaration], node: Node) -> Expr | None:
+        """The value that all of these declarations give, if they agree."""
+        valued = [d for d in declared if d.kind in ("constant", "enumerator")]
+        if len({(d.type, d.value, d.scope) for d in valued}) != 1 or len({d.scope for d in declared}) != 1:
+            return None
+        only = valued[0]
+        kind = self.setting.types.named(only.type, only.scope)
+        automatic = "auto" in only.type.split()
+        text = parse_expression(only.value.strip("{}"))
+        if not text or not (kind.bits or automatic) or not self.may_expand(only.name):
+            return None
+        child = self.child(f"{only.scope}::{only.type}" if only.kind == "enumerator" else only.scope, THIS, node)
+        child.recording = False
+        value = child.expand(only.name, text, node)
+        if value.inputs or not value.type.bits or (kind.guessed and not automatic):
+            return None
+        if only.kind == "enumerator":
+            return x.make(
+                "cast", replace(x.common(kind, value.type) if kind.bits == 32 else kind, name=kind.name), (value,)
+            )
+        return value if automatic else x.cast(value, kind)
+
+    def declared_type(self, declared: Sequence[Declaration]) -> Type:
+        kinds = []
+        for d in declared:
+            kind = self.setting.types.named(d.type, d.scope) if "auto" not in d.type.split() else x.GUESS
+            if d.kind == "variable" and d.value and kind.bits > 1:  # a bit-field
+                width = int(d.value) if d.value.isdigit() else 0
+                kind = replace(x.INT if 0 < width < 32 else kind, used_bits=width, guessed=kind.signed or not width)
+            kinds.append(kind)
+        if len(set(kinds)) == 1:
+            return kinds[0]
+        numbers = [kind for kind in kinds if kind.bits]
+        return guessed(max(numbers, key=numbers.count)) if numbers else x.OBJECT if kinds else x.GUESS
+
+    # Macros
+
+    def may_expand(self, name: str) -> bool:
+        return name not in self.expanding and len(self.expanding) < _DEEPEST_EXPANSION
+
+    def macro_text(self, name: str, arguments: Sequence[str] | None) -> str | None:
+        """The replacement, if the macro has one definition in view."""
+        macros = [d for d in self.index.named(name) if d.kind == "macro"]
+        if len({(d.value, str(d.parameters)) for d in macros}) != 1 or not self.may_expand(name):
+            return None
+        parameters = macros[0].parameters
+        if parameters is None or arguments is None:
+            return macros[0].value if parameters is arguments else None
+        if len(parameters) != len(arguments) or re.search(r"#|__VA_ARGS__", macros[0].value):
+            return None
+        given = {parameter[1]: argument for parameter, argument in zip(parameters, arguments, strict=True)}
+        return re.sub(r'"(?:\\.|[^"\\])*"|\w+', lambda word: given.get(word[0], word[0]), macros[0].value)
+
+    def macro_expression(self, name: str, arguments: Sequence[str] | None, use: Node) -> Node | None:
+        """Not one that lacks the brackets to keep its meaning beside an operator: that stays an input."""
+        text = self.macro_text(name, arguments)
+        expansion = parse_expression(text) if text else None
+        if expansion and expansion.type in _LOOSE and use.parent and use.parent.type in _TIGHT:
+            return None
+        return expansion
+
+    def expand(self, name: str, expansion: Node, use: Node) -> Expr:
+        self.expanding.append(name)
+        with self.anchored(use):
+            value = self.value(expansion)
+        self.expanding.pop()
+        return value
+
+    # Members and elements
+
+    def receiver(self, access: Node) -> Expr:
+        """The object before a `.` or `->`."""
+        node = field_of(access, "argument")
+        value = as_object(self.value(node))
+        variable = self.local(node)
+        if variable and variable.copy and operator_of(access) == "." and variable.origin:
+            return x.maybe(value, x.unknown(("copy", variable.name), value.type, value))
+        return value
+
+    def members(self, receiver: Expr, name: str) -> tuple[list[Declaration], bool]:
+        """The declarations of a member, and whether the receiver's class is known to be theirs."""
+        owner = receiver.type.name if receiver is not THIS else self.scope.rpartition("::")[2]
+        if found := self.index.members(owner, name) if owner else []:
+            return found, True
+        self.found.outside |= not owner or not self.index.is_class(owner)
+        return [d for d in self.index.named(name) if self.index.is_class(d.owner)], False
+
+    def member(self, node: Node) -> Expr:
+        receiver, name = self.receiver(node), text_of(field_of(node, "field"))
+        declared, certain = self.members(receiver, name)
+        declared = [d for d in declared if d.kind in ("variable", "constant")]
+        if certain and (value := self.constant(declared, node)) is not None:
+            return value
+        kind = self.declared_type(declared)
+        return self._place(receiver, name, kind if certain else guessed(kind), node)
+
+    def element(self, node: Node) -> Expr:
+        base_node = field_of(node, "argument")
+        base, base_text = as_object(self.value(base_node)), one_line(base_node)
+
+        def position(index_node: Node) -> Expr:
+            index = self.value(index_node)
+            if index.type.bits and (bound := self.size_of(base, base_node)):
+                self.duty("index", index, node, bound)
+            return index
+
+        indices = [
+            self.site("index", base_text, part, lambda part=part: position(part), base_text)  # type: ignore[misc]
+            for part in parts_of(node.child_by_field_name("indices"))
+        ]
+        if self.recording and not self.anchor:
+            use = Call(base_text, indices, [one_line(node)], [], self.state.guard, self.lines(node), [*self.loops])
+            self.found.indexings.append(use)
+        return self._place(base, _ELEMENTS, base.type.element or x.GUESS, node, *indices)
+
+    def pointee(self, node: Node) -> Expr:
+        pointer = as_object(self.value(field_of(node, "argument")))
+        kind = pointer.type.element or x.GUESS
+        return self._place(pointer, _ELEMENTS, kind, node, x.constant(0)) if kind.bits or kind.pointer else pointer
+
+    def size_of(self, container: Expr, node: Node) -> Expr | None:
+        """An array's length, or what `size()` gives for a sequence."""
+        if container.type.length and (length := parse_expression(container.type.length)):
+            with self.rehearsal(), self.anchored(node):
+                size = self.value(length)
+            return x.cast(size, x.U64) if size.type.bits else None
+        if container.type.element and not container.type.name or container.type.pointer:
+            return None
+        if container.type.name and not library.SEQUENCES.fullmatch(container.type.name):
+            return None
+        text = self.text(node)
+        return self.name(self.query(container, "size", [], x.U64, text), node, f"{text}.size()")
+
+    def query(self, receiver: Expr, name: str, arguments: Sequence[Expr], kind: Type, receiver_text: str) -> Expr:
+        """A call that is taken as pure: a function of its arguments and of the state of the objects among them."""
+        objects = [receiver, *[a for a in arguments if not a.type.bits or a.type.guessed]]
+        state = [self.token(how, self.root(item)) for item in objects for how in ("called", "stored")]
+        state += [self.token("field", property_of(name)), self.token("resized", receiver_text), self.token("memory")]
+        value = x.unknown(("call", name), kind, *map(identity, [receiver, *arguments]), *state)
+        return self.reached_from(value, objects[1] if receiver is THIS and objects[1:] else receiver)
+
+    def _place(self, owner: Expr, name: str, kind: Type, node: Node, *indices: Expr) -> Expr:
+        kind = self.typed(kind, name, node)
+        if kind.name == "volatile":
+            return self.name(self.fresh(name, kind), node)
+        cells = ("field", property_of(name)), ("called", self.root(owner)), ("memory",), ("calls",)
+        state = [self.token(*cell) for cell in cells]
+        place = self.reached_from(x.unknown(("place", name), kind, *map(identity, [owner, *indices]), *state), owner)
+        self.name(place, node)
+        stored = self.setting.stored
+        if place not in stored and (before := stored.get(self.setting.likely(place))):
+            return x.maybe(before, place)
+        return stored.get(place, place)
+
+    def store(self, target: Node, value: Expr) -> None:
+        target = unwrapped(target)
+        if variable := self.local(target):
+            self.write(variable, value)
+            variable.assigned = True
+            if variable in self.escaped:
+                self.forget_escaped(target, but=variable)
+                self.write(("called", THIS.key), token := self.fresh("through a reference"), surely=False)
+                self.touch_memory(token)
+            return
+        with self.rehearsal():
+            owner = self.value(field_of(target, "argument")) if target.type != "identifier" else self.this
+        name = _ELEMENTS
+        if target.type not in ("subscript_expression", "pointer_expression"):
+            name = name_parts(target.child_by_field_name("field") or target.child_by_field_name("function") or target)[
+                -1
+            ]
+        token = self.fresh(("store", name))
+        self.write(("field", property_of(name)), token)
+        self.touch_memory(token)
+        self.write(("stored", self.root(as_object(owner))), token, surely=False)
+        if name == _ELEMENTS or target.type == "call_expression":
+            self.write(("called", self.root(as_object(owner))), token, surely=False)
+        self.forget_escaped(target)
+        with self.rehearsal() as moved:
+            place = self.value(target)
+        exact = place.type.plain == value.type.plain and not (place.type.guessed or place.type.used_bits)
+        if place.op == "input" and exact and not moved:
+            self.setting.stored[place] = self.setting.stored[self.setting.likely(place)] = value

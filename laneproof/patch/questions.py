@@ -1,0 +1,196 @@
+"""Asks the engine about slices, and puts its answers in the words of the source."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+from laneproof import terms as t
+from laneproof.engine.problem import Obligation, Problem
+from laneproof.engine.verdict import Outcome, decide
+from laneproof.patch import expressions as x
+from laneproof.patch.expressions import Expr
+from laneproof.patch.fragments import shortened
+from laneproof.patch.meaning import Meaning, Operations
+from laneproof.patch.replay import origin_of
+from laneproof.patch.slices import Fact, Guard, Slice
+from laneproof.results import Counterexample, Location, Result, Verdict
+from laneproof.solver import Solver
+
+SMALL = 64
+_MOST_LISTED = 6
+_QUERIES_IN_FULL = 12  # what one function may spend
+
+
+@dataclass
+class Witness:
+    condition: Expr
+    guard: Guard
+    meaning: Meaning
+    model: t.Model
+    minimal: bool
+
+    def __getitem__(self, value: Expr) -> int | bool | None:
+        """None where it is undefined."""
+        if not self.model[self.meaning.value(x.defined(value))]:
+            return None
+        term = self.meaning.value(value)
+        return (
+            bool(self.model[term])
+            if value.type.bits == 1
+            else self.model.signed(term)
+            if value.type.signed
+            else self.model[term]
+        )
+
+    def text(self, value: Expr) -> str:
+        return "undefined" if self[value] is None else str(self[value]).lower()
+
+
+def relevant(guard: Iterable[Fact], about: Iterable[Expr]) -> Guard:
+    """The facts that are linked to these values through shared inputs. The rest cannot bear on them."""
+    keys = {item.key for value in about for item in value.inputs}
+    facts = {fact: {item.key for item in fact.holds.inputs} for fact in guard if fact.holds is not x.TRUE}
+    size = -1
+    while size != len(keys):
+        size = len(keys)
+        keys.update(*[own for own in facts.values() if own & keys])
+    return tuple(fact for fact, own in facts.items() if own <= keys)
+
+
+class Questions:
+    """About the versions of one function, the new one first."""
+
+    def __init__(self, operations: Operations, solver: Solver, *versions: Slice) -> None:
+        self._operations, self.solver, self._versions = operations, solver, versions
+        self.likely = x.likely_reading()
+        self.cautious = x.cautious_reading()
+        self.undecided = 0
+        self.preferred: Fact | None = None
+        """What a witness should meet if it can."""
+        self._answers: dict[Hashable, bool | None] = {}
+
+    @property
+    def exhausted(self) -> bool:
+        return self.solver.work_done > _QUERIES_IN_FULL * self.solver.settings.budget or self.solver.out_of_time()
+
+    def likely_facts(self, guard: Iterable[Fact]) -> Guard:
+        return tuple(Fact(self.likely(fact.holds), fact.text, fact.kind) for fact in guard)
+
+    def likely_guard(self, guard: Iterable[Fact], *about: Expr) -> Guard:
+        return relevant(self.likely_facts(guard), map(self.likely, about))
+
+    def _decide(
+        self, condition: Expr, facts: Sequence[Expr], shown: Sequence[Expr], limit: int | None, shrink: bool
+    ) -> tuple[Outcome, Meaning]:
+        meaning = Meaning(self._operations, [*shown, condition, *facts], limit)
+        keys = [
+            t.distance_from_zero(variable) if meaning.inputs[key].type.signed and not limit else variable
+            for key, variable in meaning.variables.items()
+        ]
+        keys = [t.ite(key, t.const(1, 1), t.const(0, 1)) if key.sort == t.BOOL else key for key in keys]
+        obligation = Obligation(meaning.holds(condition), "a difference")
+        problem = Problem([obligation], t.TRUE, [*map(meaning.holds, facts)], lambda best: [keys])
+        return decide(problem, self.solver, shrink=shrink), meaning
+
+    def possible(self, condition: Expr, guard: Guard, limit: int | None = None) -> bool | None:
+        """Whether some input, up to `limit`, meets the guard and the condition. None if the solver cannot tell."""
+        condition = self.likely(condition)
+        guard = self.likely_guard(guard, condition)
+        if (condition, guard, limit) not in self._answers and self.exhausted:
+            self.undecided += 1
+            return None
+        if (condition, guard, limit) not in self._answers:
+            meaning = Meaning(self._operations, [condition, *[fact.holds for fact in guard]], limit)
+            answer = self.solver.check([meaning.holds(condition), *[meaning.holds(fact.holds) for fact in guard]])
+            self.undecided += not (answer.sat or answer.unsat)
+            self._answers[condition, guard, limit] = True if answer.sat else False if answer.unsat else None
+        return self._answers[condition, guard, limit]
+
+    def reachable(self, condition: Expr, guard: Guard) -> bool | None:
+        """As `possible`, trying small inputs first since they are cheap."""
+        return self.possible(condition, guard, SMALL) or self.possible(condition, guard)
+
+    def never(self, condition: Expr, where: Expr) -> Outcome:
+        """A proof that `condition` is false wherever `where` is true. Both must be in the cautious reading."""
+        return self._decide(condition, [where], (), None, shrink=False)[0]
+
+    def witness(self, conditions: Sequence[Expr], guard: Guard, *shown: Expr) -> Witness | None:
+        """The smallest input for the first condition that small inputs can meet, or else that any can."""
+        shown = tuple(map(self.likely, shown))
+        guards = [(*guard, self.preferred), guard] if self.preferred else [guard]
+        for limit, each in product((SMALL, None), guards):
+            for condition in dict.fromkeys(map(self.likely, conditions)):
+                facts = self.likely_guard(each, condition, *shown)
+                if not self.possible(condition, facts, limit):
+                    continue
+                outcome, meaning = self._decide(condition, [fact.holds for fact in facts], shown, limit, shrink=True)
+                if outcome.verdict is Verdict.REFUTED and outcome.model:
+                    return Witness(condition, facts, meaning, outcome.model, outcome.minimal)
+        return None
+
+    def explain(self, result: Result, witness: Witness, message: str, *shown: Expr) -> None:
+        result.counterexample = self._counterexample(witness, message, result.location, *shown)
+        result.assumptions = self.assumptions(witness.guard, *shown, witness.condition)
+
+    def _counterexample(
+        self, witness: Witness, message: str, location: Location | None, *shown: Expr
+    ) -> Counterexample:
+        shown = tuple(map(self.likely, shown))
+        direct = {item.key for value in (*shown, witness.condition) for item in value.inputs}
+        inputs: dict[str, int | bool | None] = {}
+        main = []
+        for key, item in witness.meaning.inputs.items():
+            for name, line, value in self._labelled(item, witness):
+                name = name if name not in inputs else f"{name} (line {line})"
+                while name in inputs:
+                    name += "'"
+                inputs[name] = value
+                main += [name] * (key in direct)
+        example = Counterexample(inputs, message, location, minimal=witness.minimal)
+        example.shown = ", ".join(f"{shortened(name, 60)} = {str(inputs[name]).lower()}" for name in main)
+        checks = [witness.condition, *[fact.holds for fact in witness.guard]]
+        for value in shown:
+            number = witness[value]
+            checks.append(
+                x.negation(x.defined(value))
+                if number is None
+                else x.binary("==", value, x.constant(int(number), value.type.plain))
+            )
+        numbers = {key: int(witness[item] or 0) for key, item in witness.meaning.inputs.items()}
+        example.origin = origin_of(
+            checks, numbers, {key: self.name(item) for key, item in witness.meaning.inputs.items()}
+        )
+        return example
+
+    def _labelled(self, item: Expr, witness: Witness) -> list[tuple[str, int, int | bool | None]]:
+        """The number of a loop's passes is shown as the value of its counter."""
+        counters: dict[tuple[str, int | bool | None], tuple[str, int, int | bool | None]] = {}
+        for age, version in enumerate(self._versions):
+            for loop in (loop for loop in version.loops if loop.passes.key == item.key):
+                counter = self.likely(loop.counter)
+                if all(part.key in witness.meaning.inputs for part in counter.inputs):
+                    name = loop.name + " before the patch" * any(age and loop.name == seen for seen, _ in counters)
+                    counters.setdefault((loop.name, witness[counter]), (name, loop.line, witness[counter]))
+        return [*counters.values()] or [(*self._named(item), witness[item])]
+
+    def _named(self, item: Expr) -> tuple[str, int]:
+        return next((v.names[item.key] for v in self._versions if item.key in v.names), ("an unnamed value", 0))
+
+    def name(self, item: Expr) -> str:
+        return self._named(item)[0]
+
+    def assumptions(self, guard: Guard, *values: Expr) -> list[str]:
+        inputs = [node for node in x.nodes(map(self.likely, values)) if node.op == "input"]
+        kinds = {
+            "{}": [shortened(fact.text) for fact in guard if fact.kind not in ("counter", "earlier")],
+            "guessed types (set them with --var): {}": [f"{self.name(i)}: {i.type}" for i in inputs if i.type.guessed],
+            "calls taken as pure: {}": [
+                self.name(i) for i in inputs if isinstance(i.data, tuple) and i.data[0] == "call"
+            ],
+        }
+        lines = []
+        for form, items in kinds.items():
+            items = list(dict.fromkeys(items))
+            more = [f"and {len(items) - _MOST_LISTED} more"] * (len(items) > _MOST_LISTED and form == "{}")
+            lines += [form.format("; ".join([*(items[-_MOST_LISTED:] if more else items), *more]))] if items else []
+        return lines

@@ -1,0 +1,90 @@
+"""Runs witnesses natively: each is printed as C++ over built-in integers, and all go into one program."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from laneproof.cpp.clang import Options
+from laneproof.cpp.native import run_native
+from laneproof.cut.standins import prelude
+from laneproof.cut.syntax import words
+from laneproof.errors import InputError, Unsupported
+from laneproof.patch import expressions as x
+from laneproof.patch.expressions import Expr
+from laneproof.patch.meaning import FILE, Operation
+from laneproof.results import Counterexample
+
+_SUPPORT = """\
+#include <signal.h>
+#include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+// Undefined behaviour traps, so each evaluation has a process of its own: 0 for true, 1 for false, 2 for a trap.
+template <class T> static int attempt(T (*value)()) {
+  int status = 0;
+  if (fork() == 0) {
+    for (int number : (const int[]){SIGILL, SIGTRAP, SIGFPE, SIGABRT}) signal(number, [](int) { _exit(2); });
+    _exit(!value());
+  }
+  return wait(&status) > 0 && WIFEXITED(status) ? WEXITSTATUS(status) : 2;
+}
+extern "C" void laneproof_fail(const char *) { _exit(2); }
+"""
+
+
+def origin_of(checks: Sequence[Expr], numbers: Mapping[Hashable, int], names: Mapping[Hashable, str]) -> dict[str, Any]:
+    """C++ whose `confirmed()` is true if every check is true at these inputs."""
+    called: dict[Expr, str] = {}
+    lines = []
+    for node in x.nodes(checks):
+        operands, remark = [f"{called[arg]}()" for arg in node.args if node.op != "input"], ""
+        if node.op in ("const", "input"):
+            text = f"({node.type.cpp}){(node.data if node.op == 'const' else numbers[node.key]) % 2**64}ull"
+            remark = f" // {names[node.key]!a}" if node.op == "input" else ""
+        elif node.op == "defined":
+            text = f"attempt({called[node.args[0]]}) != 2"
+        else:
+            text = Operation.of(node).cpp(operands)
+        called[node] = f"n{len(called)}"
+        lines.append(f"{node.type.cpp} {called[node]}() {{ static const auto v = {text}; return v; }}{remark}")
+    lines.append(f"bool confirmed() {{ return {' && '.join(f'{called[check]}()' for check in checks)}; }}")
+    return {"front_end": "patch", "slice": "\n".join(lines)}
+
+
+def program(slices: Sequence[str]) -> str:
+    """It prints a line for each slice: 0 if the witness is confirmed."""
+    helpers = words("\n".join(slices)) if any("llvm::" in text for text in slices) else set()
+    parts = [prelude(helpers).text if helpers else "", _SUPPORT]
+    parts += [f"namespace slice{number} {{\n{text}\n}}" for number, text in enumerate(slices)]
+    calls = "".join(f'  printf("%d\\n", attempt(slice{number}::confirmed));\n' for number in range(len(slices)))
+    return "\n".join([*parts, f"int main() {{\n{calls}}}\n"])
+
+
+def _confirmed(slices: Sequence[str], options: Options) -> list[bool]:
+    answers = run_native(program(slices), FILE, options).stdout.split()
+    if len(answers) != len(slices):
+        raise Unsupported("the native program did not run to its end")
+    return [answer == "0" for answer in answers]
+
+
+def replay_all(examples: Sequence[Counterexample], options: Options) -> None:
+    ours = [example for example in examples if example.origin.get("front_end") == "patch"]
+    try:
+        if not options.replay:
+            raise Unsupported("--no-replay was given")
+        confirmed, why = (
+            _confirmed([e.origin["slice"] for e in ours], options) if ours else [],
+            "a native run disagrees",
+        )
+    except (InputError, Unsupported) as error:
+        confirmed, why = [False] * len(ours), str(error)
+    for example, replayed in zip(ours, confirmed, strict=True):
+        example.replayed, example.not_replayed_because = replayed, "" if replayed else why
+        example.files[".cpp"] = program([example.origin["slice"]])
+
+
+def replay_saved(saved: Counterexample, folder: Path) -> Counterexample | None:
+    if not isinstance(text := saved.origin.get("slice"), str):
+        raise InputError("the saved counterexample holds no slice")
+    saved.replayed = _confirmed([text], Options())[0]
+    return saved if saved.replayed else None

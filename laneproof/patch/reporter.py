@@ -1,0 +1,41 @@
+"""What the rules for hazards share: the versions that they look at, and the way that they report."""
+
+from collections.abc import Sequence
+
+from laneproof.patch.expressions import Expr
+from laneproof.patch.findings import Findings
+from laneproof.patch.questions import Questions
+from laneproof.patch.slices import Guard
+from laneproof.patch.versions import Versions
+from laneproof.results import Result, Verdict
+
+
+class Reporter:
+    def __init__(self, versions: Versions, questions: Questions, findings: Findings) -> None:
+        self.versions, self.ask, self.findings = versions, questions, findings
+
+    def has(self, line: int) -> bool:
+        """One hazard on a line is enough."""
+        return any(r.kind == "hazard" and r.location == self.versions.at(line) for r in self.findings.results)
+
+    def report(
+        self,
+        rule: str,
+        line: int,
+        conditions: Sequence[Expr],
+        guard: Guard,
+        message: str,
+        shown: Sequence[Expr],
+        why: str,
+        *,
+        certain: bool = False,
+    ) -> bool:
+        """Adds a hazard if some input meets a condition, the first for choice. `message` has a `{}` for each shown."""
+        witness = None if self.has(line) else self.ask.witness(conditions, guard, *shown)
+        if witness:
+            result = Result(f"{self.versions.name}, line {line}: {rule}", Verdict.REFUTED, kind="hazard", notes=[why])
+            result.location, result.advisory = self.versions.at(line), not certain
+            values = [witness.text(self.ask.likely(value)) for value in shown]
+            self.ask.explain(result, witness, message.format(*values), *shown)
+            self.findings.results.append(result)
+        return bool(witness)

@@ -1,0 +1,51 @@
+"""What the checks of one patch share: its two sides, the options, the clock and the caches."""
+
+import argparse
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from laneproof.cli.options import settings_of
+from laneproof.cpp.clang import Options
+from laneproof.patch.config import configured
+from laneproof.patch.index import Summaries
+from laneproof.patch.meaning import Operations
+from laneproof.patch.repository import Repository, Snapshot, snapshots
+from laneproof.reports.wording import plain
+from laneproof.solver import Solver
+
+_QUIET_SECONDS = 2.0
+_SHARE_OF_BUDGET = 20  # a patch asks hundreds of questions, and none of them is worth a long wait
+
+
+class Session:
+    def __init__(self, args: argparse.Namespace) -> None:
+        self._started = self._last_word = time.monotonic()
+        self._limit: float = args.time_limit
+        self.repository = Repository(Path.cwd())
+        root = self.repository.root
+        self.config = configured(root, args)
+        self.old, self.new = snapshots(self.repository, args.since, args.staged)
+        self.settings = settings_of(args)
+        self.include_folders = [f.relative_to(root).as_posix() for f in self.config.include if f.is_relative_to(root)]
+        flags = [*[f"-I{folder}" for folder in self.config.include], *[f"-D{name}" for name in self.config.define]]
+        self.options = Options(args.clang, (*flags, *[f"-std={args.std}"] * bool(args.std)), args.replay, args.unroll)
+        self.operations = Operations(replace(self.options, flags=()))
+        self.summaries = Summaries()
+
+    def on_disk(self, paths: list[str]) -> Snapshot:
+        return Snapshot(self.repository, "the disk", dict.fromkeys(paths))
+
+    def seconds_left(self) -> float:
+        return self._started + self._limit - time.monotonic()
+
+    def solver(self, name: str, share: int = _SHARE_OF_BUDGET) -> Solver:
+        seconds = min(self.settings.timeout or self._limit, max(self.seconds_left(), 0.01))
+        return Solver(replace(self.settings, budget=max(self.settings.budget // share, 1), timeout=seconds), name)
+
+    def progress(self, what: str) -> None:
+        """A quick run stays silent."""
+        if (now := time.monotonic()) - self._last_word > _QUIET_SECONDS:
+            self._last_word = now
+            print(f"laneproof: {now - self._started:.0f} s, checking {plain(what)}", file=sys.stderr, flush=True)

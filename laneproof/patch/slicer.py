@@ -1,0 +1,322 @@
+"""Walks a function's statements, inlining locals and merging at branches, and records each integer expression."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from tree_sitter import Node
+
+from laneproof.cut import syntax
+from laneproof.cut.syntax import Function, name_parts, text_of, variable_of
+from laneproof.patch import expressions as x
+from laneproof.patch import library
+from laneproof.patch.context import Setting, as_object, field_of
+from laneproof.patch.declarations import Declaration, declared_by, parameters_of, return_type
+from laneproof.patch.expressions import Expr, Type
+from laneproof.patch.fragments import one_line, parse_expression, parse_statement, parts_of, unwrapped
+from laneproof.patch.loops import LOOPS, Exits, Loops
+from laneproof.patch.slices import Fact, Slice, Variable
+from laneproof.patch.state import State, join
+
+_INERT = ("static_assert_declaration", "using_declaration", "attribute_declaration", "enum_specifier", *syntax.CLASSES)
+
+
+def slice_function(function: Function, setting: Setting, labels: Sequence[object]) -> Slice:
+    """`labels` identifies each parameter, so that the two versions share the ones that correspond."""
+    slicer = Slicer(setting, function.qualified_name.rpartition("::")[0])
+    result = slicer.type_named(return_type(function.node, function.node.child_by_field_name("declarator")))
+    slicer.result = result if result.bits and not result.guessed else None
+    for parameter, label in zip(function.parameters, labels, strict=True):
+        setting.found.parameters.append(slicer.parameter(parameter.type, parameter.name, label, function.node))
+    for listed in (child for child in function.node.children if child.type == "field_initializer_list"):
+        for member in parts_of(listed):
+            slicer.construct(text_of(member.children[0]), parts_of(member.children[-1]), member)
+    slicer.execute(function.body)
+    return setting.found
+
+
+def slice_definition(definition: Declaration, setting: Setting) -> Slice:
+    """A constant or a macro, as a function with one expression."""
+    slicer = Slicer(setting, definition.scope)
+    if node := parse_expression(definition.value):
+        for place, (_, name, _) in enumerate(definition.parameters or []):
+            slicer.parameter("auto", name, place, node)
+        kind = slicer.type_named(definition.type) if definition.type else x.GUESS
+        exact = kind.bits and not kind.guessed
+        slicer.site(
+            "definition",
+            definition.name,
+            node,
+            lambda: slicer.convert(slicer.value(node), kind, node) if exact else slicer.value(node),
+        )
+    for site in setting.found.sites:
+        site.lines = range(definition.line, definition.line + 1)
+        site.duties = [replace(duty, line=definition.line) for duty in site.duties]
+    return setting.found
+
+
+class Slicer(Loops):
+    def parameter(self, spelling: str, name: str, label: object, node: Node) -> Expr:
+        kind = self.type_named(spelling)
+        kind = self.setting.types.given.get(name, kind) if kind.guessed else kind
+        value = self.name(x.unknown(("parameter", label), kind), node, name)
+        fixed = "const" in spelling.split() and not set("*&") & set(spelling)
+        variable = self.declare(Variable(name, kind, fixed, copy="&" not in spelling), value)
+        if kind.bits and not kind.guessed and not variable.copy:
+            self.escaped[variable] = False
+        return value
+
+    def execute(self, node: Node) -> None:
+        match node.type:
+            case "compound_statement":
+                with self.block():
+                    self._sequence_of(parts_of(node))
+            case "expression_statement" | "attributed_statement" | "init_statement" | "else_clause" | "preproc_else":
+                self._sequence_of(parts_of(node))
+            case "declaration":
+                for declarator in node.children_by_field_name("declarator"):
+                    self._declaration(node, declarator)
+            case "if_statement":
+                with self.block():
+                    self._branch(node, self.test(field_of(node, "condition")), [field_of(node, "consequence")])
+            case "preproc_if" | "preproc_ifdef" | "preproc_elif" | "preproc_elifdef":
+                self._configuration(node)
+            case "switch_statement":
+                with self.block():
+                    self._switch(node)
+            case kind if kind in LOOPS:
+                self.loop(node)
+            case "break_statement" | "continue_statement":
+                self.leave(again=node.type == "continue_statement")
+            case "return_statement":
+                self._return(node)
+            case "goto_statement" | "throw_statement":
+                self.state.live = False
+            case "labeled_statement" | "catch_clause" | "case_statement":
+                self._arrive_from_anywhere(node)
+                self._sequence_of(parts_of(node)[-1:] if node.type != "case_statement" else parts_of(node))
+            case "try_statement":
+                self._try(node)
+            case "call_expression":
+                self._call_statement(node)
+            case "assignment_expression" | "update_expression":
+                self.assign(node)
+            case "function_definition":  # a macro that takes a block
+                self._arrive_from_anywhere(node)
+                self.execute(field_of(node, "body"))
+                self._arrive_from_anywhere(node)
+            case "identifier" if expansion := self._macro_statement(text_of(node), None):
+                self._expand_statement(text_of(node), expansion, node)
+            case "type_definition" | "alias_declaration":
+                for alias in declared_by(node):
+                    self.setting.types.given[alias.name] = self.type_named(alias.type)
+            case kind if kind not in _INERT and not kind.startswith("preproc"):
+                self.value(node)
+
+    def _sequence_of(self, statements: Sequence[Node]) -> None:
+        for statement in statements:
+            self.understood &= statement.type != "ERROR" and not any(
+                c.is_missing or c.is_error for c in statement.children
+            )
+            self.execute(statement)
+
+    def _declaration(self, node: Node, declarator: Node) -> None:
+        written = variable_of(node, declarator)
+        given = declarator.child_by_field_name("value") or node.child_by_field_name("value")
+        parts = parts_of(given) if given and given.type in ("argument_list", "initializer_list") else None
+        if declarator.type == "function_declarator":  # `T a(b);`
+            written = syntax.Variable(written.name, text_of(field_of(node, "type")))
+            given = parse_expression(text_of(field_of(declarator, "parameters")))
+        if not written.name:
+            if given:
+                self.value(given)
+            for name in map(text_of, syntax.declared_names(node)):
+                kind = self.typed(x.GUESS, name, node)
+                self.declare(Variable(name, kind), self.name(self.fresh(name, kind), node, name))
+            return
+        automatic, declared = (
+            "auto" in written.type.replace("*", " ").replace("&", " ").split(),
+            self.type_named(written.type),
+        )
+        if parts is not None and len(parts) == 1 and (automatic or declared.bits):
+            given, parts = parts[0], None
+        marks = {text_of(child) for child in node.children if child.type.endswith(("qualifier", "specifier"))}
+        fixed = bool(marks & {"const", "constexpr"}) and not set("*&") & set(written.type)
+        reference = written.type.endswith("&")
+        if given and reference and (aliased := self.local(given)):
+            self.scopes[-1][written.name] = aliased
+            return
+        if given is None or ("static" in marks and not fixed):
+            value = self.name(self.fresh(written.name, declared), node, written.name)
+        elif parts is not None:
+            value = self.construct(written.type, parts, node)
+            value = value if declared.bits else self.fresh(written.name, declared)
+        elif declarator.type == "function_declarator":
+            with self.anchored(node):
+                value = self._initial(given, declared, automatic)
+        else:
+            count = len(self.found.sites)
+            value = self.site(
+                "assignment", written.name, given, lambda: self._initial(given, declared, automatic), written.name
+            )
+            for site in self.found.sites[count:][-1:]:
+                if site.value is value and site.target == written.name:
+                    site.declared, site.text = value.type.plain, f"{written.type} {written.name} = {site.text}"
+                    site.lines = range(min(self.line(declarator), self.line(node)), site.lines.stop)
+            if not automatic and declared.guessed:
+                declared = self.typed(declared, written.name, node)
+                value = self.convert(value, declared, declarator)
+        if automatic and "*" in written.type:
+            value = as_object(value)
+        kind = value.type if automatic else declared
+        variable = self.declare(Variable(written.name, replace(kind, used_bits=0), fixed, not reference, given), value)
+        if kind.bits and (reference and not kind.guessed or "static" in marks and not fixed):
+            self.escaped[variable] = False
+
+    def _initial(self, given: Node, declared: Type, automatic: bool) -> Expr:
+        value = self.value(given)
+        if value.op == "input" and value.type.guessed and value.data[0] in ("call", "place"):
+            self.found.uses.setdefault(value.data[1], []).append(None if automatic else declared)
+        if automatic or declared.guessed or (value.type.bits and not value.type.guessed and not declared.bits):
+            return value if automatic or declared.guessed else self._wrapped(value, declared, given)
+        return self.convert(self.number(value, given) if declared.bits else value, declared, given)
+
+    def _wrapped(self, value: Expr, kind: Type, node: Node) -> Expr:
+        """An integer that initialises an object is a site of its own."""
+        return self.convert(self.site("argument", f"1 of {kind.name}", node, lambda: value), kind, node)
+
+    def _branch(self, node: Node, condition: Expr, body: Sequence[Node], test: Node | None = None) -> None:
+        start, test = self.state, test or field_of(node, "condition")
+        self.state = start.assuming(self.fact(condition, test))
+        self._sequence_of(body)
+        taken, self.state = self.state, start.assuming(self.fact(condition, test, negated=True))
+        if alternative := node.child_by_field_name("alternative"):
+            self.execute(alternative)
+        self.state = join([taken, self.state], self.line(node))
+
+    def _configuration(self, node: Node) -> None:
+        """Both arms of an #if are walked, under an input that stands for the build."""
+        test = node.child_by_field_name("condition") or field_of(node, "name")
+        text = one_line(test) if node.type in ("preproc_if", "preproc_elif") else f"defined({one_line(test)})"
+        condition = self.name(x.unknown(("#if", text), x.BOOL), node, f"#if {text}")
+        condition = {"0": x.FALSE, "1": x.TRUE}.get(text, condition)
+        condition = x.negation(condition) if "ndef" in node.children[0].type else condition
+        body = [part for part in parts_of(node) if part not in (test, node.child_by_field_name("alternative"))]
+        self._branch(node, condition, body, test)
+
+    def _switch(self, node: Node) -> None:
+        subject = self.test(field_of(node, "condition"), "switch")
+        statements = parts_of(field_of(node, "body"))
+        matches = {
+            case.id: x.cast(self.operate("==", subject, self.value(label), label), x.BOOL)
+            for case in statements
+            if case.type == "case_statement" and (label := case.child_by_field_name("value"))
+        }
+        other = Fact(x.conjunction(map(x.negation, matches.values())), f"no case at line {self.line(node)} matches")
+        entry, outer, exits = self.state, self.exits, Exits([], None)
+        self.state, self.exits = (
+            State(dict(entry.cells), (*entry.guard, Fact(x.FALSE, "")), live=False),
+            (*outer, exits),
+        )
+        unmatched = [entry.assuming(other)]
+        for case in statements:
+            if case.type != "case_statement":
+                self.execute(case)
+                continue
+            label = case.child_by_field_name("value")
+            arrival = entry.assuming(Fact(matches[case.id], f"case {one_line(label)}") if label else other)
+            unmatched = unmatched if label else []
+            self.state = join([self.state, arrival], self.line(node))
+            self._sequence_of(parts_of(case)[bool(label) :])
+        self.exits = outer
+        self.state = join([*exits.breaks, self.state, *unmatched], self.line(node))
+
+    def _return(self, node: Node) -> None:
+        for part in parts_of(node):
+
+            def compute(part: Node = part) -> Expr:
+                value = self.value(part)
+                return self.convert(self.number(value, part), self.result, part) if self.result else value
+
+            value = self.site("return", "", part, compute)
+            if self.state.live:
+                self.returns.append((self.state.copy(), value))
+        self.state.live = False
+
+    def _try(self, node: Node) -> None:
+        for part in parts_of(node):
+            self.execute(part)
+        self._arrive_from_anywhere(node)
+
+    def _arrive_from_anywhere(self, node: Node) -> None:
+        self.looped = True
+        self.state = State(self.state.cells)
+        for cell in list(self.state.cells):
+            if isinstance(cell, Variable):
+                self.forget(cell, "label", node, surely=True)
+            else:
+                self.write(cell, self.fresh("label"))
+
+    def _call_statement(self, node: Node) -> None:
+        function, parts = field_of(node, "function"), parts_of(node.child_by_field_name("arguments"))
+        name = name_parts(function)[-1] if function.type != "field_expression" else ""
+        if library.ASSERT.fullmatch(name) and parts:
+            self._assert(unwrapped(parts[0]))
+        elif library.NO_RETURN.fullmatch(name):
+            self.state.live = False
+        elif expansion := self._macro_statement(name, [*map(one_line, parts)]):
+            self._expand_statement(name, expansion, node)
+        else:
+            self.value(node)
+
+    def _assert(self, node: Node) -> None:
+        while node.type == "binary_expression" and text_of(field_of(node, "right")).startswith('"'):
+            node = unwrapped(field_of(node, "left"))
+        if text_of(node) in ("0", "false") or text_of(node).startswith('!"'):
+            return
+        holds = self.site("assert", "", node, lambda: self.duty("assert", self.truth(node), node))
+        self.state.guard += (Fact(holds, self.text(node), "assert"),)
+
+    def _macro_statement(self, name: str, arguments: Sequence[str] | None) -> Node | None:
+        text = self.macro_text(name, arguments) if name else None
+        return parse_statement(text) if text else None
+
+    def _expand_statement(self, name: str, expansion: Node, use: Node) -> None:
+        self.expanding.append(name)
+        with self.anchored(use):
+            self._sequence_of(parts_of(expansion))
+        self.expanding.pop()
+
+    def compound(self, node: Node) -> Expr:
+        return self._lambda(node) if node.type == "lambda_expression" else super().compound(node)
+
+    def _lambda(self, node: Node) -> Expr:
+        """Its body is walked here, for its sites. It runs later, when what it shares may have changed."""
+        closure, declarator = self.fresh("lambda", Type(name="lambda")), node.child_by_field_name("declarator")
+        self.setting.lambdas[closure] = node
+        saved = self.state, self.returns, self.result, self.exits, self.open_sites, self.loops, self.looped, self.writes
+        self.state, self.returns, self.exits, self.open_sites, self.loops = self.state.copy(), [], (), [], []
+        result = self.type_named(return_type(node, declarator))
+        self.result = result if result.bits and not result.guessed else None
+        used = syntax.words(text_of(node))
+        shared = [variable for name in sorted(used) if (variable := self.variable(name))]
+        if "&" in text_of(field_of(node, "captures")):
+            for variable in shared:
+                self.forget(variable, closure.data, node, surely=self.is_placeholder(variable))
+        self.writes = []
+        with self.block():
+            for capture in parts_of(node.child_by_field_name("captures")):
+                if capture.type == "lambda_capture_initializer":
+                    self.parameter("auto", text_of(field_of(capture, "left")), (closure.data, capture.start_byte), node)
+            listed = parameters_of(declarator and declarator.child_by_field_name("parameters"))
+            for place, (spelling, name, _) in enumerate(listed):
+                self.parameter(spelling, name, (closure.data, place), node)
+            with self.rehearsal() as written:
+                self.execute(field_of(node, "body"))
+            self.scramble(written, closure.data, node)
+            self.execute(field_of(node, "body"))
+        self.state, self.returns, self.result, self.exits, self.open_sites, self.loops, self.looped, self.writes = saved
+        for variable in shared:
+            if (variable, True) in written:
+                self.escaped[variable] = True
+                self.forget(variable, closure.data, node, surely=True)
+        return closure

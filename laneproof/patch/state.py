@@ -1,0 +1,53 @@
+"""The slicer's state at one point of a function, and how the states of two branches join."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field
+
+from laneproof.patch import expressions as x
+from laneproof.patch.expressions import Expr
+from laneproof.patch.slices import Fact, Guard, Variable
+
+AT_ENTRY = x.unknown("at entry")
+
+
+@dataclass
+class State:
+    cells: dict[Hashable, Expr] = field(default_factory=dict)
+    """Each local's value; and for each part of memory, a token for the last thing that changed it."""
+    guard: Guard = ()
+    live: bool = True
+
+    def copy(self) -> "State":
+        return State(dict(self.cells), self.guard, self.live)
+
+    def assuming(self, *facts: Fact) -> "State":
+        return State(dict(self.cells), self.guard + facts, self.live)
+
+
+def join(states: Iterable[State], line: int) -> State:
+    """States that exclude each other, as one."""
+    first, *others = states
+    for other in others:
+        first = first if not other.live else other if not first.live else _join(first, other, line)
+    return first
+
+
+def _join(a: State, b: State, line: int) -> State:
+    shared = next((n for n, (p, q) in enumerate(zip(a.guard, b.guard, strict=False)) if p != q), None)
+    shared = min(len(a.guard), len(b.guard)) if shared is None else shared
+    only_a, only_b = a.guard[shared:], b.guard[shared:]
+    in_a = selector(only_a)
+    cells = a.cells | b.cells
+    for cell, value in cells.items():
+        absent = value if isinstance(cell, Variable) else AT_ENTRY
+        cells[cell] = x.choice(in_a, a.cells.get(cell, absent), b.cells.get(cell, absent))
+    reach_a, reach_b = (x.conjunction(fact.holds for fact in only) for only in (only_a, only_b))
+    if x.negation(reach_a) is reach_b or x.TRUE in (reach_a, reach_b):
+        return State(cells, a.guard[:shared])
+    either = Fact(x.binary("||", reach_a, reach_b), f"control passes the branches at line {line}")
+    return State(cells, (*a.guard[:shared], either))
+
+
+def selector(facts: Guard) -> Expr:
+    """Whether control went this way. An assert steers nothing."""
+    return x.conjunction(fact.holds for fact in facts if fact.kind == "branch")

@@ -1,0 +1,101 @@
+"""The type that a spelling names, on a 64-bit Linux target."""
+
+import re
+from dataclasses import replace
+
+from laneproof.patch import library
+from laneproof.patch.expressions import GUESS, I64, INT, NAMED_TYPES, OBJECT, U64, UNSIGNED, Expr, Type, constant
+from laneproof.patch.index import Index
+
+_DECORATION = re.compile(r"\b(?:const|constexpr|struct|class|enum|typename|static|inline|mutable)\b|&")
+_KEYWORDS = {"signed", "unsigned", "char", "short", "int", "long"}
+_NUMBER = re.compile(r"(0x[0-9a-f]+|0b[01]+|0[0-7]*|[1-9][0-9]*)(u?l{0,2}|l{1,2}u)")
+_DEEPEST_ALIAS = 12
+
+
+class Types:
+    def __init__(self, index: Index, given: dict[str, Type]) -> None:
+        self._index, self.given = index, given
+        self._known: dict[tuple[str, str], Type] = {}
+
+    def named(self, spelling: str, scope: str = "", depth: int = 0) -> Type:
+        """A name that is not declared anywhere in view is guessed to be `u32`."""
+        if (spelling, scope) not in self._known:
+            text = " ".join(_DECORATION.sub(" ", spelling).split())
+            self._known[spelling, scope] = self._resolve(text, scope, depth + 1) if depth < _DEEPEST_ALIAS else GUESS
+        return self._known[spelling, scope]
+
+    def _resolve(self, text: str, scope: str, depth: int) -> Type:
+        if text in self.given:
+            return self.given[text]
+        if array := re.fullmatch(r"([^\[]*)\[([^\]]*)\](.*)", text):
+            return Type(element=self.named(array[1] + array[3], scope, depth), length=array[2].strip())
+        if text.endswith("*"):
+            return _pointer_to(self.named(text[:-1], scope, depth))
+        if text.startswith("volatile ") or text.endswith(" volatile"):
+            return Type(name="volatile")
+        words = text.split()
+        if words and set(words) <= _KEYWORDS:
+            bits = 8 if "char" in words else 16 if "short" in words else 64 if "long" in words else 32
+            return Type(bits, "unsigned" not in words)
+        if template := re.fullmatch(r"([\w: ]+)<(.*)>", text):
+            return self._instance(template[1].rpartition("::")[2].strip(), _split(template[2]), scope, depth)
+        parts = [part.strip() for part in re.sub(r"<.*>", "", text).split("::") if part.strip()]
+        return self._declared(parts, scope, depth) if parts else OBJECT
+
+    def _instance(self, name: str, arguments: list[str], scope: str, depth: int) -> Type:
+        first = self.named(arguments[0], scope, depth)
+        if name in ("unique_ptr", "shared_ptr"):
+            return _pointer_to(first)
+        if library.SEQUENCES.fullmatch(name):
+            return Type(name=name, element=first, length=arguments[-1] if name == "array" else "")
+        return Type(name="volatile" if name == "atomic" else name)
+
+    def _declared(self, parts: list[str], scope: str, depth: int) -> Type:
+        name = parts[-1]
+        if name in library.TYPEDEFS:
+            return library.TYPEDEFS[name]
+        meanings = set()
+        for found in self._index.lookup(parts, scope) or self._index.named(name):
+            if found.kind == "class":
+                meanings.add(Type(name=name))
+            elif found.kind == "enum":
+                meanings.add(replace(self.named(found.type, found.scope, depth), name=name))
+            elif found.kind == "alias" or (found.kind == "macro" and found.value):
+                meanings.add(self.named(found.type or found.value, found.scope, depth))
+        if len(meanings) == 1:
+            return meanings.pop()
+        if meanings and not any(kind.bits for kind in meanings):
+            return Type(name=name)
+        if library.NOT_NUMBERS.fullmatch(name) or parts[0] == "std":
+            return Type(name=name)
+        return NAMED_TYPES.get(name) or replace(GUESS, name=name)
+
+
+def _pointer_to(target: Type) -> Type:
+    return Type(name=target.name, pointer=True, element=target)
+
+
+def _split(arguments: str) -> list[str]:
+    parts, depth = [""], 0
+    for character in arguments:
+        depth += (character in "<(") - (character in ">)")
+        if character == "," and depth == 0:
+            parts.append("")
+        else:
+            parts[-1] += character
+    return [part.strip() for part in parts]
+
+
+def literal(text: str) -> Expr | None:
+    """An integer literal, with the first type that holds it. None for any other number."""
+    found = _NUMBER.fullmatch(text.lower().replace("'", ""))
+    if not found or len(found[1]) > 70:
+        return None
+    digits, suffix = found.groups()
+    value = int(digits, 8 if re.fullmatch("0[0-7]+", digits) else 0)
+    for kind in (INT, UNSIGNED, I64, U64):
+        allowed = "u" not in suffix if kind.signed else "u" in suffix or digits[0] == "0" or value >> 63
+        if allowed and (kind.bits == 64 or "l" not in suffix) and not value >> (kind.bits - kind.signed):
+            return constant(value, kind)
+    return None

@@ -1,0 +1,133 @@
+"""Slices the two versions of a function or definition so that they share their inputs."""
+
+from collections.abc import Callable, Container, Hashable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from tree_sitter import Node
+
+from laneproof.cut.syntax import Function, descendants, text_of
+from laneproof.patch.alignment import align, changed_lines, pair_sites, similarity, site_key
+from laneproof.patch.config import Config
+from laneproof.patch.context import Setting, guessed
+from laneproof.patch.declarations import Declaration
+from laneproof.patch.edits import parameter_labels
+from laneproof.patch.expressions import Type
+from laneproof.patch.fragments import tokens
+from laneproof.patch.index import Index
+from laneproof.patch.loops import LOOPS
+from laneproof.patch.slicer import slice_definition, slice_function
+from laneproof.patch.slices import Site, Slice
+from laneproof.patch.typenames import Types
+from laneproof.results import Location
+
+
+@dataclass
+class Versions:
+    """`old` is empty for new code."""
+
+    path: str
+    name: str
+    old: Slice
+    new: Slice
+    changed: set[int]
+    """The new version's lines that the old one lacks."""
+
+    @cached_property
+    def pairs(self) -> dict[Site, Site]:
+        """The old site that each new one stands for."""
+        return pair_sites(self.old.sites, self.new.sites)
+
+    def is_edited(self, site: Site) -> bool:
+        return site not in self.pairs or site_key(site) != site_key(self.pairs[site])
+
+    def touches(self, lines: range) -> bool:
+        return not self.changed.isdisjoint(lines)
+
+    def at(self, line: int) -> Location:
+        return Location(self.path, line, self.name)
+
+    def line_of(self, site: Site) -> int:
+        """The first of its lines that changed."""
+        return min(self.changed.intersection(site.lines), default=site.lines.start)
+
+
+@dataclass
+class Surroundings:
+    """What the code of one file can see, before the patch and after it."""
+
+    config: Config
+    path: str
+    old: Index
+    new: Index
+    moved: Container[str] = field(default=())
+
+    def functions(self, old: Function | None, new: Function) -> Versions:
+        changed = changed_lines(text_of(old.node) if old else "", text_of(new.node))
+        changed = {line + new.location.line - 1 for line in changed}
+        places = range(len((old or new).parameters))
+        labels = parameter_labels(old, new) if old else places
+        loops = _loop_identities(old, new)
+        before = self._slice(
+            lambda setting: slice_function(old, setting, places) if old else Slice(),
+            lambda setting: slice_function(new, setting, labels),
+            changed,
+            loops,
+        )
+        return Versions(self.path, new.name, *before, changed)
+
+    def definitions(self, old: Declaration | None, new: Declaration) -> Versions:
+        slices = self._slice(
+            lambda setting: slice_definition(old, setting) if old else Slice(),
+            lambda setting: slice_definition(new, setting),
+            {new.line},
+            {},
+        )
+        return Versions(self.path, new.name, *slices, {new.line})
+
+    def _slice(
+        self,
+        old: Callable[[Setting], Slice],
+        new: Callable[[Setting], Slice],
+        changed: set[int],
+        loops: dict[int, Hashable],
+    ) -> tuple[Slice, Slice]:
+        def both(hints: dict[str, Type]) -> tuple[Slice, Slice]:
+            def setting(index: Index) -> Setting:
+                types = Types(index, dict(self.config.types))
+                return Setting(index, types, self.config.assume, hints, loops, self.moved)
+
+            after = setting(self.new)
+            after.asked = lambda name, lines: not changed.isdisjoint(lines)
+            called = {call.name for call in new(after).calls if not changed.isdisjoint(call.lines)}
+            before = setting(self.old)
+            before.asked = lambda name, lines: name in called
+            return old(before), after.found
+
+        slices = both({})
+        hints = _hints(*slices)
+        return both(hints) if hints else slices
+
+
+def _hints(*slices: Slice) -> dict[str, Type]:
+    """What only initialises variables of declared types is taken to have the widest of them."""
+    hints = {}
+    for name in {name for found in slices for name in found.uses}:
+        kinds = [kind for found in slices for kind in found.uses.get(name, ())]
+        if all(kind and kind.bits and not kind.guessed for kind in kinds):
+            widest = max(filter(None, kinds), key=lambda kind: kind.bits)
+            if widest.bits == 64 or (widest.bits == 32 and widest.signed):
+                hints[name] = guessed(widest.plain)
+    return hints
+
+
+def _loop_identities(old: Function | None, new: Function) -> dict[int, Hashable]:
+    before, after = ([n for n in descendants(f.body) if n.type in LOOPS] if f else [] for f in (old, new))
+
+    def likeness(a: Node, b: Node) -> float:
+        score = similarity(text_of(a), text_of(b))
+        return score * (score > 0.4)
+
+    pairs = align(before, after, lambda loop: tokens(text_of(loop).partition("\n")[0]), likeness, likeness)
+    identities: dict[int, Hashable] = {loop.id: ("loop", n) for n, loop in enumerate(before)}
+    return identities | {loop.id: ("loop", pairs.get(n, -1 - n)) for n, loop in enumerate(after)}

@@ -1,0 +1,91 @@
+"""Compares a function that can run whole as `--against` does. That settles what slices only suggest."""
+
+import re
+from dataclasses import replace
+
+from laneproof.cut.subject import Conditions
+from laneproof.cut.syntax import Function, text_of, words
+from laneproof.errors import InputError, Unsupported
+from laneproof.patch.findings import Findings, Why
+from laneproof.patch.session import Session
+from laneproof.patch.versions import Surroundings, Versions
+from laneproof.results import Result, Verdict
+
+_MOST_HEADERS = 20  # a project with more is not expected to compile without its build
+_SHARE_OF_BUDGET = 4
+
+
+def is_worth_running(versions: Versions, findings: Findings) -> bool:
+    """Not if it names what no file defines, nor if slices have already compared all that it returns."""
+    if versions.old.outside or versions.new.outside:
+        return False
+    edited = [site for site in versions.new.sites if versions.is_edited(site)]
+    compared = {result.location.line for result in findings.results if result.location and result.kind == "change"}
+    settled = all(site.kind == "return" and versions.line_of(site) in compared for site in edited)
+    same_shape = len(versions.old.sites) == len(versions.new.sites) and versions.changed == compared
+    return not (edited and settled and same_shape and not versions.new.loops)
+
+
+def has_its_headers(session: Session, surroundings: Surroundings, function: Function, versions: Versions) -> bool:
+    """clang reads headers from disk, so those must be the headers of both versions."""
+    headers = sorted({*surroundings.old.paths[1:], *surroundings.new.paths[1:]})
+    if any(session.old.blobs.get(path) != session.new.blobs.get(path, "") for path in headers):
+        return False
+    if len(headers) <= _MOST_HEADERS:
+        return session.new.read(headers) == session.on_disk(headers).read(headers)
+    named = words(text_of(function.node)) - {variable.name for variable in versions.new.variables.values()}
+    homes = ({declared.path for declared in surroundings.new.named(word)} for word in named)
+    return not any(paths and function.source.path not in paths for paths in homes)
+
+
+def compare_whole(session: Session, old: Function, new: Function, versions: Versions, findings: Findings) -> None:
+    """Revises the findings that slices gave for this function."""
+    result = _against(session, new, old)
+    if result and result.verdict.passed and len(result.notes) > 1:  # the old one fails somewhere: does the new one?
+        result = _refinement(result, _against(session, old, new))
+    if not result or result.verdict in (Verdict.UNKNOWN, Verdict.VACUOUS):
+        return
+    changes = [other for other in findings.results if other.kind == "change" and other.counterexample]
+    first = min((site for site in versions.new.sites if versions.is_edited(site)), key=versions.line_of, default=None)
+    line = versions.line_of(first) if first else min(versions.changed, default=new.location.line)
+    result.kind, result.location, result.advisory = "change", versions.at(line), not result.verdict.passed
+    result.name = f"{new.name}, line {line}: the whole function"
+    if result.verdict is Verdict.PROVED:
+        findings.results, findings.omissions = [result], []
+    elif result.counterexample and changes:
+        shown = min(changes, key=lambda change: change.location.line if change.location else 0)
+        result.name, result.location, result.notes = (
+            shown.name,
+            shown.location,
+            [*shown.notes, "the whole function was run"],
+        )
+        findings.results = [result if other is shown else other for other in findings.results]
+    elif not changes:
+        for other in [other for other in findings.results if other.verdict.passed and result.counterexample]:
+            findings.withdraw(other, Why.UNPROVED)
+        findings.results.append(result)
+    if result.counterexample:
+        result.counterexample.location = result.location
+
+
+def _against(session: Session, new: Function, old: Function) -> Result | None:
+    from laneproof.cut.against import against  # slow to import, and most patches have no such function
+
+    names = {parameter.name for parameter in new.parameters}
+    assumed = tuple(text for text in session.config.assume if words(text) & names)
+    try:
+        return against(new, old, session.options, session.solver(new.name, _SHARE_OF_BUDGET), Conditions(assumed))
+    except (InputError, Unsupported):
+        return None
+
+
+def _refinement(forward: Result, backward: Result | None) -> Result | None:
+    if not backward or backward.verdict.passed:
+        return backward and forward
+    if example := backward.counterexample:
+        message = re.sub(
+            r"(^|, but )(old|new) ", lambda m: m[1] + ("new " if m[2] == "old" else "old "), example.message
+        )
+        backward.counterexample = replace(example, message=message)
+        backward.notes = ["a refinement: the patch only removes undefined behaviour"]
+    return backward

@@ -1,0 +1,41 @@
+"""`laneproof check`."""
+
+import argparse
+
+from laneproof.cli import options
+from laneproof.cpp import clang
+from laneproof.cut import command as cut
+from laneproof.errors import InputError
+from laneproof.patch import command as patch
+from laneproof.results import Report
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", nargs="*", metavar="FILE", help="C++ with functions named check_NAME")
+    parser.add_argument("-k", dest="pattern", default="", help="only the checks whose name holds this")
+    options.add_format(parser)
+    options.add_save(parser)
+    cut.configure(parser)
+    patch.configure(parser)
+    clang.add_options(parser)
+    options.add_solving(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.since or args.staged:
+        if cut.wanted(args):
+            raise InputError("--since and --staged find the code themselves: leave out the options that name it")
+        return options.finish(patch.run(args), args)
+    if not args.files:
+        raise InputError("name a C++ file, or a revision with --since (see laneproof check --help)")
+    return options.finish(cut.run(args) if cut.wanted(args) else _run_checks(args), args)
+
+
+def _run_checks(args: argparse.Namespace) -> Report:
+    from laneproof.cpp.checks import jobs_for
+    from laneproof.engine.jobs import run_jobs
+
+    jobs = [job for file in dict.fromkeys(args.files) for job in jobs_for(file, clang.Options.from_args(args, file))]
+    if not (chosen := [job for job in jobs if args.pattern.lower() in job.name.lower()]):
+        raise InputError(f"no check's name holds {args.pattern!r}; the first is {jobs[0].name}")
+    return Report(run_jobs(chosen, options.settings_of(args)))

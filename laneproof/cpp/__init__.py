@@ -1,0 +1,1 @@
+"""C++ as it is written: clang's unoptimised IR, run by a merging executor, with failures replayed natively."""

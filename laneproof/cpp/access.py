@@ -1,0 +1,232 @@
+"""Pointer arithmetic and memory accesses, with the checks that C++ leaves to the programmer."""
+
+from collections.abc import Iterator, Sequence
+from math import gcd, lcm
+from typing import NamedTuple
+
+from laneproof import terms as t
+from laneproof.cpp.memory import Contents, Storage
+from laneproof.cpp.state import RAW_ADDRESS, PathEnds, State
+from laneproof.cpp.values import Bounds, Number, Pointer, Value, choose, merge, number, options, term
+from laneproof.terms import FALSE, TRUE, Term
+
+MOST_PLACES = 1 << 16
+LARGEST_COPY = 1 << 22
+_FAR = 1 << 47  # no object is this large, so an index within it cannot wrap the offset
+NO_SANITIZER = "no sanitizer detects this kind of undefined behaviour"
+"""A failure's `detail` is the sanitizer that its replay needs, or this."""
+
+
+class Stride(NamedTuple):
+    """One step of a `getelementptr`: `index` times `size` bytes."""
+
+    index: Number
+    width: int
+    size: int
+    narrow: tuple[int, int] | None = None
+    """The size of the array or field that starts where this step does, and of its elements."""
+
+
+def pointers(state: State, value: Value, action: str, when: Term = TRUE) -> list[tuple[Term, Pointer]]:
+    """The objects that a value may point to. Anything else that it may be is a failure."""
+    found = []
+    for condition, option in options(value):
+        if condition is not TRUE and (condition := state.guard.settle(condition)) is FALSE:
+            continue
+        if isinstance(option, Pointer):
+            found.append((condition, option))
+        else:
+            here = t.and_(when, condition)
+            null = t.eq(term(state.number(option, 64, here), 64), t.const(0, 64))
+            state.fail(t.and_(here, null), f"{action} a null pointer", detail="address")
+            state.refuse(t.and_(here, t.not_(null)), RAW_ADDRESS)
+    if not found and when is TRUE:
+        raise PathEnds
+    return found
+
+
+def advance(state: State, value: Value, strides: Sequence[Stride], pointee: int, check: bool) -> Value:
+    """`getelementptr`. `pointee` is the size of its source type. `check` is off if an access will check the result."""
+    moved = []
+    for when, option in options(value):
+        if isinstance(option, Pointer):
+            option = _advance(state, when, option, strides, pointee, check)
+        elif (
+            moves := t.or_(*[t.ne(term(s.index, s.width), term(0, s.width)) for s in strides if s.size])
+        ) is not FALSE:
+            pointers(state, option, "arithmetic or member access on", t.and_(when, moves))
+        moved.append((when, option))
+    return choose(moved, 64)
+
+
+def moved(state: State, value: Value, distance: int) -> Value:
+    return advance(state, value, [Stride(distance, 64, 1)], 0, False) if distance else value
+
+
+def _advance(state: State, when: Term, base: Pointer, strides: Sequence[Stride], pointee: int, check: bool) -> Pointer:
+    offset, bounds, (step, phase) = base.offset, base.bounds, base.grid
+    if bounds and (pointee == 1 < bounds.unit or _is_cast_outwards(bounds, pointee)):
+        bounds = None  # a pointer to bytes, or to the enclosing struct, may range over the whole object
+    for index, width, size, narrow in strides:
+        if narrow:
+            bounds = _narrowed(bounds, offset, *narrow, whole=base.object.size)
+        if isinstance(index, int):
+            distance = t.signed(index, width) * size
+            if abs(distance) > _FAR:
+                state.fail(when, f"an index is far outside {base.object.name}", detail="address")
+            offset, phase = plus(offset, distance), phase + distance
+        elif size:
+            wide = t.resize(index, 64, signed=True)
+            if size > 1 and wide.op != "sext":
+                far = t.lt(t.const(2 * (_FAR // size), 64), t.add(wide, t.const(_FAR // size, 64)))
+                state.fail(t.and_(when, far), f"an index is far outside {base.object.name}", detail=NO_SANITIZER)
+            offset, step = plus(offset, t.mul(wide, t.const(size, 64))), gcd(step, size)
+    result = Pointer(base.object, offset, bounds, step or 1, phase)
+    if check and offset is not base.offset and not base.object.is_external:
+        _check_range(state, when, result, 0, "pointer arithmetic goes")
+    return result
+
+
+def _is_cast_outwards(bounds: Bounds, pointee: int) -> bool:
+    return isinstance(bounds.low, int) and isinstance(bounds.high, int) and 0 < bounds.high - bounds.low < pointee
+
+
+def _narrowed(outer: Bounds | None, start: Number, size: int, unit: int, whole: int) -> Bounds | None:
+    if outer is None:
+        return None if size == whole and start == 0 else Bounds(start, plus(start, size), unit)
+    end = plus(start, size)
+    low = merge(_below(start, outer.low), outer.low, start, 64)
+    return Bounds(low, merge(_below(outer.high, end), outer.high, end, 64), unit)
+
+
+def plus(a: Number, b: Number) -> Number:
+    if isinstance(a, int) and isinstance(b, int):
+        return a + b
+    return a if b == 0 else number(t.add(term(a, 64), term(b, 64)))
+
+
+def _below(a: Number, b: Number) -> Term:
+    """Unsigned, so that a negative offset is above every bound."""
+    if isinstance(a, int) and isinstance(b, int):
+        return t.boolean(a % 2**64 < b % 2**64)
+    return t.lt(term(a, 64), term(b, 64))
+
+
+def _check_range(state: State, when: Term, pointer: Pointer, size: int, what: str) -> None:
+    target, offset = pointer.object, pointer.offset
+    outside = _below(target.size - size, offset) if size <= target.size else TRUE
+    if outside is not FALSE:
+        message = f"{what} outside {target.name} ({target.size} bytes)"
+        state.fail(t.and_(when, outside), message, detail="address" if size else NO_SANITIZER)
+    if pointer.bounds:
+        outside = t.or_(_below(offset, pointer.bounds.low), _below(pointer.bounds.high, plus(offset, size)))
+        if outside is not FALSE:
+            message = f"{what} outside the array or field of {target.name} that the pointer was made from"
+            state.fail(t.and_(when, outside), message, detail=NO_SANITIZER)
+
+
+def places(state: State, value: Value, size: int, align: int, *, write: bool) -> list[tuple[Term, Pointer, int]]:
+    """Checks an access, and gives each concrete place that it may touch, with the condition for touching it."""
+    found = []
+    action = "write" if write else "read"
+    for when, pointer in pointers(state, value, f"{action} through"):
+        target, offset = pointer.object, pointer.offset
+        contents = state.contents(target)
+        if target.is_external:
+            state.refuse(when, f"the contents of {target.name} are not known")
+            continue
+        if contents is None or contents.alive is not TRUE:
+            ending = "its lifetime has ended" if target.storage is Storage.STACK else "it was freed"
+            dead = t.not_(contents.alive) if contents else TRUE
+            state.fail(t.and_(when, dead), f"{action} of {target.name} after {ending}", detail="address")
+        _check_range(state, when, pointer, size, f"a {action} of {size} byte{'s' * (size != 1)} falls")
+        if write and target.storage is Storage.CONSTANT:
+            state.fail(when, f"write to {target.name}, which is constant", detail="address")
+            continue
+        step, phase = pointer.grid
+        if target.align < align or step % align or phase % align:
+            skewed = t.ne(t.mod(term(offset, 64), t.const(align, 64)), t.const(0, 64))
+            message = f"a {action} in {target.name} is not sure to be aligned to {align} bytes"
+            state.fail(t.and_(when, TRUE if target.align < align else skewed), message, detail="alignment")
+        if contents is not None:
+            found += [(t.and_(when, here), pointer, at) for here, at in _offsets(state, when, pointer, size, align)]
+    if not found:
+        raise PathEnds
+    return found
+
+
+def _offsets(state: State, when: Term, pointer: Pointer, size: int, align: int) -> Iterator[tuple[Term, int]]:
+    offset, low, high = pointer.offset, 0, pointer.object.size - size
+    if isinstance(offset, int):
+        if low <= offset <= high:
+            yield TRUE, offset
+        return
+    low, high = max(low, _range(offset)[0]), min(high, _range(offset)[1])
+    if pointer.bounds:
+        low, high = max(low, _range(pointer.bounds.low)[0]), min(high, _range(pointer.bounds.high)[1] - size)
+    candidates = range(low + (pointer.phase - low) % pointer.step, high + 1, pointer.step)
+    if len(candidates) * pointer.step > MOST_PLACES * lcm(pointer.step, align):
+        state.refuse(when, f"an index that ranges over more than {MOST_PLACES:,} elements is not modelled")
+        return
+    state.run.work += 12 * len(candidates)
+    for at in candidates:
+        if at % align == 0 and (here := t.eq(offset, t.const(at, 64))) is not FALSE:
+            yield here, at
+
+
+def _range(offset: Number) -> tuple[int, int]:
+    return (offset, offset) if isinstance(offset, int) else (offset.lo or 0, offset.hi or 0)
+
+
+def _contents(state: State, pointer: Pointer) -> Contents:
+    contents = state.contents(pointer.object)
+    assert contents is not None
+    return contents
+
+
+def _is_plain(address: Value, contents: Contents | None, size: int, align: int) -> bool:
+    """Whether an access is at one place and passes every check, as most do."""
+    offset, target, bounds = address.offset, address.object, address.bounds
+    if contents is None or contents.alive is not TRUE or type(offset) is not int or offset % align:
+        return False
+    if bounds and not (type(bounds[0]) is type(bounds[1]) is int and bounds[0] <= offset <= bounds[1] - size):
+        return False
+    return bool(0 <= offset <= target.size - size and target.align >= align)
+
+
+def load(state: State, address: Value, size: int, align: int = 1) -> Value:
+    if type(address) is Pointer and _is_plain(address, contents := state.contents(address.object), size, align):
+        return contents.read(address.offset, size)  # type: ignore[union-attr, arg-type]
+    found = places(state, address, size, align, write=False)
+    return choose([(when, _contents(state, pointer).read(at, size)) for when, pointer, at in found], 8 * size)
+
+
+def store(state: State, address: Value, size: int, value: Value, align: int = 1) -> None:
+    if type(address) is Pointer and _is_plain(address, state.memory.get(address.object), size, align):
+        return state.writable(address.object).write(address.offset, size, value)  # type: ignore[arg-type]
+    found = places(state, address, size, align, write=True)
+    for when, pointer, at in found:
+        contents = state.writable(pointer.object)
+        contents.write(at, size, value if len(found) == 1 else merge(when, value, contents.read(at, size), 8 * size))
+
+
+def read_range(state: State, address: Value, size: int) -> Contents:
+    *others, (_, pointer, at) = places(state, address, size, 1, write=False)
+    part = _contents(state, pointer).excerpt(at, size)
+    for when, pointer, at in reversed(others):
+        state.run.work += len(part.cells)
+        part = _contents(state, pointer).excerpt(at, size).merged(when, part, None)
+    return part
+
+
+def write_range(state: State, address: Value, size: int, part: Contents) -> None:
+    found = places(state, address, size, 1, write=True)
+    for when, pointer, at in found:
+        contents = state.writable(pointer.object)
+        new = part if len(found) == 1 else part.merged(when, contents.excerpt(at, size), None)
+        if size == pointer.object.size:
+            contents.background = new.background
+        elif size > LARGEST_COPY:
+            state.end(f"a copy of more than {LARGEST_COPY:,} bytes is not modelled", conclusive=False)
+        state.run.work += len(new.cells)
+        contents.paste(at, size, new)

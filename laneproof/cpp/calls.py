@@ -1,0 +1,236 @@
+"""The steps that call and return, and what a function that is written in Python sees of its call."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import TYPE_CHECKING
+
+from laneproof import terms as t
+from laneproof.cpp import access, arithmetic, failures, library, memory_steps
+from laneproof.cpp.memory import Object, Storage
+from laneproof.cpp.program import Program, readable
+from laneproof.cpp.state import PathEnds, State
+from laneproof.cpp.statics import runtime
+from laneproof.cpp.values import Choice, Partial, Pointer, Value, Width, options, term
+from laneproof.errors import Unsupported
+from laneproof.ir import semantics
+from laneproof.ir import values as ir
+from laneproof.ir.values import Instruction
+from laneproof.results import Location
+from laneproof.terms import Term
+
+if TYPE_CHECKING:
+    from laneproof.cpp.decode import Decoder, Step
+
+_LONGEST_STRING = 4096
+
+
+class Call:
+    def __init__(self, state: State, instruction: Instruction, values: list[Value], widths: Sequence[Width]) -> None:
+        self.state, self.instruction, self.values, self.widths = state, instruction, values, widths
+        """The last of `widths` is the result's."""
+
+    @property
+    def guard(self) -> Term:
+        return self.state.guard.term
+
+    @property
+    def stack(self) -> list[Location]:
+        return self.state.run.stack(self.state)
+
+    def term(self, index: int) -> Term:
+        return term(self.state.number(self.values[index], self.widths[index]), self.widths[index])
+
+    def concrete(self, index: int, what: str = "an argument") -> int:
+        return self.state.concrete(self.values[index], self.widths[index], what)
+
+    def string(self, index: int) -> str:
+        data = bytearray()
+        while len(data) < _LONGEST_STRING:
+            byte = access.load(self.state, access.moved(self.state, self.values[index], len(data)), 1)
+            if not (byte := self.state.concrete(byte, 8, "a string")):
+                break
+            data.append(byte)
+        return data.decode(errors="replace")
+
+    def fail(self, when: Term, message: str, *, conclusive: bool = True) -> None:
+        self.state.fail(when, message, conclusive=conclusive)
+
+    def assume(self, condition: Term) -> None:
+        self.state.assume(condition)
+
+    def mark(self, index: int, same: str) -> None:
+        """Says that an argument points to a uniqued value: two such are equal if the function `same` says so."""
+        for _, pointer in access.pointers(self.state, self.values[index], "marking"):
+            self.state.run.uniqued[pointer.object] = same
+
+
+Hook = Callable[[Call], int | Term | None]
+
+
+def call(decoder: Decoder, instruction: Instruction) -> Step | None:
+    program, name = decoder.program, instruction.callee_name
+    if isinstance(instruction.callee, ir.Opaque):
+        raise Unsupported("inline assembly is not modelled")
+    if name and name.startswith("llvm.lifetime."):
+        return memory_steps.lifetime(decoder, instruction)
+    if failures.is_failure(program, instruction):
+        return lambda state, _: state.end(failures.message(program, instruction))
+    if name and name.startswith("llvm.") and not library.find(name):
+        return _intrinsic(decoder, instruction, name)
+    assert instruction.callee
+    sources, callee = [decoder.read(operand) for operand in instruction.operands], decoder.read(instruction.callee)
+    widths = [decoder.width(value.type) for value in (*instruction.operands, instruction)]  # type: ignore[attr-defined]
+    target, attributes = decoder.result(instruction), instruction.argument_attributes
+    is_strict = not (decoder.is_library or decoder.is_artificial)
+
+    def step(state: State, registers: list[Value]) -> list[State]:
+        values = [registers[source] for source in sources]
+        for n, value in enumerate(values):
+            if type(value) in (Partial, Choice) and is_strict and "noundef" in attributes[n]:
+                values[n] = state.initialised(value, widths[n])
+            if type(value) is not Pointer and "nonnull" in attributes[n] and "dereferenceable" in attributes[n]:
+                access.pointers(state, values[n], "a reference or `this` is made from")
+        known, function = state.known, registers[callee]
+        made = Call(state, instruction, values, widths)
+        ended = _call_one(made, function.object) if type(function) is Pointer else _call_any(made, function)
+        return _resume(state, ended, registers, target, known)
+
+    return step
+
+
+def compare_uniqued(state: State, a: Value, b: Value, target: int, *, negated: bool) -> list[State] | None:
+    """Compares pointers that were marked by their values. None if these are not such pointers."""
+    run, registers, known = state.run, state.registers, state.known
+    sides = [{option.object for _, option in options(side) if type(option) is Pointer} for side in (a, b)]
+    marks = [run.uniqued.get(object_) for object_ in sides[0] | sides[1]]
+    if (
+        not all(sides)
+        or len(list(filter(None, marks))) < 2
+        or run.is_running(same := run.program.function(max(filter(None, marks))))
+    ):
+        return None
+    if not all(marks):
+        state.end("comparing a pointer that may or may not be to a uniqued value is not modelled", conclusive=False)
+    ended = run.call(state, run.program, same, [a, b], state.at)
+    ended = [(after, arithmetic.binary(after, "xor", None, equal, int(negated), 1)) for after, equal in ended]
+    return _resume(state, ended, registers, target, known)
+
+
+def _resume(
+    state: State, ended: list[tuple[State, Value]], saved: list[Value], target: int, known: object
+) -> list[State]:
+    """Gives the caller's registers back. `state` becomes the first of those that returned, and the others follow it."""
+    if not ended:
+        raise PathEnds
+    for after, value in reversed(ended):
+        after.registers = saved if after is ended[0][0] else saved.copy()
+        after.registers[target] = value
+        if after.known is not known and after.known:
+            after.rewrite_registers()
+    first, *others = [after for after, _ in ended]
+    if first is not state:
+        others = [other.twin() if other is state else other for other in others]
+        state.become(first)
+    return others
+
+
+def _call_any(made: Call, function: Value) -> list[tuple[State, Value]]:
+    state, ended = made.state, []
+    targets = access.pointers(state, function, "call through")
+    for number, (when, pointer) in enumerate(targets, 1):
+        part = state.branch(when) if number < len(targets) else state
+        try:
+            part.registers = []
+            ended += _call_one(Call(part, made.instruction, made.values, made.widths), pointer.object, direct=False)
+        except PathEnds:
+            continue
+    return ended
+
+
+def _call_one(made: Call, target: Object, *, direct: bool = True) -> list[tuple[State, Value]]:
+    state = made.state
+    if target.storage is not Storage.FUNCTION:
+        state.end(f"call of {target.name}, which is not a function", detail="address")
+    program, name = target.origin
+    if hook := state.run.hooks.get(name):
+        return [(state, _fitted(hook(made), made.widths[-1]))]
+    function = program.module.functions[name]
+    if name == library.ASSERTION_HELD or not function.is_defined:
+        if model := library.find(name):
+            if not direct:  # it might ask for this step to be started again
+                state.end(f"a call of {readable(name)} through a pointer is not modelled", conclusive=False)
+            return [(state, model(made))]
+        program, function = _from_runtime(state, program, name)
+    return state.run.call(state, program, function, made.values, made.instruction)
+
+
+def _from_runtime(state: State, program: Program, name: str) -> tuple[Program, object]:
+    if name == "__cxa_pure_virtual":
+        state.end("a pure virtual function is called")
+    if name.startswith("__cxa_") or "__throw_" in name:
+        state.end("an exception is thrown, which is not modelled", conclusive=False)
+    support = runtime(program.options.clang)
+    function = support.module.functions.get(name)
+    if function is None or not function.is_defined:
+        state.end(f"{readable(name)} has no body, so its call is not modelled", conclusive=False)
+    return support, function
+
+
+def _fitted(value: int | Term | None, width: int) -> Value:
+    if value is None or not width:
+        return None
+    if isinstance(value, int):
+        return value & ((1 << width) - 1)
+    return arithmetic.from_vector(t.resize(arithmetic.vector(value, width), width))
+
+
+def _intrinsic(decoder: Decoder, instruction: Instruction, callee: str) -> Step:
+    name = semantics.intrinsic_name(callee)
+    if name is None or not callee.rpartition(".")[2].startswith("i"):
+        raise Unsupported(f"{library.kind_of(callee)} is not modelled")
+    sources = [decoder.read(operand) for operand in instruction.operands]
+    widths = [decoder.width(operand.type) for operand in instruction.operands]
+    target, width = decoder.result(instruction), decoder.width(instruction.type)
+    quickly = _with_overflow(name, widths[0]) if name in semantics.WITH_OVERFLOW else None
+
+    def step(state: State, registers: list[Value]) -> None:
+        values = [registers[source] for source in sources]
+        if quickly and type(values[0]) is type(values[1]) is int:
+            registers[target] = quickly(*values)
+        else:
+            state.run.work += 24
+            registers[target] = arithmetic.intrinsic(state, name, values, widths, width)
+
+    return step
+
+
+@cache
+def _with_overflow(name: str, width: int) -> Callable[[int, int], tuple[int, int]]:
+    """Every signed `i++` comes here, so concrete operands do not go through terms."""
+    exact = {"add": int.__add__, "sub": int.__sub__, "mul": int.__mul__}[name[1:4]]
+    sign, ones = (name[0] == "s") << (width - 1), (1 << width) - 1
+
+    def compute(a: int, b: int) -> tuple[int, int]:
+        result = exact((a ^ sign) - sign, (b ^ sign) - sign)
+        return result & ones, 0 if 0 <= result + sign <= ones else 1
+
+    return compute
+
+
+def return_(decoder: Decoder, instruction: Instruction) -> Step:
+    source = decoder.read(instruction.operands[0]) if instruction.operands else None
+    lasting = [decoder.read(ir.Local(slot.type, slot.name or "")) for slot in decoder.lasting]
+    is_strict = "noundef" in decoder.function.signature.attributes and not decoder.is_library
+    width = decoder.width(decoder.function.signature.result)
+
+    def step(state: State, registers: list[Value]) -> None:
+        value = None if source is None else registers[source]
+        if is_strict and any(type(option) is Partial for _, option in options(value)):
+            value = state.initialised(value, width)
+        registers[0] = value
+        for slot in lasting:
+            memory_steps.end_lifetime(state, registers[slot])
+
+    return step

@@ -1,0 +1,204 @@
+"""Finds the user's clang and runs it."""
+
+from __future__ import annotations
+
+import argparse
+import re
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+from laneproof.cli.options import positive
+from laneproof.errors import InputError
+from laneproof.files import write_text
+from laneproof.tools import Run, find_tool, run_tool
+
+INCLUDE = Path(__file__).parent / "include"
+_CHECKS = "signed-integer-overflow,shift,integer-divide-by-zero,array-bounds,bool,enum,return,unreachable,builtin"
+_CHECKS += ",vla-bound"
+TRAPS = (f"-fsanitize={_CHECKS}", f"-fsanitize-trap={_CHECKS}")
+LANGUAGE = ("-O0", "-fno-exceptions", "-D_GLIBCXX_ASSERTIONS")
+# No LLVM pass may run: even sroa erases uninitialised reads and stores out of bounds.
+_TO_IR = (
+    *("-S", "-emit-llvm", "-g", "-fdebug-compilation-dir=.", "-fno-discard-value-names", "-fno-stack-protector"),
+    *("-fno-threadsafe-statics", "-fsized-deallocation", "-Wno-everything", "-Wunsequenced", "-fno-caret-diagnostics"),
+    *("-Xclang", "-fsanitize-address-use-after-scope", "-Xclang", "-disable-llvm-passes"),
+    *("-Xclang", "-debug-info-kind=limited", "-D_LIBCPP_HARDENING_MODE=_LIBCPP_HARDENING_MODE_EXTENSIVE"),
+)
+_DIAGNOSTIC = re.compile(r"^(?:(.+?):(\d+):\d+|[^:\n]*): (?:fatal )?(error|note|warning): (.*)$", re.MULTILINE)
+_CLANG_14 = re.compile(r'producer: "[^"]*clang version 14\.')
+_SECONDS = 300
+
+
+class CompileError(InputError):
+    def __init__(self, message: str, stderr: str) -> None:
+        super().__init__(message)
+        self.stderr = stderr
+
+    def __reduce__(self) -> tuple[type, tuple[str, str]]:
+        return CompileError, (str(self), self.stderr)
+
+
+@dataclass(frozen=True)
+class Options:
+    clang: str | None = None
+    """None picks one."""
+    flags: tuple[str, ...] = ()
+    replay: bool = True
+    unroll: int = 1024
+    """The most passes of a loop whose end depends on the inputs, and the deepest recursion."""
+
+    @staticmethod
+    def from_args(args: argparse.Namespace, file: Path | str | None = None) -> Options:
+        from laneproof.cpp.database import flags_for
+
+        flags = flags_for(Path(file), args.compile_commands) if file else []
+        flags += [word for folder in args.include for word in ("-I", str(Path(folder).absolute()))]
+        flags += [f"-D{name}" for name in args.define]
+        return Options(args.clang, (*flags, *[f"-std={args.std}"] * bool(args.std)), args.replay, args.unroll)
+
+    def with_flags(self, *flags: str) -> Options:
+        return replace(self, flags=(*self.flags, *flags))
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("C++")
+    group.add_argument("-D", dest="define", action="append", default=[], type=_macro, metavar="NAME[=VALUE]")
+    group.add_argument("-I", dest="include", action="append", default=[], metavar="DIR", help="where headers are")
+    group.add_argument("--std", metavar="STANDARD", help="such as c++20 (default: c++17)")
+    group.add_argument(
+        "-p",
+        "--compile-commands",
+        type=Path,
+        metavar="PATH",
+        help="a compile_commands.json or its folder (default: the nearest one above the file, or in a build/ there)",
+    )
+    group.add_argument("--clang", metavar="PATH", help="clang 14 or later (default: the newest on the path)")
+    group.add_argument("--no-replay", dest="replay", action="store_false", help="never run the code natively")
+    group.add_argument(
+        "--unroll",
+        type=positive(int),
+        default=Options.unroll,
+        metavar="N",
+        help="give up on a loop or recursion that some input keeps going for N passes (default: %(default)s)",
+    )
+
+
+def _macro(text: str) -> str:
+    if not re.match(r"[A-Za-z_]", text):
+        raise argparse.ArgumentTypeError(f"{text!r} does not start with a macro's name")
+    return text
+
+
+@cache
+def compiler(clang: str | None) -> tuple[str, ...]:
+    """The command that starts clang."""
+    if found := clang or find_tool("clang") or find_tool("clang++"):
+        return found, "--driver-mode=g++"
+    from importlib.util import find_spec
+
+    if find_spec("ziglang"):
+        return sys.executable, "-m", "ziglang", "c++"
+    raise InputError("checking C++ needs clang 14 or later: install it, name it with --clang, or pip install ziglang")
+
+
+def quoted(file: str) -> str:
+    """A file's name as a C++ string."""
+    return '"' + file.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
+
+
+@contextmanager
+def scratch_copy(text: str, file: str) -> Iterator[Path]:
+    """`text` in a folder of its own, with its lines numbered as those of `file`."""
+    with tempfile.TemporaryDirectory(prefix="laneproof-") as folder:
+        write_text(source := Path(folder, "in", "source.cpp"), f"#line 1 {quoted(file)}\n{text}\n")
+        yield source
+
+
+def near(file: str) -> list[str]:
+    """The text is compiled from a copy, which must still find the headers beside the file."""
+    return ["-iquote", str(Path(file).parent)]
+
+
+def common_flags(file: str, options: Options) -> list[str]:
+    """What the checked build and the native one share, so that both see the same program."""
+    return [
+        "-std=c++17",
+        *near(file),
+        "-isystem",
+        str(INCLUDE),
+        *LANGUAGE,
+        *options.flags,
+        "-UNDEBUG",
+        "-fno-sanitize=all",
+    ]
+
+
+def build(source: Path, output: Path, file: str, options: Options, *flags: str) -> Run:
+    """Exceptions are off, which is quicker, unless the code throws or catches."""
+    command = [
+        *compiler(options.clang),
+        *common_flags(file, options),
+        *TRAPS,
+        *flags,
+        "-x",
+        "c++",
+        source,
+        "-o",
+        output,
+    ]
+    run = run_tool(command, timeout=_SECONDS)
+    if run.status and "with exceptions disabled" in run.stderr:
+        run = run_tool([*command, "-fexceptions"], timeout=_SECONDS)
+    if run.status != 0:
+        raise CompileError(first_error(run, file), run.stderr)
+    if not output.exists():
+        raise InputError(f"{command[0]} wrote nothing; --clang takes a clang, version 14 or later")
+    return run
+
+
+def compile_to_ir(text: str, file: str, options: Options) -> tuple[str, str]:
+    """The IR, and clang's warnings."""
+    with scratch_copy(text, file) as source:
+        output = source.with_suffix(".ll")
+        run = build(source, output, file, options, *_TO_IR)
+        if _CLANG_14.search(ir := output.read_text(encoding="utf-8", errors="surrogateescape")):
+            build(source, output, file, options, *_TO_IR, "-mllvm", "-opaque-pointers")
+            ir = output.read_text(encoding="utf-8", errors="surrogateescape")
+    return ir, run.stderr
+
+
+@cache
+def is_library(file: str) -> bool:
+    """Whether a file belongs to the compiler or the system, and not to the user."""
+    return bool(re.search(r"/include/c\+\+/|/usr/include/|/lib/clang/|/ziglang/", file)) or file.startswith(
+        str(INCLUDE)
+    )
+
+
+def first_error(run: Run, file: str) -> str:
+    """The compiler's first error, at the user's own line even where it arose inside a library's template."""
+    if run.status is None:
+        return f"clang did not finish {file} in {_SECONDS} s"
+    found = [d for d in _DIAGNOSTIC.findall(run.stderr) if d[2] != "warning"]
+    first = next((n for n, d in enumerate(found) if d[2] == "error"), None)
+    if first is None:
+        return f"clang failed on {file} with status {run.status}: {run.stderr.strip().partition(chr(10))[0][:200]}"
+    places = [found[first][:2]]
+    for other, line, kind, _ in found[first + 1 :]:
+        if kind == "error":
+            break
+        places.append((other, line))
+    places += re.findall(r"^In file included from (.+):(\d+):$", run.stderr, re.MULTILINE)[::-1]
+    own = next((f"{name}:{line}" for name, line in places if name and not is_library(name)), file)
+    return f"{own}: error: {found[first][3][:500]}"
+
+
+def warnings(stderr: str) -> dict[tuple[str, int], str]:
+    """Each warning's text, by file and line."""
+    found = _DIAGNOSTIC.findall(stderr)
+    return {(file, int(line)): text for file, line, kind, text in found if kind == "warning" and file}

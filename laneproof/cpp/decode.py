@@ -1,0 +1,182 @@
+"""Turns a function into steps: closures over numbered registers. It is done once, when the function is first called."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from laneproof.cpp import clang, failures, flow, jumps, steps
+from laneproof.cpp.memory_steps import starts_lifetime
+from laneproof.cpp.program import Program
+from laneproof.cpp.state import State
+from laneproof.cpp.statics import constant, width_of
+from laneproof.cpp.values import Value, Width
+from laneproof.errors import Unsupported
+from laneproof.ir import values as ir
+from laneproof.ir.body import Block
+from laneproof.ir.entities import Function
+from laneproof.ir.types import IntType, PointerType, Type
+from laneproof.ir.values import Instruction
+
+Step = Callable[[State, list[Value]], Any]
+"""It may return further states that go on from the next step."""
+RESULT = 0
+
+
+@dataclass
+class Routine:
+    """A stretch's steps, and the jump that gives each state to a successor, or to None to return."""
+
+    stretch: flow.Stretch
+    steps: list[tuple[Instruction, Step]]
+    jump: jumps.Jump
+    may_leave: bool
+    """Whether the jump tests for the end of a loop."""
+    live: list[tuple[int, Width]] = field(default_factory=list)
+    apart: list[int] = field(default_factory=list)
+    """Registers that say where to go after a clean-up. States that differ in them would part again at once."""
+
+
+@dataclass
+class Code:
+    program: Program
+    function: Function
+    template: list[Value]
+    """The registers at entry: constants are in place."""
+    parameters: list[int]
+    order: list[Routine | flow.Loop]
+    result: list[tuple[int, Width]]
+
+
+def decode(program: Program, function: Function) -> Code:
+    if function.name not in program.code:
+        program.code[function.name] = Decoder(program, function).code()
+    return program.code[function.name]
+
+
+class Decoder:
+    def __init__(self, program: Program, function: Function) -> None:
+        self.program, self.function, self.layout = program, function, program.module.layout
+        self.template: list[Value] = [None]
+        self._widths: list[Width] = [self.width(function.signature.result)]
+        self._registers: dict[object, int] = {}
+        self._reads = self._sets = 0
+        self.definitions: dict[str | None, Instruction] = {}
+        self.users: dict[str | None, list[Instruction]] = defaultdict(list)
+        for instruction in function.instructions():
+            self.definitions[instruction.name] = instruction
+            for operand in (*instruction.operands, instruction.callee):
+                if type(operand) is ir.Local:
+                    self.users[operand.name].append(instruction)
+        slots = [i for i in self.definitions.values() if i.op == "alloca"]
+        self.variables = {i.name: i.element_type for i in slots if self._stays_in_register(i)}
+        """Scalars whose address is never taken. They need no object, but still start uninitialised."""
+        self.scoped = {i.name for i in slots if any(map(starts_lifetime, self.users[i.name]))}
+        self.lasting = [i for i in slots if not i.operands and i.name not in self.scoped | self.variables.keys()]
+        """Objects that die when the function returns."""
+        node = program.describe(function)
+        self.is_artificial = "Artificial" in node.fields.get("flags", "") or not node.kind
+        self.is_library = clang.is_library(program.place_of(function).file)
+        self.last_check: int | None = None
+        """The kind of the sanitizer's check that the instruction being decoded directly follows."""
+
+    def width(self, type_: Type) -> Width:
+        return type_.bits if type(type_) is IntType else width_of(self.layout, type_)
+
+    def read(self, value: ir.Value) -> int:
+        """The register that holds an operand."""
+        if type(value) is ir.Local:
+            index = self._register(value.name, value.type)
+            self._reads |= 1 << index & ~self._sets
+            return index
+        key = value.bits if type(value) is ir.Scalar else value
+        if key not in self._registers:
+            self.template[self._register(key, value.type)] = constant(self.program, value)
+        return self._registers[key]
+
+    def write(self, name: str | None, type_: Type, *, surely: bool = True) -> int:
+        index = self._register(name, type_)
+        self._sets |= surely << index
+        return index
+
+    def result(self, instruction: Instruction) -> int:
+        return self.write(instruction.name, instruction.type)
+
+    def variable(self, address: ir.Value) -> ir.Local | None:
+        """The register that stands for the variable at this address, if one does."""
+        if type(address) is ir.Local and (type_ := self.variables.get(address.name)):
+            return ir.Local(type_, address.name)
+        return None
+
+    def is_failure(self, label: str) -> bool:
+        return failures.is_failure(self.program, self.function.blocks[label].instructions[0])
+
+    def code(self) -> Code:
+        parameters = [self._register(p.name, p.type) for p in self.function.signature.parameters]
+        order = flow.schedule(self.function.blocks, self.is_failure)
+        routines, effects = {}, {}
+        for stretch in order:
+            if isinstance(stretch, flow.Stretch):
+                self._reads = self._sets = 0
+                routines[stretch] = self._routine(stretch)
+                effects[stretch] = self._reads, self._sets
+        routes = self._registers.get("cleanup.dest.slot")
+        for stretch, live in flow.liveness(list(routines), effects).items():
+            routines[stretch].live = [(index, self._widths[index]) for index in _set_bits(live)]
+            routines[stretch].apart = [routes] if routes and live >> routes & 1 else []
+        items = [routines[item] if isinstance(item, flow.Stretch) else item for item in order]
+        return Code(self.program, self.function, self.template, parameters, items, [(RESULT, self._widths[RESULT])])
+
+    def _routine(self, stretch: flow.Stretch) -> Routine:
+        made: list[tuple[Instruction, Step]] = []
+        self.last_check = None
+        for block in stretch.blocks:
+            for instruction in self._body(block):
+                made += [(instruction, step) for step in self._steps(instruction)]
+            last, onward = block.instructions[-1], flow.onward_labels(block, self.is_failure)
+            if len(onward) == 1:
+                made += [(last, step) for step in jumps.go_on(self, block, onward[0])]
+        may_leave = stretch.loop is not None and not all(map(stretch.loop.holds, stretch.successors))
+        return Routine(stretch, made, jumps.jump(self, stretch), may_leave)
+
+    def _body(self, block: Block) -> Sequence[Instruction]:
+        is_jump = block.instructions[-1].op in ("br", "switch")
+        return block.instructions[:1] if self.is_failure(block.name) else block.instructions[: -is_jump or None]
+
+    def _steps(self, instruction: Instruction) -> list[Step]:
+        try:
+            made = [*failures.warned_of(self, instruction), *filter(None, [steps.build(self, instruction)])]
+        except Unsupported as refusal:
+            reason = str(refusal)
+            made = [lambda state, _: state.end(reason, conclusive=False)]
+        self.last_check = None
+        return made
+
+    def _register(self, key: object, type_: Type) -> int:
+        if (index := self._registers.get(key)) is None:
+            index = self._registers[key] = len(self.template)
+            self.template.append(None)
+            self._widths.append(self.width(type_))
+        return index
+
+    def _stays_in_register(self, slot: Instruction) -> bool:
+        if slot.operands or not isinstance(slot.element_type, IntType | PointerType):
+            return False
+        for user in self.users[slot.name]:
+            if user.op in ("load", "store"):
+                moved = user if user.op == "load" else user.operands[0]
+                escapes = type(moved) is ir.Local and moved.name == slot.name
+                if moved.type != slot.element_type or user.flags or escapes:
+                    return False
+            elif not (user.callee_name or "").startswith("llvm.lifetime."):
+                return False
+        return True
+
+
+def _set_bits(mask: int) -> Iterator[int]:
+    while mask:
+        lowest = mask & -mask
+        yield lowest.bit_length() - 1
+        mask ^= lowest

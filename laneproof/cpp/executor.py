@@ -1,0 +1,201 @@
+"""Runs a function on symbolic inputs, and gathers what must hold for it never to fail."""
+
+from __future__ import annotations
+
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from laneproof import terms as t
+from laneproof.cpp import access, clang
+from laneproof.cpp.calls import Hook
+from laneproof.cpp.control import Passes, merged, run_code
+from laneproof.cpp.decode import RESULT, Code, decode
+from laneproof.cpp.memory import Object, Storage
+from laneproof.cpp.memory_steps import create
+from laneproof.cpp.paths import Paths
+from laneproof.cpp.program import Program
+from laneproof.cpp.state import Guard, PathEnds, State
+from laneproof.cpp.statics import initialisers
+from laneproof.cpp.values import Value, choose, number, term
+from laneproof.engine.problem import Obligation
+from laneproof.errors import Unsupported
+from laneproof.ir.entities import Function
+from laneproof.ir.values import Instruction
+from laneproof.results import Location
+from laneproof.solver import Solver
+from laneproof.terms import FALSE, TRUE, Term
+
+DEEPEST_CALLS = 10_000
+_FRAMES_SHOWN = 40
+_BUDGET_PER_STEP = 3
+
+Arguments = Sequence[int | Term] | Callable[[State], Sequence[Value]]
+
+
+class _Frame(NamedTuple):
+    code: Code
+    site: Instruction | None
+    """The call, in the frame before."""
+    guard: Guard
+
+
+class Run:
+    def __init__(
+        self, program: Program, solver: Solver, hooks: Mapping[str, Hook], assumptions: Iterable[Term]
+    ) -> None:
+        self.program, self.hooks = program, hooks
+        self.obligations: list[Obligation] = []
+        self.assumptions = list(assumptions)
+        """The caller's, and what is known of where objects lie. They belong in the `Problem`."""
+        self.hidden: dict[str, Term] = {}
+        """Unknowns that are not inputs: volatile reads, and addresses."""
+        self.value: Term | None = None
+        self.returned = FALSE
+        self.assertions = _Conditions()
+        self.paths = Paths(self, solver)
+        self.heap: dict[object, Object] = {}
+        self.bases: dict[Object, Term] = {}
+        self.uniqued: dict[Object, str] = {}
+        self.dynamic_stack: list[Object] = []
+        self.has_buffers = False
+        self.work = 0
+        self._solver, self._recorded = solver, set[tuple[Term, bool]]()
+        self._frames: list[_Frame] = []
+        self._active = Counter[Function]()
+        self._most_work, self._next_look = solver.settings.budget // _BUDGET_PER_STEP, 0
+
+    @property
+    def reached(self) -> Term:
+        """True on the inputs that reach an assertion."""
+        return t.or_(*self.assertions)
+
+    def call(
+        self, state: State, program: Program, function: Function, values: Sequence[Value], site: Instruction | None
+    ) -> list[tuple[State, Value]]:
+        try:
+            code = decode(program, function)
+        except Unsupported as refusal:
+            state.end(str(refusal), conclusive=False)
+        if len(values) != len(code.parameters) and not function.signature.variadic:
+            state.end(f"{program.name_of(function)} is called as a function of another type", conclusive=False)
+        if self.is_running(function) and not self._may_recurse(state, function):
+            raise PathEnds
+        registers, copies = code.template.copy(), []
+        for index, parameter, value in zip(code.parameters, function.signature.parameters, values, strict=False):
+            if "byval" in parameter.attributes:
+                size = program.module.layout.alloc_size(parameter.attributes["byval"])
+                copies.append(Object(parameter.name, size, parameter.attributes.get("align", 8), Storage.STACK))
+                original, value = value, create(state, copies[-1])
+                access.write_range(state, value, size, access.read_range(state, original, size))
+            registers[index] = value
+        state.registers, height = registers, len(self.dynamic_stack)
+        self._frames.append(_Frame(code, site, state.guard))
+        self._active[function] += 1
+        returned = run_code(code, state)
+        self._active[function] -= 1
+        self._frames.pop()
+        for after in returned:
+            after.at = site
+            for dying in copies + self.dynamic_stack[height:]:
+                after.kill(dying)
+        return [(after, after.registers[RESULT]) for after in returned]
+
+    def is_running(self, function: Function) -> bool:
+        return self._active[function] > 0
+
+    def _may_recurse(self, state: State, function: Function) -> bool:
+        depth = self._active[function]
+        if len(self._frames) > DEEPEST_CALLS:
+            state.end(f"calls nest more than {DEEPEST_CALLS:,} deep, which is not modelled", conclusive=False)
+        is_open = state.guard is not self._frames[-depth].guard
+        return Passes(depth, depth * is_open).may_repeat(state, "the recursion")
+
+    def may_spend(self, state: State, steps: int) -> bool:
+        """Counted steps bound a run, and not time, so that a busy machine gives the same verdict."""
+        self.work += steps
+        if self.work > self._next_look:
+            if self._solver.out_of_time() or self.work > self._most_work:
+                late = self._solver.out_of_time()
+                reason = "the time limit ran out" if late else f"it is still running after {self._most_work:,} steps"
+                self.record(state, None, f"{reason} (raise {'--timeout' if late else '--budget'})", False)
+                return False
+            self._next_look = self.work + 1000
+        return True
+
+    def arbitrary(self, name: str, width: int, lo: int | None = None, hi: int | None = None) -> Term:
+        """The name is unique among all runs, whose terms may meet in one query."""
+        shown = name if name not in self.hidden else f"{name} ({len(self.hidden) + 1})"
+        self.hidden[shown] = t.var(f"{shown} #{next(_SERIAL)}", width, lo, hi)
+        return self.hidden[shown]
+
+    def stack(self, state: State) -> list[Location]:
+        """The running instruction and the calls that led to it, innermost first."""
+        sites = [state.at, *[frame.site for frame in self._frames[:-_FRAMES_SHOWN:-1]]]
+        frames = self._frames[: -_FRAMES_SHOWN - 1 : -1]
+        return [f.code.program.locate(site, f.code.function) for site, f in zip(sites, frames, strict=False)]
+
+    def place(self, state: State) -> Location:
+        return self._own_stack(state)[0]
+
+    def _own_stack(self, state: State) -> list[Location]:
+        """A failure inside a library belongs to the line that called it."""
+        stack = self.stack(state)
+        return (
+            [place for place in stack if not clang.is_library(place.file)] or stack or [Location(self.program.file, 1)]
+        )
+
+    def record(self, state: State, when: Term | None, message: str, conclusive: bool, detail: Any = None) -> None:
+        violated = t.and_(state.guard.term, TRUE if when is None else when)
+        if violated is not FALSE and (violated, conclusive) not in self._recorded:
+            self._recorded.add((violated, conclusive))
+            place, *callers = self._own_stack(state)
+            self.obligations.append(Obligation(violated, message, place, conclusive, tuple(callers), detail))
+
+
+class _Conditions(dict[Term, None]):
+    """A set that keeps its order, so that queries are the same on every run."""
+
+    def add(self, condition: Term) -> None:
+        self[condition] = None
+
+
+_SERIAL = iter(range(1 << 62))
+
+
+def execute(
+    program: Program,
+    function: Function,
+    arguments: Arguments,
+    solver: Solver,
+    *,
+    hooks: Mapping[str, Hook] | None = None,
+    assumptions: Iterable[Term] = (),
+) -> Run:
+    """`arguments` may be a function that makes them, with the objects that they point to, in the state given."""
+    run = Run(program, solver, hooks or {}, assumptions)
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(limit, 10 * DEEPEST_CALLS))
+    try:
+        states = [State(run, Guard(None, TRUE))]
+        for initialiser in initialisers(program, function):
+            states = merged(states, []) if len(states) > 1 else states
+            states = [after for state in states for after, _ in _enter(state, initialiser, [])]
+        ended = [end for state in states for end in _enter(state, function, arguments)]
+    finally:
+        sys.setrecursionlimit(limit)
+    run.returned = t.or_(*[state.guard.term for state, _ in ended])
+    if ended and all(isinstance(value, int | Term) for _, value in ended):
+        width = program.module.layout.bits(function.signature.result)
+        run.value = term(choose([(state.guard.term, value) for state, value in ended], width), width)
+    return run
+
+
+def _enter(state: State, function: Function, arguments: Arguments) -> list[tuple[State, Value]]:
+    try:
+        given = arguments(state) if callable(arguments) else arguments
+        values = [number(value) if isinstance(value, Term) else value for value in given]
+        return state.run.call(state, state.run.program, function, values, None)
+    except PathEnds:
+        return []

@@ -1,0 +1,76 @@
+"""Calls that mean that the program has failed, and what to say about each."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from laneproof.cpp.access import NO_SANITIZER
+from laneproof.cpp.program import Program, readable
+from laneproof.ir import values as ir
+from laneproof.ir.values import Instruction
+
+if TYPE_CHECKING:
+    from laneproof.cpp.decode import Decoder, Step
+
+DIVISION, INVALID_VALUE, SHIFT = 3, 10, 20
+_TRAPS = {
+    0: "signed overflow in an addition",
+    1: "code that is marked unreachable is reached",
+    DIVISION: "division by zero, or of the lowest value by -1",
+    8: "a builtin is given an argument for which it is undefined",
+    INVALID_VALUE: "a bool or an enum holds a value outside its range",
+    11: "control reaches the end of a function that must return a value",
+    12: "signed overflow in a multiplication",
+    13: "signed overflow in a negation",
+    18: "an array index is out of bounds",
+    SHIFT: "a shift's count is negative or not below the width, or a signed left shift overflows",
+    21: "signed overflow in a subtraction",
+    23: "a variable-length array's size is not positive",
+}
+_ASSERTS = re.compile(r"__laneproof_assert_failed|__assert_fail|__assert_rtn|_ZSt21__glibcxx_assert_fail.*")
+_THROWS = re.compile(r"_ZN?St\w*?__throw_(\w+?)(v|PKcz?|i|E\w*)")
+_STOPS = re.compile(r"abort|llvm\.(ubsan|debug)?trap|__cxa_pure_virtual|_ZSt9terminatev|_ZNSt\w*verbose_abort\w*")
+_LLVM_STOPS = re.compile(r"_ZN4llvm(18report_fatal_error|25llvm_unreachable_internal|22report_bad_alloc_error).*")
+
+
+def is_failure(program: Program, instruction: Instruction) -> bool:
+    name = instruction.callee_name
+    if name is None or (name in program.module.functions and program.module.functions[name].is_defined):
+        return False
+    thrown = _THROWS.fullmatch(name) and not program.throws  # else it may be caught, which is not modelled
+    return bool(thrown or _ASSERTS.fullmatch(name) or _STOPS.fullmatch(name) or _LLVM_STOPS.fullmatch(name))
+
+
+def trap_kind(call: Instruction) -> int | None:
+    kind = call.operands[0] if call.callee_name == "llvm.ubsantrap" else None
+    return kind.bits if isinstance(kind, ir.Scalar) else None
+
+
+def message(program: Program, call: Instruction) -> str:
+    name = call.callee_name or ""
+    texts = [text for operand in call.operands if (text := _literal(program, operand))]
+    if (kind := trap_kind(call)) is not None:
+        return _TRAPS.get(kind, "undefined behaviour")
+    if "glibcxx" in name:
+        return f"a precondition of the standard library fails: {''.join(texts[-1:])}"
+    if _ASSERTS.fullmatch(name):
+        return f"assertion fails: {''.join(texts[:1])}"
+    if thrown := _THROWS.fullmatch(name):
+        return f"the standard library throws {thrown[1]}"
+    return f"{readable(name).removeprefix('llvm.')} is called" + "".join(f": {text.strip()}" for text in texts[:1])
+
+
+def _literal(program: Program, operand: ir.Value) -> str:
+    found = program.module.globals.get(operand.name) if isinstance(operand, ir.Symbol) else None
+    text = found.definition.initializer if found else None
+    return text.data.rstrip(b"\0").decode(errors="replace") if isinstance(text, ir.String) else ""
+
+
+def warned_of(decoder: Decoder, instruction: Instruction) -> Iterator[Step]:
+    """Unsequenced changes leave no trace in the IR, so reaching a store on a line that clang warns of is the failure."""
+    if decoder.program.warnings and instruction.op == "store":
+        place = decoder.program.locate(instruction, decoder.function)
+        if "dbg" in instruction.metadata and (warning := decoder.program.warnings.get((place.file, place.line))):
+            yield lambda state, _: state.end(warning.partition(" [-W")[0], detail=NO_SANITIZER)

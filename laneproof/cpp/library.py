@@ -1,0 +1,199 @@
+"""Functions that cannot be written in C++: allocation, copying of raw memory, and hints to the compiler."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from functools import cache, partial
+from typing import TYPE_CHECKING
+
+from laneproof import terms as t
+from laneproof.cpp import access
+from laneproof.cpp.access import NO_SANITIZER
+from laneproof.cpp.arithmetic import resize_copy, truth
+from laneproof.cpp.memory import Contents, Object, Storage
+from laneproof.cpp.memory_steps import create
+from laneproof.cpp.state import PathEnds
+from laneproof.cpp.values import Pointer, Unknown, Value, choose, options, term
+from laneproof.ir import values as ir
+from laneproof.terms import FALSE
+
+if TYPE_CHECKING:
+    from laneproof.cpp.calls import Call
+
+ASSERTION_HELD = "__laneproof_assert_held"
+LARGEST_ALLOCATION = 1 << 32
+_PRINTED = Unknown("the result of printing is not modelled")
+
+
+@cache
+def find(symbol: str) -> Callable[[Call], Value] | None:
+    return next((model for pattern, model in _MODELS.items() if re.fullmatch(pattern, symbol)), None)
+
+
+def kind_of(intrinsic: str) -> str:
+    if intrinsic.startswith("llvm.va_"):
+        return "a variadic function"
+    if re.search(r"\.v\d+[if]|llvm\.x86", intrinsic):
+        return "SIMD"
+    return "floating point" if re.search(r"\.f\d+$", intrinsic) else f"the intrinsic {intrinsic}"
+
+
+def _allocate(call: Call, size: int, storage: Storage, align: int = 16) -> Pointer:
+    """Paths that make the same allocations get the same objects, so that they can merge. Allocation never fails."""
+    state = call.state
+    if size > LARGEST_ALLOCATION:
+        state.end(f"an allocation of {size:,} bytes is not modelled", conclusive=False)
+    is_buffer = not isinstance(call.instruction.operands[0], ir.Scalar)
+    place = state.run.place(state)
+    kind = size, storage, align, is_buffer, place
+    number = state.allocations.get(kind, 0)
+    state.allocations = state.allocations | {kind: number + 1}
+    fresh = Object(f"the block allocated at line {place.line}", size, align, storage, is_buffer)
+    state.run.has_buffers |= is_buffer
+    return create(state, state.run.heap.setdefault((kind, number), fresh))
+
+
+def _new(storage: Storage, call: Call) -> Value:
+    is_aligned = "align_val_t" in (call.instruction.callee_name or "")
+    size = call.concrete(0, "the size of an allocation")
+    return _allocate(call, size, storage, call.concrete(1) if is_aligned else 16)
+
+
+def _calloc(call: Call) -> Value:
+    size = call.concrete(0, "the size of an allocation") * call.concrete(1, "the size of an allocation")
+    block = _allocate(call, size, Storage.MALLOC)
+    call.state.writable(block.object).background = 0
+    return block
+
+
+def _realloc(call: Call) -> Value:
+    state, old, size = call.state, call.values[0], call.concrete(1, "the size of an allocation")
+    if not size or not (isinstance(old, Pointer) or old == 0):
+        state.end("realloc to no bytes, or of one of several blocks, is not modelled", conclusive=False)
+    block = _allocate(call, size, Storage.MALLOC)
+    if isinstance(old, Pointer) and (kept := min(size, old.object.size)):
+        access.write_range(state, block, kept, access.read_range(state, Pointer(old.object), kept))
+    _release(Storage.MALLOC, call)
+    return block
+
+
+def _release(storage: Storage, call: Call) -> None:
+    state, verb = call.state, storage.value
+    for when, pointer in options(call.values[0]):
+        if not isinstance(pointer, Pointer):
+            not_null = t.ne(term(state.number(pointer, 64, when), 64), t.const(0, 64))
+            state.fail(t.and_(when, not_null), f"{verb} of an address that was not allocated", detail="address")
+            continue
+        target, contents = pointer.object, state.contents(pointer.object)
+        if target.storage is not storage:
+            message = f"{verb} of {target.name}, which is released by {target.storage.value}"
+            state.fail(when, message, detail="address")
+            continue
+        dead = t.not_(contents.alive) if contents else t.TRUE
+        state.fail(t.and_(when, dead), f"{verb} of {target.name}, which was already freed", detail="address")
+        inside = t.ne(term(pointer.offset, 64), t.const(0, 64))
+        state.fail(t.and_(when, inside), f"{verb} of an address inside {target.name}", detail="address")
+        if "Pvm" in (call.instruction.callee_name or ""):
+            differs = t.ne(call.term(1), t.const(target.size, 64))
+            state.fail(t.and_(when, differs), f"{verb} of {target.name} as a type of another size", detail="address")
+        state.kill(target, when)
+
+
+def _as_bytes(call: Call, index: int) -> Value:
+    """Clang copies a run of fields through the first one's address, and so may the user: only arrays keep bounds."""
+
+    def widened(value: Value) -> Value:
+        bounds = value.bounds if isinstance(value, Pointer) else None
+        if bounds and t.sub(term(bounds.high, 64), term(bounds.low, 64)) is t.const(bounds.unit, 64):
+            return Pointer(value.object, value.offset, None, value.step, value.phase)
+        return value
+
+    return choose([(when, widened(value)) for when, value in options(call.values[index])], 64)
+
+
+def _copy(call: Call, *, may_overlap: bool) -> Value:
+    state, size = call.state, call.concrete(2, "the size of a copy")
+    if call.values[3:] == [1]:
+        state.end("a copy of a volatile object is not modelled", conclusive=False)
+    if size:
+        target, source = _as_bytes(call, 0), _as_bytes(call, 1)
+        part = access.read_range(state, source, size)
+        if not may_overlap:
+            state.fail(_overlap(target, source, size), "memcpy between ranges that overlap", detail="address")
+        access.write_range(state, target, size, part)
+    return call.values[0]
+
+
+def _overlap(target: Value, source: Value, size: int) -> t.Term:
+    """Equal addresses are let through: clang copies a struct onto itself in this way."""
+    overlaps = []
+    for when_a, a in options(target):
+        for when_b, b in options(source):
+            if isinstance(a, Pointer) and isinstance(b, Pointer) and a.object is b.object:
+                gap = t.sub(term(a.offset, 64), term(b.offset, 64))
+                near = t.lt(t.add(gap, t.const(size - 1, 64)), t.const(2 * size - 1, 64))
+                overlaps.append(t.and_(when_a, when_b, near, t.ne(gap, t.const(0, 64))))
+    return t.or_(*overlaps) if overlaps else FALSE
+
+
+def _fill(call: Call) -> Value:
+    if size := call.concrete(2, "the size of a memset"):
+        byte = resize_copy(call.state, call.values[1], call.widths[1], 8, False)
+        access.write_range(call.state, _as_bytes(call, 0), size, Contents(None, byte))
+    return call.values[0]
+
+
+def _assume(call: Call) -> None:
+    call.state.fail(t.not_(truth(call.state, call.values[0])), "an assumption does not hold", detail=NO_SANITIZER)
+
+
+def _save_stack(call: Call) -> Value:
+    call.state.run.dynamic_stack.append(mark := Object("a place on the stack", 0, 1, Storage.STACK))
+    return Pointer(mark)
+
+
+def _restore_stack(call: Call) -> None:
+    stack = call.state.run.dynamic_stack
+    for when, mark in access.pointers(call.state, call.values[0], "restoring"):
+        for array in stack[stack.index(mark.object) :]:
+            call.state.kill(array, when)
+
+
+def _exit(call: Call) -> None:
+    call.state.fail(t.ne(call.term(0), t.const(0, 32)), "exit is called with a status that is not 0")
+    raise PathEnds
+
+
+def _print(call: Call) -> Value:
+    """Output changes nothing that the program can see, unless its format writes or reads through a pointer."""
+    name = call.instruction.callee_name or ""
+    if name.endswith("printf") and re.search(r"%[^a-zA-Z%]*[hljzt]*n", call.string(0)):
+        call.state.end("printf's %n is not modelled", conclusive=False)
+    return _PRINTED
+
+
+_MODELS: dict[str, Callable[[Call], Value]] = {
+    ASSERTION_HELD: lambda call: call.state.run.assertions.add(call.guard),
+    r"llvm\.memcpy\..*|memcpy": partial(_copy, may_overlap=False),
+    r"llvm\.memmove\..*|memmove": partial(_copy, may_overlap=True),
+    r"llvm\.memset\..*|memset": _fill,
+    r"_Znwm.*": partial(_new, Storage.NEW),
+    r"_Znam.*": partial(_new, Storage.NEW_ARRAY),
+    r"malloc": partial(_new, Storage.MALLOC),
+    r"calloc": _calloc,
+    r"realloc": _realloc,
+    r"_ZdlPv.*": partial(_release, Storage.NEW),
+    r"_ZdaPv.*": partial(_release, Storage.NEW_ARRAY),
+    r"free": partial(_release, Storage.MALLOC),
+    r"llvm\.(expect|launder|strip\.invariant|threadlocal\.address)\..*": lambda call: call.values[0],
+    r"llvm\.is\.constant\..*": lambda call: 0,
+    r"llvm\.objectsize\..*": lambda call: 0 if call.values[1] else (1 << call.widths[-1]) - 1,
+    r"llvm\.assume": _assume,
+    r"llvm\.stacksave.*": _save_stack,
+    r"llvm\.stackrestore.*": _restore_stack,
+    r"llvm\.(invariant|prefetch|experimental\.noalias)\..*|__cxa_(thread_)?atexit|atexit": lambda call: 0,
+    r"_ZNSt8ios_base4InitC1Ev": lambda call: None,
+    r"exit|_exit|_Exit": _exit,
+    r"printf|puts|putchar": _print,
+}

@@ -1,0 +1,231 @@
+"""The steps that make, address, read and write variables."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+from laneproof.cpp import access, arithmetic
+from laneproof.cpp.access import Stride
+from laneproof.cpp.memory import Contents, Object, Storage
+from laneproof.cpp.state import State
+from laneproof.cpp.statics import members
+from laneproof.cpp.values import Choice, Partial, Pointer, Value, options, uninitialised
+from laneproof.errors import Unsupported
+from laneproof.ir import values as ir
+from laneproof.ir.layout import DataLayout
+from laneproof.ir.types import PTR, ArrayType, IntType, PointerType, StructType, Type
+from laneproof.ir.values import Instruction
+
+if TYPE_CHECKING:
+    from laneproof.cpp.decode import Decoder, Step
+
+_CLANGS_OWN = re.compile(r"retval|cleanup\.|cond-cleanup|saved|nrvo|\d|.*(tmp|coerce|\.addr)")
+
+
+def starts_lifetime(instruction: Instruction) -> bool:
+    return (instruction.callee_name or "").startswith("llvm.lifetime.start")
+
+
+def alloca(decoder: Decoder, slot: Instruction) -> Step | None:
+    if slot.name in decoder.scoped:
+        return None
+    return _variable_length(decoder, slot) if slot.operands else _begin(decoder, slot)
+
+
+def lifetime(decoder: Decoder, marker: Instruction) -> Step | None:
+    address = marker.operands[-1]
+    slot = decoder.definitions.get(address.name) if isinstance(address, ir.Local) else None
+    if slot is None or slot.op != "alloca":
+        raise Unsupported("a lifetime that does not belong to a variable is not modelled")
+    if starts_lifetime(marker):
+        return _begin(decoder, slot)
+    if slot.name in decoder.variables:
+        return None
+    source = decoder.read(address)
+    return lambda state, registers: end_lifetime(state, registers[source])
+
+
+def end_lifetime(state: State, address: Value) -> None:
+    for when, pointer in options(address):
+        if isinstance(pointer, Pointer):
+            state.kill(pointer.object, when)
+
+
+def create(state: State, target: Object) -> Pointer:
+    state.memory[target] = Contents(state.token)
+    return Pointer(target)
+
+
+def _source_name(decoder: Decoder, name: str) -> str:
+    """Clang numbers a name that occurs twice in a function."""
+    name = name.removesuffix(".addr")
+    if _CLANGS_OWN.match(name):
+        return "a temporary"
+    stem = name.rstrip("0123456789")
+    return stem if stem in decoder.definitions else name
+
+
+def _begin(decoder: Decoder, slot: Instruction) -> Step:
+    """Each lifetime has an object of its own, so a pointer from a loop's last pass does not come back to life."""
+    assert slot.element_type
+    if slot.name in decoder.variables:
+        target, blank = decoder.write(slot.name, slot.element_type), uninitialised(decoder.width(slot.element_type))
+        return lambda _, registers: registers.__setitem__(target, blank)
+    target, name = decoder.write(slot.name, PTR), _source_name(decoder, slot.name or "")
+    size, align = decoder.layout.alloc_size(slot.element_type), slot.align or 1
+
+    def begin(state: State, registers: list[Value]) -> None:
+        registers[target] = create(state, Object(name, size, align, Storage.STACK))
+
+    return begin
+
+
+def _variable_length(decoder: Decoder, slot: Instruction) -> Step:
+    assert slot.element_type
+    count, width = decoder.read(slot.operands[0]), decoder.width(slot.operands[0].type)
+    target, unit = decoder.result(slot), decoder.layout.alloc_size(slot.element_type)
+
+    def begin(state: State, registers: list[Value]) -> None:
+        size = unit * state.concrete(registers[count], width, "the length of an array")
+        state.run.dynamic_stack.append(made := Object("a variable-length array", size, slot.align or 1, Storage.STACK))
+        registers[target] = create(state, made)
+
+    return begin
+
+
+def _is_read_by_user(decoder: Decoder, load: Instruction) -> bool:
+    """Whether a load is a scalar's read in the source, and not one of the ways in which uninitialised bits may move."""
+    if decoder.is_library or decoder.is_artificial or not isinstance(load.type, IntType | PointerType):
+        return False
+    if decoder.width(load.type) == 8:
+        return False
+    if variable := decoder.variable(load.operands[0]):
+        return not _CLANGS_OWN.match(variable.name)
+    return any(user.op == "store" for user in decoder.users[load.name])
+
+
+def load(decoder: Decoder, instruction: Instruction) -> Step:
+    address, width = instruction.operands[0], decoder.width(instruction.type)
+    variable, is_strict = decoder.variable(address), _is_read_by_user(decoder, instruction)
+    source, target = decoder.read(variable or address), decoder.result(instruction)
+    name = _source_name(decoder, variable.name) if variable and is_strict else ""
+
+    def copy(state: State, registers: list[Value]) -> None:
+        value = registers[target] = registers[source]
+        if is_strict and type(value) in (Partial, Choice):
+            registers[target] = state.initialised(value, width, name)
+
+    if variable:
+        return copy
+    read = reader(decoder.layout, instruction.type, instruction.align or 1)
+
+    def load(state: State, registers: list[Value]) -> None:
+        value = registers[target] = read(state, registers[source])
+        if is_strict and type(value) in (Partial, Choice):
+            registers[target] = state.initialised(value, width)
+
+    def load_volatile(state: State, registers: list[Value]) -> None:
+        pointer = registers[source]
+        if not (isinstance(pointer, Pointer) and pointer.object.is_external):
+            read(state, pointer)
+        registers[target] = state.run.arbitrary(f"the volatile read at line {state.run.stack(state)[0].line}", width)
+
+    if "volatile" in instruction.flags and not isinstance(instruction.type, IntType):
+        raise Unsupported("a volatile read of anything but an integer is not modelled")
+    return load_volatile if "volatile" in instruction.flags else load
+
+
+def reader(layout: DataLayout, type_: Type, align: int = 1) -> Callable[[State, Value], Value]:
+    if isinstance(type_, StructType | ArrayType):
+        parts = [(offset, reader(layout, part)) for offset, part in members(layout, type_)]
+        return lambda state, address: tuple(read(state, access.moved(state, address, at)) for at, read in parts)
+    size, bits = layout.store_size(type_), layout.bits(type_)
+    if bits == 8 * size:
+        return lambda state, address: access.load(state, address, size, align)
+    return lambda state, at: arithmetic.resize_copy(state, access.load(state, at, size, align), 8 * size, bits, False)
+
+
+def store(decoder: Decoder, instruction: Instruction) -> Step:
+    value, address = instruction.operands
+    source = decoder.read(value)
+    if variable := decoder.variable(address):
+        target = decoder.write(variable.name, variable.type)
+
+        def assign(_: State, registers: list[Value]) -> None:
+            registers[target] = registers[source]
+
+        return assign
+    target, write = decoder.read(address), _writer(decoder.layout, value.type, instruction.align or 1)
+    is_volatile = "volatile" in instruction.flags
+
+    def store(state: State, registers: list[Value]) -> None:
+        pointer = registers[target]
+        if not (is_volatile and isinstance(pointer, Pointer) and pointer.object.is_external):
+            write(state, pointer, registers[source])
+
+    return store
+
+
+def _writer(layout: DataLayout, type_: Type, align: int = 1) -> Callable[[State, Value, Value], None]:
+    if isinstance(type_, StructType | ArrayType):
+        parts = [(offset, _writer(layout, part)) for offset, part in members(layout, type_)]
+
+        def write_all(state: State, address: Value, values: Value) -> None:
+            for (offset, write), value in zip(parts, values, strict=True):
+                write(state, access.moved(state, address, offset), value)
+
+        return write_all
+    size, bits = layout.store_size(type_), layout.bits(type_)
+
+    def write_one(state: State, address: Value, value: Value) -> None:
+        if bits != 8 * size:
+            value = arithmetic.resize_copy(state, value, bits, 8 * size, False)
+        access.store(state, address, size, value, align)
+
+    return write_one
+
+
+def element_address(decoder: Decoder, instruction: Instruction) -> Step:
+    assert instruction.element_type
+    source, pointee = decoder.read(instruction.operands[0]), decoder.layout.alloc_size(instruction.element_type)
+    escapes = not all(_accesses(user, instruction) for user in decoder.users[instruction.name])
+    plan = [
+        (index, stride) for index, stride in _strides(decoder, instruction, escapes) if index or stride[0] or stride[3]
+    ]
+    fixed = None if any(index for index, _ in plan) else [stride for _, stride in plan]
+    target = decoder.result(instruction)
+
+    def step(state: State, registers: list[Value]) -> None:
+        strides = fixed
+        if strides is None:
+            strides = [Stride(state.number(registers[i], s.width), *s[1:]) if i else s for i, s in plan]
+        registers[target] = access.advance(state, registers[source], strides, pointee, escapes)
+
+    return step
+
+
+def _accesses(user: Instruction, address: Instruction) -> bool:
+    stored = user.operands[0] if user.op == "store" else None
+    return user.op == "load" or (stored is not None and getattr(stored, "name", None) != address.name)
+
+
+def _strides(decoder: Decoder, instruction: Instruction, escapes: bool) -> Iterator[tuple[int | None, Stride]]:
+    """Each with the register of its index, unless that is constant."""
+    assert instruction.element_type
+    layout = decoder.layout
+    type_: Type = ArrayType(0, instruction.element_type)
+    for index in instruction.operands[1:]:
+        if isinstance(type_, StructType) and isinstance(index, ir.Scalar):
+            yield None, Stride(layout.offsets(type_)[index.bits], 64, 1)
+            is_declared, type_ = bool(type_.name), type_.fields[index.bits]
+            if escapes and is_declared and isinstance(type_, IntType | PointerType):
+                yield None, Stride(0, 64, 0, (layout.alloc_size(type_), layout.alloc_size(type_)))
+        elif isinstance(type_, ArrayType):
+            count, type_ = type_.count, type_.element
+            size, known = layout.alloc_size(type_), index.bits if isinstance(index, ir.Scalar) else None
+            stride = Stride(known or 0, decoder.width(index.type), size, (count * size, size) if count else None)
+            yield decoder.read(index) if known is None else None, stride
+        else:
+            raise Unsupported("SIMD is not modelled")

@@ -1,0 +1,150 @@
+"""Constants and globals, and the initialisers that run before a check."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+from laneproof.cpp import clang
+from laneproof.cpp.memory import Contents, Object, Storage
+from laneproof.cpp.program import Program, readable
+from laneproof.cpp.values import Pointer, Unknown, Value, Width, uninitialised
+from laneproof.errors import Unsupported
+from laneproof.files import read_text
+from laneproof.ir import values as ir
+from laneproof.ir.entities import Function
+from laneproof.ir.layout import DataLayout
+from laneproof.ir.types import VOID, ArrayType, StructType, Type, VectorType
+from laneproof.terms import signed
+
+_RUNTIME = clang.INCLUDE / "runtime.cpp"
+_MOST_PARTS = 256
+
+
+def width_of(layout: DataLayout, type_: Type) -> Width:
+    if isinstance(type_, StructType | ArrayType):
+        return tuple(width_of(layout, part) for _, part in members(layout, type_))
+    return 0 if type_ is VOID else layout.bits(type_)
+
+
+def members(layout: DataLayout, type_: StructType | ArrayType) -> Sequence[tuple[int, Type]]:
+    """The offset and type of each part of an aggregate that is held in a register."""
+    if isinstance(type_, StructType):
+        return list(zip(layout.offsets(type_), type_.fields, strict=True))
+    if type_.count > _MOST_PARTS:
+        raise Unsupported(f"a value of type {type_} is not modelled")
+    return [(n * layout.alloc_size(type_.element), type_.element) for n in range(type_.count)]
+
+
+def constant(program: Program, value: ir.Value) -> Value:
+    layout = program.module.layout
+    if isinstance(value, ir.Scalar):
+        return value.bits
+    if isinstance(value, ir.Symbol):
+        return address_of(program, value.name)
+    if isinstance(value, ir.Undef | ir.Poison):
+        return uninitialised(width_of(layout, value.type))
+    if isinstance(value, ir.Expression):
+        inner = value.instruction
+        first = constant(program, inner.operands[0])
+        if inner.op in ("ptrtoint", "inttoptr", "bitcast") and layout.bits(value.type) == 64:
+            return first
+        if inner.op == "getelementptr" and isinstance(first, Pointer) and isinstance(first.offset, int):
+            indices = inner.operands[1:]
+            if inner.element_type and all(isinstance(index, ir.Scalar) for index in indices):
+                return Pointer(first.object, first.offset + _distance(layout, inner.element_type, indices))
+    elif isinstance(value.type, StructType | ArrayType):
+        return tuple(constant(program, element) for element in ir.elements(value))
+    what = "a SIMD vector" if isinstance(value.type, VectorType) else f"the constant {str(value)[:60]}"
+    return Unknown(f"{what} is not modelled")
+
+
+def _distance(layout: DataLayout, type_: Type, indices: Sequence[ir.Value]) -> int:
+    distance, type_ = 0, ArrayType(0, type_)
+    for index in indices:
+        assert isinstance(index, ir.Scalar)
+        if isinstance(type_, StructType):
+            distance, type_ = distance + layout.offsets(type_)[index.bits], type_.fields[index.bits]
+        elif isinstance(type_, ArrayType | VectorType):
+            type_ = type_.element
+            distance += signed(index.bits, layout.bits(index.type)) * layout.alloc_size(type_)
+    return distance
+
+
+@cache
+def runtime(compiler: str | None) -> Program:
+    """Bodies for the parts of the C and C++ libraries that are not in their headers."""
+    return Program(read_text(_RUNTIME), str(_RUNTIME), clang.Options(compiler, ("-fno-builtin",)))
+
+
+def address_of(program: Program, name: str) -> Value:
+    if name not in program.objects:
+        if name in program.module.functions:
+            target = program.objects[name] = Object(readable(name), 0, 16, Storage.FUNCTION)
+            target.initial, target.origin = Contents(), (program, name)
+        elif (definition := program.module.globals[name].definition).kind == "alias" and definition.initializer:
+            return constant(program, definition.initializer)
+        elif "extern_weak" in definition.attributes:
+            return Unknown(f"the address of the weak symbol {readable(name)} is not known")
+        elif name == "__libc_single_threaded" and definition.initializer is None:
+            return address_of(runtime(program.options.clang), name)
+        else:
+            _define(program, name)
+    return Pointer(program.objects[name])
+
+
+def _define(program: Program, name: str) -> None:
+    """A global that is defined elsewhere has size 0, and any access to it is refused."""
+    module, definition = program.module, program.module.globals[name].definition
+    described = module.node(module.node(definition.metadata.get("dbg", "")).fields.get("var", "")).string("name")
+    shown = "a string literal" if name.startswith(".str") else described or readable(name).rpartition(".")[2]
+    size = module.layout.alloc_size(definition.type) if definition.initializer else 0
+    storage = Storage.CONSTANT if definition.kind == "constant" else Storage.STATIC
+    target = program.objects[name] = Object(shown, size, definition.align or 1, storage)
+    target.initial, target.origin = Contents(None, 0), (module.layout, definition.type)
+    if definition.initializer:
+        _lay_out(program, definition.initializer, target.initial, 0)
+
+
+def _lay_out(program: Program, value: ir.Value, contents: Contents, at: int) -> None:
+    layout, type_ = program.module.layout, value.type
+    if isinstance(value, ir.Zero | ir.Undef):  # static storage is zeroed first, padding and all
+        return
+    if isinstance(type_, StructType):
+        for offset, field in zip(layout.offsets(type_), ir.elements(value), strict=True):
+            _lay_out(program, field, contents, at + offset)
+    elif isinstance(type_, ArrayType):
+        size = layout.alloc_size(type_.element)
+        for index, element in enumerate(ir.elements(value)):
+            _lay_out(program, element, contents, at + index * size)
+    else:
+        contents.write(at, layout.store_size(type_), constant(program, value))
+
+
+def initialisers(program: Program, entry: Function) -> list[Function]:
+    """In order, those that touch a variable which `entry` may use. What the others do cannot matter to it."""
+    touched = {function: _variables(program, function) for function in _all_initialisers(program)}
+    needed, chosen = _variables(program, entry) if touched else set(), set[Function]()
+    while more := [f for f, names in touched.items() if f not in chosen and names & needed]:
+        chosen.update(more)
+        needed.update(*[touched[function] for function in more])
+    return [function for function in touched if function in chosen]
+
+
+def _all_initialisers(program: Program) -> Iterator[Function]:
+    module = program.module
+    table = module.globals.get("llvm.global_ctors")
+    listed = re.findall(r'i32 (\d+), ptr @"?([^,"]+)', table.text if table else "")
+    for _, name in sorted(listed, key=lambda entry: int(entry[0])):
+        function = module.functions[name]
+        if name.startswith("_GLOBAL__"):  # one call for each variable
+            yield from (module.functions[i.callee_name] for i in function.instructions() if i.callee_name)
+        else:
+            yield function
+
+
+def _variables(program: Program, function: Function) -> set[str]:
+    variables = program.module.globals
+    names = program.mentioned_from(function) & variables.keys()
+    return {name for name in names if name != "__dso_handle" and variables[name].definition.kind == "global"}

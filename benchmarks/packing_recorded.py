@@ -61,7 +61,7 @@ def _outcome_differs(printer, kind, value, row):
     except FatalError as error:
         return str(error) != row.get("error")
     if "bytes" in row:
-        return bytes(printed(out, store_size(kind))).hex() != row["bytes"]
+        return bytes(printed(out, address) for address in range(store_size(kind))).hex() != row["bytes"]
     return row["verdict"] != "crash" or len(out) <= store_size(kind)
 
 

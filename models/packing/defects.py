@@ -6,7 +6,7 @@ from typing import Any
 from laneproof import U8, Lanes
 from models.packing.layout import Array, Scalar, Type, Vector, alloc_size, members, store_size
 from models.packing.spec import allows, wanted_bytes
-from models.packing.upstream import LLVM_22, FatalError, Printer, is_blank, printer_of
+from models.packing.upstream import LLVM_22, LLVM_23, FatalError, Printer, is_blank, printer_of
 
 P1 = "P1-nested-vector-not-packed"
 P2 = "P2-short-vector-takes-the-shortcut"
@@ -19,9 +19,15 @@ NOT_PACKED = "llvm22-lone-vector-not-packed"
 NOT_PADDED = "llvm22-nested-vector-not-padded"
 
 
-def printed(out: Lanes[U8], size: int) -> list[U8]:
-    """What a release build prints: the buffer, without what was written past its end."""
-    return [out[address] if address < len(out) else U8(0) for address in range(size)]
+def printed(out: Lanes[U8], address: int) -> U8:
+    """The buffer starts out as zeros."""
+    return out[address] if address < len(out) else U8(0)
+
+
+def prints_rightly(out: Lanes[U8], kind: Type, value: Any) -> bool:
+    """As a release build shows it, which never prints what was written past the buffer's end."""
+    wanted = wanted_bytes(kind, value)
+    return all(allows(wanted[address], printed(out, address)) for address in range(store_size(kind)))
 
 
 def known_defect(kind: Type, value: Any, llvm: int = 23) -> str | None:
@@ -32,10 +38,17 @@ def known_defect(kind: Type, value: Any, llvm: int = 23) -> str | None:
         out = printer.emit(kind, value)
     except FatalError:
         return P7
-    size = store_size(kind)
-    if len(out) <= size and all(map(allows, wanted_bytes(kind, value), printed(out, size))):
+    if len(out) <= store_size(kind) and prints_rightly(out, kind, value):
         return None
     return next(_causes(printer, kind, value, kind), None)
+
+
+def may_crash(kind: Type, value: Any) -> bool:
+    """Whether LLVM 23 stops or overruns its buffer on a constant, and so spoils the rest of the file too."""
+    try:
+        return len(LLVM_23.emit(kind, value)) > store_size(kind)
+    except FatalError:
+        return True
 
 
 def with_lanes(kind: Type, value: Any) -> Any:

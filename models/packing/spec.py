@@ -1,10 +1,11 @@
-"""The specification: the bytes that a constant must have in memory, worked out one bit at a time.
+"""The specification: the bytes that a constant must have in memory.
 
 LangRef stores a vector as one integer, made by joining its lanes with no gaps. Where that leaves spare bits, LangRef
 lets the target choose; here the integer is zero-extended, as NVPTX's own loads and stores have it. Spare bits,
 padding, and the bits of undef and poison lanes constrain nothing.
 """
 
+from math import gcd
 from typing import Any, NamedTuple
 
 from laneproof import U8, Undefined
@@ -40,13 +41,14 @@ def wanted_bytes(kind: Type, value: Any, big_endian: bool = False) -> list[Byte]
 def vector_byte(kind: Vector, lanes: Any, address: int, big_endian: bool = False) -> Byte:
     """One byte of a vector. The length and the address may be symbolic."""
     significance = store_size(kind) - 1 - address if big_endian else address
+    step = gcd(8, kind.bits)  # so many bits in a row always lie in one byte and one lane
     value = care = U8(0)
-    for bit in range(8):
-        position = 8 * significance + bit  # in the joined integer
-        rank = position // kind.bits
+    for bit in range(0, 8, step):
+        rank, place = divmod(8 * significance + bit, kind.bits)  # in the joined integer, from its low end
         if rank < kind.length:
             lane = lanes[kind.length - 1 - rank if big_endian else rank]
             if not isinstance(lane, Undefined):
-                value |= (U8(lane >> position % kind.bits) & 1) << bit
-                care |= 1 << bit
+                mask = (1 << step) - 1 << bit
+                value |= U8(lane >> place) << bit & mask
+                care |= mask
     return Byte(value, care)

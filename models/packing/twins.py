@@ -9,7 +9,8 @@ from models.packing.upstream import merge, tail_byte, whole_bytes
 def tail_always_written(lanes: Lanes[Any], out: Lanes[U8]) -> None:
     whole_bytes(lanes, out)
     NumElems = U32(len(lanes))
-    out.append(merge(lanes, NumElems - NumElems % (8 // lanes.bits), NumElems))
+    first = NumElems - NumElems % (8 // lanes.bits)
+    out.append(merge(lanes, first, NumElems))
 
 
 def counter_of_eight_bits(lanes: Lanes[Any], out: Lanes[U8]) -> None:

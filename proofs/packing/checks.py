@@ -4,20 +4,29 @@ from collections.abc import Callable
 from typing import Any
 
 from laneproof import U8, Lanes, assume
-from models.packing.defects import printed
+from models.packing.defects import prints_rightly
 from models.packing.layout import Type, store_size
-from models.packing.spec import allows, vector_byte, wanted_bytes
+from models.packing.spec import allows, vector_byte
 from models.packing.upstream import Packer
-from proofs.packing.shapes import vector_of
+from proofs.packing.shapes import Constant, vector_of
 
 Emit = Callable[[Type, Any], Lanes[U8]]
+
+WRONG = "a byte is wrong"
+SKIPPED = "a byte is skipped"
+OVERRUN = "a byte is written past the end of the buffer"
+
+
+def check_shape(emit: Emit, shape: Callable[..., Constant], lanes: Lanes[Any], *fields: Any) -> None:
+    assume(len(lanes) > 0)
+    check_global(emit, *shape(lanes, *fields))
 
 
 def check_global(emit: Emit, kind: Type, value: Any) -> None:
     """The global is printed with the specified bytes, and nothing is written past its buffer."""
     out = emit(kind, value)
-    assert all(map(allows, wanted_bytes(kind, value), printed(out, store_size(kind)))), "the bytes are wrong"
-    assert len(out) <= store_size(kind), "bytes are written past the end of the buffer"
+    assert prints_rightly(out, kind, value), WRONG
+    assert len(out) <= store_size(kind), OVERRUN
 
 
 def check_packer(pack: Packer, lanes: Lanes[Any]) -> None:
@@ -25,9 +34,9 @@ def check_packer(pack: Packer, lanes: Lanes[Any]) -> None:
     assume(len(lanes) > 0)
     out = Lanes[U8]()
     pack(lanes, out)
-    assert len(out) >= store_size(vector_of(lanes)), "a byte is skipped"
-    assert len(out) <= store_size(vector_of(lanes)), "bytes are written past the end of the buffer"
-    assert all_right(lanes, out), "the bytes are wrong"
+    assert len(out) >= store_size(vector_of(lanes)), SKIPPED
+    assert len(out) <= store_size(vector_of(lanes)), OVERRUN
+    assert all_right(lanes, out), WRONG
 
 
 def all_right(lanes: Lanes[Any], out: Lanes[U8]) -> bool:

@@ -25,12 +25,15 @@ def lane_diagram(run: Run, kind: Type, value: Any, got: Sequence[int] | None, wr
     """The bytes around the first wrong one. `got` is None if the printer stopped."""
     wanted = wanted_bytes(kind, value)
     size = max(len(wanted), len(got or ()))
-    first = max(0, min(min(wrong, default=0) - 1, size - MOST_BYTES))
+    focus = min(wrong, default=0)
+    first = 0 if focus < MOST_BYTES - 1 else min(focus - 1, max(size - MOST_BYTES, 0))
     shown = range(first, min(size, first + MOST_BYTES))
+    listed = range(size) if size <= MOST_BYTES + 2 else shown
     columns = [f"byte {address}" if address < len(wanted) else "past the end" for address in shown]
-    rows = [["wanted", *_cells(_specified, kind, value, shown), _listed(list(map(_wanted_text, wanted)), shown)]]
+    cells = _cells(_specified, kind, value, shown, "padding")
+    rows = [["wanted", *cells, _listed(list(map(_wanted_text, wanted)), listed)]]
     if got is not None:
-        rows.append(["got", *_cells(run, kind, value, shown), _listed(list(map(str, got)), shown)])
+        rows.append(["got", *_cells(run, kind, value, shown, "zeros"), _listed(list(map(str, got)), listed)])
     return Grid(["", *columns, "bytes"], rows, wrong={(1, 1 + shown.index(at)) for at in wrong if at in shown})
 
 
@@ -47,8 +50,8 @@ def _listed(texts: list[str], shown: range) -> str:
     return f"{{{', '.join(parts)}}}"
 
 
-def _cells(run: Run, kind: Type, value: Any, shown: range) -> list[str]:
-    """For each byte, the lanes that reach it, from the highest bit down."""
+def _cells(run: Run, kind: Type, value: Any, shown: range, filler: str) -> list[str]:
+    """For each byte, the lanes that reach it, from the highest bit down; `filler` if none does."""
     leaves, length = list(_leaves(kind, value)), len(run(kind, value))
     reach = {leaf.name: _bits_reached(run, kind, leaves, index, length) for index, leaf in enumerate(leaves)}
     cells = []
@@ -56,7 +59,7 @@ def _cells(run: Run, kind: Type, value: Any, shown: range) -> list[str]:
         masks = {name: bits[address] for name, bits in reach.items() if address < len(bits) and bits[address]}
         names = sorted(masks, key=masks.__getitem__, reverse=True)
         text = f"lanes {' '.join(name[5:] for name in names)}" if len(names) > 4 else " | ".join(names)
-        cells.append(text or ("zeros" if address < length else ""))
+        cells.append(text or (filler if address < length else ""))
     return cells
 
 

@@ -2,17 +2,16 @@
 
 import ast
 import inspect
-from collections.abc import Callable
 from typing import Any
 
 from laneproof import U8, Lanes
 from laneproof.extend import Explanation, Failure, Frame, index_difference
 from models.packing.defects import printed
-from models.packing.layout import Type, store_size
+from models.packing.layout import Scalar, Type, store_size
 from models.packing.notation import constant_text, type_text, value_text
 from models.packing.spec import allows, wanted_bytes
 from models.packing.upstream import whole_bytes
-from proofs.packing.checks import Emit, check_global, check_packer
+from proofs.packing.checks import OVERRUN, SKIPPED, Emit
 from proofs.packing.diagram import lane_diagram
 from proofs.packing.shapes import lone
 
@@ -20,31 +19,35 @@ MOST_LANES_DRAWN = 64
 
 
 def explain_global(failure: Failure) -> Explanation:
-    seen = _locals_of(check_global, failure)
-    return _explain(failure, seen["emit"], seen["kind"], seen["value"], seen.get("out"))
+    """For a claim that ends in `check_global`."""
+    seen = _locals_of("check_global", failure)
+    explanation = _explain(failure, seen["emit"], seen["kind"], seen["value"], seen.get("out"))
+    explanation.lit = lit_test(failure.name, seen["kind"], seen["value"])
+    return explanation
 
 
 def explain_packer(failure: Failure) -> Explanation:
-    seen = _locals_of(check_packer, failure)
+    """For a claim that ends in `check_packer`. No compiler has such a loop alone, so there is no lit test."""
+    seen = _locals_of("check_packer", failure)
 
     def emit(kind: Type, lanes: Lanes[Any]) -> Lanes[U8]:
         out = Lanes[U8]()
         seen["pack"](lanes, out)
         return out
 
-    return _explain(
-        failure, emit, *lone(seen["lanes"]), seen["out"] if isinstance(failure.error, AssertionError) else None
-    )
+    finished = isinstance(failure.error, AssertionError)
+    return _explain(failure, emit, *lone(seen["lanes"]), seen["out"] if finished else None)
 
 
 def explain_byte_index(failure: Failure) -> Explanation:
-    explanation, seen = explain_global(failure), _locals_of(check_global, failure)
+    """Adds how the first lane of a byte differs from the one that the fixed loop takes."""
+    explanation, seen = explain_global(failure), _locals_of("check_global", failure)
     address = _wrong_bytes(seen["kind"], seen["value"], seen["out"])[0]
-    got = _first_lane(failure.written_at(seen["out"], address)[0].source)
+    got = _first_lane(_writer(failure.written_at(seen["out"], address)).source)
     wanted = _first_lane(inspect.getsource(whole_bytes))
     explanation.notes += [
-        f"it starts at lane {got} and should start at lane {wanted}: the difference is {index_difference(wanted, got)}",
-        f"so byte 0 is always right, and the bug can show only with {seen['kind'].length} or more lanes",
+        f"it starts at lane {got}, and should start at lane {wanted}",
+        f"the difference is {index_difference(wanted, got)}",
     ]
     return explanation
 
@@ -62,35 +65,40 @@ def lit_test(name: str, kind: Type, value: Any) -> str:
 
 def _explain(failure: Failure, emit: Emit, kind: Type, value: Any, out: Lanes[U8] | None) -> Explanation:
     """`out` is None if the printer stopped."""
-    explanation = Explanation(lit=lit_test(failure.name, kind, value))
+    explanation = Explanation(location=failure.frames[0].location)
     wrong = [] if out is None else _wrong_bytes(kind, value, out)
     if len(value) <= MOST_LANES_DRAWN:
         got = None if out is None else list(map(int, out))
         explanation.shown = f"{type_text(kind)} {value_text(kind, value)}"
         explanation.diagrams = [lane_diagram(lambda *given: list(map(int, emit(*given))), kind, value, got, wrong)]
-    if out is not None and wrong:
-        explanation.notes = _written(wrong[0], failure.written_at(out, wrong[0]))
-        if (excess := len(out) - store_size(kind)) > 0:
-            explanation.notes.append(f"the buffer is overrun by {excess} byte{'s' * (excess > 1)}")
+    if out is None:
+        return explanation
+    check, size = str(failure.error), store_size(kind)
+    address = len(out) if check == SKIPPED else size if check == OVERRUN else wrong[0]
+    if address >= len(out):
+        explanation.message = f"byte {address} is never written"
+        return explanation
+    writer = _writer(failure.written_at(out, address))
+    explanation.location, explanation.notes = writer.location, [f"    {writer.source}"]
+    if check == OVERRUN:
+        explanation.message = f"byte {address} is written past the end of the buffer"
+    else:
+        wanted = wanted_bytes(kind, value)[address].value
+        explanation.message = f"byte {address} is written as {out[address]}, and should be {wanted}"
     return explanation
 
 
 def _wrong_bytes(kind: Type, value: Any, out: Lanes[U8]) -> list[int]:
     """Those that differ from the specification, then those past the end; failing both, those never written."""
-    size = store_size(kind)
-    right = list(map(allows, wanted_bytes(kind, value), printed(out, size)))
-    return [*(address for address in range(size) if not right[address]), *range(size, len(out))] or [
-        *range(len(out), size)
-    ]
+    wanted = wanted_bytes(kind, value)
+    differing = [address for address, byte in enumerate(wanted) if not allows(byte, printed(out, address))]
+    return [*differing, *range(len(wanted), len(out))] or [*range(len(out), len(wanted))]
 
 
-def _written(address: int, frames: list[Frame]) -> list[str]:
-    """The line itself, and the one that chose it if it is a helper's."""
-    if not frames:
-        return [f"byte {address} is never written"]
-    lines = [f"byte {address} is written at {frames[0].location}: {frames[0].source.strip()}"]
-    chooser = next((frame for frame in frames if "lanes" in frame.locals or "starts" in frame.locals), frames[0])
-    return lines if chooser is frames[0] else [*lines, f"  on behalf of {chooser.location}: {chooser.source.strip()}"]
+def _writer(frames: list[Frame]) -> Frame:
+    """The innermost call that decides where bytes go, which those that write one integer or its zeros do not."""
+    helpers = (frame.location.function == "_zeros" or isinstance(frame.locals.get("kind"), Scalar) for frame in frames)
+    return next((frame for frame, is_helper in zip(frames, helpers, strict=True) if not is_helper), frames[0])
 
 
 def _first_lane(source: str) -> str:
@@ -99,5 +107,5 @@ def _first_lane(source: str) -> str:
     return next(ast.unparse(call.args[1]) for call in calls if ast.unparse(call.func) == "merge")
 
 
-def _locals_of(check: Callable[..., None], failure: Failure) -> dict[str, Any]:
-    return next(frame.locals for frame in failure.frames if frame.location.function == check.__name__)
+def _locals_of(check: str, failure: Failure) -> dict[str, Any]:
+    return next(frame.locals for frame in failure.frames if frame.location.function == check)

@@ -13,7 +13,7 @@ from pathlib import Path
 from laneproof.cut import syntax
 from laneproof.cut.pieces import Outline, Piece
 from laneproof.cut.standins import line_marker
-from laneproof.cut.syntax import Source, words
+from laneproof.cut.syntax import Function, Source, words
 from laneproof.files import read_text
 
 _MOST_HEADERS = 200
@@ -30,12 +30,16 @@ class Request:
     source: Source
     names: frozenset[str]
     """What the code to check is called, and what the harness around it uses."""
+    essential: tuple[Function, ...] = ()
+    """The functions that must compile."""
+    variables: frozenset[str] = frozenset()
+    """Names that the harness gives to variables."""
     provided: frozenset[str] = frozenset()
-    """Types that the harness declares, so the file's own are left out."""
+    """What the harness declares, so the file's own are left out."""
     bases: dict[str, str] = field(default_factory=dict)
-    """A base for a class that has members in the file but no definition."""
+    """The base that a class is given in place of its own."""
     fields: dict[str, str] = field(default_factory=dict)
-    """Further members for such a class."""
+    """Further members for a class that has members in the file but no definition."""
 
 
 class Cut:
@@ -86,6 +90,13 @@ class Cut:
         else:
             self.dropped_includes.add((file, line))
 
+    def includes_llvm(self, place: tuple[str, int]) -> bool:
+        found = _INCLUDE.match(self.outlines[place[0]].source.text.split("\n")[place[1] - 1])
+        return bool(found and _is_llvm(found[2]))
+
+    def is_essential(self, piece: Piece) -> bool:
+        return any(piece.source is f.source and piece.node == f.node for f in self.request.essential)
+
     def choose(self) -> None:
         """Closes over names. That takes too much rather than too little: every overload of a name stays."""
         self.kept, self.needed = {}, set()
@@ -102,7 +113,9 @@ class Cut:
             self._need(self.macros.get(name, ()))
 
     def _provided(self, piece: Piece) -> bool:
-        return not piece.is_function and bool(piece.names & self.request.provided)
+        if piece.owner and piece.owner not in self.request.bases:
+            return piece.owner in self.request.provided
+        return bool(piece.names & self.request.provided) and not self.is_essential(piece)
 
     def _wanted(self, piece: Piece) -> bool:
         if piece.parent:
@@ -181,9 +194,14 @@ class Cut:
         if piece.is_variable and not piece.parent and (option := _OPTION.match(piece.text)):
             return f"static {option[1]} {piece.declared[0][-1]};" + "\n" * piece.text.count("\n")
         edits = [(member.start, member.end, self._piece(member)) for member in piece.members]
+        base = self.request.bases.get("".join(piece.type_name[-1:]))
         for child in piece.defined_type.children if piece.defined_type else ():
-            if child.type == "virtual_specifier" or (child.type == "base_class_clause" and piece in self.hollow):
+            if child.type == "virtual_specifier" or (
+                child.type == "base_class_clause" and (base or piece in self.hollow)
+            ):
                 edits.append((*child.byte_range, "\n" * syntax.text_of(child).count("\n")))
+            elif child.type == "field_declaration_list" and base:
+                edits.append((child.start_byte, child.start_byte, f": public {base} "))
         text = spliced(piece.source, piece.start, piece.end, edits)
         return re.sub(r"\b(override|final)\b", "", text) if piece in self.hollow else text
 

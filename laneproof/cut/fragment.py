@@ -45,7 +45,8 @@ def some_lines(source: Source, lines: range, conditions: Conditions) -> Subject:
     # The loop is what `break` and `continue` leave.
     run = f"do {{{line_marker(source.path, line_of(statements[0]))}{text}\n{after}}} while (false);"
     code = setup + assumed(conditions.assume) + before + run
-    return Subject(function, f"{function.name}:{lines[0]}-{lines[-1]}", inputs, code, conditions, frozenset(bound))
+    name = f"{function.name}:{lines[0]}-{lines[-1]}"
+    return Subject(function, name, inputs, code, conditions, frozenset(bound), {"lines": [lines[0], lines[-1]]})
 
 
 def _statements(block: Node, lines: range, place: str) -> list[Node]:

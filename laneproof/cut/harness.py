@@ -22,11 +22,19 @@ class Harness:
         self._fields = [v for v in further if re.search(rf"\bthis\s*->\s*{v.name}\b", text_of(function.node))]
         self._globals = [v for v in further if v not in self._fields]
         fields = {owner: "".join(map(_definition, self._fields)) for owner in self._scope[-1:]}
-        self.request = Request(function.source, frozenset(words(subject.code) | set(self._scope)), fields=fields)
+        names = frozenset(words(subject.code) | set(self._scope))
+        variables = subject.bound | {variable.name for variable in further}
+        self.request = Request(
+            function.source,
+            names,
+            (function,),
+            variables - words(" ".join(v.type for v in subject.inputs)),
+            fields=fields,
+        )
 
     def before(self, cut: Cut) -> str:
         """Each `--var` that nothing in the file declares."""
-        return line_marker("--var", 1) + "".join(map(_definition, self._undeclared(cut)))
+        return '#include "probe.h"' + line_marker("--var", 1) + "".join(map(_definition, self._undeclared(cut)))
 
     def after(self, cut: Cut) -> str:
         function = self.subject.function

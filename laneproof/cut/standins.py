@@ -43,14 +43,20 @@ class Prelude:
     names: list[str]
     """The stand-ins that the code names."""
 
+    @property
+    def assumptions(self) -> tuple[str, ...]:
+        return (f"stand-ins for LLVM's {', '.join(self.names)}",) * bool(self.names)
 
-def prelude(wanted: Iterable[str], headers: Iterable[str] = ()) -> Prelude:
-    """C++ that declares, in namespace `llvm`, each of these names that has a stand-in, and the whole of `headers`."""
+
+def prelude(wanted: Iterable[str], more: str = "", headers: Iterable[str] = ()) -> Prelude:
+    """C++ that declares, in namespace `llvm`, each of these names that has a stand-in; then `more`."""
     offers = offered()
     names = sorted(name for name in set(wanted) if name in offers)
-    text = inlined("".join(f'#include "{h}"\n' for h in ["support.h", *headers, *[offers[name] for name in names]]))
+    includes = "".join(f'#include "{h}"\n' for h in ["support.h", *headers, *[offers[name] for name in names]])
     exports = "".join(f"using standins::{name}; " for name in names if offers[name] != "errors.h")
-    return Prelude(f"{text}namespace llvm {{ {exports}}}\nusing namespace llvm;\n", names)
+    seen: set[str] = set()
+    text = inlined(f"{includes}namespace llvm {{ {exports}}}\nusing namespace llvm;\n", "prelude", seen)
+    return Prelude(text + inlined(more, "stand-ins", seen), names)
 
 
 @cache
@@ -63,9 +69,8 @@ def offered() -> dict[str, str]:
     return offers
 
 
-def inlined(text: str, name: str = "prelude", seen: set[str] | None = None) -> str:
+def inlined(text: str, name: str, seen: set[str]) -> str:
     """Our own C++ with our headers pasted in, once each, so that a saved reproducer stands alone."""
-    seen = set() if seen is None else seen
 
     def paste(found: re.Match[str]) -> str:
         if found[1] in seen:

@@ -1,15 +1,19 @@
 """What is to be checked, as the statements of a harness: a whole function here, some lines in `fragment`."""
 
+import argparse
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
+from laneproof.cpp.clang import Options
 from laneproof.cut import syntax
 from laneproof.cut.standins import PLACE, line_marker
 from laneproof.cut.syntax import Function, Variable, text_of
 from laneproof.errors import InputError, Unsupported
 
 OURS = line_marker(PLACE + "harness", 1)
+_MOST_BRACKETS = 4000
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,22 @@ class Conditions:
     assume: tuple[str, ...] = ()
     ensure: tuple[str, ...] = ()
     variables: tuple[Variable, ...] = ()
+
+    @staticmethod
+    def of(args: argparse.Namespace) -> "Conditions":
+        variables = tuple(map(parse_variable, args.var))
+        if repeated := [v.name for v in variables if any(v.name == w.name and v is not w for w in variables)]:
+            raise InputError(f"--var gives {repeated[0]} twice")
+        assume, ensure = (tuple(map(require_expression, getattr(args, name, ()))) for name in ("assume", "ensure"))
+        return Conditions(assume, ensure, variables)
+
+    @property
+    def expressions(self) -> tuple[str, ...]:
+        return self.assume + self.ensure
+
+    def origin(self, options: Options) -> dict[str, Any]:
+        variables = {variable.name: variable.type for variable in self.variables}
+        return {"assume": [*self.assume], "ensure": [*self.ensure], "variables": variables, "flags": [*options.flags]}
 
     def type_of(self, name: str) -> str | None:
         return next((variable.type for variable in self.variables if variable.name == name), None)
@@ -34,7 +54,26 @@ class Subject:
     conditions: Conditions
     bound: frozenset[str]
     """The names that `code` declares. Any other `--var` is a global or a member."""
+    chosen_by: dict[str, Any]
+    """The `--function` or `--lines` that finds it again."""
     shows_state: bool = False
+
+    def origin(self, options: Options) -> dict[str, Any]:
+        """What a replay needs to cut it out again."""
+        return self.function.source.origin | self.chosen_by | self.conditions.origin(options)
+
+
+def require_expression(text: str) -> str:
+    """Brackets that do not match would reach into the harness around the text."""
+    plain = syntax.without_literals(text)
+    brackets = re.sub(r"[^][(){}]", "", plain)
+    if len(brackets) > _MOST_BRACKETS:
+        raise InputError(f"an expression may have at most {_MOST_BRACKETS} brackets")
+    while (fewer := re.sub(r"\(\)|\[\]|\{\}", "", brackets)) != brackets:
+        brackets = fewer
+    if brackets or not plain.strip() or re.search(r"#|/\*", plain):
+        raise InputError(f"{text[:200]!r} is not a C++ expression")
+    return text
 
 
 def parse_variable(text: str) -> Variable:
@@ -75,14 +114,15 @@ def whole_function(
     call = f"{_callee(function)}{arguments}({', '.join(passed)})"
     result = "returned" if "result" in names else "result"
     before, after = ensured(conditions.ensure)
-    code += assumed(conditions.assume) + before + at_function
-    code += f"auto &&{result} = laneproof::call([&]() -> decltype(auto) {{ return {call}; }});" + OURS
-    if shows:
-        code += f'laneproof::show("result", {result});'
+    code += assumed(conditions.assume) + before + OURS
+    code += f"auto &&{result} = laneproof::call([&]() -> decltype(auto) {{ return {call}; }});"
+    code += f'laneproof::{"show" if shows else "show_if_number"}("result", {result});'
     if shows == "all":
         code += "".join(map(_show_if_writable, inputs))
     name = function.name + arguments
-    return Subject(function, name, inputs, code + after, conditions, frozenset(names), shows == "all")
+    overloaded = len(function.source.named(function.qualified_name)) > 1
+    chosen_by = {"function": function.qualified_name + arguments + f"@{function.location.line}" * overloaded}
+    return Subject(function, name, inputs, code + after, conditions, frozenset(names), chosen_by, shows == "all")
 
 
 def require_whole(function: Function) -> None:

@@ -6,12 +6,15 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
 
 import tree_sitter_cpp
 from tree_sitter import Language, Node, Parser, Tree
 
 from laneproof.behaviours import no_such
 from laneproof.errors import InputError
+from laneproof.files import read_text
 from laneproof.results import Location
 
 CLASSES = ("struct_specifier", "class_specifier", "union_specifier")
@@ -63,6 +66,11 @@ def last_line_of(node: Node) -> int:
 def words(text: str) -> set[str]:
     """The identifiers and keywords in some C++."""
     return {found[2] for found in _WORD.finditer(text) if found[2]}
+
+
+def without_literals(text: str) -> str:
+    """The text with a zero for each literal, and no comments."""
+    return re.sub(_LITERAL, lambda found: " " if found[0][0] == "/" else "0", text, flags=re.S)
 
 
 def descendants(node: Node, stop_at: tuple[str, ...] = ()) -> Iterator[Node]:
@@ -127,6 +135,11 @@ class Variable:
     name: str
     type: str
     """As it would stand after `using T =`."""
+
+    @property
+    def is_indirect(self) -> bool:
+        """Whether it refers to memory that something else might refer to as well."""
+        return bool(re.search(r"[*&\[]|ArrayRef", self.type))
 
 
 def variable_of(declaration: Node, declarator: Node | None) -> Variable:
@@ -220,6 +233,14 @@ class Source:
         self.path, self.text, self.data = path, text, encode(text)
         self.root = parse(text).root_node
 
+    @staticmethod
+    def read(path: Path | str) -> Source:
+        return Source(str(path), read_text(path))
+
+    @property
+    def origin(self) -> dict[str, Any]:
+        return {"file": Path(self.path).resolve(), "as_given": self.path}
+
     def slice(self, start: int, end: int) -> str:
         return decode(self.data[start:end])
 
@@ -238,13 +259,17 @@ class Source:
         """The definitions of `f` or `Class::f`."""
         return [f for f in self.functions if f"::{f.qualified_name}".endswith(f"::{name.removeprefix('::')}")]
 
+    def seems_to_define(self, name: str) -> bool:
+        """Whether the text has what looks like a definition, even one that does not parse."""
+        return bool(re.search(rf"(?m)^[\w:<>*&+ ]*\b{re.escape(name)}\s*\([^;{{}}]*\)[\w\s+]*\{{", self.text))
+
     def find(self, wanted: str) -> Function:
         """The one definition of `f`, `Class::f`, `f<int>` or, among overloads, `f@LINE`."""
         name, _, line = wanted.partition("@")
         name = name if "operator" in name else name.partition("<")[0]
         found = [f for f in self.named(name) if not line or line in map(str, f.lines)]
         found = [f for f in found if f.qualified_name == name] or found
-        if not found and not line and re.search(rf"\b{re.escape(name)}\s*\([^;{{}}]*\)[\w\s]*\{{", self.text):
+        if not found and not line and self.seems_to_define(name):
             raise InputError(f"{self.path}: the definition of {name} is cut off or does not parse; give the whole file")
         if not found:
             known = dict.fromkeys(f.name for f in self.functions)

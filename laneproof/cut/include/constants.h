@@ -272,5 +272,5 @@ inline Constant *ConstantFoldConstant(const Constant *constant, const DataLayout
 } // namespace standins
 
 #ifndef LANEPROOF_NATIVE
-extern "C" bool laneproof_same(const standins::Constant *a, const standins::Constant *b) { return a->same(b); }
+extern "C" bool laneproof_same(const standins::Constant *a, const standins::Constant *b) { return a && b ? a->same(b) : a == b; }
 #endif

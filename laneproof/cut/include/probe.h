@@ -11,7 +11,7 @@ uint64_t laneproof_length(int place, uint64_t most);
 void laneproof_label(int place, uint64_t value, const char *name);
 // Whether the code treats this pointer as the address of one object.
 bool laneproof_points_to_one(int place, bool to_class);
-void laneproof_opaque(int place);
+void laneproof_opaque(int place, bool is_output);
 void laneproof_output(int place, unsigned bits, bool is_signed, uint64_t low, uint64_t high);
 // The assumptions hold. Failures before this only put an input outside the domain.
 void laneproof_begin();
@@ -90,24 +90,24 @@ struct Fill {
   template <class T> static void library(int place, T &x, long) {
     if constexpr (is_optional<T>) {
       new (&x) T();
-      if (number<bool>(laneproof_field(place, "?"), 0)) x.emplace(*make<typename T::value_type>(place));
+      if (number<bool>(laneproof_field(place, "has_value()"), 0)) x.emplace(*make<typename T::value_type>(place));
     } else if constexpr (is_pair<T>) {
       visit(laneproof_field(place, "first"), x.first), visit(laneproof_field(place, "second"), x.second);
     } else if constexpr (is_array<T>) {
       for (size_t i = 0; i < x.size(); ++i) visit(laneproof_item(place, i), x[i]);
     } else if constexpr (grows<T>) {
       new (&x) T();
-      const uint64_t length = laneproof_length(laneproof_field(place, "#"), longest);
+      const uint64_t length = laneproof_length(laneproof_field(place, "size()"), longest);
       for (uint64_t i = 0; i < longest && i < length; ++i) x.push_back(*make<typename T::value_type>(laneproof_item(place, i)));
     } else if constexpr (is_view<T>) {
-      const uint64_t length = laneproof_length(laneproof_field(place, "#"), longest);
+      const uint64_t length = laneproof_length(laneproof_field(place, "size()"), longest);
       auto *items = make<Bare<decltype(*x.data())>>(place, longest);
       for (uint64_t i = 0; i < longest && i < length; ++i) visit(laneproof_item(place, i), items[i]);
       new (&x) T(items, length);
     } else if constexpr (is_alignment<T>) {
       new (&x) T(uint64_t(1) << number<unsigned>(laneproof_field(place, "log2"), 6));
     } else {
-      laneproof_opaque(place);
+      laneproof_opaque(place, false);
       if constexpr (__is_constructible(T)) new (&x) T();
     }
   }
@@ -116,7 +116,7 @@ struct Fill {
 struct Show {
   template <class T> static void number(int place, T x) {
     if constexpr (__is_enum(T)) {
-      number(place, __underlying_type(T)(x));
+      number(place, static_cast<__underlying_type(T)>(x));
       if constexpr (has_parts<T>) Parts<T>::label(place);
     } else if constexpr (sizeof(T) > 8) laneproof_output(place, 128, is_signed<T>, uint64_t(x), uint64_t(x >> 64));
     else laneproof_output(place, bits_of<T>, is_signed<T>, uint64_t(x), 0);
@@ -128,15 +128,15 @@ struct Show {
     if constexpr (is_number<T> || __is_enum(T)) number(place, x);
     else if constexpr (has_parts<T>) Parts<T>::template each<Show>(place, const_cast<T &>(x));
     else if constexpr (is_optional<T>) {
-      number(laneproof_field(place, "?"), x.has_value());
+      number(laneproof_field(place, "has_value()"), x.has_value());
       if (x) visit(place, *x);
     } else if constexpr (is_pair<T>) {
       visit(laneproof_field(place, "first"), x.first), visit(laneproof_field(place, "second"), x.second);
     } else if constexpr (is_array<T> || grows<T> || is_view<T>) {
-      if constexpr (!is_array<T>) number(laneproof_field(place, "#"), uint64_t(x.size()));
+      if constexpr (!is_array<T>) number(laneproof_field(place, "size()"), uint64_t(x.size()));
       for (size_t i = 0; i < x.size(); ++i) visit(laneproof_item(place, i), x[i]);
     } else if constexpr (is_alignment<T>) number(place, x.value());
-    else laneproof_opaque(place);
+    else laneproof_opaque(place, true);
   }
 };
 
@@ -146,6 +146,9 @@ template <class T> Bare<T> &unused() { return *static_cast<Bare<T> *>(::operator
 template <class R> auto begin_of(R &&range) -> decltype(range.begin());
 template <class T, size_t N> T *begin_of(T (&array)[N]);
 template <class T> void show(const char *name, const T &x) { Show::visit(laneproof_field(0, name), x); }
+template <class T> void show_if_number(const char *name, const T &x) {
+  if constexpr (is_number<T>) show(name, x);
+}
 
 struct Nothing {};
 template <> struct Parts<Nothing> {

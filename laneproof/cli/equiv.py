@@ -1,0 +1,26 @@
+"""`laneproof equiv`."""
+
+import argparse
+from functools import partial
+
+from laneproof.cli import options
+from laneproof.cpp import clang
+from laneproof.cut import command, expressions
+from laneproof.cut.subject import Conditions, require_expression
+from laneproof.engine.jobs import Job, run_jobs
+from laneproof.results import Report
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("expressions", nargs=2, metavar="EXPR", help="C++, which may call LLVM's MathExtras helpers")
+    command.add_conditions(parser, "var", "assume")
+    options.add_format(parser)
+    options.add_save(parser)
+    options.add_solving(parser)
+    clang.add_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    sides = [require_expression(expression) for expression in args.expressions]
+    settle = partial(expressions.equivalent, sides, Conditions.of(args), clang.Options.from_args(args))
+    return options.finish(Report(run_jobs([Job(expressions.NAME, settle)], options.settings_of(args))), args)

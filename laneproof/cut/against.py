@@ -1,0 +1,158 @@
+"""Whether two versions of a function, or two expressions, do the same on every input."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from laneproof import terms as t
+from laneproof.cpp.clang import Options
+from laneproof.cut import function, native
+from laneproof.cut.places import nested, smallest_first
+from laneproof.cut.probe import Inputs, Probe, Trace, trace
+from laneproof.cut.subject import Conditions, Subject, whole_function
+from laneproof.cut.syntax import Function
+from laneproof.engine.problem import Obligation, Problem
+from laneproof.engine.verdict import decide
+from laneproof.errors import InputError, Unsupported
+from laneproof.reports.wording import value_text
+from laneproof.results import Counterexample, Result, Verdict
+from laneproof.solver import Solver
+from laneproof.terms import Model, Term
+
+
+@dataclass(frozen=True)
+class Side:
+    title: str
+    probe: Probe
+    run: Trace
+
+    def failure(self, model: Model) -> Obligation | None:
+        return next((o for o in self.run.obligations if o.conclusive and model[o.violated]), None)
+
+    def values(self, model: Model) -> dict[str, Any]:
+        return {} if self.failure(model) else nested(self.run.outputs, model)
+
+
+def against(
+    new: Function,
+    old: Function,
+    options: Options,
+    solver: Solver,
+    conditions: Conditions = Conditions(),  # noqa: B008
+    spelling: str = "",
+) -> Result:
+    """Where the old version is undefined or fails an assert, the new one may do anything."""
+    subjects, inputs = versions(new, old, conditions, spelling), Inputs()
+    probes = [function.compiled(subject, options) for subject in subjects]
+    ours, theirs = (Side(name, p, trace(p, inputs, solver)) for name, p in zip(("new", "old"), probes, strict=True))
+    stops = [o.violated for o in theirs.run.obligations if o.message.startswith("fatal error")]
+    free = t.and_(theirs.run.fails, t.not_(t.or_(*stops)))
+    relied_on = [line for pair in zip(subjects, probes, strict=True) for line in function.assumptions(*pair, inputs)]
+    result = compare(subjects[0].name, (theirs, ours), inputs, free, solver, list(dict.fromkeys(relied_on)))
+    result.location = new.location
+    if example := result.counterexample:
+        example.location = example.location or new.location
+        old_version = {"path": old.source.path, "text": old.source.text, "line": old.location.line}
+        example.origin |= {**subjects[0].origin(options), "old": old_version}
+    return result
+
+
+def versions(new: Function, old: Function, conditions: Conditions, spelling: str) -> tuple[Subject, Subject]:
+    """Parameters are matched by position, and take the new version's names."""
+    names = [parameter.name for parameter in new.parameters]
+    if len(old.parameters) != len(names):
+        raise InputError(f"{new.name} has {len(names)} parameters, and {len(old.parameters)} at {old.location}")
+    return (
+        whole_function(new, conditions, spelling, shows="all"),
+        whole_function(old, conditions, spelling, names, shows="all"),
+    )
+
+
+def compare(
+    name: str, sides: tuple[Side, Side], inputs: Inputs, free: Term, solver: Solver, assumptions: list[str]
+) -> Result:
+    """`free` is true where the two may differ. Elsewhere both fail, or both give the same outputs."""
+    a, b = (side.run for side in sides)
+    domain = t.and_(a.domain, b.domain)
+    facts = [*inputs.assumptions, *a.assumptions, *b.assumptions]
+    gaps = [o for run in (a, b) for o in run.obligations if not o.conclusive]
+    modelled = t.and_(domain, t.not_(free), *[t.not_(gap.violated) for gap in gaps])
+    defined = t.and_(t.not_(a.fails), t.not_(b.fails))
+    differences = [t.and_(defined, differs) for differs in _differences(a, b)] + [t.ne(a.fails, b.fails)]
+    obligations = [Obligation(t.and_(modelled, differs), "the two differ") for differs in differences]
+    problem = Problem(obligations + gaps, t.and_(domain, defined), facts, smallest_first(inputs.leaves), inputs.bounded)
+    outcome = decide(problem, solver)
+    result = function.result_of(name, outcome, inputs, assumptions, None)
+    if outcome.verdict is Verdict.REFUTED and outcome.model:
+        result.counterexample = _counterexample(sides, inputs, outcome.model)
+        result.counterexample.minimal = outcome.minimal
+    elif outcome.verdict.passed:
+        failures = [replace(o, violated=t.and_(domain, o.violated)) for o in a.obligations if o.conclusive]
+        result.notes = ["equivalent", *_where_undefined(replace(problem, obligations=failures), sides, inputs, solver)]
+    return result
+
+
+def _differences(a: Trace, b: Trace) -> list[Term]:
+    differences = []
+    for path in a.outputs | b.outputs:
+        x, y = a.outputs.get(path), b.outputs.get(path)
+        if x and y:
+            differences.append(t.or_(t.ne(x.guard, y.guard), t.and_(x.guard, t.not_(x.equals(y)))))
+        elif only := x or y:
+            differences.append(only.guard)
+    return differences
+
+
+def _where_undefined(problem: Problem, sides: Sequence[Side], inputs: Inputs, solver: Solver) -> list[str]:
+    """A pass says nothing of inputs that have no result, so it shows the smallest of them."""
+    outcome = decide(problem, solver)
+    if outcome.verdict.passed:
+        return []
+    if not (outcome.verdict is Verdict.REFUTED and outcome.model and outcome.obligation):
+        return [f"except on any input for which {sides[0].title} has no result"]
+    who = "both fail" if sides[1].failure(outcome.model) else f"{sides[0].title} fails and {sides[1].title} does not"
+    where = value_text(inputs.values(outcome.model))[1:-1]
+    return [f"except where there is no result to compare: {who} at {where} ({outcome.obligation.message})"]
+
+
+def _counterexample(sides: tuple[Side, Side], inputs: Inputs, model: Model) -> Counterexample:
+    failures, values = [side.failure(model) for side in sides], [side.values(model) for side in sides]
+    names = [name for name in values[0] | values[1] if len({value_text(each.get(name)) for each in values}) > 1]
+    names = names or [*(values[0] | values[1])]
+    texts = [
+        f"fails: {failure.message}" if failure else f"gives {_outputs_text(each, names)}"
+        for failure, each in zip(failures, values, strict=True)
+    ]
+    example = Counterexample(
+        inputs.values(model), ", but ".join(f"{side.title} {text}" for side, text in zip(sides, texts, strict=True))
+    )
+    if failure := failures[1] or failures[0]:
+        example.location, example.stack = failure.location, [*failure.stack]
+    table, detail = inputs.table(model), failure and failure.detail
+    example.origin = {"front_end": "cut", "values": table, "detail": detail}
+    probes = [side.probe for side in sides]
+    for suffix, (probe, calls) in zip((".cpp", ".old.cpp"), _builds(probes, table)[::-1], strict=False):
+        example.files[suffix] = native.program(probe, calls, detail)
+    try:
+        example.replayed = differ_natively(probes, table, detail)
+        example.not_replayed_because = "" if example.replayed else "native runs do not differ"
+    except Unsupported as refusal:
+        example.not_replayed_because = str(refusal)
+    return example
+
+
+def _outputs_text(values: dict[str, Any], names: list[str]) -> str:
+    shown = {name: "nullopt" if values[name] is None else value_text(values[name]) for name in names if name in values}
+    return ", ".join(text if name == "result" else f"{name} = {text}" for name, text in shown.items()) or "nothing"
+
+
+def differ_natively(probes: Sequence[Probe], table: dict[str, int], detail: Any) -> bool:
+    a, b = (outcome for probe, calls in _builds(probes, table) for outcome in native.run(probe, calls, detail))
+    return a.begun and b.begun and (a.failed != b.failed or (not a.failed and a.outputs != b.outputs))
+
+
+def _builds(probes: Sequence[Probe], table: dict[str, int]) -> list[tuple[Probe, list[native.Call]]]:
+    """Entries of one program share a build."""
+    if probes[0].program is probes[1].program:
+        return [(probes[0], [(probe.entry, table) for probe in probes])]
+    return [(probe, [(probe.entry, table)]) for probe in probes]

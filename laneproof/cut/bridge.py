@@ -1,0 +1,234 @@
+"""`Spec.run`: a call from a Python claim into a C++ harness. It plays the other side of `lanes.h`."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, SupportsIndex
+
+from laneproof import terms as t
+from laneproof.cpp import extension
+from laneproof.cpp.executor import execute
+from laneproof.cut import native
+from laneproof.cut.probe import STAND_IN_HOOKS, Probe, at_users_line, users_frames
+from laneproof.engine.problem import Obligation
+from laneproof.errors import InputError, Unsupported
+from laneproof.lang.claims import Claim
+from laneproof.lang.lanes import POISON, UNDEF, Lanes
+from laneproof.lang.words import Word
+from laneproof.python import library
+from laneproof.python import replay as python
+from laneproof.python.cases import parameters_of
+from laneproof.python.inputs import arguments_from
+from laneproof.python.machine import Machine
+from laneproof.python.values import Ref, Sym, Value, alternatives, int_term, merge, number
+from laneproof.python.vectors import Vector
+from laneproof.results import Counterexample, Location
+from laneproof.solver import Solver
+from laneproof.terms import Term
+
+_STATES = {UNDEF: 1, POISON: 2}
+_MOST_LANES = 1 << 16
+
+
+class Lane(NamedTuple):
+    bits: Term
+    state: Term
+
+
+@dataclass
+class Emitted:
+    """What a run of a harness gives."""
+
+    obligations: list[Obligation] = field(default_factory=list)
+    returned: Term = t.TRUE
+    accepted: Term = t.TRUE
+    length: Term = field(default_factory=lambda: t.integer(0))
+    lanes: dict[int, Lane] = field(default_factory=dict)
+    written_at: dict[int, list[Location]] = field(default_factory=dict)
+
+    def values(self, word: type[Word]) -> list[Value]:
+        blank = Lane(t.const(0, 64), t.const(0, 8))
+        return [_value(self.lanes.get(index, blank), word) for index in range(max(self.lanes, default=-1) + 1)]
+
+
+class Runner:
+    """Runs a harness in the executor: for a proof, and on concrete values for an explanation."""
+
+    def __init__(self, probe: Probe, solver: Solver) -> None:
+        self.probe, self._solver = probe, solver
+
+    def execute(self, entry: str, word: type[Word], operands: Sequence[Sequence[Lane]], given: Term) -> Emitted:
+        out = Emitted()
+
+        def lane(call: Any) -> Lane:
+            lanes, index = operands[call.concrete(0)], call.concrete(1)
+            call.fail(t.boolean(index >= len(lanes)), "the harness reads past an argument", conclusive=False)
+            return lanes[index]
+
+        def emit(call: Any) -> None:
+            index, guard, new = call.concrete(0), call.guard, Lane(call.term(1), call.term(2))
+            call.fail(t.boolean(index >= _MOST_LANES), f"more than {_MOST_LANES:,} lanes are emitted", conclusive=False)
+            call.fail(t.lt(t.const((1 << word.bits) - 1, 64), new.bits), "a lane holds a value that no input has")
+            old = out.lanes.get(index, Lane(t.const(0, 64), t.const(0, 8)))
+            out.lanes[index] = Lane(t.ite(guard, new.bits, old.bits), t.ite(guard, new.state, old.state))
+            out.length = t.ite(t.and_(guard, t.le(out.length, t.integer(index))), t.integer(index + 1), out.length)
+            out.written_at[index] = users_frames(call.stack)
+
+        hooks = STAND_IN_HOOKS | {
+            "laneproof_lanes": lambda call: len(operands[call.concrete(0)]),
+            "laneproof_lane": lambda call: lane(call).bits,
+            "laneproof_state": lambda call: lane(call).state,
+            "laneproof_emit": emit,
+        }
+        program = self.probe.program
+        run = execute(program, program.function(entry), [], self._solver, hooks=hooks, assumptions=[given])
+        facts = t.and_(*run.assumptions)
+        located = [at_users_line(obligation, self.probe.location) for obligation in run.obligations]
+        out.obligations = [replace(o, violated=t.and_(facts, o.violated)) for o in located]
+        out.returned, out.accepted = t.and_(facts, run.returned), t.FALSE if run.value is None else run.value
+        return out
+
+    def __call__(self, entry: str, word: type[Word], *arguments: Any) -> Lanes[Any] | None:
+        out = self.execute(entry, word, _concrete(arguments), t.TRUE)
+        if failure := _first_failure(out):
+            raise AssertionError(failure.message)
+        return Lanes(out.values(word), bits=word.bits) if t.Model()[out.accepted] else None
+
+
+@contextlib.contextmanager
+def running(probe: Probe, solver: Solver) -> Iterator[None]:
+    with _through(Runner(probe, solver)):
+        yield
+
+
+@contextlib.contextmanager
+def _through(runner: Runner) -> Iterator[None]:
+    token = extension.runner.set(runner)
+    try:
+        yield
+    finally:
+        extension.runner.reset(token)
+
+
+def _run_symbolically(m: Machine, entry: str, word: type[Word], *arguments: Value) -> Value:
+    runner = extension.runner.get(None)
+    if not isinstance(runner, Runner):
+        m.refuse("a claim about C++ needs laneproof check FILE --spec")
+    guard = m.state.path.guard
+    out = runner.execute(entry, word, [list(map(_lane, _items(m, argument))) for argument in arguments], guard)
+    m.obligations += [replace(o, violated=t.and_(guard, o.violated), detail=None) for o in out.obligations]
+    m.restrict(out.returned)
+    lanes = Vector(out.length, dict(enumerate(out.values(word))), bits=word.bits)
+    return merge(out.accepted, m.new(Lanes, lanes), None)
+
+
+library.MODELS[extension.Spec.run] = _run_symbolically
+
+
+def _items(m: Machine, argument: Value) -> list[Value]:
+    if not isinstance(argument, Ref):
+        return [argument]
+    vector = m.load(argument)
+    if not isinstance(vector, Vector) or not vector.length.is_const:
+        m.refuse("Spec.run takes numbers, and Lanes of a known length")
+    return [vector.read(t.integer(index)) for index in range(vector.length.data)]
+
+
+def _concrete(arguments: Sequence[Any]) -> list[list[Lane]]:
+    return [list(map(_lane, argument if isinstance(argument, Lanes) else [argument])) for argument in arguments]
+
+
+def _lane(value: Value) -> Lane:
+    bits, state = t.const(0, 64), t.const(0, 8)
+    for guard, option in alternatives(value):
+        if option is UNDEF or option is POISON:
+            state = t.ite(guard, t.const(_STATES[option], 8), state)
+        elif isinstance(option, Sym) and issubclass(option.kind, Word):
+            bits = t.resize(option.term, 64, signed=option.kind.signed)
+        elif isinstance(option, Sym | Word | int):
+            bits = t.from_int(int_term(option), 64)
+        else:
+            raise Unsupported("Spec.run takes numbers, and Lanes of a known length")
+    return Lane(bits, state)
+
+
+def _value(lane: Lane, word: type[Word]) -> Value:
+    value = number(word, t.extract(lane.bits, 0, word.bits))
+    for undefined, state in _STATES.items():
+        value = merge(t.eq(lane.state, t.const(state, 8)), undefined, value)
+    return value
+
+
+def _first_failure(out: Emitted) -> Obligation | None:
+    failure = next((obligation for obligation in out.obligations if t.Model()[obligation.violated]), None)
+    if failure and not failure.conclusive:
+        raise Unsupported(failure.message, failure.location)
+    return failure
+
+
+class _Native(Runner):
+    """Takes results from a native run. The executor only says which lines are to blame."""
+
+    blamed: list[Location]
+    reproducer = ""
+
+    def __call__(self, entry: str, word: type[Word], *arguments: Any) -> Lanes[Any] | None:
+        operands = _concrete(arguments)
+        out = self.execute(entry, word, operands, t.TRUE)
+        failure = _first_failure(out)
+        self.blamed = users_frames([failure.location, *failure.stack]) if failure else []
+        table = {f"length[{a}][0]": len(lanes) for a, lanes in enumerate(operands)}
+        for a, lanes in enumerate(operands):
+            table |= {f"lane[{a}][{i}]": lane.bits.data for i, lane in enumerate(lanes)}
+            table |= {f"state[{a}][{i}]": lane.state.data for i, lane in enumerate(lanes) if lane.state.data}
+        calls, detail = [(f"laneproof::accept<laneproof::{entry}>", table)], failure and failure.detail
+        self.reproducer = native.program(self.probe, calls, detail)
+        try:
+            outcome = native.run(self.probe, calls, detail)[0]
+        except Unsupported as refusal:
+            self.refusal = str(refusal)
+        else:
+            numbers = {int(index): n for index, n in outcome.outputs.items() if index.isdigit()}
+            out.lanes = {index: Lane(t.const(n, 64), t.const(n >> 64, 8)) for index, n in numbers.items()}
+            out.accepted = t.boolean(bool(outcome.outputs.get("accepted")))
+            failure = (failure or Obligation(t.TRUE, "the native run fails")) if outcome.failed else None
+        if failure:
+            raise AssertionError(failure.message)
+        return _Watched(out.values(word), word.bits, self, out.written_at) if t.Model()[out.accepted] else None
+
+    refusal = ""
+
+
+class _Watched(Lanes[Any]):
+    """A claim stops at the first wrong lane, so the line that wrote the last one it read is to blame."""
+
+    def __init__(self, values: list[Any], bits: int, runner: _Native, written_at: dict[int, list[Location]]) -> None:
+        super().__init__(values, bits=bits)
+        self._runner, self._written_at = runner, written_at
+
+    def __getitem__(self, index: SupportsIndex) -> Any:
+        self._runner.blamed = self._written_at.get(index.__index__(), [])
+        return super().__getitem__(index)
+
+
+def confirm(probe: Probe, claim: Claim[Any], example: Counterexample, fallback: Location) -> None:
+    """Runs the claim once more with the real machine code, and points the counterexample at the user's line."""
+    runner = _Native(probe, Solver())
+    runner.blamed = []
+    arguments = arguments_from(parameters_of(claim.function), example.inputs)
+    if arguments is None:
+        raise InputError("the saved vector is too long to replay")
+    with _through(runner):
+        failure = python.run_once(claim.name, claim.function, arguments)
+    example.location, *example.stack = runner.blamed or [fallback]
+    example.replayed = failure is not None and not runner.refusal
+    example.not_replayed_because = runner.refusal or "the native run does not fail" * (failure is None)
+    example.files[".cpp"] = runner.reproducer
+
+
+def replay(probe: Probe, claim: Claim[Any], inputs: dict[str, Any]) -> Counterexample | None:
+    with running(probe, Solver()):
+        example = python.replay(claim, inputs)
+    if example:
+        confirm(probe, claim, example, probe.location)
+    return example

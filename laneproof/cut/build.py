@@ -1,0 +1,141 @@
+"""Compiles a cut. What was only taken along, and does not compile, is given up until the rest does."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from laneproof.cpp.clang import CompileError, Options
+from laneproof.cpp.program import Program
+from laneproof.cut import standins
+from laneproof.cut.cutter import Cut, Request
+from laneproof.cut.pieces import Piece
+from laneproof.cut.syntax import ATTRIBUTE_MACRO, words
+from laneproof.errors import InputError
+
+FLAGS = ("-fno-access-control", "-ferror-limit=0")
+_MOST_ROUNDS = 24
+_DIAGNOSTIC = re.compile(
+    r"(?m)^(?:In file included from (.+):(\d+):|(.+?):(\d+):\d+: (?:fatal )?(error|note|warning): (.*))$"
+)
+_CAUSE = re.compile(r"requested here|required here|first required|in instantiation|in implicit|in call to")
+_LACKING = re.compile(r"undeclared identifier|unknown type name|no member named|no template named|no type named")
+
+
+class Wrapper(Protocol):
+    """The C++ around a cut."""
+
+    request: Request
+
+    def before(self, cut: Cut) -> str: ...
+    def after(self, cut: Cut) -> str: ...
+
+
+@dataclass(frozen=True)
+class Built:
+    program: Program
+    cut: Cut
+    assumptions: list[str]
+    """The stand-ins that it relies on, and what was left out."""
+
+
+class _Error(NamedTuple):
+    file: str
+    line: int
+    message: str
+    in_header: bool
+    """The line is that of an `#include`."""
+
+
+def build(wrapper: Wrapper, options: Options, *, real_llvm: bool = True) -> Built:
+    """Uses LLVM's own headers if the file includes them and they are on the include path."""
+    options = options.with_flags(*FLAGS)
+    cut = Cut(wrapper.request, list(_include_folders(options.flags)), real_llvm)
+    given_up: dict[Piece, _Error] = {}
+    for _ in range(_MOST_ROUNDS):
+        cut.choose()
+        text, prelude = _assemble(wrapper, cut)
+        try:
+            program = Program(text, cut.request.source.path, options)
+        except CompileError as failure:
+            errors = list(_errors(failure.stderr, cut))
+            if not errors:
+                raise
+            if not _give_up(errors, cut, given_up):
+                break
+        else:
+            lost = sorted({name for piece in given_up for name in piece.names})
+            assumptions = [*prelude.assumptions]
+            return Built(
+                program, cut, assumptions + [f"without what does not compile here: {', '.join(lost)}"] * bool(lost)
+            )
+    if cut.real_llvm:
+        return build(wrapper, options, real_llvm=False)
+    raise InputError(_explain(errors, given_up))
+
+
+def _include_folders(flags: tuple[str, ...]) -> Iterator[Path]:
+    for flag, following in zip(flags, [*flags[1:], ""], strict=True):
+        if found := re.fullmatch(r"(?s)(?:-I|-iquote|-isystem|-idirafter)(.*)", flag):
+            yield Path(found[1] or following)
+
+
+def _assemble(wrapper: Wrapper, cut: Cut) -> tuple[str, standins.Prelude]:
+    before, code, after = wrapper.before(cut), cut.text(), wrapper.after(cut)
+    theirs = set(cut.request.names).union(*[piece.free_names for piece in cut.kept])
+    theirs |= {word for name in cut.needed for word in cut.macros.get(name, ())}
+    own = {
+        name for piece in cut.kept if not piece.owner and piece.node.type != "using_declaration" for name in piece.names
+    }
+    wanted = set() if cut.real_llvm else theirs - own - cut.macros.keys() - cut.request.variables
+    prelude = standins.prelude(wanted, before, ["real_llvm.h"] * cut.real_llvm)
+    attributes = "".join(f"#define {name}\n" for name in set(re.findall(ATTRIBUTE_MACRO, code)) if not cut.real_llvm)
+    return standins.standard_includes(before + code + after) + attributes + prelude.text + code + after, prelude
+
+
+def _errors(stderr: str, cut: Cut) -> Iterator[_Error]:
+    """Each error, at the line of the cut that led to it, else where it stands."""
+    lines = _DIAGNOSTIC.findall(stderr)
+    included: list[tuple[str, int]] = []
+    for index, (includer, include_line, file, line, kind, message) in enumerate(lines):
+        if includer:
+            included = [*included * bool(index and lines[index - 1][0]), (includer, int(include_line))]
+        if kind != "error":
+            continue
+        places = [(file, int(line))]
+        for _, _, other, other_line, other_kind, note in lines[index + 1 :]:
+            if other_kind in ("error", "warning"):
+                break
+            places += [(other, int(other_line))] * bool(_CAUSE.search(note)) if other else []
+        users = [place for place in places if place[0] in cut.pasted or place[0].startswith("--")]
+        through = [] if file.startswith(standins.PLACE) else [place for place in included if place[0] in cut.pasted]
+        yield _Error(*(users or through[-1:] or places)[0], message, bool(through and not users))
+
+
+def _give_up(errors: list[_Error], cut: Cut, given_up: dict[Piece, _Error]) -> bool:
+    """Whether there was anything left to give up."""
+    if headers := {(error.file, error.line) for error in errors if error.in_header}:
+        for file, line in headers:
+            cut.give_up_include(file, line)
+        return not cut.real_llvm or not any(map(cut.includes_llvm, cut.dropped_includes))
+    blamed: dict[Piece, _Error] = {}
+    for error in errors:
+        around = [piece for piece in cut.kept if piece.source.path == error.file and error.line in piece.lines]
+        piece = min(around, key=lambda piece: piece.end - piece.start, default=None)
+        if piece and not cut.is_essential(piece):
+            blamed.setdefault(piece, error)
+    for piece, error in blamed.items():
+        given_up.setdefault(piece, error)
+        (cut.hollow if (piece.body or piece.members) and piece not in cut.hollow else cut.left_out).add(piece)
+    return bool(blamed)
+
+
+def _explain(errors: list[_Error], given_up: dict[Piece, _Error]) -> str:
+    """The first error or, if that is about something that was given up, the reason for that."""
+    error = next((error for error in errors if not error.file.startswith(standins.PLACE)), errors[0])
+    causes = dict(given_up)
+    while named := [piece for piece in causes if piece.names & words(" ".join(re.findall("'(.*?)'", error.message)))]:
+        error = causes.pop(named[0])
+    hint = "; give its header with -I, or a variable's type with --var" if _LACKING.search(error.message) else ""
+    return f"{error.file}:{error.line}: error: {error.message[:500]}{hint}"

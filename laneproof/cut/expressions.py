@@ -1,0 +1,51 @@
+"""`laneproof equiv`: two C++ expressions over the same variables."""
+
+import re
+from collections.abc import Sequence
+
+from laneproof import terms as t
+from laneproof.cpp.clang import CompileError, Options
+from laneproof.cpp.program import Program
+from laneproof.cut import standins
+from laneproof.cut.against import Side, compare
+from laneproof.cut.probe import Inputs, Probe, trace
+from laneproof.cut.standins import line_marker
+from laneproof.cut.subject import OURS, Conditions, assumed, declare
+from laneproof.cut.syntax import words
+from laneproof.errors import InputError
+from laneproof.results import Location, Result
+from laneproof.solver import Solver
+
+NAME = "equiv"
+_SIDES = ("left", "right")
+
+
+def equivalent(expressions: Sequence[str], conditions: Conditions, options: Options, solver: Solver) -> Result:
+    """They are equal if both have the same value, whatever their types, or both are undefined."""
+    probes, inputs = compiled(expressions, conditions, options), Inputs()
+    left, right = (Side(f"`{e}`", p, trace(p, inputs, solver)) for e, p in zip(expressions, probes, strict=True))
+    result = compare(NAME, (left, right), inputs, t.FALSE, solver, [*conditions.assume, *probes[0].assumptions])
+    if example := result.counterexample:
+        example.location, example.stack = None, []
+        example.origin |= {"expressions": list(expressions), **conditions.origin(options)}
+    return result
+
+
+def compiled(expressions: Sequence[str], conditions: Conditions, options: Options) -> list[Probe]:
+    names = [variable.name for variable in conditions.variables]
+    theirs = " ".join([*expressions, *conditions.assume, *[variable.type for variable in conditions.variables]])
+    prelude = standins.prelude(words(theirs) - set(names), '#include "probe.h"')
+    text = standins.standard_includes(theirs) + prelude.text + line_marker("--var", 1)
+    text += "".join(f"using laneproof_{variable.name} = {variable.type};" for variable in conditions.variables)
+    for side, expression in zip(_SIDES, expressions, strict=True):
+        text += f'{OURS}extern "C" void laneproof_entry_{side}() {{{"".join(map(declare, names))}'
+        text += f'{assumed(conditions.assume)}laneproof::show("result", ({line_marker(side, 1)}{expression}\n));}}'
+    try:
+        program = Program(text, NAME, options)
+    except CompileError as error:
+        missing = re.search(r"undeclared identifier '(\w+)'", str(error))
+        hint = f"; if it is a variable, add --var {missing[1]}:u32" if missing else ""
+        raise InputError(re.sub(r"^(left|right):\d+", r"the \1 expression", str(error)) + hint) from None
+    return [
+        Probe(program, f"laneproof_entry_{side}", Location(side, 1), theirs, prelude.assumptions) for side in _SIDES
+    ]

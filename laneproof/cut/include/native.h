@@ -1,0 +1,83 @@
+// For a native run: inputs come from a table, and outputs are printed. Both go by path.
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+namespace laneproof {
+struct Input {
+  const char *path;
+  uint64_t low, high;
+};
+static const Input *inputs;
+
+static char **paths;
+static int pathCount = 1;
+static int place(int parent, const char *separator, const char *name, const char *end) {
+  paths = (char **)realloc(paths, sizeof(char *) * (pathCount + 1));
+  const char *start = parent ? paths[parent] : "";
+  const size_t size = strlen(start) + strlen(name) + 3;
+  snprintf(paths[pathCount] = (char *)malloc(size), size, "%s%s%s%s", start, parent ? separator : "", name, end);
+  return pathCount++;
+}
+static Input input(const char *path) {
+  const Input *found = inputs;
+  while (found->path && strcmp(found->path, path)) ++found;
+  return *found;
+}
+static uint64_t lane(const char *what, unsigned argument, unsigned index) {
+  char path[64];
+  snprintf(path, sizeof path, "%s[%u][%u]", what, argument, index);
+  return input(path).low;
+}
+static void run(void (*entry)(), const Input *given) { inputs = given, entry(); }
+template <bool entry()> static void accept() {
+  printf("laneproof: begun\n"), fflush(stdout);
+  printf("\nlaneproof: accepted = 0x%x\n", entry());
+}
+// A run may die, so each of several has a process of its own.
+static void run_apart(void (*entry)(), const Input *given) {
+  int status = 0;
+  fflush(stdout);
+  if (fork() == 0) run(entry, given), exit(0);
+  wait(&status);
+  printf("\nlaneproof: ended with %d\n", status);
+}
+} // namespace laneproof
+
+extern "C" {
+void laneproof_fail(const char *why) { fprintf(stderr, "%s\n", why), fflush(stdout), abort(); }
+void laneproof_unsupported(const char *what) { printf("\nlaneproof: not modelled: %s\n", what), exit(0); }
+
+int laneproof_field(int place, const char *name) { return laneproof::place(place, ".", name, ""); }
+int laneproof_item(int place, uint64_t index) {
+  char digits[24];
+  snprintf(digits, sizeof digits, "%llu", (unsigned long long)index);
+  return laneproof::place(place, "[", digits, "]");
+}
+uint64_t laneproof_input(int place, unsigned, bool, bool high) {
+  const laneproof::Input found = laneproof::input(laneproof::paths[place]);
+  return high ? found.high : found.low;
+}
+uint64_t laneproof_length(int place, uint64_t) { return laneproof_input(place, 64, false, false); }
+bool laneproof_points_to_one(int place, bool) { return laneproof_input(laneproof_field(place, "valid()"), 0, false, false); }
+void laneproof_label(int, uint64_t, const char *) {}
+void laneproof_opaque(int, bool) {}
+void laneproof_output(int place, unsigned bits, bool is_signed, uint64_t low, uint64_t high) {
+  const bool negative = is_signed && int64_t(bits > 64 ? high : low) < 0;
+  if (negative) low = -low, high = bits > 64 ? ~high + !low : 0;
+  printf("\nlaneproof: %s = %s0x%llx%016llx\n", laneproof::paths[place], negative ? "-" : "", (unsigned long long)high,
+         (unsigned long long)low);
+}
+void laneproof_begin() { printf("laneproof: begun\n"), fflush(stdout); }
+void laneproof_end() {}
+
+uint64_t laneproof_lanes(unsigned argument) { return laneproof::lane("length", argument, 0); }
+uint64_t laneproof_lane(unsigned argument, unsigned index) { return laneproof::lane("lane", argument, index); }
+uint8_t laneproof_state(unsigned argument, unsigned index) { return laneproof::lane("state", argument, index); }
+void laneproof_emit(unsigned index, uint64_t value, uint8_t state) {
+  printf("\nlaneproof: %u = 0x%x%016llx\n", index, state, (unsigned long long)value);
+}
+}

@@ -1,0 +1,71 @@
+"""Runs a harness natively on given inputs. No solver is involved."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from laneproof.cpp.native import how_to_build, run_native
+from laneproof.cut.places import Leaf, Path, path_text
+from laneproof.cut.probe import Probe
+from laneproof.cut.standins import inlined
+from laneproof.cut.syntax import quoted
+from laneproof.errors import InputError, Unsupported
+from laneproof.terms import Model
+
+Call = tuple[str, Mapping[str, int]]
+"""An entry of the harness, and its inputs by path."""
+
+_ENDING = re.compile(r"(?m)^laneproof: ended with (\d+)$")
+_HALF = (1 << 64) - 1
+
+
+@dataclass(frozen=True)
+class Outcome:
+    begun: bool
+    """The inputs meet the assumptions."""
+    failed: bool
+    outputs: dict[str, int]
+    """The bits of each output, by path."""
+
+    def matches(self, outputs: Mapping[Path, Leaf], model: Model) -> bool:
+        """Whether it ran to its end with the outputs that the symbolic run has on this model."""
+        wanted = {path_text(path): leaf.number(model) for path, leaf in outputs.items() if model[leaf.guard]}
+        return self.begun and not self.failed and self.outputs == wanted
+
+
+def program(probe: Probe, calls: Sequence[Call], detail: Any = None) -> str:
+    """C++ that stands alone."""
+    rows = [
+        "".join(f"{{{quoted(path)}, {n & _HALF}u, {n >> 64 & _HALF}u}}, " for path, n in values.items())
+        for _, values in calls
+    ]
+    tables = "".join(f"const laneproof::Input laneproof_inputs{n}[] = {{{row}{{}}}};\n" for n, row in enumerate(rows))
+    run = "laneproof::run" if len(calls) == 1 else "laneproof::run_apart"
+    body = "".join(f"  {run}([] {{ {entry}(); }}, laneproof_inputs{n});\n" for n, (entry, _) in enumerate(calls))
+    main = inlined(f'#include "native.h"\n{tables}int main() {{\n{body}}}\n', "main", set())
+    built = probe.program
+    return f"{how_to_build(built.file, built.options, detail)}\n#define LANEPROOF_NATIVE 1\n{built.text}{main}"
+
+
+def run(probe: Probe, calls: Sequence[Call], detail: Any = None) -> list[Outcome]:
+    """Raises `Unsupported` with the reason why it cannot be run."""
+    built = probe.program
+    if not built.options.replay:
+        raise Unsupported("--no-replay was given")
+    try:
+        done = run_native(program(probe, calls, detail), built.file, built.options, detail)
+    except InputError as error:
+        raise Unsupported(f"it does not build natively ({error})") from None
+    if found := re.search(r"(?m)^laneproof: not modelled: (.*)", done.stdout):
+        raise Unsupported(f"{found[1]} is not modelled")
+    parts = [done.stdout, str(done.status), ""] if len(calls) == 1 else _ENDING.split(done.stdout)
+    if done.status is None or len(parts) != 2 * len(calls) + 1:
+        raise Unsupported("the native run did not end")
+    return [_outcome(printed, status != "0") for printed, status in zip(parts[:-1:2], parts[1::2], strict=True)]
+
+
+def _outcome(printed: str, died: bool) -> Outcome:
+    outputs = {path: int(number, 16) for path, number in re.findall(r"(?m)^laneproof: (\S+) = (-?0x\w+)$", printed)}
+    begun = "laneproof: begun" in printed
+    return Outcome(begun, begun and died, outputs)

@@ -1,0 +1,202 @@
+"""Runs a generated harness, and plays the other side of `probe.h`."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from laneproof import terms as t
+from laneproof.cpp.clang import is_library
+from laneproof.cpp.executor import execute
+from laneproof.cpp.program import Program
+from laneproof.cut.places import LENGTH, VALID, Leaf, Path, nested, path_text
+from laneproof.cut.standins import PLACE
+from laneproof.cut.syntax import words
+from laneproof.engine.problem import Obligation
+from laneproof.results import Location
+from laneproof.solver import Solver
+from laneproof.terms import Model, Term
+
+Hooks = dict[str, Callable[[Any], Any]]
+
+STAND_IN_HOOKS: Hooks = {
+    "laneproof_fail": lambda call: call.fail(t.TRUE, call.string(0)),
+    "laneproof_unsupported": lambda call: call.fail(t.TRUE, f"{call.string(0)} is not modelled", conclusive=False),
+    "laneproof_uniqued": lambda call: call.mark(0, "laneproof_same"),
+}
+"""What any code that includes our stand-ins needs."""
+
+
+def users_frames(frames: Iterable[Location | None]) -> list[Location]:
+    return [frame for frame in frames if frame and not frame.file.startswith(PLACE) and not is_library(frame.file)]
+
+
+def at_users_line(obligation: Obligation, fallback: Location) -> Obligation:
+    """A failure inside a stand-in or a library belongs to the line that called it."""
+    frames = users_frames([obligation.location, *obligation.stack]) or [fallback]
+    frames = [replace(f, function=fallback.function) if f.function == "laneproof_run" else f for f in frames]
+    return replace(obligation, location=frames[0], stack=tuple(frames[1:]))
+
+
+@dataclass(frozen=True)
+class Probe:
+    """A compiled harness."""
+
+    program: Program
+    entry: str
+    location: Location
+    code: str = ""
+    """The bodies of the user's functions, to tell which fields they use, and how they use a pointer."""
+    assumptions: tuple[str, ...] = ()
+
+
+@dataclass
+class Inputs:
+    """Two versions of a function that are given the same `Inputs` run on the same values."""
+
+    leaves: dict[Path, Leaf] = field(default_factory=dict)
+    pointers: set[Path] = field(default_factory=set)
+    used: set[Path] = field(default_factory=set)
+    facts: list[Term] = field(default_factory=list)
+
+    @property
+    def shown(self) -> dict[Path, Leaf]:
+        """Without the members of `this` that no code names."""
+        return {path: leaf for path, leaf in self.leaves.items() if path in self.used}
+
+    @property
+    def bounded(self) -> bool:
+        return any(path[-1] == LENGTH for path in self.shown)
+
+    @property
+    def assumptions(self) -> list[Term]:
+        named = [leaf for leaf in self.leaves.values() if leaf.labels]
+        return self.facts + [
+            t.or_(*[t.eq(leaf.bits(), t.const(n, leaf.bits().sort)) for n in leaf.labels]) for leaf in named
+        ]
+
+    def values(self, model: Model) -> dict[str, Any]:
+        return nested(self.shown, model)
+
+    def table(self, model: Model) -> dict[str, int]:
+        """For a native run."""
+        pointers = {path_text((*path, VALID)): 1 for path in sorted(self.pointers, key=str)}
+        return {path_text(path): leaf.number(model) for path, leaf in self.leaves.items()} | pointers
+
+
+@dataclass(frozen=True)
+class Trace:
+    domain: Term
+    """True on the inputs that meet the assumptions."""
+    obligations: list[Obligation]
+    ended: Term
+    outputs: dict[Path, Leaf]
+    assumptions: list[Term]
+    """What the executor knows of addresses."""
+
+    @cached_property
+    def fails(self) -> Term:
+        return t.or_(*[obligation.violated for obligation in self.obligations if obligation.conclusive])
+
+
+def trace(probe: Probe, inputs: Inputs, solver: Solver) -> Trace:
+    watcher = _Watcher(probe, inputs)
+    hooks = {f"laneproof_{name}": getattr(watcher, name) for name in _Watcher.HOOKS}
+    run = execute(probe.program, probe.program.function(probe.entry), [], solver, hooks=STAND_IN_HOOKS | hooks)
+    domain = t.or_(*watcher.begun)
+    # A failure before the code begins is in an assumption, and only puts that input outside the domain.
+    obligations = [replace(o, violated=t.and_(domain, o.violated)) if o.conclusive else o for o in run.obligations]
+    obligations = [at_users_line(obligation, probe.location) for obligation in obligations]
+    return Trace(domain, obligations, t.or_(*watcher.ended), watcher.outputs, run.assumptions)
+
+
+class _Watcher:
+    HOOKS = ("field", "item", "input", "length", "label", "points_to_one", "opaque", "output", "begin", "end")
+
+    def __init__(self, probe: Probe, inputs: Inputs) -> None:
+        self._code, self._names, self._inputs = probe.code, words(probe.code), inputs
+        self._paths: list[Path] = [()]
+        self._places: dict[Path, int] = {}
+        self.begun: list[Term] = []
+        self.ended: list[Term] = []
+        self.outputs: dict[Path, Leaf] = {}
+
+    def _path(self, call: Any) -> Path:
+        return self._paths[call.concrete(0)]
+
+    def _place(self, path: Path) -> int:
+        if path not in self._places:
+            self._places[path] = len(self._paths)
+            self._paths.append(path)
+        return self._places[path]
+
+    def _is_used(self, path: Path) -> bool:
+        return all(not isinstance(step, str) or step in self._names or "(" in step for step in path[1:])
+
+    def field(self, call: Any) -> int:
+        return self._place((*self._path(call), call.string(1)))
+
+    def item(self, call: Any) -> int:
+        return self._place((*self._path(call), call.concrete(1)))
+
+    def input(self, call: Any) -> Term:
+        path, bits, signed = self._path(call), call.concrete(1), bool(call.concrete(2))
+        mine = Leaf(t.var(path_text(path), bits), signed)
+        shared = self._share(path, mine)
+        if (shared.term.sort, shared.signed) != (bits, signed):  # the other version's type: take what both can hold
+            mine = Leaf(shared.bits(bits) if bits else t.ne(shared.bits(), t.const(0, shared.bits().sort)), signed)
+            self._inputs.facts.append(mine.equals(shared))
+        return t.extract(mine.bits(128), 64 * call.concrete(3), 64)
+
+    def length(self, call: Any) -> Term:
+        path = self._path(call)
+        return self._share(path, Leaf(t.var(path_text(path), 64, 0, call.concrete(1)))).term
+
+    def _share(self, path: Path, leaf: Leaf) -> Leaf:
+        if path[0] != "this" or self._is_used(path[:2]) or re.search(r"\*\s*this\b", self._code):
+            self._inputs.used.add(path)
+        return self._inputs.leaves.setdefault(path, leaf)
+
+    def label(self, call: Any) -> None:
+        path, value = self._path(call), call.concrete(1)
+        for leaf in filter(None, (self.outputs.get(path), self._inputs.leaves.get(path))):
+            leaf.labels.setdefault(t.signed(value, 64) if leaf.signed else value, call.string(2))
+
+    def points_to_one(self, call: Any) -> bool:
+        path = self._path(call)
+        name = str(next(step for step in reversed(path) if isinstance(step, str)))
+        if not self._is_used(path) or name not in self._names:
+            return False
+        moved = rf"\b{name}\s*(?:\[|\+|-(?!>))|(?:\+|--)\s*{name}\b" + rf"|[(,=]\s*{name}\s*[,);]" * (
+            not call.concrete(1)
+        )
+        if path.count(name) > 1 or re.search(moved, self._code):
+            advice = f"give its size, as in --var '{name}:u8[16]'" if len(path) == 1 else "write a check_ function"
+            call.fail(t.TRUE, f"how much {path_text(path)} points to is not known; {advice}", conclusive=False)
+        self._inputs.pointers.add(path)
+        return True
+
+    def opaque(self, call: Any) -> None:
+        path, is_output = self._path(call), call.concrete(1)
+        if (is_output and path[0] == "result") or (self._is_used(path) and path[0] in {"this", *self._names}):
+            doing = (
+                "compared or listed"
+                if is_output
+                else "made symbolic; give it another with --var, or write a check_ function"
+            )
+            call.fail(t.TRUE, f"{path_text(path)} has a type whose values cannot be {doing}", conclusive=False)
+
+    def output(self, call: Any) -> None:
+        path, bits = self._path(call), call.concrete(1)
+        whole = t.concat(call.term(4), call.term(3))
+        term, guard = t.extract(whole, 0, bits) if bits else t.ne(call.term(3), t.const(0, 64)), call.guard
+        if earlier := self.outputs.get(path):  # from paths that were not merged
+            term, guard = t.ite(guard, term, earlier.term), t.or_(guard, earlier.guard)
+        self.outputs[path] = Leaf(term, bool(call.concrete(2)), guard, earlier.labels if earlier else {})
+
+    def begin(self, call: Any) -> None:
+        self.begun.append(call.guard)
+
+    def end(self, call: Any) -> None:
+        self.ended.append(call.guard)

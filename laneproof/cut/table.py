@@ -1,0 +1,91 @@
+"""`laneproof table FILE.cpp`: the inputs that a predicate, or a function that returns an optional, accepts."""
+
+import argparse
+from functools import partial
+from pathlib import Path
+
+from laneproof import terms as t
+from laneproof.cpp import clang
+from laneproof.cut import function, native
+from laneproof.cut.places import LENGTH, PRESENT, Leaf, domain_text, path_text
+from laneproof.cut.places import Path as Place
+from laneproof.cut.probe import Inputs, Probe, Trace, trace
+from laneproof.cut.subject import Conditions, whole_function
+from laneproof.cut.syntax import Source
+from laneproof.errors import InputError, Unsupported
+from laneproof.solver import Solver
+from laneproof.tables.definition import Case, Definition, Row, Symbolic
+
+_RESULT = ("result",)
+_MOST_CONFIRMED = 500
+
+
+def describe(path: Path, args: argparse.Namespace, solver: Solver) -> Definition:
+    source = Source.read(path)
+    if not args.function:
+        known = ", ".join(dict.fromkeys(each.name for each in source.functions))
+        raise InputError(f"name a function of {path} with --function" + f": {known[:300]}" * bool(known))
+    subject = whole_function(source.find(args.function), Conditions.of(args), args.function, shows="result")
+    probe, inputs = function.compiled(subject, clang.Options.from_args(args, path)), Inputs()
+    run = trace(probe, inputs, solver)
+    accepted, results = _verdict_and_results(run, subject.name)
+    parameters = {path_text(place): _cell(leaf) for place, leaf in inputs.shown.items()}
+    columns = {_heading(place, parameters): leaf for place, leaf in results.items()}
+    facts = [*inputs.assumptions, *run.assumptions]
+    legal = t.and_(run.ended, accepted, *facts)
+    cells = {name: _cell(leaf) for name, leaf in columns.items()}
+    case = Case({**parameters}, legal, {**cells}, run.obligations, facts, bounded=inputs.bounded)
+    return Definition(
+        subject.name,
+        domain_text(inputs.shown),
+        lambda left_out: [case],
+        lambda _, obligation, model: function.counterexample(subject, probe, inputs, run, obligation, model),
+        confirm=partial(_confirm, probe, inputs, parameters, run) if probe.program.options.replay else None,
+        location=subject.function.location,
+        assumptions=function.assumptions(subject, probe, inputs),
+    )
+
+
+def _verdict_and_results(run: Trace, name: str) -> tuple[t.Term, dict[Place, Leaf]]:
+    outputs = dict(run.outputs)
+    verdict = outputs.pop((*_RESULT, PRESENT), None) or outputs.pop(_RESULT, None)
+    if verdict is None and run.ended is t.FALSE:
+        return t.FALSE, {}
+    if verdict is None or verdict.term.sort != t.BOOL:
+        raise InputError(f"a table needs a function that returns bool or an optional, and {name} does not")
+    return verdict.term, outputs
+
+
+def _heading(place: Place, taken: dict[str, Symbolic]) -> str:
+    short = path_text(place[1:]) if place[1:] and isinstance(place[1], str) and place[1] != LENGTH else ""
+    return short if short and short not in taken else path_text(place)
+
+
+def _cell(leaf: Leaf) -> Symbolic:
+    """A part that a row's result lacks, such as an empty inner optional's, is left blank."""
+    if leaf.guard is t.TRUE:
+        return Symbolic(leaf.term, leaf.signed, leaf.labels)
+    width = max(leaf.term.sort, 1) + 2
+    blank = 1 << (width - 2)
+    labels = {0: False, 1: True} if leaf.term.sort == t.BOOL else leaf.labels
+    return Symbolic(t.ite(leaf.guard, leaf.bits(width), t.const(blank, width)), True, {**labels, blank: None})
+
+
+def _confirm(probe: Probe, inputs: Inputs, parameters: dict[str, Symbolic], run: Trace, rows: list[Row]) -> None:
+    """Runs the rows natively: all of them, or an even spread of a long table's."""
+    models = [_model(parameters, row) for row in rows[:: 1 + len(rows) // _MOST_CONFIRMED]]
+    try:
+        outcomes = native.run(probe, [(probe.entry, inputs.table(model)) for model in models])
+    except Unsupported:
+        return
+    for model, outcome in zip(models, outcomes, strict=True):
+        if not outcome.matches(run.outputs, model):
+            raise Unsupported(f"a native run does not give the row for {inputs.values(model)}")
+
+
+def _model(parameters: dict[str, Symbolic], row: Row) -> t.Model:
+    values: dict[t.model.Key, int] = {}
+    for name, cell in parameters.items():
+        numbers = {label: number for number, label in cell.labels.items()}
+        values[cell.term.data] = cell.raw(int(numbers.get(row[name], row[name]) or 0))
+    return t.Model(values)

@@ -1,0 +1,240 @@
+"""`laneproof check FILE --spec regions`: IGC's real constant folder against the specification."""
+
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+from laneproof import I16, I32, POISON, U8, Lanes, Undefined, assume, bound, claim
+from laneproof.extend import Explanation, Failure, Spec, explained_by
+from models.regions import spec
+from models.regions.constants import Bit, Lane, Mask
+from models.regions.spec import Region
+from proofs.regions import explain
+from proofs.regions.calls import Few, Folded, MaskBits, Size, check_read, check_reduction, check_write, direct, indirect
+
+HERE = Path(__file__).parent
+regions = Spec("regions", HERE / "harness.cpp", stand_ins=HERE / "genx.h")
+reads, writes = regions.checks("constantFoldRdRegion"), regions.checks("constantFoldWrRegion")
+
+Length: TypeAlias = Literal[1, 2, 4, 6]
+
+
+def fold(entry: str, whole: Lanes[Lane], region: Region, scalar: bool, *more: object) -> Folded:
+    shape = region.element_bytes, region.vstride, region.width, region.stride
+    return Spec.run(
+        entry, U8, *shape, region.offset, isinstance(region.offset, Lanes), whole, region.lanes, scalar, *more
+    )
+
+
+def fold_read(source: Lanes[Lane], region: Region, scalar: bool) -> Folded:
+    got = fold("fold_read", source, region, scalar)
+    return spec.read(source, region) if got is None else got  # declining is never wrong
+
+
+def fold_write(old: Lanes[Lane], new: Lanes[Lane], region: Region, mask: Mask, scalar: bool) -> Folded:
+    return fold("fold_write", old, region, scalar, new, mask, isinstance(mask, Lanes))
+
+
+def reduce(entry: str, bits: Lanes[Bit]) -> Any:
+    got = Spec.run(entry, U8, bits)
+    assert got is None or not isinstance(got[0], Undefined) or any(bit is got[0] for bit in bits), (
+        "the result is undefined"
+    )
+    return None if got is None or isinstance(got[0], Undefined) else got[0] == 1
+
+
+def sized(whole: Lanes[Lane], length: int, size: int, lanes: int) -> None:
+    """Each element size is tried on one shape, and each shape with one size."""
+    bound(size == 4 or (length == 4 and lanes <= 2))
+    bound(len(whole) == length)
+
+
+def explain_read(failure: Failure) -> Explanation:
+    explanation, call = explain.read(failure), explain.check_of(failure)
+    explanation.diagrams[0] = explain.rows(call["region"], call["source"])
+    return explanation
+
+
+@reads
+@explained_by(explain_read)
+@claim(name="reads")
+def plain_reads(
+    length: Length, source: Lanes[Lane], rows: Few, width: Few, vstride: I32, stride: I32, offset: I16, size: Size
+) -> None:
+    """Every valid read of up to 3 rows of 3 lanes, at one offset, from 1, 2, 4 or 6 lanes, undef and poison included."""
+    sized(source, length, size, rows * width)
+    check_read(fold_read, source, direct(rows, width, vstride, stride, offset, size))
+
+
+@reads
+@explained_by(explain_read)
+@claim(name="scalar-reads")
+def scalar_reads(length: Length, source: Lanes[Lane], vstride: I32, stride: I32, offset: I16, size: Size) -> None:
+    """Every valid read of a scalar, at one offset, from 1, 2, 4 or 6 lanes."""
+    sized(source, length, size, 1)
+    check_read(fold_read, source, direct(1, 1, vstride, stride, offset, size), scalar=True)
+
+
+@reads
+@explained_by(explain_read)
+@claim(name="gathers")
+def gathers(length: Length, source: Lanes[Lane], rows: Few, stride: I32, offsets: Lanes[I16], size: Size) -> None:
+    """Every valid read of up to 3 lanes, each at its own offset, with no vstride, from 1, 2, 4 or 6 lanes."""
+    sized(source, length, size, rows)
+    check_read(fold_read, source, indirect(rows, 1, I32(0), stride, offsets, size))
+
+
+@reads
+@explained_by(explain_read)
+@claim(name="gathers-with-a-vstride", expect="refuted")
+def strided_gathers(
+    length: Length, source: Lanes[Lane], rows: Few, vstride: I32, stride: I32, offsets: Lanes[I16], size: Size
+) -> None:
+    """Every valid read of up to 3 lanes, each at its own offset, with any vstride. IGC has defect D1 here."""
+    sized(source, length, size, rows)
+    check_read(fold_read, source, indirect(rows, 1, vstride, stride, offsets, size))
+
+
+@reads
+@explained_by(explain_read)
+@claim(name="gathers-of-rows", expect="refuted")
+def row_gathers(
+    length: Length,
+    source: Lanes[Lane],
+    rows: Few,
+    width: Literal[2, 3],
+    vstride: I32,
+    stride: I32,
+    offsets: Lanes[I16],
+    size: Size,
+) -> None:
+    """Every valid read of up to 3 rows of 2 or 3 lanes, each row at its own offset. IGC has defect D2 here."""
+    sized(source, length, size, rows * width)
+    check_read(fold_read, source, indirect(rows, width, vstride, stride, offsets, size))
+
+
+@reads
+@explained_by(explain_read)
+@claim(name="scalar-gathers", expect="refuted")
+def scalar_gathers(
+    length: Length, source: Lanes[Lane], vstride: I32, stride: I32, offsets: Lanes[I16], size: Size
+) -> None:
+    """Every valid read of a scalar whose offset is a vector of one lane. IGC has defect D3 here."""
+    sized(source, length, size, 1)
+    check_read(fold_read, source, indirect(1, 1, vstride, stride, offsets, size), scalar=True)
+
+
+def without_poison(lanes: Lanes[Lane], count: int) -> None:
+    assume(len(lanes) == count)
+    assume(all(lanes[lane] is not POISON for lane in range(count)))
+
+
+@writes
+@explained_by(explain.write)
+@claim(name="writes")
+def plain_writes(
+    length: Length,
+    old: Lanes[Lane],
+    new: Lanes[Lane],
+    rows: Few,
+    width: Few,
+    vstride: I32,
+    stride: I32,
+    offset: I16,
+    mask: bool,
+    size: Size,
+) -> None:
+    """Every valid write of up to 3 rows of 3 lanes, none of them poison, into 1, 2, 4 or 6 lanes, under a scalar mask."""
+    sized(old, length, size, rows * width)
+    without_poison(new, rows * width)
+    check_write(fold_write, old, new, direct(rows, width, vstride, stride, offset, size), U8(mask))
+
+
+@writes
+@explained_by(explain.write)
+@claim(name="masked-writes")
+def masked_writes(
+    length: Length,
+    old: Lanes[Lane],
+    new: Lanes[Lane],
+    rows: Few,
+    width: Few,
+    vstride: I32,
+    stride: I32,
+    offset: I16,
+    mask: MaskBits,
+) -> None:
+    """The same writes of i32 lanes, under a vector mask of zeros and ones."""
+    sized(old, length, 4, rows * width)
+    assume(len(mask) == rows * width)
+    without_poison(new, rows * width)
+    assume(not any(isinstance(mask[lane], Undefined) for lane in range(rows * width)))
+    check_write(fold_write, old, new, direct(rows, width, vstride, stride, offset, 4), mask)
+
+
+@writes
+@explained_by(explain.write)
+@claim(name="scatters")
+def scatters(
+    old: Lanes[Lane],
+    new: Lanes[Lane],
+    rows: Literal[1, 2],
+    width: Literal[1, 2],
+    vstride: I32,
+    stride: I32,
+    offsets: Lanes[I16],
+) -> None:
+    """Every valid write of up to 2 rows of 2 lanes, each row at its own offset, into 4 lanes of i32."""
+    bound(len(old) == 4)
+    check_write(fold_write, old, new, indirect(rows, width, vstride, stride, offsets, 4), U8(1))
+
+
+@writes
+@explained_by(explain.write)
+@claim(name="scalar-writes")
+def scalar_writes(
+    length: Length, old: Lanes[Lane], new: Lanes[Lane], vstride: I32, stride: I32, offset: I16, size: Size
+) -> None:
+    """Every valid write of a scalar that is not poison, into 1, 2, 4 or 6 lanes, with the mask set."""
+    sized(old, length, size, 1)
+    without_poison(new, 1)
+    check_write(fold_write, old, new, direct(1, 1, vstride, stride, offset, size), U8(1), scalar=True)
+
+
+@writes
+@explained_by(explain.write)
+@claim(name="masked-off-scalar-writes", expect="refuted")
+def masked_scalars(length: Length, old: Lanes[Lane], new: Lanes[Lane], offset: I16, vector_mask: bool) -> None:
+    """Every valid write of an i32 whose mask is clear. IGC has defect D4 here."""
+    sized(old, length, 4, 1)
+    mask = Lanes[Bit]([U8(0)]) if vector_mask else U8(0)
+    check_write(fold_write, old, new, direct(1, 1, I32(0), I32(1), offset, 4), mask, scalar=True)
+
+
+@writes
+@explained_by(explain.write)
+@claim(name="poison-writes", expect="refuted")
+def poison_writes(
+    length: Length, old: Lanes[Lane], new: Lanes[Lane], width: Few, stride: I32, offset: I16, scalar: bool
+) -> None:
+    """Every valid write of a scalar or of one row of up to 3 lanes of i32, poison included. IGC has defect D5 here."""
+    sized(old, length, 4, width)
+    assume(width == 1 or not scalar)
+    check_write(fold_write, old, new, direct(1, width, I32(0), stride, offset, 4), U8(1), scalar=scalar)
+
+
+@regions.checks("constantFoldAll")
+@explained_by(explain.reduction("all"))
+@claim(name="all")
+def all_bits(length: Literal[1, 2, 3, 8], bits: MaskBits) -> None:
+    """`all` of 1, 2, 3 or 8 bits, undef and poison included."""
+    bound(len(bits) == length)
+    check_reduction(lambda given: reduce("fold_all", given), spec.all_of, bits)
+
+
+@regions.checks("constantFoldAny")
+@explained_by(explain.reduction("any"))
+@claim(name="any")
+def any_bits(length: Literal[1, 2, 3, 8], bits: MaskBits) -> None:
+    """`any` of 1, 2, 3 or 8 bits, undef and poison included."""
+    bound(len(bits) == length)
+    check_reduction(lambda given: reduce("fold_any", given), spec.any_of, bits)

@@ -27,12 +27,18 @@ from proofs.sparse.signatures import (
 from proofs.sparse.round_trip import (
     fields_neither_overlap_nor_straddle,
     three_bit_fields_do_not_straddle,
+    packing_keeps_each_field,
     compress_metadata_stays_in_its_operand,
     decompress_metadata_stays_in_its_operand,
-    a_write_changes_just_its_field,
-    compress_keeps_the_two_best,
     all_but_two_compress_forms_have_an_inverse,
     decompress_undoes_compress,
+    registers_make_the_round_trip,
     any_index_size_undoes_compress,
     the_same_repeat_undoes_compress,
+)
+from proofs.sparse.choice import (
+    merit_follows_the_numbers,
+    bits_follow_the_numbers,
+    compress_keeps_the_two_best,
+    decompress_scatters_each_group,
 )

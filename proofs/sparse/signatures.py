@@ -10,6 +10,7 @@ from proofs.sparse.tables import GroupSize, IndexSize, spcompress_calls, spdecom
 
 ElementBits = Annotated[int, OneOf(*spec.ELEMENT_BITS)]
 IndexBits = Annotated[int, OneOf(*spec.INDEX_BITS)]
+KeptCount = Annotated[int, OneOf(1, 2, 4)]
 Repeat = Annotated[int, OneOf(*spec.REPEATS)]
 
 
@@ -24,7 +25,7 @@ def each_compress_form_has_a_signature(elem_bits: ElementBits, idx_bits: IndexBi
 def each_decompress_form_has_a_signature(
     elem_bits: ElementBits,
     idx_bits: IndexBits,
-    num_src: Annotated[int, OneOf(1, 2, 4)],
+    num_src: KeptCount,
     num_tgt: GroupSize,
     repeat: Repeat,
 ) -> None:

@@ -3,6 +3,7 @@
 import math
 import struct
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -74,6 +75,6 @@ def test_merit_follows_the_numbers(element, keep):
 
     patterns = range(256) if element.bits == 8 else [high << 7 | low for high in range(512) for low in (0, 1)]
     ranked = sorted((bits for bits in patterns if (element, bits) != (Element.S8, 128)), key=wanted)
-    for worse, better in zip(ranked, ranked[1:], strict=False):
+    for worse, better in pairwise(ranked):
         low, high = merit(U32(worse), element, keep), merit(U32(better), element, keep)
         assert low == high if wanted(worse) == wanted(better) else low < high

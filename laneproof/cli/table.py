@@ -2,16 +2,18 @@
 
 import argparse
 import sys
+from functools import partial
 from pathlib import Path
 
 from laneproof.cli import options
-from laneproof.cut import table as cpp
+from laneproof.cpp import clang
+from laneproof.cut.command import add_conditions
 from laneproof.errors import InputError
 from laneproof.reports.as_text import result_text
 from laneproof.reports.store import save
 from laneproof.tables.command import Request, answer
 from laneproof.tables.listing import ROW_LIMIT
-from laneproof.tables.sources import find
+from laneproof.tables.sources import Source, find
 from laneproof.tables.where import Where
 
 
@@ -32,19 +34,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_format(parser, extra=("csv", "lit"))
     options.add_save(parser)
     options.add_solving(parser)
-    cpp.configure(parser)
+    clang.add_options(parser)
+    add_conditions(parser, "assume", "var")
 
 
 def run(args: argparse.Namespace) -> int:
     questions = bool(args.rules) + (args.why is not None) + (args.against is not None)
     if questions > {"csv": 1, "lit": 0}.get(args.format, questions):
         raise InputError(f"--format {args.format} cannot hold all that --rules, --why and --against ask for")
-    source = find(args.target, args.function, args)
+    source = _source(args.target, args.function, args)
     old = None
     if args.against is not None:
         target, colon, function = args.against.partition(":")
         whole = not colon or Path(args.against).exists()
-        old = find(args.against, None, args, like=source.name) if whole else find(target, function, args)
+        old = _source(args.against, None, args, like=source.name) if whole else _source(target, function, args)
     request = Request(source, args.format, args.max_rows, args.where, args.why, args.rules, old)
     report, text = answer(request, options.settings_of(args))
     if args.format not in ("csv", "lit"):
@@ -56,3 +59,13 @@ def run(args: argparse.Namespace) -> int:
         if result.exit_status:
             print(result_text(result), file=sys.stderr)
     return report.exit_status
+
+
+def _source(target: str, function: str | None, args: argparse.Namespace, like: str | None = None) -> Source:
+    path = Path(target)
+    if path.suffix == ".py" or (not path.suffix and path.name == target):
+        return find(target, function, like)
+    from laneproof.cut.table import describe  # slow to import
+
+    chosen = argparse.Namespace(**vars(args) | {"function": function or like})
+    return Source(chosen.function or path.stem, partial(describe, path, chosen))

@@ -4,10 +4,13 @@ import csv
 import io
 import time
 from dataclasses import dataclass
+from typing import Any
 
 from laneproof.behaviours import collect
 from laneproof.engine.jobs import Lost, in_workers
 from laneproof.errors import InputError
+from laneproof.lang.claims import Table
+from laneproof.python import loader
 from laneproof.reports.wording import cell_text
 from laneproof.results import Grid, Report, Result, Verdict
 from laneproof.settings import Settings
@@ -17,7 +20,7 @@ from laneproof.tables.boundary import refused_by_rule
 from laneproof.tables.extension import Publication
 from laneproof.tables.listing import ROW_LIMIT, Listing, list_rows
 from laneproof.tables.rules import Analysis, name_conflict
-from laneproof.tables.sources import Source
+from laneproof.tables.sources import Source, in_python
 from laneproof.tables.where import Where
 
 
@@ -42,8 +45,12 @@ def answer(request: Request, settings: Settings) -> tuple[Report, str]:
     return Report([Result(name, Verdict.UNKNOWN, reason=answered.reason)], fields={"table": nothing}), ""
 
 
+def prove_table(home: loader.Source, table: Table[..., Any], solver: Solver) -> Result:
+    """All that `laneproof prove` says of a table."""
+    return listing_of(in_python(home, table), solver).result
+
+
 def listing_of(source: Source, solver: Solver, limit: int = ROW_LIMIT, where: Where | None = None) -> Listing:
-    """Its result is all that `laneproof prove` says of a table."""
     started = time.monotonic()
     with source.active():
         listing = list_rows(source.describe(solver), solver, limit, where)

@@ -58,6 +58,25 @@ def _conjuncts(condition: t.Term) -> list[t.Term]:
     return list(found)
 
 
+def without_products(condition: t.Term) -> t.Term:
+    """A condition that holds wherever this one does, and has no product of unknowns or division by one."""
+    # For each term that has one: something that it implies, and something that implies it.
+    bounds: dict[t.Term, tuple[t.Term, t.Term]] = {}
+    for term in t.walk([condition]):
+        if not t.is_nonlinear(term) and not any(arg in bounds for arg in term.args):
+            continue
+        wider, narrower = zip(*[bounds.get(arg, (arg, arg)) for arg in term.args], strict=True)
+        if term.op in ("and", "or"):
+            bounds[term] = t.rebuild(term, wider), t.rebuild(term, narrower)
+        elif term.op == "not":
+            bounds[term] = t.not_(narrower[0]), t.not_(wider[0])
+        elif term.op == "ite" and term.sort == t.BOOL and term.args[0] not in bounds:
+            bounds[term] = t.ite(*wider), t.ite(*narrower)
+        else:
+            bounds[term] = t.TRUE, t.FALSE
+    return bounds[condition][0] if condition in bounds else condition
+
+
 def among(variables: Sequence[t.Term], points: Sequence[Point]) -> t.Term:
     """True on these points and on no others. Values that go on in the same way share one branch."""
     if not variables or not points:

@@ -11,8 +11,9 @@ from laneproof.engine.verdict import Outcome, combine, decide
 from laneproof.results import Verdict
 from laneproof.solver import Solver
 from laneproof.tables.guess import Box, Guesser
-from laneproof.tables.points import Point, among
+from laneproof.tables.points import Point, among, predicate, without_products
 
+_MOST_CANDIDATES = 4000
 _MOST_SEEDS = 12  # a box that has needed this many is halved, so that no query grows with the table
 
 
@@ -33,7 +34,25 @@ class Found:
 def find_all(
     variables: Sequence[t.Term], condition: t.Term, solver: Solver, limit: int, seed: t.Model | None = None
 ) -> Found:
-    """`condition` mentions only `variables`. `seed`, if given, satisfies it."""
+    """`condition` mentions only `variables`. `seed`, if given, satisfies it.
+
+    Products are slow to solve and quick to evaluate. So where the rest of the condition leaves few candidates, the
+    solver proves that list complete, and each candidate is evaluated.
+    """
+    if (wider := without_products(condition)) is not condition:
+        try:
+            candidates = _search(variables, wider, solver, _MOST_CANDIDATES, seed)
+        except TooMany:
+            candidates = None
+        if candidates and candidates.outcome.verdict.passed:
+            points = list(filter(predicate(condition, variables), candidates.points))
+            if len(points) > limit:
+                raise TooMany(points[0])
+            return Found(points, candidates.outcome)
+    return _search(variables, condition, solver, limit, seed)
+
+
+def _search(variables: Sequence[t.Term], condition: t.Term, solver: Solver, limit: int, seed: t.Model | None) -> Found:
     guesser = Guesser(variables, condition)
     points: list[Point] = []
     outcomes = []

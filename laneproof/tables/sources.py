@@ -1,15 +1,12 @@
-"""Finds the table that a command line names."""
+"""Finds the Python table that a command line names."""
 
-import argparse
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from laneproof import behaviours
-from laneproof.cut import table as cpp
 from laneproof.errors import InputError
 from laneproof.lang.claims import Table
 from laneproof.python import loader
@@ -31,14 +28,9 @@ class Source:
         return self.home.active() if self.home else nullcontext()
 
 
-def find(target: str, function: str | None, args: argparse.Namespace, like: str | None = None) -> Source:
+def find(target: str, function: str | None, like: str | None = None) -> Source:
     """`like` is the name to prefer where `function` gives none: that of the table it will be compared with."""
-    path = Path(target)
-    if path.suffix != ".py" and (path.suffix or path.name != target):
-        function = function or like
-        options = argparse.Namespace(**vars(args) | {"function": function})
-        return Source(function or path.stem, partial(cpp.describe, path, options))
-    if path.suffix != ".py":
+    if not target.endswith(".py"):
         for home, table in _installed(first=target):
             if table.name == target and function in (None, target):
                 return in_python(home, table)

@@ -8,7 +8,7 @@ from laneproof.lang.explain import Explanation, Failure, Frame, explained_by, in
 from laneproof.results import Grid
 
 if TYPE_CHECKING:
-    from laneproof.audit.extension import Intrinsic, Suite
+    from laneproof.audit.extension import Intrinsic, Sample, Suite, Symptom
     from laneproof.cpp.extension import Spec
     from laneproof.review.extension import Reviewer
     from laneproof.tables.extension import Publication
@@ -21,15 +21,22 @@ __all__ = [
     "Intrinsic",
     "Publication",
     "Reviewer",
+    "Sample",
     "Spec",
     "Suite",
+    "Symptom",
     "explained_by",
     "index_difference",
     "main",
 ]
 
 # Loaded on first use, so that a behaviour's claims do not pay for the other commands.
-_HOMES = {"Intrinsic": "audit", "Suite": "audit", "Spec": "cpp", "Reviewer": "review", "Publication": "tables"}
+_HOMES = {
+    **dict.fromkeys(("Intrinsic", "Sample", "Suite", "Symptom"), "audit"),
+    "Publication": "tables",
+    "Reviewer": "review",
+    "Spec": "cpp",
+}
 
 
 def __getattr__(name: str) -> Any:

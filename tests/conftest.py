@@ -13,6 +13,23 @@ import pytest
 ROOT = Path(__file__).parent.parent
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _forbid_skip((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _forbid_skip((yield))
+
+
+def _forbid_skip(report):
+    """CI installs every tool, so there a skip is a failure."""
+    if report.skipped and os.environ.get("LANEPROOF_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"may not skip: {report.longrepr}"
+    return report
+
+
 @dataclass
 class Finished:
     status: int
@@ -47,12 +64,12 @@ def laneproof():
 
 @pytest.fixture(scope="session")
 def tool():
-    """The path of the first of these programs that is installed. Without one the test skips, or in CI fails."""
+    """The path of the first of these programs that is installed. Without one the test skips."""
 
     def find(*names):
         for name in names:
             if path := shutil.which(name):
                 return path
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {' or '.join(names)}")
+        pytest.skip(f"needs {' or '.join(names)}")
 
     return find

@@ -1,6 +1,7 @@
 """Picks the command, and turns every way of stopping into one line and an exit status."""
 
 import argparse
+import gc
 import io
 import os
 import signal
@@ -36,6 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    gc.set_threshold(200_000)  # terms are many and long-lived, so frequent collections find little
     sys.setrecursionlimit(20_000)
     sys.set_int_max_str_digits(0)
     try:

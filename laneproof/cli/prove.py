@@ -2,6 +2,7 @@
 
 import argparse
 import inspect
+from collections import Counter
 from fnmatch import fnmatchcase
 from functools import partial
 from typing import Any
@@ -10,7 +11,7 @@ from laneproof import behaviours
 from laneproof.cli import options
 from laneproof.engine.jobs import Job, run_jobs
 from laneproof.errors import InputError
-from laneproof.lang.claims import Claim
+from laneproof.lang.claims import Claim, Table
 from laneproof.python.loader import Source, load
 from laneproof.python.prove import prove
 from laneproof.results import Report, Result, Verdict
@@ -27,26 +28,28 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     sources = [load(target) for target in dict.fromkeys(args.targets or behaviours.installed())]
-    claims = [(source, claim) for source in sources for claim in _claims(source, required=bool(args.targets))]
-    chosen = [(source, claim) for source, claim in claims if _matches(claim.name, args.pattern or "")]
+    jobs = [job for source in sources for job in _jobs(source, required=bool(args.targets))]
+    chosen = [job for job in jobs if _matches(job.name, args.pattern or "")]
     if not chosen:
-        raise behaviours.no_such("claim", args.pattern or "*", [claim.name for _, claim in claims])
-    jobs = [
-        Job(claim.name, partial(_prove, source, claim), Verdict(claim.expect or "proved"), source.name)
-        for source, claim in chosen
-    ]
+        raise behaviours.no_such("claim", args.pattern or "*", [job.name for job in jobs])
     title = inspect.getdoc(sources[0].module) if len(sources) == 1 and sources[0].path is None else None
-    return options.finish(Report(run_jobs(jobs, options.settings_of(args)), title or ""), args)
+    return options.finish(Report(run_jobs(chosen, options.settings_of(args)), title or ""), args)
 
 
-def _claims(source: Source, *, required: bool) -> list[Claim[Any]]:
-    claims = behaviours.members(source.module, Claim)
-    names = [claim.name for claim in claims]
-    if required and not claims:
-        raise InputError(f"{source.name} has no claims: mark a function with @claim")
-    if repeated := [name for name in names if names.count(name) > 1]:
+def _jobs(source: Source, *, required: bool) -> list[Job]:
+    """One for each claim. A behaviour's tables are proved complete too, as part of all that it has to say."""
+    tables = behaviours.members(source.module, Table)
+    jobs = [Job(t.name, partial(_prove_table, source, t), group=source.name) for t in tables if source.path is None]
+    jobs += [
+        Job(claim.name, partial(_prove, source, claim), Verdict(claim.expect or "proved"), source.name)
+        for claim in behaviours.members(source.module, Claim)
+    ]
+    if required and not jobs:
+        advice = "`laneproof table` checks its table" if tables else "mark a function with @claim"
+        raise InputError(f"{source.name} has no claims: {advice}")
+    if repeated := [name for name, count in Counter(job.name for job in jobs).items() if count > 1]:
         raise InputError(f"{source.name} has two claims named {repeated[0]}")
-    return claims
+    return jobs
 
 
 def _matches(name: str, pattern: str) -> bool:
@@ -60,3 +63,9 @@ def _prove(source: Source, claim: Claim[Any], solver: Solver) -> Result:
         home = {"file": source.path, "as_given": source.name} if source.path else {"behaviour": source.name}
         result.counterexample.origin = {"front_end": "python", **home, "claim": claim.name}
     return result
+
+
+def _prove_table(source: Source, table: Table[Any, Any], solver: Solver) -> Result:
+    from laneproof.tables.command import prove_table
+
+    return prove_table(source, table, solver)

@@ -38,9 +38,9 @@ class Lost:
 
 def run_job(job: Job, settings: Settings) -> Result:
     """A job's result, computed in this process."""
-    started = time.monotonic()
-    answer = _attempt(lambda: job.run(Solver(settings, job.name)))
-    result = _as_result(job, answer)
+    started, solver = time.monotonic(), Solver(settings, job.name)
+    result = _as_result(job, _attempt(lambda: job.run(solver)))
+    result.notes += solver.remarks()
     result.seconds = time.monotonic() - started
     return result
 

@@ -49,6 +49,8 @@ class Explanation:
     notes: list[str] = field(default_factory=list)
     lit: str = ""
     """A whole lit test whose CHECK lines hold the right answer."""
+    location: Location | None = None
+    """The line to blame, in place of the failed check and the calls that led to it."""
 
 
 def explained_by(explain: Callable[[Failure], Explanation]) -> Callable[[Claim[P]], Claim[P]]:

@@ -32,6 +32,7 @@ def is_frozen(kind: type) -> bool:
     return bool(getattr(getattr(kind, "__dataclass_params__", None), "frozen", False))
 
 
+@cache
 def is_plain_class(kind: type) -> bool:
     """A user's class whose instances are no more than their fields."""
     hooks = ("__getattr__", "__getattribute__", "__setattr__", "__new__", "__del__")
@@ -43,7 +44,7 @@ def is_plain_class(kind: type) -> bool:
 
 def adopt(m: Machine, thing: Any) -> Value:
     """The value for a Python object, such as a global. The run changes its own copy, never the object."""
-    kind = type(thing)
+    kind: Any = type(thing)
     if isinstance(thing, tuple):
         return retuple(thing, [adopt(m, item) for item in thing])
     if isinstance(thing, int | str | type | Enum) or not (kind in (list, dict, set, Lanes) or is_plain_class(kind)):

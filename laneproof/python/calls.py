@@ -8,7 +8,6 @@ from enum import EnumType
 from types import FunctionType, MethodType
 from typing import Any, get_args, get_origin
 
-from laneproof.files import shown_path
 from laneproof.lang.claims import Claim, Invariant, Table
 from laneproof.lang.lanes import Lanes, width_of
 from laneproof.lang.words import Word
@@ -40,7 +39,7 @@ def invoke(m: Machine, function: Value, args: Sequence[Value], keywords: Mapping
     name = getattr(function, "__name__", type(function).__name__)
     if isinstance(function, Hashable) and function in library.MODELS:
         return _run_model(m, library.MODELS[function], name, args, keywords)
-    if callable(function) and isinstance(function, Hashable) and function in library.PURE:
+    if id(function) in library.PURE:
         return operators.on_concrete(m, f"{name}()", function, *args, **keywords)
     if isinstance(function, type):
         return _construct(m, function, args, keywords)
@@ -129,7 +128,7 @@ def _interpret(m: Machine, closure: Closure, args: Sequence[Value], keywords: Ma
         scope.returns = returns
         return evaluate(node.body, m, scope) if isinstance(node, ast.Lambda) else run_block(node.body, m, scope)
 
-    m.calls.append(Call(shown_path(closure.home.__code__.co_filename), name, node.lineno, node, m.state.path))
+    m.calls.append(Call(closure.home.__code__.co_filename, name, node.lineno, node, m.state.path))
     try:
         m.step()
         result = m.gather(body)

@@ -13,7 +13,7 @@ from laneproof.lang.lanes import Lanes
 from laneproof.python.boundary import adopt, to_python
 from laneproof.python.calls import invoke
 from laneproof.python.induction import attach
-from laneproof.python.machine import Machine, PathEnded, RuleCheck
+from laneproof.python.machine import Invoke, Machine, PathEnded, RuleCheck
 from laneproof.python.values import Ref, Value
 from laneproof.python.vectors import Vector
 from laneproof.solver import Solver
@@ -54,9 +54,11 @@ def execute(
     ignore_rules: Iterable[str] = (),
     unroll: int = 300,
     on_leading_assumption: Callable[[Term], None] = lambda assumption: None,
+    on_shape_split: Callable[[], None] = lambda: None,
+    invoke: Invoke = invoke,
 ) -> Execution:
     """Arguments may be values of `values.py`, ordinary Python objects, or Python objects that hold such values."""
-    m = Machine(solver, invoke, unroll, attach(using), frozenset(ignore_rules), on_leading_assumption)
+    m = Machine(solver, invoke, unroll, attach(using), frozenset(ignore_rules), on_leading_assumption, on_shape_split)
     value, returns = None, t.FALSE
     m.arguments = {name: adopt(m, value) for name, value in arguments.items()}
     bound = inspect.BoundArguments(inspect.signature(function), m.arguments)

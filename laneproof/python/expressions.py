@@ -2,7 +2,6 @@
 
 import ast
 from collections.abc import Callable, Sequence
-from functools import singledispatch
 from typing import Any
 
 from laneproof import terms as t
@@ -11,7 +10,7 @@ from laneproof.python.loops import Action, Generator, items_of, one_shot
 from laneproof.python.machine import Machine
 from laneproof.python.operators import truth
 from laneproof.python.scopes import Closure, Scope, assign, look_up, open_scope
-from laneproof.python.source import Definition, keeps_its_variables
+from laneproof.python.source import Definition, Dispatch, keeps_its_variables
 from laneproof.python.values import Opaque, Value, number, type_of
 from laneproof.terms import Term
 
@@ -23,10 +22,14 @@ BINARY = {
 _UNARY = {ast.USub: "neg", ast.UAdd: "pos", ast.Invert: "invert"}
 _ORDER = {ast.Eq: "eq", ast.NotEq: "ne", ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge"}
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+_expressions = Dispatch()
 
 
-@singledispatch
 def evaluate(node: ast.AST, m: Machine, scope: Scope) -> Value:
+    return _expressions.get(type(node), _unsupported)(node, m, scope)
+
+
+def _unsupported(node: ast.AST, m: Machine, scope: Scope) -> Value:
     m.refuse(f"the expression `{ast.unparse(node)}` is not supported")
 
 
@@ -34,29 +37,29 @@ def condition(node: ast.expr, m: Machine, scope: Scope) -> Term:
     return truth(m, evaluate(node, m, scope))
 
 
-@evaluate.register
+@_expressions.register
 def _constant(node: ast.Constant, m: Machine, scope: Scope) -> Value:
     return node.value
 
 
-@evaluate.register
+@_expressions.register
 def _name(node: ast.Name, m: Machine, scope: Scope) -> Value:
     return look_up(m, scope, node.id)
 
 
-@evaluate.register
+@_expressions.register
 def _binary(node: ast.BinOp, m: Machine, scope: Scope) -> Value:
     return operators.binary(m, BINARY[type(node.op)], evaluate(node.left, m, scope), evaluate(node.right, m, scope))
 
 
-@evaluate.register
+@_expressions.register
 def _unary(node: ast.UnaryOp, m: Machine, scope: Scope) -> Value:
     if isinstance(node.op, ast.Not):
         return number(bool, t.not_(condition(node.operand, m, scope)))
     return operators.unary(m, _UNARY[type(node.op)], evaluate(node.operand, m, scope))
 
 
-@evaluate.register
+@_expressions.register
 def _and_or(node: ast.BoolOp, m: Machine, scope: Scope) -> Value:
     stops_on = isinstance(node.op, ast.Or)
 
@@ -71,7 +74,7 @@ def _and_or(node: ast.BoolOp, m: Machine, scope: Scope) -> Value:
     return from_operand(*node.values)
 
 
-@evaluate.register
+@_expressions.register
 def _compare(node: ast.Compare, m: Machine, scope: Scope) -> Value:
     def from_link(left: Value, link: int) -> Value:
         right = evaluate(node.comparators[link], m, scope)
@@ -90,39 +93,39 @@ def _relation(m: Machine, op: ast.cmpop, a: Value, b: Value) -> Term:
     return holds if isinstance(op, ast.Is | ast.In) else t.not_(holds)
 
 
-@evaluate.register
+@_expressions.register
 def _if_else(node: ast.IfExp, m: Machine, scope: Scope) -> Value:
     test = condition(node.test, m, scope)
     return m.branch(test, lambda: evaluate(node.body, m, scope), lambda: evaluate(node.orelse, m, scope))
 
 
-@evaluate.register
+@_expressions.register
 def _walrus(node: ast.NamedExpr, m: Machine, scope: Scope) -> Value:
     value = evaluate(node.value, m, scope)
     assign(m, scope, node.target.id, value)
     return value
 
 
-@evaluate.register
+@_expressions.register
 def _attribute(node: ast.Attribute, m: Machine, scope: Scope) -> Value:
     return m.each(evaluate(node.value, m, scope), lambda value: objects.get_attribute(m, value, node.attr))
 
 
-@evaluate.register
+@_expressions.register
 def _subscript(node: ast.Subscript, m: Machine, scope: Scope) -> Value:
     container, key = evaluate(node.value, m, scope), evaluate(node.slice, m, scope)
     return m.each(container, lambda value: containers.get_item(m, value, key))
 
 
-@evaluate.register
+@_expressions.register
 def _slice(node: ast.Slice, m: Machine, scope: Scope) -> Value:
     return slice(*[part and evaluate(part, m, scope) for part in (node.lower, node.upper, node.step)])
 
 
 def _items(nodes: Sequence[ast.expr], m: Machine, scope: Scope) -> Value:
     """The values of a display or an argument list: a tuple, or after a star perhaps a `Choice` of them."""
-    if not any(isinstance(node, ast.Starred) for node in nodes):
-        return tuple(evaluate(node, m, scope) for node in nodes)
+    if ast.Starred not in map(type, nodes):
+        return tuple([evaluate(node, m, scope) for node in nodes])
     items: Value = ()
     for node in nodes:
         more = (
@@ -132,7 +135,7 @@ def _items(nodes: Sequence[ast.expr], m: Machine, scope: Scope) -> Value:
     return items
 
 
-@evaluate.register
+@_expressions.register
 def _display(node: ast.Tuple | ast.List | ast.Set, m: Machine, scope: Scope) -> Value:
     items = _items(node.elts, m, scope)
     if isinstance(node, ast.Set):
@@ -140,7 +143,7 @@ def _display(node: ast.Tuple | ast.List | ast.Set, m: Machine, scope: Scope) -> 
     return items if isinstance(node, ast.Tuple) else m.new(list, items)
 
 
-@evaluate.register
+@_expressions.register
 def _dict(node: ast.Dict, m: Machine, scope: Scope) -> Value:
     pairs: Value = ()
     for key, value in zip(node.keys, node.values, strict=True):
@@ -153,7 +156,7 @@ def _pairs(m: Machine, mapping: Value) -> Value:
     return m.each(mapping, lambda d: m.load(d) if type_of(d) is dict else m.refuse("** needs a dict"))
 
 
-@evaluate.register
+@_expressions.register
 def _call(node: ast.Call, m: Machine, scope: Scope) -> Value:
     function, args = evaluate(node.func, m, scope), _items(node.args, m, scope)
     named: list[tuple[Value, Value]] = []
@@ -169,7 +172,7 @@ def _call(node: ast.Call, m: Machine, scope: Scope) -> Value:
     return m.each(args, lambda positional: m.invoke(m, function, positional, keywords))
 
 
-@evaluate.register
+@_expressions.register
 def make_closure(node: Definition, m: Machine, scope: Scope) -> Value:
     arguments = node.args
     named = zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True)
@@ -178,13 +181,13 @@ def make_closure(node: Definition, m: Machine, scope: Scope) -> Value:
     return Closure(node, scope.capture(), scope.home, defaults, keyword_defaults)
 
 
-@evaluate.register
+@_expressions.register
 def _f_string(node: ast.JoinedStr, m: Machine, scope: Scope) -> Value:
     parts = [evaluate(part, m, scope) for part in node.values]
     return library.text(m, lambda *texts: "".join(texts), *parts)
 
 
-@evaluate.register
+@_expressions.register
 def _f_string_field(node: ast.FormattedValue, m: Machine, scope: Scope) -> Value:
     value = evaluate(node.value, m, scope)
     spec = evaluate(node.format_spec, m, scope) if node.format_spec else ""
@@ -196,7 +199,7 @@ def _f_string_field(node: ast.FormattedValue, m: Machine, scope: Scope) -> Value
     return value if isinstance(value, Opaque) else m.each(value, lambda item: library.text(m, formatted, item, spec))
 
 
-@evaluate.register
+@_expressions.register
 def _comprehension(node: Comprehension, m: Machine, scope: Scope) -> Value:
     source = evaluate(node.generators[0].iter, m, scope)
     if isinstance(node, ast.GeneratorExp):

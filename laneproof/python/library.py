@@ -1,6 +1,5 @@
 """The built-in and library functions that a model may call. Any other is refused by name."""
 
-import ast
 import dataclasses
 import functools
 import itertools
@@ -30,6 +29,7 @@ from laneproof.python.loops import (
 from laneproof.python.machine import Exit, Machine, PathEnded, RuleCheck
 from laneproof.python.objects import get_attribute, replace_fields
 from laneproof.python.operators import truth
+from laneproof.python.source import quote
 from laneproof.python.values import Gap, Opaque, Sym, Value, int_term, is_number, merge, number, type_of
 from laneproof.terms import Term
 
@@ -56,8 +56,8 @@ MODELS: dict[Any, Model] = {
     typing.cast: lambda m, kind, value: value,
     operator.index: lambda m, value: number(int, containers.as_index(m, value)),
 }
-PURE = {bin, hex, oct, chr, ord, float, round, bytes, *filter(callable, vars(math).values())}
-"""Left to Python, on concrete arguments."""
+PURE = {id(f) for f in (bin, hex, oct, chr, ord, float, round, bytes, *vars(math).values()) if callable(f)}
+"""The ids of the functions that are left to Python, on concrete arguments."""
 
 
 def _models(*functions: Any) -> Callable[[Model], Model]:
@@ -75,8 +75,8 @@ def _public_type(value: Value) -> type:
 def _narrow(m: Machine, condition: Value, *, is_bound: bool) -> None:
     _must_not_be_observing(m, "assume() or bound()")
     holds = truth(m, condition)
-    call = m.calls[-1].node
-    text = ast.unparse(call.args[0] if call.args else call) if call else "a condition"
+    call, file = m.calls[-1].node, m.calls[-1].file
+    text = quote(call.args[0] if call.args else call, file) if call else "a condition"
     m.assumptions[text] = is_bound or m.assumptions.get(text, False)
     if m.leading is m.state.path and not (m.obligations or m.reached or m.rules):
         m.on_leading_assumption(holds)

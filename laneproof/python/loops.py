@@ -12,7 +12,7 @@ from laneproof.lang.lanes import Lanes
 from laneproof.python.boundary import NotConcrete, adopt, to_python
 from laneproof.python.machine import Exit, Machine, PathEnded
 from laneproof.python.numbers import floor_divide
-from laneproof.python.values import Choice, Gap, Ref, Sym, Value, int_term, number, term_of, type_of
+from laneproof.python.values import Gap, Ref, Sym, Value, alternatives, int_term, number, term_of, type_of
 from laneproof.terms import Term
 
 MOST_PASSES = 4096  # of a loop whose count is symbolic
@@ -117,10 +117,11 @@ def _open(m: Machine, value: Value, action: Callable[[View | Generator], Value])
 
 def _view_of_container(m: Machine, ref: Ref, length: int) -> View:
     def items() -> tuple[Value, ...]:
-        now: tuple[Value, ...] = m.load(ref)
-        if isinstance(now, Choice) or len(now) != length:
-            m.refuse(f"changing the size of a {ref.kind.__name__} while iterating over it is not supported")
-        return now
+        # Where the size had several values, zip() and its like hand on a view for each, which meet the merged list.
+        guard, now = next(((g, v) for g, v in alternatives(m.load(ref)) if len(v) == length), (t.FALSE, ()))
+        reason = f"changing the size of a {ref.kind.__name__} while iterating over it is not supported"
+        m.require(guard, reason, conclusive=False)
+        return tuple(now)
 
     def at(position: Term) -> Value:
         item = items()[position.data]

@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 
 from laneproof import terms as t
 from laneproof.engine.problem import Obligation
+from laneproof.files import shown_path
 from laneproof.lang.claims import Invariant
 from laneproof.python.state import START, Path, State, join
 from laneproof.python.values import Choice, Gap, Opaque, Ref, Sym, Value, int_term, number
@@ -29,6 +30,7 @@ class PathEnded(BaseException):
     """No input goes on from here: the path failed, was assumed away, or left for an `Exit`."""
 
 
+Invoke = Callable[["Machine", Value, Sequence[Value], Mapping[str, Value]], Value]
 Exit = list[tuple[State, Value]]
 """The states that have left for one place, such as a function's end, each with a value."""
 
@@ -55,13 +57,15 @@ class Call:
 @dataclass
 class Machine:
     solver: Solver
-    invoke: Callable[[Machine, Value, Sequence[Value], Mapping[str, Value]], Value]
+    invoke: Invoke
     unroll: int
     """How far to follow a loop or a recursion that the solver cannot show to end."""
     invariants: Mapping[ast.AST, Sequence[Invariant]]
     ignored_rules: frozenset[str]
     on_leading_assumption: Callable[[Term], None]
     """Told of each assumption that is made before anything has been checked or has branched."""
+    on_shape_split: Callable[[], None]
+    """Told before the run forks over the size of a list or the values of a number, or asks the solver the way."""
 
     state: State = field(default_factory=lambda: State(START, {}))
     arguments: dict[str, Value] = field(default_factory=dict)
@@ -91,7 +95,7 @@ class Machine:
 
     def here(self) -> Location:
         call = self.calls[-1]
-        return Location(call.file, call.line, call.function)
+        return Location(shown_path(call.file), call.line, call.function)
 
     def step(self) -> None:
         self.steps += 1
@@ -182,6 +186,8 @@ class Machine:
         """`action` on a value, or on each alternative of a `Choice` under its guard."""
         if isinstance(value, Choice):
             live = [(guard, v) for guard, v in value.alternatives if self.state.path.simplify(guard) is not t.FALSE]
+            if sum(type(v) is tuple for _, v in live) > 1:
+                self.on_shape_split()
             if len(live) != 1:
                 return self._fork([(guard, lambda v=v: self.each(v, action)) for guard, v in live])
             value = live[0][1]
@@ -193,6 +199,7 @@ class Machine:
         """Like `each`, and a symbolic number is split into its values too, if they are few."""
         if not isinstance(value, Sym):
             return self.each(value, lambda v: self.each_value(v, action) if isinstance(v, Sym) else action(v))
+        self.on_shape_split()
         found: list[Term] = []
         while len(found) <= _MOST_SPLITS:
             answer = self.solver.check([self.state.path.guard, *[t.ne(value.term, v) for v in found]], effort=_QUICK)
@@ -245,6 +252,7 @@ class Machine:
         facts = t.and_(self.state.path.guard, condition)
         if facts is t.FALSE:
             return False
+        self.on_shape_split()
         answer = self.solver.check([facts], effort=_QUICK)
         return not answer.unsat
 

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 from laneproof import terms as t
@@ -17,6 +18,7 @@ _NOT_MODELLED = {"truediv": "/", "matmul": "@", "pow": "**"}
 _RING = {"add": t.add, "sub": t.sub, "mul": t.mul}
 
 
+@cache
 def native(op: str) -> Callable[..., Any]:
     """Python's own operator, by the name in its special method."""
     return getattr(operator, f"__{op}__")  # type: ignore[no-any-return]

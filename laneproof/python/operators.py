@@ -218,6 +218,8 @@ def require_hashable(m: Machine, key: Value) -> None:
 
 
 def binary(m: Machine, op: str, a: Value, b: Value) -> Value:
+    if type(a) is type(b) is int and op not in ("lshift", "pow"):  # most of a model's arithmetic
+        return m.natively(numbers.native(op), a, b)
     if isinstance(a, Choice | Opaque):
         return m.each(a, lambda x: binary(m, op, x, b))
     if isinstance(b, Choice | Opaque):

@@ -1,6 +1,6 @@
 """Runs a claim in CPython on one input. No solver and no interpreter of ours is involved."""
 
-import ast
+import contextlib
 import copy
 import inspect
 import linecache
@@ -18,6 +18,7 @@ from laneproof.lang import lanes
 from laneproof.lang.claims import Claim, OutsideDomain, RuleBroken
 from laneproof.lang.explain import Failure, Frame
 from laneproof.python.cases import MOST_LANES_SHOWN, parameters_of
+from laneproof.python.diagnosis import FailedAssert
 from laneproof.python.inputs import arguments_from
 from laneproof.python.loader import load
 from laneproof.results import Counterexample, Location
@@ -41,7 +42,8 @@ def replay(claim: Claim[Any], inputs: dict[str, Any]) -> Counterexample | None:
     if failure is None:
         return None
     where = [frame.location for frame in failure.frames]
-    example = Counterexample(inputs, message_of(failure), where[0] if where else None, replayed=True, stack=where[1:])
+    stack = [call for call in where[1:] if call.function != "<genexpr>"]
+    example = Counterexample(inputs, message_of(failure), where[0] if where else None, replayed=True, stack=stack)
     if claim.explain:
         try:
             explanation = claim.explain(failure)
@@ -51,7 +53,23 @@ def replay(claim: Claim[Any], inputs: dict[str, Any]) -> Counterexample | None:
             example.shown, example.diagrams, example.notes = explanation.shown, explanation.diagrams, explanation.notes
             example.message = explanation.message or example.message
             example.files = {".ll": explanation.lit} if explanation.lit else {}
+            if explanation.location:
+                example.location, example.stack = explanation.location, []
+    elif isinstance(failure.error, AssertionError):
+        _diagnose(failure.error, example)
     return example
+
+
+def _diagnose(error: AssertionError, example: Counterexample) -> None:
+    def add_details() -> None:
+        for detail in FailedAssert(error).details():
+            if isinstance(detail, str):
+                example.notes.append(f"  {detail}")
+            else:
+                example.diagrams.append(detail)
+
+    with contextlib.suppress(Unsupported):
+        run_once("", add_details, {})  # for its step limit, and since a second evaluation may fail
 
 
 def replay_saved(saved: Counterexample, folder: Path) -> Counterexample | None:
@@ -107,14 +125,7 @@ def message_of(failure: Failure) -> str:
     if not isinstance(error, AssertionError):
         expected = isinstance(error, ArithmeticError | IndexError) and str(error)
         return expected or f"{type(error).__name__}: {error}".removesuffix(": ")
-    if error.args:
-        return str(error)
-    frame, line = list(traceback.walk_tb(error.__traceback__))[-1]
-    tree = ast.parse("".join(linecache.getlines(frame.f_code.co_filename)))
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Assert) and node.lineno <= line <= (node.end_lineno or line):
-            return f"`assert {ast.unparse(node.test)}` fails"
-    return "an assertion fails"
+    return str(error) if error.args else FailedAssert(error).message()
 
 
 def _frames(calls: Iterable[tuple[FrameType, int]]) -> list[Frame]:

@@ -20,6 +20,7 @@ from laneproof.terms import Model, Term
 _DEPTHS = (8, 40, 300)  # how far to unroll loops that have no known end, in turn
 _SMALL_LENGTHS = (4, 16, 40)
 _LARGE_LENGTHS = (300, 1100)  # past where an 8-bit counter of lanes, or of bytes of nibbles, wraps
+_MOST_LENGTHS = 64  # that are worth a run each
 _MOST_HINTS = 3
 _HINT_EFFORT = 0.2
 
@@ -42,6 +43,13 @@ class _Narrower(Exception):
     """An assumption has narrowed the inputs. Starting again with the new ranges folds far more."""
 
 
+class _Shapeless(Exception):
+    """Sizes or loops may follow a short vector's length. A run for each length is far cheaper than merging them."""
+
+    def __init__(self, parts: list[Case | None]) -> None:
+        self.parts = parts
+
+
 class Search:
     def __init__(self, claim: Claim[Any], solver: Solver) -> None:
         self._claim, self._solver = claim, solver
@@ -51,34 +59,46 @@ class Search:
         self._really_reached = False
 
     def run(self) -> Outcome:
-        outcomes = [self._settle(case) for case in cases_of(self._claim.function) if self._smaller(case) is not t.FALSE]
-        outcome = combine(outcomes)
+        attempts = (a for case in cases_of(self._claim.function) for a in self._attempts(case, self._claim.using))
+        outcome = combine([*map(self._settle, attempts), Outcome(Verdict.VACUOUS, "no input meets the assumptions")])
         if outcome.verdict.passed and not self._really_reached:
             return Outcome(Verdict.UNKNOWN, "nothing fails, but no real run was found that reaches an assert")
         return outcome
 
-    def _settle(self, case: Case) -> Outcome:
-        general = self._attempt(self._no_longer_than_best(case), self._claim.using)
-        if general is None:
-            return Outcome(Verdict.VACUOUS, "no input meets the assumptions")
+    def _settle(self, general: _Attempt) -> Outcome:
         if general.outcome.verdict.passed and not self.best:
             self._really_reached = self._really_reached or self._is_reached(general)
-        if general.outcome.verdict is Verdict.UNKNOWN and (general.run.cut or case.lengths):
-            for limits in self._guesses(general):
-                guess = self._attempt(self._no_longer_than_best(general.case.narrowed(limits)), (), _DEPTHS[:2])
-                if guess and guess.outcome.verdict is Verdict.REFUTED:
-                    break
+        if general.outcome.verdict is Verdict.UNKNOWN and (general.run.cut or general.case.lengths):
+            tried = [] if general.run.cut else [general.case]
+            for guess in map(general.case.narrowed, self._guesses(general)):
+                if guess and guess not in tried:
+                    tried.append(guess)
+                    if Verdict.REFUTED in [a.outcome.verdict for a in self._attempts(guess, (), _DEPTHS[:2])]:
+                        break
         if general.outcome.verdict in (Verdict.UNKNOWN, Verdict.REFUTED):
             self.minimal = self.minimal and self.best is not None and self._nothing_smaller(general)
         return general.outcome
 
-    def _attempt(
+    def _attempts(
         self, case: Case | None, using: Sequence[Invariant], depths: Sequence[int] = _DEPTHS
-    ) -> _Attempt | None:
+    ) -> Iterator[_Attempt]:
+        """Attempts that between them cover the inputs of a case that are smaller than the best so far."""
+        case = self._no_longer_than_best(case)
+        if case is None or self._smaller(case) is t.FALSE:
+            return
+        try:
+            attempt = self._attempt(case, using, depths)
+        except _Shapeless as split:
+            for part in split.parts:
+                yield from self._attempts(part, using, depths)
+        else:
+            yield from [attempt] if attempt else []
+
+    def _attempt(self, case: Case, using: Sequence[Invariant], depths: Sequence[int]) -> _Attempt | None:
         """Decides a case among the inputs that are smaller than the best so far, and keeps what it finds."""
         attempt = None
         for depth in depths:
-            if case is None or (narrowed := self._execute(case, using, depth)) is None:
+            if (narrowed := self._execute(case, using, depth, may_split=True)) is None:
                 return attempt
             case, run = narrowed
             bounded = any(run.assumptions.values())
@@ -93,7 +113,9 @@ class Search:
                 break
         return attempt
 
-    def _execute(self, case: Case, using: Sequence[Invariant], depth: int) -> tuple[Case, Execution] | None:
+    def _execute(
+        self, case: Case, using: Sequence[Invariant], depth: int, *, may_split: bool = False
+    ) -> tuple[Case, Execution] | None:
         current: Case | None = case
 
         def narrow(assumption: Term) -> None:
@@ -101,6 +123,12 @@ class Search:
             if current and (limits := dict(_ranges(assumption))) and (narrowed := current.narrowed(limits)) != current:
                 current = narrowed
                 raise _Narrower
+
+        def split() -> None:
+            for name, length in current.lengths.items() if current and may_split else ():
+                if current and 0 < (length.hi or 0) - (length.lo or 0) <= _MOST_LENGTHS:
+                    lengths = range(length.lo or 0, (length.hi or 0) + 1)
+                    raise _Shapeless([current.narrowed({name: (n, n)}) for n in lengths])
 
         while current:
             with contextlib.suppress(_Narrower):
@@ -111,6 +139,7 @@ class Search:
                     using=using,
                     unroll=depth,
                     on_leading_assumption=narrow,
+                    on_shape_split=split,
                 )
                 self.assumptions |= run.assumptions
                 return current, run
@@ -162,10 +191,11 @@ class Search:
 
         if (general.outcome.verdict is Verdict.REFUTED or general.run.cut) and sees_all_smaller(general):
             return True
-        last = self._attempt(self._no_longer_than_best(general.case), ())
-        if last and last.outcome.verdict is Verdict.REFUTED:
-            return sees_all_smaller(last)
-        return last is None or last.outcome.verdict is not Verdict.UNKNOWN
+        return all(
+            last.outcome.verdict is not Verdict.UNKNOWN
+            and (last.outcome.verdict is not Verdict.REFUTED or sees_all_smaller(last))
+            for last in self._attempts(general.case, ())
+        )
 
     def _is_reached(self, general: _Attempt) -> bool:
         """A cut loop can end in states that no real run has, so find a real run that gets to an assert."""

@@ -3,12 +3,23 @@
 import ast
 import linecache
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from types import CodeType, FunctionType
+from typing import Any, TypeVar, get_args
 
+Handler = TypeVar("Handler", bound=Callable[..., Any])
 Definition = ast.FunctionDef | ast.Lambda
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+
+
+class Dispatch(dict[type, Callable[..., Any]]):
+    """Handlers by the kind of node that their first parameter is annotated with. Quicker than `singledispatch`."""
+
+    def register(self, handler: Handler) -> Handler:
+        kinds = handler.__annotations__["node"]
+        self.update(dict.fromkeys(get_args(kinds) or [kinds], handler))
+        return handler
 
 
 def definition_of(function: FunctionType) -> Definition | None:
@@ -48,6 +59,13 @@ def _definitions(text: str) -> dict[tuple[str, int], list[Definition]]:
         elif isinstance(node, ast.Lambda):
             found.setdefault(("<lambda>", node.lineno), []).append(node)
     return found
+
+
+def quote(node: ast.expr, file: str) -> str:
+    """An expression as the user wrote it, on one line."""
+    if node.lineno != node.end_lineno:
+        return ast.unparse(node)
+    return linecache.getline(file, node.lineno).encode()[node.col_offset : node.end_col_offset].decode()
 
 
 def own_nodes(node: ast.AST) -> Iterator[ast.AST]:

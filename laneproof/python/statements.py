@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Sequence
-from functools import partial, singledispatch
+from functools import partial
 
 from laneproof import terms as t
 from laneproof.python import containers, objects, operators
@@ -11,34 +11,35 @@ from laneproof.python.induction import Loop
 from laneproof.python.loops import Range, for_each, repeat
 from laneproof.python.machine import Exit, Machine
 from laneproof.python.scopes import Scope, assign
-from laneproof.python.source import own_nodes, stored_names
+from laneproof.python.source import Dispatch, own_nodes, quote, stored_names
 from laneproof.python.values import Gap, Ref, Value, merge, number, term_of, type_of
 from laneproof.terms import Term
+
+_statements = Dispatch()
 
 
 def run_block(block: Sequence[ast.stmt], m: Machine, scope: Scope) -> None:
     for statement in block:
         m.calls[-1].line = statement.lineno
         m.step()
-        _run(statement, m, scope)
+        _statements.get(type(statement), _unsupported)(statement, m, scope)
 
 
-@singledispatch
-def _run(node: ast.stmt, m: Machine, scope: Scope) -> None:
+def _unsupported(node: ast.stmt, m: Machine, scope: Scope) -> None:
     m.refuse(f"the statement `{ast.unparse(node).splitlines()[0]}` is not supported")
 
 
-@_run.register
+@_statements.register
 def _nothing(node: ast.Pass | ast.Nonlocal, m: Machine, scope: Scope) -> None:
     pass
 
 
-@_run.register
+@_statements.register
 def _expression(node: ast.Expr, m: Machine, scope: Scope) -> None:
     evaluate(node.value, m, scope)
 
 
-@_run.register
+@_statements.register
 def _assign(node: ast.Assign | ast.AnnAssign, m: Machine, scope: Scope) -> None:
     if node.value:
         value = evaluate(node.value, m, scope)
@@ -46,7 +47,7 @@ def _assign(node: ast.Assign | ast.AnnAssign, m: Machine, scope: Scope) -> None:
             store(target, value, m, scope)
 
 
-@_run.register
+@_statements.register
 def _update(node: ast.AugAssign, m: Machine, scope: Scope) -> None:
     read, write = place(node.target, m, scope)
     op, old, operand = BINARY[type(node.op)], read(), evaluate(node.value, m, scope)
@@ -64,7 +65,7 @@ def _update(node: ast.AugAssign, m: Machine, scope: Scope) -> None:
     write(m.each(old, updated))
 
 
-@_run.register
+@_statements.register
 def _define(node: ast.FunctionDef, m: Machine, scope: Scope) -> None:
     decorators = [evaluate(decorator, m, scope) for decorator in node.decorator_list]
     function = make_closure(node, m, scope)
@@ -73,37 +74,37 @@ def _define(node: ast.FunctionDef, m: Machine, scope: Scope) -> None:
     assign(m, scope, node.name, function)
 
 
-@_run.register
+@_statements.register
 def _assert(node: ast.Assert, m: Machine, scope: Scope) -> None:
     holds = condition(node.test, m, scope)
     m.reached.append(m.state.path.guard)  # afterwards, since what the test calls may assume something impossible
     m.calls[-1].line = node.lineno
     if holds is not t.TRUE:
-        m.require(holds, f"`assert {ast.unparse(node.test)}` fails")
+        m.require(holds, f"`assert {quote(node.test, scope.home.__code__.co_filename)}` fails")
 
 
-@_run.register
+@_statements.register
 def _raise(node: ast.Raise, m: Machine, scope: Scope) -> None:
     m.fail(f"`{ast.unparse(node)}` is reached")
 
 
-@_run.register
+@_statements.register
 def _return(node: ast.Return, m: Machine, scope: Scope) -> None:
     m.leave(scope.returns, evaluate(node.value, m, scope) if node.value else None)
 
 
-@_run.register
+@_statements.register
 def _jump(node: ast.Break | ast.Continue, m: Machine, scope: Scope) -> None:
     m.leave(scope.loops[-1][isinstance(node, ast.Continue)])
 
 
-@_run.register
+@_statements.register
 def _if(node: ast.If, m: Machine, scope: Scope) -> None:
     test = condition(node.test, m, scope)
     m.branch(test, lambda: run_block(node.body, m, scope), lambda: run_block(node.orelse, m, scope))
 
 
-@_run.register
+@_statements.register
 def _loop(node: ast.For | ast.While, m: Machine, scope: Scope) -> None:
     def whole(breaks: Exit) -> None:
         def body(*item: Value) -> None:
@@ -151,7 +152,7 @@ def _counted(node: ast.For, over: Value, loop: Loop) -> None:
         assign(m, scope, name, merge(t.lt(t.integer(0), over.count()), last, before))
 
 
-@_run.register
+@_statements.register
 def _match(node: ast.Match, m: Machine, scope: Scope) -> None:
     subject = evaluate(node.subject, m, scope)
 

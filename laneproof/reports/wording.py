@@ -88,7 +88,8 @@ def details(result: Result) -> Iterator[str | Grid]:
         yield replay_text(example)
     elif result.domain:
         yield f"domain     {result.domain}"
-    yield from (f"assuming   {assumption}" for assumption in result.assumptions)
+    if not (example and example.replayed and result.expected is Verdict.REFUTED):
+        yield from (f"assuming   {assumption}" for assumption in result.assumptions)
     if result.reason:
         yield f"why        {result.reason}"
 

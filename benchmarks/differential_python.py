@@ -1,0 +1,170 @@
+"""Generated claims on 4-bit words, judged by running every input in CPython.
+
+Usage: python -m benchmarks.differential_python [COUNT [FIRST_SEED]]
+"""
+
+import itertools
+import linecache
+import random
+import sys
+from collections import Counter
+
+from laneproof import POISON, UNDEF, Lanes
+from laneproof.lang.claims import OutsideDomain
+from laneproof.lang.words import Word
+from laneproof.python.inputs import to_json
+from laneproof.python.prove import prove
+from laneproof.solver import Solver
+
+
+class U4(Word, bits=4, signed=False):
+    pass
+
+
+class I4(Word, bits=4, signed=True):
+    pass
+
+
+HEADER = "from typing import Annotated, Literal\nfrom laneproof import *\n"
+NEAR_ZERO = [0, *itertools.chain(*[(n, -n) for n in range(1, 9)])]
+# Each parameter: its annotation, its leading assumption, and its values from the smallest.
+PARAMETERS = {
+    "u": ("U4", "", [U4(n) for n in range(16)]),
+    "s": ("I4", "", [I4(n) for n in NEAR_ZERO if n < 8]),
+    "n": ("int", "assume(-3 <= n <= 5)", [n for n in NEAR_ZERO if -3 <= n <= 5]),
+    "b": ("bool", "", [False, True]),
+    "x": ("U4 | Undefined", "", [*map(U4, range(16)), UNDEF, POISON]),
+    "v": (
+        "Annotated[Lanes[U4], Bits(2)]",
+        "assume(len(v) <= 2)",
+        [lanes for length in range(3) for lanes in itertools.product(map(U4, range(4)), repeat=length)],
+    ),
+}
+DEFAULTS = {"u": "U4(3)", "s": "I4(-2)", "n": "2", "b": "True", "x": "U4(1)", "v": "Lanes([U4(1), U4(2)], bits=2)"}
+EXPRESSIONS = {
+    "U": "u|u|U4({k})|({U} {op} {U})|({U} {op} {k})|({k} {op} {U})|U4({N})|U4({S})|~{U}|-{U}|({U} << ({N}) % 4)"
+    "|({U} >> ({U} & 3))|({U} if {B} else {U})|min({U}, {U})|max({U}, {U}, {U})|(v[{N} % len(v)] if v else u)"
+    "|out[{N} % len(out)]|(x if isinstance(x, U4) else {U})|({U} & ~{k})|({U} or {U})|helper({U}, {N})|sum(out, U4(0))",
+    "S": "s|s|I4({k} - 4)|I4({U})|I4({N})|({S} {op} {S})|({S} >> {k} % 4)|({S} << 1)|~{S}|abs({S})|({S} if {B} else s)",
+    "N": "n|n|{k}|({k} - 4)|int({U})|int({S})|len(v)|len(out)|len(items)|({N} {op} {N})|({N} {op} {k})|({N} + {B})|-{N}"
+    "|~{N}|({N} << {k} % 3)|({N} >> ({N} & 3))|(1 << int({U}))|abs({N})|min({N}, {N})|items[{N} % len(items)]|items[-1]"
+    "|sum(items)|max(items)|({N}).bit_length()|({N}).bit_count()|(3, 1, 4)[{N} % 3]|{{0: 5, 1: n}}.get({N}, 7)"
+    "|sum(i * i for i in range({N} % 4) if {B})|sorted([{N}, n, 1])[1]|len({{{N}, n, 2}})|divmod({N}, 3)[1]"
+    "|len(range({N} % 7, {N} % 5, -2))|next((i for i, e in enumerate(out) if e == {U}), -1)|({B} and {N})",
+    "B": "b|({U} {cmp} {U})|({U} {cmp} {k})|({S} {cmp} {S})|({S} {cmp} {N})|({N} {cmp} {N})|({U} {cmp} {N})|(not {B})"
+    "|({B} and {B})|({B} or {B})|({N} < {N} <= {N})|(x is UNDEF)|(x == {U})|refines(x, {U})|refines({U}, x)|(v == out)"
+    "|({N} in (1, 2, n))|({U} in v)|({N} in range(1, {N}, 2))|any(e > {U} for e in v)|all(i != {N} for i in items)"
+    "|(({N}, u) {cmp} (n, {U}))|({B} ^ {B})|bool({U})|all(p <= q for p, q in zip(v, reversed(out)))",
+}
+SIMPLE = (
+    "u = {U}|s = {S}|n = {N} % 9 - 2|b = {B}|u {op}= {U}|out.append({U})|out[{N} % len(out)] = {U}"
+    "|items.append({N} % 5)|items[0] = {N}|x = {U} if {B} else POISON|u, n = {U}, int(u)|alias = out; alias[0] = {U}"
+    "|out[0] ^= {U}|assume({B} or {B})|bump()|out = Lanes(out)|items = items[1:] + [n]"
+)
+RISKY = "u = v[{N}]|u = x + 1|u = u + {N}|u = u << {N}|n = items[{N}]|n = later"
+
+
+class Writer:
+    def __init__(self, seed):
+        self.random = random.Random(seed)
+
+    def fill(self, template, depth=2):
+        writer = self
+
+        class Holes(dict):
+            def __missing__(self, key):
+                pick = writer.random.choice
+                if key in EXPRESSIONS:
+                    forms = EXPRESSIONS[key].split("|")
+                    return writer.fill(pick(forms if depth else forms[:3]), max(depth - 1, 0))
+                operators = ["+", "-", "*", "&", "|", "^"] * 2 + ["//", "%"]
+                return pick({"k": range(1, 8), "op": operators, "cmp": ["==", "!=", "<", "<=", ">", ">="]}[key])
+
+        return template.format_map(Holes())
+
+    def block(self, depth, in_loop=False):
+        return [f"    {line}" for _ in range(self.random.randint(1, 3)) for line in self.statement(depth, in_loop)]
+
+    def statement(self, depth, in_loop):
+        roll = self.random.random()
+        if roll < 0.03:
+            return [self.fill(self.random.choice(RISKY.split("|")), 1)]
+        if depth == 0 or roll < 0.5:
+            return [self.fill(self.random.choice(SIMPLE.split("|")))]
+        if roll < 0.62:
+            leave = self.random.choice(["return int(u)", "later = n", *["break", "continue"] * 2 * in_loop])
+            return [self.fill("if {B}:"), f"    {leave}"]
+        if roll < 0.8:
+            return [self.fill("if {B}:"), *self.block(depth - 1, in_loop), "else:", *self.block(depth - 1, in_loop)]
+        if roll < 0.92:
+            header = self.random.choice(["for n in range({N} % 3):", "for u in Lanes(v):", "for n in (1, {N} % 4):"])
+            return [self.fill(header, 1), *self.block(depth - 1, True), *["else:", "    b = not b"] * (roll < 0.83)]
+        left = f"left{depth}"
+        return [self.fill(left + " = {U} & 3", 1), f"while {left}:", f"    {left} -= 1", *self.block(depth - 1, True)]
+
+    def program(self):
+        names = self.random.sample(sorted(PARAMETERS), 2)
+        signature = ", ".join(f"{name}: {PARAMETERS[name][0]}" for name in names)
+        lines = [
+            "def helper(p, q):\n    return p if q <= 0 else helper(p + 1, min(q, 3) - 1)",
+            f"def model({', '.join(names)}):",
+            *[f"    {name} = {value}" for name, value in DEFAULTS.items() if name not in names],
+            "    out, items = Lanes([u]), [n, 1]\n    if False:\n        later = 0",
+            "    def bump():\n        nonlocal u\n        u += 1",
+            *self.block(2),
+            *self.block(2),
+            "    return int(u) + 3 * int(s) + 5 * n + b + int(sum(out, U4(0))) + sum(items)",
+            f"@claim\ndef generated({signature}):",
+            *[f"    {PARAMETERS[name][1]}" for name in names],
+            f"    assert model({', '.join(names)}) in ALLOWED",
+        ]
+        return names, HEADER + "\n".join(lines) + "\n"
+
+
+def inputs_in_order(names):
+    points = list(itertools.product(*[PARAMETERS[name][2] for name in names]))
+    points.sort(key=lambda point: sum(len(value) for value in point if isinstance(value, tuple)))
+    for point in points:
+        yield lambda point=point: [Lanes(value, bits=2) if isinstance(value, tuple) else value for value in point]
+
+
+def trial(seed):
+    """The verdict. A wrong verdict, or a counterexample that is not the smallest, raises."""
+    writer = Writer(seed)
+    names, text = writer.program()
+    file = f"<generated {seed}>"
+    linecache.cache[file] = (len(text), None, text.splitlines(keepends=True), file)
+    module = {"__name__": "generated", "U4": U4, "I4": I4}
+    exec(compile(text, file, "exec"), module)
+
+    runs = []
+    for fresh in inputs_in_order(names):
+        try:
+            runs.append((fresh(), module["model"](*fresh())))
+        except OutsideDomain:
+            pass
+        except Exception:
+            runs.append((fresh(), None))
+    # Allowing every value that occurs, or all but one, makes the verdict hang on every operator.
+    values = sorted({value for _, value in runs if value is not None})
+    if values and writer.random.random() < 0.5:
+        values.remove(writer.random.choice(values))
+    module["ALLOWED"] = tuple(values)
+    failing = [point for point, value in runs if value not in values]
+
+    result = prove(module["generated"], Solver())
+    if result.verdict == "unknown" and "Python does not fail" not in result.reason:
+        return "unknown"
+    assert result.verdict == ("refuted" if failing else "proved" if runs else "vacuous"), (
+        f"seed {seed}: {result}\n{text}"
+    )
+    if failing and result.counterexample.minimal:
+        smallest = dict(zip(names, map(to_json, failing[0]), strict=True))
+        assert result.counterexample.inputs == smallest, f"seed {seed}: {result}, not {smallest}\n{text}"
+    return str(result.verdict)
+
+
+if __name__ == "__main__":
+    count, first = (int(argument) for argument in [*sys.argv[1:], *["7000", "0"][len(sys.argv) - 1 :]])
+    sys.setrecursionlimit(20_000)
+    print(f"{count} generated claims, no wrong verdict:", dict(Counter(map(trial, range(first, first + count)))))

@@ -1,0 +1,1 @@
+"""Integer lane movement: random functions that audit a real compiler."""

@@ -7,9 +7,11 @@ from laneproof.engine.minimise import minimise
 from laneproof.engine.problem import Obligation, Problem
 from laneproof.results import Verdict
 from laneproof.solver import Answer, Solver
-from laneproof.terms import FALSE, Model, or_
+from laneproof.terms import FALSE, Model, or_, walk
 
-_GROUP_EFFORT = 0.03
+_FIRST_WORK = 250_000
+_WORK_PER_TERM = 500
+_GROWTH = 12
 _PATIENCE = 2  # undecided obligations after which the rest get only a quick look for a counterexample
 
 
@@ -54,22 +56,45 @@ def combine(outcomes: Iterable[Outcome]) -> Outcome:
 
 
 def _open(problem: Problem, obligations: Sequence[Obligation], solver: Solver) -> Iterator[tuple[Obligation, Answer]]:
-    """Each obligation not shown to hold. Easy ones go in groups; a group that resists is halved."""
-    groups = [obligations] if obligations else []
-    undecided = 0
-    while groups:
-        group = groups.pop()
-        effort = 1.0 if len(group) == 1 and undecided < _PATIENCE else _GROUP_EFFORT
-        answer = solver.check([*problem.assumptions, or_(*[o.violated for o in group])], effort=effort)
-        if answer.sat and answer.model:
-            yield _first_violated(group, answer.model), answer
-        elif answer.unsat:
-            continue
-        elif len(group) == 1 or undecided >= _PATIENCE or solver.out_of_time():
-            undecided += 1
-            yield group[0], answer
-        else:
-            groups += [group[len(group) // 2 :], group[: len(group) // 2]]
+    """The first obligation that is found to be violated, or else one that is not decided, if there is any.
+
+    Some obligations are far easier together and others far easier apart, and a hard proof should not hold up an easy
+    counterexample. So each round tries all that are left at once, then halves what resists, with more work than the last.
+    """
+    size = sum(1 for _ in walk([*problem.assumptions, *[obligation.violated for obligation in obligations]]))
+    effort = min(1.0, (_FIRST_WORK + _WORK_PER_TERM * size) / solver.settings.budget)
+    left, share = list(obligations), 1.0
+    while left:
+        plain = [obligation for obligation in left if not obligation.violated.quantified]
+        groups = [[obligation] for obligation in reversed(left) if obligation.violated.quantified] + [plain] * bool(
+            plain
+        )
+        resisting: list[tuple[Obligation, Answer]] = []
+        left = []
+        while groups:
+            group = groups.pop()
+            is_patient = len(resisting) < _PATIENCE
+            if not (is_patient or group[0].violated.quantified):
+                group = group + [
+                    o for _ in range(len(groups)) if not groups[-1][0].violated.quantified for o in groups.pop()
+                ]
+            in_full = is_patient and (len(group) == 1 or (group is plain and effort < 1))
+            goal = or_(*[obligation.violated for obligation in group])
+            answer = solver.check([*problem.assumptions, goal], effort=effort if in_full else effort * share)
+            if answer.sat and answer.model:
+                yield _first_violated(group, answer.model), answer
+                return
+            if answer.unsat:
+                continue
+            if len(group) > 1 and is_patient and not solver.out_of_time():
+                groups += [group[len(group) // 2 :], group[: len(group) // 2]]
+            else:
+                resisting.append((group[0], answer))
+                left += group
+        if left and (effort == 1 or solver.out_of_time()):
+            yield resisting[0]
+            return
+        effort, share = min(1.0, effort * _GROWTH), 1 / _GROWTH
 
 
 def _first_violated(obligations: Sequence[Obligation], model: Model) -> Obligation:

@@ -62,6 +62,12 @@ def _arithmetic(terms: list[Term]) -> set[Term]:
     return {term for term in terms if term.sort > 0 and totals[root(term)] >= _WORTHWHILE}
 
 
+def _read_as_signed(term: Term) -> Sequence[Term]:
+    if term.op == "add" and term.sort > 0 and term.args[1].lo == term.args[1].hi == 1 << (term.sort - 1):
+        return term.args  # how a signed word becomes an integer
+    return term.args if term.op in ("slt", "sext", "sdiv", "srem") else ()
+
+
 def _wrapped(number: Term, width: int, signed: bool) -> Term:
     half = 1 << (width - 1) if signed else 0
     return t.add(t.mod(t.add(number, integer(half)), integer(1 << width)), integer(-half))
@@ -87,13 +93,7 @@ class _Encoder:
         self._loose: dict[Term, Term] = {}
         self._exact: dict[tuple[Term, bool], Term] = {}
         self._ones: dict[Term, int] = {}  # the bits of a word that may be set
-        self._signed = {
-            arg.data
-            for term in terms
-            if term.op in ("slt", "sext", "sdiv", "srem")
-            for arg in term.args
-            if arg.op in ("var", "apply")
-        }
+        self._signed = {word.data for term in terms for word in _read_as_signed(term) if word.op in ("var", "apply")}
         self._integer_arguments = {
             (term.data, n) for term in terms if term.op == "apply" for n, arg in enumerate(term.args) if arg in lifted
         }

@@ -16,7 +16,7 @@ from laneproof.solver.cases import cases_of
 from laneproof.solver.guesses import guesses
 from laneproof.solver.meter import Meter
 from laneproof.solver.narrowing import narrow
-from laneproof.solver.products import with_lemmas
+from laneproof.solver.outline import Outline
 from laneproof.solver.recast import Recast
 from laneproof.terms import INT, Model, Term
 
@@ -27,13 +27,6 @@ _NARROWINGS = 4
 
 _BLAST = "(then simplify propagate-values solve-eqs ackermannize_bv (if is-qfbv qfbv smt))"
 _ARITHMETIC = "(then simplify propagate-values solve-eqs smt)"
-
-
-def solve(goal: Term, meter: Meter) -> Answer:
-    search, work = _Search(goal, meter), _FIRST_WORK
-    while (answer := search.advance(work)) is UNDECIDED and meter.left() > 0:
-        work *= _GROWTH
-    return answer
 
 
 def _narrowed(goal: Term) -> Iterator[Recast]:
@@ -55,7 +48,7 @@ def _restored(answer: Answer, steps: list[Recast]) -> Answer:
     return Answer(Status.SAT, model)
 
 
-class _Search:
+class Search:
     """The attempts on one goal, which can be taken up again with more work."""
 
     def __init__(self, goal: Term, meter: Meter) -> None:
@@ -64,17 +57,24 @@ class _Search:
         self._goal = self._steps[-1].goal if self._steps else goal
         terms = list(t.walk([self._goal]))
         self._size = len(terms)
+        self._work = _FIRST_WORK
         meter.spend(_WORK_PER_TERM * self._size * (1 + len(self._steps)))
         self._mixed = any(term.op in ("to_int", "from_int") for term in terms)
         self._nonlinear = any(map(t.is_nonlinear, terms))
 
-    def advance(self, work: int) -> Answer:
+    def run(self) -> Answer:
+        """Goes on from where it last stopped, until the query's budget is spent."""
+        while (answer := self._advance(self._work)) is UNDECIDED and self._meter.left() > 0:
+            self._work *= _GROWTH
+        return answer
+
+    def _advance(self, work: int) -> Answer:
         if self._goal.is_const:
             return _restored(Answer(Status.SAT, Model()), self._steps) if self._goal is t.TRUE else UNSAT
         ways: dict[str, Callable[[int], Answer]]
         if self._mixed or self._nonlinear:
-            ways = {"integers": self._in_integers, "guesses": self._guess, "bits": self._in_bits}
-            ways |= {"cases": self._by_cases, "plain": self._plain}
+            ways = {"guesses": self._guess, "integers": self._in_integers, "bits": self._in_bits}
+            ways |= {"cases": self._by_cases, "products": self._with_products, "plain": self._plain}
         else:
             ways = {"plain": self._plain, "guesses": self._guess, "bits": self._in_bits}
             ways |= {"integers": self._in_integers, "cases": self._by_cases}
@@ -94,7 +94,7 @@ class _Search:
     def _plain(self, work: int) -> Answer:
         """z3's incremental core answers an easy goal soonest, but is the best at few hard ones."""
         easy = not (self._mixed or self._nonlinear) and work < 2 * _FIRST_WORK + 4 * _WORK_PER_TERM * self._size
-        return self._meter.ask(self._goal, None, work) if easy or not self._bits else UNDECIDED
+        return self._meter.ask(self._goal, None, work) if easy or not (self._bits or self._nonlinear) else UNDECIDED
 
     @cached_property
     def _bits(self) -> list[Recast]:
@@ -113,11 +113,23 @@ class _Search:
             return []
         if not (self._mixed or self._nonlinear) and any(term.op == "from_int" for term in terms):
             return []
-        steps += _narrowed(steps[0].goal)
-        return [*steps, with_lemmas(steps[-1].goal)]
+        return [*steps, *_narrowed(steps[0].goal)]
+
+    @cached_property
+    def _outline(self) -> Outline | None:
+        return Outline(self._integers[-1].goal) if self._integers else None
 
     def _in_integers(self, work: int) -> Answer:
-        return self._ask(self._integers, _ARITHMETIC, work)
+        if self._outline is None:
+            return UNDECIDED
+        if self._outline.is_exact:
+            return _restored(self._meter.ask(self._outline.whole(), _ARITHMETIC, work), self._integers)
+        return _restored(self._outline.refine(self._meter, 4 * work), self._integers)
+
+    def _with_products(self, work: int) -> Answer:
+        if self._outline is None or self._outline.is_exact:
+            return UNDECIDED
+        return _restored(self._meter.ask(self._outline.whole(), _ARITHMETIC, work // 4), self._integers)
 
     @cached_property
     def _guesses(self) -> Iterator[Model | None]:
@@ -132,7 +144,7 @@ class _Search:
         return UNDECIDED
 
     @cached_property
-    def _open_cases(self) -> "deque[Term | _Search] | None":
+    def _open_cases(self) -> "deque[Term | Search] | None":
         return deque(cases_of(self._goal)) or None
 
     def _by_cases(self, work: int) -> Answer:
@@ -142,8 +154,8 @@ class _Search:
             return UNDECIDED
         while cases and self._meter.left() > 0:
             case = cases.popleft()
-            search = case if isinstance(case, _Search) else _Search(t.and_(case, self._goal), self._meter)
-            answer = search.advance(max(work // _GROWTH, _FIRST_WORK // 2)) if work > _FIRST_WORK // 2 else UNDECIDED
+            search = case if isinstance(case, Search) else Search(t.and_(case, self._goal), self._meter)
+            answer = search._advance(max(work // _GROWTH, _FIRST_WORK // 2)) if work > _FIRST_WORK // 2 else UNDECIDED
             if not answer.unsat:
                 cases.append(search)
                 return answer

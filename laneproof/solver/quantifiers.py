@@ -20,6 +20,7 @@ _SYMBOLIC_ROUNDS = 3  # before any index is taken by number
 _SPANS = (2, 8, 64, 256, 1024, 4096)
 _MOST_INSTANCES = 20_000
 _MOST_PER_ROUND = 24
+_MOST_AT_FIRST = 4
 
 
 def solve_quantified(goal: Term, solve: Callable[[Term], Answer]) -> Answer:
@@ -73,7 +74,10 @@ class _Ground:
         self._add(goal)
         witnesses = self._witnesses()
         for quantifier in self._assumed():
-            self._instantiate(quantifier, witnesses if len(witnesses) <= 4 else [])
+            indices = witnesses
+            if all(term.op != "apply" for term in dependents(quantifier.term)):  # so nothing will match it
+                indices = list(dict.fromkeys([*witnesses, *_counters(quantifier.term, self._facts)]))
+            self._instantiate(quantifier, indices if len(indices) <= _MOST_AT_FIRST else [])
 
     def goal(self) -> Term:
         return t.and_(*self._facts)
@@ -91,15 +95,19 @@ class _Ground:
     def refine(self, model: Model) -> bool:
         """Adds instances that `model` violates, at indices written in terms of the facts. Were there any?"""
         arguments = defaultdict(list)
+        variables = []
         for term in t.walk(self._facts):
             if term.op == "apply":
                 arguments[term.data].append(term.args)
+            elif term.sort == t.INT and (term.args[0] if term.op == "to_int" else term).op == "var":
+                variables.append(term)
         before, witnesses = self.size, self._witnesses()
         for quantifier in self._assumed():
             if model[quantifier.holds]:
                 _, start, stop, _ = quantifier.term.args
                 ends = [start, t.add(stop, t.integer(-1))]
-                for indices in ([*witnesses, *_matches(quantifier.term, arguments)], ends):
+                matches = [*witnesses, *_matches(quantifier.term, arguments)]
+                for indices in (matches, _counters(quantifier.term, self._facts), ends, variables):
                     if wrong := self._violated(quantifier, indices, model):
                         self._instantiate(quantifier, wrong)
                         break
@@ -179,6 +187,20 @@ class _Ground:
                 stack += [(arg, positive != (term.op == "not")) for arg in term.args]
             else:
                 stack += [(arg, sign) for arg in term.args for sign in (True, False)]
+
+
+def _counters(quantifier: Term, facts: list[Term]) -> Iterator[Term]:
+    """Indices that stand for what the facts compare with the end of the range, as they do a loop's counter."""
+    bound, _, stop, _ = quantifier.args
+    ends = {term for term in t.walk([stop]) if not term.is_const}
+    uses = [term for term in dependents(quantifier) if bound in term.args]
+    is_offset = len(uses) == 1 and uses[0].op == "add"  # as in `range(first, n)`
+    offset = t.sub(uses[0], bound) if is_offset else t.integer(0)
+    for term in t.walk(facts):
+        if term.op == "lt" and term.args[1] in ends and not term.args[0].is_const:
+            counter = term.args[0] if term.args[0].sort == t.INT else t.to_int(term.args[0])
+            if _is_closed(index := t.sub(counter, offset)):
+                yield index
 
 
 def _matches(quantifier: Term, arguments: dict[Function, list[tuple[Term, ...]]]) -> Iterator[Term]:

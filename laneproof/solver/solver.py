@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from laneproof.settings import Settings
 from laneproof.solver.answer import UNDECIDED, UNSAT, Answer, Status
 from laneproof.solver.meter import Meter
-from laneproof.solver.portfolio import solve
+from laneproof.solver.portfolio import Search
 from laneproof.solver.quantifiers import solve_quantified
 from laneproof.solver.records import Records
 from laneproof.terms import Model, Term, and_
@@ -14,6 +14,7 @@ from laneproof.terms.model import model_from
 
 _INCREMENTAL_WORK = 200_000
 _RECENT_MODELS = 3
+_MOST_UNFINISHED = 16  # searches that a later query, with more effort, can take up again
 _MOST_MISSES = 3  # queries in a row that a session's own context fails, after which it is given up
 
 
@@ -26,6 +27,7 @@ class Solver:
         self._meter = Meter(self.settings.timeout)
         self._records = Records(self.settings, name)
         self._recent = deque([Model()], maxlen=_RECENT_MODELS)
+        self._unfinished: dict[Term, Search] = {}
 
     @property
     def work_done(self) -> int:
@@ -62,10 +64,18 @@ class Solver:
         answer = self._as_before(goal)
         if answer is UNDECIDED and self._meter.left() > 0:
             answer = shortcut()
-            answer = solve(goal, self._meter) if answer is UNDECIDED else answer
+            answer = self._search(goal) if answer is UNDECIDED else answer
             if answer.model is not None:
                 self._recent.appendleft(Model(answer.model.values))
         return self._records.review(goal, answer, self._meter)
+
+    def _search(self, goal: Term) -> Answer:
+        search = self._unfinished.pop(goal, None) or Search(goal, self._meter)
+        if (answer := search.run()) is UNDECIDED:
+            self._unfinished[goal] = search
+            if len(self._unfinished) > _MOST_UNFINISHED:
+                del self._unfinished[next(iter(self._unfinished))]
+        return answer
 
     def _as_before(self, goal: Term) -> Answer:
         """A query is often an earlier one with one more fact, which the earlier model may meet."""

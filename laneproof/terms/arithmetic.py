@@ -12,6 +12,9 @@ def add(a: Term, b: Term) -> Term:
             return a
         if a.op == "add" and a.args[1].op == "const":
             return add(a.args[0], add(a.args[1], b))
+    for one, other in ((a, b), (b, a)):
+        if one.op == "sub" and one.args[1] is other:
+            return one.args[0]
     return node("add", a.sort, a, b)
 
 

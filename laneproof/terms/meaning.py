@@ -28,7 +28,7 @@ def _srem(width: int, a: int, b: int) -> int:
 
 
 # Each takes the sort of the last operand, then the operands' values. `compute` wraps the result.
-_MEANING: dict[str, Callable[..., int]] = {
+MEANING: dict[str, Callable[..., int]] = {
     "not": lambda w, a: 1 - a,
     "and": lambda w, *values: int(all(values)),
     "or": lambda w, *values: int(any(values)),
@@ -59,5 +59,5 @@ _MEANING: dict[str, Callable[..., int]] = {
 
 def compute(op: str, sort: int, args: Sequence[Term], data: Any, values: Sequence[int]) -> int:
     """The value of an operator whose operands `args` have the given `values`."""
-    value: int = values[0] >> data if op == "extract" else _MEANING[op](args[-1].sort, *values)
+    value: int = values[0] >> data if op == "extract" else MEANING[op](args[-1].sort, *values)
     return value & ((1 << sort) - 1) if sort > 0 else value

@@ -14,8 +14,8 @@ from laneproof.solver import Solver
 from laneproof.solver.as_bits import as_bits
 from laneproof.solver.as_integers import as_integers
 from laneproof.solver.cases import cases_of
+from laneproof.solver.lemmas import order_lemmas
 from laneproof.solver.narrowing import narrow
-from laneproof.solver.products import order_lemmas, with_lemmas
 from laneproof.solver.z3_backend import Z3
 from laneproof.terms import BOOL, INT, Model
 from laneproof.terms.meaning import compute
@@ -161,7 +161,7 @@ def in_integers(goal):
     return as_integers(goal, everything=True)
 
 
-@pytest.mark.parametrize("recast", [narrow, as_bits, as_integers, in_integers, with_lemmas])
+@pytest.mark.parametrize("recast", [narrow, as_bits, as_integers, in_integers])
 def test_a_recast_goal_has_exactly_the_models_of_the_original(recast):
     for seed in range(SEEDS):
         generator = Generator(seed)
@@ -181,7 +181,7 @@ def test_a_recast_goal_has_exactly_the_models_of_the_original(recast):
             assert z3_says(t.and_(new.goal, *same)).sat, seed
 
 
-@pytest.mark.parametrize("recast", [narrow, as_bits, as_integers, in_integers, with_lemmas])
+@pytest.mark.parametrize("recast", [narrow, as_bits, as_integers, in_integers])
 def test_functions_survive_a_recast(recast):
     for seed in range(SEEDS):
         written = Generator(seed, functions=True).goal()

@@ -1,5 +1,6 @@
 """Pointer arithmetic and memory accesses, with the checks that C++ leaves to the programmer."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from math import gcd, lcm
 from typing import NamedTuple
@@ -8,6 +9,8 @@ from laneproof import terms as t
 from laneproof.cpp.memory import Contents, Storage
 from laneproof.cpp.state import RAW_ADDRESS, PathEnds, State
 from laneproof.cpp.values import Bounds, Number, Pointer, Value, choose, merge, number, options, term
+from laneproof.ir.layout import DataLayout
+from laneproof.ir.types import ArrayType, StructType, Type
 from laneproof.terms import FALSE, TRUE, Term
 
 MOST_PLACES = 1 << 16
@@ -47,6 +50,8 @@ def pointers(state: State, value: Value, action: str, when: Term = TRUE) -> list
 
 def advance(state: State, value: Value, strides: Sequence[Stride], pointee: int, check: bool) -> Value:
     """`getelementptr`. `pointee` is the size of its source type. `check` is off if an access will check the result."""
+    if type(value) is Pointer:
+        return _advance(state, TRUE, value, strides, pointee, check)
     moved = []
     for when, option in options(value):
         if isinstance(option, Pointer):
@@ -65,7 +70,9 @@ def moved(state: State, value: Value, distance: int) -> Value:
 
 def _advance(state: State, when: Term, base: Pointer, strides: Sequence[Stride], pointee: int, check: bool) -> Pointer:
     offset, bounds, (step, phase) = base.offset, base.bounds, base.grid
-    if bounds and (pointee == 1 < bounds.unit or _is_cast_outwards(bounds, pointee)):
+    if bounds is None and base.object.origin and isinstance(offset, int) and pointee > 1:
+        bounds = _array_around(*base.object.origin, offset, pointee)
+    elif bounds and (pointee == 1 < bounds.unit or _is_cast_outwards(bounds, pointee)):
         bounds = None  # a pointer to bytes, or to the enclosing struct, may range over the whole object
     for index, width, size, narrow in strides:
         if narrow:
@@ -85,6 +92,32 @@ def _advance(state: State, when: Term, base: Pointer, strides: Sequence[Stride],
     if check and offset is not base.offset and not base.object.is_external:
         _check_range(state, when, result, 0, "pointer arithmetic goes")
     return result
+
+
+def _array_around(layout: object, type_: object, offset: int, unit: int) -> Bounds | None:
+    """Clang folds the address of a global's inner array to a plain offset, so its bounds come from the global's type.
+
+    A pointer where one array ends may belong to that array or to what follows it, and so may range over both.
+    """
+    if not isinstance(layout, DataLayout) or not isinstance(type_, Type):
+        return None
+    here, before = (_innermost_array(layout, type_, at, unit) for at in (offset, offset - 1))
+    return here and Bounds(min(here[0], (before or here)[0]), here[1], unit)
+
+
+def _innermost_array(layout: DataLayout, type_: Type, offset: int, unit: int) -> tuple[int, int] | None:
+    found, start = None, 0
+    while 0 <= offset - start < (size := layout.alloc_size(type_)):
+        if isinstance(type_, ArrayType):
+            type_ = type_.element
+            found = (start, start + size) if layout.alloc_size(type_) == unit else found
+            start = offset - (offset - start) % layout.alloc_size(type_)
+        elif isinstance(type_, StructType) and type_.name.startswith(("struct.", "class.")):
+            index = bisect_right(layout.offsets(type_), offset - start) - 1
+            start, type_ = start + layout.offsets(type_)[index], type_.fields[index]
+        else:
+            break
+    return found
 
 
 def _is_cast_outwards(bounds: Bounds, pointee: int) -> bool:

@@ -84,13 +84,16 @@ def call(decoder: Decoder, instruction: Instruction) -> Step | None:
     widths = [decoder.width(value.type) for value in (*instruction.operands, instruction)]  # type: ignore[attr-defined]
     target, attributes = decoder.result(instruction), instruction.argument_attributes
     is_strict = not (decoder.is_library or decoder.is_artificial)
+    read = [n for n, given in enumerate(attributes) if is_strict and "noundef" in given and widths[n] != 8]
+    references = [n for n, given in enumerate(attributes) if "nonnull" in given and "dereferenceable" in given]
 
     def step(state: State, registers: list[Value]) -> list[State]:
         values = [registers[source] for source in sources]
-        for n, value in enumerate(values):
-            if type(value) in (Partial, Choice) and is_strict and "noundef" in attributes[n]:
-                values[n] = state.initialised(value, widths[n])
-            if type(value) is not Pointer and "nonnull" in attributes[n] and "dereferenceable" in attributes[n]:
+        for n in read:
+            if type(values[n]) in (Partial, Choice):
+                values[n] = state.initialised(values[n], widths[n])
+        for n in references:
+            if type(values[n]) is not Pointer:
                 access.pointers(state, values[n], "a reference or `this` is made from")
         known, function = state.known, registers[callee]
         made = Call(state, instruction, values, widths)

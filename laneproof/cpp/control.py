@@ -7,11 +7,12 @@ from dataclasses import dataclass
 
 from laneproof.cpp.decode import Code, Routine, Step
 from laneproof.cpp.flow import Loop, Stretch
-from laneproof.cpp.state import Guard, PathEnds, Split, State, join
+from laneproof.cpp.guards import Guard
+from laneproof.cpp.state import PathEnds, Split, State, join
 from laneproof.cpp.values import Width
 from laneproof.ir.values import Instruction
 
-_MOST_APART = 256  # states that are kept apart for their buffers' sake
+_MOST_APART = 512  # states that are kept apart for their buffers' sake
 _MOST_DOUBTS = 6
 
 
@@ -55,9 +56,11 @@ class Passes:
 
 def run_code(code: Code, state: State) -> list[State]:
     """The states that return. Each has the result in its first register."""
+    if len(code.order) == 1 and isinstance(only := code.order[0], Routine):
+        return merged(_run_steps(only.steps, state), code.result)
     waiting: dict[int, list[State]] = {0: [state]}
     passes: dict[Loop, Passes] = {}
-    returned: list[State] = []
+    returned = []
     while waiting:
         states = waiting.pop(position := min(waiting))
         item = code.order[position]
@@ -66,7 +69,7 @@ def run_code(code: Code, state: State) -> list[State]:
                 waiting[item.header.position] = states
             continue
         stretch = item.stretch
-        for state in merged(states, item.live, item.apart) if len(states) > 1 else states:
+        for state in merged(states, item.live, item.apart):
             for successor, onward in _through(item, state, passes):
                 if successor is None:
                     returned.append(onward)
@@ -76,13 +79,13 @@ def run_code(code: Code, state: State) -> list[State]:
                         passes[successor.loop] = Passes(guard=onward.guard)  # type: ignore[index]
                 else:
                     waiting.setdefault(successor.loop.position, []).append(onward)  # type: ignore[union-attr]
-    return merged(returned, code.result) if len(returned) > 1 else returned
+    return merged(returned, code.result)
 
 
 def _go_round(code: Code, loop: Loop, states: list[State], passes: Passes) -> list[State]:
     header = code.order[loop.header.position]
     assert isinstance(header, Routine)
-    states = merged(states, header.live, header.apart) if len(states) > 1 else states
+    states = merged(states, header.live, header.apart)
     passes.open_ended += not passes.is_counted and states[0].guard is not passes.guard
     passes.guard = states[0].guard
     passes.count += 1
@@ -95,12 +98,15 @@ def _go_round(code: Code, loop: Loop, states: list[State], passes: Passes) -> li
 
 def _through(routine: Routine, state: State, passes: dict[Loop, Passes]) -> Iterator[tuple[Stretch | None, State]]:
     loop = routine.stretch.loop
-    for done in _run_steps(routine.steps, state):
+    finished = _run_steps(routine.steps, state)
+    if (test := routine.loop_test) is not None:
+        finished = [part for done in finished for part in done.run.paths.pinned(done, done.registers[test])]
+    for done in finished:
         try:
             ways = routine.jump(done, done.registers)
         except PathEnds:
             continue
-        if loop and routine.may_leave and (progress := passes.get(loop)):
+        if loop and test is not None and (progress := passes.get(loop)):
             progress.is_counted |= len(ways) == 1 and not routine.apart
             if len(ways) > 1:
                 ways = [(to, s) for to, s in ways if not (to and loop.holds(to)) or progress.goes_on(s)]
@@ -132,14 +138,17 @@ def _run_steps(steps: list[tuple[Instruction, Step]], state: State) -> list[Stat
 
 def merged(states: list[State], live: Sequence[tuple[int, Width]], apart: Sequence[int] = ()) -> list[State]:
     """Vectors of different sizes are kept apart: merged, each later use of one would need the solver."""
+    if len(states) < 2:
+        return states
     run = states[0].run
     groups: dict[tuple[object, ...], list[State]] = {}
     for state in states:
         routes = tuple(route if isinstance(route := state.registers[index], int) else None for index in apart)
-        groups.setdefault((routes, state.buffers() if run.has_buffers else None), []).append(state)
+        buffers = state.buffers() if run.has_buffers else None
+        groups.setdefault((routes, state.pinned, buffers), []).append(state)
     if len(groups) > _MOST_APART:
         return [join(states, live)]
     joined = [join(group, live) for group in groups.values()]
-    if len({buffers for _, buffers in groups}) > 1:
+    if len({buffers for _, _, buffers in groups}) > 1:
         return [state for state in joined if run.paths.is_possible(state.guard) is not False]
     return joined

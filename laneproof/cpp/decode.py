@@ -16,7 +16,7 @@ from laneproof.cpp.values import Value, Width
 from laneproof.errors import Unsupported
 from laneproof.ir import values as ir
 from laneproof.ir.body import Block
-from laneproof.ir.entities import Function
+from laneproof.ir.entities import Function, Parameter
 from laneproof.ir.types import IntType, PointerType, Type
 from laneproof.ir.values import Instruction
 
@@ -32,8 +32,8 @@ class Routine:
     stretch: flow.Stretch
     steps: list[tuple[Instruction, Step]]
     jump: jumps.Jump
-    may_leave: bool
-    """Whether the jump tests for the end of a loop."""
+    loop_test: int | None
+    """The register that the jump tests, if it may leave a loop."""
     live: list[tuple[int, Width]] = field(default_factory=list)
     apart: list[int] = field(default_factory=list)
     """Registers that say where to go after a clean-up. States that differ in them would part again at once."""
@@ -44,8 +44,10 @@ class Code:
     program: Program
     function: Function
     template: list[Value]
-    """The registers at entry: constants are in place."""
-    parameters: list[int]
+    """The registers at entry, with constants in place. The first is for the result, and the parameters follow it."""
+    arity: int
+    by_value: list[tuple[int, Parameter]]
+    """The registers that point to a struct which the call must copy."""
     order: list[Routine | flow.Loop]
     result: list[tuple[int, Width]]
 
@@ -73,6 +75,10 @@ class Decoder:
         slots = [i for i in self.definitions.values() if i.op == "alloca"]
         self.variables = {i.name: i.element_type for i in slots if self._stays_in_register(i)}
         """Scalars whose address is never taken. They need no object, but still start uninitialised."""
+        self.copies = {name: value for name in self.variables if (value := self._only_value(name))}
+        """Parameters that are never assigned, and each read of one: all are the parameter's own register."""
+        for name, value in list(self.copies.items()):
+            self.copies |= {user.name: value for user in self.users[name] if user.op == "load"}
         self.scoped = {i.name for i in slots if any(map(starts_lifetime, self.users[i.name]))}
         self.lasting = [i for i in slots if not i.operands and i.name not in self.scoped | self.variables.keys()]
         """Objects that die when the function returns."""
@@ -88,7 +94,7 @@ class Decoder:
     def read(self, value: ir.Value) -> int:
         """The register that holds an operand."""
         if type(value) is ir.Local:
-            index = self._register(value.name, value.type)
+            index = self._register(self.copies.get(value.name, value).name, value.type)
             self._reads |= 1 << index & ~self._sets
             return index
         key = value.bits if type(value) is ir.Scalar else value
@@ -114,7 +120,8 @@ class Decoder:
         return failures.is_failure(self.program, self.function.blocks[label].instructions[0])
 
     def code(self) -> Code:
-        parameters = [self._register(p.name, p.type) for p in self.function.signature.parameters]
+        parameters = [(self._register(p.name, p.type), p) for p in self.function.signature.parameters]
+        by_value = [(index, parameter) for index, parameter in parameters if "byval" in parameter.attributes]
         order = flow.schedule(self.function.blocks, self.is_failure)
         routines, effects = {}, {}
         for stretch in order:
@@ -127,7 +134,8 @@ class Decoder:
             routines[stretch].live = [(index, self._widths[index]) for index in _set_bits(live)]
             routines[stretch].apart = [routes] if routes and live >> routes & 1 else []
         items = [routines[item] if isinstance(item, flow.Stretch) else item for item in order]
-        return Code(self.program, self.function, self.template, parameters, items, [(RESULT, self._widths[RESULT])])
+        result = [(RESULT, self._widths[RESULT])]
+        return Code(self.program, self.function, self.template, len(parameters), by_value, items, result)
 
     def _routine(self, stretch: flow.Stretch) -> Routine:
         made: list[tuple[Instruction, Step]] = []
@@ -139,7 +147,8 @@ class Decoder:
             if len(onward) == 1:
                 made += [(last, step) for step in jumps.go_on(self, block, onward[0])]
         may_leave = stretch.loop is not None and not all(map(stretch.loop.holds, stretch.successors))
-        return Routine(stretch, made, jumps.jump(self, stretch), may_leave)
+        test = self.read(last.operands[0]) if may_leave else None
+        return Routine(stretch, made, jumps.jump(self, stretch), test)
 
     def _body(self, block: Block) -> Sequence[Instruction]:
         is_jump = block.instructions[-1].op in ("br", "switch")
@@ -160,6 +169,11 @@ class Decoder:
             self.template.append(None)
             self._widths.append(self.width(type_))
         return index
+
+    def _only_value(self, name: str | None) -> ir.Local | None:
+        stored = [user.operands[0] for user in self.users[name] if user.op == "store"]
+        is_parameter = len(stored) == 1 and type(stored[0]) is ir.Local and name == f"{stored[0].name}.addr"
+        return stored[0] if is_parameter else None  # type: ignore[return-value]
 
     def _stays_in_register(self, slot: Instruction) -> bool:
         if slot.operands or not isinstance(slot.element_type, IntType | PointerType):

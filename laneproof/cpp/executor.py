@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from laneproof import terms as t
@@ -12,11 +14,12 @@ from laneproof.cpp import access, clang
 from laneproof.cpp.calls import Hook
 from laneproof.cpp.control import Passes, merged, run_code
 from laneproof.cpp.decode import RESULT, Code, decode
+from laneproof.cpp.guards import Guard
 from laneproof.cpp.memory import Object, Storage
 from laneproof.cpp.memory_steps import create
 from laneproof.cpp.paths import Paths
 from laneproof.cpp.program import Program
-from laneproof.cpp.state import Guard, PathEnds, State
+from laneproof.cpp.state import PathEnds, State
 from laneproof.cpp.statics import initialisers
 from laneproof.cpp.values import Value, choose, number, term
 from laneproof.engine.problem import Obligation
@@ -78,18 +81,17 @@ class Run:
             code = decode(program, function)
         except Unsupported as refusal:
             state.end(str(refusal), conclusive=False)
-        if len(values) != len(code.parameters) and not function.signature.variadic:
+        if len(values) < code.arity or (len(values) > code.arity and not function.signature.variadic):
             state.end(f"{program.name_of(function)} is called as a function of another type", conclusive=False)
         if self.is_running(function) and not self._may_recurse(state, function):
             raise PathEnds
         registers, copies = code.template.copy(), []
-        for index, parameter, value in zip(code.parameters, function.signature.parameters, values, strict=False):
-            if "byval" in parameter.attributes:
-                size = program.module.layout.alloc_size(parameter.attributes["byval"])
-                copies.append(Object(parameter.name, size, parameter.attributes.get("align", 8), Storage.STACK))
-                original, value = value, create(state, copies[-1])
-                access.write_range(state, value, size, access.read_range(state, original, size))
-            registers[index] = value
+        registers[1 : 1 + code.arity] = values[: code.arity]
+        for index, parameter in code.by_value:
+            size = program.module.layout.alloc_size(parameter.attributes["byval"])
+            copies.append(Object(parameter.name, size, parameter.attributes.get("align", 8), Storage.STACK))
+            original, registers[index] = registers[index], create(state, copies[-1])
+            access.write_range(state, registers[index], size, access.read_range(state, original, size))
         state.registers, height = registers, len(self.dynamic_stack)
         self._frames.append(_Frame(code, site, state.guard))
         self._active[function] += 1
@@ -175,21 +177,29 @@ def execute(
 ) -> Run:
     """`arguments` may be a function that makes them, with the objects that they point to, in the state given."""
     run = Run(program, solver, hooks or {}, assumptions)
-    limit = sys.getrecursionlimit()
-    sys.setrecursionlimit(max(limit, 10 * DEEPEST_CALLS))
-    try:
+    with _room_to_run():
         states = [State(run, Guard(None, TRUE))]
         for initialiser in initialisers(program, function):
-            states = merged(states, []) if len(states) > 1 else states
-            states = [after for state in states for after, _ in _enter(state, initialiser, [])]
+            states = [after for state in merged(states, []) for after, _ in _enter(state, initialiser, [])]
         ended = [end for state in states for end in _enter(state, function, arguments)]
-    finally:
-        sys.setrecursionlimit(limit)
     run.returned = t.or_(*[state.guard.term for state, _ in ended])
     if ended and all(isinstance(value, int | Term) for _, value in ended):
         width = program.module.layout.bits(function.signature.result)
         run.value = term(choose([(state.guard.term, value) for state, value in ended], width), width)
     return run
+
+
+@contextmanager
+def _room_to_run() -> Iterator[None]:
+    """Each call in C++ is a few in Python. Little here is garbage in a cycle, so it is seldom sought."""
+    limit, thresholds = sys.getrecursionlimit(), gc.get_threshold()
+    sys.setrecursionlimit(max(limit, 10 * DEEPEST_CALLS))
+    gc.set_threshold(200_000)
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)
+        gc.set_threshold(*thresholds)
 
 
 def _enter(state: State, function: Function, arguments: Arguments) -> list[tuple[State, Value]]:

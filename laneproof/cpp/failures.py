@@ -69,7 +69,7 @@ def _literal(program: Program, operand: ir.Value) -> str:
 
 
 def warned_of(decoder: Decoder, instruction: Instruction) -> Iterator[Step]:
-    """Unsequenced changes leave no trace in the IR, so reaching a store on a line that clang warns of is the failure."""
+    """Unsequenced changes leave no trace in the IR, so a store on a line that clang warns of is the failure."""
     if decoder.program.warnings and instruction.op == "store":
         place = decoder.program.locate(instruction, decoder.function)
         if "dbg" in instruction.metadata and (warning := decoder.program.warnings.get((place.file, place.line))):

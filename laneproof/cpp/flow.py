@@ -1,4 +1,4 @@
-"""A function's control flow, prepared for merging: long blocks, in an order that finishes each loop before its exits."""
+"""A function's control flow, prepared for merging: long blocks, ordered so that each loop comes before its exits."""
 
 from __future__ import annotations
 

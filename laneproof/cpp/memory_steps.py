@@ -17,6 +17,7 @@ from laneproof.ir import values as ir
 from laneproof.ir.layout import DataLayout
 from laneproof.ir.types import PTR, ArrayType, IntType, PointerType, StructType, Type
 from laneproof.ir.values import Instruction
+from laneproof.terms import signed
 
 if TYPE_CHECKING:
     from laneproof.cpp.decode import Decoder, Step
@@ -29,7 +30,7 @@ def starts_lifetime(instruction: Instruction) -> bool:
 
 
 def alloca(decoder: Decoder, slot: Instruction) -> Step | None:
-    if slot.name in decoder.scoped:
+    if slot.name in decoder.scoped or slot.name in decoder.copies:
         return None
     return _variable_length(decoder, slot) if slot.operands else _begin(decoder, slot)
 
@@ -106,7 +107,9 @@ def _is_read_by_user(decoder: Decoder, load: Instruction) -> bool:
     return any(user.op == "store" for user in decoder.users[load.name])
 
 
-def load(decoder: Decoder, instruction: Instruction) -> Step:
+def load(decoder: Decoder, instruction: Instruction) -> Step | None:
+    if instruction.name in decoder.copies:
+        return None
     address, width = instruction.operands[0], decoder.width(instruction.type)
     variable, is_strict = decoder.variable(address), _is_read_by_user(decoder, instruction)
     source, target = decoder.read(variable or address), decoder.result(instruction)
@@ -147,10 +150,12 @@ def reader(layout: DataLayout, type_: Type, align: int = 1) -> Callable[[State, 
     return lambda state, at: arithmetic.resize_copy(state, access.load(state, at, size, align), 8 * size, bits, False)
 
 
-def store(decoder: Decoder, instruction: Instruction) -> Step:
+def store(decoder: Decoder, instruction: Instruction) -> Step | None:
     value, address = instruction.operands
     source = decoder.read(value)
     if variable := decoder.variable(address):
+        if variable.name in decoder.copies:
+            return None
         target = decoder.write(variable.name, variable.type)
 
         def assign(_: State, registers: list[Value]) -> None:
@@ -203,7 +208,19 @@ def element_address(decoder: Decoder, instruction: Instruction) -> Step:
             strides = [Stride(state.number(registers[i], s.width), *s[1:]) if i else s for i, s in plan]
         registers[target] = access.advance(state, registers[source], strides, pointee, escapes)
 
-    return step
+    if fixed is None or any(stride.narrow for stride in fixed):
+        return step
+    distance = sum(signed(stride.index, stride.width) * stride.size for stride in fixed)  # type: ignore[arg-type]
+
+    def to_field(state: State, registers: list[Value]) -> None:
+        base = registers[source]
+        if type(base) is Pointer and type(base.offset) is int and base.bounds is None and not base.object.initial:
+            if 0 <= base.offset + distance <= base.object.size:
+                registers[target] = Pointer(base.object, base.offset + distance)
+                return
+        step(state, registers)
+
+    return to_field
 
 
 def _accesses(user: Instruction, address: Instruction) -> bool:

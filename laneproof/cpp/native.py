@@ -1,6 +1,7 @@
 """Builds a program and runs it, so that a failure is seen without the executor or the solver."""
 
 import shlex
+import shutil
 from typing import Any
 
 from laneproof.cpp import clang
@@ -29,13 +30,13 @@ _ENVIRONMENT = {
 
 
 def run_native(text: str, file: str, options: clang.Options, detail: Any = None) -> Run:
-    """`detail` is that of the failure that is expected. One that only a sanitizer shows is `Unsupported` if none does."""
+    """`detail` is the expected failure's. One that only a sanitizer can show is `Unsupported` if none does."""
     if not options.replay:
         raise Unsupported("--no-replay was given")
     with clang.scratch_copy(text, file) as source:
         program = source.with_suffix("")
         try:
-            clang.build(source, program, file, options, *_LINK, *_SANITIZERS.get(detail, ()))
+            clang.build(source, program, file, options, *_LINK, *_SANITIZERS.get(detail, _quick_linker(options)))
         except clang.CompileError as error:
             if detail in _SANITIZERS and "clang_rt" in error.stderr:
                 raise Unsupported(f"it needs -fsanitize={detail}, whose runtime this clang lacks") from None
@@ -48,6 +49,11 @@ def run_native(text: str, file: str, options: clang.Options, detail: Any = None)
     if run.status == 0 and detail is not None:
         raise Unsupported(NO_SANITIZER if detail == NO_SANITIZER else f"-fsanitize={detail} does not detect it")
     return run
+
+
+def _quick_linker(options: clang.Options) -> list[str]:
+    """Linking is most of a small build, and gold takes half the time."""
+    return ["-fuse-ld=gold"] if "ziglang" not in clang.compiler(options.clang) and shutil.which("ld.gold") else []
 
 
 def how_to_build(file: str, options: clang.Options, detail: Any = None) -> str:

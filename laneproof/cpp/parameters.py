@@ -96,7 +96,7 @@ class _Describer:
         return Leaf(t.var(path, width), "_signed" in encoding, bit, room)
 
     def _enumeration(self, type_: Node, path: str, bit: int, bits: int) -> Leaf:
-        """Without a fixed underlying type, its values are those of the narrowest bit-field that holds the named ones."""
+        """With no fixed underlying type, it has the values of the narrowest bit-field that holds the named ones."""
         leaf = self._leaf(self.bare(type_.fields["baseType"]), path, bit, bits)
         labels = {int(node.fields["value"]): node.string("name") for node in map(self._node, self._items(type_)[::-1])}
         if "EnumClass" not in type_.fields.get("flags", "") and not self._has_fixed_type(type_):

@@ -1,12 +1,21 @@
-"""The executor's questions to the solver: whether a path can be taken, and which values a term has on it."""
+"""The executor's questions: whether a path can be taken, and which values a term has on it.
+
+Trying all values of a few small inputs, or some inputs that served before, answers most. The solver gets the rest.
+"""
 
 from __future__ import annotations
 
 from collections import deque
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from itertools import islice, product
+from math import prod
+from typing import TYPE_CHECKING, NamedTuple
 
 from laneproof import terms as t
-from laneproof.cpp.state import Guard, Split, State
+from laneproof.cpp import intervals
+from laneproof.cpp.guards import Guard
+from laneproof.cpp.state import Split, State
+from laneproof.cpp.values import Value
 from laneproof.solver import Answer, Solver, Status
 from laneproof.terms import Model, Term
 
@@ -14,61 +23,163 @@ if TYPE_CHECKING:
     from laneproof.cpp.executor import Run
 
 MOST_CASES = 300
+_MOST_ROWS = 600
+_MOST_PINNED = 128
+_MOST_VARIABLES = 6
+_CONDITIONS_SEARCHED = 200
 _EFFORT = 0.03
-_WITNESSES = 24
+_WITNESSES = 16
+
+
+class _Table(NamedTuple):
+    """Values of some variables, among which are all that they can have on a path."""
+
+    variables: list[Term]
+    rows: list[Model]
+    is_exact: bool
+    """No other variable is tied to these."""
 
 
 class Paths:
     def __init__(self, run: Run, solver: Solver) -> None:
         self._run, self._session = run, solver.session(())
         self._witnesses = deque([Model()], maxlen=_WITNESSES)
+        self._variables: dict[Term, frozenset[Term] | None] = {}
+        self._models: dict[tuple[tuple[Term, ...], tuple[int, ...]], Model] = {}
 
     def is_possible(self, guard: Guard, *, unless_failed: bool = False) -> bool | None:
         """None if that is not known. With `unless_failed`, inputs that have already failed a check do not count."""
         if guard.possible is None:
-            answer = self._ask(guard.term)
-            if answer.unsat:
+            guard.possible = self._can_hold(guard)
+            if guard.possible is False:
                 guard.rule_out()
-            elif not answer.sat:
-                return None
-            guard.possible = answer.sat
         if guard.possible and unless_failed:
             failed = t.or_(*[o.violated for o in self._run.obligations if o.conclusive])
-            return not self._ask(t.and_(guard.term, t.not_(failed))).unsat
+            return not self._ask(guard, t.not_(failed)).unsat
         return guard.possible
+
+    def _can_hold(self, guard: Guard) -> bool | None:
+        if any(witness[guard.term] for witness in self._witnesses) and not self._run.assumptions:
+            return True
+        table = self._table(guard, guard.condition)
+        if table and (not table.rows or (table.is_exact and guard.parent and guard.parent.possible)):
+            return bool(table.rows)
+        answer = self._ask(guard, t.TRUE, table)
+        return answer.sat if answer.sat or answer.unsat else None
+
+    def pinned(self, state: State, condition: Value) -> list[State]:
+        """A state for each value of the few small inputs that a loop's end depends on, where merging would be costly.
+
+        Those are loops that fill a vector, or whose end is found by dividing or multiplying unknowns. The states stay
+        apart, so that all that follows from these inputs is concrete.
+        """
+        if not isinstance(condition, Term) or not self._variables_of(condition):
+            return [state]
+        if not (self._run.has_buffers or any(map(t.is_nonlinear, islice(t.walk([condition]), 100)))):
+            return [state]
+        table = self._table(state.guard, condition)
+        if table is None or len(table.rows) * state.pinned.share > _MOST_PINNED:
+            return [state]
+        parts = []
+        for row in table.rows:
+            facts = {variable: t.const(row[variable], variable.sort) for variable in table.variables}
+            parts.append(part := state.part(t.and_(*map(t.eq, facts, facts.values()))))
+            part.guard.possible, part.pinned = True, state.pinned.divided(len(table.rows), row)
+            part.learn(facts)
+        return parts
 
     def cases(self, state: State, split: Split) -> list[State]:
         """A state for each value, small ones first. The paths that are left over are given up."""
         subject = _core(split.term)
-        values: list[Term] = []
-        is_small = t.TRUE if subject.sort < 9 else t.lt(subject, t.const(MOST_CASES - 1, subject.sort))
-        for region in dict.fromkeys((is_small, t.TRUE)):
-            while len(values) < MOST_CASES:
-                answer = self._ask(t.and_(state.guard.term, region, *[t.ne(subject, value) for value in values]))
-                if not answer.sat or answer.model is None:
-                    break
-                values.append(t.const(answer.model[subject], subject.sort))
-        cases = []
-        for value in sorted(values, key=lambda value: value.data):
-            is_last = answer.unsat and len(cases) == len(values) - 1
+        if (table := self._table(state.guard, subject)) and table.is_exact:
+            values, are_all = {row[subject] for row in table.rows}, True
+        else:
+            values, are_all = self._values(state.guard, subject)
+        cases: list[State] = []
+        for value in (t.const(value, subject.sort) for value in sorted(values)):
+            is_last = are_all and len(cases) == len(values) - 1
             cases.append(case := state if is_last else state.branch(t.eq(subject, value)))
             case.guard.possible = True
             case.learn({subject: value})
-        if not answer.unsat:
-            reason = f"{split.what} that has more than {MOST_CASES} possible values is not modelled (limit the inputs)"
+        if not are_all:
+            reason = f"{split.what} is not modelled unless it has at most {MOST_CASES} values (limit the inputs)"
             self._run.record(state, None, reason, False)
         return cases
 
-    def _ask(self, condition: Term) -> Answer:
-        """Earlier answers often serve again, and evaluating one costs only the terms that are new."""
-        goal = t.and_(*self._run.assumptions, condition)
-        for witness in self._witnesses:
-            if witness[goal]:
-                return Answer(Status.SAT, witness)
-        answer = self._session.check([goal], effort=_EFFORT)
+    def _values(self, guard: Guard, subject: Term) -> tuple[set[int], bool]:
+        values: dict[int, Term] = {}
+        is_small = t.TRUE if subject.sort < 9 else t.lt(subject, t.const(MOST_CASES - 1, subject.sort))
+        for region in dict.fromkeys((is_small, t.TRUE)):
+            while len(values) < MOST_CASES and (answer := self._ask(guard, t.and_(region, *values.values()))).sat:
+                assert answer.model
+                values[answer.model[subject]] = t.ne(subject, t.const(answer.model[subject], subject.sort))
+        return set(values), answer.unsat
+
+    def _ask(self, guard: Guard, condition: Term, table: _Table | None = None) -> Answer:
+        goal = t.and_(*self._run.assumptions, guard.term, condition)
+        if witness := next((model for model in self._witnesses if model[goal]), None):
+            return Answer(Status.SAT, witness)
+        guess = next((model for model in self._extremes(guard, table) if model[goal]), None)
+        answer = Answer(Status.SAT, guess) if guess else self._session.check([goal], effort=_EFFORT)
         if answer.sat and answer.model:
             self._witnesses.appendleft(answer.model)
         return answer
+
+    def _extremes(self, guard: Guard, table: _Table | None) -> Iterator[Model]:
+        """The inputs that keep a loop going longest are mostly the largest."""
+        variables = {v for v in (*guard.ranges, *(self._variables_of(guard.condition) or ())) if v.op == "var"}
+        chosen = table.rows[-1].values if table else {}
+        for signed in (False, True):
+            values = dict(self._witnesses[0].values)
+            for variable in variables:
+                allowed = guard.ranges.get(variable) or intervals.whole(variable)
+                positive = intervals.meet(allowed, ((0, 1 << max(1, variable.sort - signed)),))
+                values[variable.data] = (positive or allowed)[-1][1] - 1
+            yield Model(values | chosen)
+
+    def _table(self, guard: Guard, about: Term) -> _Table | None:
+        """None unless the term's variables have few values between them."""
+        ranges = guard.ranges
+
+        def allowed(variable: Term) -> intervals.Intervals:
+            return ranges.get(variable, intervals.whole(variable))
+
+        def are_few(variables: frozenset[Term]) -> bool:
+            return prod(intervals.count(allowed(variable)) for variable in variables) <= _MOST_ROWS
+
+        chosen = self._variables_of(about)
+        if not chosen or not are_few(chosen):
+            return None
+        conditions = list(islice(guard.conditions(), _CONDITIONS_SEARCHED))
+        for variables in map(self._variables_of, conditions):
+            if variables and variables & chosen and are_few(variables | chosen):
+                chosen |= variables
+        tying = [c for c in conditions if (variables := self._variables_of(c)) is None or variables & chosen]
+        tests = [c for c in tying if (variables := self._variables_of(c)) and variables <= chosen]
+        ordered = tuple(sorted(chosen, key=lambda variable: variable.data))
+        rows = [self._model(ordered, values) for values in product(*[intervals.members(allowed(v)) for v in ordered])]
+        for test in tests:
+            if (found := intervals.solutions(test)) is None or found[0] not in ranges or found[0].op != "var":
+                rows = [row for row in rows if row[test]]
+        return _Table(list(ordered), rows, len(tests) == len(tying) and not self._run.assumptions)
+
+    def _model(self, variables: tuple[Term, ...], values: tuple[int, ...]) -> Model:
+        """A model remembers what it has evaluated, so each is kept."""
+        if (variables, values) not in self._models:
+            self._models[variables, values] = Model({v.data: n for v, n in zip(variables, values, strict=True)})
+        return self._models[variables, values]
+
+    def _variables_of(self, root: Term) -> frozenset[Term] | None:
+        """None if there are many, or a function."""
+        known = self._variables
+        for term in t.walk([root], skip=known):
+            parts = [known[arg] for arg in term.args]
+            if term.op in ("apply", "forall") or term.sort == t.INT or None in parts:
+                known[term] = None
+            else:
+                found = frozenset([term] * (term.op == "var")).union(*filter(None, parts))
+                known[term] = found if len(found) <= _MOST_VARIABLES else None
+        return known[root]
 
 
 def _core(term: Term) -> Term:

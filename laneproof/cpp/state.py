@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from heapq import heappop, heappush
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from laneproof import terms as t
+from laneproof.cpp.guards import Guard
 from laneproof.cpp.memory import Contents, Object
 from laneproof.cpp.values import Choice, Number, Partial, Pointer, Value, Width, choose, map_terms, merge, options, term
 from laneproof.ir.values import Instruction
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from laneproof.cpp.executor import Run
 
 RAW_ADDRESS = "computing with the numeric value of an address is not modelled"
-_RECALLED = 48  # conditions of a guard that are searched for one that is tested again
 
 
 class PathEnds(Exception):
@@ -30,41 +30,20 @@ class Split(Exception):
         self.term, self.what = term, what
 
 
-class Guard:
-    """A path condition, as a node in the tree of the branches that led to it."""
+class Pinned(NamedTuple):
+    """States that were parted for good differ in `case`. Each is one of about `share`."""
 
-    __slots__ = ("condition", "depth", "parent", "possible", "sibling", "term")
+    share: int = 1
+    case: tuple[object, ...] = ()
 
-    def __init__(self, parent: Guard | None, condition: Term) -> None:
-        self.parent, self.condition = parent, condition
-        self.depth: int = parent.depth + 1 if parent else 0
-        self.term: Term = t.and_(parent.term, condition) if parent else condition
-        self.sibling: Guard | None = None
-        self.possible: bool | None = None
-
-    def settle(self, condition: Term) -> Term:
-        """TRUE or FALSE if the way here has already tested the condition; else the condition."""
-        guard: Guard | None = self
-        opposite = t.not_(condition)
-        for _ in range(_RECALLED):
-            if guard is None:
-                break
-            if guard.condition is condition or guard.condition is opposite:
-                return t.boolean(guard.condition is condition)
-            guard = guard.parent
-        return condition
-
-    def rule_out(self) -> None:
-        """No input gets here, so the other arm of the branch needs no condition."""
-        self.possible = False
-        if self.sibling and self.parent:
-            self.sibling.condition, self.sibling.term = TRUE, self.parent.term
+    def divided(self, ways: int, case: object) -> Pinned:
+        return Pinned(self.share * ways, (*self.case, case))
 
 
 class State:
     """`registers` are those of the innermost call. An object that is missing from `memory` is dead or untouched."""
 
-    __slots__ = ("allocations", "at", "guard", "known", "memory", "registers", "run", "token")
+    __slots__ = ("allocations", "at", "guard", "known", "memory", "pinned", "registers", "run", "token")
 
     def __init__(self, run: Run, guard: Guard) -> None:
         self.run, self.guard = run, guard
@@ -72,19 +51,24 @@ class State:
         self.memory: dict[Object, Contents] = {}
         self.token = object()
         self.allocations: dict[object, int] = {}
-        """How many of each kind these paths have made. Like `known`, it is shared, so it is replaced and not changed."""
+        """How many of each kind these paths have made. Like `known`, it is shared: replace it, never change it."""
         self.known: dict[Term, Term] = {}
         """Terms that have one value on these paths."""
+        self.pinned = Pinned()
         self.at: Instruction | None = None
         """The instruction that is running."""
 
     def branch(self, condition: Term) -> State:
         """Splits off the paths on which the condition holds, and keeps the rest."""
-        other = State(self.run, Guard(self.guard, condition))
+        other = self.part(condition)
         self.guard = Guard(self.guard, t.not_(condition))
         self.guard.sibling, other.guard.sibling = other.guard, self.guard
+        return other
+
+    def part(self, condition: Term) -> State:
+        other = State(self.run, Guard(self.guard, condition))
         other.registers, other.memory, self.token = self.registers.copy(), self.memory.copy(), object()
-        other.allocations, other.known, other.at = self.allocations, self.known, self.at
+        other.allocations, other.known, other.at, other.pinned = self.allocations, self.known, self.at, self.pinned
         return other
 
     def twin(self) -> State:

@@ -21,6 +21,15 @@ if TYPE_CHECKING:
 _COST_OF_A_TERM = 12  # in concrete steps
 _WRAPPING = {"add": operator.add, "sub": operator.sub, "mul": operator.mul}
 _WRAPPING |= {"and": operator.and_, "or": operator.or_, "xor": operator.xor}
+_PARTIAL: dict[str, Callable[[int, int, int], int | None]] = {  # None leaves the case to `ir.semantics`
+    "shl": lambda x, y, width: x << y if y < width else None,
+    "lshr": lambda x, y, width: x >> y if y < width else None,
+    "ashr": lambda x, y, width: t.signed(x, width) >> y if y < width else None,
+    "udiv": lambda x, y, width: x // y if y else None,
+    "urem": lambda x, y, width: x % y if y else None,
+    "sdiv": lambda x, y, width: x // y if y and not (x | y) >> (width - 1) else None,
+    "srem": lambda x, y, width: x % y if y and not (x | y) >> (width - 1) else None,
+}
 _RELATIONS = {"eq": operator.eq, "ne": operator.ne, "lt": operator.lt, "le": operator.le}
 _RELATIONS |= {"gt": operator.gt, "ge": operator.ge}
 _ONLY_MOVE = ("load", "store", "alloca", "call", "invoke", "ret", "phi", "select", "extractvalue", "insertvalue")
@@ -46,6 +55,7 @@ def _binary(decoder: Decoder, instruction: Instruction) -> Step:
     is_exempt = "nosanitize" in instruction.metadata or name.startswith(("bf.", "sub.ptr."))
     flags = None if is_exempt or (is_checked and op not in _WRAPPING) else instruction.flags
     wrapping, ones = _WRAPPING.get(op) if not flags else None, (1 << width) - 1
+    partial = _PARTIAL.get(op) if not flags else None
     fills_words = decoder.is_library and op in ("and", "or")
 
     def binary(state: State, registers: list[Value]) -> None:
@@ -53,6 +63,9 @@ def _binary(decoder: Decoder, instruction: Instruction) -> Step:
         if type(x) is int and type(y) is int:
             if wrapping:
                 registers[target] = wrapping(x, y) & ones
+                return
+            if partial and (result := partial(x, y, width)) is not None:
+                registers[target] = result & ones
                 return
         elif type(x) is Partial and name.startswith("bf."):
             registers[target] = arithmetic.on_bit_field(op, x, state.number(y, width), width)

@@ -29,8 +29,13 @@ class Reviewer(Generic[T]):
     packer: Callable[[T, Any], Iterable[SupportsIndex]]
     """A right implementation. Faults are made by mutating the functions of its module."""
     claims: Mapping[Claim[Any], Callable[..., tuple[T, Any]]]
-    """Claims that hold the packer to the specification, each with the function from its arguments to its constant."""
+    """Claims that hold the packer to the specification, each with the function from its arguments to its constant.
+
+    They tell faults from harmless mutants, and suggested tests are among their inputs. Small ones keep `review` quick.
+    """
     spell: Callable[[T, Any], str]
     """A constant as IR, with its type."""
     known_defect: Callable[[T, Any], str | None]
     """The defect that the latest LLVM would show on a constant."""
+    may_crash: Callable[[T, Any], bool]
+    """Whether that defect can stop the compiler, and so spoil the other tests of a file."""

@@ -23,17 +23,28 @@ def put(kind: Type, value: Any, out: Lanes[U8]) -> None:
         start = len(out)
         for member, item, end in zip(members(kind), value, offsets(kind)[1:], strict=True):
             put(member, item, out)
-            padding = start + end - len(out)
-            for _ in range(padding):
-                out.append(U8(0))
+            add_padding(out, start + end)
+
+
+def add_padding(out: Lanes[U8], end: int) -> None:
+    for _ in range(end - len(out)):
+        out.append(U8(0))
 
 
 def group(lanes: Lanes[Any], out: Lanes[U8]) -> None:
     """Lanes that share a byte evenly."""
+    whole_bytes(lanes, out)
+    tail_byte(lanes, out)
+
+
+def whole_bytes(lanes: Lanes[Any], out: Lanes[U8]) -> None:
     per_byte = 8 // lanes.bits
     for byte_index in range(len(lanes) // per_byte):
         out.append(merge(lanes, byte_index * per_byte, per_byte))
-    tail = len(lanes) % per_byte
+
+
+def tail_byte(lanes: Lanes[Any], out: Lanes[U8]) -> None:
+    tail = len(lanes) % (8 // lanes.bits)
     if tail != 0:
         out.append(merge(lanes, len(lanes) - tail, tail))
 

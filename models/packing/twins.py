@@ -13,9 +13,9 @@ def tail_always_written(lanes: Lanes[Any], out: Lanes[U8]) -> None:
     out.append(merge(lanes, first, NumElems))
 
 
-def counter_of_eight_bits(lanes: Lanes[Any], out: Lanes[U8]) -> None:
+def counter_of_four_bits(lanes: Lanes[Any], out: Lanes[U8]) -> None:
     NumElemsPerByte = U32(8 // lanes.bits)
     for ByteIdx in range(U32(len(lanes)) // NumElemsPerByte):
-        start = U32(U8(ByteIdx)) * NumElemsPerByte
+        start = ByteIdx % 16 * NumElemsPerByte
         out.append(merge(lanes, start, start + NumElemsPerByte))
     tail_byte(lanes, out)

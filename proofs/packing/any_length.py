@@ -12,7 +12,7 @@ from proofs.packing.explain import explain_packer
 from proofs.packing.shapes import SubByte, vector_of
 
 bytes_so_far = invariant(whole_bytes)(right_so_far)
-twin_bytes_so_far = invariant(twins.counter_of_eight_bits)(right_so_far)
+twin_bytes_so_far = invariant(twins.counter_of_four_bits)(right_so_far)
 
 
 def lone_vector_in_llvm_23(lanes: Lanes[U8], out: Lanes[U8]) -> None:
@@ -41,7 +41,7 @@ def tail_always_written(lanes: SubByte) -> None:
 
 
 @explained_by(explain_packer)
-@claim(name="twin-byte-counter-of-8-bits", expect="refuted", using=[twin_bytes_so_far])
-def counter_of_eight_bits(lanes: Annotated[Lanes[U8], Bits(4)]) -> None:
-    """Broken twin: a counter that wraps after 256 bytes, which no short test can show."""
-    check_packer(twins.counter_of_eight_bits, lanes)
+@claim(name="twin-byte-counter-of-4-bits", expect="refuted", using=[twin_bytes_so_far])
+def counter_of_four_bits(lanes: Annotated[Lanes[U8], Bits(4)]) -> None:
+    """Broken twin: a counter that wraps after 16 bytes, which no short test can show."""
+    check_packer(twins.counter_of_four_bits, lanes)

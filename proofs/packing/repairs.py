@@ -13,7 +13,7 @@ Lane = U32 | Undefined
 SubByte = Annotated[Lanes[U8 | Undefined], Bits(4, 2, 1)]
 
 
-@invariant(repaired.group)
+@invariant(repaired.whole_bytes)
 def groups_so_far(lanes: Lanes[U8], out: Lanes[U8], byte_index: int) -> bool:
     return len(out) == byte_index and all_right(lanes, out)
 
@@ -43,9 +43,9 @@ def repaired_before_a_field(lanes: Annotated[Lanes[U32], Bits(4, 2, 1, 8, 16, 32
 
 @explained_by(explain_global)
 @claim(name="repaired-vector-between-fields")
-def repaired_between_fields(lanes: Annotated[Lanes[U8], Bits(8, 4, 1)], first: U8, last: U32) -> None:
-    """The same where a struct has room to spare, and a member starts past byte 0."""
-    bound(len(lanes) <= 4)
+def repaired_between_fields(lanes: Annotated[Lanes[U8], Bits(8, 4)], first: U8, last: U8) -> None:
+    """The same in an inner struct, which starts past byte 0."""
+    bound(len(lanes) <= 3)
     check_shape(repaired.emit, between_fields, lanes, first, last)
 
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from laneproof import U8, U32, Bits, Lanes
+from laneproof import U8, Bits, Lanes
 from models.packing.layout import Array, Scalar, Struct, Type, Vector
 
 Constant = tuple[Type, Any]
@@ -21,9 +21,10 @@ def before_a_field(lanes: Lanes[Any], field: U8) -> Constant:
     return Struct((vector_of(lanes), Scalar(8))), [lanes, field]
 
 
-def between_fields(lanes: Lanes[Any], first: U8, last: U32) -> Constant:
-    """In a struct with room to spare, where an overrun cannot give a defect away."""
-    return Struct((Scalar(8), vector_of(lanes), Array(1, Scalar(32)))), [first, lanes, [last]]
+def between_fields(lanes: Lanes[Any], first: U8, last: U8) -> Constant:
+    """In an inner struct, which starts past byte 0."""
+    inner, value = before_a_field(lanes, last)
+    return Struct((Scalar(8), inner)), [first, value]
 
 
 def two_in_an_array(lanes: Lanes[Any]) -> Constant:

@@ -1,0 +1,58 @@
+"""A survey's tests as a file for pytest. They run the model in CPython, with no solver."""
+
+import inspect
+from enum import Enum
+from typing import Any
+
+from laneproof.lang.claims import Table
+from laneproof.lang.lanes import Undefined
+from laneproof.mutation.oracles import Test
+from laneproof.mutation.survey import Survey
+
+_MUTANTS_NAMED = 3
+
+
+def render(survey: Survey) -> str:
+    source = survey.source
+    module = source.path.stem if source.path else source.module.__name__
+    path = f"sys.path.insert(0, {str(source.path.parent)!r})\n" if source.path else ""
+    parts = [
+        '"""Made by `laneproof tests`: these inputs kill the mutants of the model."""\n\n'
+        + "import sys\n" * bool(path)
+        + "from importlib import import_module\n\n"
+        + "from laneproof import *  # noqa: F403\n\n"
+        + f"{path}model = import_module({module!r})\n"
+    ]
+    names = {id(value): name for name, value in vars(source.module).items()}
+    for name, (test, killed) in survey.tests.items():
+        comments = [f"kills {mutant.name}" for mutant in killed[:_MUTANTS_NAMED]]
+        comments += [f"and {len(killed) - _MUTANTS_NAMED} more"] * (len(killed) > _MUTANTS_NAMED)
+        body = [*(f"# {' '.join(comment.splitlines())}" for comment in comments), _statement(test, names)]
+        parts.append(f"def {name}():\n" + "".join(f"    {line}\n" for line in body))
+    return "\n\n".join(parts)
+
+
+def _statement(test: Test, names: dict[int, str]) -> str:
+    judge = test.oracle.judge
+    declared = inspect.signature(judge.function).parameters
+    arguments = [
+        f"{name}=" * (declared[name].kind is not inspect.Parameter.POSITIONAL_ONLY) + _source(value, names)
+        for name, value in test.arguments().items()
+    ]
+    call = f"model.{names[id(judge)]}({', '.join(arguments)})"
+    if not isinstance(judge, Table):
+        return call
+    row = test.original.value
+    return f"assert {call} is None" if row is None else f"assert {call} == {_source(row, names)}"
+
+
+def _source(value: Any, names: dict[int, str]) -> str:
+    if isinstance(value, Enum) and not isinstance(value, Undefined):
+        kind = type(value)
+        elsewhere = f"import_module({kind.__module__!r}).{kind.__qualname__}"
+        return f"{f'model.{names[id(kind)]}' if id(kind) in names else elsewhere}.{value.name}"
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{key!r}: {_source(item, names)}' for key, item in value.items())}}}"
+    if type(value) in (tuple, list):
+        return ("(%s)" if isinstance(value, tuple) else "[%s]") % "".join(f"{_source(v, names)}, " for v in value)
+    return repr(value)

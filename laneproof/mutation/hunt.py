@@ -1,0 +1,142 @@
+"""Decides each mutant's fate, and picks a few tests that kill all that can be killed."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from types import FunctionType
+from typing import Any, TypeVar
+
+from laneproof.engine.jobs import Lost, in_workers
+from laneproof.lang.claims import Claim, Table
+from laneproof.mutation import sameness
+from laneproof.mutation.mutants import Mutant
+from laneproof.mutation.oracles import Oracle, Test
+from laneproof.python.prove import prove
+from laneproof.results import Verdict
+from laneproof.settings import Settings
+from laneproof.solver import Solver
+
+K = TypeVar("K")
+T = TypeVar("T")
+
+
+class Status(StrEnum):
+    """From the one that settles a mutant whatever the other claims say."""
+
+    KILLED = "killed"
+    SURVIVED = "survived"  # it changes a result, and no claim notices
+    UNKNOWN = "unknown"
+    EQUIVALENT = "equivalent"
+
+
+@dataclass(frozen=True)
+class Fate:
+    status: Status
+    oracle: int = 0
+    inputs: dict[str, Any] = field(default_factory=dict)
+    """On which that oracle kills the mutant, or on which a survivor differs."""
+    reason: str = ""
+    bounded: bool = False
+    """It is equivalent only up to a size."""
+
+
+@dataclass
+class Hunt:
+    oracles: Sequence[Oracle]
+    probes: Sequence[Test]
+    """Tried before the solver, in this order."""
+    settings: Settings
+    model: Collection[FunctionType] | None = None
+    """With it, a mutant that no claim refutes is compared with the original. Without, it counts as equivalent."""
+
+    def fates(self, mutants: Sequence[Mutant]) -> dict[Mutant, Fate]:
+        answers = in_workers(lambda n: self._fate(mutants[n]), len(mutants), self.settings)
+        return {
+            mutant: Fate(Status.UNKNOWN, reason=answer.reason) if isinstance(answer, Lost) else answer
+            for answer, mutant in zip(answers, mutants, strict=True)
+        }
+
+    def killers(self, fates: Mapping[Mutant, Fate]) -> list[Test]:
+        """The first test to kill each mutant, each once."""
+        found = {(fate.oracle, repr(fate.inputs)): fate for fate in fates.values() if fate.status is Status.KILLED}
+        return [Test(self.oracles[fate.oracle], fate.inputs) for fate in found.values()]
+
+    def _fate(self, mutant: Mutant) -> Fate:
+        for probe in self.probes:
+            if probe.kills(mutant):
+                return Fate(Status.KILLED, self.oracles.index(probe.oracle), probe.inputs)
+        fates = []
+        for number, oracle in enumerate(self.oracles):
+            if self._may_reach(oracle, mutant):
+                fates.append(replace(self._before(oracle, mutant), oracle=number))
+                if fates[-1].status is Status.KILLED:
+                    break
+        if not fates:
+            return Fate(Status.SURVIVED, reason="no claim calls this function")
+        return min(fates, key=lambda fate: (list(Status).index(fate.status), not fate.bounded))
+
+    def _may_reach(self, oracle: Oracle, mutant: Mutant) -> bool:
+        """Where a quick answer is wanted, the probes say which claims come to the edited line, if any of them does."""
+        seen = {probe.oracle for probe in self.probes if mutant.is_among(probe.original.lines)}
+        return oracle in seen if seen and self.model is None else mutant.function in oracle.reach.functions
+
+    def _before(self, oracle: Oracle, mutant: Mutant) -> Fate:
+        if self.model is None:
+            return self._by_claim(oracle, mutant)
+        # A predicate that a claim calls is likelier to be a part of the claim, and would hide what it does not test.
+        entries = {f for f in self.model if f.__annotations__.get("return") not in (bool, "bool")} | {mutant.function}
+        compared = sameness.compare(mutant, oracle, entries, Solver(self.settings, oracle.name))
+        if compared.verdict.passed or (compared.verdict is Verdict.VACUOUS and not compared.whole):
+            status = Status.EQUIVALENT if compared.verdict.passed else Status.UNKNOWN
+            fate = Fate(status, reason=compared.reason, bounded=compared.verdict is Verdict.BOUNDED)
+        elif compared.inputs is None:
+            fate = Fate(Status.UNKNOWN, reason=compared.reason)
+        else:
+            fate = _on_difference(Test(oracle, compared.inputs), mutant, entries)
+        if (
+            isinstance(oracle.judge, Table)
+            or fate.status is Status.KILLED
+            or (compared.verdict.passed and compared.whole)
+        ):
+            return fate
+        claimed = self._by_claim(oracle, mutant)
+        undecided = claimed.status is Status.UNKNOWN and fate.status is Status.SURVIVED
+        return claimed if claimed.status is Status.KILLED or undecided else fate
+
+    def _by_claim(self, oracle: Oracle, mutant: Mutant) -> Fate:
+        assert isinstance(oracle.judge, Claim)
+        with mutant.applied():
+            result = prove(oracle.judge, Solver(self.settings, oracle.name))
+        if result.counterexample and result.counterexample.replayed:
+            if Test(oracle, result.counterexample.inputs).kills(mutant):
+                return Fate(Status.KILLED, inputs=result.counterexample.inputs)
+        elif result.verdict.passed:
+            return Fate(Status.EQUIVALENT, bounded=result.verdict is Verdict.BOUNDED)
+        return Fate(Status.UNKNOWN, reason=result.reason or f"{oracle.name} fails on an input that cannot be run")
+
+
+def _on_difference(test: Test, mutant: Mutant, entries: Collection[FunctionType]) -> Fate:
+    """Runs both without the solver, on an input on which it says that they differ."""
+    if test.kills(mutant):
+        return Fate(Status.KILLED, inputs=test.inputs)
+    wanted = test.run(test.most_steps, [function.__code__ for function in entries])
+    with mutant.applied():
+        got = test.run(wanted.patience, [function.__code__ for function in entries])
+    for (call, *right), (_, *wrong) in zip(wanted.calls, got.calls, strict=False):
+        for verb, expected, seen in zip(("gives", "leaves its arguments as"), right, wrong, strict=True):
+            if expected != seen:
+                return Fate(Status.SURVIVED, inputs=test.inputs, reason=f"{call} {verb} {seen}, not {expected}")
+    return Fate(Status.UNKNOWN, reason="the solver finds a difference that Python does not show")
+
+
+def cover(kills: Mapping[K, set[T]]) -> list[K]:
+    """A few keys whose sets together hold everything, none of them idle. Of equally good ones, the first is taken."""
+    chosen: list[K] = []
+    left = set[T]().union(*kills.values())
+    while left:
+        chosen.append(max(kills, key=lambda key: len(kills[key] & left)))
+        left -= kills[chosen[-1]]
+    for key in list(chosen):
+        if kills[key] <= set[T]().union(*[kills[other] for other in chosen if other is not key]):
+            chosen.remove(key)
+    return [key for key in kills if key in chosen]

@@ -1,0 +1,111 @@
+"""What can tell a mutant from the original: a claim, by failing, or a table, by another row. And inputs for them."""
+
+import inspect
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice, product
+from types import CodeType
+from typing import Any
+
+from laneproof.lang.claims import Claim, Table
+from laneproof.lang.lanes import width_of
+from laneproof.mutation import trials
+from laneproof.mutation.mutants import Mutant
+from laneproof.mutation.reach import Reach, reach_of
+from laneproof.mutation.trials import Trial
+from laneproof.python.cases import Parameter, parameters_of
+from laneproof.python.inputs import arguments_from, to_json
+
+_SIZES = (*range(10), 12, 16, 17, 24, 32)
+_MOST_CASES = 64
+_MOST_PROBES = 200
+_MOST_PROBE_STEPS = 50_000
+
+
+@dataclass(frozen=True, eq=False)
+class Oracle:
+    judge: Claim[Any] | Table[Any, Any]
+
+    @property
+    def name(self) -> str:
+        return self.judge.name
+
+    @cached_property
+    def parameters(self) -> tuple[Parameter, ...]:
+        return parameters_of(self.judge.function)
+
+    @cached_property
+    def reach(self) -> Reach:
+        return reach_of([self.judge])
+
+    def probes(self) -> Iterator["Test"]:
+        """Small inputs with telling values, which show most faults at a fraction of the solver's cost."""
+        cases = list(islice(product(*[parameter.options for parameter in self.parameters]), _MOST_CASES))
+        fills = ("rising", "falling", *["holed"] * any(p.may_be_undefined for p in self.parameters))
+        inputs = (
+            {
+                parameter.name: _value(parameter, option, size, place, fill)
+                for place, (parameter, option) in enumerate(zip(self.parameters, case, strict=True))
+            }
+            for size, case, fill in product(_SIZES, cases, fills)
+        )
+        tests = (Test(self, given, _MOST_PROBE_STEPS) for given in {repr(given): given for given in inputs}.values())
+        return islice((test for test in tests if test.passes), _MOST_PROBES)
+
+
+@dataclass(frozen=True, eq=False)
+class Test:
+    oracle: Oracle
+    inputs: dict[str, Any]
+    """As JSON."""
+    most_steps: int = trials.MOST_STEPS
+
+    @property
+    def size(self) -> int:
+        return sum(value["length"] for value in self.inputs.values() if isinstance(value, dict))
+
+    def arguments(self) -> dict[str, Any]:
+        return arguments_from(self.oracle.parameters, self.inputs) or {}
+
+    def run(self, most_steps: int, watched: Collection[CodeType] = ()) -> Trial:
+        bound = inspect.BoundArguments(inspect.signature(self.oracle.judge.function), self.arguments())
+        self.oracle.reach.forget()
+        return trials.run(lambda: self.oracle.judge(*bound.args, **bound.kwargs), most_steps, watched)
+
+    @cached_property
+    def original(self) -> Trial:
+        return self.run(self.most_steps)
+
+    @property
+    def passes(self) -> bool:
+        return not (self.original.failure or self.original.outside)
+
+    def kills(self, mutant: Mutant) -> bool:
+        if not (self.passes and mutant.is_among(self.original.lines)):
+            return False
+        with mutant.applied():
+            trial = self.run(self.original.patience)
+        return bool(trial.failure) or trials.spelled(trial.value) != trials.spelled(self.original.value)
+
+
+def _value(parameter: Parameter, option: Any, size: int, place: int, fill: str) -> Any:
+    """A vector has `size` lanes, and a number is near `size`."""
+    if parameter.kind is None:
+        return to_json(option)
+    bits = option or width_of(parameter.kind)
+    if not parameter.is_vector:
+        return _element(parameter, None, size + place, "holed" if fill == "holed" and not size else "rising")
+    lanes = [_element(parameter, option, index + place, fill) for index in range(size)]
+    return {"length": size, "bits": bits, "lanes": lanes}
+
+
+def _element(parameter: Parameter, bits: int | None, rank: int, fill: str) -> int | str:
+    """Rising from 1, falling from all ones, or falling with an undef for the first."""
+    if fill == "holed" and parameter.may_be_undefined and rank == 0:
+        return "undef"
+    span = 1 << (bits or width_of(parameter.kind) or 8)
+    number = (rank + 1 if fill == "rising" else -1 - rank) % span
+    if parameter.kind is bool:
+        return bool(number)
+    return number - span * (getattr(parameter.kind, "signed", False) and number >= span // 2)

@@ -1,0 +1,94 @@
+"""A survey as a report: a result for each function, the tests, and every mutant that no test kills."""
+
+from collections import Counter
+from itertools import groupby
+from typing import Any
+
+from laneproof.mutation.hunt import Fate, Status
+from laneproof.mutation.mutants import Mutant
+from laneproof.mutation.survey import Survey
+from laneproof.mutation.trials import spelled
+from laneproof.reports.wording import value_text
+from laneproof.results import Counterexample, Grid, Location, Report, Result, Verdict
+
+
+def report_of(survey: Survey, *, strict: bool) -> Report:
+    """Unless `strict`, a mutant that survives or is undecided does not change the exit status."""
+    by_function = groupby(survey.fates.items(), key=lambda pair: pair[0].function)
+    results = [_result(survey, dict(fates)) for _, fates in by_function]
+    for result in results:
+        result.advisory = not (strict or result.verdict.passed)
+    tests = [
+        [name, test.oracle.name, _inputs_text(test.inputs), len(killed)]
+        for name, (test, killed) in survey.tests.items()
+    ]
+    others = [
+        [_status_text(fate), mutant.location.line, mutant.name]
+        for mutant, fate in survey.fates.items()
+        if fate.status is not Status.KILLED
+    ]
+    tables = [
+        Grid(["test", "claim or table", "inputs", "kills"], tests, "Tests"),
+        Grid(["fate", "line", "mutant"], others, "Mutants that no test kills"),
+    ]
+    notes = [f"{_count(survey.fates)}; {len(tests)} test{'s' * (len(tests) != 1)}"] if survey.fates else []
+    return Report([*survey.unusable, *results], "", [t for t in tables if t.rows], notes, _fields(survey))
+
+
+def _result(survey: Survey, fates: dict[Mutant, Fate]) -> Result:
+    """The claim that each mutant of a function is killed or changes nothing."""
+    first = next(iter(fates))
+    place = Location(first.location.file, first.original.co_firstlineno)
+    passing = Verdict.BOUNDED if any(fate.bounded for fate in fates.values()) else Verdict.PROVED
+    result = Result(first.function.__qualname__, passing, passing, _count(fates), location=place)
+    by_status = {fate.status: (mutant, fate) for mutant, fate in reversed(fates.items())}
+    if not any(first.function in oracle.reach.functions for oracle in survey.oracles):
+        result.verdict, result.reason = Verdict.VACUOUS, "no claim calls this function"
+    elif Status.SURVIVED in by_status:
+        mutant, fate = by_status[Status.SURVIVED]
+        result.verdict, result.notes = Verdict.REFUTED, [result.domain]
+        message = f"no claim notices {mutant.name}"
+        result.counterexample = Counterexample(fate.inputs, message, mutant.location, True, notes=[f"  {fate.reason}"])
+    elif Status.UNKNOWN in by_status:
+        mutant, fate = by_status[Status.UNKNOWN]
+        result.verdict, result.reason = Verdict.UNKNOWN, f"{mutant.name}: {fate.reason}"
+    return result
+
+
+def _fields(survey: Survey) -> dict[str, Any]:
+    tests = [
+        {
+            "name": name,
+            "claim": test.oracle.name,
+            "inputs": test.inputs,
+            **({} if test.original.value is None else {"gives": spelled(test.original.value)}),
+            "kills": [mutant.name for mutant in killed],
+        }
+        for name, (test, killed) in survey.tests.items()
+    ]
+    mutants = [
+        {
+            "name": mutant.name,
+            "location": {"file": mutant.location.file, "line": mutant.location.line},
+            "status": fate.status,
+            "bounded": fate.bounded,
+            "reason": fate.reason,
+            "differs_on": fate.inputs if fate.status is Status.SURVIVED else None,
+            "killed_by": [name for name, (_, killed) in survey.tests.items() if mutant in killed],
+        }
+        for mutant, fate in survey.fates.items()
+    ]
+    return {"tests": tests, "mutants": mutants}
+
+
+def _count(fates: dict[Mutant, Fate]) -> str:
+    counts = Counter(fate.status for fate in fates.values())
+    return f"{len(fates)} mutants: " + ", ".join(f"{counts[status]} {status}" for status in Status if counts[status])
+
+
+def _status_text(fate: Fate) -> str:
+    return f"{fate.status} (bounded)" if fate.bounded else str(fate.status)
+
+
+def _inputs_text(inputs: dict[str, Any]) -> str:
+    return ", ".join(f"{name} = {value_text(value)}" for name, value in inputs.items())

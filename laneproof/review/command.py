@@ -1,0 +1,77 @@
+"""A whole review: the verdicts on a file's CHECK lines, the fault matrix and the suggested tests."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from laneproof.files import write_text
+from laneproof.ir.module import Module
+from laneproof.mutation.mutants import Mutant
+from laneproof.results import Grid, Report
+from laneproof.review.faults import LARGEST_TRIED, Faults, catches, find_faults
+from laneproof.review.judge import judge
+from laneproof.review.suggestions import Suggestion, lit_test, suggest
+from laneproof.settings import Settings
+
+_MOST_COLUMNS = 12
+_MOST_NAMES = 8
+
+
+def review(module: Module, settings: Settings, suggest_to: Path | None) -> Report:
+    results, checks = judge(module)
+    faults = find_faults(settings)
+    caught, passed_over = catches(checks, faults.real)
+    missed = [fault for fault, names in caught.items() if not names]
+    tables = [_matrix(caught), Grid(["fault"], [[fault.name] for fault in missed], "Faults that no test catches")]
+    report = Report(results, notes=_notes(faults, missed, passed_over))
+    report.fields["faults"] = [{"name": fault.name, "caught_by": names} for fault, names in caught.items()]
+    report.fields["harmless_mutants"] = [mutant.name for mutant in faults.harmless]
+    if suggest_to:
+        suggestions = suggest(missed, faults.showing, {*module.globals, *module.functions})
+        write_text(suggest_to, lit_test(suggestions))
+        tables.append(_suggested(suggestions, suggest_to))
+        report.fields["suggested"] = [
+            {
+                "name": one.name,
+                "initializer": one.initializer,
+                "known_defect": one.constant.defect,
+                "catches": [fault.name for fault in one.catches],
+            }
+            for one in suggestions
+        ]
+    elif missed:
+        report.notes.append("--suggest OUT.ll writes tests that catch the rest")
+    report.tables = [table for table in tables if table.rows]
+    return report
+
+
+def _matrix(caught: Mapping[Mutant, list[str]]) -> Grid:
+    """The faults that hang on the fewest tests come first."""
+    rows = sorted(((names, fault.name) for fault, names in caught.items() if names), key=lambda row: len(row[0]))
+    tests = list(dict.fromkeys(name for names, _ in reversed(rows) for name in names))
+    title = "Faults that the tests catch"
+    if len(tests) > _MOST_COLUMNS:
+        return Grid(["fault", "caught by"], [[fault, _some(names)] for names, fault in rows], title)
+    return Grid(
+        [*tests, "fault"], [[*("x" if test in names else "." for test in tests), f] for names, f in rows], title
+    )
+
+
+def _suggested(suggestions: list[Suggestion], path: Path) -> Grid:
+    rows = [[one.name, one.initializer, len(one.catches), one.constant.defect] for one in suggestions]
+    return Grid(["test", "initializer", "catches", "known defect"], rows, f"Tests written to {path}")
+
+
+def _notes(faults: Faults, missed: list[Mutant], passed_over: list[str]) -> list[str]:
+    notes = [
+        f"the tests catch {len(faults.real) - len(missed)} of {len(faults.real)} faults in the packer; "
+        f"the solver removed {len(faults.harmless)} more that change no specified bit of a small constant"
+    ]
+    if faults.undecided:
+        notes.append(f"left out, since the solver did not decide them: {_some([m.name for m in faults.undecided])}")
+    if passed_over:
+        notes.append(f"no fault was tried on these, which are over {LARGEST_TRIED} bytes: {_some(passed_over)}")
+    return notes
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:_MOST_NAMES]) + f" and {len(names) - _MOST_NAMES} more" * (len(names) > _MOST_NAMES)

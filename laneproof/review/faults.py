@@ -1,0 +1,132 @@
+"""The plausible faults of a packer, made by mutating a right one, and which tests would catch each."""
+
+import inspect
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from laneproof.errors import Unsupported
+from laneproof.ir import values
+from laneproof.mutation import trials
+from laneproof.mutation.hunt import Hunt, Status
+from laneproof.mutation.mutants import Mutant, mutants_of
+from laneproof.mutation.oracles import Oracle, Test
+from laneproof.mutation.reach import defined_in
+from laneproof.review.initializers import as_constant, the_reviewer
+from laneproof.review.lines import Check
+from laneproof.review.printing import Contents
+from laneproof.settings import Settings
+
+LARGEST_TRIED = 256
+"""The bytes of a global on which each fault is run."""
+
+
+@dataclass(frozen=True, eq=False)
+class Constant:
+    """In the reviewer's terms."""
+
+    kind: Any
+    value: Any
+
+    @cached_property
+    def original(self) -> trials.Trial:
+        return trials.run(self._pack)
+
+    @property
+    def right(self) -> bytes:
+        return bytes(self.original.value)
+
+    @cached_property
+    def defect(self) -> str | None:
+        return the_reviewer().known_defect(self.kind, self.value)
+
+    @cached_property
+    def cost(self) -> tuple[bool, bool, int]:
+        """As a test: one that today's compiler passes is better than any that it fails, and then the smaller."""
+        crashes = bool(self.defect) and the_reviewer().may_crash(self.kind, self.value)
+        return crashes, bool(self.defect), len(self.right)
+
+    def printed_by(self, mutant: Mutant) -> bytes | None:
+        """None if a build with assertions would stop, as on a bad index or a full buffer, or would never end."""
+        if not mutant.is_among(self.original.lines):
+            return self.right
+        with mutant.applied():
+            trial = trials.run(self._pack, self.original.patience)
+        return (
+            None if trial.failure or len(trial.value) > len(self.right) else trial.value.ljust(len(self.right), b"\0")
+        )
+
+    def _pack(self) -> bytes:
+        return bytes(iter(the_reviewer().packer(self.kind, self.value)))
+
+
+@dataclass
+class Faults:
+    real: list[Mutant]
+    harmless: list[Mutant]
+    """The solver shows that they change no specified bit, within the bounds of the reviewer's claims."""
+    undecided: list[Mutant]
+    showing: list[Constant]
+    """For each real fault, the best constant that shows it."""
+
+
+def find_faults(settings: Settings) -> Faults:
+    """They do not depend on the file under review."""
+    reviewer = the_reviewer()
+    module = inspect.getmodule(reviewer.packer)
+    assert module is not None
+    oracles = list(map(Oracle, reviewer.claims))
+    probes = [probe for oracle in oracles for probe in oracle.probes()]
+    hunt = Hunt(oracles, sorted(probes, key=lambda probe: (_constant_of(probe).cost, probe.size)), settings)
+    fates = hunt.fates(mutants_of(defined_in(module)))
+
+    def those(*statuses: Status) -> list[Mutant]:
+        return [mutant for mutant, fate in fates.items() if fate.status in statuses]
+
+    showing = sorted(map(_constant_of, hunt.killers(fates)), key=lambda constant: constant.cost)
+    return Faults(those(Status.KILLED), those(Status.EQUIVALENT, Status.SURVIVED), those(Status.UNKNOWN), showing)
+
+
+def _constant_of(test: Test) -> Constant:
+    shapes = {claim.name: shape for claim, shape in the_reviewer().claims.items()}
+    return Constant(*shapes[test.oracle.name](**test.arguments()))
+
+
+def catches(
+    checks: Mapping[str, Sequence[Check]], faults: Sequence[Mutant]
+) -> tuple[dict[Mutant, list[str]], list[str]]:
+    """For each fault the globals that catch it, and the globals that were too large to try."""
+    caught: dict[Mutant, list[str]] = {fault: [] for fault in faults}
+    passed_over = []
+    for name, own in checks.items():
+        if packed := list(filter(_is_packed, own)):
+            try:
+                for fault in _caught(packed, faults):
+                    caught[fault].append(name)
+            except Unsupported:
+                passed_over.append(name)
+    return caught, passed_over
+
+
+def _is_packed(check: Check) -> bool:
+    """The back end prints a blank constant, and a scalar of up to 64 bits, without its packer."""
+    subject = check.subject
+    blank = isinstance(subject.value, values.Zero | values.Undef | values.Poison)
+    return subject.usual_style.listed and not blank and subject.size > 0
+
+
+def _caught(checks: Sequence[Check], faults: Sequence[Mutant]) -> list[Mutant]:
+    if any(check.subject.size > LARGEST_TRIED for check in checks):
+        raise Unsupported("too large")
+    subjects = {id(check.subject): check.subject for check in checks}  # one for each run of llc
+    constants = {key: Constant(*as_constant(subject.value, subject.layout)) for key, subject in subjects.items()}
+
+    def noticed(check: Check, fault: Mutant) -> bool:
+        constant = constants[id(check.subject)]
+        data = constant.printed_by(fault)
+        if data is None or data == constant.right:
+            return data is None
+        return not check.accepts(Contents(Contents.exactly(data).image, check.subject.contents.addresses))
+
+    return [fault for fault in faults if any(noticed(check, fault) for check in checks)]

@@ -10,6 +10,7 @@ from typing import TypeVar
 from laneproof.errors import InputError
 
 GROUP = "laneproof.behaviours"
+_MOST_LISTED = 8
 T = TypeVar("T")
 
 
@@ -46,5 +47,6 @@ def collect(kind: type[T], part: str) -> list[T]:
 def no_such(what: str, name: str, known: Iterable[str]) -> InputError:
     known = list(known)
     close = get_close_matches(name, known, n=1)
-    hint = f"did you mean {close[0]}?" if close else f"choose from {', '.join(known) or 'nothing'}"
+    listed = ", ".join(known[:_MOST_LISTED]) + ", ..." * (len(known) > _MOST_LISTED)
+    hint = f"did you mean {close[0]}?" if close else f"choose from {listed or 'nothing'}"
     return InputError(f"no {what} named {name!r}; {hint}")

@@ -1,5 +1,6 @@
 """Fixtures that every test may use."""
 
+import functools
 import json
 import os
 import shutil
@@ -60,6 +61,18 @@ def laneproof():
         return Finished(done.returncode, done.stdout, done.stderr)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def saved(tmp_path_factory):
+    """Where `proved` saves its counterexamples."""
+    return tmp_path_factory.mktemp("counterexamples")
+
+
+@pytest.fixture(scope="session")
+def proved(laneproof, saved):
+    """The run of `laneproof prove NAME --format json` for a built-in behaviour, made once for all tests."""
+    return functools.cache(lambda name: laneproof("prove", name, "--format", "json", "--save", saved))
 
 
 @pytest.fixture(scope="session")

@@ -50,3 +50,9 @@ def test_examples_print_what_the_page_says(page, tool, tmp_path):
 def test_links_lead_somewhere(page):
     targets = re.findall(r'(?:href|src)="([^"#:]+)[#"]', MarkdownIt().enable("table").render(page.read_text()))
     assert [target for target in targets if not (page.parent / unquote(target)).exists()] == []
+
+
+def test_the_tutorial_quotes_its_example():
+    blocks = MarkdownIt().parse((ROOT / "docs/tutorial.md").read_text())
+    quoted = [block.content for block in blocks if block.info == "python"]
+    assert quoted and all(code in (ROOT / "examples/tutorial.py").read_text() for code in quoted)

@@ -27,11 +27,11 @@ _CACHED = type(functools.cache(len))
 
 def invoke(m: Machine, function: Value, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
     if isinstance(function, Choice | Opaque):
-        return m.each(function, lambda option: invoke(m, option, args, keywords))
+        return m.each(function, lambda option: m.invoke(m, option, args, keywords))
     if isinstance(function, Closure):
         return _interpret(m, function, args, keywords)
     if isinstance(function, Method):
-        return invoke(m, function.function, (function.receiver, *args), keywords)
+        return m.invoke(m, function.function, (function.receiver, *args), keywords)
     if isinstance(function, FunctionType) and function not in library.MODELS and is_users(function):
         return _interpret(m, _closure(m, function), args, keywords)
     if isinstance(function, objects.Builtin):
@@ -45,23 +45,23 @@ def invoke(m: Machine, function: Value, args: Sequence[Value], keywords: Mapping
         return _construct(m, function, args, keywords)
     if isinstance(origin := get_origin(function), type):
         stated = {"bits": width_of(get_args(function)[0])} if origin is Lanes and keywords.get("bits") is None else {}
-        return invoke(m, origin, args, {**keywords, **stated})
+        return m.invoke(m, origin, args, {**keywords, **stated})
     if isinstance(function, Table):
         return m.gather(lambda rejected: _call_table(m, function, args, keywords, rejected))
     if isinstance(function, Claim):
-        invoke(m, function.function, args, keywords)
+        m.invoke(m, function.function, args, keywords)
         return None
     if isinstance(function, Invariant):
-        return invoke(m, function.holds, args, keywords)
+        return m.invoke(m, function.holds, args, keywords)
     if isinstance(function, MethodType):
-        return invoke(m, function.__func__, (adopt(m, function.__self__), *args), keywords)
+        return m.invoke(m, function.__func__, (adopt(m, function.__self__), *args), keywords)
     if isinstance(function, functools.partial):
         fixed = {name: adopt(m, value) for name, value in function.keywords.items()}
-        return invoke(m, function.func, (*adopt(m, function.args), *args), {**fixed, **keywords})
+        return m.invoke(m, function.func, (*adopt(m, function.args), *args), {**fixed, **keywords})
     if isinstance(function, _CACHED):
-        return m.each(invoke(m, function.__wrapped__, args, keywords), lambda result: _unshared(m, result))
+        return m.each(m.invoke(m, function.__wrapped__, args, keywords), lambda result: _unshared(m, result))
     if method := operators.special(function, "__call__"):
-        return invoke(m, method, (function, *args), keywords)
+        return m.invoke(m, method, (function, *args), keywords)
     m.refuse(f"a call of {name} is not supported")
 
 

@@ -101,10 +101,10 @@ def _rule(m: Machine, name: Value, condition: Value) -> None:
         if not isinstance(text, str):
             m.refuse("a rule's name must be a concrete string")
         holds = truth(m, condition)
-        m.rules.append(RuleCheck(text, m.here(), m.state.path.guard, holds))
         if m.rule_exits:  # inside a call of a table, which then gives None
-            m.leave_if(t.not_(holds), m.rule_exits[-1])
-        elif text not in m.ignored_rules:
+            return m.leave_if(t.not_(holds), m.rule_exits[-1])
+        m.rules.append(RuleCheck(text, m.here(), m.state.path.guard, holds))
+        if text not in m.ignored_rules:
             _must_not_be_observing(m, "rule()")
             m.restrict(holds)
 

@@ -10,9 +10,11 @@ from laneproof.engine.minimise import minimise
 from laneproof.engine.problem import Obligation, Problem
 from laneproof.engine.verdict import Outcome, combine, decide
 from laneproof.lang.claims import Claim, Invariant
+from laneproof.python.calls import invoke
 from laneproof.python.cases import Case, Limits, cases_of
 from laneproof.python.execute import Execution, execute
 from laneproof.python.loops import MOST_PASSES, Limit
+from laneproof.python.machine import Invoke
 from laneproof.results import Verdict
 from laneproof.solver import Solver
 from laneproof.terms import Model, Term
@@ -51,15 +53,16 @@ class _Shapeless(Exception):
 
 
 class Search:
-    def __init__(self, claim: Claim[Any], solver: Solver) -> None:
-        self._claim, self._solver = claim, solver
+    def __init__(self, claim: Claim[Any], solver: Solver, *, invoke: Invoke = invoke, limits: Limits = {}) -> None:
+        self._claim, self._solver, self._invoke, self._limits = claim, solver, invoke, limits
         self.best: Found | None = None
         self.minimal = True
         self.assumptions: dict[str, bool] = {}
         self._really_reached = False
 
     def run(self) -> Outcome:
-        attempts = (a for case in cases_of(self._claim.function) for a in self._attempts(case, self._claim.using))
+        cases = [case.narrowed(self._limits) for case in cases_of(self._claim.function)]
+        attempts = (attempt for case in cases for attempt in self._attempts(case, self._claim.using))
         outcome = combine([*map(self._settle, attempts), Outcome(Verdict.VACUOUS, "no input meets the assumptions")])
         if outcome.verdict.passed and not self._really_reached:
             return Outcome(Verdict.UNKNOWN, "nothing fails, but no real run was found that reaches an assert")
@@ -140,6 +143,7 @@ class Search:
                     unroll=depth,
                     on_leading_assumption=narrow,
                     on_shape_split=split,
+                    invoke=self._invoke,
                 )
                 self.assumptions |= run.assumptions
                 return current, run

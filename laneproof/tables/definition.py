@@ -7,7 +7,7 @@ from laneproof import terms as t
 from laneproof.engine.problem import Obligation
 from laneproof.results import Counterexample, Location
 
-Value = int | bool | str | None
+Value = int | bool | float | str | None
 Row = dict[str, Value]
 
 
@@ -90,6 +90,8 @@ class Trial:
     """None if the run did not get to the end."""
     stopped: str = ""
     """Why it did not."""
+    failed: bool = False
+    """It stopped on an error, and not on an assumption or for want of time."""
 
 
 @dataclass

@@ -9,13 +9,11 @@ from itertools import count
 from math import gcd
 
 from laneproof import terms as t
-from laneproof.tables.points import Point, predicate
-
-Box = tuple[tuple[float, float], ...]
-"""The least and greatest value on each axis. An integer's may be infinite."""
+from laneproof.tables.points import Box, Point, predicate
 
 _FEW_VALUES = 40  # on an axis with no more than these, each is tried on every line
 _LONGEST_GAP = 100
+_SEEDS_BEFORE_FLIPS = 4  # flipping each bit is dear, and needed only where rows are patterns of bits
 # Misses that may be spent on crossing gaps. They are earned, so that the work stays in step with the rows.
 _MISSES_PER_SEED, _MISSES_PER_ROW = 1000, 3
 
@@ -29,11 +27,13 @@ class Guesser:
         self._strides = [0] * len(variables)
         self._scanned: dict[tuple[int, int], set[Point]] = defaultdict(set)
         self._last_seed: Point | None = None
-        self._credit = 0
+        self._credit = self._seeds = 0
+        self._widths = [max(variable.sort, 0) for variable in variables]
 
     def spread(self, seed: Point, box: Box) -> Iterator[Point]:
         """The seed, and the new rows in the box that can be reached from it."""
         self._credit += _MISSES_PER_SEED
+        self._seeds += 1
         waiting: list[Point] = []
         for point in self._reach(seed, waiting, box):
             if point not in self._found:
@@ -51,6 +51,8 @@ class Guesser:
                 if point not in scanned:
                     scanned.add(point)
                     yield from self._line(point, axis, box[axis], scanned)
+                if self._seeds > _SEEDS_BEFORE_FLIPS:
+                    yield from self._flips(point, axis, box[axis])
 
     def _learn(self, point: Point) -> None:
         self._found.add(point)
@@ -75,6 +77,12 @@ class Guesser:
                 if not inside or point in self._found or not self._is_row(point):
                     break
                 yield point
+
+    def _flips(self, point: Point, axis: int, limits: tuple[float, float]) -> Iterator[Point]:
+        for bit in range(self._widths[axis]):
+            other = (*point[:axis], point[axis] ^ 1 << bit, *point[axis + 1 :])
+            if limits[0] <= other[axis] <= limits[1] and other not in self._found and self._holds(other):
+                yield other
 
     def _line(self, point: Point, axis: int, limits: tuple[float, float], scanned: set[Point]) -> Iterator[Point]:
         """Rows that differ from `point` on one axis: evenly spaced, doubled, halved, or as in other rows."""

@@ -63,6 +63,10 @@ def list_rows(definition: Definition, solver: Solver, limit: int = ROW_LIMIT, wh
     if outcome.verdict.passed:
         count = counted(len(listing.rows), "row") + (f" where {where.text}" if where else "")
         listing.result.notes.append(f"{count}; none is missing, and no input fails")
+    if len(listing.columns) > (bare := len(listing.parameters)) and any(len(row) == bare for row in listing.rows):
+        listing.result.notes.append(
+            "some rows have no derived columns: returning None refuses nothing, only rule() does"
+        )
     return listing
 
 
@@ -85,8 +89,8 @@ def _enumerate(
             reason = f"more than {limit:,} rows, so none is listed: narrow it with --where, or raise --max-rows"
             return None, [Outcome(Verdict.UNKNOWN, reason)]
         points += [(case, point) for point in found.points]
-        if not found.outcome.verdict.passed:
-            reason = f"the enumeration was cut short, so rows may be missing: {found.outcome.reason}"
+        if found.gap:
+            reason = f"the enumeration was cut short, so rows may be missing: {found.gap}"
             gaps.append(Outcome(Verdict.UNKNOWN, reason))
     return [_row(definition, case, point) for case, point in sorted(points, key=lambda pair: rank(*pair))], gaps
 

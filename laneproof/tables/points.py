@@ -2,12 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from math import inf
+from typing import Any, cast
 
 from laneproof import terms as t
-from laneproof.terms.meaning import compute
+from laneproof.terms.meaning import MEANING
 
 Point = tuple[int, ...]
 """Unsigned for a bit-vector, 0 or 1 for a Boolean."""
+Box = tuple[tuple[float, float], ...]
+"""The least and greatest value on each axis. An integer's may be infinite."""
 
 _SHORTEST_RUN = 4  # evenly spaced values are cheaper to list than to describe, up to here
 
@@ -16,32 +20,33 @@ def model_at(variables: Sequence[t.Term], point: Point) -> t.Model:
     return t.Model({variable.data: value for variable, value in zip(variables, point, strict=True)})
 
 
+def whole_box(variables: Sequence[t.Term]) -> Box:
+    return tuple((-inf if v.lo is None else v.lo, inf if v.hi is None else v.hi) for v in variables)
+
+
 def predicate(condition: t.Term, variables: Sequence[t.Term]) -> Callable[[Point], bool]:
-    """`condition` as a function of a point. It is a `Model`'s answer, with the order of the work planned once."""
-    if any(term.op == "forall" for term in t.walk([condition])):
+    """`condition` as a function of a point. It gives a `Model`'s answer, as straight-line Python for speed."""
+    if condition.quantified:
         return lambda point: bool(model_at(variables, point)[condition])
-    slots = {variable: slot for slot, variable in enumerate(variables)}
-    constants = [term for term in t.walk([condition]) if term.is_const]
-    slots |= {term: len(variables) + slot for slot, term in enumerate(constants)}
-    known = [term.data for term in constants]
-    stages = []
+    names = {variable: f"point[{axis}]" for axis, variable in enumerate(variables)}
+    lines = ["def holds(point):"]
     for conjunct in _conjuncts(condition):
-        steps = []
-        for term in list(t.walk([conjunct], skip=slots)):
-            steps.append((term.op, term.sort, term.args, term.data, [slots[arg] for arg in term.args]))
-            slots[term] = len(slots)
-        stages.append((steps, slots[conjunct]))
+        for term in list(t.walk([conjunct], skip=names)):
+            names[term] = hex(term.data) if term.is_const else f"v{len(names)}"
+            if not term.is_const:
+                lines.append(f"{names[term]} = {_expression(term, [names[arg] for arg in term.args])}")
+        lines.append(f"if not {names[conjunct]}: return False")
+    scope: dict[str, Any] = {f"{op}_": meaning for op, meaning in MEANING.items()}
+    exec("\n ".join([*lines, "return True"]), scope)
+    return cast(Callable[[Point], bool], scope["holds"])
 
-    def holds(point: Point) -> bool:
-        values = [*point, *known]
-        for steps, outcome in stages:
-            for op, sort, args, data, operands in steps:
-                values.append(compute(op, sort, args, data, [values[slot] for slot in operands]))
-            if not values[outcome]:
-                return False
-        return True
 
-    return holds
+def _expression(term: t.Term, operands: list[str]) -> str:
+    if term.op == "extract":
+        value = f"{operands[0]} >> {term.data}"
+    else:
+        value = f"{term.op}_({term.args[-1].sort}, {', '.join(operands)})"
+    return f"{value} & {hex((1 << term.sort) - 1)}" if term.sort > 0 else value
 
 
 def _conjuncts(condition: t.Term) -> list[t.Term]:

@@ -22,6 +22,9 @@ from laneproof.solver import Solver
 from laneproof.tables import trial
 from laneproof.tables.definition import Case, Cell, Definition, Fixed, Row, Rule, Symbolic, Trial
 from laneproof.tables.listing import inputs_at, variables
+from laneproof.tables.running import settled
+
+_RUN_DIRECTLY = "the same input gives the same answer, since code that is not supported was run on each that reaches it"
 
 
 def describe(table: Table[..., Any], solver: Solver) -> Definition:
@@ -37,7 +40,7 @@ def describe(table: Table[..., Any], solver: Solver) -> Definition:
             run = execute(table.function, {n: value for n, (value, _) in chosen.items()}, solver, ignore_rules=ignored)
             if not ignored:
                 assumptions.extend(text for text in run.assumptions if text not in assumptions)
-            yield Case(
+            case = Case(
                 {name: cell for name, (_, cell) in chosen.items()},
                 run.returns,
                 _columns(run),
@@ -45,6 +48,10 @@ def describe(table: Table[..., Any], solver: Solver) -> Definition:
                 rules=[Rule(r.name, r.location, t.and_(r.reached, t.not_(r.holds))) for r in run.rules],
                 bounded=any(run.assumptions.values()),
             )
+            whole = settled(case, run_directly, ignored, solver)
+            if whole and not ignored and _RUN_DIRECTLY not in assumptions:
+                assumptions.append(_RUN_DIRECTLY)
+            yield whole or case
 
     def counterexample(case: Case, obligation: Obligation, model: t.Model) -> Counterexample:
         inputs = inputs_at(case, tuple(model[variable] for variable in variables(case)))

@@ -1,12 +1,12 @@
 """Which rules matter: what deleting each one lets in, and which ones leave a table empty."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from laneproof import terms as t
 from laneproof.engine.problem import Obligation, Problem
-from laneproof.engine.verdict import Outcome, combine, decide
+from laneproof.engine.verdict import Outcome, decide
 from laneproof.errors import Unsupported
 from laneproof.results import Verdict
 from laneproof.solver import Solver
@@ -97,17 +97,19 @@ class Analysis:
         return zip(self._without(*gone), self._without(*gone, name), strict=True)
 
     def _idle(self, name: str, *gone: str) -> bool | None:
-        outcomes = []
+        decided = True
         try:
             for before, after in self._pairs(name, gone):
-                added = Obligation(t.and_(after.legal, t.not_(before.legal)), "no row is added")
-                problem = Problem([added, *_new_failures(before, after)], t.TRUE, after.assumptions)
-                outcomes.append(decide(problem, self._solver, shrink=False))
-                if outcomes[-1].verdict is Verdict.REFUTED:
-                    break
+                added = find_all(variables(after), t.and_(after.legal, t.not_(before.legal)), self._solver, limit=0)
+                problem = Problem(_new_failures(before, after), t.TRUE, after.assumptions)
+                if (safe := _holds(decide(problem, self._solver, shrink=False))) is False:
+                    return False
+                decided = decided and not added.gap and safe is True
+        except TooMany:
+            return False
         except Unsupported:
             return None
-        return _holds(combine(outcomes))
+        return decided or None
 
     def _fires(self, name: str) -> bool | None:
         fires = [rule.fires for case in self._listing.cases for rule in case.rules if rule.name == name]
@@ -133,7 +135,7 @@ class Analysis:
                 points.append((after, example))
             else:
                 points += [(after, point) for point in found.points]
-                gain.rows, gain.exact = len(points), found.outcome.verdict.passed
+                gain.rows, gain.exact = len(points), not found.gap
         if points:
             gain.example = inputs_at(*min(points, key=lambda pair: rank(*pair)))
         return gain
@@ -149,9 +151,10 @@ def name_conflict(listing: Listing, solver: Solver) -> None:
 
 
 def _new_failures(before: Case, after: Case) -> list[Obligation]:
-    fresh = [o for o in after.obligations if not any(o.violated is old.violated for old in before.obligations)]
-    was_fine = t.not_(t.or_(*[o.violated for o in before.obligations]))
-    return [Obligation(t.and_(o.violated, was_fine), o.message, o.location, o.conclusive) for o in fresh]
+    """What is not supported stays in, new or not, since any rule might matter beyond it."""
+    old = dict.fromkeys(each.violated for each in before.obligations if each.conclusive)
+    was_fine = t.not_(t.or_(*old))
+    return [replace(o, violated=t.and_(o.violated, was_fine)) for o in after.obligations if o.violated not in old]
 
 
 def _holds(outcome: Outcome) -> bool | None:

@@ -1,17 +1,19 @@
 """Every point at which a condition holds, with the proof that there is no other."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from math import inf
 
 from laneproof import terms as t
 from laneproof.engine.problem import Obligation, Problem
-from laneproof.engine.verdict import Outcome, combine, decide
+from laneproof.engine.verdict import Outcome, decide
 from laneproof.results import Verdict
 from laneproof.solver import Solver
-from laneproof.tables.guess import Box, Guesser
-from laneproof.tables.points import Point, among, predicate, without_products
+from laneproof.tables.guess import Guesser
+from laneproof.tables.points import Box, Point, among, predicate, whole_box, without_products
+from laneproof.tables.sweep import sweep
 
 _MOST_CANDIDATES = 4000
 _MOST_SEEDS = 12  # a box that has needed this many is halved, so that no query grows with the table
@@ -27,44 +29,47 @@ class TooMany(Exception):
 @dataclass(frozen=True)
 class Found:
     points: list[Point]
-    outcome: Outcome
-    """A pass if none is missing, else `unknown`."""
+    gap: str = ""
+    """Why some may be missing. Empty if none is."""
 
 
 def find_all(
     variables: Sequence[t.Term], condition: t.Term, solver: Solver, limit: int, seed: t.Model | None = None
 ) -> Found:
-    """`condition` mentions only `variables`. `seed`, if given, satisfies it.
+    """`condition` mentions only `variables`. `seed`, if given, satisfies it."""
+    points = _without_solving_products(variables, condition, solver, limit, seed)
+    if points is None:
+        return _search(variables, condition, solver, limit, seed)
+    if len(points) > limit:
+        raise TooMany(points[0])
+    return Found(sorted(points))
 
-    Products are slow to solve and quick to evaluate. So where the rest of the condition leaves few candidates, the
-    solver proves that list complete, and each candidate is evaluated.
-    """
-    if (wider := without_products(condition)) is not condition:
-        try:
-            candidates = _search(variables, wider, solver, _MOST_CANDIDATES, seed)
-        except TooMany:
-            candidates = None
-        if candidates and candidates.outcome.verdict.passed:
-            points = list(filter(predicate(condition, variables), candidates.points))
-            if len(points) > limit:
-                raise TooMany(points[0])
-            return Found(points, candidates.outcome)
-    return _search(variables, condition, solver, limit, seed)
+
+def _without_solving_products(
+    variables: Sequence[t.Term], condition: t.Term, solver: Solver, limit: int, seed: t.Model | None
+) -> list[Point] | None:
+    """Products are slow to solve and quick to evaluate, so evaluate them on a complete list of candidates."""
+    if (wider := without_products(condition)) is condition:
+        return None
+    with suppress(TooMany):
+        candidates = _search(variables, wider, solver, _MOST_CANDIDATES, seed)
+        if not candidates.gap:
+            return list(filter(predicate(condition, variables), candidates.points))
+    return sweep(variables, condition, limit)
 
 
 def _search(variables: Sequence[t.Term], condition: t.Term, solver: Solver, limit: int, seed: t.Model | None) -> Found:
     guesser = Guesser(variables, condition)
     points: list[Point] = []
-    outcomes = []
-    whole = tuple((-inf if v.lo is None else v.lo, inf if v.hi is None else v.hi) for v in variables)
-    boxes: list[tuple[Box, list[Point]]] = [(whole, [])]
+    gap = ""
+    boxes: list[tuple[Box, list[Point]]] = [(whole_box(variables), [])]
     while boxes:
         box, inside = boxes.pop()
         for _ in range(_MOST_SEEDS):
             if seed is None:
                 outcome = _none_missing(variables, condition, box, inside, solver)
                 if outcome.verdict is not Verdict.REFUTED or outcome.model is None:
-                    outcomes.append(outcome)
+                    gap = gap or ("" if outcome.verdict.passed else outcome.reason)
                     break
                 seed = outcome.model
             start, seed = tuple(seed[variable] for variable in variables), None
@@ -75,7 +80,7 @@ def _search(variables: Sequence[t.Term], condition: t.Term, solver: Solver, limi
                 raise TooMany(start)
         else:
             boxes += _halves(box, inside)
-    return Found(sorted(points), combine(outcomes))
+    return Found(sorted(points), gap)
 
 
 def _none_missing(

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Iterator, Mapping
 from enum import Enum
 from functools import cache, partial
+from math import isfinite
 from types import FrameType
 from typing import Any
 
@@ -49,7 +50,8 @@ def run(function: Callable[..., object], arguments: dict[str, Any]) -> Trial:
     try:
         returned = function(*positional, **keywords)
     except (Exception, OutsideDomain, SystemExit, _TooLong) as error:
-        return Trial(breaches, None, str(error) or type(error).__name__)
+        failed = not isinstance(error, OutsideDomain | _TooLong | RecursionError | MemoryError)
+        return Trial(breaches, None, str(error) or type(error).__name__, failed)
     finally:
         sys.settrace(tracer)
         on_broken_rule.reset(listening)
@@ -64,6 +66,8 @@ def _positional(function: Callable[..., object]) -> list[str]:
 def shown(value: object) -> Value:
     if isinstance(value, tuple | list):
         return " ".join(cell_text(shown(item)) for item in value)
+    if isinstance(value, float) and isfinite(value):
+        return value
     data = to_json(value)
     return data if data is None or isinstance(data, int | str) else value_text(data)
 

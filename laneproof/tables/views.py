@@ -1,11 +1,11 @@
 """Puts a listing, and the answers to the options, into a report."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, TypeGuard
 
 from laneproof.results import Grid, Report, Verdict
 from laneproof.tables.compare import compare
-from laneproof.tables.definition import Row
+from laneproof.tables.definition import Row, Value
 from laneproof.tables.listing import Listing, counted, spelled
 from laneproof.tables.rules import MOST_COUNTED, Gain, Role
 from laneproof.tables.why import explain
@@ -38,7 +38,7 @@ def add_rules(report: Report, listing: Listing, roles: Sequence[Role]) -> None:
 def _add_maxima(report: Report, listing: Listing) -> None:
     maxima = {}
     for column in listing.columns[len(listing.parameters) :]:
-        numbers = [(value, row) for row in listing.rows if type(value := row.get(column)) is int]
+        numbers = [(value, row) for row in listing.rows if _is_number(value := row.get(column))]
         if numbers:
             most, row = max(numbers, key=lambda pair: pair[0])
             maxima[column] = (most, {name: row[name] for name in listing.parameters})
@@ -47,6 +47,10 @@ def _add_maxima(report: Report, listing: Listing) -> None:
         rows = [[column, most, spelled(at)] for column, (most, at) in maxima.items()]
         title = f"Maxima, {listing.result.verdict}: no row is missing"
         report.tables.append(Grid(["column", "maximum", "first reached at"], rows, title))
+
+
+def _is_number(value: Value) -> TypeGuard[float]:
+    return type(value) in (int, float)
 
 
 def _rows_text(role: Role) -> str:

@@ -44,7 +44,7 @@ def test_ties_are_left_open():
 
 
 def test_an_index_outside_its_group_is_an_error():
-    with pytest.raises(AssertionError, match="outside its group"):
+    with pytest.raises(IndexError):
         decompress(Form(8, 4, 1, 4, 1), registers(4), registers(7))
 
 

@@ -6,7 +6,6 @@ from itertools import product
 import pytest
 
 from laneproof import terms as t
-from laneproof.results import Verdict
 from laneproof.settings import Settings
 from laneproof.solver import Solver
 from laneproof.tables import guess
@@ -35,7 +34,7 @@ def random_condition(rng):
 def test_the_search_finds_what_brute_force_finds(seed):
     condition = random_condition(random.Random(seed))
     found = find_all([X, Y, FLAG], condition, Solver(), 10_000)
-    assert found.outcome.verdict is Verdict.PROVED
+    assert not found.gap
     assert found.points == [point for point in GRID if model_at([X, Y, FLAG], point)[condition]]
 
 
@@ -81,4 +80,4 @@ def test_the_limit_is_exact():
 def test_a_spent_budget_is_not_a_proof():
     x, y = t.var("x", 32), t.var("y", 32)
     factors = t.eq(t.mul(t.resize(x, 64), t.resize(y, 64)), word(2147483647 * 2147483629, 64))
-    assert find_all([x, y], factors, Solver(Settings(budget=2000)), 100).outcome.verdict is Verdict.UNKNOWN
+    assert "no row is missing" in find_all([x, y], factors, Solver(Settings(budget=2000)), 100).gap

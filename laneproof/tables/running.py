@@ -1,0 +1,47 @@
+"""Where the interpreter gives up on few enough inputs, CPython settles each of them."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+
+from laneproof import terms as t
+from laneproof.engine.problem import Obligation
+from laneproof.solver import Solver
+from laneproof.tables.definition import Case, Row, Rule, Trial
+from laneproof.tables.listing import inputs_at, variables
+from laneproof.tables.points import Point, among
+from laneproof.tables.search import TooMany, find_all
+
+MOST_RUNS = 1 << 16
+
+
+def settled(case: Case, run: Callable[[Row], Trial], ignored: frozenset[str], solver: Solver) -> Case | None:
+    """The case with nothing left unsupported. None if nothing was, or if running cannot tell."""
+    stuck = t.or_(*[obligation.violated for obligation in case.obligations if not obligation.conclusive])
+    try:
+        found = find_all(variables(case), stuck, solver, MOST_RUNS)
+    except TooMany:
+        return None
+    if found.gap or not found.points:
+        return None
+    rows, failing = [], []
+    refused: dict[Rule, list[Point]] = defaultdict(list)
+    for point in found.points:
+        trial = run(inputs_at(case, point))
+        if breach := next((breach for breach in trial.breaches if breach.rule not in ignored), None):
+            refused[Rule(breach.rule, breach.location)].append(point)
+        elif trial.columns is not None:
+            rows.append(point)
+        elif trial.failed:
+            failing.append(point)
+        else:
+            return None
+    axes, elsewhere = variables(case), t.not_(stuck)
+    checks = [replace(each, violated=t.and_(each.violated, elsewhere)) for each in case.obligations if each.conclusive]
+    return replace(
+        case,
+        legal=t.or_(t.and_(case.legal, elsewhere), among(axes, rows)),
+        columns={},
+        obligations=[*checks, Obligation(among(axes, failing), "the function raises an error")],
+        rules=[*case.rules, *[replace(rule, fires=among(axes, points)) for rule, points in refused.items()]],
+    )

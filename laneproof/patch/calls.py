@@ -12,11 +12,11 @@ from laneproof.patch import library
 from laneproof.patch.context import THIS, as_object, field_of, guessed, property_of
 from laneproof.patch.declarations import Declaration, parameters_of, return_type
 from laneproof.patch.expressions import Expr, Type
-from laneproof.patch.fragments import one_line, parse_statement, parts_of, squeezed, unwrapped
+from laneproof.patch.fragments import one_line, parse_expression, parse_statement, parts_of, squeezed, unwrapped
 from laneproof.patch.index import signature
 from laneproof.patch.operators import Operators
 from laneproof.patch.slices import Call, Variable
-from laneproof.patch.state import selector
+from laneproof.patch.state import returned
 
 _LONGEST_FOLLOWED = (2500, 800, 400)  # characters of a body, by the depth of the call
 _WRITABLE = re.compile(r"(?!.*\bconst\b).*[^&]&$")
@@ -261,7 +261,7 @@ class Calls(Operators):
             shares = True
         for position, (spelling, name, default) in enumerate(parameters):
             given = position < len(arguments)
-            value = arguments[position] if given else child.default(default, node)
+            value = arguments[position] if given else child.default(default)
             wanted = child.type_named(spelling)
             value = value if wanted.guessed or not wanted.bits else child.convert(value, wanted, node)
             child.declare(Variable(name, value.type if wanted.guessed else wanted, copy="&" not in spelling), value)
@@ -285,9 +285,7 @@ class Calls(Operators):
     def _returned(
         self, child: Operators, callee: Callee, arguments: list[Expr], new: list[object], node: Node
     ) -> Expr | None:
-        *earlier, (_, value) = child.returns
-        for state, result in reversed(earlier):
-            value = x.choice(selector(state.guard[len(self.state.guard) :]), result, value)
+        value = returned(child.returns, len(self.state.guard))
         likely = self.setting.likely(value)
         own = likely.inputs.difference(*[self.setting.likely(argument).inputs for argument in arguments])
         if not value.type.bits or (child.result is None and any(item.type.guessed for item in own)):
@@ -298,9 +296,8 @@ class Calls(Operators):
             return value
         return value if not own or callee.closure or callee.name in self.setting.moved else None
 
-    def default(self, text: str, node: Node) -> Expr:
-        statements = parts_of(parse_statement(text)) if text else []
-        return self.value(parts_of(statements[0])[0]) if statements else self.fresh("argument")
+    def default(self, text: str) -> Expr:
+        return self.value(found) if (found := parse_expression(text)) else self.fresh("argument")
 
 
 def _fitting(declared: Sequence[Declaration], count: int) -> list[Declaration]:

@@ -69,9 +69,13 @@ class Chunks(Reporter):
 
     def _chunks(self, loop: Loop) -> Iterator[Chunk]:
         found, likely = self.versions.new, self.ask.likely
-        for call in (call for call in found.calls if call.loops[-1:] == [loop]):
+        for call in (call for call in found.calls if _is_inside(call, loop)):
             yield from self._of_call(call, loop)
-        for inner in (inner for inner in found.loops if inner.outer is loop and x.uncast(inner.step).data == 1):
+        for inner in (
+            inner
+            for inner in found.loops
+            if inner.outer and inner.outer.identity == loop.identity and x.uncast(inner.step).data == 1
+        ):
             condition, start = likely(inner.condition), likely(inner.start)
             if condition.op not in ("<", "<=", "!=") or x.uncast(condition.args[0]) is not x.uncast(
                 likely(inner.counter)
@@ -80,7 +84,7 @@ class Chunks(Reporter):
             end = x.binary("+", condition.args[1], _ONE) if condition.op == "<=" else condition.args[1]
             if loop.passes in start.inputs and loop.passes in end.inputs:
                 yield Chunk(start, end, loop.guard, range(inner.line, inner.line + 1), f"the loop over {inner.name}")
-            for use in (use for use in (*found.indexings, *found.calls) if use.loops[-2:] == [loop, inner]):
+            for use in (use for use in (*found.indexings, *found.calls) if _is_inside(use, loop, inner)):
                 for value in (likely(value) for value in use.arguments if value.type.bits):
                     if {loop.passes, inner.passes} <= value.inputs and loop.passes not in end.inputs:
                         yield from self._of_row(use, value, inner, x.binary("-", end, start), loop)
@@ -112,7 +116,7 @@ class Chunks(Reporter):
         """`v[i]` and `v[i + 1]`: an inner loop that was unrolled."""
         groups: dict[tuple[str, Expr], dict[int, Call]] = defaultdict(dict)
         for use in (*self.versions.new.indexings, *self.versions.new.calls):
-            if use.loops[-1:] == [loop] and len(use.arguments) == 1 and use.arguments[0].type.bits:
+            if _is_inside(use, loop) and len(use.arguments) == 1 and use.arguments[0].type.bits:
                 index, offset = x.uncast(self.ask.likely(use.arguments[0])), 0
                 if index.op == "+" and x.uncast(index.args[1]).op == "const":
                     index, offset = x.uncast(index.args[0]), x.uncast(index.args[1]).data
@@ -185,6 +189,11 @@ class Chunks(Reporter):
         end = x.uncast(end)
         arms = [x.uncast(arm) for arm in end.args[1:]] if end.op == "?:" else []
         return any(arm.op == "+" and x.uncast(size) in map(x.uncast, arm.args) for arm in arms)
+
+
+def _is_inside(use: Call, *loops: Loop) -> bool:
+    """These are the innermost counted loops around it."""
+    return list(dict.fromkeys(loop.identity for loop in use.loops))[-len(loops) :] == [loop.identity for loop in loops]
 
 
 def _at(loop: Loop, passes: Expr, value: Expr) -> Expr:

@@ -158,7 +158,8 @@ class Context(ABC):
     def is_placeholder(self, variable: Variable) -> bool:
         """It holds a constant such as is given to a variable that something else will fill."""
         value = x.uncast(self.setting.likely(self.state.cells.get(variable, AT_ENTRY)))
-        return (value.op == "const" and value.data == 0) or (value.op in ("neg", "~") and not value.inputs)
+        blank = (value.op == "const" and value.data == 0) or (value.op in ("neg", "~") and not value.inputs)
+        return blank and not variable.counter
 
     # Memory
 
@@ -258,6 +259,10 @@ def guessed(kind: Type) -> Type:
 def field_of(node: Node, name: str) -> Node:
     """A part that the grammar requires. Where the parser had to guess, the part may be an empty stand-in."""
     return node.child_by_field_name(name) or parse_expression("nullptr") or node
+
+
+def target_of(assignment: Node) -> Node:
+    return assignment.child_by_field_name("left") or field_of(assignment, "argument")
 
 
 def operator_of(node: Node) -> str:

@@ -181,5 +181,5 @@ def _variable(node: Node, declarator: Node, scope: tuple[str, ...]) -> Declarati
     if following and following in node.children_by_field_name("default_value"):
         value = following
     if fixed and value and "volatile" not in marks and len(text_of(value)) < _LONGEST_BODY:
-        return Declaration("constant", name, home, kind, text_of(value), line=line_of(node))
+        return Declaration("constant", name, home, kind, text_of(value), line=line_of(value))
     return Declaration("variable", name, home, kind, line=line_of(node))

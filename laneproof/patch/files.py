@@ -16,6 +16,7 @@ from laneproof.patch.fragments import shortened, squeezed
 from laneproof.patch.hazards import Hazards
 from laneproof.patch.index import Index
 from laneproof.patch.questions import Questions
+from laneproof.patch.reach import compare_reach
 from laneproof.patch.repository import Snapshot, Unreadable
 from laneproof.patch.session import Session
 from laneproof.patch.slices import Fact
@@ -71,7 +72,7 @@ class _FileCheck:
 
     def _declarations(self, snapshot: Snapshot, source: Source) -> list[Declaration]:
         names = self.session.summaries.of_source(snapshot, source)["names"] if source.text else {}
-        return [Declaration(*row) for rows in names.values() for row in rows]
+        return sorted((Declaration(*row) for rows in names.values() for row in rows), key=lambda d: d.line)
 
     def run(self) -> None:
         session = self.session
@@ -110,8 +111,12 @@ class _FileCheck:
         if self.path.lower().endswith((".h", ".hh", ".hpp", ".hxx", ".inc", ".cuh")):
             for name, declared in changed.items():
                 self.findings.omit(Why.USERS, self.path, declared.line, name)
+        names = set(changed)
+        for declared in self._declarations(self.session.new, self.new) if changed else ():
+            if declared.kind != "function" and words(f"{declared.type} {declared.value}") & names:
+                names.add(declared.name)
         unchanged = [(old, new) for old, new in self.functions if changed and old and new and not is_edited(old, new)]
-        users = [(old, new) for old, new in unchanged if not words(text_of(new.node)).isdisjoint(changed)]
+        users = [(old, new) for old, new in unchanged if not words(text_of(new.node)).isdisjoint(names)]
         yield from users[:_MOST_USERS]
         for _, new in users[_MOST_USERS:]:
             self.findings.omit(
@@ -152,10 +157,17 @@ class _FileCheck:
         findings, session = Findings(), self.session
         questions = Questions(session.operations, session.solver(versions.name), versions.new, versions.old)
         questions.preferred = callers
+        comparison = Comparison(versions, questions, findings)
+        comparison.compare_expressions()
+        compare_reach(comparison)
+        comparison.compare_results()
+        questions.solver = session.solver(versions.name)  # hazards have a budget of their own
         Chunks(versions, questions, findings).run()
-        Comparison(versions, questions, findings).run()
         Hazards(versions, questions, findings).run(callers)
         Units(versions, questions, findings).run()
+        flagged = {result.location for result in findings.results if result.counterexample}
+        for result in [result for result in findings.results if result.verdict.passed and result.location in flagged]:
+            findings.withdraw(result, Why.UNPROVED)
         if questions.undecided:
             line = min(versions.changed, default=0)
             why = Why.OUT_OF_TIME if session.seconds_left() <= 0 else Why.UNDECIDED

@@ -31,7 +31,7 @@ class Why(StrEnum):
     RENAMED = "not shown: the same value under another name"
     UNRELATED = "not shown: changes of logic or of operands, not of arithmetic"
     FOLLOWS = "not shown: expressions that differ only through another change"
-    UNPROVED = "not shown: expressions that agree where both are reached and no call interferes, but not provably"
+    UNPROVED = "not shown: expressions with no difference found, which guards, calls or types keep from a proof"
     REPEATED = "not shown: repeats of a finding"
     WEAK = "not shown: shifts and widened products that fail only on inputs that nothing suggests"
     INHERITED = "not shown: failures of a specification that were there before, or that are known upstream"
@@ -59,8 +59,9 @@ class Findings:
 
     def withdraw(self, result: Result, why: Why) -> None:
         assert result.location
-        self.results = [other for other in self.results if other is not result]
-        self.omissions.append(Omission(why, result.location, result.name))
+        if any(other is result for other in self.results):
+            self.results = [other for other in self.results if other is not result]
+            self.omissions.append(Omission(why, result.location, result.name))
 
     def extend(self, other: "Findings") -> None:
         self.results += other.results

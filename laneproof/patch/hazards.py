@@ -82,6 +82,8 @@ class Hazards(Reporter):
         nearby = self._old[paired] if paired else []
         same = [old for old in nearby if _shape(old, self.ask.likely) == shape]
         alike = [old for old in nearby if (_family(old), old.duty.value.op) == (_family(risk), risk.duty.value.op)]
+        if risk.rule == "assert":
+            alike = [old for old in nearby if old.duty.text == risk.duty.text]
         return same or alike or self._by_shape.get(shape, [])
 
     def _broken(self, risk: Risk) -> str:
@@ -91,6 +93,8 @@ class Hazards(Reporter):
         known = {i.key for old in olds for v in (old.fails, *[f.holds for f in self._guard(old)]) for i in v.inputs}
         if any(item.key not in known for item in risk.fails.inputs):
             return ""  # a new input is free, so it would break anything
+        if risk.site.node.type == "update_expression" and risk.rule in ("wrap", "overflow", "narrowing"):
+            return self._narrowed(risk)  # any counter can be made to wrap
         if risk.rule == "remainder" and not all(self._guard(old) for old in olds):
             return ""
         for limit in (SMALL, None):

@@ -9,7 +9,7 @@ from tree_sitter import Node
 from laneproof.cut.syntax import declared_names, name_parts, text_of, words
 from laneproof.patch import expressions as x
 from laneproof.patch.calls import Calls
-from laneproof.patch.context import field_of, operator_of
+from laneproof.patch.context import field_of, operator_of, target_of
 from laneproof.patch.expressions import Expr
 from laneproof.patch.fragments import one_line, parts_of, unwrapped
 from laneproof.patch.slices import Fact, Loop, Variable
@@ -44,9 +44,7 @@ class Loops(Calls):
         return self.truth(declared_names(node)[0]) if declared_names(node) else self.fresh("condition", x.BOOL)
 
     def fact(self, holds: Expr, node: Node, *, negated: bool = False) -> Fact:
-        text = self.text(
-            unwrapped(node.child_by_field_name("value") or node if node.type == "condition_clause" else node)
-        )
+        text = self.text(_unclaused(node))
         return Fact(x.negation(holds), f"!({text})") if negated else Fact(holds, text)
 
     def leave(self, *, again: bool) -> None:
@@ -67,12 +65,12 @@ class Loops(Calls):
             if not self.recording and not self.caller:
                 self._pass(node, enter)
                 return self._resume(entry, (), identity, node)
+            for variable in filter(None, [self.local(target_of(part)) for part in _steps(node)]):
+                variable.counter = True
             with self.rehearsal() as writes:
-                self._pass(node, enter, update=False)
-                in_body = {cell for cell, surely in writes if surely}
-                self._update(node)
+                self._pass(node, enter)
             self.scramble(writes, (identity, "during"), node)
-            self._pass(node, enter, lambda: self._counted(node, identity, entry, in_body, writes))
+            self._pass(node, enter, lambda: self._counted(node, identity, entry, writes))
             self._resume(entry, writes, identity, node)
 
     def _resume(self, entry: State, writes: Writes, identity: Hashable, node: Node) -> None:
@@ -88,9 +86,7 @@ class Loops(Calls):
                 value = self.name(x.unknown((cell.name, when), cell.type), node, cell.name)
                 self.write(cell, value, surely=cell in certain)
 
-    def _pass(
-        self, node: Node, enter: Callable[[], None], count: Callable[[], None] = lambda: None, *, update: bool = True
-    ) -> None:
+    def _pass(self, node: Node, enter: Callable[[], None], count: Callable[[], None] = lambda: None) -> None:
         outer, exits, depth = self.exits, Exits([], []), len(self.loops)
         self.exits = (*outer, exits)
         condition, after = node.child_by_field_name("condition"), node.type == "do_statement"
@@ -108,25 +104,24 @@ class Loops(Calls):
             self.state = join([self.state, *(exits.continues or [])], self.line(node))
             if condition and after:
                 self.test(condition, "loop")
-            if update:
-                self._update(node)
+            for part in _updates(node):
+                self.execute(part)
         self.exits = outer
         del self.loops[depth:]
 
-    def _update(self, node: Node) -> None:
-        for part in _updates(node):
-            self.execute(part)
-
-    def _counted(self, node: Node, identity: Hashable, entry: State, in_body: set[Hashable], writes: Writes) -> None:
-        """Gives each counter of a `for` loop its value in terms of the number of passes so far."""
+    def _counted(self, node: Node, identity: Hashable, entry: State, writes: Writes) -> None:
+        """Gives each variable that every pass moves by one fixed step its value in terms of the passes so far."""
         varying = {cell.name for cell, surely in writes if surely and isinstance(cell, Variable)}
-        updates = [found for part in _updates(node) if (found := self._stepping(part, varying))]
-        earlier: dict[Expr, Expr] = {}
-        for variable, step, down in updates:
-            if variable in in_body or sum(cell is variable and surely for cell, surely in writes) != 1:
+        varying |= {text_of(name) for part in parts_of(field_of(node, "body")) for name in declared_names(part)}
+        condition, counted = node.child_by_field_name("condition"), []
+        for variable, step, down in filter(None, [self._stepping(part, varying) for part in _steps(node)]):
+            certainty = [surely for cell, surely in writes if cell is variable]
+            if sum(certainty) != 1 or not self._is_steady(step, identity):
                 continue
-            start = entry.cells[variable]
+            start, arbitrary = entry.cells[variable], self.state.cells[variable]
             loop = self._count(variable, identity, start, step, down, node)
+            if not all(certainty) or self.setting.likely(step) is not step:
+                self.state.cells[variable] = x.maybe(loop.counter, arbitrary)
             plain = x.uncast(step).data == 1 and not down and self._counts_below(node, variable)
             within = x.binary("<=" if down else ">=", loop.counter, start)
             if not (plain or (variable.type.signed and variable.type.bits >= 32)):
@@ -135,27 +130,32 @@ class Loops(Calls):
                 usual = x.binary("<=", loop.passes, x.constant(_USUAL_PASSES))
                 within = x.binary("&&", within, x.maybe(usual, x.TRUE))
             self.state.guard += (Fact(within, f"{variable.name} moves one way from its start", "counter"),)
-            earlier[loop.passes] = x.binary("-", loop.passes, x.constant(1))
-            variable.origin = (condition := node.child_by_field_name("condition")) and condition.child_by_field_name(
-                "right"
-            )
-        condition = node.child_by_field_name("condition")
-        if earlier and condition:
-            with self.rehearsal() as changes:
-                holds = self.truth(condition)
-            steady = not any(
-                (identity, "during") in _labels(part) for part in x.nodes([self.setting.likely(holds)], deep=True)
-            )
-            if steady and not any(surely for _, surely in changes):
-                first = x.binary("==", self.loops[-1].passes, x.constant(0))
-                passed = x.binary("||", first, x.substitution(earlier)(holds))
-                if self.setting.likely(holds) is not holds:
-                    passed = x.maybe(self.setting.likely(passed), x.TRUE)
-                self.state.guard += (Fact(passed, "the loop has not ended before", "earlier"),)
+            counted.append(loop.passes)
+            test = _unclaused(condition) if condition else None
+            bounded = test and test.type == "binary_expression" and self.local(field_of(test, "left")) is variable
+            variable.origin = field_of(test, "right") if test and bounded else None
+        if counted and condition and _unclaused(condition).type != "declaration":
+            self._has_not_ended(_unclaused(condition), identity, counted)
+
+    def _has_not_ended(self, condition: Node, identity: Hashable, counted: Sequence[Expr]) -> None:
+        with self.rehearsal() as changes:
+            holds = self.truth(condition)
+        if self._is_steady(holds, identity) and not any(surely for _, surely in changes):
+            earlier = x.substitution({passes: x.binary("-", passes, x.constant(1)) for passes in counted})
+            passed = x.binary("||", x.binary("==", counted[-1], x.constant(0)), earlier(holds))
+            if self.setting.likely(holds) is not holds or len(set(counted)) > 1:
+                passed = x.maybe(self.setting.likely(passed), x.TRUE)
+            self.state.guard += (Fact(passed, "the loop has not ended before", "earlier"),)
+
+    def _is_steady(self, value: Expr, identity: Hashable) -> bool:
+        """It reads nothing that the loop is known to change, but for counters."""
+        return not any(
+            (identity, "during") in _labels(part) for part in x.nodes([self.setting.likely(value)], deep=True)
+        )
 
     def _counts_below(self, node: Node, variable: Variable) -> bool:
         """`i < bound`, with no wider bound: a step of one then never wraps."""
-        condition = node.child_by_field_name("condition")
+        condition = (clause := node.child_by_field_name("condition")) and _unclaused(clause)
         if not condition or operator_of(condition) != "<" or self.local(field_of(condition, "left")) is not variable:
             return False
         with self.rehearsal():
@@ -164,8 +164,7 @@ class Loops(Calls):
 
     def _stepping(self, update: Node, varying: set[str]) -> tuple[Variable, Expr, bool] | None:
         """The variable that an update moves by a fixed step, the step, and whether downwards."""
-        target = update.child_by_field_name("left") or update.child_by_field_name("argument")
-        variable, op, by = target and self.local(target), operator_of(update), update.child_by_field_name("right")
+        variable, op, by = self.local(target_of(update)), operator_of(update), update.child_by_field_name("right")
         if op == "=" and by and by.type == "binary_expression" and self.local(field_of(by, "left")) is variable:
             op, by = operator_of(by) + "=", field_of(by, "right")
         if not variable or variable.type.bits < 8 or variable.type.guessed or op not in ("++", "--", "+=", "-="):
@@ -242,6 +241,21 @@ def _updates(loop: Node) -> list[Node]:
         parts.append(field_of(update, "left"))
         update = update.child_by_field_name("right")
     return [*parts, update] if update else parts
+
+
+def _steps(loop: Node) -> list[Node]:
+    """The assignments that run exactly once in every pass that is followed by another."""
+    body, found = field_of(loop, "body"), _updates(loop)
+    if loop.type in ("for_statement", "while_statement") and not re.search(r"\b(continue|goto)\b", text_of(body)):
+        statements = parts_of(body) if body.type == "compound_statement" else [body]
+        found += [
+            part for statement in statements if statement.type == "expression_statement" for part in parts_of(statement)
+        ]
+    return [part for part in found if part.type in ("assignment_expression", "update_expression")]
+
+
+def _unclaused(condition: Node) -> Node:
+    return unwrapped(field_of(condition, "value") if condition.type == "condition_clause" else condition)
 
 
 def _labels(value: Expr) -> tuple[Hashable, ...]:

@@ -187,12 +187,22 @@ class Names(Context):
         text = self.text(node)
         return self.name(self.query(container, "size", [], x.U64, text), node, f"{text}.size()")
 
+    def sized(self, container: Expr, name: str, length: Node) -> None:
+        """`vector<T> v(n)` has `n` items until something resizes it."""
+        with self.rehearsal():
+            value = self.value(length)
+        if value.type.bits and not value.type.guessed:
+            size = self.setting.likely(self.query(container, "size", [], x.U64, name))
+            self.setting.stored[size] = x.cast(value, x.U64)
+
     def query(self, receiver: Expr, name: str, arguments: Sequence[Expr], kind: Type, receiver_text: str) -> Expr:
         """A call that is taken as pure: a function of its arguments and of the state of the objects among them."""
         objects = [receiver, *[a for a in arguments if not a.type.bits or a.type.guessed]]
         state = [self.token(how, self.root(item)) for item in objects for how in ("called", "stored")]
         state += [self.token("field", property_of(name)), self.token("resized", receiver_text), self.token("memory")]
         value = x.unknown(("call", name), kind, *map(identity, [receiver, *arguments]), *state)
+        if name == "size" and (length := self.setting.stored.get(self.setting.likely(value))):
+            return x.maybe(length, value)
         return self.reached_from(value, objects[1] if receiver is THIS and objects[1:] else receiver)
 
     def _place(self, owner: Expr, name: str, kind: Type, node: Node, *indices: Expr) -> Expr:

@@ -8,7 +8,7 @@ from tree_sitter import Node
 
 from laneproof.cut.syntax import text_of
 from laneproof.patch import expressions as x
-from laneproof.patch.context import as_object, field_of, identity, operator_of
+from laneproof.patch.context import as_object, field_of, identity, operator_of, target_of
 from laneproof.patch.expressions import Expr, Type
 from laneproof.patch.fragments import one_line, parts_of, unwrapped
 from laneproof.patch.names import Names
@@ -69,7 +69,7 @@ class Operators(Names):
                 return self._sizeof(node)
             case "assignment_expression" | "update_expression":
                 before, after = self.assign(node)
-                self.effect(one_line(_target(node)), before, after)
+                self.effect(one_line(target_of(node)), before, after)
                 return before if node.children[-1].type in ("++", "--") else after
         return self.compound(node)
 
@@ -213,7 +213,7 @@ class Operators(Names):
 
     def assign(self, node: Node) -> tuple[Expr, Expr]:
         """Runs `a = b`, `a += b` or `a++`, and gives the values of `a` before and after."""
-        target, op = _target(node), operator_of(node)
+        target, op = target_of(node), operator_of(node)
         before = self.value(target)
         variable = self.local(target)
 
@@ -236,10 +236,6 @@ class Operators(Names):
         kept = self.convert(after, variable.type, target) if variable else after
         self.store(target, kept)
         return before, kept
-
-
-def _target(assignment: Node) -> Node:
-    return assignment.child_by_field_name("left") or field_of(assignment, "argument")
 
 
 def _number(text: str) -> Expr:

@@ -16,9 +16,9 @@ from laneproof.patch.slices import Fact, Guard, Slice
 from laneproof.results import Counterexample, Location, Result, Verdict
 from laneproof.solver import Solver
 
-SMALL = 64
+_TINY, SMALL = 4, 64
 _MOST_LISTED = 6
-_QUERIES_IN_FULL = 12  # what one function may spend
+_QUERIES_IN_FULL = 4  # what one function may spend
 
 
 @dataclass
@@ -123,7 +123,8 @@ class Questions:
                 facts = self.likely_guard(each, condition, *shown)
                 if not self.possible(condition, facts, limit):
                     continue
-                outcome, meaning = self._decide(condition, [fact.holds for fact in facts], shown, limit, shrink=True)
+                tiny = _TINY if limit and self.possible(condition, facts, _TINY) else limit
+                outcome, meaning = self._decide(condition, [fact.holds for fact in facts], shown, tiny, shrink=True)
                 if outcome.verdict is Verdict.REFUTED and outcome.model:
                     return Witness(condition, facts, meaning, outcome.model, outcome.minimal)
         return None

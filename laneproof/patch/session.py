@@ -16,7 +16,7 @@ from laneproof.reports.wording import plain
 from laneproof.solver import Solver
 
 _QUIET_SECONDS = 2.0
-_SHARE_OF_BUDGET = 20  # a patch asks hundreds of questions, and none of them is worth a long wait
+_SHARE_OF_BUDGET = 30  # a patch asks hundreds of questions, and none of them is worth a long wait
 
 
 class Session:

@@ -14,8 +14,8 @@ from laneproof.patch.declarations import Declaration, declared_by, parameters_of
 from laneproof.patch.expressions import Expr, Type
 from laneproof.patch.fragments import one_line, parse_expression, parse_statement, parts_of, unwrapped
 from laneproof.patch.loops import LOOPS, Exits, Loops
-from laneproof.patch.slices import Fact, Slice, Variable
-from laneproof.patch.state import State, join
+from laneproof.patch.slices import Fact, Site, Slice, Variable
+from laneproof.patch.state import State, join, returned, selector
 
 _INERT = ("static_assert_declaration", "using_declaration", "attribute_declaration", "enum_specifier", *syntax.CLASSES)
 
@@ -31,6 +31,7 @@ def slice_function(function: Function, setting: Setting, labels: Sequence[object
         for member in parts_of(listed):
             slicer.construct(text_of(member.children[0]), parts_of(member.children[-1]), member)
     slicer.execute(function.body)
+    setting.found.result = slicer.outcome(function)
     return setting.found
 
 
@@ -64,6 +65,23 @@ class Slicer(Loops):
         if kind.bits and not kind.guessed and not variable.copy:
             self.escaped[variable] = False
         return value
+
+    def outcome(self, function: Function) -> Site | None:
+        written = {cell for cell, _ in self.writes} - {("calls",)}
+        effects = any(not (isinstance(cell, Variable) and cell.copy) or cell in self.escaped for cell in written)
+        if effects or self.looped or self.setting.lambdas or not (self.result and self.returns and self.understood):
+            return None
+        site = Site("result", "", "the value that it returns", function.lines, function.body, returned(self.returns))
+        site.guard = tuple(f for f in self.returns[0][0].guard if all(f in state.guard for state, _ in self.returns))
+        site.guard = tuple(fact for fact in site.guard if fact.kind == "assert")
+        ends = x.FALSE
+        for state, _ in self.returns:
+            ends = x.binary("||", ends, x.conjunction(fact.holds for fact in state.guard))
+        # It has no value where an assert fails or no return is reached, or where anything on the way is undefined.
+        site.reads = [x.binary("/", x.constant(1), ends)]
+        for part in (part for part in self.found.sites if part.value.type.bits):
+            site.reads.append(x.choice(selector(part.guard), part.value, x.constant(0, part.value.type.plain)))
+        return site
 
     def execute(self, node: Node) -> None:
         match node.type:
@@ -153,6 +171,8 @@ class Slicer(Loops):
         elif declarator.type == "function_declarator":
             with self.anchored(node):
                 value = self._initial(given, declared, automatic)
+                if library.SEQUENCES.fullmatch(declared.name):
+                    self.sized(value, written.name, given)
         else:
             count = len(self.found.sites)
             value = self.site(
@@ -165,6 +185,8 @@ class Slicer(Loops):
             if not automatic and declared.guessed:
                 declared = self.typed(declared, written.name, node)
                 value = self.convert(value, declared, declarator)
+        if parts and library.SEQUENCES.fullmatch(declared.name) and given and given.type == "argument_list":
+            self.sized(value, written.name, parts[0])
         if automatic and "*" in written.type:
             value = as_object(value)
         kind = value.type if automatic else declared
@@ -265,8 +287,8 @@ class Slicer(Loops):
             self.state.live = False
         elif expansion := self._macro_statement(name, [*map(one_line, parts)]):
             self._expand_statement(name, expansion, node)
-        else:
-            self.value(node)
+        else:  # the site has no value, and is kept only for what may fail inside the callee
+            self.site("call", one_line(function), node, lambda: x.unknown("discarded", x.OBJECT, self.value(node)))
 
     def _assert(self, node: Node) -> None:
         while node.type == "binary_expression" and text_of(field_of(node, "right")).startswith('"'):

@@ -126,5 +126,7 @@ class Slice:
     """The name of each variable, member or function that it reads, by node id."""
     uses: dict[str, list[Type | None]] = field(default_factory=dict)
     """For each name whose type is guessed, the types of the variables that it initialises (None for `auto`)."""
+    result: Site | None = None
+    """All that it returns, if it has no loop and no effect."""
     outside: bool = False
     """It names something that no file in view defines, so the function cannot run whole."""

@@ -1,6 +1,6 @@
 """The slicer's state at one point of a function, and how the states of two branches join."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from laneproof.patch import expressions as x
@@ -46,6 +46,14 @@ def _join(a: State, b: State, line: int) -> State:
         return State(cells, a.guard[:shared])
     either = Fact(x.binary("||", reach_a, reach_b), f"control passes the branches at line {line}")
     return State(cells, (*a.guard[:shared], either))
+
+
+def returned(returns: Sequence[tuple[State, Expr]], outer: int = 0) -> Expr:
+    """The value of a function, from its returns. The first `outer` facts of each guard are its caller's."""
+    *earlier, (_, value) = returns
+    for state, result in reversed(earlier):
+        value = x.choice(selector(state.guard[outer:]), result, value)
+    return value
 
 
 def selector(facts: Guard) -> Expr:

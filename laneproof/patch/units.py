@@ -129,8 +129,9 @@ class Units(Reporter):
     def _conversion(self, value: Expr, got: str, wanted: str) -> Expr | None:
         """The value in the wanted unit, if the function shows how the two are related."""
         factors = {Unit("bits", "bytes"): x.constant(8)}
-        for node_id, name in self.versions.new.spellings.items():
-            factor = self.versions.new.values.get(node_id, (x.FALSE,))[0]
+        found = self.versions.new
+        named = [(site.receiver, site.value) for site in found.sites if site.declared]
+        for name, factor in named + [(name, found.values[node][0]) for node, name in found.spellings.items()]:
             if (unit := unit_of_name(name)) and unit.per and factor.type.bits >= 8:
                 factors.setdefault(unit, factor)
         if factor := factors.get(Unit(wanted, got)):

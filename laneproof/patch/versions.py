@@ -38,6 +38,15 @@ class Versions:
         """The old site that each new one stands for."""
         return pair_sites(self.old.sites, self.new.sites)
 
+    @cached_property
+    def added(self) -> dict[Site, None]:
+        return dict.fromkeys(site for site in self.new.sites if site not in self.pairs)
+
+    @cached_property
+    def removed(self) -> dict[Site, None]:
+        kept = set(self.pairs.values())
+        return dict.fromkeys(site for site in self.old.sites if site not in kept)
+
     def is_edited(self, site: Site) -> bool:
         return site not in self.pairs or site_key(site) != site_key(self.pairs[site])
 

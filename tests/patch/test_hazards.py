@@ -1,0 +1,155 @@
+"""Each rule for hazards, beside its repair and its innocent look-alikes."""
+
+import pytest
+
+PACKER = """
+void Printer::packLanes(const ConstantVector *CV, Buffer *Out) {
+  unsigned Count = CV->getType()->getNumElements();
+  unsigned Width = CV->getType()->getScalarSizeInBits();
+  assert(Width < 8 && 8 % Width == 0);
+  unsigned Group = 8 / Width;
+  auto Merge = [&](unsigned From, unsigned To) {
+    SmallVector<Constant *, 8> Parts;
+    for (unsigned K : llvm::seq(From, To))
+      Parts.push_back(CV->getAggregateElement(K));
+    return fold(Parts);
+  };
+  for (unsigned I : llvm::seq(Count / Group))
+    Out->add(Merge(I * Group, (I + 1) * Group));
+}
+"""
+
+
+def new_code(project, statements, *options, parameters="unsigned n, unsigned k", head=""):
+    return project.patch(head, f"{head}void Pass::run({parameters}) {{\n{statements}\n}}\n", *options)
+
+
+def test_the_slip_of_the_review_is_flagged_in_new_code(project):
+    answer = project.patch("", PACKER.replace("I * Group, (I + 1) * Group", "I, I + Group"))
+    assert answer.rules == [("chunks", 13)] and answer.hazards[0]["advisory"] and answer.status == 0
+    inputs = answer.hazards[0]["counterexample"]["inputs"]
+    assert inputs == {"I": 0, "CV->getType()->getScalarSizeInBits()": 4, "CV->getType()->getNumElements()": 4}
+    assert project.check("--strict").status == 1
+
+
+def test_its_repair_is_not(project):
+    assert not project.patch("", PACKER).results
+
+
+@pytest.mark.parametrize(
+    "range_", ["I * Group, I + Group", "I * Group, (I + 1) * Group - 1", "I * Group, I * Group + Group + 1"]
+)
+def test_other_slips_in_the_packer(project, range_):
+    assert project.edit(PACKER, "I * Group, (I + 1) * Group", range_).rules == [("chunks", 13)]
+
+
+EACH = "for (unsigned i = 0; i < n / k; ++i)\n"
+
+
+@pytest.mark.parametrize(
+    "faulty, right, rule, line",
+    [
+        (EACH + "put(i, i + k);", EACH + "put(i * k, i * k + k - 1);", "chunks", 3),
+        (EACH + "put(v.slice(i, k));", EACH + "put(v.slice(i * k, k));", "chunks", 3),
+        (EACH + "for (unsigned j = 0; j < k; ++j)\nput(v[i + j]);", EACH + "for (unsigned j = 0; j < k; ++j)\nput(v[i * k + j]);", "chunks", 4),
+        (EACH + "for (unsigned j = i; j < i + k; ++j)\nput(j);", EACH + "for (unsigned j = i * k; j < i * k + k; ++j)\nput(j);", "chunks", 3),
+        ("for (unsigned i = 0; i < n / 2; ++i)\nput(v[i] | v[i + 1] << 4);", "for (unsigned i = 0; i < n / 2; ++i)\nput(v[2 * i] | v[2 * i + 1] << 4);", "chunks", 3),
+        ("for (unsigned i = 0; i < (n + k - 1) / k; ++i)\nput(i, std::min(i + k, n));", "for (unsigned i = 0; i < n; i += k)\nput(i, std::min(i + k, n));", "chunks", 3),
+        ("unsigned i = 0;\nwhile (i < n / k) {\nput(i, i + k);\n++i;\n}", "unsigned i = 0;\nwhile (i < n) {\nput(i, i + k);\ni += k;\n}", "chunks", 4),
+        ("for (size_t i = 0; i <= v.size(); ++i)\nput(v[i]);", "for (size_t i = 0; i < v.size(); ++i)\nput(v[i]);", "index", 3),
+        ("int a[8];\nif (n > 8) return;\na[n] = 0;", "int a[8];\nif (n >= 8) return;\na[n] = 0;", "index", 4),
+        ("std::vector<int> w(n);\nif (k <= n)\nw[k] = 0;", "std::vector<int> w(n);\nif (k < n)\nw[k] = 0;", "index", 4),
+        ("if (n <= 32)\nput(1u << n);", "if (n < 32)\nput(1u << n);", "shift", 3),
+        ("if (n >= 64) return;\nuint64_t m = 1u << n;", "if (n >= 64) return;\nuint64_t m = 1ull << n;", "shift", 3),
+        ("for (unsigned i = n; i >= 0; --i)\nput(i);", "for (int i = n; i >= 0; --i)\nput(i);", "constant-condition", 2),
+        ("put((n & 15) >> 4);", "put((n & 255) >> 4);", "constant-value", 2),
+        ("put(int_cast<uint8_t>(n * k));", "put(int_cast<uint16_t>(n * k));", "narrowing", 2),
+        ("unsigned sizeInBits = n;\nunsigned numBytes = sizeInBits;", "unsigned sizeInBits = n;\nunsigned numBytes = sizeInBits / 8;", "units", 3),
+    ],
+)  # fmt: skip
+def test_a_rule_for_new_code_flags_the_fault_and_not_its_repair(project, faulty, right, rule, line):
+    assert new_code(project, faulty).rules == [(rule, line)]
+    assert not new_code(project, right).results
+
+
+@pytest.mark.parametrize(
+    "statements",
+    [
+        "put(n - k);\nput(n / k);\nput(n * k);\nuint8_t low = n;\nput(v[n]);\nput(1u << n);",
+        "for (unsigned i = 0; i < n / 2; ++i)\nswap(i, i + n / 2);",
+        "for (unsigned i = 0; i + 3 <= n; ++i)\nwindow(i, i + 3);",
+        "for (unsigned i = 0; i + 1 < v.size(); ++i)\nput(v[i + 1] - v[i]);",
+        EACH + "for (unsigned j = 0; j < k; ++j)\nput(v[j * (n / k) + i]);",
+        EACH + "packGroup(i, k);",
+        "assert(n >= 0);",
+    ],
+)
+def test_what_free_inputs_alone_can_break_is_not_reported(project, statements):
+    assert not new_code(project, statements).results
+
+
+def test_a_failure_that_needs_no_input_fails_the_run(project):
+    answer = new_code(project, "int a[4];\nfor (int i = 0; i <= 4; ++i)\na[i] = 0;")
+    assert answer.rules == [("index", 4)] and answer.status == 1
+
+
+@pytest.mark.parametrize(
+    "guard, use, rule",
+    [
+        ("k == 0", "n / k", "division-by-zero"),
+        ("n < k", "n - k", "wrap"),
+        ("n % k != 0", "n / k", "remainder"),
+        ("n > 255", "uint8_t(n)", "narrowing"),
+        ("n >= v.size()", "v[n]", "index"),
+        ("n > 31", "k >> n", "shift"),
+    ],
+)
+def test_an_obligation_that_held_before_is_broken(project, guard, use, rule):
+    text = f"void Pass::run(unsigned n, unsigned k) {{\n  if ({guard}) return;\n  put({use});\n}}\n"
+    answer = project.edit(text, f"if ({guard}) return;", "")
+    assert answer.rules == [(rule, 3)] and answer.results[0]["kind"] == "hazard"
+
+
+def test_a_fault_that_was_there_before_is_not_blamed_on_the_patch(project):
+    text = "void Pass::run(unsigned n) {\n  if (n <= 32)\n    put((1u << n) + 1);\n}\n"
+    assert not project.edit(text, "+ 1", "+ 2").hazards
+
+
+def test_a_smaller_array_breaks_an_unchanged_function(project):
+    text = "constexpr unsigned Slots = 8;\nint slots[Slots];\nvoid set(unsigned n) {\n  slots[n & 7] = get();\n}\n"
+    assert project.edit(text, "= 8", "= 4").rules == [("index", 4)]
+
+
+def test_the_asserts_of_a_callee_are_obligations_at_the_call(project):
+    head = "void setLane(unsigned lane) { assert(lane < 16); mark(lane); }\n"
+    answer = new_code(project, "if (n <= 16)\nsetLane(n);", head=head)
+    assert answer.rules == [("assert", 4)] and answer.hazards[0]["counterexample"]["inputs"] == {"n": 16}
+    assert not new_code(project, "setLane(n);", head=head).results
+
+
+@pytest.mark.parametrize("largest, rules", [(32, [("shift", 4), ("shift", 2)]), (16, [])])
+def test_the_constants_of_the_callers_are_the_range_of_a_parameter(project, largest, rules):
+    text = f"static unsigned mask(unsigned n) {{\n  return (1u << n) - 1;\n}}\nvoid f() {{ put(mask(8), mask({largest})); }}\n"
+    assert project.patch("", text).rules == rules
+
+
+def test_a_byte_index_passed_as_a_lane_index_has_a_witness(project):
+    head = "void setLane(unsigned laneIdx);\n"
+    body = "unsigned lanesPerByte = 8 / k;\nfor (unsigned i = 0; i < numBytes; ++i)\nsetLane({});"
+    answer = new_code(project, body.format("i"), head=head, parameters="unsigned numBytes, unsigned k")
+    assert (
+        answer.rules == [("units", 5)]
+        and "it is 1, which in lanes is " in answer.hazards[0]["counterexample"]["message"]
+    )
+    assert not new_code(
+        project, body.format("i * lanesPerByte"), head=head, parameters="unsigned numBytes, unsigned k"
+    ).results
+
+
+@pytest.mark.parametrize(
+    "comment, left",
+    [("// laneproof: ignore", 0), ("// laneproof: ignore(shift) by design", 0), ("// laneproof: ignore(index)", 1)],
+)
+def test_a_comment_silences_one_finding(project, comment, left):
+    answer = new_code(project, f"if (n > 32) return;\nput(1u << n); {comment}\nput(2u << n);")
+    assert len(answer.hazards) == 1 + left and answer.omitted.get("silenced", 0) == 1 - left

@@ -1,0 +1,175 @@
+"""Revisions, files of every kind, the project's settings, and the command line."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from laneproof.errors import InputError
+
+OLD = "void Pass::run(unsigned n) {\n  prepare();\n  emit((n + 7) / 8);\n  finish();\n}\n"
+NEW = OLD.replace("(n + 7)", "n")
+CHANGE = (3, {"n": 1}, "was 1, now 0")
+
+
+def test_the_index_and_the_work_tree_are_told_apart(project):
+    project.commit({"a.cpp": OLD})
+    project.write({"a.cpp": NEW})
+    assert not project.check("--staged").results
+    project.git("add", "a.cpp")
+    project.write({"a.cpp": OLD})
+    assert project.check("--staged").change == CHANGE
+    assert not project.check().results
+
+
+def test_ranges(project):
+    project.commit({"a.cpp": OLD})
+    project.git("checkout", "-qb", "topic")
+    project.commit({"a.cpp": NEW})
+    project.git("checkout", "-q", "main")
+    project.commit({"a.cpp": OLD.replace("7", "15")})
+    assert project.check("--since", "main...topic").change == CHANGE
+    assert project.check("--since", "main..topic").change[2] == "was 2, now 0"
+    assert project.check("--since", "topic..main").change[2] == "was 0, now 2"
+
+
+def test_the_first_commit_can_be_checked_before_it_is_made(project):
+    project.write({"a.cpp": "int a[4];\nvoid f() { a[4] = 0; }\n"})
+    project.git("add", "a.cpp")
+    assert project.check("--staged").rules == [("index", 2)]
+
+
+@pytest.mark.parametrize("added", [True, False])
+def test_a_renamed_file_is_compared_with_its_old_self(project, added):
+    project.commit({"a.cpp": OLD})
+    (project.root / "a.cpp").unlink()
+    project.write({"lib/b é.cpp": NEW})
+    if added:
+        project.git("add", "-A")
+    answer = project.check()
+    assert answer.change == CHANGE and answer.changes[0]["location"]["file"] == "lib/b é.cpp"
+
+
+def test_files_that_cannot_be_checked_are_counted_and_the_rest_is_checked(project):
+    project.commit(
+        {"a.cpp": OLD, "gone.cpp": "int f() { return 1; }", "blob.h": "", "lost.cpp": "int x;", "notes.md": ""}
+    )
+    blob = project.git("rev-parse", "HEAD:lost.cpp")
+    (project.root / ".git/objects" / blob[:2] / blob[2:]).unlink()
+    (project.root / "gone.cpp").unlink()
+    project.write({"a.cpp": NEW, "blob.h": b"\0\1\2", "lost.cpp": "int y;", "notes.md": "1"})
+    answer = project.check("--unchecked")
+    assert answer.change == CHANGE
+    listed = {(item["file"], item["why"]) for item in answer.report["unchecked"]}
+    assert listed == {
+        ("gone.cpp", "deleted"),
+        ("blob.h", "unreadable"),
+        ("lost.cpp", "unreadable"),
+        ("notes.md", "not_cpp"),
+    }
+
+
+@pytest.mark.parametrize("old, new", [("\r\n", "\r\n"), ("\n", "\r\n"), ("\r\n", "\n")])
+def test_line_ends_a_bom_and_latin_1_change_nothing(project, old, new):
+    tail = b"// caf\xe9\n"
+    before, after = OLD.replace("\n", old).encode() + tail, b"\xef\xbb\xbf" + NEW.replace("\n", new).encode() + tail
+    assert project.patch(before, after).change == CHANGE
+
+
+def test_a_sparse_checkout_deletes_nothing_and_still_has_its_headers(project):
+    text = '#include "far/types.h"\nvoid Pass::run(Skew s) {\n  emit(s / 2);\n}\n'
+    project.commit({"near/a.cpp": text, "far/types.h": "typedef int Skew;", "far/b.cpp": OLD})
+    project.git("sparse-checkout", "set", "near")
+    project.write({"near/a.cpp": text.replace("/ 2", ">> 1")})
+    answer = project.check()
+    assert answer.change[1] == {"s": -1} and "deleted" not in answer.omitted
+
+
+def test_text_that_does_not_parse_proves_nothing(project):
+    answer = project.edit("void f(unsigned n) {\n  n @= 3 $;\n  emit(n / 2);\n}\n", "/ 2", ">> 1")
+    assert not answer.proved and answer.omitted["unparsed"]
+
+
+def test_deep_nesting_is_refused_by_name(project):
+    answer = project.patch("", f"int f(int n) {{ return {'(' * 30000}n + 1{')' * 30000}; }}", "--unchecked")
+    assert "nests too deeply" in answer.report["unchecked"][0]["what"]
+
+
+def test_the_time_limit_gives_partial_results_and_says_so(project):
+    assert project.patch(OLD, NEW, "--time-limit", "0.000001").omitted == {"out_of_time": 1}
+
+
+def test_the_settings_of_a_project(project):
+    settings = """
+        include = ["b"]
+        assume = ["n % 8 == 0"]
+        exclude = ["third_party"]
+        [types]
+        Offset = "i32"
+    """
+    text = '#include "size.h"\nvoid f(unsigned n, Offset o) {\n  emit((n + 7) / Size);\n  emit(o / 2);\n}\n'
+    headers = {"a/size.h": "enum { Size = 4 };", "b/size.h": "enum { Size = 8 };"}
+    project.commit({"laneproof.toml": settings, "a/x/a.cpp": text, "third_party/t.cpp": OLD, **headers})
+    project.write(
+        {"a/x/a.cpp": text.replace("(n + 7) / Size", "n / 8").replace("/ 2", ">> 1"), "third_party/t.cpp": NEW}
+    )
+    answer = project.check()
+    assert answer.change[:2] == (4, {"o": -1}) and answer.omitted == {"excluded": 1}
+    assert answer.proved[0]["assumptions"] == ["n % 8 == 0"]
+
+
+@pytest.mark.parametrize(
+    "settings, message",
+    [
+        ("exclude = [", "laneproof.toml: "),
+        ("exlude = []", "did you mean exclude"),
+        ("assume = 'n'", "must be a list of strings"),
+        ("assume = ['n <']", "not a C\\+\\+ expression"),
+        ("[types]\nn = 'float'", "cannot give 'n' the type"),
+        ("specs = ['none.py']", "none.py"),
+    ],
+)
+def test_bad_settings_get_one_line(project, settings, message):
+    with pytest.raises(InputError, match=message):
+        project.patch(OLD, NEW, beside={"laneproof.toml": settings})
+
+
+def test_the_command_replays_its_witness_and_writes_nothing(project, laneproof, tmp_path):
+    project.commit({"lib/a.cpp": OLD, "lib/same.cpp": OLD})
+    project.write({"lib/a.cpp": NEW})
+    os.utime(project.root / "lib/same.cpp", (1, 1))  # git would refresh the index for this
+
+    def state():
+        return {path: path.stat().st_mtime_ns for path in project.root.rglob("*")}
+
+    before = state()
+    done = laneproof(
+        "check", "--since", "HEAD", "--format", "json", "--save", tmp_path / "saved", cwd=project.root / "lib"
+    )
+    [result] = done.json["results"]
+    assert done.status == 0 and result["counterexample"]["replayed"] and result["location"]["file"] == "lib/a.cpp"
+    assert state() == before
+    assert laneproof("replay", tmp_path / "saved").stdout.count("replayed without the solver") == 1
+
+
+def test_a_diff_with_nothing_to_check_says_so(project, laneproof):
+    project.commit({"notes.md": "one"})
+    project.write({"notes.md": "two"})
+    done = laneproof("check", "--since", "HEAD", "--format", "json", cwd=project.root)
+    assert done.status == 0 and done.json["results"] == [] and "nothing to check" in done.json["summary"]
+
+
+def test_an_unknown_revision_and_no_repository_get_one_line(project, laneproof, tmp_path):
+    project.commit({})
+    for folder, message in ((project.root, "unknown revision 'nope'"), (tmp_path, "not in a git repository")):
+        done = laneproof("check", "--since", "nope", cwd=folder)
+        assert done.status == 2 and message in done.stderr and done.stderr.count("\n") == 1
+
+
+def test_the_hook_runs_the_check_on_the_index(project):
+    hook = (Path(__file__).parents[2] / ".pre-commit-hooks.yaml").read_text()
+    entry = next(line for line in hook.splitlines() if "entry:" in line).split()
+    project.commit({"a.cpp": OLD})
+    project.write({"a.cpp": NEW})
+    project.git("add", "a.cpp")
+    assert entry[1:3] == ["laneproof", "check"] and project.check(*entry[3:]).change == CHANGE

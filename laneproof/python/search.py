@@ -53,8 +53,10 @@ class _Shapeless(Exception):
 
 
 class Search:
-    def __init__(self, claim: Claim[Any], solver: Solver, *, invoke: Invoke = invoke, limits: Limits = {}) -> None:
-        self._claim, self._solver, self._invoke, self._limits = claim, solver, invoke, limits
+    def __init__(
+        self, claim: Claim[Any], solver: Solver, *, invoke: Invoke = invoke, limits: Limits | None = None
+    ) -> None:
+        self._claim, self._solver, self._invoke, self._limits = claim, solver, invoke, limits or {}
         self.best: Found | None = None
         self.minimal = True
         self.assumptions: dict[str, bool] = {}

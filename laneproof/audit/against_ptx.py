@@ -10,7 +10,7 @@ from laneproof.audit.ir_machine import run_source
 from laneproof.audit.memory import Fault, Havoc
 from laneproof.audit.ptx_machine import PtxMachine, Site
 from laneproof.audit.trace import Passed, cells
-from laneproof.audit.world import GENERIC, SPACES, Block, World
+from laneproof.audit.world import GENERIC, SPACES, SPECIAL_REGISTERS, Block, World
 from laneproof.errors import Unsupported
 from laneproof.ir.entities import Function
 from laneproof.ir.lanes import Lane, pieces
@@ -53,12 +53,13 @@ class AgainstPtx:
     def _symbols(self) -> dict[str, Term]:
         symbols = {self.names[name]: address for name, address in self.world.symbols.items() if name in self.names}
         for name, address in symbols.items():
-            if address in self.world.owners and name in self.assembly.spans:
+            if address in self.world.objects and name in self.assembly.spans:
                 align = self.assembly.variable(name).align  # the compiler may have raised it
                 self.world.assume_aligned(address, align)
                 if address in self.world.blocks:
                     self.world.blocks[address].align = align
-        return symbols
+        special = [name for name in SPECIAL_REGISTERS if name in self.world.inputs]
+        return symbols | {f"%{name}": self.world.inputs[name].lanes[0].value for name in special}
 
     def _widened(self, value: Passed, block: Block) -> Passed:
         """A narrow integer fills its parameter if it is marked signext or zeroext. Otherwise the rest is arbitrary."""

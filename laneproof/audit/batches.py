@@ -31,7 +31,7 @@ def audit_items(
         if whole and whole.status == "done":
             compiled = dict.fromkeys((item.name for item in batch), whole)
         elif program:
-            compiled = _compile_together(program, excerpts, [item.name for item in batch if isinstance(item, Function)])
+            compiled = compile_together(program, excerpts, [item.name for item in batch if isinstance(item, Function)])
         checks = [partial(check, excerpts, item, program, compiled.get(item.name), brief) for item in batch]
         yield from run_jobs([Job(item.name, run) for item, run in zip(batch, checks, strict=True)], settings)
 
@@ -46,7 +46,7 @@ def check(
     return judge(Subject(excerpts, item, tool, compiled), solver, brief=brief)
 
 
-def _compile_together(tool: Tool, excerpts: Excerpts, names: list[str]) -> dict[str, Compiled]:
+def compile_together(tool: Tool, excerpts: Excerpts, names: list[str]) -> dict[str, Compiled]:
     results = _split_until_done(tool, excerpts, names)
     for name, compiled in results.items():
         if compiled.status != "done" and compiled.source == excerpts.text([name]):

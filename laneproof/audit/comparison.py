@@ -89,6 +89,7 @@ class Comparison:
         """Adds all that concerns memory. With `over_reads`, a read may fill an aligned block that the source touches."""
         ours, theirs = self.source.trace.memory, self.target.memory
         self._observe_memory("memory", len(ours.log), len(theirs.log), None)
+        theirs.faults = [fault for fault in theirs.faults if not self._is_shared(fault)]
         theirs.faults += [self._strays(access, over_reads) for access in theirs.accesses]
         self._pair_volatile_accesses()
         self.limits += [(self.source.trace.cut, LOOP_TOO_LONG), (self.target.cut, LOOP_TOO_LONG)]
@@ -136,6 +137,16 @@ class Comparison:
                     labels = [self.world.spell(address) for address in places]
                     line = entry.line if any(entry is own for own in ours.log) else 0
                     self.outputs.append(Output(name, labels, wanted, got, self._binding(call), line, True))
+
+    def _is_shared(self, fault: Fault) -> bool:
+        """Whether an access is misaligned only where one of the source's is. Seeing that here saves most queries."""
+        theirs = fault.misaligned
+        return theirs is not None and any(
+            ours.guard is t.TRUE
+            and ours.address.parts == theirs.address.parts
+            and ours.align % theirs.align == (ours.address.offset - theirs.address.offset) % theirs.align == 0
+            for ours in self.source.trace.memory.accesses
+        )
 
     def _strays(self, access: Access, over_reads: bool) -> Fault:
         ours = self.source.trace.memory.accesses
@@ -197,6 +208,7 @@ class Comparison:
                 for a in trace.memory.accesses if a.stored
                 for b in trace.memory.accesses if a.address.parts != b.address.parts
             ])  # fmt: skip
+        overlap = t.or_(overlap, *self.world.overlaps)
         for each in obligations:
             yield Obligation(t.and_(each.violated, t.not_(overlap)), each.message, detail=each.detail)
             why = "the results differ only if memory aliases, which noalias or metadata may rule out"

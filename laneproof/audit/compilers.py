@@ -1,5 +1,6 @@
 """The programs under audit, and what can come of running one."""
 
+import contextlib
 import re
 import shlex
 import signal
@@ -23,6 +24,10 @@ _TRIAL_SECONDS, _USUAL_SECONDS, _LEAST_SECONDS = 10, 30, 5
 _PTX_VERSIONS = {0: 70, 86: 71, 87: 74, 88: 90, 89: 78, 90: 80, 100: 86, 103: 88, 110: 90, 120: 87, 121: 88}
 _FATAL = re.compile(r"(?:LLVM ERROR|error in backend): (.*)|(Assertion .* failed|UNREACHABLE executed.*)")
 _TARGET_LINE = re.compile(r'^[ \t]*target\s+(?:triple|datalayout)\s*=\s*"[^"\n]*"', re.MULTILINE)
+
+
+class UnknownTarget(InputError):
+    """The compiler works, but is older than the target."""
 
 
 @dataclass(frozen=True)
@@ -75,11 +80,14 @@ class Tool:
         complaint = next((line for line in lines if "error" in line), lines[0])
         return Compiled(source, "rejected", f"{self.name} rejects the input: {complaint.strip()[:300]}")
 
-    def try_out(self) -> None:
+    def try_out(self) -> Compiled:
         """Tells a program that does not work at all from one that fails on some input."""
         trial = self.compile(_TRIAL, min(self._seconds, _TRIAL_SECONDS))
+        if trial.status == "rejected" and "unknown target CPU" in trial.output:
+            raise UnknownTarget(f"{trial.output}; choose another --mcpu")
         if trial.status in ("hang", "rejected"):
             raise InputError(f"even on an empty function, {trial.output}")
+        return trial
 
     def _prepared(self, source: str) -> str:
         return source
@@ -93,13 +101,15 @@ class Tool:
 class Llc(Tool):
     """llc, or a clang that stands in for it."""
 
-    def __init__(self, path: str, cpu: str, flags: Sequence[str] = (), timeout: float | None = None) -> None:
+    def __init__(
+        self, path: str, cpu: str, flags: Sequence[str] = (), timeout: float | None = None, ptx: int = 0
+    ) -> None:
         super().__init__([path], timeout)
         if not (target := re.fullmatch(r"sm_(\d{2,3})([af]?)", cpu)):
             raise InputError(f"--mcpu takes a target such as sm_90, not {cpu!r}")
         version = _PTX_VERSIONS[max(first for first in _PTX_VERSIONS if first <= int(target[1]))]
-        features = [f"+ptx{max(version, 88 if target[2] == 'f' else 0)}"]
-        self.path, self.cpu, self.flags = path, cpu, list(flags)
+        features = [f"+ptx{max(version, ptx, 88 if target[2] == 'f' else 0)}"]
+        self.cpu, self.ptx, self.flags = cpu, ptx, list(flags)
         self.llc_arguments = ["-mtriple=nvptx64", f"-mcpu={cpu}", f"-mattr={features[0]}", *flags]
         if "clang" in self.name or ("llc" not in self.name and "clang" in self._about):
             self.command += ["-cc1", "-triple", "nvptx64", "-target-cpu", cpu, "-target-feature", features[0], "-O2"]
@@ -124,16 +134,31 @@ class Llc(Tool):
 
     def _check_output(self, done: Compiled, warnings: str) -> None:
         if unknown := re.search(r"'\S+' is not a recognized (?:processor|feature)", warnings):
-            raise InputError(f"{self.name}: {unknown[0]}; choose another --mcpu")
+            raise UnknownTarget(f"{self.name}: {unknown[0]}; choose another --mcpu")
         if not done.assembly.is_ptx:
             raise InputError(f"{self.name} prints no PTX assembly")
 
 
-def cpu_in_run_lines(text: str) -> str | None:
-    """The newest target that a lit test names, if that is newer than the default."""
-    named = re.findall(r"^.*\bRUN:.*-mcpu[= ](sm_(\d{2,3})[af]?)\b", text, re.MULTILINE)
-    cpu, number = max(named, key=lambda each: (int(each[1]), each[0]), default=(None, "0"))
-    return cpu if int(number) > int(DEFAULT_CPU[3:]) else None
+def targets_in_run_lines(text: str) -> list[tuple[str, int]]:
+    """The targets from the default on that a lit test names, each with its PTX version or 0. The newest comes first."""
+    found = set()
+    for line in re.findall(r"\bRUN:.*", text):
+        if (cpu := re.search(r"-mcpu[= ](sm_(\d{2,3})[af]?)\b", line)) and int(cpu[2]) >= int(DEFAULT_CPU[3:]):
+            version = re.search(r"\+ptx(\d{2,3})\b", line)
+            found.add((int(cpu[2]), cpu[1], int(version[1]) if version else 0))
+    return [(cpu, version) for _, cpu, version in sorted(found, reverse=True)]
+
+
+def working_llc(path: str, targets: Sequence[tuple[str, int]], flags: Sequence[str], timeout: float | None) -> Llc:
+    """For the first of the targets that it can compile for."""
+    for cpu, version in targets[:-1]:
+        llc = Llc(path, cpu, flags, timeout, version)
+        with contextlib.suppress(UnknownTarget):
+            if llc.try_out().status == "done":
+                return llc
+    llc = Llc(path, targets[-1][0], flags, timeout, targets[-1][1])
+    llc.try_out()
+    return llc
 
 
 def _crash(run: Run) -> str | None:

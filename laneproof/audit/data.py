@@ -51,6 +51,8 @@ class Bytes(NamedTuple):
 def bytes_against_ptx(variable: Global, assembly: Assembly, names: Mapping[str, str]) -> Bytes:
     layout, definition = nvptx_layout(), variable.definition
     wanted, printed = wanted_image(variable), assembly.variable(names.get(variable.name, variable.name))
+    if printed.space not in ("global", "const") and any(wanted.care) and not any(wanted.data):
+        raise Unsupported(f".{printed.space} memory takes no initializer, and LLVM reads one of zeros as none")
     faults = []
     if printed.size < len(wanted.data) or len(printed.values) > (1 if printed.count is None else printed.count):
         faults.append(("size", f"the PTX declares {printed.size} bytes, too few for the initializer"))

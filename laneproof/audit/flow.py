@@ -54,7 +54,7 @@ def _ranks(entry: Node, successors: Callable[[Node], Sequence[Node]]) -> dict[No
     finished: list[Node] = []
     seen, stack = {entry}, [(entry, list(successors(entry)))]
     while stack:
-        node, rest = stack[-1]
+        rest = stack[-1][1]
         if not rest:
             finished.append(stack.pop()[0])
         elif (target := rest.pop()) not in seen:

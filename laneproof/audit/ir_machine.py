@@ -11,7 +11,7 @@ from laneproof.audit.flow import run_graph
 from laneproof.audit.ir_values import Evaluator, Lanes, space_of
 from laneproof.audit.memory import Access, Fault, Havoc, Memory
 from laneproof.audit.trace import Call, Passed, Trace
-from laneproof.audit.world import World
+from laneproof.audit.world import SPECIAL_REGISTERS, World
 from laneproof.errors import Unsupported
 from laneproof.ir import lanes as ops
 from laneproof.ir import semantics, values
@@ -20,13 +20,14 @@ from laneproof.ir.entities import Function, Parameter
 from laneproof.ir.lanes import Lane
 from laneproof.ir.layout import DataLayout
 from laneproof.ir.semantics import truth
-from laneproof.ir.types import I8, VOID, ArrayType, Type, scalar_of
+from laneproof.ir.types import I8, VOID, ArrayType, PointerType, Type, scalar_of
 from laneproof.ir.values import Attributes, Instruction, Value
 from laneproof.results import Location
 from laneproof.terms import Term
 
 _State = dict[str, Lanes]
 _IGNORED = ("llvm.lifetime.", "llvm.donothing", "llvm.experimental.noalias.scope.decl")
+_SPECIAL = "llvm.nvvm.read.ptx.sreg."
 _REFUSED = frozenset({"nofpclass", "byref", "inalloca", "preallocated", "swifterror", "bundles", "naked"})
 _PURITY = frozenset({"memory", "readnone", "readonly", "writeonly", "argmemonly", "inaccessiblememonly"})
 
@@ -215,7 +216,8 @@ class IrMachine:
 
         promises = {name: 0 for name in ("noundef", "nonnull") if name in instruction.metadata}
         bounds = numbers("range")
-        promises |= {"align": align for align in numbers("align")}
+        if aligns := numbers("align"):
+            promises["align"] = aligns[0]
         return promises, list(zip(bounds[::2], bounds[1::2], strict=False))
 
     def _access(
@@ -244,6 +246,8 @@ class IrMachine:
         if name == "llvm.assume":
             self._undefined(t.or_(operands[0][0].poison, t.not_(truth(operands[0][0].value))), "llvm.assume is false")
             return []
+        if name.startswith(_SPECIAL) and name.removeprefix(_SPECIAL) in SPECIAL_REGISTERS:
+            return [Lane(self.world.special_register(name.removeprefix(_SPECIAL)))]
         if name.startswith("llvm.vector.reduce."):
             return [ops.reduction(name.split(".")[3])(operands[0])]
         if known := semantics.intrinsic_name(name):
@@ -319,8 +323,10 @@ def run_source(function: Function, layout: DataLayout, world: World) -> IrMachin
     parameters = function.signature.parameters
     names = [f"%{parameter.name}" for parameter in parameters]
     for parameter, name in zip(parameters, names, strict=True):
-        if "noalias" in parameter.attributes and "byval" not in parameter.attributes:
-            world.owners.add(world.input(name, parameter.type, layout)[0].value)
+        if isinstance(parameter.type, PointerType) and "byval" not in parameter.attributes:
+            world.pointers[world.input(name, parameter.type, layout)[0].value] = "noalias" in parameter.attributes
+        elif "byval" not in parameter.attributes:
+            world.input(name, parameter.type, layout)  # so that the inputs stay in order
     return IrMachine(function, layout, world, names)
 
 

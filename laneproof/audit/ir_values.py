@@ -164,7 +164,7 @@ class Evaluator:
         if definition.kind not in ("global", "constant") or definition.attributes.keys() & {"extern_weak"}:
             raise Unsupported(f"@{symbol.name}, an alias or a weak reference, is not modelled")
         space = definition.address_space or SPACES["global"]
-        if address not in self.world.owners:
+        if address not in self.world.objects:
             self._place(address, definition, space)
         return t.add(address, self.world.window(space if definition.address_space == GENERIC else GENERIC))
 
@@ -173,7 +173,7 @@ class Evaluator:
             self.layout.alloc_size(definition.type),
             definition.align or self.layout.alignment(definition.type),
         )
-        self.world.owners.add(address)
+        self.world.objects.add(address)
         self.world.assume_aligned(address, align)
         self.world.assumptions[semantics.truth(address)] = None
         if (initializer := definition.initializer) is None:

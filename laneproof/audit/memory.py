@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import NamedTuple
 
 from laneproof import terms as t
@@ -46,6 +47,8 @@ class Fault(NamedTuple):
     kind: str
     message: str
     line: int
+    misaligned: Access | None = None
+    """The access, if it is of visible memory and its alignment is the fault."""
 
 
 class Memory:
@@ -84,14 +87,23 @@ class Memory:
         return result
 
     def _writes_to(self, address: Address, moment: int) -> Iterator[tuple[Term, Byte]]:
-        for entry in reversed(self.log[:moment]):
-            if isinstance(entry, Havoc):
-                yield entry.guard, self.world.initial_byte(entry.epoch, address)
-            elif entry.address.parts != address.parts:
-                for place, byte in enumerate(entry.stored):
-                    yield t.and_(entry.guard, self.world.same(address, entry.address.plus(place))), byte
-            elif 0 <= (place := address.offset - entry.address.offset) < entry.size:
-                yield entry.guard, entry.stored[place]
+        """The latest first. Those that share a base are put in one order, since a compiler may issue them in any."""
+        buried: set[Address] = set()
+        for parts, run in groupby(
+            reversed(self.log[:moment]), key=lambda e: e.address.parts if isinstance(e, Access) else None
+        ):
+            written = []
+            for entry in run:
+                if isinstance(entry, Havoc):
+                    yield entry.guard, self.world.initial_byte(entry.epoch, address)
+                elif parts != address.parts:
+                    own = [(entry.address.plus(n), entry.guard, byte) for n, byte in enumerate(entry.stored)]
+                    written += [write for write in own if write[0] not in buried]
+                    buried.update(place for place, guard, _ in own if guard is t.TRUE)
+                elif 0 <= (n := address.offset - entry.address.offset) < entry.size:
+                    yield entry.guard, entry.stored[n]
+            for place, guard, byte in sorted(written, key=lambda write: write[0].offset):
+                yield t.and_(guard, self.world.same(address, place)), byte
 
     def _alternatives(self, address: Address, depth: int = 0) -> Iterator[tuple[Term, Address]]:
         """Splits a choice between pointers where that is needed to tell which block is meant."""
@@ -110,7 +122,7 @@ class Memory:
         self._bytes += access.size
         if self._bytes > MOST_BYTES:
             raise Unsupported(f"more than {MOST_BYTES} bytes of memory are accessed")
-        self._check_alignment(access, self.world.is_aligned(access.address, access.align))
+        self._check_alignment(access, self.world.is_aligned(access.address, access.align), access)
         for term, factor in access.address.parts:
             if factor == 1 and term in self.world.sizes and not self._exact_alignment:
                 offset = access.address.without(term, *self.world.windows)
@@ -150,13 +162,15 @@ class Memory:
         message = f"{access.verb} {span} {name}, which has {size} byte{'s' * (size != 1)}"
         self._fault(access, t.not_(offset.is_within(0, size - access.size)), "bounds", message)
 
-    def _check_alignment(self, access: Access, aligned: Term) -> None:
+    def _check_alignment(self, access: Access, aligned: Term, visible: Access | None = None) -> None:
         message = f"{access.verb} {access.size} bytes at an address that need not be a multiple of {access.align}"
-        self._fault(access, t.not_(aligned), "alignment", message)
+        self._fault(access, t.not_(aligned), "alignment", message, visible)
 
-    def _fault(self, access: Access, condition: Term, kind: str, message: str) -> None:
+    def _fault(
+        self, access: Access, condition: Term, kind: str, message: str, misaligned: Access | None = None
+    ) -> None:
         if (condition := t.and_(access.guard, condition)) is not t.FALSE:
-            self.faults.append(Fault(condition, kind, message, access.line))
+            self.faults.append(Fault(condition, kind, message, access.line, misaligned))
 
 
 def _places(offset: Address, last: int, step: int) -> Sequence[int]:

@@ -210,7 +210,7 @@ class PtxMachine:
                 return Word(t.const(bool(operand.value) if bits == 1 else operand.value, bits))
             case Variable(space="param" | "local") if bits == BITS:
                 return Word(self.block(operand).base)
-            case Variable(name=name) | str(name) if bits == BITS and name in self._symbols:
+            case Variable(name=name) | str(name) if name in self._symbols and self._symbols[name].sort == bits:
                 return Word(self._symbols[name])
             case list() if len(operand) in (2, 4) and bits >= 16:
                 words = [self._read(part, bits // len(operand)) for part in reversed(operand)]

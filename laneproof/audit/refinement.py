@@ -10,6 +10,8 @@ from itertools import product
 
 from laneproof import terms as t
 from laneproof.audit.comparison import Comparison
+from laneproof.audit.slices import Slicer
+from laneproof.audit.sweeping import sweep
 from laneproof.engine.problem import Problem
 from laneproof.engine.verdict import Outcome, decide
 from laneproof.errors import Unsupported
@@ -19,6 +21,7 @@ from laneproof.terms import Model, Term
 
 MOST_GUESSES = 24
 _MOST_BITS_TRIED = 16
+_GLANCE = 100_000  # the solver's work after which a sweep is worth its cost
 _Guess = dict[Term, Term]
 
 
@@ -29,9 +32,19 @@ def settle(comparison: Comparison, solver: Solver, *, shrink: bool = True) -> Ou
     hints = comparison.source.choices.hints
     variables = [term for term in t.walk([reached, *[o.violated for o in obligations]]) if term.op == "var"]
     choices = [variable for variable in variables if variable in hints]
-    keys = _in_order(comparison, variables, assumptions)
+    slicer = Slicer()
+
+    def ask(violations: Sequence[Term], reached: Term, shrink: bool) -> Outcome:
+        keys = _in_order(comparison, t.walk(violations), assumptions)
+        violations = slicer.rewrite(violations)
+        glance = solver.check([*assumptions, t.or_(*violations)], effort=_GLANCE / solver.settings.budget)
+        if not glance.sat:
+            violations = [t.FALSE] * len(violations) if glance.unsat else sweep(violations, slicer, solver)
+        simpler = [replace(o, violated=term) for o, term in zip(obligations, violations, strict=True)]
+        return decide(Problem(simpler, reached, assumptions, lambda best: [keys]), solver, shrink=shrink)
+
     if not choices:
-        return decide(Problem(obligations, reached, assumptions, lambda best: [keys]), solver, shrink=shrink)
+        return ask([obligation.violated for obligation in obligations], reached, shrink)
 
     anything = t.or_(*[obligation.violated for obligation in obligations])
     failure = t.or_(*[obligation.violated for obligation in obligations if obligation.conclusive])
@@ -41,13 +54,11 @@ def settle(comparison: Comparison, solver: Solver, *, shrink: bool = True) -> Ou
     reached, others = t.substitute([reached], first)[0], t.substitute([anything], likely)
     is_real = False  # once some counterexample is known to be, it is worth looking for the smallest
     for _ in range(MOST_GUESSES):
-        guessed = [replace(o, violated=t.and_(term, *others)) for o, term in zip(obligations, firsts, strict=True)]
-        keys = _in_order(comparison, t.walk(o.violated for o in guessed), assumptions)
-        outcome = decide(Problem(guessed, reached, assumptions, lambda best, keys=keys: [keys]), solver, shrink=is_real)
+        outcome = ask([t.and_(term, *others) for term in firsts], reached, is_real)
         if outcome.verdict is not Verdict.REFUTED or outcome.model is None:
             return outcome
         model = outcome.model
-        acceptable = t.not_(_with_inputs(failure, model, hints))
+        acceptable = t.not_(with_inputs(failure, model, hints))
         answer = solver.check([acceptable])
         if answer.unsat and (is_real or not shrink):
             return replace(outcome, model=Model(model.values | {c.data: model[first[c]] for c in first}))
@@ -67,7 +78,7 @@ def fails_for_every_choice(comparison: Comparison, model: Model) -> bool:
     if not all(model[assumption] for assumption in comparison.world.assumptions):
         return False
     failure = t.or_(*[obligation.violated for obligation in comparison.obligations() if obligation.conclusive])
-    failure = _with_inputs(failure, model, comparison.source.choices.hints)
+    failure = with_inputs(failure, model, comparison.source.choices.hints)
     choices = [term for term in t.walk([failure]) if term.op == "var"]
     if sum(choice.sort for choice in choices) > _MOST_BITS_TRIED:
         raise Unsupported("there are too many values to try for its undef and frozen lanes")
@@ -75,7 +86,7 @@ def fails_for_every_choice(comparison: Comparison, model: Model) -> bool:
     return all(Model({c.data: value for c, value in zip(choices, values, strict=True)})[failure] for values in tries)
 
 
-def _with_inputs(term: Term, model: Model, choices: Mapping[Term, Term]) -> Term:
+def with_inputs(term: Term, model: Model, choices: Mapping[Term, Term]) -> Term:
     """A term with the model's values put in for all but the choices."""
     variables = [leaf for leaf in t.walk([term]) if leaf.op == "var" and leaf not in choices]
     return t.substitute([term], {leaf: t.const(model[leaf], leaf.sort) for leaf in variables})[0]

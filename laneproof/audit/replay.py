@@ -16,6 +16,7 @@ from laneproof.audit.verdicts import Subject
 from laneproof.errors import InputError, Unsupported
 from laneproof.ir.entities import Global
 from laneproof.ir.module import Module
+from laneproof.ptx.syntax import NotPtx
 from laneproof.results import Counterexample
 from laneproof.terms import Model
 
@@ -40,12 +41,15 @@ def replay_saved(saved: Counterexample, folder: Path) -> Counterexample | None:
     if compiled.status not in ("done", "crash"):
         raise Unsupported(compiled.output)
     subject = Subject(Excerpts(module), item, llc, compiled)
-    if compiled.status == "crash" or kind == "crash":
-        fails = compiled.status == "crash"
-    elif isinstance(item, Global):
-        fails = bool(subject.bytes().problem().obligations)
-    else:
-        fails = fails_for_every_choice(subject.comparison(), Model(values))
+    try:
+        if compiled.status == "crash" or kind == "crash":
+            fails = compiled.status == "crash"
+        elif isinstance(item, Global):
+            fails = bool(subject.bytes().problem().obligations)
+        else:
+            fails = fails_for_every_choice(subject.comparison(), Model(values))
+    except NotPtx:
+        fails = True
     return replace(saved, replayed=True, not_replayed_because="") if fails else None
 
 
@@ -53,7 +57,7 @@ def _saved_llc(saved: object) -> tuple[Llc | None, bool]:
     match saved:
         case None:
             return None, False
-        case {"name": str(name), "cpu": str(cpu), "flags": list(flags)}:
+        case {"name": str(name), "cpu": str(cpu), "ptx": int(ptx), "flags": list(flags)}:
             path = shutil.which(name) if re.fullmatch(r"(?:llc|clang)(?:-\d+)?", name) and not flags else None
-            return Llc(path or "llc", cpu), path is not None
+            return Llc(path or "llc", cpu, ptx=ptx), path is not None
     raise InputError("the counterexample does not say which compiler it is about")

@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from laneproof.audit.baseline import Baseline, Entry, excuse, is_old
@@ -17,7 +17,8 @@ from laneproof.results import Grid, Report, Result, Verdict
 from laneproof.settings import Settings
 
 _OWN_NAME = re.compile(r"@(?!llvm\.)[\w.$]+")
-_CANDIDATES = 12  # smaller samples that are tried at once
+_CANDIDATES = 4  # smaller samples that are tried at once
+_CANDIDATE_SHARE = 20  # each gets this fraction of the budget
 _EXAMPLES = 5
 
 
@@ -47,7 +48,7 @@ class SuiteRun:
         part, parts = selection.shard
         samples = islice(self.suite.samples(selection.seed), part - 1, selection.count or self.suite.count, parts)
         while batch := list(islice(samples, BATCH)):
-            for sample, result in zip(batch, self._audit(batch), strict=True):
+            for sample, result in zip(batch, self._audit(batch, self.settings), strict=True):
                 self._file(sample, result)
             if sys.stderr.isatty():
                 print(f"{len(self._entries)} samples so far", file=sys.stderr)
@@ -74,7 +75,7 @@ class SuiteRun:
             fields={"samples": listed},
         )
 
-    def _audit(self, samples: Sequence[Sample], *, brief: bool = True) -> Iterator[Result]:
+    def _audit(self, samples: Sequence[Sample], settings: Settings, *, brief: bool = True) -> Iterator[Result]:
         """Samples are joined into one file, each with names of its own."""
         lines: list[str] = []
         declared: set[str] = set()
@@ -87,7 +88,7 @@ class SuiteRun:
         module = Module("\n".join(lines), samples[0].name if len(samples) == 1 else self.suite.name)
         if len(items := items_of(module)) != len(samples):
             raise InputError(f"each sample of the suite {self.suite.name} must define one global or function")
-        return audit_items(Excerpts(module), items, self.tool, self.settings, brief=brief)
+        return audit_items(Excerpts(module), items, self.tool, settings, brief=brief)
 
     def _file(self, sample: Sample, result: Result) -> None:
         name, cause, known = sample.name, "", None
@@ -110,15 +111,16 @@ class SuiteRun:
     def _reduce(self, sample: Sample, result: Result) -> tuple[Sample, Result]:
         """Takes the first smaller sample that fails in the same way, until there is none."""
         candidates = iter(sample.smaller())
+        hasty = replace(self.settings, budget=self.settings.budget // _CANDIDATE_SHARE)
         while batch := list(islice(candidates, _CANDIDATES)):
-            for candidate, outcome in zip(batch, self._audit(batch), strict=True):
+            for candidate, outcome in zip(batch, self._audit(batch, hasty), strict=True):
                 if _way(outcome) == _way(result):
                     sample, result, candidates = candidate, outcome, iter(candidate.smaller())
                     break
         return sample, result
 
     def _result(self, entry: Entry, old: bool, group: _Group) -> Result:
-        [result] = self._audit([group.smallest], brief=False)
+        [result] = self._audit([group.smallest], self.settings, brief=False)
         if result.verdict is not entry.verdict:
             result = Result(
                 "", Verdict.UNKNOWN, reason=f"it was {entry.verdict} in a batch, but {result.verdict} alone"
@@ -131,7 +133,7 @@ class SuiteRun:
             result.counterexample and result.counterexample.origin["kind"] == "crash"
         ):
             result.notes += tidy(group.smallest.ir).splitlines()
-        if old:
+        if old or (group.is_known and not self.baseline):  # against a baseline, a known defect can be a regression
             excuse(result)
         return result
 

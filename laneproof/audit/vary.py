@@ -53,7 +53,7 @@ def _with_count(text: str, old: int, new: int) -> str:
 
 def _with_width(text: str, old: int, new: int) -> str:
     def fitted(number: str) -> str:
-        value = {"true": 1, "false": 0}.get(number, None)
+        value = {"true": 1, "false": 0}.get(number)
         value = int(number) if value is None else value
         return str(value if -(1 << new - 1) <= value < 0 else value % (1 << new))
 

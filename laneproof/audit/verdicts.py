@@ -19,6 +19,7 @@ from laneproof.engine.verdict import Outcome, decide
 from laneproof.errors import Unsupported
 from laneproof.ir.entities import Function, Global
 from laneproof.ir.semantics import intrinsic_name
+from laneproof.ptx.syntax import NotPtx
 from laneproof.results import Counterexample, Result, Verdict
 from laneproof.solver import Solver
 from laneproof.terms import Model
@@ -70,7 +71,10 @@ def judge(subject: Subject, solver: Solver, *, brief: bool = False) -> Result:
         stops = f"{subject.tool} stops with " * (subject.compiled.status == "crash")
         reason = stops + subject.compiled.output
         return Result(subject.item.name, Verdict.UNKNOWN, reason=reason, kind=subject.compiled.status)
-    return _global(subject, solver) if isinstance(subject.item, Global) else _function(subject, solver, brief)
+    try:
+        return _global(subject, solver) if isinstance(subject.item, Global) else _function(subject, solver, brief)
+    except NotPtx as error:
+        return _not_ptx(subject, solver, str(error))
 
 
 def _may_be_refused(subject: Subject) -> bool:
@@ -83,8 +87,8 @@ def _may_be_refused(subject: Subject) -> bool:
         return any(
             each.op in _TARGET_SPECIFIC
             or "atomic" in each.flags
-            or each.op.startswith("f")
-            and each.op != "freeze"
+            or (each.op.startswith("f")
+            and each.op != "freeze")
             or (each.op == "alloca" and bool(each.operands))
             or (
                 each.op == "call"
@@ -110,6 +114,14 @@ def _crash(subject: Subject, solver: Solver) -> Result:
     example.replayed = subject.tool.compile(subject.compiled.source).status == "crash"
     example.not_replayed_because = "" if example.replayed else "it did not crash a second time"
     return _refuted(subject, outcome, example, "crash", lit.for_crash(item.name))
+
+
+def _not_ptx(subject: Subject, solver: Solver, what: str) -> Result:
+    message, assembly = f"the PTX {what}", subject.compiled.assembly
+    outcome = decide(Problem([Obligation(t.TRUE, message)], t.TRUE), solver)
+    example = Counterexample({}, message, subject.item.location, replayed=True, shown=tidy(subject.item.text).strip())
+    lines = [assembly.line(number) for number in assembly.spans.get(subject.ptx_name, ())]
+    return _refuted(subject, outcome, example, "syntax", lit.never_again(lines))
 
 
 def _global(subject: Subject, solver: Solver) -> Result:
@@ -203,6 +215,6 @@ def _refuted(
     example.minimal = outcome.minimal
     example.origin = {"front_end": "audit", "name": name, "kind": kind, "source": source, "output": output}
     if isinstance(tool, Llc):
-        example.origin["llc"] = {"name": tool.name, "cpu": tool.cpu, "flags": tool.flags}
+        example.origin["llc"] = {"name": tool.name, "cpu": tool.cpu, "ptx": tool.ptx, "flags": tool.flags}
     example.files = {".ll": lit.test(tool, example, checks, source)} if tool else {".ll": source, ".after.ll": output}
     return Result(name, outcome.verdict, domain=domain, counterexample=example)

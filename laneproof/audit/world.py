@@ -1,7 +1,7 @@
 """What the two sides of a comparison share: the inputs, the address spaces and memory as it is found."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container
 from dataclasses import dataclass, field
 from itertools import count
 
@@ -10,12 +10,19 @@ from laneproof.audit.addresses import BITS, Address, address_of
 from laneproof.audit.encoding import NO_BITS, Byte, either, mask
 from laneproof.ir.lanes import Lane, widths
 from laneproof.ir.layout import DataLayout
-from laneproof.ir.types import Type
+from laneproof.ir.types import I32, Type
 from laneproof.terms import Term
 
 GENERIC = 0
 SPACES = {"global": 1, "shared": 3, "const": 4, "local": 5, "param": 101}
 _WINDOW_ALIGNMENT = 1 << 24
+_EXTENTS = {"tid.x": 1024, "tid.y": 1024, "tid.z": 64, "ctaid.x": 2**31 - 1, "ctaid.y": 65535, "ctaid.z": 65535}
+SPECIAL_REGISTERS = {
+    "laneid": (0, 31),
+    **{name: (0, extent - 1) for name, extent in _EXTENTS.items()},
+    **{f"n{name}": (1, extent) for name, extent in _EXTENTS.items()},
+}
+"""Those that never change while a thread runs, each with its least and its greatest value."""
 
 
 @dataclass(eq=False)
@@ -57,8 +64,12 @@ class World:
         """The addresses of the globals and functions that the IR mentions."""
         self.sizes: dict[Term, int] = {}
         """Of the global variables, by address."""
-        self.owners: set[Term] = set()
-        """Pointers whose memory no other of these points to: globals and noalias arguments."""
+        self.objects: set[Term] = set()
+        """The addresses of the global variables."""
+        self.pointers: dict[Term, bool] = {}
+        """The arguments that are pointers, and whether each is noalias."""
+        self.overlaps: dict[Term, None] = {}
+        """Conditions under which two addresses meet that noalias let be treated as separate memory."""
         self.windows: dict[Term, int] = {}
         self.found: defaultdict[int, dict[Address, Byte]] = defaultdict(dict)
         """The bytes that were read from memory as it was on entry (0), or after each call."""
@@ -76,6 +87,13 @@ class World:
             ]
             self.inputs[name] = Input(name, type_, lanes)
         return self.inputs[name].lanes
+
+    def special_register(self, name: str) -> Term:
+        """One of `SPECIAL_REGISTERS`."""
+        value, (least, most) = t.var(f"special register {name}", 32), SPECIAL_REGISTERS[name]
+        self.inputs[name] = Input(name, I32, [Lane(value)])
+        self.assumptions[t.le(t.sub(value, t.const(least, 32)), t.const(most - least, 32))] = None
+        return value
 
     def assume_aligned(self, pointer: Term, align: int) -> None:
         self.alignments[pointer] = max(align, self.alignments.get(pointer, 1))
@@ -113,8 +131,11 @@ class World:
         if a.parts == b.parts:
             return t.boolean(a.offset == b.offset)
         equal = a.minus(b).is_zero()
-        if self._apart(a, b, self.owners) or self._apart(a, b, self.windows):
+        if _two_of(a, b, self.objects) or _two_of(a, b, self.windows):
             self.assumptions[t.not_(equal)] = None
+            return t.FALSE
+        if any(self.pointers.get(base) for base in _two_of(a, b, {*self.pointers, *self.objects})):
+            self.overlaps[equal] = None
             return t.FALSE
         return equal
 
@@ -130,13 +151,15 @@ class World:
             own[address], found[address] = new, byte
         return found[address]
 
-    @staticmethod
-    def _apart(a: Address, b: Address, marks: Iterable[Term]) -> bool:
-        first, second = ([part for part in address.parts if part[0] in marks] for address in (a, b))
-        return len(first) == len(second) == 1 and first[0][1] == second[0][1] == 1 and first != second
-
     def spell(self, address: Address) -> str:
         """An address for a person to read, such as %p+4."""
         parts = [term for term, _ in address.without(*self.windows).parts]
         names = [term.data.removesuffix("[0]") if term.op == "var" else "..." for term in parts]
         return "+".join([*sorted(names, key=lambda name: name == "..."), str(address.offset)]).replace("+-", "-")
+
+
+def _two_of(a: Address, b: Address, bases: Container[Term]) -> list[Term]:
+    """The bases that the two addresses are counted from, if each has just one and they differ."""
+    first, second = ([part for part in address.parts if part[0] in bases] for address in (a, b))
+    differ = len(first) == len(second) == 1 and first[0][1] == second[0][1] == 1 and first != second
+    return [first[0][0], second[0][0]] if differ else []

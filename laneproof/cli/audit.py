@@ -54,8 +54,8 @@ def run(args: argparse.Namespace) -> int:
     from laneproof.audit.baseline import add_changes, entries_of, read_baseline
 
     is_file = "." in args.target or "/" in args.target or Path(args.target).is_file()
-    examine, cpu = _file(args) if is_file else _suite(args)
-    *older, tool = _tools(args, cpu)
+    examine, targets = _file(args) if is_file else _suite(args)
+    *older, tool = _tools(args, targets)
     if len(older) + bool(args.baseline) > 1:
         raise InputError("a run is compared with one other: give --llc twice, or --baseline")
     baseline = read_baseline(args.baseline) if args.baseline else entries_of(examine(older[0], {})) if older else {}
@@ -66,10 +66,11 @@ def run(args: argparse.Namespace) -> int:
 
 
 _Examine = Callable[["Tool | Path", "Baseline"], Report]
+_Targets = list[tuple[str, int]]
 
 
-def _file(args: argparse.Namespace) -> tuple[_Examine, str | None]:
-    from laneproof.audit.compilers import cpu_in_run_lines
+def _file(args: argparse.Namespace) -> tuple[_Examine, _Targets]:
+    from laneproof.audit.compilers import targets_in_run_lines
     from laneproof.audit.files import audit_file
     from laneproof.ir.module import read_module
 
@@ -77,10 +78,10 @@ def _file(args: argparse.Namespace) -> tuple[_Examine, str | None]:
     if args.after:
         _refuse(args, "--after", "vary")
     module, settings = read_module(args.target), options.settings_of(args)
-    return lambda tool, old: audit_file(module, tool, settings, old, vary=args.vary), cpu_in_run_lines(module.text)
+    return lambda tool, old: audit_file(module, tool, settings, old, vary=args.vary), targets_in_run_lines(module.text)
 
 
-def _suite(args: argparse.Namespace) -> tuple[_Examine, None]:
+def _suite(args: argparse.Namespace) -> tuple[_Examine, _Targets]:
     from laneproof.audit.extension import Suite
     from laneproof.audit.suites import Selection, SuiteRun
 
@@ -94,11 +95,11 @@ def _suite(args: argparse.Namespace) -> tuple[_Examine, None]:
         assert not isinstance(tool, Path)
         return SuiteRun(suites[args.target], tool, options.settings_of(args), baseline).report(selection)
 
-    return examine, None
+    return examine, []
 
 
-def _tools(args: argparse.Namespace, cpu: str | None) -> "list[Tool] | list[Path]":
-    from laneproof.audit.compilers import DEFAULT_CPU, Llc, Tool
+def _tools(args: argparse.Namespace, targets: _Targets) -> "list[Tool] | list[Path]":
+    from laneproof.audit.compilers import DEFAULT_CPU, Tool, working_llc
 
     if args.after or args.opt is not None:
         _refuse(args, "--after and --opt", "mcpu", "llc_flag")
@@ -106,16 +107,15 @@ def _tools(args: argparse.Namespace, cpu: str | None) -> "list[Tool] | list[Path
         return [args.after]
     if args.opt is not None:
         try:
-            tools = [Tool(shlex.split(args.opt), args.timeout)]
+            tool = Tool(shlex.split(args.opt), args.timeout)
         except (ValueError, IndexError):
             raise InputError(f"--opt takes a command, not {args.opt!r}") from None
-    elif paths := args.llc or list(filter(None, [find_tool("llc")])):
-        tools = [Llc(path, args.mcpu or cpu or DEFAULT_CPU, args.llc_flag, args.timeout) for path in paths]
-    else:
-        raise InputError("there is no llc on the path; name one with --llc")
-    for tool in tools:
         tool.try_out()
-    return tools
+        return [tool]
+    if not (paths := args.llc or list(filter(None, [find_tool("llc")]))):
+        raise InputError("there is no llc on the path; name one with --llc")
+    targets = [(args.mcpu, 0)] if args.mcpu else [*targets, (DEFAULT_CPU, 0)]
+    return [working_llc(path, targets, args.llc_flag, args.timeout) for path in paths]
 
 
 def _refuse(args: argparse.Namespace, where: str, *names: str) -> None:

@@ -93,18 +93,26 @@ def spread(lanes: Sequence[Lane], count: int) -> Sequence[Lane]:
 
 def extract_element(vector: Sequence[Lane], index: Lane) -> Lane:
     picked = vector[0]
-    for place, lane in enumerate(vector):
-        picked = choose(_is(index, place), lane, picked)
+    for chosen, lane in zip(_chosen(index, len(vector)), vector, strict=True):
+        picked = choose(chosen, lane, picked)
     return poisoned(picked, _out_of_range(index, len(vector)))
 
 
 def insert_element(vector: Sequence[Lane], new: Lane, index: Lane) -> list[Lane]:
     spoiled = _out_of_range(index, len(vector))
-    return [poisoned(choose(_is(index, place), new, old), spoiled) for place, old in enumerate(vector)]
+    pairs = zip(_chosen(index, len(vector)), vector, strict=True)
+    return [poisoned(choose(chosen, new, old), spoiled) for chosen, old in pairs]
 
 
-def _is(index: Lane, place: int) -> Term:
-    return t.FALSE if place >> index.value.sort else t.eq(index.value, t.const(place, index.value.sort))
+def _chosen(index: Lane, length: int) -> list[Term]:
+    """Whether it is each lane's index. One that is out of range gives poison, so it may pick any lane.
+
+    It picks the one that LLVM's back ends do, which keeps the terms of the two sides alike.
+    """
+    value = t.resize(index.value, max(index.value.sort, length.bit_length()))
+    last = t.const(length - 1, value.sort)
+    value = t.ite(t.lt(value, last), value, last) if length & (length - 1) else t.bvand(value, last)
+    return [t.eq(value, t.const(place, value.sort)) for place in range(length)]
 
 
 def _out_of_range(index: Lane, length: int) -> Term:

@@ -29,6 +29,10 @@ _INTEGER = re.compile(r"(-?)(0[xX][0-9a-fA-F]{1,32}|0[bB][01]{1,128}|0[0-7]{0,43
 _FLOAT = re.compile(r"0[fF][0-9a-fA-F]{8}|0[dD][0-9a-fA-F]{16}")
 
 
+class NotPtx(Unsupported):
+    """What no version of PTX allows, as opposed to what is merely not read here."""
+
+
 class Immediate(NamedTuple):
     value: int
     float_bits: int = 0
@@ -93,6 +97,8 @@ def bits_of(type_: str) -> int:
 def read_variable(text: str) -> Variable:
     found = _DECLARATION.fullmatch(text)
     if found is None:
+        if (odd := re.search(r"\s(\.[bus]\d+)\s", text)) and not re.fullmatch(_TYPE, odd[1]):
+            raise NotPtx(f"declares `{' '.join(text.split())[:80]}`, but there is no type {odd[1]}")
         raise _unreadable(text)
     listed = (found["values"] or "").strip().removeprefix("{").removesuffix("}")
     values = tuple(_immediate(entry) or entry for entry in map(str.strip, listed.split(",") if listed else ()))

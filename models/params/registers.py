@@ -3,7 +3,7 @@
 from enum import Enum
 from typing import NamedTuple
 
-from models.params.types import Element, Run, Vector
+from models.params.types import POWERS_OF_TWO, Element, Run, Vector
 
 
 class Revision(Enum):
@@ -33,7 +33,7 @@ def legal_vectors(target: Target) -> list[Vector]:
 
 
 def is_power_of_two(count: int) -> bool:
-    return any(count == 1 << shift for shift in range(32))
+    return count in POWERS_OF_TWO
 
 
 def registers(vector: Vector, target: Target) -> Run:

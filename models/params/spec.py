@@ -5,7 +5,7 @@ S6 (caller and callee agree) and S7 (accesses are aligned) concern the code that
 
 from typing import NamedTuple
 
-from models.params.types import Array, Piece, Run, Struct, Type, Vector
+from models.params.types import POWERS_OF_TWO, Array, Piece, Run, Struct, Type, Vector
 
 
 class Field(NamedTuple):
@@ -16,10 +16,7 @@ class Field(NamedTuple):
 def allocation(type_: Type) -> int:
     """The bytes that a value takes, padding included. This, not the store size, is the size of the array."""
     if isinstance(type_, Vector):
-        size = 1
-        while 8 * size < type_.lanes * type_.element.bits:
-            size *= 2
-        return size
+        return next(size for size in POWERS_OF_TWO if 8 * size >= type_.lanes * type_.element.bits)
     if isinstance(type_, Array):
         return type_.length * allocation(type_.item)
     return rounded_up(field_offsets(type_)[-1] + allocation(type_.fields[-1]), alignment(type_))

@@ -5,6 +5,9 @@ from __future__ import annotations
 from enum import Enum
 from typing import NamedTuple
 
+POWERS_OF_TWO = tuple(1 << shift for shift in range(36))
+"""Up to the bytes of the largest vector, which has 2^32 - 1 lanes of 64 bits."""
+
 
 class Element(Enum):
     """A scalar type, by its name in IR: the letters that LLVM's value types give it, and its width."""

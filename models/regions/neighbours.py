@@ -30,8 +30,11 @@ def evaluate_read(source: Lanes[Lane], region: Region, *, repaired: bool = False
     return values
 
 
-def make_direct(region: Region) -> Region | None:
-    """`simplifyConstIndirectRegion`: finds strides in a vector of offsets. None leaves the call as it is."""
+def make_direct(region: Region, *, before_2023: bool = False) -> Region | None:
+    """`simplifyConstIndirectRegion`: finds strides in a vector of offsets. None leaves the call as it is.
+
+    Until commit b87e7bb59 of August 2023, it looked at the end of a row only if the offsets jumped there.
+    """
     offsets, size = region.offset, region.element_bytes
     if not isinstance(offsets, Lanes) or all(offset == 0 for offset in offsets):  # not a ConstantDataVector
         return None
@@ -40,23 +43,23 @@ def make_direct(region: Region) -> Region | None:
     step = offsets[1] - offsets[0]
     if step < 0:
         return None
-    width, row_step, row = 1, 0, 0  # `row` is where the present row begins
+    width, row_step, row = 1, 0, 0  # `row` is the entry at which the present row begins
     for entry in range(2, len(offsets)):
+        starts_row = entry == row + width and offsets[entry] == offsets[row] + row_step
+        if not before_2023 and width != 1 and entry == row + width:
+            if not starts_row:
+                return None
+            row, starts_row = entry, False
         if offsets[entry] != offsets[entry - 1] + step:
             if width == 1:
                 width, row_step = entry, offsets[entry] - offsets[0]
-            if row_step < 0 or entry != row + width or offsets[entry] != offsets[row] + row_step:
+                starts_row = before_2023 or entry == len(offsets) // 2
+            if not starts_row or row_step < 0:
                 return None
             row = entry
     return Region(region.lanes, row_step // size, region.lanes if width == 1 else width, step // size, offsets[0], size)
 
 
 def make_direct_repaired(region: Region) -> Region | None:
-    """Rewrites only a region with one offset to a lane (S2), and only if the strides give back every offset (S3)."""
-    direct = make_direct(region)
-    if direct is None or not isinstance(region.offset, Lanes) or region.width != 1 or direct.lanes % direct.width != 0:
-        return None
-    for lane in range(direct.width, region.lanes):
-        if region.offset[lane] != region.offset[lane - direct.width] + direct.vstride * region.element_bytes:
-            return None
-    return direct
+    """The offsets are those of lanes only if each row has one lane (S2)."""
+    return make_direct(region) if region.width == 1 else None

@@ -5,7 +5,7 @@ A region picks lanes out of a longer vector, row by row. A scalar counts as a ve
 
 from typing import NamedTuple, TypeVar
 
-from laneproof import Lanes, Undefined, refines
+from laneproof import Lanes, Undefined, assume, refines
 
 T = TypeVar("T")
 
@@ -69,10 +69,13 @@ def write_defined(region: Region, length: int, mask: Lanes[bool]) -> bool:
 
 
 def read(source: Lanes[T], region: Region) -> Lanes[T]:
+    """An undefined call has no result: it is outside the domain of any claim that asks for one."""
+    assume(read_defined(region, len(source)))
     return Lanes([source[element(region, lane)] for lane in range(region.lanes)])
 
 
 def write(old: Lanes[T], new: Lanes[T], region: Region, mask: Lanes[bool]) -> Lanes[T]:
+    assume(write_defined(region, len(old), mask))
     result = Lanes([old[index] for index in range(len(old))])
     for lane in range(region.lanes):
         if mask[lane]:

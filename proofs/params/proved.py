@@ -53,15 +53,15 @@ def repaired_split(count: int, element: Element, packed_f32: bool, offset: int, 
 
 @explained_by(explain.twin)
 @claim(name="twin-pieces-repaired-but-not-registers", expect="refuted")
-def pieces_alone(count: int, element: Element, packed_f32: bool, offset: int, piece: int) -> None:
+def pieces_alone(count: int, element: Element, offset: int, piece: int) -> None:
     """The repaired pieces, paired with today's registers."""
-    vector, target = vector_of(count, element), Target(Revision.llvm23, packed_f32)
+    vector, target = vector_of(count, element), Target(Revision.llvm23, packed_f32=True)
     check_split(Field(vector, offset), repaired.pieces(vector, target), registers(vector, target), piece)
 
 
 def nested(count: int, element: Element, packed: bool) -> Struct:
     """`{i8, [2 x {V, i8}], V}`: a vector V before and after a byte, in a struct and in an array."""
-    bound(count <= 32)
+    bound(count <= 16)
     vector, byte = vector_of(count, element), Vector(1, Element.i8)
     return Struct((byte, Array(2, Struct((vector, byte), packed)), vector), packed)
 

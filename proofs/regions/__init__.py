@@ -1,0 +1,43 @@
+"""GenX regions: does IGC's constant folder give `rdregion`, `wrregion`, `all` and `any` their meaning?
+
+A call that is ill-formed, misaligned or out of range has no meaning, and is outside the domain of every claim.
+"""
+
+# ruff: noqa: F401, I001 (the order of these names is the order of the report)
+
+from models.regions import neighbours, repaired
+from proofs.regions.defects import (
+    row_offsets,
+    wide_rows,
+    scalar_read,
+    masked_scalar,
+    unmasked_scalar,
+    unresolved_mask,
+    unresolved_any,
+    unresolved_all,
+    evaluated_rows,
+    rewritten_rows,
+    rewritten_lanes,
+)
+from proofs.regions.shapes import normalising, careless_joining, contiguity, careless_contiguity
+from proofs.regions.loops import (
+    read_loop,
+    wrong_unit,
+    read_rows,
+    lost_rows,
+    write_loop,
+    lost_offset,
+    write_rest,
+    lost_mask,
+)
+from proofs.regions.small import (
+    released_read,
+    released_write,
+    repaired_write,
+    repaired_scalar,
+    repaired_reductions,
+    repaired_evaluation,
+    repaired_rewrite,
+)
+
+MUTATE = [repaired, neighbours.evaluate_read, neighbours.make_direct_repaired]

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from laneproof.cli import options
 from laneproof.errors import InputError, Unsupported
+from laneproof.lang.claims import OutsideDomain
 from laneproof.reports import store
 from laneproof.results import Report, Result, Verdict
 
@@ -45,6 +46,8 @@ def _again(saved: Result, file: Path) -> Result:
         raise InputError(f"{file}: {error}") from None
     except Unsupported as refusal:
         result.verdict, result.reason = Verdict.UNKNOWN, f"it cannot be replayed: {refusal}"
+    except OutsideDomain as why:
+        result.verdict, result.reason = Verdict.VACUOUS, f"it is outside the domain: {why}"
     else:
         if now:
             now.minimal, now.saved_as, now.files = before.minimal, before.saved_as, before.files

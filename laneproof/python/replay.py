@@ -31,14 +31,17 @@ class _TooLong(BaseException):
     pass
 
 
-def replay(claim: Claim[Any], inputs: dict[str, Any]) -> Counterexample | None:
-    """The failure on these inputs, or None if there is none. Raises `Unsupported` if the claim cannot be run."""
+def replay(claim: Claim[Any], inputs: dict[str, Any], *, strict: bool = False) -> Counterexample | None:
+    """The failure on these inputs, or None if there is none. Raises `Unsupported` if the claim cannot be run.
+
+    With `strict`, an input that breaks an assumption raises `OutsideDomain`.
+    """
     if sys.flags.optimize:
         raise Unsupported("python -O has removed the asserts")
     arguments = arguments_from(parameters_of(claim.function), inputs)
     if arguments is None:
         raise Unsupported(f"a vector has more than {MOST_LANES_SHOWN:,} lanes")
-    failure = run_once(claim.name, claim.function, arguments, watch_stores=claim.explain is not None)
+    failure = run_once(claim.name, claim.function, arguments, watch_stores=claim.explain is not None, strict=strict)
     if failure is None:
         return None
     where = [frame.location for frame in failure.frames]
@@ -82,10 +85,12 @@ def replay_saved(saved: Counterexample, folder: Path) -> Counterexample | None:
     if name not in claims:
         raise behaviours.no_such(f"claim in {source.name}", name, claims)
     with source.active():
-        return replay(claims[name], saved.inputs)
+        return replay(claims[name], saved.inputs, strict=True)
 
 
-def run_once(name: str, function: Any, arguments: dict[str, Any], *, watch_stores: bool = False) -> Failure | None:
+def run_once(
+    name: str, function: Any, arguments: dict[str, Any], *, watch_stores: bool = False, strict: bool = False
+) -> Failure | None:
     inputs, steps = copy.deepcopy(arguments), 0
     stores: dict[tuple[int, int], tuple[object, list[Frame]]] = {}
 
@@ -105,7 +110,9 @@ def run_once(name: str, function: Any, arguments: dict[str, Any], *, watch_store
     sys.settrace(count)
     try:
         function(*bound.args, **bound.kwargs)
-    except (OutsideDomain, RuleBroken):
+    except (OutsideDomain, RuleBroken) as stop:
+        if strict and isinstance(stop, OutsideDomain):
+            raise
         return None
     except (_TooLong, RecursionError):
         raise Unsupported(f"the run is too long or too deep (the limit is {MOST_STEPS:,} lines)") from None

@@ -68,6 +68,9 @@ def test_a_saved_counterexample_replays_until_the_bug_is_fixed(laneproof, claims
     claims(WRAPS.replace("n + 1", "int(n) + 1"))
     run = laneproof("replay", tmp_path / "saved/claims/grows.json")
     assert run.status == 0 and "no longer fails" in run.stdout
+    claims("from laneproof import assume\n" + WRAPS.replace("    assert", "    assume(n < 9)\n    assert"))
+    run = laneproof("replay", tmp_path / "saved")
+    assert run.status == 3 and "outside the domain" in run.stdout
 
     saved = tmp_path / "saved/claims/grows.json"
     good = saved.read_text()

@@ -33,6 +33,8 @@ class _Search:
     def __init__(self, solver: Solver, goal: Term, model: Model) -> None:
         self.solver, self.goal, self.best = solver, goal, model
         self.undecided = 0
+        self._last_work = solver.work_done + solver.settings.budget
+        self._shrunk: dict[Term, Model] = {}
         self._fixed: dict[Term, Term] = {}
         self._held: list[Term] = []  # keys that are at their least, but not yet written into `goal`
 
@@ -57,28 +59,49 @@ class _Search:
         return earlier
 
     def _lower(self, key: Term) -> None:
-        """Bisects, but looks near an end of the interval while the answers point that way."""
-        self._try_small_values(key)
+        """Evaluation mostly gets to the least value, or near it, and one query shows that. Otherwise this bisects."""
         least = _floor(key)
+        self._shrink(key, least)
         if not self._improve(self._before([key])) or self.best[key] == least:
             return
         if self._improve(t.eq(key, t.const(least, key.sort))):
             return
         least, streak = least + 1, 2  # of like answers: positive if they lowered the value, negative if `least` rose
-        while (last := self.best[key] - least - 1) >= 0 and self.undecided < _PATIENCE:
-            near = isqrt(isqrt(last))
+        while self.best[key] > least and not self._has_given_up():
+            if self._shrink(key, least) and (self.best[key] == least or not self._improve(self._before([key]))):
+                return
+            last = max(self.best[key] - least - 1, 0)
+            near = isqrt(isqrt(last))  # look near an end of the interval while the answers point that way
             limit = least + (near if streak >= 2 else last - near if streak == -3 else last // 2)
             if self._improve(t.le(key, t.const(limit, key.sort))):
                 streak = max(streak, 0) + 1
             else:
                 least, streak = limit + 1, min(streak, 0) - 1
 
-    def _try_small_values(self, key: Term) -> None:
-        if len(leaves := _leaves([key])) == 1:
-            value = self.best[leaves[0]]
-            rounded = [value >> n << n for n in range(value.bit_length() - 1, 0, -1 - value.bit_length() // 4)]
-            for guess in (1, -1, 2, 3, 4, 8, *rounded):
-                self._try({leaves[0]: t.const(guess, leaves[0].sort).data}, self._before([key]))
+    def _shrink(self, key: Term, least: int) -> bool:
+        """Lowers a key of one variable while the others keep their values. Did it move?"""
+        if len(leaves := _leaves([key])) != 1 or self.best is self._shrunk.get(key):
+            return False
+        [leaf], start = leaves, self.best[key]
+
+        def attempt(value: int) -> bool:
+            return self._try({leaf: t.const(value, leaf.sort).data}, self._before([key]))
+
+        def number() -> int:
+            return self.best[leaf] if leaf is key or leaf.sort <= 0 else self.best.signed(leaf)
+
+        if not any(map(attempt, (1, -1, 2, 3, 4, 8))) and self.best[key] > least:
+            attempt(-number())
+            sign = 1 if number() > 0 else -1
+            for bit in reversed(range(abs(number()).bit_length())):
+                if (size := abs(number())) >> bit & 1 and not attempt(sign * (size ^ 1 << bit)):
+                    attempt(sign * ((size >> bit << bit) - 1))
+        self._shrunk[key] = self.best
+        return self.best[key] < start
+
+    def _has_given_up(self) -> bool:
+        self.undecided += self.solver.work_done > self._last_work
+        return self.undecided >= _PATIENCE or self.solver.work_done > self._last_work
 
     def _try(self, changes: dict[Term, int], condition: Term) -> bool:
         """Takes the best model with `changes`, if that still does. Evaluating is far cheaper than a query."""
@@ -92,7 +115,7 @@ class _Search:
         return works
 
     def _improve(self, condition: Term) -> bool:
-        if self.undecided >= _PATIENCE:
+        if self._has_given_up():
             return False
         self._hold()
         answer = self.solver.check([self.goal, *t.substitute([condition], self._fixed)], effort=_EFFORT)

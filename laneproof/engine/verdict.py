@@ -9,7 +9,7 @@ from laneproof.results import Verdict
 from laneproof.solver import Answer, Solver
 from laneproof.terms import FALSE, Model, or_, walk
 
-_FIRST_WORK = 250_000
+_FIRST_WORK = 2_000_000
 _WORK_PER_TERM = 500
 _GROWTH = 12
 _PATIENCE = 2  # undecided obligations after which the rest get only a quick look for a counterexample

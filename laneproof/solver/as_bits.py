@@ -22,6 +22,25 @@ def as_bits(goal: Term) -> Recast | None:
     return Recast(goal, t.and_(encoder.done[goal], *encoder.limits), encoder.meaning)
 
 
+def multiplier_gates(term: Term) -> int:
+    """Roughly how many gates a term takes if it multiplies or divides, which is what makes a circuit hard."""
+    if term.op not in ("mul", "div", "mod", "sdiv", "srem"):
+        return 0
+    a, b = map(_live_bits, term.args)
+    if term.args[1].is_const:
+        value = abs(t.signed(term.args[1].data, term.sort) if term.sort > 0 else term.args[1].data)
+        if value.bit_count() == 1:
+            return 0
+        b = value.bit_count() if term.op == "mul" else b
+    return a * b * (6 if term.op == "mul" else 10)
+
+
+def _live_bits(term: Term) -> int:
+    if term.lo is None or term.hi is None:
+        return _WIDEST
+    return min(_width(term), max(map(abs, term.around_zero)).bit_length() * 2 if term.around_zero else _WIDEST)
+
+
 def _is_signed(*terms: Term) -> bool:
     return any(unsigned_range(term)[0] < 0 for term in terms)
 
@@ -102,8 +121,26 @@ class _Encoder:
         return t.ite(t.eq(b, zero), zero, quotient) if term.op == "div" else rest
 
 
+def _by_shifting(division: Term) -> Term:
+    """A signed division by a positive power of two, whose circuit needs no divider."""
+    a, b = division.args
+    if b.is_const and b.data.bit_count() == 1:
+        count = t.const(b.data.bit_length() - 1, b.sort)
+    elif b.op == "shl" and b.args[0].lo == b.args[0].hi == 1:
+        count = b.args[1]
+    else:
+        return division
+    if unsigned_range(count)[1] >= b.sort - 1:
+        return division
+    raised = t.ite(t.slt(a, t.const(0, a.sort)), t.add(a, t.add(b, t.const(-1, b.sort))), a)
+    quotient = t.ashr(raised, count)
+    return quotient if division.op == "sdiv" else t.sub(a, t.shl(quotient, count))
+
+
 def _trimmed(term: Term) -> Term:
     """A division in no more bits than its operands fill, since its circuit grows as their square."""
+    if term.op in ("sdiv", "srem"):
+        return _by_shifting(term)
     if term.op not in ("div", "mod"):
         return term
     a, b = term.args

@@ -2,10 +2,13 @@
 
 import random
 from collections.abc import Iterator
+from itertools import cycle
 
 from laneproof import terms as t
 from laneproof.terms import INT, Model, Term
 from laneproof.terms.model import model_from
+
+_STYLES = (range(8), (2,), range(8), (0, 1, 3), range(8), (0, 2, 4))  # the kinds of value that one try mixes
 
 
 def guesses(goal: Term) -> Iterator[Model | None]:
@@ -17,7 +20,7 @@ def guesses(goal: Term) -> Iterator[Model | None]:
         lo = leaf.lo if leaf.lo is not None else min(leaf.hi or 0, 0) - 2**32
         hi = leaf.hi if leaf.hi is not None else max(lo, 0) + 2**32
         near = draw.choice((0, 0, 0, 1, -1))
-        match draw.randrange(8):
+        match draw.choice(style):
             case 0:
                 guess = draw.choice((lo, hi, 0)) + near
             case 1:
@@ -35,5 +38,5 @@ def guesses(goal: Term) -> Iterator[Model | None]:
         guess = guess if leaf.sort == INT else guess % (2 << hi.bit_length() - 1 if hi else 1)
         return guess if lo <= guess <= hi else draw.randint(lo, hi)
 
-    while True:
+    for style in cycle(_STYLES):  # noqa: B007
         yield model_from(value, goal)

@@ -39,25 +39,21 @@ class Meter:
     def ask(self, goal: Term, tactic: str | None, work: int) -> Answer:
         if goal.is_const:
             return Answer(Status.SAT, Model()) if goal.data else UNSAT
-        return self._ask(self._scratch, goal, tactic, work)
+        return self._ask([], goal, tactic, work)
 
     def ask_given(self, facts: list[Term], goal: Term, work: int) -> Answer:
         """Like `ask`, with `facts` that stay in z3 for as long as later calls start with them too."""
-        self._lasting.keep(facts)
-        return self._ask(self._lasting, goal, None, work)
+        return self._ask(facts, goal, None, work)
 
-    def _ask(self, z3: Z3, goal: Term, tactic: str | None, work: int) -> Answer:
-        answer, spent = z3.check(goal, tactic, min(work, self.left()), self.seconds_left())
+    def _ask(self, facts: list[Term], goal: Term, tactic: str | None, work: int) -> Answer:
+        self._z3.keep(facts)
+        answer, spent = self._z3.check(goal, tactic, min(work, self.left()), self.seconds_left())
         self.spend(spent + _WORK_PER_CALL)
         if answer.unsat:
-            self.refuted.append(and_(*z3.facts, goal))
+            self.refuted.append(and_(*facts, goal))
         return answer
 
     # Contexts are not shared between results: what z3 has seen sways its search, and so could sway a verdict.
     @cached_property
-    def _scratch(self) -> Z3:
-        return Z3()
-
-    @cached_property
-    def _lasting(self) -> Z3:
+    def _z3(self) -> Z3:
         return Z3()

@@ -1,16 +1,16 @@
-"""Decides a goal without quantifiers by trying several ways in turn, each time with more work.
+"""Decides a goal without quantifiers by trying several ways in turn, each round with more work.
 
 Only counted work decides what is tried next, so the answer is the same on a busy machine.
 """
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import islice
 
 from laneproof import terms as t
 from laneproof.solver.answer import UNDECIDED, UNSAT, Answer, Status
-from laneproof.solver.as_bits import as_bits
+from laneproof.solver.as_bits import as_bits, multiplier_gates
 from laneproof.solver.as_integers import as_integers
 from laneproof.solver.cases import cases_of
 from laneproof.solver.guesses import guesses
@@ -20,13 +20,19 @@ from laneproof.solver.outline import Outline
 from laneproof.solver.recast import Recast
 from laneproof.terms import INT, Model, Term
 
+# Work is in z3's units, of which it does about two million a second.
 _FIRST_WORK = 40_000
 _GROWTH = 4
-_WORK_PER_TERM = 20  # what rewriting a term costs, in z3's units
+_BOOST = 12
+_WORK_PER_TERM = 20  # to rewrite it
+_WORK_PER_GATE = 10  # to build a multiplier, which z3 hardly counts
+_SMALL_MULTIPLIERS = 4000
 _NARROWINGS = 4
 
 _BLAST = "(then simplify propagate-values solve-eqs ackermannize_bv (if is-qfbv qfbv smt))"
 _ARITHMETIC = "(then simplify propagate-values solve-eqs smt)"
+
+Way = Callable[[int], Answer]
 
 
 def _narrowed(goal: Term) -> Iterator[Recast]:
@@ -49,71 +55,75 @@ def _restored(answer: Answer, steps: list[Recast]) -> Answer:
 
 
 class Search:
-    """The attempts on one goal, which can be taken up again with more work."""
+    """The attempts on one goal, which can be taken up again."""
 
     def __init__(self, goal: Term, meter: Meter) -> None:
         self._meter = meter
         self._steps = list(_narrowed(goal))
         self._goal = self._steps[-1].goal if self._steps else goal
-        terms = list(t.walk([self._goal]))
-        self._size = len(terms)
-        self._work = _FIRST_WORK
-        meter.spend(_WORK_PER_TERM * self._size * (1 + len(self._steps)))
-        self._mixed = any(term.op in ("to_int", "from_int") for term in terms)
-        self._nonlinear = any(map(t.is_nonlinear, terms))
+        self._terms = list(t.walk([self._goal]))
+        self._pass = _WORK_PER_TERM * len(self._terms)
+        meter.spend(self._pass * (1 + len(self._steps)))
+        self._gates = sum(map(multiplier_gates, self._terms))
+        self._has_integers = any(term.sort == INT for term in self._terms)
+        self._has_calls = any(term.op == "apply" for term in self._terms)
+        self._work = (_FIRST_WORK + 4 * self._pass) // _GROWTH
+        self._round: deque[tuple[Way, float]] = deque()
+        self._tally: Counter[Status] = Counter()
 
-    def run(self) -> Answer:
-        """Goes on from where it last stopped, until the query's budget is spent."""
-        while (answer := self._advance(self._work)) is UNDECIDED and self._meter.left() > 0:
-            self._work *= _GROWTH
-        return answer
-
-    def _advance(self, work: int) -> Answer:
+    def run(self, work: int) -> Answer:
+        """Goes on from where it last stopped, until an attempt ends with `work` spent."""
         if self._goal.is_const:
             return _restored(Answer(Status.SAT, Model()), self._steps) if self._goal is t.TRUE else UNSAT
-        ways: dict[str, Callable[[int], Answer]]
-        if self._mixed or self._nonlinear:
-            ways = {"guesses": self._guess, "integers": self._in_integers, "bits": self._in_bits}
-            ways |= {"cases": self._by_cases, "products": self._with_products, "plain": self._plain}
-        else:
-            ways = {"plain": self._plain, "guesses": self._guess, "bits": self._in_bits}
-            ways |= {"integers": self._in_integers, "cases": self._by_cases}
-        for name in sorted(ways, key=lambda name: name != self._meter.favourite):
-            if (left := self._meter.left()) <= 0:
-                break
-            answer = _restored(ways[name](min(work + 4 * _WORK_PER_TERM * self._size, left)), self._steps)
+        meter, last = self._meter, self._meter.spent + work
+        while meter.spent < last and meter.left() > 0:
+            if not self._round:
+                self._work *= _GROWTH
+                self._round = deque(sorted(self._ways(), key=lambda way: way[0].__name__ != meter.favourite))
+            way, share = self._round[0]
+            answer = _restored(way(int(self._work * share)), self._steps)
             if answer is not UNDECIDED:
-                if name not in ("guesses", "cases"):
-                    self._meter.favourite = name
+                meter.favourite = meter.favourite if way in (self._guess, self._by_cases) else way.__name__
                 return answer
+            if meter.left() > 0:  # otherwise it was cut short, and is owed its turn
+                self._round.popleft()
         return UNDECIDED
 
-    def _ask(self, steps: list[Recast], tactic: str, work: int) -> Answer:
-        return _restored(self._meter.ask(steps[-1].goal, tactic, work), steps) if steps else UNDECIDED
+    def _ways(self) -> list[tuple[Way, float]]:
+        """Each way with its share of a round's work, the likeliest first."""
+        guess, cases = (self._guess, 1 / 4), (self._by_cases, 1)
+        if self._gates > _SMALL_MULTIPLIERS:
+            integers = (self._in_integers, 1 / 2 if self._cases_yield else 3)
+            return [guess, integers, cases, (self._in_bits, 1), (self._with_products, 1 / 2)]
+        if self._gates or self._has_integers:
+            return [guess, (self._in_integers, 2), (self._in_bits, 4), cases, (self._as_it_is, 1)]
+        return [guess, (self._in_bits, 16), (self._in_integers, 1 / 2), cases, (self._as_it_is, 1)]
 
-    def _plain(self, work: int) -> Answer:
-        """z3's incremental core answers an easy goal soonest, but is the best at few hard ones."""
-        easy = not (self._mixed or self._nonlinear) and work < 2 * _FIRST_WORK + 4 * _WORK_PER_TERM * self._size
-        return self._meter.ask(self._goal, None, work) if easy or not (self._bits or self._nonlinear) else UNDECIDED
+    def _as_it_is(self, work: int) -> Answer:
+        """z3's core is the only one to reason about functions without pairing up all of their calls."""
+        return self._meter.ask(self._goal, None, work) if self._has_calls or not self._bits else UNDECIDED
 
     @cached_property
     def _bits(self) -> list[Recast]:
-        self._meter.spend(_WORK_PER_TERM * self._size)
+        self._meter.spend(self._pass)
         return [recast] if (recast := as_bits(self._goal)) else []
 
     def _in_bits(self, work: int) -> Answer:
-        return self._ask(self._bits, _BLAST, work)
+        if work < _WORK_PER_GATE * self._gates or not self._bits:
+            return UNDECIDED
+        self._meter.spend(_WORK_PER_GATE * self._gates)
+        return _restored(self._meter.ask(self._bits[-1].goal, _BLAST, work), self._bits)
 
     @cached_property
     def _integers(self) -> list[Recast]:
-        self._meter.spend(4 * _WORK_PER_TERM * self._size)
-        steps = [as_integers(self._goal)]
-        terms = list(t.walk([steps[0].goal]))
-        if not steps[0].goal.is_const and not any(term.sort == INT for term in terms):
+        self._meter.spend(4 * self._pass)
+        step = as_integers(self._goal)
+        terms = list(t.walk([step.goal]))
+        if not step.goal.is_const and not any(term.sort == INT for term in terms):
             return []
-        if not (self._mixed or self._nonlinear) and any(term.op == "from_int" for term in terms):
-            return []
-        return [*steps, *_narrowed(steps[0].goal)]
+        if self._gates <= _SMALL_MULTIPLIERS and not self._has_integers and any(x.op == "from_int" for x in terms):
+            return []  # some of its words are combined bit by bit
+        return [step, *_narrowed(step.goal)]
 
     @cached_property
     def _outline(self) -> Outline | None:
@@ -124,20 +134,21 @@ class Search:
             return UNDECIDED
         if self._outline.is_exact:
             return _restored(self._meter.ask(self._outline.whole(), _ARITHMETIC, work), self._integers)
-        return _restored(self._outline.refine(self._meter, 4 * work), self._integers)
+        return _restored(self._outline.refine(self._meter, 2 * work), self._integers)
 
     def _with_products(self, work: int) -> Answer:
+        """z3's own nonlinear arithmetic, given the lemmas found so far."""
         if self._outline is None or self._outline.is_exact:
             return UNDECIDED
-        return _restored(self._meter.ask(self._outline.whole(), _ARITHMETIC, work // 4), self._integers)
+        return _restored(self._meter.ask(self._outline.whole(), _ARITHMETIC, work), self._integers)
 
     @cached_property
     def _guesses(self) -> Iterator[Model | None]:
         return guesses(self._goal)
 
     def _guess(self, work: int) -> Answer:
-        cost = 3 * self._size + 100
-        for model in islice(self._guesses, min(work // 4 // cost + 2, 2000)):
+        cost = 3 * len(self._terms) + 100
+        for model in islice(self._guesses, min(work // cost + 2, 2000)):
             self._meter.spend(cost)
             if model is not None:
                 return Answer(Status.SAT, model)
@@ -148,15 +159,21 @@ class Search:
         return deque(cases_of(self._goal)) or None
 
     def _by_cases(self, work: int) -> Answer:
-        """Goes on for as long as cases yield. One that resists waits for the next round, behind the others."""
-        cases = self._open_cases
+        """A case that resists waits behind the others. While most yield, they get several times their share."""
+        cases, meter, start = self._open_cases, self._meter, self._meter.spent
         if cases is None:
             return UNDECIDED
-        while cases and self._meter.left() > 0:
+        while cases and meter.spent - start < work * (_BOOST if self._cases_yield else 1) and meter.left() > 0:
             case = cases.popleft()
-            search = case if isinstance(case, Search) else Search(t.and_(case, self._goal), self._meter)
-            answer = search._advance(max(work // _GROWTH, _FIRST_WORK // 2)) if work > _FIRST_WORK // 2 else UNDECIDED
+            search = case if isinstance(case, Search) else Search(t.and_(case, self._goal), meter)
+            answer = search.run(self._work // 2)
+            self._tally[answer.status] += not search._goal.is_const
             if not answer.unsat:
                 cases.append(search)
-                return answer
+                if answer.sat or not self._cases_yield:
+                    return answer
         return UNDECIDED if cases else UNSAT
+
+    @property
+    def _cases_yield(self) -> bool:
+        return self._tally[Status.UNSAT] > 1 + 2 * self._tally[Status.UNKNOWN]

@@ -71,7 +71,7 @@ class Solver:
 
     def _search(self, goal: Term) -> Answer:
         search = self._unfinished.pop(goal, None) or Search(goal, self._meter)
-        if (answer := search.run()) is UNDECIDED:
+        if (answer := search.run(self._meter.left())) is UNDECIDED:
             self._unfinished[goal] = search
             if len(self._unfinished) > _MOST_UNFINISHED:
                 del self._unfinished[next(iter(self._unfinished))]

@@ -9,13 +9,14 @@ import shlex
 import subprocess
 import sys
 import tomllib
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from tabulate import tabulate
+from tqdm import tqdm
 
 ROOT = Path(__file__).parent.parent
 PAGE = ROOT / "docs" / "findings.md"
@@ -24,6 +25,7 @@ INTRODUCTION = """\
 
 The defects that laneproof shows in released compilers. Each section can be pasted into an upstream report. Add
 `--save DIR` to its command to get the counterexample and, where there is one, a lit test. Wrong cells are in bold.
+A `prove` command finds the input in a model of the compiler; an `audit` command runs the compiler itself.
 
 `python -m proofs.findings` writes this page from `proofs/*/findings.toml` and the result of each command."""
 
@@ -34,11 +36,19 @@ class Finding:
     compiler: str
     affected: str
     evidence: str
+    """What was run, and what was only read."""
     cause: str
     repair: str
     command: str
     result: str
+    """The name of the command's result that shows it."""
     upstream: str = ""
+    needs: Sequence[str] = ()
+    """The programs that the command runs."""
+
+    @property
+    def arguments(self) -> list[str]:
+        return shlex.split(self.command)[1:]
 
 
 def declared() -> list[Finding]:
@@ -48,7 +58,7 @@ def declared() -> list[Finding]:
 
 
 def counterexample(finding: Finding) -> Any:
-    command = [sys.executable, "-m", *shlex.split(finding.command), "--format", "json", "--jobs", "1"]
+    command = [sys.executable, "-m", "laneproof", *finding.arguments, "--format", "json"]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     for result in json.loads(done.stdout)["results"] if done.stdout else ():
         if result["name"] == finding.result and result["verdict"] == "refuted":
@@ -60,42 +70,47 @@ def section(finding: Finding, example: Any) -> str:
     shown = example.get("shown") or ", ".join(f"{name} = {value}" for name, value in example["inputs"].items())
     facts = {
         "Affected": f"{finding.compiler} {finding.affected}. {finding.evidence}",
-        "Smallest input": f"`{shown}`",
-        "What goes wrong": f"`{example['message']}`",
+        "Smallest input": shown and f"`{shown}`",
+        "What goes wrong": escaped(example["message"]),
         "Cause": finding.cause,
         "Repair": finding.repair,
         "Upstream": finding.upstream and f"<{finding.upstream}>",
         "Reproduce": f"`{finding.command}`",
     }
     listed = "\n".join(f"- **{name}:** {fact}" for name, fact in facts.items() if fact)
-    return "\n\n".join([f"### {finding.title}", listed, *map(diagram, example.get("diagrams", ()))])
+    modules = [block("llvm", code(ROOT / argument)) for argument in finding.arguments if argument.endswith(".ll")]
+    notes = [block("text", example["notes"])] if example.get("notes") else []
+    return "\n\n".join([f"### {finding.title}", listed, *modules, *map(diagram, example.get("diagrams", ())), *notes])
+
+
+def code(module: Path) -> list[str]:
+    return [line for line in module.read_text("utf-8").splitlines() if not line.startswith(";")]
+
+
+def block(language: str, lines: list[str]) -> str:
+    return "\n".join([f"```{language}", "\n".join(lines).strip("\n"), "```"])
 
 
 def diagram(grid: Any) -> str:
     cells = [[escaped(cell) for cell in row] for row in grid["rows"]]
     for row, column in grid.get("wrong", ()):
         cells[row][column] = cells[row][column] and f"**{cells[row][column]}**"
-    title = f"*{escaped(grid['title'])}*\n\n" if "title" in grid else ""
+    title = f"*{escaped(grid['title'])}*\n\n" if grid.get("title") else ""
     return title + tabulate(cells, [escaped(name) for name in grid["columns"]], "github", disable_numparse=True)
 
 
-def escaped(cell: object) -> str:
-    return str(cell).replace("|", r"\|").replace("<", r"\<").replace("*", r"\*")
+def escaped(text: object) -> str:
+    return str(text).replace("|", r"\|").replace("<", r"\<").replace("*", r"\*")
 
 
-def page(findings: list[Finding], examples: list[Any]) -> str:
-    summary = [[finding.compiler, escaped(finding.title), finding.affected] for finding in findings]
+def page(sections: Sequence[tuple[Finding, str]]) -> str:
+    summary = [[finding.compiler, escaped(finding.title), finding.affected] for finding, _ in sections]
     parts = [INTRODUCTION, tabulate(summary, ["Compiler", "Defect", "Affected"], "github", disable_numparse=True)]
-    for compiler, group in groupby(zip(findings, examples, strict=True), key=lambda pair: pair[0].compiler):
-        parts += [f"## {compiler}", *(section(finding, example) for finding, example in group)]
+    for compiler, group in groupby(sections, key=lambda pair: pair[0].compiler):
+        parts += [f"## {compiler}", *(text for _, text in group)]
     return "\n\n".join(parts) + "\n"
 
 
-def generate() -> str:
-    findings = declared()
-    with ThreadPoolExecutor(2) as pool:
-        return page(findings, list(pool.map(counterexample, findings)))
-
-
 if __name__ == "__main__":
-    PAGE.write_text(generate(), "utf-8")
+    written = [(finding, section(finding, counterexample(finding))) for finding in tqdm(declared(), disable=None)]
+    PAGE.write_text(page(written), "utf-8")

@@ -22,8 +22,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.since or args.staged:
-        if cut.wanted(args):
+    if args.since is not None or args.staged:
+        if any((args.function, args.lines, args.spec, args.against, args.ensure)):
             raise InputError("--since and --staged find the code themselves: leave out the options that name it")
         return options.finish(patch.run(args), args)
     if not args.files:

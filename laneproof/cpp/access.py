@@ -173,6 +173,10 @@ def places(state: State, value: Value, size: int, align: int, *, write: bool) ->
             dead = t.not_(contents.alive) if contents else TRUE
             state.fail(t.and_(when, dead), f"{action} of {target.name} after {ending}", detail="address")
         _check_range(state, when, pointer, size, f"a {action} of {size} byte{'s' * (size != 1)} falls")
+        if contents and target.is_buffer and contents.is_watched:
+            spare = _below(contents.in_use, plus(offset, size))
+            message = f"{action} of a vector's element outside its lifetime: it lies past the vector's size"
+            state.fail(t.and_(when, spare), message, detail="address")
         if write and target.storage is Storage.CONSTANT:
             state.fail(when, f"write to {target.name}, which is constant", detail="address")
             continue
@@ -223,6 +227,8 @@ def _is_plain(address: Value, contents: Contents | None, size: int, align: int) 
     if contents is None or contents.alive is not TRUE or type(offset) is not int or offset % align:
         return False
     if bounds and not (type(bounds[0]) is type(bounds[1]) is int and bounds[0] <= offset <= bounds[1] - size):
+        return False
+    if type(contents.in_use) is not int or offset + size > contents.in_use:
         return False
     return bool(0 <= offset <= target.size - size and target.align >= align)
 

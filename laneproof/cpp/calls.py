@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from laneproof import terms as t
 from laneproof.cpp import access, arithmetic, failures, library, memory_steps
-from laneproof.cpp.memory import Object, Storage
+from laneproof.cpp.memory import Contents, Object, Storage
 from laneproof.cpp.program import Program, readable
 from laneproof.cpp.state import PathEnds, State
 from laneproof.cpp.statics import runtime
@@ -46,9 +46,11 @@ class Call:
         return self.state.concrete(self.values[index], self.widths[index], what)
 
     def string(self, index: int) -> str:
-        data = bytearray()
+        address, data = self.values[index], bytearray()
+        if isinstance(address, Pointer) and address.offset == 0 and address.object.text is not None:
+            return address.object.text
         while len(data) < _LONGEST_STRING:
-            byte = access.load(self.state, access.moved(self.state, self.values[index], len(data)), 1)
+            byte = access.load(self.state, access.moved(self.state, address, len(data)), 1)
             if not (byte := self.state.concrete(byte, 8, "a string")):
                 break
             data.append(byte)
@@ -222,17 +224,30 @@ def _with_overflow(name: str, width: int) -> Callable[[int, int], tuple[int, int
     return compute
 
 
+def _destroyed(decoder: Decoder) -> tuple[int, int]:
+    """For a user's destructor, the register of `this` and the number of bytes that hold no value afterwards."""
+    function = decoder.function
+    if decoder.is_library or not (function.name.endswith("D2Ev") and decoder.program.name_of(function)[0] == "~"):
+        return 0, 0
+    this = function.signature.parameters[0]
+    size = this.attributes.get("dereferenceable", 0)  # an empty base has one byte, which it shares
+    return decoder.read(ir.Local(this.type, this.name)), size if size > 1 else 0
+
+
 def return_(decoder: Decoder, instruction: Instruction) -> Step:
     source = decoder.read(instruction.operands[0]) if instruction.operands else None
     lasting = [decoder.read(ir.Local(slot.type, slot.name or "")) for slot in decoder.lasting]
     is_strict = "noundef" in decoder.function.signature.attributes and not decoder.is_library
     width = decoder.width(decoder.function.signature.result)
+    this, destroyed = _destroyed(decoder)
 
     def step(state: State, registers: list[Value]) -> None:
         value = None if source is None else registers[source]
         if is_strict and any(type(option) is Partial for _, option in options(value)):
             value = state.initialised(value, width)
         registers[0] = value
+        if destroyed:
+            access.write_range(state, registers[this], destroyed, Contents())
         for slot in lasting:
             memory_steps.end_lifetime(state, registers[slot])
 

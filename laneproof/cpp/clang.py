@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from laneproof.cli.options import positive
 from laneproof.errors import InputError
@@ -22,10 +23,12 @@ _CHECKS = "signed-integer-overflow,shift,integer-divide-by-zero,array-bounds,boo
 _CHECKS += ",vla-bound"
 TRAPS = (f"-fsanitize={_CHECKS}", f"-fsanitize-trap={_CHECKS}")
 LANGUAGE = ("-O0", "-fno-exceptions", "-D_GLIBCXX_ASSERTIONS")
+WATCH_VECTORS = ("-D_GLIBCXX_SANITIZE_STD_ALLOCATOR=1", "-D_GLIBCXX_SANITIZE_VECTOR=1")
 # No LLVM pass may run: even sroa erases uninitialised reads and stores out of bounds.
 _TO_IR = (
     *("-S", "-emit-llvm", "-g", "-fdebug-compilation-dir=.", "-fno-discard-value-names", "-fno-stack-protector"),
-    *("-fno-threadsafe-statics", "-fsized-deallocation", "-Wno-everything", "-Wunsequenced", "-fno-caret-diagnostics"),
+    *("-fno-threadsafe-statics", "-fsized-deallocation", "-fno-caret-diagnostics", *WATCH_VECTORS),
+    *("-Wno-everything", "-Wunsequenced", "-Winteger-overflow", "-Wshift-count-overflow", "-Wshift-count-negative"),
     *("-Xclang", "-fsanitize-address-use-after-scope", "-Xclang", "-disable-llvm-passes"),
     *("-Xclang", "-debug-info-kind=limited", "-D_LIBCPP_HARDENING_MODE=_LIBCPP_HARDENING_MODE_EXTENSIVE"),
 )
@@ -198,7 +201,14 @@ def first_error(run: Run, file: str) -> str:
     return f"{own}: error: {found[first][3][:500]}"
 
 
-def warnings(stderr: str) -> dict[tuple[str, int], str]:
-    """Each warning's text, by file and line."""
-    found = _DIAGNOSTIC.findall(stderr)
-    return {(file, int(line)): text for file, line, kind, text in found if kind == "warning" and file}
+class Warned(NamedTuple):
+    file: str
+    line: int
+    column: int
+    text: str
+
+
+def warnings(stderr: str) -> dict[tuple[str, int], Warned]:
+    """By file and line."""
+    found = re.findall(r"^(.+?):(\d+):(\d+): warning: (.*) \[-W[-\w]+\]$", stderr, re.MULTILINE)
+    return {(file, int(line)): Warned(file, int(line), int(column), text) for file, line, column, text in found}

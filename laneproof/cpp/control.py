@@ -14,6 +14,7 @@ from laneproof.ir.values import Instruction
 
 _MOST_APART = 512  # states that are kept apart for their buffers' sake
 _MOST_DOUBTS = 6
+_COST_OF_A_JUMP = 8  # in steps
 
 
 @dataclass
@@ -27,6 +28,7 @@ class Passes:
     """In this pass a test for the end had a concrete answer, so the loop will probably end by itself."""
     doubts: int = 0
     guard: Guard | None = None
+    """That of the last pass, unless a test for the end has since depended on the inputs."""
 
     @property
     def is_due(self) -> bool:
@@ -107,14 +109,16 @@ def _through(routine: Routine, state: State, passes: dict[Loop, Passes]) -> Iter
         except PathEnds:
             continue
         if loop and test is not None and (progress := passes.get(loop)):
-            progress.is_counted |= len(ways) == 1 and not routine.apart
+            is_concrete = type(done.registers[test]) is int
+            progress.is_counted |= is_concrete and not routine.apart
+            progress.guard = progress.guard if is_concrete else None
             if len(ways) > 1:
                 ways = [(to, s) for to, s in ways if not (to and loop.holds(to)) or progress.goes_on(s)]
         yield from ways
 
 
 def _run_steps(steps: list[tuple[Instruction, Step]], state: State) -> list[State]:
-    if not state.run.may_spend(state, len(steps) + 1):
+    if not state.run.may_spend(state, len(steps) + _COST_OF_A_JUMP):
         return []
     done, waiting = [], [(state, steps)]
     while waiting:

@@ -32,7 +32,7 @@ from laneproof.terms import FALSE, TRUE, Term
 
 DEEPEST_CALLS = 10_000
 _FRAMES_SHOWN = 40
-_BUDGET_PER_STEP = 3
+_BUDGET_PER_STEP = 4
 
 Arguments = Sequence[int | Term] | Callable[[State], Sequence[Value]]
 
@@ -182,6 +182,9 @@ def execute(
         for initialiser in initialisers(program, function):
             states = [after for state in merged(states, []) for after, _ in _enter(state, initialiser, [])]
         ended = [end for state in states for end in _enter(state, function, arguments)]
+    for warning in program.doubtful_constants():
+        place = Location(warning.file, warning.line)
+        run.obligations.append(Obligation(TRUE, f"a constant's value is undefined: {warning.text}", place, False))
     run.returned = t.or_(*[state.guard.term for state, _ in ended])
     if ended and all(isinstance(value, int | Term) for _, value in ended):
         width = program.module.layout.bits(function.signature.result)

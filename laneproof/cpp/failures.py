@@ -27,7 +27,7 @@ _TRAPS = {
     18: "an array index is out of bounds",
     SHIFT: "a shift's count is negative or not below the width, or a signed left shift overflows",
     21: "signed overflow in a subtraction",
-    23: "a variable-length array's size is not positive",
+    24: "a variable-length array's size is not positive",
 }
 _ASSERTS = re.compile(r"__laneproof_assert_failed|__assert_fail|__assert_rtn|_ZSt21__glibcxx_assert_fail.*")
 _THROWS = re.compile(r"_ZN?St\w*?__throw_(\w+?)(v|PKcz?|i|E\w*)")
@@ -69,8 +69,16 @@ def _literal(program: Program, operand: ir.Value) -> str:
 
 
 def warned_of(decoder: Decoder, instruction: Instruction) -> Iterator[Step]:
-    """Unsequenced changes leave no trace in the IR, so a store on a line that clang warns of is the failure."""
-    if decoder.program.warnings and instruction.op == "store":
-        place = decoder.program.locate(instruction, decoder.function)
-        if "dbg" in instruction.metadata and (warning := decoder.program.warnings.get((place.file, place.line))):
-            yield lambda state, _: state.end(warning.partition(" [-W")[0], detail=NO_SANITIZER)
+    """Unsequenced changes, and faults in a constant that clang folds, leave no trace in the IR but only a warning."""
+    if not decoder.program.warnings or "dbg" not in instruction.metadata:
+        return
+    place = decoder.program.locate(instruction, decoder.function)
+    warning = decoder.program.warnings.get((place.file, place.line))
+    if warning is None:
+        return
+    if "unsequenced" in warning.text:
+        is_fault = instruction.op == "store"
+    else:
+        is_fault = decoder.program.is_folded(warning) and instruction.op != "br"
+    if is_fault:
+        yield lambda state, _: state.end(warning.text, detail=NO_SANITIZER)

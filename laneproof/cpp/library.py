@@ -14,7 +14,7 @@ from laneproof.cpp.arithmetic import resize_copy, truth
 from laneproof.cpp.memory import Contents, Object, Storage
 from laneproof.cpp.memory_steps import create
 from laneproof.cpp.state import PathEnds
-from laneproof.cpp.values import Pointer, Unknown, Value, choose, options, term
+from laneproof.cpp.values import Pointer, Unknown, Value, choose, merge, options, term
 from laneproof.ir import values as ir
 from laneproof.terms import FALSE
 
@@ -54,21 +54,25 @@ def _allocate(call: Call, size: int, storage: Storage, align: int = 16) -> Point
     return create(state, state.run.heap.setdefault((kind, number), fresh))
 
 
+def _size(call: Call, index: int) -> int:
+    return call.state.concrete(call.values[index], 64, "an allocation's size", for_good=True)
+
+
 def _new(storage: Storage, call: Call) -> Value:
     is_aligned = "align_val_t" in (call.instruction.callee_name or "")
-    size = call.concrete(0, "the size of an allocation")
+    size = _size(call, 0)
     return _allocate(call, size, storage, call.concrete(1) if is_aligned else 16)
 
 
 def _calloc(call: Call) -> Value:
-    size = call.concrete(0, "the size of an allocation") * call.concrete(1, "the size of an allocation")
+    size = _size(call, 0) * _size(call, 1)
     block = _allocate(call, size, Storage.MALLOC)
     call.state.writable(block.object).background = 0
     return block
 
 
 def _realloc(call: Call) -> Value:
-    state, old, size = call.state, call.values[0], call.concrete(1, "the size of an allocation")
+    state, old, size = call.state, call.values[0], _size(call, 1)
     if not size or not (isinstance(old, Pointer) or old == 0):
         state.end("realloc to no bytes, or of one of several blocks, is not modelled", conclusive=False)
     block = _allocate(call, size, Storage.MALLOC)
@@ -144,6 +148,14 @@ def _fill(call: Call) -> Value:
     return call.values[0]
 
 
+def _resize_vector(call: Call) -> None:
+    """libstdc++ tells the address sanitizer where each vector's elements end."""
+    for when, end in options(call.values[3]):
+        if isinstance(end, Pointer) and end.object.is_buffer and call.state.contents(end.object):
+            contents = call.state.writable(end.object)
+            contents.in_use = merge(when, end.offset, contents.in_use, 64)
+
+
 def _assume(call: Call) -> None:
     call.state.fail(t.not_(truth(call.state, call.values[0])), "an assumption does not hold", detail=NO_SANITIZER)
 
@@ -193,7 +205,8 @@ _MODELS: dict[str, Callable[[Call], Value]] = {
     r"llvm\.stacksave.*": _save_stack,
     r"llvm\.stackrestore.*": _restore_stack,
     r"llvm\.(invariant|prefetch|experimental\.noalias)\..*|__cxa_(thread_)?atexit|atexit": lambda call: 0,
-    r"_ZNSt8ios_base4InitC1Ev": lambda call: None,
+    r"__sanitizer_annotate_contiguous_container": _resize_vector,
+    r"_ZNSt8ios_base4InitC1Ev|_ZNSaIcE[CD][12]E.*": lambda call: None,
     r"exit|_exit|_Exit": _exit,
     r"printf|puts|putchar": _print,
 }

@@ -7,10 +7,24 @@ from enum import Enum
 from typing import Any
 
 from laneproof import terms as t
-from laneproof.cpp.values import Choice, Partial, Pointer, Unknown, Value, choose, merge, number, partial, split, term
+from laneproof.cpp.values import (
+    Choice,
+    Number,
+    Partial,
+    Pointer,
+    Unknown,
+    Value,
+    choose,
+    merge,
+    number,
+    partial,
+    split,
+    term,
+)
 from laneproof.terms import TRUE, Term
 
 _TORN = Unknown("the use of a pointer's separate bytes is not modelled")
+_ALL = 1 << 62
 _NO_BYTE = Partial(0, 0xFF)
 
 
@@ -29,12 +43,14 @@ class Storage(Enum):
 class Object:
     """A variable or an allocation. `is_buffer` marks one whose size was computed, such as a vector's elements."""
 
-    __slots__ = ("align", "initial", "is_buffer", "name", "origin", "size", "storage")
+    __slots__ = ("align", "initial", "is_buffer", "name", "origin", "size", "storage", "text")
 
     def __init__(self, name: str, size: int, align: int, storage: Storage, is_buffer: bool = False) -> None:
         self.name, self.size, self.align, self.storage, self.is_buffer = name, size, align, storage, is_buffer
         self.initial: Contents | None = None
         """What a global holds until it is written."""
+        self.text: str | None = None
+        """What a constant string says."""
         self.origin: Any = None
         """For a function, its program and its symbol. For a global, the data layout and its type."""
 
@@ -50,17 +66,23 @@ class Contents:
     States share contents until they write: only the state whose token is `owner` may change them in place.
     """
 
-    __slots__ = ("_buffers", "alive", "background", "cells", "owner", "widest")
+    __slots__ = ("_buffers", "alive", "background", "cells", "in_use", "owner", "widest")
 
     def __init__(self, owner: object = None, background: Value = _NO_BYTE) -> None:
         self.cells: dict[int, tuple[int, Value]] = {}
         self.owner, self.background, self.widest = owner, background, 1
         self.alive = TRUE
+        self.in_use: Number = _ALL
+        """In a vector's buffer, the bytes that its elements fill."""
         self._buffers: frozenset[object] | None = None
+
+    @property
+    def is_watched(self) -> bool:
+        return self.in_use != _ALL
 
     def copy(self, owner: object) -> Contents:
         twin = Contents(owner, self.background)
-        twin.cells, twin.widest, twin.alive = self.cells.copy(), self.widest, self.alive
+        twin.cells, twin.widest, twin.alive, twin.in_use = self.cells.copy(), self.widest, self.alive, self.in_use
         return twin
 
     def read(self, offset: int, size: int) -> Value:
@@ -127,6 +149,7 @@ class Contents:
         """These contents where the condition holds, else the other's."""
         result = self.copy(owner)
         result.alive = t.ite(condition, self.alive, other.alive)
+        result.in_use = merge(condition, self.in_use, other.in_use, 64)
         result.background = merge(condition, self.background, other.background, 8)
         for start, cell in self.cells.items():
             if other.cells.get(start) is not cell:

@@ -89,7 +89,7 @@ def _variable_length(decoder: Decoder, slot: Instruction) -> Step:
     target, unit = decoder.result(slot), decoder.layout.alloc_size(slot.element_type)
 
     def begin(state: State, registers: list[Value]) -> None:
-        size = unit * state.concrete(registers[count], width, "the length of an array")
+        size = unit * state.concrete(registers[count], width, "an array's length", for_good=True)
         state.run.dynamic_stack.append(made := Object("a variable-length array", size, slot.align or 1, Storage.STACK))
         registers[target] = create(state, made)
 
@@ -214,11 +214,11 @@ def element_address(decoder: Decoder, instruction: Instruction) -> Step:
 
     def to_field(state: State, registers: list[Value]) -> None:
         base = registers[source]
-        if type(base) is Pointer and type(base.offset) is int and base.bounds is None and not base.object.initial:
-            if 0 <= base.offset + distance <= base.object.size:
-                registers[target] = Pointer(base.object, base.offset + distance)
-                return
-        step(state, registers)
+        is_plain = type(base) is Pointer and type(base.offset) is int and not (base.bounds or base.object.initial)
+        if is_plain and 0 <= (offset := base.offset + distance) <= base.object.size:
+            registers[target] = Pointer(base.object, offset)
+        else:
+            step(state, registers)
 
     return to_field
 
@@ -237,7 +237,7 @@ def _strides(decoder: Decoder, instruction: Instruction, escapes: bool) -> Itera
         if isinstance(type_, StructType) and isinstance(index, ir.Scalar):
             yield None, Stride(layout.offsets(type_)[index.bits], 64, 1)
             is_declared, type_ = bool(type_.name), type_.fields[index.bits]
-            if escapes and is_declared and isinstance(type_, IntType | PointerType):
+            if escapes and is_declared and not decoder.is_library and isinstance(type_, IntType | PointerType):
                 yield None, Stride(0, 64, 0, (layout.alloc_size(type_), layout.alloc_size(type_)))
         elif isinstance(type_, ArrayType):
             count, type_ = type_.count, type_.element

@@ -11,7 +11,12 @@ from laneproof.tools import Run, run_tool
 
 _SECONDS = 20
 _SANITIZERS = {
-    "address": ("-fsanitize=address,null", "-fsanitize-trap=null", "-fsanitize-address-use-after-scope"),
+    "address": (
+        "-fsanitize=address,null",
+        "-fsanitize-trap=null",
+        "-fsanitize-address-use-after-scope",
+        *clang.WATCH_VECTORS,
+    ),
     "memory": ("-fsanitize=memory",),
     "alignment": ("-fsanitize=alignment", "-fsanitize-trap=alignment"),
 }

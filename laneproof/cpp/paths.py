@@ -95,12 +95,14 @@ class Paths:
             values, are_all = {row[subject] for row in table.rows}, True
         else:
             values, are_all = self._values(state.guard, subject)
-        cases: list[State] = []
+        cases, pinned = list[State](), state.pinned
         for value in (t.const(value, subject.sort) for value in sorted(values)):
             is_last = are_all and len(cases) == len(values) - 1
             cases.append(case := state if is_last else state.branch(t.eq(subject, value)))
             case.guard.possible = True
             case.learn({subject: value})
+            if split.for_good and len(values) * pinned.share <= MOST_CASES:
+                case.pinned = pinned.divided(len(values), value)
         if not are_all:
             reason = f"{split.what} is not modelled unless it has at most {MOST_CASES} values (limit the inputs)"
             self._run.record(state, None, reason, False)

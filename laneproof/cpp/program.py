@@ -80,6 +80,14 @@ class Program:
             self._locations[reference] = place
         return self._locations[reference]
 
+    def is_folded(self, warning: clang.Warned) -> bool:
+        """Whether no code was made for the operator that clang warns of."""
+        return f"DILocation(line: {warning.line}, column: {warning.column}," not in self.module.text
+
+    def doubtful_constants(self) -> list[clang.Warned]:
+        """Faults on lines that have no code at all. Which functions use such a constant cannot be told."""
+        return [w for w in self.warnings.values() if f"DILocation(line: {w.line}," not in self.module.text]
+
     def mentioned_from(self, function: Function) -> set[str]:
         """The symbols that a function names, directly or through those functions and globals."""
         seen, waiting = set[str](), [function.text]

@@ -26,8 +26,8 @@ class PathEnds(Exception):
 class Split(Exception):
     """A step needs a term's value. It is run again for each value that the term can have."""
 
-    def __init__(self, term: Term, what: str) -> None:
-        self.term, self.what = term, what
+    def __init__(self, term: Term, what: str, for_good: bool) -> None:
+        self.term, self.what, self.for_good = term, what, for_good
 
 
 class Pinned(NamedTuple):
@@ -121,13 +121,16 @@ class State:
         cases = [(c, self.number(v, width, c, name) if isinstance(v, Partial) else v) for c, v in options(value)]
         return choose(cases, width)
 
-    def concrete(self, value: Value, width: int, what: str) -> int:
-        """A number's one value. A step must ask before it changes anything, since it may be started again."""
+    def concrete(self, value: Value, width: int, what: str, *, for_good: bool = False) -> int:
+        """A number's one value. A step must ask before it changes anything, since it may be started again.
+
+        With `for_good`, the states for the different values do not merge again.
+        """
         found = self.number(value, width)
         if isinstance(found, Term) and self.known:
             found = map_terms(found, self._rewriter())
         if isinstance(found, Term):
-            raise Split(found, what)
+            raise Split(found, what, for_good)
         return found
 
     def kill(self, object_: Object, when: Term = TRUE) -> None:

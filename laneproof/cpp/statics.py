@@ -103,6 +103,8 @@ def _define(program: Program, name: str) -> None:
     storage = Storage.CONSTANT if definition.kind == "constant" else Storage.STATIC
     target = program.objects[name] = Object(shown, size, definition.align or 1, storage)
     target.initial, target.origin = Contents(None, 0), (module.layout, definition.type)
+    if isinstance(definition.initializer, ir.String) and storage is Storage.CONSTANT:
+        target.text = definition.initializer.data.partition(b"\0")[0].decode(errors="replace")
     if definition.initializer:
         _lay_out(program, definition.initializer, target.initial, 0)
 

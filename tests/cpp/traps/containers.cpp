@@ -1,0 +1,23 @@
+#include <cassert>
+#include <cstdint>
+#include <deque>
+#include <iostream>
+#include <list>
+#include <map>
+#include <set>
+#include <stdexcept>
+#include <string>
+#include <unordered_map>
+
+static const std::map<int, int> widths = {{1, 8}, {2, 16}, {3, 32}};
+void check_proved_map(int k) { auto at = widths.find(k); assert(at == widths.end() ? k < 1 || k > 3 : at->second == 4 << k); }
+void check_proved_set(uint8_t a) { std::set<int> s{7, a, 3, 9}; s.erase(7); assert(s.size() == 2 + (a != 7 && a != 3 && a != 9)); for (int n : s) assert(n >= *s.begin() && n <= *s.rbegin()); }
+void check_refuted_erased_node(int k) { std::map<int, int> m{{1, 1}, {2, 1}}; int &kept = m[1]; m.erase(k); assert(kept == 1); } // !freed
+void check_proved_list(bool b) { std::list<int> l{1, 2}; if (b) l.pop_front(); l.push_back(3); assert(l.front() == 1 + b && l.back() == 3); }
+void check_proved_deque(bool b) { std::deque<int> d{1}; if (b) d.push_front(0); assert(d[0] == !b); }
+void check_unknown_unordered_map(uint8_t k) { std::unordered_map<int, int> m{{1, 2}}; m[k & 3] += 1; assert(m[1] == 2 + ((k & 3) == 1)); } // !no body
+void check_proved_string(bool b) { std::string s = "v"; s += b ? "4" : "16 and more than fits inside"; assert((s == "v4") == b && s[0] == 'v'); }
+static int checked(int n) { if (n < 0) throw std::invalid_argument("n"); return n; } // ?exception
+void check_proved_never_thrown(uint8_t n) { assert(checked(n) == n); }
+void check_unknown_caught(int n) { try { checked(n); } catch (...) { return; } assert(n >= 0); }
+void check_unknown_printing(int n) { if (n == 3) std::cout << n; assert(n == n); } // !no body

@@ -59,7 +59,8 @@ class Hunt:
     def killers(self, fates: Mapping[Mutant, Fate]) -> list[Test]:
         """The first test to kill each mutant, each once."""
         found = {(fate.oracle, repr(fate.inputs)): fate for fate in fates.values() if fate.status is Status.KILLED}
-        return [Test(self.oracles[fate.oracle], fate.inputs) for fate in found.values()]
+        tests = (Test(self.oracles[fate.oracle], fate.inputs) for fate in found.values())
+        return [test for test in tests if test.passes]
 
     def _fate(self, mutant: Mutant) -> Fate:
         for probe in self.probes:
@@ -121,7 +122,7 @@ def _on_difference(test: Test, mutant: Mutant, entries: Collection[FunctionType]
         return Fate(Status.KILLED, inputs=test.inputs)
     wanted = test.run(test.most_steps, [function.__code__ for function in entries])
     with mutant.applied():
-        got = test.run(wanted.patience, [function.__code__ for function in entries])
+        got = test.run(test.most_steps, [function.__code__ for function in entries])
     for (call, *right), (_, *wrong) in zip(wanted.calls, got.calls, strict=False):
         for verb, expected, seen in zip(("gives", "leaves its arguments as"), right, wrong, strict=True):
             if expected != seen:

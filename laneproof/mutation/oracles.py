@@ -19,8 +19,7 @@ from laneproof.python.inputs import arguments_from, to_json
 
 _SIZES = (*range(10), 12, 16, 17, 24, 32)
 _MOST_CASES = 64
-_MOST_PROBES = 200
-_MOST_PROBE_STEPS = 50_000
+_MOST_PROBE_STEPS = 150_000  # for all of one oracle's probes, which a mutant that none kills must run through
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,8 +49,13 @@ class Oracle:
             }
             for size, case, fill in product(_SIZES, cases, fills)
         )
-        tests = (Test(self, given, _MOST_PROBE_STEPS) for given in {repr(given): given for given in inputs}.values())
-        return islice((test for test in tests if test.passes), _MOST_PROBES)
+        steps = 0
+        for given in {repr(given): given for given in inputs}.values():
+            probe = Test(self, given, _MOST_PROBE_STEPS)
+            if (steps := steps + probe.original.steps) > _MOST_PROBE_STEPS:
+                return
+            if probe.passes:
+                yield probe
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +89,7 @@ class Test:
         if not (self.passes and mutant.is_among(self.original.lines)):
             return False
         with mutant.applied():
-            trial = self.run(self.original.patience)
+            trial = self.run(5 * self.original.patience)  # a test must not count a mutant that is only slower
         return bool(trial.failure) or trials.spelled(trial.value) != trials.spelled(self.original.value)
 
 

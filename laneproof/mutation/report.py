@@ -83,7 +83,9 @@ def _fields(survey: Survey) -> dict[str, Any]:
 
 def _count(fates: dict[Mutant, Fate]) -> str:
     counts = Counter(fate.status for fate in fates.values())
-    return f"{len(fates)} mutants: " + ", ".join(f"{counts[status]} {status}" for status in Status if counts[status])
+    return f"{len(fates)} mutant{'s' * (len(fates) != 1)}: " + ", ".join(
+        f"{counts[status]} {status}" for status in Status if counts[status]
+    )
 
 
 def _status_text(fate: Fate) -> str:

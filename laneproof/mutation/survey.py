@@ -75,7 +75,8 @@ def _model(source: Source, oracles: list[Oracle]) -> list[FunctionType]:
 
 def _chosen(model: list[FunctionType], patterns: Sequence[str]) -> list[FunctionType]:
     def matches(function: FunctionType, pattern: str) -> bool:
-        return fnmatchcase(f".{function.__module__}.{function.__qualname__}", f"*.{pattern}")
+        full = f".{function.__module__}.{function.__qualname__}"
+        return fnmatchcase(full, f"*.{pattern}") if "." in pattern else fnmatchcase(function.__name__, pattern)
 
     for pattern in patterns:
         if not any(matches(function, pattern) for function in model):

@@ -65,7 +65,8 @@ def _step(expression: values.Instruction, layout: DataLayout) -> int | None:
     """How far an expression moves its first operand."""
     first, *rest = expression.operands
     if expression.op in ("addrspacecast", "bitcast", "ptrtoint", "inttoptr"):
-        return 0 if layout.bits(first.type) == layout.bits(expression.type) else None
+        lost = layout.bits(first.type) - layout.bits(expression.type)  # the low bytes of an address can be spelled
+        return 0 if lost == 0 or (lost > 0 and lost % 8 == 0 and expression.op == "ptrtoint") else None
     numbers = [_signed(index.bits, layout.bits(index.type)) for index in rest if isinstance(index, values.Scalar)]
     if len(numbers) != len(rest) or expression.op not in ("add", "getelementptr"):
         return None

@@ -7,21 +7,32 @@ from laneproof.files import write_text
 from laneproof.ir.module import Module
 from laneproof.mutation.mutants import Mutant
 from laneproof.results import Grid, Report
-from laneproof.review.faults import LARGEST_TRIED, Faults, catches, find_faults
+from laneproof.review.faults import LARGEST_TRIED, Faults, caught_by, find_faults, is_too_large, pasted_from
 from laneproof.review.judge import judge
 from laneproof.review.suggestions import Suggestion, lit_test, suggest
 from laneproof.settings import Settings
 
 _MOST_COLUMNS = 12
 _MOST_NAMES = 8
+_MOST_CAUSES = 3
 
 
 def review(module: Module, settings: Settings, suggest_to: Path | None) -> Report:
     results, checks = judge(module)
     faults = find_faults(settings)
-    caught, passed_over = catches(checks, faults.real)
+    right = {result.name: checks[result.name] for result in results if result.verdict.passed}
+    catches = {name: set(caught_by(own, faults.real)) for name, own in right.items()}
+    caught = {fault: [name for name in right if fault in catches[name]] for fault in faults.real}
+    passed_over = [name for name, own in right.items() if any(map(is_too_large, own))]
+    for result in results:
+        if result.counterexample and (causes := pasted_from(checks[result.name][0], faults.real)):
+            result.counterexample.notes += ["the line would pass if the packer had a fault such as:"]
+            result.counterexample.notes += [f"  {fault.name}" for fault in causes[:_MOST_CAUSES]]
     missed = [fault for fault, names in caught.items() if not names]
-    tables = [_matrix(caught), Grid(["fault"], [[fault.name] for fault in missed], "Faults that no test catches")]
+    tables = [
+        _matrix(caught, list(right)),
+        Grid(["fault"], [[fault.name] for fault in missed], "Faults that no test catches"),
+    ]
     report = Report(results, notes=_notes(faults, missed, passed_over))
     report.fields["faults"] = [{"name": fault.name, "caught_by": names} for fault, names in caught.items()]
     report.fields["harmless_mutants"] = [mutant.name for mutant in faults.harmless]
@@ -44,10 +55,9 @@ def review(module: Module, settings: Settings, suggest_to: Path | None) -> Repor
     return report
 
 
-def _matrix(caught: Mapping[Mutant, list[str]]) -> Grid:
+def _matrix(caught: Mapping[Mutant, list[str]], tests: list[str]) -> Grid:
     """The faults that hang on the fewest tests come first."""
     rows = sorted(((names, fault.name) for fault, names in caught.items() if names), key=lambda row: len(row[0]))
-    tests = list(dict.fromkeys(name for names, _ in reversed(rows) for name in names))
     title = "Faults that the tests catch"
     if len(tests) > _MOST_COLUMNS:
         return Grid(["fault", "caught by"], [[fault, _some(names)] for names, fault in rows], title)

@@ -1,7 +1,8 @@
 """The plausible faults of a packer, made by mutating a right one, and which tests would catch each."""
 
+import contextlib
 import inspect
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -93,20 +94,19 @@ def _constant_of(test: Test) -> Constant:
     return Constant(*shapes[test.oracle.name](**test.arguments()))
 
 
-def catches(
-    checks: Mapping[str, Sequence[Check]], faults: Sequence[Mutant]
-) -> tuple[dict[Mutant, list[str]], list[str]]:
-    """For each fault the globals that catch it, and the globals that were too large to try."""
-    caught: dict[Mutant, list[str]] = {fault: [] for fault in faults}
-    passed_over = []
-    for name, own in checks.items():
-        if packed := list(filter(_is_packed, own)):
-            try:
-                for fault in _caught(packed, faults):
-                    caught[fault].append(name)
-            except Unsupported:
-                passed_over.append(name)
-    return caught, passed_over
+def caught_by(checks: Sequence[Check], faults: Sequence[Mutant]) -> list[Mutant]:
+    """The faults on which one of a global's right lines would fail."""
+    caught = {fault for check in checks for fault, passes in _outcomes(check, faults) if not passes}
+    return [fault for fault in faults if fault in caught]
+
+
+def pasted_from(check: Check, faults: Sequence[Mutant]) -> list[Mutant]:
+    """The faults with which a wrong line would pass."""
+    return [fault for fault, passes in _outcomes(check, faults) if passes]
+
+
+def is_too_large(check: Check) -> bool:
+    return _is_packed(check) and check.subject.size > LARGEST_TRIED
 
 
 def _is_packed(check: Check) -> bool:
@@ -116,17 +116,14 @@ def _is_packed(check: Check) -> bool:
     return subject.usual_style.listed and not blank and subject.size > 0
 
 
-def _caught(checks: Sequence[Check], faults: Sequence[Mutant]) -> list[Mutant]:
-    if any(check.subject.size > LARGEST_TRIED for check in checks):
-        raise Unsupported("too large")
-    subjects = {id(check.subject): check.subject for check in checks}  # one for each run of llc
-    constants = {key: Constant(*as_constant(subject.value, subject.layout)) for key, subject in subjects.items()}
-
-    def noticed(check: Check, fault: Mutant) -> bool:
-        constant = constants[id(check.subject)]
-        data = constant.printed_by(fault)
-        if data is None or data == constant.right:
-            return data is None
-        return not check.accepts(Contents(Contents.exactly(data).image, check.subject.contents.addresses))
-
-    return [fault for fault in faults if any(noticed(check, fault) for check in checks)]
+def _outcomes(check: Check, faults: Sequence[Mutant]) -> Iterator[tuple[Mutant, bool]]:
+    """For each fault that changes what the global prints, whether the line would pass."""
+    if _is_packed(check) and not is_too_large(check):
+        constant = Constant(*as_constant(check.subject.value, check.subject.layout))
+        for fault in faults:
+            data = constant.printed_by(fault)
+            if data is None:
+                yield fault, False
+            elif data != constant.right:
+                with contextlib.suppress(Unsupported):  # a pattern that is too slow on these bytes shows nothing
+                    yield fault, check.accepts(Contents.exactly(data, check.subject.contents.addresses))

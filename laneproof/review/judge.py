@@ -27,14 +27,14 @@ class Findings:
 
     checks: list[Check] = field(default_factory=list)
     """The right lines that check some byte."""
-    wrong: list[Counterexample] = field(default_factory=list)
+    wrong: list[Check] = field(default_factory=list)
     unknown: list[str] = field(default_factory=list)
     idle_lines: list[int] = field(default_factory=list)
     seconds: float = 0.0
 
 
 def judge(module: Module) -> tuple[list[Result], dict[str, list[Check]]]:
-    """A result for each global that has an initializer, and the checks of those whose lines are all right."""
+    """A result for each global that has an initializer, and the lines that it rests on: right ones, or a wrong one."""
     findings: dict[str, Findings] = defaultdict(Findings)
     variables = [variable for variable in module.globals.values() if _is_initialized(variable, findings)]
     if not variables:
@@ -48,7 +48,8 @@ def judge(module: Module) -> tuple[list[Result], dict[str, list[Check]]]:
         if variable.name not in names:
             findings[variable.name].unknown.append("its name in the PTX clashes with another, and gets a suffix")
     results = [_result(variable, findings[variable.name], runs) for variable in variables]
-    return results, {result.name: findings[result.name].checks for result in results if result.verdict.passed}
+    decided = [result.name for result in results if result.verdict in (Verdict.PROVED, Verdict.REFUTED)]
+    return results, {name: findings[name].wrong[:1] or findings[name].checks for name in decided}
 
 
 def _is_initialized(variable: Global, findings: dict[str, Findings]) -> bool:
@@ -91,7 +92,7 @@ class _Reading:
             check = match(subject, mention, self.variables)
             if check is None:
                 if mention.certain:
-                    found.wrong.append(_counterexample(subject, mention))
+                    found.wrong.append(Check(subject, mention, subject.usual_style, dict(self.variables), False))
                 return False
             self.matched.add(name)
             if not all(check.style.can_judge(*entry) for entry in subject.contents.addresses.items()):
@@ -112,7 +113,7 @@ class _Reading:
 def _result(variable: Global, found: Findings, runs: list[Run]) -> Result:
     result = Result(variable.name, Verdict.VACUOUS, location=variable.location, seconds=found.seconds)
     if found.wrong:
-        result.verdict, result.counterexample = Verdict.REFUTED, found.wrong[0]
+        result.verdict, result.counterexample = Verdict.REFUTED, _counterexample(found.wrong[0])
     elif found.unknown:
         result.verdict, result.reason = Verdict.UNKNOWN, found.unknown[0]
     elif found.checks:
@@ -147,7 +148,8 @@ def _describe(result: Result, checks: list[Check]) -> None:
         result.notes.append("its bytes are right, but its spaces are not where llc puts them, so FileCheck will fail")
 
 
-def _counterexample(subject: Subject, mention: Mention) -> Counterexample:
+def _counterexample(check: Check) -> Counterexample:
+    subject, mention = check.subject, check.mention
     module, first = subject.variable.module, mention.patterns[0]
     written = " ".join(pattern.text for pattern in mention.patterns)
     right = declaration(subject.name, subject.contents, subject.usual_style)
@@ -162,6 +164,7 @@ def _counterexample(subject: Subject, mention: Mention) -> Counterexample:
         location=Location(module.file, first.line),
         diagrams=_diagram(subject, mention),
         replayed=True,
+        minimal=False,
     )
 
 

@@ -67,7 +67,7 @@ class Subject:
 
 @dataclass(frozen=True)
 class Check:
-    """A mention that matches the right bytes, spelled in this style."""
+    """A mention, and the style of spelling in which it is held against a global's bytes."""
 
     subject: Subject
     mention: Mention
@@ -126,6 +126,8 @@ def match(subject: Subject, mention: Mention, variables: Variables) -> Check | N
         if check.accepts(subject.contents, after):
             variables.update(after)
             return check
+    if not subject.size:
+        raise Unsupported("it has no bytes, and releases differ in how they declare such a global")
     if subject.size == 2 and any(hint.startswith("0d") for hint in hints_of(mention)):
         raise Unsupported("a double's literal as the initializer of 16 bits is not modelled")
     return None

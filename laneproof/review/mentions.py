@@ -39,7 +39,7 @@ def mentions(directives: Iterable[Directive], names: Mapping[str, str]) -> Itera
     current: Mention | None = None
     passed: list[Pattern] = []
     for directive in directives:
-        pattern = directive.pattern
+        pattern = _without_comment(directive.pattern)
         if directive.kind == "NOT":
             continue
         data = directive.kind == "" and _ONLY_DATA.fullmatch(pattern.outline[:_LONGEST_HEAD])
@@ -55,6 +55,12 @@ def mentions(directives: Iterable[Directive], names: Mapping[str, str]) -> Itera
             passed.append(pattern)
     if current:
         yield current
+
+
+def _without_comment(pattern: Pattern) -> Pattern:
+    """What llc prints after a declaration's semicolon is no part of its bytes."""
+    found = re.search("; ?//", pattern.outline)
+    return pattern.part(0, found.start() + 1) if found else pattern
 
 
 def _by_name(pattern: Pattern, names: Mapping[str, str]) -> Mention | None:

@@ -24,8 +24,8 @@ class Contents:
     """By offset."""
 
     @classmethod
-    def exactly(cls, data: bytes) -> "Contents":
-        return cls(Image(data, b"\xff" * len(data)))
+    def exactly(cls, data: bytes, addresses: Mapping[int, Address] | None = None) -> "Contents":
+        return cls(Image(data, b"\xff" * len(data)), addresses or {})
 
 
 @dataclass(frozen=True)

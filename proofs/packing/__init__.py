@@ -19,6 +19,7 @@ from proofs.packing.repairs import (
     repaired_between_fields,
     repaired_in_an_array,
     repaired_scalars,
+    repaired_padding,
 )
 from models.packing import repaired
 

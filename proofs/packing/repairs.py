@@ -5,6 +5,7 @@ from typing import Annotated
 from laneproof import U8, U32, Bits, Lanes, Undefined, assume, bound, claim, invariant
 from laneproof.extend import explained_by
 from models.packing import repaired
+from models.packing.spec import wanted_bytes
 from proofs.packing.checks import all_right, check_packer, check_shape
 from proofs.packing.explain import explain_global, explain_packer
 from proofs.packing.shapes import array_of_scalars, before_a_field, between_fields, lone, two_in_an_array
@@ -64,3 +65,12 @@ def repaired_scalars(items: Annotated[Lanes[U32], Bits(8, 16, 32, 12, 24)]) -> N
     """The repaired printer on the shapes of P6."""
     bound(len(items) <= 3)
     check_shape(repaired.emit, array_of_scalars, items)
+
+
+@claim(name="repaired-padding-is-zero")
+def repaired_padding(lanes: Annotated[Lanes[U8], Bits(8)], field: U8) -> None:
+    """More than the specification asks: the repaired printer writes every byte, and zeros for padding."""
+    assume(len(lanes) > 0)
+    bound(len(lanes) <= 3)
+    kind, value = before_a_field(lanes, field)
+    assert list(repaired.emit(kind, value)) == [byte.value for byte in wanted_bytes(kind, value)]

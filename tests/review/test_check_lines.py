@@ -1,0 +1,159 @@
+"""The verdict on each global's lines. The fault matrix is slower, and has its own tests."""
+
+import random
+
+import pytest
+
+from benchmarks import review_filecheck, review_pasted
+from laneproof.errors import InputError
+from laneproof.ir.module import Module
+from laneproof.review.judge import judge
+
+RUN = "; RUN: llc < %s -mtriple=nvptx64 | FileCheck %s"
+NIBBLES = "@g = addrspace(1) constant <4 x i4> <i4 1, i4 2, i4 3, i4 4>"
+BASE = "@base = external addrspace(1) global [4 x i32]\n"
+
+
+def result_of(checks, definition=NIBBLES, run=RUN):
+    lines = "".join(f"; {line}\n" for line in checks.split("\n"))
+    return judge(Module(f"{run}\n{lines}{definition}\n"))[0][-1]
+
+
+@pytest.mark.parametrize(
+    "checks",
+    [
+        "CHECK: .visible .global .align 2 .b8 g[2] = {33, 67};",
+        "CHECK-DAG: g[2] = {33, 67}",
+        "CHECK: .version\nCHECK-NEXT:\t.b8   g[2] = {33, 67};",
+        "CHECK-LABEL: .b8 g[2]\nCHECK-SAME: = {33,\nCHECK-SAME: 67};",
+        "CHECK: .align {{[0-9]+}} .b8 g[{{.*}}] = {33, 67};",
+        "CHECK: .b8 [[NAME:g]][2] = {[[LOW:33]], 67};",
+        "CHECK: g[2] = {[[#FIRST:]], 67};\nCHECK-NOT: g[2] = {0, 0}",
+        "CHECK: g[2] = {[[#33]], [[#add(33, 34) + 0]]};\nCHECK: 67",
+        "CHECK{LITERAL}: g[2] = {33, 67};",
+        "CHECK: .b8 g[2] = {33, 67}; // @g",
+        "COM: CHECK: g[2] = {1, 1};\nOTHER: g[2] = {2, 2};\nCHECK: g[2] = {33, 67};",
+    ],
+)
+def test_a_right_line_is_proved_and_a_wrong_one_refuted(checks):
+    assert result_of(checks).verdict == "proved"
+    assert result_of(checks, NIBBLES.replace("i4 4>", "i4 5>")).verdict == "refuted"
+
+
+@pytest.mark.parametrize(
+    ("definition", "declaration"),
+    [
+        ("{i8, i32} {i8 1, i32 2}", ".b8 g[8] = {1, 0, 0, 0, 2};"),
+        ("{i8, i32} {i8 1, i32 2}", ".b8 g[8] = {1, 0, 0, 0, 2, 0, 0, 0};"),
+        ("{i8, i32} {i8 1, i32 2}", ".b8 g[8] = {1, 9, 9, 9, 2};"),
+        ("<2 x i4> <i4 undef, i4 1>", ".b8 g[1] = {31};"),
+        ('[3 x i8] c"a\\0A\\00"', ".b8 g[3] = {97, 10};"),
+        ("<3 x half> splat (half 1.0)", ".b8 g[6] = {0, 60, 0, 60, 0, 60};"),
+        ("i65 u0x10000000000000002", ".b8 g[9] = {2, 0, 0, 0, 0, 0, 0, 0, 1};"),
+        ("i24 -1", ".u32 g = 16777215;"),
+        ("i32 -1", ".u32 g = -1;"),
+        ("float 1.0", ".f32 g = 0f3F800000;"),
+        ("float 1.0", ".b32 g = 0x3F800000;"),
+        ("[2 x i8] zeroinitializer", ".b8 g[2];"),
+        ("ptr addrspacecast (ptr addrspace(1) @base to ptr)", ".u64 g = generic(base);"),
+        ("{i64, ptr addrspace(1)} {i64 7, ptr addrspace(1) getelementptr (i8, ptr addrspace(1) @base, i32 4)}",
+         ".u64 g[2] = {7, base+4};"),
+        ("{i16, i8} {i16 ptrtoint (ptr addrspace(1) @base to i16), i8 3}",
+         ".u8 g[4] = {0xFF(base), 0xFF00(base), 3, 0};"),
+    ],
+)  # fmt: skip
+def test_each_kind_of_constant(definition, declaration):
+    assert result_of(f"CHECK: {declaration}", f"{BASE}@g = global {definition}").verdict == "proved"
+
+
+@pytest.mark.parametrize(
+    "declaration",
+    ["g[2] = {33};", "g[2] = {33, 67, 0};", "g[4] = {33, 67};", "g[2] = {67, 33};", ".b8 g[2];", "g[2] = {33, 6};"],
+)
+def test_a_wrong_length_or_order_is_refuted(declaration):
+    assert result_of(f"CHECK: {declaration}").verdict == "refuted"
+
+
+def test_a_refutation_gives_the_line_and_the_right_bytes():
+    example = result_of("CHECK: .b8 g[2] = {33, 50};").counterexample
+    assert example.location.line == 2 and example.message.endswith("gives g[2] = {33, 67};")
+    assert example.diagrams[0].wrong == {(1, 2)}
+
+
+@pytest.mark.parametrize(
+    ("checks", "reason"),
+    [
+        ("OTHER: g[2] = {33, 67};", "no line checks"),
+        ("CHECK-NOT: g[2] = {33, 50};", "no line checks"),
+        ("CHECK: ld.global.b8 %rs1, [g];", "no line checks"),
+        ("CHECK: .b8 gg[2] = {33, 67};", "no line checks"),
+        ("CHECK: .b8 g[2] = {{.*}}", "whatever its bytes were"),
+    ],
+)
+def test_a_global_whose_bytes_nothing_checks_is_vacuous(checks, reason):
+    result = result_of(checks)
+    assert result.verdict == "vacuous" and reason in result.reason
+
+
+def test_a_line_that_leaves_a_byte_open_says_so():
+    assert result_of("CHECK: g[2] = {33, {{[0-9]+}}};").notes[0].endswith("leaves these bytes open: 1")
+
+
+@pytest.mark.parametrize(
+    ("run", "verdict"),
+    [
+        (f"{RUN} --check-prefix=PTX -DHIGH=67", "proved"),
+        (f"{RUN} \\\n; RUN: -check-prefixes CHECK,PTX -DHIGH=50", "refuted"),
+        ("; DEFINE: %{check} = FileCheck %s -DHIGH=67 --check-prefix\n; RUN: llc < %s | %{check}=PTX", "proved"),
+        (f"{RUN} -DHIGH=67", "vacuous"),
+        (f"{RUN} --check-prefix=PTX", "unknown"),
+        ("; RUN: opt -S < %s | FileCheck %s --check-prefix=PTX -DHIGH=50", "vacuous"),
+        ("; RUN: llc -mtriple=x86_64 < %s | FileCheck %s --check-prefix=PTX -DHIGH=50", "vacuous"),
+    ],
+)
+def test_run_lines_say_which_lines_count(run, verdict):
+    assert result_of("PTX: g[2] = {33, [[HIGH]]};", run=run).verdict == verdict
+
+
+def test_each_run_has_its_own_pointer_size():
+    runs = f"{RUN} --check-prefix=P64\n{RUN.replace('nvptx64', 'nvptx')} --check-prefix=P32"
+    definition = f"{BASE}@g = global {{ptr addrspace(1), i32}} {{ptr addrspace(1) @base, i32 5}}"
+    assert result_of("P64: .u64 g[2] = {base, 5};\nP32: .u32 g[2] = {base, 5};", definition, runs).verdict == "proved"
+    assert result_of("P64: .u64 g[2] = {base, 5};\nP32: .u64 g[2] = {base, 5};", definition, runs).verdict == "refuted"
+
+
+@pytest.mark.parametrize("pattern", ["{{(}}", "{{33", "[[UNDEFINED]]", "{{" + "(" * 5000 + "3" + ")" * 5000 + "}}"])
+def test_a_pattern_that_cannot_be_read_is_unknown(pattern):
+    assert result_of(f"CHECK: g[2] = {{33, {pattern}").verdict == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("definition", "message"),
+    [
+        ("@g = global " + "[1 x " * 100_000 + "i8" + "]" * 100_000 + " zeroinitializer", "levels of nesting"),
+        ("@g = global <4000000000 x i4> splat (i4 1)", "lanes in a vector"),
+        (NIBBLES[:-8], "cut off"),
+        ("@g = external global i8", "nothing to review"),
+    ],
+    ids=["deep", "wide", "cut", "none"],
+)
+def test_bad_input_is_refused(definition, message):
+    with pytest.raises(InputError, match=message):
+        result_of("CHECK: g[1] = {1};", definition)
+
+
+def test_damaged_tests_give_a_verdict_or_a_refusal():
+    rng = random.Random(0)
+    assert len({review_filecheck.fuzz(rng) for _ in range(300)}) >= 4
+
+
+def test_lines_are_read_as_filecheck_reads_them(tool):
+    outcomes = review_filecheck.campaign(tool("FileCheck-22", "FileCheck"), 60, seed=1)
+    assert not [outcome for outcome in outcomes if outcome.startswith(("DISAGREED", "DECLINED"))]
+    assert outcomes["agreed"] and outcomes["refuted, and FileCheck fails"]
+
+
+def test_lines_pasted_from_llc_raise_no_false_alarm(tool):
+    outcomes = review_pasted.campaign(tool("llc-22"), 2, seed=0)
+    assert not [outcome for outcome in outcomes if outcome.startswith("NOT")]
+    assert outcomes["proved, rightly"] > 50 and outcomes["refuted, rightly"] > 20

@@ -1,6 +1,7 @@
 """`laneproof equiv`."""
 
 import argparse
+import re
 from functools import partial
 
 from laneproof.cli import options
@@ -18,6 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_save(parser)
     options.add_solving(parser)
     clang.add_options(parser)
+    parser._negative_number_matcher = re.compile(r"-[^-]")  # -n is an expression, not an unknown option
 
 
 def run(args: argparse.Namespace) -> int:

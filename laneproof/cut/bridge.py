@@ -42,7 +42,6 @@ class Emitted:
     obligations: list[Obligation] = field(default_factory=list)
     returned: Term = t.TRUE
     accepted: Term = t.TRUE
-    length: Term = field(default_factory=lambda: t.integer(0))
     lanes: dict[int, Lane] = field(default_factory=dict)
     written_at: dict[int, list[Location]] = field(default_factory=dict)
 
@@ -71,7 +70,6 @@ class Runner:
             call.fail(t.lt(t.const((1 << word.bits) - 1, 64), new.bits), "a lane holds a value that no input has")
             old = out.lanes.get(index, Lane(t.const(0, 64), t.const(0, 8)))
             out.lanes[index] = Lane(t.ite(guard, new.bits, old.bits), t.ite(guard, new.state, old.state))
-            out.length = t.ite(t.and_(guard, t.le(out.length, t.integer(index))), t.integer(index + 1), out.length)
             out.written_at[index] = users_frames(call.stack)
 
         hooks = STAND_IN_HOOKS | {
@@ -118,8 +116,7 @@ def _run_symbolically(m: Machine, entry: str, word: type[Word], *arguments: Valu
     out = runner.execute(entry, word, [list(map(_lane, _items(m, argument))) for argument in arguments], guard)
     m.obligations += [replace(o, violated=t.and_(guard, o.violated), detail=None) for o in out.obligations]
     m.restrict(out.returned)
-    lanes = Vector(out.length, dict(enumerate(out.values(word))), bits=word.bits)
-    return merge(out.accepted, m.new(Lanes, lanes), None)
+    return merge(out.accepted, m.new(Lanes, Vector.of(out.values(word), word.bits)), None)
 
 
 library.MODELS[extension.Spec.run] = _run_symbolically
@@ -144,9 +141,9 @@ def _lane(value: Value) -> Lane:
         if option is UNDEF or option is POISON:
             state = t.ite(guard, t.const(_STATES[option], 8), state)
         elif isinstance(option, Sym) and issubclass(option.kind, Word):
-            bits = t.resize(option.term, 64, signed=option.kind.signed)
+            bits = t.ite(guard, t.resize(option.term, 64, signed=option.kind.signed), bits)
         elif isinstance(option, Sym | Word | int):
-            bits = t.from_int(int_term(option), 64)
+            bits = t.ite(guard, t.from_int(int_term(option), 64), bits)
         else:
             raise Unsupported("Spec.run takes numbers, and Lanes of a known length")
     return Lane(bits, state)
@@ -176,7 +173,9 @@ class _Native(Runner):
         operands = _concrete(arguments)
         out = self.execute(entry, word, operands, t.TRUE)
         failure = _first_failure(out)
-        self.blamed = users_frames([failure.location, *failure.stack]) if failure else []
+        writers = [[], *filter(None, out.written_at.values())]
+        located = failure and failure.location and failure.location != self.probe.location
+        self.blamed = [failure.location, *failure.stack] if failure and failure.location and located else writers[-1]
         table = {f"length[{a}][0]": len(lanes) for a, lanes in enumerate(operands)}
         for a, lanes in enumerate(operands):
             table |= {f"lane[{a}][{i}]": lane.bits.data for i, lane in enumerate(lanes)}

@@ -8,8 +8,8 @@ from typing import NamedTuple, Protocol
 
 from laneproof.cpp.clang import CompileError, Options
 from laneproof.cpp.program import Program
-from laneproof.cut import standins
-from laneproof.cut.cutter import Cut, Request
+from laneproof.cut import standins, writer
+from laneproof.cut.cutter import Cut, Request, is_llvm
 from laneproof.cut.pieces import Piece
 from laneproof.cut.syntax import ATTRIBUTE_MACRO, words
 from laneproof.errors import InputError
@@ -82,7 +82,7 @@ def _include_folders(flags: tuple[str, ...]) -> Iterator[Path]:
 
 
 def _assemble(wrapper: Wrapper, cut: Cut) -> tuple[str, standins.Prelude]:
-    before, code, after = wrapper.before(cut), cut.text(), wrapper.after(cut)
+    before, code, after = wrapper.before(cut), writer.text_of(cut), wrapper.after(cut)
     theirs = set(cut.request.names).union(*[piece.free_names for piece in cut.kept])
     theirs |= {word for name in cut.needed for word in cut.macros.get(name, ())}
     own = {
@@ -116,9 +116,10 @@ def _errors(stderr: str, cut: Cut) -> Iterator[_Error]:
 def _give_up(errors: list[_Error], cut: Cut, given_up: dict[Piece, _Error]) -> bool:
     """Whether there was anything left to give up."""
     if headers := {(error.file, error.line) for error in errors if error.in_header}:
-        for file, line in headers:
-            cut.give_up_include(file, line)
-        return not cut.real_llvm or not any(map(cut.includes_llvm, cut.dropped_includes))
+        if cut.real_llvm and any(is_llvm(cut.included_at(*place)) for place in headers):
+            return False
+        cut.give_up_includes(headers)
+        return True
     blamed: dict[Piece, _Error] = {}
     for error in errors:
         around = [piece for piece in cut.kept if piece.source.path == error.file and error.line in piece.lines]

@@ -1,11 +1,11 @@
 """Some statements of a function as a subject: the variables that are declared before them become its inputs."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from tree_sitter import Node
 
 from laneproof.cut import syntax
-from laneproof.cut.cutter import spliced
 from laneproof.cut.standins import line_marker
 from laneproof.cut.subject import (
     Conditions,
@@ -26,27 +26,28 @@ _PARAMETERS = ("parameter_declaration", "optional_parameter_declaration")
 
 
 def some_lines(source: Source, lines: range, conditions: Conditions) -> Subject:
+    """Of the first function on these lines."""
     place = f"{source.path}:{lines[0]}"
-    touched = [f for f in source.functions if f.lines[0] <= lines[-1] and lines[0] <= f.lines[-1]]
-    if len(touched) != 1:
-        problem = "span several functions" if touched else "are in no function; for a hunk, give the whole file"
-        raise InputError(f"{place}: these lines {problem}")
-    function = touched[0]
+    function = source.touched_by(lines)[0]
     if lines[0] <= line_of(function.node) and function.lines[-1] <= lines[-1]:
         return whole_function(function, conditions)
     statements = _statements(function.body, lines, place)
     if statements[-1].end_byte >= function.body.end_byte:
         require_whole(function)
-    text = _with_plain_returns(source, statements)
-    before, after = ensured(conditions.ensure)
-    setup, inputs, bound = _setup(
-        function, statements[0], words(" ".join([text, *conditions.assume, *conditions.ensure])), conditions
-    )
+    text = source.slice(statements[0].start_byte, statements[-1].end_byte)
+    used = words(" ".join([text, *conditions.expressions]))
+    setup, inputs, bound = _setup(function, statements[0], used, conditions)
+    declared = {name for node in statements if node.type == "declaration" for name in _names(node)}
+    on_return = "result" in words(" ".join(conditions.ensure)) - declared - bound
+    before, after = ensured(conditions.ensure, ["result"] if on_return else declared | {v.name for v in inputs})
+    text = _with_plain_returns(function, statements, after * on_return)
+    after = "" if on_return else after
     # The loop is what `break` and `continue` leave.
     run = f"do {{{line_marker(source.path, line_of(statements[0]))}{text}\n{after}}} while (false);"
     code = setup + assumed(conditions.assume) + before + run
     name = f"{function.name}:{lines[0]}-{lines[-1]}"
-    return Subject(function, name, inputs, code, conditions, frozenset(bound), {"lines": [lines[0], lines[-1]]})
+    first = replace(function.location, line=line_of(statements[0]))
+    return Subject(function, name, first, inputs, code, conditions, frozenset(bound), {"lines": [lines[0], lines[-1]]})
 
 
 def _statements(block: Node, lines: range, place: str) -> list[Node]:
@@ -60,9 +61,9 @@ def _statements(block: Node, lines: range, place: str) -> list[Node]:
     whole = [node for node in touched if node not in partial and node.type.endswith(("statement", "loop", *_LOCAL))]
     if whole and not any(node.type.endswith(("statement", "loop", *_LOCAL)) for node in partial):
         return [inner for node in whole for inner in _without_label(node)]
-    if len(partial) == 1 and not whole and partial[0].type not in ("expression_statement", "return_statement"):
-        if any(node.type.endswith("statement") for node in list(syntax.descendants(partial[0]))[1:]):
-            return _statements(partial[0], lines, place)
+    inner = list(syntax.descendants(partial[0]))[1:] if len(partial) == 1 and not whole else []
+    if any(node.type.endswith(("statement", "declaration")) and line_of(node) in lines for node in inner):
+        return _statements(partial[0], lines, place)
     if not partial:
         raise InputError(f"{place}: there is no statement on these lines")
     first, last = min(map(line_of, touched)), max(map(last_line_of, touched))
@@ -74,17 +75,23 @@ def _without_label(node: Node) -> list[Node]:
     return [child for child in node.named_children if child != label] if node.type == "case_statement" else [node]
 
 
-def _with_plain_returns(source: Source, statements: list[Node]) -> str:
-    edits = []
+def _with_plain_returns(function: Function, statements: list[Node], on_return: str) -> str:
+    """The harness returns nothing. `on_return` sees each value as `result`, in the function's own type."""
+    edits, source = [], function.source
+    kind = function.return_type if on_return and "auto" not in words(function.return_type) else ""
     for statement in statements:
         for node in syntax.descendants(statement, stop_at=("lambda_expression", "field_declaration_list")):
             values = [child for child in node.named_children if child.type != "comment"]
             if node.type == "return_statement" and values:
-                value = text_of(values[0])
-                value = (value[1:-1].strip(", ") or "0") if values[0].type == "initializer_list" else value
-                spare = "\n" * (text_of(node).count("\n") - value.count("\n"))
-                edits.append((*node.byte_range, f"{{ laneproof::call([&] {{ return {value}; }}); return; }}{spare}"))
-    return spliced(source, statements[0].start_byte, statements[-1].end_byte, edits)
+                value, here = text_of(values[0]), line_marker(source.path, line_of(values[0]))
+                if values[0].type == "initializer_list" and not kind:
+                    value = value[1:-1].strip(", \n") or "0"
+                keep = f"auto &&result = laneproof::call([&]() -> {kind or 'auto'} {{ return {here}{value}; }});"
+                if not on_return:
+                    keep = keep.removeprefix("auto &&result = ")
+                resume = line_marker(source.path, last_line_of(node))
+                edits.append((*node.byte_range, f"{{ {keep}{on_return} return; }}{resume}"))
+    return source.spliced(statements[0].start_byte, statements[-1].end_byte, edits)
 
 
 def _in_scope(statement: Node, function: Function) -> Iterator[Node]:

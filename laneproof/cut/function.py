@@ -6,7 +6,7 @@ from laneproof.cut.build import build
 from laneproof.cut.harness import ENTRY, Harness, shared_state
 from laneproof.cut.places import domain_text, nested, path_text, smallest_first
 from laneproof.cut.probe import Inputs, Probe, Trace, trace
-from laneproof.cut.subject import Subject
+from laneproof.cut.subject import ENSURE, Subject
 from laneproof.engine.problem import Obligation, Problem
 from laneproof.engine.verdict import Outcome, decide
 from laneproof.errors import Unsupported
@@ -39,7 +39,7 @@ def compiled(subject: Subject, options: Options) -> Probe:
         fixed
     )
     code = "\n".join([*(piece.text for piece in built.cut.kept if piece.body), *subject.conditions.expressions])
-    return Probe(built.program, ENTRY, subject.function.location, code, tuple(relied_on))
+    return Probe(built.program, ENTRY, subject.location, code, tuple(relied_on))
 
 
 def assumptions(subject: Subject, probe: Probe, inputs: Inputs) -> list[str]:
@@ -64,7 +64,10 @@ def counterexample(
     subject: Subject, probe: Probe, inputs: Inputs, run: Trace, obligation: Obligation, model: Model
 ) -> Counterexample:
     example = Counterexample(inputs.values(model), obligation.message, obligation.location, stack=[*obligation.stack])
-    example.notes = [f"{name} = {value_text(value)}" for name, value in nested(run.outputs, model).items()]
+    if obligation.message.startswith(ENSURE):
+        example.notes = [f"{name} = {value_text(value)}" for name, value in nested(run.outputs, model).items()]
+    else:
+        example.notes = ["if no caller gives this input, rule it out with --assume"] * bool(example.inputs)
     table = inputs.table(model)
     example.origin = {"front_end": "cut", **subject.origin(probe.program.options), "values": table}
     example.origin["detail"] = obligation.detail

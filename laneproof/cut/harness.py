@@ -9,6 +9,7 @@ from laneproof.cut.pieces import Piece
 from laneproof.cut.standins import line_marker
 from laneproof.cut.subject import OURS, Subject, is_const
 from laneproof.cut.syntax import Variable, text_of, words
+from laneproof.cut.writer import if_compiled, within
 
 ENTRY = "laneproof_entry"
 
@@ -17,19 +18,22 @@ class Harness:
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
         function = subject.function
-        self._scope = function.qualified_name.split("::")[:-1]
+        self._scope = tuple(function.qualified_name.split("::")[:-1])
         further = [v for v in subject.conditions.variables if v.name not in subject.bound]
         self._fields = [v for v in further if re.search(rf"\bthis\s*->\s*{v.name}\b", text_of(function.node))]
         self._globals = [v for v in further if v not in self._fields]
-        fields = {owner: "".join(map(_definition, self._fields)) for owner in self._scope[-1:]}
-        names = frozenset(words(subject.code) | set(self._scope))
-        variables = subject.bound | {variable.name for variable in further}
+        types = words(" ".join(variable.type for variable in subject.inputs))
         self.request = Request(
             function.source,
-            names,
+            frozenset(
+                words(re.sub(r"laneproof::\w+", "", subject.code)).union(
+                    *[words(variable.type) for variable in further]
+                )
+            ),
             (function,),
-            variables - words(" ".join(v.type for v in subject.inputs)),
-            fields=fields,
+            frozenset(subject.bound | {variable.name for variable in further}) - types,
+            scope=frozenset(self._scope),
+            fields={owner: "".join(map(_definition, self._fields)) for owner in self._scope[-1:]},
         )
 
     def before(self, cut: Cut) -> str:
@@ -37,28 +41,46 @@ class Harness:
         return '#include "probe.h"' + line_marker("--var", 1) + "".join(map(_definition, self._undeclared(cut)))
 
     def after(self, cut: Cut) -> str:
-        function = self.subject.function
-        in_class = any(node.type in syntax.CLASSES for node in function.enclosing)
-        owner = "::".join(self._scope) if in_class or (self._scope and not cut.is_namespace(self._scope[-1])) else ""
-        namespaces = [name for name in self._scope if cut.is_namespace(name)]
-        state = {variable.name: f"::{variable.name}" for variable in self._undeclared(cut)}
-        state |= {piece.declared[0][-1]: _qualified(piece, piece.declared[0]) for piece in shared_state(cut)[0]}
-        text = OURS + "".join(_defined(piece) for piece in shared_state(cut)[0] if "extern" in piece.uses)
+        """The subject becomes a member of a class that derives from its own, so that names mean what they did."""
+        owner, text = self._owner(cut), OURS
+        changing = shared_state(cut)[0]
+        text += "".join(if_compiled(cut, piece, _defined(piece)) for piece in changing if "extern" in piece.uses)
         if owner and not any(self._scope[-1] in (*piece.type_name, piece.owner) for piece in cut.kept):
-            text += f"struct {self._scope[-1]} {{{self.request.fields[self._scope[-1]]}}};"
-        text += "namespace laneproof {" + "".join(dict(_parts(cut)).values())
-        if owner and not any(self._scope[-1:] == [*piece.type_name[-1:]] for piece in cut.kept):
-            text += _class_parts("", owner, "".join(f"LANEPROOF_FIELD({field.name})" for field in self._fields))
-        fill = "".join(f'laneproof::Fill::visit(laneproof_field(0, "{name}"), {path});' for name, path in state.items())
-        show = "".join(f'laneproof::show("{name}", {path});' for name, path in state.items())
-        if owner and not is_const(function):
-            show += f'laneproof::show("this", *(::{owner} *)this);'
-        text += "}" + "".join(f"namespace {name} {{" for name in namespaces)
-        text += f"\nstruct LaneproofHarness{f' : ::{owner}' if owner else ''} {{ void laneproof_run() {{"
-        text += f"{fill}{self.subject.code}{show * self.subject.shows_state}}}}};" + "}" * len(namespaces)
+            text += within(self._scope[:-1], f"struct {self._scope[-1]} {{{self.request.fields[self._scope[-1]]}}};")
+        parts = list(_parts(cut))
+        text += within(("laneproof",), "".join(if_compiled(cut, piece, listed) for piece, listed in parts))
+        if owner and not any(piece.type_name[-1] == self._scope[-1] for piece, _ in parts):
+            visits = "".join(f"LANEPROOF_FIELD({field.name})" for field in self._fields)
+            text += within(("laneproof",), _class_parts("", owner, visits))
+
+        def for_state(statement: str) -> str:
+            ours = [statement.format(v.name, f"::{v.name}") for v in self._undeclared(cut)]
+            theirs = [
+                if_compiled(cut, p, statement.format(n[-1], _qualified(p, n))) for p in changing for n in p.declared
+            ]
+            return "".join(ours + theirs)
+
+        fill = for_state('laneproof::Fill::visit(laneproof_field(0, "{}"), {});')
+        show = for_state('laneproof::show("{}", {});')
+        if owner and not is_const(self.subject.function):
+            show += f'laneproof::show("this", *({owner} *)this);'
+        body = fill + self.subject.code + show * self.subject.shows_state
+        namespaces = cut.namespace_path([name for name in self._scope if cut.is_namespace(name)])
+        base = f" : {owner}" if owner else ""
+        text += within(namespaces, f"\nstruct LaneproofHarness{base} {{ void laneproof_run() {{{body}}} }};")
         harness = "::".join(["", *namespaces, "LaneproofHarness"])
-        made = f'(({harness} &)laneproof::any<::{owner}>("this"))' if owner else f"{harness}()"
+        made = f'(({harness} &)laneproof::any<{owner}>("this"))' if owner else f"{harness}()"
         return f'{text}\nextern "C" void {ENTRY}() {{ {made}.laneproof_run(); }}\n'
+
+    def _owner(self, cut: Cut) -> str:
+        """The class that the subject is a member of, if it makes use of that."""
+        if not self._scope or self._scope[-1] not in cut.needed:
+            return ""
+        in_class = any(node.type in syntax.CLASSES for node in self.subject.function.enclosing)
+        if cut.is_namespace(self._scope[-1]) and not in_class:
+            return ""
+        defined = [piece for piece in cut.kept if piece.type_name[-1:] == (self._scope[-1],)]
+        return _qualified(defined[0], defined[0].type_name) if len(defined) == 1 else "::".join(["", *self._scope])
 
     def _undeclared(self, cut: Cut) -> list[Variable]:
         declared = {name for piece in cut.kept for name in piece.names}
@@ -76,7 +98,8 @@ def shared_state(cut: Cut) -> tuple[list[Piece], list[Piece]]:
         and (not piece.parent or "inline" in piece.uses)
         and not any(text_of(child) in ("const", "constexpr") for child in piece.node.children)
     ]
-    variables = list({tuple(piece.names): piece for piece in variables}.values())
+    defined = {name for piece in variables if "extern" not in piece.uses for name in piece.names}
+    variables = [piece for piece in variables if "extern" not in piece.uses or not piece.names & defined]
     fixed = [piece for piece in variables if "=" in piece.text and not _may_change(piece, cut)]
     return [piece for piece in variables if piece not in fixed], fixed
 
@@ -93,17 +116,14 @@ def _definition(variable: Variable) -> str:
 
 
 def _defined(piece: Piece) -> str:
-    name = piece.declared[0][-1]
-    return (
-        "".join(f"namespace {part} {{" for part in piece.scope) + f"decltype({name}) {name};" + "}" * len(piece.scope)
-    )
+    return within(piece.scope, "".join(f"decltype({name[-1]}) {name[-1]};" for name in piece.declared))
 
 
 def _qualified(piece: Piece, name: tuple[str, ...]) -> str:
     return "::".join(["", *piece.scope, *name])
 
 
-def _parts(cut: Cut) -> Iterator[tuple[str, str]]:
+def _parts(cut: Cut) -> Iterator[tuple[Piece, str]]:
     """For each type, the specialisation that lists its fields or enumerators."""
     for piece in cut.kept:
         kind, name = piece.defined_type, _qualified(piece, piece.type_name)
@@ -113,13 +133,13 @@ def _parts(cut: Cut) -> Iterator[tuple[str, str]]:
             labels = "".join(
                 f'laneproof_label(place, uint64_t({name}::{e}), "{e}");' for e in _plain_enumerators(piece)
             )
-            yield name, f"\ntemplate <> struct Parts<{name}> {{ static void label(int place) {{{labels}}} }};"
+            yield piece, f"\ntemplate <> struct Parts<{name}> {{ static void label(int place) {{{labels}}} }};"
         elif "<" not in text_of(kind.child_by_field_name("name")):
             listed = piece.node.parent.child_by_field_name("parameters") if piece.node.parent else None
             parameters = [text_of(node).partition("=")[0].strip() for node in listed.named_children] if listed else []
             arguments = [re.findall(r"\w+", text)[-1] + "..." * ("..." in text) for text in parameters]
             full = f"{name}<{', '.join(arguments)}>" if arguments else name
-            yield name, _class_parts(", ".join(parameters), full, "".join(_visits(piece, cut)))
+            yield piece, _class_parts(", ".join(parameters), full, "".join(_visits(piece, cut)))
 
 
 def _plain_enumerators(piece: Piece) -> list[str]:

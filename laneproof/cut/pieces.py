@@ -14,6 +14,7 @@ from laneproof.cut.syntax import CLASSES, Source, text_of, words
 
 _CONDITIONALS = ("preproc_if", "preproc_ifdef", "preproc_else", "preproc_elif", "preproc_elifdef", "ERROR")
 _DECLARATIONS = ("declaration", "field_declaration", "function_definition", "type_definition")
+_PIECES = ("declaration", "definition", "_specifier", "_specification", "_statement")
 _CALLED_UNNAMED = {"begin", "end", "get", "swap", "classof"}
 
 
@@ -72,12 +73,12 @@ class Piece:
         own = [self.type_name, syntax.name_parts(self.node.child_by_field_name("name")), *self.declared]
         return {parts[-1] for parts in own if parts} | set(self.enumerators)
 
-    @property
+    @cached_property
     def qualifier(self) -> tuple[str, ...]:
         """The class or namespace that it is defined outside of."""
         return self.declared[0][:-1] if self.declared else ()
 
-    @property
+    @cached_property
     def owner(self) -> str:
         return self.scope[-1] if self.parent and self.parent.type_name else "".join(self.qualifier[-1:])
 
@@ -89,7 +90,7 @@ class Piece:
     def is_variable(self) -> bool:
         return self.node.type in ("declaration", "field_declaration") and bool(self.declared) and not self.is_function
 
-    @property
+    @cached_property
     def body(self) -> Node | None:
         return self.node.child_by_field_name("body") if self.node.type == "function_definition" else None
 
@@ -108,9 +109,18 @@ class Piece:
         return special or bool(self.names & _CALLED_UNNAMED or words(self.signature) & {"virtual", "override", "final"})
 
     @cached_property
-    def uses(self) -> set[str]:
+    def _own_text(self) -> str:
         edges = [self.start, *[edge for member in self.members for edge in (member.start, member.end)], self.end]
-        return words(" ".join(self.source.slice(a, b) for a, b in zip(edges[::2], edges[1::2], strict=True)))
+        return " ".join(self.source.slice(a, b) for a, b in zip(edges[::2], edges[1::2], strict=True))
+
+    @cached_property
+    def uses(self) -> set[str]:
+        return words(self._own_text)
+
+    @cached_property
+    def uses_whole(self) -> set[str]:
+        """What it uses other than as `Scope::`."""
+        return words(re.sub(r"\w+\s*::", " ", self._own_text))
 
     @cached_property
     def free_names(self) -> set[str]:
@@ -127,6 +137,10 @@ class Piece:
                 bound |= set(map(text_of, syntax.declared_names(node)))
         return self.uses - (bound - types)
 
+    @property
+    def outermost(self) -> Piece:
+        return self.parent.outermost if self.parent else self
+
     def family(self) -> Iterator[Piece]:
         yield self
         for member in self.members:
@@ -139,7 +153,8 @@ class Outline:
     def __init__(self, source: Source) -> None:
         self.source = source
         self.frame: list[tuple[int, int]] = []
-        self.namespaces: set[str] = set()
+        self.namespaces: set[tuple[str, ...]] = set()
+        self.used_namespaces: list[tuple[str, ...]] = []
         self.unclosed = 0
         self.pieces = list(self._pieces(source.root, (), None))
 
@@ -154,16 +169,15 @@ class Outline:
                 and body.type == "declaration_list"
             ):
                 name = syntax.name_parts(node.child_by_field_name("name"))
-                self.namespaces |= set(name)
+                self.namespaces |= {scope + name[: depth + 1] for depth in range(len(name))}
                 self.frame += [(node.start_byte, body.start_byte + 1), body.children[-1].byte_range]
                 self.unclosed += body.children[-1].is_missing
                 yield from self._pieces(body, scope + name, None)
             elif node.type == "using_declaration" and "namespace" in words(text_of(node)):
-                self.namespaces |= words(text_of(node)) - {"using", "namespace"}
+                self.used_namespaces.append(tuple(re.findall(r"\w+", syntax.without_literals(text_of(node)))[2:]))
                 self.frame.append(node.byte_range)
-            elif node.type.endswith(("declaration", "definition", "_specifier", "_specification", "_statement")):
-                if node.type != "access_specifier":
-                    yield self._piece(node, scope, parent)
+            elif node.type.endswith(_PIECES) and node.type != "access_specifier":
+                yield self._piece(node, scope, parent)
 
     def _piece(self, outer: Node, scope: tuple[str, ...], parent: Piece | None) -> Piece:
         node = outer

@@ -12,6 +12,7 @@ from laneproof.cpp.executor import execute
 from laneproof.cpp.program import Program
 from laneproof.cut.places import LENGTH, VALID, Leaf, Path, nested, path_text
 from laneproof.cut.standins import PLACE
+from laneproof.cut.subject import ASSUME, ENSURE
 from laneproof.cut.syntax import words
 from laneproof.engine.problem import Obligation
 from laneproof.results import Location
@@ -28,15 +29,21 @@ STAND_IN_HOOKS: Hooks = {
 """What any code that includes our stand-ins needs."""
 
 
-def users_frames(frames: Iterable[Location | None]) -> list[Location]:
-    return [frame for frame in frames if frame and not frame.file.startswith(PLACE) and not is_library(frame.file)]
+def users_frames(frames: Iterable[Location]) -> list[Location]:
+    return [frame for frame in frames if not frame.file.startswith((PLACE, "--")) and not is_library(frame.file)]
+
+
+def _frames(obligation: Obligation) -> list[Location]:
+    return [*filter(None, [obligation.location]), *obligation.stack]
 
 
 def at_users_line(obligation: Obligation, fallback: Location) -> Obligation:
     """A failure inside a stand-in or a library belongs to the line that called it."""
-    frames = users_frames([obligation.location, *obligation.stack]) or [fallback]
+    frames, message = users_frames(_frames(obligation)) or [fallback], obligation.message
     frames = [replace(f, function=fallback.function) if f.function == "laneproof_run" else f for f in frames]
-    return replace(obligation, location=frames[0], stack=tuple(frames[1:]))
+    if any(frame.file == ENSURE for frame in _frames(obligation)) and not message.startswith(ENSURE):
+        message = f"{ENSURE} cannot be evaluated: {message}"
+    return replace(obligation, message=message, location=frames[0], stack=tuple(frames[1:]))
 
 
 @dataclass(frozen=True)
@@ -104,11 +111,12 @@ def trace(probe: Probe, inputs: Inputs, solver: Solver) -> Trace:
     watcher = _Watcher(probe, inputs)
     hooks = {f"laneproof_{name}": getattr(watcher, name) for name in _Watcher.HOOKS}
     run = execute(probe.program, probe.program.function(probe.entry), [], solver, hooks=STAND_IN_HOOKS | hooks)
-    domain = t.or_(*watcher.begun)
-    # A failure before the code begins is in an assumption, and only puts that input outside the domain.
+    # An assumption that is undefined on some input only puts that input outside the domain.
+    outside = [o for o in run.obligations if o.conclusive and any(f.file == ASSUME for f in _frames(o))]
+    domain = t.and_(t.or_(*watcher.begun), *[t.not_(o.violated) for o in outside])
     obligations = [replace(o, violated=t.and_(domain, o.violated)) if o.conclusive else o for o in run.obligations]
-    obligations = [at_users_line(obligation, probe.location) for obligation in obligations]
-    return Trace(domain, obligations, t.or_(*watcher.ended), watcher.outputs, run.assumptions)
+    obligations = [at_users_line(o, probe.location) for o in obligations if o.violated is not t.FALSE]
+    return Trace(domain, obligations, t.and_(domain, t.or_(*watcher.ended)), watcher.outputs, run.assumptions)
 
 
 class _Watcher:

@@ -1,20 +1,23 @@
 """Turns the options of `laneproof check` into jobs."""
 
 import argparse
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from laneproof.behaviours import no_such
 from laneproof.cli.options import settings_of
 from laneproof.cpp.clang import Options
-from laneproof.cut import function
+from laneproof.cut import function, writer
 from laneproof.cut.against import against
+from laneproof.cut.cutter import Cut, Request
 from laneproof.cut.fragment import some_lines
-from laneproof.cut.subject import Conditions, whole_function
+from laneproof.cut.subject import Conditions, Subject, whole_function
 from laneproof.cut.syntax import Function, Source
 from laneproof.engine.jobs import Job, run_jobs
-from laneproof.errors import InputError
+from laneproof.errors import InputError, Unsupported
 from laneproof.results import Report, Result
 from laneproof.solver import Solver
 
@@ -27,10 +30,10 @@ def answer(args: argparse.Namespace) -> Report:
             raise InputError(f"--{option} does not go with --{clash[0]}")
     if args.expect_known and args.spec is None:
         raise InputError("--expect-known needs --spec")
-    if not args.files:
-        raise InputError("name the C++ file to check")
     jobs = [job for file in args.files for job in _jobs(Source.read(file), args, Options.from_args(args, file))]
-    return Report(run_jobs(jobs, settings_of(args)))
+    if not (chosen := [job for job in jobs if args.pattern.lower() in job.name.lower()]):
+        raise no_such("result", args.pattern, [job.name for job in jobs])
+    return Report(run_jobs(chosen, settings_of(args)))
 
 
 def _jobs(source: Source, args: argparse.Namespace, options: Options) -> Iterator[Job]:
@@ -43,25 +46,36 @@ def _jobs(source: Source, args: argparse.Namespace, options: Options) -> Iterato
             found = specs.jobs(source, spec, options, only, expect_known=args.expect_known, found_by=args.spec)
             yield from (replace(job, group=group or job.group) for job in found)
     elif args.against is not None:
-        for new, old in _pairs(source, args.function, args.against):
+        pairs = _pairs(source, args.function, args.against)
+        for new, old in pairs:
             compare = partial(against, new, old, options, conditions=conditions, spelling=args.function or "")
-            yield Job(new.name, compare, group=group)
-    elif args.function is not None or args.lines:
-        yield Job(args.function or "lines", partial(_check, source, args, conditions, options), group=group)
+            yield Job(new.name, partial(_among_others, compare) if len(pairs) > 1 else compare, group=group)
+    elif args.function is not None:
+        subject = partial(whole_function, source.find(args.function), conditions, args.function)
+        yield Job(args.function, partial(_check, subject, options), group=group)
+    elif args.lines:
+        for each in source.touched_by(args.lines):
+            lines = range(max(args.lines[0], each.lines[0]), min(args.lines[-1], each.lines[-1]) + 1)
+            subject = partial(some_lines, source, lines, conditions)
+            yield Job(each.name, partial(_check, subject, options), group=group)
     else:
         raise InputError("--assume, --ensure and --var need --function, --lines or --against")
 
 
-def _check(
-    source: Source, args: argparse.Namespace, conditions: Conditions, options: Options, solver: Solver
-) -> Result:
-    if args.lines:
-        return function.check(some_lines(source, args.lines, conditions), options, solver)
-    return function.check(whole_function(source.find(args.function), conditions, args.function), options, solver)
+def _check(subject: Callable[[], Subject], options: Options, solver: Solver) -> Result:
+    return function.check(subject(), options, solver)
+
+
+def _among_others(check: Callable[[Solver], Result], solver: Solver) -> Result:
+    """A function that nobody named must not cost the others their results."""
+    try:
+        return check(solver)
+    except InputError as error:
+        raise Unsupported(str(error)) from None
 
 
 def _pairs(source: Source, name: str | None, target: str) -> list[tuple[Function, Function]]:
-    """The named function and its old version; with no name, each function that both files define."""
+    """The named function and its old version; with no name, each function that the differences may bear on."""
     file, old_name = target, ""
     if not Path(target).exists():
         ends = [at for at, letter in enumerate(target) if letter == ":"]
@@ -75,7 +89,13 @@ def _pairs(source: Source, name: str | None, target: str) -> list[tuple[Function
     pairs = [(new, found) for new in source.functions if (found := _counterpart(new, old)) and not new.truncated]
     if not pairs:
         raise InputError(f"{source.path} and {file} have no function in common; use --function F --against OLD:G")
-    return pairs
+    return [(new, old) for new, old in pairs if _with_all_it_needs(new) != _with_all_it_needs(old)] or pairs
+
+
+def _with_all_it_needs(function: Function) -> list[str]:
+    cut = Cut(Request(function.source, frozenset([function.name])), [], real_llvm=False)
+    cut.choose()
+    return re.sub(r"(?m)^#(line|define LANEPROOF).*", "", writer.text_of(cut)).split()
 
 
 def _counterpart(new: Function, old: Source) -> Function | None:

@@ -2,7 +2,7 @@
 
 import argparse
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,8 +11,11 @@ from laneproof.cut import syntax
 from laneproof.cut.standins import PLACE, line_marker
 from laneproof.cut.syntax import Function, Variable, text_of
 from laneproof.errors import InputError, Unsupported
+from laneproof.results import Location
 
 OURS = line_marker(PLACE + "harness", 1)
+ASSUME, ENSURE = "--assume", "--ensure"
+"""The file names that those expressions are compiled under."""
 _MOST_BRACKETS = 4000
 
 
@@ -48,6 +51,7 @@ class Conditions:
 class Subject:
     function: Function
     name: str
+    location: Location
     inputs: list[Variable]
     code: str
     """Statements that declare the inputs, apply the conditions and run the code."""
@@ -113,16 +117,18 @@ def whole_function(
     ]
     call = f"{_callee(function)}{arguments}({', '.join(passed)})"
     result = "returned" if "result" in names else "result"
-    before, after = ensured(conditions.ensure)
+    before, after = ensured(conditions.ensure, [result, *[v.name for v in inputs if v.is_indirect]])
     code += assumed(conditions.assume) + before + OURS
     code += f"auto &&{result} = laneproof::call([&]() -> decltype(auto) {{ return {call}; }});"
-    code += f'laneproof::{"show" if shows else "show_if_number"}("result", {result});'
+    code += f'laneproof::show("result", {result});' * bool(shows)
     if shows == "all":
         code += "".join(map(_show_if_writable, inputs))
     name = function.name + arguments
     overloaded = len(function.source.named(function.qualified_name)) > 1
     chosen_by = {"function": function.qualified_name + arguments + f"@{function.location.line}" * overloaded}
-    return Subject(function, name, inputs, code + after, conditions, frozenset(names), chosen_by, shows == "all")
+    return Subject(
+        function, name, function.location, inputs, code + after, conditions, frozenset(names), chosen_by, shows == "all"
+    )
 
 
 def require_whole(function: Function) -> None:
@@ -145,20 +151,21 @@ def declare(name: str) -> str:
 
 
 def assumed(expressions: Sequence[str]) -> str:
-    tests = [f"if (!({line_marker('--assume', n)}{text}\n)) return;" for n, text in enumerate(expressions, 1)]
+    tests = [f"if (!({line_marker(ASSUME, n)}{text}\n)) return;" for n, text in enumerate(expressions, 1)]
     return "".join(tests) + OURS + "laneproof_begin();"
 
 
-def ensured(expressions: Sequence[str]) -> tuple[str, str]:
-    """What goes before the code, to keep each `old(...)`, and what goes after it."""
-    before = after = ""
+def ensured(expressions: Sequence[str], variables: Iterable[str]) -> tuple[str, str]:
+    """What goes before the code, to keep each `old(...)`, and what goes after it. It shows the variables it names."""
+    named = sorted(syntax.words(" ".join(expressions)).intersection(variables))
+    before, after = "", line_marker(ENSURE, 1) + "".join(f'laneproof::show_if_number("{n}", {n});' for n in named)
     for number, expression in enumerate(expressions, 1):
-        here, test = line_marker("--ensure", number), expression
+        here, test = line_marker(ENSURE, number), expression
         while found := re.search(r"(?<![\w.>])old\(((?:[^()]|\((?:[^()]|\([^()]*\))*\))*)\)", test):
             name = f"laneproof_old{before.count(';')}"
             before += f"{here}const auto {name} = ({found[1]});"
             test = test[: found.start()] + name + test[found.end() :]
-        message = syntax.quoted(f"--ensure fails: {expression}")
+        message = syntax.quoted(f"{ENSURE} fails: {expression}")
         after += f"if (!({here}{test}\n)){here}laneproof_fail({message});"
     return before, f"{after}{OURS}laneproof_end();"
 

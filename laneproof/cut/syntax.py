@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -24,6 +24,7 @@ ATTRIBUTE_MACRO = (
 )
 _LITERAL = r"""R"(\w*)\(.*?\)\1"|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|\d[\w']*|//(?:\\\n|[^\n])*|/\*.*?\*/"""
 _WORD = re.compile(rf"{_LITERAL}|([A-Za-z_]\w*)", re.S)
+_SHAPES = {"pointer_declarator": "*", "reference_declarator": "&"}
 _NAMES = ("identifier", "field_identifier", "type_identifier", "destructor_name", "operator_name", "operator_cast")
 
 
@@ -209,6 +210,13 @@ class Function:
         return Location(self.source.path, line_of(self.node), self.name)
 
     @property
+    def return_type(self) -> str:
+        shape = "".join(
+            _SHAPES.get(node.type, "") for node in declarator_chain(self.node.child_by_field_name("declarator"))
+        )
+        return variable_of(self.node, None).type + shape
+
+    @property
     def parameter_nodes(self) -> list[Node]:
         chain = declarator_chain(self.node.child_by_field_name("declarator"))
         listed = chain[-2].child_by_field_name("parameters") if len(chain) > 1 else None
@@ -244,6 +252,14 @@ class Source:
     def slice(self, start: int, end: int) -> str:
         return decode(self.data[start:end])
 
+    def spliced(self, start: int, end: int, edits: Iterable[tuple[int, int, str]]) -> str:
+        """A slice, with some spans replaced."""
+        parts = []
+        for first, last, text in sorted(edits):
+            parts += [self.slice(start, first), text]
+            start = last
+        return "".join([*parts, self.slice(start, end)])
+
     @cached_property
     def functions(self) -> list[Function]:
         nodes = descendants(self.root, stop_at=("compound_statement", "enumerator_list", "initializer_list"))
@@ -258,6 +274,11 @@ class Source:
     def named(self, name: str) -> list[Function]:
         """The definitions of `f` or `Class::f`."""
         return [f for f in self.functions if f"::{f.qualified_name}".endswith(f"::{name.removeprefix('::')}")]
+
+    def touched_by(self, lines: range) -> list[Function]:
+        if touched := [f for f in self.functions if f.lines[0] <= lines[-1] and lines[0] <= f.lines[-1]]:
+            return touched
+        raise InputError(f"{self.path}:{lines[0]}: these lines are in no function; for a hunk, give the whole file")
 
     def seems_to_define(self, name: str) -> bool:
         """Whether the text has what looks like a definition, even one that does not parse."""

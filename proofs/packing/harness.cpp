@@ -6,7 +6,7 @@ static void print_vector(Constant *whole, AggBuffer &buffer) {
   LANEPROOF_OWNER printer;
   if (isa<UndefValue>(whole) | whole->isNullValue()) return;
   if (auto *lanes = dyn_cast<ConstantVector>(whole)) return printer.bufferAggregateConstVec(lanes, &buffer);
-  for (unsigned i = 0; i < whole->partCount; ++i)
+  for (unsigned i = 0; i < whole->laneCount; ++i)
     printer.LaneproofBase::bufferLEByte(whole->getAggregateElement(i), 0, &buffer);
 }
 

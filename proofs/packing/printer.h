@@ -33,13 +33,11 @@ struct LaneproofBase {
   }
   // A zero or undefined integer takes its allocation size, and any other its store size.
   void bufferLEByte(const Constant *constant, int slot, AggBuffer *buffer) const {
-    const Type *type = constant->getType();
-    standins::detail::modelled(type->isIntegerTy() && !constant->wide, "bufferLEByte of a vector or of more than 64 bits");
-    const Constant *folded = ConstantExpr::classof(constant) ? ConstantFoldConstant(constant, getDataLayout()) : constant;
-    const bool blank = UndefValue::classof(constant) | constant->isNullValue();
-    const unsigned bytes = (type->getScalarSizeInBits() + 7) / 8;
-    for (unsigned i = 0; i < bytes; ++i) buffer->addByte(folded->number >> 8 * i);
-    const unsigned room = slot ? slot : bytes & (bytes - 1) && blank ? PowerOf2Ceil(bytes) : bytes;
+    const unsigned bytes = (LANEPROOF_WIDTH(constant->type) + 7) / 8;
+    LANEPROOF_MODELLED(!constant->laneCount && bytes <= 8, "bufferLEByte of a vector or of more than 64 bits");
+    for (unsigned i = 0; i < bytes; ++i) buffer->addByte(constant->number >> 8 * i);
+    const bool widened = bytes & (bytes - 1) && (isa<UndefValue>(constant) || constant->isNullValue());
+    const unsigned room = slot ? slot : widened ? PowerOf2Ceil(bytes) : bytes;
     if (room > bytes) buffer->addZeros(room - bytes);
   }
 };

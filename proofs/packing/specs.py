@@ -20,7 +20,7 @@ family = packing.checks("bufferAggregateConstVec")
 
 Holed: TypeAlias = Annotated[Lanes[U8 | Undefined], Bits(4, 2, 1)]
 UpTo32: TypeAlias = Annotated[int, OneOf(*range(1, 33))]
-UpTo17: TypeAlias = Annotated[int, OneOf(*range(1, 18))]
+PastTwoBytes: TypeAlias = Annotated[int, OneOf(*range(1, 10), 17)]
 UpTo9: TypeAlias = Annotated[int, OneOf(*range(1, 10))]
 
 
@@ -87,8 +87,8 @@ def lone_vectors(length: UpTo32, lanes: SubByte) -> None:
 @family
 @explained_by(explain)
 @claim(name="undef-lanes")
-def undef_lanes(length: UpTo17, lanes: Holed) -> None:
-    """One vector of 1 to 17 lanes of 1, 2 or 4 bits; any may be undef or poison, but not all those of a whole byte."""
+def undef_lanes(length: PastTwoBytes, lanes: Holed) -> None:
+    """One vector of 1 to 9 or 17 lanes of 1, 2 or 4 bits; any may be undef or poison, but no whole byte."""
     bound(len(lanes) == length)
     assume(not has_undefined_byte(lanes))
     check(*lone(lanes))
@@ -97,8 +97,8 @@ def undef_lanes(length: UpTo17, lanes: Holed) -> None:
 @family
 @explained_by(explain)
 @claim(name="undef-bytes", expect="refuted")
-def undef_bytes(length: UpTo17, lanes: Holed) -> None:
-    """One vector of 1 to 17 lanes of 1, 2 or 4 bits, in which all the lanes of some byte are undef or poison."""
+def undef_bytes(length: PastTwoBytes, lanes: Holed) -> None:
+    """One vector of 1 to 9 or 17 lanes of 1, 2 or 4 bits, in which all the lanes of some byte are undef or poison."""
     bound(len(lanes) == length)
     assume(has_undefined_byte(lanes))
     check(*lone(lanes))

@@ -23,20 +23,20 @@ class APInt {
     return part.trim();
   }
   unsigned words_shared_with(const APInt &other) const {
-    detail::require(bits == other.bits, "an operation on APInts of different widths");
+    LANEPROOF_REQUIRE(bits == other.bits, "an operation on APInts of different widths");
     return getNumWords();
   }
   uint64_t narrow() const {
-    detail::modelled(bits <= 64, "multiplying or dividing an APInt of more than 64 bits");
+    LANEPROOF_MODELLED(bits <= 64, "multiplying or dividing an APInt of more than 64 bits");
     return word[0];
   }
 
 public:
   APInt() : APInt(1, 0) {}
   APInt(unsigned bits, uint64_t value, bool isSigned = false, bool implicitTrunc = false) : bits(bits) {
-    detail::modelled(bits <= 64 * most_words, "an APInt of more than 512 bits");
+    LANEPROOF_MODELLED(bits <= 64 * most_words, "an APInt of more than 512 bits");
     if (!implicitTrunc && bits < 64)
-      detail::require(isSigned ? standins::isIntN(bits, value) : !(value >> bits), "a value that does not fit in its APInt");
+      LANEPROOF_REQUIRE(isSigned ? standins::isIntN(bits, value) : !(value >> bits), "a value that does not fit in its APInt");
     word[0] = value;
     for (unsigned i = 1; i < getNumWords(); ++i) word[i] = isSigned && int64_t(value) < 0 ? ~uint64_t(0) : 0;
     trim();
@@ -54,11 +54,11 @@ public:
   unsigned getNumWords() const { return (bits + 63) / 64; }
   const uint64_t *getRawData() const { return word; }
   uint64_t getZExtValue() const {
-    for (unsigned i = 1; i < getNumWords(); ++i) detail::require(!word[i], "getZExtValue of more than 64 bits");
+    for (unsigned i = 1; i < getNumWords(); ++i) LANEPROOF_REQUIRE(!word[i], "getZExtValue of more than 64 bits");
     return word[0];
   }
   int64_t getSExtValue() const {
-    if (bits > 64) detail::require(trunc(64).sext(bits) == *this, "getSExtValue of more than 64 bits");
+    if (bits > 64) LANEPROOF_REQUIRE(trunc(64).sext(bits) == *this, "getSExtValue of more than 64 bits");
     return SignExtend64(word[0], bits < 64 ? bits : 64);
   }
   uint64_t getLimitedValue(uint64_t limit = UINT64_MAX) const { return ugt(limit) ? limit : word[0]; }
@@ -89,20 +89,20 @@ public:
   APInt sextOrTrunc(unsigned width) const { return width > bits ? sext(width) : field(width, 0); }
   APInt trunc(unsigned width) const { return extractBits(width, 0); }
   APInt zext(unsigned width) const {
-    detail::require(width >= bits, "zext or sext to a narrower APInt");
+    LANEPROOF_REQUIRE(width >= bits, "zext or sext to a narrower APInt");
     return field(width, 0);
   }
   APInt sext(unsigned width) const { return isNegative() ? ~(~*this).zext(width) : zext(width); }
   APInt extractBits(unsigned length, unsigned low) const {
-    detail::require(low < bits && uint64_t(low) + length <= bits, "taking bits from outside an APInt");
+    LANEPROOF_REQUIRE(low < bits && uint64_t(low) + length <= bits, "taking bits from outside an APInt");
     return field(length, low);
   }
   uint64_t extractBitsAsZExtValue(unsigned length, unsigned low) const {
-    detail::require(length <= 64 && low < bits && uint64_t(low) + length <= bits, "taking bits from outside an APInt");
+    LANEPROOF_REQUIRE(length <= 64 && low < bits && uint64_t(low) + length <= bits, "taking bits from outside an APInt");
     return length < 64 ? window(low) & ((uint64_t(1) << length) - 1) : window(low);
   }
   void insertBits(const APInt &part, unsigned low) {
-    detail::require(uint64_t(low) + part.bits <= bits, "inserting bits outside an APInt");
+    LANEPROOF_REQUIRE(uint64_t(low) + part.bits <= bits, "inserting bits outside an APInt");
     *this = (*this & ~getAllOnes(part.bits).zext(bits).shl(low)) | part.zext(bits).shl(low);
   }
   void insertBits(uint64_t part, unsigned low, unsigned length) { insertBits(APInt(length, part, false, true), low); }
@@ -114,12 +114,12 @@ public:
   APInt concat(const APInt &low) const { return zext(bits + low.bits).shl(low.bits) | low.zext(bits + low.bits); }
 
   APInt lshr(unsigned n) const {
-    detail::require(n <= bits, "shift of an APInt by more than its width");
+    LANEPROOF_REQUIRE(n <= bits, "shift of an APInt by more than its width");
     return field(bits, n);
   }
   APInt ashr(unsigned n) const { return isNegative() ? ~(~*this).lshr(n) : lshr(n); }
   APInt shl(unsigned n) const {
-    detail::require(n <= bits, "shift of an APInt by more than its width");
+    LANEPROOF_REQUIRE(n <= bits, "shift of an APInt by more than its width");
     APInt moved(bits, 0);
     for (unsigned i = 0, low = 0; i < getNumWords(); ++i, low += 64)
       moved.word[i] = low >= n ? window(low - n) : n - low < 64 ? word[0] << (n - low) : 0;

@@ -20,36 +20,37 @@ struct Use {
 // One layout serves every class, so that a constant whose class depends on the inputs is still one object.
 class Value {
 public:
-  enum Form : uint8_t { Integer, Undef, Poison, Zero, Lanes, DataLanes, BitCast, Call };
+  enum Form : uint8_t { Integer, Undef, Poison, Zero = 4, Lanes = 8, DataLanes = 12, BitCast = 16, Call = 32 };
   Form form;
   Type *type;
-  uint64_t number;   // an integer's low 64 bits; zero for undef and poison
-  const APInt *wide; // an integer of more than 64 bits
-  Use *parts;        // a vector's lanes, whatever its form, or the operands
-  unsigned partCount;
+  uint64_t number;    // the low 64 bits of an integer or of a bitcast; zero for undef and poison
+  unsigned laneCount; // zero for a scalar
+  Use *parts;         // a vector's lanes, whatever its form, or the operands
+  const APInt *wide;  // an integer of more than 64 bits
 
+  Form undefinedForm() const { return Form(Undef * (form == Undef) | Poison * (form == Poison)); }
   Type *getType() const { return type; }
-  LLVMContext &getContext() const { return type->getContext(); }
+  LLVMContext &getContext() const { return detail::context; }
 };
 
 class User : public Value {
 public:
-  unsigned getNumOperands() const { return form == Lanes || form >= BitCast ? partCount : 0; }
+  unsigned getNumOperands() const { return form == Lanes ? laneCount : form == Call ? number : form == BitCast; }
   Use *op_begin() const { return parts; }
   Use *op_end() const { return parts + getNumOperands(); }
   iterator_range<Use *> operands() const { return {op_begin(), op_end()}; }
   iterator_range<Use *> operand_values() const { return operands(); }
   Value *getOperand(unsigned index) const {
-    detail::require(index < getNumOperands(), "getOperand past the last operand");
+    LANEPROOF_REQUIRE(index < getNumOperands(), "getOperand past the last operand");
     return parts[index];
   }
 };
 
 class Constant : public User {
 protected:
-  static Constant *make(Form form, Type *type, uint64_t number, Use *parts = nullptr, unsigned partCount = 0,
+  static Constant *make(Form form, Type *type, uint64_t number, unsigned laneCount = 0, Use *parts = nullptr,
                         const APInt *wide = nullptr) {
-    Constant *made = new Constant{{{form, type, number, wide, parts, partCount}}};
+    Constant *made = new Constant{{{form, type, number, laneCount, parts, wide}}};
 #ifdef LANEPROOF_NATIVE
     struct Known { Constant *constant; Known *next; };
     static Known *all = nullptr;
@@ -62,59 +63,65 @@ protected:
     return made;
   }
   static Constant *vector(Constant *const *lanes, unsigned count) {
-    detail::require(count != 0, "a vector of no lanes");
+    LANEPROOF_REQUIRE(count != 0, "a vector of no lanes");
     Use *parts = new Use[count];
     Type *element = lanes[0]->type;
     const unsigned bits = element->getIntegerBitWidth();
-    detail::modelled(bits <= 64, "a lane of more than 64 bits");
-    bool zero = true, undef = true, poison = true, numbers = bits == 8 || bits == 16 || bits == 32 || bits == 64;
+    LANEPROOF_MODELLED(bits <= 64, "a lane of more than 64 bits");
+    // No branch depends on a lane, so that the paths of a symbolic run need no merging.
+    unsigned inSome = 0, inAll = Undef | Poison;
+    uint64_t ones = 0;
     for (unsigned i = 0; i < count; ++i) {
-      Constant *lane = parts[i].used = lanes[i];
-      detail::require(lane->type == element, "a vector whose lanes differ in type");
-      const Form form = lane->form;
-      zero &= (form == Integer) & (lane->number == 0), numbers &= form == Integer;
-      undef &= form == Undef, poison &= form == Poison;
+      const Constant *lane = parts[i].used = lanes[i];
+      LANEPROOF_REQUIRE(lane->type == element, "a vector whose lanes differ in type");
+      inSome |= lane->form, inAll &= lane->form, ones |= lane->number;
     }
-    const Form form = zero ? Zero : undef ? Undef : poison ? Poison : numbers ? DataLanes : Lanes;
-    return make(form, FixedVectorType::get(element, count), 0, parts, count);
+    const bool isData = bits == 8 || bits == 16 || bits == 32 || bits == 64;
+    const Form mixed = (inSome == Integer) & isData ? DataLanes : Lanes;
+    return make((inSome | ones) == 0 ? Zero : inAll ? Form(inAll) : mixed, Type::at(count, bits), 0, count, parts);
   }
   // A scalar itself, or a vector that has it in every lane.
   static Constant *spread(Type *type, Constant *scalar) {
-    if (!type->isVectorTy()) return scalar;
+    if (!LANEPROOF_LANES(type)) return scalar;
     const SmallVector<Constant *> lanes(((FixedVectorType *)type)->getNumElements(), scalar);
     return vector(lanes.data(), lanes.size());
   }
   bool any_lane(Form wanted) const {
     bool found = false;
-    for (unsigned i = 0; type->isVectorTy() && i < partCount; ++i) found |= parts[i].used->form == wanted;
+    for (unsigned i = 0; i < laneCount; ++i) found |= parts[i].used->form == wanted;
     return found;
   }
 
 public:
   static bool classof(const Value *value) { return value->form != Call; }
   bool same(const Constant *other) const {
-    if (type != other->type || partCount != other->partCount) return false;
+    if (type != other->type) return false;
     bool equal = (form == other->form) & (number == other->number);
     if (wide && other->wide) equal &= *wide == *other->wide;
-    for (unsigned i = 0; i < partCount; ++i) equal &= parts[i].used->same(other->parts[i].used);
+    if (!laneCount && parts && other->parts && form == BitCast) equal &= parts->used->same(other->parts->used);
+    for (unsigned i = 0; i < laneCount; ++i) equal &= parts[i].used->same(other->parts[i].used);
     return equal;
   }
   static Constant *getIntegerValue(Type *type, const APInt &value) {
-    detail::require(value.getBitWidth() == type->getScalarSizeInBits(), "an APInt whose width is not its type's");
+    LANEPROOF_REQUIRE(value.getBitWidth() == type->getScalarSizeInBits(), "an APInt whose width is not its type's");
     const APInt *wide = value.getBitWidth() > 64 ? new APInt(value) : nullptr;
-    return spread(type, make(Integer, type->getScalarType(), *value.getRawData(), nullptr, 0, wide));
+    return spread(type, make(Integer, type->getScalarType(), *value.getRawData(), 0, nullptr, wide));
   }
-  static Constant *getNullValue(Type *type) { return getIntegerValue(type, APInt(type->getScalarSizeInBits(), 0)); }
+  static Constant *getNullValue(Type *type) {
+    const unsigned bits = LANEPROOF_WIDTH(type);
+    return spread(type, make(Integer, Type::at(0, bits), 0, 0, nullptr, bits > 64 ? new APInt(bits, 0) : nullptr));
+  }
   static Constant *getAllOnesValue(Type *type) { return getIntegerValue(type, APInt::getAllOnes(type->getScalarSizeInBits())); }
 
   bool isNullValue() const { return (form == Zero) | ((form == Integer) & (wide ? wide->isZero() : number == 0)); }
   bool isZeroValue() const { return isNullValue(); }
   bool isAllOnesValue() const {
-    const unsigned bits = type->getScalarSizeInBits();
-    if (!type->isVectorTy()) return (form == Integer) & (wide ? wide->isAllOnes() : bits <= 64 && number == maxUIntN(bits));
-    bool all = form != BitCast;
-    for (unsigned i = 0; i < partCount; ++i) all &= parts[i].used->isAllOnesValue();
-    return all;
+    if (wide) return (form == Integer) & wide->isAllOnes();
+    const uint64_t ones = UINT64_MAX >> (-LANEPROOF_WIDTH(type) & 63);
+    if (!laneCount) return (form == Integer) & (number == ones);
+    uint64_t missing = 0;
+    for (unsigned i = 0; i < laneCount; ++i) missing |= parts[i].used->form | (parts[i].used->number ^ ones);
+    return !missing;
   }
   bool isOneValue() const { return same(getIntegerValue(type, APInt(type->getScalarSizeInBits(), 1))); }
   bool containsPoisonElement() const { return any_lane(Poison); }
@@ -123,8 +130,8 @@ public:
   bool containsConstantExpression() const { return any_lane(BitCast); }
   Constant *getOperand(unsigned index) const { return (Constant *)User::getOperand(index); }
   Constant *getAggregateElement(unsigned index) const {
-    detail::require(type->isVectorTy(), "getAggregateElement of a scalar");
-    return index < partCount ? parts[index].used : nullptr;
+    LANEPROOF_REQUIRE(laneCount, "getAggregateElement of a scalar");
+    return index < laneCount ? parts[index].used : nullptr;
   }
   Constant *getAggregateElement(Constant *index) const {
     return index->form == Integer ? getAggregateElement(unsigned(index->number)) : nullptr;
@@ -132,15 +139,15 @@ public:
   Constant *getSplatValue(bool allowPoison = false) const {
     Constant *splat = getAggregateElement(0u);
     bool all = form != Undef;
-    for (unsigned i = 1; i < partCount; ++i) {
+    for (unsigned i = 1; i < laneCount; ++i) {
       if (allowPoison && splat->form == Poison) splat = parts[i].used;
       all &= splat->same(parts[i].used) | (allowPoison & (parts[i].used->form == Poison));
     }
     return all ? splat : nullptr;
   }
   APInt getUniqueInteger() const {
-    const Constant *scalar = type->isVectorTy() ? getSplatValue() : this;
-    detail::require(scalar && scalar->form == Integer, "getUniqueInteger of a constant that holds no one integer");
+    const Constant *scalar = laneCount ? getSplatValue() : this;
+    LANEPROOF_REQUIRE(scalar && scalar->form == Integer, "getUniqueInteger of a constant that holds no one integer");
     return scalar->wide ? *scalar->wide : APInt(type->getScalarSizeInBits(), scalar->number, false, true);
   }
 };
@@ -220,10 +227,10 @@ public:
 class ConstantDataSequential : public Constant {
 public:
   static bool classof(const Value *value) { return value->form == DataLanes; }
-  uint64_t getNumElements() const { return partCount; }
+  uint64_t getNumElements() const { return laneCount; }
   Type *getElementType() const { return type->getScalarType(); }
   Constant *getElementAsConstant(unsigned index) const {
-    detail::require(index < partCount, "an element past the end of a ConstantDataVector");
+    LANEPROOF_REQUIRE(index < laneCount, "an element past the end of a ConstantDataVector");
     return parts[index].used;
   }
   uint64_t getElementAsInteger(unsigned index) const { return getElementAsConstant(index)->number; }
@@ -237,37 +244,37 @@ public:
 };
 
 class ConstantExpr : public Constant {
-  static Constant *joined(const Constant *lanes, Type *type) {
-    const unsigned bits = lanes->type->getScalarSizeInBits();
-    if (type->getScalarSizeInBits() <= 64) {
-      uint64_t all = 0;
-      for (unsigned i = 0; i < lanes->partCount; ++i) all |= lanes->parts[i].used->number << i * bits;
-      return make(Integer, type, all);
-    }
-    APInt all(type->getScalarSizeInBits(), 0);
-    for (unsigned i = 0; i < lanes->partCount; ++i) all.insertBits(lanes->parts[i].used->number, i * bits, bits);
-    return getIntegerValue(type, all);
-  }
-
 public:
   static bool classof(const Value *value) { return value->form == BitCast; }
-  // Without a data layout, only a vector that is the same in every bit folds.
+  // Without a data layout, only a vector that is the same in every bit folds. An undefined lane among others is zero.
   static Constant *getBitCast(Constant *from, Type *type) {
     if (from->type == type) return from;
-    detail::require(from->type->getPrimitiveSizeInBits() == type->getPrimitiveSizeInBits(), "a bitcast between types of different sizes");
-    detail::modelled(!type->isVectorTy(), "a bitcast to a vector");
-    const bool ones = from->isAllOnesValue(), undefined = UndefValue::classof(from);
-    const Form form = undefined ? from->form : (ones | (from->form == Zero)) ? Integer : BitCast;
-    if (type->getScalarSizeInBits() > 64 && form == Integer) return joined(from, type);
-    const uint64_t number = ones && type->getScalarSizeInBits() <= 64 ? UINT64_MAX >> (-type->getScalarSizeInBits() & 63) : 0;
-    return form == BitCast ? make(form, type, 0, new Use[1]{{from}}, 1) : make(form, type, number);
+    LANEPROOF_MODELLED(!LANEPROOF_LANES(type), "a bitcast to a vector");
+    const unsigned each = LANEPROOF_WIDTH(from->type), bits = LANEPROOF_WIDTH(type);
+    LANEPROOF_REQUIRE(each * from->laneCount == bits, "a bitcast between types of different sizes");
+    const Form undefined = from->undefinedForm();
+    const bool blank = (undefined != Integer) | (from->form == Zero);
+    if (bits > 64) {
+      APInt *all = new APInt(bits, 0);
+      for (unsigned i = 0; i < from->laneCount; ++i) all->insertBits(from->parts[i].used->number, i * each, each);
+      const Form form = Form(undefined | (blank | all->isAllOnes() ? Integer : BitCast));
+      return make(form, type, *all->getRawData(), 0, new Use{from}, undefined ? nullptr : all);
+    }
+    uint64_t all = 0;
+    const Use *lane = from->parts;
+    for (unsigned low = 0; low < bits; low += each) all |= lane++->used->number << low;
+    const bool ones = all == UINT64_MAX >> (64 - bits);
+    return make(Form(undefined | (blank | ones ? Integer : BitCast)), type, all, 0, new Use{from});
   }
-  // An undef or poison lane among others becomes zero.
-  Constant *folded() const { return joined(parts[0].used, type); }
+  static Constant *fold(const Constant *c) {
+    if (!c->laneCount) return make(c->undefinedForm(), c->type, c->number, 0, nullptr, c->wide);
+    LANEPROOF_MODELLED(!c->containsConstantExpression(), "folding a vector of expressions");
+    return const_cast<Constant *>(c);
+  }
 };
 
 inline Constant *ConstantFoldConstant(const Constant *constant, const DataLayout &, const void * = nullptr) {
-  return ConstantExpr::classof(constant) ? ((const ConstantExpr *)constant)->folded() : const_cast<Constant *>(constant);
+  return ConstantExpr::fold(constant);
 }
 } // namespace standins
 

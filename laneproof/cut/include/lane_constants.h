@@ -5,26 +5,26 @@
 namespace laneproof {
 using namespace standins;
 
-inline Constant *scalar(unsigned argument, unsigned bits, unsigned index = 0) {
-  LLVMContext context;
-  const uint8_t state = laneproof_state(argument, index);
-  const uint64_t number = state ? 0 : laneproof_lane(argument, index) & maxUIntN(bits);
-  return Constant::make(Value::Form(state), IntegerType::get(context, bits), number);
+inline Constant *scalar(unsigned argument, unsigned bits) {
+  const uint64_t number = laneproof_lane(argument) & UINT64_MAX >> (64 - bits);
+  return Constant::make(Value::Form(laneproof_state(argument)), Type::at(0, bits), number);
 }
 
 inline Constant *vector(unsigned argument, unsigned bits, unsigned first, unsigned count) {
   auto **lanes = new Constant *[count];
-  for (unsigned i = 0; i < count; ++i) lanes[i] = scalar(argument, bits, first + i);
+  Type *type = Type::at(0, bits);
+  const uint64_t mask = UINT64_MAX >> (64 - bits);
+  for (unsigned i = 0; i < count; ++i)
+    lanes[i] = Constant::make(Value::Form(laneproof_state(argument, first + i)), type, laneproof_lane(argument, first + i) & mask);
   return Constant::vector(lanes, count);
 }
 
 inline Constant *vector(unsigned argument, unsigned bits) { return vector(argument, bits, 0, laneproof_lanes(argument)); }
 
 inline void emit(const Constant *constant) {
-  const bool isVector = constant->getType()->isVectorTy();
-  for (unsigned i = 0; i < (isVector ? constant->partCount : 1); ++i) {
-    const Constant *lane = isVector ? constant->parts[i].used : constant;
-    detail::modelled(lane->form <= Value::Poison, "a result that is not yet folded");
+  for (unsigned i = 0; i < constant->laneCount || i == 0; ++i) {
+    const Constant *lane = constant->laneCount ? constant->parts[i].used : constant;
+    LANEPROOF_MODELLED(lane->form <= Value::Poison, "a result that is not yet folded");
     laneproof_emit(i, lane->number, lane->form);
   }
 }

@@ -49,7 +49,7 @@ template <class T> constexpr T reverseBits(T x) {
 }
 
 template <class T, detail::if_unsigned<T> = 0> constexpr T maskTrailingOnes(unsigned n) {
-  detail::require(n <= detail::width<T>, "a mask has more bits than its type");
+  LANEPROOF_REQUIRE(n <= detail::width<T>, "a mask has more bits than its type");
   return n ? detail::most<T> >> (detail::width<T> - n) : 0;
 }
 template <class T> constexpr T maskTrailingZeros(unsigned n) { return T(~maskTrailingOnes<T>(n)); }
@@ -81,7 +81,7 @@ constexpr uint64_t PowerOf2Ceil(uint64_t x) { return x == 0 || x >> 63 ? 0 : Nex
 constexpr uint64_t PowerOf2Floor(uint64_t x) { return bit_floor(x); }
 
 constexpr uint64_t maxUIntN(uint64_t n) {
-  detail::require(n <= 64, "an integer of more than 64 bits");
+  LANEPROOF_REQUIRE(n <= 64, "an integer of more than 64 bits");
   return maskTrailingOnes<uint64_t>(unsigned(n));
 }
 constexpr int64_t maxIntN(int64_t n) { return int64_t(maxUIntN(n) >> 1); }
@@ -93,11 +93,11 @@ template <unsigned N> constexpr bool isInt(int64_t x) { return isIntN(N, x); }
 template <unsigned N, unsigned S> constexpr bool isShiftedUInt(uint64_t x) { return isUIntN(N + S, x) && !(x & maxUIntN(S)); }
 template <unsigned N, unsigned S> constexpr bool isShiftedInt(int64_t x) { return isIntN(N + S, x) && !(x & maxUIntN(S)); }
 constexpr int64_t SignExtend64(uint64_t x, unsigned bits) {
-  detail::require(bits <= 64, "SignExtend64 from more than 64 bits");
+  LANEPROOF_REQUIRE(bits <= 64, "SignExtend64 from more than 64 bits");
   return bits ? int64_t(x << (64 - bits)) >> (64 - bits) : 0;
 }
 constexpr int32_t SignExtend32(uint32_t x, unsigned bits) {
-  detail::require(bits <= 32, "SignExtend32 from more than 32 bits");
+  LANEPROOF_REQUIRE(bits <= 32, "SignExtend32 from more than 32 bits");
   return bits ? int32_t(x << (32 - bits)) >> (32 - bits) : 0;
 }
 template <unsigned B> constexpr int64_t SignExtend64(uint64_t x) { return SignExtend64(x, B); }
@@ -107,19 +107,19 @@ template <unsigned B> constexpr int32_t SignExtend32(uint32_t x) { return SignEx
 #define LANEPROOF_ON_INTEGERS(result)                                                                                  \
   template <class U, class V, detail::if_integer<U, V> = 0, class T = detail::result<U, V>> constexpr T
 LANEPROOF_ON_INTEGERS(common_unsigned) divideCeil(U n, V d) {
-  detail::require(d != 0, "divideCeil or alignTo by zero");
+  LANEPROOF_REQUIRE(d != 0, "divideCeil or alignTo by zero");
   return n ? (n - T(1)) / d + T(1) : 0;
 }
 constexpr uint64_t divideCeil(uint64_t n, uint64_t d) { return divideCeil<uint64_t, uint64_t>(n, d); }
 LANEPROOF_ON_INTEGERS(common_unsigned) divideNearest(U n, V d) {
-  detail::require(d != 0, "divideNearest by zero");
+  LANEPROOF_REQUIRE(d != 0, "divideNearest by zero");
   const T rest = n % d;
   return n / d + (rest >= T(T(d) - rest));
 }
 LANEPROOF_ON_INTEGERS(common_signed) divideCeilSigned(U n, V d) { return n / d + (n % d != 0 && (n < 0) == (d < 0)); }
 LANEPROOF_ON_INTEGERS(common_signed) divideFloorSigned(U n, V d) { return n / d - (n % d != 0 && (n < 0) != (d < 0)); }
 LANEPROOF_ON_INTEGERS(common_signed) mod(U n, V d) {
-  detail::require(d >= 1, "mod by a number that is not positive");
+  LANEPROOF_REQUIRE(d >= 1, "mod by a number that is not positive");
   const T rest = n % d;
   return rest < 0 ? rest + d : rest;
 }
@@ -127,19 +127,19 @@ LANEPROOF_ON_INTEGERS(common_unsigned) alignTo(U n, V a) { return standins::divi
 constexpr uint64_t alignTo(uint64_t n, uint64_t a) { return divideCeil(n, a) * a; }
 template <class U, class V, class W, detail::if_integer<U, V, W> = 0>
 constexpr detail::common_unsigned<detail::common_unsigned<U, V>, W> alignTo(U n, V a, W skew) {
-  detail::require(a != 0, "alignTo by zero");
+  LANEPROOF_REQUIRE(a != 0, "alignTo by zero");
   const W rest = skew % a;
   return standins::alignTo(n - rest, a) + rest;
 }
 template <auto A, class V> constexpr auto alignTo(V n) { return standins::alignTo(n, A); }
 template <class U, class V, class W = uint8_t, detail::if_integer<U, V, W> = 0>
 constexpr detail::common_unsigned<detail::common_unsigned<U, V>, W> alignDown(U n, V a, W skew = 0) {
-  detail::require(a != 0, "alignDown by zero");
+  LANEPROOF_REQUIRE(a != 0, "alignDown by zero");
   const W rest = skew % a;
   return rest + a * ((n - rest) / a);
 }
 LANEPROOF_ON_INTEGERS(common_unsigned) alignToPowerOf2(U n, V a) {
-  detail::require(a != 0 && !(a & (a - 1)), "alignToPowerOf2 by a number that is not a power of two");
+  LANEPROOF_REQUIRE(a != 0 && !(a & (a - 1)), "alignToPowerOf2 by a number that is not a power of two");
   return (n + (a - 1)) & T(T(0) - a);
 }
 constexpr uint64_t alignToPowerOf2(uint64_t n, uint64_t a) { return alignToPowerOf2<uint64_t, uint64_t>(n, a); }
@@ -168,7 +168,7 @@ struct Align {
   uint8_t shift = 0;
   constexpr Align() = default;
   constexpr explicit Align(uint64_t bytes) : shift(uint8_t(countr_zero(bytes))) {
-    detail::require(isPowerOf2_64(bytes), "an Align that is not a power of two");
+    LANEPROOF_REQUIRE(isPowerOf2_64(bytes), "an Align that is not a power of two");
   }
   constexpr uint64_t value() const { return uint64_t(1) << shift; }
   friend constexpr bool operator==(Align a, Align b) { return a.shift == b.shift; }

@@ -66,12 +66,15 @@ template <class It> struct iterator_range {
 template <class It> iterator_range<It> make_range(It from, It to) { return {from, to}; }
 
 template <class T> detail::Sequence<T> seq(T first, T last) {
-  detail::require(first <= last, "seq whose start is past its end");
+  LANEPROOF_REQUIRE(first <= last, "seq whose start is past its end");
   return {uint64_t(first), uint64_t(last)};
 }
-template <class T> detail::Sequence<T> seq(T last) { return standins::seq<T>(0, last); }
+template <class T> detail::Sequence<T> seq(T last) {
+  LANEPROOF_REQUIRE(T(0) <= last, "seq whose start is past its end");
+  return {0, uint64_t(last)};
+}
 template <class T> detail::Sequence<T> seq_inclusive(T first, T last) {
-  detail::require(first <= last, "seq whose start is past its end");
+  LANEPROOF_REQUIRE(first <= last, "seq whose start is past its end");
   return {uint64_t(first), uint64_t(last) + 1};
 }
 
@@ -83,13 +86,13 @@ template <class R> size_t range_size(R &&range) {
 template <class R> detail::Reversed<R> reverse(R &&range) { return {static_cast<R &&>(range)}; }
 template <class A, class B> detail::Zip<A, B> zip(A &&a, B &&b) { return {static_cast<A &&>(a), static_cast<B &&>(b)}; }
 template <class A, class B> detail::Zip<A, B> zip_equal(A &&a, B &&b) {
-  detail::require(standins::range_size(a) == standins::range_size(b), "zip_equal of ranges whose lengths differ");
+  LANEPROOF_REQUIRE(standins::range_size(a) == standins::range_size(b), "zip_equal of ranges whose lengths differ");
   return {static_cast<A &&>(a), static_cast<B &&>(b)};
 }
 template <class R> auto enumerate(R &&range) { return standins::zip(seq(SIZE_MAX), static_cast<R &&>(range)); }
 template <class R> auto drop_begin(R &&range, size_t n = 1) {
   auto from = detail::begin(range);
-  for (; n; --n, ++from) detail::require(from != detail::end(range), "drop_begin past the end of a range");
+  for (; n; --n, ++from) LANEPROOF_REQUIRE(from != detail::end(range), "drop_begin past the end of a range");
   return standins::make_range(from, detail::end(range));
 }
 

@@ -11,6 +11,10 @@ extern "C" {
 [[noreturn]] void laneproof_fail(const char *why);
 }
 
+// Macros, since every call costs the executor more than the test does.
+#define LANEPROOF_REQUIRE(holds, why) ((holds) ? void() : laneproof_fail(why))
+#define LANEPROOF_MODELLED(holds, what) ((holds) ? void() : laneproof_unsupported(what))
+
 namespace standins {
 namespace detail {
 template <class T> constexpr unsigned width = sizeof(T) * 8;
@@ -28,11 +32,5 @@ template <class T> struct bare<const volatile T> : bare<T> {};
 template <class T> struct bare<T &> : bare<T> {};
 template <class T> struct bare<T &&> : bare<T> {};
 template <class T> T &&some();
-constexpr void require(bool holds, const char *why) {
-  if (!holds) laneproof_fail(why);
-}
-constexpr void modelled(bool holds, const char *what) {
-  if (!holds) laneproof_unsupported(what);
-}
 } // namespace detail
 } // namespace standins

@@ -23,39 +23,39 @@ struct ElementCount {
   bool isScalable() const { return false; }
 };
 
+namespace detail {
+constexpr unsigned widths = 1024, lengths = 2048;
+inline LLVMContext context;
+inline char types[widths * lengths];
+} // namespace detail
+
 // A type has no state. Its place in one table gives its lanes and their width, so equal types are one pointer.
+#define LANEPROOF_LANES(type) (unsigned((const char *)(type) - standins::detail::types) / standins::detail::widths)
+#define LANEPROOF_WIDTH(type) (unsigned((const char *)(type) - standins::detail::types) % standins::detail::widths)
 class Type {
-  static constexpr unsigned widths = 1024, lengths = 2048;
-  static Type *table() {
-    static Type all[widths * lengths];
-    return all;
-  }
+  friend class Constant;
 
 protected:
   static Type *at(unsigned lanes, unsigned bits) {
-    detail::require(bits != 0, "an integer type of no bits");
-    detail::modelled(bits <= 512 && lanes < lengths, "a type of more than 512 bits or 2047 lanes");
-    return table() + (lanes * widths + bits);
+    LANEPROOF_REQUIRE(bits != 0, "an integer type of no bits");
+    LANEPROOF_MODELLED(bits <= 512 && lanes < detail::lengths, "a type of more than 512 bits or 2047 lanes");
+    return (Type *)(detail::types + (lanes * detail::widths + bits));
   }
-  unsigned lanes() const { return unsigned(this - table()) / widths; }
 
 public:
   enum TypeID { HalfTyID, BFloatTyID, FloatTyID, DoubleTyID, IntegerTyID, PointerTyID, StructTyID, ArrayTyID, FixedVectorTyID };
-  TypeID getTypeID() const { return lanes() ? FixedVectorTyID : IntegerTyID; }
-  LLVMContext &getContext() const {
-    static LLVMContext only;
-    return only;
-  }
-  unsigned getScalarSizeInBits() const { return unsigned(this - table()) % widths; }
-  Type *getScalarType() const { return at(0, getScalarSizeInBits()); }
-  TypeSize getPrimitiveSizeInBits() const { return {uint64_t(lanes() ? lanes() : 1) * getScalarSizeInBits()}; }
+  TypeID getTypeID() const { return LANEPROOF_LANES(this) ? FixedVectorTyID : IntegerTyID; }
+  LLVMContext &getContext() const { return detail::context; }
+  unsigned getScalarSizeInBits() const { return LANEPROOF_WIDTH(this); }
+  Type *getScalarType() const { return at(0, LANEPROOF_WIDTH(this)); }
+  TypeSize getPrimitiveSizeInBits() const { return {uint64_t(LANEPROOF_LANES(this) ? LANEPROOF_LANES(this) : 1) * getScalarSizeInBits()}; }
   unsigned getIntegerBitWidth() const {
-    detail::require(!lanes(), "getIntegerBitWidth of a vector type");
-    return getScalarSizeInBits();
+    LANEPROOF_REQUIRE(!LANEPROOF_LANES(this), "getIntegerBitWidth of a vector type");
+    return LANEPROOF_WIDTH(this);
   }
-  bool isVectorTy() const { return lanes(); }
-  bool isIntegerTy() const { return !lanes(); }
-  bool isIntegerTy(unsigned bits) const { return !lanes() && getScalarSizeInBits() == bits; }
+  bool isVectorTy() const { return LANEPROOF_LANES(this); }
+  bool isIntegerTy() const { return !LANEPROOF_LANES(this); }
+  bool isIntegerTy(unsigned bits) const { return !LANEPROOF_LANES(this) && getScalarSizeInBits() == bits; }
   bool isIntOrIntVectorTy() const { return true; }
   bool isIntOrIntVectorTy(unsigned bits) const { return getScalarSizeInBits() == bits; }
   bool isFloatingPointTy() const { return false; }
@@ -72,7 +72,7 @@ public:
 
 class IntegerType : public Type {
 public:
-  static IntegerType *get(LLVMContext &context, unsigned bits) { return getIntNTy(context, bits); }
+  static IntegerType *get(LLVMContext &, unsigned bits) { return (IntegerType *)at(0, bits); }
   static bool classof(const Type *type) { return type->isIntegerTy(); }
   unsigned getBitWidth() const { return getScalarSizeInBits(); }
   uint64_t getBitMask() const { return maxUIntN(getBitWidth()); }
@@ -81,20 +81,20 @@ public:
 class VectorType : public Type {
 public:
   static VectorType *get(Type *element, unsigned lanes, bool scalable) {
-    detail::modelled(!scalable, "a scalable vector");
-    detail::require(lanes != 0, "a vector of no lanes");
+    LANEPROOF_MODELLED(!scalable, "a scalable vector");
+    LANEPROOF_REQUIRE(lanes != 0, "a vector of no lanes");
     return (VectorType *)at(lanes, element->getIntegerBitWidth());
   }
   static VectorType *get(Type *element, ElementCount lanes) { return get(element, lanes.count, false); }
   static bool classof(const Type *type) { return type->isVectorTy(); }
   Type *getElementType() const { return getScalarType(); }
-  ElementCount getElementCount() const { return {lanes()}; }
+  ElementCount getElementCount() const { return {LANEPROOF_LANES(this)}; }
 };
 
 class FixedVectorType : public VectorType {
 public:
   static FixedVectorType *get(Type *element, unsigned lanes) { return (FixedVectorType *)VectorType::get(element, lanes, false); }
-  unsigned getNumElements() const { return lanes(); }
+  unsigned getNumElements() const { return LANEPROOF_LANES(this); }
 };
 
 class ScalableVectorType : public VectorType {

@@ -4,7 +4,6 @@
 
 namespace standins {
 namespace detail {
-// Storage has a fixed size, so that paths that grew differently still merge.
 constexpr size_t most_elements = 1024;
 template <class T> using if_iterator = decltype(int(sizeof(*some<T &>())));
 
@@ -56,11 +55,11 @@ template <class A, class B> bool operator!=(const Span<A> &a, const Span<B> &b) 
 template <class T, class Self> struct View : Span<T> {
   using Span<T>::Span;
   Self slice(size_t start, size_t length) const {
-    require(start + length <= this->count, "slice past the end of an ArrayRef");
+    LANEPROOF_REQUIRE(start + length <= this->count, "slice past the end of an ArrayRef");
     return Self(this->first + start, length);
   }
   Self drop_front(size_t n = 1) const {
-    require(n <= this->count, "dropping more elements than an ArrayRef has");
+    LANEPROOF_REQUIRE(n <= this->count, "dropping more elements than an ArrayRef has");
     return slice(n, this->count - n);
   }
   Self drop_back(size_t n = 1) const { return slice(0, drop_front(n).size()); }
@@ -100,14 +99,17 @@ template <class T> class SmallVectorImpl : public detail::Span<T> {
   using detail::Span<T>::first;
   using detail::Span<T>::count;
   size_t room;
-  static T *allocate() { return static_cast<T *>(::operator new(sizeof(T) * detail::most_elements)); }
+  // Storage comes in few sizes, so that most paths that grew differently still merge.
+  static T *allocate(size_t room) {
+    LANEPROOF_MODELLED(room <= detail::most_elements, "a SmallVector of more than 1024 elements");
+    if (room <= 8) return static_cast<T *>(::operator new(sizeof(T) * 8));
+    return static_cast<T *>(::operator new(sizeof(T) * (room <= 64 ? 64 : detail::most_elements)));
+  }
 
 protected:
-  explicit SmallVectorImpl(size_t room) : detail::Span<T>(allocate(), 0), room(room) {
-    detail::modelled(room <= detail::most_elements, "a SmallVector of more than 1024 elements");
-  }
+  explicit SmallVectorImpl(size_t room) : detail::Span<T>(allocate(room), 0), room(room) {}
   ~SmallVectorImpl() {
-    clear();
+    if constexpr (!__is_trivially_copyable(T)) clear();
     ::operator delete(first);
   }
 
@@ -124,12 +126,11 @@ public:
   size_t capacity() const { return room; }
   void reserve(size_t wanted) {
     if (wanted <= room) return;
-    detail::modelled(wanted <= detail::most_elements, "a SmallVector of more than 1024 elements");
-    T *moved = allocate();
+    const size_t doubled = 2 * room + 1 < detail::most_elements ? 2 * room + 1 : detail::most_elements;
+    T *moved = allocate(room = doubled < wanted ? wanted : doubled);
     for (size_t i = 0; i < count; ++i) new (moved + i) T(static_cast<T &&>(first[i])), first[i].~T();
     ::operator delete(first);
     first = moved;
-    room = 2 * room + 1 < wanted ? wanted : 2 * room + 1 < detail::most_elements ? 2 * room + 1 : detail::most_elements;
   }
   void push_back(T value) {
     if (count == room) reserve(count + 1);
@@ -140,7 +141,7 @@ public:
     return this->back();
   }
   void truncate(size_t length) {
-    detail::require(length <= count, "removing more elements than a SmallVector has");
+    LANEPROOF_REQUIRE(length <= count, "removing more elements than a SmallVector has");
     if constexpr (!__is_trivially_copyable(T))
       for (size_t i = length; i < count; ++i) first[i].~T();
     count = length;
@@ -170,7 +171,7 @@ public:
   template <class It, detail::if_iterator<It> = 0> void assign(It from, It to) { clear(), append(from, to); }
   T *insert(T *at, size_t n, T value) {
     const size_t index = at - first;
-    detail::require(index <= count, "insert outside a SmallVector");
+    LANEPROOF_REQUIRE(index <= count, "insert outside a SmallVector");
     append(n, value);
     for (size_t i = count; i > index + n; --i) first[i - 1] = first[i - 1 - n];
     for (size_t i = 0; i < n; ++i) first[index + i] = value;
@@ -184,7 +185,7 @@ public:
   }
   T *erase(const T *from, const T *to) {
     const size_t index = from - first, n = to - from;
-    detail::require(index <= count && n <= count - index, "erase outside a SmallVector");
+    LANEPROOF_REQUIRE(index <= count && n <= count - index, "erase outside a SmallVector");
     for (size_t i = index; i + n < count; ++i) first[i] = first[i + n];
     return pop_back_n(n), first + index;
   }

@@ -1,0 +1,136 @@
+"""Writes a cut as C++.
+
+Nothing is moved: the rest is blanked where it stands, so order, scopes, macros and line numbers are the file's own.
+"""
+
+import re
+from pathlib import Path
+
+from laneproof.cut import syntax
+from laneproof.cut.cutter import INCLUDE, Cut, is_llvm
+from laneproof.cut.pieces import Piece
+from laneproof.cut.standins import line_marker
+from laneproof.cut.syntax import Source
+
+_DIRECTIVE = re.compile(
+    r"""(?ms)(^[ \t]*\#(?:\\\n|/\*.*?\*/|//[^\n]*|"[^"\n]*"|[^\n])*)"""
+    r"""|/\*.*?\*/|//[^\n]*|R"(\w*)\(.*?\)\2"|"(?:\\.|[^"\\\n])*"|[^\n][^\n/"R]*"""
+)
+_OPTION = re.compile(r"(?s)(?:static\s+)?(?:llvm::)?cl::opt<([^,>]+).*")
+
+
+def text_of(cut: Cut) -> str:
+    unknown = [path for path in cut.used_namespaces if not any(path[0] in known for known in cut.namespaces)]
+    return "".join(within(path, "") for path in dict.fromkeys(unknown)) + _Writer(cut).file(cut.request.source.path)
+
+
+def within(namespaces: tuple[str, ...], text: str) -> str:
+    return "".join(f"namespace {name} {{" for name in namespaces) + text + "}" * len(namespaces)
+
+
+def if_compiled(cut: Cut, piece: Piece, text: str) -> str:
+    """C++ about a type or a variable, which the preprocessor may have skipped."""
+    return f"\n#ifdef {_mark(cut, piece.outermost)}\n{text}\n#endif\n" if piece.source.path in cut.pasted else text
+
+
+def _mark(cut: Cut, piece: Piece) -> str:
+    return f"LANEPROOF_KEPT_{list(cut.outlines).index(piece.source.path)}_{piece.start}"
+
+
+class _Writer:
+    def __init__(self, cut: Cut) -> None:
+        self._cut, self._done = cut, set[str]()
+        self._uses_std = "std" in cut.needed or ("std",) in cut.used_namespaces
+        defined = {name for piece in cut.kept for name in piece.type_name[-1:]}
+        self._missing: dict[str, list[Piece]] = {}
+        """The classes that have members in the file but no definition, until they are declared."""
+        for piece in cut.kept:
+            if piece.qualifier and piece.owner not in defined and not cut.is_namespace(piece.owner):
+                self._missing.setdefault(piece.owner, []).append(piece)
+
+    def file(self, path: str) -> str:
+        self._done.add(path)
+        outline = self._cut.outlines[path]
+        source, position, parts = outline.source, 0, [line_marker(path, 1)]
+        spans: list[tuple[int, int, Piece | None]] = [(p.start, p.end, p) for p in outline.pieces]
+        for start, end, piece in sorted([*spans, *[(a, b, None) for a, b in outline.frame]], key=lambda span: span[0]):
+            parts.append(self._between(source, position, start))
+            parts.append(self._outer_piece(piece) if piece else source.slice(start, end))
+            position = end
+        return "".join([*parts, self._between(source, position, len(source.data)), "\n", "}" * outline.unclosed])
+
+    def _between(self, source: Source, start: int, end: int) -> str:
+        cut, directives = self._cut, _only_directives(source.slice(start, end))
+
+        def include(found: re.Match[str]) -> str:
+            line = source.data.count(b"\n", 0, start) + directives.count("\n", 0, found.start()) + 1
+            path, here = cut.find(source, found[2]), line_marker(source.path, line)
+            if (source.path, line) in cut.dropped_includes or (path is None and is_llvm(found[2])):
+                return ""
+            if path in cut.pasted:
+                return "" if path in self._done else self.file(path) + here
+            if not path and re.fullmatch(r"<(?!c)\w+>", found[1]) and not self._uses_std:
+                return ""
+            name = f'"{Path(path).absolute()}"' if path else found[1]
+            return f"#if __has_include({name}){here}#include {name}\n#endif{here}"
+
+        return INCLUDE.sub(include, directives)
+
+    def _outer_piece(self, piece: Piece) -> str:
+        if piece not in self._cut.kept:
+            return self._piece(piece)
+        before = self._declarations_before(piece)
+        before += f"\n#define {_mark(self._cut, piece)}" * bool(piece.defined_type or piece.is_variable)
+        return (before and before + line_marker(piece.source.path, piece.lines[0])) + self._piece(piece)
+
+    def _piece(self, piece: Piece) -> str:
+        cut = self._cut
+        if piece not in cut.kept:
+            return INCLUDE.sub("", _only_directives(piece.text))
+        hollow = piece in cut.hollow
+        if piece.body and hollow:  # deleted if possible, so that its own error comes out if the subject needs it
+            ending = ";" if piece.implicit or piece.parent or self._is_declared(piece) else " = delete;"
+            return piece.signature + ending + _only_directives(piece.text[len(piece.signature) :])
+        if piece.is_variable and not piece.parent and (option := _OPTION.match(piece.text)):
+            return f"static {option[1]} {piece.declared[0][-1]};" + "\n" * piece.text.count("\n")
+        edits = [(member.start, member.end, self._piece(member)) for member in piece.members]
+        base = cut.request.bases.get("".join(piece.type_name[-1:]))
+        for child in piece.defined_type.children if piece.defined_type else ():
+            if child.type == "virtual_specifier" or (child.type == "base_class_clause" and (base or hollow)):
+                edits.append((*child.byte_range, "\n" * syntax.text_of(child).count("\n")))
+            elif child.type == "field_declaration_list" and base:
+                edits.append((child.start_byte, child.start_byte, f": public {base} "))
+        text = piece.source.spliced(piece.start, piece.end, edits)
+        return re.sub(r"\b(override|final)\b", "", text) if hollow or base else text
+
+    def _is_declared(self, piece: Piece) -> bool:
+        return any(other.is_function and not other.body and other.names == piece.names for other in self._cut.kept)
+
+    def _declarations_before(self, piece: Piece) -> str:
+        """What a missing header would have declared, for definitions that are written as `Scope::name`."""
+        text, request = "", self._cut.request
+        for name in [name for name in self._missing if name in piece.uses]:
+            members = self._missing.pop(name)
+            base = f" : {request.bases[name]}" if name in request.bases else ""
+            inside = "".join(map(_declaration, members)) + request.fields.get(name, "")
+            text += within(members[0].qualifier[:-1], f"struct {name}{base} {{{inside}}};")
+        if piece.body and piece.qualifier and self._cut.is_namespace(piece.owner):
+            path = self._cut.namespace_path(piece.scope + piece.qualifier)
+            text += within(path[len(piece.scope) :], _declaration(piece))
+        return text
+
+
+def _declaration(piece: Piece) -> str:
+    name = syntax.declared_names(piece.node)[0]
+    head = piece.source.slice(piece.start, name.start_byte)
+    tail = piece.signature[len(head) + len(syntax.text_of(name)) :] if piece.is_function else ""
+    static = "" if piece.is_function else "static "
+    return f"{line_marker(piece.source.path, piece.lines[0])}{static}{head}{piece.declared[0][-1]}{tail};"
+
+
+def _only_directives(text: str) -> str:
+    return (
+        _DIRECTIVE.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)
+        if "#" in text
+        else "\n" * text.count("\n")
+    )

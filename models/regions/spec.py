@@ -76,7 +76,7 @@ def read(source: Lanes[T], region: Region) -> Lanes[T]:
 
 def write(old: Lanes[T], new: Lanes[T], region: Region, mask: Lanes[bool]) -> Lanes[T]:
     assume(write_defined(region, len(old), mask))
-    result = Lanes([old[index] for index in range(len(old))])
+    result = Lanes(old)
     for lane in range(region.lanes):
         if mask[lane]:
             result[element(region, lane)] = new[lane]

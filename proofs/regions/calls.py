@@ -10,6 +10,8 @@ from models.regions.spec import Region
 
 Size: TypeAlias = Annotated[int, OneOf(4, 1, 2, 8)]
 """The bytes of an element."""
+Two: TypeAlias = Annotated[int, OneOf(1, 2)]
+Six: TypeAlias = Annotated[int, OneOf(1, 2, 3, 4, 5, 6)]
 Few: TypeAlias = Annotated[int, OneOf(1, 2, 3)]
 MaskBits: TypeAlias = Annotated[Lanes[Bit], Bits(1)]
 AnyBits: TypeAlias = Annotated[Lanes[Bit], Bits(2)]
@@ -19,7 +21,10 @@ Folded: TypeAlias = Lanes[Lane] | None
 Reader: TypeAlias = Callable[[Lanes[Lane], Region, bool], Folded]
 Writer: TypeAlias = Callable[[Lanes[Lane], Lanes[Lane], Region, Mask, bool], Folded]
 
-LONGEST = 8  # lanes of the long vector, where a claim is bounded
+
+def short(vector: Lanes[Lane]) -> Lanes[Lane]:
+    bound(len(vector) <= 4)
+    return vector
 
 
 def direct(rows: int, width: int, vstride: I32, stride: I32, offset: I16, size: int = 4) -> Region:
@@ -37,7 +42,6 @@ def at_run_time(bit: Bit) -> bool | Undefined:
 
 
 def check_read(fold: Reader, source: Lanes[Lane], region: Region, *, scalar: bool = False) -> None:
-    bound(len(source) <= LONGEST)
     wanted = spec.read(source, region)
     got = fold(source, region, scalar)
     assert got is not None, "the read is not folded"
@@ -48,7 +52,6 @@ def check_write(
     fold: Writer, old: Lanes[Lane], new: Lanes[Lane], region: Region, mask: Mask, *, scalar: bool = False
 ) -> Folded:
     """Gives what the call was folded to. Declining is never wrong."""
-    bound(len(old) <= LONGEST)
     assume(len(new) == region.lanes)
     assume(not isinstance(mask, Lanes) or len(mask) == region.lanes)
     enabled = Lanes([at_run_time(mask[lane] if isinstance(mask, Lanes) else mask) for lane in range(region.lanes)])
@@ -61,7 +64,6 @@ def check_write(
 def check_reduction(
     fold: Callable[[Lanes[Bit]], bool | None], meaning: Callable[[Lanes[bool]], bool], bits: Lanes[Bit]
 ) -> bool | None:
-    bound(len(bits) <= LONGEST)
     assume(len(bits) > 0)
     values = Lanes([at_run_time(bit) for bit in bits])
     permitted = meaning(spec.choosing(values, False)), meaning(spec.choosing(values, True))

@@ -12,7 +12,7 @@ from models.regions.spec import Region
 from proofs.regions.calls import check_read, check_write
 
 ROWS = [row for row in load(Path(__file__).parent / "recorded.jsonl") if row["domain"] != "undef_offset"]
-SHORT_CALLS = [row for row in ROWS if row["op"].endswith("region") and len(row["src"]) <= 8]
+CALLS = [row for row in ROWS if row["op"].endswith("region")]
 
 
 def check(row):
@@ -35,7 +35,7 @@ def test_a_changed_outcome_is_noticed():
 
 
 def test_a_call_without_a_meaning_is_outside_the_domain():
-    rows = [row for row in SHORT_CALLS if row["domain"] not in BINDING]
+    rows = [row for row in CALLS if row["domain"] not in BINDING]
     assert {row["domain"] for row in rows} == {"oob", "oob_masked", "overlap", "misaligned", "illformed"}
     for row in rows:
         with pytest.raises(OutsideDomain):
@@ -43,7 +43,7 @@ def test_a_call_without_a_meaning_is_outside_the_domain():
 
 
 def test_only_the_known_defects_fail_and_no_oddity_does():
-    for row in SHORT_CALLS:
+    for row in CALLS:
         if "defect" in row:
             with pytest.raises(AssertionError):
                 check(row)

@@ -1,4 +1,4 @@
-"""The CPU time of `laneproof review`, and its growth with the tests and their lanes: python -m benchmarks.review_speed"""
+"""The CPU time of `laneproof review`, and how it grows: `python -m benchmarks.review_speed`."""
 
 import tempfile
 from pathlib import Path

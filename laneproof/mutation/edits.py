@@ -111,8 +111,8 @@ class _Function:
             case ast.BinOp(left, op, right) if not isinstance(left, ast.List | ast.Tuple) and not _is_text(left):
                 yield from ((kind, node, unparse(new)) for kind, new in self._arithmetic(left, op, right, parent))
             case ast.Compare(left, ops, others):
-                for place, op in enumerate(ops):
-                    if other := _BOUNDARIES.get(type(op)):
+                for place, relation in enumerate(ops):
+                    if other := _BOUNDARIES.get(type(relation)):
                         moved = [*ops[:place], other(), *ops[place + 1 :]]
                         yield OFF_BY_ONE, node, unparse(ast.Compare(left, moved, others))
             case ast.BoolOp(op, values):

@@ -76,8 +76,8 @@ def _referents(thing: Any) -> Iterator[object]:
         yield from (member for base in thing.__mro__ if is_users(base) for member in vars(base).values())
     elif isinstance(thing, tuple | list | set | frozenset | dict):
         yield from thing.values() if isinstance(thing, dict) else thing
-    if not isinstance(thing, type) and is_users(kind := type(thing)):
-        yield from (kind, getattr(thing, "__dict__", None))
+    if not isinstance(thing, type) and is_users(thing.__class__):
+        yield from (type(thing), getattr(thing, "__dict__", None))
 
 
 def _named_by(function: FunctionType) -> Iterator[object]:

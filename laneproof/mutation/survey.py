@@ -70,7 +70,7 @@ def _model(source: Source, oracles: list[Oracle]) -> list[FunctionType]:
     ):
         raise InputError(f"{source.name}: MUTATE must be a list of modules, functions and tables")
     parts = (defined_in(item) if isinstance(item, ModuleType) else [getattr(item, "function", item)] for item in listed)
-    return list(dict.fromkeys(function for part in parts for function in part))
+    return list(dict.fromkeys(one for part in parts for one in part if isinstance(one, FunctionType)))
 
 
 def _chosen(model: list[FunctionType], patterns: Sequence[str]) -> list[FunctionType]:

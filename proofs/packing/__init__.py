@@ -10,7 +10,7 @@ from proofs.packing.review_bug import (
     shows_when_long,
     shows_in_the_fixed_loop,
 )
-from proofs.packing.any_length import fixed_loop, tail_dropped, tail_always_written, counter_of_four_bits
+from proofs.packing.any_length import fixed_loop, tail_dropped, tail_always_written, reviewed_loop
 from proofs.packing.released import p1, p2, p3, p4, p5, p6, p7, not_packed, not_padded, padded
 from proofs.packing.repairs import (
     repaired_any_length,

@@ -6,24 +6,24 @@ from laneproof import U8, Bits, Lanes, claim, invariant
 from laneproof.extend import explained_by
 from models.packing import twins
 from models.packing.layout import store_size
-from models.packing.upstream import LLVM_23, whole_bytes
+from models.packing.upstream import LLVM_23, REVIEWED, Packer, Printer, whole_bytes, whole_bytes_as_reviewed
 from proofs.packing.checks import check_packer, right_so_far
 from proofs.packing.explain import explain_packer
 from proofs.packing.shapes import SubByte, vector_of
 
 bytes_so_far = invariant(whole_bytes)(right_so_far)
-twin_bytes_so_far = invariant(twins.counter_of_four_bits)(right_so_far)
+reviewed_so_far = invariant(whole_bytes_as_reviewed)(right_so_far)
 
 
-def lone_vector_in_llvm_23(lanes: Lanes[U8], out: Lanes[U8]) -> None:
-    LLVM_23.vector(lanes, out, store_size(vector_of(lanes)))
+def lone_vector_in(printer: Printer) -> Packer:
+    return lambda lanes, out: printer.vector(lanes, out, store_size(vector_of(lanes)))
 
 
 @explained_by(explain_packer)
 @claim(name="fixed-loop-right-for-every-length", using=[bytes_so_far])
 def fixed_loop(lanes: SubByte) -> None:
     """LLVM 23 packs a lone vector rightly, tail included. No byte is written twice, skipped or past the buffer."""
-    check_packer(lone_vector_in_llvm_23, lanes)
+    check_packer(lone_vector_in(LLVM_23), lanes)
 
 
 @explained_by(explain_packer)
@@ -41,7 +41,7 @@ def tail_always_written(lanes: SubByte) -> None:
 
 
 @explained_by(explain_packer)
-@claim(name="twin-byte-counter-of-4-bits", expect="refuted", using=[twin_bytes_so_far])
-def counter_of_four_bits(lanes: Annotated[Lanes[U8], Bits(4)]) -> None:
-    """Broken twin: a counter that wraps after 16 bytes, which no short test can show."""
-    check_packer(twins.counter_of_four_bits, lanes)
+@claim(name="twin-reviewed-loop", expect="refuted", using=[reviewed_so_far])
+def reviewed_loop(lanes: Annotated[Lanes[U8], Bits(4)]) -> None:
+    """Broken twin: the loop that went to review, with the same invariant, which is checked and not trusted."""
+    check_packer(lone_vector_in(REVIEWED), lanes)

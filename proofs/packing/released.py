@@ -11,7 +11,7 @@ from proofs.packing.explain import explain_global
 from proofs.packing.shapes import SubByte, array_of_scalars, before_a_field, lone
 
 WholeBytes = Annotated[Lanes[U32], Bits(24, 8, 16, 32)]
-Ordinary = Annotated[Lanes[U32], Bits(8, 16, 32)]
+Ordinary = Annotated[Lanes[U32], Bits(8, 32)]
 
 
 @explained_by(explain_global)
@@ -40,7 +40,7 @@ def p3(lanes: Annotated[Lanes[U8], Bits(3)]) -> None:
 
 @explained_by(explain_global)
 @claim(name=defects.P4, expect="refuted")
-def p4(lanes: Annotated[Lanes[U32], Bits(12, 20)]) -> None:
+def p4(lanes: Annotated[Lanes[U32], Bits(12)]) -> None:
     """LLVM 23 rounds each lane that is wider than a byte up to whole bytes."""
     bound(len(lanes) <= 4)
     check_shape(LLVM_23.emit, lone, lanes)

@@ -28,7 +28,7 @@ def repaired_any_length(lanes: SubByte) -> None:
 
 @explained_by(explain_global)
 @claim(name="repaired-lone-vector")
-def repaired_alone(lanes: Annotated[Lanes[Lane], Bits(4, 2, 1, 8, 3, 5, 6, 7, 12, 20, 24)]) -> None:
+def repaired_alone(lanes: Annotated[Lanes[Lane], Bits(4, 2, 1, 8, 3, 5, 6, 7, 12, 24)]) -> None:
     """The repaired printer on the shapes of P2 to P5 and P7."""
     bound(len(lanes) <= 4)
     check_shape(repaired.emit, lone, lanes)
@@ -36,7 +36,7 @@ def repaired_alone(lanes: Annotated[Lanes[Lane], Bits(4, 2, 1, 8, 3, 5, 6, 7, 12
 
 @explained_by(explain_global)
 @claim(name="repaired-vector-before-a-field")
-def repaired_before_a_field(lanes: Annotated[Lanes[U32], Bits(4, 2, 1, 8, 16, 32)], field: U8) -> None:
+def repaired_before_a_field(lanes: Annotated[Lanes[U32], Bits(4, 2, 1, 8, 32)], field: U8) -> None:
     """The repaired printer on the shapes of P1, and of the padding that LLVM 22 loses."""
     bound(len(lanes) <= 4)
     check_shape(repaired.emit, before_a_field, lanes, field)

@@ -25,7 +25,7 @@ REFUTATIONS = {
         "byte 1 is written past the end of the buffer",
         "tail_always_written",
     ),
-    "twin-byte-counter-of-4-bits": (f"<34 x i4> <{'0, ' * 33}1>", WRONG(16, 0, 16), "counter_of_four_bits"),
+    "twin-reviewed-loop": ("<4 x i4> <0, 0, 0, 1>", WRONG(1, 0, 16), "whole_bytes_as_reviewed"),
     "P1-nested-vector-not-packed": ("{<2 x i4>, i8} {<0, 1>, 0}", WRONG(0, 0, 16), "vector"),
     "P2-short-vector-takes-the-shortcut": ("<2 x i5> <0, 1>", WRONG(0, 0, 32), "vector"),
     "P3-lanes-do-not-straddle-bytes": ("<3 x i3> <0, 0, 1>", WRONG(0, 0, 64), "whole_bytes"),

@@ -17,10 +17,10 @@ def load(path):
     return [json.loads(line) for line in Path(path).read_text().splitlines()]
 
 
-def constant(value):
+def constant(value, kind=U8):
     if isinstance(value, list):
-        return Lanes(map(constant, value))
-    return UNDEF if value is None else POISON if value == "poison" else U8(value)
+        return Lanes(constant(lane, kind) for lane in value)
+    return UNDEF if value is None else POISON if value == "poison" else kind(value)
 
 
 def outcome(function, *arguments):
@@ -46,14 +46,12 @@ def as_bits(values):
 
 
 def region_of(row):
-    offset = Lanes(row["offset"]) if isinstance(row["offset"], list) else row["offset"]
+    offset = constant(row["offset"], int)
     return spec.Region(row["n"], row["vstride"], row["width"], row["stride"], offset, BYTES[row["type"]])
 
 
 def compare(row):
     """Whether the models agree with the row, by what was compared."""
-    if row["domain"] == "undef_offset":  # a Region cannot hold one
-        return {}
     source, operation = constant(row["src"]), row["op"]
     if operation in ("all", "any"):
         meaning, name = getattr(spec, f"{operation}_of"), f"fold_{operation}"

@@ -40,9 +40,12 @@ def outcome(test, folder):
     dump = next(folder.glob("*optimized.ll"), None)
     if dump is None:
         return "crashes"
-    got = re.search(rf"call .*@llvm.genx.(?:..region|a[ln]).*|(?<=store ).*(?=, {type_} addrspace)", dump.read_text())[
-        0
-    ]
+    found = re.search(
+        r"call .*@llvm.genx.(?:..region|a[ln]).*|(?<=store ).*(?=, .* addrspace.1.\* %)", dump.read_text()
+    )
+    if found is None:
+        return "stores nothing, which hides the result"
+    got = found[0] if type_.startswith("<") else re.sub(r"^<1 x \w+> <(.*)>$", r"\1", found[0])
     checked = subprocess.run(["FileCheck-22", test], input=f"@folded(\nret {got}\n", text=True, capture_output=True)
     return f"{'is right' if checked.returncode == 0 else 'is wrong'}: {got}"
 

@@ -3,7 +3,7 @@
 Each function gives the folded constant, or None if it declines. A crash is a failed assertion.
 """
 
-from laneproof import I32, U16, U32, UNDEF, Lanes
+from laneproof import I32, U16, U32, UNDEF, Lanes, Undefined
 from models.regions.constants import Bit, Lane, Mask, is_all_ones, is_splat, is_undefined, is_zero
 from models.regions.shape import is_contiguous, normalise
 from models.regions.spec import Region
@@ -11,12 +11,17 @@ from models.regions.spec import Region
 SPLAT_BYTES = 64  # two general registers
 
 
+def zero_extended(offset: int | Undefined, element_bytes: int) -> U32:
+    return U32(0) if isinstance(offset, Undefined) else U32(U16(offset)) // element_bytes
+
+
 def fold_read(source: Lanes[Lane], region: Region, scalar: bool) -> Lanes[Lane] | None:
     shape = normalise(region)
     if is_undefined(source):
         return Lanes[Lane].filled(shape.lanes, UNDEF)
     offset = region.offset
-    start = U32(0) if isinstance(offset, Lanes) else U32(U16(offset)) // region.element_bytes
+    assert not isinstance(offset, Undefined), "the folder crashes: it casts an undef offset to an integer"
+    start = U32(0) if isinstance(offset, Lanes) else zero_extended(offset, region.element_bytes)
     if start >= len(source):
         return Lanes[Lane].filled(shape.lanes, UNDEF)
     values = Lanes[Lane]()
@@ -31,14 +36,14 @@ def fold_read(source: Lanes[Lane], region: Region, scalar: bool) -> Lanes[Lane] 
             index = row_start
         if isinstance(offset, Lanes):
             assert lane < len(offset), "the folder crashes: it reads past the end of the offset vector"
-            index += U32(U16(offset[lane])) // region.element_bytes
+            index += zero_extended(offset[lane], region.element_bytes)
         values.append(source[index] if index < len(source) else UNDEF)
         index += shape.stride
     return values
 
 
 def fold_write(old: Lanes[Lane], new: Lanes[Lane], region: Region, mask: Mask, scalar: bool) -> Lanes[Lane] | None:
-    if isinstance(region.offset, Lanes):
+    if isinstance(region.offset, (Lanes, Undefined)):
         return None
     shape = normalise(region)
     start = U32(I32(region.offset) // region.element_bytes)  # sign-extended, where a read zero-extends

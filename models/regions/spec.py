@@ -40,9 +40,12 @@ def well_formed(region: Region) -> bool:
 
 
 def aligned(region: Region) -> bool:
-    if isinstance(region.offset, Lanes):
-        return all(offset % region.element_bytes == 0 for offset in region.offset)
-    return region.offset % region.element_bytes == 0
+    """IR also allows an undef offset, which may be any."""
+
+    def is_whole(offset: int | Undefined) -> bool:
+        return not isinstance(offset, Undefined) and offset % region.element_bytes == 0
+
+    return all(is_whole(one) for one in region.offset) if isinstance(region.offset, Lanes) else is_whole(region.offset)
 
 
 def in_range(region: Region, length: int) -> bool:

@@ -18,7 +18,7 @@ def read(failure: Failure) -> Explanation:
     instruction = lit.read(source, region, call["scalar"])
     explanation = Explanation(
         shown=f"read {shape(region)} from {listed(source)}" + (", as a scalar" if call["scalar"] else ""),
-        diagrams=[rows(region, source, None if got is None else elements_read(failure, got))],
+        diagrams=[rows(region, source, () if got is None else elements_read(failure, got, len(source)))],
         lit=lit.test(failure.name, instruction, lit.returns(instruction, wanted)),
     )
     if got is not None:
@@ -80,32 +80,34 @@ def check_of(failure: Failure) -> dict[str, Any]:
     return next(frame.locals for frame in failure.frames if frame.location.function.startswith("check_"))
 
 
-def elements_read(failure: Failure, got: Lanes[Lane]) -> list[int | None]:
-    """Which element the folder took each lane from, as its own variables had it when it stored the lane."""
-    indices: list[int | None] = []
-    for lane in range(len(got)):
-        variables = next((frame.locals for frame in failure.written_at(got, lane)), {})
-        index = variables.get("index", variables.get("start"))
-        indices.append(None if index is None else int(index))
-    return indices
+def elements_read(failure: Failure, got: Lanes[Lane], length: int) -> list[int]:
+    """Which element the folder took each lane from, as its own variables had it when it stored the lane.
+
+    `length` stands for none.
+    """
+    stores = (next((frame.locals for frame in failure.written_at(got, lane)), {}) for lane in range(len(got)))
+    return [min(int(variables.get("index", variables.get("start", length))), length) for variables in stores]
 
 
-def rows(region: Region, vector: Lanes[Lane], got: Sequence[int | None] | None = None) -> Grid:
+def rows(region: Region, vector: Lanes[Lane], got: Sequence[int] = ()) -> Grid:
     """Each row of the region, with its lanes under the elements that they stand for."""
-    grid = Grid(["element", *map(str, range(len(vector)))], [["holds", *map(text, vector)]], "the region, row by row")
+    elements = {str(index): text(lane) for index, lane in enumerate(vector)}
+    if len(vector) in got:
+        elements["none"] = "undef"
+    grid = Grid(["element", *elements], [["holds", *elements.values()]], "the region, row by row")
     wanted = [spec.element(region, lane) for lane in range(region.lanes)]
     for row in range(region.lanes // region.width):
         lanes = range(row * region.width, (row + 1) * region.width)
-        above = lanes_at(wanted, lanes, len(vector))
+        above = lanes_at(wanted, lanes, len(elements))
         grid.rows.append([f"row {row}" + (" wanted" if got else ""), *above])
         if got:
-            below = lanes_at(got, lanes, len(vector))
+            below = lanes_at(got, lanes, len(elements))
             grid.wrong |= {(len(grid.rows), 1 + at) for at, cell in enumerate(below) if cell and cell != above[at]}
             grid.rows.append([f"row {row} got", *below])
     return grid
 
 
-def lanes_at(indices: Sequence[int | None], lanes: range, length: int) -> list[str]:
+def lanes_at(indices: Sequence[int], lanes: range, length: int) -> list[str]:
     names = (", ".join(str(lane) for lane in lanes if indices[lane] == index) for index in range(length))
     return [f"lane {name}" if name else "" for name in names]
 

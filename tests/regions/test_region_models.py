@@ -11,7 +11,7 @@ from models.regions import neighbours, released, spec
 from models.regions.spec import Region
 from proofs.regions.calls import check_read, check_write
 
-ROWS = [row for row in load(Path(__file__).parent / "recorded.jsonl") if row["domain"] != "undef_offset"]
+ROWS = load(Path(__file__).parent / "recorded.jsonl")
 CALLS = [row for row in ROWS if row["op"].endswith("region")]
 
 
@@ -36,7 +36,14 @@ def test_a_changed_outcome_is_noticed():
 
 def test_a_call_without_a_meaning_is_outside_the_domain():
     rows = [row for row in CALLS if row["domain"] not in BINDING]
-    assert {row["domain"] for row in rows} == {"oob", "oob_masked", "overlap", "misaligned", "illformed"}
+    assert {row["domain"] for row in rows} == {
+        "oob",
+        "oob_masked",
+        "overlap",
+        "misaligned",
+        "illformed",
+        "undef_offset",
+    }
     for row in rows:
         with pytest.raises(OutsideDomain):
             check(row)

@@ -69,7 +69,7 @@ def outcomes(seeds: range, clang: str | None) -> Iterator[tuple[int, str, str]]:
         checks.append(f"void check_{seed}(uint16_t a, uint16_t b) {{ {claim} }}\n")
     program = Program(PRELUDE + "".join([*functions.values(), *checks]), _FILE, Options(clang, replay=False))
     for seed, check in zip(seeds, program.checks(), strict=True):
-        result = result_of(program, check, Solver(Settings(budget=3_000_000)))
+        result = result_of(program, check, Solver(Settings(budget=1_000_000)))
         example, wanted = result.counterexample, first_failures[seed]
         found = tuple(example.inputs.values()) if example else None
         if result.verdict is Verdict.UNKNOWN:

@@ -22,7 +22,12 @@ PRELUDE = """\
 struct Fields { unsigned low : 3; int middle : 7; uint64_t high : 33; };
 struct Record { uint8_t tag; int32_t cells[3]; uint16_t last; };
 union Word { uint32_t all; uint16_t halves[2]; uint8_t bytes[4]; };
-struct Op { uint32_t k; explicit Op(uint32_t k) : k(k) {} virtual ~Op() {} virtual uint32_t run(uint32_t x) { return x + k; } };
+struct Op {
+  uint32_t k;
+  explicit Op(uint32_t k) : k(k) {}
+  virtual ~Op() {}
+  virtual uint32_t run(uint32_t x) { return x + k; }
+};
 struct Xor : Op { using Op::Op; uint32_t run(uint32_t x) override { return x ^ k++; } };
 struct Scope { uint64_t &sum; ~Scope() { sum = sum * 3 + 1; } };
 static Record bumped(Record r, uint16_t by) { r.last += by; return r; }
@@ -39,7 +44,7 @@ class Writer:
         self._variables, self._names, self._loops = ["a", "b"], 0, 0
 
     def function(self, name: str) -> str:
-        body = self._block(2, self._draw.randint(2, 4))
+        body = self._block(*self._draw.choice(((0, 1), (0, 1), (0, 2), (1, 1), (1, 1), (1, 1), (1, 2), (2, 2))))
         return (
             f"uint64_t {name}(uint32_t a, int32_t b) {{\nuint64_t sum = global = 0;\n{body}\nreturn sum + global;\n}}\n"
         )
@@ -146,7 +151,8 @@ class Writer:
     def _array(self, _: int) -> str:
         kind, size = self._draw.choice(TYPES[:-1]), self._draw.randint(2, 5)
         declared = self._draw.choice((f"{kind} t[{size}]", f"std::array<{kind}, {size}> t"))
-        text = f"{declared} = {{{kind}({self._value(1)}), 5}}; {kind} *p = &t[0]; t[{self._index(size)}] = {self._value(1)};"
+        text = f"{declared} = {{{kind}({self._value(1)}), 5}}; {kind} *p = &t[0];"
+        text += f" t[{self._index(size)}] = {self._value(1)};"
         count = f"(uint32_t({self._value(0)}) % {size})"
         actions = (
             f"p[{self._index(size)}] ^= 9;",

@@ -32,10 +32,11 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _run_checks(args: argparse.Namespace) -> Report:
-    from laneproof.cpp.checks import jobs_for
-    from laneproof.engine.jobs import run_jobs
+    from laneproof.cpp.checks import check_file
 
-    jobs = [job for file in dict.fromkeys(args.files) for job in jobs_for(file, clang.Options.from_args(args, file))]
-    if not (chosen := [job for job in jobs if args.pattern.lower() in job.name.lower()]):
-        raise InputError(f"no check's name holds {args.pattern!r}; the first is {jobs[0].name}")
-    return Report(run_jobs(chosen, options.settings_of(args)))
+    results = []
+    for file in dict.fromkeys(args.files):
+        results += check_file(file, clang.Options.from_args(args, file), options.settings_of(args), args.pattern)
+    if not results:
+        raise InputError(f"no check's name holds {args.pattern!r}")
+    return Report(results)

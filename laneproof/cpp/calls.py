@@ -86,6 +86,8 @@ def call(decoder: Decoder, instruction: Instruction) -> Step | None:
     widths = [decoder.width(value.type) for value in (*instruction.operands, instruction)]  # type: ignore[attr-defined]
     target, attributes = decoder.result(instruction), instruction.argument_attributes
     is_strict = not (decoder.is_library or decoder.is_artificial)
+    body = program.module.functions.get(name or "") if name != library.ASSERTION_HELD else None
+    body = body if body and body.is_defined else None
     read = [n for n, given in enumerate(attributes) if is_strict and "noundef" in given and widths[n] != 8]
     references = [n for n, given in enumerate(attributes) if "nonnull" in given and "dereferenceable" in given]
 
@@ -98,6 +100,8 @@ def call(decoder: Decoder, instruction: Instruction) -> Step | None:
             if type(values[n]) is not Pointer:
                 access.pointers(state, values[n], "a reference or `this` is made from")
         known, function = state.known, registers[callee]
+        if body and name not in state.run.hooks:
+            return _resume(state, state.run.call(state, program, body, values, instruction), registers, target, known)
         made = Call(state, instruction, values, widths)
         ended = _call_one(made, function.object) if type(function) is Pointer else _call_any(made, function)
         return _resume(state, ended, registers, target, known)
@@ -129,6 +133,9 @@ def _resume(
     """Gives the caller's registers back. `state` becomes the first of those that returned, and the others follow it."""
     if not ended:
         raise PathEnds
+    if len(ended) == 1 and ended[0][0] is state and state.known is known:
+        state.registers, saved[target] = saved, ended[0][1]
+        return []
     for after, value in reversed(ended):
         after.registers = saved if after is ended[0][0] else saved.copy()
         after.registers[target] = value

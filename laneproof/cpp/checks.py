@@ -7,7 +7,8 @@ from laneproof.cpp import clang
 from laneproof.cpp.executor import Run, execute
 from laneproof.cpp.parameters import Parameter, arguments, parameters_of
 from laneproof.cpp.program import Program
-from laneproof.engine.jobs import Job
+from laneproof.cpp.replay import prepare, replay_all
+from laneproof.engine.jobs import Job, run_jobs
 from laneproof.engine.problem import Problem
 from laneproof.engine.verdict import Outcome, decide
 from laneproof.errors import InputError, Unsupported
@@ -15,18 +16,29 @@ from laneproof.files import read_text
 from laneproof.ir.entities import Function
 from laneproof.reports.wording import value_text
 from laneproof.results import Counterexample, Result, Verdict
+from laneproof.settings import Settings
 from laneproof.solver import Solver
 from laneproof.terms import walk
 
 
-def jobs_for(file: str, options: clang.Options) -> list[Job]:
+def check_file(file: str, options: clang.Options, settings: Settings, pattern: str = "") -> list[Result]:
     program = Program(read_text(file), file, options)
     if not (checks := program.checks()):
         raise InputError(
             f"{file} has nothing to check: write a `void check_NAME(PARAMS)` that asserts something, "
             "or name the code with --function or --lines"
         )
-    return [Job(program.qualified_name(check), partial(result_of, program, check), group=file) for check in checks]
+    checks = [check for check in checks if pattern.lower() in program.qualified_name(check).lower()]
+    jobs = [Job(program.qualified_name(check), partial(result_of, program, check), group=file) for check in checks]
+    results = dict(zip(checks, run_jobs(jobs, settings), strict=True))
+    if examples := {check: result.counterexample for check, result in results.items() if result.counterexample}:
+        replay_all(program, examples)
+    for result in results.values():
+        if (example := result.counterexample) and not (example.replayed or example.not_replayed_because):
+            result.verdict, result.counterexample = Verdict.UNKNOWN, None
+            result.reason = f"the solver blames {example.location} on {example.shown} ({example.message}), "
+            result.reason += "but a native run does not fail on that input"
+    return list(results.values())
 
 
 def result_of(program: Program, check: Function, solver: Solver) -> Result:
@@ -34,7 +46,8 @@ def result_of(program: Program, check: Function, solver: Solver) -> Result:
     try:
         parameters = parameters_of(program, check)
     except Unsupported as refusal:
-        raise Unsupported(str(refusal), result.location) from None
+        result.reason = f"{refusal} at {result.location}"
+        return result
     run = execute(program, check, lambda state: list(arguments(state, program, check, parameters)), solver)
     keys = [leaf.key for parameter in parameters for leaf in parameter.shape.leaves()]
     problem = Problem(run.obligations, run.reached, run.assumptions, lambda _: [keys, list(run.hidden.values())])
@@ -47,15 +60,13 @@ def result_of(program: Program, check: Function, solver: Solver) -> Result:
     if outcome.verdict is Verdict.VACUOUS:
         result.reason = "nothing fails, but no input reaches an assert: see whether the early returns leave any"
     if outcome.verdict is Verdict.REFUTED:
-        _explain(result, program, check, parameters, run, outcome)
+        result.counterexample = _example(program, check, parameters, run, outcome)
     return result
 
 
-def _explain(
-    result: Result, program: Program, check: Function, parameters: Sequence[Parameter], run: Run, outcome: Outcome
-) -> None:
-    from laneproof.cpp.replay import confirm
-
+def _example(
+    program: Program, check: Function, parameters: Sequence[Parameter], run: Run, outcome: Outcome
+) -> Counterexample:
     model, failure = outcome.model, outcome.obligation
     assert model and failure
     inputs = {parameter.name: parameter.shape.value(model) for parameter in parameters}
@@ -65,15 +76,7 @@ def _explain(
     involved = set(walk([failure.violated])) if run.hidden else set()
     hidden = {name: variable for name, variable in run.hidden.items() if variable in involved}
     example.notes = [f"{name} is {model[variable]}" for name, variable in hidden.items()]
-    result.counterexample = example
-    try:
-        if confirm(example, program, check, failure.detail):
-            return
-        if hidden:
-            raise Unsupported(f"it depends on {next(iter(hidden))}, which a native run does not choose")
-    except Unsupported as refusal:
-        example.not_replayed_because = str(refusal)
-        return
-    result.verdict, result.counterexample = Verdict.UNKNOWN, None
-    result.reason = f"the solver says that {failure.message} at {failure.location} on {example.shown}, "
-    result.reason += "but a native run does not fail on that input"
+    if hidden:
+        example.not_replayed_because = f"it depends on {next(iter(hidden))}, which a native run does not choose"
+    prepare(example, program, check, failure.detail)
+    return example

@@ -17,7 +17,7 @@ _MOST_DOUBTS = 6
 _COST_OF_A_JUMP = 8  # in steps
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Passes:
     """A loop's progress, or a recursion's, and when to ask the solver whether any input goes further."""
 

@@ -25,7 +25,7 @@ Step = Callable[[State, list[Value]], Any]
 RESULT = 0
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Routine:
     """A stretch's steps, and the jump that gives each state to a successor, or to None to return."""
 
@@ -39,7 +39,7 @@ class Routine:
     """Registers that say where to go after a clean-up. States that differ in them would part again at once."""
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Code:
     program: Program
     function: Function

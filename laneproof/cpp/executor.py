@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import gc
 import sys
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any
 
 from laneproof import terms as t
 from laneproof.cpp import access, clang
@@ -37,13 +36,6 @@ _BUDGET_PER_STEP = 4
 Arguments = Sequence[int | Term] | Callable[[State], Sequence[Value]]
 
 
-class _Frame(NamedTuple):
-    code: Code
-    site: Instruction | None
-    """The call, in the frame before."""
-    guard: Guard
-
-
 class Run:
     def __init__(
         self, program: Program, solver: Solver, hooks: Mapping[str, Hook], assumptions: Iterable[Term]
@@ -62,11 +54,13 @@ class Run:
         self.bases: dict[Object, Term] = {}
         self.uniqued: dict[Object, str] = {}
         self.dynamic_stack: list[Object] = []
+        """Variable-length arrays and copied arguments, which die with the call that made them."""
         self.has_buffers = False
         self.work = 0
         self._solver, self._recorded = solver, set[tuple[Term, bool]]()
-        self._frames: list[_Frame] = []
-        self._active = Counter[Function]()
+        self._frames: list[tuple[Code, Instruction | None, Guard]] = []
+        """Each running function, the instruction that called it, and the guard there."""
+        self._active = dict[Function, int]()
         self._most_work, self._next_look = solver.settings.budget // _BUDGET_PER_STEP, 0
 
     @property
@@ -77,41 +71,52 @@ class Run:
     def call(
         self, state: State, program: Program, function: Function, values: Sequence[Value], site: Instruction | None
     ) -> list[tuple[State, Value]]:
+        code, depth = program.code.get(function.name), self._active.get(function, 0)
+        if code is None or depth or len(values) != code.arity:
+            code = self._admit(state, program, function, len(values))
+        registers, height = code.template.copy(), len(self.dynamic_stack)
+        registers[1 : 1 + code.arity] = values[: code.arity]
+        for index, parameter in code.by_value:
+            size = program.module.layout.alloc_size(parameter.attributes["byval"])
+            self.dynamic_stack.append(
+                copy := Object(parameter.name, size, parameter.attributes["align"], Storage.STACK)
+            )
+            original, registers[index] = registers[index], create(state, copy)
+            access.write_range(state, registers[index], size, access.read_range(state, original, size))
+        state.registers = registers
+        self._frames.append((code, site, state.guard))
+        self._active[function] = depth + 1
+        returned = run_code(code, state)
+        self._active[function] = depth
+        self._frames.pop()
+        ended = []
+        for after in returned:
+            after.at = site
+            for dying in self.dynamic_stack[height:]:
+                after.kill(dying)
+            ended.append((after, after.registers[RESULT]))
+        del self.dynamic_stack[height:]
+        return ended
+
+    def _admit(self, state: State, program: Program, function: Function, arguments: int) -> Code:
         try:
             code = decode(program, function)
         except Unsupported as refusal:
             state.end(str(refusal), conclusive=False)
-        if len(values) < code.arity or (len(values) > code.arity and not function.signature.variadic):
+        if arguments < code.arity or (arguments > code.arity and not function.signature.variadic):
             state.end(f"{program.name_of(function)} is called as a function of another type", conclusive=False)
         if self.is_running(function) and not self._may_recurse(state, function):
             raise PathEnds
-        registers, copies = code.template.copy(), []
-        registers[1 : 1 + code.arity] = values[: code.arity]
-        for index, parameter in code.by_value:
-            size = program.module.layout.alloc_size(parameter.attributes["byval"])
-            copies.append(Object(parameter.name, size, parameter.attributes.get("align", 8), Storage.STACK))
-            original, registers[index] = registers[index], create(state, copies[-1])
-            access.write_range(state, registers[index], size, access.read_range(state, original, size))
-        state.registers, height = registers, len(self.dynamic_stack)
-        self._frames.append(_Frame(code, site, state.guard))
-        self._active[function] += 1
-        returned = run_code(code, state)
-        self._active[function] -= 1
-        self._frames.pop()
-        for after in returned:
-            after.at = site
-            for dying in copies + self.dynamic_stack[height:]:
-                after.kill(dying)
-        return [(after, after.registers[RESULT]) for after in returned]
+        return code
 
     def is_running(self, function: Function) -> bool:
-        return self._active[function] > 0
+        return self._active.get(function, 0) > 0
 
     def _may_recurse(self, state: State, function: Function) -> bool:
         depth = self._active[function]
         if len(self._frames) > DEEPEST_CALLS:
             state.end(f"calls nest more than {DEEPEST_CALLS:,} deep, which is not modelled", conclusive=False)
-        is_open = state.guard is not self._frames[-depth].guard
+        is_open = state.guard is not self._frames[-depth][2]
         return Passes(depth, depth * is_open).may_repeat(state, "the recursion")
 
     def may_spend(self, state: State, steps: int) -> bool:
@@ -134,9 +139,9 @@ class Run:
 
     def stack(self, state: State) -> list[Location]:
         """The running instruction and the calls that led to it, innermost first."""
-        sites = [state.at, *[frame.site for frame in self._frames[:-_FRAMES_SHOWN:-1]]]
         frames = self._frames[: -_FRAMES_SHOWN - 1 : -1]
-        return [f.code.program.locate(site, f.code.function) for site, f in zip(sites, frames, strict=False)]
+        sites = [state.at, *[site for _, site, _ in frames]]
+        return [code.program.locate(site, code.function) for site, (code, _, _) in zip(sites, frames, strict=False)]
 
     def place(self, state: State) -> Location:
         return self._own_stack(state)[0]

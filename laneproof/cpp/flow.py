@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from laneproof.ir.body import Block
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Stretch:
     """Blocks that run one after the other. Each but the last ends in a plain jump, or in a check that may fail."""
 
@@ -24,7 +24,7 @@ class Stretch:
         return self.loop is not None and self.loop.header is self
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Loop:
     """Its stretches stand from `header.position` up to `position`, where the paths that go round again gather."""
 

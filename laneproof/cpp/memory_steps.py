@@ -107,6 +107,21 @@ def _is_read_by_user(decoder: Decoder, load: Instruction) -> bool:
     return any(user.op == "store" for user in decoder.users[load.name])
 
 
+def _alignment(decoder: Decoder, access_: Instruction, type_: Type) -> int:
+    """Where an array of bytes is cast to a wider type, clang asks only for the alignment that it knows the array has."""
+    given, address = access_.align or 1, access_.operands[-1]
+    if not isinstance(type_, IntType) or type_.bits not in (16, 32, 64, 128) or given >= type_.bits // 8:
+        return given
+    while isinstance(address, ir.Local) and (step := decoder.definitions.get(address.name)):
+        if isinstance(step.element_type, ArrayType) and step.op == "getelementptr":
+            is_cast = isinstance(element := step.element_type.element, IntType) and element != type_
+            return type_.bits // 8 if is_cast and not decoder.program.has_unaligned_types else given
+        if step.op != "getelementptr" or not isinstance(step.element_type, IntType):
+            break
+        address = step.operands[0]
+    return given
+
+
 def load(decoder: Decoder, instruction: Instruction) -> Step | None:
     if instruction.name in decoder.copies:
         return None
@@ -122,7 +137,7 @@ def load(decoder: Decoder, instruction: Instruction) -> Step | None:
 
     if variable:
         return copy
-    read = reader(decoder.layout, instruction.type, instruction.align or 1)
+    read = reader(decoder.layout, instruction.type, _alignment(decoder, instruction, instruction.type))
 
     def load(state: State, registers: list[Value]) -> None:
         value = registers[target] = read(state, registers[source])
@@ -162,7 +177,10 @@ def store(decoder: Decoder, instruction: Instruction) -> Step | None:
             registers[target] = registers[source]
 
         return assign
-    target, write = decoder.read(address), _writer(decoder.layout, value.type, instruction.align or 1)
+    target, write = (
+        decoder.read(address),
+        _writer(decoder.layout, value.type, _alignment(decoder, instruction, value.type)),
+    )
     is_volatile = "volatile" in instruction.flags
 
     def store(state: State, registers: list[Value]) -> None:

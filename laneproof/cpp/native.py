@@ -1,7 +1,12 @@
 """Builds a program and runs it, so that a failure is seen without the executor or the solver."""
 
+import re
 import shlex
 import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from laneproof.cpp import clang
@@ -20,14 +25,8 @@ _SANITIZERS = {
     "memory": ("-fsanitize=memory",),
     "alignment": ("-fsanitize=alignment", "-fsanitize-trap=alignment"),
 }
-# Functions with no body may be called on paths that the input does not take.
-_LINK = (
-    "-DLANEPROOF_NATIVE",
-    "-w",
-    "-fsized-deallocation",
-    "-no-pie",
-    "-Wl,--unresolved-symbols=ignore-in-object-files",
-)
+_ALL_TRAPS = ("-fsanitize=undefined", "-fsanitize-trap=undefined")
+_FLAGS = ("-DLANEPROOF_NATIVE", "-w", "-fsized-deallocation", "-no-pie")
 _ENVIRONMENT = {
     "ASAN_OPTIONS": "detect_leaks=0:symbolize=0:detect_stack_use_after_return=1",
     "MSAN_OPTIONS": "symbolize=0",
@@ -36,33 +35,55 @@ _ENVIRONMENT = {
 
 def run_native(text: str, file: str, options: clang.Options, detail: Any = None) -> Run:
     """`detail` is the expected failure's. One that only a sanitizer can show is `Unsupported` if none does."""
+    with built(text, file, options, detail) as run:
+        return run()
+
+
+@contextmanager
+def built(text: str, file: str, options: clang.Options, detail: Any = None) -> Iterator[Callable[..., Run]]:
+    """Gives a function that runs the program with any arguments."""
     if not options.replay:
         raise Unsupported("--no-replay was given")
     with clang.scratch_copy(text, file) as source:
         program = source.with_suffix("")
         try:
-            clang.build(source, program, file, options, *_LINK, *_SANITIZERS.get(detail, _quick_linker(options)))
+            _build(source, program, file, options, _SANITIZERS.get(detail, ()))
         except clang.CompileError as error:
-            if detail in _SANITIZERS and "clang_rt" in error.stderr:
+            if detail in _SANITIZERS and re.search(r"clang_rt|__[am]san_|-fsanitize", error.stderr):
                 raise Unsupported(f"it needs -fsanitize={detail}, whose runtime this clang lacks") from None
             raise Unsupported(f"the native build fails: {error}") from None
-        run = run_tool([program], timeout=_SECONDS, cwd=source.parent, env=_ENVIRONMENT)
+        yield partial(_run, program, detail)
+
+
+def _run(program: Path, detail: Any, *arguments: str) -> Run:
+    run = run_tool([program, *arguments], timeout=_SECONDS, cwd=program.parent, env=_ENVIRONMENT)
     if run.status is None:
         raise Unsupported(f"the native run did not end in {_SECONDS} s")
     if run.status and "Sanitizer" in run.stderr and "SUMMARY:" not in run.stderr:
         raise Unsupported(f"-fsanitize={detail} does not work on this machine")
+    if run.status == 127 and re.search("error while loading|symbol lookup error", run.stderr):
+        raise Unsupported(f"the native program cannot run: {run.stderr.partition(': ')[2].strip()}")
     if run.status == 0 and detail is not None:
         raise Unsupported(NO_SANITIZER if detail == NO_SANITIZER else f"-fsanitize={detail} does not detect it")
     return run
 
 
-def _quick_linker(options: clang.Options) -> list[str]:
+def _build(source: Path, program: Path, file: str, options: clang.Options, sanitizer: tuple[str, ...]) -> None:
     """Linking is most of a small build, and gold takes half the time."""
-    return ["-fuse-ld=gold"] if "ziglang" not in clang.compiler(options.clang) and shutil.which("ld.gold") else []
+    is_zig = "ziglang" in clang.compiler(options.clang)
+    linker = ["-fuse-ld=gold"] if not is_zig and not sanitizer and shutil.which("ld.gold") else []
+    try:
+        clang.build(source, program, file, options, *_FLAGS, *sanitizer, *linker)
+    except clang.CompileError as error:
+        if "undefined" not in error.stderr:
+            raise
+        # What has no definition lies on paths that the input does not take.
+        lenient = "-Wl,-z,undefs" if is_zig else "-Wl,--unresolved-symbols=ignore-in-object-files"
+        clang.build(source, program, file, options, *_FLAGS, *sanitizer, lenient)
 
 
 def how_to_build(file: str, options: clang.Options, detail: Any = None) -> str:
     """A comment for the top of a reproducer."""
-    flags = ["-std=c++17", *clang.near(file), "-D_GLIBCXX_ASSERTIONS", *options.flags, "-UNDEBUG", *clang.TRAPS]
+    flags = ["-std=c++17", *clang.near(file), "-D_GLIBCXX_ASSERTIONS", *options.flags, "-UNDEBUG", *_ALL_TRAPS]
     command = shlex.join(["clang++", *flags, *_SANITIZERS.get(detail, ()), "-DLANEPROOF_NATIVE"])
     return f"// {' '.join(command.splitlines())} THIS_FILE && ./a.out\n"

@@ -28,7 +28,7 @@ _TRANSPARENT = ("typedef", "const_type", "volatile_type", "restrict_type")
 _PLAIN_DATA = re.compile(r"(array|pair|tuple|optional)<|_|$")
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Parameter:
     name: str
     shape: Shape

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from laneproof.cpp import clang
@@ -35,6 +36,11 @@ class Program:
         """Decoded functions and globals, which all runs share."""
         self.throws = "@__gxx_personality" in ir or "@__cxa_throw" in ir
         self._locations: dict[str, Location] = {}
+
+    @cached_property
+    def has_unaligned_types(self) -> bool:
+        """Whether a typedef sets an alignment, as one for unaligned access does."""
+        return bool(re.search(r"DW_TAG_typedef.*, align: ", self.module.text))
 
     def checks(self) -> list[Function]:
         """Each `void check_NAME(...)` outside a class, in source order."""

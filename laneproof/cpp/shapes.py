@@ -10,7 +10,7 @@ from laneproof import terms as t
 from laneproof.terms import Model, Term
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Leaf:
     term: Term
     signed: bool
@@ -46,7 +46,7 @@ class Leaf:
         return "bool" if self.term.sort == t.BOOL else f"{'i' if self.signed else 'u'}{self.term.sort}"
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Row:
     items: list[Shape]
 
@@ -66,7 +66,7 @@ class Row:
         return f"{kinds[0]}[{len(kinds)}]" if len(set(kinds)) == 1 else f"({', '.join(kinds)})"
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Record:
     fields: dict[str, Shape]
 
@@ -85,7 +85,7 @@ class Record:
         return f"{{{', '.join(f'{name}: {item}' for name, item in self.fields.items())}}}"
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Maybe:
     present: Leaf
     item: Shape

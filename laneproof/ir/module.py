@@ -197,7 +197,10 @@ class Module:
         try:
             _ = last and last.definition
         except Unsupported as error:
-            cut_off |= str(error).endswith(("nothing more", "too soon"))
+            last_word = re.split(r"[\s,<\[({]", self.text[-200:])[-1]  # with no line end after it
+            cut_off |= str(error).endswith(
+                ("nothing more", "too soon", *[f"found {last_word[:40]!r}"] * bool(last_word))
+            )
         if cut_off:
             raise InputError(f"{self.location(start)}: the file is cut off in the definition that starts here")
 

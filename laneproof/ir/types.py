@@ -9,10 +9,13 @@ FLOAT_BITS = {"half": 16, "bfloat": 16, "float": 32, "double": 64, "x86_fp80": 8
 
 
 class Type:
-    """The base of all types."""
+    """The base of all types. None is ever changed; they are not frozen only because that slows every start."""
+
+    def __repr__(self) -> str:
+        return f"<{self}>"
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, repr=False)
 class IntType(Type):
     bits: int
 
@@ -20,7 +23,7 @@ class IntType(Type):
         return f"i{self.bits}"
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, repr=False)
 class FloatType(Type):
     name: str
 
@@ -32,7 +35,7 @@ class FloatType(Type):
         return self.name
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, repr=False)
 class PointerType(Type):
     address_space: int = 0
 
@@ -40,7 +43,7 @@ class PointerType(Type):
         return f"ptr addrspace({self.address_space})" if self.address_space else "ptr"
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, repr=False)
 class VectorType(Type):
     count: int
     element: Type
@@ -49,7 +52,7 @@ class VectorType(Type):
         return f"<{self.count} x {self.element}>"
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, repr=False)
 class ArrayType(Type):
     count: int
     element: Type
@@ -58,7 +61,7 @@ class ArrayType(Type):
         return f"[{self.count} x {self.element}]"
 
 
-@dataclass(frozen=True)
+@dataclass(repr=False)
 class StructType(Type):
     fields: tuple[Type, ...]
     packed: bool = False
@@ -75,7 +78,7 @@ class StructType(Type):
         return f"%{spell_name(self.name)}" if self.name else self.body()
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, repr=False)
 class OtherType(Type):
     """A type with no size: void, label, metadata, token, an opaque struct, a scalable vector or a target's own."""
 

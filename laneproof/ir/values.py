@@ -34,7 +34,7 @@ Attributes = Mapping[str, Any]
 (low, high), unsigned and half open, for range; else the text of the argument, or "". Groups (#0) are expanded."""
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, repr=False)
 class Value:
     type: Type
 
@@ -44,8 +44,11 @@ class Value:
     def __str__(self) -> str:
         return f"{self.type} {self.spelling()}"
 
+    def __repr__(self) -> str:
+        return f"<{self}>"
 
-@dataclass(frozen=True)
+
+@dataclass(unsafe_hash=True, repr=False)
 class Local(Value):
     """A parameter, or an instruction's result."""
 
@@ -55,7 +58,7 @@ class Local(Value):
         return f"%{spell_name(self.name)}"
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, repr=False)
 class Symbol(Value):
     """The address of a global, a function or an alias."""
 
@@ -65,7 +68,7 @@ class Symbol(Value):
         return f"@{spell_name(self.name)}"
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, repr=False)
 class Scalar(Value):
     """An integer, a float or a null pointer, as its bits (never negative)."""
 
@@ -100,7 +103,7 @@ class Zero(Value):
         return "zeroinitializer"
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, repr=False)
 class Aggregate(Value):
     """A vector, array or struct, written out."""
 
@@ -113,7 +116,7 @@ class Aggregate(Value):
         return f"<{', '.join(parts)}>" if isinstance(self.type, VectorType) else f"[{', '.join(parts)}]"
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, repr=False)
 class String(Value):
     data: bytes
 
@@ -121,7 +124,7 @@ class String(Value):
         return f"c{spell_string(self.data)}"
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, repr=False)
 class Splat(Value):
     element: Value
 
@@ -129,7 +132,7 @@ class Splat(Value):
         return f"splat ({self.element})"
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, repr=False)
 class Expression(Value):
     """A constant expression."""
 
@@ -142,7 +145,7 @@ class Expression(Value):
         return f"{head} ({operands}{f' to {self.type}' if inner.op in CASTS else ''})"
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, repr=False)
 class Opaque(Value):
     """Metadata, inline assembly (text starts with "asm"), a block's address and the like, kept as written."""
 

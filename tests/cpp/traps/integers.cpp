@@ -1,4 +1,3 @@
-// Each check's name starts with its verdict. A comment `!TEXT` marks the line to blame, and part of the message.
 #include <cassert>
 #include <climits>
 #include <cstdint>

@@ -35,6 +35,7 @@ void check_proved_distinct() { int a, b; int *p = &a, *q = &b; assert(p != q); }
 void check_unknown_address_bits() { int a; assert(((uintptr_t)&a >> 40) == 0); } // !address
 void check_proved_tagged_pointer(bool b) { int a = 4; uintptr_t v = (uintptr_t)&a | b; assert((v & 1) == b && *(int *)(v & ~uintptr_t(3)) == 4); }
 void check_refuted_misaligned(unsigned i) { alignas(4) uint8_t a[8] = {}; auto *p = (uint32_t *)(a + i % 4); assert(*p == 0); } // !aligned
+void check_refuted_cast_in_place(unsigned i) { alignas(4) uint8_t a[8] = {}; if (i <= 4) assert(*(uint32_t *)(a + i) == 0); } // !aligned
 struct __attribute__((packed)) Packed { uint8_t tag; uint32_t value; };
 void check_proved_packed(uint32_t v) { Packed p{1, v}; uint8_t raw[5]; std::memcpy(raw, &p, 5); assert(p.value == v && raw[1] == uint8_t(v)); }
 void check_proved_aliasing(bool b) { int x = 1, y = 2; int *p = b ? &x : &y; *p = 5; assert(x + y == (b ? 7 : 6)); }

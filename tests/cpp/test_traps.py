@@ -1,0 +1,50 @@
+"""C++ on which a careless checker gives a false proof or a false alarm.
+
+Each check's name starts with its verdict. A comment `!TEXT` on its line, or `?TEXT` on another's, marks the line to
+blame and gives a part of the message.
+"""
+
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+from laneproof.cpp.checks import check_file
+from laneproof.cpp.clang import Options
+from laneproof.settings import Settings
+
+TRAPS = Path(__file__).parent / "traps"
+SETTINGS = Settings(budget=10_000_000)
+
+
+def surprises(path, results):
+    lines = path.read_text().split("\n")
+    for result in results:
+        example = result.counterexample
+        said = f"{example.message} at {example.location}" if example else result.reason
+        if result.verdict != re.search("check_([a-z]+)", result.name)[1]:
+            yield result.name, result.verdict, said
+        elif result.verdict in ("refuted", "unknown"):
+            line = int(said.rpartition(":")[2])
+            mark = re.search(r"// ([!?])(.*)", lines[line - 1])
+            if not mark or mark[2] not in said or (mark[1] == "!") != (line == result.location.line):
+                yield result.name, "blames", said
+
+
+@pytest.mark.parametrize("name", ["integers", "control", "memory", "library", "containers"])
+def test_each_trap_gets_its_verdict_at_its_line(tool, name):
+    path = TRAPS / f"{name}.cpp"
+    results = check_file(str(path), Options(tool("clang-22"), replay=False), SETTINGS)
+    assert len(results) == path.read_text().count("void check_")
+    assert not list(surprises(path, results))
+
+
+@pytest.mark.parametrize("compiler", ["clang-14", "ziglang"])
+def test_other_compilers_give_the_same_verdicts(tool, monkeypatch, compiler):
+    if compiler == "ziglang":
+        pytest.importorskip("ziglang")
+        monkeypatch.setattr("laneproof.cpp.clang.compiler", lambda _: (sys.executable, "-m", "ziglang", "c++"))
+    path = TRAPS / "memory.cpp"
+    options = Options(tool(compiler) if compiler != "ziglang" else None, replay=False)
+    assert not list(surprises(path, check_file(str(path), options, SETTINGS)))

@@ -1,5 +1,6 @@
 """Decides each mutant's fate, and picks a few tests that kill all that can be killed."""
 
+import time
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -38,6 +39,10 @@ class Fate:
     reason: str = ""
     bounded: bool = False
     """It is equivalent only up to a size."""
+    seconds: float = field(default=0.0, compare=False)
+
+
+UNCALLED = Fate(Status.SURVIVED, reason="no claim calls this function")
 
 
 @dataclass
@@ -50,7 +55,11 @@ class Hunt:
     """With it, a mutant that no claim refutes is compared with the original. Without, it counts as equivalent."""
 
     def fates(self, mutants: Sequence[Mutant]) -> dict[Mutant, Fate]:
-        answers = in_workers(lambda n: self._fate(mutants[n]), len(mutants), self.settings)
+        def timed(number: int) -> Fate:
+            started = time.monotonic()
+            return replace(self._fate(mutants[number]), seconds=time.monotonic() - started)
+
+        answers = in_workers(timed, len(mutants), self.settings)
         return {
             mutant: Fate(Status.UNKNOWN, reason=answer.reason) if isinstance(answer, Lost) else answer
             for answer, mutant in zip(answers, mutants, strict=True)
@@ -68,37 +77,34 @@ class Hunt:
                 return Fate(Status.KILLED, self.oracles.index(probe.oracle), probe.inputs)
         fates = []
         for number, oracle in enumerate(self.oracles):
-            if self._may_reach(oracle, mutant):
-                fates.append(replace(self._before(oracle, mutant), oracle=number))
-                if fates[-1].status is Status.KILLED:
+            if self._may_reach(oracle, mutant) and (fate := self._before(oracle, mutant)):
+                fates.append(replace(fate, oracle=number))
+                if fate.status is Status.KILLED:
                     break
-        if not fates:
-            return Fate(Status.SURVIVED, reason="no claim calls this function")
-        return min(fates, key=lambda fate: (list(Status).index(fate.status), not fate.bounded))
+        return min(fates, key=lambda fate: (list(Status).index(fate.status), not fate.bounded), default=UNCALLED)
 
     def _may_reach(self, oracle: Oracle, mutant: Mutant) -> bool:
         """Where a quick answer is wanted, the probes say which claims come to the edited line, if any of them does."""
         seen = {probe.oracle for probe in self.probes if mutant.is_among(probe.original.lines)}
         return oracle in seen if seen and self.model is None else mutant.function in oracle.reach.functions
 
-    def _before(self, oracle: Oracle, mutant: Mutant) -> Fate:
+    def _before(self, oracle: Oracle, mutant: Mutant) -> Fate | None:
+        """The mutant's fate if this were the only oracle. None if it never calls the mutated function."""
         if self.model is None:
             return self._by_claim(oracle, mutant)
         # A predicate that a claim calls is likelier to be a part of the claim, and would hide what it does not test.
         entries = {f for f in self.model if f.__annotations__.get("return") not in (bool, "bool")} | {mutant.function}
         compared = sameness.compare(mutant, oracle, entries, Solver(self.settings, oracle.name))
-        if compared.verdict.passed or (compared.verdict is Verdict.VACUOUS and not compared.whole):
-            status = Status.EQUIVALENT if compared.verdict.passed else Status.UNKNOWN
-            fate = Fate(status, reason=compared.reason, bounded=compared.verdict is Verdict.BOUNDED)
+        settled = compared.verdict.passed and compared.whole
+        if settled and not compared.called:
+            return None
+        if compared.verdict.passed:
+            fate = Fate(Status.EQUIVALENT, bounded=compared.verdict is Verdict.BOUNDED)
         elif compared.inputs is None:
             fate = Fate(Status.UNKNOWN, reason=compared.reason)
         else:
             fate = _on_difference(Test(oracle, compared.inputs), mutant, entries)
-        if (
-            isinstance(oracle.judge, Table)
-            or fate.status is Status.KILLED
-            or (compared.verdict.passed and compared.whole)
-        ):
+        if settled or fate.status is Status.KILLED or isinstance(oracle.judge, Table):
             return fate
         claimed = self._by_claim(oracle, mutant)
         undecided = claimed.status is Status.UNKNOWN and fate.status is Status.SURVIVED

@@ -31,7 +31,7 @@ def reach_of(roots: Iterable[object]) -> Reach:
         thing = waiting.pop()
         if id(thing) not in seen:
             seen[id(thing)] = thing  # holding it keeps its id its own
-            if isinstance(thing, FunctionType) and is_users(thing) and definition_of(thing):
+            if isinstance(thing, FunctionType) and _is_written_by_user(thing):
                 reach.functions.append(thing)
             elif hasattr(type(thing), "cache_clear"):
                 reach.caches.append(thing)
@@ -48,6 +48,12 @@ def model_among(functions: list[FunctionType]) -> list[FunctionType]:
     """Those that compute, as against those that check. A check returns nothing and ends in an assert, or calls one."""
     checks = set(filter(_ends_in_assert, functions))
     return [function for function in functions if checks.isdisjoint(reach_of([function]).functions)]
+
+
+def _is_written_by_user(function: FunctionType) -> bool:
+    """A library's wrapper, such as a dataclass's `__repr__`, borrows the user's module name but not its globals."""
+    at_home = function.__globals__.get("__name__") == function.__module__
+    return at_home and is_users(function) and definition_of(function) is not None
 
 
 def _ends_in_assert(function: FunctionType) -> bool:

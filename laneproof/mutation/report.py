@@ -4,7 +4,7 @@ from collections import Counter
 from itertools import groupby
 from typing import Any
 
-from laneproof.mutation.hunt import Fate, Status
+from laneproof.mutation.hunt import UNCALLED, Fate, Status
 from laneproof.mutation.mutants import Mutant
 from laneproof.mutation.survey import Survey
 from laneproof.mutation.trials import spelled
@@ -15,7 +15,7 @@ from laneproof.results import Counterexample, Grid, Location, Report, Result, Ve
 def report_of(survey: Survey, *, strict: bool) -> Report:
     """Unless `strict`, a mutant that survives or is undecided does not change the exit status."""
     by_function = groupby(survey.fates.items(), key=lambda pair: pair[0].function)
-    results = [_result(survey, dict(fates)) for _, fates in by_function]
+    results = [_result(dict(fates)) for _, fates in by_function]
     for result in results:
         result.advisory = not (strict or result.verdict.passed)
     tests = [
@@ -35,15 +35,16 @@ def report_of(survey: Survey, *, strict: bool) -> Report:
     return Report([*survey.unusable, *results], "", [t for t in tables if t.rows], notes, _fields(survey))
 
 
-def _result(survey: Survey, fates: dict[Mutant, Fate]) -> Result:
+def _result(fates: dict[Mutant, Fate]) -> Result:
     """The claim that each mutant of a function is killed or changes nothing."""
     first = next(iter(fates))
     place = Location(first.location.file, first.original.co_firstlineno)
     passing = Verdict.BOUNDED if any(fate.bounded for fate in fates.values()) else Verdict.PROVED
     result = Result(first.function.__qualname__, passing, passing, _count(fates), location=place)
     by_status = {fate.status: (mutant, fate) for mutant, fate in reversed(fates.items())}
-    if not any(first.function in oracle.reach.functions for oracle in survey.oracles):
-        result.verdict, result.reason = Verdict.VACUOUS, "no claim calls this function"
+    result.seconds = sum(fate.seconds for fate in fates.values())
+    if UNCALLED in fates.values():
+        result.verdict, result.reason = Verdict.VACUOUS, UNCALLED.reason
     elif Status.SURVIVED in by_status:
         mutant, fate = by_status[Status.SURVIVED]
         result.verdict, result.notes = Verdict.REFUTED, [result.domain]
@@ -89,7 +90,7 @@ def _count(fates: dict[Mutant, Fate]) -> str:
 
 
 def _status_text(fate: Fate) -> str:
-    return f"{fate.status} (bounded)" if fate.bounded else str(fate.status)
+    return str(fate.status) + " (bounded)" * fate.bounded + " (never called)" * (fate == UNCALLED)
 
 
 def _inputs_text(inputs: dict[str, Any]) -> str:

@@ -34,6 +34,8 @@ class Comparison:
     """The smallest on which they differ."""
     whole: bool
     """Whether it covered all that the claim itself covers."""
+    called: bool
+    """Whether any path came to the mutated function."""
 
 
 def compare(mutant: Mutant, oracle: Oracle, entries: Collection[FunctionType], solver: Solver) -> Comparison:
@@ -44,10 +46,11 @@ def compare(mutant: Mutant, oracle: Oracle, entries: Collection[FunctionType], s
     hook = _SideBySide(mutant, entries, judge if isinstance(judge, Table) else None)
     search = Search(Claim(judge.function, None, None, ()), solver, invoke=hook, limits=limits)
     outcome = search.run()
-    if search.best:
-        return Comparison(Verdict.REFUTED, "", inputs_of(search.best.case, search.best.model), not limits)
-    verdict = Verdict.BOUNDED if limits and outcome.verdict.passed else outcome.verdict
-    return Comparison(verdict, outcome.reason, None, not limits)
+    inputs = inputs_of(search.best.case, search.best.model) if search.best else None
+    verdict = (
+        Verdict.REFUTED if search.best else Verdict.BOUNDED if limits and outcome.verdict.passed else outcome.verdict
+    )
+    return Comparison(verdict, outcome.reason, inputs, not limits, hook.called)
 
 
 @dataclass
@@ -56,10 +59,12 @@ class _SideBySide:
     entries: Collection[FunctionType]
     table: Table[Any, Any] | None
     inside: bool = False
+    called: bool = False
 
     def __call__(self, m: Machine, function: Value, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
         if self.table and not m.calls:
             function = self.table
+        self.called |= (function.function if isinstance(function, Table) else function) is self.mutant.function
         is_entry = isinstance(function, Table) or (isinstance(function, FunctionType) and function in self.entries)
         if self.inside or not is_entry:
             return invoke(m, function, args, keywords)

@@ -25,7 +25,6 @@ class Survey:
     source: Source
     unusable: list[Result]
     """Of the claims that do not hold on the original, and so can show nothing about a mutant."""
-    oracles: list[Oracle]
     fates: dict[Mutant, Fate]
     tests: dict[str, tuple[Test, list[Mutant]]]
     """By name, each with all that it kills."""
@@ -43,11 +42,11 @@ def survey(source: Source, patterns: Sequence[str], settings: Settings) -> Surve
         mutated = {mutant.function for mutant in mutants}
         oracles, unusable = _usable([o for o in oracles if not mutated.isdisjoint(o.reach.functions)], settings)
         if unusable and not oracles:
-            return Survey(source, unusable, [], {}, {})
+            return Survey(source, unusable, {}, {})
         probes = sorted((probe for oracle in oracles for probe in oracle.probes()), key=lambda probe: probe.size)
         hunt = Hunt(oracles, probes, settings, model)
         fates = hunt.fates(mutants)
-        return Survey(source, unusable, oracles, fates, _tests(hunt, fates))
+        return Survey(source, unusable, fates, _tests(hunt, fates))
 
 
 def _oracles(source: Source) -> list[Oracle]:

@@ -58,6 +58,8 @@ def test_checks_messages_and_annotations_are_not_mutated(module_of):
 
 def test_methods_and_closures_are_mutated(module_of):
     module = module_of("""
+        import dataclasses
+        @dataclasses.dataclass
         class Shape:
             @property
             def size(self):

@@ -75,6 +75,9 @@ class Counter:
     def add(self, n: U32) -> None:
         self.total += n
 
+    def never_called(self) -> U32:
+        return self.total * 2
+
 
 def by_partial(k: int, n: U32) -> U32:
     return n + k
@@ -174,7 +177,9 @@ def test_the_pytest_cases_pass_on_the_model_and_fail_on_a_fault(laneproof, folde
 
 def test_no_way_of_calling_or_of_changing_state_hides_a_difference(laneproof, tmp_path):
     (tmp_path / "indirect.py").write_text(INDIRECT)
-    found = statuses(laneproof("tests", tmp_path / "indirect.py", "--format", "json"))
+    run = laneproof("tests", tmp_path / "indirect.py", "--format", "json")
+    assert run.verdicts["Counter.never_called"] == "vacuous"
+    found = statuses(run)
     same = [name for name, status in found.items() if status not in ("survived", "killed")]
     assert len(found) > 12 and same == ["value overwritten in Counter.add: `self.total += n` -> `self.total = n`"]
 

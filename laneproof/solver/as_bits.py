@@ -26,7 +26,7 @@ def multiplier_gates(term: Term) -> int:
     """Roughly how many gates a term takes if it multiplies or divides, which is what makes a circuit hard."""
     if term.op not in ("mul", "div", "mod", "sdiv", "srem"):
         return 0
-    a, b = map(_live_bits, term.args)
+    a, b = map(live_bits, term.args)
     if term.args[1].is_const:
         value = abs(t.signed(term.args[1].data, term.sort) if term.sort > 0 else term.args[1].data)
         if value.bit_count() == 1:
@@ -35,10 +35,10 @@ def multiplier_gates(term: Term) -> int:
     return a * b * (6 if term.op == "mul" else 10)
 
 
-def _live_bits(term: Term) -> int:
+def live_bits(term: Term) -> int:
     if term.lo is None or term.hi is None:
         return _WIDEST
-    return min(_width(term), max(map(abs, term.around_zero)).bit_length() * 2 if term.around_zero else _WIDEST)
+    return max(map(abs, term.around_zero)).bit_length() + 1 if term.around_zero else _width(term)
 
 
 def _is_signed(*terms: Term) -> bool:

@@ -15,7 +15,7 @@ _MOST_SHARED = 4096  # conditions that are followed through disjunctions
 
 def narrow(goal: Term) -> Recast:
     """One pass. Its result may imply more, so another can help."""
-    literals = _implied(goal)
+    literals = implied(goal)
     bounds = _Bounds()
     for _ in range(_SWEEPS):
         before = bounds.changes
@@ -87,7 +87,7 @@ def _conjuncts(literal: Literal) -> Iterator[Literal]:
                 yield literal
 
 
-def _implied(goal: Term) -> list[Literal]:
+def implied(goal: Term) -> list[Literal]:
     """The conjuncts of `goal`, and the conditions that all arms of a disjunction among them share."""
     conjuncts = list(_conjuncts((goal, True)))
     numbered: list[Literal] = []

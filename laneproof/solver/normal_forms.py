@@ -160,7 +160,8 @@ class NormalForms:
         sides = (left.polynomial, right.polynomial)
         for monomial in sorted(lone, key=lambda m: (m[0].op == "div", {m: 1} not in sides, m[0].rank)):
             others = {m: -n // difference[monomial] for m, n in difference.items() if m != monomial}
-            if monomial[0] not in self._rules and monomial[0] not in self._unknowns(others):
+            is_multiple = [factor.op for other in others for factor in other] == ["div"]  # x == 4 * (x // 4)
+            if monomial[0] not in self._rules and (is_multiple or monomial[0] not in self._unknowns(others)):
                 self._rules[monomial[0]] = Form(others, left.reasons | right.reasons | {equation})
                 self._forget()
                 return

@@ -8,6 +8,7 @@ the lemmas that say so join the outline.
 from collections import Counter
 from collections.abc import Iterable
 from functools import cache
+from math import isqrt
 
 from laneproof import terms as t
 from laneproof.solver.answer import UNDECIDED, Answer, Status
@@ -62,7 +63,7 @@ class Outline:
                 continue
             self._setbacks += 1
             if self._setbacks.bit_count() == 1:
-                part = meter.ask_given(list(self._facts), self._pinned(model), _PINNED_WORK * self._setbacks)
+                part = meter.ask_given(list(self._facts), self._pinned(model), _PINNED_WORK * isqrt(self._setbacks))
                 if found := self._real(part.model):
                     return found
             if not self._learn(lemmas.inequalities()):

@@ -6,11 +6,10 @@ Only counted work decides what is tried next, so the answer is the same on a bus
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from itertools import islice
 
 from laneproof import terms as t
 from laneproof.solver.answer import UNDECIDED, UNSAT, Answer, Status
-from laneproof.solver.as_bits import as_bits, multiplier_gates
+from laneproof.solver.as_bits import as_bits, live_bits, multiplier_gates
 from laneproof.solver.as_integers import as_integers
 from laneproof.solver.cases import cases_of
 from laneproof.solver.guesses import guesses
@@ -27,6 +26,8 @@ _BOOST = 12
 _WORK_PER_TERM = 20  # to rewrite it
 _WORK_PER_GATE = 10  # to build a multiplier, which z3 hardly counts
 _SMALL_MULTIPLIERS = 4000
+_MOST_GUESSWORK = 1_000_000
+_FEW_BITS = 18
 _NARROWINGS = 4
 
 _BLAST = "(then simplify propagate-values solve-eqs ackermannize_bv (if is-qfbv qfbv smt))"
@@ -91,17 +92,28 @@ class Search:
 
     def _ways(self) -> list[tuple[Way, float]]:
         """Each way with its share of a round's work, the likeliest first."""
-        guess, cases = (self._guess, 1 / 4), (self._by_cases, 1)
+        guess, cases = (self._guess, 1 / 2), (self._by_cases, 1)
+        if self._is_narrow:
+            return [guess, (self._in_bits, 16), (self._in_integers, 1), cases, (self._as_it_is, 1)]
         if self._gates > _SMALL_MULTIPLIERS:
             integers = (self._in_integers, 1 / 2 if self._cases_yield else 3)
             return [guess, integers, cases, (self._in_bits, 1), (self._with_products, 1 / 2)]
-        if self._gates or self._has_integers:
-            return [guess, (self._in_integers, 2), (self._in_bits, 4), cases, (self._as_it_is, 1)]
-        return [guess, (self._in_bits, 16), (self._in_integers, 1 / 2), cases, (self._as_it_is, 1)]
+        return [guess, (self._in_integers, 4), (self._in_bits, 4), cases, (self._as_it_is, 1)]
+
+    @cached_property
+    def _is_narrow(self) -> bool:
+        """Whether it suits bit-vectors: it only moves and adds words, or its inputs or its numbers have few bits."""
+        if not (self._gates or self._has_integers):
+            return True
+        inputs = sum(live_bits(term) for term in self._terms if term.op in ("var", "apply"))
+        numbers = [term for term in self._terms if (term.sort == INT and term.args) or multiplier_gates(term)]
+        widest = max(map(live_bits, numbers), default=0)
+        return inputs <= _FEW_BITS or (widest <= _FEW_BITS and self._gates <= 2 * _SMALL_MULTIPLIERS)
 
     def _as_it_is(self, work: int) -> Answer:
         """z3's core is the only one to reason about functions without pairing up all of their calls."""
-        return self._meter.ask(self._goal, None, work) if self._has_calls or not self._bits else UNDECIDED
+        is_needed = not self._outline and (self._has_calls or not self._bits)
+        return self._meter.ask(self._goal, None, work) if is_needed else UNDECIDED
 
     @cached_property
     def _bits(self) -> list[Recast]:
@@ -143,13 +155,14 @@ class Search:
         return _restored(self._meter.ask(self._outline.whole(), _ARITHMETIC, work), self._integers)
 
     @cached_property
-    def _guesses(self) -> Iterator[Model | None]:
+    def _guesses(self) -> Iterator[tuple[Model | None, int]]:
         return guesses(self._goal)
 
     def _guess(self, work: int) -> Answer:
-        cost = 3 * len(self._terms) + 100
-        for model in islice(self._guesses, min(work // cost + 2, 2000)):
-            self._meter.spend(cost)
+        last = self._meter.spent + min(work, _MOST_GUESSWORK)
+        while self._meter.spent < last:
+            model, evaluated = next(self._guesses)
+            self._meter.spend(100 + 4 * evaluated)
             if model is not None:
                 return Answer(Status.SAT, model)
         return UNDECIDED

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 
 from laneproof import terms as t
 from laneproof.solver.answer import Answer, Status
+from laneproof.solver.narrowing import implied
 from laneproof.terms import Function, Model, Term
 from laneproof.terms.model import TooLargeToEvaluate
 from laneproof.terms.rewrite import dependents, instances
@@ -73,11 +74,15 @@ class _Ground:
         self._signs: set[tuple[Term, bool]] = set()
         self._add(goal)
         witnesses = self._witnesses()
+        known = [term for term, truth in implied(self.goal()) if truth]
+        factors = set(t.walk(filter(t.is_nonlinear, t.walk(self._facts))))
         for quantifier in self._assumed():
-            indices = witnesses
+            indices = witnesses if len(witnesses) <= _MOST_AT_FIRST else []
             if all(term.op != "apply" for term in dependents(quantifier.term)):  # so nothing will match it
-                indices = list(dict.fromkeys([*witnesses, *_counters(quantifier.term, self._facts)]))
-            self._instantiate(quantifier, indices if len(indices) <= _MOST_AT_FIRST else [])
+                counters = list(dict.fromkeys(_counters(quantifier.term, known)))
+                indices = counters if len(counters) <= _MOST_AT_FIRST else []
+                indices += [witness for witness in witnesses if witness in factors]
+            self._instantiate(quantifier, indices)
 
     def goal(self) -> Term:
         return t.and_(*self._facts)
@@ -107,7 +112,7 @@ class _Ground:
                 _, start, stop, _ = quantifier.term.args
                 ends = [start, t.add(stop, t.integer(-1))]
                 matches = [*witnesses, *_matches(quantifier.term, arguments)]
-                for indices in (matches, _counters(quantifier.term, self._facts), ends, variables):
+                for indices in (matches, _counters(quantifier.term, t.walk(self._facts)), ends, variables):
                     if wrong := self._violated(quantifier, indices, model):
                         self._instantiate(quantifier, wrong)
                         break
@@ -141,7 +146,7 @@ class _Ground:
 
     def _instantiate(self, quantifier: _Quantifier, indices: Iterable[Term]) -> None:
         _, start, stop, _ = quantifier.term.args
-        fresh = [index for index in indices if index not in quantifier.taken]
+        fresh = [index for index in dict.fromkeys(indices) if index not in quantifier.taken]
         quantifier.taken.update(fresh)
         self.size += len(fresh)
         for index, body in zip(fresh, instances(quantifier.term, fresh), strict=True):
@@ -189,18 +194,18 @@ class _Ground:
                 stack += [(arg, sign) for arg in term.args for sign in (True, False)]
 
 
-def _counters(quantifier: Term, facts: list[Term]) -> Iterator[Term]:
-    """Indices that stand for what the facts compare with the end of the range, as they do a loop's counter."""
-    bound, _, stop, _ = quantifier.args
+def _counters(quantifier: Term, comparisons: Iterable[Term]) -> Iterator[Term]:
+    """Indices that stand for what is said to lie below the end of the range, as a loop's counter does."""
+    bound, _, stop, body = quantifier.args
     ends = {term for term in t.walk([stop]) if not term.is_const}
+    parameters = set(t.walk([body, stop]))
     uses = [term for term in dependents(quantifier) if bound in term.args]
     is_offset = len(uses) == 1 and uses[0].op == "add"  # as in `range(first, n)`
     offset = t.sub(uses[0], bound) if is_offset else t.integer(0)
-    for term in t.walk(facts):
-        if term.op == "lt" and term.args[1] in ends and not term.args[0].is_const:
-            counter = term.args[0] if term.args[0].sort == t.INT else t.to_int(term.args[0])
-            if _is_closed(index := t.sub(counter, offset)):
-                yield index
+    for counter, end in (term.args for term in comparisons if term.op == "lt"):
+        if end in ends and not parameters.issuperset(term for term in t.walk([counter]) if term.op == "var"):
+            index = t.sub(counter if counter.sort == t.INT else t.to_int(counter), offset)
+            yield from filter(_is_closed, [index])
 
 
 def _matches(quantifier: Term, arguments: dict[Function, list[tuple[Term, ...]]]) -> Iterator[Term]:

@@ -48,7 +48,8 @@ class Z3:
         self._kept = Script()
         self.facts: list[Term] = []
         self._work = 0
-        self._command("(push)")
+        # Cuts by Hermite normal form take seconds on 64-bit coefficients, and z3 does not count them as work.
+        self._command("(set-option :smt.arith.enable_hnf false)(push)")
 
     def keep(self, facts: list[Term]) -> None:
         """Makes `facts` part of each later query, in place of those kept so far."""

@@ -154,14 +154,20 @@ class Model:
 
 def model_from(source: Callable[[Term, list[int]], int], fact: Term) -> Model | None:
     """A model of `fact` with just the values that evaluating it asks of `source`; None if they make it false."""
-    reader = _Reader(source)
+    reader = Reader(source)
     return Model(reader.values) if reader[fact] else None
 
 
-class _Reader(Model):
+class Reader(Model):
+    """Asks `source` for each value when it is first needed."""
+
     def __init__(self, source: Callable[[Term, list[int]], int]) -> None:
         super().__init__()
         self._source = source
+
+    @property
+    def evaluated(self) -> int:
+        return len(self._known)
 
     def leaf(self, term: Term, arguments: list[int]) -> int:
         if (key := key_of(term, arguments)) not in self.values:

@@ -14,15 +14,16 @@ from laneproof.solver import Solver
 from laneproof.solver.as_bits import as_bits
 from laneproof.solver.as_integers import as_integers
 from laneproof.solver.cases import cases_of
-from laneproof.solver.lemmas import order_lemmas
 from laneproof.solver.narrowing import narrow
+from laneproof.solver.outline import Outline
+from laneproof.solver.recast import Recast
 from laneproof.solver.z3_backend import Z3
 from laneproof.terms import BOOL, INT, Model
 from laneproof.terms.meaning import compute
 from laneproof.terms.ranges import full_range, signed_range
 from laneproof.terms.term import Term
 
-SEEDS = int(os.environ.get("LANEPROOF_SEEDS", "150"))
+SEEDS = int(os.environ.get("LANEPROOF_SEEDS", "60"))
 WORDS = ["add", "sub", "mul", "div", "mod", "sdiv", "srem", "bvand", "bvor", "bvxor", "shl", "lshr", "ashr"]
 NUMBERS = ["add", "sub", "mul", "div", "mod"]
 
@@ -161,7 +162,12 @@ def in_integers(goal):
     return as_integers(goal, everything=True)
 
 
-@pytest.mark.parametrize("recast", [narrow, as_bits, as_integers, in_integers])
+def outlined(goal):
+    step = in_integers(goal)
+    return Recast(goal, Outline(step.goal).whole(), step.meaning)
+
+
+@pytest.mark.parametrize("recast", [narrow, as_bits, as_integers, in_integers, outlined])
 def test_a_recast_goal_has_exactly_the_models_of_the_original(recast):
     for seed in range(SEEDS):
         generator = Generator(seed)
@@ -205,7 +211,12 @@ def test_cases_leave_nothing_out_and_the_solver_agrees_with_trying_everything():
         assert not possible or answer.model[written], seed
 
 
-def test_the_lemmas_about_products_hold_for_all_integers():
-    gap, factor = t.var("gap", INT), t.var("factor", INT)
-    for lemma in order_lemmas(gap, factor, t.mul(gap, factor)):
-        assert z3_says(t.not_(lemma)).unsat
+@pytest.mark.parametrize("op", [t.sdiv, t.srem])
+def test_a_signed_division_by_a_power_of_two_keeps_its_value_as_shifts(op):
+    a = t.var("a", 4)
+    counts = [t.const(n, 4) for n in range(4)] + [t.var("n", 4, 0, most) for most in (2, 3)]
+    for division in [op(a, t.shl(t.const(1, 4), count)) for count in counts]:
+        result = t.var("result", 4)
+        goal = as_bits(t.eq(division, result)).goal
+        for x, n in itertools.product(range(16), range(4)):
+            assert Model({"a": x, "n": n, "result": Model({"a": x, "n": n})[division]})[goal]

@@ -35,11 +35,13 @@ def members(module: ModuleType, kind: type[T]) -> list[T]:
 
 def collect(kind: type[T], part: str) -> list[T]:
     """What the behaviours offer of one kind in their submodules named `part`, which only this imports."""
+    from importlib.machinery import PathFinder
     from importlib.util import find_spec
 
     offered = []
-    for name, module in installed().items():
-        if hasattr(load(name), "__path__") and find_spec(f"{module}.{part}"):
+    for module in installed().values():
+        folders = (spec := find_spec(module)) and spec.submodule_search_locations
+        if folders and PathFinder.find_spec(part, folders):
             offered += members(import_module(f"{module}.{part}"), kind)
     return offered
 

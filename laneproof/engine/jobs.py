@@ -1,16 +1,17 @@
 """Runs jobs in worker processes, so that one that hangs, is killed or runs out of memory costs only its own result."""
 
 import contextlib
-import multiprocessing
+import gc
 import os
+import pickle
+import select
 import signal
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from multiprocessing.connection import Connection, wait
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 from laneproof.errors import InputError, Unsupported
 from laneproof.results import Result, Verdict
@@ -63,8 +64,8 @@ def in_workers(task: Callable[[int], T], count: int, settings: Settings) -> Iter
                 for worker in workers:
                     if worker.number is None and (number := next(waiting, None)) is not None:
                         worker.give(number)
-                busy = {worker.pipe: worker for worker in workers if worker.number is not None}
-                ready = wait(busy, timeout=None if limit is None else 0.1)
+                busy = {worker.answers: worker for worker in workers if worker.number is not None}
+                ready = select.select(busy, [], [], None if limit is None else 0.1)[0]
                 for pipe, worker in busy.items():
                     if pipe in ready or (limit is not None and time.monotonic() - worker.started > limit):
                         answers.update([worker.collect(pipe in ready)])
@@ -104,10 +105,24 @@ def _progress(count: int) -> Iterator[Callable[[], object]]:
         yield bar.update
 
 
-class _Worker(contextlib.AbstractContextManager["_Worker"]):
-    """A process that is started when first needed, and again after it was lost."""
+def _pipe() -> tuple[BinaryIO, BinaryIO]:
+    reader, writer = os.pipe()
+    return open(reader, "rb"), open(writer, "wb")
 
-    pipe: Connection
+
+def _send(message: object, pipe: BinaryIO) -> None:
+    pipe.write(pickle.dumps(message))
+    pipe.flush()
+
+
+class _Worker(contextlib.AbstractContextManager["_Worker"]):
+    """A process that is started when first needed, and again after it was lost.
+
+    The pools of `multiprocessing` cannot kill one task, and importing them adds a twentieth to a typical check.
+    """
+
+    answers: BinaryIO
+    _tasks: BinaryIO
 
     def __init__(self, task: Callable[[int], Any], scratch: str) -> None:
         self._task, self._scratch = task, scratch
@@ -117,21 +132,24 @@ class _Worker(contextlib.AbstractContextManager["_Worker"]):
 
     def give(self, number: int) -> None:
         if self._pid is None:
-            self.pipe, theirs = multiprocessing.Pipe()
+            (tasks, self._tasks), (self.answers, answers) = _pipe(), _pipe()
             sys.stdout.flush()
+            gc.freeze()  # the worker then neither scans nor copies what it inherits
             self._pid = os.fork()
             if self._pid == 0:
-                self._serve(theirs)
-            theirs.close()
+                self._serve(tasks, answers)
+            tasks.close()
+            answers.close()
         self.number, self.started = number, time.monotonic()
-        self.pipe.send(number)
+        with contextlib.suppress(BrokenPipeError):  # `collect` reports its death
+            _send(number, self._tasks)
 
     def collect(self, answered: bool) -> tuple[int, Any]:
         assert self.number is not None
         number, self.number = self.number, None
-        with contextlib.suppress(EOFError, ConnectionError):
+        with contextlib.suppress(EOFError, pickle.UnpicklingError):
             if answered:
-                return number, self.pipe.recv()
+                return number, pickle.load(self.answers)
         self.__exit__()
         return number, Lost("the worker process died" if answered else "the time limit ran out; raise --timeout")
 
@@ -141,17 +159,20 @@ class _Worker(contextlib.AbstractContextManager["_Worker"]):
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._pid, signal.SIGKILL)  # the compilers that it started
             os.waitpid(self._pid, 0)
-            self.pipe.close()
+            self.answers.close()
+            with contextlib.suppress(BrokenPipeError):
+                self._tasks.close()
             self._pid = None
 
-    def _serve(self, pipe: Connection) -> None:
+    def _serve(self, tasks: BinaryIO, answers: BinaryIO) -> None:
         try:
-            self.pipe.close()
+            self._tasks.close()
+            self.answers.close()
             os.setsid()
             os.dup2(2, 1)  # what a user's claim prints must not mix with the results
             tempfile.tempdir = os.environ["TMPDIR"] = self._scratch
             while True:
-                pipe.send(self._answer(pipe.recv()))
+                _send(self._answer(pickle.load(tasks)), answers)
         finally:
             os._exit(0)
 

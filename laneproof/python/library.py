@@ -27,7 +27,7 @@ from laneproof.python.loops import (
     view_of_items,
 )
 from laneproof.python.machine import Exit, Machine, PathEnded, RuleCheck
-from laneproof.python.objects import get_attribute, replace_fields
+from laneproof.python.objects import Builtin, get_attribute, replace_fields
 from laneproof.python.operators import truth
 from laneproof.python.source import quote
 from laneproof.python.values import Gap, Opaque, Sym, Value, int_term, is_number, merge, number, type_of
@@ -169,6 +169,11 @@ def _reduce(m: Machine, function: Value, items: Value, *start: Value) -> Value:
         return m.each(so_far, lambda held: (m.call(function, *held, item),) if held else (item,))
 
     return containers.get_item(m, m.new(list, fold(m, items, start, step)), 0)
+
+
+@_models(functools.partial)
+def _partial(m: Machine, function: Value, /, *first: Value, **fixed: Value) -> Value:
+    return Builtin(lambda m, /, *args, **named: m.invoke(m, function, (*first, *args), fixed | named))
 
 
 @_models(sorted)

@@ -167,3 +167,13 @@ def test_lists_whose_size_follows_an_input(verify, limit):
         """
     assert verify(text.replace("WRONG", "7")).verdict == "bounded"
     assert verify(text.replace("WRONG", "3")).counterexample.inputs["n"] == 3
+
+
+def test_a_partial_made_in_a_claim(verify):
+    text = """
+        @claim
+        def c(n: U8):
+            scaled = functools.partial(lambda a, b, by: (a + b) * by, n, by=3)
+            assert scaled(1) == 3 * n + 3 and scaled(1, by=2) != 8
+        """
+    assert verify(text).counterexample.inputs == {"n": 3}

@@ -1,6 +1,6 @@
 """Whether two versions of a function, or two expressions, do the same on every input."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -28,9 +28,6 @@ class Side:
 
     def failure(self, model: Model) -> Obligation | None:
         return next((o for o in self.run.obligations if o.conclusive and model[o.violated]), None)
-
-    def values(self, model: Model) -> dict[str, Any]:
-        return {} if self.failure(model) else nested(self.run.outputs, model)
 
 
 def against(
@@ -78,7 +75,7 @@ def compare(
     gaps = [o for run in (a, b) for o in run.obligations if not o.conclusive]
     modelled = t.and_(domain, t.not_(free), *[t.not_(gap.violated) for gap in gaps])
     defined = t.and_(t.not_(a.fails), t.not_(b.fails))
-    differences = [t.and_(defined, differs) for differs in _differences(a, b)] + [t.ne(a.fails, b.fails)]
+    differences = [t.and_(defined, differs) for differs in _differences(a, b, inputs)] + [t.ne(a.fails, b.fails)]
     obligations = [Obligation(t.and_(modelled, differs), "the two differ") for differs in differences]
     problem = Problem(obligations + gaps, t.and_(domain, defined), facts, smallest_first(inputs.leaves), inputs.bounded)
     outcome = decide(problem, solver)
@@ -92,15 +89,16 @@ def compare(
     return result
 
 
-def _differences(a: Trace, b: Trace) -> list[Term]:
-    differences = []
+def _differences(a: Trace, b: Trace, inputs: Inputs) -> Iterator[Term]:
+    """State that only one side can write stays, on the other, as it came in."""
+    roots = [{path[:2] if path[0] == "this" else path[:1] for path in run.outputs} for run in (a, b)]
     for path in a.outputs | b.outputs:
         x, y = a.outputs.get(path), b.outputs.get(path)
         if x and y:
-            differences.append(t.or_(t.ne(x.guard, y.guard), t.and_(x.guard, t.not_(x.equals(y)))))
+            yield t.or_(t.ne(x.guard, y.guard), t.and_(x.guard, t.not_(x.equals(y))))
         elif only := x or y:
-            differences.append(only.guard)
-    return differences
+            before = None if roots[0] & roots[1] & {path[:1], path[:2]} else inputs.leaves.get(path)
+            yield t.and_(only.guard, t.not_(only.equals(before))) if before else only.guard
 
 
 def _where_undefined(problem: Problem, sides: Sequence[Side], inputs: Inputs, solver: Solver) -> list[str]:
@@ -116,15 +114,18 @@ def _where_undefined(problem: Problem, sides: Sequence[Side], inputs: Inputs, so
 
 
 def _counterexample(sides: tuple[Side, Side], inputs: Inputs, model: Model) -> Counterexample:
-    failures, values = [side.failure(model) for side in sides], [side.values(model) for side in sides]
-    names = [name for name in values[0] | values[1] if len({value_text(each.get(name)) for each in values}) > 1]
-    names = names or [*(values[0] | values[1])]
+    failures, given = [side.failure(model) for side in sides], inputs.values(model)
+    values = [nested(side.run.outputs, model) for side in sides]
+    written = [*(values[0] | values[1])]
+    values = [given | each for each in values]
+    names = [name for name in written if values[0].get(name, ()) != values[1].get(name, ())]
+    names = written if any(failures) else names
     texts = [
         f"fails: {failure.message}" if failure else f"gives {_outputs_text(each, names)}"
         for failure, each in zip(failures, values, strict=True)
     ]
     example = Counterexample(
-        inputs.values(model), ", but ".join(f"{side.title} {text}" for side, text in zip(sides, texts, strict=True))
+        given, ", but ".join(f"{side.title} {text}" for side, text in zip(sides, texts, strict=True))
     )
     if failure := failures[1] or failures[0]:
         example.location, example.stack = failure.location, [*failure.stack]
@@ -148,7 +149,7 @@ def _outputs_text(values: dict[str, Any], names: list[str]) -> str:
 
 def differ_natively(probes: Sequence[Probe], table: dict[str, int], detail: Any) -> bool:
     a, b = (outcome for probe, calls in _builds(probes, table) for outcome in native.run(probe, calls, detail))
-    return a.begun and b.begun and (a.failed != b.failed or (not a.failed and a.outputs != b.outputs))
+    return a.begun and b.begun and (a.failed != b.failed or (not a.failed and table | a.outputs != table | b.outputs))
 
 
 def _builds(probes: Sequence[Probe], table: dict[str, int]) -> list[tuple[Probe, list[native.Call]]]:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, SupportsIndex
 
 from laneproof import terms as t
 from laneproof.cpp import extension
+from laneproof.cpp.calls import Call
 from laneproof.cpp.executor import execute
 from laneproof.cut import native
 from laneproof.cut.probe import STAND_IN_HOOKS, Probe, at_users_line, users_frames
@@ -35,6 +36,9 @@ class Lane(NamedTuple):
     state: Term
 
 
+_BLANK = Lane(t.const(0, 64), t.const(0, 8))
+
+
 @dataclass
 class Emitted:
     """What a run of a harness gives."""
@@ -46,8 +50,7 @@ class Emitted:
     written_at: dict[int, list[Location]] = field(default_factory=dict)
 
     def values(self, word: type[Word]) -> list[Value]:
-        blank = Lane(t.const(0, 64), t.const(0, 8))
-        return [_value(self.lanes.get(index, blank), word) for index in range(max(self.lanes, default=-1) + 1)]
+        return [_value(self.lanes.get(index, _BLANK), word) for index in range(max(self.lanes, default=-1) + 1)]
 
 
 class Runner:
@@ -59,16 +62,16 @@ class Runner:
     def execute(self, entry: str, word: type[Word], operands: Sequence[Sequence[Lane]], given: Term) -> Emitted:
         out = Emitted()
 
-        def lane(call: Any) -> Lane:
+        def lane(call: Call) -> Lane:
             lanes, index = operands[call.concrete(0)], call.concrete(1)
             call.fail(t.boolean(index >= len(lanes)), "the harness reads past an argument", conclusive=False)
             return lanes[index]
 
-        def emit(call: Any) -> None:
+        def emit(call: Call) -> None:
             index, guard, new = call.concrete(0), call.guard, Lane(call.term(1), call.term(2))
             call.fail(t.boolean(index >= _MOST_LANES), f"more than {_MOST_LANES:,} lanes are emitted", conclusive=False)
             call.fail(t.lt(t.const((1 << word.bits) - 1, 64), new.bits), "a lane holds a value that no input has")
-            old = out.lanes.get(index, Lane(t.const(0, 64), t.const(0, 8)))
+            old = out.lanes.get(index, _BLANK)
             out.lanes[index] = Lane(t.ite(guard, new.bits, old.bits), t.ite(guard, new.state, old.state))
             out.written_at[index] = users_frames(call.stack)
 
@@ -94,13 +97,7 @@ class Runner:
 
 
 @contextlib.contextmanager
-def running(probe: Probe, solver: Solver) -> Iterator[None]:
-    with _through(Runner(probe, solver)):
-        yield
-
-
-@contextlib.contextmanager
-def _through(runner: Runner) -> Iterator[None]:
+def running(runner: Runner) -> Iterator[None]:
     token = extension.runner.set(runner)
     try:
         yield
@@ -166,36 +163,41 @@ def _first_failure(out: Emitted) -> Obligation | None:
 class _Native(Runner):
     """Takes results from a native run. The executor only says which lines are to blame."""
 
-    blamed: list[Location]
-    reproducer = ""
+    def __init__(self, probe: Probe) -> None:
+        super().__init__(probe, Solver())
+        self.blamed: list[Location] = []
+        self.reproducer = self.refusal = ""
 
     def __call__(self, entry: str, word: type[Word], *arguments: Any) -> Lanes[Any] | None:
         operands = _concrete(arguments)
         out = self.execute(entry, word, operands, t.TRUE)
         failure = _first_failure(out)
-        writers = [[], *filter(None, out.written_at.values())]
-        located = failure and failure.location and failure.location != self.probe.location
-        self.blamed = [failure.location, *failure.stack] if failure and failure.location and located else writers[-1]
-        table = {f"length[{a}][0]": len(lanes) for a, lanes in enumerate(operands)}
-        for a, lanes in enumerate(operands):
-            table |= {f"lane[{a}][{i}]": lane.bits.data for i, lane in enumerate(lanes)}
-            table |= {f"state[{a}][{i}]": lane.state.data for i, lane in enumerate(lanes) if lane.state.data}
-        calls, detail = [(f"laneproof::accept<laneproof::{entry}>", table)], failure and failure.detail
+        if failure and failure.location and failure.location != self.probe.location:
+            self.blamed = [failure.location, *failure.stack]
+        else:  # the harness itself fails on what the user's code left behind
+            self.blamed = [[], *filter(None, out.written_at.values())][-1]
+        calls, detail = [(entry, _table(operands))], failure and failure.detail
         self.reproducer = native.program(self.probe, calls, detail)
         try:
-            outcome = native.run(self.probe, calls, detail)[0]
+            (outcome,) = native.run(self.probe, calls, detail)
         except Unsupported as refusal:
             self.refusal = str(refusal)
         else:
-            numbers = {int(index): n for index, n in outcome.outputs.items() if index.isdigit()}
-            out.lanes = {index: Lane(t.const(n, 64), t.const(n >> 64, 8)) for index, n in numbers.items()}
-            out.accepted = t.boolean(bool(outcome.outputs.get("accepted")))
-            failure = (failure or Obligation(t.TRUE, "the native run fails")) if outcome.failed else None
+            out.lanes = {int(at): Lane(t.const(n, 64), t.const(n >> 64, 8)) for at, n in outcome.outputs.items()}
+            out.accepted = t.boolean(outcome.accepted)
+            failure = (failure or Obligation(t.TRUE, "the native run fails")) if outcome.died else None
         if failure:
             raise AssertionError(failure.message)
         return _Watched(out.values(word), word.bits, self, out.written_at) if t.Model()[out.accepted] else None
 
-    refusal = ""
+
+def _table(operands: Sequence[Sequence[Lane]]) -> dict[str, int]:
+    table = {}
+    for argument, lanes in enumerate(operands):
+        table[f"length[{argument}][0]"] = len(lanes)
+        table |= {f"lane[{argument}][{at}]": lane.bits.data for at, lane in enumerate(lanes)}
+        table |= {f"state[{argument}][{at}]": lane.state.data for at, lane in enumerate(lanes) if lane.state.data}
+    return table
 
 
 class _Watched(Lanes[Any]):
@@ -212,12 +214,11 @@ class _Watched(Lanes[Any]):
 
 def confirm(probe: Probe, claim: Claim[Any], example: Counterexample, fallback: Location) -> None:
     """Runs the claim once more with the real machine code, and points the counterexample at the user's line."""
-    runner = _Native(probe, Solver())
-    runner.blamed = []
+    runner = _Native(probe)
     arguments = arguments_from(parameters_of(claim.function), example.inputs)
     if arguments is None:
         raise InputError("the saved vector is too long to replay")
-    with _through(runner):
+    with running(runner):
         failure = python.run_once(claim.name, claim.function, arguments)
     example.location, *example.stack = runner.blamed or [fallback]
     example.replayed = failure is not None and not runner.refusal
@@ -226,7 +227,7 @@ def confirm(probe: Probe, claim: Claim[Any], example: Counterexample, fallback: 
 
 
 def replay(probe: Probe, claim: Claim[Any], inputs: dict[str, Any]) -> Counterexample | None:
-    with running(probe, Solver()):
+    with running(Runner(probe, Solver())):
         example = python.replay(claim, inputs)
     if example:
         confirm(probe, claim, example, probe.location)

@@ -60,6 +60,11 @@ class Cut:
         self.pieces = [p for outline in self.outlines.values() for top in outline.pieces for p in top.family()]
         self.namespaces = {("std",), ("llvm",)}.union(*[outline.namespaces for outline in self.outlines.values()])
         self.used_namespaces = [path for outline in self.outlines.values() for path in outline.used_namespaces]
+        self.unknown_namespaces = sorted(set(map(self._guess_path, self.used_namespaces)) - self.namespaces)
+        self.namespaces |= {path[: depth + 1] for path in self.unknown_namespaces for depth in range(len(path))}
+        declared = [piece.names for piece in self.pieces if piece.node.type != "expression_statement"]
+        self._explained = _KEYWORDS.union(self.macros, request.variables, *declared)
+        """Names that need no macro call to define them."""
         self.kept: dict[Piece, None] = {}
         self.needed: set[str] = set()
         self._whole: set[str] = set()
@@ -99,13 +104,18 @@ class Cut:
         return any(piece.source is f.source and piece.node == f.node for f in self.request.essential)
 
     def is_namespace(self, name: str) -> bool:
-        return any(name in path for path in [*self.namespaces, *self.used_namespaces])
+        return any(name in path for path in self.namespaces)
 
     def namespace_path(self, written: Sequence[str]) -> tuple[str, ...]:
         """In full, since a using-directive may have let the file leave out the outer ones."""
         written = tuple(written)
         known = [path for path in self.namespaces if written and path[-len(written) :] == written]
         return min(sorted(known), key=len, default=written)
+
+    def _guess_path(self, written: tuple[str, ...]) -> tuple[str, ...]:
+        """The prelude uses `llvm`, so a namespace that a missing header declares is found there, wherever it was."""
+        outer = self.namespace_path(written[:1])
+        return outer if outer == ("std",) else (outer if outer in self.namespaces else ("llvm", *outer)) + written[1:]
 
     def choose(self) -> None:
         """Closes over names. That takes too much rather than too little: every overload of a name stays."""
@@ -157,7 +167,7 @@ class Cut:
             return True
         if piece.node.type == "expression_statement":
             macros = [name for name in piece.names if self.macros.get(name)]
-            return any((piece.names | self.macros[name]) & self.needed - _KEYWORDS for name in macros)
+            return any((piece.names | self.macros[name]) & self.needed - self._explained for name in macros)
         return named
 
 

@@ -38,8 +38,9 @@ def compiled(expressions: Sequence[str], conditions: Conditions, options: Option
     text = standins.standard_includes(theirs) + prelude.text + line_marker("--var", 1)
     text += "".join(f"using laneproof_{variable.name} = {variable.type};" for variable in conditions.variables)
     for side, expression in zip(_SIDES, expressions, strict=True):
-        text += f'{OURS}extern "C" void laneproof_entry_{side}() {{{"".join(map(declare, names))}'
-        text += f'{assumed(conditions.assume)}laneproof::show("result", ({line_marker(side, 1)}{expression}\n));}}'
+        text += f'{OURS}extern "C" bool laneproof_entry_{side}() {{ return [] {{{"".join(map(declare, names))}'
+        text += f'{assumed(conditions.assume)}laneproof::show("result", ({line_marker(side, 1)}{expression}\n));'
+        text += "}(), false; }"
     try:
         program = Program(text, NAME, options)
     except CompileError as error:

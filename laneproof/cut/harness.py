@@ -26,7 +26,7 @@ class Harness:
         self.request = Request(
             function.source,
             frozenset(
-                words(re.sub(r"laneproof::\w+", "", subject.code)).union(
+                words(re.sub(r"laneproof::\w+|#line", "", subject.code)).union(
                     *[words(variable.type) for variable in further]
                 )
             ),
@@ -70,7 +70,7 @@ class Harness:
         text += within(namespaces, f"\nstruct LaneproofHarness{base} {{ void laneproof_run() {{{body}}} }};")
         harness = "::".join(["", *namespaces, "LaneproofHarness"])
         made = f'(({harness} &)laneproof::any<{owner}>("this"))' if owner else f"{harness}()"
-        return f'{text}\nextern "C" void {ENTRY}() {{ {made}.laneproof_run(); }}\n'
+        return f'{text}\nextern "C" bool {ENTRY}() {{ return {made}.laneproof_run(), false; }}\n'
 
     def _owner(self, cut: Cut) -> str:
         """The class that the subject is a member of, if it makes use of that."""

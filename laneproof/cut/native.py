@@ -24,9 +24,15 @@ _HALF = (1 << 64) - 1
 class Outcome:
     begun: bool
     """The inputs meet the assumptions."""
-    failed: bool
+    died: bool
+    accepted: bool
+    """The entry returned true."""
     outputs: dict[str, int]
     """The bits of each output, by path."""
+
+    @property
+    def failed(self) -> bool:
+        return self.begun and self.died
 
     def matches(self, outputs: Mapping[Path, Leaf], model: Model) -> bool:
         """Whether it ran to its end with the outputs that the symbolic run has on this model."""
@@ -36,14 +42,15 @@ class Outcome:
 
 def program(probe: Probe, calls: Sequence[Call], detail: Any = None) -> str:
     """C++ that stands alone."""
-    rows = [
-        "".join(f"{{{quoted(path)}, {n & _HALF}u, {n >> 64 & _HALF}u}}, " for path, n in values.items())
-        for _, values in calls
-    ]
-    tables = "".join(f"const laneproof::Input laneproof_inputs{n}[] = {{{row}{{}}}};\n" for n, row in enumerate(rows))
+    text = '#include "native.h"\nnamespace laneproof::saved {\n'
+    text += "".join(f'extern "C" bool {entry}();\n' for entry in dict(calls))
+    for n, (_, values) in enumerate(calls):
+        rows = "".join(f"{{{quoted(path)}, {x & _HALF}u, {x >> 64 & _HALF}u}}, " for path, x in values.items())
+        text += f"const Input inputs{n}[] = {{{rows}{{}}}};\n"
     run = "laneproof::run" if len(calls) == 1 else "laneproof::run_apart"
-    body = "".join(f"  {run}([] {{ {entry}(); }}, laneproof_inputs{n});\n" for n, (entry, _) in enumerate(calls))
-    main = inlined(f'#include "native.h"\n{tables}int main() {{\n{body}}}\n', "main", set())
+    text += "}\nint main() {\n"
+    text += "".join(f"  {run}(laneproof::saved::{e}, laneproof::saved::inputs{n});\n" for n, (e, _) in enumerate(calls))
+    main = inlined(text + "}\n", "main", set())
     built = probe.program
     return f"{how_to_build(built.file, built.options, detail)}\n#define LANEPROOF_NATIVE 1\n{built.text}{main}"
 
@@ -67,5 +74,4 @@ def run(probe: Probe, calls: Sequence[Call], detail: Any = None) -> list[Outcome
 
 def _outcome(printed: str, died: bool) -> Outcome:
     outputs = {path: int(number, 16) for path, number in re.findall(r"(?m)^laneproof: (\S+) = (-?0x\w+)$", printed)}
-    begun = "laneproof: begun" in printed
-    return Outcome(begun, begun and died, outputs)
+    return Outcome("laneproof: begun" in printed, died, "laneproof: accepted" in printed, outputs)

@@ -119,8 +119,8 @@ class Piece:
 
     @cached_property
     def uses_whole(self) -> set[str]:
-        """What it uses other than as `Scope::`."""
-        return words(re.sub(r"\w+\s*::", " ", self._own_text))
+        """What it uses other than as `Scope::`, or to declare a class."""
+        return words(re.sub(r"\w+\s*::|\b(?:class|struct)\s+\w+\s*;", " ", self._own_text))
 
     @cached_property
     def free_names(self) -> set[str]:

@@ -1,12 +1,13 @@
 """Runs a generated harness, and plays the other side of `probe.h`."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from laneproof import terms as t
+from laneproof.cpp.calls import Call, Hook
 from laneproof.cpp.clang import is_library
 from laneproof.cpp.executor import execute
 from laneproof.cpp.program import Program
@@ -19,9 +20,7 @@ from laneproof.results import Location
 from laneproof.solver import Solver
 from laneproof.terms import Model, Term
 
-Hooks = dict[str, Callable[[Any], Any]]
-
-STAND_IN_HOOKS: Hooks = {
+STAND_IN_HOOKS: dict[str, Hook] = {
     "laneproof_fail": lambda call: call.fail(t.TRUE, call.string(0)),
     "laneproof_unsupported": lambda call: call.fail(t.TRUE, f"{call.string(0)} is not modelled", conclusive=False),
     "laneproof_uniqued": lambda call: call.mark(0, "laneproof_same"),
@@ -130,7 +129,7 @@ class _Watcher:
         self.ended: list[Term] = []
         self.outputs: dict[Path, Leaf] = {}
 
-    def _path(self, call: Any) -> Path:
+    def _path(self, call: Call) -> Path:
         return self._paths[call.concrete(0)]
 
     def _place(self, path: Path) -> int:
@@ -142,13 +141,13 @@ class _Watcher:
     def _is_used(self, path: Path) -> bool:
         return all(not isinstance(step, str) or step in self._names or "(" in step for step in path[1:])
 
-    def field(self, call: Any) -> int:
+    def field(self, call: Call) -> int:
         return self._place((*self._path(call), call.string(1)))
 
-    def item(self, call: Any) -> int:
+    def item(self, call: Call) -> int:
         return self._place((*self._path(call), call.concrete(1)))
 
-    def input(self, call: Any) -> Term:
+    def input(self, call: Call) -> Term:
         path, bits, signed = self._path(call), call.concrete(1), bool(call.concrete(2))
         mine = Leaf(t.var(path_text(path), bits), signed)
         shared = self._share(path, mine)
@@ -157,7 +156,7 @@ class _Watcher:
             self._inputs.facts.append(mine.equals(shared))
         return t.extract(mine.bits(128), 64 * call.concrete(3), 64)
 
-    def length(self, call: Any) -> Term:
+    def length(self, call: Call) -> Term:
         path = self._path(call)
         return self._share(path, Leaf(t.var(path_text(path), 64, 0, call.concrete(1)))).term
 
@@ -166,12 +165,12 @@ class _Watcher:
             self._inputs.used.add(path)
         return self._inputs.leaves.setdefault(path, leaf)
 
-    def label(self, call: Any) -> None:
+    def label(self, call: Call) -> None:
         path, value = self._path(call), call.concrete(1)
         for leaf in filter(None, (self.outputs.get(path), self._inputs.leaves.get(path))):
             leaf.labels.setdefault(t.signed(value, 64) if leaf.signed else value, call.string(2))
 
-    def points_to_one(self, call: Any) -> bool:
+    def points_to_one(self, call: Call) -> bool:
         path = self._path(call)
         name = str(next(step for step in reversed(path) if isinstance(step, str)))
         if not self._is_used(path) or name not in self._names:
@@ -185,7 +184,7 @@ class _Watcher:
         self._inputs.pointers.add(path)
         return True
 
-    def opaque(self, call: Any) -> None:
+    def opaque(self, call: Call) -> None:
         path, is_output = self._path(call), call.concrete(1)
         if (is_output and path[0] == "result") or (self._is_used(path) and path[0] in {"this", *self._names}):
             doing = (
@@ -195,7 +194,7 @@ class _Watcher:
             )
             call.fail(t.TRUE, f"{path_text(path)} has a type whose values cannot be {doing}", conclusive=False)
 
-    def output(self, call: Any) -> None:
+    def output(self, call: Call) -> None:
         path, bits = self._path(call), call.concrete(1)
         whole = t.concat(call.term(4), call.term(3))
         term, guard = t.extract(whole, 0, bits) if bits else t.ne(call.term(3), t.const(0, 64)), call.guard
@@ -203,8 +202,8 @@ class _Watcher:
             term, guard = t.ite(guard, term, earlier.term), t.or_(guard, earlier.guard)
         self.outputs[path] = Leaf(term, bool(call.concrete(2)), guard, earlier.labels if earlier else {})
 
-    def begin(self, call: Any) -> None:
+    def begin(self, call: Call) -> None:
         self.begun.append(call.guard)
 
-    def end(self, call: Any) -> None:
+    def end(self, call: Call) -> None:
         self.ended.append(call.guard)

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Collection, Mapping
 from functools import partial
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 from laneproof import behaviours
@@ -38,7 +40,9 @@ def load(name: str) -> list[Spec]:
         if found := behaviours.members(loader.load(name).module, Spec):
             return found
         raise InputError(f"{name} has no laneproof.extend.Spec")
-    if found := [spec for spec in built_in() if spec.name == name]:
+    home = behaviours.installed().get(name)
+    beside = behaviours.members(import_module(f"{home}.specs"), Spec) if home and find_spec(f"{home}.specs") else []
+    if found := [spec for spec in beside or built_in() if spec.name == name]:
         return found
     raise behaviours.no_such("specification", name, [spec.name for spec in built_in()])
 
@@ -78,7 +82,7 @@ def replay_family(
 def _check(
     probe: Probe, function: Function, claim: Claim[Any], expected: Verdict, origin: dict[str, Any], solver: Solver
 ) -> Result:
-    with bridge.running(probe, solver):
+    with bridge.running(bridge.Runner(probe, solver)):
         result = prove(claim, solver)
     unbounded = expected is Verdict.BOUNDED and result.verdict is Verdict.PROVED
     result.expected, result.location = Verdict.PROVED if unbounded else expected, function.location

@@ -17,8 +17,8 @@ _INCLUDE = re.compile(r'^#include "(\w+\.h)"$', re.M)
 _HIDDEN = re.compile(r"(?s)namespace detail \{.*?\} // namespace detail|template <(?:[^<>]|<[^<>]*>)*>\s*")
 _DECLARATION = re.compile(r"(?m)^(?:(?:struct|class|#define) (\w+)|(?=\w)(?:[^\s=]+ )+?\*?(\w+)(?:\(| = ))")
 _STANDARD = {
-    "algorithm": "min max minmax clamp sort stable_sort reverse rotate copy copy_n fill fill_n find find_if count count_if "
-    "all_of any_of none_of equal transform lower_bound upper_bound min_element max_element for_each",
+    "algorithm": "min max minmax clamp sort stable_sort reverse rotate copy copy_n fill fill_n find find_if count "
+    "count_if all_of any_of none_of equal transform lower_bound upper_bound min_element max_element for_each",
     "array": "array",
     "bitset": "bitset",
     "cstdlib": "abs div",

@@ -101,7 +101,7 @@ def whole_function(
     labels: Sequence[str] | None = None,
     shows: str = "",
 ) -> Subject:
-    """`spelling` may hold template arguments. `labels` renames the parameters. `shows` is "result", "all" or nothing."""
+    """`spelling` may hold template arguments. `labels` renames the parameters. `shows` may be "result" or "all"."""
     require_whole(function)
     if function.node.child_by_field_name("type") is None or any("..." in text_of(p) for p in function.parameter_nodes):
         raise Unsupported("a constructor, conversion or variadic function needs a check_ function", function.location)

@@ -1,4 +1,4 @@
-"""The outline of a C++ file that need not compile. tree-sitter finds where things are; only clang gives them meaning."""
+"""The outline of a C++ file that need not compile. tree-sitter finds things; only clang gives them meaning."""
 
 from __future__ import annotations
 
@@ -291,7 +291,8 @@ class Source:
         found = [f for f in self.named(name) if not line or line in map(str, f.lines)]
         found = [f for f in found if f.qualified_name == name] or found
         if not found and not line and self.seems_to_define(name):
-            raise InputError(f"{self.path}: the definition of {name} is cut off or does not parse; give the whole file")
+            advice = "the source, not a diff" if re.search(r"(?m)^@@ -\d", self.text) else "the whole file"
+            raise InputError(f"{self.path}: the definition of {name} is cut off or does not parse; give {advice}")
         if not found:
             known = dict.fromkeys(f.name for f in self.functions)
             raise InputError(f"{self.path}: {no_such('function', wanted, list(known))}")

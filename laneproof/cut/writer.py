@@ -20,8 +20,7 @@ _OPTION = re.compile(r"(?s)(?:static\s+)?(?:llvm::)?cl::opt<([^,>]+).*")
 
 
 def text_of(cut: Cut) -> str:
-    unknown = [path for path in cut.used_namespaces if not any(path[0] in known for known in cut.namespaces)]
-    return "".join(within(path, "") for path in dict.fromkeys(unknown)) + _Writer(cut).file(cut.request.source.path)
+    return "".join(within(path, "") for path in cut.unknown_namespaces) + _Writer(cut).file(cut.request.source.path)
 
 
 def within(namespaces: tuple[str, ...], text: str) -> str:
@@ -113,11 +112,13 @@ class _Writer:
             members = self._missing.pop(name)
             base = f" : {request.bases[name]}" if name in request.bases else ""
             inside = "".join(map(_declaration, members)) + request.fields.get(name, "")
-            text += within(members[0].qualifier[:-1], f"struct {name}{base} {{{inside}}};")
+            text += within(self._from_here(piece, members[0].qualifier[:-1]), f"struct {name}{base} {{{inside}}};")
         if piece.body and piece.qualifier and self._cut.is_namespace(piece.owner):
-            path = self._cut.namespace_path(piece.scope + piece.qualifier)
-            text += within(path[len(piece.scope) :], _declaration(piece))
+            text += within(self._from_here(piece, piece.qualifier), _declaration(piece))
         return text
+
+    def _from_here(self, piece: Piece, written: tuple[str, ...]) -> tuple[str, ...]:
+        return self._cut.namespace_path(piece.scope + written)[len(piece.scope) :]
 
 
 def _declaration(piece: Piece) -> str:

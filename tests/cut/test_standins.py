@@ -7,7 +7,14 @@ from laneproof.cut import standins
 from laneproof.cut.syntax import words
 
 SURVEY = (Path(__file__).parent / "survey.cpp").read_text()
-HEADERS = ["ADT/STLExtras", "ADT/Sequence", "Analysis/ConstantFolding", "IR/Constants", "IR/DataLayout", "IR/LLVMContext"]
+HEADERS = [
+    "ADT/STLExtras",
+    "ADT/Sequence",
+    "Analysis/ConstantFolding",
+    "IR/Constants",
+    "IR/DataLayout",
+    "IR/LLVMContext",
+]
 
 
 def output(command, **options):
@@ -17,7 +24,10 @@ def output(command, **options):
 def test_the_stand_ins_do_what_llvm_22_does(tool, tmp_path):
     clang, config = tool("clang++-22"), tool("llvm-config-22")
     folders = output([config, "--includedir", "--libdir"]).split()
-    real = "".join(f'#include "llvm/{header}.h"\n' for header in HEADERS), [f"-I{folders[0]}", f"-L{folders[1]}", "-lLLVM"]
+    real = (
+        "".join(f'#include "llvm/{header}.h"\n' for header in HEADERS),
+        [f"-I{folders[0]}", f"-L{folders[1]}", "-lLLVM"],
+    )
     ours = standins.prelude(words(SURVEY)).text, ["-DLANEPROOF_NATIVE"]
     printed = []
     for prelude, flags in (real, ours):
@@ -26,5 +36,9 @@ def test_the_stand_ins_do_what_llvm_22_does(tool, tmp_path):
         printed.append(output([tmp_path / "survey"]).splitlines())
     assert len(printed[0]) == len(printed[1]) > 80_000
     assert sum(line.endswith("refused") for line in printed[0]) > 1000
-    first_differences = {theirs.partition(": ")[0]: (theirs, mine) for theirs, mine in reversed(list(zip(*printed, strict=True))) if theirs != mine}
+    first_differences = {
+        theirs.partition(": ")[0]: (theirs, mine)
+        for theirs, mine in reversed(list(zip(*printed, strict=True)))
+        if theirs != mine
+    }
     assert not first_differences, "\n".join(f"{a}\n{b}" for a, b in first_differences.values())

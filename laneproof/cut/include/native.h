@@ -32,13 +32,12 @@ static uint64_t lane(const char *what, unsigned argument, unsigned index) {
   snprintf(path, sizeof path, "%s[%u][%u]", what, argument, index);
   return input(path).low;
 }
-static void run(void (*entry)(), const Input *given) { inputs = given, entry(); }
-template <bool entry()> static void accept() {
-  printf("laneproof: begun\n"), fflush(stdout);
-  printf("\nlaneproof: accepted = 0x%x\n", entry());
+static void run(bool (*entry)(), const Input *given) {
+  inputs = given;
+  if (entry()) printf("\nlaneproof: accepted\n");
 }
 // A run may die, so each of several has a process of its own.
-static void run_apart(void (*entry)(), const Input *given) {
+static void run_apart(bool (*entry)(), const Input *given) {
   int status = 0;
   fflush(stdout);
   if (fork() == 0) run(entry, given), exit(0);

@@ -30,8 +30,9 @@ def runs(which):
     for commit in HISTORY["ordinary"][which][::EVERY_NTH_COLD]:
         yield "cold", commit, ["--since", f"{commit}^..{commit}"], {}
     for fix in HISTORY["fixes"][which]:
-        commit, file, lines = fix["origin"].values()  # some import the whole project, so only this file is checked
-        yield "origins", f"{commit}-{Path(file).name}", ["--since", f"{commit}^..{commit}", file], {file: lines}
+        commit, file, lines = fix["origin"].values()  # some import the whole project, so only a part is checked
+        part = [file, "--lines", f"{min(lines)}:{max(lines)}"]
+        yield "origins", fix["fix"], ["--since", f"{commit}^..{commit}", *part], {file: lines}
 
 
 def record(part, arguments, clone, folder):

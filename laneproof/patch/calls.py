@@ -184,7 +184,7 @@ class Calls(Operators):
         if followed is not None:
             return followed
         for key in list(self.found.names)[named:] if len(self.found.names) > named else ():
-            del self.found.names[key]
+            self.found.inner_names.setdefault(key, self.found.names.pop(key))
         function = "".join(text_of(field_of(node, "function")).split())
         label = function[function.rfind(callee.name) :] if callee.receiver_text else function
         value = self.query(callee.receiver, label, arguments, kind, callee.receiver_text)

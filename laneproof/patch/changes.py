@@ -7,7 +7,7 @@ from laneproof.patch import expressions as x
 from laneproof.patch.expressions import Expr
 from laneproof.patch.findings import Findings, Why
 from laneproof.patch.fragments import shortened
-from laneproof.patch.interest import factors_count, is_numeric, is_worth_showing
+from laneproof.patch.interest import factors_count, is_numeric, is_worth_showing, mentions_numbers
 from laneproof.patch.questions import Questions, Witness, relevant
 from laneproof.patch.slices import Fact, Guard, Site
 from laneproof.patch.versions import Versions
@@ -58,7 +58,7 @@ class Comparison:
             if result.verdict.passed:
                 if not any(site.kind == "argument" for site in self._differing):
                     self.findings.results, self.findings.omissions = [result], []
-            elif not self._shown:
+            elif not self._shown and any(map(self.is_telling, (*versions.added, *versions.removed))):
                 for proved in self._proved.values():
                     self.findings.withdraw(proved, Why.UNPROVED)
                 self.findings.results.append(result)
@@ -129,7 +129,7 @@ class Comparison:
             a, b = self.ask.cautious(a), self.ask.cautious(b)
         if likely(a) is likely(b) and not (old.value is new.value and is_numeric(a)):
             return self._omit(Why.RENAMED, new) if likely(old.value) is likely(new.value) else None
-        if not (a is b or is_worth_showing(likely(a), likely(b))):
+        if not (a is b or self._is_worth_showing(old, new, likely(a), likely(b))):
             return self._differs(old, new, Why.UNRELATED)
         before, after = _total(old), self._unified(_total(new))
         unlike = x.binary("||", x.binary("!=", before, after), x.conjunction([before, x.differ(a, b)]))
@@ -139,6 +139,13 @@ class Comparison:
         if self._follows_from_inner(old, new) or self._swaps_arms(old, new):
             return self._differs(old, new, Why.FOLLOWS)
         self._refute(old, new, line, (a, b), (before, after), old.guard + guard)
+
+    def _is_worth_showing(self, old: Site, new: Site, a: Expr, b: Expr) -> bool:
+        """Not if they read the same, and only what may have happened to memory tells their inputs apart."""
+        if a.type.bits == 1 and new.kind != "result" and not mentions_numbers(old.text + new.text):
+            return False
+        by_name = x.substitution({item: x.unknown(self.ask.name(item), item.type) for item in a.inputs | b.inputs})
+        return is_worth_showing(a, b) and (old.text != new.text or by_name(a) is not by_name(b))
 
     def _follows_from_inner(self, old: Site, new: Site) -> bool:
         """Its only edit is in an argument or index that has been shown by itself."""

@@ -57,6 +57,8 @@ class Context(ABC):
         self.scope, self.this, self.caller = scope, this, caller
         self.depth: int = caller.depth + 1 if caller else 0
         self.state = caller.state.copy() if caller else State()
+        self.outer_facts: int = (caller.outer_facts if caller.caller else len(caller.state.guard)) if caller else 0
+        """In a callee: how many facts of a guard belong to the function that is being checked."""
         self.scopes: list[dict[str, Variable]] = [{}]
         self.open_sites: list[Site] = []
         self.loops: list[Loop] = []
@@ -194,11 +196,13 @@ class Context(ABC):
         return site.value
 
     def duty(self, kind: str, value: Expr, node: Node, bound: Expr | None = None) -> Expr:
-        if self.recording and self.open_sites:
+        if self.recording and self.open_sites and self.understood:
             site = self.open_sites[-1]
-            guard = self.state.guard + tuple(fact for fact in site.guard if fact.kind == "given")
+            outer = self.outer_facts if self.caller else len(self.state.guard)
+            inner = x.conjunction(fact.holds for fact in self.state.guard[outer:])
+            guard = self.state.guard[:outer] + tuple(fact for fact in site.guard if fact.kind == "given")
             site.duties.append(
-                Duty(kind, value, guard, self.line(node), one_line(node), bound, self.inside, bool(self.anchor))
+                Duty(kind, value, guard, self.line(node), one_line(node), bound, self.inside, bool(self.anchor), inner)
             )
         return value
 

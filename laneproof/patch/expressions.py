@@ -27,6 +27,13 @@ class Type:
     """An array's, as source text."""
     used_bits: int = 0
     """A bit-field's width."""
+    _hash: int = field(default=0, init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_hash", hash((self.bits, self.signed, self.name)))
+
+    def __hash__(self) -> int:
+        return self._hash
 
     @property
     def plain(self) -> Type:

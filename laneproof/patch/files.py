@@ -1,6 +1,7 @@
 """Checks the edit of one file: each function and constant that it touches."""
 
 import os
+import time
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 
@@ -14,6 +15,7 @@ from laneproof.patch.edits import FileEdit, edited_declarations, is_edited, pair
 from laneproof.patch.findings import Findings, Why, silences
 from laneproof.patch.fragments import shortened, squeezed
 from laneproof.patch.hazards import Hazards
+from laneproof.patch.idle import Idle
 from laneproof.patch.index import Index
 from laneproof.patch.questions import Questions
 from laneproof.patch.reach import compare_reach
@@ -79,10 +81,13 @@ class _FileCheck:
         before, after = self._declarations(session.old, self.old), self._declarations(session.new, self.new)
         declarations = list(edited_declarations(before, after))
         edited = [(old, new) for old, new in self.functions if new and not (old and not is_edited(old, new))]
-        for old, new in [*edited, *self._users(declarations)]:
+        edited += self._users(declarations)
+        edited = [(old, new) for old, new in edited if session.selects(new.qualified_name, new.lines)]
+        for old, new in edited:
             self._attempt(new.name, new.location.line, partial(self._function, old, new))
         for earlier, declared in declarations:
-            if declared.kind in ("constant", "macro") and declared.value:
+            selected = session.selects(declared.name, range(declared.line, declared.line + 1))
+            if selected and declared.kind in ("constant", "macro") and declared.value:
                 self._attempt(declared.name, declared.line, partial(self._definition, earlier, declared))
         ranked = sorted(
             (r for part in self.parts for r in part.results if r.counterexample), key=lambda r: r.kind != "hazard"
@@ -128,7 +133,10 @@ class _FileCheck:
             return self.findings.omit(Why.OUT_OF_TIME, self.path, line, name)
         self.session.progress(f"{self.path}: {name}")
         try:
-            self.parts.append(check())
+            started = time.monotonic()
+            self.parts.append(found := check())
+            for result in found.results:
+                result.seconds = (time.monotonic() - started) / len(found.results)
         except (Unsupported, RecursionError) as error:
             reason = "it nests too deeply" if isinstance(error, RecursionError) else str(error)
             self.findings.omit(Why.FAILED, self.path, line, f"{name}: {reason}")
@@ -162,9 +170,8 @@ class _FileCheck:
         compare_reach(comparison)
         comparison.compare_results()
         questions.solver = session.solver(versions.name)  # hazards have a budget of their own
-        Chunks(versions, questions, findings).run()
-        Hazards(versions, questions, findings).run(callers)
-        Units(versions, questions, findings).run()
+        for rules in (Chunks, Idle, Units, Hazards):
+            rules(versions, questions, findings).run()
         flagged = {result.location for result in findings.results if result.counterexample}
         for result in [result for result in findings.results if result.verdict.passed and result.location in flagged]:
             findings.withdraw(result, Why.UNPROVED)

@@ -34,7 +34,7 @@ class Why(StrEnum):
     UNPROVED = "not shown: expressions with no difference found, which guards, calls or types keep from a proof"
     REPEATED = "not shown: repeats of a finding"
     WEAK = "not shown: shifts and widened products that fail only on inputs that nothing suggests"
-    INHERITED = "not shown: failures of a specification that were there before, or that are known upstream"
+    INHERITED = "not shown: claims of a specification that failed before the patch, or are known to fail upstream"
     SILENCED = "not shown: findings that a comment silences"
 
 

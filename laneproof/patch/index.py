@@ -5,6 +5,7 @@ import json
 import os
 import posixpath
 from collections.abc import Iterable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 from zlib import crc32
@@ -66,6 +67,7 @@ class Index:
         self._summaries, self._snapshot, self._folders, self.path = summaries, snapshot, folders, path
         self._files: dict[str, dict[str, list[Any]]] = {}
         self._found: dict[str, list[Declaration]] = {macro.name: [macro] for macro in defined}
+        self.members, self.lookup, self.is_class = cache(self._members), cache(self._lookup), cache(self._is_class)
         level = [path]
         while level and len(self._files) < _MOST_HEADERS:
             included = []
@@ -86,7 +88,7 @@ class Index:
             if (path := posixpath.normpath(posixpath.join(folder, name))) in candidates:
                 return path
         matching = [path for path in candidates if f"/{path}".endswith("/" + name.lstrip("./"))]
-        return max(matching, key=lambda path: len(os.path.commonprefix([path, includer])), default=None)
+        return max(matching, key=lambda path: len(posixpath.commonpath([path, includer])), default=None)
 
     def named(self, name: str) -> list[Declaration]:
         """Nearest first."""
@@ -98,7 +100,7 @@ class Index:
             ]
         return self._found[name]
 
-    def lineage(self, name: str) -> list[str]:
+    def _lineage(self, name: str) -> list[str]:
         """A class and its bases, nearest first."""
         found = [name]
         for member in found:
@@ -106,17 +108,17 @@ class Index:
             found += [base for base in dict.fromkeys(bases) if base not in found]
         return found
 
-    def is_class(self, name: str) -> bool:
+    def _is_class(self, name: str) -> bool:
         return bool(name) and any(d.kind == "class" for d in self.named(name))
 
-    def members(self, owner: str, name: str) -> list[Declaration]:
+    def _members(self, owner: str, name: str) -> list[Declaration]:
         named = [d for d in self.named(name) if d.kind != "macro"]
-        for ancestor in self.lineage(owner) if named else ():
+        for ancestor in self._lineage(owner) if named else ():
             if found := [d for d in named if d.owner == ancestor or (d.kind, d.type) == ("enumerator", ancestor)]:
                 return found
         return []
 
-    def lookup(self, parts: Sequence[str], scope: str) -> list[Declaration]:
+    def _lookup(self, parts: tuple[str, ...], scope: str) -> list[Declaration]:
         """What a name may mean when it is written in `scope`."""
         *qualifiers, name = parts
         if qualifiers:

@@ -1,9 +1,14 @@
 """Which changes are worth a reader's time: those of arithmetic, ordering or width, not of logic or of operands."""
 
+import re
 from collections.abc import Hashable, Iterable
 
 from laneproof.patch import expressions as x
 from laneproof.patch.expressions import Expr
+
+
+def mentions_numbers(text: str) -> bool:
+    return bool(re.search(r"\b\d|[+*/%^]|-(?!>)|<|(?<!-)>|[=!]=|[^&]&[^&]|[^|]\|[^|]", text))
 
 
 def is_numeric(value: Expr) -> bool:

@@ -1,7 +1,8 @@
 """The ways in which each operation of a slice can go wrong."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from laneproof.patch import expressions as x
 from laneproof.patch.expressions import Expr
@@ -17,6 +18,8 @@ class Risk:
     rule: str
     site: Site
     duty: Duty
+    value: Expr
+    """The duty's, in the likely reading."""
     fails: Expr
     message: str
     """With a `{}` for each of `shown`."""
@@ -24,21 +27,46 @@ class Risk:
     edge: Expr | None = None
     """True where it fails with the first bad value."""
 
+    @property
+    def family(self) -> str:
+        return "overflow" if self.rule == "wrap" else self.rule
+
+    @cached_property
+    def shape(self) -> Hashable:
+        """What it has in common with the same operation on other types."""
+        return self.family, x.skeleton(self.value), self.rule == "index" and x.skeleton(self.shown[1])
+
 
 def risks_of(site: Site, likely: x.Rewriter) -> Iterator[Risk]:
+    """Inside a callee, only what is a fault whatever its author meant."""
+    for risk in _risks(site, likely):
+        if not risk.duty.inside:
+            yield risk
+        elif risk.rule in UNDEFINED:
+            yield replace(risk, fails=x.binary("&&", likely(risk.duty.within), risk.fails))
+
+
+def _risks(site: Site, likely: x.Rewriter) -> Iterator[Risk]:
     for duty in site.duties:
         value = likely(duty.value)
         if duty.kind == "index" and duty.bound:
             bound = likely(duty.bound)
             outside = x.binary(">=", x.cast(value, x.U64), bound)
             yield Risk(
-                "index", site, duty, outside, "index {} with a length of {}", (value, bound), _equal(value, bound)
+                "index",
+                site,
+                duty,
+                value,
+                outside,
+                "index {} with a length of {}",
+                (value, bound),
+                _equal(value, bound),
             )
         elif duty.kind == "assert":
-            yield Risk("assert", site, duty, x.negation(value), "the assert fails", (), _just_false(value))
+            yield Risk("assert", site, duty, value, x.negation(value), "the assert fails", (), _just_false(value))
         elif value.args and value.op != "input":
             for rule, fails, message, shown, edge in _of_operation(value):
-                yield Risk(rule, site, duty, fails, message, shown, edge)
+                yield Risk(rule, site, duty, value, fails, message, shown, edge)
 
 
 def _equal(a: Expr, b: Expr) -> Expr:
@@ -77,4 +105,11 @@ def _of_operation(value: Expr) -> Iterator[tuple[str, Expr, str, tuple[Expr, ...
         exact = x.binary(op, x.cast(a, x.U64), b)
         yield "wrap", x.differ(value, exact), f"{{}} {op} {{}} wraps to {{}} in 32 bits", (a, b, value), None
     elif op == "cast" and 1 < kind.bits < a.type.bits:
-        yield "narrowing", x.differ(value, a), f"{{}} becomes {{}} as {kind}", (a, value), None
+        top = 1 << (kind.bits - kind.signed)
+        yield (
+            "narrowing",
+            x.differ(value, a),
+            f"{{}} becomes {{}} as {kind}",
+            (a, value),
+            _equal(a, x.constant(top, x.I64)),
+        )

@@ -6,17 +6,18 @@ from collections.abc import Callable
 
 from tree_sitter import Node
 
-from laneproof.cut.syntax import text_of
+from laneproof.cut.syntax import decode, descendants, text_of
 from laneproof.patch import expressions as x
 from laneproof.patch.context import as_object, field_of, identity, operator_of, target_of
 from laneproof.patch.expressions import Expr, Type
-from laneproof.patch.fragments import one_line, parts_of, unwrapped
+from laneproof.patch.fragments import one_line, parse_expression, parts_of, unwrapped
 from laneproof.patch.names import Names
 from laneproof.patch.slices import Fact
 from laneproof.patch.state import join
 from laneproof.patch.typenames import literal
 
 NULL = x.unknown("nullptr", Type(pointer=True))
+_OPERATIONS = ("parenthesized_expression", "binary_expression", "assignment_expression", "conditional_expression")
 _NAMED = ("identifier", "field_expression", "call_expression")
 _NAME = re.compile(r"(\w+)(?:\(\))?$")
 _TEXT = Type(name="string")
@@ -24,6 +25,9 @@ _TEXT = Type(name="string")
 
 class Operators(Names):
     def value(self, node: Node) -> Expr:
+        if node.type in _OPERATIONS and (repaired := self._reread(node)):
+            with self.anchored(node):
+                return self.value(repaired)
         value = self._value(node)
         if self.recording and not self.anchor:
             self.found.values[node.id] = value, self.state.guard
@@ -31,9 +35,27 @@ class Operators(Names):
                 self.found.spellings[node.id] = name[1]
         return value
 
+    def _reread(self, node: Node) -> Node | None:
+        """The grammar can take `a < b && c > d` for a template. Brackets around `a` put that right."""
+        text = node.text or b""
+        if b"<" not in text or b">" not in text:
+            return None
+        parts = descendants(node, stop_at=("lambda_expression",))
+        misread = [part.children[0] for part in parts if self._is_comparison(part)]
+        for name in reversed(misread):
+            start, end = name.start_byte - node.start_byte, name.end_byte - node.start_byte
+            text = text[:start] + b"(+" + text[start:end] + b")" + text[end:]
+        return parse_expression(decode(text)) if misread else None
+
+    def _is_comparison(self, template: Node) -> bool:
+        plain = template.parent is not None and template.parent.type not in ("field_expression", "qualified_identifier")
+        if template.type != "template_function" or not plain:
+            return False
+        return bool(self.variable(text_of(template.children[0])) or re.match(r"\w+ < .*(&&|\|\|)", one_line(template)))
+
     def _value(self, node: Node) -> Expr:
         match node.type:
-            case "template_function" if self.variable(text_of(field_of(node, "name"))):  # `i < n >> 1`, misread
+            case "template_function" if self._is_comparison(node):
                 self.understood = False
             case "identifier" | "qualified_identifier" | "template_function":
                 return self.identifier(node)

@@ -146,7 +146,7 @@ class Questions:
                 while name in inputs:
                     name += "'"
                 inputs[name] = value
-                main += [name] * (key in direct)
+                main += [name] * (key in direct or len(witness.meaning.inputs) <= _MOST_LISTED)
         example = Counterexample(inputs, message, location, minimal=witness.minimal)
         example.shown = ", ".join(f"{shortened(name, 60)} = {str(inputs[name]).lower()}" for name in main)
         checks = [witness.condition, *[fact.holds for fact in witness.guard]]
@@ -175,7 +175,8 @@ class Questions:
         return [*counters.values()] or [(*self._named(item), witness[item])]
 
     def _named(self, item: Expr) -> tuple[str, int]:
-        return next((v.names[item.key] for v in self._versions if item.key in v.names), ("an unnamed value", 0))
+        tables = [*[v.names for v in self._versions], *[v.inner_names for v in self._versions]]
+        return next((names[item.key] for names in tables if item.key in names), ("an unnamed value", 0))
 
     def name(self, item: Expr) -> str:
         return self._named(item)[0]

@@ -3,6 +3,7 @@
 from laneproof.patch import expressions as x
 from laneproof.patch.changes import Comparison
 from laneproof.patch.fragments import shortened
+from laneproof.patch.interest import mentions_numbers
 from laneproof.patch.questions import relevant
 from laneproof.patch.slices import Guard, Site
 from laneproof.patch.state import selector
@@ -11,7 +12,7 @@ from laneproof.patch.state import selector
 def compare_reach(comparison: Comparison) -> None:
     versions = comparison.versions
     tests = [site for site in (*versions.added, *versions.removed) if site.kind in ("condition", "loop")]
-    tests = list(filter(comparison.is_telling, tests))
+    tests = [site for site in tests if comparison.is_telling(site) and mentions_numbers(site.text)]
     common = sorted(versions.pairs, key=lambda site: site.lines.start) if tests else []
     branches = {new: [_branches(comparison, site) for site in (versions.pairs[new], new)] for new in common}
     for test in tests:

@@ -1,5 +1,6 @@
 """What the rules for hazards share: the versions that they look at, and the way that they report."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 from laneproof.patch.expressions import Expr
@@ -10,9 +11,12 @@ from laneproof.patch.versions import Versions
 from laneproof.results import Result, Verdict
 
 
-class Reporter:
+class Reporter(ABC):
     def __init__(self, versions: Versions, questions: Questions, findings: Findings) -> None:
         self.versions, self.ask, self.findings = versions, questions, findings
+
+    @abstractmethod
+    def run(self) -> None: ...
 
     def has(self, line: int) -> bool:
         """One hazard on a line is enough."""
@@ -27,7 +31,6 @@ class Reporter:
         message: str,
         shown: Sequence[Expr],
         why: str,
-        *,
         certain: bool = False,
     ) -> bool:
         """Adds a hazard if some input meets a condition, the first for choice. `message` has a `{}` for each shown."""

@@ -27,12 +27,19 @@ class Session:
         root = self.repository.root
         self.config = configured(root, args)
         self.old, self.new = snapshots(self.repository, args.since, args.staged)
+        self.function: str | None = args.function
+        self.lines: range | None = args.lines
         self.settings = settings_of(args)
         self.include_folders = [f.relative_to(root).as_posix() for f in self.config.include if f.is_relative_to(root)]
         flags = [*[f"-I{folder}" for folder in self.config.include], *[f"-D{name}" for name in self.config.define]]
         self.options = Options(args.clang, (*flags, *[f"-std={args.std}"] * bool(args.std)), args.replay, args.unroll)
         self.operations = Operations(replace(self.options, flags=()))
         self.summaries = Summaries()
+
+    def selects(self, name: str, lines: range) -> bool:
+        """Whether `--function` and `--lines` leave this function or definition in."""
+        named = self.function is None or f"::{name}".endswith(f"::{self.function}")
+        return named and (self.lines is None or (lines.start < self.lines.stop and self.lines.start < lines.stop))
 
     def on_disk(self, paths: list[str]) -> Snapshot:
         return Snapshot(self.repository, "the disk", dict.fromkeys(paths))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from tree_sitter import Node
 
-from laneproof.patch.expressions import FALSE, Expr, Type
+from laneproof.patch.expressions import FALSE, TRUE, Expr, Type
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,8 @@ class Duty:
     """The callee, with its line, if that is where it lies. `line` is then the call's."""
     expanded: bool = False
     """It lies in a macro's text."""
+    within: Expr = TRUE
+    """The way to it inside the callee."""
 
 
 @dataclass(eq=False)
@@ -118,6 +120,8 @@ class Slice:
     parameters: list[Expr] = field(default_factory=list)
     names: dict[Hashable, tuple[str, int]] = field(default_factory=dict)
     """The source text and line of each input, by its key."""
+    inner_names: dict[Hashable, tuple[str, int]] = field(default_factory=dict)
+    """Of the inputs that only a callee names."""
     variables: dict[int, Variable] = field(default_factory=dict)
     """By the id of each node that names one."""
     values: dict[int, tuple[Expr, Guard]] = field(default_factory=dict)
@@ -130,3 +134,8 @@ class Slice:
     """All that it returns, if it has no loop and no effect."""
     outside: bool = False
     """It names something that no file in view defines, so the function cannot run whole."""
+
+    @property
+    def full_counts(self) -> set[Expr]:
+        """The passes of the loops that only their conditions end."""
+        return {loop.passes for loop in self.loops if not loop.left_early}

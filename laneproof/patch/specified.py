@@ -73,7 +73,10 @@ class _SpecCheck:
         met = []
         for job in sorted(self._jobs(new), key=lambda job: job.expected is Verdict.REFUTED):
             name = f"{self.spec.name} {job.name}"
-            if self.session.seconds_left() <= 0:
+            known = job.expected is Verdict.REFUTED
+            if known and job.name not in earlier():
+                self.findings.omit(Why.INHERITED, place.file, place.line, name)
+            elif self.session.seconds_left() <= 0:
                 self.findings.omit(Why.OUT_OF_TIME, place.file, place.line, name)
             elif (result := self._run(job)).verdict.passed:
                 met.append(f"{job.name} ({result.verdict})")
@@ -81,10 +84,15 @@ class _SpecCheck:
                 self.findings.omit(Why.NO_SPEC, place.file, place.line, f"{name}: {result.reason}")
             else:
                 before = self._run(earlier()[job.name]) if job.name in earlier() else None
-                known = job.expected is Verdict.REFUTED
                 same = before and before.counterexample and (known or before.counterexample.inputs == example.inputs)
                 if same or (known and not (before and before.verdict.passed)):
                     self.findings.omit(Why.INHERITED, place.file, place.line, name)
+                    continue
+                if any(
+                    other.counterexample and other.counterexample.inputs == example.inputs
+                    for other in self.findings.results
+                ):
+                    self.findings.omit(Why.REPEATED, place.file, place.line, name)
                     continue
                 own = example.location and example.location.file == place.file and example.location.line in changed
                 result.location = example.location if own and example.location != result.location else place

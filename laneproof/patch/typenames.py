@@ -56,7 +56,7 @@ class Types:
         if name in library.TYPEDEFS:
             return library.TYPEDEFS[name]
         meanings = set()
-        for found in self._index.lookup(parts, scope) or self._index.named(name):
+        for found in self._index.lookup(tuple(parts), scope) or self._index.named(name):
             if found.kind == "class":
                 meanings.add(Type(name=name))
             elif found.kind == "enum":

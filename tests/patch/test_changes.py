@@ -38,6 +38,13 @@ def test_equivalent(project, old, new):
     "old, new, line, inputs, message",
     [
         ("if (n > 64) spill();", "if (n >= 64) spill();", 2, {"n": 64}, "was false, now true"),
+        (
+            "emit((n > 0 && n < f() && n >= 0));",
+            "emit((n > 1 && n < f() && n >= 0));",
+            2,
+            {"n": 1, "f()": 2},
+            "was true, now false",
+        ),
         ("emit((n + 7) / 8);", "emit(n / 8);", 2, {"n": 1}, "was 1, now 0"),
         ("emit(n + 4096);", "emit(uint16_t(n + 4096));", 2, {"n": 61440}, "was 65536, now 0"),
         ("unsigned a = n;\nemit(a);", "unsigned a = n;\na *= 2;\nemit(a);", 3, {"n": 1}, "was 1, now 2"),

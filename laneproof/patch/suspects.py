@@ -1,0 +1,144 @@
+"""The rules for new code. Each names a sign, beyond the mere failure of an obligation, that is rare in real history."""
+
+import re
+from functools import cached_property
+
+from laneproof.patch import expressions as x
+from laneproof.patch.expressions import Expr
+from laneproof.patch.obligations import UNDEFINED, ZERO, Risk
+from laneproof.patch.questions import SMALL, Questions
+from laneproof.patch.slices import Fact, Guard, Slice
+
+_CHECKED_CAST = re.compile(r"(int|checked|safe|narrow|numeric)_cast\s*<")
+_WIDTH = re.compile(r"(?i)(?!.*log).*(bits|width|size|simd|lanes)")
+_REGISTER_SIZE = re.compile(r"(?i).*(grf|reg(ister)?_?(siz|byte|width|nbyte)|per_?reg)")
+_COUNT = re.compile(r"(?i:.*(num|count|len|size))|n[A-Z]")
+_ROUNDED = re.compile("(?i)align|round")
+_USUAL_SIZE = x.constant(1 << 15)
+
+
+class Suspect:
+    def __init__(self, risk: Risk, found: Slice, questions: Questions) -> None:
+        self.risk, self.value, self.found, self.ask = risk, risk.value, found, questions
+        self.resting_on: Guard = ()
+        """What the reason assumes beyond the guards."""
+
+    @cached_property
+    def guard(self) -> Guard:
+        return self.ask.likely_guard(self.risk.duty.guard, self.risk.fails)
+
+    def reason(self) -> str:
+        risk = self.risk
+        if risk.rule in UNDEFINED and (why := self._unconditional()):
+            return why
+        if self._at_edge():
+            return "the guards admit the first bad value and none beyond it"
+        callers = self.ask.preferred
+        if callers and risk.fails.inputs and risk.fails.inputs <= callers.holds.inputs:
+            self.resting_on = (callers,)
+            fails = risk.rule in UNDEFINED and self.ask.reachable(risk.fails, (*self.guard, callers))
+            return "a caller passes these constants" * bool(fails)
+        rules = {
+            "index": self._index,
+            "shift": self._shift,
+            "overflow": self._overflow,
+            "narrowing": self._narrowing,
+            "remainder": self._remainder,
+            "wrap": self._wrap,
+        }
+        why = rules[risk.rule]() if risk.rule in rules and not risk.duty.inside else ""
+        return why if why and self.ask.reachable(risk.fails, self.guard) else ""
+
+    def is_worth_a_note(self) -> bool:
+        weak = self.risk.rule == "shift" or (self.risk.rule == "wrap" and self._is_widened())
+        return weak and not self.risk.duty.inside and bool(self.ask.reachable(self.risk.fails, self.guard))
+
+    def _fails_on_small(self) -> bool:
+        return bool(self.ask.possible(self.risk.fails, self.guard, SMALL))
+
+    def _unconditional(self) -> str:
+        fails, ask = self.risk.fails, self.ask
+        counted = all(value.inputs <= self.found.full_counts for value in (fails, *[f.holds for f in self.guard]))
+        if counted and fails.inputs:
+            return "the loop counts that far" * bool(ask.reachable(fails, self.guard))
+        own_assert = self.risk.rule == "assert" and not self.risk.duty.inside  # often a way to report an error
+        if own_assert or any(node.op == "maybe" for node in x.nodes([self.risk.duty.value])):
+            return ""
+        if ask.reachable(x.negation(fails), self.guard) is not False or not ask.reachable(fails, self.guard):
+            return ""
+        reached = x.conjunction(fact.holds for fact in ask.likely_facts(self.risk.duty.guard))
+        return "it fails whenever it is reached" * bool(ask.reachable(reached, ()))
+
+    def _at_edge(self) -> bool:
+        risk = self.risk
+        if not (risk.edge and self.guard):
+            return False
+        beyond = x.binary("&&", risk.fails, x.negation(risk.edge))
+        usual = [x.binary(">=", value, ZERO) for value in risk.shown[:1] if value.type.signed]
+        usual += [x.binary("<=", item, _USUAL_SIZE) for item in risk.shown[-1].inputs] if risk.rule == "index" else []
+        guard = (*self.guard, *[Fact(holds, "") for holds in usual])
+        if self.ask.possible(beyond, guard, SMALL) or not self.ask.reachable(
+            x.binary("&&", risk.fails, risk.edge), guard
+        ):
+            return False
+        own = guard[len(self.guard) :]
+        by_guards = risk.rule != "narrowing" or self.ask.reachable(beyond, own)
+        return bool(by_guards) and self.ask.possible(beyond, guard) is False
+
+    def _index(self) -> str:
+        length = self.risk.shown[1].inputs
+        computed = bool(length) and self.value.inputs == length and not self.guard
+        return "the index is computed from the length, and nothing guards it" * computed
+
+    def _shift(self) -> str:
+        if self.value.op != "<<" or not self._fails_on_small():
+            return ""
+        if self._is_widened():
+            return "the result is widened to 64 bits, but only after the shift"
+        mask = any(node.op == "-" and x.uncast(node.args[1]).data == 1 for node in self._users(self.value))
+        if (
+            x.uncast(self.value.args[0]).data == 1
+            and mask
+            and self.ask.possible(self.risk.edge or x.TRUE, self.guard, SMALL)
+        ):
+            return "a mask of the full width cannot be made this way"
+        named = any(_WIDTH.match(self.ask.name(item)) for item in self.value.args[1].inputs)
+        return "it shifts by a size, and nothing keeps that below the width of the type" * named
+
+    def _overflow(self) -> str:
+        shifted = any(node.op in x.SHIFTS for node in x.nodes([self.value]))
+        return f"it overflows on inputs up to {SMALL}" * (
+            not shifted and bool(self.value.inputs) and self._fails_on_small()
+        )
+
+    def _narrowing(self) -> str:
+        scaled = x.uncast(self.value).op in ("*", "<<")
+        if scaled and _CHECKED_CAST.match(self.risk.duty.text) and self._fails_on_small():
+            return "a product or shift of small inputs does not fit a cast that asserts its range"
+        if self.risk.site.node.type == "update_expression" and self.value.type.bits < 32:
+            return "the counter is narrower than its bound" * any(f.kind == "counter" for f in self.guard)
+        return ""
+
+    def _remainder(self) -> str:
+        site, (total, size) = self.risk.site, map(x.uncast, self.value.args)
+        counts = _COUNT.match(site.receiver) and x.uncast(self.ask.likely(site.value)) is self.value
+        if not (counts and _REGISTER_SIZE.match(self.risk.duty.text.rpartition("/")[2])):
+            return ""
+        rounded = size in x.nodes([total]) or any(_ROUNDED.search(self.ask.name(item)) for item in total.inputs)
+        return "a count of registers is rounded down, and nothing shows that the size is a multiple" * (not rounded)
+
+    def _wrap(self) -> str:
+        known = self.value.op == "-" and not any(item.type.guessed for item in self.value.inputs)
+        users = self._users(self.value) if known else []
+        signed = any(user.op in x.ORDERINGS and ZERO in map(x.uncast, user.args) for user in users)
+        return "an unsigned difference is tested for its sign" * signed
+
+    def _users(self, *values: Expr) -> list[Expr]:
+        return [node for node in x.nodes([self.ask.likely(self.risk.site.value)]) if set(values) & set(node.args)]
+
+    def _is_widened(self) -> bool:
+        value = self.value
+        if value.op not in ("*", "<<") or value.type.bits != 32:
+            return False
+        masks = [node for node in self._users(value) if node.op in ("-", "~")]
+        return any(node.op == "cast" and node.type.bits == 64 for node in self._users(value, *masks))

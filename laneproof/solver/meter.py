@@ -16,7 +16,7 @@ class Meter:
         self.favourite = ""
         """The way that last gave an answer. Queries come in families, so it is tried first."""
         self.refuted: list[Term] = []
-        """The goals to which z3 has said "unsat" in the present query."""
+        """The goals to which z3 has said "unsat" in the present search."""
         self._limit = 0
         self._deadline = None if seconds is None else time.monotonic() + seconds
 
@@ -44,6 +44,13 @@ class Meter:
     def ask_given(self, facts: list[Term], goal: Term, work: int) -> Answer:
         """Like `ask`, with `facts` that stay in z3 for as long as later calls start with them too."""
         return self._ask(facts, goal, None, work)
+
+    def find_given(self, facts: list[Term], part: Term, work: int) -> Model | None:
+        """A model within a part of the goal. No verdict rests on there being none."""
+        answer = self.ask_given(facts, part, work)
+        if answer.unsat:
+            self.refuted.pop()
+        return answer.model
 
     def _ask(self, facts: list[Term], goal: Term, tactic: str | None, work: int) -> Answer:
         self._z3.keep(facts)

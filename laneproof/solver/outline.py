@@ -63,8 +63,8 @@ class Outline:
                 continue
             self._setbacks += 1
             if self._setbacks.bit_count() == 1:
-                part = meter.ask_given(list(self._facts), self._pinned(model), _PINNED_WORK * isqrt(self._setbacks))
-                if found := self._real(part.model):
+                part = meter.find_given(list(self._facts), self._pinned(model), _PINNED_WORK * isqrt(self._setbacks))
+                if found := self._real(part):
                     return found
             if not self._learn(lemmas.inequalities()):
                 break

@@ -1,8 +1,8 @@
 """What `--smtlib` and `--cross-check` do with each query."""
 
-import hashlib
 import re
 from pathlib import Path
+from zlib import crc32
 
 from laneproof import terms as t
 from laneproof.files import write_text
@@ -17,6 +17,7 @@ from laneproof.terms import Term
 _WORK_PER_SECOND = 2_000_000
 _DISPUTED = Path("laneproof-disputed")
 _SHARE_FOR_WHOLE = 0.05
+_SHARE_WITH_PRODUCTS = 0.01  # which another solver decides at once or never
 
 
 class Records:
@@ -59,7 +60,7 @@ class Records:
             seconds, left = share * self._settings.budget / _WORK_PER_SECOND, meter.seconds_left()
             return second_opinion.decide(query, seconds if left is None else min(seconds, left))
 
-        status = ask(goal, _SHARE_FOR_WHOLE if pieces else 1)
+        status = ask(goal, 1 if not pieces else _SHARE_WITH_PRODUCTS if _is_nonlinear(goal) else _SHARE_FOR_WHOLE)
         if status is not Status.UNKNOWN or not pieces:
             return status, goal
         for piece in meter.refuted:
@@ -72,7 +73,7 @@ class Records:
         bits = None if _is_nonlinear(goal) else as_bits(goal)
         text = standalone(bits.goal if bits else goal, status.value)
         self._saved += 1
-        path = folder / f"{self._stem}-{self._saved:04}-{hashlib.sha256(text.encode()).hexdigest()[:8]}.smt2"
+        path = folder / f"{self._stem}-{self._saved:04}-{crc32(text.encode()):08x}.smt2"
         write_text(path, text)
         return path
 

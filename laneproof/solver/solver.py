@@ -27,7 +27,7 @@ class Solver:
         self._meter = Meter(self.settings.timeout)
         self._records = Records(self.settings, name)
         self._recent = deque([Model()], maxlen=_RECENT_MODELS)
-        self._unfinished: dict[Term, Search] = {}
+        self._unfinished: dict[Term, tuple[Search, list[Term]]] = {}
 
     @property
     def work_done(self) -> int:
@@ -60,7 +60,7 @@ class Solver:
     def _ground(self, goal: Term, shortcut: Callable[[], Answer] = lambda: UNDECIDED) -> Answer:
         if goal.is_const:
             return Answer(Status.SAT, Model()) if goal.data else UNSAT
-        self._meter.refuted.clear()
+        self._meter.refuted = []
         answer = self._as_before(goal)
         if answer is UNDECIDED and self._meter.left() > 0:
             answer = shortcut()
@@ -70,9 +70,9 @@ class Solver:
         return self._records.review(goal, answer, self._meter)
 
     def _search(self, goal: Term) -> Answer:
-        search = self._unfinished.pop(goal, None) or Search(goal, self._meter)
+        search, self._meter.refuted = self._unfinished.pop(goal, None) or (Search(goal, self._meter), [])
         if (answer := search.run(self._meter.left())) is UNDECIDED:
-            self._unfinished[goal] = search
+            self._unfinished[goal] = search, self._meter.refuted
             if len(self._unfinished) > _MOST_UNFINISHED:
                 del self._unfinished[next(iter(self._unfinished))]
         return answer

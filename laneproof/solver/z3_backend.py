@@ -12,8 +12,8 @@ import sys
 import threading
 import time
 import weakref
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from pathlib import Path
 
 from laneproof.errors import InputError
@@ -42,9 +42,15 @@ class Z3:
     """One z3 context. Facts may be kept in it from query to query."""
 
     def __init__(self) -> None:
+        self._delete: Callable[[], object] = lambda: None
+        self._start()
+
+    def _start(self) -> None:
+        self._delete()
         self._context = ctypes.c_void_p(_library().Z3_mk_context_rc(None))
         _library().Z3_set_error_handler(self._context, None)
-        weakref.finalize(self, _library().Z3_del_context, self._context).atexit = False
+        self._delete = finalizer = weakref.finalize(self, _library().Z3_del_context, self._context)
+        finalizer.atexit = False
         self._kept = Script()
         self.facts: list[Term] = []
         self._work = 0
@@ -64,20 +70,21 @@ class Z3:
         """The answer for `goal` with the kept facts, and the work that it took. No `tactic` is the incremental core."""
         script = self._kept.branch()
         self._command("(push)" + "".join(script.write([goal])))
-        try:
-            with self._watched(work, seconds) as stopped:
-                question = f"(check-sat-using {tactic})" if tactic else "(check-sat)"
-                status = self._send(f"(set-option :rlimit {max(1, min(work, 0xFFFFFFFF))}){question}").strip()
-            before = self._work
-            self._work = int(self._send("(set-option :rlimit 0)(get-info :rlimit)").strip("()\n").split()[-1])
-            spent = work if stopped.is_set() else self._work - before
-            if status == "sat" and (
-                model := model_from(lambda *leaf: self._value(script, *leaf), and_(*self.facts, goal))
-            ):
-                return Answer(Status.SAT, model), spent
-            return UNSAT if status == "unsat" else UNDECIDED, spent
-        finally:
-            self._command("(pop)")
+        with self._watched(work, seconds) as stopped:
+            question = f"(check-sat-using {tactic})" if tactic else "(check-sat)"
+            status = self._send(f"(set-option :rlimit {max(1, min(work, 0xFFFFFFFF))}){question}").strip()
+        if "memory" in status:
+            raise MemoryError
+        if stopped.is_set():  # an interrupt that came late would cancel some later command
+            self._start()
+            return UNSAT if status == "unsat" else UNDECIDED, work
+        before = self._work
+        self._work = int(self._send("(set-option :rlimit 0)(get-info :rlimit)").strip("()\n").split()[-1])
+        answer = UNSAT if status == "unsat" else UNDECIDED
+        if status == "sat" and (model := model_from(partial(self._value, script), and_(*self.facts, goal))):
+            answer = Answer(Status.SAT, model)
+        self._command("(pop)")
+        return answer, self._work - before
 
     def _value(self, script: Script, leaf: Term, arguments: list[int]) -> int:
         if leaf.op == "var":

@@ -1,0 +1,41 @@
+"""z3 when it is stopped, or runs out of memory."""
+
+import resource
+import sys
+from pathlib import Path
+
+import pytest
+
+from laneproof import terms as t
+from laneproof.engine.jobs import Job, run_jobs
+from laneproof.results import Result, Verdict
+from laneproof.settings import Settings
+from laneproof.solver.z3_backend import Z3
+
+
+def factorisation(width):
+    a, b = t.var("a", width, 2), t.var("b", width, 2)
+    return t.eq(t.mul(t.resize(a, 2 * width), t.resize(b, 2 * width)), t.const(2**127 - 1, 2 * width))
+
+
+def test_z3_answers_again_after_an_interrupt():
+    z3, x = Z3(), t.var("x", 8)
+    answer, _ = z3.check(factorisation(96), "qfbv", 2**31, 0.01)
+    assert not answer.sat and not answer.unsat
+    z3.keep([t.lt(t.const(7, 8), x)])
+    assert z3.check(t.lt(x, t.const(9, 8)), None, 100_000, None)[0].model[x] == 8
+
+
+def test_running_out_of_memory_is_unknown():
+    if sys.platform != "linux":
+        pytest.skip("needs Linux's limit on address space")
+
+    def starved(_):
+        z3 = Z3()
+        size = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (size + 2**26, size + 2**26))
+        answer, _ = z3.check(factorisation(4096), "qfbv", 2**31, None)
+        return Result("starved", Verdict.PROVED if answer.unsat else Verdict.UNKNOWN, reason="memory")
+
+    [result] = run_jobs([Job("starved", starved)], Settings())
+    assert result.verdict is Verdict.UNKNOWN and ("memory" in result.reason or "died" in result.reason)

@@ -132,7 +132,7 @@ def common_flags(file: str, options: Options) -> list[str]:
     return [
         "-std=c++17",
         *near(file),
-        "-isystem",
+        "-I",
         str(INCLUDE),
         *LANGUAGE,
         *options.flags,

@@ -63,6 +63,8 @@ def message(program: Program, call: Instruction) -> str:
 
 
 def _literal(program: Program, operand: ir.Value) -> str:
+    if isinstance(operand, ir.Expression):  # clang 14 takes the address of the first character
+        operand = operand.instruction.operands[0]
     found = program.module.globals.get(operand.name) if isinstance(operand, ir.Symbol) else None
     text = found.definition.initializer if found else None
     return text.data.rstrip(b"\0").decode(errors="replace") if isinstance(text, ir.String) else ""

@@ -108,7 +108,7 @@ def _is_read_by_user(decoder: Decoder, load: Instruction) -> bool:
 
 
 def _alignment(decoder: Decoder, access_: Instruction, type_: Type) -> int:
-    """Where an array of bytes is cast to a wider type, clang asks only for the alignment that it knows the array has."""
+    """Where an array of bytes is cast to a wider type, clang asks only for the alignment that the array has."""
     given, address = access_.align or 1, access_.operands[-1]
     if not isinstance(type_, IntType) or type_.bits not in (16, 32, 64, 128) or given >= type_.bits // 8:
         return given

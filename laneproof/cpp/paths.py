@@ -104,7 +104,7 @@ class Paths:
             if split.for_good and len(values) * pinned.share <= MOST_CASES:
                 case.pinned = pinned.divided(len(values), value)
         if not are_all:
-            reason = f"{split.what} is not modelled unless it has at most {MOST_CASES} values (limit the inputs)"
+            reason = f"{split.what} was not shown to have at most {MOST_CASES} values (limit the inputs)"
             self._run.record(state, None, reason, False)
         return cases
 
@@ -115,6 +115,9 @@ class Paths:
             while len(values) < MOST_CASES and (answer := self._ask(guard, t.and_(region, *values.values()))).sat:
                 assert answer.model
                 values[answer.model[subject]] = t.ne(subject, t.const(answer.model[subject], subject.sort))
+        allowed = guard.ranges.get(subject, intervals.whole(subject))
+        if not answer.unsat and intervals.count(allowed) <= MOST_CASES:  # a value too many does no harm
+            return set(intervals.members(allowed)), True
         return set(values), answer.unsat
 
     def _ask(self, guard: Guard, condition: Term, table: _Table | None = None) -> Answer:

@@ -45,7 +45,8 @@ def _call(program: Program, check: Function, inputs: Mapping[str, Any]) -> str:
 
 def _with_main(program: Program, body: str) -> str:
     own = f"#define main laneproof_replaced_main\n#line 1 {clang.quoted(program.file)}\n{program.text}\n\n#undef main\n"
-    return f"{own}{_FROM_BYTES * ('laneproof_input' in body)}int main({'int, char **arguments' * ('arguments[1]' in body)}) {{\n{body}}}\n"
+    parameters = "int, char **arguments" * ("arguments[1]" in body)
+    return f"{own}{_FROM_BYTES * ('laneproof_input' in body)}int main({parameters}) {{\n{body}}}\n"
 
 
 def _argument(check: str, position: int, parameter: Parameter, value: Any) -> str:

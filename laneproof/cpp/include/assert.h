@@ -1,4 +1,5 @@
 // Found before the system's <assert.h>: assertions are the property being checked, so NDEBUG must not remove them.
+#pragma GCC system_header
 #pragma push_macro("NDEBUG")
 #undef NDEBUG
 #include_next <assert.h>

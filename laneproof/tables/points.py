@@ -63,12 +63,14 @@ def _conjuncts(condition: t.Term) -> list[t.Term]:
     return list(found)
 
 
-def without_products(condition: t.Term) -> t.Term:
-    """A condition that holds wherever this one does, and has no product of unknowns or division by one."""
-    # For each term that has one: something that it implies, and something that implies it.
+def relaxed(condition: t.Term, variables: Sequence[t.Term]) -> t.Term:
+    """A condition that this one implies, with no other variables, and no product of unknowns or division by one."""
+    # For each term that has any of those: something that it implies, and something that implies it.
     bounds: dict[t.Term, tuple[t.Term, t.Term]] = {}
     for term in t.walk([condition]):
-        if not t.is_nonlinear(term) and not any(arg in bounds for arg in term.args):
+        if t.is_nonlinear(term) or (term.op == "var" and term not in variables):
+            bounds[term] = t.TRUE, t.FALSE
+        if not any(arg in bounds for arg in term.args):
             continue
         wider, narrower = zip(*[bounds.get(arg, (arg, arg)) for arg in term.args], strict=True)
         if term.op in ("and", "or"):

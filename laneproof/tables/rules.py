@@ -18,6 +18,7 @@ from laneproof.tables.search import TooMany, find_all
 
 MOST_COUNTED = 1000
 _ROWS_SAMPLED = 16
+_COUNTING_SHARE = 100  # an exact count is only a nicety, so it gets this fraction of the budget
 
 
 @dataclass
@@ -117,7 +118,8 @@ class Analysis:
         return None if never is None else not never
 
     def _gain(self, name: str, *gone: str) -> Gain:
-        gain = Gain()
+        gain, settings = Gain(), self._solver.settings
+        hasty = Solver(replace(settings, budget=settings.budget // _COUNTING_SHARE), f"{self._solver.name}-count")
         points: list[tuple[Case, Point]] = []
         for before, after in self._pairs(name, gone):
             failed = decide(smallest_first(after, _new_failures(before, after)), self._solver, shrink=False)
@@ -127,9 +129,9 @@ class Analysis:
                 continue
             added = t.and_(sound_rows(after), t.not_(before.legal))
             try:
-                found = find_all(variables(after), added, self._solver, MOST_COUNTED - len(points))
+                found = find_all(variables(after), added, hasty, MOST_COUNTED - len(points))
             except TooMany as excess:
-                smallest = decide(smallest_first(after, [Obligation(added, name)]), self._solver).model
+                smallest = decide(smallest_first(after, [Obligation(added, name)]), hasty).model
                 example = tuple(smallest[v] for v in variables(after)) if smallest else excess.example
                 gain.rows, gain.exact = MOST_COUNTED + 1, False
                 points.append((after, example))

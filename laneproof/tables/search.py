@@ -1,7 +1,6 @@
 """Every point at which a condition holds, with the proof that there is no other."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from math import inf
@@ -12,10 +11,10 @@ from laneproof.engine.verdict import Outcome, decide
 from laneproof.results import Verdict
 from laneproof.solver import Solver
 from laneproof.tables.guess import Guesser
-from laneproof.tables.points import Box, Point, among, predicate, whole_box, without_products
+from laneproof.tables.points import Box, Point, among, predicate, relaxed, whole_box
 from laneproof.tables.sweep import sweep
 
-_MOST_CANDIDATES = 4000
+_MOST_CANDIDATES, _FEW_VALUES, _MOST_COMBINATIONS = 4000, 64, 500
 _MOST_SEEDS = 12  # a box that has needed this many is halved, so that no query grows with the table
 
 
@@ -37,40 +36,68 @@ def find_all(
     variables: Sequence[t.Term], condition: t.Term, solver: Solver, limit: int, seed: t.Model | None = None
 ) -> Found:
     """`condition` mentions only `variables`. `seed`, if given, satisfies it."""
-    points = _without_solving_products(variables, condition, solver, limit, seed)
-    if points is None:
+    if relaxed(condition, variables) is condition:
         return _search(variables, condition, solver, limit, seed)
+    # Products are slow to solve, so first try to evaluate them, and then to make one factor a constant.
+    if (candidates := _candidates(variables, condition, solver, _MOST_CANDIDATES, seed)) is not None:
+        points: list[Point] | None = list(filter(predicate(condition, variables), candidates))
+    else:
+        points = sweep(variables, condition, limit)
+    if points is None:
+        return _by_values(variables, condition, solver, limit) or _search(variables, condition, solver, limit, seed)
     if len(points) > limit:
         raise TooMany(points[0])
     return Found(sorted(points))
 
 
-def _without_solving_products(
-    variables: Sequence[t.Term], condition: t.Term, solver: Solver, limit: int, seed: t.Model | None
+def _candidates(
+    variables: Sequence[t.Term], condition: t.Term, solver: Solver, limit: int, seed: t.Model | None = None
 ) -> list[Point] | None:
-    """Products are slow to solve and quick to evaluate, so evaluate them on a complete list of candidates."""
-    if (wider := without_products(condition)) is condition:
+    """A list proved to hold all values that `variables` take where the condition holds; None if it would be long."""
+    try:
+        found = _search(variables, relaxed(condition, variables), solver, limit, seed)
+    except TooMany:
         return None
-    with suppress(TooMany):
-        candidates = _search(variables, wider, solver, _MOST_CANDIDATES, seed)
-        if not candidates.gap:
-            return list(filter(predicate(condition, variables), candidates.points))
-    return sweep(variables, condition, limit)
+    return None if found.gap else found.points
+
+
+def _by_values(variables: Sequence[t.Term], condition: t.Term, solver: Solver, limit: int) -> Found | None:
+    """One search for each combination of the variables that have few values; None if there are none such."""
+    few = [v for v in variables if _candidates([v], condition, solver, _FEW_VALUES) is not None]
+    if not few or (combinations := _candidates(few, condition, solver, _MOST_COMBINATIONS)) is None:
+        return None
+    others = [v for v in variables if v not in few]
+
+    def joined(fixed: Point, rest: Point) -> Point:
+        values = dict(zip([*few, *others], fixed + rest, strict=True))
+        return tuple(values[v] for v in variables)
+
+    points: list[Point] = []
+    for fixed in combinations:
+        constants = {v: t.const(value, v.sort) for v, value in zip(few, fixed, strict=True)}
+        try:
+            found = _search(others, t.substitute([condition], constants)[0], solver, limit - len(points), None)
+        except TooMany as excess:
+            raise TooMany(joined(fixed, excess.example)) from None
+        points += [joined(fixed, rest) for rest in found.points]
+        if found.gap:
+            return Found(sorted(points), found.gap)
+    return Found(sorted(points))
 
 
 def _search(variables: Sequence[t.Term], condition: t.Term, solver: Solver, limit: int, seed: t.Model | None) -> Found:
     guesser = Guesser(variables, condition)
     points: list[Point] = []
-    gap = ""
     boxes: list[tuple[Box, list[Point]]] = [(whole_box(variables), [])]
     while boxes:
         box, inside = boxes.pop()
         for _ in range(_MOST_SEEDS):
             if seed is None:
                 outcome = _none_missing(variables, condition, box, inside, solver)
-                if outcome.verdict is not Verdict.REFUTED or outcome.model is None:
-                    gap = gap or ("" if outcome.verdict.passed else outcome.reason)
+                if outcome.verdict.passed:
                     break
+                if outcome.verdict is not Verdict.REFUTED or outcome.model is None:
+                    return Found(sorted(points), outcome.reason)
                 seed = outcome.model
             start, seed = tuple(seed[variable] for variable in variables), None
             new = list(islice(guesser.spread(start, box), limit + 1 - len(points)))
@@ -80,7 +107,7 @@ def _search(variables: Sequence[t.Term], condition: t.Term, solver: Solver, limi
                 raise TooMany(start)
         else:
             boxes += _halves(box, inside)
-    return Found(sorted(points), gap)
+    return Found(sorted(points))
 
 
 def _none_missing(

@@ -13,6 +13,7 @@ from laneproof.tables.points import Box, Point, predicate, whole_box
 _SMALL_BOX = 512
 _WIDE_AXIS = 4096
 _FARTHEST = 1 << 64
+_MANY_BOXES, _HOPELESS_VOLUME = 100, 1 << 22
 # Work is counted in evaluations of the condition. Rows earn more, so that it stays in step with the table.
 _FIRST_WORK, _WORK_PER_BOX, _WORK_PER_ROW = 1_000_000, 100, 200
 
@@ -23,18 +24,24 @@ def sweep(variables: Sequence[t.Term], condition: t.Term, limit: int) -> list[Po
     points: list[Point] = []
     boxes = [whole_box(variables)]
     while boxes and len(points) <= limit:
-        box = boxes.pop()
-        work += _WORK_PER_BOX
-        if _within(box, variables, condition) is t.FALSE:
-            continue
-        if work > _FIRST_WORK + _WORK_PER_ROW * len(points) or any(a > _FARTHEST or b < -_FARTHEST for a, b in box):
+        if work > _FIRST_WORK + _WORK_PER_ROW * len(points):
             return None
-        if (volume := prod(most - least + 1 for least, most in box)) > _SMALL_BOX:
-            boxes += _halves(box)
-        else:
-            work += volume
+        # The largest go first, since they show soonest that there is no hope.
+        box = boxes.pop(max(range(len(boxes)), key=lambda n: _volume(boxes[n])) if len(boxes) < _MANY_BOXES else -1)
+        if _volume(box) <= _SMALL_BOX:
+            work += _volume(box)
             points += filter(holds, product(*[range(int(least), int(most) + 1) for least, most in box]))
+            continue
+        work += 2 * _WORK_PER_BOX
+        boxes += [half for half in _halves(box) if _within(half, variables, condition) is not t.FALSE]
+        too_far = any(least > _FARTHEST or most < -_FARTHEST for least, most in box)
+        if too_far or (len(boxes) == _MANY_BOXES and max(map(_volume, boxes)) > _HOPELESS_VOLUME):
+            return None
     return points
+
+
+def _volume(box: Box) -> float:
+    return prod(min(most - least + 1, _FARTHEST) for least, most in box)
 
 
 def _within(box: Box, variables: Sequence[t.Term], condition: t.Term) -> t.Term:

@@ -30,6 +30,14 @@ def add_table(report: Report, listing: Listing, idleness: dict[str, bool | None]
 def add_rules(report: Report, listing: Listing, roles: Sequence[Role]) -> None:
     rows = [[role.rule, _rows_text(role), spelled(role.gain.example or {}), _role_text(role)] for role in roles]
     report.tables.append(Grid(["rule", "rows added without it", "such as", "role"], rows, "Rules"))
+    covers = [
+        [role.rule, other, _kept_out(gain), spelled(gain.example or {})]
+        for role in roles
+        for other, gain in role.covered_by.items()
+    ]
+    if covers:
+        columns = ["idle rule", "is needed without", "and then keeps out", "such as"]
+        report.tables.append(Grid(columns, covers, "Redundant only while another rule stands"))
     report.fields["rules"] = [_role_fields(role) for role in roles]
     if listing.result.verdict.passed:
         _add_maxima(report, listing)
@@ -60,7 +68,7 @@ def _rows_text(role: Role) -> str:
 def _count_text(gain: Gain) -> str:
     if gain.rows > MOST_COUNTED:
         return f"over {MOST_COUNTED:,}"
-    return f"{gain.rows:,}" if gain.exact else f"at least {gain.rows:,}"
+    return f"{gain.rows:,}" if gain.exact else f"at least {gain.rows:,}" if gain.rows else "not counted"
 
 
 def _role_text(role: Role) -> str:
@@ -68,13 +76,11 @@ def _role_text(role: Role) -> str:
         return "not decided; raise --budget"
     if not role.idle:
         return f"needed; without it an input fails: {role.gain.failure}" if role.gain.failure else "needed"
-    text = "idle: rejects nothing" if role.fires is False else "idle: other rules reject all that it does"
-    covers = [f"{other!r} ({_kept_out(gain)})" for other, gain in role.covered_by.items()]
-    return f"{text}; redundant only while each of these stands: {', '.join(covers)}" if covers else text
+    return "idle: rejects nothing" if role.fires is False else "idle: others reject all that it does"
 
 
 def _kept_out(gain: Gain) -> str:
-    return f"else it keeps out {_count_text(gain)}" if gain.rows else "else it prevents a failure"
+    return _count_text(gain) if gain.rows or not gain.failure else f"a failure: {gain.failure}"
 
 
 def _role_fields(role: Role) -> dict[str, Any]:

@@ -18,9 +18,6 @@ class Type(NamedTuple):
     lanes: U32
     bits: U32
 
-    def __str__(self) -> str:
-        return f"<{self.lanes} x i{self.bits}>" if self.lanes else f"i{self.bits}"
-
 
 class Call(NamedTuple):
     """The types and immediates of a call of either intrinsic."""

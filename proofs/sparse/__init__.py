@@ -5,7 +5,15 @@ Legality was measured with ptxas. The data semantics were read from documents an
 
 # ruff: noqa: F401, I001 (the order of these names is the order of the report)
 
-from proofs.sparse.tables import spcompress, spdecompress, spcompress_calls, spdecompress_calls
+from models.sparse import data, layout, selection, verifier
+from proofs.sparse.tables import (
+    spcompress,
+    spdecompress,
+    spcompress_calls,
+    spdecompress_calls,
+    reviewed_spcompress_calls,
+    reviewed_spdecompress_calls,
+)
 from proofs.sparse.budget import (
     compress_accepts_just_the_legal_forms,
     decompress_accepts_just_the_legal_forms,
@@ -42,3 +50,5 @@ from proofs.sparse.choice import (
     compress_keeps_the_two_best,
     decompress_scatters_each_group,
 )
+
+MUTATE = [layout, verifier, data, selection]

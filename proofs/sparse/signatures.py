@@ -6,7 +6,7 @@ from laneproof import U32, OneOf, assume, claim
 from laneproof.extend import Explanation, Failure, explained_by
 from models.sparse import spec
 from models.sparse.verifier import Call, Qualifiers, Revision, Type, verify_compress, verify_decompress
-from proofs.sparse.tables import GroupSize, IndexSize, spcompress_calls, spdecompress_calls
+from proofs.sparse.tables import GroupSize, IndexSize, spcompress_calls, spdecompress_calls, usual_call
 
 ElementBits = Annotated[int, OneOf(*spec.ELEMENT_BITS)]
 IndexBits = Annotated[int, OneOf(*spec.INDEX_BITS)]
@@ -92,13 +92,17 @@ def no_decompress_form_has_two_signatures(
     _assert_usual_decompress(Call(*types, idx_size, num_tgt), Revision.MERGED)
 
 
+def _spelled(kind: Type) -> str:
+    return f"<{kind.lanes} x i{kind.bits}>" if kind.lanes else f"i{kind.bits}"
+
+
 def _second_spelling(failure: Failure) -> Explanation:
     call: Call = failure.local("call")
     usual = Type(U32(failure.local("usual").mdata), U32(32))
-    types = f"mdata {call.mdata}, cdata {call.cdata}, data {call.data}"
+    types = f"mdata {_spelled(call.mdata)}, cdata {_spelled(call.cdata)}, data {_spelled(call.data)}"
     return Explanation(
         shown=f"{types}, idx_size {call.idx_size}, num_tgt {call.num_tgt}",
-        notes=[f"the verifier accepts both {call.mdata} and {usual} as this form's metadata"],
+        notes=[f"the verifier accepts both {_spelled(call.mdata)} and {_spelled(usual)} as this form's metadata"],
     )
 
 
@@ -108,8 +112,8 @@ def reviewed_compress_has_one_signature(
     elem_bits: Annotated[U32, OneOf(8, 16)], idx_size: IndexSize, mdata_lanes: U32, cdata_lanes: U32, data_lanes: U32
 ) -> None:
     """As reviewed, the verifier took `<1 x i32>` as well as `i32`. The reviewer asked, and it was changed."""
-    types = Type(mdata_lanes, U32(32)), Type(cdata_lanes, elem_bits), Type(data_lanes, elem_bits)
-    _assert_usual_compress(Call(*types, idx_size, U32(4)), Revision.REVIEWED)
+    call = usual_call(elem_bits, idx_size, U32(4), mdata_lanes, cdata_lanes, data_lanes)
+    _assert_usual_compress(call, Revision.REVIEWED)
 
 
 @explained_by(_second_spelling)
@@ -123,5 +127,5 @@ def reviewed_decompress_has_one_signature(
     data_lanes: U32,
 ) -> None:
     """The same second spelling, `<1 x i32>`."""
-    types = Type(mdata_lanes, U32(32)), Type(cdata_lanes, elem_bits), Type(data_lanes, elem_bits)
-    _assert_usual_decompress(Call(*types, idx_size, num_tgt), Revision.REVIEWED)
+    call = usual_call(elem_bits, idx_size, num_tgt, mdata_lanes, cdata_lanes, data_lanes)
+    _assert_usual_decompress(call, Revision.REVIEWED)

@@ -8,9 +8,32 @@ from typing import Literal
 from laneproof import U32, assume, claim
 from models.tensor_core import spec
 from models.tensor_core.spec import Accumulator, Input, Shape
-from models.tensor_core.tcgen05 import MOST_REGISTERS, is_power_of_two, mlir_allows_length, registers_per_repeat
-from models.tensor_core.wgmma import mlir_nvgpu_allows, mlir_nvvm_allows, triton_allows_n
+from models.tensor_core.tcgen05 import (
+    MOST_REGISTERS,
+    is_power_of_two,
+    mlir_allows_length,
+    registers_per_repeat,
+    vector_registers,
+)
+from models.tensor_core.wgmma import (
+    accumulates,
+    accumulator_registers,
+    inputs_match,
+    mlir_nvgpu_allows,
+    mlir_nvvm_allows,
+    triton_allows_n,
+)
 from proofs.tensor_core.tables import tcgen05, wgmma
+
+MUTATE = [
+    inputs_match,
+    accumulates,
+    accumulator_registers,
+    registers_per_repeat,
+    is_power_of_two,
+    vector_registers,
+    mlir_allows_length,
+]
 
 
 @claim

@@ -8,8 +8,8 @@ import pytest
 from laneproof import terms as t
 from laneproof.settings import Settings
 from laneproof.solver import Solver
-from laneproof.tables import guess
-from laneproof.tables.points import among, model_at, predicate
+from laneproof.tables import guess, sweep
+from laneproof.tables.points import among, model_at, predicate, relaxed
 from laneproof.tables.search import TooMany, find_all
 
 X, Y, FLAG = t.var("x", 5), t.var("y", 4), t.var("flag", t.BOOL)
@@ -40,10 +40,9 @@ def test_the_search_finds_what_brute_force_finds(seed):
 
 def test_the_solver_alone_finds_every_row(monkeypatch):
     monkeypatch.setattr(guess.Guesser, "spread", lambda self, seed, box: iter([seed]))
-    condition = t.lt(t.mul(X, t.resize(Y, 5)), word(2, 5))
-    condition = t.and_(condition, t.ne(Y, word(0, 4)), t.or_(FLAG, t.eq(X, word(0, 5))))
+    condition = t.and_(t.lt(t.add(X, t.resize(Y, 5)), word(2, 5)), t.or_(FLAG, t.eq(X, word(0, 5))))
     expected = [point for point in GRID if model_at([X, Y, FLAG], point)[condition]]
-    assert len(expected) > 48
+    assert len(expected) > 24
     assert find_all([X, Y, FLAG], condition, Solver(), 10_000).points == expected
 
 
@@ -81,3 +80,41 @@ def test_a_spent_budget_is_not_a_proof():
     x, y = t.var("x", 32), t.var("y", 32)
     factors = t.eq(t.mul(t.resize(x, 64), t.resize(y, 64)), word(2147483647 * 2147483629, 64))
     assert "no row is missing" in find_all([x, y], factors, Solver(Settings(budget=2000)), 100).gap
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_dropping_products_loses_no_point(seed):
+    condition = random_condition(random.Random(seed))
+    wider = relaxed(t.not_(condition) if seed % 2 else condition, [X, Y, FLAG][: 1 + seed % 3])
+    assert not any(map(t.is_nonlinear, t.walk([wider])))
+    holds, widened = predicate(condition, [X, Y, FLAG]), predicate(wider, [X, Y, FLAG])
+    assert all(widened(point) for point in GRID if holds(point) != seed % 2)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_the_sweep_finds_what_evaluation_finds(seed, monkeypatch):
+    monkeypatch.setattr(sweep, "_SMALL_BOX", 8)
+    condition = random_condition(random.Random(seed))
+    assert sorted(sweep.sweep([X, Y, FLAG], condition, 10_000)) == list(
+        filter(predicate(condition, [X, Y, FLAG]), GRID)
+    )
+
+
+def test_the_sweep_crosses_zero_and_gives_up_on_what_never_ends():
+    m, n = t.var("m", t.INT), t.var("n", t.INT)
+    twelve = t.eq(t.mul(m, n), t.integer(12))
+    near = t.and_(*[t.and_(t.lt(t.integer(-999), v), t.lt(v, t.integer(999))) for v in (m, n)])
+    assert sorted(sweep.sweep([m, n], t.and_(near, twelve), 99)) == [
+        (a, 12 // a) for a in range(-12, 13) if a and 12 % a == 0
+    ]
+    assert sweep.sweep([m, n], t.lt(t.integer(0), t.mul(m, n)), 99) is None
+
+
+def test_a_product_that_wraps_is_solved_for_each_value_of_its_small_factor():
+    x, y = t.var("x", 32), t.var("y", 32)
+    condition = t.and_(t.lt(y, word(5)), t.eq(t.mul(x, y), word(12)))
+    wanted = [(x, y) for y in (1, 2, 3, 4) for x in range(12 // y, 2**32, 2**32 // (y & -y))]
+    assert find_all([x, y], condition, Solver(), 100).points == sorted(wanted)
+    with pytest.raises(TooMany) as excess:
+        find_all([x, y], condition, Solver(), 5)
+    assert excess.value.example in wanted

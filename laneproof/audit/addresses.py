@@ -62,7 +62,7 @@ def address_of(term: Term, alignments: Mapping[Term, int]) -> Address:
             offset += sign * term.data
         elif term.op in ("add", "sub"):
             stack += [(term.args[0], sign), (term.args[1], sign if term.op == "add" else -sign)]
-        elif term.op == "bvor" and any(_fits_below(*pair, alignments) for pair in (term.args, term.args[::-1])):
+        elif term.op == "bvor" and any(_fits_below(a, b, alignments) for a, b in (term.args, term.args[::-1])):
             stack += [(operand, sign) for operand in term.args]
         else:
             factors[term] += sign

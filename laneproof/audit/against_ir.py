@@ -81,6 +81,8 @@ def _new_promises(before: Function, after: Function) -> list[str]:
         }
         for instruction in function.instructions():
             found |= {(None, f"!{name}", None) for name in instruction.metadata if name not in {*_UNDERSTOOD, "dbg"}}
+            if (instruction.callee_name or "").startswith("llvm.lifetime."):
+                found.add((instruction.callee_name, "llvm.lifetime", tuple(instruction.operands)))
             if "inbounds" in instruction.flags:
                 found.add((instruction.element_type, "inbounds", tuple(instruction.operands)))
         return found

@@ -20,11 +20,9 @@ def audit_items(
     excerpts: Excerpts, items: Sequence[Item], tool: Tool | Compiled, settings: Settings, *, brief: bool = False
 ) -> Iterator[Result]:
     """One result for each item. In place of a tool, its output for the whole file may be given."""
-    if isinstance(tool, Tool) and not isinstance(tool, Llc):  # an optimiser sees the whole file if it can
-        whole = tool.compile(excerpts.module.text)
-    else:
-        whole = tool if isinstance(tool, Compiled) else None
-    program = tool if isinstance(tool, Tool) else None
+    program, whole = (tool, None) if isinstance(tool, Tool) else (None, tool)
+    if program and not isinstance(program, Llc):  # an optimiser sees the whole file if it can
+        whole = program.compile(excerpts.module.text)
     for start in range(0, len(items), BATCH):
         batch = items[start : start + BATCH]
         compiled: dict[str, Compiled] = {}

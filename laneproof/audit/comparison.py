@@ -86,7 +86,7 @@ class Comparison:
         self._observe_memory(f"memory when @{call.callee} is called", call.moment, moment, call)
 
     def finish(self, *, over_reads: bool) -> None:
-        """Adds all that concerns memory. With `over_reads`, a read may fill an aligned block that the source touches."""
+        """Adds what concerns memory. With `over_reads`, a read may fill an aligned block that the source touches."""
         ours, theirs = self.source.trace.memory, self.target.memory
         self._observe_memory("memory", len(ours.log), len(theirs.log), None)
         theirs.faults = [fault for fault in theirs.faults if not self._is_shared(fault)]

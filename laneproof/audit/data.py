@@ -60,7 +60,8 @@ def bytes_against_ptx(variable: Global, assembly: Assembly, names: Mapping[str, 
         faults.append(("alignment", f"the PTX aligns it to {printed.align} bytes, not {definition.align}"))
     if SPACES[printed.space] != (definition.address_space or SPACES["global"]):
         faults.append(("space", f"the PTX puts it in .{printed.space}"))
-    unit, addresses = bits_of(printed.type) // 8, {}
+    unit = bits_of(printed.type) // 8
+    addresses: dict[int, str] = {}
     for start, value in addresses_in(definition.initializer or values.Zero(definition.type), layout):
         text, size = spell_address(value, variable.module, dict(names), layout), layout.store_size(value.type)
         if text is None or (unit != 1 and (unit != size or start % unit)):

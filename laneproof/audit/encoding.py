@@ -57,7 +57,8 @@ def decode(stored: Sequence[Byte], type_: Type, layout: DataLayout, *, strict: b
     for piece in pieces(type_, layout):
         bits = piece.lanes * piece.bits
         own = stored[piece.offset : piece.offset + (bits + 7) // 8][::order]
-        value, poison = (t.concat(*[byte[field] for byte in reversed(own)]) for field in (0, 1))  # type: ignore[misc]
+        value = t.concat(*[byte.value for byte in reversed(own)])
+        poison = t.concat(*[byte.poison for byte in reversed(own)])
         foreign = truth(t.extract(value, bits, -bits % 8)) if strict and bits % 8 else t.FALSE
         lanes += [
             Lane(t.extract(value, low, piece.bits), t.or_(truth(t.extract(poison, low, piece.bits)), foreign))

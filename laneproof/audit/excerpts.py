@@ -38,7 +38,8 @@ def _has_initializer(variable: Global) -> bool:
 class Excerpts:
     def __init__(self, module: Module) -> None:
         self.module = module
-        self._entities = sorted([*module.globals.values(), *module.functions.values()], key=lambda item: item.span)
+        entities: list[Item] = [*module.globals.values(), *module.functions.values()]
+        self._entities = sorted(entities, key=lambda item: item.span)
         ends = [0, *[end for entity in self._entities for end in entity.span], len(module.text)]
         self._gaps = [module.text[start:end] for start, end in zip(ends[::2], ends[1::2], strict=True)]
         self._in_metadata = {name for gap in self._gaps for name in _mentions(gap)}

@@ -20,7 +20,7 @@ from laneproof.ir.entities import Function, Parameter
 from laneproof.ir.lanes import Lane
 from laneproof.ir.layout import DataLayout
 from laneproof.ir.semantics import truth
-from laneproof.ir.types import I8, VOID, ArrayType, PointerType, Type, scalar_of
+from laneproof.ir.types import I8, VOID, ArrayType, PointerType, Type
 from laneproof.ir.values import Attributes, Instruction, Value
 from laneproof.results import Location
 from laneproof.terms import Term
@@ -68,8 +68,8 @@ class IrMachine:
             align = attributes.get("align") or self.layout.alignment(pointee)
             return self._allocate(name, size, align, parameter.type, stored)
         lanes = self._promised(self.world.input(name, parameter.type, self.layout), attributes)
-        if size := attributes.get("dereferenceable"):
-            self.readable.append((self.world.address(lanes[0].value, space_of(parameter.type)), size))
+        if reach := attributes.get("dereferenceable"):
+            self.readable.append((self.world.address(lanes[0].value, space_of(parameter.type)), reach))
         return lanes
 
     def _allocate(self, name: str, size: int, align: int, pointer: Type, stored: Sequence[Byte] = ()) -> Lanes:
@@ -227,7 +227,8 @@ class IrMachine:
         if not size:
             return []
         address = self.world.address(value, space)
-        if space == 0 and not any(term in self.world.blocks for term in t.walk([value])):
+        is_null_valid = space != 0 or "null_pointer_is_valid" in self.function.signature.function_attributes
+        if not is_null_valid and not any(term in self.world.blocks for term in t.walk([value])):
             self._undefined(t.not_(truth(value)), "an address is null")
         access = Access(self._guard, address, size, align, space, self._line, stored)
         return self.trace.memory.perform(replace(access, volatile="volatile" in instruction.flags))
@@ -251,26 +252,13 @@ class IrMachine:
         if name.startswith("llvm.vector.reduce."):
             return [ops.reduction(name.split(".")[3])(operands[0])]
         if known := semantics.intrinsic_name(name):
-            return self._intrinsic(known, call, operands)
+            return self.values.intrinsic(known, call.type, operands)
         if meaning := intrinsics.meaning_of(name):
             lanes, undefined = intrinsics.apply(meaning, operands, ops.widths(call.type, self.layout), self.choices)
             for condition, message in undefined:
                 self._undefined(condition, message)
             return lanes
         return self._call_out(name, call, arguments)
-
-    def _intrinsic(self, name: str, call: Instruction, operands: list[Lanes]) -> Lanes:
-        try:
-            if name not in semantics.WITH_OVERFLOW:
-                width = self.layout.bits(scalar_of(call.type))
-                return self.values.lanewise(lambda *terms: semantics.intrinsic(name, terms, width), operands)
-            pairs = [
-                [Lane(part, t.or_(a.poison, b.poison)) for part in semantics.with_overflow(name, a.value, b.value)]
-                for a, b in zip(*operands, strict=True)
-            ]
-        except (TypeError, ValueError):
-            raise Unsupported(f"the operands do not suit llvm.{name}") from None
-        return [pair[part] for part in (0, 1) for pair in pairs]
 
     def _fill(self, call: Instruction) -> Lanes:
         target, source, length, volatile = call.operands

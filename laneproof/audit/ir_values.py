@@ -16,7 +16,7 @@ from laneproof.ir.lanes import Lane
 from laneproof.ir.layout import DataLayout
 from laneproof.ir.module import Module
 from laneproof.ir.semantics import Effect
-from laneproof.ir.types import ArrayType, PointerType, StructType, Type, VectorType, scalar_of
+from laneproof.ir.types import ArrayType, IntType, PointerType, StructType, Type, VectorType, scalar_of
 from laneproof.ir.values import Instruction, Value
 from laneproof.terms import Term
 
@@ -60,12 +60,13 @@ class Evaluator:
         if op in semantics.BINARY:
             if op in semantics.DIVISIONS:
                 self._divide_poison(op, *operands)
-            return self.lanewise(lambda a, b: semantics.binary(op, flags, a, b), operands)
+            return self._lanewise(lambda a, b: semantics.binary(op, flags, a, b), operands)
         if op == "icmp" and instruction.predicate in semantics.PREDICATES:
-            return self.lanewise(lambda a, b: semantics.icmp(instruction.predicate, flags, a, b), operands)
-        if op in (*semantics.CASTS, "ptrtoint", "inttoptr"):
+            return self._lanewise(lambda a, b: semantics.icmp(instruction.predicate, flags, a, b), operands)
+        is_integer = isinstance(scalar_of(instruction.type), IntType | PointerType)
+        if op in (*semantics.CASTS, "ptrtoint", "inttoptr") and is_integer:
             width = self.layout.bits(scalar_of(instruction.type))
-            return self.lanewise(lambda a: semantics.cast(op, flags, a, width), operands)
+            return self._lanewise(lambda a: semantics.cast(op, flags, a, width), operands)
         match op, operands:
             case "bitcast", [source] if self.layout.bits(instruction.type) == len(source) * source[0].value.sort:
                 width = self.layout.bits(scalar_of(instruction.type))
@@ -93,7 +94,21 @@ class Evaluator:
                 return [self._element_pointer(instruction, base, indices) for base, *indices in columns]
         raise Unsupported(instruction.problem or f"the instruction {op} is not modelled")
 
-    def lanewise(self, meaning: Callable[..., Effect], operands: Sequence[Lanes]) -> list[Lane]:
+    def intrinsic(self, name: str, result: Type, operands: Sequence[Lanes]) -> Lanes:
+        """One that `semantics.intrinsic_name` knows."""
+        try:
+            if name not in semantics.WITH_OVERFLOW:
+                width = self.layout.bits(scalar_of(result))
+                return self._lanewise(lambda *terms: semantics.intrinsic(name, terms, width), operands)
+            pairs = [
+                [Lane(part, t.or_(a.poison, b.poison)) for part in semantics.with_overflow(name, a.value, b.value)]
+                for a, b in zip(*operands, strict=True)
+            ]
+        except (TypeError, ValueError):
+            raise Unsupported(f"the operands do not suit llvm.{name}") from None
+        return [pair[part] for part in (0, 1) for pair in pairs]
+
+    def _lanewise(self, meaning: Callable[..., Effect], operands: Sequence[Lanes]) -> list[Lane]:
         result = []
         for column in zip(*[ops.spread(operand, len(operands[0])) for operand in operands], strict=True):
             effect = meaning(*[lane.value for lane in column])

@@ -21,6 +21,7 @@ from laneproof.ptx.reader import Function
 from laneproof.ptx.syntax import Immediate, Instruction, Negated, Operand, Register, Variable
 from laneproof.terms import Term
 
+MOST_VALUES = 20_000
 _SPACE = "global|shared|const|local|param"
 _ACCESS = re.compile(
     rf"(?P<op>ldu?|st)(?P<volatile>\.volatile)?(?:\.(?P<space>{_SPACE})(?:::(?:func|entry))?)?(?P<nc>\.nc)?"
@@ -185,6 +186,7 @@ class PtxMachine:
             self._write(part, Word(value, self._note(value, [base, *own])), signed=form["sign"] == "s")
 
     def _call(self, operands: Sequence[Operand]) -> None:
+        returned: Block | None
         match operands:
             case [[Variable() as result], str(callee), *rest]:
                 returned = self.block(result)
@@ -234,6 +236,8 @@ class PtxMachine:
 
     def _note(self, result: Term, sources: Sequence[Word | Byte]) -> int:
         """Records what the present instruction computed, and gives the `lines` of that."""
+        if len(self.computed) >= MOST_VALUES:
+            raise Unsupported(f"the PTX computes more than the limit of {MOST_VALUES:,} values")
         self.computed.append((self._line, result))
         return _union(sources) | 1 << (len(self.computed) - 1)
 

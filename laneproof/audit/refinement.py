@@ -4,7 +4,7 @@ Each guess gives every choice a term. If no input fails under all the guesses so
 An input that does is a counterexample only if no other values would do for it; else those values make a new guess.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 
@@ -58,7 +58,7 @@ def settle(comparison: Comparison, solver: Solver, *, shrink: bool = True) -> Ou
         if outcome.verdict is not Verdict.REFUTED or outcome.model is None:
             return outcome
         model = outcome.model
-        acceptable = t.not_(with_inputs(failure, model, hints))
+        acceptable = t.not_(with_inputs([failure], model, hints)[0])
         answer = solver.check([acceptable])
         if answer.unsat and (is_real or not shrink):
             return replace(outcome, model=Model(model.values | {c.data: model[first[c]] for c in first}))
@@ -78,7 +78,7 @@ def fails_for_every_choice(comparison: Comparison, model: Model) -> bool:
     if not all(model[assumption] for assumption in comparison.world.assumptions):
         return False
     failure = t.or_(*[obligation.violated for obligation in comparison.obligations() if obligation.conclusive])
-    failure = with_inputs(failure, model, comparison.source.choices.hints)
+    [failure] = with_inputs([failure], model, comparison.source.choices.hints)
     choices = [term for term in t.walk([failure]) if term.op == "var"]
     if sum(choice.sort for choice in choices) > _MOST_BITS_TRIED:
         raise Unsupported("there are too many values to try for its undef and frozen lanes")
@@ -86,10 +86,10 @@ def fails_for_every_choice(comparison: Comparison, model: Model) -> bool:
     return all(Model({c.data: value for c, value in zip(choices, values, strict=True)})[failure] for values in tries)
 
 
-def with_inputs(term: Term, model: Model, choices: Mapping[Term, Term]) -> Term:
-    """A term with the model's values put in for all but the choices."""
-    variables = [leaf for leaf in t.walk([term]) if leaf.op == "var" and leaf not in choices]
-    return t.substitute([term], {leaf: t.const(model[leaf], leaf.sort) for leaf in variables})[0]
+def with_inputs(terms: Sequence[Term], model: Model, choices: Mapping[Term, Term]) -> list[Term]:
+    """Terms with the model's values put in for all but the choices."""
+    variables = [leaf for leaf in t.walk(terms) if leaf.op == "var" and leaf not in choices]
+    return t.substitute(terms, {leaf: t.const(model[leaf], leaf.sort) for leaf in variables})
 
 
 def _reached(comparison: Comparison) -> Term:
@@ -123,38 +123,36 @@ def _closed(hints: Mapping[Term, Term]) -> _Guess:
 def _read_off(comparison: Comparison) -> _Guess:
     """Where a choice shows in an output, the target's output tells what it chose."""
     hints = comparison.source.choices.hints
-    open_: set[Term] = set()
-    for term in t.walk(cell.value for output in comparison.outputs for cell in output.wanted):
-        if term in hints or any(arg in open_ for arg in term.args):
-            open_.add(term)
-    found: dict[Term, dict[int, Term]] = {}
-    seen: set[tuple[Term, int]] = set()
-    stack = [(a.value, 0, b.value) for o in comparison.outputs for a, b in zip(o.wanted, o.got, strict=True)][::-1]
-    while stack:
-        term, low, got = stack.pop()  # the bits of `term` from `low` upwards should be `got`
-        if term not in open_ or (term, low) in seen:
-            continue
-        seen.add((term, low))
-        if term in hints:
-            found.setdefault(term, {})[low] = got
-        elif term.op == "extract":
-            stack.append((term.args[0], low + term.data, got))
+    pairs = [pair for output in comparison.outputs for pair in zip(output.wanted, output.got, strict=True)]
+    due: dict[Term, dict[int, Term]] = {}  # for each term with a choice in it: what its bits from some bit on should be
+    for term in t.walk(wanted.value for wanted, _ in pairs):
+        if term in hints or any(arg in due for arg in term.args):
+            due[term] = {}
+    for wanted, got in pairs:
+        due.get(wanted.value, {}).setdefault(0, got.value)
+    for term, parts in reversed(due.items()):
+        for operand, low, bits in _undone(term, parts, due):
+            due.get(operand, {}).setdefault(low, bits)
+    return {term: _assemble(parts, term.sort) for term, parts in due.items() if parts and term in hints}
+
+
+def _undone(term: Term, parts: Mapping[int, Term], open_: Container[Term]) -> Iterator[tuple[Term, int, Term]]:
+    """Bits that the operands might have, for the term to have these."""
+    if parts and term.op in ("add", "sub", "bvxor") and not all(arg in open_ for arg in term.args):
+        (a, b), whole = term.args, _assemble(parts, term.sort)
+        yield a, 0, {"add": t.sub, "sub": t.add, "bvxor": t.bvxor}[term.op](whole, b)
+        yield b, 0, {"add": t.sub(whole, a), "sub": t.sub(a, whole), "bvxor": t.bvxor(whole, a)}[term.op]
+    for low, bits in parts.items():
+        if term.op == "extract":
+            yield term.args[0], low + term.data, bits
+        elif term.op in ("ite", "bvand", "bvor", "bvnot"):
+            yield from ((arg, low, t.bvnot(bits) if term.op == "bvnot" else bits) for arg in term.args[-2:])
         elif term.op in ("concat", "sext"):
             start = 0
             for part in reversed(term.args):
-                first, stop = max(low, start), min(low + got.sort, start + part.sort)
-                if first < stop:
-                    stack.append((part, first - start, t.extract(got, first - low, stop - first)))
+                if (first := max(low, start)) < (stop := min(low + bits.sort, start + part.sort)):
+                    yield part, first - start, t.extract(bits, first - low, stop - first)
                 start += part.sort
-        elif term.op in ("ite", "bvand", "bvor"):
-            stack += [(arg, low, got) for arg in term.args[-2:]]
-        elif term.op == "bvnot":
-            stack.append((term.args[0], low, t.bvnot(got)))
-        elif term.op in ("add", "bvxor") and got.sort == term.sort:
-            for own, other in (term.args, term.args[::-1]):
-                if other not in open_:
-                    stack.append((own, 0, (t.sub if term.op == "add" else t.bvxor)(got, other)))
-    return {choice: _assemble(parts, choice.sort) for choice, parts in found.items()}
 
 
 def _assemble(parts: Mapping[int, Term], width: int) -> Term:

@@ -167,7 +167,7 @@ class Slicer:
         return rest if rest and self._cut(a, rest - 1, 1) is bit else rest + 1
 
     def _narrowed(self, op: str, a: Term, b: Term) -> tuple[str, int, bool]:
-        """A comparison that gives the same answer on fewer low bits, their number, and whether the sign fills the rest."""
+        """The same comparison on fewer low bits, their number, and whether the sign fills the rest."""
         unsigned, signed = max(_width_of(a), _width_of(b), 1), max(self._signed_width(a), self._signed_width(b))
         return ("lt", unsigned, False) if unsigned < a.sort and unsigned <= signed else (op, signed, True)
 

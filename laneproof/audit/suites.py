@@ -18,7 +18,7 @@ from laneproof.settings import Settings
 
 _OWN_NAME = re.compile(r"@(?!llvm\.)[\w.$]+")
 _CANDIDATES = 4  # smaller samples that are tried at once
-_CANDIDATE_SHARE = 20  # each gets this fraction of the budget
+_SAMPLE_SHARE, _CANDIDATE_SHARE = 10, 200  # what fraction of the budget each gets, so that none holds up the rest
 _EXAMPLES = 5
 
 
@@ -48,7 +48,7 @@ class SuiteRun:
         part, parts = selection.shard
         samples = islice(self.suite.samples(selection.seed), part - 1, selection.count or self.suite.count, parts)
         while batch := list(islice(samples, BATCH)):
-            for sample, result in zip(batch, self._audit(batch, self.settings), strict=True):
+            for sample, result in zip(batch, self._audit(batch, _SAMPLE_SHARE), strict=True):
                 self._file(sample, result)
             if sys.stderr.isatty():
                 print(f"{len(self._entries)} samples so far", file=sys.stderr)
@@ -75,19 +75,11 @@ class SuiteRun:
             fields={"samples": listed},
         )
 
-    def _audit(self, samples: Sequence[Sample], settings: Settings, *, brief: bool = True) -> Iterator[Result]:
-        """Samples are joined into one file, each with names of its own."""
-        lines: list[str] = []
-        declared: set[str] = set()
-        for n, sample in enumerate(samples):
-            for line in (_OWN_NAME.sub(rf"\g<0>_{n}", sample.ir) if len(samples) > 1 else sample.ir).split("\n"):
-                if line not in declared:
-                    lines.append(line)
-                if line.startswith("declare"):
-                    declared.add(line)
-        module = Module("\n".join(lines), samples[0].name if len(samples) == 1 else self.suite.name)
+    def _audit(self, samples: Sequence[Sample], share: int, *, brief: bool = True) -> Iterator[Result]:
+        module = Module(joined(samples), samples[0].name if len(samples) == 1 else self.suite.name)
         if len(items := items_of(module)) != len(samples):
             raise InputError(f"each sample of the suite {self.suite.name} must define one global or function")
+        settings = replace(self.settings, budget=max(self.settings.budget // share, 1))
         return audit_items(Excerpts(module), items, self.tool, settings, brief=brief)
 
     def _file(self, sample: Sample, result: Result) -> None:
@@ -111,16 +103,15 @@ class SuiteRun:
     def _reduce(self, sample: Sample, result: Result) -> tuple[Sample, Result]:
         """Takes the first smaller sample that fails in the same way, until there is none."""
         candidates = iter(sample.smaller())
-        hasty = replace(self.settings, budget=self.settings.budget // _CANDIDATE_SHARE)
         while batch := list(islice(candidates, _CANDIDATES)):
-            for candidate, outcome in zip(batch, self._audit(batch, hasty), strict=True):
+            for candidate, outcome in zip(batch, self._audit(batch, _CANDIDATE_SHARE), strict=True):
                 if _way(outcome) == _way(result):
                     sample, result, candidates = candidate, outcome, iter(candidate.smaller())
                     break
         return sample, result
 
     def _result(self, entry: Entry, old: bool, group: _Group) -> Result:
-        [result] = self._audit([group.smallest], self.settings, brief=False)
+        [result] = self._audit([group.smallest], _SAMPLE_SHARE, brief=False)
         if result.verdict is not entry.verdict:
             result = Result(
                 "", Verdict.UNKNOWN, reason=f"it was {entry.verdict} in a batch, but {result.verdict} alone"
@@ -136,6 +127,19 @@ class SuiteRun:
         if old or (group.is_known and not self.baseline):  # against a baseline, a known defect can be a regression
             excuse(result)
         return result
+
+
+def joined(samples: Sequence[Sample]) -> str:
+    """As one file, in which each has names of its own."""
+    lines: list[str] = []
+    declared: set[str] = set()
+    for n, sample in enumerate(samples):
+        for line in (_OWN_NAME.sub(rf"\g<0>_{n}", sample.ir) if len(samples) > 1 else sample.ir).split("\n"):
+            if line not in declared:
+                lines.append(line)
+            if line.startswith("declare"):
+                declared.add(line)
+    return "\n".join(lines)
 
 
 def _way(result: Result) -> str | None:

@@ -1,5 +1,6 @@
 """From one item and what the compiler made of it, to its result."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,12 +20,14 @@ from laneproof.engine.verdict import Outcome, decide
 from laneproof.errors import Unsupported
 from laneproof.ir.entities import Function, Global
 from laneproof.ir.semantics import intrinsic_name
+from laneproof.ir.values import Instruction
 from laneproof.ptx.syntax import NotPtx
 from laneproof.results import Counterexample, Result, Verdict
 from laneproof.solver import Solver
 from laneproof.terms import Model
 
 _LINES_SHOWN = 24
+_INTERNAL = re.compile("Assertion|UNREACHABLE|Do not know how to|Copy one register into another")
 _TARGET_SPECIFIC = frozenset({"atomicrmw", "cmpxchg", "fence", "invoke", "unreadable"})
 
 
@@ -79,30 +82,25 @@ def judge(subject: Subject, solver: Solver, *, brief: bool = False) -> Result:
 
 def _may_be_refused(subject: Subject) -> bool:
     """A fatal error is also how LLVM turns down what a target does not have, and that is no defect."""
-    if not subject.compiled.output.startswith("a fatal error"):
+    if not subject.compiled.output.startswith("a fatal error") or _INTERNAL.search(subject.compiled.output):
         return False
+    if "did not reach a fixpoint" in subject.compiled.output:  # a check of instcombine's speed, not of its result
+        return True
     try:
         if isinstance(subject.item, Global):
             return subject.item.definition.address_space not in (0, 1, 4) or "@" in subject.item.text[1:]
-        return any(
-            each.op in _TARGET_SPECIFIC
-            or "atomic" in each.flags
-            or (each.op.startswith("f")
-            and each.op != "freeze")
-            or (each.op == "alloca" and bool(each.operands))
-            or (
-                each.op == "call"
-                and (each.callee_name or "llvm.").startswith("llvm.")
-                and not _is_modelled(each.callee_name)
-            )
-            for each in subject.item.instructions()
-        )
+        return not all(map(_every_target_has, subject.item.instructions()))
     except Unsupported:
         return True
 
 
-def _is_modelled(callee: str | None) -> bool:
-    return bool(callee and (intrinsic_name(callee) or callee.startswith("llvm.vector.reduce.")))
+def _every_target_has(instruction: Instruction) -> bool:
+    op, callee = instruction.op, instruction.callee_name or "llvm."
+    if op == "call" and callee.startswith("llvm."):
+        return bool(intrinsic_name(callee)) or callee.startswith(("llvm.vector.reduce.", "llvm.lifetime.", "llvm.mem"))
+    is_floating = op.startswith("f") and op != "freeze"
+    is_dynamic = op == "alloca" and bool(instruction.operands)
+    return not (op in _TARGET_SPECIFIC or "atomic" in instruction.flags or is_floating or is_dynamic)
 
 
 def _crash(subject: Subject, solver: Solver) -> Result:
@@ -216,5 +214,5 @@ def _refuted(
     example.origin = {"front_end": "audit", "name": name, "kind": kind, "source": source, "output": output}
     if isinstance(tool, Llc):
         example.origin["llc"] = {"name": tool.name, "cpu": tool.cpu, "ptx": tool.ptx, "flags": tool.flags}
-    example.files = {".ll": lit.test(tool, example, checks, source)} if tool else {".ll": source, ".after.ll": output}
+    example.files = {".ll": lit.test(tool, example, checks, source)} if tool else {}
     return Result(name, outcome.verdict, domain=domain, counterexample=example)

@@ -8,11 +8,13 @@ from itertools import count
 from laneproof import terms as t
 from laneproof.audit.addresses import BITS, Address, address_of
 from laneproof.audit.encoding import NO_BITS, Byte, either, mask
+from laneproof.errors import Unsupported
 from laneproof.ir.lanes import Lane, widths
 from laneproof.ir.layout import DataLayout
 from laneproof.ir.types import I32, Type
 from laneproof.terms import Term
 
+MOST_PAIRS = 200_000
 GENERIC = 0
 SPACES = {"global": 1, "shared": 3, "const": 4, "local": 5, "param": 101}
 _WINDOW_ALIGNMENT = 1 << 24
@@ -74,7 +76,8 @@ class World:
         self.found: defaultdict[int, dict[Address, Byte]] = defaultdict(dict)
         """The bytes that were read from memory as it was on entry (0), or after each call."""
         self._own: defaultdict[int, dict[Address, Byte]] = defaultdict(dict)
-        self._numbers = count()
+        self._gaps: dict[Address, Term] = {}
+        self._numbers, self._pairs = count(), count(1)
 
     def fresh(self, name: str, width: int) -> Term:
         return t.var(f"{name}#{next(self._numbers)}", width)
@@ -130,7 +133,11 @@ class World:
     def same(self, a: Address, b: Address) -> Term:
         if a.parts == b.parts:
             return t.boolean(a.offset == b.offset)
-        equal = a.minus(b).is_zero()
+        if next(self._pairs) > MOST_PAIRS:
+            raise Unsupported(f"more than {MOST_PAIRS:,} pairs of bytes may alias")
+        if (gap := a.minus(b)) not in self._gaps:
+            self._gaps[gap] = gap.is_zero()
+        equal = self._gaps[gap]
         if _two_of(a, b, self.objects) or _two_of(a, b, self.windows):
             self.assumptions[t.not_(equal)] = None
             return t.FALSE

@@ -3,7 +3,7 @@
 import argparse
 import re
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -38,7 +38,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("suites")
     group.add_argument("--seed", type=int, help="for the random samples (default: 0)")
     group.add_argument("--count", type=options.positive(int), metavar="N", help="take the first N samples")
-    group.add_argument("--shard", type=_shard, metavar="K/N", help="of those, every Nth from the Kth; K counts from 1")
+    group.add_argument("--shard", type=_shard, metavar="K/N", help="of those, the Kth and then every Nth")
     options.add_format(parser)
     options.add_save(parser)
     options.add_solving(parser)
@@ -98,7 +98,7 @@ def _suite(args: argparse.Namespace) -> tuple[_Examine, _Targets]:
     return examine, []
 
 
-def _tools(args: argparse.Namespace, targets: _Targets) -> "list[Tool] | list[Path]":
+def _tools(args: argparse.Namespace, targets: _Targets) -> "Sequence[Tool | Path]":
     from laneproof.audit.compilers import DEFAULT_CPU, Tool, working_llc
 
     if args.after or args.opt is not None:
@@ -107,7 +107,8 @@ def _tools(args: argparse.Namespace, targets: _Targets) -> "list[Tool] | list[Pa
         return [args.after]
     if args.opt is not None:
         try:
-            tool = Tool(shlex.split(args.opt), args.timeout)
+            words = shlex.split(args.opt)
+            tool = Tool(["sh", "-c", args.opt] if {"|", "&&", ";"} & {*words} else words, args.timeout)
         except (ValueError, IndexError):
             raise InputError(f"--opt takes a command, not {args.opt!r}") from None
         tool.try_out()
@@ -126,6 +127,6 @@ def _refuse(args: argparse.Namespace, where: str, *names: str) -> None:
 
 def _shard(text: str) -> tuple[int, int]:
     found = re.fullmatch(r"(\d{1,9})/(\d{1,9})", text)
-    if not found or not 1 <= int(found[1]) <= int(found[2]):
-        raise argparse.ArgumentTypeError(f"{text} is not K/N with K from 1 to N")
-    return int(found[1]), int(found[2])
+    if not found or not int(found[2]) or int(found[1]) > int(found[2]):
+        raise argparse.ArgumentTypeError(f"{text} is not K/N with K up to N")
+    return int(found[1]) or int(found[2]), int(found[2])  # so that shards may be counted from 0 or from 1

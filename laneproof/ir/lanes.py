@@ -88,6 +88,8 @@ def select(conditions: Sequence[Lane], first: Sequence[Lane], second: Sequence[L
 
 def spread(lanes: Sequence[Lane], count: int) -> Sequence[Lane]:
     """A scalar operand stands for itself in every lane."""
+    if len(lanes) not in (1, count):
+        raise Unsupported(f"an operand has {len(lanes)} lanes where {count} are due")
     return lanes if len(lanes) == count else [lanes[0]] * count
 
 

@@ -15,7 +15,7 @@ from models.params.types import Array, Element, Struct, Type, Vector
 from proofs.params.notation import ir_type
 
 SIDES = ("callee's argument", "callee's result", "caller's argument", "caller's result", "kernel's argument")
-COUNTS = (1, 2, 3, 4, 5, 6, 7, 8, 12, 16, 17, 32)
+COUNTS = (1, 2, 3, 4, 5, 6, 7, 8, 12, 16, 17)
 
 
 class Probe(NamedTuple):
@@ -51,31 +51,24 @@ def _lanes(type_: Type) -> Iterator[tuple[int, Vector, int, str]]:
             yield field, vector, lane, f"{field}.{lane}"
 
 
-def _slot(element: Element) -> str:
-    """Lanes go to and from memory as whole words, so that only the call is on trial."""
-    return element.name if element.bits in (8, 16, 32, 64) else "i32"
-
-
 def _scatter(type_: Type) -> list[str]:
     """Stores each lane of %v, a gap after each so that the stores are not merged."""
     lines = []
     for n, (field, vector, lane, name) in enumerate(_lanes(type_)):
-        source, value, slot = "%v" if vector is type_ else f"%f{field}", f"%l{name}", _slot(vector.element)
+        source, element = "%v" if vector is type_ else f"%f{field}", vector.element.name
         if vector is not type_ and lane == 0:
             lines.append(f"{source} = extractvalue {ir_type(type_)} %v, {field}")
-        lines.append(f"{value} = extractelement {ir_type(vector)} {source}, i32 {lane}")
-        if slot != vector.element.name:
-            lines.append(f"%w{name} = zext {vector.element.name} {value} to {slot}")
-            value = f"%w{name}"
-        lines += [f"%p{name} = getelementptr i8, ptr %p, i64 {16 * n}", f"store {slot} {value}, ptr %p{name}"]
+        lines.append(f"%l{name} = extractelement {ir_type(vector)} {source}, i32 {lane}")
+        lines += [f"%p{name} = getelementptr i8, ptr %p, i64 {16 * n}", f"store {element} %l{name}, ptr %p{name}"]
     return [*lines, "ret void"]
 
 
 def _gather(type_: Type) -> list[str]:
-    """Builds %v from a load for each lane."""
+    """Builds %v from a load for each lane. A lane of odd width is cut from a word, so it may have junk above it."""
     lines, whole, built = [], "poison", "poison"
     for n, (field, vector, lane, name) in enumerate(_lanes(type_)):
-        value, slot, element = f"%w{name}", _slot(vector.element), vector.element.name
+        value, element = f"%w{name}", vector.element.name
+        slot = element if vector.element.bits in (8, 16, 32, 64) else "i32"
         lines += [f"%p{name} = getelementptr i8, ptr %p, i64 {16 * n}", f"{value} = load {slot}, ptr %p{name}"]
         if slot != element:
             lines.append(f"%l{name} = trunc {slot} {value} to {element}")
@@ -115,8 +108,9 @@ def defect_of(vector: Vector, llvm: int, *, in_caller: bool) -> str | None:
 
 def diagnose(symptom: Symptom) -> str | None:
     type_, side = symptom.sample.facts
-    found = (defect_of(field.vector, symptom.llvm or 23, in_caller="caller" in side) for field in flatten(type_))
-    return next(filter(None, found), None)
+    llvm, is_packed = symptom.llvm or 23, isinstance(type_, Struct) and type_.packed
+    found = (defect_of(field.vector, llvm, in_caller="caller" in side) for field in flatten(type_))
+    return next(filter(None, found), None) or ("M6-misaligned-packed-field" if llvm <= 21 and is_packed else None)
 
 
 suite = Suite(

@@ -1,0 +1,58 @@
+"""What the audit costs for each generated function beyond llc's own time, and how its memory grows.
+
+python -m benchmarks.audit_speed [--llc llc-22] [--count 500] [--memory 500 5000]
+"""
+
+import argparse
+import json
+import statistics
+import time
+from collections import Counter
+from functools import partial
+from itertools import islice
+
+from benchmarks.measure import LANEPROOF, measure
+from laneproof.audit.batches import BATCH, check, compile_together
+from laneproof.audit.compilers import Llc
+from laneproof.audit.excerpts import Excerpts, items_of
+from laneproof.audit.suites import joined
+from laneproof.engine.jobs import Job, run_job
+from laneproof.ir.module import Module
+from laneproof.settings import Settings
+from proofs.moves.suites import moves
+
+
+def seconds_for_each(samples, llc):
+    """CPU time in this process, so llc's is left out. Reading a batch's IR and PTX is shared among its functions."""
+    started = time.process_time()
+    excerpts = Excerpts(Module(joined(samples)))
+    items = items_of(excerpts.module)
+    compiled = compile_together(llc, excerpts, [item.name for item in items])
+    shared = (time.process_time() - started) / len(items)
+    for item in items:
+        started = time.process_time()
+        job = Job(item.name, partial(check, excerpts, item, llc, compiled[item.name], False))
+        yield run_job(job, Settings()).verdict, time.process_time() - started + shared
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--llc", default="llc-22")
+    parser.add_argument("--count", type=int, default=500)
+    parser.add_argument("--memory", type=int, nargs="*", default=[500, 5000], metavar="COUNT")
+    args = parser.parse_args()
+    samples, timed = islice(moves.samples(0), args.count), []
+    while batch := list(islice(samples, BATCH)):
+        timed += seconds_for_each(batch, Llc(args.llc, "sm_80"))
+    if timed:
+        cuts = statistics.quantiles([seconds for _, seconds in timed], n=100)
+        print(f"{len(timed)} functions, {dict(Counter(str(verdict) for verdict, _ in timed))}")
+        print(f"CPU seconds: median {cuts[49]:.3f}, 90th percentile {cuts[89]:.3f}, 99th {cuts[98]:.2f}", flush=True)
+    for count in args.memory:
+        usage = measure([*LANEPROOF, "audit", "moves", "--llc", args.llc, "--count", count, "--format", "json"])
+        causes = Counter(sample.get("cause", sample["verdict"]) for sample in json.loads(usage.stdout)["samples"])
+        print(f"audit moves --count {count}: {usage.cpu:.0f} CPU seconds, {usage.megabytes:.0f} MB, {dict(causes)}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,309 @@
+"""Tests the audit's IR semantics and its verdicts against native runs in lli, on seeded random programs.
+
+    python -m benchmarks.differential_ir [--count N] [--seed S] [--llc llc-22] [--lli lli-22]
+
+Each program of the `moves` generator gets one small change. The audit compares it with the changed IR, or every other
+time with the changed program's PTX. Both programs then run natively, on random inputs and on any counterexample:
+
+- the semantics must give the native bits, wherever it says that they are neither poison nor undef;
+- after `proved`, the two programs must agree on those bits;
+- after `refuted`, they must differ on the counterexample, unless all that is wrong is poison or undef, or llc's output.
+"""
+
+import argparse
+import re
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from random import Random
+
+from laneproof import terms as t
+from laneproof.audit.against_ir import against_ir
+from laneproof.audit.against_ptx import AgainstPtx
+from laneproof.audit.batches import compile_together
+from laneproof.audit.compilers import Llc
+from laneproof.audit.encoding import encode
+from laneproof.audit.excerpts import Excerpts
+from laneproof.audit.extension import Sample
+from laneproof.audit.ir_machine import IrMachine
+from laneproof.audit.refinement import settle, with_inputs
+from laneproof.audit.suites import joined
+from laneproof.errors import Unsupported
+from laneproof.ir.module import Module
+from laneproof.ir.types import PointerType
+from laneproof.results import Verdict
+from laneproof.settings import Settings
+from laneproof.solver import Solver
+from proofs.moves.generator import program
+
+BATCH, TRIALS, BUDGET = 100, 3, 150_000
+# A run is one record: the function's number, its result, its arguments, and the memory that they point into.
+RESULT, ARGUMENTS, SLOT, MEMORY, RECORD = 32, 64, 32, 1792, 2048
+OPEN = (None, 0)  # a byte that depends on undef, or on what freeze makes of poison
+FAMILIES = [
+    family.split()
+    for family in (
+        "shl lshr ashr", "and or xor", "add sub", "zext sext", "eq ne ult ule ugt uge slt sle sgt sge",
+        "smin smax umin umax", "fshl fshr", "ctlz cttz", "uadd sadd usub ssub", "ctpop bitreverse",
+    )
+]  # fmt: skip
+MISLOADED = re.compile(
+    r"(?P<name>%\w+) = (?:load (?:volatile )?<(?P<loaded>6|12) x i12>, (?P<place>.*)"
+    r"|bitcast (?P<value>.*) to <(?P<cast>6|12) x i12>)"
+)
+MAIN = f"""
+@record = global [{RECORD} x i8] zeroinitializer, align 64
+@stdin = external global ptr
+@stdout = external global ptr
+declare i64 @fread(ptr, i64, i64, ptr)
+declare i64 @fwrite(ptr, i64, i64, ptr)
+define i32 @main() {{
+  %in = load ptr, ptr @stdin
+  %out = load ptr, ptr @stdout
+  br label %next
+next:
+  %count = call i64 @fread(ptr @record, i64 {RECORD}, i64 1, ptr %in)
+  %more = icmp eq i64 %count, 1
+  br i1 %more, label %run, label %done
+run:
+  %number = load i64, ptr @record
+  %entry = getelementptr ptr, ptr @table, i64 %number
+  %function = load ptr, ptr %entry
+  call void %function()
+  call i64 @fwrite(ptr @record, i64 {RECORD}, i64 1, ptr %out)
+  br label %next
+done:
+  ret i32 0
+}}
+"""
+
+
+def changed(original, random):
+    """The program with another opcode or another constant in one step, if it has such a step."""
+    options = []
+    for n, step in enumerate(original.steps):
+        if not step.shape or step.text.startswith("load"):
+            continue
+        plain = re.sub(r" (nsw|nuw|exact|disjoint|nneg)\b", "", step.text)
+        for family in FAMILIES:
+            if found := re.search(rf"\b({'|'.join(family)})\b", plain):
+                other = random.choice([word for word in family if word != found[0]])
+                options.append((n, plain.replace(found[0], other, 1)))
+        if numbers := list(re.finditer(r"(?<= )-?[1-9]\d*(?=[,>)]|$)", step.text)):
+            found = random.choice(numbers)
+            nearer = int(found[0]) + (1 if found[0][0] == "-" else -1)
+            options.append((n, f"{step.text[: found.start()]}{nearer}{step.text[found.end() :]}"))
+    if not options:
+        return original
+    n, text = random.choice(options)
+    return replace(
+        original, steps=(*original.steps[:n], original.steps[n]._replace(text=text), *original.steps[n + 1 :])
+    )
+
+
+def as_module(programs):
+    """The nth is named f_n, unless it is alone."""
+    return joined([Sample("", str(each)) for each in programs])
+
+
+def widened(found):
+    """Every target misloads a vector such as <6 x i12>, so it is cut from one that has a power of two of lanes."""
+    name, count = found["name"], int(found["loaded"] or found["cast"])
+    whole, vector = f"i{12 * count}", "<32 x i12>"
+    first = f"load {whole}, {found['place']}" if found["loaded"] else f"bitcast {found['value']} to {whole}"
+    mask = ", ".join(f"i32 {lane}" for lane in range(count))
+    return (
+        f"{name}.0 = {first}\n{name}.1 = zext {whole} {name}.0 to i384\n{name}.2 = bitcast i384 {name}.1 to {vector}\n"
+        f"{name} = shufflevector {vector} {name}.2, {vector} poison, <{count} x i32> <{mask}>"
+    )
+
+
+def native(programs, records, lli):
+    """Each record after its run; None if lli fails."""
+    lines, table = [], []
+    for number, each in enumerate(programs):
+        lines.append(f"define void @run{number}() {{")
+        for n, parameter in enumerate(each.parameters):
+            type_, name = re.sub(r" (signext|zeroext)", "", parameter).rsplit(" ", 1)
+            slot = f"ptr getelementptr (i8, ptr @record, i64 {ARGUMENTS + SLOT * n})"
+            if type_.startswith("ptr"):
+                lines += [f"%o{n} = load i64, {slot}", f"%s{n} = add i64 %o{n}, ptrtoint (ptr @record to i64)"]
+                lines.append(f"{name} = inttoptr i64 %s{n} to {type_}")
+            else:
+                lines.append(f"{name} = load {type_}, {slot}, align 1")
+        call = f"call {each.result.shape if each.result else 'void'} @f_{number}({', '.join(each.parameters)})"
+        result = f"ptr getelementptr (i8, ptr @record, i64 {RESULT}), align 1"
+        lines += [f"%r = {call}", f"store {each.result.shape} %r, {result}"] if each.result else [call]
+        lines += ["ret void", "}"]
+        table.append(f"ptr @run{number}")
+    lines.append(MISLOADED.sub(widened, as_module(programs).replace(" ptx_kernel", "")))
+    with tempfile.NamedTemporaryFile("w", suffix=".ll") as file:
+        print(
+            MAIN,
+            f"@table = constant [{len(table)} x ptr] [{', '.join(table)}]",
+            *lines,
+            sep="\n",
+            file=file,
+            flush=True,
+        )
+        stream = b"".join(number.to_bytes(8, "little") + record[8:] for number, record in records)
+        done = subprocess.run([lli, "-O0", "-mcpu=x86-64", file.name], input=stream, capture_output=True, timeout=600)
+    return None if done.returncode else [done.stdout[n : n + RECORD] for n in range(0, len(stream), RECORD)]
+
+
+def known_bits(machine, models):
+    """For each model, the bytes of the record that the function sets: a value, and the bits of it that count.
+
+    None where the function's behaviour is undefined.
+    """
+    memory, hints = machine.trace.memory, machine.choices.hints
+    undefined = t.or_(*[fault.condition for fault in memory.faults])
+    written = {entry.address.plus(n) for entry in memory.log for n in range(entry.size)}
+    cells = [(address.term, memory.byte(address, len(memory.log))) for address in written]
+    if machine.returned:
+        result = encode(machine.returned, machine.function.signature.result, machine.layout)
+        cells += [(t.const(place, 64), byte) for place, byte in enumerate(result, RESULT)]
+    terms = [undefined, *[term for _, byte in cells for term in byte[:2]]]
+    is_open = any(term in hints for term in t.walk(terms))
+    for model in models:
+        if is_open:
+            values = [term.data if term.is_const else None for term in with_inputs(terms, model, hints)]
+        else:
+            values = [model[term] for term in terms]
+        pairs = [OPEN if None in (a, b) else (a, ~b & 255) for a, b in zip(values[1::2], values[2::2], strict=True)]
+        yield {model[place]: pair for (place, _), pair in zip(cells, pairs, strict=True)} if values[0] == 0 else None
+
+
+@dataclass
+class Run:
+    record: bytes
+    wanted: dict | None
+    changed: dict | None
+    is_counterexample: bool
+
+
+@dataclass
+class Case:
+    name: str
+    programs: tuple
+    verdict: str = "unknown"
+    runs: list[Run] = field(default_factory=list)
+    llc_is_wrong: Callable[[], bool] = bool
+
+
+def audited(name, programs, compiled, symbol):
+    """The verdict, and the inputs to try natively. `compiled`, if given, holds the changed program as `symbol`."""
+    case, random = Case(name, programs), Random(name)
+    original, other = (Module(str(each)).functions["f"] for each in programs)
+
+    def against_ptx(function):
+        return AgainstPtx(function, compiled.assembly, {"f": symbol}).comparison
+
+    if compiled and compiled.status != "done":
+        return case
+    comparison = against_ptx(original) if compiled else against_ir(original, other)
+    source, world = comparison.source, comparison.world
+    second = IrMachine(other, source.layout, world, list(world.inputs))
+    pointers = [given.lanes[0].value for given in world.inputs.values() if isinstance(given.type, PointerType)]
+    for pointer in pointers:
+        world.assumptions[t.lt(t.sub(pointer, t.const(MEMORY + 32, 64)), t.const(160, 64))] = None
+    world.assumptions |= dict.fromkeys(t.eq(start, t.const(0, 64)) for start in world.windows)
+    outcome = settle(comparison, Solver(Settings(budget=BUDGET)), shrink=False)
+    case.verdict = str(outcome.verdict)
+    if compiled and outcome.verdict is Verdict.REFUTED:
+        case.llc_is_wrong = lambda: settle(against_ptx(other), Solver(), shrink=False).verdict is Verdict.REFUTED
+
+    data = [lane.value for given in world.inputs.values() for lane in given.lanes]
+    data += [
+        term for term in t.walk(byte.value for byte in world.found[0].values()) if term.op == "var" and term.sort == 8
+    ]
+    models = [outcome.model] if outcome.verdict is Verdict.REFUTED else []
+    for trial in range(TRIALS):
+        edges = (0, 1, 2, 3, -1, 128)[: 4 + trial]
+        values = {
+            v.data: random.choice([*edges, *[random.getrandbits(v.sort)] * (3 * trial**2)]) % (1 << v.sort)
+            for v in data
+        }
+        models.append(t.Model(values | {pointer.data: MEMORY + 32 * random.randint(1, 5) for pointer in pointers}))
+    for model, wanted, got in list(zip(models, known_bits(source, models), known_bits(second, models), strict=True)):
+        if all(model[assumption] for assumption in world.assumptions) and wanted is not None:
+            record = bytearray(RECORD)
+            for n, given in enumerate(world.inputs.values()):
+                stored = bytes(model[byte.value] for byte in encode(given.lanes, given.type, source.layout))
+                record[ARGUMENTS + SLOT * n : ARGUMENTS + SLOT * n + len(stored)] = stored
+            for address, byte in world.found[0].items():
+                record[model[address.term]] = model[byte.value]
+            case.runs.append(Run(bytes(record), wanted, got, model is outcome.model))
+    return case
+
+
+def judged(case, results):
+    """What the native runs make of a case. Faults are in capitals."""
+    for run, (first, second) in zip(case.runs, zip(results[::2], results[1::2], strict=True), strict=True):
+        for known, record in ((run.wanted, first), (run.changed or {}, second)):
+            if any(care and (record[place] ^ value) & care for place, (value, care) in known.items()):
+                return "SEMANTICS DIFFER"
+        cares = {place: (care, (run.changed or {}).get(place, (0, 0))[1]) for place, (_, care) in run.wanted.items()}
+        differs = any((first[place] ^ second[place]) & care & theirs for place, (care, theirs) in cares.items())
+        if differs and case.verdict in ("proved", "vacuous"):
+            return "WRONGLY PROVED"
+        if run.is_counterexample and not differs:
+            if case.llc_is_wrong():
+                return "refuted, for a defect of llc"
+            is_open = any(care & ~theirs for care, theirs in cares.values()) or run.changed is None
+            return "refuted, for poison or undef" if is_open or OPEN in run.wanted.values() else "WRONGLY REFUTED"
+    return case.verdict
+
+
+def run_natively(cases, lli):
+    programs = [each for case in cases for each in case.programs]
+    records = [(2 * n + side, run.record) for n, case in enumerate(cases) for run in case.runs for side in (0, 1)]
+    results = native(programs, records, lli)
+    if results is None and len(cases) > 1:
+        yield from run_natively(cases[: len(cases) // 2], lli)
+        yield from run_natively(cases[len(cases) // 2 :], lli)
+        return
+    for case in cases:
+        own, results = (
+            (results[: 2 * len(case.runs)], results[2 * len(case.runs) :]) if results is not None else (None, None)
+        )
+        yield case, "lli fails" if own is None else judged(case, own)
+
+
+def campaign(seed, count, llc, lli):
+    """How many programs had each outcome. Faults are printed as they are found."""
+    tally, tool = Counter(), Llc(llc, "sm_80")
+    for start in range(0, count, BATCH):
+        names = [f"differential {seed} number {number}" for number in range(start, min(start + BATCH, count))]
+        pairs = [(original := program(name), changed(original, Random(name))) for name in names]
+        excerpts = Excerpts(Module(as_module([other for _, other in pairs])))
+        compiled, cases = compile_together(tool, excerpts, [f"f_{n}" for n in range(1, len(pairs), 2)]), []
+        for n, (name, programs) in enumerate(zip(names, pairs, strict=True)):
+            try:
+                cases.append(audited(name, programs, compiled.get(f"f_{n}"), f"f_{n}"))
+            except Unsupported:
+                tally["unknown"] += 1
+        for case, outcome in run_natively(cases, lli):
+            tally[outcome] += 1
+            if outcome.isupper():
+                print(f"; {case.name}: {outcome}", *case.programs, sep="\n", flush=True)
+    return tally
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--count", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--llc", default="llc-22")
+    parser.add_argument("--lli", default="lli-22")
+    args = parser.parse_args()
+    tally = campaign(args.seed, args.count, args.llc, args.lli)
+    print(f"{args.count} programs:", "; ".join(f"{count} {outcome}" for outcome, count in tally.most_common()))
+    return int(any(outcome.isupper() for outcome in tally))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

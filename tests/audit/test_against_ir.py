@@ -1,0 +1,130 @@
+"""Refinement between two IR functions, in each direction, as LangRef has it."""
+
+import re
+from random import Random
+
+import pytest
+
+from laneproof.audit.against_ir import against_ir as compare
+from laneproof.audit.excerpts import items_of
+from laneproof.errors import InputError, Unsupported
+from laneproof.ir.module import Module
+from proofs.moves.generator import program
+
+HEAD = "define <2 x i8> @f(<2 x i8> %a, <2 x i8> %b, <2 x i1> %c, ptr %p) {\n"
+V = "<2 x i8>"
+
+
+def function(body):
+    return HEAD + "\n".join(body.replace("V", V).split("; ")) + f"\nret {V} %r\n}}\n"
+
+
+def call(name, *operands):
+    return f"%r = call V @llvm.{name}.v2i8({', '.join(operands)})"
+
+
+SAME = [
+    ("%r = mul V %a, splat (i8 4)", "%r = shl V %a, <i8 2, i8 2>"),
+    ("%t = icmp slt V %a, %b; %r = select <2 x i1> %t, V %a, V %b", call("smin", "V %a", "V %b")),
+    (call("fshl", "V %a", "V %b", "V splat (i8 11)"), call("fshr", "V %a", "V %b", "V splat (i8 5)")),
+    ("%n = sub V zeroinitializer, %a; " + call("smax", "V %a", "V %n"), call("abs", "V %a", "i1 false")),
+    (
+        "%n = xor V %a, splat (i8 -1); %m = add V %a, splat (i8 -1); %x = and V %n, %m; " + call("ctpop", "V %x"),
+        call("cttz", "V %a", "i1 false"),
+    ),
+]
+# The second refines the first, but not the other way about.
+WEAKER = [
+    ("%r = add nsw V %a, %b", "%r = add V %a, %b"),
+    ("%r = lshr exact V %a, splat (i8 1)", "%r = lshr V %a, splat (i8 1)"),
+    ("%r = or disjoint V %a, %b", "%r = add V %a, %b"),
+    ("%r = zext nneg <2 x i1> %c to V", "%r = sext <2 x i1> %c to V"),
+    (call("ctlz", "V %a", "i1 true"), call("ctlz", "V %a", "i1 false")),
+    ("%r = or V %a, %a", "%r = freeze V %a"),
+    ("%r = shufflevector V %a, V %b, <2 x i32> <i32 0, i32 poison>", "%r = or V %a, %a"),
+    ("%r = insertelement V <i8 0, i8 poison>, i8 1, i32 0", "%r = insertelement V <i8 0, i8 undef>, i8 1, i32 0"),
+    ("%r = and V undef, splat (i8 6)", "%r = and V splat (i8 4), splat (i8 6)"),
+    ("%r = add V undef, undef", "%u = freeze V undef; %r = add V %u, %u"),
+    ("%m = sext <2 x i1> %c to V; %r = and V %m, %a", "%r = select <2 x i1> %c, V %a, V zeroinitializer"),
+    (
+        "%w = bitcast V %a to i16; %s = call i16 @llvm.bswap.i16(i16 %w); %r = bitcast i16 %s to V",
+        "%r = shufflevector V %a, V poison, <2 x i32> <i32 1, i32 0>",
+    ),
+    ("%q = udiv V %a, %b; %r = or V %a, %a", "%r = or V %a, %a"),
+    ("%r = load V, ptr %p, align 2", "%r = load V, ptr %p, align 1"),
+    ("%x = load V, ptr %p; store V %x, ptr %p; %r = or V %x, %x", "%r = load V, ptr %p"),
+]
+
+
+@pytest.mark.parametrize(("first", "second"), SAME)
+def test_equal_functions_refine_each_other(against_ir, first, second):
+    first, second = function(first), function(second)
+    assert [against_ir(first, second).verdict, against_ir(second, first).verdict] == ["proved", "proved"]
+
+
+@pytest.mark.parametrize(("first", "second"), WEAKER)
+def test_refinement_goes_one_way(against_ir, first, second):
+    first, second = function(first), function(second)
+    assert [against_ir(first, second).verdict, against_ir(second, first).verdict] == ["proved", "refuted"]
+
+
+def test_the_smallest_input_has_the_least_poison_and_then_the_least_values(against_ir):
+    example = against_ir(function("%r = add V %a, %b"), function("%r = add nuw V %a, %b")).counterexample
+    assert (example.inputs["a"], example.inputs["b"]) == ([0, 1], [0, 255])
+    assert example.diagrams[0].rows == [["wanted", "0", "0"], ["got", "0", "poison"]]
+    assert example.replayed
+
+
+READ = "%r = call V @llvm.genx.rdregioni.v2i8.v4i8.i16(<4 x i8> %w, i32 0, i32 2, i32 2, i16 1, i32 undef)"
+WIDE = "%w = shufflevector V %a, V %b, <4 x i32> <i32 0, i32 1, i32 2, i32 3>; "
+WRITE = "%r = call V @llvm.genx.wrregioni.v2i8.v2i8.i16.v2i1"
+WRITE += "(V %a, V %b, i32 0, i32 2, i32 1, i16 0, i32 undef, <2 x i1> %c)"
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "verdict"),
+    [
+        (WIDE + READ, "%r = shufflevector V %a, V %b, <2 x i32> <i32 1, i32 3>", "proved"),
+        (WIDE + READ, "%r = shufflevector V %a, V %b, <2 x i32> <i32 1, i32 2>", "refuted"),
+        (WRITE, "%r = select <2 x i1> %c, V %b, V %a", "proved"),
+        (WRITE, "%r = or V %b, %b", "refuted"),
+        (WIDE + READ.replace("i16 1", "i16 2"), "%r = or V %a, %a", "vacuous"),
+    ],
+)
+def test_genx_regions_have_the_meaning_of_their_specification(against_ir, before, after, verdict):
+    assert against_ir(function(before), function(after)).verdict == verdict
+
+
+def test_a_users_package_gives_its_own_intrinsic_a_meaning(laneproof, tmp_path):
+    files = {
+        "mine-1.dist-info/METADATA": "Name: mine\nVersion: 1\n",
+        "mine-1.dist-info/entry_points.txt": "[laneproof.behaviours]\nmine = mine\n",
+        "mine/__init__.py": "",
+        "mine/intrinsics.py": "from laneproof import Lanes\nfrom laneproof.extend import Intrinsic\n"
+        "def swap(lanes, bits, vector):\n    return Lanes([vector[lane ^ 1] for lane in range(lanes)])\n"
+        "swapped = Intrinsic('llvm.mine.swap', swap)\n",
+        "before.ll": function(call("mine.swap", "V %a")),
+        "after.ll": function("%r = shufflevector V %a, V poison, <2 x i32> <i32 1, i32 0>"),
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    command = ["audit", tmp_path / "before.ll", "--after", tmp_path / "after.ll", "--format", "json"]
+    assert laneproof(*command, env={"PYTHONPATH": str(tmp_path)}).verdicts == {"f": "proved"}
+    assert "llvm.mine.swap" in laneproof(*command).results["f"]["reason"]
+
+
+def test_ill_typed_ir_is_run_or_refused_and_nothing_else():
+    """With --after no compiler has verified either file."""
+    outcomes = set()
+    for seed in range(250):
+        random, tokens = Random(seed), re.split(r"(<\d+ x \w+>|[%\w]+)", str(program(f"damaged {seed}")))
+        place = random.randrange(1, len(tokens), 2)
+        alike = [token for token in tokens[1::2] if (token[0] in "<i") == (tokens[place][0] in "<i")]
+        tokens[place] = random.choice([*alike, "ptr", "void", "{}", "[0 x i8]", "float"])
+        try:
+            for each in items_of(Module("".join(tokens))):
+                outcomes.add(type(compare(each, each).obligations()))
+        except (InputError, Unsupported):
+            outcomes.add(Unsupported)
+    assert outcomes == {list, Unsupported}

@@ -10,19 +10,28 @@ from laneproof.mutation.oracles import Test
 from laneproof.mutation.survey import Survey
 
 _MUTANTS_NAMED = 3
+_DOCSTRING = '"""Made by `laneproof tests`: these inputs kill the mutants of the model."""'
+_FOR_A_BEHAVIOUR = """\
+from importlib import import_module
+
+from laneproof import *
+"""
+_FOR_A_FILE = """\
+import sys
+from importlib import import_module
+from pathlib import Path
+
+from laneproof import *
+
+# The model beside this file, or else the one from which it was made.
+sys.path[:0] = [str(Path(__file__).parent), {folder!r}]"""
 
 
 def render(survey: Survey) -> str:
     source = survey.source
     module = source.path.stem if source.path else source.module.__name__
-    path = f"sys.path.insert(0, {str(source.path.parent)!r})\n" if source.path else ""
-    parts = [
-        '"""Made by `laneproof tests`: these inputs kill the mutants of the model."""\n\n'
-        + "import sys\n" * bool(path)
-        + "from importlib import import_module\n\n"
-        + "from laneproof import *  # noqa: F403\n\n"
-        + f"{path}model = import_module({module!r})\n"
-    ]
+    head = _FOR_A_FILE.format(folder=str(source.path.parent)) if source.path else _FOR_A_BEHAVIOUR
+    parts = [f"{_DOCSTRING}\n\n{head}\nmodel = import_module({module!r})\n"]
     names = {id(value): name for name, value in vars(source.module).items()}
     for name, (test, killed) in survey.tests.items():
         comments = [f"kills {mutant.name}" for mutant in killed[:_MUTANTS_NAMED]]

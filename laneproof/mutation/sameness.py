@@ -9,15 +9,17 @@ from dataclasses import dataclass
 from types import FunctionType
 from typing import Any
 
+from laneproof import terms as t
+from laneproof.engine.problem import Obligation
 from laneproof.lang.claims import Claim, Table
 from laneproof.mutation.mutants import Mutant
 from laneproof.mutation.oracles import Oracle
 from laneproof.python.calls import invoke
 from laneproof.python.inputs import inputs_of
-from laneproof.python.machine import Machine, PathEnded
+from laneproof.python.machine import Machine
 from laneproof.python.operators import equal
 from laneproof.python.search import Search
-from laneproof.python.values import Choice, Gap, Ref, Value, retuple
+from laneproof.python.values import Choice, Ref, Value, retuple
 from laneproof.python.vectors import Vector
 from laneproof.results import Verdict
 from laneproof.solver import Solver
@@ -69,19 +71,30 @@ class _SideBySide:
         if self.inside or not is_entry:
             return invoke(m, function, args, keywords)
         given = (tuple(args), tuple(keywords.items()))
+        returns = {"original": t.FALSE, "mutant": t.FALSE}
 
-        def effect(arguments: Value) -> Value:
-            return invoke(m, function, arguments[0], dict(arguments[1])), arguments
+        def effect(side: str, arguments: Value) -> Value:
+            result = invoke(m, function, arguments[0], dict(arguments[1]))
+            returns[side] = m.state.path.guard
+            return result, arguments
 
-        self.inside = True
+        def original() -> Value:
+            m.observing = was_observing  # it may assume, since that is carried over below
+            return effect("original", _copy(m, given, {}))
+
+        self.inside, was_observing, narrow = True, m.observing, m.on_leading_assumption
         try:
-            wanted = m.observe(lambda: effect(_copy(m, given, {})), "a call of the model")
-            if wanted is Gap.NOTHING:
-                raise PathEnded
+            wanted = m.observe(original, "a call of the model")
+            if returns["original"] is not m.state.path.guard:
+                m.restrict(returns["original"])
+            m.on_leading_assumption = lambda assumption: None
             with self.mutant.applied():
-                got = effect(given)
+                got = effect("mutant", given)
         finally:
-            self.inside = False
+            self.inside, m.on_leading_assumption = False, narrow
+            # What the mutant assumes must not narrow the inputs: where it leaves one out, it differs.
+            lost = t.and_(returns["original"], t.not_(returns["mutant"]))
+            m.obligations.append(Obligation(lost, "the mutant does not return"))
         m.require(equal(m, _contents(m, got), _contents(m, wanted)), "the mutant differs")
         m.reached.append(m.state.path.guard)
         return got[0]

@@ -1,6 +1,8 @@
 """A whole review: the verdicts on a file's CHECK lines, the fault matrix and the suggested tests."""
 
+import inspect
 from collections.abc import Mapping
+from itertools import groupby
 from pathlib import Path
 
 from laneproof.files import write_text
@@ -32,6 +34,7 @@ def review(module: Module, settings: Settings, suggest_to: Path | None) -> Repor
     tables = [
         _matrix(caught, list(right)),
         Grid(["fault"], [[fault.name] for fault in missed], "Faults that no test catches"),
+        _by_function(caught),
     ]
     report = Report(results, notes=_notes(faults, missed, passed_over))
     report.fields["faults"] = [{"name": fault.name, "caught_by": names} for fault, names in caught.items()]
@@ -64,6 +67,15 @@ def _matrix(caught: Mapping[Mutant, list[str]], tests: list[str]) -> Grid:
     return Grid(
         [*tests, "fault"], [[*("x" if test in names else "." for test in tests), f] for names, f in rows], title
     )
+
+
+def _by_function(caught: Mapping[Mutant, list[str]]) -> Grid:
+    rows = []
+    for function, faults in groupby(caught, key=lambda fault: fault.function):
+        noticed = [bool(caught[fault]) for fault in faults]
+        summary = (inspect.getdoc(function) or "").partition("\n")[0]
+        rows.append([function.__qualname__, f"{sum(noticed)} of {len(noticed)}", summary])
+    return Grid(["function", "caught", "what it writes"], rows, "Faults by part of the packer")
 
 
 def _suggested(suggestions: list[Suggestion], path: Path) -> Grid:

@@ -14,6 +14,7 @@ def emit(kind: Type, value: Any) -> Lanes[U8]:
 
 
 def put(kind: Type, value: Any, out: Lanes[U8]) -> None:
+    """Scalars, vectors, and the members of arrays and structs."""
     if isinstance(kind, Scalar):
         stream(Lanes([value], bits=kind.bits), out)
     elif isinstance(kind, Vector):
@@ -27,6 +28,7 @@ def put(kind: Type, value: Any, out: Lanes[U8]) -> None:
 
 
 def add_padding(out: Lanes[U8], end: int) -> None:
+    """The padding after a member."""
     for _ in range(end - len(out)):
         out.append(U8(0))
 
@@ -38,18 +40,21 @@ def group(lanes: Lanes[Any], out: Lanes[U8]) -> None:
 
 
 def whole_bytes(lanes: Lanes[Any], out: Lanes[U8]) -> None:
+    """The bytes that sub-byte lanes fill."""
     per_byte = 8 // lanes.bits
     for byte_index in range(len(lanes) // per_byte):
         out.append(merge(lanes, byte_index * per_byte, per_byte))
 
 
 def tail_byte(lanes: Lanes[Any], out: Lanes[U8]) -> None:
+    """The last byte, if the lanes fill only a part of it."""
     tail = len(lanes) % (8 // lanes.bits)
     if tail != 0:
         out.append(merge(lanes, len(lanes) - tail, tail))
 
 
 def merge(lanes: Lanes[Any], first: int, count: int) -> U8:
+    """One byte from its lanes."""
     byte = U8(0)
     for slot in range(count):
         lane = lanes[first + slot]

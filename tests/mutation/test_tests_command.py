@@ -204,3 +204,10 @@ def test_a_wrong_call_gets_one_line(laneproof, tmp_path, text, options, message)
     (tmp_path / "model.py").write_text(text)
     run = laneproof("tests", tmp_path / "model.py", *options)
     assert run.status == 2 and message in run.stderr and run.stderr.count("\n") == 1
+
+
+def test_a_mutant_that_assumes_inputs_away_is_not_equivalent(laneproof, tmp_path):
+    model = "from laneproof import *\n@table\ndef t(n: U32):\n    top = 900\n    assume(n < top)\n    return {'n': n}\n"
+    (tmp_path / "model.py").write_text(model)
+    run = laneproof("tests", tmp_path / "model.py", "--format", "json")
+    assert statuses(run)["constant off by one in t: `900` -> `899` in `top = 900`"] == "killed"

@@ -38,10 +38,11 @@ def main():
     args = parser.parse_args()
     if (args.runner is None) != (args.esbmc is None):
         parser.error("--runner and --esbmc go together")
+    runs = [(file, *variant) for file in args.files for variant in (("refuted", ["-DBUGGY"]), ("proved", []))]
+    peer = [theirs(file, defines, args) for file, _, defines in runs]
     rows = [
-        (file.stem, wanted, *ours(file, defines), *theirs(file, defines, args))
-        for file in args.files
-        for wanted, defines in (("refuted", ["-DBUGGY"]), ("proved", []))
+        (file.stem, wanted, *ours(file, defines), *other)
+        for (file, wanted, defines), other in zip(runs, peer, strict=True)
     ]
     print(tabulate(rows, ["file", "wanted", "laneproof", "CPU s", "MB", "ESBMC", "CPU s"], floatfmt=".2f"))
     times = sorted(row[3] for row in rows)

@@ -63,7 +63,7 @@ class _Search:
     def __init__(self, solver: Solver, goal: Term, model: Model) -> None:
         self.solver, self.goal, self.best = solver, goal, model
         self.undecided = 0
-        self._last_work = solver.work_done + solver.settings.budget
+        self._last_work = solver.work_done + solver.settings.budget // 2
         self._stage: Sequence[Term] = ()
         self._fixed: dict[Term, Term] = {}
         self._held: list[Term] = []  # keys that are at their least, but not yet written into `goal`

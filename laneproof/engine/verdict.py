@@ -1,6 +1,6 @@
 """The trusted step: the only place where "unsat" becomes a pass."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from laneproof.engine.minimise import minimise
@@ -11,8 +11,10 @@ from laneproof.terms import FALSE, Model, or_, walk
 
 _FIRST_WORK = 2_000_000
 _WORK_PER_TERM = 500
-_GROWTH = 12
+_GROWTH = 15
 _PATIENCE = 2  # undecided obligations after which the rest get only a quick look for a counterexample
+
+_Open = tuple[Obligation, Answer]
 
 
 @dataclass(frozen=True)
@@ -30,16 +32,12 @@ def decide(problem: Problem, solver: Solver, *, shrink: bool = True) -> Outcome:
     """The verdict on a problem. `shrink=False` leaves a counterexample as the solver found it."""
     live = [obligation for obligation in problem.obligations if obligation.violated is not FALSE]
     failures = [obligation for obligation in live if obligation.conclusive]
-    undecided = None
-    for obligation, answer in _open(problem, failures, solver):
-        if answer.sat and answer.model:
-            return _refute(problem, failures, answer.model, solver, shrink)
-        undecided = undecided or _unknown(obligation, answer)
+    failure = _open(problem, failures, solver)
+    if failure and failure[1].sat and failure[1].model:
+        return _refute(problem, failures, failure[1].model, solver, shrink)
     limits = [obligation for obligation in live if not obligation.conclusive]
-    for obligation, answer in _open(problem, limits, solver):
-        return _unknown(obligation, answer)
-    if undecided:
-        return undecided
+    if unsettled := _open(problem, limits, solver) or failure:
+        return _unknown(*unsettled)
     reached = solver.check([*problem.assumptions, problem.reached])
     if reached.unsat:
         return Outcome(Verdict.VACUOUS, "no input meets the assumptions and reaches a check")
@@ -55,46 +53,48 @@ def combine(outcomes: Iterable[Outcome]) -> Outcome:
     return min(outcomes, key=lambda outcome: ranking.index(outcome.verdict), default=nothing)
 
 
-def _open(problem: Problem, obligations: Sequence[Obligation], solver: Solver) -> Iterator[tuple[Obligation, Answer]]:
-    """The first obligation that is found to be violated, or else one that is not decided, if there is any.
+def _open(problem: Problem, obligations: Sequence[Obligation], solver: Solver) -> _Open | None:
+    """An obligation that is violated, or else one that is not decided. None if all hold.
 
-    Some obligations are far easier together and others far easier apart, and a hard proof should not hold up an easy
-    counterexample. So each round tries all that are left at once, then halves what resists, with more work than the last.
+    A hard proof should not hold up an easy counterexample, so what resists waits for a round with more work.
     """
     size = sum(1 for _ in walk([*problem.assumptions, *[obligation.violated for obligation in obligations]]))
     effort = min(1.0, (_FIRST_WORK + _WORK_PER_TERM * size) / solver.settings.budget)
-    left, share = list(obligations), 1.0
-    while left:
-        plain = [obligation for obligation in left if not obligation.violated.quantified]
-        groups = [[obligation] for obligation in reversed(left) if obligation.violated.quantified] + [plain] * bool(
-            plain
-        )
-        resisting: list[tuple[Obligation, Answer]] = []
-        left = []
-        while groups:
-            group = groups.pop()
-            is_patient = len(resisting) < _PATIENCE
-            if not (is_patient or group[0].violated.quantified):
-                group = group + [
-                    o for _ in range(len(groups)) if not groups[-1][0].violated.quantified for o in groups.pop()
-                ]
-            in_full = is_patient and (len(group) == 1 or (group is plain and effort < 1))
-            goal = or_(*[obligation.violated for obligation in group])
-            answer = solver.check([*problem.assumptions, goal], effort=effort if in_full else effort * share)
-            if answer.sat and answer.model:
-                yield _first_violated(group, answer.model), answer
-                return
-            if answer.unsat:
-                continue
-            if len(group) > 1 and is_patient and not solver.out_of_time():
-                groups += [group[len(group) // 2 :], group[: len(group) // 2]]
-            else:
-                resisting.append((group[0], answer))
-                left += group
-        if left and (effort == 1 or solver.out_of_time()):
-            yield resisting[0]
-            return
-        effort, share = min(1.0, effort * _GROWTH), 1 / _GROWTH
+    while left := _round(problem, obligations, solver, effort):
+        group, answer = left[-1] if left[-1][1].sat else left[0]
+        if answer.sat and answer.model:
+            return _first_violated(group, answer.model), answer
+        if effort == 1 or solver.out_of_time():
+            return group[0], answer
+        obligations = [obligation for group, _ in left for obligation in group]
+        effort = min(1.0, effort * _GROWTH)
+    return None
+
+
+def _round(
+    problem: Problem, obligations: Sequence[Obligation], solver: Solver, effort: float
+) -> list[tuple[list[Obligation], Answer]]:
+    """The groups that are not shown to hold, up to the first that is violated.
+
+    Some obligations are far easier together and others far easier apart, so all are tried at once and then by halves.
+    Those with quantifiers always go alone, since each would bring its instances to the others.
+    """
+    together = [obligation for obligation in obligations if not obligation.violated.quantified]
+    groups = [[obligation] for obligation in reversed(obligations) if obligation.violated.quantified]
+    groups += [together] if together else []
+    left: list[tuple[list[Obligation], Answer]] = []
+    while groups and not (left and left[-1][1].sat):
+        group = groups.pop()
+        is_patient = len(left) < _PATIENCE and not solver.out_of_time()
+        share = 1 if is_patient and (len(group) == 1 or group is together) else 1 / _GROWTH
+        answer = solver.check([*problem.assumptions, or_(*[o.violated for o in group])], effort=effort * share)
+        if answer.unsat:
+            continue
+        if answer.sat or len(group) == 1 or not is_patient:
+            left.append((group, answer))
+        else:
+            groups += [group[len(group) // 2 :], group[: len(group) // 2]]
+    return left
 
 
 def _first_violated(obligations: Sequence[Obligation], model: Model) -> Obligation:

@@ -105,6 +105,10 @@ class Lemmas:
         self._products: dict[_Product, None] = {}
         for a, b in [term.args for term in hard if term.op == "mul"] + [(t.div(a, b), b) for a, b in self._divisions]:
             self._note(a, b, t.mul(a, b))
+        for comparison in self._comparisons:  # `a // b < limit` is about `limit * b`
+            for quotient, limit in (comparison.args, comparison.args[::-1]):
+                if quotient.op == "div":
+                    self._note(limit, quotient.args[1], t.mul(limit, quotient.args[1]))
 
     def equations(self) -> Iterator[Iterable[Term]]:
         """These bring in no new products."""

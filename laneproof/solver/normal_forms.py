@@ -21,7 +21,7 @@ _NO_REASONS: frozenset[Term] = frozenset()
 
 
 class Zeros(IntEnum):
-    """Which quotients are dropped if the model makes them zero. Dropping more shortens forms, but needs more reasons."""
+    """Which quotients are dropped if the model makes them zero. Each shortens the forms, but adds a reason."""
 
     NONE = 0
     BY_UNKNOWNS = 1

@@ -12,6 +12,7 @@ from laneproof.solver.answer import UNDECIDED, UNSAT, Answer, Status
 from laneproof.solver.as_bits import as_bits, live_bits, multiplier_gates
 from laneproof.solver.as_integers import as_integers
 from laneproof.solver.cases import cases_of
+from laneproof.solver.exhaustion import batches, count_inputs
 from laneproof.solver.guesses import guesses
 from laneproof.solver.meter import Meter
 from laneproof.solver.narrowing import narrow
@@ -27,6 +28,7 @@ _WORK_PER_TERM = 20  # to rewrite it
 _WORK_PER_GATE = 10  # to build a multiplier, which z3 hardly counts
 _SMALL_MULTIPLIERS = 4000
 _MOST_GUESSWORK = 1_000_000
+_VALUES_PER_WORK = 2
 _FEW_BITS = 18
 _NARROWINGS = 4
 
@@ -69,6 +71,7 @@ class Search:
         self._has_integers = any(term.sort == INT for term in self._terms)
         self._has_calls = any(term.op == "apply" for term in self._terms)
         self._work = (_FIRST_WORK + 4 * self._pass) // _GROWTH
+        self._rounds = 0
         self._round: deque[tuple[Way, float]] = deque()
         self._tally: Counter[Status] = Counter()
 
@@ -79,12 +82,14 @@ class Search:
         meter, last = self._meter, self._meter.spent + work
         while meter.spent < last and meter.left() > 0:
             if not self._round:
-                self._work *= _GROWTH
+                self._work, self._rounds = self._work * _GROWTH, self._rounds + 1
                 self._round = deque(sorted(self._ways(), key=lambda way: way[0].__name__ != meter.favourite))
             way, share = self._round[0]
             answer = _restored(way(int(self._work * share)), self._steps)
             if answer is not UNDECIDED:
-                meter.favourite = meter.favourite if way in (self._guess, self._by_cases) else way.__name__
+                meter.favourite = (
+                    meter.favourite if way in (self._guess, self._by_cases, self._by_exhaustion) else way.__name__
+                )
                 return answer
             if meter.left() > 0:  # otherwise it was cut short, and is owed its turn
                 self._round.popleft()
@@ -93,6 +98,10 @@ class Search:
     def _ways(self) -> list[tuple[Way, float]]:
         """Each way with its share of a round's work, the likeliest first."""
         guess, cases = (self._guess, 1 / 2), (self._by_cases, 1)
+        if (inputs := count_inputs(self._terms)) is not None:
+            cost = inputs * len(self._terms) // _VALUES_PER_WORK
+            if cost <= min(self._work / 2 if self._rounds == 1 else 16 * self._work, self._meter.left()):
+                return [(self._by_exhaustion, 1)]
         if self._is_narrow:
             return [guess, (self._in_bits, 16), (self._in_integers, 1), cases, (self._as_it_is, 1)]
         if self._gates > _SMALL_MULTIPLIERS:
@@ -166,6 +175,15 @@ class Search:
             if model is not None:
                 return Answer(Status.SAT, model)
         return UNDECIDED
+
+    def _by_exhaustion(self, work: int) -> Answer:
+        for model, tried in batches(self._terms):
+            self._meter.spend(tried * len(self._terms) // _VALUES_PER_WORK)
+            if model is not None:
+                return Answer(Status.SAT, model)
+            if self._meter.left() <= 0:
+                return UNDECIDED
+        return UNSAT
 
     @cached_property
     def _open_cases(self) -> "deque[Term | Search] | None":

@@ -10,7 +10,7 @@ import random
 import pytest
 
 from laneproof import terms as t
-from laneproof.solver import Solver
+from laneproof.solver import Solver, portfolio
 from laneproof.solver.as_bits import as_bits
 from laneproof.solver.as_integers import as_integers
 from laneproof.solver.cases import cases_of
@@ -197,7 +197,10 @@ def test_functions_survive_a_recast(recast):
             assert not after.sat or new.restore(after.model)[written], seed
 
 
-def test_cases_leave_nothing_out_and_the_solver_agrees_with_trying_everything():
+@pytest.mark.parametrize("may_exhaust", [False, True])
+def test_cases_leave_nothing_out_and_the_solver_agrees_with_trying_everything(monkeypatch, may_exhaust):
+    if not may_exhaust:
+        monkeypatch.setattr(portfolio, "count_inputs", lambda terms: None)
     solver = Solver()
     for seed in range(SEEDS):
         generator = Generator(seed)

@@ -56,7 +56,7 @@ def test_what_the_second_solver_cannot_decide_is_not_called_confirmed(monkeypatc
 def test_a_wrong_unsat_becomes_unknown_and_its_query_is_saved(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(Z3, "check", lambda *_: (UNSAT, 0))
-    problem = Problem([Obligation(t.eq(t.add(x, x), t.const(6, 8)), "is six")], t.TRUE)
+    problem = Problem([Obligation(t.eq(t.mul(t.var("w", 32), t.const(77, 32)), t.const(6, 32)), "is six")], t.TRUE)
     assert decide(problem, Solver()).verdict is Verdict.PROVED
     outcome = decide(problem, Solver(Settings(cross_check=True)))
     [saved] = tmp_path.glob("*/*.smt2")

@@ -83,6 +83,9 @@ def compare(
     if outcome.verdict is Verdict.REFUTED and outcome.model:
         result.counterexample = _counterexample(sides, inputs, outcome.model)
         result.counterexample.minimal = outcome.minimal
+        if (hidden := a.hidden + b.hidden) and not result.counterexample.replayed:
+            result.verdict, result.counterexample = Verdict.UNKNOWN, None
+            result.reason = f"they may differ only through {hidden[0]}, which the two runs do not share"
     elif outcome.verdict.passed:
         failures = [replace(o, violated=t.and_(domain, o.violated)) for o in a.obligations if o.conclusive]
         result.notes = ["equivalent", *_where_undefined(replace(problem, obligations=failures), sides, inputs, solver)]

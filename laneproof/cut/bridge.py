@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, SupportsIndex
 
 from laneproof import terms as t
 from laneproof.cpp import extension
-from laneproof.cpp.calls import Call
+from laneproof.cpp.calls import Call, Hook
 from laneproof.cpp.executor import execute
 from laneproof.cut import native
 from laneproof.cut.probe import STAND_IN_HOOKS, Probe, at_users_line, users_frames
@@ -75,7 +75,8 @@ class Runner:
             out.lanes[index] = Lane(t.ite(guard, new.bits, old.bits), t.ite(guard, new.state, old.state))
             out.written_at[index] = users_frames(call.stack)
 
-        hooks = STAND_IN_HOOKS | {
+        hooks: dict[str, Hook] = {
+            **STAND_IN_HOOKS,
             "laneproof_lanes": lambda call: len(operands[call.concrete(0)]),
             "laneproof_lane": lambda call: lane(call).bits,
             "laneproof_state": lambda call: lane(call).state,

@@ -110,7 +110,8 @@ def _errors(stderr: str, cut: Cut) -> Iterator[_Error]:
             places += [(other, int(other_line))] * bool(_CAUSE.search(note)) if other else []
         users = [place for place in places if place[0] in cut.pasted or place[0].startswith("--")]
         through = [] if file.startswith(standins.PLACE) else [place for place in included if place[0] in cut.pasted]
-        yield _Error(*(users or through[-1:] or places)[0], message, bool(through and not users))
+        blamed_file, blamed_line = (users or through[-1:] or places)[0]
+        yield _Error(blamed_file, blamed_line, message, bool(through and not users))
 
 
 def _give_up(errors: list[_Error], cut: Cut, given_up: dict[Piece, _Error]) -> bool:

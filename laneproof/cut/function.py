@@ -1,5 +1,7 @@
 """Checks a function, or some lines of one, for undefined behaviour, its own asserts and `--ensure`."""
 
+import re
+
 from laneproof.cpp.clang import Options
 from laneproof.cut import native
 from laneproof.cut.build import build
@@ -7,6 +9,7 @@ from laneproof.cut.harness import ENTRY, Harness, shared_state
 from laneproof.cut.places import domain_text, nested, path_text, smallest_first
 from laneproof.cut.probe import Inputs, Probe, Trace, trace
 from laneproof.cut.subject import ENSURE, Subject
+from laneproof.cut.syntax import text_of
 from laneproof.engine.problem import Obligation, Problem
 from laneproof.engine.verdict import Outcome, decide
 from laneproof.errors import Unsupported
@@ -34,12 +37,18 @@ def check(subject: Subject, options: Options, solver: Solver) -> Result:
 
 def compiled(subject: Subject, options: Options) -> Probe:
     built = build(Harness(subject), options)
-    fixed = sorted(name for piece in shared_state(built.cut)[1] for name in piece.names)
-    relied_on = built.assumptions + [f"as initialised, since the file never writes them: {', '.join(fixed)}"] * bool(
-        fixed
-    )
-    code = "\n".join([*(piece.text for piece in built.cut.kept if piece.body), *subject.conditions.expressions])
-    return Probe(built.program, ENTRY, subject.location, code, tuple(relied_on))
+    cut, relied_on = built.cut, [*built.assumptions]
+    if fixed := sorted(name for piece in shared_state(cut)[1] for name in piece.names):
+        relied_on.append(f"at their initial values, since the file never assigns them: {', '.join(fixed)}")
+    bodies = [piece for piece in cut.kept if piece.body]
+    first_call = any(piece.has_static_variable for piece in bodies)
+    relied_on += ["only the first call, since there are static local variables"] * first_call
+    macros = [word for name in cut.needed for word in cut.macros.get(name, ())]
+    code = "\n".join([*(piece.text for piece in bodies), *macros, *subject.conditions.expressions])
+    for parameter, given in zip(subject.function.parameters, subject.inputs, strict=False):
+        if "function" in subject.chosen_by and parameter.name != given.name:
+            code += re.sub(rf"\b{parameter.name}\b", given.name, text_of(subject.function.node))
+    return Probe(built.program, ENTRY, subject.location, code, tuple(relied_on), first_call)
 
 
 def assumptions(subject: Subject, probe: Probe, inputs: Inputs) -> list[str]:

@@ -100,7 +100,7 @@ def shared_state(cut: Cut) -> tuple[list[Piece], list[Piece]]:
     ]
     defined = {name for piece in variables if "extern" not in piece.uses for name in piece.names}
     variables = [piece for piece in variables if "extern" not in piece.uses or not piece.names & defined]
-    fixed = [piece for piece in variables if "=" in piece.text and not _may_change(piece, cut)]
+    fixed = [piece for piece in variables if piece.is_initialised and not _may_change(piece, cut)]
     return [piece for piece in variables if piece not in fixed], fixed
 
 

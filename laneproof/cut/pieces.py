@@ -138,6 +138,24 @@ class Piece:
         return self.uses - (bound - types)
 
     @property
+    def has_static_variable(self) -> bool:
+        """Whether a function's body keeps state from one call to the next."""
+        nodes = syntax.descendants(self.body) if self.body and "static" in self.uses else ()
+        specifiers = [set(map(text_of, node.children)) for node in nodes if node.type == "declaration"]
+        return any("static" in each and not each & {"const", "constexpr"} for each in specifiers)
+
+    @property
+    def is_initialised(self) -> bool:
+        """A command-line option may be set to anything, so its default does not count."""
+        values = [node.child_by_field_name("value") for node in self.node.children_by_field_name("declarator")]
+        return not self.option_type and bool(all(values) or self.node.child_by_field_name("default_value"))
+
+    @property
+    def option_type(self) -> str:
+        found = self.is_variable and re.match(r"(?:static\s+)?(?:llvm::)?cl::opt<([^,>]+)", self.text)
+        return found[1] if found else ""
+
+    @property
     def outermost(self) -> Piece:
         return self.parent.outermost if self.parent else self
 

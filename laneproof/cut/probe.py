@@ -55,6 +55,7 @@ class Probe:
     code: str = ""
     """The bodies of the user's functions, to tell which fields they use, and how they use a pointer."""
     assumptions: tuple[str, ...] = ()
+    bounded: bool = False
 
 
 @dataclass
@@ -65,15 +66,12 @@ class Inputs:
     pointers: set[Path] = field(default_factory=set)
     used: set[Path] = field(default_factory=set)
     facts: list[Term] = field(default_factory=list)
+    bounded: bool = False
 
     @property
     def shown(self) -> dict[Path, Leaf]:
         """Without the members of `this` that no code names."""
         return {path: leaf for path, leaf in self.leaves.items() if path in self.used}
-
-    @property
-    def bounded(self) -> bool:
-        return any(path[-1] == LENGTH for path in self.shown)
 
     @property
     def assumptions(self) -> list[Term]:
@@ -100,6 +98,8 @@ class Trace:
     outputs: dict[Path, Leaf]
     assumptions: list[Term]
     """What the executor knows of addresses."""
+    hidden: list[str]
+    """Unknowns that are not inputs, such as volatile reads."""
 
     @cached_property
     def fails(self) -> Term:
@@ -112,10 +112,13 @@ def trace(probe: Probe, inputs: Inputs, solver: Solver) -> Trace:
     run = execute(probe.program, probe.program.function(probe.entry), [], solver, hooks=STAND_IN_HOOKS | hooks)
     # An assumption that is undefined on some input only puts that input outside the domain.
     outside = [o for o in run.obligations if o.conclusive and any(f.file == ASSUME for f in _frames(o))]
+    inputs.bounded |= probe.bounded or any(path[-1] == LENGTH for path in inputs.shown)
     domain = t.and_(t.or_(*watcher.begun), *[t.not_(o.violated) for o in outside])
     obligations = [replace(o, violated=t.and_(domain, o.violated)) if o.conclusive else o for o in run.obligations]
     obligations = [at_users_line(o, probe.location) for o in obligations if o.violated is not t.FALSE]
-    return Trace(domain, obligations, t.and_(domain, t.or_(*watcher.ended)), watcher.outputs, run.assumptions)
+    return Trace(
+        domain, obligations, t.and_(domain, t.or_(*watcher.ended)), watcher.outputs, run.assumptions, list(run.hidden)
+    )
 
 
 class _Watcher:

@@ -115,8 +115,8 @@ def _functions(source: Source, spec: Spec, only: Collection[str]) -> dict[str, F
 def _compiled(functions: Mapping[str, Function], spec: Spec, options: Options) -> Probe:
     wrapper = _Wrapper(functions, spec)
     built = build(wrapper, options, real_llvm=False)
-    used = set[str]().union(*[piece.uses for piece in built.cut.kept]) & wrapper.request.provided - wrapper.owners
-    own = [f"{spec.name}'s stand-ins for {', '.join(sorted(used))}"] * bool(used)
+    used = set[str]().union(*[piece.uses for piece in built.cut.kept]) & wrapper.stood_in_for
+    own = [f"stand-ins for {', '.join(sorted(used))}"] * bool(used)
     return Probe(built.program, "", wrapper.request.essential[0].location, assumptions=(*built.assumptions, *own))
 
 
@@ -128,6 +128,7 @@ class _Wrapper:
         pieces = Outline(Source("", self._stand_ins)).pieces
         inherited = [member for piece in pieces if BASE in piece.names for member in piece.members]
         provided = {name for piece in [*pieces, *inherited] for name in piece.names}
+        self.stood_in_for = provided - {name for piece in pieces for name in piece.enumerators}
         self.owners = {
             f.qualified_name.split("::")[-2] for f in functions.values() if inherited and "::" in f.qualified_name
         }

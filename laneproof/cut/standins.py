@@ -29,6 +29,7 @@ _STANDARD = {
     "memory": "unique_ptr make_unique",
     "numeric": "accumulate iota gcd lcm",
     "optional": "optional nullopt make_optional",
+    "string": "string",
     "tuple": "tuple tie make_tuple get",
     "type_traits": "is_same_v is_signed_v is_unsigned_v is_integral_v enable_if_t conditional_t make_unsigned_t "
     "make_signed_t underlying_type_t",
@@ -62,7 +63,7 @@ def prelude(wanted: Iterable[str], more: str = "", headers: Iterable[str] = ()) 
 @cache
 def offered() -> dict[str, str]:
     """The header of each stand-in. One is a macro, or starts a line outside namespace `detail`."""
-    offers = {}
+    offers: dict[str, str] = {}
     for header in ("errors.h", "math.h", "casting.h", "vectors.h", "ranges.h", "apint.h", "types.h", "constants.h"):
         names = map("".join, _DECLARATION.findall(_HIDDEN.sub("", _text(header))))
         offers |= {name: header for name in names if name not in offers and not name.lower().startswith("laneproof")}

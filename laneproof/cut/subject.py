@@ -122,7 +122,7 @@ def whole_function(
     code += f"auto &&{result} = laneproof::call([&]() -> decltype(auto) {{ return {call}; }});"
     code += f'laneproof::show("result", {result});' * bool(shows)
     if shows == "all":
-        code += "".join(map(_show_if_writable, inputs))
+        code += "".join(f'laneproof::show_written<laneproof_{name}>("{name}", {name});' for name in names)
     name = function.name + arguments
     overloaded = len(function.source.named(function.qualified_name)) > 1
     chosen_by = {"function": function.qualified_name + arguments + f"@{function.location.line}" * overloaded}
@@ -203,12 +203,3 @@ def _callee(function: Function) -> str:
     """Qualified, so that neither an override nor a parameter's name can get in the way."""
     name = "::" + function.qualified_name
     return f"static_cast<const LaneproofHarness *>(this)->{name}" if is_const(function) else name
-
-
-def _show_if_writable(variable: Variable) -> str:
-    kind, name = variable.type.strip(), variable.name
-    if re.match(r"[^<*]*\bconst\b", kind) or re.search(r">\s*const\s*&", kind):
-        return ""
-    if kind.endswith(("*", "* const", "*const")):
-        return f'laneproof::show("{name}", *{name});'
-    return f'laneproof::show("{name}", {name});' if re.search(r"[&\]]$|MutableArrayRef", kind) else ""

@@ -16,7 +16,6 @@ _DIRECTIVE = re.compile(
     r"""(?ms)(^[ \t]*\#(?:\\\n|/\*.*?\*/|//[^\n]*|"[^"\n]*"|[^\n])*)"""
     r"""|/\*.*?\*/|//[^\n]*|R"(\w*)\(.*?\)\2"|"(?:\\.|[^"\\\n])*"|[^\n][^\n/"R]*"""
 )
-_OPTION = re.compile(r"(?s)(?:static\s+)?(?:llvm::)?cl::opt<([^,>]+).*")
 
 
 def text_of(cut: Cut) -> str:
@@ -90,8 +89,8 @@ class _Writer:
         if piece.body and hollow:  # deleted if possible, so that its own error comes out if the subject needs it
             ending = ";" if piece.implicit or piece.parent or self._is_declared(piece) else " = delete;"
             return piece.signature + ending + _only_directives(piece.text[len(piece.signature) :])
-        if piece.is_variable and not piece.parent and (option := _OPTION.match(piece.text)):
-            return f"static {option[1]} {piece.declared[0][-1]};" + "\n" * piece.text.count("\n")
+        if piece.option_type and not piece.parent:
+            return f"static {piece.option_type} {piece.declared[0][-1]};" + "\n" * piece.text.count("\n")
         edits = [(member.start, member.end, self._piece(member)) for member in piece.members]
         base = cut.request.bases.get("".join(piece.type_name[-1:]))
         for child in piece.defined_type.children if piece.defined_type else ():

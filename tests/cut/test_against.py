@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+HOLDER = "struct S { int *p; unsigned b : 2; }; void f(const S &s)"
+
 
 @pytest.fixture
 def against(check):
@@ -30,7 +32,8 @@ def test_only_the_functions_that_a_change_reaches_are_compared(against, example,
         ("int f(int n) { return n; }", "int f(int n) { return n * 2 / 2; }", None),
         ("int f(int n) { return n; }", 'int f(int n) { if (n == 3) report_fatal_error("no"); return n; }', {"n": 3}),
         ("void f(int &r) { r |= 2; }", "void f(int &r) { r |= 3; }", {"r": 0}),
-        ("int c; void f() { c = 1; }", "int c; void f() { c = 2; }", {"c": 0}),
+        ("void f(int *p) { *p &= 2; }", "void f(int *q) { *q &= 3; }", {"p": 1}),
+        (f"{HOLDER} {{ *s.p = s.b; }}", f"{HOLDER} {{ *s.p = 0; }}", {"s": {"p": 0, "b": 1}}),
         ("int c; void f() { c = 1; }", "int c; void f() {}", {"c": 0}),
         ("int c; void f() { c |= 0; }", "int c; void f() {}", None),
         ("struct S { int a, b; void f() { b = 1; } };", "struct S { int a, b; void f() {} };", {"this": {"b": 0}}),

@@ -47,6 +47,9 @@ def test_inputs_are_shown_by_name_and_shape(check, code, options, inputs):
         ("int g(int); int f(int n) { return n ? g(n) : 0; }", ["--assume", "n == 0"], "proved"),
         ("unsigned alignTo(unsigned, unsigned) { return 1; }\nint f(unsigned n) { return 1 / alignTo(n, 0u); }", [], "proved"),
         ("#ifdef COUNT\nint calls;\nstruct S { int a; };\n#endif\nvoid f() {\n#ifdef COUNT\nS s{calls++};\n#endif\n}", [], "proved"),
+        ("int f() { static int n = 2; return 1 / n--; }", [], "bounded"),
+        ("static int most = 3;\nint f() { return 1 / most; }", [], "proved"),
+        ('static cl::opt<int> most("n", cl::init(3), cl::desc("n=3"));\nint f() { return most + 1; }', [], "refuted"),
         ("using namespace llvm::Gone;\nusing namespace lost;\nint lost::f(int n) { return n; }", [], "proved"),
     ],
 )  # fmt: skip

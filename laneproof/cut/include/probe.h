@@ -25,6 +25,9 @@ constexpr uint64_t longest = 8;
 // Specialised for each class and enumeration of the file.
 template <class T> struct Parts;
 
+template <class R> auto begin_of(R &&range) -> decltype(range.begin());
+template <class T, size_t N> T *begin_of(T (&array)[N]);
+
 #define LANEPROOF_TRAIT(name, expression)                                                                              \
   template <class T, class = void> constexpr bool name = false;                                                        \
   template <class T> constexpr bool name<T, decltype(void(expression))> = true;
@@ -35,6 +38,9 @@ LANEPROOF_TRAIT(is_pair, some<typename T::first_type>())
 LANEPROOF_TRAIT(is_array, some<T &>().fill(some<T &>()[0]))
 LANEPROOF_TRAIT(grows, some<T &>().push_back(*some<T &>().data()))
 LANEPROOF_TRAIT(is_view, some<T &>().drop_front().data())
+LANEPROOF_TRAIT(is_writable_view, some<T &>().drop_front()[0] = some<T &>()[0])
+LANEPROOF_TRAIT(has_target, sizeof(*some<T>()) + sizeof(static_cast<const volatile void *>(some<T>())) + sizeof(some<T &>() = nullptr))
+LANEPROOF_TRAIT(has_items, *begin_of(some<const T &>()))
 LANEPROOF_TRAIT(is_alignment, Log2(T(some<T>().value())))
 template <class T> constexpr bool is_number = has_remainder<T> && !__is_class(T) && !__is_enum(T);
 template <class T> using Bare = typename bare<T>::type;
@@ -47,8 +53,9 @@ template <class T, class F> void if_there(T &, F, long) {}
   if_there(whole, [=](auto &x) -> decltype(void(x.name)) { action; }, 0);
 #define LANEPROOF_FIELD(name) LANEPROOF_PART(name, V::visit(laneproof_field(place, #name), x.name))
 #define LANEPROOF_BITS(name, bits)                                                                                     \
-  LANEPROOF_PART(name, if constexpr (same<V, Show>) V::number(laneproof_field(place, #name), x.name);                  \
-                 else x.name = V::template number<decltype(x.name)>(laneproof_field(place, #name), bits))
+  LANEPROOF_PART(name, if constexpr (same<V, Fill>) x.name =                                                           \
+                           V::template number<decltype(x.name)>(laneproof_field(place, #name), bits);                  \
+                 else V::visit(laneproof_field(place, #name), decltype(x.name)(x.name)))
 
 template <class V, class Base> void visit_base(int place, Base &base) {
   if constexpr (has_parts<Base>) Parts<Base>::template each<V>(place, base);
@@ -140,11 +147,31 @@ struct Show {
   }
 };
 
+// Shows only what the pointers in a value lead to: the value itself cannot have changed.
+struct Reach {
+  template <class T> static void visit(int place, const T &x) {
+    if constexpr (has_target<T>) {
+      if (x) Show::visit(place, *x);
+    } else if constexpr (has_parts<T> && !__is_enum(T)) Parts<T>::template each<Reach>(place, const_cast<T &>(x));
+    else if constexpr (has_items<T>) {
+      size_t index = 0;
+      for (const auto &item : x) visit(laneproof_item(place, index++), item);
+    }
+  }
+};
+
+// What a callee may have written through a parameter of type P.
+template <class P, class T> void show_written(const char *name, T &x) {
+  if constexpr (same<P, T &> || same<P, T &&> || is_writable_view<T>) Show::visit(laneproof_field(0, name), x);
+  else Reach::visit(laneproof_field(0, name), x);
+}
+template <class P, class T, size_t N> void show_written(const char *name, T (&array)[N]) {
+  Show::visit(laneproof_field(0, name), array);
+}
+
 template <class T> Bare<T> &any(const char *name) { return *Fill::make<Bare<T>>(laneproof_field(0, name)); }
 // For a variable that only lends its type to another.
 template <class T> Bare<T> &unused() { return *static_cast<Bare<T> *>(::operator new(sizeof(T))); }
-template <class R> auto begin_of(R &&range) -> decltype(range.begin());
-template <class T, size_t N> T *begin_of(T (&array)[N]);
 template <class T> void show(const char *name, const T &x) { Show::visit(laneproof_field(0, name), x); }
 template <class T> void show_if_number(const char *name, const T &x) {
   if constexpr (is_number<T>) show(name, x);

@@ -52,7 +52,7 @@ def result_of(program: Program, check: Function, solver: Solver) -> Result:
     keys = [leaf.key for parameter in parameters for leaf in parameter.shape.leaves()]
     problem = Problem(run.obligations, run.reached, run.assumptions, lambda _: [keys, list(run.hidden.values())])
     outcome = decide(problem, solver)
-    result.verdict, result.reason, result.notes = outcome.verdict, outcome.reason, solver.remarks()
+    result.verdict, result.reason = outcome.verdict, outcome.reason
     listed = ", ".join(f"{parameter.name}: {parameter.shape}" for parameter in parameters)
     result.domain = f"every {listed} that passes the early returns" if parameters else "one run, with no inputs"
     if sum(parameter.is_reference for parameter in parameters) > 1:

@@ -24,7 +24,9 @@ if TYPE_CHECKING:
 
 MOST_CASES = 300
 _MOST_ROWS = 600
-_MOST_PINNED = 128
+_MOST_PINNED = 400
+_FEW_VALUES = 32
+_SAMPLED_CASES = 16
 _MOST_VARIABLES = 6
 _CONDITIONS_SEARCHED = 200
 _EFFORT = 0.03
@@ -61,7 +63,7 @@ class Paths:
     def _can_hold(self, guard: Guard) -> bool | None:
         if any(witness[guard.term] for witness in self._witnesses) and not self._run.assumptions:
             return True
-        table = self._table(guard, guard.condition)
+        table = self._table(guard, self._variables_of(guard.condition))
         if table and (not table.rows or (table.is_exact and guard.parent and guard.parent.possible)):
             return bool(table.rows)
         answer = self._ask(guard, t.TRUE, table)
@@ -71,13 +73,17 @@ class Paths:
         """A state for each value of the few small inputs that a loop's end depends on, where merging would be costly.
 
         Those are loops that fill a vector, or whose end is found by dividing or multiplying unknowns. The states stay
-        apart, so that all that follows from these inputs is concrete.
+        apart, so that all that follows from these inputs is concrete. Other inputs that are limited to a few values
+        are fixed along with them.
         """
         if not isinstance(condition, Term) or not self._variables_of(condition):
             return [state]
-        if not (self._run.has_buffers or any(map(t.is_nonlinear, islice(t.walk([condition]), 100)))):
+        is_hard = any(map(t.is_nonlinear, islice(t.walk([condition]), 100)))
+        if not (is_hard or self._run.has_buffers):
             return [state]
-        table = self._table(state.guard, condition)
+        own, guard = self._variables_of(condition) or frozenset(), state.guard
+        limited = {v for v, values in guard.ranges.items() if v.op == "var" and intervals.count(values) <= _FEW_VALUES}
+        table = self._table(guard, own | limited) or (self._table(guard, own) if is_hard else None)
         if table is None or len(table.rows) * state.pinned.share > _MOST_PINNED:
             return [state]
         parts = []
@@ -91,7 +97,7 @@ class Paths:
     def cases(self, state: State, split: Split) -> list[State]:
         """A state for each value, small ones first. The paths that are left over are given up."""
         subject = _core(split.term)
-        if (table := self._table(state.guard, subject)) and table.is_exact:
+        if (table := self._table(state.guard, self._variables_of(subject))) and table.is_exact:
             values, are_all = {row[subject] for row in table.rows}, True
         else:
             values, are_all = self._values(state.guard, subject)
@@ -110,9 +116,12 @@ class Paths:
 
     def _values(self, guard: Guard, subject: Term) -> tuple[set[int], bool]:
         values: dict[int, Term] = {}
-        is_small = t.TRUE if subject.sort < 9 else t.lt(subject, t.const(MOST_CASES - 1, subject.sort))
+        is_huge = t.lt(t.const(0xFFFF, subject.sort), subject) if subject.sort > 16 else t.FALSE
+        # There is no hope of a proof for an unlimited size, but a few small ones may show a bug.
+        most = _SAMPLED_CASES if self._ask(guard, is_huge).sat else MOST_CASES
+        is_small = t.TRUE if subject.sort < 9 else t.lt(subject, t.const(most - 1, subject.sort))
         for region in dict.fromkeys((is_small, t.TRUE)):
-            while len(values) < MOST_CASES and (answer := self._ask(guard, t.and_(region, *values.values()))).sat:
+            while len(values) < most and (answer := self._ask(guard, t.and_(region, *values.values()))).sat:
                 assert answer.model
                 values[answer.model[subject]] = t.ne(subject, t.const(answer.model[subject], subject.sort))
         allowed = guard.ranges.get(subject, intervals.whole(subject))
@@ -142,8 +151,8 @@ class Paths:
                 values[variable.data] = (positive or allowed)[-1][1] - 1
             yield Model(values | chosen)
 
-    def _table(self, guard: Guard, about: Term) -> _Table | None:
-        """None unless the term's variables have few values between them."""
+    def _table(self, guard: Guard, chosen: frozenset[Term] | None) -> _Table | None:
+        """None unless the chosen variables have few values between them."""
         ranges = guard.ranges
 
         def allowed(variable: Term) -> intervals.Intervals:
@@ -152,7 +161,6 @@ class Paths:
         def are_few(variables: frozenset[Term]) -> bool:
             return prod(intervals.count(allowed(variable)) for variable in variables) <= _MOST_ROWS
 
-        chosen = self._variables_of(about)
         if not chosen or not are_few(chosen):
             return None
         conditions = list(islice(guard.conditions(), _CONDITIONS_SEARCHED))

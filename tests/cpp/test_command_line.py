@@ -139,5 +139,5 @@ def test_with_no_compiler_one_line_says_how_to_get_one(monkeypatch, tmp_path):
 
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
-    with pytest.raises(InputError, match="needs clang 14 or later.*pip install ziglang"):
+    with pytest.raises(InputError, match=r"needs clang 14 or later.*pip install ziglang"):
         compiler.__wrapped__(None)

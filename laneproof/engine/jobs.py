@@ -20,6 +20,7 @@ from laneproof.solver import Solver
 
 T = TypeVar("T")
 _GRACE = 1.0  # seconds past --timeout in which a job may still give its own, more telling, answer
+_WORTH_COLLECTING = 0.05  # CPU seconds
 
 
 @dataclass(frozen=True)
@@ -172,7 +173,10 @@ class _Worker(contextlib.AbstractContextManager["_Worker"]):
             os.dup2(2, 1)  # what a user's claim prints must not mix with the results
             tempfile.tempdir = os.environ["TMPDIR"] = self._scratch
             while True:
-                _send(self._answer(pickle.load(tasks)), answers)
+                number, started = pickle.load(tasks), time.process_time()
+                _send(self._answer(number), answers)
+                if time.process_time() - started > _WORTH_COLLECTING:
+                    gc.collect()  # a z3 context is large, and the collector counts only objects
         finally:
             os._exit(0)
 

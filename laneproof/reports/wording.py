@@ -8,7 +8,7 @@ from typing import Any
 from laneproof.results import Counterexample, Grid, Location, Report, Result, Verdict
 
 _LANES_SHOWN = 32
-_TESTS = {".ll": "lit test", ".cpp": "reproducer"}
+_TESTS = {".ll": "lit test", ".cpp": "reproducer", ".old.cpp": "reproducer of the old version"}
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\udc80-\udcff]")
 
 

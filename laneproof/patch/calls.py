@@ -87,7 +87,7 @@ class Calls(Operators):
                 return self.expand(path[0], expansion, node)
             declared = self.index.lookup(path, self.scope)
             kind = self.type_named(text_of(function))
-            if kind.bits and not kind.guessed or any(d.kind == "class" for d in declared):
+            if (kind.bits and not kind.guessed) or any(d.kind == "class" for d in declared):
                 return self.construct(text_of(function), parts, node)
             ours = any(d.kind == "function" and not d.scope.startswith("llvm") for d in declared)
             if not ours and (known := self._library(path, function, parts, node)) is not None:

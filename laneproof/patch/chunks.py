@@ -76,12 +76,9 @@ class Chunks(Reporter):
             for inner in found.loops
             if inner.outer and inner.outer.identity == loop.identity and x.uncast(inner.step).data == 1
         ):
-            condition, start = likely(inner.condition), likely(inner.start)
-            if condition.op not in ("<", "<=", "!=") or x.uncast(condition.args[0]) is not x.uncast(
-                likely(inner.counter)
-            ):
+            start, end = likely(inner.start), _end_of(likely(inner.condition), likely(inner.counter))
+            if end is None:
                 continue
-            end = x.binary("+", condition.args[1], _ONE) if condition.op == "<=" else condition.args[1]
             if loop.passes in start.inputs and loop.passes in end.inputs:
                 yield Chunk(start, end, loop.guard, range(inner.line, inner.line + 1), f"the loop over {inner.name}")
             for use in (use for use in (*found.indexings, *found.calls) if _is_inside(use, loop, inner)):
@@ -189,6 +186,15 @@ class Chunks(Reporter):
         end = x.uncast(end)
         arms = [x.uncast(arm) for arm in end.args[1:]] if end.op == "?:" else []
         return any(arm.op == "+" and x.uncast(size) in map(x.uncast, arm.args) for arm in arms)
+
+
+def _end_of(condition: Expr, counter: Expr) -> Expr | None:
+    """The first value that a counter does not take, by the first test of it in its loop's condition."""
+    if condition.op == "&&":
+        return _end_of(condition.args[0], counter) or _end_of(condition.args[1], counter)
+    if condition.op not in ("<", "<=", "!=") or x.uncast(condition.args[0]) is not x.uncast(counter):
+        return None
+    return x.binary("+", condition.args[1], _ONE) if condition.op == "<=" else condition.args[1]
 
 
 def _is_inside(use: Call, *loops: Loop) -> bool:

@@ -56,7 +56,7 @@ class Context(ABC):
         self.setting, self.index, self.found = setting, setting.index, setting.found
         self.scope, self.this, self.caller = scope, this, caller
         self.depth: int = caller.depth + 1 if caller else 0
-        self.state = caller.state.copy() if caller else State()
+        self.state: State = caller.state.copy() if caller else State()
         self.outer_facts: int = (caller.outer_facts if caller.caller else len(caller.state.guard)) if caller else 0
         """In a callee: how many facts of a guard belong to the function that is being checked."""
         self.scopes: list[dict[str, Variable]] = [{}]

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -229,9 +230,11 @@ def cautious_reading() -> Rewriter:
     return Rewriter(lambda node, args: args[1] if node.op == "maybe" else rebuild(node, args))
 
 
+@lru_cache(maxsize=1 << 17)
 def skeleton(value: Expr) -> Expr:
     """What is left without types and conversions. It is only for comparing."""
-    return Rewriter(lambda node, args: args[0] if node.op == "cast" else make(node.op, OBJECT, args, node.data))(value)
+    args = tuple([skeleton(arg) for arg in value.args])
+    return args[0] if value.op == "cast" else make(value.op, OBJECT, args, value.data)
 
 
 def defined(value: Expr) -> Expr:

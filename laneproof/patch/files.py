@@ -20,7 +20,7 @@ from laneproof.patch.index import Index
 from laneproof.patch.questions import Questions
 from laneproof.patch.reach import compare_reach
 from laneproof.patch.repository import Snapshot, Unreadable
-from laneproof.patch.session import Session
+from laneproof.patch.session import OutOfTime, Session
 from laneproof.patch.slices import Fact
 from laneproof.patch.specified import check_specs
 from laneproof.patch.units import Units
@@ -53,7 +53,7 @@ class _FileCheck:
         self.session, self.old, self.new, self.findings, self.path = session, old, new, findings, new.path
         self.functions = list(paired_functions(old, new))
         self.parts: list[Findings] = []
-        self.whole: list[Callable[[], None]] = []
+        self.whole: list[tuple[str, int, Callable[[], None]]] = []
         """Comparisons of whole functions. They are slow, so they wait until every slice has had its turn."""
         self.lines = new.text.split("\n")
 
@@ -81,43 +81,47 @@ class _FileCheck:
         before, after = self._declarations(session.old, self.old), self._declarations(session.new, self.new)
         declarations = list(edited_declarations(before, after))
         edited = [(old, new) for old, new in self.functions if new and not (old and not is_edited(old, new))]
-        edited += self._users(declarations)
+        edited += self._users(declarations, after)
         edited = [(old, new) for old, new in edited if session.selects(new.qualified_name, new.lines)]
-        for old, new in edited:
-            self._attempt(new.name, new.location.line, partial(self._function, old, new))
-        for earlier, declared in declarations:
-            selected = session.selects(declared.name, range(declared.line, declared.line + 1))
-            if selected and declared.kind in ("constant", "macro") and declared.value:
-                self._attempt(declared.name, declared.line, partial(self._definition, earlier, declared))
-        ranked = sorted(
-            (r for part in self.parts for r in part.results if r.counterexample), key=lambda r: r.kind != "hazard"
-        )
-        suspects = [result.location.line for result in ranked if result.location]
-        functions = [new for _, new in edited]
-        self._attempt("specifications", 0, partial(check_specs, session, self.old, self.new, functions, suspects))
-        for compare in self.whole[:_MOST_WHOLE]:
-            if session.seconds_left() > 0:
-                compare()
+        for earlier, function in edited:
+            self._attempt(function.name, function.location.line, partial(self._function, earlier, function))
+        definitions = [(old, new) for old, new in declarations if new.kind in ("constant", "macro")]
+        for old, new in definitions:
+            if new.value and session.selects(new.name, range(new.line, new.line + 1)):
+                self._attempt(new.name, new.line, partial(self._definition, old, new))
+        self._attempt("specifications", 0, partial(self._specifications, [function for _, function in edited]))
+        for name, line, compare in self.whole[:_MOST_WHOLE]:
+            self._attempt(f"all of {name}", line, compare)
         for part in self.parts:
             self.findings.extend(part)
-        for old, new in self.functions:
-            if old and not new:
-                self.findings.omit(Why.DELETED, self.path, 0, old.qualified_name)
-        self._outside({declared.line for _, declared in declarations if declared.kind in ("constant", "macro")})
-        for result in self.findings.results:
-            if result.location and not result.verdict.passed:
-                rule = result.name.rpartition(": ")[2] if result.kind == "hazard" else result.kind
-                if silences(self.lines, result.location.line, rule):
-                    self.findings.withdraw(result, Why.SILENCED)
+        for function in (old for old, new in self.functions if old and not new):
+            self.findings.omit(Why.DELETED, self.path, 0, function.qualified_name)
+        self._outside({new.line for _, new in definitions})
+        self._silence()
 
-    def _users(self, declarations: list[tuple[Declaration | None, Declaration]]) -> Iterator[tuple[Function, Function]]:
+    def _specifications(self, edited: list[Function]) -> Findings:
+        shown = [result for part in self.parts for result in part.results if result.counterexample]
+        suspects = [
+            result.location.line for result in sorted(shown, key=lambda r: r.kind != "hazard") if result.location
+        ]
+        return check_specs(self.session, self.old, self.new, edited, suspects)
+
+    def _silence(self) -> None:
+        for result in self.findings.results:
+            rule = result.name.rpartition(": ")[2] if result.kind == "hazard" else result.kind
+            if result.location and result.counterexample and silences(self.lines, result.location.line, rule):
+                self.findings.withdraw(result, Why.SILENCED)
+
+    def _users(
+        self, declarations: list[tuple[Declaration | None, Declaration]], everything: list[Declaration]
+    ) -> Iterator[tuple[Function, Function]]:
         """The unchanged functions whose arithmetic a changed type or constant may have moved."""
         changed = {new.name: new for old, new in declarations if old and new.kind != "enumerator"}
         if self.path.lower().endswith((".h", ".hh", ".hpp", ".hxx", ".inc", ".cuh")):
             for name, declared in changed.items():
                 self.findings.omit(Why.USERS, self.path, declared.line, name)
         names = set(changed)
-        for declared in self._declarations(self.session.new, self.new) if changed else ():
+        for declared in everything if changed else ():
             if declared.kind != "function" and words(f"{declared.type} {declared.value}") & names:
                 names.add(declared.name)
         unchanged = [(old, new) for old, new in self.functions if changed and old and new and not is_edited(old, new)]
@@ -128,18 +132,20 @@ class _FileCheck:
                 Why.FAILED, self.path, new.location.line, f"{new.name}: too many use a changed declaration"
             )
 
-    def _attempt(self, name: str, line: int, check: Callable[[], Findings]) -> None:
-        if self.session.seconds_left() <= 0:
-            return self.findings.omit(Why.OUT_OF_TIME, self.path, line, name)
-        self.session.progress(f"{self.path}: {name}")
+    def _attempt(self, name: str, line: int, check: Callable[[], Findings | None]) -> None:
+        started = time.monotonic()
         try:
-            started = time.monotonic()
-            self.parts.append(found := check())
-            for result in found.results:
-                result.seconds = (time.monotonic() - started) / len(found.results)
+            with self.session.within_time():
+                self.session.progress(f"{self.path}: {name}")
+                self.parts.append(found := check() or Findings())
+        except OutOfTime:
+            self.findings.omit(Why.OUT_OF_TIME, self.path, line, name)
         except (Unsupported, RecursionError) as error:
             reason = "it nests too deeply" if isinstance(error, RecursionError) else str(error)
             self.findings.omit(Why.FAILED, self.path, line, f"{name}: {reason}")
+        else:
+            for result in found.results:
+                result.seconds = (time.monotonic() - started) / len(found.results)
 
     def _function(self, old: Function | None, new: Function) -> Findings:
         versions = self.surroundings.functions(old, new)
@@ -147,7 +153,9 @@ class _FileCheck:
         findings.functions = 1
         session = self.session
         if old and is_worth_running(versions, findings) and has_its_headers(session, self.surroundings, new, versions):
-            self.whole.append(partial(compare_whole, session, old, new, versions, findings))
+            self.whole.append(
+                (new.name, new.location.line, partial(compare_whole, session, old, new, versions, findings))
+            )
         covered = {line for site in versions.new.sites for line in site.lines}
         for line in sorted(versions.changed - covered):
             if _has_code(text := squeezed(self.lines[line - 1])):

@@ -32,8 +32,9 @@ GETTER = re.compile(r"(?i:get|is|has|num|size|length|count|empty|c?begin|c?end|f
 PREDICATE = re.compile(r"(?i:is|has|can|should|needs?|supports?|contains|empty|equals)([A-Z_0-9]\w*)?|isa|\w+_of")
 
 _METHODS = {
-    U64: "size length count capacity getZExtValue getLimitedValue getArrayNumElements getTypeSizeInBits getTypeAllocSize"
-    " getTypeAllocSizeInBits getTypeStoreSize getTypeStoreSizeInBits getElementOffset getElementOffsetInBits"
+    U64: "size length count capacity getZExtValue getLimitedValue getArrayNumElements getTypeSizeInBits"
+    " getTypeAllocSize getTypeAllocSizeInBits getTypeStoreSize getTypeStoreSizeInBits"
+    " getElementOffset getElementOffsetInBits"
     " getPrimitiveSizeInBits getSizeInBits getSizeInBytes getFixedValue getFixedSize getKnownMinValue arg_size",
     I64: "getSExtValue getImm",
     UNSIGNED: "getNumElements getVectorNumElements getNumOperands getNumArgOperands getBitWidth getIntegerBitWidth"

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from tree_sitter import Node
 
@@ -201,9 +202,9 @@ class Loops(Calls):
         limits = parts_of(source.child_by_field_name("arguments"))
         if called[-1:] in (("seq",), ("seq_inclusive",)) and len(limits) in (1, 2) and len(names) == 1:
             values = [
-                self.site("argument", f"{n} of seq", part, lambda part=part: self.value(part))
+                self.site("argument", f"{n} of seq", part, partial(self.value, part))
                 for n, part in enumerate(limits, 1)
-            ]  # type: ignore[misc]
+            ]
             if all(value.type.bits >= 8 for value in values):
                 kind = (values[-1].type if "auto" in spelling else self.type_named(spelling)).plain
                 op = "<" if called[-1] == "seq" else "<="

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from tree_sitter import Node
 
@@ -101,7 +102,7 @@ class Names(Context):
             return None
         parameters = macros[0].parameters
         if parameters is None or arguments is None:
-            return macros[0].value if parameters is arguments else None
+            return macros[0].value if parameters is None and arguments is None else None
         if len(parameters) != len(arguments) or re.search(r"#|__VA_ARGS__", macros[0].value):
             return None
         given = {parameter[1]: argument for parameter, argument in zip(parameters, arguments, strict=True)}
@@ -161,7 +162,7 @@ class Names(Context):
             return index
 
         indices = [
-            self.site("index", base_text, part, lambda part=part: position(part), base_text)  # type: ignore[misc]
+            self.site("index", base_text, part, partial(position, part), base_text)
             for part in parts_of(node.child_by_field_name("indices"))
         ]
         if self.recording and not self.anchor:
@@ -180,7 +181,7 @@ class Names(Context):
             with self.rehearsal(), self.anchored(node):
                 size = self.value(length)
             return x.cast(size, x.U64) if size.type.bits else None
-        if container.type.element and not container.type.name or container.type.pointer:
+        if (container.type.element and not container.type.name) or container.type.pointer:
             return None
         if container.type.name and not library.SEQUENCES.fullmatch(container.type.name):
             return None

@@ -141,11 +141,11 @@ class Questions:
         inputs: dict[str, int | bool | None] = {}
         main = []
         for key, item in witness.meaning.inputs.items():
-            for name, line, value in self._labelled(item, witness):
+            for name, line, number in self._labelled(item, witness):
                 name = name if name not in inputs else f"{name} (line {line})"
                 while name in inputs:
                     name += "'"
-                inputs[name] = value
+                inputs[name] = number
                 main += [name] * (key in direct or len(witness.meaning.inputs) <= _MOST_LISTED)
         example = Counterexample(inputs, message, location, minimal=witness.minimal)
         example.shown = ", ".join(f"{shortened(name, 60)} = {str(inputs[name]).lower()}" for name in main)

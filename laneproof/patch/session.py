@@ -1,8 +1,11 @@
 """What the checks of one patch share: its two sides, the options, the clock and the caches."""
 
 import argparse
+import signal
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,7 +19,12 @@ from laneproof.reports.wording import plain
 from laneproof.solver import Solver
 
 _QUIET_SECONDS = 2.0
+_GRACE = 1.5
 _SHARE_OF_BUDGET = 30  # a patch asks hundreds of questions, and none of them is worth a long wait
+
+
+class OutOfTime(BaseException):
+    """Not an `Exception`, so that nothing on the way up takes it for a failure of its own."""
 
 
 class Session:
@@ -46,6 +54,23 @@ class Session:
 
     def seconds_left(self) -> float:
         return self._started + self._limit - time.monotonic()
+
+    @contextmanager
+    def within_time(self) -> Iterator[None]:
+        """Interrupts what is still running just after the limit. Solvers stop by themselves before that."""
+
+        def interrupt(*_: object) -> None:
+            raise OutOfTime
+
+        if self.seconds_left() <= 0:
+            raise OutOfTime
+        earlier = signal.signal(signal.SIGALRM, interrupt)
+        signal.setitimer(signal.ITIMER_REAL, min(self.seconds_left() + _GRACE, 10**8))
+        try:
+            yield
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            signal.signal(signal.SIGALRM, earlier)
 
     def solver(self, name: str, share: int = _SHARE_OF_BUDGET) -> Solver:
         seconds = min(self.settings.timeout or self._limit, max(self.seconds_left(), 0.01))

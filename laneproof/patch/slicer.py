@@ -191,7 +191,7 @@ class Slicer(Loops):
             value = as_object(value)
         kind = value.type if automatic else declared
         variable = self.declare(Variable(written.name, replace(kind, used_bits=0), fixed, not reference, given), value)
-        if kind.bits and (reference and not kind.guessed or "static" in marks and not fixed):
+        if kind.bits and ((reference and not kind.guessed) or ("static" in marks and not fixed)):
             self.escaped[variable] = False
 
     def _initial(self, given: Node, declared: Type, automatic: bool) -> Expr:
@@ -220,6 +220,8 @@ class Slicer(Loops):
         test = node.child_by_field_name("condition") or field_of(node, "name")
         text = one_line(test) if node.type in ("preproc_if", "preproc_elif") else f"defined({one_line(test)})"
         condition = self.name(x.unknown(("#if", text), x.BOOL), node, f"#if {text}")
+        if any(macro.kind == "macro" and not macro.path for macro in self.index.named(one_line(test))):  # from -D
+            text = "1" if "def" in node.type else self.index.named(text)[0].value
         condition = {"0": x.FALSE, "1": x.TRUE}.get(text, condition)
         condition = x.negation(condition) if "ndef" in node.children[0].type else condition
         body = [part for part in parts_of(node) if part not in (test, node.child_by_field_name("alternative"))]

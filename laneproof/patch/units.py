@@ -20,7 +20,6 @@ _UNITS = {word + end: unit for unit, words in _SPELLINGS.items() for word in wor
 _POSITIONS = {"idx", "index", "offset", "off", "pos", "position", "start", "end", "id", "no"}
 _COUNTS = {"num", "n", "count", "cnt", "total"}
 _SIZES = {"size", "width", "len", "length", "sz"}
-_FILLERS = {"get", "m", "in", "of", "the", "src", "dst", "first", "last", "cur", "new", "old", "max", "min", "complete"}
 _ADDITIVE = ("+", "-", *x.COMPARISONS)
 
 
@@ -34,7 +33,7 @@ def unit_of_name(name: str) -> Unit | None:
     """`ByteIdx`, `NumLanes`, `SizeInBits`, `LanesPerByte`; not `ByteMask`, nor `ElemSize`, which could be in bits."""
     words = [word.lower() for word in _WORD.findall(name)]
     units = [(n, _UNITS[word]) for n, word in enumerate(words) if word in _UNITS]
-    if not units or "log" in words or "sub" in words and units[-1][1] == "registers":
+    if not units or "log" in words or ("sub" in words and units[-1][1] == "registers"):
         return None
     if "per" in words:
         at = words.index("per")
@@ -101,7 +100,8 @@ class Units(Reporter):
         a, b = self.unit(left, depth), self.unit(right, depth)
         numbers = [text_of(side).rstrip("uUlL") if side.type == "number_literal" else "" for side in (left, right)]
         if op in ("+", "-"):
-            return (a if a and b and a.of == b.of or numbers[1] else b if numbers[0] else None) and Unit((a or b).of)  # type: ignore[union-attr]
+            kept = a if (a and b and a.of == b.of) or numbers[1] else b if numbers[0] else None
+            return kept and Unit(kept.of)
         if op == "*" and (numbers[0] or (a and a.per and b and not b.per)):
             a, b, numbers = b, a, numbers[::-1]
         if a and (op, numbers[1], a.of) in (("*", "8", "bytes"), ("<<", "3", "bytes")):
@@ -134,6 +134,6 @@ class Units(Reporter):
         for name, factor in named + [(name, found.values[node][0]) for node, name in found.spellings.items()]:
             if (unit := unit_of_name(name)) and unit.per and factor.type.bits >= 8:
                 factors.setdefault(unit, factor)
-        if factor := factors.get(Unit(wanted, got)):
-            return x.binary("*", value, factor)
-        return x.binary("/", value, factor) if (factor := factors.get(Unit(got, wanted))) else None
+        if Unit(wanted, got) in factors:
+            return x.binary("*", value, factors[Unit(wanted, got)])
+        return x.binary("/", value, factors[Unit(got, wanted)]) if Unit(got, wanted) in factors else None

@@ -1,7 +1,7 @@
 """Slices the two versions of a function or definition so that they share their inputs."""
 
 from collections.abc import Callable, Container, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 from tree_sitter import Node
@@ -69,7 +69,7 @@ class Surroundings:
     path: str
     old: Index
     new: Index
-    moved: Container[str] = field(default=())
+    moved: Container[str] = ()
 
     def functions(self, old: Function | None, new: Function) -> Versions:
         changed = changed_lines(text_of(old.node) if old else "", text_of(new.node))
@@ -77,13 +77,13 @@ class Surroundings:
         places = range(len((old or new).parameters))
         labels = parameter_labels(old, new) if old else places
         loops = _loop_identities(old, new)
-        before = self._slice(
+        slices = self._slice(
             lambda setting: slice_function(old, setting, places) if old else Slice(),
             lambda setting: slice_function(new, setting, labels),
             changed,
             loops,
         )
-        return Versions(self.path, new.name, *before, changed)
+        return Versions(self.path, new.name, *slices, changed)
 
     def definitions(self, old: Declaration | None, new: Declaration) -> Versions:
         slices = self._slice(

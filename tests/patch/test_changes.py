@@ -141,8 +141,21 @@ def test_arithmetic_that_moves_into_a_new_helper_is_followed(project):
 
 
 def test_branches_that_are_rearranged_are_compared_by_what_is_returned(project):
-    old = "unsigned Pass::rows(unsigned n) {\n  if (n % 8 == 0)\n    return n / 8 * width();\n  return (n / 8 + 1) * width();\n}\n"
-    new = "unsigned Pass::rows(unsigned n) {\n  unsigned whole = n >> 3;\n  if (n & 7)\n    whole += 1;\n  return whole * width();\n}\n"
+    old = """
+        unsigned Pass::rows(unsigned n) {
+          if (n % 8 == 0)
+            return n / 8 * width();
+          return (n / 8 + 1) * width();
+        }
+    """
+    new = """
+        unsigned Pass::rows(unsigned n) {
+          unsigned whole = n >> 3;
+          if (n & 7)
+            whole += 1;
+          return whole * width();
+        }
+    """
     assert [result["verdict"] for result in project.patch(old, new).results] == ["proved"]
     assert not project.patch(old, new.replace("& 7", "& 3")).proved
 
@@ -155,13 +168,25 @@ def test_swapped_arms_are_no_change(project):
     assert not project.patch(in_pass(old), in_pass(new)).changes
 
 
-COUNT = "unsigned ones(unsigned char v) {\n  unsigned c = 0;\n  for (int i = 0; i < 8; ++i)\n    c += v >> i & 1;\n  return c;\n}\n"
+COUNT = """
+unsigned ones(unsigned char v) {
+  unsigned c = 0;
+  for (int i = 0; i < 8; ++i)
+    c += v >> i & 1;
+  return c;
+}
+"""
 
 
 def test_a_function_that_runs_whole_is_compared_whole(project):
-    rewritten = (
-        "unsigned ones(unsigned char v) {\n  unsigned c = 0;\n  for (; v; v &= v - 1)\n    ++c;\n  return c;\n}\n"
-    )
+    rewritten = """
+        unsigned ones(unsigned char v) {
+          unsigned c = 0;
+          for (; v; v &= v - 1)
+            ++c;
+          return c;
+        }
+    """
     assert [result["verdict"] for result in project.patch(COUNT, rewritten).results] == ["proved"]
 
 

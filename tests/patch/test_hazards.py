@@ -47,29 +47,39 @@ EACH = "for (unsigned i = 0; i < n / k; ++i)\n"
 
 
 @pytest.mark.parametrize(
-    "faulty, right, rule, line",
+    "code, faulty, right, rule, line",
     [
-        (EACH + "put(i, i + k);", EACH + "put(i * k, i * k + k - 1);", "chunks", 3),
-        (EACH + "put(v.slice(i, k));", EACH + "put(v.slice(i * k, k));", "chunks", 3),
-        (EACH + "for (unsigned j = 0; j < k; ++j)\nput(v[i + j]);", EACH + "for (unsigned j = 0; j < k; ++j)\nput(v[i * k + j]);", "chunks", 4),
-        (EACH + "for (unsigned j = i; j < i + k; ++j)\nput(j);", EACH + "for (unsigned j = i * k; j < i * k + k; ++j)\nput(j);", "chunks", 3),
-        ("for (unsigned i = 0; i < n / 2; ++i)\nput(v[i] | v[i + 1] << 4);", "for (unsigned i = 0; i < n / 2; ++i)\nput(v[2 * i] | v[2 * i + 1] << 4);", "chunks", 3),
-        ("for (unsigned i = 0; i < (n + k - 1) / k; ++i)\nput(i, std::min(i + k, n));", "for (unsigned i = 0; i < n; i += k)\nput(i, std::min(i + k, n));", "chunks", 3),
-        ("unsigned i = 0;\nwhile (i < n / k) {\nput(i, i + k);\n++i;\n}", "unsigned i = 0;\nwhile (i < n) {\nput(i, i + k);\ni += k;\n}", "chunks", 4),
-        ("for (size_t i = 0; i <= v.size(); ++i)\nput(v[i]);", "for (size_t i = 0; i < v.size(); ++i)\nput(v[i]);", "index", 3),
-        ("int a[8];\nif (n > 8) return;\na[n] = 0;", "int a[8];\nif (n >= 8) return;\na[n] = 0;", "index", 4),
-        ("std::vector<int> w(n);\nif (k <= n)\nw[k] = 0;", "std::vector<int> w(n);\nif (k < n)\nw[k] = 0;", "index", 4),
-        ("if (n <= 32)\nput(1u << n);", "if (n < 32)\nput(1u << n);", "shift", 3),
-        ("if (n >= 64) return;\nuint64_t m = 1u << n;", "if (n >= 64) return;\nuint64_t m = 1ull << n;", "shift", 3),
-        ("for (unsigned i = n; i >= 0; --i)\nput(i);", "for (int i = n; i >= 0; --i)\nput(i);", "constant", 2),
-        ("put((n & 15) >> 4);", "put((n & 255) >> 4);", "constant", 2),
-        ("put(int_cast<uint8_t>(n * k));", "put(int_cast<uint16_t>(n * k));", "narrowing", 2),
-        ("unsigned sizeInBits = n;\nunsigned numBytes = sizeInBits;", "unsigned sizeInBits = n;\nunsigned numBytes = sizeInBits / 8;", "units", 3),
+        (EACH + "put(@);", "i, i + k", "i * k, i * k + k - 1", "chunks", 3),
+        (EACH + "put(v.slice(@, k));", "i", "i * k", "chunks", 3),
+        (EACH + "put(&v[0] + @, &v[0] + @ + k);", "i", "i * k", "chunks", 3),
+        (EACH + "for (unsigned j = 0; j < k; ++j)\nput(v[@ + j]);", "i", "i * k", "chunks", 4),
+        (EACH + "for (unsigned j = @; j < @ + k; ++j)\nput(j);", "i", "i * k", "chunks", 3),
+        ("for (unsigned i = 0; i < n / 2; ++i)\nput(v[@] | v[@ + 1] << 4);", "i", "2 * i", "chunks", 3),
+        ("for (unsigned i = 0; i < n / 128; ++i)\nput(@, @ + 128);", "i", "128 * i", "chunks", 3),
+        ("for (unsigned i = 0; i < (n + k - 1) / k; ++i)\nput(@, std::min(@ + k, n));", "i", "i * k", "chunks", 3),
+        ("unsigned i = 0;\nwhile (i < n / k) {\nput(@, @ + k);\n++i;\n}", "i", "i * k", "chunks", 4),
+        ("unsigned at = 0;\n" + EACH + "{ put(at, at + k); at += @; }", "1", "k", "chunks", 4),
+        ("for (size_t i = 0; i @ v.size(); ++i)\nput(v[i]);", "<=", "<", "index", 3),
+        ("int a[8];\nif (n @ 8) return;\na[n] = 0;", ">", ">=", "index", 4),
+        ("std::vector<int> w(n);\nif (k @ n)\nw[k] = 0;", "<=", "<", "index", 4),
+        ("if (n @ 32)\nput(1u << n);", "<=", "<", "shift", 3),
+        ("if (n >= 64) return;\nuint64_t m = @ << n;", "1u", "1ull", "shift", 3),
+        ("if (n > 32) return;\nput((@ << n) - 1);", "1u", "1ull", "shift", 3),
+        ("for (@ i = n; i >= 0; --i)\nput(i);", "unsigned", "int", "constant", 2),
+        ("put((n & @) >> 4);", "15", "255", "constant", 2),
+        ("if (@ == 0) put();", "n & 3", "(n & 3)", "constant", 2),
+        ("uint64_t a = R.getZExtValue();\nput(a & ~(@ - 1));", "k", "uint64_t(k)", "short-mask", 3),
+        ("put(int_cast<@>(n * k));", "uint8_t", "uint16_t", "narrowing", 2),
+        ("if (n @ 256)\nput(uint8_t(n));", "<=", "<", "narrowing", 3),
+        ("for (@ i = 0; i < n; ++i)\nput(i);", "uint8_t", "unsigned", "narrowing", 2),
+        ("if (@) put();", "n - k > 0", "n > k", "wrap", 2),
+        ("unsigned numRows = @ / getGRFSize();", "n", "(n + getGRFSize() - 1)", "remainder", 2),
+        ("unsigned sizeInBits = n;\nunsigned numBytes = @;", "sizeInBits", "sizeInBits / 8", "units", 3),
     ],
-)  # fmt: skip
-def test_a_rule_for_new_code_flags_the_fault_and_not_its_repair(project, faulty, right, rule, line):
-    assert new_code(project, faulty).rules == [(rule, line)]
-    assert not new_code(project, right).results
+)
+def test_a_rule_for_new_code_flags_the_fault_and_not_its_repair(project, code, faulty, right, rule, line):
+    assert new_code(project, code.replace("@", faulty)).rules == [(rule, line)]
+    assert not new_code(project, code.replace("@", right)).results
 
 
 @pytest.mark.parametrize(
@@ -129,7 +139,8 @@ def test_the_asserts_of_a_callee_are_obligations_at_the_call(project):
 
 @pytest.mark.parametrize("largest, rules", [(32, [("shift", 4), ("shift", 2)]), (16, [])])
 def test_the_constants_of_the_callers_are_the_range_of_a_parameter(project, largest, rules):
-    text = f"static unsigned mask(unsigned n) {{\n  return (1u << n) - 1;\n}}\nvoid f() {{ put(mask(8), mask({largest})); }}\n"
+    text = "static unsigned mask(unsigned n) {\n  return (1u << n) - 1;\n}\n"
+    text += f"void f() {{ put(mask(8), mask({largest})); }}\n"
     assert project.patch("", text).rules == rules
 
 

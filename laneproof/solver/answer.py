@@ -1,7 +1,7 @@
 """What a query comes to."""
 
-from dataclasses import dataclass
 from enum import Enum
+from typing import NamedTuple
 
 from laneproof.terms import Model
 
@@ -12,8 +12,7 @@ class Status(Enum):
     UNKNOWN = "unknown"
 
 
-@dataclass(frozen=True)
-class Answer:
+class Answer(NamedTuple):
     status: Status
     model: Model | None = None
     """With SAT, values checked by evaluation. With UNKNOWN, sometimes a candidate that could not be checked."""

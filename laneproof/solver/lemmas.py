@@ -27,9 +27,9 @@ _ZERO = integer(0)
 
 
 class _Product(NamedTuple):
-    """`term` equals `count * factor`."""
+    """`term` equals `multiplier * factor`."""
 
-    count: Term
+    multiplier: Term
     factor: Term
     term: Term
 
@@ -218,7 +218,7 @@ class Lemmas:
         """`a == a // b * b + a % b` may be multiplied by whatever multiplies `a`."""
         for product in list(self._products):
             for a, b in self._divisions:
-                if a is product.count:
+                if a is product.multiplier:
                     parts = plus(times(unknown(t.div(a, b)), _factors(b)), unknown(t.mod(a, b)))
                     self._note_monomials(scaled := times(parts, _factors(product.factor)))
                     yield from self._equation((), product.term, as_term(scaled))
@@ -236,32 +236,33 @@ class Lemmas:
     def _order(self, one: _Product, other: _Product) -> Iterator[Term]:
         (a, factor, p), (b, _, q) = map(self._value, one), map(self._value, other)
         if _breaks_order(a - b, factor, p - q):
-            for lemma in order_lemmas(t.sub(one.count, other.count), one.factor, t.sub(one.term, other.term)):
+            for lemma in order_lemmas(t.sub(one.multiplier, other.multiplier), one.factor, t.sub(one.term, other.term)):
                 if one.factor in self._divisors or not self._value(lemma):
                     yield t.implies(t.eq(one.factor, other.factor), lemma)
 
     def _pairs(self, products: Sequence[_Product]) -> Iterable[tuple[_Product, _Product]]:
         if len(products) <= _LARGEST_CLIQUE:
             return combinations(products, 2)
-        return pairwise(sorted(products, key=lambda product: self._value(product.count)))
+        return pairwise(sorted(products, key=lambda product: self._value(product.multiplier)))
 
     def _unlike_factors(self) -> Iterator[Term]:
         """Products with no factor in common: larger factors give a larger product."""
         for pair in self._pairs(list(self._products)) if len(self._products) > 40 else combinations(self._products, 2):
-            one, other = sorted(pair, key=lambda product: self._value(product.count))
+            one, other = sorted(pair, key=lambda product: self._value(product.multiplier))
             (a, f, p), (b, g, q) = map(self._value, one), map(self._value, other)
             if f == g:
                 yield from self._order(*pair)
             elif 0 <= a <= b and 0 <= f <= g and p + (g if a < b else 0) > q:
-                below = [t.le(_ZERO, one.count), t.le(_ZERO, one.factor), t.le(one.factor, other.factor)]
-                yield t.implies(t.and_(*below, t.le(one.count, other.count)), t.le(one.term, other.term))
+                below = [t.le(_ZERO, one.multiplier), t.le(_ZERO, one.factor), t.le(one.factor, other.factor)]
+                yield t.implies(t.and_(*below, t.le(one.multiplier, other.multiplier)), t.le(one.term, other.term))
                 yield t.implies(
-                    t.and_(*below, t.lt(one.count, other.count)), t.le(t.add(one.term, other.factor), other.term)
+                    t.and_(*below, t.lt(one.multiplier, other.multiplier)),
+                    t.le(t.add(one.term, other.factor), other.term),
                 )
 
     def _corners(self) -> Iterator[Term]:
         for product in self._products:
-            for x in (product.count.lo, product.count.hi):
+            for x in (product.multiplier.lo, product.multiplier.hi):
                 for y in (product.factor.lo, product.factor.hi):
                     if x is not None and y is not None:
                         yield from self._around(product, x, y)
@@ -269,12 +270,12 @@ class Lemmas:
     def _tangents(self) -> Iterator[Term]:
         """These rule out the model itself, so they always apply, but little else."""
         for product in self._products:
-            yield from self._around(product, self._value(product.count), self._value(product.factor))
+            yield from self._around(product, self._value(product.multiplier), self._value(product.factor))
 
     def _around(self, product: _Product, x: int, y: int) -> Iterator[Term]:
-        """The order lemmas for `(count - x) * (factor - y)`."""
+        """The order lemmas for `(multiplier - x) * (factor - y)`."""
         a, b, p = map(self._value, product)
         if _breaks_order(a - x, b - y, p - y * a - x * b + x * y):
-            plane = t.add(t.mul(product.count, integer(y)), t.mul(t.add(product.factor, integer(-y)), integer(x)))
-            gaps = t.add(product.count, integer(-x)), t.add(product.factor, integer(-y))
+            plane = t.add(t.mul(product.multiplier, integer(y)), t.mul(t.add(product.factor, integer(-y)), integer(x)))
+            gaps = t.add(product.multiplier, integer(-x)), t.add(product.factor, integer(-y))
             yield from order_lemmas(*gaps, t.sub(product.term, plane))

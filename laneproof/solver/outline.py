@@ -71,8 +71,8 @@ class Outline:
         return UNDECIDED
 
     def _real(self, model: Model | None) -> Answer | None:
-        real = model and model_from(model.leaf, self._goal)
-        return real and Answer(Status.SAT, real)
+        real = model_from(model.leaf, self._goal) if model else None
+        return Answer(Status.SAT, real) if real else None
 
     def _pinned(self, model: Model) -> Term:
         """A part of the goal that is linear, since one factor of each product is held.

@@ -1,14 +1,13 @@
 """A goal put another way."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from laneproof.terms import Model, Term
 from laneproof.terms.model import model_from
 
 
-@dataclass(frozen=True)
-class Recast:
+class Recast(NamedTuple):
     """`goal` can be true exactly if `original` can. Only "unsat" relies on that: models are checked on the way back."""
 
     original: Term

@@ -70,7 +70,10 @@ class Solver:
         return self._records.review(goal, answer, self._meter)
 
     def _search(self, goal: Term) -> Answer:
-        search, self._meter.refuted = self._unfinished.pop(goal, None) or (Search(goal, self._meter), [])
+        if goal in self._unfinished:
+            search, self._meter.refuted = self._unfinished.pop(goal)
+        else:
+            search = Search(goal, self._meter)
         if (answer := search.run(self._meter.left())) is UNDECIDED:
             self._unfinished[goal] = search, self._meter.refuted
             if len(self._unfinished) > _MOST_UNFINISHED:

@@ -17,6 +17,8 @@ _EFFORT = 0.2
 _EFFORT_TOGETHER = 0.03
 _PATIENCE = 3  # undecided queries after which the best model so far is good enough
 _MOST_SWEPT = 64  # keys that are worth lowering one by one
+_MOST_EVALUATED = 500_000  # terms, in all such trials
+_MOST_INSTANCES_IN_TRIAL = 2048
 
 
 def minimise(solver: Solver, facts: Iterable[Term], model: Model, order: Order) -> tuple[Model, bool]:
@@ -62,7 +64,7 @@ class _Probes:
 class _Search:
     def __init__(self, solver: Solver, goal: Term, model: Model) -> None:
         self.solver, self.goal, self.best = solver, goal, model
-        self.undecided = 0
+        self.undecided = self._evaluated = 0
         self._last_work = solver.work_done + solver.settings.budget // 2
         self._stage: Sequence[Term] = ()
         self._fixed: dict[Term, Term] = {}
@@ -124,7 +126,7 @@ class _Search:
         [leaf] = leaves
 
         def attempt(value: int) -> bool:
-            return self._try({leaf: t.const(value, leaf.sort).data})
+            return self._evaluated < _MOST_EVALUATED and self._try({leaf: t.const(value, leaf.sort).data})
 
         def number() -> int:
             return self.best[leaf] if leaf is key or leaf.sort <= 0 else self.best.signed(leaf)
@@ -146,8 +148,10 @@ class _Search:
         best, model = self.best, Model(self.best.values | values, self.best.witnesses)
         is_earlier = next((model[key] < best[key] for key in self._stage if model[key] != best[key]), False)
         unchanged = (model[key] == best[key] for key in [*self._fixed, *self._held])
+        model.most_instances = _MOST_INSTANCES_IN_TRIAL
         if works := is_earlier and model.satisfies(self.goal) and all(unchanged):
-            self.best = model
+            self.best = Model(model.values, model.witnesses)
+        self._evaluated += model.evaluated
         return works
 
     def _has_given_up(self) -> bool:

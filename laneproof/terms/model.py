@@ -42,7 +42,14 @@ class Model:
     def __init__(self, values: dict[Key, int] | None = None, witnesses: Iterable[int] = ()) -> None:
         self.values = values or {}
         self.witnesses = tuple(witnesses)
+        self.most_instances = MOST_INSTANCES
         self._known: dict[Term, int] = {}
+        self._instances = 0
+
+    @property
+    def evaluated(self) -> int:
+        """Roughly how many terms it has had to evaluate."""
+        return len(self._known) + self._instances
 
     def __getitem__(self, root: Term) -> int:
         """A term's value: unsigned for a bit-vector, 0 or 1 for a Boolean. Arms not taken are not evaluated."""
@@ -106,6 +113,7 @@ class Model:
             for index in self._worth_trying(body, changing, span) if among is None else among:
                 if index in span:
                     self._known[bound] = index
+                    self._instances += len(changing)
                     try:
                         if not self[body]:
                             return index
@@ -124,7 +132,7 @@ class Model:
             start, stop = runs.pop()
             if stop - start <= _SHORT_RUN:
                 tried += stop - start
-                if tried > MOST_INSTANCES:
+                if tried > self.most_instances:
                     raise TooLargeToEvaluate
                 yield from range(start, stop)
             elif not self._holds_throughout(body, changing, var("run", INT, start, stop - 1)):
@@ -164,10 +172,6 @@ class Reader(Model):
     def __init__(self, source: Callable[[Term, list[int]], int]) -> None:
         super().__init__()
         self._source = source
-
-    @property
-    def evaluated(self) -> int:
-        return len(self._known)
 
     def leaf(self, term: Term, arguments: list[int]) -> int:
         if (key := key_of(term, arguments)) not in self.values:

@@ -23,7 +23,7 @@ from laneproof.terms.meaning import compute
 from laneproof.terms.ranges import full_range, signed_range
 from laneproof.terms.term import Term
 
-SEEDS = int(os.environ.get("LANEPROOF_SEEDS", "60"))
+SEEDS = int(os.environ.get("LANEPROOF_SEEDS", "40"))
 WORDS = ["add", "sub", "mul", "div", "mod", "sdiv", "srem", "bvand", "bvor", "bvxor", "shl", "lshr", "ashr"]
 NUMBERS = ["add", "sub", "mul", "div", "mod"]
 

@@ -70,7 +70,7 @@ def section(finding: Finding, example: Any) -> str:
     shown = example.get("shown") or ", ".join(f"{name} = {value}" for name, value in example["inputs"].items())
     facts = {
         "Affected": f"{finding.compiler} {finding.affected}. {finding.evidence}",
-        "Smallest input": shown and f"`{shown}`",
+        "Smallest input": "" if "\n" in shown else shown and f"`{shown}`",  # several lines are the module itself
         "What goes wrong": escaped(example["message"]),
         "Cause": finding.cause,
         "Repair": finding.repair,

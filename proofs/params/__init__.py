@@ -6,6 +6,7 @@ compiler audit, `laneproof audit params`.
 
 # ruff: noqa: F401, I001 (the order of these names is the order of the report)
 
+from models.params import repaired
 from proofs.params.proved import (
     review_revision,
     without_power_of_two_test,
@@ -27,3 +28,5 @@ from proofs.params.defects import (
     odd_lanes_bounds,
 )
 from proofs.params.survey import params
+
+MUTATE = [repaired]

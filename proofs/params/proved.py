@@ -46,9 +46,15 @@ def releases(
 
 @claim(name="repaired-split-any-lanes")
 def repaired_split(count: int, element: Element, packed_f32: bool, offset: int, piece: int) -> None:
-    """With lanes that share a byte kept in one register and one piece, S1 to S5 hold for odd widths too."""
+    """With lanes that share a byte kept in one register and one piece, S1 to S5 hold for odd widths too.
+    No register changes more than it must."""
     vector, target = vector_of(count, element), Target(Revision.llvm23, packed_f32)
-    check_split(Field(vector, offset), repaired.pieces(vector, target), repaired.registers(vector, target), piece)
+    held = repaired.registers(vector, target)
+    if element.bits % 8 == 0:
+        assert held == registers(vector, target), "the registers of whole bytes are changed"
+    else:
+        assert all(fewer * element.bits % 8 != 0 for fewer in range(1, held.lanes)), "a smaller group would do"
+    check_split(Field(vector, offset), repaired.pieces(vector, target), held, piece)
 
 
 @explained_by(explain.twin)

@@ -19,25 +19,19 @@ from proofs.regions.defects import (
     rewritten_rows,
     rewritten_lanes,
 )
-from proofs.regions.shapes import normalising, careless_joining, contiguity, careless_contiguity
-from proofs.regions.loops import (
-    read_loop,
-    wrong_unit,
-    read_rows,
-    lost_rows,
-    write_loop,
-    lost_offset,
-    write_rest,
-    lost_mask,
-)
 from proofs.regions.small import (
     released_read,
     released_write,
     repaired_write,
     repaired_scalar,
+    same_shortcuts,
+    repaired_read,
     repaired_reductions,
     repaired_evaluation,
     repaired_rewrite,
 )
+from proofs.regions.shapes import normalising, careless_joining, contiguity, careless_contiguity
+from proofs.regions.reads import read_loop, wrong_unit, read_rows, lost_rows
+from proofs.regions.writes import read_back, lost_offset, the_rest, lost_mask
 
 MUTATE = [repaired, neighbours.evaluate_read, neighbours.make_direct_repaired]

@@ -17,7 +17,8 @@ MaskBits: TypeAlias = Annotated[Lanes[Bit], Bits(1)]
 AnyBits: TypeAlias = Annotated[Lanes[Bit], Bits(2)]
 """Constant expressions as well as 0, 1, undef and poison."""
 
-Folded: TypeAlias = Lanes[Lane] | None
+Vector: TypeAlias = Lanes[Lane]
+Folded: TypeAlias = Vector | None
 Reader: TypeAlias = Callable[[Lanes[Lane], Region, bool], Folded]
 Writer: TypeAlias = Callable[[Lanes[Lane], Lanes[Lane], Region, Mask, bool], Folded]
 
@@ -37,14 +38,19 @@ def indirect(rows: int, width: int, vstride: I32, stride: I32, offsets: Lanes[I1
     return Region(rows * width, int(vstride), width, int(stride), starts, size)
 
 
+def folded(result: Folded) -> Vector:
+    if result is None:
+        raise AssertionError("the call is not folded")
+    return result
+
+
 def at_run_time(bit: Bit) -> bool | Undefined:
     return bit if isinstance(bit, Undefined) else bit % UNRESOLVED == 1
 
 
 def check_read(fold: Reader, source: Lanes[Lane], region: Region, *, scalar: bool = False) -> None:
     wanted = spec.read(source, region)
-    got = fold(source, region, scalar)
-    assert got is not None, "the read is not folded"
+    got = folded(fold(source, region, scalar))
     assert refines(got, wanted), "a lane is read from the wrong element"
 
 

@@ -28,7 +28,7 @@ def read(failure: Failure) -> Explanation:
 
 def evaluation(failure: Failure) -> Explanation:
     explanation = read(failure)
-    explanation.notes.append("No pass folds calls with this helper: the lit test only records the right answer.")
+    explanation.notes.append("Only unbaling and vector decomposition use this helper: the lit test records the answer.")
     return explanation
 
 

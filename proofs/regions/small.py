@@ -1,6 +1,8 @@
 """What is right, checked on small regions. The defects are these claims' broken twins."""
 
-from laneproof import I16, I32, Lanes, bound, claim
+from typing import Literal
+
+from laneproof import I16, I32, POISON, U8, Lanes, assume, bound, claim
 from models.regions import neighbours, released, repaired, spec
 from models.regions.constants import Bit, Lane, is_resolved
 from proofs.regions.calls import (
@@ -52,6 +54,27 @@ def repaired_scalar(
         repaired.fold_write, short(old), new, direct(1, 1, vstride, stride, offset, size), mask, scalar=True
     )
     assert got is not None or not is_resolved(mask), "the write is not folded"
+
+
+@claim(name="repaired-write-keeps-the-shortcuts")
+def same_shortcuts(
+    length: Literal[2, 8, 9], fill: Lane, new: Lanes[Lane], width: Two, stride: I32, offset: I16, mask: U8
+) -> None:
+    """Where no defect concerns it, a write gives just what it gave before. The splat shortcut ends at 8 x i64."""
+    bound(len(new) == width and mask <= 1)
+    old, region = Lanes.filled(length, fill), direct(1, width, I32(0), stride, offset, size=8)
+    scalar = width == 1 and mask == 1 and new[0] is not POISON
+    assume(spec.write_defined(region, length, Lanes.filled(width, True)))
+    got, before = (folder.fold_write(old, new, region, mask, scalar) for folder in (repaired, released))
+    assert got == before, "the repair changes a result that was right"
+
+
+@claim(name="repaired-read-of-each-size")
+def repaired_read(source: Lanes[Lane], rows: Two, vstride: I32, offsets: Lanes[I16], size: Size) -> None:
+    """The repaired read is right on elements of every size, with either kind of offset."""
+    by_row = indirect(rows, 1, vstride, I32(0), offsets, size)
+    for region in by_row, direct(rows, 1, vstride, I32(0), offsets[0], size):
+        check_read(lambda source, region, _: repaired.fold_read(source, region), short(source), region)
 
 
 @claim(name="repaired-all-and-any")

@@ -8,7 +8,15 @@ struct Instruction : standins::User {};
 struct CallInst : Instruction {};
 
 namespace GenXIntrinsic {
-enum ID : unsigned { genx_all = 1, genx_any, genx_rdregionf, genx_rdregioni, genx_wrconstregion, genx_wrregionf, genx_wrregioni };
+enum ID : unsigned {
+  genx_all = 1,
+  genx_any,
+  genx_rdregionf,
+  genx_rdregioni,
+  genx_wrconstregion,
+  genx_wrregionf,
+  genx_wrregioni
+};
 namespace GenXRegion {
 enum {
   OldValueOperandNum = 0,
@@ -58,7 +66,9 @@ struct CMRegion {
     if (joined || column) Width = NumElements, VStride = 0;
     if (Stride == 0 && Width == NumElements) Width = 1, VStride = 0;
   }
-  bool isContiguous() const { return (Width == 1 || Stride == 1) && (Width == NumElements || unsigned(VStride) == Width); }
+  bool isContiguous() const {
+    return (Width == 1 || Stride == 1) && (Width == NumElements || unsigned(VStride) == Width);
+  }
   bool isScalar() const { return Stride == 0 && (Width == NumElements || VStride == 0); }
   bool is2D() const { return !isScalar() && Width != NumElements; }
   bool isMultiIndirect() const { return Indirect != nullptr; }

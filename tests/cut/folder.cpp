@@ -12,15 +12,19 @@ static unsigned elementOf(const vc::CMRegion &R, Constant *Offset, unsigned Lane
   return Bytes / int(R.ElementBytes) + (PerRow ? 0 : Row * R.VStride) + Column * R.Stride;
 }
 
-static Constant *constantFoldRdRegion(Type *Result, ArrayRef<Constant *> Args, const vc::CMRegion &R, const DataLayout &) {
+static Constant *constantFoldRdRegion(Type *Result, ArrayRef<Constant *> Args, const vc::CMRegion &R,
+                                      const DataLayout &) {
   SmallVector<Constant *, 16> Lanes;
   for (unsigned Lane : seq(R.NumElements))
     Lanes.push_back(Args[OldValueOperandNum]->getAggregateElement(elementOf(R, Args[RdIndexOperandNum], Lane)));
   return Result->isVectorTy() ? ConstantVector::get(Lanes) : Lanes[0];
 }
 
-static Constant *constantFoldWrRegion(Type *Result, ArrayRef<Constant *> Args, const vc::CMRegion &R, const DataLayout &) {
-  const auto laneOf = [](Constant *C, unsigned Lane) { return C->getType()->isVectorTy() ? C->getAggregateElement(Lane) : C; };
+static Constant *constantFoldWrRegion(Type *Result, ArrayRef<Constant *> Args, const vc::CMRegion &R,
+                                      const DataLayout &) {
+  const auto laneOf = [](Constant *C, unsigned Lane) {
+    return C->getType()->isVectorTy() ? C->getAggregateElement(Lane) : C;
+  };
   SmallVector<Constant *, 8> Lanes;
   for (unsigned Lane : seq(cast<FixedVectorType>(Result)->getNumElements()))
     Lanes.push_back(Args[OldValueOperandNum]->getAggregateElement(Lane));

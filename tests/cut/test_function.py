@@ -22,16 +22,29 @@ def test_a_failure_is_found_saved_and_replayed_until_it_is_repaired(check, run, 
     ("code", "options", "inputs"),
     [
         ("int f(signed char a, bool b) { return 9 / (a + 3 * b + 2); }", [], {"a": -2, "b": False}),
-        ("enum K { A = 2, B = 7 }; struct S { K k; int v[2]; unsigned b : 3; };\n"
-         "int f(const S &s) { return s.k == B ? 1 / (s.v[1] + s.b - 9) : 0; }", [], {"s": {"k": "B", "v": [0, 2], "b": 7}}),
+        (
+            "enum K { A = 2, B = 7 }; struct S { K k; int v[2]; unsigned b : 3; };\n"
+            "int f(const S &s) { return s.k == B ? 1 / (s.v[1] + s.b - 9) : 0; }",
+            [],
+            {"s": {"k": "B", "v": [0, 2], "b": 7}},
+        ),
         ("int f(ArrayRef<short> v) { return v.size() > 1 ? v[v[1]] : 0; }", [], {"v": [0, -1]}),
         ("static int used;\nint f(int n) { return 1 / (used++ - 5); }", [], {"used": 5, "n": 0}),
-        ("class P : Gone {\n Thing t;\n unsigned size;\n int f() const;\n};\nint P::f() const { return 8 % (size - 1); }", [], {"this": {"size": 1}}),
+        (
+            "class P : Gone {\n Thing t;\n unsigned size;\n int f() const;\n};\n"
+            "int P::f() const { return 8 % (size - 1); }",
+            [],
+            {"this": {"size": 1}},
+        ),
         ("int a::Gone::f(int i) { return Width / i; }", ["--var", "Width:u32"], {"Width": 0, "i": 0}),
         ("int f(const uint8_t *p, unsigned i) { return p[i]; }", ["--var", "p:u8[2]"], {"p": [0, 0], "i": 2}),
-        ("void f(int n, int &r) { r += n; }", ["--assume", "n < 5 && r < 5 && r > -5", "--ensure", "r >= old(r)"], {"n": -1, "r": 0}),
+        (
+            "void f(int n, int &r) { r += n; }",
+            ["--assume", "n < 5 && r < 5 && r > -5", "--ensure", "r >= old(r)"],
+            {"n": -1, "r": 0},
+        ),
     ],
-)  # fmt: skip
+)
 def test_inputs_are_shown_by_name_and_shape(check, code, options, inputs):
     assert check(code, "--function", "f", *options).example["inputs"] == inputs
 
@@ -45,14 +58,22 @@ def test_inputs_are_shown_by_name_and_shape(check, code, options, inputs):
         ("int f(const int *p, int i) { return p[i]; }", [], "unknown"),
         ("int g(int); int f(int n) { return g(n); }", [], "unknown"),
         ("int g(int); int f(int n) { return n ? g(n) : 0; }", ["--assume", "n == 0"], "proved"),
-        ("unsigned alignTo(unsigned, unsigned) { return 1; }\nint f(unsigned n) { return 1 / alignTo(n, 0u); }", [], "proved"),
-        ("#ifdef COUNT\nint calls;\nstruct S { int a; };\n#endif\nvoid f() {\n#ifdef COUNT\nS s{calls++};\n#endif\n}", [], "proved"),
+        (
+            "unsigned alignTo(unsigned, unsigned) { return 1; }\nint f(unsigned n) { return 1 / alignTo(n, 0u); }",
+            [],
+            "proved",
+        ),
+        (
+            "#ifdef ON\nint calls;\nstruct S { int a; };\n#endif\nvoid f() {\n#ifdef ON\nS s{calls++};\n#endif\n}",
+            [],
+            "proved",
+        ),
         ("int f() { static int n = 2; return 1 / n--; }", [], "bounded"),
         ("static int most = 3;\nint f() { return 1 / most; }", [], "proved"),
         ('static cl::opt<int> most("n", cl::init(3), cl::desc("n=3"));\nint f() { return most + 1; }', [], "refuted"),
         ("using namespace llvm::Gone;\nusing namespace lost;\nint lost::f(int n) { return n; }", [], "proved"),
     ],
-)  # fmt: skip
+)
 def test_verdicts(check, code, options, verdict):
     assert check(code, "--function", "f", *options).verdict == verdict
 
@@ -88,7 +109,11 @@ def test_lines_that_return_have_a_result(check):
 @pytest.mark.parametrize(
     ("code", "options", "message"),
     [
-        ("int g() { return gone; }\nint f() { return g(); }", ["--function", "f"], "code.cpp:1: error: use of undeclared"),
+        (
+            "int g() { return gone; }\nint f() { return g(); }",
+            ["--function", "f"],
+            "code.cpp:1: error: use of undeclared",
+        ),
         ("int f(int n) {\n  n++;\n", ["--function", "f"], "the file ends inside f"),
         ("int first() { return 0; }", ["--function", "frist"], "did you mean first?"),
         ("n += 1;\n", ["--lines", "1:1"], "give the whole file"),
@@ -97,6 +122,6 @@ def test_lines_that_return_have_a_result(check):
         ("int f() { return 0; }", ["--function", "f", "--var", "n"], "NAME:TYPE"),
         ("int f() { return 0; }", ["--assume", "true"], "need --function"),
     ],
-)  # fmt: skip
+)
 def test_bad_input_gets_one_line(check, code, options, message):
     assert message in check(code, *options).error

@@ -61,10 +61,15 @@ def test_a_right_folder_passes(check):
 @pytest.mark.parametrize(
     ("right", "wrong", "family", "shown"),
     [
-        ("(PerRow ? 0 : Row * R.VStride)", "Row * R.VStride", "a-vstride", "read 2 x i32 <1;1,0> at byte offsets [0, 0]"),
+        (
+            "(PerRow ? 0 : Row * R.VStride)",
+            "Row * R.VStride",
+            "a-vstride",
+            "read 2 x i32 <1;1,0> at byte offsets [0, 0]",
+        ),
         ("if (!laneOf(Args[PredicateOperandNum], Lane)->isNullValue())", "", "masked-off", "with mask 0"),
     ],
-)  # fmt: skip
+)
 def test_faults_planted_in_a_folder(check, right, wrong, family, shown):
     assert shown in check(planted(FOLDER, right, wrong), "--spec", "regions", "-k", family).example["shown"]
 

@@ -36,7 +36,8 @@ public:
   APInt(unsigned bits, uint64_t value, bool isSigned = false, bool implicitTrunc = false) : bits(bits) {
     LANEPROOF_MODELLED(bits <= 64 * most_words, "an APInt of more than 512 bits");
     if (!implicitTrunc && bits < 64)
-      LANEPROOF_REQUIRE(isSigned ? standins::isIntN(bits, value) : !(value >> bits), "a value that does not fit in its APInt");
+      LANEPROOF_REQUIRE(isSigned ? standins::isIntN(bits, value) : !(value >> bits),
+                        "a value that does not fit in its APInt");
     word[0] = value;
     for (unsigned i = 1; i < getNumWords(); ++i) word[i] = isSigned && int64_t(value) < 0 ? ~uint64_t(0) : 0;
     trim();
@@ -46,7 +47,9 @@ public:
   static APInt getMaxValue(unsigned bits) { return getAllOnes(bits); }
   static APInt getLowBitsSet(unsigned bits, unsigned n) { return getAllOnes(n).zext(bits); }
   static APInt getHighBitsSet(unsigned bits, unsigned n) { return getLowBitsSet(bits, n).shl(bits - n); }
-  static APInt getBitsSet(unsigned bits, unsigned low, unsigned high) { return getLowBitsSet(high, high - low).shl(low).zext(bits); }
+  static APInt getBitsSet(unsigned bits, unsigned low, unsigned high) {
+    return getLowBitsSet(high, high - low).shl(low).zext(bits);
+  }
   static APInt getOneBitSet(unsigned bits, unsigned bit) { return getBitsSet(bits, bit, bit + 1); }
   static APInt getSignMask(unsigned bits) { return getOneBitSet(bits, bits - 1); }
 
@@ -98,7 +101,8 @@ public:
     return field(length, low);
   }
   uint64_t extractBitsAsZExtValue(unsigned length, unsigned low) const {
-    LANEPROOF_REQUIRE(length <= 64 && low < bits && uint64_t(low) + length <= bits, "taking bits from outside an APInt");
+    LANEPROOF_REQUIRE(length <= 64 && low < bits && uint64_t(low) + length <= bits,
+                      "taking bits from outside an APInt");
     return length < 64 ? window(low) & ((uint64_t(1) << length) - 1) : window(low);
   }
   void insertBits(const APInt &part, unsigned low) {
@@ -173,7 +177,8 @@ public:
 
   bool ult(const APInt &other) const {
     bool less = false;
-    for (unsigned i = 0, n = words_shared_with(other); i < n; ++i) less = word[i] == other.word[i] ? less : word[i] < other.word[i];
+    for (unsigned i = 0, n = words_shared_with(other); i < n; ++i)
+      less = word[i] == other.word[i] ? less : word[i] < other.word[i];
     return less;
   }
   bool operator==(const APInt &other) const {

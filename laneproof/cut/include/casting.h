@@ -32,10 +32,14 @@ template <class To, class From> decltype(auto) cast(From &&from) {
 template <class To, class From> auto dyn_cast(const From &from) {
   return standins::isa<To>(from) ? (detail::like<To, decltype(*+from)> *)+from : nullptr;
 }
-template <class To, class From> auto cast_or_null(const From &from) { return from ? standins::cast<To>(from) : nullptr; }
+template <class To, class From> auto cast_or_null(const From &from) {
+  return from ? standins::cast<To>(from) : nullptr;
+}
 template <class To, class From> auto cast_if_present(const From &from) { return standins::cast_or_null<To>(from); }
 template <class To, class From> auto dyn_cast_or_null(const From &from) {
   return from && detail::is<To>(+from) ? (detail::like<To, decltype(*+from)> *)+from : nullptr;
 }
-template <class To, class From> auto dyn_cast_if_present(const From &from) { return standins::dyn_cast_or_null<To>(from); }
+template <class To, class From> auto dyn_cast_if_present(const From &from) {
+  return standins::dyn_cast_or_null<To>(from);
+}
 } // namespace standins

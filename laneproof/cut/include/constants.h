@@ -111,7 +111,9 @@ public:
     const unsigned bits = LANEPROOF_WIDTH(type);
     return spread(type, make(Integer, Type::at(0, bits), 0, 0, nullptr, bits > 64 ? new APInt(bits, 0) : nullptr));
   }
-  static Constant *getAllOnesValue(Type *type) { return getIntegerValue(type, APInt::getAllOnes(type->getScalarSizeInBits())); }
+  static Constant *getAllOnesValue(Type *type) {
+    return getIntegerValue(type, APInt::getAllOnes(type->getScalarSizeInBits()));
+  }
 
   bool isNullValue() const { return (form == Zero) | ((form == Integer) & (wide ? wide->isZero() : number == 0)); }
   bool isZeroValue() const { return isNullValue(); }
@@ -220,7 +222,9 @@ public:
 class ConstantVector : public ConstantAggregate {
 public:
   static Constant *get(ArrayRef<Constant *> lanes) { return vector(lanes.data(), lanes.size()); }
-  static Constant *getSplat(ElementCount lanes, Constant *scalar) { return spread(VectorType::get(scalar->type, lanes), scalar); }
+  static Constant *getSplat(ElementCount lanes, Constant *scalar) {
+    return spread(VectorType::get(scalar->type, lanes), scalar);
+  }
   FixedVectorType *getType() const { return (FixedVectorType *)type; }
 };
 
@@ -279,5 +283,7 @@ inline Constant *ConstantFoldConstant(const Constant *constant, const DataLayout
 } // namespace standins
 
 #ifndef LANEPROOF_NATIVE
-extern "C" bool laneproof_same(const standins::Constant *a, const standins::Constant *b) { return a && b ? a->same(b) : a == b; }
+extern "C" bool laneproof_same(const standins::Constant *a, const standins::Constant *b) {
+  return a && b ? a->same(b) : a == b;
+}
 #endif

@@ -15,11 +15,14 @@ inline Constant *vector(unsigned argument, unsigned bits, unsigned first, unsign
   Type *type = Type::at(0, bits);
   const uint64_t mask = UINT64_MAX >> (64 - bits);
   for (unsigned i = 0; i < count; ++i)
-    lanes[i] = Constant::make(Value::Form(laneproof_state(argument, first + i)), type, laneproof_lane(argument, first + i) & mask);
+    lanes[i] = Constant::make(Value::Form(laneproof_state(argument, first + i)), type,
+                              laneproof_lane(argument, first + i) & mask);
   return Constant::vector(lanes, count);
 }
 
-inline Constant *vector(unsigned argument, unsigned bits) { return vector(argument, bits, 0, laneproof_lanes(argument)); }
+inline Constant *vector(unsigned argument, unsigned bits) {
+  return vector(argument, bits, 0, laneproof_lanes(argument));
+}
 
 inline void emit(const Constant *constant) {
   for (unsigned i = 0; i < constant->laneCount || i == 0; ++i) {

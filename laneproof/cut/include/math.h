@@ -90,8 +90,12 @@ constexpr bool isUIntN(unsigned n, uint64_t x) { return n >= 64 || !(x >> n); }
 constexpr bool isIntN(unsigned n, int64_t x) { return n >= 64 || (minIntN(n) <= x && x <= maxIntN(n)); }
 template <unsigned N> constexpr bool isUInt(uint64_t x) { return isUIntN(N, x); }
 template <unsigned N> constexpr bool isInt(int64_t x) { return isIntN(N, x); }
-template <unsigned N, unsigned S> constexpr bool isShiftedUInt(uint64_t x) { return isUIntN(N + S, x) && !(x & maxUIntN(S)); }
-template <unsigned N, unsigned S> constexpr bool isShiftedInt(int64_t x) { return isIntN(N + S, x) && !(x & maxUIntN(S)); }
+template <unsigned N, unsigned S> constexpr bool isShiftedUInt(uint64_t x) {
+  return isUIntN(N + S, x) && !(x & maxUIntN(S));
+}
+template <unsigned N, unsigned S> constexpr bool isShiftedInt(int64_t x) {
+  return isIntN(N + S, x) && !(x & maxUIntN(S));
+}
 constexpr int64_t SignExtend64(uint64_t x, unsigned bits) {
   LANEPROOF_REQUIRE(bits <= 64, "SignExtend64 from more than 64 bits");
   return bits ? int64_t(x << (64 - bits)) >> (64 - bits) : 0;
@@ -148,9 +152,15 @@ constexpr uint64_t MinAlign(uint64_t a, uint64_t b) { return MinAlign<uint64_t, 
 LANEPROOF_ON_INTEGERS(common_unsigned) AbsoluteDifference(U a, V b) { return b < a ? a - b : b - a; }
 #undef LANEPROOF_ON_INTEGERS
 
-template <class T, detail::if_signed<T> = 0> constexpr T AddOverflow(T a, T b, T &sum) { return __builtin_add_overflow(a, b, &sum); }
-template <class T, detail::if_signed<T> = 0> constexpr T SubOverflow(T a, T b, T &rest) { return __builtin_sub_overflow(a, b, &rest); }
-template <class T, detail::if_signed<T> = 0> constexpr T MulOverflow(T a, T b, T &product) { return __builtin_mul_overflow(a, b, &product); }
+template <class T, detail::if_signed<T> = 0> constexpr T AddOverflow(T a, T b, T &sum) {
+  return __builtin_add_overflow(a, b, &sum);
+}
+template <class T, detail::if_signed<T> = 0> constexpr T SubOverflow(T a, T b, T &rest) {
+  return __builtin_sub_overflow(a, b, &rest);
+}
+template <class T, detail::if_signed<T> = 0> constexpr T MulOverflow(T a, T b, T &product) {
+  return __builtin_mul_overflow(a, b, &product);
+}
 template <class T, detail::if_unsigned<T> = 0> constexpr T SaturatingAdd(T a, T b, bool *overflowed = nullptr) {
   T sum = 0;
   const bool over = __builtin_add_overflow(a, b, &sum);

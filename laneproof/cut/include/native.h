@@ -61,7 +61,9 @@ uint64_t laneproof_input(int place, unsigned, bool, bool high) {
   return high ? found.high : found.low;
 }
 uint64_t laneproof_length(int place, uint64_t) { return laneproof_input(place, 64, false, false); }
-bool laneproof_points_to_one(int place, bool) { return laneproof_input(laneproof_field(place, "valid()"), 0, false, false); }
+bool laneproof_points_to_one(int place, bool) {
+  return laneproof_input(laneproof_field(place, "valid()"), 0, false, false);
+}
 void laneproof_label(int, uint64_t, const char *) {}
 void laneproof_opaque(int, bool) {}
 void laneproof_output(int place, unsigned bits, bool is_signed, uint64_t low, uint64_t high) {

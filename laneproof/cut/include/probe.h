@@ -39,7 +39,8 @@ LANEPROOF_TRAIT(is_array, some<T &>().fill(some<T &>()[0]))
 LANEPROOF_TRAIT(grows, some<T &>().push_back(*some<T &>().data()))
 LANEPROOF_TRAIT(is_view, some<T &>().drop_front().data())
 LANEPROOF_TRAIT(is_writable_view, some<T &>().drop_front()[0] = some<T &>()[0])
-LANEPROOF_TRAIT(has_target, sizeof(*some<T>()) + sizeof(static_cast<const volatile void *>(some<T>())) + sizeof(some<T &>() = nullptr))
+LANEPROOF_TRAIT(has_target, sizeof(*some<T>()) + sizeof(static_cast<const volatile void *>(some<T>())) +
+                                sizeof(some<T &>() = nullptr))
 LANEPROOF_TRAIT(has_items, *begin_of(some<const T &>()))
 LANEPROOF_TRAIT(is_alignment, Log2(T(some<T>().value())))
 template <class T> constexpr bool is_number = has_remainder<T> && !__is_class(T) && !__is_enum(T);
@@ -75,7 +76,8 @@ struct Fill {
       if constexpr (has_parts<T>) Parts<T>::label(place);
       return value;
     } else if constexpr (sizeof(T) > 8)
-      return T((unsigned __int128)laneproof_input(place, bits, is_signed<T>, true) << 64 | laneproof_input(place, bits, is_signed<T>, false));
+      return T((unsigned __int128)laneproof_input(place, bits, is_signed<T>, true) << 64 |
+               laneproof_input(place, bits, is_signed<T>, false));
     else return T(laneproof_input(place, bits, is_signed<T>, false));
   }
   template <class T, size_t N> static void visit(int place, T (&array)[N]) {
@@ -87,7 +89,8 @@ struct Fill {
     if constexpr (is_number<Plain> || __is_enum(Plain)) x = number<Plain>(place, bits_of<Plain>);
     else if constexpr (has_parts<Plain>) {
       if constexpr (__is_polymorphic(Plain) && __is_constructible(Plain)) new (&x) Plain();
-      else if constexpr (__is_polymorphic(Plain)) laneproof_unsupported("an input with virtual functions and no default constructor");
+      else if constexpr (__is_polymorphic(Plain))
+        laneproof_unsupported("an input with virtual functions and no default constructor");
       Parts<Plain>::template each<Fill>(place, x);
     } else library(place, x, 0);
   }
@@ -105,7 +108,8 @@ struct Fill {
     } else if constexpr (grows<T>) {
       new (&x) T();
       const uint64_t length = laneproof_length(laneproof_field(place, "size()"), longest);
-      for (uint64_t i = 0; i < longest && i < length; ++i) x.push_back(*make<typename T::value_type>(laneproof_item(place, i)));
+      for (uint64_t i = 0; i < longest && i < length; ++i)
+        x.push_back(*make<typename T::value_type>(laneproof_item(place, i)));
     } else if constexpr (is_view<T>) {
       const uint64_t length = laneproof_length(laneproof_field(place, "size()"), longest);
       auto *items = make<Bare<decltype(*x.data())>>(place, longest);

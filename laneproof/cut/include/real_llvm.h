@@ -9,14 +9,17 @@ template <class Size> void llvm::SmallVectorBase<Size>::grow_pod(void *inside, s
   if (BeginX != inside) std::free(BeginX);
   BeginX = moved, Capacity = room;
 }
-template <class Size> void *llvm::SmallVectorBase<Size>::mallocForGrow(void *, size_t wanted, size_t each, size_t &room) {
+template <class Size>
+void *llvm::SmallVectorBase<Size>::mallocForGrow(void *, size_t wanted, size_t each, size_t &room) {
   room = 2 * capacity() + 1 < wanted ? wanted : 2 * capacity() + 1;
   return std::malloc(room * each);
 }
 template class llvm::SmallVectorBase<uint32_t>;
 template class llvm::SmallVectorBase<uint64_t>;
 
-void llvm::llvm_unreachable_internal(const char *, const char *, unsigned) { laneproof_fail("llvm_unreachable is reached"); }
+void llvm::llvm_unreachable_internal(const char *, const char *, unsigned) {
+  laneproof_fail("llvm_unreachable is reached");
+}
 void llvm::report_fatal_error(const char *, bool) { laneproof_fail("report_fatal_error is called"); }
 namespace llvm {
 int DisableABIBreakingChecks, EnableABIBreakingChecks;

@@ -43,12 +43,24 @@ protected:
   }
 
 public:
-  enum TypeID { HalfTyID, BFloatTyID, FloatTyID, DoubleTyID, IntegerTyID, PointerTyID, StructTyID, ArrayTyID, FixedVectorTyID };
+  enum TypeID {
+    HalfTyID,
+    BFloatTyID,
+    FloatTyID,
+    DoubleTyID,
+    IntegerTyID,
+    PointerTyID,
+    StructTyID,
+    ArrayTyID,
+    FixedVectorTyID
+  };
   TypeID getTypeID() const { return LANEPROOF_LANES(this) ? FixedVectorTyID : IntegerTyID; }
   LLVMContext &getContext() const { return detail::context; }
   unsigned getScalarSizeInBits() const { return LANEPROOF_WIDTH(this); }
   Type *getScalarType() const { return at(0, LANEPROOF_WIDTH(this)); }
-  TypeSize getPrimitiveSizeInBits() const { return {uint64_t(LANEPROOF_LANES(this) ? LANEPROOF_LANES(this) : 1) * getScalarSizeInBits()}; }
+  TypeSize getPrimitiveSizeInBits() const {
+    return {uint64_t(LANEPROOF_LANES(this) ? LANEPROOF_LANES(this) : 1) * getScalarSizeInBits()};
+  }
   unsigned getIntegerBitWidth() const {
     LANEPROOF_REQUIRE(!LANEPROOF_LANES(this), "getIntegerBitWidth of a vector type");
     return LANEPROOF_WIDTH(this);
@@ -93,7 +105,9 @@ public:
 
 class FixedVectorType : public VectorType {
 public:
-  static FixedVectorType *get(Type *element, unsigned lanes) { return (FixedVectorType *)VectorType::get(element, lanes, false); }
+  static FixedVectorType *get(Type *element, unsigned lanes) {
+    return (FixedVectorType *)VectorType::get(element, lanes, false);
+  }
   unsigned getNumElements() const { return LANEPROOF_LANES(this); }
 };
 

@@ -199,11 +199,17 @@ template <class T, unsigned N = (48 / sizeof(T) ? 48 / sizeof(T) : 1)> struct Sm
   SmallVector(size_t n, const T &value) : SmallVector() { this->append(n, value); }
   SmallVector(std::initializer_list<T> list) : SmallVector() { this->append(list); }
   SmallVector(const SmallVector &other) : SmallVector() { this->append(other); }
-  SmallVector(SmallVector &&other) : SmallVector() { SmallVectorImpl<T>::operator=(static_cast<SmallVector &&>(other)); }
-  template <class It, detail::if_iterator<It> = 0> SmallVector(It from, It to) : SmallVector() { this->append(from, to); }
+  SmallVector(SmallVector &&other) : SmallVector() {
+    SmallVectorImpl<T>::operator=(static_cast<SmallVector &&>(other));
+  }
+  template <class It, detail::if_iterator<It> = 0> SmallVector(It from, It to) : SmallVector() {
+    this->append(from, to);
+  }
   template <class R, class = decltype(detail::some<const R &>().begin())>
   explicit SmallVector(const R &range) : SmallVector(range.begin(), range.end()) {}
   SmallVector &operator=(const SmallVector &other) { return SmallVectorImpl<T>::operator=(other), *this; }
-  SmallVector &operator=(SmallVector &&other) { return SmallVectorImpl<T>::operator=(static_cast<SmallVector &&>(other)), *this; }
+  SmallVector &operator=(SmallVector &&other) {
+    return SmallVectorImpl<T>::operator=(static_cast<SmallVector &&>(other)), *this;
+  }
 };
 } // namespace standins

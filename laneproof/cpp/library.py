@@ -11,6 +11,7 @@ from laneproof import terms as t
 from laneproof.cpp import access
 from laneproof.cpp.access import NO_SANITIZER
 from laneproof.cpp.arithmetic import resize_copy, truth
+from laneproof.cpp.clang import is_library
 from laneproof.cpp.memory import Contents, Object, Storage
 from laneproof.cpp.memory_steps import create
 from laneproof.cpp.state import PathEnds
@@ -126,7 +127,16 @@ def _copy(call: Call, *, may_overlap: bool) -> Value:
         if not may_overlap:
             state.fail(_overlap(target, source, size), "memcpy between ranges that overlap", detail="address")
         access.write_range(state, target, size, part)
+    else:
+        _forbid_null(call, 0, 1)
     return call.values[0]
+
+
+def _forbid_null(call: Call, *indices: int) -> None:
+    """Even for no bytes: this is how the `data()` of an empty vector goes wrong."""
+    for value in (call.values[index] for index in indices):
+        if not isinstance(value, Pointer) and not is_library(call.stack[0].file):
+            access.pointers(call.state, value, "memcpy, memmove or memset of no bytes is given")
 
 
 def _overlap(target: Value, source: Value, size: int) -> t.Term:
@@ -145,6 +155,8 @@ def _fill(call: Call) -> Value:
     if size := call.concrete(2, "the size of a memset"):
         byte = resize_copy(call.state, call.values[1], call.widths[1], 8, False)
         access.write_range(call.state, _as_bytes(call, 0), size, Contents(None, byte))
+    else:
+        _forbid_null(call, 0)
     return call.values[0]
 
 

@@ -17,8 +17,8 @@ from laneproof.tools import Run, run_tool
 _SECONDS = 20
 _SANITIZERS = {
     "address": (
-        "-fsanitize=address,null",
-        "-fsanitize-trap=null",
+        "-fsanitize=address,null,nonnull-attribute",
+        "-fsanitize-trap=null,nonnull-attribute",
         "-fsanitize-address-use-after-scope",
         *clang.WATCH_VECTORS,
     ),

@@ -88,11 +88,19 @@ class Program:
 
     def is_folded(self, warning: clang.Warned) -> bool:
         """Whether no code was made for the operator that clang warns of."""
-        return f"DILocation(line: {warning.line}, column: {warning.column}," not in self.module.text
+        return warning.column not in self._columns_with_code[warning]
 
     def doubtful_constants(self) -> list[clang.Warned]:
         """Faults on lines that have no code at all. Which functions use such a constant cannot be told."""
-        return [w for w in self.warnings.values() if f"DILocation(line: {w.line}," not in self.module.text]
+        return [warning for warning, columns in self._columns_with_code.items() if not columns]
+
+    @cached_property
+    def _columns_with_code(self) -> dict[clang.Warned, set[int]]:
+        def columns(warning: clang.Warned) -> set[int]:
+            found = re.findall(rf"DILocation\(line: {warning.line}, column: (\d+), scope: (!\d+)", self.module.text)
+            return {int(column) for column, scope in found if self._file(self.module.node(scope)) == warning.file}
+
+        return {warning: columns(warning) for warning in self.warnings.values()}
 
     def mentioned_from(self, function: Function) -> set[str]:
         """The symbols that a function names, directly or through those functions and globals."""

@@ -114,7 +114,9 @@ def test_flags_come_from_the_compilation_database(check, tmp_path):
 
 
 def test_a_constant_that_clang_folds_wrongly_prevents_a_proof(check):
-    result = check(f"const unsigned LIMIT = 255 | 1u << 32;\n{LIMIT}").results["check_limit"]
+    result = check(f'const unsigned LIMIT = 255 | 1u << 32;\n#line 1 "b.h"\nvoid other() {{}}\n{LIMIT}').results[
+        "check_limit"
+    ]
     assert result["verdict"] == "unknown" and result["reason"].endswith("a.cpp:1")
 
 

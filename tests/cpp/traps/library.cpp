@@ -23,6 +23,8 @@ void check_refuted_spare_capacity(bool b) { std::vector<int> v{1, 1}; v.pop_back
 void check_refuted_popped_reference() { std::vector<int> v{1, 1}; int &last = v.back(); v.pop_back(); assert(last == 1); } // !lifetime
 void check_refuted_end_iterator() { std::vector<int> v{1, 1}; v.pop_back(); assert(*v.end() == 1); } // !lifetime
 void check_refuted_write_to_reserve() { std::vector<int> v; v.reserve(2); *v.data() = 1; assert(v.empty()); } // !lifetime
+void check_refuted_copy_of_nothing(bool b) { std::vector<char> v(b); char c; __builtin_memcpy(&c, v.data(), b); assert(true); } // !null
+void check_refuted_unlimited_size(unsigned n) { std::vector<char> v(n / 2); if (n) v[(n - 1) / 2] = 1; assert(true); } // !
 void check_refuted_front_of_empty(bool b) { std::vector<int> v; if (b) v.push_back(1); assert(v.front() == 1); } // !
 void check_refuted_grown_while_iterating() { std::vector<int> v{1, 2}; for (int n : v) if (n == 1) v.push_back(3); assert(v.size() == 3); } // !freed
 void check_proved_sized_vector(uint8_t n) { if (n > 6) return; std::vector<int> v(n, 2); v.resize(n + 1); assert(std::accumulate(v.begin(), v.end(), 0) == 2 * n); }

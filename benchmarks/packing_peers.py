@@ -29,7 +29,7 @@ def main(crosshair=None):
     print(f"the reviewed bug: {ours.cpu:.2f} s in the model of LLVM, with its diagram and sympy's explanation")
     print(f"the reviewed bug: {found.cpu:.2f} s in the plain packer")
     if crosshair:
-        peer = best([crosshair, "check", PEERS / "for_crosshair.py", "--per_condition_timeout", "600"], 1)
+        peer = best([crosshair, "check", PEERS / "for_crosshair.py", "--per_condition_timeout", "600"], 1, runs=1)
         print(
             f"  CrossHair: {peer.cpu:.2f} s, a ratio of {found.cpu / peer.cpu:.3f} (goal: 0.1)\n  {peer.stdout.strip()}"
         )

@@ -1,6 +1,6 @@
 """Pastes a real compiler's output into CHECK lines, as people do, and reviews them.
 
-A line must be right unless the model of that release has a defect on its constant, and must be refuted once one of its
+A line must be right unless that release has a known defect on its constant, and must be refuted once one of its
 digits is changed.
 
 python -m benchmarks.review_pasted [FILES [SEED]]
@@ -12,7 +12,7 @@ import sys
 from collections import Counter
 
 from laneproof.ir.module import Module
-from laneproof.review.initializers import as_constant, nvptx_layout
+from laneproof.review.initializers import as_constant, nvptx_layout, wanted_image
 from laneproof.review.judge import judge
 from laneproof.tools import find_tool, run_tool
 from models.packing.defects import known_defect
@@ -57,14 +57,25 @@ def constant(rng, depth=0):
     return kind, value
 
 
+def shows_defect(line, llvm):
+    """One of the model's, with each address taken for a number; or the loss of the padding after an address."""
+    variable = Module(HEAD + line).globals[line.split()[0][1:]]
+    image = wanted_image(variable)
+    if any(at + 1 not in image.pointers and image.care[at + 1 : at + 2] == b"\0" for at in image.pointers):
+        return True
+    for kind, spellings in POINTERS.items():
+        for address in spellings[:0:-1]:
+            line = line.replace(f"{kind} {address}", f"{kind} inttoptr (i64 -1 to {kind})")
+    numbers = Module(HEAD + line).globals[variable.name].definition.initializer
+    return bool(known_defect(*as_constant(numbers, nvptx_layout()), llvm))
+
+
 def compare(rng, llc):
     """The outcomes for one file. Constants on which the release has a defect are left out: they can crash it."""
     llvm = int(re.search(r"LLVM version (\d+)", run_tool([llc, "--version"]).stdout)[1])
     made = [constant(rng) for _ in range(40)]
     lines = [f"@g{number} = addrspace(1) global {kind} {value()}\n" for number, (kind, value) in enumerate(made)]
-    initializers = [Module(HEAD + line).globals[line.split()[0][1:]].definition.initializer for line in lines]
-    sound = [not known_defect(*as_constant(value, nvptx_layout()), llvm) for value in initializers]
-    text = HEAD + "".join(line for line, keep in zip(lines, sound, strict=True) if keep)
+    text = HEAD + "".join(line for line in lines if not shows_defect(line, llvm))
     compiled = run_tool([llc, "-mcpu=sm_80", "-mattr=+ptx71"], stdin=text)
     if compiled.status:
         return ["llc fails"]

@@ -27,7 +27,7 @@ def sub_byte_vector(lanes: Annotated[Lanes[U8 | Undefined], Bits(4, 2, 1)]) -> N
 
 
 @claim
-def other_vector(lanes: Annotated[Lanes[U16 | Undefined], Bits(8, 16, 3, 7)]) -> None:
+def other_vector(lanes: Annotated[Lanes[U16 | Undefined], Bits(16, 3, 7)]) -> None:
     bound(len(lanes) <= 3)
     check_printed(lone(lanes))
 

@@ -9,7 +9,8 @@ from laneproof.patch.slices import Site
 
 T = TypeVar("T")
 Score = Callable[[T, T], float]
-_MOST_CANDIDATES = 40_000  # pairs in one changed block; past this it is taken as removed and added
+_MOST_CANDIDATES = 40_000
+_NEAR = 20
 
 
 def similarity(a: str, b: str) -> float:
@@ -28,15 +29,22 @@ def align(
         else:
             blocks.append((range(a, a_end), range(b, b_end)))
     everywhere = ([a for olds, _ in blocks for a in olds], [b for _, news in blocks for b in news])
+    taken = set(pairs.values())
     for (olds, news), score in [*((block, near) for block in blocks), (everywhere, far)]:
-        taken = set(pairs.values())
         free_old, free_new = [a for a in olds if a not in taken], [b for b in news if b not in pairs]
-        if len(free_old) * len(free_new) <= _MOST_CANDIDATES:
-            for merit, b, a in sorted((-score(old[a], new[b]), b, a) for a in free_old for b in free_new):
-                if merit < 0 and b not in pairs and a not in taken:
-                    pairs[b] = a
-                    taken.add(a)
+        for merit, b, a in sorted((-score(old[a], new[b]), b, a) for a, b in _candidates(free_old, free_new)):
+            if merit < 0 and b not in pairs and a not in taken:
+                pairs[b] = a
+                taken.add(a)
     return pairs
+
+
+def _candidates(old: Sequence[int], new: Sequence[int]) -> Iterator[tuple[int, int]]:
+    """Every pair; in a long block only those near the diagonal, so that the work grows with its length."""
+    reach = len(old) if len(old) * len(new) <= _MOST_CANDIDATES else _NEAR
+    for place, b in enumerate(new):
+        middle = place * len(old) // len(new)
+        yield from ((a, b) for a in old[max(middle - reach, 0) : middle + reach + 1])
 
 
 def opcodes(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator[tuple[str, int, int, int, int]]:

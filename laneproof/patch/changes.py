@@ -6,7 +6,7 @@ from laneproof.cut.syntax import words
 from laneproof.patch import expressions as x
 from laneproof.patch.expressions import Expr
 from laneproof.patch.findings import Findings, Why
-from laneproof.patch.fragments import shortened
+from laneproof.patch.fragments import shortened, tokens
 from laneproof.patch.interest import factors_count, is_numeric, is_worth_showing, mentions_numbers
 from laneproof.patch.questions import Questions, Witness, relevant
 from laneproof.patch.slices import Fact, Guard, Site
@@ -234,9 +234,9 @@ class Comparison:
             old = self.versions.pairs[site]
             retyped = site.value.type.plain != old.value.type.plain and site.kind != "index"
             used = retyped and (site.kind != "assignment" or any(site.target in words(use.text) for use in unsettled))
-            elsewhere = site.kind == "assignment" and not site.declared and site.target != old.target
+            elsewhere = not site.declared and tokens(site.target) != tokens(old.target)
             part = site.node.type == "update_expression" or any(_encloses(other, site) for other in self._differing)
-            if used or elsewhere or part or (site.kind == "argument" and site.target != old.target):
+            if used or elsewhere or part:
                 self.findings.withdraw(result, Why.UNPROVED)
 
 

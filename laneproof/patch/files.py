@@ -160,6 +160,8 @@ class _FileCheck:
         for line in sorted(versions.changed - covered):
             if _has_code(text := squeezed(self.lines[line - 1])):
                 findings.omit(Why.UNPARSED if new.node.has_error else Why.NO_INTEGER, self.path, line, shortened(text))
+        if old and is_edited(old, new) and not (findings.results or findings.omissions):
+            findings.omit(Why.NO_INTEGER, self.path, new.location.line, f"in {new.name}")
         return findings
 
     def _definition(self, old: Declaration | None, new: Declaration) -> Findings:
@@ -171,7 +173,9 @@ class _FileCheck:
 
     def _examine(self, versions: Versions, callers: Fact | None) -> Findings:
         findings, session = Findings(), self.session
-        questions = Questions(session.operations, session.solver(versions.name), versions.new, versions.old)
+        questions = Questions(
+            session.operations, session.solver(versions.name), len(versions.changed), versions.new, versions.old
+        )
         questions.preferred = callers
         comparison = Comparison(versions, questions, findings)
         comparison.compare_expressions()

@@ -19,6 +19,7 @@ from laneproof.solver import Solver
 _TINY, SMALL = 4, 64
 _MOST_LISTED = 6
 _QUERIES_IN_FULL = 4  # what one function may spend
+_LINES_PER_QUERY = 20  # and a long edit earns more
 
 
 @dataclass
@@ -60,18 +61,19 @@ def relevant(guard: Iterable[Fact], about: Iterable[Expr]) -> Guard:
 class Questions:
     """About the versions of one function, the new one first."""
 
-    def __init__(self, operations: Operations, solver: Solver, *versions: Slice) -> None:
+    def __init__(self, operations: Operations, solver: Solver, changed_lines: int, *versions: Slice) -> None:
         self._operations, self.solver, self._versions = operations, solver, versions
         self.likely = x.likely_reading()
         self.cautious = x.cautious_reading()
         self.undecided = 0
+        self._allowance = _QUERIES_IN_FULL + changed_lines // _LINES_PER_QUERY
         self.preferred: Fact | None = None
         """What a witness should meet if it can."""
         self._answers: dict[Hashable, bool | None] = {}
 
     @property
     def exhausted(self) -> bool:
-        return self.solver.work_done > _QUERIES_IN_FULL * self.solver.settings.budget or self.solver.out_of_time()
+        return self.solver.work_done > self._allowance * self.solver.settings.budget or self.solver.out_of_time()
 
     def likely_facts(self, guard: Iterable[Fact]) -> Guard:
         return tuple(Fact(self.likely(fact.holds), fact.text, fact.kind) for fact in guard)

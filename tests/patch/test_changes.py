@@ -111,6 +111,27 @@ def test_a_read_is_not_moved_past_what_may_write(project, between):
 
 
 @pytest.mark.parametrize(
+    "code, old, new",
+    [
+        ("unsigned a = n; unsigned &r = a; r += 1; emit(@);", "a * 2", "n << 1"),
+        ("unsigned a = n; unsigned *p = &a; *p = 3; emit(@);", "a * 2", "n << 1"),
+        ("unsigned a = n; auto f = [&] { a++; }; f(); emit(@);", "a * 2", "n << 1"),
+        ("unsigned a = n; BUMP(a); emit(@);", "a * 2", "n << 1"),
+        ("if (m_n < 8) { grow(); emit(@); }", "m_n % 8", "m_n & 15"),
+        ("if (n < 8) while (more()) { emit(@); n++; }", "n % 8", "n & 15"),
+        ("if (n < 8) { again: emit(@); n += 8; goto again; }", "n % 8", "n & 15"),
+        ("switch (R.kind()) { case 0: n = 1; case 1: emit(@); }", "n * 2", "n + 1"),
+        ("uint8_t a = n; emit(@);", "~a == 0", "a == 255"),
+        ("@ = 1;", "a[n * 2]", "b[n << 1]"),
+        ("@", "bool done = update(n);", ""),
+    ],
+)
+def test_a_look_alike_is_neither_proved_nor_passed_over_in_silence(project, code, old, new):
+    answer = project.patch(in_pass(code.replace("@", old)), in_pass(code.replace("@", new)))
+    assert not answer.proved and (answer.changes or answer.omitted)
+
+
+@pytest.mark.parametrize(
     "header, verdict",
     [("struct Region { int Offset; };", "refuted"), ("struct Region { uint16_t Offset; };", "proved")],
 )

@@ -22,20 +22,22 @@ def sweep(variables: Sequence[t.Term], condition: t.Term, limit: int) -> list[Po
     """All the points, or more than `limit` of them; None if the ranges rule out too little."""
     holds, work = predicate(condition, variables), 0.0
     points: list[Point] = []
-    boxes = [whole_box(variables)]
+    boxes = [(inf, whole_box(variables))]
     while boxes and len(points) <= limit:
         if work > _FIRST_WORK + _WORK_PER_ROW * len(points):
             return None
         # The largest go first, since they show soonest that there is no hope.
-        box = boxes.pop(max(range(len(boxes)), key=lambda n: _volume(boxes[n])) if len(boxes) < _MANY_BOXES else -1)
-        if _volume(box) <= _SMALL_BOX:
-            work += _volume(box)
+        if len(boxes) < _MANY_BOXES:
+            boxes.sort()
+        box = boxes.pop()[1]
+        if (volume := _volume(box)) <= _SMALL_BOX:
+            work += volume
             points += filter(holds, product(*[range(int(least), int(most) + 1) for least, most in box]))
             continue
         work += 2 * _WORK_PER_BOX
-        boxes += [half for half in _halves(box) if _within(half, variables, condition) is not t.FALSE]
+        boxes += [(_volume(half), half) for half in _halves(box) if _within(half, variables, condition) is not t.FALSE]
         too_far = any(least > _FARTHEST or most < -_FARTHEST for least, most in box)
-        if too_far or (len(boxes) == _MANY_BOXES and max(map(_volume, boxes)) > _HOPELESS_VOLUME):
+        if too_far or (len(boxes) == _MANY_BOXES and max(boxes)[0] > _HOPELESS_VOLUME):
             return None
     return points
 

@@ -6,15 +6,9 @@ Legality was measured with ptxas. The data semantics were read from documents an
 # ruff: noqa: F401, I001 (the order of these names is the order of the report)
 
 from models.sparse import data, layout, selection, verifier
-from proofs.sparse.tables import (
-    spcompress,
-    spdecompress,
-    spcompress_calls,
-    spdecompress_calls,
-    reviewed_spcompress_calls,
-    reviewed_spdecompress_calls,
-)
+from proofs.sparse.tables import spcompress, spdecompress
 from proofs.sparse.budget import (
+    unlisted_qualifiers_are_refused,
     compress_accepts_just_the_legal_forms,
     decompress_accepts_just_the_legal_forms,
     every_form_fits_253_registers,

@@ -9,7 +9,8 @@ from models.sparse.layout import (
     decompress_arithmetic,
     decompress_registers,
 )
-from proofs.sparse.tables import spcompress, spdecompress
+from proofs.sparse.signatures import ElementBits, IndexBits, KeptCount
+from proofs.sparse.tables import GroupSize, spcompress, spdecompress
 
 MOST_REGISTERS = 224
 
@@ -19,17 +20,27 @@ def exact(layout: Layout) -> tuple[int, int, int]:
 
 
 @claim
-def compress_accepts_just_the_legal_forms(elem_bits: U32, idx_bits: U32, repeat: U32) -> None:
-    accepted = spcompress("spcompress", elem_bits, idx_bits, U32(2), U32(4), repeat) is not None
-    assert accepted == spec.compress_exists(int(elem_bits), int(idx_bits), int(repeat)), "LLVM and PTX differ"
+def unlisted_qualifiers_are_refused(elem_bits: U32, idx_bits: U32, num_src: U32, num_tgt: U32, repeat: U32) -> None:
+    """So the claims that take the listed ones case by case cover every 32-bit argument."""
+    sizes = elem_bits in spec.ELEMENT_BITS and idx_bits in spec.INDEX_BITS
+    if not (sizes and (num_src, num_tgt) in spec.RATIOS):
+        assert spdecompress("spdecompress", elem_bits, idx_bits, num_src, num_tgt, repeat) is None, "it is accepted"
+    if not (sizes and (num_src, num_tgt) == (2, 4)):
+        assert spcompress("spcompress", elem_bits, idx_bits, num_src, num_tgt, repeat) is None, "it is accepted"
+
+
+@claim
+def compress_accepts_just_the_legal_forms(elem_bits: ElementBits, idx_bits: IndexBits, repeat: U32) -> None:
+    accepted = spcompress("spcompress", U32(elem_bits), U32(idx_bits), U32(2), U32(4), repeat) is not None
+    assert accepted == spec.compress_exists(elem_bits, idx_bits, int(repeat)), "LLVM and PTX differ"
 
 
 @claim
 def decompress_accepts_just_the_legal_forms(
-    elem_bits: U32, idx_bits: U32, num_src: U32, num_tgt: U32, repeat: U32
+    elem_bits: ElementBits, idx_bits: IndexBits, num_src: KeptCount, num_tgt: GroupSize, repeat: U32
 ) -> None:
-    accepted = spdecompress("spdecompress", elem_bits, idx_bits, num_src, num_tgt, repeat) is not None
-    form = spec.Form(int(elem_bits), int(idx_bits), int(num_src), int(num_tgt), int(repeat))
+    accepted = spdecompress("spdecompress", U32(elem_bits), U32(idx_bits), U32(num_src), num_tgt, repeat) is not None
+    form = spec.Form(elem_bits, idx_bits, num_src, int(num_tgt), int(repeat))
     assert accepted == spec.decompress_exists(form), "LLVM and PTX differ"
 
 
@@ -66,10 +77,12 @@ def nothing_wraps_in_compress(elem_bits: U32, idx_bits: U32, repeat: U32) -> Non
 
 
 @claim
-def nothing_wraps_in_decompress(elem_bits: U32, idx_bits: U32, num_src: U32, num_tgt: U32, repeat: U32) -> None:
+def nothing_wraps_in_decompress(
+    elem_bits: ElementBits, idx_bits: IndexBits, num_src: KeptCount, num_tgt: GroupSize, repeat: U32
+) -> None:
     """The 32-bit sizes and their sum are those of unbounded arithmetic."""
-    layout = decompress_registers(elem_bits, idx_bits, num_src, num_tgt, repeat)
-    _assert_exact(layout, spec.Form(int(elem_bits), int(idx_bits), int(num_src), int(num_tgt), int(repeat)))
+    layout = decompress_registers(U32(elem_bits), U32(idx_bits), U32(num_src), num_tgt, repeat)
+    _assert_exact(layout, spec.Form(elem_bits, idx_bits, num_src, int(num_tgt), int(repeat)))
 
 
 @claim(name="twin-products-wrap-without-the-element-test", expect="refuted")

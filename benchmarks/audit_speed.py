@@ -40,6 +40,7 @@ def main():
     parser.add_argument("--llc", default="llc-22")
     parser.add_argument("--count", type=int, default=500)
     parser.add_argument("--memory", type=int, nargs="*", default=[500, 5000], metavar="COUNT")
+    parser.add_argument("--budget", type=int, default=Settings.budget, help="for the runs that measure memory")
     args = parser.parse_args()
     samples, timed = islice(moves.samples(0), args.count), []
     while batch := list(islice(samples, BATCH)):
@@ -48,8 +49,9 @@ def main():
         cuts = statistics.quantiles([seconds for _, seconds in timed], n=100)
         print(f"{len(timed)} functions, {dict(Counter(str(verdict) for verdict, _ in timed))}")
         print(f"CPU seconds: median {cuts[49]:.3f}, 90th percentile {cuts[89]:.3f}, 99th {cuts[98]:.2f}", flush=True)
+    options = ["--budget", args.budget, "--jobs", 1, "--format", "json"]
     for count in args.memory:
-        usage = measure([*LANEPROOF, "audit", "moves", "--llc", args.llc, "--count", count, "--format", "json"])
+        usage = measure([*LANEPROOF, "audit", "moves", "--llc", args.llc, "--count", count, *options])
         causes = Counter(sample.get("cause", sample["verdict"]) for sample in json.loads(usage.stdout)["samples"])
         print(f"audit moves --count {count}: {usage.cpu:.0f} CPU seconds, {usage.megabytes:.0f} MB, {dict(causes)}")
 

@@ -139,7 +139,10 @@ def native(programs, records, lli):
         lines += [f"%r = {call}", f"store {each.result.shape} %r, {result}"] if each.result else [call]
         lines += ["ret void", "}"]
         table.append(f"ptr @run{number}")
-    lines.append(MISLOADED.sub(widened, as_module(programs).replace(" ptx_kernel", "")))
+    text = MISLOADED.sub(widened, as_module(programs).replace(" ptx_kernel", ""))
+    # Back ends take the rest of a narrow integer's byte for zero, and where it is not, spoil the lanes beside it.
+    narrow = r"(%\w+) = load (?:volatile )?(i[124]), (.*)"
+    lines.append(re.sub(narrow, r"\1.0 = load volatile i8, \3\n\1 = trunc i8 \1.0 to \2", text))
     with tempfile.NamedTemporaryFile("w", suffix=".ll") as file:
         print(
             MAIN,

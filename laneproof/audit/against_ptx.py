@@ -85,7 +85,7 @@ class AgainstPtx:
         """What a parameter should hold, and what it does."""
         value = self._widened(value, block)
         stored = [block[offset] for offset in range(self.layout.store_size(value.type))]
-        lanes = decode([Byte(byte.value) for byte in stored], value.type, self.layout, strict=False)
+        lanes, _ = decode([Byte(byte.value) for byte in stored], value.type, self.layout)
         firsts = [
             piece.offset + n * piece.bits // 8 for piece in pieces(value.type, self.layout) for n in range(piece.lanes)
         ]

@@ -50,18 +50,22 @@ def encode(
     return stored + [Byte(padding(8), ALL_BITS) for _ in range(layout.store_size(type_) - len(stored))]
 
 
-def decode(stored: Sequence[Byte], type_: Type, layout: DataLayout, *, strict: bool) -> list[Lane]:
-    """With `strict`, as a load has it: a piece whose spare bits are not zero was not stored as such, and is poison."""
+def decode(stored: Sequence[Byte], type_: Type, layout: DataLayout) -> tuple[list[Lane], Term]:
+    """The lanes, and whether a spare bit beside them is set, which no store of this type would have left so."""
     order = -1 if layout.big_endian else 1
     lanes: list[Lane] = []
+    foreign = t.FALSE
     for piece in pieces(type_, layout):
         bits = piece.lanes * piece.bits
         own = stored[piece.offset : piece.offset + (bits + 7) // 8][::order]
         value = t.concat(*[byte.value for byte in reversed(own)])
         poison = t.concat(*[byte.poison for byte in reversed(own)])
-        foreign = truth(t.extract(value, bits, -bits % 8)) if strict and bits % 8 else t.FALSE
+        if spare := -bits % 8:
+            foreign = t.or_(
+                foreign, truth(t.bvand(t.extract(value, bits, spare), t.bvnot(t.extract(poison, bits, spare))))
+            )
         lanes += [
-            Lane(t.extract(value, low, piece.bits), t.or_(truth(t.extract(poison, low, piece.bits)), foreign))
+            Lane(t.extract(value, low, piece.bits), truth(t.extract(poison, low, piece.bits)))
             for low in range(0, bits, piece.bits)
         ][::order]
-    return lanes
+    return lanes, foreign

@@ -185,8 +185,7 @@ class IrMachine:
             case "load", [pointer]:
                 size = self.layout.store_size(instruction.type)
                 stored = self._access(instruction, pointer, size, self._alignment(instruction, instruction.type))
-                lanes = self.choices.again(decode(stored, instruction.type, self.layout, strict=True))
-                return self._promised(lanes, *self._metadata(instruction))
+                return self._promised(self._loaded(stored, instruction.type), *self._metadata(instruction))
             case "store", [value, pointer]:
                 stored = encode(self._operand(value), value.type, self.layout)
                 self._access(instruction, pointer, len(stored), self._alignment(instruction, value.type), stored)
@@ -202,6 +201,16 @@ class IrMachine:
                 _, ranges = self._metadata(instruction)
                 return self._promised(self._call(instruction), instruction.attributes, ranges)
         return self.values.compute(instruction, [self._operand(operand) for operand in instruction.operands])
+
+    def _loaded(self, stored: Sequence[Byte], type_: Type) -> Lanes:
+        """LangRef leaves an i1 undefined if its byte was not stored as one.
+
+        Optimisers take it for poison. Back ends take the spare bits for zero, so against PTX such memory is left out.
+        """
+        lanes, foreign = decode(stored, type_, self.layout)
+        if not self.world.poison and not self.choices.undefs_in([Lane(semantics.bit(foreign))]):
+            self._undefined(foreign, f"what is loaded as {type_} was not stored as that")
+        return self.choices.again([ops.poisoned(lane, foreign) for lane in lanes])
 
     def _alignment(self, instruction: Instruction, type_: Type) -> int:
         return instruction.align or self.layout.alignment(type_)

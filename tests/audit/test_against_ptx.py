@@ -98,6 +98,14 @@ TWINS = {
         ptx(POINTERS, LOAD_POINTERS + "ld.b32 %r1, [%rd1]; ld.b32 %r2, [%rd1+@]; st.b32 [%rd2], %r1;"),
         ("0", "4", "reads memory that the source does not access"),
     ),
+    "the byte of an i1 in memory is 0 or 1": (
+        ir("i32 @f(ptr %p)", "%v = load i1, ptr %p", "%r = zext i1 %v to i32", "ret i32 %r"),
+        ptx(
+            "(.param .b32 out) f(.param .b64 p)",
+            "ld.param.b64 %rd1, [p]; ld.u8 %r1, [%rd1]; @ st.param.b32 [out], %r1;",
+        ),
+        ("", "shr.u32 %r1, %r1, 1;", "the result is wrong"),
+    ),
     "an address belongs to its space": (
         ir("void @f(ptr addrspace(3) %p, ptr %q)", "store i8 1, ptr addrspace(3) %p", "ret void"),
         ptx(POINTERS, LOAD_POINTERS + "st.@.b8 [%rd1], 1;"),

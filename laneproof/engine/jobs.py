@@ -85,9 +85,18 @@ def _as_result(job: Job, answer: Result | Lost) -> Result:
     return result
 
 
+def _with_room(task: Callable[[], T]) -> T:
+    return task()
+
+
+# CPython maps and unmaps a small chunk of frames each time a call crosses a chunk's end, which costs a deep
+# interpreter a quarter of its time. One oversized frame makes the chunk large.
+_with_room.__code__ = _with_room.__code__.replace(co_stacksize=1 << 17)
+
+
 def _attempt(task: Callable[[], T]) -> T | Lost:
     try:
-        return task()
+        return _with_room(task)
     except Unsupported as refusal:
         return Lost(f"{refusal} at {refusal.location}" if refusal.location else str(refusal))
     except (MemoryError, RecursionError) as error:

@@ -6,7 +6,7 @@ from math import gcd, lcm
 from typing import NamedTuple
 
 from laneproof import terms as t
-from laneproof.cpp.memory import Contents, Storage
+from laneproof.cpp.memory import Contents, Object, Storage
 from laneproof.cpp.state import RAW_ADDRESS, PathEnds, State
 from laneproof.cpp.values import Bounds, Number, Pointer, Value, choose, merge, number, options, term
 from laneproof.ir.layout import DataLayout
@@ -21,9 +21,9 @@ NO_SANITIZER = "no sanitizer detects this kind of undefined behaviour"
 
 
 class Stride(NamedTuple):
-    """One step of a `getelementptr`: `index` times `size` bytes."""
+    """One step of a `getelementptr`: `times` (an index of `width` bits) `size` bytes."""
 
-    index: Number
+    times: Number
     width: int
     size: int
     narrow: tuple[int, int] | None = None
@@ -57,7 +57,7 @@ def advance(state: State, value: Value, strides: Sequence[Stride], pointee: int,
         if isinstance(option, Pointer):
             option = _advance(state, when, option, strides, pointee, check)
         elif (
-            moves := t.or_(*[t.ne(term(s.index, s.width), term(0, s.width)) for s in strides if s.size])
+            moves := t.or_(*[t.ne(term(s.times, s.width), term(0, s.width)) for s in strides if s.size])
         ) is not FALSE:
             pointers(state, option, "arithmetic or member access on", t.and_(when, moves))
         moved.append((when, option))
@@ -71,7 +71,7 @@ def moved(state: State, value: Value, distance: int) -> Value:
 def _advance(state: State, when: Term, base: Pointer, strides: Sequence[Stride], pointee: int, check: bool) -> Pointer:
     offset, bounds, (step, phase) = base.offset, base.bounds, base.grid
     if bounds is None and base.object.origin and isinstance(offset, int) and pointee > 1:
-        bounds = _array_around(*base.object.origin, offset, pointee)
+        bounds = _array_around(base.object, offset, pointee)
     elif bounds and (pointee == 1 < bounds.unit or _is_cast_outwards(bounds, pointee)):
         bounds = None  # a pointer to bytes, or to the enclosing struct, may range over the whole object
     for index, width, size, narrow in strides:
@@ -94,13 +94,14 @@ def _advance(state: State, when: Term, base: Pointer, strides: Sequence[Stride],
     return result
 
 
-def _array_around(layout: object, type_: object, offset: int, unit: int) -> Bounds | None:
+def _array_around(target: Object, offset: int, unit: int) -> Bounds | None:
     """Clang folds the address of a global's inner array to a plain offset, so its bounds come from the global's type.
 
     A pointer where one array ends may belong to that array or to what follows it, and so may range over both.
     """
-    if not isinstance(layout, DataLayout) or not isinstance(type_, Type):
+    if target.storage is Storage.FUNCTION:
         return None
+    layout, type_ = target.origin
     here, before = (_innermost_array(layout, type_, at, unit) for at in (offset, offset - 1))
     return here and Bounds(min(here[0], (before or here)[0]), here[1], unit)
 

@@ -28,8 +28,11 @@ _LONGEST_STRING = 4096
 
 class Call:
     def __init__(self, state: State, instruction: Instruction, values: list[Value], widths: Sequence[Width]) -> None:
-        self.state, self.instruction, self.values, self.widths = state, instruction, values, widths
-        """The last of `widths` is the result's."""
+        self.state: State = state
+        self.instruction = instruction
+        self.values: list[Value] = values
+        self.widths: Sequence[Width] = widths
+        """Those of the arguments, and last the result's."""
 
     @property
     def guard(self) -> Term:

@@ -143,7 +143,7 @@ def common_flags(file: str, options: Options) -> list[str]:
 
 def build(source: Path, output: Path, file: str, options: Options, *flags: str) -> Run:
     """Exceptions are off, which is quicker, unless the code throws or catches."""
-    command = [
+    command: list[str | Path] = [
         *compiler(options.clang),
         *common_flags(file, options),
         *TRAPS,

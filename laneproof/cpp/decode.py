@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from laneproof.cpp import clang, failures, flow, jumps, steps
-from laneproof.cpp.memory_steps import starts_lifetime
+from laneproof.cpp.memory_steps import declared_again, starts_lifetime
 from laneproof.cpp.program import Program
 from laneproof.cpp.state import State
 from laneproof.cpp.statics import constant, width_of
 from laneproof.cpp.values import Value, Width
 from laneproof.errors import Unsupported
 from laneproof.ir import values as ir
-from laneproof.ir.body import Block
 from laneproof.ir.entities import Function, Parameter
 from laneproof.ir.types import IntType, PointerType, Type
 from laneproof.ir.values import Instruction
@@ -141,18 +140,19 @@ class Decoder:
         made: list[tuple[Instruction, Step]] = []
         self.last_check = None
         for block in stretch.blocks:
-            for instruction in self._body(block):
-                made += [(instruction, step) for step in self._steps(instruction)]
+            for index, instruction in enumerate(block.instructions):
+                if stretch.loop:
+                    made += [(instruction, step) for step in declared_again(self, block.declarations.get(index, ()))]
+                if instruction.op not in ("br", "switch"):
+                    made += [(instruction, step) for step in self._steps(instruction)]
+                if index == 0 and self.is_failure(block.name):
+                    break
             last, onward = block.instructions[-1], flow.onward_labels(block, self.is_failure)
             if len(onward) == 1:
                 made += [(last, step) for step in jumps.go_on(self, block, onward[0])]
         may_leave = stretch.loop is not None and not all(map(stretch.loop.holds, stretch.successors))
         test = self.read(last.operands[0]) if may_leave else None
         return Routine(stretch, made, jumps.jump(self, stretch), test)
-
-    def _body(self, block: Block) -> Sequence[Instruction]:
-        is_jump = block.instructions[-1].op in ("br", "switch")
-        return block.instructions[:1] if self.is_failure(block.name) else block.instructions[: -is_jump or None]
 
     def _steps(self, instruction: Instruction) -> list[Step]:
         try:

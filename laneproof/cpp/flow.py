@@ -88,7 +88,7 @@ def _nest(members: list[Stretch], loop: Loop | None) -> Iterator[Stretch | Loop]
 
 def _components(members: list[Stretch]) -> list[list[Stretch]]:
     """Kosaraju's strongly connected components, in topological order, each starting where it is first entered."""
-    unseen, finished = set(members), []
+    unseen, finished = set(members), list[Stretch | None]()
     before: dict[Stretch, list[Stretch]] = {member: [] for member in members}
     stack = [(None, iter(members))]
     while stack:

@@ -96,7 +96,7 @@ def jump(decoder: Decoder, stretch: Stretch) -> Jump:
             value = state.number(value, width)
         if isinstance(value, int):
             return [enter(cases.get(value, otherwise), state)]
-        taken = []
+        taken: list[tuple[Stretch | None, State]] = []
         for successor, among in chosen_by.items():
             if (when := state.guard.settle(condition(value, among))) is TRUE:
                 return [*taken, enter(successor, state)]

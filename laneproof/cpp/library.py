@@ -43,6 +43,8 @@ def kind_of(intrinsic: str) -> str:
 def _allocate(call: Call, size: int, storage: Storage, align: int = 16) -> Pointer:
     """Paths that make the same allocations get the same objects, so that they can merge. Allocation never fails."""
     state = call.state
+    if size >> 63 and storage is not Storage.MALLOC:
+        state.end("new is given a negative size, or one that overflows")
     if size > LARGEST_ALLOCATION:
         state.end(f"an allocation of {size:,} bytes is not modelled", conclusive=False)
     is_buffer = not isinstance(call.instruction.operands[0], ir.Scalar)

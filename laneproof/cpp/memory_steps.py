@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from laneproof.cpp import access, arithmetic
@@ -46,6 +46,20 @@ def lifetime(decoder: Decoder, marker: Instruction) -> Step | None:
         return None
     source = decoder.read(address)
     return lambda state, registers: end_lifetime(state, registers[source])
+
+
+def declared_again(decoder: Decoder, names: Iterable[str]) -> Iterator[Step]:
+    """Clang marks no lifetime for a variable whose declaration a jump can skip. Each pass of a loop still blanks it."""
+    for name in names:
+        slot = decoder.definitions.get(name)
+        if (
+            slot
+            and slot.op == "alloca"
+            and name not in decoder.scoped
+            and not slot.operands
+            and not name.startswith(("__", "retval"))
+        ):
+            yield _begin(decoder, slot)
 
 
 def end_lifetime(state: State, address: Value) -> None:
@@ -215,7 +229,9 @@ def element_address(decoder: Decoder, instruction: Instruction) -> Step:
     source, pointee = decoder.read(instruction.operands[0]), decoder.layout.alloc_size(instruction.element_type)
     escapes = not all(_accesses(user, instruction) for user in decoder.users[instruction.name])
     plan = [
-        (index, stride) for index, stride in _strides(decoder, instruction, escapes) if index or stride[0] or stride[3]
+        (index, stride)
+        for index, stride in _strides(decoder, instruction, escapes)
+        if index or stride.times or stride.narrow
     ]
     fixed = None if any(index for index, _ in plan) else [stride for _, stride in plan]
     target = decoder.result(instruction)
@@ -228,7 +244,7 @@ def element_address(decoder: Decoder, instruction: Instruction) -> Step:
 
     if fixed is None or any(stride.narrow for stride in fixed):
         return step
-    distance = sum(signed(stride.index, stride.width) * stride.size for stride in fixed)  # type: ignore[arg-type]
+    distance = sum(signed(s.times, s.width) * s.size for s in fixed if isinstance(s.times, int))
 
     def to_field(state: State, registers: list[Value]) -> None:
         base = registers[source]
@@ -246,6 +262,12 @@ def _accesses(user: Instruction, address: Instruction) -> bool:
     return user.op == "load" or (stored is not None and getattr(stored, "name", None) != address.name)
 
 
+def _is_kept(decoder: Decoder, address: Instruction, type_: Type) -> bool:
+    """Whether the address of a member that is a struct goes into a pointer, on which arithmetic may follow."""
+    stores = [user for user in decoder.users[address.name] if user.op == "store" and not _accesses(user, address)]
+    return isinstance(type_, StructType) and bool(stores)
+
+
 def _strides(decoder: Decoder, instruction: Instruction, escapes: bool) -> Iterator[tuple[int | None, Stride]]:
     """Each with the register of its index, unless that is constant."""
     assert instruction.element_type
@@ -255,7 +277,8 @@ def _strides(decoder: Decoder, instruction: Instruction, escapes: bool) -> Itera
         if isinstance(type_, StructType) and isinstance(index, ir.Scalar):
             yield None, Stride(layout.offsets(type_)[index.bits], 64, 1)
             is_declared, type_ = bool(type_.name), type_.fields[index.bits]
-            if escapes and is_declared and not decoder.is_library and isinstance(type_, IntType | PointerType):
+            is_bounded = escapes if isinstance(type_, IntType | PointerType) else _is_kept(decoder, instruction, type_)
+            if is_bounded and is_declared and not decoder.is_library:
                 yield None, Stride(0, 64, 0, (layout.alloc_size(type_), layout.alloc_size(type_)))
         elif isinstance(type_, ArrayType):
             count, type_ = type_.count, type_.element

@@ -80,7 +80,7 @@ def term(number: Number, width: int) -> Term:
 
 
 def number(value: Term) -> Number:
-    return value.data if value.op == "const" else value  # type: ignore[no-any-return]
+    return value.data if value.op == "const" else value
 
 
 def partial(bits: Number, mask: Number) -> Value:

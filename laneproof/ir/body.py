@@ -26,6 +26,8 @@ class Block:
     name: str
     instructions: list[Instruction] = field(default_factory=list)
     """Never empty. The last is a terminator, or is unreadable."""
+    declarations: dict[int, list[str]] = field(default_factory=dict)
+    """The addresses of the source variables that are declared before an instruction, by its index."""
 
 
 class BodyParser(Parser):
@@ -43,7 +45,7 @@ class BodyParser(Parser):
             block = Block(self._name(self.take()[:-1] if self.next.endswith(":") else None))
             if self.blocks.setdefault(block.name, block) is not block:
                 raise Unreadable(f"two blocks are named {block.name}")
-            self._read_block(block.instructions)
+            self._read_block(block)
         if not self.blocks:
             raise Unreadable("it has no blocks")
         for block in self.blocks.values():
@@ -51,15 +53,15 @@ class BodyParser(Parser):
                 if label not in self.blocks:
                     raise Unreadable(f"no block is named {label}")
 
-    def _read_block(self, instructions: list[Instruction]) -> None:
+    def _read_block(self, block: Block) -> None:
+        instructions = block.instructions
         while self.next and not self.next.endswith(":"):
             if self.next.startswith("#dbg_"):
-                self.take()
-                self._note_variable(self.skip_group())
+                self._note_variable(block, self.take() + self.skip_group())
                 continue
             instruction = self._instruction()
             if (instruction.callee_name or "").startswith("llvm.dbg."):
-                self._note_variable(self.text[slice(*instruction.span)])
+                self._note_variable(block, self.text[slice(*instruction.span)])
                 continue
             instructions.append(instruction)
             if instruction.op in TERMINATORS:
@@ -67,7 +69,9 @@ class BodyParser(Parser):
         if not instructions or instructions[-1].op != "unreadable":
             raise Unreadable("a block has no terminator")
 
-    def _note_variable(self, record: str) -> None:
+    def _note_variable(self, block: Block, record: str) -> None:
+        if declared := re.search(r"declare\((?:metadata )?ptr %([\w.]+)", record):
+            block.declarations.setdefault(len(block.instructions), []).append(declared[1])
         self.variables += re.findall(r", (?:metadata )?(!\d+)", record)[:1]
 
     def _name(self, written: str | None) -> str:

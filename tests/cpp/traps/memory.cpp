@@ -97,3 +97,7 @@ struct Sample { float gain; double bias; int id; };
 void check_proved_floats_copied(int id) { Sample a{1.5f, 2.0, id}; Sample b = a; b.gain = a.gain; assert(b.id == id); }
 extern const int limits[4];
 void check_unknown_extern_table(uint8_t i) { assert(limits[i & 3] == 0); } // !limits
+void check_refuted_next_member(bool b) { struct { Pair x, y; } s{}; Pair *p = &s.x; assert(p[b].a == 0); } // !array or field
+void check_refuted_negative_new(int n) { if (n > 2 || n < -1) return; delete[] new int[n]; assert(true); } // !negative size
+void check_refuted_stale_in_case() { for (int i = 0; i < 2; ++i) switch (i) { case 0: case 1: int x; if (!i) x = 1; assert(x == 1); default:; } } // !before it is initialised
+void check_proved_array_in_case() { for (int i = 0; i < 2; ++i) switch (i) { case 0: int x[1]; default: x[0] = i; assert(x[0] == i); } }

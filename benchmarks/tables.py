@@ -26,7 +26,7 @@ def example(x: U32, y: U32) -> dict[str, U32]:{rules}
 """
 
 
-def report(label: str, *arguments: object, runs: int = 3) -> None:
+def report(label: str, *arguments: object, runs: int = 1) -> None:
     usage = min((measure([*LANEPROOF, "table", *arguments]) for _ in range(runs)), key=lambda usage: usage.cpu)
     rows = f"{usage.stdout.count(chr(10)) - 1:,} rows" if "csv" in arguments else ""
     print(f"{label:44}{rows:>12}{usage.cpu:7.2f} CPU s{usage.megabytes:5.0f} MB   exit {usage.status}", flush=True)
@@ -34,15 +34,15 @@ def report(label: str, *arguments: object, runs: int = 3) -> None:
 
 def main() -> None:
     for name in ("spcompress", "spdecompress", "wgmma", "tcgen05"):
-        report(name, name, "--format", "csv")
+        report(name, name, "--format", "csv", runs=3 if name == "spdecompress" else 1)
     report("spdecompress, JSON with idle rules", "spdecompress", "--format", "json")
-    report("spdecompress --rules", "spdecompress", "--rules", runs=1)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "example.py")
         for shape, rules in SHAPES.items():
             for rows in (1_000, 10_000) if "{rows}" in rules else (0,):
                 path.write_text(SOURCE.format(rules=rules.format(rows=rows)))
-                report(shape, path, "--format", "csv", runs=1)
+                report(shape, path, "--format", "csv")
+    report("spdecompress --rules", "spdecompress", "--rules")
 
 
 if __name__ == "__main__":

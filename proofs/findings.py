@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from tabulate import tabulate
@@ -57,8 +58,8 @@ def declared() -> list[Finding]:
     return sorted(findings, key=lambda finding: finding.compiler)
 
 
-def counterexample(finding: Finding) -> Any:
-    command = [sys.executable, "-m", "laneproof", *finding.arguments, "--format", "json"]
+def counterexample(finding: Finding, saved: Path) -> Any:
+    command = [sys.executable, "-m", "laneproof", *finding.arguments, "--format", "json", "--save", str(saved)]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     for result in json.loads(done.stdout)["results"] if done.stdout else ():
         if result["name"] == finding.result and result["verdict"] == "refuted":
@@ -66,7 +67,8 @@ def counterexample(finding: Finding) -> Any:
     sys.exit(f"`{finding.command}` does not refute {finding.result}. {done.stderr}".strip())
 
 
-def section(finding: Finding, example: Any) -> str:
+def section(finding: Finding, example: Any, saved: Path) -> str:
+    """The IR is that of the audited file, or else of the lit test under `saved`."""
     shown = example.get("shown") or ", ".join(f"{name} = {value}" for name, value in example["inputs"].items())
     facts = {
         "Affected": f"{finding.compiler} {finding.affected}. {finding.evidence}",
@@ -78,7 +80,8 @@ def section(finding: Finding, example: Any) -> str:
         "Reproduce": f"`{finding.command}`",
     }
     listed = "\n".join(f"- **{name}:** {fact}" for name, fact in facts.items() if fact)
-    modules = [block("llvm", code(ROOT / argument)) for argument in finding.arguments if argument.endswith(".ll")]
+    audited = [ROOT / argument for argument in finding.arguments if argument.endswith(".ll")]
+    modules = [block("llvm", code(file)) for file in audited or saved.glob(f"*/{finding.result}.ll")]
     notes = [block("text", example["notes"])] if example.get("notes") else []
     return "\n\n".join([f"### {finding.title}", listed, *modules, *map(diagram, example.get("diagrams", ())), *notes])
 
@@ -112,5 +115,9 @@ def page(sections: Sequence[tuple[Finding, str]]) -> str:
 
 
 if __name__ == "__main__":
-    written = [(finding, section(finding, counterexample(finding))) for finding in tqdm(declared(), disable=None)]
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        written = [
+            (each, section(each, counterexample(each, folder), folder)) for each in tqdm(declared(), disable=None)
+        ]
     PAGE.write_text(page(written), "utf-8")

@@ -129,9 +129,10 @@ class Cut:
         size = -1
         while size != (size := len(self.kept) + len(self._whole)):
             types = {name for piece in self.kept for name in (*piece.type_name[-1:], piece.owner)} & self._whole
-            self.kept |= dict.fromkeys(piece for piece in waiting if self._wanted(piece, types))
+            new = [piece for piece in waiting if self._wanted(piece, types)]
+            self.kept |= dict.fromkeys(new)
             waiting = [piece for piece in waiting if piece not in self.kept]
-            for piece in self.kept:
+            for piece in [*new, *[piece for piece in self.kept if piece.members]]:
                 self._take(piece)
         if all(piece.source is self.request.source for piece in self.kept):
             self.pasted |= self.outlines.keys()  # whole headers take long to compile, and only their macros matter

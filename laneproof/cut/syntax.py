@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from laneproof.errors import InputError
 from laneproof.files import read_text
 from laneproof.results import Location
 
+DEEPEST_BRACKETS = 256
 CLASSES = ("struct_specifier", "class_specifier", "union_specifier")
 ATTRIBUTE_MACRO = (
     r"\b(?:LLVM_(?:ABI|LIBRARY_VISIBILITY|EXTERNAL_VISIBILITY|ATTRIBUTE_[A-Z_]+|READONLY|READNONE|NODISCARD)"
@@ -243,7 +245,11 @@ class Source:
 
     @staticmethod
     def read(path: Path | str) -> Source:
-        return Source(str(path), read_text(path))
+        text = read_text(path)
+        steps = (1 if bracket in "([{" else -1 for bracket in re.findall(r"[][(){}]", without_literals(text)))
+        if max(accumulate(steps), default=0) > DEEPEST_BRACKETS:
+            raise InputError(f"{path} nests brackets more than {DEEPEST_BRACKETS} deep")
+        return Source(str(path), text)
 
     @property
     def origin(self) -> dict[str, Any]:
@@ -293,6 +299,8 @@ class Source:
         if not found and not line and self.seems_to_define(name):
             advice = "the source, not a diff" if re.search(r"(?m)^@@ -\d", self.text) else "the whole file"
             raise InputError(f"{self.path}: the definition of {name} is cut off or does not parse; give {advice}")
+        if not self.functions:
+            raise InputError(f"{self.path} defines no function; for a hunk, give the whole file")
         if not found:
             known = dict.fromkeys(f.name for f in self.functions)
             raise InputError(f"{self.path}: {no_such('function', wanted, list(known))}")

@@ -116,6 +116,7 @@ def test_lines_that_return_have_a_result(check):
         ),
         ("int f(int n) {\n  n++;\n", ["--function", "f"], "the file ends inside f"),
         ("int first() { return 0; }", ["--function", "frist"], "did you mean first?"),
+        ("namespace a {" * 300, ["--function", "f"], "more than 256 deep"),
         ("n += 1;\n", ["--lines", "1:1"], "give the whole file"),
         ("int f(int n) {\n  return n +\n    1;\n}", ["--lines", "3:3"], "try --lines 2:3"),
         ("int f() { return 0; }", ["--function", "f", "--ensure", "1) || (1"], "is not a C++ expression"),

@@ -22,7 +22,12 @@ INCLUDE = Path(__file__).parent / "include"
 _CHECKS = "signed-integer-overflow,shift,integer-divide-by-zero,array-bounds,bool,enum,return,unreachable,builtin"
 _CHECKS += ",vla-bound"
 TRAPS = (f"-fsanitize={_CHECKS}", f"-fsanitize-trap={_CHECKS}")
-LANGUAGE = ("-O0", "-fno-exceptions", "-D_GLIBCXX_ASSERTIONS")
+_LIBRARY_CHECKS = (
+    "-D_GLIBCXX_ASSERTIONS",
+    "-D_LIBCPP_HARDENING_MODE=_LIBCPP_HARDENING_MODE_EXTENSIVE",
+    "-D_LIBCPP_ASSERTION_SEMANTIC_DEFAULT=_LIBCPP_ASSERTION_SEMANTIC_ENFORCE",  # Zig's default ignores them
+)
+LANGUAGE = ("-O0", "-fno-exceptions", *_LIBRARY_CHECKS)
 WATCH_VECTORS = ("-D_GLIBCXX_SANITIZE_STD_ALLOCATOR=1", "-D_GLIBCXX_SANITIZE_VECTOR=1")
 # No LLVM pass may run: even sroa erases uninitialised reads and stores out of bounds.
 _TO_IR = (
@@ -30,7 +35,7 @@ _TO_IR = (
     *("-fno-threadsafe-statics", "-fsized-deallocation", "-fno-caret-diagnostics", *WATCH_VECTORS),
     *("-Wno-everything", "-Wunsequenced", "-Winteger-overflow", "-Wshift-count-overflow", "-Wshift-count-negative"),
     *("-Xclang", "-fsanitize-address-use-after-scope", "-Xclang", "-disable-llvm-passes"),
-    *("-Xclang", "-debug-info-kind=limited", "-D_LIBCPP_HARDENING_MODE=_LIBCPP_HARDENING_MODE_EXTENSIVE"),
+    *("-Xclang", "-debug-info-kind=limited"),
 )
 _DIAGNOSTIC = re.compile(r"^(?:(.+?):(\d+):\d+|[^:\n]*): (?:fatal )?(error|note|warning): (.*)$", re.MULTILINE)
 _CLANG_14 = re.compile(r'producer: "[^"]*clang version 14\.')

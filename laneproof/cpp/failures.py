@@ -53,8 +53,8 @@ def message(program: Program, call: Instruction) -> str:
     texts = [text for operand in call.operands if (text := _literal(program, operand))]
     if (kind := trap_kind(call)) is not None:
         return _TRAPS.get(kind, "undefined behaviour")
-    if "glibcxx" in name:
-        return f"a precondition of the standard library fails: {''.join(texts[-1:])}"
+    if "glibcxx" in name or "verbose_abort" in name:
+        return f"a precondition of the standard library fails: {''.join(texts[-1:]).rpartition('failed: ')[2].strip()}"
     if _ASSERTS.fullmatch(name):
         return f"assertion fails: {''.join(texts[:1])}"
     if thrown := _THROWS.fullmatch(name):

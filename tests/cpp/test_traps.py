@@ -48,3 +48,14 @@ def test_other_compilers_give_the_same_verdicts(tool, monkeypatch, compiler):
     path = TRAPS / "memory.cpp"
     options = Options(tool(compiler) if compiler != "ziglang" else None, replay=False)
     assert not list(surprises(path, check_file(str(path), options, SETTINGS)))
+
+
+def test_zigs_library_checks_its_preconditions(monkeypatch, tmp_path):
+    pytest.importorskip("ziglang")
+    monkeypatch.setattr("laneproof.cpp.clang.compiler", lambda _: (sys.executable, "-m", "ziglang", "c++"))
+    (path := tmp_path / "a.cpp").write_text(
+        "#include <cassert>\n#include <optional>\n"
+        "void check_a() { std::optional<int> o = 1; o.reset(); assert(*o == 1); }\n"
+    )
+    (result,) = check_file(str(path), Options(replay=False), SETTINGS)
+    assert result.verdict == "refuted" and "precondition" in result.counterexample.message

@@ -24,6 +24,11 @@ const void *memchr(const void *data, int wanted, size_t size) {
     if (static_cast<const byte *>(data)[i] == byte(wanted)) return static_cast<const byte *>(data) + i;
   return nullptr;
 }
+const wchar_t *wmemchr(const wchar_t *data, wchar_t wanted, size_t size) {
+  for (size_t i = 0; i < size; ++i)
+    if (data[i] == wanted) return data + i;
+  return nullptr;
+}
 size_t strlen(const char *text) {
   size_t size = 0;
   while (text[size]) ++size;

@@ -22,6 +22,7 @@ from proofs.sparse.signatures import (
     each_compress_form_has_a_signature,
     each_decompress_form_has_a_signature,
     no_compress_form_has_two_signatures,
+    decompress_data_has_a_listed_type,
     no_decompress_form_has_two_signatures,
     reviewed_compress_has_one_signature,
     reviewed_decompress_has_one_signature,

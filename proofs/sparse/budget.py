@@ -1,6 +1,6 @@
 """The layout functions against PTX's own rules, for every 32-bit argument."""
 
-from laneproof import U32, claim
+from laneproof import U32, assume, claim
 from models.sparse import spec
 from models.sparse.layout import (
     REGISTER_BUDGET,
@@ -46,20 +46,21 @@ def decompress_accepts_just_the_legal_forms(
 
 @claim
 def every_form_fits_253_registers(
-    compress: bool, elem_bits: U32, idx_bits: U32, num_src: U32, num_tgt: U32, repeat: U32
+    compress: bool, elem_bits: ElementBits, idx_bits: IndexBits, num_src: KeptCount, num_tgt: GroupSize, repeat: U32
 ) -> None:
     """It does so before the budget is tested, so that test never fires."""
-    layout = _before_the_budget(compress, elem_bits, idx_bits, num_src, num_tgt, repeat)
+    layout = _before_the_budget(compress, U32(elem_bits), U32(idx_bits), U32(num_src), num_tgt, repeat)
     assert layout.total <= REGISTER_BUDGET, "the operands take more than 253 registers"
 
 
 @claim
 def the_maximum_is_224_registers(
-    compress: bool, elem_bits: U32, idx_bits: U32, num_src: U32, num_tgt: U32, repeat: U32
+    compress: bool, elem_bits: ElementBits, idx_bits: IndexBits, num_src: KeptCount, num_tgt: GroupSize, repeat: U32
 ) -> None:
     """No form takes more, and b8.b4.x64 (4:8 for decompress) takes that many."""
-    largest = _before_the_budget(compress, U32(8), U32(4), U32(4), U32(8), U32(64))
-    layout = _before_the_budget(compress, elem_bits, idx_bits, num_src, num_tgt, repeat)
+    layout = _before_the_budget(compress, U32(elem_bits), U32(idx_bits), U32(num_src), num_tgt, repeat)
+    kept, dense = (2, 4) if compress else (4, 8)
+    largest = _before_the_budget(compress, U32(8), U32(4), U32(kept), U32(dense), U32(64))
     assert layout.total <= largest.total == MOST_REGISTERS, "224 is not the maximum"
 
 
@@ -96,6 +97,7 @@ def _before_the_budget(
     compress: bool, elem_bits: U32, idx_bits: U32, num_src: U32, num_tgt: U32, repeat: U32
 ) -> Layout:
     if compress:
+        assume(num_src == 2 and num_tgt == 4)
         return compress_registers(elem_bits, idx_bits, repeat)
     return decompress_registers(elem_bits, idx_bits, num_src, num_tgt, repeat)
 

@@ -77,8 +77,8 @@ def no_compress_form_has_two_signatures(
 
 
 @claim
-def no_decompress_form_has_two_signatures(
-    idx_size: IndexSize,
+def decompress_data_has_a_listed_type(
+    idx_size: U32,
     num_tgt: GroupSize,
     mdata_lanes: U32,
     mdata_bits: U32,
@@ -87,8 +87,25 @@ def no_decompress_form_has_two_signatures(
     data_lanes: U32,
     data_bits: U32,
 ) -> None:
-    """As merged, for integer types of any width and length."""
+    """As merged. So the next claim, which takes these types case by case, covers every call."""
     types = Type(mdata_lanes, mdata_bits), Type(cdata_lanes, cdata_bits), Type(data_lanes, data_bits)
+    verify_decompress(Call(*types, idx_size, num_tgt), Revision.MERGED)
+    assert data_bits in spec.ELEMENT_BITS and data_lanes in [num_tgt * n for n in spec.REPEATS], "it is not listed"
+
+
+@claim
+def no_decompress_form_has_two_signatures(
+    idx_size: U32,
+    num_tgt: GroupSize,
+    mdata_lanes: U32,
+    mdata_bits: U32,
+    cdata_lanes: U32,
+    cdata_bits: U32,
+    groups: Repeat,
+    data_bits: ElementBits,
+) -> None:
+    """As merged, for mdata and cdata of any integer width and length."""
+    types = Type(mdata_lanes, mdata_bits), Type(cdata_lanes, cdata_bits), Type(num_tgt * groups, U32(data_bits))
     _assert_usual_decompress(Call(*types, idx_size, num_tgt), Revision.MERGED)
 
 

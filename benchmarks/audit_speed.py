@@ -1,6 +1,6 @@
 """What the audit costs for each generated function beyond llc's own time, and how its memory grows.
 
-python -m benchmarks.audit_speed [--llc llc-22] [--count 500] [--memory 500 5000]
+python -m benchmarks.audit_speed [--llc llc-22] [--count 500] [--memory 500 5000] [--budget WORK]
 """
 
 import argparse
@@ -22,7 +22,7 @@ from laneproof.settings import Settings
 from proofs.moves.suites import moves
 
 
-def seconds_for_each(samples, llc):
+def seconds_for_each(samples, llc, settings):
     """CPU time in this process, so llc's is left out. Reading a batch's IR and PTX is shared among its functions."""
     started = time.process_time()
     excerpts = Excerpts(Module(joined(samples)))
@@ -32,7 +32,7 @@ def seconds_for_each(samples, llc):
     for item in items:
         started = time.process_time()
         job = Job(item.name, partial(check, excerpts, item, llc, compiled[item.name], False))
-        yield run_job(job, Settings()).verdict, time.process_time() - started + shared
+        yield run_job(job, settings).verdict, time.process_time() - started + shared
 
 
 def main():
@@ -40,11 +40,11 @@ def main():
     parser.add_argument("--llc", default="llc-22")
     parser.add_argument("--count", type=int, default=500)
     parser.add_argument("--memory", type=int, nargs="*", default=[500, 5000], metavar="COUNT")
-    parser.add_argument("--budget", type=int, default=Settings.budget, help="for the runs that measure memory")
+    parser.add_argument("--budget", type=int, default=Settings.budget)
     args = parser.parse_args()
     samples, timed = islice(moves.samples(0), args.count), []
     while batch := list(islice(samples, BATCH)):
-        timed += seconds_for_each(batch, Llc(args.llc, "sm_80"))
+        timed += seconds_for_each(batch, Llc(args.llc, "sm_80"), Settings(budget=args.budget))
     if timed:
         cuts = statistics.quantiles([seconds for _, seconds in timed], n=100)
         print(f"{len(timed)} functions, {dict(Counter(str(verdict) for verdict, _ in timed))}")

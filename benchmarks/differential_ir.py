@@ -54,6 +54,8 @@ MISLOADED = re.compile(
     r"(?P<name>%\w+) = (?:load (?:volatile )?<(?P<loaded>6|12) x i12>, (?P<place>.*)"
     r"|bitcast (?P<value>.*) to <(?P<cast>6|12) x i12>)"
 )
+# lli reverses the bits of the first as a whole, not lane by lane, and folds the second to the wrong constant.
+MISCOMPILED = re.compile(r"(?s:bitcast <\d+ x i1>.*@llvm.bitreverse.v)|bitcast <\d+ x i12> .* to <\d+ x i(8|16|32)>")
 MAIN = f"""
 @record = global [{RECORD} x i8] zeroinitializer, align 64
 @stdin = external global ptr
@@ -245,6 +247,8 @@ def audited(name, programs, compiled, symbol):
 
 def judged(case, results):
     """What the native runs make of a case. Faults are in capitals."""
+    if any(MISCOMPILED.search(str(each)) for each in case.programs):
+        return "not judged"
     for run, (first, second) in zip(case.runs, zip(results[::2], results[1::2], strict=True), strict=True):
         for known, record in ((run.wanted, first), (run.changed or {}, second)):
             if any(care and (record[place] ^ value) & care for place, (value, care) in known.items()):

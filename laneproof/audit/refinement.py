@@ -20,6 +20,7 @@ from laneproof.solver import Solver
 from laneproof.terms import Model, Term
 
 MOST_GUESSES = 24
+_BUDGETS = 3  # that all the guesses together may spend
 _MOST_BITS_TRIED = 16
 _GLANCE = 100_000  # the solver's work after which a sweep is worth its cost
 _Guess = dict[Term, Term]
@@ -37,7 +38,7 @@ def settle(comparison: Comparison, solver: Solver, *, shrink: bool = True) -> Ou
     def ask(violations: Sequence[Term], reached: Term, shrink: bool) -> Outcome:
         keys = _in_order(comparison, t.walk(violations), assumptions)
         violations = slicer.rewrite(violations)
-        glance = solver.check([*assumptions, t.or_(*violations)], effort=_GLANCE / solver.settings.budget)
+        glance = solver.check([*assumptions, t.or_(*violations)], effort=min(_GLANCE / solver.settings.budget, 1))
         if not glance.sat:
             violations = [t.FALSE] * len(violations) if glance.unsat else sweep(violations, slicer, solver)
         simpler = [replace(o, violated=term) for o, term in zip(obligations, violations, strict=True)]
@@ -53,7 +54,10 @@ def settle(comparison: Comparison, solver: Solver, *, shrink: bool = True) -> Ou
     firsts = t.substitute([obligation.violated for obligation in obligations], first)
     reached, others = t.substitute([reached], first)[0], t.substitute([anything], likely)
     is_real = False  # once some counterexample is known to be, it is worth looking for the smallest
+    allowance = solver.work_done + _BUDGETS * solver.settings.budget
     for _ in range(MOST_GUESSES):
+        if solver.work_done > allowance and not is_real:
+            break
         outcome = ask([t.and_(term, *others) for term in firsts], reached, is_real)
         if outcome.verdict is not Verdict.REFUTED or outcome.model is None:
             return outcome

@@ -14,7 +14,6 @@ from laneproof.terms import Model, Term
 
 _TRIALS = 24
 _MOST_TERMS = 20_000
-_MOST_FAILURES = 40
 _WORK = 600_000  # for one pair
 _WIRING = ("const", "extract", "concat", "sext")
 
@@ -24,6 +23,7 @@ def sweep(terms: Sequence[Term], slicer: Slicer, solver: Solver) -> list[Term]:
     everything = list(t.walk(terms))
     if len(everything) > _MOST_TERMS:
         return list(terms)
+    allowance = solver.work_done + solver.settings.budget
     trials = _trials([term for term in everything if term.op == "var"])
     done: dict[Term, Term] = {}
     first_with: dict[tuple[int, ...], Term] = {}
@@ -33,11 +33,10 @@ def sweep(terms: Sequence[Term], slicer: Slicer, solver: Solver) -> list[Term]:
         values = tuple(trial[term] for trial in trials)
         is_telling = len(set(values)) > 1 and not (term.op == "ite" and len({m[term.args[0]] for m in trials}) == 1)
         other = first_with.setdefault(values, new) if is_telling else new
-        failures = sum(not answer for answer in answers.values()) if other is not new else 0
         if other is not new and new.op not in _WIRING and bool(other.sort) == bool(new.sort):
             question = _differ(new, other)
-            if question not in answers and failures < _MOST_FAILURES:
-                answers[question] = solver.check([question], effort=_WORK / solver.settings.budget).unsat
+            if question not in answers and solver.work_done < allowance:
+                answers[question] = solver.check([question], effort=min(_WORK / solver.settings.budget, 1)).unsat
             if answers.get(question):
                 [new] = slicer.rewrite([t.resize(other, new.sort) if new.sort else other])
         done[term] = new

@@ -115,7 +115,8 @@ class Hunt:
         with mutant.applied():
             result = prove(oracle.judge, Solver(self.settings, oracle.name))
         if result.counterexample and result.counterexample.replayed:
-            if Test(oracle, result.counterexample.inputs).kills(mutant):
+            test = Test(oracle, result.counterexample.inputs)
+            if test.original.outside or test.kills(mutant):
                 return Fate(Status.KILLED, inputs=result.counterexample.inputs)
         elif result.verdict.passed:
             return Fate(Status.EQUIVALENT, bounded=result.verdict is Verdict.BOUNDED)
@@ -129,6 +130,9 @@ def _on_difference(test: Test, mutant: Mutant, entries: Collection[FunctionType]
     wanted = test.run(test.most_steps, [function.__code__ for function in entries])
     with mutant.applied():
         got = test.run(test.most_steps, [function.__code__ for function in entries])
+    if wanted.outside != got.outside:
+        reason = f"it {'takes' if wanted.outside else 'leaves out'} this input, unlike the original"
+        return Fate(Status.SURVIVED, inputs=test.inputs, reason=reason)
     for (call, *right), (_, *wrong) in zip(wanted.calls, got.calls, strict=False):
         for verb, expected, seen in zip(("gives", "leaves its arguments as"), right, wrong, strict=True):
             if expected != seen:

@@ -6,6 +6,7 @@ mutant on the arguments themselves, and both their results and what they left in
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import permutations
 from types import FunctionType
 from typing import Any
 
@@ -16,10 +17,10 @@ from laneproof.mutation.mutants import Mutant
 from laneproof.mutation.oracles import Oracle
 from laneproof.python.calls import invoke
 from laneproof.python.inputs import inputs_of
-from laneproof.python.machine import Machine
+from laneproof.python.machine import Machine, PathEnded
 from laneproof.python.operators import equal
 from laneproof.python.search import Search
-from laneproof.python.values import Choice, Ref, Value, retuple
+from laneproof.python.values import Choice, Gap, Ref, Value, retuple
 from laneproof.python.vectors import Vector
 from laneproof.results import Verdict
 from laneproof.solver import Solver
@@ -79,22 +80,21 @@ class _SideBySide:
             return result, arguments
 
         def original() -> Value:
-            m.observing = was_observing  # it may assume, since that is carried over below
+            m.observing = was_observing  # it may assume, since that is compared below
             return effect("original", _copy(m, given, {}))
 
         self.inside, was_observing, narrow = True, m.observing, m.on_leading_assumption
+        m.on_leading_assumption = lambda assumption: None  # the inputs that one side leaves out must stay in view
         try:
             wanted = m.observe(original, "a call of the model")
-            if returns["original"] is not m.state.path.guard:
-                m.restrict(returns["original"])
-            m.on_leading_assumption = lambda assumption: None
             with self.mutant.applied():
                 got = effect("mutant", given)
         finally:
             self.inside, m.on_leading_assumption = False, narrow
-            # What the mutant assumes must not narrow the inputs: where it leaves one out, it differs.
-            lost = t.and_(returns["original"], t.not_(returns["mutant"]))
-            m.obligations.append(Obligation(lost, "the mutant does not return"))
+            for one, other in permutations(returns.values()):
+                m.obligations.append(Obligation(t.and_(one, t.not_(other)), "only one of them returns"))
+        if wanted is Gap.NOTHING:
+            raise PathEnded
         m.require(equal(m, _contents(m, got), _contents(m, wanted)), "the mutant differs")
         m.reached.append(m.state.path.guard)
         return got[0]

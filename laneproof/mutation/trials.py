@@ -9,7 +9,7 @@ from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any
 
-from laneproof.lang.claims import OutsideDomain
+from laneproof.lang.claims import OutsideDomain, RuleBroken
 from laneproof.lang.lanes import Lanes, Undefined
 from laneproof.lang.words import Word
 
@@ -26,7 +26,7 @@ class Trial:
     value: Any = None
     failure: str = ""
     outside: bool = False
-    """The input broke an assumption."""
+    """The input broke an assumption, or a rule outside a table."""
     steps: int = 0
     lines: frozenset[tuple[str, int]] = frozenset()
     calls: list[tuple[str, str, str]] = field(default_factory=list)
@@ -66,7 +66,7 @@ def run(call: Callable[[], Any], most_steps: int = MOST_STEPS, watched: Collecti
     sys.settrace(enter)
     try:
         trial.value = call()
-    except OutsideDomain:
+    except (OutsideDomain, RuleBroken):
         trial.outside = True
     except (_TooLong, RecursionError):
         trial.failure = "it does not end"

@@ -211,3 +211,13 @@ def test_a_mutant_that_assumes_inputs_away_is_not_equivalent(laneproof, tmp_path
     (tmp_path / "model.py").write_text(model)
     run = laneproof("tests", tmp_path / "model.py", "--format", "json")
     assert statuses(run)["constant off by one in t: `900` -> `899` in `top = 900`"] == "killed"
+
+
+def test_a_rule_that_a_claim_reaches_is_an_assumption(laneproof, tmp_path):
+    (tmp_path / "model.py").write_text(
+        "from laneproof import *\ndef half(n: U32) -> U32:\n    rule('even', n % 2 == 0)\n    return n // 2\n"
+        "@claim\ndef halves(n: U32):\n    assert half(n) * 2 == n\n"
+    )
+    found = statuses(laneproof("tests", tmp_path / "model.py", "--format", "json"))
+    assert found["step dropped in half: no `rule('even', n % 2 == 0)`"] == "killed"
+    assert found["rounded up in half: `n // 2` -> `(n + 2 - 1) // 2`"] == "equivalent"

@@ -30,7 +30,7 @@ def refused_by_rule(listing: Listing) -> dict[str, list[Row]]:
     Their derived columns are what the code computes when it goes on regardless.
     """
     assert listing.definition.trial
-    alone, first = defaultdict(list), defaultdict(list)
+    alone, first = defaultdict[str, list[Row]](list), defaultdict[str, list[Row]](list)
     for inputs in neighbours(listing):
         trial = listing.definition.trial(inputs)
         if trial.breaches and trial.columns is not None:

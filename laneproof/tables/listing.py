@@ -33,7 +33,7 @@ class Listing:
 
     @property
     def columns(self) -> list[str]:
-        derived = [*self.rows, *[case.columns for case in self.cases]]
+        derived: list[Iterable[str]] = [*self.rows, *[case.columns for case in self.cases]]
         return list(dict.fromkeys([*self.parameters, *[name for names in derived for name in names]]))
 
     @property

@@ -23,9 +23,9 @@ def exact(layout: Layout) -> tuple[int, int, int]:
 def unlisted_qualifiers_are_refused(elem_bits: U32, idx_bits: U32, num_src: U32, num_tgt: U32, repeat: U32) -> None:
     """So the claims that take the listed ones case by case cover every 32-bit argument."""
     sizes = elem_bits in spec.ELEMENT_BITS and idx_bits in spec.INDEX_BITS
-    if not (sizes and (num_src, num_tgt) in spec.RATIOS):
+    if not (sizes and any(num_src == s and num_tgt == t for s, t in spec.RATIOS)):
         assert spdecompress("spdecompress", elem_bits, idx_bits, num_src, num_tgt, repeat) is None, "it is accepted"
-    if not (sizes and (num_src, num_tgt) == (2, 4)):
+    if not (sizes and num_src == 2 and num_tgt == 4):
         assert spcompress("spcompress", elem_bits, idx_bits, num_src, num_tgt, repeat) is None, "it is accepted"
 
 

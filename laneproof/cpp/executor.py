@@ -48,7 +48,8 @@ class Run:
         """Unknowns that are not inputs: volatile reads, and addresses."""
         self.value: Term | None = None
         self.returned = FALSE
-        self.assertions = _Conditions()
+        self.assertions: dict[Term, None] = {}
+        """The guard at each, in order."""
         self.paths = Paths(self, solver)
         self.heap: dict[object, Object] = {}
         self.bases: dict[Object, Term] = {}
@@ -159,13 +160,6 @@ class Run:
             self._recorded.add((violated, conclusive))
             place, *callers = self._own_stack(state)
             self.obligations.append(Obligation(violated, message, place, conclusive, tuple(callers), detail))
-
-
-class _Conditions(dict[Term, None]):
-    """A set that keeps its order, so that queries are the same on every run."""
-
-    def add(self, condition: Term) -> None:
-        self[condition] = None
 
 
 _SERIAL = iter(range(1 << 62))

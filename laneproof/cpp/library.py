@@ -200,7 +200,7 @@ def _print(call: Call) -> Value:
 
 
 _MODELS: dict[str, Callable[[Call], Value]] = {
-    ASSERTION_HELD: lambda call: call.state.run.assertions.add(call.guard),
+    ASSERTION_HELD: lambda call: call.state.run.assertions.setdefault(call.guard),
     r"llvm\.memcpy\..*|memcpy": partial(_copy, may_overlap=False),
     r"llvm\.memmove\..*|memmove": partial(_copy, may_overlap=True),
     r"llvm\.memset\..*|memset": _fill,

@@ -35,7 +35,7 @@ _NARROWINGS = 4
 _BLAST = "(then simplify propagate-values solve-eqs ackermannize_bv (if is-qfbv qfbv smt))"
 _ARITHMETIC = "(then simplify propagate-values solve-eqs smt)"
 
-Way = Callable[[int], Answer]
+Way = Callable[["Search", int], Answer]  # unbound, since a cycle would keep z3's context alive
 
 
 def _narrowed(goal: Term) -> Iterator[Recast]:
@@ -83,13 +83,13 @@ class Search:
         while meter.spent < last and meter.left() > 0:
             if not self._round:
                 self._work, self._rounds = self._work * _GROWTH, self._rounds + 1
-                self._round = deque(sorted(self._ways(), key=lambda way: way[0].__name__ != meter.favourite))
+                favourite = meter.favourites.get(self._is_narrow)
+                self._round = deque(sorted(self._ways(), key=lambda way: way[0].__name__ != favourite))
             way, share = self._round[0]
-            answer = _restored(way(int(self._work * share)), self._steps)
+            answer = _restored(way(self, int(self._work * share)), self._steps)
             if answer is not UNDECIDED:
-                meter.favourite = (
-                    meter.favourite if way in (self._guess, self._by_cases, self._by_exhaustion) else way.__name__
-                )
+                if way not in (Search._guess, Search._by_cases, Search._by_exhaustion):
+                    meter.favourites[self._is_narrow] = way.__name__
                 return answer
             if meter.left() > 0:  # otherwise it was cut short, and is owed its turn
                 self._round.popleft()
@@ -97,17 +97,17 @@ class Search:
 
     def _ways(self) -> list[tuple[Way, float]]:
         """Each way with its share of a round's work, the likeliest first."""
-        guess, cases = (self._guess, 1 / 2), (self._by_cases, 1)
+        guess, cases = (Search._guess, 1 / 2), (Search._by_cases, 1)
         if (inputs := count_inputs(self._terms)) is not None:
             cost = inputs * len(self._terms) // _VALUES_PER_WORK
             if cost <= min(self._work / 2 if self._rounds == 1 else 16 * self._work, self._meter.left()):
-                return [(self._by_exhaustion, 1)]
+                return [(Search._by_exhaustion, 1)]
         if self._is_narrow:
-            return [guess, (self._in_bits, 16), (self._in_integers, 1), cases, (self._as_it_is, 1)]
+            return [guess, (Search._in_bits, 16), (Search._in_integers, 1), cases, (Search._as_it_is, 1)]
         if self._gates > _SMALL_MULTIPLIERS:
-            integers = (self._in_integers, 1 / 2 if self._cases_yield else 3)
-            return [guess, integers, cases, (self._in_bits, 1), (self._with_products, 1 / 2)]
-        return [guess, (self._in_integers, 4), (self._in_bits, 4), cases, (self._as_it_is, 1)]
+            integers = (Search._in_integers, 1 / 2 if self._cases_yield else 3)
+            return [guess, integers, cases, (Search._in_bits, 1), (Search._with_products, 1 / 2)]
+        return [guess, (Search._in_integers, 4), (Search._in_bits, 4), cases, (Search._as_it_is, 1)]
 
     @cached_property
     def _is_narrow(self) -> bool:

@@ -27,7 +27,7 @@ class Records:
         self._settings = settings
         self._stem = re.sub(r"[^A-Za-z0-9_]+", "-", name)[:80].strip("-") or "query"
         self._saved = self._confirmed = self._unconfirmed = 0
-        self._disputes: list[str] = []
+        self._dispute = ""
 
     def review(self, goal: Term, answer: Answer, meter: Meter) -> Answer:
         """`answer`, unless a second solver contradicts it."""
@@ -36,21 +36,24 @@ class Records:
                 self._save(self._settings.smtlib, query, answer.status)
         if not (answer.unsat and self._settings.cross_check):
             return answer
+        if self._dispute:  # one of the solvers is wrong, so the same goal must not pass in another form
+            return Answer(Status.UNKNOWN, reason=self._dispute)
         status, query = self._second_opinion(goal, meter)
         if status is Status.SAT:
             path = self._save(self._settings.smtlib or _DISPUTED, query, Status.UNKNOWN)
-            self._disputes.append(f"the solvers disagree on the query saved as {path}")
-            return Answer(Status.UNKNOWN, reason=self._disputes[-1])
+            self._dispute = f"the solvers disagree on the query saved as {path}"
+            return Answer(Status.UNKNOWN, reason=self._dispute)
         self._confirmed += status is Status.UNSAT
         self._unconfirmed += status is Status.UNKNOWN
         return answer
 
     def remarks(self) -> list[str]:
-        total = self._confirmed + self._unconfirmed + len(self._disputes)
+        total = self._confirmed + self._unconfirmed + bool(self._dispute)
         if not total:
             return []
         tally = f"cross-check: a second solver confirmed {self._confirmed} of {total} unsat answers"
-        return [tally + (f" and could not decide {self._unconfirmed}" if self._unconfirmed else ""), *self._disputes]
+        tally += f" and could not decide {self._unconfirmed}" if self._unconfirmed else ""
+        return [tally, self._dispute] if self._dispute else [tally]
 
     def _second_opinion(self, goal: Term, meter: Meter) -> tuple[Status, Term]:
         """Asks about the goal as given, which checks our rewriting too; failing that, about what z3 was asked."""

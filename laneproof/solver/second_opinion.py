@@ -13,7 +13,7 @@ from laneproof.terms import INT, Term
 def require() -> None:
     for package in ("bitwuzla", "cvc5"):
         if importlib.util.find_spec(package) is None:
-            raise InputError(f"--cross-check needs {package}: pip install 'laneproof[cross-check]'")
+            raise InputError(f"--cross-check needs {package}: pip install bitwuzla cvc5")
 
 
 def decide(goal: Term, seconds: float) -> Status:

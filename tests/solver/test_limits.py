@@ -1,7 +1,9 @@
 """z3 when it is stopped, or runs out of memory."""
 
+import gc
 import resource
 import sys
+import weakref
 from pathlib import Path
 
 import pytest
@@ -10,6 +12,7 @@ from laneproof import terms as t
 from laneproof.engine.jobs import Job, run_jobs
 from laneproof.results import Result, Verdict
 from laneproof.settings import Settings
+from laneproof.solver import Solver
 from laneproof.solver.z3_backend import Z3
 
 
@@ -24,6 +27,19 @@ def test_z3_answers_again_after_an_interrupt():
     assert not answer.sat and not answer.unsat
     z3.keep([t.lt(t.const(7, 8), x)])
     assert z3.check(t.lt(x, t.const(9, 8)), None, 100_000, None)[0].model[x] == 8
+
+
+def test_a_context_goes_with_its_solver():
+    x, y = t.var("x", 32), t.var("y", 32)
+    gc.disable()
+    try:
+        solver = Solver()
+        assert solver.check([t.lt(x, t.mul(t.div(x, y), y))]).unsat
+        context = weakref.ref(solver._meter._z3)
+        del solver
+        assert context() is None
+    finally:
+        gc.enable()
 
 
 def test_running_out_of_memory_is_unknown():

@@ -65,5 +65,5 @@ def test_a_wrong_unsat_becomes_unknown_and_its_query_is_saved(monkeypatch, tmp_p
 
 def test_a_missing_extra_says_how_to_install_it(monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
-    with pytest.raises(InputError, match=r"laneproof\[cross-check\]"):
+    with pytest.raises(InputError, match="pip install bitwuzla"):
         Solver(Settings(cross_check=True))

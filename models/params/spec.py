@@ -71,7 +71,7 @@ def covers(pieces: Run, vector: Vector) -> bool:
 
 
 def in_place(piece: Piece, field: Field) -> bool:
-    """S3, second half. Each lane is where memory has it, which leaves only padding for any that a piece has to spare."""
+    """S3, second half. Each lane is where memory has it, which leaves only padding for a piece's spare lanes."""
     return all(
         8 * piece.offset + position * piece.bits
         == 8 * field.offset + (piece.first_lane + position) * field.vector.element.bits

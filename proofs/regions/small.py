@@ -2,9 +2,9 @@
 
 from typing import Literal
 
-from laneproof import I16, I32, POISON, U8, Lanes, assume, bound, claim
+from laneproof import I16, I32, POISON, U8, UNDEF, Lanes, assume, bound, claim
 from models.regions import neighbours, released, repaired, spec
-from models.regions.constants import Bit, Lane, is_resolved
+from models.regions.constants import Bit, Lane, is_resolved, is_undefined
 from proofs.regions.calls import (
     AnyBits,
     Few,
@@ -54,6 +54,8 @@ def repaired_scalar(
         repaired.fold_write, short(old), new, direct(1, 1, vstride, stride, offset, size), mask, scalar=True
     )
     assert got is not None or not is_resolved(mask), "the write is not folded"
+    by_row = indirect(1, 1, vstride, stride, Lanes([offset]), size)
+    assert repaired.fold_write(old, new, by_row, mask, True) is None, "a write with a vector of offsets is folded"
 
 
 @claim(name="repaired-write-keeps-the-shortcuts")
@@ -92,10 +94,14 @@ def repaired_evaluation(source: Lanes[Lane], rows: Few, width: Two, vstride: I32
     """`evaluateConstantRdRegion` is right once it moves its row boundary on."""
     region = direct(rows, width, vstride, stride, offset)
     check_read(lambda source, region, _: neighbours.evaluate_read(source, region, repaired=True), short(source), region)
+    if is_undefined(source):
+        assert neighbours.evaluate_read(source, region, repaired=True)[0] is UNDEF, "the shortcut for undef is lost"
 
 
 @claim(name="repaired-rewrite")
 def repaired_rewrite(rows: Six, width: Two, vstride: I32, stride: I32, offsets: Lanes[I16]) -> None:
     """`simplifyConstIndirectRegion` is right once it keeps to a width of 1."""
     bound(len(offsets) <= 6)
-    check_rewrite(neighbours.make_direct_repaired, indirect(rows, width, vstride, stride, offsets))
+    region = indirect(rows, width, vstride, stride, offsets)
+    rewritten = check_rewrite(neighbours.make_direct_repaired, region)
+    assert width > 1 or rewritten == neighbours.make_direct(region), "the repair drops a rewrite that was right"

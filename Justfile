@@ -1,5 +1,7 @@
 # `just --list` shows these. Each recipe runs in the pinned environment that ./run sets up.
 
+benchmark := "./run python -m benchmarks"
+
 # Run the tests. Those that need a missing outside tool skip by name.
 test *ARGS:
     ./run pytest {{ARGS}}
@@ -10,7 +12,7 @@ lint:
     ./run ruff format --check
     ./run mypy
 
-# Install llc 19 to 22, clang 22 and 23, ptxas and the rest that the tests can use.
+# Install llc 19 to 22, clang 14, 22 and 23, ptxas and the rest that the tests can use.
 tools:
     .ci/install-tools
 
@@ -18,3 +20,37 @@ tools:
 counterexamples:
     rm -rf counterexamples
     ./run laneproof prove --save counterexamples
+
+# Write every generated file again. The findings need `just tools`.
+generated: counterexamples
+    LANEPROOF_REGENERATE=1 ./run pytest tests/tables/test_builtin.py -k fresh
+    ./run python -m proofs.findings
+
+# Measure every figure in the docs that needs only `just tools`. It takes hours.
+bench: bench-speed bench-trust
+
+# The figures of time, memory and growth.
+bench-speed:
+    {{benchmark}}.proofs_cost packing sparse tensor_core regions params
+    {{benchmark}}.packing_peers
+    {{benchmark}}.tables
+    {{benchmark}}.check_cases
+    {{benchmark}}.check_esbmc benchmarks/arithmetic/*.cpp
+    {{benchmark}}.no_harness
+    {{benchmark}}.patch_growth
+    {{benchmark}}.review_speed
+    {{benchmark}}.audit_speed
+
+# The differential tests, the fuzzers and the mutants of the repaired models.
+bench-trust:
+    {{benchmark}}.differential_python 13000
+    {{benchmark}}.differential_cpp --programs 1000
+    for seed in 0 1 2 3 4 5 6; do {{benchmark}}.differential_ir --seed $seed --count 1000; done
+    {{benchmark}}.fuzz_ir tests/ir/sample.ll --runs 6000
+    {{benchmark}}.review_filecheck
+    {{benchmark}}.review_pasted
+    for name in packing sparse tensor_core regions params; do ./run laneproof tests $name; done
+
+# One benchmark that takes outside material (a peer, a recording, a clone of IGC). Its page gives the arguments.
+bench-with NAME *ARGS:
+    {{benchmark}}.{{NAME}} {{ARGS}}

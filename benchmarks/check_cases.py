@@ -2,7 +2,7 @@
 
 Each folder has an index.json that lists its files. A file with no "expect" holds a bug under -DBUGGY, and its repair.
 
-    python benchmarks/check_cases.py [FOLDER...]
+    python -m benchmarks.check_cases [FOLDER...]
 """
 
 import json
@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
-from measure import LANEPROOF, measure
+from benchmarks.measure import LANEPROOF, measure
 
 _CHECK = "void check_{n}(uint16_t a) {{ unsigned s = 0; for (int i = 0; i < 4; ++i) s += a; assert(s != {bad}); }}\n"
 

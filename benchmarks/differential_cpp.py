@@ -3,7 +3,7 @@
 Each check asserts that a function returns what it returned natively, and one value in some of the tables is spoilt. So
 both the verdict and the smallest failing input are known.
 
-    python benchmarks/differential_cpp.py --programs 6000
+    python -m benchmarks.differential_cpp --programs 6000
 """
 
 import argparse
@@ -13,8 +13,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 
-from random_cpp import PRELUDE, Writer
-
+from benchmarks.random_cpp import PRELUDE, Writer
 from laneproof.cpp.checks import result_of
 from laneproof.cpp.clang import Options
 from laneproof.cpp.native import run_native

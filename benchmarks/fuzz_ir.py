@@ -1,6 +1,6 @@
 """Damages IR files at random. The reader must read each, or refuse it clearly, and soon.
 
-python benchmarks/fuzz_ir.py FILE.ll... [--runs 20000]
+python -m benchmarks.fuzz_ir FILE.ll... [--runs 20000]
 """
 
 import argparse

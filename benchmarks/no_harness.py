@@ -1,6 +1,6 @@
 """Times `equiv`, `check --function`, `--against`, `--spec` and a C++ table, whole process.
 
-    python benchmarks/no_harness.py [--packer NVPTXAsmPrinter.cpp] [--folder ConstantFoldingGenX.cpp]
+    python -m benchmarks.no_harness [--packer NVPTXAsmPrinter.cpp] [--folder ConstantFoldingGenX.cpp]
 
 The defaults are the project's own packer and folder. Give upstream's files for the figures that count.
 """
@@ -10,7 +10,7 @@ import json
 from collections import Counter
 from pathlib import Path
 
-from measure import LANEPROOF, measure
+from benchmarks.measure import LANEPROOF, measure
 
 ROOT = Path(__file__).parent.parent
 TILES = ROOT / "examples/tiles.cpp"

@@ -7,8 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from laneproof import behaviours
-from laneproof.cli import options
+from laneproof import behaviours, options
 from laneproof.errors import InputError
 from laneproof.results import Report
 from laneproof.tools import find_tool

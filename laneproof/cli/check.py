@@ -2,7 +2,7 @@
 
 import argparse
 
-from laneproof.cli import options
+from laneproof import options
 from laneproof.cpp import clang
 from laneproof.cut import command as cut
 from laneproof.errors import InputError

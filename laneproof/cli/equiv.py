@@ -4,7 +4,7 @@ import argparse
 import re
 from functools import partial
 
-from laneproof.cli import options
+from laneproof import options
 from laneproof.cpp import clang
 from laneproof.cut import command, expressions
 from laneproof.cut.subject import Conditions, require_expression

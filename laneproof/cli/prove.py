@@ -7,8 +7,7 @@ from fnmatch import fnmatchcase
 from functools import partial
 from typing import Any
 
-from laneproof import behaviours
-from laneproof.cli import options
+from laneproof import behaviours, options
 from laneproof.engine.jobs import Job, run_jobs
 from laneproof.errors import InputError
 from laneproof.lang.claims import Claim, Table

@@ -7,7 +7,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
-from laneproof.cli import options
+from laneproof import options
 from laneproof.errors import InputError, Unsupported
 from laneproof.lang.claims import OutsideDomain
 from laneproof.reports import store

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from laneproof.cli import options
+from laneproof import options
 from laneproof.errors import InputError
 from laneproof.files import read_text
 from laneproof.ir.module import Module

@@ -5,7 +5,7 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from laneproof.cli import options
+from laneproof import options
 from laneproof.cpp import clang
 from laneproof.cut.command import add_conditions
 from laneproof.errors import InputError

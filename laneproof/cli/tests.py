@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from laneproof.cli import options
+from laneproof import options
 from laneproof.mutation import as_pytest
 from laneproof.mutation.report import report_of
 from laneproof.mutation.survey import survey

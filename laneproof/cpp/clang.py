@@ -13,9 +13,9 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from laneproof.cli.options import positive
 from laneproof.errors import InputError
 from laneproof.files import write_text
+from laneproof.options import positive
 from laneproof.tools import Run, find_tool, run_tool
 
 INCLUDE = Path(__file__).parent / "include"

@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 
 from laneproof.behaviours import no_such
-from laneproof.cli.options import settings_of
 from laneproof.cpp.clang import Options
 from laneproof.cut import function, writer
 from laneproof.cut.against import against
@@ -18,6 +17,7 @@ from laneproof.cut.subject import Conditions, Subject, whole_function
 from laneproof.cut.syntax import Function, Source
 from laneproof.engine.jobs import Job, run_jobs
 from laneproof.errors import InputError, Unsupported
+from laneproof.options import settings_of
 from laneproof.results import Report, Result
 from laneproof.solver import Solver
 

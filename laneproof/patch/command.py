@@ -3,7 +3,7 @@
 import argparse
 import gc
 
-from laneproof.cli.options import positive
+from laneproof.options import positive
 from laneproof.results import Report
 
 

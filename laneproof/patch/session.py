@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from laneproof.cli.options import settings_of
 from laneproof.cpp.clang import Options
+from laneproof.options import settings_of
 from laneproof.patch.config import configured
 from laneproof.patch.index import Summaries
 from laneproof.patch.meaning import Operations

@@ -1,19 +1,16 @@
-import sys
 from collections import Counter
 from pathlib import Path
 
 import pytest
 
+from benchmarks.fuzz_ir import outcomes
 from laneproof.errors import InputError
 from laneproof.ir.module import Module
 
 HERE = Path(__file__).parent
 
 
-def test_damaged_files_are_read_or_refused(monkeypatch):
-    monkeypatch.setattr(sys, "path", [str(HERE.parents[1] / "benchmarks"), *sys.path])
-    from fuzz_ir import outcomes
-
+def test_damaged_files_are_read_or_refused():
     found = Counter(outcome for outcome, _ in outcomes([(HERE / "sample.ll").read_text()], 500))
     assert found.keys() == {"read", "refused"}
 

@@ -1,0 +1,5 @@
+; byte-index-used-as-lane-index-i4: the CHECK line holds the right bytes.
+; RUN: llc < %s -mtriple=nvptx64 | FileCheck %s
+
+; CHECK: .b8 g[2] = {0, 16};
+@g = addrspace(1) constant <4 x i4> <i4 0, i4 0, i4 0, i4 1>

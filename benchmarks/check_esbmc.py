@@ -1,6 +1,6 @@
 """`laneproof check` beside ESBMC, on each file with and without -DBUGGY: whole processes, nothing cached.
 
-    python benchmarks/check_esbmc.py FILE.cpp... [--runner run_esbmc.py --esbmc PATH]
+    python -m benchmarks.check_esbmc FILE.cpp... [--runner run_esbmc.py --esbmc PATH]
 
 Without ESBMC it gives laneproof's figures alone. benchmarks/arithmetic/ holds such files.
 """
@@ -10,8 +10,9 @@ import json
 import sys
 from pathlib import Path
 
-from measure import LANEPROOF, measure
 from tabulate import tabulate
+
+from benchmarks.measure import LANEPROOF, measure
 
 DECIDED = ("proved", "refuted")
 

@@ -5,7 +5,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from measure import LANEPROOF, measure
+from benchmarks.measure import LANEPROOF, measure
 
 
 def line(number, patched):

@@ -1,6 +1,6 @@
 """Measures `laneproof check --since` on the history of intel/intel-graphics-compiler.
 
-    python benchmarks/patch_history.py CLONE FOLDER [--set tuning] [--part fixes] [--shard 0/2]
+    python -m benchmarks.patch_history CLONE FOLDER [--set tuning] [--part fixes] [--shard 0/2]
 
 Each run's report is kept in FOLDER, so the command can be stopped and started again, or run in shards.
 """
@@ -13,7 +13,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from measure import LANEPROOF, measure
+from benchmarks.measure import LANEPROOF, measure
 
 HISTORY = json.loads(Path(__file__).with_suffix(".json").read_text())
 PARTS = ("fixes", "origins", "ordinary", "cold")

@@ -54,9 +54,6 @@ class Repository:
         shallow = self.attempt("rev-parse", "--is-shallow-repository").stdout.strip() == "true"
         raise InputError(f"unknown revision {revision!r}" + ": this clone is shallow, so fetch more history" * shallow)
 
-    def empty_tree(self) -> str:
-        return self.attempt("hash-object", "-t", "tree", "--stdin").stdout.strip()
-
     def blobs(self, names: Sequence[str], *, fetch: bool) -> dict[str, str]:
         """The text of each blob that can be read. Line ends are translated, so a marker parts them, not a size."""
         marker = secrets.token_hex(16)

@@ -85,6 +85,6 @@ def in_bounds(piece: Piece, field: Field) -> bool:
     return field.offset <= piece.offset and piece.end <= field.offset + allocation(field.vector)
 
 
-def disjoint(one: Piece, other: Piece) -> bool:
-    """S5. No two pieces share a byte, even if they belong to different fields."""
-    return one.end <= other.offset or other.end <= one.offset
+def ends_before(one: Piece, following: Piece) -> bool:
+    """S5. If each piece ends before the next starts, no two share a byte."""
+    return one.end <= following.offset

@@ -42,7 +42,7 @@ def check_split(field: Field, split: Run, held: Run, index: int) -> None:
     check_bounds(field, split, index)
     if index + 1 < split.number:
         following = piece_at(split, index + 1, field.offset)
-        assert piece.end <= following.offset, "S5: two pieces share a byte"
+        assert spec.ends_before(piece, following), "S5: two pieces share a byte"
 
 
 def check_release(field: Field, target: Target, index: int) -> None:

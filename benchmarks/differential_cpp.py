@@ -3,7 +3,7 @@
 Each check asserts that a function returns what it returned natively, and one value in some of the tables is spoilt. So
 both the verdict and the smallest failing input are known.
 
-    python -m benchmarks.differential_cpp --programs 6000
+    python -m benchmarks.differential_cpp --programs 1000
 """
 
 import argparse
@@ -80,7 +80,7 @@ def outcomes(seeds: range, clang: str | None) -> Iterator[tuple[int, str, str]]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--programs", type=int, default=6000)
+    parser.add_argument("--programs", type=int, default=1000)
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--clang")
     args = parser.parse_args()

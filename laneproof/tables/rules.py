@@ -131,7 +131,7 @@ class Analysis:
             try:
                 found = find_all(variables(after), added, hasty, MOST_COUNTED - len(points))
             except TooMany as excess:
-                smallest = decide(smallest_first(after, [Obligation(added, name)]), hasty).model
+                smallest = decide(smallest_first(after, [Obligation(added, name)]), self._solver).model
                 example = tuple(smallest[v] for v in variables(after)) if smallest else excess.example
                 gain.rows, gain.exact = MOST_COUNTED + 1, False
                 points.append((after, example))

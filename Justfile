@@ -43,7 +43,7 @@ bench-speed:
 
 # The differential tests, the fuzzers and the mutants of the repaired models.
 bench-trust:
-    {{benchmark}}.differential_python 12000
+    {{benchmark}}.differential_python
     {{benchmark}}.differential_cpp
     for seed in 0 1 2 3 4 5 6; do {{benchmark}}.differential_ir --seed $seed --count 1000; done
     {{benchmark}}.fuzz_ir tests/ir/sample.ll --runs 6000

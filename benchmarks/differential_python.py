@@ -165,6 +165,6 @@ def trial(seed):
 
 
 if __name__ == "__main__":
-    count, first = (int(argument) for argument in [*sys.argv[1:], *["8000", "0"][len(sys.argv) - 1 :]])
+    count, first = (int(argument) for argument in [*sys.argv[1:], *["12000", "0"][len(sys.argv) - 1 :]])
     sys.setrecursionlimit(20_000)
     print(f"{count} generated claims, no wrong verdict:", dict(Counter(map(trial, range(first, first + count)))))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -193,15 +192,13 @@ def execute(
 
 @contextmanager
 def _room_to_run() -> Iterator[None]:
-    """Each call in C++ is a few in Python. Little here is garbage in a cycle, so it is seldom sought."""
-    limit, thresholds = sys.getrecursionlimit(), gc.get_threshold()
+    """Each call in C++ is a few in Python."""
+    limit = sys.getrecursionlimit()
     sys.setrecursionlimit(max(limit, 10 * DEEPEST_CALLS))
-    gc.set_threshold(200_000)
     try:
         yield
     finally:
         sys.setrecursionlimit(limit)
-        gc.set_threshold(*thresholds)
 
 
 def _enter(state: State, function: Function, arguments: Arguments) -> list[tuple[State, Value]]:

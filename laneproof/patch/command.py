@@ -1,7 +1,6 @@
 """The options of `check --since`. Every `check` imports this file, so it stays light."""
 
 import argparse
-import gc
 
 from laneproof.options import positive
 from laneproof.results import Report
@@ -23,7 +22,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Report:
-    gc.set_threshold(200_000)  # syntax trees and declarations are many, and none of them is garbage
     from laneproof.patch.summary import check_patch
 
     return check_patch(args)

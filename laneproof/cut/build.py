@@ -10,8 +10,9 @@ from laneproof.cpp.clang import CompileError, Options
 from laneproof.cpp.program import Program
 from laneproof.cut import standins, writer
 from laneproof.cut.cutter import Cut, Request, is_llvm
+from laneproof.cut.lexical import words
 from laneproof.cut.pieces import Piece
-from laneproof.cut.syntax import ATTRIBUTE_MACRO, words
+from laneproof.cut.syntax import ATTRIBUTE_MACRO
 from laneproof.errors import InputError
 
 FLAGS = ("-fno-access-control", "-ferror-limit=0")

@@ -9,12 +9,11 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
+from laneproof.cut.lexical import INCLUDE, macros, words
 from laneproof.cut.pieces import Outline, Piece
-from laneproof.cut.syntax import Function, Source, words
+from laneproof.cut.source import Function, Source
 from laneproof.files import read_text
 
-INCLUDE = re.compile(r'(?m)^[ \t]*#[ \t]*include[ \t]*(["<]([^">\n]+)[">])')
-_DEFINE = re.compile(r"(?m)^[ \t]*#[ \t]*define[ \t]+(\w+)((?:\\\n|.)*)")
 _MOST_HEADERS = 200
 _KEYWORDS = words("return const static inline void bool int unsigned if else case struct class auto true false")
 
@@ -71,8 +70,8 @@ class Cut:
 
     def _read(self, source: Source) -> None:
         self.outlines[source.path] = _outline(source)
-        for name, body in _DEFINE.findall(source.text):
-            self.macros.setdefault(name, set()).update(words(body))
+        for macro in macros(source.text):
+            self.macros.setdefault(macro.name, set()).update(words(macro.replacement))
         for spelling, name in INCLUDE.findall(source.text):
             path = self.find(source, name)
             if is_llvm(name):
@@ -167,8 +166,8 @@ class Cut:
         if piece.implicit and (piece.owner in types if piece.owner else words(piece.signature) & types):
             return True
         if piece.node.type == "expression_statement":
-            macros = [name for name in piece.names if self.macros.get(name)]
-            return any((piece.names | self.macros[name]) & self.needed - self._explained for name in macros)
+            called = [name for name in piece.names if self.macros.get(name)]
+            return any((piece.names | self.macros[name]) & self.needed - self._explained for name in called)
         return named
 
 

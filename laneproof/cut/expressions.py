@@ -8,10 +8,9 @@ from laneproof.cpp.clang import CompileError, Options
 from laneproof.cpp.program import Program
 from laneproof.cut import standins
 from laneproof.cut.against import Side, compare
+from laneproof.cut.lexical import line_marker, words
 from laneproof.cut.probe import Inputs, Probe, trace
-from laneproof.cut.standins import line_marker
 from laneproof.cut.subject import OURS, Conditions, assumed, declare
-from laneproof.cut.syntax import words
 from laneproof.errors import InputError
 from laneproof.results import Location, Result
 from laneproof.solver import Solver

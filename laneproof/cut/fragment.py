@@ -6,7 +6,8 @@ from dataclasses import replace
 from tree_sitter import Node
 
 from laneproof.cut import syntax
-from laneproof.cut.standins import line_marker
+from laneproof.cut.lexical import line_marker, words
+from laneproof.cut.source import Function, Source
 from laneproof.cut.subject import (
     Conditions,
     Subject,
@@ -18,7 +19,7 @@ from laneproof.cut.subject import (
     template_parameters,
     whole_function,
 )
-from laneproof.cut.syntax import Function, Source, Variable, last_line_of, line_of, text_of, words
+from laneproof.cut.syntax import Variable, last_line_of, line_of, text_of
 from laneproof.errors import InputError
 
 _LOCAL = ("declaration", "type_definition", "alias_declaration", "using_declaration", "enum_specifier", *syntax.CLASSES)
@@ -81,7 +82,7 @@ def _with_plain_returns(function: Function, statements: list[Node], on_return: s
     kind = function.return_type if on_return and "auto" not in words(function.return_type) else ""
     for statement in statements:
         for node in syntax.descendants(statement, stop_at=("lambda_expression", "field_declaration_list")):
-            values = [child for child in node.named_children if child.type != "comment"]
+            values = syntax.parts_of(node)
             if node.type == "return_statement" and values:
                 value, here = text_of(values[0]), line_marker(source.path, line_of(values[0]))
                 if values[0].type == "initializer_list" and not kind:

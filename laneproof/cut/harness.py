@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from laneproof.cut import syntax
 from laneproof.cut.cutter import Cut, Request
+from laneproof.cut.lexical import line_marker, words
 from laneproof.cut.pieces import Piece
-from laneproof.cut.standins import line_marker
-from laneproof.cut.subject import OURS, Subject, is_const
-from laneproof.cut.syntax import Variable, text_of, words
+from laneproof.cut.subject import OURS, Subject
+from laneproof.cut.syntax import Variable, text_of
 from laneproof.cut.writer import if_compiled, within
 
 ENTRY = "laneproof_entry"
@@ -62,7 +62,7 @@ class Harness:
 
         fill = for_state('laneproof::Fill::visit(laneproof_field(0, "{}"), {});')
         show = for_state('laneproof::show("{}", {});')
-        if owner and not is_const(self.subject.function):
+        if owner and not self.subject.function.is_const:
             show += f'laneproof::show("this", *({owner} *)this);'
         body = fill + self.subject.code + show * self.subject.shows_state
         namespaces = cut.namespace_path([name for name in self._scope if cut.is_namespace(name)])
@@ -157,11 +157,8 @@ def _class_parts(parameters: str, name: str, visits: str) -> str:
 
 
 def _visits(piece: Piece, cut: Cut) -> Iterator[str]:
-    assert piece.defined_type
-    clauses = [child for child in piece.defined_type.children if child.type == "base_class_clause"]
-    for base in clauses[0].named_children if clauses and piece not in cut.hollow else ():
-        if base.type not in ("access_specifier", "comment"):
-            yield f"visit_base<V>(place, (typename Whole::{syntax.name_parts(base)[-1]} &)whole);"
+    for base in piece.bases if piece not in cut.hollow else ():
+        yield f"visit_base<V>(place, (typename Whole::{base} &)whole);"
     for member in piece.members:
         if member.is_variable and "static" not in member.uses:
             for name in syntax.declared_names(member.node):

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from laneproof.cpp.native import how_to_build, run_native
+from laneproof.cut.lexical import quoted
 from laneproof.cut.places import Leaf, Path, path_text
 from laneproof.cut.probe import Probe
 from laneproof.cut.standins import inlined
-from laneproof.cut.syntax import quoted
 from laneproof.errors import InputError, Unsupported
 from laneproof.terms import Model
 

@@ -10,7 +10,9 @@ from functools import cached_property
 from tree_sitter import Node
 
 from laneproof.cut import syntax
-from laneproof.cut.syntax import CLASSES, Source, text_of, words
+from laneproof.cut.lexical import without_literals, words
+from laneproof.cut.source import Source
+from laneproof.cut.syntax import CLASSES, parts_of, text_of
 
 _CONDITIONALS = ("preproc_if", "preproc_ifdef", "preproc_else", "preproc_elif", "preproc_elifdef", "ERROR")
 _DECLARATIONS = ("declaration", "field_declaration", "function_definition", "type_definition")
@@ -51,6 +53,16 @@ class Piece:
         if self.defined_type and not name and self.node.type == "type_definition":
             name = self.node.child_by_field_name("declarator")
         return syntax.name_parts(name)
+
+    @property
+    def bases(self) -> list[str]:
+        children = self.defined_type.children if self.defined_type else ()
+        listed = [base for child in children if child.type == "base_class_clause" for base in parts_of(child)]
+        return [syntax.name_parts(base)[-1] for base in listed if base.type != "access_specifier"]
+
+    @property
+    def is_friend(self) -> bool:
+        return self.node.parent is not None and self.node.parent.type == "friend_declaration"
 
     @cached_property
     def declared(self) -> list[tuple[str, ...]]:
@@ -192,7 +204,7 @@ class Outline:
                 self.unclosed += body.children[-1].is_missing
                 yield from self._pieces(body, scope + name, None)
             elif node.type == "using_declaration" and "namespace" in words(text_of(node)):
-                self.used_namespaces.append(tuple(re.findall(r"\w+", syntax.without_literals(text_of(node)))[2:]))
+                self.used_namespaces.append(tuple(re.findall(r"\w+", without_literals(text_of(node)))[2:]))
                 self.frame.append(node.byte_range)
             elif node.type.endswith(_PIECES) and node.type != "access_specifier":
                 yield self._piece(node, scope, parent)

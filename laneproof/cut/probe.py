@@ -11,10 +11,10 @@ from laneproof.cpp.calls import Call, Hook
 from laneproof.cpp.clang import is_library
 from laneproof.cpp.executor import execute
 from laneproof.cpp.program import Program
+from laneproof.cut.lexical import words
 from laneproof.cut.places import LENGTH, VALID, Leaf, Path, nested, path_text
 from laneproof.cut.standins import PLACE
 from laneproof.cut.subject import ASSUME, ENSURE
-from laneproof.cut.syntax import words
 from laneproof.engine.problem import Obligation
 from laneproof.results import Location
 from laneproof.solver import Solver

@@ -6,8 +6,9 @@ from typing import Any
 from laneproof.cpp.clang import Options
 from laneproof.cut import against, expressions, function, native
 from laneproof.cut.fragment import some_lines
+from laneproof.cut.source import Source
 from laneproof.cut.subject import Conditions, whole_function
-from laneproof.cut.syntax import Source, Variable
+from laneproof.cut.syntax import Variable
 from laneproof.errors import InputError
 from laneproof.results import Counterexample
 

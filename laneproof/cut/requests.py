@@ -13,8 +13,9 @@ from laneproof.cut import function, writer
 from laneproof.cut.against import against
 from laneproof.cut.cutter import Cut, Request
 from laneproof.cut.fragment import some_lines
+from laneproof.cut.pairing import paired_functions
+from laneproof.cut.source import Function, Source
 from laneproof.cut.subject import Conditions, Subject, whole_function
-from laneproof.cut.syntax import Function, Source
 from laneproof.engine.jobs import Job, run_jobs
 from laneproof.errors import InputError, Unsupported
 from laneproof.options import settings_of
@@ -82,11 +83,11 @@ def _pairs(source: Source, name: str | None, target: str) -> list[tuple[Function
         end = next((at for at in ends if Path(target[:at]).is_file()), ends[0] if ends else len(target))
         file, old_name = target[:end], target[end + 1 :]
     old = Source.read(file) if file else source
+    pairs = [(new, earlier) for earlier, new in paired_functions(old, source) if new and earlier and not new.truncated]
     if name or old_name:
         only = source.functions[0] if not name and len(source.functions) == 1 else None
         new = only or source.find(name or old_name)
-        return [(new, old.find(old_name) if old_name else _counterpart(new, old) or old.find(new.name))]
-    pairs = [(new, found) for new in source.functions if (found := _counterpart(new, old)) and not new.truncated]
+        return [(new, old.find(old_name) if old_name else dict(pairs).get(new) or old.find(new.name))]
     if not pairs:
         raise InputError(f"{source.path} and {file} have no function in common; use --function F --against OLD:G")
     return [(new, old) for new, old in pairs if _with_all_it_needs(new) != _with_all_it_needs(old)] or pairs
@@ -96,10 +97,3 @@ def _with_all_it_needs(function: Function) -> list[str]:
     cut = Cut(Request(function.source, frozenset([function.name])), [], real_llvm=False)
     cut.choose()
     return re.sub(r"(?m)^#(line|define LANEPROOF).*", "", writer.text_of(cut)).split()
-
-
-def _counterpart(new: Function, old: Source) -> Function | None:
-    """Among overloads, the one with the same parameters."""
-    named = old.named(new.qualified_name) or old.named(new.name)
-    alike = [f for f in named if [p.type for p in f.parameters] == [p.type for p in new.parameters]]
-    return next(iter(named if len(named) == len(new.source.named(new.qualified_name)) == 1 else alike), None)

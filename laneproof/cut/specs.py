@@ -13,11 +13,12 @@ from laneproof.cpp.extension import Spec
 from laneproof.cut import bridge
 from laneproof.cut.build import build
 from laneproof.cut.cutter import Cut, Request
+from laneproof.cut.lexical import line_marker, words
 from laneproof.cut.pieces import Outline
 from laneproof.cut.probe import Probe
-from laneproof.cut.standins import PLACE, line_marker
+from laneproof.cut.source import Function, Source
+from laneproof.cut.standins import PLACE
 from laneproof.cut.subject import require_whole
-from laneproof.cut.syntax import Function, Source, words
 from laneproof.engine.jobs import Job
 from laneproof.errors import InputError
 from laneproof.files import read_text

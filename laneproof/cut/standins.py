@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from laneproof.cut.syntax import quoted, words
+from laneproof.cut.lexical import line_marker, words
 from laneproof.files import read_text
 
 FOLDER = Path(__file__).parent / "include"
@@ -89,10 +89,6 @@ def standard_includes(code: str) -> str:
     if re.search(r"\busing\s+namespace\s+std\b", code):
         used |= words(code)
     return "".join(f"#include <{header}>\n" for header, names in _STANDARD.items() if used & set(names.split()))
-
-
-def line_marker(file: str, line: int) -> str:
-    return f"\n#line {line} {quoted(file)}\n"
 
 
 @cache

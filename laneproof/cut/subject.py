@@ -8,8 +8,10 @@ from typing import Any
 
 from laneproof.cpp.clang import Options
 from laneproof.cut import syntax
-from laneproof.cut.standins import PLACE, line_marker
-from laneproof.cut.syntax import Function, Variable, text_of
+from laneproof.cut.lexical import line_marker, quoted, without_literals, words
+from laneproof.cut.source import Function
+from laneproof.cut.standins import PLACE
+from laneproof.cut.syntax import Variable, one_line, text_of
 from laneproof.errors import InputError, Unsupported
 from laneproof.results import Location
 
@@ -69,7 +71,7 @@ class Subject:
 
 def require_expression(text: str) -> str:
     """Brackets that do not match would reach into the harness around the text."""
-    plain = syntax.without_literals(text)
+    plain = without_literals(text)
     brackets = re.sub(r"[^][(){}]", "", plain)
     if len(brackets) > _MOST_BRACKETS:
         raise InputError(f"an expression may have at most {_MOST_BRACKETS} brackets")
@@ -103,7 +105,7 @@ def whole_function(
 ) -> Subject:
     """`spelling` may hold template arguments. `labels` renames the parameters. `shows` may be "result" or "all"."""
     require_whole(function)
-    if function.node.child_by_field_name("type") is None or any("..." in text_of(p) for p in function.parameter_nodes):
+    if function.node.child_by_field_name("type") is None or "..." in one_line(function.declarator):
         raise Unsupported("a constructor, conversion or variadic function needs a check_ function", function.location)
     declared = function.parameters
     names = labels or [parameter.name for parameter in declared]
@@ -136,11 +138,6 @@ def require_whole(function: Function) -> None:
         raise InputError(f"{function.location}: the file ends inside {function.name}; give the whole function")
 
 
-def is_const(function: Function) -> bool:
-    chain = syntax.declarator_chain(function.node.child_by_field_name("declarator"))
-    return any(text_of(child) == "const" for child in chain[-2].children)
-
-
 def stored(kind: str) -> str:
     """The type of an object that a parameter of this type can refer to."""
     return " ".join(re.sub(r"//.*", "", kind).split()).replace("SmallVectorImpl<", "SmallVector<").replace("[]", "*")
@@ -157,7 +154,7 @@ def assumed(expressions: Sequence[str]) -> str:
 
 def ensured(expressions: Sequence[str], variables: Iterable[str]) -> tuple[str, str]:
     """What goes before the code, to keep each `old(...)`, and what goes after it. It shows the variables it names."""
-    named = sorted(syntax.words(" ".join(expressions)).intersection(variables))
+    named = sorted(words(" ".join(expressions)).intersection(variables))
     before, after = "", line_marker(ENSURE, 1) + "".join(f'laneproof::show_if_number("{n}", {n});' for n in named)
     for number, expression in enumerate(expressions, 1):
         here, test = line_marker(ENSURE, number), expression
@@ -165,7 +162,7 @@ def ensured(expressions: Sequence[str], variables: Iterable[str]) -> tuple[str, 
             name = f"laneproof_old{before.count(';')}"
             before += f"{here}const auto {name} = ({found[1]});"
             test = test[: found.start()] + name + test[found.end() :]
-        message = syntax.quoted(f"{ENSURE} fails: {expression}")
+        message = quoted(f"{ENSURE} fails: {expression}")
         after += f"if (!({here}{test}\n)){here}laneproof_fail({message});"
     return before, f"{after}{OURS}laneproof_end();"
 
@@ -202,4 +199,4 @@ def _template_arguments(function: Function, spelling: str) -> tuple[str, str]:
 def _callee(function: Function) -> str:
     """Qualified, so that neither an override nor a parameter's name can get in the way."""
     name = "::" + function.qualified_name
-    return f"static_cast<const LaneproofHarness *>(this)->{name}" if is_const(function) else name
+    return f"static_cast<const LaneproofHarness *>(this)->{name}" if function.is_const else name

@@ -1,46 +1,22 @@
-"""The outline of a C++ file that need not compile. tree-sitter finds things; only clang gives them meaning."""
-
-from __future__ import annotations
+"""tree-sitter's trees of C++ that need not compile. They show where things are; only clang gives them meaning."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, cached_property
-from itertools import accumulate
-from pathlib import Path
-from typing import Any
+from functools import cache, lru_cache
 
 import tree_sitter_cpp
 from tree_sitter import Language, Node, Parser, Tree
 
-from laneproof.behaviours import no_such
-from laneproof.errors import InputError
-from laneproof.files import read_text
-from laneproof.results import Location
+from laneproof.cut.lexical import decode, encode, squeezed
 
-DEEPEST_BRACKETS = 256
 CLASSES = ("struct_specifier", "class_specifier", "union_specifier")
 ATTRIBUTE_MACRO = (
     r"\b(?:LLVM_(?:ABI|LIBRARY_VISIBILITY|EXTERNAL_VISIBILITY|ATTRIBUTE_[A-Z_]+|READONLY|READNONE|NODISCARD)"
     r"|__(?:host|device|forceinline)__)\b(?!\()"
 )
-_LITERAL = r"""R"(\w*)\(.*?\)\1"|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|\d[\w']*|//(?:\\\n|[^\n])*|/\*.*?\*/"""
-_WORD = re.compile(rf"{_LITERAL}|([A-Za-z_]\w*)", re.S)
 _SHAPES = {"pointer_declarator": "*", "reference_declarator": "&"}
 _NAMES = ("identifier", "field_identifier", "type_identifier", "destructor_name", "operator_name", "operator_cast")
-
-
-def encode(text: str) -> bytes:
-    return text.encode("utf-8", "surrogateescape")
-
-
-def decode(data: bytes) -> str:
-    return data.decode("utf-8", "surrogateescape")
-
-
-def quoted(text: str) -> str:
-    """A C++ string literal."""
-    return '"' + "".join(chr(b) if 32 <= b < 127 and b not in b'"\\?' else f"\\{b:03o}" for b in encode(text)) + '"'
 
 
 @cache
@@ -52,6 +28,19 @@ def parse(text: str) -> Tree:
     """Attribute macros derail the grammar, so it sees spaces in their place. Offsets are those of `encode(text)`."""
     plain = re.sub(rf"(?m)(^[ \t]*#.*)|{ATTRIBUTE_MACRO}", lambda found: found[1] or " " * len(found[0]), text)
     return _parser().parse(encode(plain))
+
+
+@lru_cache(maxsize=4096)
+def parse_statement(text: str) -> Node | None:
+    root = parse(f"void f() {{{text}\n;}}").root_node
+    whole = root.named_child_count == 1 and not root.has_error
+    return root.named_children[0].child_by_field_name("body") if whole else None
+
+
+def parse_expression(text: str) -> Node | None:
+    statements = parts_of(parse_statement(f"return {text}"))
+    found = parts_of(statements[0]) if len(statements) == 1 else []
+    return found[0] if found else None
 
 
 def text_of(node: Node | None) -> str:
@@ -66,16 +55,6 @@ def last_line_of(node: Node) -> int:
     return node.end_point[0] + 1
 
 
-def words(text: str) -> set[str]:
-    """The identifiers and keywords in some C++."""
-    return {found[2] for found in _WORD.finditer(text) if found[2]}
-
-
-def without_literals(text: str) -> str:
-    """The text with a zero for each literal, and no comments."""
-    return re.sub(_LITERAL, lambda found: " " if found[0][0] == "/" else "0", text, flags=re.S)
-
-
 def descendants(node: Node, stop_at: tuple[str, ...] = ()) -> Iterator[Node]:
     """`node` and all under it, in source order. Nodes of a type in `stop_at` are given but not entered."""
     stack = [node]
@@ -83,6 +62,34 @@ def descendants(node: Node, stop_at: tuple[str, ...] = ()) -> Iterator[Node]:
         yield (found := stack.pop())
         if found is node or found.type not in stop_at:
             stack += reversed(found.children)
+
+
+def one_line(node: Node) -> str:
+    return squeezed(text_of(node))
+
+
+def parts_of(node: Node | None) -> list[Node]:
+    return [child for child in node.named_children if child.type != "comment"] if node else []
+
+
+def unwrapped(node: Node) -> Node:
+    while node.type == "parenthesized_expression" and len(inner := parts_of(node)) == 1:
+        node = inner[0]
+    return node
+
+
+def field_of(node: Node, name: str) -> Node:
+    """A part that the grammar requires. Where the parser had to guess, the part may be an empty stand-in."""
+    return node.child_by_field_name(name) or parse_expression("nullptr") or node
+
+
+def target_of(assignment: Node) -> Node:
+    return assignment.child_by_field_name("left") or field_of(assignment, "argument")
+
+
+def operator_of(node: Node) -> str:
+    text = text_of(node.child_by_field_name("operator"))
+    return {"and": "&&", "or": "||", "not": "!", "xor": "^", "not_eq": "!=", "compl": "~"}.get(text, text)
 
 
 def _inner(declarator: Node) -> Node | None:
@@ -138,6 +145,7 @@ class Variable:
     name: str
     type: str
     """As it would stand after `using T =`."""
+    default: str = ""
 
     @property
     def is_indirect(self) -> bool:
@@ -159,152 +167,35 @@ def variable_of(declaration: Node, declarator: Node | None) -> Variable:
     name, shape = name_node(declarator), declarator.text or b"" if declarator else b""
     if declarator and name:
         shape = shape[: name.start_byte - declarator.start_byte] + shape[name.end_byte - declarator.start_byte :]
-    return Variable(text_of(name), " ".join([*specifiers, decode(shape)]).strip())
+    default = declaration.child_by_field_name("default_value")
+    return Variable(text_of(name), " ".join([*specifiers, decode(shape)]).strip(), text_of(default))
 
 
-@dataclass(frozen=True)
-class Function:
-    """A function's definition."""
-
-    source: Source
-    node: Node
-
-    @cached_property
-    def written_name(self) -> tuple[str, ...]:
-        return name_parts(name_node(self.node.child_by_field_name("declarator"))) or ("",)
-
-    @property
-    def name(self) -> str:
-        return self.written_name[-1]
-
-    @cached_property
-    def enclosing(self) -> list[Node]:
-        """The namespaces and classes that it is written in, outermost first."""
-        found, node = [], self.node.parent
-        while node:
-            if node.type in (*CLASSES, "namespace_definition"):
-                found.append(node)
-            node = node.parent
-        return found[::-1]
-
-    @property
-    def qualified_name(self) -> str:
-        scopes = [part for node in self.enclosing for part in name_parts(node.child_by_field_name("name"))]
-        return "::".join([*scopes, *self.written_name])
-
-    @property
-    def body(self) -> Node:
-        body = self.node.child_by_field_name("body")
-        assert body
-        return body
-
-    @property
-    def template(self) -> Node | None:
-        parent = self.node.parent
-        return parent if parent and parent.type == "template_declaration" else None
-
-    @property
-    def lines(self) -> range:
-        return range(line_of(self.template or self.node), last_line_of(self.node) + 1)
-
-    @property
-    def location(self) -> Location:
-        return Location(self.source.path, line_of(self.node), self.name)
-
-    @property
-    def return_type(self) -> str:
-        shape = "".join(
-            _SHAPES.get(node.type, "") for node in declarator_chain(self.node.child_by_field_name("declarator"))
-        )
-        return variable_of(self.node, None).type + shape
-
-    @property
-    def parameter_nodes(self) -> list[Node]:
-        chain = declarator_chain(self.node.child_by_field_name("declarator"))
-        listed = chain[-2].child_by_field_name("parameters") if len(chain) > 1 else None
-        nodes = listed.named_children if listed else []
-        return [node for node in nodes if node.type != "comment" and text_of(node) != "void"]
-
-    @property
-    def parameters(self) -> list[Variable]:
-        found = [variable_of(node, node.child_by_field_name("declarator")) for node in self.parameter_nodes]
-        return [Variable(v.name or f"arg{place}", v.type) for place, v in enumerate(found, 1)]
-
-    @property
-    def truncated(self) -> bool:
-        """The file ends inside it. tree-sitter invents the closing brace."""
-        return self.body.children[-1].is_missing and not self.source.data[self.node.end_byte :].strip(b" \t\n}")
+def specifiers_of(declaration: Node) -> set[str]:
+    """Such as `static` and `const`."""
+    return {text_of(child) for child in declaration.children if child.type.endswith(("qualifier", "specifier"))}
 
 
-class Source:
-    """A file's text, which need not be on disk. `path` is what locations show, and where its includes are sought."""
+def is_constant(declaration: Node, declarator: Node) -> bool:
+    """Whether the variable itself cannot change: `int *const p`, but not `const int *p`."""
+    indirections = [node for node in declarator_chain(declarator) if node.type in _SHAPES]
+    return "constexpr" in specifiers_of(declaration) or "const" in specifiers_of([declaration, *indirections][-1])
 
-    def __init__(self, path: str, text: str) -> None:
-        self.path, self.text, self.data = path, text, encode(text)
-        self.root = parse(text).root_node
 
-    @staticmethod
-    def read(path: Path | str) -> Source:
-        text = read_text(path)
-        steps = (1 if bracket in "([{" else -1 for bracket in re.findall(r"[][(){}]", without_literals(text)))
-        if max(accumulate(steps), default=0) > DEEPEST_BRACKETS:
-            raise InputError(f"{path} nests brackets more than {DEEPEST_BRACKETS} deep")
-        return Source(str(path), text)
+def signature_of(declarator: Node) -> Node:
+    """The part of a function's or a lambda's declarator that holds its parameters and qualifiers."""
+    chain = declarator_chain(declarator)
+    return next((node for node in reversed(chain) if node.child_by_field_name("parameters")), chain[-1])
 
-    @property
-    def origin(self) -> dict[str, Any]:
-        return {"file": Path(self.path).resolve(), "as_given": self.path}
 
-    def slice(self, start: int, end: int) -> str:
-        return decode(self.data[start:end])
+def parameters_of(declarator: Node | None) -> list[Variable]:
+    listed = parts_of(declarator and signature_of(declarator).child_by_field_name("parameters"))
+    nodes = [node for node in listed if node.type.endswith("parameter_declaration") and text_of(node) != "void"]
+    return [variable_of(node, node.child_by_field_name("declarator")) for node in nodes]
 
-    def spliced(self, start: int, end: int, edits: Iterable[tuple[int, int, str]]) -> str:
-        """A slice, with some spans replaced."""
-        parts = []
-        for first, last, text in sorted(edits):
-            parts += [self.slice(start, first), text]
-            start = last
-        return "".join([*parts, self.slice(start, end)])
 
-    @cached_property
-    def functions(self) -> list[Function]:
-        nodes = descendants(self.root, stop_at=("compound_statement", "enumerator_list", "initializer_list"))
-        return [
-            Function(self, node)
-            for node in nodes
-            if node.type == "function_definition"
-            and node.child_by_field_name("body")
-            and is_function(node.child_by_field_name("declarator"))
-        ]
-
-    def named(self, name: str) -> list[Function]:
-        """The definitions of `f` or `Class::f`."""
-        return [f for f in self.functions if f"::{f.qualified_name}".endswith(f"::{name.removeprefix('::')}")]
-
-    def touched_by(self, lines: range) -> list[Function]:
-        if touched := [f for f in self.functions if f.lines[0] <= lines[-1] and lines[0] <= f.lines[-1]]:
-            return touched
-        raise InputError(f"{self.path}:{lines[0]}: these lines are in no function; for a hunk, give the whole file")
-
-    def seems_to_define(self, name: str) -> bool:
-        """Whether the text has what looks like a definition, even one that does not parse."""
-        return bool(re.search(rf"(?m)^[\w:<>*&+ ]*\b{re.escape(name)}\s*\([^;{{}}]*\)[\w\s+]*\{{", self.text))
-
-    def find(self, wanted: str) -> Function:
-        """The one definition of `f`, `Class::f`, `f<int>` or, among overloads, `f@LINE`."""
-        name, _, line = wanted.partition("@")
-        name = name if "operator" in name else name.partition("<")[0]
-        found = [f for f in self.named(name) if not line or line in map(str, f.lines)]
-        found = [f for f in found if f.qualified_name == name] or found
-        if not found and not line and self.seems_to_define(name):
-            advice = "the source, not a diff" if re.search(r"(?m)^@@ -\d", self.text) else "the whole file"
-            raise InputError(f"{self.path}: the definition of {name} is cut off or does not parse; give {advice}")
-        if not self.functions:
-            raise InputError(f"{self.path} defines no function; for a hunk, give the whole file")
-        if not found:
-            known = dict.fromkeys(f.name for f in self.functions)
-            raise InputError(f"{self.path}: {no_such('function', wanted, list(known))}")
-        if len(found) > 1:
-            choices = ", ".join(f"{name}@{f.location.line}" for f in found)
-            raise InputError(f"{self.path} defines {name} {len(found)} times; choose one of {choices}")
-        return found[0]
+def return_type(function: Node, declarator: Node | None) -> str:
+    for child in signature_of(declarator).children if declarator else ():
+        if child.type == "trailing_return_type":
+            return text_of(child).removeprefix("->").strip()
+    return variable_of(function, None).type + "".join(_SHAPES.get(n.type, "") for n in declarator_chain(declarator))

@@ -7,10 +7,10 @@ import re
 from pathlib import Path
 
 from laneproof.cut import syntax
-from laneproof.cut.cutter import INCLUDE, Cut, is_llvm
+from laneproof.cut.cutter import Cut, is_llvm
+from laneproof.cut.lexical import INCLUDE, line_marker
 from laneproof.cut.pieces import Piece
-from laneproof.cut.standins import line_marker
-from laneproof.cut.syntax import Source
+from laneproof.cut.source import Source
 
 _DIRECTIVE = re.compile(
     r"""(?ms)(^[ \t]*\#(?:\\\n|/\*.*?\*/|//[^\n]*|"[^"\n]*"|[^\n])*)"""

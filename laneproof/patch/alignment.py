@@ -1,75 +1,10 @@
-"""Which function, loop or expression of the old version each one of the new version stands for."""
+"""Which expression of the old version each one of the new version stands for."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from difflib import SequenceMatcher
-from typing import TypeVar
+from collections.abc import Hashable, Sequence
 
-from laneproof.patch.fragments import tokens
+from laneproof.cut.lexical import tokens
+from laneproof.cut.pairing import align, similarity
 from laneproof.patch.slices import Site
-
-T = TypeVar("T")
-Score = Callable[[T, T], float]
-_MOST_CANDIDATES = 40_000
-_NEAR = 20
-
-
-def similarity(a: str, b: str) -> float:
-    return SequenceMatcher(None, tokens(a)[:400], tokens(b)[:400], autojunk=False).ratio()
-
-
-def align(
-    old: Sequence[T], new: Sequence[T], key: Callable[[T], Hashable], near: Score[T], far: Score[T]
-) -> dict[int, int]:
-    """New places to old ones: equal keys in order, then the best scores within a changed block, then anywhere."""
-    pairs: dict[int, int] = {}
-    blocks = []
-    for tag, a, a_end, b, b_end in opcodes([*map(key, old)], [*map(key, new)]):
-        if tag == "equal":
-            pairs |= zip(range(b, b_end), range(a, a_end), strict=True)
-        else:
-            blocks.append((range(a, a_end), range(b, b_end)))
-    everywhere = ([a for olds, _ in blocks for a in olds], [b for _, news in blocks for b in news])
-    taken = set(pairs.values())
-    for (olds, news), score in [*((block, near) for block in blocks), (everywhere, far)]:
-        free_old, free_new = [a for a in olds if a not in taken], [b for b in news if b not in pairs]
-        for merit, b, a in sorted((-score(old[a], new[b]), b, a) for a, b in _candidates(free_old, free_new)):
-            if merit < 0 and b not in pairs and a not in taken:
-                pairs[b] = a
-                taken.add(a)
-    return pairs
-
-
-def _candidates(old: Sequence[int], new: Sequence[int]) -> Iterator[tuple[int, int]]:
-    """Every pair; in a long block only those near the diagonal, so that the work grows with its length."""
-    reach = len(old) if len(old) * len(new) <= _MOST_CANDIDATES else _NEAR
-    for place, b in enumerate(new):
-        middle = place * len(old) // len(new)
-        yield from ((a, b) for a in old[max(middle - reach, 0) : middle + reach + 1])
-
-
-def opcodes(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator[tuple[str, int, int, int, int]]:
-    """As difflib's, with the common start and end set aside first: repeated text then pairs by occurrence."""
-    shortest = min(len(old), len(new))
-    head = next((n for n in range(shortest) if old[n] != new[n]), shortest)
-    tail = next((n for n in range(shortest - head) if old[-1 - n] != new[-1 - n]), shortest - head)
-    old_end, new_end = len(old) - tail, len(new) - tail
-    yield "equal", 0, head, 0, head
-    matcher = SequenceMatcher(None, old[head:old_end], new[head:new_end], autojunk=new_end - head > 1000)
-    for tag, a, a_end, b, b_end in matcher.get_opcodes():
-        yield tag, head + a, head + a_end, head + b, head + b_end
-    yield "equal", old_end, len(old), new_end, len(new)
-
-
-def changed_lines(old: str, new: str) -> set[int]:
-    """The new text's lines that the old one lacks, spacing aside."""
-    before, after = ([tokens(line) for line in text.split("\n")] for text in (old, new))
-    return {
-        b + 1
-        for tag, _, _, start, end in opcodes(before, after)
-        if tag != "equal"
-        for b in range(start, end)
-        if after[b]
-    }
 
 
 def site_key(site: Site) -> Hashable:

@@ -6,11 +6,11 @@ from functools import cached_property
 
 from tree_sitter import Node
 
-from laneproof.cut.syntax import Function, Source, line_of
+from laneproof.cut.source import Function, Source
+from laneproof.cut.syntax import line_of, parts_of
 from laneproof.patch import expressions as x
 from laneproof.patch.context import Setting
 from laneproof.patch.expressions import Expr
-from laneproof.patch.fragments import parts_of
 from laneproof.patch.index import Index
 from laneproof.patch.slicer import Slicer
 from laneproof.patch.slices import Fact

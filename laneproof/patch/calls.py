@@ -6,13 +6,24 @@ from dataclasses import dataclass, field
 
 from tree_sitter import Node
 
-from laneproof.cut.syntax import descendants, name_parts, text_of
+from laneproof.cut.lexical import squeezed
+from laneproof.cut.syntax import (
+    descendants,
+    field_of,
+    name_parts,
+    one_line,
+    parse_expression,
+    parse_statement,
+    parts_of,
+    return_type,
+    text_of,
+    unwrapped,
+)
 from laneproof.patch import expressions as x
 from laneproof.patch import library
-from laneproof.patch.context import THIS, as_object, field_of, guessed, property_of
-from laneproof.patch.declarations import Declaration, parameters_of, return_type
+from laneproof.patch.context import THIS, as_object, guessed, property_of
+from laneproof.patch.declarations import Declaration, parameter_rows
 from laneproof.patch.expressions import Expr, Type
-from laneproof.patch.fragments import one_line, parse_expression, parse_statement, parts_of, squeezed, unwrapped
 from laneproof.patch.index import signature
 from laneproof.patch.operators import Operators
 from laneproof.patch.slices import Call, Variable
@@ -106,7 +117,7 @@ class Calls(Operators):
         callee = Callee(variable.name, value, closure=self.setting.lambdas.get(value))
         if callee.closure:
             declarator = callee.closure.child_by_field_name("declarator")
-            parameters = parameters_of(declarator and declarator.child_by_field_name("parameters"))
+            parameters = parameter_rows(declarator)
             body, result = field_of(callee.closure, "body"), return_type(callee.closure, declarator) or "auto"
             line = body.start_point[0] + 1
             callee.declared = [

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable
 
-from laneproof.cut.syntax import words
+from laneproof.cut.lexical import tokens, words
 from laneproof.patch import expressions as x
 from laneproof.patch.expressions import Expr
 from laneproof.patch.findings import Findings, Why
-from laneproof.patch.fragments import shortened, tokens
 from laneproof.patch.interest import factors_count, is_numeric, is_worth_showing, mentions_numbers
 from laneproof.patch.questions import Questions, Witness, relevant
 from laneproof.patch.slices import Fact, Guard, Site
 from laneproof.patch.versions import Versions
+from laneproof.patch.wording import shortened
 from laneproof.results import Result, Verdict
 
 

@@ -12,10 +12,10 @@ from itertools import pairwise
 
 from laneproof.patch import expressions as x
 from laneproof.patch.expressions import Expr
-from laneproof.patch.fragments import literally, shortened
 from laneproof.patch.questions import SMALL
 from laneproof.patch.reporter import Reporter
 from laneproof.patch.slices import Call, Fact, Guard, Loop, Site
+from laneproof.patch.wording import literally, shortened
 
 _ONE = x.constant(1)
 _START = re.compile(r"(?i).*(start|begin|first|from|offset|off|base|lo|pos)\w*")

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from laneproof.behaviours import no_such
+from laneproof.cut.syntax import parse_expression
 from laneproof.errors import InputError
 from laneproof.files import read_text
 from laneproof.patch.declarations import Declaration, macros
 from laneproof.patch.expressions import NAMED_TYPES, Type
-from laneproof.patch.fragments import parse_expression
 
 FILE_NAME = "laneproof.toml"
 _LISTS = ("specs", "include", "define", "assume", "exclude")

@@ -15,10 +15,9 @@ from typing import Self
 
 from tree_sitter import Node
 
-from laneproof.cut.syntax import last_line_of, line_of, text_of
+from laneproof.cut.syntax import last_line_of, line_of, one_line, parse_expression
 from laneproof.patch import expressions as x
 from laneproof.patch.expressions import Expr, Type
-from laneproof.patch.fragments import one_line, parse_expression
 from laneproof.patch.index import Index
 from laneproof.patch.slices import Duty, Fact, Loop, Site, Slice, Variable
 from laneproof.patch.state import AT_ENTRY, State
@@ -258,17 +257,3 @@ def property_of(name: str) -> str:
 
 def guessed(kind: Type) -> Type:
     return replace(kind, guessed=True) if kind.bits else kind
-
-
-def field_of(node: Node, name: str) -> Node:
-    """A part that the grammar requires. Where the parser had to guess, the part may be an empty stand-in."""
-    return node.child_by_field_name(name) or parse_expression("nullptr") or node
-
-
-def target_of(assignment: Node) -> Node:
-    return assignment.child_by_field_name("left") or field_of(assignment, "argument")
-
-
-def operator_of(node: Node) -> str:
-    text = text_of(node.child_by_field_name("operator"))
-    return {"and": "&&", "or": "||", "not": "!", "xor": "^", "not_eq": "!=", "compl": "~"}.get(text, text)

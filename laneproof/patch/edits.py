@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from laneproof.cut.syntax import Function, Source, text_of
-from laneproof.patch.alignment import align, similarity
+from laneproof.cut.lexical import tokens
+from laneproof.cut.source import Function
+from laneproof.cut.syntax import one_line
 from laneproof.patch.declarations import Declaration
-from laneproof.patch.fragments import one_line, tokens
 from laneproof.patch.repository import Snapshot
 
 SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".c++", ".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".ipp", ".cu", ".cuh")
@@ -67,29 +67,8 @@ def _line_sets(snapshot: Snapshot, paths: Iterable[str]) -> dict[str, set[str]]:
     return {path: {line.strip() for line in text.split("\n")} - {""} for path, text in texts.items()}
 
 
-def paired_functions(old: Source, new: Source) -> Iterator[tuple[Function | None, Function | None]]:
-    """Every function of either version, with its counterpart if it has one."""
-    before, after = old.functions, new.functions
-    pairs = align(before, after, _heading, _kinship, _kinship)
-    yield from ((before[pairs[n]] if n in pairs else None, function) for n, function in enumerate(after))
-    yield from ((before[n], None) for n in sorted(set(range(len(before))) - set(pairs.values())))
-
-
 def is_edited(old: Function, new: Function) -> bool:
     return old.node.text != new.node.text and tokens(one_line(old.node)) != tokens(one_line(new.node))
-
-
-def _heading(function: Function) -> Hashable:
-    return "".join(text_of(function.node.child_by_field_name("declarator")).split())
-
-
-def _kinship(old: Function, new: Function) -> float:
-    if old.name == new.name:
-        likeness = similarity(text_of(old.node), text_of(new.node))
-        return 1 + likeness if old.qualified_name == new.qualified_name else likeness * (likeness > 0.6)
-    before, after = (set(text_of(function.body).split()) for function in (old, new))
-    likeness = len(before & after) / len(before | after)
-    return likeness * (likeness > 0.6 and len(after) > 5)
 
 
 def parameter_labels(old: Function, new: Function) -> list[int | str]:

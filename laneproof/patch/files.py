@@ -5,15 +5,17 @@ import time
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 
-from laneproof.cut.syntax import Function, Source, text_of, words
+from laneproof.cut.lexical import squeezed, words
+from laneproof.cut.pairing import paired_functions
+from laneproof.cut.source import Function, Source
+from laneproof.cut.syntax import text_of
 from laneproof.errors import Unsupported
 from laneproof.patch.callers import Callers
 from laneproof.patch.changes import Comparison
 from laneproof.patch.chunks import Chunks
 from laneproof.patch.declarations import Declaration
-from laneproof.patch.edits import FileEdit, edited_declarations, is_edited, paired_functions
+from laneproof.patch.edits import FileEdit, edited_declarations, is_edited
 from laneproof.patch.findings import Findings, Why, silences
-from laneproof.patch.fragments import shortened, squeezed
 from laneproof.patch.hazards import Hazards
 from laneproof.patch.idle import Idle
 from laneproof.patch.index import Index
@@ -26,6 +28,7 @@ from laneproof.patch.specified import check_specs
 from laneproof.patch.units import Units
 from laneproof.patch.versions import Surroundings, Versions
 from laneproof.patch.whole import compare_whole, has_its_headers, is_worth_running
+from laneproof.patch.wording import shortened
 
 _MOST_WHOLE = 12
 _MOST_USERS = 12  # unchanged functions that are checked because they use a changed declaration

@@ -9,12 +9,12 @@ from functools import cached_property
 
 from laneproof.patch import expressions as x
 from laneproof.patch.findings import Why
-from laneproof.patch.fragments import literally, shortened
 from laneproof.patch.obligations import UNDEFINED, Risk, risks_of
 from laneproof.patch.questions import SMALL
 from laneproof.patch.reporter import Reporter
 from laneproof.patch.slices import Guard, Site
 from laneproof.patch.suspects import Suspect
+from laneproof.patch.wording import literally, shortened
 
 
 class Hazards(Reporter):

@@ -2,9 +2,9 @@
 
 from laneproof.patch import expressions as x
 from laneproof.patch.expressions import Expr
-from laneproof.patch.fragments import literally, shortened
 from laneproof.patch.reporter import Reporter
 from laneproof.patch.slices import Duty
+from laneproof.patch.wording import literally, shortened
 
 
 class Idle(Reporter):

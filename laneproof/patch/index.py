@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 from zlib import crc32
 
-from laneproof.cut.syntax import Source
+from laneproof.cut import lexical, pieces, syntax
+from laneproof.cut.source import Source
 from laneproof.errors import InputError
 from laneproof.files import read_text, write_text
 from laneproof.patch import declarations
@@ -26,7 +27,7 @@ class Summaries:
 
     def __init__(self) -> None:
         home = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
-        version = crc32(Path(declarations.__file__).read_bytes())
+        version = crc32(b"".join(Path(m.__file__ or "").read_bytes() for m in (declarations, lexical, pieces, syntax)))
         self._folder = home / "laneproof" / f"declarations-{version:08x}"
         self._loaded: dict[str, dict[str, Any]] = {}
 

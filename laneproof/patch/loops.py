@@ -7,12 +7,21 @@ from functools import partial
 
 from tree_sitter import Node
 
-from laneproof.cut.syntax import declared_names, name_parts, text_of, words
+from laneproof.cut.lexical import words
+from laneproof.cut.syntax import (
+    declared_names,
+    field_of,
+    name_parts,
+    one_line,
+    operator_of,
+    parts_of,
+    target_of,
+    text_of,
+    unwrapped,
+)
 from laneproof.patch import expressions as x
 from laneproof.patch.calls import Calls
-from laneproof.patch.context import field_of, operator_of, target_of
 from laneproof.patch.expressions import Expr
-from laneproof.patch.fragments import one_line, parts_of, unwrapped
 from laneproof.patch.slices import Fact, Loop, Variable
 from laneproof.patch.state import State, join
 

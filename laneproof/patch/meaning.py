@@ -8,8 +8,8 @@ from laneproof import terms as t
 from laneproof.cpp.clang import Options
 from laneproof.cpp.executor import execute
 from laneproof.cpp.program import Program
+from laneproof.cut.lexical import words
 from laneproof.cut.standins import prelude
-from laneproof.cut.syntax import words
 from laneproof.errors import Unsupported
 from laneproof.patch import expressions as x
 from laneproof.patch.expressions import Expr, Type

@@ -7,13 +7,21 @@ from functools import partial
 
 from tree_sitter import Node
 
-from laneproof.cut.syntax import name_parts, text_of
+from laneproof.cut.syntax import (
+    field_of,
+    name_parts,
+    one_line,
+    operator_of,
+    parse_expression,
+    parts_of,
+    text_of,
+    unwrapped,
+)
 from laneproof.patch import expressions as x
 from laneproof.patch import library
-from laneproof.patch.context import THIS, Context, as_object, field_of, guessed, identity, operator_of, property_of
+from laneproof.patch.context import THIS, Context, as_object, guessed, identity, property_of
 from laneproof.patch.declarations import Declaration
 from laneproof.patch.expressions import Expr, Type
-from laneproof.patch.fragments import one_line, parse_expression, parts_of, unwrapped
 from laneproof.patch.slices import Call, Variable
 
 _DEEPEST_EXPANSION = 24

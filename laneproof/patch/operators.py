@@ -6,11 +6,21 @@ from collections.abc import Callable
 
 from tree_sitter import Node
 
-from laneproof.cut.syntax import decode, descendants, text_of
+from laneproof.cut.lexical import decode
+from laneproof.cut.syntax import (
+    descendants,
+    field_of,
+    one_line,
+    operator_of,
+    parse_expression,
+    parts_of,
+    target_of,
+    text_of,
+    unwrapped,
+)
 from laneproof.patch import expressions as x
-from laneproof.patch.context import as_object, field_of, identity, operator_of, target_of
+from laneproof.patch.context import as_object, identity
 from laneproof.patch.expressions import Expr, Type
-from laneproof.patch.fragments import one_line, parse_expression, parts_of, unwrapped
 from laneproof.patch.names import Names
 from laneproof.patch.slices import Fact
 from laneproof.patch.state import join

@@ -9,10 +9,10 @@ from laneproof.engine.problem import Obligation, Problem
 from laneproof.engine.verdict import Outcome, decide
 from laneproof.patch import expressions as x
 from laneproof.patch.expressions import Expr
-from laneproof.patch.fragments import shortened
 from laneproof.patch.meaning import Meaning, Operations
 from laneproof.patch.replay import origin_of
 from laneproof.patch.slices import Fact, Guard, Slice
+from laneproof.patch.wording import shortened
 from laneproof.results import Counterexample, Location, Result, Verdict
 from laneproof.solver import Solver
 

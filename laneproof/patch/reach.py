@@ -2,11 +2,11 @@
 
 from laneproof.patch import expressions as x
 from laneproof.patch.changes import Comparison
-from laneproof.patch.fragments import shortened
 from laneproof.patch.interest import mentions_numbers
 from laneproof.patch.questions import relevant
 from laneproof.patch.slices import Guard, Site
 from laneproof.patch.state import selector
+from laneproof.patch.wording import shortened
 
 
 def compare_reach(comparison: Comparison) -> None:

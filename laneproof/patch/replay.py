@@ -6,8 +6,8 @@ from typing import Any
 
 from laneproof.cpp.clang import Options
 from laneproof.cpp.native import run_native
+from laneproof.cut.lexical import words
 from laneproof.cut.standins import prelude
-from laneproof.cut.syntax import words
 from laneproof.errors import InputError, Unsupported
 from laneproof.patch import expressions as x
 from laneproof.patch.expressions import Expr

@@ -6,13 +6,25 @@ from dataclasses import replace
 from tree_sitter import Node
 
 from laneproof.cut import syntax
-from laneproof.cut.syntax import Function, name_parts, text_of, variable_of
+from laneproof.cut.lexical import words
+from laneproof.cut.source import Function
+from laneproof.cut.syntax import (
+    field_of,
+    name_parts,
+    one_line,
+    parse_expression,
+    parse_statement,
+    parts_of,
+    return_type,
+    text_of,
+    unwrapped,
+    variable_of,
+)
 from laneproof.patch import expressions as x
 from laneproof.patch import library
-from laneproof.patch.context import Setting, as_object, field_of
-from laneproof.patch.declarations import Declaration, declared_by, parameters_of, return_type
+from laneproof.patch.context import Setting, as_object
+from laneproof.patch.declarations import Declaration
 from laneproof.patch.expressions import Expr, Type
-from laneproof.patch.fragments import one_line, parse_expression, parse_statement, parts_of, unwrapped
 from laneproof.patch.loops import LOOPS, Exits, Loops
 from laneproof.patch.slices import Fact, Site, Slice, Variable
 from laneproof.patch.state import State, join, returned, selector
@@ -23,7 +35,7 @@ _INERT = ("static_assert_declaration", "using_declaration", "attribute_declarati
 def slice_function(function: Function, setting: Setting, labels: Sequence[object]) -> Slice:
     """`labels` identifies each parameter, so that the two versions share the ones that correspond."""
     slicer = Slicer(setting, function.qualified_name.rpartition("::")[0])
-    result = slicer.type_named(return_type(function.node, function.node.child_by_field_name("declarator")))
+    result = slicer.type_named(function.return_type)
     slicer.result = result if result.bits and not result.guessed else None
     for parameter, label in zip(function.parameters, labels, strict=True):
         setting.found.parameters.append(slicer.parameter(parameter.type, parameter.name, label, function.node))
@@ -124,11 +136,16 @@ class Slicer(Loops):
                 self._arrive_from_anywhere(node)
             case "identifier" if expansion := self._macro_statement(text_of(node), None):
                 self._expand_statement(text_of(node), expansion, node)
-            case "type_definition" | "alias_declaration":
-                for alias in declared_by(node):
-                    self.setting.types.given[alias.name] = self.type_named(alias.type)
+            case "alias_declaration":
+                self._alias(text_of(field_of(node, "name")), text_of(field_of(node, "type")))
+            case "type_definition":
+                for alias in (variable_of(node, each) for each in node.children_by_field_name("declarator")):
+                    self._alias(alias.name, alias.type)
             case kind if kind not in _INERT and not kind.startswith("preproc"):
                 self.value(node)
+
+    def _alias(self, name: str, spelling: str) -> None:
+        self.setting.types.given[name] = self.type_named(spelling) if "{" not in spelling else Type(name=name)
 
     def _sequence_of(self, statements: Sequence[Node]) -> None:
         for statement in statements:
@@ -157,8 +174,7 @@ class Slicer(Loops):
         )
         if parts is not None and len(parts) == 1 and (automatic or declared.bits):
             given, parts = parts[0], None
-        marks = {text_of(child) for child in node.children if child.type.endswith(("qualifier", "specifier"))}
-        fixed = bool(marks & {"const", "constexpr"}) and not set("*&") & set(written.type)
+        marks, fixed = syntax.specifiers_of(node), syntax.is_constant(node, declarator)
         reference = written.type.endswith("&")
         if given and reference and (aliased := self.local(given)):
             self.scopes[-1][written.name] = aliased
@@ -321,7 +337,7 @@ class Slicer(Loops):
         self.state, self.returns, self.exits, self.open_sites, self.loops = self.state.copy(), [], (), [], []
         result = self.type_named(return_type(node, declarator))
         self.result = result if result.bits and not result.guessed else None
-        used = syntax.words(text_of(node))
+        used = words(text_of(node))
         shared = [variable for name in sorted(used) if (variable := self.variable(name))]
         if "&" in text_of(field_of(node, "captures")):
             for variable in shared:
@@ -331,9 +347,8 @@ class Slicer(Loops):
             for capture in parts_of(node.child_by_field_name("captures")):
                 if capture.type == "lambda_capture_initializer":
                     self.parameter("auto", text_of(field_of(capture, "left")), (closure.data, capture.start_byte), node)
-            listed = parameters_of(declarator and declarator.child_by_field_name("parameters"))
-            for place, (spelling, name, _) in enumerate(listed):
-                self.parameter(spelling, name, (closure.data, place), node)
+            for place, parameter in enumerate(syntax.parameters_of(declarator)):
+                self.parameter(parameter.type, parameter.name, (closure.data, place), node)
             with self.rehearsal() as written:
                 self.execute(field_of(node, "body"))
             self.scramble(written, closure.data, node)

@@ -6,10 +6,12 @@ from pathlib import Path
 
 from laneproof.cpp.extension import Spec
 from laneproof.cut import specs
-from laneproof.cut.syntax import Function, Source, text_of, words
+from laneproof.cut.lexical import words
+from laneproof.cut.pairing import changed_lines
+from laneproof.cut.source import Function, Source
+from laneproof.cut.syntax import text_of
 from laneproof.engine.jobs import Job
 from laneproof.errors import InputError, Unsupported
-from laneproof.patch.alignment import changed_lines
 from laneproof.patch.findings import Findings, Why
 from laneproof.patch.session import Session
 from laneproof.results import Location, Result, Verdict

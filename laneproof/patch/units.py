@@ -6,13 +6,22 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from laneproof.cut.syntax import descendants, line_of, name_parts, text_of
+from laneproof.cut.syntax import (
+    descendants,
+    field_of,
+    line_of,
+    name_parts,
+    one_line,
+    operator_of,
+    parts_of,
+    text_of,
+    unwrapped,
+)
 from laneproof.patch import expressions as x
-from laneproof.patch.context import field_of, operator_of
 from laneproof.patch.expressions import Expr
-from laneproof.patch.fragments import literally, one_line, parts_of, shortened, unwrapped
 from laneproof.patch.reporter import Reporter
 from laneproof.patch.slices import Site
+from laneproof.patch.wording import literally, shortened
 
 _WORD = re.compile(r"[A-Z]{2,}s?(?![a-z])|[A-Z]?[a-z]+|[A-Z]")
 _SPELLINGS = {"bits": "bit", "bytes": "byte", "lanes": "lane elem element elt", "registers": "reg register grf"}

@@ -6,14 +6,16 @@ from functools import cached_property
 
 from tree_sitter import Node
 
-from laneproof.cut.syntax import Function, descendants, text_of
-from laneproof.patch.alignment import align, changed_lines, pair_sites, similarity, site_key
+from laneproof.cut.lexical import tokens
+from laneproof.cut.pairing import align, changed_lines, similarity
+from laneproof.cut.source import Function
+from laneproof.cut.syntax import descendants, text_of
+from laneproof.patch.alignment import pair_sites, site_key
 from laneproof.patch.config import Config
 from laneproof.patch.context import Setting, guessed
 from laneproof.patch.declarations import Declaration
 from laneproof.patch.edits import parameter_labels
 from laneproof.patch.expressions import Type
-from laneproof.patch.fragments import tokens
 from laneproof.patch.index import Index
 from laneproof.patch.loops import LOOPS
 from laneproof.patch.slicer import slice_definition, slice_function

@@ -3,8 +3,10 @@
 import re
 from dataclasses import replace
 
+from laneproof.cut.lexical import words
+from laneproof.cut.source import Function
 from laneproof.cut.subject import Conditions
-from laneproof.cut.syntax import Function, text_of, words
+from laneproof.cut.syntax import text_of
 from laneproof.errors import InputError, Unsupported
 from laneproof.patch.findings import Findings, Why
 from laneproof.patch.session import Session

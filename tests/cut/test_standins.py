@@ -4,7 +4,7 @@ import subprocess
 from pathlib import Path
 
 from laneproof.cut import standins
-from laneproof.cut.syntax import words
+from laneproof.cut.lexical import words
 
 SURVEY = (Path(__file__).parent / "survey.cpp").read_text()
 HEADERS = [

@@ -49,4 +49,5 @@ def main(behaviour: str) -> NoReturn:
     """The whole of a behaviour's `__main__.py`: the same as `laneproof prove BEHAVIOUR`."""
     from laneproof.cli.main import main as run
 
-    sys.exit(run(["prove", behaviour, *sys.argv[1:]]))
+    sys.argv[1:1] = "prove", behaviour
+    sys.exit(run())

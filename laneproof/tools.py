@@ -1,22 +1,37 @@
 """The one runner for outside programs."""
 
+import contextlib
 import os
 import re
 import shutil
+import signal
 import subprocess
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
+from laneproof.cleanup import Leash
 from laneproof.errors import InputError
 
+_FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGXCPU)
+_CHILD_KILLED = r"unable to execute command: (Killed|Terminated)"
+_NO_MEMORY = r"LLVM ERROR: out of memory|'std::bad_alloc'|failed to map segment|[Cc]annot allocate memory"
 
-@dataclass(frozen=True)
-class Run:
+
+class Run(NamedTuple):
     status: int | None
     """The exit status; minus the number of a fatal signal; None if it ran out of time."""
     stdout: str
     stderr: str
+
+    @property
+    def lost(self) -> str:
+        """What befell the program, if its ending says nothing about its input."""
+        if self.status is None:
+            return "ran out of time"
+        if -self.status in _FROM_OUTSIDE or (self.status and re.search(_CHILD_KILLED, self.stderr)):
+            return "was killed"
+        return "ran out of memory" if self.status and re.search(_NO_MEMORY, self.stderr) else ""
 
 
 def run_tool(
@@ -28,31 +43,40 @@ def run_tool(
     env: Mapping[str, str] | None = None,
 ) -> Run:
     """Runs a program with no shell. `env` adds to the environment. One that cannot start is an `InputError`."""
+    leash = Leash()
     try:
-        done = subprocess.run(
+        process = subprocess.Popen(
             command,
-            input=stdin,
-            capture_output=True,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
             encoding="utf-8",
             errors="surrogateescape",
-            timeout=timeout,
             cwd=cwd,
             env={**os.environ, "LLVM_DISABLE_SYMBOLIZATION": "1", "LLVM_DISABLE_CRASH_REPORT": "1", **(env or {})},
+            start_new_session=True,
+            pass_fds=[leash.collar],
         )
-    except subprocess.TimeoutExpired:
-        return Run(None, "", "")
     except OSError as error:
+        leash.kill()
         raise InputError(f"cannot run {command[0]}: {error.strerror}") from None
-    return Run(done.returncode, done.stdout, done.stderr)
+    with process:
+        try:
+            leash.attach(process.pid)
+            stdout, stderr = process.communicate(stdin, timeout)
+        except subprocess.TimeoutExpired:
+            return Run(None, "", "")
+        finally:
+            leash.kill()
+    return Run(process.returncode, stdout, stderr)
 
 
 def find_tool(name: str) -> str | None:
     """The program `name-N` with the highest N on the path, else plain `name`."""
-    versions = {
-        int(found[1])
-        for folder in os.get_exec_path()
-        for path in Path(folder).glob(f"{name}-[0-9]*")
-        if (found := re.fullmatch(rf"{re.escape(name)}-(\d+)", path.name))
-    }
+    versions = set()
+    for folder in os.get_exec_path():
+        with contextlib.suppress(OSError):
+            suffixes = [file[len(name) + 1 :] for file in os.listdir(folder) if file.startswith(f"{name}-")]
+            versions.update(map(int, filter(str.isdecimal, suffixes)))
     candidates = [*(f"{name}-{version}" for version in sorted(versions, reverse=True)), name]
     return next(filter(None, map(shutil.which, candidates)), None)

@@ -1,13 +1,15 @@
 """`laneproof check`."""
 
 import argparse
+from collections.abc import Callable
+from functools import partial
 
 from laneproof import options
 from laneproof.cpp import clang
 from laneproof.cut import command as cut
 from laneproof.errors import InputError
 from laneproof.patch import command as patch
-from laneproof.results import Report
+from laneproof.results import Report, Result, Verdict
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -28,15 +30,23 @@ def run(args: argparse.Namespace) -> int:
         return options.finish(patch.run(args), args)
     if not args.files:
         raise InputError("name a C++ file, or a revision with --since (see laneproof check --help)")
-    return options.finish(cut.run(args) if cut.wanted(args) else _run_checks(args), args)
+    if cut.wanted(args):
+        return options.finish(_unless_lost(args.files[0], cut.run, args), args)
+    reports = [_unless_lost(file, partial(_checks_in, file), args) for file in dict.fromkeys(args.files)]
+    if not (results := [result for report in reports for result in report.results]):
+        raise InputError(f"no check's name holds {args.pattern!r}")
+    return options.finish(Report(results), args)
 
 
-def _run_checks(args: argparse.Namespace) -> Report:
+def _checks_in(file: str, args: argparse.Namespace) -> Report:
     from laneproof.cpp.checks import check_file
 
-    results = []
-    for file in dict.fromkeys(args.files):
-        results += check_file(file, clang.Options.from_args(args, file), options.settings_of(args), args.pattern)
-    if not results:
-        raise InputError(f"no check's name holds {args.pattern!r}")
-    return Report(results)
+    return Report(check_file(file, clang.Options.from_args(args, file), options.settings_of(args), args.pattern))
+
+
+def _unless_lost(file: str, examine: Callable[[argparse.Namespace], Report], args: argparse.Namespace) -> Report:
+    """A clang that is killed, hangs or runs out of memory leaves the whole file unknown."""
+    from laneproof.engine.jobs import Lost, attempt
+
+    report = attempt(partial(examine, args))
+    return Report([Result(file, Verdict.UNKNOWN, reason=report.reason)]) if isinstance(report, Lost) else report

@@ -1,16 +1,17 @@
 """Picks the command, and turns every way of stopping into one line and an exit status."""
 
 import argparse
+import contextlib
 import gc
 import io
 import os
-import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
-from laneproof.errors import InputError
+from laneproof import cleanup
+from laneproof.errors import InputError, Unsupported
 
 COMMANDS = {
     "prove": "prove the claims of a behaviour or a Python file",
@@ -30,13 +31,22 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = sys.argv[1:] if argv is None else list(argv)
+    """With no `argv` it is the whole process: it takes over the signals, and does not return."""
+    if argv is not None:
+        return _run(list(argv))
+    cleanup.exit_on_signals()
+    status = _run(sys.argv[1:])
+    with contextlib.suppress(OSError):
+        sys.stdout.flush()
+    os._exit(status)  # freeing every object would add a twentieth to a typical check
+
+
+def _run(arguments: list[str]) -> int:
     if sys.flags.optimize:  # replay needs the asserts that -O strips
         os.environ.pop("PYTHONOPTIMIZE", None)
         os.execv(sys.executable, [sys.executable, "-m", "laneproof", *arguments])
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     gc.set_threshold(200_000)  # terms are many and long-lived, so frequent collections find little
     sys.setrecursionlimit(20_000)
     sys.set_int_max_str_digits(0)
@@ -46,8 +56,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return status
     except InputError as error:
         return _stop(str(error), 2)
-    except KeyboardInterrupt:
-        return _stop("interrupted", 130)
+    except (Unsupported, MemoryError) as error:
+        return _stop(f"unknown: {error if isinstance(error, Unsupported) else 'ran out of memory'}", 3)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
@@ -62,7 +72,9 @@ def _dispatch(argv: list[str]) -> int:
         command = import_module(f"laneproof.cli.{argv[0]}")  # only the command that runs pays for its imports
         parser = _Parser(prog=f"laneproof {argv[0]}", description=COMMANDS[argv[0]])
         command.configure(parser)
-        return int(command.run(parser.parse_intermixed_args(argv[1:])))
+        args = parser.parse_intermixed_args(argv[1:])
+        with cleanup.scratch():
+            return int(command.run(args))
     if argv == ["--version"]:
         from importlib.metadata import version
 

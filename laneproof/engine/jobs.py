@@ -2,17 +2,18 @@
 
 import contextlib
 import gc
+import math
 import os
 import pickle
 import select
 import signal
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, BinaryIO, TypeVar
 
+from laneproof import cleanup
 from laneproof.errors import InputError, Unsupported
 from laneproof.results import Result, Verdict
 from laneproof.settings import Settings
@@ -20,18 +21,22 @@ from laneproof.solver import Solver
 
 T = TypeVar("T")
 _GRACE = 1.0  # seconds past --timeout in which a job may still give its own, more telling, answer
+_POLL = 0.1  # seconds
+_LONGEST_STOP = 50  # polls for which a worker may be suspended while we are not
 _WORTH_COLLECTING = 0.05  # CPU seconds
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Job:
+    """The work for one result."""
+
     name: str
     run: Callable[[Solver], Result]
     expected: Verdict = Verdict.PROVED
     group: str = ""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Lost:
     """Stands in for the answer of a task that gave none."""
 
@@ -41,7 +46,7 @@ class Lost:
 def run_job(job: Job, settings: Settings) -> Result:
     """A job's result, computed in this process."""
     started, solver = time.monotonic(), Solver(settings, job.name)
-    result = _as_result(job, _attempt(lambda: job.run(solver)))
+    result = _as_result(job, attempt(lambda: job.run(solver)))
     result.notes += solver.remarks()
     result.seconds = time.monotonic() - started
     return result
@@ -56,20 +61,19 @@ def in_workers(task: Callable[[int], T], count: int, settings: Settings) -> Iter
     """`task(0)` to `task(count - 1)`, in order. Workers are forked, so only the answers need to be picklable."""
     answers: dict[int, Any] = {}
     waiting = iter(range(count))
-    with tempfile.TemporaryDirectory(prefix="laneproof-") as scratch, contextlib.ExitStack() as stack:
-        workers = [stack.enter_context(_Worker(task, scratch)) for _ in range(min(settings.jobs, count))]
+    with cleanup.scratch(), contextlib.ExitStack() as stack:
+        workers = [stack.enter_context(_Worker(task, settings.timeout)) for _ in range(min(settings.jobs, count))]
         advance = stack.enter_context(_progress(count))
-        limit = None if settings.timeout is None else settings.timeout + _GRACE
         for wanted in range(count):
             while wanted not in answers:
                 for worker in workers:
                     if worker.number is None and (number := next(waiting, None)) is not None:
                         worker.give(number)
                 busy = {worker.answers: worker for worker in workers if worker.number is not None}
-                ready = select.select(busy, [], [], None if limit is None else 0.1)[0]
+                ready = select.select(busy, [], [], _POLL)[0]
                 for pipe, worker in busy.items():
-                    if pipe in ready or (limit is not None and time.monotonic() - worker.started > limit):
-                        answers.update([worker.collect(pipe in ready)])
+                    if (hang := "" if pipe in ready else worker.hang()) or pipe in ready:
+                        answers.update([worker.collect(hang)])
                         advance()
             answer = answers.pop(wanted)
             if isinstance(answer, InputError):
@@ -94,7 +98,8 @@ def _with_room(task: Callable[[], T]) -> T:
 _with_room.__code__ = _with_room.__code__.replace(co_stacksize=1 << 17)
 
 
-def _attempt(task: Callable[[], T]) -> T | Lost:
+def attempt(task: Callable[[], T]) -> T | Lost:
+    """What a task gives in this process, unless it reaches a limit."""
     try:
         return _with_room(task)
     except Unsupported as refusal:
@@ -133,41 +138,51 @@ class _Worker(contextlib.AbstractContextManager["_Worker"]):
 
     answers: BinaryIO
     _tasks: BinaryIO
+    _leash: cleanup.Leash
 
-    def __init__(self, task: Callable[[int], Any], scratch: str) -> None:
-        self._task, self._scratch = task, scratch
+    def __init__(self, task: Callable[[int], Any], seconds: float | None) -> None:
+        self._task, self._seconds = task, math.inf if seconds is None else seconds + _GRACE
         self._pid: int | None = None
         self.number: int | None = None
-        self.started = 0.0
+        self._deadline, self._stopped = math.inf, 0
 
     def give(self, number: int) -> None:
         if self._pid is None:
             (tasks, self._tasks), (self.answers, answers) = _pipe(), _pipe()
             sys.stdout.flush()
             gc.freeze()  # the worker then neither scans nor copies what it inherits
-            self._pid = os.fork()
+            self._leash, self._pid = cleanup.Leash(), os.fork()
             if self._pid == 0:
                 self._serve(tasks, answers)
+            self._leash.attach(self._pid)
             tasks.close()
             answers.close()
-        self.number, self.started = number, time.monotonic()
+        self.number, self._deadline, self._stopped = number, time.monotonic() + self._seconds, 0
         with contextlib.suppress(BrokenPipeError):  # `collect` reports its death
             _send(number, self._tasks)
 
-    def collect(self, answered: bool) -> tuple[int, Any]:
+    def hang(self) -> str:
+        """Why its answer is not worth waiting for any longer, if it is not."""
+        if time.monotonic() > self._deadline:
+            return "the time limit ran out; raise --timeout"
+        if hasattr(os, "waitid") and self._pid is not None:
+            state = os.waitid(os.P_PID, self._pid, os.WSTOPPED | os.WEXITED | os.WNOHANG | os.WNOWAIT)
+            self._stopped = self._stopped + 1 if state else 0
+        return "the worker process was stopped" if self._stopped > _LONGEST_STOP else ""
+
+    def collect(self, hang: str) -> tuple[int, Any]:
         assert self.number is not None
         number, self.number = self.number, None
         with contextlib.suppress(EOFError, pickle.UnpicklingError):
-            if answered:
+            if not hang:
                 return number, pickle.load(self.answers)
         self.__exit__()
-        return number, Lost("the worker process died" if answered else "the time limit ran out; raise --timeout")
+        return number, Lost(hang or "the worker process died")
 
     def __exit__(self, *_: object) -> None:
         if self._pid is not None:
-            os.kill(self._pid, signal.SIGKILL)
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._pid, signal.SIGKILL)  # the compilers that it started
+            os.kill(self._pid, signal.SIGKILL)  # it may not lead a group yet
+            self._leash.kill()
             os.waitpid(self._pid, 0)
             self.answers.close()
             with contextlib.suppress(BrokenPipeError):
@@ -176,11 +191,10 @@ class _Worker(contextlib.AbstractContextManager["_Worker"]):
 
     def _serve(self, tasks: BinaryIO, answers: BinaryIO) -> None:
         try:
+            cleanup.become_child()
             self._tasks.close()
             self.answers.close()
-            os.setsid()
             os.dup2(2, 1)  # what a user's claim prints must not mix with the results
-            tempfile.tempdir = os.environ["TMPDIR"] = self._scratch
             while True:
                 number, started = pickle.load(tasks), time.process_time()
                 _send(self._answer(number), answers)
@@ -191,7 +205,7 @@ class _Worker(contextlib.AbstractContextManager["_Worker"]):
 
     def _answer(self, number: int) -> Any:
         try:
-            return _attempt(lambda: self._task(number))
+            return attempt(lambda: self._task(number))
         except InputError as error:
             return error
         except Exception as error:

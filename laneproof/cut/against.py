@@ -41,10 +41,14 @@ def against(
     """Where the old version is undefined or fails an assert, the new one may do anything."""
     subjects, inputs = versions(new, old, conditions, spelling), Inputs()
     probes = [function.compiled(subject, options) for subject in subjects]
-    ours, theirs = (Side(name, p, trace(p, inputs, solver)) for name, p in zip(("new", "old"), probes, strict=True))
-    stops = [o.violated for o in theirs.run.obligations if o.message.startswith("fatal error")]
-    free = t.and_(theirs.run.fails, t.not_(t.or_(*stops)))
+    code = "\n".join(probe.code for probe in probes)  # what either version names is an input of both
+    probes = [replace(probe, code=code) for probe in probes]
+    # The old version runs first, so that the inputs have its types.
+    theirs, ours = (Side(name, p, trace(p, inputs, solver)) for name, p in (("old", probes[1]), ("new", probes[0])))
+    free = t.and_(theirs.run.fails, t.not_(theirs.run.stops))
     relied_on = [line for pair in zip(subjects, probes, strict=True) for line in function.assumptions(*pair, inputs)]
+    if [p.default for p in new.parameters] != [p.default for p in old.parameters]:
+        relied_on.append("callers give every argument: the default arguments differ")
     result = compare(subjects[0].name, (theirs, ours), inputs, free, solver, list(dict.fromkeys(relied_on)))
     result.location = new.location
     if example := result.counterexample:
@@ -75,7 +79,8 @@ def compare(
     gaps = [o for run in (a, b) for o in run.obligations if not o.conclusive]
     modelled = t.and_(domain, t.not_(free), *[t.not_(gap.violated) for gap in gaps])
     defined = t.and_(t.not_(a.fails), t.not_(b.fails))
-    differences = [t.and_(defined, differs) for differs in _differences(a, b, inputs)] + [t.ne(a.fails, b.fails)]
+    differences = [t.and_(defined, differs) for differs in _differences(a, b, inputs)]
+    differences += [t.ne(a.fails, b.fails), t.ne(a.stops, b.stops)]
     obligations = [Obligation(t.and_(modelled, differs), "the two differ") for differs in differences]
     problem = Problem(obligations + gaps, t.and_(domain, defined), facts, smallest_first(inputs.leaves), inputs.bounded)
     outcome = decide(problem, solver)
@@ -122,7 +127,6 @@ def _counterexample(sides: tuple[Side, Side], inputs: Inputs, model: Model) -> C
     written = [*(values[0] | values[1])]
     values = [given | each for each in values]
     names = [name for name in written if values[0].get(name, ()) != values[1].get(name, ())]
-    names = written if any(failures) else names
     texts = [
         f"fails: {failure.message}" if failure else f"gives {_outputs_text(each, names)}"
         for failure, each in zip(failures, values, strict=True)
@@ -152,7 +156,8 @@ def _outputs_text(values: dict[str, Any], names: list[str]) -> str:
 
 def differ_natively(probes: Sequence[Probe], table: dict[str, int], detail: Any) -> bool:
     a, b = (outcome for probe, calls in _builds(probes, table) for outcome in native.run(probe, calls, detail))
-    return a.begun and b.begun and (a.failed != b.failed or (not a.failed and table | a.outputs != table | b.outputs))
+    endings = [(each.stopped, each.failed or table | each.outputs) for each in (a, b)]
+    return a.begun and b.begun and endings[0] != endings[1]
 
 
 def _builds(probes: Sequence[Probe], table: dict[str, int]) -> list[tuple[Probe, list[native.Call]]]:

@@ -1,15 +1,17 @@
 """Compiles a cut. What was only taken along, and does not compile, is given up until the rest does."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from laneproof.cpp.clang import CompileError, Options
 from laneproof.cpp.program import Program
 from laneproof.cut import standins, writer
-from laneproof.cut.cutter import Cut, Request, is_llvm
+from laneproof.cut.cutter import Cut, Request
+from laneproof.cut.headers import in_repository, is_llvm
 from laneproof.cut.lexical import words
 from laneproof.cut.pieces import Piece
 from laneproof.cut.syntax import ATTRIBUTE_MACRO
@@ -21,7 +23,7 @@ _DIAGNOSTIC = re.compile(
     r"(?m)^(?:In file included from (.+):(\d+):|(.+?):(\d+):\d+: (?:fatal )?(error|note|warning): (.*))$"
 )
 _CAUSE = re.compile(r"requested here|required here|first required|in instantiation|in implicit|in call to")
-_LACKING = re.compile(r"undeclared identifier|unknown type name|no member named|no template named|no type named")
+_LACKING = re.compile(r"(undeclared identifier|unknown type name|no (?:member|template|type) named) '(\w+)")
 
 
 class Wrapper(Protocol):
@@ -49,16 +51,15 @@ class _Error(NamedTuple):
     """The line is that of an `#include`."""
 
 
-def build(wrapper: Wrapper, options: Options, *, real_llvm: bool = True) -> Built:
-    """Uses LLVM's own headers if the file includes them and they are on the include path."""
-    options = options.with_flags(*FLAGS)
-    cut = Cut(wrapper.request, list(_include_folders(options.flags)), real_llvm)
+def build(wrapper: Wrapper, options: Options, *, real_llvm: bool = True, search: bool = False) -> Built:
+    """First with LLVM's own headers, if they are on the include path; last with any that the repository has."""
+    cut = Cut(wrapper.request, list(_include_folders(options.flags)), real_llvm, search)
     given_up: dict[Piece, _Error] = {}
     for _ in range(_MOST_ROUNDS):
         cut.choose()
         text, prelude = _assemble(wrapper, cut)
         try:
-            program = Program(text, cut.request.source.path, options)
+            program = Program(text, cut.request.source.path, options.with_flags(*FLAGS))
         except CompileError as failure:
             errors = list(_errors(failure.stderr, cut))
             if not errors:
@@ -67,17 +68,23 @@ def build(wrapper: Wrapper, options: Options, *, real_llvm: bool = True) -> Buil
                 break
         else:
             lost = sorted({name for piece in given_up for name in piece.names})
-            assumptions = [*prelude.assumptions]
-            return Built(
-                program, cut, assumptions + [f"without what does not compile here: {', '.join(lost)}"] * bool(lost)
-            )
+            found = sorted({piece.source.path for piece in cut.kept} & cut.guessed)
+            notes = [*listed("headers found by name", found), *listed("without what does not compile here", lost)]
+            return Built(program, cut, [*prelude.assumptions, *notes])
     if cut.real_llvm:
         return build(wrapper, options, real_llvm=False)
-    raise InputError(_explain(errors, given_up))
+    if not search and any(in_repository(name, cut.request.source.path) for name in cut.missing):
+        return build(wrapper, options, real_llvm=False, search=True)
+    raise InputError(_explain(errors, given_up, cut))
+
+
+def listed(what: str, names: Sequence[str]) -> list[str]:
+    """An assumption about these names, if there are any."""
+    return [f"{what}: {', '.join(names)}"] * bool(names)
 
 
 def _include_folders(flags: tuple[str, ...]) -> Iterator[Path]:
-    for flag, following in zip(flags, [*flags[1:], ""], strict=True):
+    for flag, following in pairwise([*flags, ""]):
         if found := re.fullmatch(r"(?s)(?:-I|-iquote|-isystem|-idirafter)(.*)", flag):
             yield Path(found[1] or following)
 
@@ -131,14 +138,28 @@ def _give_up(errors: list[_Error], cut: Cut, given_up: dict[Piece, _Error]) -> b
     for piece, error in blamed.items():
         given_up.setdefault(piece, error)
         (cut.hollow if (piece.body or piece.members) and piece not in cut.hollow else cut.left_out).add(piece)
+    if not blamed and cut.outlines.keys() - cut.pasted and errors[0].file.startswith(standins.PLACE):
+        cut.pasted |= cut.outlines.keys()  # the harness names what the preprocessor skips in a header
+        return True
     return bool(blamed)
 
 
-def _explain(errors: list[_Error], given_up: dict[Piece, _Error]) -> str:
+def _explain(errors: list[_Error], given_up: dict[Piece, _Error], cut: Cut) -> str:
     """The first error or, if that is about something that was given up, the reason for that."""
     error = next((error for error in errors if not error.file.startswith(standins.PLACE)), errors[0])
     causes = dict(given_up)
     while named := [piece for piece in causes if piece.names & words(" ".join(re.findall("'(.*?)'", error.message)))]:
         error = causes.pop(named[0])
-    hint = "; give its header with -I, or a variable's type with --var" if _LACKING.search(error.message) else ""
-    return f"{error.file}:{error.line}: error: {error.message[:500]}{hint}"
+    return f"{error.file}:{error.line}: error: {error.message[:500]}{_advice(error.message, cut)}"
+
+
+def _advice(message: str, cut: Cut) -> str:
+    if not (lacking := _LACKING.search(message)):
+        return ""
+    name, missing = lacking[2], [*cut.missing]
+    ways = [f"give -I the folder of its header (not found: {', '.join(missing[:3])})"] * bool(missing)
+    if lacking[1] == "undeclared identifier" and not re.search(rf"\b{name}\s*[(:<]", cut.request.source.text):
+        ways.append(f"make it an input with --var {name}:u32")
+    elif lacking[1] == "unknown type name":
+        ways.append(f"say what it is with -D{name}=TYPE")
+    return "; " + ", or ".join([*ways, "leave it out with --lines"])

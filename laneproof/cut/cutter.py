@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
+from laneproof.cut.headers import in_repository, is_llvm
 from laneproof.cut.lexical import INCLUDE, macros, words
 from laneproof.cut.pieces import Outline, Piece
 from laneproof.cut.source import Function, Source
+from laneproof.cut.standins import ASSERTS
 from laneproof.files import read_text
 
 _MOST_HEADERS = 200
@@ -44,8 +47,13 @@ class Request:
 class Cut:
     """What to keep. `left_out`, `hollow` and `pasted` grow as the compiler finds parts that cannot stand."""
 
-    def __init__(self, request: Request, folders: Sequence[Path], real_llvm: bool) -> None:
-        self.request, self._folders, self._want_llvm = request, folders, real_llvm
+    def __init__(self, request: Request, folders: Sequence[Path], real_llvm: bool, search: bool = False) -> None:
+        """With `search`, a header that the folders lack is sought in the whole repository."""
+        self.request, self._folders, self._want_llvm, self._search = request, folders, real_llvm, search
+        self.missing: dict[str, None] = {}
+        """The project's headers that are included and not found."""
+        self.guessed: set[str] = set()
+        """Those that only the search found."""
         self.outlines: dict[str, Outline] = {}
         self.pasted = {request.source.path}
         """The files that are cut. Other headers are included as they are."""
@@ -68,24 +76,40 @@ class Cut:
         self.needed: set[str] = set()
         self._whole: set[str] = set()
 
-    def _read(self, source: Source) -> None:
-        self.outlines[source.path] = _outline(source)
-        for macro in macros(source.text):
-            self.macros.setdefault(macro.name, set()).update(words(macro.replacement))
-        for spelling, name in INCLUDE.findall(source.text):
-            path = self.find(source, name)
-            if is_llvm(name):
-                self.real_llvm |= path is not None
-            elif path and path not in self.outlines and len(self.outlines) < _MOST_HEADERS:
-                self._read(_header(path, read_text(path)))
-            if path in self.pasted or (path is None and (spelling[0] == '"' or is_llvm(name))):
-                self.pasted.add(source.path)
+    def _read(self, first: Source) -> None:
+        """Nearest headers first. One that cannot be included as it is makes its includers unfit too."""
+        sources, includers = {first.path: first}, defaultdict(list)
+        for source in (waiting := [first]):
+            self.outlines[source.path] = _outline(source)
+            for macro in macros(source.text):
+                if macro.name in ASSERTS:
+                    self.pasted.add(source.path)
+                else:
+                    self.macros.setdefault(macro.name, set()).update(words(macro.replacement))
+            for spelling, name in INCLUDE.findall(source.text):
+                path = self.find(source, name)
+                includers[path].append(source.path)
+                if is_llvm(name):
+                    self.real_llvm |= path is not None
+                elif path and path not in sources and len(sources) < _MOST_HEADERS:
+                    waiting.append(sources.setdefault(path, _header(path, read_text(path))))
+                elif not path and spelling[0] == '"':
+                    self.missing[name] = None
+                if path in self.guessed or (path is None and (spelling[0] == '"' or is_llvm(name))):
+                    self.pasted.add(source.path)
+        for path in (unfit := [*self.pasted]):
+            unfit += {includer for includer in includers[path] if includer not in self.pasted}
+            self.pasted.update(includers[path])
 
     def find(self, source: Source, header: str) -> str | None:
         if is_llvm(header) and not self._want_llvm:
             return None
         candidates = (folder / header for folder in [Path(source.path).parent, *self._folders])
-        return next((os.path.normpath(path) for path in candidates if os.path.isfile(path)), None)
+        found = next((os.path.normpath(path) for path in candidates if os.path.isfile(path)), None)
+        searching = self._search and not found and not is_llvm(header) and f'"{header}"' in source.text
+        if searching and (found := in_repository(header, source.path)):
+            self.guessed.add(found)
+        return found
 
     def included_at(self, file: str, line: int) -> str:
         lines = self.outlines[file].source.text.split("\n")
@@ -133,7 +157,7 @@ class Cut:
             waiting = [piece for piece in waiting if piece not in self.kept]
             for piece in [*new, *[piece for piece in self.kept if piece.members]]:
                 self._take(piece)
-        if all(piece.source is self.request.source for piece in self.kept):
+        if self._search or all(piece.source is self.request.source for piece in self.kept):
             self.pasted |= self.outlines.keys()  # whole headers take long to compile, and only their macros matter
 
     def _take(self, piece: Piece) -> None:
@@ -143,6 +167,11 @@ class Cut:
             self._whole.add(piece.owner)
         if not piece.members or piece.declared or self._is_whole(piece):
             self._need(uses & piece.uses_whole, self._whole)
+
+    def with_macros(self, names: Iterable[str]) -> set[str]:
+        """These names, and all that the macros among them may expand to."""
+        self._need(names, found := set[str]())
+        return found
 
     def _need(self, names: Iterable[str], found: set[str]) -> None:
         for name in set(names) - found:
@@ -169,7 +198,3 @@ class Cut:
             called = [name for name in piece.names if self.macros.get(name)]
             return any((piece.names | self.macros[name]) & self.needed - self._explained for name in called)
         return named
-
-
-def is_llvm(header: str) -> bool:
-    return header.startswith(("llvm/", "llvm-c/"))

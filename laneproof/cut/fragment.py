@@ -1,5 +1,6 @@
 """Some statements of a function as a subject: the variables that are declared before them become its inputs."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -19,7 +20,7 @@ from laneproof.cut.subject import (
     template_parameters,
     whole_function,
 )
-from laneproof.cut.syntax import Variable, last_line_of, line_of, text_of
+from laneproof.cut.syntax import Variable, last_line_of, line_of, one_line, text_of
 from laneproof.errors import InputError
 
 _LOCAL = ("declaration", "type_definition", "alias_declaration", "using_declaration", "enum_specifier", *syntax.CLASSES)
@@ -37,7 +38,7 @@ def some_lines(source: Source, lines: range, conditions: Conditions) -> Subject:
         require_whole(function)
     text = source.slice(statements[0].start_byte, statements[-1].end_byte)
     used = words(" ".join([text, *conditions.expressions]))
-    setup, inputs, bound = _setup(function, statements[0], used, conditions)
+    setup, inputs, bound, written = _setup(function, statements[0], used, conditions)
     declared = {name for node in statements if node.type == "declaration" for name in _names(node)}
     on_return = "result" in words(" ".join(conditions.ensure)) - declared - bound
     before, after = ensured(conditions.ensure, ["result"] if on_return else declared | {v.name for v in inputs})
@@ -48,7 +49,8 @@ def some_lines(source: Source, lines: range, conditions: Conditions) -> Subject:
     code = setup + assumed(conditions.assume) + before + run
     name = f"{function.name}:{lines[0]}-{lines[-1]}"
     first = replace(function.location, line=line_of(statements[0]))
-    return Subject(function, name, first, inputs, code, conditions, frozenset(bound), {"lines": [lines[0], lines[-1]]})
+    chosen_by, seen = {"lines": [lines[0], lines[-1]]}, "\n".join([text, *written])
+    return Subject(function, name, first, inputs, code, seen, conditions, frozenset(bound), chosen_by)
 
 
 def _statements(block: Node, lines: range, place: str) -> list[Node]:
@@ -114,23 +116,22 @@ def _in_scope(statement: Node, function: Function) -> Iterator[Node]:
 
 def _setup(
     function: Function, first: Node, used: set[str], conditions: Conditions
-) -> tuple[str, list[Variable], set[str]]:
+) -> tuple[str, list[Variable], set[str], list[str]]:
     """Declarations for all that the statements use: constants, types and lambdas as written, and the rest as inputs."""
-    code, inputs = "", []
+    code, inputs, written = "", [], []
     bound: set[str] = set()
     for_types: set[str] = set()
     visible = list(_in_scope(first, function))
-    varying = {
-        text_of(name) for node in visible if not _stands_as_written(node, set()) for name in syntax.declared_names(node)
-    }
+    varying: set[str] = set()
     for node in reversed(visible):
-        if not _stands_as_written(node, varying):
+        if _is_alias(node) or not _stands_as_written(node, varying):
             varying |= set(map(text_of, syntax.declared_names(node)))
     for node in visible:
         here = line_marker(function.source.path, line_of(node))
         if _stands_as_written(node, varying) and not any(map(conditions.type_of, _names(node))):
             if (_names(node) - bound) & (used | for_types) or text_of(node).startswith("using namespace"):
-                code = f"{here}{text_of(node)};{code}"
+                code = f"{here}{_as_written(node, conditions)};{code}"
+                written.append(text_of(node))
                 bound |= _names(node)
                 used |= words(text_of(node))
             continue
@@ -152,7 +153,7 @@ def _setup(
         if name in used | for_types and (kind or chosen):
             code = (f"using laneproof_{name} = {kind};{declare(name)}" if kind else f"using {name} = {chosen};") + code
             bound.add(name)
-    return code, inputs[::-1], bound
+    return code, inputs[::-1], bound, written
 
 
 def _names(node: Node) -> set[str]:
@@ -169,12 +170,32 @@ def _stands_as_written(node: Node, varying: set[str]) -> bool:
     if node.type != "declaration":
         return node.type in _LOCAL
     values = [declarator.child_by_field_name("value") for declarator in node.children_by_field_name("declarator")]
-    if all(value and value.type == "lambda_expression" for value in values):
+    if all(value and value.type == "lambda_expression" for value in values) or _is_alias(node):
         return True
-    qualifiers = {text_of(child) for child in node.children if child.type == "type_qualifier"}
+    constant = all(syntax.is_constant(node, declarator) for declarator in node.children_by_field_name("declarator"))
     parts = [part for value in values if value for part in syntax.descendants(value)]
     known = not any(part.type == "call_expression" or text_of(part) in varying for part in parts)
-    return "constexpr" in qualifiers or ("const" in qualifiers and all(values) and known)
+    return "constexpr" in syntax.specifiers_of(node) or (constant and all(values) and known)
+
+
+def _is_alias(node: Node) -> bool:
+    """`int &r = s.a;` must share its memory with `s`."""
+    return node.type == "declaration" and bool(re.fullmatch(r"(?!const )[\w: ]+& ?\w+ ?= ?[\w.]+;", one_line(node)))
+
+
+def _as_written(node: Node, conditions: Conditions) -> str:
+    """A `const` that reads a member or a global holds some earlier value of it. Only clang knows if it does."""
+    values = [declarator.child_by_field_name("value") for declarator in node.children_by_field_name("declarator")]
+    plain = all(value and not value.type.endswith(("_list", "lambda_expression", "_literal")) for value in values)
+    if node.type != "declaration" or not plain or _is_alias(node) or "constexpr" in syntax.specifiers_of(node):
+        return text_of(node)
+    return "".join(
+        f"using laneproof_{v.name} = {stored(v.type)};"
+        f"constexpr bool laneproof_knows_{v.name} = __builtin_constant_p(({value}));"
+        f"const laneproof::Bare<laneproof_{v.name}> {v.name} = laneproof_knows_{v.name} ? "
+        f'(laneproof::Bare<laneproof_{v.name}>)({value}) : laneproof::any<laneproof_{v.name}>("{v.name}");'
+        for v, value in zip(_variables(node, conditions), map(text_of, values), strict=True)
+    )
 
 
 def _variables(node: Node, conditions: Conditions) -> list[Variable]:

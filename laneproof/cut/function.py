@@ -4,12 +4,13 @@ import re
 
 from laneproof.cpp.clang import Options
 from laneproof.cut import native
-from laneproof.cut.build import build
-from laneproof.cut.harness import ENTRY, Harness, shared_state
-from laneproof.cut.places import domain_text, nested, path_text, smallest_first
+from laneproof.cut.build import build, listed
+from laneproof.cut.harness import ENTRY, Harness
+from laneproof.cut.pieces import Piece
+from laneproof.cut.places import VALID, domain_text, nested, path_text, smallest_first
 from laneproof.cut.probe import Inputs, Probe, Trace, trace
+from laneproof.cut.state import left_alone, shared_state
 from laneproof.cut.subject import ENSURE, Subject
-from laneproof.cut.syntax import text_of
 from laneproof.engine.problem import Obligation, Problem
 from laneproof.engine.verdict import Outcome, decide
 from laneproof.errors import Unsupported
@@ -38,27 +39,41 @@ def check(subject: Subject, options: Options, solver: Solver) -> Result:
 def compiled(subject: Subject, options: Options) -> Probe:
     built = build(Harness(subject), options)
     cut, relied_on = built.cut, [*built.assumptions]
-    if fixed := sorted(name for piece in shared_state(cut)[1] for name in piece.names):
-        relied_on.append(f"at their initial values, since the file never assigns them: {', '.join(fixed)}")
-    bodies = [piece for piece in cut.kept if piece.body]
-    first_call = any(piece.has_static_variable for piece in bodies)
-    relied_on += ["only the first call, since there are static local variables"] * first_call
+    changing, fixed = ({name for piece in pieces for name in piece.names} for pieces in shared_state(cut))
+    statics = left_alone(built.program, ENTRY, cut, changing | fixed)
+    reached = "\n".join(built.program.mentioned_from(built.program.function(ENTRY)))
+    bodies = [piece.text for piece in cut.kept if piece.body and _may_run(piece, reached)]
+    relied_on += listed("at their initial values, since nothing in view assigns them", sorted(fixed))
+    relied_on += listed("only the first call, since these keep their values between calls", statics)
+    if any("virtual" in piece.uses and piece.names & cut.needed - {piece.owner} for piece in cut.kept):
+        relied_on.append("each input is of its declared class, so no override is called")
     macros = [word for name in cut.needed for word in cut.macros.get(name, ())]
-    code = "\n".join([*(piece.text for piece in bodies), *macros, *subject.conditions.expressions])
-    for parameter, given in zip(subject.function.parameters, subject.inputs, strict=False):
-        if "function" in subject.chosen_by and parameter.name != given.name:
-            code += re.sub(rf"\b{parameter.name}\b", given.name, text_of(subject.function.node))
-    return Probe(built.program, ENTRY, subject.location, code, tuple(relied_on), first_call)
+    initialisers = [piece.text.partition("=")[2] for piece in cut.kept if piece.is_variable]
+    code = "\n".join([subject.text, *bodies, *initialisers, *macros, *subject.conditions.expressions])
+    return Probe(built.program, ENTRY, subject.location, code, tuple(relied_on), bool(statics))
+
+
+def _may_run(function: Piece, symbols: str) -> bool:
+    """A mangled symbol holds its function's name; a constructor's or destructor's follows that of its class."""
+    name = "".join(function.names)
+    special = rf"{function.owner}\w*[CD][012]" if name.lstrip("~") == function.owner else name
+    return not name.lstrip("~").isidentifier() or bool(re.search(special, symbols))
 
 
 def assumptions(subject: Subject, probe: Probe, inputs: Inputs) -> list[str]:
-    pointers = sorted(map(path_text, inputs.pointers))
-    indirect = [v.name for v in subject.inputs if v.is_indirect and any(path[0] == v.name for path in inputs.used)]
-    indirect += ["this"] * any(path[0] == "this" for path in inputs.used)
+    roots = [str(path[0]) for path in inputs.shown]
+    by_value = {v.name for v in subject.inputs if not v.is_indirect and "function" in subject.chosen_by}
+    by_value -= {path[0] for path in inputs.pointers}
+    indirect = [v.name for v in subject.inputs if v.is_indirect and v.name in roots]
+    exposed = [*dict.fromkeys(root for root in (*indirect, *roots) if root not in by_value)]
+    may_overlap = (indirect or inputs.pointers) and (exposed[1:] or len(inputs.pointers) > 1)
+    certain = [path for path in inputs.pointers if (*path, VALID) not in inputs.leaves]
     return [
         *subject.conditions.assume,
-        *[f"each of these points to one object: {', '.join(pointers)}"] * bool(pointers),
-        *[f"these do not overlap in memory: {', '.join(indirect)}"] * (len(indirect) > 1),
+        *listed("each of these points to one object", sorted(map(path_text, certain))),
+        *listed("these do not overlap in memory", exposed if may_overlap else []),
+        *inputs.notes,
+        *listed("never named, so neither varied nor compared", [*inputs.skipped]),
         *probe.assumptions,
     ]
 

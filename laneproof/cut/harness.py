@@ -7,11 +7,14 @@ from laneproof.cut import syntax
 from laneproof.cut.cutter import Cut, Request
 from laneproof.cut.lexical import line_marker, words
 from laneproof.cut.pieces import Piece
+from laneproof.cut.state import shared_state
 from laneproof.cut.subject import OURS, Subject
 from laneproof.cut.syntax import Variable, text_of
 from laneproof.cut.writer import if_compiled, within
+from laneproof.errors import Unsupported
 
 ENTRY = "laneproof_entry"
+_UNNAMED = ("class", "typename", "int", "unsigned", "unsigned int", "bool", "size_t")
 
 
 class Harness:
@@ -42,8 +45,8 @@ class Harness:
 
     def after(self, cut: Cut) -> str:
         """The subject becomes a member of a class that derives from its own, so that names mean what they did."""
-        owner, text = self._owner(cut), OURS
-        changing = shared_state(cut)[0]
+        self._require_same_macros(cut)
+        owner, text, changing = self._owner(cut), OURS, shared_state(cut).changing
         text += "".join(if_compiled(cut, piece, _defined(piece)) for piece in changing if "extern" in piece.uses)
         if owner and not any(self._scope[-1] in (*piece.type_name, piece.owner) for piece in cut.kept):
             text += within(self._scope[:-1], f"struct {self._scope[-1]} {{{self.request.fields[self._scope[-1]]}}};")
@@ -55,15 +58,15 @@ class Harness:
 
         def for_state(statement: str) -> str:
             ours = [statement.format(v.name, f"::{v.name}") for v in self._undeclared(cut)]
-            theirs = [
-                if_compiled(cut, p, statement.format(n[-1], _qualified(p, n))) for p in changing for n in p.declared
-            ]
+            names = [(piece, _qualified(piece, name)) for piece in changing for name in piece.declared]
+            theirs = [if_compiled(cut, piece, statement.format(self._label(name), name)) for piece, name in names]
             return "".join(ours + theirs)
 
         fill = for_state('laneproof::Fill::visit(laneproof_field(0, "{}"), {});')
         show = for_state('laneproof::show("{}", {});')
-        if owner and not self.subject.function.is_const:
-            show += f'laneproof::show("this", *({owner} *)this);'
+        if owner:
+            kind = f"{'const ' * self.subject.function.is_const}{owner}"
+            show += f'laneproof::show_written<{kind} &>("this", *({owner} *)this);'
         body = fill + self.subject.code + show * self.subject.shows_state
         namespaces = cut.namespace_path([name for name in self._scope if cut.is_namespace(name)])
         base = f" : {owner}" if owner else ""
@@ -71,6 +74,19 @@ class Harness:
         harness = "::".join(["", *namespaces, "LaneproofHarness"])
         made = f'(({harness} &)laneproof::any<{owner}>("this"))' if owner else f"{harness}()"
         return f'{text}\nextern "C" bool {ENTRY}() {{ return {made}.laneproof_run(), false; }}\n'
+
+    def _label(self, qualified: str) -> str:
+        """A global's name as an input. It keeps its leading `::` only where a local or the result has that name."""
+        return qualified if qualified[2:] in {"result", *self.subject.bound} else qualified[2:]
+
+    def _require_same_macros(self, cut: Cut) -> None:
+        """Lines are compiled at the end of their file."""
+        source, last = self.subject.function.source, self.subject.chosen_by.get("lines", [0])[-1]
+        later = source.text.split("\n", last)[-1] if last else ""
+        changed = set(re.findall(r"(?m)^[ \t]*#[ \t]*(?:define|undef)[ \t]+(\w+)", later))
+        if clash := changed & cut.with_macros(words(self.subject.text)):
+            reason = f"the macro {min(clash)} is changed after these lines; use --function"
+            raise Unsupported(reason, self.subject.location)
 
     def _owner(self, cut: Cut) -> str:
         """The class that the subject is a member of, if it makes use of that."""
@@ -85,30 +101,6 @@ class Harness:
     def _undeclared(self, cut: Cut) -> list[Variable]:
         declared = {name for piece in cut.kept for name in piece.names}
         return [variable for variable in self._globals if variable.name not in declared]
-
-
-def shared_state(cut: Cut) -> tuple[list[Piece], list[Piece]]:
-    """The variables outside functions that the code uses: those that may hold anything, and those never written."""
-    used = cut.request.names.union(*[piece.free_names for piece in cut.kept if piece.body], *cut.macros.values())
-    variables = [
-        piece
-        for piece in cut.kept
-        if piece.is_variable
-        and piece.names & used
-        and (not piece.parent or "inline" in piece.uses)
-        and not any(text_of(child) in ("const", "constexpr") for child in piece.node.children)
-    ]
-    defined = {name for piece in variables if "extern" not in piece.uses for name in piece.names}
-    variables = [piece for piece in variables if "extern" not in piece.uses or not piece.names & defined]
-    fixed = [piece for piece in variables if piece.is_initialised and not _may_change(piece, cut)]
-    return [piece for piece in variables if piece not in fixed], fixed
-
-
-def _may_change(variable: Piece, cut: Cut) -> bool:
-    name = rf"\b(?:{'|'.join(variable.names)})\b"
-    target = rf"{name}(?:\s*\[[^;]*?\]|\.\w+)*\s*"
-    writes = rf"{target}(?:(?:[-+*/%&|^]|<<|>>)?=(?!=)|\+\+|--)|(?:\+\+|--|[(,=]\s*&|&\s*\w+\s*=)\s*{name}"
-    return any(re.search(writes, piece.text) for piece in cut.pieces if piece.body)
 
 
 def _definition(variable: Variable) -> str:
@@ -127,28 +119,27 @@ def _parts(cut: Cut) -> Iterator[tuple[Piece, str]]:
     """For each type, the specialisation that lists its fields or enumerators."""
     for piece in cut.kept:
         kind, name = piece.defined_type, _qualified(piece, piece.type_name)
-        if not kind or not piece.type_name or kind.type == "union_specifier" or _inside_template(piece.parent):
+        if not kind or not piece.type_name or kind.type == "union_specifier" or piece.is_in_template:
             continue
         if kind.type == "enum_specifier":
-            labels = "".join(
-                f'laneproof_label(place, uint64_t({name}::{e}), "{e}");' for e in _plain_enumerators(piece)
-            )
+            labels = _labels(piece, name, cut)
             yield piece, f"\ntemplate <> struct Parts<{name}> {{ static void label(int place) {{{labels}}} }};"
         elif "<" not in text_of(kind.child_by_field_name("name")):
             listed = piece.node.parent.child_by_field_name("parameters") if piece.node.parent else None
             parameters = [text_of(node).partition("=")[0].strip() for node in listed.named_children] if listed else []
+            parameters = [f"{text} T{n}" if text in _UNNAMED else text for n, text in enumerate(parameters)]
             arguments = [re.findall(r"\w+", text)[-1] + "..." * ("..." in text) for text in parameters]
             full = f"{name}<{', '.join(arguments)}>" if arguments else name
             yield piece, _class_parts(", ".join(parameters), full, "".join(_visits(piece, cut)))
 
 
-def _plain_enumerators(piece: Piece) -> list[str]:
+def _labels(enumeration: Piece, name: str, cut: Cut) -> str:
     """None where the preprocessor has a say in the list, so that every value is tried."""
-    return [] if "#" in piece.text else piece.enumerators
-
-
-def _inside_template(piece: Piece | None) -> bool:
-    return piece is not None and (piece.text.startswith("template") or _inside_template(piece.parent))
+    values = {e: f"uint64_t({name}::{e})" for e in enumeration.enumerators if "#" not in enumeration.text}
+    combiners = (piece for piece in cut.pieces if piece.names & {"operator|", "operator|="})
+    if values and any(enumeration.type_name[-1] in words(piece.signature) for piece in combiners):
+        return f"laneproof_flags(place, {' | '.join(values.values())});"
+    return "".join(f'laneproof_label(place, {value}, "{label}");' for label, value in values.items())
 
 
 def _class_parts(parameters: str, name: str, visits: str) -> str:

@@ -25,6 +25,8 @@ class Outcome:
     begun: bool
     """The inputs meet the assumptions."""
     died: bool
+    stopped: bool
+    """It reported a fatal error."""
     accepted: bool
     """The entry returned true."""
     outputs: dict[str, int]
@@ -74,4 +76,5 @@ def run(probe: Probe, calls: Sequence[Call], detail: Any = None) -> list[Outcome
 
 def _outcome(printed: str, died: bool) -> Outcome:
     outputs = {path: int(number, 16) for path, number in re.findall(r"(?m)^laneproof: (\S+) = (-?0x\w+)$", printed)}
-    return Outcome("laneproof: begun" in printed, died, "laneproof: accepted" in printed, outputs)
+    begun, stopped, accepted = (f"laneproof: {word}" in printed for word in ("begun", "stopped", "accepted"))
+    return Outcome(begun, died, stopped, accepted, outputs)

@@ -61,6 +61,14 @@ class Piece:
         return [syntax.name_parts(base)[-1] for base in listed if base.type != "access_specifier"]
 
     @property
+    def is_in_template(self) -> bool:
+        return self.parent is not None and (self.parent.text.startswith("template") or self.parent.is_in_template)
+
+    @property
+    def is_constant(self) -> bool:
+        return all(syntax.is_constant(self.node, each) for each in self.node.children_by_field_name("declarator"))
+
+    @property
     def is_friend(self) -> bool:
         return self.node.parent is not None and self.node.parent.type == "friend_declaration"
 
@@ -137,24 +145,17 @@ class Piece:
     @cached_property
     def free_names(self) -> set[str]:
         """What it uses, less its own variables and others' members, unless they also name a type."""
-        bound, types = set(), set()
+        bound, types, fields, plain = (set[str]() for _ in range(4))
         for node in syntax.descendants(self.node, stop_at=("field_declaration_list",)):
             if node.type in ("type_identifier", "namespace_identifier", "qualified_identifier"):
                 types |= words(text_of(node))
             elif node.type == "call_expression":
                 types |= set(re.findall(r"^\w+", text_of(node.child_by_field_name("function"))))
-            elif node.type == "field_identifier":
-                bound.add(text_of(node))
+            elif node.type in ("field_identifier", "identifier"):
+                (plain if node.type == "identifier" else fields).add(text_of(node))
             elif node.type.endswith("declaration") or node.type == "for_range_loop":
                 bound |= set(map(text_of, syntax.declared_names(node)))
-        return self.uses - (bound - types)
-
-    @property
-    def has_static_variable(self) -> bool:
-        """Whether a function's body keeps state from one call to the next."""
-        nodes = syntax.descendants(self.body) if self.body and "static" in self.uses else ()
-        specifiers = [set(map(text_of, node.children)) for node in nodes if node.type == "declaration"]
-        return any("static" in each and not each & {"const", "constexpr"} for each in specifiers)
+        return self.uses - ((bound | fields - plain) - types)
 
     @property
     def is_initialised(self) -> bool:

@@ -9,6 +9,7 @@ from laneproof.terms import Model, Term
 
 Path = tuple[str | int, ...]
 PRESENT, LENGTH, VALID = "has_value()", "size()", "valid()"
+_YES = {None: True}
 _WIDE = 129  # holds every signed and unsigned value of 128 bits
 
 
@@ -32,6 +33,10 @@ class Leaf:
         if self.term.sort == t.BOOL:
             return t.ite(self.term, t.const(1, width), t.const(0, width))
         return t.resize(self.term, width, signed=self.signed)
+
+    @property
+    def is_set(self) -> Term:
+        return self.term if self.term.sort == t.BOOL else t.ne(self.term, t.const(0, self.term.sort))
 
     def equals(self, other: "Leaf") -> Term:
         """By value, whatever the types: -1 is not 4294967295."""
@@ -65,7 +70,7 @@ def nested(leaves: Mapping[Path, Leaf], model: Model) -> dict[str, Any]:
             node[None] = leaf.value(model)
 
     def convert(node: dict[Any, Any]) -> Any:
-        if not node.pop(PRESENT, {None: True})[None]:
+        if not (node.pop(PRESENT, _YES)[None] and node.pop(VALID, _YES)[None]):
             return None
         if None in node:
             return node[None]
@@ -95,5 +100,6 @@ def domain_text(leaves: Mapping[Path, Leaf]) -> str:
     parts = {}
     for path, leaf in leaves.items():
         name = "".join("[i]" if isinstance(step, int) else f".{step}" for step in path)[1:]
-        parts[name] = f"{name} up to {leaf.term.hi}" if path[-1] == LENGTH else f"{name}: {leaf.type_text}"
+        special = {LENGTH: f"{name} up to {leaf.term.hi}", VALID: f"{name.rpartition('.')[0]} null or not"}
+        parts[name] = special.get(str(path[-1]), f"{name}: {leaf.type_text}")
     return f"every {', '.join(parts.values())}" if parts else "one run, with no inputs"

@@ -28,6 +28,12 @@ STAND_IN_HOOKS: dict[str, Hook] = {
 """What any code that includes our stand-ins needs."""
 
 
+_NULL_TEST = (
+    r"!\s*@(?!\s*(?:->|[\[.(]))|(?:nullptr|NULL)\s*[!=]=\s*@|(?:\bif\s*\(|&&|\|\|)\s*@\s*[);]"
+    r"|(?<![*>.])@\s*(?:[!=]=\s*(?:nullptr|NULL|0)\b|\?|&&|\|\|)"
+)
+
+
 def users_frames(frames: Iterable[Location]) -> list[Location]:
     return [frame for frame in frames if not frame.file.startswith((PLACE, "--")) and not is_library(frame.file)]
 
@@ -66,6 +72,10 @@ class Inputs:
     pointers: set[Path] = field(default_factory=set)
     used: set[Path] = field(default_factory=set)
     facts: list[Term] = field(default_factory=list)
+    notes: dict[str, None] = field(default_factory=dict)
+    """The facts, in words."""
+    skipped: dict[str, None] = field(default_factory=dict)
+    """Parts that cannot be made symbolic, and that no code names."""
     bounded: bool = False
 
     @property
@@ -86,7 +96,7 @@ class Inputs:
     def table(self, model: Model) -> dict[str, int]:
         """For a native run."""
         pointers = {path_text((*path, VALID)): 1 for path in sorted(self.pointers, key=str)}
-        return {path_text(path): leaf.number(model) for path, leaf in self.leaves.items()} | pointers
+        return pointers | {path_text(path): leaf.number(model) for path, leaf in self.leaves.items()}
 
 
 @dataclass(frozen=True)
@@ -100,6 +110,11 @@ class Trace:
     """What the executor knows of addresses."""
     hidden: list[str]
     """Unknowns that are not inputs, such as volatile reads."""
+
+    @cached_property
+    def stops(self) -> Term:
+        """It reports a fatal error, which is behaviour like any other."""
+        return t.or_(*[o.violated for o in self.obligations if o.conclusive and o.message.startswith("fatal error")])
 
     @cached_property
     def fails(self) -> Term:
@@ -121,13 +136,21 @@ def trace(probe: Probe, inputs: Inputs, solver: Solver) -> Trace:
     )
 
 
+def _require_one(call: Call, path: Path, earlier: Term) -> None:
+    reason = f"two values are both called {path_text(path)}; write a check_ function"
+    call.fail(earlier, reason, conclusive=False)
+
+
 class _Watcher:
-    HOOKS = ("field", "item", "input", "length", "label", "points_to_one", "opaque", "output", "begin", "end")
+    HOOKS = ("field", "item", "input", "length", "label", "flags", "points_to_one", "opaque", "output", "begin", "end")
 
     def __init__(self, probe: Probe, inputs: Inputs) -> None:
         self._code, self._names, self._inputs = probe.code, words(probe.code), inputs
         self._paths: list[Path] = [()]
         self._places: dict[Path, int] = {}
+        self._given: dict[tuple[Path, int], Term] = {}
+        self._tests = re.sub(r"(?i)\w*assert\w*\s*\([^;]*;", "", probe.code)
+        self._copies_this = bool(re.search(r"\*\s*this\b", probe.code))
         self.begun: list[Term] = []
         self.ended: list[Term] = []
         self.outputs: dict[Path, Leaf] = {}
@@ -151,57 +174,74 @@ class _Watcher:
         return self._place((*self._path(call), call.concrete(1)))
 
     def input(self, call: Call) -> Term:
-        path, bits, signed = self._path(call), call.concrete(1), bool(call.concrete(2))
-        mine = Leaf(t.var(path_text(path), bits), signed)
-        shared = self._share(path, mine)
-        if (shared.term.sort, shared.signed) != (bits, signed):  # the other version's type: take what both can hold
-            mine = Leaf(shared.bits(bits) if bits else t.ne(shared.bits(), t.const(0, shared.bits().sort)), signed)
-            self._inputs.facts.append(mine.equals(shared))
-        return t.extract(mine.bits(128), 64 * call.concrete(3), 64)
+        """If the other version gave it another type, it is converted, as a caller's argument would be."""
+        path, bits, signed, half = self._path(call), call.concrete(1), bool(call.concrete(2)), call.concrete(3)
+        earlier = self._given.get((path, half), t.FALSE)
+        self._given[path, half] = t.or_(earlier, call.guard)
+        _require_one(call, path, earlier)
+        shared = self._share(path, Leaf(t.var(path_text(path), bits), signed))
+        mine = Leaf(shared.bits(bits) if bits else shared.is_set, signed)
+        return t.extract(mine.bits(128), 64 * half, 64)
 
     def length(self, call: Call) -> Term:
         path = self._path(call)
         return self._share(path, Leaf(t.var(path_text(path), 64, 0, call.concrete(1)))).term
 
     def _share(self, path: Path, leaf: Leaf) -> Leaf:
-        if path[0] != "this" or self._is_used(path[:2]) or re.search(r"\*\s*this\b", self._code):
+        if self._may_matter(path):
             self._inputs.used.add(path)
         return self._inputs.leaves.setdefault(path, leaf)
+
+    def _may_matter(self, path: Path) -> bool:
+        return path[0] != "this" or self._is_used(path[:2]) or self._copies_this
 
     def label(self, call: Call) -> None:
         path, value = self._path(call), call.concrete(1)
         for leaf in filter(None, (self.outputs.get(path), self._inputs.leaves.get(path))):
             leaf.labels.setdefault(t.signed(value, 64) if leaf.signed else value, call.string(2))
 
-    def points_to_one(self, call: Call) -> bool:
+    def flags(self, call: Call) -> None:
+        if leaf := self._inputs.leaves.get(path := self._path(call)):
+            self._inputs.facts.append(t.eq(t.bvand(leaf.bits(64), t.const(~call.concrete(1), 64)), t.const(0, 64)))
+            self._inputs.notes[f"{path_text(path)} is a combination of its enumerators"] = None
+
+    def points_to_one(self, call: Call) -> Term:
+        """It may be null only if the code tests for that, outside an assert."""
         path = self._path(call)
-        name = str(next(step for step in reversed(path) if isinstance(step, str)))
+        name = str(next(step for step in reversed(path) if isinstance(step, str))).rpartition("::")[2]
         if not self._is_used(path) or name not in self._names:
-            return False
-        moved = rf"\b{name}\s*(?:\[|\+|-(?!>))|(?:\+|--)\s*{name}\b" + rf"|[(,=]\s*{name}\s*[,);]" * (
-            not call.concrete(1)
-        )
+            self._skip(path)
+            return t.FALSE
+        moved = rf"\b{name}\s*(?:\[|\+|-(?!>))|(?:\+|--)\s*{name}\b"
+        moved += rf"|(?<!\bif )(?<!\bif)[(,=]\s*{name}\s*[,);]" * (not call.concrete(1))
         if path.count(name) > 1 or re.search(moved, self._code):
             advice = f"give its size, as in --var '{name}:u8[16]'" if len(path) == 1 else "write a check_ function"
             call.fail(t.TRUE, f"how much {path_text(path)} points to is not known; {advice}", conclusive=False)
         self._inputs.pointers.add(path)
-        return True
+        if not re.search(_NULL_TEST.replace("@", rf"(?:\w+(?:\.|->))*\b{name}\b"), self._tests):
+            return t.TRUE
+        return self._share((*path, VALID), Leaf(t.var(path_text((*path, VALID)), t.BOOL))).term
 
     def opaque(self, call: Call) -> None:
         path, is_output = self._path(call), call.concrete(1)
-        if (is_output and path[0] == "result") or (self._is_used(path) and path[0] in {"this", *self._names}):
-            doing = (
-                "compared or listed"
-                if is_output
-                else "made symbolic; give it another with --var, or write a check_ function"
-            )
+        root = str(path[0]).rpartition("::")[2]
+        if (is_output and root in ("result", "returned")) or (self._is_used(path) and root in {"this", *self._names}):
+            given = "made symbolic; give it another with --var, or write a check_ function"
+            doing = "compared or listed" if is_output else given
             call.fail(t.TRUE, f"{path_text(path)} has a type whose values cannot be {doing}", conclusive=False)
+        self._skip(path)
+
+    def _skip(self, path: Path) -> None:
+        """A copy of the whole could still carry it."""
+        if path[1:] and self._may_matter(path):
+            self._inputs.skipped[path_text(tuple(step for step in path if isinstance(step, str)))] = None
 
     def output(self, call: Call) -> None:
         path, bits = self._path(call), call.concrete(1)
         whole = t.concat(call.term(4), call.term(3))
         term, guard = t.extract(whole, 0, bits) if bits else t.ne(call.term(3), t.const(0, 64)), call.guard
         if earlier := self.outputs.get(path):  # from paths that were not merged
+            _require_one(call, path, earlier.guard)
             term, guard = t.ite(guard, term, earlier.term), t.or_(guard, earlier.guard)
         self.outputs[path] = Leaf(term, bool(call.concrete(2)), guard, earlier.labels if earlier else {})
 

@@ -13,6 +13,12 @@ FOLDER = Path(__file__).parent / "include"
 PLACE = "<laneproof>/"
 """What the file name of all C++ that is ours starts with."""
 
+ASSERTS = words(
+    "IGC_ASSERT IGC_ASSERT_MESSAGE IGC_ASSERT_EXIT IGC_ASSERT_EXIT_MESSAGE IGC_ASSERT_UNREACHABLE "
+    "vASSERT vISA_ASSERT vISA_ASSERT_INPUT vISA_ASSERT_UNREACHABLE"
+)
+"""Stand-ins that win over a project's own macros, which may do nothing, throw, or call what has no body."""
+
 _INCLUDE = re.compile(r'^#include "(\w+\.h)"$', re.M)
 _HIDDEN = re.compile(r"(?s)namespace detail \{.*?\} // namespace detail|template <(?:[^<>]|<[^<>]*>)*>\s*")
 _DECLARATION = re.compile(r"(?m)^(?:(?:struct|class|#define) (\w+)|(?=\w)(?:[^\s=]+ )+?\*?(\w+)(?:\(| = ))")

@@ -57,6 +57,8 @@ class Subject:
     inputs: list[Variable]
     code: str
     """Statements that declare the inputs, apply the conditions and run the code."""
+    text: str
+    """The user's own code, in the names that `code` gives its inputs."""
     conditions: Conditions
     bound: frozenset[str]
     """The names that `code` declares. Any other `--var` is a global or a member."""
@@ -114,23 +116,27 @@ def whole_function(
     at_function = line_marker(function.source.path, function.location.line)
     code = at_function + aliases + "".join(f"using laneproof_{v.name} = {stored(v.type)};" for v in inputs)
     code += "".join(declare(variable.name) for variable in inputs)
-    passed = [
-        f"static_cast<{p.type}>({n})" if p.type.endswith("&") else n for n, p in zip(names, declared, strict=True)
-    ]
-    call = f"{_callee(function)}{arguments}({', '.join(passed)})"
+    call = f"{_callee(function)}{arguments}({', '.join(map(_passed, inputs, declared))})"
     result = "returned" if "result" in names else "result"
     before, after = ensured(conditions.ensure, [result, *[v.name for v in inputs if v.is_indirect]])
     code += assumed(conditions.assume) + before + OURS
     code += f"auto &&{result} = laneproof::call([&]() -> decltype(auto) {{ return {call}; }});"
-    code += f'laneproof::show("result", {result});' * bool(shows)
+    code += f'laneproof::show("{result if shows == "all" else "result"}", {result});' * bool(shows)
     if shows == "all":
         code += "".join(f'laneproof::show_written<laneproof_{name}>("{name}", {name});' for name in names)
     name = function.name + arguments
     overloaded = len(function.source.named(function.qualified_name)) > 1
     chosen_by = {"function": function.qualified_name + arguments + f"@{function.location.line}" * overloaded}
-    return Subject(
-        function, name, function.location, inputs, code + after, conditions, frozenset(names), chosen_by, shows == "all"
-    )
+    renamed = {parameter.name: label for parameter, label in zip(declared, names, strict=True)}
+    text = re.sub(r"\w+", lambda word: renamed.get(word[0], word[0]), text_of(function.node))
+    bound, location = frozenset(names), function.location
+    return Subject(function, name, location, inputs, code + after, text, conditions, bound, chosen_by, shows == "all")
+
+
+def _passed(given: Variable, parameter: Variable) -> str:
+    """In the parameter's own type, so that `--var` cannot choose another overload."""
+    exact = parameter.type.endswith("&") or (given.type != parameter.type and not parameter.is_indirect)
+    return f"static_cast<{parameter.type}>({given.name})" if exact else given.name
 
 
 def require_whole(function: Function) -> None:

@@ -7,19 +7,26 @@ import re
 from pathlib import Path
 
 from laneproof.cut import syntax
-from laneproof.cut.cutter import Cut, is_llvm
+from laneproof.cut.cutter import Cut
+from laneproof.cut.headers import is_llvm
 from laneproof.cut.lexical import INCLUDE, line_marker
 from laneproof.cut.pieces import Piece
 from laneproof.cut.source import Source
+from laneproof.cut.standins import ASSERTS
 
 _DIRECTIVE = re.compile(
     r"""(?ms)(^[ \t]*\#(?:\\\n|/\*.*?\*/|//[^\n]*|"[^"\n]*"|[^\n])*)"""
     r"""|/\*.*?\*/|//[^\n]*|R"(\w*)\(.*?\)\2"|"(?:\\.|[^"\\\n])*"|[^\n][^\n/"R]*"""
 )
+_OWN_ASSERT = re.compile(rf"(#\s*(?:define|undef)\s+)(?=(?:{'|'.join(ASSERTS)})\b)")
 
 
 def text_of(cut: Cut) -> str:
-    return "".join(within(path, "") for path in cut.unknown_namespaces) + _Writer(cut).file(cut.request.source.path)
+    text = "".join(within(path, "") for path in cut.unknown_namespaces) + _Writer(cut).file(cut.request.source.path)
+    for piece in filter(cut.is_essential, cut.kept):  # or another definition of its name would be checked
+        text += f"\n#ifndef {_mark(cut, piece)}{line_marker(piece.source.path, piece.lines[0])}"
+        text += "#error the preprocessor skips this definition: give the -D that selects it\n#endif\n"
+    return text
 
 
 def within(namespaces: tuple[str, ...], text: str) -> str:
@@ -58,12 +65,14 @@ class _Writer:
         return "".join([*parts, self._between(source, position, len(source.data)), "\n", "}" * outline.unclosed])
 
     def _between(self, source: Source, start: int, end: int) -> str:
-        cut, directives = self._cut, _only_directives(source.slice(start, end))
+        cut, directives = self._cut, _OWN_ASSERT.sub(r"\1laneproof_unused_", _only_directives(source.slice(start, end)))
 
         def include(found: re.Match[str]) -> str:
             line = source.data.count(b"\n", 0, start) + directives.count("\n", 0, found.start()) + 1
             path, here = cut.find(source, found[2]), line_marker(source.path, line)
             if (source.path, line) in cut.dropped_includes or (path is None and is_llvm(found[2])):
+                return ""
+            if path and path not in cut.outlines and cut.guessed:
                 return ""
             if path in cut.pasted:
                 return "" if path in self._done else self.file(path) + here
@@ -72,7 +81,7 @@ class _Writer:
             name = f'"{Path(path).absolute()}"' if path else found[1]
             return f"#if __has_include({name}){here}#include {name}\n#endif{here}"
 
-        return INCLUDE.sub(include, directives)
+        return INCLUDE.sub(include, directives) if "include" in directives else directives
 
     def _outer_piece(self, piece: Piece) -> str:
         if piece not in self._cut.kept:
@@ -90,7 +99,9 @@ class _Writer:
             ending = ";" if piece.implicit or piece.parent or self._is_declared(piece) else " = delete;"
             return piece.signature + ending + _only_directives(piece.text[len(piece.signature) :])
         if piece.option_type and not piece.parent:
-            return f"static {piece.option_type} {piece.declared[0][-1]};" + "\n" * piece.text.count("\n")
+            default = re.search(r"cl::init(\([^()\n]*\))", piece.text)
+            variable = piece.declared[0][-1] + (default[1] if default else "")
+            return f"static {piece.option_type} {variable};" + "\n" * piece.text.count("\n")
         edits = [(member.start, member.end, self._piece(member)) for member in piece.members]
         base = cut.request.bases.get("".join(piece.type_name[-1:]))
         for child in piece.defined_type.children if piece.defined_type else ():
@@ -99,6 +110,8 @@ class _Writer:
             elif child.type == "field_declaration_list" and base:
                 edits.append((child.start_byte, child.start_byte, f": public {base} "))
         text = piece.source.spliced(piece.start, piece.end, edits)
+        if cut.is_essential(piece):
+            text = f"\n#define {_mark(cut, piece)}{line_marker(piece.source.path, piece.lines[0])}{text}"
         return re.sub(r"\b(override|final)\b", "", text) if hollow or base else text
 
     def _is_declared(self, piece: Piece) -> bool:

@@ -11,6 +11,7 @@ from typing import Any
 from zlib import crc32
 
 from laneproof.cut import lexical, pieces, syntax
+from laneproof.cut.headers import nearest
 from laneproof.cut.source import Source
 from laneproof.errors import InputError
 from laneproof.files import read_text, write_text
@@ -88,8 +89,7 @@ class Index:
         for folder in (posixpath.dirname(includer), *self._folders) if candidates else ():
             if (path := posixpath.normpath(posixpath.join(folder, name))) in candidates:
                 return path
-        matching = [path for path in candidates if f"/{path}".endswith("/" + name.lstrip("./"))]
-        return max(matching, key=lambda path: len(posixpath.commonpath([path, includer])), default=None)
+        return nearest(name, includer, candidates)
 
     def named(self, name: str) -> list[Declaration]:
         """Nearest first."""

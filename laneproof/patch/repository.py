@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from laneproof.cut.headers import by_file_name
 from laneproof.errors import InputError
 from laneproof.files import read_text
 from laneproof.tools import Run, run_tool
@@ -77,10 +78,7 @@ class Snapshot:
 
     @cached_property
     def by_file_name(self) -> dict[str, list[str]]:
-        paths: dict[str, list[str]] = {}
-        for path in self.blobs:
-            paths.setdefault(path.rpartition("/")[2], []).append(path)
-        return paths
+        return by_file_name(self.blobs)
 
     def read(self, paths: Iterable[str], *, fetch: bool = True) -> dict[str, str | Unreadable]:
         wanted = {path: self.blobs[path] for path in paths}

@@ -14,6 +14,10 @@
 #define IGC_ASSERT_MESSAGE(condition, ...) assert(condition)
 #define IGC_ASSERT_EXIT_MESSAGE(condition, ...) assert(condition)
 #define IGC_ASSERT_UNREACHABLE() laneproof_fail("IGC_ASSERT_UNREACHABLE is reached")
+#define vASSERT(condition) assert(condition)
+#define vISA_ASSERT(condition, ...) assert(condition)
+#define vISA_ASSERT_INPUT(condition, ...) assert(condition)
+#define vISA_ASSERT_UNREACHABLE(...) laneproof_fail("vISA_ASSERT_UNREACHABLE is reached")
 
 // A function, so that `llvm::report_fatal_error(...)` expands to a call too.
 namespace llvm {

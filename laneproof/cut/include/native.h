@@ -47,7 +47,10 @@ static void run_apart(bool (*entry)(), const Input *given) {
 } // namespace laneproof
 
 extern "C" {
-void laneproof_fail(const char *why) { fprintf(stderr, "%s\n", why), fflush(stdout), abort(); }
+void laneproof_fail(const char *why) {
+  if (!strncmp(why, "fatal error", 11)) printf("\nlaneproof: stopped\n");
+  fprintf(stderr, "%s\n", why), fflush(stdout), abort();
+}
 void laneproof_unsupported(const char *what) { printf("\nlaneproof: not modelled: %s\n", what), exit(0); }
 
 int laneproof_field(int place, const char *name) { return laneproof::place(place, ".", name, ""); }
@@ -65,6 +68,7 @@ bool laneproof_points_to_one(int place, bool) {
   return laneproof_input(laneproof_field(place, "valid()"), 0, false, false);
 }
 void laneproof_label(int, uint64_t, const char *) {}
+void laneproof_flags(int, uint64_t) {}
 void laneproof_opaque(int, bool) {}
 void laneproof_output(int place, unsigned bits, bool is_signed, uint64_t low, uint64_t high) {
   const bool negative = is_signed && int64_t(bits > 64 ? high : low) < 0;

@@ -9,6 +9,7 @@ int laneproof_item(int place, uint64_t index);
 uint64_t laneproof_input(int place, unsigned bits, bool is_signed, bool high);
 uint64_t laneproof_length(int place, uint64_t most);
 void laneproof_label(int place, uint64_t value, const char *name);
+void laneproof_flags(int place, uint64_t all);
 // Whether the code treats this pointer as the address of one object.
 bool laneproof_points_to_one(int place, bool to_class);
 void laneproof_opaque(int place, bool is_output);
@@ -41,7 +42,6 @@ LANEPROOF_TRAIT(is_view, some<T &>().drop_front().data())
 LANEPROOF_TRAIT(is_writable_view, some<T &>().drop_front()[0] = some<T &>()[0])
 LANEPROOF_TRAIT(has_target, sizeof(*some<T>()) + sizeof(static_cast<const volatile void *>(some<T>())) +
                                 sizeof(some<T &>() = nullptr))
-LANEPROOF_TRAIT(has_items, *begin_of(some<const T &>()))
 LANEPROOF_TRAIT(is_alignment, Log2(T(some<T>().value())))
 template <class T> constexpr bool is_number = has_remainder<T> && !__is_class(T) && !__is_enum(T);
 template <class T> using Bare = typename bare<T>::type;
@@ -151,15 +151,24 @@ struct Show {
   }
 };
 
-// Shows only what the pointers in a value lead to: the value itself cannot have changed.
-struct Reach {
+// Shows what the pointers in a value lead to. With `Own`, its numbers too: a const object may have mutable ones.
+template <bool Own> struct Reach {
+  template <class T, size_t N> static void visit(int place, const T (&array)[N]) {
+    for (size_t i = 0; i < N; ++i) visit(laneproof_item(place, i), array[i]);
+  }
   template <class T> static void visit(int place, const T &x) {
-    if constexpr (has_target<T>) {
+    if constexpr (is_number<T> || __is_enum(T)) {
+      if constexpr (Own) Show::number(place, x);
+    } else if constexpr (has_target<T>) {
       if (x) Show::visit(place, *x);
-    } else if constexpr (has_parts<T> && !__is_enum(T)) Parts<T>::template each<Reach>(place, const_cast<T &>(x));
-    else if constexpr (has_items<T>) {
-      size_t index = 0;
-      for (const auto &item : x) visit(laneproof_item(place, index++), item);
+    } else if constexpr (has_parts<T>) Parts<T>::template each<Reach>(place, const_cast<T &>(x));
+    else if constexpr (is_optional<T>) {
+      if (x) visit(place, *x);
+    } else if constexpr (is_pair<T>) {
+      visit(laneproof_field(place, "first"), x.first), visit(laneproof_field(place, "second"), x.second);
+    } else if constexpr (is_array<T> || grows<T> || is_view<T>) {
+      if constexpr (Own && grows<T>) Show::number(laneproof_field(place, "size()"), uint64_t(x.size()));
+      for (size_t i = 0; i < x.size(); ++i) visit(laneproof_item(place, i), x[i]);
     }
   }
 };
@@ -167,7 +176,7 @@ struct Reach {
 // What a callee may have written through a parameter of type P.
 template <class P, class T> void show_written(const char *name, T &x) {
   if constexpr (same<P, T &> || same<P, T &&> || is_writable_view<T>) Show::visit(laneproof_field(0, name), x);
-  else Reach::visit(laneproof_field(0, name), x);
+  else Reach<same<P, const T &>>::visit(laneproof_field(0, name), x);
 }
 template <class P, class T, size_t N> void show_written(const char *name, T (&array)[N]) {
   Show::visit(laneproof_field(0, name), array);

@@ -20,7 +20,7 @@ template class llvm::SmallVectorBase<uint64_t>;
 void llvm::llvm_unreachable_internal(const char *, const char *, unsigned) {
   laneproof_fail("llvm_unreachable is reached");
 }
-void llvm::report_fatal_error(const char *, bool) { laneproof_fail("report_fatal_error is called"); }
+void llvm::report_fatal_error(const char *, bool) { laneproof_fail("fatal error: report_fatal_error is called"); }
 namespace llvm {
 int DisableABIBreakingChecks, EnableABIBreakingChecks;
 }

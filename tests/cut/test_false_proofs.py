@@ -1,0 +1,116 @@
+"""Code on which a careless harness would say `proved`."""
+
+from pathlib import Path
+
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("code", "inputs"),
+    [
+        ("static int n = 3; void set(int &); void g() { set(n); }\nint f() { return 1 / n; }", {"n": 0}),
+        ("static int t[1] = {3}; void g() { memset(t, 0, 4); }\nint f() { return 1 / t[0]; }", {"t": [0]}),
+        ("static int n = 3;\n#define DROP() (n--)\nvoid g() { DROP(); }\nint f() { return 1 / n; }", {"n": 0}),
+        ("int n; struct S { int n = 1; };\nint f() { return 1 / (S().n - n); }", {"n": 1}),
+        ("int n; struct S { int a = n; };\nint f() { return 1 / (S().a - 1); }", {"n": 1}),
+        ("namespace a { unsigned n; } unsigned n;\nint f() { return 1 / (a::n == n); }", {"a::n": 0, "n": 1}),
+        ("unsigned n;\nint f(unsigned n) { return 1 / (::n == n); }", {"::n": 0, "n": 1}),
+        ("int f(int *p) { if (!p) return *p; return 0; }", {"p": None}),
+        (
+            "const int one = 1; const int *p = &one; void g(const int *q) { p = q; }\nint f() { return 1 / *p; }",
+            {"p": 0},
+        ),
+        (
+            "enum F { A = 1, B = 2 }; F operator|(F a, F b) { return F(+a | b); }\nint f(F k) { return 1 / (k - 3); }",
+            {"k": 3},
+        ),
+    ],
+)
+def test_every_input_of_a_function_varies(check, code, inputs):
+    assert check(code, "--function", "f").example["inputs"] == inputs
+
+
+@pytest.mark.parametrize(
+    ("code", "verdict"),
+    [
+        ("#define COUNT() static int n = 2\nint f() { COUNT(); return 1 / n--; }", "bounded"),
+        ("template <int> struct C { static inline int n = 2; };\nint f() { return 1 / C<0>::n--; }", "bounded"),
+        ("struct B { bool n; }; struct D : B { bool n; };\nint f(D d) { return 1 / (d.n == d.B::n); }", "unknown"),
+        ("static int n = 3; int g(int a); int h() { return g(n) + g(n + 1); }\nint f() { return 1 / n; }", "proved"),
+        ("int f(int *p) { assert(p != nullptr); return *p; }", "proved"),
+        ("int f(int *p) { return p ? *p : 0; }", "proved"),
+    ],
+)
+def test_what_does_not_vary_is_not_called_proved(check, code, verdict):
+    assert check(code, "--function", "f").verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("code", "assumption"),
+    [
+        ("int g;\nint f(int &r) { g = 1; r = 0; return 1 / g; }", "do not overlap in memory: r, g"),
+        ("struct B { virtual int n() { return 1; } };\nint f(B &b) { return 1 / b.n(); }", "no override"),
+    ],
+)
+def test_a_pass_says_what_it_took_for_granted(check, code, assumption):
+    assert assumption in "".join(check(code, "--function", "f").result["assumptions"])
+
+
+def test_the_definition_that_was_chosen_is_the_one_that_runs(check):
+    code = "#ifdef OLD\nint f(int n) { return 1 / n; }\n#else\nint f(int n) { return n; }\n#endif"
+    assert "-D" in check(code, "--function", "f@2").error
+    code = "int f(int n) { return 1 / n; }\nint f(uint8_t n) { return n; }"
+    assert check(code, "--function", "f@1", "--var", "n:u8").example["inputs"] == {"n": 0}
+
+
+@pytest.mark.parametrize(
+    ("before", "line", "verdict"),
+    [
+        ("std::bitset<8> b = read();", "assert(b.none());", "unknown"),
+        ("const int was = g; ++g;", "assert(was == g);", "refuted"),
+        ("const int size = K * 2;", "int a[size] = {}; assert(a[7] == 0 && size == 8);", "proved"),
+        ("const int *p = &K; p = find();", "assert(*p == 4);", "refuted"),
+        ("int a = 0; int &r = a;", "r = 0; a = 1; assert(r == 0);", "refuted"),
+        ("", "static int n = 2; assert(n--);", "bounded"),
+        ("", "assert(N == 8);", "unknown"),
+    ],
+)
+def test_lines_see_what_came_before_them(check, before, line, verdict):
+    code = f"int g; const int K = 4;\n#define N 4\nvoid f() {{\n{before}\n{line}\n}}\n#undef N\n#define N 8\n"
+    assert check(code, "--lines", "5:5").verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("code", "old", "new", "inputs"),
+    [
+        ("int f(int &result) { return @; }", "1", "2", {"result": 0}),
+        ("struct S { mutable int c; void f() const { c = @; } };", "1", "2", {"this": {"c": 0}}),
+        ("struct S { int *p; void f() const { *p = @; } };", "1", "2", {"this": {"p": 0}}),
+        ("struct S { mutable int c; }; void f(const S &s) { s.c = @; }", "1", "2", {"s": {"c": 0}}),
+        ("int f(int *p) { if (p == nullptr) return @; return *p; }", "1", "2", {"p": None}),
+        ("uint64_t f(@ n) { return n / 2; }", "uint64_t", "uint32_t", {"n": 2**32}),
+        ("struct S { @ n; }; long f(S s) { return s.n; }", "int", "unsigned", {"s": {"n": -1}}),
+        ('void f(bool b) { if (b) @("no"); }', "report_fatal_error", "llvm_unreachable", {"b": True}),
+    ],
+)
+def test_against_sees_every_difference(check, code, old, new, inputs):
+    Path("old.cpp").write_text(code.replace("@", old))
+    assert check(code.replace("@", new), "--against", "old.cpp").example["inputs"] == inputs
+
+
+def test_against_pairs_each_function_with_its_own_old_version(check):
+    code = "namespace a { int f(int n) { return 2; } }\nint f(int n) { return @; }"
+    Path("old.cpp").write_text(code.replace("@", "1"))
+    assert check(code.replace("@", "2"), "--against", "old.cpp", "--function", "::f").verdict == "refuted"
+
+
+@pytest.mark.parametrize(
+    ("code", "old", "new", "assumption"),
+    [
+        ("struct S { float x; }; void f(S &a, const S &b) { @ }", "a = b;", "", "a.x"),
+        ("int f(int n = @) { return n; }", "4", "8", "default arguments differ"),
+    ],
+)
+def test_against_says_what_it_did_not_compare(check, code, old, new, assumption):
+    Path("old.cpp").write_text(code.replace("@", old))
+    assert assumption in "".join(check(code.replace("@", new), "--against", "old.cpp").result["assumptions"])

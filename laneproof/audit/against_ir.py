@@ -1,34 +1,42 @@
 """Compares an IR function with what an optimiser made of it."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 
 from laneproof import terms as t
 from laneproof.audit.comparison import Comparison
-from laneproof.audit.ir_machine import IrMachine, run_source
+from laneproof.audit.excerpts import mentions
+from laneproof.audit.ir_machine import IrMachine, convention, run_source
 from laneproof.audit.trace import Call, cells
-from laneproof.audit.world import World
+from laneproof.audit.world import SPACES, SPECIAL_REGISTERS, World
 from laneproof.errors import Unsupported
 from laneproof.ir.entities import Function, Signature
 from laneproof.ir.lanes import Lane
+from laneproof.ir.types import Type
+from laneproof.ir.values import Attributes
 
 # Either checked, or no promise about what the function does.
 _UNDERSTOOD = frozenset(
-    {"noundef", "range", "nonnull", "align", "noreturn", "dso_local", "local_unnamed_addr", "unnamed_addr"}
-    | {"target-cpu", "target-features"}
+    {"noundef", "range", "nonnull", "align", "noreturn", "returned", "dso_local", "local_unnamed_addr", "unnamed_addr"}
+    | {"target-cpu", "target-features", "dbg", "prof"}
 )
-_ABI = ("byval", "signext", "zeroext")
+_ABI = ("byval", "signext", "zeroext", "inreg")
+_LOCAL = frozenset({"internal", "private"})
+_LEEWAY = frozenset({"dead_on_return", "writable"})
+_NVPTX_SPACES = [SPACES[name] for name in ("global", "shared", "const", "local")]
 
 
 def against_ir(before: Function, after: Function) -> Comparison:
     if _interface(before.signature) != _interface(after.signature):
-        raise Unsupported("the two functions differ in their parameter or result types")
+        raise Unsupported("the two functions differ in their parameter or result types, or in how they are passed")
     if (before.module.layout.text or after.module.layout.text) != after.module.layout.text:
         raise Unsupported("the two files differ in their data layout")
-    world, layout = World(poison=True), after.module.layout  # opt fills in the layout of the file's triple
+    layout = after.module.layout  # opt fills in the layout of the file's triple
+    world = World(poison=True, separate=_NVPTX_SPACES if after.module.triple.startswith("nvptx") else ())
     source = run_source(before, layout, world)
     target = IrMachine(after, layout, world, [f"%{parameter.name}" for parameter in before.signature.parameters])
-    comparison = Comparison(source, target.trace, "the new IR")
-    if [call.callee for call in source.trace.calls] != [call.callee for call in target.trace.calls]:
+    comparison = Comparison(source, target.trace, "the new IR", excuse=_excuse(before, world))
+    if list(map(_protocol, source.trace.calls)) != list(map(_protocol, target.trace.calls)):
         raise Unsupported("the two functions do not make the same calls in the same order")
 
     def observe(name: str, wanted: Sequence[Lane], got: Sequence[Lane], call: Call | None = None) -> None:
@@ -41,21 +49,47 @@ def against_ir(before: Function, after: Function) -> Comparison:
     for ours, theirs in zip(source.trace.calls, target.trace.calls, strict=True):
         for n, (wanted, got) in enumerate(zip(ours.arguments, theirs.arguments, strict=True), 1):
             observe(f"argument {n} of @{ours.callee}", wanted.lanes, got.lanes, ours)
-        comparison.pair_call(ours, theirs.guard, theirs.moment)
+        comparison.pair_call(ours, theirs.guard, theirs.moment, theirs.faults)
     if source.returned and target.returned:
         observe("the result", source.returned, target.returned)
     comparison.finish(over_reads=False)
     _refuse_undef_for_frozen(comparison, target)
     comparison.computed = target.computed
     comparison.assumptions.append("an input may be poison, but is not undef")
-    if unchecked := _new_promises(before, after):
+    if unchecked := sorted({name for _, name, _ in {*_promises(after)} - {*_promises(before)}}):
         comparison.assumptions.append(f"what the new IR promises with {', '.join(unchecked)} is true")
     return comparison
 
 
+def _passing(type_: Type, attributes: Attributes) -> object:
+    return type_, [attributes.get(name) for name in _ABI]
+
+
 def _interface(signature: Signature) -> list[object]:
-    parts = [(signature.result, signature.attributes), *[(p.type, p.attributes) for p in signature.parameters]]
-    return [(type_, [attributes.get(name) for name in _ABI]) for type_, attributes in parts]
+    """An optimiser may change the convention of a function whose callers it sees."""
+    called_as = [] if _LOCAL & signature.attributes.keys() else convention(signature.attributes)
+    passed = [_passing(parameter.type, parameter.attributes) for parameter in signature.parameters]
+    return [called_as, _passing(signature.result, signature.attributes), *passed]
+
+
+def _protocol(call: Call) -> list[object]:
+    passed = [_passing(each.type, each.attributes) for each in (call.result, *call.arguments)]
+    return [call.callee, convention(call.result.attributes), *passed]
+
+
+def _excuse(function: Function, world: World) -> str:
+    """What an optimiser can know of a function that one run of it does not show."""
+    module, signature = function.module, function.signature
+    if leeway := sorted(_LEEWAY & {name for parameter in signature.parameters for name in parameter.attributes}):
+        return leeway[0]
+    if _LOCAL & signature.attributes.keys() and list(mentions(module.text)).count(function.name) > 1:
+        return "what its callers pass and use"
+    for name in world.symbols.keys() & module.globals.keys():
+        definition = module.globals[name].definition
+        if definition.kind == "global" and _LOCAL & definition.attributes.keys():
+            return "all the uses of an internal global"
+    is_bounded = world.inputs.keys() & SPECIAL_REGISTERS.keys() and re.search("(?:max|req)ntid", module.text)
+    return "the kernel's launch bounds" if is_bounded else ""
 
 
 def _refuse_undef_for_frozen(comparison: Comparison, target: IrMachine) -> None:
@@ -69,22 +103,28 @@ def _refuse_undef_for_frozen(comparison: Comparison, target: IrMachine) -> None:
                     comparison.limits.append((output.binding, "undef in the new IR may stand for a frozen value"))
 
 
-def _new_promises(before: Function, after: Function) -> list[str]:
-    def promises(function: Function) -> set[tuple[object, str, object]]:
-        signature = function.signature
-        groups = [signature.attributes, signature.function_attributes, *[p.attributes for p in signature.parameters]]
-        found: set[tuple[object, str, object]] = {
-            (n, name, value)
-            for n, group in enumerate(groups)
-            for name, value in group.items()
-            if name not in _UNDERSTOOD
-        }
-        for instruction in function.instructions():
-            found |= {(None, f"!{name}", None) for name in instruction.metadata if name not in {*_UNDERSTOOD, "dbg"}}
-            if (instruction.callee_name or "").startswith("llvm.lifetime."):
-                found.add((instruction.callee_name, "llvm.lifetime", tuple(instruction.operands)))
-            if "inbounds" in instruction.flags:
-                found.add((instruction.element_type, "inbounds", tuple(instruction.operands)))
-        return found
+def _promises(function: Function) -> Iterator[tuple[object, str, object]]:
+    """What is said without being checked in full: of what, by which name, and with which value."""
 
-    return sorted({name for _, name, _ in promises(after) - promises(before)})
+    def said(subject: object, *groups: Attributes) -> Iterator[tuple[object, str, object]]:
+        for n, group in enumerate(groups):
+            yield from (((subject, n), name, value) for name, value in group.items() if name not in _UNDERSTOOD)
+
+    module = function.module
+    for name in {*mentions(function.text)}:
+        if name in module.functions and not name.startswith("llvm."):
+            signature = module.functions[name].signature
+            parameters = [parameter.attributes for parameter in signature.parameters]
+            yield from said(name, signature.attributes, signature.function_attributes, *parameters)
+        elif name in module.globals and (definition := module.globals[name].definition).initializer is None:
+            yield from [(name, definition.kind, None), (name, "align", definition.align)]
+        elif name in module.globals and definition.kind == "constant" and not _LOCAL & definition.attributes.keys():
+            yield name, "constant", None
+    for instruction in function.instructions():
+        place = instruction.op, instruction.callee_name, instruction.element_type, tuple(map(str, instruction.operands))
+        yield from said(
+            place, {f"!{name}": node for name, node in instruction.metadata.items() if name not in _UNDERSTOOD}
+        )
+        yield from said(place, instruction.attributes, *instruction.argument_attributes)
+        if "inbounds" in instruction.flags:
+            yield place, "inbounds", None

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from laneproof import terms as t
 from laneproof.audit.addresses import BITS
 from laneproof.audit.comparison import Comparison
-from laneproof.audit.encoding import Byte, decode, either, encode
+from laneproof.audit.encoding import Byte, decode, either, encode, lines_of
 from laneproof.audit.ir_machine import run_source
 from laneproof.audit.memory import Fault, Havoc
 from laneproof.audit.ptx_machine import PtxMachine, Site
@@ -14,19 +14,19 @@ from laneproof.audit.world import GENERIC, SPACES, SPECIAL_REGISTERS, Block, Wor
 from laneproof.errors import Unsupported
 from laneproof.ir.entities import Function
 from laneproof.ir.lanes import Lane, pieces
+from laneproof.ir.layout import DataLayout
 from laneproof.ir.types import VOID, IntType
 from laneproof.ptx.reader import Assembly
-from laneproof.review.initializers import nvptx_layout
 from laneproof.terms import Term
 
 _SPACE_NAMES = {number: name for name, number in SPACES.items()}
 
 
 class AgainstPtx:
-    def __init__(self, function: Function, assembly: Assembly, names: Mapping[str, str]) -> None:
+    def __init__(self, function: Function, assembly: Assembly, names: Mapping[str, str], layout: DataLayout) -> None:
         """`names` tells what the PTX calls each global and function."""
         self.names = names
-        self.world, self.layout, self.assembly = World(poison=False), nvptx_layout(), assembly
+        self.world, self.layout, self.assembly = World(poison=False), layout, assembly
         self.source = run_source(function, self.layout, self.world)
         self._calls = iter(enumerate(self.source.trace.calls, 1))
         ptx = assembly.function(names.get(function.name, function.name))
@@ -35,6 +35,8 @@ class AgainstPtx:
         signature = function.signature
         if len(ptx.parameters) != len(signature.parameters) or (ptx.result is None) != (signature.result == VOID):
             raise Unsupported("the PTX does not have one parameter for each of the IR's, and one for its result")
+        if "ptx_kernel" in signature.attributes and not ptx.is_kernel:
+            self._fault("syntax", "does not declare the kernel as an .entry")
 
         for parameter, variable in zip(signature.parameters, ptx.parameters, strict=True):
             given = self.world.inputs[f"%{parameter.name}"]
@@ -54,10 +56,7 @@ class AgainstPtx:
         symbols = {self.names[name]: address for name, address in self.world.symbols.items() if name in self.names}
         for name, address in symbols.items():
             if address in self.world.objects and name in self.assembly.spans:
-                align = self.assembly.variable(name).align  # the compiler may have raised it
-                self.world.assume_aligned(address, align)
-                if address in self.world.blocks:
-                    self.world.blocks[address].align = align
+                self.world.assume_aligned(address, self.assembly.variable(name).align)  # which may have been raised
         special = [name for name in SPECIAL_REGISTERS if name in self.world.inputs]
         return symbols | {f"%{name}": self.world.inputs[name].lanes[0].value for name in special}
 
@@ -85,16 +84,14 @@ class AgainstPtx:
         """What a parameter should hold, and what it does."""
         value = self._widened(value, block)
         stored = [block[offset] for offset in range(self.layout.store_size(value.type))]
-        lanes, _ = decode([Byte(byte.value) for byte in stored], value.type, self.layout)
+        lanes, _ = decode([Byte(byte.value) for byte in stored], value.type, self.layout, self.source.choices.undef)
         firsts = [
             piece.offset + n * piece.bits // 8 for piece in pieces(value.type, self.layout) for n in range(piece.lanes)
         ]
-        got = []
-        for cell, first in zip(cells(lanes), firsts, strict=True):
-            lines = 0
-            for byte in stored[first : first + (cell.value.sort + 7) // 8]:
-                lines |= byte.lines
-            got.append(cell._replace(lines=lines))
+        got = [
+            cell._replace(lines=lines_of(byte.lines for byte in stored[first : first + (cell.value.sort + 7) // 8]))
+            for cell, first in zip(cells(lanes), firsts, strict=True)
+        ]
         return cells(value.lanes), got
 
     def _call(self, site: Site) -> None:
@@ -108,11 +105,14 @@ class AgainstPtx:
             if block and variable and block.size != variable.size:
                 message = f"passes {block.size} bytes in {block.name}, but {site.callee} declares {variable.size}"
                 self._fault("size", message, site.line)
+            elif block and variable and variable.count is not None and block.align != variable.align:
+                message = f"aligns {block.name} to {block.align}, but {site.callee} declares {variable.align}"
+                self._fault("syntax", f"{message}, which ptxas rejects", site.line)
         for n, (argument, block) in enumerate(zip(call.arguments, site.arguments, strict=True), 1):
             self.comparison.observe(f"argument {n} of @{call.callee}", *self._collect(argument, block), call)
-        log = self.machine.trace.memory.log
-        self.comparison.pair_call(call, site.guard, len(log))
-        log.append(Havoc(site.guard, number))
+        memory = self.machine.trace.memory
+        self.comparison.pair_call(call, site.guard, len(memory.log), len(memory.faults))
+        memory.log.append(Havoc(site.guard, number))
         if site.result:
             self._supply(call.result, site.result, site.guard)
 
@@ -136,11 +136,14 @@ class AgainstPtx:
     def _check_cached_loads(self) -> None:
         """The read-only cache need not see a store, so what is loaded through it must never be written."""
         memory = self.machine.trace.memory
+        by_callees = [] if self.comparison.has_alias_promises else [call.guard for call in self.source.trace.calls]
         for load in self.machine.cached:
-            stale = [
+            if any(term in self.world.blocks for term, _ in load.address.parts):
+                continue
+            stale = by_callees + [
                 t.and_(store.guard, self.world.same(load.address.plus(m), store.address.plus(n)))
                 for store in memory.accesses
-                if store.stored and not any(term in self.world.blocks for term, _ in load.address.parts)
+                if store.stored
                 for m in range(load.size)
                 for n in range(store.size)
             ]

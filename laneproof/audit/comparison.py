@@ -11,14 +11,14 @@ from laneproof.audit.flow import LOOP_TOO_LONG
 from laneproof.audit.ir_machine import IrMachine
 from laneproof.audit.memory import Access, Fault
 from laneproof.audit.trace import Call, Trace
-from laneproof.audit.world import GENERIC, SPACES
+from laneproof.audit.world import GENERIC, SPACES, Extent
 from laneproof.engine.problem import Obligation
 from laneproof.errors import Unsupported
 from laneproof.ir.layout import align_up
 from laneproof.ir.semantics import truth
 from laneproof.terms import Term
 
-_ALIAS_PROMISES = frozenset({"tbaa", "noalias", "alias.scope", "invariant.load"})
+_ALIAS_PROMISES = frozenset({"tbaa", "noalias", "alias.scope", "invariant.load", "invariant.group"})
 _MAY_BE_VOLATILE = (GENERIC, SPACES["global"], SPACES["shared"])
 
 
@@ -67,10 +67,14 @@ class Comparison:
     computed: list[tuple[int, Term]] = field(default_factory=list)
     """Each value that the target computes, after its line. The source's choices are looked for among them."""
     assumptions: list[str] = field(default_factory=list)
+    excuse: str = ""
+    """Something that a compiler may know and that is not modelled, so that no failure shows a bug."""
 
     def __post_init__(self) -> None:
         self.world = self.source.world
         self.defined = self.defined_before(len(self.source.trace.memory.faults))
+        self._before_calls: list[tuple[int, Term]] = []
+        """How many of the target's faults come before each call that need not return, and where that call is due."""
 
     def defined_before(self, faults: int) -> Term:
         return t.not_(t.or_(*[fault.condition for fault in self.source.trace.memory.faults[:faults]]))
@@ -80,8 +84,10 @@ class Comparison:
         labels = [f"lane {n}" for n in range(len(wanted))] if len(wanted) > 1 else ["value"]
         self.outputs.append(Output(name, labels, wanted, got, self._binding(call), call.line if call else 0))
 
-    def pair_call(self, call: Call, guard: Term, moment: int) -> None:
-        """Takes the target's call, made under `guard` at `moment` of its log, for the source's `call`."""
+    def pair_call(self, call: Call, guard: Term, moment: int, faults: int) -> None:
+        """Takes a call of the target's for the source's `call`. The other arguments are as in a `Call`."""
+        if not call.comes_back:
+            self._before_calls.append((faults, self._binding(call)))
         self.limits.append((t.ne(call.guard, guard), f"@{call.callee} is not called under the same condition"))
         self._observe_memory(f"memory when @{call.callee} is called", call.moment, moment, call)
 
@@ -89,7 +95,7 @@ class Comparison:
         """Adds what concerns memory. With `over_reads`, a read may fill an aligned block that the source touches."""
         ours, theirs = self.source.trace.memory, self.target.memory
         self._observe_memory("memory", len(ours.log), len(theirs.log), None)
-        theirs.faults = [fault for fault in theirs.faults if not self._is_shared(fault)]
+        theirs.faults += [] if ours.overclaims else theirs.overclaims
         theirs.faults += [self._strays(access, over_reads) for access in theirs.accesses]
         self._pair_volatile_accesses()
         self.limits += [(self.source.trace.cut, LOOP_TOO_LONG), (self.target.cut, LOOP_TOO_LONG)]
@@ -100,9 +106,10 @@ class Comparison:
         comparable = t.not_(t.or_(*[condition for condition, _ in self.limits]))
         faults = [
             Obligation(
-                t.and_(comparable, self.defined, fault.condition), f"{self.subject} {fault.message}", detail=fault
+                t.and_(comparable, self._matters(n), fault.condition), f"{self.subject} {fault.message}", detail=fault
             )
-            for fault in self.target.memory.faults
+            for n, fault in enumerate(self.target.memory.faults)
+            if not self._is_shared(fault)
         ]
         wrong = [
             Obligation(t.and_(comparable, output.binding, differs(*pair)), _describe(output, n), detail=Cell(output, n))
@@ -110,6 +117,9 @@ class Comparison:
             for n, pair in enumerate(zip(output.wanted, output.got, strict=True))
         ]
         found = [*faults, *self._excuse_aliasing(wrong)]
+        if self.excuse:
+            why = f"the results differ, but the compiler may count on {self.excuse}, which is not modelled"
+            found = [Obligation(each.violated, why, conclusive=False) for each in found]
         # What comes before a call is binding even if undefined behaviour follows.
         first_call = self.source.trace.calls[:1]
         reached = self.defined_before(first_call[0].faults) if first_call else self.defined
@@ -120,6 +130,18 @@ class Comparison:
             if term in private:
                 raise Unsupported(f"the address of {self.world.blocks[term].name} escapes, which is not modelled")
         return found
+
+    @property
+    def has_alias_promises(self) -> bool:
+        function, calls = self.source.function, self.source.trace.calls
+        passed = [*[each.attributes for each in function.signature.parameters], *[c.result.attributes for c in calls]]
+        return any("noalias" in attributes for attributes in passed) or any(
+            _ALIAS_PROMISES & instruction.metadata.keys() for instruction in function.instructions()
+        )
+
+    def _matters(self, fault: int) -> Term:
+        """Undefined behaviour in the source excuses one of the target's faults unless a call lies between them."""
+        return t.or_(self.defined, *[due for before, due in self._before_calls if fault < before])
 
     def _binding(self, call: Call | None) -> Term:
         return t.and_(call.guard, self.defined_before(call.faults)) if call else self.defined
@@ -159,7 +181,8 @@ class Comparison:
             for each in ours
             if each.stored or not access.stored
         ]
-        spans += [] if access.stored else [(t.TRUE, address, size) for address, size in self.source.readable]
+        readable = [*self.source.readable, *self.world.objects.values()]
+        spans += [] if access.stored else [(t.TRUE, address, size) for address, size in readable if size]
 
         def touched(first: int, count: int) -> Term:
             gaps = [(guard, access.address.plus(first).minus(start), size) for guard, start, size in spans]
@@ -176,8 +199,11 @@ class Comparison:
         """One of the source's may be split, but none may be lost, added or moved past another."""
         theirs = (access for access in self.target.memory.accesses if access.volatile)
         why = "the volatile accesses could not be paired up"
+        is_ir = self.world.poison  # PTX has no volatile access to a thread's own memory, or to constants
+        if is_ir and len(self.source.trace.memory.private_volatiles) != len(self.target.memory.private_volatiles):
+            raise Unsupported(why)
         for ours in self.source.trace.memory.accesses:
-            if not ours.volatile or ours.space not in _MAY_BE_VOLATILE:
+            if not ours.volatile or not (is_ir or ours.space in _MAY_BE_VOLATILE):
                 continue
             missing = set(range(ours.size))
             while missing:
@@ -196,22 +222,17 @@ class Comparison:
 
     def _excuse_aliasing(self, obligations: list[Obligation]) -> Iterator[Obligation]:
         """Promises about aliasing are not modelled, so where there are some, a failure that needs it shows no bug."""
-        function, trace = self.source.function, self.source.trace
-        noalias = any("noalias" in parameter.attributes for parameter in function.signature.parameters)
-        in_metadata = any(_ALIAS_PROMISES & instruction.metadata.keys() for instruction in function.instructions())
-        overlap = t.FALSE
-        if trace.calls and trace.memory.accesses and (noalias or in_metadata):
-            overlap = t.TRUE
-        elif noalias or in_metadata:
-            overlap = t.or_(*[
-                a.address.minus(b.address).is_within(1 - a.size, b.size - 1)
+        trace, overlap = self.source.trace, t.FALSE
+        if trace.memory.accesses and self.has_alias_promises:
+            overlap = t.TRUE if trace.calls else t.or_(*[
+                Extent(a.address, a.size).overlaps(Extent(b.address, b.size))
                 for a in trace.memory.accesses if a.stored
                 for b in trace.memory.accesses if a.address.parts != b.address.parts
             ])  # fmt: skip
         overlap = t.or_(overlap, *self.world.overlaps)
         for each in obligations:
             yield Obligation(t.and_(each.violated, t.not_(overlap)), each.message, detail=each.detail)
-            why = "the results differ only if memory aliases, which noalias or metadata may rule out"
+            why = "the results differ only if memory aliases, which noalias, metadata or the target may rule out"
             yield Obligation(t.and_(each.violated, overlap), why, conclusive=False)
 
 

@@ -122,7 +122,10 @@ class Llc(Tool):
 
     @cached_property
     def _about(self) -> str:
-        return run_tool([self.command[0], "--version"], timeout=_TRIAL_SECONDS).stdout
+        try:
+            return run_tool([self.command[0], "--version"], timeout=_TRIAL_SECONDS).stdout
+        except InputError:  # a replay needs no compiler, and an audit fails at its first compilation
+            return ""
 
     @property
     def version(self) -> int | None:

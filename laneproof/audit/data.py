@@ -9,11 +9,12 @@ from laneproof.engine.problem import Obligation, Problem
 from laneproof.errors import Unsupported
 from laneproof.ir import values
 from laneproof.ir.entities import Global
+from laneproof.ir.layout import DataLayout
 from laneproof.ptx.reader import Assembly
 from laneproof.ptx.syntax import Immediate, Variable, bits_of
 from laneproof.results import Grid
 from laneproof.review.addresses import addresses_in, spell_address
-from laneproof.review.initializers import Image, nvptx_layout, wanted_image
+from laneproof.review.initializers import Image, wanted_image
 
 _SHOWN = 16
 
@@ -48,16 +49,18 @@ class Bytes(NamedTuple):
         return [Grid(["byte", *map(str, shown)], rows, wrong={(1, n - first + 1) for n in wrong if n in shown})]
 
 
-def bytes_against_ptx(variable: Global, assembly: Assembly, names: Mapping[str, str]) -> Bytes:
-    layout, definition = nvptx_layout(), variable.definition
-    wanted, printed = wanted_image(variable), assembly.variable(names.get(variable.name, variable.name))
+def bytes_against_ptx(variable: Global, assembly: Assembly, names: Mapping[str, str], layout: DataLayout) -> Bytes:
+    definition = variable.definition
+    wanted, printed = wanted_image(variable, layout), assembly.variable(names.get(variable.name, variable.name))
+    if printed.is_extern:
+        raise Unsupported("the PTX only declares it")
     if printed.space not in ("global", "const") and any(wanted.care) and not any(wanted.data):
         raise Unsupported(f".{printed.space} memory takes no initializer, and LLVM reads one of zeros as none")
     faults = []
     if printed.size < len(wanted.data) or len(printed.values) > (1 if printed.count is None else printed.count):
         faults.append(("size", f"the PTX declares {printed.size} bytes, too few for the initializer"))
-    if printed.align < (definition.align or 1):
-        faults.append(("alignment", f"the PTX aligns it to {printed.align} bytes, not {definition.align}"))
+    if printed.align < (align := definition.align or layout.alignment(definition.type)):
+        faults.append(("alignment", f"the PTX aligns it to {printed.align} bytes, not {align}"))
     if SPACES[printed.space] != (definition.address_space or SPACES["global"]):
         faults.append(("space", f"the PTX puts it in .{printed.space}"))
     unit = bits_of(printed.type) // 8
@@ -94,4 +97,7 @@ def bytes_against_ir(before: Global, after: Global) -> Bytes:
     if (wanted.pointers or got.pointers) and str(before.definition.initializer) != str(after.definition.initializer):
         raise Unsupported("an initializer that holds addresses has changed")
     faults = [("size", "the new IR gives it fewer bytes")] if len(got.data) < len(wanted.data) else []
+    old, new = (each.definition.align or layout.alignment(each.definition.type) for each in (before, after))
+    if new < old:
+        faults.append(("alignment", f"the new IR aligns it to {new} bytes, not {old}"))
     return Bytes(wanted, got, faults)

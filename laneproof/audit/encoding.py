@@ -1,6 +1,8 @@
 """Values as bytes, and back."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 from laneproof import terms as t
@@ -19,12 +21,18 @@ class Byte(NamedTuple):
     """The bits that are poison or padding."""
     lines: int = 0
     """The PTX instructions that it came through, as a set of bits."""
+    padding: Term = NO_BITS
+    """Those of the `poison` bits that are only padding. Nobody may rely on them, but a load gives undef, not poison."""
+
+
+PADDING = Byte(NO_BITS, ALL_BITS, padding=ALL_BITS)
 
 
 def either(condition: Term, a: Byte, b: Byte) -> Byte:
     if condition.is_const:
         return a if condition.data else b
-    return Byte(t.ite(condition, a.value, b.value), t.ite(condition, a.poison, b.poison), a.lines | b.lines)
+    value, poison = t.ite(condition, a.value, b.value), t.ite(condition, a.poison, b.poison)
+    return Byte(value, poison, a.lines | b.lines, t.ite(condition, a.padding, b.padding))
 
 
 def mask(condition: Term, width: int) -> Term:
@@ -32,40 +40,60 @@ def mask(condition: Term, width: int) -> Term:
 
 
 def encode(
-    lanes: Sequence[Lane], type_: Type, layout: DataLayout, padding: Callable[[int], Term] = lambda n: t.const(0, n)
+    lanes: Sequence[Lane], type_: Type, layout: DataLayout, filler: Callable[[int], Term] = lambda n: t.const(0, n)
 ) -> list[Byte]:
-    """The bytes of a stored value. `padding` gives so many bits for where no lane is."""
+    """The bytes of a stored value. `filler` gives so many bits for where no lane is."""
     order = -1 if layout.big_endian else 1
     stored: list[Byte] = []
+
+    def pad_to(size: int) -> list[Byte]:
+        return [PADDING._replace(value=filler(8)) for _ in range(size - len(stored))]
+
     taken = 0
     for piece in pieces(type_, layout):
-        stored += [Byte(padding(8), ALL_BITS) for _ in range(piece.offset - len(stored))]
+        stored += pad_to(piece.offset)
         own = lanes[taken : taken + piece.lanes][::order]
         taken += piece.lanes
         values, poison = [lane.value for lane in own], [mask(lane.poison, piece.bits) for lane in own]
         if spare := -piece.lanes * piece.bits % 8:
-            values.append(padding(spare))
+            values.append(filler(spare))
             poison.append(t.const(-1, spare))
-        stored += list(map(Byte, regroup(values, 8), regroup(poison, 8)))[::order]
-    return stored + [Byte(padding(8), ALL_BITS) for _ in range(layout.store_size(type_) - len(stored))]
+        *whole, last = map(Byte, regroup(values, 8), regroup(poison, 8))
+        stored += [*whole, last._replace(padding=t.const(-1 << 8 - spare, 8))][::order]
+    return stored + pad_to(layout.store_size(type_))
 
 
-def decode(stored: Sequence[Byte], type_: Type, layout: DataLayout) -> tuple[list[Lane], Term]:
-    """The lanes, and whether a spare bit beside them is set, which no store of this type would have left so."""
+def decode(
+    stored: Sequence[Byte], type_: Type, layout: DataLayout, undef: Callable[[int], Term]
+) -> tuple[list[Lane], Term]:
+    """The lanes, and whether a spare bit beside them is set, which no store of this type would have left so.
+
+    `undef` gives so many bits for a lane that overlaps padding.
+    """
     order = -1 if layout.big_endian else 1
     lanes: list[Lane] = []
     foreign = t.FALSE
+
+    def lane(value: Term, poison: Term, padding: Term) -> Lane:
+        if not padding.hi:
+            return Lane(value, truth(poison))
+        return Lane(t.bvor(value, t.bvand(undef(value.sort), padding)), truth(t.bvand(poison, t.bvnot(padding))))
+
     for piece in pieces(type_, layout):
         bits = piece.lanes * piece.bits
-        own = stored[piece.offset : piece.offset + (bits + 7) // 8][::order]
-        value = t.concat(*[byte.value for byte in reversed(own)])
-        poison = t.concat(*[byte.poison for byte in reversed(own)])
+        own = stored[piece.offset : piece.offset + (bits + 7) // 8][::-order]
+        value, poison = t.concat(*[byte.value for byte in own]), t.concat(*[byte.poison for byte in own])
+        padding = t.concat(*[byte.padding for byte in own])
         if spare := -bits % 8:
-            foreign = t.or_(
-                foreign, truth(t.bvand(t.extract(value, bits, spare), t.bvnot(t.extract(poison, bits, spare))))
-            )
+            set_bits = t.bvand(t.extract(value, bits, spare), t.bvnot(t.extract(poison, bits, spare)))
+            foreign = t.or_(foreign, truth(set_bits))
         lanes += [
-            Lane(t.extract(value, low, piece.bits), truth(t.extract(poison, low, piece.bits)))
+            lane(*[t.extract(part, low, piece.bits) for part in (value, poison, padding)])
             for low in range(0, bits, piece.bits)
         ][::order]
     return lanes, foreign
+
+
+def lines_of(sources: Iterable[int]) -> int:
+    """The union of several `lines`."""
+    return reduce(or_, sources, 0)

@@ -42,7 +42,7 @@ class Excerpts:
         self._entities = sorted(entities, key=lambda item: item.span)
         ends = [0, *[end for entity in self._entities for end in entity.span], len(module.text)]
         self._gaps = [module.text[start:end] for start, end in zip(ends[::2], ends[1::2], strict=True)]
-        self._in_metadata = {name for gap in self._gaps for name in _mentions(gap)}
+        self._in_metadata = {name for gap in self._gaps for name in mentions(gap)}
 
     def text(self, names: Collection[str], *, initializers: bool = True) -> str:
         """These items, with what they mention declared. Lines keep their numbers.
@@ -53,7 +53,7 @@ class Excerpts:
         while waiting or (waiting := self._aliases(mentioned - whole)):
             whole.update(waiting)
             item = item_named(self.module, waiting.pop())
-            new = set(_mentions(item.text)) - whole if item else set()
+            new = set(mentions(item.text)) - whole if item else set()
             mentioned |= new
             is_alias = isinstance(item, Global) and not _has_initializer(item)
             waiting += sorted(name for name in new if is_alias or (initializers and name in self.module.globals))
@@ -73,7 +73,8 @@ def tidy(text: str) -> str:
     return re.sub(r"\n\s*\n", "\n\n", _COMMENT.sub(lambda found: found[1] or "", text)).strip() + "\n"
 
 
-def _mentions(text: str) -> Iterator[str]:
+def mentions(text: str) -> Iterator[str]:
+    """The globals and functions that a piece of IR names."""
     return (plain_name(found[1]) for found in _MENTION.finditer(text) if found[1])
 
 

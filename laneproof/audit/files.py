@@ -28,6 +28,8 @@ def audit_file(module: Module, tool: Tool | Path, settings: Settings, baseline: 
         if not any(item_named(after, item.name) for item in items):
             raise InputError(f"{tool} defines nothing that {module.file} does")
     report = Report(list(audit_items(excerpts, items, given if isinstance(tool, Path) else tool, settings)))
+    for item, result in zip(items, report.results, strict=True):
+        result.location = result.location or item.location
     if all(result.kind == "rejected" for result in report.results):
         raise InputError(report.results[0].reason.replace("<stdin>", module.file))
     if vary and isinstance(tool, Tool):

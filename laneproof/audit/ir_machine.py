@@ -1,17 +1,18 @@
 """Runs an IR function on symbolic inputs."""
 
+import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from functools import cached_property
 
 from laneproof import terms as t
 from laneproof.audit import intrinsics
-from laneproof.audit.addresses import Address
-from laneproof.audit.encoding import Byte, decode, encode
+from laneproof.audit.addresses import ZERO, Address
+from laneproof.audit.encoding import Byte, decode, either, encode
 from laneproof.audit.flow import run_graph
 from laneproof.audit.ir_values import Evaluator, Lanes, space_of
 from laneproof.audit.memory import Access, Fault, Havoc, Memory
 from laneproof.audit.trace import Call, Passed, Trace
-from laneproof.audit.world import SPECIAL_REGISTERS, World
+from laneproof.audit.world import SPECIAL_REGISTERS, Extent, World
 from laneproof.errors import Unsupported
 from laneproof.ir import lanes as ops
 from laneproof.ir import semantics, values
@@ -26,10 +27,12 @@ from laneproof.results import Location
 from laneproof.terms import Term
 
 _State = dict[str, Lanes]
-_IGNORED = ("llvm.lifetime.", "llvm.donothing", "llvm.experimental.noalias.scope.decl")
+_IGNORED = ("llvm.donothing", "llvm.experimental.noalias.scope.decl")
 _SPECIAL = "llvm.nvvm.read.ptx.sreg."
 _REFUSED = frozenset({"nofpclass", "byref", "inalloca", "preallocated", "swifterror", "bundles", "naked"})
 _PURITY = frozenset({"memory", "readnone", "readonly", "writeonly", "argmemonly", "inaccessiblememonly"})
+_FAST_MATH = frozenset({"nnan", "ninf", "nsz", "fast"})
+_CONVENTION = re.compile(r"\w*cc|(?:ptx|spir|amdgpu)_\w+")
 
 
 class IrMachine:
@@ -37,16 +40,19 @@ class IrMachine:
 
     def __init__(self, function: Function, layout: DataLayout, world: World, names: Sequence[str]) -> None:
         self.function, self.layout, self.world = function, layout, world
-        self.trace = Trace(Memory(world, exact_alignment=False))
-        self.values = Evaluator(function.module, layout, world, self._undefined)
+        self.trace = Trace(Memory(world, is_ptx=False))
+        self.values = Evaluator(function, layout, world, self._undefined)
         self.choices = self.values.choices
         self.returned: Lanes = []
         self.computed: list[tuple[int, Term]] = []
-        self.readable: list[tuple[Address, int]] = []
+        self.readable: list[Extent] = []
         """Memory that may be read although the function does not read it."""
         self._guard, self._line = t.TRUE, function.location.line
         self._used: set[str] = set()
         self._state: _State = {}
+        self._pointers: dict[Term, Attributes] = {}
+        self._due: Lanes = []
+        """The argument that is marked `returned`."""
         signature = function.signature
         if signature.variadic:
             raise Unsupported("a variadic function is not modelled", function.location)
@@ -67,31 +73,82 @@ class IrMachine:
             stored = encode(data, ArrayType(size, I8), self.layout)
             align = attributes.get("align") or self.layout.alignment(pointee)
             return self._allocate(name, size, align, parameter.type, stored)
-        lanes = self._promised(self.world.input(name, parameter.type, self.layout), attributes)
-        if reach := attributes.get("dereferenceable"):
-            self.readable.append((self.world.address(lanes[0].value, space_of(parameter.type)), reach))
+        lanes = self._promised(self.world.input(name, parameter.type, self.layout), parameter.type, attributes)
+        if isinstance(parameter.type, PointerType):
+            self._pointers[lanes[0].value] = attributes
+        if "returned" in attributes:
+            self._due = lanes
         return lanes
 
-    def _allocate(self, name: str, size: int, align: int, pointer: Type, stored: Sequence[Byte] = ()) -> Lanes:
+    def _allocate(
+        self, name: str, size: int, align: int, pointer: Type, stored: Sequence[Byte] = (), alive: Term = t.TRUE
+    ) -> Lanes:
         def initial(offset: int) -> Byte:
             return stored[offset] if 0 <= offset < len(stored) else Byte(self.choices.undef(8))
 
-        base = t.sub(self.world.block(name, size, align, initial).base, self.world.window(space_of(pointer)))
-        return [Lane(t.resize(base, self.layout.bits(pointer)))]
+        block = self.world.block(name, size, align, initial)
+        block.alive = alive
+        return [Lane(t.resize(t.sub(block.base, self.world.window(space_of(pointer))), self.layout.bits(pointer)))]
 
-    def _promised(self, lanes: Lanes, attributes: Attributes, ranges: Sequence[tuple[int, int]] = ()) -> Lanes:
+    @cached_property
+    def _started(self) -> set[str | None]:
+        """The stack objects that are dead until a marker starts their lifetime."""
+        starts = [
+            each for each in self.function.instructions() if (each.callee_name or "").startswith("llvm.lifetime.start")
+        ]
+        return {value.name for start in starts for value in start.operands if isinstance(value, values.Local)}
+
+    def _mark_lifetime(self, pointer: Value, lane: Lane, *, starts: bool) -> None:
+        if lane.poison is t.TRUE or lane.value in self.choices.undefs:
+            return
+        address = self.world.address(lane.value, space_of(pointer.type))
+        base = self.world.origin(address)
+        if base is None or base not in self.world.blocks or address.without(base, *self.world.windows) != ZERO:
+            raise Unsupported("a lifetime marker is modelled only on a whole stack object")
+        block = self.world.blocks[base]
+        block.alive = t.ite(self._guard, t.boolean(starts), block.alive)
+        for offset, old in block.contents.items() if starts else ():
+            block.contents[offset] = either(self._guard, Byte(self.choices.undef(8)), old)
+
+    def _promised(
+        self, lanes: Lanes, type_: Type, attributes: Attributes, ranges: Sequence[tuple[int, int]] = ()
+    ) -> Lanes:
         """A value, given what attributes or metadata promise about it."""
         self._refuse(attributes)
-        if ranges := [attributes["range"]] if "range" in attributes else ranges:
-            lanes = [ops.poisoned(lane, ops.outside(lane.value, ranges)) for lane in lanes]
-        if attributes.keys() & {"nonnull", "dereferenceable"}:
+        for allowed in filter(None, [ranges, [attributes["range"]] if "range" in attributes else ()]):
+            lanes = [ops.poisoned(lane, ops.outside(lane.value, allowed)) for lane in lanes]
+        if "nonnull" in attributes:
             lanes = [ops.poisoned(lane, t.not_(truth(lane.value))) for lane in lanes]
+        if (
+            reach := self.layout.store_size(attributes["sret"])
+            if "sret" in attributes
+            else attributes.get("dereferenceable")
+        ):
+            self._dereferenceable(lanes[0].value, space_of(type_), reach)
         if (align := attributes.get("align")) and "byval" not in attributes:
             aligned = [self.world.is_aligned(self.world.address(lane.value, 0), align) for lane in lanes]
             lanes = [ops.poisoned(lane, t.not_(good)) for lane, good in zip(lanes, aligned, strict=True)]
         if attributes.keys() & {"noundef", "dereferenceable", "dereferenceable_or_null"}:
             self._undefined(self.choices.ill_defined(lanes), "a value that is marked noundef is poison or undef")
         return lanes
+
+    def _dereferenceable(self, pointer: Term, space: int, size: int) -> None:
+        address = self.world.address(pointer, space)
+        self._check_place(pointer, space, address, size)
+        if self._guard is t.TRUE:
+            self.readable.append(Extent(address, size))
+
+    def _check_place(self, pointer: Term, space: int, address: Address, size: int) -> None:
+        if self.world.origin(address) not in self.world.objects and not any(
+            term in self.world.blocks for term in t.walk([pointer])
+        ):
+            # That an object cannot wrap around matters only to `inbounds`, which PTX does not have.
+            is_bad = (
+                self.values.cannot_hold(pointer, space, size)
+                if self.world.poison
+                else self.values.is_invalid_null(pointer, space)
+            )
+            self._undefined(is_bad, "an address is null, or at the end of memory")
 
     @staticmethod
     def _refuse(attributes: Attributes) -> None:
@@ -174,18 +231,26 @@ class IrMachine:
             raise Unsupported("ret does not give the function's result type")
         self._undefined(t.boolean("noreturn" in signature.function_attributes), "a noreturn function returns")
         for operand in instruction.operands:
-            lanes = self._promised(self._operand(operand), signature.attributes)
+            lanes = self._promised(self._operand(operand), operand.type, signature.attributes)
+            for got, due in zip(lanes, self._due, strict=False):
+                if got.value.sort != due.value.sort:
+                    raise Unsupported("a `returned` argument of another type than the result is not modelled")
+                differs = t.and_(t.not_(t.or_(got.poison, due.poison)), t.ne(got.value, due.value))
+                self._undefined(differs, "the result is not the argument that is marked returned")
             earlier = self.returned or lanes
             self.returned = [ops.choose(self._guard, new, old) for new, old in zip(lanes, earlier, strict=True)]
 
     def _execute(self, instruction: Instruction) -> Lanes:
         if "atomic" in instruction.flags:
             raise Unsupported(f"an atomic {instruction.op} is not modelled")
+        if instruction.flags & _FAST_MATH and instruction.op in ("select", "call"):
+            raise Unsupported(f"{instruction.callee_name or instruction.op} with fast-math flags is not modelled")
         match instruction.op, instruction.operands:
             case "load", [pointer]:
                 size = self.layout.store_size(instruction.type)
                 stored = self._access(instruction, pointer, size, self._alignment(instruction, instruction.type))
-                return self._promised(self._loaded(stored, instruction.type), *self._metadata(instruction))
+                lanes = self._loaded(stored, instruction.type)
+                return self._promised(lanes, instruction.type, *self._metadata(instruction))
             case "store", [value, pointer]:
                 stored = encode(self._operand(value), value.type, self.layout)
                 self._access(instruction, pointer, len(stored), self._alignment(instruction, value.type), stored)
@@ -195,11 +260,12 @@ class IrMachine:
                 if not count.is_const:
                     raise Unsupported("an alloca of variable size is not modelled")
                 size = count.data * self.layout.alloc_size(instruction.element_type)
-                align = self._alignment(instruction, instruction.element_type)
-                return self._allocate(f"%{instruction.name}", size, align, instruction.type)
+                align = instruction.align or self.layout.alignment(instruction.element_type, preferred=True)
+                alive = t.boolean(instruction.name not in self._started)
+                return self._allocate(f"%{instruction.name}", size, align, instruction.type, alive=alive)
             case "call", _:
                 _, ranges = self._metadata(instruction)
-                return self._promised(self._call(instruction), instruction.attributes, ranges)
+                return self._promised(self._call(instruction), instruction.type, instruction.attributes, ranges)
         return self.values.compute(instruction, [self._operand(operand) for operand in instruction.operands])
 
     def _loaded(self, stored: Sequence[Byte], type_: Type) -> Lanes:
@@ -207,7 +273,7 @@ class IrMachine:
 
         Optimisers take it for poison. Back ends take the spare bits for zero, so against PTX such memory is left out.
         """
-        lanes, foreign = decode(stored, type_, self.layout)
+        lanes, foreign = decode(stored, type_, self.layout, self.choices.undef)
         if not self.world.poison and not self.choices.undefs_in([Lane(semantics.bit(foreign))]):
             self._undefined(foreign, f"what is loaded as {type_} was not stored as that")
         return self.choices.again([ops.poisoned(lane, foreign) for lane in lanes])
@@ -224,23 +290,39 @@ class IrMachine:
                 raise Unsupported(f"cannot read the metadata !{name}") from None
 
         promises = {name: 0 for name in ("noundef", "nonnull") if name in instruction.metadata}
+        promises |= {name: n for name in ("align", "dereferenceable", "dereferenceable_or_null") for n in numbers(name)}
         bounds = numbers("range")
-        if aligns := numbers("align"):
-            promises["align"] = aligns[0]
         return promises, list(zip(bounds[::2], bounds[1::2], strict=False))
 
     def _access(
         self, instruction: Instruction, pointer: Value, size: int, align: int, stored: Sequence[Byte] = ()
     ) -> list[Byte]:
-        space, value = space_of(pointer.type), self._settled(pointer, "an address")
         if not size:
             return []
-        address = self.world.address(value, space)
-        is_null_valid = space != 0 or "null_pointer_is_valid" in self.function.signature.function_attributes
-        if not is_null_valid and not any(term in self.world.blocks for term in t.walk([value])):
-            self._undefined(t.not_(truth(value)), "an address is null")
-        access = Access(self._guard, address, size, align, space, self._line, stored)
-        return self.trace.memory.perform(replace(access, volatile="volatile" in instruction.flags))
+        space, value = space_of(pointer.type), self._settled(pointer, "an address")
+        address, volatile = self.world.address(value, space), "volatile" in instruction.flags
+        if not volatile:  # which may use any address
+            self._check_place(value, space, address, size)
+        access = Access(self._guard, address, size, align, space, self._line, stored, volatile)
+        if forbidding := self._forbidding(access):
+            self._undefined(t.TRUE, f"it {access.verb} memory, which {forbidding} rules out")
+        return self.trace.memory.perform(access)
+
+    def _forbidding(self, access: Access) -> str | None:
+        """The attribute that an access breaks, where it is plain to see what its address is based on."""
+        origin = self.world.origin(access.address)
+        if origin is None or origin in self.world.blocks:
+            return None
+        own, whole = self._pointers.get(origin, {}), self.function.signature.function_attributes
+        if "readnone" in own or not access.stored:
+            return "readnone" if "readnone" in own else None
+        if "readonly" in own or whole.keys() & {"readonly", "readnone"}:
+            return "readonly"
+        written = whole.get("memory", "readwrite")
+        effects = {place.strip(): kind for place, _, kind in (part.rpartition(":") for part in written.split(","))}
+        allowed = effects.get("argmem" if origin in self._pointers else "", effects.get("", "none"))
+        may_be_argument = origin not in self._pointers and self._pointers and "write" in effects.get("argmem", "")
+        return None if "write" in allowed or may_be_argument else f"memory({written})"
 
     def _call(self, call: Instruction) -> Lanes:
         name = call.callee_name
@@ -248,11 +330,14 @@ class IrMachine:
             raise Unsupported("inline assembly and indirect calls are not modelled")
         if name.startswith(_IGNORED):
             return []
-        if name.startswith(("llvm.memcpy.", "llvm.memmove.", "llvm.memset.")) and len(call.operands) == 4:
-            return self._fill(call)
         pairs = zip(call.operands, call.argument_attributes, strict=True)
-        arguments = [Passed(self._promised(self._operand(value), its), value.type, its) for value, its in pairs]
+        arguments = [Passed(self._promised(self._operand(v), v.type, its), v.type, its) for v, its in pairs]
         operands = [argument.lanes for argument in arguments]
+        if name.startswith("llvm.lifetime.") and operands:
+            self._mark_lifetime(call.operands[-1], operands[-1][0], starts=name.startswith("llvm.lifetime.start"))
+            return []
+        if name.startswith(("llvm.memcpy.", "llvm.memmove.", "llvm.memset.")) and len(operands) == 4:
+            return self._fill(call, operands)
         if name == "llvm.assume":
             self._undefined(t.or_(operands[0][0].poison, t.not_(truth(operands[0][0].value))), "llvm.assume is false")
             return []
@@ -269,24 +354,24 @@ class IrMachine:
             return lanes
         return self._call_out(name, call, arguments)
 
-    def _fill(self, call: Instruction) -> Lanes:
+    def _fill(self, call: Instruction, operands: Sequence[Lanes]) -> Lanes:
         target, source, length, volatile = call.operands
         if not isinstance(length, values.Scalar) or length.bits > ops.MOST_LANES or volatile.spelling() != "false":
             raise Unsupported(f"a volatile or long {call.callee_name}, or one of variable length, is not modelled")
-        align = [attributes.get("align", 1) for attributes in call.argument_attributes]
+        size, align = length.bits, [attributes.get("align", 1) for attributes in call.argument_attributes]
         if source.type == I8:
-            stored = encode(self._operand(source), I8, self.layout) * length.bits
+            stored = [encode(self.choices.again(operands[1]), I8, self.layout)[0] for _ in range(size)]
         else:
-            stored = self._access(call, source, length.bits, align[1])
-            if (call.callee_name or "").startswith("llvm.memcpy.") and length.bits:
+            stored = self._access(call, source, size, align[1])
+            if (call.callee_name or "").startswith("llvm.memcpy.") and size:
                 first, second = (
-                    self.world.address(self._operand(p)[0].value, space_of(p.type)) for p in (target, source)
+                    self.world.address(operands[n][0].value, space_of(call.operands[n].type)) for n in (0, 1)
                 )
                 gap = first.minus(second)
                 if not any(term in self.world.blocks for term, _ in gap.parts):
-                    overlap = t.and_(gap.is_within(1 - length.bits, length.bits - 1), t.not_(gap.is_zero()))
-                    self._undefined(overlap, "the operands of memcpy overlap")
-        self._access(call, target, length.bits, align[0], stored)
+                    overlap = t.and_(Extent(first, size).overlaps(Extent(second, size)), t.not_(gap.is_zero()))
+                    self._undefined(self.world.meeting(first, second, overlap), "the operands of memcpy overlap")
+        self._access(call, target, size, align[0], stored)
         return []
 
     def _call_out(self, name: str, call: Instruction, arguments: list[Passed]) -> Lanes:
@@ -299,20 +384,38 @@ class IrMachine:
             raise Unsupported(f"a call of @{name} that is variadic, or does not match its type, is not modelled")
         if _PURITY & {*call.attributes, *signature.function_attributes} or (callee.is_defined and self.world.poison):
             raise Unsupported(f"a call of @{name}, whose effects the compiler knows, is not modelled")
+        if self.world.poison and convention(call.attributes) != convention(signature.attributes):
+            self._undefined(t.TRUE, f"@{name} is called with another calling convention than its own")
         for n, (argument, parameter) in enumerate(zip(arguments, signature.parameters, strict=True)):
             attributes = {**parameter.attributes, **argument.attributes}
             if "byval" in attributes:
                 raise Unsupported("a call with a byval argument is not modelled")
-            arguments[n] = Passed(self._promised(argument.lanes, parameter.attributes), argument.type, attributes)
+            arguments[n] = Passed(
+                self._promised(argument.lanes, argument.type, parameter.attributes), argument.type, attributes
+            )
         memory, number = self.trace.memory, len(self.trace.calls) + 1
         lanes = [] if call.type == VOID else self.world.input(f"result of call {number}", call.type, self.layout)
         result = Passed(lanes, call.type, {**signature.attributes, **call.attributes})
+        promises = {*call.attributes, *signature.function_attributes}
+        comes_back = {"willreturn", "nounwind"} <= promises
         self.trace.calls.append(
-            Call(self._guard, name, arguments, result, len(memory.log), len(memory.faults), self._line)
+            Call(self._guard, name, arguments, result, len(memory.log), len(memory.faults), self._line, comes_back)
         )
         memory.log.append(Havoc(self._guard, number))
-        self._undefined(t.boolean("noreturn" in {*call.attributes, *signature.function_attributes}), "noreturn returns")
-        return self._promised(lanes, signature.attributes)
+        self._undefined(t.boolean("noreturn" in promises), "noreturn returns")
+        for argument in arguments:
+            if "returned" in argument.attributes and argument.type == call.type:
+                for got, due in zip(lanes, argument.lanes, strict=True):
+                    is_other = t.or_(
+                        t.ne(got.value, due.value), t.ne(got.poison, due.poison) if self.world.poison else t.FALSE
+                    )
+                    self._undefined(is_other, f"@{name} does not give back the argument that is marked returned")
+        return self._promised(lanes, call.type, signature.attributes)
+
+
+def convention(attributes: Attributes) -> list[tuple[str, object]]:
+    """The calling convention among what is written before a function's or a call's type."""
+    return [(name, value) for name, value in attributes.items() if _CONVENTION.fullmatch(name) and name != "ccc"]
 
 
 def run_source(function: Function, layout: DataLayout, world: World) -> IrMachine:

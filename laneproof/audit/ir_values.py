@@ -2,19 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache
+from itertools import combinations
 
 from laneproof import terms as t
 from laneproof.audit.addresses import BITS
 from laneproof.audit.choices import Choices
-from laneproof.audit.encoding import Byte, encode
-from laneproof.audit.world import GENERIC, SPACES, Block, World
+from laneproof.audit.encoding import PADDING, Byte, encode
+from laneproof.audit.world import GENERIC, SPACES, Block, Extent, World
 from laneproof.errors import Unsupported
 from laneproof.ir import lanes as ops
 from laneproof.ir import semantics, values
-from laneproof.ir.entities import Definition
+from laneproof.ir.entities import Definition, Function
 from laneproof.ir.lanes import Lane
 from laneproof.ir.layout import DataLayout
-from laneproof.ir.module import Module
 from laneproof.ir.semantics import Effect
 from laneproof.ir.types import ArrayType, IntType, PointerType, StructType, Type, VectorType, scalar_of
 from laneproof.ir.values import Instruction, Value
@@ -22,6 +22,7 @@ from laneproof.terms import Term
 
 Lanes = Sequence[Lane]
 _REPLACEABLE = {"weak", "linkonce", "common", "externally_initialized"}
+_LARGE_ALIGNMENT = 16  # which optimisers count on in a larger global that states none; the NVPTX back end does not
 
 
 def space_of(type_: Type) -> int:
@@ -33,11 +34,20 @@ def space_of(type_: Type) -> int:
 class Evaluator:
     """`undefined` is told of each condition under which an operation has undefined behaviour."""
 
-    def __init__(self, module: Module, layout: DataLayout, world: World, undefined: Callable[[Term, str], None]):
-        self.module, self.layout, self.world, self.undefined = module, layout, world, undefined
+    def __init__(self, function: Function, layout: DataLayout, world: World, undefined: Callable[[Term, str], None]):
+        self.module, self.layout, self.world, self.undefined = function.module, layout, world, undefined
+        self._null_is_valid = "null_pointer_is_valid" in function.signature.function_attributes
         self.choices = Choices(world)
         self.casts: list[tuple[int, Term]] = []
         """The generic pointers that are said to lie in an address space."""
+
+    def is_invalid_null(self, pointer: Term, space: int) -> Term:
+        """Whether a pointer is null, where no object can be."""
+        return t.FALSE if space or self._null_is_valid else t.not_(semantics.truth(pointer))
+
+    def cannot_hold(self, pointer: Term, space: int, size: int) -> Term:
+        """Whether no object could have so many bytes here: it is null, or they reach the end of the address space."""
+        return t.or_(self.is_invalid_null(pointer, space), t.le(t.const(-size, pointer.sort), pointer))
 
     def constant(self, value: Value) -> Lanes:
         if isinstance(value, values.Scalar):
@@ -55,13 +65,12 @@ class Evaluator:
 
     def compute(self, instruction: Instruction, operands: Sequence[Lanes]) -> Lanes:
         op, flags = instruction.op, instruction.flags
-        if flags & {"nnan", "ninf", "nsz", "fast"} and not op.startswith("f"):
-            raise Unsupported(f"{op} with fast-math flags is not modelled")
         if op in semantics.BINARY:
             if op in semantics.DIVISIONS:
                 self._divide_poison(op, *operands)
             return self._lanewise(lambda a, b: semantics.binary(op, flags, a, b), operands)
         if op == "icmp" and instruction.predicate in semantics.PREDICATES:
+            self._keep_apart([lane.value for lanes in operands for lane in lanes])
             return self._lanewise(lambda a, b: semantics.icmp(instruction.predicate, flags, a, b), operands)
         is_integer = isinstance(scalar_of(instruction.type), IntType | PointerType)
         if op in (*semantics.CASTS, "ptrtoint", "inttoptr") and is_integer:
@@ -118,6 +127,13 @@ class Evaluator:
             result.append(Lane(effect.value, t.or_(effect.poison, *[lane.poison for lane in column])))
         return result
 
+    def _keep_apart(self, compared: Sequence[Term]) -> None:
+        """Globals do not overlap. That is stated only where it can show, since there are many pairs."""
+        objects = self.world.objects
+        extents = [objects[term] for term in t.walk(compared) if term in objects] if len(objects) > 1 else []
+        for first, second in combinations([extent for extent in extents if extent.size], 2):
+            self.world.assumptions[t.not_(first.overlaps(second))] = None
+
     def _divide_poison(self, op: str, dividends: Lanes, divisors: Lanes) -> None:
         for a, b in zip(dividends, divisors, strict=True):
             may_overflow = t.and_(t.boolean(op[0] == "s"), a.poison, t.eq(b.value, t.const(-1, b.value.sort)))
@@ -139,9 +155,8 @@ class Evaluator:
         return Lane(generic.minus(self.world.address(t.const(0, BITS), new)).term, lane.poison)
 
     def _element_pointer(self, instruction: Instruction, base: Lane, indices: Lanes) -> Lane:
-        """Of what `inbounds` promises, only that nothing wraps is modelled."""
-        width = base.value.sort
-        if self.layout.index_bits(space_of(instruction.type)) != width:
+        width, space = base.value.sort, space_of(instruction.type)
+        if self.layout.index_bits(space) != width:
             raise Unsupported("a pointer that is wider than its index is not modelled")
         flags = {"nsw"} if instruction.flags & {"inbounds", "nusw"} else set()
         flags |= instruction.flags & {"nuw"}
@@ -161,17 +176,30 @@ class Evaluator:
                 raise Unsupported("the indices of getelementptr do not suit its type")
             running, moved = semantics.binary("add", flags, total, step.value), t.add(pointer, step.value)
             poison += [index.poison, step.poison, running.poison]
-            if flags and not is_private:  # a private block lies far from both ends of memory
-                backwards = t.slt(step.value, t.const(0, width))
-                poison += [t.ne(t.lt(moved, pointer), backwards)] * ("nsw" in flags)
-                poison += [t.lt(moved, pointer)] * ("nuw" in flags)
+            backwards = t.slt(step.value, t.const(0, width))
+            wraps = backwards if is_private else t.lt(moved, pointer)  # a block lies far from both ends of memory
+            poison += [t.ne(wraps, backwards)] * ("nsw" in flags) + [wraps] * ("nuw" in flags)
+            if "inbounds" in instruction.flags:
+                outside = t.or_(*[self._out_of_bounds(end, space, is_private) for end in (pointer, moved)])
+                poison.append(t.and_(semantics.truth(step.value), outside))
             pointer, total = moved, running.value
         return Lane(pointer, t.or_(*poison))
+
+    def _out_of_bounds(self, pointer: Term, space: int, is_private: bool) -> Term:
+        """As far as can be told: the size of what an argument points to is not known."""
+        world = self.world
+        origin = world.origin(address := world.address(pointer, space))
+        if origin is not None and (origin in world.blocks or origin in world.sizes):
+            size = world.blocks[origin].size if origin in world.blocks else world.sizes[origin]
+            return t.not_(address.without(origin, *world.windows).is_within(0, size))
+        return t.FALSE if is_private else self.is_invalid_null(pointer, space)
 
     def _pointer_to(self, symbol: values.Symbol) -> Term:
         """A variable in the generic space is placed in global memory."""
         address = self.world.symbols[symbol.name] = t.var(f"@{symbol.name}", BITS)
-        if symbol.name in self.module.functions:
+        if function := self.module.functions.get(symbol.name):
+            if "extern_weak" not in function.signature.attributes:
+                self.world.assumptions[semantics.truth(t.resize(address, self.layout.bits(symbol.type)))] = None
             return address
         if symbol.name not in self.module.globals:
             raise Unsupported(f"@{symbol.name} is not declared")
@@ -179,18 +207,22 @@ class Evaluator:
         if definition.kind not in ("global", "constant") or definition.attributes.keys() & {"extern_weak"}:
             raise Unsupported(f"@{symbol.name}, an alias or a weak reference, is not modelled")
         space = definition.address_space or SPACES["global"]
+        pointer = t.add(address, self.world.window(space if definition.address_space == GENERIC else GENERIC))
         if address not in self.world.objects:
-            self._place(address, definition, space)
-        return t.add(address, self.world.window(space if definition.address_space == GENERIC else GENERIC))
+            self._place(address, t.resize(pointer, self.layout.bits(symbol.type)), definition, space)
+        self.world.assume_aligned(address, self._alignment(definition))  # the new IR may have raised it
+        return pointer
 
-    def _place(self, address: Term, definition: Definition, space: int) -> None:
-        size, align = (
-            self.layout.alloc_size(definition.type),
-            definition.align or self.layout.alignment(definition.type),
-        )
-        self.world.objects.add(address)
-        self.world.assume_aligned(address, align)
-        self.world.assumptions[semantics.truth(address)] = None
+    def _alignment(self, definition: Definition) -> int:
+        if definition.align or definition.initializer is None or definition.attributes.keys() & _REPLACEABLE:
+            return definition.align or self.layout.alignment(definition.type)
+        is_large = self.layout.store_size(definition.type) > _LARGE_ALIGNMENT and self.world.poison
+        return max(self.layout.alignment(definition.type, preferred=self.world.poison), _LARGE_ALIGNMENT * is_large)
+
+    def _place(self, address: Term, pointer: Term, definition: Definition, space: int) -> None:
+        size = self.layout.alloc_size(definition.type)
+        self.world.objects[address] = Extent(self.world.address(address, space), size)
+        self.world.assumptions[t.not_(self.cannot_hold(pointer, definition.address_space, max(size, 1)))] = None
         if (initializer := definition.initializer) is None:
             return
         self.world.sizes[address] = size
@@ -199,10 +231,14 @@ class Evaluator:
             @cache
             def contents() -> dict[int, Byte]:
                 lanes = self.constant(initializer)
-                lanes = [Lane(t.const(0, a.value.sort), t.TRUE) if a.value in self.choices.undefs else a for a in lanes]
-                return dict(enumerate(encode(lanes, definition.type, self.layout)))
+                blank = [
+                    Lane(t.const(0, lane.value.sort), t.boolean(lane.value in self.choices.undefs)) for lane in lanes
+                ]
+                lanes = [empty if empty.poison is t.TRUE else lane for lane, empty in zip(lanes, blank, strict=True)]
+                stored, undefs = (encode(each, definition.type, self.layout) for each in (lanes, blank))
+                return {n: byte._replace(padding=undefs[n].poison) for n, byte in enumerate(stored)}
 
             def initial(offset: int) -> Byte:
-                return contents().get(offset) or Byte(self.world.fresh("padding", 8), t.const(-1, 8))
+                return contents().get(offset) or PADDING._replace(value=self.world.fresh("padding", 8))
 
-            self.world.blocks[address] = Block(address.data, address, size, align, initial, (space,), is_constant=True)
+            self.world.blocks[address] = Block(address.data, address, size, 1, initial, (space,), is_constant=True)

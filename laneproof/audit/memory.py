@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from laneproof import terms as t
 from laneproof.audit.addresses import BITS, Address, address_of
-from laneproof.audit.encoding import Byte, either
+from laneproof.audit.encoding import ALL_BITS, NO_BITS, Byte, either
 from laneproof.audit.world import GENERIC, Block, World
 from laneproof.errors import Unsupported
 from laneproof.terms import Term
@@ -52,15 +52,16 @@ class Fault(NamedTuple):
 
 
 class Memory:
-    def __init__(self, world: World, *, exact_alignment: bool) -> None:
+    def __init__(self, world: World, *, is_ptx: bool) -> None:
         self.world = world
         self.accesses: list[Access] = []
         """Of visible memory."""
         self.log: list[Access | Havoc] = []
         self.faults: list[Fault] = []
-        self._exact_alignment = exact_alignment
-        """In PTX a block has just the alignment declared. In IR the compiler may raise it to what an access claims."""
-        self._bytes = 0
+        self.overclaims: list[Fault] = []
+        """IR accesses that claim more alignment than their block has. A compiler may raise the block's to suit."""
+        self.private_volatiles: list[Access] = []
+        self._is_ptx, self._bytes = is_ptx, 0
 
     def perform(self, access: Access) -> list[Byte]:
         """Does a load or a store, and gives what a load reads."""
@@ -124,7 +125,7 @@ class Memory:
             raise Unsupported(f"more than {MOST_BYTES} bytes of memory are accessed")
         self._check_alignment(access, self.world.is_aligned(access.address, access.align), access)
         for term, factor in access.address.parts:
-            if factor == 1 and term in self.world.sizes and not self._exact_alignment:
+            if factor == 1 and term in self.world.sizes and not self._is_ptx:  # which may over-read
                 offset = access.address.without(term, *self.world.windows)
                 self._check_bounds(access, offset, term.data, self.world.sizes[term])
         self.accesses.append(access)
@@ -143,8 +144,15 @@ class Memory:
             self._fault(access, t.TRUE, "bounds", f"writes to the constant {block.name}")
         self._check_bounds(access, offset, block.name, block.size)
         step = min(access.align, block.align)
-        aligned = t.boolean(step == access.align or not self._exact_alignment)
-        self._check_alignment(access, t.and_(aligned, offset.is_multiple(step)))
+        self._check_alignment(
+            access, t.and_(t.boolean(step == access.align or not self._is_ptx), offset.is_multiple(step))
+        )
+        if step != access.align and not self._is_ptx:
+            self.overclaims.append(Fault(access.guard, "alignment", _misaligned(access), access.line))
+        if access.stored:
+            self._fault(access, t.not_(block.alive), "bounds", f"writes to {block.name} outside its lifetime")
+        if access.volatile:
+            self.private_volatiles.append(access)
 
         loaded: list[Byte] = []
         for place in _places(offset, block.size - access.size, step):
@@ -154,7 +162,7 @@ class Memory:
             if not access.stored:
                 found = [block[place + n] for n in range(access.size)]
                 loaded = [either(here, new, old) for new, old in zip(found, loaded or found, strict=True)]
-        return loaded
+        return [either(block.alive, byte, Byte(NO_BITS, ALL_BITS)) for byte in loaded]
 
     def _check_bounds(self, access: Access, offset: Address, name: str, size: int) -> None:
         last = offset.offset + access.size - 1
@@ -163,14 +171,17 @@ class Memory:
         self._fault(access, t.not_(offset.is_within(0, size - access.size)), "bounds", message)
 
     def _check_alignment(self, access: Access, aligned: Term, visible: Access | None = None) -> None:
-        message = f"{access.verb} {access.size} bytes at an address that need not be a multiple of {access.align}"
-        self._fault(access, t.not_(aligned), "alignment", message, visible)
+        self._fault(access, t.not_(aligned), "alignment", _misaligned(access), visible)
 
     def _fault(
         self, access: Access, condition: Term, kind: str, message: str, misaligned: Access | None = None
     ) -> None:
         if (condition := t.and_(access.guard, condition)) is not t.FALSE:
             self.faults.append(Fault(condition, kind, message, access.line, misaligned))
+
+
+def _misaligned(access: Access) -> str:
+    return f"{access.verb} {access.size} bytes at an address that need not be a multiple of {access.align}"
 
 
 def _places(offset: Address, last: int, step: int) -> Sequence[int]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from laneproof import terms as t
 from laneproof.audit.addresses import BITS
-from laneproof.audit.encoding import Byte
+from laneproof.audit.encoding import Byte, lines_of
 from laneproof.audit.flow import run_graph
 from laneproof.audit.memory import Access, Fault, Memory
 from laneproof.audit.trace import Trace
@@ -18,7 +18,7 @@ from laneproof.ir.semantics import truth
 from laneproof.ptx import syntax
 from laneproof.ptx.opcodes import operation
 from laneproof.ptx.reader import Function
-from laneproof.ptx.syntax import Immediate, Instruction, Negated, Operand, Register, Variable
+from laneproof.ptx.syntax import Immediate, Instruction, Negated, Operand, Register, Variable, has_wrong_literal
 from laneproof.terms import Term
 
 MOST_VALUES = 20_000
@@ -55,7 +55,7 @@ class PtxMachine:
         self, function: Function, world: World, symbols: Mapping[str, Term], on_call: Callable[[Site], None]
     ) -> None:
         self.function, self.world = function, world
-        self.trace = Trace(Memory(world, exact_alignment=True))
+        self.trace = Trace(Memory(world, is_ptx=True))
         self.computed: list[tuple[int, Term]] = []
         """Each instruction run, in the order of the bits of `lines`: its line, and what it wrote."""
         self.cached: list[Access] = []
@@ -65,6 +65,7 @@ class PtxMachine:
         self._unwritten: dict[Register, Word] = {}
         self._state: _State = {}
         self._guard, self._taken, self._line = t.TRUE, t.TRUE, function.line
+        self._returns = ("ret", "ret.uni", *["exit"] * function.is_kernel)
         body = self._body = function.body
         after_branches = [n + 1 for n, each in enumerate(body.instructions) if _stem(each) in ("bra", "ret", "exit")]
         self._starts = sorted({0, len(body.instructions), *body.labels.values(), *after_branches})
@@ -106,7 +107,7 @@ class PtxMachine:
             try:
                 self._taken = t.TRUE if instruction.guard is None else truth(self._read(instruction.guard, 1).value)
                 self._guard = t.and_(guard, self._taken)
-                if _stem(instruction) == "bra" or instruction.opcode in ("ret", "ret.uni"):
+                if _stem(instruction) == "bra" or instruction.opcode in self._returns:
                     guards = [self._guard] * (_stem(instruction) == "bra") + [t.and_(guard, t.not_(self._taken))]
                     return [(target, taken, dict(state)) for target, taken in zip(successors, guards, strict=False)]
                 self._execute(instruction)
@@ -127,6 +128,8 @@ class PtxMachine:
 
     def _execute(self, instruction: Instruction) -> None:
         opcode, operands = instruction.opcode, instruction.operands
+        if has_wrong_literal(instruction):
+            self._fault("syntax", f"gives {opcode} a literal of another kind, which ptxas rejects")
         if opcode in ("trap", "exit") and not operands:
             self._fault("undefined", f"stops the thread with {opcode}")
         elif opcode in ("call", "call.uni"):
@@ -177,6 +180,9 @@ class PtxMachine:
         access = Access(self._guard, address, size, size, space, self._line, stored, bool(form["volatile"]))
         if stored and space == SPACES["const"]:
             self._fault("space", "writes to the constant space")
+        closed = self.function.parameters if stored else filter(None, [self.function.result])
+        if space == SPACES["param"] and any((self.block(each).base, 1) in address.parts for each in closed):
+            self._fault("syntax", f"{access.verb} {'an input' if stored else 'its return'} parameter, which is illegal")
         if form["nc"] or form["op"] == "ldu":
             self.cached.append(access)
         loaded = self.trace.memory.perform(access)
@@ -198,6 +204,7 @@ class PtxMachine:
         variables = [each for each in listed if isinstance(each, Variable)] if isinstance(listed, list) else []
         if len(rest) > 1 or variables != listed:
             raise Unsupported("a call whose arguments are not .param variables is not modelled")
+        self._state[_CARRY] = Word(self.world.fresh("unwritten carry", 1))  # a call does not preserve it
         self._on_call(Site(self._guard, callee, [self.block(each) for each in variables], returned, self._line))
 
     def _read(self, operand: Operand, bits: int, *, wider: bool = False) -> Word:
@@ -216,7 +223,7 @@ class PtxMachine:
                 return Word(self._symbols[name])
             case list() if len(operand) in (2, 4) and bits >= 16:
                 words = [self._read(part, bits // len(operand)) for part in reversed(operand)]
-                return Word(t.concat(*[word.value for word in words]), _union(words))
+                return Word(t.concat(*[word.value for word in words]), lines_of(word.lines for word in words))
         raise _unsuitable(operand, bits)
 
     def _write(self, operand: Operand, word: Word, *, signed: bool | None = None) -> None:
@@ -239,7 +246,7 @@ class PtxMachine:
         if len(self.computed) >= MOST_VALUES:
             raise Unsupported(f"the PTX computes more than the limit of {MOST_VALUES:,} values")
         self.computed.append((self._line, result))
-        return _union(sources) | 1 << (len(self.computed) - 1)
+        return lines_of(source.lines for source in sources) | 1 << (len(self.computed) - 1)
 
     def _fault(self, kind: str, message: str) -> None:
         condition = t.TRUE if kind == "syntax" else self._guard
@@ -248,13 +255,6 @@ class PtxMachine:
 
 def _stem(instruction: Instruction) -> str:
     return instruction.opcode.partition(".")[0]
-
-
-def _union(sources: Sequence[Word | Byte]) -> int:
-    lines = 0
-    for source in sources:
-        lines |= source.lines
-    return lines
 
 
 def _either(condition: Term, a: Word, b: Word) -> Word:

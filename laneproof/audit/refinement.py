@@ -15,6 +15,7 @@ from laneproof.audit.sweeping import sweep
 from laneproof.engine.problem import Problem
 from laneproof.engine.verdict import Outcome, decide
 from laneproof.errors import Unsupported
+from laneproof.ir.semantics import bit
 from laneproof.results import Verdict
 from laneproof.solver import Solver
 from laneproof.terms import Model, Term
@@ -113,7 +114,7 @@ def _in_order(comparison: Comparison, terms: Iterable[Term], assumptions: Sequen
     lanes = [lane for given in comparison.world.inputs.values() for lane in given.lanes]
     flags = [term for term in present if term.sort == t.BOOL]
     ordered = dict.fromkeys([*flags, *comparison.world.windows, *[lane.value for lane in lanes], *present])
-    return [t.ite(v, t.const(1, 1), t.const(0, 1)) if v.sort == t.BOOL else v for v in ordered if v in present]
+    return [bit(v) if v.sort == t.BOOL else v for v in ordered if v in present]
 
 
 def _closed(hints: Mapping[Term, Term]) -> _Guess:

@@ -32,6 +32,8 @@ class Call:
     faults: int
     """How many faults come before it. Later ones excuse nothing, since the callee need not return."""
     line: int
+    comes_back: bool
+    """Whether the callee is promised to return."""
 
 
 @dataclass

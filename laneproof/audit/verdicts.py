@@ -19,15 +19,18 @@ from laneproof.engine.problem import Obligation, Problem
 from laneproof.engine.verdict import Outcome, decide
 from laneproof.errors import Unsupported
 from laneproof.ir.entities import Function, Global
+from laneproof.ir.layout import DataLayout
 from laneproof.ir.semantics import intrinsic_name
 from laneproof.ir.values import Instruction
 from laneproof.ptx.syntax import NotPtx
 from laneproof.results import Counterexample, Result, Verdict
+from laneproof.review.initializers import nvptx_layout
 from laneproof.solver import Solver
 from laneproof.terms import Model
 
 _LINES_SHOWN = 24
 _INTERNAL = re.compile("Assertion|UNREACHABLE|Do not know how to|Copy one register into another")
+_PAST_128_BITS = re.compile(r"\bi(?!128\b)\d{3}")
 _TARGET_SPECIFIC = frozenset({"atomicrmw", "cmpxchg", "fence", "invoke", "unreadable"})
 
 
@@ -47,6 +50,12 @@ class Subject:
     def ptx_name(self) -> str:
         return self.compiled.names.get(self.item.name, self.item.name)
 
+    @property
+    def ptx_layout(self) -> DataLayout:
+        """Releases differ only past 128 bits, so only then is the compiler asked for its version."""
+        assert isinstance(self.tool, Llc)
+        return nvptx_layout(llvm=self.tool.version if _PAST_128_BITS.search(self.compiled.source) else None)
+
     def counterpart(self) -> Any:
         after = item_named(self.compiled.module, self.item.name)
         if type(after) is not type(self.item) or (isinstance(after, Function) and not after.is_defined):
@@ -56,13 +65,13 @@ class Subject:
     def bytes(self) -> Bytes:
         assert isinstance(self.item, Global)
         if self.is_ptx:
-            return bytes_against_ptx(self.item, self.compiled.assembly, self.compiled.names)
+            return bytes_against_ptx(self.item, self.compiled.assembly, self.compiled.names, self.ptx_layout)
         return bytes_against_ir(self.item, self.counterpart())
 
     def comparison(self) -> Comparison:
         assert isinstance(self.item, Function)
         if self.is_ptx:
-            return AgainstPtx(self.item, self.compiled.assembly, self.compiled.names).comparison
+            return AgainstPtx(self.item, self.compiled.assembly, self.compiled.names, self.ptx_layout).comparison
         return against_ir(self.item, self.counterpart())
 
 

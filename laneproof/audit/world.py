@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Container
 from dataclasses import dataclass, field
 from itertools import count
+from typing import NamedTuple
 
 from laneproof import terms as t
 from laneproof.audit.addresses import BITS, Address, address_of
@@ -39,12 +40,22 @@ class Block:
     spaces: tuple[int, ...] = (GENERIC,)
     """Through which it may be accessed."""
     is_constant: bool = False
+    alive: Term = t.TRUE
+    """As lifetime markers have left it."""
     contents: dict[int, Byte] = field(default_factory=dict)
 
     def __getitem__(self, offset: int) -> Byte:
         if offset not in self.contents:
             self.contents[offset] = self.initial(offset)
         return self.contents[offset]
+
+
+class Extent(NamedTuple):
+    start: Address
+    size: int
+
+    def overlaps(self, other: "Extent") -> Term:
+        return self.start.minus(other.start).is_within(1 - self.size, other.size - 1)
 
 
 @dataclass(frozen=True)
@@ -55,7 +66,9 @@ class Input:
 
 
 class World:
-    def __init__(self, *, poison: bool) -> None:
+    def __init__(self, *, poison: bool, separate: Container[int] = SPACES.values()) -> None:
+        self.separate = separate
+        """The address spaces that are known not to overlap each other."""
         self.poison = poison
         """Whether inputs may be poison. Against PTX that adds no case, since it only makes the IR promise less."""
         self.inputs: dict[str, Input] = {}
@@ -65,13 +78,13 @@ class World:
         self.symbols: dict[str, Term] = {}
         """The addresses of the globals and functions that the IR mentions."""
         self.sizes: dict[Term, int] = {}
-        """Of the global variables, by address."""
-        self.objects: set[Term] = set()
-        """The addresses of the global variables."""
+        """Of the global variables that are defined here, by address."""
+        self.objects: dict[Term, Extent] = {}
+        """All the global variables, by address."""
         self.pointers: dict[Term, bool] = {}
         """The arguments that are pointers, and whether each is noalias."""
         self.overlaps: dict[Term, None] = {}
-        """Conditions under which two addresses meet that noalias let be treated as separate memory."""
+        """Conditions under which two addresses meet that a compiler may know to be separate memory."""
         self.windows: dict[Term, int] = {}
         self.found: defaultdict[int, dict[Address, Byte]] = defaultdict(dict)
         """The bytes that were read from memory as it was on entry (0), or after each call."""
@@ -101,6 +114,8 @@ class World:
     def assume_aligned(self, pointer: Term, align: int) -> None:
         self.alignments[pointer] = max(align, self.alignments.get(pointer, 1))
         self.assumptions[Address(((pointer, 1),), 0).is_multiple(align)] = None
+        if pointer in self.blocks:
+            self.blocks[pointer].align = self.alignments[pointer]
 
     def window(self, space: int) -> Term:
         """Where an address space starts among generic addresses. It is arbitrary, so a missing conversion shows."""
@@ -137,14 +152,25 @@ class World:
             raise Unsupported(f"more than {MOST_PAIRS:,} pairs of bytes may alias")
         if (gap := a.minus(b)) not in self._gaps:
             self._gaps[gap] = gap.is_zero()
-        equal = self._gaps[gap]
-        if _two_of(a, b, self.objects) or _two_of(a, b, self.windows):
-            self.assumptions[t.not_(equal)] = None
+        return self.meeting(a, b, self._gaps[gap])
+
+    def meeting(self, a: Address, b: Address, condition: Term) -> Term:
+        """The `condition` under which accesses at two addresses overlap, or false if their bases rule that out."""
+        spaces = [self.windows[start] for start in _two_of(a, b, self.windows)]
+        if _two_of(a, b, self.objects) or (spaces and all(space in self.separate for space in spaces)):
+            self.assumptions[t.not_(condition)] = None
             return t.FALSE
-        if any(self.pointers.get(base) for base in _two_of(a, b, {*self.pointers, *self.objects})):
-            self.overlaps[equal] = None
-            return t.FALSE
-        return equal
+        is_noalias = any(self.pointers.get(base) for base in _two_of(a, b, {*self.pointers, *self.objects}))
+        if is_noalias or spaces:
+            self.overlaps[condition] = None
+        return t.FALSE if is_noalias else condition
+
+    def origin(self, address: Address) -> Term | None:
+        """The argument, global or block that an address is based on, if that is plain to see."""
+        bases = [
+            part for part in address.parts if any(part[0] in s for s in (self.pointers, self.objects, self.blocks))
+        ]
+        return bases[0][0] if len(bases) == 1 and bases[0][1] == 1 else None
 
     def initial_byte(self, epoch: int, address: Address) -> Byte:
         """Each address has a variable of its own, which counts unless an earlier address turns out to be the same."""

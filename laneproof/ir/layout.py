@@ -5,7 +5,7 @@ import re
 from laneproof.errors import InputError, Unsupported
 from laneproof.ir.types import ArrayType, FloatType, IntType, PointerType, StructType, Type, VectorType
 
-_DEFAULTS = "p:64:64-i1:8-i8:8-i16:16-i32:32-i64:32-f16:16-f32:32-f64:64-f128:128-v64:64-v128:128-a:0"
+_DEFAULTS = "p:64:64-i1:8-i8:8-i16:16-i32:32-i64:32:64-f16:16-f32:32-f64:64-f128:128-v64:64-v128:128-a:0:64"
 _SIZED = re.compile(r"([pifva])[ue]*(\d{0,8})(?:\(\w+\))?((?::\d{1,8})+)")
 
 
@@ -19,6 +19,7 @@ class DataLayout:
     def __init__(self, text: str = "") -> None:
         self.text = text
         self.big_endian = "E" in text.split("-")
+        self._element_aligned = "ve" in text.split("-")
         self._rules: dict[tuple[str, int], list[int]] = {}
         self._structs: dict[StructType, tuple[tuple[int, ...], int, int]] = {}
         for part in f"{_DEFAULTS}-{text}".split("-"):
@@ -57,20 +58,26 @@ class DataLayout:
         """The distance between neighbours in an array."""
         return align_up(self.store_size(type_), self.alignment(type_))
 
-    def alignment(self, type_: Type) -> int:
-        """The ABI alignment."""
+    def alignment(self, type_: Type, *, preferred: bool = False) -> int:
+        """The ABI alignment, or the one that a variable gets if it states none."""
+
+        def of(rule: list[int]) -> int:
+            return max(1, rule[preferred and len(rule) > 1] // 8)
+
         if isinstance(type_, ArrayType):
-            return self.alignment(type_.element)
+            return self.alignment(type_.element, preferred=preferred)
         if isinstance(type_, StructType):
-            return 1 if type_.packed else max(self._struct(type_)[2], self._rules["a", 0][0] // 8)
+            return 1 if type_.packed and not preferred else max(self._struct(type_)[2], of(self._rules["a", 0]))
         if isinstance(type_, PointerType):
-            return max(1, self._pointer(type_.address_space)[1] // 8)
+            return of(self._pointer(type_.address_space)[1:])
         if isinstance(type_, IntType):
             widths = sorted(bits for kind, bits in self._rules if kind == "i")
-            nearest = next((bits for bits in widths if bits >= type_.bits), widths[-1])
-            return max(1, self._rules["i", nearest][0] // 8)
-        rule = self._rules.get(("f" if isinstance(type_, FloatType) else "v", self.bits(type_)))
-        return max(1, rule[0] // 8) if rule else 1 << (self.store_size(type_) - 1).bit_length()
+            return of(self._rules["i", next((bits for bits in widths if bits >= type_.bits), widths[-1])])
+        if rule := self._rules.get(("f" if isinstance(type_, FloatType) else "v", self.bits(type_))):
+            return of(rule)
+        if isinstance(type_, VectorType) and self._element_aligned:
+            return self.alignment(type_.element, preferred=preferred)
+        return 1 << (self.store_size(type_) - 1).bit_length()
 
     def offsets(self, struct: StructType) -> tuple[int, ...]:
         return self._struct(struct)[0]

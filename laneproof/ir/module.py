@@ -29,6 +29,7 @@ _NODE_START = re.compile(r"^[ \t]*(![-\w$.]+)[ \t]*=", re.MULTILINE)
 _BLANK = re.compile(r"\s*+(?:;[^\n]*+\s*+)*+")
 _PUNCTUATION = re.compile(rf'"[^"]*"?|;[^\n]*|@{NAME}|!?[{{}}()\[\]]')
 _BRACES = re.compile(r'"[^"]*"?|;[^\n]*|[{}]')
+_BLOCK_COMMENT = re.compile(r'"[^"]*"|;[^\n]*|(/\*.*?(?:\*/|\Z))', re.DOTALL)
 _CONTENT = re.compile(r'"[^"]*"|;[^\n]*|[^";]+')
 
 
@@ -49,7 +50,11 @@ class Module:
     """`globals` (aliases included) and `functions` are by name, without the @, in the file's order."""
 
     def __init__(self, text: str, file: str = "<ir>") -> None:
-        self.text, self.file = text, file
+        self.written, self.file = text, file
+        if "/*" in text:
+            text = _BLOCK_COMMENT.sub(lambda found: re.sub(".", " ", found[0]) if found[1] else found[0], text)
+        self.text = text
+        """As written, with spaces in place of /* comments */."""
         self.globals: dict[str, Global] = {}
         self.functions: dict[str, Function] = {}
         self.type_spans: dict[str, tuple[int, int]] = {}

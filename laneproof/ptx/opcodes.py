@@ -129,6 +129,8 @@ def _with_carry(name: str, reads: str, writes: str | None, width: int) -> Operat
 @_opcode(rf"(mul|mad).(lo|hi|wide).{_INTEGER}")
 def _multiply(name: str, part: str, sign: str, width: int) -> Operation:
     result = 2 * width if part == "wide" else width
+    if result > 64:
+        raise Unsupported(f"{name}.wide is not defined on .{sign}{width}")
 
     def multiply(a: Term, b: Term, *addend: Term) -> Term:
         if part != "lo":
@@ -229,11 +231,11 @@ def _extend_field(mode: str, sign: str) -> Operation:
 
 @_opcode(r"(popc|clz|brev).b(32|64)")
 def _count(name: str, width: int) -> Operation:
-    intrinsic, *flags = {"popc": ["ctpop"], "clz": ["ctlz", "zero is allowed"], "brev": ["bitreverse"]}[name]
-    result = width if name == "brev" else 32
-    return Operation(
-        result, (width,), lambda a: t.resize(_like_ir(intrinsic, a, *[t.const(0, 1) for _ in flags]), result)
-    )
+    if name == "brev":
+        return Operation(width, (width,), lambda a: _like_ir("bitreverse", a))
+    if name == "clz":
+        return Operation(32, (width,), lambda a: t.resize(_like_ir("ctlz", a, t.const(0, 1)), 32))
+    return Operation(32, (width,), lambda a: t.resize(_like_ir("ctpop", a), 32))
 
 
 @_opcode(r"setp.(eq|ne|lt|le|gt|ge|lo|ls|hi|hs)(?:.(and|or|xor))?.([bsu])(16|32|64)")

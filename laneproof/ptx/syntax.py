@@ -13,7 +13,7 @@ LARGEST_VARIABLE = 1 << 24
 DEEPEST_SCOPE = 100
 _TYPE = r"\.(?:[bus](?:8|16|32|64|128)|b?f(?:16|32|64)|pred)"
 _DECLARATION = re.compile(
-    rf"""\s*+(?:\.(?:visible|extern|weak|common)\s++)?\.(?P<space>global|const|shared|local|param)\s++
+    rf"""\s*+(?:\.(?P<linkage>visible|extern|weak|common)\s++)?\.(?P<space>global|const|shared|local|param)\s++
     (?:\.attribute\(\.managed\)\s++)?(?:\.align\s++(?P<align>[1-9]\d{{0,9}})\s++)?(?P<type>{_TYPE})\s++
     (?:\.ptr\s++(?:\.(?:global|const|shared|local)\s++)?(?:\.align\s++\d++\s++)?)?
     (?P<name>{NAME})\s*+(?:\[(?P<count>\d{{0,10}})\]\s*+)?(?:=(?P<values>.*))?""",
@@ -50,6 +50,7 @@ class Variable:
     align: int
     values: tuple[Immediate | str, ...] = ()
     """The initializer's entries; one that is not a literal, such as an address, stays text."""
+    is_extern: bool = False
 
     @property
     def size(self) -> int:
@@ -105,12 +106,28 @@ def read_variable(text: str) -> Variable:
     count = None if found["count"] is None else int(found["count"] or len(values))
     type_ = found["type"][1:]
     align = int(found["align"] or (bits_of(type_) + 7) // 8)
-    variable = Variable(found["name"], found["space"], type_, count, align, values)
+    variable = Variable(found["name"], found["space"], type_, count, align, values, found["linkage"] == "extern")
     if align & (align - 1):
         raise _unreadable(text)
+    if any(_is_of_another_kind(value, type_) for value in values):
+        raise NotPtx(f"initializes the .{type_} {variable.name} with a literal of another kind")
     if variable.size > LARGEST_VARIABLE:
         raise Unsupported(f"{variable.name} is larger than the limit of {LARGEST_VARIABLE >> 20} MiB")
     return variable
+
+
+def has_wrong_literal(instruction: Instruction) -> bool:
+    """Whether an integer stands where the opcode's type asks for a float, or the reverse."""
+    type_ = instruction.opcode.rpartition(".")[2]
+    data = instruction.operands[: 3 if instruction.opcode.startswith("selp.") else None]
+    flat = [part for operand in data for part in (operand if isinstance(operand, list) else [operand])]
+    return any(_is_of_another_kind(operand, type_) for operand in flat)
+
+
+def _is_of_another_kind(literal: Operand, type_: str) -> bool:
+    if not isinstance(literal, Immediate) or not re.fullmatch(r"[fsu]\d+", type_):
+        return False
+    return (type_[0] == "f") != bool(literal.float_bits)
 
 
 def read_body(text: str, line: int, parameters: Iterable[Variable]) -> Body:
@@ -185,7 +202,7 @@ class _Names:
             return self._operands(text[1:-1])
         if found := _MEMORY.fullmatch(text):
             offset = _immediate((found[2] or "0").strip())
-            if offset is None or offset.float_bits:
+            if offset is None or offset.float_bits or not -(1 << 31) <= offset.value < 1 << 31:
                 raise _unreadable(text)
             return Memory(self._operand(found[1]), offset.value)
         if text.startswith("!") and isinstance(predicate := self._named(text[1:]), Register):

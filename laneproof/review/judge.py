@@ -40,7 +40,7 @@ def judge(module: Module) -> tuple[list[Result], dict[str, list[Check]]]:
     if not variables:
         raise InputError(f"{module.file} has no global with an initializer, so there is nothing to review")
     names = ptx_names(module)
-    runs = read_runs(module.text, module.triple)
+    runs = read_runs(module.written, module.triple)
     in_ptx = {names[variable.name]: variable.name for variable in variables if variable.name in names}
     for run in runs:
         _Reading(module, run, names, findings).read(in_ptx)
@@ -76,7 +76,7 @@ class _Reading:
             raise InputError(f"{module.file}: in a RUN line's -D, {error}") from None
 
     def read(self, in_ptx: dict[str, str]) -> None:
-        for mention in mentions(read_directives(self.module.text, self.run), in_ptx):
+        for mention in mentions(read_directives(self.module.written, self.run), in_ptx):
             self.variables |= {name: None for pattern in mention.others for name in pattern.definitions}
             if not any(
                 self._judge(name, mention) for name in sorted(mention.candidates, key=self.matched.__contains__)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import ClassVar, Self, SupportsIndex
+import operator
+from typing import Any, ClassVar, Self, SupportsIndex
 
 
 class Word:
@@ -89,6 +90,8 @@ class Word:
         return self._result(self._value - self._operand(other))
 
     def __mul__(self, other: Self | int) -> Self:
+        if isinstance(other, list | tuple | str | bytes):
+            return NotImplemented  # so that Python repeats it
         return self._result(self._value * self._operand(other))
 
     def __divmod__(self, other: Self | int) -> tuple[Self, Self]:
@@ -125,8 +128,7 @@ class Word:
     def __rsub__(self, other: int) -> Self:
         return self._like(other) - self
 
-    def __rmul__(self, other: int) -> Self:
-        return self * other
+    __rmul__ = __mul__
 
     def __rdivmod__(self, other: int) -> tuple[Self, Self]:
         return self._like(other).__divmod__(self)
@@ -165,10 +167,11 @@ class Word:
         return type(self)(~self._value)
 
 
-def _number(value: object) -> int:
-    if isinstance(value, int | Word):
-        return int(value)
-    raise TypeError(f"arithmetic on {value!r}")
+def _number(value: Any) -> int:
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise TypeError(f"arithmetic on {value!r}") from None
 
 
 class U8(Word, bits=8, signed=False):

@@ -4,6 +4,7 @@ import ast
 import functools
 import inspect
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 from enum import EnumType
 from types import FunctionType, MethodType
 from typing import Any, get_args, get_origin
@@ -14,10 +15,10 @@ from laneproof.lang.words import Word
 from laneproof.python import containers, library, numbers, objects, operators
 from laneproof.python.boundary import adopt, is_frozen, is_users
 from laneproof.python.expressions import evaluate
-from laneproof.python.loops import Limit
+from laneproof.python.loops import Action, Limit, Yielder, one_shot
 from laneproof.python.machine import Call, Exit, Machine, PathEnded
-from laneproof.python.scopes import Closure, open_scope
-from laneproof.python.source import Definition, definition_of, is_generator
+from laneproof.python.scopes import Closure, Scope, open_scope
+from laneproof.python.source import Definition, definition_of, is_generator, own_nodes
 from laneproof.python.statements import run_block
 from laneproof.python.values import Choice, Method, Opaque, Ref, Sym, Value, is_number, number
 
@@ -47,7 +48,7 @@ def invoke(m: Machine, function: Value, args: Sequence[Value], keywords: Mapping
         stated = {"bits": width_of(get_args(function)[0])} if origin is Lanes and keywords.get("bits") is None else {}
         return m.invoke(m, origin, args, {**keywords, **stated})
     if isinstance(function, Table):
-        return m.gather(lambda rejected: _call_table(m, function, args, keywords, rejected))
+        return m.catching_rules(lambda: invoke(m, function.function, args, keywords))
     if isinstance(function, Claim):
         m.invoke(m, function.function, args, keywords)
         return None
@@ -86,14 +87,6 @@ def _accepts(model: Any, positional: int, keywords: tuple[str, ...]) -> bool:
     return True
 
 
-def _call_table(m: Machine, table: Any, args: Sequence[Value], keywords: Mapping[str, Value], rejected: Exit) -> Value:
-    m.rule_exits.append(rejected)
-    try:
-        return invoke(m, table.function, args, keywords)
-    finally:
-        m.rule_exits.pop()
-
-
 def _construct(m: Machine, kind: type, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
     if issubclass(kind, Word) and len(args) + len(keywords) <= 1 and keywords.keys() <= {"value"}:
         value = (*args, *keywords.values(), 0)[0]
@@ -120,8 +113,30 @@ def _interpret(m: Machine, closure: Closure, args: Sequence[Value], keywords: Ma
     node = closure.definition
     name = node.name if isinstance(node, ast.FunctionDef) else "<lambda>"
     scope = open_scope(m, node, closure.parent, closure.home, _bind(m, closure, name, args, keywords))
-    if is_generator(node):
-        m.refuse(f"{name} uses yield, which is not supported")
+    if not is_generator(node):
+        return _run(m, closure, name, scope)
+    if not m.invariants.keys().isdisjoint(own_nodes(node)):
+        m.refuse("an invariant on a loop of a generator function is not supported")
+
+    def run(consumer: Action) -> Value:
+        def hand_over(item: Value) -> None:
+            suspended = m.calls[depth:]
+            del m.calls[depth:]
+            try:
+                consumer(item)
+            finally:
+                m.calls += suspended
+
+        depth = len(m.calls)
+        return _run(
+            m, closure, name, replace(scope, variables=m.new(Scope, m.load(scope.variables)), consumer=hand_over)
+        )
+
+    return one_shot(m, Yielder(run))
+
+
+def _run(m: Machine, closure: Closure, name: str, scope: Scope) -> Value:
+    node = closure.definition
     _limit_recursion(m, node)
 
     def body(returns: Exit) -> Value:

@@ -115,7 +115,7 @@ def _sliced(m: Machine, key: slice, take: Callable[[slice], Value]) -> Value:
 def _look_up(m: Machine, ref: Ref, key: Value, missing: Callable[[], Value]) -> Value:
     def search(pairs: tuple[Value, ...], found: Exit) -> Value:
         for known, value in pairs:
-            m.leave_if(operators.equal(m, known, key), found, value)
+            m.leave_if(operators.same_item(m, known, key), found, value)
         return missing()
 
     m.each(key, lambda k: operators.require_hashable(m, k))
@@ -123,7 +123,7 @@ def _look_up(m: Machine, ref: Ref, key: Value, missing: Callable[[], Value]) -> 
 
 
 def _put(m: Machine, ref: Ref, pairs: tuple[Value, ...], key: Value, value: Value) -> None:
-    matches = [operators.equal(m, known, key) for known, _ in pairs]
+    matches = [operators.same_item(m, known, key) for known, _ in pairs]
     updated = tuple((known, merge(match, value, old)) for match, (known, old) in zip(matches, pairs, strict=True))
     m.store(ref, merge(t.or_(*matches), updated, (*pairs, (key, value))))
 
@@ -202,7 +202,7 @@ def _copy(m: Machine, ref: Ref) -> Value:
 def _index(m: Machine, sequence: Value, wanted: Value) -> Value:
     def search(items: tuple[Value, ...], found: Exit) -> Value:
         for position, item in enumerate(items):
-            m.leave_if(operators.equal(m, item, wanted), found, position)
+            m.leave_if(operators.same_item(m, item, wanted), found, position)
         m.fail("the value is not in the sequence")
 
     return m.each(items_of(m, sequence), lambda items: m.gather(lambda found: search(items, found)))
@@ -213,7 +213,7 @@ def _count(m: Machine, sequence: Value, wanted: Value) -> Value:
     def count(items: tuple[Value, ...]) -> Value:
         total = 0
         for item in items:
-            total = operators.binary(m, "add", total, number(bool, operators.equal(m, item, wanted)))
+            total = operators.binary(m, "add", total, number(bool, operators.same_item(m, item, wanted)))
         return total
 
     return m.each(items_of(m, sequence), count)

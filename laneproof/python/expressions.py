@@ -6,11 +6,11 @@ from typing import Any
 
 from laneproof import terms as t
 from laneproof.python import containers, library, objects, operators
-from laneproof.python.loops import Action, Generator, items_of, one_shot
+from laneproof.python.loops import Action, Generator, items_of, one_shot, taken
 from laneproof.python.machine import Machine
 from laneproof.python.operators import truth
 from laneproof.python.scopes import Closure, Scope, assign, look_up, open_scope
-from laneproof.python.source import Definition, Dispatch, keeps_its_variables
+from laneproof.python.source import Definition, Dispatch
 from laneproof.python.values import Opaque, Value, number, type_of
 from laneproof.terms import Term
 
@@ -159,6 +159,11 @@ def _pairs(m: Machine, mapping: Value) -> Value:
 @_expressions.register
 def _call(node: ast.Call, m: Machine, scope: Scope) -> Value:
     function, args = evaluate(node.func, m, scope), _items(node.args, m, scope)
+    if function is super and not node.args:
+        definition = m.calls[-1].definition.args
+        args = tuple(
+            look_up(m, scope, n) for n in ("__class__", *[a.arg for a in definition.posonlyargs + definition.args][:1])
+        )
     named: list[tuple[Value, Value]] = []
     for keyword in node.keywords:
         value = evaluate(keyword.value, m, scope)
@@ -229,11 +234,12 @@ def _clause(node: Comprehension, depth: int, source: Value, m: Machine, outer: S
             is_dict = isinstance(node, ast.DictComp)
             return on_value(_items([node.key, node.value], m, inner) if is_dict else evaluate(node.elt, m, inner))  # type: ignore[union-attr]
 
-        if keeps_its_variables(node):
-            m.refuse("a lambda or generator that keeps a comprehension's variable is not supported")
-        return rest(clause.ifs)
+        try:
+            return rest(clause.ifs)
+        finally:
+            inner.expired = True
 
-    return Generator(source, expand)
+    return Generator(taken(m, source), expand)
 
 
 def store(target: ast.expr, value: Value, m: Machine, scope: Scope) -> None:

@@ -16,18 +16,21 @@ from laneproof.lang.words import Word
 from laneproof.python import containers, operators
 from laneproof.python.loops import (
     Generator,
+    Items,
     Range,
     View,
     every,
     fold,
     for_each,
+    in_advance,
     items_of,
     one_shot,
     opened,
+    taken,
     view_of_items,
 )
-from laneproof.python.machine import Exit, Machine, PathEnded, RuleCheck
-from laneproof.python.objects import Builtin, get_attribute, replace_fields
+from laneproof.python.machine import Exit, Machine, RuleCheck
+from laneproof.python.objects import Builtin, Super, get_attribute, replace_fields
 from laneproof.python.operators import truth
 from laneproof.python.source import quote
 from laneproof.python.values import Gap, Opaque, Sym, Value, int_term, is_number, merge, number, type_of
@@ -233,12 +236,10 @@ def _viewing(m: Machine, iterables: tuple[Value, ...], action: Callable[..., Val
     if not iterables:
         return action(*views)
 
-    def next_view(items: View | Generator) -> Value:
+    def next_view(items: Items) -> Value:
         if isinstance(items, View):
             return _viewing(m, iterables[1:], action, *views, items)
-        made = m.observe(lambda: items_of(m, items), "a generator inside zip(), enumerate() or reversed()")
-        if made is Gap.NOTHING:
-            raise PathEnded
+        made = in_advance(m, lambda: items_of(m, items), "a generator inside zip(), enumerate() or map()")
         return opened(m, made, next_view)
 
     return opened(m, iterables[0], next_view)
@@ -261,9 +262,13 @@ def _reversed(m: Machine, sequence: Value) -> Value:
         last = t.sub(count, t.integer(1))
         return one_shot(m, View(lambda: count, lambda k: view.at(t.sub(last, k)), view.any_position))
 
-    m.each(
-        sequence, lambda s: m.fail("an iterator or a set cannot be reversed") if type_of(s) in (Iterator, set) else None
-    )
+    def check(value: Value) -> None:
+        if type_of(value) in (Iterator, set, frozenset):
+            m.fail("an iterator or a set cannot be reversed")
+        if operators.special(value, "__iter__") or operators.special(value, "__reversed__"):
+            m.refuse(f"reversing a {type_of(value).__name__} is not supported")
+
+    m.each(sequence, check)
     return _viewing(m, (sequence,), backwards)
 
 
@@ -284,7 +289,7 @@ def _zip(m: Machine, *iterables: Value, strict: Value = False) -> Value:
 
 @_models(map)
 def _map(m: Machine, function: Value, *iterables: Value) -> Value:
-    source = _zip(m, *iterables)
+    source = taken(m, _zip(m, *iterables))
     return one_shot(m, Generator(source, lambda args, on_value, on_inner, skipped: on_value(m.call(function, *args))))
 
 
@@ -294,7 +299,7 @@ def _filter(m: Machine, test: Value, items: Value) -> Value:
         keep = truth(m, item if test is None else m.call(test, item))
         return m.branch(keep, lambda: on_value(item), lambda: skipped)
 
-    return one_shot(m, Generator(items, expand))
+    return one_shot(m, Generator(taken(m, items), expand))
 
 
 @_models(next)
@@ -323,8 +328,25 @@ def _rearranging(function: Callable[..., Any], iterables: int | None) -> Model:
     return model
 
 
-MODELS |= {function: _rearranging(function, None) for function in (itertools.product, itertools.chain)}
-MODELS |= {f: _rearranging(f, 1) for f in (itertools.combinations, itertools.permutations, itertools.pairwise)}
+@_models(itertools.chain)
+def _chain(m: Machine, *iterables: Value) -> Value:
+    parts = tuple(taken(m, part) for part in iterables)
+    return one_shot(m, Generator(parts, lambda part, on_value, on_inner, skipped: on_inner(part)))
+
+
+@_models(itertools.pairwise)
+def _pairwise(m: Machine, iterable: Value) -> Value:
+    def pairs(items: tuple[Value, ...]) -> Value:
+        return tuple(itertools.pairwise(items))
+
+    items = taken(m, iterable)
+    made = in_advance(m, lambda: m.each(items_of(m, items), pairs), "pairwise()")
+    return m.each(made, lambda view: one_shot(m, view))
+
+
+MODELS[itertools.product] = _rearranging(itertools.product, None)
+MODELS |= {function: _rearranging(function, 1) for function in (itertools.combinations, itertools.permutations)}
+MODELS[super] = lambda m, start, receiver: m.each(receiver, lambda one: Super(start, one))
 for _op in ("add", "sub", "mul", "floordiv", "mod", "and", "or", "xor", "lshift", "rshift"):
     MODELS[getattr(operator, f"__{_op}__")] = lambda m, a, b, op=_op: operators.binary(m, op, a, b)
 for _op in ("eq", "ne", "lt", "le", "gt", "ge"):

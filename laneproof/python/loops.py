@@ -60,8 +60,58 @@ class Generator:
     expand: Callable[[Value, Action, Action, Value], Value]
 
 
-def one_shot(m: Machine, items: View | Generator) -> Ref:
+@dataclass(frozen=True, eq=False)
+class Yielder:
+    """A call of a generator function. `run(consumer)` runs its body, which hands each item to the consumer."""
+
+    run: Callable[[Action], Value]
+
+
+Items = View | Generator | Yielder
+
+
+def one_shot(m: Machine, items: Items) -> Ref:
     return m.new(Iterator, items)
+
+
+def taken(m: Machine, iterable: Value) -> Value:
+    """The items of an iterator, which is then used up. Any other iterable stays as it is."""
+    if type_of(iterable) is not Iterator:
+        return iterable
+    items = m.load(iterable)
+    if not isinstance(items, Items):
+        m.refuse("a second use of one iterator is not supported")
+    m.store(iterable, None)
+    return items
+
+
+def in_advance(m: Machine, make: Callable[[], Value], what: str) -> Value:
+    """A view of items that Python would make one by one. It refuses once anything that they were made from changes."""
+    outer, epoch = m.reads, m.epoch
+    m.reads = reads = {}
+    try:
+        made = m.observe(make, what)
+    finally:
+        m.reads = outer
+    if made is Gap.NOTHING:
+        raise PathEnded
+    sources = {(ref, name): seen for (ref, name), seen in reads.items() if ref.born <= epoch}
+
+    def view(items: tuple[Value, ...]) -> View:
+        def count() -> Term:
+            if any(
+                seen is not (m.variable(ref, name) if name else m.load(ref)) for (ref, name), seen in sources.items()
+            ):
+                m.refuse(f"changing what {what} reads is not supported")
+            return t.integer(len(items))
+
+        def at(position: Term) -> Value:
+            count()
+            return items[position.data]
+
+        return View(count, at, any_position=False)
+
+    return m.each(made, view)
 
 
 def view_of_items(items: tuple[Value, ...]) -> View:
@@ -79,28 +129,22 @@ def content(m: Machine, ref: Ref, action: Action) -> Value:
     return m.each(m.load(ref), settled)
 
 
-def opened(m: Machine, iterable: Value, action: Callable[[View | Generator], Value]) -> Value:
+def opened(m: Machine, iterable: Value, action: Callable[[Items], Value]) -> Value:
     """`action` on the items of anything iterable."""
     return m.each(iterable, lambda value: _open(m, value, action))
 
 
-def _open(m: Machine, value: Value, action: Callable[[View | Generator], Value]) -> Value:
+def _open(m: Machine, value: Value, action: Callable[[Items], Value]) -> Value:
     kind = type_of(value)
     if isinstance(value, range):
         value = Range(value.start, value.stop, value.step)
     if isinstance(value, Range):
         count = value.count()
         return action(View(lambda: count, value.at))
-    if isinstance(value, View | Generator):
-        return action(value)
+    if isinstance(value, Items) or kind is Iterator:
+        return action(taken(m, value))
     if kind is Lanes:
         return action(View(lambda: m.load(value).length, lambda position: lane(m, value, position)))
-    if kind is Iterator:
-        items = m.load(value)
-        if not isinstance(items, View | Generator):
-            m.refuse("a second use of one iterator is not supported")
-        m.store(value, None)
-        return action(items)
     if kind in (list, dict):
         return content(m, value, lambda items: action(_view_of_container(m, value, len(items))))
     if kind is set:
@@ -139,9 +183,11 @@ def lane(m: Machine, vector: Ref, position: Term) -> Value:
 
 
 def for_each(m: Machine, iterable: Value, body: Action) -> None:
-    def run(items: View | Generator) -> None:
+    def run(items: Items) -> None:
         if isinstance(items, Generator):
             for_each(m, items.source, lambda item: items.expand(item, body, lambda g: for_each(m, g, body), None))
+        elif isinstance(items, Yielder):
+            items.run(body)
         else:
             m.gather(lambda done: _unroll(m, items, body, done))
 
@@ -207,11 +253,11 @@ def items_of(m: Machine, iterable: Value) -> Value:
 def every(m: Machine, iterable: Value, test: Callable[[Value], Term]) -> Term:
     """Whether `test` holds for each item. Like `all`, it looks no further than the first for which it does not."""
 
-    def run(items: View | Generator) -> Value:
+    def run(items: Items) -> Value:
         if isinstance(items, Generator):
             on_value, on_inner = (lambda v: number(bool, test(v))), (lambda g: number(bool, every(m, g, test)))
             holds = every(m, items.source, lambda item: term_of(items.expand(item, on_value, on_inner, True)))
-        elif items.any_position and _too_many(m, items.count()):
+        elif isinstance(items, View) and items.any_position and _too_many(m, items.count()):
             holds = _quantify(m, items, test)
         else:
             return m.gather(lambda done: _test_in_turn(m, items, test, done))
@@ -228,7 +274,7 @@ def _too_many(m: Machine, count: Term) -> bool:
     return m.at_most(Sym(int, count), MOST_PASSES) is None
 
 
-def _test_in_turn(m: Machine, items: View, test: Callable[[Value], Term], done: Exit) -> bool:
+def _test_in_turn(m: Machine, items: Items, test: Callable[[Value], Term], done: Exit) -> bool:
     for_each(m, items, lambda item: m.leave_if(t.not_(test(item)), done, False))
     return True
 

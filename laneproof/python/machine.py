@@ -13,6 +13,7 @@ from laneproof import terms as t
 from laneproof.engine.problem import Obligation
 from laneproof.files import shown_path
 from laneproof.lang.claims import Invariant
+from laneproof.python.source import Definition
 from laneproof.python.state import START, Path, State, join
 from laneproof.python.values import Choice, Gap, Opaque, Ref, Sym, Value, int_term, number
 from laneproof.results import Location
@@ -48,7 +49,7 @@ class Call:
     file: str
     function: str
     line: int
-    definition: ast.AST
+    definition: Definition
     path: Path
     node: ast.Call | None = None
     """The call that it is making."""
@@ -60,11 +61,11 @@ class Machine:
     invoke: Invoke
     unroll: int
     """How far to follow a loop or a recursion that the solver cannot show to end."""
-    invariants: Mapping[ast.AST, Sequence[Invariant]]
-    ignored_rules: frozenset[str]
-    on_leading_assumption: Callable[[Term], None]
+    invariants: Mapping[ast.AST, Sequence[Invariant]] = field(default_factory=dict)
+    ignored_rules: frozenset[str] = frozenset()
+    on_leading_assumption: Callable[[Term], None] = lambda assumption: None
     """Told of each assumption that is made before anything has been checked or has branched."""
-    on_shape_split: Callable[[], None]
+    on_shape_split: Callable[[], None] = lambda: None
     """Told before the run forks over the size of a list or the values of a number, or asks the solver the way."""
 
     state: State = field(default_factory=lambda: State(START, {}))
@@ -83,6 +84,8 @@ class Machine:
     cut: bool = False
     """A loop was replaced by its invariant, so a violation may now be one that no real run has."""
     observing: bool = False
+    reads: dict[tuple[Ref, str | None], Any] | None = None
+    """If wanted: each object, or variable of a scope, that was read, and what it held."""
     epoch: int = 1
     steps: int = 0
     names: Iterator[int] = field(default_factory=itertools.count)
@@ -111,7 +114,17 @@ class Machine:
         return Ref(kind, content, self.epoch)
 
     def load(self, ref: Ref) -> Any:
-        return self.state.heap.get(ref, ref.initial)
+        content = self.state.heap.get(ref, ref.initial)
+        if self.reads is not None:
+            self.reads[ref, None] = content
+        return content
+
+    def variable(self, ref: Ref, name: str) -> Value:
+        """One variable of a scope."""
+        value = self.state.heap.get(ref, ref.initial).get(name, Gap.UNBOUND)
+        if self.reads is not None:
+            self.reads[ref, name] = value
+        return value
 
     def store(self, ref: Ref, content: Any) -> None:
         if ref.born == self.epoch:  # no other state has seen it, and a small heap is cheap to fork
@@ -168,6 +181,18 @@ class Machine:
             joined = join(arrivals.pop(), joined)
         self.state, value = joined
         return value
+
+    def catching_rules(self, action: Callable[[], Value]) -> Value:
+        """The value of `action`, or None where it breaks a rule."""
+
+        def run(rejected: Exit) -> Value:
+            self.rule_exits.append(rejected)
+            try:
+                return action()
+            finally:
+                self.rule_exits.pop()
+
+        return self.gather(run)
 
     def leave(self, to: Exit, value: Value = None) -> NoReturn:
         to.append((self.state, value))

@@ -27,8 +27,16 @@ class Builtin:
     function: Any
 
 
+@dataclasses.dataclass(frozen=True)
+class Super:
+    start: type
+    receiver: Value
+
+
 def get_attribute(m: Machine, value: Value, name: str) -> Value:
     kind = type_of(value)
+    if isinstance(value, Super):
+        return _inherited(m, value, name)
     if name == "filled" and any(owner is Lanes for owner in (value, get_origin(value))):
         return Builtin(containers.filled)
     if isinstance(value, type | ModuleType):
@@ -78,6 +86,19 @@ def _users_attribute(m: Machine, value: Value, name: str) -> Value:
     return adopt(m, shared)
 
 
+def _inherited(m: Machine, at: Super, name: str) -> Value:
+    kind = at.receiver if isinstance(at.receiver, type) else type_of(at.receiver)
+    later = kind.__mro__[m.natively(kind.__mro__.index, at.start) + 1 :]
+    shared = next((vars(base)[name] for base in later if name in vars(base)), _ABSENT)
+    if shared is object.__init__:
+        return Builtin(lambda m: None)
+    if isinstance(shared, classmethod):
+        return Method(shared.__func__, kind)
+    if not isinstance(shared, FunctionType | property) or kind is at.receiver:
+        m.refuse(f"super().{name} is not supported")
+    return m.call(shared.fget, at.receiver) if isinstance(shared, property) else Method(shared, at.receiver)
+
+
 def _in_class(kind: type, name: str) -> Any:
     return next((vars(base)[name] for base in kind.__mro__ if name in vars(base)), _ABSENT)
 
@@ -100,7 +121,7 @@ def set_attribute(m: Machine, target: Value, name: str, value: Value) -> None:
 
 
 def instantiate(m: Machine, kind: type, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
-    if issubclass(kind, tuple) and "_fields" in vars(kind):
+    if issubclass(kind, tuple) and "_fields" in vars(kind) and "__iter__" not in vars(kind):
         given = m.natively(inspect.signature(kind).bind, *args, **keywords).arguments
         defaults = vars(kind)["_field_defaults"]
         return kind(*[given[name] if name in given else adopt(m, defaults[name]) for name in vars(kind)["_fields"]])

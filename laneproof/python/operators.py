@@ -2,12 +2,13 @@
 
 import dataclasses
 from collections.abc import Callable, Iterator
+from functools import cache
 from types import FunctionType
 
 from laneproof import terms as t
 from laneproof.lang.lanes import POISON, UNDEF, Lanes
 from laneproof.python import numbers
-from laneproof.python.boundary import NotConcrete, adopt, is_users, to_python
+from laneproof.python.boundary import NotConcrete, adopt, is_plain_class, is_users, to_python
 from laneproof.python.loops import Range, View, content, every, lane
 from laneproof.python.machine import Machine
 from laneproof.python.values import (
@@ -111,9 +112,10 @@ def _equal(m: Machine, a: Value, b: Value) -> Term:
     if {kind, type_of(b)} & {float, complex, Range, View, Method, set, frozenset, dict}:
         return t.FALSE if a is None or b is None else _equal_collections(m, a, b)
     if kind is not type_of(b):
-        return t.FALSE
+        strangers = _has_known_equality(kind) and _has_known_equality(type_of(b))
+        return t.FALSE if strangers else t.boolean(on_concrete(m, "==", numbers.native("eq"), a, b))
     if kind is Lanes:
-        return lanewise(m, a, b, equal)
+        return lanewise(m, a, b, same_item)
     if kind is list:
         return equal(m, m.load(a), m.load(b))
     if dataclasses.is_dataclass(kind) and kind.__eq__ is not object.__eq__:
@@ -123,6 +125,18 @@ def _equal(m: Machine, a: Value, b: Value) -> Term:
             m, *[tuple(m.load(side).get(name, Opaque("a missing field")) for name in names) for side in (a, b)]
         )
     return t.boolean(a is b)
+
+
+@cache
+def _has_known_equality(kind: type) -> bool:
+    """Another library's numbers and sequences, such as NumPy's, may equal ours."""
+    owner = next(base for base in kind.__mro__ if "__eq__" in vars(base))
+    return owner.__module__.partition(".")[0] in ("builtins", "laneproof") or is_plain_class(owner)
+
+
+def same_item(m: Machine, a: Value, b: Value) -> Term:
+    """Equality as containers test it: an object is the same as itself, whatever its `__eq__` says."""
+    return _asking_both(m, a, b, lambda x, y: t.TRUE if x is y else _equal(m, x, y))
 
 
 def _equal_collections(m: Machine, a: Value, b: Value) -> Term:
@@ -135,7 +149,7 @@ def _equal_collections(m: Machine, a: Value, b: Value) -> Term:
 def _pairwise(m: Machine, a: tuple[Value, ...], b: tuple[Value, ...]) -> Term:
     if len(a) != len(b):
         return t.FALSE
-    return every(m, tuple(zip(a, b, strict=True)), lambda pair: equal(m, *pair))
+    return every(m, tuple(zip(a, b, strict=True)), lambda pair: same_item(m, *pair))
 
 
 def lanewise(m: Machine, a: Ref, b: Ref, related: Callable[[Machine, Value, Value], Term]) -> Term:
@@ -165,6 +179,8 @@ def compare(m: Machine, op: str, a: Value, b: Value) -> Term:
 
 def _compare(m: Machine, op: str, a: Value, b: Value) -> Term:
     mirrored = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}.get(op, op)
+    if op not in ("eq", "ne"):
+        _reject_beside_word(m, a, b)
     for x, y, name in ((a, b, op), (b, a, mirrored)) if op != "eq" else ():
         if (method := special(x, f"__{name}__")) and (answer := m.call(method, x, y)) is not NotImplemented:
             return truth(m, _settled(m, answer))
@@ -180,7 +196,7 @@ def _compare(m: Machine, op: str, a: Value, b: Value) -> Term:
         if not a or not b:
             return t.boolean(numbers.native(op)(len(a), len(b)))
         ordered = m.branch(
-            equal(m, a[0], b[0]),
+            same_item(m, a[0], b[0]),
             lambda: number(bool, compare(m, op, a[1:], b[1:])),
             lambda: number(bool, compare(m, op, a[0], b[0])),
         )
@@ -205,7 +221,7 @@ def contains(m: Machine, container: Value, item: Value) -> Term:
     if type_of(container) in (dict, set, frozenset):
         m.each(item, lambda key: require_hashable(m, key))
     members = m.load(container) if type_of(container) is set else container
-    return t.not_(every(m, members, lambda member: t.not_(equal(m, member, item))))
+    return t.not_(every(m, members, lambda member: t.not_(same_item(m, member, item))))
 
 
 def require_hashable(m: Machine, key: Value) -> None:
@@ -230,6 +246,8 @@ def binary(m: Machine, op: str, a: Value, b: Value) -> Value:
         if op in ("lshift", "pow") and type(a) is int and abs(int(b)) > 1 << 20:
             m.refuse("an int of over a million bits is not supported")
         return m.natively(numbers.native(op), a, b)
+    if op != "mul" or not issubclass(type_of(b), list | tuple | str | bytes):
+        _reject_beside_word(m, a, b)
     for x, y, name in ((a, b, f"__{op}__"), (b, a, f"__r{op}__")):
         if (method := special(x, name)) and (answer := m.call(method, x, y)) is not NotImplemented:
             return _settled(m, answer)
@@ -272,6 +290,13 @@ def on_concrete(m: Machine, what: str, function: Callable[..., Value], *args: Va
         kinds = " and ".join(type_of(arg).__name__ for arg in args)
         m.refuse(f"{what} on symbolic values ({kinds}) is not supported")
     return adopt(m, m.natively(function, *plain, **named))
+
+
+def _reject_beside_word(m: Machine, a: Value, b: Value) -> None:
+    """A word raises on what is not a number, so the other operand's reflected method gets no turn."""
+    if numbers.word_type(a) and not is_number(b):
+        _reject_undefined(m, b)
+        m.fail(f"arithmetic on a {type_of(b).__name__}")
 
 
 def _reject_undefined(m: Machine, *operands: Value) -> None:

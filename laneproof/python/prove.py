@@ -6,16 +6,18 @@ from typing import Any
 from laneproof.errors import Unsupported
 from laneproof.files import shown_path
 from laneproof.lang.claims import Claim
+from laneproof.python.calls import invoke
 from laneproof.python.cases import parameters_of
 from laneproof.python.inputs import inputs_of
+from laneproof.python.machine import Invoke
 from laneproof.python.replay import replay
 from laneproof.python.search import Found, Search
 from laneproof.results import Counterexample, Location, Result, Verdict
 from laneproof.solver import Solver
 
 
-def prove(claim: Claim[Any], solver: Solver) -> Result:
-    search = Search(claim, solver)
+def prove(claim: Claim[Any], solver: Solver, *, invoke: Invoke = invoke) -> Result:
+    search = Search(claim, solver, invoke=invoke)
     outcome = search.run()
     bounds = [text for text, is_bound in search.assumptions.items() if is_bound]
     domain = "; ".join(parameter.describe() for parameter in parameters_of(claim.function)) or "one run, with no inputs"

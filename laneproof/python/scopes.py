@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import builtins
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from types import FunctionType
 
@@ -12,7 +12,7 @@ from laneproof.python.boundary import adopt
 from laneproof.python.containers import bound_value
 from laneproof.python.machine import Exit, Machine
 from laneproof.python.source import Definition, local_names
-from laneproof.python.values import Gap, Ref, Value
+from laneproof.python.values import Ref, Value
 
 
 @dataclass(eq=False)
@@ -23,6 +23,10 @@ class Scope:
     home: FunctionType
     """The real function whose globals and closure lie outside the outermost scope."""
     captured: bool = False
+    expired: bool = False
+    """It was one pass of a comprehension, whose variables have moved on."""
+    consumer: Callable[[Value], Value] | None = None
+    """In a generator function: takes each item."""
     returns: Exit = field(default_factory=list)
     loops: list[tuple[Exit, Exit]] = field(default_factory=list)
     """Where `break` and `continue` go, innermost last."""
@@ -56,7 +60,9 @@ def open_scope(m: Machine, node: ast.AST, parent: Scope | None, home: FunctionTy
 
 def look_up(m: Machine, scope: Scope, name: str) -> Value:
     if owner := scope.owner(name):
-        return bound_value(m, m.load(owner.variables).get(name, Gap.UNBOUND), name)
+        if owner.expired:
+            m.refuse("a lambda or generator that keeps a comprehension's variable is not supported")
+        return bound_value(m, m.variable(owner.variables, name), name)
     home = scope.home
     if name in home.__code__.co_freevars and home.__closure__:
         cell = home.__closure__[home.__code__.co_freevars.index(name)]

@@ -52,12 +52,17 @@ def _definitions(text: str) -> dict[tuple[str, int], list[Definition]]:
     found: dict[tuple[str, int], list[Definition]] = {}
     with warnings.catch_warnings(action="ignore"):
         tree = ast.parse(text)
-    for node in ast.walk(tree):
+    nodes = list(ast.walk(tree))
+    for node in nodes:
         if isinstance(node, ast.FunctionDef):
             first_line = node.decorator_list[0].lineno if node.decorator_list else node.lineno
             found.setdefault((node.name, first_line), []).append(node)
         elif isinstance(node, ast.Lambda):
             found.setdefault(("<lambda>", node.lineno), []).append(node)
+    for owner in reversed([node for node in nodes if isinstance(node, ast.ClassDef)]):
+        for node in ast.walk(owner):  # as the compiler does, so that a subclass has private names of its own
+            if isinstance(node, ast.Attribute) and node.attr.startswith("__") and not node.attr.endswith("__"):
+                node.attr = f"_{owner.name.lstrip('_')}{node.attr}"
     return found
 
 
@@ -102,20 +107,3 @@ def local_names(node: ast.AST) -> frozenset[str]:
 @cache
 def is_generator(node: Definition) -> bool:
     return any(isinstance(part, ast.Yield | ast.YieldFrom) for part in own_nodes(node))
-
-
-@cache
-def keeps_its_variables(comprehension: ast.AST) -> bool:
-    """Whether a lambda or generator inside may outlive its pass, and so see a later value of the loop variable.
-
-    One that is an argument of a call is taken to be used by that call.
-    """
-    nodes = [node for node in ast.walk(comprehension) if node is not comprehension]
-    calls = [node for node in nodes if isinstance(node, ast.Call)]
-    used = {arg for call in calls for arg in (*call.args, *[keyword.value for keyword in call.keywords])}
-    return any(
-        isinstance(name, ast.Name) and name.id in local_names(comprehension) - local_names(node)
-        for node in nodes
-        if isinstance(node, ast.Lambda | ast.GeneratorExp) and node not in used
-        for name in ast.walk(node.body if isinstance(node, ast.Lambda) else node)
-    )

@@ -6,6 +6,7 @@ from functools import partial
 
 from laneproof import terms as t
 from laneproof.python import containers, objects, operators
+from laneproof.python.boundary import adopt
 from laneproof.python.expressions import BINARY, condition, evaluate, make_closure, place, store
 from laneproof.python.induction import Loop
 from laneproof.python.loops import Range, for_each, repeat
@@ -36,7 +37,24 @@ def _nothing(node: ast.Pass | ast.Nonlocal, m: Machine, scope: Scope) -> None:
 
 @_statements.register
 def _expression(node: ast.Expr, m: Machine, scope: Scope) -> None:
-    evaluate(node.value, m, scope)
+    match node.value:
+        case ast.Yield(item) if scope.consumer:
+            scope.consumer(item and evaluate(item, m, scope))
+        case ast.YieldFrom(items) if scope.consumer:
+            for_each(m, evaluate(items, m, scope), scope.consumer)
+        case value:
+            evaluate(value, m, scope)
+
+
+@_statements.register
+def _import(node: ast.Import | ast.ImportFrom, m: Machine, scope: Scope) -> None:
+    names: dict[str, Value] = {}
+    try:
+        exec(ast.unparse(node), scope.home.__globals__, names)
+    except Exception as error:
+        m.fail(f"`{ast.unparse(node)}` raises {type(error).__name__}")
+    for name, thing in names.items():
+        assign(m, scope, name, adopt(m, thing))
 
 
 @_statements.register
@@ -58,8 +76,8 @@ def _update(node: ast.AugAssign, m: Machine, scope: Scope) -> None:
         if type_of(value) is list and op == "add":
             containers.extend(m, value, operand)
             return value
-        if isinstance(value, Ref) and hasattr(value.kind, f"__i{op}__"):
-            m.refuse(f"`{ast.unparse(node)}` on a {value.kind.__name__} is not supported")
+        if hasattr(type_of(value), f"__i{op}__"):
+            m.refuse(f"`{ast.unparse(node)}` on a {type_of(value).__name__} is not supported")
         return operators.binary(m, op, value, operand)
 
     write(m.each(old, updated))
@@ -156,21 +174,26 @@ def _counted(node: ast.For, over: Value, loop: Loop) -> None:
 def _match(node: ast.Match, m: Machine, scope: Scope) -> None:
     subject = evaluate(node.subject, m, scope)
 
+    def accepts(case: ast.match_case, captures: Ref) -> Value:
+        for name, value in m.load(captures).items():  # only now, since a pattern that fails binds nothing
+            assign(m, scope, name, value)
+        return not case.guard or number(bool, condition(case.guard, m, scope))
+
     def from_case(cases: Sequence[ast.match_case]) -> None:
         if cases:
-            case = cases[0]
-            matches = _matches(case.pattern, subject, m, scope)
-            taken = m.branch(matches, lambda: not case.guard or number(bool, condition(case.guard, m, scope)), bool)
+            case, captures = cases[0], m.new(Scope, {})
+            matches = _matches(case.pattern, subject, m, scope, captures)
+            taken = m.branch(matches, lambda: accepts(case, captures), bool)
             m.branch(term_of(taken), lambda: run_block(case.body, m, scope), lambda: from_case(cases[1:]))
 
     from_case(node.cases)
 
 
-def _matches(pattern: ast.pattern, subject: Value, m: Machine, scope: Scope) -> Term:
+def _matches(pattern: ast.pattern, subject: Value, m: Machine, scope: Scope, captures: Ref) -> Term:
     def in_turn(parts: Sequence[tuple[ast.pattern, Value]], stop_on: bool) -> Value:
         if not parts:
             return not stop_on
-        holds = _matches(*parts[0], m, scope)
+        holds = _matches(*parts[0], m, scope, captures)
         return m.branch(holds if stop_on else t.not_(holds), lambda: stop_on, lambda: in_turn(parts[1:], stop_on))
 
     def by_class(pattern: ast.MatchClass, value: Value) -> Value:
@@ -199,9 +222,9 @@ def _matches(pattern: ast.pattern, subject: Value, m: Machine, scope: Scope) -> 
         case ast.MatchOr(options):
             return term_of(in_turn([(option, subject) for option in options], True))
         case ast.MatchAs(inner, name):
-            holds = _matches(inner, subject, m, scope) if inner else t.TRUE
+            holds = _matches(inner, subject, m, scope, captures) if inner else t.TRUE
             if name:
-                m.branch(holds, lambda: assign(m, scope, name, subject), lambda: None)
+                m.store(captures, {**m.load(captures), name: subject})
             return holds
         case ast.MatchClass():
             return term_of(m.each(subject, lambda value: by_class(pattern, value)))

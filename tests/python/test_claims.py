@@ -78,7 +78,7 @@ def test_verdicts(verify, parameters, body, verdict):
     ("body", "named"),
     [
         ("try:\n        pass\n    finally:\n        pass", "`try:`"),
-        ("import random", "`import random`"),
+        ("del n", "`del n`"),
         ("assert __import__('random').random() < 2", "__import__"),
         ("assert int(n) / 2 >= 0", "the operator /"),
         ("assert str(n) != 'x'", "text that was made from a symbolic value"),

@@ -43,7 +43,7 @@ def render(survey: Survey) -> str:
 
 def _statement(test: Test, names: dict[int, str]) -> str:
     judge = test.oracle.judge
-    declared = inspect.signature(judge.function).parameters
+    declared = test.oracle.signature.parameters
     arguments = [
         f"{name}=" * (declared[name].kind is not inspect.Parameter.POSITIONAL_ONLY) + _source(value, names)
         for name, value in test.arguments().items()

@@ -1,9 +1,11 @@
 """Decides each mutant's fate, and picks a few tests that kill all that can be killed."""
 
+import pickle
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import cache, partial
 from types import FunctionType
 from typing import Any, TypeVar
 
@@ -12,6 +14,7 @@ from laneproof.lang.claims import Claim, Table
 from laneproof.mutation import sameness
 from laneproof.mutation.mutants import Mutant
 from laneproof.mutation.oracles import Oracle, Test
+from laneproof.mutation.routes import Step
 from laneproof.python.prove import prove
 from laneproof.results import Verdict
 from laneproof.settings import Settings
@@ -19,6 +22,8 @@ from laneproof.solver import Solver
 
 K = TypeVar("K")
 T = TypeVar("T")
+_WAVE = 4  # mutants that go to the solver at once. It does not follow --jobs, so that the tests found do not either.
+_SHORTCUT_SHARE = 10  # a shortcut gets this fraction of the budget
 
 
 class Status(StrEnum):
@@ -48,6 +53,7 @@ UNCALLED = Fate(Status.SURVIVED, reason="no claim calls this function")
 @dataclass
 class Hunt:
     oracles: Sequence[Oracle]
+    """Put to the solver in this order."""
     probes: Sequence[Test]
     """Tried before the solver, in this order."""
     settings: Settings
@@ -55,15 +61,16 @@ class Hunt:
     """With it, a mutant that no claim refutes is compared with the original. Without, it counts as equivalent."""
 
     def fates(self, mutants: Sequence[Mutant]) -> dict[Mutant, Fate]:
-        def timed(number: int) -> Fate:
-            started = time.monotonic()
-            return replace(self._fate(mutants[number]), seconds=time.monotonic() - started)
-
-        answers = in_workers(timed, len(mutants), self.settings)
-        return {
-            mutant: Fate(Status.UNKNOWN, reason=answer.reason) if isinstance(answer, Lost) else answer
-            for answer, mutant in zip(answers, mutants, strict=True)
-        }
+        """An input that kills one mutant mostly kills several, so the solver gets only a few at a time."""
+        fates: dict[Mutant, Fate] = {}
+        waiting, probes = list(mutants), self.probes
+        while waiting:
+            fates |= self._each(partial(self._by_running, probes), waiting if probes else [])
+            waiting = [mutant for mutant in waiting if mutant not in fates]
+            wave = self._each(self._by_solving, waiting[:: 1 + (len(waiting) - 1) // _WAVE] if waiting else [])
+            waiting = [mutant for mutant in waiting if mutant not in wave]
+            fates, probes = fates | wave, self.killers(wave)
+        return {mutant: fates[mutant] for mutant in mutants}
 
     def killers(self, fates: Mapping[Mutant, Fate]) -> list[Test]:
         """The first test to kill each mutant, each once."""
@@ -71,16 +78,39 @@ class Hunt:
         tests = (Test(self.oracles[fate.oracle], fate.inputs) for fate in found.values())
         return [test for test in tests if test.passes]
 
-    def _fate(self, mutant: Mutant) -> Fate:
-        for probe in self.probes:
-            if probe.kills(mutant):
-                return Fate(Status.KILLED, self.oracles.index(probe.oracle), probe.inputs)
-        fates = []
+    def _each(self, decide: Callable[[Mutant], Fate | None], mutants: Sequence[Mutant]) -> dict[Mutant, Fate]:
+        def timed(number: int) -> Fate | None:
+            started = time.monotonic()
+            fate = decide(mutants[number])
+            return fate and replace(fate, seconds=time.monotonic() - started)
+
+        return {
+            mutant: Fate(Status.UNKNOWN, reason=answer.reason) if isinstance(answer, Lost) else answer
+            for answer, mutant in zip(in_workers(timed, len(mutants), self.settings), mutants, strict=True)
+            if answer
+        }
+
+    def _by_running(self, probes: Sequence[Test], mutant: Mutant) -> Fate | None:
+        killer = next((probe for probe in probes if probe.kills(mutant)), None)
+        return killer and Fate(Status.KILLED, self.oracles.index(killer.oracle), killer.inputs)
+
+    def _by_solving(self, mutant: Mutant) -> Fate:
+        fates: list[Fate] = []
+        hides = cache(partial(self._hides, mutant))
         for number, oracle in enumerate(self.oracles):
-            if self._may_reach(oracle, mutant) and (fate := self._before(oracle, mutant)):
-                fates.append(replace(fate, oracle=number))
-                if fate.status is Status.KILLED:
-                    break
+            routes = [route for route in oracle.routes or () if route[-1].function == id(mutant.function)]
+            if not (self._may_reach(oracle, mutant) if oracle.routes is None else routes):
+                continue
+            differs = any(fate.status is Status.SURVIVED for fate in fates)
+            if routes and all(any(map(hides, reversed(route))) for route in routes):
+                fate: Fate | None = Fate(Status.EQUIVALENT)
+            elif self.model is None or (differs and isinstance(oracle.judge, Claim)):
+                fate = self._by_claim(oracle, mutant)
+            else:
+                fate = self._by_comparing(oracle, mutant)
+            if fate and fate.status is Status.KILLED:
+                return replace(fate, oracle=number)
+            fates += filter(None, [fate])
         return min(fates, key=lambda fate: (list(Status).index(fate.status), not fate.bounded), default=UNCALLED)
 
     def _may_reach(self, oracle: Oracle, mutant: Mutant) -> bool:
@@ -88,12 +118,17 @@ class Hunt:
         seen = {probe.oracle for probe in self.probes if mutant.is_among(probe.original.lines)}
         return oracle in seen if seen and self.model is None else mutant.function in oracle.reach.functions
 
-    def _before(self, oracle: Oracle, mutant: Mutant) -> Fate | None:
+    def _hides(self, mutant: Mutant, step: Step) -> bool:
+        """Whether no caller of this step can tell the mutant from the original. That settles many claims at once."""
+        function = next(function for function in self.model or () if id(function) == step.function)
+        hasty = Solver(replace(self.settings, budget=self.settings.budget // _SHORTCUT_SHARE), function.__name__)
+        return bool(step.example and sameness.same_everywhere(mutant, function, pickle.loads(step.example), hasty))
+
+    def _by_comparing(self, oracle: Oracle, mutant: Mutant) -> Fate | None:
         """The mutant's fate if this were the only oracle. None if it never calls the mutated function."""
-        if self.model is None:
-            return self._by_claim(oracle, mutant)
         # A predicate that a claim calls is likelier to be a part of the claim, and would hide what it does not test.
-        entries = {f for f in self.model if f.__annotations__.get("return") not in (bool, "bool")} | {mutant.function}
+        entries = {f for f in self.model or () if f.__annotations__.get("return") not in (bool, "bool")}
+        entries.add(mutant.function)
         compared = sameness.compare(mutant, oracle, entries, Solver(self.settings, oracle.name))
         settled = compared.verdict.passed and compared.whole
         if settled and not compared.called:

@@ -1,7 +1,8 @@
 """What can tell a mutant from the original: a claim, by failing, or a table, by another row. And inputs for them."""
 
 import inspect
-from collections.abc import Collection, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice, product
@@ -13,18 +14,22 @@ from laneproof.lang.lanes import width_of
 from laneproof.mutation import trials
 from laneproof.mutation.mutants import Mutant
 from laneproof.mutation.reach import Reach, reach_of
+from laneproof.mutation.routes import Route
 from laneproof.mutation.trials import Trial
 from laneproof.python.cases import Parameter, parameters_of
 from laneproof.python.inputs import arguments_from, to_json
 
 _SIZES = (*range(10), 12, 16, 17, 24, 32)
 _MOST_CASES = 64
+_MOST_ALIKE = 4  # probes that take the same path
 _MOST_PROBE_STEPS = 150_000  # for all of one oracle's probes, which a mutant that none kills must run through
 
 
 @dataclass(frozen=True, eq=False)
 class Oracle:
     judge: Claim[Any] | Table[Any, Any]
+    routes: Sequence[Route] | None = None
+    """Every way in which it calls the model, if that is known."""
 
     @property
     def name(self) -> str:
@@ -33,6 +38,10 @@ class Oracle:
     @cached_property
     def parameters(self) -> tuple[Parameter, ...]:
         return parameters_of(self.judge.function)
+
+    @cached_property
+    def signature(self) -> inspect.Signature:
+        return inspect.signature(self.judge.function)
 
     @cached_property
     def reach(self) -> Reach:
@@ -49,12 +58,13 @@ class Oracle:
             }
             for size, case, fill in product(_SIZES, cases, fills)
         )
-        steps = 0
+        steps, alike = 0, Counter[object]()
         for given in {repr(given): given for given in inputs}.values():
             probe = Test(self, given, _MOST_PROBE_STEPS)
             if (steps := steps + probe.original.steps) > _MOST_PROBE_STEPS:
                 return
-            if probe.passes:
+            alike[path := (probe.original.lines, probe.original.steps)] += 1
+            if probe.passes and alike[path] <= _MOST_ALIKE:
                 yield probe
 
 
@@ -73,7 +83,7 @@ class Test:
         return arguments_from(self.oracle.parameters, self.inputs) or {}
 
     def run(self, most_steps: int, watched: Collection[CodeType] = ()) -> Trial:
-        bound = inspect.BoundArguments(inspect.signature(self.oracle.judge.function), self.arguments())
+        bound = inspect.BoundArguments(self.oracle.signature, self.arguments())
         self.oracle.reach.forget()
         return trials.run(lambda: self.oracle.judge(*bound.args, **bound.kwargs), most_steps, watched)
 

@@ -4,14 +4,16 @@ The claim runs once. At each call that it makes of the model, the original runs 
 mutant on the arguments themselves, and both their results and what they left in the arguments must be equal.
 """
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+import contextlib
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import permutations
 from types import FunctionType
 from typing import Any
 
 from laneproof import terms as t
-from laneproof.engine.problem import Obligation
+from laneproof.engine.problem import Obligation, Problem
+from laneproof.engine.verdict import decide
 from laneproof.lang.claims import Claim, Table
 from laneproof.mutation.mutants import Mutant
 from laneproof.mutation.oracles import Oracle
@@ -20,6 +22,7 @@ from laneproof.python.inputs import inputs_of
 from laneproof.python.machine import Machine, PathEnded
 from laneproof.python.operators import equal
 from laneproof.python.search import Search
+from laneproof.python.shapes import arbitrary, widen
 from laneproof.python.values import Choice, Gap, Ref, Value, retuple
 from laneproof.python.vectors import Vector
 from laneproof.results import Verdict
@@ -27,6 +30,7 @@ from laneproof.solver import Solver
 
 LARGEST = 16
 """Of each length and number, for a claim with invariants. They are about the original, so loops are unrolled here."""
+_FEW_PASSES = 4
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,22 @@ def compare(mutant: Mutant, oracle: Oracle, entries: Collection[FunctionType], s
     return Comparison(verdict, outcome.reason, inputs, not limits, hook.called)
 
 
+def same_everywhere(mutant: Mutant, function: FunctionType, example: Value, solver: Solver) -> bool:
+    """Whether `function` is seen to be unchanged on all arguments like `example`, but those on which it fails."""
+    m = Machine(solver, invoke, _FEW_PASSES)
+    args, keywords = arbitrary(widen({}, example, m.epoch), "argument", t.var)
+
+    def call(given: Value) -> Value:
+        return m.catching_rules(lambda: (invoke(m, function, given[0], dict(given[1])),))
+
+    own: list[Obligation] = []
+    with contextlib.suppress(PathEnded):
+        _both(m, mutant, call, (args, keywords), own)
+    sound = [t.not_(obligation.violated) for obligation in m.obligations if obligation.conclusive]
+    limits = [obligation for obligation in m.obligations if not obligation.conclusive]
+    return decide(Problem([*own, *limits], t.TRUE, sound), solver, shrink=False).verdict.passed
+
+
 @dataclass
 class _SideBySide:
     mutant: Mutant
@@ -63,41 +83,60 @@ class _SideBySide:
     table: Table[Any, Any] | None
     inside: bool = False
     called: bool = False
+    own: list[Obligation] = field(default_factory=list)
 
     def __call__(self, m: Machine, function: Value, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
-        if self.table and not m.calls:
-            function = self.table
+        if m.calls:
+            return self._call(m, function, args, keywords)
+        self.own = []
+        try:
+            return self._call(m, self.table or function, args, keywords)
+        finally:  # the checks of the claim and of the original hold for as long as nothing differs
+            m.obligations[:] = [*self.own, *[obligation for obligation in m.obligations if not obligation.conclusive]]
+
+    def _call(self, m: Machine, function: Value, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
         self.called |= (function.function if isinstance(function, Table) else function) is self.mutant.function
         is_entry = isinstance(function, Table) or (isinstance(function, FunctionType) and function in self.entries)
         if self.inside or not is_entry:
             return invoke(m, function, args, keywords)
-        given = (tuple(args), tuple(keywords.items()))
-        returns = {"original": t.FALSE, "mutant": t.FALSE}
-
-        def effect(side: str, arguments: Value) -> Value:
-            result = invoke(m, function, arguments[0], dict(arguments[1]))
-            returns[side] = m.state.path.guard
-            return result, arguments
-
-        def original() -> Value:
-            m.observing = was_observing  # it may assume, since that is compared below
-            return effect("original", _copy(m, given, {}))
-
-        self.inside, was_observing, narrow = True, m.observing, m.on_leading_assumption
+        given = tuple(args), tuple(keywords.items())
+        self.inside, narrow = True, m.on_leading_assumption
         m.on_leading_assumption = lambda assumption: None  # the inputs that one side leaves out must stay in view
         try:
-            wanted = m.observe(original, "a call of the model")
-            with self.mutant.applied():
-                got = effect("mutant", given)
+            return _both(m, self.mutant, lambda given: invoke(m, function, given[0], dict(given[1])), given, self.own)
         finally:
             self.inside, m.on_leading_assumption = False, narrow
-            for one, other in permutations(returns.values()):
-                m.obligations.append(Obligation(t.and_(one, t.not_(other)), "only one of them returns"))
+
+
+def _both(m: Machine, mutant: Mutant, call: Callable[[Value], Value], given: Value, own: list[Obligation]) -> Value:
+    """Makes a call with the original and with the mutant. What must hold for them to be the same goes to `own`."""
+    returns, was_observing = {"original": t.FALSE, "mutant": t.FALSE}, m.observing
+
+    def effect(side: str, arguments: Value) -> Value:
+        result = call(arguments)
+        returns[side] = m.state.path.guard
+        return result, arguments
+
+    def original() -> Value:
+        m.observing = was_observing  # it may assume, since that is compared below
+        return effect("original", _copy(m, given, {}))
+
+    start = middle = len(m.obligations)
+    try:
+        wanted = m.observe(original, "a call of the model")
+        middle = len(m.obligations)
+        with mutant.applied():
+            got = effect("mutant", given)
         if wanted is Gap.NOTHING:
             raise PathEnded
         m.require(equal(m, _contents(m, got), _contents(m, wanted)), "the mutant differs")
         m.reached.append(m.state.path.guard)
         return got[0]
+    finally:
+        shared = {obligation.violated for obligation in m.obligations[start:middle]}
+        own += [obligation for obligation in m.obligations[middle:] if obligation.violated not in shared]
+        own += [Obligation(t.and_(a, t.not_(b)), "only one of them returns") for a, b in permutations(returns.values())]
+        del m.obligations[middle:]
 
 
 def _copy(m: Machine, value: Value, copies: dict[Ref, Ref]) -> Value:
@@ -109,7 +148,7 @@ def _copy(m: Machine, value: Value, copies: dict[Ref, Ref]) -> Value:
     if isinstance(value, Choice):
         return Choice(tuple((guard, _copy(m, option, copies)) for guard, option in value.alternatives))
     if isinstance(value, dict):
-        return {name: _copy(m, field, copies) for name, field in value.items()}
+        return {name: _copy(m, part, copies) for name, part in value.items()}
     return retuple(value, [_copy(m, item, copies) for item in value]) if isinstance(value, tuple) else value
 
 

@@ -1,23 +1,23 @@
 """`laneproof tests`: the mutants of a file or a behaviour, their fates, and the tests that kill them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
-from functools import partial
 from types import FunctionType, ModuleType
 
 from laneproof import behaviours
-from laneproof.engine.jobs import Job, Lost, in_workers, run_jobs
-from laneproof.errors import InputError, Unsupported
+from laneproof.engine.jobs import Lost, in_workers
+from laneproof.errors import InputError
 from laneproof.lang.claims import Claim, Table
 from laneproof.mutation.hunt import Fate, Hunt, Status, cover
 from laneproof.mutation.mutants import Mutant, mutants_of
 from laneproof.mutation.oracles import Oracle, Test
 from laneproof.mutation.reach import defined_in, model_among, reach_of
+from laneproof.mutation.routes import Rehearsal, rehearse
 from laneproof.python.loader import Source
-from laneproof.python.prove import prove
 from laneproof.results import Result, Verdict
 from laneproof.settings import Settings
+from laneproof.solver import Solver
 
 
 @dataclass
@@ -40,7 +40,8 @@ def survey(source: Source, patterns: Sequence[str], settings: Settings) -> Surve
         if not mutants:
             raise InputError(f"{source.name} has nothing to mutate: its claims must call a function that computes")
         mutated = {mutant.function for mutant in mutants}
-        oracles, unusable = _usable([o for o in oracles if not mutated.isdisjoint(o.reach.functions)], settings)
+        concerned = [oracle for oracle in oracles if not mutated.isdisjoint(oracle.reach.functions)]
+        oracles, unusable = _usable(concerned, model, settings)
         if unusable and not oracles:
             return Survey(source, unusable, {}, {})
         probes = sorted((probe for oracle in oracles for probe in oracle.probes()), key=lambda probe: probe.size)
@@ -83,16 +84,24 @@ def _chosen(model: list[FunctionType], patterns: Sequence[str]) -> list[Function
     return [function for function in model if not patterns or any(matches(function, p) for p in patterns)]
 
 
-def _usable(oracles: list[Oracle], settings: Settings) -> tuple[list[Oracle], list[Result]]:
-    claims = [oracle.judge for oracle in oracles if isinstance(oracle.judge, Claim)]
-    results = run_jobs([Job(claim.name, partial(prove, claim)) for claim in claims], settings)
-    unusable = {result.name: result for result in results if not result.verdict.passed}
-    for oracle in oracles:
-        try:
-            _ = oracle.parameters
-        except Unsupported as refusal:
-            unusable.setdefault(oracle.name, Result(oracle.name, Verdict.UNKNOWN, reason=str(refusal)))
-    return [oracle for oracle in oracles if oracle.name not in unusable], list(unusable.values())
+def _usable(oracles: list[Oracle], model: list[FunctionType], settings: Settings) -> tuple[list[Oracle], list[Result]]:
+    """Those that hold on the original, the cheapest first, and the results of the others."""
+
+    def rehearsal(number: int) -> Rehearsal | None:
+        judge, _ = oracles[number].judge, oracles[number].parameters  # which refuses a parameter with no domain
+        return rehearse(judge, model, Solver(settings, judge.name)) if isinstance(judge, Claim) else None
+
+    costed, unusable = [], []
+    for answer, oracle in zip(in_workers(rehearsal, len(oracles), settings), oracles, strict=True):
+        if answer is None:  # a table kills on any difference, so it goes first
+            costed.append((0, oracle))
+        elif isinstance(answer, Lost):
+            unusable.append(Result(oracle.name, Verdict.UNKNOWN, reason=answer.reason))
+        elif answer.result.verdict.passed:
+            costed.append((answer.cost, replace(oracle, routes=answer.routes)))
+        else:
+            unusable.append(answer.result)
+    return [oracle for _, oracle in sorted(costed, key=lambda pair: pair[0])], unusable
 
 
 def _tests(hunt: Hunt, fates: dict[Mutant, Fate]) -> dict[str, tuple[Test, list[Mutant]]]:

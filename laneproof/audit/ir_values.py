@@ -15,8 +15,9 @@ from laneproof.ir import semantics, values
 from laneproof.ir.entities import Definition, Function
 from laneproof.ir.lanes import Lane
 from laneproof.ir.layout import DataLayout
+from laneproof.ir.pointers import steps
 from laneproof.ir.semantics import Effect
-from laneproof.ir.types import ArrayType, IntType, PointerType, StructType, Type, VectorType, scalar_of
+from laneproof.ir.types import IntType, PointerType, StructType, Type, scalar_of
 from laneproof.ir.values import Instruction, Value
 from laneproof.terms import Term
 
@@ -162,18 +163,13 @@ class Evaluator:
         flags |= instruction.flags & {"nuw"}
         is_private = any(term in self.world.blocks for term in t.walk([base.value]))
         pointer, poison, total = base.value, [base.poison], t.const(0, width)
-        type_: Type = ArrayType(0, instruction.element_type or instruction.type)
-        for index in indices:
-            if isinstance(type_, StructType) and index.value.is_const and index.value.data < len(type_.fields):
-                step = Effect(t.const(self.layout.offsets(type_)[index.value.data], width))
-                type_ = type_.fields[index.value.data]
-            elif isinstance(type_, ArrayType | VectorType):
-                type_ = type_.element
-                scaled = semantics.cast("sext", flags if index.value.sort > width else (), index.value, width)
-                step = semantics.binary("mul", flags, scaled.value, t.const(self.layout.alloc_size(type_), width))
-                poison.append(scaled.poison)
+        for place, index in zip(steps(instruction, self.layout), indices, strict=True):
+            if isinstance(place.whole, StructType):
+                step = Effect(t.const(place.offset, width))
             else:
-                raise Unsupported("the indices of getelementptr do not suit its type")
+                scaled = semantics.cast("sext", flags if index.value.sort > width else (), index.value, width)
+                step = semantics.binary("mul", flags, scaled.value, t.const(place.stride, width))
+                poison.append(scaled.poison)
             running, moved = semantics.binary("add", flags, total, step.value), t.add(pointer, step.value)
             poison += [index.poison, step.poison, running.poison]
             backwards = t.slt(step.value, t.const(0, width))

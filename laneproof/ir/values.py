@@ -74,6 +74,12 @@ class Scalar(Value):
 
     bits: int
 
+    @property
+    def signed(self) -> int:
+        """An integer's value in two's complement."""
+        width = self.type.bits if isinstance(self.type, IntType) else 0
+        return self.bits - (self.bits >> (width - 1) << width) if width else self.bits
+
     def spelling(self) -> str:
         if isinstance(self.type, FloatType):
             from laneproof.ir.floats import spell_float
@@ -83,7 +89,7 @@ class Scalar(Value):
             return "null"
         if self.type.bits == 1:
             return "true" if self.bits else "false"
-        return str(self.bits - (self.bits >> (self.type.bits - 1) << self.type.bits))
+        return str(self.signed)
 
 
 class Undef(Value):

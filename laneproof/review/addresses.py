@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from laneproof.ir import values
 from laneproof.ir.layout import DataLayout
 from laneproof.ir.module import Module
+from laneproof.ir.pointers import constant_distance
 from laneproof.ir.types import ArrayType, PointerType, StructType, Type, VectorType
 from laneproof.ir.values import Value
 
@@ -67,21 +68,9 @@ def _step(expression: values.Instruction, layout: DataLayout) -> int | None:
     if expression.op in ("addrspacecast", "bitcast", "ptrtoint", "inttoptr"):
         lost = layout.bits(first.type) - layout.bits(expression.type)  # the low bytes of an address can be spelled
         return 0 if lost == 0 or (lost > 0 and lost % 8 == 0 and expression.op == "ptrtoint") else None
-    numbers = [_signed(index.bits, layout.bits(index.type)) for index in rest if isinstance(index, values.Scalar)]
-    if len(numbers) != len(rest) or expression.op not in ("add", "getelementptr"):
-        return None
-    if expression.element_type is None:
-        return numbers[0]
-    distance = 0
-    within: Type = ArrayType(0, expression.element_type)
-    for index in numbers:
-        if not isinstance(within, ArrayType) and not (
-            isinstance(within, StructType) and 0 <= index < len(within.fields)
-        ):
-            return None
-        distance += _offset(within, index, layout)
-        within = within.fields[index] if isinstance(within, StructType) else within.element
-    return distance
+    if expression.op == "getelementptr":
+        return constant_distance(expression, layout)
+    return rest[0].signed if expression.op == "add" and isinstance(rest[0], values.Scalar) else None
 
 
 def _offset(whole: Type, index: int, layout: DataLayout) -> int:
@@ -90,7 +79,3 @@ def _offset(whole: Type, index: int, layout: DataLayout) -> int:
     assert isinstance(whole, ArrayType | VectorType)
     size = layout.alloc_size if isinstance(whole, ArrayType) else layout.store_size
     return index * size(whole.element)
-
-
-def _signed(number: int, bits: int) -> int:
-    return number - (number >> (bits - 1) << bits)

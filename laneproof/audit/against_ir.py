@@ -2,16 +2,19 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import product
 
 from laneproof import terms as t
 from laneproof.audit.comparison import Comparison
 from laneproof.audit.excerpts import mentions
 from laneproof.audit.ir_machine import IrMachine, convention, run_source
+from laneproof.audit.memory import Fault
 from laneproof.audit.trace import Call, cells
 from laneproof.audit.world import SPACES, SPECIAL_REGISTERS, World
 from laneproof.errors import Unsupported
-from laneproof.ir.entities import Function, Signature
+from laneproof.ir.entities import Function, Signature, is_local
 from laneproof.ir.lanes import Lane
+from laneproof.ir.module import Module
 from laneproof.ir.types import Type
 from laneproof.ir.values import Attributes
 
@@ -21,7 +24,6 @@ _UNDERSTOOD = frozenset(
     | {"target-cpu", "target-features", "dbg", "prof"}
 )
 _ABI = ("byval", "signext", "zeroext", "inreg")
-_LOCAL = frozenset({"internal", "private"})
 _LEEWAY = frozenset({"dead_on_return", "writable"})
 _NVPTX_SPACES = [SPACES[name] for name in ("global", "shared", "const", "local")]
 
@@ -35,6 +37,8 @@ def against_ir(before: Function, after: Function) -> Comparison:
     world = World(poison=True, separate=_NVPTX_SPACES if after.module.triple.startswith("nvptx") else ())
     source = run_source(before, layout, world)
     target = IrMachine(after, layout, world, [f"%{parameter.name}" for parameter in before.signature.parameters])
+    _refuse_changed_globals(before.module, after.module, world)
+    _hold_to_noalias(target)
     comparison = Comparison(source, target.trace, "the new IR", excuse=_excuse(before, world))
     if list(map(_protocol, source.trace.calls)) != list(map(_protocol, target.trace.calls)):
         raise Unsupported("the two functions do not make the same calls in the same order")
@@ -67,7 +71,7 @@ def _passing(type_: Type, attributes: Attributes) -> object:
 
 def _interface(signature: Signature) -> list[object]:
     """An optimiser may change the convention of a function whose callers it sees."""
-    called_as = [] if _LOCAL & signature.attributes.keys() else convention(signature.attributes)
+    called_as = [] if is_local(signature.attributes) else convention(signature.attributes)
     passed = [_passing(parameter.type, parameter.attributes) for parameter in signature.parameters]
     return [called_as, _passing(signature.result, signature.attributes), *passed]
 
@@ -82,14 +86,37 @@ def _excuse(function: Function, world: World) -> str:
     module, signature = function.module, function.signature
     if leeway := sorted(_LEEWAY & {name for parameter in signature.parameters for name in parameter.attributes}):
         return leeway[0]
-    if _LOCAL & signature.attributes.keys() and list(mentions(module.text)).count(function.name) > 1:
+    if is_local(signature.attributes) and list(mentions(module.text)).count(function.name) > 1:
         return "what its callers pass and use"
     for name in world.symbols.keys() & module.globals.keys():
         definition = module.globals[name].definition
-        if definition.kind == "global" and _LOCAL & definition.attributes.keys():
+        if definition.kind == "global" and is_local(definition.attributes):
             return "all the uses of an internal global"
     is_bounded = world.inputs.keys() & SPECIAL_REGISTERS.keys() and re.search("(?:max|req)ntid", module.text)
     return "the kernel's launch bounds" if is_bounded else ""
+
+
+def _refuse_changed_globals(before: Module, after: Module, world: World) -> None:
+    """Both runs share each global, as the first to mention it defines it."""
+    for name in sorted(world.symbols.keys() & before.globals.keys() & after.globals.keys()):
+        old, new = before.globals[name].definition, after.globals[name].definition
+        is_other_constant = old.kind == "constant" and str(old.initializer) != str(new.initializer)
+        if is_other_constant or (old.type, old.address_space) != (new.type, new.address_space):
+            raise Unsupported(f"it uses @{name}, which the new IR defines in another way")
+
+
+def _hold_to_noalias(target: IrMachine) -> None:
+    """What is accessed through an argument that has become noalias is not also accessed in another way, if written."""
+    world, memory = target.world, target.trace.memory
+    added = [base for base, its in target.pointers.items() if "noalias" in its and not world.pointers[base]]
+    for own, other in product(memory.accesses if added else (), repeat=2):
+        base = world.origin(own.address)
+        if base in added and world.origin(other.address) not in (base, None) and (own.stored or other.stored):
+            overlap = t.and_(own.guard, other.guard, own.extent.overlaps(other.extent))
+            message = f"{own.verb} memory through a noalias argument that it also reaches in another way"
+            memory.faults.append(
+                Fault(world.meeting(own.address, other.address, overlap), "undefined", message, own.line)
+            )
 
 
 def _refuse_undef_for_frozen(comparison: Comparison, target: IrMachine) -> None:
@@ -118,7 +145,7 @@ def _promises(function: Function) -> Iterator[tuple[object, str, object]]:
             yield from said(name, signature.attributes, signature.function_attributes, *parameters)
         elif name in module.globals and (definition := module.globals[name].definition).initializer is None:
             yield from [(name, definition.kind, None), (name, "align", definition.align)]
-        elif name in module.globals and definition.kind == "constant" and not _LOCAL & definition.attributes.keys():
+        elif name in module.globals and definition.kind == "constant" and not is_local(definition.attributes):
             yield name, "constant", None
     for instruction in function.instructions():
         place = instruction.op, instruction.callee_name, instruction.element_type, tuple(map(str, instruction.operands))

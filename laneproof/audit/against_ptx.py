@@ -39,6 +39,9 @@ class AgainstPtx:
             self._fault("syntax", "does not declare the kernel as an .entry")
 
         for parameter, variable in zip(signature.parameters, ptx.parameters, strict=True):
+            if variable.pointee_align > parameter.attributes.get("align", 1):
+                message = f"declares {variable.name} a multiple of {variable.pointee_align}, which the IR does not say"
+                self._fault("alignment", message)
             given = self.world.inputs[f"%{parameter.name}"]
             self._supply(Passed(given.lanes, given.type, parameter.attributes), self.machine.block(variable), t.TRUE)
         self.machine.run()

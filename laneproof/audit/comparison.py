@@ -11,7 +11,7 @@ from laneproof.audit.flow import LOOP_TOO_LONG
 from laneproof.audit.ir_machine import IrMachine
 from laneproof.audit.memory import Access, Fault
 from laneproof.audit.trace import Call, Trace
-from laneproof.audit.world import GENERIC, SPACES, Extent
+from laneproof.audit.world import GENERIC, SPACES
 from laneproof.engine.problem import Obligation
 from laneproof.errors import Unsupported
 from laneproof.ir.layout import align_up
@@ -225,7 +225,7 @@ class Comparison:
         trace, overlap = self.source.trace, t.FALSE
         if trace.memory.accesses and self.has_alias_promises:
             overlap = t.TRUE if trace.calls else t.or_(*[
-                Extent(a.address, a.size).overlaps(Extent(b.address, b.size))
+                a.extent.overlaps(b.extent)
                 for a in trace.memory.accesses if a.stored
                 for b in trace.memory.accesses if a.address.parts != b.address.parts
             ])  # fmt: skip

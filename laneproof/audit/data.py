@@ -8,7 +8,7 @@ from laneproof.audit.world import SPACES
 from laneproof.engine.problem import Obligation, Problem
 from laneproof.errors import Unsupported
 from laneproof.ir import values
-from laneproof.ir.entities import Global
+from laneproof.ir.entities import Global, is_local
 from laneproof.ir.layout import DataLayout
 from laneproof.ptx.reader import Assembly
 from laneproof.ptx.syntax import Immediate, Variable, bits_of
@@ -90,14 +90,21 @@ def _image_of(printed: Variable) -> Image:
 
 
 def bytes_against_ir(before: Global, after: Global) -> Bytes:
-    layout = after.module.layout
+    layout, old, new = after.module.layout, before.definition, after.definition
     if layout.big_endian:
         raise Unsupported("a global of a big-endian target is not modelled")
+    if old.type != new.type and is_local(old.attributes):
+        raise Unsupported("its type has changed, as an internal global's may if all its uses do")
     wanted, got = wanted_image(before, layout), wanted_image(after, layout)
-    if (wanted.pointers or got.pointers) and str(before.definition.initializer) != str(after.definition.initializer):
-        raise Unsupported("an initializer that holds addresses has changed")
+    if str(old.initializer) != str(new.initializer):
+        if wanted.pointers or got.pointers:
+            raise Unsupported("an initializer that holds addresses has changed")
+        if "undef" in str(old.initializer) and "poison" in str(new.initializer):
+            raise Unsupported("poison in the new initializer may stand where the old one has undef")
     faults = [("size", "the new IR gives it fewer bytes")] if len(got.data) < len(wanted.data) else []
-    old, new = (each.definition.align or layout.alignment(each.definition.type) for each in (before, after))
-    if new < old:
-        faults.append(("alignment", f"the new IR aligns it to {new} bytes, not {old}"))
+    had, has = (each.align or layout.alignment(each.type) for each in (old, new))
+    if has < had:
+        faults.append(("alignment", f"the new IR aligns it to {has} bytes, not {had}"))
+    if (old.kind, new.kind) == ("global", "constant") and not is_local(old.attributes):
+        faults.append(("value", "the new IR makes it constant, but other files may write to it"))
     return Bytes(wanted, got, faults)

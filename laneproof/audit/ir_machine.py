@@ -50,7 +50,8 @@ class IrMachine:
         self._guard, self._line = t.TRUE, function.location.line
         self._used: set[str] = set()
         self._state: _State = {}
-        self._pointers: dict[Term, Attributes] = {}
+        self.pointers: dict[Term, Attributes] = {}
+        """The arguments that are pointers."""
         self._due: Lanes = []
         """The argument that is marked `returned`."""
         signature = function.signature
@@ -75,7 +76,7 @@ class IrMachine:
             return self._allocate(name, size, align, parameter.type, stored)
         lanes = self._promised(self.world.input(name, parameter.type, self.layout), parameter.type, attributes)
         if isinstance(parameter.type, PointerType):
-            self._pointers[lanes[0].value] = attributes
+            self.pointers[lanes[0].value] = attributes
         if "returned" in attributes:
             self._due = lanes
         return lanes
@@ -313,15 +314,15 @@ class IrMachine:
         origin = self.world.origin(access.address)
         if origin is None or origin in self.world.blocks:
             return None
-        own, whole = self._pointers.get(origin, {}), self.function.signature.function_attributes
+        own, whole = self.pointers.get(origin, {}), self.function.signature.function_attributes
         if "readnone" in own or not access.stored:
             return "readnone" if "readnone" in own else None
         if "readonly" in own or whole.keys() & {"readonly", "readnone"}:
             return "readonly"
         written = whole.get("memory", "readwrite")
         effects = {place.strip(): kind for place, _, kind in (part.rpartition(":") for part in written.split(","))}
-        allowed = effects.get("argmem" if origin in self._pointers else "", effects.get("", "none"))
-        may_be_argument = origin not in self._pointers and self._pointers and "write" in effects.get("argmem", "")
+        allowed = effects.get("argmem" if origin in self.pointers else "", effects.get("", "none"))
+        may_be_argument = origin not in self.pointers and self.pointers and "write" in effects.get("argmem", "")
         return None if "write" in allowed or may_be_argument else f"memory({written})"
 
     def _call(self, call: Instruction) -> Lanes:

@@ -1,14 +1,14 @@
 """One side's memory: private blocks, and a log of what it does to the memory that its caller can see."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import NamedTuple
 
 from laneproof import terms as t
 from laneproof.audit.addresses import BITS, Address, address_of
 from laneproof.audit.encoding import ALL_BITS, NO_BITS, Byte, either
-from laneproof.audit.world import GENERIC, Block, World
+from laneproof.audit.world import GENERIC, Block, Extent, World
 from laneproof.errors import Unsupported
 from laneproof.terms import Term
 
@@ -27,6 +27,10 @@ class Access:
     stored: Sequence[Byte] = ()
     """Empty for a load."""
     volatile: bool = False
+
+    @property
+    def extent(self) -> Extent:
+        return Extent(self.address, self.size)
 
     @property
     def verb(self) -> str:
@@ -67,7 +71,7 @@ class Memory:
         """Does a load or a store, and gives what a load reads."""
         loaded: list[Byte] = []
         for condition, address in self._alternatives(access.address):
-            case = Access(**{**vars(access), "guard": t.and_(access.guard, condition), "address": address})
+            case = replace(access, guard=t.and_(access.guard, condition), address=address)
             block = next((self.world.blocks[term] for term, _ in address.parts if term in self.world.blocks), None)
             got = self._in_block(block, case) if block else self._in_visible_memory(case)
             loaded = [either(condition, new, old) for new, old in zip(got, loaded, strict=True)] if loaded else got

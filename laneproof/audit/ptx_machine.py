@@ -147,11 +147,11 @@ class PtxMachine:
         meaning = operation(opcode)
         if len(operands) != 1 + len(meaning.operands):
             raise Unsupported(f"{opcode} takes {1 + len(meaning.operands)} operands")
-        if not opcode.startswith("mov."):
-            if any(isinstance(operand, list) for operand in operands):
-                raise Unsupported(f"{opcode} takes no list of operands")
-            if named := [operand.name for operand in operands if isinstance(operand, Variable)]:
-                self._fault("syntax", f"uses the name {named[0]} as an operand of {opcode}, which ptxas rejects")
+        if any(isinstance(operand, list) for operand in operands) and not opcode.startswith("mov.b"):
+            raise Unsupported(f"{opcode} takes no list of operands")
+        named = [operand.name for operand in operands if isinstance(operand, Variable)]
+        if named and not opcode.startswith("mov."):
+            self._fault("syntax", f"uses the name {named[0]} as an operand of {opcode}, which ptxas rejects")
         wider = meaning.widens is not None
         pairs = zip(operands[1:], meaning.operands, strict=True)
         sources = [self._read(operand, bits, wider=wider) for operand, bits in pairs]

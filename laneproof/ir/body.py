@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 from functools import reduce
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from laneproof.ir import types
 from laneproof.ir.parser import OPERATORS, Parser
-from laneproof.ir.tokens import Unreadable, plain_name
+from laneproof.ir.tokens import NAME, Unreadable, plain_name
 from laneproof.ir.values import Attributes, Instruction, Value
 
 if TYPE_CHECKING:
@@ -18,7 +18,16 @@ if TYPE_CHECKING:
 TERMINATORS = frozenset({"ret", "br", "switch", "unreachable", "invoke"})
 _ORDERINGS = frozenset({"syncscope", "unordered", "monotonic", "acquire", "release", "acq_rel", "seq_cst"})
 _TAIL = frozenset({"tail", "musttail", "notail"})
+_DECLARE = re.compile(rf"declare\((?:metadata )?ptr %({NAME}), (?:metadata )?(!\d+),.*(!\d+)")
 _DEBUG_LOCATION = re.compile(r"!dbg (!\d+)")
+
+
+class Declaration(NamedTuple):
+    """A local's name, and the metadata of the source variable at that address and of its place."""
+
+    address: str
+    variable: str
+    place: str
 
 
 @dataclass
@@ -26,8 +35,8 @@ class Block:
     name: str
     instructions: list[Instruction] = field(default_factory=list)
     """Never empty. The last is a terminator, or is unreadable."""
-    declarations: dict[int, list[str]] = field(default_factory=dict)
-    """The addresses of the source variables that are declared before an instruction, by its index."""
+    declarations: dict[int, list[Declaration]] = field(default_factory=dict)
+    """The source variables that are declared before an instruction, by its index."""
 
 
 class BodyParser(Parser):
@@ -70,8 +79,10 @@ class BodyParser(Parser):
             raise Unreadable("a block has no terminator")
 
     def _note_variable(self, block: Block, record: str) -> None:
-        if declared := re.search(r"declare\((?:metadata )?ptr %([\w.]+)", record):
-            block.declarations.setdefault(len(block.instructions), []).append(declared[1])
+        if declared := _DECLARE.search(record):
+            block.declarations.setdefault(len(block.instructions), []).append(
+                Declaration(plain_name(declared[1]), declared[2], declared[3])
+            )
         self.variables += re.findall(r", (?:metadata )?(!\d+)", record)[:1]
 
     def _name(self, written: str | None) -> str:

@@ -22,6 +22,11 @@ if TYPE_CHECKING:
 _KINDS = ("global", "constant", "alias", "ifunc")
 
 
+def is_local(attributes: Attributes) -> bool:
+    """Whether the linkage keeps a global or a function from all other files."""
+    return "internal" in attributes or "private" in attributes
+
+
 class Entity:
     def __init__(self, module: Module, name: str, span: tuple[int, int]) -> None:
         self.module, self.name, self.span = module, name, span

@@ -79,6 +79,9 @@ def _select(width: int) -> Operation:
 
 @_opcode(r"cvt(.sat)?.([su])(8|16|32|64).([su])(8|16|32|64)")
 def _convert(saturate: str | None, to_sign: str, to: int, from_sign: str, source: int) -> Operation:
+    if saturate and (to >= source if to_sign == from_sign else to_sign == "s" and to > source):
+        raise Unsupported(f"cvt.sat is illegal where every .{from_sign}{source} fits a .{to_sign}{to}")
+
     def convert(a: Term) -> Term:
         if saturate:
             half = (to_sign == "s") << (to - 1)

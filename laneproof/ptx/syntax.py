@@ -15,7 +15,7 @@ _TYPE = r"\.(?:[bus](?:8|16|32|64|128)|b?f(?:16|32|64)|pred)"
 _DECLARATION = re.compile(
     rf"""\s*+(?:\.(?P<linkage>visible|extern|weak|common)\s++)?\.(?P<space>global|const|shared|local|param)\s++
     (?:\.attribute\(\.managed\)\s++)?(?:\.align\s++(?P<align>[1-9]\d{{0,9}})\s++)?(?P<type>{_TYPE})\s++
-    (?:\.ptr\s++(?:\.(?:global|const|shared|local)\s++)?(?:\.align\s++\d++\s++)?)?
+    (?:\.ptr\s++(?:\.(?:global|const|shared|local)\s++)?(?:\.align\s++(?P<pointee>\d{{1,10}})\s++)?)?
     (?P<name>{NAME})\s*+(?:\[(?P<count>\d{{0,10}})\]\s*+)?(?:=(?P<values>.*))?""",
     re.VERBOSE | re.DOTALL | re.ASCII,
 )
@@ -51,6 +51,8 @@ class Variable:
     values: tuple[Immediate | str, ...] = ()
     """The initializer's entries; one that is not a literal, such as an address, stays text."""
     is_extern: bool = False
+    pointee_align: int = 1
+    """What a kernel's `.ptr .align N` tells ptxas about the pointer in a parameter."""
 
     @property
     def size(self) -> int:
@@ -106,7 +108,8 @@ def read_variable(text: str) -> Variable:
     count = None if found["count"] is None else int(found["count"] or len(values))
     type_ = found["type"][1:]
     align = int(found["align"] or (bits_of(type_) + 7) // 8)
-    variable = Variable(found["name"], found["space"], type_, count, align, values, found["linkage"] == "extern")
+    is_extern, pointee_align = found["linkage"] == "extern", int(found["pointee"] or 1)
+    variable = Variable(found["name"], found["space"], type_, count, align, values, is_extern, pointee_align)
     if align & (align - 1):
         raise _unreadable(text)
     if any(_is_of_another_kind(value, type_) for value in values):

@@ -26,6 +26,11 @@ def copy(type_, align):
 
 
 TWINS = {
+    "a kernel promises ptxas no more alignment than the IR does": (
+        ir("ptx_kernel void @f(ptr align 4 %p)", "ret void"),
+        ".entry f(.param .u64 .ptr .align @ p) { ret; }",
+        ("4", "8", "a multiple of 8"),
+    ),
     "a narrow argument has arbitrary bits above it": (
         ir("i32 @f(i8 %a)", "%r = zext i8 %a to i32", "ret i32 %r"),
         ptx(WORD, "ld.param.@ %r1, [a]; st.param.b32 [out], %r1;"),
@@ -116,6 +121,27 @@ TWINS = {
         ptx(WORD, "mov.b64 %rd1, a; add.s64 %rd2, @, 0; ld.param.b8 %r1, [%rd2]; st.param.b32 [out], %r1;"),
         ("%rd1", "a", "which ptxas rejects"),
     ),
+    "a literal suits its type": (
+        ir("i32 @f(i32 %a)", "ret i32 0"),
+        ptx(WORD, "st.param.@ [out], 0;"),
+        ("b32", "f32", "a literal of another kind"),
+    ),
+    "so does one in an initializer": (
+        "@g = addrspace(1) global i32 1",
+        ".global .align 4 .@ g = 1;",
+        ("u32", "f32", "a literal of another kind"),
+    ),
+    "an input parameter is not written": (
+        ir("i32 @f(i32 %a)", "ret i32 0"),
+        ptx(WORD, "st.param.b32 [@], 1; st.param.b32 [out], 0;"),
+        ("out", "a", "writes an input parameter"),
+    ),
+    "a kernel is an entry": (ir("ptx_kernel void @f()", "ret void"), ".@ f() { ret; }", ("entry", "func", ".entry")),
+    "an argument is aligned as its callee declares": (
+        "declare void @g(<2 x i8>)\n" + ir("void @f()", "call void @g(<2 x i8> poison)", "ret void"),
+        ".extern .func g(.param .align 2 .b8 x[2]);\n" + ptx("f()", "{ .param .align @ .b8 x[2]; call.uni g, (x); }"),
+        ("2", "4", "aligns x to 4"),
+    ),
     "a type must exist": (
         ir("void @f(i48 %a)", "ret void"),
         ptx("f(.param .@ a)", ""),
@@ -169,6 +195,7 @@ def test_a_counterexample_shows_the_lanes_and_only_the_lines_that_made_the_wrong
         ("ld.param.b32 %r1, [a]; add.sat.s32 %r1, %r1, 0; st.param.b32 [out], %r1;", "add.sat.s32"),
         ("ld.param.b32 %r1, [a]; st.param.b32 [out], %clock;", "%clock"),
         ("L: bra L;", "a loop"),
+        ("mov.u32 %r1, {%rs1, %rs2};", "mov.u32"),
     ],
 )
 def test_what_is_not_modelled_is_named(against_ptx, body, named):

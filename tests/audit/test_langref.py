@@ -53,6 +53,7 @@ LIVING = f("i8 @f(i8 %a)", f"%s = alloca i8; {START}; store i8 %a, ptr %s; %r = 
 CALL = f("i8 @f(i8 %a)", "%r = call i8 @g(i8 signext %a); ret i8 %r", "declare i8 @g(i8 signext)")
 MOVE = f("void @f(ptr %p, ptr %q)", "call void @llvm.memmove.p0.p0.i64(ptr %p, ptr %q, i64 4, i1 false); ret void")
 GLOBAL = f("i32 @f()", "%r = load i32, ptr @g, align 1; ret i32 %r", "@g = global [4 x i32] zeroinitializer, align 4")
+TABLE = f("i8 @f()", "%r = load i8, ptr @g; ret i8 %r", "@g = constant i8 1")
 TWO = "@g = global i32 0; @h = global i32 0"
 
 PROVED = {
@@ -151,6 +152,8 @@ REFUTED = {
     "memory(argmem: write) writes no global": changed(
         f("void @f()", "store i8 1, ptr @g; ret void", TWO), "() {", "() memory(argmem: write) {"
     ),
+    "noalias is not added to a pointer that may alias": changed(reordered(0, 0)[0], " %p, ptr", " noalias %p, ptr"),
+    "a global that others may write stays writable": changed("@g = global i8 1", "global", "constant"),
     "returned is returned": changed(f("i8 @f(i8 %a)", "ret i8 1"), "i8 %a", "i8 returned %a"),
     "an empty memcpy keeps its attributes": changed(MOVE.replace("i64 4", "i64 0"), "i64(ptr %p", "i64(ptr noundef %p"),
 }
@@ -162,6 +165,9 @@ UNKNOWN = {
     ),
     "a call's convention": changed(CALL, "call i8", "call fastcc i8"),
     "an argument's ABI": changed(CALL, " signext", ""),
+    "a function whose constant has changed": changed(TABLE, "i8 1", "i8 2"),
+    "an internal global that shrinks": changed("@g = internal global i8 0", "i8 0", "i1 false"),
+    "undef that becomes poison": changed("@g = global <2 x i8> <i8 1, i8 undef>", "undef", "poison"),
     "a kernel's convention": changed(f("ptx_kernel void @f()", "ret void"), "ptx_kernel ", ""),
     "a store that nobody may see": changed(
         STORE.replace("(ptr %p", "(ptr dead_on_return %p"), "store i8 %a, ptr %p", ""

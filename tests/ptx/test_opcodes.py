@@ -100,7 +100,17 @@ def test_an_opcode_computes_what_the_manual_says(opcode):
 
 
 @pytest.mark.parametrize(
-    "opcode", ["add.sat.s32", "sub.s16x2", "setp.lt.b32", "setp.lo.s32", "cvt.rn.f32.s32", "prmt.b64"]
+    "opcode",
+    [
+        "add.sat.s32",
+        "sub.s16x2",
+        "setp.lt.b32",
+        "setp.lo.s32",
+        "cvt.rn.f32.s32",
+        "prmt.b64",
+        "mul.wide.u64",
+        "cvt.sat.s32.u16",
+    ],
 )
 def test_any_other_is_refused_by_name(opcode):
     with pytest.raises(Unsupported, match=opcode.partition(".")[0]):

@@ -3,6 +3,7 @@
 import re
 import shlex
 import shutil
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -27,6 +28,11 @@ _SANITIZERS = {
 }
 _ALL_TRAPS = ("-fsanitize=undefined", "-fsanitize-trap=undefined")
 _FLAGS = ("-DLANEPROOF_NATIVE", "-w", "-fsized-deallocation", "-no-pie")
+_TRAP = "declare void @llvm.trap()"
+_STUBS = {
+    "(?:__laneproof_assert_failed|_ZSt21__glibcxx_assert_fail\\w+)": "call void @llvm.trap() unreachable",
+    "__sanitizer_annotate_contiguous_container": "ret void",
+}
 _ENVIRONMENT = {
     "ASAN_OPTIONS": "detect_leaks=0:symbolize=0:detect_stack_use_after_return=1",
     "MSAN_OPTIONS": "symbolize=0",
@@ -55,10 +61,34 @@ def built(text: str, file: str, options: clang.Options, detail: Any = None) -> I
         yield partial(_run, program, detail)
 
 
+@contextmanager
+def built_from_ir(ir: str, options: clang.Options) -> Iterator[Callable[..., Run]]:
+    """Like `built`, for the IR that was checked, with a `main`. It spares clang the headers, and two of three starts.
+
+    It is `Unsupported` wherever the system's own linker and libraries do not suffice.
+    """
+    linker = shutil.which("cc")
+    if not (options.replay and linker and shutil.which("ld.gold")):
+        raise Unsupported("there is no quick way to build it")
+    for name, body in _STUBS.items():
+        ir = re.sub(rf"\ndeclare [^@\n]*(void @{name}\(.*\)).*", rf"\ndefine internal \1 {{ {body} }}", ir)
+    ir += "" if _TRAP in ir else _TRAP
+    ir = ir.replace('"Debug Info Version", i32 3', '"Debug Info Version", i32 0')  # so that LLVM drops it
+    libraries = ["-lstdc++"] if re.search(r"\n(declare [^@\n]*@(_Z|__cxa|__gxx)|@_Z\w+ = external)", ir) else []
+    with tempfile.TemporaryDirectory(prefix="laneproof-") as folder:
+        code, program = Path(folder, "program.o"), Path(folder, "program")
+        compiled = run_tool([*clang.compiler(options.clang), "-w", "-c", "-x", "ir", "-", "-o", code], stdin=ir)
+        if compiled.status != 0 or run_tool([linker, "-fuse-ld=gold", code, "-o", program, *libraries]).status != 0:
+            raise Unsupported("the checked IR does not build")
+        yield partial(_run, program, None)
+
+
 def _run(program: Path, detail: Any, *arguments: str) -> Run:
     run = run_tool([program, *arguments], timeout=_SECONDS, cwd=program.parent, env=_ENVIRONMENT)
     if run.status is None:
         raise Unsupported(f"the native run did not end in {_SECONDS} s")
+    if run.lost:
+        raise Unsupported(f"the native run {run.lost}")
     if run.status and "Sanitizer" in run.stderr and "SUMMARY:" not in run.stderr:
         raise Unsupported(f"-fsanitize={detail} does not work on this machine")
     if run.status == 127 and re.search("error while loading|symbol lookup error", run.stderr):

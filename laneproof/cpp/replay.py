@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from laneproof import terms as t
 from laneproof.cpp import clang
 from laneproof.cpp.database import meaningful
 from laneproof.cpp.executor import execute
-from laneproof.cpp.native import built, how_to_build
+from laneproof.cpp.native import built, built_from_ir, how_to_build
 from laneproof.cpp.parameters import Parameter, arguments, parameters_of
 from laneproof.cpp.program import Program
 from laneproof.cpp.shapes import Leaf
@@ -18,6 +19,7 @@ from laneproof.engine.problem import Obligation
 from laneproof.errors import InputError, Unsupported
 from laneproof.files import read_text, shown_path
 from laneproof.ir.entities import Function
+from laneproof.ir.types import IntType, PointerType, spell_name, spell_string
 from laneproof.results import Counterexample
 from laneproof.solver import Solver
 from laneproof.tools import Run
@@ -33,6 +35,19 @@ template <int N, class... P, unsigned long Size> auto &&laneproof_input(void (*)
   return static_cast<Parameter &&>(*static_cast<typename laneproof_object<Parameter>::type *>(copy));
 }
 """
+_MAIN_IN_IR = """
+define i32 @main(i32 %count, ptr %arguments) {{
+%first = getelementptr ptr, ptr %arguments, i32 1
+%text = load ptr, ptr %first
+%number = call i32 @atoi(ptr %text)
+switch i32 %number, label %none [{cases}]
+none:
+ret i32 0
+{calls}}}
+declare i32 @atoi(ptr)
+"""
+
+_Build = AbstractContextManager[Callable[..., Run]]
 
 
 def _call(program: Program, check: Function, inputs: Mapping[str, Any]) -> str:
@@ -69,33 +84,65 @@ def replay_all(program: Program, examples: Mapping[Function, Counterexample]) ->
     """Sets `replayed`, or else the reason if there is one. Examples that need the same sanitizer share a build."""
     for detail in dict.fromkeys(example.origin["needs"] for example in examples.values()):
         group = {check: example for check, example in examples.items() if example.origin["needs"] == detail}
-        calls = (_call(program, check, example.inputs) for check, example in group.items())
-        body = "".join(f'if (!__builtin_strcmp(arguments[1], "{n}"))\n{call}' for n, call in enumerate(calls))
-        try:
-            with built(_with_main(program, body), program.file, program.options, detail) as run:
-                if _fails_at_start(run):
-                    raise Unsupported("the native program fails before any check is called")
-                for number, example in enumerate(group.values()):
-                    _try(example, partial(run, str(number)))
-        except Unsupported as refusal:
-            for example in group.values():
-                example.not_replayed_because = str(refusal)
+        outcomes = _outcomes(partial(_from_ir, program, group), len(group)) if detail is None else [False]
+        if not all(outcome is True for outcome in outcomes):  # the reproducer's own build has the last word
+            outcomes = _outcomes(partial(_from_source, program, group, detail), len(group))
+        for example, outcome in zip(group.values(), outcomes, strict=True):
+            example.replayed = outcome is True
+            if outcome:
+                example.not_replayed_because = "" if outcome is True else outcome
 
 
-def _fails_at_start(run: Callable[[str], Run]) -> bool:
+def _from_source(program: Program, examples: Mapping[Function, Counterexample], detail: Any) -> _Build:
+    calls = (_call(program, check, example.inputs) for check, example in examples.items())
+    body = "".join(f'if (!__builtin_strcmp(arguments[1], "{n}"))\n{call}' for n, call in enumerate(calls))
+    return built(_with_main(program, body), program.file, program.options, detail)
+
+
+def _from_ir(program: Program, examples: Mapping[Function, Counterexample]) -> _Build:
+    calls = [
+        _call_in_ir(program, check, example.inputs, f"c{n}") for n, (check, example) in enumerate(examples.items())
+    ]
+    cases = "".join(f"i32 {n}, label %c{n} " for n in range(len(calls)))
+    return built_from_ir(program.module.text + _MAIN_IN_IR.format(cases=cases, calls="".join(calls)), program.options)
+
+
+def _call_in_ir(program: Program, check: Function, inputs: Mapping[str, Any], label: str) -> str:
+    """A block that calls the check, if each input goes whole, in a register or by address."""
+    parameters, slots = parameters_of(program, check), check.signature.parameters
+    if len(slots) != len(parameters) or any(".coerce0" in slot.name for slot in slots):
+        raise Unsupported("an input is passed in parts")
+    lines, given = [f"{label}:"], []
+    for number, (parameter, slot) in enumerate(zip(parameters, slots, strict=True)):
+        bits, name = parameter.shape.bits_of(inputs[parameter.name]), f"%{label}.{number}"
+        if isinstance(slot.type, PointerType):
+            data, kind = spell_string(bits.to_bytes(parameter.size, "little")), f"[{parameter.size} x i8]"
+            lines += [f"{name} = alloca {kind}, align {slot.attributes.get('align', 16)}"]
+            lines += [f"store {kind} c{data}, ptr {name}"]
+            given.append(f"ptr {name}")
+        elif isinstance(slot.type, IntType) and not bits >> slot.type.bits:
+            given.append(f"{slot.type} {bits}")
+        else:
+            raise Unsupported("an input is passed in parts")
+    return "\n".join([*lines, f"call void @{spell_name(check.name)}({', '.join(given)})", "ret i32 0\n"])
+
+
+def _outcomes(build: Callable[[], _Build], count: int) -> list[bool | str]:
+    """For each of a program's calls, whether it fails, or why that cannot be told."""
     try:
-        return run("no check").status != 0
-    except Unsupported:
-        return False
-
-
-def _try(example: Counterexample, run: Callable[[], Run]) -> None:
-    try:
-        example.replayed = run().status != 0
+        with build() as run:
+            if _outcome(run, -1) is True:
+                raise Unsupported("the native program fails before any check is called")
+            return [_outcome(run, number) for number in range(count)]
     except Unsupported as refusal:
-        example.not_replayed_because = str(refusal)
-    if example.replayed:
-        example.not_replayed_because = ""
+        return [str(refusal)] * count
+
+
+def _outcome(run: Callable[[str], Run], number: int) -> bool | str:
+    try:
+        return run(str(number)).status != 0
+    except Unsupported as refusal:
+        return str(refusal)
 
 
 def replay_saved(saved: Counterexample, folder: Path) -> Counterexample | None:

@@ -35,6 +35,7 @@ PIECES = [
     ),
     *("[[V:[0-9]+]]", "[[V:.]]", "[[V]]", "[[W:3|33]]", "[[W]]", "[[V:]]", "[[#]]", "[[#33]]", "[[#@LINE+1]]"),
     *("[[#N:]]", "[[#N]]", "[[#N+34]]", "[[#mul(N,2)+1]]", "[[#%x,31]]", "[[#%#X,H:]]", "[[#%d,-3]]", "[[#%.2u,3]]"),
+    *("[[#%x,N:]]", "[[#%d,N:]]", "[[#%.2u,]]", "[[#%.1X,N:]]", "[[#H]]", "[[#N-34]]", "[[#%u,N]]"),
 ]
 LINES = ["g[2] = {33, 67};", "g[3] = {3, 3, 33};", "g = -3;", "g = 0x1F;", "g[4] = {33, 33, 6, 7};"]
 WILDCARDS = ["{{[0-9]+}}", "{{.*}}", "{{[^,]+}}", "[[#]]", "[[ANY:[0-9]+]]", "{{[[:digit:]]+}}"]
@@ -59,7 +60,8 @@ def compare_pattern(rng, filecheck):
     try:
         for directive in read_directives(test, Run()):
             if position is not None:
-                position = directive.pattern.find(line + "\n", position, variables)
+                found = directive.pattern.find(line + "\n", position, variables)
+                position = None if found is None else found.stop
     except Unsupported:
         return "declined" if real else f"DECLINED A PASS: {test!r} on {line!r}"
     if real == 2:
@@ -86,9 +88,16 @@ def written_by_hand(rng, name, size, data):
     first = rng.choice(["", "", "-DAG", *["-LABEL"] * ("[[" not in "".join(parts))])
     test = f"; {prefix}{first}: {parts[0]}"
     for part in parts[1:]:
-        test += f"\n; {prefix}-SAME: {part}" if first != "-DAG" and rng.random() < 0.15 else part
+        ban = f"\n; {prefix}-NOT: {rng.choice(['3', '67', '133,'])}" * (rng.random() < 0.3)
+        if first == "-DAG" or rng.random() > 0.15:
+            test += part
+        else:
+            test += f"{ban}\n; {prefix}-SAME: {rng.choice([part, part, part[-2:]])}"
     decoys = f"; COM: {prefix}: {name}[1] = {{1}};\n; OTHER: {name}[9] = {{9}};\n; X{prefix}: {name};\n"
     option = rng.choice([f"--check-prefix={prefix}", f"-check-prefixes={prefix}", f"--check-prefix {prefix}"])
+    option += " --match-full-lines" * (
+        head.startswith((".visible", "{{")) and "SAME" not in test and rng.random() < 0.5
+    )
     return f"; RUN: llc < %s -mtriple=nvptx64 | \\\n; RUN: FileCheck %s {option}\n{decoys}{test}\n", option.split()
 
 

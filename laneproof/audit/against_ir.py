@@ -6,7 +6,6 @@ from itertools import product
 
 from laneproof import terms as t
 from laneproof.audit.comparison import Comparison
-from laneproof.audit.excerpts import mentions
 from laneproof.audit.ir_machine import IrMachine, convention, run_source
 from laneproof.audit.memory import Fault
 from laneproof.audit.trace import Call, cells
@@ -15,6 +14,7 @@ from laneproof.errors import Unsupported
 from laneproof.ir.entities import Function, Signature, is_local
 from laneproof.ir.lanes import Lane
 from laneproof.ir.module import Module
+from laneproof.ir.tokens import names_in
 from laneproof.ir.types import Type
 from laneproof.ir.values import Attributes
 
@@ -86,7 +86,7 @@ def _excuse(function: Function, world: World) -> str:
     module, signature = function.module, function.signature
     if leeway := sorted(_LEEWAY & {name for parameter in signature.parameters for name in parameter.attributes}):
         return leeway[0]
-    if is_local(signature.attributes) and list(mentions(module.text)).count(function.name) > 1:
+    if is_local(signature.attributes) and list(names_in(module.text)).count(function.name) > 1:
         return "what its callers pass and use"
     for name in world.symbols.keys() & module.globals.keys():
         definition = module.globals[name].definition
@@ -138,7 +138,7 @@ def _promises(function: Function) -> Iterator[tuple[object, str, object]]:
             yield from (((subject, n), name, value) for name, value in group.items() if name not in _UNDERSTOOD)
 
     module = function.module
-    for name in {*mentions(function.text)}:
+    for name in {*names_in(function.text)}:
         if name in module.functions and not name.startswith("llvm."):
             signature = module.functions[name].signature
             parameters = [parameter.attributes for parameter in signature.parameters]

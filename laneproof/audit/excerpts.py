@@ -1,16 +1,15 @@
 """Cuts an IR file down to some of its globals and functions, so that each can be compiled apart from the others."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
 from laneproof.errors import Unsupported
 from laneproof.ir.entities import Function, Global
 from laneproof.ir.module import Module
-from laneproof.ir.tokens import NAME, plain_name
+from laneproof.ir.tokens import SYMBOL, names_in
 from laneproof.ir.types import spell_name
 
 Item = Global | Function
-_MENTION = re.compile(rf'@({NAME})|;[^\n]*|"[^"]*"')
 _COMMENT = re.compile(r'("[^"]*")|[ \t]*;[^\n]*')
 _NOT_ON_DECLARATIONS = re.compile(r"\b(?:private|internal|available_externally|(?:linkonce|weak)(?:_odr)?)\b")
 _BRACKET = re.compile(r'"[^"]*"|;[^\n]*|[()]')
@@ -42,7 +41,7 @@ class Excerpts:
         self._entities = sorted(entities, key=lambda item: item.span)
         ends = [0, *[end for entity in self._entities for end in entity.span], len(module.text)]
         self._gaps = [module.text[start:end] for start, end in zip(ends[::2], ends[1::2], strict=True)]
-        self._in_metadata = {name for gap in self._gaps for name in mentions(gap)}
+        self._in_metadata = {name for gap in self._gaps for name in names_in(gap)}
 
     def text(self, names: Collection[str], *, initializers: bool = True) -> str:
         """These items, with what they mention declared. Lines keep their numbers.
@@ -53,7 +52,7 @@ class Excerpts:
         while waiting or (waiting := self._aliases(mentioned - whole)):
             whole.update(waiting)
             item = item_named(self.module, waiting.pop())
-            new = set(mentions(item.text)) - whole if item else set()
+            new = set(names_in(item.text)) - whole if item else set()
             mentioned |= new
             is_alias = isinstance(item, Global) and not _has_initializer(item)
             waiting += sorted(name for name in new if is_alias or (initializers and name in self.module.globals))
@@ -73,11 +72,6 @@ def tidy(text: str) -> str:
     return re.sub(r"\n\s*\n", "\n\n", _COMMENT.sub(lambda found: found[1] or "", text)).strip() + "\n"
 
 
-def mentions(text: str) -> Iterator[str]:
-    """The globals and functions that a piece of IR names."""
-    return (plain_name(found[1]) for found in _MENTION.finditer(text) if found[1])
-
-
 def _declaration(item: Item) -> str:
     if isinstance(item, Global):
         try:
@@ -89,7 +83,7 @@ def _declaration(item: Item) -> str:
         return f"@{spell_name(item.name)} = external {space} {definition.kind} {definition.type}{align}"
     if not item.is_defined:
         return item.text
-    name = next(found for found in _MENTION.finditer(item.text) if found[1])
+    name = next(found for found in SYMBOL.finditer(item.text) if found[1])
     depth = 0
     for bracket in _BRACKET.finditer(item.text, name.end()):
         depth += (bracket[0] == "(") - (bracket[0] == ")")

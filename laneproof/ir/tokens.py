@@ -1,7 +1,7 @@
 """A cursor over the tokens of one part of an IR file."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -12,6 +12,8 @@ _TOKEN = re.compile(
     ( [%@$]{NAME} | [!c]?"[^"]*":? | [!#][-\w$.\\]+ | [-+]?\d[\w.]*[eEpP]\+\d+ | [-+\w$.]+:? | \S | \Z )""",
     re.VERBOSE | re.ASCII,
 )
+SYMBOL = re.compile(rf'@({NAME})|;[^\n]*|"[^"]*"')
+"""It also matches comments and strings, with no group, so as to pass over them."""
 _ESCAPE = re.compile(rb"\\(\\|[0-9a-fA-F]{2})")
 OPENING, CLOSING = frozenset("([{<"), frozenset(")]}>")
 
@@ -29,6 +31,11 @@ def unescape(quoted: str) -> bytes:
 def plain_name(name: str) -> str:
     """A name or a string, without its quotes and escapes."""
     return unescape(name).decode(errors="surrogateescape") if name.startswith('"') else name
+
+
+def names_in(text: str) -> Iterator[str]:
+    """The globals and functions that a piece of IR names."""
+    return (plain_name(found[1]) for found in SYMBOL.finditer(text) if found[1])
 
 
 class Tokens:

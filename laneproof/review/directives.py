@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from laneproof.review import numeric
+from laneproof.review.numeric import Number, read_block
 from laneproof.review.patterns import Pattern, Variables
 from laneproof.review.runs import Run
 
@@ -26,7 +26,7 @@ def read_directives(text: str, run: Run) -> Iterator[Directive]:
         if (found := opening.search(line)) and found["comment"] is None:
             literal = bool(found["literal"])
             pattern = Pattern.read(line[found.end() :], number, literal=literal, ignore_case=run.ignore_case)
-            yield Directive(found["kind"] or "", pattern)
+            yield Directive(found["kind"] or "", replace(pattern, ends_line=run.full_lines and found["kind"] != "NOT"))
 
 
 def defined_variables(run: Run) -> Variables:
@@ -34,7 +34,8 @@ def defined_variables(run: Run) -> Variables:
     for definition in run.defines:
         name, _, value = definition.partition("=")
         if name.startswith("#"):
-            variables[name[1:].rpartition(",")[2].strip()] = numeric.evaluate(value, variables)
+            form, number = read_block(f"{name[1:]}:{value}", variables)
+            variables[name[1:].rpartition(",")[2].strip()] = None if number is None else Number(number, form)
         else:
             variables[name] = value
     return variables

@@ -3,10 +3,12 @@
 import time
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from laneproof.errors import InputError, Unsupported
 from laneproof.ir.entities import Global
 from laneproof.ir.module import Module
+from laneproof.ir.tokens import names_in
 from laneproof.results import Counterexample, Grid, Location, Result, Verdict
 from laneproof.review.addresses import ptx_names
 from laneproof.review.directives import defined_variables, read_directives
@@ -30,6 +32,8 @@ class Findings:
     wrong: list[Check] = field(default_factory=list)
     unknown: list[str] = field(default_factory=list)
     idle_lines: list[int] = field(default_factory=list)
+    comes_too_late: str = ""
+    """A later global that the lines check before this one."""
     seconds: float = 0.0
 
 
@@ -70,6 +74,7 @@ class _Reading:
         self.layout = nvptx_layout(run.pointer_bits, run.short_pointers)
         self.subjects: dict[str, Subject] = {}
         self.matched: set[str] = set()
+        self.latest: Global | None = None
         try:
             self.variables: Variables = defined_variables(run)
         except Unsupported as error:
@@ -95,6 +100,8 @@ class _Reading:
                     found.wrong.append(Check(subject, mention, subject.usual_style, dict(self.variables), False))
                 return False
             self.matched.add(name)
+            if mention.in_order and mention.certain:
+                self._keep_order(subject.variable)
             if not all(check.style.can_judge(*entry) for entry in subject.contents.addresses.items()):
                 raise Unsupported("it holds an address that is more than a symbol and a distance, or is resized")
             if check.checks_anything():
@@ -109,6 +116,19 @@ class _Reading:
         finally:
             found.seconds += time.monotonic() - started
 
+    def _keep_order(self, variable: Global) -> None:
+        """llc prints globals in the file's order, but one that another's initializer names may come sooner."""
+        if variable.name in self._pointed_to:
+            return
+        if self.latest and variable.span < self.latest.span:
+            self.findings[variable.name].comes_too_late = self.latest.name
+        else:
+            self.latest = variable
+
+    @cached_property
+    def _pointed_to(self) -> set[str]:
+        return {name for each in self.module.globals.values() for name in names_in(each.text) if name != each.name}
+
 
 def _result(variable: Global, found: Findings, runs: list[Run]) -> Result:
     result = Result(variable.name, Verdict.VACUOUS, location=variable.location, seconds=found.seconds)
@@ -119,6 +139,10 @@ def _result(variable: Global, found: Findings, runs: list[Run]) -> Result:
     elif found.checks:
         result.verdict = Verdict.PROVED
         _describe(result, found.checks)
+        if found.comes_too_late:
+            result.notes.append(
+                f"its bytes are right, but llc prints it before {found.comes_too_late}, so FileCheck will fail"
+            )
     elif found.idle_lines:
         result.reason = f"line {found.idle_lines[0]} names it, but would pass whatever its bytes were"
     elif runs:
@@ -152,6 +176,7 @@ def _counterexample(check: Check) -> Counterexample:
     subject, mention = check.subject, check.mention
     module, first = subject.variable.module, mention.patterns[0]
     written = " ".join(pattern.text for pattern in mention.patterns)
+    written += "".join(f" without {ban.text}" for bans in mention.banned.values() for ban in bans)
     right = declaration(subject.name, subject.contents, subject.usual_style)
     if mention.element_type and not any(subject.styles(mention)):
         written = f".{''.join(map(str, mention.element_type))} {written}"

@@ -81,12 +81,21 @@ class Check:
         text, position = declaration(self.subject.name, contents, self.style) + "\n", 0
         variables = dict(self.variables) if variables is None else variables
         text = _SPACING.sub("", text) if self.any_spacing else text
-        for pattern in self.mention.patterns:
-            end = (_unspaced(pattern) if self.any_spacing else pattern).find(text, position, variables)
-            if end is None:
+        for index, pattern in enumerate(self.mention.patterns):
+            found = (_unspaced(pattern) if self.any_spacing else pattern).find(text, position, variables)
+            if found is None or self._is_banned(index, text[position : found.start], variables):
                 return False
-            position = end
-        return True
+            position = found.stop
+        return not self._is_banned(len(self.mention.patterns), text[position:], variables)
+
+    def _is_banned(self, index: int, skipped: str, variables: Variables) -> bool:
+        """A ban that uses a variable whose value is not known is left out, since that would match anything."""
+        bans = [
+            ban for ban in self.mention.banned.get(index, ()) if all(variables.get(n, "") is not None for n in ban.uses)
+        ]
+        return any(
+            (_unspaced(ban) if self.any_spacing else ban).find(skipped, 0, dict(variables)) is not None for ban in bans
+        )
 
     def checks_anything(self) -> bool:
         return self._notices(range(min(self.subject.size, LARGEST_INITIALIZER))) or not self.subject.size

@@ -32,28 +32,39 @@ class Mention:
     """As in `.b8` or `.f32`, if the line gives it."""
     others: list[Pattern] = field(default_factory=list)
     """The patterns passed over since the last mention. What they define is not known."""
+    banned: dict[int, list[Pattern]] = field(default_factory=dict)
+    """The -NOT patterns that stand before each of `patterns`, or after the last, by its index."""
+    in_order: bool = True
+    """False for -DAG."""
 
 
 def mentions(directives: Iterable[Directive], names: Mapping[str, str]) -> Iterator[Mention]:
     """`names` gives the IR's name for each name in the PTX."""
     current: Mention | None = None
     passed: list[Pattern] = []
+    banned: list[Pattern] = []
     for directive in directives:
-        pattern = _without_comment(directive.pattern)
         if directive.kind == "NOT":
+            banned.append(directive.pattern)
             continue
+        pattern = _without_comment(directive.pattern)
         data = directive.kind == "" and _ONLY_DATA.fullmatch(pattern.outline[:_LONGEST_HEAD])
         if current and (directive.kind == "SAME" or (data and not current.patterns[-1].outline.endswith(";"))):
+            current.banned[len(current.patterns)], banned = banned, []
             current.patterns.append(pattern)
             continue
+        following = _by_name(pattern, names) or _by_expression(pattern, names)
         if current:
+            # Any other pattern might match on the same line, where the ban would then end.
+            current.banned[len(current.patterns)] = banned if following or directive.kind in ("NEXT", "LABEL") else []
             yield current
-        current = _by_name(pattern, names) or _by_expression(pattern, names)
+        current, banned = following, []
         if current:
-            current.others, passed = [*passed, *current.others], []
+            current.others, current.in_order, passed = [*passed, *current.others], directive.kind != "DAG", []
         else:
             passed.append(pattern)
     if current:
+        current.banned[len(current.patterns)] = banned
         yield current
 
 

@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from laneproof.errors import Unsupported
-from laneproof.review import numeric
+from laneproof.review.numeric import Format, Number, read_block
 from laneproof.review.posix import search, translate
 
 BLOCK = "\0"
 """Stands for a block in a pattern's outline. Files with NUL bytes are refused when they are read."""
 
-Variables = dict[str, str | int | None]
+Variables = dict[str, str | Number | None]
 """None for one that is defined by a line which is not about a global, so that its value is not known."""
+
+_Captures = dict[str, tuple[str, Format | None]]
+"""For each variable that a pattern defines, its group, and its format if it is a number."""
 
 _OPENING = re.compile(r"\{\{|\[\[(?!\[)")
 _BRACKET = re.compile(r"\\.|[][]")
+_WORD = re.compile(r"\$?\w+", re.ASCII)
 _STRING = re.compile(r"(\$?[A-Za-z_]\w*)(?::(.*))?", re.ASCII)
 
 
@@ -44,6 +48,8 @@ class Pattern:
     blocks: tuple[Block, ...] = ()
     line: int = 0
     ignore_case: bool = False
+    ends_line: bool = False
+    """As under --match-full-lines."""
 
     @classmethod
     def read(cls, text: str, line: int = 0, *, literal: bool = False, ignore_case: bool = False) -> Pattern:
@@ -59,7 +65,8 @@ class Pattern:
     def part(self, start: int, end: int | None = None) -> Pattern:
         """By positions in the outline."""
         first, outline = self.outline.count(BLOCK, 0, start), self.outline[start:end]
-        return Pattern(outline, self.blocks[first : first + outline.count(BLOCK)], self.line, self.ignore_case)
+        blocks = self.blocks[first : first + outline.count(BLOCK)]
+        return replace(self, outline=outline, blocks=blocks, ends_line=self.ends_line and end is None)
 
     @property
     def text(self) -> str:
@@ -70,41 +77,46 @@ class Pattern:
     def definitions(self) -> list[str]:
         return [block.defines for block in self.blocks if block.defines]
 
-    def find(self, text: str, start: int, variables: Variables, *, whole: bool = False) -> int | None:
-        """Where the first match from `start` on ends. It sets the variables that the pattern defines."""
-        if not self.blocks and not self.ignore_case and not whole:
+    @property
+    def uses(self) -> list[str]:
+        """Among other words, the variables that it reads."""
+        return [word for block in self.blocks if block.opening == "[[" for word in _WORD.findall(block.text or "")]
+
+    def find(self, text: str, start: int, variables: Variables, *, whole: bool = False) -> range | None:
+        """The first match from `start` on. It sets the variables that the pattern defines."""
+        if not (self.blocks or self.ignore_case or self.ends_line or whole):
             position = text.find(self.outline, start)
-            return None if position < 0 else position + len(self.outline)
-        captures: dict[str, tuple[str, int | None]] = {}
+            return None if position < 0 else range(position, position + len(self.outline))
+        captures: _Captures = {}
         fixed = list(map(re.escape, self.outline.split(BLOCK)))
         source = fixed[0]
         for index, block in enumerate(self.blocks):
             source += self._source(block, f"v{index}", variables, captures) + fixed[index + 1]
-        found = search(f"^{source}$" if whole else source, text[start:], self.ignore_case)
+        found = search(f"^{source}$" if whole else source + " *$" * self.ends_line, text[start:], self.ignore_case)
         if found is None:
             return None
-        for name, (group, base) in captures.items():
-            variables[name] = found[group] if base is None else int(found[group], base)
-        return start + found.end()
+        for name, (group, form) in captures.items():
+            variables[name] = form.read(found[group]) if form else found[group]
+        return range(start + found.start(), start + found.end())
 
-    def _source(self, block: Block, group: str, known: Variables, captures: dict[str, tuple[str, int | None]]) -> str:
-        """A block as a regular expression. What it defines goes into `captures`, with its group and number base."""
+    def _source(self, block: Block, group: str, known: Variables, captures: _Captures) -> str:
+        """A block as a regular expression. What it defines goes into `captures`."""
         if block.text is None:
             raise Unsupported(f"FileCheck would reject line {self.line}: {block.opening} is never closed")
         if block.opening == "{{":
             return f"(?:{translate(block.text)})"
         if block.text.startswith(("#", "@")):
-            source, base = numeric.source(block.text.removeprefix("#"), {**known, "@LINE": self.line})
+            form, number = read_block(block.text.removeprefix("#"), {**known, "@LINE": Number(self.line)})
             if block.defines:
-                captures[block.defines] = group, base
-            return f"(?P<{group}>{source})"
+                captures[block.defines] = group, form
+            return f"(?P<{group}>{form.source(number)})"
         found = _STRING.fullmatch(block.text)
         if found and found[2] is not None:
             captures[found[1]] = group, None
             return f"(?P<{group}>{translate(found[2]) if found[2] else ''})"
         if found and found[1] in captures:
             return f"(?P={captures[found[1]][0]})"
-        if not found or isinstance(value := known.get(found[1], 0), int):
+        if not found or isinstance(value := known.get(found[1], Number(0)), Number):
             raise Unsupported(f"FileCheck would reject line {self.line}: [[{block.text}]] is not a defined string")
         return ".*" if value is None else re.escape(value)
 

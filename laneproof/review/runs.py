@@ -19,6 +19,7 @@ class Run:
     defines: tuple[str, ...] = ()
     """As after -D: `NAME=text` or `#NAME=number`."""
     ignore_case: bool = False
+    full_lines: bool = False
     pointer_bits: int = 64
     short_pointers: bool = False
 
@@ -50,10 +51,15 @@ def _run(words: list[str], compiler: list[str], pointer_bits: int) -> Run:
         tuple(",".join(_values(words, "check-prefix", "check-prefixes") or Run.prefixes).split(",")),
         tuple(",".join(_values(words, "comment-prefixes") or Run.comment_prefixes).split(",")),
         (*(word[2:] for word in words if word.startswith("-D") and word != "-D"), *spaced),
-        any(word.lstrip("-") == "ignore-case" for word in words),
+        _is_set(words, "ignore-case"),
+        _is_set(words, "match-full-lines"),
         pointer_bits,
-        any(word.lstrip("-") in ("nvptx-short-ptr", "nvptx-short-ptr=1", "nvptx-short-ptr=true") for word in compiler),
+        _is_set(compiler, "nvptx-short-ptr"),
     )
+
+
+def _is_set(words: list[str], option: str) -> bool:
+    return any(word.lstrip("-") in (option, f"{option}=1", f"{option}=true") for word in words)
 
 
 def _values(words: list[str], *options: str) -> list[str]:

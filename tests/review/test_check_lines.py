@@ -30,6 +30,10 @@ def result_of(checks, definition=NIBBLES, run=RUN):
         "CHECK: .b8 [[NAME:g]][2] = {[[LOW:33]], 67};",
         "CHECK: g[2] = {[[#FIRST:]], 67};\nCHECK-NOT: g[2] = {0, 0}",
         "CHECK: g[2] = {[[#33]], [[#add(33, 34) + 0]]};\nCHECK: 67",
+        "CHECK: g[2] = {[[#%x,LOW:]],\nCHECK-SAME: [[#LOW + 0x34]]};",
+        "CHECK: g[2] = {33,\nCHECK-NOT: 83\nCHECK-SAME: };",
+        "CHECK: g[2] = {33,\nCHECK-NOT: 83",
+        "CHECK: .version [[V:.*]]\nCHECK: g[2] = {33, 67\nCHECK-NOT: [[V]]",
         "CHECK{LITERAL}: g[2] = {33, 67};",
         "CHECK: .b8 g[2] = {33, 67}; // @g",
         "COM: CHECK: g[2] = {1, 1};\nOTHER: g[2] = {2, 2};\nCHECK: g[2] = {33, 67};",
@@ -72,6 +76,30 @@ def test_each_kind_of_constant(definition, declaration):
 )
 def test_a_wrong_length_or_order_is_refuted(declaration):
     assert result_of(f"CHECK: {declaration}").verdict == "refuted"
+
+
+def test_a_ban_ends_where_the_next_line_may_match():
+    assert result_of("CHECK: g[2] = {33,\nCHECK-NOT: 67").verdict == "refuted"
+    assert result_of("CHECK: g[2] = {33\nCHECK-NOT: 67\nCHECK: ,").verdict == "proved"
+
+
+def test_a_precision_asks_for_so_many_digits():
+    assert result_of("CHECK: g[2] = {33, [[#%.3u,]]};").verdict == "refuted"
+
+
+def test_a_full_line_must_reach_its_end():
+    run = f"{RUN} --match-full-lines"
+    verdicts = [result_of(f"CHECK: {{{{.*}}}} g[2] = {{33, {end}", run=run).verdict for end in ("67};", "6")]
+    assert verdicts == ["proved", "refuted"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "first", "is_noted"), [("", "i8 1", True), ("-DAG", "i8 1", False), ("", "ptr addrspace(1) @g", False)]
+)
+def test_lines_in_another_order_than_llcs_get_a_note(kind, first, is_noted):
+    text = f"; CHECK{kind}: g[2] = {{33, 67}};\n; CHECK{kind}: first = {'1' if first == 'i8 1' else 'g'};\n"
+    result = judge(Module(f"{text}@first = global {first}\n{NIBBLES}\n"))[0][0]
+    assert (result.verdict, any("before g" in note for note in result.notes)) == ("proved", is_noted)
 
 
 def test_a_refutation_gives_the_line_and_the_right_bytes():

@@ -19,8 +19,7 @@ _RULES = {
     "change": "A patch changes what an expression computes.",
     "hazard": "A patch adds a way to fail.",
 }
-# In a SARIF message, braces make placeholders and brackets make links.
-_LITERAL = str.maketrans({"{": "{{", "}": "}}", "[": "\\[", "]": "\\]", "\\": "\\\\"})
+_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/csd01/schemas/sarif-schema-2.1.0.json"
 
 
 def render(report: Report) -> str:
@@ -31,7 +30,7 @@ def render(report: Report) -> str:
         "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": notes}],
         "results": [_result(result) for result in report.results if wording.severity(result)],
     }
-    return json.dumps({"version": "2.1.0", "runs": [run]}, indent=2) + "\n"
+    return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
 
 
 def _result(result: Result) -> dict[str, Any]:
@@ -51,10 +50,14 @@ def _result(result: Result) -> dict[str, Any]:
 
 
 def _message(text: str) -> dict[str, str]:
-    return {"text": wording.plain(text).translate(_LITERAL)}
+    """Braces would make a placeholder, and `](` a link. A backslash escapes only inside a link."""
+    return {"text": wording.plain(text).replace("{", "{{").replace("}", "}}").replace("](", "] (")}
 
 
 def _location(location: Location) -> dict[str, Any]:
-    path = Path(location.file)
-    physical = {"artifactLocation": {"uri": path.as_uri() if path.is_absolute() else quote(os.fsencode(path))}}
-    return {"physicalLocation": physical | ({"region": {"startLine": location.line}} if location.line > 0 else {})}
+    path = Path(os.path.normpath(location.file))
+    artifact = (
+        {"uri": path.as_uri()} if path.is_absolute() else {"uri": quote(os.fsencode(path)), "uriBaseId": "%SRCROOT%"}
+    )
+    region = {"region": {"startLine": location.line}} if location.line > 0 else {}
+    return {"physicalLocation": {"artifactLocation": artifact, **region}}

@@ -17,7 +17,7 @@ SCHEMA = Path(__file__).parents[2] / ".tools/sarif/package/lib/schemas/sarif-2.1
 def report():
     where = Location("my dir/a,b.cpp", 7, "pack")
     diagram = Grid(["", NASTY], [["wanted", 16], ["got", NASTY]], wrong={(1, 1)})
-    example = Counterexample({"n": 4}, NASTY, where, True, stack=[Location("/src/b.cpp", 0)], diagrams=[diagram])
+    example = Counterexample({"n": 4}, NASTY, where, True, stack=[Location("/src/lib/../b.cpp", 0)], diagrams=[diagram])
     example.excerpt = {6: "</pre>" + NASTY, 7: "out[i] = v[i];"}
     results = [
         Result(NASTY, Verdict.REFUTED, counterexample=example),
@@ -72,7 +72,11 @@ def test_sarif_is_valid(report):
         ("unknown", "warning"),
         ("change", "note"),
     ]
-    assert results[0]["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == "my%20dir/a%2Cb.cpp"
+    assert [frame["location"]["physicalLocation"] for frame in results[0]["stacks"][0]["frames"]] == [
+        {"artifactLocation": {"uri": "my%20dir/a%2Cb.cpp", "uriBaseId": "%SRCROOT%"}, "region": {"startLine": 7}},
+        {"artifactLocation": {"uri": "file:///src/b.cpp"}},
+    ]
+    assert "[a] (b) {{0}}" in results[0]["message"]["text"]
 
 
 def test_the_page_in_a_browser(report, tool, tmp_path):

@@ -29,6 +29,9 @@ class Guesser:
         self._last_seed: Point | None = None
         self._credit = self._seeds = 0
         self._widths = [max(variable.sort, 0) for variable in variables]
+        tests = [term.args for term in t.walk([condition]) if term.op == "eq" and term.args[1].is_const]
+        self._named = [[number.data for tested, number in tests if tested is variable] for variable in variables]
+        self._lines_named: set[tuple[Point, Point]] = set()
 
     def spread(self, seed: Point, box: Box) -> Iterator[Point]:
         """The seed, and the new rows in the box that can be reached from it."""
@@ -85,7 +88,7 @@ class Guesser:
                 yield other
 
     def _line(self, point: Point, axis: int, limits: tuple[float, float], scanned: set[Point]) -> Iterator[Point]:
-        """Rows that differ from `point` on one axis: evenly spaced, doubled, halved, or as in other rows."""
+        """Rows that differ from `point` on one axis: evenly spaced, doubled, halved, named, or as in other rows."""
         (least, most), before, start, after = limits, point[:axis], point[axis], point[axis + 1 :]
         stride = self._strides[axis] or 1
         for step in (stride, -stride):
@@ -102,6 +105,9 @@ class Guesser:
                     break
                 value += step
         usual = sorted(self._values[axis]) if len(self._values[axis]) <= _FEW_VALUES else []
+        if (before, after) not in self._lines_named:
+            self._lines_named.add((before, after))
+            usual += self._named[axis]
         for value in usual:
             if least <= value <= most and self._is_row(other := (*before, value, *after)):
                 scanned.add(other)

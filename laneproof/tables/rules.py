@@ -1,12 +1,12 @@
 """Which rules matter: what deleting each one lets in, and which ones leave a table empty."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from laneproof import terms as t
 from laneproof.engine.problem import Obligation, Problem
-from laneproof.engine.verdict import Outcome, decide
+from laneproof.engine.verdict import decide
 from laneproof.errors import Unsupported
 from laneproof.results import Verdict
 from laneproof.solver import Solver
@@ -54,8 +54,7 @@ class Analysis:
     @cached_property
     def idleness(self) -> dict[str, bool | None]:
         """For each rule, whether deleting it alone adds no row and no failure."""
-        needed = self._seen_to_matter()
-        return {name: False if name in needed else self._idle(name) for name in self._names}
+        return {name: self._idle(name) for name in self._names}
 
     def roles(self) -> list[Role]:
         return [self._role(name, idle) for name, idle in self.idleness.items()]
@@ -71,13 +70,13 @@ class Analysis:
                 continue
         return [name for name in self._names if name not in spared]
 
-    def _seen_to_matter(self) -> set[str]:
-        """Running a few neighbours of the rows shows most rules to be needed, and saves their queries."""
-        if (run := self._listing.definition.trial) is None or not self._names:
+    @cached_property
+    def _seen_broken(self) -> set[frozenset[str]]:
+        """Sets of rules that alone keep out a neighbour of the rows. Running a few of those saves most queries."""
+        if (run := self._listing.definition.trial) is None:
             return set()
         trials = map(run, neighbours(self._listing, _ROWS_SAMPLED))
-        broken = [{breach.rule for breach in trial.breaches} for trial in trials if trial.columns is not None]
-        return {name for names in broken if len(names) == 1 for name in names}
+        return {frozenset(breach.rule for breach in trial.breaches) for trial in trials if trial.columns is not None}
 
     def _role(self, name: str, idle: bool | None) -> Role:
         if idle is False:
@@ -98,24 +97,30 @@ class Analysis:
         return zip(self._without(*gone), self._without(*gone, name), strict=True)
 
     def _idle(self, name: str, *gone: str) -> bool | None:
-        decided = True
-        try:
+        def changes() -> Iterator[bool | None]:
             for before, after in self._pairs(name, gone):
-                added = find_all(variables(after), t.and_(after.legal, t.not_(before.legal)), self._solver, limit=0)
+                yield self._exists(after, t.and_(after.legal, t.not_(before.legal)))
                 problem = Problem(_new_failures(before, after), t.TRUE, after.assumptions)
-                if (safe := _holds(decide(problem, self._solver, shrink=False))) is False:
-                    return False
-                decided = decided and not added.gap and safe is True
-        except TooMany:
+                verdict = decide(problem, self._solver, shrink=False).verdict
+                yield None if verdict is Verdict.UNKNOWN else verdict is Verdict.REFUTED
+
+        if frozenset([name, *gone]) in self._seen_broken:
             return False
+        try:
+            matters = _some(changes())
         except Unsupported:
             return None
-        return decided or None
+        return None if matters is None else not matters
 
     def _fires(self, name: str) -> bool | None:
-        fires = [rule.fires for case in self._listing.cases for rule in case.rules if rule.name == name]
-        never = _holds(decide(Problem([Obligation(t.or_(*fires), name)], t.TRUE), self._solver, shrink=False))
-        return None if never is None else not never
+        cases = self._listing.cases
+        return _some(self._exists(case, t.or_(*[r.fires for r in case.rules if r.name == name])) for case in cases)
+
+    def _exists(self, case: Case, condition: t.Term) -> bool | None:
+        try:
+            return None if find_all(variables(case), condition, self._solver, limit=0).gap else False
+        except TooMany:
+            return True
 
     def _gain(self, name: str, *gone: str) -> Gain:
         gain, settings = Gain(), self._solver.settings
@@ -129,7 +134,10 @@ class Analysis:
                 continue
             added = t.and_(sound_rows(after), t.not_(before.legal))
             try:
-                found = find_all(variables(after), added, hasty, MOST_COUNTED - len(points))
+                seed = self._solver.check([added], effort=1 / _COUNTING_SHARE)
+                found = find_all(
+                    variables(after), added, hasty, MOST_COUNTED - len(points), seed.model if seed.sat else None
+                )
             except TooMany as excess:
                 smallest = decide(smallest_first(after, [Obligation(added, name)]), self._solver).model
                 example = tuple(smallest[v] for v in variables(after)) if smallest else excess.example
@@ -159,5 +167,11 @@ def _new_failures(before: Case, after: Case) -> list[Obligation]:
     return [replace(o, violated=t.and_(o.violated, was_fine)) for o in after.obligations if o.violated not in old]
 
 
-def _holds(outcome: Outcome) -> bool | None:
-    return None if outcome.verdict is Verdict.UNKNOWN else outcome.verdict is not Verdict.REFUTED
+def _some(answers: Iterable[bool | None]) -> bool | None:
+    """`any`, where None stands for not known."""
+    known = True
+    for answer in answers:
+        if answer:
+            return True
+        known = known and answer is not None
+    return False if known else None

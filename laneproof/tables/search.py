@@ -13,6 +13,7 @@ from laneproof.solver import Solver
 from laneproof.tables.guess import Guesser
 from laneproof.tables.points import Box, Point, among, predicate, relaxed, whole_box
 from laneproof.tables.sweep import sweep
+from laneproof.tables.unscramble import Inverse, unscrambled
 
 _MOST_CANDIDATES, _FEW_VALUES, _MOST_COMBINATIONS = 4000, 64, 500
 _MOST_SEEDS = 12  # a box that has needed this many is halved, so that no query grows with the table
@@ -36,18 +37,41 @@ def find_all(
     variables: Sequence[t.Term], condition: t.Term, solver: Solver, limit: int, seed: t.Model | None = None
 ) -> Found:
     """`condition` mentions only `variables`. `seed`, if given, satisfies it."""
+    for axis, variable in enumerate(variables):
+        if plainer := unscrambled(variable, condition):
+            return _through_hash(variables, axis, *plainer, solver, limit)
     if relaxed(condition, variables) is condition:
         return _search(variables, condition, solver, limit, seed)
     # Products are slow to solve, so first try to evaluate them, and then to make one factor a constant.
+    if seed and limit <= _MOST_CANDIDATES:
+        start = tuple(seed[variable] for variable in variables)
+        _all_of(list(islice(Guesser(variables, condition).spread(start, whole_box(variables)), limit + 1)), limit)
     if (candidates := _candidates(variables, condition, solver, _MOST_CANDIDATES, seed)) is not None:
         points: list[Point] | None = list(filter(predicate(condition, variables), candidates))
     else:
         points = sweep(variables, condition, limit)
     if points is None:
         return _by_values(variables, condition, solver, limit) or _search(variables, condition, solver, limit, seed)
+    return _all_of(points, limit)
+
+
+def _all_of(points: list[Point], limit: int) -> Found:
     if len(points) > limit:
         raise TooMany(points[0])
     return Found(sorted(points))
+
+
+def _through_hash(
+    variables: Sequence[t.Term], axis: int, condition: t.Term, inverse: Inverse, solver: Solver, limit: int
+) -> Found:
+    def restored(point: Point) -> Point:
+        return (*point[:axis], inverse(point[axis]), *point[axis + 1 :])
+
+    try:
+        found = find_all(variables, condition, solver, limit)
+    except TooMany as excess:
+        raise TooMany(restored(excess.example)) from None
+    return Found(sorted(map(restored, found.points)), found.gap)
 
 
 def _candidates(
@@ -105,7 +129,9 @@ def _search(variables: Sequence[t.Term], condition: t.Term, solver: Solver, limi
             points += new
             if len(points) > limit:
                 raise TooMany(start)
-        else:
+        else:  # guessing does not pay here
+            if box == whole_box(variables) and (swept := sweep(variables, condition, limit)) is not None:
+                return _all_of(swept, limit)
             boxes += _halves(box, inside)
     return Found(sorted(points))
 

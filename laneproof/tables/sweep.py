@@ -15,7 +15,7 @@ _WIDE_AXIS = 4096
 _FARTHEST = 1 << 64
 _MANY_BOXES, _HOPELESS_VOLUME = 100, 1 << 22
 # Work is counted in evaluations of the condition. Rows earn more, so that it stays in step with the table.
-_FIRST_WORK, _WORK_PER_BOX, _WORK_PER_ROW = 1_000_000, 100, 200
+_FIRST_WORK, _WORK_PER_BOX, _WORK_PER_ROW = 1_000_000, 100, 2000
 
 
 def sweep(variables: Sequence[t.Term], condition: t.Term, limit: int) -> list[Point] | None:

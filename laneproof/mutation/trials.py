@@ -1,24 +1,18 @@
 """Runs the original or a mutant in CPython, under a limit, since a mutant may never end."""
 
 import inspect
-import sys
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from enum import Enum
-from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any
 
 from laneproof.lang.claims import OutsideDomain, RuleBroken
 from laneproof.lang.lanes import Lanes, Undefined
 from laneproof.lang.words import Word
+from laneproof.python.steps import Steps, TooLong
 
 MOST_STEPS = 2_000_000
-_OURS = str(Path(__file__).parents[1] / "_")[:-1]
-
-
-class _TooLong(BaseException):
-    pass
 
 
 @dataclass
@@ -42,39 +36,27 @@ def run(call: Callable[[], Any], most_steps: int = MOST_STEPS, watched: Collecti
     trial, lines = Trial(), set()
     outermost: tuple[FrameType, dict[str, Any], str] | None = None
 
-    def enter(frame: FrameType, event: str, result: Any) -> Any:
+    def watch(frame: FrameType, event: str, result: Any) -> None:
         nonlocal outermost
-        if frame.f_code.co_filename.startswith(_OURS):
-            return None
-        if watched and outermost is None and frame.f_code in watched:
+        lines.add((frame.f_code.co_filename, frame.f_lineno))
+        if watched and event == "call" and outermost is None and frame.f_code in watched:
             arguments = {name: frame.f_locals[name] for name in inspect.getargvalues(frame).args}
             outermost = frame, arguments, f"{frame.f_code.co_name}({', '.join(map(spelled, arguments.values()))})"
-        return step
-
-    def step(frame: FrameType, event: str, result: Any) -> Any:
-        nonlocal outermost
-        trial.steps += 1
-        if trial.steps > most_steps:
-            raise _TooLong
-        lines.add((frame.f_code.co_filename, frame.f_lineno))
-        if event == "return" and outermost and outermost[0] is frame:
+        elif event == "return" and outermost and outermost[0] is frame:
             trial.calls.append((outermost[2], spelled(result), ", ".join(map(spelled, outermost[1].values()))))
             outermost = None
-        return step
 
-    tracer = sys.gettrace()
-    sys.settrace(enter)
+    steps = Steps(most_steps, watch)
     try:
-        trial.value = call()
+        with steps:
+            trial.value = call()
     except (OutsideDomain, RuleBroken):
         trial.outside = True
-    except (_TooLong, RecursionError):
+    except (TooLong, RecursionError):
         trial.failure = "it does not end"
     except Exception as error:
         trial.failure = type(error).__name__
-    finally:
-        sys.settrace(tracer)
-    trial.lines = frozenset(lines)
+    trial.lines, trial.steps = frozenset(lines), steps.taken
     return trial
 
 

@@ -32,6 +32,11 @@ def is_frozen(kind: type) -> bool:
     return bool(getattr(getattr(kind, "__dataclass_params__", None), "frozen", False))
 
 
+def is_by_value(kind: type) -> bool:
+    """Whether a copy of an instance can stand for it."""
+    return is_frozen(kind) and any("__eq__" in vars(base) for base in kind.__mro__[:-1])
+
+
 @cache
 def is_plain_class(kind: type) -> bool:
     """A user's class whose instances are no more than their fields."""

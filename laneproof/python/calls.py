@@ -60,6 +60,7 @@ def invoke(m: Machine, function: Value, args: Sequence[Value], keywords: Mapping
         fixed = {name: adopt(m, value) for name, value in function.keywords.items()}
         return m.invoke(m, function.func, (*adopt(m, function.args), *args), {**fixed, **keywords})
     if isinstance(function, _CACHED):
+        operators.require_hashable(m, (*args, *keywords.values()))
         return m.each(m.invoke(m, function.__wrapped__, args, keywords), lambda result: _unshared(m, result))
     if method := operators.special(function, "__call__"):
         return m.invoke(m, method, (function, *args), keywords)
@@ -89,6 +90,8 @@ def _accepts(model: Any, positional: int, keywords: tuple[str, ...]) -> bool:
 
 def _construct(m: Machine, kind: type, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
     if issubclass(kind, Word) and len(args) + len(keywords) <= 1 and keywords.keys() <= {"value"}:
+        if kind.__init__ is not Word.__init__:
+            m.refuse("a word type with an __init__ of its own is not supported")
         value = (*args, *keywords.values(), 0)[0]
         return m.each(
             value, lambda v: numbers.convert(kind, v if is_number(v) else number(int, containers.as_index(m, v)))

@@ -19,7 +19,7 @@ from laneproof.lang.claims import Bits, OneOf
 from laneproof.lang.lanes import POISON, UNDEF, Lanes, Undefined, width_of
 from laneproof.lang.words import Word
 from laneproof.python.boundary import to_python
-from laneproof.python.values import Choice, Ref, Value, number, sort_of
+from laneproof.python.values import Choice, Ref, Sym, Value, number, sort_of
 from laneproof.python.vectors import Vector
 from laneproof.results import Location
 from laneproof.terms import Model, Term
@@ -71,6 +71,11 @@ class Case:
     def lengths(self) -> dict[str, Term]:
         vectors = [parameter for parameter in self.parameters if parameter.is_vector]
         return {p.length_name: self._variable(p.length_name, t.INT) for p in vectors}
+
+    @property
+    def scalars(self) -> list[Term]:
+        """The variables that stand for whole arguments."""
+        return [value.term for value in self.arguments.values() if isinstance(value, Sym) and value.term.op == "var"]
 
     @cached_property
     def total_lanes(self) -> Term:

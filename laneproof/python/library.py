@@ -95,7 +95,7 @@ MODELS[claims.bound] = lambda m, condition: _narrow(m, condition, is_bound=True)
 
 def _must_not_be_observing(m: Machine, what: str) -> None:
     if m.observing:
-        m.refuse(f"{what} inside an invariant, or inside all() over a long range, is not supported")
+        m.refuse(f"{what} inside an invariant, a long all() or a generator that zip() takes is not supported")
 
 
 @_models(claims.rule)

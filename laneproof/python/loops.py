@@ -9,7 +9,7 @@ from enum import Enum, EnumType
 
 from laneproof import terms as t
 from laneproof.lang.lanes import Lanes
-from laneproof.python.boundary import NotConcrete, adopt, to_python
+from laneproof.python.boundary import NotConcrete, adopt, is_by_value, to_python
 from laneproof.python.machine import Exit, Machine, PathEnded
 from laneproof.python.numbers import floor_divide
 from laneproof.python.values import Gap, Ref, Sym, Value, alternatives, int_term, number, term_of, type_of
@@ -88,7 +88,8 @@ def taken(m: Machine, iterable: Value) -> Value:
 def in_advance(m: Machine, make: Callable[[], Value], what: str) -> Value:
     """A view of items that Python would make one by one. It refuses once anything that they were made from changes."""
     outer, epoch = m.reads, m.epoch
-    m.reads = reads = {}
+    reads: dict[tuple[Ref, str | None], Value] = {}
+    m.reads = reads
     try:
         made = m.observe(make, what)
     finally:
@@ -148,15 +149,24 @@ def _open(m: Machine, value: Value, action: Callable[[Items], Value]) -> Value:
     if kind in (list, dict):
         return content(m, value, lambda items: action(_view_of_container(m, value, len(items))))
     if kind is set:
-        try:
-            return action(view_of_items(adopt(m, tuple(to_python(value, m.load)))))
-        except NotConcrete:
-            m.refuse("iterating over a set of symbolic values is not supported")
+        return action(view_of_items(_in_set_order(m, value)))
     if isinstance(value, tuple | str | bytes | frozenset | EnumType):
-        return action(view_of_items(tuple(value)))
+        return action(view_of_items(adopt(m, tuple(value)) if isinstance(value, frozenset) else tuple(value)))
     if isinstance(value, Ref) and isinstance(m.load(value), dict) and hasattr(kind, "__iter__"):
         return opened(m, m.call(kind.__iter__, value), action)
     m.refuse(f"iterating over a {kind.__name__} is not supported")
+
+
+def _in_set_order(m: Machine, members: Ref) -> Value:
+    def load(ref: Ref) -> Value:
+        if ref is not members and not is_by_value(ref.kind):
+            raise NotConcrete  # its address decides its place
+        return m.load(ref)
+
+    try:
+        return adopt(m, tuple(to_python(members, load)))
+    except NotConcrete:
+        m.refuse("iterating over a set of symbolic values or of mutable objects is not supported")
 
 
 def _view_of_container(m: Machine, ref: Ref, length: int) -> View:

@@ -257,6 +257,7 @@ class Machine:
         self.epoch += 1
         epoch = self.epoch
         self.state, self.observing = State(before.path, dict(before.heap)), True
+        exits, self.rule_exits = self.rule_exits, []  # no path may leave from here, since all go on afterwards
         try:
             value = action()
             heap = self.state.heap
@@ -264,7 +265,7 @@ class Machine:
         except PathEnded:
             value, changed, heap = Gap.NOTHING, False, {}
         finally:
-            self.state, self.observing = before, was_observing
+            self.state, self.observing, self.rule_exits = before, was_observing, exits
             del self.reached[checks:]
         if changed:
             self.refuse(f"{what} changes a variable or an object, which is not supported")

@@ -4,7 +4,7 @@ import dataclasses
 import inspect
 from collections.abc import Mapping, Sequence
 from enum import Enum
-from functools import cached_property
+from functools import cache, cached_property
 from types import FunctionType, MemberDescriptorType, ModuleType
 from typing import Any, get_origin
 
@@ -18,6 +18,7 @@ from laneproof.python.operators import is_generated, on_concrete
 from laneproof.python.values import Gap, Method, Ref, Sym, Value, retuple, type_of
 
 _ABSENT = object()
+_signature = cache(inspect.signature)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -122,7 +123,7 @@ def set_attribute(m: Machine, target: Value, name: str, value: Value) -> None:
 
 def instantiate(m: Machine, kind: type, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
     if issubclass(kind, tuple) and "_fields" in vars(kind) and "__iter__" not in vars(kind):
-        given = m.natively(inspect.signature(kind).bind, *args, **keywords).arguments
+        given = m.natively(_signature(kind).bind, *args, **keywords).arguments
         defaults = vars(kind)["_field_defaults"]
         return kind(*[given[name] if name in given else adopt(m, defaults[name]) for name in vars(kind)["_fields"]])
     if not is_plain_class(kind) or inspect.isabstract(kind):
@@ -132,7 +133,7 @@ def instantiate(m: Machine, kind: type, args: Sequence[Value], keywords: Mapping
     if not isinstance(initialiser, FunctionType):
         m.natively(inspect.Signature().bind, *args, **keywords)
     elif is_generated(initialiser):
-        _initialise_fields(m, instance, m.natively(inspect.signature(kind).bind, *args, **keywords).arguments)
+        _initialise_fields(m, instance, m.natively(_signature(kind).bind, *args, **keywords).arguments)
     else:
         m.call(initialiser, instance, *args, **keywords)
     return instance
@@ -148,7 +149,7 @@ def _initialise_fields(m: Machine, instance: Ref, given: Mapping[str, Value]) ->
             fields[field.name] = m.call(field.default_factory)
         else:
             fields[field.name] = Gap.UNBOUND if field.default is dataclasses.MISSING else adopt(m, field.default)
-    if inspect.signature(owner).parameters.keys() - fields.keys():
+    if _signature(owner).parameters.keys() - fields.keys():
         m.refuse("a dataclass with an InitVar is not supported")
     m.store(instance, fields)
     if hasattr(owner, "__post_init__"):

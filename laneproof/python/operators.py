@@ -2,13 +2,14 @@
 
 import dataclasses
 from collections.abc import Callable, Iterator
+from enum import Enum, EnumType
 from functools import cache
 from types import FunctionType
 
 from laneproof import terms as t
 from laneproof.lang.lanes import POISON, UNDEF, Lanes
 from laneproof.python import numbers
-from laneproof.python.boundary import NotConcrete, adopt, is_plain_class, is_users, to_python
+from laneproof.python.boundary import NotConcrete, adopt, is_by_value, is_plain_class, is_users, to_python
 from laneproof.python.loops import Range, View, content, every, lane
 from laneproof.python.machine import Machine
 from laneproof.python.values import (
@@ -18,6 +19,7 @@ from laneproof.python.values import (
     Ref,
     Sym,
     Value,
+    alternatives,
     int_term,
     is_number,
     number,
@@ -31,7 +33,12 @@ _ABSTRACT = (Sym, Choice, Ref, Opaque, tuple, Range, View, Method)
 
 def special(value: Value, name: str) -> FunctionType | None:
     """A special method that the user wrote for the value's class."""
-    method = getattr(type_of(value), name, None)
+    return _written(type_of(value), name)
+
+
+@cache
+def _written(kind: type, name: str) -> FunctionType | None:
+    method = getattr(kind, name, None)
     written = isinstance(method, FunctionType) and is_users(method) and not is_generated(method)
     return method if written else None
 
@@ -99,9 +106,8 @@ def equal(m: Machine, a: Value, b: Value) -> Term:
 
 
 def _equal(m: Machine, a: Value, b: Value) -> Term:
-    for x, y in ((a, b), (b, a)):
-        if (method := special(x, "__eq__")) and (answer := m.call(method, x, y)) is not NotImplemented:
-            return truth(m, _settled(m, answer))
+    if (answer := _overloaded(m, a, "__eq__", b, "__eq__")) is not NotImplemented:
+        return truth(m, answer)
     if not isinstance(a, _ABSTRACT) and not isinstance(b, _ABSTRACT):
         return t.boolean(m.natively(numbers.native("eq"), a, b))
     if is_number(a) and is_number(b):
@@ -181,9 +187,10 @@ def _compare(m: Machine, op: str, a: Value, b: Value) -> Term:
     mirrored = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}.get(op, op)
     if op not in ("eq", "ne"):
         _reject_beside_word(m, a, b)
-    for x, y, name in ((a, b, op), (b, a, mirrored)) if op != "eq" else ():
-        if (method := special(x, f"__{name}__")) and (answer := m.call(method, x, y)) is not NotImplemented:
-            return truth(m, _settled(m, answer))
+    if op != "eq" and (answer := _overloaded(m, a, f"__{op}__", b, f"__{mirrored}__")) is not NotImplemented:
+        return truth(m, answer)
+    if op == "ne" and any(isinstance(x, tuple | int | str) and special(x, "__eq__") for x in (a, b)):
+        m.refuse("!= on a subclass of tuple, int or str that defines only __eq__ is not supported")
     if op in ("eq", "ne"):
         return _equal(m, a, b) if op == "eq" else t.not_(_equal(m, a, b))
     if op in ("gt", "ge"):
@@ -220,6 +227,8 @@ def contains(m: Machine, container: Value, item: Value) -> Term:
         return asking(m, item, lambda x: t.boolean(on_concrete(m, "`in`", numbers.native("contains"), container, x)))
     if type_of(container) in (dict, set, frozenset):
         m.each(item, lambda key: require_hashable(m, key))
+    if isinstance(container, EnumType):  # Python 3.12 compares values, where 3.11 raises
+        m.each(item, lambda x: isinstance(x, Enum) or m.refuse("looking for a value in an enum is not supported"))
     members = m.load(container) if type_of(container) is set else container
     return t.not_(every(m, members, lambda member: t.not_(same_item(m, member, item))))
 
@@ -248,9 +257,8 @@ def binary(m: Machine, op: str, a: Value, b: Value) -> Value:
         return m.natively(numbers.native(op), a, b)
     if op != "mul" or not issubclass(type_of(b), list | tuple | str | bytes):
         _reject_beside_word(m, a, b)
-    for x, y, name in ((a, b, f"__{op}__"), (b, a, f"__r{op}__")):
-        if (method := special(x, name)) and (answer := m.call(method, x, y)) is not NotImplemented:
-            return _settled(m, answer)
+    if (answer := _overloaded(m, a, f"__{op}__", b, f"__r{op}__")) is not NotImplemented:
+        return answer
     if op == "add" and isinstance(a, tuple) and isinstance(b, tuple):
         return (*a, *b)
     if op == "add" and type_of(a) is type_of(b) is list:
@@ -281,11 +289,17 @@ def unary(m: Machine, op: str, a: Value) -> Value:
 
 def on_concrete(m: Machine, what: str, function: Callable[..., Value], *args: Value, **keywords: Value) -> Value:
     """Leaves a pure operation to Python, which needs concrete operands."""
+
+    def load(ref: Ref) -> Value:
+        if not is_by_value(ref.kind) and not any(ref is operand for operand in (*args, *keywords.values())):
+            m.refuse(f"{what} on something that holds a {ref.kind.__name__} is not supported")  # a copy is no alias
+        return m.load(ref)
+
     try:
         if any(isinstance(arg, Range | View | Method) or type_of(arg) is Iterator for arg in args):
             raise NotConcrete
-        plain = to_python(args, m.load)
-        named = {name: to_python(value, m.load) for name, value in keywords.items()}
+        plain = to_python(args, load)
+        named = {name: to_python(value, load) for name, value in keywords.items()}
     except NotConcrete:
         kinds = " and ".join(type_of(arg).__name__ for arg in args)
         m.refuse(f"{what} on symbolic values ({kinds}) is not supported")
@@ -305,7 +319,19 @@ def _reject_undefined(m: Machine, *operands: Value) -> None:
             m.fail(f"arithmetic on {operand!r}")
 
 
-def _settled(m: Machine, answer: Value) -> Value:
-    if isinstance(answer, Choice) and any(option is NotImplemented for _, option in answer.alternatives):
-        m.refuse("an operator that is only sometimes NotImplemented is not supported")
-    return answer
+def _overloaded(m: Machine, a: Value, name: str, b: Value, reflected: str) -> Value:
+    """What the user's methods make of an operator, or `NotImplemented`. A subclass on the right goes first."""
+    forward, backward = special(a, name), special(b, reflected)
+    if not (forward or backward):
+        return NotImplemented
+    turns, is_arithmetic = [(forward, a, b), (backward, b, a)], reflected.startswith("__r")
+    if type_of(a) is type_of(b):
+        del turns[1 : 1 + is_arithmetic]
+    elif issubclass(type_of(b), type_of(a)) and not (is_arithmetic and backward is special(a, reflected)):
+        turns.reverse()
+    for method, x, y in turns:
+        if method and (answer := m.call(method, x, y)) is not NotImplemented:
+            if any(option is NotImplemented for _, option in alternatives(answer)):
+                m.refuse("an operator that is only sometimes NotImplemented is not supported")
+            return answer
+    return NotImplemented

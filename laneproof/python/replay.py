@@ -21,14 +21,8 @@ from laneproof.python.cases import MOST_LANES_SHOWN, parameters_of
 from laneproof.python.diagnosis import FailedAssert
 from laneproof.python.inputs import arguments_from
 from laneproof.python.loader import load
+from laneproof.python.steps import MOST_STEPS, Steps, TooLong, is_ours
 from laneproof.results import Counterexample, Location
-
-MOST_STEPS = 20_000_000
-_OURS = str(Path(__file__).parents[1] / "_")[:-1]
-
-
-class _TooLong(BaseException):
-    pass
 
 
 def replay(claim: Claim[Any], inputs: dict[str, Any], *, strict: bool = False) -> Counterexample | None:
@@ -91,14 +85,8 @@ def replay_saved(saved: Counterexample, folder: Path) -> Counterexample | None:
 def run_once(
     name: str, function: Any, arguments: dict[str, Any], *, watch_stores: bool = False, strict: bool = False
 ) -> Failure | None:
-    inputs, steps = copy.deepcopy(arguments), 0
+    inputs = copy.deepcopy(arguments)
     stores: dict[tuple[int, int], tuple[object, list[Frame]]] = {}
-
-    def count(frame: FrameType, event: str, arg: Any) -> Any:
-        nonlocal steps
-        if (steps := steps + 1) > MOST_STEPS:
-            raise _TooLong
-        return None if frame.f_code.co_filename.startswith(_OURS) else count
 
     def note(vector: lanes.Lanes[Any], position: int) -> None:
         calls = list(traceback.walk_stack(sys._getframe()))
@@ -106,23 +94,21 @@ def run_once(
         stores[id(vector), position] = vector, _frames(calls[:inside])  # holding the vector keeps its id its own
 
     bound = inspect.BoundArguments(inspect.signature(function), arguments)
-    tracer, listening = sys.gettrace(), lanes.on_store.set(note if watch_stores else None)
-    sys.settrace(count)
+    listening = lanes.on_store.set(note if watch_stores else None)
     try:
-        function(*bound.args, **bound.kwargs)
+        with Steps():
+            function(*bound.args, **bound.kwargs)
     except (OutsideDomain, RuleBroken) as stop:
         if strict and isinstance(stop, OutsideDomain):
             raise
         return None
-    except (_TooLong, RecursionError):
+    except (TooLong, RecursionError):
         raise Unsupported(f"the run is too long or too deep (the limit is {MOST_STEPS:,} lines)") from None
     except (Exception, SystemExit) as error:
-        sys.settrace(tracer)
         frames = _frames(reversed(list(traceback.walk_tb(error.__traceback__))))
         failed = error if isinstance(error, Exception) else RuntimeError("the claim exits")
         return Failure(name, inputs, failed, frames, lambda vector, i: stores.get((id(vector), int(i)), (0, []))[1])
     finally:
-        sys.settrace(tracer)
         lanes.on_store.reset(listening)
     return None
 
@@ -138,12 +124,12 @@ def message_of(failure: Failure) -> str:
 def _frames(calls: Iterable[tuple[FrameType, int]]) -> list[Frame]:
     return [
         Frame(
-            Location(shown_path(file), line, frame.f_code.co_name),
-            linecache.getline(file, line).strip(),
+            Location(shown_path(frame.f_code.co_filename), line, frame.f_code.co_name),
+            linecache.getline(frame.f_code.co_filename, line).strip(),
             dict(frame.f_locals),
         )
         for frame, line in calls
-        if not (file := frame.f_code.co_filename).startswith(_OURS)
+        if not is_ours(frame)
         # Python 3.12 gives these no frame, and results should not depend on the version.
         and frame.f_code.co_name not in ("<listcomp>", "<dictcomp>", "<setcomp>")
     ]

@@ -163,9 +163,7 @@ class Search:
                 continue
             if max(lengths.values(), default=0) > _SMALL_LENGTHS[1]:
                 yield {name: (n, n) for name, n in lengths.items()}
-            scalars = [value.term for value in case.arguments.values() if hasattr(value, "term")]
-            fixed = {term.data: (hint[term], hint[term]) for term in scalars if term.op == "var"}
-            if fixed:
+            if fixed := {term.data: (hint[term], hint[term]) for term in case.scalars}:
                 yield fixed | {name: (n, n) for name, n in lengths.items()}
             if max(lengths.values(), default=0) > _SMALL_LENGTHS[1]:  # the claim may need a lane or a word more
                 yield {name: (n, n + 32) for name, n in lengths.items()}
@@ -217,12 +215,12 @@ class Search:
                 return True
         # The shortest real run may be longer than those: try the shortest that the invariants allow.
         least = minimise(self._solver, [general.run.reached], witness, lambda best: case.keys(lambda *_: 0))[0]
-        scalars = [value.term for value in case.arguments.values() if hasattr(value, "term")]
-        sizes = {term.data: (least[term],) * 2 for term in (*case.lengths.values(), *scalars) if term.op == "var"}
+        sizes = {term.data: (least[term],) * 2 for term in (*case.lengths.values(), *case.scalars) if term.op == "var"}
         exact = case.narrowed(sizes)
-        unrolled = exact and self._execute(exact, (), _DEPTHS[0])
-        stopped = [o.violated for o in unrolled[1].obligations if not o.conclusive] if unrolled else []
-        return bool(unrolled) and not self._solver.check([t.or_(unrolled[1].reached, *stopped)]).unsat  # type: ignore[index]
+        if not (unrolled := exact and self._execute(exact, (), _DEPTHS[0])):
+            return False
+        stopped = [o.violated for o in unrolled[1].obligations if not o.conclusive]
+        return not self._solver.check([t.or_(unrolled[1].reached, *stopped)]).unsat
 
     def _no_longer_than_best(self, case: Case | None) -> Case | None:
         if case is None or self.best is None:

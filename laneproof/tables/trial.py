@@ -16,7 +16,7 @@ from laneproof.files import shown_path
 from laneproof.lang.claims import OutsideDomain, on_broken_rule
 from laneproof.lang.words import Word
 from laneproof.python.inputs import to_json
-from laneproof.python.replay import MOST_STEPS
+from laneproof.python.steps import Steps, TooLong
 from laneproof.reports.wording import cell_text, value_text
 from laneproof.results import Location
 from laneproof.tables.definition import Breach, Row, Trial, Value
@@ -24,36 +24,24 @@ from laneproof.tables.definition import Breach, Row, Trial, Value
 _STEPS_PAST_A_RULE = 100_000  # the code that follows a rule may count on it to end a loop
 
 
-class _TooLong(BaseException):
-    pass
-
-
 def run(function: Callable[..., object], arguments: dict[str, Any]) -> Trial:
     breaches: list[Breach] = []
-    steps_left = MOST_STEPS
+    steps = Steps()
 
     def note(name: str) -> None:
-        nonlocal steps_left
-        steps_left = min(steps_left, _STEPS_PAST_A_RULE)
+        steps.most = min(steps.most, steps.taken + _STEPS_PAST_A_RULE)
         breaches.append(_breach(name, sys._getframe(2)))
-
-    def count(frame: FrameType, event: str, arg: Any) -> Any:
-        nonlocal steps_left
-        if (steps_left := steps_left - 1) < 0:
-            raise _TooLong("the run does not end")
-        return None if frame.f_globals.get("__package__") in ("laneproof.lang", __package__) else count
 
     positional = [arguments[name] for name in _positional(function)]
     keywords = dict(list(arguments.items())[len(positional) :])
-    tracer, listening = sys.gettrace(), on_broken_rule.set(note)
-    sys.settrace(count)
+    listening = on_broken_rule.set(note)
     try:
-        returned = function(*positional, **keywords)
-    except (Exception, OutsideDomain, SystemExit, _TooLong) as error:
-        failed = not isinstance(error, OutsideDomain | _TooLong | RecursionError | MemoryError)
+        with steps:
+            returned = function(*positional, **keywords)
+    except (Exception, OutsideDomain, SystemExit, TooLong) as error:
+        failed = not isinstance(error, OutsideDomain | TooLong | RecursionError | MemoryError)
         return Trial(breaches, None, str(error) or type(error).__name__, failed)
     finally:
-        sys.settrace(tracer)
         on_broken_rule.reset(listening)
     return Trial(breaches, _columns(function, returned, arguments))
 

@@ -2,14 +2,17 @@
 
 import collections
 import dataclasses
+import enum
+import functools
 import itertools
 from fractions import Fraction
 from typing import NamedTuple
 
 import pytest
 
-from laneproof import U8, U32, Lanes
+from laneproof import U8, U32, Lanes, rule, table
 from laneproof import terms as t
+from laneproof.lang.words import Word
 from laneproof.python.execute import execute
 from laneproof.python.values import Sym
 from laneproof.solver import Solver
@@ -74,6 +77,56 @@ class Backwards(NamedTuple):
 class Unequal:
     def __eq__(self, other):
         return False
+
+
+class Amount:
+    def __add__(self, other):
+        return NotImplemented if type(other) is Amount else "left"
+
+    def __radd__(self, other):
+        return "right"
+
+    def __lt__(self, other):
+        return True
+
+
+class Kept(Amount):
+    pass
+
+
+class Scaled(Amount):
+    def __radd__(self, other):
+        return "subclass"
+
+    def __gt__(self, other):
+        return False
+
+
+class Loose(NamedTuple):
+    value: object
+
+    def __eq__(self, other):
+        return True
+
+
+class Even(Word, bits=8, signed=False):
+    def __init__(self, value):
+        super().__init__(int(value) & ~1)
+
+
+Mode = enum.Enum("Mode", "READ WRITE")
+MEMBER = Kept()
+MEMBERS = frozenset([MEMBER])
+
+
+@functools.cache
+def first_of(items):
+    return items[0]
+
+
+@table
+def below_all(n: U8):
+    return {"holds": all(rule("apart", i != n) is None for i in range(1 << 20))}
 
 
 def nibbles(items):
@@ -212,6 +265,58 @@ def an_update_in_place_of_another_library(n):
     alias = BUFFER
     alias += b"x"
     return alias is BUFFER
+
+
+@MODELLED.append
+def a_subclass_on_the_right_goes_first(n):
+    return Amount() + Scaled(), Amount() + Kept(), Amount() < Scaled()
+
+
+@MODELLED.append
+def one_class_gets_no_reflected_turn(n):
+    return Amount() + Amount()
+
+
+@MODELLED.append
+def an_object_in_a_frozenset(n):
+    return MEMBER in MEMBERS, Kept() in MEMBERS
+
+
+@MODELLED.append
+def a_cache_needs_hashable_arguments(n):
+    return first_of([n] if n & 1 else (n,))
+
+
+@REFUSED.append
+def a_tuple_keeps_its_own_inequality(n):
+    return Loose(n) != Loose(1)
+
+
+@REFUSED.append
+def a_word_with_its_own_constructor(n):
+    return Even(n)
+
+
+@REFUSED.append
+def a_value_in_an_enum(n):
+    return int(n) in Mode
+
+
+@REFUSED.append
+def a_union_of_dicts_shares_their_values(n):
+    shared = []
+    ({1: shared} | {})[1].append(n)
+    return shared
+
+
+@REFUSED.append
+def a_set_gives_back_the_same_objects(n):
+    return next(iter({MEMBER})) is MEMBER
+
+
+def test_a_rule_cannot_leave_from_inside_a_quantifier():
+    run = execute(lambda n: below_all(n), {"n": Sym(U8, t.var("n", 8))}, Solver())
+    assert [obligation.message[:13] for obligation in run.obligations] == ["rule() inside"]
 
 
 def outcomes(function):

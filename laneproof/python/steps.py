@@ -1,0 +1,47 @@
+"""A limit on a run in CPython, since a model or a mutant may never end."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+MOST_STEPS = 20_000_000
+_OURS = str(Path(__file__).parents[1] / "_")[:-1]
+
+
+class TooLong(BaseException):
+    """The run is past its limit. A model's own `except Exception` does not catch this."""
+
+
+def is_ours(frame: FrameType) -> bool:
+    return frame.f_code.co_filename.startswith(_OURS)
+
+
+@dataclass
+class Steps:
+    """Within `with`, counts the calls, lines and returns of all code but laneproof's own."""
+
+    most: int = MOST_STEPS
+    watch: Callable[[FrameType, str, Any], None] | None = None
+    """Told of each, as by `sys.settrace`."""
+    taken: int = 0
+
+    def __enter__(self) -> None:
+        self._outer = sys.gettrace()
+        sys.settrace(self._enter)
+
+    def __exit__(self, *_: object) -> None:
+        sys.settrace(self._outer)
+
+    def _enter(self, frame: FrameType, event: str, result: Any) -> Any:
+        return None if frame.f_code.co_filename.startswith(_OURS) else self._step(frame, event, result)
+
+    def _step(self, frame: FrameType, event: str, result: Any) -> Any:
+        self.taken += 1
+        if self.taken > self.most:
+            raise TooLong("the run does not end")
+        if self.watch:
+            self.watch(frame, event, result)
+        return self._step

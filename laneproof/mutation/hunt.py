@@ -2,7 +2,7 @@
 
 import pickle
 import time
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cache, partial
@@ -10,7 +10,7 @@ from types import FunctionType
 from typing import Any, TypeVar
 
 from laneproof.engine.jobs import Lost, in_workers
-from laneproof.lang.claims import Claim, Table
+from laneproof.lang.claims import Claim
 from laneproof.mutation import sameness
 from laneproof.mutation.mutants import Mutant
 from laneproof.mutation.oracles import Oracle, Test
@@ -24,6 +24,7 @@ K = TypeVar("K")
 T = TypeVar("T")
 _WAVE = 4  # mutants that go to the solver at once. It does not follow --jobs, so that the tests found do not either.
 _SHORTCUT_SHARE = 10  # a shortcut gets this fraction of the budget
+_SMALL, _LARGE = 4, 16  # invariants are about the original, so a claim that has some is compared at these sizes
 
 
 class Status(StrEnum):
@@ -91,27 +92,42 @@ class Hunt:
         }
 
     def _by_running(self, probes: Sequence[Test], mutant: Mutant) -> Fate | None:
-        killer = next((probe for probe in probes if probe.kills(mutant)), None)
-        return killer and Fate(Status.KILLED, self.oracles.index(killer.oracle), killer.inputs)
+        kills = (Fate(Status.KILLED, self.oracles.index(p.oracle), p.inputs) for p in probes if p.kills(mutant))
+        return next(kills, None)
 
     def _by_solving(self, mutant: Mutant) -> Fate:
-        fates: list[Fate] = []
-        hides = cache(partial(self._hides, mutant))
-        for number, oracle in enumerate(self.oracles):
+        fates = []
+        for oracle, fate in self._verdicts(mutant):
+            if fate.status is Status.KILLED:
+                return replace(fate, oracle=self.oracles.index(oracle))
+            fates.append(fate)
+        return min(fates, key=lambda fate: (list(Status).index(fate.status), not fate.bounded), default=UNCALLED)
+
+    def _verdicts(self, mutant: Mutant) -> Iterator[tuple[Oracle, Fate]]:
+        """The mutant's fate under each oracle that calls it. Comparisons come first, since proofs cost far more."""
+        hides, differs = cache(partial(self._hides, mutant)), False
+        unproved: list[tuple[Oracle, Fate | None]] = []
+        for oracle in self.oracles:
             routes = [route for route in oracle.routes or () if route[-1].function == id(mutant.function)]
+            is_claim = isinstance(oracle.judge, Claim)
             if not (self._may_reach(oracle, mutant) if oracle.routes is None else routes):
                 continue
-            differs = any(fate.status is Status.SURVIVED for fate in fates)
             if routes and all(any(map(hides, reversed(route))) for route in routes):
-                fate: Fate | None = Fate(Status.EQUIVALENT)
-            elif self.model is None or (differs and isinstance(oracle.judge, Claim)):
-                fate = self._by_claim(oracle, mutant)
-            else:
-                fate = self._by_comparing(oracle, mutant)
-            if fate and fate.status is Status.KILLED:
-                return replace(fate, oracle=number)
-            fates += filter(None, [fate])
-        return min(fates, key=lambda fate: (list(Status).index(fate.status), not fate.bounded), default=UNCALLED)
+                yield oracle, Fate(Status.EQUIVALENT)
+            elif self.model is None or (differs and is_claim):
+                unproved.append((oracle, None))
+            elif fate := self._by_comparing(oracle, mutant):
+                differs = differs or fate.status is Status.SURVIVED
+                is_settled = fate.status is Status.EQUIVALENT and not oracle.has_invariants
+                if is_settled or fate.status is Status.KILLED or not is_claim:
+                    yield oracle, fate
+                else:
+                    unproved.append((oracle, fate))
+        for oracle, compared in unproved:
+            looks_same = compared is not None and compared.status is Status.EQUIVALENT
+            claimed = self._by_claim(oracle, mutant, self._solver(oracle.name, hasty=looks_same))
+            in_doubt = compared and claimed.status is Status.UNKNOWN and compared.status is Status.SURVIVED
+            yield oracle, claimed if compared is None or claimed.status is Status.KILLED or in_doubt else compared
 
     def _may_reach(self, oracle: Oracle, mutant: Mutant) -> bool:
         """Where a quick answer is wanted, the probes say which claims come to the edited line, if any of them does."""
@@ -121,34 +137,33 @@ class Hunt:
     def _hides(self, mutant: Mutant, step: Step) -> bool:
         """Whether no caller of this step can tell the mutant from the original. That settles many claims at once."""
         function = next(function for function in self.model or () if id(function) == step.function)
-        hasty = Solver(replace(self.settings, budget=self.settings.budget // _SHORTCUT_SHARE), function.__name__)
-        return bool(step.example and sameness.same_everywhere(mutant, function, pickle.loads(step.example), hasty))
+        solver = self._solver(function.__name__, hasty=True)
+        return bool(step.example and sameness.same_everywhere(mutant, function, pickle.loads(step.example), solver))
+
+    def _solver(self, name: str, *, hasty: bool = False) -> Solver:
+        return Solver(replace(self.settings, budget=self.settings.budget // (_SHORTCUT_SHARE if hasty else 1)), name)
 
     def _by_comparing(self, oracle: Oracle, mutant: Mutant) -> Fate | None:
-        """The mutant's fate if this were the only oracle. None if it never calls the mutated function."""
+        """None if the oracle never calls the mutated function."""
         # A predicate that a claim calls is likelier to be a part of the claim, and would hide what it does not test.
         entries = {f for f in self.model or () if f.__annotations__.get("return") not in (bool, "bool")}
         entries.add(mutant.function)
-        compared = sameness.compare(mutant, oracle, entries, Solver(self.settings, oracle.name))
-        settled = compared.verdict.passed and compared.whole
-        if settled and not compared.called:
-            return None
+        compare = partial(sameness.compare, mutant, oracle, entries)
+        compared = compare(self._solver(oracle.name), _SMALL if oracle.has_invariants else None)
+        if oracle.has_invariants and compared.verdict in (Verdict.BOUNDED, Verdict.VACUOUS):
+            further = compare(self._solver(oracle.name, hasty=compared.verdict.passed), _LARGE)
+            compared = compared if further.verdict is Verdict.UNKNOWN and compared.verdict.passed else further
         if compared.verdict.passed:
-            fate = Fate(Status.EQUIVALENT, bounded=compared.verdict is Verdict.BOUNDED)
-        elif compared.inputs is None:
-            fate = Fate(Status.UNKNOWN, reason=compared.reason)
-        else:
-            fate = _on_difference(Test(oracle, compared.inputs), mutant, entries)
-        if settled or fate.status is Status.KILLED or isinstance(oracle.judge, Table):
-            return fate
-        claimed = self._by_claim(oracle, mutant)
-        undecided = claimed.status is Status.UNKNOWN and fate.status is Status.SURVIVED
-        return claimed if claimed.status is Status.KILLED or undecided else fate
+            is_called = compared.called or oracle.has_invariants
+            return Fate(Status.EQUIVALENT, bounded=compared.verdict is Verdict.BOUNDED) if is_called else None
+        if compared.inputs is None:
+            return Fate(Status.UNKNOWN, reason=compared.reason)
+        return _on_difference(Test(oracle, compared.inputs), mutant, entries)
 
-    def _by_claim(self, oracle: Oracle, mutant: Mutant) -> Fate:
+    def _by_claim(self, oracle: Oracle, mutant: Mutant, solver: Solver) -> Fate:
         assert isinstance(oracle.judge, Claim)
         with mutant.applied():
-            result = prove(oracle.judge, Solver(self.settings, oracle.name))
+            result = prove(oracle.judge, solver)
         if result.counterexample and result.counterexample.replayed:
             test = Test(oracle, result.counterexample.inputs)
             if test.original.outside or test.kills(mutant):

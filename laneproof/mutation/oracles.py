@@ -35,6 +35,10 @@ class Oracle:
     def name(self) -> str:
         return self.judge.name
 
+    @property
+    def has_invariants(self) -> bool:
+        return isinstance(self.judge, Claim) and bool(self.judge.using)
+
     @cached_property
     def parameters(self) -> tuple[Parameter, ...]:
         return parameters_of(self.judge.function)

@@ -28,8 +28,6 @@ from laneproof.python.vectors import Vector
 from laneproof.results import Verdict
 from laneproof.solver import Solver
 
-LARGEST = 16
-"""Of each length and number, for a claim with invariants. They are about the original, so loops are unrolled here."""
 _FEW_PASSES = 4
 
 
@@ -39,17 +37,16 @@ class Comparison:
     reason: str
     inputs: dict[str, Any] | None
     """The smallest on which they differ."""
-    whole: bool
-    """Whether it covered all that the claim itself covers."""
     called: bool
     """Whether any path came to the mutated function."""
 
 
-def compare(mutant: Mutant, oracle: Oracle, entries: Collection[FunctionType], solver: Solver) -> Comparison:
-    """`entries` are the functions whose outermost calls are compared."""
-    judge, limits = oracle.judge, {}
-    if isinstance(judge, Claim) and judge.using:
-        limits = {p.length_name if p.is_vector else p.name: (0, LARGEST) for p in oracle.parameters if p.kind}
+def compare(
+    mutant: Mutant, oracle: Oracle, entries: Collection[FunctionType], solver: Solver, largest: int | None
+) -> Comparison:
+    """`entries` are the functions whose outermost calls are compared. `largest` limits each length and number."""
+    judge = oracle.judge
+    limits = {p.length_name if p.is_vector else p.name: (0, largest) for p in oracle.parameters if p.kind and largest}
     hook = _SideBySide(mutant, entries, judge if isinstance(judge, Table) else None)
     search = Search(Claim(judge.function, None, None, ()), solver, invoke=hook, limits=limits)
     outcome = search.run()
@@ -57,7 +54,7 @@ def compare(mutant: Mutant, oracle: Oracle, entries: Collection[FunctionType], s
     verdict = (
         Verdict.REFUTED if search.best else Verdict.BOUNDED if limits and outcome.verdict.passed else outcome.verdict
     )
-    return Comparison(verdict, outcome.reason, inputs, not limits, hook.called)
+    return Comparison(verdict, outcome.reason, inputs, hook.called)
 
 
 def same_everywhere(mutant: Mutant, function: FunctionType, example: Value, solver: Solver) -> bool:

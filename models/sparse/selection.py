@@ -32,6 +32,12 @@ _LARGEST_NUMBER = {Element.E5M2: 0x7C, Element.E4M3: 0x7E, Element.F16: 0x7C00, 
 """A float whose magnitude bits are above these is a NaN."""
 
 
+def prefers(a: U32, b: U32, element: Element, keep: Keep) -> bool:
+    """Whether `a` is kept before `b`. This order is all that compress takes from the merits."""
+    assume(a < 2**element.bits and b < 2**element.bits)
+    return merit(a, element, keep) > merit(b, element, keep)
+
+
 def merit(bits: U32, element: Element, keep: Keep) -> U32:
     """Greater for the element that is kept first. A NaN always wins a place, and -0 is less than +0."""
     sign = 1 << (element.bits - 1)

@@ -43,6 +43,7 @@ from proofs.sparse.choice import (
     merit_follows_the_numbers,
     bits_follow_the_numbers,
     compress_keeps_the_two_best,
+    compress_takes_each_group_alone,
     decompress_scatters_each_group,
 )
 

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from laneproof import I32, U32, Lanes, OneOf, assume, claim
 from models.sparse import spec
-from models.sparse.data import compresses_to, decompress
-from models.sparse.selection import Element, Keep, merit
+from models.sparse.data import Fields, compresses_to, decompress, selects
+from models.sparse.selection import Element, Keep, prefers
 from proofs.sparse.round_trip import field
 from proofs.sparse.signatures import ElementBits, IndexBits, KeptCount
 
@@ -43,7 +43,7 @@ def _assert_ordered(element: Element, keep: Keep, a: U32, b: U32, a_wins: bool) 
 def merit_follows_the_numbers(element: Element, keep: Keep, a: U32, b: U32) -> None:
     """A NaN beats any number, and -0 is less than +0. Read from documents and not measured."""
     assume(a < 2**element.bits and b < 2**element.bits)
-    _assert_ordered(element, keep, a, b, merit(a, element, keep) > merit(b, element, keep))
+    _assert_ordered(element, keep, a, b, prefers(a, b, element, keep))
 
 
 @claim(name="twin-floats-compared-as-bits", expect="refuted")
@@ -71,6 +71,19 @@ def compress_keeps_the_two_best(
         for a in range(b)
     )
     assert compresses_to(form, data, indices, kept, lambda value: value % 4) == right, "the relation differs"
+
+
+@claim
+def compress_takes_each_group_alone(dense: Fields, indices: Fields, kept: Fields) -> None:
+    """So what holds of one group holds of each. Shown for three."""
+    assume(len(dense) == 12 and len(indices) == 6 and len(kept) == 6)
+
+    def part(fields: Fields, group: int) -> Fields:
+        return Lanes([fields[at] for at in range(len(fields)) if at * 3 // len(fields) == group])
+
+    one, three = (spec.Form(16, 4, 2, 4, groups) for groups in (1, 3))
+    each = [selects(one, part(dense, n), part(indices, n), part(kept, n), abs) for n in range(3)]
+    assert selects(three, dense, indices, kept, abs) == all(each), "the groups affect one another"
 
 
 @claim

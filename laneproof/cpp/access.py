@@ -1,16 +1,15 @@
 """Pointer arithmetic and memory accesses, with the checks that C++ leaves to the programmer."""
 
-from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from math import gcd, lcm
 from typing import NamedTuple
 
 from laneproof import terms as t
-from laneproof.cpp.memory import Contents, Object, Storage
+from laneproof.cpp import folding
+from laneproof.cpp.clang import is_library
+from laneproof.cpp.memory import Contents, Storage
 from laneproof.cpp.state import RAW_ADDRESS, PathEnds, State
-from laneproof.cpp.values import Bounds, Number, Pointer, Value, choose, merge, number, options, term
-from laneproof.ir.layout import DataLayout
-from laneproof.ir.types import ArrayType, StructType, Type
+from laneproof.cpp.values import Bounds, Number, Pointer, Value, choose, is_folded, merge, number, options, term
 from laneproof.terms import FALSE, TRUE, Term
 
 MOST_PLACES = 1 << 16
@@ -28,6 +27,8 @@ class Stride(NamedTuple):
     size: int
     narrow: tuple[int, int] | None = None
     """The size of the array or field that starts where this step does, and of its elements."""
+    is_sum: bool = False
+    """Whether it adds to the pointer, and does not pick a part of what that points to."""
 
 
 def pointers(state: State, value: Value, action: str, when: Term = TRUE) -> list[tuple[Term, Pointer]]:
@@ -48,8 +49,18 @@ def pointers(state: State, value: Value, action: str, when: Term = TRUE) -> list
     return found
 
 
+def referred_to(state: State, value: Value) -> Value:
+    """An address that must not be null, such as one that a reference is bound to."""
+    if type(value) is not Pointer:
+        pointers(state, value, "a reference, `this` or a nonnull pointer is made from")
+    return value
+
+
 def advance(state: State, value: Value, strides: Sequence[Stride], pointee: int, check: bool) -> Value:
-    """`getelementptr`. `pointee` is the size of its source type. `check` is off if an access will check the result."""
+    """`getelementptr`. `check` is off if an access will check the result.
+
+    `pointee` is the size of the source type, if it is a byte or an aggregate: a pointer to a part may be cast to one.
+    """
     if type(value) is Pointer:
         return _advance(state, TRUE, value, strides, pointee, check)
     moved = []
@@ -64,17 +75,22 @@ def advance(state: State, value: Value, strides: Sequence[Stride], pointee: int,
     return choose(moved, 64)
 
 
+def unbounded(value: Value) -> Value:
+    """A pointer that may range over its whole object."""
+    return Pointer(value.object, value.offset, None, value.step, value.phase) if type(value) is Pointer else value
+
+
 def moved(state: State, value: Value, distance: int) -> Value:
     return advance(state, value, [Stride(distance, 64, 1)], 0, False) if distance else value
 
 
 def _advance(state: State, when: Term, base: Pointer, strides: Sequence[Stride], pointee: int, check: bool) -> Pointer:
     offset, bounds, (step, phase) = base.offset, base.bounds, base.grid
-    if bounds is None and base.object.origin and isinstance(offset, int) and pointee > 1:
-        bounds = _array_around(base.object, offset, pointee)
-    elif bounds and (pointee == 1 < bounds.unit or _is_cast_outwards(bounds, pointee)):
+    if is_folded(base) and strides and strides[0].is_sum:
+        state.refuse(when, folding.refusal(base.object.name))
+    if bounds and ((pointee and is_folded(base)) or pointee == 1 < bounds.unit or _is_cast_outwards(bounds, pointee)):
         bounds = None  # a pointer to bytes, or to the enclosing struct, may range over the whole object
-    for index, width, size, narrow in strides:
+    for index, width, size, narrow, _ in strides:
         if narrow:
             bounds = _narrowed(bounds, offset, *narrow, whole=base.object.size)
         if isinstance(index, int):
@@ -92,33 +108,6 @@ def _advance(state: State, when: Term, base: Pointer, strides: Sequence[Stride],
     if check and offset is not base.offset and not base.object.is_external:
         _check_range(state, when, result, 0, "pointer arithmetic goes")
     return result
-
-
-def _array_around(target: Object, offset: int, unit: int) -> Bounds | None:
-    """Clang folds the address of a global's inner array to a plain offset, so its bounds come from the global's type.
-
-    A pointer where one array ends may belong to that array or to what follows it, and so may range over both.
-    """
-    if target.storage is Storage.FUNCTION:
-        return None
-    layout, type_ = target.origin
-    here, before = (_innermost_array(layout, type_, at, unit) for at in (offset, offset - 1))
-    return here and Bounds(min(here[0], (before or here)[0]), here[1], unit)
-
-
-def _innermost_array(layout: DataLayout, type_: Type, offset: int, unit: int) -> tuple[int, int] | None:
-    found, start = None, 0
-    while 0 <= offset - start < (size := layout.alloc_size(type_)):
-        if isinstance(type_, ArrayType):
-            type_ = type_.element
-            found = (start, start + size) if layout.alloc_size(type_) == unit else found
-            start = offset - (offset - start) % layout.alloc_size(type_)
-        elif isinstance(type_, StructType) and type_.name.startswith(("struct.", "class.")):
-            index = bisect_right(layout.offsets(type_), offset - start) - 1
-            start, type_ = start + layout.offsets(type_)[index], type_.fields[index]
-        else:
-            break
-    return found
 
 
 def _is_cast_outwards(bounds: Bounds, pointee: int) -> bool:
@@ -181,6 +170,8 @@ def places(state: State, value: Value, size: int, align: int, *, write: bool) ->
         if write and target.storage is Storage.CONSTANT:
             state.fail(when, f"write to {target.name}, which is constant", detail="address")
             continue
+        if write and contents and contents.is_const:
+            _write_to_const(state, when, target.name)
         step, phase = pointer.grid
         if target.align < align or step % align or phase % align:
             skewed = t.ne(t.mod(term(offset, 64), t.const(align, 64)), t.const(0, 64))
@@ -191,6 +182,15 @@ def places(state: State, value: Value, size: int, align: int, *, write: bool) ->
     if not found:
         raise PathEnds
     return found
+
+
+def _write_to_const(state: State, when: Term, name: str) -> None:
+    if state.run.is_destroying:
+        return
+    if "mutable" in state.run.program.own_text or is_library(state.run.stack(state)[0].file):
+        state.refuse(when, f"{name} is const, and whether the part that is written is mutable is not known")
+    else:
+        state.fail(when, f"write to {name}, which is const", detail=NO_SANITIZER)
 
 
 def _offsets(state: State, when: Term, pointer: Pointer, size: int, align: int) -> Iterator[tuple[Term, int]]:
@@ -242,8 +242,9 @@ def load(state: State, address: Value, size: int, align: int = 1) -> Value:
 
 
 def store(state: State, address: Value, size: int, value: Value, align: int = 1) -> None:
-    if type(address) is Pointer and _is_plain(address, state.memory.get(address.object), size, align):
-        return state.writable(address.object).write(address.offset, size, value)  # type: ignore[arg-type]
+    held = state.memory.get(address.object) if type(address) is Pointer else None
+    if held and not held.is_const and _is_plain(address, held, size, align):
+        return state.writable(address.object).write(address.offset, size, value)
     found = places(state, address, size, align, write=True)
     for when, pointer, at in found:
         contents = state.writable(pointer.object)

@@ -7,7 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from laneproof import terms as t
-from laneproof.cpp import access, arithmetic, failures, library, memory_steps
+from laneproof.cpp import access, arithmetic, failures, library, memory_steps, preconditions
 from laneproof.cpp.memory import Contents, Object, Storage
 from laneproof.cpp.program import Program, readable
 from laneproof.cpp.state import PathEnds, State
@@ -16,6 +16,8 @@ from laneproof.cpp.values import Choice, Partial, Pointer, Value, Width, options
 from laneproof.errors import Unsupported
 from laneproof.ir import semantics
 from laneproof.ir import values as ir
+from laneproof.ir.entities import Function
+from laneproof.ir.types import StructType
 from laneproof.ir.values import Instruction
 from laneproof.results import Location
 from laneproof.terms import Term
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
     from laneproof.cpp.decode import Decoder, Step
 
 _LONGEST_STRING = 4096
+_RESETS, _ENGAGED = ("_M_destroy", "reset"), ("_M_engaged", "__engaged_")  # in libstdc++ and in libc++
 
 
 class Call:
@@ -89,10 +92,12 @@ def call(decoder: Decoder, instruction: Instruction) -> Step | None:
     widths = [decoder.width(value.type) for value in (*instruction.operands, instruction)]  # type: ignore[attr-defined]
     target, attributes = decoder.result(instruction), instruction.argument_attributes
     is_strict = not (decoder.is_library or decoder.is_artificial)
-    body = program.module.functions.get(name or "") if name != library.ASSERTION_HELD else None
-    body = body if body and body.is_defined else None
+    body = program.module.functions.get(name) if name and not library.has_no_use_for_body(name) else None
+    body = body if body and body.is_defined and _fits(instruction, body) else None
     read = [n for n, given in enumerate(attributes) if is_strict and "noundef" in given and widths[n] != 8]
-    references = [n for n, given in enumerate(attributes) if "nonnull" in given and "dereferenceable" in given]
+    declared = [parameter.attributes for parameter in body.signature.parameters] if body else attributes
+    references = [n for n, given in enumerate(declared) if "nonnull" in given and (body or "dereferenceable" in given)]
+    precondition = preconditions.find(name or "")
 
     def step(state: State, registers: list[Value]) -> list[State]:
         values = [registers[source] for source in sources]
@@ -100,8 +105,9 @@ def call(decoder: Decoder, instruction: Instruction) -> Step | None:
             if type(values[n]) in (Partial, Choice):
                 values[n] = state.initialised(values[n], widths[n])
         for n in references:
-            if type(values[n]) is not Pointer:
-                access.pointers(state, values[n], "a reference or `this` is made from")
+            access.referred_to(state, values[n])
+        if precondition:
+            precondition(state, values)
         known, function = state.known, registers[callee]
         if body and name not in state.run.hooks:
             return _resume(state, state.run.call(state, program, body, values, instruction), registers, target, known)
@@ -172,16 +178,24 @@ def _call_one(made: Call, target: Object, *, direct: bool = True) -> list[tuple[
     if hook := state.run.hooks.get(name):
         return [(state, _fitted(hook(made), made.widths[-1]))]
     function = program.module.functions[name]
-    if name == library.ASSERTION_HELD or not function.is_defined:
+    if not function.is_defined or library.has_no_use_for_body(name):
         if model := library.find(name):
             if not direct:  # it might ask for this step to be started again
                 state.end(f"a call of {readable(name)} through a pointer is not modelled", conclusive=False)
             return [(state, model(made))]
         program, function = _from_runtime(state, program, name)
+    if not _fits(made.instruction, function):
+        state.end(f"{readable(name)} is called as a function of another type", conclusive=False)
     return state.run.call(state, program, function, made.values, made.instruction)
 
 
-def _from_runtime(state: State, program: Program, name: str) -> tuple[Program, object]:
+def _fits(call: Instruction, function: Function) -> bool:
+    signature = function.signature
+    given, wanted = [operand.type for operand in call.operands], [parameter.type for parameter in signature.parameters]
+    return call.type == signature.result and (given[: len(wanted)] if signature.variadic else given) == wanted
+
+
+def _from_runtime(state: State, program: Program, name: str) -> tuple[Program, Function]:
     if name == "__cxa_pure_virtual":
         state.end("a pure virtual function is called")
     if name.startswith("__cxa_") or "__throw_" in name:
@@ -235,19 +249,26 @@ def _with_overflow(name: str, width: int) -> Callable[[int, int], tuple[int, int
 
 
 def _destroyed(decoder: Decoder) -> tuple[int, int]:
-    """For a user's destructor, the register of `this` and the number of bytes that hold no value afterwards."""
-    function = decoder.function
-    if decoder.is_library or not (function.name.endswith("D2Ev") and decoder.program.name_of(function)[0] == "~"):
+    """The register of `this`, and how many bytes hold no value after a user's destructor or an optional's reset."""
+    function, size = decoder.function, 0
+    if decoder.is_library:
+        flag = next(filter(None, map(decoder.definitions.get, _ENGAGED)), None)
+        if flag and decoder.program.name_of(function) in _RESETS and isinstance(flag.element_type, StructType):
+            size = decoder.layout.offsets(flag.element_type)[flag.operands[-1].bits]  # type: ignore[attr-defined]
+    elif function.name.endswith("D2Ev") and decoder.program.name_of(function)[0] == "~":
+        size = function.signature.parameters[0].attributes.get("dereferenceable", 0)
+        size *= size > 1  # an empty base has one byte, which it shares
+    if not size:
         return 0, 0
     this = function.signature.parameters[0]
-    size = this.attributes.get("dereferenceable", 0)  # an empty base has one byte, which it shares
-    return decoder.read(ir.Local(this.type, this.name)), size if size > 1 else 0
+    return decoder.read(ir.Local(this.type, this.name)), size
 
 
 def return_(decoder: Decoder, instruction: Instruction) -> Step:
     source = decoder.read(instruction.operands[0]) if instruction.operands else None
     lasting = [decoder.read(ir.Local(slot.type, slot.name or "")) for slot in decoder.lasting]
     is_strict = "noundef" in decoder.function.signature.attributes and not decoder.is_library
+    is_reference = is_strict and "nonnull" in decoder.function.signature.attributes
     width = decoder.width(decoder.function.signature.result)
     this, destroyed = _destroyed(decoder)
 
@@ -255,7 +276,7 @@ def return_(decoder: Decoder, instruction: Instruction) -> Step:
         value = None if source is None else registers[source]
         if is_strict and any(type(option) is Partial for _, option in options(value)):
             value = state.initialised(value, width)
-        registers[0] = value
+        registers[0] = access.referred_to(state, value) if is_reference else value
         if destroyed:
             access.write_range(state, registers[this], destroyed, Contents())
         for slot in lasting:

@@ -6,7 +6,7 @@ import argparse
 import re
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
@@ -34,6 +34,7 @@ _TO_IR = (
     *("-S", "-emit-llvm", "-g", "-fdebug-compilation-dir=.", "-fno-discard-value-names", "-fno-stack-protector"),
     *("-fno-threadsafe-statics", "-fsized-deallocation", "-fno-caret-diagnostics", *WATCH_VECTORS),
     *("-Wno-everything", "-Wunsequenced", "-Winteger-overflow", "-Wshift-count-overflow", "-Wshift-count-negative"),
+    "-Wcast-qual",
     *("-Xclang", "-fsanitize-address-use-after-scope", "-Xclang", "-disable-llvm-passes"),
     *("-Xclang", "-debug-info-kind=limited"),
 )
@@ -169,10 +170,13 @@ def build(source: Path, output: Path, file: str, options: Options, *flags: str) 
     return run
 
 
-def compile_to_ir(text: str, file: str, options: Options) -> tuple[str, str]:
-    """The IR, and clang's warnings."""
+def compile_to_ir(text: str, file: str, options: Options, headers: Mapping[str, str]) -> tuple[str, str]:
+    """The IR, and clang's warnings. `headers` has the text to use in place of some files'."""
     with scratch_copy(text, file) as source:
         output = source.with_suffix(".ll")
+        for number, (header, changed) in enumerate(headers.items()):
+            write_text(copy := source.with_suffix(f".{number}"), changed)
+            options = options.with_flags("-Xclang", "-remap-file", "-Xclang", f"{header};{copy}")
         run = build(source, output, file, options, *_TO_IR)
         if _CLANG_14.search(ir := output.read_text(encoding="utf-8", errors="surrogateescape")):
             build(source, output, file, options, *_TO_IR, "-mllvm", "-opaque-pointers")
@@ -214,6 +218,6 @@ class Warned(NamedTuple):
 
 
 def warnings(stderr: str) -> dict[tuple[str, int], Warned]:
-    """By file and line."""
-    found = re.findall(r"^(.+?):(\d+):(\d+): warning: (.*) \[-W[-\w]+\]$", stderr, re.MULTILINE)
+    """Those of a fault, by file and line."""
+    found = re.findall(r"^(.+?):(\d+):(\d+): warning: (.*) \[-W(?!cast-qual)[-\w]+\]$", stderr, re.MULTILINE)
     return {(file, int(line)): Warned(file, int(line), int(column), text) for file, line, column, text in found}

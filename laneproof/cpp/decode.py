@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from laneproof.cpp import clang, failures, flow, jumps, steps
-from laneproof.cpp.memory_steps import declared_again, starts_lifetime
+from laneproof.cpp import clang, failures, flow, folding, jumps, memory_steps, steps
+from laneproof.cpp.memory_steps import starts_lifetime
 from laneproof.cpp.program import Program
 from laneproof.cpp.state import State
 from laneproof.cpp.statics import constant, width_of
 from laneproof.cpp.values import Value, Width
+from laneproof.cpp.variables import Extent, Variables
 from laneproof.errors import Unsupported
 from laneproof.ir import values as ir
 from laneproof.ir.entities import Function, Parameter
@@ -71,6 +72,7 @@ class Decoder:
             for operand in (*instruction.operands, instruction.callee):
                 if type(operand) is ir.Local:
                     self.users[operand.name].append(instruction)
+        self.declared = Variables(program, function)
         slots = [i for i in self.definitions.values() if i.op == "alloca"]
         self.variables = {i.name: i.element_type for i in slots if self._stays_in_register(i)}
         """Scalars whose address is never taken. They need no object, but still start uninitialised."""
@@ -84,6 +86,9 @@ class Decoder:
         node = program.describe(function)
         self.is_artificial = "Artificial" in node.fields.get("flags", "") or not node.kind
         self.is_library = clang.is_library(program.place_of(function).file)
+        unmarked = (i for i in slots if not (i.operands or i.name in self.scoped or self.is_library))
+        self.extents = [(slot, extent) for slot in unmarked if (extent := self._extent(slot))]
+        """Objects whose lifetime clang does not mark: variables whose declaration a jump can skip, and arguments."""
         self.last_check: int | None = None
         """The kind of the sanitizer's check that the instruction being decoded directly follows."""
 
@@ -140,9 +145,9 @@ class Decoder:
         made: list[tuple[Instruction, Step]] = []
         self.last_check = None
         for block in stretch.blocks:
+            renewals = list(memory_steps.renewals(self, block))
             for index, instruction in enumerate(block.instructions):
-                if stretch.loop:
-                    made += [(instruction, step) for step in declared_again(self, block.declarations.get(index, ()))]
+                made += [(instruction, step) for at, step in renewals if at == index]
                 if instruction.op not in ("br", "switch"):
                     made += [(instruction, step) for step in self._steps(instruction)]
                 if index == 0 and self.is_failure(block.name):
@@ -156,7 +161,10 @@ class Decoder:
 
     def _steps(self, instruction: Instruction) -> list[Step]:
         try:
-            made = [*failures.warned_of(self, instruction), *filter(None, [steps.build(self, instruction)])]
+            if self.program.globals_with_parts:
+                folding.forbid_inner_pointers(self.program, self.function, instruction)
+            made = [*failures.warned_of(self, instruction), *memory_steps.seals(self, instruction)]
+            made += filter(None, [steps.build(self, instruction)])
         except Unsupported as refusal:
             reason = str(refusal)
             made = [lambda state, _: state.end(reason, conclusive=False)]
@@ -175,8 +183,24 @@ class Decoder:
         is_parameter = len(stored) == 1 and type(stored[0]) is ir.Local and name == f"{stored[0].name}.addr"
         return stored[0] if is_parameter else None  # type: ignore[return-value]
 
+    def _extent(self, slot: Instruction) -> Extent | None:
+        name = slot.name or ""
+        if variable := self.declared.get(name):
+            is_local = not (variable.is_parameter or name.startswith(("__", "retval")))
+            return self.declared.scope_of(name) if is_local else None
+        for call in self.users[name] if name.startswith("agg.tmp") else ():
+            for operand, given in zip(call.operands, call.argument_attributes, strict=False):
+                is_by_value = "noundef" in given and not given.keys() & folding.WHOLE_OBJECT
+                if is_by_value and operand == ir.Local(slot.type, name) and "dbg" in call.metadata:
+                    return self.declared.statement_of(call)
+        return None
+
     def _stays_in_register(self, slot: Instruction) -> bool:
-        if slot.operands or not isinstance(slot.element_type, IntType | PointerType):
+        if (
+            slot.operands
+            or slot.name in self.declared.constants
+            or not isinstance(slot.element_type, IntType | PointerType)
+        ):
             return False
         for user in self.users[slot.name]:
             if user.op in ("load", "store"):

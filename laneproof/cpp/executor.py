@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import product
 from typing import Any
 
 from laneproof import terms as t
@@ -18,8 +19,9 @@ from laneproof.cpp.memory_steps import create
 from laneproof.cpp.paths import Paths
 from laneproof.cpp.program import Program
 from laneproof.cpp.state import PathEnds, State
-from laneproof.cpp.statics import initialisers
+from laneproof.cpp.statics import const_globals, initialisers
 from laneproof.cpp.values import Value, choose, number, term
+from laneproof.cpp.variables import is_destructor
 from laneproof.engine.problem import Obligation
 from laneproof.errors import Unsupported
 from laneproof.ir.entities import Function
@@ -72,8 +74,8 @@ class Run:
         self, state: State, program: Program, function: Function, values: Sequence[Value], site: Instruction | None
     ) -> list[tuple[State, Value]]:
         code, depth = program.code.get(function.name), self._active.get(function, 0)
-        if code is None or depth or len(values) != code.arity:
-            code = self._admit(state, program, function, len(values))
+        if code is None or depth:
+            code = self._admit(state, program, function)
         registers, height = code.template.copy(), len(self.dynamic_stack)
         registers[1 : 1 + code.arity] = values[: code.arity]
         for index, parameter in code.by_value:
@@ -98,19 +100,25 @@ class Run:
         del self.dynamic_stack[height:]
         return ended
 
-    def _admit(self, state: State, program: Program, function: Function, arguments: int) -> Code:
+    def _admit(self, state: State, program: Program, function: Function) -> Code:
         try:
             code = decode(program, function)
         except Unsupported as refusal:
             state.end(str(refusal), conclusive=False)
-        if arguments < code.arity or (arguments > code.arity and not function.signature.variadic):
-            state.end(f"{program.name_of(function)} is called as a function of another type", conclusive=False)
         if self.is_running(function) and not self._may_recurse(state, function):
             raise PathEnds
         return code
 
     def is_running(self, function: Function) -> bool:
         return self._active.get(function, 0) > 0
+
+    @property
+    def is_destroying(self) -> bool:
+        return any(is_destructor(code.function.name) for code, _, _ in self._frames)
+
+    def is_written_as_a_call(self, state: State) -> bool:
+        code = self._frames[-1][0]
+        return state.at is not None and code.program.is_written_as_a_call(state.at, code.function)
 
     def _may_recurse(self, state: State, function: Function) -> bool:
         depth = self._active[function]
@@ -179,6 +187,8 @@ def execute(
         states = [State(run, Guard(None, TRUE))]
         for initialiser in initialisers(program, function):
             states = [after for state in merged(states, []) for after, _ in _enter(state, initialiser, [])]
+        for state, target in product(states, const_globals(program, function)):
+            state.writable(target).is_const = True
         ended = [end for state in states for end in _enter(state, function, arguments)]
     for warning in program.doubtful_constants():
         place = Location(warning.file, warning.line)

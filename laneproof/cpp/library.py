@@ -8,14 +8,14 @@ from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from laneproof import terms as t
-from laneproof.cpp import access
+from laneproof.cpp import access, folding
 from laneproof.cpp.access import NO_SANITIZER
 from laneproof.cpp.arithmetic import resize_copy, truth
 from laneproof.cpp.clang import is_library
 from laneproof.cpp.memory import Contents, Object, Storage
 from laneproof.cpp.memory_steps import create
 from laneproof.cpp.state import PathEnds
-from laneproof.cpp.values import Pointer, Unknown, Value, choose, merge, options, term
+from laneproof.cpp.values import Pointer, Unknown, Value, choose, is_folded, merge, options, term
 from laneproof.ir import values as ir
 from laneproof.terms import FALSE
 
@@ -24,12 +24,18 @@ if TYPE_CHECKING:
 
 ASSERTION_HELD = "__laneproof_assert_held"
 LARGEST_ALLOCATION = 1 << 32
+_LIBCXX_RESIZE = r"_ZNK?St\w*31__annotate_contiguous_container.*"
 _PRINTED = Unknown("the result of printing is not modelled")
 
 
 @cache
 def find(symbol: str) -> Callable[[Call], Value] | None:
     return next((model for pattern, model in _MODELS.items() if re.fullmatch(pattern, symbol)), None)
+
+
+def has_no_use_for_body(symbol: str) -> bool:
+    """Whether a function is modelled though the program defines it, with an empty body."""
+    return symbol == ASSERTION_HELD or bool(re.fullmatch(_LIBCXX_RESIZE, symbol))
 
 
 def kind_of(intrinsic: str) -> str:
@@ -108,12 +114,17 @@ def _release(storage: Storage, call: Call) -> None:
 
 
 def _as_bytes(call: Call, index: int) -> Value:
-    """Clang copies a run of fields through the first one's address, and so may the user: only arrays keep bounds."""
+    """Clang copies a run of fields through the first one's address. Only a written call keeps a field's bounds."""
+    if call.state.run.is_written_as_a_call(call.state):
+        for when, pointer in options(call.values[index]):
+            if isinstance(pointer, Pointer) and is_folded(pointer):
+                call.state.refuse(when, folding.refusal(pointer.object.name))
+        return call.values[index]
 
     def widened(value: Value) -> Value:
         bounds = value.bounds if isinstance(value, Pointer) else None
         if bounds and t.sub(term(bounds.high, 64), term(bounds.low, 64)) is t.const(bounds.unit, 64):
-            return Pointer(value.object, value.offset, None, value.step, value.phase)
+            return access.unbounded(value)
         return value
 
     return choose([(when, widened(value)) for when, value in options(call.values[index])], 64)
@@ -163,14 +174,16 @@ def _fill(call: Call) -> Value:
 
 
 def _resize_vector(call: Call) -> None:
-    """libstdc++ tells the address sanitizer where each vector's elements end."""
-    for when, end in options(call.values[3]):
+    """Both standard libraries tell the address sanitizer where each vector's elements end."""
+    for when, end in options(call.values[-1]):
         if isinstance(end, Pointer) and end.object.is_buffer and call.state.contents(end.object):
             contents = call.state.writable(end.object)
             contents.in_use = merge(when, end.offset, contents.in_use, 64)
 
 
 def _assume(call: Call) -> None:
+    if "bundles" in call.instruction.attributes:
+        call.state.end("an assumption about a pointer is not modelled", conclusive=False)
     call.state.fail(t.not_(truth(call.state, call.values[0])), "an assumption does not hold", detail=NO_SANITIZER)
 
 
@@ -212,14 +225,15 @@ _MODELS: dict[str, Callable[[Call], Value]] = {
     r"_ZdlPv.*": partial(_release, Storage.NEW),
     r"_ZdaPv.*": partial(_release, Storage.NEW_ARRAY),
     r"free": partial(_release, Storage.MALLOC),
-    r"llvm\.(expect|launder|strip\.invariant|threadlocal\.address)\..*": lambda call: call.values[0],
+    r"llvm\.(expect|launder|strip\.invariant)\..*": lambda call: call.values[0],
+    r"llvm\.threadlocal\.address\..*": lambda call: access.unbounded(call.values[0]),
     r"llvm\.is\.constant\..*": lambda call: 0,
     r"llvm\.objectsize\..*": lambda call: 0 if call.values[1] else (1 << call.widths[-1]) - 1,
     r"llvm\.assume": _assume,
     r"llvm\.stacksave.*": _save_stack,
     r"llvm\.stackrestore.*": _restore_stack,
     r"llvm\.(invariant|prefetch|experimental\.noalias)\..*|__cxa_(thread_)?atexit|atexit": lambda call: 0,
-    r"__sanitizer_annotate_contiguous_container": _resize_vector,
+    f"__sanitizer_annotate_contiguous_container|{_LIBCXX_RESIZE}": _resize_vector,
     r"_ZNSt8ios_base4InitC1Ev|_ZNSaIcE[CD][12]E.*": lambda call: None,
     r"exit|_exit|_Exit": _exit,
     r"printf|puts|putchar": _print,

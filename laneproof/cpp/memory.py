@@ -52,7 +52,7 @@ class Object:
         self.text: str | None = None
         """What a constant string says."""
         self.origin: Any = None
-        """For a function, its program and its symbol. For a global, the data layout and its type."""
+        """For a function, its program and its symbol."""
 
     @property
     def is_external(self) -> bool:
@@ -66,7 +66,7 @@ class Contents:
     States share contents until they write: only the state whose token is `owner` may change them in place.
     """
 
-    __slots__ = ("_buffers", "alive", "background", "cells", "in_use", "owner", "widest")
+    __slots__ = ("_buffers", "alive", "background", "cells", "in_use", "is_const", "owner", "widest")
 
     def __init__(self, owner: object = None, background: Value = _NO_BYTE) -> None:
         self.cells: dict[int, tuple[int, Value]] = {}
@@ -74,6 +74,8 @@ class Contents:
         self.alive = TRUE
         self.in_use: Number = _ALL
         """In a vector's buffer, the bytes that its elements fill."""
+        self.is_const = False
+        """Whether it is a const variable's, and the initialiser has run."""
         self._buffers: frozenset[object] | None = None
 
     @property
@@ -83,6 +85,7 @@ class Contents:
     def copy(self, owner: object) -> Contents:
         twin = Contents(owner, self.background)
         twin.cells, twin.widest, twin.alive, twin.in_use = self.cells.copy(), self.widest, self.alive, self.in_use
+        twin.is_const = self.is_const
         return twin
 
     def read(self, offset: int, size: int) -> Value:
@@ -148,7 +151,7 @@ class Contents:
     def merged(self, condition: Term, other: Contents, owner: object) -> Contents:
         """These contents where the condition holds, else the other's."""
         result = self.copy(owner)
-        result.alive = t.ite(condition, self.alive, other.alive)
+        result.alive, result.is_const = t.ite(condition, self.alive, other.alive), self.is_const or other.is_const
         result.in_use = merge(condition, self.in_use, other.in_use, 64)
         result.background = merge(condition, self.background, other.background, 8)
         for start, cell in self.cells.items():

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 
-from laneproof.cpp import access, arithmetic
+from laneproof.cpp import access, arithmetic, folding
 from laneproof.cpp.access import Stride
 from laneproof.cpp.memory import Contents, Object, Storage
 from laneproof.cpp.state import State
 from laneproof.cpp.statics import members
 from laneproof.cpp.values import Choice, Partial, Pointer, Value, options, uninitialised
+from laneproof.cpp.variables import exits
 from laneproof.errors import Unsupported
 from laneproof.ir import values as ir
+from laneproof.ir.body import Block
 from laneproof.ir.layout import DataLayout
 from laneproof.ir.types import PTR, ArrayType, IntType, PointerType, StructType, Type
 from laneproof.ir.values import Instruction
@@ -22,7 +25,7 @@ from laneproof.terms import signed
 if TYPE_CHECKING:
     from laneproof.cpp.decode import Decoder, Step
 
-_CLANGS_OWN = re.compile(r"retval|cleanup\.|cond-cleanup|saved|nrvo|\d|.*(tmp|coerce|\.addr)")
+_USERS_NAME = re.compile(r"(?!(retval|nrvo|tmp|coerce|saved_stack|isactive)\d*$|__)[A-Za-z_]\w*")
 
 
 def starts_lifetime(instruction: Instruction) -> bool:
@@ -32,6 +35,11 @@ def starts_lifetime(instruction: Instruction) -> bool:
 def alloca(decoder: Decoder, slot: Instruction) -> Step | None:
     if slot.name in decoder.scoped or slot.name in decoder.copies:
         return None
+    is_users = not (decoder.is_library or decoder.is_artificial or slot.operands)
+    if is_users and slot.name not in decoder.declared and _USERS_NAME.fullmatch(slot.name or ""):
+        raise Unsupported(
+            f"every path skips the declaration of {slot.name}, so clang does not say where its scope ends"
+        )
     return _variable_length(decoder, slot) if slot.operands else _begin(decoder, slot)
 
 
@@ -42,24 +50,33 @@ def lifetime(decoder: Decoder, marker: Instruction) -> Step | None:
         raise Unsupported("a lifetime that does not belong to a variable is not modelled")
     if starts_lifetime(marker):
         return _begin(decoder, slot)
-    if slot.name in decoder.variables:
-        return None
+    return None if slot.name in decoder.variables else _end(decoder, address)
+
+
+def renewals(decoder: Decoder, block: Block) -> Iterator[tuple[int, Step]]:
+    """An object with no marked lifetime is replaced by a blank one where it is declared, and where its extent ends."""
+    for slot, extent in decoder.extents:
+        declared = [at for at, listed in block.declarations.items() if any(d.address == slot.name for d in listed)]
+        for index in (*declared, *exits(block, extent)):
+            if slot.name not in decoder.variables:
+                yield index, _end(decoder, ir.Local(PTR, slot.name or ""))
+            yield index, _begin(decoder, slot)
+
+
+def seals(decoder: Decoder, instruction: Instruction) -> Iterator[Step]:
+    """A const variable's object is written by its initialiser, so it is sealed when it is next named."""
+
+    def seal(source: int, state: State, registers: list[Value]) -> None:
+        for _, pointer in options(registers[source]):
+            if isinstance(pointer, Pointer) and state.contents(pointer.object):
+                state.writable(pointer.object).is_const = True
+
+    return (partial(seal, decoder.read(address)) for address in decoder.declared.constants_in(instruction))
+
+
+def _end(decoder: Decoder, address: ir.Value) -> Step:
     source = decoder.read(address)
     return lambda state, registers: end_lifetime(state, registers[source])
-
-
-def declared_again(decoder: Decoder, names: Iterable[str]) -> Iterator[Step]:
-    """Clang marks no lifetime for a variable whose declaration a jump can skip. Each pass of a loop still blanks it."""
-    for name in names:
-        slot = decoder.definitions.get(name)
-        if (
-            slot
-            and slot.op == "alloca"
-            and name not in decoder.scoped
-            and not slot.operands
-            and not name.startswith(("__", "retval"))
-        ):
-            yield _begin(decoder, slot)
 
 
 def end_lifetime(state: State, address: Value) -> None:
@@ -73,13 +90,8 @@ def create(state: State, target: Object) -> Pointer:
     return Pointer(target)
 
 
-def _source_name(decoder: Decoder, name: str) -> str:
-    """Clang numbers a name that occurs twice in a function."""
-    name = name.removesuffix(".addr")
-    if _CLANGS_OWN.match(name):
-        return "a temporary"
-    stem = name.rstrip("0123456789")
-    return stem if stem in decoder.definitions else name
+def _source_name(decoder: Decoder, address: str) -> str:
+    return (address in decoder.declared and decoder.declared[address].name) or "a temporary"
 
 
 def _begin(decoder: Decoder, slot: Instruction) -> Step:
@@ -110,15 +122,19 @@ def _variable_length(decoder: Decoder, slot: Instruction) -> Step:
     return begin
 
 
-def _is_read_by_user(decoder: Decoder, load: Instruction) -> bool:
+def _is_read_in_source(decoder: Decoder, load: Instruction) -> bool:
     """Whether a load is a scalar's read in the source, and not one of the ways in which uninitialised bits may move."""
-    if decoder.is_library or decoder.is_artificial or not isinstance(load.type, IntType | PointerType):
+    if decoder.is_artificial or not isinstance(load.type, IntType | PointerType):
         return False
     if decoder.width(load.type) == 8:
         return False
     if variable := decoder.variable(load.operands[0]):
-        return not _CLANGS_OWN.match(variable.name)
+        return variable.name in decoder.declared and not decoder.declared[variable.name].is_parameter
     return any(user.op == "store" for user in decoder.users[load.name])
+
+
+def _is_partly_set(value: Value, width: int) -> bool:
+    return width == 64 and any(isinstance(part, Partial) and part.mask != 2**64 - 1 for _, part in options(value))
 
 
 def _alignment(decoder: Decoder, access_: Instruction, type_: Type) -> int:
@@ -140,7 +156,7 @@ def load(decoder: Decoder, instruction: Instruction) -> Step | None:
     if instruction.name in decoder.copies:
         return None
     address, width = instruction.operands[0], decoder.width(instruction.type)
-    variable, is_strict = decoder.variable(address), _is_read_by_user(decoder, instruction)
+    variable, is_strict = decoder.variable(address), _is_read_in_source(decoder, instruction)
     source, target = decoder.read(variable or address), decoder.result(instruction)
     name = _source_name(decoder, variable.name) if variable and is_strict else ""
 
@@ -155,7 +171,8 @@ def load(decoder: Decoder, instruction: Instruction) -> Step | None:
 
     def load(state: State, registers: list[Value]) -> None:
         value = registers[target] = read(state, registers[source])
-        if is_strict and type(value) in (Partial, Choice):
+        # The library copies the words of a vector<bool>, whose spare bits are unset.
+        if is_strict and type(value) in (Partial, Choice) and not (decoder.is_library and _is_partly_set(value, width)):
             registers[target] = state.initialised(value, width)
 
     def load_volatile(state: State, registers: list[Value]) -> None:
@@ -190,7 +207,15 @@ def store(decoder: Decoder, instruction: Instruction) -> Step | None:
         def assign(_: State, registers: list[Value]) -> None:
             registers[target] = registers[source]
 
-        return assign
+        def bind(state: State, registers: list[Value]) -> None:
+            registers[target] = access.referred_to(state, registers[source])
+
+        def start_range(_: State, registers: list[Value]) -> None:
+            registers[target] = access.unbounded(registers[source])
+
+        if folding.is_of_range_for(variable) and folding.base_of(value):
+            return start_range
+        return bind if decoder.declared.is_reference(variable.name) else assign
     target, write = (
         decoder.read(address),
         _writer(decoder.layout, value.type, _alignment(decoder, instruction, value.type)),
@@ -226,7 +251,8 @@ def _writer(layout: DataLayout, type_: Type, align: int = 1) -> Callable[[State,
 
 def element_address(decoder: Decoder, instruction: Instruction) -> Step:
     assert instruction.element_type
-    source, pointee = decoder.read(instruction.operands[0]), decoder.layout.alloc_size(instruction.element_type)
+    source, size = decoder.read(instruction.operands[0]), decoder.layout.alloc_size(instruction.element_type)
+    pointee = size if size == 1 or isinstance(instruction.element_type, StructType | ArrayType) else 0
     escapes = not all(_accesses(user, instruction) for user in decoder.users[instruction.name])
     plan = [
         (index, stride)
@@ -235,11 +261,14 @@ def element_address(decoder: Decoder, instruction: Instruction) -> Step:
     ]
     fixed = None if any(index for index, _ in plan) else [stride for _, stride in plan]
     target = decoder.result(instruction)
+    is_member = escapes and isinstance(instruction.element_type, StructType) and len(instruction.operands) > 2
 
     def step(state: State, registers: list[Value]) -> None:
         strides = fixed
         if strides is None:
             strides = [Stride(state.number(registers[i], s.width), *s[1:]) if i else s for i, s in plan]
+        if is_member and type(registers[source]) is not Pointer:
+            access.pointers(state, registers[source], "arithmetic or member access on")
         registers[target] = access.advance(state, registers[source], strides, pointee, escapes)
 
     if fixed is None or any(stride.narrow for stride in fixed):
@@ -264,8 +293,17 @@ def _accesses(user: Instruction, address: Instruction) -> bool:
 
 def _is_kept(decoder: Decoder, address: Instruction, type_: Type) -> bool:
     """Whether the address of a member that is a struct goes into a pointer, on which arithmetic may follow."""
-    stores = [user for user in decoder.users[address.name] if user.op == "store" and not _accesses(user, address)]
-    return isinstance(type_, StructType) and bool(stores)
+
+    def keeps(user: Instruction) -> bool:
+        if user.op in ("call", "invoke") and not (user.callee_name or "").startswith("llvm."):
+            passed = zip(user.operands, user.argument_attributes, strict=True)
+            return any(
+                getattr(value, "name", None) == address.name and not of.keys() & folding.WHOLE_OBJECT
+                for value, of in passed
+            )
+        return user.op in ("phi", "select") or (user.op == "store" and not _accesses(user, address))
+
+    return isinstance(type_, StructType) and any(map(keeps, decoder.users[address.name]))
 
 
 def _strides(decoder: Decoder, instruction: Instruction, escapes: bool) -> Iterator[tuple[int | None, Stride]]:
@@ -273,7 +311,7 @@ def _strides(decoder: Decoder, instruction: Instruction, escapes: bool) -> Itera
     assert instruction.element_type
     layout = decoder.layout
     type_: Type = ArrayType(0, instruction.element_type)
-    for index in instruction.operands[1:]:
+    for position, index in enumerate(instruction.operands[1:]):
         if isinstance(type_, StructType) and isinstance(index, ir.Scalar):
             yield None, Stride(layout.offsets(type_)[index.bits], 64, 1)
             is_declared, type_ = bool(type_.name), type_.fields[index.bits]
@@ -283,7 +321,8 @@ def _strides(decoder: Decoder, instruction: Instruction, escapes: bool) -> Itera
         elif isinstance(type_, ArrayType):
             count, type_ = type_.count, type_.element
             size, known = layout.alloc_size(type_), index.bits if isinstance(index, ir.Scalar) else None
-            stride = Stride(known or 0, decoder.width(index.type), size, (count * size, size) if count else None)
+            narrow = (count * size, size) if count else None
+            stride = Stride(known or 0, decoder.width(index.type), size, narrow, is_sum=position == 0)
             yield decoder.read(index) if known is None else None, stride
         else:
             raise Unsupported("SIMD is not modelled")

@@ -17,14 +17,12 @@ from laneproof.cpp.program import Program
 from laneproof.cpp.shapes import Leaf, Maybe, Record, Row, Shape
 from laneproof.cpp.state import State
 from laneproof.cpp.values import Partial, Pointer, Value, number, split
-from laneproof.errors import InputError, Unsupported
-from laneproof.files import read_text
+from laneproof.errors import Unsupported
 from laneproof.ir.entities import Function
 from laneproof.ir.module import Node
 from laneproof.ir.types import PointerType
 
 MOST_LEAVES = 1 << 16
-_TRANSPARENT = ("typedef", "const_type", "volatile_type", "restrict_type")
 _PLAIN_DATA = re.compile(r"(array|pair|tuple|optional)<|_|$")
 
 
@@ -45,9 +43,9 @@ def parameters_of(program: Program, function: Function) -> list[Parameter]:
     for position, reference in enumerate(types, 1):
         name = names.get(position) or f"parameter {position}"
         describer = _Describer(program, name)
-        type_ = describer.bare(reference)
+        type_ = program.bare_type(reference)
         if is_reference := type_.fields.get("tag", "").endswith("reference_type"):
-            type_ = describer.bare(type_.fields["baseType"])
+            type_ = program.bare_type(type_.fields["baseType"])
         size = int(type_.fields.get("size", 0)) // 8
         found.append(Parameter(name, describer.shape(type_, name, 0), size, is_reference))
     return found
@@ -56,12 +54,6 @@ def parameters_of(program: Program, function: Function) -> list[Parameter]:
 class _Describer:
     def __init__(self, program: Program, parameter: str) -> None:
         self._program, self._node, self._parameter, self._leaves = program, program.module.node, parameter, 0
-
-    def bare(self, reference: str) -> Node:
-        node = self._node(reference)
-        while node.fields.get("tag", "").removeprefix("DW_TAG_") in _TRANSPARENT:
-            node = self._node(node.fields["baseType"])
-        return node
 
     def shape(self, type_: Node, path: str, bit: int, bits: int = 0) -> Shape:
         """`bit` is its place in the parameter, and `bits` a bit-field's width."""
@@ -72,11 +64,11 @@ class _Describer:
             return self._enumeration(type_, path, bit, bits)
         if tag == "array_type" and "Vector" not in type_.fields.get("flags", ""):
             counts = [int(self._node(item).fields.get("count", 0)) for item in self._items(type_)]
-            return self._row(self.bare(type_.fields["baseType"]), counts, path, bit)
-        if tag in ("structure_type", "class_type", "union_type") and "vtableHolder" not in type_.fields:
-            file = self._node(type_.fields.get("file", "")).string("filename")
-            if not clang.is_library(file) or _PLAIN_DATA.match(type_.string("name")):
-                return self._record(type_, path, bit)
+            return self._row(self._program.bare_type(type_.fields["baseType"]), counts, path, bit)
+        is_record = tag in ("structure_type", "class_type", "union_type") and "vtableHolder" not in type_.fields
+        is_plain = not clang.is_library(self._program.line_of(type_).file) or _PLAIN_DATA.match(type_.string("name"))
+        if is_record and is_plain:
+            return self._record(type_, path, bit)
         what = type_.string("name") or ("a pointer" if "pointer" in tag else "of this type")
         raise Unsupported(
             f"the input {path} is {what}, which cannot be made symbolic; "
@@ -97,7 +89,7 @@ class _Describer:
 
     def _enumeration(self, type_: Node, path: str, bit: int, bits: int) -> Leaf:
         """With no fixed underlying type, it has the values of the narrowest bit-field that holds the named ones."""
-        leaf = self._leaf(self.bare(type_.fields["baseType"]), path, bit, bits)
+        leaf = self._leaf(self._program.bare_type(type_.fields["baseType"]), path, bit, bits)
         labels = {int(node.fields["value"]): node.string("name") for node in map(self._node, self._items(type_)[::-1])}
         if "EnumClass" not in type_.fields.get("flags", "") and not self._has_fixed_type(type_):
             lowest, highest = min(labels, default=0), max(labels, default=0)
@@ -108,12 +100,7 @@ class _Describer:
 
     def _has_fixed_type(self, type_: Node) -> bool:
         """Debug information does not say, so the declaration is read. In doubt, all values are allowed."""
-        file = self._node(type_.fields.get("file", "")).string("filename")
-        try:
-            text = self._program.text if file == self._program.file else read_text(file)
-        except InputError:
-            return True
-        rest = "\n".join(text.split("\n")[int(type_.fields.get("line", 1)) - 1 :])
+        rest = self._program.source.rest(self._program.source.find(self._program.line_of(type_)))
         return not re.match(rf"(?:(?!\benum\b[^{{;]*:).)*\benum\s*{type_.string('name')}\s*{{", rest)
 
     def _row(self, element: Node, counts: Sequence[int], path: str, bit: int) -> Shape:
@@ -131,13 +118,13 @@ class _Describer:
             name, width = part.string("name"), "BitField" in part.fields.get("flags", "") and int(part.fields["size"])
             place = bit + int(part.fields.get("offset", 0))
             inner = f"{path}.{name or f'({place})'}"
-            shape = self.shape(self.bare(part.fields["baseType"]), inner, place, width)
+            shape = self.shape(self._program.bare_type(part.fields["baseType"]), inner, place, width)
             for key, value in (shape.fields if not name and isinstance(shape, Record) else {name: shape}).items():
                 fields[key if key not in fields else f"{key} ({place})"] = value
         return _as_library_type(type_.string("name"), fields) or Record(fields)
 
     def _reach(self, member: Node) -> tuple[int, bool]:
-        type_ = self.bare(member.fields["baseType"])
+        type_ = self._program.bare_type(member.fields["baseType"])
         return int(member.fields.get("size", 0)), type_.kind == "DIBasicType" and "bool" not in type_.string("name")
 
 

@@ -6,7 +6,8 @@ import re
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from laneproof.cpp import clang
+from laneproof.cpp import clang, folding
+from laneproof.cpp.source import COMPILED, Source, Spot
 from laneproof.errors import InputError
 from laneproof.ir.entities import Function
 from laneproof.ir.module import Module, Node
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from laneproof.cpp.memory import Object
 
 CHECK = re.compile(r"\bvoid(?=\s+(check_\w+)\s*\()")
+_TRANSPARENT = ("typedef", "const_type", "volatile_type", "restrict_type")
+_MEMORY_CALL = re.compile(r"[\w:]*(mem(cpy|move|set)|MEM)\w*\s*\(")
 _REFERENCE = re.compile(f"@({NAME})")
 
 
@@ -26,21 +29,49 @@ class Program:
     def __init__(self, text: str, file: str, options: clang.Options) -> None:
         self.text, self.file, self.options = text, file, options
         # Without this attribute clang drops a static or inline check that nothing calls.
-        ir, stderr = clang.compile_to_ir(CHECK.sub("__attribute__((used)) void", text), file, options)
-        self.module = Module(ir, file)
-        self.warnings = clang.warnings(stderr)
+        self._compile({COMPILED: CHECK.sub("__attribute__((used)) void", text)})
+        self._unfold(self.source, set(), folding.declarations(self))
         if self.module.layout.big_endian or self.module.layout.pointer_bits() != 64:
             raise InputError(f"only 64-bit little-endian targets are modelled, and {self.module.triple} is not one")
         self.code: dict[str, Code] = {}
         self.objects: dict[str, Object] = {}
         """Decoded functions and globals, which all runs share."""
+
+    def _unfold(self, source: Source, done: set[Spot], spots: list[set[Spot]]) -> set[Spot]:
+        """Makes as many globals thread-local as clang allows: none that is constructed, or needed as a constant."""
+        if not any(spots):
+            return done
+        try:
+            self._compile(source.with_word("__thread", done.union(*spots)))
+        except clang.CompileError:
+            if half := len(spots) // 2:
+                return self._unfold(source, self._unfold(source, done, spots[:half]), spots[half:])
+            return done
+        return done.union(*spots)
+
+    def _compile(self, texts: dict[str, str]) -> None:
+        headers = {name: text for name, text in texts.items() if name != COMPILED}
+        ir, stderr = clang.compile_to_ir(texts[COMPILED], self.file, self.options, headers)
+        self.module, self.source = Module(ir, self.file), Source(texts, self.file)
+        self.warnings, self._drops_const = clang.warnings(stderr), "[-Wcast-qual]" in stderr
         self.throws = "@__gxx_personality" in ir or "@__cxa_throw" in ir
         self._locations: dict[str, Location] = {}
+        self.globals_with_parts = folding.with_parts(self)
 
     @cached_property
     def has_unaligned_types(self) -> bool:
         """Whether a typedef sets an alignment, as one for unaligned access does."""
         return bool(re.search(r"DW_TAG_typedef.*, align: ", self.module.text))
+
+    @cached_property
+    def own_text(self) -> str:
+        """The compiled text, and those of the user's headers that gave code or types."""
+        files = {plain_name(name) for name in re.findall(r'DIFile\(filename: (".*?")', self.module.text)}
+        return "\n".join([self.text, *[self.source.text(file) for file in files if not clang.is_library(file)]])
+
+    @cached_property
+    def casts_const_away(self) -> bool:
+        return self._drops_const or "const_cast" in self.own_text
 
     def checks(self) -> list[Function]:
         """Each `void check_NAME(...)` outside a class, in source order."""
@@ -69,13 +100,48 @@ class Program:
             names.append(scope.string("name"))
         return "::".join(filter(None, reversed(names)))
 
+    def variable(self, symbol: str) -> Node:
+        """The debug information of a global."""
+        reference = self.module.globals[symbol].definition.metadata.get("dbg", "")
+        return self.module.node(self.module.node(reference).fields.get("var", ""))
+
+    def bare_type(self, reference: str) -> Node:
+        """Without typedefs and qualifiers."""
+        node = self.module.node(reference)
+        while node.fields.get("tag", "").removeprefix("DW_TAG_") in _TRANSPARENT:
+            node = self.module.node(node.fields.get("baseType", ""))
+        return node
+
+    def is_const(self, variable: Node) -> bool:
+        node = self.module.node(variable.fields.get("type", ""))
+        while node.fields.get("tag") in ("DW_TAG_typedef", "DW_TAG_array_type", "DW_TAG_volatile_type"):
+            node = self.module.node(node.fields["baseType"])
+        return node.fields.get("tag") == "DW_TAG_const_type"
+
+    def line_of(self, node: Node, function: str = "") -> Location:
+        return Location(self._file(node), int(node.fields.get("line", 0)), function)
+
     def place_of(self, function: Function) -> Location:
-        node = self.describe(function)
-        return Location(self._file(node), int(node.fields.get("line", 0)), self.name_of(function))
+        return self.line_of(self.describe(function), self.name_of(function))
+
+    def spot_of(self, instruction: Instruction, function: Function) -> Spot:
+        return self.spot_at(instruction.metadata.get("dbg", ""), function)
+
+    def spot_at(self, reference: str, function: Function) -> Spot:
+        column = self.module.node(reference).fields.get("column", 1)
+        return self.source.find(self._place_at(reference, function), int(column))
+
+    def is_written_as_a_call(self, copy: Instruction, function: Function) -> bool:
+        """Whether the user wrote a memcpy or its like. Clang also copies and zeroes structs in this way."""
+        if clang.is_library(self.locate(copy, function).file):
+            return False
+        return bool(_MEMORY_CALL.match(self.source.line(self.spot_of(copy, function))))
 
     def locate(self, instruction: Instruction | None, function: Function) -> Location:
-        reference = instruction.metadata.get("dbg") if instruction else None
-        if reference is None:
+        return self._place_at(instruction.metadata.get("dbg", "") if instruction else "", function)
+
+    def _place_at(self, reference: str, function: Function) -> Location:
+        if not reference:
             return self.place_of(function)
         if reference not in self._locations:
             node = self.module.node(reference)
@@ -106,11 +172,15 @@ class Program:
         """The symbols that a function names, directly or through those functions and globals."""
         seen, waiting = set[str](), [function.text]
         while waiting:
-            for name in set(map(plain_name, _REFERENCE.findall(waiting.pop()))) - seen:
+            for name in self.symbols_in(waiting.pop()) - seen:
                 seen.add(name)
                 if entity := self.module.functions.get(name) or self.module.globals.get(name):
                     waiting.append(entity.text)
         return seen
+
+    @staticmethod
+    def symbols_in(text: str) -> set[str]:
+        return set(map(plain_name, _REFERENCE.findall(text)))
 
     def _named_like(self, part: str) -> list[Function]:
         return [function for name, function in self.module.functions.items() if part in name and function.is_defined]

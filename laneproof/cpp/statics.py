@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from laneproof.cpp import clang
+from laneproof.cpp import clang, folding
 from laneproof.cpp.memory import Contents, Object, Storage
 from laneproof.cpp.program import Program, readable
-from laneproof.cpp.values import Pointer, Unknown, Value, Width, uninitialised
+from laneproof.cpp.values import FOLDED, Pointer, Unknown, Value, Width, uninitialised
 from laneproof.errors import Unsupported
 from laneproof.files import read_text
 from laneproof.ir import values as ir
@@ -53,7 +53,9 @@ def constant(program: Program, value: ir.Value) -> Value:
         if inner.op == "getelementptr" and isinstance(first, Pointer) and isinstance(first.offset, int):
             indices = inner.operands[1:]
             if inner.element_type and all(isinstance(index, ir.Scalar) for index in indices):
-                return Pointer(first.object, first.offset + _distance(layout, inner.element_type, indices))
+                return Pointer(
+                    first.object, first.offset + _distance(layout, inner.element_type, indices), first.bounds
+                )
     elif isinstance(value.type, StructType | ArrayType):
         return tuple(constant(program, element) for element in ir.elements(value))
     what = "a SIMD vector" if isinstance(value.type, VectorType) else f"the constant {str(value)[:60]}"
@@ -91,18 +93,18 @@ def address_of(program: Program, name: str) -> Value:
             return address_of(runtime(program.options.clang), name)
         else:
             _define(program, name)
-    return Pointer(program.objects[name])
+    return Pointer(program.objects[name], 0, FOLDED if name in program.globals_with_parts else None)
 
 
 def _define(program: Program, name: str) -> None:
     """A global that is defined elsewhere has size 0, and any access to it is refused."""
     module, definition = program.module, program.module.globals[name].definition
-    described = module.node(module.node(definition.metadata.get("dbg", "")).fields.get("var", "")).string("name")
+    described = program.variable(name).string("name")
     shown = "a string literal" if name.startswith(".str") else described or readable(name).rpartition(".")[2]
     size = module.layout.alloc_size(definition.type) if definition.initializer else 0
     storage = Storage.CONSTANT if definition.kind == "constant" else Storage.STATIC
     target = program.objects[name] = Object(shown, size, definition.align or 1, storage)
-    target.initial, target.origin = Contents(None, 0), (module.layout, definition.type)
+    target.initial = Contents(None, 0)
     if isinstance(definition.initializer, ir.String) and storage is Storage.CONSTANT:
         target.text = definition.initializer.data.partition(b"\0")[0].decode(errors="replace")
     if definition.initializer:
@@ -120,6 +122,8 @@ def _lay_out(program: Program, value: ir.Value, contents: Contents, at: int) -> 
         size = layout.alloc_size(type_.element)
         for index, element in enumerate(ir.elements(value)):
             _lay_out(program, element, contents, at + index * size)
+    elif isinstance(value, ir.Expression) and (name := folding.base_of(value)) in program.globals_with_parts:
+        contents.write(at, layout.store_size(type_), Unknown(folding.refusal(program.variable(name).string("name"))))
     else:
         contents.write(at, layout.store_size(type_), constant(program, value))
 
@@ -132,6 +136,13 @@ def initialisers(program: Program, entry: Function) -> list[Function]:
         chosen.update(more)
         needed.update(*[touched[function] for function in more])
     return [function for function in touched if function in chosen]
+
+
+def const_globals(program: Program, entry: Function) -> Iterator[Object]:
+    """Those that only their initialisers may write, if a cast could. A function's statics are initialised later."""
+    for name in _variables(program, entry) if program.casts_const_away else ():
+        if program.is_const(program.variable(name)) and not name.startswith("_ZZ"):
+            yield address_of(program, name).object
 
 
 def _all_initialisers(program: Program) -> Iterator[Function]:

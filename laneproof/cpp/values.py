@@ -31,6 +31,14 @@ class Bounds(NamedTuple):
     unit: int
 
 
+FOLDED = Bounds(0, 1 << 62, 1 << 62)
+"""The bounds of a global's own address, which may as well be that of its first part: see `folding`."""
+
+
+def is_folded(pointer: Pointer) -> bool:
+    return pointer.bounds is not None and pointer.bounds.unit == FOLDED.unit
+
+
 class Pointer:
     """A concrete offset may be negative. A symbolic one is known to be `phase` plus a multiple of `step`."""
 

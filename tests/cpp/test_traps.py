@@ -32,7 +32,7 @@ def surprises(path, results):
                 yield result.name, "blames", said
 
 
-@pytest.mark.parametrize("name", ["integers", "control", "memory", "library", "containers"])
+@pytest.mark.parametrize("name", ["integers", "control", "memory", "globals", "declarations", "library", "containers"])
 def test_each_trap_gets_its_verdict_at_its_line(tool, name):
     path = TRAPS / f"{name}.cpp"
     results = check_file(str(path), Options(tool("clang-22"), replay=False), SETTINGS)
@@ -45,17 +45,25 @@ def test_other_compilers_give_the_same_verdicts(tool, monkeypatch, compiler):
     if compiler == "ziglang":
         pytest.importorskip("ziglang")
         monkeypatch.setattr("laneproof.cpp.clang.compiler", lambda _: (sys.executable, "-m", "ziglang", "c++"))
-    path = TRAPS / "memory.cpp"
     options = Options(tool(compiler) if compiler != "ziglang" else None, replay=False)
-    assert not list(surprises(path, check_file(str(path), options, SETTINGS)))
+    for path in (TRAPS / "memory.cpp", TRAPS / "declarations.cpp"):
+        assert not list(surprises(path, check_file(str(path), options, SETTINGS)))
+
+
+def test_a_clang_that_folds_every_address_gives_no_wrong_verdict_on_globals(tool):
+    results = check_file(str(TRAPS / "globals.cpp"), Options(tool("clang-14"), replay=False), SETTINGS)
+    assert all(result.verdict in ("unknown", result.name.split("_")[1]) for result in results)
+    assert {result.verdict for result in results} == {"proved", "refuted", "unknown"}
 
 
 def test_zigs_library_checks_its_preconditions(monkeypatch, tmp_path):
     pytest.importorskip("ziglang")
     monkeypatch.setattr("laneproof.cpp.clang.compiler", lambda _: (sys.executable, "-m", "ziglang", "c++"))
     (path := tmp_path / "a.cpp").write_text(
-        "#include <cassert>\n#include <optional>\n"
+        "#include <cassert>\n#include <optional>\n#include <vector>\n"
         "void check_a() { std::optional<int> o = 1; o.reset(); assert(*o == 1); }\n"
+        "void check_b() { std::vector<int> v{1, 2}; v.pop_back(); assert(v.data()[1] == 2); }\n"
     )
-    (result,) = check_file(str(path), Options(replay=False), SETTINGS)
-    assert result.verdict == "refuted" and "precondition" in result.counterexample.message
+    empty, popped = check_file(str(path), Options(replay=False), SETTINGS)
+    assert "precondition" in empty.counterexample.message
+    assert "past the vector's size" in popped.counterexample.message

@@ -1,3 +1,4 @@
+#include <bitset>
 #include <cassert>
 #include <cstdint>
 #include <deque>
@@ -7,7 +8,9 @@
 #include <set>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <unordered_map>
+#include <vector>
 
 static const std::map<int, int> widths = {{1, 8}, {2, 16}, {3, 32}};
 void check_proved_map(int k) { auto at = widths.find(k); assert(at == widths.end() ? k < 1 || k > 3 : at->second == 4 << k); }
@@ -21,3 +24,9 @@ static int checked(int n) { if (n < 0) throw std::invalid_argument("n"); return 
 void check_proved_never_thrown(uint8_t n) { assert(checked(n) == n); }
 void check_unknown_caught(int n) { try { checked(n); } catch (...) { return; } assert(n >= 0); }
 void check_unknown_printing(int n) { if (n == 3) std::cout << n; assert(n == n); } // !no body
+void check_refuted_bitset_position(unsigned i) { std::bitset<8> b; if (i <= 8) assert(!b[i]); } // !precondition
+void check_refuted_bit_index(unsigned i) { std::vector<bool> b(3); if (i <= 3) assert(!b[i]); } // !precondition
+void check_refuted_no_last_bit() { std::vector<bool> b(1); b.pop_back(); assert(!b.back()); } // !precondition
+void check_proved_bits_copied(uint8_t i) { std::vector<bool> b(70); b.push_back(true); auto c = b; c.reserve(200); if (i < 71) assert(c[i] == (i == 70)); }
+void check_refuted_long_suffix(unsigned i) { std::string_view s("abcd", 2); if (i < 4) s.remove_suffix(i); assert(true); } // !precondition
+void check_refuted_unset_pushed() { int a; std::vector<int> v; v.push_back(a); assert(v.size() == 1); } // !uninitialised

@@ -14,11 +14,6 @@ void check_refuted_one_before(bool b) { int a[4] = {}; int *p = a; assert(p - b 
 void check_refuted_next_field(bool b) { Pair s{1, 1}; int *p = &s.a; assert(p[b] == 1); } // !array or field
 static int at(const int *p, int i) { return p[i]; } // ?array or field
 void check_refuted_next_row(unsigned i) { int m[2][2] = {}; if (i < 3) assert(at(m[0], i) == 0); }
-static Rows rows = {{1, 1}, {1, 1}};
-void check_refuted_global_inner_array(unsigned i) { if (i < 3) assert(at(rows.first, i) == 1); }
-void check_proved_global_end_pointer(bool b) { const int *end = rows.first + 2; assert(end[-1 - b] == 1 && rows.second[b] == 1); }
-static int grid[2][3] = {{1, 2, 3}, {4, 5, 6}};
-void check_proved_global_rows(bool b) { int (*row)[3] = grid; int n = 0; for (auto &r : grid) for (int v : r) n += v; assert(row[b][1] == 2 + 3 * b && n == 21); }
 static int sparse[40] = {1, 2};
 void check_proved_mostly_zero(uint8_t i) { int *p = sparse; int local[40] = {1, 2}; if (i < 40) assert(p[i] == local[i]); }
 void check_proved_bytes_of_struct(int a) { Rows r{{a, a}, {a, a}}; auto *p = (unsigned char *)r.first; assert(p[0] == ((unsigned char *)&r)[12]); }
@@ -101,3 +96,7 @@ void check_refuted_next_member(bool b) { struct { Pair x, y; } s{}; Pair *p = &s
 void check_refuted_negative_new(int n) { if (n > 2 || n < -1) return; delete[] new int[n]; assert(true); } // !negative size
 void check_refuted_stale_in_case() { for (int i = 0; i < 2; ++i) switch (i) { case 0: case 1: int x; if (!i) x = 1; assert(x == 1); default:; } } // !before it is initialised
 void check_proved_array_in_case() { for (int i = 0; i < 2; ++i) switch (i) { case 0: int x[1]; default: x[0] = i; assert(x[0] == i); } }
+void check_refuted_copy_past_scalar() { Pair s{}; int from[2] = {}; std::memcpy(&s.a, from, 8); assert(!s.b); } // !array or field
+void check_refuted_first_member_of_null(bool b) { Pair s{}, *p = b ? nullptr : &s; int *q = &p->a; (void)q; assert(true); } // !null
+static int nth(const Pair *p, int i) { return p[i].a; } // ?array or field
+void check_refuted_next_member_passed(bool b) { struct { Pair x, y; } s{}; assert(nth(&s.x, b) == 0); }

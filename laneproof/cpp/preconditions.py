@@ -1,0 +1,62 @@
+"""Bounds that some versions of libstdc++ do not assert, and whose breach stays inside an object."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+
+from laneproof import terms as t
+from laneproof.cpp import access, arithmetic
+from laneproof.cpp.state import State
+from laneproof.cpp.values import Value, term
+from laneproof.terms import Term
+
+Precondition = Callable[[State, Sequence[Value]], None]
+
+
+def _number(state: State, value: Value) -> Term:
+    return term(state.number(value, 64), 64)
+
+
+def _field(state: State, this: Value, offset: int, size: int = 8) -> Value:
+    return access.load(state, access.moved(state, this, offset), size)
+
+
+def _bits_held(state: State, vector: Value) -> Term:
+    """It starts at bit 0 of one word, and ends at some bit of another."""
+    words = arithmetic.on_addresses(state, "sub", _field(state, vector, 16), _field(state, vector, 0), difference=True)
+    rest = term(state.number(_field(state, vector, 24, 4), 32), 32)
+    return t.add(t.mul(_number(state, words), t.const(8, 64)), t.resize(rest, 64))
+
+
+def _bitset_index(name: re.Match[str], state: State, values: Sequence[Value]) -> Term:
+    return t.lt(_number(state, values[-1]), t.const(int(name[1]), 64))
+
+
+def _bit_index(_: re.Match[str], state: State, values: Sequence[Value]) -> Term:
+    return t.lt(_number(state, values[1] if values[1:] else 0), _bits_held(state, values[0]))
+
+
+def _suffix(_: re.Match[str], state: State, values: Sequence[Value]) -> Term:
+    return t.le(_number(state, values[1]), _number(state, _field(state, values[0], 0)))
+
+
+_RULES = {
+    r"_ZNK?St6bitsetILm(\d+)EEixEm": (_bitset_index, "the position is within the bitset"),
+    r"_ZNK?St6vectorIbSaIbEE(ixEm|5frontEv|4backEv|8pop_backEv)": (_bit_index, "the vector<bool> has that element"),
+    r"_ZNSt17basic_string_view.*13remove_suffixEm": (_suffix, "the suffix is no longer than the string_view"),
+}
+
+
+def _demand(holds: Callable[[State, Sequence[Value]], Term], text: str, state: State, values: Sequence[Value]) -> None:
+    message = f"a precondition of the standard library fails: {text}"
+    state.fail(t.not_(holds(state, values)), message, detail=access.NO_SANITIZER)
+
+
+@cache
+def find(symbol: str) -> Precondition | None:
+    for pattern, (holds, text) in _RULES.items():
+        if name := re.fullmatch(pattern, symbol):
+            return partial(_demand, partial(holds, name), text)
+    return None

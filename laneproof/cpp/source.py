@@ -1,0 +1,84 @@
+"""The text behind debug information, for the few things that only the text says."""
+
+from __future__ import annotations
+
+import re
+from functools import cached_property
+from typing import NamedTuple
+
+from laneproof.errors import InputError
+from laneproof.files import read_text
+from laneproof.results import Location
+
+COMPILED = ""
+"""Stands for the text that was given to clang, where others are headers."""
+_LINE_DIRECTIVE = re.compile(r'\s*#\s*(?:line\s+)?(\d+)(?:\s+"(.*)")?')
+
+_PUNCTUATION = re.compile(r"""[][(){};]|//.*|/\*(?s:.*?)\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'""")
+
+
+class Spot(NamedTuple):
+    """An offset in the compiled text or in a header."""
+
+    text: str
+    offset: int
+
+
+class Source:
+    def __init__(self, texts: dict[str, str], file: str) -> None:
+        self._texts, self._file = texts, file
+
+    def text(self, name: str) -> str:
+        """A header that cannot be read is empty."""
+        if name not in self._texts:
+            try:
+                self._texts[name] = read_text(name)
+            except InputError:
+                self._texts[name] = ""
+        return self._texts[name]
+
+    def find(self, place: Location, column: int = 1) -> Spot:
+        start = self._line_starts.get((place.file, place.line))
+        name = place.file if start is None else COMPILED
+        if start is None:
+            start = sum(len(line) + 1 for line in self.text(name).split("\n")[: place.line - 1])
+        data = self.text(name)[start : start + column].encode(errors="surrogateescape")  # clang counts bytes
+        return Spot(name, start + len(data[: max(0, column - 1)].decode(errors="surrogateescape")))
+
+    def rest(self, spot: Spot) -> str:
+        return self.text(spot.text)[spot.offset :]
+
+    def line(self, spot: Spot) -> str:
+        """The rest of the line."""
+        text = self.text(spot.text)
+        return text[spot.offset : end] if (end := text.find("\n", spot.offset)) >= 0 else text[spot.offset :]
+
+    def end_of_statement(self, start: Spot, *, or_bracket: bool) -> Spot:
+        """The next semicolon that no later bracket encloses, or else the bracket that closes what `start` is in."""
+        text, depth = self.text(start.text), 0
+        for token in _PUNCTUATION.finditer(text, start.offset):
+            depth += (token[0] in "([{") - (token[0] in ")]}")
+            if (or_bracket and depth < 0) or (token[0] == ";" and depth <= 0):
+                return Spot(start.text, token.start())
+        return Spot(start.text, len(text))
+
+    def with_word(self, word: str, spots: set[Spot]) -> dict[str, str]:
+        """The compiled text, and each header that changes, with the word put in at each spot."""
+        changed = {COMPILED: self.text(COMPILED)}
+        for name, offset in sorted(spots, reverse=True):
+            text = changed.get(name, self.text(name))
+            changed[name] = f"{text[:offset]} {word} {text[offset:]}"
+        return changed
+
+    @cached_property
+    def _line_starts(self) -> dict[tuple[str, int], int]:
+        """Code that was cut out of a file is numbered by `#line`."""
+        starts, file, number, offset = dict[tuple[str, int], int](), self._file, 1, 0
+        for line in self.text(COMPILED).split("\n"):
+            if directive := _LINE_DIRECTIVE.match(line):
+                file, number = re.sub(r"\\(.)", r"\1", directive[2]) if directive[2] else file, int(directive[1])
+            else:
+                starts.setdefault((file, number), offset)
+                number += 1
+            offset += len(line) + 1
+        return starts

@@ -1,0 +1,94 @@
+"""What a variable's declaration says and its IR does not: its name, where its scope ends, and that it is const."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from laneproof.cpp.program import Program
+from laneproof.cpp.source import Spot
+from laneproof.ir import values as ir
+from laneproof.ir.body import Block
+from laneproof.ir.entities import Function
+from laneproof.ir.module import Node
+from laneproof.ir.values import Instruction
+
+_DESTRUCTOR = re.compile(r"_Z.*D[012](B\d\w+)?Ev")
+Extent = Callable[[Instruction], bool]
+"""Whether an object may still be alive at an instruction."""
+
+
+def is_destructor(symbol: str | None) -> bool:
+    return bool(_DESTRUCTOR.fullmatch(symbol or ""))
+
+
+def exits(block: Block, extent: Extent) -> Iterator[int]:
+    """The instructions of a block that may be the first after an extent."""
+    may_be_inside = True
+    for index, instruction in enumerate(block.instructions):
+        # Clang places the destructors at the end of a scope outside it.
+        if "dbg" in instruction.metadata and not is_destructor(instruction.callee_name):
+            is_inside = extent(instruction)
+            if may_be_inside and not is_inside:
+                yield index
+            may_be_inside = is_inside
+
+
+class Variable(NamedTuple):
+    node: Node
+    place: str
+    """The metadata of its declaration's location."""
+
+    @property
+    def name(self) -> str:
+        return self.node.string("name")
+
+    @property
+    def is_parameter(self) -> bool:
+        return "arg" in self.node.fields
+
+
+class Variables(dict[str | None, Variable]):
+    """Those of one function, by the name of the address. Clang's temporaries are not among them."""
+
+    def __init__(self, program: Program, function: Function) -> None:
+        self._program, self._function = program, function
+        for block in function.blocks.values():
+            for declared in (each for listed in block.declarations.values() for each in listed):
+                self[declared.address] = Variable(program.module.node(declared.variable), declared.place)
+
+    def is_reference(self, address: str) -> bool:
+        type_ = self._program.bare_type(self[address].node.fields.get("type", "")) if address in self else Node("")
+        return type_.fields.get("tag", "").endswith("reference_type")
+
+    @cached_property
+    def constants(self) -> dict[str | None, tuple[Spot, Spot]]:
+        """Where each const one's declaration starts and ends. Only a cast can change one, so few programs need any."""
+        program, found = self._program, {}
+        for address, variable in self.items() if program.casts_const_away else ():
+            if program.is_const(variable.node):
+                start = program.spot_at(variable.place, self._function)
+                found[address] = start, program.source.end_of_statement(start, or_bracket=True)
+        return found
+
+    def constants_in(self, instruction: Instruction) -> Iterator[ir.Local]:
+        """The const variables that an instruction names after their initialisers."""
+        for operand in instruction.operands:
+            if type(operand) is ir.Local and operand.name in self.constants and "dbg" in instruction.metadata:
+                start, end = self.constants[operand.name]
+                if not start <= self._program.spot_of(instruction, self._function) <= end:
+                    yield operand
+
+    def scope_of(self, address: str | None) -> Extent:
+        return lambda instruction: self[address].node.fields["scope"] in self._scopes(instruction.metadata["dbg"])
+
+    def statement_of(self, call: Instruction) -> Extent:
+        """All up to the end of the statement, which is as long as the call's arguments live."""
+        end = self._program.source.end_of_statement(self._program.spot_of(call, self._function), or_bracket=False)
+        return lambda later: (spot := self._program.spot_of(later, self._function)).text != end.text or spot <= end
+
+    def _scopes(self, reference: str) -> Iterator[str]:
+        while (node := self._program.module.node(reference)).kind not in ("", "DISubprogram"):
+            yield (reference := node.fields.get("inlinedAt") or node.fields["scope"])

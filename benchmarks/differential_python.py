@@ -25,7 +25,27 @@ class I4(Word, bits=4, signed=True):
     pass
 
 
-HEADER = "from typing import Annotated, Literal\nfrom laneproof import *\n"
+HEADER = """from dataclasses import dataclass
+from itertools import chain, pairwise
+from typing import Annotated
+from laneproof import *
+
+@dataclass
+class Cell:
+    held: int
+    def swap(self, new):
+        old, self.held = self.held, new
+        return old
+
+def helper(p, q):
+    return p if q <= 0 else helper(p + 1, min(q, 3) - 1)
+
+def until(items, stop):
+    for item in items:
+        if item == stop:
+            return
+        yield item
+"""
 NEAR_ZERO = [0, *itertools.chain(*[(n, -n) for n in range(1, 9)])]
 # Each parameter: its annotation, its leading assumption, and its values from the smallest.
 PARAMETERS = {
@@ -50,7 +70,10 @@ EXPRESSIONS = {
     "|~{N}|({N} << {k} % 3)|({N} >> ({N} & 3))|(1 << int({U}))|abs({N})|min({N}, {N})|items[{N} % len(items)]|items[-1]"
     "|sum(items)|max(items)|({N}).bit_length()|({N}).bit_count()|(3, 1, 4)[{N} % 3]|{{0: 5, 1: n}}.get({N}, 7)"
     "|sum(i * i for i in range({N} % 4) if {B})|sorted([{N}, n, 1])[1]|len({{{N}, n, 2}})|divmod({N}, 3)[1]"
-    "|len(range({N} % 7, {N} % 5, -2))|next((i for i, e in enumerate(out) if e == {U}), -1)|({B} and {N})",
+    "|len(range({N} % 7, {N} % 5, -2))|next((i for i, e in enumerate(out) if e == {U}), -1)|({B} and {N})"
+    "|cell.held|cell.swap({N} % 5)|seen.get({N} % 3, 1)|len(seen)|sum(k * e for k, e in seen.items())"
+    "|sum(until(items, {N}))|items.count({N})"
+    "|sum(p - q for p, q in pairwise(chain(items, [{N}])))|max(map(int, out), key=lambda e: e % 3)",
     "B": "b|({U} {cmp} {U})|({U} {cmp} {k})|({S} {cmp} {S})|({S} {cmp} {N})|({N} {cmp} {N})|({U} {cmp} {N})|(not {B})"
     "|({B} and {B})|({B} or {B})|({N} < {N} <= {N})|(x is UNDEF)|(x == {U})|refines(x, {U})|refines({U}, x)|(v == out)"
     "|({N} in (1, 2, n))|({U} in v)|({N} in range(1, {N}, 2))|any(e > {U} for e in v)|all(i != {N} for i in items)"
@@ -60,7 +83,10 @@ SIMPLE = (
     "u = {U}|s = {S}|n = {N} % 9 - 2|b = {B}|u {op}= {U}|out.append({U})|out[{N} % len(out)] = {U}"
     "|items.append({N} % 5)|items[0] = {N}|x = {U} if {B} else POISON|u, n = {U}, int(u)|alias = out; alias[0] = {U}"
     "|out[0] ^= {U}|assume({B} or {B})|bump()|out = Lanes(out)|items = items[1:] + [n]"
+    "|cell.held += {N} % 3|cell = first if {B} else Cell({N} % 4)|seen[{N} % 3] = {N} % 7|items.reverse()"
+    "|n, *items = [{N} % 5, *items]|b = cell == first or cell is not first and {B}"
 )
+LOOPS = "n in range({N} % 3)|u in Lanes(v)|n in (1, {N} % 4)|n in until((2, n, 1), {N})"
 RISKY = "u = v[{N}]|u = x + 1|u = u + {N}|u = u << {N}|n = items[{N}]|n = later"
 
 
@@ -94,10 +120,14 @@ class Writer:
         if roll < 0.62:
             leave = self.random.choice(["return int(u)", "later = n", *["break", "continue"] * 2 * in_loop])
             return [self.fill("if {B}:"), f"    {leave}"]
+        if roll < 0.66:
+            arms = ["case (0 | 1, True):", self.fill("case (n, _) if {B}:", 1), "case _:"]
+            cases = [line for header in arms for line in (header, *self.block(depth - 1, in_loop))]
+            return [self.fill("match {N} % 4, {B}:", 1), *[f"    {line}" for line in cases]]
         if roll < 0.8:
             return [self.fill("if {B}:"), *self.block(depth - 1, in_loop), "else:", *self.block(depth - 1, in_loop)]
         if roll < 0.92:
-            header = self.random.choice(["for n in range({N} % 3):", "for u in Lanes(v):", "for n in (1, {N} % 4):"])
+            header = f"for {self.random.choice(LOOPS.split('|'))}:"
             return [self.fill(header, 1), *self.block(depth - 1, True), *["else:", "    b = not b"] * (roll < 0.83)]
         left = f"left{depth}"
         return [self.fill(left + " = {U} & 3", 1), f"while {left}:", f"    {left} -= 1", *self.block(depth - 1, True)]
@@ -106,14 +136,14 @@ class Writer:
         names = self.random.sample(sorted(PARAMETERS), 2)
         signature = ", ".join(f"{name}: {PARAMETERS[name][0]}" for name in names)
         lines = [
-            "def helper(p, q):\n    return p if q <= 0 else helper(p + 1, min(q, 3) - 1)",
             f"def model({', '.join(names)}):",
             *[f"    {name} = {value}" for name, value in DEFAULTS.items() if name not in names],
             "    out, items = Lanes([u]), [n, 1]\n    if False:\n        later = 0",
+            "    first = cell = Cell(n)\n    seen = {0: 1}",
             "    def bump():\n        nonlocal u\n        u += 1",
             *self.block(2),
             *self.block(2),
-            "    return int(u) + 3 * int(s) + 5 * n + b + int(sum(out, U4(0))) + sum(items)",
+            "    return int(u) + 3 * int(s) + 5 * n + b + int(sum(out, U4(0))) + sum(items) + first.held",
             f"@claim\ndef generated({signature}):",
             *[f"    {PARAMETERS[name][1]}" for name in names],
             f"    assert model({', '.join(names)}) in ALLOWED",

@@ -5,12 +5,12 @@ A list or a set holds a tuple of items, and a dict a tuple of (key, value) pairs
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from operator import itemgetter
 
 from laneproof import terms as t
 from laneproof.lang.lanes import Lanes, width_of
 from laneproof.python import numbers, operators
-from laneproof.python.loops import Range, View, content, for_each, items_of, lane, opened
+from laneproof.python.loops import Action, Range, content, for_each, items_of, lane, view_of_container
 from laneproof.python.machine import Exit, Machine
 from laneproof.python.values import Choice, Gap, Ref, Sym, Value, int_term, is_number, merge, number, type_of
 from laneproof.python.vectors import Vector
@@ -229,23 +229,13 @@ def _get(m: Machine, ref: Ref, key: Value, default: Value = None) -> Value:
     return _look_up(m, ref, key, lambda: default)
 
 
-def _dict_view(part: Callable[[tuple[Value, Value]], Value]) -> Callable[..., Value]:
-    def view(m: Machine, ref: Ref) -> Value:
-        def of_keys(keys: Any) -> View:
-            def at(position: Term) -> Value:
-                keys.count()  # refuses if the dict has changed size since
-                return part(m.load(ref)[position.data])
-
-            return View(keys.count, at, any_position=False)
-
-        return opened(m, ref, of_keys)
-
-    return view
+def _dict_view(part: Action | None) -> Callable[..., Value]:
+    return lambda m, ref: content(m, ref, lambda pairs: view_of_container(m, ref, len(pairs), part))
 
 
-METHODS[dict, "keys"] = _dict_view(lambda pair: pair[0])
-METHODS[dict, "values"] = _dict_view(lambda pair: pair[1])
-METHODS[dict, "items"] = _dict_view(lambda pair: pair)
+METHODS[dict, "keys"] = _dict_view(itemgetter(0))
+METHODS[dict, "values"] = _dict_view(itemgetter(1))
+METHODS[dict, "items"] = _dict_view(None)
 METHODS[int, "bit_length"] = numbers.bit_length
 METHODS[int, "bit_count"] = numbers.bit_count
 

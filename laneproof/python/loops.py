@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from enum import Enum, EnumType
+from operator import itemgetter
 
 from laneproof import terms as t
 from laneproof.lang.lanes import Lanes
@@ -123,7 +124,7 @@ def content(m: Machine, ref: Ref, action: Action) -> Value:
     """`action` on the tuple that a list, dict or set holds, once for each length that it may have."""
 
     def settled(items: Value) -> Value:
-        if items is not m.load(ref):
+        if items is not m.load(ref) and not m.observing:
             m.store(ref, items)
         return action(items)
 
@@ -147,7 +148,11 @@ def _open(m: Machine, value: Value, action: Callable[[Items], Value]) -> Value:
     if kind is Lanes:
         return action(View(lambda: m.load(value).length, lambda position: lane(m, value, position)))
     if kind in (list, dict):
-        return content(m, value, lambda items: action(_view_of_container(m, value, len(items))))
+        return content(
+            m,
+            value,
+            lambda items: action(view_of_container(m, value, len(items), itemgetter(0) if kind is dict else None)),
+        )
     if kind is set:
         return action(view_of_items(_in_set_order(m, value)))
     if isinstance(value, tuple | str | bytes | frozenset | EnumType):
@@ -169,7 +174,9 @@ def _in_set_order(m: Machine, members: Ref) -> Value:
         m.refuse("iterating over a set of symbolic values or of mutable objects is not supported")
 
 
-def _view_of_container(m: Machine, ref: Ref, length: int) -> View:
+def view_of_container(m: Machine, ref: Ref, length: int, part: Action | None) -> View:
+    """The items of a list or the pairs of a dict, or a `part` of each, for as long as it has this length."""
+
     def items() -> tuple[Value, ...]:
         # Where the size had several values, zip() and its like hand on a view for each, which meet the merged list.
         guard, now = next(((g, v) for g, v in alternatives(m.load(ref)) if len(v) == length), (t.FALSE, ()))
@@ -179,7 +186,7 @@ def _view_of_container(m: Machine, ref: Ref, length: int) -> View:
 
     def at(position: Term) -> Value:
         item = items()[position.data]
-        return item[0] if ref.kind is dict else item
+        return part(item) if part else item
 
     return View(lambda: t.integer(len(items())), at, any_position=False)
 

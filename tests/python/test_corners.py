@@ -250,6 +250,15 @@ def chain_sees_later_stores(n):
     return list(chained), all(x > 1 for x in itertools.chain(items, (n,))), list(itertools.pairwise([n, 1, 2]))
 
 
+@MODELLED.append
+def only_reading_containers_of_several_sizes(n):
+    items, pairs = [n], {0: n}
+    if n & 1:
+        items.append(n + 1)
+        pairs[1] = n
+    return list(enumerate(x for x in items)), list(enumerate(x for x in pairs.items()))
+
+
 @REFUSED.append
 def a_number_of_another_library(n):
     return int(n) == THREE

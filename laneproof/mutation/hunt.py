@@ -116,18 +116,29 @@ class Hunt:
                 yield oracle, Fate(Status.EQUIVALENT)
             elif self.model is None or (differs and is_claim):
                 unproved.append((oracle, None))
-            elif fate := self._by_comparing(oracle, mutant):
+            elif fate := self._by_comparing(oracle, mutant, _SMALL if oracle.has_invariants else None):
                 differs = differs or fate.status is Status.SURVIVED
                 is_settled = fate.status is Status.EQUIVALENT and not oracle.has_invariants
                 if is_settled or fate.status is Status.KILLED or not is_claim:
                     yield oracle, fate
                 else:
                     unproved.append((oracle, fate))
+        unproved.sort(key=lambda pair: list(Status).index(pair[1].status if pair[1] else Status.UNKNOWN))
         for oracle, compared in unproved:
-            looks_same = compared is not None and compared.status is Status.EQUIVALENT
-            claimed = self._by_claim(oracle, mutant, self._solver(oracle.name, hasty=looks_same))
-            in_doubt = compared and claimed.status is Status.UNKNOWN and compared.status is Status.SURVIVED
-            yield oracle, claimed if compared is None or claimed.status is Status.KILLED or in_doubt else compared
+            yield oracle, self._by_proving(oracle, mutant, compared)
+
+    def _by_proving(self, oracle: Oracle, mutant: Mutant, compared: Fate | None) -> Fate:
+        """For a claim that no comparison has settled."""
+        if compared is None:
+            return self._by_claim(oracle, mutant)
+        if oracle.has_invariants and compared.status is not Status.SURVIVED:
+            further = self._by_comparing(oracle, mutant, _LARGE, hasty=compared.status is Status.EQUIVALENT)
+            compared = further if further and further.status is not Status.UNKNOWN else compared
+        if compared.status is Status.KILLED:
+            return compared
+        claimed = self._by_claim(oracle, mutant, hasty=compared.status is Status.EQUIVALENT)
+        in_doubt = claimed.status is Status.UNKNOWN and compared.status is Status.SURVIVED
+        return claimed if claimed.status is Status.KILLED or in_doubt else compared
 
     def _may_reach(self, oracle: Oracle, mutant: Mutant) -> bool:
         """Where a quick answer is wanted, the probes say which claims come to the edited line, if any of them does."""
@@ -143,16 +154,12 @@ class Hunt:
     def _solver(self, name: str, *, hasty: bool = False) -> Solver:
         return Solver(replace(self.settings, budget=self.settings.budget // (_SHORTCUT_SHARE if hasty else 1)), name)
 
-    def _by_comparing(self, oracle: Oracle, mutant: Mutant) -> Fate | None:
+    def _by_comparing(self, oracle: Oracle, mutant: Mutant, largest: int | None, *, hasty: bool = False) -> Fate | None:
         """None if the oracle never calls the mutated function."""
         # A predicate that a claim calls is likelier to be a part of the claim, and would hide what it does not test.
         entries = {f for f in self.model or () if f.__annotations__.get("return") not in (bool, "bool")}
         entries.add(mutant.function)
-        compare = partial(sameness.compare, mutant, oracle, entries)
-        compared = compare(self._solver(oracle.name), _SMALL if oracle.has_invariants else None)
-        if oracle.has_invariants and compared.verdict in (Verdict.BOUNDED, Verdict.VACUOUS):
-            further = compare(self._solver(oracle.name, hasty=compared.verdict.passed), _LARGE)
-            compared = compared if further.verdict is Verdict.UNKNOWN and compared.verdict.passed else further
+        compared = sameness.compare(mutant, oracle, entries, self._solver(oracle.name, hasty=hasty), largest)
         if compared.verdict.passed:
             is_called = compared.called or oracle.has_invariants
             return Fate(Status.EQUIVALENT, bounded=compared.verdict is Verdict.BOUNDED) if is_called else None
@@ -160,10 +167,11 @@ class Hunt:
             return Fate(Status.UNKNOWN, reason=compared.reason)
         return _on_difference(Test(oracle, compared.inputs), mutant, entries)
 
-    def _by_claim(self, oracle: Oracle, mutant: Mutant, solver: Solver) -> Fate:
+    def _by_claim(self, oracle: Oracle, mutant: Mutant, *, hasty: bool = False) -> Fate:
         assert isinstance(oracle.judge, Claim)
+        solver = self._solver(oracle.name, hasty=hasty)
         with mutant.applied():
-            result = prove(oracle.judge, solver)
+            result = prove(oracle.judge, solver, invoke=sameness.rationed()) if hasty else prove(oracle.judge, solver)
         if result.counterexample and result.counterexample.replayed:
             test = Test(oracle, result.counterexample.inputs)
             if test.original.outside or test.kills(mutant):

@@ -19,7 +19,7 @@ from laneproof.mutation.mutants import Mutant
 from laneproof.mutation.oracles import Oracle
 from laneproof.python.calls import invoke
 from laneproof.python.inputs import inputs_of
-from laneproof.python.machine import Machine, PathEnded
+from laneproof.python.machine import Invoke, Machine, PathEnded
 from laneproof.python.operators import equal
 from laneproof.python.search import Search
 from laneproof.python.shapes import arbitrary, widen
@@ -29,6 +29,7 @@ from laneproof.results import Verdict
 from laneproof.solver import Solver
 
 _FEW_PASSES = 4
+_BUDGETS = 2
 
 
 @dataclass(frozen=True)
@@ -48,13 +49,26 @@ def compare(
     judge = oracle.judge
     limits = {p.length_name if p.is_vector else p.name: (0, largest) for p in oracle.parameters if p.kind and largest}
     hook = _SideBySide(mutant, entries, judge if isinstance(judge, Table) else None)
-    search = Search(Claim(judge.function, None, None, ()), solver, invoke=hook, limits=limits)
+    search = Search(
+        Claim(judge.function, None, None, ()), solver, invoke=rationed(hook) if limits else hook, limits=limits
+    )
     outcome = search.run()
     inputs = inputs_of(search.best.case, search.best.model) if search.best else None
     verdict = (
         Verdict.REFUTED if search.best else Verdict.BOUNDED if limits and outcome.verdict.passed else outcome.verdict
     )
     return Comparison(verdict, outcome.reason, inputs, hook.called)
+
+
+def rationed(inner: Invoke = invoke) -> Invoke:
+    """Starts no further run of a claim once a few budgets are spent. Each length may get a run of its own."""
+
+    def call(m: Machine, function: Value, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
+        if not m.calls and m.solver.work_done > _BUDGETS * m.solver.settings.budget:
+            m.refuse("the budget ran out; raise --budget")
+        return inner(m, function, args, keywords)
+
+    return call
 
 
 def same_everywhere(mutant: Mutant, function: FunctionType, example: Value, solver: Solver) -> bool:

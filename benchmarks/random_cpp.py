@@ -9,6 +9,7 @@ _EDGES = (0, 1, 2, 3, 7, 8, 31, 127, 128, 255, 32767, 65535, 2**31 - 1, 2**31, 2
 PRELUDE = """\
 #include <algorithm>
 #include <array>
+#include <bitset>
 #include <cassert>
 #include <cstdint>
 #include <cstring>
@@ -34,6 +35,9 @@ static Record bumped(Record r, uint16_t by) { r.last += by; return r; }
 static std::optional<uint32_t> odd(uint32_t x) { if (x & 1) return x / 2; return std::nullopt; }
 static uint32_t steps(uint32_t n, uint32_t x) { return n ? steps(n - 1, x * 2 + n) : x; }
 static uint32_t global;
+static Record shared;
+static int32_t cell(const int32_t *cells, uint32_t i) { MUST(i < 3); return cells[i]; }
+static const uint32_t &front(std::vector<uint32_t> copy) { return copy[0]; }
 """
 
 
@@ -97,7 +101,7 @@ class Writer:
     def _block(self, depth: int, length: int) -> str:
         outer = len(self._variables)
         simple = [self._declare, self._assign, self._assign, self._array, self._record, self._bits, self._pointer]
-        simple += [self._unset, self._library, self._heap, self._leave]
+        simple += [self._unset, self._library, self._heap, self._leave, self._global, self._skipped]
         nested = [self._if, self._if, self._loop, self._loop, self._switch, self._scope] * (depth > 0)
         kinds: list[Callable[[int], str]] = [*simple, *nested, *nested]
         lines = [self._draw.choice(kinds)(depth - 1) for _ in range(length)]
@@ -188,7 +192,23 @@ class Writer:
         text = f"int u; bool set = {self._condition()}; if (set) u = {self._value(1)};"
         return f"{{ {text} if {read} {{ MUST(set); {self._mix('u')} }} }}"
 
+    def _global(self, _: int) -> str:
+        text = f"shared = {{1, {{2, 3, 4}}, 5}}; shared.cells[{self._index(3)}] = {self._value(1)};"
+        text += f" int32_t *p = shared.cells + {self._index(3)} / 2; *p ^= 1;"
+        return f"{{ {text} {self._mix(f'cell(shared.cells, {self._index(3)})')} }}"
+
+    def _skipped(self, _: int) -> str:
+        """A jump passes the declaration, on one pass of a loop or both."""
+        read = "" if self._risky() else "if (set) "
+        text = f"case 0: int u; u = {self._value(1)}; set = true; default: {read}{{ MUST(set); {self._mix('u')} }}"
+        return f"for (int k = 0; k < 2; ++k) {{ bool set = false; switch (k & {self._index(2)}) {{ {text} }} }}"
+
     def _library(self, _: int) -> str:
+        if not self._draw.randrange(4):
+            text = f"std::bitset<5> s(uint32_t({self._value(1)}) & 31u); uint32_t i = {self._index(5)};"
+            text += " MUST(i < 5); s[i] = !s[0];"
+            copied = f"{'auto &' if self._risky() else 'auto '}x = front({{a, 2}});"
+            return f"{{ {text} {copied} {self._mix('s.to_ulong() + x')} }}"
         if self._draw.randrange(3):
             got = "*o" if self._risky() else "o.value_or(9)"
             return f"{{ auto o = odd({self._value(1)}); if {self._condition()} o = 4; {self._mix(got)} }}"

@@ -9,7 +9,7 @@ from laneproof.cpp import folding
 from laneproof.cpp.clang import is_library
 from laneproof.cpp.memory import Contents, Storage
 from laneproof.cpp.state import RAW_ADDRESS, PathEnds, State
-from laneproof.cpp.values import Bounds, Number, Pointer, Value, choose, is_folded, merge, number, options, term
+from laneproof.cpp.values import Bounds, Number, Pointer, Value, choose, is_folded, merge, options, plus, term
 from laneproof.terms import FALSE, TRUE, Term
 
 MOST_PLACES = 1 << 16
@@ -120,12 +120,6 @@ def _narrowed(outer: Bounds | None, start: Number, size: int, unit: int, whole: 
     end = plus(start, size)
     low = merge(_below(start, outer.low), outer.low, start, 64)
     return Bounds(low, merge(_below(outer.high, end), outer.high, end, 64), unit)
-
-
-def plus(a: Number, b: Number) -> Number:
-    if isinstance(a, int) and isinstance(b, int):
-        return a + b
-    return a if b == 0 else number(t.add(term(a, 64), term(b, 64)))
 
 
 def _below(a: Number, b: Number) -> Term:

@@ -3,10 +3,23 @@
 from collections.abc import Callable, Sequence
 
 from laneproof import terms as t
-from laneproof.cpp.access import NO_SANITIZER, plus
+from laneproof.cpp.access import NO_SANITIZER
 from laneproof.cpp.memory import Object
 from laneproof.cpp.state import RAW_ADDRESS, State
-from laneproof.cpp.values import Choice, Number, Partial, Pointer, Value, choose, number, options, partial, split, term
+from laneproof.cpp.values import (
+    Choice,
+    Number,
+    Partial,
+    Pointer,
+    Value,
+    choose,
+    number,
+    options,
+    partial,
+    plus,
+    split,
+    term,
+)
 from laneproof.ir import semantics
 from laneproof.terms import BOOL, FALSE, Term
 

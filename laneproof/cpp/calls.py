@@ -7,7 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from laneproof import terms as t
-from laneproof.cpp import access, arithmetic, failures, library, memory_steps, preconditions
+from laneproof.cpp import access, arithmetic, failures, library, lifetimes, preconditions
 from laneproof.cpp.memory import Contents, Object, Storage
 from laneproof.cpp.program import Program, readable
 from laneproof.cpp.state import PathEnds, State
@@ -82,7 +82,7 @@ def call(decoder: Decoder, instruction: Instruction) -> Step | None:
     if isinstance(instruction.callee, ir.Opaque):
         raise Unsupported("inline assembly is not modelled")
     if name and name.startswith("llvm.lifetime."):
-        return memory_steps.lifetime(decoder, instruction)
+        return lifetimes.lifetime(decoder, instruction)
     if failures.is_failure(program, instruction):
         return lambda state, _: state.end(failures.message(program, instruction))
     if name and name.startswith("llvm.") and not library.find(name):
@@ -280,6 +280,6 @@ def return_(decoder: Decoder, instruction: Instruction) -> Step:
         if destroyed:
             access.write_range(state, registers[this], destroyed, Contents())
         for slot in lasting:
-            memory_steps.end_lifetime(state, registers[slot])
+            lifetimes.end_lifetime(state, registers[slot])
 
     return step

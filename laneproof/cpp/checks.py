@@ -20,14 +20,17 @@ from laneproof.settings import Settings
 from laneproof.solver import Solver
 from laneproof.terms import walk
 
+_ADVICE = "write a `void check_NAME(PARAMS)` that asserts something, or name the code with --function or --lines"
+
 
 def check_file(file: str, options: clang.Options, settings: Settings, pattern: str = "") -> list[Result]:
-    program = Program(read_text(file), file, options)
+    text, nothing = read_text(file), f"{file} has nothing to check: {_ADVICE}"
+    try:
+        program = Program(text, file, options)
+    except clang.CompileError as error:
+        raise error if "check_" in text else InputError(f"{error}; also, {nothing}") from None
     if not (checks := program.checks()):
-        raise InputError(
-            f"{file} has nothing to check: write a `void check_NAME(PARAMS)` that asserts something, "
-            "or name the code with --function or --lines"
-        )
+        raise InputError(nothing)
     checks = [check for check in checks if pattern.lower() in program.qualified_name(check).lower()]
     jobs = [Job(program.qualified_name(check), partial(result_of, program, check), group=file) for check in checks]
     results = dict(zip(checks, run_jobs(jobs, settings), strict=True))

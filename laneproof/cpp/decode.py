@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from laneproof.cpp import clang, failures, flow, folding, jumps, memory_steps, steps
-from laneproof.cpp.memory_steps import starts_lifetime
+from laneproof.cpp import clang, failures, flow, folding, jumps, lifetimes, steps
+from laneproof.cpp.lifetimes import starts_lifetime
 from laneproof.cpp.program import Program
 from laneproof.cpp.state import State
 from laneproof.cpp.statics import constant, width_of
@@ -145,7 +145,7 @@ class Decoder:
         made: list[tuple[Instruction, Step]] = []
         self.last_check = None
         for block in stretch.blocks:
-            renewals = list(memory_steps.renewals(self, block))
+            renewals = list(lifetimes.renewals(self, block))
             for index, instruction in enumerate(block.instructions):
                 made += [(instruction, step) for at, step in renewals if at == index]
                 if instruction.op not in ("br", "switch"):
@@ -163,7 +163,7 @@ class Decoder:
         try:
             if self.program.globals_with_parts:
                 folding.forbid_inner_pointers(self.program, self.function, instruction)
-            made = [*failures.warned_of(self, instruction), *memory_steps.seals(self, instruction)]
+            made = [*failures.warned_of(self, instruction), *lifetimes.seals(self, instruction)]
             made += filter(None, [steps.build(self, instruction)])
         except Unsupported as refusal:
             reason = str(refusal)

@@ -14,8 +14,8 @@ from laneproof.cpp.calls import Hook
 from laneproof.cpp.control import Passes, merged, run_code
 from laneproof.cpp.decode import RESULT, Code, decode
 from laneproof.cpp.guards import Guard
+from laneproof.cpp.lifetimes import create
 from laneproof.cpp.memory import Object, Storage
-from laneproof.cpp.memory_steps import create
 from laneproof.cpp.paths import Paths
 from laneproof.cpp.program import Program
 from laneproof.cpp.state import PathEnds, State

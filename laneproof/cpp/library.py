@@ -12,8 +12,8 @@ from laneproof.cpp import access, folding
 from laneproof.cpp.access import NO_SANITIZER
 from laneproof.cpp.arithmetic import resize_copy, truth
 from laneproof.cpp.clang import is_library
+from laneproof.cpp.lifetimes import create
 from laneproof.cpp.memory import Contents, Object, Storage
-from laneproof.cpp.memory_steps import create
 from laneproof.cpp.state import PathEnds
 from laneproof.cpp.values import Pointer, Unknown, Value, choose, is_folded, merge, options, term
 from laneproof.ir import values as ir

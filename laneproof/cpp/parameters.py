@@ -11,8 +11,9 @@ from typing import Any
 from laneproof import terms as t
 from laneproof.cpp import access, clang
 from laneproof.cpp.arithmetic import on_bit_field, vector
+from laneproof.cpp.lifetimes import create
 from laneproof.cpp.memory import Object, Storage
-from laneproof.cpp.memory_steps import create, reader
+from laneproof.cpp.memory_steps import reader
 from laneproof.cpp.program import Program
 from laneproof.cpp.shapes import Leaf, Maybe, Record, Row, Shape
 from laneproof.cpp.state import State

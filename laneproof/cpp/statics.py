@@ -9,14 +9,14 @@ from functools import cache
 from laneproof.cpp import clang, folding
 from laneproof.cpp.memory import Contents, Object, Storage
 from laneproof.cpp.program import Program, readable
-from laneproof.cpp.values import FOLDED, Pointer, Unknown, Value, Width, uninitialised
+from laneproof.cpp.values import FOLDED, Pointer, Unknown, Value, Width, plus, uninitialised
 from laneproof.errors import Unsupported
 from laneproof.files import read_text
+from laneproof.ir import pointers
 from laneproof.ir import values as ir
 from laneproof.ir.entities import Function
 from laneproof.ir.layout import DataLayout
 from laneproof.ir.types import VOID, ArrayType, StructType, Type, VectorType
-from laneproof.terms import signed
 
 _RUNTIME = clang.INCLUDE / "runtime.cpp"
 _MOST_PARTS = 256
@@ -50,28 +50,13 @@ def constant(program: Program, value: ir.Value) -> Value:
         first = constant(program, inner.operands[0])
         if inner.op in ("ptrtoint", "inttoptr", "bitcast") and layout.bits(value.type) == 64:
             return first
-        if inner.op == "getelementptr" and isinstance(first, Pointer) and isinstance(first.offset, int):
-            indices = inner.operands[1:]
-            if inner.element_type and all(isinstance(index, ir.Scalar) for index in indices):
-                return Pointer(
-                    first.object, first.offset + _distance(layout, inner.element_type, indices), first.bounds
-                )
+        distance = pointers.constant_distance(inner, layout) if inner.op == "getelementptr" else None
+        if distance is not None and isinstance(first, Pointer):
+            return Pointer(first.object, plus(first.offset, distance), first.bounds)
     elif isinstance(value.type, StructType | ArrayType):
         return tuple(constant(program, element) for element in ir.elements(value))
     what = "a SIMD vector" if isinstance(value.type, VectorType) else f"the constant {str(value)[:60]}"
     return Unknown(f"{what} is not modelled")
-
-
-def _distance(layout: DataLayout, type_: Type, indices: Sequence[ir.Value]) -> int:
-    distance, type_ = 0, ArrayType(0, type_)
-    for index in indices:
-        assert isinstance(index, ir.Scalar)
-        if isinstance(type_, StructType):
-            distance, type_ = distance + layout.offsets(type_)[index.bits], type_.fields[index.bits]
-        elif isinstance(type_, ArrayType | VectorType):
-            type_ = type_.element
-            distance += signed(index.bits, layout.bits(index.type)) * layout.alloc_size(type_)
-    return distance
 
 
 @cache

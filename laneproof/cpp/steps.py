@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from laneproof import terms as t
-from laneproof.cpp import arithmetic, calls, failures, memory_steps
+from laneproof.cpp import addressing, arithmetic, calls, failures, lifetimes, memory_steps
 from laneproof.cpp.state import State
 from laneproof.cpp.values import Partial, Value, merge
 from laneproof.errors import Unsupported
@@ -177,10 +177,10 @@ _BUILDERS: dict[str, Callable[[Decoder, Instruction], Step | None]] = {
     "insertvalue": _insert,
     "unreachable": _unreachable,
     "phi": lambda decoder, instruction: None,  # the jump that leads here has set it
-    "alloca": memory_steps.alloca,
+    "alloca": lifetimes.alloca,
     "load": memory_steps.load,
     "store": memory_steps.store,
-    "getelementptr": memory_steps.element_address,
+    "getelementptr": addressing.element_address,
     "call": calls.call,
     "invoke": calls.call,
     "ret": calls.return_,

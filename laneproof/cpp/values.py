@@ -91,6 +91,12 @@ def number(value: Term) -> Number:
     return value.data if value.op == "const" else value
 
 
+def plus(a: Number, b: Number) -> Number:
+    if isinstance(a, int) and isinstance(b, int):
+        return a + b
+    return a if b == 0 else number(t.add(term(a, 64), term(b, 64)))
+
+
 def partial(bits: Number, mask: Number) -> Value:
     return bits if mask == 0 else Partial(bits, mask)
 

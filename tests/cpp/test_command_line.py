@@ -126,6 +126,7 @@ def test_a_constant_that_clang_folds_wrongly_prevents_a_proof(check):
         (LIMIT, [], "a.cpp:4: error: use of undeclared identifier 'LIMIT'"),
         ("#include <utility>\n\nvoid check_a(const int a) { std::exchange(a, 1); }", [], "a.cpp:3: error:"),
         ("int helper() { return 1; }", [], "has nothing to check: write a `void check_NAME"),
+        ('#include "absent.h"', [], "file not found; also, a.cpp has nothing to check"),
         ("", ["--clang", "absent-clang"], "cannot run absent-clang"),
         ("", ["--clang", "true"], "--clang takes a clang"),
     ],

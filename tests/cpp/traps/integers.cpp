@@ -74,3 +74,17 @@ static int first(int n, ...) { __builtin_va_list list; __builtin_va_start(list, 
 void check_unknown_varargs(int a) { assert(first(1, a) == a); }
 void check_vacuous_contradiction(unsigned a) { if (a * 2 != 1) return; assert(false); }
 void check_vacuous_no_assert(unsigned a) { (void)(a + 1); }
+// Concrete operands take a shorter way through the executor than unknown ones do.
+using U4 = unsigned _BitInt(4);
+using S4 = _BitInt(4);
+static bool same(U4 a, U4 b, U4 i, U4 j) {
+  S4 p = a, q = b, x = i, y = j, r, s;
+  U4 u, v;
+  return a + b == i + j && a - b == i - j && a * b == i * j && (a & b) == (i & j) && (a | b) == (i | j) && (a ^ b) == (i ^ j) &&
+         (!j || (a / b == i / j && a % b == i % j)) && (j > 3 || (a << b == i << j && a >> b == i >> j && p >> q == x >> y)) &&
+         (!y || (x == -8 && y == -1) || (p / q == x / y && p % q == x % y)) && int(p) == int(x) && int(a) == int(i) &&
+         (a < b) == (i < j) && (a >= b) == (i >= j) && (p > q) == (x > y) && (p <= q) == (x <= y) &&
+         __builtin_mul_overflow(p, q, &r) == __builtin_mul_overflow(x, y, &s) && r == s &&
+         __builtin_sub_overflow(a, b, &u) == __builtin_sub_overflow(i, j, &v) && u == v;
+}
+void check_proved_concrete_as_unknown(U4 a, U4 b) { for (int n = 0; n < 256; ++n) if (a * U4(3) == U4(n * 3) && b * U4(3) == U4(n / 16 * 3)) assert(same(a, b, n, n / 16)); }

@@ -1,0 +1,117 @@
+"""The steps that make variables and end them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+from laneproof.cpp.memory import Contents, Object, Storage
+from laneproof.cpp.state import State
+from laneproof.cpp.values import Pointer, Value, options, uninitialised
+from laneproof.cpp.variables import exits
+from laneproof.errors import Unsupported
+from laneproof.ir import values as ir
+from laneproof.ir.body import Block
+from laneproof.ir.types import PTR
+from laneproof.ir.values import Instruction
+
+if TYPE_CHECKING:
+    from laneproof.cpp.decode import Decoder, Step
+
+_USERS_NAME = re.compile(r"(?!(retval|nrvo|tmp|coerce|saved_stack|isactive)\d*$|__)[A-Za-z_]\w*")
+
+
+def starts_lifetime(instruction: Instruction) -> bool:
+    return (instruction.callee_name or "").startswith("llvm.lifetime.start")
+
+
+def alloca(decoder: Decoder, slot: Instruction) -> Step | None:
+    if slot.name in decoder.scoped or slot.name in decoder.copies:
+        return None
+    is_users = not (decoder.is_library or decoder.is_artificial or slot.operands)
+    if is_users and slot.name not in decoder.declared and _USERS_NAME.fullmatch(slot.name or ""):
+        raise Unsupported(
+            f"every path skips the declaration of {slot.name}, so clang does not say where its scope ends"
+        )
+    return _variable_length(decoder, slot) if slot.operands else _begin(decoder, slot)
+
+
+def lifetime(decoder: Decoder, marker: Instruction) -> Step | None:
+    address = marker.operands[-1]
+    slot = decoder.definitions.get(address.name) if isinstance(address, ir.Local) else None
+    if slot is None or slot.op != "alloca":
+        raise Unsupported("a lifetime that does not belong to a variable is not modelled")
+    if starts_lifetime(marker):
+        return _begin(decoder, slot)
+    return None if slot.name in decoder.variables else _end(decoder, address)
+
+
+def renewals(decoder: Decoder, block: Block) -> Iterator[tuple[int, Step]]:
+    """An object with no marked lifetime is replaced by a blank one where it is declared, and where its extent ends."""
+    for slot, extent in decoder.extents:
+        declared = [at for at, listed in block.declarations.items() if any(d.address == slot.name for d in listed)]
+        for index in (*declared, *exits(block, extent)):
+            if slot.name not in decoder.variables:
+                yield index, _end(decoder, ir.Local(PTR, slot.name or ""))
+            yield index, _begin(decoder, slot)
+
+
+def seals(decoder: Decoder, instruction: Instruction) -> Iterator[Step]:
+    """A const variable's object is written by its initialiser, so it is sealed when it is next named."""
+
+    def seal(source: int, state: State, registers: list[Value]) -> None:
+        for _, pointer in options(registers[source]):
+            if isinstance(pointer, Pointer) and state.contents(pointer.object):
+                state.writable(pointer.object).is_const = True
+
+    return (partial(seal, decoder.read(address)) for address in decoder.declared.constants_in(instruction))
+
+
+def _end(decoder: Decoder, address: ir.Value) -> Step:
+    source = decoder.read(address)
+    return lambda state, registers: end_lifetime(state, registers[source])
+
+
+def end_lifetime(state: State, address: Value) -> None:
+    for when, pointer in options(address):
+        if isinstance(pointer, Pointer):
+            state.kill(pointer.object, when)
+
+
+def create(state: State, target: Object) -> Pointer:
+    state.memory[target] = Contents(state.token)
+    return Pointer(target)
+
+
+def source_name(decoder: Decoder, address: str) -> str:
+    return (address in decoder.declared and decoder.declared[address].name) or "a temporary"
+
+
+def _begin(decoder: Decoder, slot: Instruction) -> Step:
+    """Each lifetime has an object of its own, so a pointer from a loop's last pass does not come back to life."""
+    assert slot.element_type
+    if slot.name in decoder.variables:
+        target, blank = decoder.write(slot.name, slot.element_type), uninitialised(decoder.width(slot.element_type))
+        return lambda _, registers: registers.__setitem__(target, blank)
+    target, name = decoder.write(slot.name, PTR), source_name(decoder, slot.name or "")
+    size, align = decoder.layout.alloc_size(slot.element_type), slot.align or 1
+
+    def begin(state: State, registers: list[Value]) -> None:
+        registers[target] = create(state, Object(name, size, align, Storage.STACK))
+
+    return begin
+
+
+def _variable_length(decoder: Decoder, slot: Instruction) -> Step:
+    assert slot.element_type
+    count, width = decoder.read(slot.operands[0]), decoder.width(slot.operands[0].type)
+    target, unit = decoder.result(slot), decoder.layout.alloc_size(slot.element_type)
+
+    def begin(state: State, registers: list[Value]) -> None:
+        size = unit * state.concrete(registers[count], width, "an array's length", for_good=True)
+        state.run.dynamic_stack.append(made := Object("a variable-length array", size, slot.align or 1, Storage.STACK))
+        registers[target] = create(state, made)
+
+    return begin

@@ -84,6 +84,7 @@ SIMPLE = (
     "|items.append({N} % 5)|items[0] = {N}|x = {U} if {B} else POISON|u, n = {U}, int(u)|alias = out; alias[0] = {U}"
     "|out[0] ^= {U}|assume({B} or {B})|bump()|out = Lanes(out)|items = items[1:] + [n]"
     "|cell.held += {N} % 3|cell = first if {B} else Cell({N} % 4)|seen[{N} % 3] = {N} % 7|items.reverse()"
+    "|out = Lanes([e + {U} for e in chain(v, [u]) if e == u or {B}])"
     "|n, *items = [{N} % 5, *items]|b = cell == first or cell is not first and {B}"
 )
 LOOPS = "n in range({N} % 3)|u in Lanes(v)|n in (1, {N} % 4)|n in until((2, n, 1), {N})"

@@ -2,9 +2,10 @@
 
 import ast
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, get_origin
 
 from laneproof import terms as t
+from laneproof.lang.lanes import Lanes
 from laneproof.python import containers, library, objects, operators
 from laneproof.python.loops import Action, Generator, items_of, one_shot, taken
 from laneproof.python.machine import Machine
@@ -158,12 +159,8 @@ def _pairs(m: Machine, mapping: Value) -> Value:
 
 @_expressions.register
 def _call(node: ast.Call, m: Machine, scope: Scope) -> Value:
-    function, args = evaluate(node.func, m, scope), _items(node.args, m, scope)
-    if function is super and not node.args:
-        definition = m.calls[-1].definition.args
-        args = tuple(
-            look_up(m, scope, n) for n in ("__class__", *[a.arg for a in definition.posonlyargs + definition.args][:1])
-        )
+    function = evaluate(node.func, m, scope)
+    args = _arguments(function, node.args, m, scope)
     named: list[tuple[Value, Value]] = []
     for keyword in node.keywords:
         value = evaluate(keyword.value, m, scope)
@@ -175,6 +172,18 @@ def _call(node: ast.Call, m: Machine, scope: Scope) -> Value:
         m.fail("a keyword argument is given twice")
     m.calls[-1].node = node
     return m.each(args, lambda positional: m.invoke(m, function, positional, keywords))
+
+
+def _arguments(function: Value, nodes: list[ast.expr], m: Machine, scope: Scope) -> Value:
+    match nodes:
+        case [] if function is super:
+            declared = m.calls[-1].definition.args
+            receiver = [arg.arg for arg in declared.posonlyargs + declared.args][:1]
+            return tuple(look_up(m, scope, name) for name in ("__class__", *receiver))
+        case [ast.ListComp() as items] if any(kind is Lanes for kind in (function, get_origin(function))):
+            # A list would be kept once for each length that it may have, where a vector's length is a term.
+            return (containers.make_lanes(m, _generator(items, m, scope)),)
+    return _items(nodes, m, scope)
 
 
 @_expressions.register
@@ -206,15 +215,17 @@ def _f_string_field(node: ast.FormattedValue, m: Machine, scope: Scope) -> Value
 
 @_expressions.register
 def _comprehension(node: Comprehension, m: Machine, scope: Scope) -> Value:
-    source = evaluate(node.generators[0].iter, m, scope)
+    generator = _generator(node, m, scope)
     if isinstance(node, ast.GeneratorExp):
         scope.capture()
-    generator = _clause(node, 0, source, m, scope, None)
-    if isinstance(node, ast.GeneratorExp):
         return one_shot(m, generator)
     if isinstance(node, ast.ListComp):
         return m.new(list, items_of(m, generator))
     return (library.make_set if isinstance(node, ast.SetComp) else library.make_dict)(m, generator)
+
+
+def _generator(node: Comprehension, m: Machine, scope: Scope) -> Generator:
+    return _clause(node, 0, evaluate(node.generators[0].iter, m, scope), m, scope, None)
 
 
 def _clause(node: Comprehension, depth: int, source: Value, m: Machine, outer: Scope, own: Scope | None) -> Generator:

@@ -131,7 +131,7 @@ class _Function:
             case ast.Call(ast.Name("min" | "max" as name), [_, _] as args, []):
                 yield from (("limit lost", node, unparse(arg)) for arg in args)
                 yield WRONG_OPERATOR, node, f"{'max' if name == 'min' else 'min'}({', '.join(map(unparse, args))})"
-            case ast.Subscript(_, index) if _is_index(index) and getattr(parent, "func", None) is not node:
+            case ast.Subscript(owner, index) if _is_index(index) and not _is_type(owner):
                 yield from (("index off by one", index, _moved(index, step)) for step in (1, -1))
             case ast.comprehension() if isinstance(parent, ast.ListComp):
                 yield "order reversed", node.iter, f"reversed(list({unparse(node.iter)}))"
@@ -203,9 +203,12 @@ def _is_bound(node: ast.AST, parent: ast.AST) -> bool:
 
 
 def _is_index(node: ast.expr) -> bool:
-    """Not a type's parameter, a slice or a key. A constant is moved as every constant is."""
-    is_type = isinstance(node, ast.Name) and node.id[0].isupper() and any(map(str.isdigit, node.id))
-    return isinstance(node, ast.Name | ast.BinOp | ast.Call | ast.Subscript) and not is_type
+    """Not a slice or a key. A constant is moved as every constant is."""
+    return isinstance(node, ast.Name | ast.BinOp | ast.Call | ast.Subscript)
+
+
+def _is_type(node: ast.expr) -> bool:
+    return unparse(node).rpartition(".")[2] in ("Lanes", "list", "tuple", "dict", "set")
 
 
 def _is_text(node: ast.expr) -> bool:

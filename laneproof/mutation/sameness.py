@@ -15,6 +15,7 @@ from laneproof import terms as t
 from laneproof.engine.problem import Obligation, Problem
 from laneproof.engine.verdict import decide
 from laneproof.lang.claims import Claim, Table
+from laneproof.lang.lanes import width_of
 from laneproof.mutation.mutants import Mutant
 from laneproof.mutation.oracles import Oracle
 from laneproof.python.calls import invoke
@@ -23,7 +24,7 @@ from laneproof.python.machine import Invoke, Machine, PathEnded
 from laneproof.python.operators import equal
 from laneproof.python.search import Search
 from laneproof.python.shapes import arbitrary, widen
-from laneproof.python.values import Choice, Gap, Ref, Value, retuple
+from laneproof.python.values import Choice, Gap, Ref, Value, alternatives, retuple, type_of
 from laneproof.python.vectors import Vector
 from laneproof.results import Verdict
 from laneproof.solver import Solver
@@ -163,11 +164,17 @@ def _copy(m: Machine, value: Value, copies: dict[Ref, Ref]) -> Value:
     return retuple(value, [_copy(m, item, copies) for item in value]) if isinstance(value, tuple) else value
 
 
+def _width(m: Machine, vector: Vector) -> Value:
+    """The stated width, unless it is just that of the word type."""
+    natural = [width_of(type_of(lane)) for _, lane in alternatives(vector.read(t.integer(0)))]
+    return m.each(vector.bits, lambda bits: None if bits in natural else bits)
+
+
 def _contents(m: Machine, value: Value) -> Value:
     """With tuples for objects, so that `==` looks at all of their fields and never at their identity."""
     if isinstance(value, Ref):
         content = m.load(value)
-        return (value, content.bits) if isinstance(content, Vector) else (value.kind, _contents(m, content))
+        return (value, _width(m, content)) if isinstance(content, Vector) else (value.kind, _contents(m, content))
     if isinstance(value, Choice):
         return m.each(value, lambda option: _contents(m, option))
     if isinstance(value, dict):

@@ -221,3 +221,28 @@ def test_a_rule_that_a_claim_reaches_is_an_assumption(laneproof, tmp_path):
     found = statuses(laneproof("tests", tmp_path / "model.py", "--format", "json"))
     assert found["step dropped in half: no `rule('even', n % 2 == 0)`"] == "killed"
     assert found["rounded up in half: `n // 2` -> `(n + 2 - 1) // 2`"] == "equivalent"
+
+
+def test_what_no_caller_can_see_is_equivalent_and_what_one_can_is_not(laneproof, tmp_path):
+    model = (
+        "from laneproof import *\ndef rank(n: U8) -> int:\n    return int(n) + 100\n"
+        "def above(a: U8, b: U8) -> bool:\n    return rank(a) > rank(b)\n"
+        "@claim\ndef orders(a: U8, b: U8):\n    assert above(a, b) == (a > b)\n"
+    )
+    shifted = "constant off by one in rank: `100` -> `101` in `int(n) + 100`"
+    for extra, status in (("", "equivalent"), ("@claim\ndef positive(a: U8):\n    assert rank(a) > 0\n", "survived")):
+        (tmp_path / "model.py").write_text(model + extra)
+        assert statuses(laneproof("tests", tmp_path / "model.py", "--format", "json"))[shifted] == status
+
+
+def test_a_claim_with_an_invariant_kills_beyond_the_sizes_that_are_compared(laneproof, tmp_path):
+    (tmp_path / "model.py").write_text(
+        "from laneproof import *\ndef copy(v):\n    if len(v) == 1:\n        return v\n    out = Lanes()\n"
+        "    for i in range(len(v)):\n        out.append(v[i % 40])\n    return out\n"
+        "@invariant(copy)\ndef so_far(v, out, i):\n    return len(out) == i and all(out[j] == v[j] for j in range(i))\n"
+        "@claim(using=[so_far])\ndef copies(v: Lanes[U8]):\n    assume(len(v) <= 40)\n    assert copy(v) == v\n"
+    )
+    found = statuses(laneproof("tests", tmp_path / "model.py", "--format", "json"))
+    assert found["constant off by one in copy: `40` -> `39` in `i % 40`"] == "killed"
+    assert found["constant off by one in copy: `40` -> `41` in `i % 40`"] == "equivalent"
+    assert found["branch never taken in copy: `len(v) == 1`"] == "equivalent"

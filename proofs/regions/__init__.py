@@ -1,6 +1,6 @@
 """GenX regions: does IGC's constant folder give `rdregion`, `wrregion`, `all` and `any` their meaning?
 
-A call that is ill-formed, misaligned or out of range has no meaning, and is outside the domain of every claim.
+A call that is ill-formed, misaligned or out of range has no meaning, so no claim asks for its value.
 """
 
 # ruff: noqa: F401, I001 (the order of these names is the order of the report)
@@ -26,6 +26,7 @@ from proofs.regions.small import (
     repaired_scalar,
     same_shortcuts,
     repaired_read,
+    out_of_range,
     repaired_reductions,
     repaired_evaluation,
     repaired_rewrite,

@@ -79,6 +79,16 @@ def repaired_read(source: Lanes[Lane], rows: Two, vstride: I32, offsets: Lanes[I
         check_read(lambda source, region, _: repaired.fold_read(source, region), short(source), region)
 
 
+@claim(name="repaired-declines-what-is-out-of-range")
+def out_of_range(vector: Lanes[Lane], rows: Two, width: Two, vstride: I32, stride: I32, offset: I16) -> None:
+    """Such a call has no meaning, but the repaired folder must not reach outside the vector for it."""
+    region = direct(rows, width, vstride, stride, offset)
+    assume(not is_undefined(short(vector)) and spec.aligned(region) and not spec.in_range(region, len(vector)))
+    assert repaired.fold_read(vector, region) is None, "the read is folded"
+    new = Lanes[Lane].filled(region.lanes, U8(0))
+    assert repaired.fold_write(vector, new, region, U8(1), False) is None, "the write is folded"
+
+
 @claim(name="repaired-all-and-any")
 def repaired_reductions(bits: AnyBits) -> None:
     """Likewise for `all` and `any`."""

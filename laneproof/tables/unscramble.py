@@ -15,6 +15,7 @@ def unscrambled(variable: t.Term, condition: t.Term) -> tuple[t.Term, Inverse] |
     terms, hashed, inverses, multiplied, found = set(t.walk([condition])), variable, list[Inverse](), False, None
     while len(steps := list(_steps(hashed, terms))) == 1:
         [(hashed, inverse)] = steps
+        terms.remove(hashed)
         inverses.insert(0, inverse)
         multiplied = multiplied or hashed.op == "mul"
         if multiplied and variable not in t.walk([condition], skip={hashed}):

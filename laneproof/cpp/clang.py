@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from laneproof.errors import InputError
-from laneproof.files import write_text
+from laneproof.files import read_text, write_text
 from laneproof.options import positive
 from laneproof.tools import Run, find_tool, run_tool
 
@@ -170,10 +170,18 @@ def build(source: Path, output: Path, file: str, options: Options, *flags: str) 
     return run
 
 
-def compile_to_ir(text: str, file: str, options: Options, headers: Mapping[str, str]) -> tuple[str, str]:
-    """The IR, and clang's warnings. `headers` has the text to use in place of some files'."""
+class Compiled(NamedTuple):
+    ir: str
+    stderr: str
+    headers: list[str]
+    """The user's, and not the system's."""
+
+
+def compile_to_ir(text: str, file: str, options: Options, headers: Mapping[str, str]) -> Compiled:
+    """`headers` has the text to use in place of some files'."""
     with scratch_copy(text, file) as source:
-        output = source.with_suffix(".ll")
+        output, included = source.with_suffix(".ll"), source.with_suffix(".headers")
+        options = options.with_flags("-Xclang", "-header-include-file", "-Xclang", str(included))
         for number, (header, changed) in enumerate(headers.items()):
             write_text(copy := source.with_suffix(f".{number}"), changed)
             options = options.with_flags("-Xclang", "-remap-file", "-Xclang", f"{header};{copy}")
@@ -181,7 +189,8 @@ def compile_to_ir(text: str, file: str, options: Options, headers: Mapping[str, 
         if _CLANG_14.search(ir := output.read_text(encoding="utf-8", errors="surrogateescape")):
             build(source, output, file, options, *_TO_IR, "-mllvm", "-opaque-pointers")
             ir = output.read_text(encoding="utf-8", errors="surrogateescape")
-    return ir, run.stderr
+        listed = dict.fromkeys(read_text(included).splitlines())
+    return Compiled(ir, run.stderr, [header for header in listed if not is_library(header)])
 
 
 @cache

@@ -54,6 +54,7 @@ class Run:
         self.paths = Paths(self, solver)
         self.heap: dict[object, Object] = {}
         self.bases: dict[Object, Term] = {}
+        self.list_nodes: dict[Object, list[Term]] = {}
         self.uniqued: dict[Object, str] = {}
         self.dynamic_stack: list[Object] = []
         """Variable-length arrays and copied arguments, which die with the call that made them."""

@@ -26,6 +26,7 @@ _RECORDS = ("DW_TAG_structure_type", "DW_TAG_class_type", "DW_TAG_union_type")
 _OF_RANGE_FOR = re.compile(r"__(range|begin|end)\d")
 _KEEP_NO_POINTER = re.compile(r"__cxa_(thread_)?atexit|llvm\.(threadlocal|invariant)\..*")
 _THROUGH_A_SUM = re.compile(r"(?<![\w)\]])(?<![\w)\]] )\*\s*\(|[-+][^()]*\)\s*(\[|->)")
+_INNER_INDEX = re.compile(r"[.\]]\w*\[")
 WHOLE_OBJECT = frozenset({"dereferenceable", "sret", "byval"})
 """An argument with one of these attributes is no pointer in the source."""
 
@@ -102,9 +103,13 @@ def base_of(value: ir.Value) -> str:
 
 def _is_doubtful(program: Program, function: Function, user: Instruction, position: int) -> bool:
     """Whether arithmetic may have gone before, or may follow, that no type, attribute or trap bounds."""
-    if user.op in ("load", "store") and position == len(user.operands) - 1:
+
+    def is_written_with(pattern: re.Pattern[str]) -> bool:
         line = program.source.line(program.source.find(program.locate(user, function)))
-        return isinstance(user.operands[position], ir.Expression) and bool(_THROUGH_A_SUM.search(line))
+        return isinstance(user.operands[position], ir.Expression) and bool(pattern.search(line))
+
+    if user.op in ("load", "store") and position == len(user.operands) - 1:
+        return is_written_with(_THROUGH_A_SUM)
     if user.op == "getelementptr":
         first = user.operands[1]
         return not (len(user.operands) > 2 and isinstance(first, ir.Scalar) and first.bits == 0)
@@ -116,7 +121,9 @@ def _is_doubtful(program: Program, function: Function, user: Instruction, positi
         callee = user.callee_name or ""
         if callee.startswith("llvm.mem"):
             return program.is_written_as_a_call(user, function)
-        return not (_KEEP_NO_POINTER.fullmatch(callee) or user.argument_attributes[position].keys() & WHOLE_OBJECT)
+        if user.argument_attributes[position].keys() & WHOLE_OBJECT:  # clang lets a reference be one past the end
+            return is_written_with(_THROUGH_A_SUM) or is_written_with(_INNER_INDEX)
+        return not _KEEP_NO_POINTER.fullmatch(callee)
     return user.op != "icmp"
 
 

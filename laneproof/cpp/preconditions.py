@@ -1,4 +1,4 @@
-"""Bounds that some versions of libstdc++ do not assert, and whose breach stays inside an object."""
+"""Bounds that libstdc++ does not assert in every version, and whose breach stays inside an object."""
 
 from __future__ import annotations
 
@@ -42,7 +42,28 @@ def _suffix(_: re.Match[str], state: State, values: Sequence[Value]) -> Term:
     return t.le(_number(state, values[1]), _number(state, _field(state, values[0], 0)))
 
 
+def _tree_node(_: re.Match[str], state: State, values: Sequence[Value]) -> Term:
+    """In runtime.cpp's trees, only the node that stands for the end has the colour 0."""
+    return t.ne(term(state.number(_field(state, _field(state, values[0], 0), 0, 4), 32), 32), t.const(0, 32))
+
+
+def _hook(_: re.Match[str], state: State, values: Sequence[Value]) -> Term:
+    """Nothing in a list's node says that it holds an element, so those that do are noted as they are linked in."""
+    for _when, node in access.pointers(state, values[0], "linking"):
+        state.run.list_nodes.setdefault(node.object, []).append(term(node.offset, 64))
+    return t.TRUE
+
+
+def _list_node(_: re.Match[str], state: State, values: Sequence[Value]) -> Term:
+    nodes, known = access.pointers(state, _field(state, values[0], 0), "read through"), state.run.list_nodes
+    return t.or_(*[t.and_(when, t.eq(term(p.offset, 64), at)) for when, p in nodes for at in known.get(p.object, ())])
+
+
+_NOT_THE_END = "the iterator is not the end"
 _RULES = {
+    r"_ZNKSt\d+_Rb_tree_(const_)?iteratorI.*E(de|pt)Ev": (_tree_node, _NOT_THE_END),
+    r"_ZNKSt\d+_List_(const_)?iteratorI.*E(de|pt)Ev": (_list_node, _NOT_THE_END),
+    r"_ZNSt8__detail15_List_node_base7_M_hookEPS0_": (_hook, ""),
     r"_ZNK?St6bitsetILm(\d+)EEixEm": (_bitset_index, "the position is within the bitset"),
     r"_ZNK?St6vectorIbSaIbEE(ixEm|5frontEv|4backEv|8pop_backEv)": (_bit_index, "the vector<bool> has that element"),
     r"_ZNSt17basic_string_view.*13remove_suffixEm": (_suffix, "the suffix is no longer than the string_view"),

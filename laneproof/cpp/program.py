@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from laneproof.cpp import clang, folding
-from laneproof.cpp.source import COMPILED, Source, Spot
+from laneproof.cpp.source import COMPILED, Source, Spot, prepared
 from laneproof.errors import InputError
 from laneproof.ir.entities import Function
 from laneproof.ir.module import Module, Node
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from laneproof.cpp.decode import Code
     from laneproof.cpp.memory import Object
 
-CHECK = re.compile(r"\bvoid(?=\s+(check_\w+)\s*\()")
 _TRANSPARENT = ("typedef", "const_type", "volatile_type", "restrict_type")
 _MEMORY_CALL = re.compile(r"[\w:]*(mem(cpy|move|set)|MEM)\w*\s*\(")
 _REFERENCE = re.compile(f"@({NAME})")
@@ -28,8 +27,9 @@ _REFERENCE = re.compile(f"@({NAME})")
 class Program:
     def __init__(self, text: str, file: str, options: clang.Options) -> None:
         self.text, self.file, self.options = text, file, options
-        # Without this attribute clang drops a static or inline check that nothing calls.
-        self._compile({COMPILED: CHECK.sub("__attribute__((used)) void", text)})
+        self._compile({COMPILED: prepared(text)})
+        if headers := {name: new for name in self._headers if (new := prepared(old := self.source.text(name))) != old}:
+            self._compile({COMPILED: self.source.text(COMPILED), **headers})
         self._unfold(self.source, set(), folding.declarations(self))
         if self.module.layout.big_endian or self.module.layout.pointer_bits() != 64:
             raise InputError(f"only 64-bit little-endian targets are modelled, and {self.module.triple} is not one")
@@ -51,7 +51,7 @@ class Program:
 
     def _compile(self, texts: dict[str, str]) -> None:
         headers = {name: text for name, text in texts.items() if name != COMPILED}
-        ir, stderr = clang.compile_to_ir(texts[COMPILED], self.file, self.options, headers)
+        ir, stderr, self._headers = clang.compile_to_ir(texts[COMPILED], self.file, self.options, headers)
         self.module, self.source = Module(ir, self.file), Source(texts, self.file)
         self.warnings, self._drops_const = clang.warnings(stderr), "[-Wcast-qual]" in stderr
         self.throws = "@__gxx_personality" in ir or "@__cxa_throw" in ir
@@ -65,9 +65,7 @@ class Program:
 
     @cached_property
     def own_text(self) -> str:
-        """The compiled text, and those of the user's headers that gave code or types."""
-        files = {plain_name(name) for name in re.findall(r'DIFile\(filename: (".*?")', self.module.text)}
-        return "\n".join([self.text, *[self.source.text(file) for file in files if not clang.is_library(file)]])
+        return "\n".join([self.text, *map(self.source.text, self._headers)])
 
     @cached_property
     def casts_const_away(self) -> bool:

@@ -1,4 +1,4 @@
-"""The text behind debug information, for the few things that only the text says."""
+"""The text that clang is given, which also says the few things that debug information does not."""
 
 from __future__ import annotations
 
@@ -14,7 +14,25 @@ COMPILED = ""
 """Stands for the text that was given to clang, where others are headers."""
 _LINE_DIRECTIVE = re.compile(r'\s*#\s*(?:line\s+)?(\d+)(?:\s+"(.*)")?')
 
-_PUNCTUATION = re.compile(r"""[][(){};]|//.*|/\*(?s:.*?)\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'""")
+_NOT_CODE = r"""//.*|/\*(?s:.*?)\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'"""
+_PUNCTUATION = re.compile(rf"[][(){{}};]|{_NOT_CODE}")
+_CHECK = re.compile(r"\bvoid(?=\s+check_\w+\s*\()")
+_BRACKETED = r"\((?:[^();{}]|\([^();{}]*\))*+\)"
+_CONSTEXPR_HEAD = re.compile(
+    rf"{_NOT_CODE}|\b(constexpr)\b(?:operator[^\w\s(]+|[^;={{}}()#]|{_BRACKETED})*?{_BRACKETED}"
+    r"(?:\s|const\b|noexcept\b|&)*(?:->[^;={}()]*)?\{"
+)
+_NOT_FOLDED = " __builtin_is_constant_evaluated() ? void() : __builtin_prefetch(nullptr);"
+
+
+def prepared(text: str) -> str:
+    """The same program on the same lines, of which clang leaves out less.
+
+    Clang drops a static or inline check that nothing calls. And it folds a constexpr function's call in a const
+    initialiser even where its behaviour is undefined, unless the function does something that cannot be folded.
+    """
+    text = _CHECK.sub("__attribute__((used)) void", text)
+    return _CONSTEXPR_HEAD.sub(lambda found: found[0] + _NOT_FOLDED * bool(found[1]), text)
 
 
 class Spot(NamedTuple):
@@ -26,7 +44,7 @@ class Spot(NamedTuple):
 
 class Source:
     def __init__(self, texts: dict[str, str], file: str) -> None:
-        self._texts, self._file = texts, file
+        self._given, self._texts, self._file = texts, dict(texts), file
 
     def text(self, name: str) -> str:
         """A header that cannot be read is empty."""
@@ -63,8 +81,8 @@ class Source:
         return Spot(start.text, len(text))
 
     def with_word(self, word: str, spots: set[Spot]) -> dict[str, str]:
-        """The compiled text, and each header that changes, with the word put in at each spot."""
-        changed = {COMPILED: self.text(COMPILED)}
+        """The texts that were given, and each header that changes, with the word put in at each spot."""
+        changed = dict(self._given)
         for name, offset in sorted(spots, reverse=True):
             text = changed.get(name, self.text(name))
             changed[name] = f"{text[:offset]} {word} {text[offset:]}"

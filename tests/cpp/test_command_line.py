@@ -144,3 +144,10 @@ def test_with_no_compiler_one_line_says_how_to_get_one(monkeypatch, tmp_path):
     monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
     with pytest.raises(InputError, match=r"needs clang 14 or later.*pip install ziglang"):
         compiler.__wrapped__(None)
+
+
+def test_an_undefined_call_that_clang_would_fold_is_found_in_a_header(check, tmp_path):
+    (tmp_path / "twice.h").write_text("#pragma once\nconstexpr int twice(int n) {\n  return 2 * n;\n}\n")
+    done = check('#include <cassert>\n#include "twice.h"\nvoid check_a() { const int n = twice(1 << 30); assert(n); }')
+    example = json.loads(done.stdout)["results"][0]["counterexample"]
+    assert "overflow" in example["message"] and example["location"]["line"] == 3 and example["replayed"]

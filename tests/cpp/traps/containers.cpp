@@ -30,3 +30,5 @@ void check_refuted_no_last_bit() { std::vector<bool> b(1); b.pop_back(); assert(
 void check_proved_bits_copied(uint8_t i) { std::vector<bool> b(70); b.push_back(true); auto c = b; c.reserve(200); if (i < 71) assert(c[i] == (i == 70)); }
 void check_refuted_long_suffix(unsigned i) { std::string_view s("abcd", 2); if (i < 4) s.remove_suffix(i); assert(true); } // !precondition
 void check_refuted_unset_pushed() { int a; std::vector<int> v; v.push_back(a); assert(v.size() == 1); } // !uninitialised
+void check_refuted_value_of_no_entry(bool b) { std::map<int, int> m{{1, 2}}; assert(m.find(1 + b)->second != 7); } // !not the end
+void check_refuted_element_at_list_end(bool b) { std::list<int> l{1}; auto at = b ? l.end() : l.begin(); assert(*at == 1); } // !not the end

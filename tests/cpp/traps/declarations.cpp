@@ -43,3 +43,14 @@ void check_refuted_nonnull(bool b) { int a; assert(ignore(b ? nullptr : &a)); } 
 static int wide(long) { return 1; }
 void check_unknown_function_cast() { assert(((int (*)(int))wide)(1)); } // !another type
 void check_unknown_assumed_alignment() { alignas(8) char a[8] = {}; assert(!*(char *)__builtin_assume_aligned(a + 1, 8)); } // !assumption
+
+// Clang would fold these calls, undefined as they are.
+static constexpr unsigned mask(int n = 0) { return (1u << n) - 1; } // ?shift
+static_assert(mask(3) == 7);
+void check_refuted_folded_call() { const unsigned all = mask(32); assert(all || !all); }
+void check_refuted_folded_row() { unsigned masks[] = {mask(32), 1}; assert(masks[1]); }
+static const unsigned masks[] = {mask(31), mask(32)};
+void check_refuted_folded_global() { assert(masks[0]); }
+struct Width { int bits; constexpr Width(int n) : bits(n) {} constexpr auto operator*(int n) const -> int { return bits * n; } }; // ?overflow
+void check_refuted_folded_operator() { const int all = Width(1 << 30) * 2; assert(all); }
+void check_proved_folded_rightly() { constexpr decltype(mask()) two{2}; int row[mask(two)] = {}; if constexpr (mask(1)) { assert(sizeof row == 12); } }

@@ -55,3 +55,6 @@ static_assert(table[1].widths[0] == 3);
 static const Entry *find(int width) { for (const Entry &entry : table) if (entry.widths[0] == width) return &entry; return nullptr; }
 void check_proved_table_search(int width) { const Entry *found = find(width); assert(!found || (found - table < 2 && at(found->widths, 1) == width + 1)); }
 void check_proved_table_pointer(bool b) { const Entry *p = table; assert(p[b].widths[0] == 1 + 2 * b && (table + 1)->name[0] == 'b'); }
+static Rows passed;
+static int read(const int &cell) { return cell; } // ?array or field
+void check_refuted_reference_past_the_end() { assert(read(passed.first[2]) == 0); }

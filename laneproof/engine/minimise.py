@@ -148,8 +148,7 @@ class _Search:
         best, model = self.best, Model(self.best.values | values, self.best.witnesses)
         is_earlier = next((model[key] < best[key] for key in self._stage if model[key] != best[key]), False)
         unchanged = (model[key] == best[key] for key in [*self._fixed, *self._held])
-        model.most_instances = _MOST_INSTANCES_IN_TRIAL
-        if works := is_earlier and model.satisfies(self.goal) and all(unchanged):
+        if works := is_earlier and model.satisfies(self.goal, _MOST_INSTANCES_IN_TRIAL) and all(unchanged):
             self.best = Model(model.values, model.witnesses)
         self._evaluated += model.evaluated
         return works

@@ -5,6 +5,7 @@ from collections import defaultdict
 from laneproof import terms as t
 from laneproof.solver.recast import Recast
 from laneproof.terms import INT, Function, Term
+from laneproof.terms.arithmetic import exponent
 from laneproof.terms.ranges import unsigned_range
 
 _WIDEST = 256
@@ -124,13 +125,8 @@ class _Encoder:
 def _by_shifting(division: Term) -> Term:
     """A signed division by a positive power of two, whose circuit needs no divider."""
     a, b = division.args
-    if b.is_const and b.data.bit_count() == 1:
-        count = t.const(b.data.bit_length() - 1, b.sort)
-    elif b.op == "shl" and b.args[0].lo == b.args[0].hi == 1:
-        count = b.args[1]
-    else:
-        return division
-    if unsigned_range(count)[1] >= b.sort - 1:
+    count = t.const(b.data.bit_length() - 1, b.sort) if b.is_const and b.data.bit_count() == 1 else exponent(b)
+    if count is None or unsigned_range(count)[1] >= b.sort - 1:
         return division
     raised = t.ite(t.slt(a, t.const(0, a.sort)), t.add(a, t.add(b, t.const(-1, b.sort))), a)
     quotient = t.ashr(raised, count)

@@ -1,18 +1,35 @@
 """Chooses a term with few values on which to split a hard goal."""
 
 from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cache
 from math import log2
 
 from laneproof import terms as t
+from laneproof.solver.few_values import confined_by
+from laneproof.solver.narrowing import implied, narrowed
 from laneproof.terms import Term
 
 _MOST_CASES = 256
 _MOST_FACTOR_CASES = 64
+_MOST_SPLITS = 3
 _HARD = dict.fromkeys(("mul", "div", "mod", "sdiv", "srem"), 64) | dict.fromkeys(("shl", "lshr", "ashr"), 8)
 
 
+def folded_cases(goal: Term, splits: int = _MOST_SPLITS) -> Iterator[int | None]:
+    """Refutes `goal` by cases and rewriting alone. Gives the terms that each case took, or None at one that resists."""
+    if not (cases := cases_of(goal) if splits else []):
+        yield None
+    size = sum(1 for _ in t.walk([goal]))
+    for case in reversed(cases):  # the first ones tend to be the easy ones
+        steps = list(narrowed(t.and_(case, goal)))
+        yield size
+        if (rest := steps[-1].goal if steps else t.and_(case, goal)) is not t.FALSE:
+            yield from folded_cases(rest, splits - 1)
+
+
 def cases_of(goal: Term) -> list[Term]:
-    """Conditions of which one must hold, chosen so that each makes `goal` simpler. Empty if none would."""
+    """Conditions of which one holds wherever `goal` does, and that each make it simpler. Empty if none would."""
     leaves: list[Term] = []
     under: dict[Term, int] = {}  # the variables that a term mentions, one to a bit
     gains: Counter[int] = Counter()
@@ -33,21 +50,28 @@ def cases_of(goal: Term) -> list[Term]:
         elif term.op == "apply":
             gains[under[term]] += 2
 
+    confined: dict[Term, set[int]] = {}
+    for literal in implied(goal) if gains else ():
+        confined |= confined_by(*literal)
+
+    @cache
+    def values(term: Term) -> Sequence[int]:
+        """All that it can have, or none if those are too many."""
+        if term in confined:
+            return sorted(n for n in confined[term] if t.eq(term, t.const(n, term.sort)) is not t.FALSE)
+        most = _MOST_CASES if term.op == "var" else _MOST_FACTOR_CASES
+        return () if term.lo is None or term.hi is None or term.hi - term.lo >= most else range(term.lo, term.hi + 1)
+
     scores: dict[Term, float] = {}
     for mentioned, gain in gains.items():
         if (count := mentioned.bit_count()) <= 3:
             while mentioned:
                 leaf = leaves[mentioned.bit_length() - 1]
                 mentioned ^= under[leaf]
-                if _values(leaf, _MOST_CASES):
+                if values(leaf):
                     scores[leaf] = scores.get(leaf, 0) + gain / count**2
     for operand, gain in operands.items():
-        if operand.op != "var" and _values(operand, _MOST_FACTOR_CASES):
+        if operand.op != "var" and values(operand):
             scores[operand] = gain / 2
-    best = max(scores, key=lambda term: scores[term] / log2(2 * len(_values(term, _MOST_CASES))), default=None)
-    return [] if best is None else [t.eq(best, t.const(value, best.sort)) for value in _values(best, _MOST_CASES)]
-
-
-def _values(term: Term, most: int) -> range:
-    few = term.lo is not None and term.hi is not None and term.hi - term.lo < most
-    return range(term.lo or 0, (term.hi or 0) + 1 if few else term.lo or 0)
+    best = max(scores, key=lambda term: scores[term] / log2(2 * len(values(term))), default=None)
+    return [] if best is None else [t.eq(best, t.const(value, best.sort)) for value in values(best)]

@@ -107,6 +107,8 @@ class Lemmas:
             self._note(a, b, t.mul(a, b))
         for comparison in self._comparisons:  # `a // b < limit` is about `limit * b`
             for quotient, limit in (comparison.args, comparison.args[::-1]):
+                while quotient.op == "ite":  # as where a word's division by zero is set apart
+                    quotient = quotient.args[1 if value(quotient.args[0]) else 2]
                 if quotient.op == "div":
                     self._note(limit, quotient.args[1], t.mul(limit, quotient.args[1]))
 

@@ -13,8 +13,9 @@ _WORK_PER_CALL = 1000
 class Meter:
     def __init__(self, seconds: float | None) -> None:
         self.spent = 0
-        self.favourites: dict[bool, str] = {}
+        self.favourites: dict[tuple[bool, int], str] = {}
         """The way that last answered a narrow goal, and a wide one. Queries come in families, so it is tried first."""
+        self.folding_misses = 0
         self.refuted: list[Term] = []
         """The goals to which z3 has said "unsat" in the present search."""
         self._limit = 0

@@ -3,18 +3,29 @@
 from collections.abc import Iterator
 
 from laneproof import terms as t
+from laneproof.solver.comparisons import Comparisons
+from laneproof.solver.few_values import confined_by
 from laneproof.solver.recast import Recast
 from laneproof.terms import BOOL, INT, Term
 from laneproof.terms.ranges import Range, signed_range, unsigned_range, wrapped
 
 Literal = tuple[Term, bool]
 
+_MOST_PASSES = 4
 _SWEEPS = 3
 _MOST_SHARED = 4096  # conditions that are followed through disjunctions
 
 
+def narrowed(goal: Term) -> Iterator[Recast]:
+    """Passes until nothing changes, since the result of one may imply more."""
+    for _ in range(_MOST_PASSES):
+        if goal.is_const or (step := narrow(goal)).goal is goal:
+            return
+        yield step
+        goal = step.goal
+
+
 def narrow(goal: Term) -> Recast:
-    """One pass. Its result may imply more, so another can help."""
     literals = implied(goal)
     bounds = _Bounds()
     for _ in range(_SWEEPS):
@@ -32,12 +43,15 @@ def narrow(goal: Term) -> Recast:
     values |= {a: b for a, b in equations if b.is_const}
     definitions = _definitions(equations)
     facts: list[Term] = []
-    for term in t.walk([*definitions.values(), goal]):
+    terms = list(t.walk([*definitions.values(), goal]))
+    comparisons = Comparisons(len(terms))
+    for term in terms:
         if term in definitions:
             done[term] = done[definitions[term]]
             facts += _within(done[term], term.lo, term.hi)
             continue
-        done[term] = new = t.rebuild(term, [done[arg] for arg in term.args]) if term.args else done.get(term, term)
+        new = t.rebuild(term, [done[arg] for arg in term.args]) if term.args else done.get(term, term)
+        done[term] = new = comparisons.simplified(new)
         if term in values:
             facts.append(t.eq(new, values[term]))
             done[term] = values[term]
@@ -154,7 +168,8 @@ class _Bounds:
         elif term.op == "var":
             self._limit(term, False, (+truth, +truth))
         elif term.op in ("and", "or"):
-            self._assume_one_of(_parts(term, truth)[1])
+            for subject, values in confined_by(term, truth).items():
+                self._limit(subject, False, (min(values), max(values)))
 
     def variables(self) -> dict[Term, Term] | None:
         """A narrower term for each variable that has one; None if some term has no value left."""
@@ -175,23 +190,6 @@ class _Bounds:
                 if width < term.sort and unsigned_range(term) == (0, (1 << term.sort) - 1):
                     narrower[term] = t.resize(t.var(term.data, width), term.sort, signed=True)
         return narrower
-
-    def _assume_one_of(self, parts: list[Literal]) -> None:
-        """A term that equals one of some constants lies between the least and the greatest."""
-        values: list[int] = []
-        subjects = set()
-        while parts and len(values) < 64:
-            term, truth = parts.pop()
-            every, inner = _parts(term, truth)
-            if inner and (not every or len(inner) == 1) and len(parts) < 64:
-                parts += inner
-            elif term.op == "eq" and truth and term.args[1].is_const:
-                subjects.add(term.args[0])
-                values.append(term.args[1].data)
-            else:
-                return
-        if len(subjects) == 1 and not parts:
-            self._limit(subjects.pop(), False, (min(values), max(values)))
 
     def _of(self, term: Term, signed: bool) -> Range:
         return self._known.get((term, signed)) or (signed_range(term) if signed else (term.lo, term.hi))

@@ -13,10 +13,19 @@ from math import gcd, prod
 from typing import NamedTuple
 
 from laneproof import terms as t
-from laneproof.solver.polynomials import Polynomial, as_term, constant, divide, is_constant, plus, times, unknown
+from laneproof.solver.polynomials import (
+    MOST_MONOMIALS,
+    Polynomial,
+    as_term,
+    constant,
+    divide,
+    is_constant,
+    plus,
+    times,
+    unknown,
+)
 from laneproof.terms import INT, Term
 
-_MOST_MONOMIALS = 96
 _NO_REASONS: frozenset[Term] = frozenset()
 
 
@@ -65,7 +74,7 @@ class NormalForms:
         if term not in self._forms:
             self._forms[term] = itself = Form(unknown(term))  # which also ends any cycle among the rules
             form = self._substituted(self._rules[term]) if term in self._rules else self._rewritten(term)
-            self._forms[term] = form if form and len(form.polynomial) <= _MOST_MONOMIALS else itself
+            self._forms[term] = form if form and len(form.polynomial) <= MOST_MONOMIALS else itself
         return self._forms[term]
 
     def _rewritten(self, term: Term) -> Form | None:
@@ -142,7 +151,7 @@ class NormalForms:
             product = constant(coefficient)
             for form in map(self.of, monomial):
                 product, reasons = times(product, form.polynomial), reasons | form.reasons
-                if len(product) > _MOST_MONOMIALS:
+                if len(product) > MOST_MONOMIALS:
                     return None
             total = plus(total, product)
         return Form(total, reasons)

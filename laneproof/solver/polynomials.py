@@ -9,6 +9,8 @@ Monomial = tuple[Term, ...]
 Polynomial = dict[Monomial, int]
 """No coefficient is zero, and a monomial's factors are in order of rank. So equal polynomials are equal dicts."""
 
+MOST_MONOMIALS = 96  # beyond which a term is better left as an unknown
+
 
 def constant(value: int) -> Polynomial:
     return {(): value} if value else {}

@@ -11,11 +11,13 @@ from laneproof import terms as t
 from laneproof.solver.answer import UNDECIDED, UNSAT, Answer, Status
 from laneproof.solver.as_bits import as_bits, live_bits, multiplier_gates
 from laneproof.solver.as_integers import as_integers
-from laneproof.solver.cases import cases_of
+from laneproof.solver.cases import cases_of, folded_cases
 from laneproof.solver.exhaustion import batches, count_inputs
 from laneproof.solver.guesses import guesses
 from laneproof.solver.meter import Meter
-from laneproof.solver.narrowing import narrow
+from laneproof.solver.narrowing import narrowed
+from laneproof.solver.one_bit import one_bit
+from laneproof.solver.opaque import opaque
 from laneproof.solver.outline import Outline
 from laneproof.solver.recast import Recast
 from laneproof.terms import INT, Model, Term
@@ -30,21 +32,16 @@ _SMALL_MULTIPLIERS = 4000
 _MOST_GUESSWORK = 1_000_000
 _VALUES_PER_WORK = 2
 _FEW_BITS = 18
-_NARROWINGS = 4
+_MOST_FOLDING_MISSES = 2
 
-_BLAST = "(then simplify propagate-values solve-eqs ackermannize_bv (if is-qfbv qfbv smt))"
+# Rounds take these by turns. The first starts sooner and copes with many lanes; the second shares more of a circuit.
+_BLASTS = [
+    f"(then simplify propagate-values solve-eqs ackermannize_bv (if is-qfbv {tactic} smt))"
+    for tactic in ("(then simplify bit-blast sat)", "qfbv")
+]
 _ARITHMETIC = "(then simplify propagate-values solve-eqs smt)"
 
 Way = Callable[["Search", int], Answer]  # unbound, since a cycle would keep z3's context alive
-
-
-def _narrowed(goal: Term) -> Iterator[Recast]:
-    for _ in range(_NARROWINGS):
-        step = narrow(goal)
-        if step.goal is goal:
-            return
-        yield step
-        goal = step.goal
 
 
 def _restored(answer: Answer, steps: list[Recast]) -> Answer:
@@ -57,12 +54,16 @@ def _restored(answer: Answer, steps: list[Recast]) -> Answer:
     return Answer(Status.SAT, model)
 
 
+def _then_in_bits(step: Recast | None) -> list[Recast]:
+    return [step, bits] if step and (bits := as_bits(step.goal)) else []
+
+
 class Search:
     """The attempts on one goal, which can be taken up again."""
 
-    def __init__(self, goal: Term, meter: Meter) -> None:
-        self._meter = meter
-        self._steps = list(_narrowed(goal))
+    def __init__(self, goal: Term, meter: Meter, depth: int = 0) -> None:
+        self._meter, self._depth = meter, depth
+        self._steps = list(narrowed(goal))
         self._goal = self._steps[-1].goal if self._steps else goal
         self._terms = list(t.walk([self._goal]))
         self._pass = _WORK_PER_TERM * len(self._terms)
@@ -83,13 +84,13 @@ class Search:
         while meter.spent < last and meter.left() > 0:
             if not self._round:
                 self._work, self._rounds = self._work * _GROWTH, self._rounds + 1
-                favourite = meter.favourites.get(self._is_narrow)
+                favourite = meter.favourites.get((self._is_narrow, self._depth))
                 self._round = deque(sorted(self._ways(), key=lambda way: way[0].__name__ != favourite))
             way, share = self._round[0]
             answer = _restored(way(self, int(self._work * share)), self._steps)
             if answer is not UNDECIDED:
-                if way not in (Search._guess, Search._by_cases, Search._by_exhaustion):
-                    meter.favourites[self._is_narrow] = way.__name__
+                if way not in (Search._guess, Search._by_exhaustion):
+                    meter.favourites[self._is_narrow, self._depth] = way.__name__
                 return answer
             if meter.left() > 0:  # otherwise it was cut short, and is owed its turn
                 self._round.popleft()
@@ -97,17 +98,32 @@ class Search:
 
     def _ways(self) -> list[tuple[Way, float]]:
         """Each way with its share of a round's work, the likeliest first."""
-        guess, cases = (Search._guess, 1 / 2), (Search._by_cases, 1)
+        cases = (Search._by_cases, 1)
+        quick: list[tuple[Way, float]] = [(Search._guess, 1 / 2), (Search._by_folding, 16)]
         if (inputs := count_inputs(self._terms)) is not None:
             cost = inputs * len(self._terms) // _VALUES_PER_WORK
             if cost <= min(self._work / 2 if self._rounds == 1 else 16 * self._work, self._meter.left()):
                 return [(Search._by_exhaustion, 1)]
         if self._is_narrow:
-            return [guess, (Search._in_bits, 16), (Search._in_integers, 1), cases, (Search._as_it_is, 1)]
+            return [
+                *quick,
+                (Search._by_one_bit, 8),
+                (Search._in_bits, 16),
+                (Search._in_integers, 1),
+                cases,
+                (Search._as_it_is, 1),
+            ]
         if self._gates > _SMALL_MULTIPLIERS:
             integers = (Search._in_integers, 1 / 2 if self._cases_yield else 3)
-            return [guess, integers, cases, (Search._in_bits, 1), (Search._with_products, 1 / 2)]
-        return [guess, (Search._in_integers, 4), (Search._in_bits, 4), cases, (Search._as_it_is, 1)]
+            return [
+                *quick,
+                (Search._by_hiding, 2),
+                integers,
+                cases,
+                (Search._in_bits, 1),
+                (Search._with_products, 1 / 2),
+            ]
+        return [*quick, (Search._in_integers, 4), (Search._in_bits, 4), cases, (Search._as_it_is, 1)]
 
     @cached_property
     def _is_narrow(self) -> bool:
@@ -127,13 +143,38 @@ class Search:
     @cached_property
     def _bits(self) -> list[Recast]:
         self._meter.spend(self._pass)
-        return [recast] if (recast := as_bits(self._goal)) else []
+        return _then_in_bits(Recast(self._goal, self._goal, lambda leaf: leaf))
 
     def _in_bits(self, work: int) -> Answer:
-        if work < _WORK_PER_GATE * self._gates or not self._bits:
+        return UNDECIDED if work < _WORK_PER_GATE * self._gates else self._blasted(self._bits, work)
+
+    @cached_property
+    def _one_bit(self) -> list[Recast]:
+        return _then_in_bits(one_bit(self._goal))
+
+    def _by_one_bit(self, work: int) -> Answer:
+        return self._blasted(self._one_bit, work)
+
+    @cached_property
+    def _opaque(self) -> list[Recast]:
+        return _then_in_bits(opaque(self._goal))
+
+    def _by_hiding(self, work: int) -> Answer:
+        return self._blasted(self._opaque, work)
+
+    def _blasted(self, steps: list[Recast], work: int) -> Answer:
+        """A model that is none of the goal would only be found again, so it empties `steps`."""
+        if not steps:
             return UNDECIDED
-        self._meter.spend(_WORK_PER_GATE * self._gates)
-        return _restored(self._meter.ask(self._bits[-1].goal, _BLAST, work), self._bits)
+        gates = _WORK_PER_GATE * sum(map(multiplier_gates, t.walk([steps[0].goal])))
+        if work < gates:
+            return UNDECIDED
+        self._meter.spend(gates)
+        answer = self._meter.ask(steps[-1].goal, _BLASTS[1 - self._rounds % 2], work)
+        restored = _restored(answer, steps)
+        if answer.sat and not restored.sat:
+            steps.clear()
+        return restored
 
     @cached_property
     def _integers(self) -> list[Recast]:
@@ -144,7 +185,7 @@ class Search:
             return []
         if self._gates <= _SMALL_MULTIPLIERS and not self._has_integers and any(x.op == "from_int" for x in terms):
             return []  # some of its words are combined bit by bit
-        return [step, *_narrowed(step.goal)]
+        return [step, *narrowed(step.goal)]
 
     @cached_property
     def _outline(self) -> Outline | None:
@@ -186,6 +227,25 @@ class Search:
         return UNSAT
 
     @cached_property
+    def _folded_cases(self) -> Iterator[int | None] | None:
+        return folded_cases(self._goal)
+
+    def _by_folding(self, work: int) -> Answer:
+        """Where it has failed the queries before, it waits until the other ways have had a round."""
+        meter, last = self._meter, self._meter.spent + work
+        if self._depth or (self._rounds == 1 and meter.folding_misses >= _MOST_FOLDING_MISSES):
+            return UNDECIDED
+        for size in self._folded_cases or [None]:
+            if size is None:
+                self._folded_cases, meter.folding_misses = None, meter.folding_misses + 1
+                return UNDECIDED
+            meter.spend(_WORK_PER_TERM * size)
+            if meter.spent >= last or meter.left() <= 0:
+                return UNDECIDED
+        meter.folding_misses = 0
+        return UNSAT
+
+    @cached_property
     def _open_cases(self) -> "deque[Term | Search] | None":
         return deque(cases_of(self._goal)) or None
 
@@ -196,7 +256,7 @@ class Search:
             return UNDECIDED
         while cases and meter.spent - start < work * (_BOOST if self._cases_yield else 1) and meter.left() > 0:
             case = cases.popleft()
-            search = case if isinstance(case, Search) else Search(t.and_(case, self._goal), meter)
+            search = case if isinstance(case, Search) else Search(t.and_(case, self._goal), meter, self._depth + 1)
             answer = search.run(self._work // 2)
             self._tally[answer.status] += not search._goal.is_const
             if not answer.unsat:

@@ -22,6 +22,7 @@ _SPANS = (2, 8, 64, 256, 1024, 4096)
 _MOST_INSTANCES = 20_000
 _MOST_PER_ROUND = 24
 _MOST_AT_FIRST = 4
+_MOST_TRIED_AT_FIRST = 256  # indices, since an instance often refutes a long candidate sooner than evaluation does
 
 
 def solve_quantified(goal: Term, solve: Callable[[Term], Answer]) -> Answer:
@@ -34,10 +35,12 @@ def solve_quantified(goal: Term, solve: Callable[[Term], Answer]) -> Answer:
         if not (answer.sat and answer.model):
             return answer if answer.unsat else Answer(Status.UNKNOWN, candidate, answer.reason)
         candidate = ground.with_witnesses(answer.model)
-        if candidate.satisfies(goal):
+        if candidate.satisfies(goal, _MOST_TRIED_AT_FIRST):
             return Answer(Status.SAT, candidate)
         if ground.refine(candidate) and attempt < _SYMBOLIC_ROUNDS:
             continue
+        if candidate.satisfies(goal):
+            return Answer(Status.SAT, candidate)
         while spans and not (short := solve(t.and_(ground.goal(), *ground.within(spans[0]))).model):
             del spans[0]
         if not spans or not short or ground.size > _MOST_INSTANCES:

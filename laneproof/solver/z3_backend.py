@@ -77,7 +77,7 @@ class Z3:
             raise MemoryError
         if stopped.is_set():  # an interrupt that came late would cancel some later command
             self._start()
-            return UNSAT if status == "unsat" else UNDECIDED, work
+            return UNDECIDED, work
         before = self._work
         self._work = int(self._send("(set-option :rlimit 0)(get-info :rlimit)").strip("()\n").split()[-1])
         answer = UNSAT if status == "unsat" else UNDECIDED

@@ -41,7 +41,7 @@ def mul(a: Term, b: Term) -> Term:
         if a.op == "mul" and a.args[1].op == "const":
             return mul(a.args[0], mul(a.args[1], b))
     for factor, other in ((a, b), (b, a)):
-        if (count := _exponent(factor)) is not None:
+        if (count := exponent(factor)) is not None:
             return shl(other, count)
     return node("mul", a.sort, a, b)
 
@@ -50,7 +50,7 @@ def _is_power_of_two(a: Term) -> bool:
     return a.op == "const" and a.data > 0 and not a.data & (a.data - 1)
 
 
-def _exponent(a: Term) -> Term | None:
+def exponent(a: Term) -> Term | None:
     """`n`, if `a` is `1 << n` for a symbolic `n`."""
     return a.args[1] if a.op == "shl" and a.args[0].lo == a.args[0].hi == 1 else None
 
@@ -60,7 +60,7 @@ def div(a: Term, b: Term) -> Term:
     sort = same_sort(a, b)
     if sort != INT and _is_power_of_two(b):
         return lshr(a, const(b.data.bit_length() - 1, sort))
-    if (count := _exponent(b)) is not None:
+    if (count := exponent(b)) is not None:
         return ite(lt(count, const(sort, sort)), lshr(a, count), const(-1, sort))
     if sort == INT and a.op == "div" and a.args[1].op == b.op == "const" and a.args[1].data > 0 < b.data:
         return div(a.args[0], mul(a.args[1], b))
@@ -72,7 +72,7 @@ def mod(a: Term, b: Term) -> Term:
     sort = same_sort(a, b)
     if a.lo is not None and a.hi is not None and b.lo is not None and a.lo >= 0 and a.hi < b.lo:
         return a
-    if (sort != INT and _is_power_of_two(b)) or _exponent(b) is not None:
+    if (sort != INT and _is_power_of_two(b)) or exponent(b) is not None:
         return bvand(a, add(b, const(-1, sort)))
     if b.op == "const" and b.data > 0:
         if a.lo is not None and a.hi is not None and a.lo // b.data == a.hi // b.data:

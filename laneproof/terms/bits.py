@@ -77,6 +77,8 @@ def bvxor(a: Term, b: Term) -> Term:
 
 def shl(a: Term, count: Term) -> Term:
     width = same_sort(a, count)
+    if a.op == "lshr" and a.args[1] is count:  # rounding down, which a mask does with half the circuit
+        return bvand(a.args[0], shl(const(-1, width), count))
     if count.op != "const":
         return node("shl", width, a, count)
     if count.data >= width:

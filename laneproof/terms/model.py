@@ -42,7 +42,7 @@ class Model:
     def __init__(self, values: dict[Key, int] | None = None, witnesses: Iterable[int] = ()) -> None:
         self.values = values or {}
         self.witnesses = tuple(witnesses)
-        self.most_instances = MOST_INSTANCES
+        self._most_instances = MOST_INSTANCES
         self._known: dict[Term, int] = {}
         self._instances = 0
 
@@ -92,12 +92,15 @@ class Model:
     def signed(self, term: Term) -> int:
         return signed(self[term], term.sort)
 
-    def satisfies(self, fact: Term) -> bool:
-        """Whether `fact` can be seen to be true."""
+    def satisfies(self, fact: Term, most_instances: int = MOST_INSTANCES) -> bool:
+        """Whether `fact` can be seen to be true, with each quantifier tried at no more than so many indices."""
+        self._most_instances = most_instances
         try:
             return bool(self[fact])
         except TooLargeToEvaluate:
             return False
+        finally:
+            self._most_instances = MOST_INSTANCES
 
     def leaf(self, term: Term, arguments: list[int]) -> int:
         """The value of a variable, or of a function at these arguments."""
@@ -132,7 +135,7 @@ class Model:
             start, stop = runs.pop()
             if stop - start <= _SHORT_RUN:
                 tried += stop - start
-                if tried > self.most_instances:
+                if tried > self._most_instances:
                     raise TooLargeToEvaluate
                 yield from range(start, stop)
             elif not self._holds_throughout(body, changing, var("run", INT, start, stop - 1)):

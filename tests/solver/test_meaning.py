@@ -6,15 +6,19 @@ Set LANEPROOF_SEEDS to run more of them.
 import itertools
 import os
 import random
+from math import prod
 
 import pytest
 
 from laneproof import terms as t
-from laneproof.solver import Solver, portfolio
+from laneproof.solver import Solver, opaque, portfolio
 from laneproof.solver.as_bits import as_bits
 from laneproof.solver.as_integers import as_integers
 from laneproof.solver.cases import cases_of
+from laneproof.solver.comparisons import Comparisons
+from laneproof.solver.few_values import confined_by
 from laneproof.solver.narrowing import narrow
+from laneproof.solver.one_bit import one_bit
 from laneproof.solver.outline import Outline
 from laneproof.solver.recast import Recast
 from laneproof.solver.z3_backend import Z3
@@ -118,9 +122,58 @@ class Generator:
         return unfolded("concat", sort, draw.choice([t.const(0, sort - other), below(sort - other)]), below(other))
 
 
-def z3_says(goal, z3=[]):  # noqa: B006
+class Idioms(Generator):
+    """Rich in what the solver's rewrites look for, which unrelated operators seldom make."""
+
+    def variable(self, name, sort):
+        return super().variable(name, self.width if name in "xy" else sort)
+
+    def operator(self, sort, below):
+        draw, width = self.draw, self.width
+        if draw.random() < 0.25 or sort == INT:
+            return super().operator(sort, below)
+        if sort == BOOL:
+            a, b, c, zero = below(width), below(width), self.constant(width), t.const(0, width)
+            ring = [unfolded(draw.choice(["add", "sub", "mul"]), width, *pair) for pair in ((a, b), (b, a), (a, c))]
+            return draw.choice(
+                [
+                    unfolded(draw.choice(["eq", "lt", "slt"]), BOOL, *draw.sample([a, c], 2)),
+                    unfolded("not", BOOL, unfolded("eq", BOOL, a, b)),
+                    unfolded("eq", BOOL, unfolded("bvand", width, a, unfolded("add", width, a, c)), zero),
+                    unfolded("or", BOOL, unfolded("eq", BOOL, a, c), unfolded("eq", BOOL, draw.choice([a, b]), zero)),
+                    unfolded("slt", BOOL, unfolded("bvxor", width, a, b), zero),
+                    unfolded("eq", BOOL, *draw.sample([*ring, unfolded("shl", width, a, c)], 2)),
+                ]
+            )
+        a, b, c = below(sort), below(sort), self.constant(sort)
+        chains = [unfolded("ite", sort, below(BOOL), self.constant(sort), draw.choice([a, c])) for _ in range(2)]
+        order = unfolded(draw.choice(["lt", "slt"]), BOOL, *chains)
+        shift = draw.choice(["shl", "lshr", "ashr"])
+        return draw.choice(
+            [
+                chains[0],
+                unfolded("ite", sort, order, *draw.sample(chains, 2)),
+                unfolded(shift, sort, a, draw.choice([b, c])),
+                unfolded(shift, sort, unfolded(draw.choice(["shl", "lshr"]), sort, a, b), b),
+                unfolded("add", sort, unfolded("shl", sort, t.const(1, sort), a), c),
+            ]
+        )
+
+    def constant(self, sort):
+        return t.const(self.draw.choice([-1, -1, 0, 1, self.draw.randrange(16)]), sort)
+
+
+def goals(**options):
+    """Each generator, with its goal as written and as the constructors fold it."""
+    for seed, kind in itertools.product(range(SEEDS // 2), (Generator, Idioms)):
+        generator = kind(seed, **options)
+        written = generator.goal()
+        yield (seed, kind), generator, written, folded(written)[written]
+
+
+def z3_says(goal, tactic="smt", z3=[]):  # noqa: B006
     z3[:] = z3 or [Z3()]
-    return z3[0].check(goal, "smt", 3_000_000, None)[0]
+    return z3[0].check(goal, tactic, 3_000_000, None)[0]
 
 
 @pytest.mark.parametrize("op", [*WORDS, "lt", "slt", "concat"])
@@ -133,7 +186,7 @@ def test_each_word_operator_means_what_it_does_to_z3(op):
         for y in range(8)
         for value in [compute(op, sort, (a, b), None, (x, y))]
     ]
-    assert z3_says(t.or_(*wrong)).unsat
+    assert all(z3_says(t.or_(*wrong), tactic).unsat for tactic in [None, *portfolio._BLASTS])
 
 
 @pytest.mark.parametrize("op", NUMBERS)
@@ -145,9 +198,8 @@ def test_each_integer_operator_means_what_it_does_to_z3(op):
 
 
 def test_folding_keeps_every_value_and_ranges_contain_it():
-    for seed in range(SEEDS):
-        generator = Generator(seed)
-        done = folded(generator.goal())
+    for seed, generator, goal, _ in goals():
+        done = folded(goal)
         for model in generator.models():
             for written, term in done.items():
                 value = model[written]
@@ -156,6 +208,37 @@ def test_folding_keeps_every_value_and_ranges_contain_it():
                 assert term.hi is None or value <= term.hi, (seed, written)
                 if term.sort > 0:
                     assert signed_range(term)[0] <= model.signed(term) <= signed_range(term)[1], (seed, written)
+
+
+def test_a_simplified_comparison_keeps_its_value_and_a_confined_term_stays_in_its_set():
+    changed = confined = 0
+    for seed, generator, written, _ in goals():
+        conditions = [term for term in folded(written).values() if term.sort == BOOL]
+        pairs = [(old, new) for old in conditions if (new := Comparisons(100).simplified(old)) is not old]
+        sets = [
+            (c, truth, *item) for c in conditions for truth in (True, False) for item in confined_by(c, truth).items()
+        ]
+        changed, confined = changed + len(pairs), confined + sum(len(values) > 1 for *_, values in sets)
+        for model in generator.models():
+            assert all(model[old] == model[new] for old, new in pairs), seed
+            assert all(model[c] != truth or model[term] in values for c, truth, term, values in sets), seed
+    assert min(changed, confined) > SEEDS // 8
+
+
+def test_a_word_equals_its_polynomial_in_its_low_bits():
+    for seed, generator, _, goal in goals():
+        comparisons, models = Comparisons(0), generator.draw.sample(list(generator.models()), 8)
+        for word in [term for term in t.walk([goal]) if term.sort > 0]:
+            for bits, model in itertools.product(range(1, word.sort + 1), models):
+                parts = [n * prod(model[x] for x in xs) for xs, n in comparisons._polynomial(word, bits).items()]
+                assert (sum(parts) - model[word]) % (1 << bits) == 0, (seed, word)
+
+
+def test_hiding_products_loses_no_model(monkeypatch):
+    monkeypatch.setattr(opaque, "_FEW_GATES", 0)
+    for seed, generator, _, goal in goals():
+        if (new := opaque.opaque(goal)) and any(model[goal] for model in generator.models()):
+            assert z3_says(new.goal).sat, seed
 
 
 def in_integers(goal):
@@ -167,12 +250,9 @@ def outlined(goal):
     return Recast(goal, Outline(step.goal).whole(), step.meaning)
 
 
-@pytest.mark.parametrize("recast", [narrow, as_bits, as_integers, in_integers, outlined])
+@pytest.mark.parametrize("recast", [narrow, as_bits, as_integers, in_integers, outlined, one_bit])
 def test_a_recast_goal_has_exactly_the_models_of_the_original(recast):
-    for seed in range(SEEDS):
-        generator = Generator(seed)
-        written = generator.goal()
-        goal = folded(written)[written]
+    for seed, generator, written, goal in goals():
         if (new := recast(goal)) is None:
             continue
         models = [model for model in generator.models() if model[written]]
@@ -189,9 +269,8 @@ def test_a_recast_goal_has_exactly_the_models_of_the_original(recast):
 
 @pytest.mark.parametrize("recast", [narrow, as_bits, as_integers, in_integers])
 def test_functions_survive_a_recast(recast):
-    for seed in range(SEEDS):
-        written = Generator(seed, functions=True).goal()
-        if new := recast(folded(written)[written]):
+    for seed, _, written, goal in goals(functions=True):
+        if new := recast(goal):
             before, after = z3_says(written), z3_says(new.goal)
             assert not (before.sat and after.unsat) and not (before.unsat and after.sat), seed
             assert not after.sat or new.restore(after.model)[written], seed
@@ -202,12 +281,9 @@ def test_cases_leave_nothing_out_and_the_solver_agrees_with_trying_everything(mo
     if not may_exhaust:
         monkeypatch.setattr(portfolio, "count_inputs", lambda terms: None)
     solver = Solver()
-    for seed in range(SEEDS):
-        generator = Generator(seed)
-        written = generator.goal()
-        goal = folded(written)[written]
+    for seed, generator, written, goal in goals():
         cases = t.or_(*cases_of(goal) or [t.TRUE])
-        assert all(model[cases] for model in generator.models()), seed
+        assert all(model[cases] for model in generator.models() if model[written]), seed
         possible = any(model[written] for model in generator.models())
         answer = solver.check([goal])
         assert (answer.sat, answer.unsat) == (possible, not possible), seed

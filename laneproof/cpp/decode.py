@@ -86,7 +86,8 @@ class Decoder:
         node = program.describe(function)
         self.is_artificial = "Artificial" in node.fields.get("flags", "") or not node.kind
         self.is_library = clang.is_library(program.place_of(function).file)
-        unmarked = (i for i in slots if not (i.operands or i.name in self.scoped or self.is_library))
+        unmarked = [i for i in slots if not (i.operands or i.name in self.scoped or self.is_library)]
+        self.undeclared = set() if self.is_artificial else {i.name for i in unmarked} - self.declared.keys()
         self.extents = [(slot, extent) for slot in unmarked if (extent := self._extent(slot))]
         """Objects whose lifetime clang does not mark: variables whose declaration a jump can skip, and arguments."""
         self.last_check: int | None = None
@@ -161,6 +162,8 @@ class Decoder:
 
     def _steps(self, instruction: Instruction) -> list[Step]:
         try:
+            if self.undeclared:
+                lifetimes.forbid_undeclared(self, instruction)
             if self.program.globals_with_parts:
                 folding.forbid_inner_pointers(self.program, self.function, instruction)
             made = [*failures.warned_of(self, instruction), *lifetimes.seals(self, instruction)]

@@ -30,12 +30,14 @@ def starts_lifetime(instruction: Instruction) -> bool:
 def alloca(decoder: Decoder, slot: Instruction) -> Step | None:
     if slot.name in decoder.scoped or slot.name in decoder.copies:
         return None
-    is_users = not (decoder.is_library or decoder.is_artificial or slot.operands)
-    if is_users and slot.name not in decoder.declared and _USERS_NAME.fullmatch(slot.name or ""):
-        raise Unsupported(
-            f"every path skips the declaration of {slot.name}, so clang does not say where its scope ends"
-        )
     return _variable_length(decoder, slot) if slot.operands else _begin(decoder, slot)
+
+
+def forbid_undeclared(decoder: Decoder, user: Instruction) -> None:
+    """Clang describes no variable whose declaration cannot be reached, though a jump past it may use one."""
+    for name in (operand.name for operand in user.operands if type(operand) is ir.Local):
+        if name in decoder.undeclared and _USERS_NAME.fullmatch(name):
+            raise Unsupported(f"every path skips the declaration of {name}, so clang does not say where its scope ends")
 
 
 def lifetime(decoder: Decoder, marker: Instruction) -> Step | None:

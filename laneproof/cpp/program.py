@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from laneproof.cpp import clang, folding
 from laneproof.cpp.source import COMPILED, Source, Spot, prepared
 from laneproof.errors import InputError
+from laneproof.files import read_text
 from laneproof.ir.entities import Function
 from laneproof.ir.module import Module, Node
 from laneproof.ir.tokens import NAME, plain_name
@@ -21,6 +22,10 @@ if TYPE_CHECKING:
 
 _TRANSPARENT = ("typedef", "const_type", "volatile_type", "restrict_type")
 _MEMORY_CALL = re.compile(r"[\w:]*(mem(cpy|move|set)|MEM)\w*\s*\(")
+_NEEDS_LLVM = re.compile(
+    r"\ndeclare [^@\n]*@_ZNK?4llvm15(SmallVectorBase|allocate_buffer)|ABIBreakingChecksE = external"
+)
+_LLVM_BODIES = clang.INCLUDE / "llvm_bodies.h"
 _REFERENCE = re.compile(f"@({NAME})")
 
 
@@ -28,8 +33,11 @@ class Program:
     def __init__(self, text: str, file: str, options: clang.Options) -> None:
         self.text, self.file, self.options = text, file, options
         self._compile({COMPILED: prepared(text)})
-        if headers := {name: new for name in self._headers if (new := prepared(old := self.source.text(name))) != old}:
-            self._compile({COMPILED: self.source.text(COMPILED), **headers})
+        if _NEEDS_LLVM.search(self.module.text):
+            self.text += f"\n#line 1 {clang.quoted(str(_LLVM_BODIES))}\n{read_text(_LLVM_BODIES)}"
+        headers = {name: new for name in self._headers if (new := prepared(old := self.source.text(name))) != old}
+        if headers or self.text != text:
+            self._compile({COMPILED: prepared(self.text), **headers})
         self._unfold(self.source, set(), folding.declarations(self))
         if self.module.layout.big_endian or self.module.layout.pointer_bits() != 64:
             raise InputError(f"only 64-bit little-endian targets are modelled, and {self.module.triple} is not one")

@@ -151,3 +151,16 @@ def test_an_undefined_call_that_clang_would_fold_is_found_in_a_header(check, tmp
     done = check('#include <cassert>\n#include "twice.h"\nvoid check_a() { const int n = twice(1 << 30); assert(n); }')
     example = json.loads(done.stdout)["results"][0]["counterexample"]
     assert "overflow" in example["message"] and example["location"]["line"] == 3 and example["replayed"]
+
+
+def test_llvms_own_containers_need_no_library(check, tool):
+    headers = subprocess.check_output([tool("llvm-config-22"), "--includedir"], text=True).strip()
+    done = check(
+        '#include "llvm/ADT/SmallVector.h"\n'
+        "void check_a(int n) { llvm::SmallVector<int, 1> v{n}; v.push_back(1); assert(v[0] == n); }\n"
+        "void check_b() { llvm::SmallVector<int, 0> v{1}; int *p = &v[0]; v.push_back(1); assert(*p); }\n",
+        f"-I{headers}",
+    )
+    grown, dangling = json.loads(done.stdout)["results"]
+    assert grown["verdict"] == "proved"
+    assert "freed" in dangling["counterexample"]["message"] and dangling["counterexample"]["replayed"]

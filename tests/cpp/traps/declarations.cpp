@@ -54,3 +54,5 @@ void check_refuted_folded_global() { assert(masks[0]); }
 struct Width { int bits; constexpr Width(int n) : bits(n) {} constexpr auto operator*(int n) const -> int { return bits * n; } }; // ?overflow
 void check_refuted_folded_operator() { const int all = Width(1 << 30) * 2; assert(all); }
 void check_proved_folded_rightly() { constexpr decltype(mask()) two{2}; int row[mask(two)] = {}; if constexpr (mask(1)) { assert(sizeof row == 12); } }
+template <int Bits> static int halved(int n) { if constexpr (Bits == 32) return n / 2; int dead = n; return dead; }
+void check_proved_dead_declaration(int n) { assert(halved<32>(n) == n / 2); }

@@ -144,11 +144,11 @@ class AgainstPtx:
             if any(term in self.world.blocks for term, _ in load.address.parts):
                 continue
             stale = by_callees + [
-                t.and_(store.guard, self.world.same(load.address.plus(m), store.address.plus(n)))
+                t.and_(store.guard, self.world.same(read, written))
                 for store in memory.accesses
                 if store.stored
-                for m in range(load.size)
-                for n in range(store.size)
+                for read in load.places
+                for written in store.places
             ]
             why = "memory that is loaded through the read-only cache may also be written"
             self.comparison.limits.append((t.and_(load.guard, t.or_(*stale)), why))

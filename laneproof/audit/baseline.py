@@ -1,13 +1,12 @@
 """What an earlier run found, so that only new failures count. A baseline is that run's JSON report."""
 
-import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from laneproof.errors import InputError
-from laneproof.files import read_text
 from laneproof.reports.as_json import SCHEMA
+from laneproof.reports.store import read_json
 from laneproof.results import Grid, Report, Result, Verdict
 
 _ROWS_SHOWN = 200
@@ -30,12 +29,12 @@ def entries_of(report: Report) -> Baseline:
 
 
 def read_baseline(path: Path) -> Baseline:
+    document = read_json(path)
     try:
-        document = json.loads(read_text(path))
         if document["schema"] != SCHEMA:
             raise InputError(f"{path} has schema {document['schema']!r}, but this version reads schema {SCHEMA}")
         return _entries(document.get("samples", document["results"]))
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    except (ValueError, LookupError, TypeError, AttributeError):
         raise InputError(f"{path} is not the output of an earlier `laneproof audit --format json`") from None
 
 

@@ -96,7 +96,9 @@ class Comparison:
         ours, theirs = self.source.trace.memory, self.target.memory
         self._observe_memory("memory", len(ours.log), len(theirs.log), None)
         theirs.faults += [] if ours.overclaims else theirs.overclaims
-        theirs.faults += [self._strays(access, over_reads) for access in theirs.accesses]
+        sure = {(each.verb, place) for each in ours.accesses if each.guard is t.TRUE for place in each.places}
+        unsure = [each for each in theirs.accesses if any((each.verb, place) not in sure for place in each.places)]
+        theirs.faults += [self._strays(access, over_reads) for access in unsure]
         self._pair_volatile_accesses()
         self.limits += [(self.source.trace.cut, LOOP_TOO_LONG), (self.target.cut, LOOP_TOO_LONG)]
         if ours.accesses:
@@ -151,7 +153,7 @@ class Comparison:
         seen: set[Address] = set()
         for entry in [*ours.log[:moment], *theirs.log[:their_moment]]:
             if isinstance(entry, Access):
-                places = [address for n in range(entry.size) if (address := entry.address.plus(n)) not in seen]
+                places = [address for address in entry.places if address not in seen]
                 seen.update(places)
                 if places:
                     wanted = [ours.byte(address, moment) for address in places]

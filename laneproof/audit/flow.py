@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TypeVar
 
 from laneproof import terms as t
+from laneproof.errors import Unsupported
 from laneproof.terms import Term
 
 Node = TypeVar("Node", bound=Hashable)
@@ -12,6 +13,7 @@ State = TypeVar("State")
 
 MOST_ROUNDS = 256  # of a loop whose exit does not depend on the inputs
 MOST_UNSURE_ROUNDS = 9
+MOST_STEPS = 10_000
 LOOP_TOO_LONG = f"a loop can run more often than it is unrolled ({MOST_UNSURE_ROUNDS - 1} times if inputs decide)"
 
 
@@ -31,22 +33,25 @@ def run_graph(
     guards: dict[Node, set[Term]] = {}
     rounds: Counter[Node] = Counter()
     cut = t.FALSE
-    while waiting:
+    for _ in range(MOST_STEPS):
         node = min(waiting, key=rank.__getitem__)
         guard, state = waiting.pop(node)
         rounds[node] += 1
         guards.setdefault(node, set()).add(guard)
         if rounds[node] > MOST_ROUNDS or len(guards[node]) > MOST_UNSURE_ROUNDS:
-            cut = t.or_(cut, guard)
-            continue
-        for target, taken, after in step(node, guard, state):
+            cut, edges = t.or_(cut, guard), list[tuple[Node, Term, State]]()
+        else:
+            edges = list(step(node, guard, state))
+        for target, taken, after in edges:
             if taken is t.FALSE:
                 continue
             if target in waiting:
                 other_guard, other = waiting[target]
                 taken, after = t.or_(other_guard, taken), merge(taken, after, other)
             waiting[target] = taken, after
-    return cut
+        if not waiting:
+            return cut
+    raise Unsupported(f"more than the limit of {MOST_STEPS:,} basic blocks are run")
 
 
 def _ranks(entry: Node, successors: Callable[[Node], Sequence[Node]]) -> dict[Node, int]:

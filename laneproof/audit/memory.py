@@ -33,6 +33,10 @@ class Access:
         return Extent(self.address, self.size)
 
     @property
+    def places(self) -> list[Address]:
+        return [self.address.plus(n) for n in range(self.size)]
+
+    @property
     def verb(self) -> str:
         return "writes" if self.stored else "reads"
 
@@ -102,7 +106,7 @@ class Memory:
                 if isinstance(entry, Havoc):
                     yield entry.guard, self.world.initial_byte(entry.epoch, address)
                 elif parts != address.parts:
-                    own = [(entry.address.plus(n), entry.guard, byte) for n, byte in enumerate(entry.stored)]
+                    own = [(place, entry.guard, byte) for place, byte in zip(entry.places, entry.stored, strict=True)]
                     written += [write for write in own if write[0] not in buried]
                     buried.update(place for place, guard, _ in own if guard is t.TRUE)
                 elif 0 <= (n := address.offset - entry.address.offset) < entry.size:
@@ -136,7 +140,7 @@ class Memory:
         if access.stored:
             self.log.append(access)
             return []
-        return [self.byte(access.address.plus(place), len(self.log)) for place in range(access.size)]
+        return [self.byte(place, len(self.log)) for place in access.places]
 
     def _in_block(self, block: Block, access: Access) -> list[Byte]:
         offset = access.address.without(block.base, *self.world.windows)

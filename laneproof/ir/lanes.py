@@ -13,6 +13,7 @@ from laneproof.terms import Term
 
 MOST_LANES = 4096
 WIDEST_LANE = 4096
+LARGEST_VALUE = 1 << 15
 
 
 class Lane(NamedTuple):
@@ -29,13 +30,15 @@ class Piece(NamedTuple):
 
 
 def pieces(type_: Type, layout: DataLayout) -> list[Piece]:
+    if layout.store_size(type_) > LARGEST_VALUE:
+        raise Unsupported(f"{str(type_)[:80]} is past the limit of {LARGEST_VALUE:,} bytes in a value")
     found: list[Piece] = []
     count = 0
     for piece in _pieces(type_, layout, 0):
         found.append(piece)
         count += piece.lanes
         if count > MOST_LANES or piece.bits > WIDEST_LANE:
-            raise Unsupported(f"{type_} is past the limit of {MOST_LANES} lanes of {WIDEST_LANE} bits")
+            raise Unsupported(f"{str(type_)[:80]} is past the limit of {MOST_LANES} lanes of {WIDEST_LANE} bits")
     return found
 
 

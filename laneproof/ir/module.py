@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
+from typing import NamedTuple
 
 from laneproof.errors import InputError, Unsupported
 from laneproof.files import read_text
@@ -46,13 +47,22 @@ class Node:
         return plain_name(self.fields.get(name, ""))
 
 
+class Extent(NamedTuple):
+    """How large a type is. An empty aggregate counts as a scalar."""
+
+    scalars: int
+    fields: int
+    """With each array or vector taken as one element. Named structs can double this with each line."""
+    depth: int
+
+
 class Module:
     """`globals` (aliases included) and `functions` are by name, without the @, in the file's order."""
 
     def __init__(self, text: str, file: str = "<ir>") -> None:
         self.written, self.file = text, file
         if "/*" in text:
-            text = _BLOCK_COMMENT.sub(lambda found: re.sub(".", " ", found[0]) if found[1] else found[0], text)
+            text = _BLOCK_COMMENT.sub(self._blanked, text)
         self.text = text
         """As written, with spaces in place of /* comments */."""
         self.globals: dict[str, Global] = {}
@@ -63,7 +73,7 @@ class Module:
         self._group_spans: dict[str, tuple[int, int]] = {}
         self._node_spans: list[tuple[int, int]] = []
         self._types: dict[str, Type | None] = {}
-        self._extents: dict[Type, tuple[int, int]] = {}
+        self._extents: dict[Type, Extent] = {}
         self._groups: dict[str, Attributes] = {}
         self._nodes: dict[str, Node] = {}
         position = self._skip_blank(0)
@@ -88,16 +98,15 @@ class Module:
             raise Unreadable(f"the type %{name} {'contains itself' if name in self._types else 'is not defined'}")
         return found
 
-    def extent(self, type_: Type) -> tuple[int, int]:
-        """How many scalars a type holds (an empty aggregate counts as one), and how deeply it nests."""
+    def extent(self, type_: Type) -> Extent:
         if isinstance(type_, ArrayType | VectorType):
-            scalars, depth = self.extent(type_.element)
-            return max(1, type_.count) * scalars, depth + 1
+            inner = self.extent(type_.element)
+            return Extent(max(1, type_.count) * inner.scalars, inner.fields, inner.depth + 1)
         if not isinstance(type_, StructType) or not type_.fields:
-            return 1, 0
+            return Extent(1, 1, 0)
         if type_ not in self._extents:
-            sizes, depths = zip(*map(self.extent, type_.fields), strict=True)
-            self._extents[type_] = sum(sizes), max(depths) + 1
+            scalars, fields, depths = zip(*map(self.extent, type_.fields), strict=True)
+            self._extents[type_] = Extent(sum(scalars), sum(fields), max(depths) + 1)
         return self._extents[type_]
 
     def attribute_group(self, name: str) -> Attributes:
@@ -128,6 +137,12 @@ class Module:
     @cached_property
     def _line_starts(self) -> list[int]:
         return list(accumulate((len(line) + 1 for line in self.text.split("\n")), initial=0))
+
+    def _blanked(self, found: re.Match[str]) -> str:
+        if found[1] and not found[1][2:].endswith("*/"):
+            line = self.written.count("\n", 0, found.start()) + 1
+            raise InputError(f"{self.file}:{line}: the comment that starts here is cut off")
+        return re.sub(".", " ", found[0]) if found[1] else found[0]
 
     def _skip_blank(self, position: int) -> int:
         return _BLANK.match(self.text, position).end()  # type: ignore[union-attr]

@@ -19,6 +19,7 @@ DEEPEST_NESTING = 200
 MOST_LANES = 1 << 20
 WIDEST_INTEGER = 1 << 20
 MOST_SCALARS = 1 << 30
+MOST_FIELDS = 1 << 20
 
 BINARY = frozenset(
     {"add", "sub", "mul", "udiv", "sdiv", "urem", "srem", "shl", "lshr", "ashr", "and", "or", "xor"}
@@ -96,9 +97,10 @@ class Parser(Tokens):
         else:
             raise Unreadable(f"expected a type, found {word[:40]!r}")
         self.depth -= 1
-        scalars, depth = self.module.extent(type_)
-        self._within(scalars, MOST_SCALARS, "elements in a type")
-        self._within(depth, DEEPEST_NESTING, "levels of nesting")
+        extent = self.module.extent(type_)
+        self._within(extent.scalars, MOST_SCALARS, "elements in a type")
+        self._within(extent.fields, MOST_FIELDS, "fields in a type")
+        self._within(extent.depth, DEEPEST_NESTING, "levels of nesting")
         return type_
 
     def _sequence_type(self, bracket: str) -> Type:

@@ -13,7 +13,7 @@ from laneproof.ir.values import Instruction, Value
 class Step(NamedTuple):
     """One index, which moves the pointer by `offset` plus `stride` times its own signed value."""
 
-    index: Value
+    operand: Value
     whole: Type
     """What it indexes. For the first index, that is an array of length 0."""
     member: Type
@@ -42,7 +42,7 @@ def constant_distance(instruction: Instruction, layout: DataLayout) -> int | Non
     """How many bytes the pointer moves. None unless each index is a plain number."""
     distance = 0
     for step in steps(instruction, layout):
-        if not isinstance(step.index, values.Scalar):
+        if not isinstance(step.operand, values.Scalar):
             return None
-        distance += step.offset + step.stride * step.index.signed
+        distance += step.offset + step.stride * step.operand.signed
     return distance

@@ -17,6 +17,7 @@ from laneproof.reports.as_markdown import escape
 from laneproof.results import Counterexample, Location, Result, Verdict
 
 FORMAT, VERSION = "laneproof-counterexample", 1
+_MOST_DIGITS = 100_000
 _INDEX_HEADING = (
     "# Counterexamples\n\nWritten by `laneproof --save`. `laneproof replay` runs one file, or this folder, again.\n"
 )
@@ -43,11 +44,7 @@ def save(results: Iterable[Result], folder: Path) -> None:
 
 def load(path: Path) -> Result:
     """The refutation in a saved file."""
-    try:
-        document = json.loads(read_text(path))
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is damaged: it is not JSON ({error})") from None
-    match document:
+    match read_json(path):
         case {"format": "laneproof-counterexample", "version": int(version)} if version != VERSION:
             raise InputError(f"{path} has format version {version}; this laneproof reads version {VERSION}")
         case {
@@ -71,6 +68,18 @@ def load(path: Path) -> Result:
         case {"format": "laneproof-counterexample"}:
             raise InputError(f"{path} is damaged: a field is missing or has the wrong type")
     raise InputError(f"{path} is not a counterexample saved by laneproof")
+
+
+def read_json(path: Path) -> Any:
+    def number(digits: str) -> int:
+        if len(digits) > _MOST_DIGITS:  # reading one takes quadratic time
+            raise InputError(f"{path} has a number of more than the limit of {_MOST_DIGITS:,} digits")
+        return int(digits)
+
+    try:
+        return json.loads(read_text(path), parse_int=number)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is damaged: it is not JSON ({error})") from None
 
 
 def _location(fields: Any) -> Location | None:

@@ -97,7 +97,9 @@ class _Reading:
             check = match(subject, mention, self.variables)
             if check is None:
                 if mention.certain:
-                    found.wrong.append(Check(subject, mention, subject.usual_style, dict(self.variables), False))
+                    found.wrong.append(
+                        Check(subject, mention, subject.usual_style, mention.used(self.variables), False)
+                    )
                 return False
             self.matched.add(name)
             if mention.in_order and mention.certain:

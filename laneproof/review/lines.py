@@ -130,8 +130,9 @@ class Check:
 
 def match(subject: Subject, mention: Mention, variables: Variables) -> Check | None:
     """None if no spelling of the right bytes matches. On a match, `variables` gains what the lines define."""
+    before = mention.used(variables)
     for any_spacing, style in product((False, True), subject.styles(mention)):
-        check, after = Check(subject, mention, style, dict(variables), any_spacing), dict(variables)
+        check, after = Check(subject, mention, style, before, any_spacing), dict(before)
         if check.accepts(subject.contents, after):
             variables.update(after)
             return check

@@ -4,10 +4,11 @@ import contextlib
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 
 from laneproof.errors import Unsupported
 from laneproof.review.directives import Directive
-from laneproof.review.patterns import BLOCK, Pattern
+from laneproof.review.patterns import BLOCK, Pattern, Variables
 
 _HEAD_WORDS = r"visible|extern|weak|common|global|const|shared|local|align|attribute|managed|pred|[busf]?\d+"
 _HEAD = re.compile(rf"(?:[ ().{BLOCK}]|\b(?:{_HEAD_WORDS})\b)*+", re.ASCII)
@@ -36,6 +37,11 @@ class Mention:
     """The -NOT patterns that stand before each of `patterns`, or after the last, by its index."""
     in_order: bool = True
     """False for -DAG."""
+
+    def used(self, variables: Variables) -> Variables:
+        """A copy of those that its patterns read."""
+        patterns = chain(self.patterns, *self.banned.values())
+        return {name: variables[name] for pattern in patterns for name in pattern.uses if name in variables}
 
 
 def mentions(directives: Iterable[Directive], names: Mapping[str, str]) -> Iterator[Mention]:
@@ -93,8 +99,8 @@ def _by_expression(pattern: Pattern, names: Mapping[str, str]) -> Mention | None
         name = pattern.part(*word.span())
         if rest.startswith(("[", " =")) or (rest.startswith(";") and _WORD.search(head)):
             with contextlib.suppress(Unsupported):
-                if found := [names[known] for known in names if name.find(known, 0, {}, whole=True) is not None]:
-                    specific = len(found) == 1 and name.find("?", 0, {}, whole=True) is None
+                if found := [names[known] for known in name.among(names)]:
+                    specific = len(found) == 1 and not name.among(["?"])
                     return _mention(pattern, word.start(), found, certain=specific and name.find("_", 0, {}) is None)
         inside = [known for block in name.blocks for known in _WORD.findall(block.text or "") if known in names]
         if inside and any("=" in (block.text or "") for block in name.blocks):

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from laneproof.errors import Unsupported
 from laneproof.review.numeric import Format, Number, read_block
-from laneproof.review.posix import search, translate
+from laneproof.review.posix import matches, translate
 
 BLOCK = "\0"
 """Stands for a block in a pattern's outline. Files with NUL bytes are refused when they are read."""
@@ -82,22 +83,29 @@ class Pattern:
         """Among other words, the variables that it reads."""
         return [word for block in self.blocks if block.opening == "[[" for word in _WORD.findall(block.text or "")]
 
-    def find(self, text: str, start: int, variables: Variables, *, whole: bool = False) -> range | None:
+    def find(self, text: str, start: int, variables: Variables) -> range | None:
         """The first match from `start` on. It sets the variables that the pattern defines."""
-        if not (self.blocks or self.ignore_case or self.ends_line or whole):
+        if not (self.blocks or self.ignore_case or self.ends_line):
             position = text.find(self.outline, start)
             return None if position < 0 else range(position, position + len(self.outline))
         captures: _Captures = {}
-        fixed = list(map(re.escape, self.outline.split(BLOCK)))
-        source = fixed[0]
-        for index, block in enumerate(self.blocks):
-            source += self._source(block, f"v{index}", variables, captures) + fixed[index + 1]
-        found = search(f"^{source}$" if whole else source + " *$" * self.ends_line, text[start:], self.ignore_case)
+        source = self._expression(variables, captures) + " *$" * self.ends_line
+        found = next(matches(source, text[start:], self.ignore_case), None)
         if found is None:
             return None
         for name, (group, form) in captures.items():
             variables[name] = form.read(found[group]) if form else found[group]
         return range(start + found.start(), start + found.end())
+
+    def among(self, words: Collection[str]) -> list[str]:
+        """Those that it matches from end to end."""
+        found = matches(f"^{self._expression({}, {})}$", "\n".join(words), self.ignore_case)
+        return [each[0] for each in found if each[0] in words]
+
+    def _expression(self, known: Variables, captures: _Captures) -> str:
+        first, *rest = map(re.escape, self.outline.split(BLOCK))
+        sources = [self._source(block, f"v{n}", known, captures) for n, block in enumerate(self.blocks)]
+        return first + "".join(source + fixed for source, fixed in zip(sources, rest, strict=True))
 
     def _source(self, block: Block, group: str, known: Variables, captures: _Captures) -> str:
         """A block as a regular expression. What it defines goes into `captures`."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from laneproof.errors import Unsupported
@@ -10,6 +11,7 @@ from laneproof.errors import Unsupported
 if TYPE_CHECKING:
     import regex
 
+LONGEST = 10_000
 MATCH_SECONDS = 2
 MOST_REPEATS = 100_000  # of nested counts multiplied: the library unrolls them
 
@@ -20,6 +22,8 @@ _TOKEN = re.compile(
 
 def translate(source: str) -> str:
     """The same expression in Python's syntax, in which a backslash and a brace mean other things."""
+    if len(source) > LONGEST:
+        raise Unsupported(f"a regular expression is longer than the limit of {LONGEST:,} characters")
     parts, previous, depth, repeats = [], "(", 0, 1
     for token in _TOKEN.finditer(source):
         text = token[0]
@@ -28,7 +32,9 @@ def translate(source: str) -> str:
         depth += (text == "(") - (text == ")")
         count = max(map(int, re.findall(r"\d{1,4}", token["repeat"] or "")), default=1)
         repeats *= max(count, 1)
-        unfinished = text in ("[", "\\") or (re.match(r"\{\d", source[token.start() :][:2]) and not token["repeat"])
+        unfinished = text in ("[", "\\") or (
+            re.match(r"\{\d", source[token.start() : token.start() + 2]) and not token["repeat"]
+        )
         if misplaced or empty or unfinished or depth < 0 or count > 255:
             raise Unsupported(f"FileCheck would reject the regular expression {source[:60]!r}")
         if (
@@ -51,13 +57,13 @@ def translate(source: str) -> str:
     return "".join(parts)
 
 
-def search(source: str, text: str, ignore_case: bool) -> regex.Match[str] | None:
-    """The leftmost match, and of those the longest."""
+def matches(source: str, text: str, ignore_case: bool) -> Iterator[regex.Match[str]]:
+    """Each is the leftmost of what remains, and of those the longest."""
     import regex
 
     flags = regex.POSIX | regex.MULTILINE | regex.ASCII | (regex.IGNORECASE if ignore_case else 0)
     try:
-        return regex.search(source, text, flags, timeout=MATCH_SECONDS)
+        yield from regex.finditer(source, text, flags, timeout=MATCH_SECONDS)
     except regex.error as error:
         raise Unsupported(f"FileCheck would reject a regular expression: {error}") from None
     except TimeoutError:

@@ -5,11 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
+from laneproof.errors import InputError
+
 _SCRIPT = re.compile(r"\b(RUN|DEFINE|REDEFINE):(.*)")
 _DEFINITION = re.compile(r"\s*(%\{[\w:-]+\})\s*=(.*)")
 _WORD = re.compile(r"""(?:[^\s|&;"']|"[^"]*"|'[^']*')+|[|&;]+""")
 _QUOTED = re.compile(r"""(["'])(.*?)\1""")
 _LONGEST_COMMAND = 1 << 16
+_MOST_RUNS = 256
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,9 @@ def read_runs(text: str, triple: str) -> list[Run]:
                 runs.append(_run(words, compiler, 64 if target[-1].startswith("nvptx64") else 32))
         elif programs & {"llc", "clang", "opt", "llvm-dis"}:
             compiler = words if programs & {"llc", "clang"} and "not" not in programs else None
-    return list(dict.fromkeys(runs))
+    if len(runs := list(dict.fromkeys(runs))) > _MOST_RUNS:
+        raise InputError(f"the RUN lines call FileCheck in more than the limit of {_MOST_RUNS} ways")
+    return runs
 
 
 def _run(words: list[str], compiler: list[str], pointer_bits: int) -> Run:
@@ -86,7 +91,9 @@ def _commands(text: str) -> Iterator[list[str]]:
                 substitutions[defined[1]] = defined[2]
             continue
         for name, value in reversed(substitutions.items()):  # a definition may use the ones before it
-            line = line.replace(name, value, _LONGEST_COMMAND // (len(value) + 1) + 1)[:_LONGEST_COMMAND]
+            if len(line) + line.count(name) * len(value) > _LONGEST_COMMAND:
+                raise InputError(f"a RUN line grows past the limit of {_LONGEST_COMMAND:,} characters")
+            line = line.replace(name, value)
         words: list[str] = []
         for word in [*_WORD.findall(line.replace("2>&1", " ").replace("%}", " ; ")), ";"]:
             if word[0] in "|&;":

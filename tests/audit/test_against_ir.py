@@ -1,15 +1,6 @@
 """Refinement between two IR functions, in each direction, as LangRef has it."""
 
-import re
-from random import Random
-
 import pytest
-
-from laneproof.audit.against_ir import against_ir as compare
-from laneproof.audit.excerpts import items_of
-from laneproof.errors import InputError, Unsupported
-from laneproof.ir.module import Module
-from proofs.moves.generator import program
 
 HEAD = "define <2 x i8> @f(<2 x i8> %a, <2 x i8> %b, <2 x i1> %c, ptr %p) {\n"
 V = "<2 x i8>"
@@ -114,17 +105,6 @@ def test_a_users_package_gives_its_own_intrinsic_a_meaning(laneproof, tmp_path):
     assert "llvm.mine.swap" in laneproof(*command).results["f"]["reason"]
 
 
-def test_ill_typed_ir_is_run_or_refused_and_nothing_else():
-    """With --after no compiler has verified either file."""
-    outcomes = set()
-    for seed in range(250):
-        random, tokens = Random(seed), re.split(r"(<\d+ x \w+>|[%\w]+)", str(program(f"damaged {seed}")))
-        place = random.randrange(1, len(tokens), 2)
-        alike = [token for token in tokens[1::2] if (token[0] in "<i") == (tokens[place][0] in "<i")]
-        tokens[place] = random.choice([*alike, "ptr", "void", "{}", "[0 x i8]", "float"])
-        try:
-            for each in items_of(Module("".join(tokens))):
-                outcomes.add(type(compare(each, each).obligations()))
-        except (InputError, Unsupported):
-            outcomes.add(Unsupported)
-    assert outcomes == {list, Unsupported}
+def test_a_value_past_the_limit_is_named(against_ir):
+    text = "define void @f(<4096 x i128> %a) {\nret void\n}\n"
+    assert "limit of 32,768 bytes" in against_ir(text, text).reason

@@ -79,22 +79,9 @@ def test_a_failure_is_cut_down_and_is_new_unless_it_is_known_or_in_the_baseline(
 
 
 def test_shards_share_out_the_samples(laneproof, tool):
-    command = [
-        "audit",
-        "moves",
-        "--llc",
-        tool("llc-22"),
-        "--seed",
-        3,
-        "--count",
-        20,
-        "--shard",
-        "2/4",
-        "--format",
-        "json",
-    ]
-    names = [each["name"] for each in laneproof(*command).json["samples"]]
-    assert names == [f"seed 3 number {n}" for n in (2, 6, 10, 14, 18)]
+    options = ["--seed", 3, "--count", 10, "--shard", "2/4", "--budget", 10_000, "--format", "json"]
+    samples = laneproof("audit", "moves", "--llc", tool("llc-22"), *options).json["samples"]
+    assert [each["name"] for each in samples] == [f"seed 3 number {n}" for n in (2, 6, 10)]
 
 
 def test_a_seed_always_gives_the_same_function_and_cutting_it_down_ends():

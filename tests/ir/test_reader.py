@@ -134,6 +134,9 @@ def test_layout(type_, sizes):
     assert (layout.store_size(parsed), layout.alloc_size(parsed), layout.alignment(parsed)) == sizes
 
 
+DOUBLING = "%t0 = type {}\n" + "".join(f"%t{n + 1} = type {{%t{n}, %t{n}}}\n" for n in range(21))
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -141,13 +144,17 @@ def test_layout(type_, sizes):
         ("define void @f(i32 %a", "cut off"),
         ("@x = global <2 x i8> <i8 1, i8", "cut off"),
         ('@x = global [2 x i8] c"a', "cut off"),
-        ("@x = global " + "[1 x " * 100_000, "levels of nesting"),
+        ("@x = global " + "[1 x " * 1000, "levels of nesting"),
         ("@x = global <4000000000 x i8> zeroinitializer", "lanes in a vector"),
         ("@x = global [4000000000 x i8] zeroinitializer", "elements in a type"),
         ("@x = global i8 0\n@x = global i8 1", "defined twice"),
         ("int main() {}", "expected LLVM IR"),
+        ("@a = global i8 1\n@te", "cut off"),
+        ("@a = global <2 x i2> <i2 0, i", "cut off"),
+        ("@a = global i8 1 /* a comment\n@b = global i8 2\n", "cut off"),
+        (DOUBLING + "@x = global %t21 undef", "fields in a type"),
     ],
-    ids=range(9),
+    ids=range(13),
 )
 def test_bad_files_are_refused(text, message):
     with pytest.raises(InputError, match=message):

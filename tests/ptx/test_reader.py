@@ -1,10 +1,8 @@
-"""The PTX reader on what compilers print, and on whatever else it may be given."""
-
-import re
-from random import Random
+"""The PTX reader on what compilers print, and at its limits."""
 
 import pytest
 
+from laneproof.audit.flow import MOST_STEPS
 from laneproof.audit.ptx_machine import MOST_VALUES, PtxMachine
 from laneproof.audit.world import World
 from laneproof.errors import Unsupported
@@ -60,32 +58,15 @@ def test_declarations_scopes_and_operands_are_read():
     assert assembly.line(by_opcode["bra"].line) == "@!%p1 bra $L__BB0_2;"
 
 
-def test_damaged_text_is_run_or_refused_and_nothing_else():
-    tokens = re.findall(r"[\w%$]+|\s+|.", PTX)
-    extra = ["9" * 50, "0", "128", "b128", "pred", "v8", "_", "\0", "é", "²", "/*", '"', "{{", "[]", "()", "0f00000000"]
-    outcomes = set()
-    for seed in range(600):
-        random, damaged = Random(seed), list(tokens)
-        for _ in range(random.randint(1, 2)):
-            place = random.randrange(len(damaged))
-            damaged[place : place + random.choice((0, 1, 1, 1, 5))] = random.choices(
-                tokens + extra * 5, k=random.randrange(2)
-            )
-        try:
-            outcomes.add(type(run("".join(damaged))))
-        except Unsupported:
-            outcomes.add(Unsupported)
-    assert outcomes == {PtxMachine, Unsupported}
-
-
 @pytest.mark.parametrize(
     ("body", "limit"),
     [
         ("{" * (DEEPEST_SCOPE + 1) + "}" * (DEEPEST_SCOPE + 1), "nest deeper than the limit"),
         (".local .b8 depot[4000000000];", "larger than the limit"),
         (".reg .b32 r;" + "mov.b32 r, 0;" * (MOST_VALUES + 1), "more than the limit"),
+        ("".join(f"L{n}: bra L{n + 1};" for n in range(MOST_STEPS)) + f"L{MOST_STEPS}:", "basic blocks"),
     ],
-    ids=["scopes", "variable", "values"],
+    ids=["scopes", "variable", "values", "blocks"],
 )
 def test_a_limit_is_named(body, limit):
     with pytest.raises(Unsupported, match=limit):

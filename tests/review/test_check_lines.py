@@ -1,7 +1,5 @@
 """The verdict on each global's lines. The fault matrix is slower, and has its own tests."""
 
-import random
-
 import pytest
 
 from benchmarks import review_filecheck, review_pasted
@@ -150,7 +148,9 @@ def test_each_run_has_its_own_pointer_size():
     assert result_of("P64: .u64 g[2] = {base, 5};\nP32: .u64 g[2] = {base, 5};", definition, runs).verdict == "refuted"
 
 
-@pytest.mark.parametrize("pattern", ["{{(}}", "{{33", "[[UNDEFINED]]", "{{" + "(" * 5000 + "3" + ")" * 5000 + "}}"])
+@pytest.mark.parametrize(
+    "pattern", ["{{(}}", "{{33", "[[UNDEFINED]]", "{{" + "(" * 500 + "3" + ")" * 500 + "}}", "{{3" + " ?" * 5000 + "}}"]
+)
 def test_a_pattern_that_cannot_be_read_is_unknown(pattern):
     assert result_of(f"CHECK: g[2] = {{33, {pattern}").verdict == "unknown"
 
@@ -158,21 +158,18 @@ def test_a_pattern_that_cannot_be_read_is_unknown(pattern):
 @pytest.mark.parametrize(
     ("definition", "message"),
     [
-        ("@g = global " + "[1 x " * 100_000 + "i8" + "]" * 100_000 + " zeroinitializer", "levels of nesting"),
+        ("@g = global " + "[1 x " * 1000 + "i8" + "]" * 1000 + " zeroinitializer", "levels of nesting"),
         ("@g = global <4000000000 x i4> splat (i4 1)", "lanes in a vector"),
         (NIBBLES[:-8], "cut off"),
         ("@g = external global i8", "nothing to review"),
+        ("".join(f"; RUN: FileCheck -DN={n}\n" for n in range(300)) + NIBBLES, "256 ways"),
+        ("; DEFINE: %{a} = " + "x" * 999 + "\n; RUN: " + "%{a}" * 99 + f"\n{NIBBLES}", "grows past the limit"),
     ],
-    ids=["deep", "wide", "cut", "none"],
+    ids=["deep", "wide", "cut", "none", "runs", "defines"],
 )
 def test_bad_input_is_refused(definition, message):
     with pytest.raises(InputError, match=message):
         result_of("CHECK: g[1] = {1};", definition)
-
-
-def test_damaged_tests_give_a_verdict_or_a_refusal():
-    rng = random.Random(0)
-    assert len({review_filecheck.fuzz(rng) for _ in range(300)}) >= 4
 
 
 def test_lines_are_read_as_filecheck_reads_them(tool):

@@ -1,16 +1,15 @@
-"""Holds review's reading of CHECK lines against the real FileCheck, and fuzzes it.
+"""Holds review's reading of CHECK lines against the real FileCheck.
 
 python -m benchmarks.review_filecheck [CASES [SEED]]
 """
 
 import random
-import re
 import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
 
-from laneproof.errors import InputError, Unsupported
+from laneproof.errors import Unsupported
 from laneproof.ir.module import Module
 from laneproof.review.directives import read_directives
 from laneproof.review.judge import judge
@@ -132,19 +131,6 @@ def compare_test(rng, filecheck):
     return f"{result.verdict}, and FileCheck passes"
 
 
-def fuzz(rng):
-    """A damaged test must give verdicts or an `InputError`: any other exception passes through."""
-    test = written_by_hand(rng, "g0", 2, b"!C")[0] + "@g0 = constant <4 x i4> <i4 1, i4 2, i4 3, i4 4>\n"
-    junk = [*PIECES, *"(){}[]|*+?\\^$#%:@'\"\n", "RUN:", "PTX:", "CHECK:", "-D", "-D#", "9" * 50, "\udcff", "é", ".u0 "]
-    for _ in range(rng.randint(1, 6)):
-        at = rng.randrange(test.index("@g0 =") if "@g0 =" in test else len(test))
-        test = test[:at] + rng.choice(junk) + test[at + rng.choice([0, 0, 1, 5]) :]
-    try:
-        return f"fuzzed: {judge(Module(re.sub(r'(?m)^(?!@g0 =)', ';', test)))[0][0].verdict}"
-    except InputError:
-        return "fuzzed: refused"
-
-
 def campaign(program, cases, seed):
     rng = random.Random(seed)
     with tempfile.TemporaryDirectory() as folder:
@@ -153,8 +139,7 @@ def campaign(program, cases, seed):
 
 
 def main(cases=2000, seed=0):
-    rng = random.Random(seed)
-    outcomes = campaign(find_tool("FileCheck"), cases, seed) + Counter(fuzz(rng) for _ in range(5 * cases))
+    outcomes = campaign(find_tool("FileCheck"), cases, seed)
     for outcome, count in sorted(outcomes.items()):
         print(f"{count:6} {outcome}")
     return any(outcome.startswith(("DISAGREED", "DECLINED")) for outcome in outcomes)

@@ -49,6 +49,8 @@ def against(
     relied_on = [line for pair in zip(subjects, probes, strict=True) for line in function.assumptions(*pair, inputs)]
     if [p.default for p in new.parameters] != [p.default for p in old.parameters]:
         relied_on.append("callers give every argument: the default arguments differ")
+    if new.return_type.endswith("&"):
+        relied_on.append("the reference that is returned is compared by its value")
     result = compare(subjects[0].name, (theirs, ours), inputs, free, solver, list(dict.fromkeys(relied_on)))
     result.location = new.location
     if example := result.counterexample:

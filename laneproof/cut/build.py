@@ -12,7 +12,7 @@ from laneproof.cpp.program import Program
 from laneproof.cut import standins, writer
 from laneproof.cut.cutter import Cut, Request
 from laneproof.cut.headers import in_repository, is_llvm
-from laneproof.cut.lexical import words
+from laneproof.cut.lexical import without_literals, words
 from laneproof.cut.pieces import Piece
 from laneproof.cut.syntax import ATTRIBUTE_MACRO
 from laneproof.errors import InputError
@@ -55,6 +55,7 @@ def build(wrapper: Wrapper, options: Options, *, real_llvm: bool = True, search:
     """First with LLVM's own headers, if they are on the include path; last with any that the repository has."""
     cut = Cut(wrapper.request, list(_include_folders(options.flags)), real_llvm, search)
     given_up: dict[Piece, _Error] = {}
+    errors = [_Error(cut.request.source.path, 1, "too much of the project is needed", False)]
     for _ in range(_MOST_ROUNDS):
         cut.choose()
         text, prelude = _assemble(wrapper, cut)
@@ -67,15 +68,30 @@ def build(wrapper: Wrapper, options: Options, *, real_llvm: bool = True, search:
             if not _give_up(errors, cut, given_up):
                 break
         else:
+            if cut.wake(_undefined(program)):
+                continue
             lost = sorted({name for piece in given_up for name in piece.names})
             found = sorted({piece.source.path for piece in cut.kept} & cut.guessed)
             notes = [*listed("headers found by name", found), *listed("without what does not compile here", lost)]
+            notes += listed("not defined by a header that is missing", _doubtful_macros(cut, options.flags))
             return Built(program, cut, [*prelude.assumptions, *notes])
     if cut.real_llvm:
         return build(wrapper, options, real_llvm=False)
     if not search and any(in_repository(name, cut.request.source.path) for name in cut.missing):
         return build(wrapper, options, real_llvm=False, search=True)
     raise InputError(_explain(errors, given_up, cut))
+
+
+def _undefined(program: Program) -> str:
+    """The symbols of the functions and virtual tables that are used and not defined."""
+    functions = [name for name, function in program.module.functions.items() if not function.is_defined]
+    return "\n".join([*functions, *re.findall(r"(?m)^@(_ZTV\w+) = external", program.module.text)])
+
+
+def _doubtful_macros(cut: Cut, flags: tuple[str, ...]) -> list[str]:
+    """Those that choose among parts of the code, and that nothing in view defines."""
+    tested = set[str]().union(*[piece.tested_macros for piece in cut.closure.in_use]) if cut.missing else set()
+    return sorted(name for name in tested - cut.macros.keys() if not re.search(rf"-[DU] ?{name}\b", " ".join(flags)))
 
 
 def listed(what: str, names: Sequence[str]) -> list[str]:
@@ -91,14 +107,18 @@ def _include_folders(flags: tuple[str, ...]) -> Iterator[Path]:
 
 def _assemble(wrapper: Wrapper, cut: Cut) -> tuple[str, standins.Prelude]:
     before, code, after = wrapper.before(cut), writer.text_of(cut), wrapper.after(cut)
-    theirs = set(cut.request.names).union(*[piece.free_names for piece in cut.kept])
+    theirs = set(cut.request.names).union(
+        *[piece.free_names for piece in cut.kept if not piece.body or piece in cut.closure.in_use]
+    )
+    theirs |= {name for piece in cut.kept if piece.body for name in piece.uses_in_signature}
     theirs |= {word for name in cut.needed for word in cut.macros.get(name, ())}
     own = {
         name for piece in cut.kept if not piece.owner and piece.node.type != "using_declaration" for name in piece.names
     }
     wanted = set() if cut.real_llvm else theirs - own - cut.macros.keys() - cut.request.variables
     prelude = standins.prelude(wanted, before, ["real_llvm.h"] * cut.real_llvm)
-    attributes = "".join(f"#define {name}\n" for name in set(re.findall(ATTRIBUTE_MACRO, code)) if not cut.real_llvm)
+    undefined = set() if cut.real_llvm else set(re.findall(ATTRIBUTE_MACRO, without_literals(code))) - cut.macros.keys()
+    attributes = "".join(f"#define {name}\n" for name in sorted(undefined))
     return standins.standard_includes(before + code + after) + attributes + prelude.text + code + after, prelude
 
 
@@ -124,17 +144,27 @@ def _errors(stderr: str, cut: Cut) -> Iterator[_Error]:
 
 def _give_up(errors: list[_Error], cut: Cut, given_up: dict[Piece, _Error]) -> bool:
     """Whether there was anything left to give up."""
-    if headers := {(error.file, error.line) for error in errors if error.in_header}:
-        if cut.real_llvm and any(is_llvm(cut.included_at(*place)) for place in headers):
+    headers = {(error.file, cut.included_at(error.file, error.line)) for error in errors if error.in_header}
+    if headers := headers - cut.dropped_includes:
+        if cut.real_llvm and any(is_llvm(header) for _, header in headers):
             return False
         cut.give_up_includes(headers)
         return True
     blamed: dict[Piece, _Error] = {}
+    declared = set[str]().union(*[piece.names for piece in cut.kept])
     for error in errors:
         around = [piece for piece in cut.kept if piece.source.path == error.file and error.line in piece.lines]
         piece = min(around, key=lambda piece: piece.end - piece.start, default=None)
         if piece and not cut.is_essential(piece):
             blamed.setdefault(piece, error)
+        elif (
+            piece
+            and (lacking := _LACKING.search(error.message))
+            and lacking[2] not in declared
+            and "laneproof" not in error.message
+        ):
+            errors.insert(0, error)
+            return False
     for piece, error in blamed.items():
         given_up.setdefault(piece, error)
         (cut.hollow if (piece.body or piece.members) and piece not in cut.hollow else cut.left_out).add(piece)

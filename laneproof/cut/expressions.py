@@ -33,7 +33,7 @@ def equivalent(expressions: Sequence[str], conditions: Conditions, options: Opti
 def compiled(expressions: Sequence[str], conditions: Conditions, options: Options) -> list[Probe]:
     names = [variable.name for variable in conditions.variables]
     theirs = " ".join([*expressions, *conditions.assume, *[variable.type for variable in conditions.variables]])
-    prelude = standins.prelude(words(theirs) - set(names), '#include "probe.h"')
+    prelude = standins.prelude(words(theirs) - set(names), '#define LANEPROOF_CALLS_VIRTUALS 1\n#include "probe.h"')
     text = standins.standard_includes(theirs) + prelude.text + line_marker("--var", 1)
     text += "".join(f"using laneproof_{variable.name} = {variable.type};" for variable in conditions.variables)
     for side, expression in zip(_SIDES, expressions, strict=True):

@@ -50,7 +50,34 @@ def some_lines(source: Source, lines: range, conditions: Conditions) -> Subject:
     name = f"{function.name}:{lines[0]}-{lines[-1]}"
     first = replace(function.location, line=line_of(statements[0]))
     chosen_by, seen = {"lines": [lines[0], lines[-1]]}, "\n".join([text, *written])
-    return Subject(function, name, first, inputs, code, seen, conditions, frozenset(bound), chosen_by)
+    notes = [f"{name} captured the values that its variables have now" for name in _copying_lambdas(written)]
+    if conditions.ensure and (exits := _exits(statements, on_return)):
+        notes.append(f"--ensure is skipped by {exits}")
+    subject = Subject(function, name, first, inputs, code, seen, conditions, frozenset(bound), chosen_by)
+    return replace(subject, assumptions=tuple(notes))
+
+
+def _copying_lambdas(declarations: list[str]) -> list[str]:
+    lambdas = (re.match(r"[\w ]+?(\w+)\s*=\s*\[([^]]*)\]", text) for text in declarations)
+    return [found[1] for found in lambdas if found and re.search(r"(^|,)\s*(?!this\b)[^&\s]", found[2])]
+
+
+def _exits(statements: list[Node], on_return: bool) -> str:
+    """The ways out of these statements on which `--ensure` is not checked."""
+    if on_return:
+        return "a run that does not return from these lines"
+    loops = ("lambda_expression", "for_statement", "for_range_loop", "while_statement", "do_statement")
+    inner = {"return": loops[:1], "continue": loops, "break": (*loops, "switch_statement")}
+    return " and ".join(
+        f"`{word}`"
+        for word, closed in inner.items()
+        if any(
+            node.type == f"{word}_statement"
+            for statement in statements
+            if statement.type not in closed
+            for node in syntax.descendants(statement, closed)
+        )
+    )
 
 
 def _statements(block: Node, lines: range, place: str) -> list[Node]:
@@ -148,7 +175,7 @@ def _setup(
             inputs += [variable] * (name in used)
             bound.add(name)
             for_types |= words(variable.type)
-    for name, kind in template_parameters(function):
+    for name, kind in template_parameters(function.owner_template) + template_parameters(function.template):
         chosen = conditions.type_of(name)
         if name in used | for_types and (kind or chosen):
             code = (f"using laneproof_{name} = {kind};{declare(name)}" if kind else f"using {name} = {chosen};") + code
@@ -180,7 +207,9 @@ def _stands_as_written(node: Node, varying: set[str]) -> bool:
 
 def _is_alias(node: Node) -> bool:
     """`int &r = s.a;` must share its memory with `s`."""
-    return node.type == "declaration" and bool(re.fullmatch(r"(?!const )[\w: ]+& ?\w+ ?= ?[\w.]+;", one_line(node)))
+    return node.type == "declaration" and bool(
+        re.fullmatch(r"(?!const )[\w: ]+& ?\w+ ?= ?([\w.]|\[\d+\])+;", one_line(node))
+    )
 
 
 def _as_written(node: Node, conditions: Conditions) -> str:

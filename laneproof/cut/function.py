@@ -1,13 +1,10 @@
 """Checks a function, or some lines of one, for undefined behaviour, its own asserts and `--ensure`."""
 
-import re
-
 from laneproof.cpp.clang import Options
 from laneproof.cut import native
 from laneproof.cut.build import build, listed
-from laneproof.cut.harness import ENTRY, Harness
-from laneproof.cut.pieces import Piece
-from laneproof.cut.places import VALID, domain_text, nested, path_text, smallest_first
+from laneproof.cut.harness import ENTRY, Harness, calls_virtuals
+from laneproof.cut.places import LENGTH, VALID, domain_text, nested, path_text, smallest_first
 from laneproof.cut.probe import Inputs, Probe, Trace, trace
 from laneproof.cut.state import left_alone, shared_state
 from laneproof.cut.subject import ENSURE, Subject
@@ -21,7 +18,14 @@ from laneproof.terms import Model
 
 
 def check(subject: Subject, options: Options, solver: Solver) -> Result:
-    probe, inputs = compiled(subject, options), Inputs()
+    """Each mix of sequences' lengths costs a run of its own, so short ones are tried first."""
+    probe, inputs = compiled(subject, options), Inputs(longest=1)
+    result = _check(subject, probe, inputs, solver)
+    is_final = result.counterexample or not any(path[-1] == LENGTH for path in inputs.leaves)
+    return result if is_final else _check(subject, probe, Inputs(), solver)
+
+
+def _check(subject: Subject, probe: Probe, inputs: Inputs, solver: Solver) -> Result:
     run = trace(probe, inputs, solver)
     reached = run.ended if subject.conditions.ensure else run.domain
     facts = [*inputs.assumptions, *run.assumptions]
@@ -42,22 +46,15 @@ def compiled(subject: Subject, options: Options) -> Probe:
     changing, fixed = ({name for piece in pieces for name in piece.names} for pieces in shared_state(cut))
     statics = left_alone(built.program, ENTRY, cut, changing | fixed)
     reached = "\n".join(built.program.mentioned_from(built.program.function(ENTRY)))
-    bodies = [piece.text for piece in cut.kept if piece.body and _may_run(piece, reached)]
+    bodies = [p.text[len(p.signature) :] for p in cut.closure.in_use if p.body and p.may_be_among(reached)]
     relied_on += listed("at their initial values, since nothing in view assigns them", sorted(fixed))
     relied_on += listed("only the first call, since these keep their values between calls", statics)
-    if any("virtual" in piece.uses and piece.names & cut.needed - {piece.owner} for piece in cut.kept):
+    if calls_virtuals(cut):
         relied_on.append("each input is of its declared class, so no override is called")
     macros = [word for name in cut.needed for word in cut.macros.get(name, ())]
     initialisers = [piece.text.partition("=")[2] for piece in cut.kept if piece.is_variable]
     code = "\n".join([subject.text, *bodies, *initialisers, *macros, *subject.conditions.expressions])
     return Probe(built.program, ENTRY, subject.location, code, tuple(relied_on), bool(statics))
-
-
-def _may_run(function: Piece, symbols: str) -> bool:
-    """A mangled symbol holds its function's name; a constructor's or destructor's follows that of its class."""
-    name = "".join(function.names)
-    special = rf"{function.owner}\w*[CD][012]" if name.lstrip("~") == function.owner else name
-    return not name.lstrip("~").isidentifier() or bool(re.search(special, symbols))
 
 
 def assumptions(subject: Subject, probe: Probe, inputs: Inputs) -> list[str]:
@@ -70,6 +67,7 @@ def assumptions(subject: Subject, probe: Probe, inputs: Inputs) -> list[str]:
     certain = [path for path in inputs.pointers if (*path, VALID) not in inputs.leaves]
     return [
         *subject.conditions.assume,
+        *subject.assumptions,
         *listed("each of these points to one object", sorted(map(path_text, certain))),
         *listed("these do not overlap in memory", exposed if may_overlap else []),
         *inputs.notes,

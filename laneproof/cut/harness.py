@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from laneproof.cut import syntax
 from laneproof.cut.cutter import Cut, Request
-from laneproof.cut.lexical import line_marker, words
+from laneproof.cut.lexical import line_marker, without_literals, words
 from laneproof.cut.pieces import Piece
 from laneproof.cut.state import shared_state
 from laneproof.cut.subject import OURS, Subject
@@ -30,7 +30,7 @@ class Harness:
             function.source,
             frozenset(
                 words(re.sub(r"laneproof::\w+|#line", "", subject.code)).union(
-                    *[words(variable.type) for variable in further]
+                    *[words(variable.type) for variable in further], [function.name] * ("function" in subject.chosen_by)
                 )
             ),
             (function,),
@@ -41,7 +41,8 @@ class Harness:
 
     def before(self, cut: Cut) -> str:
         """Each `--var` that nothing in the file declares."""
-        return '#include "probe.h"' + line_marker("--var", 1) + "".join(map(_definition, self._undeclared(cut)))
+        probe = f'#define LANEPROOF_CALLS_VIRTUALS {calls_virtuals(cut):d}\n#include "probe.h"'
+        return probe + line_marker("--var", 1) + "".join(map(_definition, self._undeclared(cut)))
 
     def after(self, cut: Cut) -> str:
         """The subject becomes a member of a class that derives from its own, so that names mean what they did."""
@@ -52,7 +53,7 @@ class Harness:
             text += within(self._scope[:-1], f"struct {self._scope[-1]} {{{self.request.fields[self._scope[-1]]}}};")
         parts = list(_parts(cut))
         text += within(("laneproof",), "".join(if_compiled(cut, piece, listed) for piece, listed in parts))
-        if owner and not any(piece.type_name[-1] == self._scope[-1] for piece, _ in parts):
+        if owner and not any(piece.type_name[-1:] == self._scope[-1:] for piece, _ in parts):
             visits = "".join(f"LANEPROOF_FIELD({field.name})" for field in self._fields)
             text += within(("laneproof",), _class_parts("", owner, visits))
 
@@ -96,11 +97,16 @@ class Harness:
         if cut.is_namespace(self._scope[-1]) and not in_class:
             return ""
         defined = [piece for piece in cut.kept if piece.type_name[-1:] == (self._scope[-1],)]
-        return _qualified(defined[0], defined[0].type_name) if len(defined) == 1 else "::".join(["", *self._scope])
+        name = _qualified(defined[0], defined[0].type_name) if len(defined) == 1 else "::".join(["", *self._scope])
+        return name + self.subject.owner_arguments
 
     def _undeclared(self, cut: Cut) -> list[Variable]:
         declared = {name for piece in cut.kept for name in piece.names}
         return [variable for variable in self._globals if variable.name not in declared]
+
+
+def calls_virtuals(cut: Cut) -> bool:
+    return any(piece.is_virtual and not piece.is_constructor for piece in cut.closure.in_use)
 
 
 def _definition(variable: Variable) -> str:
@@ -117,12 +123,17 @@ def _qualified(piece: Piece, name: tuple[str, ...]) -> str:
 
 def _parts(cut: Cut) -> Iterator[tuple[Piece, str]]:
     """For each type, the specialisation that lists its fields or enumerators."""
+    combined = set[str]().union(*[p.uses_in_signature for p in cut.pieces if p.names & {"operator|", "operator|="}])
     for piece in cut.kept:
         kind, name = piece.defined_type, _qualified(piece, piece.type_name)
-        if not kind or not piece.type_name or kind.type == "union_specifier" or piece.is_in_template:
+        if piece.members and not piece.type_name and piece.is_variable and (piece.parent or piece).type_name:
+            name = f"Bare<decltype({_qualified(piece, piece.declared[0])})>"  # `struct { ... } bits;`
+        elif not piece.type_name:
+            continue
+        if not kind or piece.is_in_template:
             continue
         if kind.type == "enum_specifier":
-            labels = _labels(piece, name, cut)
+            labels = _labels(piece, name, piece.type_name[-1] in combined)
             yield piece, f"\ntemplate <> struct Parts<{name}> {{ static void label(int place) {{{labels}}} }};"
         elif "<" not in text_of(kind.child_by_field_name("name")):
             listed = piece.node.parent.child_by_field_name("parameters") if piece.node.parent else None
@@ -133,11 +144,11 @@ def _parts(cut: Cut) -> Iterator[tuple[Piece, str]]:
             yield piece, _class_parts(", ".join(parameters), full, "".join(_visits(piece, cut)))
 
 
-def _labels(enumeration: Piece, name: str, cut: Cut) -> str:
+def _labels(enumeration: Piece, name: str, is_combined: bool) -> str:
     """None where the preprocessor has a say in the list, so that every value is tried."""
-    values = {e: f"uint64_t({name}::{e})" for e in enumeration.enumerators if "#" not in enumeration.text}
-    combiners = (piece for piece in cut.pieces if piece.names & {"operator|", "operator|="})
-    if values and any(enumeration.type_name[-1] in words(piece.signature) for piece in combiners):
+    plain = without_literals(enumeration.text)
+    values = {e: f"uint64_t({name}::{e})" for e in enumeration.enumerators if "#" not in plain}
+    if values and is_combined:
         return f"laneproof_flags(place, {' | '.join(values.values())});"
     return "".join(f'laneproof_label(place, {value}, "{label}");' for label, value in values.items())
 
@@ -148,13 +159,33 @@ def _class_parts(parameters: str, name: str, visits: str) -> str:
 
 
 def _visits(piece: Piece, cut: Cut) -> Iterator[str]:
+    if piece.is_union:
+        plain = not any("*" in member.text for member in piece.family() if member.is_variable and member.parent)
+        yield "visit_bits<V>(place, whole);" if plain else "laneproof_opaque(place, !same<V, Fill>);"
+        return
     for base in piece.bases if piece not in cut.hollow else ():
         yield f"visit_base<V>(place, (typename Whole::{base} &)whole);"
-    for member in piece.members:
-        if member.is_variable and "static" not in member.uses:
+    yield from _fields(piece, cut, shared=False)
+
+
+def _fields(piece: Piece, cut: Cut, *, shared: bool) -> Iterator[str]:
+    """The members that the code names of an unnamed union are set in turn. That covers every state of plain numbers."""
+    members = [member for member in piece.members if not member.is_function and "static" not in member.uses]
+    if piece.is_union:
+        named = [m for m in members if any(cut.closure.is_named(each) for each in m.family())]
+        yield from (
+            f"LANEPROOF_PART({name}, laneproof_opaque(part, false))"
+            for m in members
+            if m not in named
+            for name in m.names
+        )
+        members, shared = named, shared or len(named) > 1
+    for member in members:
+        if member.is_variable:
             for name in syntax.declared_names(member.node):
                 width = name.next_sibling if name.next_sibling and name.next_sibling.type == "bitfield_clause" else None
+                yield f"LANEPROOF_SHARED({text_of(name)})" * shared
                 size = f", {text_of(width)[1:]}" if width else ""
                 yield f"LANEPROOF_{'BITS' if width else 'FIELD'}({text_of(name)}{size})"
-        elif member.defined_type and not member.type_name and member.members:
-            yield 'laneproof_unsupported("a value with an unnamed struct or union in it");'
+        elif member.defined_type and not member.type_name:
+            yield from _fields(member, cut, shared=shared)

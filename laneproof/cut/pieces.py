@@ -18,6 +18,7 @@ _CONDITIONALS = ("preproc_if", "preproc_ifdef", "preproc_else", "preproc_elif", 
 _DECLARATIONS = ("declaration", "field_declaration", "function_definition", "type_definition")
 _PIECES = ("declaration", "definition", "_specifier", "_specification", "_statement")
 _CALLED_UNNAMED = {"begin", "end", "get", "swap", "classof"}
+_FREE_OPERATOR = r"(?m)^_Z(N\w+)?L?[a-z][a-zA-Z]"
 
 
 @dataclass(eq=False)
@@ -59,6 +60,10 @@ class Piece:
         children = self.defined_type.children if self.defined_type else ()
         listed = [base for child in children if child.type == "base_class_clause" for base in parts_of(child)]
         return [syntax.name_parts(base)[-1] for base in listed if base.type != "access_specifier"]
+
+    @property
+    def is_union(self) -> bool:
+        return self.defined_type is not None and self.defined_type.type == "union_specifier"
 
     @property
     def is_in_template(self) -> bool:
@@ -121,12 +126,34 @@ class Piece:
         return self.source.slice(self.start, min(ends, default=self.end))
 
     @cached_property
+    def uses_in_signature(self) -> set[str]:
+        """Less its own name and its parameters'."""
+        parameters = syntax.parameters_of(self.node.child_by_field_name("declarator"))
+        theirs = words(" ".join(f"{parameter.type} {parameter.default}" for parameter in parameters))
+        return words(self.signature) - (self.names.union(parameter.name for parameter in parameters) - theirs)
+
+    @property
+    def tested_macros(self) -> set[str]:
+        """Those of the `#if`s in it and around it, but for the compiler's own."""
+        tests, node = re.findall(r"(?m)^[ \t]*#[ \t]*(?:if|elif)\w*(.*)", self._own_text), self.node.parent
+        while node:
+            if node.type.startswith("preproc_"):
+                tests.append(text_of(node.child_by_field_name("condition") or node.child_by_field_name("name")))
+            node = node.parent
+        return {name for name in words("\n".join(tests)) - {"defined", "NDEBUG"} if not name.startswith("__")}
+
+    @cached_property
+    def runs_code(self) -> bool:
+        """Whether something other than a function may call one, as an initialiser or a macro may."""
+        return not self.members and bool(re.search(r"[(#]", without_literals(self.text)))
+
+    @cached_property
     def implicit(self) -> bool:
         """Whether code can depend on it without naming it."""
         if not self.is_function:
             return self.parent is not None and not self.defined_type
-        special = any(name.startswith(("~", "operator")) or name == self.owner for name in self.names)
-        return special or bool(self.names & _CALLED_UNNAMED or words(self.signature) & {"virtual", "override", "final"})
+        special = self.is_constructor or any(re.match(r"~|operator\b", name) for name in self.names)
+        return special or bool(self.names & _CALLED_UNNAMED)
 
     @cached_property
     def _own_text(self) -> str:
@@ -138,24 +165,56 @@ class Piece:
         return words(self._own_text)
 
     @cached_property
+    def _references(self) -> tuple[set[str], set[str]]:
+        if not self.body:
+            return self.uses, set()
+        free, selected = syntax.free_names(self.node)
+        return free | words(self.source.slice(self.start, self.node.start_byte)), selected
+
+    @property
+    def free_names(self) -> set[str]:
+        """What it uses, less a function's own variables and the members that it selects."""
+        return self._references[0]
+
+    @property
+    def selected(self) -> set[str]:
+        return self._references[1]
+
+    @cached_property
     def uses_whole(self) -> set[str]:
         """What it uses other than as `Scope::`, or to declare a class."""
         return words(re.sub(r"\w+\s*::|\b(?:class|struct)\s+\w+\s*;", " ", self._own_text))
 
     @cached_property
-    def free_names(self) -> set[str]:
-        """What it uses, less its own variables and others' members, unless they also name a type."""
-        bound, types, fields, plain = (set[str]() for _ in range(4))
-        for node in syntax.descendants(self.node, stop_at=("field_declaration_list",)):
-            if node.type in ("type_identifier", "namespace_identifier", "qualified_identifier"):
-                types |= words(text_of(node))
-            elif node.type == "call_expression":
-                types |= set(re.findall(r"^\w+", text_of(node.child_by_field_name("function"))))
-            elif node.type in ("field_identifier", "identifier"):
-                (plain if node.type == "identifier" else fields).add(text_of(node))
-            elif node.type.endswith("declaration") or node.type == "for_range_loop":
-                bound |= set(map(text_of, syntax.declared_names(node)))
-        return self.uses - ((bound | fields - plain) - types)
+    def held(self) -> set[str]:
+        """The types of which a field or a signature has values, or makes temporaries."""
+        pointed = r"\w+\s*(?:const\s*)?\*|(?<!const )\b\w+\s*&|\w+\s*::"
+        return words(re.sub(pointed, " ", self.signature))
+
+    @cached_property
+    def is_virtual(self) -> bool:
+        return self.is_function and bool(re.search(r"\b(virtual|override|final)\b", self.signature))
+
+    @cached_property
+    def is_constructor(self) -> bool:
+        return self.is_function and self.owner in self.names
+
+    @cached_property
+    def can_wait(self) -> bool:
+        """Whether its callers compile without its body."""
+        inspected = words(self.signature) & {"constexpr", "consteval", "auto", "template"}
+        return bool(self.body) and not (inspected or self.is_in_template)
+
+    def may_be_among(self, symbols: str) -> bool:
+        """Whether a function may be one of these mangled symbols, which are on a line each."""
+        name, owner = "".join(self.names), re.escape(self.owner)
+        if self.is_constructor:
+            return bool(re.search(rf"{owner}(I\w*E)?CI?[012]", symbols))
+        if name.startswith("~"):  # it may be the function whose definition brings the class's virtual table
+            return bool(re.search(rf"{owner}(I\w*E)?D[012]|_ZTV\w*{owner}", symbols))
+        if re.match(r"operator\b", name):
+            return bool(re.search(rf"{owner}(I\w*E)?L?[a-z][a-zA-Z]" if owner else _FREE_OPERATOR, symbols))
+        return name in symbols
 
     @property
     def is_initialised(self) -> bool:
@@ -188,6 +247,8 @@ class Outline:
         self.used_namespaces: list[tuple[str, ...]] = []
         self.unclosed = 0
         self.pieces = list(self._pieces(source.root, (), None))
+        self.family = [piece for top in self.pieces for piece in top.family()]
+        """The pieces and all their members."""
 
     def _pieces(self, container: Node, scope: tuple[str, ...], parent: Piece | None) -> Iterator[Piece]:
         for node in container.named_children:

@@ -77,6 +77,8 @@ class Inputs:
     skipped: dict[str, None] = field(default_factory=dict)
     """Parts that cannot be made symbolic, and that no code names."""
     bounded: bool = False
+    longest: int | None = None
+    """A tighter limit on sequences than the harness's."""
 
     @property
     def shown(self) -> dict[Path, Leaf]:
@@ -123,17 +125,25 @@ class Trace:
 
 def trace(probe: Probe, inputs: Inputs, solver: Solver) -> Trace:
     watcher = _Watcher(probe, inputs)
-    hooks = {f"laneproof_{name}": getattr(watcher, name) for name in _Watcher.HOOKS}
+    hooks = {f"laneproof_{name}": getattr(watcher, name) for name in vars(_Watcher) if name[0] != "_"}
     run = execute(probe.program, probe.program.function(probe.entry), [], solver, hooks=STAND_IN_HOOKS | hooks)
     # An assumption that is undefined on some input only puts that input outside the domain.
     outside = [o for o in run.obligations if o.conclusive and any(f.file == ASSUME for f in _frames(o))]
     inputs.bounded |= probe.bounded or any(path[-1] == LENGTH for path in inputs.shown)
     domain = t.and_(t.or_(*watcher.begun), *[t.not_(o.violated) for o in outside])
     obligations = [replace(o, violated=t.and_(domain, o.violated)) if o.conclusive else o for o in run.obligations]
+    unmade = [o for o in run.obligations[: watcher.early] if o.conclusive and o not in outside]
+    obligations += [_while_making_inputs(o, t.or_(*watcher.begun)) for o in unmade]
     obligations = [at_users_line(o, probe.location) for o in obligations if o.violated is not t.FALSE]
     return Trace(
         domain, obligations, t.and_(domain, t.or_(*watcher.ended)), watcher.outputs, run.assumptions, list(run.hidden)
     )
+
+
+def _while_making_inputs(failure: Obligation, begun: Term) -> Obligation:
+    """Such a failure is not the code's, but it must not shrink the domain unseen."""
+    message = f"the inputs cannot be made ({failure.message}); write a check_ function"
+    return replace(failure, violated=t.and_(failure.violated, t.not_(begun)), message=message, conclusive=False)
 
 
 def _require_one(call: Call, path: Path, earlier: Term) -> None:
@@ -142,7 +152,7 @@ def _require_one(call: Call, path: Path, earlier: Term) -> None:
 
 
 class _Watcher:
-    HOOKS = ("field", "item", "input", "length", "label", "flags", "points_to_one", "opaque", "output", "begin", "end")
+    """Each public method is a function of `probe.h`."""
 
     def __init__(self, probe: Probe, inputs: Inputs) -> None:
         self._code, self._names, self._inputs = probe.code, words(probe.code), inputs
@@ -150,8 +160,10 @@ class _Watcher:
         self._places: dict[Path, int] = {}
         self._given: dict[tuple[Path, int], Term] = {}
         self._tests = re.sub(r"(?i)\w*assert\w*\s*\([^;]*;", "", probe.code)
-        self._copies_this = bool(re.search(r"\*\s*this\b", probe.code))
+        self._copies_this = bool(re.search(r"\bthis\b(?!\s*->)|operator\s*=(?!=)|\.\*|->\*", probe.code))
         self.begun: list[Term] = []
+        self.early: int | None = None
+        """How many obligations may come from making the inputs."""
         self.ended: list[Term] = []
         self.outputs: dict[Path, Leaf] = {}
 
@@ -184,13 +196,16 @@ class _Watcher:
         return t.extract(mine.bits(128), 64 * half, 64)
 
     def length(self, call: Call) -> Term:
-        path = self._path(call)
-        return self._share(path, Leaf(t.var(path_text(path), 64, 0, call.concrete(1)))).term
+        path, most = self._path(call), self._inputs.longest or call.concrete(1)
+        return self._share(path, Leaf(t.var(path_text(path), 64, 0, most))).term
 
     def _share(self, path: Path, leaf: Leaf) -> Leaf:
         if self._may_matter(path):
             self._inputs.used.add(path)
         return self._inputs.leaves.setdefault(path, leaf)
+
+    def matters(self, call: Call) -> bool:
+        return self._may_matter(self._path(call))
 
     def _may_matter(self, path: Path) -> bool:
         return path[0] != "this" or self._is_used(path[:2]) or self._copies_this
@@ -222,6 +237,15 @@ class _Watcher:
             return t.TRUE
         return self._share((*path, VALID), Leaf(t.var(path_text((*path, VALID)), t.BOOL))).term
 
+    def refers(self, call: Call) -> bool:
+        if not self._is_used(path := self._path(call)):
+            self._skip(path)
+            return False
+        reason = f"{path_text(path)} leads back to its own type; write a check_ function"
+        call.fail(t.boolean(path.count(path[-1]) > 1), reason, conclusive=False)
+        self._inputs.pointers.add(path)
+        return True
+
     def opaque(self, call: Call) -> None:
         path, is_output = self._path(call), call.concrete(1)
         root = str(path[0]).rpartition("::")[2]
@@ -247,6 +271,7 @@ class _Watcher:
 
     def begin(self, call: Call) -> None:
         self.begun.append(call.guard)
+        self.early = len(call.state.run.obligations)
 
     def end(self, call: Call) -> None:
         self.ended.append(call.guard)

@@ -77,12 +77,22 @@ class Function:
 
     @property
     def template(self) -> Node | None:
-        parent = self.node.parent
-        return parent if parent and parent.type == "template_declaration" else None
+        """Its own `template <...>`, and not that of its class."""
+        own = _template_of(self.node)
+        return own if own != self.owner_template else None
+
+    @cached_property
+    def owner_template(self) -> Node | None:
+        if self.enclosing and self.enclosing[-1].type in CLASSES:
+            return _template_of(self.enclosing[-1])
+        name, first = name_node(self.declarator), _template_of(self.node)
+        if first and re.search(r">\s*::", text_of(name)):
+            return _template_of(first) or first
+        return None
 
     @property
     def lines(self) -> range:
-        return range(line_of(self.template or self.node), last_line_of(self.node) + 1)
+        return range(line_of(_template_of(self.node) or self.node), last_line_of(self.node) + 1)
 
     @property
     def location(self) -> Location:
@@ -104,6 +114,10 @@ class Function:
     def truncated(self) -> bool:
         """The file ends inside it. tree-sitter invents the closing brace."""
         return self.body.children[-1].is_missing and not self.source.data[self.node.end_byte :].strip(b" \t\n}")
+
+
+def _template_of(node: Node) -> Node | None:
+    return node.parent if node.parent and node.parent.type == "template_declaration" else None
 
 
 class Source:
@@ -171,7 +185,7 @@ class Source:
     def find(self, wanted: str) -> Function:
         """The one definition of `f`, `Class::f`, `f<int>` or, among overloads, `f@LINE`."""
         name, _, line = wanted.partition("@")
-        name = name if "operator" in name else name.partition("<")[0]
+        name = re.sub(r"<.*>(?=::operator)" if "operator" in name else r"<.*>(?=::\w+(?:<|$))|<.*", "", name)
         found = [f for f in self.named(name) if not line or line in map(str, f.lines)]
         found = [f for f in found if f.qualified_name == name.removeprefix("::")] or found
         if not found and not line and self.seems_to_define(name):

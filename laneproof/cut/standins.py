@@ -25,8 +25,8 @@ _DECLARATION = re.compile(r"(?m)^(?:(?:struct|class|#define) (\w+)|(?=\w)(?:[^\s
 _STANDARD = {
     "algorithm": "min max minmax clamp sort stable_sort reverse rotate copy copy_n fill fill_n find find_if count "
     "count_if all_of any_of none_of equal transform lower_bound upper_bound min_element max_element for_each",
-    "array": "array",
-    "bitset": "bitset",
+    **{name: name for name in ("array", "bitset", "deque", "list", "map", "set", "string", "string_view", "vector")},
+    **{name: name for name in ("unordered_map", "unordered_set", "variant")},
     "cstdlib": "abs div",
     "cstring": "memcpy memmove memset memcmp",
     "functional": "function",
@@ -35,12 +35,10 @@ _STANDARD = {
     "memory": "unique_ptr make_unique",
     "numeric": "accumulate iota gcd lcm",
     "optional": "optional nullopt make_optional",
-    "string": "string",
     "tuple": "tuple tie make_tuple get",
     "type_traits": "is_same_v is_signed_v is_unsigned_v is_integral_v enable_if_t conditional_t make_unsigned_t "
     "make_signed_t underlying_type_t",
     "utility": "pair make_pair swap move forward exchange",
-    "vector": "vector",
 }
 
 

@@ -3,8 +3,10 @@
 import argparse
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
+
+from tree_sitter import Node
 
 from laneproof.cpp.clang import Options
 from laneproof.cut import syntax
@@ -34,7 +36,7 @@ class Conditions:
         variables = tuple(map(parse_variable, args.var))
         if repeated := [v.name for v in variables if any(v.name == w.name and v is not w for w in variables)]:
             raise InputError(f"--var gives {repeated[0]} twice")
-        assume, ensure = (tuple(map(require_expression, getattr(args, name, ()))) for name in ("assume", "ensure"))
+        assume, ensure = (tuple(map(_require_condition, getattr(args, name, ()))) for name in ("assume", "ensure"))
         return Conditions(assume, ensure, variables)
 
     @property
@@ -65,6 +67,9 @@ class Subject:
     chosen_by: dict[str, Any]
     """The `--function` or `--lines` that finds it again."""
     shows_state: bool = False
+    assumptions: tuple[str, ...] = ()
+    owner_arguments: str = ""
+    """For a member of a class template: `<4>`."""
 
     def origin(self, options: Options) -> dict[str, Any]:
         """What a replay needs to cut it out again."""
@@ -81,6 +86,15 @@ def require_expression(text: str) -> str:
         brackets = fewer
     if brackets or not plain.strip() or re.search(r"#|/\*", plain):
         raise InputError(f"{text[:200]!r} is not a C++ expression")
+    return text
+
+
+def _require_condition(text: str) -> str:
+    """One that assigns would change what is checked, and so would `=` in place of `==`."""
+    tree = syntax.parse_expression(require_expression(text))
+    parts = syntax.descendants(tree, stop_at=("lambda_expression",)) if tree else ()
+    if any(part.type in ("assignment_expression", "update_expression") for part in parts):
+        raise InputError(f"the condition {text[:200]!r} changes a variable; to compare, write ==")
     return text
 
 
@@ -112,11 +126,17 @@ def whole_function(
     declared = function.parameters
     names = labels or [parameter.name for parameter in declared]
     inputs = [Variable(name, conditions.type_of(name) or p.type) for name, p in zip(names, declared, strict=True)]
-    aliases, arguments = _template_arguments(function, spelling)
+    scope, colons, _ = function.qualified_name.rpartition("::")
+    of_owner, _, of_function = spelling.rpartition(f"::{function.name}")
+    aliases, arguments = _template_arguments(function.template, f"f{of_function}", f"{function.name}@")
+    more, owner_arguments = _template_arguments(function.owner_template, of_owner, f"{scope}@::{function.name}")
+    in_full = f"{scope}{owner_arguments}{colons}{function.name}{arguments}"
     at_function = line_marker(function.source.path, function.location.line)
-    code = at_function + aliases + "".join(f"using laneproof_{v.name} = {stored(v.type)};" for v in inputs)
+    code = at_function + more + aliases + "".join(f"using laneproof_{v.name} = {stored(v.type)};" for v in inputs)
     code += "".join(declare(variable.name) for variable in inputs)
-    call = f"{_callee(function)}{arguments}({', '.join(map(_passed, inputs, declared))})"
+    # Qualified, so that neither an override nor a parameter's name can get in the way.
+    call = "static_cast<const LaneproofHarness *>(this)->" * function.is_const
+    call += f"::{in_full}({', '.join(map(_passed, inputs, declared))})"
     result = "returned" if "result" in names else "result"
     before, after = ensured(conditions.ensure, [result, *[v.name for v in inputs if v.is_indirect]])
     code += assumed(conditions.assume) + before + OURS
@@ -126,11 +146,12 @@ def whole_function(
         code += "".join(f'laneproof::show_written<laneproof_{name}>("{name}", {name});' for name in names)
     name = function.name + arguments
     overloaded = len(function.source.named(function.qualified_name)) > 1
-    chosen_by = {"function": function.qualified_name + arguments + f"@{function.location.line}" * overloaded}
+    chosen_by = {"function": in_full + f"@{function.location.line}" * overloaded}
     renamed = {parameter.name: label for parameter, label in zip(declared, names, strict=True)}
-    text = re.sub(r"\w+", lambda word: renamed.get(word[0], word[0]), text_of(function.node))
+    text = re.sub(r"\w+", lambda word: renamed.get(word[0], word[0]), text_of(function.body))
     bound, location = frozenset(names), function.location
-    return Subject(function, name, location, inputs, code + after, text, conditions, bound, chosen_by, shows == "all")
+    subject = Subject(function, name, location, inputs, code + after, text, conditions, bound, chosen_by)
+    return replace(subject, shows_state=shows == "all", owner_arguments=owner_arguments)
 
 
 def _passed(given: Variable, parameter: Variable) -> str:
@@ -173,9 +194,9 @@ def ensured(expressions: Sequence[str], variables: Iterable[str]) -> tuple[str, 
     return before, f"{after}{OURS}laneproof_end();"
 
 
-def template_parameters(function: Function) -> list[tuple[str, str]]:
+def template_parameters(template: Node | None) -> list[tuple[str, str]]:
     """Each one's name, with its type if it is a value."""
-    listed = function.template and function.template.child_by_field_name("parameters")
+    listed = template and template.child_by_field_name("parameters")
     found = []
     for node in listed.named_children if listed else ():
         if node.type.endswith("type_parameter_declaration"):
@@ -186,12 +207,13 @@ def template_parameters(function: Function) -> list[tuple[str, str]]:
     return found
 
 
-def _template_arguments(function: Function, spelling: str) -> tuple[str, str]:
-    parameters = template_parameters(function)
+def _template_arguments(template: Node | None, spelling: str, example: str) -> tuple[str, str]:
+    """Declarations of a template's parameters, and `<4>` out of `f<4>`. `example` has a place for the latter."""
+    parameters = template_parameters(template)
     given = re.search(r"\w\s*<(.*)>", spelling)
     if parameters and not given:
-        example = ", ".join("8" if kind else "unsigned" for _, kind in parameters)
-        raise InputError(f"{function.name} is a template: choose its arguments, as in '{function.name}<{example}>'")
+        chosen = ", ".join("8" if kind else "unsigned" for _, kind in parameters)
+        raise InputError(f"this is a template: choose its arguments, as in '{example.replace('@', f'<{chosen}>')}'")
     if not given:
         return "", ""
     values = re.split(r",(?![^<]*>)", given[1])
@@ -200,9 +222,3 @@ def _template_arguments(function: Function, spelling: str) -> tuple[str, str]:
         for (name, kind), value in zip(parameters, values, strict=False)
     ]
     return "".join(aliases), f"<{given[1]}>"
-
-
-def _callee(function: Function) -> str:
-    """Qualified, so that neither an override nor a parameter's name can get in the way."""
-    name = "::" + function.qualified_name
-    return f"static_cast<const LaneproofHarness *>(this)->{name}" if function.is_const else name

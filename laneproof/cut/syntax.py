@@ -8,15 +8,21 @@ from functools import cache, lru_cache
 import tree_sitter_cpp
 from tree_sitter import Language, Node, Parser, Tree
 
-from laneproof.cut.lexical import decode, encode, squeezed
+from laneproof.cut.lexical import decode, encode, squeezed, words
 
 CLASSES = ("struct_specifier", "class_specifier", "union_specifier")
 ATTRIBUTE_MACRO = (
     r"\b(?:LLVM_(?:ABI|LIBRARY_VISIBILITY|EXTERNAL_VISIBILITY|ATTRIBUTE_[A-Z_]+|READONLY|READNONE|NODISCARD)"
-    r"|__(?:host|device|forceinline)__)\b(?!\()"
+    r"|__(?:host|device|forceinline)__|__(?:forceinline|cdecl|stdcall|fastcall)"
+    r"|[A-Z0-9_]+_(?:API|EXPORT|INLINE)(?=\s+[\w:<>]+[\s*&,]+[\w:{]))\b(?!\()"
 )
+_HIDDEN = re.compile(rf"(?m)^[ \t]*#[ \t]*define(?:.*\\\n)+.*|(^[ \t]*#.*)|{ATTRIBUTE_MACRO}")
+_ONLY_IN_CPP = re.compile(r'(__cplusplus\b.*\n\s*)(extern "C" *\{|\};?)(?=.*\n\s*#\s*endif)')
 _SHAPES = {"pointer_declarator": "*", "reference_declarator": "&"}
 _NAMES = ("identifier", "field_identifier", "type_identifier", "destructor_name", "operator_name", "operator_cast")
+_LOCALS = ("declaration", "parameter_declaration", "optional_parameter_declaration", "for_range_loop")
+_SCOPES = {"compound_statement", "for_statement", "for_range_loop", "if_statement", "while_statement"}
+_SCOPES |= {"switch_statement", "lambda_expression", "catch_clause", "preproc_if", "preproc_ifdef", "preproc_else"}
 
 
 @cache
@@ -25,8 +31,9 @@ def _parser() -> Parser:
 
 
 def parse(text: str) -> Tree:
-    """Attribute macros derail the grammar, so it sees spaces in their place. Offsets are those of `encode(text)`."""
-    plain = re.sub(rf"(?m)(^[ \t]*#.*)|{ATTRIBUTE_MACRO}", lambda found: found[1] or " " * len(found[0]), text)
+    """What derails the grammar is hidden from it by spaces. Offsets are those of `encode(text)`."""
+    plain = _HIDDEN.sub(lambda found: found[1] or decode(re.sub(rb"[^\n]", b" ", encode(found[0]))), text)
+    plain = _ONLY_IN_CPP.sub(lambda found: found[1] + " " * len(found[2]), plain)
     return _parser().parse(encode(plain))
 
 
@@ -132,6 +139,30 @@ def declared_names(declaration: Node) -> list[Node]:
             last.named_children if last.type == "structured_binding_declarator" else filter(None, [name_node(last)])
         )
     return names
+
+
+def free_names(root: Node) -> tuple[set[str], set[str]]:
+    """The names under `root` that no local declaration explains, and those that follow `.` or `->`."""
+    free, selected = set[str](), set[str]()
+    stack = [(root, set[str]())]
+    while stack:
+        node, bound = stack.pop()
+        if node.type == "identifier":
+            free |= {text_of(node)} - bound
+        elif node.type == "field_identifier":
+            selected.add(text_of(node))
+        elif node.type == "qualified_identifier" or not node.child_count:
+            free |= words(text_of(node)) if node.is_named else set()
+        elif node is root or node.type != "field_declaration_list":
+            is_local = node.type in _LOCALS and node is not root and "extern" not in specifiers_of(node)
+            if node.type == "for_range_loop":
+                free |= words(text_of(node.child_by_field_name("right"))) - bound
+            bound = set(bound) if node.type in _SCOPES else bound
+            bound |= set(map(text_of, declared_names(node))) if is_local else set()
+            stack += [(child, bound) for child in reversed(node.children)]
+        else:
+            free |= words(text_of(node))
+    return free, selected
 
 
 def is_function(declarator: Node | None) -> bool:

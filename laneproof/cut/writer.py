@@ -4,6 +4,7 @@ Nothing is moved: the rest is blanked where it stands, so order, scopes, macros 
 """
 
 import re
+from functools import partial
 from pathlib import Path
 
 from laneproof.cut import syntax
@@ -70,7 +71,7 @@ class _Writer:
         def include(found: re.Match[str]) -> str:
             line = source.data.count(b"\n", 0, start) + directives.count("\n", 0, found.start()) + 1
             path, here = cut.find(source, found[2]), line_marker(source.path, line)
-            if (source.path, line) in cut.dropped_includes or (path is None and is_llvm(found[2])):
+            if (source.path, found[2]) in cut.dropped_includes or (path is None and is_llvm(found[2])):
                 return ""
             if path and path not in cut.outlines and cut.guessed:
                 return ""
@@ -95,6 +96,14 @@ class _Writer:
         if piece not in cut.kept:
             return INCLUDE.sub("", _only_directives(piece.text))
         hollow = piece in cut.hollow
+        if cut.closure.is_waiting(piece) and not hollow:
+            # A class has no table of virtual functions unless they are defined.
+            unreachable = cut.closure.is_virtual(piece) and not piece.implicit
+            ending = '{ laneproof_unsupported("a function that is called by no name"); }' if unreachable else ";"
+            declared = (
+                piece.signature + ending if unreachable or not piece.qualifier else "\n" * piece.signature.count("\n")
+            )
+            return declared + _only_directives(piece.text[len(piece.signature) :])
         if piece.body and hollow:  # deleted if possible, so that its own error comes out if the subject needs it
             ending = ";" if piece.implicit or piece.parent or self._is_declared(piece) else " = delete;"
             return piece.signature + ending + _only_directives(piece.text[len(piece.signature) :])
@@ -109,10 +118,17 @@ class _Writer:
                 edits.append((*child.byte_range, "\n" * syntax.text_of(child).count("\n")))
             elif child.type == "field_declaration_list" and base:
                 edits.append((child.start_byte, child.start_byte, f": public {base} "))
-        text = piece.source.spliced(piece.start, piece.end, edits)
+        text = INCLUDE.sub(partial(self._inside, piece), piece.source.spliced(piece.start, piece.end, edits))
         if cut.is_essential(piece):
             text = f"\n#define {_mark(cut, piece)}{line_marker(piece.source.path, piece.lines[0])}{text}"
         return re.sub(r"\b(override|final)\b", "", text) if hollow or base else text
+
+    def _inside(self, piece: Piece, include: re.Match[str]) -> str:
+        """An `#include` inside a declaration is part of it. Only a class can do without some of its parts."""
+        if piece.members and (piece.source.path, include[2]) in self._cut.dropped_includes:
+            return ""
+        path = self._cut.find(piece.source, include[2])
+        return f'#include "{Path(path).absolute()}"' if path else include[0]
 
     def _is_declared(self, piece: Piece) -> bool:
         return any(other.is_function and not other.body and other.names == piece.names for other in self._cut.kept)

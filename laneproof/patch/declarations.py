@@ -37,8 +37,10 @@ class Declaration(NamedTuple):
 
 def summarise(source: Source) -> dict[str, Any]:
     names: dict[str, list[Declaration]] = {}
-    pieces = [piece for top in Outline(source).pieces for piece in top.family()]
-    for declaration in [*macros(source.text), *[each for piece in pieces for each in declared_by(piece)]]:
+    for declaration in [
+        *macros(source.text),
+        *[each for piece in Outline(source).family for each in declared_by(piece)],
+    ]:
         names.setdefault(declaration.name, []).append(declaration)
     return {"includes": [name for _, name in lexical.INCLUDE.findall(source.text)], "names": names}
 

@@ -16,6 +16,17 @@ import pytest
         ("namespace a { unsigned n; } unsigned n;\nint f() { return 1 / (a::n == n); }", {"a::n": 0, "n": 1}),
         ("unsigned n;\nint f(unsigned n) { return 1 / (::n == n); }", {"::n": 0, "n": 1}),
         ("int f(int *p) { if (!p) return *p; return 0; }", {"p": None}),
+        ("struct M { int k; }; struct S { const M &m; int f() { return 1 / m.k; } };", {"this": {"m": {"k": 0}}}),
+        ("union U { int i; uint8_t b[4]; };\nint f(U u) { return 1 / (u.b[1] - 1); }", {"u": 256}),
+        ("struct S { union { int n; float x; }; int f() { return 1 / n; } };", {"this": {"n": 0}}),
+        ("struct S { struct { int a; } in; };\nint f(S s) { return 1 / s.in.a; }", {"s": {"in": {"a": 0}}}),
+        ("int f(std::tuple<int, bool> t) { return 1 / !std::get<1>(t); }", {"t": [0, True]}),
+        ("int f(std::bitset<8> b) { return 1 / !b[7]; }", {"b": 128}),
+        ("int f(ArrayRef<bool> v) { return 1 / (v.size() != 2); }", {"v": [False, False]}),
+        (
+            "struct S { int b; int f(); }; int g(S *p) { return 1 / p->b; } int S::f() { return g(this); }",
+            {"this": {"b": 0}},
+        ),
         (
             "const int one = 1; const int *p = &one; void g(const int *q) { p = q; }\nint f() { return 1 / *p; }",
             {"p": 0},
@@ -39,6 +50,12 @@ def test_every_input_of_a_function_varies(check, code, inputs):
         ("static int n = 3; int g(int a); int h() { return g(n) + g(n + 1); }\nint f() { return 1 / n; }", "proved"),
         ("int f(int *p) { assert(p != nullptr); return *p; }", "proved"),
         ("int f(int *p) { return p ? *p : 0; }", "proved"),
+        ("enum E { A }; struct S { union { int n; E e; }; int f() { return e == A && 1 / (n - 5); } };", "unknown"),
+        (
+            "struct B { B() { assert(0); } virtual int n() { return 1; } };\n"
+            "int f(std::optional<B> b) { return b && b->n(); }",
+            "unknown",
+        ),
     ],
 )
 def test_what_does_not_vary_is_not_called_proved(check, code, verdict):
@@ -50,10 +67,25 @@ def test_what_does_not_vary_is_not_called_proved(check, code, verdict):
     [
         ("int g;\nint f(int &r) { g = 1; r = 0; return 1 / g; }", "do not overlap in memory: r, g"),
         ("struct B { virtual int n() { return 1; } };\nint f(B &b) { return 1 / b.n(); }", "no override"),
+        ('#include "gone.h"\nvoid f() {\n#ifdef WIDE\nassert(0);\n#endif\n}', "header that is missing: WIDE"),
     ],
 )
 def test_a_pass_says_what_it_took_for_granted(check, code, assumption):
     assert assumption in "".join(check(code, "--function", "f").result["assumptions"])
+
+
+@pytest.mark.parametrize(
+    ("lines", "assumption"),
+    [("k = 0; if (n) continue; k = 1;", "skipped by `continue`"), ("k = get() == n;", "get captured")],
+)
+def test_a_pass_on_some_lines_says_what_it_took_for_granted(check, lines, assumption):
+    code = f"void f(int n, int k) {{ auto get = [=] {{ return n; }}; for (;;) {{\n{lines}\n}} }}"
+    assert assumption in "".join(check(code, "--lines", "2", "--ensure", "k == 1").result["assumptions"])
+
+
+@pytest.mark.parametrize("condition", [("--assume", "n = 1"), ("--ensure", "result++ || true")])
+def test_a_condition_may_not_change_what_it_is_about(check, condition):
+    assert "changes a variable" in check("int f(int n) { return 1 / n; }", "--function", "f", *condition).error
 
 
 def test_the_definition_that_was_chosen_is_the_one_that_runs(check):
@@ -66,11 +98,12 @@ def test_the_definition_that_was_chosen_is_the_one_that_runs(check):
 @pytest.mark.parametrize(
     ("before", "line", "verdict"),
     [
-        ("std::bitset<8> b = read();", "assert(b.none());", "unknown"),
+        ("std::bitset<8> b = read();", "assert(b.none());", "refuted"),
         ("const int was = g; ++g;", "assert(was == g);", "refuted"),
         ("const int size = K * 2;", "int a[size] = {}; assert(a[7] == 0 && size == 8);", "proved"),
         ("const int *p = &K; p = find();", "assert(*p == 4);", "refuted"),
         ("int a = 0; int &r = a;", "r = 0; a = 1; assert(r == 0);", "refuted"),
+        ("int a[2] = {}; int &r = a[0];", "r = 0; a[0] = 1; assert(r == 0);", "refuted"),
         ("", "static int n = 2; assert(n--);", "bounded"),
         ("", "assert(N == 8);", "unknown"),
     ],
@@ -88,6 +121,8 @@ def test_lines_see_what_came_before_them(check, before, line, verdict):
         ("struct S { int *p; void f() const { *p = @; } };", "1", "2", {"this": {"p": 0}}),
         ("struct S { mutable int c; }; void f(const S &s) { s.c = @; }", "1", "2", {"s": {"c": 0}}),
         ("int f(int *p) { if (p == nullptr) return @; return *p; }", "1", "2", {"p": None}),
+        ("struct S { int &r; void f() const { r = @; } };", "1", "2", {"this": {"r": 0}}),
+        ("std::tuple<int, int> f() { return {0, @}; }", "1", "2", {}),
         ("uint64_t f(@ n) { return n / 2; }", "uint64_t", "uint32_t", {"n": 2**32}),
         ("struct S { @ n; }; long f(S s) { return s.n; }", "int", "unsigned", {"s": {"n": -1}}),
         ('void f(bool b) { if (b) @("no"); }', "report_fatal_error", "llvm_unreachable", {"b": True}),

@@ -67,6 +67,8 @@ uint64_t laneproof_length(int place, uint64_t) { return laneproof_input(place, 6
 bool laneproof_points_to_one(int place, bool) {
   return laneproof_input(laneproof_field(place, "valid()"), 0, false, false);
 }
+bool laneproof_matters(int) { return true; }
+bool laneproof_refers(int place) { return laneproof_points_to_one(place, true); }
 void laneproof_label(int, uint64_t, const char *) {}
 void laneproof_flags(int, uint64_t) {}
 void laneproof_opaque(int, bool) {}

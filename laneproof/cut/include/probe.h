@@ -12,11 +12,16 @@ void laneproof_label(int place, uint64_t value, const char *name);
 void laneproof_flags(int place, uint64_t all);
 // Whether the code treats this pointer as the address of one object.
 bool laneproof_points_to_one(int place, bool to_class);
+// Whether any code can read this field, and whether any names this reference.
+bool laneproof_matters(int place);
+bool laneproof_refers(int place);
 void laneproof_opaque(int place, bool is_output);
 void laneproof_output(int place, unsigned bits, bool is_signed, uint64_t low, uint64_t high);
-// The assumptions hold. Failures before this only put an input outside the domain.
+// The inputs are made, and the assumptions hold.
 void laneproof_begin();
 void laneproof_end();
+// Only a constructor gives an object its virtual functions. These are defined nowhere, so a call is not modelled.
+extern const void *const virtuals_of_a_class_with_no_default_constructor[] __attribute__((weak));
 }
 
 namespace laneproof {
@@ -28,20 +33,28 @@ template <class T> struct Parts;
 
 template <class R> auto begin_of(R &&range) -> decltype(range.begin());
 template <class T, size_t N> T *begin_of(T (&array)[N]);
+template <size_t> void get(); // so that `get<I>(x)` finds a tuple's
+template <class T, class = void> constexpr size_t tuple_length = 0;
+template <template <class...> class Tuple, class First, class... Rest>
+constexpr size_t tuple_length<Tuple<First, Rest...>, decltype(void(tuple_cat(some<Tuple<First, Rest...>>())))> =
+    1 + sizeof...(Rest);
 
 #define LANEPROOF_TRAIT(name, expression)                                                                              \
   template <class T, class = void> constexpr bool name = false;                                                        \
   template <class T> constexpr bool name<T, decltype(void(expression))> = true;
+LANEPROOF_TRAIT(is_complete, sizeof(T))
 LANEPROOF_TRAIT(has_parts, sizeof(Parts<T>))
 LANEPROOF_TRAIT(has_remainder, some<T>() % 1)
 LANEPROOF_TRAIT(is_optional, some<T &>().emplace(some<T &>().value_or(*some<T &>())))
 LANEPROOF_TRAIT(is_pair, some<typename T::first_type>())
 LANEPROOF_TRAIT(is_array, some<T &>().fill(some<T &>()[0]))
-LANEPROOF_TRAIT(grows, some<T &>().push_back(*some<T &>().data()))
+LANEPROOF_TRAIT(grows, some<T &>().push_back(some<const T &>()[0]))
+LANEPROOF_TRAIT(grows_twice, some<T &>()[0].push_back(some<const T &>()[0][0]))
 LANEPROOF_TRAIT(is_view, some<T &>().drop_front().data())
 LANEPROOF_TRAIT(is_writable_view, some<T &>().drop_front()[0] = some<T &>()[0])
 LANEPROOF_TRAIT(has_target, sizeof(*some<T>()) + sizeof(static_cast<const volatile void *>(some<T>())) +
                                 sizeof(some<T &>() = nullptr))
+LANEPROOF_TRAIT(is_bitset, some<typename only_if<T().size() <= 64>::type>() + some<T>().to_ullong())
 LANEPROOF_TRAIT(is_alignment, Log2(T(some<T>().value())))
 template <class T> constexpr bool is_number = has_remainder<T> && !__is_class(T) && !__is_enum(T);
 template <class T> using Bare = typename bare<T>::type;
@@ -51,12 +64,35 @@ template <class T> constexpr unsigned bits_of = same<T, bool> ? 0 : width<T>;
 template <class T, class F> auto if_there(T &x, F visit, int) -> decltype(visit(x)) { visit(x); }
 template <class T, class F> void if_there(T &, F, long) {}
 #define LANEPROOF_PART(name, action)                                                                                   \
-  if_there(whole, [=](auto &x) -> decltype(void(x.name)) { action; }, 0);
-#define LANEPROOF_FIELD(name) LANEPROOF_PART(name, V::visit(laneproof_field(place, #name), x.name))
+  if (const int part = laneproof_field(place, #name); laneproof_matters(part))                                         \
+    if_there(whole, [=](auto &x) -> decltype(void(x.name)) { action; }, 0);
+#define LANEPROOF_FIELD(name)                                                                                          \
+  LANEPROOF_PART(name, if constexpr (same<decltype(x.name), decltype(x.name) &>) {                                     \
+    if (laneproof_refers(part))                                                                                        \
+      V::template referent<decltype(x.name)>(part, (char *)&x + __builtin_offsetof(Bare<decltype(x)>, name));          \
+  } else V::visit(part, x.name))
 #define LANEPROOF_BITS(name, bits)                                                                                     \
-  LANEPROOF_PART(name, if constexpr (same<V, Fill>) x.name =                                                           \
-                           V::template number<decltype(x.name)>(laneproof_field(place, #name), bits);                  \
-                 else V::visit(laneproof_field(place, #name), decltype(x.name)(x.name)))
+  LANEPROOF_PART(name, if constexpr (same<V, Fill>) x.name = V::template number<decltype(x.name)>(part, bits);         \
+                 else V::visit(part, decltype(x.name)(x.name)))
+#define LANEPROOF_SHARED(name)                                                                                         \
+  LANEPROOF_PART(name, LANEPROOF_MODELLED(is_plain<decltype(x.name)>, #name ", which is in an unnamed union,"))
+
+template <class T> constexpr bool is_plain = is_number<T> && !same<Bare<T>, bool>;
+template <class T, size_t N> constexpr bool is_plain<T[N]> = is_plain<T>;
+
+// A union is its bits: one number if they fit one, or else bytes.
+template <class V, class Union> void visit_bits(int place, Union &whole) {
+  constexpr size_t size = sizeof(Union);
+  using Word = typename choose<size == 2, uint16_t, typename choose<size == 4, uint32_t, uint64_t>::type>::type;
+  using Bits = typename choose<sizeof(Word) == size && alignof(Word) <= alignof(Union), Word, uint8_t[size]>::type;
+  if constexpr (__is_trivially_copyable(Union)) V::visit(place, *(Bits *)&whole);
+  else laneproof_unsupported("a union of objects that are not plain data");
+}
+
+template <class V, size_t I = 0, class Tuple> void visit_tuple(int place, Tuple &tuple) {
+  if constexpr (I < tuple_length<Bare<Tuple>>)
+    V::visit(laneproof_item(place, I), get<I>(tuple)), visit_tuple<V, I + 1>(place, tuple);
+}
 
 template <class V, class Base> void visit_base(int place, Base &base) {
   if constexpr (has_parts<Base>) Parts<Base>::template each<V>(place, base);
@@ -69,6 +105,11 @@ struct Fill {
     T *all = static_cast<T *>(::operator new(sizeof(T) * count));
     if (count == 1) visit(place, *all);
     return all;
+  }
+  // A field that is a reference is laid out as a pointer.
+  template <class T> static void referent(int place, char *field) {
+    if constexpr (is_complete<Bare<T>>) *(Bare<T> **)field = make<Bare<T>>(place);
+    else laneproof_opaque(place, false);
   }
   template <class T> static T number(int place, unsigned bits) {
     if constexpr (__is_enum(T)) {
@@ -88,9 +129,8 @@ struct Fill {
     Plain &x = const_cast<Plain &>(target);
     if constexpr (is_number<Plain> || __is_enum(Plain)) x = number<Plain>(place, bits_of<Plain>);
     else if constexpr (has_parts<Plain>) {
-      if constexpr (__is_polymorphic(Plain) && __is_constructible(Plain)) new (&x) Plain();
-      else if constexpr (__is_polymorphic(Plain))
-        laneproof_unsupported("an input with virtual functions and no default constructor");
+      if constexpr (LANEPROOF_CALLS_VIRTUALS && __is_polymorphic(Plain) && __is_constructible(Plain)) new (&x) Plain();
+      else if constexpr (__is_polymorphic(Plain)) *(const void **)&x = virtuals_of_a_class_with_no_default_constructor;
       Parts<Plain>::template each<Fill>(place, x);
     } else library(place, x, 0);
   }
@@ -105,7 +145,7 @@ struct Fill {
       visit(laneproof_field(place, "first"), x.first), visit(laneproof_field(place, "second"), x.second);
     } else if constexpr (is_array<T>) {
       for (size_t i = 0; i < x.size(); ++i) visit(laneproof_item(place, i), x[i]);
-    } else if constexpr (grows<T>) {
+    } else if constexpr (grows<T> && !grows_twice<T>) { // each mix of lengths would be a path of its own
       new (&x) T();
       const uint64_t length = laneproof_length(laneproof_field(place, "size()"), longest);
       for (uint64_t i = 0; i < longest && i < length; ++i)
@@ -115,6 +155,10 @@ struct Fill {
       auto *items = make<Bare<decltype(*x.data())>>(place, longest);
       for (uint64_t i = 0; i < longest && i < length; ++i) visit(laneproof_item(place, i), items[i]);
       new (&x) T(items, length);
+    } else if constexpr (tuple_length<T> > 0) {
+      visit_tuple<Fill>(place, x);
+    } else if constexpr (is_bitset<T>) {
+      new (&x) T(number<uint64_t>(place, T().size()));
     } else if constexpr (is_alignment<T>) {
       new (&x) T(uint64_t(1) << number<unsigned>(laneproof_field(place, "log2"), 6));
     } else {
@@ -125,6 +169,9 @@ struct Fill {
 };
 
 struct Show {
+  template <class T> static void referent(int place, char *field) {
+    if constexpr (is_complete<Bare<T>>) visit(place, **(Bare<T> **)field);
+  }
   template <class T> static void number(int place, T x) {
     if constexpr (__is_enum(T)) {
       number(place, static_cast<__underlying_type(T)>(x));
@@ -146,13 +193,15 @@ struct Show {
     } else if constexpr (is_array<T> || grows<T> || is_view<T>) {
       if constexpr (!is_array<T>) number(laneproof_field(place, "size()"), uint64_t(x.size()));
       for (size_t i = 0; i < x.size(); ++i) visit(laneproof_item(place, i), x[i]);
-    } else if constexpr (is_alignment<T>) number(place, x.value());
+    } else if constexpr (tuple_length<T> > 0) visit_tuple<Show>(place, x);
+    else if constexpr (is_bitset<T>) number(place, uint64_t(x.to_ullong()));
+    else if constexpr (is_alignment<T>) number(place, x.value());
     else laneproof_opaque(place, true);
   }
 };
 
 // Shows what the pointers in a value lead to. With `Own`, its numbers too: a const object may have mutable ones.
-template <bool Own> struct Reach {
+template <bool Own> struct Reach : Show {
   template <class T, size_t N> static void visit(int place, const T (&array)[N]) {
     for (size_t i = 0; i < N; ++i) visit(laneproof_item(place, i), array[i]);
   }
@@ -169,7 +218,7 @@ template <bool Own> struct Reach {
     } else if constexpr (is_array<T> || grows<T> || is_view<T>) {
       if constexpr (Own && grows<T>) Show::number(laneproof_field(place, "size()"), uint64_t(x.size()));
       for (size_t i = 0; i < x.size(); ++i) visit(laneproof_item(place, i), x[i]);
-    }
+    } else if constexpr (tuple_length<T> > 0) visit_tuple<Reach>(place, x);
   }
 };
 

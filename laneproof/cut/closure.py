@@ -1,0 +1,137 @@
+"""Which declarations some code needs. Going by names takes too much rather than too little: every overload stays.
+
+In a large project all classes lead to one another, so what the code cannot touch is kept only in outline:
+
+- A class that it names is *live*, and has the members that it names.
+- A class of which it has objects is *whole*: it has all its fields, and all that can run without being named.
+- What only such an unnamed member mentions must exist, but is neither: a pointer's target has no members at all.
+- The body of a function that is never named *waits*, until the compiled code turns out to call it.
+"""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping
+
+from laneproof.cut.lexical import words
+from laneproof.cut.pieces import Piece
+
+_KEYWORDS = words("return const static inline void bool int unsigned if else case struct class auto true false")
+
+
+def with_macros(names: Iterable[str], macros: Mapping[str, set[str]], found: set[str] | None = None) -> set[str]:
+    """These names, and all that the macros among them may expand to. They are added to `found`."""
+    found = set() if found is None else found
+    for name in set(names) - found:
+        found.add(name)
+        with_macros(macros.get(name, ()), macros, found)
+    return found
+
+
+class Closure:
+    def __init__(
+        self,
+        pieces: list[Piece],
+        macros: Mapping[str, set[str]],
+        hollow: Collection[Piece],
+        called: Collection[Piece],
+        is_available: Callable[[Piece], bool],
+        included_names: Callable[[Piece], set[str]],
+    ) -> None:
+        self._pieces, self._macros, self._hollow, self._called = pieces, macros, hollow, called
+        self._is_available, self._included_names = is_available, included_names
+        self._classes = {piece.type_name[-1] for piece in pieces if piece.type_name} - {""}
+        self._virtual = {name for piece in pieces if piece.parent and piece.is_virtual for name in piece.names}
+        self.kept: dict[Piece, None] = {}
+        self.in_use: set[Piece] = set()
+        """The kept pieces that are there for more than their outline."""
+        self.needed: set[str] = set()
+        self._selected, self._mentioned, self._whole = set[str](), set[str](), set[str]()
+        self._explained = set[str]()
+        """Names that need no macro call to define them."""
+
+    def close(self, names: Collection[str], scope: Collection[str], variables: Collection[str]) -> None:
+        """`scope` has the classes around the code, which are needed only if it may use a member."""
+        declared = [piece.names for piece in self._pieces if piece.node.type != "expression_statement"]
+        self._explained = _KEYWORDS.union(self._macros, variables, *declared)
+        self._add(names, self.needed)
+        self._add(set(names) - set(scope), self._whole)
+        if {"this"}.union(*[piece.names for piece in self._pieces if piece.owner]) & self.needed - set(variables):
+            self.needed.update(scope)
+        candidates = [piece for piece in self._pieces if not piece.parent and self._is_available(piece)]
+        size = None
+        while size != (size := [*map(len, (self.kept, self.in_use, self.needed, self._mentioned, self._whole))]):
+            types = self._whole & self._classes | {piece.owner for piece in self.kept} & self._whole
+            new = [piece for piece in candidates if self._is_wanted(piece, types)]
+            self.kept |= dict.fromkeys(new)
+            candidates = [piece for piece in candidates if piece not in self.kept]
+            candidates += [member for piece in new for member in piece.members if self._is_available(member)]
+            for piece in self.kept:
+                if piece.members or piece not in self.in_use:
+                    self._take(piece)
+
+    def is_waiting(self, piece: Piece) -> bool:
+        return piece.can_wait and piece not in self.in_use
+
+    def is_virtual(self, piece: Piece) -> bool:
+        """Also an override that does not say so, and a definition outside the class."""
+        return piece.is_function and bool(piece.owner) and not piece.names.isdisjoint(self._virtual)
+
+    def _add(self, names: Iterable[str], found: set[str]) -> None:
+        with_macros(names, self._macros, found)
+
+    def _is_live(self, piece: Piece) -> bool:
+        """Whether the code can name the members of the class that this is in."""
+        if piece.parent and not piece.parent.type_name:
+            return self._is_live(piece.parent)
+        return piece.is_friend or piece.owner not in self._classes or piece.owner in self.needed
+
+    def is_named(self, piece: Piece) -> bool:
+        is_selected = bool(piece.parent or piece.owner) and not piece.names.isdisjoint(self._selected)
+        named = is_selected or not piece.names.isdisjoint(self.needed)
+        return named and not piece.is_constructor and (self._is_live(piece) or not _has_state(piece))
+
+    def _is_wanted(self, piece: Piece, types: set[str]) -> bool:
+        if piece.node.type == "expression_statement" and not piece.parent:
+            called = [name for name in piece.names if self._macros.get(name)]
+            wanted = (self.needed | self._mentioned) - self._explained if called else set()
+            return any((piece.names | self._macros[name]) & wanted for name in called)
+        if self.is_named(piece) or (not piece.names.isdisjoint(self._mentioned) and not _has_state(piece)):
+            return True
+        unnamed = piece.implicit or self.is_virtual(piece)
+        if piece.parent:
+            return not piece.names or (unnamed and self._is_whole(piece.parent))
+        return unnamed and (piece.owner in types if piece.owner else not piece.uses_in_signature.isdisjoint(types))
+
+    def _is_whole(self, kind: Piece) -> bool:
+        return not kind.type_name or kind.type_name[-1] in self._whole
+
+    def _take(self, piece: Piece) -> None:
+        is_code = piece.body and not piece.can_wait if piece.is_function else piece.runs_code
+        if self.is_named(piece) or piece in self._called or is_code:
+            self._use(piece)
+        elif piece.is_function and piece.implicit and not piece.is_constructor and self._is_live(piece):
+            self._add(piece.uses_in_signature, self.needed)  # the code may go on from an operator's result
+            self._add(piece.uses_in_signature & piece.uses_whole, self._whole)
+        else:
+            self._add(piece.uses_in_signature if piece.is_function else piece.uses, self._mentioned)
+            if piece.is_function:
+                self._add(piece.held if piece.is_constructor and self._is_live(piece) else (), self._whole)
+            elif piece.is_variable or not piece.names.isdisjoint(self._whole):
+                self._add(piece.uses_whole if piece.members else piece.held, self._whole)
+
+    def _use(self, piece: Piece) -> None:
+        self.in_use.add(piece)
+        only_declared = piece.is_function and (piece in self._hollow or not piece.body)
+        uses = piece.uses_in_signature if only_declared else piece.free_names | self._included_names(piece)
+        self._add(uses | words(piece.owner), self.needed)
+        if not only_declared:
+            self._selected |= piece.selected
+            self._add(piece.selected & self._macros.keys(), self.needed)
+        if piece.body and piece.owner and re.search(r"\bthis\b(?!\s*(?:->|[,\]]))", piece.text):
+            self._whole.add(piece.owner)
+        if not piece.members or piece.declared or self._is_whole(piece):
+            self._add(uses & piece.uses_whole, self._whole)
+
+
+def _has_state(piece: Piece) -> bool:
+    """A function or a field, as against a type or a constant."""
+    return piece.is_function or (piece.is_variable and piece.parent is not None and "static" not in piece.uses)

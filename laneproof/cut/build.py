@@ -117,7 +117,8 @@ def _assemble(wrapper: Wrapper, cut: Cut) -> tuple[str, standins.Prelude]:
     }
     wanted = set() if cut.real_llvm else theirs - own - cut.macros.keys() - cut.request.variables
     prelude = standins.prelude(wanted, before, ["real_llvm.h"] * cut.real_llvm)
-    undefined = set() if cut.real_llvm else set(re.findall(ATTRIBUTE_MACRO, without_literals(code))) - cut.macros.keys()
+    written = without_literals(" ".join(piece.text for piece in cut.kept if not piece.parent and not cut.real_llvm))
+    undefined = set(re.findall(ATTRIBUTE_MACRO, written)) - cut.macros.keys()
     attributes = "".join(f"#define {name}\n" for name in sorted(undefined))
     return standins.standard_includes(before + code + after) + attributes + prelude.text + code + after, prelude
 

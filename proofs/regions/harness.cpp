@@ -9,7 +9,7 @@ static Constant *operand(unsigned argument, unsigned bits, bool isVector) {
 }
 
 static llvm::Instruction *call_of(Type *type, standins::ArrayRef<Constant *> operands) {
-  auto *uses = new standins::Use[operands.size()];
+  auto *uses = standins::detail::storage<standins::Use>(operands.size());
   for (unsigned i = 0; i < operands.size(); ++i) uses[i].used = operands[i];
   return new llvm::Instruction{{{standins::Value::Call, type, operands.size(), 0, uses, nullptr}}};
 }

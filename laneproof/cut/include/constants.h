@@ -64,10 +64,11 @@ protected:
   }
   static Constant *vector(Constant *const *lanes, unsigned count) {
     LANEPROOF_REQUIRE(count != 0, "a vector of no lanes");
-    Use *parts = new Use[count];
     Type *element = lanes[0]->type;
     const unsigned bits = element->getIntegerBitWidth();
     LANEPROOF_MODELLED(bits <= 64, "a lane of more than 64 bits");
+    Type *type = Type::at(count, bits);
+    Use *parts = detail::storage<Use>(count);
     // No branch depends on a lane, so that the paths of a symbolic run need no merging.
     unsigned inSome = 0, inAll = Undef | Poison;
     uint64_t ones = 0;
@@ -78,7 +79,7 @@ protected:
     }
     const bool isData = bits == 8 || bits == 16 || bits == 32 || bits == 64;
     const Form mixed = (inSome == Integer) & isData ? DataLanes : Lanes;
-    return make((inSome | ones) == 0 ? Zero : inAll ? Form(inAll) : mixed, Type::at(count, bits), 0, count, parts);
+    return make((inSome | ones) == 0 ? Zero : inAll ? Form(inAll) : mixed, type, 0, count, parts);
   }
   // A scalar itself, or a vector that has it in every lane.
   static Constant *spread(Type *type, Constant *scalar) {

@@ -11,7 +11,8 @@ inline Constant *scalar(unsigned argument, unsigned bits) {
 }
 
 inline Constant *vector(unsigned argument, unsigned bits, unsigned first, unsigned count) {
-  auto **lanes = new Constant *[count];
+  Type::at(count, bits); // refuses more lanes than there is room for
+  auto **lanes = standins::detail::storage<Constant *>(count);
   Type *type = Type::at(0, bits);
   const uint64_t mask = UINT64_MAX >> (64 - bits);
   for (unsigned i = 0; i < count; ++i)

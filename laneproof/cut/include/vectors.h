@@ -7,6 +7,13 @@ namespace detail {
 constexpr size_t most_elements = 1024;
 template <class T> using if_iterator = decltype(int(sizeof(*some<T &>())));
 
+// It comes in few sizes, each a constant. The checker keeps paths apart if they computed the size of a block.
+template <class T> T *storage(size_t room) {
+  if (room <= 8) return static_cast<T *>(::operator new(sizeof(T) * 8));
+  if (room <= 64) return static_cast<T *>(::operator new(sizeof(T) * 64));
+  return static_cast<T *>(::operator new(sizeof(T) * 2 * most_elements));
+}
+
 template <class T> struct Backwards {
   T *after;
   T &operator*() const { return after[-1]; }
@@ -99,11 +106,9 @@ template <class T> class SmallVectorImpl : public detail::Span<T> {
   using detail::Span<T>::first;
   using detail::Span<T>::count;
   size_t room;
-  // Storage comes in few sizes, so that most paths that grew differently still merge.
   static T *allocate(size_t room) {
     LANEPROOF_MODELLED(room <= detail::most_elements, "a SmallVector of more than 1024 elements");
-    if (room <= 8) return static_cast<T *>(::operator new(sizeof(T) * 8));
-    return static_cast<T *>(::operator new(sizeof(T) * (room <= 64 ? 64 : detail::most_elements)));
+    return detail::storage<T>(room);
   }
 
 protected:

@@ -46,7 +46,7 @@ bench-trust:
     {{benchmark}}.differential_python
     {{benchmark}}.differential_cpp
     for seed in 0 1 2 3 4 5 6; do {{benchmark}}.differential_ir --seed $seed --count 1000; done
-    {{benchmark}}.fuzz_ir tests/ir/sample.ll --runs 6000
+    {{benchmark}}.fuzz_readers
     {{benchmark}}.review_filecheck
     {{benchmark}}.review_pasted
     for name in packing sparse tensor_core regions params; do ./run laneproof tests $name; done

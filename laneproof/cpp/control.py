@@ -14,6 +14,7 @@ from laneproof.ir.values import Instruction
 
 _MOST_APART = 512  # states that are kept apart for their buffers' sake
 _MOST_DOUBTS = 6
+_PASSES_PER_SNAPSHOT = 256
 _COST_OF_A_JUMP = 8  # in steps
 
 
@@ -29,6 +30,19 @@ class Passes:
     doubts: int = 0
     guard: Guard | None = None
     """That of the last pass, unless a test for the end has since depended on the inputs."""
+
+    snapshot: object = None
+    """The state at the start of the last pass, if it was taken."""
+
+    def is_stuck(self, state: State, live: Sequence[tuple[int, Width]]) -> bool:
+        """Whether a whole pass changed nothing. It is looked at once in a while."""
+        before, self.snapshot = self.snapshot, None
+        if before is None and self.count % _PASSES_PER_SNAPSHOT:
+            return False
+        now = state.guard, [state.registers[index] for index, _ in live], state.memory.copy()
+        if before is None:
+            state.token, self.snapshot = object(), now  # so that a write replaces the contents
+        return now == before
 
     @property
     def is_due(self) -> bool:
@@ -93,6 +107,9 @@ def _go_round(code: Code, loop: Loop, states: list[State], passes: Passes) -> li
     passes.count += 1
     for state in states:
         state.at = loop.header.blocks[0].instructions[-1]
+    if len(states) == 1 and passes.is_stuck(states[0], header.live):
+        states[0].run.record(states[0], None, "the loop never ends on some input: a whole pass changes nothing", False)
+        return []
     going = [state for state in states if passes.may_repeat(state, "the loop")]
     passes.is_counted = False
     return going

@@ -41,6 +41,7 @@ class Program:
         self._unfold(self.source, set(), folding.declarations(self))
         if self.module.layout.big_endian or self.module.layout.pointer_bits() != 64:
             raise InputError(f"only 64-bit little-endian targets are modelled, and {self.module.triple} is not one")
+        self._mentioned: dict[Function, set[str]] = {}
         self.code: dict[str, Code] = {}
         self.objects: dict[str, Object] = {}
         """Decoded functions and globals, which all runs share."""
@@ -176,7 +177,8 @@ class Program:
 
     def mentioned_from(self, function: Function) -> set[str]:
         """The symbols that a function names, directly or through those functions and globals."""
-        seen, waiting = set[str](), [function.text]
+        waiting = [] if function in self._mentioned else [function.text]
+        seen = self._mentioned.setdefault(function, set())
         while waiting:
             for name in self.symbols_in(waiting.pop()) - seen:
                 seen.add(name)

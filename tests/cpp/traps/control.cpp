@@ -42,7 +42,7 @@ void check_proved_bound_from_product(uint8_t a, uint8_t b) {
   assert(n == a * b);
 }
 void check_unknown_endless(uint8_t n) { for (uint8_t i = 0; i <= n; ++i) assert(i <= n); } // !loop may go on
-void check_unknown_spin(bool b) { while (b) {} assert(!b); } // !loop may go on
+void check_unknown_spin(bool b) { while (b) {} assert(!b); } // !never ends
 void check_refuted_before_long_loop(unsigned n) { assert(n < 4); unsigned s = 0; while (n--) ++s; assert(s < 4); } // !n < 4
 void check_proved_assert_bounds_loop(unsigned n) { n &= 7; assert(n < 8); unsigned s = 0; while (n--) ++s; assert(s < 8); }
 void check_proved_clearing_bits(uint8_t x) { int n = 0; for (unsigned v = x; v; v &= v - 1) ++n; assert(n == __builtin_popcount(x)); }
@@ -109,3 +109,5 @@ void check_proved_thread_local() { assert(++perThread == 5); }
 static int once(int n) { static int kept = n; return kept; }
 void check_proved_static_local(bool b, int n) { if (b) once(1); assert(once(n) == (b ? 1 : n)); }
 namespace inner { static void check_proved_in_namespace(int, bool b) { assert(b || !b); } }
+void check_unknown_doubles_to_zero(unsigned n) { unsigned i = 1; while (i < n) i <<= 1; assert(i >= n); } // !never ends
+void check_proved_only_memory_changes() { int a[1] = {}, *p = a; while (*p < 600) ++*p; assert(*p == 600); }

@@ -60,7 +60,7 @@ def constant(rng, depth=0):
 def shows_defect(line, llvm):
     """One of the model's, with each address taken for a number; or the loss of the padding after an address."""
     variable = Module(HEAD + line).globals[line.split()[0][1:]]
-    image = wanted_image(variable)
+    image = wanted_image(variable, nvptx_layout())
     if any(at + 1 not in image.pointers and image.care[at + 1 : at + 2] == b"\0" for at in image.pointers):
         return True
     for kind, spellings in POINTERS.items():

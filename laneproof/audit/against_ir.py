@@ -1,13 +1,14 @@
 """Compares an IR function with what an optimiser made of it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import product
 
 from laneproof import terms as t
 from laneproof.audit.comparison import Comparison
-from laneproof.audit.ir_machine import IrMachine, convention, run_source
+from laneproof.audit.ir_machine import IrMachine, run_source
 from laneproof.audit.memory import Fault
+from laneproof.audit.promises import convention, newly_made
 from laneproof.audit.trace import Call, cells
 from laneproof.audit.world import SPACES, SPECIAL_REGISTERS, World
 from laneproof.errors import Unsupported
@@ -18,11 +19,6 @@ from laneproof.ir.tokens import names_in
 from laneproof.ir.types import Type
 from laneproof.ir.values import Attributes
 
-# Either checked, or no promise about what the function does.
-_UNDERSTOOD = frozenset(
-    {"noundef", "range", "nonnull", "align", "noreturn", "returned", "dso_local", "local_unnamed_addr", "unnamed_addr"}
-    | {"target-cpu", "target-features", "dbg", "prof"}
-)
 _ABI = ("byval", "signext", "zeroext", "inreg")
 _LEEWAY = frozenset({"dead_on_return", "writable"})
 _NVPTX_SPACES = [SPACES[name] for name in ("global", "shared", "const", "local")]
@@ -34,7 +30,7 @@ def against_ir(before: Function, after: Function) -> Comparison:
     if (before.module.layout.text or after.module.layout.text) != after.module.layout.text:
         raise Unsupported("the two files differ in their data layout")
     layout = after.module.layout  # opt fills in the layout of the file's triple
-    world = World(poison=True, separate=_NVPTX_SPACES if after.module.triple.startswith("nvptx") else ())
+    world = World(both_ir=True, separate=_NVPTX_SPACES if after.module.triple.startswith("nvptx") else ())
     source = run_source(before, layout, world)
     target = IrMachine(after, layout, world, [f"%{parameter.name}" for parameter in before.signature.parameters])
     _refuse_changed_globals(before.module, after.module, world)
@@ -60,7 +56,7 @@ def against_ir(before: Function, after: Function) -> Comparison:
     _refuse_undef_for_frozen(comparison, target)
     comparison.computed = target.computed
     comparison.assumptions.append("an input may be poison, but is not undef")
-    if unchecked := sorted({name for _, name, _ in {*_promises(after)} - {*_promises(before)}}):
+    if unchecked := newly_made(before, after):
         comparison.assumptions.append(f"what the new IR promises with {', '.join(unchecked)} is true")
     return comparison
 
@@ -128,30 +124,3 @@ def _refuse_undef_for_frozen(comparison: Comparison, target: IrMachine) -> None:
                 kinds = {term in choices.undefs for term in t.walk([wanted.value]) if term in choices.hints}
                 if False in kinds and (True in kinds or output.is_memory):
                     comparison.limits.append((output.binding, "undef in the new IR may stand for a frozen value"))
-
-
-def _promises(function: Function) -> Iterator[tuple[object, str, object]]:
-    """What is said without being checked in full: of what, by which name, and with which value."""
-
-    def said(subject: object, *groups: Attributes) -> Iterator[tuple[object, str, object]]:
-        for n, group in enumerate(groups):
-            yield from (((subject, n), name, value) for name, value in group.items() if name not in _UNDERSTOOD)
-
-    module = function.module
-    for name in {*names_in(function.text)}:
-        if name in module.functions and not name.startswith("llvm."):
-            signature = module.functions[name].signature
-            parameters = [parameter.attributes for parameter in signature.parameters]
-            yield from said(name, signature.attributes, signature.function_attributes, *parameters)
-        elif name in module.globals and (definition := module.globals[name].definition).initializer is None:
-            yield from [(name, definition.kind, None), (name, "align", definition.align)]
-        elif name in module.globals and definition.kind == "constant" and not is_local(definition.attributes):
-            yield name, "constant", None
-    for instruction in function.instructions():
-        place = instruction.op, instruction.callee_name, instruction.element_type, tuple(map(str, instruction.operands))
-        yield from said(
-            place, {f"!{name}": node for name, node in instruction.metadata.items() if name not in _UNDERSTOOD}
-        )
-        yield from said(place, instruction.attributes, *instruction.argument_attributes)
-        if "inbounds" in instruction.flags:
-            yield place, "inbounds", None

@@ -26,7 +26,7 @@ class AgainstPtx:
     def __init__(self, function: Function, assembly: Assembly, names: Mapping[str, str], layout: DataLayout) -> None:
         """`names` tells what the PTX calls each global and function."""
         self.names = names
-        self.world, self.layout, self.assembly = World(poison=False), layout, assembly
+        self.world, self.layout, self.assembly = World(both_ir=False), layout, assembly
         self.source = run_source(function, self.layout, self.world)
         self._calls = iter(enumerate(self.source.trace.calls, 1))
         ptx = assembly.function(names.get(function.name, function.name))

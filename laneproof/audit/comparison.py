@@ -201,11 +201,11 @@ class Comparison:
         """One of the source's may be split, but none may be lost, added or moved past another."""
         theirs = (access for access in self.target.memory.accesses if access.volatile)
         why = "the volatile accesses could not be paired up"
-        is_ir = self.world.poison  # PTX has no volatile access to a thread's own memory, or to constants
-        if is_ir and len(self.source.trace.memory.private_volatiles) != len(self.target.memory.private_volatiles):
+        both_ir = self.world.both_ir  # PTX has no volatile access to a thread's own memory, or to constants
+        if both_ir and len(self.source.trace.memory.private_volatiles) != len(self.target.memory.private_volatiles):
             raise Unsupported(why)
         for ours in self.source.trace.memory.accesses:
-            if not ours.volatile or not (is_ir or ours.space in _MAY_BE_VOLATILE):
+            if not ours.volatile or not (both_ir or ours.space in _MAY_BE_VOLATILE):
                 continue
             missing = set(range(ours.size))
             while missing:

@@ -1,11 +1,10 @@
 """Runs an IR function on symbolic inputs."""
 
-import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from laneproof import terms as t
-from laneproof.audit import intrinsics
+from laneproof.audit import intrinsics, promises
 from laneproof.audit.addresses import ZERO, Address
 from laneproof.audit.encoding import Byte, decode, either, encode
 from laneproof.audit.flow import run_graph
@@ -29,10 +28,8 @@ from laneproof.terms import Term
 _State = dict[str, Lanes]
 _IGNORED = ("llvm.donothing", "llvm.experimental.noalias.scope.decl")
 _SPECIAL = "llvm.nvvm.read.ptx.sreg."
-_REFUSED = frozenset({"nofpclass", "byref", "inalloca", "preallocated", "swifterror", "bundles", "naked"})
 _PURITY = frozenset({"memory", "readnone", "readonly", "writeonly", "argmemonly", "inaccessiblememonly"})
 _FAST_MATH = frozenset({"nnan", "ninf", "nsz", "fast"})
-_CONVENTION = re.compile(r"\w*cc|(?:ptx|spir|amdgpu)_\w+")
 
 
 class IrMachine:
@@ -58,7 +55,7 @@ class IrMachine:
         if signature.variadic:
             raise Unsupported("a variadic function is not modelled", function.location)
         try:
-            self._refuse(signature.function_attributes)
+            promises.refuse_unmodelled(signature.function_attributes)
             pairs = zip(signature.parameters, names, strict=True)
             entry = {parameter.name: self._receive(parameter, name) for parameter, name in pairs}
             self.trace.cut = run_graph(next(iter(function.blocks)), entry, self._successors, self._run_block, _merge)
@@ -115,16 +112,15 @@ class IrMachine:
         self, lanes: Lanes, type_: Type, attributes: Attributes, ranges: Sequence[tuple[int, int]] = ()
     ) -> Lanes:
         """A value, given what attributes or metadata promise about it."""
-        self._refuse(attributes)
+        promises.refuse_unmodelled(attributes)
         for allowed in filter(None, [ranges, [attributes["range"]] if "range" in attributes else ()]):
             lanes = [ops.poisoned(lane, ops.outside(lane.value, allowed)) for lane in lanes]
         if "nonnull" in attributes:
             lanes = [ops.poisoned(lane, t.not_(truth(lane.value))) for lane in lanes]
-        if (
-            reach := self.layout.store_size(attributes["sret"])
-            if "sret" in attributes
-            else attributes.get("dereferenceable")
-        ):
+        reach = (
+            self.layout.store_size(attributes["sret"]) if "sret" in attributes else attributes.get("dereferenceable")
+        )
+        if reach:
             self._dereferenceable(lanes[0].value, space_of(type_), reach)
         if (align := attributes.get("align")) and "byval" not in attributes:
             aligned = [self.world.is_aligned(self.world.address(lane.value, 0), align) for lane in lanes]
@@ -140,21 +136,12 @@ class IrMachine:
             self.readable.append(Extent(address, size))
 
     def _check_place(self, pointer: Term, space: int, address: Address, size: int) -> None:
-        if self.world.origin(address) not in self.world.objects and not any(
-            term in self.world.blocks for term in t.walk([pointer])
-        ):
-            # That an object cannot wrap around matters only to `inbounds`, which PTX does not have.
-            is_bad = (
-                self.values.cannot_hold(pointer, space, size)
-                if self.world.poison
-                else self.values.is_invalid_null(pointer, space)
-            )
-            self._undefined(is_bad, "an address is null, or at the end of memory")
-
-    @staticmethod
-    def _refuse(attributes: Attributes) -> None:
-        if refused := sorted(_REFUSED & attributes.keys()):
-            raise Unsupported(f"the attribute {refused[0]} is not modelled")
+        world, known = self.world, self.values
+        if world.origin(address) in world.objects or any(term in world.blocks for term in t.walk([pointer])):
+            return
+        # That an object cannot wrap around matters only to `inbounds`, which PTX does not have.
+        is_bad = known.cannot_hold(pointer, space, size) if world.both_ir else known.is_invalid_null(pointer, space)
+        self._undefined(is_bad, "an address is null, or at the end of memory")
 
     def _undefined(self, condition: Term, message: str) -> None:
         if (condition := t.and_(self._guard, condition)) is not t.FALSE:
@@ -251,7 +238,7 @@ class IrMachine:
                 size = self.layout.store_size(instruction.type)
                 stored = self._access(instruction, pointer, size, self._alignment(instruction, instruction.type))
                 lanes = self._loaded(stored, instruction.type)
-                return self._promised(lanes, instruction.type, *self._metadata(instruction))
+                return self._promised(lanes, instruction.type, *promises.in_metadata(instruction, self.function.module))
             case "store", [value, pointer]:
                 stored = encode(self._operand(value), value.type, self.layout)
                 self._access(instruction, pointer, len(stored), self._alignment(instruction, value.type), stored)
@@ -265,7 +252,7 @@ class IrMachine:
                 alive = t.boolean(instruction.name not in self._started)
                 return self._allocate(f"%{instruction.name}", size, align, instruction.type, alive=alive)
             case "call", _:
-                _, ranges = self._metadata(instruction)
+                _, ranges = promises.in_metadata(instruction, self.function.module)
                 return self._promised(self._call(instruction), instruction.type, instruction.attributes, ranges)
         return self.values.compute(instruction, [self._operand(operand) for operand in instruction.operands])
 
@@ -275,25 +262,12 @@ class IrMachine:
         Optimisers take it for poison. Back ends take the spare bits for zero, so against PTX such memory is left out.
         """
         lanes, foreign = decode(stored, type_, self.layout, self.choices.undef)
-        if not self.world.poison and not self.choices.undefs_in([Lane(semantics.bit(foreign))]):
+        if not self.world.both_ir and not self.choices.undefs_in([Lane(semantics.bit(foreign))]):
             self._undefined(foreign, f"what is loaded as {type_} was not stored as that")
         return self.choices.again([ops.poisoned(lane, foreign) for lane in lanes])
 
     def _alignment(self, instruction: Instruction, type_: Type) -> int:
         return instruction.align or self.layout.alignment(type_)
-
-    def _metadata(self, instruction: Instruction) -> tuple[Attributes, list[tuple[int, int]]]:
-        def numbers(name: str) -> list[int]:
-            items = self.function.module.node(instruction.metadata.get(name, "")).items
-            try:
-                return [int({"true": "1", "false": "0"}.get(item.split()[-1], item.split()[-1])) for item in items]
-            except ValueError:
-                raise Unsupported(f"cannot read the metadata !{name}") from None
-
-        promises = {name: 0 for name in ("noundef", "nonnull") if name in instruction.metadata}
-        promises |= {name: n for name in ("align", "dereferenceable", "dereferenceable_or_null") for n in numbers(name)}
-        bounds = numbers("range")
-        return promises, list(zip(bounds[::2], bounds[1::2], strict=False))
 
     def _access(
         self, instruction: Instruction, pointer: Value, size: int, align: int, stored: Sequence[Byte] = ()
@@ -314,16 +288,12 @@ class IrMachine:
         origin = self.world.origin(access.address)
         if origin is None or origin in self.world.blocks:
             return None
-        own, whole = self.pointers.get(origin, {}), self.function.signature.function_attributes
-        if "readnone" in own or not access.stored:
-            return "readnone" if "readnone" in own else None
-        if "readonly" in own or whole.keys() & {"readonly", "readnone"}:
-            return "readonly"
-        written = whole.get("memory", "readwrite")
-        effects = {place.strip(): kind for place, _, kind in (part.rpartition(":") for part in written.split(","))}
-        allowed = effects.get("argmem" if origin in self.pointers else "", effects.get("", "none"))
-        may_be_argument = origin not in self.pointers and self.pointers and "write" in effects.get("argmem", "")
-        return None if "write" in allowed or may_be_argument else f"memory({written})"
+        own = self.pointers.get(origin, {})
+        if broken := own.keys() & ({"readnone", "readonly"} if access.stored else {"readnone"}):
+            return min(broken)
+        places = {"argmem"} if origin in self.pointers else {"", "argmem"} if self.pointers else {""}
+        whole = self.function.signature.function_attributes
+        return promises.against_writing(whole, places=places) if access.stored else None
 
     def _call(self, call: Instruction) -> Lanes:
         name = call.callee_name
@@ -383,9 +353,9 @@ class IrMachine:
         signature = callee.signature
         if signature.variadic or [p.type for p in signature.parameters] != [a.type for a in arguments]:
             raise Unsupported(f"a call of @{name} that is variadic, or does not match its type, is not modelled")
-        if _PURITY & {*call.attributes, *signature.function_attributes} or (callee.is_defined and self.world.poison):
+        if _PURITY & {*call.attributes, *signature.function_attributes} or (callee.is_defined and self.world.both_ir):
             raise Unsupported(f"a call of @{name}, whose effects the compiler knows, is not modelled")
-        if self.world.poison and convention(call.attributes) != convention(signature.attributes):
+        if self.world.both_ir and promises.convention(call.attributes) != promises.convention(signature.attributes):
             self._undefined(t.TRUE, f"@{name} is called with another calling convention than its own")
         for n, (argument, parameter) in enumerate(zip(arguments, signature.parameters, strict=True)):
             attributes = {**parameter.attributes, **argument.attributes}
@@ -397,26 +367,21 @@ class IrMachine:
         memory, number = self.trace.memory, len(self.trace.calls) + 1
         lanes = [] if call.type == VOID else self.world.input(f"result of call {number}", call.type, self.layout)
         result = Passed(lanes, call.type, {**signature.attributes, **call.attributes})
-        promises = {*call.attributes, *signature.function_attributes}
-        comes_back = {"willreturn", "nounwind"} <= promises
+        stated = {*call.attributes, *signature.function_attributes}
+        comes_back = {"willreturn", "nounwind"} <= stated
         self.trace.calls.append(
             Call(self._guard, name, arguments, result, len(memory.log), len(memory.faults), self._line, comes_back)
         )
         memory.log.append(Havoc(self._guard, number))
-        self._undefined(t.boolean("noreturn" in promises), "noreturn returns")
+        self._undefined(t.boolean("noreturn" in stated), "noreturn returns")
         for argument in arguments:
             if "returned" in argument.attributes and argument.type == call.type:
                 for got, due in zip(lanes, argument.lanes, strict=True):
                     is_other = t.or_(
-                        t.ne(got.value, due.value), t.ne(got.poison, due.poison) if self.world.poison else t.FALSE
+                        t.ne(got.value, due.value), t.ne(got.poison, due.poison) if self.world.both_ir else t.FALSE
                     )
                     self._undefined(is_other, f"@{name} does not give back the argument that is marked returned")
         return self._promised(lanes, call.type, signature.attributes)
-
-
-def convention(attributes: Attributes) -> list[tuple[str, object]]:
-    """The calling convention among what is written before a function's or a call's type."""
-    return [(name, value) for name, value in attributes.items() if _CONVENTION.fullmatch(name) and name != "ccc"]
 
 
 def run_source(function: Function, layout: DataLayout, world: World) -> IrMachine:

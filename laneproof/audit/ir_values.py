@@ -212,8 +212,8 @@ class Evaluator:
     def _alignment(self, definition: Definition) -> int:
         if definition.align or definition.initializer is None or definition.attributes.keys() & _REPLACEABLE:
             return definition.align or self.layout.alignment(definition.type)
-        is_large = self.layout.store_size(definition.type) > _LARGE_ALIGNMENT and self.world.poison
-        return max(self.layout.alignment(definition.type, preferred=self.world.poison), _LARGE_ALIGNMENT * is_large)
+        is_large = self.layout.store_size(definition.type) > _LARGE_ALIGNMENT and self.world.both_ir
+        return max(self.layout.alignment(definition.type, preferred=self.world.both_ir), _LARGE_ALIGNMENT * is_large)
 
     def _place(self, address: Term, pointer: Term, definition: Definition, space: int) -> None:
         size = self.layout.alloc_size(definition.type)

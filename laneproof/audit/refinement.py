@@ -99,7 +99,7 @@ def with_inputs(terms: Sequence[Term], model: Model, choices: Mapping[Term, Term
 
 def _reached(comparison: Comparison) -> Term:
     """A function with no output is still checked for having none."""
-    undefs = comparison.source.choices.undefs if not comparison.world.poison else ()
+    undefs = comparison.source.choices.undefs if not comparison.world.both_ir else ()
     outputs = [
         replace(output, wanted=[cell for cell in output.wanted if cell.value not in undefs]).is_defined()
         for output in comparison.outputs

@@ -66,11 +66,11 @@ class Input:
 
 
 class World:
-    def __init__(self, *, poison: bool, separate: Container[int] = SPACES.values()) -> None:
+    def __init__(self, *, both_ir: bool, separate: Container[int] = SPACES.values()) -> None:
         self.separate = separate
         """The address spaces that are known not to overlap each other."""
-        self.poison = poison
-        """Whether inputs may be poison. Against PTX that adds no case, since it only makes the IR promise less."""
+        self.both_ir = both_ir
+        """Only then may inputs be poison. Against PTX that adds no case, since it only makes the IR promise less."""
         self.inputs: dict[str, Input] = {}
         self.assumptions: dict[Term, None] = {}
         self.alignments: dict[Term, int] = {}
@@ -98,7 +98,7 @@ class World:
     def input(self, name: str, type_: Type, layout: DataLayout) -> list[Lane]:
         if name not in self.inputs:
             lanes = [
-                Lane(t.var(f"{name}[{n}]", width), t.var(f"{name}[{n}] poison", t.BOOL) if self.poison else t.FALSE)
+                Lane(t.var(f"{name}[{n}]", width), t.var(f"{name}[{n}] poison", t.BOOL) if self.both_ir else t.FALSE)
                 for n, width in enumerate(widths(type_, layout))
             ]
             self.inputs[name] = Input(name, type_, lanes)
@@ -176,7 +176,7 @@ class World:
         """Each address has a variable of its own, which counts unless an earlier address turns out to be the same."""
         found, own = self.found[epoch], self._own[epoch]
         if address not in found:
-            poison = mask(self.fresh("memory poison", t.BOOL), 8) if self.poison else NO_BITS
+            poison = mask(self.fresh("memory poison", t.BOOL), 8) if self.both_ir else NO_BITS
             byte = new = Byte(self.fresh("memory", 8), poison)
             for earlier, its in reversed(own.items()):
                 if earlier.parts != address.parts:

@@ -249,15 +249,3 @@ def _read_node(text: str) -> Node:
 
 def read_module(path: Path | str) -> Module:
     return Module(read_text(path), str(path))
-
-
-def parse_type(text: str, module: Module | None = None) -> Type:
-    """A type from its spelling. Named types are looked up in `module`."""
-    parser = Parser(module or Module(""), 0, len(text), text=text)
-    try:
-        type_ = parser.type()
-        if parser.next:
-            raise parser.unexpected("the end of the type")
-    except ValueError as error:
-        raise InputError(f"cannot read the type {text[:80]}: {error}") from None
-    return type_

@@ -52,8 +52,8 @@ _INTEGER = re.compile(r"-?\d{1,320000}|[us]0x[0-9a-fA-F]+")
 
 
 class Parser(Tokens):
-    def __init__(self, module: Module, start: int, end: int, depth: int = 0, text: str | None = None) -> None:
-        super().__init__(module.text if text is None else text, start, end)
+    def __init__(self, module: Module, start: int, end: int, depth: int = 0) -> None:
+        super().__init__(module.text, start, end)
         self.module, self.depth = module, depth
 
     def type(self) -> Type:

@@ -45,9 +45,8 @@ def the_reviewer() -> Reviewer[Any]:
     return offered[0]
 
 
-def wanted_image(variable: Global, layout: DataLayout | None = None) -> Image:
+def wanted_image(variable: Global, layout: DataLayout) -> Image:
     """The `store_size` bytes of a global that has an initializer. What is not modelled is `Unsupported`."""
-    layout = layout or nvptx_layout()
     value = variable.definition.initializer
     if value is None or variable.definition.kind not in ("global", "constant"):
         raise Unsupported(f"@{variable.name} has no initializer", variable.location)

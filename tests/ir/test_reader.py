@@ -4,7 +4,7 @@ import pytest
 
 from laneproof.errors import InputError, Unsupported
 from laneproof.ir.layout import DataLayout
-from laneproof.ir.module import Module, parse_type
+from laneproof.ir.module import Module
 from laneproof.ir.types import I32, IntType, PointerType, VectorType
 from laneproof.ir.values import Local, Poison, Scalar, elements
 
@@ -129,7 +129,10 @@ def test_literals_and_their_spelling(literal, bits):
     ],
 )
 def test_layout(type_, sizes):
-    layout, parsed = DataLayout("e-p3:32:32-i64:64"), parse_type(type_)
+    layout, parsed = (
+        DataLayout("e-p3:32:32-i64:64"),
+        Module(f"@g = external global {type_}\n").globals["g"].definition.type,
+    )
     assert str(parsed) == type_
     assert (layout.store_size(parsed), layout.alloc_size(parsed), layout.alignment(parsed)) == sizes
 

@@ -40,7 +40,7 @@ $L__BB0_2:
 def run(text):
     assembly = Assembly(text)
     assembly.variable("g")
-    machine = PtxMachine(assembly.function("f"), World(poison=False), {}, on_call=lambda site: None)
+    machine = PtxMachine(assembly.function("f"), World(both_ir=False), {}, on_call=lambda site: None)
     machine.run()
     return machine
 

@@ -13,7 +13,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from laneproof.errors import InputError
+from laneproof.errors import InputError, Unsupported
 from laneproof.files import read_text, write_text
 from laneproof.options import positive
 from laneproof.tools import Run, find_tool, run_tool
@@ -163,6 +163,8 @@ def build(source: Path, output: Path, file: str, options: Options, *flags: str) 
     run = run_tool(command, timeout=_SECONDS)
     if run.status and "with exceptions disabled" in run.stderr:
         run = run_tool([*command, "-fexceptions"], timeout=_SECONDS)
+    if run.status is None:
+        raise Unsupported(f"clang did not finish {file} in {_SECONDS} s")
     if run.status != 0:
         raise CompileError(first_error(run, file), run.stderr)
     if not output.exists():
@@ -203,8 +205,6 @@ def is_library(file: str) -> bool:
 
 def first_error(run: Run, file: str) -> str:
     """The compiler's first error, at the user's own line even where it arose inside a library's template."""
-    if run.status is None:
-        return f"clang did not finish {file} in {_SECONDS} s"
     found = [d for d in _DIAGNOSTIC.findall(run.stderr) if d[2] != "warning"]
     first = next((n for n, d in enumerate(found) if d[2] == "error"), None)
     if first is None:

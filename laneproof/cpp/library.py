@@ -207,7 +207,7 @@ def _exit(call: Call) -> None:
 def _print(call: Call) -> Value:
     """Output changes nothing that the program can see, unless its format writes or reads through a pointer."""
     name = call.instruction.callee_name or ""
-    if name.endswith("printf") and re.search(r"%[^a-zA-Z%]*[hljzt]*n", call.string(0)):
+    if name.endswith("printf") and re.search(r"%[^a-zA-Z%]*[hljzt]*n", call.string(name == "fprintf")):
         call.state.end("printf's %n is not modelled", conclusive=False)
     return _PRINTED
 
@@ -236,5 +236,5 @@ _MODELS: dict[str, Callable[[Call], Value]] = {
     f"__sanitizer_annotate_contiguous_container|{_LIBCXX_RESIZE}": _resize_vector,
     r"_ZNSt8ios_base4InitC1Ev|_ZNSaIcE[CD][12]E.*": lambda call: None,
     r"exit|_exit|_Exit": _exit,
-    r"printf|puts|putchar": _print,
+    r"f?(printf|puts|putc)|putchar|fflush": _print,
 }

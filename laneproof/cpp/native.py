@@ -87,8 +87,6 @@ def _run(program: Path, detail: Any, *arguments: str) -> Run:
     run = run_tool([program, *arguments], timeout=_SECONDS, cwd=program.parent, env=_ENVIRONMENT)
     if run.status is None:
         raise Unsupported(f"the native run did not end in {_SECONDS} s")
-    if run.lost:
-        raise Unsupported(f"the native run {run.lost}")
     if run.status and "Sanitizer" in run.stderr and "SUMMARY:" not in run.stderr:
         raise Unsupported(f"-fsanitize={detail} does not work on this machine")
     if run.status == 127 and re.search("error while loading|symbol lookup error", run.stderr):

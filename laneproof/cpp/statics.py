@@ -74,7 +74,7 @@ def address_of(program: Program, name: str) -> Value:
             return constant(program, definition.initializer)
         elif "extern_weak" in definition.attributes:
             return Unknown(f"the address of the weak symbol {readable(name)} is not known")
-        elif name == "__libc_single_threaded" and definition.initializer is None:
+        elif name in ("__libc_single_threaded", "stdout", "stderr") and definition.initializer is None:
             return address_of(runtime(program.options.clang), name)
         else:
             _define(program, name)

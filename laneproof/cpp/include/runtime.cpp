@@ -3,11 +3,19 @@ using size_t = decltype(sizeof 0);
 using byte = unsigned char;
 
 extern "C" {
-char __libc_single_threaded = 1;
+char __libc_single_threaded = 1, stream, *stdout = &stream, *stderr = &stream;
 
 int abs(int n) { return n < 0 ? -n : n; }
 long labs(long n) { return n < 0 ? -n : n; }
 long long llabs(long long n) { return n < 0 ? -n : n; }
+struct Halves { int quotient, rest; };
+struct LongHalves { long quotient, rest; };
+Halves div(int a, int b) { return {a / b, a % b}; }
+LongHalves ldiv(long a, long b) { return {a / b, a % b}; }
+LongHalves lldiv(long a, long b) { return {a / b, a % b}; }
+int ffs(int n) { return __builtin_ffs(n); }
+int ffsl(long n) { return __builtin_ffsl(n); }
+int ffsll(long n) { return __builtin_ffsl(n); }
 
 // Every byte is read, as the standard allows, so that a range that is too long is always caught.
 int memcmp(const void *a, const void *b, size_t size) {

@@ -1,6 +1,8 @@
 #include <bitset>
 #include <cassert>
 #include <cstdint>
+#include <cstdio>
+#include <cstdlib>
 #include <deque>
 #include <iostream>
 #include <list>
@@ -32,3 +34,5 @@ void check_refuted_long_suffix(unsigned i) { std::string_view s("abcd", 2); if (
 void check_refuted_unset_pushed() { int a; std::vector<int> v; v.push_back(a); assert(v.size() == 1); } // !uninitialised
 void check_refuted_value_of_no_entry(bool b) { std::map<int, int> m{{1, 2}}; assert(m.find(1 + b)->second != 7); } // !not the end
 void check_refuted_element_at_list_end(bool b) { std::list<int> l{1}; auto at = b ? l.end() : l.begin(); assert(*at == 1); } // !not the end
+void check_refuted_complains_and_aborts(unsigned n) { if (n == 4) { std::fprintf(stderr, "%u\n", n); std::fflush(stderr); std::abort(); } assert(true); } // !abort
+void check_proved_div(int a, long b) { assert(std::div(a, 4).rem == a % 4 && std::ldiv(b, 8).quot == b / 8 && ffs(a) == __builtin_ffs(a)); }

@@ -65,19 +65,20 @@ protected:
   static Constant *vector(Constant *const *lanes, unsigned count) {
     LANEPROOF_REQUIRE(count != 0, "a vector of no lanes");
     Type *element = lanes[0]->type;
-    const unsigned bits = element->getIntegerBitWidth();
+    const unsigned bits = LANEPROOF_WIDTH(element);
     LANEPROOF_MODELLED(bits <= 64, "a lane of more than 64 bits");
     Type *type = Type::at(count, bits);
     Use *parts = detail::storage<Use>(count);
-    // No branch depends on a lane, so that the paths of a symbolic run need no merging.
-    unsigned inSome = 0, inAll = Undef | Poison;
+    // There are few branches, since each costs the executor much, and none depends on a lane's value.
+    unsigned inSome = 0, inAll = Undef | Poison, misfits = lanes[0]->laneCount;
     uint64_t ones = 0;
     for (unsigned i = 0; i < count; ++i) {
       const Constant *lane = parts[i].used = lanes[i];
-      LANEPROOF_REQUIRE(lane->type == element, "a vector whose lanes differ in type");
-      inSome |= lane->form, inAll &= lane->form, ones |= lane->number;
+      const unsigned form = lane->form;
+      misfits |= lane->type != element, inSome |= form, inAll &= form, ones |= lane->number;
     }
-    const bool isData = bits == 8 || bits == 16 || bits == 32 || bits == 64;
+    LANEPROOF_REQUIRE(!misfits, "a vector whose lanes are not integers of one type");
+    const bool isData = (bits >= 8) & !(bits & (bits - 1));
     const Form mixed = (inSome == Integer) & isData ? DataLanes : Lanes;
     return make((inSome | ones) == 0 ? Zero : inAll ? Form(inAll) : mixed, type, 0, count, parts);
   }
@@ -133,8 +134,9 @@ public:
   bool containsConstantExpression() const { return any_lane(BitCast); }
   Constant *getOperand(unsigned index) const { return (Constant *)User::getOperand(index); }
   Constant *getAggregateElement(unsigned index) const {
+    if (index < laneCount) return parts[index].used;
     LANEPROOF_REQUIRE(laneCount, "getAggregateElement of a scalar");
-    return index < laneCount ? parts[index].used : nullptr;
+    return nullptr;
   }
   Constant *getAggregateElement(Constant *index) const {
     return index->form == Integer ? getAggregateElement(unsigned(index->number)) : nullptr;

@@ -37,8 +37,8 @@ class Type {
 
 protected:
   static Type *at(unsigned lanes, unsigned bits) {
-    LANEPROOF_REQUIRE(bits != 0, "an integer type of no bits");
-    LANEPROOF_MODELLED(bits <= 512 && lanes < detail::lengths, "a type of more than 512 bits or 2047 lanes");
+    if ((bits - 1 >= 512) | (lanes >= detail::lengths))
+      bits ? laneproof_unsupported("a type of more than 512 bits or 2047 lanes") : laneproof_fail("a type of no bits");
     return (Type *)(detail::types + (lanes * detail::widths + bits));
   }
 

@@ -13,7 +13,7 @@ from laneproof.cut.source import Function
 from laneproof.cut.subject import Conditions, Subject, whole_function
 from laneproof.engine.problem import Obligation, Problem
 from laneproof.engine.verdict import decide
-from laneproof.errors import InputError, Unsupported
+from laneproof.errors import InputError
 from laneproof.reports.wording import value_text
 from laneproof.results import Counterexample, Result, Verdict
 from laneproof.solver import Solver
@@ -143,11 +143,7 @@ def _counterexample(sides: tuple[Side, Side], inputs: Inputs, model: Model) -> C
     probes = [side.probe for side in sides]
     for suffix, (probe, calls) in zip((".cpp", ".old.cpp"), _builds(probes, table)[::-1], strict=False):
         example.files[suffix] = native.program(probe, calls, detail)
-    try:
-        example.replayed = differ_natively(probes, table, detail)
-        example.not_replayed_because = "" if example.replayed else "native runs do not differ"
-    except Unsupported as refusal:
-        example.not_replayed_because = str(refusal)
+    native.confirm(example, lambda: differ_natively(probes, table, detail), "native runs do not differ")
     return example
 
 

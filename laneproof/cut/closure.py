@@ -11,10 +11,8 @@ In a large project all classes lead to one another, so what the code cannot touc
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 
-from laneproof.cut.lexical import words
+from laneproof.cut.lexical import KEYWORDS, words
 from laneproof.cut.pieces import Piece
-
-_KEYWORDS = words("return const static inline void bool int unsigned if else case struct class auto true false")
 
 
 def with_macros(names: Iterable[str], macros: Mapping[str, set[str]], found: set[str] | None = None) -> set[str]:
@@ -51,7 +49,7 @@ class Closure:
     def close(self, names: Collection[str], scope: Collection[str], variables: Collection[str]) -> None:
         """`scope` has the classes around the code, which are needed only if it may use a member."""
         declared = [piece.names for piece in self._pieces if piece.node.type != "expression_statement"]
-        self._explained = _KEYWORDS.union(self._macros, variables, *declared)
+        self._explained = KEYWORDS.union(self._macros, variables, *declared)
         self._add(names, self.needed)
         self._add(set(names) - set(scope), self._whole)
         if {"this"}.union(*[piece.names for piece in self._pieces if piece.owner]) & self.needed - set(variables):

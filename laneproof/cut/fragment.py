@@ -66,7 +66,7 @@ def _exits(statements: list[Node], on_return: bool) -> str:
     """The ways out of these statements on which `--ensure` is not checked."""
     if on_return:
         return "a run that does not return from these lines"
-    loops = ("lambda_expression", "for_statement", "for_range_loop", "while_statement", "do_statement")
+    loops = ("lambda_expression", *syntax.LOOPS)
     inner = {"return": loops[:1], "continue": loops, "break": (*loops, "switch_statement")}
     return " and ".join(
         f"`{word}`"

@@ -10,7 +10,6 @@ from laneproof.cut.state import left_alone, shared_state
 from laneproof.cut.subject import ENSURE, Subject
 from laneproof.engine.problem import Obligation, Problem
 from laneproof.engine.verdict import Outcome, decide
-from laneproof.errors import Unsupported
 from laneproof.reports.wording import value_text
 from laneproof.results import Counterexample, Location, Result, Verdict
 from laneproof.solver import Solver
@@ -93,10 +92,7 @@ def counterexample(
     table = inputs.table(model)
     example.origin = {"front_end": "cut", **subject.origin(probe.program.options), "values": table}
     example.origin["detail"] = obligation.detail
-    example.files[".cpp"] = native.program(probe, [(probe.entry, table)], obligation.detail)
-    try:
-        example.replayed = native.run(probe, [(probe.entry, table)], obligation.detail)[0].failed
-        example.not_replayed_because = "" if example.replayed else "the native run does not fail"
-    except Unsupported as refusal:
-        example.not_replayed_because = str(refusal)
+    calls, detail = [(probe.entry, table)], obligation.detail
+    example.files[".cpp"] = native.program(probe, calls, detail)
+    native.confirm(example, lambda: native.run(probe, calls, detail)[0].failed, "the native run does not fail")
     return example

@@ -183,9 +183,8 @@ def _fields(piece: Piece, cut: Cut, *, shared: bool) -> Iterator[str]:
     for member in members:
         if member.is_variable:
             for name in syntax.declared_names(member.node):
-                width = name.next_sibling if name.next_sibling and name.next_sibling.type == "bitfield_clause" else None
-                yield f"LANEPROOF_SHARED({text_of(name)})" * shared
-                size = f", {text_of(width)[1:]}" if width else ""
-                yield f"LANEPROOF_{'BITS' if width else 'FIELD'}({text_of(name)}{size})"
+                field, width = text_of(name), syntax.bit_width(name)
+                yield f"LANEPROOF_SHARED({field})" * shared
+                yield f"LANEPROOF_BITS({field}, {width})" if width else f"LANEPROOF_FIELD({field})"
         elif member.defined_type and not member.type_name:
             yield from _fields(member, cut, shared=shared)

@@ -30,6 +30,10 @@ def words(text: str) -> set[str]:
     return {found[2] for found in _WORD.finditer(text) if found[2]}
 
 
+KEYWORDS = words("return const static inline void bool int unsigned if else case struct class auto true false")
+"""The commonest, which say nothing of what some code depends on."""
+
+
 def without_literals(text: str) -> str:
     """The text with a zero for each literal, and no comments."""
     return re.sub(_LITERAL, lambda found: " " if found[0][0] == "/" else "0", text, flags=re.S)
@@ -42,6 +46,23 @@ def tokens(text: str) -> tuple[str, ...]:
 def squeezed(text: str) -> str:
     """Without comments or line breaks."""
     return _GAP.sub(lambda found: found[1] or " ", text).replace("( ", "(").replace(" )", ")").strip()
+
+
+def split_arguments(text: str) -> list[str]:
+    """At the commas that no bracket encloses."""
+    parts, depth = [""], 0
+    for character in text:
+        depth += (character in "<(") - (character in ">)")
+        if character == "," and depth == 0:
+            parts.append("")
+        else:
+            parts[-1] += character
+    return [part.strip() for part in parts]
+
+
+def is_writable(kind: str) -> bool:
+    """Whether a type is a reference through which its target can be assigned."""
+    return bool(re.match(r"(?!.*\bconst\b).*[^&]&$", kind))
 
 
 def line_marker(file: str, line: int) -> str:

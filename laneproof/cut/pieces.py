@@ -132,14 +132,20 @@ class Piece:
         theirs = words(" ".join(f"{parameter.type} {parameter.default}" for parameter in parameters))
         return words(self.signature) - (self.names.union(parameter.name for parameter in parameters) - theirs)
 
+    @cached_property
+    def conditions(self) -> list[str]:
+        """The first line of each `#if` and `#else` around it."""
+        found, node = [], self.node.parent
+        while node:
+            if node.type.startswith("preproc_"):
+                found.append(self.source.slice(node.start_byte, node.start_byte + 400).partition("\n")[0])
+            node = node.parent
+        return found
+
     @property
     def tested_macros(self) -> set[str]:
         """Those of the `#if`s in it and around it, but for the compiler's own."""
-        tests, node = re.findall(r"(?m)^[ \t]*#[ \t]*(?:if|elif)\w*(.*)", self._own_text), self.node.parent
-        while node:
-            if node.type.startswith("preproc_"):
-                tests.append(text_of(node.child_by_field_name("condition") or node.child_by_field_name("name")))
-            node = node.parent
+        tests = re.findall(r"(?m)^[ \t]*#[ \t]*(?:if|elif)\w*(.*)", "\n".join([self._own_text, *self.conditions]))
         return {name for name in words("\n".join(tests)) - {"defined", "NDEBUG"} if not name.startswith("__")}
 
     @cached_property

@@ -1,7 +1,6 @@
 """Turns the options of `laneproof check` into jobs."""
 
 import argparse
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -9,9 +8,9 @@ from pathlib import Path
 
 from laneproof.behaviours import no_such
 from laneproof.cpp.clang import Options
-from laneproof.cut import function, writer
+from laneproof.cut import function
+from laneproof.cut.affected import EVERYTHING, affected_names
 from laneproof.cut.against import against
-from laneproof.cut.cutter import Cut, Request
 from laneproof.cut.fragment import some_lines
 from laneproof.cut.pairing import paired_functions
 from laneproof.cut.source import Function, Source
@@ -90,10 +89,6 @@ def _pairs(source: Source, name: str | None, target: str) -> list[tuple[Function
         return [(new, old.find(old_name) if old_name else dict(pairs).get(new) or old.find(new.name))]
     if not pairs:
         raise InputError(f"{source.path} and {file} have no function in common; use --function F --against OLD:G")
-    return [(new, old) for new, old in pairs if _with_all_it_needs(new) != _with_all_it_needs(old)] or pairs
-
-
-def _with_all_it_needs(function: Function) -> list[str]:
-    cut = Cut(Request(function.source, frozenset([function.name])), [], real_llvm=False)
-    cut.choose()
-    return re.sub(r"(?m)^#(line|define LANEPROOF).*", "", writer.text_of(cut)).split()
+    affected = affected_names(old, source)
+    reached = [pair for pair in pairs if affected & {EVERYTHING, pair[0].name, pair[1].name}]
+    return reached or pairs

@@ -19,6 +19,7 @@ from laneproof.cut.syntax import (
     Variable,
     descendants,
     field_of,
+    is_const_method,
     is_function,
     last_line_of,
     line_of,
@@ -27,7 +28,6 @@ from laneproof.cut.syntax import (
     parameters_of,
     parse,
     return_type,
-    signature_of,
     text_of,
 )
 from laneproof.errors import InputError
@@ -104,7 +104,7 @@ class Function:
 
     @property
     def is_const(self) -> bool:
-        return any(text_of(child) == "const" for child in signature_of(self.declarator).children)
+        return is_const_method(self.declarator)
 
     @cached_property
     def parameters(self) -> list[Variable]:

@@ -10,13 +10,13 @@ from laneproof.cpp.clang import is_library
 from laneproof.cpp.program import Program
 from laneproof.cut import syntax
 from laneproof.cut.cutter import Cut
+from laneproof.cut.lexical import is_writable
 from laneproof.cut.pieces import Piece
 from laneproof.cut.standins import PLACE
 from laneproof.cut.syntax import field_of, operator_of, text_of
 
 _PARTS = ("parenthesized_expression", "qualified_identifier", "field_expression", "subscript_expression")
 _READS = re.compile(r"(?i)min|max|\w*assert\w*|static_cast|u?int\d*(_t)?|unsigned|size|empty|count")
-_WRITABLE = re.compile(r"(?!.*\bconst\b).*&")
 
 
 class Shared(NamedTuple):
@@ -89,14 +89,18 @@ def _is_written(node: Node, levels: int, cut: Cut) -> bool:
             return not _READS.fullmatch(text_of(field_of(node, "field")))
         case "init_declarator" | "for_range_loop":
             declaration = user.parent if user.type == "init_declarator" and user.parent else user
-            return bool(_WRITABLE.match(syntax.variable_of(declaration, field_of(user, "declarator")).type))
+            return _may_alias(syntax.variable_of(declaration, field_of(user, "declarator")).type)
         case "argument_list":
             called = syntax.name_parts(user.parent and user.parent.child_by_field_name("function"))
             return not _only_reads(re.split(r"\W", "".join(called[-1:]))[-1], cut)
     return False
 
 
+def _may_alias(kind: str) -> bool:
+    return is_writable(kind.replace("&&", "&"))  # `auto &&` and `T &&` bind to variables too
+
+
 def _only_reads(function: str, cut: Cut) -> bool:
     declarators = [field_of(p.node, "declarator") for p in cut.pieces if function in p.names and p.is_function]
     kinds = [parameter.type for declarator in declarators for parameter in syntax.parameters_of(declarator)]
-    return not any(map(_WRITABLE.match, kinds)) if kinds else bool(_READS.fullmatch(function))
+    return not any(map(_may_alias, kinds)) if kinds else bool(_READS.fullmatch(function))

@@ -10,7 +10,7 @@ from tree_sitter import Node
 
 from laneproof.cpp.clang import Options
 from laneproof.cut import syntax
-from laneproof.cut.lexical import line_marker, quoted, without_literals, words
+from laneproof.cut.lexical import line_marker, quoted, split_arguments, without_literals, words
 from laneproof.cut.source import Function
 from laneproof.cut.standins import PLACE
 from laneproof.cut.syntax import Variable, one_line, text_of
@@ -216,7 +216,7 @@ def _template_arguments(template: Node | None, spelling: str, example: str) -> t
         raise InputError(f"this is a template: choose its arguments, as in '{example.replace('@', f'<{chosen}>')}'")
     if not given:
         return "", ""
-    values = re.split(r",(?![^<]*>)", given[1])
+    values = split_arguments(given[1])
     aliases = [
         f"constexpr {kind} {name} = {value};" if kind else f"using {name} = {value};"
         for (name, kind), value in zip(parameters, values, strict=False)

@@ -11,6 +11,7 @@ from tree_sitter import Language, Node, Parser, Tree
 from laneproof.cut.lexical import decode, encode, squeezed, words
 
 CLASSES = ("struct_specifier", "class_specifier", "union_specifier")
+LOOPS = ("for_statement", "for_range_loop", "while_statement", "do_statement")
 ATTRIBUTE_MACRO = (
     r"\b(?:LLVM_(?:ABI|LIBRARY_VISIBILITY|EXTERNAL_VISIBILITY|ATTRIBUTE_[A-Z_]+|READONLY|READNONE|NODISCARD)"
     r"|__(?:host|device|forceinline)__|__(?:forceinline|cdecl|stdcall|fastcall)"
@@ -202,6 +203,12 @@ def variable_of(declaration: Node, declarator: Node | None) -> Variable:
     return Variable(text_of(name), " ".join([*specifiers, decode(shape)]).strip(), text_of(default))
 
 
+def bit_width(declarator: Node) -> str:
+    """As it is written, or nothing if this is no bit-field."""
+    following = declarator.next_named_sibling
+    return text_of(following).lstrip(": ") if following and following.type == "bitfield_clause" else ""
+
+
 def specifiers_of(declaration: Node) -> set[str]:
     """Such as `static` and `const`."""
     return {text_of(child) for child in declaration.children if child.type.endswith(("qualifier", "specifier"))}
@@ -217,6 +224,10 @@ def signature_of(declarator: Node) -> Node:
     """The part of a function's or a lambda's declarator that holds its parameters and qualifiers."""
     chain = declarator_chain(declarator)
     return next((node for node in reversed(chain) if node.child_by_field_name("parameters")), chain[-1])
+
+
+def is_const_method(declarator: Node) -> bool:
+    return any(text_of(child) == "const" for child in signature_of(declarator).children)
 
 
 def parameters_of(declarator: Node | None) -> list[Variable]:

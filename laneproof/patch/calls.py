@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from tree_sitter import Node
 
-from laneproof.cut.lexical import squeezed
+from laneproof.cut.lexical import is_writable, squeezed
 from laneproof.cut.syntax import (
     descendants,
     field_of,
@@ -30,7 +30,6 @@ from laneproof.patch.slices import Call, Variable
 from laneproof.patch.state import returned
 
 _LONGEST_FOLLOWED = (2500, 800, 400)  # characters of a body, by the depth of the call
-_WRITABLE = re.compile(r"(?!.*\bconst\b).*[^&]&$")
 
 
 @dataclass
@@ -228,7 +227,7 @@ class Calls(Operators):
         candidates = [d.parameters or [] for d in callee.declared]
         for position, part in enumerate(parts):
             if (variable := self.local(part)) and (variable.type.bits or variable.type.pointer):
-                writable = [bool(_WRITABLE.match(p[position][0])) for p in candidates if position < len(p)]
+                writable = [is_writable(p[position][0]) for p in candidates if position < len(p)]
                 known = bool(writable) and callee.certain
                 if any(writable) or not known:
                     surely = all(writable) if known else self.is_placeholder(variable)
@@ -328,9 +327,7 @@ def _references(parameters: Sequence[list[str]], parts: Sequence[Node]) -> list[
     """The arguments that are bound to references to integers, which the callee may write."""
     pairs = zip(parameters, parts, strict=False)
     return [
-        part
-        for (spelling, _, _), part in pairs
-        if _WRITABLE.match(spelling) and re.search("int|unsigned|size_t", spelling)
+        part for (spelling, _, _), part in pairs if is_writable(spelling) and re.search("int|unsigned|size_t", spelling)
     ]
 
 

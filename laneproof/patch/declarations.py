@@ -26,7 +26,7 @@ class Declaration(NamedTuple):
     parameters: list[list[str]] | None = None
     """The type, name and default of each."""
     traits: str = ""
-    """Any of: const, virtual, template, partial (only the start of the body is here)."""
+    """Any of: const, virtual, partial (only the start of the body is here)."""
     line: int = 0
     path: str = ""
 
@@ -65,7 +65,7 @@ def declared_by(piece: Piece) -> Iterator[Declaration]:
         yield Declaration("alias", text_of(field_of(node, "name")), "::".join(scope), text_of(field_of(node, "type")))
     for declarator in node.children_by_field_name("declarator") if not piece.is_friend else ():
         if node.type != "type_definition" and syntax.is_function(declarator):
-            yield _function(node, declarator, scope)
+            yield _function(piece, declarator)
         elif name_node(declarator):
             yield _variable(node, declarator, scope)
 
@@ -86,18 +86,13 @@ def _enumeration(node: Node, name: str, scope: tuple[str, ...]) -> Iterator[Decl
             offset += 1
 
 
-def _function(node: Node, declarator: Node, scope: tuple[str, ...]) -> Declaration:
+def _function(piece: Piece, declarator: Node) -> Declaration:
+    node, scope, body = piece.node, piece.scope, piece.body
     *owners, name = name_parts(name_node(declarator)) or ("",)
-    kind, signature = syntax.return_type(node, declarator), syntax.signature_of(declarator)
+    kind = syntax.return_type(node, declarator)
     if (last := syntax.declarator_chain(declarator)[-1]).type == "operator_cast":
         name, kind = "operator cast", text_of(last.child_by_field_name("type"))
-    marks = {text_of(child) for child in signature.children[2:]} | {child.type for child in node.children}
-    traits = {
-        "const": "const" in marks,
-        "virtual": bool(marks & {"virtual", "override"}),
-        "template": node.parent is not None and node.parent.type == "template_declaration",
-    }
-    body = node.child_by_field_name("body")
+    traits = {"const": syntax.is_const_method(declarator), "virtual": piece.is_virtual}
     text = text_of(body) if body and not body.has_error else ""
     if body and len(text) > _LONGEST_BODY:
         ends = [part.end_byte - body.start_byte for part in body.named_children]
@@ -123,13 +118,12 @@ def _variable(node: Node, declarator: Node, scope: tuple[str, ...]) -> Declarati
         kind = kind.replace(text_of(written), text_of(written.child_by_field_name("name")) or "unnamed")
     if node.type == "type_definition":
         return Declaration("alias" if kind not in (name, "unnamed") else "tag", name, home, kind)
-    following = declarator.next_named_sibling
-    if following and following.type == "bitfield_clause":
-        return Declaration("variable", name, home, kind, text_of(following).lstrip(": "), line=line_of(node))
+    if width := syntax.bit_width(declarator):
+        return Declaration("variable", name, home, kind, width, line=line_of(node))
     marks = syntax.specifiers_of(node)
     fixed = syntax.is_constant(node, declarator) and (node.type != "field_declaration" or "static" in marks)
     value = declarator.child_by_field_name("value")
-    if following and following in node.children_by_field_name("default_value"):
+    if (following := declarator.next_named_sibling) and following in node.children_by_field_name("default_value"):
         value = following
     if fixed and value and "volatile" not in marks and len(text_of(value)) < _LONGEST_BODY:
         return Declaration("constant", name, home, kind, text_of(value), line=line_of(value))

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 
+from laneproof.cut.affected import with_users
 from laneproof.cut.lexical import squeezed, words
 from laneproof.cut.pairing import paired_functions
 from laneproof.cut.source import Function, Source
@@ -123,10 +124,8 @@ class _FileCheck:
         if self.path.lower().endswith((".h", ".hh", ".hpp", ".hxx", ".inc", ".cuh")):
             for name, declared in changed.items():
                 self.findings.omit(Why.USERS, self.path, declared.line, name)
-        names = set(changed)
-        for declared in everything if changed else ():
-            if declared.kind != "function" and words(f"{declared.type} {declared.value}") & names:
-                names.add(declared.name)
+        others = (each for each in everything if changed and each.kind != "function")
+        names = with_users(changed, [([each.name], words(f"{each.type} {each.value}")) for each in others])
         unchanged = [(old, new) for old, new in self.functions if changed and old and new and not is_edited(old, new)]
         users = [(old, new) for old, new in unchanged if not words(text_of(new.node)).isdisjoint(names)]
         yield from users[:_MOST_USERS]

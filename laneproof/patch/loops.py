@@ -25,7 +25,6 @@ from laneproof.patch.expressions import Expr
 from laneproof.patch.slices import Fact, Loop, Variable
 from laneproof.patch.state import State, join
 
-LOOPS = ("for_statement", "for_range_loop", "while_statement", "do_statement")
 _MAY_LEAVE = re.compile(r"\b(return|goto|throw)\b")
 _USUAL_PASSES = 0xFFFF  # witnesses keep below this where the counter is a product that could wrap
 Writes = Sequence[tuple[Hashable, bool]]

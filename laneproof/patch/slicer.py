@@ -25,7 +25,7 @@ from laneproof.patch import library
 from laneproof.patch.context import Setting, as_object
 from laneproof.patch.declarations import Declaration
 from laneproof.patch.expressions import Expr, Type
-from laneproof.patch.loops import LOOPS, Exits, Loops
+from laneproof.patch.loops import Exits, Loops
 from laneproof.patch.slices import Fact, Site, Slice, Variable
 from laneproof.patch.state import State, join, returned, selector
 
@@ -113,7 +113,7 @@ class Slicer(Loops):
             case "switch_statement":
                 with self.block():
                     self._switch(node)
-            case kind if kind in LOOPS:
+            case kind if kind in syntax.LOOPS:
                 self.loop(node)
             case "break_statement" | "continue_statement":
                 self.leave(again=node.type == "continue_statement")

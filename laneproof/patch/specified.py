@@ -6,6 +6,7 @@ from pathlib import Path
 
 from laneproof.cpp.extension import Spec
 from laneproof.cut import specs
+from laneproof.cut.affected import with_users
 from laneproof.cut.lexical import words
 from laneproof.cut.pairing import changed_lines
 from laneproof.cut.source import Function, Source
@@ -31,7 +32,7 @@ def check_specs(
     findings = Findings()
     for spec, found_by in specs_of(session.config.specs):
         covered = [f for name in spec.functions if name in new.text for f in new.named(name)]
-        if reached := [function for function in edited if function in _with_callees(covered)]:
+        if reached := [function for function in edited if _is_reached(function, covered)]:
             changed = changed_lines(old.text, new.text)
             lines = [n for n in (*suspects, *sorted(changed)) if any(n in function.lines for function in reached)]
             place = Location(new.path, lines[0] if lines else reached[0].location.line, reached[0].name)
@@ -42,12 +43,9 @@ def check_specs(
     return findings
 
 
-def _with_callees(functions: list[Function]) -> list[Function]:
-    found = [*functions]
-    for function in found:
-        named = words(text_of(function.body))
-        found += [other for other in function.source.functions if other.name in named and other not in found]
-    return found
+def _is_reached(function: Function, covered: list[Function]) -> bool:
+    calls = [([each.name], words(text_of(each.body))) for each in function.source.functions] if covered else []
+    return not with_users([function.name], calls).isdisjoint(each.name for each in covered)
 
 
 class _SpecCheck:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from laneproof.cut.lexical import split_arguments
 from laneproof.patch import library
 from laneproof.patch.expressions import GUESS, I64, INT, NAMED_TYPES, OBJECT, U64, UNSIGNED, Expr, Type, constant
 from laneproof.patch.index import Index
@@ -39,7 +40,7 @@ class Types:
             bits = 8 if "char" in words else 16 if "short" in words else 64 if "long" in words else 32
             return Type(bits, "unsigned" not in words)
         if template := re.fullmatch(r"([\w: ]+)<(.*)>", text):
-            return self._instance(template[1].rpartition("::")[2].strip(), _split(template[2]), scope, depth)
+            return self._instance(template[1].rpartition("::")[2].strip(), split_arguments(template[2]), scope, depth)
         parts = [part.strip() for part in re.sub(r"<.*>", "", text).split("::") if part.strip()]
         return self._declared(parts, scope, depth) if parts else OBJECT
 
@@ -74,17 +75,6 @@ class Types:
 
 def _pointer_to(target: Type) -> Type:
     return Type(name=target.name, pointer=True, element=target)
-
-
-def _split(arguments: str) -> list[str]:
-    parts, depth = [""], 0
-    for character in arguments:
-        depth += (character in "<(") - (character in ">)")
-        if character == "," and depth == 0:
-            parts.append("")
-        else:
-            parts[-1] += character
-    return [part.strip() for part in parts]
 
 
 def literal(text: str) -> Expr | None:

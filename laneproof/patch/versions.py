@@ -9,7 +9,7 @@ from tree_sitter import Node
 from laneproof.cut.lexical import tokens
 from laneproof.cut.pairing import align, changed_lines, similarity
 from laneproof.cut.source import Function
-from laneproof.cut.syntax import descendants, text_of
+from laneproof.cut.syntax import LOOPS, descendants, text_of
 from laneproof.patch.alignment import pair_sites, site_key
 from laneproof.patch.config import Config
 from laneproof.patch.context import Setting, guessed
@@ -17,7 +17,6 @@ from laneproof.patch.declarations import Declaration
 from laneproof.patch.edits import parameter_labels
 from laneproof.patch.expressions import Type
 from laneproof.patch.index import Index
-from laneproof.patch.loops import LOOPS
 from laneproof.patch.slicer import slice_definition, slice_function
 from laneproof.patch.slices import Site, Slice
 from laneproof.patch.typenames import Types

@@ -133,6 +133,24 @@ def test_against_sees_every_difference(check, code, old, new, inputs):
     assert check(code.replace("@", new), "--against", "old.cpp").example["inputs"] == inputs
 
 
+@pytest.mark.parametrize(
+    "code",
+    [
+        "struct S { int n; S(); }; S::S() : n(@) {}\nint f() { return S().n; }",
+        "enum E { A }; int operator+(E, E) { return @; }\nint f() { return A + A; }",
+        "#define N @\nconst int k = N; int g() { return k; }\nint f() { return g(); }",
+        "#define N @\n#if N == 1\nint g() { return 3; }\n#else\nint g() { return 4; }\n#endif\nint f() { return g(); }",
+        "struct S { int n = @; };\nint f() { return S().n; }",
+    ],
+)
+def test_against_compares_each_function_that_a_difference_reaches(check, code):
+    code += "\nint edited() { return @ * 0; }\nint apart() { return 0; }"
+    Path("old.cpp").write_text(code.replace("@", "1"))
+    results = check(code.replace("@", "2"), "--against", "old.cpp", "-k", "f").results
+    assert results["f"]["verdict"] == "refuted"
+    assert "apart" in check(code.replace("@", "2"), "--against", "old.cpp", "-k", "apart").error
+
+
 def test_against_pairs_each_function_with_its_own_old_version(check):
     code = "namespace a { int f(int n) { return 2; } }\nint f(int n) { return @; }"
     Path("old.cpp").write_text(code.replace("@", "1"))

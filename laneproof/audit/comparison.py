@@ -198,7 +198,7 @@ class Comparison:
         return Fault(t.and_(access.guard, t.not_(allowed)), "bounds", message, access.line)
 
     def _pair_volatile_accesses(self) -> None:
-        """One of the source's may be split, but none may be lost, added or moved past another."""
+        """A back end may split one, but none may be lost, added or moved past another."""
         theirs = (access for access in self.target.memory.accesses if access.volatile)
         why = "the volatile accesses could not be paired up"
         both_ir = self.world.both_ir  # PTX has no volatile access to a thread's own memory, or to constants
@@ -212,6 +212,8 @@ class Comparison:
                 part = next(theirs, None)
                 gap = part and part.address.minus(ours.address)
                 if not part or not gap or gap.parts or gap.offset not in missing or part.verb != ours.verb:
+                    raise Unsupported(why)
+                if both_ir and part.size != ours.size:
                     raise Unsupported(why)
                 missing -= set(range(gap.offset, gap.offset + part.size))
                 self.limits.append((t.ne(ours.guard, part.guard), why))

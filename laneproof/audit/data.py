@@ -95,6 +95,8 @@ def bytes_against_ir(before: Global, after: Global) -> Bytes:
         raise Unsupported("a global of a big-endian target is not modelled")
     if old.type != new.type and is_local(old.attributes):
         raise Unsupported("its type has changed, as an internal global's may if all its uses do")
+    if (old.address_space, "thread_local" in old.attributes) != (new.address_space, "thread_local" in new.attributes):
+        raise Unsupported("it has moved to another address space, or into or out of thread-local storage")
     wanted, got = wanted_image(before, layout), wanted_image(after, layout)
     if str(old.initializer) != str(new.initializer):
         if wanted.pointers or got.pointers:

@@ -42,7 +42,7 @@ def _again(saved: Result, file: Path) -> Result:
     result = replace(saved, domain="the one saved input", counterexample=None)
     try:
         result.counterexample = now = import_module(f"{home}.replay").replay_saved(before, file.parent)
-    except InputError as error:
+    except (InputError, OSError) as error:
         raise InputError(f"{file}: {error}") from None
     except Unsupported as refusal:
         result.verdict, result.reason = Verdict.UNKNOWN, f"it cannot be replayed: {refusal}"

@@ -17,6 +17,7 @@ from laneproof.reports.as_markdown import escape
 from laneproof.results import Counterexample, Location, Result, Verdict
 
 FORMAT, VERSION = "laneproof-counterexample", 1
+_IN_NO_FILE = re.compile(r"[\0\ud800-\udc7f\udd00-\udfff]")  # neither a path nor a text that we read holds these
 _MOST_DIGITS = 100_000
 _INDEX_HEADING = (
     "# Counterexamples\n\nWritten by `laneproof --save`. `laneproof replay` runs one file, or this folder, again.\n"
@@ -57,7 +58,7 @@ def load(path: Path) -> Result:
             "origin": dict(origin),
             "files": list(suffixes),
             "counterexample": {"inputs": dict(inputs), "message": str(message), "minimal": bool(minimal)} as fields,
-        }:
+        } if not any(isinstance(text, str) and _IN_NO_FILE.search(text) for text in origin.values()):
             example = Counterexample(inputs, message, _location(fields.get("location")), minimal=minimal, origin=origin)
             example.shown, example.saved_as = str(fields.get("shown", "")), str(path.with_suffix(""))
             for suffix in suffixes:
@@ -84,7 +85,7 @@ def read_json(path: Path) -> Any:
 
 def _location(fields: Any) -> Location | None:
     match fields:
-        case {"file": str(file), "line": int(line)}:
+        case {"file": str(file), "line": int(line)} if not _IN_NO_FILE.search(file):
             return Location(file, line, str(fields.get("function", "")))
     return None
 

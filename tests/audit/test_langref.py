@@ -168,6 +168,12 @@ UNKNOWN = {
     "a function whose constant has changed": changed(TABLE, "i8 1", "i8 2"),
     "an internal global that shrinks": changed("@g = internal global i8 0", "i8 0", "i1 false"),
     "undef that becomes poison": changed("@g = global <2 x i8> <i8 1, i8 undef>", "undef", "poison"),
+    "a global that moves": changed("@g = addrspace(1) global i8 1", "(1)", "(3)"),
+    "a volatile store that is split": changed(
+        f("void @f(ptr %p)", "%q = getelementptr i8, ptr %p, i64 1; store volatile i16 0, ptr %p; ret void"),
+        "i16 0, ptr %p",
+        "i8 0, ptr %p\nstore volatile i8 0, ptr %q",
+    ),
     "a kernel's convention": changed(f("ptx_kernel void @f()", "ret void"), "ptx_kernel ", ""),
     "a store that nobody may see": changed(
         STORE.replace("(ptr %p", "(ptr dead_on_return %p"), "store i8 %a, ptr %p", ""

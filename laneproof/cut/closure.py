@@ -9,6 +9,7 @@ In a large project all classes lead to one another, so what the code cannot touc
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 
 from laneproof.cut.lexical import KEYWORDS, words
@@ -38,6 +39,10 @@ class Closure:
         self._is_available, self._included_names = is_available, included_names
         self._classes = {piece.type_name[-1] for piece in pieces if piece.type_name} - {""}
         self._virtual = {name for piece in pieces if piece.parent and piece.is_virtual for name in piece.names}
+        self.members: dict[Piece | None, list[Piece]] = defaultdict(list)
+        """With those that a class includes from other files."""
+        for piece in pieces:
+            self.members[piece.parent].append(piece)
         self.kept: dict[Piece, None] = {}
         self.in_use: set[Piece] = set()
         """The kept pieces that are there for more than their outline."""
@@ -54,14 +59,14 @@ class Closure:
         self._add(set(names) - set(scope), self._whole)
         if {"this"}.union(*[piece.names for piece in self._pieces if piece.owner]) & self.needed - set(variables):
             self.needed.update(scope)
-        candidates = [piece for piece in self._pieces if not piece.parent and self._is_available(piece)]
+        candidates = list(filter(self._is_available, self.members[None]))
         size = None
         while size != (size := [*map(len, (self.kept, self.in_use, self.needed, self._mentioned, self._whole))]):
             types = self._whole & self._classes | {piece.owner for piece in self.kept} & self._whole
             new = [piece for piece in candidates if self._is_wanted(piece, types)]
             self.kept |= dict.fromkeys(new)
             candidates = [piece for piece in candidates if piece not in self.kept]
-            candidates += [member for piece in new for member in piece.members if self._is_available(member)]
+            candidates += [member for piece in new for member in self.members[piece] if self._is_available(member)]
             for piece in self.kept:
                 if piece.members or piece not in self.in_use:
                     self._take(piece)

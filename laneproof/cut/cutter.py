@@ -76,8 +76,9 @@ class Cut:
     def _read(self, first: Source) -> None:
         """Nearest headers first. One that cannot be included as it is makes its includers unfit too."""
         sources, includers = {first.path: first}, defaultdict(list)
+        classes: dict[str, Piece | None] = {}
         for source in (waiting := [first]):
-            self.outlines[source.path] = _outline(source)
+            outline = self.outlines[source.path] = _outline(source, classes.get(source.path))
             for macro in macros(source.text):
                 if macro.name in ASSERTS:
                     self.pasted.add(source.path)
@@ -85,13 +86,16 @@ class Cut:
                     self.macros.setdefault(macro.name, set()).update(
                         words(macro.replacement) - {*(macro.parameters or ())}
                     )
-            for spelling, name in INCLUDE.findall(source.text):
+            for include in INCLUDE.finditer(source.text):
+                spelling, name = include.groups()
                 path = self.find(source, name)
                 includers[path].append(source.path)
                 if is_llvm(name):
                     self.real_llvm |= path is not None
                 elif path and path not in sources and len(sources) < _MOST_HEADERS:
                     waiting.append(sources.setdefault(path, _header(path, read_text(path))))
+                    classes[path] = outline.class_at(include.start())
+                    self.pasted.update([path] if classes[path] else [])
                 elif not path and spelling[0] == '"':
                     self.missing[name] = None
                 if path in self.guessed or (path is None and (spelling[0] == '"' or is_llvm(name))):

@@ -216,8 +216,13 @@ def _as_written(node: Node, conditions: Conditions) -> str:
     """A `const` that reads a member or a global holds some earlier value of it. Only clang knows if it does."""
     values = [declarator.child_by_field_name("value") for declarator in node.children_by_field_name("declarator")]
     plain = all(value and not value.type.endswith(("_list", "lambda_expression", "_literal")) for value in values)
-    if node.type != "declaration" or not plain or _is_alias(node) or "constexpr" in syntax.specifiers_of(node):
+    if node.type != "declaration" or _is_alias(node) or "constexpr" in syntax.specifiers_of(node):
         return text_of(node)
+    if not plain:
+        lists = [value for value in values if value and value.type.endswith("_list")]
+        parts = [part for each in lists for part in syntax.descendants(each, stop_at=("qualified_identifier",))]
+        read = {text_of(part) for part in parts if part.type in ("identifier", "qualified_identifier")}
+        return text_of(node) + "".join(f"LANEPROOF_CONSTANT({name})" for name in sorted(read))
     return "".join(
         f"using laneproof_{v.name} = {stored(v.type)};"
         f"constexpr bool laneproof_knows_{v.name} = __builtin_constant_p(({value}));"

@@ -4,12 +4,14 @@ from laneproof.cpp.clang import Options
 from laneproof.cut import native
 from laneproof.cut.build import build, listed
 from laneproof.cut.harness import ENTRY, Harness, calls_virtuals
+from laneproof.cut.lexical import words
 from laneproof.cut.places import LENGTH, VALID, domain_text, nested, path_text, smallest_first
 from laneproof.cut.probe import Inputs, Probe, Trace, trace
 from laneproof.cut.state import left_alone, shared_state
 from laneproof.cut.subject import ENSURE, Subject
 from laneproof.engine.problem import Obligation, Problem
 from laneproof.engine.verdict import Outcome, decide
+from laneproof.errors import InputError
 from laneproof.reports.wording import value_text
 from laneproof.results import Counterexample, Location, Result, Verdict
 from laneproof.solver import Solver
@@ -19,6 +21,9 @@ from laneproof.terms import Model
 def check(subject: Subject, options: Options, solver: Solver) -> Result:
     """Each mix of sequences' lengths costs a run of its own, so short ones are tried first."""
     probe, inputs = compiled(subject, options), Inputs(longest=1)
+    unused = {variable.name for variable in subject.conditions.variables} - subject.bound - words(probe.code)
+    if unused and "function" in subject.chosen_by:
+        raise InputError(f"--var gives {min(unused)}, which {subject.name} does not use")
     result = _check(subject, probe, inputs, solver)
     is_final = result.counterexample or not any(path[-1] == LENGTH for path in inputs.leaves)
     return result if is_final else _check(subject, probe, Inputs(), solver)

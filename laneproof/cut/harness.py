@@ -1,11 +1,11 @@
 """Wraps a subject in the C++ that reaches it: its scope, the fields of its types, and the state that it shares."""
 
 import re
-from collections.abc import Iterator
 
 from laneproof.cut import syntax
 from laneproof.cut.cutter import Cut, Request
-from laneproof.cut.lexical import line_marker, without_literals, words
+from laneproof.cut.lexical import line_marker, words
+from laneproof.cut.parts import class_parts, parts_of_types, qualified
 from laneproof.cut.pieces import Piece
 from laneproof.cut.state import shared_state
 from laneproof.cut.subject import OURS, Subject
@@ -14,7 +14,6 @@ from laneproof.cut.writer import if_compiled, within
 from laneproof.errors import Unsupported
 
 ENTRY = "laneproof_entry"
-_UNNAMED = ("class", "typename", "int", "unsigned", "unsigned int", "bool", "size_t")
 
 
 class Harness:
@@ -51,15 +50,15 @@ class Harness:
         text += "".join(if_compiled(cut, piece, _defined(piece)) for piece in changing if "extern" in piece.uses)
         if owner and not any(self._scope[-1] in (*piece.type_name, piece.owner) for piece in cut.kept):
             text += within(self._scope[:-1], f"struct {self._scope[-1]} {{{self.request.fields[self._scope[-1]]}}};")
-        parts = list(_parts(cut))
+        parts = list(parts_of_types(cut, {v.name: v.type for v in self._globals if v.type.endswith("]")}))
         text += within(("laneproof",), "".join(if_compiled(cut, piece, listed) for piece, listed in parts))
         if owner and not any(piece.type_name[-1:] == self._scope[-1:] for piece, _ in parts):
             visits = "".join(f"LANEPROOF_FIELD({field.name})" for field in self._fields)
-            text += within(("laneproof",), _class_parts("", owner, visits))
+            text += within(("laneproof",), class_parts("", owner, visits))
 
         def for_state(statement: str) -> str:
             ours = [statement.format(v.name, f"::{v.name}") for v in self._undeclared(cut)]
-            names = [(piece, _qualified(piece, name)) for piece in changing for name in piece.declared]
+            names = [(piece, qualified(piece, name)) for piece in changing for name in piece.declared]
             theirs = [if_compiled(cut, piece, statement.format(self._label(name), name)) for piece, name in names]
             return "".join(ours + theirs)
 
@@ -76,9 +75,9 @@ class Harness:
         made = f'(({harness} &)laneproof::any<{owner}>("this"))' if owner else f"{harness}()"
         return f'{text}\nextern "C" bool {ENTRY}() {{ return {made}.laneproof_run(), false; }}\n'
 
-    def _label(self, qualified: str) -> str:
+    def _label(self, name: str) -> str:
         """A global's name as an input. It keeps its leading `::` only where a local or the result has that name."""
-        return qualified if qualified[2:] in {"result", *self.subject.bound} else qualified[2:]
+        return name if name[2:] in {"result", *self.subject.bound} else name[2:]
 
     def _require_same_macros(self, cut: Cut) -> None:
         """Lines are compiled at the end of their file."""
@@ -97,7 +96,7 @@ class Harness:
         if cut.is_namespace(self._scope[-1]) and not in_class:
             return ""
         defined = [piece for piece in cut.kept if piece.type_name[-1:] == (self._scope[-1],)]
-        name = _qualified(defined[0], defined[0].type_name) if len(defined) == 1 else "::".join(["", *self._scope])
+        name = qualified(defined[0], defined[0].type_name) if len(defined) == 1 else "::".join(["", *self._scope])
         return name + self.subject.owner_arguments
 
     def _undeclared(self, cut: Cut) -> list[Variable]:
@@ -115,76 +114,3 @@ def _definition(variable: Variable) -> str:
 
 def _defined(piece: Piece) -> str:
     return within(piece.scope, "".join(f"decltype({name[-1]}) {name[-1]};" for name in piece.declared))
-
-
-def _qualified(piece: Piece, name: tuple[str, ...]) -> str:
-    return "::".join(["", *piece.scope, *name])
-
-
-def _parts(cut: Cut) -> Iterator[tuple[Piece, str]]:
-    """For each type, the specialisation that lists its fields or enumerators."""
-    combined = set[str]().union(*[p.uses_in_signature for p in cut.pieces if p.names & {"operator|", "operator|="}])
-    for piece in cut.kept:
-        kind, name = piece.defined_type, _qualified(piece, piece.type_name)
-        if piece.members and not piece.type_name and piece.is_variable and (piece.parent or piece).type_name:
-            name = f"Bare<decltype({_qualified(piece, piece.declared[0])})>"  # `struct { ... } bits;`
-        elif not piece.type_name:
-            continue
-        if not kind or piece.is_in_template:
-            continue
-        if kind.type == "enum_specifier":
-            labels = _labels(piece, name, piece.type_name[-1] in combined)
-            yield piece, f"\ntemplate <> struct Parts<{name}> {{ static void label(int place) {{{labels}}} }};"
-        elif "<" not in text_of(kind.child_by_field_name("name")):
-            listed = piece.node.parent.child_by_field_name("parameters") if piece.node.parent else None
-            parameters = [text_of(node).partition("=")[0].strip() for node in listed.named_children] if listed else []
-            parameters = [f"{text} T{n}" if text in _UNNAMED else text for n, text in enumerate(parameters)]
-            arguments = [re.findall(r"\w+", text)[-1] + "..." * ("..." in text) for text in parameters]
-            full = f"{name}<{', '.join(arguments)}>" if arguments else name
-            yield piece, _class_parts(", ".join(parameters), full, "".join(_visits(piece, cut)))
-
-
-def _labels(enumeration: Piece, name: str, is_combined: bool) -> str:
-    """None where the preprocessor has a say in the list, so that every value is tried."""
-    plain = without_literals(enumeration.text)
-    values = {e: f"uint64_t({name}::{e})" for e in enumeration.enumerators if "#" not in plain}
-    if values and is_combined:
-        return f"laneproof_flags(place, {' | '.join(values.values())});"
-    return "".join(f'laneproof_label(place, {value}, "{label}");' for label, value in values.items())
-
-
-def _class_parts(parameters: str, name: str, visits: str) -> str:
-    each = f"template <class V, class Whole> static void each(int place, Whole &whole) {{{visits}}}"
-    return f"\ntemplate <{parameters}> struct Parts<{name}> {{ {each} }};"
-
-
-def _visits(piece: Piece, cut: Cut) -> Iterator[str]:
-    if piece.is_union:
-        plain = not any("*" in member.text for member in piece.family() if member.is_variable and member.parent)
-        yield "visit_bits<V>(place, whole);" if plain else "laneproof_opaque(place, !same<V, Fill>);"
-        return
-    for base in piece.bases if piece not in cut.hollow else ():
-        yield f"visit_base<V>(place, (typename Whole::{base} &)whole);"
-    yield from _fields(piece, cut, shared=False)
-
-
-def _fields(piece: Piece, cut: Cut, *, shared: bool) -> Iterator[str]:
-    """The members that the code names of an unnamed union are set in turn. That covers every state of plain numbers."""
-    members = [member for member in piece.members if not member.is_function and "static" not in member.uses]
-    if piece.is_union:
-        named = [m for m in members if any(cut.closure.is_named(each) for each in m.family())]
-        yield from (
-            f"LANEPROOF_PART({name}, laneproof_opaque(part, false))"
-            for m in members
-            if m not in named
-            for name in m.names
-        )
-        members, shared = named, shared or len(named) > 1
-    for member in members:
-        if member.is_variable:
-            for name in syntax.declared_names(member.node):
-                field, width = text_of(name), syntax.bit_width(name)
-                yield f"LANEPROOF_SHARED({field})" * shared
-                yield f"LANEPROOF_BITS({field}, {width})" if width else f"LANEPROOF_FIELD({field})"
-        elif member.defined_type and not member.type_name:
-            yield from _fields(member, cut, shared=shared)

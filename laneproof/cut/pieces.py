@@ -10,7 +10,7 @@ from functools import cached_property
 from tree_sitter import Node
 
 from laneproof.cut import syntax
-from laneproof.cut.lexical import without_literals, words
+from laneproof.cut.lexical import encode, without_literals, words
 from laneproof.cut.source import Source
 from laneproof.cut.syntax import CLASSES, parts_of, text_of
 
@@ -246,15 +246,22 @@ class Piece:
 class Outline:
     """A file's pieces, and the spans around them that always stay: namespaces' braces and using-directives."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, inside: Piece | None = None) -> None:
+        """`inside` is the class in whose body the file is included."""
         self.source = source
         self.frame: list[tuple[int, int]] = []
         self.namespaces: set[tuple[str, ...]] = set()
         self.used_namespaces: list[tuple[str, ...]] = []
         self.unclosed = 0
-        self.pieces = list(self._pieces(source.root, (), None))
+        self.pieces = list(self._pieces(source.root, inside.scope + inside.type_name if inside else (), inside))
         self.family = [piece for top in self.pieces for piece in top.family()]
         """The pieces and all their members."""
+
+    def class_at(self, position: int) -> Piece | None:
+        """The class among whose members this character of the text stands."""
+        offset = len(encode(self.source.text[:position]))
+        around = [piece for piece in self.family if piece.start < offset < piece.end]
+        return around[-1] if around and around[-1].type_name and around[-1].members else None
 
     def _pieces(self, container: Node, scope: tuple[str, ...], parent: Piece | None) -> Iterator[Piece]:
         for node in container.named_children:

@@ -230,7 +230,9 @@ class _Watcher:
         moved = rf"\b{name}\s*(?:\[|\+|-(?!>))|(?:\+|--)\s*{name}\b"
         moved += rf"|(?<!\bif )(?<!\bif)[(,=]\s*{name}\s*[,);]" * (not call.concrete(1))
         if path.count(name) > 1 or re.search(moved, self._code):
-            advice = f"give its size, as in --var '{name}:u8[16]'" if len(path) == 1 else "write a check_ function"
+            advice = (
+                f"give its size, as in --var '{name}:u8[16]'" if path.count(name) == 1 else "write a check_ function"
+            )
             call.fail(t.TRUE, f"how much {path_text(path)} points to is not known; {advice}", conclusive=False)
         self._inputs.pointers.add(path)
         if not re.search(_NULL_TEST.replace("@", rf"(?:\w+(?:\.|->))*\b{name}\b"), self._tests):

@@ -14,7 +14,7 @@ PLACE = "<laneproof>/"
 """What the file name of all C++ that is ours starts with."""
 
 ASSERTS = words(
-    "IGC_ASSERT IGC_ASSERT_MESSAGE IGC_ASSERT_EXIT IGC_ASSERT_EXIT_MESSAGE IGC_ASSERT_UNREACHABLE "
+    "assert IGC_ASSERT IGC_ASSERT_MESSAGE IGC_ASSERT_EXIT IGC_ASSERT_EXIT_MESSAGE IGC_ASSERT_UNREACHABLE "
     "vASSERT vISA_ASSERT vISA_ASSERT_INPUT vISA_ASSERT_UNREACHABLE"
 )
 """Stand-ins that win over a project's own macros, which may do nothing, throw, or call what has no body."""

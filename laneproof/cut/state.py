@@ -15,7 +15,16 @@ from laneproof.cut.pieces import Piece
 from laneproof.cut.standins import PLACE
 from laneproof.cut.syntax import field_of, operator_of, text_of
 
-_PARTS = ("parenthesized_expression", "qualified_identifier", "field_expression", "subscript_expression")
+_PARTS = {"parenthesized_expression", "qualified_identifier", "field_expression", "subscript_expression"}
+_PARTS |= {"conditional_expression", "comma_expression"}
+_READERS = {"unary_expression", "sizeof_expression", "subscript_argument_list", "condition_clause", "case_statement"}
+_READERS |= {
+    "expression_statement",
+    "for_statement",
+    "do_statement",
+    "array_declarator",
+    "optional_parameter_declaration",
+}
 _READS = re.compile(r"(?i)min|max|\w*assert\w*|static_cast|u?int\d*(_t)?|unsigned|size|empty|count")
 
 
@@ -73,6 +82,8 @@ def _mentions(variable: Piece, cut: Cut) -> Iterator[Node]:
 def _is_written(node: Node, levels: int, cut: Cut) -> bool:
     """Or handed to something that could write it. `levels` counts its subscripts: with fewer, it is an address."""
     while node.parent and (node.parent.type in _PARTS or text_of(node.parent.child(0)) == "*"):
+        if node == node.parent.child_by_field_name("condition"):
+            return False
         node = node.parent
         levels -= node.type in ("subscript_expression", "pointer_expression")
     user = node.parent or node
@@ -81,8 +92,12 @@ def _is_written(node: Node, levels: int, cut: Cut) -> bool:
     match user.type:
         case "assignment_expression":
             return node == field_of(user, "left")
-        case "update_expression" | "pointer_expression":
-            return True
+        case "cast_expression":
+            return "&" in text_of(field_of(user, "type"))
+        case "return_statement":
+            return _returns_reference(user)
+        case "field_declaration":
+            return _may_alias(syntax.variable_of(user, field_of(user, "declarator")).type)
         case "binary_expression":
             return operator_of(user) == ">>" and bool(re.search(r"\bcin\b|[Ss]tream", text_of(user)))
         case "call_expression":
@@ -93,7 +108,14 @@ def _is_written(node: Node, levels: int, cut: Cut) -> bool:
         case "argument_list":
             called = syntax.name_parts(user.parent and user.parent.child_by_field_name("function"))
             return not _only_reads(re.split(r"\W", "".join(called[-1:]))[-1], cut)
-    return False
+    return user.type not in _READERS
+
+
+def _returns_reference(node: Node) -> bool:
+    while node.parent and node.type not in ("function_definition", "lambda_expression"):
+        node = node.parent
+    kind = syntax.return_type(node, node.child_by_field_name("declarator"))
+    return _may_alias(kind) or "decltype" in kind
 
 
 def _may_alias(kind: str) -> bool:

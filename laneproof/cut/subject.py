@@ -185,9 +185,9 @@ def ensured(expressions: Sequence[str], variables: Iterable[str]) -> tuple[str, 
     before, after = "", line_marker(ENSURE, 1) + "".join(f'laneproof::show_if_number("{n}", {n});' for n in named)
     for number, expression in enumerate(expressions, 1):
         here, test = line_marker(ENSURE, number), expression
-        while found := re.search(r"(?<![\w.>])old\(((?:[^()]|\((?:[^()]|\([^()]*\))*\))*)\)", test):
+        while found := re.search(r"(?<![\w.>])old\s*\(((?:[^()]|\((?:[^()]|\([^()]*\))*\))*)\)", test):
             name = f"laneproof_old{before.count(';')}"
-            before += f"{here}const auto {name} = ({found[1]});"
+            before += f"{here}const auto {name} = laneproof::kept({found[1]});"
             test = test[: found.start()] + name + test[found.end() :]
         message = quoted(f"{ENSURE} fails: {expression}")
         after += f"if (!({here}{test}\n)){here}laneproof_fail({message});"

@@ -125,9 +125,12 @@ class _Writer:
 
     def _inside(self, piece: Piece, include: re.Match[str]) -> str:
         """An `#include` inside a declaration is part of it. Only a class can do without some of its parts."""
-        if piece.members and (piece.source.path, include[2]) in self._cut.dropped_includes:
+        cut, path = self._cut, self._cut.find(piece.source, include[2])
+        if piece.members and (not path or (piece.source.path, include[2]) in cut.dropped_includes):
             return ""
-        path = self._cut.find(piece.source, include[2])
+        if path and any(member.source.path == path for member in cut.closure.members[piece]):
+            line = piece.lines[0] + piece.text.count("\n", 0, piece.text.index(include[0]))
+            return self.file(path) + line_marker(piece.source.path, line)
         return f'#include "{Path(path).absolute()}"' if path else include[0]
 
     def _is_declared(self, piece: Piece) -> bool:

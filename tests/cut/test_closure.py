@@ -59,9 +59,11 @@ def test_a_class_does_not_bring_its_whole_project():
             "f",
         ),
         ('const int K = 0; enum E {\n#include "list.def"\n};\nint f(E e) { return 1 / e; }', "f"),
+        ('struct S {\nint n;\n#include "members.inc"\n};\nint f(S s) { return 1 / s.get(); }', "f"),
         ("int f(std::map<int, int> &unused, int n) { return 1 / n; }", "f"),
     ],
 )
 def test_definitions_as_real_projects_write_them(check, code, name):
+    Path("members.inc").write_text("int k;\nint get() const { return n ^ k; }\nGone unrelated();\n")
     Path("list.def").write_text("First = K,")
     assert check(code, "--function", name).verdict == "refuted"

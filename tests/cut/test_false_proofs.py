@@ -11,6 +11,10 @@ import pytest
         ("static int n = 3; void set(int &); void g() { set(n); }\nint f() { return 1 / n; }", {"n": 0}),
         ("static int t[1] = {3}; void g() { memset(t, 0, 4); }\nint f() { return 1 / t[0]; }", {"t": [0]}),
         ("static int n = 3;\n#define DROP() (n--)\nvoid g() { DROP(); }\nint f() { return 1 / n; }", {"n": 0}),
+        ("static int n = 3; struct R { int &r; }; R r{n};\nint f() { return 1 / n; }", {"n": 0}),
+        ("static int n = 3; int &get() { return n; }\nint f() { return 1 / n; }", {"n": 0}),
+        ("static int n = 3; void g(int m) { (m ? n : m) = 0; }\nint f() { return 1 / n; }", {"n": 0}),
+        ("#define assert(x) ((void)0)\nvoid f(int n) { assert(n); }", {"n": 0}),
         ("int n; struct S { int n = 1; };\nint f() { return 1 / (S().n - n); }", {"n": 1}),
         ("int n; struct S { int a = n; };\nint f() { return 1 / (S().a - 1); }", {"n": 1}),
         ("namespace a { unsigned n; } unsigned n;\nint f() { return 1 / (a::n == n); }", {"a::n": 0, "n": 1}),
@@ -88,6 +92,12 @@ def test_a_condition_may_not_change_what_it_is_about(check, condition):
     assert "changes a variable" in check("int f(int n) { return 1 / n; }", "--function", "f", *condition).error
 
 
+def test_old_keeps_values_and_not_addresses(check):
+    options = ["void f(uint8_t *p) { p[0] = 7; }", "--function", "f", "--var", "p:u8[1]", "--ensure"]
+    assert "old(p[0])" in check(*options, "old(p)[0] == p[0]").error
+    assert check(*options, "old (p[0]) == p[0]").verdict == "refuted"
+
+
 def test_the_definition_that_was_chosen_is_the_one_that_runs(check):
     code = "#ifdef OLD\nint f(int n) { return 1 / n; }\n#else\nint f(int n) { return n; }\n#endif"
     assert "-D" in check(code, "--function", "f@2").error
@@ -100,6 +110,8 @@ def test_the_definition_that_was_chosen_is_the_one_that_runs(check):
     [
         ("std::bitset<8> b = read();", "assert(b.none());", "refuted"),
         ("const int was = g; ++g;", "assert(was == g);", "refuted"),
+        ("const int was[] = {K, g}; ++g;", "assert(was[1] == g);", "unknown"),
+        ("const int sizes[] = {K, 1};", "assert(sizes[0] == 4);", "proved"),
         ("const int size = K * 2;", "int a[size] = {}; assert(a[7] == 0 && size == 8);", "proved"),
         ("const int *p = &K; p = find();", "assert(*p == 4);", "refuted"),
         ("int a = 0; int &r = a;", "r = 0; a = 1; assert(r == 0);", "refuted"),

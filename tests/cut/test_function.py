@@ -37,6 +37,11 @@ def test_a_failure_is_found_saved_and_replayed_until_it_is_repaired(check, run, 
             {"this": {"size": 1}},
         ),
         ("int a::Gone::f(int i) { return Width / i; }", ["--var", "Width:u32"], {"Width": 0, "i": 0}),
+        (
+            "struct S { int *p; int f(bool i) { return 1 / p[i]; } };",
+            ["--var", "p:i32[2]"],
+            {"this": {"p": [0, 0]}, "i": False},
+        ),
         ("int f(const uint8_t *p, unsigned i) { return p[i]; }", ["--var", "p:u8[2]"], {"p": [0, 0], "i": 2}),
         (
             "void f(int n, int &r) { r += n; }",
@@ -121,6 +126,7 @@ def test_lines_that_return_have_a_result(check):
         ("int f(int n) {\n  return n +\n    1;\n}", ["--lines", "3:3"], "try --lines 2:3"),
         ("int f() { return 0; }", ["--function", "f", "--ensure", "1) || (1"], "is not a C++ expression"),
         ("int f() { return 0; }", ["--function", "f", "--var", "n"], "NAME:TYPE"),
+        ("int f(int n) { return n; }", ["--function", "f", "--var", "m:u8"], "which f does not use"),
         ("int f() { return 0; }", ["--assume", "true"], "need --function"),
     ],
 )

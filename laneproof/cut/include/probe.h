@@ -74,6 +74,9 @@ template <class T, class F> void if_there(T &, F, long) {}
 #define LANEPROOF_BITS(name, bits)                                                                                     \
   LANEPROOF_PART(name, if constexpr (same<V, Fill>) x.name = V::template number<decltype(x.name)>(part, bits);         \
                  else V::visit(part, decltype(x.name)(x.name)))
+#define LANEPROOF_BUFFER(name, ...)                                                                                    \
+  LANEPROOF_PART(name, if constexpr (same<V, Fill>) x.name = *V::template make<__VA_ARGS__>(part);                     \
+                 else V::template referent<__VA_ARGS__>(part, (char *)&x.name))
 #define LANEPROOF_SHARED(name)                                                                                         \
   LANEPROOF_PART(name, LANEPROOF_MODELLED(is_plain<decltype(x.name)>, #name ", which is in an unnamed union,"))
 
@@ -238,6 +241,15 @@ template <class T> void show(const char *name, const T &x) { Show::visit(lanepro
 template <class T> void show_if_number(const char *name, const T &x) {
   if constexpr (is_number<T>) show(name, x);
 }
+
+#define LANEPROOF_CONSTANT(name)                                                                                       \
+  if constexpr (!__builtin_constant_p(name)) laneproof_unsupported("a list that holds an earlier value of " #name);
+
+template <class T> T kept(const T &x) {
+  static_assert(!has_target<T> && !is_view<T>, "old() would keep only an address: name the value, as in old(p[0])");
+  return x;
+}
+template <class T, size_t N> T *kept(T (&array)[N]) { return kept(+array); }
 
 struct Nothing {};
 template <> struct Parts<Nothing> {

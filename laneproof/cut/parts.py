@@ -1,0 +1,90 @@
+"""Tells `probe.h` the fields of each class and the names of each enumeration, which C++ cannot list by itself."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from laneproof.cut import syntax
+from laneproof.cut.cutter import Cut
+from laneproof.cut.lexical import without_literals
+from laneproof.cut.pieces import Piece
+from laneproof.cut.syntax import text_of
+
+_UNNAMED = ("class", "typename", "int", "unsigned", "unsigned int", "bool", "size_t")
+
+
+def qualified(piece: Piece, name: tuple[str, ...]) -> str:
+    return "::".join(["", *piece.scope, *name])
+
+
+def parts_of_types(cut: Cut, buffers: Mapping[str, str]) -> Iterator[tuple[Piece, str]]:
+    """For each type, the specialisation that lists its fields or enumerators. `buffers` has what pointers lead to."""
+    combined = set[str]().union(*[p.uses_in_signature for p in cut.pieces if p.names & {"operator|", "operator|="}])
+    for piece in cut.kept:
+        kind, name = piece.defined_type, qualified(piece, piece.type_name)
+        if piece.members and not piece.type_name and piece.is_variable and (piece.parent or piece).type_name:
+            name = f"Bare<decltype({qualified(piece, piece.declared[0])})>"  # `struct { ... } bits;`
+        elif not piece.type_name:
+            continue
+        if not kind or piece.is_in_template:
+            continue
+        if kind.type == "enum_specifier":
+            labels = _labels(piece, name, piece.type_name[-1] in combined)
+            yield piece, f"\ntemplate <> struct Parts<{name}> {{ static void label(int place) {{{labels}}} }};"
+        elif "<" not in text_of(kind.child_by_field_name("name")):
+            listed = piece.node.parent.child_by_field_name("parameters") if piece.node.parent else None
+            parameters = [text_of(node).partition("=")[0].strip() for node in listed.named_children] if listed else []
+            parameters = [f"{text} T{n}" if text in _UNNAMED else text for n, text in enumerate(parameters)]
+            arguments = [re.findall(r"\w+", text)[-1] + "..." * ("..." in text) for text in parameters]
+            full = f"{name}<{', '.join(arguments)}>" if arguments else name
+            yield piece, class_parts(", ".join(parameters), full, "".join(_visits(piece, cut, buffers)))
+
+
+def _labels(enumeration: Piece, name: str, is_combined: bool) -> str:
+    """None where the preprocessor has a say in the list, so that every value is tried."""
+    plain = without_literals(enumeration.text)
+    values = {e: f"uint64_t({name}::{e})" for e in enumeration.enumerators if "#" not in plain}
+    if values and is_combined:
+        return f"laneproof_flags(place, {' | '.join(values.values())});"
+    return "".join(f'laneproof_label(place, {value}, "{label}");' for label, value in values.items())
+
+
+def class_parts(parameters: str, name: str, visits: str) -> str:
+    each = f"template <class V, class Whole> static void each(int place, Whole &whole) {{{visits}}}"
+    return f"\ntemplate <{parameters}> struct Parts<{name}> {{ {each} }};"
+
+
+def _visits(piece: Piece, cut: Cut, buffers: Mapping[str, str]) -> Iterator[str]:
+    if piece.is_union:
+        plain = not any("*" in member.text for member in piece.family() if member.is_variable and member.parent)
+        yield "visit_bits<V>(place, whole);" if plain else "laneproof_opaque(place, !same<V, Fill>);"
+        return
+    for base in piece.bases if piece not in cut.hollow else ():
+        yield f"visit_base<V>(place, (typename Whole::{base} &)whole);"
+    yield from _fields(piece, cut, buffers, shared=False)
+
+
+def _fields(piece: Piece, cut: Cut, buffers: Mapping[str, str], *, shared: bool) -> Iterator[str]:
+    """An unnamed union's members are set in turn, if the code names them. That covers all states of plain numbers."""
+    members = [
+        member for member in cut.closure.members[piece] if not member.is_function and "static" not in member.uses
+    ]
+    if piece.is_union:
+        named = [m for m in members if any(cut.closure.is_named(each) for each in m.family())]
+        yield from (
+            f"LANEPROOF_PART({name}, laneproof_opaque(part, false))"
+            for m in members
+            if m not in named
+            for name in m.names
+        )
+        members, shared = named, shared or len(named) > 1
+    for member in members:
+        if member.is_variable:
+            for name in syntax.declared_names(member.node):
+                field, width = text_of(name), syntax.bit_width(name)
+                yield f"LANEPROOF_SHARED({field})" * shared
+                if field in buffers:
+                    yield f"LANEPROOF_BUFFER({field}, {buffers[field]})"
+                else:
+                    yield f"LANEPROOF_BITS({field}, {width})" if width else f"LANEPROOF_FIELD({field})"
+        elif member.defined_type and not member.type_name:
+            yield from _fields(member, cut, buffers, shared=shared)

@@ -1,6 +1,7 @@
 """The one runner for outside programs."""
 
 import contextlib
+import errno
 import os
 import re
 import shutil
@@ -11,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from laneproof.cleanup import Leash
-from laneproof.errors import InputError
+from laneproof.errors import InputError, Unsupported
 
 _FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGXCPU)
 _CHILD_KILLED = r"unable to execute command: (Killed|Terminated)"
@@ -24,15 +25,6 @@ class Run(NamedTuple):
     stdout: str
     stderr: str
 
-    @property
-    def lost(self) -> str:
-        """What befell the program, if its ending says nothing about its input."""
-        if self.status is None:
-            return "ran out of time"
-        if -self.status in _FROM_OUTSIDE or (self.status and re.search(_CHILD_KILLED, self.stderr)):
-            return "was killed"
-        return "ran out of memory" if self.status and re.search(_NO_MEMORY, self.stderr) else ""
-
 
 def run_tool(
     command: Sequence[str | Path],
@@ -42,7 +34,11 @@ def run_tool(
     cwd: Path | None = None,
     env: Mapping[str, str] | None = None,
 ) -> Run:
-    """Runs a program with no shell. `env` adds to the environment. One that cannot start is an `InputError`."""
+    """Runs a program with no shell. `env` adds to the environment.
+
+    One that cannot start is an `InputError`. One that is killed or runs out of memory is `Unsupported`, since that
+    says nothing about its input.
+    """
     leash = Leash()
     try:
         process = subprocess.Popen(
@@ -59,7 +55,8 @@ def run_tool(
         )
     except OSError as error:
         leash.kill()
-        raise InputError(f"cannot run {command[0]}: {error.strerror}") from None
+        is_starved = error.errno in (errno.ENOMEM, errno.EAGAIN)
+        raise (Unsupported if is_starved else InputError)(f"cannot run {command[0]}: {error.strerror}") from None
     with process:
         try:
             leash.attach(process.pid)
@@ -68,6 +65,10 @@ def run_tool(
             return Run(None, "", "")
         finally:
             leash.kill()
+    if -process.returncode in _FROM_OUTSIDE or (process.returncode and re.search(_CHILD_KILLED, stderr)):
+        raise Unsupported(f"{Path(command[0]).name} was killed")
+    if process.returncode and re.search(_NO_MEMORY, stderr):
+        raise Unsupported(f"{Path(command[0]).name} ran out of memory")
     return Run(process.returncode, stdout, stderr)
 
 

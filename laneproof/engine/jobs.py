@@ -177,7 +177,7 @@ class _Worker(contextlib.AbstractContextManager["_Worker"]):
             if not hang:
                 return number, pickle.load(self.answers)
         self.__exit__()
-        return number, Lost(hang or "the worker process died")
+        return number, Lost(hang or "the worker process died, perhaps for lack of memory")
 
     def __exit__(self, *_: object) -> None:
         if self._pid is not None:

@@ -32,7 +32,10 @@ def _library() -> ctypes.CDLL:
     if package is None or package.origin is None:
         raise InputError("z3 is missing: pip install z3-solver")
     suffix = {"win32": "dll", "darwin": "dylib"}.get(sys.platform, "so")
-    library = ctypes.CDLL(str(Path(package.origin).parent / "lib" / f"libz3.{suffix}"))
+    try:
+        library = ctypes.CDLL(str(Path(package.origin).parent / "lib" / f"libz3.{suffix}"))
+    except OSError as error:
+        raise MemoryError if "failed to map" in str(error) else InputError(f"cannot load z3: {error}") from None
     library.Z3_mk_context_rc.restype = ctypes.c_void_p
     library.Z3_eval_smtlib2_string.restype = ctypes.c_char_p
     return library
@@ -115,7 +118,10 @@ class Z3:
                     _library().Z3_interrupt(self._context)
 
         watcher = threading.Thread(target=watch, daemon=True)
-        watcher.start()
+        try:
+            watcher.start()
+        except RuntimeError:  # there is no room for its stack
+            raise MemoryError from None
         try:
             yield stopped
         finally:

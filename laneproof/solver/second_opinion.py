@@ -6,6 +6,7 @@ from laneproof import terms as t
 from laneproof.errors import InputError
 from laneproof.solver.answer import Status
 from laneproof.solver.as_bits import as_bits
+from laneproof.solver.as_integers import as_integers
 from laneproof.solver.smtlib import standalone
 from laneproof.terms import INT, Term
 
@@ -25,6 +26,8 @@ def decide(goal: Term, seconds: float) -> Status:
         if bits := as_bits(goal):
             is_arithmetic = any(term.sort == INT and t.is_nonlinear(term) for term in terms)
             attempts.insert(int(is_arithmetic), (_bitwuzla, bits.goal))
+        if any(term.sort > 0 for term in terms):  # cvc5 is slow to convert between words and integers
+            attempts.append((_cvc5, as_integers(goal, everything=True).goal))
     for solver, query in attempts if seconds > 0 else ():
         answer = solver(standalone(query), max(1, int(1000 * seconds / len(attempts))))
         if answer in ("sat", "unsat"):

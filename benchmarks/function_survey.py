@@ -21,6 +21,7 @@ from laneproof.files import read_text
 
 INTEGER = re.compile(r"(const )?((std::)?(u?int\d+_t|size_t)|(unsigned|signed|int|short|long|char| )+|bool)")
 LONGEST = 30
+OPTIONS = ["--format", "json", "--timeout", "60"]
 ARITHMETIC = {"+", "-", "*", "/", "%", "<<", ">>", "&", "|", "^"}
 
 
@@ -30,7 +31,8 @@ def is_helper(function):
         INTEGER.fullmatch(function.return_type)
         and parameters
         and len(function.lines) <= LONGEST
-        and not (function.template or any(parameter.is_indirect for parameter in parameters))
+        and not (function.template or function.owner_template)
+        and not any(parameter.is_indirect for parameter in parameters)
         and any(operator_of(n) in ARITHMETIC for n in descendants(function.body) if n.type == "binary_expression")
     )
 
@@ -54,7 +56,7 @@ def main():
     args = parser.parse_args()
     everything, verdicts, seconds = helpers(args.root), Counter(), []
     for path, name in everything[args.first : args.first + args.count]:
-        usage = measure([*LANEPROOF, "check", path, "--function", name, "--format", "json"], cwd=args.root)
+        usage = measure([*LANEPROOF, "check", path, "--function", name, *OPTIONS], cwd=args.root)
         (result,) = json.loads(usage.stdout)["results"] if usage.stdout else [{"verdict": "does not compile"}]
         unconfirmed = result.get("counterexample") and not result["counterexample"]["replayed"]
         verdicts[verdict := result["verdict"] + " but not replayed" * bool(unconfirmed)] += 1

@@ -55,17 +55,19 @@ def build(wrapper: Wrapper, options: Options, *, real_llvm: bool = True, search:
     """First with LLVM's own headers, if they are on the include path; last with any that the repository has."""
     cut = Cut(wrapper.request, list(_include_folders(options.flags)), real_llvm, search)
     given_up: dict[Piece, _Error] = {}
-    errors = [_Error(cut.request.source.path, 1, "too much of the project is needed", False)]
+    file, can_search = cut.request.source.path, False
+    errors = [_Error(file, 1, "too much of the project is needed", False)]
     for _ in range(_MOST_ROUNDS):
         cut.choose()
         text, prelude = _assemble(wrapper, cut)
         try:
-            program = Program(text, cut.request.source.path, options.with_flags(*FLAGS))
+            program = Program(text, file, options.with_flags(*FLAGS))
         except CompileError as failure:
             errors = list(_errors(failure.stderr, cut))
             if not errors:
                 raise
-            if not _give_up(errors, cut, given_up):
+            can_search = not (search or cut.real_llvm) and any(in_repository(name, file) for name in cut.missing)
+            if can_search or not _give_up(errors, cut, given_up):
                 break
         else:
             if cut.wake(_undefined(program)):
@@ -77,7 +79,7 @@ def build(wrapper: Wrapper, options: Options, *, real_llvm: bool = True, search:
             return Built(program, cut, [*prelude.assumptions, *notes])
     if cut.real_llvm:
         return build(wrapper, options, real_llvm=False)
-    if not search and any(in_repository(name, cut.request.source.path) for name in cut.missing):
+    if can_search:
         return build(wrapper, options, real_llvm=False, search=True)
     raise InputError(_explain(errors, given_up, cut))
 
@@ -138,7 +140,11 @@ def _errors(stderr: str, cut: Cut) -> Iterator[_Error]:
                 break
             places += [(other, int(other_line))] * bool(_CAUSE.search(note)) if other else []
         users = [place for place in places if place[0] in cut.pasted or place[0].startswith("--")]
-        through = [] if file.startswith(standins.PLACE) else [place for place in included if place[0] in cut.pasted]
+        through = (
+            []
+            if file.startswith(standins.PLACE) or places[1:]
+            else [place for place in included if place[0] in cut.pasted]
+        )
         blamed_file, blamed_line = (users or through[-1:] or places)[0]
         yield _Error(blamed_file, blamed_line, message, bool(through and not users))
 
@@ -169,6 +175,8 @@ def _give_up(errors: list[_Error], cut: Cut, given_up: dict[Piece, _Error]) -> b
     for piece, error in blamed.items():
         given_up.setdefault(piece, error)
         (cut.hollow if (piece.body or piece.members) and piece not in cut.hollow else cut.left_out).add(piece)
+    lists = {piece.source for piece in blamed if piece.is_macro_call}  # clang reports few of a list's lines at a time
+    cut.left_out |= {piece for piece in cut.kept if piece.is_macro_call and piece.source in lists}
     if not blamed and cut.outlines.keys() - cut.pasted and errors[0].file.startswith(standins.PLACE):
         cut.pasted |= cut.outlines.keys()  # the harness names what the preprocessor skips in a header
         return True

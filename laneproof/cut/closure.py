@@ -37,7 +37,7 @@ class Closure:
     ) -> None:
         self._pieces, self._macros, self._hollow, self._called = pieces, macros, hollow, called
         self._is_available, self._included_names = is_available, included_names
-        self._classes = {piece.type_name[-1] for piece in pieces if piece.type_name} - {""}
+        self._classes = {piece.type_name[-1] for piece in pieces if piece.type_name}
         self._virtual = {name for piece in pieces if piece.parent and piece.is_virtual for name in piece.names}
         self.members: dict[Piece | None, list[Piece]] = defaultdict(list)
         """With those that a class includes from other files."""
@@ -53,7 +53,7 @@ class Closure:
 
     def close(self, names: Collection[str], scope: Collection[str], variables: Collection[str]) -> None:
         """`scope` has the classes around the code, which are needed only if it may use a member."""
-        declared = [piece.names for piece in self._pieces if piece.node.type != "expression_statement"]
+        declared = [piece.names for piece in self._pieces if not piece.is_macro_call]
         self._explained = KEYWORDS.union(self._macros, variables, *declared)
         self._add(names, self.needed)
         self._add(set(names) - set(scope), self._whole)
@@ -93,7 +93,7 @@ class Closure:
         return named and not piece.is_constructor and (self._is_live(piece) or not _has_state(piece))
 
     def _is_wanted(self, piece: Piece, types: set[str]) -> bool:
-        if piece.node.type == "expression_statement" and not piece.parent:
+        if piece.is_macro_call and not piece.parent:
             called = [name for name in piece.names if self._macros.get(name)]
             wanted = (self.needed | self._mentioned) - self._explained if called else set()
             return any((piece.names | self._macros[name]) & wanted for name in called)

@@ -28,7 +28,7 @@ def parts_of_types(cut: Cut, buffers: Mapping[str, str]) -> Iterator[tuple[Piece
         if not kind or piece.is_in_template:
             continue
         if kind.type == "enum_specifier":
-            labels = _labels(piece, name, piece.type_name[-1] in combined)
+            labels = _labels(piece, name, cut, piece.type_name[-1] in combined)
             yield piece, f"\ntemplate <> struct Parts<{name}> {{ static void label(int place) {{{labels}}} }};"
         elif "<" not in text_of(kind.child_by_field_name("name")):
             listed = piece.node.parent.child_by_field_name("parameters") if piece.node.parent else None
@@ -39,10 +39,12 @@ def parts_of_types(cut: Cut, buffers: Mapping[str, str]) -> Iterator[tuple[Piece
             yield piece, class_parts(", ".join(parameters), full, "".join(_visits(piece, cut, buffers)))
 
 
-def _labels(enumeration: Piece, name: str, is_combined: bool) -> str:
+def _labels(enumeration: Piece, name: str, cut: Cut, is_combined: bool) -> str:
     """None where the preprocessor has a say in the list, so that every value is tried."""
-    plain = without_literals(enumeration.text)
-    values = {e: f"uint64_t({name}::{e})" for e in enumeration.enumerators if "#" not in plain}
+    listed = enumeration.enumerators
+    if "#" in without_literals(enumeration.text) or enumeration.node.has_error or cut.macros.keys() & listed:
+        return ""
+    values = {e: f"uint64_t({name}::{e})" for e in listed}
     if values and is_combined:
         return f"laneproof_flags(place, {' | '.join(values.values())});"
     return "".join(f'laneproof_label(place, {value}, "{label}");' for label, value in values.items())

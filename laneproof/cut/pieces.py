@@ -17,7 +17,11 @@ from laneproof.cut.syntax import CLASSES, parts_of, text_of
 _CONDITIONALS = ("preproc_if", "preproc_ifdef", "preproc_else", "preproc_elif", "preproc_elifdef", "ERROR")
 _DECLARATIONS = ("declaration", "field_declaration", "function_definition", "type_definition")
 _PIECES = ("declaration", "definition", "_specifier", "_specification", "_statement")
-_CALLED_UNNAMED = {"begin", "end", "get", "swap", "classof"}
+_CALLED_UNNAMED = words(
+    "begin end get swap allocate deallocate construct destroy max_size "
+    "classof getHashValue getEmptyKey getTombstoneKey isEqual hash_value"
+)
+"""What the language, the standard library and LLVM's templates look for."""
 _FREE_OPERATOR = r"(?m)^_Z(N\w+)?L?[a-z][a-zA-Z]"
 
 
@@ -53,13 +57,17 @@ class Piece:
         name = self.defined_type and self.defined_type.child_by_field_name("name")
         if self.defined_type and not name and self.node.type == "type_definition":
             name = self.node.child_by_field_name("declarator")
-        return syntax.name_parts(name)
+        return syntax.name_parts(name) if name and not name.is_missing else ()
 
     @property
     def bases(self) -> list[str]:
         children = self.defined_type.children if self.defined_type else ()
         listed = [base for child in children if child.type == "base_class_clause" for base in parts_of(child)]
         return [syntax.name_parts(base)[-1] for base in listed if base.type != "access_specifier"]
+
+    @property
+    def is_macro_call(self) -> bool:
+        return self.node.type == "expression_statement"
 
     @property
     def is_union(self) -> bool:
@@ -80,7 +88,10 @@ class Piece:
     @cached_property
     def declared(self) -> list[tuple[str, ...]]:
         """Its functions, variables or aliases, each with the qualifiers that it is written with."""
-        return list(map(syntax.name_parts, syntax.declared_names(self.node))) if self.node.type in _DECLARATIONS else []
+        body = self.defined_type and self.defined_type.child_by_field_name("body")
+        if self.node.type not in _DECLARATIONS or (body and body.children[-1].is_missing):  # `enum E { LIST(X) };`
+            return []
+        return list(map(syntax.name_parts, syntax.declared_names(self.node)))
 
     @cached_property
     def enumerators(self) -> list[str]:
@@ -93,7 +104,7 @@ class Piece:
     def names(self) -> set[str]:
         if self.node.type == "using_declaration":
             return set(re.findall(r"(\w+)\s*;", self.text))
-        if self.node.type == "expression_statement":  # a macro, which may define whatever it is given
+        if self.is_macro_call:  # it may define whatever it is given
             return words(self.text)
         own = [self.type_name, syntax.name_parts(self.node.child_by_field_name("name")), *self.declared]
         return {parts[-1] for parts in own if parts} | set(self.enumerators)

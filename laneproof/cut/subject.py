@@ -123,6 +123,8 @@ def whole_function(
     require_whole(function)
     if function.node.child_by_field_name("type") is None or "..." in one_line(function.declarator):
         raise Unsupported("a constructor, conversion or variadic function needs a check_ function", function.location)
+    if function.enclosing and function.enclosing[-1].type == "union_specifier":
+        raise Unsupported("a member of a union needs a check_ function", function.location)
     declared = function.parameters
     names = labels or [parameter.name for parameter in declared]
     inputs = [Variable(name, conditions.type_of(name) or p.type) for name, p in zip(names, declared, strict=True)]

@@ -69,14 +69,15 @@ class _Writer:
         cut, directives = self._cut, _OWN_ASSERT.sub(r"\1laneproof_unused_", _only_directives(source.slice(start, end)))
 
         def include(found: re.Match[str]) -> str:
-            line = source.data.count(b"\n", 0, start) + directives.count("\n", 0, found.start()) + 1
+            first_line = source.data.count(b"\n", 0, start) + 1
+            line = first_line + directives.count("\n", 0, found.start())
             path, here = cut.find(source, found[2]), line_marker(source.path, line)
             if (source.path, found[2]) in cut.dropped_includes or (path is None and is_llvm(found[2])):
                 return ""
             if path and path not in cut.outlines and cut.guessed:
                 return ""
             if path in cut.pasted:
-                return "" if path in self._done else self.file(path) + here
+                return self._undefines(source, first_line, found) if path in self._done else self.file(path) + here
             if not path and re.fullmatch(r"<(?!c)\w+>", found[1]) and not self._uses_std:
                 return ""
             name = f'"{Path(path).absolute()}"' if path else found[1]
@@ -94,7 +95,7 @@ class _Writer:
     def _piece(self, piece: Piece) -> str:
         cut = self._cut
         if piece not in cut.kept:
-            return INCLUDE.sub("", _only_directives(piece.text))
+            return INCLUDE.sub(partial(self._undefines, piece.source, piece.lines[0]), _only_directives(piece.text))
         hollow = piece in cut.hollow
         if cut.closure.is_waiting(piece) and not hollow:
             # A class has no table of virtual functions unless they are defined.
@@ -122,6 +123,14 @@ class _Writer:
         if cut.is_essential(piece):
             text = f"\n#define {_mark(cut, piece)}{line_marker(piece.source.path, piece.lines[0])}{text}"
         return re.sub(r"\b(override|final)\b", "", text) if hollow or base else text
+
+    def _undefines(self, source: Source, first_line: int, include: re.Match[str]) -> str:
+        """In place of a list that is not needed here. Such a list often ends the macro that expands it."""
+        outline = self._cut.outlines.get(self._cut.find(source, include[2]) or "")
+        if not outline or "undef" not in outline.source.text or re.search(r"#\s*pragma\s+once", outline.source.text):
+            return ""
+        directives = INCLUDE.sub("", _OWN_ASSERT.sub(r"\1laneproof_unused_", _only_directives(outline.source.text)))
+        return directives + line_marker(source.path, first_line + include.string.count("\n", 0, include.start()))
 
     def _inside(self, piece: Piece, include: re.Match[str]) -> str:
         """An `#include` inside a declaration is part of it. Only a class can do without some of its parts."""

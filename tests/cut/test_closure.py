@@ -60,10 +60,17 @@ def test_a_class_does_not_bring_its_whole_project():
         ),
         ('const int K = 0; enum E {\n#include "list.def"\n};\nint f(E e) { return 1 / e; }', "f"),
         ('struct S {\nint n;\n#include "members.inc"\n};\nint f(S s) { return 1 / s.get(); }', "f"),
+        ("#define ALL(X) X(A) X(B)\n#define ONE(x) x,\nenum E { ALL(ONE) };\nint f(E e) { return 1 / !e; }", "f"),
+        (
+            'void g() {\n#define ITEM(n) n;\n#include "items.def"\n}\n'
+            "int f() {\n#ifndef ITEM\nassert(0);\n#endif\nreturn 0; }",
+            "f",
+        ),
         ("int f(std::map<int, int> &unused, int n) { return 1 / n; }", "f"),
     ],
 )
 def test_definitions_as_real_projects_write_them(check, code, name):
     Path("members.inc").write_text("int k;\nint get() const { return n ^ k; }\nGone unrelated();\n")
+    Path("items.def").write_text("ITEM(1)\n#undef ITEM\n")
     Path("list.def").write_text("First = K,")
     assert check(code, "--function", name).verdict == "refuted"

@@ -54,7 +54,7 @@ LANEPROOF_TRAIT(is_view, some<T &>().drop_front().data())
 LANEPROOF_TRAIT(is_writable_view, some<T &>().drop_front()[0] = some<T &>()[0])
 LANEPROOF_TRAIT(has_target, sizeof(*some<T>()) + sizeof(static_cast<const volatile void *>(some<T>())) +
                                 sizeof(some<T &>() = nullptr))
-LANEPROOF_TRAIT(is_bitset, some<typename only_if<T().size() <= 64>::type>() + some<T>().to_ullong())
+LANEPROOF_TRAIT(is_bitset, some<T &>().to_ullong() + some<typename only_if<T().size() <= 64>::type>())
 LANEPROOF_TRAIT(is_alignment, Log2(T(some<T>().value())))
 template <class T> constexpr bool is_number = has_remainder<T> && !__is_class(T) && !__is_enum(T);
 template <class T> using Bare = typename bare<T>::type;
@@ -102,6 +102,8 @@ template <class V, class Base> void visit_base(int place, Base &base) {
   else if constexpr (!__is_empty(Base)) V::visit(place, base);
 }
 
+template <class T> T in_range(const T &enumerator);
+
 // Writes to memory that holds no object yet.
 struct Fill {
   template <class T> static T *make(int place, size_t count = 1) {
@@ -118,7 +120,7 @@ struct Fill {
     if constexpr (__is_enum(T)) {
       const T value = T(number<__underlying_type(T)>(place, bits));
       if constexpr (has_parts<T>) Parts<T>::label(place);
-      return value;
+      return in_range(value);
     } else if constexpr (sizeof(T) > 8)
       return T((unsigned __int128)laneproof_input(place, bits, is_signed<T>, true) << 64 |
                laneproof_input(place, bits, is_signed<T>, false));
@@ -259,4 +261,8 @@ template <class F> decltype(auto) call(F function) {
   if constexpr (same<decltype(function()), void>) return function(), Nothing();
   else return function();
 }
+
+// To read a value that an enumeration cannot hold is a failure. Under this name, it puts the input outside the domain.
+#line 1 "--assume"
+template <class T> T in_range(const T &enumerator) { return enumerator; }
 } // namespace laneproof

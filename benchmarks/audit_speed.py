@@ -1,6 +1,6 @@
 """What the audit costs for each generated function beyond llc's own time, and how its memory grows.
 
-python -m benchmarks.audit_speed [--llc llc-22] [--count 500] [--memory 500 5000] [--budget WORK]
+python -m benchmarks.audit_speed [--llc llc-22] [--count 200] [--memory 250 2500]
 """
 
 import argparse
@@ -21,6 +21,8 @@ from laneproof.ir.module import Module
 from laneproof.settings import Settings
 from proofs.moves.suites import moves
 
+TIME_BUDGET, MEMORY_BUDGET = 1_000_000, 30_000  # growth in memory shows without deciding the hard functions
+
 
 def seconds_for_each(samples, llc, settings):
     """CPU time in this process, so llc's is left out. Reading a batch's IR and PTX is shared among its functions."""
@@ -38,18 +40,17 @@ def seconds_for_each(samples, llc, settings):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--llc", default="llc-22")
-    parser.add_argument("--count", type=int, default=500)
-    parser.add_argument("--memory", type=int, nargs="*", default=[500, 5000], metavar="COUNT")
-    parser.add_argument("--budget", type=int, default=Settings.budget)
+    parser.add_argument("--count", type=int, default=200)
+    parser.add_argument("--memory", type=int, nargs="*", default=[250, 2500], metavar="COUNT")
     args = parser.parse_args()
     samples, timed = islice(moves.samples(0), args.count), []
     while batch := list(islice(samples, BATCH)):
-        timed += seconds_for_each(batch, Llc(args.llc, "sm_80"), Settings(budget=args.budget))
+        timed += seconds_for_each(batch, Llc(args.llc, "sm_80"), Settings(budget=TIME_BUDGET))
     if timed:
         cuts = statistics.quantiles([seconds for _, seconds in timed], n=100)
         print(f"{len(timed)} functions, {dict(Counter(str(verdict) for verdict, _ in timed))}")
         print(f"CPU seconds: median {cuts[49]:.3f}, 90th percentile {cuts[89]:.3f}, 99th {cuts[98]:.2f}", flush=True)
-    options = ["--budget", args.budget, "--jobs", 1, "--format", "json"]
+    options = ["--budget", MEMORY_BUDGET, "--jobs", 1, "--format", "json"]
     for count in args.memory:
         usage = measure([*LANEPROOF, "audit", "moves", "--llc", args.llc, "--count", count, *options])
         causes = Counter(sample.get("cause", sample["verdict"]) for sample in json.loads(usage.stdout)["samples"])

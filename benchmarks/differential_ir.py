@@ -92,7 +92,7 @@ def changed(original, random):
             continue
         plain = re.sub(r" (nsw|nuw|exact|disjoint|nneg)\b", "", step.text)
         for family in FAMILIES:
-            if found := re.search(rf"\b({'|'.join(family)})\b", plain):
+            if found := re.search(rf"\b(?!(?<=reduce\.)add)({'|'.join(family)})\b", plain):  # there is no reduce.sub
                 other = random.choice([word for word in family if word != found[0]])
                 options.append((n, plain.replace(found[0], other, 1)))
         if numbers := list(re.finditer(r"(?<= )-?[1-9]\d*(?=[,>)]|$)", step.text)):

@@ -74,7 +74,7 @@ def run_tool(
 
 def find_tool(name: str) -> str | None:
     """The program `name-N` with the highest N on the path, else plain `name`."""
-    versions = set()
+    versions: set[int] = set()
     for folder in os.get_exec_path():
         with contextlib.suppress(OSError):
             suffixes = [file[len(name) + 1 :] for file in os.listdir(folder) if file.startswith(f"{name}-")]

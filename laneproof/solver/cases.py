@@ -13,6 +13,7 @@ from laneproof.terms import Term
 _MOST_CASES = 256
 _MOST_FACTOR_CASES = 64
 _MOST_SPLITS = 3
+_SMALL_DIVISORS = 64
 _HARD = dict.fromkeys(("mul", "div", "mod", "sdiv", "srem"), 64) | dict.fromkeys(("shl", "lshr", "ashr"), 8)
 
 
@@ -26,6 +27,17 @@ def folded_cases(goal: Term, splits: int = _MOST_SPLITS) -> Iterator[int | None]
         yield size
         if (rest := steps[-1].goal if steps else t.and_(case, goal)) is not t.FALSE:
             yield from folded_cases(rest, splits - 1)
+
+
+def small_divisors(goal: Term) -> list[Term]:
+    """Conditions that give small values to the variable in most divisors, if it has too many values to try them all."""
+    divisors = [term.args[1] for term in t.walk([goal]) if t.is_nonlinear(term) and term.op != "mul"]
+    uses = Counter(leaf for divisor in divisors[:_MOST_CASES] for leaf in t.walk([divisor]) if leaf.op == "var")
+    for leaf, _ in uses.most_common(1):
+        if leaf.lo is None or leaf.hi is None or leaf.hi - leaf.lo >= _MOST_CASES:
+            least = max(leaf.lo or 0, 1)
+            return [t.eq(leaf, t.const(least + n, leaf.sort)) for n in range(_SMALL_DIVISORS)]
+    return []
 
 
 def cases_of(goal: Term) -> list[Term]:

@@ -1,10 +1,13 @@
-"""Rewrites of comparisons that look too far down for the term layer to try them on every term that it builds."""
+"""Rewrites, mostly of comparisons, that look too far down for the term layer to try on every term."""
+
+from functools import reduce
 
 from laneproof import terms as t
 from laneproof.solver.polynomials import MOST_MONOMIALS, Polynomial, constant, is_constant, plus, times, unknown
 from laneproof.terms import Term
 
 _DEEPEST = 130  # a loop over the bits of a word of 128
+_FEW_BITS = 6
 _COMPARE = ("eq", "lt", "slt")
 _RING = ("add", "sub", "mul")
 
@@ -17,6 +20,8 @@ class Comparisons:
         self._polynomials: dict[tuple[Term, int], Polynomial] = {}
 
     def simplified(self, term: Term) -> Term:
+        if term.op == "extract" and term.data == 0 and term.sort <= _FEW_BITS and term.args[0].op in _RING:
+            return self._in_few_bits(term)
         if term.op not in _COMPARE or term.args[0].sort <= 0:
             return term
         a, b = term.args
@@ -52,6 +57,17 @@ class Comparisons:
             needs_both = (arms[0] is condition.args[1]) == (choice is test.args[0])
             return (t.and_ if needs_both else t.or_)(*results)
         return t.ite(condition, *results)
+
+    def _in_few_bits(self, low: Term) -> Term:
+        """A bank or a lane needs no wide multiplier."""
+        polynomial = self._polynomial(low, low.sort)
+        if all(len(monomial) <= 1 for monomial in polynomial):
+            return low
+        products = [
+            reduce(t.mul, [t.resize(word, low.sort) for word in monomial], t.const(n, low.sort))
+            for monomial, n in polynomial.items()
+        ]
+        return reduce(t.add, products)
 
     def _polynomial(self, word: Term, bits: int, depth: int = 0) -> Polynomial:
         """Equal to `word` modulo `2 ** bits`. Its unknowns are words, read as unsigned."""

@@ -217,13 +217,18 @@ class Lemmas:
                 yield from self._equation(reasons, term, as_term(polynomial))
 
     def _scaled_divisions(self) -> Iterator[Term]:
-        """`a == a // b * b + a % b` may be multiplied by whatever multiplies `a`."""
-        for product in list(self._products):
-            for a, b in self._divisions:
-                if a is product.multiplier:
-                    parts = plus(times(unknown(t.div(a, b)), _factors(b)), unknown(t.mod(a, b)))
-                    self._note_monomials(scaled := times(parts, _factors(product.factor)))
-                    yield from self._equation((), product.term, as_term(scaled))
+        """`a == a // b * b + a % b` may be multiplied by whatever multiplies `a`, and then `a // b * b`."""
+        for a, b in self._divisions:
+            yield from self._scaled(a, plus(times(unknown(t.div(a, b)), _factors(b)), unknown(t.mod(a, b))))
+        for a, b in self._divisions:
+            dividend = NormalForms(self._value, [], Zeros.NONE).of(a)
+            if not dividend.reasons:
+                yield from self._scaled(t.mul(t.div(a, b), b), plus(dividend.polynomial, unknown(t.mod(a, b)), -1))
+
+    def _scaled(self, multiplier: Term, parts: Polynomial) -> Iterator[Term]:
+        for product in [product for product in self._products if product.multiplier is multiplier]:
+            self._note_monomials(scaled := times(parts, _factors(product.factor)))
+            yield from self._equation((), product.term, as_term(scaled))
 
     def _orders(self, only: Container[Term] | None = None) -> Iterator[Term]:
         """Multiples of one factor lie in the same row, in neighbouring rows or further apart."""

@@ -11,7 +11,7 @@ from laneproof import terms as t
 from laneproof.solver.answer import UNDECIDED, UNSAT, Answer, Status
 from laneproof.solver.as_bits import as_bits, live_bits, multiplier_gates
 from laneproof.solver.as_integers import as_integers
-from laneproof.solver.cases import cases_of, folded_cases
+from laneproof.solver.cases import cases_of, folded_cases, small_divisors
 from laneproof.solver.exhaustion import batches, count_inputs
 from laneproof.solver.guesses import guesses
 from laneproof.solver.meter import Meter
@@ -89,7 +89,7 @@ class Search:
             way, share = self._round[0]
             answer = _restored(way(self, int(self._work * share)), self._steps)
             if answer is not UNDECIDED:
-                if way not in (Search._guess, Search._by_exhaustion):
+                if way not in (Search._guess, Search._by_exhaustion, Search._by_small_divisors):
                     meter.favourites[self._is_narrow, self._depth] = way.__name__
                 return answer
             if meter.left() > 0:  # otherwise it was cut short, and is owed its turn
@@ -98,32 +98,20 @@ class Search:
 
     def _ways(self) -> list[tuple[Way, float]]:
         """Each way with its share of a round's work, the likeliest first."""
-        cases = (Search._by_cases, 1)
-        quick: list[tuple[Way, float]] = [(Search._guess, 1 / 2), (Search._by_folding, 16)]
+        ways: dict[Way, float]
         if (inputs := count_inputs(self._terms)) is not None:
             cost = inputs * len(self._terms) // _VALUES_PER_WORK
             if cost <= min(self._work / 2 if self._rounds == 1 else 16 * self._work, self._meter.left()):
                 return [(Search._by_exhaustion, 1)]
         if self._is_narrow:
-            return [
-                *quick,
-                (Search._by_one_bit, 8),
-                (Search._in_bits, 16),
-                (Search._in_integers, 1),
-                cases,
-                (Search._as_it_is, 1),
-            ]
-        if self._gates > _SMALL_MULTIPLIERS:
-            integers = (Search._in_integers, 1 / 2 if self._cases_yield else 3)
-            return [
-                *quick,
-                (Search._by_hiding, 2),
-                integers,
-                cases,
-                (Search._in_bits, 1),
-                (Search._with_products, 1 / 2),
-            ]
-        return [*quick, (Search._in_integers, 4), (Search._in_bits, 4), cases, (Search._as_it_is, 1)]
+            ways = {Search._by_one_bit: 8, Search._in_bits: 16, Search._in_integers: 1, Search._by_cases: 1}
+            ways |= {Search._as_it_is: 1}
+        elif self._gates > _SMALL_MULTIPLIERS:
+            ways = {Search._by_hiding: 2, Search._in_integers: 1 / 2 if self._cases_yield else 3, Search._by_cases: 1}
+            ways |= {Search._by_small_divisors: 4, Search._in_bits: 1, Search._with_products: 1 / 2}
+        else:
+            ways = {Search._in_integers: 4, Search._in_bits: 4, Search._by_cases: 1, Search._as_it_is: 1}
+        return [(Search._guess, 1 / 2), (Search._by_folding, 16), *ways.items()]
 
     @cached_property
     def _is_narrow(self) -> bool:
@@ -244,6 +232,20 @@ class Search:
                 return UNDECIDED
         meter.folding_misses = 0
         return UNSAT
+
+    @cached_property
+    def _small_divisors(self) -> Iterator[Term]:
+        return iter(() if self._depth else small_divisors(self._goal))
+
+    def _by_small_divisors(self, work: int) -> Answer:
+        """Only looks for a model, so no verdict rests on what z3 refutes here."""
+        meter, last, refuted = self._meter, self._meter.spent + work, len(self._meter.refuted)
+        while meter.spent < last and meter.left() > 0 and (case := next(self._small_divisors, None)) is not None:
+            answer = Search(t.and_(case, self._goal), meter, self._depth + 1).run(_FIRST_WORK)
+            del meter.refuted[refuted:]
+            if answer.sat:
+                return answer
+        return UNDECIDED
 
     @cached_property
     def _open_cases(self) -> "deque[Term | Search] | None":

@@ -139,7 +139,12 @@ class Idioms(Generator):
                 [
                     unfolded(draw.choice(["eq", "lt", "slt"]), BOOL, *draw.sample([a, c], 2)),
                     unfolded("not", BOOL, unfolded("eq", BOOL, a, b)),
-                    unfolded("eq", BOOL, unfolded("bvand", width, a, unfolded("add", width, a, c)), zero),
+                    unfolded(
+                        "eq",
+                        BOOL,
+                        unfolded("bvand", width, a, unfolded("add", width, a, draw.choice([c, t.const(-1, width)]))),
+                        zero,
+                    ),
                     unfolded("or", BOOL, unfolded("eq", BOOL, a, c), unfolded("eq", BOOL, draw.choice([a, b]), zero)),
                     unfolded("slt", BOOL, unfolded("bvxor", width, a, b), zero),
                     unfolded("eq", BOOL, *draw.sample([*ring, unfolded("shl", width, a, c)], 2)),
@@ -149,9 +154,11 @@ class Idioms(Generator):
         chains = [unfolded("ite", sort, below(BOOL), self.constant(sort), draw.choice([a, c])) for _ in range(2)]
         order = unfolded(draw.choice(["lt", "slt"]), BOOL, *chains)
         shift = draw.choice(["shl", "lshr", "ashr"])
+        wide = [unfolded("sext", sort + 2, word) for word in (a, b)]
         return draw.choice(
             [
                 chains[0],
+                unfolded("extract", sort, unfolded("sub", sort + 2, unfolded("mul", sort + 2, *wide), wide[0]), data=0),
                 unfolded("ite", sort, order, *draw.sample(chains, 2)),
                 unfolded(shift, sort, a, draw.choice([b, c])),
                 unfolded(shift, sort, unfolded(draw.choice(["shl", "lshr"]), sort, a, b), b),
@@ -163,9 +170,9 @@ class Idioms(Generator):
         return t.const(self.draw.choice([-1, -1, 0, 1, self.draw.randrange(16)]), sort)
 
 
-def goals(**options):
+def goals(count=SEEDS // 2, **options):
     """Each generator, with its goal as written and as the constructors fold it."""
-    for seed, kind in itertools.product(range(SEEDS // 2), (Generator, Idioms)):
+    for seed, kind in itertools.product(range(count), (Generator, Idioms)):
         generator = kind(seed, **options)
         written = generator.goal()
         yield (seed, kind), generator, written, folded(written)[written]
@@ -212,9 +219,9 @@ def test_folding_keeps_every_value_and_ranges_contain_it():
 
 def test_a_simplified_comparison_keeps_its_value_and_a_confined_term_stays_in_its_set():
     changed = confined = 0
-    for seed, generator, written, _ in goals():
+    for seed, generator, written, _ in goals(2 * SEEDS):
         conditions = [term for term in folded(written).values() if term.sort == BOOL]
-        pairs = [(old, new) for old in conditions if (new := Comparisons(100).simplified(old)) is not old]
+        pairs = [(old, new) for old in folded(written).values() if (new := Comparisons(100).simplified(old)) is not old]
         sets = [
             (c, truth, *item) for c in conditions for truth in (True, False) for item in confined_by(c, truth).items()
         ]

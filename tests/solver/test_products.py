@@ -165,6 +165,11 @@ THEOREMS = {
         n // d // width == n // (d * width),
         n // d // width == n // (d + width),
     ),
+    "a divisor's reciprocal": (
+        [d != 0, n < 2**31, d < 2049, Word(t.const(1024, 32)) < d],
+        n.wide() * ((d.wide() + (2**42 - 1)) // d.wide()) >> 42 == (n // d).wide(),
+        n.wide() * ((d.wide() + (2**42 - 1)) // d.wide() - 1) >> 42 == (n // d).wide(),
+    ),
     "halves of a product": (
         [],
         low(n) * low(d) + (high(n) * low(d) + low(n) * high(d)) * 2**16 == n * d,

@@ -1,6 +1,7 @@
 """Saved queries, and the second solver."""
 
 import importlib.util
+import re
 
 import pytest
 
@@ -13,6 +14,7 @@ from laneproof.settings import Settings
 from laneproof.solver import Solver, second_opinion
 from laneproof.solver.answer import UNSAT
 from laneproof.solver.z3_backend import Z3
+from laneproof.tables import search, sweep
 
 x, y = t.var("x", 8), t.var("a name | with ; anything", 8)
 index, number, other = t.var("i", t.INT, 0, 2**32 - 1), t.var("n", t.INT), t.var("m", t.INT)
@@ -61,6 +63,16 @@ def test_a_wrong_unsat_becomes_unknown_and_its_query_is_saved(monkeypatch, tmp_p
     outcome = decide(problem, Solver(Settings(cross_check=True)))
     [saved] = tmp_path.glob("*/*.smt2")
     assert outcome.verdict is Verdict.UNKNOWN and saved.name in outcome.reason
+
+
+def test_the_boxes_that_ranges_rule_out_of_a_table_are_confirmed(monkeypatch):
+    m, n = t.var("m", t.INT, 1, 10**6), t.var("n", t.INT, 1, 10**6)
+    condition, solver = t.le(t.mul(m, n), t.integer(6)), Solver(Settings(cross_check=True))
+    assert len(search._swept([m, n], condition, solver, 99)) == 14
+    assert re.fullmatch(r".* confirmed (\d+) of \1 unsat answers", *solver.remarks())
+    monkeypatch.setattr(sweep, "_within", lambda *_: t.FALSE)  # ranges that wrongly rule out everything
+    assert search._swept([m, n], condition, Solver(), 99) == []
+    assert len(search._swept([m, n], condition, solver, 99)) == 14
 
 
 def test_a_missing_extra_says_how_to_install_it(monkeypatch):

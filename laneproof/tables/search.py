@@ -49,10 +49,19 @@ def find_all(
     if (candidates := _candidates(variables, condition, solver, _MOST_CANDIDATES, seed)) is not None:
         points: list[Point] | None = list(filter(predicate(condition, variables), candidates))
     else:
-        points = sweep(variables, condition, limit)
+        points = _swept(variables, condition, solver, limit)
     if points is None:
         return _by_values(variables, condition, solver, limit) or _search(variables, condition, solver, limit, seed)
     return _all_of(points, limit)
+
+
+def _swept(variables: Sequence[t.Term], condition: t.Term, solver: Solver, limit: int) -> list[Point] | None:
+    """Ranges need no solver, so only a cross-check makes a query of each box that they rule out."""
+
+    def confirms(box: Box) -> bool:
+        return not solver.settings.cross_check or _none_missing(variables, condition, box, [], solver).verdict.passed
+
+    return sweep(variables, condition, limit, confirms)
 
 
 def _all_of(points: list[Point], limit: int) -> Found:
@@ -130,7 +139,7 @@ def _search(variables: Sequence[t.Term], condition: t.Term, solver: Solver, limi
             if len(points) > limit:
                 raise TooMany(start)
         else:  # guessing does not pay here
-            if box == whole_box(variables) and (swept := sweep(variables, condition, limit)) is not None:
+            if box == whole_box(variables) and (swept := _swept(variables, condition, solver, limit)) is not None:
                 return _all_of(swept, limit)
             boxes += _halves(box, inside)
     return Found(sorted(points))

@@ -3,7 +3,7 @@
 A box is dropped when the ranges of its variables fold the condition to false, and a small one is evaluated whole.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import product
 from math import inf, isqrt, prod
 
@@ -18,8 +18,13 @@ _MANY_BOXES, _HOPELESS_VOLUME = 100, 1 << 22
 _FIRST_WORK, _WORK_PER_BOX, _WORK_PER_ROW = 1_000_000, 100, 2000
 
 
-def sweep(variables: Sequence[t.Term], condition: t.Term, limit: int) -> list[Point] | None:
-    """All the points, or more than `limit` of them; None if the ranges rule out too little."""
+def sweep(
+    variables: Sequence[t.Term], condition: t.Term, limit: int, confirms: Callable[[Box], bool] = lambda box: True
+) -> list[Point] | None:
+    """All the points, or more than `limit` of them; None if the ranges rule out too little.
+
+    A box that they rule out is dropped only if `confirms` agrees.
+    """
     holds, work = predicate(condition, variables), 0.0
     points: list[Point] = []
     boxes = [(inf, whole_box(variables))]
@@ -35,7 +40,9 @@ def sweep(variables: Sequence[t.Term], condition: t.Term, limit: int) -> list[Po
             points += filter(holds, product(*[range(int(least), int(most) + 1) for least, most in box]))
             continue
         work += 2 * _WORK_PER_BOX
-        boxes += [(_volume(half), half) for half in _halves(box) if _within(half, variables, condition) is not t.FALSE]
+        for half in _halves(box):
+            if not (_within(half, variables, condition) is t.FALSE and confirms(half)):
+                boxes.append((_volume(half), half))
         too_far = any(least > _FARTHEST or most < -_FARTHEST for least, most in box)
         if too_far or (len(boxes) == _MANY_BOXES and max(boxes)[0] > _HOPELESS_VOLUME):
             return None

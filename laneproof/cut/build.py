@@ -1,7 +1,7 @@
 """Compiles a cut. What was only taken along, and does not compile, is given up until the rest does."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -72,11 +72,7 @@ def build(wrapper: Wrapper, options: Options, *, real_llvm: bool = True, search:
         else:
             if cut.wake(_undefined(program)):
                 continue
-            lost = sorted({name for piece in given_up for name in piece.names})
-            found = sorted({piece.source.path for piece in cut.kept} & cut.guessed)
-            notes = [*listed("headers found by name", found), *listed("without what does not compile here", lost)]
-            notes += listed("not defined by a header that is missing", _doubtful_macros(cut, options.flags))
-            return Built(program, cut, [*prelude.assumptions, *notes])
+            return Built(program, cut, [*prelude.assumptions, *_gaps(cut, given_up, options.flags)])
     if cut.real_llvm:
         return build(wrapper, options, real_llvm=False)
     if can_search:
@@ -90,10 +86,13 @@ def _undefined(program: Program) -> str:
     return "\n".join([*functions, *re.findall(r"(?m)^@(_ZTV\w+) = external", program.module.text)])
 
 
-def _doubtful_macros(cut: Cut, flags: tuple[str, ...]) -> list[str]:
-    """Those that choose among parts of the code, and that nothing in view defines."""
-    tested = set[str]().union(*[piece.tested_macros for piece in cut.closure.in_use]) if cut.missing else set()
-    return sorted(name for name in tested - cut.macros.keys() if not re.search(rf"-[DU] ?{name}\b", " ".join(flags)))
+def _gaps(cut: Cut, given_up: Iterable[Piece], flags: tuple[str, ...]) -> Iterator[str]:
+    """How the cut may differ from the real build."""
+    yield from listed("headers found by name", sorted({piece.source.path for piece in cut.kept} & cut.guessed))
+    yield from listed("without what does not compile here", sorted({name for p in given_up for name in p.names}))
+    tested = set[str]().union(*[piece.tested_macros for piece in cut.closure.in_use if cut.missing])
+    doubtful = [name for name in tested - cut.macros.keys() if not re.search(rf"-[DU] ?{name}\b", " ".join(flags))]
+    yield from listed("not defined by a header that is missing", sorted(doubtful))
 
 
 def listed(what: str, names: Sequence[str]) -> list[str]:
@@ -140,11 +139,8 @@ def _errors(stderr: str, cut: Cut) -> Iterator[_Error]:
                 break
             places += [(other, int(other_line))] * bool(_CAUSE.search(note)) if other else []
         users = [place for place in places if place[0] in cut.pasted or place[0].startswith("--")]
-        through = (
-            []
-            if file.startswith(standins.PLACE) or places[1:]
-            else [place for place in included if place[0] in cut.pasted]
-        )
+        is_a_headers_own = not (file.startswith(standins.PLACE) or places[1:])
+        through = [place for place in included if is_a_headers_own and place[0] in cut.pasted]
         blamed_file, blamed_line = (users or through[-1:] or places)[0]
         yield _Error(blamed_file, blamed_line, message, bool(through and not users))
 
@@ -164,12 +160,7 @@ def _give_up(errors: list[_Error], cut: Cut, given_up: dict[Piece, _Error]) -> b
         piece = min(around, key=lambda piece: piece.end - piece.start, default=None)
         if piece and not cut.is_essential(piece):
             blamed.setdefault(piece, error)
-        elif (
-            piece
-            and (lacking := _LACKING.search(error.message))
-            and lacking[2] not in declared
-            and "laneproof" not in error.message
-        ):
+        elif piece and _lacks_for_good(error, declared):
             errors.insert(0, error)
             return False
     for piece, error in blamed.items():
@@ -181,6 +172,12 @@ def _give_up(errors: list[_Error], cut: Cut, given_up: dict[Piece, _Error]) -> b
         cut.pasted |= cut.outlines.keys()  # the harness names what the preprocessor skips in a header
         return True
     return bool(blamed)
+
+
+def _lacks_for_good(error: _Error, declared: set[str]) -> bool:
+    """Nothing in view declares the name, so it is no use to give up more."""
+    lacking = _LACKING.search(error.message)
+    return lacking is not None and lacking[2] not in declared and "laneproof" not in error.message
 
 
 def _explain(errors: list[_Error], given_up: dict[Piece, _Error], cut: Cut) -> str:

@@ -3,8 +3,9 @@
 In a large project all classes lead to one another, so what the code cannot touch is kept only in outline:
 
 - A class that it names is *live*, and has the members that it names.
-- A class of which it has objects is *whole*: it has all its fields, and all that can run without being named.
-- What only such an unnamed member mentions must exist, but is neither: a pointer's target has no members at all.
+- A class that it *points* to also has the functions that can run without being named, such as operators.
+- A class of which it makes objects, or whose layout may matter, is *whole*: it has all its fields as well.
+- What only such an unnamed member mentions must exist, but a pointer's target then has no members at all.
 - The body of a function that is never named *waits*, until the compiled code turns out to call it.
 """
 
@@ -12,8 +13,13 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 
-from laneproof.cut.lexical import KEYWORDS, words
+from laneproof.cut.lexical import KEYWORDS, without_literals, words
 from laneproof.cut.pieces import Piece
+
+_SEES_LAYOUT = re.compile(
+    r"\b(?:sizeof|offsetof|delete|mem(?:cpy|move|set|cmp)|(?:reinterpret|bit)_cast)\b|\(\s*[\w: ]+[*&]\s*\)"
+    r"|\bauto\s*&*\s*\[|static_cast<[^<>]*\*"
+)
 
 
 def with_macros(names: Iterable[str], macros: Mapping[str, set[str]], found: set[str] | None = None) -> set[str]:
@@ -48,6 +54,7 @@ class Closure:
         """The kept pieces that are there for more than their outline."""
         self.needed: set[str] = set()
         self._selected, self._mentioned, self._whole = set[str](), set[str](), set[str]()
+        self._pointed, self._sees_layout = set[str](), False
         self._explained = set[str]()
         """Names that need no macro call to define them."""
 
@@ -61,8 +68,10 @@ class Closure:
             self.needed.update(scope)
         candidates = list(filter(self._is_available, self.members[None]))
         size = None
-        while size != (size := [*map(len, (self.kept, self.in_use, self.needed, self._mentioned, self._whole))]):
-            types = self._whole & self._classes | {piece.owner for piece in self.kept} & self._whole
+        growing = self.kept, self.in_use, self.needed, self._mentioned, self._pointed, self._whole
+        while size != (size := [*map(len, growing)]):
+            self._whole |= self._pointed if self._sees_layout else set()
+            types = (self._whole | self._pointed) & self._classes.union(piece.owner for piece in self.kept)
             new = [piece for piece in candidates if self._is_wanted(piece, types)]
             self.kept |= dict.fromkeys(new)
             candidates = [piece for piece in candidates if piece not in self.kept]
@@ -70,6 +79,12 @@ class Closure:
             for piece in self.kept:
                 if piece.members or piece not in self.in_use:
                     self._take(piece)
+
+    @property
+    def partial_classes(self) -> set[str]:
+        """Those that are only pointed to, and lack a field."""
+        lacking = (p for p in self._pieces if p.parent in self.kept and p not in self.kept and p.is_variable)
+        return {piece.owner for piece in lacking if _has_state(piece)} & self._pointed - self._whole
 
     def is_waiting(self, piece: Piece) -> bool:
         return piece.can_wait and piece not in self.in_use
@@ -101,7 +116,8 @@ class Closure:
             return True
         unnamed = piece.implicit or self.is_virtual(piece)
         if piece.parent:
-            return not piece.names or (unnamed and self._is_whole(piece.parent))
+            is_pointed_to = piece.is_function and piece.implicit and piece.owner in self._pointed
+            return not piece.names or is_pointed_to or (unnamed and self._is_whole(piece.parent))
         return unnamed and (piece.owner in types if piece.owner else not piece.uses_in_signature.isdisjoint(types))
 
     def _is_whole(self, kind: Piece) -> bool:
@@ -113,13 +129,14 @@ class Closure:
             self._use(piece)
         elif piece.is_function and piece.implicit and not piece.is_constructor and self._is_live(piece):
             self._add(piece.uses_in_signature, self.needed)  # the code may go on from an operator's result
-            self._add(piece.uses_in_signature & piece.uses_whole, self._whole)
+            self._add_types(piece, piece.uses_in_signature - {piece.owner})
         else:
             self._add(piece.uses_in_signature if piece.is_function else piece.uses, self._mentioned)
             if piece.is_function:
-                self._add(piece.held if piece.is_constructor and self._is_live(piece) else (), self._whole)
+                converts = piece.is_constructor and piece.owner in self._whole and self._is_live(piece)
+                self._add(piece.held & piece.uses_in_signature if converts else (), self._whole)
             elif piece.is_variable or not piece.names.isdisjoint(self._whole):
-                self._add(piece.uses_whole if piece.members else piece.held, self._whole)
+                self._add(piece.held, self._whole)
 
     def _use(self, piece: Piece) -> None:
         self.in_use.add(piece)
@@ -129,10 +146,18 @@ class Closure:
         if not only_declared:
             self._selected |= piece.selected
             self._add(piece.selected & self._macros.keys(), self.needed)
-        if piece.body and piece.owner and re.search(r"\bthis\b(?!\s*(?:->|[,\]]))", piece.text):
-            self._whole.add(piece.owner)
+        if piece.body and not only_declared:
+            self._sees_layout |= bool(_SEES_LAYOUT.search(without_literals(piece.text)))
+            if piece.is_constructor or re.search(r"\bthis\b(?!\s*(?:->|[,\]]))", piece.text):
+                self._add(words(piece.owner), self._whole)
         if not piece.members or piece.declared or self._is_whole(piece):
-            self._add(uses & piece.uses_whole, self._whole)
+            self._add_types(piece, uses)
+        elif not piece.names.isdisjoint(self._pointed):
+            self._add(piece.bases, self._pointed)
+
+    def _add_types(self, piece: Piece, names: set[str]) -> None:
+        self._add(names & piece.uses_whole, self._pointed)
+        self._add(names & piece.held, self._whole)
 
 
 def _has_state(piece: Piece) -> bool:

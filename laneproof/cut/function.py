@@ -53,6 +53,7 @@ def compiled(subject: Subject, options: Options) -> Probe:
     bodies = [p.text[len(p.signature) :] for p in cut.closure.in_use if p.body and p.may_be_among(reached)]
     relied_on += listed("at their initial values, since nothing in view assigns them", sorted(fixed))
     relied_on += listed("only the first call, since these keep their values between calls", statics)
+    relied_on += listed("with only the fields that the code names", sorted(cut.closure.partial_classes))
     if calls_virtuals(cut):
         relied_on.append("each input is of its declared class, so no override is called")
     macros = [word for name in cut.needed for word in cut.macros.get(name, ())]
@@ -67,13 +68,13 @@ def assumptions(subject: Subject, probe: Probe, inputs: Inputs) -> list[str]:
     by_value -= {path[0] for path in inputs.pointers}
     indirect = [v.name for v in subject.inputs if v.is_indirect and v.name in roots]
     exposed = [*dict.fromkeys(root for root in (*indirect, *roots) if root not in by_value)]
-    may_overlap = (indirect or inputs.pointers) and (exposed[1:] or len(inputs.pointers) > 1)
+    apart = exposed if exposed[1:] else sorted(map(path_text, inputs.pointers))
     certain = [path for path in inputs.pointers if (*path, VALID) not in inputs.leaves]
     return [
         *subject.conditions.assume,
         *subject.assumptions,
         *listed("each of these points to one object", sorted(map(path_text, certain))),
-        *listed("these do not overlap in memory", exposed if may_overlap else []),
+        *listed("these do not overlap in memory", apart if apart[1:] and (indirect or inputs.pointers) else []),
         *inputs.notes,
         *listed("never named, so neither varied nor compared", [*inputs.skipped]),
         *probe.assumptions,

@@ -22,6 +22,7 @@ _CALLED_UNNAMED = words(
     "classof getHashValue getEmptyKey getTombstoneKey isEqual hash_value"
 )
 """What the language, the standard library and LLVM's templates look for."""
+_SCOPE_OR_DECLARATION = r"\w+\s*::|\b(?:class|struct)\s+\w+\s*;"
 _FREE_OPERATOR = r"(?m)^_Z(N\w+)?L?[a-z][a-zA-Z]"
 
 
@@ -200,13 +201,13 @@ class Piece:
     @cached_property
     def uses_whole(self) -> set[str]:
         """What it uses other than as `Scope::`, or to declare a class."""
-        return words(re.sub(r"\w+\s*::|\b(?:class|struct)\s+\w+\s*;", " ", self._own_text))
+        return words(re.sub(_SCOPE_OR_DECLARATION, " ", self._own_text))
 
     @cached_property
     def held(self) -> set[str]:
-        """The types of which a field or a signature has values, or makes temporaries."""
-        pointed = r"\w+\s*(?:const\s*)?\*|(?<!const )\b\w+\s*&|\w+\s*::"
-        return words(re.sub(pointed, " ", self.signature))
+        """What it uses other than through a pointer. A function's `const T &` may be given a temporary."""
+        referred = r"(?<!const )\b\w+\s*&" if self.is_function else r"\w+\s*(?:const\s*)?&"
+        return words(re.sub(rf"\w+\s*(?:const\s*)?\*|{referred}|{_SCOPE_OR_DECLARATION}", " ", self._own_text))
 
     @cached_property
     def is_virtual(self) -> bool:

@@ -21,6 +21,10 @@ from laneproof.cut.subject import Conditions, whole_function
         "struct B { virtual ~B(); }; B::~B() {} struct D : B { ~D() { assert(0); } };\nvoid f() { delete (B *)new D; }",
         "struct B { virtual int g() { return 1; } virtual void h() {} }; struct D : B { int g() { return 0; } };\n"
         "int f() { D d; B &b = d; return 1 / b.g(); }",
+        "struct T { int a, b; }; struct H { T *t; };\nvoid f(H h) { assert(sizeof(*h.t) != 8); }",
+        "struct T { void operator=(const T &) { assert(0); } }; struct H { T &a, &b; };\nvoid f(H h) { h.a = h.b; }",
+        "struct B { int operator()() { return 0; } }; struct T : B {}; struct H { T *t; };\n"
+        "int f(H h) { return 1 / (*h.t)(); }",
         "enum E { A }; int operator+(E, E) { return 0; }\nint f() { return 1 / (A + A); }",
         "const int n = 0;\nint f(int k) { { int n = 1; k &= n; } int d = n; return k / d; }",
     ],

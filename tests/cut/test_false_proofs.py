@@ -173,6 +173,12 @@ def test_against_pairs_each_function_with_its_own_old_version(check):
     ("code", "old", "new", "assumption"),
     [
         ("struct S { float x; }; void f(S &a, const S &b) { @ }", "a = b;", "", "a.x"),
+        (
+            "struct T { int n; }; struct S { T *a, *b; }; void f(S s) { if (s.a != s.b) { @; } }",
+            "*s.a = *s.b",
+            "",
+            "names: T",
+        ),
         ("int f(int n = @) { return n; }", "4", "8", "default arguments differ"),
     ],
 )

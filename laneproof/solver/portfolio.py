@@ -91,6 +91,8 @@ class Search:
             if answer is not UNDECIDED:
                 if way not in (Search._guess, Search._by_exhaustion, Search._by_small_divisors):
                     meter.favourites[self._is_narrow, self._depth] = way.__name__
+                if way in (Search._by_folding, Search._by_exhaustion) and not self._depth:
+                    meter.refuted.clear()  # what z3 has refuted so far is no part of this proof
                 return answer
             if meter.left() > 0:  # otherwise it was cut short, and is owed its turn
                 self._round.popleft()
@@ -111,7 +113,7 @@ class Search:
             ways |= {Search._by_small_divisors: 4, Search._in_bits: 1, Search._with_products: 1 / 2}
         else:
             ways = {Search._in_integers: 4, Search._in_bits: 4, Search._by_cases: 1, Search._as_it_is: 1}
-        return [(Search._guess, 1 / 2), (Search._by_folding, 16), *ways.items()]
+        return [(Search._guess, 1 / 2), (Search._by_folding, 2), *ways.items()]
 
     @cached_property
     def _is_narrow(self) -> bool:

@@ -8,9 +8,10 @@ from laneproof import terms as t
 from laneproof.cpp.clang import Options
 from laneproof.cut import function, native
 from laneproof.cut.places import nested, smallest_first
-from laneproof.cut.probe import Inputs, Probe, Trace, trace
+from laneproof.cut.probe import Probe, Trace, trace
 from laneproof.cut.source import Function
 from laneproof.cut.subject import Conditions, Subject, whole_function
+from laneproof.cut.watcher import Inputs
 from laneproof.engine.problem import Obligation, Problem
 from laneproof.engine.verdict import decide
 from laneproof.errors import InputError

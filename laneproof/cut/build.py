@@ -108,20 +108,24 @@ def _include_folders(flags: tuple[str, ...]) -> Iterator[Path]:
 
 def _assemble(wrapper: Wrapper, cut: Cut) -> tuple[str, standins.Prelude]:
     before, code, after = wrapper.before(cut), writer.text_of(cut), wrapper.after(cut)
-    theirs = set(cut.request.names).union(
-        *[piece.free_names for piece in cut.kept if not piece.body or piece in cut.closure.in_use]
-    )
-    theirs |= {name for piece in cut.kept if piece.body for name in piece.uses_in_signature}
-    theirs |= {word for name in cut.needed for word in cut.macros.get(name, ())}
-    own = {
-        name for piece in cut.kept if not piece.owner and piece.node.type != "using_declaration" for name in piece.names
-    }
-    wanted = set() if cut.real_llvm else theirs - own - cut.macros.keys() - cut.request.variables
+    wanted = set() if cut.real_llvm else _left_to_llvm(cut)
     prelude = standins.prelude(wanted, before, ["real_llvm.h"] * cut.real_llvm)
     written = without_literals(" ".join(piece.text for piece in cut.kept if not piece.parent and not cut.real_llvm))
     undefined = set(re.findall(ATTRIBUTE_MACRO, written)) - cut.macros.keys()
     attributes = "".join(f"#define {name}\n" for name in sorted(undefined))
     return standins.standard_includes(before + code + after) + attributes + prelude.text + code + after, prelude
+
+
+def _left_to_llvm(cut: Cut) -> set[str]:
+    """The names that the cut uses and does not define. `llvm::f` is not a wrapper's own `f`."""
+    written = [piece for piece in cut.kept if not cut.closure.is_waiting(piece)]
+    used = set(cut.request.names).union(*[piece.free_names for piece in written])
+    used |= {name for piece in cut.kept if piece.body for name in piece.uses_in_signature}
+    used |= {word for name in cut.needed for word in cut.macros.get(name, ())}
+    defining = [piece for piece in cut.kept if not piece.owner and piece.node.type != "using_declaration"]
+    qualified = {name for piece in written for name in re.findall(r"\bllvm::(\w+)", piece.text)} & used
+    own = {name for piece in defining for name in piece.names if piece.scope == ("llvm",) or name not in qualified}
+    return used - own - cut.macros.keys() - cut.request.variables
 
 
 def _errors(stderr: str, cut: Cut) -> Iterator[_Error]:

@@ -12,7 +12,8 @@ from pathlib import Path
 from laneproof.cut.closure import Closure, with_macros
 from laneproof.cut.headers import in_repository, is_llvm
 from laneproof.cut.lexical import INCLUDE, macros, words
-from laneproof.cut.pieces import Outline, Piece
+from laneproof.cut.outline import Outline
+from laneproof.cut.pieces import Piece
 from laneproof.cut.source import Function, Source
 from laneproof.cut.standins import ASSERTS
 from laneproof.files import read_text

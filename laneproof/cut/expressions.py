@@ -9,8 +9,9 @@ from laneproof.cpp.program import Program
 from laneproof.cut import standins
 from laneproof.cut.against import Side, compare
 from laneproof.cut.lexical import line_marker, words
-from laneproof.cut.probe import Inputs, Probe, trace
+from laneproof.cut.probe import Probe, trace
 from laneproof.cut.subject import OURS, Conditions, assumed, declare
+from laneproof.cut.watcher import Inputs
 from laneproof.errors import InputError
 from laneproof.results import Location, Result
 from laneproof.solver import Solver

@@ -6,9 +6,10 @@ from laneproof.cut.build import build, listed
 from laneproof.cut.harness import ENTRY, Harness, calls_virtuals
 from laneproof.cut.lexical import words
 from laneproof.cut.places import LENGTH, VALID, domain_text, nested, path_text, smallest_first
-from laneproof.cut.probe import Inputs, Probe, Trace, trace
+from laneproof.cut.probe import Probe, Trace, trace
 from laneproof.cut.state import left_alone, shared_state
 from laneproof.cut.subject import ENSURE, Subject
+from laneproof.cut.watcher import Inputs
 from laneproof.engine.problem import Obligation, Problem
 from laneproof.engine.verdict import Outcome, decide
 from laneproof.errors import InputError

@@ -64,12 +64,14 @@ class Harness:
 
         fill = for_state('laneproof::Fill::visit(laneproof_field(0, "{}"), {});')
         show = for_state('laneproof::show("{}", {});')
+        kind = f"{'const ' * self.subject.function.is_const}{owner}"
+        text += f"\n#define LANEPROOF_THIS {f'(({kind} *)this)->' * bool(owner)}\n"
         if owner:
-            kind = f"{'const ' * self.subject.function.is_const}{owner}"
             show += f'laneproof::show_written<{kind} &>("this", *({owner} *)this);'
         body = fill + self.subject.code + show * self.subject.shows_state
         namespaces = cut.namespace_path([name for name in self._scope if cut.is_namespace(name)])
-        base = f" : {owner}" if owner else ""
+        is_union = any(piece.is_union and piece.type_name[-1:] == self._scope[-1:] for piece in cut.kept)
+        base = f" : {owner}" if owner and not is_union else ""
         text += within(namespaces, f"\nstruct LaneproofHarness{base} {{ void laneproof_run() {{{body}}} }};")
         harness = "::".join(["", *namespaces, "LaneproofHarness"])
         made = f'(({harness} &)laneproof::any<{owner}>("this"))' if owner else f"{harness}()"

@@ -66,7 +66,7 @@ def _visits(piece: Piece, cut: Cut, buffers: Mapping[str, str]) -> Iterator[str]
 
 
 def _fields(piece: Piece, cut: Cut, buffers: Mapping[str, str], *, shared: bool) -> Iterator[str]:
-    """An unnamed union's members are set in turn, if the code names them. That covers all states of plain numbers."""
+    """An unnamed union's members are set in turn, if the code names them, each to any bits."""
     members = [
         member for member in cut.closure.members[piece] if not member.is_function and "static" not in member.uses
     ]
@@ -82,11 +82,14 @@ def _fields(piece: Piece, cut: Cut, buffers: Mapping[str, str], *, shared: bool)
     for member in members:
         if member.is_variable:
             for name in syntax.declared_names(member.node):
-                field, width = text_of(name), syntax.bit_width(name)
-                yield f"LANEPROOF_SHARED({field})" * shared
-                if field in buffers:
-                    yield f"LANEPROOF_BUFFER({field}, {buffers[field]})"
-                else:
-                    yield f"LANEPROOF_BITS({field}, {width})" if width else f"LANEPROOF_FIELD({field})"
+                yield _visit(text_of(name), syntax.bit_width(name), buffers, shared=shared)
         elif member.defined_type and not member.type_name:
             yield from _fields(member, cut, buffers, shared=shared)
+
+
+def _visit(field: str, width: str, buffers: Mapping[str, str], *, shared: bool) -> str:
+    if width:
+        return f"LANEPROOF_BITS({field}, {width}, {shared:d})"
+    if shared:
+        return f"LANEPROOF_SHARED({field})"
+    return f"LANEPROOF_BUFFER({field}, {buffers[field]})" if field in buffers else f"LANEPROOF_FIELD({field})"

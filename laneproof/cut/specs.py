@@ -14,7 +14,7 @@ from laneproof.cut import bridge
 from laneproof.cut.build import build
 from laneproof.cut.cutter import Cut, Request
 from laneproof.cut.lexical import line_marker, words
-from laneproof.cut.pieces import Outline
+from laneproof.cut.outline import Outline
 from laneproof.cut.probe import Probe
 from laneproof.cut.source import Function, Source
 from laneproof.cut.standins import PLACE

@@ -123,8 +123,6 @@ def whole_function(
     require_whole(function)
     if function.node.child_by_field_name("type") is None or "..." in one_line(function.declarator):
         raise Unsupported("a constructor, conversion or variadic function needs a check_ function", function.location)
-    if function.enclosing and function.enclosing[-1].type == "union_specifier":
-        raise Unsupported("a member of a union needs a check_ function", function.location)
     declared = function.parameters
     names = labels or [parameter.name for parameter in declared]
     inputs = [Variable(name, conditions.type_of(name) or p.type) for name, p in zip(names, declared, strict=True)]
@@ -137,8 +135,7 @@ def whole_function(
     code = at_function + more + aliases + "".join(f"using laneproof_{v.name} = {stored(v.type)};" for v in inputs)
     code += "".join(declare(variable.name) for variable in inputs)
     # Qualified, so that neither an override nor a parameter's name can get in the way.
-    call = "static_cast<const LaneproofHarness *>(this)->" * function.is_const
-    call += f"::{in_full}({', '.join(map(_passed, inputs, declared))})"
+    call = f"LANEPROOF_THIS ::{in_full}({', '.join(map(_passed, inputs, declared))})"
     result = "returned" if "result" in names else "result"
     before, after = ensured(conditions.ensure, [result, *[v.name for v in inputs if v.is_indirect]])
     code += assumed(conditions.assume) + before + OURS

@@ -9,9 +9,10 @@ from laneproof.cpp import clang
 from laneproof.cut import function, native
 from laneproof.cut.places import LENGTH, PRESENT, Leaf, domain_text, path_text
 from laneproof.cut.places import Path as Place
-from laneproof.cut.probe import Inputs, Probe, Trace, trace
+from laneproof.cut.probe import Probe, Trace, trace
 from laneproof.cut.source import Source
 from laneproof.cut.subject import Conditions, whole_function
+from laneproof.cut.watcher import Inputs
 from laneproof.errors import InputError, Unsupported
 from laneproof.solver import Solver
 from laneproof.tables.definition import Case, Definition, Row, Symbolic

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from tree_sitter import Node
 
 from laneproof.cut import lexical, syntax
-from laneproof.cut.pieces import Outline, Piece
+from laneproof.cut.outline import Outline
+from laneproof.cut.pieces import Piece
 from laneproof.cut.source import Source
 from laneproof.cut.syntax import field_of, line_of, name_node, name_parts, text_of, variable_of
 

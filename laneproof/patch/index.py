@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 from zlib import crc32
 
-from laneproof.cut import lexical, pieces, syntax
+from laneproof.cut import lexical, outline, pieces, syntax
 from laneproof.cut.headers import nearest
 from laneproof.cut.source import Source
 from laneproof.errors import InputError
@@ -28,7 +28,8 @@ class Summaries:
 
     def __init__(self) -> None:
         home = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
-        version = crc32(b"".join(Path(m.__file__ or "").read_bytes() for m in (declarations, lexical, pieces, syntax)))
+        readers = declarations, lexical, outline, pieces, syntax
+        version = crc32(b"".join(Path(module.__file__ or "").read_bytes() for module in readers))
         self._folder = home / "laneproof" / f"declarations-{version:08x}"
         self._loaded: dict[str, dict[str, Any]] = {}
 

@@ -18,8 +18,8 @@ def against(check):
 
 def test_only_the_functions_that_a_change_reaches_are_compared(against, example, run):
     old = example("tiles.cpp")
-    assert against(old.replace("Rows > 8", "Rows > 15"), old).result["name"] == "tileFootprint"
-    assert against(old.replace("Rows > 8", "Rows > 15"), old).verdict == "proved"
+    same = against(old.replace("Rows > 8", "Rows > 15"), old).result
+    assert (same["name"], same["verdict"]) == ("tileFootprint", "proved")
     found = against(old.replace("Rows > 8", "Rows > 16"), old, "--save", "saved", replay=True).example
     assert (found["inputs"], found["replayed"]) == ({"Rows": 16, "Bits": 4}, True)
     assert found["message"] == "old gives nullopt, but new gives {Registers = 2, Spare = 0}"

@@ -70,6 +70,8 @@ def test_a_class_does_not_bring_its_whole_project():
             "int f() {\n#ifndef ITEM\nassert(0);\n#endif\nreturn 0; }",
             "f",
         ),
+        ("namespace w { int Lo_32(int n) { return llvm::Lo_32(n); } }\nint f() { return 1 / w::Lo_32(0); }", "f"),
+        ("union U { uint8_t raw; bool f() const; };\nbool U::f() const { return 1 / raw; }", "U::f"),
         ("int f(std::map<int, int> &unused, int n) { return 1 / n; }", "f"),
     ],
 )

@@ -54,7 +54,7 @@ def test_every_input_of_a_function_varies(check, code, inputs):
         ("static int n = 3; int g(int a); int h() { return g(n) + g(n + 1); }\nint f() { return 1 / n; }", "proved"),
         ("int f(int *p) { assert(p != nullptr); return *p; }", "proved"),
         ("int f(int *p) { return p ? *p : 0; }", "proved"),
-        ("enum E { A }; struct S { union { int n; E e; }; int f() { return e == A && 1 / (n - 5); } };", "unknown"),
+        ("enum E { A }; struct S { union { int n; E e; }; int f() { return 1 / (n - 5) + e; } };", "refuted"),
         (
             "struct B { B() { assert(0); } virtual int n() { return 1; } };\n"
             "int f(std::optional<B> b) { return b && b->n(); }",

@@ -71,25 +71,23 @@ template <class T, class F> void if_there(T &, F, long) {}
     if (laneproof_refers(part))                                                                                        \
       V::template referent<decltype(x.name)>(part, (char *)&x + __builtin_offsetof(Bare<decltype(x)>, name));          \
   } else V::visit(part, x.name))
-#define LANEPROOF_BITS(name, bits)                                                                                     \
-  LANEPROOF_PART(name, if constexpr (same<V, Fill>) x.name = V::template number<decltype(x.name)>(part, bits);         \
+#define LANEPROOF_BITS(name, bits, shared)                                                                             \
+  LANEPROOF_PART(name, LANEPROOF_MODELLED(!shared || !__is_enum(decltype(x.name)), "an enumeration in a union");       \
+                 if constexpr (same<V, Fill>) x.name = V::template number<decltype(x.name)>(part, bits);               \
                  else V::visit(part, decltype(x.name)(x.name)))
 #define LANEPROOF_BUFFER(name, ...)                                                                                    \
   LANEPROOF_PART(name, if constexpr (same<V, Fill>) x.name = *V::template make<__VA_ARGS__>(part);                     \
                  else V::template referent<__VA_ARGS__>(part, (char *)&x.name))
-#define LANEPROOF_SHARED(name)                                                                                         \
-  LANEPROOF_PART(name, LANEPROOF_MODELLED(is_plain<decltype(x.name)>, #name ", which is in an unnamed union,"))
+#define LANEPROOF_SHARED(name) LANEPROOF_PART(name, visit_bits<V>(part, x.name))
 
-template <class T> constexpr bool is_plain = is_number<T> && !same<Bare<T>, bool>;
-template <class T, size_t N> constexpr bool is_plain<T[N]> = is_plain<T>;
-
-// A union is its bits: one number if they fit one, or else bytes.
-template <class V, class Union> void visit_bits(int place, Union &whole) {
-  constexpr size_t size = sizeof(Union);
+// What shares its memory may hold any bits: one number if they fit one, or else bytes.
+template <class V, class T> void visit_bits(int place, T &x) {
+  constexpr size_t size = sizeof(T);
   using Word = typename choose<size == 2, uint16_t, typename choose<size == 4, uint32_t, uint64_t>::type>::type;
-  using Bits = typename choose<sizeof(Word) == size && alignof(Word) <= alignof(Union), Word, uint8_t[size]>::type;
-  if constexpr (__is_trivially_copyable(Union)) V::visit(place, *(Bits *)&whole);
-  else laneproof_unsupported("a union of objects that are not plain data");
+  using Bits = typename choose<sizeof(Word) == size && alignof(Word) <= alignof(T), Word, uint8_t[size]>::type;
+  if constexpr (is_number<T> && !same<T, bool>) V::visit(place, x);
+  else if constexpr (__is_trivially_copyable(T) && !has_target<T>) V::visit(place, *(Bits *)&x);
+  else laneproof_unsupported("a union of more than plain data");
 }
 
 template <class V, size_t I = 0, class Tuple> void visit_tuple(int place, Tuple &tuple) {

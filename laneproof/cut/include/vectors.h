@@ -34,6 +34,8 @@ public:
   using size_type = size_t;
   using iterator = T *;
   using const_iterator = const T *;
+  using reverse_iterator = Backwards<T>;
+  using const_reverse_iterator = Backwards<T>;
   constexpr Span() = default;
   constexpr Span(T *first, size_t count) : first(first), count(count) {}
   constexpr size_t size() const { return count; }

@@ -61,7 +61,7 @@ def main():
         unconfirmed = result.get("counterexample") and not result["counterexample"]["replayed"]
         verdicts[verdict := result["verdict"] + " but not replayed" * bool(unconfirmed)] += 1
         seconds.append(usage.cpu)
-        print(f"{usage.cpu:5.1f} s  {verdict:17}{path} {name}  {result.get('reason') or ''}", flush=True)
+        print(f"{usage.cpu:5.1f} s  {verdict:16} {path} {name}  {result.get('reason') or ''}", flush=True)
     print(f"{len(seconds)} of {len(everything)} helpers: {dict(verdicts.most_common())}")
     print(f"CPU seconds: median {statistics.median(seconds):.1f}, worst {max(seconds):.1f}")
 

@@ -97,17 +97,8 @@ class _Writer:
         if piece not in cut.kept:
             return INCLUDE.sub(partial(self._undefines, piece.source, piece.lines[0]), _only_directives(piece.text))
         hollow = piece in cut.hollow
-        if cut.closure.is_waiting(piece) and not hollow:
-            # A class has no table of virtual functions unless they are defined.
-            unreachable = cut.closure.is_virtual(piece) and not piece.implicit
-            ending = '{ laneproof_unsupported("a function that is called by no name"); }' if unreachable else ";"
-            declared = (
-                piece.signature + ending if unreachable or not piece.qualifier else "\n" * piece.signature.count("\n")
-            )
-            return declared + _only_directives(piece.text[len(piece.signature) :])
-        if piece.body and hollow:  # deleted if possible, so that its own error comes out if the subject needs it
-            ending = ";" if piece.implicit or piece.parent or self._is_declared(piece) else " = delete;"
-            return piece.signature + ending + _only_directives(piece.text[len(piece.signature) :])
+        if piece.body and (hollow or cut.closure.is_waiting(piece)):
+            return self._without_body(piece) + _only_directives(piece.text[len(piece.signature) :])
         if piece.option_type and not piece.parent:
             default = re.search(r"cl::init(\([^()\n]*\))", piece.text)
             variable = piece.declared[0][-1] + (default[1] if default else "")
@@ -123,6 +114,15 @@ class _Writer:
         if cut.is_essential(piece):
             text = f"\n#define {_mark(cut, piece)}{line_marker(piece.source.path, piece.lines[0])}{text}"
         return re.sub(r"\b(override|final)\b", "", text) if hollow or base else text
+
+    def _without_body(self, function: Piece) -> str:
+        cut, is_hollow = self._cut, function in self._cut.hollow
+        if not is_hollow and cut.closure.is_virtual(function) and not function.implicit:
+            # A class has no table of virtual functions unless they are defined.
+            return function.signature + '{ laneproof_unsupported("a function that is called by no name"); }'
+        if is_hollow and not (function.implicit or function.parent or self._is_declared(function)):
+            return function.signature + " = delete;"  # so that its own error comes out if the subject needs it
+        return "\n" * function.signature.count("\n") if function.qualifier else function.signature + ";"
 
     def _undefines(self, source: Source, first_line: int, include: re.Match[str]) -> str:
         """In place of a list that is not needed here. Such a list often ends the macro that expands it."""

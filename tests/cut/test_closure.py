@@ -33,6 +33,11 @@ def test_what_runs_without_being_named_is_kept(check, code):
     assert check(code, "--function", "f").verdict == "refuted"
 
 
+def test_a_failure_replays_beside_a_method_that_does_not_compile(check):
+    code = "struct S { int f(int n) { return n ? g() : 1 / n; } int g(); };\nint S::g() { return gone; }"
+    assert check(code, "--function", "f", replay=True).example["replayed"]
+
+
 def test_a_class_does_not_bring_its_whole_project():
     code = """
     struct Far { int size() { return far(); } };

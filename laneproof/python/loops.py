@@ -153,10 +153,12 @@ def _open(m: Machine, value: Value, action: Callable[[Items], Value]) -> Value:
             value,
             lambda items: action(view_of_container(m, value, len(items), itemgetter(0) if kind is dict else None)),
         )
-    if kind is set:
-        return action(view_of_items(_in_set_order(m, value)))
-    if isinstance(value, tuple | str | bytes | frozenset | EnumType):
-        return action(view_of_items(adopt(m, tuple(value)) if isinstance(value, frozenset) else tuple(value)))
+    if kind is set or isinstance(value, frozenset):
+        # CPython's order depends on how the set was built, and for strings on the process.
+        m.assumptions.setdefault("the order in which a set is iterated does not matter", False)
+        return action(view_of_items(_in_set_order(m, value) if kind is set else adopt(m, tuple(value))))
+    if isinstance(value, tuple | str | bytes | EnumType):
+        return action(view_of_items(tuple(value)))
     if isinstance(value, Ref) and isinstance(m.load(value), dict) and hasattr(kind, "__iter__"):
         return opened(m, m.call(kind.__iter__, value), action)
     m.refuse(f"iterating over a {kind.__name__} is not supported")

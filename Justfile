@@ -33,6 +33,7 @@ bench: bench-speed bench-trust
 bench-speed:
     {{benchmark}}.proofs_cost packing sparse tensor_core regions params
     {{benchmark}}.packing_peers
+    {{benchmark}}.lanes_growth
     {{benchmark}}.tables
     {{benchmark}}.check_cases
     {{benchmark}}.check_esbmc benchmarks/arithmetic/*.cpp
@@ -49,7 +50,7 @@ bench-trust:
     {{benchmark}}.fuzz_readers
     {{benchmark}}.review_filecheck
     {{benchmark}}.review_pasted
-    for name in packing sparse tensor_core regions params; do ./run laneproof tests $name; done
+    for name in packing sparse tensor_core regions params; do ./run laneproof tests $name --strict; done
 
 # One benchmark that takes outside material (a peer, a recording, a clone of IGC). Its page gives the arguments.
 bench-with NAME *ARGS:

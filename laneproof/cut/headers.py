@@ -23,7 +23,7 @@ def by_file_name(paths: Iterable[str]) -> dict[str, list[str]]:
 
 def nearest(header: str, includer: str, candidates: Sequence[str]) -> str | None:
     """Of the paths that end as the `#include` does, the one that shares the most folders with its includer."""
-    matching = [path for path in candidates if f"/{path}".endswith("/" + header.lstrip("./"))]
+    matching = [path for path in candidates if f"/{path}".endswith("/" + posixpath.normpath(header).lstrip("./"))]
     return max(matching, key=lambda path: len(posixpath.commonpath([path, includer])), default=None)
 
 

@@ -45,7 +45,8 @@ def shared_state(cut: Cut) -> Shared:
         and not (piece.is_constant or piece.is_in_template)
     ]
     defined = {name for piece in variables if "extern" not in piece.uses for name in piece.names}
-    variables = [piece for piece in variables if "extern" not in piece.uses or not piece.names & defined]
+    # The harness defines what is only declared, which it cannot do for an array of unknown length.
+    variables = [p for p in variables if "extern" not in p.uses or not (p.names & defined or "[]" in p.text)]
     fixed = [piece for piece in variables if piece.is_initialised and not _may_change(piece, cut)]
     return Shared([piece for piece in variables if piece not in fixed], fixed)
 

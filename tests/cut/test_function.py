@@ -74,6 +74,7 @@ def test_inputs_are_shown_by_name_and_shape(check, code, options, inputs):
             "proved",
         ),
         ("#define ALL A, B, C\nenum E { ALL };\nint f(E e) { return 1 << e; }", [], "proved"),
+        ("extern int sizes[];\nint f() { return 1 / sizes[0]; }", [], "unknown"),
         ("int f() { static int n = 2; return 1 / n--; }", [], "bounded"),
         ("static int most = 3;\nint f() { return 1 / most; }", [], "proved"),
         ('static cl::opt<int> most("n", cl::init(3), cl::desc("n=3"));\nint f() { return most + 1; }', [], "refuted"),

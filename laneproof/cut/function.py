@@ -49,8 +49,8 @@ def compiled(subject: Subject, options: Options) -> Probe:
     built = build(Harness(subject), options)
     cut, relied_on = built.cut, [*built.assumptions]
     changing, fixed = ({name for piece in pieces for name in piece.names} for pieces in shared_state(cut))
-    statics = left_alone(built.program, ENTRY, cut, changing | fixed)
-    reached = "\n".join(built.program.mentioned_from(built.program.function(ENTRY)))
+    symbols = built.program.mentioned_from(built.program.function(ENTRY))
+    statics, reached = left_alone(built.program, symbols, cut, changing | fixed), "\n".join(symbols)
     bodies = [p.text[len(p.signature) :] for p in cut.closure.in_use if p.body and p.may_be_among(reached)]
     relied_on += listed("at their initial values, since nothing in view assigns them", sorted(fixed))
     relied_on += listed("only the first call, since these keep their values between calls", statics)

@@ -18,7 +18,7 @@ from laneproof.cut.outline import Outline
 from laneproof.cut.probe import Probe
 from laneproof.cut.source import Function, Source
 from laneproof.cut.standins import PLACE
-from laneproof.cut.state import shared_state
+from laneproof.cut.state import left_alone, shared_state
 from laneproof.cut.subject import require_whole
 from laneproof.engine.jobs import Job
 from laneproof.errors import InputError
@@ -119,8 +119,10 @@ def _compiled(functions: Mapping[str, Function], spec: Spec, options: Options) -
     built = build(wrapper, options, real_llvm=False)
     used = set[str]().union(*[piece.uses for piece in built.cut.kept]) & wrapper.stood_in_for
     own = [f"stand-ins for {', '.join(sorted(used))}"] * bool(used)
-    if variables := sorted({name for pieces in shared_state(built.cut) for piece in pieces for name in piece.names}):
-        own.append(f"at their initial values: {', '.join(variables)}")
+    variables = {name for pieces in shared_state(built.cut) for piece in pieces for name in piece.names}
+    variables.update(left_alone(built.program, built.program.module.globals.keys(), built.cut, set()))
+    if variables:
+        own.append(f"at their initial values: {', '.join(sorted(variables))}")
     return Probe(built.program, "", wrapper.request.essential[0].location, assumptions=(*built.assumptions, *own))
 
 

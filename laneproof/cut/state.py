@@ -1,7 +1,7 @@
 """The variables that outlive a call: which of them may hold anything, and which keep their initial values."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -51,14 +51,14 @@ def shared_state(cut: Cut) -> Shared:
     return Shared([piece for piece in variables if piece not in fixed], fixed)
 
 
-def left_alone(program: Program, entry: str, cut: Cut, inputs: set[str]) -> list[str]:
-    """The variables that the compiled code uses and that are not `inputs`. The IR also shows what macros declare."""
+def left_alone(program: Program, symbols: Set[str], cut: Cut, inputs: set[str]) -> list[str]:
+    """The variables among these symbols that are not `inputs`. The IR also shows what macros declare."""
     module, found = program.module, []
     known = inputs.union(*[piece.names for piece in cut.kept if piece.is_variable and piece.is_constant])
-    for symbol in program.mentioned_from(program.function(entry)) & module.globals.keys():
+    for symbol in symbols & module.globals.keys():
         definition = module.globals[symbol].definition
-        variable = module.node(module.node(definition.metadata.get("dbg", "")).fields.get("var", ""))
-        name, file = variable.string("name"), module.node(variable.fields.get("file", "")).string("filename")
+        variable = program.variable(symbol)
+        name, file = variable.string("name"), program.line_of(variable).file
         is_local = symbol.startswith("_ZZ")
         if definition.kind == "global" and name and not (file.startswith((PLACE, "--")) or is_library(file)):
             found += [name] * (is_local or name not in known)

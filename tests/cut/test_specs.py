@@ -82,5 +82,7 @@ def test_a_project_may_have_its_own_specification(check):
         "@spec.checks('half')\n@claim\ndef rounds_up(n: U8):\n    assert Spec.run('run', U8, n)[0] == n - n // 2\n"
     )
     assert check("int half(uint8_t n) { return (n + 1) / 2; }", "--spec", "halves.py").verdict == "proved"
+    counting = check("int half(uint8_t n) { static int calls; return (n + 1) / 2 + calls++; }", "--spec", "halves.py")
+    assert counting.result["assumptions"] == ["at their initial values: calls"]
     found = check("int half(uint8_t n) { return ++n / 2; }", "--spec", "halves.py", replay=True).example
     assert (found["inputs"], found["replayed"]) == ({"n": 255}, True)

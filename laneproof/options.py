@@ -26,7 +26,9 @@ def positive(kind: Callable[[str], N]) -> Callable[[str], N]:
 
 
 def add_format(parser: argparse.ArgumentParser, extra: Sequence[str] = ()) -> None:
-    parser.add_argument("--format", choices=[*FORMATS, *extra], default="text", help="the form of the output")
+    parser.add_argument(
+        "--format", choices=[*FORMATS, *extra], default="text", help="the form of the output (default: text)"
+    )
 
 
 def add_save(parser: argparse.ArgumentParser) -> None:
@@ -41,7 +43,7 @@ def add_solving(parser: argparse.ArgumentParser) -> None:
         type=positive(int),
         default=Settings.budget,
         metavar="WORK",
-        help="solver work for each query (default: %(default)s)",
+        help="solver steps for each query; raise it if a result is unknown (default: %(default)s)",
     )
     group.add_argument(
         "--jobs",
@@ -51,7 +53,11 @@ def add_solving(parser: argparse.ArgumentParser) -> None:
         help="results to work on at once (default: %(default)s)",
     )
     group.add_argument("--smtlib", type=Path, metavar="DIR", help="save each query as SMT-LIB under DIR")
-    group.add_argument("--cross-check", action="store_true", help="have a second solver confirm each proof")
+    group.add_argument(
+        "--cross-check",
+        action="store_true",
+        help="have a second solver confirm each proof (needs the cross-check extra)",
+    )
 
 
 def settings_of(args: argparse.Namespace) -> Settings:

@@ -24,6 +24,16 @@ def name_of(page):
     return page.relative_to(ROOT).as_posix()
 
 
+def html_of(page):
+    return MarkdownIt().enable("table").render(page.read_text())
+
+
+def anchors_of(page):
+    """The names that GitHub gives to the page's headings."""
+    headings = re.findall(r"<h\d>(.*?)</h\d>", html_of(page))
+    return {re.sub(r"<.*?>|&\w+;|[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", [page for page in PAGES if "```console" in page.read_text()], ids=name_of)
 def test_examples_print_what_the_page_says(page, tool, tmp_path):
     text = page.read_text()
@@ -48,8 +58,12 @@ def test_examples_print_what_the_page_says(page, tool, tmp_path):
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r'(?:href|src)="([^"#:]+)[#"]', MarkdownIt().enable("table").render(page.read_text()))
-    assert [target for target in targets if not (page.parent / unquote(target)).exists()] == []
+    broken = []
+    for target, anchor in re.findall(r'(?:href|src)="([^"#:]*)(?:#([^"]+))?"', html_of(page)):
+        file = page.parent / unquote(target) if target else page
+        if not file.exists() or (anchor and anchor not in anchors_of(file)):
+            broken.append(f"{target}#{anchor}")
+    assert broken == []
 
 
 def test_the_tutorial_quotes_its_example():

@@ -18,19 +18,23 @@ if TYPE_CHECKING:
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("target", metavar="SUITE|FILE.ll", help="globals, params, moves, tables, or a file of LLVM IR")
+    parser.add_argument(
+        "target", metavar="SUITE|FILE.ll", help="a file of LLVM IR, or a suite: globals, params, moves or tables"
+    )
     group = parser.add_argument_group("what to audit")
     which = group.add_mutually_exclusive_group()
     which.add_argument(
         "--llc",
         action="append",
         metavar="PATH",
-        help="an llc or a clang (default: the newest llc on the path); give an old and a new one to see what changed",
+        help="an llc or a clang with NVPTX (default: the newest llc on the path); give it twice to compare OLD and NEW",
     )
     which.add_argument("--opt", metavar="COMMAND", help="a command that reads IR on its standard input and prints IR")
     which.add_argument("--after", type=Path, metavar="AFTER.ll", help="what an optimiser made of the file")
     group.add_argument("--mcpu", metavar="SM", help="default: sm_80, or a newer target that a RUN line names")
-    group.add_argument("--llc-flag", action="append", default=[], metavar="FLAG", help="pass it on: --llc-flag=-O0")
+    group.add_argument(
+        "--llc-flag", action="append", default=[], metavar="FLAG", help="a flag for the compiler: --llc-flag=-O0"
+    )
     group.add_argument("--ptxas", metavar="PATH", help="for the tables suite (default: the one that is installed)")
     group.add_argument("--vary", action="store_true", help="also try the file at neighbouring lane counts and widths")
     group.add_argument("--baseline", type=Path, metavar="FILE", help="an earlier JSON report; only new failures count")

@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 from laneproof import options
 from laneproof.cpp import clang
@@ -11,10 +12,12 @@ from laneproof.errors import InputError
 from laneproof.patch import command as patch
 from laneproof.results import Report, Result, Verdict
 
+_OTHER_LANGUAGES = {".py": "prove", ".ll": "audit"}
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("files", nargs="*", metavar="FILE", help="C++ with functions named check_NAME")
-    parser.add_argument("-k", dest="pattern", default="", help="only the checks whose name holds this")
+    parser.add_argument("files", nargs="*", metavar="FILE", help="C++; by default its check_NAME functions are run")
+    parser.add_argument("-k", dest="pattern", default="", help="only the checks whose name contains this")
     options.add_format(parser)
     options.add_save(parser)
     cut.configure(parser)
@@ -30,6 +33,9 @@ def run(args: argparse.Namespace) -> int:
         return options.finish(patch.run(args), args)
     if not args.files:
         raise InputError("name a C++ file, or a revision with --since (see laneproof check --help)")
+    for file in args.files:
+        if other := _OTHER_LANGUAGES.get(Path(file).suffix):
+            raise InputError(f"{file} is not C++; `laneproof {other}` reads it")
     if cut.wanted(args):
         return options.finish(_unless_lost(args.files[0], cut.run, args), args)
     reports = [_unless_lost(file, partial(_checks_in, file), args) for file in dict.fromkeys(args.files)]

@@ -14,14 +14,24 @@ from laneproof import cleanup
 from laneproof.errors import InputError, Unsupported
 
 COMMANDS = {
-    "prove": "prove the claims of a behaviour or a Python file",
+    "prove": "prove the claims in a Python file, or a built-in set of them",
     "table": "list every legal configuration, and prove that none is missing",
     "check": "check C++ as it is written, or what a patch changes",
     "equiv": "settle whether two C++ expressions are equal",
     "audit": "prove that a real compiler's output means what its input meant",
     "review": "judge a lit test's CHECK lines, and name the faults that it would miss",
-    "tests": "give the inputs that kill a model's mutants",
+    "tests": "plant faults in a Python model, and give test inputs that catch them",
     "replay": "run saved counterexamples again, without the solver",
+}
+_EXAMPLES = {
+    "prove": "packing -k lane-index",
+    "table": "spcompress --where 'repeat == 64' --format csv",
+    "check": "Lower.cpp --function lowMask --assume 'Bits < 32'",
+    "equiv": "'(n + 7) / 8' 'divideCeil(n, 8)' --var n:u32",
+    "audit": "test.ll --llc build/bin/llc",
+    "review": "test.ll --suggest more.ll",
+    "tests": "model.py --format pytest > test_model.py",
+    "replay": "saved/",
 }
 
 
@@ -70,7 +80,12 @@ def _run(arguments: list[str]) -> int:
 def _dispatch(argv: list[str]) -> int:
     if argv and argv[0] in COMMANDS:
         command = import_module(f"laneproof.cli.{argv[0]}")  # only the command that runs pays for its imports
-        parser = _Parser(prog=f"laneproof {argv[0]}", description=COMMANDS[argv[0]])
+        parser = _Parser(
+            prog=f"laneproof {argv[0]}",
+            description=COMMANDS[argv[0]],
+            epilog=f"example:\n  laneproof {argv[0]} {_EXAMPLES[argv[0]]}",
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
         command.configure(parser)
         args = parser.parse_intermixed_args(argv[1:])
         with cleanup.scratch():
@@ -80,7 +95,11 @@ def _dispatch(argv: list[str]) -> int:
 
         print("laneproof", version("laneproof"))
         return 0
-    parser = _Parser(prog="laneproof", description="Symbolic checks for GPU compiler back ends.")
+    parser = _Parser(
+        prog="laneproof",
+        description="Symbolic checks for GPU compiler back ends.",
+        epilog="`laneproof COMMAND --help` gives a command's options and an example.",
+    )
     parser.add_argument("--version", action="store_true", help="print the version")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():

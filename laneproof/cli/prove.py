@@ -18,8 +18,13 @@ from laneproof.solver import Solver
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("targets", nargs="*", metavar="NAME | FILE.py", help="default: every installed behaviour")
-    parser.add_argument("-k", dest="pattern", help="only the claims whose name holds this; * and ? are wildcards")
+    parser.add_argument(
+        "targets",
+        nargs="*",
+        metavar="NAME | FILE.py",
+        help="a behaviour, such as packing, or a file with @claim functions (default: every installed behaviour)",
+    )
+    parser.add_argument("-k", dest="pattern", help="only the claims whose name contains this; * and ? are wildcards")
     options.add_format(parser)
     options.add_save(parser)
     options.add_solving(parser)
@@ -44,11 +49,20 @@ def _jobs(source: Source, *, required: bool) -> list[Job]:
         for claim in behaviours.members(source.module, Claim)
     ]
     if required and not jobs:
-        advice = "`laneproof table` checks its table" if tables else "mark a function with @claim"
-        raise InputError(f"{source.name} has no claims: {advice}")
+        raise InputError(f"{source.name} has no claims: {_instead(source, tables)}")
     if repeated := [name for name, count in Counter(job.name for job in jobs).items() if count > 1]:
         raise InputError(f"{source.name} has two claims named {repeated[0]}")
     return jobs
+
+
+def _instead(source: Source, tables: list[Table[Any, Any]]) -> str:
+    from laneproof.audit.extension import Suite
+
+    if tables:
+        return "`laneproof table` checks its table"
+    if source.name in (suite.name for suite in behaviours.collect(Suite, "suites")):
+        return f"`laneproof audit {source.name}` runs its suite"
+    return "mark a function with @claim"
 
 
 def _matches(name: str, pattern: str) -> bool:

@@ -15,7 +15,7 @@ from laneproof.results import Report, Result, Verdict
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="+", type=Path, metavar="FILE.json | FOLDER")
+    parser.add_argument("paths", nargs="+", type=Path, metavar="FILE.json | FOLDER", help="what --save wrote")
     options.add_format(parser)
 
 

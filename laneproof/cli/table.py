@@ -18,10 +18,14 @@ from laneproof.tables.where import Where
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("target", metavar="NAME|FILE.py|FILE.cpp", help="a behaviour's table, or a file with one")
+    parser.add_argument(
+        "target", metavar="NAME|FILE.py|FILE.cpp", help="a table's name, such as spcompress, or a file with one"
+    )
     parser.add_argument("--function", metavar="F", help="which table, or which C++ function, in the file")
     parser.add_argument("--where", type=Where, metavar="EXPR", help="keep the rows that pass a Python expression")
-    parser.add_argument("--why", metavar="NAME=VALUE,...", help="the rules that it breaks, and the nearest legal row")
+    parser.add_argument(
+        "--why", metavar="NAME=VALUE,...", help="the rules that this input breaks, and the nearest legal row"
+    )
     parser.add_argument("--rules", action="store_true", help="what each rule keeps out, and each column's maximum")
     parser.add_argument("--against", metavar="OLD[:F]", help="the rows gained and lost since another revision")
     parser.add_argument(

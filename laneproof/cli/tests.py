@@ -13,7 +13,9 @@ SECONDS_FOR_A_MUTANT = 60
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("target", metavar="NAME | FILE.py", help="a behaviour, or a file with claims or tables")
+    parser.add_argument(
+        "target", metavar="NAME | FILE.py", help="a behaviour, such as packing, or a file with claims or tables"
+    )
     parser.add_argument(
         "--function", action="append", default=[], metavar="F", help="mutate only F; * is a wildcard; may be repeated"
     )

@@ -76,7 +76,9 @@ class Options:
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("C++")
-    group.add_argument("-D", dest="define", action="append", default=[], type=_macro, metavar="NAME[=VALUE]")
+    group.add_argument(
+        "-D", dest="define", action="append", default=[], type=_macro, metavar="NAME[=VALUE]", help="define a macro"
+    )
     group.add_argument("-I", dest="include", action="append", default=[], metavar="DIR", help="where headers are")
     group.add_argument("--std", metavar="STANDARD", help="such as c++20 (default: c++17)")
     group.add_argument(

@@ -69,9 +69,10 @@ def load(target: str) -> Source:
         try:
             exec(compile(text, path, "exec", dont_inherit=True, optimize=0), vars(source.module))
         except SyntaxError as error:
-            raise InputError(
-                f"{target if error.filename == str(path) else error.filename}:{error.lineno}: {error.msg}"
-            ) from None
+            if error.filename != str(path):
+                raise InputError(f"{error.filename}:{error.lineno}: {error.msg}") from None
+            advice = "" if path.suffix == ".py" else "; this command reads Python (`check` reads C++, and `audit` IR)"
+            raise InputError(f"{target}:{error.lineno}: {error.msg}{advice}") from None
         except KeyboardInterrupt:
             raise
         except BaseException as error:

@@ -80,7 +80,7 @@ def read_json(path: Path) -> Any:
     try:
         return json.loads(read_text(path), parse_int=number)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is damaged: it is not JSON ({error})") from None
+        raise InputError(f"{path} is not JSON, or is damaged ({error})") from None
 
 
 def _location(fields: Any) -> Location | None:

@@ -21,15 +21,16 @@ from laneproof.cut.syntax import (
 )
 from laneproof.patch import expressions as x
 from laneproof.patch import library
-from laneproof.patch.context import THIS, as_object, guessed, property_of
+from laneproof.patch.context import THIS, Scopes, as_object, guessed, property_of
 from laneproof.patch.declarations import Declaration, parameter_rows
 from laneproof.patch.expressions import Expr, Type
 from laneproof.patch.index import signature
 from laneproof.patch.operators import Operators
 from laneproof.patch.slices import Call, Variable
-from laneproof.patch.state import returned
+from laneproof.patch.state import CALLS, MEMORY, returned
 
 _LONGEST_FOLLOWED = (2500, 800, 400)  # characters of a body, by the depth of the call
+_PLACES = ("identifier", "field_expression", "subscript_expression", "pointer_expression")
 
 
 @dataclass
@@ -41,12 +42,19 @@ class Callee:
     certain: bool = True
     """False if the declarations only share its name."""
     closure: Node | None = None
+    scopes: Scopes = field(default_factory=list)
+    """The locals that a closure can see."""
 
     @property
     def parameters(self) -> list[list[str]]:
         """If every candidate has the same."""
         agreed = self.certain and len({signature(d) for d in self.declared}) == 1
         return self.declared[0].parameters or [] if agreed else []
+
+    def writes(self, position: int) -> list[bool] | None:
+        """For each candidate, whether it takes this argument by a writable reference. None if that is not known."""
+        lists = [d.parameters for d in self.declared if d.parameters and position < len(d.parameters)]
+        return [is_writable(parameters[position][0]) for parameters in lists] if lists and self.certain else None
 
 
 class Calls(Operators):
@@ -81,7 +89,10 @@ class Calls(Operators):
         callee.declared = _fitting(self.index.members(callee.name, callee.name), len(parts))
         self.found.outside |= not self.index.is_class(callee.name)
         arguments = self._arguments(callee, parts, node)
-        self._forget_passed(callee, parts)
+        passed = self._forget_passed(callee, parts)
+        if not (library.SEQUENCES.fullmatch(callee.name) or library.NOT_NUMBERS.fullmatch(callee.name)):
+            self.escape(*passed)  # the object may keep references to them
+            self.doubt_memory(CALLS, node)
         return self.name(x.unknown(("constructed", callee.name), kind, *arguments), node)
 
     def _call(self, node: Node, function: Node, parts: list[Node]) -> Expr:
@@ -113,8 +124,9 @@ class Calls(Operators):
 
     def _local_callee(self, variable: Variable) -> Callee:
         value = self.setting.likely(self.state.cells[variable])
-        callee = Callee(variable.name, value, closure=self.setting.lambdas.get(value))
-        if callee.closure:
+        callee = Callee(variable.name, value)
+        if value in self.setting.lambdas:
+            callee.closure, callee.scopes = self.setting.lambdas[value]
             declarator = callee.closure.child_by_field_name("declarator")
             parameters = parameter_rows(declarator)
             body, result = field_of(callee.closure, "body"), return_type(callee.closure, declarator) or "auto"
@@ -134,8 +146,8 @@ class Calls(Operators):
                 target = Type(name=explicit.name, pointer=True)
                 source = as_object(self.value(parts[0]))
                 self.found.outside = True
-                return self.reached_from(x.unknown((name, explicit.name), target, source), source)
-            if name in library.CASTS or (exact and name.endswith("_cast") and name != "bit_cast"):
+                return x.unknown((name, explicit.name), target, source)
+            if name in library.CASTS or (exact and name in library.CHECKED_CASTS):
                 return self.convert(self.number(self.value(parts[0]), parts[0]), explicit, node)
         if name in library.TRANSPARENT and parts:
             return self.value(parts[0])
@@ -200,15 +212,18 @@ class Calls(Operators):
         value = self.query(callee.receiver, label, arguments, kind, callee.receiver_text)
         stateful = writes or library.STATEFUL.fullmatch(callee.name) or library.RESIZES.fullmatch(callee.name)
         if stateful or callee.closure:
-            value = self.fresh(("result", callee.name), kind)
+            value = x.doubted(self.name(self.fresh(("result", callee.name), kind), node), "result", value)
         self.name(value, node)
-        self._forget_passed(callee, parts)
+        passed = self._forget_passed(callee, parts)
         constant = bool(callee.declared) and callee.certain and all("const" in d.traits for d in callee.declared)
-        discarded = node.parent is not None and node.parent.type == "expression_statement"
-        if stateful or (not constant and (discarded or library.SETTER.fullmatch(callee.name))):
-            self._disturb(callee, arguments, node)
-        elif not constant and not library.GETTER.fullmatch(callee.name):
-            self.write(("calls",), self.fresh(("during", callee.name)), surely=False)
+        if stateful or (not constant and (_is_discarded(node) or library.SETTER.fullmatch(callee.name))):
+            self._disturb(callee, node)
+        elif not (constant or library.GETTER.fullmatch(callee.name)) or self._is_handed_memory(
+            callee, arguments, parts
+        ):
+            self.doubt_memory(CALLS, node)
+        if callee.name in library.KEEPS_REFERENCES:
+            self.escape(*passed)
         return value
 
     def _result_type(self, callee: Callee) -> Type:
@@ -222,23 +237,32 @@ class Calls(Operators):
             return guessed(self.declared_type(callee.declared))
         return guessed(x.BOOL) if library.PREDICATE.fullmatch(callee.name) else x.GUESS
 
-    def _forget_passed(self, callee: Callee, parts: Sequence[Node]) -> None:
-        """A callee may fill a local that it is handed."""
-        candidates = [d.parameters or [] for d in callee.declared]
+    def _forget_passed(self, callee: Callee, parts: Sequence[Node]) -> list[Variable]:
+        """A callee may fill a local that it is handed. These are the ones."""
+        passed = []
         for position, part in enumerate(parts):
-            if (variable := self.local(part)) and (variable.type.bits or variable.type.pointer):
-                writable = [is_writable(p[position][0]) for p in candidates if position < len(p)]
-                known = bool(writable) and callee.certain
-                if any(writable) or not known:
-                    surely = all(writable) if known else self.is_placeholder(variable)
-                    self.forget(variable, callee.name, part, surely=surely)
+            writes = callee.writes(position)
+            for variable in self.designated(part) if writes is None or any(writes) else ():
+                if variable.type.bits or variable.type.pointer:
+                    surely = self.is_placeholder(variable) if writes is None else all(writes)
+                    self.forget(variable, callee.name, part, surely=surely and variable is self.local(part))
+                    passed.append(variable)
+        return passed
 
-    def _disturb(self, callee: Callee, arguments: Sequence[Expr], node: Node) -> None:
+    def _is_handed_memory(self, callee: Callee, arguments: Sequence[Expr], parts: Sequence[Node]) -> bool:
+        """Even a getter may fill an integer that it has a pointer or a reference to."""
+        for position, (value, part) in enumerate(zip(arguments, parts, strict=True)):
+            pointee, writes = value.type.element, callee.writes(position)
+            place = value.type.bits and value.inputs and unwrapped(part).type in _PLACES and not self.local(part)
+            filled = pointee and pointee.bits and (not pointee.guessed or text_of(part).startswith("&"))
+            if filled or (place and (writes is None or any(writes))):
+                return True
+        return False
+
+    def _disturb(self, callee: Callee, node: Node) -> None:
         token = self.fresh(("after", callee.name))
         self.effect(f"what {callee.name}() changes", x.FALSE, x.unknown(callee.name))
-        self.touch_memory(token)
-        for item in [callee.receiver, *[a for a in arguments if not a.type.bits or a.type.guessed]]:
-            self.write(("called", self.root(item)), token, surely=False)
+        self.write(MEMORY, token, surely=False)
         if library.RESIZES.fullmatch(callee.name):
             self.write(("resized", callee.receiver_text), token)
         elif library.SETTER.fullmatch(callee.name):
@@ -266,7 +290,7 @@ class Calls(Operators):
         child.spelled = {"this": callee.receiver_text} if callee.receiver_text else {}
         if callee.closure:
             shares = squeezed(text_of(field_of(callee.closure, "captures"))) in ("[&]", "[]", "[this]", "[&, this]")
-            child.scopes = [*self.scopes, {}] if shares else [{}]
+            child.scopes, child.types = [*callee.scopes, {}] if shares else [{}], self.types
         else:
             shares = True
         for position, (spelling, name, default) in enumerate(parameters):
@@ -290,7 +314,16 @@ class Calls(Operators):
             or any(map(self.local, _references(parameters, parts)))
         ):
             return None, writes
-        return self._returned(child, callee, arguments, list(self.found.names)[named:], node), False
+        result = self._returned(child, callee, arguments, list(self.found.names)[named:], node)
+        unseen = any(cell in outer or not isinstance(cell, Variable) for cell, _ in child.writes)
+        if result and unseen:
+            self._forget_passed(callee, parts)
+            self.doubt_memory(CALLS, node)
+        spelling = one_line(field_of(node, "function"))  # template arguments are not bound
+        if result and (unseen or child.stops or "<" in spelling):
+            self.stops |= child.stops
+            return x.doubted(result, spelling, *arguments), False
+        return result, False
 
     def _returned(
         self, child: Operators, callee: Callee, arguments: list[Expr], new: list[object], node: Node
@@ -329,6 +362,13 @@ def _references(parameters: Sequence[list[str]], parts: Sequence[Node]) -> list[
     return [
         part for (spelling, _, _), part in pairs if is_writable(spelling) and re.search("int|unsigned|size_t", spelling)
     ]
+
+
+def _is_discarded(call: Node) -> bool:
+    parent = call.parent
+    return parent is not None and (
+        parent.type == "expression_statement" or (parent.type == "comma_expression" and parent.children[0] == call)
+    )
 
 
 def _bracketed(text: str) -> str:

@@ -128,6 +128,8 @@ class Comparison:
         if not (likely(a).inputs or likely(b).inputs) and _may_be_filled(a, b):
             a, b = self.ask.cautious(a), self.ask.cautious(b)
         if likely(a) is likely(b) and not (old.value is new.value and is_numeric(a)):
+            if self.ask.cautious(a) is not self.ask.cautious(b):
+                return self._omit(Why.UNPROVED, new)
             return self._omit(Why.RENAMED, new) if likely(old.value) is likely(new.value) else None
         if not (a is b or self._is_worth_showing(old, new, likely(a), likely(b))):
             return self._differs(old, new, Why.UNRELATED)
@@ -165,6 +167,8 @@ class Comparison:
 
     def _prove(self, old: Site, new: Site, line: int, unlike: Expr, guard: Guard) -> None:
         """Only under the guards that both versions share, and with every doubt about calls taken against it."""
+        if not (self.versions.old.provable and self.versions.new.provable):
+            return self._differs(old, new, Why.UNPROVED)
         cautious = self.ask.cautious
         earlier = {cautious(fact.holds) for fact in old.guard}
         shared = [Fact(cautious(f.holds), f.text, f.kind) for f in guard if cautious(f.holds) in earlier]

@@ -20,11 +20,12 @@ from laneproof.patch import expressions as x
 from laneproof.patch.expressions import Expr, Type
 from laneproof.patch.index import Index
 from laneproof.patch.slices import Duty, Fact, Loop, Site, Slice, Variable
-from laneproof.patch.state import AT_ENTRY, State
+from laneproof.patch.state import AT_ENTRY, State, selector
 from laneproof.patch.typenames import Types
 
 THIS = x.unknown("this")
 """Stands for the globals too."""
+Scopes = list[dict[str, Variable]]
 
 
 @dataclass
@@ -43,10 +44,10 @@ class Setting:
     """Whether the obligations inside a callee are wanted, at a call on these lines."""
     found: Slice = field(default_factory=Slice)
     occurrences: Counter[Hashable] = field(default_factory=Counter)
-    roots: dict[Hashable, Hashable] = field(default_factory=dict)
-    """The parameter or `this` from which an object was reached."""
     stored: dict[Expr, Expr] = field(default_factory=dict)
-    lambdas: dict[Expr, Node] = field(default_factory=dict)
+    """The value that was stored in a place."""
+    lambdas: dict[Expr, tuple[Node, Scopes]] = field(default_factory=dict)
+    """Each closure's text, and the locals that it can see."""
     likely: x.Rewriter = field(default_factory=x.likely_reading)
 
 
@@ -58,7 +59,9 @@ class Context(ABC):
         self.state: State = caller.state.copy() if caller else State()
         self.outer_facts: int = (caller.outer_facts if caller.caller else len(caller.state.guard)) if caller else 0
         """In a callee: how many facts of a guard belong to the function that is being checked."""
-        self.scopes: list[dict[str, Variable]] = [{}]
+        self.scopes: Scopes = [{}]
+        self.types = setting.types
+        """With the aliases of the open blocks."""
         self.open_sites: list[Site] = []
         self.loops: list[Loop] = []
         self.returns: list[tuple[State, Expr]] = []
@@ -70,6 +73,8 @@ class Context(ABC):
         self.recording: bool = caller.recording if caller else True
         self.understood = True
         self.looped = False
+        self.stops = False
+        """It may throw or abort."""
         self.anchor: Node | None = None
         """The use of the macro or callee whose text is being walked."""
         self.expanding: list[str] = []
@@ -90,7 +95,7 @@ class Context(ABC):
         return child
 
     def type_named(self, spelling: str) -> Type:
-        return self.setting.types.named(spelling, self.scope)
+        return self.types.named(spelling, self.scope)
 
     def line(self, node: Node) -> int:
         return line_of(self.anchor or node)
@@ -132,15 +137,27 @@ class Context(ABC):
     def declare(self, variable: Variable, value: Expr) -> Variable:
         twin = self.scopes[-1].get(variable.name)  # declared in both arms of an #if
         variable = self.scopes[-1][variable.name] = twin if twin and twin.type == variable.type else variable
+        self.found.provable &= twin in (None, variable) or not variable.name
         self.state.cells[variable] = value
+        if not variable.copy:
+            self.escape(variable)
         return variable
+
+    def escape(self, *variables: Variable) -> None:
+        """From here on, any store or call may change them. An object needs no such mark: its members are memory."""
+        for variable in variables:
+            if variable.type.bits or variable.type.pointer:
+                self.escaped.setdefault(variable, False)
 
     @contextmanager
     def block(self) -> Iterator[None]:
+        types = self.types
         self.scopes.append({})
         yield
-        for variable in self.scopes.pop().values():
-            self.state.cells.pop(variable, None)
+        self.types = types
+        for name, variable in self.scopes.pop().items():
+            if name == variable.name:  # and not a reference to a local that lives on
+                self.state.cells.pop(variable, None)
 
     def write(self, cell: Hashable, value: Expr, *, surely: bool = True) -> None:
         self.writes.append((cell, surely))
@@ -151,10 +168,9 @@ class Context(ABC):
             value = self.fresh((variable.name, cause), variable.type)
             self.write(variable, self.name(value, node, variable.name), surely=surely)
 
-    def forget_escaped(self, node: Node, but: Variable | None = None) -> None:
+    def forget_escaped(self, node: Node) -> None:
         for variable, surely in self.escaped.items():
-            if variable is not but:
-                self.forget(variable, "escaped", node, surely=surely)
+            self.forget(variable, "escaped", node, surely=surely)
 
     def is_placeholder(self, variable: Variable) -> bool:
         """It holds a constant such as is given to a variable that something else will fill."""
@@ -164,20 +180,12 @@ class Context(ABC):
 
     # Memory
 
-    def root(self, value: Expr) -> Hashable:
-        key = self.setting.likely(value).key
-        return self.setting.roots.get(key, key)
-
-    def reached_from(self, value: Expr, origin: Expr) -> Expr:
-        self.setting.roots[self.setting.likely(value).key] = self.root(origin)
-        return value
-
-    def touch_memory(self, token: Expr) -> None:
-        """Pointers may alias, so a proof lets any write change any place."""
-        self.write(("memory",), token, surely=False)
-
-    def token(self, *cell: Hashable) -> Expr:
-        return self.state.cells.get(cell, AT_ENTRY)
+    def doubt_memory(self, cell: Hashable, node: Node, but: Variable | None = None) -> None:
+        """A proof must allow that any place and any escaped local has changed. A witness need not."""
+        self.write(cell, self.fresh(cell), surely=False)
+        for variable in self.escaped:
+            if variable is not but:
+                self.forget(variable, cell, node, surely=False)
 
     # The record
 
@@ -207,7 +215,9 @@ class Context(ABC):
 
     def effect(self, what: str, before: Expr, after: Expr) -> None:
         for site in self.open_sites if self.recording and not self.caller else ():
-            site.effects[what] = site.effects.get(what, (before,))[0], after
+            start, so_far = site.effects.get(what, (before, before))
+            happens = selector(tuple(fact for fact in self.state.guard if fact not in site.guard))
+            site.effects[what] = start, after if happens is x.TRUE else x.choice(happens, after, so_far)
 
     def _given(self, node: Node) -> tuple[Fact, ...]:
         facts = []

@@ -14,6 +14,9 @@ from laneproof.cut.syntax import field_of, line_of, name_node, name_parts, text_
 
 _LONGEST_BODY = 2500  # characters; of a longer function only the start is kept, for its asserts
 
+_PAST_INT = re.compile(r"(?i)~\s*\w+u\b|\bUINT(32)?_MAX\b|\du\s*<<\s*31\b|\b0x[89a-f][0-9a-f]{7}u?\b")
+_UNSIGNED_SUFFIX = re.compile(r"(?i)\b(0x[0-9a-f]{1,7}|\d{1,9})u\b")
+
 
 class Declaration(NamedTuple):
     kind: str
@@ -73,13 +76,17 @@ def declared_by(piece: Piece) -> Iterator[Declaration]:
 
 def _enumeration(node: Node, name: str, scope: tuple[str, ...]) -> Iterator[Declaration]:
     body, scoped = field_of(node, "body"), any(child.type in ("class", "struct") for child in node.children)
-    yield Declaration("enum", name, "::".join(scope), text_of(node.child_by_field_name("base")) or "int")
+    base = text_of(node.child_by_field_name("base"))
+    # With no base, all of its values decide what each promotes to, however they are written.
+    large = not scoped and _PAST_INT.search(syntax.one_line(body))
+    yield Declaration("enum", name, "::".join(scope), base or ("unsigned" if large else "int"))
     start, offset, understood = "0", 0, not body.has_error
     for item in body.named_children:
         understood &= item.type in ("enumerator", "comment")  # after an #if or #include the count is not known
         if item.type == "enumerator":
             if given := item.child_by_field_name("value"):
                 start, offset = text_of(given), 0
+                start = start if base or large or "-" in start else _UNSIGNED_SUFFIX.sub(r"\1", start)
             value = f"({start}) + {offset}" if offset and start != "0" else str(offset or start)
             member = text_of(item.child_by_field_name("name"))
             home = "::".join((*scope, name) if scoped else scope)

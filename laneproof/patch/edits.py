@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from laneproof.cut.lexical import tokens
 from laneproof.cut.source import Function
-from laneproof.cut.syntax import one_line
+from laneproof.cut.syntax import one_line, parse_expression
 from laneproof.patch.declarations import Declaration
 from laneproof.patch.repository import Snapshot
 
@@ -92,6 +92,24 @@ def edited_declarations(
             candidates = earlier[declared.scope, declared.name]
             if all(_content(other) != _content(declared) for other in candidates):
                 yield min(candidates, key=lambda other: abs(other.line - declared.line), default=None), declared
+
+
+def expands_alike(old: Declaration, new: Declaration) -> bool:
+    """Two macros of one value can stand for each other if they bracket all, and evaluate each argument as often."""
+    uses = [_bracketed_uses(macro) for macro in (old, new)]
+    return uses[0] is not None and uses[0] == uses[1]
+
+
+def _bracketed_uses(macro: Declaration) -> list[int] | None:
+    node, text, names = (
+        parse_expression(macro.value),
+        tokens(macro.value),
+        [name for _, name, _ in macro.parameters or []],
+    )
+    around = [(text[n - 1], *text[n + 1 : n + 2]) for n, token in enumerate(text) if token in names]
+    if not node or node.type in ("binary_expression", "conditional_expression") or set(sum(around, ())) - set("(,)"):
+        return None
+    return [text.count(name) for name in names]
 
 
 def _content(declared: Declaration) -> Hashable:

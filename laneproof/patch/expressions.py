@@ -113,6 +113,11 @@ def maybe(value: Expr, other: Expr) -> Expr:
     return make("maybe", value.type, (value.args[0] if value.op == "maybe" else value, other))
 
 
+def doubted(value: Expr, why: Hashable, *others: Expr) -> Expr:
+    """For a witness it is `value`. For a proof it is some function of that and of `others`."""
+    return maybe(value, unknown(why, value.type, value, *others))
+
+
 def cast(value: Expr, kind: Type) -> Expr:
     if value.type.plain == kind.plain:
         return value
@@ -170,7 +175,7 @@ def choice(condition: Expr, a: Expr, b: Expr) -> Expr:
     if a is b:
         return a
     if "maybe" in (a.op, b.op) and (first := _before(a)) is _before(b):
-        return maybe(first, unknown("either", first.type, a, b))
+        return maybe(first, unknown("either", first.type, condition, a, b))
     if not (a.type.bits and b.type.bits):
         return unknown("?:", a.type if not a.type.bits else b.type, condition, a, b)
     kind = a.type.plain if a.type.plain == b.type.plain else common(a.type, b.type)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 
 from laneproof.cut.affected import with_users
-from laneproof.cut.lexical import squeezed, words
+from laneproof.cut.lexical import words
 from laneproof.cut.pairing import paired_functions
 from laneproof.cut.source import Function, Source
 from laneproof.cut.syntax import text_of
@@ -20,6 +20,7 @@ from laneproof.patch.findings import Findings, Why, silences
 from laneproof.patch.hazards import Hazards
 from laneproof.patch.idle import Idle
 from laneproof.patch.index import Index
+from laneproof.patch.leftovers import in_file, in_function
 from laneproof.patch.questions import Questions
 from laneproof.patch.reach import compare_reach
 from laneproof.patch.repository import Snapshot, Unreadable
@@ -29,7 +30,6 @@ from laneproof.patch.specified import check_specs
 from laneproof.patch.units import Units
 from laneproof.patch.versions import Surroundings, Versions
 from laneproof.patch.whole import compare_whole, has_its_headers, is_worth_running
-from laneproof.patch.wording import shortened
 
 _MOST_WHOLE = 12
 _MOST_USERS = 12  # unchanged functions that are checked because they use a changed declaration
@@ -100,7 +100,7 @@ class _FileCheck:
             self.findings.extend(part)
         for function in (old for old, new in self.functions if old and not new):
             self.findings.omit(Why.DELETED, self.path, 0, function.qualified_name)
-        self._outside({new.line for _, new in definitions})
+        self._attempt("the text outside functions", 0, partial(self._outside, {new.line for _, new in definitions}))
         self._silence()
 
     def _specifications(self, edited: list[Function]) -> Findings:
@@ -158,12 +158,11 @@ class _FileCheck:
             self.whole.append(
                 (new.name, new.location.line, partial(compare_whole, session, old, new, versions, findings))
             )
-        covered = {line for site in versions.new.sites for line in site.lines}
-        for line in sorted(versions.changed - covered):
-            if _has_code(text := squeezed(self.lines[line - 1])):
-                findings.omit(Why.UNPARSED if new.node.has_error else Why.NO_INTEGER, self.path, line, shortened(text))
-        if old and is_edited(old, new) and not (findings.results or findings.omissions):
-            findings.omit(Why.NO_INTEGER, self.path, new.location.line, f"in {new.name}")
+        told = {o.location.line for o in findings.omissions}
+        told |= {result.location.line for result in findings.results if result.location and result.counterexample}
+        for line, text in in_function(old, new, versions).items():
+            if line not in told:
+                findings.omit(Why.UNPARSED if new.node.has_error else Why.NO_INTEGER, self.path, line, text)
         return findings
 
     def _definition(self, old: Declaration | None, new: Declaration) -> Findings:
@@ -196,13 +195,6 @@ class _FileCheck:
         return findings
 
     def _outside(self, checked: set[int]) -> None:
-        checked = checked.union(*[new.lines for _, new in self.functions if new])
-        earlier = {"".join(line.split()) for line in self.old.text.split("\n")}
-        for number, line in enumerate(self.lines, 1):
-            if number not in checked and "".join(line.split()) not in earlier and _has_code(text := squeezed(line)):
-                self.findings.omit(Why.OUTSIDE, self.path, number, shortened(text))
-
-
-def _has_code(line: str) -> bool:
-    """Comments, brackets and includes are not worth counting."""
-    return any(mark in line for mark in ";=(,") and not line.startswith(("#include", "/*", "* ")) and bool(words(line))
+        for line, text in in_file(self.old, self.new, self.functions).items():
+            if line not in checked:
+                self.findings.omit(Why.OUTSIDE, self.path, line, text)

@@ -21,7 +21,7 @@ class Why(StrEnum):
     FAILED = "not checked: files and functions that could not be analysed"
     UNPARSED = "not checked: expressions in or after text that does not parse"
     OUTSIDE = "not checked: changed lines outside functions and integer constants"
-    NO_INTEGER = "not checked: changed lines with no integer expression"
+    NO_INTEGER = "not checked: lines with a change outside any integer expression"
     USERS = "not checked: changed declarations, in the unchanged functions of other files"
     UNDECIDED = "not checked: questions that the solver left open (raise --budget)"
     NO_SPEC = "not checked: functions that their specification could not be run on"

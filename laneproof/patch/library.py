@@ -18,9 +18,12 @@ NOT_NUMBERS = re.compile(
     r"float|double|half|void|string(_view)?|StringRef|Twine|AP(S?Int|Float)|\w*iterator|\w*stream|(Small)?BitVector"
 )
 ASSERT = re.compile(
-    r"(?i)(?!static_|.*_(eq|ne|lt|le|gt|ge|false|not\w*|fail\w*|unreachable)$)\w*assert\w*|must_be_true"
+    r"(?i:(?!static_|.*_(eq|ne|lt|le|gt|ge|false|not\w*|fail\w*|unreachable)$))"
+    r"((\w*_)?[aA]ssert\w*|\w*ASSERT\w*|MUST_BE_TRUE)"
 )
-NO_RETURN = re.compile(r"(?i)\w*unreachable\w*|report_?fatal\w*|abort|exit|__builtin_trap")
+NO_RETURN = re.compile(
+    r"(\w*_)?unreachable(_internal)?|\w*UNREACHABLE\w*|(?i:report_?fatal\w*|abort|exit)|__builtin_trap"
+)
 RESIZES = re.compile(r"(push|pop|emplace)(_\w+)?|insert|erase|clear|resize|append|assign|swap|reset|truncate")
 """Methods that change what a container reports afterwards."""
 STATEFUL = re.compile(
@@ -79,7 +82,10 @@ HELPERS = {
     **_builtins("ctz"),
 }
 MASKS = ("maskTrailingOnes", "maskLeadingOnes", "maskTrailingZeros", "maskLeadingZeros")
-CASTS = ("static_cast", "reinterpret_cast", "const_cast")
+CASTS = ("static_cast", "reinterpret_cast", "const_cast", "implicit_cast")
+CHECKED_CASTS = ("int_cast", "checked_cast", "safe_cast", "narrow_cast", "numeric_cast")
+"""They assert that the value fits."""
+KEEPS_REFERENCES = ("ref", "tie", "forward_as_tuple")
 POINTER_CASTS = ("cast", "dyn_cast", "dynamic_cast", "cast_or_null", "dyn_cast_or_null", "dyn_cast_if_present")
 TRANSPARENT = ("LLVM_LIKELY", "LLVM_UNLIKELY", "__builtin_expect")
 

@@ -46,11 +46,11 @@ class Loops(Calls):
             for part in parts_of(node.child_by_field_name("initializer")):
                 self.execute(part)
             node = field_of(node, "value")
+        evaluate = self.value if kind == "switch" else self.truth
         if node.type != "declaration":
-            node = unwrapped(node)
-            return self.site(kind, "", node, lambda: self.truth(node) if kind != "switch" else self.value(node))
+            return self.site(kind, "", unwrapped(node), partial(evaluate, unwrapped(node)))
         self.execute(node)
-        return self.truth(declared_names(node)[0]) if declared_names(node) else self.fresh("condition", x.BOOL)
+        return evaluate(declared_names(node)[0]) if declared_names(node) else self.fresh("condition", x.BOOL)
 
     def fact(self, holds: Expr, node: Node, *, negated: bool = False) -> Fact:
         text = self.text(_unclaused(node))
@@ -133,7 +133,8 @@ class Loops(Calls):
                 self.state.cells[variable] = x.maybe(loop.counter, arbitrary)
             plain = x.uncast(step).data == 1 and not down and self._counts_below(node, variable)
             within = x.binary("<=" if down else ">=", loop.counter, start)
-            if not (plain or (variable.type.signed and variable.type.bits >= 32)):
+            signed = variable.type.signed and x.common(variable.type, step.type) == variable.type.plain
+            if not (plain or (signed and step.op == "const")):  # it may wrap, or the step may be negative
                 within = x.maybe(within, x.TRUE)
             if x.uncast(step).data != 1:
                 usual = x.binary("<=", loop.passes, x.constant(_USUAL_PASSES))
@@ -222,13 +223,15 @@ class Loops(Calls):
                     )
         items = self.value(source).type.element
         kind = self.type_named(spelling) if "auto" not in spelling else items or x.GUESS
-        if "*" in text_of(field_of(node, "declarator")):
+        declarator = text_of(field_of(node, "declarator"))
+        if "*" in declarator:
             kind = x.Type(name=kind.name, pointer=True)
 
         def enter() -> None:
             for place, name in enumerate(names):
                 each = self.typed(kind if len(names) == 1 else x.GUESS, name, node)
-                self.declare(Variable(name, each), self.name(x.unknown((identity, place), each), node, name))
+                item = self.name(x.unknown((identity, place), each), node, name)
+                self.declare(Variable(name, each, copy="&" not in declarator), item)
 
         return enter
 

@@ -1,7 +1,7 @@
 """The slicer's layer for names and places: locals, constants, macros, members and elements."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -14,6 +14,7 @@ from laneproof.cut.syntax import (
     operator_of,
     parse_expression,
     parts_of,
+    target_of,
     text_of,
     unwrapped,
 )
@@ -23,6 +24,7 @@ from laneproof.patch.context import THIS, Context, as_object, guessed, identity,
 from laneproof.patch.declarations import Declaration
 from laneproof.patch.expressions import Expr, Type
 from laneproof.patch.slices import Call, Variable
+from laneproof.patch.state import AT_ENTRY, CALLS, MEMORY
 
 _DEEPEST_EXPANSION = 24
 _LOOSE = ("binary_expression", "conditional_expression", "assignment_expression", "comma_expression")
@@ -52,6 +54,22 @@ class Names(Context):
         node = unwrapped(node)
         variable = self.variable(text_of(node)) if node.type == "identifier" else None
         return variable if variable in self.state.cells else None
+
+    def designated(self, node: Node) -> list[Variable]:
+        """The locals that a reference to this expression may be bound to."""
+        node, parts = unwrapped(node), []
+        match node.type:
+            case "identifier":
+                return [*filter(None, [self.local(node)])]
+            case "conditional_expression" | "comma_expression":
+                parts = parts_of(node)[1:]
+            case "assignment_expression" | "update_expression" if node.children[-1].type not in ("++", "--"):
+                parts = [target_of(node)]
+            case "cast_expression" if "&" in text_of(field_of(node, "type")):
+                parts = [field_of(node, "value")]
+            case "call_expression" if re.fullmatch(r"\w+_cast\s*<.*&\s*>", text_of(field_of(node, "function"))):
+                parts = parts_of(node.child_by_field_name("arguments"))
+        return [variable for part in parts for variable in self.designated(part)]
 
     def _read(self, variable: Variable, node: Node) -> Expr:
         value = self.state.cells[variable]
@@ -118,11 +136,13 @@ class Names(Context):
 
     def macro_expression(self, name: str, arguments: Sequence[str] | None, use: Node) -> Node | None:
         """Not one that lacks the brackets to keep its meaning beside an operator: that stays an input."""
+        if use.parent and use.parent.type in _TIGHT:
+            replacements = (parse_expression(d.value) for d in self.index.named(name) if d.kind == "macro")
+            if any(node and node.type in _LOOSE for node in replacements):
+                self.found.provable = False
+                return None
         text = self.macro_text(name, arguments)
-        expansion = parse_expression(text) if text else None
-        if expansion and expansion.type in _LOOSE and use.parent and use.parent.type in _TIGHT:
-            return None
-        return expansion
+        return parse_expression(text) if text else None
 
     def expand(self, name: str, expansion: Node, use: Node) -> Expr:
         self.expanding.append(name)
@@ -134,12 +154,12 @@ class Names(Context):
     # Members and elements
 
     def receiver(self, access: Node) -> Expr:
-        """The object before a `.` or `->`."""
+        """The object before a `.`, `->` or `[`. A copy does not follow what it was copied from."""
         node = field_of(access, "argument")
-        value = as_object(self.value(node))
-        variable = self.local(node)
-        if variable and variable.copy and operator_of(access) == "." and variable.origin:
-            return x.maybe(value, x.unknown(("copy", variable.name), value.type, value))
+        value, variable = as_object(self.value(node)), self.local(node)
+        copied = variable and (variable.assigned or (variable.copy and variable.origin))
+        if variable and copied and operator_of(access) != "->" and not value.type.pointer:
+            return x.doubted(value, ("copy", variable.name))
         return value
 
     def members(self, receiver: Expr, name: str) -> tuple[list[Declaration], bool]:
@@ -161,7 +181,7 @@ class Names(Context):
 
     def element(self, node: Node) -> Expr:
         base_node = field_of(node, "argument")
-        base, base_text = as_object(self.value(base_node)), one_line(base_node)
+        base, base_text = self.receiver(node), one_line(base_node)
 
         def position(index_node: Node) -> Expr:
             index = self.value(index_node)
@@ -205,22 +225,23 @@ class Names(Context):
             self.setting.stored[size] = x.cast(value, x.U64)
 
     def query(self, receiver: Expr, name: str, arguments: Sequence[Expr], kind: Type, receiver_text: str) -> Expr:
-        """A call that is taken as pure: a function of its arguments and of the state of the objects among them."""
-        objects = [receiver, *[a for a in arguments if not a.type.bits or a.type.guessed]]
-        state = [self.token(how, self.root(item)) for item in objects for how in ("called", "stored")]
-        state += [self.token("field", property_of(name)), self.token("resized", receiver_text), self.token("memory")]
+        """A call that is taken as pure: a function of its arguments and of memory."""
+        state = self._memory(name, ("resized", receiver_text))
         value = x.unknown(("call", name), kind, *map(identity, [receiver, *arguments]), *state)
         if name == "size" and (length := self.setting.stored.get(self.setting.likely(value))):
             return x.maybe(length, value)
-        return self.reached_from(value, objects[1] if receiver is THIS and objects[1:] else receiver)
+        return value
+
+    def _memory(self, name: str, *cells: Hashable) -> list[Expr]:
+        """What a member or a call of this name depends on, beside its operands."""
+        return [self.state.cells.get(cell, AT_ENTRY) for cell in (("field", property_of(name)), *cells, MEMORY, CALLS)]
 
     def _place(self, owner: Expr, name: str, kind: Type, node: Node, *indices: Expr) -> Expr:
         kind = self.typed(kind, name, node)
         if kind.name == "volatile":
             return self.name(self.fresh(name, kind), node)
-        cells = ("field", property_of(name)), ("called", self.root(owner)), ("memory",), ("calls",)
-        state = [self.token(*cell) for cell in cells]
-        place = self.reached_from(x.unknown(("place", name), kind, *map(identity, [owner, *indices]), *state), owner)
+        width = [x.maybe(AT_ENTRY, x.unknown(kind.bits))] if indices else []  # a cast pointer counts in other steps
+        place = x.unknown(("place", name), kind, *map(identity, [owner, *indices]), *width, *self._memory(name))
         self.name(place, node)
         stored = self.setting.stored
         if place not in stored and (before := stored.get(self.setting.likely(place))):
@@ -232,24 +253,18 @@ class Names(Context):
         if variable := self.local(target):
             self.write(variable, value)
             variable.assigned = True
-            if variable in self.escaped:
-                self.forget_escaped(target, but=variable)
-                self.write(("called", THIS.key), token := self.fresh("through a reference"), surely=False)
-                self.touch_memory(token)
+            if variable in self.escaped or not variable.copy:
+                self.doubt_memory(MEMORY, target, but=variable)
             return
-        with self.rehearsal():
-            owner = self.value(field_of(target, "argument")) if target.type != "identifier" else self.this
+        for variable in self.designated(target):
+            self.forget(variable, "assigned", target, surely=True)
         name = _ELEMENTS
         if target.type not in ("subscript_expression", "pointer_expression"):
-            name = name_parts(target.child_by_field_name("field") or target.child_by_field_name("function") or target)[
-                -1
-            ]
+            named = target.child_by_field_name("field") or target.child_by_field_name("function") or target
+            name = name_parts(named)[-1]
         token = self.fresh(("store", name))
         self.write(("field", property_of(name)), token)
-        self.touch_memory(token)
-        self.write(("stored", self.root(as_object(owner))), token, surely=False)
-        if name == _ELEMENTS or target.type == "call_expression":
-            self.write(("called", self.root(as_object(owner))), token, surely=False)
+        self.write(MEMORY, token, surely=False)
         self.forget_escaped(target)
         with self.rehearsal() as moved:
             place = self.value(target)

@@ -23,7 +23,7 @@ from laneproof.patch.context import as_object, identity
 from laneproof.patch.expressions import Expr, Type
 from laneproof.patch.names import Names
 from laneproof.patch.slices import Fact
-from laneproof.patch.state import join
+from laneproof.patch.state import CALLS, join
 from laneproof.patch.typenames import literal
 
 NULL = x.unknown("nullptr", Type(pointer=True))
@@ -106,11 +106,12 @@ class Operators(Names):
         return self.compound(node)
 
     def compound(self, node: Node) -> Expr:
-        """Anything else: it may change every local that it names."""
+        """Anything else: it may change memory, and every local that it names."""
         self.understood &= not node.has_error
         for word in dict.fromkeys(re.findall(r"\w+", text_of(node))):
             if variable := self.variable(word):
                 self.forget(variable, "unparsed", node, surely=node.has_error)
+        self.doubt_memory(CALLS, node)
         return self.name(self.fresh(one_line(node)), node)
 
     def number(self, value: Expr, node: Node) -> Expr:
@@ -124,14 +125,12 @@ class Operators(Names):
     def convert(self, value: Expr, kind: Type, node: Node) -> Expr:
         """An implicit or explicit conversion. A type that is only guessed converts nothing exactly."""
         if not kind.bits:
-            value = as_object(value)
-            if value.op == "input" and not value.type.bits and (kind.pointer or kind.name == value.type.name):
-                return self.reached_from(x.make("input", kind, value.args, value.data), value)
-            return self.reached_from(x.unknown(("as", kind.name), kind, value), value)
+            return _as_kind(as_object(value), kind)
         if kind.guessed and value.type.name != kind.name:
             return self.name(x.unknown(("as", kind.name), kind, value), node)
         if not value.type.bits:
-            return self.name(x.cast(identity(value), kind), node)
+            number = self.name(x.cast(identity(value), kind), node)
+            return x.doubted(number, "rounded") if value.type.name in ("float", "double") else number
         converted = x.cast(value, kind)
         return converted if converted is value else self.duty("operation", converted, node)
 
@@ -152,7 +151,7 @@ class Operators(Names):
             return x.negation(compared) if op == "!=" else compared
         if op == "-" and a.type.pointer and b.type.pointer:
             return self.name(x.unknown(op, x.I64, a, b), node)
-        return self.reached_from(x.unknown(op, b.type if a.type.bits else a.type, a, b), b if a.type.bits else a)
+        return x.unknown(op, b.type if a.type.bits else a.type, a, b)
 
     def _binary(self, node: Node) -> Expr:
         op, left, right = operator_of(node), field_of(node, "left"), field_of(node, "right")
@@ -211,13 +210,12 @@ class Operators(Names):
 
     def _address(self, node: Node) -> Expr:
         operand = field_of(node, "argument")
+        self.escape(*self.designated(operand))
         if (variable := self.local(operand)) and (variable.type.bits or variable.type.pointer):
-            self.escaped[variable] = self.escaped.get(variable, False)
             self.forget(variable, "address", node, surely=not variable.type.guessed)
             return x.unknown(("address", variable.name), Type(pointer=True, element=variable.type))
         value = self.value(operand)
-        pointer = Type(name=value.type.name, pointer=True, element=value.type)
-        return self.reached_from(x.unknown("&", pointer, value), value)
+        return x.unknown("&", Type(name=value.type.name, pointer=True, element=value.type), value)
 
     def _cast(self, node: Node) -> Expr:
         spelling, operand = text_of(field_of(node, "type")), field_of(node, "value")
@@ -268,6 +266,15 @@ class Operators(Names):
         kept = self.convert(after, variable.type, target) if variable else after
         self.store(target, kept)
         return before, kept
+
+
+def _as_kind(value: Expr, kind: Type) -> Expr:
+    """An object stays itself as a pointer or under its own class. Any other conversion makes a new one."""
+    if value.op == "maybe":
+        return x.maybe(*[_as_kind(arg, kind) for arg in value.args])
+    if value.op == "input" and not value.type.bits and (kind.pointer or kind.name == value.type.name):
+        return x.make("input", kind, value.args, value.data)
+    return x.unknown(("as", kind.name), kind, value)
 
 
 def _number(text: str) -> Expr:

@@ -27,14 +27,17 @@ from laneproof.patch.declarations import Declaration
 from laneproof.patch.expressions import Expr, Type
 from laneproof.patch.loops import Exits, Loops
 from laneproof.patch.slices import Fact, Site, Slice, Variable
-from laneproof.patch.state import State, join, returned, selector
+from laneproof.patch.state import CALLS, JUMP, MEMORY, State, join, returned, selector
 
-_INERT = ("static_assert_declaration", "using_declaration", "attribute_declaration", "enum_specifier", *syntax.CLASSES)
+_INERT = ("static_assert_declaration", "using_declaration", "attribute_declaration", *syntax.CLASSES)
 
 
 def slice_function(function: Function, setting: Setting, labels: Sequence[object]) -> Slice:
     """`labels` identifies each parameter, so that the two versions share the ones that correspond."""
     slicer = Slicer(setting, function.qualified_name.rpartition("::")[0])
+    for template in filter(None, (function.owner_template, function.template)):
+        for declared in parts_of(template.child_by_field_name("parameters")):
+            slicer.template_parameter(declared)
     result = slicer.type_named(function.return_type)
     slicer.result = result if result.bits and not result.guessed else None
     for parameter, label in zip(function.parameters, labels, strict=True):
@@ -73,13 +76,25 @@ class Slicer(Loops):
         kind = self.setting.types.given.get(name, kind) if kind.guessed else kind
         value = self.name(x.unknown(("parameter", label), kind), node, name)
         fixed = "const" in spelling.split() and not set("*&") & set(spelling)
-        variable = self.declare(Variable(name, kind, fixed, copy="&" not in spelling), value)
-        if kind.bits and not kind.guessed and not variable.copy:
-            self.escaped[variable] = False
+        self.declare(Variable(name, kind, fixed, copy="&" not in spelling), value)
         return value
 
+    def template_parameter(self, node: Node) -> None:
+        if "type_parameter" not in node.type:
+            written = variable_of(node, node.child_by_field_name("declarator"))
+            self._hide(written.name, self.type_named(written.type), node)
+        elif names := [text_of(part) for part in parts_of(node) if part.type == "type_identifier"]:
+            self.types = self.types.with_alias(
+                names[0], self.types.given.get(names[0], replace(x.GUESS, name=names[0]))
+            )
+
+    def _hide(self, name: str, kind: Type, node: Node) -> None:
+        """A constant whose value is not known must not be taken for something else of its name."""
+        if self.index.named(name):
+            self.declare(Variable(name, kind, fixed=True), self.name(self.fresh(name, kind), node, name))
+
     def outcome(self, function: Function) -> Site | None:
-        written = {cell for cell, _ in self.writes} - {("calls",)}
+        written = {cell for cell, surely in self.writes if surely or cell == MEMORY}
         effects = any(not (isinstance(cell, Variable) and cell.copy) or cell in self.escaped for cell in written)
         if effects or self.looped or self.setting.lambdas or not (self.result and self.returns and self.understood):
             return None
@@ -120,7 +135,7 @@ class Slicer(Loops):
             case "return_statement":
                 self._return(node)
             case "goto_statement" | "throw_statement":
-                self.state.live = False
+                self.state.live, self.stops = False, True
             case "labeled_statement" | "catch_clause" | "case_statement":
                 self._arrive_from_anywhere(node)
                 self._sequence_of(parts_of(node)[-1:] if node.type != "case_statement" else parts_of(node))
@@ -137,15 +152,19 @@ class Slicer(Loops):
             case "identifier" if expansion := self._macro_statement(text_of(node), None):
                 self._expand_statement(text_of(node), expansion, node)
             case "alias_declaration":
-                self._alias(text_of(field_of(node, "name")), text_of(field_of(node, "type")))
+                self._alias(text_of(field_of(node, "name")), text_of(field_of(node, "type")), node)
             case "type_definition":
                 for alias in (variable_of(node, each) for each in node.children_by_field_name("declarator")):
-                    self._alias(alias.name, alias.type)
+                    self._alias(alias.name, alias.type, node)
+            case "enum_specifier":
+                for item in parts_of(node.child_by_field_name("body")):
+                    self._hide(text_of(item.child_by_field_name("name")), x.GUESS, item)
             case kind if kind not in _INERT and not kind.startswith("preproc"):
                 self.value(node)
 
-    def _alias(self, name: str, spelling: str) -> None:
-        self.setting.types.given[name] = self.type_named(spelling) if "{" not in spelling else Type(name=name)
+    def _alias(self, name: str, spelling: str, node: Node) -> None:
+        self.types = self.types.with_alias(name, self.type_named(spelling) if "{" not in spelling else Type(name=name))
+        self.found.provable &= not (node.parent and node.parent.type.startswith("preproc"))
 
     def _sequence_of(self, statements: Sequence[Node]) -> None:
         for statement in statements:
@@ -166,7 +185,8 @@ class Slicer(Loops):
                 self.value(given)
             for name in map(text_of, syntax.declared_names(node)):
                 kind = self.typed(x.GUESS, name, node)
-                self.declare(Variable(name, kind), self.name(self.fresh(name, kind), node, name))
+                bound = Variable(name, kind, copy=not text_of(declarator).startswith("&"))
+                self.declare(bound, self.name(self.fresh(name, kind), node, name))
             return
         automatic, declared = (
             "auto" in written.type.replace("*", " ").replace("&", " ").split(),
@@ -177,8 +197,14 @@ class Slicer(Loops):
         marks, fixed = syntax.specifiers_of(node), syntax.is_constant(node, declarator)
         reference = written.type.endswith("&")
         if given and reference and (aliased := self.local(given)):
-            self.scopes[-1][written.name] = aliased
-            return
+            converted = declared.bits and not (declared.guessed or aliased.type.guessed)
+            if not (converted and declared.plain != aliased.type.plain):
+                self.scopes[-1][written.name] = aliased
+                return
+        elif given and (
+            reference or (declarator.type == "function_declarator" and (declared.guessed or not declared.bits))
+        ):
+            self.escape(*self.designated(given))
         if given is None or ("static" in marks and not fixed):
             value = self.name(self.fresh(written.name, declared), node, written.name)
         elif parts is not None:
@@ -205,10 +231,12 @@ class Slicer(Loops):
             self.sized(value, written.name, parts[0])
         if automatic and "*" in written.type:
             value = as_object(value)
+        if "static" in marks and fixed and value.inputs:
+            value = x.doubted(value, "at the first call")
         kind = value.type if automatic else declared
         variable = self.declare(Variable(written.name, replace(kind, used_bits=0), fixed, not reference, given), value)
-        if kind.bits and ((reference and not kind.guessed) or ("static" in marks and not fixed)):
-            self.escaped[variable] = False
+        if marks & {"static", "extern"}:
+            self.escape(variable)
 
     def _initial(self, given: Node, declared: Type, automatic: bool) -> Expr:
         value = self.value(given)
@@ -295,6 +323,8 @@ class Slicer(Loops):
                 self.forget(cell, "label", node, surely=True)
             else:
                 self.write(cell, self.fresh("label"))
+        self.state.cells[JUMP] = self.fresh(JUMP)
+        self.doubt_memory(CALLS, node)
 
     def _call_statement(self, node: Node) -> None:
         function, parts = field_of(node, "function"), parts_of(node.child_by_field_name("arguments"))
@@ -302,7 +332,7 @@ class Slicer(Loops):
         if library.ASSERT.fullmatch(name) and parts:
             self._assert(unwrapped(parts[0]))
         elif library.NO_RETURN.fullmatch(name):
-            self.state.live = False
+            self.state.live, self.stops = False, True
         elif expansion := self._macro_statement(name, [*map(one_line, parts)]):
             self._expand_statement(name, expansion, node)
         else:  # the site has no value, and is kept only for what may fail inside the callee
@@ -332,7 +362,7 @@ class Slicer(Loops):
     def _lambda(self, node: Node) -> Expr:
         """Its body is walked here, for its sites. It runs later, when what it shares may have changed."""
         closure, declarator = self.fresh("lambda", Type(name="lambda")), node.child_by_field_name("declarator")
-        self.setting.lambdas[closure] = node
+        self.setting.lambdas[closure] = node, [dict(scope) for scope in self.scopes]
         saved = self.state, self.returns, self.result, self.exits, self.open_sites, self.loops, self.looped, self.writes
         self.state, self.returns, self.exits, self.open_sites, self.loops = self.state.copy(), [], (), [], []
         result = self.type_named(return_type(node, declarator))
@@ -343,9 +373,11 @@ class Slicer(Loops):
             for variable in shared:
                 self.forget(variable, closure.data, node, surely=self.is_placeholder(variable))
         self.writes = []
+        self.doubt_memory(CALLS, node)
         with self.block():
             for capture in parts_of(node.child_by_field_name("captures")):
                 if capture.type == "lambda_capture_initializer":
+                    self.escape(*self.designated(field_of(capture, "right")) if text_of(capture)[0] == "&" else ())
                     self.parameter("auto", text_of(field_of(capture, "left")), (closure.data, capture.start_byte), node)
             for place, parameter in enumerate(syntax.parameters_of(declarator)):
                 self.parameter(parameter.type, parameter.name, (closure.data, place), node)
@@ -358,4 +390,6 @@ class Slicer(Loops):
             if (variable, True) in written:
                 self.escaped[variable] = True
                 self.forget(variable, closure.data, node, surely=True)
+            elif (variable, False) in written and "&" in text_of(field_of(node, "captures")):
+                self.escape(variable)
         return closure

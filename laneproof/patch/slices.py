@@ -132,6 +132,8 @@ class Slice:
     """For each name whose type is guessed, the types of the variables that it initialises (None for `auto`)."""
     result: Site | None = None
     """All that it returns, if it has no loop and no effect."""
+    provable: bool = True
+    """False if a macro or an #if may give its text another meaning than the one that was sliced."""
     outside: bool = False
     """It names something that no file in view defines, so the function cannot run whole."""
 

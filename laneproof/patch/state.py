@@ -8,6 +8,12 @@ from laneproof.patch.expressions import Expr
 from laneproof.patch.slices import Fact, Guard, Variable
 
 AT_ENTRY = x.unknown("at entry")
+MEMORY = ("memory",)
+"""The cell for every store and every call that is expected to change something, since pointers may alias."""
+CALLS = ("calls",)
+"""The cell for what is not expected to change anything, but could."""
+JUMP = ("jump",)
+"""The cell for the last label or handler. After one, guards no longer tell which way control came."""
 
 
 @dataclass
@@ -37,6 +43,8 @@ def _join(a: State, b: State, line: int) -> State:
     shared = min(len(a.guard), len(b.guard)) if shared is None else shared
     only_a, only_b = a.guard[shared:], b.guard[shared:]
     in_a = selector(only_a)
+    if a.cells.get(JUMP) is not b.cells.get(JUMP):
+        in_a = x.doubted(in_a, JUMP, *[state.cells.get(JUMP, AT_ENTRY) for state in (a, b)])
     cells = a.cells | b.cells
     for cell, value in cells.items():
         absent = value if isinstance(cell, Variable) else AT_ENTRY

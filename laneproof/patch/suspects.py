@@ -5,11 +5,11 @@ from functools import cached_property
 
 from laneproof.patch import expressions as x
 from laneproof.patch.expressions import Expr
+from laneproof.patch.library import CHECKED_CASTS
 from laneproof.patch.obligations import UNDEFINED, ZERO, Risk
 from laneproof.patch.questions import SMALL, Questions
 from laneproof.patch.slices import Fact, Guard, Slice
 
-_CHECKED_CAST = re.compile(r"(int|checked|safe|narrow|numeric)_cast\s*<")
 _WIDTH = re.compile(r"(?i)(?!.*log).*(bits|width|size|simd|lanes)")
 _REGISTER_SIZE = re.compile(r"(?i).*(grf|reg(ister)?_?(siz|byte|width|nbyte)|per_?reg)")
 _COUNT = re.compile(r"(?i:.*(num|count|len|size))|n[A-Z]")
@@ -113,7 +113,7 @@ class Suspect:
 
     def _narrowing(self) -> str:
         scaled = x.uncast(self.value).op in ("*", "<<")
-        if scaled and _CHECKED_CAST.match(self.risk.duty.text) and self._fails_on_small():
+        if scaled and self.risk.duty.text.startswith(CHECKED_CASTS) and self._fails_on_small():
             return "a product or shift of small inputs does not fit a cast that asserts its range"
         if self.risk.site.node.type == "update_expression" and self.value.type.bits < 32:
             return "the counter is narrower than its bound" * any(f.kind == "counter" for f in self.guard)

@@ -19,6 +19,9 @@ class Types:
         self._index, self.given = index, given
         self._known: dict[tuple[str, str], Type] = {}
 
+    def with_alias(self, name: str, kind: Type) -> "Types":
+        return Types(self._index, self.given | {name: kind})
+
     def named(self, spelling: str, scope: str = "", depth: int = 0) -> Type:
         """A name that is not declared anywhere in view is guessed to be `u32`."""
         if (spelling, scope) not in self._known:

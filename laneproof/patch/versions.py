@@ -14,7 +14,7 @@ from laneproof.patch.alignment import pair_sites, site_key
 from laneproof.patch.config import Config
 from laneproof.patch.context import Setting, guessed
 from laneproof.patch.declarations import Declaration
-from laneproof.patch.edits import parameter_labels
+from laneproof.patch.edits import expands_alike, parameter_labels
 from laneproof.patch.expressions import Type
 from laneproof.patch.index import Index
 from laneproof.patch.slicer import slice_definition, slice_function
@@ -93,6 +93,8 @@ class Surroundings:
             {new.line},
             {},
         )
+        if old and new.kind == "macro":
+            slices[1].provable &= expands_alike(old, new)
         return Versions(self.path, new.name, *slices, {new.line})
 
     def _slice(

@@ -53,7 +53,9 @@ def compare_whole(session: Session, old: Function, new: Function, versions: Vers
     result.kind, result.location, result.advisory = "change", versions.at(line), not result.verdict.passed
     result.name = f"{new.name}, line {line}: the whole function"
     if result.verdict is Verdict.PROVED:
-        findings.results, findings.omissions = [result], []
+        findings.results = [result]
+        if [p.default for p in old.parameters] == [p.default for p in new.parameters]:  # a run passes every argument
+            findings.omissions = []
     elif result.counterexample and changes:
         shown = min(changes, key=lambda change: change.location.line if change.location else 0)
         result.name, result.location, result.notes = (

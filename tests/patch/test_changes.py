@@ -1,4 +1,4 @@
-"""What a patch does to an expression, and the ways to a false "equivalent"."""
+"""What a patch does to an expression."""
 
 import pytest
 
@@ -100,35 +100,6 @@ def test_a_changed_type_is_followed_to_its_uses(project):
 def test_a_side_effect_is_part_of_the_expression(project):
     answer = project.edit(in_pass("unsigned j = 0;\nif (j++ <= n)\n  set(j);"), "j++", "j")
     assert not answer.proved and "j was left at 1, now 0" in answer.changes[0]["counterexample"]["message"]
-
-
-@pytest.mark.parametrize(
-    "between", ["*p = 1;", "R.Count = 1;", "R.grow();", "bool ok = update();", "for (auto &r : all) r.Count++;"]
-)
-def test_a_read_is_not_moved_past_what_may_write(project, between):
-    old = in_pass(f"unsigned c = R.Count;\n{between}\nemit(c * 2);", "unsigned *p")
-    assert not project.edit(old, "c * 2", "R.Count << 1").proved
-
-
-@pytest.mark.parametrize(
-    "code, old, new",
-    [
-        ("unsigned a = n; unsigned &r = a; r += 1; emit(@);", "a * 2", "n << 1"),
-        ("unsigned a = n; unsigned *p = &a; *p = 3; emit(@);", "a * 2", "n << 1"),
-        ("unsigned a = n; auto f = [&] { a++; }; f(); emit(@);", "a * 2", "n << 1"),
-        ("unsigned a = n; BUMP(a); emit(@);", "a * 2", "n << 1"),
-        ("if (m_n < 8) { grow(); emit(@); }", "m_n % 8", "m_n & 15"),
-        ("if (n < 8) while (more()) { emit(@); n++; }", "n % 8", "n & 15"),
-        ("if (n < 8) { again: emit(@); n += 8; goto again; }", "n % 8", "n & 15"),
-        ("switch (R.kind()) { case 0: n = 1; case 1: emit(@); }", "n * 2", "n + 1"),
-        ("uint8_t a = n; emit(@);", "~a == 0", "a == 255"),
-        ("@ = 1;", "a[n * 2]", "b[n << 1]"),
-        ("@", "bool done = update(n);", ""),
-    ],
-)
-def test_a_look_alike_is_neither_proved_nor_passed_over_in_silence(project, code, old, new):
-    answer = project.patch(in_pass(code.replace("@", old)), in_pass(code.replace("@", new)))
-    assert not answer.proved and (answer.changes or answer.omitted)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """The slicer's bookkeeping: scopes, memory, names for the unknown, and the record of sites.
 
-The slicer is one object in layers: Context, Names, Operators, Calls, Loops, Slicer (statements).
+The slicer is one object in layers: Context, Names, Operators, Helpers, Callees, Calls, Loops, Locals, Slicer.
 """
 
 from __future__ import annotations
@@ -96,6 +96,9 @@ class Context(ABC):
 
     def type_named(self, spelling: str) -> Type:
         return self.types.named(spelling, self.scope)
+
+    def integer_named(self, spelling: str) -> Type | None:
+        return kind if (kind := self.type_named(spelling)).is_integer else None
 
     def line(self, node: Node) -> int:
         return line_of(self.anchor or node)

@@ -37,6 +37,11 @@ class Type:
         return self._hash
 
     @property
+    def is_integer(self) -> bool:
+        """For certain, and not by a guess."""
+        return self.bits > 0 and not self.guessed
+
+    @property
     def plain(self) -> Type:
         return _PLAIN[self.bits, self.signed] if self.bits else self
 
@@ -148,6 +153,11 @@ def common(a: Type, b: Type) -> Type:
     return max(promoted(a), promoted(b), key=lambda kind: (kind.bits, not kind.signed))
 
 
+def shared_type(a: Type, b: Type) -> Type:
+    """As for the arms of `?:`."""
+    return a.plain if a.plain == b.plain else common(a, b)
+
+
 def binary(op: str, a: Expr, b: Expr) -> Expr:
     if op in ("&&", "||"):
         a, b = cast(a, BOOL), cast(b, BOOL)
@@ -178,7 +188,7 @@ def choice(condition: Expr, a: Expr, b: Expr) -> Expr:
         return maybe(first, unknown("either", first.type, condition, a, b))
     if not (a.type.bits and b.type.bits):
         return unknown("?:", a.type if not a.type.bits else b.type, condition, a, b)
-    kind = a.type.plain if a.type.plain == b.type.plain else common(a.type, b.type)
+    kind = shared_type(a.type, b.type)
     return make("?:", kind, (cast(condition, BOOL), cast(a, kind), cast(b, kind)))
 
 

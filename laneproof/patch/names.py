@@ -28,7 +28,7 @@ from laneproof.patch.state import AT_ENTRY, CALLS, MEMORY
 
 _DEEPEST_EXPANSION = 24
 _LOOSE = ("binary_expression", "conditional_expression", "assignment_expression", "comma_expression")
-_TIGHT = ("binary_expression", "conditional_expression", "unary_expression", "cast_expression", "field_expression")
+_TIGHT = [f"{kind}_expression" for kind in ("binary", "conditional", "unary", "cast", "field", "pointer", "subscript")]
 _ELEMENTS = "[]"
 
 
@@ -136,13 +136,22 @@ class Names(Context):
 
     def macro_expression(self, name: str, arguments: Sequence[str] | None, use: Node) -> Node | None:
         """Not one that lacks the brackets to keep its meaning beside an operator: that stays an input."""
-        if use.parent and use.parent.type in _TIGHT:
-            replacements = (parse_expression(d.value) for d in self.index.named(name) if d.kind == "macro")
-            if any(node and node.type in _LOOSE for node in replacements):
-                self.found.provable = False
-                return None
+        if use.parent and use.parent.type in _TIGHT and self._is_loose(name, arguments):
+            self.found.provable = False
+            return None
         text = self.macro_text(name, arguments)
         return parse_expression(text) if text else None
+
+    def _is_loose(self, name: str, arguments: Sequence[str] | None, depth: int = 6) -> bool:
+        """By any of its definitions, or by a macro that one of them stands for."""
+        only = self.macro_text(name, arguments)
+        texts = [only] if only else [d.value for d in self.index.named(name) if d.kind == "macro"]
+        for node in filter(None, map(parse_expression, texts if depth else ())):
+            inner, listed = text_of(node.child_by_field_name("function") or node), node.child_by_field_name("arguments")
+            passed = [*map(one_line, parts_of(listed))] if listed else None
+            if node.type in _LOOSE or (inner != name and self._is_loose(inner, passed, depth - 1)):
+                return True
+        return False
 
     def expand(self, name: str, expansion: Node, use: Node) -> Expr:
         self.expanding.append(name)
@@ -218,9 +227,11 @@ class Names(Context):
 
     def sized(self, container: Expr, name: str, length: Node) -> None:
         """`vector<T> v(n)` has `n` items until something resizes it."""
+        if not library.SEQUENCES.fullmatch(container.type.name):
+            return
         with self.rehearsal():
             value = self.value(length)
-        if value.type.bits and not value.type.guessed:
+        if value.type.is_integer:
             size = self.setting.likely(self.query(container, "size", [], x.U64, name))
             self.setting.stored[size] = x.cast(value, x.U64)
 

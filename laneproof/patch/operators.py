@@ -134,6 +134,12 @@ class Operators(Names):
         converted = x.cast(value, kind)
         return converted if converted is value else self.duty("operation", converted, node)
 
+    def operand(self, node: Node) -> Expr:
+        return self.number(self.value(node), node)
+
+    def value_as(self, node: Node, kind: Type | None) -> Expr:
+        return self.convert(self.operand(node), kind, node) if kind else self.value(node)
+
     def truth(self, node: Node) -> Expr:
         return self.convert(self.value(node), x.BOOL, node)
 
@@ -223,7 +229,7 @@ class Operators(Names):
         ambiguous = text_of(operand)[:1] in ("-", "+", "*", "&", "(")  # `(a) - b` parses as a cast too
         if ambiguous and (kind.guessed or self.variable(spelling)):
             return self.compound(node)
-        return self.convert(self.number(self.value(operand), operand), kind, node)
+        return self.convert(self.operand(operand), kind, node)
 
     def _sizeof(self, node: Node) -> Expr:
         operand = unwrapped(node.child_by_field_name("type") or field_of(node, "value"))
@@ -255,7 +261,7 @@ class Operators(Names):
             kind = variable.type if variable else before.type
             if kind.bits:
                 value = self.number(value, right or node)
-            if kind.guessed or not kind.bits:
+            if not kind.is_integer:
                 return value
             value = self.convert(value, kind, right or node)
             if kind.used_bits and not variable and kind.used_bits < kind.bits:

@@ -32,7 +32,7 @@ class Reporter(ABC):
         shown: Sequence[Expr],
         why: str,
         certain: bool = False,
-    ) -> bool:
+    ) -> None:
         """Adds a hazard if some input meets a condition, the first for choice. `message` has a `{}` for each shown."""
         witness = None if self.has(line) else self.ask.witness(conditions, guard, *shown)
         if witness:
@@ -41,4 +41,3 @@ class Reporter(ABC):
             values = [witness.text(self.ask.likely(value)) for value in shown]
             self.ask.explain(result, witness, message.format(*values), *shown)
             self.findings.results.append(result)
-        return bool(witness)

@@ -2,34 +2,38 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from tree_sitter import Node
 
 from laneproof.cut import syntax
-from laneproof.cut.lexical import words
 from laneproof.cut.source import Function
 from laneproof.cut.syntax import (
     field_of,
     name_parts,
     one_line,
+    operator_of,
     parse_expression,
     parse_statement,
     parts_of,
-    return_type,
     text_of,
     unwrapped,
     variable_of,
 )
 from laneproof.patch import expressions as x
 from laneproof.patch import library
-from laneproof.patch.context import Setting, as_object
+from laneproof.patch.context import Setting
 from laneproof.patch.declarations import Declaration
-from laneproof.patch.expressions import Expr, Type
-from laneproof.patch.loops import Exits, Loops
+from laneproof.patch.expressions import Expr
+from laneproof.patch.locals import Locals
+from laneproof.patch.loops import Exits
 from laneproof.patch.slices import Fact, Site, Slice, Variable
 from laneproof.patch.state import CALLS, JUMP, MEMORY, State, join, returned, selector
 
 _INERT = ("static_assert_declaration", "using_declaration", "attribute_declaration", *syntax.CLASSES)
+_SEQUENCES = ("compound_statement", "case_statement")
+_ONE_PIECE = ("compound_statement", "do_statement", "expression_statement", "return_statement")
+"""The texts of a macro that an `if` or a loop around its use takes whole."""
 
 
 def slice_function(function: Function, setting: Setting, labels: Sequence[object]) -> Slice:
@@ -38,8 +42,7 @@ def slice_function(function: Function, setting: Setting, labels: Sequence[object
     for template in filter(None, (function.owner_template, function.template)):
         for declared in parts_of(template.child_by_field_name("parameters")):
             slicer.template_parameter(declared)
-    result = slicer.type_named(function.return_type)
-    slicer.result = result if result.bits and not result.guessed else None
+    slicer.result = slicer.integer_named(function.return_type)
     for parameter, label in zip(function.parameters, labels, strict=True):
         setting.found.parameters.append(slicer.parameter(parameter.type, parameter.name, label, function.node))
     for listed in (child for child in function.node.children if child.type == "field_initializer_list"):
@@ -56,51 +59,23 @@ def slice_definition(definition: Declaration, setting: Setting) -> Slice:
     if node := parse_expression(definition.value):
         for place, (_, name, _) in enumerate(definition.parameters or []):
             slicer.parameter("auto", name, place, node)
-        kind = slicer.type_named(definition.type) if definition.type else x.GUESS
-        exact = kind.bits and not kind.guessed
-        slicer.site(
-            "definition",
-            definition.name,
-            node,
-            lambda: slicer.convert(slicer.value(node), kind, node) if exact else slicer.value(node),
-        )
+        kind = slicer.integer_named(definition.type)
+        slicer.site("definition", definition.name, node, partial(slicer.value_as, node, kind))
     for site in setting.found.sites:
         site.lines = range(definition.line, definition.line + 1)
         site.duties = [replace(duty, line=definition.line) for duty in site.duties]
     return setting.found
 
 
-class Slicer(Loops):
-    def parameter(self, spelling: str, name: str, label: object, node: Node) -> Expr:
-        kind = self.type_named(spelling)
-        kind = self.setting.types.given.get(name, kind) if kind.guessed else kind
-        value = self.name(x.unknown(("parameter", label), kind), node, name)
-        fixed = "const" in spelling.split() and not set("*&") & set(spelling)
-        self.declare(Variable(name, kind, fixed, copy="&" not in spelling), value)
-        return value
-
-    def template_parameter(self, node: Node) -> None:
-        if "type_parameter" not in node.type:
-            written = variable_of(node, node.child_by_field_name("declarator"))
-            self._hide(written.name, self.type_named(written.type), node)
-        elif names := [text_of(part) for part in parts_of(node) if part.type == "type_identifier"]:
-            self.types = self.types.with_alias(
-                names[0], self.types.given.get(names[0], replace(x.GUESS, name=names[0]))
-            )
-
-    def _hide(self, name: str, kind: Type, node: Node) -> None:
-        """A constant whose value is not known must not be taken for something else of its name."""
-        if self.index.named(name):
-            self.declare(Variable(name, kind, fixed=True), self.name(self.fresh(name, kind), node, name))
-
+class Slicer(Locals):
     def outcome(self, function: Function) -> Site | None:
         written = {cell for cell, surely in self.writes if surely or cell == MEMORY}
         effects = any(not (isinstance(cell, Variable) and cell.copy) or cell in self.escaped for cell in written)
         if effects or self.looped or self.setting.lambdas or not (self.result and self.returns and self.understood):
             return None
         site = Site("result", "", "the value that it returns", function.lines, function.body, returned(self.returns))
-        site.guard = tuple(f for f in self.returns[0][0].guard if all(f in state.guard for state, _ in self.returns))
-        site.guard = tuple(fact for fact in site.guard if fact.kind == "assert")
+        asserted = (fact for fact in self.returns[0][0].guard if fact.kind == "assert")
+        site.guard = tuple(fact for fact in asserted if all(fact in state.guard for state, _ in self.returns))
         ends = x.FALSE
         for state, _ in self.returns:
             ends = x.binary("||", ends, x.conjunction(fact.holds for fact in state.guard))
@@ -119,7 +94,7 @@ class Slicer(Loops):
                 self._sequence_of(parts_of(node))
             case "declaration":
                 for declarator in node.children_by_field_name("declarator"):
-                    self._declaration(node, declarator)
+                    self.declaration(node, declarator)
             case "if_statement":
                 with self.block():
                     self._branch(node, self.test(field_of(node, "condition")), [field_of(node, "consequence")])
@@ -152,19 +127,15 @@ class Slicer(Loops):
             case "identifier" if expansion := self._macro_statement(text_of(node), None):
                 self._expand_statement(text_of(node), expansion, node)
             case "alias_declaration":
-                self._alias(text_of(field_of(node, "name")), text_of(field_of(node, "type")), node)
+                self.alias(text_of(field_of(node, "name")), text_of(field_of(node, "type")), node)
             case "type_definition":
                 for alias in (variable_of(node, each) for each in node.children_by_field_name("declarator")):
-                    self._alias(alias.name, alias.type, node)
+                    self.alias(alias.name, alias.type, node)
             case "enum_specifier":
                 for item in parts_of(node.child_by_field_name("body")):
-                    self._hide(text_of(item.child_by_field_name("name")), x.GUESS, item)
+                    self.hide(text_of(item.child_by_field_name("name")), x.GUESS, item)
             case kind if kind not in _INERT and not kind.startswith("preproc"):
                 self.value(node)
-
-    def _alias(self, name: str, spelling: str, node: Node) -> None:
-        self.types = self.types.with_alias(name, self.type_named(spelling) if "{" not in spelling else Type(name=name))
-        self.found.provable &= not (node.parent and node.parent.type.startswith("preproc"))
 
     def _sequence_of(self, statements: Sequence[Node]) -> None:
         for statement in statements:
@@ -172,83 +143,6 @@ class Slicer(Loops):
                 c.is_missing or c.is_error for c in statement.children
             )
             self.execute(statement)
-
-    def _declaration(self, node: Node, declarator: Node) -> None:
-        written = variable_of(node, declarator)
-        given = declarator.child_by_field_name("value") or node.child_by_field_name("value")
-        parts = parts_of(given) if given and given.type in ("argument_list", "initializer_list") else None
-        if declarator.type == "function_declarator":  # `T a(b);`
-            written = syntax.Variable(written.name, text_of(field_of(node, "type")))
-            given = parse_expression(text_of(field_of(declarator, "parameters")))
-        if not written.name:
-            if given:
-                self.value(given)
-            for name in map(text_of, syntax.declared_names(node)):
-                kind = self.typed(x.GUESS, name, node)
-                bound = Variable(name, kind, copy=not text_of(declarator).startswith("&"))
-                self.declare(bound, self.name(self.fresh(name, kind), node, name))
-            return
-        automatic, declared = (
-            "auto" in written.type.replace("*", " ").replace("&", " ").split(),
-            self.type_named(written.type),
-        )
-        if parts is not None and len(parts) == 1 and (automatic or declared.bits):
-            given, parts = parts[0], None
-        marks, fixed = syntax.specifiers_of(node), syntax.is_constant(node, declarator)
-        reference = written.type.endswith("&")
-        if given and reference and (aliased := self.local(given)):
-            converted = declared.bits and not (declared.guessed or aliased.type.guessed)
-            if not (converted and declared.plain != aliased.type.plain):
-                self.scopes[-1][written.name] = aliased
-                return
-        elif given and (
-            reference or (declarator.type == "function_declarator" and (declared.guessed or not declared.bits))
-        ):
-            self.escape(*self.designated(given))
-        if given is None or ("static" in marks and not fixed):
-            value = self.name(self.fresh(written.name, declared), node, written.name)
-        elif parts is not None:
-            value = self.construct(written.type, parts, node)
-            value = value if declared.bits else self.fresh(written.name, declared)
-        elif declarator.type == "function_declarator":
-            with self.anchored(node):
-                value = self._initial(given, declared, automatic)
-                if library.SEQUENCES.fullmatch(declared.name):
-                    self.sized(value, written.name, given)
-        else:
-            count = len(self.found.sites)
-            value = self.site(
-                "assignment", written.name, given, lambda: self._initial(given, declared, automatic), written.name
-            )
-            for site in self.found.sites[count:][-1:]:
-                if site.value is value and site.target == written.name:
-                    site.declared, site.text = value.type.plain, f"{written.type} {written.name} = {site.text}"
-                    site.lines = range(min(self.line(declarator), self.line(node)), site.lines.stop)
-            if not automatic and declared.guessed:
-                declared = self.typed(declared, written.name, node)
-                value = self.convert(value, declared, declarator)
-        if parts and library.SEQUENCES.fullmatch(declared.name) and given and given.type == "argument_list":
-            self.sized(value, written.name, parts[0])
-        if automatic and "*" in written.type:
-            value = as_object(value)
-        if "static" in marks and fixed and value.inputs:
-            value = x.doubted(value, "at the first call")
-        kind = value.type if automatic else declared
-        variable = self.declare(Variable(written.name, replace(kind, used_bits=0), fixed, not reference, given), value)
-        if marks & {"static", "extern"}:
-            self.escape(variable)
-
-    def _initial(self, given: Node, declared: Type, automatic: bool) -> Expr:
-        value = self.value(given)
-        if value.op == "input" and value.type.guessed and value.data[0] in ("call", "place"):
-            self.found.uses.setdefault(value.data[1], []).append(None if automatic else declared)
-        if automatic or declared.guessed or (value.type.bits and not value.type.guessed and not declared.bits):
-            return value if automatic or declared.guessed else self._wrapped(value, declared, given)
-        return self.convert(self.number(value, given) if declared.bits else value, declared, given)
-
-    def _wrapped(self, value: Expr, kind: Type, node: Node) -> Expr:
-        """An integer that initialises an object is a site of its own."""
-        return self.convert(self.site("argument", f"1 of {kind.name}", node, lambda: value), kind, node)
 
     def _branch(self, node: Node, condition: Expr, body: Sequence[Node], test: Node | None = None) -> None:
         start, test = self.state, test or field_of(node, "condition")
@@ -300,12 +194,7 @@ class Slicer(Loops):
 
     def _return(self, node: Node) -> None:
         for part in parts_of(node):
-
-            def compute(part: Node = part) -> Expr:
-                value = self.value(part)
-                return self.convert(self.number(value, part), self.result, part) if self.result else value
-
-            value = self.site("return", "", part, compute)
+            value = self.site("return", "", part, partial(self.value_as, part, self.result))
             if self.state.live:
                 self.returns.append((self.state.copy(), value))
         self.state.live = False
@@ -339,7 +228,7 @@ class Slicer(Loops):
             self.site("call", one_line(function), node, lambda: x.unknown("discarded", x.OBJECT, self.value(node)))
 
     def _assert(self, node: Node) -> None:
-        while node.type == "binary_expression" and text_of(field_of(node, "right")).startswith('"'):
+        while operator_of(node) == "&&" and text_of(field_of(node, "right")).startswith('"'):
             node = unwrapped(field_of(node, "left"))
         if text_of(node) in ("0", "false") or text_of(node).startswith('!"'):
             return
@@ -351,45 +240,10 @@ class Slicer(Loops):
         return parse_statement(text) if text else None
 
     def _expand_statement(self, name: str, expansion: Node, use: Node) -> None:
+        kinds = [part.type for part in parts_of(expansion) if text_of(part) != ";"]
+        if kinds and (kinds[1:] or kinds[0] not in _ONE_PIECE):
+            self.found.provable &= bool(use.parent and use.parent.parent and use.parent.parent.type in _SEQUENCES)
         self.expanding.append(name)
         with self.anchored(use):
             self._sequence_of(parts_of(expansion))
         self.expanding.pop()
-
-    def compound(self, node: Node) -> Expr:
-        return self._lambda(node) if node.type == "lambda_expression" else super().compound(node)
-
-    def _lambda(self, node: Node) -> Expr:
-        """Its body is walked here, for its sites. It runs later, when what it shares may have changed."""
-        closure, declarator = self.fresh("lambda", Type(name="lambda")), node.child_by_field_name("declarator")
-        self.setting.lambdas[closure] = node, [dict(scope) for scope in self.scopes]
-        saved = self.state, self.returns, self.result, self.exits, self.open_sites, self.loops, self.looped, self.writes
-        self.state, self.returns, self.exits, self.open_sites, self.loops = self.state.copy(), [], (), [], []
-        result = self.type_named(return_type(node, declarator))
-        self.result = result if result.bits and not result.guessed else None
-        used = words(text_of(node))
-        shared = [variable for name in sorted(used) if (variable := self.variable(name))]
-        if "&" in text_of(field_of(node, "captures")):
-            for variable in shared:
-                self.forget(variable, closure.data, node, surely=self.is_placeholder(variable))
-        self.writes = []
-        self.doubt_memory(CALLS, node)
-        with self.block():
-            for capture in parts_of(node.child_by_field_name("captures")):
-                if capture.type == "lambda_capture_initializer":
-                    self.escape(*self.designated(field_of(capture, "right")) if text_of(capture)[0] == "&" else ())
-                    self.parameter("auto", text_of(field_of(capture, "left")), (closure.data, capture.start_byte), node)
-            for place, parameter in enumerate(syntax.parameters_of(declarator)):
-                self.parameter(parameter.type, parameter.name, (closure.data, place), node)
-            with self.rehearsal() as written:
-                self.execute(field_of(node, "body"))
-            self.scramble(written, closure.data, node)
-            self.execute(field_of(node, "body"))
-        self.state, self.returns, self.result, self.exits, self.open_sites, self.loops, self.looped, self.writes = saved
-        for variable in shared:
-            if (variable, True) in written:
-                self.escaped[variable] = True
-                self.forget(variable, closure.data, node, surely=True)
-            elif (variable, False) in written and "&" in text_of(field_of(node, "captures")):
-                self.escape(variable)
-        return closure

@@ -15,7 +15,7 @@ class Fact:
     holds: Expr
     text: str = field(compare=False)
     kind: str = field(default="branch", compare=False)
-    """branch, assert, counter (a loop counter's range), earlier (the pass before this one ran) or given."""
+    """branch, assert, counter (its range), earlier (the pass before this one ran), given or callers."""
 
 
 Guard = tuple[Fact, ...]
@@ -45,7 +45,7 @@ class Site:
     """An integer expression at a place where its value is used."""
 
     kind: str
-    """assignment, condition, loop, step, assert, return, argument, index, element or definition."""
+    """assignment, condition, switch, loop, assert, return, result, call, argument, index, element or definition."""
     target: str
     text: str
     lines: range

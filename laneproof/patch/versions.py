@@ -126,7 +126,7 @@ def _hints(*slices: Slice) -> dict[str, Type]:
     hints = {}
     for name in {name for found in slices for name in found.uses}:
         kinds = [kind for found in slices for kind in found.uses.get(name, ())]
-        if all(kind and kind.bits and not kind.guessed for kind in kinds):
+        if all(kind and kind.is_integer for kind in kinds):
             widest = max(filter(None, kinds), key=lambda kind: kind.bits)
             if widest.bits == 64 or (widest.bits == 32 and widest.signed):
                 hints[name] = guessed(widest.plain)

@@ -9,6 +9,9 @@ enum Wide { One = 1, Top = 0x80000000 };
 constexpr unsigned Size = 8;
 typedef unsigned T;
 #define NEXT n + 1
+#define AFTER NEXT
+#define SAME(v) v
+#define RESET n = 0; k = 0
 static unsigned logged(unsigned v) { flush(); return v * 2; }
 static unsigned checked(unsigned v) { if (v > 8) abort(); return v * 2; }
 template <unsigned N> unsigned width() { return N; }
@@ -43,9 +46,9 @@ def assert_noticed(answer):
         "again:;",
     ],
 )
-@pytest.mark.parametrize("read", ["R.Count", "R.getCount()"])
-def test_a_read_is_not_moved_past_what_may_write(project, between, read):
-    assert_noticed(project.edit(in_pass(f"unsigned c = {read};\n{between}\nemit(c * 2);"), "c * 2", f"{read} << 1"))
+def test_a_read_is_not_moved_past_what_may_write(project, between):
+    old = in_pass(f"unsigned c = R.Count, d = R.getCount();\n{between}\nemit(c * 2,\nd * 4);")
+    assert_noticed(project.patch(old, old.replace("c * 2", "R.Count << 1").replace("d * 4", "R.getCount() << 2")))
 
 
 @pytest.mark.parametrize(
@@ -119,6 +122,10 @@ def test_a_local_is_not_taken_as_unchanged_past_what_may_write_it(project, betwe
         ("auto f = [&] { return n * 2; }; { unsigned n = k; emit(@); }", "f() + 1", "n << 1 | 1"),
         ("\n#if A\nint a = s;\n#else\nunsigned a = s;\n#endif\nemit(@);", "a / 2", "a >> 1"),
         ("emit(@);", "NEXT * 2", "NEXT << 1"),
+        ("emit(@);", "AFTER * 2", "AFTER << 1"),
+        ("emit(@);", "SAME(n + 1) * 2", "n + 1 << 1"),
+        ("unsigned a = k; if (s) RESET; emit(@);", "k * 2", "s ? 0 : a << 1"),
+        ("unsigned a = n; fill(a); emit(@);", "(k ? a : n) * 2", "(k > 3 ? a : n) * 2"),
         ("emit(@);", "width<4>() * 2", "width<8>() << 1"),
     ],
 )

@@ -1,0 +1,59 @@
+"""The slicer's layer for the casts and arithmetic helpers of the standard library and LLVM."""
+
+from collections.abc import Sequence
+
+from tree_sitter import Node
+
+from laneproof.cut.syntax import (
+    descendants,
+    parts_of,
+    text_of,
+)
+from laneproof.patch import expressions as x
+from laneproof.patch import library
+from laneproof.patch.context import as_object
+from laneproof.patch.expressions import Expr, Type
+from laneproof.patch.operators import Operators
+
+
+class Helpers(Operators):
+    def library_call(self, path: Sequence[str], function: Node, parts: list[Node], node: Node) -> Expr | None:
+        """None if it is none of them."""
+        name, lists = path[-1], (n for n in descendants(function) if n.type == "template_argument_list")
+        spelling = next((text_of(argument) for found in lists for argument in parts_of(found)), "")
+        explicit = self.type_named(spelling) if spelling else None
+        exact = explicit.plain if explicit and explicit.is_integer else None
+        if explicit and len(parts) == 1:
+            if name in library.POINTER_CASTS:
+                self.found.outside = True
+                target = Type(name=explicit.name, pointer=True)
+                return x.unknown((name, explicit.name), target, as_object(self.value(parts[0])))
+            if name in library.CASTS or (exact and name in library.CHECKED_CASTS):
+                return self.convert(self.operand(parts[0]), explicit, node)
+        if name in library.TRANSPARENT and parts:
+            return self.value(parts[0])
+        if exact and "numeric_limits" in path and name in ("min", "lowest", "max"):
+            top = 1 << (exact.bits - exact.signed)
+            return x.constant(top - 1 if name == "max" else -top * exact.signed, exact)
+        return self._arithmetic(name, exact, parts, node)
+
+    def _arithmetic(self, name: str, exact: Type | None, parts: list[Node], node: Node) -> Expr | None:
+        helper = library.HELPERS.get(name)
+        if name in library.MASKS and exact and not exact.signed:
+            helper = library.Helper(f"llvm::{name}<{exact.cpp}>", 1, x.UNSIGNED, exact)
+        extreme = name.lower() in ("min", "max")
+        if len(parts) != (helper.arity if helper else 2 if extreme else 1 if name == "abs" else None):
+            return None
+        values = [self.operand(part) for part in parts]
+        if not all(value.type.bits for value in values):
+            return self.name(x.unknown(name, values[0].type if extreme else x.GUESS, *values), node)
+        kind = x.shared_type(values[0].type, values[-1].type)
+        if helper:
+            operand = helper.operand or exact or Type(max(kind.bits, 8))
+            called = x.make("call", helper.result or operand, tuple(x.cast(v, operand) for v in values), helper.cpp)
+            return self.duty("operation", called, node)
+        a, b = (x.cast(value, exact or kind) for value in (values[0], values[-1]))
+        if extreme:
+            return x.choice(x.binary("<", *((b, a) if name.lower() == "min" else (a, b))), b, a)
+        a = x.cast(a, x.promoted(a.type))
+        return x.choice(x.binary("<", a, x.constant(0)), x.make("neg", a.type.plain, (a,)), a)

@@ -45,6 +45,7 @@ class Calls(Callees):
 
     def _item(self, part: Node) -> Expr:
         value = part.child_by_field_name("value") if part.type == "initializer_pair" else None
+        self.escape(*self.designated(value or part))  # it may initialise a reference
         return self.site("element", "", part, lambda: self.value(value or part))
 
     def construct(self, spelling: str, parts: Sequence[Node], node: Node) -> Expr:
@@ -161,12 +162,12 @@ class Calls(Callees):
         return guessed(x.BOOL) if library.PREDICATE.fullmatch(callee.name) else x.GUESS
 
     def _is_handed_memory(self, callee: Callee, arguments: Sequence[Expr], parts: Sequence[Node]) -> bool:
-        """Even a getter may fill an integer that it has a pointer or a reference to."""
+        """Even a getter may run a lambda, or fill an integer that it has a pointer or a reference to."""
         for position, (value, part) in enumerate(zip(arguments, parts, strict=True)):
             pointee, writes = value.type.element, callee.writes(position)
             place = value.type.bits and value.inputs and unwrapped(part).type in _PLACES and not self.local(part)
             filled = pointee and pointee.bits and (not pointee.guessed or text_of(part).startswith("&"))
-            if filled or (place and (writes is None or any(writes))):
+            if filled or value.type.name == "lambda" or (place and (writes is None or any(writes))):
                 return True
         return False
 

@@ -74,7 +74,7 @@ class Context(ABC):
         self.understood = True
         self.looped = False
         self.stops = False
-        """It may throw or abort."""
+        """It may throw, abort or be undefined in a way that its result does not show."""
         self.anchor: Node | None = None
         """The use of the macro or callee whose text is being walked."""
         self.expanding: list[str] = []

@@ -30,8 +30,8 @@ class Helpers(Operators):
                 return x.unknown((name, explicit.name), target, as_object(self.value(parts[0])))
             if name in library.CASTS or (exact and name in library.CHECKED_CASTS):
                 return self.convert(self.operand(parts[0]), explicit, node)
-        if name in library.TRANSPARENT and parts:
-            return self.value(parts[0])
+        if name in library.BRANCH_HINTS and parts:
+            return self.value(parts[0]) if name == "__builtin_expect" else self.truth(parts[0])
         if exact and "numeric_limits" in path and name in ("min", "lowest", "max"):
             top = 1 << (exact.bits - exact.signed)
             return x.constant(top - 1 if name == "max" else -top * exact.signed, exact)

@@ -87,7 +87,7 @@ CHECKED_CASTS = ("int_cast", "checked_cast", "safe_cast", "narrow_cast", "numeri
 """They assert that the value fits."""
 KEEPS_REFERENCES = ("ref", "tie", "forward_as_tuple")
 POINTER_CASTS = ("cast", "dyn_cast", "dynamic_cast", "cast_or_null", "dyn_cast_or_null", "dyn_cast_if_present")
-TRANSPARENT = ("LLVM_LIKELY", "LLVM_UNLIKELY", "__builtin_expect")
+BRANCH_HINTS = ("LLVM_LIKELY", "LLVM_UNLIKELY", "__builtin_expect")
 
 LIMITS = {
     "CHAR_BIT": "8",

@@ -1,12 +1,13 @@
 """The slicer's layer for what a function declares: parameters, variables, aliases and lambdas."""
 
+import re
 from dataclasses import replace
 from functools import partial
 
 from tree_sitter import Node
 
 from laneproof.cut import syntax
-from laneproof.cut.lexical import words
+from laneproof.cut.lexical import is_writable, words
 from laneproof.cut.syntax import (
     field_of,
     parse_expression,
@@ -47,7 +48,7 @@ class Locals(Loops):
 
     def alias(self, name: str, spelling: str, node: Node) -> None:
         self.types = self.types.with_alias(name, self.type_named(spelling) if "{" not in spelling else Type(name=name))
-        self.found.provable &= not (node.parent and node.parent.type.startswith("preproc"))
+        self.found.provable &= not (is_writable(spelling) or (node.parent and node.parent.type.startswith("preproc")))
 
     def declaration(self, node: Node, declarator: Node) -> None:
         written = variable_of(node, declarator)
@@ -69,7 +70,9 @@ class Locals(Loops):
                 self.scopes[-1][name] = aliased
                 return
         elif given and (reference or (like_function and not declared.is_integer)):
-            self.escape(*self.designated(given))
+            free_call = given.type == "call_expression" and field_of(given, "function").type != "field_expression"
+            for part in parts_of(given.child_by_field_name("arguments")) if free_call else [given]:
+                self.escape(*self.designated(part))
         if given is None or ("static" in marks and not fixed):
             value = self.name(self.fresh(name, declared), node, name)
         elif parts is not None:
@@ -90,10 +93,16 @@ class Locals(Loops):
             value = as_object(value)
         if "static" in marks and fixed and value.inputs:
             value = x.doubted(value, "at the first call")
+        self.found.provable &= not (self._hides_reference(written.type) or (automatic and value.type.used_bits))
         kind = replace(value.type if automatic else declared, used_bits=0)
         variable = self.declare(Variable(name, kind, fixed, not reference, given), value)
         if marks & {"static", "extern"}:
             self.escape(variable)
+
+    def _hides_reference(self, spelling: str) -> bool:
+        """As `T (&a)` does, or `decltype(auto)`, or an alias. The slicer takes such a variable for a copy."""
+        aliases = [d.type for word in words(spelling) for d in self.index.named(word) if d.kind == "alias"]
+        return bool(re.search(r"&\s*[()](?!.*[>\[])|decltype\(auto", spelling)) or any(map(is_writable, aliases))
 
     def _structured_binding(self, node: Node, declarator: Node, given: Node | None) -> None:
         if given:
@@ -106,6 +115,8 @@ class Locals(Loops):
     def _initial_site(self, node: Node, written: syntax.Variable, given: Node, automatic: bool) -> Expr:
         count, compute = len(self.found.sites), partial(self._initial, given, self.type_named(written.type), automatic)
         value = self.site("assignment", written.name, given, compute, written.name)
+        if self.caller:  # it is computed even on the paths that do not use it
+            self.stops |= any(part.op in ("/", "%", *x.SHIFTS) and part.args[1].inputs for part in x.nodes([value]))
         for site in self.found.sites[count:][-1:]:
             if site.value is value and site.target == written.name:
                 site.declared, site.text = value.type.plain, f"{written.type} {written.name} = {site.text}"

@@ -121,11 +121,11 @@ class Loops(Calls):
     def _counted(self, node: Node, identity: Hashable, entry: State, writes: Writes) -> None:
         """Gives each variable that every pass moves by one fixed step its value in terms of the passes so far."""
         varying = {cell.name for cell, surely in writes if surely and isinstance(cell, Variable)}
-        varying |= {text_of(name) for part in parts_of(field_of(node, "body")) for name in declared_names(part)}
+        inner = {text_of(name) for part in parts_of(field_of(node, "body")) for name in declared_names(part)}
         condition, counted = node.child_by_field_name("condition"), []
-        for variable, step, down in filter(None, [self._stepping(part, varying) for part in _steps(node)]):
+        for variable, step, down in filter(None, [self._stepping(part, varying | inner) for part in _steps(node)]):
             certainty = [surely for cell, surely in writes if cell is variable]
-            if sum(certainty) != 1 or not self._is_steady(step, identity):
+            if sum(certainty) != 1 or variable.name in inner or not self._is_steady(step, identity):
                 continue
             start, arbitrary = entry.cells[variable], self.state.cells[variable]
             loop = self._count(variable, identity, start, step, down, node)

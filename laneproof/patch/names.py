@@ -280,5 +280,6 @@ class Names(Context):
         with self.rehearsal() as moved:
             place = self.value(target)
         exact = place.type.plain == value.type.plain and not (place.type.guessed or place.type.used_bits)
-        if place.op == "input" and exact and not moved:
+        base = one_line(field_of(target, "argument")) + "["
+        if place.op == "input" and exact and not moved and one_line(target).count(base) < 2:  # `a[a[0]]` moves too
             self.setting.stored[place] = self.setting.stored[self.setting.likely(place)] = value

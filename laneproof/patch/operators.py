@@ -173,8 +173,9 @@ class Operators(Names):
             b = self.site("argument", f"{op} on {a.type.name}", right, lambda: self.value(right))
         else:
             b = self.value(right)
-        if op == ">>" and not a.type.bits and (variable := self.local(right)):
-            self.forget(variable, "extracted", node, surely=True)
+        tested = a.type.guessed and node.parent and node.parent.type == "condition_clause"  # `while (in >> a)`
+        if op == ">>" and (tested or not a.type.bits) and (variable := self.local(right)):
+            self.forget(variable, "extracted", node, surely=not tested)
         return self.operate(op, a, b, node)
 
     def either(
@@ -255,9 +256,11 @@ class Operators(Names):
 
         def compute() -> Expr:
             right = node.child_by_field_name("right")
+            written = len(self.writes)
             value = self.value(right) if right else x.constant(1)
-            if op != "=":
-                value = self.operate(op[:-1], before, value, node)
+            if op != "=":  # the right side runs first
+                stale = any(cell is variable or not variable for cell, _ in self.writes[written:])
+                value = self.operate(op[:-1], x.doubted(before, "read late") if stale else before, value, node)
             kind = variable.type if variable else before.type
             if kind.bits:
                 value = self.number(value, right or node)

@@ -234,6 +234,7 @@ class Slicer(Locals):
             return
         holds = self.site("assert", "", node, lambda: self.duty("assert", self.truth(node), node))
         self.state.guard += (Fact(holds, self.text(node), "assert"),)
+        self.stops = True
 
     def _macro_statement(self, name: str, arguments: Sequence[str] | None) -> Node | None:
         text = self.macro_text(name, arguments) if name else None

@@ -3,7 +3,7 @@
 import pytest
 
 HEAD = """
-struct Box { unsigned x; unsigned y; };
+struct Box { unsigned x; unsigned low : 3; };
 enum { Small = 8u };
 enum Wide { One = 1, Top = 0x80000000 };
 constexpr unsigned Size = 8;
@@ -14,6 +14,9 @@ typedef unsigned T;
 #define RESET n = 0; k = 0
 static unsigned logged(unsigned v) { flush(); return v * 2; }
 static unsigned checked(unsigned v) { if (v > 8) abort(); return v * 2; }
+static unsigned asserted(unsigned v) { assert(v < 8); return v * 2; }
+static unsigned hoisted(unsigned v) { unsigned q = 64 / v; return v ? q : 0; }
+typedef unsigned &Ref;
 template <unsigned N> unsigned width() { return N; }
 """
 
@@ -61,6 +64,13 @@ def test_a_read_is_not_moved_past_what_may_write(project, between):
         "auto f = [&] { fill(a); }; a = n; f();",
         "auto f = [&r = a] { r++; }; a = n; f();",
         "BUMP(a);",
+        "auto f = [&] { return a++; }; a = n; bool ok = getAll(f);",
+        "while (in >> a) {}",
+        "fill({a});",
+        "unsigned &r(a); r = 1;",
+        "Ref r = a; r = 1;",
+        "decltype(auto) r = (a); r = 1;",
+        "unsigned &r = pick(a); a = n; r = 1;",
         "unsigned &r = s ? a : k; r = 1;",
         "unsigned *q = &(s ? a : k); *q = 1;",
         "(s ? a : k) = 1;",
@@ -97,6 +107,10 @@ def test_a_local_is_not_taken_as_unchanged_past_what_may_write_it(project, betwe
         ("emit(@);", "(flush(), n * 2)", "n << 1"),
         ("emit(@);", "logged(n)", "n << 1"),
         ("emit(@);", "checked(n)", "n << 1"),
+        ("emit(@);", "asserted(n)", "n << 1"),
+        ("emit(@);", "hoisted(n)", "n ? 64 / n : 0"),
+        ("unsigned a = n; a += (a = 1); emit(@);", "a * 2", "n + 1 << 1"),
+        ("p[p[0]] = k; emit(@);", "p[p[0]] * 2", "k << 1"),
         ("@", "bool done = update(n);", ""),
         ("@ = 1;", "a[n * 2]", "b[n << 1]"),
         # Control
@@ -108,9 +122,12 @@ def test_a_local_is_not_taken_as_unchanged_past_what_may_write_it(project, betwe
         ("switch (R.kind()) { case 0: n = 1; case 1: emit(@); }", "n * 2", "n + 1"),
         ("k = 1; switch (unsigned a = n) { case 2: k = 5; } emit(@);", "k * n", "n + 0"),
         ("for (int i = 0; i > -9; i += s) emit(@);", "i / 2", "i >> 1"),
+        ("for (int i = 0, j = 0; ; ++i) { emit(@); if (k) j = 7; int j = 0; ++j; }", "j + 1", "1 + i"),
         ("if (n >= 8) removeUnreachableBlocks(R); emit(@);", "n % 8", "n + 0"),
         ("emitAssertion(B.x < 8); emit(@);", "B.x % 8", "B.x + 0"),
         # Types and names
+        ("auto a = B.low; emit(@);", "a - 1 < 0", "a == 0"),
+        ("emit(@);", "LLVM_LIKELY(n) + 1", "n + 1u"),
         ("uint8_t a = n; emit(@);", "~a == 0", "a == 255"),
         ("emit(@);", "(s | Small) / 2", "(s | Small) >> 1"),
         ("if (@) run();", "s < One", "s <= 0"),

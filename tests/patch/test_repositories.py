@@ -12,53 +12,53 @@ NEW = OLD.replace("(n + 7)", "n")
 CHANGE = (3, {"n": 1}, "was 1, now 0")
 
 
-def test_the_index_and_the_work_tree_are_told_apart(project):
-    project.commit({"a.cpp": OLD})
-    project.write({"a.cpp": NEW})
-    assert not project.check("--staged").results
-    project.git("add", "a.cpp")
-    project.write({"a.cpp": OLD})
-    assert project.check("--staged").change == CHANGE
-    assert not project.check().results
+def test_the_index_and_the_work_tree_are_told_apart(repository):
+    repository.commit({"a.cpp": OLD})
+    repository.write({"a.cpp": NEW})
+    assert not repository.check("--staged").results
+    repository.git("add", "a.cpp")
+    repository.write({"a.cpp": OLD})
+    assert repository.check("--staged").change == CHANGE
+    assert not repository.check().results
 
 
-def test_ranges(project):
-    project.commit({"a.cpp": OLD})
-    project.git("checkout", "-qb", "topic")
-    project.commit({"a.cpp": NEW})
-    project.git("checkout", "-q", "main")
-    project.commit({"a.cpp": OLD.replace("7", "15")})
-    assert project.check("--since", "main...topic").change == CHANGE
-    assert project.check("--since", "main..topic").change[2] == "was 2, now 0"
-    assert project.check("--since", "topic..main").change[2] == "was 0, now 2"
+def test_ranges(repository):
+    repository.commit({"a.cpp": OLD})
+    repository.git("checkout", "-qb", "topic")
+    repository.commit({"a.cpp": NEW})
+    repository.git("checkout", "-q", "main")
+    repository.commit({"a.cpp": OLD.replace("7", "15")})
+    assert repository.check("--since", "main...topic").change == CHANGE
+    assert repository.check("--since", "main..topic").change[2] == "was 2, now 0"
+    assert repository.check("--since", "topic..main").change[2] == "was 0, now 2"
 
 
-def test_the_first_commit_can_be_checked_before_it_is_made(project):
-    project.write({"a.cpp": "int a[4];\nvoid f() { a[4] = 0; }\n"})
-    project.git("add", "a.cpp")
-    assert project.check("--staged").rules == [("index", 2)]
+def test_the_first_commit_can_be_checked_before_it_is_made(repository):
+    repository.write({"a.cpp": "int a[4];\nvoid f() { a[4] = 0; }\n"})
+    repository.git("add", "a.cpp")
+    assert repository.check("--staged").rules == [("index", 2)]
 
 
 @pytest.mark.parametrize("added", [True, False])
-def test_a_renamed_file_is_compared_with_its_old_self(project, added):
-    project.commit({"a.cpp": OLD})
-    (project.root / "a.cpp").unlink()
-    project.write({"lib/b é.cpp": NEW})
+def test_a_renamed_file_is_compared_with_its_old_self(repository, added):
+    repository.commit({"a.cpp": OLD})
+    (repository.root / "a.cpp").unlink()
+    repository.write({"lib/b é.cpp": NEW})
     if added:
-        project.git("add", "-A")
-    answer = project.check()
+        repository.git("add", "-A")
+    answer = repository.check()
     assert answer.change == CHANGE and answer.changes[0]["location"]["file"] == "lib/b é.cpp"
 
 
-def test_files_that_cannot_be_checked_are_counted_and_the_rest_is_checked(project):
-    project.commit(
+def test_files_that_cannot_be_checked_are_counted_and_the_rest_is_checked(repository):
+    repository.commit(
         {"a.cpp": OLD, "gone.cpp": "int f() { return 1; }", "blob.h": "", "lost.cpp": "int x;", "notes.md": ""}
     )
-    blob = project.git("rev-parse", "HEAD:lost.cpp")
-    (project.root / ".git/objects" / blob[:2] / blob[2:]).unlink()
-    (project.root / "gone.cpp").unlink()
-    project.write({"a.cpp": NEW, "blob.h": b"\0\1\2", "lost.cpp": "int y;", "notes.md": "1"})
-    answer = project.check("--unchecked")
+    blob = repository.git("rev-parse", "HEAD:lost.cpp")
+    (repository.root / ".git/objects" / blob[:2] / blob[2:]).unlink()
+    (repository.root / "gone.cpp").unlink()
+    repository.write({"a.cpp": NEW, "blob.h": b"\0\1\2", "lost.cpp": "int y;", "notes.md": "1"})
+    answer = repository.check("--unchecked")
     assert answer.change == CHANGE
     listed = {(item["file"], item["why"]) for item in answer.report["unchecked"]}
     assert listed == {
@@ -70,36 +70,36 @@ def test_files_that_cannot_be_checked_are_counted_and_the_rest_is_checked(projec
 
 
 @pytest.mark.parametrize("old, new", [("\r\n", "\r\n"), ("\n", "\r\n"), ("\r\n", "\n")])
-def test_line_ends_a_bom_and_latin_1_change_nothing(project, old, new):
+def test_line_ends_a_bom_and_latin_1_change_nothing(repository, old, new):
     tail = b"// caf\xe9\n"
     before, after = OLD.replace("\n", old).encode() + tail, b"\xef\xbb\xbf" + NEW.replace("\n", new).encode() + tail
-    assert project.patch(before, after).change == CHANGE
+    assert repository.patch(before, after).change == CHANGE
 
 
-def test_a_sparse_checkout_deletes_nothing_and_still_has_its_headers(project):
+def test_a_sparse_checkout_deletes_nothing_and_still_has_its_headers(repository):
     text = '#include "far/types.h"\nvoid Pass::run(Skew s) {\n  emit(s / 2);\n}\n'
-    project.commit({"near/a.cpp": text, "far/types.h": "typedef int Skew;", "far/b.cpp": OLD})
-    project.git("sparse-checkout", "set", "near")
-    project.write({"near/a.cpp": text.replace("/ 2", ">> 1")})
-    answer = project.check()
+    repository.commit({"near/a.cpp": text, "far/types.h": "typedef int Skew;", "far/b.cpp": OLD})
+    repository.git("sparse-checkout", "set", "near")
+    repository.write({"near/a.cpp": text.replace("/ 2", ">> 1")})
+    answer = repository.check()
     assert answer.change[1] == {"s": -1} and "deleted" not in answer.omitted
 
 
-def test_text_that_does_not_parse_proves_nothing(project):
-    answer = project.edit("void f(unsigned n) {\n  n @= 3 $;\n  emit(n / 2);\n}\n", "/ 2", ">> 1")
+def test_text_that_does_not_parse_proves_nothing(repository):
+    answer = repository.edit("void f(unsigned n) {\n  n @= 3 $;\n  emit(n / 2);\n}\n", "/ 2", ">> 1")
     assert not answer.proved and answer.omitted["unparsed"]
 
 
-def test_deep_nesting_is_refused_by_name(project):
-    answer = project.patch("", f"int f(int n) {{ return {'(' * 30000}n + 1{')' * 30000}; }}", "--unchecked")
+def test_deep_nesting_is_refused_by_name(repository):
+    answer = repository.patch("", f"int f(int n) {{ return {'(' * 30000}n + 1{')' * 30000}; }}", "--unchecked")
     assert "nests too deeply" in answer.report["unchecked"][0]["what"]
 
 
-def test_the_time_limit_gives_partial_results_and_says_so(project):
-    assert project.patch(OLD, NEW, "--time-limit", "0.000001").omitted == {"out_of_time": 1}
+def test_the_time_limit_gives_partial_results_and_says_so(repository):
+    assert repository.patch(OLD, NEW, "--time-limit", "0.000001").omitted == {"out_of_time": 1}
 
 
-def test_the_settings_of_a_project(project):
+def test_the_settings_of_a_project(repository):
     settings = """
         include = ["b"]
         assume = ["n % 8 == 0"]
@@ -109,11 +109,11 @@ def test_the_settings_of_a_project(project):
     """
     text = '#include "size.h"\nvoid f(unsigned n, Offset o) {\n  emit((n + 7) / Size);\n  emit(o / 2);\n}\n'
     headers = {"a/size.h": "enum { Size = 4 };", "b/size.h": "enum { Size = 8 };"}
-    project.commit({"laneproof.toml": settings, "a/x/a.cpp": text, "third_party/t.cpp": OLD, **headers})
-    project.write(
+    repository.commit({"laneproof.toml": settings, "a/x/a.cpp": text, "third_party/t.cpp": OLD, **headers})
+    repository.write(
         {"a/x/a.cpp": text.replace("(n + 7) / Size", "n / 8").replace("/ 2", ">> 1"), "third_party/t.cpp": NEW}
     )
-    answer = project.check()
+    answer = repository.check()
     assert answer.change[:2] == (4, {"o": -1}) and answer.omitted == {"excluded": 1}
     assert answer.proved[0]["assumptions"] == ["n % 8 == 0"]
 
@@ -129,22 +129,22 @@ def test_the_settings_of_a_project(project):
         ("specs = ['none.py']", "none.py"),
     ],
 )
-def test_bad_settings_get_one_line(project, settings, message):
+def test_bad_settings_get_one_line(repository, settings, message):
     with pytest.raises(InputError, match=message):
-        project.patch(OLD, NEW, beside={"laneproof.toml": settings})
+        repository.patch(OLD, NEW, beside={"laneproof.toml": settings})
 
 
-def test_the_command_replays_its_witness_and_writes_nothing(project, laneproof, tmp_path):
-    project.commit({"lib/a.cpp": OLD, "lib/same.cpp": OLD})
-    project.write({"lib/a.cpp": NEW})
-    os.utime(project.root / "lib/same.cpp", (1, 1))  # git would refresh the index for this
+def test_the_command_replays_its_witness_and_writes_nothing(repository, laneproof, tmp_path):
+    repository.commit({"lib/a.cpp": OLD, "lib/same.cpp": OLD})
+    repository.write({"lib/a.cpp": NEW})
+    os.utime(repository.root / "lib/same.cpp", (1, 1))  # git would refresh the index for this
 
     def state():
-        return {path: path.stat().st_mtime_ns for path in project.root.rglob("*")}
+        return {path: path.stat().st_mtime_ns for path in repository.root.rglob("*")}
 
     before = state()
     done = laneproof(
-        "check", "--since", "HEAD", "--format", "json", "--save", tmp_path / "saved", cwd=project.root / "lib"
+        "check", "--since", "HEAD", "--format", "json", "--save", tmp_path / "saved", cwd=repository.root / "lib"
     )
     [result] = done.json["results"]
     assert done.status == 0 and result["counterexample"]["replayed"] and result["location"]["file"] == "lib/a.cpp"
@@ -152,24 +152,24 @@ def test_the_command_replays_its_witness_and_writes_nothing(project, laneproof, 
     assert laneproof("replay", tmp_path / "saved").stdout.count("replayed without the solver") == 1
 
 
-def test_a_diff_with_nothing_to_check_says_so(project, laneproof):
-    project.commit({"notes.md": "one"})
-    project.write({"notes.md": "two"})
-    done = laneproof("check", "--since", "HEAD", "--format", "json", cwd=project.root)
+def test_a_diff_with_nothing_to_check_says_so(repository, laneproof):
+    repository.commit({"notes.md": "one"})
+    repository.write({"notes.md": "two"})
+    done = laneproof("check", "--since", "HEAD", "--format", "json", cwd=repository.root)
     assert done.status == 0 and done.json["results"] == [] and "nothing to check" in done.json["summary"]
 
 
-def test_an_unknown_revision_and_no_repository_get_one_line(project, laneproof, tmp_path):
-    project.commit({})
-    for folder, message in ((project.root, "unknown revision 'nope'"), (tmp_path, "not in a git repository")):
+def test_an_unknown_revision_and_no_repository_get_one_line(repository, laneproof, tmp_path):
+    repository.commit({})
+    for folder, message in ((repository.root, "unknown revision 'nope'"), (tmp_path, "not in a git repository")):
         done = laneproof("check", "--since", "nope", cwd=folder)
         assert done.status == 2 and message in done.stderr and done.stderr.count("\n") == 1
 
 
-def test_the_hook_runs_the_check_on_the_index(project):
+def test_the_hook_runs_the_check_on_the_index(repository):
     hook = (Path(__file__).parents[2] / ".pre-commit-hooks.yaml").read_text()
     entry = next(line for line in hook.splitlines() if "entry:" in line).split()
-    project.commit({"a.cpp": OLD})
-    project.write({"a.cpp": NEW})
-    project.git("add", "a.cpp")
-    assert entry[1:3] == ["laneproof", "check"] and project.check(*entry[3:]).change == CHANGE
+    repository.commit({"a.cpp": OLD})
+    repository.write({"a.cpp": NEW})
+    repository.git("add", "a.cpp")
+    assert entry[1:3] == ["laneproof", "check"] and repository.check(*entry[3:]).change == CHANGE

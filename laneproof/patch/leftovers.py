@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from laneproof.cut.lexical import squeezed
+from laneproof.cut.lexical import decode, squeezed
 from laneproof.cut.pairing import align
 from laneproof.cut.source import Function, Source
-from laneproof.cut.syntax import descendants, last_line_of, line_of, one_line, text_of
+from laneproof.cut.syntax import descendants, last_line_of, line_of, text_of
 from laneproof.patch.slices import Site
 from laneproof.patch.versions import Versions
 from laneproof.patch.wording import shortened
@@ -20,11 +20,13 @@ _ENDS = (";", ",", "{", "}", "preproc_arg", "system_lib_string", "\n")
 
 class _Phrase(NamedTuple):
     key: tuple[Hashable, ...]
-    nodes: list[Node]
+    source: bytes
+    first: Node
+    last: Node
 
     @property
     def text(self) -> str:
-        return shortened(" ".join(map(one_line, self.nodes)))
+        return shortened(squeezed(decode(self.source[self.first.start_byte : self.last.end_byte])))
 
 
 def in_function(old: Function | None, new: Function, versions: Versions) -> dict[int, str]:
@@ -33,21 +35,21 @@ def in_function(old: Function | None, new: Function, versions: Versions) -> dict
         {site.node.id: versions.pairs.get(site, site) for site in found.sites if _is_compared(site)}
         for found in (versions.old, versions.new)
     )
-    edits = _edits([*_phrases(old.node, before)] if old else [], [*_phrases(new.node, after)])
+    edits = _edits([*_phrases(old.source, old.node, before)] if old else [], [*_phrases(new.source, new.node, after)])
     sliced = {line for site in versions.new.sites for line in site.lines} if not old else ()
     return {line: text for line, text in edits.items() if line not in sliced}
 
 
 def in_file(old: Source, new: Source, functions: Sequence[tuple[Function | None, Function | None]]) -> dict[int, str]:
     masks = {f.node.id: n if all(pair) else None for n, pair in enumerate(functions) for f in pair if f}
-    return _edits([*_phrases(old.root, masks)], [*_phrases(new.root, masks)])
+    return _edits([*_phrases(old, old.root, masks)], [*_phrases(new, new.root, masks)])
 
 
 def _is_compared(site: Site) -> bool:
     return bool(site.value.type.bits) and all(node.type != "lambda_expression" for node in descendants(site.node))
 
 
-def _phrases(root: Node, masks: Masks) -> Iterator[_Phrase]:
+def _phrases(source: Source, root: Node, masks: Masks) -> Iterator[_Phrase]:
     """The tokens under `root`, in short runs that do not depend on its layout."""
     stack, key, nodes = [root], list[Hashable](), list[Node]()
     while stack:
@@ -59,21 +61,21 @@ def _phrases(root: Node, masks: Masks) -> Iterator[_Phrase]:
             key.append(masks.get(node.id, squeezed(text) if node.type == "preproc_arg" else text.strip("\r\n")))
             nodes.append(node)
         if key and (node.type in _ENDS or node.type == "function_definition" or not stack):
-            yield _Phrase(tuple(key), nodes)
+            yield _Phrase(tuple(key), source.data, nodes[0], nodes[-1])
             key, nodes = [], []
 
 
 def _edits(old: Sequence[_Phrase], new: Sequence[_Phrase]) -> dict[int, str]:
     pairs = align(old, new, lambda phrase: phrase.key, lambda a, b: 0, lambda a, b: 0)
-    added = [(line_of(phrase.nodes[0]), phrase) for n, phrase in enumerate(new) if n not in pairs]
+    added = [(line_of(phrase.first), phrase) for n, phrase in enumerate(new) if n not in pairs]
     places, removed, following = {a: b for b, a in pairs.items()}, [], 0
     for n, phrase in enumerate(old):
         if n in places:
             following = places[n] + 1
         elif following in pairs:  # and so nothing has taken its place
-            removed.append((line_of(new[following].nodes[0]), phrase))
+            removed.append((line_of(new[following].first), phrase))
         elif following == len(new):
-            removed.append((last_line_of(new[-1].nodes[-1]) if new else 0, phrase))
+            removed.append((last_line_of(new[-1].last) if new else 0, phrase))
     edits = [(line, phrase.text) for line, phrase in added] + [(line, f"{p.text} (removed)") for line, p in removed]
     telling = [(line, text) for line, text in edits if text.removesuffix("(removed)").strip("{}; ")]
-    return dict(reversed(telling or edits))
+    return dict(sorted(dict(reversed(telling or edits)).items()))

@@ -54,6 +54,10 @@ def test_a_compiler_that_is_lost_leaves_the_result_unknown(laneproof, tmp_path, 
     assert done.status == 3 and [result["reason"] for result in done.results.values()] == [reason]
 
 
+def heed_interrupts():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 @pytest.mark.parametrize("in_worker", [False, True])
 def test_a_run_that_is_stopped_leaves_no_process_or_file(tmp_path, number, in_worker):
@@ -65,7 +69,9 @@ def test_a_run_that_is_stopped_leaves_no_process_or_file(tmp_path, number, in_wo
     if in_worker:
         arguments = ["equiv", "x", "x", "--var", "x:u8", *arguments[2:]]
     command = [sys.executable, "-m", "laneproof", *arguments]
-    with subprocess.Popen(command, env=os.environ | {"TMPDIR": str(scratch)}) as run, alive.open() as sleeper:
+    # A shell makes its background jobs ignore SIGINT, and laneproof respects that.
+    options = {"env": os.environ | {"TMPDIR": str(scratch)}, "preexec_fn": lambda: heed_interrupts}
+    with subprocess.Popen(command, **options) as run, alive.open() as sleeper:
         assert list(scratch.iterdir())
         run.send_signal(number)
         assert sleeper.read() == ""  # which ends when the compiler's own child is gone

@@ -13,15 +13,16 @@ from laneproof.results import Location
 COMPILED = ""
 """Stands for the text that was given to clang, where others are headers."""
 _LINE_DIRECTIVE = re.compile(r'\s*#\s*(?:line\s+)?(\d+)(?:\s+"(.*)")?')
-
-_NOT_CODE = r"""//.*|/\*(?s:.*?)\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'"""
-_PUNCTUATION = re.compile(rf"[][(){{}};]|{_NOT_CODE}")
-_CHECK = re.compile(r"\bvoid(?=\s+check_\w+\s*\()")
+LITERAL = r"""R"(\w*)\(.*?\)\1"|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|\d[\w']*|//(?:\\\n|[^\n])*|/\*.*?\*/"""
+"""A string, character, number or comment. It needs `re.S`, and must come first in a pattern."""
+_PUNCTUATION = re.compile(rf"{LITERAL}|[][(){{}};]", re.S)
 _BRACKETED = r"\((?:[^();{}]|\([^();{}]*\))*+\)"
-_CONSTEXPR_HEAD = re.compile(
-    rf"{_NOT_CODE}|\b(constexpr)\b(?:operator[^\w\s(]+|[^;={{}}()#]|{_BRACKETED})*?{_BRACKETED}"
+_CHECK = r"\b(?P<check>void)(?=\s+check_\w+\s*\()"
+_CONSTEXPR_HEAD = (
+    rf"\b(?P<constexpr>constexpr)\b(?:operator[^\w\s(]+|[^;={{}}()#]|{_BRACKETED})*?{_BRACKETED}"
     r"(?:\s|const\b|noexcept\b|&)*(?:->[^;={}()]*)?\{"
 )
+_TO_PREPARE = re.compile(f"{LITERAL}|{_CHECK}|{_CONSTEXPR_HEAD}", re.S)
 _NOT_FOLDED = " __builtin_is_constant_evaluated() ? void() : __builtin_prefetch(nullptr);"
 
 
@@ -31,8 +32,11 @@ def prepared(text: str) -> str:
     Clang drops a static or inline check that nothing calls. And it folds a constexpr function's call in a const
     initialiser even where its behaviour is undefined, unless the function does something that cannot be folded.
     """
-    text = _CHECK.sub("__attribute__((used)) void", text)
-    return _CONSTEXPR_HEAD.sub(lambda found: found[0] + _NOT_FOLDED * bool(found[1]), text)
+
+    def change(found: re.Match[str]) -> str:
+        return "__attribute__((used)) " * bool(found["check"]) + found[0] + _NOT_FOLDED * bool(found["constexpr"])
+
+    return _TO_PREPARE.sub(change, text)
 
 
 class Spot(NamedTuple):

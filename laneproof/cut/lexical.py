@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from laneproof.cpp.source import LITERAL
+
 INCLUDE = re.compile(r'(?m)^[ \t]*#[ \t]*include[ \t]*(["<]([^">\n]+)[">])')
 _DEFINE = re.compile(r"(?m)^[ \t]*#[ \t]*define[ \t]+(\w+)(?:\(([^)]*)\))?((?:.*\\\n)*.*)")
-_LITERAL = r"""R"(\w*)\(.*?\)\1"|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|\d[\w']*|//(?:\\\n|[^\n])*|/\*.*?\*/"""
-_WORD = re.compile(rf"{_LITERAL}|([A-Za-z_]\w*)", re.S)
+_WORD = re.compile(rf"{LITERAL}|([A-Za-z_]\w*)", re.S)
 _GAP = re.compile(r"""("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])')|(?:\s|\\\n|//[^\n]*|/\*.*?(?:\*/|\Z))+""", re.S)
 _TOKEN = re.compile(r"\w+|\+\+|--|->|<<|>>|[<>=!]=|&&|\|\||::|\S")
 
@@ -36,7 +37,7 @@ KEYWORDS = words("return const static inline void bool int unsigned if else case
 
 def without_literals(text: str) -> str:
     """The text with a zero for each literal, and no comments."""
-    return re.sub(_LITERAL, lambda found: " " if found[0][0] == "/" else "0", text, flags=re.S)
+    return re.sub(LITERAL, lambda found: " " if found[0][0] == "/" else "0", text, flags=re.S)
 
 
 def tokens(text: str) -> tuple[str, ...]:

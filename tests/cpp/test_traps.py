@@ -36,7 +36,7 @@ def surprises(path, results):
 def test_each_trap_gets_its_verdict_at_its_line(tool, name):
     path = TRAPS / f"{name}.cpp"
     results = check_file(str(path), Options(tool("clang-22"), replay=False), SETTINGS)
-    assert len(results) == path.read_text().count("void check_")
+    assert len(results) == len(re.findall(r"(?<!\")void check_", path.read_text()))
     assert not list(surprises(path, results))
 
 

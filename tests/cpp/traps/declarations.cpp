@@ -56,3 +56,4 @@ void check_refuted_folded_operator() { const int all = Width(1 << 30) * 2; asser
 void check_proved_folded_rightly() { constexpr decltype(mask()) two{2}; int row[mask(two)] = {}; if constexpr (mask(1)) { assert(sizeof row == 12); } }
 template <int Bits> static int halved(int n) { if constexpr (Bits == 32) return n / 2; int dead = n; return dead; }
 void check_proved_dead_declaration(int n) { assert(halved<32>(n) == n / 2); }
+void check_proved_text_is_left_alone() { assert(sizeof "void check_a(" == 14 && sizeof R"x(" constexpr int f() {)x" == 22); }

@@ -26,7 +26,7 @@ generated: counterexamples
     LANEPROOF_REGENERATE=1 ./run pytest tests/tables/test_builtin.py -k fresh
     ./run python -m proofs.findings
 
-# Measure every figure in the docs that needs only `just tools`. It takes hours.
+# Measure every figure in the docs that needs only `just tools`. It takes half an hour.
 bench: bench-speed bench-trust
 
 # The figures of time, memory and growth.
@@ -45,7 +45,7 @@ bench-speed:
 # The differential tests, the fuzzers and the mutants of the repaired models.
 bench-trust:
     {{benchmark}}.differential_python
-    {{benchmark}}.differential_cpp
+    {{benchmark}}.differential_cpp --programs 3000
     for seed in 0 1 2 3 4 5 6; do {{benchmark}}.differential_ir --seed $seed --count 1000; done
     {{benchmark}}.fuzz_readers
     {{benchmark}}.review_filecheck

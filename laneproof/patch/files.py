@@ -100,6 +100,8 @@ class _FileCheck:
             self.findings.extend(part)
         for function in (old for old, new in self.functions if old and not new):
             self.findings.omit(Why.DELETED, self.path, 0, function.qualified_name)
+        for name in sorted({d.name for d in before if d.kind == "macro"} - {d.name for d in after}):
+            self.findings.omit(Why.DELETED, self.path, 0, name)
         self._attempt("the text outside functions", 0, partial(self._outside, {new.line for _, new in definitions}))
         self._silence()
 

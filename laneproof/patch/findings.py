@@ -16,7 +16,7 @@ class Why(StrEnum):
     NOT_CPP = "not checked: files that are not C or C++"
     EXCLUDED = "not checked: files that laneproof.toml excludes"
     UNREADABLE = "not checked: files that cannot be read"
-    DELETED = "not checked: deleted files and functions"
+    DELETED = "not checked: deleted files, functions and macros"
     OUT_OF_TIME = "not checked: files and functions left when the time ran out (raise --time-limit)"
     FAILED = "not checked: files and functions that could not be analysed"
     UNPARSED = "not checked: expressions in or after text that does not parse"

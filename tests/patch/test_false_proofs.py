@@ -199,6 +199,7 @@ def test_an_edit_beside_an_equivalent_one_is_counted(project, code, old, new):
         ("enum Kind {\n  A,\n  B,\n  C\n};", "enum Kind {\n  B,\n  A,\n  C\n};"),
         ("#if 1\nvoid f() { run(); }\n#endif", "#if 0\nvoid f() { run(); }\n#endif"),
         ("#define FAST\nint a;", "int a;"),
+        ("#define LOG(x) \\\n  log(x)\nint a;", "int a;"),
         ("struct S {\n  int a;\n  int b;\n};", "struct S {\n  int b;\n};"),
     ],
 )

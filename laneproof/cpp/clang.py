@@ -34,7 +34,7 @@ _TO_IR = (
     *("-S", "-emit-llvm", "-g", "-fdebug-compilation-dir=.", "-fno-discard-value-names", "-fno-stack-protector"),
     *("-fno-threadsafe-statics", "-fsized-deallocation", "-fno-caret-diagnostics", *WATCH_VECTORS),
     *("-Wno-everything", "-Wunsequenced", "-Winteger-overflow", "-Wshift-count-overflow", "-Wshift-count-negative"),
-    "-Wcast-qual",
+    *("-Wcast-qual", "-Wunused-function", "-Wunneeded-internal-declaration"),
     *("-Xclang", "-fsanitize-address-use-after-scope", "-Xclang", "-disable-llvm-passes"),
     *("-Xclang", "-debug-info-kind=limited"),
 )
@@ -230,5 +230,7 @@ class Warned(NamedTuple):
 
 def warnings(stderr: str) -> dict[tuple[str, int], Warned]:
     """Those of a fault, by file and line."""
-    found = re.findall(r"^(.+?):(\d+):(\d+): warning: (.*) \[-W(?!cast-qual)[-\w]+\]$", stderr, re.MULTILINE)
+    found = re.findall(
+        r"^(.+?):(\d+):(\d+): warning: (.*) \[-W(?!cast-qual|unused|unneeded)[-\w]+\]$", stderr, re.MULTILINE
+    )
     return {(file, int(line)): Warned(file, int(line), int(column), text) for file, line, column, text in found}

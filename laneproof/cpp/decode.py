@@ -146,7 +146,7 @@ class Decoder:
         made: list[tuple[Instruction, Step]] = []
         self.last_check = None
         for block in stretch.blocks:
-            renewals = list(lifetimes.renewals(self, block))
+            renewals = [*lifetimes.renewals(self, block), *lifetimes.seals(self, block)]
             for index, instruction in enumerate(block.instructions):
                 made += [(instruction, step) for at, step in renewals if at == index]
                 if instruction.op not in ("br", "switch"):
@@ -166,8 +166,7 @@ class Decoder:
                 lifetimes.forbid_undeclared(self, instruction)
             if self.program.globals_with_parts:
                 folding.forbid_inner_pointers(self.program, self.function, instruction)
-            made = [*failures.warned_of(self, instruction), *lifetimes.seals(self, instruction)]
-            made += filter(None, [steps.build(self, instruction)])
+            made = [*failures.warned_of(self, instruction), *filter(None, [steps.build(self, instruction)])]
         except Unsupported as refusal:
             reason = str(refusal)
             made = [lambda state, _: state.end(reason, conclusive=False)]

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _RECORDS = ("DW_TAG_structure_type", "DW_TAG_class_type", "DW_TAG_union_type")
 _OF_RANGE_FOR = re.compile(r"__(range|begin|end)\d")
 _KEEP_NO_POINTER = re.compile(r"__cxa_(thread_)?atexit|llvm\.(threadlocal|invariant)\..*")
-_THROUGH_A_SUM = re.compile(r"(?<![\w)\]])(?<![\w)\]] )\*\s*\(|[-+][^()]*\)\s*(\[|->)")
+_THROUGH_A_SUM = re.compile(r"(?:(?<![\w)\]])(?<![\w)\]] )|return )\*\s*\(|[-+][^()]*\)\s*(\[|->)")
 _INNER_INDEX = re.compile(r"[.\]]\w*\[")
 WHOLE_OBJECT = frozenset({"dereferenceable", "sret", "byval"})
 """An argument with one of these attributes is no pointer in the source."""
@@ -56,21 +56,28 @@ def declarations(program: Program) -> list[set[Spot]]:
     """Where `__thread` would go, for each global that a folded pointer leads into."""
     names, module = program.globals_with_parts, program.module
     folded, fixed = set[str](), set[str]()
-    for variable in module.globals.values() if names else ():  # thread-local, it would be initialised later than now
-        fixed |= program.symbols_in(variable.text.partition(" = ")[2])
+    for name, variable in module.globals.items() if names else ():
+        # A local's initial value may name a thread-local. A global that did would be initialised later than now.
+        (folded if name.startswith("__const.") else fixed).update(program.symbols_in(variable.text.partition(" = ")[2]))
     for function in module.functions.values() if names else ():
         if function.is_defined and names & program.symbols_in(function.text):
             for instruction in function.instructions():
-                folded.update(map(base_of, _doubtful(program, function, instruction)))
-    variables = map(program.variable, sorted(folded - fixed))
+                inner = [operand for operand in instruction.operands if isinstance(operand, ir.Expression)]
+                folded.update(map(base_of, [*inner, *_doubtful(program, function, instruction)]))
+    variables = map(program.variable, sorted(folded & names - fixed))
     found = [(variable, module.node(variable.fields.get("declaration", ""))) for variable in variables]
     return [{spot for node in nodes if node.kind and (spot := _declaration(program, node))} for nodes in found]
+
+
+def late_initialisers(module: str) -> set[str]:
+    """Clang may accept `__thread` on a global that it then cannot fold. That initialiser would never run."""
+    return set(re.findall(r"@(?:__tls_guard|_ZTH\w+)|@_ZGV\w+(?= = [^\n]*thread_local)", module))
 
 
 def _declaration(program: Program, variable: Node) -> Spot | None:
     """Before the first declarator, since the word covers all that follow."""
     text, offset = line = program.source.find(program.line_of(variable))
-    stars, ends = r"(\*\s*(const\s+)?)*", r"\s*[\[({=,;]"
+    stars, ends = r"(\*\s*(const\s+)?)*", r"\s*([\[({=,;]|__attribute__)"
     earlier = rf"({stars}\w+(\[\w*\])*(\s*=?\s*{{[^;=]*}})?\s*,\s*)*"
     declarator = rf"(?<![\w.>]){earlier}{stars}(\w+::)*{re.escape(variable.string('name'))}{ends}"
     found = re.search(declarator, program.source.line(line) + ";")

@@ -60,15 +60,17 @@ def renewals(decoder: Decoder, block: Block) -> Iterator[tuple[int, Step]]:
             yield index, _begin(decoder, slot)
 
 
-def seals(decoder: Decoder, instruction: Instruction) -> Iterator[Step]:
-    """A const variable's object is written by its initialiser, so it is sealed when it is next named."""
+def seals(decoder: Decoder, block: Block) -> Iterator[tuple[int, Step]]:
+    """A const variable's object is written by its initialiser, and sealed after that."""
 
     def seal(source: int, state: State, registers: list[Value]) -> None:
         for _, pointer in options(registers[source]):
-            if isinstance(pointer, Pointer) and state.contents(pointer.object):
+            if isinstance(pointer, Pointer) and (held := state.contents(pointer.object)) and not held.is_const:
                 state.writable(pointer.object).is_const = True
 
-    return (partial(seal, decoder.read(address)) for address in decoder.declared.constants_in(instruction))
+    for address, declaration in decoder.declared.constants.items():
+        for index in exits(block, declaration):
+            yield index, partial(seal, decoder.read(ir.Local(PTR, address or "")))
 
 
 def _end(decoder: Decoder, address: ir.Value) -> Step:

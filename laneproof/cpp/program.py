@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from laneproof.cpp import clang, folding
-from laneproof.cpp.source import COMPILED, Source, Spot, prepared
+from laneproof.cpp import clang, folding, rewriting
+from laneproof.cpp.source import COMPILED, Source, Spot
 from laneproof.errors import InputError
 from laneproof.files import read_text
 from laneproof.ir.entities import Function
@@ -26,18 +27,22 @@ _NEEDS_LLVM = re.compile(
     r"\ndeclare [^@\n]*@_ZNK?4llvm15(SmallVectorBase|allocate_buffer)|ABIBreakingChecksE = external"
 )
 _LLVM_BODIES = clang.INCLUDE / "llvm_bodies.h"
+_DROPPED = re.compile(r"(?m)^(.+?):(\d+):(\d+): warning: (?:unused )?function 'check_")
 _REFERENCE = re.compile(f"@({NAME})")
 
 
 class Program:
     def __init__(self, text: str, file: str, options: clang.Options) -> None:
         self.text, self.file, self.options = text, file, options
-        self._compile({COMPILED: prepared(text)})
+        self._compile({COMPILED: _rewritten(text)})
         if _NEEDS_LLVM.search(self.module.text):
             self.text += f"\n#line 1 {clang.quoted(str(_LLVM_BODIES))}\n{read_text(_LLVM_BODIES)}"
-        headers = {name: new for name in self._headers if (new := prepared(old := self.source.text(name))) != old}
+        headers = {name: new for name in self._headers if (new := _rewritten(old := self.source.text(name))) != old}
         if headers or self.text != text:
-            self._compile({COMPILED: prepared(self.text), **headers})
+            self._compile({COMPILED: _rewritten(self.text), **headers})
+        if dropped := _DROPPED.findall(self._stderr):
+            spots = {self.source.find(Location(file, int(line)), int(column)) for file, line, column in dropped}
+            self._compile(self.source.with_word(rewriting.KEPT, spots))
         self._unfold(self.source, set(), folding.declarations(self))
         if self.module.layout.big_endian or self.module.layout.pointer_bits() != 64:
             raise InputError(f"only 64-bit little-endian targets are modelled, and {self.module.triple} is not one")
@@ -50,19 +55,27 @@ class Program:
         """Makes as many globals thread-local as clang allows: none that is constructed, or needed as a constant."""
         if not any(spots):
             return done
-        try:
-            self._compile(source.with_word("__thread", done.union(*spots)))
-        except clang.CompileError:
-            if half := len(spots) // 2:
-                return self._unfold(source, self._unfold(source, done, spots[:half]), spots[half:])
-            return done
-        return done.union(*spots)
+        texts = source.with_word("__thread", done.union(*spots))
+        with suppress(clang.CompileError):
+            compiled = self._run_clang(texts)
+            if not folding.late_initialisers(compiled.ir) - folding.late_initialisers(self.module.text):
+                self._adopt(texts, compiled)
+                return done.union(*spots)
+        if half := len(spots) // 2:
+            return self._unfold(source, self._unfold(source, done, spots[:half]), spots[half:])
+        return done
+
+    def _run_clang(self, texts: dict[str, str]) -> clang.Compiled:
+        headers = {name: text for name, text in texts.items() if name != COMPILED}
+        return clang.compile_to_ir(texts[COMPILED], self.file, self.options, headers)
 
     def _compile(self, texts: dict[str, str]) -> None:
-        headers = {name: text for name, text in texts.items() if name != COMPILED}
-        ir, stderr, self._headers = clang.compile_to_ir(texts[COMPILED], self.file, self.options, headers)
+        self._adopt(texts, self._run_clang(texts))
+
+    def _adopt(self, texts: dict[str, str], compiled: clang.Compiled) -> None:
+        ir, self._stderr, self._headers = compiled
         self.module, self.source = Module(ir, self.file), Source(texts, self.file)
-        self.warnings, self._drops_const = clang.warnings(stderr), "[-Wcast-qual]" in stderr
+        self.warnings = clang.warnings(self._stderr)
         self.throws = "@__gxx_personality" in ir or "@__cxa_throw" in ir
         self._locations: dict[str, Location] = {}
         self.globals_with_parts = folding.with_parts(self)
@@ -78,7 +91,7 @@ class Program:
 
     @cached_property
     def casts_const_away(self) -> bool:
-        return self._drops_const or "const_cast" in self.own_text
+        return "[-Wcast-qual]" in self._stderr or "const_cast" in self.own_text
 
     def checks(self) -> list[Function]:
         """Each `void check_NAME(...)` outside a class, in source order."""
@@ -201,6 +214,10 @@ class Program:
 
     def _file(self, scope: Node) -> str:
         return self.module.node(scope.fields.get("file", "")).string("filename") or self.file
+
+
+def _rewritten(text: str) -> str:
+    return rewriting.with_calls_kept(rewriting.with_checks_kept(text))
 
 
 def readable(symbol: str) -> str:

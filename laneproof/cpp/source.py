@@ -16,27 +16,6 @@ _LINE_DIRECTIVE = re.compile(r'\s*#\s*(?:line\s+)?(\d+)(?:\s+"(.*)")?')
 LITERAL = r"""R"(\w*)\(.*?\)\1"|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|\d[\w']*|//(?:\\\n|[^\n])*|/\*.*?\*/"""
 """A string, character, number or comment. It needs `re.S`, and must come first in a pattern."""
 _PUNCTUATION = re.compile(rf"{LITERAL}|[][(){{}};]", re.S)
-_BRACKETED = r"\((?:[^();{}]|\([^();{}]*\))*+\)"
-_CHECK = r"\b(?P<check>void)(?=\s+check_\w+\s*\()"
-_CONSTEXPR_HEAD = (
-    rf"\b(?P<constexpr>constexpr)\b(?:operator[^\w\s(]+|[^;={{}}()#]|{_BRACKETED})*?{_BRACKETED}"
-    r"(?:\s|const\b|noexcept\b|&)*(?:->[^;={}()]*)?\{"
-)
-_TO_PREPARE = re.compile(f"{LITERAL}|{_CHECK}|{_CONSTEXPR_HEAD}", re.S)
-_NOT_FOLDED = " __builtin_is_constant_evaluated() ? void() : __builtin_prefetch(nullptr);"
-
-
-def prepared(text: str) -> str:
-    """The same program on the same lines, of which clang leaves out less.
-
-    Clang drops a static or inline check that nothing calls. And it folds a constexpr function's call in a const
-    initialiser even where its behaviour is undefined, unless the function does something that cannot be folded.
-    """
-
-    def change(found: re.Match[str]) -> str:
-        return "__attribute__((used)) " * bool(found["check"]) + found[0] + _NOT_FOLDED * bool(found["constexpr"])
-
-    return _TO_PREPARE.sub(change, text)
 
 
 class Spot(NamedTuple):
@@ -80,6 +59,7 @@ class Source:
         text, depth = self.text(start.text), 0
         for token in _PUNCTUATION.finditer(text, start.offset):
             depth += (token[0] in "([{") - (token[0] in ")]}")
+            depth = max(depth, 0) if token[0] == "]" else depth  # the names of a structured binding
             if (or_bracket and depth < 0) or (token[0] == ";" and depth <= 0):
                 return Spot(start.text, token.start())
         return Spot(start.text, len(text))

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from laneproof.cpp.program import Program
 from laneproof.cpp.source import Spot
-from laneproof.ir import values as ir
 from laneproof.ir.body import Block
 from laneproof.ir.entities import Function
 from laneproof.ir.module import Node
@@ -64,30 +63,39 @@ class Variables(dict[str | None, Variable]):
         return type_.fields.get("tag", "").endswith("reference_type")
 
     @cached_property
-    def constants(self) -> dict[str | None, tuple[Spot, Spot]]:
-        """Where each const one's declaration starts and ends. Only a cast can change one, so few programs need any."""
+    def constants(self) -> dict[str | None, Extent]:
+        """The declaration of each const one that has an object of its own. Only a cast can change one afterwards."""
         program, found = self._program, {}
+        borrowed = {"retval", "result.ptr", *[parameter.name for parameter in self._function.signature.parameters]}
         for address, variable in self.items() if program.casts_const_away else ():
-            if program.is_const(variable.node):
+            if program.is_const(variable.node) and address not in borrowed:
                 start = program.spot_at(variable.place, self._function)
-                found[address] = start, program.source.end_of_statement(start, or_bracket=True)
+                found[address] = self._up_to(program.source.end_of_statement(start, or_bracket=True))
         return found
-
-    def constants_in(self, instruction: Instruction) -> Iterator[ir.Local]:
-        """The const variables that an instruction names after their initialisers."""
-        for operand in instruction.operands:
-            if type(operand) is ir.Local and operand.name in self.constants and "dbg" in instruction.metadata:
-                start, end = self.constants[operand.name]
-                if not start <= self._program.spot_of(instruction, self._function) <= end:
-                    yield operand
 
     def scope_of(self, address: str | None) -> Extent:
         return lambda instruction: self[address].node.fields["scope"] in self._scopes(instruction.metadata["dbg"])
 
     def statement_of(self, call: Instruction) -> Extent:
         """All up to the end of the statement, which is as long as the call's arguments live."""
-        end = self._program.source.end_of_statement(self._program.spot_of(call, self._function), or_bracket=False)
-        return lambda later: (spot := self._program.spot_of(later, self._function)).text != end.text or spot <= end
+        return self._up_to(self._end_of_statement(call))
+
+    def _end_of_statement(self, instruction: Instruction) -> Spot:
+        spot = self._program.spot_of(instruction, self._function)
+        return self._program.source.end_of_statement(spot, or_bracket=False)
+
+    def _up_to(self, end: Spot) -> Extent:
+        """Code from past the function's end is a default member initialiser, which may run anywhere."""
+        last = self._last if self._last.text == end.text else end
+        return lambda later: not end < self._program.spot_of(later, self._function) <= last
+
+    @cached_property
+    def _last(self) -> Spot:
+        """Where the function's text ends, or a place before that."""
+        returns = [i for i in self._function.instructions() if i.op == "ret" and "dbg" in i.metadata]
+        spot = self._program.spot_of(returns[-1], self._function) if returns else Spot("", 0)
+        is_statement = self._program.source.line(spot).startswith("return")
+        return self._end_of_statement(returns[-1]) if returns and is_statement else spot
 
     def _scopes(self, reference: str) -> Iterator[str]:
         while (node := self._program.module.node(reference)).kind not in ("", "DISubprogram"):

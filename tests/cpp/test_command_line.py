@@ -153,6 +153,20 @@ def test_an_undefined_call_that_clang_would_fold_is_found_in_a_header(check, tmp
     assert "overflow" in example["message"] and example["location"]["line"] == 3 and example["replayed"]
 
 
+def test_no_check_is_dropped_however_it_is_declared(check):
+    done = check(
+        "#include <cassert>\n#define CHECK(name) static void check_##name(int n)\n"
+        "static auto check_a(int n) -> void { assert(n); }\n"
+        "inline void /* lanes */ check_b(int n) { assert(n); }\n"
+        "CHECK(c) { assert(n); }\n"
+        "namespace { void check_d(int n) { assert(n); } }\n"
+        'template <int N> struct Wave { void check_wide() { static_assert(N == 64, ""); } };\nWave<32> wave;\n',
+        "--std=c++11",
+        "--no-replay",
+    )
+    assert done.verdicts == {f"check_{name}": "refuted" for name in "abcd"}
+
+
 def test_llvms_own_containers_need_no_library(check, tool):
     headers = subprocess.check_output([tool("llvm-config-22"), "--includedir"], text=True).strip()
     done = check(

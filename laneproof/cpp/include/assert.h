@@ -10,9 +10,9 @@
 #define LANEPROOF_ASSERT_H
 extern "C" [[noreturn]] void __laneproof_assert_failed(const char *condition);
 // A call that stays when clang folds the condition, so that the assertion still counts as reached.
-extern "C" constexpr void __laneproof_assert_held() {}
+extern "C" constexpr int __laneproof_assert_held() { return 0; }
 #endif
 #undef assert
 #define assert(...) \
-  (static_cast<bool>(__VA_ARGS__) ? __laneproof_assert_held() : __laneproof_assert_failed(#__VA_ARGS__))
+  (static_cast<bool>(__VA_ARGS__) ? void(__laneproof_assert_held()) : __laneproof_assert_failed(#__VA_ARGS__))
 #endif

@@ -58,6 +58,7 @@ namespace __detail {
 struct _List_node_base {
   _List_node_base *next, *previous;
   void _M_hook(_List_node_base *), _M_unhook(), _M_transfer(_List_node_base *, _List_node_base *), _M_reverse();
+  static void swap(_List_node_base &, _List_node_base &);
 };
 void _List_node_base::_M_hook(_List_node_base *before) {
   next = before, previous = before->previous;
@@ -70,6 +71,10 @@ void _List_node_base::_M_transfer(_List_node_base *first, _List_node_base *last)
     first = first->next;
     moved->_M_unhook(), moved->_M_hook(this);
   }
+}
+void _List_node_base::swap(_List_node_base &a, _List_node_base &b) {
+  _List_node_base spare{&spare, &spare};
+  spare._M_transfer(a.next, &a), a._M_transfer(b.next, &b), b._M_transfer(spare.next, &spare);
 }
 void _List_node_base::_M_reverse() {
   _List_node_base *node = this;

@@ -37,3 +37,4 @@ void check_refuted_value_of_no_entry(bool b) { std::map<int, int> m{{1, 2}}; ass
 void check_refuted_element_at_list_end(bool b) { std::list<int> l{1}; auto at = b ? l.end() : l.begin(); assert(*at == 1); } // !not the end
 void check_refuted_complains_and_aborts(unsigned n) { if (n == 4) { std::fprintf(stderr, "%u\n", n); std::fflush(stderr); std::abort(); } assert(true); } // !abort
 void check_proved_div(int a, long b) { assert(std::div(a, 4).rem == a % 4 && std::ldiv(b, 8).quot == b / 8 && ffs(a) == __builtin_ffs(a)); }
+void check_proved_list_sorted(bool b) { std::list<int> l{3, 2 * b, 1}, m{9}; l.sort(); l.swap(m); assert(m.front() == b && m.back() == 3 && l.size() == 1 && l.back() == 9); }

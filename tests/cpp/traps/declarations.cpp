@@ -57,3 +57,21 @@ void check_proved_folded_rightly() { constexpr decltype(mask()) two{2}; int row[
 template <int Bits> static int halved(int n) { if constexpr (Bits == 32) return n / 2; int dead = n; return dead; }
 void check_proved_dead_declaration(int n) { assert(halved<32>(n) == n / 2); }
 void check_proved_text_is_left_alone() { assert(sizeof "void check_a(" == 14 && sizeof R"x(" constexpr int f() {)x" == 22); }
+struct Mask { unsigned bits; constexpr Mask(unsigned n) /* 1; 32 */ : bits{(1u << n) - 1} {} }; // ?shift
+static const Mask full(32);
+void check_refuted_folded_constructor() { assert(full.bits || !full.bits); }
+#define QUOTED(...) #__VA_ARGS__
+#define NAMED(name) k##name
+constexpr unsigned NAMED(Wave){64};
+void check_proved_no_function_body() { if constexpr (kWave == 32) return void(decltype(kWave){0}); assert(sizeof(QUOTED(constexpr int f() { return 1; })) == 32); }
+
+void check_refuted_const_beside_its_pointer(int n) { const int a = n, *p = &a; set(*p); assert(*p == 6); }
+struct Wide { int cells[8]; };
+static Wide made(int n) { const Wide wide{{n}}; assert(wide.cells[0] == n); return wide; }
+void check_proved_const_returned_or_bound(int n) { Wide w = made(n); w.cells[1] = 2; const auto [low, high] = std::pair(n, five()); assert(low == n && high == 5 && w.cells[1] == 2); }
+struct Emitter {
+  static int count(std::vector<int> v, int more) { return v.size() + more; }
+  int run(std::vector<int> v) { return count(v, Options{}.more); }
+  struct Options { int more = five(); };
+};
+void check_proved_default_member_below_the_call(int n) { assert(Emitter{}.run({n}) == 6); }

@@ -58,3 +58,8 @@ void check_proved_table_pointer(bool b) { const Entry *p = table; assert(p[b].wi
 static Rows passed;
 static int read(const int &cell) { return cell; } // ?array or field
 void check_refuted_reference_past_the_end() { assert(read(passed.first[2]) == 0); }
+static Rows hidden;
+static const Entry spare[] = {{"a", {1, 2}}, {"b", {3, 4}}};
+void check_proved_row_in_a_local_table() { struct { const Entry *row; int n; } local = {&spare[1], 1}; assert(local.row->widths[0] == 3); }
+static int last() { return *(hidden.first + 2); } // ?array or field
+void check_refuted_sum_returned() { assert(last() == 0); }

@@ -137,5 +137,5 @@ def _is_doubtful(program: Program, function: Function, user: Instruction, positi
 def refusal(name: str) -> str:
     return (
         f"clang does not say which part of the global {name} this points to "
-        "(clang 16 and later do, unless the global has a constructor or another one points to it)"
+        "(clang 16 and later do for a plainly declared one with a constant initialiser, if no constant points to it)"
     )

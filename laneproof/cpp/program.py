@@ -7,7 +7,8 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from laneproof.cpp import clang, folding, rewriting
+from laneproof.cpp import clang, folding
+from laneproof.cpp.rewriting import KEPT, rewritten
 from laneproof.cpp.source import COMPILED, Source, Spot
 from laneproof.errors import InputError
 from laneproof.files import read_text
@@ -34,15 +35,15 @@ _REFERENCE = re.compile(f"@({NAME})")
 class Program:
     def __init__(self, text: str, file: str, options: clang.Options) -> None:
         self.text, self.file, self.options = text, file, options
-        self._compile({COMPILED: _rewritten(text)})
+        self._compile({COMPILED: rewritten(text)})
         if _NEEDS_LLVM.search(self.module.text):
             self.text += f"\n#line 1 {clang.quoted(str(_LLVM_BODIES))}\n{read_text(_LLVM_BODIES)}"
-        headers = {name: new for name in self._headers if (new := _rewritten(old := self.source.text(name))) != old}
+        headers = {name: new for name in self._headers if (new := rewritten(old := self.source.text(name))) != old}
         if headers or self.text != text:
-            self._compile({COMPILED: _rewritten(self.text), **headers})
+            self._compile({COMPILED: rewritten(self.text), **headers})
         if dropped := _DROPPED.findall(self._stderr):
             spots = {self.source.find(Location(file, int(line)), int(column)) for file, line, column in dropped}
-            self._compile(self.source.with_word(rewriting.KEPT, spots))
+            self._compile(self.source.with_word(KEPT, spots))
         self._unfold(self.source, set(), folding.declarations(self))
         if self.module.layout.big_endian or self.module.layout.pointer_bits() != 64:
             raise InputError(f"only 64-bit little-endian targets are modelled, and {self.module.triple} is not one")
@@ -214,10 +215,6 @@ class Program:
 
     def _file(self, scope: Node) -> str:
         return self.module.node(scope.fields.get("file", "")).string("filename") or self.file
-
-
-def _rewritten(text: str) -> str:
-    return rewriting.with_calls_kept(rewriting.with_checks_kept(text))
 
 
 def readable(symbol: str) -> str:

@@ -160,11 +160,14 @@ def test_no_check_is_dropped_however_it_is_declared(check):
         "inline void /* lanes */ check_b(int n) { assert(n); }\n"
         "CHECK(c) { assert(n); }\n"
         "namespace { void check_d(int n) { assert(n); } }\n"
+        "namespace { [[maybe_unused]] void check_e(int n) { assert(n); } }\n"
+        "inline __attribute__((always_inline)) void check_f(int n) { assert(n); }\n"
+        "template <class T> struct Field { static bool check_width(T v) { return v.width(); } };\nField<int> field;\n"
         'template <int N> struct Wave { void check_wide() { static_assert(N == 64, ""); } };\nWave<32> wave;\n',
         "--std=c++11",
         "--no-replay",
     )
-    assert done.verdicts == {f"check_{name}": "refuted" for name in "abcd"}
+    assert done.verdicts == {f"check_{name}": "refuted" for name in "abcdef"}
 
 
 def test_llvms_own_containers_need_no_library(check, tool):

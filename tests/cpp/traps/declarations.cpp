@@ -75,3 +75,9 @@ struct Emitter {
   struct Options { int more = five(); };
 };
 void check_proved_default_member_below_the_call(int n) { assert(Emitter{}.run({n}) == 6); }
+#define LIB_CONSTEXPR constexpr
+#define __host__
+#define __device__
+__host__ __device__ LIB_CONSTEXPR int bytes(int kib) { return kib * 1024; } // ?overflow
+void check_refuted_folded_behind_macros() { const int size = bytes(1 << 21); assert(size | 1); }
+constexpr void check_refuted_constexpr_check(int n) { assert(n); } // !assertion

@@ -69,9 +69,12 @@ def declarations(program: Program) -> list[set[Spot]]:
     return [{spot for node in nodes if node.kind and (spot := _declaration(program, node))} for nodes in found]
 
 
-def late_initialisers(module: str) -> set[str]:
-    """Clang may accept `__thread` on a global that it then cannot fold. That initialiser would never run."""
-    return set(re.findall(r"@(?:__tls_guard|_ZTH\w+)|@_ZGV\w+(?= = [^\n]*thread_local)", module))
+def has_late_initialisers(module: str) -> bool:
+    """Clang may accept `__thread` on a global that it then cannot fold. That initialiser would never run.
+
+    All such initialisers share one guard, so those of the user's own thread-locals cannot be told from it.
+    """
+    return bool(re.search(r"@(__tls_guard|_ZTH|_ZGV\w+ = [^\n]*thread_local)", module))
 
 
 def _declaration(program: Program, variable: Node) -> Spot | None:

@@ -59,7 +59,7 @@ class Program:
         texts = source.with_word("__thread", done.union(*spots))
         with suppress(clang.CompileError):
             compiled = self._run_clang(texts)
-            if not folding.late_initialisers(compiled.ir) - folding.late_initialisers(self.module.text):
+            if not folding.has_late_initialisers(compiled.ir):
                 self._adopt(texts, compiled)
                 return done.union(*spots)
         if half := len(spots) // 2:

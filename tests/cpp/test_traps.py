@@ -56,6 +56,16 @@ def test_a_clang_that_folds_every_address_gives_no_wrong_verdict_on_globals(tool
     assert {result.verdict for result in results} == {"proved", "refuted", "unknown"}
 
 
+def test_a_global_keeps_its_initialiser_beside_a_thread_local_of_the_users(tool, tmp_path):
+    (path := tmp_path / "a.cpp").write_text(
+        "#include <cassert>\nstatic int seed() { return 1; }\nthread_local int own = seed();\n"
+        "struct Mask { unsigned bits; constexpr Mask(unsigned n) : bits{(1u << n) - 1} {} };\n"
+        "static const Mask full(32);\nvoid check_a() { assert(full.bits || !full.bits); }\n"
+    )
+    (result,) = check_file(str(path), Options(tool("clang-14"), replay=False), SETTINGS)
+    assert result.verdict == "refuted" and "shift" in result.counterexample.message
+
+
 def test_zigs_library_checks_its_preconditions(monkeypatch, tmp_path):
     pytest.importorskip("ziglang")
     monkeypatch.setattr("laneproof.cpp.clang.compiler", lambda _: (sys.executable, "-m", "ziglang", "c++"))

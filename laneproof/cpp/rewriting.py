@@ -11,6 +11,8 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from laneproof.cpp.source import parser
+
 if TYPE_CHECKING:
     from tree_sitter import Node
 
@@ -57,11 +59,8 @@ def _hidden(found: re.Match[bytes]) -> bytes:
 
 def _functions(data: bytes) -> Iterator[tuple[Node, bool]]:
     """Each definition, and whether it lies outside any class and template."""
-    import tree_sitter_cpp
-    from tree_sitter import Language, Parser
-
     plain = _ATTRIBUTE_MACRO.sub(_hidden, data)
-    waiting = [(Parser(Language(tree_sitter_cpp.language())).parse(plain).root_node, True)]
+    waiting = [(parser().parse(plain).root_node, True)]
     while waiting:
         node, is_free = waiting.pop()
         if max(plain.find(word, node.start_byte, node.end_byte) for word in (b"constexpr", b"check_")) >= 0:

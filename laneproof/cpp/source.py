@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import re
-from functools import cached_property
-from typing import NamedTuple
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 from laneproof.errors import InputError
 from laneproof.files import read_text
 from laneproof.results import Location
+
+if TYPE_CHECKING:
+    from tree_sitter import Parser
 
 COMPILED = ""
 """Stands for the text that was given to clang, where others are headers."""
@@ -16,6 +19,15 @@ _LINE_DIRECTIVE = re.compile(r'\s*#\s*(?:line\s+)?(\d+)(?:\s+"(.*)")?')
 LITERAL = r"""R"(\w*)\(.*?\)\1"|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|\d[\w']*|//(?:\\\n|[^\n])*|/\*.*?\*/"""
 """A string, character, number or comment. It needs `re.S`, and must come first in a pattern."""
 _PUNCTUATION = re.compile(rf"{LITERAL}|[][(){{}};]", re.S)
+
+
+@cache
+def parser() -> Parser:
+    """Imported late, since most checks need none."""
+    import tree_sitter_cpp
+    from tree_sitter import Language, Parser
+
+    return Parser(Language(tree_sitter_cpp.language()))
 
 
 class Spot(NamedTuple):

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 
-import tree_sitter_cpp
-from tree_sitter import Language, Node, Parser, Tree
+from tree_sitter import Node, Tree
 
+from laneproof.cpp.source import parser
 from laneproof.cut.lexical import decode, encode, squeezed, words
 
 CLASSES = ("struct_specifier", "class_specifier", "union_specifier")
@@ -26,16 +26,11 @@ _SCOPES = {"compound_statement", "for_statement", "for_range_loop", "if_statemen
 _SCOPES |= {"switch_statement", "lambda_expression", "catch_clause", "preproc_if", "preproc_ifdef", "preproc_else"}
 
 
-@cache
-def _parser() -> Parser:
-    return Parser(Language(tree_sitter_cpp.language()))
-
-
 def parse(text: str) -> Tree:
     """What derails the grammar is hidden from it by spaces. Offsets are those of `encode(text)`."""
     plain = _HIDDEN.sub(lambda found: found[1] or decode(re.sub(rb"[^\n]", b" ", encode(found[0]))), text)
     plain = _ONLY_IN_CPP.sub(lambda found: found[1] + " " * len(found[2]), plain)
-    return _parser().parse(encode(plain))
+    return parser().parse(encode(plain))
 
 
 @lru_cache(maxsize=4096)

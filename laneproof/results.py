@@ -9,7 +9,7 @@ from typing import Any
 
 class Verdict(StrEnum):
     PROVED = "proved"  # holds on the whole domain
-    BOUNDED = "bounded"  # holds up to a declared size
+    BOUNDED = "bounded"  # holds within a limit; the real domain is larger
     REFUTED = "refuted"  # fails; a counterexample follows
     UNKNOWN = "unknown"  # a budget ran out, or a construct is not supported
     VACUOUS = "vacuous"  # nothing was checked
@@ -17,6 +17,33 @@ class Verdict(StrEnum):
     @property
     def passed(self) -> bool:
         return self in (Verdict.PROVED, Verdict.BOUNDED)
+
+
+class NarrowingKind(StrEnum):
+    """The ways in which we check fewer inputs or programs than the user has."""
+
+    SIZE = "size"  # lengths, widths or values up to a bound
+    ALIASING = "aliasing"  # pointers and references name different objects
+    POINTEE = "pointee"  # what a pointer points to, or that it is not null
+    ENUMERATORS = "enumerators"  # an enum holds a named value
+    STATE = "state"  # a global or static is at its initial value
+    DYNAMIC_TYPE = "dynamic-type"  # no override is called
+    GUESSED_TYPE = "guessed-type"  # a type or a declaration that is not in view
+    STAND_IN = "stand-in"  # other code runs in place of the user's
+    UNDEF = "undef"  # no input is undef
+    ATTRIBUTE = "attribute"  # an attribute that is not checked is true
+    CONFIGURATION = "configuration"  # one of several builds, targets or branches of an #if
+    ORDER = "order"  # one of the orders that the language allows
+    EFFECT = "effect"  # some of what the code does is not compared
+
+
+@dataclass(frozen=True)
+class Narrowing:
+    """A limit of our own making. A pass that rests on one is `bounded`."""
+
+    kind: NarrowingKind
+    text: str
+    """What is taken for granted, as a statement: "`lo` and `hi` are different objects"."""
 
 
 @dataclass(frozen=True)
@@ -85,6 +112,10 @@ class Result:
     kind: str = ""
     advisory: bool = False
     seconds: float = 0.0
+    narrowings: list[Narrowing] = field(default_factory=list)
+    """For `bounded`: the limits that the pass rests on. `assumptions` has what the user or language states."""
+    outside: Counterexample | None = None
+    """For `bounded`: an input beyond those limits that fails, if one was found."""
 
     @property
     def exit_status(self) -> int:

@@ -85,7 +85,9 @@ def compare(
     differences = [t.and_(defined, differs) for differs in _differences(a, b, inputs)]
     differences += [t.ne(a.fails, b.fails), t.ne(a.stops, b.stops)]
     obligations = [Obligation(t.and_(modelled, differs), "the two differ") for differs in differences]
-    problem = Problem(obligations + gaps, t.and_(domain, defined), facts, smallest_first(inputs.leaves), inputs.bounded)
+    problem = Problem(
+        obligations + gaps, t.and_(domain, defined), facts, smallest_first(inputs.leaves), inputs.narrowings
+    )
     outcome = decide(problem, solver)
     result = function.result_of(name, outcome, inputs, assumptions, None)
     if outcome.verdict is Verdict.REFUTED and outcome.model:

@@ -34,7 +34,7 @@ def _check(subject: Subject, probe: Probe, inputs: Inputs, solver: Solver) -> Re
     run = trace(probe, inputs, solver)
     reached = run.ended if subject.conditions.ensure else run.domain
     facts = [*inputs.assumptions, *run.assumptions]
-    outcome = decide(Problem(run.obligations, reached, facts, smallest_first(inputs.leaves), inputs.bounded), solver)
+    outcome = decide(Problem(run.obligations, reached, facts, smallest_first(inputs.leaves), inputs.narrowings), solver)
     result = result_of(subject.name, outcome, inputs, assumptions(subject, probe, inputs), probe.location)
     if outcome.verdict is Verdict.REFUTED and outcome.obligation and outcome.model:
         result.counterexample = counterexample(subject, probe, inputs, run, outcome.obligation, outcome.model)

@@ -8,6 +8,7 @@ from laneproof import terms as t
 from laneproof.cpp.calls import Call
 from laneproof.cut.lexical import words
 from laneproof.cut.places import VALID, Leaf, Path, nested, path_text
+from laneproof.results import Narrowing, NarrowingKind
 from laneproof.terms import Model, Term
 
 _NULL_TEST = (
@@ -43,6 +44,10 @@ class Inputs:
         return self.facts + [
             t.or_(*[t.eq(leaf.bits(), t.const(n, leaf.bits().sort)) for n in leaf.labels]) for leaf in named
         ]
+
+    @property
+    def narrowings(self) -> dict[Narrowing, Term | None]:
+        return {Narrowing(NarrowingKind.SIZE, "the inputs are within the sizes shown"): None} if self.bounded else {}
 
     def values(self, model: Model) -> dict[str, Any]:
         return nested(self.shown, model)

@@ -1,13 +1,14 @@
 """The trusted step: the only place where "unsat" becomes a pass."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from laneproof.engine.minimise import minimise
 from laneproof.engine.problem import Obligation, Problem
-from laneproof.results import Verdict
+from laneproof.errors import Unsupported
+from laneproof.results import Counterexample, Narrowing, Result, Verdict
 from laneproof.solver import Answer, Solver
-from laneproof.terms import FALSE, Model, or_, walk
+from laneproof.terms import FALSE, Model, and_, not_, or_, walk
 
 _FIRST_WORK = 2_000_000
 _WORK_PER_TERM = 500
@@ -26,10 +27,65 @@ class Outcome:
     model: Model | None = None
     """Refuted: the counterexample. Unknown: perhaps an input that reaches `obligation`. A pass: an input checked."""
     minimal: bool = True
+    narrowings: tuple[Narrowing, ...] = ()
+    """Bounded: those that the pass rests on."""
+    outside: Counterexample | None = None
+    """Bounded: an input beyond them that fails."""
+
+    def record(self, result: Result) -> Result:
+        """Gives `result` this verdict, with what it rests on."""
+        result.verdict, result.reason = self.verdict, self.reason
+        result.narrowings, result.outside = list(self.narrowings), self.outside
+        return result
 
 
 def decide(problem: Problem, solver: Solver, *, shrink: bool = True) -> Outcome:
     """The verdict on a problem. `shrink=False` leaves a counterexample as the solver found it."""
+    within = [term for term in problem.narrowings.values() if term is not None]
+    outcome = _decide(replace(problem, assumptions=[*problem.assumptions, *within]), solver, shrink)
+    if not (outcome.verdict.passed and problem.narrowings):
+        return outcome
+    needed, outside = _beyond_narrowings(problem, solver, shrink)
+    return narrowed(outcome, needed, outside)
+
+
+def narrowed(outcome: Outcome, narrowings: Iterable[Narrowing], outside: Counterexample | None = None) -> Outcome:
+    """The outcome, given that only inputs within `narrowings` were checked."""
+    limits = tuple(dict.fromkeys([*outcome.narrowings, *narrowings]))
+    if not (outcome.verdict.passed and limits):
+        return outcome
+    return replace(outcome, verdict=Verdict.BOUNDED, narrowings=limits, outside=outcome.outside or outside)
+
+
+def _beyond_narrowings(problem: Problem, solver: Solver, shrink: bool) -> tuple[list[Narrowing], Counterexample | None]:
+    """For a problem that passes within its narrowings: those that cannot be dropped, and a failure beyond them."""
+    within = [term for term in problem.narrowings.values() if term is not None]
+    if within:
+        beyond = replace(problem, assumptions=[*problem.assumptions, not_(and_(*within))])
+        outcome = _decide(beyond, solver, shrink)
+        if outcome.verdict in (Verdict.REFUTED, Verdict.UNKNOWN):
+            return list(problem.narrowings), _example(problem, outcome)
+    left = [narrowing for narrowing, term in problem.narrowings.items() if term is None]
+    if not (left and problem.widened):
+        return left, None
+    try:
+        wider = problem.widened()
+    except Unsupported:
+        return left, None
+    outcome = decide(wider, solver, shrink=shrink)
+    if outcome.verdict.passed:
+        return list(outcome.narrowings), outcome.outside
+    return left, _example(wider, outcome)
+
+
+def _example(problem: Problem, outcome: Outcome) -> Counterexample | None:
+    if not (outcome.verdict is Verdict.REFUTED and problem.example and outcome.obligation and outcome.model):
+        return None
+    return replace(problem.example(outcome.obligation, outcome.model), minimal=outcome.minimal)
+
+
+def _decide(problem: Problem, solver: Solver, shrink: bool) -> Outcome:
+    """The verdict under the problem's assumptions alone."""
     live = [obligation for obligation in problem.obligations if obligation.violated is not FALSE]
     failures = [obligation for obligation in live if obligation.conclusive]
     failure = _open(problem, failures, solver)
@@ -43,14 +99,16 @@ def decide(problem: Problem, solver: Solver, *, shrink: bool = True) -> Outcome:
         return Outcome(Verdict.VACUOUS, "no input meets the assumptions and reaches a check")
     if not reached.sat:
         return Outcome(Verdict.UNKNOWN, f"nothing fails, but no input was found that reaches a check: {reached.reason}")
-    return Outcome(Verdict.BOUNDED if problem.bounded else Verdict.PROVED, model=reached.model)
+    return Outcome(Verdict.PROVED, model=reached.model)
 
 
 def combine(outcomes: Iterable[Outcome]) -> Outcome:
     """The outcome for cases that together make up a domain: the first of those whose verdict ranks highest."""
     ranking = (Verdict.REFUTED, Verdict.UNKNOWN, Verdict.BOUNDED, Verdict.PROVED, Verdict.VACUOUS)
     nothing = Outcome(Verdict.VACUOUS, "there is no case to check")
-    return min(outcomes, key=lambda outcome: ranking.index(outcome.verdict), default=nothing)
+    ranked = sorted(outcomes, key=lambda outcome: ranking.index(outcome.verdict)) or [nothing]
+    outside = next((outcome.outside for outcome in ranked if outcome.outside), None)
+    return narrowed(ranked[0], [narrowing for outcome in ranked for narrowing in outcome.narrowings], outside)
 
 
 def _open(problem: Problem, obligations: Sequence[Obligation], solver: Solver) -> _Open | None:

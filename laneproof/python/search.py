@@ -15,7 +15,7 @@ from laneproof.python.cases import Case, Limits, cases_of
 from laneproof.python.execute import Execution, execute
 from laneproof.python.loops import MOST_PASSES, Limit
 from laneproof.python.machine import Invoke
-from laneproof.results import Verdict
+from laneproof.results import Narrowing, NarrowingKind, Verdict
 from laneproof.solver import Solver
 from laneproof.terms import Model, Term
 
@@ -106,8 +106,8 @@ class Search:
             if (narrowed := self._execute(case, using, depth, may_split=True)) is None:
                 return attempt
             case, run = narrowed
-            bounded = any(run.assumptions.values())
-            problem = Problem(run.obligations, run.reached, [self._smaller(case)], case.order, bounded)
+            bounds = [Narrowing(NarrowingKind.SIZE, text) for text, is_bound in run.assumptions.items() if is_bound]
+            problem = Problem(run.obligations, run.reached, [self._smaller(case)], case.order, dict.fromkeys(bounds))
             outcome = decide(problem, self._solver)
             attempt = _Attempt(case, run, outcome)
             if outcome.verdict is Verdict.REFUTED and outcome.model and outcome.obligation:

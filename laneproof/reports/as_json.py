@@ -42,6 +42,8 @@ def _result(result: Result) -> dict[str, Any]:
         **_present(
             reason=result.reason,
             assumptions=result.assumptions,
+            narrowings=[{"kind": narrowing.kind, "text": narrowing.text} for narrowing in result.narrowings],
+            outside=result.outside and counterexample_fields(result.outside),
             notes=result.notes,
             group=result.group,
             kind=result.kind,

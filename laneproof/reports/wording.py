@@ -90,6 +90,10 @@ def details(result: Result) -> Iterator[str | Grid]:
         yield f"domain     {result.domain}"
     if not (example and example.replayed and result.expected is Verdict.REFUTED):
         yield from (f"assuming   {assumption}" for assumption in result.assumptions)
+    yield from (f"only if    {narrowing.text}" for narrowing in result.narrowings)
+    if outside := result.outside:
+        place = f"{outside.location}: " if outside.location else ""
+        yield f"otherwise  {input_text(outside)}: {place}{outside.message}"
     if result.reason:
         yield f"why        {result.reason}"
 

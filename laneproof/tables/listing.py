@@ -9,7 +9,7 @@ from laneproof.engine.problem import Obligation, Problem
 from laneproof.engine.verdict import Outcome, combine, decide
 from laneproof.errors import Unsupported
 from laneproof.reports.wording import cell_text
-from laneproof.results import Result, Verdict
+from laneproof.results import Narrowing, NarrowingKind, Result, Verdict
 from laneproof.solver import Solver
 from laneproof.tables.definition import Case, Cell, Definition, Fixed, Row, Rule, Symbolic, Value
 from laneproof.tables.points import Point, model_at
@@ -119,7 +119,8 @@ def rank(case: Case, point: Point) -> list[tuple[int, int]]:
 
 def smallest_first(case: Case, obligations: Sequence[Obligation], reached: t.Term = t.TRUE) -> Problem:
     keys = [_size(cell) for cell in case.parameters.values() if isinstance(cell, Symbolic)]
-    return Problem(list(obligations), reached, case.assumptions, lambda best: [keys], case.bounded)
+    bounds = [Narrowing(NarrowingKind.SIZE, "the inputs are within the declared bounds")] if case.bounded else []
+    return Problem(list(obligations), reached, case.assumptions, lambda best: [keys], dict.fromkeys(bounds))
 
 
 def _each(

@@ -7,8 +7,10 @@ import pytest
 from laneproof import terms as t
 from laneproof.engine.minimise import minimise
 from laneproof.engine.problem import Obligation, Problem
+from laneproof.engine.replay import confirm
 from laneproof.engine.verdict import decide
-from laneproof.results import Verdict
+from laneproof.errors import Unsupported
+from laneproof.results import Counterexample, Narrowing, NarrowingKind, Result, Verdict
 from laneproof.settings import Settings
 from laneproof.solver import Solver
 
@@ -36,10 +38,69 @@ def test_each_verdict():
     holds, fails = Obligation(t.lt(x, t.bvand(x, y)), "holds"), Obligation(t.lt(x, y), "fails")
     beyond = Obligation(t.lt(y, x), "not modelled", conclusive=False)
     assert decide(Problem([holds], t.TRUE), Solver()).verdict is Verdict.PROVED
-    assert decide(Problem([holds], t.TRUE, bounded=True), Solver()).verdict is Verdict.BOUNDED
     assert decide(Problem([holds], t.lt(x, y), [t.lt(y, x)]), Solver()).verdict is Verdict.VACUOUS
     assert decide(Problem([holds, beyond], t.TRUE), Solver()).verdict is Verdict.UNKNOWN
     assert decide(Problem([holds, beyond, fails], t.TRUE), Solver()).obligation is fails
+
+
+SMALL = Narrowing(NarrowingKind.SIZE, "x is below 8")
+
+
+def below(limit, **fields):
+    """The claim that x is below `limit`."""
+
+    def example(failure, model):
+        return Counterexample({"x": model[x]}, failure.message)
+
+    too_large = Obligation(t.le(word(limit), x), "too large")
+    return Problem([too_large], t.TRUE, order=lambda _: [[x]], example=example, **fields)
+
+
+def test_a_narrowing_that_does_not_matter_is_dropped():
+    outcome = decide(below(100, assumptions=[t.lt(x, word(50))], narrowings={SMALL: t.lt(x, word(8))}), Solver())
+    assert (outcome.verdict, outcome.narrowings) == (Verdict.PROVED, ())
+
+
+def test_a_failure_beyond_a_narrowing_is_bounded_and_shown():
+    outcome = decide(below(100, narrowings={SMALL: t.lt(x, word(8))}), Solver())
+    assert (outcome.verdict, outcome.narrowings, outcome.outside.inputs) == (Verdict.BOUNDED, (SMALL,), {"x": 100})
+
+
+def test_a_failure_within_a_narrowing_is_refuted():
+    assert decide(below(5, narrowings={SMALL: t.lt(x, word(8))}), Solver()).model[x] == 5
+
+
+def refuse():
+    raise Unsupported("it cannot be built")
+
+
+@pytest.mark.parametrize(
+    ("widened", "verdict", "outside"),
+    [
+        (None, Verdict.BOUNDED, None),
+        (refuse, Verdict.BOUNDED, None),
+        (lambda: below(100), Verdict.BOUNDED, {"x": 100}),
+        (lambda: below(100, assumptions=[t.lt(x, word(50))]), Verdict.PROVED, None),
+    ],
+)
+def test_a_narrowing_with_no_term_needs_a_wider_problem(widened, verdict, outside):
+    outcome = decide(below(100, assumptions=[t.lt(x, word(8))], narrowings={SMALL: None}, widened=widened), Solver())
+    assert (outcome.verdict, outcome.outside and outcome.outside.inputs) == (verdict, outside)
+
+
+@pytest.mark.parametrize(
+    ("replays", "verdict", "replayed"),
+    [
+        ([lambda: True], Verdict.REFUTED, True),
+        ([lambda: False, lambda: True], Verdict.UNKNOWN, None),
+        ([refuse, lambda: True], Verdict.REFUTED, True),
+        ([refuse, lambda: False], Verdict.UNKNOWN, None),
+        ([refuse], Verdict.REFUTED, False),
+    ],
+)
+def test_the_first_replay_that_can_tell_decides(replays, verdict, replayed):
+    result = confirm(Result("r", Verdict.REFUTED, counterexample=Counterexample({}, "fails")), *replays)
+    assert (result.verdict, result.counterexample and result.counterexample.replayed) == (verdict, replayed)
 
 
 @pytest.mark.parametrize(

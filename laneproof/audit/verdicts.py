@@ -16,6 +16,7 @@ from laneproof.audit.explain import blamed_lines, explain
 from laneproof.audit.memory import Fault
 from laneproof.audit.refinement import fails_for_every_choice, settle
 from laneproof.engine.problem import Obligation, Problem
+from laneproof.engine.replay import confirm
 from laneproof.engine.verdict import Outcome, decide
 from laneproof.errors import Unsupported
 from laneproof.ir.entities import Function, Global
@@ -117,10 +118,10 @@ def _crash(subject: Subject, solver: Solver) -> Result:
     outcome = decide(Problem([Obligation(t.TRUE, message)], t.TRUE), solver)
     item = subject.item
     example = Counterexample({}, message, item.location, shown=tidy(item.text).strip())
-    assert subject.tool is not None
-    example.replayed = subject.tool.compile(subject.compiled.source).status == "crash"
-    example.not_replayed_because = "" if example.replayed else "it did not crash a second time"
-    return _refuted(subject, outcome, example, "crash", lit.for_crash(item.name))
+    tool = subject.tool
+    assert tool is not None
+    result = _refuted(subject, outcome, example, "crash", lit.for_crash(item.name))
+    return confirm(result, lambda: tool.compile(subject.compiled.source).status == "crash")
 
 
 def _not_ptx(subject: Subject, solver: Solver, what: str) -> Result:
@@ -137,8 +138,7 @@ def _global(subject: Subject, solver: Solver) -> Result:
     outcome = decide(compared.problem(), solver)
     domain = f"the {len(compared.wanted.data)} bytes of {str(item.definition.type)[:200]}, but for padding and undef"
     if outcome.obligation is None:
-        reason = "the initializer specifies no bit" if outcome.verdict is Verdict.VACUOUS else outcome.reason
-        return Result(item.name, outcome.verdict, domain=domain, reason=reason)
+        return _unrefuted(item, outcome, domain, vacuous="the initializer specifies no bit")
     initializer = str(item.definition.initializer)
     example = Counterexample({item.name: initializer}, outcome.obligation.message, item.location, replayed=True)
     example.shown, example.diagrams = initializer[:400], compared.diagrams()
@@ -161,8 +161,8 @@ def _function(subject: Subject, solver: Solver, brief: bool) -> Result:
     )
     if outcome.verdict is not Verdict.REFUTED:
         vacuous = "on every input, all that it produces is poison or undef, or its behaviour is undefined"
-        result = Result(subject.item.name, outcome.verdict, domain=domain, assumptions=comparison.assumptions)
-        result.reason = vacuous if outcome.verdict is Verdict.VACUOUS else outcome.reason
+        result = _unrefuted(subject.item, outcome, domain, vacuous=vacuous)
+        result.assumptions = comparison.assumptions
         if outcome.verdict.passed and outcome.model and not brief:
             result.notes = _always_poison(comparison, outcome.model, solver)
         return result
@@ -179,14 +179,15 @@ def _function(subject: Subject, solver: Solver, brief: bool) -> Result:
     else:
         wrong = tidy(subject.counterpart().text).splitlines()
         example.notes += ["the new IR is:", *[f"  {line}" for line in wrong[:_LINES_SHOWN]]]
-    if not brief:
-        try:
-            example.replayed = fails_for_every_choice(subject.comparison(), Model(outcome.model.values))
-            example.not_replayed_because = "" if example.replayed else "a second run does not fail"
-        except Unsupported as refusal:
-            example.not_replayed_because = str(refusal)
     result = _refuted(subject, outcome, example, kind, lit.never_again(wrong), domain)
-    example.origin["values"] = {name: value for name, value in outcome.model.values.items() if value}
+    values = example.origin["values"] = {name: value for name, value in outcome.model.values.items() if value}
+    return result if brief else confirm(result, lambda: fails_for_every_choice(subject.comparison(), Model(values)))
+
+
+def _unrefuted(item: Item, outcome: Outcome, domain: str, *, vacuous: str) -> Result:
+    result = outcome.record(Result(item.name, outcome.verdict, domain=domain))
+    if outcome.verdict is Verdict.VACUOUS:
+        result.reason = vacuous
     return result
 
 

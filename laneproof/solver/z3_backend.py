@@ -76,13 +76,14 @@ class Z3:
         with self._watched(work, seconds) as stopped:
             question = f"(check-sat-using {tactic})" if tactic else "(check-sat)"
             status = self._send(f"(set-option :rlimit {max(1, min(work, 0xFFFFFFFF))}){question}").strip()
+        self._send("(set-option :rlimit 0)")  # the option is global, so even a new context would inherit the limit
         if "memory" in status:
             raise MemoryError
         if stopped.is_set():  # an interrupt that came late would cancel some later command
             self._start()
             return UNDECIDED, work
         before = self._work
-        self._work = int(self._send("(set-option :rlimit 0)(get-info :rlimit)").strip("()\n").split()[-1])
+        self._work = int(self._send("(get-info :rlimit)").strip("()\n").split()[-1])
         answer = UNSAT if status == "unsat" else UNDECIDED
         if status == "sat" and (model := model_from(partial(self._value, script), and_(*self.facts, goal))):
             answer = Answer(Status.SAT, model)

@@ -1,9 +1,11 @@
 """z3 when it is stopped, or runs out of memory."""
 
+import contextlib
 import gc
 import resource
 import sys
 import weakref
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -55,3 +57,20 @@ def test_running_out_of_memory_is_unknown():
 
     [result] = run_jobs([Job("starved", starved)], Settings())
     assert result.verdict is Verdict.UNKNOWN and ("memory" in result.reason or "died" in result.reason)
+
+
+def test_an_interrupted_query_leaves_no_limit_behind():
+    """z3 keeps the limit for the whole process, where it would cancel a later `push` that has facts to take in."""
+    z3 = Z3()
+    z3._watched = partial(interrupted, z3._watched)
+    z3.check(factorisation(96), "qfbv", 1, None)
+    z3, x = Z3(), t.var("x", 64)
+    z3.keep([t.lt(t.const(7, 64), t.mul(x, x))])
+    assert z3.check(t.lt(x, t.const(4, 64)), None, 10_000_000, None)[0].model[x] == 3
+
+
+@contextlib.contextmanager
+def interrupted(watched, *limits):
+    with watched(*limits) as stopped:
+        yield stopped
+        stopped.set()

@@ -1,5 +1,8 @@
 """Collects the claims in a test file. Pytest loads this in every project, so the engine is imported only for one."""
 
+from __future__ import annotations  # pytest 6 lacks some of the types
+
+import inspect
 import sys
 from typing import Any
 
@@ -40,4 +43,5 @@ class ClaimItem(pytest.Item):
             pytest.fail(result_text(result), pytrace=False)
 
     def reportinfo(self) -> tuple[Any, int, str]:
-        return self.path, self.claim.function.__code__.co_firstlineno - 1, self.name
+        code = inspect.unwrap(self.claim.function).__code__
+        return code.co_filename, code.co_firstlineno - 1, self.name

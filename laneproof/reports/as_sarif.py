@@ -2,6 +2,7 @@
 
 import json
 import os
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -34,14 +35,16 @@ def render(report: Report) -> str:
 
 
 def _result(result: Result) -> dict[str, Any]:
-    example, where = result.counterexample, wording.place(result)
+    example = result.counterexample
+    # GitHub refuses a whole upload if one result has no location, so the file, suite or name stands in.
+    where = wording.place(result) or Location(result.group or result.name, 1)
     rule = "defect-passes" if result.verdict.passed else result.kind if example and result.kind in _RULES else None
     properties = {"name": result.name, "verdict": result.verdict, "domain": result.domain}
     fields = {
         "ruleId": rule or result.verdict,
         "level": wording.severity(result),
         "message": _message(f"{result.name}: {wording.headline(result)}"),
-        "locations": [_location(where)] if where else [],
+        "locations": [_location(replace(where, line=max(where.line, 1)))],
         "properties": properties | ({"counterexample": counterexample_fields(example)} if example else {}),
     }
     if example and example.location and example.stack:

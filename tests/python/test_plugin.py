@@ -40,3 +40,8 @@ def test_a_project_with_no_claims_loads_no_engine(tmp_path):
     text = "import sys\ndef test_light():\n    assert not {'z3', 'laneproof.terms'} & sys.modules.keys()\n"
     (tmp_path / "test_plain.py").write_text(text)
     assert "1 passed" in pytest_in(tmp_path)
+
+
+def test_the_plugin_loads_without_the_names_that_pytest_6_lacks():
+    code = "import pytest; del pytest.Parser, pytest.Config; import laneproof.pytest_plugin"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -79,6 +79,13 @@ def test_sarif_is_valid(report):
     assert "[a] (b) {{0}}" in results[0]["message"]["text"]
 
 
+def test_every_sarif_result_has_a_location():
+    results = [Result("f", Verdict.UNKNOWN, group="a.cpp"), Result("g", Verdict.UNKNOWN, location=Location("b.ll", 0))]
+    found = json.loads(render(Report(results), "sarif"))["runs"][0]["results"]
+    places = [result["locations"][0]["physicalLocation"] for result in found]
+    assert [(p["artifactLocation"]["uri"], p["region"]["startLine"]) for p in places] == [("a.cpp", 1), ("b.ll", 1)]
+
+
 def test_the_page_in_a_browser(report, tool, tmp_path):
     chromium = tool("chromium")
     playwright = pytest.importorskip("playwright.sync_api", reason="needs playwright")

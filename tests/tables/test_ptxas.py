@@ -2,10 +2,12 @@
 
 import pytest
 
-from laneproof.errors import InputError
+from laneproof.behaviours import collect
+from laneproof.errors import InputError, Unsupported
+from laneproof.extend import Publication
 from laneproof.results import Verdict
 from laneproof.settings import Settings
-from laneproof.tables.assembler import find_ptxas
+from laneproof.tables.assembler import Assembler, find_ptxas
 from laneproof.tables.ptxas import audit
 
 
@@ -24,10 +26,12 @@ def stand_in(tmp_path):
 
 @pytest.mark.parametrize("name", ["spcompress", "tcgen05"])
 def test_the_real_ptxas_agrees(name):
+    [publication] = [each for each in collect(Publication, "publications") if name in each.table.name]
     try:
         ptxas = find_ptxas(None)
-    except InputError:
-        pytest.skip("needs ptxas")
+        Assembler(ptxas, publication.ptx_target, publication.ptx_version).require_target()
+    except (InputError, Unsupported) as error:
+        pytest.skip(f"needs a recent ptxas: {error}")
     (result,) = audit(ptxas, Settings(), name).results
     assert result.verdict is Verdict.PROVED and result.notes[0].endswith("crash 0")
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import zlib
 from functools import cache
 from pathlib import Path
 
@@ -27,7 +28,7 @@ def read_text(path: Path | str) -> str:
 
 
 def write_text(path: Path, text: str) -> None:
-    """Writes the whole file or leaves the old one."""
+    """Writes the whole file or leaves the old one. Outside our own folders, ask `is_replaceable` first."""
     partial = path.parent / f".{path.name}.{os.getpid()}.partial"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -38,6 +39,31 @@ def write_text(path: Path, text: str) -> None:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
+
+
+def sealed(text: str, suffix: str) -> str:
+    """`text` and a last line by which `is_replaceable` knows that we wrote it, and that nobody has edited it since."""
+    text = text.removesuffix("\n") + "\n"
+    comment = ";" if suffix.endswith(".ll") else "//"
+    return f"{text}{comment} {_seal(text)}\n"
+
+
+def is_replaceable(path: Path) -> bool:
+    """Nothing is there, or a sealed file as we left it."""
+    if not os.path.lexists(path):
+        return True
+    if path.is_symlink() or not path.is_file():
+        return False
+    try:
+        text, _, last = read_text(path).removesuffix("\n").rpartition("\n")
+    except InputError:
+        return False
+    return last.partition(" ")[2] == _seal(text + "\n")
+
+
+def _seal(text: str) -> str:
+    checksum = zlib.crc32(text.replace("\r\n", "\n").encode(errors="surrogateescape"))
+    return f"laneproof wrote this file, and replaces it only while it is unedited (checksum {checksum:08x})."
 
 
 @cache

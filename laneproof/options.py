@@ -8,7 +8,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from laneproof.files import lines_around
+from laneproof.errors import InputError
+from laneproof.files import is_replaceable, lines_around, write_text
 from laneproof.reports import FORMATS, render
 from laneproof.results import Report
 from laneproof.settings import Settings
@@ -65,14 +66,28 @@ def settings_of(args: argparse.Namespace) -> Settings:
 
 
 def finish(report: Report, args: argparse.Namespace) -> int:
-    """Saves what `--save` asks for, prints the report, and gives the exit status."""
-    if getattr(args, "save", None):
-        from laneproof.reports.store import save
+    """Writes the files that were asked for, prints the report even if that fails, and gives the exit status."""
+    try:
+        for path, text in report.files.items():
+            require_replaceable(path)
+            write_text(path, text)
+        if getattr(args, "save", None):
+            from laneproof.reports.store import save
 
-        save(report.results, args.save)
+            save(report.results, args.save)
+    finally:
+        _print(report, args)
+    return report.exit_status
+
+
+def require_replaceable(path: Path) -> None:
+    if not is_replaceable(path):
+        raise InputError(f"{path} exists and is not an unedited file of laneproof's; name another, or remove it")
+
+
+def _print(report: Report, args: argparse.Namespace) -> None:
     if args.format == "html":
         for result in report.results:
             if (example := result.counterexample) and example.location and not example.excerpt:
                 example.excerpt = lines_around(example.location)
     sys.stdout.write(render(report, args.format))
-    return report.exit_status

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from pathlib import Path
 from typing import Any
 
 
@@ -136,6 +137,8 @@ class Report:
     notes: list[str] = field(default_factory=list)
     fields: dict[str, Any] = field(default_factory=dict)
     """Further top-level fields of the JSON form."""
+    files: dict[Path, str] = field(default_factory=dict)
+    """What the command was asked to write."""
 
     @property
     def exit_status(self) -> int:

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import errno
 import gc
 import io
 import os
@@ -72,6 +73,8 @@ def _run(arguments: list[str]) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except Exception as error:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            return _stop(f"cannot write {error.filename or 'the output'}: {error.strerror}", 2)
         if os.environ.get("LANEPROOF_DEBUG"):
             raise
         return _stop(f"internal error: {error!r} (LANEPROOF_DEBUG=1 shows where)", 2)

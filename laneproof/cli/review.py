@@ -23,4 +23,6 @@ def run(args: argparse.Namespace) -> int:
     module = Module(read_text(args.file), str(args.file))
     if args.suggest and args.suggest.exists() and args.suggest.samefile(args.file):
         raise InputError(f"--suggest would overwrite {args.file}, the file under review")
+    if args.suggest:
+        options.require_replaceable(args.suggest)
     return options.finish(review(module, options.settings_of(args), args.suggest), args)

@@ -4,13 +4,13 @@ import contextlib
 import json
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from laneproof.errors import InputError
-from laneproof.files import read_text, write_text
+from laneproof.files import is_replaceable, read_text, sealed, write_text
 from laneproof.reports import wording
 from laneproof.reports.as_json import counterexample_fields
 from laneproof.reports.as_markdown import escape
@@ -28,7 +28,8 @@ def save(results: Iterable[Result], folder: Path) -> None:
     taken: set[str] = set()
     for result in results:
         if example := result.counterexample:
-            stem = _free_stem(folder / _slug(Path(result.group).stem, "") / _slug(result.name, "result"), taken)
+            wanted = folder / _slug(Path(result.group).stem, "") / _slug(result.name, "result")
+            stem = _free_stem(wanted, example.files, taken)
             origin = {
                 k: os.path.relpath(v, stem.parent.resolve()) if isinstance(v, Path) else v
                 for k, v in example.origin.items()
@@ -36,8 +37,9 @@ def save(results: Iterable[Result], folder: Path) -> None:
             document = {"format": FORMAT, "version": VERSION, "name": result.name, "group": result.group}
             document |= {"expected": result.expected, "advisory": result.advisory, "origin": origin}
             document |= {"counterexample": counterexample_fields(example), "files": sorted(example.files)}
-            for suffix, text in {**example.files, ".json": json.dumps(document, indent=2) + "\n"}.items():
-                write_text(Path(f"{stem}{suffix}"), text)
+            for suffix, text in example.files.items():
+                write_text(Path(f"{stem}{suffix}"), sealed(text, suffix))
+            write_text(Path(f"{stem}.json"), json.dumps(document, indent=2) + "\n")
             example.saved_as = str(stem)
     if taken:
         _write_index(folder)
@@ -94,22 +96,34 @@ def _slug(name: str, otherwise: str) -> str:
     return re.sub(r"[^A-Za-z0-9_.-]+", "-", name).strip(".-")[:100] or otherwise
 
 
-def _free_stem(wanted: Path, taken: set[str]) -> Path:
+def _free_stem(wanted: Path, suffixes: Collection[str], taken: set[str]) -> Path:
+    """`wanted`, or that with a number, so that neither a result of this run nor a file of the user's is replaced."""
     stem, copies = wanted, 1
-    while str(stem).lower() in taken:
+    while str(stem).lower() in taken or not _holds_only_ours(stem, suffixes):
         copies += 1
         stem = Path(f"{wanted}-{copies}")
     taken.add(str(stem).lower())
     return stem
 
 
+def _holds_only_ours(stem: Path, suffixes: Collection[str]) -> bool:
+    if os.path.lexists(document := Path(f"{stem}.json")):
+        if document.is_symlink() or not document.is_file():
+            return False
+        try:
+            load(document)
+        except InputError:
+            return False
+    return all(is_replaceable(Path(f"{stem}{suffix}")) for suffix in suffixes)
+
+
 def _write_index(folder: Path) -> None:
     """Lists all that the folder holds, from earlier runs too. A page of that name that is not ours is left alone."""
     page = folder / "README.md"
-    if page.exists() and not read_text(page).startswith(_INDEX_HEADING):
+    if os.path.lexists(page) and not _is_index(page):
         return
     lines = [_INDEX_HEADING, "| result | input | what fails | files |", "| --- | --- | --- | --- |"]
-    for path in sorted([*folder.glob("*.json"), *folder.glob("*/*.json")]):
+    for path in sorted(filter(Path.is_file, [*folder.glob("*.json"), *folder.glob("*/*.json")])):
         with contextlib.suppress(InputError):
             result = load(path)
             assert result.counterexample
@@ -119,3 +133,13 @@ def _write_index(folder: Path) -> None:
             cells = map(escape, (name, wording.input_text(result.counterexample), result.counterexample.message))
             lines.append(f"| {' | '.join(cells)} | {links} |")
     write_text(page, "\n".join(lines) + "\n")
+
+
+def _is_index(page: Path) -> bool:
+    """Our heading and a table, with nothing added."""
+    try:
+        text = read_text(page) if page.is_file() and not page.is_symlink() else ""
+    except InputError:
+        return False
+    rows = text.removeprefix(_INDEX_HEADING).strip().splitlines()
+    return text.startswith(_INDEX_HEADING) and all(row.startswith("| ") and row.count(" | ") == 3 for row in rows)

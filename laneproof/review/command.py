@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from itertools import groupby
 from pathlib import Path
 
-from laneproof.files import write_text
+from laneproof.files import sealed
 from laneproof.ir.module import Module
 from laneproof.mutation.mutants import Mutant
 from laneproof.results import Grid, Report
@@ -41,7 +41,7 @@ def review(module: Module, settings: Settings, suggest_to: Path | None) -> Repor
     report.fields["harmless_mutants"] = [mutant.name for mutant in faults.harmless]
     if suggest_to:
         suggestions = suggest(missed, faults.showing, {*module.globals, *module.functions})
-        write_text(suggest_to, lit_test(suggestions))
+        report.files[suggest_to] = sealed(lit_test(suggestions), ".ll")
         tables.append(_suggested(suggestions, suggest_to))
         report.fields["suggested"] = [
             {

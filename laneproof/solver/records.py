@@ -5,6 +5,7 @@ from pathlib import Path
 from zlib import crc32
 
 from laneproof import terms as t
+from laneproof.errors import InputError
 from laneproof.files import write_text
 from laneproof.settings import Settings
 from laneproof.solver import second_opinion
@@ -27,7 +28,7 @@ class Records:
         self._settings = settings
         self._stem = re.sub(r"[^A-Za-z0-9_]+", "-", name)[:80].strip("-") or "query"
         self._saved = self._confirmed = self._unconfirmed = 0
-        self._dispute = ""
+        self._dispute = self._not_saved = ""
 
     def review(self, goal: Term, answer: Answer, meter: Meter) -> Answer:
         """`answer`, unless a second solver contradicts it."""
@@ -48,12 +49,11 @@ class Records:
         return answer
 
     def remarks(self) -> list[str]:
-        total = self._confirmed + self._unconfirmed + bool(self._dispute)
-        if not total:
-            return []
-        tally = f"cross-check: a second solver confirmed {self._confirmed} of {total} unsat answers"
-        tally += f" and could not decide {self._unconfirmed}" if self._unconfirmed else ""
-        return [tally, self._dispute] if self._dispute else [tally]
+        tally = ""
+        if total := self._confirmed + self._unconfirmed + bool(self._dispute):
+            tally = f"cross-check: a second solver confirmed {self._confirmed} of {total} unsat answers"
+            tally += f" and could not decide {self._unconfirmed}" if self._unconfirmed else ""
+        return [remark for remark in (tally, self._dispute, self._not_saved) if remark]
 
     def _second_opinion(self, goal: Term, meter: Meter) -> tuple[Status, Term]:
         """Asks about the goal as given, which checks our rewriting too; failing that, about what z3 was asked."""
@@ -77,7 +77,10 @@ class Records:
         text = standalone(bits.goal if bits else goal, status.value)
         self._saved += 1
         path = folder / f"{self._stem}-{self._saved:04}-{crc32(text.encode()):08x}.smt2"
-        write_text(path, text)
+        try:
+            write_text(path, text)
+        except InputError as error:  # the verdict is worth more than the record
+            self._not_saved = self._not_saved or str(error)
         return path
 
 

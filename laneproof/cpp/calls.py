@@ -13,6 +13,7 @@ from laneproof.cpp.program import Program, readable
 from laneproof.cpp.state import PathEnds, State
 from laneproof.cpp.statics import runtime
 from laneproof.cpp.values import Choice, Partial, Pointer, Value, Width, options, term
+from laneproof.engine.problem import FailureKind
 from laneproof.errors import Unsupported
 from laneproof.ir import semantics
 from laneproof.ir import values as ir
@@ -62,8 +63,10 @@ class Call:
             data.append(byte)
         return data.decode(errors="replace")
 
-    def fail(self, when: Term, message: str, *, conclusive: bool = True) -> None:
-        self.state.fail(when, message, conclusive=conclusive)
+    def fail(
+        self, when: Term, message: str, *, conclusive: bool = True, kind: FailureKind = FailureKind.ASSERTION
+    ) -> None:
+        self.state.fail(when, message, conclusive=conclusive, kind=kind)
 
     def assume(self, condition: Term) -> None:
         self.state.assume(condition)
@@ -84,7 +87,7 @@ def call(decoder: Decoder, instruction: Instruction) -> Step | None:
     if name and name.startswith("llvm.lifetime."):
         return lifetimes.lifetime(decoder, instruction)
     if failures.is_failure(program, instruction):
-        return lambda state, _: state.end(failures.message(program, instruction))
+        return lambda state, _: state.end(failures.message(program, instruction), kind=failures.kind(instruction))
     if name and name.startswith("llvm.") and not library.find(name):
         return _intrinsic(decoder, instruction, name)
     assert instruction.callee

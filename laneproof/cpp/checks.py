@@ -7,7 +7,7 @@ from laneproof.cpp import clang
 from laneproof.cpp.executor import Run, execute
 from laneproof.cpp.parameters import Parameter, arguments, parameters_of
 from laneproof.cpp.program import Program
-from laneproof.cpp.replay import prepare, replay_all
+from laneproof.cpp.replay import confirm_all, prepare
 from laneproof.engine.jobs import Job, run_jobs
 from laneproof.engine.problem import Problem
 from laneproof.engine.verdict import Outcome, decide
@@ -34,13 +34,7 @@ def check_file(file: str, options: clang.Options, settings: Settings, pattern: s
     checks = [check for check in checks if pattern.lower() in program.qualified_name(check).lower()]
     jobs = [Job(program.qualified_name(check), partial(result_of, program, check), group=file) for check in checks]
     results = dict(zip(checks, run_jobs(jobs, settings), strict=True))
-    if examples := {check: result.counterexample for check, result in results.items() if result.counterexample}:
-        replay_all(program, examples)
-    for result in results.values():
-        if (example := result.counterexample) and not (example.replayed or example.not_replayed_because):
-            result.verdict, result.counterexample = Verdict.UNKNOWN, None
-            result.reason = f"the solver blames {example.location} on {example.shown} ({example.message}), "
-            result.reason += "but a native run does not fail on that input"
+    confirm_all(program, {check: result for check, result in results.items() if result.counterexample})
     return list(results.values())
 
 
@@ -55,7 +49,7 @@ def result_of(program: Program, check: Function, solver: Solver) -> Result:
     keys = [leaf.key for parameter in parameters for leaf in parameter.shape.leaves()]
     problem = Problem(run.obligations, run.reached, run.assumptions, lambda _: [keys, list(run.hidden.values())])
     outcome = decide(problem, solver)
-    result.verdict, result.reason = outcome.verdict, outcome.reason
+    outcome.record(result)
     listed = ", ".join(f"{parameter.name}: {parameter.shape}" for parameter in parameters)
     result.domain = f"every {listed} that passes the early returns" if parameters else "one run, with no inputs"
     if sum(parameter.is_reference for parameter in parameters) > 1:

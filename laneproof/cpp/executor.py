@@ -22,7 +22,7 @@ from laneproof.cpp.state import PathEnds, State
 from laneproof.cpp.statics import const_globals, initialisers
 from laneproof.cpp.values import Value, choose, number, term
 from laneproof.cpp.variables import is_destructor
-from laneproof.engine.problem import Obligation
+from laneproof.engine.problem import FailureKind, Obligation
 from laneproof.errors import Unsupported
 from laneproof.ir.entities import Function
 from laneproof.ir.values import Instruction
@@ -162,12 +162,20 @@ class Run:
             [place for place in stack if not clang.is_library(place.file)] or stack or [Location(self.program.file, 1)]
         )
 
-    def record(self, state: State, when: Term | None, message: str, conclusive: bool, detail: Any = None) -> None:
+    def record(
+        self,
+        state: State,
+        when: Term | None,
+        message: str,
+        conclusive: bool,
+        detail: Any = None,
+        kind: FailureKind = FailureKind.UNDEFINED,
+    ) -> None:
         violated = t.and_(state.guard.term, TRUE if when is None else when)
         if violated is not FALSE and (violated, conclusive) not in self._recorded:
             self._recorded.add((violated, conclusive))
             place, *callers = self._own_stack(state)
-            self.obligations.append(Obligation(violated, message, place, conclusive, tuple(callers), detail))
+            self.obligations.append(Obligation(violated, message, place, conclusive, tuple(callers), detail, kind))
 
 
 _SERIAL = iter(range(1 << 62))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from laneproof.cpp.access import NO_SANITIZER
 from laneproof.cpp.program import Program, readable
+from laneproof.engine.problem import FailureKind
 from laneproof.ir import values as ir
 from laneproof.ir.values import Instruction
 
@@ -43,16 +44,24 @@ def is_failure(program: Program, instruction: Instruction) -> bool:
     return bool(thrown or _ASSERTS.fullmatch(name) or _STOPS.fullmatch(name) or _LLVM_STOPS.fullmatch(name))
 
 
+def kind(call: Instruction) -> FailureKind:
+    """For a call of which `is_failure` holds."""
+    name = call.callee_name or ""
+    if name in ("llvm.ubsantrap", "__cxa_pure_virtual") or "llvm_unreachable_internal" in name:
+        return FailureKind.UNDEFINED
+    return FailureKind.ASSERTION if _ASSERTS.fullmatch(name) or "verbose_abort" in name else FailureKind.STOP
+
+
 def trap_kind(call: Instruction) -> int | None:
-    kind = call.operands[0] if call.callee_name == "llvm.ubsantrap" else None
-    return kind.bits if isinstance(kind, ir.Scalar) else None
+    code = call.operands[0] if call.callee_name == "llvm.ubsantrap" else None
+    return code.bits if isinstance(code, ir.Scalar) else None
 
 
 def message(program: Program, call: Instruction) -> str:
     name = call.callee_name or ""
     texts = [text for operand in call.operands if (text := _literal(program, operand))]
-    if (kind := trap_kind(call)) is not None:
-        return _TRAPS.get(kind, "undefined behaviour")
+    if (code := trap_kind(call)) is not None:
+        return _TRAPS.get(code, "undefined behaviour")
     if "glibcxx" in name or "verbose_abort" in name:
         return f"a precondition of the standard library fails: {''.join(texts[-1:]).rpartition('failed: ')[2].strip()}"
     if _ASSERTS.fullmatch(name):

@@ -37,7 +37,7 @@ def _check(decoder: Decoder, block: Block, *, passes: bool) -> Step:
     loads = [instruction for instruction in block.instructions if instruction.op == "load"]
     # A volatile read gives any value of its type, and this check says which those are.
     is_assumed = decoder.last_check == failures.INVALID_VALUE and bool(loads) and "volatile" in loads[-1].flags
-    message = ""
+    message, kind = "", failures.kind(failure)
 
     def check(state: State, registers: list[Value]) -> None:
         nonlocal message
@@ -47,7 +47,7 @@ def _check(decoder: Decoder, block: Block, *, passes: bool) -> Step:
         if is_assumed:
             return state.assume(holds)
         state.at, message = failure, message or failures.message(program, failure)
-        state.fail(t.not_(holds), message)
+        state.fail(t.not_(holds), message, kind=kind)
 
     return check
 

@@ -16,6 +16,7 @@ from laneproof.cpp.lifetimes import create
 from laneproof.cpp.memory import Contents, Object, Storage
 from laneproof.cpp.state import PathEnds
 from laneproof.cpp.values import Pointer, Unknown, Value, choose, is_folded, merge, options, term
+from laneproof.engine.problem import FailureKind
 from laneproof.ir import values as ir
 from laneproof.terms import FALSE
 
@@ -200,7 +201,7 @@ def _restore_stack(call: Call) -> None:
 
 
 def _exit(call: Call) -> None:
-    call.state.fail(t.ne(call.term(0), t.const(0, 32)), "exit is called with a status that is not 0")
+    call.fail(t.ne(call.term(0), t.const(0, 32)), "exit is called with a status that is not 0", kind=FailureKind.STOP)
     raise PathEnds
 
 

@@ -10,6 +10,7 @@ from laneproof import terms as t
 from laneproof.cpp import access, arithmetic
 from laneproof.cpp.state import State
 from laneproof.cpp.values import Value, term
+from laneproof.engine.problem import FailureKind
 from laneproof.terms import Term
 
 Precondition = Callable[[State, Sequence[Value]], None]
@@ -72,7 +73,7 @@ _RULES = {
 
 def _demand(holds: Callable[[State, Sequence[Value]], Term], text: str, state: State, values: Sequence[Value]) -> None:
     message = f"a precondition of the standard library fails: {text}"
-    state.fail(t.not_(holds(state, values)), message, detail=access.NO_SANITIZER)
+    state.fail(t.not_(holds(state, values)), message, detail=access.NO_SANITIZER, kind=FailureKind.ASSERTION)
 
 
 @cache

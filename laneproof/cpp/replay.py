@@ -16,11 +16,12 @@ from laneproof.cpp.parameters import Parameter, arguments, parameters_of
 from laneproof.cpp.program import Program
 from laneproof.cpp.shapes import Leaf
 from laneproof.engine.problem import Obligation
+from laneproof.engine.replay import confirm
 from laneproof.errors import InputError, Unsupported
 from laneproof.files import read_text, shown_path
 from laneproof.ir.entities import Function
 from laneproof.ir.types import IntType, PointerType, spell_name, spell_string
-from laneproof.results import Counterexample
+from laneproof.results import Counterexample, Result
 from laneproof.solver import Solver
 from laneproof.tools import Run
 
@@ -80,17 +81,35 @@ def prepare(example: Counterexample, program: Program, check: Function, detail: 
     example.origin |= {"flags": list(program.options.flags), "needs": detail}
 
 
-def replay_all(program: Program, examples: Mapping[Function, Counterexample]) -> None:
-    """Sets `replayed`, or else the reason if there is one. Examples that need the same sanitizer share a build."""
+def confirm_all(program: Program, results: Mapping[Function, Result]) -> None:
+    """Judges each refutation by a native run, or by the interpreter where that cannot tell."""
+    examples = {check: result.counterexample for check, result in results.items() if result.counterexample}
+    for check, native in _native_outcomes(program, examples).items():
+        example = examples[check]
+        confirm(results[check], partial(_told, native, example), partial(_interpreted, program, check, example))
+
+
+def _told(native: bool | str, example: Counterexample) -> bool:
+    """`not_replayed_because` is set beforehand if the failure depends on more than the inputs."""
+    if native is not True and (reason := example.not_replayed_because or native):
+        raise Unsupported(reason)
+    return native is True
+
+
+def _interpreted(program: Program, check: Function, example: Counterexample) -> bool:
+    return _first_failure(program, check, example.inputs) is not None
+
+
+def _native_outcomes(program: Program, examples: Mapping[Function, Counterexample]) -> dict[Function, bool | str]:
+    """Whether each fails, or why that cannot be told. Examples that need the same sanitizer share a build."""
+    found: dict[Function, bool | str] = {}
     for detail in dict.fromkeys(example.origin["needs"] for example in examples.values()):
         group = {check: example for check, example in examples.items() if example.origin["needs"] == detail}
         outcomes = _outcomes(partial(_from_ir, program, group), len(group)) if detail is None else [False]
         if not all(outcome is True for outcome in outcomes):  # the reproducer's own build has the last word
             outcomes = _outcomes(partial(_from_source, program, group, detail), len(group))
-        for example, outcome in zip(group.values(), outcomes, strict=True):
-            example.replayed = outcome is True
-            if outcome:
-                example.not_replayed_because = "" if outcome is True else outcome
+        found.update(zip(group, outcomes, strict=True))
+    return found
 
 
 def _from_source(program: Program, examples: Mapping[Function, Counterexample], detail: Any) -> _Build:
@@ -166,10 +185,10 @@ def replay_saved(saved: Counterexample, folder: Path) -> Counterexample | None:
     if failure:
         saved.message, saved.location, saved.stack = failure.message, failure.location, list(failure.stack)
         prepare(saved, program, check, failure.detail)
-    replay_all(program, {check: saved})
-    if failure and not saved.replayed:
-        saved.not_replayed_because += "; laneproof's own interpreter still fails on this input"
-    return saved if failure or saved.replayed else None
+    if not (failure or _native_outcomes(program, {check: saved})[check] is True):
+        return None
+    saved.replayed, saved.not_replayed_because = True, ""
+    return saved
 
 
 def _first_failure(program: Program, check: Function, inputs: Mapping[str, Any]) -> Obligation | None:

@@ -10,6 +10,7 @@ from laneproof import terms as t
 from laneproof.cpp.guards import Guard
 from laneproof.cpp.memory import Contents, Object
 from laneproof.cpp.values import Choice, Number, Partial, Pointer, Value, Width, choose, map_terms, merge, options, term
+from laneproof.engine.problem import FailureKind
 from laneproof.ir.values import Instruction
 from laneproof.terms import FALSE, TRUE, Term
 
@@ -81,10 +82,18 @@ class State:
         for name in State.__slots__:
             setattr(self, name, getattr(other, name))
 
-    def fail(self, violated: Term, message: str, *, conclusive: bool = True, detail: Any = None) -> None:
+    def fail(
+        self,
+        violated: Term,
+        message: str,
+        *,
+        conclusive: bool = True,
+        detail: Any = None,
+        kind: FailureKind = FailureKind.UNDEFINED,
+    ) -> None:
         """Records a check. The guard is not narrowed: the engine blames the first check that an input fails."""
         if violated is not FALSE and (violated := self.guard.settle(violated)) is not FALSE:
-            self.run.record(self, violated, message, conclusive, detail)
+            self.run.record(self, violated, message, conclusive, detail, kind)
             if violated is TRUE or not conclusive:  # what follows an unmodelled step must not be taken for a bug
                 self.assume(t.not_(violated))
 
@@ -97,8 +106,10 @@ class State:
     def refuse(self, when: Term, reason: str) -> None:
         self.fail(when, reason, conclusive=False)
 
-    def end(self, message: str, *, conclusive: bool = True, detail: Any = None) -> NoReturn:
-        self.run.record(self, TRUE, message, conclusive, detail)
+    def end(
+        self, message: str, *, conclusive: bool = True, detail: Any = None, kind: FailureKind = FailureKind.UNDEFINED
+    ) -> NoReturn:
+        self.run.record(self, TRUE, message, conclusive, detail, kind)
         raise PathEnds
 
     def number(self, value: Value, width: int, when: Term = TRUE, name: str = "") -> Number:

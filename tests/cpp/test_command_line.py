@@ -84,7 +84,7 @@ def test_a_saved_reproducer_builds_and_replay_sees_the_repair(check, laneproof, 
         assert laneproof("replay", "saved", cwd=tmp_path).status == 2
 
 
-def test_a_fault_is_replayed_only_if_a_native_run_shows_it(check, laneproof, tmp_path):
+def test_the_interpreter_replays_what_no_native_run_shows(check, laneproof, tmp_path):
     text = """#include <cassert>
     extern int elsewhere;
     int unrelated() { return elsewhere; }
@@ -93,8 +93,8 @@ def test_a_fault_is_replayed_only_if_a_native_run_shows_it(check, laneproof, tmp
     void check_port() { volatile int port = 0; assert(port == 0); }
     """
     freed, past, port = (result["counterexample"] for result in check(text, "--save", "out").results.values())
-    assert freed["replayed"] and not past["replayed"] and not port["replayed"]
-    assert "no sanitizer" in past["not_replayed_because"] and "volatile" in port["not_replayed_because"]
+    assert freed["replayed"] and past["replayed"] and not port["replayed"]
+    assert "volatile" in port["not_replayed_because"]
     again = laneproof("replay", "out/a/check_past.json", "--format", "json", cwd=tmp_path)
     assert again.verdicts == {"check_past": "refuted"}
 
@@ -102,7 +102,7 @@ def test_a_fault_is_replayed_only_if_a_native_run_shows_it(check, laneproof, tmp
 def test_no_replay_runs_nothing(check, tmp_path):
     text = f'#include <cstdio>\nstatic auto *made = fopen("{tmp_path}/ran", "w");\n{LIMIT}'
     example = check(text, "-DLIMIT=9", "--no-replay").results["check_limit"]["counterexample"]
-    assert not example["replayed"] and not (tmp_path / "ran").exists()
+    assert example["replayed"] and not (tmp_path / "ran").exists()
 
 
 def test_flags_come_from_the_compilation_database(check, tmp_path):

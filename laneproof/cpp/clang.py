@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from enum import StrEnum
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -41,6 +42,7 @@ _TO_IR = (
 _DIAGNOSTIC = re.compile(r"^(?:(.+?):(\d+):\d+|[^:\n]*): (?:fatal )?(error|note|warning): (.*)$", re.MULTILINE)
 _CLANG_14 = re.compile(r'producer: "[^"]*clang version 14\.')
 _SECONDS = 300
+C_IN_HARNESS = "-DLANEPROOF_C_IN_HARNESS"
 
 
 class CompileError(InputError):
@@ -50,6 +52,11 @@ class CompileError(InputError):
 
     def __reduce__(self) -> tuple[type, tuple[str, str]]:
         return CompileError, (str(self), self.stderr)
+
+
+class Language(StrEnum):
+    C = "c"
+    CPP = "c++"
 
 
 @dataclass(frozen=True)
@@ -69,6 +76,17 @@ class Options:
         flags += [word for folder in args.include for word in ("-I", str(Path(folder).absolute()))]
         flags += [f"-D{name}" for name in args.define]
         return Options(args.clang, (*flags, *[f"-std={args.std}"] * bool(args.std)), args.replay, args.unroll)
+
+    @property
+    def language(self) -> Language:
+        """That of the user's file, even where a C++ harness is compiled around it."""
+        return Language.C if {"-xc", C_IN_HARNESS} & set(self.flags) else Language.CPP
+
+    @property
+    def strict_aliasing(self) -> bool:
+        """Whether the build keeps the language's rules on the types through which an object may be accessed."""
+        switches = [flag for flag in self.flags if flag in ("-fstrict-aliasing", "-fno-strict-aliasing")]
+        return switches[-1:] != ["-fno-strict-aliasing"]
 
     def with_flags(self, *flags: str) -> Options:
         return replace(self, flags=(*self.flags, *flags))

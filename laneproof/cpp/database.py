@@ -12,7 +12,9 @@ from laneproof.files import read_text
 NAME = "compile_commands.json"
 _WITH_PATH = re.compile(r"(-I|-isystem|-iquote|-idirafter|-include(?!-pch)|-imacros)(.*)", re.DOTALL)
 _WITH_MACRO = re.compile(r"(-D|-U)(.*)", re.DOTALL)
-_KEPT = re.compile(r"-std=(c|gnu)\+\+\w+|-f(no-)?(un)?signed-char|-fwrapv|-fshort-(enums|wchar)|-fms-extensions")
+_KEPT = re.compile(
+    r"-std=(c|gnu)\+\+\w+|-f(no-)?(un)?signed-char|-fwrapv|-f(no-)?strict-aliasing|-fshort-(enums|wchar)|-fms-extensions"
+)
 
 
 def flags_for(file: Path, given: Path | None) -> list[str]:

@@ -1,8 +1,9 @@
-"""Compiles a cut. What was only taken along, and does not compile, is given up until the rest does."""
+"""Compiles a cut: with all the declarations if they compile, else with those that are needed, less those that fail."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -11,11 +12,13 @@ from laneproof.cpp.clang import CompileError, Options
 from laneproof.cpp.program import Program
 from laneproof.cut import standins, writer
 from laneproof.cut.cutter import Cut, Request
+from laneproof.cut.gaps import gaps
 from laneproof.cut.headers import in_repository, is_llvm
 from laneproof.cut.lexical import without_literals, words
 from laneproof.cut.pieces import Piece
 from laneproof.cut.syntax import ATTRIBUTE_MACRO
 from laneproof.errors import InputError
+from laneproof.results import Narrowing
 
 FLAGS = ("-fno-access-control", "-ferror-limit=0")
 _MOST_ROUNDS = 24
@@ -40,7 +43,9 @@ class Built:
     program: Program
     cut: Cut
     assumptions: list[str]
-    """The stand-ins that it relies on, and what was left out."""
+    """The stand-ins for LLVM that it relies on, and the headers that were found by name."""
+    narrowings: list[Narrowing]
+    """How it may differ from the real build."""
 
 
 class _Error(NamedTuple):
@@ -53,7 +58,10 @@ class _Error(NamedTuple):
 
 def build(wrapper: Wrapper, options: Options, *, real_llvm: bool = True, search: bool = False) -> Built:
     """First with LLVM's own headers, if they are on the include path; last with any that the repository has."""
-    cut = Cut(wrapper.request, list(_include_folders(options.flags)), real_llvm, search)
+    new_cut = partial(Cut, wrapper.request, list(_include_folders(options.flags)), real_llvm)
+    cut = new_cut(search)
+    if cut.may_be_complete and (built := _build_complete(wrapper, new_cut(search), options)):
+        return built
     given_up: dict[Piece, _Error] = {}
     file, can_search = cut.request.source.path, False
     errors = [_Error(file, 1, "too much of the project is needed", False)]
@@ -66,13 +74,15 @@ def build(wrapper: Wrapper, options: Options, *, real_llvm: bool = True, search:
             errors = list(_errors(failure.stderr, cut))
             if not errors:
                 raise
-            can_search = not (search or cut.real_llvm) and any(in_repository(name, file) for name in cut.missing)
+            can_search = _can_search(cut, search)
             if can_search or not _give_up(errors, cut, given_up):
                 break
         else:
             if cut.wake(_undefined(program)):
                 continue
-            return Built(program, cut, [*prelude.assumptions, *_gaps(cut, given_up, options.flags)])
+            if prelude.names and _can_search(cut, search) and _defines_any(new_cut(True), prelude.names):
+                return build(wrapper, options, real_llvm=False, search=True)
+            return _built(program, cut, prelude, options)
     if cut.real_llvm:
         return build(wrapper, options, real_llvm=False)
     if can_search:
@@ -80,19 +90,42 @@ def build(wrapper: Wrapper, options: Options, *, real_llvm: bool = True, search:
     raise InputError(_explain(errors, given_up, cut))
 
 
+def _build_complete(wrapper: Wrapper, cut: Cut, options: Options) -> Built | None:
+    """No overload, specialisation or pragma can be missed where clang sees them all. None if they do not compile."""
+    cut.is_complete = True
+    while True:
+        cut.choose()
+        text, prelude = _assemble(wrapper, cut)
+        try:
+            program = Program(text, cut.request.source.path, options.with_flags(*FLAGS))
+        except CompileError:
+            return None
+        if not cut.wake(_undefined(program)):
+            return _built(program, cut, prelude, options)
+
+
+def _built(program: Program, cut: Cut, prelude: standins.Prelude, options: Options) -> Built:
+    found = listed("headers found by name", sorted({piece.source.path for piece in cut.kept} & cut.guessed.keys()))
+    return Built(program, cut, [*prelude.assumptions, *found], list(gaps(cut, prelude.names, options.flags)))
+
+
+def _can_search(cut: Cut, searched: bool) -> bool:
+    return not (searched or cut.real_llvm) and any(in_repository(name, cut.request.source.path) for name in cut.missing)
+
+
+def _defines_any(cut: Cut, names: Sequence[str]) -> bool:
+    """Whether the project has its own function or type of one of these names, where the code would find it."""
+    in_view = {(), ("llvm",), *cut.used_namespaces, *cut.outlines[cut.request.source.path].namespaces}
+    own = (
+        piece for piece in cut.pieces if piece.scope in in_view and not piece.owner and (piece.body or piece.members)
+    )
+    return any(not piece.names.isdisjoint(names) for piece in own)
+
+
 def _undefined(program: Program) -> str:
     """The symbols of the functions and virtual tables that are used and not defined."""
     functions = [name for name, function in program.module.functions.items() if not function.is_defined]
     return "\n".join([*functions, *re.findall(r"(?m)^@(_ZTV\w+) = external", program.module.text)])
-
-
-def _gaps(cut: Cut, given_up: Iterable[Piece], flags: tuple[str, ...]) -> Iterator[str]:
-    """How the cut may differ from the real build."""
-    yield from listed("headers found by name", sorted({piece.source.path for piece in cut.kept} & cut.guessed))
-    yield from listed("without what does not compile here", sorted({name for p in given_up for name in p.names}))
-    tested = set[str]().union(*[piece.tested_macros for piece in cut.closure.in_use if cut.missing])
-    doubtful = [name for name in tested - cut.macros.keys() if not re.search(rf"-[DU] ?{name}\b", " ".join(flags))]
-    yield from listed("not defined by a header that is missing", sorted(doubtful))
 
 
 def listed(what: str, names: Sequence[str]) -> list[str]:
@@ -108,12 +141,20 @@ def _include_folders(flags: tuple[str, ...]) -> Iterator[Path]:
 
 def _assemble(wrapper: Wrapper, cut: Cut) -> tuple[str, standins.Prelude]:
     before, code, after = wrapper.before(cut), writer.text_of(cut), wrapper.after(cut)
-    wanted = set() if cut.real_llvm else _left_to_llvm(cut)
-    prelude = standins.prelude(wanted, before, ["real_llvm.h"] * cut.real_llvm)
-    written = without_literals(" ".join(piece.text for piece in cut.kept if not piece.parent and not cut.real_llvm))
+    has_all_it_needs = cut.real_llvm or (cut.is_complete and not cut.lacks_llvm)
+    prelude = standins.prelude(
+        set() if has_all_it_needs else _left_to_llvm(cut), before, ["real_llvm.h"] * cut.real_llvm
+    )
+    own = "".join(f"\n#undef {name}\n" for name in standins.macros_among(_declared(cut)))
+    pieces = cut.pieces if cut.is_complete else cut.kept
+    written = without_literals(" ".join(piece.text for piece in pieces if not piece.parent and not cut.real_llvm))
     undefined = set(re.findall(ATTRIBUTE_MACRO, written)) - cut.macros.keys()
     attributes = "".join(f"#define {name}\n" for name in sorted(undefined))
-    return standins.standard_includes(before + code + after) + attributes + prelude.text + code + after, prelude
+    return standins.standard_includes(before + code + after) + attributes + prelude.text + own + code + after, prelude
+
+
+def _declared(cut: Cut) -> set[str]:
+    return {name for piece in cut.kept if piece.is_function for name in piece.names}
 
 
 def _left_to_llvm(cut: Cut) -> set[str]:
@@ -122,7 +163,9 @@ def _left_to_llvm(cut: Cut) -> set[str]:
     used = set(cut.request.names).union(*[piece.free_names for piece in written])
     used |= {name for piece in cut.kept if piece.body for name in piece.uses_in_signature}
     used |= {word for name in cut.needed for word in cut.macros.get(name, ())}
-    defining = [piece for piece in cut.kept if not piece.owner and piece.node.type != "using_declaration"]
+    defining = [
+        piece for piece in [*cut.kept, *cut.left_out] if not piece.owner and piece.node.type != "using_declaration"
+    ]
     qualified = {name for piece in written for name in re.findall(r"\bllvm::(\w+)", piece.text)} & used
     own = {name for piece in defining for name in piece.names if piece.scope == ("llvm",) or name not in qualified}
     return used - own - cut.macros.keys() - cut.request.variables

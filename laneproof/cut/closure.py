@@ -40,7 +40,9 @@ class Closure:
         called: Collection[Piece],
         is_available: Callable[[Piece], bool],
         included_names: Callable[[Piece], set[str]],
+        sees_layout: bool,
     ) -> None:
+        """With `sees_layout`, each class that the code points to is whole from the start."""
         self._pieces, self._macros, self._hollow, self._called = pieces, macros, hollow, called
         self._is_available, self._included_names = is_available, included_names
         self._classes = {piece.type_name[-1] for piece in pieces if piece.type_name}
@@ -54,7 +56,7 @@ class Closure:
         """The kept pieces that are there for more than their outline."""
         self.needed: set[str] = set()
         self._selected, self._mentioned, self._whole = set[str](), set[str](), set[str]()
-        self._pointed, self._sees_layout = set[str](), False
+        self._pointed, self.sees_layout = set[str](), sees_layout
         self._explained = set[str]()
         """Names that need no macro call to define them."""
 
@@ -66,12 +68,20 @@ class Closure:
         self._add(set(names) - set(scope), self._whole)
         if {"this"}.union(*[piece.names for piece in self._pieces if piece.owner]) & self.needed - set(variables):
             self.needed.update(scope)
+        self._add([piece.owner for piece in self._called if piece.owner], self.needed)
         candidates = list(filter(self._is_available, self.members[None]))
+        aliases = [piece for piece in candidates if piece.is_alias and not piece.members]
+        specialisations = [piece for piece in candidates if piece.specialises_std]
         size = None
         growing = self.kept, self.in_use, self.needed, self._mentioned, self._pointed, self._whole
         while size != (size := [*map(len, growing)]):
-            self._whole |= self._pointed if self._sees_layout else set()
+            self._whole |= self._pointed if self.sees_layout else set()
             types = (self._whole | self._pointed) & self._classes.union(piece.owner for piece in self.kept)
+            types.update(*[piece.names for piece in aliases if not piece.uses.isdisjoint(types)])
+            for piece in specialisations:
+                if not piece.uses.isdisjoint(types):
+                    self._add(piece.names, self.needed)
+                    self._add(piece.names, self._whole)
             new = [piece for piece in candidates if self._is_wanted(piece, types)]
             self.kept |= dict.fromkeys(new)
             candidates = [piece for piece in candidates if piece not in self.kept]
@@ -112,13 +122,18 @@ class Closure:
             called = [name for name in piece.names if self._macros.get(name)]
             wanted = (self.needed | self._mentioned) - self._explained if called else set()
             return any((piece.names | self._macros[name]) & wanted for name in called)
+        if piece in self._called:
+            return True
         if self.is_named(piece) or (not piece.names.isdisjoint(self._mentioned) and not _has_state(piece)):
             return True
         unnamed = piece.implicit or self.is_virtual(piece)
         if piece.parent:
             is_pointed_to = piece.is_function and piece.implicit and piece.owner in self._pointed
             return not piece.names or is_pointed_to or (unnamed and self._is_whole(piece.parent))
-        return unnamed and (piece.owner in types if piece.owner else not piece.uses_in_signature.isdisjoint(types))
+        if not unnamed or piece.owner:
+            return unnamed and piece.owner in types
+        is_generic = piece.takes_any_type and "operator" in piece.uses and bool(types)
+        return is_generic or not piece.uses_in_signature.isdisjoint(types)
 
     def _is_whole(self, kind: Piece) -> bool:
         return not kind.type_name or kind.type_name[-1] in self._whole
@@ -147,7 +162,7 @@ class Closure:
             self._selected |= piece.selected
             self._add(piece.selected & self._macros.keys(), self.needed)
         if piece.body and not only_declared:
-            self._sees_layout |= bool(_SEES_LAYOUT.search(without_literals(piece.text)))
+            self.sees_layout |= bool(_SEES_LAYOUT.search(without_literals(piece.text)))
             if piece.is_constructor or re.search(r"\bthis\b(?!\s*(?:->|[,\]]))", piece.text):
                 self._add(words(piece.owner), self._whole)
         if not piece.members or piece.declared or self._is_whole(piece):

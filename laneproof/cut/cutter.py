@@ -19,6 +19,7 @@ from laneproof.cut.standins import ASSERTS
 from laneproof.files import read_text
 
 _MOST_HEADERS = 200
+_MAX_COMPLETE = 3000  # declarations
 
 # Two versions of a file, or several functions of one, share their headers.
 _header = lru_cache(maxsize=2 * _MOST_HEADERS)(Source)
@@ -53,8 +54,12 @@ class Cut:
         self._folders = [Path(request.source.path).parent, *folders]
         self.missing: dict[str, None] = {}
         """The project's headers that are included and not found."""
-        self.guessed: set[str] = set()
-        """Those that only the search found."""
+        self.lacks_llvm = False
+        """Whether one of LLVM's headers is included and not found."""
+        self.guessed: dict[str, str] = {}
+        """Those that only the search found, each with the name that it is included by."""
+        self.is_complete = False
+        """Whether all declarations stay as written, and only bodies and variables that nothing uses are left out."""
         self.outlines: dict[str, Outline] = {}
         self.pasted = {request.source.path}
         """The files that are cut. Other headers are included as they are."""
@@ -93,6 +98,7 @@ class Cut:
                 includers[path].append(source.path)
                 if is_llvm(name):
                     self.real_llvm |= path is not None
+                    self.lacks_llvm |= path is None
                 elif path and path not in sources and len(sources) < _MOST_HEADERS:
                     waiting.append(sources.setdefault(path, _header(path, read_text(path))))
                     classes[path] = outline.class_at(include.start())
@@ -112,7 +118,7 @@ class Cut:
         found = next((os.path.normpath(path) for path in candidates if os.path.isfile(path)), None)
         searching = self._search and not found and not is_llvm(header) and f'"{header}"' in source.text
         if searching and (found := in_repository(header, source.path)):
-            self.guessed.add(found)
+            self.guessed[found] = header
         return found
 
     def included_at(self, file: str, line: int) -> str:
@@ -126,6 +132,12 @@ class Cut:
             self.pasted |= self.outlines.keys()
         else:
             self.dropped_includes |= includes
+
+    @property
+    def may_be_complete(self) -> bool:
+        """Whether it is worth trying to compile all the declarations."""
+        is_replaced = self.request.provided or self.request.bases
+        return not (self.missing or self.guessed or self.real_llvm or is_replaced) and len(self.pieces) <= _MAX_COMPLETE
 
     def is_essential(self, piece: Piece) -> bool:
         return any(piece.source is f.source and piece.node == f.node for f in self.request.essential)
@@ -148,8 +160,12 @@ class Cut:
         def is_available(piece: Piece) -> bool:
             return piece not in self.left_out and not self._provided(piece)
 
-        self.closure = Closure(self.pieces, self.macros, self.hollow, self.called, is_available, self._included_names)
+        self.closure = Closure(
+            self.pieces, self.macros, self.hollow, self.called, is_available, self._included_names, self.is_complete
+        )
         self.closure.close(self.request.names, self.request.scope, self.request.variables)
+        if self.is_complete:
+            return
         if self._search or self.missing or all(piece.source is self.request.source for piece in self.kept):
             self.pasted |= self.outlines.keys()  # whole headers take long to compile, and only their macros matter
 
@@ -161,7 +177,8 @@ class Cut:
 
     def wake(self, symbols: str) -> bool:
         """Gives their bodies to the waiting functions among these symbols. False if there are none."""
-        waiting = [piece for piece in self.kept if self.closure.is_waiting(piece) and piece not in self.hollow]
+        written = [p for p in self.pieces if p not in self.called] if self.is_complete else self.kept
+        waiting = [piece for piece in written if self.closure.is_waiting(piece) and piece not in self.hollow]
         self.called.update(woken := [piece for piece in waiting if piece.may_be_among(symbols)])
         return bool(woken)
 

@@ -1,16 +1,18 @@
 """C++ as plain text: its words, tokens, comments and directives."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from laneproof.cpp.source import LITERAL
 
 INCLUDE = re.compile(r'(?m)^[ \t]*#[ \t]*include[ \t]*(["<]([^">\n]+)[">])')
 _DEFINE = re.compile(r"(?m)^[ \t]*#[ \t]*define[ \t]+(\w+)(?:\(([^)]*)\))?((?:.*\\\n)*.*)")
+_DIRECTIVE = re.compile(rf"{LITERAL}|^[ \t]*(#[ \t]*(\w*)(?:\\\n|/\*.*?\*/|//[^\n]*|\"[^\"\n]*\"|[^\n])*)", re.M | re.S)
 _WORD = re.compile(rf"{LITERAL}|([A-Za-z_]\w*)", re.S)
 _GAP = re.compile(r"""("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])')|(?:\s|\\\n|//[^\n]*|/\*.*?(?:\*/|\Z))+""", re.S)
 _TOKEN = re.compile(r"\w+|\+\+|--|->|<<|>>|[<>=!]=|&&|\|\||::|\S")
+_NOT_FROM_HEADERS = {"defined", "NDEBUG", "true", "false", "and", "or", "not"}
 
 
 def encode(text: str) -> bytes:
@@ -68,6 +70,54 @@ def is_writable(kind: str) -> bool:
 
 def line_marker(file: str, line: int) -> str:
     return f"\n#line {line} {quoted(file)}\n"
+
+
+class Directive(NamedTuple):
+    keyword: str
+    text: str
+    start: int
+
+    @property
+    def operands(self) -> list[str]:
+        """The identifiers after the keyword."""
+        return [found[2] for found in _WORD.finditer(self.text) if found[2]][1:]
+
+
+def directives(text: str) -> Iterator[Directive]:
+    """Not those in comments or raw strings."""
+    return (Directive(found[3], found[2], found.start()) for found in _DIRECTIVE.finditer(text) if found[2])
+
+
+def _follow(stack: list[list[Directive]], directive: Directive) -> None:
+    if directive.keyword.startswith("if"):
+        stack.append([directive])
+    elif directive.keyword.startswith("el") and stack:
+        stack[-1].append(directive)
+    elif directive.keyword == "endif" and stack:
+        stack.pop()
+
+
+def open_conditionals(text: str) -> list[list[Directive]]:
+    """Each `#if` that is still open at the end of the text, with its `#elif`s and `#else` so far."""
+    stack: list[list[Directive]] = []
+    for directive in directives(text):
+        _follow(stack, directive)
+    return stack
+
+
+def tested_by(conditions: Iterable[Directive]) -> set[str]:
+    """The macros that these test, but for the compiler's own and `NDEBUG`, which the build's flags settle."""
+    names = {name for directive in conditions for name in directive.operands} - _NOT_FROM_HEADERS
+    return {name for name in names if not name.startswith("__")}
+
+
+def macro_conditions(text: str) -> Iterator[tuple[str, set[str]]]:
+    """For each `#define` and `#undef`: its macro, and those that the `#if`s around it test."""
+    stack: list[list[Directive]] = []
+    for directive in directives(text):
+        _follow(stack, directive)
+        if directive.keyword in ("define", "undef") and directive.operands:
+            yield directive.operands[0], tested_by(test for group in stack for test in group)
 
 
 class Macro(NamedTuple):

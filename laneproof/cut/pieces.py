@@ -10,7 +10,7 @@ from functools import cached_property
 from tree_sitter import Node
 
 from laneproof.cut import syntax
-from laneproof.cut.lexical import without_literals, words
+from laneproof.cut.lexical import directives, tested_by, without_literals, words
 from laneproof.cut.source import Source
 from laneproof.cut.syntax import CLASSES, parts_of, text_of
 
@@ -67,6 +67,22 @@ class Piece:
     @property
     def is_macro_call(self) -> bool:
         return self.node.type == "expression_statement"
+
+    @property
+    def is_alias(self) -> bool:
+        return self.node.type in ("alias_declaration", "type_definition")
+
+    @property
+    def specialises_std(self) -> bool:
+        """Such as `std::less<Key>`, which the library uses without the code naming it."""
+        return not self.parent and (*self.scope, *self.type_name, *self.qualifier)[:1] == ("std",)
+
+    @cached_property
+    def takes_any_type(self) -> bool:
+        """Whether it is a function template with a parameter that is just a `T`."""
+        own = words(self.source.slice(self.start, self.node.start_byte))
+        parameters = syntax.parameters_of(self.node.child_by_field_name("declarator")) if self.is_function else []
+        return "template" in own and any(words(parameter.type) - {"const"} <= own for parameter in parameters)
 
     @property
     def is_union(self) -> bool:
@@ -155,8 +171,8 @@ class Piece:
     @property
     def tested_macros(self) -> set[str]:
         """Those of the `#if`s in it and around it, but for the compiler's own."""
-        tests = re.findall(r"(?m)^[ \t]*#[ \t]*(?:if|elif)\w*(.*)", "\n".join([self._own_text, *self.conditions]))
-        return {name for name in words("\n".join(tests)) - {"defined", "NDEBUG"} if not name.startswith("__")}
+        found = directives("\n".join([self._own_text, *self.conditions]))
+        return tested_by(directive for directive in found if directive.keyword.startswith(("if", "elif")))
 
     @cached_property
     def runs_code(self) -> bool:
@@ -230,7 +246,7 @@ class Piece:
             return bool(re.search(rf"{owner}(I\w*E)?D[012]|_ZTV\w*{owner}", symbols))
         if re.match(r"operator\b", name):
             return bool(re.search(rf"{owner}(I\w*E)?L?[a-z][a-zA-Z]" if owner else _FREE_OPERATOR, symbols))
-        return name in symbols
+        return f"{len(name)}{name}" in symbols or name in symbols.split("\n")
 
     @property
     def is_initialised(self) -> bool:

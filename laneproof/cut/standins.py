@@ -8,6 +8,7 @@ from pathlib import Path
 
 from laneproof.cut.lexical import line_marker, words
 from laneproof.files import read_text
+from laneproof.results import Narrowing, NarrowingKind
 
 FOLDER = Path(__file__).parent / "include"
 PLACE = "<laneproof>/"
@@ -18,6 +19,12 @@ ASSERTS = words(
     "vASSERT vISA_ASSERT vISA_ASSERT_INPUT vISA_ASSERT_UNREACHABLE"
 )
 """Stand-ins that win over a project's own macros, which may do nothing, throw, or call what has no body."""
+
+UNTESTED = words(
+    "countPopulation countTrailingZeros countLeadingZeros countTrailingOnes countLeadingOnes PowerOf2Floor "
+    "makeArrayRef ConstantFP ScalableVectorType"
+)
+"""Those that the tests cannot compare with libLLVM's: it has dropped them, or ours are only names."""
 
 _INCLUDE = re.compile(r'^#include "(\w+\.h)"$', re.M)
 _HIDDEN = re.compile(r"(?s)namespace detail \{.*?\} // namespace detail|template <(?:[^<>]|<[^<>]*>)*>\s*")
@@ -62,6 +69,17 @@ def prelude(wanted: Iterable[str], more: str = "", headers: Iterable[str] = ()) 
     seen: set[str] = set()
     text = inlined(f"{includes}namespace llvm {{ {exports}}}\nusing namespace llvm;\n", "prelude", seen)
     return Prelude(text + inlined(more, "stand-ins", seen), names)
+
+
+def untested(names: Iterable[str]) -> list[Narrowing]:
+    doubtful = sorted(UNTESTED.intersection(names))
+    text = f"the stand-ins for {', '.join(doubtful)}, which are not tested against LLVM, do what LLVM's do"
+    return [Narrowing(NarrowingKind.STAND_IN, text)] if doubtful else []
+
+
+def macros_among(names: Iterable[str]) -> list[str]:
+    """These come together, so one of them could hide a function of the user's."""
+    return sorted(name for name in names if offered().get(name) == "errors.h" and name not in ASSERTS)
 
 
 @cache

@@ -10,15 +10,12 @@ from pathlib import Path
 from laneproof.cut import syntax
 from laneproof.cut.cutter import Cut
 from laneproof.cut.headers import is_llvm
-from laneproof.cut.lexical import INCLUDE, line_marker
+from laneproof.cut.lexical import INCLUDE, directives, line_marker
 from laneproof.cut.pieces import Piece
 from laneproof.cut.source import Source
 from laneproof.cut.standins import ASSERTS
 
-_DIRECTIVE = re.compile(
-    r"""(?ms)(^[ \t]*\#(?:\\\n|/\*.*?\*/|//[^\n]*|"[^"\n]*"|[^\n])*)"""
-    r"""|/\*.*?\*/|//[^\n]*|R"(\w*)\(.*?\)\2"|"(?:\\.|[^"\\\n])*"|[^\n][^\n/"R]*"""
-)
+_LOOP_HINT = re.compile(r"#\s*pragma\s+(?:(?:GCC|clang)\s+)?(?:(?:no)?unroll|loop|ivdep|novector|omp|acc|fp|__debug)")
 _OWN_ASSERT = re.compile(rf"(#\s*(?:define|undef)\s+)(?=(?:{'|'.join(ASSERTS)})\b)")
 
 
@@ -46,7 +43,8 @@ def _mark(cut: Cut, piece: Piece) -> str:
 class _Writer:
     def __init__(self, cut: Cut) -> None:
         self._cut, self._done = cut, set[str]()
-        self._uses_std = "std" in cut.needed or ("std",) in cut.used_namespaces
+        self._mentioned = _mentioned_in_outline(cut) if cut.is_complete else set()
+        self._uses_std = cut.is_complete or "std" in cut.needed or ("std",) in cut.used_namespaces
         defined = {name for piece in cut.kept for name in piece.type_name[-1:]}
         self._missing: dict[str, list[Piece]] = {}
         """The classes that have members in the file but no definition, until they are declared."""
@@ -66,11 +64,12 @@ class _Writer:
         return "".join([*parts, self._between(source, position, len(source.data)), "\n", "}" * outline.unclosed])
 
     def _between(self, source: Source, start: int, end: int) -> str:
-        cut, directives = self._cut, _OWN_ASSERT.sub(r"\1laneproof_unused_", _only_directives(source.slice(start, end)))
+        cut, text = self._cut, source.slice(start, end)
+        text = _OWN_ASSERT.sub(r"\1laneproof_unused_", text if cut.is_complete else _only_directives(text))
 
         def include(found: re.Match[str]) -> str:
             first_line = source.data.count(b"\n", 0, start) + 1
-            line = first_line + directives.count("\n", 0, found.start())
+            line = first_line + text.count("\n", 0, found.start())
             path, here = cut.find(source, found[2]), line_marker(source.path, line)
             if (source.path, found[2]) in cut.dropped_includes or (path is None and is_llvm(found[2])):
                 return ""
@@ -83,7 +82,7 @@ class _Writer:
             name = f'"{Path(path).absolute()}"' if path else found[1]
             return f"#if __has_include({name}){here}#include {name}\n#endif{here}"
 
-        return INCLUDE.sub(include, directives) if "include" in directives else directives
+        return INCLUDE.sub(include, text) if "include" in text else text
 
     def _outer_piece(self, piece: Piece) -> str:
         if piece not in self._cut.kept:
@@ -94,10 +93,10 @@ class _Writer:
 
     def _piece(self, piece: Piece) -> str:
         cut = self._cut
-        if piece not in cut.kept:
+        if not self._is_written(piece):
             return INCLUDE.sub(partial(self._undefines, piece.source, piece.lines[0]), _only_directives(piece.text))
         hollow = piece in cut.hollow
-        if piece.body and (hollow or cut.closure.is_waiting(piece)):
+        if piece.body and (hollow or (cut.closure.is_waiting(piece) and piece.names.isdisjoint(cut.macros))):
             return self._without_body(piece) + _only_directives(piece.text[len(piece.signature) :])
         if piece.option_type and not piece.parent:
             default = re.search(r"cl::init(\([^()\n]*\))", piece.text)
@@ -115,6 +114,15 @@ class _Writer:
             text = f"\n#define {_mark(cut, piece)}{line_marker(piece.source.path, piece.lines[0])}{text}"
         return re.sub(r"\b(override|final)\b", "", text) if hollow or base else text
 
+    def _is_written(self, piece: Piece) -> bool:
+        """A variable that nothing uses would only run its initialiser, and a native run has a `main` of its own."""
+        if piece in self._cut.kept or not self._cut.is_complete:
+            return piece in self._cut.kept
+        if piece.parent or piece.defined_type:
+            return True
+        is_plain = piece.is_variable and not piece.node.has_error and piece.uses.isdisjoint(self._cut.macros)
+        return piece.names != {"main"} and not (is_plain and piece.names.isdisjoint(self._mentioned))
+
     def _without_body(self, function: Piece) -> str:
         cut, is_hollow = self._cut, function in self._cut.hollow
         if not is_hollow and cut.closure.is_virtual(function) and not function.implicit:
@@ -129,8 +137,8 @@ class _Writer:
         outline = self._cut.outlines.get(self._cut.find(source, include[2]) or "")
         if not outline or "undef" not in outline.source.text or re.search(r"#\s*pragma\s+once", outline.source.text):
             return ""
-        directives = INCLUDE.sub("", _OWN_ASSERT.sub(r"\1laneproof_unused_", _only_directives(outline.source.text)))
-        return directives + line_marker(source.path, first_line + include.string.count("\n", 0, include.start()))
+        text = INCLUDE.sub("", _OWN_ASSERT.sub(r"\1laneproof_unused_", _only_directives(outline.source.text)))
+        return text + line_marker(source.path, first_line + include.string.count("\n", 0, include.start()))
 
     def _inside(self, piece: Piece, include: re.Match[str]) -> str:
         """An `#include` inside a declaration is part of it. Only a class can do without some of its parts."""
@@ -170,8 +178,16 @@ def _declaration(piece: Piece) -> str:
 
 
 def _only_directives(text: str) -> str:
-    return (
-        _DIRECTIVE.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)
-        if "#" in text
-        else "\n" * text.count("\n")
-    )
+    """Each on its own line. A pragma that belongs to a statement goes with the statement."""
+    kept, position = "", 0
+    for directive in directives(text) if "#" in text else ():
+        if not _LOOP_HINT.match(directive.text):
+            kept += "\n" * text.count("\n", position, directive.start) + directive.text
+            position = text.index("#", directive.start) + len(directive.text)
+    return kept + "\n" * text.count("\n", position)
+
+
+def _mentioned_in_outline(cut: Cut) -> set[str]:
+    """The names that may be used outside the bodies that wait."""
+    uses = (piece.uses_in_signature if piece.can_wait else piece.uses - piece.names for piece in cut.pieces)
+    return set[str]().union(*uses, *cut.macros.values())

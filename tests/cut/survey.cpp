@@ -144,6 +144,41 @@ static void containers() {
   for (auto [a, b] : zip(v, seq(3))) put(a), put(b);
 }
 
+static void algorithms() {
+  SmallVector<int, 4> v{3, 0, 7, 3};
+  for (size_t n : {0, 1, 4})
+    for (int x : {0, 3, 9}) {
+      const ArrayRef<int> view = ArrayRef<int>(v).take_front(n);
+      const auto is_x = [=](int item) { return item == x; };
+      SHOW(any_of(view, is_x)), SHOW(all_of(view, is_x)), SHOW(none_of(view, is_x)), SHOW(count(view, x));
+      SHOW(find(view, x) - view.begin()), SHOW(find_if(view, is_x) - view.begin()), SHOW(range_size(view));
+      SHOW_ALL(to_vector(view)), SHOW_ALL(map_to_vector(view, is_x));
+      const iterator_range<const int *> range = make_range(view.begin(), view.end());
+      SHOW_ALL(range), for_each(view, [](int item) { put(item); });
+      attempt("zip_equal", [&] {
+        for (auto [a, b] : zip_equal(view, v)) put(a), put(b);
+      });
+      SmallVector<int, 2> copy{1, 2};
+      SmallVectorImpl<int> &grown = copy;
+      append_range(grown, view), SHOW_ALL(copy);
+      MutableArrayRef<int> tail = MutableArrayRef<int>(copy).drop_front();
+      fill(tail, x), SHOW_ALL(copy);
+    }
+  for (uint64_t x : {1, 8, 4096}) SHOW(Log2(Align(x)));
+}
+
+static void casts(Value *value) {
+  SHOW(isa_and_present<ConstantInt>(value)), SHOW(isa_and_nonnull<UndefValue>(value));
+  SHOW(cast_or_null<ConstantInt>(value)), SHOW(cast_if_present<ConstantInt>(value));
+  SHOW(dyn_cast_or_null<ConstantAggregate>(value)), SHOW(dyn_cast_if_present<ConstantDataSequential>(value));
+  if (!value) return;
+  SHOW(IsaPred<UndefValue>(value)), SHOW(isa<VectorType>(value->getType()));
+  const TypeSize size = value->getType()->getPrimitiveSizeInBits();
+  SHOW(size.getFixedValue());
+  if (auto *lanes = dyn_cast<ConstantVector>(value))
+    for (const Use &use : cast<User>(lanes)->operands()) SHOW(cast<Constant>(use));
+}
+
 static void constants() {
   LLVMContext context;
   const DataLayout layout;
@@ -167,10 +202,11 @@ static void constants() {
             SHOW(c == ConstantVector::getSplat(ElementCount::getFixed(length), lanes[0]));
         SHOW(layout.getTypeSizeInBits(c->getType()).getFixedValue()),
             SHOW(layout.getTypeAllocSize(c->getType()).getFixedValue());
+        if (way % 7 == 0) casts(c), casts(lanes[0]), casts(nullptr);
         Constant *joined = ConstantExpr::getBitCast(c, IntegerType::get(context, bits * length));
         SHOW(joined), SHOW(ConstantFoldConstant(joined, layout));
       }
   }
 }
 
-int main() { arithmetic(), wide_integers(), containers(), constants(); }
+int main() { arithmetic(), wide_integers(), containers(), algorithms(), constants(); }

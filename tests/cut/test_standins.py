@@ -10,6 +10,7 @@ SURVEY = (Path(__file__).parent / "survey.cpp").read_text()
 HEADERS = [
     "ADT/STLExtras",
     "ADT/Sequence",
+    "ADT/SmallVectorExtras",
     "Analysis/ConstantFolding",
     "IR/Constants",
     "IR/DataLayout",
@@ -19,6 +20,11 @@ HEADERS = [
 
 def output(command, **options):
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
+
+
+def test_a_stand_in_is_surveyed_or_known_to_be_untested():
+    models = {name for name, header in standins.offered().items() if header != "errors.h"}
+    assert models - words(SURVEY) == standins.UNTESTED
 
 
 def test_the_stand_ins_do_what_llvm_22_does(tool, tmp_path):

@@ -48,5 +48,13 @@ def compiled(expressions: Sequence[str], conditions: Conditions, options: Option
         hint = f"; if it is a variable, add --var {missing[1]}:u32" if missing else ""
         raise InputError(re.sub(r"^(left|right):\d+", r"the \1 expression", str(error)) + hint) from None
     return [
-        Probe(program, f"laneproof_entry_{side}", Location(side, 1), theirs, prelude.assumptions) for side in _SIDES
+        Probe(
+            program,
+            f"laneproof_entry_{side}",
+            Location(side, 1),
+            theirs,
+            prelude.assumptions,
+            narrowings=(*standins.untested(prelude.names),),
+        )
+        for side in _SIDES
     ]

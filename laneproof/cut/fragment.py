@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from tree_sitter import Node
 
 from laneproof.cut import syntax
-from laneproof.cut.lexical import line_marker, words
+from laneproof.cut.lexical import line_marker, split_arguments, words
+from laneproof.cut.selection import as_conditional, contents, is_conditional, require_stable_macros, statements_on
 from laneproof.cut.source import Function, Source
 from laneproof.cut.subject import (
     Conditions,
@@ -21,45 +23,107 @@ from laneproof.cut.subject import (
     whole_function,
 )
 from laneproof.cut.syntax import Variable, last_line_of, line_of, one_line, text_of
-from laneproof.errors import InputError
+from laneproof.errors import InputError, Unsupported
+from laneproof.results import Narrowing, NarrowingKind
 
 _LOCAL = ("declaration", "type_definition", "alias_declaration", "using_declaration", "enum_specifier", *syntax.CLASSES)
 _PARAMETERS = ("parameter_declaration", "optional_parameter_declaration")
+_COMPILED = "LANEPROOF_LINES_COMPILED"
 
 
 def some_lines(source: Source, lines: range, conditions: Conditions) -> Subject:
     """Of the first function on these lines."""
-    place = f"{source.path}:{lines[0]}"
     function = source.touched_by(lines)[0]
     if lines[0] <= line_of(function.node) and function.lines[-1] <= lines[-1]:
         return whole_function(function, conditions)
-    statements = _statements(function.body, lines, place)
+    statements = statements_on(function, lines)
     if statements[-1].end_byte >= function.body.end_byte:
         require_whole(function)
-    text = source.slice(statements[0].start_byte, statements[-1].end_byte)
+    guarded = partial(as_conditional, function, statements[0], statements[-1])
+    text = guarded(source.slice(statements[0].start_byte, statements[-1].end_byte))
+    require_stable_macros(function, text)
     used = words(" ".join([text, *conditions.expressions]))
     setup, inputs, bound, written = _setup(function, statements[0], used, conditions)
     declared = {name for node in statements if node.type == "declaration" for name in _names(node)}
     on_return = "result" in words(" ".join(conditions.ensure)) - declared - bound
     before, after = ensured(conditions.ensure, ["result"] if on_return else declared | {v.name for v in inputs})
-    text = _with_plain_returns(function, statements, after * on_return)
-    after = "" if on_return else after
+    edits = [*_marks(function, statements), *_plain_returns(function, statements, after * on_return)]
+    here = line_marker(source.path, line_of(statements[0]))
+    body = guarded(here + source.spliced(statements[0].start_byte, statements[-1].end_byte, edits) + "\n;")
+    body += (
+        f"\n#ifndef {_COMPILED}{here}#error the preprocessor skips these lines: give the -D that selects them\n#endif\n"
+    )
     # The loop is what `break` and `continue` leave.
-    run = f"do {{{line_marker(source.path, line_of(statements[0]))}{text}\n{after}}} while (false);"
+    run = f"do {{{body}{'' if on_return else after}}} while (false);"
     code = setup + assumed(conditions.assume) + before + run
     name = f"{function.name}:{lines[0]}-{lines[-1]}"
     first = replace(function.location, line=line_of(statements[0]))
-    chosen_by, seen = {"lines": [lines[0], lines[-1]]}, "\n".join([text, *written])
-    notes = [f"{name} captured the values that its variables have now" for name in _copying_lambdas(written)]
-    if conditions.ensure and (exits := _exits(statements, on_return)):
-        notes.append(f"--ensure is skipped by {exits}")
+    chosen_by = {"lines": [lines[0], lines[-1]]}
+    seen = "\n".join([text, *[as_conditional(function, node, node, text_of(node)) for node in written]])
+    exits = _exits(statements, on_return) if conditions.ensure else ""
     subject = Subject(function, name, first, inputs, code, seen, conditions, frozenset(bound), chosen_by)
-    return replace(subject, assumptions=tuple(notes))
+    return replace(
+        subject,
+        assumptions=(f"--ensure is skipped by {exits}",) if exits else (),
+        narrowings=(*_copied_captures(written), *_called_elsewhere(function, statements)),
+    )
 
 
-def _copying_lambdas(declarations: list[str]) -> list[str]:
-    lambdas = (re.match(r"[\w ]+?(\w+)\s*=\s*\[([^]]*)\]", text) for text in declarations)
-    return [found[1] for found in lambdas if found and re.search(r"(^|,)\s*(?!this\b)[^&\s]", found[2])]
+def _marks(function: Function, statements: list[Node]) -> Iterator[tuple[int, int, str]]:
+    """Edits by which the preprocessor tells whether it left any of the statements."""
+    for node in statements:
+        if not node.type.startswith("preproc"):
+            yield (
+                node.start_byte,
+                node.start_byte,
+                f"\n#define {_COMPILED}{line_marker(function.source.path, line_of(node))}",
+            )
+
+
+def _copied_captures(declarations: list[Node]) -> Iterator[Narrowing]:
+    """An earlier lambda is made again from the inputs, though what it copied may have changed since."""
+    for node in declarations:
+        lists = [part for part in syntax.descendants(node) if part.type == "lambda_capture_specifier"]
+        captures = [capture for each in lists for capture in split_arguments(one_line(each)[1:-1])]
+        if any(not re.fullmatch(r"(this|& ?\w*)?", capture) for capture in captures):
+            names = ", ".join(sorted(_names(node)))
+            yield Narrowing(NarrowingKind.STATE, f"{names} captured the values that its variables have now")
+
+
+def _called_elsewhere(function: Function, statements: list[Node]) -> Iterator[Narrowing]:
+    """A lambda or a local class's method runs only as the lines call it. One that they never call is not checked."""
+    source, end = function.source, statements[-1].end_byte
+    later = words(source.slice(end, function.body.end_byte))
+    for node in (node for statement in statements for node in syntax.descendants(statement)):
+        if node.type not in ("lambda_expression", "function_definition") or _is_used_up(node):
+            continue
+        holder = node.parent if node.type == "lambda_expression" and node.parent else node
+        name = text_of(syntax.name_node(holder.child_by_field_name("declarator")))
+        body = syntax.field_of(node, "body")
+        if holder.type == "init_declarator" and name not in words(source.slice(node.end_byte, end)):
+            inner = syntax.parts_of(body) or [body]
+            advice = f"add its calls, or check its body with --lines {line_of(inner[0])}:{last_line_of(inner[-1])}"
+            raise Unsupported(f"these lines define {name} and never call it; {advice}", function.location)
+        if holder.type != "init_declarator" or name in later or not _is_only_called(name, statements):
+            what = name or f"the lambda on line {line_of(node)}"
+            yield Narrowing(NarrowingKind.EFFECT, f"{what} is called only by these lines")
+
+
+def _is_used_up(callee: Node) -> bool:
+    """Whether it is called on the spot, or given to a free function, such as an algorithm, and not to a container."""
+    user = callee.parent
+    while user and user.type == "parenthesized_expression":
+        user = user.parent
+    if user and user.type == "argument_list" and user.parent:
+        called = user.parent.child_by_field_name("function")
+        return called is not None and called.type != "field_expression"
+    return user is not None and user.type == "call_expression"
+
+
+def _is_only_called(name: str, statements: list[Node]) -> bool:
+    nodes = (node for statement in statements for node in syntax.descendants(statement))
+    mentions = [node for node in nodes if node.type == "identifier" and text_of(node) == name]
+    return all(map(_is_used_up, mentions[1:]))
 
 
 def _exits(statements: list[Node], on_return: bool) -> str:
@@ -80,32 +144,7 @@ def _exits(statements: list[Node], on_return: bool) -> str:
     )
 
 
-def _statements(block: Node, lines: range, place: str) -> list[Node]:
-    """The run of whole statements on these lines, at the outermost level at which there is one."""
-    touched = [
-        node
-        for node in block.named_children
-        if node.type != "comment" and line_of(node) <= lines[-1] and lines[0] <= last_line_of(node)
-    ]
-    partial = [node for node in touched if line_of(node) < lines[0] or lines[-1] < last_line_of(node)]
-    whole = [node for node in touched if node not in partial and node.type.endswith(("statement", "loop", *_LOCAL))]
-    if whole and not any(node.type.endswith(("statement", "loop", *_LOCAL)) for node in partial):
-        return [inner for node in whole for inner in _without_label(node)]
-    inner = list(syntax.descendants(partial[0]))[1:] if len(partial) == 1 and not whole else []
-    if any(node.type.endswith(("statement", "declaration")) and line_of(node) in lines for node in inner):
-        return _statements(partial[0], lines, place)
-    if not partial:
-        raise InputError(f"{place}: there is no statement on these lines")
-    first, last = min(map(line_of, touched)), max(map(last_line_of, touched))
-    raise InputError(f"{place}: these lines cut through a statement; try --lines {first}:{last}")
-
-
-def _without_label(node: Node) -> list[Node]:
-    label = node.child_by_field_name("value")
-    return [child for child in node.named_children if child != label] if node.type == "case_statement" else [node]
-
-
-def _with_plain_returns(function: Function, statements: list[Node], on_return: str) -> str:
+def _plain_returns(function: Function, statements: list[Node], on_return: str) -> list[tuple[int, int, str]]:
     """The harness returns nothing. `on_return` sees each value as `result`, in the function's own type."""
     edits, source = [], function.source
     kind = function.return_type if on_return and "auto" not in words(function.return_type) else ""
@@ -121,32 +160,36 @@ def _with_plain_returns(function: Function, statements: list[Node], on_return: s
                     keep = keep.removeprefix("auto &&result = ")
                 resume = line_marker(source.path, last_line_of(node))
                 edits.append((*node.byte_range, f"{{ {keep}{on_return} return; }}{resume}"))
-    return source.spliced(statements[0].start_byte, statements[-1].end_byte, edits)
+    return edits
 
 
 def _in_scope(statement: Node, function: Function) -> Iterator[Node]:
     """The declarations that a statement can see, nearest first."""
     node = statement
     while node != function.node and node.parent:
-        earlier = [child for child in node.parent.named_children if child.end_byte <= node.start_byte]
-        if node.parent.type == "for_range_loop":
-            yield node.parent
+        node = node.parent
+        if node.type.startswith("preproc") or node.type == "case_statement":
+            continue  # the block around it lists its parts
+        parts = contents(node) if node.type == "compound_statement" else node.named_children
+        earlier = [child for child in parts if child.end_byte <= statement.start_byte]
+        if node.type == "for_range_loop":
+            yield node
         for sibling in reversed(earlier):
-            if sibling.type in _LOCAL and node.parent != function.node:
+            if sibling.type in _LOCAL and node != function.node:
                 yield sibling
             elif sibling.type == "condition_clause" or sibling.type.endswith("declarator"):
                 yield from [
                     n for n in syntax.descendants(sibling, _PARAMETERS) if n.type in ("declaration", *_PARAMETERS)
                 ][::-1]
-        node = node.parent
 
 
 def _setup(
     function: Function, first: Node, used: set[str], conditions: Conditions
-) -> tuple[str, list[Variable], set[str], list[str]]:
+) -> tuple[str, list[Variable], set[str], list[Node]]:
     """Declarations for all that the statements use: constants, types and lambdas as written, and the rest as inputs."""
     code, inputs, written = "", [], []
     bound: set[str] = set()
+    hidden: set[str] = set()
     for_types: set[str] = set()
     visible = list(_in_scope(first, function))
     varying: set[str] = set()
@@ -154,26 +197,30 @@ def _setup(
         if _is_alias(node) or not _stands_as_written(node, varying):
             varying |= set(map(text_of, syntax.declared_names(node)))
     for node in visible:
-        here = line_marker(function.source.path, line_of(node))
+        here, guarded = line_marker(function.source.path, line_of(node)), partial(as_conditional, function, node, node)
+        # What an `#if` may leave out hides nothing for certain.
+        hides = set() if is_conditional(function, node) and not _shares_arm(node, first) else hidden
         if _stands_as_written(node, varying) and not any(map(conditions.type_of, _names(node))):
-            if (_names(node) - bound) & (used | for_types) or text_of(node).startswith("using namespace"):
-                code = f"{here}{_as_written(node, conditions)};{code}"
-                written.append(text_of(node))
+            if (_names(node) - hidden) & (used | for_types) or one_line(node).startswith("using namespace"):
+                code = guarded(f"{here}{_as_written(node, conditions)};") + code
+                written.append(node)
                 bound |= _names(node)
+                hides |= _names(node)
                 used |= words(text_of(node))
             continue
         for variable in _variables(node, conditions)[::-1]:
             name = variable.name
-            if name in bound or name not in used | for_types:
+            if name in hidden or name not in used | for_types:
                 continue
             if "auto" in words(variable.type):
                 raise InputError(
                     f"{function.source.path}:{line_of(node)}: give the type of {name}, as in --var {name}:u32"
                 )
             made = declare(name) if name in used else f"auto &{name} = laneproof::unused<laneproof_{name}>();"
-            code = f"{here}using laneproof_{name} = {stored(variable.type)};{made}{code}"
+            code = guarded(f"{here}using laneproof_{name} = {stored(variable.type)};{made}") + code
             inputs += [variable] * (name in used)
             bound.add(name)
+            hides.add(name)
             for_types |= words(variable.type)
     for name, kind in template_parameters(function.owner_template) + template_parameters(function.template):
         chosen = conditions.type_of(name)
@@ -181,6 +228,14 @@ def _setup(
             code = (f"using laneproof_{name} = {kind};{declare(name)}" if kind else f"using {name} = {chosen};") + code
             bound.add(name)
     return code, inputs[::-1], bound, written
+
+
+def _shares_arm(declaration: Node, statement: Node) -> bool:
+    """Whether the declaration is compiled whenever the statement is."""
+    arm, node = declaration.parent, statement
+    while node.parent and node.parent != arm:
+        node = node.parent
+    return arm is not None and node.parent == arm and node != arm.child_by_field_name("alternative")
 
 
 def _names(node: Node) -> set[str]:
@@ -240,7 +295,7 @@ def _variables(node: Node, conditions: Conditions) -> list[Variable]:
         if node.type == "for_range_loop":
             value = f"*laneproof::begin_of({text_of(node.child_by_field_name('right'))})"
         if "auto" in words(variable.type) and value:
-            variable = Variable(variable.name, f"decltype({value})")
+            variable = Variable(variable.name, f"decltype({value}){' &' if '&' in variable.type else ''}")
         found.append(variable)
     if not all(variable.name for variable in found):  # a structured binding
         found = [Variable(text_of(name), "auto") for name in syntax.declared_names(node)]

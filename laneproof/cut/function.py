@@ -60,7 +60,15 @@ def compiled(subject: Subject, options: Options) -> Probe:
     macros = [word for name in cut.needed for word in cut.macros.get(name, ())]
     initialisers = [piece.text.partition("=")[2] for piece in cut.kept if piece.is_variable]
     code = "\n".join([subject.text, *bodies, *initialisers, *macros, *subject.conditions.expressions])
-    return Probe(built.program, ENTRY, subject.location, code, tuple(relied_on), bool(statics))
+    return Probe(
+        built.program,
+        ENTRY,
+        subject.location,
+        code,
+        tuple(relied_on),
+        bool(statics),
+        (*subject.narrowings, *built.narrowings),
+    )
 
 
 def assumptions(subject: Subject, probe: Probe, inputs: Inputs) -> list[str]:
@@ -85,7 +93,7 @@ def assumptions(subject: Subject, probe: Probe, inputs: Inputs) -> list[str]:
 def result_of(name: str, outcome: Outcome, inputs: Inputs, assumed: list[str], location: Location | None) -> Result:
     expected = Verdict.BOUNDED if inputs.bounded else Verdict.PROVED
     domain = domain_text(inputs.shown)
-    return Result(name, outcome.verdict, expected, domain, None, outcome.reason, assumed, location=location)
+    return outcome.record(Result(name, outcome.verdict, expected, domain, assumptions=assumed, location=location))
 
 
 def counterexample(

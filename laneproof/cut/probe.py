@@ -14,7 +14,7 @@ from laneproof.cut.standins import PLACE
 from laneproof.cut.subject import ASSUME, ENSURE
 from laneproof.cut.watcher import Inputs, Watcher
 from laneproof.engine.problem import Obligation
-from laneproof.results import Location
+from laneproof.results import Location, Narrowing
 from laneproof.solver import Solver
 from laneproof.terms import Term
 
@@ -54,6 +54,8 @@ class Probe:
     """The bodies of the user's functions, to tell which fields they use, and how they use a pointer."""
     assumptions: tuple[str, ...] = ()
     bounded: bool = False
+    narrowings: tuple[Narrowing, ...] = ()
+    """Those of the cut and the subject, which no input can try away."""
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,7 @@ def trace(probe: Probe, inputs: Inputs, solver: Solver) -> Trace:
     # An assumption that is undefined on some input only puts that input outside the domain.
     outside = [o for o in run.obligations if o.conclusive and any(f.file == ASSUME for f in _frames(o))]
     inputs.bounded |= probe.bounded or any(path[-1] == LENGTH for path in inputs.shown)
+    inputs.limits |= dict.fromkeys(probe.narrowings)
     domain = t.and_(t.or_(*watcher.begun), *[t.not_(o.violated) for o in outside])
     obligations = [replace(o, violated=t.and_(domain, o.violated)) if o.conclusive else o for o in run.obligations]
     unmade = [o for o in run.obligations[: watcher.early] if o.conclusive and o not in outside]

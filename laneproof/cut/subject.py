@@ -15,7 +15,7 @@ from laneproof.cut.source import Function
 from laneproof.cut.standins import PLACE
 from laneproof.cut.syntax import Variable, one_line, text_of
 from laneproof.errors import InputError, Unsupported
-from laneproof.results import Location
+from laneproof.results import Location, Narrowing
 
 OURS = line_marker(PLACE + "harness", 1)
 ASSUME, ENSURE = "--assume", "--ensure"
@@ -68,6 +68,7 @@ class Subject:
     """The `--function` or `--lines` that finds it again."""
     shows_state: bool = False
     assumptions: tuple[str, ...] = ()
+    narrowings: tuple[Narrowing, ...] = ()
     owner_arguments: str = ""
     """For a member of a class template: `<4>`."""
 

@@ -30,6 +30,7 @@ class Inputs:
     skipped: dict[str, None] = field(default_factory=dict)
     """Parts that cannot be made symbolic, and that no code names."""
     bounded: bool = False
+    limits: dict[Narrowing, Term | None] = field(default_factory=dict)
     longest: int | None = None
     """A tighter limit on sequences than the harness's."""
 
@@ -47,7 +48,8 @@ class Inputs:
 
     @property
     def narrowings(self) -> dict[Narrowing, Term | None]:
-        return {Narrowing(NarrowingKind.SIZE, "the inputs are within the sizes shown"): None} if self.bounded else {}
+        sizes = [Narrowing(NarrowingKind.SIZE, "the inputs are within the sizes shown")] if self.bounded else []
+        return self.limits | dict.fromkeys(sizes)
 
     def values(self, model: Model) -> dict[str, Any]:
         return nested(self.shown, model)

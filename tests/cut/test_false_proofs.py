@@ -71,7 +71,6 @@ def test_what_does_not_vary_is_not_called_proved(check, code, verdict):
     [
         ("int g;\nint f(int &r) { g = 1; r = 0; return 1 / g; }", "do not overlap in memory: r, g"),
         ("struct B { virtual int n() { return 1; } };\nint f(B &b) { return 1 / b.n(); }", "no override"),
-        ('#include "gone.h"\nvoid f() {\n#ifdef WIDE\nassert(0);\n#endif\n}', "header that is missing: WIDE"),
     ],
 )
 def test_a_pass_says_what_it_took_for_granted(check, code, assumption):
@@ -80,7 +79,7 @@ def test_a_pass_says_what_it_took_for_granted(check, code, assumption):
 
 @pytest.mark.parametrize(
     ("lines", "assumption"),
-    [("k = 0; if (n) continue; k = 1;", "skipped by `continue`"), ("k = get() == n;", "get captured")],
+    [("k = 0; if (n) continue; k = 1;", "skipped by `continue`")],
 )
 def test_a_pass_on_some_lines_says_what_it_took_for_granted(check, lines, assumption):
     code = f"void f(int n, int k) {{ auto get = [=] {{ return n; }}; for (;;) {{\n{lines}\n}} }}"
@@ -134,6 +133,12 @@ def test_lines_see_what_came_before_them(check, before, line, verdict):
         ("struct S { mutable int c; }; void f(const S &s) { s.c = @; }", "1", "2", {"s": {"c": 0}}),
         ("int f(int *p) { if (p == nullptr) return @; return *p; }", "1", "2", {"p": None}),
         ("struct S { int &r; void f() const { r = @; } };", "1", "2", {"this": {"r": 0}}),
+        (
+            "struct T { int n; }; struct S { T *a, *b; }; void f(S s) { @; }",
+            "*s.a = *s.b",
+            "",
+            {"s": {"a": {"n": 0}, "b": {"n": 1}}},
+        ),
         ("std::tuple<int, int> f() { return {0, @}; }", "1", "2", {}),
         ("uint64_t f(@ n) { return n / 2; }", "uint64_t", "uint32_t", {"n": 2**32}),
         ("struct S { @ n; }; long f(S s) { return s.n; }", "int", "unsigned", {"s": {"n": -1}}),
@@ -173,12 +178,6 @@ def test_against_pairs_each_function_with_its_own_old_version(check):
     ("code", "old", "new", "assumption"),
     [
         ("struct S { float x; }; void f(S &a, const S &b) { @ }", "a = b;", "", "a.x"),
-        (
-            "struct T { int n; }; struct S { T *a, *b; }; void f(S s) { if (s.a != s.b) { @; } }",
-            "*s.a = *s.b",
-            "",
-            "names: T",
-        ),
         ("int f(int n = @) { return n; }", "4", "8", "default arguments differ"),
     ],
 )

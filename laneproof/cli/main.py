@@ -55,7 +55,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(arguments: list[str]) -> int:
     if sys.flags.optimize:  # replay needs the asserts that -O strips
         os.environ.pop("PYTHONOPTIMIZE", None)
-        os.execv(sys.executable, [sys.executable, "-m", "laneproof", *arguments])
+        os.execv(sys.executable, [sys.executable, "-P", "-m", "laneproof", *arguments])
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     gc.set_threshold(200_000)  # terms are many and long-lived, so frequent collections find little

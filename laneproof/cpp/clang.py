@@ -131,7 +131,7 @@ def compiler(clang: str | None) -> tuple[str, ...]:
     from importlib.util import find_spec
 
     if find_spec("ziglang"):
-        return sys.executable, "-m", "ziglang", "c++"
+        return sys.executable, "-P", "-m", "ziglang", "c++"
     raise InputError("checking C++ needs clang 14 or later: install it, name it with --clang, or pip install ziglang")
 
 

@@ -71,6 +71,12 @@ def jobs(
     ]
 
 
+def stood_in_for(source: Source, spec: Spec) -> set[str]:
+    """The names for which the specification runs its own code, whatever the file defines."""
+    functions = _functions(source, spec, ())
+    return _Wrapper(functions, spec).stood_in_for - {function.name for function in functions.values()}
+
+
 def replay_family(
     source: Source, name: str, family: str, only: list[str], options: Options, inputs: dict[str, Any]
 ) -> Counterexample | None:

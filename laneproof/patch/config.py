@@ -1,6 +1,7 @@
 """A project's `laneproof.toml`, together with the command line's options."""
 
 import argparse
+import posixpath
 import tomllib
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -13,6 +14,7 @@ from laneproof.errors import InputError
 from laneproof.files import read_text
 from laneproof.patch.declarations import Declaration, macros
 from laneproof.patch.expressions import NAMED_TYPES, Type
+from laneproof.patch.repository import Snapshot, Unreadable
 
 FILE_NAME = "laneproof.toml"
 _LISTS = ("specs", "include", "define", "assume", "exclude")
@@ -20,7 +22,8 @@ _LISTS = ("specs", "include", "define", "assume", "exclude")
 
 @dataclass(frozen=True)
 class Config:
-    specs: tuple[Path, ...]
+    specs: tuple[str, ...]
+    """From the root."""
     include: tuple[Path, ...]
     define: tuple[str, ...]
     assume: tuple[str, ...]
@@ -38,9 +41,25 @@ class Config:
         return list(macros("".join(f"#define {name} {value if given else 1}\n" for name, given, value in pairs)))
 
 
-def configured(root: Path, args: argparse.Namespace) -> Config:
-    table = _read(root / FILE_NAME) if (root / FILE_NAME).exists() else {}
-    specs, include, define, assume, exclude = (table.get(key, []) for key in _LISTS)
+def settings_text(root: Path, revision: Snapshot | None = None) -> str:
+    """The file as a revision has it, or else as it is on disk. It is empty if there is none."""
+    if revision is None:
+        return read_text(root / FILE_NAME) if (root / FILE_NAME).exists() else ""
+    if FILE_NAME in revision.links:
+        raise InputError(f"{FILE_NAME} is a symbolic link in {revision.title}, and links are not followed")
+    text = revision.read([FILE_NAME])[FILE_NAME] if FILE_NAME in revision.blobs else ""
+    if isinstance(text, Unreadable):
+        raise InputError(f"{FILE_NAME} in {revision.title}: {text.reason}")
+    return text
+
+
+def specs_in(text: str) -> tuple[str, ...]:
+    return tuple(map(posixpath.normpath, _parsed(text).get("specs", ())))
+
+
+def configured(root: Path, settings: str, args: argparse.Namespace) -> Config:
+    table = _parsed(settings)
+    _, include, define, assume, exclude = (table.get(key, []) for key in _LISTS)
     types = [*table.get("types", {}).items(), *[text.rpartition(":")[::2] for text in args.var]]
     for text in (*assume, *args.assume):
         if not parse_expression(text):
@@ -49,7 +68,7 @@ def configured(root: Path, args: argparse.Namespace) -> Config:
         if not name.strip() or kind.strip() not in NAMED_TYPES:
             raise InputError(f"cannot give {name!r} the type {kind!r}: write NAME:TYPE, with {', '.join(NAMED_TYPES)}")
     return Config(
-        tuple(root / path for path in specs),
+        specs_in(settings),
         (*[Path(folder).resolve() for folder in args.include], *[root / folder for folder in include]),
         (*define, *args.define),
         (*assume, *args.assume),
@@ -58,9 +77,9 @@ def configured(root: Path, args: argparse.Namespace) -> Config:
     )
 
 
-def _read(path: Path) -> dict[str, Any]:
+def _parsed(text: str) -> dict[str, Any]:
     try:
-        table = tomllib.loads(read_text(path))
+        table = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{FILE_NAME}: {error}") from None
     if table.pop("version", 1) != 1:

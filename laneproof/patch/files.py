@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 
 from laneproof.cut.affected import with_users
@@ -18,6 +18,7 @@ from laneproof.patch.declarations import Declaration
 from laneproof.patch.edits import FileEdit, edited_declarations, is_edited
 from laneproof.patch.findings import Findings, Why, silences
 from laneproof.patch.hazards import Hazards
+from laneproof.patch.headers import Headers
 from laneproof.patch.idle import Idle
 from laneproof.patch.index import Index
 from laneproof.patch.leftovers import in_file, in_function
@@ -26,13 +27,12 @@ from laneproof.patch.reach import compare_reach
 from laneproof.patch.repository import Snapshot, Unreadable
 from laneproof.patch.session import OutOfTime, Session
 from laneproof.patch.slices import Fact
-from laneproof.patch.specified import check_specs
+from laneproof.patch.specified import Edit, check_specs
 from laneproof.patch.units import Units
 from laneproof.patch.versions import Surroundings, Versions
 from laneproof.patch.whole import compare_whole, has_its_headers, is_worth_running
 
-_MOST_WHOLE = 12
-_MOST_USERS = 12  # unchanged functions that are checked because they use a changed declaration
+_SURE_TURNS = 12  # of a file's further checks of one kind. More must not use up the time of the files that follow.
 
 
 def check_file(session: Session, edit: FileEdit) -> Findings:
@@ -60,6 +60,7 @@ class _FileCheck:
         self.whole: list[tuple[str, int, Callable[[], None]]] = []
         """Comparisons of whole functions. They are slow, so they wait until every slice has had its turn."""
         self.lines = new.text.split("\n")
+        self.headers = Headers(session, lambda: self.surroundings)
 
     @cached_property
     def surroundings(self) -> Surroundings:
@@ -85,17 +86,23 @@ class _FileCheck:
         before, after = self._declarations(session.old, self.old), self._declarations(session.new, self.new)
         declarations = list(edited_declarations(before, after))
         edited = [(old, new) for old, new in self.functions if new and not (old and not is_edited(old, new))]
-        edited += self._users(declarations, after)
         edited = [(old, new) for old, new in edited if session.selects(new.qualified_name, new.lines)]
+        users = [
+            (old, new)
+            for old, new in self._users(declarations, after)
+            if session.selects(new.qualified_name, new.lines)
+        ]
         for earlier, function in edited:
             self._attempt(function.name, function.location.line, partial(self._function, earlier, function))
         definitions = [(old, new) for old, new in declarations if new.kind in ("constant", "macro")]
         for old, new in definitions:
             if new.value and session.selects(new.name, range(new.line, new.line + 1)):
                 self._attempt(new.name, new.line, partial(self._definition, old, new))
-        self._attempt("specifications", 0, partial(self._specifications, [function for _, function in edited]))
-        for name, line, compare in self.whole[:_MOST_WHOLE]:
-            self._attempt(f"all of {name}", line, compare)
+        self._in_turns([(new.name, new.location.line, partial(self._function, old, new)) for old, new in users])
+        functions = [new for _, new in [*edited, *users]]
+        edit = Edit(self.old, self.new, functions, [new for _, new in declarations], self.headers)
+        self._attempt("specifications", 0, partial(self._specifications, edit))
+        self._in_turns(self.whole)
         for part in self.parts:
             self.findings.extend(part)
         for function in (old for old, new in self.functions if old and not new):
@@ -105,12 +112,12 @@ class _FileCheck:
         self._attempt("the text outside functions", 0, partial(self._outside, {new.line for _, new in definitions}))
         self._silence()
 
-    def _specifications(self, edited: list[Function]) -> Findings:
+    def _specifications(self, edit: Edit) -> Findings:
         shown = [result for part in self.parts for result in part.results if result.counterexample]
         suspects = [
             result.location.line for result in sorted(shown, key=lambda r: r.kind != "hazard") if result.location
         ]
-        return check_specs(self.session, self.old, self.new, edited, suspects)
+        return check_specs(self.session, edit, suspects)
 
     def _silence(self) -> None:
         for result in self.findings.results:
@@ -129,12 +136,14 @@ class _FileCheck:
         others = (each for each in everything if changed and each.kind != "function")
         names = with_users(changed, [([each.name], words(f"{each.type} {each.value}")) for each in others])
         unchanged = [(old, new) for old, new in self.functions if changed and old and new and not is_edited(old, new)]
-        users = [(old, new) for old, new in unchanged if not words(text_of(new.node)).isdisjoint(names)]
-        yield from users[:_MOST_USERS]
-        for _, new in users[_MOST_USERS:]:
-            self.findings.omit(
-                Why.FAILED, self.path, new.location.line, f"{new.name}: too many use a changed declaration"
-            )
+        return ((old, new) for old, new in unchanged if not words(text_of(new.node)).isdisjoint(names))
+
+    def _in_turns(self, checks: Sequence[tuple[str, int, Callable[[], Findings | None]]]) -> None:
+        for turn, (name, line, check) in enumerate(checks):
+            if turn < _SURE_TURNS or self.session.has_time_to_spare():
+                self._attempt(name, line, check)
+            else:
+                self.findings.omit(Why.OUT_OF_TIME, self.path, line, name)
 
     def _attempt(self, name: str, line: int, check: Callable[[], Findings | None]) -> None:
         started = time.monotonic()
@@ -155,11 +164,13 @@ class _FileCheck:
         versions = self.surroundings.functions(old, new)
         findings = self._examine(versions, self.callers.constants(new, versions.new.parameters))
         findings.functions = 1
-        session = self.session
-        if old and is_worth_running(versions, findings) and has_its_headers(session, self.surroundings, new, versions):
-            self.whole.append(
-                (new.name, new.location.line, partial(compare_whole, session, old, new, versions, findings))
-            )
+        if (
+            old
+            and is_worth_running(versions, findings)
+            and has_its_headers(self.headers, self.surroundings, new, versions)
+        ):
+            compare = partial(compare_whole, self.session, old, new, versions, findings)
+            self.whole.append((f"all of {new.name}", new.location.line, compare))
         told = {o.location.line for o in findings.omissions}
         told |= {result.location.line for result in findings.results if result.location and result.counterexample}
         for line, text in in_function(old, new, versions).items():
@@ -192,7 +203,7 @@ class _FileCheck:
             findings.withdraw(result, Why.UNPROVED)
         if questions.undecided:
             line = min(versions.changed, default=0)
-            why = Why.OUT_OF_TIME if session.seconds_left() <= 0 else Why.UNDECIDED
+            why = Why.OUT_OF_TIME if session.seconds_left() <= 0 or questions.solver.out_of_time() else Why.UNDECIDED
             findings.omit(why, self.path, line, f"{questions.undecided} in {versions.name}")
         return findings
 

@@ -17,6 +17,8 @@ class Why(StrEnum):
     EXCLUDED = "not checked: files that laneproof.toml excludes"
     UNREADABLE = "not checked: files that cannot be read"
     DELETED = "not checked: deleted files, functions and macros"
+    SUBMODULE = "not checked: changed submodules (run laneproof inside each, and exclude it here)"
+    LINK = "not checked: changed symbolic links to C or C++"
     OUT_OF_TIME = "not checked: files and functions left when the time ran out (raise --time-limit)"
     FAILED = "not checked: files and functions that could not be analysed"
     UNPARSED = "not checked: expressions in or after text that does not parse"
@@ -25,6 +27,9 @@ class Why(StrEnum):
     USERS = "not checked: changed declarations, in the unchanged functions of other files"
     UNDECIDED = "not checked: questions that the solver left open (raise --budget)"
     NO_SPEC = "not checked: functions that their specification could not be run on"
+    STOOD_IN = "not checked: edits that a specification cannot see, since it runs a stand-in in their place"
+    UNTRUSTED = "not checked: specifications that the base revision lacks (--trust imports them)"
+    NOT_WHOLE = "not compared: whole functions that could not be run, so that only their expressions were"
     NEW = "not compared: new expressions, which were checked only for hazards"
     REMOVED = "not compared: removed expressions"
     UNREACHED = "not compared: expressions that no input reaches"
@@ -36,6 +41,11 @@ class Why(StrEnum):
     WEAK = "not shown: shifts and widened products that fail only on inputs that nothing suggests"
     INHERITED = "not shown: claims of a specification that failed before the patch, or are known to fail upstream"
     SILENCED = "not shown: findings that a comment silences"
+
+    @property
+    def is_lost(self) -> bool:
+        """Whether work that was due is missing, so that the run cannot pass."""
+        return self in (Why.UNREADABLE, Why.SUBMODULE, Why.LINK, Why.OUT_OF_TIME, Why.FAILED, Why.NO_SPEC)
 
 
 @dataclass(frozen=True)

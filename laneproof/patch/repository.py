@@ -1,5 +1,7 @@
 """Reading a git repository. Only plumbing commands run, and none of them writes to the tree or the index."""
 
+import hashlib
+import os
 import re
 import secrets
 from collections.abc import Iterable, Sequence
@@ -13,7 +15,7 @@ from laneproof.files import read_text
 from laneproof.tools import Run, run_tool
 
 LARGEST_SOURCE = 4 << 20
-_FILE_MODES = ("100644", "100755")  # not links or submodules
+_LINK, _SUBMODULE = "120000", "160000"
 _ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
 
 
@@ -25,6 +27,7 @@ class Unreadable:
 class Repository:
     def __init__(self, folder: Path) -> None:
         self.root = folder
+        self._settings = ["core.fsmonitor=false"]
         found = self.attempt("rev-parse", "--is-inside-work-tree", "--show-cdup")
         if found.status != 0:
             reason = _complaint(found)
@@ -37,7 +40,14 @@ class Repository:
     def attempt(self, *arguments: str, stdin: str = "", fetch: bool = True) -> Run:
         """`fetch=False` keeps a partial clone from downloading the objects that it lacks."""
         offline = {} if fetch else {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
-        return run_tool(["git", *arguments], stdin=stdin, cwd=self.root, env=_ENVIRONMENT | offline)
+        settings = [word for setting in self._settings for word in ("-c", setting)]
+        return run_tool(["git", *settings, *arguments], stdin=stdin, cwd=self.root, env=_ENVIRONMENT | offline)
+
+    def disable_filters(self) -> None:
+        """git may clean a file to compare it. The diff's attributes pick the filter, whose script it may edit too."""
+        keys = self.attempt("config", "-z", "--name-only", "--get-regexp", r"^filter\.").stdout.split("\0")[:-1]
+        for driver in {key.rpartition(".")[0] for key in keys}:
+            self._settings += [f"{driver}.clean=", f"{driver}.process=", f"{driver}.required=false"]
 
     def records(self, *arguments: str) -> list[str]:
         done = self.attempt(arguments[0], "-z", *arguments[1:])
@@ -71,10 +81,34 @@ class Repository:
 class Snapshot:
     """The files of a revision, the index or the work tree."""
 
-    def __init__(self, repository: Repository, title: str, blobs: dict[str, str | None]) -> None:
-        self.repository, self.title = repository, title
+    def __init__(self, repository: Repository, title: str, blobs: dict[str, str | None], tree: str = "") -> None:
+        self.repository, self.title, self.tree = repository, title, tree
         self.blobs = blobs
         """Each path's blob, or None for a file that must be read from disk."""
+        self.links: dict[str, str | None] = {}
+        """Likewise for symbolic links, which are never followed."""
+        self.submodules: dict[str, str | None] = {}
+        """Each one's commit, or None if its folder differs from the index."""
+
+    def add(self, path: str, mode: str, name: str | None) -> None:
+        {_LINK: self.links, _SUBMODULE: self.submodules}.get(mode, self.blobs)[path] = name
+
+    def remove(self, path: str) -> None:
+        for entries in (self.blobs, self.links, self.submodules):
+            entries.pop(path, None)
+
+    def target_of(self, link: str) -> str:
+        if blob := self.links[link]:
+            return self.repository.blobs([blob], fetch=True).get(blob, "")
+        return os.readlink(self.repository.root / link)
+
+    def files_with(self, text: str) -> list[str]:
+        """The files of a revision that hold this text."""
+        if not self.tree:
+            return []
+        options = ("-l", "-z", "-F", "--no-textconv", "--no-recurse-submodules", "--no-color")
+        found = self.repository.attempt("grep", *options, "-e", text, self.tree, "--").stdout.split("\0")
+        return [path for record in found if (path := record.partition(":")[2]) in self.blobs]
 
     @cached_property
     def by_file_name(self) -> dict[str, list[str]]:
@@ -88,7 +122,7 @@ class Snapshot:
 
     def _from_disk(self, path: str) -> str | Unreadable:
         file = self.repository.root / path
-        if not file.is_file():
+        if file.is_symlink() or not file.is_file():
             return Unreadable("it is not a plain file")
         try:
             return _usable(read_text(file))
@@ -131,35 +165,53 @@ def snapshots(repository: Repository, since: str | None, staged: bool) -> tuple[
 
 
 def _revision(repository: Repository, revision: str, title: str = "") -> Snapshot:
-    blobs: dict[str, str | None] = {}
-    for record in repository.records("ls-tree", "-r", "--full-tree", repository.tree(revision)):
+    snapshot = Snapshot(repository, title or revision, {}, repository.tree(revision))
+    for record in repository.records("ls-tree", "-r", "--full-tree", snapshot.tree):
         entry, _, path = record.partition("\t")
-        if entry.startswith(_FILE_MODES):
-            blobs[path] = entry.rpartition(" ")[2]
-    return Snapshot(repository, title or revision, blobs)
+        mode, _, name = entry.split()
+        snapshot.add(path, mode, name)
+    return snapshot
 
 
-def _index(repository: Repository, *, merging: bool = False) -> Snapshot:
-    blobs: dict[str, str | None] = {}
+def _index(repository: Repository, title: str = "the index", *, merging: bool = False) -> Snapshot:
+    snapshot = Snapshot(repository, title, {})
     for record in repository.records("ls-files", "--stage"):
         entry, _, path = record.partition("\t")
-        mode, blob, stage = entry.split()
+        mode, name, stage = entry.split()
         if stage != "0" and not merging:
             raise InputError(f"{path} has an unresolved merge conflict")
-        if mode in _FILE_MODES:
-            blobs[path] = blob
-    return Snapshot(repository, "the index", blobs)
+        snapshot.add(path, mode, name)
+    return snapshot
 
 
 def _work_tree(repository: Repository) -> Snapshot:
     """What a sparse checkout leaves out stays as the index has it."""
-    blobs = _index(repository, merging=True).blobs
-    records = repository.records("diff-files", "--name-status", "--ignore-submodules")
-    for status, path in zip(records[::2], records[1::2], strict=True):
-        if status == "D":
-            blobs.pop(path, None)
-        else:
-            blobs[path] = None
-    untracked = repository.records("ls-files", "--others", "--exclude-standard")
-    blobs |= {path: None for path in untracked if not (repository.root / path).is_symlink()}
-    return Snapshot(repository, "the work tree", blobs)
+    snapshot = _index(repository, "the work tree", merging=True)
+    repository.disable_filters()
+    # The option overrides an `ignore` in .gitmodules, which the diff may have put there.
+    records = repository.records("diff-files", "--raw", "--no-abbrev", "--ignore-submodules=untracked")
+    for record, path in zip(records[::2], records[1::2], strict=True):
+        _, mode, indexed, _, status = record.split()
+        snapshot.remove(path)
+        if status != "D":
+            is_only_touched = status == "M" and mode != _SUBMODULE and _holds(repository.root / path, indexed)
+            snapshot.add(path, mode, indexed if is_only_touched else None)
+    for path in repository.records("ls-files", "--others", "--exclude-standard"):
+        (snapshot.links if (repository.root / path).is_symlink() else snapshot.blobs)[path] = None
+    return snapshot
+
+
+def _holds(file: Path, blob: str) -> bool:
+    """Whether a file or link has this content. `diff-files` also lists one of which only the time stamp is new."""
+    digest = hashlib.new("sha1" if len(blob) == 40 else "sha256", usedforsecurity=False)
+    try:
+        if file.is_symlink():
+            target = os.fsencode(os.readlink(file))
+            digest.update(b"blob %d\0%b" % (len(target), target))
+        elif file.is_file():
+            digest.update(b"blob %d\0" % file.stat().st_size)
+            with file.open("rb") as content:
+                hashlib.file_digest(content, lambda: digest)
+    except OSError:
+        return False
+    return digest.hexdigest() == blob

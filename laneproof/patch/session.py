@@ -10,8 +10,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from laneproof.cpp.clang import Options
+from laneproof.cpp.extension import Spec
 from laneproof.options import settings_of
-from laneproof.patch.config import configured
+from laneproof.patch.config import FILE_NAME, configured, settings_text
 from laneproof.patch.index import Summaries
 from laneproof.patch.meaning import Operations
 from laneproof.patch.repository import Repository, Snapshot, snapshots
@@ -33,24 +34,40 @@ class Session:
         self._limit: float = args.time_limit
         self.repository = Repository(Path.cwd())
         root = self.repository.root
-        self.config = configured(root, args)
         self.old, self.new = snapshots(self.repository, args.since, args.staged)
+        self.is_trusted: bool = args.trust
+        self.config = configured(root, settings_text(root, self._home_of_settings()), args)
+        self.specs: list[tuple[Spec, str]] = []
+        """Each with what `--spec` would call it."""
         self.function: str | None = args.function
         self.lines: range | None = args.lines
         self.settings = settings_of(args)
         self.include_folders = [f.relative_to(root).as_posix() for f in self.config.include if f.is_relative_to(root)]
         flags = [*[f"-I{folder}" for folder in self.config.include], *[f"-D{name}" for name in self.config.define]]
-        self.options = Options(args.clang, (*flags, *[f"-std={args.std}"] * bool(args.std)), args.replay, args.unroll)
+        runs_natively = args.replay and self.is_trusted
+        self.options = Options(args.clang, (*flags, *[f"-std={args.std}"] * bool(args.std)), runs_natively, args.unroll)
         self.operations = Operations(replace(self.options, flags=()))
         self.summaries = Summaries()
+
+    def _home_of_settings(self) -> Snapshot | None:
+        """A range may not choose how it is checked. None stands for the disk."""
+        if not self.new.tree:
+            return None
+        if not self.is_trusted:
+            return self.old
+        return self.new if FILE_NAME in self.new.blobs else None
 
     def selects(self, name: str, lines: range) -> bool:
         """Whether `--function` and `--lines` leave this function or definition in."""
         named = self.function is None or f"::{name}".endswith(f"::{self.function}")
         return named and (self.lines is None or (lines.start < self.lines.stop and self.lines.start < lines.stop))
 
-    def on_disk(self, paths: list[str]) -> Snapshot:
-        return Snapshot(self.repository, "the disk", dict.fromkeys(paths))
+    def is_on_disk(self, paths: list[str]) -> bool:
+        """Whether these files of the new version are the ones that clang would read."""
+        return self.new.read(paths) == Snapshot(self.repository, "the disk", dict.fromkeys(paths)).read(paths)
+
+    def has_time_to_spare(self) -> bool:
+        return self.seconds_left() > self._limit / 2
 
     def seconds_left(self) -> float:
         return self._started + self._limit - time.monotonic()

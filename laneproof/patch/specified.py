@@ -1,6 +1,8 @@
 """Checks a changed function against each specification that covers it."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Container, Sequence
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -13,39 +15,66 @@ from laneproof.cut.source import Function, Source
 from laneproof.cut.syntax import text_of
 from laneproof.engine.jobs import Job
 from laneproof.errors import InputError, Unsupported
+from laneproof.patch.config import settings_text, specs_in
+from laneproof.patch.declarations import Declaration
 from laneproof.patch.findings import Findings, Why
+from laneproof.patch.headers import Headers
 from laneproof.patch.session import Session
-from laneproof.results import Location, Result, Verdict
+from laneproof.patch.trusted import Export
+from laneproof.results import Location, NarrowingKind, Result, Verdict
 
 
-@cache
-def specs_of(files: tuple[Path, ...]) -> list[tuple[Spec, str]]:
-    """Each with what `--spec` would call it."""
-    own = [(spec, str(file)) for file in files for spec in specs.load(str(file))]
-    return own + [(spec, spec.name) for spec in specs.built_in()]
+def load_specs(session: Session, base: Export | None, findings: Findings) -> None:
+    """Without `--trust`, the base revision says both which files are specifications and what is in them."""
+    root = session.repository.root
+    listed = specs_in(settings_text(root, session.old)) if base else session.config.specs
+    for path in dict.fromkeys([*listed, *session.config.specs]):
+        file = Path(os.path.normpath(root / path))
+        inside = file.relative_to(root).as_posix() if file.is_relative_to(root) else None
+        if not base and session.new.tree and inside in session.new.blobs and not session.is_on_disk([inside]):
+            raise InputError(f"--trust imports {path} from the work tree, so check out {session.new.title}")
+        if base and path in listed and inside in session.old.blobs:
+            session.specs += [(spec, str(file)) for spec in base.load(inside)]
+            if session.old.blobs[inside] != session.new.blobs.get(inside):
+                findings.notes.append(f"The patch changes {path}; that of {session.old.title} ran (see --trust).")
+        elif base and (path not in listed or inside) and (file.exists() or inside in session.new.blobs):
+            findings.omit(Why.UNTRUSTED, path)
+        else:
+            session.specs += [(spec, str(file)) for spec in specs.load(str(file))]
+    session.specs += [(spec, spec.name) for spec in specs.built_in()]
 
 
-def check_specs(
-    session: Session, old: Source, new: Source, edited: Sequence[Function], suspects: Sequence[int]
-) -> Findings:
+@dataclass(frozen=True)
+class Edit:
+    """What a specification needs to know of one file's patch."""
+
+    old: Source
+    new: Source
+    functions: Sequence[Function]
+    """Those that are edited, or that use an edited declaration."""
+    declarations: Sequence[Declaration]
+    headers: Headers
+
+
+def check_specs(session: Session, edit: Edit, suspects: Sequence[int]) -> Findings:
     """`suspects` are the lines that already have a finding. A failure with no line of its own points at the first."""
-    findings = Findings()
-    for spec, found_by in specs_of(session.config.specs):
-        covered = [f for name in spec.functions if name in new.text for f in new.named(name)]
-        if reached := [function for function in edited if _is_reached(function, covered)]:
-            changed = changed_lines(old.text, new.text)
-            lines = [n for n in (*suspects, *sorted(changed)) if any(n in function.lines for function in reached)]
-            place = Location(new.path, lines[0] if lines else reached[0].location.line, reached[0].name)
+    findings, new = Findings(), edit.new
+    for spec, found_by in session.specs:
+        covered = {f.name for name in spec.functions if name in new.text for f in new.named(name)}
+        if reached := [function for function in edit.functions if covered and _callers(function) & covered]:
             try:
-                _SpecCheck(session, spec, found_by, findings).run(old, new, place, changed)
+                _SpecCheck(session, spec, found_by, findings).run(edit, reached, covered, suspects)
             except (InputError, Unsupported) as error:
-                findings.omit(Why.NO_SPEC, new.path, place.line, f"{spec.name}: {error}")
+                findings.omit(Why.NO_SPEC, new.path, reached[0].location.line, f"{spec.name}: {error}")
     return findings
 
 
-def _is_reached(function: Function, covered: list[Function]) -> bool:
-    calls = [([each.name], words(text_of(each.body))) for each in function.source.functions] if covered else []
-    return not with_users([function.name], calls).isdisjoint(each.name for each in covered)
+def _callers(function: Function, replaced: Container[str] = ()) -> set[str]:
+    """The function, and those of its file that lead to it by calls that pass through none of `replaced`."""
+    if function.name in replaced:
+        return set()
+    others = (each for each in function.source.functions if each.name not in replaced)
+    return with_users([function.name], [([each.name], words(text_of(each.body))) for each in others])
 
 
 class _SpecCheck:
@@ -62,11 +91,32 @@ class _SpecCheck:
         except Unsupported as refusal:
             return Result(job.name, Verdict.UNKNOWN, reason=str(refusal))
 
-    def run(self, old: Source, new: Source, place: Location, changed: set[int]) -> None:
+    def run(self, edit: Edit, reached: Sequence[Function], covered: set[str], suspects: Sequence[int]) -> None:
+        new, stood_in = edit.new, specs.stood_in_for(edit.new, self.spec)
+        seen = [function for function in reached if _callers(function, stood_in) & covered]
+        hidden = [(function.name, function.location.line) for function in reached if function not in seen]
+        hidden += [(declared.name, declared.line) for declared in edit.declarations if declared.name in stood_in]
+        for name, line in hidden:
+            self.findings.omit(Why.STOOD_IN, new.path, line, f"{name}, in {self.spec.name}")
+        if not seen:
+            return
+        if not edit.headers.are_on_disk:
+            raise Unsupported(f"the headers on disk are not those of {self.session.new.title}")
+        changed = changed_lines(edit.old.text, new.text)
+        lines = [n for n in (*suspects, *sorted(changed)) if any(n in function.lines for function in seen)]
+        place = Location(new.path, lines[0] if lines else seen[0].location.line, seen[0].name)
+        # The old version cannot be built without its own headers, so no failure is then excused as inherited.
+        met = self._claims(edit.old if edit.headers.are_unchanged else None, new, place, changed)
+        if met and not hidden:
+            self.findings.notes.append(f"{new.path} meets the specification {self.spec.name}: {', '.join(met)}")
+
+    def _claims(self, old: Source | None, new: Source, place: Location, changed: set[int]) -> list[str]:
+        """Reports what fails, and gives the claims that are met."""
+
         @cache
         def earlier() -> dict[str, Job]:
             try:
-                return {job.name: job for job in self._jobs(old)}
+                return {job.name: job for job in self._jobs(old)} if old else {}
             except (InputError, Unsupported):
                 return {}
 
@@ -79,7 +129,8 @@ class _SpecCheck:
             elif self.session.seconds_left() <= 0:
                 self.findings.omit(Why.OUT_OF_TIME, place.file, place.line, name)
             elif (result := self._run(job)).verdict.passed:
-                met.append(f"{job.name} ({result.verdict})")
+                limits = [n.text for n in result.narrowings if n.kind is not NarrowingKind.SIZE]
+                met.append(f"{job.name} ({'; only if '.join([result.verdict, *limits])})")
             elif not (example := result.counterexample):
                 self.findings.omit(Why.NO_SPEC, place.file, place.line, f"{name}: {result.reason}")
             else:
@@ -98,4 +149,4 @@ class _SpecCheck:
                 result.location = example.location if own and example.location != result.location else place
                 result.name, result.kind, result.expected = f"{place.function}, {name}: spec", "hazard", Verdict.PROVED
                 self.findings.results.append(result)
-        self.findings.notes += [f"{place.file} meets the specification {self.spec.name}: {', '.join(met)}"] * bool(met)
+        return met

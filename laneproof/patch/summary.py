@@ -3,65 +3,56 @@
 import argparse
 from collections import Counter
 from collections.abc import Hashable, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
-from pathlib import Path
+from typing import Any
 
 from laneproof.engine.jobs import Lost, in_workers
-from laneproof.errors import InputError
-from laneproof.patch.edits import FileEdit, edited_files
+from laneproof.patch.config import FILE_NAME
+from laneproof.patch.edits import FileEdit
 from laneproof.patch.files import check_file
 from laneproof.patch.findings import Findings, Omission, Why
 from laneproof.patch.replay import replay_all
+from laneproof.patch.selection import require_match, selected_edits
 from laneproof.patch.session import Session
-from laneproof.patch.specified import specs_of
+from laneproof.patch.specified import load_specs
+from laneproof.patch.trusted import importing_from
 from laneproof.results import Report, Result, Verdict
 
 _MOST_REPEATS = 2
 _MOST_EQUIVALENCES = 3  # more than this are counted, in the formats that people read
+_ALWAYS_NAMED = (Why.UNDECIDED, Why.STOOD_IN, Why.UNTRUSTED, Why.SILENCED)
 _LAST_WORDS = 4.0  # seconds past the limit in which a worker may hand over what it has
 
 
 def check_patch(args: argparse.Namespace) -> Report:
     session, findings = Session(args), Findings()
-    edits = _selected(session, args.files, findings)
-    if edits:
-        specs_of(session.config.specs)  # a bad one stops the run, and a good one is imported once
+    with importing_from(session.old) if not session.is_trusted else nullcontext() as base:
+        edits = selected_edits(session, args.files, findings)
+        require_match(session, edits, findings)
+        if edits:
+            load_specs(session, base, findings)  # a bad one stops the run, and a good one is imported once
+            _check_files(session, edits, findings)
+        _drop_repeats(findings)
+        for result in findings.results:
+            result.advisory &= not (args.strict and result.kind == "hazard")
+        findings.results.sort(key=_rank)
+        examples = [result.counterexample for result in findings.results if result.counterexample]
+        # A slice is C++ of our own writing, so running it takes no trust.
+        replay_all(examples, replace(session.options, flags=(), replay=args.replay))
+        return _report(session, findings, len(edits), args)
+
+
+def _check_files(session: Session, edits: Sequence[FileEdit], findings: Findings) -> None:
     settings = replace(session.settings, timeout=max(session.seconds_left(), 0) + _LAST_WORDS)
     answers = in_workers(lambda n: check_file(session, edits[n]), len(edits), settings)
     for answer, edit in zip(answers, edits, strict=True):
-        if isinstance(answer, Lost):
-            late = session.seconds_left() <= 0
-            findings.omit(Why.OUT_OF_TIME if late else Why.FAILED, edit.path, 0, "" if late else answer.reason)
-        else:
+        if not isinstance(answer, Lost):
             findings.extend(answer)
-    _drop_repeats(findings)
-    for result in findings.results:
-        result.advisory &= not (args.strict and result.kind == "hazard")
-    findings.results.sort(key=_rank)
-    examples = [result.counterexample for result in findings.results if result.counterexample]
-    replay_all(examples, replace(session.options, flags=()))
-    return _report(session, findings, len(edits), args)
-
-
-def _selected(session: Session, within: Sequence[str], findings: Findings) -> list[FileEdit]:
-    root, selected = session.repository.root, []
-    folders = [Path(path).resolve() for path in within]
-    for path, folder in zip(within, folders, strict=True):
-        known = (root / name for snapshot in (session.new, session.old) for name in snapshot.blobs)
-        if not folder.exists() and not any(name.is_relative_to(folder) for name in known):
-            raise InputError(f"{path} is in neither version")
-    for edit in edited_files(session.old, session.new):
-        if folders and not any((root / edit.path).is_relative_to(folder) for folder in folders):
-            continue
-        if not edit.is_cpp:
-            findings.omit(Why.NOT_CPP, edit.path)
-        elif session.config.excludes(edit.path):
-            findings.omit(Why.EXCLUDED, edit.path)
-        elif edit.new is None:
-            findings.omit(Why.DELETED, edit.path)
+        elif session.seconds_left() <= 0:
+            findings.omit(Why.OUT_OF_TIME, edit.path)
         else:
-            selected.append(edit)
-    return selected
+            findings.omit(Why.FAILED, edit.path, 0, answer.reason)
 
 
 def _drop_repeats(findings: Findings) -> None:
@@ -83,38 +74,66 @@ def _rank(result: Result) -> tuple[bool, bool, bool, str, int]:
 
 
 def _report(session: Session, findings: Findings, files: int, args: argparse.Namespace) -> Report:
-    results, sides = findings.results, f"{session.new.title} against {session.old.title}"
-    counts = Counter((result.kind, result.verdict) for result in results)
-    hazards, changes = counts["hazard", Verdict.REFUTED], counts["change", Verdict.REFUTED]
+    grouped = {why: some for why in Why if (some := [o for o in findings.omissions if o.why is why])}
+    lost = [_lost(why, omissions) for why, omissions in grouped.items() if why.is_lost]
+    results, notes = findings.results, [*_notes_on_settings(session), *findings.notes]
+    summary = _summary(findings, files) if results or lost or findings.functions else "nothing to check"
+    title = f"{session.new.title} against {session.old.title}: {summary}"
+    if any(result.counterexample for result in results):
+        notes.append("A witness may be unreachable in the real program.")
     equivalences = [result for result in results if (result.kind, result.verdict) == ("change", Verdict.PROVED)]
-    title = (
-        f"{sides}: {_counted(findings.functions, 'function')} in {_counted(files, 'file')}; "
-        f"{_counted(hazards, 'hazard')}, {_counted(changes, 'change')} of behaviour, {len(equivalences)} equivalent"
-    )
-    if not results and not findings.functions:
-        title = f"{sides}: nothing to check"
-    notes = findings.notes + ["A witness may be unreachable in the real program."] * bool(hazards + changes)
     if args.format in ("text", "markdown") and len(equivalences) > _MOST_EQUIVALENCES and not args.unchecked:
         results = [result for result in results if not any(result is other for other in equivalences)]
         notes.append(f"{len(equivalences)} not shown: equivalent expressions")
-    grouped = {why: [o for o in findings.omissions if o.why is why] for why in Why}
     for why, omissions in grouped.items():
-        notes += [f"{len(omissions)} {why}"] * bool(omissions)
-        if args.unchecked or (why in (Why.UNREADABLE, Why.FAILED) and len(omissions) < 10):
-            notes += [f"    {_described(omission)}" for omission in omissions]
+        if not why.is_lost:
+            notes.append(f"{len(omissions)} {why}")
+            if args.unchecked or why in _ALWAYS_NAMED:
+                notes += [f"    {_described(omission)}" for omission in omissions]
     if findings.omissions and not args.unchecked:
         notes.append("--unchecked lists these. What is not reported is not proved.")
-    fields = {"omitted": {why.name.lower(): len(omissions) for why, omissions in grouped.items() if omissions}}
-    listed = [
-        {"why": o.why.name.lower(), "file": o.location.file, "line": o.location.line, "what": o.what}
-        for o in findings.omissions
+    fields: dict[str, Any] = {"summary": title, "omitted": {why.name.lower(): len(o) for why, o in grouped.items()}}
+    if args.unchecked:
+        fields["unchecked"] = [
+            {"why": o.why.name.lower(), "file": o.location.file, "line": o.location.line, "what": o.what}
+            for o in findings.omissions
+        ]
+    return Report([*results, *lost], title, notes=notes, fields=fields)
+
+
+def _summary(findings: Findings, files: int) -> str:
+    counts = Counter((result.kind, result.verdict) for result in findings.results)
+    parts = [
+        _counted(counts["hazard", Verdict.REFUTED], "hazard"),
+        f"{_counted(counts['change', Verdict.REFUTED], 'change')} of behaviour",
+        f"{counts['change', Verdict.PROVED]} equivalent",
     ]
-    return Report(
-        results,
-        title,
-        notes=notes,
-        fields={"summary": title, **fields, **({"unchecked": listed} if args.unchecked else {})},
+    if bounded := counts["change", Verdict.BOUNDED]:
+        parts.append(f"{bounded} equivalent within limits")
+    if lost := sum(omission.why.is_lost for omission in findings.omissions):
+        parts.append(f"{lost} left unchecked")
+    return f"{_counted(findings.functions, 'function')} in {_counted(files, 'file')}; {', '.join(parts)}"
+
+
+def _lost(why: Why, omissions: Sequence[Omission]) -> Result:
+    """Lost work is a result, so that every format shows it and it sets the exit status."""
+    first = omissions[0].location
+    return Result(
+        f"lost work: {why.name.lower().replace('_', ' ')}",
+        Verdict.UNKNOWN,
+        reason=f"{len(omissions)} {why}: {'; '.join(map(_described, omissions))}",
+        location=replace(first, line=max(first.line, 1)),
+        kind="unchecked",
     )
+
+
+def _notes_on_settings(session: Session) -> list[str]:
+    """A reviewer should know when the patch may have changed how it is checked."""
+    if session.is_trusted or session.old.blobs.get(FILE_NAME, "") == session.new.blobs.get(FILE_NAME, ""):
+        return []
+    if session.new.tree:
+        return [f"The patch changes {FILE_NAME}; that of {session.old.title} was used (--trust uses the new one)."]
+    return [f"The patch changes {FILE_NAME}, and the new one was used, but for its `specs`."]
 
 
 def _described(omission: Omission) -> str:
@@ -123,4 +142,4 @@ def _described(omission: Omission) -> str:
 
 
 def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"

@@ -7,8 +7,10 @@ from laneproof.cut.lexical import words
 from laneproof.cut.source import Function
 from laneproof.cut.subject import Conditions
 from laneproof.cut.syntax import text_of
+from laneproof.engine.verdict import Outcome, combine
 from laneproof.errors import InputError, Unsupported
 from laneproof.patch.findings import Findings, Why
+from laneproof.patch.headers import Headers
 from laneproof.patch.session import Session
 from laneproof.patch.versions import Surroundings, Versions
 from laneproof.results import Result, Verdict
@@ -28,24 +30,23 @@ def is_worth_running(versions: Versions, findings: Findings) -> bool:
     return not (edited and settled and same_shape and not versions.new.loops)
 
 
-def has_its_headers(session: Session, surroundings: Surroundings, function: Function, versions: Versions) -> bool:
-    """clang reads headers from disk, so those must be the headers of both versions."""
-    headers = sorted({*surroundings.old.paths[1:], *surroundings.new.paths[1:]})
-    if any(session.old.blobs.get(path) != session.new.blobs.get(path, "") for path in headers):
-        return False
-    if len(headers) <= _MOST_HEADERS:
-        return session.new.read(headers) == session.on_disk(headers).read(headers)
-    named = words(text_of(function.node)) - {variable.name for variable in versions.new.variables.values()}
-    homes = ({declared.path for declared in surroundings.new.named(word)} for word in named)
-    return not any(paths and function.source.path not in paths for paths in homes)
+def has_its_headers(headers: Headers, surroundings: Surroundings, function: Function, versions: Versions) -> bool:
+    if len(headers.paths) > _MOST_HEADERS:
+        named = words(text_of(function.node)) - {variable.name for variable in versions.new.variables.values()}
+        homes = ({declared.path for declared in surroundings.new.named(word)} for word in named)
+        if any(paths and function.source.path not in paths for paths in homes):
+            return False
+    return headers.are_unchanged and headers.are_on_disk
 
 
 def compare_whole(session: Session, old: Function, new: Function, versions: Versions, findings: Findings) -> None:
     """Revises the findings that slices gave for this function."""
     result = _against(session, new, old)
-    if result and result.verdict.passed and len(result.notes) > 1:  # the old one fails somewhere: does the new one?
+    if result.verdict.passed and len(result.notes) > 1:  # the old one fails somewhere: does the new one?
         result = _refinement(result, _against(session, old, new))
-    if not result or result.verdict in (Verdict.UNKNOWN, Verdict.VACUOUS):
+    if result.verdict in (Verdict.UNKNOWN, Verdict.VACUOUS):
+        why = Why.OUT_OF_TIME if session.seconds_left() <= 0 else Why.NOT_WHOLE
+        findings.omit(why, versions.path, new.location.line, f"{new.name}: {result.reason}")
         return
     changes = [other for other in findings.results if other.kind == "change" and other.counterexample]
     first = min((site for site in versions.new.sites if versions.is_edited(site)), key=versions.line_of, default=None)
@@ -72,20 +73,21 @@ def compare_whole(session: Session, old: Function, new: Function, versions: Vers
         result.counterexample.location = result.location
 
 
-def _against(session: Session, new: Function, old: Function) -> Result | None:
+def _against(session: Session, new: Function, old: Function) -> Result:
     from laneproof.cut.against import against  # slow to import, and most patches have no such function
 
     names = {parameter.name for parameter in new.parameters}
     assumed = tuple(text for text in session.config.assume if words(text) & names)
     try:
         return against(new, old, session.options, session.solver(new.name, _SHARE_OF_BUDGET), Conditions(assumed))
-    except (InputError, Unsupported):
-        return None
+    except (InputError, Unsupported) as error:
+        return Result(new.name, Verdict.UNKNOWN, reason=str(error))
 
 
-def _refinement(forward: Result, backward: Result | None) -> Result | None:
-    if not backward or backward.verdict.passed:
-        return backward and forward
+def _refinement(forward: Result, backward: Result) -> Result:
+    if backward.verdict.passed:
+        both = [Outcome(r.verdict, narrowings=tuple(r.narrowings), outside=r.outside) for r in (forward, backward)]
+        return combine(both).record(forward)
     if example := backward.counterexample:
         message = re.sub(
             r"(^|, but )(old|new) ", lambda m: m[1] + ("new " if m[2] == "old" else "old "), example.message

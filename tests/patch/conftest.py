@@ -79,6 +79,7 @@ class Answer:
         self.report, self.status, self.results, self.omitted = report, status, report["results"], report["omitted"]
         self.proved = [result for result in self.results if result["verdict"] == "proved"]
         self.changes = [result for result in self.results if result["kind"] == "change" and result["counterexample"]]
+        self.lost = [result for result in self.results if result["kind"] == "unchecked"]
         self.hazards = [result for result in self.results if result["kind"] == "hazard"]
 
     @property
@@ -114,7 +115,7 @@ def project(root, monkeypatch):
 @pytest.fixture
 def repository(root, monkeypatch, tool):
     tool("git")
-    for name in [name for name in os.environ if name.startswith("GIT_")]:
+    for name in [name for name in os.environ if name.startswith(("GIT_", "PRE_COMMIT"))]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(root.parent.parent))

@@ -1,15 +1,23 @@
 """Revisions, files of every kind, the project's settings, and the command line."""
 
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
+from laneproof.engine.jobs import Lost
 from laneproof.errors import InputError
+from laneproof.patch import summary
+from laneproof.patch.session import Session
 
+ROOT = Path(__file__).parents[2]
 OLD = "void Pass::run(unsigned n) {\n  prepare();\n  emit((n + 7) / 8);\n  finish();\n}\n"
 NEW = OLD.replace("(n + 7)", "n")
 CHANGE = (3, {"n": 1}, "was 1, now 0")
+SAFE = "unsigned flagged(unsigned n) { return n; }\n"
+UNSAFE = SAFE.replace("return n", "return n + (1u << 40)")
 
 
 def test_the_index_and_the_work_tree_are_told_apart(repository):
@@ -97,6 +105,7 @@ def test_deep_nesting_is_refused_by_name(repository):
 
 def test_the_time_limit_gives_partial_results_and_says_so(repository):
     assert repository.patch(OLD, NEW, "--time-limit", "0.000001").omitted == {"out_of_time": 1}
+    assert lost(repository.check("--time-limit", "0.000001"))["out of time"].endswith(": a.cpp")
 
 
 def test_the_settings_of_a_project(repository):
@@ -166,10 +175,107 @@ def test_an_unknown_revision_and_no_repository_get_one_line(repository, laneproo
         assert done.status == 2 and message in done.stderr and done.stderr.count("\n") == 1
 
 
-def test_the_hook_runs_the_check_on_the_index(repository):
-    hook = (Path(__file__).parents[2] / ".pre-commit-hooks.yaml").read_text()
-    entry = next(line for line in hook.splitlines() if "entry:" in line).split()
+def test_pre_commit_checks_the_index_and_in_ci_the_range(repository, tmp_path):
+    pytest.importorskip("pre_commit")
+    yaml = pytest.importorskip("yaml")
+    [hook] = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
+    hook |= {"language": "system", "entry": f"{sys.executable} -m {hook['entry']}", "args": ["--no-replay"]}
+    (config := tmp_path / "hooks.yaml").write_text(yaml.safe_dump({"repos": [{"repo": "local", "hooks": [hook]}]}))
+
+    def pre_commit(*options):
+        command = [sys.executable, "-m", "pre_commit", "run", "--config", config, *options]
+        environment = os.environ | {"PRE_COMMIT_HOME": str(tmp_path / "home"), "PYTHONPATH": str(ROOT)}
+        done = subprocess.run(command, cwd=repository.root, env=environment, capture_output=True, text=True)
+        return done.returncode, "shifted by 40" in done.stdout
+
+    repository.commit({"a.inc": SAFE})
+    repository.git("checkout", "-qb", "topic")
+    repository.write({"a.inc": UNSAFE})
+    repository.git("add", "-A")
+    assert pre_commit() == (1, True)
+    repository.commit({})
+    assert pre_commit("--from-ref", "main", "--to-ref", "HEAD") == (1, True)
+
+
+def lost(answer):
+    assert answer.status == 3 and "nothing to check" not in answer.report["summary"]
+    return {result["name"].removeprefix("lost work: "): result["reason"].partition(": ")[2] for result in answer.lost}
+
+
+def test_a_file_that_cannot_be_read_is_lost_work_only_if_it_changed(repository):
+    repository.commit({"wide.cpp": OLD.encode("utf-16"), "a.cpp": OLD})
+    os.utime(repository.root / "wide.cpp", (1, 1))
+    assert repository.check().status == 0
+    repository.write({"wide.cpp": NEW.encode("utf-16"), "large.h": b"\n" * (5 << 20)})
+    reason = lost(repository.check())["unreadable"]
+    assert "wide.cpp: it is not UTF-8" in reason and "large.h: it is larger" in reason
+    assert repository.check("a.cpp").status == 0
+
+
+def test_a_dead_worker_is_lost_work(repository, monkeypatch):
+    monkeypatch.setattr(summary, "in_workers", lambda *_: [Lost("the worker process died")])
+    assert "a.cpp: the worker process died" in lost(repository.patch(OLD, NEW))["failed"]
+
+
+def test_links_to_cpp_are_lost_work_and_are_not_followed(repository):
+    repository.commit({"a.cpp": OLD, "v1/b.h": "", "v2/b.h": "", "notes.md": ""})
+    for name, target in (("include", "v1"), ("same.h", "v1/b.h")):
+        (repository.root / name).symlink_to(target)
+    repository.commit({})
+    for name, target in (("include", "v2"), ("a.cpp", "notes.md"), ("README", "notes.md"), ("same.h", "v1/b.h")):
+        (repository.root / name).unlink(missing_ok=True)
+        (repository.root / name).symlink_to(target)
+    assert lost(repository.check())["link"].endswith(": a.cpp; include")
+    repository.commit({})
+    assert lost(repository.check("--since", "HEAD^..HEAD"))["link"].endswith(": a.cpp; include")
+
+
+def test_a_changed_submodule_is_lost_work_whatever_gitmodules_says(repository):
+    inner = type(repository)(repository.root / "lanes")
+    inner.write({"a.cpp": OLD})
+    inner.git("init", "-q")
+    inner.commit({})
+    repository.commit({".gitmodules": '[submodule "lanes"]\npath = lanes\nurl = ./lanes\nignore = all\n'})
+    assert repository.check().status == 0
+    inner.write({"a.cpp": NEW})
+    assert lost(repository.check("lanes/a.cpp"))["submodule"].endswith(": lanes")
+    inner.commit({})
+    repository.git("update-index", "lanes")
+    assert lost(repository.check("--staged"))["submodule"].endswith(": lanes")
+    repository.write({"laneproof.toml": 'exclude = ["lanes"]'})
+    assert repository.check().status == 0
+
+
+def test_further_checks_go_on_while_there_is_time_and_are_then_named(repository, monkeypatch):
+    text = "typedef unsigned T;\n" + "".join(f"void f{n}(T x) {{ emit(x); }}\n" for n in range(14))
+    assert "14 functions" in repository.edit(text, "unsigned", "unsigned int").report["summary"]
+    monkeypatch.setattr(Session, "has_time_to_spare", lambda self: False)
+    assert lost(repository.check())["out of time"].endswith("a.cpp:14: f12; a.cpp:15: f13")
+    assert repository.check("--function", "f13").status == 0
+
+
+def test_a_selection_that_matches_nothing_is_a_wrong_call(repository):
+    repository.commit({"a.cpp": OLD, "b.cpp": SAFE, ".gitignore": "build"})
+    repository.write({"a.cpp": NEW, "build/c.cpp": OLD})
+    for options in (["--function", "rum"], ["--function", "emit"], ["--lines", "90"], ["build"], ["../cache"]):
+        with pytest.raises(InputError, match=r"either version|no changed file"):
+            repository.check(*options)
+    assert repository.check("--function", "Pass::run").change == CHANGE
+    assert "nothing to check" in repository.check("--function", "flagged", ".").report["summary"]
+
+
+def test_a_range_is_checked_by_the_settings_of_its_base(repository):
+    repository.commit({"a.cpp": SAFE})
+    repository.commit({"a.cpp": UNSAFE, "laneproof.toml": 'exclude = ["*"]'})
+    answer = repository.check("--since", "HEAD^..HEAD")
+    assert answer.status == 1 and "changes laneproof.toml" in answer.report["notes"][0]
+    assert repository.check("--since", "HEAD^..HEAD", "--trust").omitted == {"excluded": 2}
+
+
+def test_no_filter_or_monitor_of_git_s_runs(repository, tmp_path):
     repository.commit({"a.cpp": OLD})
-    repository.write({"a.cpp": NEW})
-    repository.git("add", "a.cpp")
-    assert entry[1:3] == ["laneproof", "check"] and repository.check(*entry[3:]).change == CHANGE
+    for key in ("filter.tidy.clean", "diff.tidy.textconv", "core.fsmonitor"):
+        repository.git("config", key, f"touch {tmp_path}/ran; cat")
+    repository.write({".gitattributes": "* filter=tidy diff=tidy"})
+    os.utime(repository.root / ".git/index", (1, 1))  # git then doubts every time stamp, and compares content
+    assert not repository.check("--function", "run").results and not (tmp_path / "ran").exists()

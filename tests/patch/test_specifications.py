@@ -1,5 +1,6 @@
 """A changed function is checked against the specifications that cover it, with no flag."""
 
+import sys
 from pathlib import Path
 
 HALVES = {
@@ -44,3 +45,61 @@ def test_the_built_in_specification_finds_the_slip_of_the_review(project):
     assert [rule for rule, _ in answer.rules] == ["spec", "chunks"]
     assert "First + Slot" in text.splitlines()[answer.rules[1][1] - 1]
     assert answer.hazards[0]["counterexample"]["inputs"] and answer.status == 1
+
+
+def failures(answer):
+    return [result["counterexample"]["inputs"] for result in answer.hazards if result["name"].endswith(": spec")]
+
+
+def test_a_patch_cannot_change_the_specification_that_judges_it(project, tmp_path, monkeypatch):
+    """The claim's helper is found through the working folder, as under `python -m` or an editable install."""
+    marker = f"open({str(tmp_path / 'ran')!r}, 'w').close()\n"
+    spec = (
+        HALVES["specs/halves.py"]
+        .replace("n - n // 2", "upper(n)")
+        .replace("from pathlib", "from rounding import upper; from pathlib")
+    )
+    project.commit({**HALVES, "specs/halves.py": spec, "rounding.py": "def upper(n): return n - n // 2", "a.cpp": HALF})
+    monkeypatch.syspath_prepend(project.root)
+    project.write(
+        {
+            "a.cpp": HALF.replace("n + 1", "uint8_t(n + 1)"),
+            "rounding.py": marker + "def upper(n): return (n + 1) // 2",
+            "specs/halves.cpp": "#error",
+            "specs/added.py": marker,
+            "laneproof.toml": 'specs = ["specs/added.py"]',
+        }
+    )
+    answer = project.check()
+    assert failures(answer) == [{"n": 255}] and answer.omitted["untrusted"] == 1 and not (tmp_path / "ran").exists()
+    del sys.modules["rounding"]
+    project.write({name: HALVES[name] for name in ("laneproof.toml", "specs/halves.cpp")})
+    assert not failures(project.check("--trust")) and (tmp_path / "ran").exists()
+    del sys.modules["rounding"]
+
+
+def test_a_specification_that_cannot_be_run_is_lost_work(project):
+    answer = project.edit(HALF, "n + 1", "successor(n)", beside=HALVES)
+    assert answer.status == 3 and "halves" in answer.lost[0]["reason"]
+
+
+def test_an_edit_behind_a_stand_in_is_not_said_to_meet_the_specification(project):
+    spec = HALVES["specs/halves.py"].replace('".cpp"))', '".cpp"), Path(__file__).with_suffix(".h"))')
+    beside = {**HALVES, "specs/halves.py": spec, "specs/halves.h": "inline int next(uint8_t n) { return n + 1; }"}
+    text = "static int one() { return 1; }\n" + HALF.replace("n + 1", "n + one()")
+    for before, after in (("n + one()", "n - one()"), ("return 1;", "return 2;")):
+        answer = project.edit(text, before, after, beside=beside)
+        assert answer.omitted["stood_in"] == 1 and not any("meets" in note for note in answer.report["notes"])
+
+
+def test_the_repository_s_cpp_runs_natively_only_on_trust(repository, laneproof, tmp_path):
+    header = f'#include <cstdio>\nstatic FILE *trace = fopen("{tmp_path}/ran", "w");\n'
+    header += "inline unsigned step() { return 1; }\n"
+    text = '#include "a.h"\nunsigned sum(unsigned n) {\n  unsigned s = 0;\n'
+    text += "  for (unsigned i = 0; i < (n & 3); ++i)\n    s += i * step();\n  return s;\n}\n"
+    repository.commit({"a.h": header, "a.cpp": text})
+    repository.write({"a.cpp": text.replace("i <", "i <=")})
+    for options in ([], ["--trust"]):
+        done = laneproof("check", "--since", "HEAD", "--format", "json", *options, cwd=repository.root)
+        assert done.json["results"][0]["counterexample"]["inputs"] == {"n": 1}
+        assert (tmp_path / "ran").exists() == bool(options)

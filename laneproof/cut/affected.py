@@ -1,11 +1,13 @@
 """Which functions the differences between two versions of a file may bear on."""
 
-import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
 
 from laneproof.cut.cutter import Cut, Request
-from laneproof.cut.lexical import KEYWORDS, macros, squeezed, words
+from laneproof.cut.lexical import KEYWORDS, Macro, directives, macros, squeezed, tokens, words
+from laneproof.cut.outline import Outline
 from laneproof.cut.pieces import Piece
 from laneproof.cut.source import Source
 
@@ -14,11 +16,28 @@ Part = tuple[Hashable, frozenset[str], frozenset[str]]
 EVERYTHING, _ANYTHING = "#everything", "#anything"
 
 
-def affected_names(old: Source, new: Source) -> set[str]:
-    """The names whose meanings may differ. They include `EVERYTHING` if that is not known."""
-    before, after = (set(_parts(source)) for source in (old, new))
-    changed = {name for _, names, _ in before ^ after for name in names}
-    return with_users([*changed, _ANYTHING], [(names, uses) for _, names, uses in before | after])
+@dataclass(frozen=True)
+class Changes:
+    edited: set[str]
+    """The names of the declarations and macros that differ."""
+    users: list[tuple[frozenset[str], frozenset[str]]]
+
+    def reached_from(self, names: Iterable[str]) -> set[str]:
+        return with_users(names, self.users)
+
+    @cached_property
+    def affected(self) -> set[str]:
+        """The names whose meanings may differ. They include `EVERYTHING` if that is not known."""
+        return self.reached_from([*self.edited, _ANYTHING, "__LINE__", "__COUNTER__"])
+
+
+def changes(old: Source, new: Source) -> Changes:
+    before, after = (list(_parts(source)) for source in (old, new))
+    differing = set(before) ^ set(after)
+    edited = {name for _, names, _ in differing for name in names}
+    if [part for part in before if part not in differing] != [part for part in after if part not in differing]:
+        edited.add(EVERYTHING)  # a name means what is declared above it
+    return Changes(edited, [(names, uses) for _, names, uses in {*before, *after}])
 
 
 def with_users(changed: Iterable[str], parts: Iterable[tuple[Iterable[str], Iterable[str]]]) -> set[str]:
@@ -36,23 +55,52 @@ def with_users(changed: Iterable[str], parts: Iterable[tuple[Iterable[str], Iter
 
 
 def _parts(source: Source) -> Iterator[Part]:
+    """In the order of the file."""
     cut = Cut(Request(source, frozenset()), [], real_llvm=False)
-    for piece in cut.pieces:
-        uses = piece.uses | words(" ".join(piece.conditions)) | ({piece.owner} if "this" in piece.uses else set())
-        yield (piece.scope, squeezed(piece.text), *piece.conditions), frozenset(_stands_for(piece)), frozenset(uses)
-    for macro in (macro for outline in cut.outlines.values() for macro in macros(outline.source.text)):
-        uses = words(macro.replacement).union([_ANYTHING] * ("##" in macro.replacement))
-        yield repr(macro[:3]), frozenset([macro.name]), frozenset(uses)
     own = cut.outlines[source.path]
+    aliases = {name for piece in cut.pieces if piece.is_alias for name in piece.names}
+    for outline in cut.outlines.values():
+        placed = [(piece.lines[0], _declaration(piece, aliases)) for piece in outline.family]
+        placed += [(macro.line, _macro(macro)) for macro in macros(outline.source.text)]
+        placed += [(line, (text, frozenset([EVERYTHING]), frozenset())) for line, text in _rest(outline)]
+        yield from (part for _, part in sorted(placed, key=lambda item: item[0]))
     headers = [outline.source.text for outline in cut.outlines.values() if outline is not own]
-    directives = re.findall(r"(?m)^[ \t]*#[ \t]*(?:include|undef|pragma|if|el|endif).*", source.text)
-    yield (*own.used_namespaces, *directives, *headers), frozenset([EVERYTHING]), frozenset()
+    yield (*own.used_namespaces, *headers), frozenset([EVERYTHING]), frozenset()
 
 
-def _stands_for(piece: Piece) -> set[str]:
+def _declaration(piece: Piece, aliases: set[str]) -> Part:
+    uses = piece.uses | words(" ".join(piece.conditions)) | ({piece.owner} if "this" in piece.uses else set())
+    return (
+        (piece.scope, squeezed(piece.text), *piece.conditions),
+        frozenset(_stands_for(piece, aliases)),
+        frozenset(uses),
+    )
+
+
+def _macro(macro: Macro) -> Part:
+    uses = words(macro.replacement) | ({_ANYTHING} if "##" in macro.replacement else set())
+    return repr(macro[:3]), frozenset([macro.name]), frozenset(uses)
+
+
+def _rest(outline: Outline) -> Iterator[tuple[int, str]]:
+    """By line: the directives other than `#define`, and whatever else belongs to no declaration."""
+    source = outline.source
+    for directive in directives(source.text):
+        if directive.keyword != "define":
+            yield source.text.count("\n", 0, directive.start) + 1, squeezed(directive.text)
+    between = source.spliced(0, len(source.data), [(piece.start, piece.end, "\n") for piece in outline.pieces])
+    for directive in reversed(list(directives(between))):
+        between = between[: directive.start] + between[directive.start :].replace(directive.text, "", 1)
+    yield 0, " ".join(tokens(squeezed(between)))
+
+
+def _stands_for(piece: Piece, aliases: set[str]) -> set[str]:
     """What runs without being named goes with its class or, for an operator, with its operands' types."""
+    if piece.is_macro_call or piece.specialises_std or "_Pragma" in piece.uses:
+        return piece.names | {EVERYTHING}
     if not (piece.is_function and piece.implicit):
         return piece.names
     if piece.owner and not piece.is_friend:
         return piece.names | {piece.owner}
-    return piece.names | ({EVERYTHING} if "template" in piece.uses else piece.uses_in_signature - KEYWORDS)
+    types = piece.uses_in_signature - KEYWORDS
+    return piece.names | ({EVERYTHING} if types & {"template", *aliases} else types)

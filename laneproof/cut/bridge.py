@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NamedTuple, SupportsIndex
 
 from laneproof import terms as t
@@ -12,6 +13,7 @@ from laneproof.cpp.executor import execute
 from laneproof.cut import native
 from laneproof.cut.probe import STAND_IN_HOOKS, Probe, at_users_line, users_frames
 from laneproof.engine.problem import Obligation
+from laneproof.engine.replay import confirm
 from laneproof.errors import InputError, Unsupported
 from laneproof.lang.claims import Claim
 from laneproof.lang.lanes import POISON, UNDEF, Lanes
@@ -23,7 +25,7 @@ from laneproof.python.inputs import arguments_from
 from laneproof.python.machine import Machine
 from laneproof.python.values import Ref, Sym, Value, alternatives, int_term, merge, number
 from laneproof.python.vectors import Vector
-from laneproof.results import Counterexample, Location
+from laneproof.results import Counterexample, Location, Result, Verdict
 from laneproof.solver import Solver
 from laneproof.terms import Term
 
@@ -213,7 +215,7 @@ class _Watched(Lanes[Any]):
         return super().__getitem__(index)
 
 
-def confirm(probe: Probe, claim: Claim[Any], example: Counterexample, fallback: Location) -> None:
+def fails_natively(probe: Probe, claim: Claim[Any], example: Counterexample, fallback: Location) -> bool:
     """Runs the claim once more with the real machine code, and points the counterexample at the user's line."""
     runner = _Native(probe)
     arguments = arguments_from(parameters_of(claim.function), example.inputs)
@@ -222,14 +224,19 @@ def confirm(probe: Probe, claim: Claim[Any], example: Counterexample, fallback: 
     with running(runner):
         failure = python.run_once(claim.name, claim.function, arguments)
     example.location, *example.stack = runner.blamed or [fallback]
-    example.replayed = failure is not None and not runner.refusal
-    example.not_replayed_because = runner.refusal or "the native run does not fail" * (failure is None)
     example.files[".cpp"] = runner.reproducer
+    if runner.refusal:
+        raise Unsupported(runner.refusal)
+    return failure is not None
 
 
 def replay(probe: Probe, claim: Claim[Any], inputs: dict[str, Any]) -> Counterexample | None:
     with running(Runner(probe, Solver())):
         example = python.replay(claim, inputs)
-    if example:
-        confirm(probe, claim, example, probe.location)
+    if example is None:
+        return None
+    refuted = Result(claim.name, Verdict.REFUTED, counterexample=example)
+    result = confirm(refuted, partial(fails_natively, probe, claim, example, probe.location))
+    if result.counterexample is None:
+        raise Unsupported(result.reason)
     return example

@@ -4,16 +4,14 @@ import argparse
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from laneproof.behaviours import no_such
 from laneproof.cpp.clang import Options
 from laneproof.cut import function
-from laneproof.cut.affected import EVERYTHING, affected_names
 from laneproof.cut.against import against
+from laneproof.cut.comparisons import plan
 from laneproof.cut.fragment import some_lines
-from laneproof.cut.pairing import paired_functions
-from laneproof.cut.source import Function, Source
+from laneproof.cut.source import Source
 from laneproof.cut.subject import Conditions, Subject, whole_function
 from laneproof.engine.jobs import Job, run_jobs
 from laneproof.errors import InputError, Unsupported
@@ -30,13 +28,15 @@ def answer(args: argparse.Namespace) -> Report:
             raise InputError(f"--{option} does not go with --{clash[0]}")
     if args.expect_known and args.spec is None:
         raise InputError("--expect-known needs --spec")
-    jobs = [job for file in args.files for job in _jobs(Source.read(file), args, Options.from_args(args, file))]
+    notes: list[str] = []
+    jobs = [job for file in args.files for job in _jobs(Source.read(file), args, Options.from_args(args, file), notes)]
     if not (chosen := [job for job in jobs if args.pattern.lower() in job.name.lower()]):
         raise no_such("result", args.pattern, [job.name for job in jobs])
-    return Report(run_jobs(chosen, settings_of(args)))
+    return Report(run_jobs(chosen, settings_of(args)), notes=notes)
 
 
-def _jobs(source: Source, args: argparse.Namespace, options: Options) -> Iterator[Job]:
+def _jobs(source: Source, args: argparse.Namespace, options: Options, notes: list[str]) -> Iterator[Job]:
+    """Adds to `notes` what gets no job."""
     conditions, group = Conditions.of(args), source.path if len(args.files) > 1 else ""
     if args.spec is not None:
         from laneproof.cut import specs
@@ -46,7 +46,8 @@ def _jobs(source: Source, args: argparse.Namespace, options: Options) -> Iterato
             found = specs.jobs(source, spec, options, only, expect_known=args.expect_known, found_by=args.spec)
             yield from (replace(job, group=group or job.group) for job in found)
     elif args.against is not None:
-        pairs = _pairs(source, args.function, args.against)
+        pairs, left_out = plan(source, args.function, args.against)
+        notes += left_out
         for new, old in pairs:
             compare = partial(against, new, old, options, conditions=conditions, spelling=args.function or "")
             yield Job(new.name, partial(_among_others, compare) if len(pairs) > 1 else compare, group=group)
@@ -72,23 +73,3 @@ def _among_others(check: Callable[[Solver], Result], solver: Solver) -> Result:
         return check(solver)
     except InputError as error:
         raise Unsupported(str(error)) from None
-
-
-def _pairs(source: Source, name: str | None, target: str) -> list[tuple[Function, Function]]:
-    """The named function and its old version; with no name, each function that the differences may bear on."""
-    file, old_name = target, ""
-    if not Path(target).exists():
-        ends = [at for at, letter in enumerate(target) if letter == ":"]
-        end = next((at for at in ends if Path(target[:at]).is_file()), ends[0] if ends else len(target))
-        file, old_name = target[:end], target[end + 1 :]
-    old = Source.read(file) if file else source
-    pairs = [(new, earlier) for earlier, new in paired_functions(old, source) if new and earlier and not new.truncated]
-    if name or old_name:
-        only = source.functions[0] if not name and len(source.functions) == 1 else None
-        new = only or source.find(name or old_name)
-        return [(new, old.find(old_name) if old_name else dict(pairs).get(new) or old.find(new.name))]
-    if not pairs:
-        raise InputError(f"{source.path} and {file} have no function in common; use --function F --against OLD:G")
-    affected = affected_names(old, source)
-    reached = [pair for pair in pairs if affected & {EVERYTHING, pair[0].name, pair[1].name}]
-    return reached or pairs

@@ -1,7 +1,9 @@
 """`laneproof check FILE --spec NAME`: a behaviour's claims, about functions that are cut out of the user's file."""
 
+from __future__ import annotations
+
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
@@ -11,7 +13,7 @@ from laneproof import behaviours
 from laneproof.cpp.clang import Options
 from laneproof.cpp.extension import Spec
 from laneproof.cut import bridge
-from laneproof.cut.build import build
+from laneproof.cut.build import Built, build
 from laneproof.cut.cutter import Cut, Request
 from laneproof.cut.lexical import line_marker, words
 from laneproof.cut.outline import Outline
@@ -21,12 +23,14 @@ from laneproof.cut.standins import PLACE
 from laneproof.cut.state import left_alone, shared_state
 from laneproof.cut.subject import require_whole
 from laneproof.engine.jobs import Job
+from laneproof.engine.replay import confirm
+from laneproof.engine.verdict import Outcome, narrowed
 from laneproof.errors import InputError
 from laneproof.files import read_text
 from laneproof.lang.claims import Claim
 from laneproof.python import loader
 from laneproof.python.prove import prove
-from laneproof.results import Counterexample, Result, Verdict
+from laneproof.results import Counterexample, Narrowing, NarrowingKind, Result, Verdict
 from laneproof.solver import Solver
 
 BASE = "LaneproofBase"
@@ -92,6 +96,8 @@ def _check(
 ) -> Result:
     with bridge.running(bridge.Runner(probe, solver)):
         result = prove(claim, solver)
+    outcome = Outcome(result.verdict, result.reason, narrowings=tuple(result.narrowings), outside=result.outside)
+    narrowed(outcome, probe.narrowings).record(result)
     unbounded = expected is Verdict.BOUNDED and result.verdict is Verdict.PROVED
     result.expected, result.location = Verdict.PROVED if unbounded else expected, function.location
     if result.notes:  # the family's own description says more than the claim's parameters do
@@ -99,8 +105,8 @@ def _check(
         result.notes = result.notes if result.counterexample else []
     result.assumptions += probe.assumptions
     if example := result.counterexample:
-        bridge.confirm(probe, claim, example, function.location)
         example.origin = origin | {"family": claim.name}
+        confirm(result, partial(bridge.fails_natively, probe, claim, example, function.location))
     return result
 
 
@@ -122,34 +128,63 @@ def _functions(source: Source, spec: Spec, only: Collection[str]) -> dict[str, F
 
 def _compiled(functions: Mapping[str, Function], spec: Spec, options: Options) -> Probe:
     wrapper = _Wrapper(functions, spec)
-    built = build(wrapper, options, real_llvm=False)
-    used = set[str]().union(*[piece.uses for piece in built.cut.kept]) & wrapper.stood_in_for
-    own = [f"stand-ins for {', '.join(sorted(used))}"] * bool(used)
-    variables = {name for pieces in shared_state(built.cut) for piece in pieces for name in piece.names}
-    variables.update(left_alone(built.program, built.program.module.globals.keys(), built.cut, set()))
+    wrapper, built = _with_own_methods(wrapper, options) or (wrapper, build(wrapper, options, real_llvm=False))
+    narrowings = [*built.narrowings, *_limits(wrapper, built)]
+    place = wrapper.request.essential[0].location
+    return Probe(built.program, "", place, assumptions=tuple(built.assumptions), narrowings=tuple(narrowings))
+
+
+def _with_own_methods(plain: _Wrapper, options: Options) -> tuple[_Wrapper, Built] | None:
+    """With the file's own methods in place of their stand-ins, if they need neither its project nor its fields."""
+    own = [f for f in plain.request.source.functions if f.name in plain.inherited and _owner(f) in plain.owners]
+    if not own:
+        return None
+    wrapper = _Wrapper(plain.functions, plain.spec, own)
+    try:
+        built = build(wrapper, options, real_llvm=False)
+    except InputError:
+        return None
+    in_use = built.cut.closure.in_use
+    has_fields = any(piece.is_variable and piece.owner in wrapper.owners and not piece.is_constant for piece in in_use)
+    return None if has_fields or any(piece.body for piece in built.cut.hollow & in_use) else (wrapper, built)
+
+
+def _limits(wrapper: _Wrapper, built: Built) -> Iterator[Narrowing]:
+    cut, provided = built.cut, wrapper.request.provided
+    if used := set[str]().union(*[piece.uses for piece in cut.kept]) & wrapper.stood_in_for:
+        text = f"the specification's stand-ins for {', '.join(sorted(used))} do what the project's do"
+        yield Narrowing(NarrowingKind.STAND_IN, text)
+    functions = [f for f in cut.request.source.functions if f not in cut.request.essential]
+    if replaced := {f.name if f.name in provided else _owner(f) for f in functions} & used:
+        text = f"this file's own {', '.join(sorted(replaced))}, which is not run, does what its stand-in does"
+        yield Narrowing(NarrowingKind.STAND_IN, text)
+    variables = {name for pieces in shared_state(cut) for piece in pieces for name in piece.names}
+    variables.update(left_alone(built.program, built.program.module.globals.keys(), cut, set()))
     if variables:
-        own.append(f"at their initial values: {', '.join(sorted(variables))}")
-    return Probe(built.program, "", wrapper.request.essential[0].location, assumptions=(*built.assumptions, *own))
+        yield Narrowing(NarrowingKind.STATE, f"these are at their initial values: {', '.join(sorted(variables))}")
+
+
+def _owner(function: Function) -> str:
+    return "".join(function.qualified_name.split("::")[-2:-1])
 
 
 class _Wrapper:
-    def __init__(self, functions: Mapping[str, Function], spec: Spec) -> None:
-        self._functions, self._spec = functions, spec
+    def __init__(self, functions: Mapping[str, Function], spec: Spec, own: Sequence[Function] = ()) -> None:
+        """`own` has the file's methods that run although the specification has stand-ins for them."""
+        self.functions, self.spec = functions, spec
         self._stand_ins, self._harness = read_text(spec.stand_ins) if spec.stand_ins else "", read_text(spec.harness)
         self._optional = set(re.findall(r"\bLANEPROOF_HAS_(\w+)", self._harness)) - set(spec.functions)
         pieces = Outline(Source("", self._stand_ins)).pieces
-        inherited = [member for piece in pieces if BASE in piece.names for member in piece.members]
-        provided = {name for piece in [*pieces, *inherited] for name in piece.names}
+        self.inherited = {name for piece in pieces if BASE in piece.names for m in piece.members for name in m.names}
+        provided = self.inherited.union(*[piece.names for piece in pieces]) - {function.name for function in own}
         self.stood_in_for = provided - {name for piece in pieces for name in piece.enumerators}
-        self.owners = {
-            f.qualified_name.split("::")[-2] for f in functions.values() if inherited and "::" in f.qualified_name
-        }
+        self.owners = {_owner(function) for function in functions.values() if self.inherited} - {""}
         # A class that is defined apart from the function comes with all of its project. Its members are enough.
         apart = {f.written_name[-2] for f in functions.values() if f.written_name[1:]} & self.owners
         self.request = Request(
             next(iter(functions.values())).source,
             frozenset({function.name for function in functions.values()} | self._optional | self.owners),
-            tuple(functions.values()),
+            (*functions.values(), *own),
             provided=frozenset(provided | apart),
             bases=dict.fromkeys(self.owners, f"::laneproof::{BASE}"),
         )
@@ -159,11 +194,11 @@ class _Wrapper:
 
     def after(self, cut: Cut) -> str:
         whole = {name for piece in cut.kept if piece.body and piece not in cut.hollow for name in piece.names}
-        text = "\n" + "".join(f"#define LANEPROOF_HAS_{name}\n" for name in [*self._functions, *self._optional & whole])
-        for name, function in self._functions.items():
+        text = "\n" + "".join(f"#define LANEPROOF_HAS_{name}\n" for name in [*self.functions, *self._optional & whole])
+        for name, function in self.functions.items():
             *scope, own = function.qualified_name.split("::")
             if self.owners & set(scope[-1:]):
                 text += f"#undef LANEPROOF_OWNER\n#define LANEPROOF_OWNER ::{'::'.join(scope)}\n#define {name} {own}\n"
             elif name in words(self._harness):
                 text += f"#define {name} ::{function.qualified_name}\n"
-        return text + line_marker(f"{PLACE}{self._spec.name}/{self._spec.harness.name}", 1) + self._harness
+        return text + line_marker(f"{PLACE}{self.spec.name}/{self.spec.harness.name}", 1) + self._harness

@@ -16,7 +16,7 @@ def test_the_byte_index_slip_is_blamed_on_the_line_that_writes_the_byte(check, r
     answer = check(example("packer.cpp"), "--spec", "packing", "-k", "lone", "-DBYTE_INDEX", "--save", "s", replay=True)
     found = answer.example
     assert (found["shown"], found["location"]["line"], found["replayed"]) == ("<3 x i4> <0, 0, 1>", 32, True)
-    assert "ConstantVector" in answer.result["assumptions"][0] and "AggBuffer" in answer.result["assumptions"][1]
+    assert "ConstantVector" in answer.result["assumptions"][0]
     Path("code.cpp").write_text(planted(example("packer.cpp"), "First = Byte;", "First = Byte * PerByte;"))
     assert run("replay", "s", replay=True).verdict == "bounded"
 
@@ -54,6 +54,14 @@ def test_the_packer_may_have_another_name_and_a_class_of_its_own(check, example)
     assert check(code, "--spec", "packing", "--function", "pack", "-k", "whole").verdict == "bounded"
 
 
+def test_the_files_own_method_runs_in_place_of_its_stand_in(check, example):
+    own = "void NVPTXAsmPrinter::bufferLEByte(const Constant *C, int, AggBuffer *To) { To->addZeros(@); }\n"
+    code = planted(example("packer.cpp"), "void NVPTXAsmPrinter::bufferAgg", own + "void NVPTXAsmPrinter::bufferAgg")
+    assert check(code.replace("@", "1"), "--spec", "packing", "-k", "whole").verdict == "refuted"
+    limits = check(code.replace("@", "gone()"), "--spec", "packing", "-k", "whole").result["narrowings"]
+    assert any("own bufferLEByte" in limit["text"] for limit in limits)
+
+
 def test_a_right_folder_passes(check):
     assert check(FOLDER, "--spec", "regions", "-k", "scalar-gathers").verdict == "bounded"
 
@@ -83,6 +91,6 @@ def test_a_project_may_have_its_own_specification(check):
     )
     assert check("int half(uint8_t n) { return (n + 1) / 2; }", "--spec", "halves.py").verdict == "proved"
     counting = check("int half(uint8_t n) { static int calls; return (n + 1) / 2 + calls++; }", "--spec", "halves.py")
-    assert counting.result["assumptions"] == ["at their initial values: calls"]
+    assert (counting.verdict, counting.result["narrowings"][0]["kind"]) == ("bounded", "state")
     found = check("int half(uint8_t n) { return ++n / 2; }", "--spec", "halves.py", replay=True).example
     assert (found["inputs"], found["replayed"]) == ({"n": 255}, True)

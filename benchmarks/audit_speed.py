@@ -45,7 +45,7 @@ def main():
     args = parser.parse_args()
     samples, timed = islice(moves.samples(0), args.count), []
     while batch := list(islice(samples, BATCH)):
-        timed += seconds_for_each(batch, Llc(args.llc, "sm_80"), Settings(budget=TIME_BUDGET))
+        timed += seconds_for_each(batch, Llc(args.llc), Settings(budget=TIME_BUDGET))
     if timed:
         cuts = statistics.quantiles([seconds for _, seconds in timed], n=100)
         print(f"{len(timed)} functions, {dict(Counter(str(verdict) for verdict, _ in timed))}")

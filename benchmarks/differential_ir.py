@@ -35,7 +35,7 @@ from laneproof.errors import Unsupported
 from laneproof.ir.module import Module
 from laneproof.ir.types import PointerType
 from laneproof.results import Verdict
-from laneproof.review.initializers import nvptx_layout
+from laneproof.review.target import nvptx_layout
 from laneproof.settings import Settings
 from laneproof.solver import Solver
 from proofs.moves.generator import program
@@ -283,7 +283,7 @@ def run_natively(cases, lli):
 
 def campaign(seed, count, llc, lli):
     """How many programs had each outcome. Faults are printed as they are found."""
-    tally, tool = Counter(), Llc(llc, "sm_80")
+    tally, tool = Counter(), Llc(llc)
     for start in range(0, count, BATCH):
         names = [f"differential {seed} number {number}" for number in range(start, min(start + BATCH, count))]
         pairs = [(original := program(name), changed(original, Random(name))) for name in names]

@@ -93,7 +93,7 @@ class Fuzzer:
     """It has a method for each of `READERS`."""
 
     def __init__(self, folder, llc, ir_files=IR_FILES):
-        self.folder, self.llc = Path(folder), Llc(llc, "sm_80")
+        self.folder, self.llc = Path(folder), Llc(llc)
         excerpts = [Excerpts(Module(read_text(file))) for file in ir_files]
         self.sources = [each.text([item.name]) for each in excerpts for item in items_of(each.module)]
         self.sources += [str(program(f"fuzz {n}")) for n in range(12)]

@@ -12,8 +12,9 @@ import sys
 from collections import Counter
 
 from laneproof.ir.module import Module
-from laneproof.review.initializers import as_constant, nvptx_layout, wanted_image
+from laneproof.review.initializers import as_constant, wanted_image
 from laneproof.review.judge import judge
+from laneproof.review.target import nvptx_layout
 from laneproof.tools import find_tool, run_tool
 from models.packing.defects import known_defect
 

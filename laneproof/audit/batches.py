@@ -1,11 +1,11 @@
-"""Audits the items of a file: compiles as many together as it safely can, and checks each in a worker."""
+"""Audits the items of a file or a suite: compiles as many together as it can, and checks each in a worker."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from laneproof.audit.compilers import Compiled, Llc, Tool
-from laneproof.audit.excerpts import Excerpts, Item
+from laneproof.audit.compilers import Compiled, Tool
+from laneproof.audit.excerpts import Excerpts, Item, items_of
 from laneproof.audit.verdicts import Subject, judge
 from laneproof.engine.jobs import Job, run_jobs
 from laneproof.ir.entities import Function
@@ -16,22 +16,53 @@ from laneproof.solver import Solver
 BATCH = 250  # functions for one run of llc and one set of workers, which keeps memory flat
 
 
+def audit_whole(
+    excerpts: Excerpts, items: Sequence[Item], tool: Tool | None, whole: Compiled, settings: Settings
+) -> list[Result]:
+    """Judges the items in the output for the whole file. Only if there is none are they compiled apart."""
+    if whole.status == "done":
+        compiled = {item.name: whole for item in items}
+        return list(_judge_all(excerpts, items, tool, lambda _: compiled, settings, False))
+    assert tool is not None
+    results = list(audit_items(excerpts, items, tool, settings))
+    is_all = len(items) == len(items_of(excerpts.module))
+    if is_all and results and not any(_did_not_compile(result) for result in results):
+        blamed = next((n for n, item in enumerate(items) if item.name == whole.culprit), 0)
+        beside = replace(whole, output=f"{whole.output}, but only on the whole file")
+        [results[blamed]] = _judge_all(
+            excerpts, [items[blamed]], tool, lambda _: {items[blamed].name: beside}, settings, False
+        )
+    return results
+
+
 def audit_items(
-    excerpts: Excerpts, items: Sequence[Item], tool: Tool | Compiled, settings: Settings, *, brief: bool = False
+    excerpts: Excerpts, items: Sequence[Item], tool: Tool, settings: Settings, *, brief: bool = False
 ) -> Iterator[Result]:
-    """One result for each item. In place of a tool, its output for the whole file may be given."""
-    program, whole = (tool, None) if isinstance(tool, Tool) else (None, tool)
-    if program and not isinstance(program, Llc):  # an optimiser sees the whole file if it can
-        whole = program.compile(excerpts.module.text)
+    """One result for each of some items that have nothing to do with each other."""
+
+    def compile_batch(batch: Sequence[Item]) -> Mapping[str, Compiled]:
+        return compile_together(tool, excerpts, [item.name for item in batch if isinstance(item, Function)])
+
+    return _judge_all(excerpts, items, tool, compile_batch, settings, brief)
+
+
+def _judge_all(
+    excerpts: Excerpts,
+    items: Sequence[Item],
+    tool: Tool | None,
+    compile_batch: Callable[[Sequence[Item]], Mapping[str, Compiled]],
+    settings: Settings,
+    brief: bool,
+) -> Iterator[Result]:
     for start in range(0, len(items), BATCH):
-        batch = items[start : start + BATCH]
-        compiled: dict[str, Compiled] = {}
-        if whole and whole.status == "done":
-            compiled = dict.fromkeys((item.name for item in batch), whole)
-        elif program:
-            compiled = compile_together(program, excerpts, [item.name for item in batch if isinstance(item, Function)])
-        checks = [partial(check, excerpts, item, program, compiled.get(item.name), brief) for item in batch]
+        compiled = compile_batch(batch := items[start : start + BATCH])
+        checks = [partial(check, excerpts, item, tool, compiled.get(item.name), brief) for item in batch]
         yield from run_jobs([Job(item.name, run) for item, run in zip(batch, checks, strict=True)], settings)
+
+
+def _did_not_compile(result: Result) -> bool:
+    kind = result.counterexample.origin["kind"] if result.counterexample else result.kind
+    return kind in ("crash", "hang", "rejected")
 
 
 def check(

@@ -39,7 +39,7 @@ def never_again(lines: Iterable[str]) -> Checks:
 
 
 def test(tool: Tool, example: Counterexample, checks: Checks, source: str) -> str:
-    command = shlex.join(["llc", *tool.llc_arguments] if isinstance(tool, Llc) else [tool.name, *tool.command[1:]])
+    command = shlex.join(["llc", *tool.target.arguments] if isinstance(tool, Llc) else [tool.name, *tool.command[1:]])
     lines = [f"RUN: {command.replace('%', '%%')} < %s > %t"]
     lines += ["RUN: FileCheck %s < %t"] * bool(checks.right)
     lines += ["RUN: not FileCheck %s --check-prefix=WRONG < %t"] * bool(checks.wrong)

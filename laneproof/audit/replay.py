@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from laneproof.audit.compilers import Compiled, Llc
+from laneproof.audit.configurations import is_harmless
 from laneproof.audit.excerpts import Excerpts, item_named
 from laneproof.audit.refinement import fails_for_every_choice
 from laneproof.audit.verdicts import Subject
@@ -18,6 +19,8 @@ from laneproof.ir.entities import Global
 from laneproof.ir.module import Module
 from laneproof.ptx.syntax import NotPtx
 from laneproof.results import Counterexample
+from laneproof.review.script import read_options
+from laneproof.review.target import Target
 from laneproof.terms import Model
 
 
@@ -57,7 +60,14 @@ def _saved_llc(saved: object) -> tuple[Llc | None, bool]:
     match saved:
         case None:
             return None, False
-        case {"name": str(name), "cpu": str(cpu), "ptx": int(ptx), "flags": list(flags)}:
-            path = shutil.which(name) if re.fullmatch(r"(?:llc|clang)(?:-\d+)?", name) and not flags else None
-            return Llc(path or "llc", cpu, ptx=ptx), path is not None
-    raise InputError("the counterexample does not say which compiler it is about")
+        case {"name": str(name), "options": list(words), "flags": list(flags)}:
+            options, files = read_options(list(map(str, words)))
+            target, is_safe = Target().with_options(options), not files and all(map(is_harmless, options))
+        case {"name": str(name), "cpu": str(cpu), "ptx": int(ptx), "flags": list(flags)}:  # before RUN lines counted
+            target, is_safe = Target(features=(f"+ptx{ptx}",) if ptx else ()).for_cpu(cpu), True
+        case _:
+            raise InputError("the counterexample does not say which compiler it is about")
+    target = target.with_flags(list(map(str, flags)))
+    is_safe = is_safe and not flags and target.is_nvptx
+    path = shutil.which(name) if re.fullmatch(r"(?:llc|clang)(?:-\d+)?", name) and is_safe else None
+    return Llc(path or "llc", target), path is not None

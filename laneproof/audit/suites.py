@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
-from laneproof.audit.baseline import Baseline, Entry, excuse, is_old
+from laneproof.audit.baseline import Baseline, Entry, excuse, is_old_sample
 from laneproof.audit.batches import BATCH, audit_items
 from laneproof.audit.compilers import Llc, Tool
 from laneproof.audit.excerpts import Excerpts, items_of, tidy
@@ -20,6 +20,7 @@ _OWN_NAME = re.compile(r"@(?!llvm\.)[\w.$]+")
 _CANDIDATES = 4  # smaller samples that are tried at once
 _SAMPLE_SHARE, _CANDIDATE_SHARE = 10, 200  # what fraction of the budget each gets, so that none holds up the rest
 _EXAMPLES = 5
+_KINDS = {Verdict.REFUTED: "new", Verdict.UNKNOWN: "undecided", Verdict.BOUNDED: "bounded"}
 
 
 @dataclass(frozen=True)
@@ -91,11 +92,13 @@ class SuiteRun:
             symptom = Symptom(sample, self._version, origin["kind"], result.counterexample.message, origin["output"])
             known = self.suite.diagnose(symptom) if isinstance(self.tool, Llc) else None
             cause = known or f"new: {_signature(symptom)}"
+        elif result.verdict is Verdict.BOUNDED:
+            cause = f"bounded: {_general(result.narrowings[0].text)}"
         elif result.verdict is Verdict.UNKNOWN:
             cause = f"undecided: {_general(result.reason.removeprefix('could not rule out: '))}"
         entry = self._entries[name] = Entry(result.verdict, cause)
         if cause:
-            key = entry, is_old(self.baseline, name, entry)
+            key = entry, is_old_sample(self.baseline, name, entry)
             group = self._groups.setdefault(key, _Group(sample, is_known=known is not None))
             group.names.append(name)
             group.smallest = min(group.smallest, sample, key=lambda each: len(each.ir))
@@ -117,7 +120,7 @@ class SuiteRun:
                 "", Verdict.UNKNOWN, reason=f"it was {entry.verdict} in a batch, but {result.verdict} alone"
             )
         result.name = entry.cause + " (not in the baseline)" * (not old and (entry, True) in self._groups)
-        result.kind = "known defect" if group.is_known else "new" if entry.verdict is Verdict.REFUTED else "undecided"
+        result.kind = "known defect" if group.is_known else _KINDS[entry.verdict]
         listed = ", ".join(group.names[:_EXAMPLES]) + ", ..." * (len(group.names) > _EXAMPLES)
         result.notes = [f"{result.kind}, in {len(group.names)} of the samples: {listed}"]
         if "define" in group.smallest.ir and not (

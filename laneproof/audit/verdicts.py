@@ -1,7 +1,7 @@
 """From one item and what the compiler made of it, to its result."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from laneproof import terms as t
@@ -25,13 +25,12 @@ from laneproof.ir.semantics import intrinsic_name
 from laneproof.ir.values import Instruction
 from laneproof.ptx.syntax import NotPtx
 from laneproof.results import Counterexample, Result, Verdict
-from laneproof.review.initializers import nvptx_layout
+from laneproof.review.target import Target
 from laneproof.solver import Solver
 from laneproof.terms import Model
 
 _LINES_SHOWN = 24
-_INTERNAL = re.compile("Assertion|UNREACHABLE|Do not know how to|Copy one register into another")
-_PAST_128_BITS = re.compile(r"\bi(?!128\b)\d{3}")
+_DIFFERS_BY_RELEASE = re.compile(r"\bi(?!128\b)\d{3}|addrspace\s*\(\s*[67]\s*\)")
 _TARGET_SPECIFIC = frozenset({"atomicrmw", "cmpxchg", "fence", "invoke", "unreadable"})
 
 
@@ -40,12 +39,18 @@ class Subject:
     excerpts: Excerpts
     item: Item
     tool: Tool | None
-    """None if the new IR was given as a file."""
+    """None if the output was given as a file."""
     compiled: Compiled
 
     @property
     def is_ptx(self) -> bool:
-        return isinstance(self.tool, Llc)
+        return isinstance(self.tool, Llc) or self.compiled.target is not None
+
+    @property
+    def target(self) -> Target:
+        target = self.tool.target if self.tool else self.compiled.target
+        assert target is not None
+        return target
 
     @property
     def ptx_name(self) -> str:
@@ -53,9 +58,10 @@ class Subject:
 
     @property
     def ptx_layout(self) -> DataLayout:
-        """Releases differ only past 128 bits, so only then is the compiler asked for its version."""
-        assert isinstance(self.tool, Llc)
-        return nvptx_layout(llvm=self.tool.version if _PAST_128_BITS.search(self.compiled.source) else None)
+        """Releases differ in few types, so only for those is the compiler asked for its version."""
+        if isinstance(self.tool, Llc) and _DIFFERS_BY_RELEASE.search(self.compiled.source):
+            return self.target.layout(self.tool.version)
+        return self.target.layout()
 
     def counterpart(self) -> Any:
         after = item_named(self.compiled.module, self.item.name)
@@ -92,7 +98,7 @@ def judge(subject: Subject, solver: Solver, *, brief: bool = False) -> Result:
 
 def _may_be_refused(subject: Subject) -> bool:
     """A fatal error is also how LLVM turns down what a target does not have, and that is no defect."""
-    if not subject.compiled.output.startswith("a fatal error") or _INTERNAL.search(subject.compiled.output):
+    if not subject.compiled.is_fatal_error:
         return False
     if "did not reach a fixpoint" in subject.compiled.output:  # a check of instcombine's speed, not of its result
         return True
@@ -156,9 +162,7 @@ def _global(subject: Subject, solver: Solver) -> Result:
 def _function(subject: Subject, solver: Solver, brief: bool) -> Result:
     comparison = subject.comparison()
     outcome = settle(comparison, solver, shrink=not brief)
-    domain = (
-        f"every input, {'as compiled by' if subject.is_ptx else 'after'} {subject.tool or subject.compiled.module.file}"
-    )
+    domain = f"every input, {'as compiled by' if subject.is_ptx else 'after'} {subject.tool or subject.compiled.file}"
     if outcome.verdict is not Verdict.REFUTED:
         vacuous = "on every input, all that it produces is poison or undef, or its behaviour is undefined"
         result = _unrefuted(subject.item, outcome, domain, vacuous=vacuous)
@@ -222,7 +226,12 @@ def _refuted(
         output = tidy(Excerpts(compiled.module).text([name]))
     example.minimal = outcome.minimal
     example.origin = {"front_end": "audit", "name": name, "kind": kind, "source": source, "output": output}
-    if isinstance(tool, Llc):
-        example.origin["llc"] = {"name": tool.name, "cpu": tool.cpu, "ptx": tool.ptx, "flags": tool.flags}
+    if subject.is_ptx:
+        example.origin["llc"] = _saved_target(subject.target) | {"name": tool.name if tool else ""}
     example.files = {".ll": lit.test(tool, example, checks, source)} if tool else {}
     return Result(name, outcome.verdict, domain=domain, counterexample=example)
+
+
+def _saved_target(target: Target) -> dict[str, Any]:
+    options = replace(target, flags=()).arguments
+    return {"cpu": target.cpu, "ptx": 0, "options": options, "flags": list(target.flags)}

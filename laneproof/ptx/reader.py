@@ -55,7 +55,7 @@ class Assembly:
         self._variables: dict[str, str] = {}
         code = _COMMENT.sub(lambda found: " " + "\n" * found[0].count("\n"), text)
         self.is_ptx = re.search(r"^[ \t]*\.version[ \t]+\d", code, re.MULTILINE) is not None
-        self._wide = re.search(r"\.address_size[ \t]+64\b", code) is not None
+        self.address_bits = 64 if re.search(r"\.address_size[ \t]+64\b", code) else 32
         position, line = 0, 1
         while (start := _LINE_DIRECTIVE.match(code, position).end()) < len(code):  # type: ignore[union-attr]
             line += code.count("\n", position, start)
@@ -64,7 +64,7 @@ class Assembly:
             line += code.count("\n", start, position)
 
     def function(self, name: str) -> Function:
-        if not self._wide:
+        if self.address_bits != 64:
             raise Unsupported("only PTX with 64-bit addresses is modelled")
         if name not in self.functions:
             raise Unsupported(f"the PTX has no function named {name}")

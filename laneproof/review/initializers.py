@@ -30,14 +30,6 @@ class Image:
 
 
 @cache
-def nvptx_layout(pointer_bits: int = 64, short_pointers: bool = False, llvm: int | None = None) -> DataLayout:
-    """The back end's own data layout, which llc puts in place of the file's. By default the latest release's."""
-    widest = "" if llvm and llvm < 22 else "-i256:256"
-    short = "".join(f"-p{space}:32:32" for space in ((3, 4, 5, 6, 7) if short_pointers else (6,)))
-    return DataLayout(f"e-p:{pointer_bits}:{pointer_bits}{short}-i64:64-i128:128{widest}-v16:16-v32:32")
-
-
-@cache
 def the_reviewer() -> Reviewer[Any]:
     offered = behaviours.collect(Reviewer, "reviewers")
     if len(offered) != 1:

@@ -12,12 +12,12 @@ from laneproof.ir.tokens import names_in
 from laneproof.results import Counterexample, Grid, Location, Result, Verdict
 from laneproof.review.addresses import ptx_names
 from laneproof.review.directives import defined_variables, read_directives
-from laneproof.review.initializers import nvptx_layout
 from laneproof.review.lines import Check, Subject, hints_of, match
 from laneproof.review.mentions import Mention, mentions
 from laneproof.review.patterns import BLOCK, Variables
 from laneproof.review.printing import declaration
 from laneproof.review.runs import Run, read_runs
+from laneproof.review.target import nvptx_layout
 
 _COLUMNS = 12
 _LONGEST_QUOTE = 400

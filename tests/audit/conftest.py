@@ -22,7 +22,7 @@ def audit(source, output, tool):
 @pytest.fixture(scope="session")
 def against_ptx():
     """The result for the last item of some IR, given its PTX."""
-    return lambda source, ptx: audit(source, HEADER + ptx, Llc("llc", "sm_80"))
+    return lambda source, ptx: audit(source, HEADER + ptx, Llc("llc"))
 
 
 @pytest.fixture(scope="session")

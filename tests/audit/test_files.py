@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 
 from laneproof.audit.compilers import Llc
-from laneproof.audit.files import audit_file
+from laneproof.audit.files import FileAudit
 from laneproof.ir.module import Module
+from laneproof.review.target import Target
 from laneproof.settings import Settings
 
 HERE = Path(__file__).parent
@@ -28,19 +29,20 @@ def test_each_case_is_refuted_on_just_the_versions_that_get_it_wrong(tool, versi
     text = "".join(
         (HERE / "cases" / case["file"]).read_text().replace("@f(", f"@f{n}(") for n, case in enumerate(cases)
     )
-    report = audit_file(Module(text), Llc(tool(COMPILERS[version]), cpu), Settings(), {}, vary=False)
+    report = FileAudit(Llc(tool(COMPILERS[version]), Target().for_cpu(cpu)), Settings()).report(Module(text))
     wanted = {case["file"]: "refuted" if version in case["wrong_on"] else "proved" for case in cases}
     assert dict(zip(wanted, [result.verdict for result in report.results], strict=True)) == wanted
     assert all(result.counterexample.replayed for result in report.results if result.counterexample)
 
 
-@pytest.mark.parametrize("compiler", ["llc-19", "clang-23"])  # the first is older than a RUN line's target
-def test_a_lit_file_works_as_it_is(laneproof, tool, tmp_path, compiler):
+@pytest.mark.parametrize(("compiler", "passed"), [("llc-19", "bounded"), ("clang-23", "proved")])
+def test_a_lit_file_works_as_it_is(laneproof, tool, tmp_path, compiler, passed):
+    """LLVM 19 is older than a RUN line's target."""
     path = tmp_path / "windows.ll"
     path.write_bytes(b"\xef\xbb\xbf" + (HERE / "lit_style.ll").read_bytes().replace(b"\n", b"\r\n"))
     done = laneproof("audit", path, "--llc", tool(compiler), *JSON)
     others = {"scratch": "unknown", "unset": "vacuous", "adds_floats": "unknown", "always_poison": "vacuous"}
-    assert {name: verdict for name, verdict in done.verdicts.items() if verdict != "proved"} == others
+    assert {name: verdict for name, verdict in done.verdicts.items() if verdict != passed} == others
     assert (done.status, len(done.results)) == (3, 13)
     assert "fadd" in done.results["adds_floats"]["reason"]
 
@@ -109,7 +111,7 @@ def test_a_compiler_that_does_not_work_gets_one_line(laneproof, script, tmp_path
 
 
 def test_a_compiler_that_hangs_is_stopped(script):
-    compiled = Llc(str(script("llc", f"exec {shutil.which('sleep')} 600")), "sm_80").compile(FINE, seconds=0.2)
+    compiled = Llc(str(script("llc", f"exec {shutil.which('sleep')} 600"))).compile(FINE, seconds=0.2)
     assert (compiled.status, compiled.output) == ("hang", "llc did not finish in 0.2 seconds")
 
 

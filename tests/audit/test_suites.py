@@ -18,7 +18,7 @@ from proofs.params.suites import suite as params_suite
 
 
 def run(suite, compiler, baseline=None, selection=None):
-    return SuiteRun(suite, Llc(compiler, "sm_80"), Settings(), baseline or {}).report(selection or Selection())
+    return SuiteRun(suite, Llc(compiler), Settings(), baseline or {}).report(selection or Selection())
 
 
 def only(suite, names):

@@ -48,6 +48,18 @@ class Narrowing:
 
 
 @dataclass(frozen=True)
+class Build:
+    """How C or C++ was compiled."""
+
+    entry: str = ""
+    """The entry of a compilation database that gave the flags, if one did."""
+    variant: str = ""
+    """Which of its compilations, such as `host` or `sm_80`."""
+    clang: str = ""
+    target: str = ""
+
+
+@dataclass(frozen=True)
 class Location:
     file: str
     line: int
@@ -117,6 +129,8 @@ class Result:
     """For `bounded`: the limits that the pass rests on. `assumptions` has what the user or language states."""
     outside: Counterexample | None = None
     """For `bounded`: an input beyond those limits that fails, if one was found."""
+    builds: list[Build] = field(default_factory=list)
+    """For a pass, each build that was checked; otherwise the one that has this verdict."""
 
     @property
     def exit_status(self) -> int:

@@ -16,7 +16,9 @@ _OTHER_LANGUAGES = {".py": "prove", ".ll": "audit"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("files", nargs="*", metavar="FILE", help="C++; by default its check_NAME functions are run")
+    parser.add_argument(
+        "files", nargs="*", metavar="FILE", help="C or C++; by default its check_NAME functions are run"
+    )
     parser.add_argument("-k", dest="pattern", default="", help="only the checks whose name contains this")
     options.add_format(parser)
     options.add_save(parser)
@@ -46,8 +48,10 @@ def run(args: argparse.Namespace) -> int:
 
 def _checks_in(file: str, args: argparse.Namespace) -> Report:
     from laneproof.cpp.checks import check_file
+    from laneproof.cpp.flags.configurations import Mode, configurations, in_each
 
-    return Report(check_file(file, clang.Options.from_args(args, file), options.settings_of(args), args.pattern))
+    check = partial(check_file, file, settings=options.settings_of(args), pattern=args.pattern)
+    return Report(in_each(configurations(args, file, Mode.CHECKS), check))
 
 
 def _unless_lost(file: str, examine: Callable[[argparse.Namespace], Report], args: argparse.Namespace) -> Report:

@@ -6,6 +6,7 @@ from functools import partial
 
 from laneproof import options
 from laneproof.cpp import clang
+from laneproof.cpp.flags.configurations import Mode, configurations, jobs_in_each
 from laneproof.cut import command, expressions
 from laneproof.cut.subject import Conditions, require_expression
 from laneproof.engine.jobs import Job, run_jobs
@@ -24,5 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     sides = [require_expression(expression) for expression in args.expressions]
-    settle = partial(expressions.equivalent, sides, Conditions.of(args), clang.Options.from_args(args))
-    return options.finish(Report(run_jobs([Job(expressions.NAME, settle)], options.settings_of(args))), args)
+    equivalent = partial(expressions.equivalent, sides, Conditions.of(args))
+    builds = configurations(args, None, Mode.HARNESS)
+    jobs = jobs_in_each(builds, lambda each: [Job(expressions.NAME, partial(equivalent, each))])
+    return options.finish(Report(run_jobs(jobs, options.settings_of(args))), args)

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import argparse
+import os
 import re
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from laneproof.cpp.flags import allowed, toolchain
 from laneproof.errors import InputError, Unsupported
 from laneproof.files import read_text, write_text
 from laneproof.options import positive
@@ -40,9 +42,16 @@ _TO_IR = (
     *("-Xclang", "-debug-info-kind=limited"),
 )
 _DIAGNOSTIC = re.compile(r"^(?:(.+?):(\d+):\d+|[^:\n]*): (?:fatal )?(error|note|warning): (.*)$", re.MULTILINE)
+_NO_STANDARD_HEADER = re.compile(r"fatal error: '(\w+|std\w+\.h|string\.h|math\.h)' file not found")
 _CLANG_14 = re.compile(r'producer: "[^"]*clang version 14\.')
 _SECONDS = 300
+_system_folders = {os.path.realpath(INCLUDE)}
+"""Those of each toolchain that has been asked for."""
+
+# These are macros so that they are saved with a counterexample's other flags.
 C_IN_HARNESS = "-DLANEPROOF_C_IN_HARNESS"
+WITH_NDEBUG = "-DLANEPROOF_WITH_NDEBUG"
+WITHOUT_ASSERTIONS = "-DLANEPROOF_WITHOUT_ASSERTIONS"
 
 
 class CompileError(InputError):
@@ -59,6 +68,22 @@ class Language(StrEnum):
     CPP = "c++"
 
 
+class Unit(NamedTuple):
+    """A text that clang was given."""
+
+    text: str
+    file: str
+    flags: tuple[str, ...]
+    headers: tuple[str, ...] = ()
+    """Those that it read, less the system's."""
+    compiles: bool = False
+
+    @property
+    def sources(self) -> Iterator[str]:
+        yield self.text
+        yield from (Path(name).read_text("latin-1") for name in self.headers if os.path.isfile(name))
+
+
 @dataclass(frozen=True)
 class Options:
     clang: str | None = None
@@ -67,15 +92,8 @@ class Options:
     replay: bool = True
     unroll: int = 1024
     """The most passes of a loop whose end depends on the inputs, and the deepest recursion."""
-
-    @staticmethod
-    def from_args(args: argparse.Namespace, file: Path | str | None = None) -> Options:
-        from laneproof.cpp.database import flags_for
-
-        flags = flags_for(Path(file), args.compile_commands) if file else []
-        flags += [word for folder in args.include for word in ("-I", str(Path(folder).absolute()))]
-        flags += [f"-D{name}" for name in args.define]
-        return Options(args.clang, (*flags, *[f"-std={args.std}"] * bool(args.std)), args.replay, args.unroll)
+    units: list[Unit] = field(default_factory=list, compare=False, repr=False)
+    """All that was compiled with these options, or with ones made from them. It shows which macros matter."""
 
     @property
     def language(self) -> Language:
@@ -83,10 +101,21 @@ class Options:
         return Language.C if {"-xc", C_IN_HARNESS} & set(self.flags) else Language.CPP
 
     @property
+    def compiles_c(self) -> bool:
+        return "-xc" in self.flags
+
+    @property
     def strict_aliasing(self) -> bool:
         """Whether the build keeps the language's rules on the types through which an object may be accessed."""
-        switches = [flag for flag in self.flags if flag in ("-fstrict-aliasing", "-fno-strict-aliasing")]
-        return switches[-1:] != ["-fno-strict-aliasing"]
+        return self._last_of("-fstrict-aliasing", "-fno-strict-aliasing") != "-fno-strict-aliasing"
+
+    @property
+    def wraps(self) -> bool:
+        """Whether the build defines signed overflow."""
+        return self._last_of("-fwrapv", "-fno-wrapv") == "-fwrapv"
+
+    def _last_of(self, *switches: str) -> str | None:
+        return next((flag for flag in reversed(self.flags) if flag in switches), None)
 
     def with_flags(self, *flags: str) -> Options:
         return replace(self, flags=(*self.flags, *flags))
@@ -98,7 +127,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         "-D", dest="define", action="append", default=[], type=_macro, metavar="NAME[=VALUE]", help="define a macro"
     )
     group.add_argument("-I", dest="include", action="append", default=[], metavar="DIR", help="where headers are")
-    group.add_argument("--std", metavar="STANDARD", help="such as c++20 (default: c++17)")
+    group.add_argument("--std", metavar="STANDARD", help="such as c++20 or c11 (default: c++17, or gnu17 for C)")
     group.add_argument(
         "-p",
         "--compile-commands",
@@ -153,36 +182,73 @@ def near(file: str) -> list[str]:
     return ["-iquote", str(Path(file).parent)]
 
 
-def common_flags(file: str, options: Options) -> list[str]:
+def toolchain_of(options: Options) -> toolchain.Toolchain:
+    """Raises `Unsupported` for a target that the executor does not model."""
+    found = toolchain.toolchain(compiler(options.clang), _for_this_clang(options))
+    if not _system_folders.issuperset(found.system_folders):
+        _system_folders.update(found.system_folders)
+        is_library.cache_clear()
+    if not found.is_modelled:
+        raise Unsupported(f"only 64-bit little-endian targets are modelled, and the build's {found.triple} is not one")
+    return found
+
+
+def require_runnable(options: Options) -> None:
+    toolchain.require_runnable(compiler(options.clang), _for_this_clang(options))
+
+
+def _for_this_clang(options: Options) -> list[str]:
+    """Less the other language's standard, and less any target that is clang's default under another name."""
+    targets = allowed.values_of(options.flags, ["--target"])
+    flags = [f"--target={target}" for target in targets[-1:] if not toolchain.is_this_machine(target)]
+    for flag in options.flags:
+        is_other_standard = flag.startswith("-std=") and ("++" in flag) == options.compiles_c
+        if not (is_other_standard or flag.startswith("--target=")):
+            flags.append(flag)
+    return flags
+
+
+def program_flags(file: str, options: Options) -> list[str]:
+    """What says which program a text is. A reproducer is built with these too."""
+    flags = ["-std=gnu17" if options.compiles_c else "-std=c++17", *near(file), *_for_this_clang(options)]
+    if not {WITH_NDEBUG, WITHOUT_ASSERTIONS} & set(options.flags):
+        flags.append("-UNDEBUG")
+    return [*flags, "-U_FORTIFY_SOURCE"]  # it only adds checks, through calls that hide the ones we model
+
+
+def traps(options: Options, flags: tuple[str, ...] = TRAPS) -> list[str]:
+    return [*flags, "-fno-sanitize=signed-integer-overflow"] if options.wraps else list(flags)
+
+
+def _command(file: str, options: Options) -> list[str]:
     """What the checked build and the native one share, so that both see the same program."""
     return [
-        "-std=c++17",
-        *near(file),
-        "-I",
-        str(INCLUDE),
-        *LANGUAGE,
-        *options.flags,
-        "-UNDEBUG",
-        "-fno-sanitize=all",
+        *compiler(options.clang),
+        *("-I", str(INCLUDE), *LANGUAGE),
+        *program_flags(file, options),
+        *toolchain_of(options).flags,
+        *("-fno-sanitize=all", *traps(options)),
+        *("-x", "c" if options.compiles_c else "c++"),
     ]
+
+
+@lru_cache(maxsize=32)
+def preprocess(text: str, file: str, options: Options) -> str | object:
+    """The tokens of a text. If that fails, something that equals nothing else."""
+    with scratch_copy(text, file) as source:
+        run = run_tool([*_command(file, options), "-E", "-P", "-w", source], timeout=_SECONDS)
+    return run.stdout if run.status == 0 else object()
 
 
 def build(source: Path, output: Path, file: str, options: Options, *flags: str) -> Run:
     """Exceptions are off, which is quicker, unless the code throws or catches."""
-    command: list[str | Path] = [
-        *compiler(options.clang),
-        *common_flags(file, options),
-        *TRAPS,
-        *flags,
-        "-x",
-        "c++",
-        source,
-        "-o",
-        output,
-    ]
+    command: list[str | Path] = [*_command(file, options), *flags, source, "-o", output]
     run = run_tool(command, timeout=_SECONDS)
     if run.status and "with exceptions disabled" in run.stderr:
         run = run_tool([*command, "-fexceptions"], timeout=_SECONDS)
+    if run.status and toolchain_of(options).flags and (lacking := _NO_STANDARD_HEADER.search(run.stderr)):
+        triple = toolchain_of(options).triple
+        raise Unsupported(f"<{lacking[1]}> is not installed for the build's target, {triple}")
     if run.status is None:
         raise Unsupported(f"clang did not finish {file} in {_SECONDS} s")
     if run.status != 0:
@@ -201,9 +267,12 @@ class Compiled(NamedTuple):
 
 def compile_to_ir(text: str, file: str, options: Options, headers: Mapping[str, str]) -> Compiled:
     """`headers` has the text to use in place of some files'."""
+    unit = Unit(text, file, options.flags)
+    options.units.append(unit)
     with scratch_copy(text, file) as source:
         output, included = source.with_suffix(".ll"), source.with_suffix(".headers")
         options = options.with_flags("-Xclang", "-header-include-file", "-Xclang", str(included))
+        options = options.with_flags("-Xclang", "-sys-header-deps")
         for number, (header, changed) in enumerate(headers.items()):
             write_text(copy := source.with_suffix(f".{number}"), changed)
             options = options.with_flags("-Xclang", "-remap-file", "-Xclang", f"{header};{copy}")
@@ -211,16 +280,17 @@ def compile_to_ir(text: str, file: str, options: Options, headers: Mapping[str, 
         if _CLANG_14.search(ir := output.read_text(encoding="utf-8", errors="surrogateescape")):
             build(source, output, file, options, *_TO_IR, "-mllvm", "-opaque-pointers")
             ir = output.read_text(encoding="utf-8", errors="surrogateescape")
-        listed = dict.fromkeys(read_text(included).splitlines())
-    return Compiled(ir, run.stderr, [header for header in listed if not is_library(header)])
+        listed = tuple(name for name in dict.fromkeys(read_text(included).splitlines()) if not is_library(name))
+    options.units.append(unit._replace(headers=listed, compiles=True))
+    others = tuple(os.path.join(folder, "") for folder in allowed.values_of(unit.flags, ["-isystem", "-idirafter"]))
+    return Compiled(ir, run.stderr, [header for header in listed if not header.startswith(others)])
 
 
 @cache
 def is_library(file: str) -> bool:
-    """Whether a file belongs to the compiler or the system, and not to the user."""
-    return bool(re.search(r"/include/c\+\+/|/usr/include/|/lib/clang/|/ziglang/", file)) or file.startswith(
-        str(INCLUDE)
-    )
+    """Whether a file lies in one of clang's own include folders, or in ours."""
+    path = Path(os.path.realpath(file))
+    return any(path.is_relative_to(folder) for folder in _system_folders)
 
 
 def first_error(run: Run, file: str) -> str:

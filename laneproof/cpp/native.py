@@ -50,6 +50,7 @@ def built(text: str, file: str, options: clang.Options, detail: Any = None) -> I
     """Gives a function that runs the program with any arguments."""
     if not options.replay:
         raise Unsupported("--no-replay was given")
+    clang.require_runnable(options)
     with clang.scratch_copy(text, file) as source:
         program = source.with_suffix("")
         try:
@@ -70,6 +71,7 @@ def built_from_ir(ir: str, options: clang.Options) -> Iterator[Callable[..., Run
     linker = shutil.which("cc")
     if not (options.replay and linker and shutil.which("ld.gold")):
         raise Unsupported("there is no quick way to build it")
+    clang.require_runnable(options)
     for name, body in _STUBS.items():
         ir = re.sub(rf"\ndeclare [^@\n]*(void @{name}\(.*\)).*", rf"\ndefine internal \1 {{ {body} }}", ir)
     ir += "" if _TRAP in ir else _TRAP
@@ -112,6 +114,8 @@ def _build(source: Path, program: Path, file: str, options: clang.Options, sanit
 
 def how_to_build(file: str, options: clang.Options, detail: Any = None) -> str:
     """A comment for the top of a reproducer."""
-    flags = ["-std=c++17", *clang.near(file), "-D_GLIBCXX_ASSERTIONS", *options.flags, "-UNDEBUG", *_ALL_TRAPS]
+    flags = ["-D_GLIBCXX_ASSERTIONS", *clang.program_flags(file, options), *clang.traps(options, _ALL_TRAPS)]
+    if clang.WITH_NDEBUG in flags:
+        flags += ["-I", str(clang.INCLUDE)]  # our <assert.h> keeps the assertions
     command = shlex.join(["clang++", *flags, *_SANITIZERS.get(detail, ()), "-DLANEPROOF_NATIVE"])
     return f"// {' '.join(command.splitlines())} THIS_FILE && ./a.out\n"

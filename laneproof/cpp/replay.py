@@ -9,8 +9,8 @@ from typing import Any
 
 from laneproof import terms as t
 from laneproof.cpp import clang
-from laneproof.cpp.database import meaningful
 from laneproof.cpp.executor import execute
+from laneproof.cpp.flags.configurations import saved_options
 from laneproof.cpp.native import built, built_from_ir, how_to_build
 from laneproof.cpp.parameters import Parameter, arguments, parameters_of
 from laneproof.cpp.program import Program
@@ -48,12 +48,16 @@ ret i32 0
 declare i32 @atoi(ptr)
 """
 
+_C_TAGS = {"DW_TAG_structure_type": "struct ", "DW_TAG_union_type": "union ", "DW_TAG_enumeration_type": "enum "}
+
 _Build = AbstractContextManager[Callable[..., Run]]
 
 
 def _call(program: Program, check: Function, inputs: Mapping[str, Any]) -> str:
     name, parameters = program.qualified_name(check), parameters_of(program, check)
     given = [_argument(name, n, parameter, inputs[parameter.name]) for n, parameter in enumerate(parameters)]
+    if program.options.compiles_c:
+        given = [_argument_in_c(program, check, n, p, inputs[p.name]) for n, p in enumerate(parameters)]
     notes = [f" // {parameter.name} = {json.dumps(inputs[parameter.name])}" for parameter in parameters]
     lines = [f"\n    {text}{',' * (n + 1 < len(given))}{notes[n]}" for n, text in enumerate(given)]
     return f"  {name}({''.join(lines)}\n  );\n"
@@ -61,7 +65,7 @@ def _call(program: Program, check: Function, inputs: Mapping[str, Any]) -> str:
 
 def _with_main(program: Program, body: str) -> str:
     own = f"#define main laneproof_replaced_main\n#line 1 {clang.quoted(program.file)}\n{program.text}\n\n#undef main\n"
-    parameters = "int, char **arguments" * ("arguments[1]" in body)
+    parameters = "int count, char **arguments" if "arguments[1]" in body else "void"
     return f"{own}{_FROM_BYTES * ('laneproof_input' in body)}int main({parameters}) {{\n{body}}}\n"
 
 
@@ -71,6 +75,21 @@ def _argument(check: str, position: int, parameter: Parameter, value: Any) -> st
         return json.dumps(value)
     data = "".join(f"\\x{byte:02x}" for byte in bits.to_bytes(parameter.size, "little"))
     return f'laneproof_input<{position}>({check}, "{data}")'
+
+
+def _argument_in_c(program: Program, check: Function, position: int, parameter: Parameter, value: Any) -> str:
+    """C has no templates, so the parameter's type is named as the debug information has it."""
+    if isinstance(parameter.shape, Leaf) and -(2**63) < value < 2**63:
+        return str(int(value))
+    module = program.module
+    node = module.node(
+        module.node(module.node(program.describe(check).fields["type"]).fields["types"]).items[position + 1]
+    )
+    while not node.string("name") and "baseType" in node.fields:
+        node = module.node(node.fields["baseType"])
+    kind = _C_TAGS.get(node.fields.get("tag", ""), "") + node.string("name")
+    data = ", ".join(map(str, parameter.shape.bits_of(value).to_bytes(parameter.size, "little")))
+    return f"(union {{ unsigned char bytes[sizeof({kind})]; {kind} value; }}){{{{{data}}}}}.value"
 
 
 def prepare(example: Counterexample, program: Program, check: Function, detail: Any) -> None:
@@ -171,9 +190,7 @@ def replay_saved(saved: Counterexample, folder: Path) -> Counterexample | None:
             path = shown_path(str((folder / file).resolve()))
         case _:
             raise InputError("the saved counterexample names no file and check")
-    if not all(isinstance(flag, str) for flag in flags) or list(meaningful(iter(flags), folder)) != flags:
-        raise InputError("the saved counterexample has compiler flags that laneproof does not save")
-    program = Program(read_text(path), path, clang.Options(flags=tuple(flags)))
+    program = Program(read_text(path), path, saved_options(flags))
     check = next((check for check in program.checks() if program.qualified_name(check) == name), None)
     if check is None:
         raise InputError(f"{path} no longer has {name}")

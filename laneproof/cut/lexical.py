@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from laneproof.cpp import clang
 from laneproof.cpp.source import LITERAL
 
 INCLUDE = re.compile(r'(?m)^[ \t]*#[ \t]*include[ \t]*(["<]([^">\n]+)[">])')
@@ -69,7 +70,7 @@ def is_writable(kind: str) -> bool:
 
 
 def line_marker(file: str, line: int) -> str:
-    return f"\n#line {line} {quoted(file)}\n"
+    return f"\n#line {line} {clang.quoted(file)}\n"  # a #line takes no numeric escapes
 
 
 class Directive(NamedTuple):

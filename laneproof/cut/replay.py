@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from laneproof.cpp.clang import Options
+from laneproof.cpp.flags.configurations import saved_options
 from laneproof.cut import against, expressions, function, native
 from laneproof.cut.fragment import some_lines
 from laneproof.cut.source import Source
@@ -21,9 +22,9 @@ def replay_saved(saved: Counterexample, folder: Path) -> Counterexample | None:
             from laneproof.cut import specs
 
             source = _source(saved.origin, folder)
-            return specs.replay_family(source, spec, family, list(map(str, only)), _options(flags), saved.inputs)
+            return specs.replay_family(source, spec, family, list(map(str, only)), saved_options(flags), saved.inputs)
         case {"flags": list(flags), "values": dict(values)} if all(type(n) is int for n in values.values()):
-            saved.replayed = _still_fails(saved.origin, folder, _options(flags), values)
+            saved.replayed = _still_fails(saved.origin, folder, saved_options(flags), values)
             return saved if saved.replayed else None
     raise InputError(_DAMAGED)
 
@@ -52,10 +53,6 @@ def _still_fails(origin: dict[str, Any], folder: Path, options: Options, values:
 def _source(origin: dict[str, Any], folder: Path) -> Source:
     beside = folder / str(origin.get("file"))  # a file that was moved alone still works from where it was made
     return Source.read(beside if beside.exists() else str(origin.get("as_given", beside)))
-
-
-def _options(flags: list[Any]) -> Options:
-    return Options(flags=tuple(map(str, flags)))
 
 
 def _conditions(origin: dict[str, Any]) -> Conditions:

@@ -7,11 +7,13 @@ from functools import partial
 
 from laneproof.behaviours import no_such
 from laneproof.cpp.clang import Options
+from laneproof.cpp.flags import c_in_harness
+from laneproof.cpp.flags.configurations import Mode, configurations, jobs_in_each
 from laneproof.cut import function
 from laneproof.cut.against import against
 from laneproof.cut.comparisons import plan
 from laneproof.cut.fragment import some_lines
-from laneproof.cut.source import Source
+from laneproof.cut.source import Function, Source
 from laneproof.cut.subject import Conditions, Subject, whole_function
 from laneproof.engine.jobs import Job, run_jobs
 from laneproof.errors import InputError, Unsupported
@@ -29,7 +31,9 @@ def answer(args: argparse.Namespace) -> Report:
     if args.expect_known and args.spec is None:
         raise InputError("--expect-known needs --spec")
     notes: list[str] = []
-    jobs = [job for file in args.files for job in _jobs(Source.read(file), args, Options.from_args(args, file), notes)]
+    mode, jobs = Mode.HARNESS if args.against is None else Mode.COMPARISON, []
+    for file in args.files:
+        jobs += jobs_in_each(configurations(args, file, mode), partial(_jobs, Source.read(file), args, notes=notes))
     if not (chosen := [job for job in jobs if args.pattern.lower() in job.name.lower()]):
         raise no_such("result", args.pattern, [job.name for job in jobs])
     return Report(run_jobs(chosen, settings_of(args)), notes=notes)
@@ -44,23 +48,30 @@ def _jobs(source: Source, args: argparse.Namespace, options: Options, notes: lis
         only = [args.function] if args.function else []
         for spec in specs.load(args.spec):
             found = specs.jobs(source, spec, options, only, expect_known=args.expect_known, found_by=args.spec)
-            yield from (replace(job, group=group or job.group) for job in found)
+            yield from (_in_language(replace(j, group=group or j.group), source.functions, options) for j in found)
     elif args.against is not None:
         pairs, left_out = plan(source, args.function, args.against)
         notes += left_out
         for new, old in pairs:
             compare = partial(against, new, old, options, conditions=conditions, spelling=args.function or "")
-            yield Job(new.name, partial(_among_others, compare) if len(pairs) > 1 else compare, group=group)
+            job = Job(new.name, partial(_among_others, compare) if len(pairs) > 1 else compare, group=group)
+            yield _in_language(job, [new, old], options)
     elif args.function is not None:
         subject = partial(whole_function, source.find(args.function), conditions, args.function)
-        yield Job(args.function, partial(_check, subject, options), group=group)
+        job = Job(args.function, partial(_check, subject, options), group=group)
+        yield _in_language(job, [source.find(args.function)], options)
     elif args.lines:
         for each in source.touched_by(args.lines):
             lines = range(max(args.lines[0], each.lines[0]), min(args.lines[-1], each.lines[-1]) + 1)
             subject = partial(some_lines, source, lines, conditions)
-            yield Job(each.name, partial(_check, subject, options), group=group)
+            yield _in_language(Job(each.name, partial(_check, subject, options), group=group), [each], options)
     else:
         raise InputError("--assume, --ensure and --var need --function, --lines or --against")
+
+
+def _in_language(job: Job, functions: list[Function], options: Options) -> Job:
+    definitions = [c_in_harness.Definition(each.source.text, each.source.path, each.name) for each in functions]
+    return replace(job, run=lambda solver: c_in_harness.judged(job.run(solver), definitions, options))
 
 
 def _check(subject: Callable[[], Subject], options: Options, solver: Solver) -> Result:

@@ -17,7 +17,11 @@ ATTRIBUTE_MACRO = (
     r"|__(?:host|device|forceinline)__|__(?:forceinline|cdecl|stdcall|fastcall)"
     r"|[A-Z0-9_]+_(?:API|EXPORT|INLINE)(?=\s+[\w:<>]+[\s*&,]+[\w:{]))\b(?!\()"
 )
-_HIDDEN = re.compile(rf"(?m)^[ \t]*#[ \t]*define(?:.*\\\n)+.*|(^[ \t]*#.*)|{ATTRIBUTE_MACRO}")
+_POINTER_QUALIFIER = (  # `restrict`, or a macro for it: nothing else stands between a `*` and a name
+    r"(?:(?<=\*)|(?<=\* )|(?<=const ))(?:_*restrict_*|\w*(?:RESTRICT|_restrict)\w*)(?=\s+\w+\s*[,)\[=;])"
+    r"|(?:(?<=\*)|(?<=\* ))[A-Z_][A-Z0-9_]+(?=\s+(?!const\b)\w+\s*[,)])"
+)
+_HIDDEN = re.compile(rf"(?m)^[ \t]*#[ \t]*define(?:.*\\\n)+.*|(^[ \t]*#.*)|{ATTRIBUTE_MACRO}|{_POINTER_QUALIFIER}")
 _ONLY_IN_CPP = re.compile(r'(__cplusplus\b.*\n\s*)(extern "C" *\{|\};?)(?=.*\n\s*#\s*endif)')
 _SHAPES = {"pointer_declarator": "*", "reference_declarator": "&"}
 _NAMES = ("identifier", "field_identifier", "type_identifier", "destructor_name", "operator_name", "operator_cast")

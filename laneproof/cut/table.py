@@ -5,7 +5,8 @@ from functools import partial
 from pathlib import Path
 
 from laneproof import terms as t
-from laneproof.cpp import clang
+from laneproof.cpp.flags import c_in_harness
+from laneproof.cpp.flags.configurations import Mode, beyond_first, configurations, described, usable
 from laneproof.cut import function, native
 from laneproof.cut.places import LENGTH, PRESENT, Leaf, domain_text, path_text
 from laneproof.cut.places import Path as Place
@@ -27,7 +28,9 @@ def describe(path: Path, args: argparse.Namespace, solver: Solver) -> Definition
         known = ", ".join(dict.fromkeys(each.name for each in source.functions))
         raise InputError(f"name a function of {path} with --function" + f": {known[:300]}" * bool(known))
     subject = whole_function(source.find(args.function), Conditions.of(args), args.function, shows="result")
-    probe, inputs = function.compiled(subject, clang.Options.from_args(args, path)), Inputs()
+    builds = configurations(args, path, Mode.HARNESS)
+    probe, inputs = usable(builds[0], partial(function.compiled, subject)), Inputs()
+    in_c = c_in_harness.Definition(source.text, source.path, subject.function.name)
     run = trace(probe, inputs, solver)
     accepted, results = _verdict_and_results(run, subject.name)
     parameters = {path_text(place): _cell(leaf) for place, leaf in inputs.shown.items()}
@@ -43,6 +46,8 @@ def describe(path: Path, args: argparse.Namespace, solver: Solver) -> Definition
         lambda _, obligation, model: function.counterexample(subject, probe, inputs, run, obligation, model),
         confirm=partial(_confirm, probe, inputs, parameters, run) if probe.program.options.replay else None,
         location=subject.function.location,
+        narrowings=[*beyond_first(builds), *c_in_harness.narrowings(in_c, builds[0].options)],
+        builds=[described(builds[0])],
         assumptions=function.assumptions(subject, probe, inputs),
     )
 

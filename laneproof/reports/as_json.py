@@ -1,6 +1,7 @@
 """The JSON form, schema 1."""
 
 import json
+from dataclasses import asdict
 from typing import Any
 
 from laneproof.results import Counterexample, Grid, Location, Report, Result
@@ -44,6 +45,7 @@ def _result(result: Result) -> dict[str, Any]:
             assumptions=result.assumptions,
             narrowings=[{"kind": narrowing.kind, "text": narrowing.text} for narrowing in result.narrowings],
             outside=result.outside and counterexample_fields(result.outside),
+            builds=[asdict(build) for build in result.builds],
             notes=result.notes,
             group=result.group,
             kind=result.kind,

@@ -16,7 +16,7 @@ def render(report: Report) -> str:
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     blocks = [plain(report.title), *[result_text(result, colour=colour) for result in report.results]]
     blocks += map(grid_text, [*report.tables, *[wording.summary(report)] * (len(report.results) > 1)])
-    blocks.append(plain("\n".join([*report.notes, wording.tally(report)])))
+    blocks.append(plain("\n".join([*wording.builds(report), *report.notes, wording.tally(report)])))
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from laneproof.results import Counterexample, Grid, Location, Report, Result, Verdict
+from laneproof.results import Build, Counterexample, Grid, Location, Report, Result, Verdict
 
 _LANES_SHOWN = 32
 _TESTS = {".ll": "lit test", ".cpp": "reproducer", ".old.cpp": "reproducer of the old version"}
@@ -94,8 +94,20 @@ def details(result: Result) -> Iterator[str | Grid]:
     if outside := result.outside:
         place = f"{outside.location}: " if outside.location else ""
         yield f"otherwise  {input_text(outside)}: {place}{outside.message}"
+    if not result.verdict.passed:
+        yield from (f"built as   {_origin(build)}" for build in result.builds if build.entry or build.variant)
     if result.reason:
         yield f"why        {result.reason}"
+
+
+def builds(report: Report) -> list[str]:
+    """A line for each clang, target and entry that a result rests on."""
+    used = dict.fromkeys(build for result in report.results for build in result.builds if build.clang)
+    return [f"clang {build.clang} for {build.target}, {_origin(build)}" for build in used]
+
+
+def _origin(build: Build) -> str:
+    return ", ".join(filter(None, [build.entry or "no compilation database", build.variant]))
 
 
 def summary(report: Report) -> Grid:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from laneproof import terms as t
 from laneproof.engine.problem import Obligation
-from laneproof.results import Counterexample, Location
+from laneproof.results import Build, Counterexample, Location, Narrowing
 
 Value = int | bool | float | str | None
 Row = dict[str, Value]
@@ -112,3 +112,5 @@ class Definition:
     location: Location | None = None
     assumptions: Sequence[str] = ()
     notes: Sequence[str] = ()
+    narrowings: Sequence[Narrowing] = ()
+    builds: Sequence[Build] = ()

@@ -6,7 +6,7 @@ from typing import Any
 
 from laneproof import terms as t
 from laneproof.engine.problem import Obligation, Problem
-from laneproof.engine.verdict import Outcome, combine, decide
+from laneproof.engine.verdict import Outcome, combine, decide, narrowed
 from laneproof.errors import Unsupported
 from laneproof.reports.wording import cell_text
 from laneproof.results import Narrowing, NarrowingKind, Result, Verdict
@@ -187,7 +187,9 @@ def _result(definition: Definition, checked: list[tuple[Case, Outcome]], outcome
         assumptions=list(definition.assumptions),
         notes=list(definition.notes),
         location=definition.location,
+        builds=list(definition.builds),
     )
+    narrowed(outcome, definition.narrowings).record(result)
     failures = [
         ([(c.place, 0) if isinstance(c, Fixed) else (0, o.model[_size(c)]) for c in case.parameters.values()], case, o)
         for case, o in checked

@@ -1,0 +1,1 @@
+"""The build's flags, for every command. `configurations` is the way in."""

@@ -35,7 +35,7 @@ from laneproof.errors import Unsupported
 from laneproof.ir.module import Module
 from laneproof.ir.types import PointerType
 from laneproof.results import Verdict
-from laneproof.review.target import nvptx_layout
+from laneproof.review.target import DEFAULT_TARGET, nvptx_layout
 from laneproof.settings import Settings
 from laneproof.solver import Solver
 from proofs.moves.generator import program
@@ -206,7 +206,7 @@ def audited(name, programs, compiled, symbol):
     original, other = (Module(str(each)).functions["f"] for each in programs)
 
     def against_ptx(function):
-        return AgainstPtx(function, compiled.assembly, {"f": symbol}, nvptx_layout()).comparison
+        return AgainstPtx(function, compiled.assembly, {"f": symbol}, nvptx_layout(), DEFAULT_TARGET).comparison
 
     if compiled and compiled.status != "done":
         return case

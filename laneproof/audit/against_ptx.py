@@ -8,6 +8,7 @@ from laneproof.audit.comparison import Comparison
 from laneproof.audit.encoding import Byte, decode, either, encode, lines_of
 from laneproof.audit.ir_machine import run_source
 from laneproof.audit.memory import Fault, Havoc
+from laneproof.audit.ptx_directives import function_mismatches, header_mismatches, noreturn_mismatches
 from laneproof.audit.ptx_machine import PtxMachine, Site
 from laneproof.audit.trace import Passed, cells
 from laneproof.audit.world import GENERIC, SPACES, SPECIAL_REGISTERS, Block, World
@@ -17,26 +18,31 @@ from laneproof.ir.lanes import Lane, pieces
 from laneproof.ir.layout import DataLayout
 from laneproof.ir.types import VOID, IntType
 from laneproof.ptx.reader import Assembly
+from laneproof.review.target import Target
 from laneproof.terms import Term
 
 _SPACE_NAMES = {number: name for name, number in SPACES.items()}
 
 
 class AgainstPtx:
-    def __init__(self, function: Function, assembly: Assembly, names: Mapping[str, str], layout: DataLayout) -> None:
+    def __init__(
+        self, function: Function, assembly: Assembly, names: Mapping[str, str], layout: DataLayout, target: Target
+    ) -> None:
         """`names` tells what the PTX calls each global and function."""
+        if assembly.address_bits != 64:
+            raise Unsupported("only PTX with 64-bit addresses is modelled")
         self.names = names
         self.world, self.layout, self.assembly = World(both_ir=False), layout, assembly
         self.source = run_source(function, self.layout, self.world)
         self._calls = iter(enumerate(self.source.trace.calls, 1))
         ptx = assembly.function(names.get(function.name, function.name))
-        self.machine = PtxMachine(ptx, self.world, self._symbols(), self._call)
+        self.machine = PtxMachine(ptx, self.world, self._symbols(), self._call, assembly.architecture)
         self.comparison = comparison = Comparison(self.source, self.machine.trace, "the PTX")
         signature = function.signature
         if len(ptx.parameters) != len(signature.parameters) or (ptx.result is None) != (signature.result == VOID):
             raise Unsupported("the PTX does not have one parameter for each of the IR's, and one for its result")
-        if "ptx_kernel" in signature.attributes and not ptx.is_kernel:
-            self._fault("syntax", "does not declare the kernel as an .entry")
+        for kind, message in [*header_mismatches(assembly, target), *function_mismatches(function, ptx, target)]:
+            self._fault(kind, message)
 
         for parameter, variable in zip(signature.parameters, ptx.parameters, strict=True):
             if variable.pointee_align > parameter.attributes.get("align", 1):
@@ -52,6 +58,8 @@ class AgainstPtx:
             comparison.observe("the result", *self._collect(result, self.machine.block(ptx.result)))
         self._check_spaces()
         self._check_cached_loads()
+        self._check_uniformity()
+        comparison.limits += self.machine.limits
         comparison.finish(over_reads=True)
         comparison.computed = self.machine.computed
 
@@ -104,6 +112,9 @@ class AgainstPtx:
         if len(site.arguments) != len(call.arguments) or (site.result is None) != (call.result.type == VOID):
             raise Unsupported(f"the call of {site.callee} does not have the IR's arguments")
         callee = self.assembly.function(site.callee)
+        if declared := self.source.function.module.functions.get(call.callee):
+            for kind, message in noreturn_mismatches(declared, callee):
+                self._fault(kind, message, site.line, site.guard)
         for block, variable in zip([site.result, *site.arguments], [callee.result, *callee.parameters], strict=False):
             if block and variable and block.size != variable.size:
                 message = f"passes {block.size} bytes in {block.name}, but {site.callee} declares {variable.size}"
@@ -152,6 +163,19 @@ class AgainstPtx:
             ]
             why = "memory that is loaded through the read-only cache may also be written"
             self.comparison.limits.append((t.and_(load.guard, t.or_(*stale)), why))
+
+    def _check_uniformity(self) -> None:
+        """Only one thread is run, so agreement is shown by what a value is computed from."""
+        if not self.machine.uniform:
+            return
+        shared = {*self.world.symbols.values(), *self.world.windows}
+        for name, given in self.world.inputs.items():
+            if name.startswith(("ctaid", "ntid", "nctaid")) or (name[0] == "%" and self.machine.function.is_kernel):
+                shared.update(lane.value for lane in given.lanes)
+        for each in self.machine.uniform:
+            if any(term.op == "var" and term not in shared for term in t.walk([each.guard, *each.values])):
+                why = f"{each.opcode} at line {each.line} of the PTX needs a warp's threads to agree, and they may not"
+                self.comparison.limits.append((each.guard, why))
 
     def _fault(self, kind: str, message: str, line: int = 0, condition: Term = t.TRUE) -> None:
         self.machine.trace.memory.faults.append(Fault(condition, kind, message, line))

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from laneproof import terms as t
+from laneproof.audit.ptx_directives import header_mismatches, variable_mismatches
 from laneproof.audit.world import SPACES
 from laneproof.engine.problem import Obligation, Problem
 from laneproof.errors import Unsupported
@@ -15,6 +16,7 @@ from laneproof.ptx.syntax import Immediate, Variable, bits_of
 from laneproof.results import Grid
 from laneproof.review.addresses import addresses_in, spell_address
 from laneproof.review.initializers import Image, wanted_image
+from laneproof.review.target import Target
 
 _SHOWN = 16
 
@@ -49,14 +51,17 @@ class Bytes(NamedTuple):
         return [Grid(["byte", *map(str, shown)], rows, wrong={(1, n - first + 1) for n in wrong if n in shown})]
 
 
-def bytes_against_ptx(variable: Global, assembly: Assembly, names: Mapping[str, str], layout: DataLayout) -> Bytes:
+def bytes_against_ptx(
+    variable: Global, assembly: Assembly, names: Mapping[str, str], layout: DataLayout, target: Target
+) -> Bytes:
     definition = variable.definition
     wanted, printed = wanted_image(variable, layout), assembly.variable(names.get(variable.name, variable.name))
-    if printed.is_extern:
+    if printed.linkage == "extern":
         raise Unsupported("the PTX only declares it")
     if printed.space not in ("global", "const") and any(wanted.care) and not any(wanted.data):
         raise Unsupported(f".{printed.space} memory takes no initializer, and LLVM reads one of zeros as none")
-    faults = []
+    mismatches = [*header_mismatches(assembly, target), *variable_mismatches(variable, printed)]
+    faults = [(kind, f"the PTX {message}") for kind, message in mismatches]
     if printed.size < len(wanted.data) or len(printed.values) > (1 if printed.count is None else printed.count):
         faults.append(("size", f"the PTX declares {printed.size} bytes, too few for the initializer"))
     if printed.align < (align := definition.align or layout.alignment(definition.type)):

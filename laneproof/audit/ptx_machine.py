@@ -16,9 +16,9 @@ from laneproof.errors import Unsupported
 from laneproof.ir.lanes import regroup
 from laneproof.ir.semantics import truth
 from laneproof.ptx import syntax
-from laneproof.ptx.opcodes import operation
+from laneproof.ptx.opcodes import first_architecture, operation
 from laneproof.ptx.reader import Function
-from laneproof.ptx.syntax import Immediate, Instruction, Negated, Operand, Register, Variable, has_wrong_literal
+from laneproof.ptx.syntax import Immediate, Instruction, Negated, Operand, Register, Variable
 from laneproof.terms import Term
 
 MOST_VALUES = 20_000
@@ -27,8 +27,10 @@ _ACCESS = re.compile(
     rf"(?P<op>ldu?|st)(?P<volatile>\.volatile)?(?:\.(?P<space>{_SPACE})(?:::(?:func|entry))?)?(?P<nc>\.nc)?"
     r"(?:\.v(?P<count>[248]))?\.(?P<sign>[bsuf])(?P<bits>8|16|32|64|128)"
 )
+_CACHED = re.compile(r"ld\.global\.nc\.|ldu(?:\.global)?\.(?:v\d|[bsuf]\d)")
 _CONVERSION = re.compile(rf"cvta(?P<to>\.to)?\.(?P<space>{_SPACE})\.u64")
 _CARRY = Register("the carry flag", 1, 0)
+_IS_BORROW = Register("whether a subtraction set the carry flag", 1, 0)
 
 
 class Word(NamedTuple):
@@ -50,11 +52,28 @@ class Site(NamedTuple):
     line: int
 
 
+class Uniform(NamedTuple):
+    """An instruction that is defined only if the threads of a warp agree on these values."""
+
+    guard: Term
+    values: list[Term]
+    opcode: str
+    line: int
+
+
 class PtxMachine:
     def __init__(
-        self, function: Function, world: World, symbols: Mapping[str, Term], on_call: Callable[[Site], None]
+        self,
+        function: Function,
+        world: World,
+        symbols: Mapping[str, Term],
+        on_call: Callable[[Site], None],
+        architecture: int | None = None,
     ) -> None:
-        self.function, self.world = function, world
+        self.function, self.world, self._architecture = function, world, architecture
+        self.uniform: list[Uniform] = []
+        self.limits: list[tuple[Term, str]] = []
+        """As in a `Comparison`."""
         self.trace = Trace(Memory(world, is_ptx=True))
         self.computed: list[tuple[int, Term]] = []
         """Each instruction run, in the order of the bits of `lines`: its line, and what it wrote."""
@@ -107,6 +126,8 @@ class PtxMachine:
             try:
                 self._taken = t.TRUE if instruction.guard is None else truth(self._read(instruction.guard, 1).value)
                 self._guard = t.and_(guard, self._taken)
+                if instruction.guard is not None and instruction.opcode.endswith(".uni"):
+                    self.uniform.append(Uniform(guard, [self._taken], instruction.opcode, self._line))
                 if _stem(instruction) == "bra" or instruction.opcode in self._returns:
                     guards = [self._guard] * (_stem(instruction) == "bra") + [t.and_(guard, t.not_(self._taken))]
                     return [(target, taken, dict(state)) for target, taken in zip(successors, guards, strict=False)]
@@ -128,14 +149,19 @@ class PtxMachine:
 
     def _execute(self, instruction: Instruction) -> None:
         opcode, operands = instruction.opcode, instruction.operands
-        if has_wrong_literal(instruction):
+        if self._architecture and self._architecture < first_architecture(opcode):
+            self._fault("syntax", f"uses {opcode}, which sm_{self._architecture} does not have")
+        if syntax.has_wrong_register(instruction):
+            self._fault("syntax", f"gives {opcode} a float register, which ptxas rejects")
+        if syntax.has_wrong_literal(instruction):
             self._fault("syntax", f"gives {opcode} a literal of another kind, which ptxas rejects")
         if opcode in ("trap", "exit") and not operands:
             self._fault("undefined", f"stops the thread with {opcode}")
         elif opcode in ("call", "call.uni"):
             self._call(operands)
         elif (found := _ACCESS.fullmatch(opcode)) and len(operands) == 2:
-            self._access(found, *(operands if found["op"] == "st" else operands[::-1]))
+            place, data = operands if found["op"] == "st" else operands[::-1]
+            self._access(found, place, data, instruction.used_bytes)
         elif (found := _CONVERSION.fullmatch(opcode)) and len(operands) == 2:
             source, window = self._read(operands[1], BITS), self.world.window(SPACES[found["space"]])
             moved = self.world.address((t.sub if found["to"] else t.add)(source.value, window), GENERIC).term
@@ -155,7 +181,11 @@ class PtxMachine:
         wider = meaning.widens is not None
         pairs = zip(operands[1:], meaning.operands, strict=True)
         sources = [self._read(operand, bits, wider=wider) for operand, bits in pairs]
-        sources += [self._read(_CARRY, 1)] if meaning.reads_carry else []
+        is_borrow = t.const(opcode.startswith("sub"), 1)
+        if meaning.reads_carry:
+            sources.append(self._read(_CARRY, 1))
+            mixed = t.ne(self._read(_IS_BORROW, 1).value, is_borrow)
+            self.limits.append((t.and_(self._guard, mixed), f"{opcode} may read a carry flag of the other kind"))
         terms = [source.value for source in sources]
         value = meaning.compute(*terms)
         if meaning.unspecified:
@@ -164,11 +194,15 @@ class PtxMachine:
         self._write(operands[0], Word(t.extract(value, 0, meaning.result), lines), signed=meaning.widens)
         if meaning.writes_carry:
             self._write(_CARRY, Word(t.extract(value, meaning.result, 1), lines))
+            self._write(_IS_BORROW, Word(is_borrow))
 
-    def _access(self, form: re.Match[str], place: Operand, data: Operand) -> None:
+    def _access(self, form: re.Match[str], place: Operand, data: Operand, used_bytes: int) -> None:
         bits, count, space = int(form["bits"]), int(form["count"] or 1), SPACES.get(form["space"], GENERIC)
         parts = data if isinstance(data, list) else [data]
-        if len(parts) != count or not isinstance(place, syntax.Memory) or (form["nc"] and form["op"] != "ld"):
+        is_cached = form["nc"] or form["op"] == "ldu"
+        if is_cached and not _CACHED.match(form[0]):
+            raise Unsupported(f"the modifiers of {form[0]} do not go together")
+        if len(parts) != count or not isinstance(place, syntax.Memory):
             raise Unsupported(f"the operands do not suit {form[0]}")
         base, size, each = self._read(place.base, BITS), count * bits // 8, bits // 8
         address = self.world.address(base.value, space).plus(place.offset)
@@ -183,9 +217,14 @@ class PtxMachine:
         closed = self.function.parameters if stored else filter(None, [self.function.result])
         if space == SPACES["param"] and any((self.block(each).base, 1) in address.parts for each in closed):
             self._fault("syntax", f"{access.verb} {'an input' if stored else 'its return'} parameter, which is illegal")
-        if form["nc"] or form["op"] == "ldu":
+        if is_cached:
             self.cached.append(access)
-        loaded = self.trace.memory.perform(access)
+        if form["op"] == "ldu":
+            self.uniform.append(Uniform(self._guard, [base.value], form[0], self._line))
+        loaded = [
+            byte if used_bytes >> n & 1 else Byte(self.world.fresh("unspecified", 8))
+            for n, byte in enumerate(self.trace.memory.perform(access))
+        ]
         for n, part in enumerate(() if stored else parts):
             own = loaded[n * each : (n + 1) * each]
             value = t.concat(*[byte.value for byte in reversed(own)])

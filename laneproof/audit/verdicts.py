@@ -17,14 +17,14 @@ from laneproof.audit.memory import Fault
 from laneproof.audit.refinement import fails_for_every_choice, settle
 from laneproof.engine.problem import Obligation, Problem
 from laneproof.engine.replay import confirm
-from laneproof.engine.verdict import Outcome, decide
+from laneproof.engine.verdict import Outcome, decide, narrowed
 from laneproof.errors import Unsupported
 from laneproof.ir.entities import Function, Global
 from laneproof.ir.layout import DataLayout
 from laneproof.ir.semantics import intrinsic_name
 from laneproof.ir.values import Instruction
 from laneproof.ptx.syntax import NotPtx
-from laneproof.results import Counterexample, Result, Verdict
+from laneproof.results import Counterexample, Narrowing, NarrowingKind, Result, Verdict
 from laneproof.review.target import Target
 from laneproof.solver import Solver
 from laneproof.terms import Model
@@ -72,13 +72,17 @@ class Subject:
     def bytes(self) -> Bytes:
         assert isinstance(self.item, Global)
         if self.is_ptx:
-            return bytes_against_ptx(self.item, self.compiled.assembly, self.compiled.names, self.ptx_layout)
+            return bytes_against_ptx(
+                self.item, self.compiled.assembly, self.compiled.names, self.ptx_layout, self.target
+            )
         return bytes_against_ir(self.item, self.counterpart())
 
     def comparison(self) -> Comparison:
         assert isinstance(self.item, Function)
         if self.is_ptx:
-            return AgainstPtx(self.item, self.compiled.assembly, self.compiled.names, self.ptx_layout).comparison
+            return AgainstPtx(
+                self.item, self.compiled.assembly, self.compiled.names, self.ptx_layout, self.target
+            ).comparison
         return against_ir(self.item, self.counterpart())
 
 
@@ -144,7 +148,7 @@ def _global(subject: Subject, solver: Solver) -> Result:
     outcome = decide(compared.problem(), solver)
     domain = f"the {len(compared.wanted.data)} bytes of {str(item.definition.type)[:200]}, but for padding and undef"
     if outcome.obligation is None:
-        return _unrefuted(item, outcome, domain, vacuous="the initializer specifies no bit")
+        return _unrefuted(subject, outcome, domain, vacuous="the initializer specifies no bit")
     initializer = str(item.definition.initializer)
     example = Counterexample({item.name: initializer}, outcome.obligation.message, item.location, replayed=True)
     example.shown, example.diagrams = initializer[:400], compared.diagrams()
@@ -165,7 +169,7 @@ def _function(subject: Subject, solver: Solver, brief: bool) -> Result:
     domain = f"every input, {'as compiled by' if subject.is_ptx else 'after'} {subject.tool or subject.compiled.file}"
     if outcome.verdict is not Verdict.REFUTED:
         vacuous = "on every input, all that it produces is poison or undef, or its behaviour is undefined"
-        result = _unrefuted(subject.item, outcome, domain, vacuous=vacuous)
+        result = _unrefuted(subject, outcome, domain, vacuous=vacuous)
         result.assumptions = comparison.assumptions
         if outcome.verdict.passed and outcome.model and not brief:
             result.notes = _always_poison(comparison, outcome.model, solver)
@@ -188,8 +192,11 @@ def _function(subject: Subject, solver: Solver, brief: bool) -> Result:
     return result if brief else confirm(result, lambda: fails_for_every_choice(subject.comparison(), Model(values)))
 
 
-def _unrefuted(item: Item, outcome: Outcome, domain: str, *, vacuous: str) -> Result:
-    result = outcome.record(Result(item.name, outcome.verdict, domain=domain))
+def _unrefuted(subject: Subject, outcome: Outcome, domain: str, *, vacuous: str) -> Result:
+    if subject.is_ptx and (unread := subject.compiled.assembly.unread):
+        text = f"line {unread[0]} of the PTX, which cannot be read, is valid and changes nothing"
+        outcome = narrowed(outcome, [Narrowing(NarrowingKind.EFFECT, text)])
+    result = outcome.record(Result(subject.item.name, outcome.verdict, domain=domain))
     if outcome.verdict is Verdict.VACUOUS:
         result.reason = vacuous
     return result

@@ -32,6 +32,12 @@ class Operation(NamedTuple):
 
 _Builder = Callable[..., Operation]
 _TABLE: list[tuple[re.Pattern[str], _Builder]] = []
+_INTRODUCED = {
+    r"^shf\.|^ld\..*\.nc\.": 32,
+    r"^szext\.|\.b128$": 70,
+    r"\.[su]16x2$|^(min|max)\.relu\.": 90,
+    r"^(ld|st)\..*(v8\.[bsuf]32|v4\.[bsuf]64)$": 100,
+}
 _INTEGER = r"([su])(16|32|64)"
 
 
@@ -41,6 +47,11 @@ def operation(opcode: str) -> Operation:
         if found := pattern.fullmatch(opcode):
             return build(*[int(part) if part and part.isdecimal() else part for part in found.groups()])
     raise Unsupported(f"the PTX opcode {opcode} is not modelled")
+
+
+def first_architecture(opcode: str) -> int:
+    """The oldest that has it: 32 for sm_32."""
+    return max((first for pattern, first in _INTRODUCED.items() if re.search(pattern, opcode)), default=0)
 
 
 def _opcode(pattern: str) -> Callable[[_Builder], _Builder]:
@@ -61,6 +72,13 @@ def _at_most(a: Term, limit: int) -> Term:
 
 def _low_ones(count: Term) -> Term:
     return t.bvnot(t.shl(t.const(-1, count.sort), count))
+
+
+def _past_255(width: int) -> Callable[..., Term] | None:
+    """The manual allows a field's position and length only up to 255. ptxas masks them for 32 bits, but not for 64."""
+    if width == 32:
+        return None
+    return lambda *operands: t.or_(*[t.lt(t.const(255, 32), operand) for operand in operands[-2:]])
 
 
 def _modulo_256(a: Term, width: int) -> Term:
@@ -209,7 +227,7 @@ def _extract_field(sign: str, width: int) -> Operation:
         above = t.sub(t.const(width, width), _at_most(t.add(position, length), width))
         return t.ite(truth(length), t.ashr(t.ashr(t.shl(a, above), above), position), t.const(0, width))
 
-    return Operation(width, (width, 32, 32), field)
+    return Operation(width, (width, 32, 32), field, unspecified=_past_255(width))
 
 
 @_opcode(r"bfi.b(32|64)")
@@ -219,7 +237,7 @@ def _insert_field(width: int) -> Operation:
         mask = t.shl(_low_ones(_modulo_256(length, width)), position)
         return t.bvor(t.bvand(base, t.bvnot(mask)), t.bvand(t.shl(field, position), mask))
 
-    return Operation(width, (width, width, 32, 32), insert)
+    return Operation(width, (width, width, 32, 32), insert, unspecified=_past_255(width))
 
 
 @_opcode(r"szext.(wrap|clamp).([su])32")

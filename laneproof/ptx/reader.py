@@ -1,20 +1,23 @@
 """Finds the variables and functions of a PTX file. Each is parsed when asked for, and spoils no other."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
 from laneproof.errors import Unsupported
-from laneproof.ptx.syntax import NAME, Body, Variable, read_body, read_variable
+from laneproof.ptx.syntax import NAME, Body, NotPtx, Variable, read_body, read_variable
 
-_COMMENT = re.compile(r'"[^"\n]*"|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
+_COMMENT = re.compile(r'(\.pragma\s*"[\w ]*")|"[^"\n]*"|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
 _LINE_DIRECTIVE = re.compile(r"\s*(?:\.(?:version|target|address_size|file)\b[^\n]*\s*)*+")
 _HEADER_LINES = 30
 _MARK = re.compile(r"[{};=]")
 _HEADER = re.compile(
-    rf"(?:\.\w+\s++)*?\.(?P<kind>func|entry)\s*+(?:\((?P<result>[^()]*+)\)\s*+)?(?P<name>{NAME})\s*+"
-    r"(?:\((?P<parameters>[^()]*+)\))?"
+    rf"(?P<prefix>(?:\.\w+\s++)*?)\.(?P<kind>func|entry)\s*+(?:\((?P<result>[^()]*+)\)\s*+)?(?P<name>{NAME})\s*+"
+    r"(?:\((?P<parameters>[^()]*+)\))?(?P<directives>[^;]*+)"
 )
+_DIRECTIVE = re.compile(r"\s*+\.(\w++)((?:\s*+,?\s*+\d{1,10}\b)*+)\s*+")
+_OTHER_DATA = re.compile(r"\.(?:section|alias)\b|\.pragma\s*\"nounroll\"|;")
 _VARIABLE = re.compile(rf"(?:\.\w+(?:\([^()]*+\))?\s++(?:\d++\s++)?)++(?P<name>{NAME})")
 
 
@@ -31,6 +34,18 @@ class Function:
     def is_kernel(self) -> bool:
         return self.header["kind"] == "entry"
 
+    @property
+    def linkage(self) -> str:
+        return " ".join(self.header["prefix"].split()).removeprefix(".")
+
+    @cached_property
+    def directives(self) -> dict[str, list[int]]:
+        """Those after the parameters, such as `.maxntid 32, 2`."""
+        text = self.header["directives"]
+        if rest := _DIRECTIVE.sub("", text).strip():
+            raise Unsupported(f"cannot read `{rest[:80]}` in the PTX's declaration of {self.name}")
+        return {name: list(map(int, re.findall(r"\d+", numbers))) for name, numbers in _DIRECTIVE.findall(text)}
+
     @cached_property
     def parameters(self) -> list[Variable]:
         return [read_variable(part) for part in (self.header["parameters"] or "").split(",") if part.strip()]
@@ -45,17 +60,22 @@ class Function:
 
 
 class Assembly:
-    """Text that is not understood is passed over, so what it would have defined is missing."""
+    """A statement that is not understood is listed in `unread`, and what it would have defined is missing."""
 
     def __init__(self, text: str) -> None:
         self.lines = text.split("\n")
         self.functions: dict[str, Function] = {}
         self.spans: dict[str, range] = {}
         """The lines, counted from 1, on which each variable and function is defined."""
+        self.unread: list[int] = []
         self._variables: dict[str, str] = {}
-        code = _COMMENT.sub(lambda found: " " + "\n" * found[0].count("\n"), text)
+        self._defined: Counter[str] = Counter()
+        code = _COMMENT.sub(lambda found: found[1] or " " + "\n" * found[0].count("\n"), text)
         self.is_ptx = re.search(r"^[ \t]*\.version[ \t]+\d", code, re.MULTILINE) is not None
         self.address_bits = 64 if re.search(r"\.address_size[ \t]+64\b", code) else 32
+        target = re.search(r"^[ \t]*\.target\b(.*)", code, re.MULTILINE)
+        self.targets: list[str] = re.findall(r"\w+", target[1]) if target else []
+        """The architecture, and then any modes."""
         position, line = 0, 1
         while (start := _LINE_DIRECTIVE.match(code, position).end()) < len(code):  # type: ignore[union-attr]
             line += code.count("\n", position, start)
@@ -63,16 +83,22 @@ class Assembly:
             self._note(code[start : brace or position], code[brace:position] if brace else "", line)
             line += code.count("\n", start, position)
 
+    @property
+    def architecture(self) -> int | None:
+        """90 for sm_90a."""
+        found = re.match(r"sm_(\d{1,3})", " ".join(self.targets))
+        return int(found[1]) if found else None
+
     def function(self, name: str) -> Function:
-        if self.address_bits != 64:
-            raise Unsupported("only PTX with 64-bit addresses is modelled")
         if name not in self.functions:
             raise Unsupported(f"the PTX has no function named {name}")
+        self._require_one(name)
         return self.functions[name]
 
     def variable(self, name: str) -> Variable:
         if name not in self._variables:
             raise Unsupported(f"the PTX has no variable named {name}")
+        self._require_one(name)
         return read_variable(self._variables[name])
 
     def excerpt(self, name: str) -> str:
@@ -86,13 +112,21 @@ class Assembly:
     def line(self, number: int) -> str:
         return " ".join(self.lines[number - 1].split())
 
+    def _require_one(self, name: str) -> None:
+        if self._defined[name] > 1:
+            raise NotPtx(f"defines {name} twice")
+
     def _note(self, head: str, body: str, line: int) -> None:
         if found := _HEADER.match(head):
+            self._defined[found["name"]] += bool(body)
             if body or found["name"] not in self.functions:
                 self.functions[found["name"]] = Function(found["name"], found, body, line + head.count("\n"))
-        elif found := _VARIABLE.match(head):
+        elif not _OTHER_DATA.match(head) and (found := _VARIABLE.match(head)):
+            self._defined[found["name"]] += not head.startswith(".extern")
             self._variables[found["name"]] = head.removesuffix(";")
         else:
+            if not _OTHER_DATA.match(head):
+                self.unread.append(line)
             return
         self.spans[found["name"]] = range(line, line + (head + body).count("\n") + 1)
 

@@ -14,8 +14,8 @@ DEEPEST_SCOPE = 100
 _TYPE = r"\.(?:[bus](?:8|16|32|64|128)|b?f(?:16|32|64)|pred)"
 _DECLARATION = re.compile(
     rf"""\s*+(?:\.(?P<linkage>visible|extern|weak|common)\s++)?\.(?P<space>global|const|shared|local|param)\s++
-    (?:\.attribute\(\.managed\)\s++)?(?:\.align\s++(?P<align>[1-9]\d{{0,9}})\s++)?(?P<type>{_TYPE})\s++
-    (?:\.ptr\s++(?:\.(?:global|const|shared|local)\s++)?(?:\.align\s++(?P<pointee>\d{{1,10}})\s++)?)?
+    (?P<managed>\.attribute\(\.managed\)\s++)?(?:\.align\s++(?P<align>[1-9]\d{{0,9}})\s++)?(?P<type>{_TYPE})\s++
+    (?:\.ptr\s++(?:\.(?P<pointee_space>global|const|shared|local)\s++)?(?:\.align\s++(?P<pointee>\d{{1,10}})\s++)?)?
     (?P<name>{NAME})\s*+(?:\[(?P<count>\d{{0,10}})\]\s*+)?(?:=(?P<values>.*))?""",
     re.VERBOSE | re.DOTALL | re.ASCII,
 )
@@ -26,6 +26,7 @@ _INSTRUCTION = re.compile(rf"(?:@(!?{NAME})\s++)?([a-z][\w.:]*+)(.*)", re.DOTALL
 _OPERAND = re.compile(r"\s*+(\{[^{}]*+\}|\([^()]*+\)|[^,{}()]++)\s*+(?:,|\Z)")
 _MEMORY = re.compile(r"\[([^\[\]+]++)(?:\+([^\[\]]++))?\]")
 _INTEGER = re.compile(r"(-?)(0[xX][0-9a-fA-F]{1,32}|0[bB][01]{1,128}|0[0-7]{0,43}|[1-9]\d{0,39})U?", re.ASCII)
+_PRAGMA = re.compile(r'\.pragma\s*"(?:nounroll|enable_smem_spilling|frequency \d+|used_bytes_mask (\w+))"\s*')
 _FLOAT = re.compile(r"0[fF][0-9a-fA-F]{8}|0[dD][0-9a-fA-F]{16}")
 
 
@@ -50,7 +51,10 @@ class Variable:
     align: int
     values: tuple[Immediate | str, ...] = ()
     """The initializer's entries; one that is not a literal, such as an address, stays text."""
-    is_extern: bool = False
+    linkage: str = ""
+    """visible, extern, weak or common; empty for one that is private to its file."""
+    is_managed: bool = False
+    pointee_space: str = ""
     pointee_align: int = 1
     """What a kernel's `.ptr .align N` tells ptxas about the pointer in a parameter."""
 
@@ -63,6 +67,7 @@ class Register(NamedTuple):
     name: str
     bits: int
     scope: int
+    is_float: bool = False
 
 
 class Negated(NamedTuple):
@@ -84,6 +89,8 @@ class Instruction(NamedTuple):
     operands: list[Operand]
     guard: Operand | None
     line: int
+    used_bytes: int = -1
+    """As a mask: the bytes that a load must get right. A pragma may let ptxas drop the others."""
 
 
 @dataclass
@@ -108,8 +115,18 @@ def read_variable(text: str) -> Variable:
     count = None if found["count"] is None else int(found["count"] or len(values))
     type_ = found["type"][1:]
     align = int(found["align"] or (bits_of(type_) + 7) // 8)
-    is_extern, pointee_align = found["linkage"] == "extern", int(found["pointee"] or 1)
-    variable = Variable(found["name"], found["space"], type_, count, align, values, is_extern, pointee_align)
+    variable = Variable(
+        found["name"],
+        found["space"],
+        type_,
+        count,
+        align,
+        values,
+        linkage=found["linkage"] or "",
+        is_managed=bool(found["managed"]),
+        pointee_space=found["pointee_space"] or "",
+        pointee_align=int(found["pointee"] or 1),
+    )
     if align & (align - 1):
         raise _unreadable(text)
     if any(_is_of_another_kind(value, type_) for value in values):
@@ -127,6 +144,13 @@ def has_wrong_literal(instruction: Instruction) -> bool:
     return any(_is_of_another_kind(operand, type_) for operand in flat)
 
 
+def has_wrong_register(instruction: Instruction) -> bool:
+    """Whether a register of a float type is given to an opcode all of whose types are integers."""
+    kinds = set(re.findall(r"\.(b?f|[bsu]|e\dm|tf|ue\dm)\d", instruction.opcode))
+    flat = [part for operand in instruction.operands for part in (operand if isinstance(operand, list) else [operand])]
+    return bool(kinds) and kinds <= {"s", "u"} and any(isinstance(part, Register) and part.is_float for part in flat)
+
+
 def _is_of_another_kind(literal: Operand, type_: str) -> bool:
     if not isinstance(literal, Immediate) or not re.fullmatch(r"[fsu]\d+", type_):
         return False
@@ -136,7 +160,7 @@ def _is_of_another_kind(literal: Operand, type_: str) -> bool:
 def read_body(text: str, line: int, parameters: Iterable[Variable]) -> Body:
     """`text` has no comments, and starts on `line`. Names are resolved, so inner scopes need no further care."""
     body, names = Body(), _Names(parameters)
-    position = counted = 0
+    position, counted, used_bytes = 0, 0, -1
     while found := _STATEMENT.match(text, position):
         position = found.end()
         if found["brace"]:
@@ -145,14 +169,26 @@ def read_body(text: str, line: int, parameters: Iterable[Variable]) -> Body:
             if label in body.labels:
                 raise Unsupported(f"the PTX label {label} is defined twice")
             body.labels[label] = len(body.instructions)
-        elif (statement := found["text"] or ".pragma").startswith("."):
+        elif not (statement := found["text"]):
+            continue
+        elif statement.startswith(".pragma"):
+            used_bytes &= _used_bytes(statement)
+        elif statement.startswith("."):
             names.declare(statement)
         else:
             line, counted = line + text.count("\n", counted, found.start("text")), found.start("text")
-            body.instructions.append(names.instruction(statement, line))
+            body.instructions.append(names.instruction(statement, line)._replace(used_bytes=used_bytes))
+            used_bytes = -1
     if not text or text[position:].strip() or len(names.scopes.maps) != 1:
         raise Unsupported("the PTX function is cut off")
     return body
+
+
+def _used_bytes(pragma: str) -> int:
+    found = _PRAGMA.fullmatch(pragma)
+    if found is None or not (mask := _immediate(found[1] or "-1")):
+        raise Unsupported(f"the PTX's `{' '.join(pragma.split())[:80]}` is not modelled")
+    return mask.value
 
 
 class _Names:
@@ -178,9 +214,10 @@ class _Names:
                 if (found := _REGISTER_NAME.fullmatch(part)) is None:
                     raise _unreadable(statement)
                 name = found[1] + "<>" * bool(found[2])
-                register = self.scopes[name] = Register(name, bits_of(registers[1][1:]), self._declared)
+                type_ = registers[1][1:]
+                register = self.scopes[name] = Register(name, bits_of(type_), self._declared, type_[0] == "f")
                 self._counts[register] = int(found[2] or 1)
-        elif not statement.startswith(".pragma"):
+        else:
             variable = read_variable(statement)
             self.scopes[variable.name] = variable
 

@@ -8,13 +8,16 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from laneproof.errors import InputError
+from laneproof.ir.entities import is_local
 from laneproof.ir.layout import DataLayout
+from laneproof.ir.values import Attributes
 from laneproof.review.script import Option, read_options
 
 DEFAULT_CPU = "sm_80"
 TARGET_OPTIONS = ("mtriple", "march", "mcpu", "mattr", "O")
 # The first PTX version for each target, from that target on. LLVM 19 takes no other by default.
 _PTX_VERSIONS = {0: 70, 86: 71, 87: 74, 88: 90, 89: 78, 90: 80, 100: 86, 103: 88, 110: 90, 120: 87, 121: 88}
+_WEAK = frozenset({"weak", "weak_odr", "linkonce", "linkonce_odr", "available_externally"})
 _PTX_FEATURE = re.compile(r"\+ptx(\d{2,3})")
 
 
@@ -111,3 +114,12 @@ def nvptx_layout(pointer_bits: int = 64, short_pointers: bool = False, llvm: int
     short = "".join(f"-p{space}:32:32" for space in spaces)
     widest = "" if llvm and llvm < 22 else "-i256:256"
     return DataLayout(f"e-p:{pointer_bits}:{pointer_bits}{short}-i64:64-i128:128{widest}-v16:16-v32:32")
+
+
+def ptx_linkages(attributes: Attributes) -> tuple[str, ...]:
+    """The directives that give a definition this linkage, the usual one first. An empty one keeps it to its file."""
+    if "common" in attributes:
+        return "common", "weak"
+    if is_local(attributes):
+        return ("",)
+    return ("weak",) if attributes.keys() & _WEAK else ("visible",)

@@ -9,7 +9,7 @@ LOAD_POINTERS = "ld.param.b64 %rd1, [p]; ld.param.b64 %rd2, [q];\n"
 
 
 def ptx(header, body):
-    return f".func {header} {{\n{REGISTERS}{body}\nret;\n}}\n"
+    return f".visible .func {header} {{\n{REGISTERS}{body}\nret;\n}}\n"
 
 
 def ir(header, *lines):
@@ -28,7 +28,7 @@ def copy(type_, align):
 TWINS = {
     "a kernel promises ptxas no more alignment than the IR does": (
         ir("ptx_kernel void @f(ptr align 4 %p)", "ret void"),
-        ".entry f(.param .u64 .ptr .align @ p) { ret; }",
+        ".visible .entry f(.param .u64 .ptr .align @ p) { ret; }",
         ("4", "8", "a multiple of 8"),
     ),
     "a narrow argument has arbitrary bits above it": (
@@ -128,7 +128,7 @@ TWINS = {
     ),
     "so does one in an initializer": (
         "@g = addrspace(1) global i32 1",
-        ".global .align 4 .@ g = 1;",
+        ".visible .global .align 4 .@ g = 1;",
         ("u32", "f32", "a literal of another kind"),
     ),
     "an input parameter is not written": (
@@ -161,9 +161,76 @@ TWINS = {
         + ptx("f()", "{ .param .align 2 .b8 x[2]; st.param.v2.b8 [x], {@}; call.uni g, (x); }"),
         ("1, 2", "2, 1", "lane 0 of argument 1 of @g is wrong"),
     ),
+    **{
+        f"{linkage or 'external'} linkage of a {kind}": (
+            source.format(linkage),
+            template,
+            (right, wrong, "declares it"),
+        )
+        for linkage, right, wrong in [
+            ("", ".visible", ""),
+            ("internal", "", ".visible"),
+            ("linkonce_odr", ".weak", ".visible"),
+        ]
+        for kind, source, template in [
+            ("global", "@g = {} addrspace(1) global i8 1", "@ .global .u8 g = 1;"),
+            ("function", "define {} void @f() {{ ret void }}", "@ .func f() { ret; }"),
+        ]
+    },
+    "only a kernel is an entry": (
+        ir("void @f()", "ret void"),
+        ".visible @ f() { ret; }",
+        (".func", ".entry", ".entry"),
+    ),
+    "an annotation makes a kernel and bounds its launch": (
+        ir("void @f()", "ret void") + '!nvvm.annotations = !{!0}\n!0 = !{ptr @f, !"kernel", i32 1, !"maxntidy", i32 4}',
+        ".visible .entry f() .maxntid @ .maxnreg 32 { ret; }",
+        ("1, 4", "4", ".maxntid 4"),
+    ),
+    "a function that returns is not noreturn": (
+        ir("void @f()", "ret void"),
+        ".visible .func f() @ { ret; }",
+        ("", ".noreturn", ".noreturn"),
+    ),
+    "a pointer parameter keeps its space": (
+        ir("ptx_kernel void @f(ptr addrspace(1) %p)", "ret void"),
+        ".visible .entry f(.param .u64 .ptr @ .align 1 p) { ret; }",
+        (".global", ".shared", "points to .shared"),
+    ),
+    "a name is defined once": (
+        "@g = addrspace(1) global i8 1",
+        ".visible .global .u8 @ = 2;\n.visible .global .u8 g = 1;",
+        ("h", "g", "twice"),
+    ),
+    "a 64-bit field's position is not masked": (
+        ir("i64 @f(i64 %a)", "ret i64 %a"),
+        ptx(
+            "(.param .b64 out) f(.param .b64 a)",
+            "ld.param.b64 %rd1, [a]; bfe.u64 %rd1, %rd1, @, 64; st.param.b64 [out], %rd1;",
+        ),
+        ("0", "256", "the result is wrong"),
+    ),
+    "an opcode is no newer than the target": (
+        ir("i32 @f(i32 %a)", "ret i32 %a"),
+        ptx(WORD, "ld.param.b32 %r1, [a]; add.@ %r1, %r1, 0; st.param.b32 [out], %r1;"),
+        ("s32", "s16x2", "sm_80 does not have"),
+    ),
+    "an integer opcode takes no float register": (
+        ir("i32 @f(i32 %a)", "ret i32 %a"),
+        ptx(WORD, ".reg .f32 %f; ld.param.@ %f, [a]; st.param.b32 [out], %f;"),
+        ("b32", "u32", "float register"),
+    ),
+    "a load need not fetch the bytes that a pragma calls unused": (
+        ir("i32 @f(i32 %a)", "%r = and i32 %a, 65535", "ret i32 %r"),
+        ptx(
+            WORD,
+            '.pragma "used_bytes_mask @"; ld.param.b32 %r1, [a]; and.b32 %r1, %r1, 65535; st.param.b32 [out], %r1;',
+        ),
+        ("0x3", "0xd", "the result is wrong"),
+    ),
     "a global has its bytes": (
         "@g = addrspace(1) constant <4 x i4> <i4 1, i4 2, i4 undef, i4 4>",
-        ".global .align 2 .b8 g[2] = {33, @};",
+        ".visible .global .align 2 .b8 g[2] = {33, @};",
         ("79", "50", "byte 1 is wrong"),
     ),
 }
@@ -195,6 +262,10 @@ def test_a_counterexample_shows_the_lanes_and_only_the_lines_that_made_the_wrong
         ("ld.param.b32 %r1, [a]; add.sat.s32 %r1, %r1, 0; st.param.b32 [out], %r1;", "add.sat.s32"),
         ("ld.param.b32 %r1, [a]; st.param.b32 [out], %clock;", "%clock"),
         ("L: bra L;", "a loop"),
+        ("ld.param.b32 %r1, [a]; setp.eq.b32 %p1, %r1, 0; @%p1 bra.uni L; L: st.param.b32 [out], %r1;", "bra.uni"),
+        ("ld.param.b32 %r1, [a]; add.cc.u32 %r1, %r1, 0; subc.u32 %r1, %r1, 0; st.param.b32 [out], %r1;", "carry flag"),
+        ('.pragma "new"; ld.param.b32 %r1, [a]; st.param.b32 [out], %r1;', ".pragma"),
+        ("ld.param.nc.b32 %r1, [a]; st.param.b32 [out], %r1;", "ld.param.nc"),
         ("mov.u32 %r1, {%rs1, %rs2};", "mov.u32"),
     ],
 )
@@ -231,3 +302,13 @@ def test_a_result_that_is_always_poison_is_vacuous(against_ptx):
         "ret i32 %r",
     )
     assert against_ptx(source, ptx(WORD, "")).verdict == "vacuous"
+
+
+def test_a_kernels_argument_is_the_same_for_all_its_threads(against_ptx):
+    body = "ld.param.b32 %r1, [a]; setp.eq.b32 %p1, %r1, 0; @%p1 bra.uni L; L:"
+    kernel = ptx("f(.param .b32 a)", body).replace(".func", ".entry")
+    assert against_ptx(ir("ptx_kernel void @f(i32 %a)", "ret void"), kernel).verdict == "proved"
+
+
+def test_a_statement_that_cannot_be_read_bounds_a_pass(against_ptx):
+    assert against_ptx(ir("void @f()", "ret void"), "what now;\n" + ptx("f()", "")).verdict == "bounded"

@@ -44,10 +44,10 @@ class Outline:
     def is_exact(self) -> bool:
         return not self._vague
 
-    def whole(self) -> Term:
-        """The goal itself, with the lemmas found so far."""
-        products = [t.eq(variable, t.mul(*factors)) for variable, factors in self._factors.items()]
-        return t.and_(*self._facts, *self._wraps.values(), *products)
+    @property
+    def facts(self) -> Term:
+        """The linear formula, with the lemmas found so far."""
+        return t.and_(*self._facts)
 
     def refine(self, meter: Meter, work: int) -> Answer:
         last = meter.spent + work

@@ -70,7 +70,6 @@ class Search:
         meter.spend(self._pass * (1 + len(self._steps)))
         self._gates = sum(map(multiplier_gates, self._terms))
         self._has_integers = any(term.sort == INT for term in self._terms)
-        self._has_calls = any(term.op == "apply" for term in self._terms)
         self._work = (_FIRST_WORK + 4 * self._pass) // _GROWTH
         self._rounds = 0
         self._round: deque[tuple[Way, float]] = deque()
@@ -107,12 +106,11 @@ class Search:
                 return [(Search._by_exhaustion, 1)]
         if self._is_narrow:
             ways = {Search._by_one_bit: 8, Search._in_bits: 16, Search._in_integers: 1, Search._by_cases: 1}
-            ways |= {Search._as_it_is: 1}
         elif self._gates > _SMALL_MULTIPLIERS:
             ways = {Search._by_hiding: 2, Search._in_integers: 1 / 2 if self._cases_yield else 3, Search._by_cases: 1}
-            ways |= {Search._by_small_divisors: 4, Search._in_bits: 1, Search._with_products: 1 / 2}
+            ways |= {Search._by_small_divisors: 4, Search._in_bits: 1}
         else:
-            ways = {Search._in_integers: 4, Search._in_bits: 4, Search._by_cases: 1, Search._as_it_is: 1}
+            ways = {Search._in_integers: 4, Search._in_bits: 4, Search._by_cases: 1}
         return [(Search._guess, 1 / 2), (Search._by_folding, 2), *ways.items()]
 
     @cached_property
@@ -124,11 +122,6 @@ class Search:
         numbers = [term for term in self._terms if (term.sort == INT and term.args) or multiplier_gates(term)]
         widest = max(map(live_bits, numbers), default=0)
         return inputs <= _FEW_BITS or (widest <= _FEW_BITS and self._gates <= 2 * _SMALL_MULTIPLIERS)
-
-    def _as_it_is(self, work: int) -> Answer:
-        """z3's core is the only one to reason about functions without pairing up all of their calls."""
-        is_needed = not self._outline and (self._has_calls or not self._bits)
-        return self._meter.ask(self._goal, None, work) if is_needed else UNDECIDED
 
     @cached_property
     def _bits(self) -> list[Recast]:
@@ -185,14 +178,8 @@ class Search:
         if self._outline is None:
             return UNDECIDED
         if self._outline.is_exact:
-            return _restored(self._meter.ask(self._outline.whole(), _ARITHMETIC, work), self._integers)
+            return _restored(self._meter.ask(self._outline.facts, _ARITHMETIC, work), self._integers)
         return _restored(self._outline.refine(self._meter, 2 * work), self._integers)
-
-    def _with_products(self, work: int) -> Answer:
-        """z3's own nonlinear arithmetic, given the lemmas found so far."""
-        if self._outline is None or self._outline.is_exact:
-            return UNDECIDED
-        return _restored(self._meter.ask(self._outline.whole(), _ARITHMETIC, work), self._integers)
 
     @cached_property
     def _guesses(self) -> Iterator[tuple[Model | None, int]]:

@@ -253,8 +253,11 @@ def in_integers(goal):
 
 
 def outlined(goal):
+    """With each abstracted product and wrap given its meaning again."""
     step = in_integers(goal)
-    return Recast(goal, Outline(step.goal).whole(), step.meaning)
+    linear = Outline(step.goal)
+    products = [t.eq(variable, t.mul(*factors)) for variable, factors in linear._factors.items()]
+    return Recast(goal, t.and_(linear.facts, *linear._wraps.values(), *products), step.meaning)
 
 
 @pytest.mark.parametrize("recast", [narrow, as_bits, as_integers, in_integers, outlined, one_bit])

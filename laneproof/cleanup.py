@@ -11,36 +11,36 @@ from collections.abc import Iterator
 from laneproof.errors import InputError
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-_leashes: set["Leash"] = set()
+_groups: set["ProcessGroup"] = set()
 _scratch: list[str] = []
 
 
-class Leash:
-    """Holds a child that leads a process group. The child must inherit `collar`.
+class ProcessGroup:
+    """A child and all that it starts. The child must lead the group, and inherit `lifeline`.
 
-    It is a pipe. On Linux the kernel kills the group when our end closes, so even our being killed leaves no orphan.
+    That is a pipe. On Linux the kernel kills the group when our end closes, so even SIGKILL leaves no orphan.
     """
 
     def __init__(self) -> None:
-        self.collar, self._end = os.pipe()
+        self.lifeline, self._end = os.pipe()
         self._pid: int | None = None
-        _leashes.add(self)
+        _groups.add(self)
 
     def attach(self, pid: int) -> None:
         self._pid = pid
         if hasattr(fcntl, "F_SETSIG"):
-            fcntl.fcntl(self.collar, fcntl.F_SETOWN, -pid)
-            fcntl.fcntl(self.collar, fcntl.F_SETSIG, signal.SIGKILL)
-            fcntl.fcntl(self.collar, fcntl.F_SETFL, os.O_ASYNC)
+            fcntl.fcntl(self.lifeline, fcntl.F_SETOWN, -pid)
+            fcntl.fcntl(self.lifeline, fcntl.F_SETSIG, signal.SIGKILL)
+            fcntl.fcntl(self.lifeline, fcntl.F_SETFL, os.O_ASYNC)
 
     def kill(self) -> None:
         """Kills the child, and all that it started."""
         if self._pid is not None:
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._pid, signal.SIGKILL)
-        _leashes.remove(self)
+        _groups.remove(self)
         os.close(self._end)
-        os.close(self.collar)
+        os.close(self.lifeline)
 
 
 def become_child() -> None:
@@ -48,8 +48,8 @@ def become_child() -> None:
     os.setsid()
     for number in _STOP_SIGNALS:
         signal.signal(number, signal.SIG_DFL)
-    while _leashes:
-        os.close(_leashes.pop()._end)
+    while _groups:
+        os.close(_groups.pop()._end)
 
 
 @contextlib.contextmanager
@@ -101,11 +101,11 @@ def _stop(*_: object) -> None:
     try:
         for number in _STOP_SIGNALS:
             signal.signal(number, signal.SIG_IGN)
-        for leash in list(_leashes):
-            leash.kill()
+        for group in list(_groups):
+            group.kill()
             with contextlib.suppress(ChildProcessError):
-                if leash._pid is not None:
-                    os.waitpid(leash._pid, 0)
+                if group._pid is not None:
+                    os.waitpid(group._pid, 0)
         for folder in _scratch:
             shutil.rmtree(folder, ignore_errors=True)
         os.write(2, b"laneproof: interrupted\n")

@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from laneproof.cleanup import Leash
+from laneproof.cleanup import ProcessGroup
 from laneproof.errors import InputError, Unsupported
 
 _FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGXCPU)
@@ -39,7 +39,7 @@ def run_tool(
     One that cannot start is an `InputError`. One that is killed or runs out of memory is `Unsupported`, since that
     says nothing about its input.
     """
-    leash = Leash()
+    group = ProcessGroup()
     try:
         process = subprocess.Popen(
             command,
@@ -51,20 +51,20 @@ def run_tool(
             cwd=cwd,
             env={**os.environ, "LLVM_DISABLE_SYMBOLIZATION": "1", "LLVM_DISABLE_CRASH_REPORT": "1", **(env or {})},
             start_new_session=True,
-            pass_fds=[leash.collar],
+            pass_fds=[group.lifeline],
         )
     except OSError as error:
-        leash.kill()
+        group.kill()
         is_starved = error.errno in (errno.ENOMEM, errno.EAGAIN)
         raise (Unsupported if is_starved else InputError)(f"cannot run {command[0]}: {error.strerror}") from None
     with process:
         try:
-            leash.attach(process.pid)
+            group.attach(process.pid)
             stdout, stderr = process.communicate(stdin, timeout)
         except subprocess.TimeoutExpired:
             return Run(None, "", "")
         finally:
-            leash.kill()
+            group.kill()
     if -process.returncode in _FROM_OUTSIDE or (process.returncode and re.search(_CHILD_KILLED, stderr)):
         raise Unsupported(f"{Path(command[0]).name} was killed")
     if process.returncode and re.search(_NO_MEMORY, stderr):

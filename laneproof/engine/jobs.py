@@ -138,7 +138,7 @@ class _Worker(contextlib.AbstractContextManager["_Worker"]):
 
     answers: BinaryIO
     _tasks: BinaryIO
-    _leash: cleanup.Leash
+    _group: cleanup.ProcessGroup
 
     def __init__(self, task: Callable[[int], Any], seconds: float | None) -> None:
         self._task, self._seconds = task, math.inf if seconds is None else seconds + _GRACE
@@ -151,10 +151,10 @@ class _Worker(contextlib.AbstractContextManager["_Worker"]):
             (tasks, self._tasks), (self.answers, answers) = _pipe(), _pipe()
             sys.stdout.flush()
             gc.freeze()  # the worker then neither scans nor copies what it inherits
-            self._leash, self._pid = cleanup.Leash(), os.fork()
+            self._group, self._pid = cleanup.ProcessGroup(), os.fork()
             if self._pid == 0:
                 self._serve(tasks, answers)
-            self._leash.attach(self._pid)
+            self._group.attach(self._pid)
             tasks.close()
             answers.close()
         self.number, self._deadline, self._stopped = number, time.monotonic() + self._seconds, 0
@@ -182,7 +182,7 @@ class _Worker(contextlib.AbstractContextManager["_Worker"]):
     def __exit__(self, *_: object) -> None:
         if self._pid is not None:
             os.kill(self._pid, signal.SIGKILL)  # it may not lead a group yet
-            self._leash.kill()
+            self._group.kill()
             os.waitpid(self._pid, 0)
             self.answers.close()
             with contextlib.suppress(BrokenPipeError):

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from laneproof import terms as t
-from laneproof.solver.recast import Recast
+from laneproof.solver.recast import Transform
 from laneproof.terms import INT, Function, Term
 from laneproof.terms.arithmetic import exponent
 from laneproof.terms.ranges import unsigned_range
@@ -11,7 +11,7 @@ from laneproof.terms.ranges import unsigned_range
 _WIDEST = 256
 
 
-def as_bits(goal: Term) -> Recast | None:
+def as_bits(goal: Term) -> Transform | None:
     """None if some integer has no bounds."""
     terms = list(t.walk([goal]))
     for term in terms:
@@ -20,7 +20,7 @@ def as_bits(goal: Term) -> Recast | None:
     encoder = _Encoder(terms)
     for term in terms:
         encoder.done[term] = encoder.encode(term)
-    return Recast(goal, t.and_(encoder.done[goal], *encoder.limits), encoder.meaning)
+    return Transform(goal, t.and_(encoder.done[goal], *encoder.limits), encoder.meaning)
 
 
 def multiplier_gates(term: Term) -> int:

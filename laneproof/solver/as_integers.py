@@ -9,7 +9,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import reduce
 
 from laneproof import terms as t
-from laneproof.solver.recast import Recast
+from laneproof.solver.recast import Transform
 from laneproof.terms import INT, Function, Term, integer
 from laneproof.terms.ranges import signed_range, unsigned_range
 
@@ -20,12 +20,12 @@ _MOST_LOOSE_BITS = 8  # that a bitwise operator may combine one by one
 _ZERO = integer(0)
 
 
-def as_integers(goal: Term, *, everything: bool = False) -> Recast:
+def as_integers(goal: Term, *, everything: bool = False) -> Transform:
     terms = list(t.walk([goal]))
     encoder = _Encoder(terms, {term for term in terms if term.sort > 0} if everything else _arithmetic(terms))
     for term in terms:
         encoder.add(term)
-    return Recast(goal, encoder.value(goal), encoder.value)
+    return Transform(goal, encoder.value(goal), encoder.value)
 
 
 def choose(subject: Term, values: Sequence[int], result: Callable[[int], Term]) -> Term:

@@ -1,4 +1,4 @@
-"""Chooses a term with few values on which to split a hard goal."""
+"""Case splitting: chooses a term with few values on which to split a hard goal."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,7 @@ from math import log2
 
 from laneproof import terms as t
 from laneproof.solver.few_values import confined_by
-from laneproof.solver.narrowing import implied, narrowed
+from laneproof.solver.narrowing import implied, propagated
 from laneproof.terms import Term
 
 _MOST_CASES = 256
@@ -23,7 +23,7 @@ def folded_cases(goal: Term, splits: int = _MOST_SPLITS) -> Iterator[int | None]
         yield None
     size = sum(1 for _ in t.walk([goal]))
     for case in reversed(cases):  # the first ones tend to be the easy ones
-        steps = list(narrowed(t.and_(case, goal)))
+        steps = list(propagated(t.and_(case, goal)))
         yield size
         if (rest := steps[-1].goal if steps else t.and_(case, goal)) is not t.FALSE:
             yield from folded_cases(rest, splits - 1)

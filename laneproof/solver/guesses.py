@@ -1,7 +1,7 @@
-"""Tries a goal on edge values. Most bugs show there, and a try costs far less than a query.
+"""Boundary-value testing of a goal, which finds most bugs and costs far less than a query.
 
-Evaluation stops at the first condition that fails, so the try that evaluated most has met the most preconditions.
-Every other try changes only a few of its values.
+Evaluation stops at the first condition that fails, so the trial that evaluated most has met the most preconditions.
+Every other trial mutates a few of its values.
 """
 
 import random
@@ -15,7 +15,7 @@ from laneproof.terms.model import Key, Reader, key_of
 _STYLES = (range(9), (8,), (2,), range(9), (0, 1, 3), (0, 2, 4))  # the kinds of value that one try mixes
 
 
-def guesses(goal: Term) -> Iterator[tuple[Model | None, int]]:
+def edge_value_trials(goal: Term) -> Iterator[tuple[Model | None, int]]:
     """For each try, always the same ones: a model of `goal` or None, and the number of terms evaluated."""
     draw = random.Random(0)
     constants = sorted({term.data for term in t.walk([goal]) if term.is_const}) or [0]

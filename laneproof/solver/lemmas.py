@@ -1,4 +1,4 @@
-"""Facts about products and quotients that a model of their linear outline gets wrong. Each is true of all integers."""
+"""Refinement lemmas for incremental linearisation. Each is true of all integers."""
 
 from collections import defaultdict
 from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence

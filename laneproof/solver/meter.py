@@ -1,4 +1,4 @@
-"""The way to z3 for one result's queries, and the account of the work and time that they take."""
+"""Sends one result's queries to z3, and accounts for their work and time."""
 
 import time
 from functools import cached_property
@@ -14,7 +14,7 @@ class Meter:
     def __init__(self, seconds: float | None) -> None:
         self.spent = 0
         self.favourites: dict[tuple[bool, int], str] = {}
-        """The way that last answered a narrow goal, and a wide one. Queries come in families, so it is tried first."""
+        """The strategy that last answered a narrow goal, and a wide one. It goes first: queries come in families."""
         self.folding_misses = 0
         self.refuted: list[Term] = []
         """The goals to which z3 has said "unsat" in the present search."""

@@ -1,11 +1,11 @@
-"""Simplifies a goal by what it implies: the conditions on all of its paths, and the ranges and values that they fix."""
+"""Constraint propagation: simplifies a goal by the literals that it implies, and the ranges and values they fix."""
 
 from collections.abc import Iterator
 
 from laneproof import terms as t
 from laneproof.solver.comparisons import Comparisons
 from laneproof.solver.few_values import confined_by
-from laneproof.solver.recast import Recast
+from laneproof.solver.recast import Transform
 from laneproof.terms import BOOL, INT, Term
 from laneproof.terms.ranges import Range, signed_range, unsigned_range, wrapped
 
@@ -16,16 +16,16 @@ _SWEEPS = 3
 _MOST_SHARED = 4096  # conditions that are followed through disjunctions
 
 
-def narrowed(goal: Term) -> Iterator[Recast]:
+def propagated(goal: Term) -> Iterator[Transform]:
     """Passes until nothing changes, since the result of one may imply more."""
     for _ in range(_MOST_PASSES):
-        if goal.is_const or (step := narrow(goal)).goal is goal:
+        if goal.is_const or (step := propagate(goal)).goal is goal:
             return
         yield step
         goal = step.goal
 
 
-def narrow(goal: Term) -> Recast:
+def propagate(goal: Term) -> Transform:
     literals = implied(goal)
     bounds = _Bounds()
     for _ in range(_SWEEPS):
@@ -36,7 +36,7 @@ def narrow(goal: Term) -> Recast:
             break
     done = bounds.variables()
     if done is None:
-        return Recast(goal, t.FALSE, lambda leaf: leaf)
+        return Transform(goal, t.FALSE, lambda leaf: leaf)
 
     values = {term: t.boolean(truth) for term, truth in literals}
     equations = [term.args for term, truth in literals if truth and term.op == "eq"]
@@ -55,7 +55,7 @@ def narrow(goal: Term) -> Recast:
         if term in values:
             facts.append(t.eq(new, values[term]))
             done[term] = values[term]
-    return Recast(goal, t.and_(*facts, done[goal]), done.__getitem__)
+    return Transform(goal, t.and_(*facts, done[goal]), done.__getitem__)
 
 
 def _within(term: Term, lo: int | None, hi: int | None) -> list[Term]:

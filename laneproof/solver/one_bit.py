@@ -4,7 +4,7 @@ A circuit has to discover for each count anew that `x << n >> n` keeps the low b
 """
 
 from laneproof import terms as t
-from laneproof.solver.recast import Recast
+from laneproof.solver.recast import Transform
 from laneproof.terms import BOOL, Term
 from laneproof.terms.arithmetic import exponent
 
@@ -16,7 +16,7 @@ class _TooMany(Exception):
     pass
 
 
-def one_bit(goal: Term) -> Recast | None:
+def one_bit(goal: Term) -> Transform | None:
     """None unless `goal` wants words to differ that come from one shift by an unknown count after another."""
     depths: dict[Term, int] = {}
     for term in t.walk([goal]):
@@ -24,12 +24,12 @@ def one_bit(goal: Term) -> Recast | None:
     differences = [term for term in _only_wanted_false(goal) if term.op == "eq" and term.args[0].sort > 1]
     if not (differences := [term for term in differences if depths[term] > 1]):
         return None
-    bits = _Bits(max(term.sort for term in depths))
+    bits = _BitTracker(max(term.sort for term in depths))
     try:
         agreements = {term: bits.agree(f"position #{n}", *term.args) for n, term in enumerate(differences)}
     except _TooMany:
         return None
-    return Recast(goal, t.substitute([goal], agreements)[0], lambda leaf: leaf)
+    return Transform(goal, t.substitute([goal], agreements)[0], lambda leaf: leaf)
 
 
 def _only_wanted_false(goal: Term) -> list[Term]:
@@ -42,7 +42,7 @@ def _only_wanted_false(goal: Term) -> list[Term]:
     return [term for term, signs in wanted.items() if term.sort == BOOL and signs == {False}]
 
 
-class _Bits:
+class _BitTracker:
     """Positions are words with room for the sum of two, so one that would be negative lies beyond every word."""
 
     def __init__(self, widest: int) -> None:

@@ -1,8 +1,8 @@
-"""Decides goals with products and quotients of integer unknowns, as in `row * width + column` and `i // width`.
+"""Incremental linearisation of nonlinear integer arithmetic, as in `row * width + column` and `i // width`.
 
-In a goal's outline each of those is a variable of its own, so z3 needs only linear arithmetic. The outline is true
-wherever the goal is, so its "unsat" carries over. A model of it that is none of the goal gets some product wrong, and
-the lemmas that say so join the outline.
+Each product and quotient of unknowns is abstracted to a variable, so z3 needs only linear arithmetic. The abstraction
+is true wherever the goal is, so its "unsat" carries over. A spurious model gets some product wrong, and the lemmas that
+say so refine the abstraction.
 """
 
 from collections import Counter
@@ -26,7 +26,7 @@ _SMALL_VALUES = (0, 1, 2, 3, -1)
 _ZERO = integer(0)
 
 
-class Outline:
+class Linearisation:
     def __init__(self, goal: Term) -> None:
         self._goal = goal
         self._linear: dict[Term, Term] = {}
@@ -36,13 +36,13 @@ class Outline:
         self._setbacks = 0  # models that no equation ruled out
         self._products: dict[Term, Term] = {}
         self._divisions: dict[tuple[Term, Term], tuple[Term, Term]] = {}
-        self._vague: set[Term] = set()  # the terms that depend on what is left out
+        self._abstract: set[Term] = set()  # the terms that depend on what is left out
         self._add(goal)
         self._own_products, self._own_wraps = list(self._factors.items()), list(self._wraps.items())
 
     @property
     def is_exact(self) -> bool:
-        return not self._vague
+        return not self._abstract
 
     @property
     def facts(self) -> Term:
@@ -110,13 +110,13 @@ class Outline:
                 new = self._divide(new.op, *new.args)
             elif new.sort == INT and t.is_nonlinear(new):
                 new = self._multiply(*new.args)
-            if not self._vague.isdisjoint(new.args):
-                self._vague.add(new)
+            if not self._abstract.isdisjoint(new.args):
+                self._abstract.add(new)
             done[term] = new
         return done[root]
 
-    def _stand_in(self, term: Term) -> Term:
-        self._vague.add(variable := t.var(f"{term.op} #{len(self._vague)}", INT, term.lo, term.hi))
+    def _abstract_variable(self, term: Term) -> Term:
+        self._abstract.add(variable := t.var(f"{term.op} #{len(self._abstract)}", INT, term.lo, term.hi))
         return variable
 
     def _multiply(self, a: Term, b: Term) -> Term:
@@ -126,7 +126,7 @@ class Outline:
                 values, one, other = min(few, key=lambda choice: len(choice[0]))
                 self._products[product] = choose(one, values, lambda value: t.mul(other, integer(value)))
             else:
-                self._products[product] = self._stand_in(product)
+                self._products[product] = self._abstract_variable(product)
                 self._factors[self._products[product]] = a, b
                 self._facts |= dict.fromkeys(first_lemmas(a, b, self._products[product]))
         return self._products[product]
@@ -135,12 +135,15 @@ class Outline:
         by = t.div if op == "div" else t.mod
         if b.is_const:
             exact = _with_few_wraps(by(a, b))
-            if exact.op != op or b.data <= _SMALL_MODULUS or a not in self._vague:
+            if exact.op != op or b.data <= _SMALL_MODULUS or a not in self._abstract:
                 return exact
         elif values := _few_values(b):
             return choose(b, values, lambda value: self._divide(op, a, integer(value)))
         if (a, b) not in self._divisions:
-            quotient, rest = self._divisions[a, b] = self._stand_in(t.div(a, b)), self._stand_in(t.mod(a, b))
+            quotient, rest = self._divisions[a, b] = (
+                self._abstract_variable(t.div(a, b)),
+                self._abstract_variable(t.mod(a, b)),
+            )
             if b.is_const:  # a word that wraps: z3 is slow to find how often, and it seldom matters
                 self._wraps[quotient] = t.eq(a, t.add(t.mul(quotient, b), rest))
                 within = t.ite(t.lt(a, b), t.and_(t.eq(quotient, _ZERO), t.eq(rest, a)), t.lt(_ZERO, quotient))

@@ -1,4 +1,4 @@
-"""Decides a goal without quantifiers by trying several ways in turn, each round with more work.
+"""A portfolio for quantifier-free goals: strategies take turns, and each round has more work than the last.
 
 Only counted work decides what is tried next, so the answer is the same on a busy machine.
 """
@@ -13,13 +13,13 @@ from laneproof.solver.as_bits import as_bits, live_bits, multiplier_gates
 from laneproof.solver.as_integers import as_integers
 from laneproof.solver.cases import cases_of, folded_cases, small_divisors
 from laneproof.solver.exhaustion import batches, count_inputs
-from laneproof.solver.guesses import guesses
+from laneproof.solver.guesses import edge_value_trials
 from laneproof.solver.meter import Meter
-from laneproof.solver.narrowing import narrowed
+from laneproof.solver.narrowing import propagated
 from laneproof.solver.one_bit import one_bit
-from laneproof.solver.opaque import opaque
-from laneproof.solver.outline import Outline
-from laneproof.solver.recast import Recast
+from laneproof.solver.opaque import abstract_nonlinear
+from laneproof.solver.outline import Linearisation
+from laneproof.solver.recast import Transform
 from laneproof.terms import INT, Model, Term
 
 # Work is in z3's units, of which it does about two million a second.
@@ -29,7 +29,7 @@ _BOOST = 12
 _WORK_PER_TERM = 20  # to rewrite it
 _WORK_PER_GATE = 10  # to build a multiplier, which z3 hardly counts
 _SMALL_MULTIPLIERS = 4000
-_MOST_GUESSWORK = 1_000_000
+_MAX_EDGE_VALUE_WORK = 1_000_000
 _VALUES_PER_WORK = 2
 _FEW_BITS = 18
 _MOST_FOLDING_MISSES = 2
@@ -41,10 +41,10 @@ _BLASTS = [
 ]
 _ARITHMETIC = "(then simplify propagate-values solve-eqs smt)"
 
-Way = Callable[["Search", int], Answer]  # unbound, since a cycle would keep z3's context alive
+Strategy = Callable[["Search", int], Answer]  # unbound, since a cycle would keep z3's context alive
 
 
-def _restored(answer: Answer, steps: list[Recast]) -> Answer:
+def _restored(answer: Answer, steps: list[Transform]) -> Answer:
     model = answer.model
     if model is None:
         return answer
@@ -54,7 +54,7 @@ def _restored(answer: Answer, steps: list[Recast]) -> Answer:
     return Answer(Status.SAT, model)
 
 
-def _then_in_bits(step: Recast | None) -> list[Recast]:
+def _then_in_bits(step: Transform | None) -> list[Transform]:
     return [step, bits] if step and (bits := as_bits(step.goal)) else []
 
 
@@ -63,7 +63,7 @@ class Search:
 
     def __init__(self, goal: Term, meter: Meter, depth: int = 0) -> None:
         self._meter, self._depth = meter, depth
-        self._steps = list(narrowed(goal))
+        self._steps = list(propagated(goal))
         self._goal = self._steps[-1].goal if self._steps else goal
         self._terms = list(t.walk([self._goal]))
         self._pass = _WORK_PER_TERM * len(self._terms)
@@ -72,7 +72,7 @@ class Search:
         self._has_integers = any(term.sort == INT for term in self._terms)
         self._work = (_FIRST_WORK + 4 * self._pass) // _GROWTH
         self._rounds = 0
-        self._round: deque[tuple[Way, float]] = deque()
+        self._round: deque[tuple[Strategy, float]] = deque()
         self._tally: Counter[Status] = Counter()
 
     def run(self, work: int) -> Answer:
@@ -84,34 +84,38 @@ class Search:
             if not self._round:
                 self._work, self._rounds = self._work * _GROWTH, self._rounds + 1
                 favourite = meter.favourites.get((self._is_narrow, self._depth))
-                self._round = deque(sorted(self._ways(), key=lambda way: way[0].__name__ != favourite))
-            way, share = self._round[0]
-            answer = _restored(way(self, int(self._work * share)), self._steps)
+                self._round = deque(sorted(self._strategies(), key=lambda strategy: strategy[0].__name__ != favourite))
+            strategy, share = self._round[0]
+            answer = _restored(strategy(self, int(self._work * share)), self._steps)
             if answer is not UNDECIDED:
-                if way not in (Search._guess, Search._by_exhaustion, Search._by_small_divisors):
-                    meter.favourites[self._is_narrow, self._depth] = way.__name__
-                if way in (Search._by_folding, Search._by_exhaustion) and not self._depth:
+                if strategy not in (Search._by_edge_values, Search._by_exhaustion, Search._by_small_divisors):
+                    meter.favourites[self._is_narrow, self._depth] = strategy.__name__
+                if strategy in (Search._by_folding, Search._by_exhaustion) and not self._depth:
                     meter.refuted.clear()  # what z3 has refuted so far is no part of this proof
                 return answer
             if meter.left() > 0:  # otherwise it was cut short, and is owed its turn
                 self._round.popleft()
         return UNDECIDED
 
-    def _ways(self) -> list[tuple[Way, float]]:
-        """Each way with its share of a round's work, the likeliest first."""
-        ways: dict[Way, float]
+    def _strategies(self) -> list[tuple[Strategy, float]]:
+        """Each strategy with its share of a round's work, the likeliest first."""
+        strategies: dict[Strategy, float]
         if (inputs := count_inputs(self._terms)) is not None:
             cost = inputs * len(self._terms) // _VALUES_PER_WORK
             if cost <= min(self._work / 2 if self._rounds == 1 else 16 * self._work, self._meter.left()):
                 return [(Search._by_exhaustion, 1)]
         if self._is_narrow:
-            ways = {Search._by_one_bit: 8, Search._in_bits: 16, Search._in_integers: 1, Search._by_cases: 1}
+            strategies = {Search._by_one_bit: 8, Search._in_bits: 16, Search._in_integers: 1, Search._by_cases: 1}
         elif self._gates > _SMALL_MULTIPLIERS:
-            ways = {Search._by_hiding: 2, Search._in_integers: 1 / 2 if self._cases_yield else 3, Search._by_cases: 1}
-            ways |= {Search._by_small_divisors: 4, Search._in_bits: 1}
+            strategies = {
+                Search._by_abstraction: 2,
+                Search._in_integers: 1 / 2 if self._cases_yield else 3,
+                Search._by_cases: 1,
+            }
+            strategies |= {Search._by_small_divisors: 4, Search._in_bits: 1}
         else:
-            ways = {Search._in_integers: 4, Search._in_bits: 4, Search._by_cases: 1}
-        return [(Search._guess, 1 / 2), (Search._by_folding, 2), *ways.items()]
+            strategies = {Search._in_integers: 4, Search._in_bits: 4, Search._by_cases: 1}
+        return [(Search._by_edge_values, 1 / 2), (Search._by_folding, 2), *strategies.items()]
 
     @cached_property
     def _is_narrow(self) -> bool:
@@ -124,28 +128,28 @@ class Search:
         return inputs <= _FEW_BITS or (widest <= _FEW_BITS and self._gates <= 2 * _SMALL_MULTIPLIERS)
 
     @cached_property
-    def _bits(self) -> list[Recast]:
+    def _bits(self) -> list[Transform]:
         self._meter.spend(self._pass)
-        return _then_in_bits(Recast(self._goal, self._goal, lambda leaf: leaf))
+        return _then_in_bits(Transform(self._goal, self._goal, lambda leaf: leaf))
 
     def _in_bits(self, work: int) -> Answer:
         return UNDECIDED if work < _WORK_PER_GATE * self._gates else self._blasted(self._bits, work)
 
     @cached_property
-    def _one_bit(self) -> list[Recast]:
+    def _one_bit(self) -> list[Transform]:
         return _then_in_bits(one_bit(self._goal))
 
     def _by_one_bit(self, work: int) -> Answer:
         return self._blasted(self._one_bit, work)
 
     @cached_property
-    def _opaque(self) -> list[Recast]:
-        return _then_in_bits(opaque(self._goal))
+    def _abstracted(self) -> list[Transform]:
+        return _then_in_bits(abstract_nonlinear(self._goal))
 
-    def _by_hiding(self, work: int) -> Answer:
-        return self._blasted(self._opaque, work)
+    def _by_abstraction(self, work: int) -> Answer:
+        return self._blasted(self._abstracted, work)
 
-    def _blasted(self, steps: list[Recast], work: int) -> Answer:
+    def _blasted(self, steps: list[Transform], work: int) -> Answer:
         """A model that is none of the goal would only be found again, so it empties `steps`."""
         if not steps:
             return UNDECIDED
@@ -160,7 +164,7 @@ class Search:
         return restored
 
     @cached_property
-    def _integers(self) -> list[Recast]:
+    def _integers(self) -> list[Transform]:
         self._meter.spend(4 * self._pass)
         step = as_integers(self._goal)
         terms = list(t.walk([step.goal]))
@@ -168,27 +172,27 @@ class Search:
             return []
         if self._gates <= _SMALL_MULTIPLIERS and not self._has_integers and any(x.op == "from_int" for x in terms):
             return []  # some of its words are combined bit by bit
-        return [step, *narrowed(step.goal)]
+        return [step, *propagated(step.goal)]
 
     @cached_property
-    def _outline(self) -> Outline | None:
-        return Outline(self._integers[-1].goal) if self._integers else None
+    def _linearisation(self) -> Linearisation | None:
+        return Linearisation(self._integers[-1].goal) if self._integers else None
 
     def _in_integers(self, work: int) -> Answer:
-        if self._outline is None:
+        if self._linearisation is None:
             return UNDECIDED
-        if self._outline.is_exact:
-            return _restored(self._meter.ask(self._outline.facts, _ARITHMETIC, work), self._integers)
-        return _restored(self._outline.refine(self._meter, 2 * work), self._integers)
+        if self._linearisation.is_exact:
+            return _restored(self._meter.ask(self._linearisation.facts, _ARITHMETIC, work), self._integers)
+        return _restored(self._linearisation.refine(self._meter, 2 * work), self._integers)
 
     @cached_property
-    def _guesses(self) -> Iterator[tuple[Model | None, int]]:
-        return guesses(self._goal)
+    def _edge_values(self) -> Iterator[tuple[Model | None, int]]:
+        return edge_value_trials(self._goal)
 
-    def _guess(self, work: int) -> Answer:
-        last = self._meter.spent + min(work, _MOST_GUESSWORK)
+    def _by_edge_values(self, work: int) -> Answer:
+        last = self._meter.spent + min(work, _MAX_EDGE_VALUE_WORK)
         while self._meter.spent < last:
-            model, evaluated = next(self._guesses)
+            model, evaluated = next(self._edge_values)
             self._meter.spend(100 + 4 * evaluated)
             if model is not None:
                 return Answer(Status.SAT, model)
@@ -208,7 +212,7 @@ class Search:
         return folded_cases(self._goal)
 
     def _by_folding(self, work: int) -> Answer:
-        """Where it has failed the queries before, it waits until the other ways have had a round."""
+        """Where it has failed the queries before, it waits until the other strategies have had a round."""
         meter, last = self._meter, self._meter.spent + work
         if self._depth or (self._rounds == 1 and meter.folding_misses >= _MOST_FOLDING_MISSES):
             return UNDECIDED

@@ -1,4 +1,4 @@
-"""A goal put another way."""
+"""An equisatisfiable formula and its model converter."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -7,7 +7,7 @@ from laneproof.terms import Model, Term
 from laneproof.terms.model import model_from
 
 
-class Recast(NamedTuple):
+class Transform(NamedTuple):
     """`goal` can be true exactly if `original` can. Only "unsat" relies on that: models are checked on the way back."""
 
     original: Term

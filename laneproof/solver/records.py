@@ -21,7 +21,7 @@ _SHARE_FOR_WHOLE = 0.05
 _SHARE_WITH_PRODUCTS = 0.01  # which another solver decides at once or never
 
 
-class Records:
+class QueryLog:
     def __init__(self, settings: Settings, name: str) -> None:
         if settings.cross_check:
             second_opinion.require()

@@ -1,4 +1,9 @@
-"""Satisfiability of terms, within a budget."""
+"""Satisfiability of terms, within a budget.
+
+A query goes through quantifier instantiation, constraint propagation and then a portfolio of strategies, most of which
+encode it for z3. Every "sat" is checked by evaluating the original goal, so only "unsat" trusts a rewrite, and
+`--cross-check` gives the original goal to a second solver.
+"""
 
 from collections import deque
 from collections.abc import Callable, Iterable
@@ -8,7 +13,7 @@ from laneproof.solver.answer import UNDECIDED, UNSAT, Answer, Status
 from laneproof.solver.meter import Meter
 from laneproof.solver.portfolio import Search
 from laneproof.solver.quantifiers import solve_quantified
-from laneproof.solver.records import Records
+from laneproof.solver.records import QueryLog
 from laneproof.terms import Model, Term, and_
 from laneproof.terms.model import model_from
 
@@ -25,7 +30,7 @@ class Solver:
         self.settings = settings or Settings()
         self.name = name
         self._meter = Meter(self.settings.timeout)
-        self._records = Records(self.settings, name)
+        self._log = QueryLog(self.settings, name)
         self._recent = deque([Model()], maxlen=_RECENT_MODELS)
         self._unfinished: dict[Term, tuple[Search, list[Term]]] = {}
 
@@ -48,7 +53,7 @@ class Solver:
 
     def remarks(self) -> list[str]:
         """What a reader of the result should know about how it was decided."""
-        return self._records.remarks()
+        return self._log.remarks()
 
     def _check(self, goal: Term, effort: float, shortcut: Callable[[], Answer]) -> Answer:
         self._meter.allow(int(self.settings.budget * effort))
@@ -67,7 +72,7 @@ class Solver:
             answer = self._search(goal) if answer is UNDECIDED else answer
             if answer.model is not None:
                 self._recent.appendleft(Model(answer.model.values))
-        return self._records.review(goal, answer, self._meter)
+        return self._log.review(goal, answer, self._meter)
 
     def _search(self, goal: Term) -> Answer:
         if goal in self._unfinished:

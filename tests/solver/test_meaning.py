@@ -17,10 +17,10 @@ from laneproof.solver.as_integers import as_integers
 from laneproof.solver.cases import cases_of
 from laneproof.solver.comparisons import Comparisons
 from laneproof.solver.few_values import confined_by
-from laneproof.solver.narrowing import narrow
+from laneproof.solver.narrowing import propagate
 from laneproof.solver.one_bit import one_bit
-from laneproof.solver.outline import Outline
-from laneproof.solver.recast import Recast
+from laneproof.solver.outline import Linearisation
+from laneproof.solver.recast import Transform
 from laneproof.solver.z3_backend import Z3
 from laneproof.terms import BOOL, INT, Model
 from laneproof.terms.meaning import compute
@@ -244,7 +244,7 @@ def test_a_word_equals_its_polynomial_in_its_low_bits():
 def test_hiding_products_loses_no_model(monkeypatch):
     monkeypatch.setattr(opaque, "_FEW_GATES", 0)
     for seed, generator, _, goal in goals():
-        if (new := opaque.opaque(goal)) and any(model[goal] for model in generator.models()):
+        if (new := opaque.abstract_nonlinear(goal)) and any(model[goal] for model in generator.models()):
             assert z3_says(new.goal).sat, seed
 
 
@@ -252,18 +252,18 @@ def in_integers(goal):
     return as_integers(goal, everything=True)
 
 
-def outlined(goal):
+def linearised(goal):
     """With each abstracted product and wrap given its meaning again."""
     step = in_integers(goal)
-    linear = Outline(step.goal)
+    linear = Linearisation(step.goal)
     products = [t.eq(variable, t.mul(*factors)) for variable, factors in linear._factors.items()]
-    return Recast(goal, t.and_(linear.facts, *linear._wraps.values(), *products), step.meaning)
+    return Transform(goal, t.and_(linear.facts, *linear._wraps.values(), *products), step.meaning)
 
 
-@pytest.mark.parametrize("recast", [narrow, as_bits, as_integers, in_integers, outlined, one_bit])
-def test_a_recast_goal_has_exactly_the_models_of_the_original(recast):
+@pytest.mark.parametrize("transform", [propagate, as_bits, as_integers, in_integers, linearised, one_bit])
+def test_a_transformed_goal_has_exactly_the_models_of_the_original(transform):
     for seed, generator, written, goal in goals():
-        if (new := recast(goal)) is None:
+        if (new := transform(goal)) is None:
             continue
         models = [model for model in generator.models() if model[written]]
         answer = z3_says(new.goal)
@@ -277,10 +277,10 @@ def test_a_recast_goal_has_exactly_the_models_of_the_original(recast):
             assert z3_says(t.and_(new.goal, *same)).sat, seed
 
 
-@pytest.mark.parametrize("recast", [narrow, as_bits, as_integers, in_integers])
-def test_functions_survive_a_recast(recast):
+@pytest.mark.parametrize("transform", [propagate, as_bits, as_integers, in_integers])
+def test_functions_survive_a_transform(transform):
     for seed, _, written, goal in goals(functions=True):
-        if new := recast(goal):
+        if new := transform(goal):
             before, after = z3_says(written), z3_says(new.goal)
             assert not (before.sat and after.unsat) and not (before.unsat and after.sat), seed
             assert not after.sat or new.restore(after.model)[written], seed

@@ -13,7 +13,7 @@ from laneproof.solver import Solver
 from laneproof.solver.lemmas import Lemmas, first_lemmas, order_lemmas
 from laneproof.solver.meter import Meter
 from laneproof.solver.normal_forms import NormalForms, Zeros
-from laneproof.solver.outline import Outline
+from laneproof.solver.outline import Linearisation
 from laneproof.solver.polynomials import as_term
 from laneproof.terms import INT, Model, integer
 
@@ -109,7 +109,7 @@ def test_an_outline_never_refutes_a_goal_that_has_a_model():
         goal, model = random_goal(draw, moduli=(4, 300, 1024)), random_model(draw)
         goal = t.and_(*[c if model[c] else t.not_(c) for c in (goal.args if goal.op == "and" else [goal])])
         meter.allow(100_000)
-        answer = Outline(goal).refine(meter, 100_000)
+        answer = Linearisation(goal).refine(meter, 100_000)
         assert not answer.unsat, seed
         found += answer.sat and answer.model[goal]
     assert found > SEEDS // 2

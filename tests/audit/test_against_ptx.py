@@ -136,7 +136,11 @@ TWINS = {
         ptx(WORD, "st.param.b32 [@], 1; st.param.b32 [out], 0;"),
         ("out", "a", "writes an input parameter"),
     ),
-    "a kernel is an entry": (ir("ptx_kernel void @f()", "ret void"), ".@ f() { ret; }", ("entry", "func", ".entry")),
+    "a kernel is an entry": (
+        ir("ptx_kernel void @f()", "ret void"),
+        ".visible .@ f() { ret; }",
+        ("entry", "func", ".entry"),
+    ),
     "an argument is aligned as its callee declares": (
         "declare void @g(<2 x i8>)\n" + ir("void @f()", "call void @g(<2 x i8> poison)", "ret void"),
         ".extern .func g(.param .align 2 .b8 x[2]);\n" + ptx("f()", "{ .param .align @ .b8 x[2]; call.uni g, (x); }"),

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -78,10 +78,11 @@ class Unit(NamedTuple):
     """Those that it read, less the system's."""
     compiles: bool = False
 
-    @property
-    def sources(self) -> Iterator[str]:
-        yield self.text
-        yield from (Path(name).read_text("latin-1") for name in self.headers if os.path.isfile(name))
+    @cache  # noqa: B019
+    def mentions(self, pattern: str) -> bool:
+        headers = (Path(name).read_text("latin-1") for name in self.headers if os.path.isfile(name))
+        texts = (self.text, *self.flags, *headers)
+        return any(re.search(pattern, re.sub(r"\\\r?\n", "", text)) for text in texts)
 
 
 @dataclass(frozen=True)
@@ -107,14 +108,14 @@ class Options:
     @property
     def strict_aliasing(self) -> bool:
         """Whether the build keeps the language's rules on the types through which an object may be accessed."""
-        return self._last_of("-fstrict-aliasing", "-fno-strict-aliasing") != "-fno-strict-aliasing"
+        return self.last_of("-fstrict-aliasing", "-fno-strict-aliasing") != "-fno-strict-aliasing"
 
     @property
     def wraps(self) -> bool:
         """Whether the build defines signed overflow."""
-        return self._last_of("-fwrapv", "-fno-wrapv") == "-fwrapv"
+        return self.last_of("-fwrapv", "-fno-wrapv") == "-fwrapv"
 
-    def _last_of(self, *switches: str) -> str | None:
+    def last_of(self, *switches: str) -> str | None:
         return next((flag for flag in reversed(self.flags) if flag in switches), None)
 
     def with_flags(self, *flags: str) -> Options:
@@ -232,12 +233,13 @@ def _command(file: str, options: Options) -> list[str]:
     ]
 
 
-@lru_cache(maxsize=32)
-def preprocess(text: str, file: str, options: Options) -> str | object:
-    """The tokens of a text. If that fails, something that equals nothing else."""
+def preprocess(text: str, file: str, options: Options) -> str | None:
+    """The tokens of a text, less those of any header that is missing. None if that fails."""
     with scratch_copy(text, file) as source:
-        run = run_tool([*_command(file, options), "-E", "-P", "-w", source], timeout=_SECONDS)
-    return run.stdout if run.status == 0 else object()
+        lenient = ("-MG", "-MT", "text", "-dependency-file", str(source.with_suffix(".d")))
+        flags = ["-E", "-P", "-w", *[word for flag in lenient for word in ("-Xclang", flag)]]
+        run = run_tool([*_command(file, options), *flags, source], timeout=_SECONDS)
+    return run.stdout if run.status == 0 else None
 
 
 def build(source: Path, output: Path, file: str, options: Options, *flags: str) -> Run:

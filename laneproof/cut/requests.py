@@ -7,7 +7,7 @@ from functools import partial
 
 from laneproof.behaviours import no_such
 from laneproof.cpp.clang import Options
-from laneproof.cpp.flags import c_in_harness
+from laneproof.cpp.flags import c_in_harness, execution_space
 from laneproof.cpp.flags.configurations import Mode, configurations, jobs_in_each
 from laneproof.cut import function
 from laneproof.cut.against import against
@@ -48,30 +48,35 @@ def _jobs(source: Source, args: argparse.Namespace, options: Options, notes: lis
         only = [args.function] if args.function else []
         for spec in specs.load(args.spec):
             found = specs.jobs(source, spec, options, only, expect_known=args.expect_known, found_by=args.spec)
-            yield from (_in_language(replace(j, group=group or j.group), source.functions, options) for j in found)
+            yield from (_as_built(replace(j, group=group or j.group), source.functions, options) for j in found)
     elif args.against is not None:
         pairs, left_out = plan(source, args.function, args.against)
         notes += left_out
         for new, old in pairs:
             compare = partial(against, new, old, options, conditions=conditions, spelling=args.function or "")
             job = Job(new.name, partial(_among_others, compare) if len(pairs) > 1 else compare, group=group)
-            yield _in_language(job, [new, old], options)
+            yield _as_built(job, [new, old], options)
     elif args.function is not None:
         subject = partial(whole_function, source.find(args.function), conditions, args.function)
         job = Job(args.function, partial(_check, subject, options), group=group)
-        yield _in_language(job, [source.find(args.function)], options)
+        yield _as_built(job, [source.find(args.function)], options)
     elif args.lines:
         for each in source.touched_by(args.lines):
             lines = range(max(args.lines[0], each.lines[0]), min(args.lines[-1], each.lines[-1]) + 1)
             subject = partial(some_lines, source, lines, conditions)
-            yield _in_language(Job(each.name, partial(_check, subject, options), group=group), [each], options)
+            yield _as_built(Job(each.name, partial(_check, subject, options), group=group), [each], options)
     else:
         raise InputError("--assume, --ensure and --var need --function, --lines or --against")
 
 
-def _in_language(job: Job, functions: list[Function], options: Options) -> Job:
+def _as_built(job: Job, functions: list[Function], options: Options) -> Job:
     definitions = [c_in_harness.Definition(each.source.text, each.source.path, each.name) for each in functions]
-    return replace(job, run=lambda solver: c_in_harness.judged(job.run(solver), definitions, options))
+
+    def run(solver: Solver) -> Result:
+        execution_space.require_built(definitions, options)
+        return c_in_harness.judged(job.run(solver), definitions, options)
+
+    return replace(job, run=run)
 
 
 def _check(subject: Callable[[], Subject], options: Options, solver: Solver) -> Result:

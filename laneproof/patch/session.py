@@ -9,8 +9,10 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from laneproof.cpp import database
 from laneproof.cpp.clang import Options
 from laneproof.cpp.extension import Spec
+from laneproof.cpp.flags.configurations import Configuration
 from laneproof.options import settings_of
 from laneproof.patch.config import FILE_NAME, configured, settings_text
 from laneproof.patch.index import Summaries
@@ -43,10 +45,15 @@ class Session:
         self.lines: range | None = args.lines
         self.settings = settings_of(args)
         self.include_folders = [f.relative_to(root).as_posix() for f in self.config.include if f.is_relative_to(root)]
-        flags = [*[f"-I{folder}" for folder in self.config.include], *[f"-D{name}" for name in self.config.define]]
-        runs_natively = args.replay and self.is_trusted
-        self.options = Options(args.clang, (*flags, *[f"-std={args.std}"] * bool(args.std)), runs_natively, args.unroll)
-        self.operations = Operations(replace(self.options, flags=()))
+        listed = database.find(None, args.compile_commands)
+        if listed:
+            database.entries_of(listed)  # a damaged one stops the run
+        given = {"include": self.config.include, "define": self.config.define, "compile_commands": listed}
+        self.build_arguments = argparse.Namespace(**vars(args) | given | {"replay": args.replay and self.is_trusted})
+        self.builds: list[Configuration] = []
+        """Those of one entry for the file at hand. `builds.py` sets them, with the options and all that follows."""
+        self.options = Options(args.clang, (), self.build_arguments.replay, args.unroll)
+        self.operations = Operations(self.options)
         self.summaries = Summaries()
 
     def _home_of_settings(self) -> Snapshot | None:

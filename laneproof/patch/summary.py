@@ -5,9 +5,11 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from laneproof.engine.jobs import Lost, in_workers
+from laneproof.patch.builds import in_each_build
 from laneproof.patch.config import FILE_NAME
 from laneproof.patch.edits import FileEdit
 from laneproof.patch.files import check_file
@@ -45,7 +47,11 @@ def check_patch(args: argparse.Namespace) -> Report:
 
 def _check_files(session: Session, edits: Sequence[FileEdit], findings: Findings) -> None:
     settings = replace(session.settings, timeout=max(session.seconds_left(), 0) + _LAST_WORDS)
-    answers = in_workers(lambda n: check_file(session, edits[n]), len(edits), settings)
+
+    def check(number: int) -> Findings:
+        return in_each_build(session, edits[number].path, partial(check_file, edit=edits[number]))
+
+    answers = in_workers(check, len(edits), settings)
     for answer, edit in zip(answers, edits, strict=True):
         if not isinstance(answer, Lost):
             findings.extend(answer)

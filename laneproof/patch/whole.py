@@ -3,6 +3,9 @@
 import re
 from dataclasses import replace
 
+from laneproof.cpp.clang import Options
+from laneproof.cpp.flags import c_in_harness, execution_space
+from laneproof.cpp.flags.configurations import in_each
 from laneproof.cut.lexical import words
 from laneproof.cut.source import Function
 from laneproof.cut.subject import Conditions
@@ -78,8 +81,15 @@ def _against(session: Session, new: Function, old: Function) -> Result:
 
     names = {parameter.name for parameter in new.parameters}
     assumed = tuple(text for text in session.config.assume if words(text) & names)
+    definitions = [c_in_harness.Definition(each.source.text, each.source.path, each.name) for each in (new, old)]
+
+    def compare(options: Options) -> list[Result]:
+        execution_space.require_built(definitions, options)
+        result = against(new, old, options, session.solver(new.name, _SHARE_OF_BUDGET), Conditions(assumed))
+        return [c_in_harness.judged(result, definitions, options)]
+
     try:
-        return against(new, old, session.options, session.solver(new.name, _SHARE_OF_BUDGET), Conditions(assumed))
+        return in_each(session.builds, compare)[0]
     except (InputError, Unsupported) as error:
         return Result(new.name, Verdict.UNKNOWN, reason=str(error))
 

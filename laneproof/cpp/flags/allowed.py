@@ -49,7 +49,7 @@ _HONOURED = re.compile(
 _HARMLESS_WITH_VALUE = {"-o", "-MF", "-MT", "-MQ", "-MJ", "-L", "-l", "-z", "--param", "-Xlinker", "-Xassembler"}
 _HARMLESS_WITH_VALUE |= {"--serialize-diagnostics", "-Xcuda-ptxas", "-Xcuda-fatbinary", "-gcc-toolchain"}
 _HARMLESS = re.compile(
-    r"-[cSwv]|--|-o.+|-W.*|-R.*|-g.*|-M(M?D|P|[FTQJ].+)|-[Ll].+|-pipe|-pedantic(-errors)?|-pg|-Qunused-arguments"
+    r"-[cSwv]|--|-o.+|-W.*|-R.*|-g.*|-M(M?D|P|[FTQJ].+)|-L.+|-l(?!oad).+|-pipe|-pedantic(-errors)?|-pg|-Qunused-arguments"
     r"|-(shared|static.*|rdynamic|(no-)?pie|no-canonical-prefixes|emit-(pch|llvm)|save-temps.*|nostdlib|nocuda(inc|lib))"
     r"|--(coverage|(param|driver-mode|gcc-toolchain|gcc-install-dir|cuda-path)=.*)|@.*\.modmap"
     r"|-f(no-)?(pic|PIC|pie|PIE|plt|common|lto.*|fat-lto-objects|whole-program.*|split-.*|visibility.*|permissive"

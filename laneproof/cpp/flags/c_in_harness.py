@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from laneproof.cpp import clang
 from laneproof.cpp.clang import Language, Options
-from laneproof.cpp.flags.configurations import as_c
-from laneproof.engine.verdict import Outcome, narrowed
+from laneproof.cpp.flags.configurations import as_c, narrow
 from laneproof.ir.tokens import NAME
 from laneproof.results import Narrowing, NarrowingKind, Result, Verdict
 
@@ -32,8 +31,7 @@ def judged(result: Result, functions: Iterable[Definition], options: Options) ->
         return result
     for function in functions:
         if result.verdict.passed:
-            outcome = Outcome(result.verdict, narrowings=tuple(result.narrowings), outside=result.outside)
-            narrowed(outcome, narrowings(function, options)).record(result)
+            narrow(result, [narrowing.text for narrowing in narrowings(function, options)])
         elif _is_same(function, options, [_NO_SHIFT_CHECK]) is False:
             result.verdict, result.counterexample = Verdict.UNKNOWN, None
             result.reason = f"`{function.name}` fails as C++, but may mean something else in C; "

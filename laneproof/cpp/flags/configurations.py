@@ -31,6 +31,10 @@ _DEVICE_MACRO = r"CUDA_ARCH|__CUDA_?\b"  # whole, or about to be pasted
 _OTHER_COMPILERS_MACROS = r"\b(__clang__|__clang_major__|__GNUC__|__CUDACC_VER_\w+)\b"
 
 
+class NotBuilt(Exception):
+    """The code under test is no part of this configuration, though it is of another."""
+
+
 class Mode(Enum):
     CHECKS = auto()  # the file is compiled as it is, and its assertions are the property
     HARNESS = auto()  # its code is compiled inside C++ of ours
@@ -59,6 +63,12 @@ class Configuration:
     def with_flags(self, *flags: str, **changes: Any) -> "Configuration":
         """A variant. What it compiles is recorded apart."""
         return replace(self, options=replace(self.options.with_flags(*flags), units=[]), **changes)
+
+    @property
+    def macros(self) -> dict[str, str]:
+        """`NAME` or `NAME=VALUE` by name, less those that only make a harness compile."""
+        ours = (*_CUDA, *_C_KEYWORDS, clang.C_IN_HARNESS)
+        return allowed.macros(flag for flag in self.options.flags if flag not in ours)
 
     @property
     def title(self) -> str:
@@ -101,13 +111,24 @@ def _entries(
         yield _configured(args, [], language, mode), language, [], False
     for entry in own or [entry for entry in borrowed if entry.language == language] or borrowed:
         spoken = entry.language if own else language
-        base = _configured(args, entry.flags.honoured, spoken, mode)
+        base = _configured(args, _without_itself(entry.flags.honoured, file), spoken, mode)
         base = replace(base, entry=str(entry) if own else f"borrowed from {entry}")
         if "clang" not in entry.command.compiler:
             base = replace(base, compiler=entry.command.compiler)
         if refused := entry.flags.refused:
             base = replace(base, refusal=f"the build's {refused[0]} may change the meaning, and is not honoured")
         yield base, spoken, entry.flags.architectures, bool(own)
+
+
+def _without_itself(flags: list[str], file: Path | None) -> list[str]:
+    """A header that the build includes by force would be read twice."""
+    kept: list[str] = []
+    for flag in flags:
+        if file and kept[-1:] == ["-include"] and Path(flag).resolve() == file.resolve():
+            kept.pop()
+        else:
+            kept.append(flag)
+    return kept
 
 
 def _configured(args: argparse.Namespace, built: Sequence[str], language: str, mode: Mode) -> Configuration:
@@ -192,6 +213,8 @@ def in_each(builds: Sequence[Configuration], run: Callable[[Options], Sequence[R
             break
         try:
             answers.append((build, attempt(partial(usable, build, run))))
+        except NotBuilt:
+            pass
         except InputError as error:
             answers.append((build, error))
     named: dict[tuple[str, int], dict[int, Result]] = {}
@@ -231,6 +254,16 @@ def beyond_first(builds: Sequence[Configuration]) -> list[Narrowing]:
     return [Narrowing(NarrowingKind.CONFIGURATION, text) for text in texts]
 
 
+def narrow(result: Result, limits: Iterable[str]) -> None:
+    """Makes a pass rest on these statements about its build."""
+    narrowings = [Narrowing(NarrowingKind.CONFIGURATION, text) for text in limits]
+    narrowed(_outcome(result), narrowings).record(result)
+
+
+def _outcome(result: Result) -> Outcome:
+    return Outcome(result.verdict, result.reason, narrowings=tuple(result.narrowings), outside=result.outside)
+
+
 def described(build: Configuration) -> Build:
     try:
         found = clang.toolchain_of(build.options)
@@ -262,13 +295,20 @@ def _is_same_program(earlier: Configuration, build: Configuration) -> bool:
 
 def _has_same_tokens(unit: clang.Unit, before: Options, after: Options) -> bool:
     ours = [flag for flag in unit.flags if flag.startswith("-DLANEPROOF") and flag not in before.flags]
-    tokens = [clang.preprocess(unit.text, unit.file, options.with_flags(*ours)) for options in (before, after)]
-    return tokens[0] == tokens[1]
+    digests = [_token_digest(unit.text, unit.file, options.with_flags(*ours)) for options in (before, after)]
+    return digests[0] is not None and digests[0] == digests[1]
+
+
+@cache
+def _token_digest(text: str, file: str, options: Options) -> bytes | None:
+    from hashlib import sha256  # slow to import, and most files have one configuration
+
+    tokens = clang.preprocess(text, file, options)
+    return None if tokens is None else sha256(tokens.encode(errors="surrogateescape")).digest()
 
 
 def _mentions(build: Configuration, pattern: str) -> bool:
-    texts = [" ".join(build.options.flags), *[text for unit in build.options.units for text in unit.sources]]
-    return any(re.search(pattern, re.sub(r"\\\r?\n", "", text)) for text in texts)
+    return any(unit.mentions(pattern) for unit in build.options.units)
 
 
 def _beside_macros(build: Configuration) -> list[str]:
@@ -307,7 +347,7 @@ def _merged(
         else:
             cases.append((build, result))
             limits += _limits(build)
-    outcome = combine(Outcome(r.verdict, r.reason, narrowings=tuple(r.narrowings), outside=r.outside) for _, r in cases)
+    outcome = combine(_outcome(result) for _, result in cases)
     build, worst = next(case for case in cases if case[1].verdict is outcome.verdict)
     narrowings = [Narrowing(NarrowingKind.CONFIGURATION, text) for text in limits]
     narrowed(outcome, narrowings, outside).record(worst)

@@ -21,7 +21,7 @@ class IncludeGraph:
         """Whether a source includes the file. Those with the same flags share a search, until one of them does."""
         folders = [str(folder) for folder in allowed.include_folders(flags)]
         seen = self._seen.setdefault(flags, set())
-        waiting = [os.path.realpath(source), *self._found(allowed.forced_includes(flags), folders)]
+        waiting = [os.path.realpath(source), *self._found(allowed.forced_includes(flags), [os.sep, *folders])]
         while waiting:
             if (file := waiting.pop()) == str(self._wanted):
                 return True

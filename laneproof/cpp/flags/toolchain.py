@@ -35,10 +35,6 @@ class Toolchain:
     def is_modelled(self) -> bool:
         return (self.macros["__SIZEOF_POINTER__"], self.macros["__BYTE_ORDER__"]) == ("8", "__ORDER_LITTLE_ENDIAN__")
 
-    @property
-    def long_bits(self) -> int:
-        return 8 * int(self.macros["__SIZEOF_LONG__"])
-
 
 def is_this_machine(triple: str) -> bool:
     """Whatever the vendor, under whose name clang may find no headers."""

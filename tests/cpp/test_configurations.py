@@ -1,0 +1,128 @@
+"""A verdict is about each way in which the file is built."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+OFFSET = """#include <cassert>
+void check_offset(unsigned char r) { if (r < 8) assert((unsigned char)(r * GRF) / GRF == r); }
+"""
+ARMS = """
+__host__ __device__ unsigned bit(unsigned n) {
+#if __CUDA_ARCH__ >= 900
+  return 1u << n;
+#else
+  return 1u << (n & 31);
+#endif
+}
+"""
+
+
+@pytest.fixture
+def built(laneproof, tool, tmp_path, monkeypatch):
+    """Checks a file that each command compiles, and gives the results by name."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(name, text, commands, *options):
+        Path(name).write_text(text)
+        entries = [{"directory": str(tmp_path), "file": name, "command": command} for command in commands]
+        Path("compile_commands.json").write_text(json.dumps(entries))
+        options = (*options, "--clang", tool("clang-22"), "--jobs", "1", "--format", "json")
+        return laneproof("check", name, *options, cwd=tmp_path).results
+
+    return run
+
+
+def test_the_worst_target_decides_and_is_named(built):
+    (result,) = built("a.cpp", OFFSET, ["g++ -DGRF=32", "g++ -DGRF=64"]).values()
+    assert result["verdict"] == "refuted"
+    assert result["builds"][0]["entry"] == "entry 2 of compile_commands.json (a.cpp)"
+    assert result["builds"][0]["clang"].startswith("22.")
+
+
+def test_targets_that_preprocess_alike_are_checked_once(built):
+    (result,) = built("a.cpp", OFFSET, ["g++ -DGRF=32", "g++ -DGRF=32 -DOTHER", "g++ -DGRF=16"]).values()
+    assert (result["verdict"], len(result["builds"])) == ("proved", 2)
+
+
+@pytest.mark.parametrize(
+    ("flag", "named"),
+    [("-fplugin=a.so", "-fplugin=a.so"), ("--target=s390x-linux-gnu", "s390x"), ("-march=absent", "-march=absent")],
+)
+def test_a_build_that_cannot_be_checked_is_named(built, flag, named):
+    (result,) = built("a.cpp", OFFSET, ["g++ -DGRF=32", f"g++ -DGRF=32 {flag}"]).values()
+    assert result["verdict"] == "unknown" and named in result["reason"]
+
+
+def test_another_target_is_replayed_in_the_interpreter(built):
+    text = "#include <cassert>\nvoid check_bit(unsigned char n) { if (n < 64) assert(1ul << n); }"
+    example = built("a.cpp", text, ["clang-cl /c a.cpp"])["check_bit"]["counterexample"]
+    assert (example["inputs"], example["replayed"]) == ({"n": 32}, True)
+
+
+def test_code_that_only_a_release_build_has_is_checked(built):
+    text = f"#if defined NDEBUG && __OPTIMIZE__\n#define GRF 64\n#else\n#define GRF 32\n#endif\n{OFFSET}"
+    assert built("a.cpp", text, ["g++ -O2 -DNDEBUG"])["check_offset"]["verdict"] == "refuted"
+
+
+def test_an_effect_in_an_assertion_is_lost_with_ndebug(built):
+    Path("old.cpp").write_text("unsigned next(unsigned k) { return ++k; }")
+    new = "#include <cassert>\nunsigned next(unsigned k) { assert(++k || true); return k; }"
+    result = built("a.cpp", new, [], "--against", "old.cpp", "-DNDEBUG")["next"]
+    assert result["verdict"] == "bounded" and result["outside"]
+
+
+@pytest.mark.parametrize(
+    ("name", "command", "verdict"),
+    [
+        ("a.cu", "nvcc -arch=sm_80", "proved"),
+        ("a.cu", "nvcc -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=sm_90", "refuted"),
+        ("a.cu", "nvcc -arch=native", "bounded"),
+    ],
+)
+def test_each_device_of_the_build_is_checked(built, name, command, verdict):
+    assert built(name, ARMS, [command], "--function", "bit")["bit"]["verdict"] == verdict
+
+
+@pytest.mark.parametrize(("specifiers", "verdict"), [("__device__", "proved"), ("HOST __device__", "refuted")])
+def test_the_hosts_arm_counts_only_if_the_host_runs_the_function(built, specifiers, verdict):
+    arms = ARMS.replace("__host__ __device__", specifiers).replace(">= 900", "< 800")
+    text = f"#include <absent.h>\n#define HOST __host__\n{arms}"
+    assert built("a.cu", text, [], "--function", "bit")["bit"]["verdict"] == verdict
+
+
+def test_a_device_arm_in_a_file_for_the_host_is_outside_the_pass(built):
+    result = built("a.cpp", ARMS.replace("900", "800"), ["g++"], "--function", "bit")["bit"]
+    assert (result["verdict"], result["outside"]["inputs"]) == ("bounded", {"n": 32})
+
+
+def test_a_c_file_is_c(built, laneproof, tmp_path):
+    text = """
+    #include <assert.h>
+    #include <stdlib.h>
+    struct pair { unsigned char a, b; };
+    void check_literal(int class) { assert(sizeof 'a' == sizeof class); }
+    void check_heap(int n) { int *restrict p = malloc(sizeof *p); *p = n; assert(*p == n); free(p); }
+    void check_sign_bit(unsigned char n) { if (n < 32) assert(1 << n); }
+    void check_index(struct pair p) { char row[4] = {0}, *q = row; if (p.b <= 4) assert(!q[p.b]); }
+    """
+    results = built("a.c", text, ["cc -std=c11"], "--save", "found")
+    assert [result["verdict"] for result in results.values()] == ["proved", "proved", "refuted", "refuted"]
+    assert results["check_sign_bit"]["counterexample"]["inputs"] == {"n": 31}
+    assert "refuted" in laneproof("replay", "found/a/check_sign_bit.json", cwd=tmp_path).stdout
+
+
+@pytest.mark.parametrize(
+    ("body", "verdict"),
+    [
+        ("return *p < 8 ? 1 << *p : !*p;", "proved"),
+        ("return 1 << *p;", "refuted"),
+        ("return 1 << (*p & 31);", "bounded"),
+        ("return *p / (sizeof 'a' - 4);", "bounded"),
+        ("return *p / (sizeof 'a' - 1);", "unknown"),
+    ],
+)
+def test_c_in_a_harness_keeps_its_verdict_only_where_it_means_the_same(built, body, verdict):
+    text = f"static int f(const unsigned char *restrict p) {{ {body} }}"
+    assert built("a.c", text, [], "--function", "f")["f"]["verdict"] == verdict

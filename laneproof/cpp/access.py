@@ -77,7 +77,7 @@ def advance(state: State, value: Value, strides: Sequence[Stride], pointee: int,
 
 def unbounded(value: Value) -> Value:
     """A pointer that may range over its whole object."""
-    return Pointer(value.object, value.offset, None, value.step, value.phase) if type(value) is Pointer else value
+    return value.at(value.offset, None, value.step, value.phase) if type(value) is Pointer else value
 
 
 def moved(state: State, value: Value, distance: int) -> Value:
@@ -104,7 +104,7 @@ def _advance(state: State, when: Term, base: Pointer, strides: Sequence[Stride],
                 far = t.lt(t.const(2 * (_FAR // size), 64), t.add(wide, t.const(_FAR // size, 64)))
                 state.fail(t.and_(when, far), f"an index is far outside {base.object.name}", detail=NO_SANITIZER)
             offset, step = plus(offset, t.mul(wide, t.const(size, 64))), gcd(step, size)
-    result = Pointer(base.object, offset, bounds, step or 1, phase)
+    result = base.at(offset, bounds, step or 1, phase)
     if check and offset is not base.offset and not base.object.is_external:
         _check_range(state, when, result, 0, "pointer arithmetic goes")
     return result
@@ -166,16 +166,34 @@ def places(state: State, value: Value, size: int, align: int, *, write: bool) ->
             continue
         if write and contents and contents.is_const:
             _write_to_const(state, when, target.name)
-        step, phase = pointer.grid
-        if target.align < align or step % align or phase % align:
-            skewed = t.ne(t.mod(term(offset, 64), t.const(align, 64)), t.const(0, 64))
-            message = f"a {action} in {target.name} is not sure to be aligned to {align} bytes"
-            state.fail(t.and_(when, TRUE if target.align < align else skewed), message, detail="alignment")
+        check_alignment(state, when, pointer, align, f"a {action}")
         if contents is not None:
             found += [(t.and_(when, here), pointer, at) for here, at in _offsets(state, when, pointer, size, align)]
     if not found:
         raise PathEnds
     return found
+
+
+def check_alignment(
+    state: State, when: Term, pointer: Pointer, align: int, what: str, *, conclusive: bool = True
+) -> None:
+    target, (step, phase) = pointer.object, pointer.grid
+    if target.align < align or step % align or phase % align:
+        skewed = t.ne(t.mod(term(pointer.offset, 64), t.const(align, 64)), t.const(0, 64))
+        message = f"{what} in {target.name} is not sure to be aligned to {align} bytes"
+        violated = t.and_(when, TRUE if target.align < align else skewed)
+        state.fail(violated, message, conclusive=conclusive, detail="alignment")
+
+
+def overlap(a: Pointer, size_a: int, b: Pointer, size_b: int) -> Term:
+    """Whether two ranges of one object share a byte."""
+    (step_a, phase_a), (step_b, phase_b) = a.grid, b.grid
+    if not (step := gcd(step_a, step_b)):
+        return t.boolean(-size_a < phase_a - phase_b < size_b)
+    if size_b <= (phase_a - phase_b) % step <= step - size_a:
+        return FALSE
+    gap = t.sub(term(a.offset, 64), term(b.offset, 64))
+    return t.lt(t.add(gap, t.const(size_a - 1, 64)), t.const(size_a + size_b - 1, 64))
 
 
 def _write_to_const(state: State, when: Term, name: str) -> None:
@@ -187,16 +205,23 @@ def _write_to_const(state: State, when: Term, name: str) -> None:
         state.fail(when, f"write to {name}, which is const", detail=NO_SANITIZER)
 
 
-def _offsets(state: State, when: Term, pointer: Pointer, size: int, align: int) -> Iterator[tuple[Term, int]]:
-    offset, low, high = pointer.offset, 0, pointer.object.size - size
-    if isinstance(offset, int):
-        if low <= offset <= high:
-            yield TRUE, offset
-        return
-    low, high = max(low, _range(offset)[0]), min(high, _range(offset)[1])
+def candidate_offsets(pointer: Pointer, size: int) -> range:
+    """Where an access that is in bounds may start."""
+    low, high = _range(pointer.offset)
+    low, high = max(0, low), min(pointer.object.size - size, high)
+    if isinstance(pointer.offset, int):
+        return range(low, high + 1)
     if pointer.bounds:
         low, high = max(low, _range(pointer.bounds.low)[0]), min(high, _range(pointer.bounds.high)[1] - size)
-    candidates = range(low + (pointer.phase - low) % pointer.step, high + 1, pointer.step)
+    return range(low + (pointer.phase - low) % pointer.step, high + 1, pointer.step)
+
+
+def _offsets(state: State, when: Term, pointer: Pointer, size: int, align: int) -> Iterator[tuple[Term, int]]:
+    offset, candidates = pointer.offset, candidate_offsets(pointer, size)
+    if isinstance(offset, int):
+        if candidates:
+            yield TRUE, offset
+        return
     if len(candidates) * pointer.step > MOST_PLACES * lcm(pointer.step, align):
         state.refuse(when, f"an index that ranges over more than {MOST_PLACES:,} elements is not modelled")
         return

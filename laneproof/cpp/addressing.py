@@ -50,7 +50,7 @@ def element_address(decoder: Decoder, instruction: Instruction) -> Step:
         base = registers[source]
         is_plain = type(base) is Pointer and type(base.offset) is int and not (base.bounds or base.object.initial)
         if is_plain and 0 <= (offset := base.offset + distance) <= base.object.size:
-            registers[target] = Pointer(base.object, offset)
+            registers[target] = base.at(offset)
         else:
             step(state, registers)
 

@@ -131,15 +131,15 @@ def on_addresses(state: State, op: str, a: Value, b: Value, *, difference: bool)
             x, y = y, x
         if op in ("add", "sub") and not isinstance(y, Pointer):
             distance = number(term(y, 64) if op == "add" else t.neg(term(y, 64)))
-            return Pointer(x.object, plus(x.offset, t.signed(distance, 64) if isinstance(distance, int) else distance))
+            return x.at(plus(x.offset, t.signed(distance, 64) if isinstance(distance, int) else distance))
         if isinstance(x, Pointer) and isinstance(y, int):
             low_bits = (op == "and" and y < x.object.align) or (op == "urem" and y and x.object.align % y == 0)
             if low_bits:
                 return binary(state, op, None, number(term(x.offset, 64)), y, 64)
             if (op == "and" and 2**64 - y <= x.object.align) or (op == "or" and y < x.object.align):
-                return Pointer(x.object, binary(state, op, None, number(term(x.offset, 64)), y, 64))
+                return x.at(binary(state, op, None, number(term(x.offset, 64)), y, 64))
         if op == "or" and isinstance(x, Pointer) and isinstance(y, Term) and (y.hi or 0) < x.object.align:
-            return Pointer(x.object, binary(state, op, None, number(term(x.offset, 64)), y, 64))
+            return x.at(binary(state, op, None, number(term(x.offset, 64)), y, 64))
         state.refuse(when, RAW_ADDRESS)
         return 0
 

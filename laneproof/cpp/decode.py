@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from laneproof.cpp import clang, failures, flow, folding, jumps, lifetimes, steps
+from laneproof.cpp import alignment, clang, failures, flow, folding, jumps, lifetimes, steps
 from laneproof.cpp.lifetimes import starts_lifetime
 from laneproof.cpp.program import Program
 from laneproof.cpp.state import State
@@ -48,6 +48,7 @@ class Code:
     arity: int
     by_value: list[tuple[int, Parameter]]
     """The registers that point to a struct which the call must copy."""
+    restricted: list[tuple[int, Parameter]]
     order: list[Routine | flow.Loop]
     result: list[tuple[int, Width]]
 
@@ -67,7 +68,11 @@ class Decoder:
         self._reads = self._sets = 0
         self.definitions: dict[str | None, Instruction] = {}
         self.users: dict[str | None, list[Instruction]] = defaultdict(list)
+        self.alignment_checks = alignment.sanitizer_checks(function)
+        self._skipped = {instruction for check in self.alignment_checks.values() for instruction in check.code}
         for instruction in function.instructions():
+            if instruction in self._skipped:
+                continue
             self.definitions[instruction.name] = instruction
             for operand in (*instruction.operands, instruction.callee):
                 if type(operand) is ir.Local:
@@ -127,6 +132,7 @@ class Decoder:
     def code(self) -> Code:
         parameters = [(self._register(p.name, p.type), p) for p in self.function.signature.parameters]
         by_value = [(index, parameter) for index, parameter in parameters if "byval" in parameter.attributes]
+        restricted = [(i, p) for i, p in parameters if "noalias" in p.attributes and "sret" not in p.attributes]
         order = flow.schedule(self.function.blocks, self.is_failure)
         routines, effects = {}, {}
         for stretch in order:
@@ -140,7 +146,7 @@ class Decoder:
             routines[stretch].apart = [routes] if routes and live >> routes & 1 else []
         items = [routines[item] if isinstance(item, flow.Stretch) else item for item in order]
         result = [(RESULT, self._widths[RESULT])]
-        return Code(self.program, self.function, self.template, len(parameters), by_value, items, result)
+        return Code(self.program, self.function, self.template, len(parameters), by_value, restricted, items, result)
 
     def _routine(self, stretch: flow.Stretch) -> Routine:
         made: list[tuple[Instruction, Step]] = []
@@ -149,7 +155,7 @@ class Decoder:
             renewals = [*lifetimes.renewals(self, block), *lifetimes.seals(self, block)]
             for index, instruction in enumerate(block.instructions):
                 made += [(instruction, step) for at, step in renewals if at == index]
-                if instruction.op not in ("br", "switch"):
+                if instruction.op not in ("br", "switch") and instruction not in self._skipped:
                     made += [(instruction, step) for step in self._steps(instruction)]
                 if index == 0 and self.is_failure(block.name):
                     break
@@ -166,7 +172,11 @@ class Decoder:
                 lifetimes.forbid_undeclared(self, instruction)
             if self.program.globals_with_parts:
                 folding.forbid_inner_pointers(self.program, self.function, instruction)
-            made = [*failures.warned_of(self, instruction), *filter(None, [steps.build(self, instruction)])]
+            made = list(failures.warned_of(self, instruction))
+            if (instruction.callee_name or "").startswith("llvm.mem"):
+                made += alignment.of_copy(self, instruction)
+            made += filter(None, [steps.build(self, instruction)])
+            made += lifetimes.restrictions(self, instruction)
         except Unsupported as refusal:
             reason = str(refusal)
             made = [lambda state, _: state.end(reason, conclusive=False)]

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import product
 from typing import Any
 
 from laneproof import terms as t
-from laneproof.cpp import access, clang
+from laneproof.cpp import access, clang, restrict
 from laneproof.cpp.calls import Hook
 from laneproof.cpp.control import Passes, merged, run_code
 from laneproof.cpp.decode import RESULT, Code, decode
@@ -20,6 +21,7 @@ from laneproof.cpp.paths import Paths
 from laneproof.cpp.program import Program
 from laneproof.cpp.state import PathEnds, State
 from laneproof.cpp.statics import const_globals, initialisers
+from laneproof.cpp.type_aliasing import WriteLog
 from laneproof.cpp.values import Value, choose, number, term
 from laneproof.cpp.variables import is_destructor
 from laneproof.engine.problem import FailureKind, Obligation
@@ -58,6 +60,8 @@ class Run:
         self.uniqued: dict[Object, str] = {}
         self.dynamic_stack: list[Object] = []
         """Variable-length arrays and copied arguments, which die with the call that made them."""
+        self.restricted: list[restrict.Scope] = []
+        self.write_logs: dict[Object, WriteLog] = defaultdict(WriteLog)
         self.has_buffers = False
         self.work = 0
         self._solver, self._recorded = solver, set[tuple[Term, bool]]()
@@ -86,6 +90,9 @@ class Run:
             )
             original, registers[index] = registers[index], create(state, copy)
             access.write_range(state, registers[index], size, access.read_range(state, original, size))
+        scopes = len(self.restricted)
+        for index, parameter in code.restricted:
+            registers[index] = restrict.based_on(restrict.enter(state, parameter.name), registers[index])
         state.registers = registers
         self._frames.append((code, site, state.guard))
         self._active[function] = depth + 1
@@ -98,7 +105,7 @@ class Run:
             for dying in self.dynamic_stack[height:]:
                 after.kill(dying)
             ended.append((after, after.registers[RESULT]))
-        del self.dynamic_stack[height:]
+        del self.dynamic_stack[height:], self.restricted[scopes:]
         return ended
 
     def _admit(self, state: State, program: Program, function: Function) -> Code:
@@ -116,10 +123,6 @@ class Run:
     @property
     def is_destroying(self) -> bool:
         return any(is_destructor(code.function.name) for code, _, _ in self._frames)
-
-    def is_written_as_a_call(self, state: State) -> bool:
-        code = self._frames[-1][0]
-        return state.at is not None and code.program.is_written_as_a_call(state.at, code.function)
 
     def _may_recurse(self, state: State, function: Function) -> bool:
         depth = self._active[function]

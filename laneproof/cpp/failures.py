@@ -15,7 +15,7 @@ from laneproof.ir.values import Instruction
 if TYPE_CHECKING:
     from laneproof.cpp.decode import Decoder, Step
 
-DIVISION, INVALID_VALUE, SHIFT = 3, 10, 20
+DIVISION, INVALID_VALUE, SHIFT, ALIGNMENT = 3, 10, 20, 22
 _TRAPS = {
     0: "signed overflow in an addition",
     1: "code that is marked unreachable is reached",
@@ -28,6 +28,8 @@ _TRAPS = {
     18: "an array index is out of bounds",
     SHIFT: "a shift's count is negative or not below the width, or a signed left shift overflows",
     21: "signed overflow in a subtraction",
+    ALIGNMENT: "an address is not aligned for its type",
+    23: "an assumption about alignment does not hold",
     24: "a variable-length array's size is not positive",
 }
 _ASSERTS = re.compile(r"__laneproof_assert_failed|__assert_fail|__assert_rtn|_ZSt21__glibcxx_assert_fail.*")

@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from laneproof.cpp import clang
+from laneproof.cpp import clang, instrumentation
 from laneproof.cpp.source import Spot
 from laneproof.errors import Unsupported
 from laneproof.ir import values as ir
@@ -61,7 +61,7 @@ def declarations(program: Program) -> list[set[Spot]]:
         (folded if name.startswith("__const.") else fixed).update(program.symbols_in(variable.text.partition(" = ")[2]))
     for function in module.functions.values() if names else ():
         if function.is_defined and names & program.symbols_in(function.text):
-            for instruction in function.instructions():
+            for instruction in (i for i in function.instructions() if "nosanitize" not in i.metadata):
                 inner = [operand for operand in instruction.operands if isinstance(operand, ir.Expression)]
                 folded.update(map(base_of, [*inner, *_doubtful(program, function, instruction)]))
     variables = map(program.variable, sorted(folded & names - fixed))
@@ -130,7 +130,7 @@ def _is_doubtful(program: Program, function: Function, user: Instruction, positi
     if user.op in ("call", "invoke"):
         callee = user.callee_name or ""
         if callee.startswith("llvm.mem"):
-            return program.is_written_as_a_call(user, function)
+            return instrumentation.is_written_in_source(user)
         if user.argument_attributes[position].keys() & WHOLE_OBJECT:  # clang lets a reference be one past the end
             return is_written_with(_THROUGH_A_SUM) or is_written_with(_INNER_INDEX)
         return not _KEEP_NO_POINTER.fullmatch(callee)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from laneproof import terms as t
-from laneproof.cpp import failures
+from laneproof.cpp import alignment, failures
 from laneproof.cpp.arithmetic import truth, vector
 from laneproof.cpp.flow import Stretch
 from laneproof.cpp.state import State
@@ -24,7 +24,9 @@ Jump = Callable[[State, list[Value]], list[tuple[Stretch | None, State]]]
 def go_on(decoder: Decoder, block: Block, label: str) -> Iterator[Step]:
     """For a block with one way onward: the check that it ends in, if any, and the phis that follow."""
     last = block.instructions[-1]
-    if last.op == "br" and last.operands:
+    if aligned := decoder.alignment_checks.get(block.name):
+        yield alignment.demand(decoder, aligned.address, aligned.align)
+    elif last.op == "br" and last.operands:
         yield _check(decoder, block, passes=last.labels[0] == label)
     if moves := _phis(decoder, block, label, surely=True):
         yield moves
@@ -37,6 +39,7 @@ def _check(decoder: Decoder, block: Block, *, passes: bool) -> Step:
     loads = [instruction for instruction in block.instructions if instruction.op == "load"]
     # A volatile read gives any value of its type, and this check says which those are.
     is_assumed = decoder.last_check == failures.INVALID_VALUE and bool(loads) and "volatile" in loads[-1].flags
+    blamed = last if "nosanitize" in last.metadata else failure  # checks may share a trap
     message, kind = "", failures.kind(failure)
 
     def check(state: State, registers: list[Value]) -> None:
@@ -46,7 +49,7 @@ def _check(decoder: Decoder, block: Block, *, passes: bool) -> Step:
         holds = truth(state, value) if passes else t.not_(truth(state, value))
         if is_assumed:
             return state.assume(holds)
-        state.at, message = failure, message or failures.message(program, failure)
+        state.at, message = blamed, message or failures.message(program, failure)
         state.fail(t.not_(holds), message, kind=kind)
 
     return check

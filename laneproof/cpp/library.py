@@ -5,20 +5,21 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from functools import cache, partial
+from itertools import product
 from typing import TYPE_CHECKING
 
 from laneproof import terms as t
-from laneproof.cpp import access, folding
+from laneproof.cpp import access, folding, printing, restrict, type_aliasing
 from laneproof.cpp.access import NO_SANITIZER
 from laneproof.cpp.arithmetic import resize_copy, truth
 from laneproof.cpp.clang import is_library
+from laneproof.cpp.instrumentation import is_written_in_source
 from laneproof.cpp.lifetimes import create
 from laneproof.cpp.memory import Contents, Object, Storage
 from laneproof.cpp.state import PathEnds
-from laneproof.cpp.values import Pointer, Unknown, Value, choose, is_folded, merge, options, term
+from laneproof.cpp.values import Pointer, Value, choose, is_folded, merge, options, term
 from laneproof.engine.problem import FailureKind
 from laneproof.ir import values as ir
-from laneproof.terms import FALSE
 
 if TYPE_CHECKING:
     from laneproof.cpp.calls import Call
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
 ASSERTION_HELD = "__laneproof_assert_held"
 LARGEST_ALLOCATION = 1 << 32
 _LIBCXX_RESIZE = r"_ZNK?St\w*31__annotate_contiguous_container.*"
-_PRINTED = Unknown("the result of printing is not modelled")
 
 
 @cache
@@ -116,9 +116,9 @@ def _release(storage: Storage, call: Call) -> None:
 
 def _as_bytes(call: Call, index: int) -> Value:
     """Clang copies a run of fields through the first one's address. Only a written call keeps a field's bounds."""
-    if call.state.run.is_written_as_a_call(call.state):
+    if is_written_in_source(call.instruction):
         for when, pointer in options(call.values[index]):
-            if isinstance(pointer, Pointer) and is_folded(pointer):
+            if isinstance(pointer, Pointer) and is_folded(pointer) and not is_library(call.stack[0].file):
                 call.state.refuse(when, folding.refusal(pointer.object.name))
         return call.values[index]
 
@@ -139,8 +139,10 @@ def _copy(call: Call, *, may_overlap: bool) -> Value:
         target, source = _as_bytes(call, 0), _as_bytes(call, 1)
         part = access.read_range(state, source, size)
         if not may_overlap:
-            state.fail(_overlap(target, source, size), "memcpy between ranges that overlap", detail="address")
+            _forbid_overlap(call, size)
         access.write_range(state, target, size, part)
+        restrict.check(state, source, size, write=False)
+        _note_write(call, size)
     else:
         _forbid_null(call, 0, 1)
     return call.values[0]
@@ -153,22 +155,29 @@ def _forbid_null(call: Call, *indices: int) -> None:
             access.pointers(call.state, value, "memcpy, memmove or memset of no bytes is given")
 
 
-def _overlap(target: Value, source: Value, size: int) -> t.Term:
-    """Equal addresses are let through: clang copies a struct onto itself in this way."""
-    overlaps = []
-    for when_a, a in options(target):
-        for when_b, b in options(source):
-            if isinstance(a, Pointer) and isinstance(b, Pointer) and a.object is b.object:
-                gap = t.sub(term(a.offset, 64), term(b.offset, 64))
-                near = t.lt(t.add(gap, t.const(size - 1, 64)), t.const(2 * size - 1, 64))
-                overlaps.append(t.and_(when_a, when_b, near, t.ne(gap, t.const(0, 64))))
-    return t.or_(*overlaps) if overlaps else FALSE
+def _forbid_overlap(call: Call, size: int) -> None:
+    """Clang itself copies a struct onto itself in this way, so only the source's own calls may not."""
+    partial_, whole = [], []
+    for (when_a, a), (when_b, b) in product(options(call.values[0]), options(call.values[1])):
+        if isinstance(a, Pointer) and isinstance(b, Pointer) and a.object is b.object:
+            same = t.eq(term(a.offset, 64), term(b.offset, 64))
+            partial_.append(t.and_(when_a, when_b, access.overlap(a, size, b, size), t.not_(same)))
+            whole.append(t.and_(when_a, when_b, same))
+    call.state.fail(t.or_(*partial_), "memcpy between ranges that overlap", detail="address")
+    if whole and is_written_in_source(call.instruction) and not is_library(call.stack[0].file):
+        call.state.fail(t.or_(*whole), "memcpy of a range onto itself", detail=NO_SANITIZER)
+
+
+def _note_write(call: Call, size: int) -> None:
+    restrict.check(call.state, call.values[0], size, write=True)
+    type_aliasing.check(call.state, call.values[0], size, type_aliasing.UNTYPED, write=True)
 
 
 def _fill(call: Call) -> Value:
     if size := call.concrete(2, "the size of a memset"):
         byte = resize_copy(call.state, call.values[1], call.widths[1], 8, False)
         access.write_range(call.state, _as_bytes(call, 0), size, Contents(None, byte))
+        _note_write(call, size)
     else:
         _forbid_null(call, 0)
     return call.values[0]
@@ -205,14 +214,6 @@ def _exit(call: Call) -> None:
     raise PathEnds
 
 
-def _print(call: Call) -> Value:
-    """Output changes nothing that the program can see, unless its format writes or reads through a pointer."""
-    name = call.instruction.callee_name or ""
-    if name.endswith("printf") and re.search(r"%[^a-zA-Z%]*[hljzt]*n", call.string(name == "fprintf")):
-        call.state.end("printf's %n is not modelled", conclusive=False)
-    return _PRINTED
-
-
 _MODELS: dict[str, Callable[[Call], Value]] = {
     ASSERTION_HELD: lambda call: call.state.run.assertions.setdefault(call.guard),
     r"llvm\.memcpy\..*|memcpy": partial(_copy, may_overlap=False),
@@ -226,7 +227,7 @@ _MODELS: dict[str, Callable[[Call], Value]] = {
     r"_ZdlPv.*": partial(_release, Storage.NEW),
     r"_ZdaPv.*": partial(_release, Storage.NEW_ARRAY),
     r"free": partial(_release, Storage.MALLOC),
-    r"llvm\.(expect|launder|strip\.invariant)\..*": lambda call: call.values[0],
+    r"llvm\.(expect|annotation|launder|strip\.invariant)\..*": lambda call: call.values[0],
     r"llvm\.threadlocal\.address\..*": lambda call: access.unbounded(call.values[0]),
     r"llvm\.is\.constant\..*": lambda call: 0,
     r"llvm\.objectsize\..*": lambda call: 0 if call.values[1] else (1 << call.widths[-1]) - 1,
@@ -237,5 +238,5 @@ _MODELS: dict[str, Callable[[Call], Value]] = {
     f"__sanitizer_annotate_contiguous_container|{_LIBCXX_RESIZE}": _resize_vector,
     r"_ZNSt8ios_base4InitC1Ev|_ZNSaIcE[CD][12]E.*": lambda call: None,
     r"exit|_exit|_Exit": _exit,
-    r"f?(printf|puts|putc)|putchar|fflush": _print,
+    printing.FUNCTIONS: printing.check_arguments,
 }

@@ -7,9 +7,11 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
+from laneproof.cpp import restrict
 from laneproof.cpp.memory import Contents, Object, Storage
 from laneproof.cpp.state import State
-from laneproof.cpp.values import Pointer, Value, options, uninitialised
+from laneproof.cpp.type_aliasing import Declared
+from laneproof.cpp.values import Pointer, Value, choose, options, uninitialised
 from laneproof.cpp.variables import exits
 from laneproof.errors import Unsupported
 from laneproof.ir import values as ir
@@ -48,6 +50,31 @@ def lifetime(decoder: Decoder, marker: Instruction) -> Step | None:
     if starts_lifetime(marker):
         return _begin(decoder, slot)
     return None if slot.name in decoder.variables else _end(decoder, address)
+
+
+def restrictions(decoder: Decoder, instruction: Instruction) -> Iterator[Step]:
+    """For a local `__restrict` pointer, of which the IR says nothing: the steps that follow a marker or a store."""
+    is_marker = (instruction.callee_name or "").startswith("llvm.lifetime.")
+    address = instruction.operands[-1] if is_marker or instruction.op == "store" else None
+    if not (isinstance(address, ir.Local) and address.name in decoder.scoped):
+        return
+    if not ((variable := decoder.variable(address)) and decoder.declared.is_restricted(address.name)):
+        return
+    held, name = ir.Local(PTR, f"scope of {address.name}"), source_name(decoder, address.name)
+    if starts_lifetime(instruction):
+        target = decoder.write(held.name, PTR)
+        yield lambda state, registers: registers.__setitem__(target, Pointer(restrict.enter(state, name)))
+    elif is_marker:
+        yield _end(decoder, held)
+    else:
+        scopes, source = decoder.read(held), decoder.read(variable)
+        based = decoder.write(address.name, PTR)
+
+        def derive(_: State, registers: list[Value]) -> None:
+            cases = [(when, restrict.based_on(s.object, registers[source])) for when, s in options(registers[scopes])]
+            registers[based] = choose(cases, 64)
+
+        yield derive
 
 
 def renewals(decoder: Decoder, block: Block) -> Iterator[tuple[int, Step]]:
@@ -102,8 +129,13 @@ def _begin(decoder: Decoder, slot: Instruction) -> Step:
     target, name = decoder.write(slot.name, PTR), source_name(decoder, slot.name or "")
     size, align = decoder.layout.alloc_size(slot.element_type), slot.align or 1
 
+    variable = None if decoder.is_library else decoder.declared.get(slot.name)
+    declared = Declared(decoder.program.types, variable.node.fields.get("type", "")) if variable else None
+
     def begin(state: State, registers: list[Value]) -> None:
-        registers[target] = create(state, Object(name, size, align, Storage.STACK))
+        made = Object(name, size, align, Storage.STACK)
+        made.declared = declared
+        registers[target] = create(state, made)
 
     return begin
 

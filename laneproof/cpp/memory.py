@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from enum import Enum
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from laneproof import terms as t
 from laneproof.cpp.values import (
@@ -22,6 +22,9 @@ from laneproof.cpp.values import (
     term,
 )
 from laneproof.terms import TRUE, Term
+
+if TYPE_CHECKING:
+    from laneproof.cpp.type_aliasing import Declared
 
 _TORN = Unknown("the use of a pointer's separate bytes is not modelled")
 _ALL = 1 << 62
@@ -43,12 +46,14 @@ class Storage(Enum):
 class Object:
     """A variable or an allocation. `is_buffer` marks one whose size was computed, such as a vector's elements."""
 
-    __slots__ = ("align", "initial", "is_buffer", "name", "origin", "size", "storage", "text")
+    __slots__ = ("align", "declared", "initial", "is_buffer", "name", "origin", "size", "storage", "text")
 
     def __init__(self, name: str, size: int, align: int, storage: Storage, is_buffer: bool = False) -> None:
         self.name, self.size, self.align, self.storage, self.is_buffer = name, size, align, storage, is_buffer
         self.initial: Contents | None = None
         """What a global holds until it is written."""
+        self.declared: Declared | None = None
+        """The type of a variable of the user's."""
         self.text: str | None = None
         """What a constant string says."""
         self.origin: Any = None

@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from laneproof.cpp import access, arithmetic, folding
+from laneproof.cpp import access, alignment, arithmetic, folding, restrict, type_aliasing
 from laneproof.cpp.lifetimes import source_name
 from laneproof.cpp.state import State
 from laneproof.cpp.statics import members
 from laneproof.cpp.values import Choice, Partial, Pointer, Value, options
 from laneproof.errors import Unsupported
-from laneproof.ir import values as ir
 from laneproof.ir.layout import DataLayout
 from laneproof.ir.types import ArrayType, IntType, PointerType, StructType, Type
 from laneproof.ir.values import Instruction
@@ -35,19 +34,20 @@ def _is_partly_set(value: Value, width: int) -> bool:
     return width == 64 and any(isinstance(part, Partial) and part.mask != 2**64 - 1 for _, part in options(value))
 
 
-def _alignment(decoder: Decoder, access_: Instruction, type_: Type) -> int:
-    """Where an array of bytes is cast to a wider type, clang asks only for the alignment that the array has."""
-    given, address = access_.align or 1, access_.operands[-1]
-    if not isinstance(type_, IntType) or type_.bits not in (16, 32, 64, 128) or given >= type_.bits // 8:
-        return given
-    while isinstance(address, ir.Local) and (step := decoder.definitions.get(address.name)):
-        if isinstance(step.element_type, ArrayType) and step.op == "getelementptr":
-            is_cast = isinstance(element := step.element_type.element, IntType) and element != type_
-            return type_.bits // 8 if is_cast and not decoder.program.has_unaligned_types else given
-        if step.op != "getelementptr" or not isinstance(step.element_type, IntType):
-            break
-        address = step.operands[0]
-    return given
+def _alias_rules(decoder: Decoder, instruction: Instruction, type_: Type) -> Callable[[State, Value], None]:
+    """Checks a load or a store that has been made."""
+    size, write = decoder.layout.store_size(type_), instruction.op == "store"
+    is_strict = decoder.program.options.strict_aliasing
+    tag = type_aliasing.access_tag(decoder.program, instruction) if is_strict else type_aliasing.UNTYPED
+    tag = tag[-1:] if decoder.is_library else tag  # it knows where it may take one struct for another
+
+    def check(state: State, address: Value) -> None:
+        if state.run.restricted:
+            restrict.check(state, address, size, write=write)
+        if tag or (write and state.run.write_logs):
+            type_aliasing.check(state, address, size, tag, write=write)
+
+    return check
 
 
 def load(decoder: Decoder, instruction: Instruction) -> Step | None:
@@ -65,10 +65,12 @@ def load(decoder: Decoder, instruction: Instruction) -> Step | None:
 
     if variable:
         return copy
-    read = reader(decoder.layout, instruction.type, _alignment(decoder, instruction, instruction.type))
+    read = reader(decoder.layout, instruction.type, alignment.of_scalar(decoder, instruction, instruction.type))
+    check_aliasing = _alias_rules(decoder, instruction, instruction.type)
 
     def load(state: State, registers: list[Value]) -> None:
         value = registers[target] = read(state, registers[source])
+        check_aliasing(state, registers[source])
         # The library copies the words of a vector<bool>, whose spare bits are unset.
         if is_strict and type(value) in (Partial, Choice) and not (decoder.is_library and _is_partly_set(value, width)):
             registers[target] = state.initialised(value, width)
@@ -77,6 +79,7 @@ def load(decoder: Decoder, instruction: Instruction) -> Step | None:
         pointer = registers[source]
         if not (isinstance(pointer, Pointer) and pointer.object.is_external):
             read(state, pointer)
+            check_aliasing(state, pointer)
         registers[target] = state.run.arbitrary(f"the volatile read at line {state.run.stack(state)[0].line}", width)
 
     if "volatile" in instruction.flags and not isinstance(instruction.type, IntType):
@@ -116,14 +119,15 @@ def store(decoder: Decoder, instruction: Instruction) -> Step | None:
         return bind if decoder.declared.is_reference(variable.name) else assign
     target, write = (
         decoder.read(address),
-        _writer(decoder.layout, value.type, _alignment(decoder, instruction, value.type)),
+        _writer(decoder.layout, value.type, alignment.of_scalar(decoder, instruction, value.type)),
     )
-    is_volatile = "volatile" in instruction.flags
+    is_volatile, check_aliasing = "volatile" in instruction.flags, _alias_rules(decoder, instruction, value.type)
 
     def store(state: State, registers: list[Value]) -> None:
         pointer = registers[target]
         if not (is_volatile and isinstance(pointer, Pointer) and pointer.object.is_external):
             write(state, pointer, registers[source])
+            check_aliasing(state, pointer)
 
     return store
 

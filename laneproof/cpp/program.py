@@ -7,7 +7,8 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from laneproof.cpp import clang, folding
+from laneproof.cpp import clang, folding, instrumentation
+from laneproof.cpp.debug_types import DebugTypes
 from laneproof.cpp.rewriting import KEPT, rewritten
 from laneproof.cpp.source import COMPILED, Source, Spot
 from laneproof.errors import InputError
@@ -21,9 +22,8 @@ from laneproof.results import Location
 if TYPE_CHECKING:
     from laneproof.cpp.decode import Code
     from laneproof.cpp.memory import Object
+    from laneproof.cpp.type_aliasing import Tag
 
-_TRANSPARENT = ("typedef", "const_type", "volatile_type", "restrict_type")
-_MEMORY_CALL = re.compile(r"[\w:]*(mem(cpy|move|set)|MEM)\w*\s*\(")
 _NEEDS_LLVM = re.compile(
     r"\ndeclare [^@\n]*@_ZNK?4llvm15(SmallVectorBase|allocate_buffer)|ABIBreakingChecksE = external"
 )
@@ -48,6 +48,7 @@ class Program:
         if self.module.layout.big_endian or self.module.layout.pointer_bits() != 64:
             raise InputError(f"only 64-bit little-endian targets are modelled, and {self.module.triple} is not one")
         self._mentioned: dict[Function, set[str]] = {}
+        self.access_tags: dict[str, Tag] = {}
         self.code: dict[str, Code] = {}
         self.objects: dict[str, Object] = {}
         """Decoded functions and globals, which all runs share."""
@@ -68,7 +69,7 @@ class Program:
 
     def _run_clang(self, texts: dict[str, str]) -> clang.Compiled:
         headers = {name: text for name, text in texts.items() if name != COMPILED}
-        return clang.compile_to_ir(texts[COMPILED], self.file, self.options, headers)
+        return instrumentation.compile_to_ir(texts[COMPILED], self.file, self.options, headers)
 
     def _compile(self, texts: dict[str, str]) -> None:
         self._adopt(texts, self._run_clang(texts))
@@ -76,6 +77,7 @@ class Program:
     def _adopt(self, texts: dict[str, str], compiled: clang.Compiled) -> None:
         ir, self._stderr, self._headers = compiled
         self.module, self.source = Module(ir, self.file), Source(texts, self.file)
+        self.types = DebugTypes(self.module)
         self.warnings = clang.warnings(self._stderr)
         self.throws = "@__gxx_personality" in ir or "@__cxa_throw" in ir
         self._locations: dict[str, Location] = {}
@@ -128,16 +130,10 @@ class Program:
 
     def bare_type(self, reference: str) -> Node:
         """Without typedefs and qualifiers."""
-        node = self.module.node(reference)
-        while node.fields.get("tag", "").removeprefix("DW_TAG_") in _TRANSPARENT:
-            node = self.module.node(node.fields.get("baseType", ""))
-        return node
+        return self.module.node(self.types.bare(reference))
 
     def is_const(self, variable: Node) -> bool:
-        node = self.module.node(variable.fields.get("type", ""))
-        while node.fields.get("tag") in ("DW_TAG_typedef", "DW_TAG_array_type", "DW_TAG_volatile_type"):
-            node = self.module.node(node.fields["baseType"])
-        return node.fields.get("tag") == "DW_TAG_const_type"
+        return self.types.has_qualifier(variable.fields.get("type", ""), "const")
 
     def line_of(self, node: Node, function: str = "") -> Location:
         return Location(self._file(node), int(node.fields.get("line", 0)), function)
@@ -151,12 +147,6 @@ class Program:
     def spot_at(self, reference: str, function: Function) -> Spot:
         column = self.module.node(reference).fields.get("column", 1)
         return self.source.find(self._place_at(reference, function), int(column))
-
-    def is_written_as_a_call(self, copy: Instruction, function: Function) -> bool:
-        """Whether the user wrote a memcpy or its like. Clang also copies and zeroes structs in this way."""
-        if clang.is_library(self.locate(copy, function).file):
-            return False
-        return bool(_MEMORY_CALL.match(self.source.line(self.spot_of(copy, function))))
 
     def locate(self, instruction: Instruction | None, function: Function) -> Location:
         return self._place_at(instruction.metadata.get("dbg", "") if instruction else "", function)
@@ -219,7 +209,7 @@ class Program:
 
 def readable(symbol: str) -> str:
     """The plain name inside a mangled one. Functions with no body have no debug information to give it."""
-    head = re.match(r"_Z(?:T[VI])?(N?)[KVROL]*(S[a-z])?", symbol)
+    head = re.match(r"_Z(?:T[VIS])?(N?)[KVROL]*(S[a-z])?", symbol)
     if head is None:
         return symbol
     names, rest = ["std"] if head[2] else [], symbol[head.end() :]

@@ -9,6 +9,7 @@ from functools import cache
 from laneproof.cpp import clang, folding
 from laneproof.cpp.memory import Contents, Object, Storage
 from laneproof.cpp.program import Program, readable
+from laneproof.cpp.type_aliasing import Declared
 from laneproof.cpp.values import FOLDED, Pointer, Unknown, Value, Width, plus, uninitialised
 from laneproof.errors import Unsupported
 from laneproof.files import read_text
@@ -62,7 +63,9 @@ def constant(program: Program, value: ir.Value) -> Value:
 @cache
 def runtime(compiler: str | None) -> Program:
     """Bodies for the parts of the C and C++ libraries that are not in their headers."""
-    return Program(read_text(_RUNTIME), str(_RUNTIME), clang.Options(compiler, ("-fno-builtin",)))
+    return Program(
+        read_text(_RUNTIME), str(_RUNTIME), clang.Options(compiler, ("-fno-builtin", "-fno-strict-aliasing"))
+    )
 
 
 def address_of(program: Program, name: str) -> Value:
@@ -90,6 +93,8 @@ def _define(program: Program, name: str) -> None:
     storage = Storage.CONSTANT if definition.kind == "constant" else Storage.STATIC
     target = program.objects[name] = Object(shown, size, definition.align or 1, storage)
     target.initial = Contents(None, 0)
+    if type_ := program.variable(name).fields.get("type"):
+        target.declared = Declared(program.types, type_)
     if isinstance(definition.initializer, ir.String) and storage is Storage.CONSTANT:
         target.text = definition.initializer.data.partition(b"\0")[0].decode(errors="replace")
     if definition.initializer:

@@ -40,14 +40,28 @@ def is_folded(pointer: Pointer) -> bool:
 
 
 class Pointer:
-    """A concrete offset may be negative. A symbolic one is known to be `phase` plus a multiple of `step`."""
+    """A concrete offset may be negative. A symbolic one is known to be `phase` plus a multiple of `step`.
 
-    __slots__ = ("bounds", "object", "offset", "phase", "step")
+    `based_on` has the scopes of the `__restrict` pointers that it was computed from.
+    """
+
+    __slots__ = ("based_on", "bounds", "object", "offset", "phase", "step")
 
     def __init__(
-        self, object_: Object, offset: Number = 0, bounds: Bounds | None = None, step: int = 1, phase: int = 0
+        self,
+        object_: Object,
+        offset: Number = 0,
+        bounds: Bounds | None = None,
+        step: int = 1,
+        phase: int = 0,
+        based_on: frozenset[Object] = frozenset(),
     ) -> None:
         self.object, self.offset, self.bounds, self.step, self.phase = object_, offset, bounds, step, phase
+        self.based_on = based_on
+
+    def at(self, offset: Number, bounds: Bounds | None = None, step: int = 1, phase: int = 0) -> Pointer:
+        """A pointer that is computed from this one."""
+        return Pointer(self.object, offset, bounds, step, phase, self.based_on)
 
     @property
     def grid(self) -> tuple[int, int]:
@@ -144,7 +158,9 @@ def merge(condition: Term, a: Value, b: Value, width: Width) -> Value:
 
 
 def _kind(value: Value) -> object:
-    return value.object if isinstance(value, Pointer) else value.reason if isinstance(value, Unknown) else None
+    if isinstance(value, Pointer):
+        return (value.object, value.based_on) if value.based_on else value.object
+    return value.reason if isinstance(value, Unknown) else None
 
 
 def _merge_options(condition: Term, a: Value, b: Value, width: int) -> Value:
@@ -167,7 +183,7 @@ def _merge_pointers(condition: Term, a: Pointer, b: Pointer) -> Pointer:
         bounds = Bounds(merge(condition, x.low, y.low, 64), merge(condition, x.high, y.high, 64), max(x.unit, y.unit))
     (step_a, phase_a), (step_b, phase_b) = a.grid, b.grid
     step = gcd(step_a, step_b, phase_a - phase_b) or 1
-    return Pointer(a.object, merge(condition, a.offset, b.offset, 64), bounds, step, phase_a)
+    return a.at(merge(condition, a.offset, b.offset, 64), bounds, step, phase_a)
 
 
 def map_terms(value: Value, change: Callable[[Term], Term]) -> Value:
@@ -176,7 +192,7 @@ def map_terms(value: Value, change: Callable[[Term], Term]) -> Value:
         return number(change(value))
     if isinstance(value, Pointer):
         bounds = value.bounds and Bounds(*map_terms(tuple(value.bounds), change))
-        return Pointer(value.object, map_terms(value.offset, change), bounds, value.step, value.phase)
+        return value.at(map_terms(value.offset, change), bounds, value.step, value.phase)
     if isinstance(value, Partial):
         return partial(map_terms(value.number, change), map_terms(value.mask, change))
     if isinstance(value, Choice):

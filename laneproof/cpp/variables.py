@@ -62,6 +62,10 @@ class Variables(dict[str | None, Variable]):
         type_ = self._program.bare_type(self[address].node.fields.get("type", "")) if address in self else Node("")
         return type_.fields.get("tag", "").endswith("reference_type")
 
+    def is_restricted(self, address: str) -> bool:
+        type_ = self[address].node.fields.get("type", "") if address in self else ""
+        return self._program.types.has_qualifier(type_, "restrict")
+
     @cached_property
     def constants(self) -> dict[str | None, Extent]:
         """The declaration of each const one that has an object of its own. Only a cast can change one afterwards."""

@@ -32,7 +32,9 @@ def surprises(path, results):
                 yield result.name, "blames", said
 
 
-@pytest.mark.parametrize("name", ["integers", "control", "memory", "globals", "declarations", "library", "containers"])
+@pytest.mark.parametrize(
+    "name", ["integers", "control", "memory", "globals", "declarations", "library", "containers", "aliasing"]
+)
 def test_each_trap_gets_its_verdict_at_its_line(tool, name):
     path = TRAPS / f"{name}.cpp"
     results = check_file(str(path), Options(tool("clang-22"), replay=False), SETTINGS)
@@ -46,7 +48,7 @@ def test_other_compilers_give_the_same_verdicts(tool, monkeypatch, compiler):
         pytest.importorskip("ziglang")
         monkeypatch.setattr("laneproof.cpp.clang.compiler", lambda _: (sys.executable, "-m", "ziglang", "c++"))
     options = Options(tool(compiler) if compiler != "ziglang" else None, replay=False)
-    for path in (TRAPS / "memory.cpp", TRAPS / "declarations.cpp"):
+    for path in (TRAPS / "aliasing.cpp", TRAPS / "memory.cpp", TRAPS / "declarations.cpp"):
         assert not list(surprises(path, check_file(str(path), options, SETTINGS)))
 
 

@@ -42,7 +42,7 @@ __attribute__((nonnull)) static int ignore(int *) { return 1; }
 void check_refuted_nonnull(bool b) { int a; assert(ignore(b ? nullptr : &a)); } // !null
 static int wide(long) { return 1; }
 void check_unknown_function_cast() { assert(((int (*)(int))wide)(1)); } // !another type
-void check_unknown_assumed_alignment() { alignas(8) char a[8] = {}; assert(!*(char *)__builtin_assume_aligned(a + 1, 8)); } // !assumption
+void check_refuted_assumed_alignment() { alignas(8) char a[8] = {}; assert(!*(char *)__builtin_assume_aligned(a + 1, 8)); } // !assumption
 
 // Clang would fold these calls, undefined as they are.
 static constexpr unsigned mask(int n = 0) { return (1u << n) - 1; } // ?shift

@@ -1,0 +1,105 @@
+"""The layout of source types, from debug information. A type is its metadata's reference, such as !12."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from laneproof.ir.module import Module, Node
+
+_TRANSPARENT = ("typedef", "const_type", "volatile_type", "restrict_type")
+RECORDS = ("structure_type", "class_type", "union_type")
+
+
+class Member(NamedTuple):
+    """A data member or a base class. Offsets and sizes here are in bytes."""
+
+    offset: int
+    type: str
+    node: Node
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it fills whole bytes at a fixed offset."""
+        flags = self.node.fields.get("flags", "")
+        return "BitField" not in flags and "Virtual" not in flags
+
+
+class DebugTypes:
+    def __init__(self, module: Module) -> None:
+        self.node = module.node
+
+    def tag(self, type_: str) -> str:
+        return self.node(type_).fields.get("tag", "").removeprefix("DW_TAG_")
+
+    def base(self, type_: str) -> str:
+        """What a pointer points to, or an array holds."""
+        return self.bare(self.node(type_).fields.get("baseType", ""))
+
+    def bare(self, type_: str) -> str:
+        """Without typedefs and qualifiers."""
+        while self.tag(type_) in _TRANSPARENT:
+            type_ = self.node(type_).fields.get("baseType", "")
+        return type_
+
+    def has_qualifier(self, type_: str, qualifier: str) -> bool:
+        """An array has its elements' qualifiers."""
+        while (tag := self.tag(type_)) in (*_TRANSPARENT, "array_type"):
+            if tag == f"{qualifier}_type":
+                return True
+            type_ = self.node(type_).fields.get("baseType", "")
+        return False
+
+    def size(self, type_: str) -> int:
+        """0 if the type is only declared."""
+        is_address = self.tag(type_).endswith(("pointer_type", "reference_type"))
+        return int(self.node(type_).fields.get("size", 64 if is_address else 0)) // 8
+
+    def is_array(self, type_: str) -> bool:
+        return self.tag(type_) == "array_type" and "Vector" not in self.node(type_).fields.get("flags", "")
+
+    def members(self, record: str) -> list[Member]:
+        found = []
+        for node in map(self.node, self.node(self.node(record).fields.get("elements", "")).items):
+            is_part = node.fields.get("tag") in ("DW_TAG_member", "DW_TAG_inheritance")
+            if is_part and "StaticMember" not in node.fields.get("flags", ""):
+                found.append(Member(int(node.fields.get("offset", 0)) // 8, self.bare(node.fields["baseType"]), node))
+        return found
+
+    def subobjects(self, type_: str, offset: int = 0) -> Iterator[tuple[int, str]]:
+        """The object itself and each part of it that has an address, with its offset."""
+        yield offset, type_
+        if self.is_array(type_) and (unit := self.size(element := self.base(type_))):
+            for start in range(offset, offset + self.size(type_), unit):
+                yield from self.subobjects(element, start)
+        elif self.tag(type_) in RECORDS:
+            for member in self.members(type_):
+                if member.is_plain:
+                    yield from self.subobjects(member.type, offset + member.offset)
+
+    def alignment(self, type_: str, *, stated: bool = False) -> int:
+        """Too high for a packed struct, which looks like any other. With `stated`, only `alignas` counts."""
+        node = self.node(type_)
+        if "align" in node.fields:
+            return int(node.fields["align"]) // 8
+        if self.is_array(type_):
+            return self.alignment(self.base(type_), stated=stated)
+        if self.tag(type_) not in RECORDS:
+            return 1 if stated else max(1, self.size(type_) & -self.size(type_))
+        found = 1
+        for member in self.members(type_):
+            own = max(int(member.node.fields.get("align", 0)) // 8, self.alignment(member.type, stated=stated))
+            if member.is_plain and member.offset % own:
+                return 1
+            found = max(found, own)
+        return 1 if self.size(type_) % found else found
+
+    @cached_property
+    def cast_targets(self) -> set[str]:
+        """The types that the program casts a pointer or a reference to."""
+        found = set()
+        for unit in self.node("!llvm.dbg.cu").items:
+            for type_ in map(self.bare, self.node(self.node(unit).fields.get("retainedTypes", "")).items):
+                found.add(self.base(type_) if self.tag(type_) == "pointer_type" else type_)
+        return found

@@ -21,7 +21,12 @@ _POINTER_QUALIFIER = (  # `restrict`, or a macro for it: nothing else stands bet
     r"(?:(?<=\*)|(?<=\* )|(?<=const ))(?:_*restrict_*|\w*(?:RESTRICT|_restrict)\w*)(?=\s+\w+\s*[,)\[=;])"
     r"|(?:(?<=\*)|(?<=\* ))[A-Z_][A-Z0-9_]+(?=\s+(?!const\b)\w+\s*[,)])"
 )
-_HIDDEN = re.compile(rf"(?m)^[ \t]*#[ \t]*define(?:.*\\\n)+.*|(^[ \t]*#.*)|{ATTRIBUTE_MACRO}|{_POINTER_QUALIFIER}")
+_KERNEL_ATTRIBUTE = r"\b__(?:launch_bounds|maxnreg|cluster_dims)__\s*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)"
+_HIDDEN = re.compile(
+    rf"(?m)^[ \t]*#[ \t]*define(?:.*\\\n)+.*|(^[ \t]*#.*)|{ATTRIBUTE_MACRO}|{_POINTER_QUALIFIER}|{_KERNEL_ATTRIBUTE}"
+)
+_ALTERNATIVE_TOKENS = {"and": "&&", "or": "||", "not": "!", "xor": "^", "not_eq": "!=", "compl": "~"}
+_ALTERNATIVE_TOKENS |= {"bitand": "&", "bitor": "|", "and_eq": "&=", "or_eq": "|=", "xor_eq": "^="}
 _ONLY_IN_CPP = re.compile(r'(__cplusplus\b.*\n\s*)(extern "C" *\{|\};?)(?=.*\n\s*#\s*endif)')
 _SHAPES = {"pointer_declarator": "*", "reference_declarator": "&"}
 _NAMES = ("identifier", "field_identifier", "type_identifier", "destructor_name", "operator_name", "operator_cast")
@@ -96,7 +101,7 @@ def target_of(assignment: Node) -> Node:
 
 def operator_of(node: Node) -> str:
     text = text_of(node.child_by_field_name("operator"))
-    return {"and": "&&", "or": "||", "not": "!", "xor": "^", "not_eq": "!=", "compl": "~"}.get(text, text)
+    return _ALTERNATIVE_TOKENS.get(text, text)
 
 
 def _inner(declarator: Node) -> Node | None:

@@ -1,6 +1,5 @@
 """The slicer's layer for callees whose bodies are in view. A short one is walked in place."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Self
@@ -22,7 +21,7 @@ from laneproof.patch.expressions import Expr, Type
 from laneproof.patch.helpers import Helpers
 from laneproof.patch.index import signature
 from laneproof.patch.slices import Variable
-from laneproof.patch.state import CALLS, returned
+from laneproof.patch.state import CALLS, GETTERS, returned
 
 _LONGEST_FOLLOWED = (2500, 800, 400)  # characters of a body, by the depth of the call
 
@@ -53,8 +52,10 @@ class Callee:
 
     def writes(self, position: int) -> list[bool] | None:
         """For each candidate, whether it takes this argument by a writable reference. None if that is not known."""
-        lists = [d.parameters for d in self.declared if d.parameters and position < len(d.parameters)]
-        return [is_writable(parameters[position][0]) for parameters in lists] if lists and self.certain else None
+        kinds = [d.parameters[position][0] for d in self.declared if d.parameters and position < len(d.parameters)]
+        if not (kinds and self.certain) or not all(map(_is_plain, kinds)):
+            return None
+        return [*map(is_writable, kinds)]
 
 
 class Callees(Helpers):
@@ -83,7 +84,11 @@ class Callees(Helpers):
         function = self.index.definition(callee.declared[0])
         text = function.value
         body = parse_statement(text) if 0 < len(text) <= _LONGEST_FOLLOWED[self.depth] else None
-        if not body or len(bodies) > 1 or "virtual" in function.traits or not self.may_expand(function.name):
+        # An override need not say that it is virtual.
+        is_virtual = self.index.is_class(function.owner) and any(
+            "virtual" in d.traits for d in self.index.named(callee.name)
+        )
+        if not body or len(bodies) > 1 or is_virtual or not self.may_expand(function.name):
             return None, False
         child = self.child(function.scope, self.this if callee.closure else callee.receiver, node)
         child.result, child.recording = kind if not kind.guessed else None, asked
@@ -94,16 +99,21 @@ class Callees(Helpers):
         self.expanding.pop()
         outer = {v for scope in child.scopes for v in scope.values()} - local
         writes = any(surely and (cell in outer or not isinstance(cell, Variable)) for cell, surely in child.writes)
-        writes |= bool(re.search(r"\bstatic\b(?!\s+const)", text))
         whole = callee.shares_locals and child.understood and not child.looped and "partial" not in function.traits
+        whole &= not child.hidden_exits
         if writes or not (whole and kind.bits and child.returns):
             return None, writes
         result = self._returned(child, callee, arguments, list(self.found.names)[named:], node)
-        unseen = any(cell in outer or not isinstance(cell, Variable) for cell, _ in child.writes)
+        cells = {cell for cell, _ in child.writes}
+        unseen = any(cell in outer or not isinstance(cell, Variable) for cell in cells - {GETTERS})
+        if result and GETTERS in cells:
+            self.presume_pure(callee.name)
         if result and unseen:
             self.forget_passed(callee, parts)
             self.doubt_memory(CALLS, node)
         spelling = one_line(field_of(node, "function"))  # template arguments are not bound
+        if result and kind.guessed and "auto" not in function.type.split():
+            result = x.maybe(result, x.unknown(("returned", spelling), kind, result))
         if result and (unseen or child.stops or "<" in spelling):
             self.stops |= child.stops
             return x.doubted(result, spelling, *arguments), False
@@ -121,6 +131,8 @@ class Callees(Helpers):
             value = arguments[position] if given else child._default(default)
             wanted = child.type_named(spelling)
             value = child.convert(value, wanted, node) if wanted.is_integer else value
+            if wanted.guessed and wanted.origin and wanted.origin != value.type.origin:
+                value = x.maybe(value, x.unknown(("passed as", wanted.origin), x.guessed(value.type.plain), value))
             child.declare(Variable(name, value.type if wanted.guessed else wanted, copy="&" not in spelling), value)
             child.spelled[name] = _bracketed(self.text(parts[position])) if given else default
 
@@ -140,6 +152,13 @@ class Callees(Helpers):
 
     def _default(self, text: str) -> Expr:
         return self.value(found) if (found := parse_expression(text)) else self.fresh("argument")
+
+
+def _is_plain(parameter: str) -> bool:
+    """Not a forwarding reference, a pack, or a reference whose `const` or brackets may belong to something else."""
+    if "..." in parameter or parameter.endswith("&&"):
+        return False
+    return "&" not in parameter or is_writable(parameter) or not set("*(") & set(parameter)
 
 
 def _bracketed(text: str) -> str:

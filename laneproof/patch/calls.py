@@ -1,6 +1,7 @@
 """The slicer's layer for calls: what each one names, and what an unknown callee gives and may change."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from tree_sitter import Node
 
@@ -17,12 +18,13 @@ from laneproof.cut.syntax import (
 from laneproof.patch import expressions as x
 from laneproof.patch import library
 from laneproof.patch.callees import Callee, Callees
-from laneproof.patch.context import THIS, as_object, guessed, property_of
+from laneproof.patch.context import THIS, as_object, property_of
 from laneproof.patch.declarations import Declaration, parameter_rows
-from laneproof.patch.expressions import Expr, Type
+from laneproof.patch.expressions import Expr, Type, guessed
 from laneproof.patch.index import signature
 from laneproof.patch.slices import Call, Variable
 from laneproof.patch.state import CALLS, MEMORY
+from laneproof.patch.typenames import namesake
 
 _PLACES = ("identifier", "field_expression", "subscript_expression", "pointer_expression")
 
@@ -57,7 +59,7 @@ class Calls(Callees):
         self.found.outside |= not self.index.is_class(callee.name)
         arguments = self._arguments(callee, parts, node)
         passed = self.forget_passed(callee, parts)
-        if not (library.SEQUENCES.fullmatch(callee.name) or library.NOT_NUMBERS.fullmatch(callee.name)):
+        if self.is_class(Type(name=callee.name)):
             self.escape(*passed)  # the object may keep references to them
             self.doubt_memory(CALLS, node)
         return self.name(x.unknown(("constructed", callee.name), kind, *arguments), node)
@@ -85,9 +87,30 @@ class Calls(Callees):
             callee = Callee(path[-1], self.this if member else THIS, "", declared)
         else:
             callee = Callee("()", as_object(self.value(bracketed)))
-        callee.declared = _fitting(callee.declared, len(parts))
+        callee.declared = [*map(self._with_plain_references, _fitting(callee.declared, len(parts)))]
+        written = len(self.writes)
         arguments = self._arguments(callee, parts, node)
-        return self._result(callee, arguments, parts, node)
+        may_be_macro = function.type == "identifier" and not callee.declared and not callee.closure
+        if may_be_macro and (callee.name.isupper() or self.index.named(callee.name)):
+            self.doubt_writes(written, callee.name, node)  # it may evaluate an argument twice, or not at all
+        result = self._result(callee, arguments, parts, node)
+        if may_be_macro and self.allow_for_macro(callee.name, node):
+            return x.doubted(result, self.fresh(callee.name))
+        return result
+
+    def _with_plain_references(self, function: Declaration) -> Declaration:
+        parameters = [
+            [f"{spelling} &" if self.types.hides_reference(spelling) else spelling, *rest]
+            for spelling, *rest in function.parameters or []
+        ]
+        return function._replace(parameters=parameters)
+
+    def doubt_writes(self, since: int, cause: str, node: Node) -> None:
+        for cell in dict.fromkeys(cell for cell, surely in self.writes[since:] if surely):
+            if isinstance(cell, Variable):
+                self.forget(cell, cause, node, surely=False)
+            else:
+                self.write(cell, self.fresh(cause), surely=False)
 
     def _local_callee(self, variable: Variable) -> Callee:
         value = self.setting.likely(self.state.cells[variable])
@@ -104,16 +127,25 @@ class Calls(Callees):
         return callee
 
     def _arguments(self, callee: Callee, parts: Sequence[Node], node: Node) -> list[Expr]:
-        parameters, arguments = callee.parameters, []
-        for position, part in enumerate(parts):
+        parameters, first_site = callee.parameters, len(self.found.sites)
+
+        def evaluate(position: int, part: Node) -> Expr:
             spelling, name, _ = parameters[position] if position < len(parameters) else ("", "", "")
             kind = self.setting.types.named(spelling, callee.declared[0].scope) if spelling else x.OBJECT
 
-            def compute(part: Node = part, kind: Type = kind) -> Expr:
+            def compute() -> Expr:
                 value = self.value(part)
                 return self.convert(value, kind, part) if value.type.bits and kind.is_integer else value
 
-            arguments.append(self.site("argument", f"{position + 1} of {callee.name}", part, compute, name))
+            return self.site("argument", f"{position + 1} of {callee.name}", part, compute, name)
+
+        arguments, unsure = self.unsequenced([partial(evaluate, n, part) for n, part in enumerate(parts)])
+        for position, part in enumerate(parts):
+            if unsure[position] and arguments[position].type.bits:
+                arguments[position] = self.in_order(arguments[position], part)
+                for site in self.found.sites[first_site:]:
+                    if site.node == part:
+                        site.value = arguments[position]
         if self.recording and not self.caller:
             names, texts = [name for _, name, _ in parameters], [*map(one_line, parts)]
             call = Call(callee.name, arguments, texts, names, self.state.guard, self.lines(node), [*self.loops])
@@ -141,24 +173,38 @@ class Calls(Callees):
         self.name(value, node)
         passed = self.forget_passed(callee, parts)
         constant = bool(callee.declared) and callee.certain and all("const" in d.traits for d in callee.declared)
+        if self._is_sequence_query(callee):
+            return value
+        self.ran_unfollowed(callee.name)
         only_reads = constant or library.GETTER.fullmatch(callee.name)
         if stateful or (not constant and (_is_discarded(node) or library.SETTER.fullmatch(callee.name))):
             self._disturb(callee, node)
         elif not only_reads or self._is_handed_memory(callee, arguments, parts):
             self.doubt_memory(CALLS, node)
+        else:
+            self.presume_pure(callee.name)
         if callee.name in library.KEEPS_REFERENCES:
             self.escape(*passed)
         return value
 
+    def _is_sequence_query(self, callee: Callee) -> bool:
+        queries = (*library.SEQUENCE_METHODS, "at", "front", "back", "begin", "end", "data")
+        owner = callee.receiver.type.name
+        is_string = owner in library.STRINGS and not self.index.is_class(owner)
+        return callee.name in queries and bool(callee.receiver_text) and (is_string or self.types.is_sequence(owner))
+
     def _result_type(self, callee: Callee) -> Type:
         if callee.declared and callee.certain:
             return self.declared_type(callee.declared)
+        if self._is_sequence_query(callee) and callee.name in library.SEQUENCE_METHODS:
+            return library.SEQUENCE_METHODS[callee.name]
         if callee.name in library.METHODS and callee.receiver_text:
-            return library.METHODS[callee.name]
-        if callee.name in ("at", "front", "back") and callee.receiver.type.element:
-            return callee.receiver.type.element
+            return guessed(library.METHODS[callee.name])
+        kind = callee.receiver.type
+        if callee.name in ("at", "front", "back") and kind.element and not kind.pointer:
+            return kind.element
         if callee.declared and callee.receiver_text:
-            return guessed(self.declared_type(callee.declared))
+            return namesake(self.declared_type(callee.declared))
         return guessed(x.BOOL) if library.PREDICATE.fullmatch(callee.name) else x.GUESS
 
     def _is_handed_memory(self, callee: Callee, arguments: Sequence[Expr], parts: Sequence[Node]) -> bool:

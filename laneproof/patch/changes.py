@@ -7,11 +7,14 @@ from laneproof.patch import expressions as x
 from laneproof.patch.expressions import Expr
 from laneproof.patch.findings import Findings, Why
 from laneproof.patch.interest import factors_count, is_numeric, is_worth_showing, mentions_numbers
-from laneproof.patch.questions import Questions, Witness, relevant
+from laneproof.patch.proofs import Equivalence, prove
+from laneproof.patch.questions import Questions, Witness, stated
+from laneproof.patch.readings import with_types
 from laneproof.patch.slices import Fact, Guard, Site
+from laneproof.patch.state import PURE
 from laneproof.patch.versions import Versions
 from laneproof.patch.wording import shortened
-from laneproof.results import Result, Verdict
+from laneproof.results import Counterexample, Result, Verdict
 
 
 class Comparison:
@@ -25,6 +28,7 @@ class Comparison:
         self._differing: dict[Site, None] = {}
         self._shown: list[Site] = []
         self._proved: dict[Site, Result] = {}
+        """Bounded ones too."""
 
     def compare_expressions(self) -> None:
         versions, pairs = self.versions, self.versions.pairs
@@ -124,14 +128,15 @@ class Comparison:
         effects = {name: self._unified(after) for name, (_, after) in new.effects.items()}
         if effects != {name: after for name, (_, after) in old.effects.items()}:
             return self._compare_effects(old, new, line)
-        a, b, likely = old.value, self._unified(new.value), self.ask.likely
+        a, b, likely, cautious = old.value, self._unified(new.value), self.ask.likely, self.ask.cautious()
         if not (likely(a).inputs or likely(b).inputs) and _may_be_filled(a, b):
-            a, b = self.ask.cautious(a), self.ask.cautious(b)
+            a, b = cautious(a), cautious(b)
         if likely(a) is likely(b) and not (old.value is new.value and is_numeric(a)):
-            if self.ask.cautious(a) is not self.ask.cautious(b):
+            if cautious(a) is cautious(b):
+                return self._omit(Why.RENAMED, new) if likely(old.value) is likely(new.value) else None
+            if not is_numeric(likely(a)) and with_types({})(cautious(a)) is not with_types({})(cautious(b)):
                 return self._omit(Why.UNPROVED, new)
-            return self._omit(Why.RENAMED, new) if likely(old.value) is likely(new.value) else None
-        if not (a is b or self._is_worth_showing(old, new, likely(a), likely(b))):
+        elif not (a is b or self._is_worth_showing(old, new, likely(a), likely(b))):
             return self._differs(old, new, Why.UNRELATED)
         before, after = _total(old), self._unified(_total(new))
         unlike = x.binary("||", x.binary("!=", before, after), x.conjunction([before, x.differ(a, b)]))
@@ -169,34 +174,57 @@ class Comparison:
         """Only under the guards that both versions share, and with every doubt about calls taken against it."""
         if not (self.versions.old.provable and self.versions.new.provable):
             return self._differs(old, new, Why.UNPROVED)
-        cautious = self.ask.cautious
-        earlier = {cautious(fact.holds) for fact in old.guard}
-        shared = [Fact(cautious(f.holds), f.text, f.kind) for f in guard if cautious(f.holds) in earlier]
-        facts: Guard = ()
-        outcome = self.ask.never(cautious(unlike), x.TRUE)
-        if outcome.verdict is not Verdict.PROVED and (facts := relevant(shared, [cautious(unlike)])):
-            outcome = self.ask.never(cautious(unlike), x.conjunction(fact.holds for fact in facts))
-        if outcome.verdict is not Verdict.PROVED:
+        if new.declared and new.value.type.guessed and old.value.type.plain == new.value.type.plain:
+            unlike = x.binary("||", unlike, x.retyped(old.value, new.value))  # `auto` hands the type on
+        unlike = x.binary("||", unlike, x.presumed(PURE, x.FALSE, self._calls_differ(old, new)))
+        sides = [old.value, *old.reads], [*map(self._unified, [new.value, *new.reads])]
+        proof = prove(Equivalence(unlike, *sides, old.guard, guard), self.ask)
+        if not proof.outcome.verdict.passed:
             reasons = {Verdict.REFUTED: Why.UNPROVED, Verdict.VACUOUS: Why.UNREACHED}
-            return self._differs(old, new, reasons.get(outcome.verdict, Why.UNDECIDED))
-        if facts:
+            return self._differs(old, new, reasons.get(proof.outcome.verdict, Why.UNDECIDED))
+        if proof.facts or proof.outcome.narrowings:
             self.explained |= {old.value, new.value}
         elif old.value.type.plain == new.value.type.plain and self._is_interchangeable(old.value, new.value):
             self._same[new.value] = old.value
             self._unified = x.substitution(self._same)
         if self.versions.is_edited(new) or self.versions.added or self.versions.removed:
-            result = self._proved[new] = self._result(old, new, line, Verdict.PROVED)
+            result = self._proved[new] = proof.outcome.record(self._result(old, new, line, Verdict.PROVED))
             result.domain = "every input: it has the same value, and is defined on the same inputs"
-            result.assumptions = self.ask.assumptions(facts, old.value, new.value)
+            result.assumptions = stated(proof.facts)
+            if proof.needs_guess:
+                result.outside = self._with_another_type(old, new, line, unlike)
+
+    def _calls_differ(self, old: Site, new: Site) -> Expr:
+        """Whether a callee that is not followed runs more or less often: here, and not just at another place."""
+        differ = x.FALSE
+        if old.calls != [(name, self._unified(happens)) for name, happens in new.calls]:
+            for callee in dict.fromkeys(name for name, _ in (*old.calls, *new.calls)):
+                before, after = (found.times_called(callee) for found in (self.versions.old, self.versions.new))
+                differ = x.binary("||", differ, x.differ(before, self._unified(after)))
+        return differ
+
+    def _with_another_type(self, old: Site, new: Site, line: int, unlike: Expr) -> Counterexample | None:
+        """An input on which they differ if a guess is wrong."""
+        values, totals, guard = (old.value, new.value), (_total(old), _total(new)), old.guard + new.guard
+        changed = x.conjunction([*totals, x.differ(*values)])
+        for ask in self.ask.with_other_types([unlike, *[f.holds for f in self.ask.likely_guard(guard, unlike)]]):
+            if witness := ask.witness([changed, unlike], guard, *values, *totals):
+                was, now = _outcomes(ask, witness, values, totals)
+                if was == now:
+                    was, now = [f"{was} as {ask.likely(value).type}" for value in values]
+                message = f"with {'; '.join(ask.guesses(values, guard))}, was {was}, now {now}"
+                return ask.counterexample(witness, message, self.versions.at(line), *values)
+        return None
 
     def _is_interchangeable(self, old: Expr, new: Expr) -> bool:
         """Wherever they stand, so without regard to the locals beside them."""
-        if old is (new := self._unified(new)) or new.op in ("input", "const"):
+        if old is (new := self._unified(new)) or new.op in ("input", "const") or old.type.guessed != new.type.guessed:
             return False
         unlike = x.binary(
             "||", x.binary("!=", x.defined(old), x.defined(new)), x.conjunction([x.defined(old), x.differ(old, new)])
         )
-        return self.ask.never(self.ask.cautious(unlike), x.TRUE).verdict is Verdict.PROVED
+        claim = Equivalence(x.binary("||", unlike, x.retyped(old, new)), [old], [new])
+        return prove(claim, self.ask).outcome.verdict is Verdict.PROVED
 
     def _refute(
         self, old: Site, new: Site, line: int, values: tuple[Expr, Expr], totals: tuple[Expr, Expr], guard: Guard
@@ -209,12 +237,9 @@ class Comparison:
         if not witness:
             return self._differs(old, new, Why.UNDECIDED)
         self._differs(old, new)
-        was, now = (
-            witness.text(likely(value)) if witness[likely(total)] else "undefined"
-            for value, total in zip(values, totals, strict=True)
-        )
+        was, now = _outcomes(self.ask, witness, values, totals)
         result = self.show(old, new, line, witness, f"was {was}, now {now}", *values)
-        if was == "undefined" and self.ask.possible(x.binary("||", changed, lost), guard) is False:
+        if not witness[likely(before)] and self.ask.possible(x.binary("||", changed, lost), guard) is False:
             result.notes.append("a refinement: where both are reached, the patch only removes undefined behaviour")
 
     def _compare_effects(self, old: Site, new: Site, line: int) -> None:
@@ -242,6 +267,13 @@ class Comparison:
             part = site.node.type == "update_expression" or any(_encloses(other, site) for other in self._differing)
             if used or elsewhere or part:
                 self.findings.withdraw(result, Why.UNPROVED)
+
+
+def _outcomes(ask: Questions, witness: Witness, values: Iterable[Expr], totals: Iterable[Expr]) -> list[str]:
+    return [
+        witness.text(ask.likely(value)) if witness[ask.likely(total)] else "undefined"
+        for value, total in zip(values, totals, strict=True)
+    ]
 
 
 def _encloses(outer: Site, inner: Site) -> bool:

@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Container, Hashable, Iterator
+from collections.abc import Callable, Container, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -19,13 +19,16 @@ from laneproof.cut.syntax import last_line_of, line_of, one_line, parse_expressi
 from laneproof.patch import expressions as x
 from laneproof.patch.expressions import Expr, Type
 from laneproof.patch.index import Index
+from laneproof.patch.readings import Likely
 from laneproof.patch.slices import Duty, Fact, Loop, Site, Slice, Variable
-from laneproof.patch.state import AT_ENTRY, State, selector
+from laneproof.patch.state import AT_ENTRY, GETTERS, MEMORY, PURE, State, selector
 from laneproof.patch.typenames import Types
+from laneproof.results import Narrowing, NarrowingKind
 
 THIS = x.unknown("this")
 """Stands for the globals too."""
 Scopes = list[dict[str, Variable]]
+_LEFT_TO_RIGHT = Narrowing(NarrowingKind.ORDER, "operands and arguments are evaluated from left to right")
 
 
 @dataclass
@@ -48,7 +51,10 @@ class Setting:
     """The value that was stored in a place."""
     lambdas: dict[Expr, tuple[Node, Scopes]] = field(default_factory=dict)
     """Each closure's text, and the locals that it can see."""
-    likely: x.Rewriter = field(default_factory=x.likely_reading)
+    likely: Likely = field(default_factory=Likely)
+    reads: list[Hashable] = field(default_factory=list)
+    """Each local that has been read so far, and `MEMORY` for each read of anything else."""
+    rehearsing: bool = False
 
 
 class Context(ABC):
@@ -75,6 +81,8 @@ class Context(ABC):
         self.looped = False
         self.stops = False
         """It may throw, abort or be undefined in a way that its result does not show."""
+        self.hidden_exits = 0
+        """How many macros that may return have not been expanded."""
         self.anchor: Node | None = None
         """The use of the macro or callee whose text is being walked."""
         self.expanding: list[str] = []
@@ -138,6 +146,8 @@ class Context(ABC):
         return next((scope[name] for scope in reversed(self.scopes) if name in scope), None)
 
     def declare(self, variable: Variable, value: Expr) -> Variable:
+        if variable.type.guessed and not variable.type.origin:
+            variable.type = replace(variable.type, origin=value)
         twin = self.scopes[-1].get(variable.name)  # declared in both arms of an #if
         variable = self.scopes[-1][variable.name] = twin if twin and twin.type == variable.type else variable
         self.found.provable &= twin in (None, variable) or not variable.name
@@ -161,6 +171,8 @@ class Context(ABC):
         for name, variable in self.scopes.pop().items():
             if name == variable.name:  # and not a reference to a local that lives on
                 self.state.cells.pop(variable, None)
+                if variable.destructs:
+                    self.presume_pure(f"~{variable.type.name}")
 
     def write(self, cell: Hashable, value: Expr, *, surely: bool = True) -> None:
         self.writes.append((cell, surely))
@@ -190,7 +202,41 @@ class Context(ABC):
             if variable is not but:
                 self.forget(variable, cell, node, surely=False)
 
+    def presume_pure(self, cause: str) -> None:
+        """Code ran that is not followed. As `doubt_memory`, but a proof within `PURE` may ignore it."""
+        for cell in (GETTERS, *self.escaped):
+            if not isinstance(cell, Variable):
+                self.presume_unchanged(PURE, cell, self.fresh(("after", cause)))
+            elif cell in self.state.cells and not cell.fixed:
+                self.presume_unchanged(PURE, cell, self.fresh((cell.name, cause), cell.type))
+
+    def presume_unchanged(self, narrowing: Narrowing, cell: Hashable, other: Expr) -> None:
+        self.writes.append((cell, False))
+        self.state.cells[cell] = x.presumed(narrowing, self.state.cells.get(cell, AT_ENTRY), other)
+
+    def unsequenced(self, evaluations: Sequence[Callable[[], Expr]]) -> tuple[list[Expr], list[bool]]:
+        """Evaluates operands from left to right. Also gives, for each, whether another order might change it."""
+        values, reads, writes = [], [], []
+        for evaluate in evaluations:
+            read, written = len(self.setting.reads), len(self.writes)
+            values.append(evaluate())
+            reads.append(set(self.setting.reads[read:]))
+            cells = [cell for cell, _ in self.writes[written:] if cell != GETTERS]
+            writes.append({cell if isinstance(cell, Variable) else MEMORY for cell in cells})
+        others = [set().union(*writes[:n], *writes[n + 1 :]) for n in range(len(writes))]
+        return values, [not own.isdisjoint(changed) for own, changed in zip(reads, others, strict=True)]
+
+    def in_order(self, value: Expr, node: Node) -> Expr:
+        """A value that another order of evaluation might change."""
+        return x.presumed(_LEFT_TO_RIGHT, value, x.unknown(("order", one_line(node)), value.type, value))
+
     # The record
+
+    def ran_unfollowed(self, callee: str) -> None:
+        if not self.setting.rehearsing:
+            self.found.unfollowed.append((callee, selector(self.state.guard)))
+            for site in self.open_sites:
+                site.calls.append((callee, selector(tuple(f for f in self.state.guard if f not in site.guard))))
 
     def site(self, kind: str, target: str, node: Node, compute: Callable[[], Expr], receiver: str = "") -> Expr:
         """Evaluates an expression, and records it if it is an integer."""
@@ -242,7 +288,9 @@ class Context(ABC):
         saved = self.state, self.recording, self.writes, self.returns, self.setting.occurrences
         self.state, self.recording, self.writes, self.returns = self.state.copy(), False, [], []
         self.setting.occurrences = Counter(self.setting.occurrences)
+        outer, self.setting.rehearsing = self.setting.rehearsing, True
         yield self.writes
+        self.setting.rehearsing = outer
         self.state, self.recording, self.writes, self.returns, self.setting.occurrences = saved
 
 
@@ -255,18 +303,6 @@ def as_object(value: Expr) -> Expr:
     return value
 
 
-def identity(value: Expr) -> Expr:
-    """An object, or what may be one, without its type: declaring a type for it must not make it another."""
-    if value.op == "maybe":
-        return x.maybe(identity(value.args[0]), identity(value.args[1]))
-    untyped = value.op == "input" and (value.type.guessed or not value.type.bits)
-    return x.make("input", x.OBJECT, value.args, value.data) if untyped else value
-
-
 def property_of(name: str) -> str:
     """What `m_width`, `getWidth` and `setWidth` have in common."""
     return re.sub(r"^(?:m_|[gs]et)", "", name.lower()).strip("_")
-
-
-def guessed(kind: Type) -> Type:
-    return replace(kind, guessed=True) if kind.bits else kind

@@ -1,5 +1,6 @@
 """What one file declares, as plain data that can be cached."""
 
+import operator
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -14,13 +15,17 @@ from laneproof.cut.syntax import field_of, line_of, name_node, name_parts, text_
 
 _LONGEST_BODY = 2500  # characters; of a longer function only the start is kept, for its asserts
 
+USING = "using"
+"""The name under which using-declarations and using-directives are kept."""
+
+_SMALL_OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "|": operator.or_, "<<": operator.lshift}
 _PAST_INT = re.compile(r"(?i)~\s*\w+u\b|\bUINT(32)?_MAX\b|\du\s*<<\s*31\b|\b0x[89a-f][0-9a-f]{7}u?\b")
 _UNSIGNED_SUFFIX = re.compile(r"(?i)\b(0x[0-9a-f]{1,7}|\d{1,9})u\b")
 
 
 class Declaration(NamedTuple):
     kind: str
-    """variable, constant, enumerator, function, macro, alias, class or enum."""
+    """variable, constant, enumerator, function, macro, alias, class, enum or using."""
     name: str
     scope: str = ""
     """The namespaces and classes around it: `a::B`."""
@@ -30,7 +35,10 @@ class Declaration(NamedTuple):
     parameters: list[list[str]] | None = None
     """The type, name and default of each."""
     traits: str = ""
-    """Any of: const, virtual, partial (only the start of the body is here)."""
+    """Any of: const, virtual, partial (only the start of the body is here).
+
+    Of an enum or enumerator: open (it has no underlying type), guessed (nor is it known what it promotes to).
+    """
     line: int = 0
     path: str = ""
 
@@ -46,6 +54,10 @@ def summarise(source: Source) -> dict[str, Any]:
         *[each for piece in Outline(source).family for each in declared_by(piece)],
     ]:
         names.setdefault(declaration.name, []).append(declaration)
+    for using in syntax.descendants(source.root, stop_at=("function_definition", *syntax.CLASSES)):
+        if using.type == "using_declaration":
+            path = name_parts(using.named_children[-1])
+            names.setdefault(USING, []).append(Declaration("using", USING, value="::".join(path)))
     return {"includes": [name for _, name in lexical.INCLUDE.findall(source.text)], "names": names}
 
 
@@ -79,7 +91,10 @@ def _enumeration(node: Node, name: str, scope: tuple[str, ...]) -> Iterator[Decl
     base = text_of(node.child_by_field_name("base"))
     # With no base, all of its values decide what each promotes to, however they are written.
     large = not scoped and _PAST_INT.search(syntax.one_line(body))
-    yield Declaration("enum", name, "::".join(scope), base or ("unsigned" if large else "int"))
+    traits = ""
+    if not (base or scoped):
+        traits = "open" if _promotes_to(body) == ("unsigned" if large else "int") else "open guessed"
+    yield Declaration("enum", name, "::".join(scope), base or ("unsigned" if large else "int"), traits=traits)
     start, offset, understood = "0", 0, not body.has_error
     for item in body.named_children:
         understood &= item.type in ("enumerator", "comment")  # after an #if or #include the count is not known
@@ -90,8 +105,39 @@ def _enumeration(node: Node, name: str, scope: tuple[str, ...]) -> Iterator[Decl
             value = f"({start}) + {offset}" if offset and start != "0" else str(offset or start)
             member = text_of(item.child_by_field_name("name"))
             home = "::".join((*scope, name) if scoped else scope)
-            yield Declaration("enumerator", member, home, name, value if understood or given else "")
+            yield Declaration("enumerator", member, home, name, value if understood or given else "", traits=traits)
             offset += 1
+
+
+def _promotes_to(body: Node) -> str | None:
+    """The type that the values of an enum with no underlying type promote to, if they are plain enough to tell."""
+    values: dict[str, int] = {}
+    value: int | None = -1
+    for item in syntax.parts_of(body):
+        given = item.child_by_field_name("value")
+        value = _evaluated(given, values) if given else None if value is None else value + 1
+        if value is None or item.type != "enumerator":
+            return None
+        values[text_of(item.child_by_field_name("name"))] = value
+    low, high = min(values.values(), default=0), max(values.values(), default=0)
+    return "int" if high < 2**31 else "unsigned" if low >= 0 and high < 2**32 else None
+
+
+def _evaluated(node: Node, known: dict[str, int]) -> int | None:
+    """The value of a constant expression that has the same one at every type that it could have."""
+    node = syntax.unwrapped(node)
+    text, op = text_of(node), syntax.operator_of(node)
+    if node.type == "identifier":
+        return known.get(text)
+    if number := re.fullmatch(r"(?i)(-?(?:0|[1-9]\d{0,8}))|(0x[\da-f]+|0b[01]+|0|[1-9]\d*)[ul]*", text):
+        return int(number[1] or number[2], 0)
+    if node.type != "binary_expression" or op not in _SMALL_OPERATORS:
+        return None
+    left, right = (_evaluated(field_of(node, side), known) for side in ("left", "right"))
+    if left is None or right is None or min(left, right) < 0 or (op == "<<" and right > 31):
+        return None
+    value: int = _SMALL_OPERATORS[op](left, right)
+    return value if 0 <= value < 2**31 else None
 
 
 def _function(piece: Piece, declarator: Node) -> Declaration:

@@ -11,6 +11,8 @@ from functools import lru_cache
 from typing import Any
 from weakref import WeakValueDictionary
 
+from laneproof.results import Narrowing
+
 
 @dataclass(frozen=True)
 class Type:
@@ -21,6 +23,9 @@ class Type:
     name: str = ""
     """The class, or the enum."""
     guessed: bool = False
+    """No declaration in view gives it, or it follows from an operand's type that none gives."""
+    origin: Hashable = None
+    """Of a guess: what two values share if they are known to have the same type, such as its name."""
     pointer: bool = False
     element: Type | None = None
     """Of an array, a container or a pointer."""
@@ -57,7 +62,8 @@ class Type:
 _PLAIN = {(bits, signed): Type(bits, signed) for bits in (1, 8, 16, 32, 64) for signed in (False, True)}
 BOOL, INT, UNSIGNED, I64, U64 = Type(1), Type(32, True), Type(32), Type(64, True), Type(64)
 NAMED_TYPES = {str(kind): kind for kind in _PLAIN.values() if kind != Type(1, True)}
-GUESS = replace(UNSIGNED, guessed=True)
+_GUESSED = {kind: replace(kind, guessed=True) for kind in _PLAIN.values()}
+GUESS = _GUESSED[UNSIGNED]
 OBJECT = Type()
 
 ORDERINGS = ("<", "<=", ">", ">=")
@@ -72,10 +78,15 @@ class Expr:
 
     const   the number `data`
     input   something unknown: a function of `args` (a receiver, arguments, the state that it reads), labelled `data`
-    cast    a conversion to `type`
+    cast    a conversion to `type`; if that is guessed, an implicit one that other types would make otherwise
     call    the library function `data`
     defined whether its operand can be evaluated without undefined behaviour
     maybe   `args[0]`, unless something that the slicer cannot see has made it `args[1]`
+    unless  `args[0]` within the narrowing `data`, and else `args[1]`
+    differ  whether its operands are different numbers
+    retyped whether its operands have different types
+
+    The last four have no meaning until a reading has settled them: see `readings.py`.
     """
 
     op: str
@@ -115,7 +126,17 @@ def unknown(label: Hashable, kind: Type = OBJECT, *args: Expr) -> Expr:
 
 
 def maybe(value: Expr, other: Expr) -> Expr:
-    return make("maybe", value.type, (value.args[0] if value.op == "maybe" else value, other))
+    kind = guessed(value.type) if other.type.guessed else value.type
+    return make("maybe", kind, (_before(value), other))
+
+
+def presumed(narrowing: Narrowing, value: Expr, other: Expr) -> Expr:
+    """`value` for a witness, and for a proof within `narrowing`. For any other proof it is `other`."""
+    within = value
+    if value.op == "maybe" and value.args[1].op == "unless" and value.args[1].data == narrowing:
+        within = value.args[1].args[0]
+    kind = guessed(other.type) if value.type.guessed else other.type
+    return maybe(value, make("unless", kind, (within, other), narrowing))
 
 
 def doubted(value: Expr, why: Hashable, *others: Expr) -> Expr:
@@ -123,12 +144,25 @@ def doubted(value: Expr, why: Hashable, *others: Expr) -> Expr:
     return maybe(value, unknown(why, value.type, value, *others))
 
 
+def guessed(kind: Type) -> Type:
+    return replace(kind, guessed=True) if kind.bits and not kind.guessed else kind
+
+
+def identity(value: Expr) -> Expr:
+    """An object, or what may be one, without its type: declaring a type for it must not make it another."""
+    if value.op == "maybe":
+        return maybe(identity(value.args[0]), identity(value.args[1]))
+    untyped = value.op == "input" and (value.type.guessed or not value.type.bits)
+    return make("input", OBJECT, value.args, value.data) if untyped else value
+
+
 def cast(value: Expr, kind: Type) -> Expr:
-    if value.type.plain == kind.plain:
+    """From a guessed type to a known one there is always a conversion, since the guess may be wrong."""
+    if value.type.plain == kind.plain and (kind.guessed or not value.type.guessed):
         return value
     if not value.type.bits:
         return unknown("converted", kind.plain, value)
-    return make("cast", kind.plain, (value,))
+    return make("cast", _following(kind, kind), (value,))
 
 
 def uncast(value: Expr) -> Expr:
@@ -144,18 +178,41 @@ def unconverted(value: Expr) -> Expr:
     return value
 
 
+def _following(kind: Type, *operands: Type) -> Type:
+    """The plain `kind`, as the type that follows from those of some operands."""
+    return _GUESSED[kind.plain] if any(operand.guessed for operand in operands) else kind.plain
+
+
 def promoted(kind: Type) -> Type:
-    return INT if kind.bits < 32 else kind.plain
+    return _following(INT if kind.bits < 32 else kind, kind)
 
 
 def common(a: Type, b: Type) -> Type:
     """The usual arithmetic conversions."""
-    return max(promoted(a), promoted(b), key=lambda kind: (kind.bits, not kind.signed))
+    return _following(max(promoted(a), promoted(b), key=lambda kind: (kind.bits, not kind.signed)), a, b)
 
 
 def shared_type(a: Type, b: Type) -> Type:
     """As for the arms of `?:`."""
-    return a.plain if a.plain == b.plain else common(a, b)
+    if a.origin and a == b:
+        return a
+    return _following(a, a, b) if a.plain == b.plain else common(a, b)
+
+
+def operator_types(op: str, *operands: Type) -> tuple[Type, tuple[Type, ...]]:
+    """The type of an operator's result, and those to which its operands are converted."""
+    if op == "?:":
+        kind = shared_type(*operands[1:])
+        return kind, (BOOL, kind, kind)
+    if op in SHIFTS or len(operands) == 1:
+        return promoted(operands[0]), tuple(map(promoted, operands))
+    kind = common(*operands)
+    return BOOL if op in COMPARISONS else kind, (kind, kind)
+
+
+def operation(op: str, *operands: Expr) -> Expr:
+    kind, wanted = operator_types(op, *[operand.type for operand in operands])
+    return make(op, kind, tuple(map(cast, operands, wanted)))
 
 
 def binary(op: str, a: Expr, b: Expr) -> Expr:
@@ -163,10 +220,7 @@ def binary(op: str, a: Expr, b: Expr) -> Expr:
         a, b = cast(a, BOOL), cast(b, BOOL)
         neutral = TRUE if op == "&&" else FALSE
         return b if a is neutral else a if b is neutral else make(op, BOOL, (a, b))
-    if op in SHIFTS:
-        return make(op, promoted(a.type), (cast(a, promoted(a.type)), cast(b, promoted(b.type))))
-    kind = common(a.type, b.type)
-    return make(op, BOOL if op in COMPARISONS else kind, (cast(a, kind), cast(b, kind)))
+    return operation(op, a, b)
 
 
 def negation(value: Expr) -> Expr:
@@ -185,11 +239,11 @@ def choice(condition: Expr, a: Expr, b: Expr) -> Expr:
     if a is b:
         return a
     if "maybe" in (a.op, b.op) and (first := _before(a)) is _before(b):
-        return maybe(first, unknown("either", first.type, condition, a, b))
+        kind = guessed(first.type) if a.type.guessed or b.type.guessed else first.type
+        return maybe(first, unknown("either", kind, condition, a, b))
     if not (a.type.bits and b.type.bits):
         return unknown("?:", a.type if not a.type.bits else b.type, condition, a, b)
-    kind = shared_type(a.type, b.type)
-    return make("?:", kind, (cast(condition, BOOL), cast(a, kind), cast(b, kind)))
+    return operation("?:", condition, a, b)
 
 
 def _before(value: Expr) -> Expr:
@@ -226,23 +280,13 @@ class Rewriter:
 def rebuild(node: Expr, args: tuple[Expr, ...]) -> Expr:
     if args == node.args:
         return node
-    if (node.op == "?:" or (node.op == "input" and node.data == "?:")) and args[1] is args[2]:
+    if (node.op == "?:" or (node.op == "input" and node.data in ("?:", "either"))) and args[1] is args[2]:
         return args[1]
     return make(node.op, node.type, args, node.data)
 
 
 def substitution(replacements: dict[Expr, Expr]) -> Rewriter:
     return Rewriter(rebuild, dict(replacements))
-
-
-def likely_reading() -> Rewriter:
-    """Takes each `maybe` as unchanged. Witnesses and hazards may use this reading; proofs never do."""
-    return Rewriter(lambda node, args: args[0] if node.op == "maybe" else rebuild(node, args))
-
-
-def cautious_reading() -> Rewriter:
-    """Takes each `maybe` as changed."""
-    return Rewriter(lambda node, args: args[1] if node.op == "maybe" else rebuild(node, args))
 
 
 @lru_cache(maxsize=1 << 17)
@@ -258,9 +302,8 @@ def defined(value: Expr) -> Expr:
 
 def differ(a: Expr, b: Expr) -> Expr:
     """As numbers, whatever their types."""
-    if a.type.plain == b.type.plain:
-        return binary("!=", a, b)
-    unequal = binary("!=", cast(a, I64), cast(b, I64))
-    if U64 in (a.type.plain, b.type.plain) and (a.type.signed or b.type.signed):
-        return binary("||", unequal, binary("<", a if a.type.signed else b, constant(0)))
-    return unequal
+    return make("differ", BOOL, (a, b))
+
+
+def retyped(a: Expr, b: Expr) -> Expr:
+    return make("retyped", BOOL, (a, b))

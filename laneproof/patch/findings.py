@@ -39,6 +39,7 @@ class Why(StrEnum):
     UNPROVED = "not shown: expressions with no difference found, which guards, calls or types keep from a proof"
     REPEATED = "not shown: repeats of a finding"
     WEAK = "not shown: shifts and widened products that fail only on inputs that nothing suggests"
+    GUESSED = "not shown: failures that only a guessed type causes (set it with --var)"
     INHERITED = "not shown: claims of a specification that failed before the patch, or are known to fail upstream"
     SILENCED = "not shown: findings that a comment silences"
 

@@ -13,7 +13,7 @@ from laneproof.patch.obligations import UNDEFINED, Risk, risks_of
 from laneproof.patch.questions import SMALL
 from laneproof.patch.reporter import Reporter
 from laneproof.patch.slices import Guard, Site
-from laneproof.patch.suspects import Suspect
+from laneproof.patch.suspects import Sign, Suspect
 from laneproof.patch.wording import literally, shortened
 
 
@@ -46,20 +46,39 @@ class Hazards(Reporter):
         return (risk.fails, frozenset(self._guard(risk))) if self.versions.old.sites else None
 
     def _examine(self, risk: Risk) -> None:
-        olds, guard = self._counterparts(risk), risk.duty.guard
-        why = self._broken(risk, olds) or self._narrowed(risk)
-        if not why and self.versions.touches(risk.site.lines):
-            suspect = Suspect(risk, self.versions.new, self.ask)
-            why, guard = suspect.reason(), (*guard, *suspect.resting_on)
-            if why and any(Suspect(old, self.versions.old, self.ask).reason() == why for old in olds):
-                return  # the patch is not to blame
-            if not why and suspect.is_worth_a_note():
+        sign, guard = self._sign(risk)
+        if not sign:
+            if self.versions.touches(risk.site.lines) and Suspect(risk, self.versions.new, self.ask).is_worth_a_note():
                 self.findings.omit(Why.WEAK, self.versions.path, risk.duty.line, shortened(risk.duty.text))
-        if why:
+        elif self._needs_a_guess(risk, sign):
+            self.findings.omit(Why.GUESSED, self.versions.path, risk.duty.line, shortened(risk.duty.text))
+        else:
             where = f" in {risk.duty.inside}" if risk.duty.inside else ""
             message = literally(f"{shortened(risk.duty.text)}{where}: ") + risk.message
             conditions = [x.binary("&&", risk.fails, risk.edge or x.TRUE), risk.fails]
-            self.report(risk.rule, risk.duty.line, conditions, guard, message, risk.shown, why, self._is_certain(risk))
+            self.report(risk.rule, risk.duty.line, conditions, guard, message, risk.shown, sign, self._is_certain(risk))
+
+    def _sign(self, risk: Risk) -> tuple[Sign | None, Guard]:
+        """Why the patch is to blame for a failure, if it is; and where to look for a witness."""
+        olds = self._counterparts(risk)
+        sign = self._broken(risk, olds) or self._narrowed(risk)
+        if sign or not self.versions.touches(risk.site.lines):
+            return sign, risk.duty.guard
+        suspect = Suspect(risk, self.versions.new, self.ask)
+        if (sign := suspect.sign()) and any(Suspect(old, self.versions.old, self.ask).sign() is sign for old in olds):
+            return None, ()
+        return sign, (*risk.duty.guard, *suspect.resting_on)
+
+    def _needs_a_guess(self, risk: Risk, sign: Sign) -> bool:
+        """Whether other types for the unknowns leave the same operation with nothing to report."""
+        values = [risk.value, risk.fails, *[fact.holds for fact in self._guard(risk)]]
+        narrow = [x.Type(8)] if sign in (Sign.HELD, Sign.HELD_ON_SMALL) else []  # it may make a guard needless
+        for ask in self.ask.with_other_types(values, *narrow):
+            retyped = Hazards(self.versions, ask, self.findings)
+            twins = [twin for twin in risks_of(risk.site, ask.likely) if twin.duty is risk.duty]
+            if not any(twin.rule == risk.rule and retyped._sign(twin)[0] for twin in twins):
+                return True
+        return False
 
     def _is_certain(self, risk: Risk) -> bool:
         """Nothing stands between the function's entry and the failure but loops that count to it."""
@@ -78,13 +97,13 @@ class Hazards(Reporter):
         ]
         return same or alike or (self._by_shape.get(risk.shape, []) if self._by_shape else [])
 
-    def _broken(self, risk: Risk, olds: list[Risk]) -> str:
+    def _broken(self, risk: Risk, olds: list[Risk]) -> Sign | None:
         guards = [self._guard(old) for old in olds]
         read = [*[old.fails for old in olds], *[fact.holds for guard in guards for fact in guard]]
         if not olds or not {i.key for i in risk.fails.inputs} <= {i.key for value in read for i in value.inputs}:
-            return ""  # a new input is free, so it would break anything
+            return None  # a new input is free, so it would break anything
         if risk.site.node.type == "update_expression" or (risk.rule == "remainder" and not all(guards)):
-            return ""  # any counter can be made to wrap, and most divisions are meant to round
+            return None  # any counter can be made to wrap, and most divisions are meant to round
 
         def held(limit: int | None) -> bool:
             return all(
@@ -94,17 +113,17 @@ class Hazards(Reporter):
         if not self.ask.possible(risk.fails, self._guard(risk), SMALL):
             meant = risk.rule == "wrap" and risk.value.op != "-" and risk.fails is not olds[0].fails
             broken = not meant and self.ask.possible(risk.fails, self._guard(risk)) and held(None)
-            return "this held before the patch" * bool(broken)
+            return Sign.HELD if broken else None
         if not held(SMALL):
-            return ""
-        return "this held before the patch" + ("" if held(None) else f", on inputs up to {SMALL}")
+            return None
+        return Sign.HELD if held(None) else Sign.HELD_ON_SMALL
 
-    def _narrowed(self, risk: Risk) -> str:
+    def _narrowed(self, risk: Risk) -> Sign | None:
         paired, value = self.versions.pairs.get(risk.site), risk.value
         if not paired or risk.rule not in ("wrap", "overflow", "shift") or value.op == "-":
-            return ""
+            return None
         for old in (self.ask.likely(duty.value) for duty in paired.duties if duty.kind == "operation"):
             wider = old.op == value.op and old.type.bits > value.type.bits and x.skeleton(old) is x.skeleton(value)
             if wider and self.ask.reachable(x.binary("&&", risk.fails, x.defined(old)), self._guard(risk)):
-                return f"before the patch this was computed in {old.type.bits} bits"
-        return ""
+                return Sign.WAS_WIDER
+        return None

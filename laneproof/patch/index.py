@@ -102,6 +102,14 @@ class Index:
             ]
         return self._found[name]
 
+    def uses(self, namespace: str, name: str) -> bool:
+        """Whether a using-directive or a using-declaration in view makes `namespace::name` visible."""
+        return any(using.value in (namespace, f"{namespace}::{name}") for using in self.named(declarations.USING))
+
+    @property
+    def is_cuda(self) -> bool:
+        return self.path.endswith((".cu", ".cuh"))
+
     def _lineage(self, name: str) -> list[str]:
         """A class and its bases, nearest first."""
         found = [name]

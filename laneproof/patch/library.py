@@ -3,17 +3,20 @@
 import re
 from typing import NamedTuple
 
+from laneproof.patch.declarations import Declaration
 from laneproof.patch.expressions import BOOL, I64, INT, U64, UNSIGNED, Type
 
 TYPEDEFS: dict[str, Type] = {
     **{f"{'u' * (not signed)}int{bits}_t": Type(bits, signed) for bits in (8, 16, 32, 64) for signed in (False, True)},
-    **dict.fromkeys(["size_t", "uintptr_t", "uintmax_t", "size_type", "ulong"], U64),
+    **dict.fromkeys(["size_t", "uintptr_t", "uintmax_t"], U64),
     **dict.fromkeys(["ssize_t", "intptr_t", "intmax_t", "ptrdiff_t"], I64),
-    "uint": UNSIGNED,
-    "ushort": Type(16),
     "bool": BOOL,
 }
+USUAL_TYPEDEFS = {"size_type": U64, "ulong": U64, "uint": UNSIGNED, "ushort": Type(16), "off_t": I64}
+"""No standard fixes these, so they are only good guesses."""
+CUDA_INDICES = ("threadIdx", "blockIdx", "blockDim", "gridDim")
 SEQUENCES = re.compile(r"vector|array|deque|span|SmallVector(Impl)?|(Mutable)?ArrayRef")
+STRINGS = ("string", "string_view", "StringRef")
 NOT_NUMBERS = re.compile(
     r"float|double|half|void|string(_view)?|StringRef|Twine|AP(S?Int|Float)|\w*iterator|\w*stream|(Small)?BitVector"
 )
@@ -24,6 +27,11 @@ ASSERT = re.compile(
 NO_RETURN = re.compile(
     r"(\w*_)?unreachable(_internal)?|\w*UNREACHABLE\w*|(?i:report_?fatal\w*|abort|exit)|__builtin_trap"
 )
+NEVER_RETURN = (
+    *("abort", "exit", "_Exit", "quick_exit", "unreachable", "__builtin_unreachable", "__builtin_trap"),
+    *("llvm_unreachable", "report_fatal_error"),
+)
+"""Those of `NO_RETURN` that the standard, clang or LLVM defines. The patterns here are only hints."""
 RESIZES = re.compile(r"(push|pop|emplace)(_\w+)?|insert|erase|clear|resize|append|assign|swap|reset|truncate")
 """Methods that change what a container reports afterwards."""
 STATEFUL = re.compile(
@@ -46,6 +54,12 @@ _METHODS = {
     " getPointerSize getPointerSizeInBits getActiveBits getLoopDepth",
 }
 METHODS = {name: kind for kind, names in _METHODS.items() for name in names.split()}
+"""Guesses, since any class may have a method of such a name."""
+SEQUENCE_METHODS = {"size": U64, "length": U64, "capacity": U64, "empty": BOOL}
+
+
+def is_library(declared: Declaration) -> bool:
+    return declared.scope.partition("::")[0] in ("std", "llvm")
 
 
 class Helper(NamedTuple):
@@ -82,7 +96,9 @@ HELPERS = {
     **_builtins("ctz"),
 }
 MASKS = ("maskTrailingOnes", "maskLeadingOnes", "maskTrailingZeros", "maskLeadingZeros")
-CASTS = ("static_cast", "reinterpret_cast", "const_cast", "implicit_cast")
+LLVM_FUNCTIONS = (*HELPERS, *MASKS, "seq", "seq_inclusive")
+KEYWORD_CASTS = ("static_cast", "reinterpret_cast", "const_cast")
+CASTS = (*KEYWORD_CASTS, "implicit_cast")
 CHECKED_CASTS = ("int_cast", "checked_cast", "safe_cast", "narrow_cast", "numeric_cast")
 """They assert that the value fits."""
 KEEPS_REFERENCES = ("ref", "tie", "forward_as_tuple")

@@ -21,7 +21,7 @@ from laneproof.patch.context import as_object
 from laneproof.patch.expressions import Expr, Type
 from laneproof.patch.loops import Loops
 from laneproof.patch.slices import Variable
-from laneproof.patch.state import CALLS
+from laneproof.patch.state import CALLS, MEMORY
 
 
 class Locals(Loops):
@@ -30,7 +30,8 @@ class Locals(Loops):
         kind = self.setting.types.given.get(name, kind) if kind.guessed else kind
         value = self.name(x.unknown(("parameter", label), kind), node, name)
         fixed = "const" in spelling.split() and not set("*&") & set(spelling)
-        self.declare(Variable(name, kind, fixed, copy="&" not in spelling), value)
+        reference = "&" in spelling or self.types.hides_reference(spelling)
+        self.declare(Variable(name, kind, fixed and not reference, copy=not reference), value)
         return value
 
     def template_parameter(self, node: Node) -> None:
@@ -38,7 +39,7 @@ class Locals(Loops):
             written = variable_of(node, node.child_by_field_name("declarator"))
             self.hide(written.name, self.type_named(written.type), node)
         elif names := [text_of(part) for part in parts_of(node) if part.type == "type_identifier"]:
-            kind = self.types.given.get(names[0], replace(x.GUESS, name=names[0]))
+            kind = self.types.given.get(names[0], replace(x.GUESS, name=names[0], origin=("template", names[0])))
             self.types = self.types.with_alias(names[0], kind)
 
     def hide(self, name: str, kind: Type, node: Node) -> None:
@@ -66,9 +67,11 @@ class Locals(Loops):
             given, parts = parts[0], None
         marks, fixed = syntax.specifiers_of(node), syntax.is_constant(node, declarator)
         if given and reference and (aliased := self.local(given)):
-            if not (declared.is_integer and aliased.type.is_integer and declared.plain != aliased.type.plain):
+            if automatic or is_writable(written.type) or not _may_convert(aliased.type, declared):
                 self.scopes[-1][name] = aliased
                 return
+            if declared.guessed or aliased.type.guessed:  # it is an alias or a copy, depending on the types
+                self.escape(aliased)
         elif given and (reference or (like_function and not declared.is_integer)):
             free_call = given.type == "call_expression" and field_of(given, "function").type != "field_expression"
             for part in parts_of(given.child_by_field_name("arguments")) if free_call else [given]:
@@ -95,14 +98,20 @@ class Locals(Loops):
             value = x.doubted(value, "at the first call")
         self.found.provable &= not (self._hides_reference(written.type) or (automatic and value.type.used_bits))
         kind = replace(value.type if automatic else declared, used_bits=0)
+        fixed &= not reference
         variable = self.declare(Variable(name, kind, fixed, not reference, given), value)
+        made = given is None or parts is not None or like_function
+        variable.destructs = not reference and (self.is_class(kind) or (kind.guessed and made and not automatic))
+        if variable.destructs:
+            self.presume_pure(kind.name)
         if marks & {"static", "extern"}:
             self.escape(variable)
+        if self.caller and "static" in marks and not fixed:  # the callee has state
+            self.write(MEMORY, self.fresh(name))
 
     def _hides_reference(self, spelling: str) -> bool:
         """As `T (&a)` does, or `decltype(auto)`, or an alias. The slicer takes such a variable for a copy."""
-        aliases = [d.type for word in words(spelling) for d in self.index.named(word) if d.kind == "alias"]
-        return bool(re.search(r"&\s*[()](?!.*[>\[])|decltype\(auto", spelling)) or any(map(is_writable, aliases))
+        return bool(re.search(r"&\s*[()](?!.*[>\[])|decltype\(auto", spelling)) or self.types.hides_reference(spelling)
 
     def _structured_binding(self, node: Node, declarator: Node, given: Node | None) -> None:
         if given:
@@ -168,3 +177,12 @@ class Locals(Loops):
             elif (variable, False) in written and by_reference:
                 self.escape(variable)
         return closure
+
+
+def _may_convert(source: Type, target: Type) -> bool:
+    """Whether binding a `const` reference may make a temporary."""
+    if not (source.bits and target.bits):
+        return False
+    if source.guessed or target.guessed:
+        return not target.origin or source.origin != target.origin
+    return source.plain != target.plain

@@ -23,7 +23,7 @@ from laneproof.patch import expressions as x
 from laneproof.patch.calls import Calls
 from laneproof.patch.expressions import Expr
 from laneproof.patch.slices import Fact, Loop, Variable
-from laneproof.patch.state import State, join
+from laneproof.patch.state import GETTERS, PURE, State, join
 
 _MAY_LEAVE = re.compile(r"\b(return|goto|throw)\b")
 _USUAL_PASSES = 0xFFFF  # witnesses keep below this where the counter is a product that could wrap
@@ -74,12 +74,12 @@ class Loops(Calls):
             if not self.recording and not self.caller:
                 self._pass(node, enter)
                 return self._resume(entry, (), identity, node)
-            for variable in filter(None, [self.local(target_of(part)) for part in _steps(node)]):
+            for variable in filter(None, [self.local(target_of(part)) for part in _steps(node, continues=False)]):
                 variable.counter = True
             with self.rehearsal() as writes:
-                self._pass(node, enter)
+                continues = self._pass(node, enter)
             self.scramble(writes, (identity, "during"), node)
-            self._pass(node, enter, lambda: self._counted(node, identity, entry, writes))
+            self._pass(node, enter, lambda: self._counted(node, identity, entry, writes, continues))
             self._resume(entry, writes, identity, node)
 
     def _resume(self, entry: State, writes: Writes, identity: Hashable, node: Node) -> None:
@@ -89,14 +89,18 @@ class Loops(Calls):
     def scramble(self, writes: Writes, when: Hashable, node: Node) -> None:
         certain = {cell for cell, surely in writes if surely}
         for cell in dict.fromkeys(cell for cell, _ in writes):
-            if not isinstance(cell, Variable):
+            if cell == GETTERS and cell not in certain:
+                self.presume_unchanged(PURE, cell, x.unknown(when))
+            elif not isinstance(cell, Variable):
                 self.write(cell, x.unknown(when), surely=cell in certain)
             elif cell in self.state.cells:
                 value = self.name(x.unknown((cell.name, when), cell.type), node, cell.name)
                 self.write(cell, value, surely=cell in certain)
 
-    def _pass(self, node: Node, enter: Callable[[], None], count: Callable[[], None] = lambda: None) -> None:
+    def _pass(self, node: Node, enter: Callable[[], None], count: Callable[[], None] = lambda: None) -> bool:
+        """Walks one pass, and tells whether it has a `continue`."""
         outer, exits, depth = self.exits, Exits([], []), len(self.loops)
+        ways_out = len(self.returns), self.hidden_exits
         self.exits = (*outer, exits)
         condition, after = node.child_by_field_name("condition"), node.type == "do_statement"
         with self.block():
@@ -109,7 +113,8 @@ class Loops(Calls):
                     loop.condition, loop.guard = holds, self.state.guard
             self.execute(field_of(node, "body"))
             for loop in self.loops[depth:]:
-                loop.left_early = bool(exits.breaks) or _MAY_LEAVE.search(text_of(node)) is not None
+                returns = ways_out != (len(self.returns), self.hidden_exits)
+                loop.left_early = bool(exits.breaks or returns or _MAY_LEAVE.search(text_of(node)))
             self.state = join([self.state, *(exits.continues or [])], self.line(node))
             if condition and after:
                 self.test(condition, "loop")
@@ -117,19 +122,21 @@ class Loops(Calls):
                 self.execute(part)
         self.exits = outer
         del self.loops[depth:]
+        return bool(exits.continues)
 
-    def _counted(self, node: Node, identity: Hashable, entry: State, writes: Writes) -> None:
+    def _counted(self, node: Node, identity: Hashable, entry: State, writes: Writes, continues: bool) -> None:
         """Gives each variable that every pass moves by one fixed step its value in terms of the passes so far."""
         varying = {cell.name for cell, surely in writes if surely and isinstance(cell, Variable)}
         inner = {text_of(name) for part in parts_of(field_of(node, "body")) for name in declared_names(part)}
         condition, counted = node.child_by_field_name("condition"), []
-        for variable, step, down in filter(None, [self._stepping(part, varying | inner) for part in _steps(node)]):
+        steps = _steps(node, continues=continues)
+        for variable, step, down in filter(None, [self._stepping(part, varying | inner) for part in steps]):
             certainty = [surely for cell, surely in writes if cell is variable]
             if sum(certainty) != 1 or variable.name in inner or not self._is_steady(step, identity):
                 continue
             start, arbitrary = entry.cells[variable], self.state.cells[variable]
             loop = self._count(variable, identity, start, step, down, node)
-            if not all(certainty) or self.setting.likely(step) is not step:
+            if not all(certainty) or _is_doubted(step):
                 self.state.cells[variable] = x.maybe(loop.counter, arbitrary)
             plain = x.uncast(step).data == 1 and not down and self._counts_below(node, variable)
             within = x.binary("<=" if down else ">=", loop.counter, start)
@@ -153,7 +160,7 @@ class Loops(Calls):
         if self._is_steady(holds, identity) and not any(surely for _, surely in changes):
             earlier = x.substitution({passes: x.binary("-", passes, x.constant(1)) for passes in counted})
             passed = x.binary("||", x.binary("==", counted[-1], x.constant(0)), earlier(holds))
-            if self.setting.likely(holds) is not holds or len(set(counted)) > 1:
+            if _is_doubted(holds) or len(set(counted)) > 1:
                 passed = x.maybe(self.setting.likely(passed), x.TRUE)
             self.state.guard += (Fact(passed, "the loop has not ended before", "earlier"),)
 
@@ -170,7 +177,8 @@ class Loops(Calls):
             return False
         with self.rehearsal():
             compared = self.value(condition)
-        return compared.op == "<" and compared.args[0].type.plain == variable.type.plain
+        known = not any(arg.type.guessed for arg in compared.args)
+        return compared.op == "<" and known and compared.args[0].type.plain == variable.type.plain
 
     def _stepping(self, update: Node, varying: set[str]) -> tuple[Variable, Expr, bool] | None:
         """The variable that an update moves by a fixed step, the step, and whether downwards."""
@@ -215,11 +223,12 @@ class Loops(Calls):
                 for n, part in enumerate(limits, 1)
             ]
             if all(value.type.bits >= 8 for value in values):
-                kind = (values[-1].type if "auto" in spelling else self.type_named(spelling)).plain
+                kind = values[-1].type if "auto" in spelling else self.type_named(spelling)
+                known = self.is_the_librarys(called) and not any(k.guessed for k in (kind, *[v.type for v in values]))
                 op = "<" if called[-1] == "seq" else "<="
                 if kind.bits >= 8:
                     return lambda: self._sequence(
-                        Variable(names[0], kind, origin=limits[-1]), values, op, node, identity
+                        Variable(names[0], kind, origin=limits[-1]), values, op, node, identity, known
                     )
         items = self.value(source).type.element
         kind = self.type_named(spelling) if "auto" not in spelling else items or x.GUESS
@@ -235,16 +244,29 @@ class Loops(Calls):
 
         return enter
 
-    def _sequence(self, variable: Variable, limits: list[Expr], op: str, node: Node, identity: Hashable) -> None:
+    def _sequence(
+        self, variable: Variable, limits: list[Expr], op: str, node: Node, identity: Hashable, known: bool
+    ) -> None:
+        """Unless the function and its types are `known`, a proof takes the variable for any value."""
+        declared, variable.type = variable.type, variable.type.plain
         start = x.cast(limits[0] if limits[1:] else x.constant(0), variable.type)
         self.declare(variable, start)
         loop = self._count(variable, identity, start, x.constant(1), False, node)
-        loop.condition = x.binary(op, loop.counter, limits[-1])
+        within, loop.condition = x.binary(">=", loop.counter, start), x.binary(op, loop.counter, limits[-1])
+        holds = loop.condition
+        if not known:
+            variable.type = declared
+            self.state.cells[variable] = x.maybe(loop.counter, x.unknown((identity, 0), declared))
+            within, holds = x.maybe(within, x.TRUE), x.maybe(holds, x.unknown((identity, "goes on"), x.BOOL))
         self.state.guard += (
-            Fact(x.binary(">=", loop.counter, start), f"{variable.name} moves one way from its start", "counter"),
-            Fact(loop.condition, f"{variable.name} is in {one_line(field_of(node, 'right'))}"),
+            Fact(within, f"{variable.name} moves one way from its start", "counter"),
+            Fact(holds, f"{variable.name} is in {one_line(field_of(node, 'right'))}"),
         )
         loop.guard = self.state.guard
+
+
+def _is_doubted(value: Expr) -> bool:
+    return any(node.op == "maybe" for node in x.nodes([value], deep=True))
 
 
 def _updates(loop: Node) -> list[Node]:
@@ -255,10 +277,10 @@ def _updates(loop: Node) -> list[Node]:
     return [*parts, update] if update else parts
 
 
-def _steps(loop: Node) -> list[Node]:
+def _steps(loop: Node, *, continues: bool) -> list[Node]:
     """The assignments that run exactly once in every pass that is followed by another."""
     body, found = field_of(loop, "body"), _updates(loop)
-    if loop.type in ("for_statement", "while_statement") and not re.search(r"\b(continue|goto)\b", text_of(body)):
+    if loop.type in ("for_statement", "while_statement") and not continues:
         statements = parts_of(body) if body.type == "compound_statement" else [body]
         found += [
             part for statement in statements if statement.type == "expression_statement" for part in parts_of(statement)

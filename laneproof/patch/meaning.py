@@ -140,6 +140,8 @@ class Meaning:
         match node.op:
             case "defined":
                 return defined[0], t.TRUE
+            case ",":
+                return values[1], t.and_(*defined)
             case "!":
                 return t.not_(values[0]), defined[0]
             case "&&":

@@ -7,6 +7,7 @@ from functools import partial
 
 from tree_sitter import Node
 
+from laneproof.cut.lexical import words
 from laneproof.cut.syntax import (
     field_of,
     name_parts,
@@ -20,11 +21,13 @@ from laneproof.cut.syntax import (
 )
 from laneproof.patch import expressions as x
 from laneproof.patch import library
-from laneproof.patch.context import THIS, Context, as_object, guessed, identity, property_of
+from laneproof.patch.context import THIS, Context, as_object, property_of
 from laneproof.patch.declarations import Declaration
-from laneproof.patch.expressions import Expr, Type
+from laneproof.patch.expressions import Expr, Type, guessed, identity
 from laneproof.patch.slices import Call, Variable
-from laneproof.patch.state import AT_ENTRY, CALLS, MEMORY
+from laneproof.patch.state import AT_ENTRY, CALLS, GETTERS, MEMORY
+from laneproof.patch.typenames import namesake, unrelated
+from laneproof.results import Narrowing, NarrowingKind
 
 _DEEPEST_EXPANSION = 24
 _LOOSE = ("binary_expression", "conditional_expression", "assignment_expression", "comma_expression")
@@ -45,6 +48,12 @@ class Names(Context):
             return value
         if not declared and (limit := parse_expression(library.LIMITS.get(parts[-1], ""))):
             return self.expand(parts[-1], limit, node)
+        if len(parts) == 1 and self.allow_for_macro(parts[0], node):
+            return x.doubted(self._global(parts, declared, node), self.fresh(parts[0]))
+        return self._global(parts, declared, node)
+
+    def _global(self, parts: Sequence[str], declared: Sequence[Declaration], node: Node) -> Expr:
+        """Or a member of this object."""
         self.found.outside |= not declared
         member = len(parts) == 1 and (not declared or self.index.is_class(declared[0].owner))
         label = parts[-1] if len(parts) == 1 else "".join(text_of(node).split())
@@ -73,6 +82,7 @@ class Names(Context):
 
     def _read(self, variable: Variable, node: Node) -> Expr:
         value = self.state.cells[variable]
+        self.setting.reads.append(variable)
         if variable.type.name == "volatile":
             return self.name(self.fresh(variable.name, variable.type), node)
         if not self.anchor:
@@ -95,13 +105,21 @@ class Names(Context):
         child = self.child(f"{only.scope}::{only.type}" if only.kind == "enumerator" else only.scope, THIS, node)
         child.recording = False
         value = child.expand(only.name, text, node)
-        if value.inputs or not value.type.bits or (kind.guessed and not automatic):
+        if self.setting.likely(value).inputs or not value.type.bits:
             return None
         if only.kind == "enumerator":
-            return x.make(
-                "cast", replace(x.common(kind, value.type) if kind.bits == 32 else kind, name=kind.name), (value,)
-            )
-        return value if automatic else x.cast(value, kind)
+            return self._enumerator(only, kind, value)
+        return value if automatic else None if kind.guessed else x.cast(value, kind)
+
+    def _enumerator(self, declared: Declaration, kind: Type, value: Expr) -> Expr | None:
+        if kind.guessed and "open" not in declared.traits:
+            return None
+        promoted = x.common(kind, value.type) if kind.bits == 32 else kind
+        value = x.make("cast", replace(promoted.plain, name=kind.name), (value,))
+        if "guessed" not in declared.traits:
+            return value
+        narrowing = Narrowing(NarrowingKind.GUESSED_TYPE, f"the enum of `{declared.name}` promotes to {promoted}")
+        return x.presumed(narrowing, value, x.unknown(("enumerator", declared.scope, declared.name), guessed(promoted)))
 
     def declared_type(self, declared: Sequence[Declaration]) -> Type:
         kinds = []
@@ -110,11 +128,11 @@ class Names(Context):
             if d.kind == "variable" and d.value and kind.bits > 1:  # a bit-field
                 width = int(d.value) if d.value.isdigit() else 0
                 kind = replace(x.INT if 0 < width < 32 else kind, used_bits=width, guessed=kind.signed or not width)
-            kinds.append(kind)
+            kinds.append(unrelated(kind))
         if len(set(kinds)) == 1:
             return kinds[0]
         numbers = [kind for kind in kinds if kind.bits]
-        return guessed(max(numbers, key=numbers.count)) if numbers else x.OBJECT if kinds else x.GUESS
+        return namesake(max(numbers, key=numbers.count)) if numbers else x.OBJECT if kinds else x.GUESS
 
     # Macros
 
@@ -153,6 +171,38 @@ class Names(Context):
                 return True
         return False
 
+    def allow_for_macro(self, name: str, use: Node) -> bool:
+        """Doubts what a macro in view may change, when it is not expanded. True if its value may vary."""
+        named, pastes, pending = set[str](), False, [name]
+        while pending:
+            for macro in (d for d in self.index.named(pending.pop()) if d.kind == "macro"):
+                new = words(macro.value) - {parameter[1] for parameter in macro.parameters or []} - named
+                named, pastes = named | new, pastes or "##" in macro.value
+                pending += new
+        self.found.provable &= named.isdisjoint(("break", "continue", "goto"))
+        self.hidden_exits += not named.isdisjoint(("return", "throw"))
+        reached = [variable for variable in self.visible() if pastes or variable.name in named]
+        for variable in reached:
+            self.forget(variable, name, use, surely=False)
+        steady = ("macro", "constant", "enumerator")
+        varies = any({d.kind for d in self.index.named(word)}.isdisjoint(steady) for word in named)
+        if varies:
+            self.doubt_memory(CALLS, use)
+        return varies or bool(reached)
+
+    def allow_for_unseen_macro(self, name: str) -> None:
+        """A statement in capitals that nothing in view declares is probably a macro, which may do anything."""
+        if not name.isupper() or self.index.named(name) or self.variable(name):
+            return
+        self.hidden_exits += 1
+        narrowing = Narrowing(NarrowingKind.STAND_IN, f"`{name}` is no macro that assigns to a local or jumps")
+        for variable in self.visible():
+            if not variable.fixed:
+                self.presume_unchanged(narrowing, variable, self.fresh((variable.name, name), variable.type))
+
+    def visible(self) -> list[Variable]:
+        return [variable for scope in self.scopes for variable in scope.values() if variable in self.state.cells]
+
     def expand(self, name: str, expansion: Node, use: Node) -> Expr:
         self.expanding.append(name)
         with self.anchored(use):
@@ -180,13 +230,18 @@ class Names(Context):
         return [d for d in self.index.named(name) if self.index.is_class(d.owner)], False
 
     def member(self, node: Node) -> Expr:
-        receiver, name = self.receiver(node), text_of(field_of(node, "field"))
+        name, owner = text_of(field_of(node, "field")), text_of(field_of(node, "argument"))
+        built_in = self.index.is_cuda and owner in library.CUDA_INDICES and not self.variable(owner)
+        if built_in and name in ("x", "y", "z"):
+            self.found.outside = True
+            return self.name(x.unknown((owner, name), x.UNSIGNED), node)
+        receiver = self.receiver(node)
         declared, certain = self.members(receiver, name)
         declared = [d for d in declared if d.kind in ("variable", "constant")]
         if certain and (value := self.constant(declared, node)) is not None:
             return value
         kind = self.declared_type(declared)
-        return self._place(receiver, name, kind if certain else guessed(kind), node)
+        return self._place(receiver, name, kind if certain else namesake(kind), node)
 
     def element(self, node: Node) -> Expr:
         base_node = field_of(node, "argument")
@@ -205,7 +260,26 @@ class Names(Context):
         if self.recording and not self.anchor:
             use = Call(base_text, indices, [one_line(node)], [], self.state.guard, self.lines(node), [*self.loops])
             self.found.indexings.append(use)
-        return self._place(base, _ELEMENTS, base.type.element or x.GUESS, node, *indices)
+        place = self._place(base, _ELEMENTS, base.type.element or x.GUESS, node, *indices)
+        self.overloaded("[]", base)
+        return place
+
+    def overloaded(self, op: str, *operands: Expr) -> None:
+        """An operator on an object of a class is a call."""
+        if any(self.is_class(operand.type) for operand in operands):
+            self.presume_pure(f"operator{op}")
+
+    def is_class(self, kind: Type) -> bool:
+        """Other than the library's, whose operators, constructors and destructors touch only the object."""
+        if kind.bits or kind.pointer or kind.name in ("", "lambda", "volatile") or self.types.is_sequence(kind.name):
+            return False
+        return self.index.is_class(kind.name) or not library.NOT_NUMBERS.fullmatch(kind.name)
+
+    def observed(self, value: Expr, *operands: Expr) -> Expr:
+        """What is computed from objects, whose contents are memory. A pointer's own value is not."""
+        if all(operand.type.bits or operand.type.pointer for operand in operands):
+            return value
+        return x.doubted(value, ("observed", value.type), *self._memory(""))
 
     def pointee(self, node: Node) -> Expr:
         pointer = as_object(self.value(field_of(node, "argument")))
@@ -220,14 +294,16 @@ class Names(Context):
             return x.cast(size, x.U64) if size.type.bits else None
         if (container.type.element and not container.type.name) or container.type.pointer:
             return None
-        if container.type.name and not library.SEQUENCES.fullmatch(container.type.name):
+        known = self.types.is_sequence(container.type.name)
+        if container.type.name and not known:
             return None
         text = self.text(node)
-        return self.name(self.query(container, "size", [], x.U64, text), node, f"{text}.size()")
+        kind = x.U64 if known else self.types.given.get(f"{text}.size()", guessed(x.U64))
+        return x.cast(self.name(self.query(container, "size", [], kind, text), node, f"{text}.size()"), x.U64)
 
     def sized(self, container: Expr, name: str, length: Node) -> None:
         """`vector<T> v(n)` has `n` items until something resizes it."""
-        if not library.SEQUENCES.fullmatch(container.type.name):
+        if not self.types.is_sequence(container.type.name):
             return
         with self.rehearsal():
             value = self.value(length)
@@ -245,7 +321,9 @@ class Names(Context):
 
     def _memory(self, name: str, *cells: Hashable) -> list[Expr]:
         """What a member or a call of this name depends on, beside its operands."""
-        return [self.state.cells.get(cell, AT_ENTRY) for cell in (("field", property_of(name)), *cells, MEMORY, CALLS)]
+        self.setting.reads.append(MEMORY)
+        cells = (("field", property_of(name)), *cells, MEMORY, CALLS, GETTERS)
+        return [self.state.cells.get(cell, AT_ENTRY) for cell in cells]
 
     def _place(self, owner: Expr, name: str, kind: Type, node: Node, *indices: Expr) -> Expr:
         kind = self.typed(kind, name, node)
@@ -277,8 +355,9 @@ class Names(Context):
         self.write(("field", property_of(name)), token)
         self.write(MEMORY, token, surely=False)
         self.forget_escaped(target)
-        with self.rehearsal() as moved:
+        with self.rehearsal() as written:
             place = self.value(target)
+        moved = any(cell != GETTERS for cell, _ in written)
         exact = place.type.plain == value.type.plain and not (place.type.guessed or place.type.used_bits)
         base = one_line(field_of(target, "argument")) + "["
         if place.op == "input" and exact and not moved and one_line(target).count(base) < 2:  # `a[a[0]]` moves too

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from laneproof.patch import expressions as x
 from laneproof.patch.expressions import Expr
+from laneproof.patch.readings import Likely
 from laneproof.patch.slices import Duty, Site
 
 ZERO = x.constant(0)
@@ -37,16 +38,16 @@ class Risk:
         return self.family, x.skeleton(self.value), self.rule == "index" and x.skeleton(self.shown[1])
 
 
-def risks_of(site: Site, likely: x.Rewriter) -> Iterator[Risk]:
+def risks_of(site: Site, likely: Likely) -> Iterator[Risk]:
     """Inside a callee, only what is a fault whatever its author meant."""
     for risk in _risks(site, likely):
         if not risk.duty.inside:
-            yield risk
+            yield replace(risk, fails=likely(risk.fails))
         elif risk.rule in UNDEFINED:
-            yield replace(risk, fails=x.binary("&&", likely(risk.duty.within), risk.fails))
+            yield replace(risk, fails=likely(x.binary("&&", risk.duty.within, risk.fails)))
 
 
-def _risks(site: Site, likely: x.Rewriter) -> Iterator[Risk]:
+def _risks(site: Site, likely: Likely) -> Iterator[Risk]:
     for duty in site.duties:
         value = likely(duty.value)
         if duty.kind == "index" and duty.bound:

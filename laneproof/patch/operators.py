@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Callable
+from functools import partial
 
 from tree_sitter import Node
 
@@ -19,11 +20,11 @@ from laneproof.cut.syntax import (
     unwrapped,
 )
 from laneproof.patch import expressions as x
-from laneproof.patch.context import as_object, identity
-from laneproof.patch.expressions import Expr, Type
+from laneproof.patch.context import as_object
+from laneproof.patch.expressions import Expr, Type, identity
 from laneproof.patch.names import Names
 from laneproof.patch.slices import Fact
-from laneproof.patch.state import CALLS, join
+from laneproof.patch.state import CALLS, GETTERS, join
 from laneproof.patch.typenames import literal
 
 NULL = x.unknown("nullptr", Type(pointer=True))
@@ -126,13 +127,23 @@ class Operators(Names):
         """An implicit or explicit conversion. A type that is only guessed converts nothing exactly."""
         if not kind.bits:
             return _as_kind(as_object(value), kind)
-        if kind.guessed and value.type.name != kind.name:
-            return self.name(x.unknown(("as", kind.name), kind, value), node)
+        if kind.guessed:
+            return self._convert_to_unknown(value, kind, node)
         if not value.type.bits:
-            number = self.name(x.cast(identity(value), kind), node)
-            return x.doubted(number, "rounded") if value.type.name in ("float", "double") else number
+            return self.observed(self.name(x.cast(identity(value), kind), node), value)
         converted = x.cast(value, kind)
-        return converted if converted is value else self.duty("operation", converted, node)
+        return converted if value.type.plain == kind.plain else self.duty("operation", converted, node)
+
+    def _convert_to_unknown(self, value: Expr, kind: Type, node: Node) -> Expr:
+        if kind.origin and kind.origin == value.type.origin:
+            return value
+        converted = self.name(x.unknown(("as", kind.origin or self.fresh("type")), kind, value), node)
+        alike = value.type.bits and value.type.name == kind.name
+        return (
+            x.maybe(value if value.type.plain == kind.plain else x.cast(value, kind.plain), converted)
+            if alike
+            else converted
+        )
 
     def operand(self, node: Node) -> Expr:
         return self.number(self.value(node), node)
@@ -151,12 +162,16 @@ class Operators(Names):
         if op in ("==", "!=") and NULL in (a, b):
             present = self.convert(a, x.BOOL, left) if b is NULL else self.convert(b, x.BOOL, right)
             return present if op == "!=" else x.negation(present)
+        self.overloaded(op, a, b)
         if op in x.COMPARISONS:
             text = f"{self.text(left)} {op.replace('!=', '==')} {self.text(right)}"
             compared = self.name(x.unknown(op.replace("!=", "=="), x.BOOL, identity(a), identity(b)), node, text)
+            compared = self.observed(compared, a, b)
             return x.negation(compared) if op == "!=" else compared
         if op == "-" and a.type.pointer and b.type.pointer:
             return self.name(x.unknown(op, x.I64, a, b), node)
+        if a.type.bits and b.type.bits:  # `<=>`
+            return x.unknown(op, x.OBJECT, a, b)
         return x.unknown(op, b.type if a.type.bits else a.type, a, b)
 
     def _binary(self, node: Node) -> Expr:
@@ -166,17 +181,25 @@ class Operators(Names):
             go_on = first if op == "&&" else x.negation(first)
             second, _ = self.either(go_on, left, lambda: self.truth(right), lambda: first, negated=op == "||")
             return x.binary(op, first, second)
-        a = self.value(left)
-        if op in x.SHIFTS and _is_stream(node):
-            a = as_object(a)
-        if not a.type.bits and (op == "<<" or (op in "+-" and a.type.element)):
-            b = self.site("argument", f"{op} on {a.type.name}", right, lambda: self.value(right))
-        else:
-            b = self.value(right)
+        operands: list[Expr] = []
+
+        def first_operand() -> Expr:
+            value = self.value(left)
+            operands.append(as_object(value) if op in x.SHIFTS and _is_stream(node) else value)
+            return operands[0]
+
+        def second_operand() -> Expr:
+            kind = operands[0].type
+            if not kind.bits and (op == "<<" or (op in "+-" and kind.element)):
+                return self.site("argument", f"{op} on {kind.name}", right, partial(self.value, right))
+            return self.value(right)
+
+        (a, b), unsure = self.unsequenced([first_operand, second_operand])
         tested = a.type.guessed and node.parent and node.parent.type == "condition_clause"  # `while (in >> a)`
         if op == ">>" and (tested or not a.type.bits) and (variable := self.local(right)):
             self.forget(variable, "extracted", node, surely=not tested)
-        return self.operate(op, a, b, node)
+        result = self.operate(op, a, b, node)
+        return self.in_order(result, node) if result.type.bits and any(unsure) else result
 
     def either(
         self,
@@ -209,11 +232,11 @@ class Operators(Names):
             return x.negation(self.convert(value, x.BOOL, field_of(node, "argument")))
         value = self.number(value, field_of(node, "argument"))
         if not value.type.bits:
+            self.overloaded(op, value)
             return x.unknown(op, value.type, value)
-        value = x.cast(value, x.promoted(value.type))
         if op == "+":
-            return value
-        return self.duty("operation", x.make("neg" if op == "-" else op, value.type.plain, (value,)), node)
+            return x.binary("+", value, x.constant(0)) if value.type.guessed else x.cast(value, x.promoted(value.type))
+        return self.duty("operation", x.operation("neg" if op == "-" else op, value), node)
 
     def _address(self, node: Node) -> Expr:
         operand = field_of(node, "argument")
@@ -239,7 +262,7 @@ class Operators(Names):
             with self.rehearsal():
                 kind = self.value(operand).type
         size = self._bytes(kind, node)
-        return size or self.name(x.unknown(("sizeof", one_line(operand)), x.U64), node)
+        return size or self.name(x.unknown(("sizeof", one_line(operand), kind), x.U64), node)
 
     def _bytes(self, kind: Type, node: Node) -> Expr | None:
         if kind.length and kind.element:
@@ -259,7 +282,8 @@ class Operators(Names):
             written = len(self.writes)
             value = self.value(right) if right else x.constant(1)
             if op != "=":  # the right side runs first
-                stale = any(cell is variable or not variable for cell, _ in self.writes[written:])
+                cells = [cell for cell, _ in self.writes[written:] if cell != GETTERS]
+                stale = variable in cells if variable else bool(cells)
                 value = self.operate(op[:-1], x.doubted(before, "read late") if stale else before, value, node)
             kind = variable.type if variable else before.type
             if kind.bits:
@@ -274,6 +298,7 @@ class Operators(Names):
         after = self.site("assignment", one_line(target), node, compute, one_line(target))
         kept = self.convert(after, variable.type, target) if variable else after
         self.store(target, kept)
+        self.overloaded(op, before)
         return before, kept
 
 

@@ -1,6 +1,7 @@
 """Asks the engine about slices, and puts its answers in the words of the source."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass
 from itertools import product
 
@@ -8,12 +9,13 @@ from laneproof import terms as t
 from laneproof.engine.problem import Obligation, Problem
 from laneproof.engine.verdict import Outcome, decide
 from laneproof.patch import expressions as x
-from laneproof.patch.expressions import Expr
+from laneproof.patch import readings
+from laneproof.patch.expressions import Expr, Type
 from laneproof.patch.meaning import Meaning, Operations
 from laneproof.patch.replay import origin_of
 from laneproof.patch.slices import Fact, Guard, Slice
 from laneproof.patch.wording import shortened
-from laneproof.results import Counterexample, Location, Result, Verdict
+from laneproof.results import Counterexample, Location, Narrowing, Result, Verdict
 from laneproof.solver import Solver
 
 _TINY, SMALL = 4, 64
@@ -63,13 +65,28 @@ class Questions:
 
     def __init__(self, operations: Operations, solver: Solver, changed_lines: int, *versions: Slice) -> None:
         self._operations, self.solver, self._versions = operations, solver, versions
-        self.likely = x.likely_reading()
-        self.cautious = x.cautious_reading()
+        self.likely = readings.Likely()
+        self._cautious: dict[frozenset[Narrowing], x.Rewriter] = {}
         self.undecided = 0
         self._allowance = _QUERIES_IN_FULL + changed_lines // _LINES_PER_QUERY
         self.preferred: Fact | None = None
         """What a witness should meet if it can."""
         self._answers: dict[Hashable, bool | None] = {}
+        self._proofs: dict[tuple[Expr, Expr], Outcome] = {}
+
+    def cautious(self, granted: Collection[Narrowing] = ()) -> x.Rewriter:
+        return self._cautious.setdefault(frozenset(granted), readings.cautious(frozenset(granted)))
+
+    def with_other_types(self, values: Iterable[Expr], *further: Type) -> Iterator["Questions"]:
+        """The same questions, each time with some other types for the unknowns in these values."""
+        choices = readings.candidates(map(self.likely, values))
+        for typing in readings.some_typings({unknown: (*kinds, *further) for unknown, kinds in choices.items()}):
+            other = copy(self)
+            other.likely = self.likely.with_types(typing)
+            yield other
+
+    def site_values(self) -> list[Expr]:
+        return [site.value for version in self._versions for site in version.sites]
 
     @property
     def exhausted(self) -> bool:
@@ -113,8 +130,10 @@ class Questions:
         return self.possible(condition, guard, SMALL) or self.possible(condition, guard)
 
     def never(self, condition: Expr, where: Expr) -> Outcome:
-        """A proof that `condition` is false wherever `where` is true. Both must be in the cautious reading."""
-        return self._decide(condition, [where], (), None, shrink=False)[0]
+        """A proof that `condition` is false wherever `where` is true. Both must be read cautiously, and typed."""
+        if (condition, where) not in self._proofs:
+            self._proofs[condition, where] = self._decide(condition, [where], (), None, shrink=False)[0]
+        return self._proofs[condition, where]
 
     def witness(self, conditions: Sequence[Expr], guard: Guard, *shown: Expr) -> Witness | None:
         """The smallest input for the first condition that small inputs can meet, or else that any can."""
@@ -132,12 +151,10 @@ class Questions:
         return None
 
     def explain(self, result: Result, witness: Witness, message: str, *shown: Expr) -> None:
-        result.counterexample = self._counterexample(witness, message, result.location, *shown)
-        result.assumptions = self.assumptions(witness.guard, *shown, witness.condition)
+        result.counterexample = self.counterexample(witness, message, result.location, *shown)
+        result.assumptions = self._needs(witness, *shown)
 
-    def _counterexample(
-        self, witness: Witness, message: str, location: Location | None, *shown: Expr
-    ) -> Counterexample:
+    def counterexample(self, witness: Witness, message: str, location: Location | None, *shown: Expr) -> Counterexample:
         shown = tuple(map(self.likely, shown))
         direct = {item.key for value in (*shown, witness.condition) for item in value.inputs}
         inputs: dict[str, int | bool | None] = {}
@@ -183,18 +200,28 @@ class Questions:
     def name(self, item: Expr) -> str:
         return self._named(item)[0]
 
-    def assumptions(self, guard: Guard, *values: Expr) -> list[str]:
-        inputs = [node for node in x.nodes(map(self.likely, values)) if node.op == "input"]
-        kinds = {
-            "{}": [shortened(fact.text) for fact in guard if fact.kind not in ("counter", "earlier")],
-            "guessed types (set them with --var): {}": [f"{self.name(i)}: {i.type}" for i in inputs if i.type.guessed],
-            "calls taken as pure: {}": [
-                self.name(i) for i in inputs if isinstance(i.data, tuple) and i.data[0] == "call"
-            ],
+    def guessed_inputs(self, values: Iterable[Expr]) -> list[Expr]:
+        return [node for node in x.nodes(map(self.likely, values)) if node.op == "input" and node.type.guessed]
+
+    def guesses(self, values: Sequence[Expr], guard: Guard = ()) -> list[str]:
+        """The guessed types in these values and in the facts that bear on them, as `--var` takes them."""
+        inputs = self.guessed_inputs([*values, *[fact.holds for fact in self.likely_guard(guard, *values)]])
+        return list(dict.fromkeys(f"{self.name(item)}: {item.type}" for item in inputs))
+
+    def _needs(self, witness: Witness, *shown: Expr) -> list[str]:
+        """What must be so for a witness to be one."""
+        values = [*map(self.likely, shown), witness.condition]
+        calls = [i for i in x.nodes(values) if i.op == "input" and isinstance(i.data, tuple) and i.data[0] == "call"]
+        listed = {
+            "guessed types (set them with --var)": self.guesses(values, witness.guard),
+            "calls taken as pure": list(dict.fromkeys(map(self.name, calls))),
         }
-        lines = []
-        for form, items in kinds.items():
-            items = list(dict.fromkeys(items))
-            more = [f"and {len(items) - _MOST_LISTED} more"] * (len(items) > _MOST_LISTED and form == "{}")
-            lines += [form.format("; ".join([*(items[-_MOST_LISTED:] if more else items), *more]))] if items else []
-        return lines
+        return stated(witness.guard) + [f"{title}: {'; '.join(items)}" for title, items in listed.items() if items]
+
+
+def stated(guard: Guard) -> list[str]:
+    """The conditions that the source or the user wrote, as a result's assumptions."""
+    texts = list(dict.fromkeys(shortened(fact.text) for fact in guard if fact.kind not in ("counter", "earlier")))
+    if len(texts) > _MOST_LISTED:
+        texts = [*texts[-_MOST_LISTED:], f"and {len(texts) - _MOST_LISTED} more"]
+    return ["; ".join(texts)] if texts else []

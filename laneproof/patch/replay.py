@@ -1,6 +1,7 @@
 """Runs witnesses natively: each is printed as C++ over built-in integers, and all go into one program."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,11 +9,12 @@ from laneproof.cpp.clang import Options
 from laneproof.cpp.native import run_native
 from laneproof.cut.lexical import words
 from laneproof.cut.standins import prelude
+from laneproof.engine.replay import confirm
 from laneproof.errors import InputError, Unsupported
 from laneproof.patch import expressions as x
 from laneproof.patch.expressions import Expr
 from laneproof.patch.meaning import FILE, Operation
-from laneproof.results import Counterexample
+from laneproof.results import Counterexample, Result
 
 _SUPPORT = """\
 #include <signal.h>
@@ -67,20 +69,30 @@ def _confirmed(slices: Sequence[str], options: Options) -> list[bool]:
     return [answer == "0" for answer in answers]
 
 
-def replay_all(examples: Sequence[Counterexample], options: Options) -> None:
-    ours = [example for example in examples if example.origin.get("front_end") == "patch"]
-    try:
-        if not options.replay:
-            raise Unsupported("--no-replay was given")
-        confirmed, why = (
-            _confirmed([e.origin["slice"] for e in ours], options) if ours else [],
-            "a native run disagrees",
-        )
-    except (InputError, Unsupported) as error:
-        confirmed, why = [False] * len(ours), str(error)
-    for example, replayed in zip(ours, confirmed, strict=True):
-        example.replayed, example.not_replayed_because = replayed, "" if replayed else why
-        example.files[".cpp"] = program([example.origin["slice"]])
+def replay_all(results: Sequence[Result], options: Options) -> None:
+    """What runs is only what `origin_of` printed, and never the repository's own code."""
+    examples = [example for result in results for example in (result.counterexample, result.outside) if example]
+    slices = [example.origin["slice"] for example in examples if example.origin.get("front_end") == "patch"]
+    answers: dict[str, bool] = {}
+    refusal = "--no-replay was given"
+    if options.replay and slices:
+        try:
+            answers = dict(zip(slices, _confirmed(slices, options), strict=True))
+        except (InputError, Unsupported) as error:
+            refusal = str(error)
+
+    def fails(text: str) -> bool:
+        if text not in answers:
+            raise Unsupported(refusal)
+        return answers[text]
+
+    for result in results:
+        if (example := result.counterexample) and example.origin.get("front_end") == "patch":
+            example.files[".cpp"] = program([example.origin["slice"]])
+            confirm(result, partial(fails, example.origin["slice"]))
+        elif (outside := result.outside) and outside.origin.get("slice") in answers:
+            outside.replayed = answers[outside.origin["slice"]]
+            result.outside = outside if outside.replayed else None
 
 
 def replay_saved(saved: Counterexample, folder: Path) -> Counterexample | None:

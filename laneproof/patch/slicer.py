@@ -7,6 +7,7 @@ from functools import partial
 from tree_sitter import Node
 
 from laneproof.cut import syntax
+from laneproof.cut.lexical import words
 from laneproof.cut.source import Function
 from laneproof.cut.syntax import (
     field_of,
@@ -29,6 +30,7 @@ from laneproof.patch.locals import Locals
 from laneproof.patch.loops import Exits
 from laneproof.patch.slices import Fact, Site, Slice, Variable
 from laneproof.patch.state import CALLS, JUMP, MEMORY, State, join, returned, selector
+from laneproof.results import Narrowing, NarrowingKind
 
 _INERT = ("static_assert_declaration", "using_declaration", "attribute_declaration", *syntax.CLASSES)
 _SEQUENCES = ("compound_statement", "case_statement")
@@ -71,9 +73,12 @@ class Slicer(Locals):
     def outcome(self, function: Function) -> Site | None:
         written = {cell for cell, surely in self.writes if surely or cell == MEMORY}
         effects = any(not (isinstance(cell, Variable) and cell.copy) or cell in self.escaped for cell in written)
-        if effects or self.looped or self.setting.lambdas or not (self.result and self.returns and self.understood):
+        if effects or self.looped or self.hidden_exits or self.setting.lambdas:
+            return None
+        if not (self.result and self.returns and self.understood):
             return None
         site = Site("result", "", "the value that it returns", function.lines, function.body, returned(self.returns))
+        site.calls = self.found.unfollowed
         asserted = (fact for fact in self.returns[0][0].guard if fact.kind == "assert")
         site.guard = tuple(fact for fact in asserted if all(fact in state.guard for state, _ in self.returns))
         ends = x.FALSE
@@ -126,6 +131,13 @@ class Slicer(Locals):
                 self._arrive_from_anywhere(node)
             case "identifier" if expansion := self._macro_statement(text_of(node), None):
                 self._expand_statement(text_of(node), expansion, node)
+            case "identifier":
+                self.value(node)
+                self.allow_for_unseen_macro(text_of(node))
+            case "preproc_include":
+                self._arrive_from_anywhere(node)
+            case "preproc_call" if text_of(node.child_by_field_name("directive")).endswith("undef"):
+                self.found.provable = False
             case "alias_declaration":
                 self.alias(text_of(field_of(node, "name")), text_of(field_of(node, "type")), node)
             case "type_definition":
@@ -218,21 +230,41 @@ class Slicer(Locals):
     def _call_statement(self, node: Node) -> None:
         function, parts = field_of(node, "function"), parts_of(node.child_by_field_name("arguments"))
         name = name_parts(function)[-1] if function.type != "field_expression" else ""
-        if library.ASSERT.fullmatch(name) and parts:
-            self._assert(unwrapped(parts[0]))
-        elif library.NO_RETURN.fullmatch(name):
+        expansion = self._macro_statement(name, [*map(one_line, parts)])
+        if library.ASSERT.fullmatch(name) and parts and not (expansion and "assert" in words(text_of(expansion))):
+            self._assert(name, unwrapped(parts[0]))
+        elif name in library.NEVER_RETURN and self._is_standard(function):
             self.state.live, self.stops = False, True
-        elif expansion := self._macro_statement(name, [*map(one_line, parts)]):
+        elif library.NO_RETURN.fullmatch(name):
+            narrowing = Narrowing(NarrowingKind.STAND_IN, f"`{name}` does not return")
+            self.doubt_memory(CALLS, node)
+            self.state.guard += (Fact(x.presumed(narrowing, x.FALSE, x.TRUE), f"{name} returns"),)
+            self.stops = True
+        elif expansion:
             self._expand_statement(name, expansion, node)
         else:  # the site has no value, and is kept only for what may fail inside the callee
             self.site("call", one_line(function), node, lambda: x.unknown("discarded", x.OBJECT, self.value(node)))
+            self.allow_for_unseen_macro(name)
 
-    def _assert(self, node: Node) -> None:
+    def _is_standard(self, function: Node) -> bool:
+        """The name is not one of the project's own."""
+        path = name_parts(function)
+        return path[:-1] in ((), ("std",), ("llvm",)) and all(
+            map(library.is_library, self.index.lookup(path, self.scope))
+        )
+
+    def _assert(self, name: str, node: Node) -> None:
+        """The standard's `assert` states a condition. Anything else with such a name is only presumed to."""
         while operator_of(node) == "&&" and text_of(field_of(node, "right")).startswith('"'):
             node = unwrapped(field_of(node, "left"))
         if text_of(node) in ("0", "false") or text_of(node).startswith('!"'):
             return
+        written = len(self.writes)
         holds = self.site("assert", "", node, lambda: self.duty("assert", self.truth(node), node))
+        self.doubt_writes(written, name, node)  # a release build does not evaluate it
+        if name != "assert":
+            narrowing = Narrowing(NarrowingKind.STAND_IN, f"`{name}` lets control pass only if its condition holds")
+            holds = x.presumed(narrowing, holds, x.TRUE)
         self.state.guard += (Fact(holds, self.text(node), "assert"),)
         self.stops = True
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from tree_sitter import Node
 
+from laneproof.patch import expressions as x
 from laneproof.patch.expressions import FALSE, TRUE, Expr, Type
 
 
@@ -60,6 +61,8 @@ class Site:
     """The values of the locals that it names: they were computed even if it does not use them."""
     effects: dict[str, tuple[Expr, Expr]] = field(default_factory=dict)
     """What it changes, with the values before and after."""
+    calls: list[tuple[str, Expr]] = field(default_factory=list)
+    """The callees that are not followed, each with the condition under which it runs."""
     duties: list[Duty] = field(default_factory=list)
     understood: bool = True
     """False after text that did not parse."""
@@ -109,6 +112,8 @@ class Variable:
     counter: bool = False
     assigned: bool = False
     """Something after its declaration assigns to it."""
+    destructs: bool = False
+    """Code that is not followed may run at the end of its block."""
 
 
 @dataclass
@@ -116,6 +121,8 @@ class Slice:
     sites: list[Site] = field(default_factory=list)
     loops: list[Loop] = field(default_factory=list)
     calls: list[Call] = field(default_factory=list)
+    unfollowed: list[tuple[str, Expr]] = field(default_factory=list)
+    """As a site's `calls`, for the whole function."""
     indexings: list[Call] = field(default_factory=list)
     parameters: list[Expr] = field(default_factory=list)
     names: dict[Hashable, tuple[str, int]] = field(default_factory=dict)
@@ -136,6 +143,13 @@ class Slice:
     """False if a macro or an #if may give its text another meaning than the one that was sliced."""
     outside: bool = False
     """It names something that no file in view defines, so the function cannot run whole."""
+
+    def times_called(self, callee: str) -> Expr:
+        count = x.constant(0)
+        for name, happens in self.unfollowed:
+            if name == callee:
+                count = x.binary("+", count, happens)
+        return count
 
     @property
     def full_counts(self) -> set[Expr]:

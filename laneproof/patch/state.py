@@ -6,12 +6,18 @@ from dataclasses import dataclass, field
 from laneproof.patch import expressions as x
 from laneproof.patch.expressions import Expr
 from laneproof.patch.slices import Fact, Guard, Variable
+from laneproof.results import Narrowing, NarrowingKind
 
 AT_ENTRY = x.unknown("at entry")
 MEMORY = ("memory",)
 """The cell for every store and every call that is expected to change something, since pointers may alias."""
 CALLS = ("calls",)
 """The cell for what is not expected to change anything, but could."""
+GETTERS = ("getters",)
+"""The cell for what changes nothing within `PURE`."""
+PURE = Narrowing(
+    NarrowingKind.EFFECT, "calls, operators, constructors and destructors that are not followed have no side effects"
+)
 JUMP = ("jump",)
 """The cell for the last label or handler. After one, guards no longer tell which way control came."""
 

@@ -39,9 +39,8 @@ def check_patch(args: argparse.Namespace) -> Report:
         for result in findings.results:
             result.advisory &= not (args.strict and result.kind == "hazard")
         findings.results.sort(key=_rank)
-        examples = [result.counterexample for result in findings.results if result.counterexample]
         # A slice is C++ of our own writing, so running it takes no trust.
-        replay_all(examples, replace(session.options, flags=(), replay=args.replay))
+        replay_all(findings.results, replace(session.options, flags=(), replay=args.replay))
         return _report(session, findings, len(edits), args)
 
 

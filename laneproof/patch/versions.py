@@ -12,10 +12,10 @@ from laneproof.cut.source import Function
 from laneproof.cut.syntax import LOOPS, descendants, text_of
 from laneproof.patch.alignment import pair_sites, site_key
 from laneproof.patch.config import Config
-from laneproof.patch.context import Setting, guessed
+from laneproof.patch.context import Setting
 from laneproof.patch.declarations import Declaration
 from laneproof.patch.edits import expands_alike, parameter_labels
-from laneproof.patch.expressions import Type
+from laneproof.patch.expressions import Type, guessed
 from laneproof.patch.index import Index
 from laneproof.patch.slicer import slice_definition, slice_function
 from laneproof.patch.slices import Site, Slice

@@ -78,6 +78,7 @@ class Answer:
     def __init__(self, report, status):
         self.report, self.status, self.results, self.omitted = report, status, report["results"], report["omitted"]
         self.proved = [result for result in self.results if result["verdict"] == "proved"]
+        self.bounded = [result for result in self.results if result["verdict"] == "bounded"]
         self.changes = [result for result in self.results if result["kind"] == "change" and result["counterexample"]]
         self.lost = [result for result in self.results if result["kind"] == "unchecked"]
         self.hazards = [result for result in self.results if result["kind"] == "hazard"]

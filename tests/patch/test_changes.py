@@ -20,7 +20,7 @@ def test_a_change_has_the_smallest_telling_input_named_by_its_source_text(projec
     "old, new",
     [
         ("emit(n / 8);", "emit(n >> 3);"),
-        ("emit(R.size() % 16);", "emit(R.size() & 15);"),
+        ("std::vector<int> v = get();\nemit(v.size() % 16);", "std::vector<int> v = get();\nemit(v.size() & 15);"),
         ("if (n >= 8) return;\nemit(n % 8);", "if (n >= 8) return;\nemit(n);"),
         ("assert(n < 8);\nemit(n % 8);", "assert(n < 8);\nemit(n);"),
         ("emit(n * 4 + 1);", "const unsigned base = n << 2;\nemit(base | 1);"),

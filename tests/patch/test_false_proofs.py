@@ -26,7 +26,7 @@ def in_pass(statements):
 
 
 def assert_noticed(answer):
-    assert not answer.proved and (answer.changes or answer.omitted)
+    assert not answer.proved and not answer.bounded and (answer.changes or answer.omitted)
 
 
 @pytest.mark.parametrize(
@@ -153,14 +153,14 @@ def test_a_look_alike(project, code, old, new):
 def test_a_template_parameter_hides_what_has_its_name(project):
     text = HEAD + "template <class T, unsigned Size> void f(T a, unsigned n) {\nemit(a / 2);\nemit(n * Size);\n}\n"
     answer = project.patch(text, text.replace("a / 2", "a >> 1").replace("n * Size", "n << 3"))
-    [proved] = answer.proved
-    assert "guessed types" in proved["assumptions"][0] and answer.change[1] == {"n": 1, "Size": 1}
+    [bounded] = answer.bounded
+    assert "a: u32" in bounded["narrowings"][0]["text"] and answer.change[1] == {"n": 1, "Size": 1}
 
 
 @pytest.mark.parametrize(
     "old, new, proved",
     [
-        ("((x) * 2)", "((x) << 1)", True),
+        ("(((x) & 6) / 2)", "((x) >> 1 & 3)", True),
         ("((x) * 2)", "(x * 2)", False),
         ("((x) * 2)", "(x) * 2", False),
         ("((x) * 2)", "((x) + (x))", False),

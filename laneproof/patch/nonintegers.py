@@ -1,0 +1,98 @@
+"""A value of an unknown type may be a float, a pointer or an object, unless it is an operand of `%`, `&` or the like.
+
+Operators on such values are uninterpreted functions here, with Ackermann's constraints and the few laws of IEEE floats.
+"""
+
+from collections.abc import Hashable, Iterable
+from itertools import combinations
+
+from laneproof.patch import expressions as x
+from laneproof.patch.expressions import Expr
+
+_OF_INTEGERS = ("%", "&", "|", "^", "~", *x.SHIFTS)
+_MIRRORED = {">": "<", ">=": "<="}
+
+
+def _source_of(item: Expr) -> Hashable:
+    """A member or a method of one object has one type, whenever it is read."""
+    return item.type.origin or (item.data, item.args[:1])
+
+
+class NonIntegers:
+    """`evidence` is all that the function computes, in the same reading as the values that are abstracted."""
+
+    def __init__(self, evidence: Iterable[Expr]) -> None:
+        self._sources: dict[Expr, frozenset[Hashable]] = {}
+        self._integers: set[Hashable] = set()
+        self._numbers: set[Hashable] = set()
+        """Those that meet a number, and so are no strings or matrices."""
+        for node in x.nodes(evidence, deep=True):
+            sources = [self._typed_by(arg) for arg in node.args]
+            if node.op in _OF_INTEGERS:
+                self._integers.update(*sources)
+            elif (node.op == "cast" and not node.type.guessed) or (node.op in x.COMPARISONS and not all(sources)):
+                self._numbers.update(*sources)
+        self._applications: dict[Expr, bool] = {}
+        """Each, and whether it commutes."""
+        self.abstracted = x.Rewriter(self._abstract)
+
+    def _typed_by(self, node: Expr) -> frozenset[Hashable]:
+        """The inputs on whose unknown types the type of this value depends."""
+        if not node.type.guessed:
+            return frozenset()
+        if node.op == "input":
+            return frozenset([_source_of(node)])
+        if node not in self._sources:
+            self._sources[node] = frozenset().union(*map(self._typed_by, node.args))
+        return self._sources[node]
+
+    def is_open(self, node: Expr) -> bool:
+        """Whether it may be something other than an integer."""
+        return not self._typed_by(node) <= self._integers
+
+    def _abstract(self, node: Expr, args: tuple[Expr, ...]) -> Expr:
+        if node.op == "input":
+            return x.unknown(("token", node.type.origin), x.U64, node) if self.is_open(node) else node
+        if not any(map(self.is_open, node.args)):
+            return x.rebuild(node, args)
+        if node.op == "cast" and node.type.guessed:
+            return args[0]
+        if node.op in ("defined", "retyped"):  # the proofs for integer types cover these
+            return x.TRUE if node.op == "defined" else x.FALSE
+        operands = [self._token(raw, arg) for raw, arg in zip(node.args, args, strict=True) if node.op != "?:"]
+        if node.op == "?:":
+            return x.choice(args[0], self._token(node.args[1], args[1]), self._token(node.args[2], args[2]))
+        if node.op == "differ":
+            return x.binary("!=", *operands)
+        if node.op == "!=":
+            return x.negation(self._apply("==", x.BOOL, operands, commutes=True))
+        if node.op in _MIRRORED:
+            return self._apply(_MIRRORED[node.op], x.BOOL, operands[::-1])
+        if node.op == "*":
+            for factor, other in zip(node.args, reversed(operands), strict=True):
+                if x.unconverted(factor).op == "const" and x.unconverted(factor).data == 2:
+                    return self._apply("+", x.U64, [other, other])
+        numbers = any(self._typed_by(arg) <= self._numbers | self._integers for arg in node.args)
+        commutes = node.op == "==" or (node.op in ("+", "*") and numbers)
+        return self._apply(node.op, x.U64 if node.type.guessed else node.type, operands, commutes=commutes)
+
+    def _token(self, raw: Expr, abstracted: Expr) -> Expr:
+        return abstracted if self.is_open(raw) else self._apply("integer", x.U64, [abstracted])
+
+    def _apply(self, op: str, kind: x.Type, operands: list[Expr], *, commutes: bool = False) -> Expr:
+        application = x.unknown((op, kind), kind, *operands)
+        self._applications[application] = commutes
+        return application
+
+    def constraints(self) -> Expr:
+        """On equal operands, two applications of one operator are equal."""
+        laws = []
+        for a, b in combinations(self._applications, 2):
+            if a.data != b.data:
+                continue
+            for others in (b.args, b.args[::-1]) if self._applications[a] else (b.args,):
+                apart = x.FALSE
+                for one, other in zip(a.args, others, strict=True):
+                    apart = apart if one is other else x.binary("||", apart, x.differ(one, other))
+                laws.append(x.binary("||", apart, x.binary("==", a, b)))
+        return x.conjunction(laws)

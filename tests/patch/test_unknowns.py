@@ -1,0 +1,182 @@
+"""What is not in view proves nothing: a type, a callee, a macro. What holds whatever they are is still proved."""
+
+import pytest
+
+HEAD = """
+#include <vector>
+struct Box { unsigned x; unsigned getX() const; unsigned y() const { return x; } bool operator==(Box); };
+struct Lock { Lock(); ~Lock(); };
+enum Plain { A, B = 1 << 4, C = B | 2 };
+enum Odd { Small = 1, Large = kElsewhere };
+#ifdef FAST
+#define CLEAR() n = 0
+#define CURRENT n
+#define NOW tick()
+#else
+#define CLEAR() (n = 1)
+#define CURRENT (n + 1)
+#define NOW tock()
+#endif
+#define SKIP continue
+#define MY_ASSERT(c) assert(c)
+struct Other { using Index = unsigned; };
+template <class T> struct Cell { T v; };
+template <class T> void assign(T &&to);
+typedef unsigned &Ref;
+void reset(Ref to);
+struct Shape { virtual unsigned sides() const; };
+struct Square : Shape { unsigned sides() const { return 4; } };
+Addr twice(Addr v) { return v * 2; }
+"""
+
+
+def judged(project, code, old, new, head=""):
+    """The kinds of narrowing of the one pass, "proved" if it has none, or None if nothing passes."""
+    signature = "void Pass::run(Ext &e, Box &B, Addr a, Addr b, std::vector<int> &v, unsigned n, unsigned k, int s)"
+    text = f"{HEAD}{head}\n{signature} {{\n{code}\n}}\n"
+    answer = project.patch(text.replace("@", old), text.replace("@", new))
+    assert answer.results or answer.omitted
+    kinds = {narrowing["kind"] for result in answer.bounded for narrowing in result["narrowings"]}
+    return " ".join(sorted(kinds)) or ("proved" if answer.proved else None)
+
+
+@pytest.mark.parametrize(
+    "code, old, new",
+    [
+        ("emit(@);", "e.disp / 8", "e.disp >> 3"),
+        ("emit(@);", "e.getAddr() / 16 * 16", "e.getAddr() & ~15u"),
+        ("emit(@);", "(e.size() - 4) / 2", "(e.size() - 4) >> 1"),
+        ("emit(@);", "e.getNumElements() % 4", "e.getNumElements() & 3"),
+        ("emit(@);", "e.isWide() * 4", "e.isWide() ? 4 : 0"),
+        ("emit(@);", "(unsigned)e.x / 2", "e.x / 2"),
+        ("emit(@);", "(e.x ^ e.y) & 0xffffffffu", "e.x ^ e.y"),
+        ("emit(@);", "(n + e.x) % 8", "(n + e.x) & 7"),
+        ("decltype(s) c = s; emit(@);", "c / 2", "c >> 1"),
+        ("auto c = e.x + 1; c = s; emit(@);", "c / 2", "c >> 1"),
+        ("auto [p, q] = e; emit(@);", "p / 2", "p >> 1"),
+        ("for (auto p : e) emit(@);", "p / 2", "p >> 1"),
+        ("size_type c = e.x; emit(@);", "c / 2", "c >> 1"),
+        ("u32 c = e.x; emit(@);", "c / 2", "c >> 1"),
+        ("if (e.x < 8) emit(@);", "e.x % 8", "e.x + 0"),
+        ("auto c = @; emit(c - 16);", "e.x & 15u", "e.x & 15"),
+        ("emit(@);", "e.weight > 0", "e.weight >= 1"),
+        ("emit(@);", "!(e.weight < 4)", "e.weight >= 4"),
+        ("emit(@);", "e.first + e.last", "e.last + e.first"),
+    ],
+)
+def test_what_holds_only_for_the_guess_is_bounded(project, code, old, new):
+    assert judged(project, code, old, new) == "guessed-type"
+
+
+def test_the_input_beyond_a_guess_names_its_type(project):
+    [result] = project.edit("void f(Ext &e) { emit(e.disp / 8); }\n", "/ 8", ">> 3").bounded
+    assert "e.disp: u32" in result["narrowings"][0]["text"] and not result.get("assumptions")
+    assert result["outside"]["inputs"] == {"e.disp": -1}
+    assert result["outside"]["message"] == "with e.disp: i32, was 0, now -1"
+
+
+@pytest.mark.parametrize(
+    "code, old, new",
+    [
+        ("emit(@);", "(e.bits & 0xf0) >> 4", "(e.bits >> 4) & 15"),
+        ("emit(@);", "(e.get() & 0xf0) >> 4", "(e.get() >> 4) & 15"),
+        ("emit(@);", "(a | b) - (a & b)", "a ^ b"),
+        ("emit(@);", "(e.p ^ e.q ^ e.r ^ e.s) % 2 != 0", "((e.p ^ e.q ^ e.r ^ e.s) & 1) != 0"),
+        ("emit(@);", "e.x * 2", "e.x + e.x"),
+        ("emit(@);", "e.x + n / 8", "(n >> 3) + e.x"),
+        ("emit(@);", "e.x > 4", "4 < e.x"),
+        ("emit(@);", "e.x % 4 + (e.x > 0)", "e.x % 4 + (e.x >= 1)"),
+        ("unsigned c = e.x; emit(@);", "c / 8", "c >> 3"),
+        ("if (e.x >= 0) emit(@);", "e.x / 8", "e.x >> 3"),
+        ("if (e.p < e.q && e.r) emit(@);", "n / 8", "n >> 3"),
+        ("emit(@);", "B.getX() / 8", "B.getX() >> 3"),
+        ("emit(@);", "B.y() + B.y()", "B.y() * 2"),
+        ("if (v.size() < 8) emit(@);", "v.size() % 8", "v.size() + 0"),
+        ("emit(@);", "n * C", "n * 16 + n * 2"),
+        ("MY_ASSERT(n < 8); emit(@);", "n % 8", "n + 0"),
+        ("if (n >= 8) llvm_unreachable(); emit(@);", "n % 8", "n + 0"),
+        ("LOG(k); emit(@);", "n / 8", "n >> 3"),
+        ("emit(@);", "n % 8", "n bitand 7"),
+    ],
+)
+def test_what_holds_whatever_is_unseen_is_proved(project, code, old, new):
+    assert judged(project, code, old, new) == "proved"
+
+
+@pytest.mark.parametrize(
+    "code, old, new, kind",
+    [
+        ("emit(@);", "B.getX() + B.getX()", "B.getX() * 2", "effect"),
+        ("unsigned c = B.x; bool is = e.isReady(); emit(@);", "c / 2", "B.x >> 1", "effect"),
+        ("emit(@);", "B.getX() * 0 + n", "n + 0", "effect"),
+        ("unsigned c = B.x; { Lock lock; } emit(@);", "c / 2", "B.x >> 1", "effect"),
+        ("unsigned c; { Guard g; c = B.x; } emit(@);", "c / 2", "B.x >> 1", "effect"),
+        ("unsigned c = B.x; bool same = B == B; emit(@);", "c / 2", "B.x >> 1", "effect"),
+        ("WARN_ASSERT(n < 8); emit(@);", "n % 8", "n + 0", "stand-in"),
+        ("if (n >= 8) reportFatalIfStrict(); emit(@);", "n % 8", "n + 0", "stand-in"),
+        ("unsigned c = n; NEXT_LANE(); emit(@);", "c / 2", "n >> 1", "stand-in"),
+        ("emit(@);", "n < k ? n : k", "MIN(n, k)", "stand-in"),
+        ("emit(@);", "(s | Small) / 2", "(s | 1) / 2", "guessed-type"),
+        ("put(k = 1, @);", "k * n", "n + 0", "order"),
+    ],
+)
+def test_what_a_name_or_a_habit_suggests_is_a_narrowing(project, code, old, new, kind):
+    assert judged(project, code, old, new) == kind
+
+
+@pytest.mark.parametrize(
+    "code, old, new",
+    [
+        ("unsigned c = n; CLEAR(); emit(@);", "c / 2", "n >> 1"),
+        ("unsigned c = CURRENT; n++; emit(@);", "c / 2", "unsigned(CURRENT) >> 1"),
+        ("unsigned c = n; DEBUG(c++); emit(@);", "c * 2", "(n + 1) << 1"),
+        ("unsigned c = n; assert(c++); emit(@);", "c * 2", "(n + 1) << 1"),
+        ("unsigned j = 0; for (unsigned i = 0; i < n; ++i) { if (s) SKIP; emit(@); ++j; }", "j * 2", "i << 1"),
+        ("double d = e.d; int c = d; fill(d); emit(@);", "c + 1", "1 + int(d)"),
+        ("auto p = e.x; auto q = e.y; p = n; q = n; emit(@);", "p ^ 1", "q ^ 1"),
+        ("const Addr &r = n; emit(@);", "r ^ 1", "1 ^ n"),
+        ("emit(@);", "twice(n) + 0", "n << 1"),
+        ("emit(@);", "(NOW ^ NOW) + n", "n + 0 * NOW"),
+        ("Index c = e.x; emit(@);", "c / 2", "c >> 1"),
+        ("mine::vector<int> w; emit(@);", "w.size() / 2", "w.size() >> 1"),
+        ("Cell<int> p; Cell<long> q; if (p.v == -1) emit(@);", "(p.v ^ q.v) == ~q.v", "(q.v ^ q.v) == 0"),
+        ("unsigned c = n; assign(c); emit(@);", "c / 2", "n >> 1"),
+        ("unsigned c = n; reset(c); emit(@);", "c / 2", "n >> 1"),
+        ("Square &q = e.get(); emit(@);", "n * q.sides()", "n << 2"),
+        ('unsigned c = n;\n#include "step.inc"\nemit(@);', "c / 2", "n >> 1"),
+        ("for (auto i : llvm::seq(e.lo, e.hi)) emit(@);", "(unsigned)i / 2", "i >> 1"),
+        ("emit(@);", "llvm::countl_zero(e.x) + 1", "llvm::countl_zero((unsigned)e.x) + 1"),
+    ],
+)
+def test_what_unseen_code_may_break_is_not_proved(project, code, old, new):
+    assert judged(project, code, old, new) != "proved"
+
+
+def test_the_librarys_names_need_no_prefix_after_a_using_directive(project):
+    assert judged(project, "emit(@);", "n < k ? n : k", "min(n, k)") == "stand-in"
+    assert judged(project, "emit(@);", "n < k ? n : k", "min(n, k)", "using namespace std;") == "proved"
+
+
+@pytest.mark.parametrize(
+    "code, rules",
+    [("emit(a >> 32);", []), ("if (n <= 32) emit(a << n);", []), ("if (a <= 32) emit(1u << a);", [("shift", 2)])],
+)
+def test_a_hazard_is_one_whatever_the_type(project, code, rules):
+    assert project.patch("", f"void f(Addr a, unsigned n) {{\n{code}\n}}\n").rules == rules
+
+
+@pytest.mark.parametrize("slots, rules", [(256, []), (16, [("index", 3)])])
+def test_a_guard_that_a_narrow_type_makes_needless_may_go(project, slots, rules):
+    guard = f"if (e.tag >= {slots}) return;"
+    assert project.edit(f"int t[{slots}];\nvoid f(Ext &e) {{ {guard}\nemit(t[e.tag]); }}\n", guard, "").rules == rules
+
+
+def test_a_kernel_has_cudas_indices_and_may_have_launch_bounds(project):
+    text = (
+        "template <int N>\n__launch_bounds__(max(N, 2), 1)\nstatic __global__ void f(int *out) {\n"
+        "const int lane = threadIdx.x;\nout[0] = (lane - 1) / 2;\nout[1] = blockIdx.x / 32;\n}\n"
+    )
+    project.commit({"a.cu": text})
+    project.write({"a.cu": text.replace("(lane -", "(threadIdx.x -").replace("/ 32", ">> 5")})
+    answer = project.check()
+    assert answer.change[:2] == (5, {"threadIdx.x": 0}) and len(answer.proved) == 1

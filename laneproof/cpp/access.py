@@ -7,7 +7,7 @@ from typing import NamedTuple
 from laneproof import terms as t
 from laneproof.cpp import folding
 from laneproof.cpp.clang import is_library
-from laneproof.cpp.memory import Contents, Storage
+from laneproof.cpp.memory import Contents, Object, Storage
 from laneproof.cpp.state import RAW_ADDRESS, PathEnds, State
 from laneproof.cpp.values import Bounds, Number, Pointer, Value, choose, is_folded, merge, options, plus, term
 from laneproof.terms import FALSE, TRUE, Term
@@ -96,18 +96,26 @@ def _advance(state: State, when: Term, base: Pointer, strides: Sequence[Stride],
         if isinstance(index, int):
             distance = t.signed(index, width) * size
             if abs(distance) > _FAR:
-                state.fail(when, f"an index is far outside {base.object.name}", detail="address")
+                leaves(state, when, base.object, f"an index is far outside {base.object.name}", "address")
             offset, phase = plus(offset, distance), phase + distance
         elif size:
             wide = t.resize(index, 64, signed=True)
             if size > 1 and wide.op != "sext":
                 far = t.lt(t.const(2 * (_FAR // size), 64), t.add(wide, t.const(_FAR // size, 64)))
-                state.fail(t.and_(when, far), f"an index is far outside {base.object.name}", detail=NO_SANITIZER)
+                leaves(state, t.and_(when, far), base.object, f"an index is far outside {base.object.name}")
             offset, step = plus(offset, t.mul(wide, t.const(size, 64))), gcd(step, size)
     result = base.at(offset, bounds, step or 1, phase)
     if check and offset is not base.offset and not base.object.is_external:
         _check_range(state, when, result, 0, "pointer arithmetic goes")
     return result
+
+
+def leaves(state: State, when: Term, target: Object, message: str, detail: str = NO_SANITIZER) -> None:
+    """A pointer leaves its object, which is a failure only if the object's size is known."""
+    if target.unsized:
+        state.refuse(when, target.unsized)
+    else:
+        state.fail(when, message, detail=detail)
 
 
 def _is_cast_outwards(bounds: Bounds, pointee: int) -> bool:
@@ -134,7 +142,7 @@ def _check_range(state: State, when: Term, pointer: Pointer, size: int, what: st
     outside = _below(target.size - size, offset) if size <= target.size else TRUE
     if outside is not FALSE:
         message = f"{what} outside {target.name} ({target.size} bytes)"
-        state.fail(t.and_(when, outside), message, detail="address" if size else NO_SANITIZER)
+        leaves(state, t.and_(when, outside), target, message, "address" if size else NO_SANITIZER)
     if pointer.bounds:
         outside = t.or_(_below(offset, pointer.bounds.low), _below(pointer.bounds.high, plus(offset, size)))
         if outside is not FALSE:
@@ -171,6 +179,8 @@ def places(state: State, value: Value, size: int, align: int, *, write: bool) ->
             found += [(t.and_(when, here), pointer, at) for here, at in _offsets(state, when, pointer, size, align)]
     if not found:
         raise PathEnds
+    if state.run.observer:
+        state.run.observer.accessed(state, [(when, pointer.object, at) for when, pointer, at in found], size, write)
     return found
 
 
@@ -244,7 +254,13 @@ def _contents(state: State, pointer: Pointer) -> Contents:
 def _is_plain(address: Value, contents: Contents | None, size: int, align: int) -> bool:
     """Whether an access is at one place and passes every check, as most do."""
     offset, target, bounds = address.offset, address.object, address.bounds
-    if contents is None or contents.alive is not TRUE or type(offset) is not int or offset % align:
+    if (
+        contents is None
+        or contents.alive is not TRUE
+        or type(offset) is not int
+        or offset % align
+        or target.is_observed
+    ):
         return False
     if bounds and not (type(bounds[0]) is type(bounds[1]) is int and bounds[0] <= offset <= bounds[1] - size):
         return False

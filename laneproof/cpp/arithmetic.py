@@ -124,6 +124,9 @@ def on_addresses(state: State, op: str, a: Value, b: Value, *, difference: bool)
             return binary(state, op, None, x, y, 64)
         if op == "sub" and isinstance(x, Pointer) and isinstance(y, Pointer) and x.object is y.object:
             return number(t.sub(term(x.offset, 64), term(y.offset, 64)))
+        if difference and (unsized := [p.object.unsized for p in (x, y) if type(p) is Pointer and p.object.unsized]):
+            state.refuse(when, unsized[0])
+            return 0
         if difference:
             state.fail(when, "subtraction of pointers into different objects", detail=NO_SANITIZER)
             return 0
@@ -154,6 +157,8 @@ def compare(state: State, predicate: str, a: Value, b: Value, width: int) -> Val
     def compute(when: Term, x: Value, y: Value) -> Number:
         if not isinstance(x, Pointer) and not isinstance(y, Pointer):
             return number(relation(term(x, 64), term(y, 64)))
+        if state.run.observer:
+            state.run.observer.compared(state, x, y)
         if not isinstance(x, Pointer) or not isinstance(y, Pointer):
             state.refuse(t.and_(when, t.ne(term(y if isinstance(x, Pointer) else x, 64), t.const(0, 64))), RAW_ADDRESS)
             return number(relation(t.const(isinstance(x, Pointer), 64), t.const(isinstance(y, Pointer), 64)))

@@ -210,11 +210,13 @@ def _from_runtime(state: State, program: Program, name: str) -> tuple[Program, F
     return support, function
 
 
-def _fitted(value: int | Term | None, width: int) -> Value:
+def _fitted(value: Value, width: int) -> Value:
     if value is None or not width:
         return None
     if isinstance(value, int):
         return value & ((1 << width) - 1)
+    if not isinstance(value, Term):
+        return value
     return arithmetic.from_vector(t.resize(arithmetic.vector(value, width), width))
 
 

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import product
-from typing import Any
+from typing import Any, Protocol
 
 from laneproof import terms as t
 from laneproof.cpp import access, clang, restrict
@@ -39,6 +39,16 @@ _BUDGET_PER_STEP = 4
 Arguments = Sequence[int | Term] | Callable[[State], Sequence[Value]]
 
 
+class Observer(Protocol):
+    """Hears how the code uses memory."""
+
+    def accessed(self, state: State, places: Sequence[tuple[Term, Object, int]], size: int, is_write: bool) -> None:
+        """It is sure to be called only for objects that are marked `is_observed`. To free one is to write all of it."""
+
+    def compared(self, state: State, a: Value, b: Value) -> None:
+        """At least one is a `Pointer`."""
+
+
 class Run:
     def __init__(
         self, program: Program, solver: Solver, hooks: Mapping[str, Hook], assumptions: Iterable[Term]
@@ -63,6 +73,7 @@ class Run:
         self.restricted: list[restrict.Scope] = []
         self.write_logs: dict[Object, WriteLog] = defaultdict(WriteLog)
         self.has_buffers = False
+        self.observer: Observer | None = None
         self.work = 0
         self._solver, self._recorded = solver, set[tuple[Term, bool]]()
         self._frames: list[tuple[Code, Instruction | None, Guard]] = []
@@ -116,6 +127,11 @@ class Run:
         if self.is_running(function) and not self._may_recurse(state, function):
             raise PathEnds
         return code
+
+    @property
+    def code(self) -> Code:
+        """That of the innermost call."""
+        return self._frames[-1][0]
 
     def is_running(self, function: Function) -> bool:
         return self._active.get(function, 0) > 0
@@ -192,6 +208,7 @@ def execute(
     *,
     hooks: Mapping[str, Hook] | None = None,
     assumptions: Iterable[Term] = (),
+    observer: Observer | None = None,
 ) -> Run:
     """`arguments` may be a function that makes them, with the objects that they point to, in the state given."""
     run = Run(program, solver, hooks or {}, assumptions)
@@ -201,6 +218,7 @@ def execute(
             states = [after for state in merged(states, []) for after, _ in _enter(state, initialiser, [])]
         for state, target in product(states, const_globals(program, function)):
             state.writable(target).is_const = True
+        run.observer = observer
         ended = [end for state in states for end in _enter(state, function, arguments)]
     for warning in program.doubtful_constants():
         place = Location(warning.file, warning.line)

@@ -46,7 +46,19 @@ class Storage(Enum):
 class Object:
     """A variable or an allocation. `is_buffer` marks one whose size was computed, such as a vector's elements."""
 
-    __slots__ = ("align", "declared", "initial", "is_buffer", "name", "origin", "size", "storage", "text")
+    __slots__ = (
+        "align",
+        "declared",
+        "initial",
+        "is_buffer",
+        "is_observed",
+        "name",
+        "origin",
+        "size",
+        "storage",
+        "text",
+        "unsized",
+    )
 
     def __init__(self, name: str, size: int, align: int, storage: Storage, is_buffer: bool = False) -> None:
         self.name, self.size, self.align, self.storage, self.is_buffer = name, size, align, storage, is_buffer
@@ -58,6 +70,10 @@ class Object:
         """What a constant string says."""
         self.origin: Any = None
         """For a function, its program and its symbol."""
+        self.is_observed = False
+        """Whether the run's `Observer` hears of each access."""
+        self.unsized = ""
+        """If the real object may be larger: the reason to give for not modelling what lies outside this one."""
 
     @property
     def is_external(self) -> bool:

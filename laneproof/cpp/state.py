@@ -145,6 +145,8 @@ class State:
         return found
 
     def kill(self, object_: Object, when: Term = TRUE) -> None:
+        if object_.is_observed and self.run.observer:
+            self.run.observer.accessed(self, [(when, object_, 0)], object_.size, True)
         if when is TRUE:
             self.memory.pop(object_, None)
         elif object_ in self.memory:

@@ -120,7 +120,7 @@ def _lay_out(program: Program, value: ir.Value, contents: Contents, at: int) -> 
 
 def initialisers(program: Program, entry: Function) -> list[Function]:
     """In order, those that touch a variable which `entry` may use. What the others do cannot matter to it."""
-    touched = {function: _variables(program, function) for function in _all_initialisers(program)}
+    touched = {function: _variables(program, function) for function in all_initialisers(program)}
     needed, chosen = _variables(program, entry) if touched else set(), set[Function]()
     while more := [f for f, names in touched.items() if f not in chosen and names & needed]:
         chosen.update(more)
@@ -135,7 +135,7 @@ def const_globals(program: Program, entry: Function) -> Iterator[Object]:
             yield address_of(program, name).object
 
 
-def _all_initialisers(program: Program) -> Iterator[Function]:
+def all_initialisers(program: Program) -> Iterator[Function]:
     module = program.module
     table = module.globals.get("llvm.global_ctors")
     listed = re.findall(r'i32 (\d+), ptr @"?([^,"]+)', table.text if table else "")

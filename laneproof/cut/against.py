@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from laneproof import terms as t
 from laneproof.cpp.clang import Options
 from laneproof.cut import function, native
-from laneproof.cut.places import nested, smallest_first
-from laneproof.cut.probe import Probe, Trace, trace
+from laneproof.cut.experiment import Experiment, Question
+from laneproof.cut.inputs import Inputs
+from laneproof.cut.places import nested
+from laneproof.cut.probe import Probe, Trace
 from laneproof.cut.source import Function
 from laneproof.cut.subject import Conditions, Subject, whole_function
-from laneproof.cut.watcher import Inputs
-from laneproof.engine.problem import Obligation, Problem
+from laneproof.engine.problem import FailureKind, Obligation, Problem
 from laneproof.engine.verdict import decide
 from laneproof.errors import InputError
 from laneproof.reports.wording import value_text
@@ -40,19 +42,16 @@ def against(
     spelling: str = "",
 ) -> Result:
     """Where the old version is undefined or fails an assert, the new one may do anything."""
-    subjects, inputs = versions(new, old, conditions, spelling), Inputs()
-    probes = [function.compiled(subject, options) for subject in subjects]
-    code = "\n".join(probe.code for probe in probes)  # what either version names is an input of both
-    probes = [replace(probe, code=code) for probe in probes]
+    subjects = versions(new, old, conditions, spelling)
     # The old version runs first, so that the inputs have its types.
-    theirs, ours = (Side(name, p, trace(p, inputs, solver)) for name, p in (("old", probes[1]), ("new", probes[0])))
-    free = t.and_(theirs.run.fails, t.not_(theirs.run.stops))
-    relied_on = [line for pair in zip(subjects, probes, strict=True) for line in function.assumptions(*pair, inputs)]
+    probes = [function.compiled(subject, options) for subject in reversed(subjects)]
+    relied_on = []
     if [p.default for p in new.parameters] != [p.default for p in old.parameters]:
         relied_on.append("callers give every argument: the default arguments differ")
     if new.return_type.endswith("&"):
         relied_on.append("the reference that is returned is compared by its value")
-    result = compare(subjects[0].name, (theirs, ours), inputs, free, solver, list(dict.fromkeys(relied_on)))
+    result = compare(subjects[0].name, probes, ("old", "new"), solver, is_refinement=True)
+    result.assumptions += relied_on
     result.location = new.location
     if example := result.counterexample:
         example.location = example.location or new.location
@@ -73,33 +72,45 @@ def versions(new: Function, old: Function, conditions: Conditions, spelling: str
 
 
 def compare(
-    name: str, sides: tuple[Side, Side], inputs: Inputs, free: Term, solver: Solver, assumptions: list[str]
+    name: str, probes: Sequence[Probe], titles: Sequence[str], solver: Solver, *, is_refinement: bool
 ) -> Result:
-    """`free` is true where the two may differ. Elsewhere both fail, or both give the same outputs."""
-    a, b = (side.run for side in sides)
+    """Both fail, or both give the same outputs. In a refinement the second is free where the first is undefined."""
+    experiment, ask = Experiment.run(probes, solver), partial(_question, titles, is_refinement)
+    result, outcome = experiment.decide(name, ask)
+    a, b = experiment.runs
+    if (example := result.counterexample) and outcome.model:
+        table, detail = example.origin["values"], example.origin["detail"]
+        for suffix, (probe, calls) in zip((".cpp", ".old.cpp"), _builds(probes, table)[::-1], strict=False):
+            example.files[suffix] = native.program(probe, calls, detail)
+        experiment.confirm(result, ask, outcome.model, lambda: differ_natively(probes, table, detail))
+        if (hidden := a.hidden + b.hidden) and not example.replayed:
+            result.verdict, result.counterexample = Verdict.UNKNOWN, None
+            result.reason = f"they may differ only through {hidden[0]}, which the two runs do not share"
+    elif outcome.verdict.passed:
+        domain = t.and_(a.domain, b.domain)
+        failures = [replace(o, violated=t.and_(domain, o.violated)) for o in a.obligations if o.conclusive]
+        problem = replace(experiment.problem(ask), obligations=failures, widened=None)
+        result.notes = ["equivalent", *_where_undefined(problem, _sides(titles, experiment), experiment.inputs, solver)]
+    return result
+
+
+def _sides(titles: Sequence[str], experiment: Experiment) -> list[Side]:
+    return list(map(Side, titles, experiment.probes, experiment.runs))
+
+
+def _question(titles: Sequence[str], is_refinement: bool, experiment: Experiment) -> Question:
+    (a, b), inputs = experiment.runs, experiment.inputs
     domain = t.and_(a.domain, b.domain)
-    facts = [*inputs.assumptions, *a.assumptions, *b.assumptions]
+    free = t.and_(a.fails, t.not_(a.stops)) if is_refinement else t.FALSE
     gaps = [o for run in (a, b) for o in run.obligations if not o.conclusive]
     modelled = t.and_(domain, t.not_(free), *[t.not_(gap.violated) for gap in gaps])
     defined = t.and_(t.not_(a.fails), t.not_(b.fails))
     differences = [t.and_(defined, differs) for differs in _differences(a, b, inputs)]
     differences += [t.ne(a.fails, b.fails), t.ne(a.stops, b.stops)]
-    obligations = [Obligation(t.and_(modelled, differs), "the two differ") for differs in differences]
-    problem = Problem(
-        obligations + gaps, t.and_(domain, defined), facts, smallest_first(inputs.leaves), inputs.narrowings
-    )
-    outcome = decide(problem, solver)
-    result = function.result_of(name, outcome, inputs, assumptions, None)
-    if outcome.verdict is Verdict.REFUTED and outcome.model:
-        result.counterexample = _counterexample(sides, inputs, outcome.model)
-        result.counterexample.minimal = outcome.minimal
-        if (hidden := a.hidden + b.hidden) and not result.counterexample.replayed:
-            result.verdict, result.counterexample = Verdict.UNKNOWN, None
-            result.reason = f"they may differ only through {hidden[0]}, which the two runs do not share"
-    elif outcome.verdict.passed:
-        failures = [replace(o, violated=t.and_(domain, o.violated)) for o in a.obligations if o.conclusive]
-        result.notes = ["equivalent", *_where_undefined(replace(problem, obligations=failures), sides, inputs, solver)]
-    return result
+    kind = FailureKind.DIFFERENCE
+    obligations = [Obligation(t.and_(modelled, differs), "the two differ", kind=kind) for differs in differences]
+    sides = _sides(titles, experiment)
+    return Question(obligations + gaps, t.and_(domain, defined), lambda _, model: _counterexample(sides, inputs, model))
 
 
 def _differences(a: Trace, b: Trace, inputs: Inputs) -> Iterator[Term]:
@@ -126,7 +137,7 @@ def _where_undefined(problem: Problem, sides: Sequence[Side], inputs: Inputs, so
     return [f"except where there is no result to compare: {who} at {where} ({outcome.obligation.message})"]
 
 
-def _counterexample(sides: tuple[Side, Side], inputs: Inputs, model: Model) -> Counterexample:
+def _counterexample(sides: Sequence[Side], inputs: Inputs, model: Model) -> Counterexample:
     failures, given = [side.failure(model) for side in sides], inputs.values(model)
     values = [nested(side.run.outputs, model) for side in sides]
     written = [*(values[0] | values[1])]
@@ -143,10 +154,6 @@ def _counterexample(sides: tuple[Side, Side], inputs: Inputs, model: Model) -> C
         example.location, example.stack = failure.location, [*failure.stack]
     table, detail = inputs.table(model), failure and failure.detail
     example.origin = {"front_end": "cut", "values": table, "detail": detail}
-    probes = [side.probe for side in sides]
-    for suffix, (probe, calls) in zip((".cpp", ".old.cpp"), _builds(probes, table)[::-1], strict=False):
-        example.files[suffix] = native.program(probe, calls, detail)
-    native.confirm(example, lambda: differ_natively(probes, table, detail), "native runs do not differ")
     return example
 
 

@@ -3,15 +3,13 @@
 import re
 from collections.abc import Sequence
 
-from laneproof import terms as t
 from laneproof.cpp.clang import CompileError, Options
 from laneproof.cpp.program import Program
 from laneproof.cut import standins
-from laneproof.cut.against import Side, compare
+from laneproof.cut.against import compare
 from laneproof.cut.lexical import line_marker, words
-from laneproof.cut.probe import Probe, trace
+from laneproof.cut.probe import Probe
 from laneproof.cut.subject import OURS, Conditions, assumed, declare
-from laneproof.cut.watcher import Inputs
 from laneproof.errors import InputError
 from laneproof.results import Location, Result
 from laneproof.solver import Solver
@@ -22,9 +20,8 @@ _SIDES = ("left", "right")
 
 def equivalent(expressions: Sequence[str], conditions: Conditions, options: Options, solver: Solver) -> Result:
     """They are equal if both have the same value, whatever their types, or both are undefined."""
-    probes, inputs = compiled(expressions, conditions, options), Inputs()
-    left, right = (Side(f"`{e}`", p, trace(p, inputs, solver)) for e, p in zip(expressions, probes, strict=True))
-    result = compare(NAME, (left, right), inputs, t.FALSE, solver, [*conditions.assume, *probes[0].assumptions])
+    probes, titles = compiled(expressions, conditions, options), [f"`{expression}`" for expression in expressions]
+    result = compare(NAME, probes, titles, solver, is_refinement=False)
     if example := result.counterexample:
         example.location, example.stack = None, []
         example.origin |= {"expressions": list(expressions), **conditions.origin(options)}
@@ -47,14 +44,8 @@ def compiled(expressions: Sequence[str], conditions: Conditions, options: Option
         missing = re.search(r"undeclared identifier '(\w+)'", str(error))
         hint = f"; if it is a variable, add --var {missing[1]}:u32" if missing else ""
         raise InputError(re.sub(r"^(left|right):\d+", r"the \1 expression", str(error)) + hint) from None
+    stated, narrowings = (*conditions.assume, *prelude.assumptions), tuple(standins.untested(prelude.names))
     return [
-        Probe(
-            program,
-            f"laneproof_entry_{side}",
-            Location(side, 1),
-            theirs,
-            prelude.assumptions,
-            narrowings=(*standins.untested(prelude.names),),
-        )
+        Probe(program, f"laneproof_entry_{side}", Location(side, 1), stated, narrowings, buffers=frozenset(names))
         for side in _SIDES
     ]

@@ -1,113 +1,91 @@
 """Checks a function, or some lines of one, for undefined behaviour, its own asserts and `--ensure`."""
 
+from functools import partial
+
 from laneproof.cpp.clang import Options
 from laneproof.cut import native
-from laneproof.cut.build import build, listed
-from laneproof.cut.harness import ENTRY, Harness, calls_virtuals
+from laneproof.cut.build import build
+from laneproof.cut.experiment import Experiment, Question
+from laneproof.cut.harness import ENTRY, Harness
+from laneproof.cut.inputs import Domain
 from laneproof.cut.lexical import words
-from laneproof.cut.places import LENGTH, VALID, domain_text, nested, path_text, smallest_first
-from laneproof.cut.probe import Probe, Trace, trace
-from laneproof.cut.state import left_alone, shared_state
-from laneproof.cut.subject import ENSURE, Subject
-from laneproof.cut.watcher import Inputs
-from laneproof.engine.problem import Obligation, Problem
-from laneproof.engine.verdict import Outcome, decide
+from laneproof.cut.places import nested
+from laneproof.cut.probe import Probe
+from laneproof.cut.subject import Subject
+from laneproof.engine.problem import FailureKind, Obligation
 from laneproof.errors import InputError
 from laneproof.reports.wording import value_text
-from laneproof.results import Counterexample, Location, Result, Verdict
+from laneproof.results import Counterexample, Narrowing, NarrowingKind, Result
 from laneproof.solver import Solver
 from laneproof.terms import Model
 
 
 def check(subject: Subject, options: Options, solver: Solver) -> Result:
     """Each mix of sequences' lengths costs a run of its own, so short ones are tried first."""
-    probe, inputs = compiled(subject, options), Inputs(longest=1)
-    unused = {variable.name for variable in subject.conditions.variables} - subject.bound - words(probe.code)
-    if unused and "function" in subject.chosen_by:
-        raise InputError(f"--var gives {min(unused)}, which {subject.name} does not use")
-    result = _check(subject, probe, inputs, solver)
-    is_final = result.counterexample or not any(path[-1] == LENGTH for path in inputs.leaves)
-    return result if is_final else _check(subject, probe, Inputs(), solver)
-
-
-def _check(subject: Subject, probe: Probe, inputs: Inputs, solver: Solver) -> Result:
-    run = trace(probe, inputs, solver)
-    reached = run.ended if subject.conditions.ensure else run.domain
-    facts = [*inputs.assumptions, *run.assumptions]
-    outcome = decide(Problem(run.obligations, reached, facts, smallest_first(inputs.leaves), inputs.narrowings), solver)
-    result = result_of(subject.name, outcome, inputs, assumptions(subject, probe, inputs), probe.location)
-    if outcome.verdict is Verdict.REFUTED and outcome.obligation and outcome.model:
-        result.counterexample = counterexample(subject, probe, inputs, run, outcome.obligation, outcome.model)
-        result.counterexample.minimal = outcome.minimal
-    elif outcome.verdict.passed:
+    probes, ask = [compiled(subject, options, refuse_unused=True)], partial(question, subject)
+    experiment = Experiment.run(probes, solver, Domain(longest=1))
+    if not experiment.has_sequences:
+        experiment.lift_length_limit()
+    result, outcome = experiment.decide(subject.name, ask, subject.location)
+    if experiment.has_sequences and not result.counterexample:
+        experiment.lift_length_limit()
+        experiment = Experiment.run(probes, solver, experiment.inputs.domain)
+        result, outcome = experiment.decide(subject.name, ask, subject.location)
+    if result.counterexample and outcome.model:
+        return confirmed(result, subject, experiment, outcome.model)
+    if result.verdict.passed:
         result.notes = ["no undefined behaviour, and no assert fails"]
         result.notes += [f"ensures    {expression}" for expression in subject.conditions.ensure]
     return result
 
 
-def compiled(subject: Subject, options: Options) -> Probe:
+def compiled(subject: Subject, options: Options, *, refuse_unused: bool = False) -> Probe:
     built = build(Harness(subject), options)
-    cut, relied_on = built.cut, [*built.assumptions]
-    changing, fixed = ({name for piece in pieces for name in piece.names} for pieces in shared_state(cut))
-    symbols = built.program.mentioned_from(built.program.function(ENTRY))
-    statics, reached = left_alone(built.program, symbols, cut, changing | fixed), "\n".join(symbols)
-    bodies = [p.text[len(p.signature) :] for p in cut.closure.in_use if p.body and p.may_be_among(reached)]
-    relied_on += listed("at their initial values, since nothing in view assigns them", sorted(fixed))
-    relied_on += listed("only the first call, since these keep their values between calls", statics)
-    relied_on += listed("with only the fields that the code names", sorted(cut.closure.partial_classes))
-    if calls_virtuals(cut):
-        relied_on.append("each input is of its declared class, so no override is called")
-    macros = [word for name in cut.needed for word in cut.macros.get(name, ())]
-    initialisers = [piece.text.partition("=")[2] for piece in cut.kept if piece.is_variable]
-    code = "\n".join([subject.text, *bodies, *initialisers, *macros, *subject.conditions.expressions])
+    cut, conditions = built.cut, subject.conditions
+    if refuse_unused and "function" in subject.chosen_by:
+        code = words(" ".join([subject.text, *[piece.text for piece in cut.kept], *conditions.expressions]))
+        if unused := {variable.name for variable in conditions.variables} - subject.bound - cut.with_macros(code):
+            raise InputError(f"--var gives {min(unused)}, which {subject.name} does not use")
+    partial_classes = [
+        Narrowing(NarrowingKind.GUESSED_TYPE, f"`{name}` has only the fields that the code names")
+        for name in sorted(cut.closure.partial_classes)
+    ]
     return Probe(
         built.program,
         ENTRY,
         subject.location,
-        code,
-        tuple(relied_on),
-        bool(statics),
-        (*subject.narrowings, *built.narrowings),
+        assumptions=(*conditions.assume, *subject.assumptions, *built.assumptions),
+        narrowings=(*subject.narrowings, *built.narrowings, *partial_classes),
+        source=subject.function.source,
+        buffers=frozenset(variable.name for variable in conditions.variables if variable.type.endswith("]")),
+        exposed=frozenset() if "function" in subject.chosen_by else subject.bound,
     )
 
 
-def assumptions(subject: Subject, probe: Probe, inputs: Inputs) -> list[str]:
-    roots = [str(path[0]) for path in inputs.shown]
-    by_value = {v.name for v in subject.inputs if not v.is_indirect and "function" in subject.chosen_by}
-    by_value -= {path[0] for path in inputs.pointers}
-    indirect = [v.name for v in subject.inputs if v.is_indirect and v.name in roots]
-    exposed = [*dict.fromkeys(root for root in (*indirect, *roots) if root not in by_value)]
-    apart = exposed if exposed[1:] else sorted(map(path_text, inputs.pointers))
-    certain = [path for path in inputs.pointers if (*path, VALID) not in inputs.leaves]
-    return [
-        *subject.conditions.assume,
-        *subject.assumptions,
-        *listed("each of these points to one object", sorted(map(path_text, certain))),
-        *listed("these do not overlap in memory", apart if apart[1:] and (indirect or inputs.pointers) else []),
-        *inputs.notes,
-        *listed("never named, so neither varied nor compared", [*inputs.skipped]),
-        *probe.assumptions,
-    ]
+def question(subject: Subject, experiment: Experiment) -> Question:
+    (run,) = experiment.runs
+    reached = run.ended if subject.conditions.ensure else run.domain
+    return Question(run.obligations, reached, partial(_describe, experiment))
 
 
-def result_of(name: str, outcome: Outcome, inputs: Inputs, assumed: list[str], location: Location | None) -> Result:
-    expected = Verdict.BOUNDED if inputs.bounded else Verdict.PROVED
-    domain = domain_text(inputs.shown)
-    return outcome.record(Result(name, outcome.verdict, expected, domain, assumptions=assumed, location=location))
-
-
-def counterexample(
-    subject: Subject, probe: Probe, inputs: Inputs, run: Trace, obligation: Obligation, model: Model
-) -> Counterexample:
-    example = Counterexample(inputs.values(model), obligation.message, obligation.location, stack=[*obligation.stack])
-    if obligation.message.startswith(ENSURE):
-        example.notes = [f"{name} = {value_text(value)}" for name, value in nested(run.outputs, model).items()]
-    else:
-        example.notes = ["if no caller gives this input, rule it out with --assume"] * bool(example.inputs)
-    table = inputs.table(model)
-    example.origin = {"front_end": "cut", **subject.origin(probe.program.options), "values": table}
-    example.origin["detail"] = obligation.detail
-    calls, detail = [(probe.entry, table)], obligation.detail
-    example.files[".cpp"] = native.program(probe, calls, detail)
-    native.confirm(example, lambda: native.run(probe, calls, detail)[0].failed, "the native run does not fail")
+def _describe(experiment: Experiment, obligation: Obligation, model: Model) -> Counterexample:
+    values = experiment.inputs.values(model)
+    example = Counterexample(values, obligation.message, obligation.location, stack=[*obligation.stack])
+    if obligation.kind is FailureKind.POSTCONDITION:
+        outputs = nested(experiment.runs[0].outputs, model)
+        example.notes = [f"{name} = {value_text(value)}" for name, value in outputs.items()]
+    elif values:
+        example.notes = ["if no caller gives this input, rule it out with --assume"]
+    example.origin = {"front_end": "cut", "detail": obligation.detail}
     return example
+
+
+def confirmed(result: Result, subject: Subject, experiment: Experiment, model: Model) -> Result:
+    """Gives a refuted result its reproducer, and replays it."""
+    (probe,), example, table = experiment.probes, result.counterexample, experiment.inputs.table(model)
+    assert example is not None
+    calls, detail = [(probe.entry, table)], example.origin["detail"]
+    example.origin |= {**subject.origin(probe.program.options), "values": table}
+    example.files[".cpp"] = native.program(probe, calls, detail)
+    ask = partial(question, subject)
+    return experiment.confirm(result, ask, model, lambda: native.run(probe, calls, detail)[0].failed)

@@ -7,7 +7,7 @@ from laneproof.cut.cutter import Cut, Request
 from laneproof.cut.lexical import line_marker, words
 from laneproof.cut.parts import class_parts, parts_of_types, qualified
 from laneproof.cut.pieces import Piece
-from laneproof.cut.state import shared_state
+from laneproof.cut.state import variables
 from laneproof.cut.subject import OURS, Subject
 from laneproof.cut.syntax import Variable, text_of
 from laneproof.cut.writer import if_compiled, within
@@ -46,7 +46,7 @@ class Harness:
     def after(self, cut: Cut) -> str:
         """The subject becomes a member of a class that derives from its own, so that names mean what they did."""
         self._require_same_macros(cut)
-        owner, text, changing = self._owner(cut), OURS, shared_state(cut).changing
+        owner, text, changing = self._owner(cut), OURS, variables(cut)
         text += "".join(if_compiled(cut, piece, _defined(piece)) for piece in changing if "extern" in piece.uses)
         if owner and not any(self._scope[-1] in (*piece.type_name, piece.owner) for piece in cut.kept):
             text += within(self._scope[:-1], f"struct {self._scope[-1]} {{{self.request.fields[self._scope[-1]]}}};")
@@ -56,14 +56,17 @@ class Harness:
             visits = "".join(f"LANEPROOF_FIELD({field.name})" for field in self._fields)
             text += within(("laneproof",), class_parts("", owner, visits))
 
-        def for_state(statement: str) -> str:
-            ours = [statement.format(v.name, f"::{v.name}") for v in self._undeclared(cut)]
-            names = [(piece, qualified(piece, name)) for piece in changing for name in piece.declared]
-            theirs = [if_compiled(cut, piece, statement.format(self._label(name), name)) for piece, name in names]
-            return "".join(ours + theirs)
+        def for_state(function: str) -> str:
+            calls = [f'laneproof::{function}("{v.name}", ::{v.name}, true);' for v in self._undeclared(cut)]
+            for piece in changing:
+                always = str(bool(piece.option_type)).lower()  # a command-line option may be set to anything
+                for name in [qualified(piece, declared) for declared in piece.declared]:
+                    calls += [
+                        if_compiled(cut, piece, f'laneproof::{function}("{self._label(name)}", {name}, {always});')
+                    ]
+            return "".join(calls)
 
-        fill = for_state('laneproof::Fill::visit(laneproof_field(0, "{}"), {});')
-        show = for_state('laneproof::show("{}", {});')
+        fill, show = for_state("vary"), for_state("show_if_varied")
         kind = f"{'const ' * self.subject.function.is_const}{owner}"
         text += f"\n#define LANEPROOF_THIS {f'(({kind} *)this)->' * bool(owner)}\n"
         if owner:
@@ -74,7 +77,7 @@ class Harness:
         base = f" : {owner}" if owner and not is_union else ""
         text += within(namespaces, f"\nstruct LaneproofHarness{base} {{ void laneproof_run() {{{body}}} }};")
         harness = "::".join(["", *namespaces, "LaneproofHarness"])
-        made = f'(({harness} &)laneproof::any<{owner}>("this"))' if owner else f"{harness}()"
+        made = f'(({harness} &)laneproof::any<{owner} &>("this"))' if owner else f"{harness}()"
         return f'{text}\nextern "C" bool {ENTRY}() {{ return {made}.laneproof_run(), false; }}\n'
 
     def _label(self, name: str) -> str:

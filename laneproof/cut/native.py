@@ -1,7 +1,7 @@
 """Runs a harness natively on given inputs. No solver is involved."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,6 @@ from laneproof.cut.places import Leaf, Path, path_text
 from laneproof.cut.probe import Probe
 from laneproof.cut.standins import inlined
 from laneproof.errors import InputError, Unsupported
-from laneproof.results import Counterexample
 from laneproof.terms import Model
 
 Call = tuple[str, Mapping[str, int]]
@@ -73,15 +72,6 @@ def run(probe: Probe, calls: Sequence[Call], detail: Any = None) -> list[Outcome
     if done.status is None or len(parts) != 2 * len(calls) + 1:
         raise Unsupported("the native run did not end")
     return [_outcome(printed, status != "0") for printed, status in zip(parts[:-1:2], parts[1::2], strict=True)]
-
-
-def confirm(example: Counterexample, fails: Callable[[], bool], otherwise: str) -> None:
-    """Records whether a native run bears a counterexample out, and if not, why."""
-    try:
-        example.replayed = fails()
-    except Unsupported as refusal:
-        example.replayed, otherwise = False, str(refusal)
-    example.not_replayed_because = "" if example.replayed else otherwise
 
 
 def _outcome(printed: str, died: bool) -> Outcome:

@@ -58,7 +58,7 @@ def class_parts(parameters: str, name: str, visits: str) -> str:
 def _visits(piece: Piece, cut: Cut, buffers: Mapping[str, str]) -> Iterator[str]:
     if piece.is_union:
         plain = not any("*" in member.text for member in piece.family() if member.is_variable and member.parent)
-        yield "visit_bits<V>(place, whole);" if plain else "laneproof_opaque(place, !same<V, Fill>);"
+        yield "visit_bits<V>(place, whole);" if plain else "V::opaque(place, whole);"
         return
     for base in piece.bases if piece not in cut.hollow else ():
         yield f"visit_base<V>(place, (typename Whole::{base} &)whole);"
@@ -72,12 +72,7 @@ def _fields(piece: Piece, cut: Cut, buffers: Mapping[str, str], *, shared: bool)
     ]
     if piece.is_union:
         named = [m for m in members if any(cut.closure.is_named(each) for each in m.family())]
-        yield from (
-            f"LANEPROOF_PART({name}, laneproof_opaque(part, false))"
-            for m in members
-            if m not in named
-            for name in m.names
-        )
+        yield from (f"LANEPROOF_OPAQUE({name})" for m in members if m not in named for name in m.names)
         members, shared = named, shared or len(named) > 1
     for member in members:
         if member.is_variable:

@@ -8,13 +8,18 @@ from laneproof import terms as t
 from laneproof.terms import Model, Term
 
 Path = tuple[str | int, ...]
-PRESENT, LENGTH, VALID = "has_value()", "size()", "valid()"
+PRESENT, LENGTH, VALID, BITS, TARGET = "has_value()", "size()", "valid()", "bits()", "target()"
 _YES = {None: True}
 _WIDE = 129  # holds every signed and unsigned value of 128 bits
 
 
 def path_text(path: Path) -> str:
     return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)[1:]
+
+
+def generic_text(path: Path) -> str:
+    """One name for all the elements of an array."""
+    return "".join("[i]" if isinstance(step, int) else f".{step}" for step in path)[1:]
 
 
 @dataclass(frozen=True)
@@ -72,6 +77,8 @@ def nested(leaves: Mapping[Path, Leaf], model: Model) -> dict[str, Any]:
     def convert(node: dict[Any, Any]) -> Any:
         if not (node.pop(PRESENT, _YES)[None] and node.pop(VALID, _YES)[None]):
             return None
+        if target := node.pop(TARGET, {}).get(None):
+            return target
         if None in node:
             return node[None]
         if LENGTH in node or 0 in node:
@@ -96,10 +103,12 @@ def smallest_first(leaves: Mapping[Path, Leaf]) -> Callable[[Callable[[], Model]
     return order
 
 
-def domain_text(leaves: Mapping[Path, Leaf]) -> str:
+def domain_text(leaves: Mapping[Path, Leaf], *, named: bool = True) -> str:
+    """With `named`, an enumeration ranges over its enumerators, and else over all its values."""
     parts = {}
     for path, leaf in leaves.items():
-        name = "".join("[i]" if isinstance(step, int) else f".{step}" for step in path)[1:]
+        name = generic_text(path)
+        type_text = leaf.type_text if named or not leaf.labels else "value of its enumeration"
         special = {LENGTH: f"{name} up to {leaf.term.hi}", VALID: f"{name.rpartition('.')[0]} null or not"}
-        parts[name] = special.get(str(path[-1]), f"{name}: {leaf.type_text}")
+        parts[name] = special.get(str(path[-1]), f"{name}: {type_text}")
     return f"every {', '.join(parts.values())}" if parts else "one run, with no inputs"

@@ -8,18 +8,25 @@ from laneproof import terms as t
 from laneproof.cpp.calls import Hook
 from laneproof.cpp.clang import is_library
 from laneproof.cpp.executor import execute
+from laneproof.cpp.memory import Object
 from laneproof.cpp.program import Program
-from laneproof.cut.places import LENGTH, Leaf, Path
+from laneproof.cut.footprint import Footprint
+from laneproof.cut.inputs import Inputs, Targets
+from laneproof.cut.layout import Region
+from laneproof.cut.places import Leaf, Path
+from laneproof.cut.source import Source
 from laneproof.cut.standins import PLACE
+from laneproof.cut.state import Globals
 from laneproof.cut.subject import ASSUME, ENSURE
-from laneproof.cut.watcher import Inputs, Watcher
-from laneproof.engine.problem import Obligation
+from laneproof.cut.watcher import Watcher
+from laneproof.engine.problem import FailureKind, Obligation
 from laneproof.results import Location, Narrowing
 from laneproof.solver import Solver
 from laneproof.terms import Term
 
 STAND_IN_HOOKS: dict[str, Hook] = {
     "laneproof_fail": lambda call: call.fail(t.TRUE, call.string(0)),
+    "laneproof_stop": lambda call: call.fail(t.TRUE, call.string(0), kind=FailureKind.STOP),
     "laneproof_unsupported": lambda call: call.fail(t.TRUE, f"{call.string(0)} is not modelled", conclusive=False),
     "laneproof_uniqued": lambda call: call.mark(0, "laneproof_same"),
 }
@@ -38,9 +45,10 @@ def at_users_line(obligation: Obligation, fallback: Location) -> Obligation:
     """A failure inside a stand-in or a library belongs to the line that called it."""
     frames, message = users_frames(_frames(obligation)) or [fallback], obligation.message
     frames = [replace(f, function=fallback.function) if f.function == "laneproof_run" else f for f in frames]
-    if any(frame.file == ENSURE for frame in _frames(obligation)) and not message.startswith(ENSURE):
-        message = f"{ENSURE} cannot be evaluated: {message}"
-    return replace(obligation, message=message, location=frames[0], stack=tuple(frames[1:]))
+    kind = obligation.kind
+    if any(frame.file == ENSURE for frame in _frames(obligation)) and kind is not FailureKind.POSTCONDITION:
+        message, kind = f"{ENSURE} cannot be evaluated: {message}", FailureKind.POSTCONDITION
+    return replace(obligation, message=message, kind=kind, location=frames[0], stack=tuple(frames[1:]))
 
 
 @dataclass(frozen=True)
@@ -50,12 +58,19 @@ class Probe:
     program: Program
     entry: str
     location: Location
-    code: str = ""
-    """The bodies of the user's functions, to tell which fields they use, and how they use a pointer."""
     assumptions: tuple[str, ...] = ()
-    bounded: bool = False
     narrowings: tuple[Narrowing, ...] = ()
     """Those of the cut and the subject, which no input can try away."""
+    source: Source | None = None
+    """The file that it was cut from."""
+    buffers: frozenset[str] = frozenset()
+    """The arrays that `--var` gives, which are distinct."""
+    exposed: frozenset[str] = frozenset()
+    """The local variables that a pointer among the inputs may lead to."""
+
+    @cached_property
+    def globals(self) -> Globals:
+        return Globals(self.program, self.source)
 
 
 @dataclass(frozen=True)
@@ -69,32 +84,46 @@ class Trace:
     """What the executor knows of addresses."""
     hidden: list[str]
     """Unknowns that are not inputs, such as volatile reads."""
+    footprint: Footprint
+    regions: list[Region]
+    symbols: dict[Object, str]
+    """The user's globals."""
+    varied: set[Object]
+    """The globals that are inputs."""
 
     @cached_property
     def stops(self) -> Term:
-        """It reports a fatal error, which is behaviour like any other."""
-        return t.or_(*[o.violated for o in self.obligations if o.conclusive and o.message.startswith("fatal error")])
+        """It ends the program on purpose, which is behaviour like any other."""
+        return t.or_(*[o.violated for o in self.obligations if o.conclusive and o.kind is FailureKind.STOP])
 
     @cached_property
     def fails(self) -> Term:
         return t.or_(*[obligation.violated for obligation in self.obligations if obligation.conclusive])
 
 
-def trace(probe: Probe, inputs: Inputs, solver: Solver) -> Trace:
-    watcher = Watcher(probe.code, inputs)
-    hooks = {f"laneproof_{name}": getattr(watcher, name) for name in vars(Watcher) if name[0] != "_"}
-    run = execute(probe.program, probe.program.function(probe.entry), [], solver, hooks=STAND_IN_HOOKS | hooks)
+def trace(probe: Probe, inputs: Inputs, solver: Solver, targets: Targets) -> Trace:
+    program = probe.program
+    watcher = Watcher(program, probe.entry, probe.globals, inputs, targets)
+    hooks = STAND_IN_HOOKS | {f"laneproof_{name}": getattr(watcher, name) for name in vars(Watcher) if name[0] != "_"}
+    run = execute(program, program.function(probe.entry), [], solver, hooks=hooks, observer=watcher.footprint)
     # An assumption that is undefined on some input only puts that input outside the domain.
     outside = [o for o in run.obligations if o.conclusive and any(f.file == ASSUME for f in _frames(o))]
-    inputs.bounded |= probe.bounded or any(path[-1] == LENGTH for path in inputs.shown)
-    inputs.limits |= dict.fromkeys(probe.narrowings)
     domain = t.and_(t.or_(*watcher.begun), *[t.not_(o.violated) for o in outside])
     obligations = [replace(o, violated=t.and_(domain, o.violated)) if o.conclusive else o for o in run.obligations]
     unmade = [o for o in run.obligations[: watcher.early] if o.conclusive and o not in outside]
     obligations += [_while_making_inputs(o, t.or_(*watcher.begun)) for o in unmade]
     obligations = [at_users_line(o, probe.location) for o in obligations if o.violated is not t.FALSE]
     return Trace(
-        domain, obligations, t.and_(domain, t.or_(*watcher.ended)), watcher.outputs, run.assumptions, list(run.hidden)
+        domain,
+        obligations,
+        t.and_(domain, t.or_(*watcher.ended)),
+        watcher.outputs,
+        run.assumptions,
+        list(run.hidden),
+        watcher.footprint,
+        list(watcher.regions.values()),
+        watcher.symbols,
+        watcher.varied,
     )
 
 

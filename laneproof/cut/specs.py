@@ -20,7 +20,7 @@ from laneproof.cut.outline import Outline
 from laneproof.cut.probe import Probe
 from laneproof.cut.source import Function, Source
 from laneproof.cut.standins import PLACE
-from laneproof.cut.state import left_alone, shared_state
+from laneproof.cut.state import Globals
 from laneproof.cut.subject import require_whole
 from laneproof.engine.jobs import Job
 from laneproof.engine.replay import confirm
@@ -158,8 +158,7 @@ def _limits(wrapper: _Wrapper, built: Built) -> Iterator[Narrowing]:
     if replaced := {f.name if f.name in provided else _owner(f) for f in functions} & used:
         text = f"this file's own {', '.join(sorted(replaced))}, which is not run, does what its stand-in does"
         yield Narrowing(NarrowingKind.STAND_IN, text)
-    variables = {name for pieces in shared_state(cut) for piece in pieces for name in piece.names}
-    variables.update(left_alone(built.program, built.program.module.globals.keys(), cut, set()))
+    variables = Globals(built.program, cut.request.source).changeable()
     if variables:
         yield Narrowing(NarrowingKind.STATE, f"these are at their initial values: {', '.join(sorted(variables))}")
 

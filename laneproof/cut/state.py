@@ -1,42 +1,35 @@
-"""The variables that outlive a call: which of them may hold anything, and which keep their initial values."""
+"""The variables that outlive a call: which may hold anything, and which keep their initial values."""
 
-import re
 from collections.abc import Iterator, Set
-from typing import NamedTuple
-
-from tree_sitter import Node
+from enum import Enum, auto
+from functools import cached_property
+from pathlib import Path
 
 from laneproof.cpp.clang import is_library
 from laneproof.cpp.program import Program
-from laneproof.cut import syntax
+from laneproof.cut import standins
 from laneproof.cut.cutter import Cut
-from laneproof.cut.lexical import is_writable
+from laneproof.cut.escapes import Use, use_of
+from laneproof.cut.lexical import line_marker
 from laneproof.cut.pieces import Piece
-from laneproof.cut.standins import PLACE
-from laneproof.cut.syntax import field_of, operator_of, text_of
+from laneproof.cut.source import Source
+from laneproof.errors import InputError, Unsupported
+from laneproof.ir import values as ir
+from laneproof.ir.entities import is_local
 
-_PARTS = {"parenthesized_expression", "qualified_identifier", "field_expression", "subscript_expression"}
-_PARTS |= {"conditional_expression", "comma_expression"}
-_READERS = {"unary_expression", "sizeof_expression", "subscript_argument_list", "condition_clause", "case_statement"}
-_READERS |= {
-    "expression_statement",
-    "for_statement",
-    "do_statement",
-    "array_declarator",
-    "optional_parameter_declaration",
-}
-_READS = re.compile(r"(?i)min|max|\w*assert\w*|static_cast|u?int\d*(_t)?|unsigned|size|empty|count")
+_TRANSLATION_UNITS = (".c", ".cc", ".cpp", ".cxx", ".c++", ".cu")
 
 
-class Shared(NamedTuple):
-    changing: list[Piece]
-    fixed: list[Piece]
-    """Initialised, and written nowhere in view."""
+class Variation(Enum):
+    NONE = auto()  # by the language, it keeps its initial value
+    POSSIBLE = auto()  # nothing in view writes it, but something else could
+    CERTAIN = auto()  # it is written, or has no value of its own
 
 
-def shared_state(cut: Cut) -> Shared:
+def variables(cut: Cut) -> list[Piece]:
+    """The globals that the harness can name, and so give values to."""
     used = cut.with_macros(cut.request.names.union(*[piece.free_names for piece in cut.kept]))
-    variables = [
+    found = [
         piece
         for piece in cut.kept
         if piece.is_variable
@@ -44,86 +37,78 @@ def shared_state(cut: Cut) -> Shared:
         and (not piece.parent or "inline" in piece.uses)
         and not (piece.is_constant or piece.is_in_template)
     ]
-    defined = {name for piece in variables if "extern" not in piece.uses for name in piece.names}
+    defined = {name for piece in found if "extern" not in piece.uses for name in piece.names}
     # The harness defines what is only declared, which it cannot do for an array of unknown length.
-    variables = [p for p in variables if "extern" not in p.uses or not (p.names & defined or "[]" in p.text)]
-    fixed = [piece for piece in variables if piece.is_initialised and not _may_change(piece, cut)]
-    return Shared([piece for piece in variables if piece not in fixed], fixed)
+    return [p for p in found if "extern" not in p.uses or not (p.names & defined or "[]" in p.text)]
 
 
-def left_alone(program: Program, symbols: Set[str], cut: Cut, inputs: set[str]) -> list[str]:
-    """The variables among these symbols that are not `inputs`. The IR also shows what macros declare."""
-    module, found = program.module, []
-    known = inputs.union(*[piece.names for piece in cut.kept if piece.is_variable and piece.is_constant])
-    for symbol in symbols & module.globals.keys():
-        definition = module.globals[symbol].definition
-        variable = program.variable(symbol)
-        name, file = variable.string("name"), program.line_of(variable).file
-        is_local = symbol.startswith("_ZZ")
-        if definition.kind == "global" and name and not (file.startswith((PLACE, "--")) or is_library(file)):
-            found += [name] * (is_local or name not in known)
-    return sorted(set(found))
+class Globals:
+    """Those of a compiled harness. The cut lacks most functions, so the whole file's IR says who writes them."""
+
+    def __init__(self, program: Program, source: Source | None = None) -> None:
+        self._program, self._source = program, source
+        self._variations: dict[str, Variation] = {}
+
+    def mentioned_from(self, entry: str) -> Iterator[str]:
+        return self._users_among(self._program.mentioned_from(self._program.function(entry)))
+
+    def changeable(self) -> set[str]:
+        """The names of all that need not have their initial values."""
+        symbols = self._users_among(self._program.module.globals.keys())
+        return {self._program.variable(s).string("name") for s in symbols if self.variation(s) is not Variation.NONE}
+
+    def _users_among(self, symbols: Set[str]) -> Iterator[str]:
+        """The symbols of the user's variables and constants."""
+        program = self._program
+        for symbol in sorted(symbols & program.module.globals.keys()):
+            variable = program.variable(symbol)
+            file = program.line_of(variable).file
+            if variable.string("name") and not (is_library(file) or file.startswith(standins.PLACE)):
+                yield symbol
+
+    def may_be_pointed_to(self, symbol: str) -> bool:
+        is_constant = self._program.is_const(self._program.variable(symbol))
+        return is_constant or self.variation(symbol) is not Variation.NONE
+
+    def variation(self, symbol: str) -> Variation:
+        if symbol not in self._variations:
+            self._variations[symbol] = self._variation(symbol)
+        return self._variations[symbol]
+
+    def _variation(self, symbol: str) -> Variation:
+        program = self._program
+        definition, is_function_static = program.module.globals[symbol].definition, symbol.startswith("_ZZ")
+        if definition.kind == "constant":
+            return Variation.NONE
+        use = use_of(program, symbol)
+        if program.is_const(program.variable(symbol)) and not is_function_static:
+            return Variation.NONE
+        if is_function_static:
+            return Variation.NONE if use is Use.READ else Variation.CERTAIN
+        is_private = is_local(definition.attributes)
+        is_blank = use is Use.READ and _is_zero(definition.initializer)
+        if use is Use.WRITTEN or (is_blank and not is_private):
+            return Variation.CERTAIN
+        if self._whole is None:
+            return Variation.CERTAIN if is_blank else Variation.POSSIBLE
+        use = use_of(self._whole, symbol)
+        if use is Use.WRITTEN:
+            return Variation.CERTAIN
+        is_closed = self._source is not None and Path(self._source.path).suffix.lower() in _TRANSLATION_UNITS
+        return Variation.NONE if is_private and is_closed and use is Use.READ else Variation.POSSIBLE
+
+    @cached_property
+    def _whole(self) -> Program | None:
+        """None if the file does not compile alone."""
+        if self._source is None:
+            return None
+        text, path = self._source.text.removeprefix("\ufeff"), self._source.path
+        prelude = standins.standard_includes(text) + standins.prelude(()).text
+        try:
+            return Program(prelude + line_marker(path, 1) + text, path, self._program.options)
+        except (InputError, Unsupported):
+            return None
 
 
-def _may_change(variable: Piece, cut: Cut) -> bool:
-    if any(variable.names & used for used in cut.macros.values()):
-        return True
-    declarators = variable.node.children_by_field_name("declarator")
-    levels = max(len(re.findall(r"[*\[]", syntax.variable_of(variable.node, each).type)) for each in declarators)
-    return any(_is_written(mention, levels, cut) for mention in _mentions(variable, cut))
-
-
-def _mentions(variable: Piece, cut: Cut) -> Iterator[Node]:
-    names = variable.names
-    for piece in cut.pieces:
-        if not (piece.members or names & piece.names) and any(name in piece.text for name in names):
-            yield from (n for n in syntax.descendants(piece.node) if n.type == "identifier" and text_of(n) in names)
-
-
-def _is_written(node: Node, levels: int, cut: Cut) -> bool:
-    """Or handed to something that could write it. `levels` counts its subscripts: with fewer, it is an address."""
-    while node.parent and (node.parent.type in _PARTS or text_of(node.parent.child(0)) == "*"):
-        if node == node.parent.child_by_field_name("condition"):
-            return False
-        node = node.parent
-        levels -= node.type in ("subscript_expression", "pointer_expression")
-    user = node.parent or node
-    if levels > 0:
-        return user.type != "sizeof_expression"
-    match user.type:
-        case "assignment_expression":
-            return node == field_of(user, "left")
-        case "cast_expression":
-            return "&" in text_of(field_of(user, "type"))
-        case "return_statement":
-            return _returns_reference(user)
-        case "field_declaration":
-            return _may_alias(syntax.variable_of(user, field_of(user, "declarator")).type)
-        case "binary_expression":
-            return operator_of(user) == ">>" and bool(re.search(r"\bcin\b|[Ss]tream", text_of(user)))
-        case "call_expression":
-            return not _READS.fullmatch(text_of(field_of(node, "field")))
-        case "init_declarator" | "for_range_loop":
-            declaration = user.parent if user.type == "init_declarator" and user.parent else user
-            return _may_alias(syntax.variable_of(declaration, field_of(user, "declarator")).type)
-        case "argument_list":
-            called = syntax.name_parts(user.parent and user.parent.child_by_field_name("function"))
-            return not _only_reads(re.split(r"\W", "".join(called[-1:]))[-1], cut)
-    return user.type not in _READERS
-
-
-def _returns_reference(node: Node) -> bool:
-    while node.parent and node.type not in ("function_definition", "lambda_expression"):
-        node = node.parent
-    kind = syntax.return_type(node, node.child_by_field_name("declarator"))
-    return _may_alias(kind) or "decltype" in kind
-
-
-def _may_alias(kind: str) -> bool:
-    return is_writable(kind.replace("&&", "&"))  # `auto &&` and `T &&` bind to variables too
-
-
-def _only_reads(function: str, cut: Cut) -> bool:
-    declarators = [field_of(p.node, "declarator") for p in cut.pieces if function in p.names and p.is_function]
-    kinds = [parameter.type for declarator in declarators for parameter in syntax.parameters_of(declarator)]
-    return not any(map(_may_alias, kinds)) if kinds else bool(_READS.fullmatch(function))
+def _is_zero(value: ir.Value | None) -> bool:
+    return value is None or isinstance(value, ir.Zero) or (isinstance(value, ir.Scalar) and not value.bits)

@@ -60,7 +60,7 @@ class Subject:
     code: str
     """Statements that declare the inputs, apply the conditions and run the code."""
     text: str
-    """The user's own code, in the names that `code` gives its inputs."""
+    """The user's own code."""
     conditions: Conditions
     bound: frozenset[str]
     """The names that `code` declares. Any other `--var` is a global or a member."""
@@ -126,7 +126,7 @@ def whole_function(
         raise Unsupported("a constructor, conversion or variadic function needs a check_ function", function.location)
     declared = function.parameters
     names = labels or [parameter.name for parameter in declared]
-    inputs = [Variable(name, conditions.type_of(name) or p.type) for name, p in zip(names, declared, strict=True)]
+    inputs = [Variable(name, _given_type(p, conditions.type_of(name))) for name, p in zip(names, declared, strict=True)]
     scope, colons, _ = function.qualified_name.rpartition("::")
     of_owner, _, of_function = spelling.rpartition(f"::{function.name}")
     aliases, arguments = _template_arguments(function.template, f"f{of_function}", f"{function.name}@")
@@ -147,11 +147,16 @@ def whole_function(
     name = function.name + arguments
     overloaded = len(function.source.named(function.qualified_name)) > 1
     chosen_by = {"function": in_full + f"@{function.location.line}" * overloaded}
-    renamed = {parameter.name: label for parameter, label in zip(declared, names, strict=True)}
-    text = re.sub(r"\w+", lambda word: renamed.get(word[0], word[0]), text_of(function.body))
-    bound, location = frozenset(names), function.location
+    bound, location, text = frozenset(names), function.location, text_of(function.body)
     subject = Subject(function, name, location, inputs, code + after, text, conditions, bound, chosen_by)
     return replace(subject, shows_state=shows == "all", owner_arguments=owner_arguments)
+
+
+def _given_type(parameter: Variable, given: str | None) -> str:
+    """A reference stays one, so that it may overlap the others and what is written to it is compared."""
+    if given and parameter.type.endswith("&") and not given.endswith(("&", "]")):
+        return f"{given} &"
+    return given or parameter.type
 
 
 def _passed(given: Variable, parameter: Variable) -> str:
@@ -190,7 +195,7 @@ def ensured(expressions: Sequence[str], variables: Iterable[str]) -> tuple[str, 
             before += f"{here}const auto {name} = laneproof::kept({found[1]});"
             test = test[: found.start()] + name + test[found.end() :]
         message = quoted(f"{ENSURE} fails: {expression}")
-        after += f"if (!({here}{test}\n)){here}laneproof_fail({message});"
+        after += f"if (!({here}{test}\n)){here}laneproof_postcondition_fails({message});"
     return before, f"{after}{OURS}laneproof_end();"
 
 

@@ -1,6 +1,7 @@
 """`laneproof table FILE.cpp`: the inputs that a predicate, or a function that returns an optional, accepts."""
 
 import argparse
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -8,13 +9,17 @@ from laneproof import terms as t
 from laneproof.cpp.flags import c_in_harness
 from laneproof.cpp.flags.configurations import Mode, beyond_first, configurations, described, usable
 from laneproof.cut import function, native
+from laneproof.cut.experiment import Experiment, Question
+from laneproof.cut.inputs import Inputs
 from laneproof.cut.places import LENGTH, PRESENT, Leaf, domain_text, path_text
 from laneproof.cut.places import Path as Place
-from laneproof.cut.probe import Probe, Trace, trace
+from laneproof.cut.probe import Probe, Trace
 from laneproof.cut.source import Source
-from laneproof.cut.subject import Conditions, whole_function
-from laneproof.cut.watcher import Inputs
+from laneproof.cut.subject import Conditions, Subject, whole_function
+from laneproof.engine.problem import Obligation
+from laneproof.engine.verdict import Outcome, decide
 from laneproof.errors import InputError, Unsupported
+from laneproof.results import Counterexample, Result, Verdict
 from laneproof.solver import Solver
 from laneproof.tables.definition import Case, Definition, Row, Symbolic
 
@@ -29,27 +34,54 @@ def describe(path: Path, args: argparse.Namespace, solver: Solver) -> Definition
         raise InputError(f"name a function of {path} with --function" + f": {known[:300]}" * bool(known))
     subject = whole_function(source.find(args.function), Conditions.of(args), args.function, shows="result")
     builds = configurations(args, path, Mode.HARNESS)
-    probe, inputs = usable(builds[0], partial(function.compiled, subject)), Inputs()
+    probe = usable(builds[0], partial(function.compiled, subject))
     in_c = c_in_harness.Definition(source.text, source.path, subject.function.name)
-    run = trace(probe, inputs, solver)
+    experiment = Experiment.run([probe], solver)
+    (run,), inputs = experiment.runs, experiment.inputs
     accepted, results = _verdict_and_results(run, subject.name)
     parameters = {path_text(place): _cell(leaf) for place, leaf in inputs.shown.items()}
     columns = {_heading(place, parameters): leaf for place, leaf in results.items()}
-    facts = [*inputs.assumptions, *run.assumptions]
+    facts = [*inputs.enumerators.values(), *experiment.facts]
     legal = t.and_(run.ended, accepted, *facts)
     cells = {name: _cell(leaf) for name, leaf in columns.items()}
-    case = Case({**parameters}, legal, {**cells}, run.obligations, facts, bounded=inputs.bounded)
+    case = Case({**parameters}, legal, {**cells}, run.obligations, facts)
     return Definition(
         subject.name,
         domain_text(inputs.shown),
         lambda left_out: [case],
-        lambda _, obligation, model: function.counterexample(subject, probe, inputs, run, obligation, model),
+        lambda _, obligation, model: _counterexample(subject, experiment, obligation, model),
         confirm=partial(_confirm, probe, inputs, parameters, run) if probe.program.options.replay else None,
         location=subject.function.location,
         narrowings=[*beyond_first(builds), *c_in_harness.narrowings(in_c, builds[0].options)],
         builds=[described(builds[0])],
-        assumptions=function.assumptions(subject, probe, inputs),
+        assumptions=experiment.assumptions,
+        beyond=partial(_beyond, subject, experiment, legal, solver),
     )
+
+
+def _counterexample(subject: Subject, experiment: Experiment, obligation: Obligation, model: t.Model) -> Counterexample:
+    result = Result(subject.name, Verdict.REFUTED)
+    result.counterexample = function.question(subject, experiment).describe(obligation, model)
+    if example := function.confirmed(result, subject, experiment, model).counterexample:
+        return example
+    raise Unsupported(result.reason)
+
+
+def _beyond(subject: Subject, listed: Experiment, legal: t.Term, solver: Solver) -> Outcome:
+    """Whether the rows are also those of the inputs outside the narrowings."""
+    columns = _verdict_and_results(listed.runs[0], subject.name)[1]
+
+    def ask(experiment: Experiment) -> Question:
+        (run,), safety = experiment.runs, function.question(subject, experiment)
+        accepted, results = _verdict_and_results(run, subject.name)
+        is_accepted = t.and_(run.ended, accepted)
+        changes = [t.and_(leaf.guard, t.not_(leaf.equals(columns[p]))) for p, leaf in results.items() if p in columns]
+        differs = t.or_(t.ne(is_accepted, legal), t.and_(is_accepted, t.or_(*changes)))
+        wrong = Obligation(differs, "the table does not give the answer for this input", subject.location)
+        return replace(safety, obligations=[*safety.obligations, wrong])
+
+    problem = listed.problem(ask)
+    return decide(problem, solver) if problem.narrowings else Outcome(Verdict.PROVED)
 
 
 def _verdict_and_results(run: Trace, name: str) -> tuple[t.Term, dict[Place, Leaf]]:

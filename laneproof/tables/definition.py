@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from laneproof import terms as t
 from laneproof.engine.problem import Obligation
+from laneproof.engine.verdict import Outcome
 from laneproof.results import Build, Counterexample, Location, Narrowing
 
 Value = int | bool | float | str | None
@@ -114,3 +115,5 @@ class Definition:
     notes: Sequence[str] = ()
     narrowings: Sequence[Narrowing] = ()
     builds: Sequence[Build] = ()
+    beyond: Callable[[], Outcome] | None = None
+    """If the front end narrowed the domain: decides whether a table that passes rests on that."""

@@ -57,6 +57,9 @@ def list_rows(definition: Definition, solver: Solver, limit: int = ROW_LIMIT, wh
     if definition.confirm and rows:
         definition.confirm(rows)
     outcome = combine([*[outcome for _, outcome in checked], *complete])
+    if outcome.verdict.passed and definition.beyond:
+        beyond = definition.beyond()
+        outcome = combine([outcome, beyond if beyond.verdict.passed else Outcome(Verdict.UNKNOWN, beyond.reason)])
     listing = Listing(definition, cases, rows or [], _result(definition, checked, outcome))
     if where:
         listing.rows = where.select(listing.rows, listing.columns)

@@ -69,12 +69,13 @@ def test_what_does_not_vary_is_not_called_proved(check, code, verdict):
 @pytest.mark.parametrize(
     ("code", "assumption"),
     [
-        ("int g;\nint f(int &r) { g = 1; r = 0; return 1 / g; }", "do not overlap in memory: r, g"),
+        ("int g;\nint f(int &r) { g = 1; r = 0; return 1 / g; }", "`g` and `r` do not overlap in memory"),
         ("struct B { virtual int n() { return 1; } };\nint f(B &b) { return 1 / b.n(); }", "no override"),
     ],
 )
 def test_a_pass_says_what_it_took_for_granted(check, code, assumption):
-    assert assumption in "".join(check(code, "--function", "f").result["assumptions"])
+    result = check(code, "--function", "f").result
+    assert result["verdict"] == "bounded" and assumption in result["narrowings"][0]["text"]
 
 
 @pytest.mark.parametrize(
@@ -139,6 +140,7 @@ def test_lines_see_what_came_before_them(check, before, line, verdict):
             "",
             {"s": {"a": {"n": 0}, "b": {"n": 1}}},
         ),
+        ("struct S { float x; }; void f(S &a) { a = S{@}; }", "1", "2", {}),
         ("std::tuple<int, int> f() { return {0, @}; }", "1", "2", {}),
         ("uint64_t f(@ n) { return n / 2; }", "uint64_t", "uint32_t", {"n": 2**32}),
         ("struct S { @ n; }; long f(S s) { return s.n; }", "int", "unsigned", {"s": {"n": -1}}),
@@ -177,7 +179,6 @@ def test_against_pairs_each_function_with_its_own_old_version(check):
 @pytest.mark.parametrize(
     ("code", "old", "new", "assumption"),
     [
-        ("struct S { float x; }; void f(S &a, const S &b) { @ }", "a = b;", "", "a.x"),
         ("int f(int n = @) { return n; }", "4", "8", "default arguments differ"),
     ],
 )

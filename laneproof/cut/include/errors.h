@@ -21,5 +21,5 @@
 
 // A function, so that `llvm::report_fatal_error(...)` expands to a call too.
 namespace llvm {
-[[noreturn]] inline void laneproof_fatal_error(const char *why) { laneproof_fail(why); }
+[[noreturn]] inline void laneproof_fatal_error(const char *why) { laneproof_stop(why); }
 } // namespace llvm

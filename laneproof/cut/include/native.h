@@ -1,4 +1,6 @@
 // For a native run: inputs come from a table, and outputs are printed. Both go by path.
+#include <new>
+#include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,6 +29,13 @@ static Input input(const char *path) {
   while (found->path && strcmp(found->path, path)) ++found;
   return *found;
 }
+// Whether the table has a value for this path, or for a part of it.
+static bool has_inputs(const char *path) {
+  const size_t length = strlen(path);
+  for (const Input *each = inputs; each->path; ++each)
+    if (!strncmp(each->path, path, length) && strchr(".[", each->path[length])) return true;
+  return false;
+}
 static uint64_t lane(const char *what, unsigned argument, unsigned index) {
   char path[64];
   snprintf(path, sizeof path, "%s[%u][%u]", what, argument, index);
@@ -47,10 +56,9 @@ static void run_apart(bool (*entry)(), const Input *given) {
 } // namespace laneproof
 
 extern "C" {
-void laneproof_fail(const char *why) {
-  if (!strncmp(why, "fatal error", 11)) printf("\nlaneproof: stopped\n");
-  fprintf(stderr, "%s\n", why), fflush(stdout), abort();
-}
+void laneproof_fail(const char *why) { fprintf(stderr, "%s\n", why), fflush(stdout), abort(); }
+void laneproof_stop(const char *why) { printf("\nlaneproof: stopped\n"), laneproof_fail(why); }
+void laneproof_postcondition_fails(const char *why) { laneproof_fail(why); }
 void laneproof_unsupported(const char *what) { printf("\nlaneproof: not modelled: %s\n", what), exit(0); }
 
 int laneproof_field(int place, const char *name) { return laneproof::place(place, ".", name, ""); }
@@ -63,15 +71,22 @@ uint64_t laneproof_input(int place, unsigned, bool, bool high) {
   const laneproof::Input found = laneproof::input(laneproof::paths[place]);
   return high ? found.high : found.low;
 }
-uint64_t laneproof_length(int place, uint64_t) { return laneproof_input(place, 64, false, false); }
-bool laneproof_points_to_one(int place, bool) {
-  return laneproof_input(laneproof_field(place, "valid()"), 0, false, false);
+uint64_t laneproof_length(int place, uint64_t, bool) { return laneproof_input(place, 64, false, false); }
+void *laneproof_allocate(int, const char *, uint64_t size, uint64_t align, int) {
+  return align > alignof(max_align_t) ? aligned_alloc(align, size) : ::operator new(size);
 }
-bool laneproof_matters(int) { return true; }
-bool laneproof_refers(int place) { return laneproof_points_to_one(place, true); }
+void *laneproof_target(void *object) { return object; }
+bool laneproof_is_not_null(int place) { return laneproof_input(laneproof_field(place, "valid()"), 0, false, false); }
+bool laneproof_enter(int place, const char *type, const void *, uint64_t, int) {
+  return strcmp(type, "&") || laneproof_is_not_null(place);
+}
+bool laneproof_was_made(int) { return true; }
+bool laneproof_varies(int place, const volatile void *, bool) { return laneproof::has_inputs(laneproof::paths[place]); }
+bool laneproof_follows(int place, const void *, bool) { return laneproof::has_inputs(laneproof::paths[place]); }
 void laneproof_label(int, uint64_t, const char *) {}
 void laneproof_flags(int, uint64_t) {}
-void laneproof_opaque(int, bool) {}
+bool laneproof_opaque(int, const void *, uint64_t) { return true; }
+void laneproof_show_opaque(int, const void *, uint64_t) {}
 void laneproof_output(int place, unsigned bits, bool is_signed, uint64_t low, uint64_t high) {
   const bool negative = is_signed && int64_t(bits > 64 ? high : low) < 0;
   if (negative) low = -low, high = bits > 64 ? ~high + !low : 0;

@@ -7,15 +7,26 @@ int laneproof_field(int place, const char *name);
 int laneproof_item(int place, uint64_t index);
 // The low or the high half of an input of `bits` bits. A bool has 0 bits.
 uint64_t laneproof_input(int place, unsigned bits, bool is_signed, bool high);
-uint64_t laneproof_length(int place, uint64_t most);
+uint64_t laneproof_length(int place, uint64_t most, bool is_view);
 void laneproof_label(int place, uint64_t value, const char *name);
 void laneproof_flags(int place, uint64_t all);
-// Whether the code treats this pointer as the address of one object.
-bool laneproof_points_to_one(int place, bool to_class);
-// Whether any code can read this field, and whether any names this reference.
-bool laneproof_matters(int place);
-bool laneproof_refers(int place);
-void laneproof_opaque(int place, bool is_output);
+// An object for an input. `holder` is a `laneproof::Holder`.
+void *laneproof_allocate(int place, const char *type, uint64_t size, uint64_t align, int holder);
+// What a pointer or reference to that object leads to: the object itself, or a part of another input.
+void *laneproof_target(void *object);
+// Says where a part of an input lies, and asks whether to give it a value. `part` is a `laneproof::Part`.
+bool laneproof_enter(int place, const char *type, const void *address, uint64_t size, int part);
+// Whether this part was given a value.
+bool laneproof_was_made(int place);
+bool laneproof_is_not_null(int place);
+// Whether a global is an input. If not, it keeps its initial value.
+bool laneproof_varies(int place, const volatile void *address, bool always);
+// A part that can be given no value. True if it should be constructed instead.
+bool laneproof_opaque(int place, const void *address, uint64_t size);
+void laneproof_show_opaque(int place, const void *address, uint64_t size);
+// Whether to show what the pointer at this address leads to. A pointer that `may_change` must not have.
+bool laneproof_follows(int place, const void *address, bool may_change);
+[[noreturn]] void laneproof_postcondition_fails(const char *why);
 void laneproof_output(int place, unsigned bits, bool is_signed, uint64_t low, uint64_t high);
 // The inputs are made, and the assumptions hold.
 void laneproof_begin();
@@ -27,6 +38,12 @@ extern const void *const virtuals_of_a_class_with_no_default_constructor[] __att
 namespace laneproof {
 using namespace standins::detail;
 constexpr uint64_t longest = 8;
+
+// `watcher.py` and `layout.py` have the same numbers.
+enum Holder { by_value, by_copy, by_reference, by_pointer, by_restrict, by_view, as_array };
+enum Part { data_part, pointer_part, reference_part, untyped_part, virtuals_part };
+
+struct Fill;
 
 // Specialised for each class and enumeration of the file.
 template <class T> struct Parts;
@@ -57,26 +74,37 @@ LANEPROOF_TRAIT(has_target, sizeof(*some<T>()) + sizeof(static_cast<const volati
 LANEPROOF_TRAIT(is_bitset, some<T &>().to_ullong() + some<typename only_if<T().size() <= 64>::type>())
 LANEPROOF_TRAIT(is_alignment, Log2(T(some<T>().value())))
 template <class T> constexpr bool is_number = has_remainder<T> && !__is_class(T) && !__is_enum(T);
+template <class T> constexpr bool is_float = same<T, float> || same<T, double>;
+template <class T> struct unrestricted { using type = T; };
+template <class T> struct unrestricted<T *__restrict> { using type = T *; };
+template <class T> struct unrestricted<T *const __restrict> { using type = T *; };
 template <class T> using Bare = typename bare<T>::type;
+template <class T> constexpr bool is_c_array = false;
+template <class T, size_t N> constexpr bool is_c_array<T[N]> = true;
+
+// Objects may overlap if they have the same name here, and the same size.
+template <class T> constexpr const char *spelling() { return __PRETTY_FUNCTION__; }
+template <class T> constexpr const char *type_name = is_number<T> && !same<T, bool> ? "integer" : spelling<T>();
 template <class T> constexpr unsigned bits_of = same<T, bool> ? 0 : width<T>;
 
 // Calls `visit` only if it compiles: the preprocessor, or the cut, may have taken a field away.
 template <class T, class F> auto if_there(T &x, F visit, int) -> decltype(visit(x)) { visit(x); }
 template <class T, class F> void if_there(T &, F, long) {}
 #define LANEPROOF_PART(name, action)                                                                                   \
-  if (const int part = laneproof_field(place, #name); laneproof_matters(part))                                         \
+  if (const int part = laneproof_field(place, #name); same<V, Fill> || laneproof_was_made(part))                       \
     if_there(whole, [=](auto &x) -> decltype(void(x.name)) { action; }, 0);
 #define LANEPROOF_FIELD(name)                                                                                          \
-  LANEPROOF_PART(name, if constexpr (same<decltype(x.name), decltype(x.name) &>) {                                     \
-    if (laneproof_refers(part))                                                                                        \
-      V::template referent<decltype(x.name)>(part, (char *)&x + __builtin_offsetof(Bare<decltype(x)>, name));          \
-  } else V::visit(part, x.name))
+  LANEPROOF_PART(name, if constexpr (same<decltype(x.name), decltype(x.name) &>)                                       \
+    V::template referent<decltype(x.name)>(part, (char *)&x + __builtin_offsetof(Bare<decltype(x)>, name));            \
+  else V::visit(part, x.name))
+#define LANEPROOF_OPAQUE(name)                                                                                         \
+  if_there(whole, [=](auto &x) -> decltype(void(&x.name)) { V::opaque(laneproof_field(place, #name), x.name); }, 0);
 #define LANEPROOF_BITS(name, bits, shared)                                                                             \
   LANEPROOF_PART(name, LANEPROOF_MODELLED(!shared || !__is_enum(decltype(x.name)), "an enumeration in a union");       \
                  if constexpr (same<V, Fill>) x.name = V::template number<decltype(x.name)>(part, bits);               \
                  else V::visit(part, decltype(x.name)(x.name)))
 #define LANEPROOF_BUFFER(name, ...)                                                                                    \
-  LANEPROOF_PART(name, if constexpr (same<V, Fill>) x.name = *V::template make<__VA_ARGS__>(part);                     \
+  LANEPROOF_PART(name, if constexpr (same<V, Fill>) x.name = *V::template make<__VA_ARGS__>(part, by_value);           \
                  else V::template referent<__VA_ARGS__>(part, (char *)&x.name))
 #define LANEPROOF_SHARED(name) LANEPROOF_PART(name, visit_bits<V>(part, x.name))
 
@@ -85,6 +113,7 @@ template <class V, class T> void visit_bits(int place, T &x) {
   constexpr size_t size = sizeof(T);
   using Word = typename choose<size == 2, uint16_t, typename choose<size == 4, uint32_t, uint64_t>::type>::type;
   using Bits = typename choose<sizeof(Word) == size && alignof(Word) <= alignof(T), Word, uint8_t[size]>::type;
+  if constexpr (same<V, Fill>) laneproof_enter(place, "", &x, size, untyped_part);
   if constexpr (is_number<T> && !same<T, bool>) V::visit(place, x);
   else if constexpr (__is_trivially_copyable(T) && !has_target<T>) V::visit(place, *(Bits *)&x);
   else laneproof_unsupported("a union of more than plain data");
@@ -96,24 +125,34 @@ template <class V, size_t I = 0, class Tuple> void visit_tuple(int place, Tuple 
 }
 
 template <class V, class Base> void visit_base(int place, Base &base) {
-  if constexpr (has_parts<Base>) Parts<Base>::template each<V>(place, base);
-  else if constexpr (!__is_empty(Base)) V::visit(place, base);
+  if constexpr (has_parts<Base>) {
+    if constexpr (same<V, Fill>) {
+      laneproof_enter(place, type_name<Base>, &base, sizeof(Base), data_part);
+      if constexpr (__is_polymorphic(Base)) laneproof_enter(place, "", &base, sizeof(void *), virtuals_part);
+    }
+    Parts<Base>::template each<V>(place, base);
+  } else if constexpr (!__is_empty(Base)) V::visit(place, base);
 }
 
 template <class T> T in_range(const T &enumerator);
 
 // Writes to memory that holds no object yet.
 struct Fill {
-  template <class T> static T *make(int place, size_t count = 1) {
-    T *all = static_cast<T *>(::operator new(sizeof(T) * count));
-    if (count == 1) visit(place, *all);
-    return all;
+  template <class T> static T *allocate(int place, int holder) {
+    return static_cast<T *>(laneproof_allocate(place, type_name<T>, sizeof(T), alignof(T), holder));
+  }
+  template <class T> static T *make(int place, int holder = by_copy) {
+    T *object = allocate<T>(place, holder);
+    visit(place, *object);
+    return static_cast<T *>(laneproof_target((void *)object));
   }
   // A field that is a reference is laid out as a pointer.
   template <class T> static void referent(int place, char *field) {
-    if constexpr (is_complete<Bare<T>>) *(Bare<T> **)field = make<Bare<T>>(place);
-    else laneproof_opaque(place, false);
+    if constexpr (!is_complete<Bare<T>>) laneproof_opaque(place, field, sizeof(void *));
+    else if (laneproof_enter(place, "&", field, sizeof(void *), reference_part))
+      *(Bare<T> **)field = make<Bare<T>>(place, by_reference);
   }
+  template <class T> static void opaque(int place, T &x) { laneproof_opaque(place, (const void *)&x, sizeof(T)); }
   template <class T> static T number(int place, unsigned bits) {
     if constexpr (__is_enum(T)) {
       const T value = T(number<__underlying_type(T)>(place, bits));
@@ -125,37 +164,47 @@ struct Fill {
     else return T(laneproof_input(place, bits, is_signed<T>, false));
   }
   template <class T, size_t N> static void visit(int place, T (&array)[N]) {
-    for (size_t i = 0; i < N; ++i) visit(laneproof_item(place, i), array[i]);
+    if (laneproof_enter(place, type_name<Bare<T>[N]>, (const void *)array, sizeof array, data_part))
+      for (size_t i = 0; i < N; ++i) visit(laneproof_item(place, i), array[i]);
   }
   template <class T> static void visit(int place, T &target) {
-    using Plain = Bare<T>;
-    Plain &x = const_cast<Plain &>(target);
+    using Plain = typename unrestricted<Bare<T>>::type;
+    Plain &x = (Plain &)target;
+    constexpr int part = has_target<Plain> ? pointer_part : data_part;
+    if (!laneproof_enter(place, type_name<Plain>, __builtin_addressof(x), sizeof(T), part)) return;
     if constexpr (is_number<Plain> || __is_enum(Plain)) x = number<Plain>(place, bits_of<Plain>);
-    else if constexpr (has_parts<Plain>) {
+    else if constexpr (is_float<Plain>) {
+      const uint64_t bits = number<uint64_t>(laneproof_field(place, "bits()"), width<Plain>);
+      x = __builtin_bit_cast(Plain, typename choose<sizeof(T) == 4, uint32_t, uint64_t>::type(bits));
+    } else if constexpr (has_parts<Plain>) {
       if constexpr (LANEPROOF_CALLS_VIRTUALS && __is_polymorphic(Plain) && __is_constructible(Plain)) new (&x) Plain();
       else if constexpr (__is_polymorphic(Plain)) *(const void **)&x = virtuals_of_a_class_with_no_default_constructor;
+      if constexpr (__is_polymorphic(Plain)) laneproof_enter(place, "", &x, sizeof(void *), virtuals_part);
       Parts<Plain>::template each<Fill>(place, x);
-    } else library(place, x, 0);
+    } else library(place, x, same<Plain, Bare<T>> ? int(by_pointer) : int(by_restrict));
   }
-  template <class T, class = decltype(sizeof(T))> static void library(int place, T *&pointer, int) {
-    pointer = laneproof_points_to_one(place, __is_class(T)) ? make<Bare<T>>(place) : nullptr;
+  template <class T, class = decltype(sizeof(T))> static void library(int place, T *&pointer, int holder) {
+    pointer = laneproof_is_not_null(place) ? make<Bare<T>>(place, holder) : nullptr;
   }
   template <class T> static void library(int place, T &x, long) {
     if constexpr (is_optional<T>) {
       new (&x) T();
-      if (number<bool>(laneproof_field(place, "has_value()"), 0)) x.emplace(*make<typename T::value_type>(place));
+      if (number<bool>(laneproof_field(place, "has_value()"), 0)) {
+        x.emplace(*make<typename T::value_type>(place));
+        laneproof_enter(place, "", __builtin_addressof(*x), sizeof(*x), untyped_part);
+      }
     } else if constexpr (is_pair<T>) {
       visit(laneproof_field(place, "first"), x.first), visit(laneproof_field(place, "second"), x.second);
     } else if constexpr (is_array<T>) {
       for (size_t i = 0; i < x.size(); ++i) visit(laneproof_item(place, i), x[i]);
     } else if constexpr (grows<T> && !grows_twice<T>) { // each mix of lengths would be a path of its own
       new (&x) T();
-      const uint64_t length = laneproof_length(laneproof_field(place, "size()"), longest);
+      const uint64_t length = laneproof_length(laneproof_field(place, "size()"), longest, false);
       for (uint64_t i = 0; i < longest && i < length; ++i)
         x.push_back(*make<typename T::value_type>(laneproof_item(place, i)));
     } else if constexpr (is_view<T>) {
-      const uint64_t length = laneproof_length(laneproof_field(place, "size()"), longest);
-      auto *items = make<Bare<decltype(*x.data())>>(place, longest);
+      const uint64_t length = laneproof_length(laneproof_field(place, "size()"), longest, true);
+      auto *items = *allocate<Bare<decltype(*x.data())>[longest]>(place, by_view);
       for (uint64_t i = 0; i < longest && i < length; ++i) visit(laneproof_item(place, i), items[i]);
       new (&x) T(items, length);
     } else if constexpr (tuple_length<T> > 0) {
@@ -164,8 +213,7 @@ struct Fill {
       new (&x) T(number<uint64_t>(place, T().size()));
     } else if constexpr (is_alignment<T>) {
       new (&x) T(uint64_t(1) << number<unsigned>(laneproof_field(place, "log2"), 6));
-    } else {
-      laneproof_opaque(place, false);
+    } else if (laneproof_opaque(place, __builtin_addressof(x), sizeof(T))) {
       if constexpr (__is_constructible(T)) new (&x) T();
     }
   }
@@ -173,7 +221,14 @@ struct Fill {
 
 struct Show {
   template <class T> static void referent(int place, char *field) {
-    if constexpr (is_complete<Bare<T>>) visit(place, **(Bare<T> **)field);
+    if constexpr (is_complete<Bare<T>>)
+      if (laneproof_follows(place, field, false)) visit(place, **(Bare<T> **)field);
+  }
+  template <class T> static void opaque(int place, const T &x) {
+    laneproof_show_opaque(place, (const void *)__builtin_addressof(x), sizeof(T));
+  }
+  template <class T> static void follow(int place, const T &pointer, bool may_change) {
+    if (laneproof_follows(place, &pointer, may_change) && pointer) visit(place, *pointer);
   }
   template <class T> static void number(int place, T x) {
     if constexpr (__is_enum(T)) {
@@ -187,6 +242,10 @@ struct Show {
   }
   template <class T> static void visit(int place, const T &x) {
     if constexpr (is_number<T> || __is_enum(T)) number(place, x);
+    else if constexpr (is_float<T>) {
+      using Bits = typename choose<sizeof(T) == 4, uint32_t, uint64_t>::type;
+      number(laneproof_field(place, "bits()"), __builtin_bit_cast(Bits, x));
+    } else if constexpr (has_target<T>) follow(place, x, true);
     else if constexpr (has_parts<T>) Parts<T>::template each<Show>(place, const_cast<T &>(x));
     else if constexpr (is_optional<T>) {
       number(laneproof_field(place, "has_value()"), x.has_value());
@@ -199,7 +258,7 @@ struct Show {
     } else if constexpr (tuple_length<T> > 0) visit_tuple<Show>(place, x);
     else if constexpr (is_bitset<T>) number(place, uint64_t(x.to_ullong()));
     else if constexpr (is_alignment<T>) number(place, x.value());
-    else laneproof_opaque(place, true);
+    else opaque(place, x);
   }
 };
 
@@ -209,11 +268,10 @@ template <bool Own> struct Reach : Show {
     for (size_t i = 0; i < N; ++i) visit(laneproof_item(place, i), array[i]);
   }
   template <class T> static void visit(int place, const T &x) {
-    if constexpr (is_number<T> || __is_enum(T)) {
-      if constexpr (Own) Show::number(place, x);
-    } else if constexpr (has_target<T>) {
-      if (x) Show::visit(place, *x);
-    } else if constexpr (has_parts<T>) Parts<T>::template each<Reach>(place, const_cast<T &>(x));
+    if constexpr (is_number<T> || __is_enum(T) || is_float<T>) {
+      if constexpr (Own) Show::visit(place, x);
+    } else if constexpr (has_target<T>) follow(place, x, false);
+    else if constexpr (has_parts<T>) Parts<T>::template each<Reach>(place, const_cast<T &>(x));
     else if constexpr (is_optional<T>) {
       if (x) visit(place, *x);
     } else if constexpr (is_pair<T>) {
@@ -234,10 +292,20 @@ template <class P, class T, size_t N> void show_written(const char *name, T (&ar
   Show::visit(laneproof_field(0, name), array);
 }
 
-template <class T> Bare<T> &any(const char *name) { return *Fill::make<Bare<T>>(laneproof_field(0, name)); }
+template <class T> Bare<T> &any(const char *name) {
+  constexpr bool is_reference = same<T, T &> || same<T, T &&>;
+  return *Fill::make<Bare<T>>(laneproof_field(0, name), is_reference ? by_reference : is_c_array<T> ? as_array : by_value);
+}
+template <class T> void vary(const char *name, T &global, bool always) {
+  if (laneproof_varies(laneproof_field(0, name), __builtin_addressof(global), always))
+    Fill::visit(laneproof_field(0, name), global);
+}
 // For a variable that only lends its type to another.
 template <class T> Bare<T> &unused() { return *static_cast<Bare<T> *>(::operator new(sizeof(T))); }
 template <class T> void show(const char *name, const T &x) { Show::visit(laneproof_field(0, name), x); }
+template <class T> void show_if_varied(const char *name, const T &global, bool always) {
+  if (laneproof_varies(laneproof_field(0, name), __builtin_addressof(global), always)) show(name, global);
+}
 template <class T> void show_if_number(const char *name, const T &x) {
   if constexpr (is_number<T>) show(name, x);
 }
@@ -245,6 +313,8 @@ template <class T> void show_if_number(const char *name, const T &x) {
 #define LANEPROOF_CONSTANT(name)                                                                                       \
   if constexpr (!__builtin_constant_p(name)) laneproof_unsupported("a list that holds an earlier value of " #name);
 
+// What is done in this file is not counted as the checked code's doing, and what follows does run that code.
+#line 1 "<laneproof>/harness"
 template <class T> T kept(const T &x) {
   static_assert(!has_target<T> && !is_view<T>, "old() would keep only an address: name the value, as in old(p[0])");
   return x;

@@ -9,6 +9,8 @@ extern "C" {
 [[noreturn]] void laneproof_unsupported(const char *what);
 // Ends the run with the verdict `refuted`.
 [[noreturn]] void laneproof_fail(const char *why);
+// The same, where the program ends on purpose.
+[[noreturn]] void laneproof_stop(const char *why);
 }
 
 // Macros, since every call costs the executor more than the test does.

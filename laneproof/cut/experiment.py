@@ -1,0 +1,247 @@
+"""Runs probes on shared inputs, and makes a `Problem` of what a command asks of the runs.
+
+The first runs are narrow: inputs do not overlap, and globals have their initial values. A failure there is the user's.
+If the runs show that a narrowing could matter, the problem can be widened to runs without it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from laneproof import terms as t
+from laneproof.cut import aliasing
+from laneproof.cut.inputs import Domain, Inputs, Targets
+from laneproof.cut.layout import Holder, PartKind, Region
+from laneproof.cut.places import BITS, LENGTH, VALID, Path, domain_text, generic_text, path_text, smallest_first
+from laneproof.cut.probe import Probe, Trace, trace
+from laneproof.cut.state import Variation
+from laneproof.engine.problem import Obligation, Problem
+from laneproof.engine.replay import Replay, confirm
+from laneproof.engine.verdict import Outcome, decide
+from laneproof.errors import Unsupported
+from laneproof.results import Counterexample, Location, Narrowing, NarrowingKind, Result, Verdict
+from laneproof.solver import Solver
+from laneproof.terms import Model, Term
+
+_MAX_ROUNDS = 64
+
+
+@dataclass(frozen=True)
+class Question:
+    """What a command asks of an experiment's runs."""
+
+    obligations: list[Obligation]
+    reached: Term
+    describe: Callable[[Obligation, Model], Counterexample]
+
+
+Ask = Callable[["Experiment"], Question]
+
+
+class Experiment:
+    def __init__(self, probes: Sequence[Probe], solver: Solver, inputs: Inputs) -> None:
+        """The first probe gives the inputs their types."""
+        self.probes, self.inputs, self._solver = probes, inputs, solver
+        targets = inputs.domain.targets or tuple(Targets() for _ in probes)
+        self.runs = [trace(probe, inputs, solver, own) for probe, own in zip(probes, targets, strict=True)]
+
+    @staticmethod
+    def run(probes: Sequence[Probe], solver: Solver, domain: Domain = Domain()) -> Experiment:  # noqa: B008
+        """Lazy initialisation: the runs are repeated until the code needs no input that it was not given."""
+        for _ in range(_MAX_ROUNDS):
+            experiment = Experiment(probes, solver, Inputs(domain))
+            if domain == (domain := experiment._needed()):
+                experiment._hide_unused([o.violated for run in experiment.runs for o in run.obligations])
+                return experiment
+        raise Unsupported("the code uses too many parts of its inputs; write a check_ function", probes[0].location)
+
+    @property
+    def facts(self) -> list[Term]:
+        """What the executor knows of addresses."""
+        return [fact for run in self.runs for fact in run.assumptions]
+
+    @property
+    def has_sequences(self) -> bool:
+        return any(path[-1] == LENGTH for path in self.inputs.shown)
+
+    @property
+    def assumptions(self) -> list[str]:
+        """What the user stated, and the stated domain."""
+        inputs = self.inputs
+        targets = {r.path for run in self.runs for r in run.regions if r.holder in (Holder.POINTER, Holder.RESTRICT)}
+        certain = sorted({generic_text(path) for path in targets if (*path, VALID) not in inputs.leaves})
+        stated = [f"not null, since the code never tests them: {', '.join(certain)}"] if certain else []
+        return list(dict.fromkeys([*[line for probe in self.probes for line in probe.assumptions], *stated]))
+
+    def lift_length_limit(self) -> None:
+        """For the runs that follow. Until then a pass is of no use, so it is not widened."""
+        self.inputs.domain = replace(self.inputs.domain, longest=None)
+
+    def problem(self, ask: Ask) -> Problem:
+        question = ask(self)
+        self._hide_unused([obligation.violated for obligation in question.obligations])
+        lasting = [narrowing for probe in self.probes for narrowing in probe.narrowings]
+        removable: list[Narrowing] = []
+        for narrowing, can_widen in self._narrowings():
+            (removable if can_widen else lasting).append(narrowing)
+
+        def widened() -> Problem:
+            return Experiment.run(self.probes, self._solver, replace(self.inputs.domain, is_wide=True)).problem(ask)
+
+        return Problem(
+            question.obligations,
+            question.reached,
+            self.facts,
+            smallest_first(self.inputs.leaves),
+            {**self.inputs.enumerators, **dict.fromkeys([*removable, *lasting])},
+            widened if removable and not self.inputs.domain.is_wide and not self.inputs.domain.longest else None,
+            question.describe,
+        )
+
+    def decide(self, name: str, ask: Ask, location: Location | None = None) -> tuple[Result, Outcome]:
+        """A refuted result has its counterexample, which is yet to be confirmed."""
+        problem = self.problem(ask)
+        outcome = decide(problem, self._solver)
+        expected = Verdict.BOUNDED if self.has_sequences or outcome.verdict is Verdict.BOUNDED else Verdict.PROVED
+        domain = domain_text(self.inputs.shown, named=outcome.verdict is not Verdict.PROVED)
+        result = outcome.record(Result(name, outcome.verdict, expected, domain, location=location))
+        result.assumptions = self.assumptions
+        if outcome.verdict is Verdict.REFUTED and outcome.obligation and outcome.model and problem.example:
+            result.counterexample = problem.example(outcome.obligation, outcome.model)
+            result.counterexample.minimal = outcome.minimal
+        return result, outcome
+
+    def confirm(self, result: Result, ask: Ask, model: Model, natively: Replay) -> Result:
+        """By a native run or, if that cannot tell, by the interpreter on this one input."""
+        hidden = [name for run in self.runs for name in run.hidden]
+
+        def native() -> bool:
+            if not (fails := natively()) and hidden:
+                raise Unsupported(f"it may depend on {hidden[0]}, which a native run does not choose")
+            return fails
+
+        def interpreted() -> bool:
+            obligations = ask(Experiment(self.probes, self._solver, self.inputs.fixed_at(model))).obligations
+            if any(each.conclusive and each.violated is t.TRUE for each in obligations):
+                return True
+            if open_ := next((each for each in obligations if each.violated is not t.FALSE), None):
+                raise Unsupported(f"it depends on {hidden[0]}" if hidden and open_.conclusive else open_.message)
+            return False
+
+        return confirm(result, native, interpreted)
+
+    def _needed(self) -> Domain:
+        """The domain, with what these runs have shown."""
+        domain = self.inputs.domain
+        touched, nullable, varied = set(domain.touched), set(domain.nullable), set(domain.varied)
+        for run in self.runs:
+            footprint = run.footprint
+            for region in run.regions:
+                used = footprint.accesses.get(region.object, set()) | footprint.shown.get(region.object, set())
+                touched |= {path for path, span in region.deferred.items() if any(map(span.overlaps, used))}
+                if region.object in footprint.tested_for_null and region.holder in (Holder.POINTER, Holder.RESTRICT):
+                    nullable.add(region.path)
+                if region.object in run.varied and len(self.runs) > 1 and region.path not in self._varied_by_all:
+                    varied.add(region.path)
+        may_overlap = domain.is_wide and (domain.targets or any(map(self._conflicts, self.probes, self.runs)))
+        targets = tuple(map(self._targets, self.probes, self.runs)) if may_overlap else ()
+        sets = {"touched": frozenset(touched), "nullable": frozenset(nullable), "varied": frozenset(varied)}
+        return Domain(domain.longest, domain.is_wide, **sets, targets=targets)
+
+    @property
+    def _varied_by_all(self) -> set[Path]:
+        """The globals that are inputs of each version that has them."""
+        regions = [(region, region.object in run.varied) for run in self.runs for region in run.regions]
+        left_alone = {region.path for region, varies in regions if region.holder is Holder.GLOBAL and not varies}
+        return {region.path for region, _ in regions} - left_alone
+
+    def _exposed(self, probe: Probe, run: Trace) -> list[Region]:
+        """The objects that a caller's pointer could lead to."""
+
+        def is_exposed(region: Region) -> bool:
+            if region.holder is Holder.GLOBAL:
+                symbol = run.symbols.get(region.object)
+                return symbol is None or probe.globals.may_be_pointed_to(symbol)
+            if region.holder in (Holder.VALUE, Holder.ARRAY) and region.path[-1] in probe.buffers:
+                return False
+            return region.is_indirect or (region.holder is Holder.VALUE and region.path[0] in probe.exposed)
+
+        has_pointers = any(region.is_indirect for region in run.regions)
+        return list(filter(is_exposed, run.regions)) if has_pointers else []
+
+    def _conflicts(self, probe: Probe, run: Trace) -> list[tuple[Region, Region]]:
+        return list(
+            aliasing.conflicts(self._exposed(probe, run), run.footprint, is_typed=probe.program.options.strict_aliasing)
+        )
+
+    def _targets(self, probe: Probe, run: Trace) -> Targets:
+        exposed = self._exposed(probe, run)
+        found: Targets = {}
+        for region in run.regions:
+            if region.holder is not Holder.GLOBAL:
+                found[region.key] = [aliasing.Target("", region.object, 0, t.TRUE)]
+                if region.is_indirect and region.holder is not Holder.VIEW and region in exposed:
+                    found[region.key] += aliasing.targets(
+                        region, exposed, is_typed=probe.program.options.strict_aliasing
+                    )
+        return found
+
+    def _narrowings(self) -> Iterator[tuple[Narrowing, bool]]:
+        """Those that could matter to these runs, each with whether wide runs may do without it."""
+        for probe, run in zip(self.probes, self.runs, strict=True):
+            yield from self._overlaps(probe, run)
+            yield from self._initial_values(probe, run)
+            yield from ((narrowing, False) for narrowing in _dynamic_types(run))
+        views = {region.path for run in self.runs for region in run.regions if region.holder is Holder.VIEW}
+        for path, leaf in self.inputs.shown.items():
+            if path[-1] == LENGTH and not (self.inputs.domain.is_wide and path[:-1] in views):
+                text = f"`{generic_text(path[:-1])}` has up to {leaf.term.hi} elements"
+                yield Narrowing(NarrowingKind.SIZE, text), path[:-1] in views
+
+    def _overlaps(self, probe: Probe, run: Trace) -> Iterator[tuple[Narrowing, bool]]:
+        for inner, outer in self._conflicts(probe, run):
+            is_tried = aliasing.is_enumerable(inner, outer, probe.program.options.strict_aliasing)
+            if not (is_tried and self.inputs.domain.is_wide):
+                first, second = sorted(generic_text(region.path) for region in (inner, outer))
+                yield Narrowing(NarrowingKind.ALIASING, f"`{first}` and `{second}` do not overlap in memory"), True
+
+    def _initial_values(self, probe: Probe, run: Trace) -> Iterator[tuple[Narrowing, bool]]:
+        footprint = run.footprint
+        for region in run.regions:
+            target, symbol = region.object, run.symbols.get(region.object)
+            if symbol is None or not footprint.accesses.get(target):
+                continue
+            is_written = bool(footprint.writes.get(target))
+            # What is left in a variable that the harness cannot name is not compared, and a later call could see it.
+            is_covered = target in run.varied and not (is_written and len(self.runs) > 1 and not region.parts)
+            if not is_covered and (is_written or probe.globals.variation(symbol) is not Variation.NONE):
+                yield Narrowing(NarrowingKind.STATE, f"`{path_text(region.path)}` has its initial value"), True
+
+    def _hide_unused(self, terms: list[Term]) -> None:
+        """Members of `this` that the code never touches, and floats that it only copies."""
+        inputs = self.inputs
+        if not any(path[0] == "this" or path[-1] == BITS for path in inputs.leaves):
+            return
+        members: dict[Path, bool] = {}
+        for run in self.runs:
+            for region in run.regions:
+                for part in region.parts if region.path == ("this",) else ():
+                    is_used = run.footprint.touches(region.object, part.span)
+                    members[part.path[:2]] = members.get(part.path[:2], False) or is_used
+        mentioned = set(t.walk(terms))
+        inputs.unused = {
+            path
+            for path, leaf in inputs.leaves.items()
+            if leaf.term not in mentioned and (path[-1] == BITS or not members.get(path[:2], True))
+        }
+
+
+def _dynamic_types(run: Trace) -> Iterator[Narrowing]:
+    """Another file may derive a class from any that has virtual functions, so no run can try them all."""
+    for region in run.regions:
+        for part in region.parts if region.is_indirect else ():
+            is_own = part.kind is PartKind.VIRTUALS and part.path == region.path
+            if is_own and run.footprint.touches(region.object, part.span):
+                text = f"`{generic_text(region.path)}` is of its declared class, so no override is called"
+                yield Narrowing(NarrowingKind.DYNAMIC_TYPE, text)

@@ -1,0 +1,110 @@
+"""What the checked code reads, writes and compares, as the executor sees it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from laneproof import terms as t
+from laneproof.cpp import failures
+from laneproof.cpp.decode import Code
+from laneproof.cpp.memory import Object
+from laneproof.cpp.state import State
+from laneproof.cpp.values import Pointer, Value
+from laneproof.cut.layout import Span
+from laneproof.cut.standins import PLACE
+from laneproof.engine.problem import FailureKind
+from laneproof.ir import values as ir
+from laneproof.terms import Term
+
+_PROBE = PLACE + "probe.h"
+_IMPLICIT_TESTS = ("cast.", "delete.", "new.")  # how clang names the blocks behind its own tests for null
+
+
+class Footprint:
+    """An `Observer` of the executor. What `probe.h` does, to make inputs and show outputs, is kept apart."""
+
+    def __init__(self) -> None:
+        self.accesses: dict[Object, set[Span]] = defaultdict(set)
+        self.writes: dict[Object, dict[Span, Term]] = defaultdict(dict)
+        """Each with the condition under which it happens."""
+        self.shown: dict[Object, set[Span]] = defaultdict(set)
+        self.compared_pairs: set[frozenset[Object]] = set()
+        self.tested_for_null: set[Object] = set()
+
+    def accessed(self, state: State, places: Sequence[tuple[Term, Object, int]], size: int, is_write: bool) -> None:
+        observed = [place for place in places if place[1].is_observed]
+        is_ours = bool(observed) and _is_ours(state)
+        for when, target, offset in observed:
+            span = Span(offset, size)
+            if is_ours and not is_write:
+                self.shown[target].add(span)
+            elif not is_ours:
+                self.accesses[target].add(span)
+                if is_write:
+                    earlier = self.writes[target].get(span, t.FALSE)
+                    self.writes[target][span] = t.or_(earlier, t.and_(state.guard.term, when))
+
+    def compared(self, state: State, a: Value, b: Value) -> None:
+        objects = [side.object for side in (a, b) if isinstance(side, Pointer)]
+        if not any(each.is_observed for each in objects) or _is_ours(state):
+            return
+        if len(objects) == 2:
+            self.compared_pairs.add(frozenset(objects))
+        elif objects[0] not in self.tested_for_null and state.at and _handles_null(state.run.code, state.at):
+            self.tested_for_null.add(objects[0])
+
+    def touches(self, target: Object, span: Span) -> bool:
+        return any(map(span.overlaps, self.accesses.get(target, ())))
+
+
+def _is_ours(state: State) -> bool:
+    return any(frame.file == _PROBE for frame in state.run.stack(state))
+
+
+def _handles_null(code: Code, test: ir.Instruction) -> bool:
+    """Whether a comparison with null is the program's own, and a null pointer does not just fail an assert."""
+    if test.op != "icmp" or test.predicate not in ("eq", "ne"):
+        return True
+    blocks = code.function.blocks
+    block = next(block for block in blocks.values() if any(each is test for each in block.instructions))
+    start = next(index for index, each in enumerate(block.instructions) if each is test) + 1
+    known, previous = {test.name: int(test.predicate == "eq")}, ""
+
+    def value(operand: ir.Value) -> int | None:
+        return operand.bits if isinstance(operand, ir.Scalar) else known.get(getattr(operand, "name", ""))
+
+    for _ in blocks:  # follows the way that a null pointer takes, for as long as that alone decides it
+        *body, jump = block.instructions[start:]
+        for instruction in body:
+            operands = list(map(value, instruction.operands))
+            if instruction.op == "phi":
+                operands = [operands[list(instruction.labels).index(previous)]]
+            elif (instruction.callee_name or "").startswith("llvm.expect."):
+                operands = operands[:1]
+            elif instruction.op not in ("zext", "xor", "icmp"):
+                return not _fails_an_assert(code, instruction)
+            if (result := _folded(instruction, operands)) is not None:
+                known[instruction.name] = result
+        taken = value(jump.operands[0]) if jump.operands else 1
+        if jump.op != "br" or taken is None:
+            return True
+        if not previous and any(label.startswith(_IMPLICIT_TESTS) for label in jump.labels):
+            return False
+        previous, block, start = block.name, blocks[jump.labels[not taken]], 0
+    return True
+
+
+def _folded(instruction: ir.Instruction, operands: list[int | None]) -> int | None:
+    match instruction.op, operands:
+        case _, [int(only)]:
+            return only
+        case "xor", [int(a), int(b)]:
+            return a ^ b
+        case "icmp", [int(a), int(b)] if instruction.predicate in ("eq", "ne"):
+            return int((a == b) == (instruction.predicate == "eq"))
+    return None
+
+
+def _fails_an_assert(code: Code, instruction: ir.Instruction) -> bool:
+    if failures.is_failure(code.program, instruction):
+        return failures.kind(instruction) is FailureKind.ASSERTION
+    return instruction.callee_name == "laneproof_fail"

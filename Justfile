@@ -50,6 +50,7 @@ bench-trust:
     {{benchmark}}.fuzz_readers
     {{benchmark}}.review_filecheck
     {{benchmark}}.review_pasted
+    {{benchmark}}.review_placement
     for name in packing sparse tensor_core regions params; do ./run laneproof tests $name --strict; done
 
 # One benchmark that takes outside material (a peer, a recording, a clone of IGC). Its page gives the arguments.

@@ -113,8 +113,8 @@ def compare_test(rng, filecheck):
     data = bytes([rng.randrange(1, 256), *rng.choices([0, 3, 33, 67, 133], k=rng.randrange(6))])
     pasted = rng.choice([data, changed(data)])
     checks, options = written_by_hand(rng, "test5", len(data), pasted if any(pasted) else data)
-    test = f"{checks}@test5 = constant <{len(data)} x i8> <{', '.join(f'i8 {byte}' for byte in data)}>\n"
-    [result], right = judge(Module(test))
+    test = f"{checks}@test5 = constant <{len(data)} x i8> <{', '.join(f'i8 {byte}' for byte in data)}>, align 4\n"
+    [result], right, _ = judge(Module(test))
     real = filecheck.status(test, ptx(data), *options)
     if result.verdict == "refuted" and real == 1:
         return "refuted, and FileCheck fails"

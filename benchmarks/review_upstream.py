@@ -17,7 +17,7 @@ def main(folder):
     verdicts, files = Counter(), 0
     for path in sorted(Path(folder).rglob("*.ll")):
         try:
-            results, _ = judge(Module(read_text(path), path.name))
+            results = judge(Module(read_text(path), path.name)).results
         except (InputError, Unsupported) as refusal:
             if "nothing to review" not in str(refusal):
                 print("refused:", refusal)

@@ -20,14 +20,18 @@ _MOST_CAUSES = 3
 
 
 def review(module: Module, settings: Settings, suggest_to: Path | None) -> Report:
-    results, checks = judge(module)
+    results, checks, unjudged = judge(module)
     faults = find_faults(settings)
     right = {result.name: checks[result.name] for result in results if result.verdict.passed}
     catches = {name: set(caught_by(own, faults.real)) for name, own in right.items()}
     caught = {fault: [name for name in right if fault in catches[name]] for fault in faults.real}
     passed_over = [name for name, own in right.items() if any(map(is_too_large, own))]
     for result in results:
-        if result.counterexample and (causes := pasted_from(checks[result.name][0], faults.real)):
+        if (
+            result.counterexample
+            and checks[result.name]
+            and (causes := pasted_from(checks[result.name][0], faults.real))
+        ):
             result.counterexample.notes += ["the line would pass if the packer had a fault such as:"]
             result.counterexample.notes += [f"  {fault.name}" for fault in causes[:_MOST_CAUSES]]
     missed = [fault for fault, names in caught.items() if not names]
@@ -36,7 +40,7 @@ def review(module: Module, settings: Settings, suggest_to: Path | None) -> Repor
         Grid(["fault"], [[fault.name] for fault in missed], "Faults that no test catches"),
         _by_function(caught),
     ]
-    report = Report(results, notes=_notes(faults, missed, passed_over))
+    report = Report(results, notes=[*unjudged, *_notes(faults, missed, passed_over)])
     report.fields["faults"] = [{"name": fault.name, "caught_by": names} for fault, names in caught.items()]
     report.fields["harmless_mutants"] = [mutant.name for mutant in faults.harmless]
     if suggest_to:

@@ -1,23 +1,26 @@
 """A verdict for each global of a lit test, from all the runs of FileCheck that it asks for."""
 
+import contextlib
 import time
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from itertools import groupby, product
+from typing import NamedTuple
 
+from laneproof.engine.verdict import Outcome, narrowed
 from laneproof.errors import InputError, Unsupported
 from laneproof.ir.entities import Global
 from laneproof.ir.module import Module
-from laneproof.ir.tokens import names_in
-from laneproof.results import Counterexample, Grid, Location, Result, Verdict
+from laneproof.results import Counterexample, Grid, Location, Narrowing, NarrowingKind, Result, Verdict
 from laneproof.review.addresses import ptx_names
-from laneproof.review.directives import defined_variables, read_directives
+from laneproof.review.directives import Directive, defined_variables, read_directives, unrolled
 from laneproof.review.lines import Check, Subject, hints_of, match
 from laneproof.review.mentions import Mention, mentions
 from laneproof.review.patterns import BLOCK, Variables
+from laneproof.review.placement import Match, Objection, Order, Placement
 from laneproof.review.printing import declaration
 from laneproof.review.runs import Run, read_runs
-from laneproof.review.target import nvptx_layout
 
 _COLUMNS = 12
 _LONGEST_QUOTE = 400
@@ -32,28 +35,64 @@ class Findings:
     wrong: list[Check] = field(default_factory=list)
     unknown: list[str] = field(default_factory=list)
     idle_lines: list[int] = field(default_factory=list)
-    comes_too_late: str = ""
-    """A later global that the lines check before this one."""
+    failures: list[Objection] = field(default_factory=list)
+    """Why FileCheck fails on it though its bytes are right."""
+    narrowings: list[Narrowing] = field(default_factory=list)
     seconds: float = 0.0
 
+    @property
+    def evidence(self) -> list[Check]:
+        return self.wrong[:1] or ([] if self.failures else self.checks)
 
-def judge(module: Module) -> tuple[list[Result], dict[str, list[Check]]]:
-    """A result for each global that has an initializer, and the lines that it rests on: right ones, or a wrong one."""
+    def take_for_granted(self, text: str) -> None:
+        self.narrowings.append(Narrowing(NarrowingKind.EFFECT, text))
+
+    def add(self, objection: Objection) -> None:
+        if objection.is_certain:
+            self.failures.append(objection)
+        else:
+            self.take_for_granted(f"FileCheck passes, though {objection.problem}")
+
+
+class Judgement(NamedTuple):
+    results: list[Result]
+    """One for each global that has an initializer."""
+    checks: dict[str, list[Check]]
+    """The lines that each result rests on: right ones, or a wrong one."""
+    notes: list[str]
+    """What was not judged."""
+
+
+def judge(module: Module) -> Judgement:
     findings: dict[str, Findings] = defaultdict(Findings)
     variables = [variable for variable in module.globals.values() if _is_initialized(variable, findings)]
     if not variables:
         raise InputError(f"{module.file} has no global with an initializer, so there is nothing to review")
-    names = ptx_names(module)
-    runs = read_runs(module.written, module.triple)
-    in_ptx = {names[variable.name]: variable.name for variable in variables if variable.name in names}
+    names, order = ptx_names(module), Order(module)
+    runs, skipped = read_runs(module.written, module.triple)
+    unjudged: set[int] = set()
     for run in runs:
-        _Reading(module, run, names, findings).read(in_ptx)
+        unjudged.update(_Reading(run, order, names, findings, variables).read(module))
     for variable in variables:
+        found = findings[variable.name]
         if variable.name not in names:
-            findings[variable.name].unknown.append("its name in the PTX clashes with another, and gets a suffix")
+            found.unknown.append("its name in the PTX clashes with another, and gets a suffix")
+        for each in skipped:
+            if each.may_read_ptx:
+                found.narrowings.append(Narrowing(NarrowingKind.CONFIGURATION, f"what is not judged is right: {each}"))
     results = [_result(variable, findings[variable.name], runs) for variable in variables]
-    decided = [result.name for result in results if result.verdict in (Verdict.PROVED, Verdict.REFUTED)]
-    return results, {name: findings[name].wrong[:1] or findings[name].checks for name in decided}
+    notes = [f"not judged: {each}" for each in skipped]
+    if lines := sorted(unjudged - {0}):
+        notes.append(f"not judged beyond the initialised globals: lines {_ranges(lines)}")
+    if 0 in unjudged:
+        notes.append("not judged beyond the initialised globals: --implicit-check-not")
+    decided = [result.name for result in results if result.verdict.passed or result.verdict is Verdict.REFUTED]
+    return Judgement(results, {name: findings[name].evidence for name in decided}, notes)
+
+
+def _ranges(numbers: list[int]) -> str:
+    runs = [[number for _, number in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])]
+    return _quote(", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs))
 
 
 def _is_initialized(variable: Global, findings: dict[str, Findings]) -> bool:
@@ -69,82 +108,158 @@ def _is_initialized(variable: Global, findings: dict[str, Findings]) -> bool:
 class _Reading:
     """One run's pass over the CHECK lines."""
 
-    def __init__(self, module: Module, run: Run, names: dict[str, str], findings: dict[str, Findings]) -> None:
-        self.module, self.run, self.names, self.findings = module, run, names, findings
-        self.layout = nvptx_layout(run.pointer_bits, run.short_pointers)
+    def __init__(
+        self, run: Run, order: Order, names: dict[str, str], findings: dict[str, Findings], judged: list[Global]
+    ) -> None:
+        self.run, self.order, self.names, self.findings = run, order, names, findings
+        self.judged, self.layout = {variable.name: variable for variable in judged}, run.target.layout()
         self.subjects: dict[str, Subject] = {}
         self.matched: set[str] = set()
-        self.latest: Global | None = None
+        self.variables: Variables = {}
+        self.placement = Placement(order, self._line_of, self.variables)
+
+    def read(self, module: Module) -> list[int]:
+        """Gives the lines that it cannot judge."""
         try:
-            self.variables: Variables = defined_variables(run)
+            self.variables |= defined_variables(self.run)
         except Unsupported as error:
             raise InputError(f"{module.file}: in a RUN line's -D, {error}") from None
+        try:
+            directives = list(read_directives(module.written, self.run))
+        except Unsupported as error:
+            for name in self.judged:
+                self.findings[name].unknown.append(str(error))
+            return []
+        in_ptx = {self.names[name]: name for name in self.order.printed if name in self.names}
+        for step in mentions(unrolled(directives, self.run, len(in_ptx) + 1), in_ptx):
+            self._follow(step)
+        for objection in self.placement.finish():
+            self.findings[objection.name].add(objection)
+        caveats = [*self.run.caveats, *self._caveats(directives)]
+        for name, caveat in product(self.matched, caveats):
+            self.findings[name].take_for_granted(caveat)
+        return self.placement.unjudged
 
-    def read(self, in_ptx: dict[str, str]) -> None:
-        for mention in mentions(read_directives(self.module.written, self.run), in_ptx):
-            self.variables |= {name: None for pattern in mention.others for name in pattern.definitions}
-            if not any(
-                self._judge(name, mention) for name in sorted(mention.candidates, key=self.matched.__contains__)
-            ):
-                self.variables |= {name: None for pattern in mention.patterns for name in pattern.definitions}
+    def _caveats(self, directives: list[Directive]) -> Iterator[str]:
+        used = {directive.prefix for directive in directives}
+        for prefix in self.run.prefixes:
+            if prefix not in used and not self.run.allows_unused_prefixes:
+                yield f"FileCheck passes, though no line has the prefix {prefix}"
+        for directive in directives:
+            if self.run.strict_whitespace and directive.has_odd_spaces:
+                yield f"line {directive.pattern.line} has llc's own spaces, as --strict-whitespace asks"
+                break
+
+    def _follow(self, step: Mention | Directive) -> None:
+        directive = step.directive if isinstance(step, Mention) else step
+        if directive.kind == "LABEL" and self.run.scopes_variables:
+            for name in [name for name in self.variables if not name.startswith("$")]:
+                del self.variables[name]
+        patterns = [directive.pattern]
+        if isinstance(step, Mention):
+            ranked = sorted(step.candidates, key=lambda name: (name in self.matched, self.placement.is_behind(name)))
+            if any(self._judge(name, step) for name in ranked):
+                return
+            patterns += step.patterns
+        self.placement.pass_over(directive)
+        self.variables |= {name: None for pattern in patterns for name in pattern.definitions}
 
     def _judge(self, name: str, mention: Mention) -> bool:
+        """Whether the mention is taken to be of this global."""
         found, started, line = self.findings[name], time.monotonic(), mention.patterns[0].line
+        is_only = mention.certain and len(mention.candidates) == 1
+        placed = Match(name, line, mention.directive.kind, is_only and mention.element_type is not None)
         try:
-            if name not in self.subjects:
-                self.subjects[name] = Subject(self.module.globals[name], self.names, self.layout)
-            subject = self.subjects[name]
-            check = match(subject, mention, self.variables)
-            if check is None:
-                if mention.certain:
-                    found.wrong.append(
-                        Check(subject, mention, subject.usual_style, mention.used(self.variables), False)
-                    )
-                return False
-            self.matched.add(name)
-            if mention.in_order and mention.certain:
-                self._keep_order(subject.variable)
-            if not all(check.style.can_judge(*entry) for entry in subject.contents.addresses.items()):
-                raise Unsupported("it holds an address that is more than a symbol and a distance, or is resized")
-            if check.checks_anything():
-                found.checks.append(check)
-            else:
-                found.idle_lines.append(line)
-            return True
+            self.variables |= dict.fromkeys(mention.head.definitions)
+            if name in self.judged:
+                return self._compare(self._subject(name), mention, placed)
         except Unsupported as error:
             if len(mention.candidates) == 1:
                 found.unknown.append(f"line {line} cannot be judged: {error}")
-            return False
         finally:
             found.seconds += time.monotonic() - started
+        if is_only:
+            self._place_unmatched(mention, placed)
+        return is_only
 
-    def _keep_order(self, variable: Global) -> None:
-        """llc prints globals in the file's order, but one that another's initializer names may come sooner."""
-        if variable.name in self._pointed_to:
-            return
-        if self.latest and variable.span < self.latest.span:
-            self.findings[variable.name].comes_too_late = self.latest.name
+    def _compare(self, subject: Subject, mention: Mention, placed: Match) -> bool:
+        name, line, found = placed.name, placed.line, self.findings[placed.name]
+        before = subject.before_head(mention, self.variables)
+        check = match(subject, mention, self.variables)
+        if check is None:
+            if mention.certain:
+                found.wrong.append(Check(subject, mention, subject.usual_style, mention.used(self.variables), False))
+                self._place_unmatched(mention, placed)
+            elif len(mention.candidates) == 1:
+                found.take_for_granted(f"line {line}, which does not match its declaration, is about something else")
+            return mention.certain
+        if not all(check.style.can_judge(*entry) for entry in subject.contents.addresses.items()):
+            raise Unsupported("it holds an address that is more than a symbol and a distance, or is resized")
+        is_telling = check.checks_anything()
+        if not (is_telling or mention.element_type) and self.placement.is_behind(name):
+            return False  # a use of the name, in a function
+        if before is None and len(mention.candidates) > 1:
+            return False
+        is_pinned = placed.is_pinned or (is_telling and mention.certain and len(mention.candidates) == 1)
+        self.matched.add(name)
+        self.placement.place(placed._replace(is_pinned=is_pinned, skipped=before or ""))
+        if is_telling:
+            found.checks.append(check)
         else:
-            self.latest = variable
+            found.idle_lines.append(line)
+        if before is None:
+            problem = (
+                f"line {line} expects `{mention.head.text}` before its name, but llc prints `{subject.heads[0]}...`"
+            )
+            found.add(Objection(name, line, is_pinned and not mention.patterns[0].outline.startswith(BLOCK), problem))
+        if check.any_spacing:
+            found.add(Objection(name, line, False, f"the spaces on line {line} are not where llc puts them"))
+        for variable in [variable for variable, value in check.variables.items() if value is None]:
+            found.take_for_granted(f"{variable}, whose value is not known, lets line {line} pass")
+        return True
 
-    @cached_property
-    def _pointed_to(self) -> set[str]:
-        return {name for each in self.module.globals.values() for name in names_in(each.text) if name != each.name}
+    def _place_unmatched(self, mention: Mention, placed: Match) -> None:
+        """A line that is wrong or not judged still says where FileCheck is meant to be."""
+        if not self.placement.is_behind(placed.name):
+            self.placement.place(placed)
+            self.placement.unjudged += [] if placed.name in self.judged else [each.line for each in mention.patterns]
+        else:
+            self.placement.pass_over(mention.directive)
+        self.variables |= {name: None for pattern in mention.patterns for name in pattern.definitions}
+
+    def _subject(self, name: str) -> Subject:
+        if name not in self.subjects:
+            self.subjects[name] = Subject(self.judged[name], self.names, self.layout)
+        return self.subjects[name]
+
+    def _line_of(self, name: str) -> str | None:
+        with contextlib.suppress(Unsupported):
+            if name in self.judged and name in self.names:
+                return self._subject(name).usual_line
+        return None
 
 
 def _result(variable: Global, found: Findings, runs: list[Run]) -> Result:
     result = Result(variable.name, Verdict.VACUOUS, location=variable.location, seconds=found.seconds)
     if found.wrong:
         result.verdict, result.counterexample = Verdict.REFUTED, _counterexample(found.wrong[0])
+    elif found.failures:
+        failure = found.failures[0]
+        result.verdict = Verdict.REFUTED
+        location = Location(variable.module.file, failure.line)
+        result.counterexample = Counterexample(
+            {"global": variable.name},
+            failure.problem,
+            location,
+            replayed=True,
+            minimal=False,
+            shown=_quote(variable.text),
+        )
     elif found.unknown:
         result.verdict, result.reason = Verdict.UNKNOWN, found.unknown[0]
     elif found.checks:
-        result.verdict = Verdict.PROVED
+        narrowed(Outcome(Verdict.PROVED), found.narrowings).record(result)
         _describe(result, found.checks)
-        if found.comes_too_late:
-            result.notes.append(
-                f"its bytes are right, but llc prints it before {found.comes_too_late}, so FileCheck will fail"
-            )
     elif found.idle_lines:
         result.reason = f"line {found.idle_lines[0]} names it, but would pass whatever its bytes were"
     elif runs:
@@ -170,8 +285,6 @@ def _describe(result: Result, checks: list[Check]) -> None:
         result.notes.append(
             f"what it checks is right, but it leaves these bytes open: {', '.join(map(str, unchecked))}"
         )
-    if any(check.any_spacing for check in checks):
-        result.notes.append("its bytes are right, but its spaces are not where llc puts them, so FileCheck will fail")
 
 
 def _counterexample(check: Check) -> Counterexample:

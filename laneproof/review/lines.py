@@ -15,8 +15,12 @@ from laneproof.review.initializers import LARGEST_INITIALIZER, Image, wanted_ima
 from laneproof.review.mentions import Mention
 from laneproof.review.patterns import BLOCK, Pattern, Variables
 from laneproof.review.printing import Address, Contents, Style, declaration
+from laneproof.review.target import ptx_linkages
 
 _MOST_BYTES_TRIED_SINGLY = 128
+_SPACES = {"shared": 3, "const": 4, "local": 5}
+_ELEMENT_TYPES = ("b8", "u8", "b16", "u16", "b32", "u32", "f32", "b64", "u64", "f64")
+_NAME_FOLLOWS = "\1"
 _SPACING = re.compile(r" (?=[][{},;=])|(?<=[][{},;=]) ")
 
 
@@ -46,6 +50,38 @@ class Subject:
             return Style()
         in_words = not any(offset % word for offset in [*self.contents.addresses, self.size])
         return Style(word if in_words else 1, least=self.size)
+
+    @cached_property
+    def heads(self) -> list[str]:
+        """All that may stand before its name, up to the element type. Releases differ past 128 bits."""
+        definition = self.variable.definition
+        space = next((name for name, number in _SPACES.items() if number == definition.address_space), "global")
+        layouts = self.layout, DataLayout(self.layout.text.replace("-i256:256", ""))
+        aligns = dict.fromkeys(definition.align or each.alignment(definition.type, preferred=True) for each in layouts)
+        managed = [" .attribute(.managed)"] if '"managed"' in self.variable.module.text else []
+        return [
+            f"{f'.{linkage} ' if linkage else ''}.{space}{attribute} .align {align} "
+            for linkage, attribute, align in product(ptx_linkages(definition.attributes), ["", *managed], aligns)
+        ]
+
+    @cached_property
+    def usual_line(self) -> str:
+        style = self.usual_style
+        letter = "f" if style.floating and style.unit > 2 else "b" if style.floating or style == Style() else "u"
+        return f"{self.heads[0]}.{letter}{8 * style.unit} {declaration(self.name, self.contents, style)}"
+
+    def before_head(self, mention: Mention, variables: Variables) -> str | None:
+        """What precedes the line's own first words in a right declaration. None if those words match none."""
+        stated = ["".join(map(str, mention.element_type))] if mention.element_type else []
+        usual = self.usual_line[len(self.heads[0]) + 1 :].partition(" ")[0]
+        pattern = replace(mention.head, outline=mention.head.outline + _NAME_FOLLOWS)
+        for head, type_ in product(self.heads, [*stated, usual, *_ELEMENT_TYPES]):
+            text = f"{head}.{type_} {_NAME_FOLLOWS}"
+            found = pattern.find(text, 0, dict(variables))
+            is_open = not mention.head.outline and mention.patterns[0].outline.startswith(BLOCK)
+            if found is not None and (found.start == 0 or is_open or not mention.directive.pattern.ends_line):
+                return text[: found.start]
+        return None
 
     def styles(self, mention: Mention) -> Iterator[Style]:
         hints = hints_of(mention)
@@ -86,7 +122,11 @@ class Check:
             if found is None or self._is_banned(index, text[position : found.start], variables):
                 return False
             position = found.stop
-        return not self._is_banned(len(self.mention.patterns), text[position:], variables)
+        last, following, rest = len(self.mention.patterns), self.mention.following, text[position:]
+        if following and self.mention.banned.get(last):
+            found = (_unspaced(following) if self.any_spacing else following).find(rest, 0, dict(variables))
+            rest = rest if found is None else rest[: found.start]
+        return not self._is_banned(last, rest, variables)
 
     def _is_banned(self, index: int, skipped: str, variables: Variables) -> bool:
         """A ban that uses a variable whose value is not known is left out, since that would match anything."""

@@ -1,18 +1,27 @@
 """What a lit test's RUN lines ask FileCheck to do with the output of the NVPTX back end."""
 
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import NamedTuple
 
 from laneproof.errors import InputError
+from laneproof.review.script import TEST_FILE, Command, read_script
+from laneproof.review.target import Target
 
-_SCRIPT = re.compile(r"\b(RUN|DEFINE|REDEFINE):(.*)")
-_DEFINITION = re.compile(r"\s*(%\{[\w:-]+\})\s*=(.*)")
-_WORD = re.compile(r"""(?:[^\s|&;"']|"[^"]*"|'[^']*')+|[|&;]+""")
-_QUOTED = re.compile(r"""(["'])(.*?)\1""")
-_LONGEST_COMMAND = 1 << 16
-_MOST_RUNS = 256
+MAX_RUNS = 256
+_KNOWN_OPTIONS = frozenset(
+    {"check-prefix", "check-prefixes", "comment-prefixes", "ignore-case", "match-full-lines", "implicit-check-not"}
+    | {
+        "allow-unused-prefixes",
+        "allow-empty",
+        "input-file",
+        "enable-var-scope",
+        "strict-whitespace",
+        "color",
+        "v",
+        "vv",
+    }
+)
 
 
 @dataclass(frozen=True)
@@ -23,81 +32,91 @@ class Run:
     """As after -D: `NAME=text` or `#NAME=number`."""
     ignore_case: bool = False
     full_lines: bool = False
-    pointer_bits: int = 64
-    short_pointers: bool = False
+    implicit_bans: tuple[str, ...] = ()
+    allows_unused_prefixes: bool = True
+    scopes_variables: bool = False
+    strict_whitespace: bool = False
+    target: Target = field(default_factory=Target)
+    """With only what changes the data layout."""
+    caveats: tuple[str, ...] = ()
+    """What is taken for granted of the parts of its RUN line that are not modelled."""
 
 
-def read_runs(text: str, triple: str) -> list[Run]:
+class Skipped(NamedTuple):
+    """A call of FileCheck whose lines are not judged."""
+
+    line: int
+    reason: str
+    may_read_ptx: bool
+
+    def __str__(self) -> str:
+        return f"RUN line {self.line} {self.reason}"
+
+
+def read_runs(text: str, triple: str) -> tuple[list[Run], list[Skipped]]:
     """One for each different call of FileCheck on PTX. A file with no RUN line is read as with a plain one."""
-    commands = list(_commands(text))
-    runs = []
-    compiler: list[str] | None = []  # its words; None after a tool whose output is not PTX
-    for words in commands or [["FileCheck"]]:
-        programs = {re.sub(r"^.*/|^%|-\d+$", "", word) for word in words if not word.startswith("-")}
-        if "FileCheck" in programs:
-            target = [
-                triple or "nvptx64",
-                *_values(compiler or [], "mtriple", "target"),
-                *_values(compiler or [], "march"),
-            ]
-            target = [name for name in target if not name.startswith("sm_")]
-            if compiler is not None and "not" not in programs and target[-1].startswith("nvptx"):
-                runs.append(_run(words, compiler, 64 if target[-1].startswith("nvptx64") else 32))
-        elif programs & {"llc", "clang", "opt", "llvm-dis"}:
-            compiler = words if programs & {"llc", "clang"} and "not" not in programs else None
-    if len(runs := list(dict.fromkeys(runs))) > _MOST_RUNS:
-        raise InputError(f"the RUN lines call FileCheck in more than the limit of {_MOST_RUNS} ways")
-    return runs
+    runs: dict[Run, None] = {}
+    skipped: dict[Skipped, None] = {}
+    commands = read_script(text)
+    if not commands and (target := Target(triple or Target.triple)).is_nvptx:
+        return [Run(target=target)], []
+    for command in commands:
+        if not command.program:
+            skipped[Skipped(command.line, "cannot be read", may_read_ptx=True)] = None
+        elif command.program == "FileCheck":
+            run = _run(command, triple)
+            if isinstance(run, Skipped):
+                skipped[run] = None
+            else:
+                runs[run] = None
+    if len(runs) > MAX_RUNS:
+        raise InputError(f"the RUN lines call FileCheck in more than the limit of {MAX_RUNS} ways")
+    return list(runs), list(skipped)
 
 
-def _run(words: list[str], compiler: list[str], pointer_bits: int) -> Run:
-    spaced = [after for before, after in pairwise(words) if before == "-D"]
+def _run(check: Command, triple: str) -> Run | Skipped:
+    compiler, line = check.origin, check.line
+    if not isinstance(compiler, Command):
+        return Skipped(line, "gives FileCheck no compiler's output", may_read_ptx=False)
+    if compiler.program not in ("llc", "clang", "%clang"):
+        return Skipped(line, f"gives FileCheck the output of {compiler.program}", _follows_llc(compiler))
+    target = Target(triple or Target.triple)
+    if isinstance(earlier := compiler.origin, Command):
+        target = target.with_options([option for option in earlier.options if option.name == "mtriple"])
+    target = Target([target.triple, *compiler.values("target")][-1])
+    target = target.with_options([option for option in compiler.options if not (option.value or "").startswith("sm_")])
+    if not target.is_nvptx:
+        return Skipped(line, f"is for {target.triple}", may_read_ptx=False)
+    if compiler.must_fail or compiler.values("stop-after", "stop-before", "run-pass"):
+        return Skipped(line, "gives FileCheck no assembly", may_read_ptx=False)
+    if check.must_fail:
+        return Skipped(line, "expects FileCheck to fail", may_read_ptx=False)
+    if check.files[:1] != [TEST_FILE]:
+        return Skipped(line, "reads another file's CHECK lines", may_read_ptx=False)
+    caveats = [] if earlier == TEST_FILE else [f"RUN line {line} compiles these globals as they are written"]
+    caveats += [
+        f"FileCheck's {option} changes nothing"
+        for option in check.options
+        if option.name not in _KNOWN_OPTIONS and not option.name.startswith(("D", "dump-input"))
+    ]
+    spaced = [after for before, after in pairwise(check.words) if before == "-D"]
+    layout = [option for option in target.options if option.name in ("nvptx-short-ptr", "target-abi")]
     return Run(
-        tuple(",".join(_values(words, "check-prefix", "check-prefixes") or Run.prefixes).split(",")),
-        tuple(",".join(_values(words, "comment-prefixes") or Run.comment_prefixes).split(",")),
-        (*(word[2:] for word in words if word.startswith("-D") and word != "-D"), *spaced),
-        _is_set(words, "ignore-case"),
-        _is_set(words, "match-full-lines"),
-        pointer_bits,
-        _is_set(compiler, "nvptx-short-ptr"),
+        prefixes=tuple(",".join(check.values("check-prefix", "check-prefixes") or Run.prefixes).split(",")),
+        comment_prefixes=tuple(",".join(check.values("comment-prefixes") or Run.comment_prefixes).split(",")),
+        defines=(*(word[2:] for word in check.words if word.startswith("-D") and word != "-D"), *spaced),
+        ignore_case=check.is_set("ignore-case"),
+        full_lines=check.is_set("match-full-lines"),
+        implicit_bans=tuple(check.values("implicit-check-not")),
+        allows_unused_prefixes=check.is_set("allow-unused-prefixes"),
+        scopes_variables=check.is_set("enable-var-scope"),
+        strict_whitespace=check.is_set("strict-whitespace"),
+        target=Target(target.triple).with_options(layout),
+        caveats=tuple(caveats),
     )
 
 
-def _is_set(words: list[str], option: str) -> bool:
-    return any(word.lstrip("-") in (option, f"{option}=1", f"{option}=true") for word in words)
-
-
-def _values(words: list[str], *options: str) -> list[str]:
-    """What follows `-option=` or `-option`, with one dash or two."""
-    found = []
-    for word, following in zip(words, [*words[1:], ""], strict=False):
-        name, equals, value = word.partition("=")
-        if word.startswith("-") and name.lstrip("-") in options:
-            found.append(value if equals else following)
-    return found
-
-
-def _commands(text: str) -> Iterator[list[str]]:
-    """The words of each program call, with lit's continued lines joined and its DEFINEs put in."""
-    substitutions: dict[str, str] = {}
-    pending = ""
-    for keyword, part in _SCRIPT.findall(text):
-        if part.rstrip().endswith("\\"):
-            pending += part.rstrip()[:-1]
-            continue
-        line, pending = pending + part, ""
-        if keyword != "RUN":
-            if defined := _DEFINITION.match(line):
-                substitutions[defined[1]] = defined[2]
-            continue
-        for name, value in reversed(substitutions.items()):  # a definition may use the ones before it
-            if len(line) + line.count(name) * len(value) > _LONGEST_COMMAND:
-                raise InputError(f"a RUN line grows past the limit of {_LONGEST_COMMAND:,} characters")
-            line = line.replace(name, value)
-        words: list[str] = []
-        for word in [*_WORD.findall(line.replace("2>&1", " ").replace("%}", " ; ")), ";"]:
-            if word[0] in "|&;":
-                yield words
-                words = []
-            else:
-                words.append(_QUOTED.sub(r"\2", word))
+def _follows_llc(command: Command | str | None) -> bool:
+    while isinstance(command, Command) and command.program != "llc":
+        command = command.source
+    return isinstance(command, Command)

@@ -23,6 +23,7 @@ _TOKEN = re.compile(
 )
 _QUOTED = re.compile(r"""\\(.)|"((?:[^"\\]|\\.)*)"|'([^']*)'""")
 _COPYING = frozenset({"cat", "tee", "llvm-as", "llvm-dis"})
+_TAKES_VALUE = frozenset({"o", "mattr", "D", "input-file", "implicit-check-not"})
 _ASSIGNMENT = re.compile(r"\w+=")
 
 
@@ -99,7 +100,7 @@ def read_options(words: Sequence[str]) -> tuple[list[Option], list[str]]:
     is_open = False
     for word in words:
         is_option = word.startswith("-") and word != "-"
-        if is_open and options[-1].name in ("o", "input-file", "mattr", "D"):
+        if is_open and options[-1].name in _TAKES_VALUE:
             options[-1] = options[-1]._replace(value=word)
         elif is_option:
             options.append(Option.read(word))

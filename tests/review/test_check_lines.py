@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks import review_filecheck, review_pasted
+from benchmarks import review_filecheck, review_pasted, review_placement
 from laneproof.errors import InputError
 from laneproof.ir.module import Module
 from laneproof.review.judge import judge
@@ -22,16 +22,16 @@ def result_of(checks, definition=NIBBLES, run=RUN):
     [
         "CHECK: .visible .global .align 2 .b8 g[2] = {33, 67};",
         "CHECK-DAG: g[2] = {33, 67}",
-        "CHECK: .version\nCHECK-NEXT:\t.b8   g[2] = {33, 67};",
+        "CHECK: .version\nCHECK:\t.b8   g[2] = {33, 67};",
         "CHECK-LABEL: .b8 g[2]\nCHECK-SAME: = {33,\nCHECK-SAME: 67};",
         "CHECK: .align {{[0-9]+}} .b8 g[{{.*}}] = {33, 67};",
         "CHECK: .b8 [[NAME:g]][2] = {[[LOW:33]], 67};",
         "CHECK: g[2] = {[[#FIRST:]], 67};\nCHECK-NOT: g[2] = {0, 0}",
-        "CHECK: g[2] = {[[#33]], [[#add(33, 34) + 0]]};\nCHECK: 67",
+        "CHECK: g[2] = {[[#33]], [[#add(33, 34) + 0]]};",
         "CHECK: g[2] = {[[#%x,LOW:]],\nCHECK-SAME: [[#LOW + 0x34]]};",
         "CHECK: g[2] = {33,\nCHECK-NOT: 83\nCHECK-SAME: };",
         "CHECK: g[2] = {33,\nCHECK-NOT: 83",
-        "CHECK: .version [[V:.*]]\nCHECK: g[2] = {33, 67\nCHECK-NOT: [[V]]",
+        "CHECK-COUNT-1: g[2] = {33, 67};",
         "CHECK{LITERAL}: g[2] = {33, 67};",
         "CHECK: .b8 g[2] = {33, 67}; // @g",
         "COM: CHECK: g[2] = {1, 1};\nOTHER: g[2] = {2, 2};\nCHECK: g[2] = {33, 67};",
@@ -78,7 +78,8 @@ def test_a_wrong_length_or_order_is_refuted(declaration):
 
 def test_a_ban_ends_where_the_next_line_may_match():
     assert result_of("CHECK: g[2] = {33,\nCHECK-NOT: 67").verdict == "refuted"
-    assert result_of("CHECK: g[2] = {33\nCHECK-NOT: 67\nCHECK: ,").verdict == "proved"
+    assert result_of("CHECK: g[2] = {33\nCHECK-NOT: 67\nCHECK: ,").verdict == "bounded"
+    assert result_of("CHECK: g[2] = {33\nCHECK-NOT: 67\nCHECK: ret").verdict == "refuted"
 
 
 def test_a_precision_asks_for_so_many_digits():
@@ -91,13 +92,60 @@ def test_a_full_line_must_reach_its_end():
     assert verdicts == ["proved", "refuted"]
 
 
+THREE = "".join(f"@{name} = addrspace(1) global [1 x i8] [i8 {n}]\n" for n, name in enumerate("abc", 1))
+A, B, C = "a[1] = {1};", "b[1] = {2};", "c[1] = {3};"
+
+
 @pytest.mark.parametrize(
-    ("kind", "first", "is_noted"), [("", "i8 1", True), ("-DAG", "i8 1", False), ("", "ptr addrspace(1) @g", False)]
+    ("checks", "options", "verdict"),
+    [
+        (f"CHECK: {A}\nCHECK-NEXT: {B}\nCHECK-NEXT: {C}", "", "proved"),
+        (f"CHECK: {A}\nCHECK-NEXT: {C}", "", "refuted"),
+        (f"CHECK: {B}\nCHECK: {A}\nCHECK-DAG: {C}\nCHECK-DAG: {C}", "", "refuted"),
+        (f"CHECK-DAG: {C}\nCHECK-DAG: {A}", "", "proved"),
+        (f"CHECK: {C}\nCHECK: ret", "", "bounded"),
+        (f"CHECK-NOT: .target\nCHECK: {C}", "", "bounded"),
+        (f"CHECK-COUNT-2: {C}", "", "refuted"),
+        ("CHECK-COUNT-3: .b8 {{.}}[1] = {{.[1-3].}};", "", "proved"),
+        ("CHECK-COUNT-4: .b8 {{.}}[1] = {{.[1-3].}};", "", "bounded"),
+        (f"CHECK-COUNT-0: {C}", "", "unknown"),
+        (f"CHECK-NEXT: {C}", "", "unknown"),
+        (f"CHECK: {C}\nCHECK-DAG-NOT: x", "", "unknown"),
+        (f"CHECK-LABEL: f(\nCHECK: {C}", "", "bounded"),
+        (f"CHECK: .version\nCHECK-NEXT: {C}", "", "bounded"),
+        (f"CHECK: {C}\nCHECK-NEXT: ret", "", "bounded"),
+        (f"CHECK: {B}\nCHECK-NOT: .visible\nCHECK: {C}", "", "refuted"),
+        (f"CHECK: {B}\nCHECK-NOT: {C}", "", "refuted"),
+        (f"CHECK-NOT: .weak\nCHECK: {C}", "--implicit-check-not=.const", "proved"),
+        (f"CHECK: {B}\nCHECK: {C}", "--implicit-check-not .b8", "refuted"),
+        (f"CHECK: .weak .global .align 1 .b8 {C}", "", "refuted"),
+        (f"CHECK: .const .align 1 .b8 {C}", "", "refuted"),
+        (f"CHECK: .align 4 .b8 {C}", "", "refuted"),
+        (f"CHECK: .b8 {C}", "--match-full-lines", "refuted"),
+        ("CHECK: c[1] = { 3 };", "", "bounded"),
+        ("CHECK: .version [[V:.*]]\nCHECK: c[[[V]]] = {3};", "", "bounded"),
+        (f"CHECK: {C}", "--check-prefixes=CHECK,NONE", "bounded"),
+        (f"CHECK: .b8  {C}", "--strict-whitespace", "bounded"),
+        (f"CHECK: {C}", "\n; RUN: llc < %s -march=nvptx | sort | FileCheck %s", "bounded"),
+    ],
 )
-def test_lines_in_another_order_than_llcs_get_a_note(kind, first, is_noted):
-    text = f"; CHECK{kind}: g[2] = {{33, 67}};\n; CHECK{kind}: first = {'1' if first == 'i8 1' else 'g'};\n"
-    result = judge(Module(f"{text}@first = global {first}\n{NIBBLES}\n"))[0][0]
-    assert (result.verdict, any("before g" in note for note in result.notes)) == ("proved", is_noted)
+def test_a_line_must_match_where_it_stands(checks, options, verdict):
+    lines = "".join(f"; {line}\n" for line in checks.split("\n"))
+    results = judge(Module(f"{RUN} {options}\n{lines}{THREE}")).results
+    worst = ["refuted", "unknown", "bounded", "proved", "vacuous"]
+    assert min((result.verdict for result in results), key=worst.index) == verdict
+
+
+@pytest.mark.parametrize(("first", "verdict"), [("i8 1", "refuted"), ("ptr addrspace(1) @g", "proved")])
+def test_a_global_is_printed_before_one_that_names_it(first, verdict):
+    text = f"; CHECK: g[2] = {{33, 67}};\n; CHECK: first = {'1' if first == 'i8 1' else 'g'};\n"
+    assert judge(Module(f"{text}@first = global {first}\n{NIBBLES}\n")).results[0].verdict == verdict
+
+
+def test_what_is_not_judged_is_named():
+    runs = f"{RUN}\n; RUN: llc < %s -mtriple=amdgcn | FileCheck %s\n"
+    notes = judge(Module(f"{runs}; CHECK: {A}\n; CHECK: f(\n; CHECK: ret\n{THREE}")).notes
+    assert "RUN line 2 is for amdgcn" in notes[0] and notes[1].endswith("lines 4-5")
 
 
 def test_a_refutation_gives_the_line_and_the_right_bytes():
@@ -162,7 +210,7 @@ def test_a_pattern_that_cannot_be_read_is_unknown(pattern):
         ("@g = global <4000000000 x i4> splat (i4 1)", "lanes in a vector"),
         (NIBBLES[:-8], "cut off"),
         ("@g = external global i8", "nothing to review"),
-        ("".join(f"; RUN: FileCheck -DN={n}\n" for n in range(300)) + NIBBLES, "256 ways"),
+        ("".join(f"{RUN} -DN={n}\n" for n in range(300)) + NIBBLES, "256 ways"),
         ("; DEFINE: %{a} = " + "x" * 999 + "\n; RUN: " + "%{a}" * 99 + f"\n{NIBBLES}", "grows past the limit"),
     ],
     ids=["deep", "wide", "cut", "none", "runs", "defines"],
@@ -182,3 +230,9 @@ def test_lines_pasted_from_llc_raise_no_false_alarm(tool):
     outcomes = review_pasted.campaign(tool("llc-22"), 2, seed=0)
     assert not [outcome for outcome in outcomes if outcome.startswith("NOT")]
     assert outcomes["proved, rightly"] > 50 and outcomes["refuted, rightly"] > 20
+
+
+def test_lines_are_placed_as_filecheck_places_them(tool):
+    outcomes = review_placement.campaign(tool("llc-22"), tool("FileCheck-22", "FileCheck"), 80, seed=0)
+    assert not [outcome for outcome in outcomes if outcome.startswith("DISAGREED")]
+    assert outcomes["proved, and FileCheck passes"] > 10 and outcomes["refuted, and FileCheck fails"] > 10

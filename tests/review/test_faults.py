@@ -117,7 +117,7 @@ def test_suggested_tests_pass_under_llvm_23_or_are_marked(seven, folder, tool):
         lambda text: text.replace("\n", "\r\n"),
         lambda text: f"\ufeff{text}",
         lambda text: text.replace(" ", " \t").replace("\n", "  \n\n"),
-        lambda text: text.replace(", ", ",").replace("; ", ";"),
+        lambda text: text.replace(", i", ",i").replace("; ", ";"),
     ],
     ids=["crlf", "bom", "wide", "tight"],
 )

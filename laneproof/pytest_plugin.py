@@ -14,11 +14,27 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_pycollect_makeitem(collector: pytest.Collector, name: str, obj: object) -> pytest.Item | None:
+def pytest_pycollect_makeitem(
+    collector: pytest.Collector, name: str, obj: object
+) -> pytest.Item | list[pytest.Item] | None:
     claims = sys.modules.get("laneproof.lang.claims")
+    if claims and name == claims.MARKS:
+        return [UnboundItem.from_parent(collector, name=claim.name, claim=claim) for claim in _missed(collector)]
     if claims is None or type(obj) is not claims.Claim:
         return None
     return ClaimItem.from_parent(collector, name=name, claim=obj)
+
+
+def _missed(module: Any) -> list[Any]:
+    """The claims that were written with `def` and will not be collected. Any other may be the data of a test."""
+    from laneproof.lang.claims import Claim
+    from laneproof.python.discovery import unbound
+
+    namespace = vars(module.obj)
+    classes = [value for name, value in namespace.items() if inspect.isclass(value) and module.istestclass(value, name)]
+    collected = {id(member) for kind in classes for base in kind.__mro__ for member in vars(base).values()}
+    claims = [mark for mark in unbound(namespace) if isinstance(mark, Claim) and id(mark) not in collected]
+    return [claim for claim in claims if "<" not in getattr(claim.function, "__qualname__", "<")]
 
 
 class ClaimItem(pytest.Item):
@@ -45,3 +61,10 @@ class ClaimItem(pytest.Item):
     def reportinfo(self) -> tuple[Any, int, str]:
         code = inspect.unwrap(self.claim.function).__code__
         return code.co_filename, code.co_firstlineno - 1, self.name
+
+
+class UnboundItem(ClaimItem):
+    def runtest(self) -> None:
+        from laneproof.python.discovery import not_run
+
+        pytest.fail(not_run(self.claim).reason, pytrace=False)

@@ -11,6 +11,7 @@ from laneproof import behaviours, options
 from laneproof.engine.jobs import Job, run_jobs
 from laneproof.errors import InputError
 from laneproof.lang.claims import Claim, Table
+from laneproof.python.discovery import not_run, unbound
 from laneproof.python.loader import Source, load
 from laneproof.python.prove import prove
 from laneproof.results import Report, Result, Verdict
@@ -37,7 +38,13 @@ def run(args: argparse.Namespace) -> int:
     if not chosen:
         raise behaviours.no_such("claim", args.pattern or "*", [job.name for job in jobs])
     title = inspect.getdoc(sources[0].module) if len(sources) == 1 and sources[0].path is None else None
-    return options.finish(Report(run_jobs(chosen, options.settings_of(args)), title or ""), args)
+    notes = [
+        f"{table.name} is a table, and was not checked: run `laneproof table {source.name} --function {table.name}`"
+        for source in sources
+        for table in behaviours.members(source.module, Table)
+        if source.path
+    ]
+    return options.finish(Report(run_jobs(chosen, options.settings_of(args)), title or "", notes=notes), args)
 
 
 def _jobs(source: Source, *, required: bool) -> list[Job]:
@@ -48,11 +55,16 @@ def _jobs(source: Source, *, required: bool) -> list[Job]:
         Job(claim.name, partial(_prove, source, claim), Verdict(claim.expect or "proved"), source.name)
         for claim in behaviours.members(source.module, Claim)
     ]
-    if required and not jobs:
+    skipped = [not_run(mark) for mark in unbound(vars(source.module)) if isinstance(mark, Claim)]
+    if required and not (jobs or skipped):
         raise InputError(f"{source.name} has no claims: {_instead(source, tables)}")
     if repeated := [name for name, count in Counter(job.name for job in jobs).items() if count > 1]:
         raise InputError(f"{source.name} has two claims named {repeated[0]}")
-    return jobs
+    return jobs + [Job(result.name, partial(_given, result), group=source.name) for result in skipped]
+
+
+def _given(result: Result, solver: Solver) -> Result:
+    return result
 
 
 def _instead(source: Source, tables: list[Table[Any, Any]]) -> str:

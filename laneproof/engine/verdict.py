@@ -8,7 +8,7 @@ from laneproof.engine.problem import Obligation, Problem
 from laneproof.errors import Unsupported
 from laneproof.results import Counterexample, Narrowing, Result, Verdict
 from laneproof.solver import Answer, Solver
-from laneproof.terms import FALSE, Model, and_, not_, or_, walk
+from laneproof.terms import FALSE, TRUE, Model, and_, not_, or_, walk
 
 _FIRST_WORK = 2_000_000
 _WORK_PER_TERM = 500
@@ -47,6 +47,15 @@ def decide(problem: Problem, solver: Solver, *, shrink: bool = True) -> Outcome:
         return outcome
     needed, outside = _beyond_narrowings(problem, solver, shrink)
     return narrowed(outcome, needed, outside)
+
+
+def decide_case(problem: Problem, solver: Solver) -> Outcome:
+    """`decide`, for `combine`. A vacuous case keeps its narrowings, which may be what emptied it."""
+    outcome = decide(problem, solver)
+    if outcome.verdict is not Verdict.VACUOUS or not problem.narrowings:
+        return outcome
+    limited = decide(replace(problem, reached=TRUE), solver)
+    return replace(outcome, narrowings=limited.narrowings, outside=limited.outside)
 
 
 def narrowed(outcome: Outcome, narrowings: Iterable[Narrowing], outside: Counterexample | None = None) -> Outcome:

@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+import sys
+from collections.abc import Callable, Iterable, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import update_wrapper
+from types import MappingProxyType
 from typing import Any, Generic, Literal, ParamSpec, TypeVar, overload
 
 P = ParamSpec("P")
 R = TypeVar("R")
+M = TypeVar("M", bound="Mark")
+
+MARKS = "__laneproof_marks__"
+"""The global in which a module lists all that it has marked, so that none can go unnoticed."""
 
 
 class OutsideDomain(BaseException):
@@ -90,7 +96,25 @@ def invariant(
     return lambda holds: Invariant(holds, model, header, start, step, decreases)
 
 
-class Claim(Generic[P]):
+class Mark:
+    """A claim or a table."""
+
+    function: Callable[..., Any]
+    name: str
+    home: Mapping[str, Any] = MappingProxyType({})
+    """The globals of the module whose top-level code marked it."""
+
+
+def _listed(mark: M) -> M:
+    frame = sys._getframe()
+    while frame.f_back and frame.f_code.co_name != "<module>":
+        frame = frame.f_back
+    mark.home = frame.f_globals
+    frame.f_globals.setdefault(MARKS, []).append(mark)
+    return mark
+
+
+class Claim(Mark, Generic[P]):
     """A function whose parameters range over their annotations and whose asserts must hold."""
 
     def __init__(self, function: Callable[P, object], name: str | None, expect: str | None, using: Iterable[Invariant]):
@@ -128,18 +152,18 @@ def claim(
 ) -> Claim[P] | Callable[[Callable[P, object]], Claim[P]]:
     """Marks a claim. `expect="refuted"` marks a known defect or a broken twin."""
     if function is None:
-        return lambda marked: Claim(marked, name, expect, using)
+        return lambda marked: _listed(Claim(marked, name, expect, using))
     if not callable(function):
         raise TypeError(f"claim takes keywords only, as in @claim(name={function!r})")
-    return Claim(function, name, expect, using)
+    return _listed(Claim(function, name, expect, using))
 
 
-class Table(Generic[P, R]):
+class Table(Mark, Generic[P, R]):
     """A function whose rows are the inputs that pass its rules."""
 
     def __init__(self, function: Callable[P, R]) -> None:
         update_wrapper(self, function)
-        self.function = function
+        self.function: Callable[P, R] = function
         self.name = function.__name__
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R | None:
@@ -154,4 +178,4 @@ class Table(Generic[P, R]):
 
 def table(function: Callable[P, R], /) -> Table[P, R]:
     """Marks a table. The dict that it returns holds the derived columns."""
-    return Table(function)
+    return _listed(Table(function))

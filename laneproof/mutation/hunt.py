@@ -16,7 +16,7 @@ from laneproof.mutation.mutants import Mutant
 from laneproof.mutation.oracles import Oracle, Test
 from laneproof.mutation.routes import Step
 from laneproof.python.prove import prove
-from laneproof.results import Verdict
+from laneproof.results import Narrowing
 from laneproof.settings import Settings
 from laneproof.solver import Solver
 
@@ -43,9 +43,13 @@ class Fate:
     inputs: dict[str, Any] = field(default_factory=dict)
     """On which that oracle kills the mutant, or on which a survivor differs."""
     reason: str = ""
-    bounded: bool = False
-    """It is equivalent only up to a size."""
+    narrowings: tuple[Narrowing, ...] = ()
+    """It is equivalent only within these."""
     seconds: float = field(default=0.0, compare=False)
+
+    @property
+    def bounded(self) -> bool:
+        return bool(self.narrowings)
 
 
 UNCALLED = Fate(Status.SURVIVED, reason="no claim calls this function")
@@ -160,11 +164,11 @@ class Hunt:
         entries = {f for f in self.model or () if f.__annotations__.get("return") not in (bool, "bool")}
         entries.add(mutant.function)
         compared = sameness.compare(mutant, oracle, entries, self._solver(oracle.name, hasty=hasty), largest)
-        if compared.verdict.passed:
+        if compared.outcome.verdict.passed:
             is_called = compared.called or oracle.has_invariants
-            return Fate(Status.EQUIVALENT, bounded=compared.verdict is Verdict.BOUNDED) if is_called else None
+            return Fate(Status.EQUIVALENT, narrowings=compared.outcome.narrowings) if is_called else None
         if compared.inputs is None:
-            return Fate(Status.UNKNOWN, reason=compared.reason)
+            return Fate(Status.UNKNOWN, reason=compared.outcome.reason)
         return _on_difference(Test(oracle, compared.inputs), mutant, entries)
 
     def _by_claim(self, oracle: Oracle, mutant: Mutant, *, hasty: bool = False) -> Fate:
@@ -177,7 +181,7 @@ class Hunt:
             if test.original.outside or test.kills(mutant):
                 return Fate(Status.KILLED, inputs=result.counterexample.inputs)
         elif result.verdict.passed:
-            return Fate(Status.EQUIVALENT, bounded=result.verdict is Verdict.BOUNDED)
+            return Fate(Status.EQUIVALENT, narrowings=tuple(result.narrowings))
         return Fate(Status.UNKNOWN, reason=result.reason or f"{oracle.name} fails on an input that cannot be run")
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 from itertools import groupby
 from typing import Any
 
+from laneproof.engine.verdict import Outcome, narrowed
 from laneproof.mutation.hunt import UNCALLED, Fate, Status
 from laneproof.mutation.mutants import Mutant
 from laneproof.mutation.survey import Survey
@@ -39,21 +40,22 @@ def _result(fates: dict[Mutant, Fate]) -> Result:
     """The claim that each mutant of a function is killed or changes nothing."""
     first = next(iter(fates))
     place = Location(first.location.file, first.original.co_firstlineno)
-    passing = Verdict.BOUNDED if any(fate.bounded for fate in fates.values()) else Verdict.PROVED
-    result = Result(first.function.__qualname__, passing, passing, _count(fates), location=place)
+    narrowings = [narrowing for fate in fates.values() for narrowing in fate.narrowings]
+    outcome = narrowed(Outcome(Verdict.PROVED), narrowings)
+    result = Result(first.function.__qualname__, outcome.verdict, outcome.verdict, _count(fates), location=place)
     by_status = {fate.status: (mutant, fate) for mutant, fate in reversed(fates.items())}
     result.seconds = sum(fate.seconds for fate in fates.values())
     if UNCALLED in fates.values():
-        result.verdict, result.reason = Verdict.VACUOUS, UNCALLED.reason
+        outcome = Outcome(Verdict.VACUOUS, UNCALLED.reason)
     elif Status.SURVIVED in by_status:
-        mutant, fate = by_status[Status.SURVIVED]
-        result.verdict, result.notes = Verdict.REFUTED, [result.domain]
+        mutant, fate = by_status[Status.SURVIVED]  # the hunt has run both versions on its inputs
+        outcome, result.notes = Outcome(Verdict.REFUTED), [result.domain]
         message = f"no claim notices {mutant.name}"
         result.counterexample = Counterexample(fate.inputs, message, mutant.location, True, notes=[f"  {fate.reason}"])
     elif Status.UNKNOWN in by_status:
         mutant, fate = by_status[Status.UNKNOWN]
-        result.verdict, result.reason = Verdict.UNKNOWN, f"{mutant.name}: {fate.reason}"
-    return result
+        outcome = Outcome(Verdict.UNKNOWN, f"{mutant.name}: {fate.reason}")
+    return outcome.record(result)
 
 
 def _fields(survey: Survey) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from typing import Any
 
 from laneproof import terms as t
 from laneproof.engine.problem import Obligation, Problem
-from laneproof.engine.verdict import decide
+from laneproof.engine.verdict import Outcome, decide, narrowed
 from laneproof.lang.claims import Claim, Table
 from laneproof.lang.lanes import width_of
 from laneproof.mutation.mutants import Mutant
@@ -26,7 +26,7 @@ from laneproof.python.search import Search
 from laneproof.python.shapes import arbitrary, widen
 from laneproof.python.values import Choice, Gap, Ref, Value, alternatives, retuple, type_of
 from laneproof.python.vectors import Vector
-from laneproof.results import Verdict
+from laneproof.results import Narrowing, NarrowingKind, Verdict
 from laneproof.solver import Solver
 
 _FEW_PASSES = 4
@@ -35,8 +35,7 @@ _BUDGETS = 2
 
 @dataclass(frozen=True)
 class Comparison:
-    verdict: Verdict
-    reason: str
+    outcome: Outcome
     inputs: dict[str, Any] | None
     """The smallest on which they differ."""
     called: bool
@@ -51,14 +50,17 @@ def compare(
     limits = {p.length_name if p.is_vector else p.name: (0, largest) for p in oracle.parameters if p.kind and largest}
     hook = _SideBySide(mutant, entries, judge if isinstance(judge, Table) else None)
     search = Search(
-        Claim(judge.function, None, None, ()), solver, invoke=rationed(hook) if limits else hook, limits=limits
+        Claim(judge.function, None, None, ()),
+        solver,
+        invoke=rationed(hook) if limits else hook,
+        limits=limits,
+        is_claim=False,
     )
     outcome = search.run()
     inputs = inputs_of(search.best.case, search.best.model) if search.best else None
-    verdict = (
-        Verdict.REFUTED if search.best else Verdict.BOUNDED if limits and outcome.verdict.passed else outcome.verdict
-    )
-    return Comparison(verdict, outcome.reason, inputs, hook.called)
+    if limits:
+        outcome = narrowed(outcome, [Narrowing(NarrowingKind.SIZE, f"lengths and numbers are from 0 to {largest}")])
+    return Comparison(Outcome(Verdict.REFUTED) if search.best else outcome, inputs, hook.called)
 
 
 def rationed(inner: Invoke = invoke) -> Invoke:
@@ -85,7 +87,8 @@ def same_everywhere(mutant: Mutant, function: FunctionType, example: Value, solv
         _both(m, mutant, call, (args, keywords), own)
     sound = [t.not_(obligation.violated) for obligation in m.obligations if obligation.conclusive]
     limits = [obligation for obligation in m.obligations if not obligation.conclusive]
-    return decide(Problem([*own, *limits], t.TRUE, sound), solver, shrink=False).verdict.passed
+    problem = Problem([*own, *limits], t.TRUE, sound, narrowings=dict.fromkeys(m.narrowings))
+    return decide(problem, solver, shrink=False).verdict is Verdict.PROVED
 
 
 @dataclass

@@ -14,6 +14,7 @@ from laneproof.mutation.mutants import Mutant, mutants_of
 from laneproof.mutation.oracles import Oracle, Test
 from laneproof.mutation.reach import defined_in, model_among, reach_of
 from laneproof.mutation.routes import Rehearsal, rehearse
+from laneproof.python.discovery import not_run, unbound
 from laneproof.python.loader import Source
 from laneproof.results import Result, Verdict
 from laneproof.settings import Settings
@@ -42,7 +43,8 @@ def survey(source: Source, patterns: Sequence[str], settings: Settings) -> Surve
         mutated = {mutant.function for mutant in mutants}
         concerned = [oracle for oracle in oracles if not mutated.isdisjoint(oracle.reach.functions)]
         oracles, unusable = _usable(concerned, model, settings)
-        if unusable and not oracles:
+        unusable += map(not_run, unbound(vars(source.module)))
+        if unusable and concerned and not oracles:
             return Survey(source, unusable, {}, {})
         probes = sorted((probe for oracle in oracles for probe in oracle.probes()), key=lambda probe: probe.size)
         hunt = Hunt(oracles, probes, settings, model)

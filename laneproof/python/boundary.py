@@ -57,8 +57,18 @@ def adopt(m: Machine, thing: Any) -> Value:
     if id(thing) not in m.adopted:
         ref = Ref(kind, None, born=0)
         m.adopted[id(thing)] = thing, ref
+        m.shared[ref] = None
         ref.initial = _content(m, thing)
     return m.adopted[id(thing)][1]
+
+
+def adopt_fresh(m: Machine, thing: Any) -> Value:
+    """Like `adopt`, for an object that was made for this run, so that no later run sees it changed."""
+    known = len(m.shared)
+    value = adopt(m, thing)
+    while len(m.shared) > known:
+        m.shared.popitem()
+    return value
 
 
 def _content(m: Machine, thing: Any) -> Any:

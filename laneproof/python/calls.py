@@ -3,24 +3,37 @@
 import ast
 import functools
 import inspect
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from enum import EnumType
 from types import FunctionType, MethodType
 from typing import Any, get_args, get_origin
 
+from laneproof import terms as t
 from laneproof.lang.claims import Claim, Invariant, Table
 from laneproof.lang.lanes import Lanes, width_of
 from laneproof.lang.words import Word
 from laneproof.python import containers, library, numbers, objects, operators
-from laneproof.python.boundary import adopt, is_frozen, is_users
+from laneproof.python.boundary import adopt, is_frozen
 from laneproof.python.expressions import evaluate
 from laneproof.python.loops import Action, Limit, Yielder, one_shot
 from laneproof.python.machine import Call, Exit, Machine, PathEnded
 from laneproof.python.scopes import Closure, Scope, open_scope
 from laneproof.python.source import Definition, definition_of, is_generator, own_nodes
 from laneproof.python.statements import run_block
-from laneproof.python.values import Choice, Method, Opaque, Ref, Sym, Value, is_number, number
+from laneproof.python.values import (
+    Choice,
+    Method,
+    Opaque,
+    Ref,
+    Sym,
+    Value,
+    alternatives,
+    is_number,
+    number,
+    term_of,
+    type_of,
+)
 
 _DEEPEST = 300
 _CACHED = type(functools.cache(len))
@@ -33,7 +46,7 @@ def invoke(m: Machine, function: Value, args: Sequence[Value], keywords: Mapping
         return _interpret(m, function, args, keywords)
     if isinstance(function, Method):
         return m.invoke(m, function.function, (function.receiver, *args), keywords)
-    if isinstance(function, FunctionType) and function not in library.MODELS and is_users(function):
+    if isinstance(function, FunctionType) and function not in library.MODELS and operators.is_interpreted(function):
         return _interpret(m, _closure(m, function), args, keywords)
     if isinstance(function, objects.Builtin):
         return _run_model(m, function.function, "a method", args, keywords)
@@ -50,7 +63,7 @@ def invoke(m: Machine, function: Value, args: Sequence[Value], keywords: Mapping
     if isinstance(function, Table):
         return m.catching_rules(lambda: invoke(m, function.function, args, keywords))
     if isinstance(function, Claim):
-        m.invoke(m, function.function, args, keywords)
+        require_no_result(m, function.function, m.invoke(m, function.function, args, keywords))
         return None
     if isinstance(function, Invariant):
         return m.invoke(m, function.holds, args, keywords)
@@ -65,6 +78,18 @@ def invoke(m: Machine, function: Value, args: Sequence[Value], keywords: Mapping
     if method := operators.special(function, "__call__"):
         return m.invoke(m, method, (function, *args), keywords)
     m.refuse(f"a call of {name} is not supported")
+
+
+def require_no_result(m: Machine, claim: Value, result: Value) -> None:
+    """Only asserts are checked. A claim that returns a value, other than `True`, may have meant that to count."""
+    name = getattr(claim, "__name__", "a claim")
+    for guard, value in alternatives(result):
+        if type_of(value) is Iterator:
+            reason = f"{name} is a generator, so a call does not run its asserts"
+        else:
+            reason = f"{name} returns a value, which is not checked: assert it instead"
+        is_harmless = term_of(value) if type_of(value) is bool else t.boolean(value is None)
+        m.require(t.implies(guard, is_harmless), reason, conclusive=False)
 
 
 def _unshared(m: Machine, result: Value) -> Value:

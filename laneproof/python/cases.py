@@ -158,7 +158,9 @@ class Case:
 
 def parameters_of(function: Callable[..., Any]) -> tuple[Parameter, ...]:
     """Raises `Unsupported` for a parameter whose annotation gives no domain."""
-    code = inspect.unwrap(function).__code__
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    if code is None:
+        raise Unsupported(f"only a function can be marked, and this is a {type(function).__name__}")
     where = Location(shown_path(code.co_filename), code.co_firstlineno)
     try:
         declared = inspect.signature(function, eval_str=True).parameters.values()

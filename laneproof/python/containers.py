@@ -3,6 +3,7 @@
 A list or a set holds a tuple of items, and a dict a tuple of (key, value) pairs.
 """
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from operator import itemgetter
@@ -62,6 +63,8 @@ def get_item(m: Machine, container: Value, key: Value) -> Value:
     if isinstance(container, tuple) or (isinstance(container, str | bytes) and isinstance(key, Sym)):
         position = _position(m, key, t.integer(len(container)))
         return container[position.data] if position.is_const else Vector.of(container).read(position)
+    if isinstance(container, defaultdict):  # reading it would change the real object, for every path
+        m.refuse("a defaultdict is not supported")
     return m.each(key, lambda k: operators.on_concrete(m, "a subscript", numbers.native("getitem"), container, k))
 
 
@@ -115,7 +118,7 @@ def _sliced(m: Machine, key: slice, take: Callable[[slice], Value]) -> Value:
 def _look_up(m: Machine, ref: Ref, key: Value, missing: Callable[[], Value]) -> Value:
     def search(pairs: tuple[Value, ...], found: Exit) -> Value:
         for known, value in pairs:
-            m.leave_if(operators.same_item(m, known, key), found, value)
+            m.leave_if(operators.same_key(m, known, key), found, value)
         return missing()
 
     m.each(key, lambda k: operators.require_hashable(m, k))
@@ -123,7 +126,7 @@ def _look_up(m: Machine, ref: Ref, key: Value, missing: Callable[[], Value]) -> 
 
 
 def _put(m: Machine, ref: Ref, pairs: tuple[Value, ...], key: Value, value: Value) -> None:
-    matches = [operators.same_item(m, known, key) for known, _ in pairs]
+    matches = [operators.same_key(m, known, key) for known, _ in pairs]
     updated = tuple((known, merge(match, value, old)) for match, (known, old) in zip(matches, pairs, strict=True))
     m.store(ref, merge(t.or_(*matches), updated, (*pairs, (key, value))))
 
@@ -222,6 +225,19 @@ def _count(m: Machine, sequence: Value, wanted: Value) -> Value:
 @_method("add", set)
 def add_member(m: Machine, ref: Ref, value: Value) -> None:
     m.branch(operators.contains(m, ref, value), lambda: None, lambda: _append(m, ref, value))
+
+
+@_method("pop", set)
+def _pop_member(m: Machine, ref: Ref) -> Value:
+    def remove(member: Value, found: Exit) -> None:
+        _update(m, ref, lambda items: tuple(x for x in items if operators.same_item(m, x, member) is not t.TRUE))
+        m.leave(found, member)
+
+    def first(found: Exit) -> Value:
+        for_each(m, ref, lambda member: remove(member, found))
+        m.fail("pop from an empty set")
+
+    return m.gather(first)
 
 
 @_method("get", dict)

@@ -2,7 +2,7 @@
 
 import contextlib
 import inspect
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,12 +10,13 @@ from laneproof import terms as t
 from laneproof.engine.problem import Obligation
 from laneproof.lang.claims import Invariant
 from laneproof.lang.lanes import Lanes
-from laneproof.python.boundary import adopt, to_python
-from laneproof.python.calls import invoke
+from laneproof.python.boundary import adopt_fresh, to_python
+from laneproof.python.calls import invoke, require_no_result
 from laneproof.python.induction import attach
 from laneproof.python.machine import Invoke, Machine, PathEnded, RuleCheck
 from laneproof.python.values import Ref, Value
 from laneproof.python.vectors import Vector
+from laneproof.results import Narrowing, NarrowingKind
 from laneproof.solver import Solver
 from laneproof.terms import Model, Term
 
@@ -31,8 +32,11 @@ class Execution:
     """What it returns: see `values.py`. `load` gives the content of a `Ref` in it."""
     load: Callable[[Ref], Any]
     rules: list[RuleCheck]
-    assumptions: dict[str, bool]
-    """Each assumption's text, and whether it is a `bound`."""
+    assumptions: list[str]
+    """The text of each `assume`."""
+    narrowings: list[Narrowing]
+    changes_state: bool
+    """Whether some path changes an object that outlives the run, if only for a while."""
     cut: bool
     """Whether an invariant stood in for a loop."""
 
@@ -56,13 +60,38 @@ def execute(
     on_leading_assumption: Callable[[Term], None] = lambda assumption: None,
     on_shape_split: Callable[[], None] = lambda: None,
     invoke: Invoke = invoke,
+    every_order: bool = False,
+    is_claim: bool = False,
 ) -> Execution:
     """Arguments may be values of `values.py`, ordinary Python objects, or Python objects that hold such values."""
     m = Machine(solver, invoke, unroll, attach(using), frozenset(ignore_rules), on_leading_assumption, on_shape_split)
+    m.tries_every_order = every_order
     value, returns = None, t.FALSE
-    m.arguments = {name: adopt(m, value) for name, value in arguments.items()}
+    m.arguments = {name: adopt_fresh(m, value) for name, value in arguments.items()}
     bound = inspect.BoundArguments(inspect.signature(function), m.arguments)
     with contextlib.suppress(PathEnded):
         value = invoke(m, function, bound.args, bound.kwargs)
         returns = m.state.path.guard
-    return Execution(m.obligations, t.or_(*m.reached), returns, value, m.load, m.rules, m.assumptions, m.cut)
+        if is_claim:
+            require_no_result(m, function, value)
+    narrowings, changes_state = [*m.narrowings, *_left_changed(m)], any(m.shared.values())
+    reached, assumptions = t.or_(*m.reached), list(m.assumptions)
+    return Execution(
+        m.obligations, reached, returns, value, m.load, m.rules, assumptions, narrowings, changes_state, m.cut
+    )
+
+
+def _left_changed(m: Machine) -> Iterator[Narrowing]:
+    """A later call would start from another state than the one that was checked."""
+    for ref, place in m.shared.items():
+        if place and not _is_same(m.load(ref), ref.initial):
+            text = f"the {ref.kind.__name__} that {place} changes is as the import left it"
+            yield Narrowing(NarrowingKind.STATE, text)
+
+
+def _is_same(a: Value, b: Value) -> bool:
+    if type(a) is type(b) is dict:
+        return _is_same(tuple(a.items()), tuple(b.items()))
+    if type(a) is type(b) is tuple:
+        return len(a) == len(b) and all(map(_is_same, a, b))
+    return a is b or (type(a) is type(b) is int and a == b)

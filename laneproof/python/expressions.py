@@ -79,19 +79,20 @@ def _and_or(node: ast.BoolOp, m: Machine, scope: Scope) -> Value:
 def _compare(node: ast.Compare, m: Machine, scope: Scope) -> Value:
     def from_link(left: Value, link: int) -> Value:
         right = evaluate(node.comparators[link], m, scope)
-        holds = _relation(m, node.ops[link], left, right)
+        value = _relation(m, node.ops[link], left, right)
         if link + 1 == len(node.ops):
-            return number(bool, holds)
-        return m.branch(holds, lambda: from_link(right, link + 1), lambda: False)
+            return value
+        final = False if type_of(value) is bool else value
+        return m.branch(truth(m, value), lambda: from_link(right, link + 1), lambda: final)
 
     return from_link(evaluate(node.left, m, scope), 0)
 
 
-def _relation(m: Machine, op: ast.cmpop, a: Value, b: Value) -> Term:
+def _relation(m: Machine, op: ast.cmpop, a: Value, b: Value) -> Value:
     if type(op) in _ORDER:
-        return operators.compare(m, _ORDER[type(op)], a, b)
+        return operators.rich_compare(m, _ORDER[type(op)], a, b)
     holds = operators.identical(m, a, b) if isinstance(op, ast.Is | ast.IsNot) else operators.contains(m, b, a)
-    return holds if isinstance(op, ast.Is | ast.In) else t.not_(holds)
+    return number(bool, holds if isinstance(op, ast.Is | ast.In) else t.not_(holds))
 
 
 @_expressions.register

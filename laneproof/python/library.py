@@ -13,7 +13,8 @@ from typing import Any
 from laneproof import terms as t
 from laneproof.lang import claims, lanes
 from laneproof.lang.words import Word
-from laneproof.python import containers, operators
+from laneproof.python import containers, operators, sets, sorting
+from laneproof.python.boundary import is_users
 from laneproof.python.loops import (
     Generator,
     Items,
@@ -34,6 +35,7 @@ from laneproof.python.objects import Builtin, Super, get_attribute, replace_fiel
 from laneproof.python.operators import truth
 from laneproof.python.source import quote
 from laneproof.python.values import Gap, Opaque, Sym, Value, int_term, is_number, merge, number, type_of
+from laneproof.results import Narrowing, NarrowingKind
 from laneproof.terms import Term
 
 Model = Callable[..., Value]
@@ -45,10 +47,8 @@ MODELS: dict[Any, Model] = {
     bool: lambda m, value=False: number(bool, truth(m, value)),
     abs: lambda m, value: operators.unary(m, "abs", value),
     pow: lambda m, base, exp: operators.binary(m, "pow", base, exp),
-    divmod: lambda m, a, b: (operators.binary(m, "floordiv", a, b), operators.binary(m, "mod", a, b)),
     all: lambda m, items: number(bool, every(m, items, lambda item: truth(m, item))),
     any: lambda m, items: number(bool, t.not_(every(m, items, lambda item: t.not_(truth(m, item))))),
-    sum: lambda m, items, start=0: fold(m, items, start, lambda a, b: operators.binary(m, "add", a, b)),
     math.prod: lambda m, items, start=1: fold(m, items, start, lambda a, b: operators.binary(m, "mul", a, b)),
     tuple: lambda m, items=(): items_of(m, items),
     list: lambda m, items=(): m.new(list, items_of(m, items)),
@@ -80,7 +80,10 @@ def _narrow(m: Machine, condition: Value, *, is_bound: bool) -> None:
     holds = truth(m, condition)
     call, file = m.calls[-1].node, m.calls[-1].file
     text = quote(call.args[0] if call.args else call, file) if call else "a condition"
-    m.assumptions[text] = is_bound or m.assumptions.get(text, False)
+    if is_bound:
+        m.narrowings[Narrowing(NarrowingKind.SIZE, text)] = None
+    else:
+        m.assumptions[text] = None
     if m.leading is m.state.path and not (m.obligations or m.reached or m.rules):
         m.on_leading_assumption(holds)
         m.restrict(holds)
@@ -146,6 +149,8 @@ def _isinstance(m: Machine, value: Value, kinds: Value) -> Value:
     def single(x: Value, kind: Value) -> Value:
         if _public_type(x).__module__.startswith(("laneproof.python", "collections.abc")):
             m.refuse("isinstance() on a function or an iterator is not supported")
+        if any(operators.special(each, "__instancecheck__") for each in (kind if isinstance(kind, tuple) else [kind])):
+            m.refuse("isinstance() with an __instancecheck__ is not supported")
         return m.natively(issubclass, _public_type(x), kind)
 
     return m.each(value, lambda x: m.each(kinds, lambda kind: single(x, kind)))
@@ -157,7 +162,8 @@ def _extreme(op: str) -> Model:
             entry = (item if key is None else m.call(key, item), item)
             return m.each(best, lambda b: merge(operators.compare(m, op, entry[0], b[0]), entry, b) if b else entry)
 
-        best = fold(m, args[0] if len(args) == 1 else args, (), better)
+        items = args[0] if len(args) == 1 else args
+        best = fold(m, sets.members_if_alike(m, items) if key is None else items, (), better)
         return m.each(best, lambda b: b[1] if b else containers.bound_value(m, default, "an empty min() or max()"))
 
     return pick
@@ -181,31 +187,42 @@ def _partial(m: Machine, function: Value, /, *first: Value, **fixed: Value) -> V
 
 @_models(sorted)
 def _sorted(m: Machine, iterable: Value, *, key: Value = None, reverse: Value = False) -> Value:
-    def insertion_sort(items: tuple[Value, ...], backwards: bool) -> Value:
+    def sort(items: tuple[Value, ...], backwards: Value) -> Value:
         entries = [(item if key is None else m.call(key, item), item) for item in items]
-        for placed in range(len(entries)):
-            for i in range(placed, 0, -1):
-                before, after = entries[i - 1 : i + 1]
-                swap = operators.compare(m, "gt" if backwards else "lt", after[0], before[0])
-                if swap is t.FALSE:
-                    break
-                entries[i - 1 : i + 1] = merge(swap, after, before), merge(swap, before, after)
-        return tuple(item for _, item in entries)
+        return sorting.sort(m, entries, reverse=bool(backwards))
 
-    members = items_of(m, m.load(iterable) if type_of(iterable) is set else iterable)
-    return m.new(list, m.each(members, lambda items: m.each_value(reverse, lambda r: insertion_sort(items, r))))
+    members = items_of(m, sets.members_if_alike(m, iterable) if key is None else iterable)
+    return m.new(list, m.each(members, lambda items: m.each_value(reverse, lambda backwards: sort(items, backwards))))
+
+
+@_models(sum)
+def _sum(m: Machine, items: Value, start: Value = 0) -> Value:
+    if isinstance(start, str | bytes):
+        m.fail("sum() does not add strings")
+    terms = sets.members_if_alike(m, items, (int,)) if type_of(start) is int else items
+    return fold(m, terms, start, lambda a, b: operators.binary(m, "add", a, b))
+
+
+@_models(divmod)
+def _divmod(m: Machine, a: Value, b: Value) -> Value:
+    def single(x: Value, y: Value) -> Value:
+        if is_users(type_of(x)) or is_users(type_of(y)):
+            return operators.divmod_of_objects(m, x, y)
+        return operators.binary(m, "floordiv", x, y), operators.binary(m, "mod", x, y)
+
+    return m.each(a, lambda x: m.each(b, lambda y: single(x, y)))
 
 
 @_models(set)
 def make_set(m: Machine, items: Value = ()) -> Value:
     ref = m.new(set, ())
-    for_each(m, items, lambda item: containers.add_member(m, ref, item))
+    for_each(m, sets.members(m, items), lambda item: containers.add_member(m, ref, item))
     return ref
 
 
 @_models(frozenset)
 def _frozenset(m: Machine, items: Value = ()) -> Value:
-    return operators.on_concrete(m, "frozenset()", frozenset, items_of(m, items))
+    return operators.on_concrete(m, "frozenset()", frozenset, items_of(m, sets.members(m, items)))
 
 
 @_models(dict)
@@ -350,4 +367,4 @@ MODELS[super] = lambda m, start, receiver: m.each(receiver, lambda one: Super(st
 for _op in ("add", "sub", "mul", "floordiv", "mod", "and", "or", "xor", "lshift", "rshift"):
     MODELS[getattr(operator, f"__{_op}__")] = lambda m, a, b, op=_op: operators.binary(m, op, a, b)
 for _op in ("eq", "ne", "lt", "le", "gt", "ge"):
-    MODELS[getattr(operator, _op)] = lambda m, a, b, op=_op: number(bool, operators.compare(m, op, a, b))
+    MODELS[getattr(operator, _op)] = lambda m, a, b, op=_op: operators.rich_compare(m, op, a, b)

@@ -4,15 +4,18 @@ import contextlib
 import linecache
 import sys
 import traceback
+from collections import UserDict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from importlib.machinery import PathFinder
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from laneproof import behaviours
 from laneproof.errors import InputError
 from laneproof.files import read_text
+from laneproof.lang.claims import MARKS, Mark
 
 
 @dataclass
@@ -52,6 +55,18 @@ class Source:
             sys.modules |= hidden
 
 
+class _TopLevel(UserDict[str, Any]):
+    """A module's globals as its top-level code assigns them. One import may replace the claim of another."""
+
+    def __init__(self, module: ModuleType) -> None:
+        self.data = vars(module)
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        if isinstance(value, Mark):
+            self.data.setdefault(MARKS, []).append(value)
+        self.data[name] = value
+
+
 def load(target: str) -> Source:
     if not target.endswith(".py") and target in behaviours.installed():
         return Source(target, behaviours.load(target))
@@ -67,7 +82,11 @@ def load(target: str) -> Source:
     with source.active():
         sys.modules.setdefault(name, source.module)
         try:
-            exec(compile(text, path, "exec", dont_inherit=True, optimize=0), vars(source.module))
+            exec(
+                compile(text, path, "exec", dont_inherit=True, optimize=0),
+                vars(source.module),
+                _TopLevel(source.module),
+            )
         except SyntaxError as error:
             if error.filename != str(path):
                 raise InputError(f"{error.filename}:{error.lineno}: {error.msg}") from None

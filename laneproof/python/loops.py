@@ -10,10 +10,10 @@ from operator import itemgetter
 
 from laneproof import terms as t
 from laneproof.lang.lanes import Lanes
-from laneproof.python.boundary import NotConcrete, adopt, is_by_value, to_python
+from laneproof.python import sets
 from laneproof.python.machine import Exit, Machine, PathEnded
 from laneproof.python.numbers import floor_divide
-from laneproof.python.values import Gap, Ref, Sym, Value, alternatives, int_term, number, term_of, type_of
+from laneproof.python.values import Choice, Gap, Ref, Sym, Value, alternatives, int_term, number, term_of, type_of
 from laneproof.terms import Term
 
 MOST_PASSES = 4096  # of a loop whose count is symbolic
@@ -51,6 +51,8 @@ class View:
     at: Callable[[Term], Value]
     any_position: bool = True
     """Whether `at` takes a symbolic position."""
+    visit: Callable[[Term, Action], Value] | None = None
+    """If an item is one of several: acts on each in turn, which keeps it concrete where `at` would merge them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,9 +156,7 @@ def _open(m: Machine, value: Value, action: Callable[[Items], Value]) -> Value:
             lambda items: action(view_of_container(m, value, len(items), itemgetter(0) if kind is dict else None)),
         )
     if kind is set or isinstance(value, frozenset):
-        # CPython's order depends on how the set was built, and for strings on the process.
-        m.assumptions.setdefault("the order in which a set is iterated does not matter", False)
-        return action(view_of_items(_in_set_order(m, value) if kind is set else adopt(m, tuple(value))))
+        return action(_view_of_set(m, value))
     if isinstance(value, tuple | str | bytes | EnumType):
         return action(view_of_items(tuple(value)))
     if isinstance(value, Ref) and isinstance(m.load(value), dict) and hasattr(kind, "__iter__"):
@@ -164,16 +164,24 @@ def _open(m: Machine, value: Value, action: Callable[[Items], Value]) -> Value:
     m.refuse(f"iterating over a {kind.__name__} is not supported")
 
 
-def _in_set_order(m: Machine, members: Ref) -> Value:
-    def load(ref: Ref) -> Value:
-        if ref is not members and not is_by_value(ref.kind):
-            raise NotConcrete  # its address decides its place
-        return m.load(ref)
+def _view_of_set(m: Machine, value: Value) -> View:
+    items = sets.in_one_order(m, value)
+    indices = sets.permutation(m, value, len(items))
 
-    try:
-        return adopt(m, tuple(to_python(members, load)))
-    except NotConcrete:
-        m.refuse("iterating over a set of symbolic values or of mutable objects is not supported")
+    def count() -> Term:
+        if isinstance(value, Ref) and any(len(now) != len(items) for _, now in alternatives(m.load(value))):
+            m.refuse("changing the size of a set while iterating over it is not supported")
+        return t.integer(len(items))
+
+    if indices is None:
+        return View(count, lambda position: items[position.data], any_position=False)
+
+    def visit(position: Term, action: Action) -> Value:
+        index = indices[position.data]
+        options = Choice(tuple((t.eq(index, t.const(n, index.sort)), n) for n in range(len(items))))
+        return m.each(options, lambda n: action(items[n]))
+
+    return View(count, lambda position: visit(position, lambda item: item), any_position=False, visit=visit)
 
 
 def view_of_container(m: Machine, ref: Ref, length: int, part: Action | None) -> View:
@@ -227,7 +235,10 @@ def _unroll(m: Machine, items: View, body: Action, done: Exit) -> None:
         if most is None and position >= m.unroll:
             m.refuse("a loop with no small limit on its passes needs an invariant or a bound()", Limit.NO_BOUND)
         m.step()
-        body(items.at(t.integer(position)))
+        if items.visit:
+            items.visit(t.integer(position), body)
+        else:
+            body(items.at(t.integer(position)))
 
 
 def repeat(m: Machine, test: Callable[[], Term], body: Callable[[], None]) -> None:

@@ -16,7 +16,7 @@ from laneproof.lang.claims import Invariant
 from laneproof.python.source import Definition
 from laneproof.python.state import START, Path, State, join
 from laneproof.python.values import Choice, Gap, Opaque, Ref, Sym, Value, int_term, number
-from laneproof.results import Location
+from laneproof.results import Location, Narrowing
 from laneproof.solver import Solver
 from laneproof.terms import Term
 
@@ -67,6 +67,8 @@ class Machine:
     """Told of each assumption that is made before anything has been checked or has branched."""
     on_shape_split: Callable[[], None] = lambda: None
     """Told before the run forks over the size of a list or the values of a number, or asks the solver the way."""
+    tries_every_order: bool = False
+    """Whether the order of a set is an input, and not the one that CPython happens to take."""
 
     state: State = field(default_factory=lambda: State(START, {}))
     arguments: dict[str, Value] = field(default_factory=dict)
@@ -78,9 +80,16 @@ class Machine:
     reached: list[Term] = field(default_factory=list)
     rules: list[RuleCheck] = field(default_factory=list)
     rule_exits: list[Exit] = field(default_factory=list)
-    assumptions: dict[str, bool] = field(default_factory=dict)
-    """Each assumption's text, and whether it is a bound."""
+    assumptions: dict[str, None] = field(default_factory=dict)
+    """The text of each `assume`."""
+    narrowings: dict[Narrowing, None] = field(default_factory=dict)
     adopted: dict[int, tuple[object, Ref]] = field(default_factory=dict)
+    shared: dict[Ref, Location | None] = field(default_factory=dict)
+    """The objects that outlive the run, each with the place that first changed it."""
+    unsettled_globals: dict[str, dict[str, Narrowing]] = field(default_factory=dict)
+    """By file and name: what reading one takes for granted."""
+    orders: dict[tuple[int, int], tuple[object, list[Term]]] = field(default_factory=dict)
+    """See `sets.permutation`."""
     cut: bool = False
     """A loop was replaced by its invariant, so a violation may now be one that no real run has."""
     observing: bool = False
@@ -131,6 +140,8 @@ class Machine:
             ref.initial = content
         else:
             self.state.heap[ref] = content
+            if self.calls and ref in self.shared and not self.shared[ref]:
+                self.shared[ref] = self.here()
 
     # Obligations
 

@@ -58,7 +58,8 @@ def get_attribute(m: Machine, value: Value, name: str) -> Value:
         return _users_attribute(m, value, name)
     if isinstance(value, Enum) and name in ("name", "value"):
         return getattr(value, name)
-    if kind in (str, bytes, int, bool, float, frozenset) and not isinstance(value, Sym):
+    varies_by_run = name == "__hash__" or (kind is frozenset and name.startswith("__"))
+    if kind in (str, bytes, int, bool, float, frozenset) and not isinstance(value, Sym) and not varies_by_run:
         found = m.natively(getattr, value, name)
         return Builtin(lambda m, *args, **kw: on_concrete(m, name, found, *args, **kw)) if callable(found) else found
     if not hasattr(kind, name) and (value is None or isinstance(value, Sym | Word | Enum) or kind is Lanes):

@@ -8,8 +8,9 @@ from types import FunctionType
 
 from laneproof import terms as t
 from laneproof.lang.lanes import POISON, UNDEF, Lanes
-from laneproof.python import numbers
-from laneproof.python.boundary import NotConcrete, adopt, is_by_value, is_plain_class, is_users, to_python
+from laneproof.lang.words import Word
+from laneproof.python import numbers, sets
+from laneproof.python.boundary import NotConcrete, adopt_fresh, is_by_value, is_users, to_python
 from laneproof.python.loops import Range, View, content, every, lane
 from laneproof.python.machine import Machine
 from laneproof.python.values import (
@@ -29,6 +30,14 @@ from laneproof.python.values import (
 from laneproof.terms import Term
 
 _ABSTRACT = (Sym, Choice, Ref, Opaque, tuple, Range, View, Method)
+_MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
+_OPERANDS: dict[type, tuple[type, ...]] = {
+    Word: (int, Word),
+    float: (int, float),
+    **dict.fromkeys((set, frozenset), (set, frozenset)),
+    **{kind: (kind,) for kind in (int, str, bytes, tuple, list, dict, range, Lanes, type(None))},
+}
+"""What the comparisons of each built-in type accept."""
 
 
 def special(value: Value, name: str) -> FunctionType | None:
@@ -39,8 +48,13 @@ def special(value: Value, name: str) -> FunctionType | None:
 @cache
 def _written(kind: type, name: str) -> FunctionType | None:
     method = getattr(kind, name, None)
-    written = isinstance(method, FunctionType) and is_users(method) and not is_generated(method)
+    written = isinstance(method, FunctionType) and is_interpreted(method) and not is_generated(method)
     return method if written else None
+
+
+def is_interpreted(function: FunctionType) -> bool:
+    """The user's own, or a comparison that `functools.total_ordering` has derived from one of them."""
+    return is_users(function) or (function.__module__ == "functools" and function.__name__.strip("_") in _MIRRORED)
 
 
 def is_generated(function: FunctionType) -> bool:
@@ -82,7 +96,9 @@ def truth(m: Machine, value: Value) -> Term:
     if isinstance(value, Sym):
         return value.term if value.kind is bool else t.ne(value.term, t.const(0, value.term.sort))
     if method := special(value, "__bool__"):
-        return truth(m, m.call(method, value))
+        answer = m.call(method, value)
+        m.each(answer, lambda option: type_of(option) is bool or m.fail("__bool__ does not return a bool"))
+        return truth(m, answer)
     if isinstance(value, Range | View) or (isinstance(value, Ref) and hasattr(value.kind, "__len__")):
         return truth(m, length(m, value))
     return t.boolean(bool(value))
@@ -106,8 +122,12 @@ def equal(m: Machine, a: Value, b: Value) -> Term:
 
 
 def _equal(m: Machine, a: Value, b: Value) -> Term:
-    if (answer := _overloaded(m, a, "__eq__", b, "__eq__")) is not NotImplemented:
-        return truth(m, answer)
+    if overloads_comparison(a) or overloads_comparison(b):
+        return truth(m, _compare_in_turns(m, "eq", a, b))
+    return _equal_built_in(m, a, b)
+
+
+def _equal_built_in(m: Machine, a: Value, b: Value) -> Term:
     if not isinstance(a, _ABSTRACT) and not isinstance(b, _ABSTRACT):
         return t.boolean(m.natively(numbers.native("eq"), a, b))
     if is_number(a) and is_number(b):
@@ -124,25 +144,25 @@ def _equal(m: Machine, a: Value, b: Value) -> Term:
         return lanewise(m, a, b, same_item)
     if kind is list:
         return equal(m, m.load(a), m.load(b))
-    if dataclasses.is_dataclass(kind) and kind.__eq__ is not object.__eq__:
-        owner: type = next(base for base in kind.__mro__ if "__eq__" in vars(base))
-        names = [field.name for field in dataclasses.fields(owner) if field.compare]
-        return _pairwise(
-            m, *[tuple(m.load(side).get(name, Opaque("a missing field")) for name in names) for side in (a, b)]
-        )
     return t.boolean(a is b)
 
 
 @cache
 def _has_known_equality(kind: type) -> bool:
     """Another library's numbers and sequences, such as NumPy's, may equal ours."""
-    owner = next(base for base in kind.__mro__ if "__eq__" in vars(base))
-    return owner.__module__.partition(".")[0] in ("builtins", "laneproof") or is_plain_class(owner)
+    return _owner(kind, "__eq__").__module__.partition(".")[0] in ("builtins", "laneproof")
 
 
 def same_item(m: Machine, a: Value, b: Value) -> Term:
     """Equality as containers test it: an object is the same as itself, whatever its `__eq__` says."""
     return _asking_both(m, a, b, lambda x, y: t.TRUE if x is y else _equal(m, x, y))
+
+
+def same_key(m: Machine, known: Value, key: Value) -> Term:
+    """Equality in a set or a dict, which asks only of keys with one hash."""
+    if isinstance(known, Ref | tuple) or overloads_comparison(known):
+        require_hashable(m, known)
+    return same_item(m, known, key)
 
 
 def _equal_collections(m: Machine, a: Value, b: Value) -> Term:
@@ -177,39 +197,113 @@ def refines(m: Machine, got: Value, wanted: Value) -> Term:
 
 
 def compare(m: Machine, op: str, a: Value, b: Value) -> Term:
-    """`op` is "eq", "ne", "lt", "le", "gt" or "ge"."""
+    """The truth of `rich_compare`."""
+    return truth(m, rich_compare(m, op, a, b))
+
+
+def rich_compare(m: Machine, op: str, a: Value, b: Value) -> Value:
+    """`op` is "eq", "ne", "lt", "le", "gt" or "ge". A user's method may give any value, such as a mask."""
     if type(a) is int and type(b) is int:
-        return t.boolean(numbers.native(op)(a, b))
-    return _asking_both(m, a, b, lambda x, y: _compare(m, op, x, y))
+        return numbers.native(op)(a, b)
+    if isinstance(a, Choice | Opaque) or isinstance(b, Choice | Opaque):
+        return m.each(a, lambda x: m.each(b, lambda y: rich_compare(m, op, x, y)))
+    if overloads_comparison(a) or overloads_comparison(b):
+        return _compare_in_turns(m, op, a, b)
+    return _compare_built_in(m, op, a, b)
 
 
-def _compare(m: Machine, op: str, a: Value, b: Value) -> Term:
-    mirrored = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}.get(op, op)
-    if op not in ("eq", "ne"):
+def overloads_comparison(value: Value) -> bool:
+    return _overloads_comparison(type_of(value))
+
+
+@cache
+def _overloads_comparison(kind: type) -> bool:
+    return any(is_users(_owner(kind, f"__{op}__")) for op in _MIRRORED)
+
+
+def _owner(kind: type, name: str) -> type:
+    return next(base for base in kind.__mro__ if name in vars(base))
+
+
+def _compare_in_turns(m: Machine, op: str, a: Value, b: Value) -> Value:
+    """CPython's protocol: each side's method in turn, a subclass on the right first, until one gives an answer."""
+    turns = [(op, a, b), (_MIRRORED[op], b, a)]
+    if type_of(a) is not type_of(b) and type_of(a) in type_of(b).__mro__:
+        turns.reverse()
+
+    def from_turn(turn: int) -> Value:
+        if turn < len(turns):
+            return _unless_declined(m, _ask(m, *turns[turn]), lambda: from_turn(turn + 1))
+        if op not in ("eq", "ne"):
+            _reject_undefined(m, a, b)
+            m.fail(f"a {type_of(a).__name__} and a {type_of(b).__name__} have no order")
+        same = identical(m, a, b)
+        return number(bool, same if op == "eq" else t.not_(same))
+
+    return from_turn(0)
+
+
+def _unless_declined(m: Machine, answer: Value, otherwise: Callable[[], Value]) -> Value:
+    if all(option is not NotImplemented for _, option in alternatives(answer)):
+        return answer
+    return m.each(answer, lambda option: otherwise() if option is NotImplemented else option)
+
+
+def _ask(m: Machine, op: str, a: Value, b: Value) -> Value:
+    """What `type(a).__op__(a, b)` gives, which may be `NotImplemented`."""
+    name, other = f"__{op}__", type_of(b)
+    if method := special(a, name):
+        return m.call(method, a, b)
+    owner = _owner(type_of(a), name)
+    if owner is object and op == "ne":
+        answer = _ask(m, "eq", a, b)
+        return m.each(answer, lambda v: v if v is NotImplemented else number(bool, t.not_(truth(m, v))))
+    if owner is object:
+        return True if op == "eq" and a is b else NotImplemented
+    method = vars(owner)[name]
+    if dataclasses.is_dataclass(owner) and isinstance(method, FunctionType) and is_generated(method):
+        if other is not type_of(a):
+            return NotImplemented
+        names = [field.name for field in dataclasses.fields(owner) if field.compare]
+        fields = [tuple(m.load(side).get(n, Opaque("a missing field")) for n in names) for side in (a, b)]
+        return _compare_built_in(m, op, *fields)
+    if not is_users(owner) and not isinstance(a, _ABSTRACT) and not isinstance(b, _ABSTRACT):
+        return m.natively(method, a, b)
+    if owner not in _OPERANDS:
+        m.refuse(f"{type_of(a).__name__}.{name} beside a comparison of the user's is not supported")
+    if owner is Word and op not in ("eq", "ne"):
         _reject_beside_word(m, a, b)
-    if op != "eq" and (answer := _overloaded(m, a, f"__{op}__", b, f"__{mirrored}__")) is not NotImplemented:
-        return truth(m, answer)
-    if op == "ne" and any(isinstance(x, tuple | int | str) and special(x, "__eq__") for x in (a, b)):
-        m.refuse("!= on a subclass of tuple, int or str that defines only __eq__ is not supported")
+    if not issubclass(other, _OPERANDS[owner]):
+        return NotImplemented
+    if owner not in (int, Word, tuple):
+        m.refuse(f"comparing a {owner.__name__} with a {other.__name__} is not supported")
+    return _compare_built_in(m, op, *[_as_base(side) for side in (a, b)])
+
+
+def _as_base(value: Value) -> Value:
+    """An instance of a subclass of `int` or `tuple`, without its overloads."""
+    if isinstance(value, tuple):
+        return tuple.__getitem__(value, slice(None))
+    return int.__index__(value) if isinstance(value, int) else value
+
+
+def _compare_built_in(m: Machine, op: str, a: Value, b: Value) -> Value:
     if op in ("eq", "ne"):
-        return _equal(m, a, b) if op == "eq" else t.not_(_equal(m, a, b))
-    if op in ("gt", "ge"):
-        op, a, b = mirrored, b, a
+        same = _equal_built_in(m, a, b)
+        return number(bool, same if op == "eq" else t.not_(same))
+    _reject_beside_word(m, a, b)
     if is_number(a) and is_number(b):
-        return numbers.compare(m, op, a, b)
+        is_greater = op in ("gt", "ge")
+        return number(bool, numbers.compare(m, _MIRRORED[op], b, a) if is_greater else numbers.compare(m, op, a, b))
     if type_of(a) is type_of(b) is list:
-        return compare(m, op, m.load(a), m.load(b))
+        return rich_compare(m, op, m.load(a), m.load(b))
     if isinstance(a, tuple) and isinstance(b, tuple):
         if not a or not b:
-            return t.boolean(numbers.native(op)(len(a), len(b)))
-        ordered = m.branch(
-            same_item(m, a[0], b[0]),
-            lambda: number(bool, compare(m, op, a[1:], b[1:])),
-            lambda: number(bool, compare(m, op, a[0], b[0])),
-        )
-        return term_of(ordered)
+            return numbers.native(op)(len(a), len(b))
+        same = same_item(m, a[0], b[0])
+        return m.branch(same, lambda: rich_compare(m, op, a[1:], b[1:]), lambda: rich_compare(m, op, a[0], b[0]))
     _reject_undefined(m, a, b)
-    return t.boolean(on_concrete(m, "ordering", numbers.native(op), a, b))
+    return on_concrete(m, "ordering", numbers.native(op), a, b)
 
 
 def contains(m: Machine, container: Value, item: Value) -> Term:
@@ -217,7 +311,7 @@ def contains(m: Machine, container: Value, item: Value) -> Term:
         return asking(m, container, lambda option: contains(m, option, item))
     if method := special(container, "__contains__"):
         return truth(m, m.call(method, container, item))
-    if isinstance(container, range | Range) and is_number(item):
+    if isinstance(container, range | Range) and is_number(item) and not overloads_comparison(item):
         start, stop, value = int_term(container.start), int_term(container.stop), int_term(item)
         ahead = (
             (t.le(start, value), t.lt(value, stop)) if container.step > 0 else (t.le(value, start), t.lt(stop, value))
@@ -227,17 +321,17 @@ def contains(m: Machine, container: Value, item: Value) -> Term:
         return asking(m, item, lambda x: t.boolean(on_concrete(m, "`in`", numbers.native("contains"), container, x)))
     if type_of(container) in (dict, set, frozenset):
         m.each(item, lambda key: require_hashable(m, key))
+        return t.not_(every(m, sets.members(m, container), lambda member: t.not_(same_key(m, member, item))))
     if isinstance(container, EnumType):  # Python 3.12 compares values, where 3.11 raises
         m.each(item, lambda x: isinstance(x, Enum) or m.refuse("looking for a value in an enum is not supported"))
-    members = m.load(container) if type_of(container) is set else container
-    return t.not_(every(m, members, lambda member: t.not_(same_item(m, member, item))))
+    return t.not_(every(m, container, lambda member: t.not_(same_item(m, member, item))))
 
 
 def require_hashable(m: Machine, key: Value) -> None:
     if type_of(key).__hash__ is None:
         m.fail(f"a {type_of(key).__name__} cannot be a key")
-    if special(key, "__hash__"):
-        m.refuse("a key whose class defines __hash__ is not supported")
+    if special(key, "__hash__") or special(key, "__eq__"):
+        m.refuse("a key whose class defines __hash__ or __eq__ is not supported")
     for item in key if isinstance(key, tuple) else ():
         m.each(item, lambda part: require_hashable(m, part))
 
@@ -272,6 +366,16 @@ def binary(m: Machine, op: str, a: Value, b: Value) -> Value:
     return on_concrete(m, "arithmetic", numbers.native(op), a, b)
 
 
+def divmod_of_objects(m: Machine, a: Value, b: Value) -> Value:
+    _reject_beside_word(m, a, b)
+    answer = _overloaded(m, a, "__divmod__", b, "__rdivmod__")
+    if answer is not NotImplemented:
+        return answer
+    if not (is_number(a) and is_number(b)):
+        m.fail(f"divmod() of a {type_of(a).__name__} and a {type_of(b).__name__}")
+    return binary(m, "floordiv", _as_base(a), _as_base(b)), binary(m, "mod", _as_base(a), _as_base(b))
+
+
 def _repeated(m: Machine, items: tuple[Value, ...], times: int) -> Value:
     if len(items) * times > 1 << 20:
         m.refuse("a list of over a million items is not supported")
@@ -303,7 +407,10 @@ def on_concrete(m: Machine, what: str, function: Callable[..., Value], *args: Va
     except NotConcrete:
         kinds = " and ".join(type_of(arg).__name__ for arg in args)
         m.refuse(f"{what} on symbolic values ({kinds}) is not supported")
-    return adopt(m, m.natively(function, *plain, **named))
+    result = m.natively(function, *plain, **named)
+    if not isinstance(result, bool | set | frozenset) and sets.holds_set((plain, named)):
+        m.narrowings[sets.ONE_ORDER] = None
+    return adopt_fresh(m, result)
 
 
 def _reject_beside_word(m: Machine, a: Value, b: Value) -> None:
@@ -320,14 +427,14 @@ def _reject_undefined(m: Machine, *operands: Value) -> None:
 
 
 def _overloaded(m: Machine, a: Value, name: str, b: Value, reflected: str) -> Value:
-    """What the user's methods make of an operator, or `NotImplemented`. A subclass on the right goes first."""
+    """What the user's methods make of arithmetic, or `NotImplemented`. A subclass on the right goes first."""
     forward, backward = special(a, name), special(b, reflected)
     if not (forward or backward):
         return NotImplemented
-    turns, is_arithmetic = [(forward, a, b), (backward, b, a)], reflected.startswith("__r")
+    turns = [(forward, a, b), (backward, b, a)]
     if type_of(a) is type_of(b):
-        del turns[1 : 1 + is_arithmetic]
-    elif issubclass(type_of(b), type_of(a)) and not (is_arithmetic and backward is special(a, reflected)):
+        del turns[1]
+    elif issubclass(type_of(b), type_of(a)) and backward is not special(a, reflected):
         turns.reverse()
     for method, x, y in turns:
         if method and (answer := m.call(method, x, y)) is not NotImplemented:

@@ -1,56 +1,38 @@
 """A claim's result."""
 
 import inspect
+from dataclasses import replace
 from typing import Any
 
-from laneproof.errors import Unsupported
-from laneproof.files import shown_path
+from laneproof.engine.verdict import Outcome
 from laneproof.lang.claims import Claim
 from laneproof.python.calls import invoke
 from laneproof.python.cases import parameters_of
-from laneproof.python.inputs import inputs_of
+from laneproof.python.discovery import location_of
 from laneproof.python.machine import Invoke
-from laneproof.python.replay import replay
-from laneproof.python.search import Found, Search
-from laneproof.results import Counterexample, Location, Result, Verdict
+from laneproof.python.replay import confirm_in_python
+from laneproof.python.search import Search, example_of
+from laneproof.results import NarrowingKind, Result, Verdict
 from laneproof.solver import Solver
 
 
 def prove(claim: Claim[Any], solver: Solver, *, invoke: Invoke = invoke) -> Result:
     search = Search(claim, solver, invoke=invoke)
     outcome = search.run()
-    bounds = [text for text, is_bound in search.assumptions.items() if is_bound]
+    bounds = [narrowing.text for narrowing in search.narrowings if narrowing.kind is NarrowingKind.SIZE]
     domain = "; ".join(parameter.describe() for parameter in parameters_of(claim.function)) or "one run, with no inputs"
-    code = inspect.unwrap(claim.function).__code__
     summary = inspect.cleandoc(vars(claim).get("__doc__") or "")
     result = Result(
         claim.name,
         outcome.verdict,
         Verdict(claim.expect or ("bounded" if bounds else "proved")),
         domain + (f"; checked only where {' and '.join(bounds)}" if bounds else ""),
-        reason=outcome.reason,
-        assumptions=[text for text in search.assumptions if text not in bounds],
+        assumptions=list(search.assumptions),
         notes=[" ".join(summary.split("\n\n")[0].split())] if summary else [],
-        location=Location(shown_path(code.co_filename), code.co_firstlineno),
+        location=location_of(claim),
     )
-    if search.best:
-        _confirm(result, claim, search.best, search.minimal)
-    return result
-
-
-def _confirm(result: Result, claim: Claim[Any], found: Found, minimal: bool) -> None:
-    inputs = inputs_of(found.case, found.model)
-    example: Counterexample | None
-    try:
-        example = replay(claim, inputs)
-    except Unsupported as refusal:
-        example = Counterexample(inputs, found.obligation.message, found.obligation.location, False, str(refusal))
-    if example is None:
-        result.verdict = Verdict.UNKNOWN
-        result.reason = (
-            f"the solver says that {found.obligation.message} at {found.obligation.location} on {inputs}, "
-            "but Python does not fail on that input"
-        )
-    else:
-        example.minimal = minimal
-        result.verdict, result.reason, result.counterexample = Verdict.REFUTED, "", example
+    if not (found := search.best):
+        return outcome.record(result)
+    Outcome(Verdict.REFUTED).record(result)
+    result.counterexample = replace(example_of(found.case, found.obligation, found.model), minimal=search.minimal)
+    return confirm_in_python(result, claim, isolated=search.changes_state)

@@ -7,11 +7,15 @@ import linecache
 import sys
 import traceback
 from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from types import FrameType
 from typing import Any
 
 from laneproof import behaviours
+from laneproof.engine.jobs import Lost, in_workers
+from laneproof.engine.replay import confirm
 from laneproof.errors import InputError, Unsupported
 from laneproof.files import shown_path
 from laneproof.lang import lanes
@@ -22,7 +26,8 @@ from laneproof.python.diagnosis import FailedAssert
 from laneproof.python.inputs import arguments_from
 from laneproof.python.loader import load
 from laneproof.python.steps import MOST_STEPS, Steps, TooLong, is_ours
-from laneproof.results import Counterexample, Location
+from laneproof.results import Counterexample, Location, Result
+from laneproof.settings import Settings
 
 
 def replay(claim: Claim[Any], inputs: dict[str, Any], *, strict: bool = False) -> Counterexample | None:
@@ -55,6 +60,26 @@ def replay(claim: Claim[Any], inputs: dict[str, Any], *, strict: bool = False) -
     elif isinstance(failure.error, AssertionError):
         _diagnose(failure.error, example)
     return example
+
+
+def confirm_in_python(result: Result, claim: Claim[Any], *, isolated: bool = False) -> Result:
+    """Judges a refuted result by a replay, which also explains it.
+
+    `isolated` keeps what the replay does to the module's objects from the claims that this process checks next.
+    """
+    found = result.counterexample
+    assert found
+
+    def fails() -> bool:
+        run = partial(replay, claim, found.inputs)
+        (example,) = in_workers(lambda _: run(), 1, Settings(jobs=1)) if isolated else [run()]
+        if isinstance(example, Lost):
+            raise Unsupported(example.reason)
+        if example:
+            result.counterexample = replace(example, minimal=found.minimal)
+        return example is not None
+
+    return confirm(result, fails)
 
 
 def _diagnose(error: AssertionError, example: Counterexample) -> None:

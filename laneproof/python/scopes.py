@@ -11,6 +11,7 @@ from types import FunctionType
 from laneproof.python.boundary import adopt
 from laneproof.python.containers import bound_value
 from laneproof.python.machine import Exit, Machine
+from laneproof.python.module_state import narrowings_by_name
 from laneproof.python.source import Definition, local_names
 from laneproof.python.values import Ref, Value
 
@@ -67,6 +68,10 @@ def look_up(m: Machine, scope: Scope, name: str) -> Value:
     if name in home.__code__.co_freevars and home.__closure__:
         cell = home.__closure__[home.__code__.co_freevars.index(name)]
         return adopt(m, m.natively(getattr, cell, "cell_contents"))
+    if (file := home.__code__.co_filename) not in m.unsettled_globals:
+        m.unsettled_globals[file] = narrowings_by_name(file, home.__globals__)
+    if narrowing := m.unsettled_globals[file].get(name):
+        m.narrowings[narrowing] = None
     for namespace in (home.__globals__, vars(builtins)):
         if name in namespace:
             return adopt(m, namespace[name])

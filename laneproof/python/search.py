@@ -3,19 +3,22 @@
 import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from laneproof import terms as t
 from laneproof.engine.minimise import minimise
 from laneproof.engine.problem import Obligation, Problem
-from laneproof.engine.verdict import Outcome, combine, decide
+from laneproof.engine.verdict import Outcome, combine, decide_case
 from laneproof.lang.claims import Claim, Invariant
 from laneproof.python.calls import invoke
 from laneproof.python.cases import Case, Limits, cases_of
 from laneproof.python.execute import Execution, execute
+from laneproof.python.inputs import inputs_of
 from laneproof.python.loops import MOST_PASSES, Limit
 from laneproof.python.machine import Invoke
-from laneproof.results import Narrowing, NarrowingKind, Verdict
+from laneproof.python.sets import ONE_ORDER
+from laneproof.results import Counterexample, Narrowing, Verdict
 from laneproof.solver import Solver
 from laneproof.terms import Model, Term
 
@@ -32,6 +35,10 @@ class Found:
     case: Case
     model: Model
     obligation: Obligation
+
+
+def example_of(case: Case, obligation: Obligation, model: Model) -> Counterexample:
+    return Counterexample(inputs_of(case, model), obligation.message, obligation.location)
 
 
 @dataclass(frozen=True)
@@ -54,12 +61,22 @@ class _Shapeless(Exception):
 
 class Search:
     def __init__(
-        self, claim: Claim[Any], solver: Solver, *, invoke: Invoke = invoke, limits: Limits | None = None
+        self,
+        claim: Claim[Any],
+        solver: Solver,
+        *,
+        invoke: Invoke = invoke,
+        limits: Limits | None = None,
+        is_claim: bool = True,
     ) -> None:
         self._claim, self._solver, self._invoke, self._limits = claim, solver, invoke, limits or {}
+        self._is_claim = is_claim
         self.best: Found | None = None
         self.minimal = True
-        self.assumptions: dict[str, bool] = {}
+        self.assumptions: dict[str, None] = {}
+        self.narrowings: dict[Narrowing, None] = {}
+        """All that any run made, whether or not the verdict rests on them."""
+        self.changes_state = False
         self._really_reached = False
 
     def run(self) -> Outcome:
@@ -97,18 +114,16 @@ class Search:
             for part in split.parts:
                 yield from self._attempts(part, using, depths)
         else:
-            yield from [attempt] if attempt else []
+            yield attempt
 
-    def _attempt(self, case: Case, using: Sequence[Invariant], depths: Sequence[int]) -> _Attempt | None:
+    def _attempt(self, case: Case, using: Sequence[Invariant], depths: Sequence[int]) -> _Attempt:
         """Decides a case among the inputs that are smaller than the best so far, and keeps what it finds."""
-        attempt = None
         for depth in depths:
-            if (narrowed := self._execute(case, using, depth, may_split=True)) is None:
-                return attempt
-            case, run = narrowed
-            bounds = [Narrowing(NarrowingKind.SIZE, text) for text, is_bound in run.assumptions.items() if is_bound]
-            problem = Problem(run.obligations, run.reached, [self._smaller(case)], case.order, dict.fromkeys(bounds))
-            outcome = decide(problem, self._solver)
+            case, run = self._execute(case, using, depth, may_split=True)
+            problem = self._problem(case, run, run.reached)
+            if ONE_ORDER in run.narrowings and not self.best:
+                problem.widened = partial(self._in_every_order, case, using, depth)
+            outcome = decide_case(problem, self._solver)
             attempt = _Attempt(case, run, outcome)
             if outcome.verdict is Verdict.REFUTED and outcome.model and outcome.obligation:
                 self.best = Found(case, outcome.model, outcome.obligation)
@@ -118,38 +133,44 @@ class Search:
                 break
         return attempt
 
+    def _problem(self, case: Case, run: Execution, reached: Term) -> Problem:
+        narrowings: dict[Narrowing, Term | None] = dict.fromkeys(run.narrowings)
+        example = partial(example_of, case)
+        return Problem(run.obligations, reached, [self._smaller(case)], case.order, narrowings, example=example)
+
+    def _in_every_order(self, case: Case, using: Sequence[Invariant], depth: int) -> Problem:
+        return self._problem(case, self._run(case, using=using, unroll=depth, every_order=True), t.TRUE)
+
+    def _run(self, case: Case, **options: Any) -> Execution:
+        function = self._claim.function
+        run = execute(function, case.arguments, self._solver, invoke=self._invoke, is_claim=self._is_claim, **options)
+        self.assumptions |= dict.fromkeys(run.assumptions)
+        self.narrowings |= dict.fromkeys(run.narrowings)
+        self.changes_state |= run.changes_state
+        return run
+
     def _execute(
         self, case: Case, using: Sequence[Invariant], depth: int, *, may_split: bool = False
-    ) -> tuple[Case, Execution] | None:
-        current: Case | None = case
+    ) -> tuple[Case, Execution]:
+        current = case
 
         def narrow(assumption: Term) -> None:
             nonlocal current
-            if current and (limits := dict(_ranges(assumption))) and (narrowed := current.narrowed(limits)) != current:
+            narrowed = current.narrowed(dict(_ranges(assumption)))
+            if narrowed and narrowed != current:  # if nothing is left the run goes on, since a bound() must be recorded
                 current = narrowed
                 raise _Narrower
 
         def split() -> None:
-            for name, length in current.lengths.items() if current and may_split else ():
-                if current and 0 < (length.hi or 0) - (length.lo or 0) <= _MOST_LENGTHS:
+            for name, length in current.lengths.items() if may_split else ():
+                if 0 < (length.hi or 0) - (length.lo or 0) <= _MOST_LENGTHS:
                     lengths = range(length.lo or 0, (length.hi or 0) + 1)
                     raise _Shapeless([current.narrowed({name: (n, n)}) for n in lengths])
 
-        while current:
+        while True:
             with contextlib.suppress(_Narrower):
-                run = execute(
-                    self._claim.function,
-                    current.arguments,
-                    self._solver,
-                    using=using,
-                    unroll=depth,
-                    on_leading_assumption=narrow,
-                    on_shape_split=split,
-                    invoke=self._invoke,
-                )
-                self.assumptions |= run.assumptions
+                run = self._run(current, using=using, unroll=depth, on_leading_assumption=narrow, on_shape_split=split)
                 return current, run
-        return None
 
     def _guesses(self, general: _Attempt) -> Iterator[Limits]:
         """Where to look for a real failure: short vectors, then the smallest sizes at which a check failed."""

@@ -72,7 +72,8 @@ def _update(node: ast.AugAssign, m: Machine, scope: Scope) -> None:
 
     def updated(value: Value) -> Value:
         if method := operators.special(value, f"__i{op}__"):
-            return m.call(method, value, operand)
+            answer = m.call(method, value, operand)
+            return m.each(answer, lambda v: operators.binary(m, op, value, operand) if v is NotImplemented else v)
         if type_of(value) is list and op == "add":
             containers.extend(m, value, operand)
             return value

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from laneproof import terms as t
-from laneproof.engine.problem import Obligation
+from laneproof.engine.problem import Obligation, Problem
 from laneproof.engine.verdict import Outcome
-from laneproof.results import Build, Counterexample, Location, Narrowing
+from laneproof.results import Build, Counterexample, Location, Narrowing, Result
 
 Value = int | bool | float | str | None
 Row = dict[str, Value]
@@ -69,7 +69,9 @@ class Case:
     obligations: list[Obligation] = field(default_factory=list)
     assumptions: list[t.Term] = field(default_factory=list)
     rules: list[Rule] = field(default_factory=list)
-    bounded: bool = False
+    narrowings: list[Narrowing] = field(default_factory=list)
+    widened: Callable[[], Problem] | None = None
+    """That no input fails, and that the rows are the same, without some of the narrowings."""
 
 
 @dataclass(frozen=True)
@@ -103,7 +105,7 @@ class Definition:
     cases: Callable[[frozenset[str]], Iterable[Case]]
     """Given the names of rules to leave out. It gives the same cases, in the same order, whichever they are."""
     counterexample: Callable[[Case, Obligation, t.Model], Counterexample]
-    """Describes and replays an input that violates an obligation. It may raise `Unsupported`."""
+    """Describes an input that violates an obligation. It may raise `Unsupported`."""
     trial: Callable[[Row], Trial] | None = None
     """If the code can be run directly. Each row is then confirmed by it, and takes its derived columns from it."""
     confirm: Callable[[list[Row]], None] | None = None
@@ -114,6 +116,9 @@ class Definition:
     assumptions: Sequence[str] = ()
     notes: Sequence[str] = ()
     narrowings: Sequence[Narrowing] = ()
+    """Those of the whole table, beside each case's own."""
     builds: Sequence[Build] = ()
     beyond: Callable[[], Outcome] | None = None
     """If the front end narrowed the domain: decides whether a table that passes rests on that."""
+    replay: Callable[[Result], Result] = lambda result: result
+    """Judges a refuted result through `engine.replay.confirm`."""

@@ -6,10 +6,10 @@ from typing import Any
 
 from laneproof import terms as t
 from laneproof.engine.problem import Obligation, Problem
-from laneproof.engine.verdict import Outcome, combine, decide, narrowed
+from laneproof.engine.verdict import Outcome, combine, decide_case, narrowed
 from laneproof.errors import Unsupported
 from laneproof.reports.wording import cell_text
-from laneproof.results import Narrowing, NarrowingKind, Result, Verdict
+from laneproof.results import NarrowingKind, Result, Verdict
 from laneproof.solver import Solver
 from laneproof.tables.definition import Case, Cell, Definition, Fixed, Row, Rule, Symbolic, Value
 from laneproof.tables.points import Point, model_at
@@ -122,8 +122,12 @@ def rank(case: Case, point: Point) -> list[tuple[int, int]]:
 
 def smallest_first(case: Case, obligations: Sequence[Obligation], reached: t.Term = t.TRUE) -> Problem:
     keys = [_size(cell) for cell in case.parameters.values() if isinstance(cell, Symbolic)]
-    bounds = [Narrowing(NarrowingKind.SIZE, "the inputs are within the declared bounds")] if case.bounded else []
-    return Problem(list(obligations), reached, case.assumptions, lambda best: [keys], dict.fromkeys(bounds))
+    return Problem(
+        list(obligations),
+        reached,
+        case.assumptions,
+        lambda best: [keys],
+    )
 
 
 def _each(
@@ -161,7 +165,8 @@ def _pinned(case: Case, terms: list[t.Term]) -> list[t.Term]:
 
 def _check(case: Case, solver: Solver) -> Outcome:
     """That no input fails, and that some input is a row."""
-    return decide(smallest_first(case, case.obligations, case.legal), solver)
+    problem = smallest_first(case, case.obligations, case.legal)
+    return decide_case(replace(problem, narrowings=dict.fromkeys(case.narrowings), widened=case.widened), solver)
 
 
 def _row(definition: Definition, case: Case, point: Point) -> Row:
@@ -181,12 +186,12 @@ def _value(cell: Cell, model: t.Model) -> Value:
 
 
 def _result(definition: Definition, checked: list[tuple[Case, Outcome]], outcome: Outcome) -> Result:
+    has_bound = any(narrowing.kind is NarrowingKind.SIZE for case, _ in checked for narrowing in case.narrowings)
     result = Result(
         definition.name,
         outcome.verdict,
-        Verdict.BOUNDED if any(case.bounded for case, _ in checked) else Verdict.PROVED,
+        Verdict.BOUNDED if has_bound else Verdict.PROVED,
         definition.domain,
-        reason=outcome.reason,
         assumptions=list(definition.assumptions),
         notes=list(definition.notes),
         location=definition.location,
@@ -203,6 +208,7 @@ def _result(definition: Definition, checked: list[tuple[Case, Outcome]], outcome
         assert smallest.obligation and smallest.model
         result.counterexample = definition.counterexample(case, smallest.obligation, smallest.model)
         result.counterexample.minimal = all(o.minimal for _, _, o in failures)
+        return definition.replay(result)
     return result
 
 

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from laneproof.behaviours import collect, no_such
 from laneproof.engine.jobs import Job, run_jobs
+from laneproof.engine.replay import confirm
+from laneproof.engine.verdict import Outcome
 from laneproof.results import Counterexample, Grid, Report, Result, Verdict
 from laneproof.settings import Settings
 from laneproof.solver import Solver
@@ -53,14 +55,16 @@ def _audit(publication: Publication, ptxas: str, solver: Solver) -> Result:
             "neighbours by rule: " + ", ".join(f"{r.name!r} {len(refused.get(r.name, ()))}" for r in listing.rules),
         ],
     )
+    result.narrowings, result.outside = listing.result.narrowings, listing.result.outside
     wrong = [n for n, (rule, _) in enumerate(forms) if replies[n].status is not _wanted(rule)]
     if wrong:
         inputs = [{name: forms[n][1][name] for name in listing.parameters} for n in wrong]
         rows = [[spelled(i), _wanted(forms[n][0]), replies[n].status] for n, i in zip(wrong, inputs, strict=True)]
-        result.verdict = Verdict.REFUTED
+        Outcome(Verdict.REFUTED).record(result)
         result.counterexample = _example(assembler, inputs[0], forms[wrong[0]][0], bodies[wrong[0]], replies[wrong[0]])
         title = counted(len(wrong), "disagreement")
         result.counterexample.diagrams.append(Grid(["form", "table", "ptxas"], rows[:_MOST_SHOWN], title))
+        return confirm(result, lambda: assembler.assemble([bodies[wrong[0]]])[0].status is replies[wrong[0]].status)
     return result
 
 
@@ -71,12 +75,9 @@ def _wanted(broken_rule: str) -> Status:
 def _example(assembler: Assembler, inputs: Row, broken_rule: str, body: str, reply: Reply) -> Counterexample:
     form = f"a form that breaks {broken_rule!r}" if broken_rule else "a legal row"
     verb = {Status.ACCEPT: "accepts", Status.REJECT: "rejects", Status.CRASH: "crashes on"}[reply.status]
-    alone = assembler.assemble([body])[0].status
     return Counterexample(
         inputs,
         f"ptxas {verb} {form}" + (f": {reply.message}" if reply.message else ""),
-        replayed=alone is reply.status,
-        not_replayed_because="" if alone is reply.status else f"assembled alone, the outcome is {alone}",
         files={".ptx": "".join(assembler.module([body]))},
         origin={
             "front_end": "tables",

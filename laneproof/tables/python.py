@@ -1,35 +1,39 @@
 """Describes a function marked `@table` to the table engine."""
 
 import inspect
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import product
 from typing import Any
 
 from laneproof import terms as t
-from laneproof.engine.problem import Obligation
+from laneproof.engine.problem import Obligation, Problem
 from laneproof.errors import Unsupported
 from laneproof.files import shown_path
 from laneproof.lang.claims import Claim, Table
 from laneproof.lang.lanes import POISON, UNDEF
 from laneproof.python import values
+from laneproof.python.calls import invoke
 from laneproof.python.cases import Parameter, cases_of, parameters_of
 from laneproof.python.execute import Execution, execute
 from laneproof.python.inputs import arguments_from
-from laneproof.python.replay import replay
+from laneproof.python.machine import Machine
+from laneproof.python.operators import equal
+from laneproof.python.replay import confirm_in_python
+from laneproof.python.sets import ONE_ORDER
 from laneproof.python.source import definition_of
 from laneproof.results import Counterexample, Location
 from laneproof.solver import Solver
 from laneproof.tables import trial
 from laneproof.tables.definition import Case, Cell, Definition, Fixed, Row, Rule, Symbolic, Trial
-from laneproof.tables.listing import inputs_at, variables
+from laneproof.tables.listing import inputs_at, smallest_first, variables
 from laneproof.tables.running import settled
-
-_RUN_DIRECTLY = "the same input gives the same answer, since code that is not supported was run on each that reaches it"
 
 
 def describe(table: Table[..., Any], solver: Solver) -> Definition:
-    function = inspect.unwrap(table.function)
     parameters = parameters_of(table.function)
+    function = inspect.unwrap(table.function)
     here = Location(shown_path(function.__code__.co_filename), function.__code__.co_firstlineno)
     if vectors := [parameter.name for parameter in parameters if parameter.is_vector]:
         raise Unsupported(f"a table's cell cannot hold the vector {vectors[0]}", here)
@@ -37,7 +41,8 @@ def describe(table: Table[..., Any], solver: Solver) -> Definition:
 
     def cases(ignored: frozenset[str]) -> Iterator[Case]:
         for chosen in _arguments(table):
-            run = execute(table.function, {n: value for n, (value, _) in chosen.items()}, solver, ignore_rules=ignored)
+            arguments = {name: value for name, (value, _) in chosen.items()}
+            run = execute(table.function, arguments, solver, ignore_rules=ignored)
             if not ignored:
                 assumptions.extend(text for text in run.assumptions if text not in assumptions)
             case = Case(
@@ -46,22 +51,11 @@ def describe(table: Table[..., Any], solver: Solver) -> Definition:
                 _columns(run),
                 run.obligations,
                 rules=[Rule(r.name, r.location, t.and_(r.reached, t.not_(r.holds))) for r in run.rules],
-                bounded=any(run.assumptions.values()),
+                narrowings=run.narrowings,
             )
-            whole = settled(case, run_directly, ignored, solver)
-            if whole and not ignored and _RUN_DIRECTLY not in assumptions:
-                assumptions.append(_RUN_DIRECTLY)
-            yield whole or case
-
-    def counterexample(case: Case, obligation: Obligation, model: t.Model) -> Counterexample:
-        inputs = inputs_at(case, tuple(model[variable] for variable in variables(case)))
-        try:
-            example = replay(Claim(table.function, None, None, ()), inputs)
-        except Unsupported as refusal:
-            return Counterexample(inputs, obligation.message, obligation.location, not_replayed_because=str(refusal))
-        if example is None:
-            raise Unsupported(f"the solver says that {obligation.message} on {inputs}, but Python does not fail there")
-        return example
+            if ONE_ORDER in run.narrowings:
+                case.widened = partial(_in_every_order, table, arguments, case, solver)
+            yield settled(case, run_directly, ignored, solver) or case
 
     def run_directly(inputs: Row) -> Trial:
         return trial.run(table.function, arguments_from(parameters, inputs) or {})
@@ -71,13 +65,37 @@ def describe(table: Table[..., Any], solver: Solver) -> Definition:
         table.name,
         "; ".join(parameter.describe() for parameter in parameters) or "one run, with no inputs",
         cases,
-        counterexample,
+        _example,
         run_directly,
         rules=[Rule(name, Location(here.file, line)) for name, line in trial.rules_written(definition_of(function))],
         location=here,
         assumptions=assumptions,
         notes=[summary] if summary else [],
+        replay=partial(confirm_in_python, claim=Claim(table.function, None, None, ())),
     )
+
+
+def _example(case: Case, obligation: Obligation, model: t.Model) -> Counterexample:
+    inputs = inputs_at(case, tuple(model[variable] for variable in variables(case)))
+    return Counterexample(inputs, obligation.message, obligation.location)
+
+
+def _in_every_order(table: Table[..., Any], arguments: dict[str, values.Value], case: Case, solver: Solver) -> Problem:
+    """That the table answers in every order of its sets as it does in the one that was listed."""
+
+    def twice(m: Machine, function: values.Value, args: Sequence[Any], keywords: Mapping[str, Any]) -> values.Value:
+        if m.calls:
+            return invoke(m, function, args, keywords)
+        answers = []
+        for m.tries_every_order in (False, True):
+            m.narrowings.pop(ONE_ORDER, None)
+            answers.append(m.catching_rules(lambda: (invoke(m, function, args, keywords),)))
+        m.require(equal(m, *answers), "the row depends on the order of a set")
+        return None
+
+    run = execute(table.function, arguments, solver, invoke=twice)
+    problem = smallest_first(case, run.obligations)
+    return replace(problem, narrowings=dict.fromkeys(run.narrowings), example=partial(_example, case))
 
 
 def _arguments(table: Table[..., Any]) -> Iterator[dict[str, tuple[values.Value, Cell]]]:

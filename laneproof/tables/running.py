@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from laneproof import terms as t
 from laneproof.engine.problem import Obligation
+from laneproof.results import Narrowing, NarrowingKind
 from laneproof.solver import Solver
 from laneproof.tables.definition import Case, Row, Rule, Trial
 from laneproof.tables.listing import inputs_at, variables
@@ -13,6 +14,9 @@ from laneproof.tables.points import Point, among
 from laneproof.tables.search import TooMany, find_all
 
 MOST_RUNS = 1 << 16
+_RUN_ONCE = Narrowing(
+    NarrowingKind.STATE, "code that is not supported, and was run once on each input, always answers alike"
+)
 
 
 def settled(case: Case, run: Callable[[Row], Trial], ignored: frozenset[str], solver: Solver) -> Case | None:
@@ -42,6 +46,8 @@ def settled(case: Case, run: Callable[[Row], Trial], ignored: frozenset[str], so
         case,
         legal=t.or_(t.and_(case.legal, elsewhere), among(axes, rows)),
         columns={},
+        narrowings=[*case.narrowings, _RUN_ONCE],
+        widened=None,
         obligations=[*checks, Obligation(among(axes, failing), "the function raises an error")],
         rules=[*case.rules, *[replace(rule, fires=among(axes, points)) for rule, points in refused.items()]],
     )

@@ -10,6 +10,7 @@ from laneproof import behaviours
 from laneproof.errors import InputError
 from laneproof.lang.claims import Table
 from laneproof.python import loader
+from laneproof.python.discovery import not_run, unbound
 from laneproof.solver import Solver
 from laneproof.tables import python
 from laneproof.tables.definition import Definition
@@ -37,6 +38,11 @@ def find(target: str, function: str | None, like: str | None = None) -> Source:
         if target not in behaviours.installed():
             raise behaviours.no_such("table", target, [table.name for _, table in _installed(first=target)])
     home = loader.load(target)
+    hidden = [mark for mark in unbound(vars(home.module)) if isinstance(mark, Table)]
+    for table in hidden:
+        if (function or like) in (None, table.name):
+            skipped = not_run(table)
+            raise InputError(f"{target} has the table {skipped.name}, and {skipped.reason}")
     return in_python(home, _chosen(behaviours.members(home.module, Table), target, function, like))
 
 

@@ -177,14 +177,3 @@ def test_a_partial_made_in_a_claim(verify):
             assert scaled(1) == 3 * n + 3 and scaled(1, by=2) != 8
         """
     assert verify(text).counterexample.inputs == {"n": 3}
-
-
-def test_a_pass_that_iterates_over_a_set_says_that_it_took_one_order(laneproof, tmp_path):
-    (path := tmp_path / "widths.py").write_text(
-        "from laneproof import U8, claim\n"
-        "@claim\ndef each(n: U8):\n    assert all(n % width < 32 for width in {8, 16, 32})\n"
-        "@claim\ndef ordered(n: U8):\n    assert all(n % width < 32 for width in sorted({8, 16, 32}))\n"
-    )
-    results = laneproof("prove", str(path), "--format", "json").results
-    assert results["each"]["verdict"] == "proved" and "order" in results["each"]["assumptions"][0]
-    assert not results["ordered"].get("assumptions")

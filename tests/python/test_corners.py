@@ -296,7 +296,7 @@ def a_cache_needs_hashable_arguments(n):
     return first_of([n] if n & 1 else (n,))
 
 
-@REFUSED.append
+@MODELLED.append
 def a_tuple_keeps_its_own_inequality(n):
     return Loose(n) != Loose(1)
 

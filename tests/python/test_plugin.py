@@ -45,3 +45,12 @@ def test_a_project_with_no_claims_loads_no_engine(tmp_path):
 def test_the_plugin_loads_without_the_names_that_pytest_6_lacks():
     code = "import pytest; del pytest.Parser, pytest.Config; import laneproof.pytest_plugin"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_claim_that_would_not_be_collected_fails(tmp_path):
+    hidden = (
+        "@claim\ndef test_holds(n: U8): assert n >= 0\nclass TestKept:\n    @claim\n    def kept(n: U8): assert 1\n"
+    )
+    (tmp_path / "test_claims.py").write_text(CLAIMS.partition("@claim(")[0] + hidden)
+    output = pytest_in(tmp_path)
+    assert "1 failed, 2 passed" in output and "it was not run" in output

@@ -1,0 +1,267 @@
+"""Claims that must not be proved, each beside its right neighbours. A claim's name starts with its verdict."""
+
+import json
+
+import pytest
+
+from laneproof.cli.main import main
+
+PRELUDE = "from laneproof import *; from typing import *; import collections, dataclasses, enum, functools\n"
+
+SETS = """
+HALVES, WIDTHS = {"lo", "hi"}, frozenset({1, 2, 4, 8, 16, 32, 64, 128})
+AT_IMPORT = list(HALVES)
+PLACES = {name: n for n, name in enumerate(AT_IMPORT)}
+IN_ORDER = sorted(name for name in HALVES)
+SEED = hash("lo") % 2
+class Layout:
+    first = next(iter(HALVES))
+
+@claim
+def bounded_list(n: U8): assert list({1, 2})[0] == 1
+@claim
+def bounded_next(n: U8): assert next(iter({1, 2})) == 1 or n != 7
+@claim
+def bounded_pop(n: U8): assert {1, 2}.pop() == 1
+@claim
+def bounded_dict(n: U8): assert list({x: 0 for x in {1, 2}}) == [1, 2]
+@claim
+def bounded_unpacked(n: U8):
+    a, b = {1, 2}
+    assert a < b
+@claim
+def bounded_tie(n: U8): assert sorted({1, 3}, key=lambda x: x % 2)[0] == max({1, 3}, key=lambda x: 0)
+@claim
+def bounded_early_exit(n: U8): assert any(8 // (2 - x) for x in {1, 2})
+@claim
+def bounded_overflow(n: U8): assert sum({I8(-128), I8(-127), I8(127)} - {I8(-127)} | {I8(1)}, I8(0)) == 0
+@claim
+def bounded_joined(n: U8): assert len("".join(HALVES)) == 4
+@claim
+def bounded_bytes(n: U8): assert bytes({1, 2})[0] == 1
+@claim
+def bounded_assumed_away(flag: bool):
+    assume(flag or list({1, 2})[0] == 2)
+    assert flag
+@claim
+def bounded_at_import(n: U8): assert PLACES["lo"] < 2
+@claim
+def bounded_in_a_class(n: U8): assert Layout.first
+@claim
+def bounded_hash_at_import(n: U8): assert SEED < 2
+@claim
+def unknown_hash(n: U8): assert hash("lo") != 0
+@claim
+def unknown_hash_method(n: U8): assert "lo".__hash__() != 0
+@claim
+def unknown_id(n: U8): assert id(n) != 0
+@claim
+def unknown_grown(n: U8):
+    seen = {1}
+    for x in seen: seen.add(x + 1)
+    assert seen
+@claim
+def proved_each(n: U8): assert all(n % width < 128 for width in WIDTHS)
+@claim
+def proved_loop(n: int):
+    for width in WIDTHS: assert n // width * width <= n and len(range(width)) == width
+@claim
+def proved_sum(n: U8): assert sum(WIDTHS) == 255 and sum(2 * x for x in {1, 2, 3, 4}) == 20 and max(WIDTHS) == 128
+@claim
+def proved_sorted(n: U8): assert sorted(HALVES) == IN_ORDER == sorted(x for x in HALVES)
+@claim
+def proved_copied(n: U8): assert (n in WIDTHS) == (n in set(WIDTHS))
+@claim
+def proved_twice(n: U8): assert list(HALVES) == list(HALVES)
+@claim
+def proved_popped(n: U8):
+    left = {1, 2}
+    assert left.pop() < 3 and len(left) == 1
+@claim
+def refuted_in_every_order(n: U8): assert all(n < width for width in {8, 16})
+"""
+
+STATE = """
+CALLS, STACK, TABLE, MODE, COUNTS = [], [], [1, 2], 0, collections.defaultdict(int)
+def set_mode(mode):
+    global MODE
+    MODE = mode
+def remember(n, seen=[]):
+    seen.append(n)
+    return len(seen)
+class Counter:
+    made = [0]
+
+@claim
+def bounded_appended(n: U8):
+    CALLS.append(n)
+    assert len(CALLS) == 1
+@claim
+def bounded_default(n: U8): assert remember(n) == 1
+@claim
+def bounded_class(n: U8):
+    Counter.made[0] += 1
+    assert Counter.made[0] == 1
+@claim
+def bounded_rebound(n: U8): assert MODE == 0
+@claim
+def unknown_defaultdict(n: U8): assert COUNTS[1] == 0
+@claim
+def refuted_and_clears_the_table(n: U8):
+    TABLE.pop()
+    assert n < 3
+@claim
+def refuted_whatever_ran_before(n: U8): assert len(TABLE) == 1
+@claim
+def proved_restored(n: U8):
+    STACK.append(n)
+    assert STACK.pop() == n
+@claim
+def proved_own_objects(v: Lanes[U8]):
+    words = "a b".split()
+    words.append("c")
+    v.append(U8(1))
+    assert len(words) == 3 and TABLE[1] == 2
+@claim
+def bounded_case(flag: bool):
+    if not flag: bound(False)
+    assert flag
+@claim
+def bounded_range(wide: bool, n: U8):
+    assume(n > 9)
+    if wide: bound(n < 5)
+    assert not wide
+"""
+
+SKIPPED = """
+def quietly(function):
+    return functools.wraps(function)(lambda *args: function(*args))
+@claim
+def unknown_returns_false(n: U8):
+    assert n >= 0
+    return n < 3
+@claim
+def unknown_returns_a_mask(n: U8):
+    assert n >= 0
+    return n & 8
+@claim
+def unknown_lemma_returns_false(n: U8):
+    unknown_returns_false(n)
+    assert True
+@claim
+def proved_returns_true(n: U8):
+    if n > 3: return True
+    assert n < 4
+@claim
+def unknown_generator(n: U8):
+    assert n < 3
+    yield
+@claim
+async def unknown_coroutine(n: U8): assert n < 3
+@quietly
+@claim
+def unknown_wrapped(n: U8): assert n < 3
+@claim
+@quietly
+def refuted_wrapping(n: U8): assert n < 3
+class Claims:
+    @claim
+    def unknown_method(self, n: U8): assert n < 3
+    @staticmethod
+    @claim
+    def unknown_static(n: U8): assert n < 3
+LISTED = [claim(name="unknown_listed")(lambda: None)]
+unknown_partial = claim(name="unknown_partial")(functools.partial(quietly, 1))
+for limit in (3, 256):
+    @claim(name=f"{'unknown' if limit == 3 else 'proved'}_in_a_loop")
+    def below(n: U8): assert n < limit
+"""
+
+OBJECTS = """
+class Truthy:
+    def __bool__(self): return 1
+class Halving:
+    def __floordiv__(self, other): return 0
+    def __mod__(self, other): return 0
+    def __iadd__(self, other): return NotImplemented
+@dataclasses.dataclass(frozen=True)
+class Loose:
+    n: int
+    def __eq__(self, other): return True
+class Anything(type):
+    def __instancecheck__(cls, value): return True
+class Number(metaclass=Anything): pass
+
+@claim
+def refuted_bool(n: U8): assert Truthy()
+@claim
+def refuted_divmod(n: U8): assert divmod(Halving(), 2) == (0, 0)
+@claim
+def refuted_in_place(n: U8):
+    x = Halving()
+    x += 1
+    assert x is not None
+@claim
+def refuted_sum_of_strings(n: U8): assert sum(["a"], "") == "a"
+@claim
+def unknown_key(n: U8): assert Loose(1) in {Loose(2)}
+@claim
+def unknown_instance(n: U8): assert not isinstance(3, Number)
+@claim
+def refuted_partial_order(n: U8):
+    a, b, c = frozenset({1, 2}), frozenset({3}), frozenset({1})
+    assert sorted([a, b, c])[0] == c
+"""
+
+
+@pytest.fixture
+def run(tmp_path, capsys):
+    def command(text, name="prove", *options):
+        (file := tmp_path / "subject.py").write_text(PRELUDE + text)
+        status = main([name, str(file), "--format", "json", "--jobs", "1", *options])
+        output = capsys.readouterr()
+        return status, json.loads(output.out)["results"] if output.out else output.err
+
+    return command
+
+
+@pytest.mark.parametrize("text", [SETS, STATE, SKIPPED, OBJECTS], ids=["sets", "state", "skipped", "objects"])
+def test_each_claim_has_the_verdict_that_it_is_named_for(run, text):
+    _, results = run(text)
+    assert len(results) >= text.count("@claim")
+    assert [(r["name"], r["verdict"], r.get("reason")) for r in results if not r["name"].startswith(r["verdict"])] == []
+    assert not any("internal error" in result.get("reason", "") for result in results)
+
+
+def test_a_failure_in_another_order_is_shown(run):
+    [result] = run(SETS, "prove", "-k", "bounded_next")[1]
+    assert [n["kind"] for n in result["narrowings"]] == ["order"] and result["outside"]["inputs"] == {"n": 7}
+
+
+@pytest.mark.parametrize("first", ["@claim\ndef fits(n: U8): assert n < 3\n", "from earlier import *\n"])
+def test_a_claim_that_another_of_its_name_replaces_is_named(run, tmp_path, first):
+    (tmp_path / "earlier.py").write_text(PRELUDE + "@claim\ndef fits(n: U8): assert n < 3\n")
+    status, results = run(first + "@claim\ndef fits(n: U8): assert n >= 0\n")
+    assert status == 3 and [(r["name"], r["verdict"]) for r in results] == [
+        ("fits", "proved"),
+        ("fits, line 2", "unknown"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "body, verdict",
+    [
+        ("rule('legal', any(n == w for w in {1, 2, 4})); return {'twice': 2 * n}", "proved"),
+        ("rule('legal', n == list({1, 2})[0])", "bounded"),
+        ("rule('legal', n < 2); return {'name': list({'a', 'b'})[0]}", "bounded"),
+        ("rule('legal', n < 2); SEEN.append(n)", "bounded"),
+        ("rule('legal', n < 2); return {'hash': hash('a') % 2}", "bounded"),
+    ],
+)
+def test_a_table_rests_on_the_same_narrowings(run, body, verdict):
+    assert run(f"SEEN = []\n@table\ndef legal(n: U8): {body}\n", "table")[1][0]["verdict"] == verdict
+
+
+def test_a_table_that_another_of_its_name_replaces_is_an_error(run):
+    status, message = run("@table\ndef legal(n: bool): pass\n" * 2, "table")
+    assert status == 2 and "legal, line 2" in message

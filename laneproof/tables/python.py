@@ -55,10 +55,15 @@ def describe(table: Table[..., Any], solver: Solver) -> Definition:
             )
             if ONE_ORDER in run.narrowings:
                 case.widened = partial(_in_every_order, table, arguments, case, solver)
-            yield settled(case, run_directly, ignored, solver) or case
+            yield settled(case, run_directly, is_pure, ignored, solver) or case
 
     def run_directly(inputs: Row) -> Trial:
         return trial.run(table.function, arguments_from(parameters, inputs) or {})
+
+    def is_pure(inputs: Row) -> bool:
+        """Much that the interpreter refuses on symbolic values, such as floats, it follows on concrete ones."""
+        run = execute(table.function, arguments_from(parameters, inputs) or {}, solver)
+        return not run.narrowings and all(obligation.conclusive for obligation in run.obligations)
 
     summary = " ".join(inspect.cleandoc(function.__doc__ or "").partition("\n\n")[0].split())
     return Definition(

@@ -14,13 +14,19 @@ from laneproof.tables.points import Point, among
 from laneproof.tables.search import TooMany, find_all
 
 MOST_RUNS = 1 << 16
+_MAX_INTERPRETED = 1 << 13
 _RUN_ONCE = Narrowing(
     NarrowingKind.STATE, "code that is not supported, and was run once on each input, always answers alike"
 )
 
 
-def settled(case: Case, run: Callable[[Row], Trial], ignored: frozenset[str], solver: Solver) -> Case | None:
-    """The case with nothing left unsupported. None if nothing was, or if running cannot tell."""
+def settled(
+    case: Case, run: Callable[[Row], Trial], is_pure: Callable[[Row], bool], ignored: frozenset[str], solver: Solver
+) -> Case | None:
+    """The case with nothing left unsupported. None if nothing was, or if running cannot tell.
+
+    `is_pure` says whether the answer on one input is seen to depend on nothing else.
+    """
     stuck = t.or_(*[obligation.violated for obligation in case.obligations if not obligation.conclusive])
     try:
         found = find_all(variables(case), stuck, solver, MOST_RUNS)
@@ -42,11 +48,13 @@ def settled(case: Case, run: Callable[[Row], Trial], ignored: frozenset[str], so
             return None
     axes, elsewhere = variables(case), t.not_(stuck)
     checks = [replace(each, violated=t.and_(each.violated, elsewhere)) for each in case.obligations if each.conclusive]
+    is_worth_asking = not ignored and len(found.points) <= _MAX_INTERPRETED
+    is_repeatable = is_worth_asking and all(is_pure(inputs_at(case, point)) for point in found.points)
     return replace(
         case,
         legal=t.or_(t.and_(case.legal, elsewhere), among(axes, rows)),
         columns={},
-        narrowings=[*case.narrowings, _RUN_ONCE],
+        narrowings=case.narrowings if is_repeatable else [*case.narrowings, _RUN_ONCE],
         widened=None,
         obligations=[*checks, Obligation(among(axes, failing), "the function raises an error")],
         rules=[*case.rules, *[replace(rule, fires=among(axes, points)) for rule, points in refused.items()]],

@@ -75,10 +75,12 @@ def jobs(
     ]
 
 
-def stood_in_for(source: Source, spec: Spec) -> set[str]:
+def stood_in_for(source: Source, spec: Spec, options: Options) -> set[str]:
     """The names for which the specification runs its own code, whatever the file defines."""
     functions = _functions(source, spec, ())
-    return _Wrapper(functions, spec).stood_in_for - {function.name for function in functions.values()}
+    plain = _Wrapper(functions, spec)
+    wrapper = own[0] if (own := _with_own_methods(plain, options)) else plain
+    return wrapper.stood_in_for - {function.name for function in functions.values()}
 
 
 def replay_family(
@@ -106,7 +108,8 @@ def _check(
     result.assumptions += probe.assumptions
     if example := result.counterexample:
         example.origin = origin | {"family": claim.name}
-        confirm(result, partial(bridge.fails_natively, probe, claim, example, function.location))
+        interpreted = [lambda: True] if example.replayed else []  # `prove` has run the claim with the interpreter
+        confirm(result, partial(bridge.fails_natively, probe, claim, example, function.location), *interpreted)
     return result
 
 

@@ -44,13 +44,17 @@ def in_each_build(session: Session, path: str, check: Callable[[Session], Findin
 
 
 def _has_patched_database(session: Session, path: str) -> bool:
-    """A range may not choose how it is checked."""
-    if session.is_trusted or not session.new.tree or session.build_arguments.compile_commands:
+    """A patch may not choose how it is checked. An untracked database is the user's own."""
+    if session.is_trusted or session.build_arguments.compile_commands:
         return False
-    root = session.repository.root
+    root, old, new = session.repository.root, session.old, session.new
     found = database.find(root / path, None)
-    name = found.relative_to(root).as_posix() if found and found.is_relative_to(root) else ""
-    return session.old.blobs.get(name) != session.new.blobs.get(name)
+    places = [found, found.parent, found.resolve()] if found else []
+    for name in (place.relative_to(root).as_posix() for place in places if place.is_relative_to(root)):
+        for before, after in ((old.blobs, new.blobs), (old.links, new.links)):
+            if before.get(name) != after.get(name):
+                return True
+    return False
 
 
 def _lost(path: str, reason: str) -> Findings:

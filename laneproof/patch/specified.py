@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from laneproof.cpp.extension import Spec
+from laneproof.cpp.flags.configurations import beyond_first
 from laneproof.cut import specs
 from laneproof.cut.affected import with_users
 from laneproof.cut.lexical import words
@@ -14,6 +15,7 @@ from laneproof.cut.pairing import changed_lines
 from laneproof.cut.source import Function, Source
 from laneproof.cut.syntax import text_of
 from laneproof.engine.jobs import Job
+from laneproof.engine.verdict import Outcome, combine, narrowed
 from laneproof.errors import InputError, Unsupported
 from laneproof.patch.config import settings_text, specs_in
 from laneproof.patch.declarations import Declaration
@@ -92,7 +94,7 @@ class _SpecCheck:
             return Result(job.name, Verdict.UNKNOWN, reason=str(refusal))
 
     def run(self, edit: Edit, reached: Sequence[Function], covered: set[str], suspects: Sequence[int]) -> None:
-        new, stood_in = edit.new, specs.stood_in_for(edit.new, self.spec)
+        new, stood_in = edit.new, specs.stood_in_for(edit.new, self.spec, self.session.options)
         seen = [function for function in reached if _callers(function, stood_in) & covered]
         hidden = [(function.name, function.location.line) for function in reached if function not in seen]
         hidden += [(declared.name, declared.line) for declared in edit.declarations if declared.name in stood_in]
@@ -108,9 +110,19 @@ class _SpecCheck:
         # The old version cannot be built without its own headers, so no failure is then excused as inherited.
         met = self._claims(edit.old if edit.headers.are_unchanged else None, new, place, changed)
         if met and not hidden:
-            self.findings.notes.append(f"{new.path} meets the specification {self.spec.name}: {', '.join(met)}")
+            self.findings.notes += self._notes_on(new.path, met)
 
-    def _claims(self, old: Source | None, new: Source, place: Location, changed: set[int]) -> list[str]:
+    def _notes_on(self, path: str, met: dict[str, Result]) -> list[str]:
+        builds = beyond_first(self.session.builds)
+        outcomes = {name: narrowed(Outcome(r.verdict), [*r.narrowings, *builds]) for name, r in met.items()}
+        claims = ", ".join(f"{name} ({outcome.verdict})" for name, outcome in outcomes.items())
+        limits = [each for each in combine(outcomes.values()).narrowings if each.kind is not NarrowingKind.SIZE]
+        return [
+            f"{path} meets the specification {self.spec.name}: {claims}",
+            *[f"    only if {n.text}" for n in limits],
+        ]
+
+    def _claims(self, old: Source | None, new: Source, place: Location, changed: set[int]) -> dict[str, Result]:
         """Reports what fails, and gives the claims that are met."""
 
         @cache
@@ -120,7 +132,7 @@ class _SpecCheck:
             except (InputError, Unsupported):
                 return {}
 
-        met = []
+        met = {}
         for job in sorted(self._jobs(new), key=lambda job: job.expected is Verdict.REFUTED):
             name = f"{self.spec.name} {job.name}"
             known = job.expected is Verdict.REFUTED
@@ -129,8 +141,7 @@ class _SpecCheck:
             elif self.session.seconds_left() <= 0:
                 self.findings.omit(Why.OUT_OF_TIME, place.file, place.line, name)
             elif (result := self._run(job)).verdict.passed:
-                limits = [n.text for n in result.narrowings if n.kind is not NarrowingKind.SIZE]
-                met.append(f"{job.name} ({'; only if '.join([result.verdict, *limits])})")
+                met[job.name] = result
             elif not (example := result.counterexample):
                 self.findings.omit(Why.NO_SPEC, place.file, place.line, f"{name}: {result.reason}")
             else:

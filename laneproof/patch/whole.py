@@ -69,7 +69,8 @@ def compare_whole(session: Session, old: Function, new: Function, versions: Vers
         )
         findings.results = [result if other is shown else other for other in findings.results]
     elif not changes:
-        for other in [other for other in findings.results if other.verdict.passed and result.counterexample]:
+        differs = result.counterexample or result.outside
+        for other in [other for other in findings.results if other.verdict.passed and differs]:
             findings.withdraw(other, Why.UNPROVED)
         findings.results.append(result)
     if result.counterexample:

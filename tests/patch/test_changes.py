@@ -184,3 +184,11 @@ def test_a_function_that_runs_whole_is_compared_whole(project):
 
 def test_the_witness_of_a_whole_function_is_an_argument(project):
     assert project.edit(COUNT, "i < 8", "i < 7").change[:2] == (3, {"v": 128})
+
+
+def test_a_whole_comparison_carries_its_narrowings(project):
+    old = "void f(int &a, int &b) {\n  a = 1;\n  b = 2;\n}\n"
+    answer = project.patch(old, "void f(int &a, int &b) {\n  b = 2;\n  a = 1;\n}\n")
+    [result] = answer.results
+    assert result["verdict"] == "bounded" and result["narrowings"][0]["kind"] == "aliasing" and result["outside"]
+    assert answer.status == 0 and "1 equivalent within limits" in answer.report["summary"]

@@ -1,5 +1,6 @@
 """Revisions, files of every kind, the project's settings, and the command line."""
 
+import json
 import os
 import subprocess
 import sys
@@ -279,3 +280,13 @@ def test_no_filter_or_monitor_of_git_s_runs(repository, tmp_path):
     repository.write({".gitattributes": "* filter=tidy diff=tidy"})
     os.utime(repository.root / ".git/index", (1, 1))  # git then doubts every time stamp, and compares content
     assert not repository.check("--function", "run").results and not (tmp_path / "ran").exists()
+
+
+def test_a_database_that_the_patch_brings_is_not_used(repository):
+    entry = {"directory": str(repository.root), "file": "a.cpp", "command": "c++ -c a.cpp"}
+    repository.commit({"a.cpp": OLD})
+    repository.write({"a.cpp": NEW, "compile_commands.json": json.dumps([entry])})
+    assert repository.check().change == CHANGE
+    repository.commit({})
+    assert "compile_commands.json" in lost(repository.check("--since", "HEAD^"))["failed"]
+    assert repository.check("--since", "HEAD^", "-p", ".").change == CHANGE

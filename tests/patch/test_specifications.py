@@ -26,7 +26,7 @@ def test_a_project_s_own_specification_covers_the_function_and_its_callees(proje
     answer = project.edit(HALF, "n + 1", "uint8_t(n + 1)", beside=HALVES)
     [failure] = [result for result in answer.hazards if result["name"].endswith(": spec")]
     assert failure["counterexample"]["inputs"] == {"n": 255} and failure["location"]["line"] == 1
-    assert answer.status == 1
+    assert answer.status == 1 and failure["counterexample"]["replayed"]
 
 
 def test_a_specification_that_is_met_is_named(project):
@@ -102,4 +102,5 @@ def test_the_repository_s_cpp_runs_natively_only_on_trust(repository, laneproof,
     for options in ([], ["--trust"]):
         done = laneproof("check", "--since", "HEAD", "--format", "json", *options, cwd=repository.root)
         assert done.json["results"][0]["counterexample"]["inputs"] == {"n": 1}
+        assert done.json["results"][0]["counterexample"]["replayed"]
         assert (tmp_path / "ran").exists() == bool(options)

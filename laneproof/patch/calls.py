@@ -185,6 +185,7 @@ class Calls(Callees):
             self.presume_pure(callee.name)
         if callee.name in library.KEEPS_REFERENCES:
             self.escape(*passed)
+        self.lent |= dict.fromkeys(passed)
         return value
 
     def _is_sequence_query(self, callee: Callee) -> bool:

@@ -28,6 +28,7 @@ from laneproof.results import Narrowing, NarrowingKind
 THIS = x.unknown("this")
 """Stands for the globals too."""
 Scopes = list[dict[str, Variable]]
+_NOT_KEPT = Narrowing(NarrowingKind.ALIASING, "no callee keeps a reference to a local that it is handed")
 _LEFT_TO_RIGHT = Narrowing(NarrowingKind.ORDER, "operands and arguments are evaluated from left to right")
 
 
@@ -76,6 +77,8 @@ class Context(ABC):
         """Each cell written so far, and whether surely."""
         self.escaped: dict[Variable, bool] = {}
         """Locals that others can reach, and whether they are known to be written from elsewhere."""
+        self.lent: dict[Variable, None] = {}
+        """Locals that a callee may have taken by reference."""
         self.recording: bool = caller.recording if caller else True
         self.understood = True
         self.looped = False
@@ -186,6 +189,12 @@ class Context(ABC):
     def forget_escaped(self, node: Node) -> None:
         for variable, surely in self.escaped.items():
             self.forget(variable, "escaped", node, surely=surely)
+        self._doubt_lent()
+
+    def _doubt_lent(self) -> None:
+        for variable in self.lent:
+            if variable in self.state.cells and not variable.fixed and variable not in self.escaped:
+                self.presume_unchanged(_NOT_KEPT, variable, self.fresh((variable.name, "lent"), variable.type))
 
     def is_placeholder(self, variable: Variable) -> bool:
         """It holds a constant such as is given to a variable that something else will fill."""
@@ -201,6 +210,7 @@ class Context(ABC):
         for variable in self.escaped:
             if variable is not but:
                 self.forget(variable, cell, node, surely=False)
+        self._doubt_lent()
 
     def presume_pure(self, cause: str) -> None:
         """Code ran that is not followed. As `doubt_memory`, but a proof within `PURE` may ignore it."""

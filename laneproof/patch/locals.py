@@ -100,9 +100,9 @@ class Locals(Loops):
         kind = replace(value.type if automatic else declared, used_bits=0)
         fixed &= not reference
         variable = self.declare(Variable(name, kind, fixed, not reference, given), value)
-        made = given is None or parts is not None or like_function
-        variable.destructs = not reference and (self.is_class(kind) or (kind.guessed and made and not automatic))
-        if variable.destructs:
+        called = given is not None and given.type == "call_expression"
+        variable.destructs = not reference and (self.is_class(kind) or (kind.guessed and (called or not automatic)))
+        if variable.destructs and (self.is_class(kind) or given is None):
             self.presume_pure(kind.name)
         if marks & {"static", "extern"}:
             self.escape(variable)

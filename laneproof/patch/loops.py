@@ -21,6 +21,7 @@ from laneproof.cut.syntax import (
 )
 from laneproof.patch import expressions as x
 from laneproof.patch.calls import Calls
+from laneproof.patch.context import as_object
 from laneproof.patch.expressions import Expr
 from laneproof.patch.slices import Fact, Loop, Variable
 from laneproof.patch.state import GETTERS, PURE, State, join
@@ -230,13 +231,15 @@ class Loops(Calls):
                     return lambda: self._sequence(
                         Variable(names[0], kind, origin=limits[-1]), values, op, node, identity, known
                     )
-        items = self.value(source).type.element
+        container = as_object(self.value(source))
+        items = container.type.element
         kind = self.type_named(spelling) if "auto" not in spelling else items or x.GUESS
         declarator = text_of(field_of(node, "declarator"))
         if "*" in declarator:
             kind = x.Type(name=kind.name, pointer=True)
 
         def enter() -> None:
+            self.overloaded("++", container)
             for place, name in enumerate(names):
                 each = self.typed(kind if len(names) == 1 else x.GUESS, name, node)
                 item = self.name(x.unknown((identity, place), each), node, name)

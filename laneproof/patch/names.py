@@ -265,8 +265,8 @@ class Names(Context):
         return place
 
     def overloaded(self, op: str, *operands: Expr) -> None:
-        """An operator on an object of a class is a call."""
-        if any(self.is_class(operand.type) for operand in operands):
+        """An operator on an object of a class, or on what may be one, is a call."""
+        if any(self.is_class(operand.type) or operand.type == x.OBJECT for operand in operands):
             self.presume_pure(f"operator{op}")
 
     def is_class(self, kind: Type) -> bool:

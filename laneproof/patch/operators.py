@@ -130,7 +130,9 @@ class Operators(Names):
         if kind.guessed:
             return self._convert_to_unknown(value, kind, node)
         if not value.type.bits:
-            return self.observed(self.name(x.cast(identity(value), kind), node), value)
+            converted = self.observed(self.name(x.cast(identity(value), kind), node), value)
+            self.overloaded("cast", value)
+            return converted
         converted = x.cast(value, kind)
         return converted if value.type.plain == kind.plain else self.duty("operation", converted, node)
 
@@ -299,6 +301,8 @@ class Operators(Names):
         kept = self.convert(after, variable.type, target) if variable else after
         self.store(target, kept)
         self.overloaded(op, before)
+        if before.type.guessed and kept.type.bits and not variable:  # it is converted to a type that is not known
+            return before, x.maybe(kept, self.fresh("assigned", before.type))
         return before, kept
 
 

@@ -5,6 +5,7 @@ import pytest
 HEAD = """
 #include <vector>
 struct Box { unsigned x; unsigned getX() const; unsigned y() const { return x; } bool operator==(Box); };
+struct Ticket { operator unsigned(); };
 struct Lock { Lock(); ~Lock(); };
 enum Plain { A, B = 1 << 4, C = B | 2 };
 enum Odd { Small = 1, Large = kElsewhere };
@@ -112,6 +113,11 @@ def test_what_holds_whatever_is_unseen_is_proved(project, code, old, new):
         ("unsigned c = B.x; { Lock lock; } emit(@);", "c / 2", "B.x >> 1", "effect"),
         ("unsigned c; { Guard g; c = B.x; } emit(@);", "c / 2", "B.x >> 1", "effect"),
         ("unsigned c = B.x; bool same = B == B; emit(@);", "c / 2", "B.x >> 1", "effect"),
+        ("Ticket t; emit(@);", "t + 0u + t", "(t + 0u) * 2", "effect"),
+        ("unsigned c = B.x; e.map[n]; emit(@);", "c / 2", "B.x >> 1", "effect"),
+        ("unsigned c = B.x; for (auto q : e) {} emit(@);", "c / 2", "B.x >> 1", "effect"),
+        ("unsigned c; { auto g = lock(); c = B.x; } emit(@);", "c / 2", "B.x >> 1", "effect"),
+        ("unsigned c; watch(c); c = n; step(); emit(@);", "c / 2", "n >> 1", "aliasing"),
         ("WARN_ASSERT(n < 8); emit(@);", "n % 8", "n + 0", "stand-in"),
         ("if (n >= 8) reportFatalIfStrict(); emit(@);", "n % 8", "n + 0", "stand-in"),
         ("unsigned c = n; NEXT_LANE(); emit(@);", "c / 2", "n >> 1", "stand-in"),
@@ -137,6 +143,7 @@ def test_what_a_name_or_a_habit_suggests_is_a_narrowing(project, code, old, new,
         ("const Addr &r = n; emit(@);", "r ^ 1", "1 ^ n"),
         ("emit(@);", "twice(n) + 0", "n << 1"),
         ("emit(@);", "(NOW ^ NOW) + n", "n + 0 * NOW"),
+        ("emit(@);", "(e.x = n) & 511", "((e.x = n), n & 511)"),
         ("Index c = e.x; emit(@);", "c / 2", "c >> 1"),
         ("mine::vector<int> w; emit(@);", "w.size() / 2", "w.size() >> 1"),
         ("Cell<int> p; Cell<long> q; if (p.v == -1) emit(@);", "(p.v ^ q.v) == ~q.v", "(q.v ^ q.v) == 0"),

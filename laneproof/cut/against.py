@@ -1,5 +1,6 @@
 """Whether two versions of a function, or two expressions, do the same on every input."""
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -8,17 +9,21 @@ from typing import Any
 from laneproof import terms as t
 from laneproof.cpp.clang import Options
 from laneproof.cut import function, native
+from laneproof.cut.defaults import argument_counts
 from laneproof.cut.experiment import Experiment, Question
 from laneproof.cut.inputs import Inputs
+from laneproof.cut.lexical import words
 from laneproof.cut.places import nested
 from laneproof.cut.probe import Probe, Trace
 from laneproof.cut.source import Function
 from laneproof.cut.subject import Conditions, Subject, whole_function
+from laneproof.cut.transcript import STATUS
+from laneproof.cut.translation import translation
 from laneproof.engine.problem import FailureKind, Obligation, Problem
-from laneproof.engine.verdict import decide
-from laneproof.errors import InputError
+from laneproof.engine.verdict import Outcome, combine, decide, narrowed
+from laneproof.errors import InputError, Unsupported
 from laneproof.reports.wording import value_text
-from laneproof.results import Counterexample, Result, Verdict
+from laneproof.results import Counterexample, Narrowing, NarrowingKind, Result, Verdict
 from laneproof.solver import Solver
 from laneproof.terms import Model, Term
 
@@ -42,33 +47,66 @@ def against(
     spelling: str = "",
 ) -> Result:
     """Where the old version is undefined or fails an assert, the new one may do anything."""
-    subjects = versions(new, old, conditions, spelling)
-    # The old version runs first, so that the inputs have its types.
-    probes = [function.compiled(subject, options) for subject in reversed(subjects)]
-    relied_on = []
-    if [p.default for p in new.parameters] != [p.default for p in old.parameters]:
-        relied_on.append("callers give every argument: the default arguments differ")
-    if new.return_type.endswith("&"):
-        relied_on.append("the reference that is returned is compared by its value")
-    result = compare(subjects[0].name, probes, ("old", "new"), solver, is_refinement=True)
-    result.assumptions += relied_on
+    results: list[Result] = []
+    for count in argument_counts(new, old, options):
+        omitted = {parameter.name for parameter in new.parameters[count:]}
+        if results and omitted & words(" ".join([*conditions.assume, *[v.name for v in conditions.variables]])):
+            given = Narrowing(NarrowingKind.EFFECT, f"callers give {', '.join(sorted(omitted))}, and use no default")
+            return narrowed(Outcome.of(results[0]), [given]).record(results[0])
+        results.append(_with_arguments(count, new, old, options, solver, conditions, spelling))
+        if results[-1].counterexample:
+            return results[-1]
+    return combine(map(Outcome.of, results)).record(results[0])
+
+
+def _with_arguments(
+    count: int, new: Function, old: Function, options: Options, solver: Solver, conditions: Conditions, spelling: str
+) -> Result:
+    subject, probes = versions(
+        replace(new, arguments=count), replace(old, arguments=count), options, conditions, spelling
+    )
+    result = compare(subject.name, probes, ("old", "new"), solver, is_refinement=True)
     result.location = new.location
     if example := result.counterexample:
         example.location = example.location or new.location
+        if omitted := max(new.parameters[count:], old.parameters[count:], key=len):
+            example.notes.append(f"with the default for {', '.join(parameter.name for parameter in omitted)}")
         old_version = {"path": old.source.path, "text": old.source.text, "line": old.location.line}
-        example.origin |= {**subjects[0].origin(options), "old": old_version}
+        example.origin |= {**subject.origin(options), "old": old_version, "arguments": count}
     return result
 
 
-def versions(new: Function, old: Function, conditions: Conditions, spelling: str) -> tuple[Subject, Subject]:
-    """Parameters are matched by position, and take the new version's names."""
+def versions(
+    new: Function, old: Function, options: Options, conditions: Conditions, spelling: str
+) -> tuple[Subject, list[Probe]]:
+    """The old probe comes first, so that the inputs have its types. Parameters take the new version's names."""
     names = [parameter.name for parameter in new.parameters]
     if len(old.parameters) != len(names):
         raise InputError(f"{new.name} has {len(names)} parameters, and {len(old.parameters)} at {old.location}")
-    return (
-        whole_function(new, conditions, spelling, shows="all"),
-        whole_function(old, conditions, spelling, names, shows="all"),
-    )
+    subject = whole_function(new, conditions, spelling, shows="all")
+    ours = function.compiled(subject, options)
+    theirs = function.compiled(whole_function(old, conditions, spelling, names, shows="all"), options)
+    limits = []
+    if (found := translation(theirs, ours)).code:
+        ours = function.compiled(replace(subject, specialisations=found.code), options)
+        limits = found.narrowings(ours)
+    if _returns_reference(new, ours) and _returns_reference(old, theirs):
+        limits.append(Narrowing(NarrowingKind.EFFECT, "only the value of the returned reference matters"))
+    renamed = [f"`{new.name}` is the old `{old.name}`"] if new.name != old.name else []
+    assumptions = (*ours.assumptions, *renamed, *found.renamed)
+    ours = replace(ours, narrowings=(*ours.narrowings, *limits), assumptions=assumptions)
+    return subject, [replace(probe, records_output=True) for probe in (theirs, ours)]
+
+
+def _returns_reference(definition: Function, probe: Probe) -> bool:
+    program, node = probe.program, probe.program.module.node
+    for compiled in program.module.functions.values():
+        described = program.describe(compiled) if compiled.is_defined else node("")
+        if described.string("name").startswith(definition.name) and program.line_of(described).line in definition.lines:
+            returned = node(node(described.fields["type"]).fields.get("types", "")).items[:1]
+            if any(program.bare_type(each).fields.get("tag", "").endswith("reference_type") for each in returned):
+                return True
+    return False
 
 
 def compare(
@@ -107,21 +145,25 @@ def _question(titles: Sequence[str], is_refinement: bool, experiment: Experiment
     defined = t.and_(t.not_(a.fails), t.not_(b.fails))
     differences = [t.and_(defined, differs) for differs in _differences(a, b, inputs)]
     differences += [t.ne(a.fails, b.fails), t.ne(a.stops, b.stops)]
+    differences += a.transcript.differences(b.transcript)
     kind = FailureKind.DIFFERENCE
     obligations = [Obligation(t.and_(modelled, differs), "the two differ", kind=kind) for differs in differences]
     sides = _sides(titles, experiment)
-    return Question(obligations + gaps, t.and_(domain, defined), lambda _, model: _counterexample(sides, inputs, model))
+    return Question(
+        obligations + gaps,
+        t.and_(domain, t.or_(defined, a.stops) if is_refinement else defined),
+        lambda _, model: _counterexample(sides, inputs, model),
+    )
 
 
 def _differences(a: Trace, b: Trace, inputs: Inputs) -> Iterator[Term]:
     """State that only one side can write stays, on the other, as it came in."""
-    roots = [{path[:2] if path[0] == "this" else path[:1] for path in run.outputs} for run in (a, b)]
     for path in a.outputs | b.outputs:
         x, y = a.outputs.get(path), b.outputs.get(path)
         if x and y:
             yield t.or_(t.ne(x.guard, y.guard), t.and_(x.guard, t.not_(x.equals(y))))
         elif only := x or y:
-            before = None if roots[0] & roots[1] & {path[:1], path[:2]} else inputs.leaves.get(path)
+            before = inputs.leaves.get(path)
             yield t.and_(only.guard, t.not_(only.equals(before))) if before else only.guard
 
 
@@ -147,6 +189,12 @@ def _counterexample(sides: Sequence[Side], inputs: Inputs, model: Model) -> Coun
         f"fails: {failure.message}" if failure else f"gives {_outputs_text(each, names)}"
         for failure, each in zip(failures, values, strict=True)
     ]
+    printed = [side.run.transcript.texts(model) for side in sides]
+    if streams := [stream for stream in printed[0] | printed[1] if printed[0].get(stream) != printed[1].get(stream)]:
+        texts = [
+            f"{text} and {_printed_text(each, streams)}" if names or failure else _printed_text(each, streams)
+            for text, each, failure in zip(texts, printed, failures, strict=True)
+        ]
     example = Counterexample(
         given, ", but ".join(f"{side.title} {text}" for side, text in zip(sides, texts, strict=True))
     )
@@ -162,10 +210,24 @@ def _outputs_text(values: dict[str, Any], names: list[str]) -> str:
     return ", ".join(text if name == "result" else f"{name} = {text}" for name, text in shown.items()) or "nothing"
 
 
+def _printed_text(printed: dict[str, str], streams: list[str]) -> str:
+    texts = [
+        f"exits with {printed[stream]}" if stream == STATUS else f"prints {json.dumps(printed[stream])} to {stream}"
+        for stream in streams
+        if stream in printed
+    ]
+    return " and ".join(texts) or ("does not exit" if streams == [STATUS] else "prints nothing")
+
+
 def differ_natively(probes: Sequence[Probe], table: dict[str, int], detail: Any) -> bool:
     a, b = (outcome for probe, calls in _builds(probes, table) for outcome in native.run(probe, calls, detail))
-    endings = [(each.stopped, each.failed or table | each.outputs) for each in (a, b)]
-    return a.begun and b.begun and endings[0] != endings[1]
+    if not (a.begun and b.begun):
+        return False
+    if a.died and b.died:
+        if a.stopped == b.stopped and a.ending[0] == b.ending[0]:
+            raise Unsupported("both native runs fail, and how is not seen")
+        return True
+    return a.died or b.died or (table | a.outputs, a.ending) != (table | b.outputs, b.ending)
 
 
 def _builds(probes: Sequence[Probe], table: dict[str, int]) -> list[tuple[Probe, list[native.Call]]]:

@@ -58,7 +58,7 @@ class _Error(NamedTuple):
 
 def build(wrapper: Wrapper, options: Options, *, real_llvm: bool = True, search: bool = False) -> Built:
     """First with LLVM's own headers, if they are on the include path; last with any that the repository has."""
-    new_cut = partial(Cut, wrapper.request, list(_include_folders(options.flags)), real_llvm)
+    new_cut = partial(Cut, wrapper.request, list(include_folders(options.flags)), real_llvm)
     cut = new_cut(search)
     if cut.may_be_complete and (built := _build_complete(wrapper, new_cut(search), options)):
         return built
@@ -133,7 +133,7 @@ def listed(what: str, names: Sequence[str]) -> list[str]:
     return [f"{what}: {', '.join(names)}"] * bool(names)
 
 
-def _include_folders(flags: tuple[str, ...]) -> Iterator[Path]:
+def include_folders(flags: tuple[str, ...]) -> Iterator[Path]:
     for flag, following in pairwise([*flags, ""]):
         if found := re.fullmatch(r"(?s)(?:-I|-iquote|-isystem|-idirafter)(.*)", flag):
             yield Path(found[1] or following)

@@ -52,6 +52,7 @@ class Harness:
             text += within(self._scope[:-1], f"struct {self._scope[-1]} {{{self.request.fields[self._scope[-1]]}}};")
         parts = list(parts_of_types(cut, {v.name: v.type for v in self._globals if v.type.endswith("]")}))
         text += within(("laneproof",), "".join(if_compiled(cut, piece, listed) for piece, listed in parts))
+        text += within(("laneproof",), self.subject.specialisations)
         if owner and not any(piece.type_name[-1:] == self._scope[-1:] for piece, _ in parts):
             visits = "".join(f"LANEPROOF_FIELD({field.name})" for field in self._fields)
             text += within(("laneproof",), class_parts("", owner, visits))

@@ -17,6 +17,7 @@ Call = tuple[str, Mapping[str, int]]
 """An entry of the harness, and its inputs by path."""
 
 _ENDING = re.compile(r"(?m)^laneproof: ended with (\d+)$")
+_OUR_LINES = re.compile(r"\n?laneproof: .*\n")
 _HALF = (1 << 64) - 1
 
 
@@ -31,6 +32,8 @@ class Outcome:
     """The entry returned true."""
     outputs: dict[str, int]
     """The bits of each output, by path."""
+    ending: tuple[str, str, str]
+    """Its exit status, and what the code printed to stdout and stderr."""
 
     @property
     def failed(self) -> bool:
@@ -71,10 +74,10 @@ def run(probe: Probe, calls: Sequence[Call], detail: Any = None) -> list[Outcome
     parts = [done.stdout, str(done.status), ""] if len(calls) == 1 else _ENDING.split(done.stdout)
     if done.status is None or len(parts) != 2 * len(calls) + 1:
         raise Unsupported("the native run did not end")
-    return [_outcome(printed, status != "0") for printed, status in zip(parts[:-1:2], parts[1::2], strict=True)]
+    return [_outcome(printed, status, done.stderr) for printed, status in zip(parts[:-1:2], parts[1::2], strict=True)]
 
 
-def _outcome(printed: str, died: bool) -> Outcome:
+def _outcome(printed: str, status: str, errors: str) -> Outcome:
     outputs = {path: int(number, 16) for path, number in re.findall(r"(?m)^laneproof: (\S+) = (-?0x\w+)$", printed)}
     begun, stopped, accepted = (f"laneproof: {word}" in printed for word in ("begun", "stopped", "accepted"))
-    return Outcome(begun, died, stopped, accepted, outputs)
+    return Outcome(begun, status != "0", stopped, accepted, outputs, (status, _OUR_LINES.sub("", printed), errors))

@@ -18,6 +18,7 @@ from laneproof.cut.source import Source
 from laneproof.cut.standins import PLACE
 from laneproof.cut.state import Globals
 from laneproof.cut.subject import ASSUME, ENSURE
+from laneproof.cut.transcript import Transcript
 from laneproof.cut.watcher import Watcher
 from laneproof.engine.problem import FailureKind, Obligation
 from laneproof.results import Location, Narrowing
@@ -68,6 +69,9 @@ class Probe:
     exposed: frozenset[str] = frozenset()
     """The local variables that a pointer among the inputs may lead to."""
 
+    records_output: bool = False
+    """Whether what it prints is compared."""
+
     @cached_property
     def globals(self) -> Globals:
         return Globals(self.program, self.source)
@@ -90,6 +94,7 @@ class Trace:
     """The user's globals."""
     varied: set[Object]
     """The globals that are inputs."""
+    transcript: Transcript
 
     @cached_property
     def stops(self) -> Term:
@@ -105,6 +110,9 @@ def trace(probe: Probe, inputs: Inputs, solver: Solver, targets: Targets) -> Tra
     program = probe.program
     watcher = Watcher(program, probe.entry, probe.globals, inputs, targets)
     hooks = STAND_IN_HOOKS | {f"laneproof_{name}": getattr(watcher, name) for name in vars(Watcher) if name[0] != "_"}
+    transcript = Transcript()
+    if probe.records_output:
+        hooks |= transcript.hooks(program)
     run = execute(program, program.function(probe.entry), [], solver, hooks=hooks, observer=watcher.footprint)
     # An assumption that is undefined on some input only puts that input outside the domain.
     outside = [o for o in run.obligations if o.conclusive and any(f.file == ASSUME for f in _frames(o))]
@@ -124,6 +132,7 @@ def trace(probe: Probe, inputs: Inputs, solver: Solver, targets: Targets) -> Tra
         list(watcher.regions.values()),
         watcher.symbols,
         watcher.varied,
+        transcript,
     )
 
 

@@ -1,5 +1,6 @@
 """`laneproof replay`: cuts the file again as it is now, and runs the saved input natively."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -38,8 +39,9 @@ def _still_fails(origin: dict[str, Any], folder: Path, options: Options, values:
             olds = [each for each in Source(path, text).functions if each.location.line == line]
             if not olds:
                 raise InputError(_DAMAGED)
-            subjects = against.versions(_source(origin, folder).find(name), olds[0], conditions, name)
-            return against.differ_natively([function.compiled(each, options) for each in subjects], values, detail)
+            count = origin["arguments"] if type(origin.get("arguments")) is int else None
+            new, old = (replace(each, arguments=count) for each in (_source(origin, folder).find(name), olds[0]))
+            return against.differ_natively(against.versions(new, old, options, conditions, name)[1], values, detail)
         case {"function": str(name)}:
             subject = whole_function(_source(origin, folder).find(name), conditions, name)
         case {"lines": [int(first), int(last)]} if first <= last:

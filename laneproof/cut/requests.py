@@ -36,7 +36,7 @@ def answer(args: argparse.Namespace) -> Report:
         jobs += jobs_in_each(configurations(args, file, mode), partial(_jobs, Source.read(file), args, notes=notes))
     if not (chosen := [job for job in jobs if args.pattern.lower() in job.name.lower()]):
         raise no_such("result", args.pattern, [job.name for job in jobs])
-    return Report(run_jobs(chosen, settings_of(args)), notes=notes)
+    return Report(run_jobs(chosen, settings_of(args)), notes=list(dict.fromkeys(notes)))
 
 
 def _jobs(source: Source, args: argparse.Namespace, options: Options, notes: list[str]) -> Iterator[Job]:

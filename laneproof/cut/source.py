@@ -43,6 +43,8 @@ class Function:
 
     source: Source
     node: Node
+    arguments: int | None = None
+    """How many a call gives, if it leaves the others to their defaults."""
 
     @property
     def declarator(self) -> Node:
@@ -108,7 +110,8 @@ class Function:
 
     @cached_property
     def parameters(self) -> list[Variable]:
-        return [replace(p, name=p.name or f"arg{n}") for n, p in enumerate(parameters_of(self.declarator), 1)]
+        given = parameters_of(self.declarator)[: self.arguments]
+        return [replace(p, name=p.name or f"arg{n}") for n, p in enumerate(given, 1)]
 
     @property
     def truncated(self) -> bool:

@@ -98,8 +98,7 @@ def _check(
 ) -> Result:
     with bridge.running(bridge.Runner(probe, solver)):
         result = prove(claim, solver)
-    outcome = Outcome(result.verdict, result.reason, narrowings=tuple(result.narrowings), outside=result.outside)
-    narrowed(outcome, probe.narrowings).record(result)
+    narrowed(Outcome.of(result), probe.narrowings).record(result)
     unbounded = expected is Verdict.BOUNDED and result.verdict is Verdict.PROVED
     result.expected, result.location = Verdict.PROVED if unbounded else expected, function.location
     if result.notes:  # the family's own description says more than the claim's parameters do

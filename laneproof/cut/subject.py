@@ -69,6 +69,8 @@ class Subject:
     shows_state: bool = False
     assumptions: tuple[str, ...] = ()
     narrowings: tuple[Narrowing, ...] = ()
+    specialisations: str = ""
+    """Of `probe.h`'s templates."""
     owner_arguments: str = ""
     """For a member of a class template: `<4>`."""
 

@@ -32,6 +32,11 @@ class Outcome:
     outside: Counterexample | None = None
     """Bounded: an input beyond them that fails."""
 
+    @staticmethod
+    def of(result: Result) -> "Outcome":
+        """A result's verdict, with what it rests on."""
+        return Outcome(result.verdict, result.reason, narrowings=tuple(result.narrowings), outside=result.outside)
+
     def record(self, result: Result) -> Result:
         """Gives `result` this verdict, with what it rests on."""
         result.verdict, result.reason = self.verdict, self.reason

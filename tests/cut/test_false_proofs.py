@@ -174,14 +174,3 @@ def test_against_pairs_each_function_with_its_own_old_version(check):
     code = "namespace a { int f(int n) { return 2; } }\nint f(int n) { return @; }"
     Path("old.cpp").write_text(code.replace("@", "1"))
     assert check(code.replace("@", "2"), "--against", "old.cpp", "--function", "::f").verdict == "refuted"
-
-
-@pytest.mark.parametrize(
-    ("code", "old", "new", "assumption"),
-    [
-        ("int f(int n = @) { return n; }", "4", "8", "default arguments differ"),
-    ],
-)
-def test_against_says_what_it_did_not_compare(check, code, old, new, assumption):
-    Path("old.cpp").write_text(code.replace("@", old))
-    assert assumption in "".join(check(code.replace("@", new), "--against", "old.cpp").result["assumptions"])

@@ -3,7 +3,7 @@ using size_t = decltype(sizeof 0);
 using byte = unsigned char;
 
 extern "C" {
-char __libc_single_threaded = 1, stream, *stdout = &stream, *stderr = &stream;
+char __libc_single_threaded = 1, standard_output, standard_error, *stdout = &standard_output, *stderr = &standard_error;
 
 int abs(int n) { return n < 0 ? -n : n; }
 long labs(long n) { return n < 0 ? -n : n; }

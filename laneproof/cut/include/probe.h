@@ -47,6 +47,16 @@ struct Fill;
 
 // Specialised for each class and enumeration of the file.
 template <class T> struct Parts;
+// Specialised where a new version's enumerators have other numbers, or its fields other names, than the old one's.
+template <class T> struct Renumbered;
+template <class T> struct Relabelled {
+  static constexpr bool is_needed = false;
+  static const char *label(const char *name);
+};
+inline bool is_named(const char *name, const char *other) {
+  while (*name && *name == *other) ++name, ++other;
+  return *name == *other;
+}
 
 template <class R> auto begin_of(R &&range) -> decltype(range.begin());
 template <class T, size_t N> T *begin_of(T (&array)[N]);
@@ -61,6 +71,7 @@ constexpr size_t tuple_length<Tuple<First, Rest...>, decltype(void(tuple_cat(som
   template <class T> constexpr bool name<T, decltype(void(expression))> = true;
 LANEPROOF_TRAIT(is_complete, sizeof(T))
 LANEPROOF_TRAIT(has_parts, sizeof(Parts<T>))
+LANEPROOF_TRAIT(is_renumbered, sizeof(Renumbered<T>))
 LANEPROOF_TRAIT(has_remainder, some<T>() % 1)
 LANEPROOF_TRAIT(is_optional, some<T &>().emplace(some<T &>().value_or(*some<T &>())))
 LANEPROOF_TRAIT(is_pair, some<typename T::first_type>())
@@ -90,8 +101,9 @@ template <class T> constexpr unsigned bits_of = same<T, bool> ? 0 : width<T>;
 // Calls `visit` only if it compiles: the preprocessor, or the cut, may have taken a field away.
 template <class T, class F> auto if_there(T &x, F visit, int) -> decltype(visit(x)) { visit(x); }
 template <class T, class F> void if_there(T &, F, long) {}
+#define LANEPROOF_LABEL(name) (Relabelled<Bare<Whole>>::is_needed ? Relabelled<Bare<Whole>>::label(#name) : #name)
 #define LANEPROOF_PART(name, action)                                                                                   \
-  if (const int part = laneproof_field(place, #name); same<V, Fill> || laneproof_was_made(part))                       \
+  if (const int part = laneproof_field(place, LANEPROOF_LABEL(name)); same<V, Fill> || laneproof_was_made(part))       \
     if_there(whole, [=](auto &x) -> decltype(void(x.name)) { action; }, 0);
 #define LANEPROOF_FIELD(name)                                                                                          \
   LANEPROOF_PART(name, if constexpr (same<decltype(x.name), decltype(x.name) &>)                                       \
@@ -154,7 +166,8 @@ struct Fill {
   }
   template <class T> static void opaque(int place, T &x) { laneproof_opaque(place, (const void *)&x, sizeof(T)); }
   template <class T> static T number(int place, unsigned bits) {
-    if constexpr (__is_enum(T)) {
+    if constexpr (is_renumbered<T>) return in_range(T(Renumbered<T>::inward(number<__int128>(place, 128))));
+    else if constexpr (__is_enum(T)) {
       const T value = T(number<__underlying_type(T)>(place, bits));
       if constexpr (has_parts<T>) Parts<T>::label(place);
       return in_range(value);
@@ -231,7 +244,10 @@ struct Show {
     if (laneproof_follows(place, &pointer, may_change) && pointer) visit(place, *pointer);
   }
   template <class T> static void number(int place, T x) {
-    if constexpr (__is_enum(T)) {
+    if constexpr (is_renumbered<T>) {
+      number(place, Renumbered<T>::outward(static_cast<__underlying_type(T)>(x)));
+      Renumbered<T>::label(place);
+    } else if constexpr (__is_enum(T)) {
       number(place, static_cast<__underlying_type(T)>(x));
       if constexpr (has_parts<T>) Parts<T>::label(place);
     } else if constexpr (sizeof(T) > 8) laneproof_output(place, 128, is_signed<T>, uint64_t(x), uint64_t(x >> 64));

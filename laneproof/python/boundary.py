@@ -21,7 +21,11 @@ class NotConcrete(Exception):
 @cache
 def is_users(kind: Any) -> bool:
     """Whether a class or function is one to interpret: it is neither the standard library's nor laneproof's."""
-    package = (getattr(kind, "__module__", None) or "builtins").partition(".")[0]
+    return is_users_module(getattr(kind, "__module__", None) or "builtins")
+
+
+def is_users_module(name: str) -> bool:
+    package = name.partition(".")[0]
     if package in sys.stdlib_module_names and package != "__main__":
         file = getattr(sys.modules.get(package), "__file__", None)
         return file is not None and not file.startswith((sys.base_prefix, sys.base_exec_prefix))

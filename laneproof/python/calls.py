@@ -74,6 +74,7 @@ def invoke(m: Machine, function: Value, args: Sequence[Value], keywords: Mapping
         return m.invoke(m, function.func, (*adopt(m, function.args), *args), {**fixed, **keywords})
     if isinstance(function, _CACHED):
         operators.require_hashable(m, (*args, *keywords.values()))
+        _require_distinct_keys(m, function, (*args, *keywords.values()))
         return m.each(m.invoke(m, function.__wrapped__, args, keywords), lambda result: _unshared(m, result))
     if method := operators.special(function, "__call__"):
         return m.invoke(m, method, (function, *args), keywords)
@@ -90,6 +91,19 @@ def require_no_result(m: Machine, claim: Value, result: Value) -> None:
             reason = f"{name} returns a value, which is not checked: assert it instead"
         is_harmless = term_of(value) if type_of(value) is bool else t.boolean(value is None)
         m.require(t.implies(guard, is_harmless), reason, conclusive=False)
+
+
+def _require_distinct_keys(m: Machine, function: Value, args: Sequence[Value]) -> None:
+    """The cache is not modelled. It would mistake `True` for `1`, and an object for its earlier self."""
+    for place, arg in enumerate(args):
+        if isinstance(arg, Ref):
+            is_mistaken = m.cache_keys.setdefault((function, arg), m.load(arg)) is not m.load(arg)
+        elif (is_number(arg) or isinstance(arg, float)) and not function.cache_parameters()["typed"]:
+            is_mistaken = m.cache_keys.setdefault((function, place), type_of(arg)) is not type_of(arg)
+        else:
+            continue
+        if is_mistaken:
+            m.refuse("a cached function on numbers of two types, or on an object that changes, is not supported")
 
 
 def _unshared(m: Machine, result: Value) -> Value:

@@ -36,7 +36,7 @@ def as_index(m: Machine, value: Value) -> Term:
 
 def _index_like(m: Machine, value: Value) -> Value:
     if method := operators.special(value, "__index__"):
-        return number(int, as_index(m, m.call(method, value)))
+        return operators.as_int(m, m.call(method, value), "__index__")
     if not is_number(value):
         m.fail(
             f"{value!r} is not a number" if not isinstance(value, Ref) else f"a {value.kind.__name__} is not a number"

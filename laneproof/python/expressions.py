@@ -22,6 +22,7 @@ BINARY = {
 }
 _UNARY = {ast.USub: "neg", ast.UAdd: "pos", ast.Invert: "invert"}
 _ORDER = {ast.Eq: "eq", ast.NotEq: "ne", ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge"}
+_CONVERSIONS: dict[int, Callable[..., str]] = {-1: format, ord("s"): str}
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 _expressions = Dispatch()
 
@@ -207,6 +208,8 @@ def _f_string_field(node: ast.FormattedValue, m: Machine, scope: Scope) -> Value
     value = evaluate(node.value, m, scope)
     spec = evaluate(node.format_spec, m, scope) if node.format_spec else ""
     field = "{}" if node.conversion < 0 else f"{{!{chr(node.conversion)}}}"
+
+    library.run_formatter(m, _CONVERSIONS.get(node.conversion, repr), value, spec)
 
     def formatted(item: Any, spec: str) -> str:
         return format(item if node.conversion < 0 else field.format(item), spec)

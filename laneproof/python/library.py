@@ -12,7 +12,7 @@ from typing import Any
 
 from laneproof import terms as t
 from laneproof.lang import claims, lanes
-from laneproof.lang.words import Word
+from laneproof.lang.words import U8, U16, U32, U64, Word
 from laneproof.python import containers, operators, sets, sorting
 from laneproof.python.boundary import is_users
 from laneproof.python.loops import (
@@ -30,11 +30,23 @@ from laneproof.python.loops import (
     taken,
     view_of_items,
 )
-from laneproof.python.machine import Exit, Machine, RuleCheck
+from laneproof.python.machine import Exit, Machine, PathEnded, RuleCheck
 from laneproof.python.objects import Builtin, Super, get_attribute, replace_fields
 from laneproof.python.operators import truth
 from laneproof.python.source import quote
-from laneproof.python.values import Gap, Opaque, Sym, Value, int_term, is_number, merge, number, type_of
+from laneproof.python.values import (
+    Gap,
+    Opaque,
+    Ref,
+    Sym,
+    Value,
+    alternatives,
+    int_term,
+    is_number,
+    merge,
+    number,
+    type_of,
+)
 from laneproof.results import Narrowing, NarrowingKind
 from laneproof.terms import Term
 
@@ -55,7 +67,6 @@ MODELS: dict[Any, Model] = {
     iter: lambda m, items: opened(m, items, lambda view: one_shot(m, view)),
     type: lambda m, value: m.each(value, _public_type),
     getattr: lambda m, value, name: m.each(value, lambda v: m.each(name, lambda n: get_attribute(m, v, n))),
-    print: lambda m, *args, **keywords: None,
     typing.cast: lambda m, kind, value: value,
     operator.index: lambda m, value: number(int, containers.as_index(m, value)),
 }
@@ -121,7 +132,7 @@ def _rule(m: Machine, name: Value, condition: Value) -> None:
 def _int(m: Machine, value: Value = 0, *base: Value) -> Value:
     def single(x: Value) -> Value:
         if method := operators.special(x, "__int__") or operators.special(x, "__index__"):
-            return m.call(method, x)
+            return operators.as_int(m, m.call(method, x), method.__name__)
         return (
             number(int, int_term(x)) if is_number(x) and not base else operators.on_concrete(m, "int()", int, x, *base)
         )
@@ -156,14 +167,33 @@ def _isinstance(m: Machine, value: Value, kinds: Value) -> Value:
     return m.each(value, lambda x: m.each(kinds, lambda kind: single(x, kind)))
 
 
+def _in_any_order(m: Machine, items: Value, kinds: tuple[type, ...] = (int, str, Word, tuple)) -> Value:
+    """For a consumer to which the order of such items is nothing: spares it the orders of a set that they come from."""
+    if type_of(items) in (set, frozenset):
+        members = sets.members(m, items)
+        return members if sets.are_alike(members, kinds) else items
+    generator = m.load(items) if type_of(items) is Iterator else None
+    if not (isinstance(generator, Generator) and type_of(generator.source) in (set, frozenset)):
+        return items
+    over_members = dataclasses.replace(taken(m, items), source=sets.members(m, generator.source))
+    made = m.observe(lambda: items_of(m, over_members), "a generator over a set")
+    if made is Gap.NOTHING:
+        raise PathEnded
+    if not sets.are_alike(made, kinds):
+        m.narrowings[sets.ONE_ORDER] = None
+    return made
+
+
 def _extreme(op: str) -> Model:
     def pick(m: Machine, *args: Value, key: Value = None, default: Value = Gap.UNBOUND) -> Value:
         def better(best: Value, item: Value) -> Value:
             entry = (item if key is None else m.call(key, item), item)
             return m.each(best, lambda b: merge(operators.compare(m, op, entry[0], b[0]), entry, b) if b else entry)
 
+        if len(args) > 1 and default is not Gap.UNBOUND:
+            m.fail("min() and max() take a default only with one iterable")
         items = args[0] if len(args) == 1 else args
-        best = fold(m, sets.members_if_alike(m, items) if key is None else items, (), better)
+        best = fold(m, _in_any_order(m, items) if key is None else items, (), better)
         return m.each(best, lambda b: b[1] if b else containers.bound_value(m, default, "an empty min() or max()"))
 
     return pick
@@ -191,7 +221,7 @@ def _sorted(m: Machine, iterable: Value, *, key: Value = None, reverse: Value = 
         entries = [(item if key is None else m.call(key, item), item) for item in items]
         return sorting.sort(m, entries, reverse=bool(backwards))
 
-    members = items_of(m, sets.members_if_alike(m, iterable) if key is None else iterable)
+    members = items_of(m, _in_any_order(m, iterable) if key is None else iterable)
     return m.new(list, m.each(members, lambda items: m.each_value(reverse, lambda backwards: sort(items, backwards))))
 
 
@@ -199,7 +229,7 @@ def _sorted(m: Machine, iterable: Value, *, key: Value = None, reverse: Value = 
 def _sum(m: Machine, items: Value, start: Value = 0) -> Value:
     if isinstance(start, str | bytes):
         m.fail("sum() does not add strings")
-    terms = sets.members_if_alike(m, items, (int,)) if type_of(start) is int else items
+    terms = _in_any_order(m, items, (int, U8, U16, U32, U64)) if type_of(start) is int else items
     return fold(m, terms, start, lambda a, b: operators.binary(m, "add", a, b))
 
 
@@ -244,8 +274,37 @@ def text(m: Machine, function: Callable[..., str], *args: Value) -> Value:
     return Opaque("using text that was made from a symbolic value or an object")
 
 
-for _function in (str, repr, format):
-    MODELS[_function] = lambda m, *args, function=_function: text(m, function, *args)
+def run_formatter(m: Machine, function: Callable[..., str], value: Value, spec: Value = "") -> None:
+    """Runs the method of the user's that `str`, `repr` or `format` would. Its text is not kept, but it may fail."""
+
+    def single(item: Value) -> None:
+        if function is format and (method := operators.special(item, "__format__")):
+            m.call(method, item, spec)
+            return
+        names = ["__repr__"] if function is repr else ["__str__", "__repr__"]
+        if method := next(filter(None, (operators.special(item, name) for name in names)), None):
+            m.call(method, item)
+
+    if any(is_users(type_of(item)) and isinstance(item, Ref | tuple) for _, item in alternatives(value)):
+        m.each(value, single)
+
+
+def _formatting(function: Callable[..., str]) -> Model:
+    def model(m: Machine, *args: Value) -> Value:
+        if args:
+            run_formatter(m, function, *args[:2])
+        return text(m, function, *args)
+
+    return model
+
+
+@_models(print)
+def _print(m: Machine, *args: Value, **keywords: Value) -> None:
+    for arg in args:
+        run_formatter(m, str, arg)
+
+
+MODELS |= {function: _formatting(function) for function in (str, repr, format)}
 
 
 def _viewing(m: Machine, iterables: tuple[Value, ...], action: Callable[..., Value], *views: View) -> Value:

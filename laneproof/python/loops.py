@@ -160,7 +160,10 @@ def _open(m: Machine, value: Value, action: Callable[[Items], Value]) -> Value:
     if isinstance(value, tuple | str | bytes | EnumType):
         return action(view_of_items(tuple(value)))
     if isinstance(value, Ref) and isinstance(m.load(value), dict) and hasattr(kind, "__iter__"):
-        return opened(m, m.call(kind.__iter__, value), action)
+        iterator = m.call(kind.__iter__, value)
+        if any(type_of(option) is not Iterator for _, option in alternatives(iterator)):
+            m.refuse("an __iter__ that returns neither a generator nor a built-in iterator is not supported")
+        return opened(m, iterator, action)
     m.refuse(f"iterating over a {kind.__name__} is not supported")
 
 

@@ -86,8 +86,8 @@ class Machine:
     adopted: dict[int, tuple[object, Ref]] = field(default_factory=dict)
     shared: dict[Ref, Location | None] = field(default_factory=dict)
     """The objects that outlive the run, each with the place that first changed it."""
-    unsettled_globals: dict[str, dict[str, Narrowing]] = field(default_factory=dict)
-    """By file and name: what reading one takes for granted."""
+    cache_keys: dict[tuple[object, object], object] = field(default_factory=dict)
+    """What each cached function was first called with."""
     orders: dict[tuple[int, int], tuple[object, list[Term]]] = field(default_factory=dict)
     """See `sets.permutation`."""
     cut: bool = False

@@ -2,49 +2,77 @@
 
 import ast
 import linecache
+import sys
 import warnings
 from collections.abc import Iterator
-from functools import cache
 from typing import Any
 
+from laneproof.python.boundary import is_users_module
 from laneproof.python.source import own_nodes, stored_names
 from laneproof.results import Narrowing, NarrowingKind
 
 _TAKE_AN_ORDER = {"list", "tuple", "iter", "enumerate", "zip", "map", "filter", "fromkeys", "join", "extend", "Lanes"}
 _IGNORE_ORDER = {"set", "frozenset", "sorted", "len", "min", "max", "sum", "any", "all"}
+_scanned: dict[int, tuple[dict[str, Any], dict[str, Narrowing]]] = {}
 
 
-def narrowings_by_name(file: str, namespace: dict[str, Any]) -> dict[str, Narrowing]:
+def narrowings_by_name(namespace: dict[str, Any]) -> dict[str, Narrowing]:
     """What reading each such global of a module takes for granted."""
-    sets = frozenset(name for name, value in namespace.items() if isinstance(value, set | frozenset))
-    return _scan("".join(linecache.getlines(file)), sets)
+    if id(namespace) not in _scanned:
+        found: dict[str, Narrowing] = {}
+        _scanned[id(namespace)] = namespace, found  # first, since imports may form a cycle
+        file = namespace.get("__file__") or ""
+        if is_users_module(namespace.get("__name__", "")) and file.endswith(".py"):
+            with warnings.catch_warnings(action="ignore"):
+                found |= _scan(ast.parse("".join(linecache.getlines(file))), namespace)
+    return _scanned[id(namespace)][1]
 
 
-@cache
-def _scan(text: str, sets: frozenset[str]) -> dict[str, Narrowing]:
-    with warnings.catch_warnings(action="ignore"):
-        tree = ast.parse(text)
+def _scan(tree: ast.Module, namespace: dict[str, Any]) -> dict[str, Narrowing]:
     rebound = {name for node in ast.walk(tree) if isinstance(node, ast.Global) for name in node.names}
-    found = {
-        name: Narrowing(NarrowingKind.STATE, f"`{name}` keeps the value that it has after the import")
-        for name in rebound
-    }
-    for name in _order_dependent(tree, sets):
+    found = {}
+    for name in rebound:
+        found[name] = Narrowing(NarrowingKind.STATE, f"`{name}` keeps the value that it has after the import")
+    sets = frozenset(name for name, value in namespace.items() if isinstance(value, set | frozenset))
+    for name in _order_dependent(tree, sets, set(_imported_orders(tree, namespace))):
         found[name] = Narrowing(NarrowingKind.ORDER, f"`{name}` is built with this run's hashes and order of sets")
     return found
 
 
-def _order_dependent(tree: ast.Module, sets: frozenset[str]) -> set[str]:
+def _imported_orders(tree: ast.Module, namespace: dict[str, Any]) -> Iterator[str]:
+    for node in own_nodes(tree):
+        if isinstance(node, ast.ImportFrom):
+            package = (namespace.get("__package__") or "").rsplit(".", node.level - 1)[0] if node.level else ""
+            module = sys.modules.get(".".join(filter(None, [package, node.module])))
+            theirs = narrowings_by_name(vars(module)) if module else {}
+            for name in (name for name, narrowing in theirs.items() if narrowing.kind is NarrowingKind.ORDER):
+                yield from (alias.asname or name for alias in node.names if alias.name in (name, "*"))
+
+
+def _order_dependent(tree: ast.Module, sets: frozenset[str], tainted: set[str]) -> set[str]:
     """The names that top-level statements compute from the order of a set, from a hash, or from another such name."""
-    tainted: set[str] = set()
+    functions = {node.name: node for node in tree.body if isinstance(node, ast.FunctionDef)}
     for statement in tree.body:
         if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef):
             continue
-        nodes = list(own_nodes(statement))
+        parts = [statement, *[line for function in _called(statement, functions) for line in function.body]]
+        nodes = [node for part in parts for node in (part, *own_nodes(part))]
         reads = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
-        if reads & tainted or _shows_order(statement, sets):
-            tainted |= {statement.name} if isinstance(statement, ast.ClassDef) else set(_written(nodes))
+        assigned = [node for node in nodes if isinstance(node, ast.Assign) and _is_set(node.value, sets)]
+        in_view = sets | stored_names(target for node in assigned for target in node.targets)
+        if reads & tainted or any(_shows_order(part, in_view) for part in parts):
+            own = list(own_nodes(statement))
+            tainted |= {statement.name} if isinstance(statement, ast.ClassDef) else set(_written(own))
     return tainted
+
+
+def _called(statement: ast.stmt, functions: dict[str, ast.FunctionDef]) -> list[ast.FunctionDef]:
+    """The file's functions that a statement calls, however indirectly."""
+    found: list[Any] = [statement]
+    for caller in found:
+        called = (functions.get(_callee(node)) for node in own_nodes(caller))
+        found += [function for function in dict.fromkeys(called) if function and function not in found]
+    return found[1:]
 
 
 def _written(nodes: list[ast.AST]) -> Iterator[str]:

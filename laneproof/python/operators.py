@@ -78,7 +78,7 @@ def length(m: Machine, value: Value) -> Value:
         return m.each(value, lambda option: length(m, option))
     kind = type_of(value)
     if method := special(value, "__len__"):
-        size = m.call(method, value)
+        size = as_int(m, m.call(method, value), "__len__", (int, Word))
         m.require(compare(m, "ge", size, 0), "__len__ is negative")
         return size
     if kind in (list, dict, set):
@@ -86,6 +86,17 @@ def length(m: Machine, value: Value) -> Value:
     if kind is Lanes or isinstance(value, Range | View):
         return number(int, m.load(value).length if kind is Lanes else value.count())
     return m.natively(len, value)
+
+
+def as_int(m: Machine, answer: Value, method: str, kinds: tuple[type, ...] = (int,)) -> Value:
+    """What Python makes of the answer of a method that must give an integer."""
+
+    def single(option: Value) -> Value:
+        if not issubclass(type_of(option), kinds):
+            m.fail(f"{method} returns a {type_of(option).__name__}, and not an int")
+        return number(int, int_term(option))
+
+    return m.each(answer, single)
 
 
 def truth(m: Machine, value: Value) -> Term:

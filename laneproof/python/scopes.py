@@ -68,9 +68,7 @@ def look_up(m: Machine, scope: Scope, name: str) -> Value:
     if name in home.__code__.co_freevars and home.__closure__:
         cell = home.__closure__[home.__code__.co_freevars.index(name)]
         return adopt(m, m.natively(getattr, cell, "cell_contents"))
-    if (file := home.__code__.co_filename) not in m.unsettled_globals:
-        m.unsettled_globals[file] = narrowings_by_name(file, home.__globals__)
-    if narrowing := m.unsettled_globals[file].get(name):
+    if narrowing := narrowings_by_name(home.__globals__).get(name):
         m.narrowings[narrowing] = None
     for namespace in (home.__globals__, vars(builtins)):
         if name in namespace:

@@ -4,7 +4,6 @@ from itertools import combinations
 from typing import Any
 
 from laneproof import terms as t
-from laneproof.lang.words import Word
 from laneproof.python.boundary import NotConcrete, adopt, is_by_value, is_users, to_python
 from laneproof.python.machine import Machine
 from laneproof.python.values import Ref, Value, alternatives, type_of
@@ -23,13 +22,18 @@ def members(m: Machine, value: Value) -> Value:
     return adopt(m, tuple(value)) if isinstance(value, frozenset) else value
 
 
-def members_if_alike(m: Machine, value: Value, kinds: tuple[type, ...] = (int, str, Word)) -> Value:
-    """Like `members`, if all have one of these types. They are then totally ordered, and no two tie."""
-    if type_of(value) not in (set, frozenset):
-        return value
-    items = members(m, value)
-    found: set[Any] = {type_of(item) for _, option in alternatives(items) for item in option}
-    return items if len(found) <= 1 and all(issubclass(k, kinds) and not is_users(k) for k in found) else value
+def are_alike(items: Value, kinds: tuple[type, ...]) -> bool:
+    """Whether all have one of these types, or are tuples of one shape. Those that tie then cannot be told apart."""
+
+    def shape(item: Value) -> object:
+        if type(item) is tuple and tuple in kinds:
+            parts = tuple(map(shape, item))
+            return None if None in parts else parts
+        kind: Any = type_of(item)
+        return kind if issubclass(kind, kinds) and not issubclass(kind, tuple) and not is_users(kind) else None
+
+    shapes = {shape(item) for _, option in alternatives(items) for item in option}
+    return len(shapes) <= 1 and None not in shapes
 
 
 def in_one_order(m: Machine, value: Value) -> tuple[Value, ...]:

@@ -14,6 +14,12 @@ AT_IMPORT = list(HALVES)
 PLACES = {name: n for n, name in enumerate(AT_IMPORT)}
 IN_ORDER = sorted(name for name in HALVES)
 SEED = hash("lo") % 2
+def build():
+    names = {"a", "b"}
+    return [name for name in names]
+BUILT = build()
+import neighbour
+from neighbour import NAMES as THEIRS
 class Layout:
     first = next(iter(HALVES))
 
@@ -49,6 +55,16 @@ def bounded_at_import(n: U8): assert PLACES["lo"] < 2
 def bounded_in_a_class(n: U8): assert Layout.first
 @claim
 def bounded_hash_at_import(n: U8): assert SEED < 2
+@claim
+def bounded_built(n: U8): assert BUILT
+@claim
+def bounded_imported(n: U8): assert THEIRS
+@claim
+def bounded_attribute(n: U8): assert neighbour.NAMES
+@claim
+def bounded_generated_tie(n: U8): assert type(max(x == 1 or 1 for x in {1, 2})) is bool
+@claim
+def proved_generated(n: int): assert sum(x * n for x in set(range(30)) if x) == 435 * n and min((x, 1) for x in WIDTHS)
 @claim
 def unknown_hash(n: U8): assert hash("lo") != 0
 @claim
@@ -191,6 +207,48 @@ class Loose:
 class Anything(type):
     def __instancecheck__(cls, value): return True
 class Number(metaclass=Anything): pass
+class Broken:
+    def __int__(self): return "3"
+    def __index__(self): return U8(0)
+    def __iter__(self): return [1]
+    def __len__(self): return True
+    def __repr__(self): raise ValueError
+@functools.cache
+def is_bool(x, y): return type(x) is bool
+@functools.cache
+def field(box): return box.n
+class Box:
+    def __repr__(self): return f"Box({self.n})"
+
+@claim
+def refuted_int(n: U8): assert int(Broken())
+@claim
+def refuted_index(n: U8): assert [1][Broken()]
+@claim
+def unknown_iter(n: U8): assert list(Broken())
+@claim
+def refuted_len(n: U8): assert len(Broken()) is True
+@claim
+def refuted_print(n: U8): assert print(Broken()) is None
+@claim
+def refuted_text(n: U8): assert [f"{Broken()}"]
+@claim
+def refuted_default(n: U8): assert min(1, 2, default=0)
+@claim
+def unknown_cached_type(n: U8): assert is_bool(1, 0) != is_bool(True, 0)
+@claim
+def unknown_cached_object(n: U8):
+    box = Box()
+    box.n = 1
+    first = field(box)
+    box.n = 2
+    assert field(box) != first
+@claim
+def proved_printed(n: U8):
+    box = Box()
+    box.n = n
+    print(box, f"{box!r}", n)
+    assert field(box) == field(box)
 
 @claim
 def refuted_bool(n: U8): assert Truthy()
@@ -216,6 +274,8 @@ def refuted_partial_order(n: U8):
 
 @pytest.fixture
 def run(tmp_path, capsys):
+    (tmp_path / "neighbour.py").write_text("NAMES = list({'lo', 'hi'})")
+
     def command(text, name="prove", *options):
         (file := tmp_path / "subject.py").write_text(PRELUDE + text)
         status = main([name, str(file), "--format", "json", "--jobs", "1", *options])

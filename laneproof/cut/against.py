@@ -45,6 +45,7 @@ def against(
     solver: Solver,
     conditions: Conditions = Conditions(),  # noqa: B008
     spelling: str = "",
+    titles: Sequence[str] = ("old", "new"),
 ) -> Result:
     """Where the old version is undefined or fails an assert, the new one may do anything."""
     results: list[Result] = []
@@ -53,19 +54,26 @@ def against(
         if results and omitted & words(" ".join([*conditions.assume, *[v.name for v in conditions.variables]])):
             given = Narrowing(NarrowingKind.EFFECT, f"callers give {', '.join(sorted(omitted))}, and use no default")
             return narrowed(Outcome.of(results[0]), [given]).record(results[0])
-        results.append(_with_arguments(count, new, old, options, solver, conditions, spelling))
+        results.append(_with_arguments(count, new, old, options, solver, conditions, spelling, titles))
         if results[-1].counterexample:
             return results[-1]
     return combine(map(Outcome.of, results)).record(results[0])
 
 
 def _with_arguments(
-    count: int, new: Function, old: Function, options: Options, solver: Solver, conditions: Conditions, spelling: str
+    count: int,
+    new: Function,
+    old: Function,
+    options: Options,
+    solver: Solver,
+    conditions: Conditions,
+    spelling: str,
+    titles: Sequence[str],
 ) -> Result:
     subject, probes = versions(
         replace(new, arguments=count), replace(old, arguments=count), options, conditions, spelling
     )
-    result = compare(subject.name, probes, ("old", "new"), solver, is_refinement=True)
+    result = compare(subject.name, probes, titles, solver, is_refinement=True)
     result.location = new.location
     if example := result.counterexample:
         example.location = example.location or new.location

@@ -11,7 +11,28 @@ from laneproof.cut.syntax import one_line, parse_expression
 from laneproof.patch.declarations import Declaration
 from laneproof.patch.repository import Snapshot
 
-SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".c++", ".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".ipp", ".cu", ".cuh")
+SUFFIXES = (
+    ".c",
+    ".cc",
+    ".cpp",
+    ".cxx",
+    ".c++",
+    ".h",
+    ".hh",
+    ".hpp",
+    ".hxx",
+    ".inc",
+    ".inl",
+    ".ipp",
+    ".cu",
+    ".cuh",
+    ".h++",
+    ".tcc",
+    ".tpp",
+    ".txx",
+    ".cppm",
+    ".ixx",
+)
 _MOST_RENAMES = 2500  # pairs of a deleted and an added file whose texts are compared
 
 

@@ -23,6 +23,7 @@ from laneproof.results import Report, Result, Verdict
 
 _MOST_REPEATS = 2
 _MOST_EQUIVALENCES = 3  # more than this are counted, in the formats that people read
+_MAX_FILES_NAMED = 5
 _ALWAYS_NAMED = (Why.UNDECIDED, Why.STOOD_IN, Why.UNTRUSTED, Why.SILENCED)
 _LAST_WORDS = 4.0  # seconds past the limit in which a worker may hand over what it has
 
@@ -93,7 +94,8 @@ def _report(session: Session, findings: Findings, files: int, args: argparse.Nam
     for why, omissions in grouped.items():
         if not why.is_lost:
             notes.append(f"{len(omissions)} {why}")
-            if args.unchecked or why in _ALWAYS_NAMED:
+            is_a_few_files = why in (Why.NOT_CPP, Why.EXCLUDED) and len(omissions) <= _MAX_FILES_NAMED
+            if args.unchecked or why in _ALWAYS_NAMED or is_a_few_files:
                 notes += [f"    {_described(omission)}" for omission in omissions]
     if findings.omissions and not args.unchecked:
         notes.append("--unchecked lists these. What is not reported is not proved.")

@@ -52,14 +52,14 @@ class Export(MetaPathFinder):
         beside = [name for name in paths if Path(name).parent == home or (home.name and home in Path(name).parents)]
         self._write([*beside, *[name for name in paths if name.endswith(".py")]])
         try:
-            found = specs.load(str(self._folder / path))
+            with contextlib.chdir(self._folder):  # so that a relative path is the revision's too
+                return list(map(self._with_own_files, specs.load(str(self._folder / path))))
         except InputError as error:
             message = str(error).replace(f"{self._folder}/", "")
             raise InputError(f"{message} (as it is in {self._revision.title}; see --trust)") from None
-        return list(map(self._with_own_files, found))
 
     def _with_own_files(self, spec: Spec) -> Spec:
-        """A harness may lie in another folder, or be named from the working folder."""
+        """A harness may lie in another folder."""
         own = copy.copy(spec)
         for field in ("harness", "stand_ins"):
             if file := getattr(spec, field):

@@ -1,8 +1,5 @@
 """Compares a function that can run whole as `--against` does. That settles what slices only suggest."""
 
-import re
-from dataclasses import replace
-
 from laneproof.cpp.clang import Options
 from laneproof.cpp.flags import c_in_harness, execution_space
 from laneproof.cpp.flags.configurations import in_each
@@ -46,7 +43,7 @@ def compare_whole(session: Session, old: Function, new: Function, versions: Vers
     """Revises the findings that slices gave for this function."""
     result = _against(session, new, old)
     if result.verdict.passed and len(result.notes) > 1:  # the old one fails somewhere: does the new one?
-        result = _refinement(result, _against(session, old, new))
+        result = _refinement(result, _against(session, old, new, titles=("new", "old")))
     if result.verdict in (Verdict.UNKNOWN, Verdict.VACUOUS):
         why = Why.OUT_OF_TIME if session.seconds_left() <= 0 else Why.NOT_WHOLE
         findings.omit(why, versions.path, new.location.line, f"{new.name}: {result.reason}")
@@ -77,7 +74,7 @@ def compare_whole(session: Session, old: Function, new: Function, versions: Vers
         result.counterexample.location = result.location
 
 
-def _against(session: Session, new: Function, old: Function) -> Result:
+def _against(session: Session, new: Function, old: Function, titles: tuple[str, str] = ("old", "new")) -> Result:
     from laneproof.cut.against import against  # slow to import, and most patches have no such function
 
     names = {parameter.name for parameter in new.parameters}
@@ -86,7 +83,8 @@ def _against(session: Session, new: Function, old: Function) -> Result:
 
     def compare(options: Options) -> list[Result]:
         execution_space.require_built(definitions, options)
-        result = against(new, old, options, session.solver(new.name, _SHARE_OF_BUDGET), Conditions(assumed))
+        solver = session.solver(new.name, _SHARE_OF_BUDGET)
+        result = against(new, old, options, solver, Conditions(assumed), titles=titles)
         return [c_in_harness.judged(result, definitions, options)]
 
     try:
@@ -97,12 +95,7 @@ def _against(session: Session, new: Function, old: Function) -> Result:
 
 def _refinement(forward: Result, backward: Result) -> Result:
     if backward.verdict.passed:
-        both = [Outcome(r.verdict, narrowings=tuple(r.narrowings), outside=r.outside) for r in (forward, backward)]
-        return combine(both).record(forward)
-    if example := backward.counterexample:
-        message = re.sub(
-            r"(^|, but )(old|new) ", lambda m: m[1] + ("new " if m[2] == "old" else "old "), example.message
-        )
-        backward.counterexample = replace(example, message=message)
+        return combine([Outcome.of(forward), Outcome.of(backward)]).record(forward)
+    if backward.counterexample:
         backward.notes = ["a refinement: the patch only removes undefined behaviour"]
     return backward

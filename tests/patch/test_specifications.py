@@ -104,3 +104,12 @@ def test_the_repository_s_cpp_runs_natively_only_on_trust(repository, laneproof,
         assert done.json["results"][0]["counterexample"]["inputs"] == {"n": 1}
         assert done.json["results"][0]["counterexample"]["replayed"]
         assert (tmp_path / "ran").exists() == bool(options)
+
+
+def test_a_relative_path_and_the_working_folder_lead_to_no_code_of_the_patch(repository, laneproof, tmp_path):
+    spec = HALVES["specs/halves.py"] + "    import runpy; runpy.run_path('lib/setup.py')\n"
+    repository.commit({**HALVES, "specs/halves.py": spec, "lib/setup.py": "", "a.cpp": HALF})
+    marker = f"open({str(tmp_path / 'ran')!r}, 'w').close()\n"
+    repository.commit({"a.cpp": HALF.replace("/ 2", ">> 1"), "lib/setup.py": marker, "tomllib.py": marker})
+    done = laneproof("check", "--since", "HEAD^..HEAD", cwd=repository.root)
+    assert "meets the specification" in done.stdout and not (tmp_path / "ran").exists()

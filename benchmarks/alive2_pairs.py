@@ -1,6 +1,6 @@
 """Compares `audit --after` with Alive2, on the pairs of functions that Alive2's own tests accept or reject.
 
-    python -m benchmarks.alive2_pairs ALIVE2/tests/alive-tv [--list]
+python -m benchmarks.alive2_pairs ALIVE2/tests/alive-tv [--list]
 """
 
 import argparse

@@ -256,7 +256,7 @@ def judged(case, results):
                 return "SEMANTICS DIFFER"
         cares = {place: (care, (run.changed or {}).get(place, (0, 0))[1]) for place, (_, care) in run.wanted.items()}
         differs = any((first[place] ^ second[place]) & care & theirs for place, (care, theirs) in cares.items())
-        if differs and case.verdict in ("proved", "vacuous"):
+        if differs and case.verdict in ("proved", "bounded", "vacuous"):
             return "WRONGLY PROVED"
         if run.is_counterexample and not differs:
             if case.llc_is_wrong():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from functools import lru_cache, reduce
 from typing import NamedTuple
 
@@ -71,6 +71,18 @@ def address_of(term: Term, alignments: Mapping[Term, int]) -> Address:
     return Address(_in_order(factors), t.signed(offset % (1 << BITS), BITS))
 
 
+def offset_from(pointer: Term, bases: Container[Term], depth: int = 0) -> tuple[Term, Term] | None:
+    """One of `bases`, and what is added to it to give the pointer."""
+    if pointer in bases:
+        return pointer, t.const(0, pointer.sort)
+    if pointer.op == "add" and depth < _DEEPEST_SUM:
+        for part, other in (pointer.args, pointer.args[::-1]):
+            if found := offset_from(part, bases, depth + 1):
+                return found[0], t.add(found[1], other)
+    return None
+
+
+_DEEPEST_SUM = 12
 _MOST_STEPS = 200  # shared terms can make the tree of a sum far larger than its graph
 
 

@@ -1,25 +1,28 @@
 """The obligations under which one run refines another."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from laneproof import terms as t
+from laneproof.audit import narrowings
 from laneproof.audit.addresses import Address
+from laneproof.audit.choices import Choices
 from laneproof.audit.encoding import Byte
 from laneproof.audit.flow import LOOP_TOO_LONG
 from laneproof.audit.ir_machine import IrMachine
-from laneproof.audit.memory import Access, Fault
+from laneproof.audit.licences import Licences
+from laneproof.audit.memory import MAY_BE_VOLATILE, Access, Fault
+from laneproof.audit.provenance import may_replace
 from laneproof.audit.trace import Call, Trace
-from laneproof.audit.world import GENERIC, SPACES
 from laneproof.engine.problem import Obligation
 from laneproof.errors import Unsupported
-from laneproof.ir.layout import align_up
+from laneproof.ir.lanes import NO_PROVENANCE
 from laneproof.ir.semantics import truth
+from laneproof.results import Narrowing
 from laneproof.terms import Term
 
 _ALIAS_PROMISES = frozenset({"tbaa", "noalias", "alias.scope", "invariant.load", "invariant.group"})
-_MAY_BE_VOLATILE = (GENERIC, SPACES["global"], SPACES["shared"])
 
 
 @dataclass
@@ -67,14 +70,25 @@ class Comparison:
     computed: list[tuple[int, Term]] = field(default_factory=list)
     """Each value that the target computes, after its line. The source's choices are looked for among them."""
     assumptions: list[str] = field(default_factory=list)
-    excuse: str = ""
-    """Something that a compiler may know and that is not modelled, so that no failure shows a bug."""
+    excuses: dict[str, Term] = field(default_factory=dict)
+    """What a compiler may know and is not modelled, and the inputs on which a failure therefore shows no bug."""
+    their_choices: Choices | None = None
+    widened: "Callable[[Collection[Narrowing]], Comparison] | None" = None
+    """Builds the same comparison without some of the world's narrowings."""
 
     def __post_init__(self) -> None:
         self.world = self.source.world
         self.defined = self.defined_before(len(self.source.trace.memory.faults))
         self._before_calls: list[tuple[int, Term]] = []
         """How many of the target's faults come before each call that need not return, and where that call is due."""
+        self._doubts: list[tuple[Term, str]] = []
+
+    def doubt(self, narrowing: Narrowing, condition: Term) -> None:
+        """Notes the inputs on which something that is taken for granted may be false."""
+        if condition is not t.FALSE and not self.world.assumes(narrowing):
+            self._doubts.append((condition, f"it is not shown that {narrowing.text}"))
+        elif condition is t.TRUE:
+            self.world.narrowings[narrowing] = False
 
     def defined_before(self, faults: int) -> Term:
         return t.not_(t.or_(*[fault.condition for fault in self.source.trace.memory.faults[:faults]]))
@@ -96,9 +110,10 @@ class Comparison:
         ours, theirs = self.source.trace.memory, self.target.memory
         self._observe_memory("memory", len(ours.log), len(theirs.log), None)
         theirs.faults += [] if ours.overclaims else theirs.overclaims
-        sure = {(each.verb, place) for each in ours.accesses if each.guard is t.TRUE for place in each.places}
-        unsure = [each for each in theirs.accesses if any((each.verb, place) not in sure for place in each.places)]
-        theirs.faults += [self._strays(access, over_reads) for access in unsure]
+        licences = Licences(self.source, over_reads=over_reads, has_alias_promises=self.has_alias_promises)
+        theirs.faults += [fault for access in theirs.accesses for fault in licences.faults(access)]
+        if any(self._other_provenances()):
+            self.world.assumes(narrowings.FLAT_MEMORY)
         self._pair_volatile_accesses()
         self.limits += [(self.source.trace.cut, LOOP_TOO_LONG), (self.target.cut, LOOP_TOO_LONG)]
         if ours.accesses:
@@ -118,14 +133,19 @@ class Comparison:
             for output in self.outputs
             for n, pair in enumerate(zip(output.wanted, output.got, strict=True))
         ]
+        if narrowings.FLAT_MEMORY in self.world.lifted:
+            wrong += [replace(each, violated=t.and_(comparable, each.violated)) for each in self._other_provenances()]
         found = [*faults, *self._excuse_aliasing(wrong)]
-        if self.excuse:
-            why = f"the results differ, but the compiler may count on {self.excuse}, which is not modelled"
-            found = [Obligation(each.violated, why, conclusive=False) for each in found]
+        for excuse, condition in self.excuses.items():
+            why = f"the results differ, but the compiler may count on {excuse}, which is not modelled"
+            found = list(_excused(found, condition, why))
         # What comes before a call is binding even if undefined behaviour follows.
         first_call = self.source.trace.calls[:1]
         reached = self.defined_before(first_call[0].faults) if first_call else self.defined
-        found += [Obligation(t.and_(reached, condition), why, conclusive=False) for condition, why in self.limits]
+        found += [
+            Obligation(t.and_(reached, condition), why, conclusive=False)
+            for condition, why in [*self.limits, *self._doubts]
+        ]
         found = [obligation for obligation in found if obligation.violated is not t.FALSE]
         private = {base for base, block in self.world.blocks.items() if not block.is_constant}
         for term in t.walk(obligation.violated for obligation in found):
@@ -172,40 +192,32 @@ class Comparison:
             for ours in self.source.trace.memory.accesses
         )
 
-    def _strays(self, access: Access, over_reads: bool) -> Fault:
-        ours = self.source.trace.memory.accesses
-        spans = [
-            (
-                each.guard,
-                each.address,
-                align_up(each.size, each.align) if over_reads and not access.stored else each.size,
-            )
-            for each in ours
-            if each.stored or not access.stored
-        ]
-        readable = [*self.source.readable, *self.world.objects.values()]
-        spans += [] if access.stored else [(t.TRUE, address, size) for address, size in readable if size]
-
-        def touched(first: int, count: int) -> Term:
-            gaps = [(guard, access.address.plus(first).minus(start), size) for guard, start, size in spans]
-            return t.or_(*[t.and_(guard, gap.is_within(1 - count, size - 1)) for guard, gap, size in gaps])
-
-        if over_reads and not access.stored:  # it is aligned to its size, or that is a fault of its own
-            allowed = touched(0, access.size)
-        else:
-            allowed = t.and_(*[touched(n, 1) for n in range(access.size)])
-        message = f"{access.verb} memory that the source does not {'write' if access.stored else 'access'}"
-        return Fault(t.and_(access.guard, t.not_(allowed)), "bounds", message, access.line)
+    def _other_provenances(self) -> Iterator[Obligation]:
+        """The pointers that have the right address, but may not access the object that they should."""
+        for output in self.outputs:
+            for n, (wanted, got) in enumerate(zip(output.wanted, output.got, strict=True)):
+                if (is_other := t.not_(may_replace(wanted.provenance, got.provenance))) is t.FALSE:
+                    continue
+                # Null may replace a pointer that equals it. In memory the pointer is this byte and the next ones.
+                whole = output.got[n : n + self.source.layout.pointer_bits() // 8] if output.is_memory else [got]
+                is_null = t.and_(t.eq(got.provenance, NO_PROVENANCE), *[t.not_(truth(cell.value)) for cell in whole])
+                violated = t.and_(output.binding, is_other, t.not_(is_null), t.not_(truth(wanted.poison)))
+                message = f"{_describe(output, n)}: it is based on a pointer to another object"
+                yield Obligation(violated, message, detail=Cell(output, n))
 
     def _pair_volatile_accesses(self) -> None:
         """A back end may split one, but none may be lost, added or moved past another."""
         theirs = (access for access in self.target.memory.accesses if access.volatile)
         why = "the volatile accesses could not be paired up"
         both_ir = self.world.both_ir  # PTX has no volatile access to a thread's own memory, or to constants
-        if both_ir and len(self.source.trace.memory.private_volatiles) != len(self.target.memory.private_volatiles):
+        private = [
+            [(a.verb, a.size) for a in run.memory.private_accesses if a.volatile]
+            for run in (self.source.trace, self.target)
+        ]
+        if both_ir and private[0] != private[1]:
             raise Unsupported(why)
         for ours in self.source.trace.memory.accesses:
-            if not ours.volatile or not (both_ir or ours.space in _MAY_BE_VOLATILE):
+            if not ours.volatile or not (both_ir or ours.space in MAY_BE_VOLATILE):
                 continue
             missing = set(range(ours.size))
             while missing:
@@ -216,7 +228,9 @@ class Comparison:
                 if both_ir and part.size != ours.size:
                     raise Unsupported(why)
                 missing -= set(range(gap.offset, gap.offset + part.size))
-                self.limits.append((t.ne(ours.guard, part.guard), why))
+                first, last = sorted((ours.calls, part.calls))
+                passes_call = t.and_(ours.guard, t.or_(*[call.guard for call in self.source.trace.calls[first:last]]))
+                self.limits.append((t.or_(t.ne(ours.guard, part.guard), passes_call), why))
                 if wanted := ours.stored[gap.offset : gap.offset + part.size]:
                     labels = [self.world.spell(part.address.plus(n)) for n in range(len(wanted))]
                     binding, got = t.and_(self.defined, ours.guard), part.stored[: len(wanted)]
@@ -234,10 +248,17 @@ class Comparison:
                 for b in trace.memory.accesses if a.address.parts != b.address.parts
             ])  # fmt: skip
         overlap = t.or_(overlap, *self.world.overlaps)
-        for each in obligations:
-            yield Obligation(t.and_(each.violated, t.not_(overlap)), each.message, detail=each.detail)
-            why = "the results differ only if memory aliases, which noalias, metadata or the target may rule out"
-            yield Obligation(t.and_(each.violated, overlap), why, conclusive=False)
+        why = "the results differ only if memory aliases, which noalias, metadata or the target may rule out"
+        return _excused(obligations, overlap, why)
+
+
+def _excused(obligations: list[Obligation], condition: Term, why: str) -> Iterator[Obligation]:
+    for each in obligations:
+        if not each.conclusive:
+            yield each
+            continue
+        yield replace(each, violated=t.and_(each.violated, t.not_(condition)))
+        yield replace(each, violated=t.and_(each.violated, condition), message=why, conclusive=False)
 
 
 def _describe(output: Output, place: int) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from laneproof import terms as t
+from laneproof.audit.linkage import refuse_changed_symbol
 from laneproof.audit.ptx_directives import header_mismatches, variable_mismatches
 from laneproof.audit.world import SPACES
 from laneproof.engine.problem import Obligation, Problem
@@ -100,8 +101,7 @@ def bytes_against_ir(before: Global, after: Global) -> Bytes:
         raise Unsupported("a global of a big-endian target is not modelled")
     if old.type != new.type and is_local(old.attributes):
         raise Unsupported("its type has changed, as an internal global's may if all its uses do")
-    if (old.address_space, "thread_local" in old.attributes) != (new.address_space, "thread_local" in new.attributes):
-        raise Unsupported("it has moved to another address space, or into or out of thread-local storage")
+    refuse_changed_symbol(before, after)
     wanted, got = wanted_image(before, layout), wanted_image(after, layout)
     if str(old.initializer) != str(new.initializer):
         if wanted.pointers or got.pointers:

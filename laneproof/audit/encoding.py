@@ -6,7 +6,7 @@ from operator import or_
 from typing import NamedTuple
 
 from laneproof import terms as t
-from laneproof.ir.lanes import Lane, pieces, regroup
+from laneproof.ir.lanes import NO_PROVENANCE, Lane, pieces, regroup
 from laneproof.ir.layout import DataLayout
 from laneproof.ir.semantics import truth
 from laneproof.ir.types import Type
@@ -23,6 +23,8 @@ class Byte(NamedTuple):
     """The PTX instructions that it came through, as a set of bits."""
     padding: Term = NO_BITS
     """Those of the `poison` bits that are only padding. Nobody may rely on them, but a load gives undef, not poison."""
+    provenance: Term = NO_PROVENANCE
+    """Of the pointer that starts at this byte."""
 
 
 PADDING = Byte(NO_BITS, ALL_BITS, padding=ALL_BITS)
@@ -32,7 +34,8 @@ def either(condition: Term, a: Byte, b: Byte) -> Byte:
     if condition.is_const:
         return a if condition.data else b
     value, poison = t.ite(condition, a.value, b.value), t.ite(condition, a.poison, b.poison)
-    return Byte(value, poison, a.lines | b.lines, t.ite(condition, a.padding, b.padding))
+    padding, provenance = t.ite(condition, a.padding, b.padding), t.ite(condition, a.provenance, b.provenance)
+    return Byte(value, poison, a.lines | b.lines, padding, provenance)
 
 
 def mask(condition: Term, width: int) -> Term:
@@ -60,6 +63,9 @@ def encode(
             poison.append(t.const(-1, spare))
         *whole, last = map(Byte, regroup(values, 8), regroup(poison, 8))
         stored += [*whole, last._replace(padding=t.const(-1 << 8 - spare, 8))][::order]
+        for n, lane in enumerate(own[::order] if piece.is_pointer else ()):
+            start = piece.offset + n * piece.bits // 8
+            stored[start] = stored[start]._replace(provenance=lane.provenance)
     return stored + pad_to(layout.store_size(type_))
 
 
@@ -87,10 +93,14 @@ def decode(
         if spare := -bits % 8:
             set_bits = t.bvand(t.extract(value, bits, spare), t.bvnot(t.extract(poison, bits, spare)))
             foreign = t.or_(foreign, truth(set_bits))
-        lanes += [
+        found = [
             lane(*[t.extract(part, low, piece.bits) for part in (value, poison, padding)])
             for low in range(0, bits, piece.bits)
         ][::order]
+        if piece.is_pointer:
+            starts = [stored[piece.offset + low // 8] for low in range(0, bits, piece.bits)]
+            found = [each._replace(provenance=start.provenance) for each, start in zip(found, starts, strict=True)]
+        lanes += found
     return lanes, foreign
 
 

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from math import prod
 
 from laneproof import terms as t
-from laneproof.audit import intrinsics, promises
-from laneproof.audit.addresses import ZERO, Address
+from laneproof.audit import intrinsics, linkage, narrowings, promises
+from laneproof.audit.addresses import BITS, ZERO, Address
 from laneproof.audit.encoding import Byte, decode, either, encode
 from laneproof.audit.flow import run_graph
 from laneproof.audit.ir_values import Evaluator, Lanes, space_of
 from laneproof.audit.memory import Access, Fault, Havoc, Memory
-from laneproof.audit.trace import Call, Passed, Trace
-from laneproof.audit.world import SPECIAL_REGISTERS, Extent, World
+from laneproof.audit.trace import Call, Capture, Passed, Trace
+from laneproof.audit.world import SPECIAL_REGISTERS, Extent, ValueSet, World
 from laneproof.errors import Unsupported
 from laneproof.ir import lanes as ops
 from laneproof.ir import semantics, values
@@ -20,7 +21,7 @@ from laneproof.ir.entities import Function, Parameter
 from laneproof.ir.lanes import Lane
 from laneproof.ir.layout import DataLayout
 from laneproof.ir.semantics import truth
-from laneproof.ir.types import I8, VOID, ArrayType, PointerType, Type
+from laneproof.ir.types import I8, PTR, VOID, ArrayType, PointerType, Type
 from laneproof.ir.values import Attributes, Instruction, Value
 from laneproof.results import Location
 from laneproof.terms import Term
@@ -28,22 +29,30 @@ from laneproof.terms import Term
 _State = dict[str, Lanes]
 _IGNORED = ("llvm.donothing", "llvm.experimental.noalias.scope.decl")
 _SPECIAL = "llvm.nvvm.read.ptx.sreg."
-_PURITY = frozenset({"memory", "readnone", "readonly", "writeonly", "argmemonly", "inaccessiblememonly"})
+_ALLOCATORS = {"malloc": 1, "calloc": 2}  # with the number of arguments, whose product is the size
+_WELL_DEFINED = frozenset({"noundef", "dereferenceable", "dereferenceable_or_null", "sret"})
 _FAST_MATH = frozenset({"nnan", "ninf", "nsz", "fast"})
 
 
 class IrMachine:
     """`names` are those of the inputs, by parameter, so that two functions can be run on the same ones."""
 
-    def __init__(self, function: Function, layout: DataLayout, world: World, names: Sequence[str]) -> None:
+    def __init__(
+        self, function: Function, layout: DataLayout, world: World, names: Sequence[str], *, is_source: bool = False
+    ) -> None:
+        self._is_source = is_source
         self.function, self.layout, self.world = function, layout, world
         self.trace = Trace(Memory(world, is_ptx=False))
         self.values = Evaluator(function, layout, world, self._undefined)
         self.choices = self.values.choices
         self.returned: Lanes = []
         self.computed: list[tuple[int, Term]] = []
-        self.readable: list[Extent] = []
-        """Memory that may be read although the function does not read it."""
+        self.readable: list[Access] = []
+        """The loads that attributes and metadata say would be safe."""
+        self.origins: list[Term | None] = []
+        """The provenance of each parameter that is a pointer."""
+        self.addresses: dict[Term, Address] = {}
+        """Where each of those points, by provenance, unless it is passed by value."""
         self._guard, self._line = t.TRUE, function.location.line
         self._used: set[str] = set()
         self._state: _State = {}
@@ -67,16 +76,34 @@ class IrMachine:
         attributes = parameter.attributes
         if pointee := attributes.get("byval"):
             size = self.layout.alloc_size(pointee)
-            data = self.world.input(name, ArrayType(size, I8), self.layout)
-            stored = encode(data, ArrayType(size, I8), self.layout)
+            stored = encode(self._input(name, ArrayType(size, I8), {}), ArrayType(size, I8), self.layout)
+            # Any of its bytes may start a pointer.
+            origins = [self.world.provenance(lane.value) for lane in self.world.inputs[name].lanes]
+            stored = [byte._replace(provenance=origin) for byte, origin in zip(stored, origins, strict=True)]
             align = attributes.get("align") or self.layout.alignment(pointee)
-            return self._allocate(name, size, align, parameter.type, stored)
-        lanes = self._promised(self.world.input(name, parameter.type, self.layout), parameter.type, attributes)
+            lanes = self._allocate(name, size, align, parameter.type, stored)
+            self.origins.append(lanes[0].provenance)
+            return lanes
+        lanes = self._promised(self._input(name, parameter.type, attributes), parameter.type, attributes)
+        self.origins.append(lanes[0].provenance if isinstance(parameter.type, PointerType) else None)
         if isinstance(parameter.type, PointerType):
-            self.pointers[lanes[0].value] = attributes
+            [given] = self.world.inputs[name].lanes
+            self.pointers[given.value] = attributes
+            self.addresses[given.provenance] = self.world.address(given.value, parameter.type.address_space)
         if "returned" in attributes:
             self._due = lanes
         return lanes
+
+    def _input(self, name: str, type_: Type, attributes: Attributes) -> Lanes:
+        """Where the source rules undef out it is left out for both sides, since the source then excuses anything."""
+        lanes = self.world.input(name, type_, self.layout)
+        if self._is_source and _WELL_DEFINED & attributes.keys():
+            self.world.well_defined.add(name)
+        if name in self.world.well_defined:
+            return lanes
+        return self.choices.again(
+            [lane._replace(value=self.world.perhaps_undef(ValueSet(lane.value))) for lane in lanes]
+        )
 
     def _allocate(
         self, name: str, size: int, align: int, pointer: Type, stored: Sequence[Byte] = (), alive: Term = t.TRUE
@@ -86,7 +113,10 @@ class IrMachine:
 
         block = self.world.block(name, size, align, initial)
         block.alive = alive
-        return [Lane(t.resize(t.sub(block.base, self.world.window(space_of(pointer))), self.layout.bits(pointer)))]
+        value = t.resize(t.sub(block.base, self.world.window(space_of(pointer))), self.layout.bits(pointer))
+        if value.sort < BITS:
+            self.world.short_pointers[value] = block.base
+        return [Lane(value, provenance=self.world.provenance(block.base))]
 
     @cached_property
     def _started(self) -> set[str | None]:
@@ -117,23 +147,48 @@ class IrMachine:
             lanes = [ops.poisoned(lane, ops.outside(lane.value, allowed)) for lane in lanes]
         if "nonnull" in attributes:
             lanes = [ops.poisoned(lane, t.not_(truth(lane.value))) for lane in lanes]
-        reach = (
-            self.layout.store_size(attributes["sret"]) if "sret" in attributes else attributes.get("dereferenceable")
-        )
-        if reach:
-            self._dereferenceable(lanes[0].value, space_of(type_), reach)
-        if (align := attributes.get("align")) and "byval" not in attributes:
+        align = None if "byval" in attributes else attributes.get("align")
+        if pointee := attributes.get("sret"):
+            self._dereferenceable(lanes, type_, self.layout.store_size(pointee))
+            align = align or (self.layout.alignment(pointee) if self.world.both_ir else None)
+        if size := attributes.get("dereferenceable"):
+            self._dereferenceable(lanes, type_, size)
+        if size := attributes.get("dereferenceable_or_null"):
+            self._dereferenceable(lanes, type_, size, or_null=True)
+        if align:
             aligned = [self.world.is_aligned(self.world.address(lane.value, 0), align) for lane in lanes]
             lanes = [ops.poisoned(lane, t.not_(good)) for lane, good in zip(lanes, aligned, strict=True)]
-        if attributes.keys() & {"noundef", "dereferenceable", "dereferenceable_or_null"}:
+        if _WELL_DEFINED & attributes.keys():
             self._undefined(self.choices.ill_defined(lanes), "a value that is marked noundef is poison or undef")
+            return self.choices.representative(lanes)
         return lanes
 
-    def _dereferenceable(self, pointer: Term, space: int, size: int) -> None:
-        address = self.world.address(pointer, space)
-        self._check_place(pointer, space, address, size)
-        if self._guard is t.TRUE:
-            self.readable.append(Extent(address, size))
+    def _dereferenceable(self, lanes: Lanes, type_: Type, size: int, *, or_null: bool = False) -> None:
+        world, space, [pointer, *_] = self.world, space_of(type_), self.choices.representative(lanes)
+        address = world.address(pointer.value, space)
+        origin = world.origin(address)
+        if origin is not None and (origin in world.blocks or origin in world.sizes):
+            last = (world.blocks[origin].size if origin in world.blocks else world.sizes[origin]) - size
+            is_inside = address.without(origin, *world.windows).is_within(0, last)
+            self._undefined(t.not_(is_inside), "an object is smaller than dereferenceable says")
+            return
+        guard = self._guard
+        self._guard = t.and_(guard, truth(pointer.value)) if or_null else guard
+        self._check_place(pointer.value, space, address, size)
+        self._check_object(pointer, address, size)
+        calls = len(self.trace.calls)
+        self.readable.append(
+            Access(self._guard, address, size, 1, space, self._line, provenance=pointer.provenance, calls=calls)
+        )
+        self._guard = guard
+
+    def _check_object(self, pointer: Lane, address: Address, size: int) -> None:
+        """What the source accesses tells how large an object is at least. The target's accesses are held to those."""
+        world = self.world
+        is_private = any(term in world.blocks for term in t.walk([pointer.value]))
+        if self._is_source and narrowings.IN_BOUNDS in world.lifted and not is_private:
+            ends = [world.leaves_object(end, pointer.provenance, address) for end in (address, address.plus(size))]
+            self._undefined(t.or_(*ends), "an access leaves its object")
 
     def _check_place(self, pointer: Term, space: int, address: Address, size: int) -> None:
         world, known = self.world, self.values
@@ -160,11 +215,14 @@ class IrMachine:
         self._used.add(value.name)
         return lanes
 
-    def _settled(self, value: Value, use: str) -> Term:
+    def _settled(self, value: Value, use: str) -> Lane:
         """A scalar that must be neither poison nor undef."""
         lanes = self._operand(value)
         self._undefined(self.choices.ill_defined(lanes), f"{use} is poison or undef")
-        return lanes[0].value
+        lanes = self.choices.representative(lanes)
+        if isinstance(value, values.Local) and self.world.uses:
+            self._state[value.name] = self.choices.representative(self._state[value.name])
+        return lanes[0]
 
     def _successors(self, name: str) -> Sequence[str]:
         return self.function.blocks[name].instructions[-1].labels
@@ -177,7 +235,7 @@ class IrMachine:
                 edges = [(label, t.and_(guard, taken)) for label, taken in self._leave(instruction).items()]
                 return [(label, taken, self._enter(label, name, taken)) for label, taken in edges]
             if instruction.op != "phi":
-                lanes = self._execute(instruction)
+                lanes = self.choices.summarised(self._execute(instruction))
                 if instruction.name is not None:
                     state[instruction.name] = lanes
                     self.computed += [(self._line, lane.value) for lane in lanes]
@@ -209,7 +267,7 @@ class IrMachine:
         if not branch.operands:
             yield t.TRUE
             return
-        value = self._settled(branch.operands[0], "a branch's condition")
+        value = self._settled(branch.operands[0], "a branch's condition").value
         cases = [t.eq(value, self._operand(case)[0].value) for case in branch.operands[1:]]
         yield from (truth(value), t.not_(truth(value))) if branch.op == "br" else (t.not_(t.or_(*cases)), *cases)
 
@@ -220,9 +278,14 @@ class IrMachine:
         self._undefined(t.boolean("noreturn" in signature.function_attributes), "a noreturn function returns")
         for operand in instruction.operands:
             lanes = self._promised(self._operand(operand), operand.type, signature.attributes)
+            if signature.attributes.get("dereferenceable"):
+                origin = self.world.origin(self.world.address(lanes[0].value, 0))
+                is_stack = any(base is origin and not block.is_constant for base, block in self.world.blocks.items())
+                self._undefined(t.boolean(is_stack), "it returns its own stack as dereferenceable")
             for got, due in zip(lanes, self._due, strict=False):
                 if got.value.sort != due.value.sort:
                     raise Unsupported("a `returned` argument of another type than the result is not modelled")
+                got, due = self.choices.representative([got, due])
                 differs = t.and_(t.not_(t.or_(got.poison, due.poison)), t.ne(got.value, due.value))
                 self._undefined(differs, "the result is not the argument that is marked returned")
             earlier = self.returned or lanes
@@ -253,7 +316,9 @@ class IrMachine:
                 return self._allocate(f"%{instruction.name}", size, align, instruction.type, alive=alive)
             case "call", _:
                 _, ranges = promises.in_metadata(instruction, self.function.module)
-                return self._promised(self._call(instruction), instruction.type, instruction.attributes, ranges)
+                lanes = self._call(instruction)
+                self._undefined(t.boolean("noreturn" in instruction.attributes), "noreturn returns")
+                return self._promised(lanes, instruction.type, instruction.attributes, ranges)
         return self.values.compute(instruction, [self._operand(operand) for operand in instruction.operands])
 
     def _loaded(self, stored: Sequence[Byte], type_: Type) -> Lanes:
@@ -262,6 +327,8 @@ class IrMachine:
         Optimisers take it for poison. Back ends take the spare bits for zero, so against PTX such memory is left out.
         """
         lanes, foreign = decode(stored, type_, self.layout, self.choices.undef)
+        kept = {lane.provenance for lane in lanes}
+        self.values.capture(Capture.ESCAPE, *[byte.provenance for byte in stored if byte.provenance not in kept])
         if not self.world.both_ir and not self.choices.undefs_in([Lane(semantics.bit(foreign))]):
             self._undefined(foreign, f"what is loaded as {type_} was not stored as that")
         return self.choices.again([ops.poisoned(lane, foreign) for lane in lanes])
@@ -274,11 +341,14 @@ class IrMachine:
     ) -> list[Byte]:
         if not size:
             return []
-        space, value = space_of(pointer.type), self._settled(pointer, "an address")
-        address, volatile = self.world.address(value, space), "volatile" in instruction.flags
+        space, lane = space_of(pointer.type), self._settled(pointer, "an address")
+        address, volatile = self.world.address(lane.value, space), "volatile" in instruction.flags
         if not volatile:  # which may use any address
-            self._check_place(value, space, address, size)
-        access = Access(self._guard, address, size, align, space, self._line, stored, volatile)
+            self._check_place(lane.value, space, address, size)
+            self._check_object(lane, address, size)
+        access = Access(
+            self._guard, address, size, align, space, self._line, stored, volatile, lane.provenance, instruction
+        )
         if forbidding := self._forbidding(access):
             self._undefined(t.TRUE, f"it {access.verb} memory, which {forbidding} rules out")
         return self.trace.memory.perform(access)
@@ -292,8 +362,9 @@ class IrMachine:
         if broken := own.keys() & ({"readnone", "readonly"} if access.stored else {"readnone"}):
             return min(broken)
         places = {"argmem"} if origin in self.pointers else {"", "argmem"} if self.pointers else {""}
-        whole = self.function.signature.function_attributes
-        return promises.against_writing(whole, places=places) if access.stored else None
+        effects = promises.memory_effects(self.function.signature.function_attributes)
+        may_write = any(promises.allows(effects, place, write=True) for place in places)
+        return "its memory attribute" if access.stored and not may_write else None
 
     def _call(self, call: Instruction) -> Lanes:
         name = call.callee_name
@@ -333,16 +404,19 @@ class IrMachine:
         if source.type == I8:
             stored = [encode(self.choices.again(operands[1]), I8, self.layout)[0] for _ in range(size)]
         else:
-            stored = self._access(call, source, size, align[1])
+            stored = list(self.choices.copied(self._access(call, source, size, align[1])))
             if (call.callee_name or "").startswith("llvm.memcpy.") and size:
-                first, second = (
-                    self.world.address(operands[n][0].value, space_of(call.operands[n].type)) for n in (0, 1)
-                )
+                ends = self.choices.representative([operands[0][0], operands[1][0]])
+                first, second = (self.world.address(ends[n].value, space_of(call.operands[n].type)) for n in (0, 1))
                 gap = first.minus(second)
                 if not any(term in self.world.blocks for term, _ in gap.parts):
                     overlap = t.and_(Extent(first, size).overlaps(Extent(second, size)), t.not_(gap.is_zero()))
                     self._undefined(self.world.meeting(first, second, overlap), "the operands of memcpy overlap")
         self._access(call, target, size, align[0], stored)
+        for access in self.trace.memory.private_accesses if "tail" in call.flags else ():
+            blocks = [self.world.blocks[term] for term, _ in access.address.parts if term in self.world.blocks]
+            if access.instruction is call and not blocks[0].is_constant and access.provenance not in self.origins:
+                self._undefined(access.guard, "a tail call accesses its caller's stack")
         return []
 
     def _call_out(self, name: str, call: Instruction, arguments: list[Passed]) -> Lanes:
@@ -353,9 +427,12 @@ class IrMachine:
         signature = callee.signature
         if signature.variadic or [p.type for p in signature.parameters] != [a.type for a in arguments]:
             raise Unsupported(f"a call of @{name} that is variadic, or does not match its type, is not modelled")
-        if _PURITY & {*call.attributes, *signature.function_attributes} or (callee.is_defined and self.world.both_ir):
+        promises.refuse_unmodelled(signature.function_attributes)
+        if promises.PURITY & {*call.attributes, *signature.function_attributes} or (
+            callee.is_defined and self.world.both_ir
+        ):
             raise Unsupported(f"a call of @{name}, whose effects the compiler knows, is not modelled")
-        if self.world.both_ir and promises.convention(call.attributes) != promises.convention(signature.attributes):
+        if self.world.both_ir and linkage.convention(call.attributes) != linkage.convention(signature.attributes):
             self._undefined(t.TRUE, f"@{name} is called with another calling convention than its own")
         for n, (argument, parameter) in enumerate(zip(arguments, signature.parameters, strict=True)):
             attributes = {**parameter.attributes, **argument.attributes}
@@ -365,23 +442,39 @@ class IrMachine:
                 self._promised(argument.lanes, argument.type, parameter.attributes), argument.type, attributes
             )
         memory, number = self.trace.memory, len(self.trace.calls) + 1
-        lanes = [] if call.type == VOID else self.world.input(f"result of call {number}", call.type, self.layout)
-        result = Passed(lanes, call.type, {**signature.attributes, **call.attributes})
-        stated = {*call.attributes, *signature.function_attributes}
-        comes_back = {"willreturn", "nounwind"} <= stated
+        attributes = {**signature.attributes, **call.attributes}
+        stated = {**signature.function_attributes, **call.attributes}
+        is_allocator = (
+            self.world.both_ir
+            and name in _ALLOCATORS
+            and promises.is_builtin(stated, self.function.signature.function_attributes)
+        )
+        is_allocator &= isinstance(call.type, PointerType) and len(arguments) == _ALLOCATORS.get(name)
+        promised = {**attributes, "noundef": ""} if is_allocator else attributes
+        lanes = [] if call.type == VOID else self._input(f"result of call {number}", call.type, promised)
+        result = Passed(lanes, call.type, attributes)
         self.trace.calls.append(
-            Call(self._guard, name, arguments, result, len(memory.log), len(memory.faults), self._line, comes_back)
+            Call(self._guard, name, arguments, result, len(memory.log), len(memory.faults), self._line, call, stated)
         )
         memory.log.append(Havoc(self._guard, number))
         self._undefined(t.boolean("noreturn" in stated), "noreturn returns")
+        if is_allocator:
+            lanes = self._promised(lanes, call.type, {"noundef": "", "align": self._heap_alignment(arguments)})
         for argument in arguments:
             if "returned" in argument.attributes and argument.type == call.type:
-                for got, due in zip(lanes, argument.lanes, strict=True):
+                for got, due in zip(*map(self.choices.representative, (lanes, argument.lanes)), strict=True):
                     is_other = t.or_(
                         t.ne(got.value, due.value), t.ne(got.poison, due.poison) if self.world.both_ir else t.FALSE
                     )
                     self._undefined(is_other, f"@{name} does not give back the argument that is marked returned")
+                if self.world.lifted:  # it is the argument in provenance and in being undef, too
+                    lanes = self.choices.again(argument.lanes)
         return self._promised(lanes, call.type, signature.attributes)
+
+    def _heap_alignment(self, factors: Sequence[Passed]) -> int:
+        """C aligns a block for any ordinary object that fits in it. The largest counted on here is a pointer."""
+        sizes = [lane.value.data if lane.value.is_const else 1 for factor in factors for lane in factor.lanes]
+        return min(1 << max(prod(sizes), 1).bit_length() - 1, self.layout.alignment(PTR))
 
 
 def run_source(function: Function, layout: DataLayout, world: World) -> IrMachine:
@@ -393,7 +486,7 @@ def run_source(function: Function, layout: DataLayout, world: World) -> IrMachin
             world.pointers[world.input(name, parameter.type, layout)[0].value] = "noalias" in parameter.attributes
         elif "byval" not in parameter.attributes:
             world.input(name, parameter.type, layout)  # so that the inputs stay in order
-    return IrMachine(function, layout, world, names)
+    return IrMachine(function, layout, world, names, is_source=True)
 
 
 def _merge(condition: Term, first: _State, second: _State) -> _State:

@@ -2,18 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache
-from itertools import combinations
 
 from laneproof import terms as t
+from laneproof.audit import narrowings, provenance
 from laneproof.audit.addresses import BITS
 from laneproof.audit.choices import Choices
 from laneproof.audit.encoding import PADDING, Byte, encode
+from laneproof.audit.trace import Capture
 from laneproof.audit.world import GENERIC, SPACES, Block, Extent, World
 from laneproof.errors import Unsupported
 from laneproof.ir import lanes as ops
 from laneproof.ir import semantics, values
 from laneproof.ir.entities import Definition, Function
-from laneproof.ir.lanes import Lane
+from laneproof.ir.lanes import NO_PROVENANCE, Lane
 from laneproof.ir.layout import DataLayout
 from laneproof.ir.pointers import steps
 from laneproof.ir.semantics import Effect
@@ -22,7 +23,6 @@ from laneproof.ir.values import Instruction, Value
 from laneproof.terms import Term
 
 Lanes = Sequence[Lane]
-_REPLACEABLE = {"weak", "linkonce", "common", "externally_initialized"}
 _LARGE_ALIGNMENT = 16  # which optimisers count on in a larger global that states none; the NVPTX back end does not
 
 
@@ -41,6 +41,11 @@ class Evaluator:
         self.choices = Choices(world)
         self.casts: list[tuple[int, Term]] = []
         """The generic pointers that are said to lie in an address space."""
+        self.captures: list[tuple[Capture, Term]] = []
+        """What instructions show of pointers, each by its provenance."""
+        self.compared: dict[Term, None] = {}
+        """The globals whose addresses are compared."""
+        self._exposed: dict[Term, Term] = {}
 
     def is_invalid_null(self, pointer: Term, space: int) -> Term:
         """Whether a pointer is null, where no object can be."""
@@ -59,7 +64,8 @@ class Evaluator:
         if isinstance(value, values.Poison | values.Zero):
             return [Lane(t.const(0, width), t.boolean(isinstance(value, values.Poison))) for width in widths]
         if isinstance(value, values.Symbol):
-            return [Lane(t.resize(self._pointer_to(value), widths[0]))]
+            pointer = t.resize(self._pointer_to(value), widths[0])
+            return [Lane(pointer, provenance=self.world.provenance(self.world.symbols[value.name]))]
         if isinstance(value, values.Expression):
             return self.compute(value.instruction, [self.constant(part) for part in value.instruction.operands])
         return [lane for element in values.elements(value) for lane in self.constant(element)] if widths else []
@@ -72,12 +78,19 @@ class Evaluator:
             return self._lanewise(lambda a, b: semantics.binary(op, flags, a, b), operands)
         if op == "icmp" and instruction.predicate in semantics.PREDICATES:
             self._keep_apart([lane.value for lanes in operands for lane in lanes])
+            for pair in zip(*operands, strict=True):
+                is_null_test = any(lane.value is t.const(0, lane.value.sort) for lane in pair)
+                is_null_test &= instruction.predicate in ("eq", "ne")
+                self.capture(Capture.NULL_TEST if is_null_test else Capture.COMPARISON, *[a.provenance for a in pair])
             return self._lanewise(lambda a, b: semantics.icmp(instruction.predicate, flags, a, b), operands)
         is_integer = isinstance(scalar_of(instruction.type), IntType | PointerType)
         if op in (*semantics.CASTS, "ptrtoint", "inttoptr") and is_integer:
             width = self.layout.bits(scalar_of(instruction.type))
-            return self._lanewise(lambda a: semantics.cast(op, flags, a, width), operands)
+            results = self._lanewise(lambda a: semantics.cast(op, flags, a, width), operands)
+            return [self._converted(op, *pair) for pair in zip(operands[0], results, strict=True)]
         match op, operands:
+            case "bitcast", [source] if isinstance(scalar_of(instruction.type), PointerType):
+                return source
             case "bitcast", [source] if self.layout.bits(instruction.type) == len(source) * source[0].value.sort:
                 width = self.layout.bits(scalar_of(instruction.type))
                 return ops.bitcast(source, width, big_endian=self.layout.big_endian)
@@ -128,12 +141,36 @@ class Evaluator:
             result.append(Lane(effect.value, t.or_(effect.poison, *[lane.poison for lane in column])))
         return result
 
+    def capture(self, how: Capture, *provenances: Term) -> None:
+        self.captures += [(how, each) for each in provenances if each is not NO_PROVENANCE]
+
+    def _converted(self, op: str, operand: Lane, result: Lane) -> Lane:
+        """An integer has no provenance, but a pointer that is made of one is based on what the integer came from."""
+        if op == "ptrtoint":
+            self.capture(Capture.ESCAPE, operand.provenance)
+            [value] = self.choices.representative([Lane(result.value)])
+            if self._exposed.setdefault(value.value, operand.provenance) is not operand.provenance:
+                self._exposed[value.value] = NO_PROVENANCE
+        if op == "inttoptr" and self.world.both_ir:
+            [value] = self.choices.representative([Lane(operand.value)])
+            return result._replace(provenance=provenance.through_integer(self._exposed.get(value.value, NO_PROVENANCE)))
+        return result
+
     def _keep_apart(self, compared: Sequence[Term]) -> None:
-        """Globals do not overlap. That is stated only where it can show, since there are many pairs."""
-        objects = self.world.objects
-        extents = [objects[term] for term in t.walk(compared) if term in objects] if len(objects) > 1 else []
-        for first, second in combinations([extent for extent in extents if extent.size], 2):
-            self.world.assumptions[t.not_(first.overlaps(second))] = None
+        """Globals and functions do not overlap. That is stated only where it can show, since there are many pairs."""
+        world = self.world
+        names = {address: name for name, address in world.symbols.items()}
+        extents = []
+        for term in t.walk(compared) if names else ():
+            if term in world.objects:
+                self.compared[term] = None
+                extents.append(world.objects[term])
+            elif function := self.module.functions.get(names.get(term, "")):
+                signature = function.signature
+                if {"extern_weak", "unnamed_addr"}.isdisjoint([*signature.attributes, *signature.function_attributes]):
+                    space = signature.function_attributes.get("addrspace", GENERIC)
+                    extents.append(Extent(world.address(t.resize(term, self.layout.pointer_bits(space)), space), 1))
+        world.keep_apart(extents)
 
     def _divide_poison(self, op: str, dividends: Lanes, divisors: Lanes) -> None:
         for a, b in zip(dividends, divisors, strict=True):
@@ -153,7 +190,7 @@ class Evaluator:
             raise Unsupported("addrspacecast of a constant or of a short pointer is not modelled")
         generic = self.world.address(lane.value, old)
         self.casts += [(space, generic.term) for space in (old, new)]
-        return Lane(generic.minus(self.world.address(t.const(0, BITS), new)).term, lane.poison)
+        return lane._replace(value=generic.minus(self.world.address(t.const(0, BITS), new)).term)
 
     def _element_pointer(self, instruction: Instruction, base: Lane, indices: Lanes) -> Lane:
         width, space = base.value.sort, space_of(instruction.type)
@@ -175,20 +212,26 @@ class Evaluator:
             backwards = t.slt(step.value, t.const(0, width))
             wraps = backwards if is_private else t.lt(moved, pointer)  # a block lies far from both ends of memory
             poison += [t.ne(wraps, backwards)] * ("nsw" in flags) + [wraps] * ("nuw" in flags)
-            if "inbounds" in instruction.flags:
-                outside = t.or_(*[self._out_of_bounds(end, space, is_private) for end in (pointer, moved)])
+            if "inbounds" in instruction.flags and semantics.truth(step.value) is not t.FALSE:
+                outside = t.or_(*[self._out_of_bounds(end, base, space, is_private) for end in (pointer, moved)])
                 poison.append(t.and_(semantics.truth(step.value), outside))
             pointer, total = moved, running.value
-        return Lane(pointer, t.or_(*poison))
+        return Lane(pointer, t.or_(*poison), base.provenance)
 
-    def _out_of_bounds(self, pointer: Term, space: int, is_private: bool) -> Term:
-        """As far as can be told: the size of what an argument points to is not known."""
+    def _out_of_bounds(self, pointer: Term, base: Lane, space: int, is_private: bool) -> Term:
         world = self.world
         origin = world.origin(address := world.address(pointer, space))
         if origin is not None and (origin in world.blocks or origin in world.sizes):
             size = world.blocks[origin].size if origin in world.blocks else world.sizes[origin]
             return t.not_(address.without(origin, *world.windows).is_within(0, size))
-        return t.FALSE if is_private else self.is_invalid_null(pointer, space)
+        is_null = t.FALSE if is_private else self.is_invalid_null(pointer, space)
+        if world.assumes(narrowings.IN_BOUNDS):
+            return is_null
+        outside = world.leaves_object(address, base.provenance, world.address(base.value, space))
+        if origin in world.objects:  # which is defined elsewhere, and is at least as large as its type
+            start, size = world.objects[origin]
+            outside = t.and_(outside, t.not_(address.minus(start).is_within(0, size)))
+        return t.or_(is_null, outside)
 
     def _pointer_to(self, symbol: values.Symbol) -> Term:
         """A variable in the generic space is placed in global memory."""
@@ -210,19 +253,24 @@ class Evaluator:
         return pointer
 
     def _alignment(self, definition: Definition) -> int:
-        if definition.align or definition.initializer is None or definition.attributes.keys() & _REPLACEABLE:
+        if definition.align or not definition.is_final:
             return definition.align or self.layout.alignment(definition.type)
         is_large = self.layout.store_size(definition.type) > _LARGE_ALIGNMENT and self.world.both_ir
         return max(self.layout.alignment(definition.type, preferred=self.world.both_ir), _LARGE_ALIGNMENT * is_large)
 
     def _place(self, address: Term, pointer: Term, definition: Definition, space: int) -> None:
         size = self.layout.alloc_size(definition.type)
-        self.world.objects[address] = Extent(self.world.address(address, space), size)
+        start = self.world.address(address, space)
+        self.world.objects[address] = Extent(start, size)
+        if pointer.sort < BITS:
+            self.world.assumptions[self.world.address(pointer, definition.address_space).minus(start).is_zero()] = None
+            self.world.short_pointers[pointer] = start.term
         self.world.assumptions[t.not_(self.cannot_hold(pointer, definition.address_space, max(size, 1)))] = None
         if (initializer := definition.initializer) is None:
             return
         self.world.sizes[address] = size
-        if definition.kind == "constant" and not definition.attributes.keys() & _REPLACEABLE:
+        self.world.bound(self.world.provenance(address), start.term, size)
+        if definition.kind == "constant" and definition.is_final:
 
             @cache
             def contents() -> dict[int, Byte]:

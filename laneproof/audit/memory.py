@@ -1,19 +1,25 @@
 """One side's memory: private blocks, and a log of what it does to the memory that its caller can see."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import NamedTuple
 
 from laneproof import terms as t
+from laneproof.audit import narrowings
 from laneproof.audit.addresses import BITS, Address, address_of
 from laneproof.audit.encoding import ALL_BITS, NO_BITS, Byte, either
-from laneproof.audit.world import GENERIC, Block, Extent, World
+from laneproof.audit.provenance import origins
+from laneproof.audit.world import GENERIC, SPACES, Block, Extent, World
 from laneproof.errors import Unsupported
+from laneproof.ir.lanes import NO_PROVENANCE
+from laneproof.ir.values import Instruction
 from laneproof.terms import Term
 
 MOST_PLACES = 1024  # at which an access with a variable offset may fall within a block
 MOST_BYTES = 4096  # accessed in visible memory, where every pair may alias
+MAY_BE_VOLATILE = (GENERIC, SPACES["global"], SPACES["shared"])  # in PTX
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,13 @@ class Access:
     stored: Sequence[Byte] = ()
     """Empty for a load."""
     volatile: bool = False
+    provenance: Term = NO_PROVENANCE
+    instruction: Instruction | None = None
+    calls: int = 0
+    """How many of the trace's calls come before it."""
+
+    def touches(self, place: Address) -> Term:
+        return t.and_(self.guard, place.minus(self.address).is_within(0, self.size - 1))
 
     @property
     def extent(self) -> Extent:
@@ -68,14 +81,16 @@ class Memory:
         self.faults: list[Fault] = []
         self.overclaims: list[Fault] = []
         """IR accesses that claim more alignment than their block has. A compiler may raise the block's to suit."""
-        self.private_volatiles: list[Access] = []
+        self.private_accesses: list[Access] = []
+        self._volatile_loads: Counter[Address] = Counter()
         self._is_ptx, self._bytes = is_ptx, 0
 
     def perform(self, access: Access) -> list[Byte]:
         """Does a load or a store, and gives what a load reads."""
         loaded: list[Byte] = []
+        calls = sum(isinstance(entry, Havoc) for entry in self.log)
         for condition, address in self._alternatives(access.address):
-            case = replace(access, guard=t.and_(access.guard, condition), address=address)
+            case = replace(access, guard=t.and_(access.guard, condition), address=address, calls=calls)
             block = next((self.world.blocks[term] for term, _ in address.parts if term in self.world.blocks), None)
             got = self._in_block(block, case) if block else self._in_visible_memory(case)
             loaded = [either(condition, new, old) for new, old in zip(got, loaded, strict=True)] if loaded else got
@@ -140,7 +155,12 @@ class Memory:
         if access.stored:
             self.log.append(access)
             return []
-        return [self.byte(place, len(self.log)) for place in access.places]
+        loaded = [self.byte(place, len(self.log)) for place in access.places]
+        if access.volatile and (self.world.both_ir or access.space in MAY_BE_VOLATILE):
+            self._volatile_loads.update(access.places)
+            noise = [self.world.interference(place, self._volatile_loads[place]) for place in access.places]
+            return [byte._replace(value=t.bvxor(byte.value, bits)) for byte, bits in zip(loaded, noise, strict=True)]
+        return loaded
 
     def _in_block(self, block: Block, access: Access) -> list[Byte]:
         offset = access.address.without(block.base, *self.world.windows)
@@ -159,8 +179,11 @@ class Memory:
             self.overclaims.append(Fault(access.guard, "alignment", _misaligned(access), access.line))
         if access.stored:
             self._fault(access, t.not_(block.alive), "bounds", f"writes to {block.name} outside its lifetime")
-        if access.volatile:
-            self.private_volatiles.append(access)
+        self.private_accesses.append(access)
+        own = {0, *origins(self.world.provenance(block.base))}
+        foreign = t.or_(*[case for origin, case in origins(access.provenance).items() if origin not in own])
+        if t.and_(access.guard, foreign) is not t.FALSE and not self.world.assumes(narrowings.FLAT_MEMORY):
+            self._fault(access, foreign, "bounds", f"{access.verb} {block.name} through a pointer to another object")
 
         loaded: list[Byte] = []
         for place in _places(offset, block.size - access.size, step):

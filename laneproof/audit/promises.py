@@ -1,21 +1,22 @@
 """Reads what attributes and metadata promise."""
 
-import re
-from collections.abc import Iterator
+from typing import Any
 
 from laneproof.errors import Unsupported
-from laneproof.ir.entities import Function, is_local
 from laneproof.ir.module import Module
-from laneproof.ir.tokens import names_in
 from laneproof.ir.values import Attributes, Instruction
 
-_REFUSED = frozenset({"nofpclass", "byref", "inalloca", "preallocated", "swifterror", "bundles", "naked"})
-_CONVENTION = re.compile(r"\w*cc|(?:ptx|spir|amdgpu)_\w+")
-# Either checked, or no promise about what the function does.
-_UNDERSTOOD = frozenset(
-    {"noundef", "range", "nonnull", "align", "noreturn", "returned", "dso_local", "local_unnamed_addr", "unnamed_addr"}
-    | {"target-cpu", "target-features", "dbg", "prof"}
+_REFUSED = frozenset(
+    {"nofpclass", "byref", "inalloca", "preallocated", "swifterror", "bundles", "naked", "returns_twice"}
 )
+_OLD_EFFECTS = {"readnone": "none", "readonly": "read", "writeonly": "write"}
+_OLD_PLACES = {
+    "argmemonly": ["argmem"],
+    "inaccessiblememonly": ["inaccessiblemem"],
+    "inaccessiblemem_or_argmemonly": ["argmem", "inaccessiblemem"],
+}
+PURITY = frozenset({"memory", *_OLD_EFFECTS, *_OLD_PLACES})
+"""The attributes that limit what a function does to memory."""
 
 
 def refuse_unmodelled(attributes: Attributes) -> None:
@@ -23,9 +24,9 @@ def refuse_unmodelled(attributes: Attributes) -> None:
         raise Unsupported(f"the attribute {refused[0]} is not modelled")
 
 
-def convention(attributes: Attributes) -> list[tuple[str, object]]:
-    """The calling convention among what is written before a function's or a call's type."""
-    return [(name, value) for name, value in attributes.items() if _CONVENTION.fullmatch(name) and name != "ccc"]
+def is_builtin(callee: Attributes, caller: Attributes) -> bool:
+    """Whether a compiler may take a callee that has a C library function's name for that function."""
+    return "nobuiltin" not in callee and not any(name.startswith("no-builtin") for name in caller)
 
 
 def in_metadata(instruction: Instruction, module: Module) -> tuple[Attributes, list[tuple[int, int]]]:
@@ -44,43 +45,29 @@ def in_metadata(instruction: Instruction, module: Module) -> tuple[Attributes, l
     return promises, list(zip(bounds[::2], bounds[1::2], strict=False))
 
 
-def against_writing(function: Attributes, *, places: set[str]) -> str | None:
-    """The attribute that forbids a function to write in all of these places: "argmem", or "" for any other."""
-    if function.keys() & {"readonly", "readnone"}:
-        return "readonly"
-    written = function.get("memory", "readwrite")
-    effects = {place.strip(): kind for place, _, kind in (part.rpartition(":") for part in written.split(","))}
-    may_write = any("write" in effects.get(place, effects.get("", "none")) for place in places)
-    return None if may_write else f"memory({written})"
+def memory_effects(function: Attributes) -> dict[str, str]:
+    """What a function may do in each place, such as "argmem". The place "" stands for all that are not listed."""
+    if "memory" in function:
+        parts = [part.rpartition(":") for part in function["memory"].split(",")]
+        effects = {"": "none"} | {place.strip(): kind.strip() for place, _, kind in parts}
+    else:
+        kind = next((kind for name, kind in _OLD_EFFECTS.items() if name in function), "readwrite")
+        places = next((places for name, places in _OLD_PLACES.items() if name in function), [""])
+        effects = {"": "none"} | dict.fromkeys(places, kind)
+    return {place: kind for place, kind in effects.items() if not place or kind != effects[""]}
 
 
-def newly_made(before: Function, after: Function) -> list[str]:
-    """The names of the promises that an optimiser has added, and that are not checked in full."""
-    return sorted({name for _, name, _ in {*_unchecked(after)} - {*_unchecked(before)}})
+def allows(effects: dict[str, str], place: str, *, write: bool) -> bool:
+    return ("write" if write else "read") in effects.get(place, effects[""])
 
 
-def _unchecked(function: Function) -> Iterator[tuple[object, str, object]]:
-    """Of what each is said, by which name, and with which value."""
+def of_function(attributes: Attributes) -> dict[str, Any]:
+    """A function's attributes, in one spelling for all releases of LLVM."""
+    others = {name: value for name, value in attributes.items() if name not in PURITY}
+    return others | {"memory": memory_effects(attributes)} if PURITY & attributes.keys() else others
 
-    def said(subject: object, *groups: Attributes) -> Iterator[tuple[object, str, object]]:
-        for n, group in enumerate(groups):
-            yield from (((subject, n), name, value) for name, value in group.items() if name not in _UNDERSTOOD)
 
-    module = function.module
-    for name in {*names_in(function.text)}:
-        if name in module.functions and not name.startswith("llvm."):
-            signature = module.functions[name].signature
-            parameters = [parameter.attributes for parameter in signature.parameters]
-            yield from said(name, signature.attributes, signature.function_attributes, *parameters)
-        elif name in module.globals and (definition := module.globals[name].definition).initializer is None:
-            yield from [(name, definition.kind, None), (name, "align", definition.align)]
-        elif name in module.globals and definition.kind == "constant" and not is_local(definition.attributes):
-            yield name, "constant", None
-    for instruction in function.instructions():
-        place = instruction.op, instruction.callee_name, instruction.element_type, tuple(map(str, instruction.operands))
-        yield from said(
-            place, {f"!{name}": node for name, node in instruction.metadata.items() if name not in _UNDERSTOOD}
-        )
-        yield from said(place, instruction.attributes, *instruction.argument_attributes)
-        if "inbounds" in instruction.flags:
-            yield place, "inbounds", None
+def of_value(attributes: Attributes) -> dict[str, Any]:
+    """An argument's or a result's attributes, in one spelling for all releases of LLVM."""
+    others = {name: value for name, value in attributes.items() if name != "nocapture"}
+    return others | {"captures": "none"} if "nocapture" in attributes else others

@@ -4,23 +4,30 @@ Each guess gives every choice a term. If no input fails under all the guesses so
 An input that does is a counterexample only if no other values would do for it; else those values make a new guess.
 """
 
+from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import product
+from itertools import islice, product
 
 from laneproof import terms as t
-from laneproof.audit.comparison import Comparison
+from laneproof.audit.comparison import Cell, Comparison
+from laneproof.audit.explain import explain
+from laneproof.audit.memory import Fault
+from laneproof.audit.narrowings import NO_UNDEF
 from laneproof.audit.slices import Slicer
 from laneproof.audit.sweeping import sweep
-from laneproof.engine.problem import Problem
-from laneproof.engine.verdict import Outcome, decide
+from laneproof.audit.undef_uses import UseMatcher, seen_as
+from laneproof.engine.problem import Obligation, Problem
+from laneproof.engine.verdict import Outcome, decide, narrowed
 from laneproof.errors import Unsupported
+from laneproof.ir.lanes import Lane
 from laneproof.ir.semantics import bit
-from laneproof.results import Verdict
+from laneproof.results import Counterexample, Narrowing, Verdict
 from laneproof.solver import Solver
 from laneproof.terms import Model, Term
 
 MOST_GUESSES = 24
+_MAX_UNDEF_GUESSES = 10  # where inputs may be undef, and the verdict is `bounded` at worst
 _BUDGETS = 3  # that all the guesses together may spend
 _MOST_BITS_TRIED = 16
 _GLANCE = 100_000  # the solver's work after which a sweep is worth its cost
@@ -29,9 +36,50 @@ _Guess = dict[Term, Term]
 
 def settle(comparison: Comparison, solver: Solver, *, shrink: bool = True) -> Outcome:
     """A refutation's model also holds the values of the source's choices under the first guess."""
-    obligations, reached = comparison.obligations(), _reached(comparison)
-    assumptions = list(comparison.world.assumptions)
-    hints = comparison.source.choices.hints
+    obligations = comparison.obligations()
+    outcome = _search(comparison, obligations, solver, shrink)
+    limits, widened = comparison.world.narrowings, comparison.widened
+    if not (outcome.verdict.passed and limits and widened):
+        return narrowed(outcome, limits)
+    # Where the source has choices, one guess must meet all the obligations at once.
+    shown = set() if comparison.source.choices.hints else {obligation.violated for obligation in obligations}
+
+    attempts: dict[frozenset[Narrowing], tuple[bool, Counterexample | None]] = {}
+
+    def without(lifted: frozenset[Narrowing]) -> tuple[bool, Counterexample | None]:
+        """Whether it still passes, and if not, perhaps an input that fails."""
+        try:
+            wider = widened(lifted)
+            left = [obligation for obligation in wider.obligations() if obligation.violated not in shown]
+        except Unsupported:
+            return False, None
+        if further := wider.world.narrowings.keys() - limits.keys():  # which matter only on the wider domain
+            return without(lifted | further)
+        result = _search(wider, left, solver, shrink)
+        is_exact = not any(values.is_summary for values in wider.world.uses.values())
+        if result.verdict is not Verdict.REFUTED or not (result.obligation and result.model and is_exact):
+            return result.verdict.passed, None
+        return False, replace(explain(wider, result.obligation, result.model), minimal=result.minimal)
+
+    def passes(lifted: frozenset[Narrowing]) -> bool:
+        if lifted not in attempts:
+            attempts[lifted] = without(lifted)
+        return attempts[lifted][0]
+
+    candidates = [narrowing for narrowing, is_worth_trying in limits.items() if is_worth_trying]
+    lifted = frozenset(candidates)
+    if lifted and not passes(lifted):
+        lifted = frozenset()
+        for narrowing in sorted(candidates, key=lambda each: each == NO_UNDEF):  # the dearest last
+            if passes(lifted | {narrowing}):
+                lifted |= {narrowing}
+    outside = next((example for _, example in attempts.values() if example), None)
+    return narrowed(outcome, [narrowing for narrowing in limits if narrowing not in lifted], outside)
+
+
+def _search(comparison: Comparison, obligations: Sequence[Obligation], solver: Solver, shrink: bool) -> Outcome:
+    reached, assumptions = _reached(comparison), list(comparison.world.assumptions)
+    hints, uses = comparison.source.choices.hints, comparison.world.uses
     variables = [term for term in t.walk([reached, *[o.violated for o in obligations]]) if term.op == "var"]
     choices = [variable for variable in variables if variable in hints]
     slicer = Slicer()
@@ -51,27 +99,46 @@ def settle(comparison: Comparison, solver: Solver, *, shrink: bool = True) -> Ou
     anything = t.or_(*[obligation.violated for obligation in obligations])
     failure = t.or_(*[obligation.violated for obligation in obligations if obligation.conclusive])
     likely = _closed(hints)
-    first = likely | _read_off(comparison)
-    firsts = t.substitute([obligation.violated for obligation in obligations], first)
-    reached, others = t.substitute([reached], first)[0], t.substitute([anything], likely)
+    if uses:
+        first, firsts = _matching_uses(comparison, obligations, likely)
+    else:
+        first = likely | _read_off(comparison)
+        firsts = t.substitute([obligation.violated for obligation in obligations], first)
+    reached, others = t.substitute([reached], first)[0], [] if uses else t.substitute([anything], likely)
+    theirs = [(variable, uses[variable]) for variable in variables if variable in uses and variable not in hints]
+    pinned = {c: first[c] for c in choices if uses and c not in comparison.source.choices.undefs}
     is_real = False  # once some counterexample is known to be, it is worth looking for the smallest
     allowance = solver.work_done + _BUDGETS * solver.settings.budget
-    for _ in range(MOST_GUESSES):
+    for _ in range(_MAX_UNDEF_GUESSES if uses else MOST_GUESSES):
         if solver.work_done > allowance and not is_real:
             break
         outcome = ask([t.and_(term, *others) for term in firsts], reached, is_real)
         if outcome.verdict is not Verdict.REFUTED or outcome.model is None:
             return outcome
         model = outcome.model
+        if uses and not others:  # the target may merge or reorder uses, as a rotate does
+            guesses = [likely | pinned, *[first | alike for alike in _rearranged(choices, first, comparison)]]
+            others = [t.substitute([anything], guess)[0] for guess in guesses]
+            continue
         acceptable = t.not_(with_inputs([failure], model, hints)[0])
+        # A use of an undef input may see only what the target's uses show to be among its values.
+        allowed = {c: [first[c], likely[c], *[seen_as(uses[c], [use]) for use in theirs]] for c in choices if c in uses}
+        possible = [
+            t.or_(*[t.eq(c, t.const(n, c.sort)) for n in {model[v] for v in own}]) for c, own in allowed.items()
+        ]
+        acceptable = t.and_(acceptable, *possible)
         answer = solver.check([acceptable])
         if answer.unsat and (is_real or not shrink):
             return replace(outcome, model=Model(model.values | {c.data: model[first[c]] for c in first}))
         if answer.unsat:
             is_real = True
         elif answer.sat and answer.model:
-            guess = _generalise(choices, [first, likely], comparison, model, acceptable, answer.model, solver)
-            others += t.substitute([anything], guess)
+            options = {c: allowed.get(c) or _candidates(c, [first, likely], comparison) for c in choices}
+            guess = _generalise(options, model, acceptable, answer.model, solver) | pinned
+            [fails] = t.substitute([anything], guess)
+            if fails in others:
+                break
+            others.append(fails)
             reached = t.and_(reached, t.substitute([_reached(comparison)], likely | guess)[0])
         else:
             break
@@ -125,6 +192,63 @@ def _closed(hints: Mapping[Term, Term]) -> _Guess:
     return guess
 
 
+def _matching_uses(
+    comparison: Comparison, obligations: Sequence[Obligation], likely: _Guess
+) -> tuple[_Guess, list[Term]]:
+    """A first guess where inputs may be undef, and the obligations under it.
+
+    No frozen value is made to depend on an undef of the target's, which a later use could see otherwise.
+    """
+    ours, theirs, world = comparison.source.choices, comparison.their_choices, comparison.world
+    assert theirs is not None
+    matcher, guess = UseMatcher(ours, theirs), dict(likely)
+    for choice, value in _read_off(comparison).items():
+        if choice not in world.uses and (choice in ours.undefs or not theirs.undefs_in([Lane(value)])):
+            guess[choice] = value
+    in_outputs: set[Term] = set()
+    for output in reversed(comparison.outputs):
+        for part in ("provenance", "poison", "value"):  # the last to match a choice decides
+            wanted, got = ([getattr(cell, part) for cell in cells] for cells in (output.wanted, output.got))
+            guess |= matcher.match(wanted, got)
+            in_outputs.update(t.walk(wanted, skip=in_outputs))
+
+    # Undefined behaviour under any choice excuses the target, so for each obligation the uses that lead only to it may
+    # follow the uses that this obligation is about.
+    faults = [fault.condition for fault in comparison.source.trace.memory.faults]
+    free = {use for use in t.walk(faults) if use in world.uses and use in ours.undefs and use not in in_outputs}
+    faults = [fault for fault in faults if not free.isdisjoint(t.walk([fault]))]
+    firsts = t.substitute([each.violated for each in obligations], {c: v for c, v in guess.items() if c not in free})
+    by_uses: dict[frozenset[Term], _Guess] = {}
+    for n, obligation in enumerate(obligations if free else ()):
+        about = _target_terms(obligation)
+        uses = frozenset(term for term in t.walk(about) if term in world.uses)
+        if uses not in by_uses:
+            matched = {use: value for fault in faults for use, value in matcher.match([fault], about).items()}
+            by_uses[uses] = {use: matched.get(use, guess[use]) for use in free}
+        [firsts[n]] = t.substitute([firsts[n]], by_uses[uses])
+    return guess, firsts
+
+
+def _rearranged(choices: Sequence[Term], first: _Guess, comparison: Comparison) -> Iterator[_Guess]:
+    """Guesses in which the uses of each input all see the first one's value, all the last one's, or go in reverse."""
+    present, by_input = set(choices) & comparison.source.choices.undefs, defaultdict(list)
+    for use, values in comparison.world.uses.items():
+        if use in present and first[use] is not values.member:
+            by_input[values].append(use)
+    for end in (0, -1):
+        yield {use: first[group[end]] for group in by_input.values() for use in group}
+    yield {use: first[other] for group in by_input.values() for use, other in zip(group, group[::-1], strict=True)}
+
+
+def _target_terms(obligation: Obligation) -> list[Term]:
+    match obligation.detail:
+        case Cell(output, place):
+            return [output.got[place].value, output.got[place].poison]
+        case Fault(condition):
+            return [condition]
+    return []
+
+
 def _read_off(comparison: Comparison) -> _Guess:
     """Where a choice shows in an output, the target's output tells what it chose."""
     hints = comparison.source.choices.hints
@@ -169,25 +293,21 @@ def _assemble(parts: Mapping[int, Term], width: int) -> Term:
     return t.resize(t.concat(*reversed(pieces)), width)
 
 
-def _generalise(
-    choices: Sequence[Term],
-    earlier: Sequence[_Guess],
-    comparison: Comparison,
-    inputs: Model,
-    acceptable: Term,
-    values: Model,
-    solver: Solver,
-) -> _Guess:
-    """Terms for the choices that are `acceptable` on these inputs, and that stand a chance on others too."""
+def _candidates(choice: Term, earlier: Sequence[_Guess], comparison: Comparison) -> list[Term]:
+    """Terms that a compiler may have put for a choice, the likeliest first."""
     pool = [lane.value for given in comparison.world.inputs.values() for lane in given.lanes]
     pool += [term for _, term in comparison.computed]
-    options: dict[Term, dict[int, Term]] = {}
-    for choice in choices:
-        fitting = [t.extract(term, 0, choice.sort) for term in reversed(pool) if term.sort >= choice.sort]
-        edges = [t.const(value, choice.sort) for value in (-1, 1, 1 << choice.sort - 1, (1 << choice.sort - 1) - 1)]
-        ranked = [*[guess[choice] for guess in earlier], t.const(0, choice.sort), *fitting[:64], *edges]
-        options[choice] = {inputs[term]: term for term in reversed(ranked)}
-    among = [t.or_(*[t.eq(choice, t.const(value, choice.sort)) for value in options[choice]]) for choice in choices]
+    fitting = islice((t.extract(term, 0, choice.sort) for term in reversed(pool) if term.sort >= choice.sort), 64)
+    edges = [t.const(value, choice.sort) for value in (-1, 1, 1 << choice.sort - 1, (1 << choice.sort - 1) - 1)]
+    return [*[guess[choice] for guess in earlier], t.const(0, choice.sort), *fitting, *edges]
+
+
+def _generalise(
+    candidates: Mapping[Term, Sequence[Term]], inputs: Model, acceptable: Term, values: Model, solver: Solver
+) -> _Guess:
+    """Terms for the choices that are `acceptable` on these inputs, and that stand a chance on others too."""
+    options = {choice: {inputs[term]: term for term in reversed(ranked)} for choice, ranked in candidates.items()}
+    among = [t.or_(*[t.eq(choice, t.const(value, choice.sort)) for value in own]) for choice, own in options.items()]
     answer = solver.check([acceptable, *among])
     values = answer.model if answer.sat and answer.model else values
-    return {choice: options[choice].get(values[choice], t.const(values[choice], choice.sort)) for choice in choices}
+    return {choice: own.get(values[choice], t.const(values[choice], choice.sort)) for choice, own in options.items()}

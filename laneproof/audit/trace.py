@@ -2,14 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
 
 from laneproof import terms as t
 from laneproof.audit.encoding import Byte, mask
 from laneproof.audit.memory import Memory
 from laneproof.ir.lanes import Lane
 from laneproof.ir.types import Type
-from laneproof.ir.values import Attributes
+from laneproof.ir.values import Attributes, Instruction
 from laneproof.terms import Term
+
+
+class Capture(Enum):
+    """The ways in which a function shows more of a pointer than what it points to."""
+
+    NULL_TEST = auto()
+    COMPARISON = auto()
+    ESCAPE = auto()  # as an integer, to visible memory or to a callee
+    RETURN = auto()
 
 
 @dataclass(frozen=True)
@@ -32,8 +42,13 @@ class Call:
     faults: int
     """How many faults come before it. Later ones excuse nothing, since the callee need not return."""
     line: int
-    comes_back: bool
-    """Whether the callee is promised to return."""
+    site: Instruction
+    stated: Attributes
+    """The function attributes of the callee, and all of the call's own."""
+
+    @property
+    def comes_back(self) -> bool:
+        return {"willreturn", "nounwind"} <= self.stated.keys()
 
 
 @dataclass
@@ -46,4 +61,4 @@ class Trace:
 
 def cells(lanes: Sequence[Lane]) -> list[Byte]:
     """Lanes in the form in which they are compared."""
-    return [Byte(lane.value, mask(lane.poison, lane.value.sort)) for lane in lanes]
+    return [Byte(lane.value, mask(lane.poison, lane.value.sort), provenance=lane.provenance) for lane in lanes]

@@ -1,21 +1,24 @@
 """What the two sides of a comparison share: the inputs, the address spaces and memory as it is found."""
 
 from collections import defaultdict
-from collections.abc import Callable, Container
+from collections.abc import Callable, Collection, Container, Hashable, Iterable
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import combinations, count
 from typing import NamedTuple
 
 from laneproof import terms as t
-from laneproof.audit.addresses import BITS, Address, address_of
+from laneproof.audit import narrowings, provenance
+from laneproof.audit.addresses import BITS, Address, address_of, offset_from
 from laneproof.audit.encoding import NO_BITS, Byte, either, mask
 from laneproof.errors import Unsupported
-from laneproof.ir.lanes import Lane, widths
+from laneproof.ir.lanes import NO_PROVENANCE, Lane, pieces
 from laneproof.ir.layout import DataLayout
 from laneproof.ir.types import I32, Type
+from laneproof.results import Narrowing
 from laneproof.terms import Term
 
 MOST_PAIRS = 200_000
+MAX_INPUT_USES = 8_000  # of inputs that may be undef, on the two sides together
 GENERIC = 0
 SPACES = {"global": 1, "shared": 3, "const": 4, "local": 5, "param": 101}
 _WINDOW_ALIGNMENT = 1 << 24
@@ -65,8 +68,26 @@ class Input:
     lanes: list[Lane]
 
 
+@dataclass(eq=False)
+class ValueSet:
+    """An input that may be undef: a set of values, of which each use sees any one."""
+
+    member: Term
+    """What the input is if it is not undef."""
+    place: tuple[int, Address] | None = None
+    """For a byte of memory: after which call it is found, and where."""
+    is_summary: bool = False
+    """It stands for a value that is computed from such inputs, and may be larger than that value's true set."""
+
+
 class World:
-    def __init__(self, *, both_ir: bool, separate: Container[int] = SPACES.values()) -> None:
+    def __init__(
+        self, *, both_ir: bool, separate: Container[int] = SPACES.values(), lifted: Collection[Narrowing] = ()
+    ) -> None:
+        self.lifted = lifted
+        """The narrowings that this comparison does without."""
+        self.narrowings: dict[Narrowing, bool] = {}
+        """Those that it rests on, and whether each is worth trying away."""
         self.separate = separate
         """The address spaces that are known not to overlap each other."""
         self.both_ir = both_ir
@@ -83,6 +104,14 @@ class World:
         """All the global variables, by address."""
         self.pointers: dict[Term, bool] = {}
         """The arguments that are pointers, and whether each is noalias."""
+        self.short_pointers: dict[Term, Term] = {}
+        """The generic addresses of the globals and blocks whose own pointers are narrower."""
+        self.well_defined: set[str] = set()
+        """The names of the inputs that the source says are not undef."""
+        self.unseen: dict[Hashable, Term] = {}
+        """A variable for each input that may be undef, as it is before any use."""
+        self.uses: dict[Term, ValueSet] = {}
+        """Those variables, and one for each use."""
         self.overlaps: dict[Term, None] = {}
         """Conditions under which two addresses meet that a compiler may know to be separate memory."""
         self.windows: dict[Term, int] = {}
@@ -90,17 +119,76 @@ class World:
         """The bytes that were read from memory as it was on entry (0), or after each call."""
         self._own: defaultdict[int, dict[Address, Byte]] = defaultdict(dict)
         self._gaps: dict[Address, Term] = {}
+        self._origins: dict[Term, int] = {}
+        self._bounds: dict[Hashable, tuple[Address, Term]] = {}
+        self._volatile_loads: dict[tuple[Address, int], Term] = {}
         self._numbers, self._pairs = count(), count(1)
+
+    def assumes(self, narrowing: Narrowing) -> bool:
+        """Whether a narrowing that matters here is in force. None matters against PTX."""
+        if self.both_ir and narrowing not in self.lifted:
+            self.narrowings.setdefault(narrowing, True)
+        return narrowing not in self.lifted
+
+    def perhaps_undef(self, values: ValueSet, key: Hashable = None) -> Term:
+        """An input's value, or a variable for its set. Sets are the same if their `key`s are, or else their members."""
+        if self.assumes(narrowings.NO_UNDEF):
+            return values.member
+        if (key := values.member if key is None else key) not in self.unseen:
+            self.unseen[key] = self.new_use(values)
+        return self.unseen[key]
+
+    def new_use(self, values: ValueSet) -> Term:
+        if len(self.uses) >= MAX_INPUT_USES:
+            raise Unsupported(f"inputs that may be undef are used more than {MAX_INPUT_USES} times")
+        use = t.var(f"use {len(self.uses)}", values.member.sort)
+        self.uses[use] = values
+        return use
+
+    def provenance(self, origin: Term) -> Term:
+        """The tag of a pointer, a block or a global, given its variable."""
+        if not self.both_ir:
+            return NO_PROVENANCE
+        return provenance.tag(self._origins.setdefault(origin, len(self._origins) + 1))
+
+    def bound(self, origin: Term, start: Term, size: int) -> None:
+        """Tells where the object with a provenance lies."""
+        self._bounds[origin.data // 2] = address_of(start, self.alignments), t.const(size, BITS)
+
+    def leaves_object(self, address: Address, tag: Term, anchor: Address) -> Term:
+        """Whether an address is neither in nor just past the object with a provenance, whose bounds may be any.
+
+        Pointers of no known origin share an object only if their `anchor`s differ by a constant.
+        """
+        outside = []
+        for origin, condition in provenance.origins(tag).items():
+            if (key := origin or anchor.parts) not in self._bounds:
+                name = f"object {len(self._bounds)}"
+                size = t.var(f"size of {name}", BITS, 0, (1 << BITS - 1) - 1)
+                self._bounds[key] = Address(((t.var(f"start of {name}", BITS), 1),), 0), size
+            start, size = self._bounds[key]
+            outside.append(t.and_(condition, t.lt(size, address.minus(start).term)))
+        return t.or_(*outside)
+
+    def keep_apart(self, extents: Iterable[Extent]) -> None:
+        for first, second in combinations([extent for extent in extents if extent.size], 2):
+            self.assumptions[t.not_(first.overlaps(second))] = None
+
+    def interference(self, address: Address, earlier_loads: int) -> Term:
+        """The bits by which a volatile load of a byte differs from what was last stored there."""
+        fresh = t.var(f"volatile {len(self._volatile_loads)}", 8)
+        return self._volatile_loads.setdefault((address, earlier_loads), fresh)
 
     def fresh(self, name: str, width: int) -> Term:
         return t.var(f"{name}#{next(self._numbers)}", width)
 
     def input(self, name: str, type_: Type, layout: DataLayout) -> list[Lane]:
         if name not in self.inputs:
-            lanes = [
-                Lane(t.var(f"{name}[{n}]", width), t.var(f"{name}[{n}] poison", t.BOOL) if self.both_ir else t.FALSE)
-                for n, width in enumerate(widths(type_, layout))
-            ]
+            lanes = []
+            for n, piece in enumerate(each for each in pieces(type_, layout) for _ in range(each.lanes)):
+                value = t.var(f"{name}[{n}]", piece.bits)
+                poison = t.var(f"{name}[{n}] poison", t.BOOL) if self.both_ir else t.FALSE
+                lanes.append(Lane(value, poison, self.provenance(value) if piece.is_pointer else NO_PROVENANCE))
             self.inputs[name] = Input(name, type_, lanes)
         return self.inputs[name].lanes
 
@@ -128,6 +216,10 @@ class World:
         return start
 
     def address(self, pointer: Term, space: int) -> Address:
+        if pointer.sort < BITS and (found := offset_from(pointer, self.short_pointers)):
+            # The two ways to wrap differ only far outside the object.
+            base, offset = found
+            return address_of(t.add(self.short_pointers[base], t.resize(offset, BITS, signed=True)), self.alignments)
         return address_of(t.add(t.resize(pointer, BITS), self.window(space)), self.alignments)
 
     def block(
@@ -135,6 +227,7 @@ class World:
     ) -> Block:
         block = Block(name, self.fresh(f"address of {name}", BITS), size, align, initial, spaces)
         self.blocks[block.base], self.alignments[block.base] = block, align
+        self.bound(self.provenance(block.base), block.base, size)
         return block
 
     def spaces_in(self, address: Address) -> dict[int, int]:
@@ -177,12 +270,14 @@ class World:
         found, own = self.found[epoch], self._own[epoch]
         if address not in found:
             poison = mask(self.fresh("memory poison", t.BOOL), 8) if self.both_ir else NO_BITS
-            byte = new = Byte(self.fresh("memory", 8), poison)
+            value = self.fresh("memory", 8)
+            byte = new = Byte(value, poison, provenance=self.provenance(value))
             for earlier, its in reversed(own.items()):
                 if earlier.parts != address.parts:
                     byte = either(self.same(address, earlier), its, byte)
             own[address], found[address] = new, byte
-        return found[address]
+        byte = found[address]
+        return byte._replace(value=self.perhaps_undef(ValueSet(byte.value, (epoch, address))))
 
     def spell(self, address: Address) -> str:
         """An address for a person to read, such as %p+4."""

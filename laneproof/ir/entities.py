@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from laneproof.ir.module import Module
 
 _KINDS = ("global", "constant", "alias", "ifunc")
+_REPLACEABLE = frozenset({"weak", "linkonce", "common", "externally_initialized"})
 
 
 def is_local(attributes: Attributes) -> bool:
@@ -65,6 +66,11 @@ class Definition:
     @property
     def align(self) -> int | None:
         return self.attributes.get("align")
+
+    @property
+    def is_final(self) -> bool:
+        """Whether the program will have this initializer, and not one that the linker or the loader puts in."""
+        return self.initializer is not None and _REPLACEABLE.isdisjoint(self.attributes)
 
 
 class Global(Entity):

@@ -8,17 +8,20 @@ from laneproof import terms as t
 from laneproof.errors import Unsupported
 from laneproof.ir import semantics
 from laneproof.ir.layout import DataLayout
-from laneproof.ir.types import ArrayType, StructType, Type, VectorType
+from laneproof.ir.types import ArrayType, PointerType, StructType, Type, VectorType
 from laneproof.terms import Term
 
 MOST_LANES = 4096
 WIDEST_LANE = 4096
 LARGEST_VALUE = 1 << 15
+NO_PROVENANCE = t.const(0, 32)
 
 
 class Lane(NamedTuple):
     value: Term
     poison: Term = t.FALSE
+    provenance: Term = NO_PROVENANCE
+    """Of a pointer: a tag for the object that it may access."""
 
 
 class Piece(NamedTuple):
@@ -27,6 +30,7 @@ class Piece(NamedTuple):
     offset: int
     lanes: int
     bits: int
+    is_pointer: bool
 
 
 def pieces(type_: Type, layout: DataLayout) -> list[Piece]:
@@ -51,9 +55,9 @@ def _pieces(type_: Type, layout: DataLayout, offset: int) -> Iterator[Piece]:
         for index in range(type_.count if stride else 0):
             yield from _pieces(type_.element, layout, offset + index * stride)
     elif isinstance(type_, VectorType):
-        yield Piece(offset, type_.count, layout.bits(type_.element))
+        yield Piece(offset, type_.count, layout.bits(type_.element), isinstance(type_.element, PointerType))
     else:
-        yield Piece(offset, 1, layout.bits(type_))
+        yield Piece(offset, 1, layout.bits(type_), isinstance(type_, PointerType))
 
 
 def widths(type_: Type, layout: DataLayout) -> list[int]:
@@ -74,11 +78,11 @@ def member(type_: Type, indices: Sequence[int], layout: DataLayout) -> slice:
 
 
 def choose(condition: Term, a: Lane, b: Lane) -> Lane:
-    return Lane(t.ite(condition, a.value, b.value), t.ite(condition, a.poison, b.poison))
+    return Lane(*[t.ite(condition, first, second) for first, second in zip(a, b, strict=True)])
 
 
 def poisoned(lane: Lane, *conditions: Term) -> Lane:
-    return Lane(lane.value, t.or_(lane.poison, *conditions))
+    return lane._replace(poison=t.or_(lane.poison, *conditions))
 
 
 def select(conditions: Sequence[Lane], first: Sequence[Lane], second: Sequence[Lane]) -> list[Lane]:

@@ -25,7 +25,11 @@ def steps(instruction: Instruction, layout: DataLayout) -> Iterator[Step]:
     assert instruction.element_type
     whole: Type = ArrayType(0, instruction.element_type)
     for index in instruction.operands[1:]:
-        if isinstance(whole, ArrayType | VectorType):
+        if isinstance(whole, VectorType):  # whose lanes are packed, whatever their own alignment
+            if layout.bits(whole.element) % 8:
+                raise Unsupported(f"the lanes of {whole} have no addresses")
+            step = Step(index, whole, whole.element, 0, layout.store_size(whole.element))
+        elif isinstance(whole, ArrayType):
             step = Step(index, whole, whole.element, 0, layout.alloc_size(whole.element))
         else:
             field = values.elements(index)[0] if isinstance(index.type, VectorType) else index

@@ -16,13 +16,17 @@ def call(name, *operands):
 
 SAME = [
     ("%r = mul V %a, splat (i8 4)", "%r = shl V %a, <i8 2, i8 2>"),
-    ("%t = icmp slt V %a, %b; %r = select <2 x i1> %t, V %a, V %b", call("smin", "V %a", "V %b")),
     (call("fshl", "V %a", "V %b", "V splat (i8 11)"), call("fshr", "V %a", "V %b", "V splat (i8 5)")),
+]
+# These are the same but for undef, since the first uses an input more often.
+SAME_IF_DEFINED = [
+    ("%t = icmp slt V %a, %b; %r = select <2 x i1> %t, V %a, V %b", call("smin", "V %a", "V %b")),
     ("%n = sub V zeroinitializer, %a; " + call("smax", "V %a", "V %n"), call("abs", "V %a", "i1 false")),
     (
         "%n = xor V %a, splat (i8 -1); %m = add V %a, splat (i8 -1); %x = and V %n, %m; " + call("ctpop", "V %x"),
         call("cttz", "V %a", "i1 false"),
     ),
+    ("%r = add V %a, %a", "%r = mul V %a, splat (i8 2)"),
 ]
 # The second refines the first, but not the other way about.
 WEAKER = [
@@ -32,7 +36,7 @@ WEAKER = [
     ("%r = zext nneg <2 x i1> %c to V", "%r = sext <2 x i1> %c to V"),
     (call("ctlz", "V %a", "i1 true"), call("ctlz", "V %a", "i1 false")),
     ("%r = or V %a, %a", "%r = freeze V %a"),
-    ("%r = shufflevector V %a, V %b, <2 x i32> <i32 0, i32 poison>", "%r = or V %a, %a"),
+    ("%r = shufflevector V %a, V %b, <2 x i32> <i32 0, i32 poison>", "%r = or V %a, zeroinitializer"),
     ("%r = insertelement V <i8 0, i8 poison>, i8 1, i32 0", "%r = insertelement V <i8 0, i8 undef>, i8 1, i32 0"),
     ("%r = and V undef, splat (i8 6)", "%r = and V splat (i8 4), splat (i8 6)"),
     ("%r = add V undef, undef", "%u = freeze V undef; %r = add V %u, %u"),
@@ -51,6 +55,19 @@ WEAKER = [
 def test_equal_functions_refine_each_other(against_ir, first, second):
     first, second = function(first), function(second)
     assert [against_ir(first, second).verdict, against_ir(second, first).verdict] == ["proved", "proved"]
+
+
+@pytest.mark.parametrize(("first", "second"), SAME_IF_DEFINED)
+def test_a_second_use_of_an_input_is_right_only_if_it_is_not_undef(against_ir, first, second):
+    first, second = function(first), function(second)
+    assert against_ir(first, second).verdict == "proved"
+    result = against_ir(second, first)
+    assert (result.verdict, [each.kind for each in result.narrowings]) == ("bounded", ["undef"])
+    assert "undef (" in result.outside.shown
+    first, second = (
+        text.replace(f"{V} %a, {V} %b, <", f"{V} noundef %a, {V} noundef %b, <") for text in (first, second)
+    )
+    assert against_ir(second, first).verdict == "proved"
 
 
 @pytest.mark.parametrize(("first", "second"), WEAKER)

@@ -153,12 +153,12 @@ def compare(state: State, predicate: str, a: Value, b: Value, width: int) -> Val
     relation = semantics.PREDICATES[predicate]
     if not holds_address(a) and not holds_address(b):
         return number(relation(vector(state.number(a, width), width), vector(state.number(b, width), width)))
+    if state.run.observer:
+        state.run.observer.compared(state, a, b)
 
     def compute(when: Term, x: Value, y: Value) -> Number:
         if not isinstance(x, Pointer) and not isinstance(y, Pointer):
             return number(relation(term(x, 64), term(y, 64)))
-        if state.run.observer:
-            state.run.observer.compared(state, x, y)
         if not isinstance(x, Pointer) or not isinstance(y, Pointer):
             state.refuse(t.and_(when, t.ne(term(y if isinstance(x, Pointer) else x, 64), t.const(0, 64))), RAW_ADDRESS)
             return number(relation(t.const(isinstance(x, Pointer), 64), t.const(isinstance(y, Pointer), 64)))

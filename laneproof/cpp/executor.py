@@ -46,7 +46,7 @@ class Observer(Protocol):
         """It is sure to be called only for objects that are marked `is_observed`. To free one is to write all of it."""
 
     def compared(self, state: State, a: Value, b: Value) -> None:
-        """At least one is a `Pointer`."""
+        """At least one may be a `Pointer`."""
 
 
 class Run:

@@ -1,7 +1,8 @@
 """Which inputs may overlap in memory, and whether that can matter."""
 
-from collections.abc import Iterator, Sequence
-from itertools import permutations
+from collections.abc import Iterator, Sequence, Set
+from dataclasses import dataclass
+from itertools import islice, permutations
 from typing import NamedTuple
 
 from laneproof import terms as t
@@ -24,31 +25,51 @@ class Target(NamedTuple):
     exists: Term
 
 
-def conflicts(regions: Sequence[Region], footprint: Footprint, *, is_typed: bool) -> Iterator[tuple[Region, Region]]:
-    """The pairs whose overlap could change a run. Otherwise it is the same as a run on equal copies."""
-    for inner, outer in permutations(regions, 2):
-        objects = {inner.object, outer.object}
-        is_written = all(footprint.accesses.get(o) for o in objects) and any(footprint.writes.get(o) for o in objects)
-        is_written &= Holder.RESTRICT not in (inner.holder, outer.holder)
-        matters = is_written or frozenset(objects) in footprint.compared_pairs
-        if matters and inner.is_indirect and _may_overlap(inner, outer, is_typed):
-            yield inner, outer
+@dataclass(frozen=True)
+class Overlaps:
+    """For one run."""
 
+    regions: Sequence[Region]
+    """The objects that a caller's pointer could lead to."""
+    footprint: Footprint
+    restricted: Set[Region]
+    read_only: Set[Region]
+    is_typed: bool
+    """Whether the build has strict aliasing."""
 
-def is_enumerable(inner: Region, outer: Region, is_typed: bool) -> bool:
-    """Whether `targets` has every way for the two to overlap. Arrays may also do so in part."""
-    is_array = inner.holder in _WHOLE_ARRAYS
-    return not is_array and sum(1 for _ in _places(inner, outer, is_typed)) <= MAX_TARGETS
+    def conflicts(self) -> Iterator[tuple[Region, Region]]:
+        """The pairs whose overlap could change the run. For the others it is the same as a run on equal copies."""
+        accesses, writes = self.footprint.accesses, self.footprint.writes
+        for inner, outer in permutations(self.regions, 2):
+            pair = inner.object, outer.object
+            is_written = all(map(accesses.get, pair)) and any(map(writes.get, pair))
+            matters = is_written or self._are_compared(inner, outer)
+            if matters and self._is_allowed(inner, outer) and _may_overlap(inner, outer, self.is_typed):
+                yield inner, outer
 
+    def is_enumerable(self, inner: Region, outer: Region) -> bool:
+        """Whether `targets` has every way for the two to overlap. Arrays may also do so in part."""
+        places = islice(_places(inner, outer, self.is_typed), MAX_TARGETS, None)
+        return inner.holder not in _WHOLE_ARRAYS and next(places, None) is None
 
-def targets(inner: Region, regions: Sequence[Region], *, is_typed: bool) -> list[Target]:
-    found: dict[str, Target] = {}
-    for outer in regions:
-        are_restricted = Holder.RESTRICT in (inner.holder, outer.holder)
-        if outer is not inner and not are_restricted:
-            for target in list(_places(inner, outer, is_typed))[:MAX_TARGETS]:
-                found.setdefault(target.label, target)
-    return list(found.values())
+    def targets(self, inner: Region) -> list[Target]:
+        found: dict[str, Target] = {}
+        if inner not in self.regions or inner.holder is Holder.VIEW:
+            return []
+        for outer in self.regions:
+            if outer is not inner and self._is_allowed(inner, outer):
+                for target in islice(_places(inner, outer, self.is_typed), MAX_TARGETS):
+                    found.setdefault(target.label, target)
+        return list(found.values())
+
+    def _are_compared(self, a: Region, b: Region) -> bool:
+        return frozenset((a.object, b.object)) in self.footprint.compared_pairs
+
+    def _is_allowed(self, inner: Region, outer: Region) -> bool:
+        """`__restrict` and `const` rule out an overlap that is written through, and leave one that is only compared."""
+        is_restricted = inner in self.restricted or outer in self.restricted
+        is_const = outer in self.read_only and bool(self.footprint.writes.get(inner.object))
+        return inner.is_indirect and (self._are_compared(inner, outer) or not (is_restricted or is_const))
 
 
 def _may_overlap(inner: Region, outer: Region, is_typed: bool) -> bool:

@@ -1,9 +1,8 @@
-"""Escape analysis: whether anything in a module can write a global."""
+"""Escape analysis: what a module can do to a global."""
 
 from collections import defaultdict
-from enum import IntEnum
+from enum import Flag, auto
 
-from laneproof.cpp.folding import base_of
 from laneproof.cpp.program import Program
 from laneproof.cpp.statics import all_initialisers
 from laneproof.cut.standins import PLACE
@@ -12,31 +11,34 @@ from laneproof.ir import values as ir
 from laneproof.ir.entities import Function
 
 _DERIVES = ("getelementptr", "phi", "select", "bitcast", "addrspacecast")
-_COPIES = ("llvm.memcpy.", "llvm.memmove.")
-_MAX_DEPTH = 16
+_MEMORY_INTRINSICS = ("llvm.memcpy.", "llvm.memmove.", "llvm.memset.")
+_MAX_DEPTH = 8
 
 
-class Use(IntEnum):
+class Use(Flag):
     READ = 0
-    INITIALISED = 1  # it is written, or its address is kept, only while the program starts
-    WRITTEN = 2  # or its address escapes
+    INITIALISED = auto()  # it is written, or its address is kept, while the program starts
+    WRITTEN = auto()
+    ESCAPED = auto()  # its address goes where it is not followed
 
 
 def use_of(program: Program, symbol: str) -> Use:
     """The harness's own uses do not count."""
     module, use = program.module, Use.READ
-    for name, variable in module.globals.items():
-        if name != symbol and symbol in variable.text and symbol in program.symbols_in(variable.text):
-            return Use.WRITTEN
+
+    def mentions(text: str) -> bool:
+        return symbol in text and symbol in program.symbols_in(text)
+
+    if any(name != symbol and mentions(variable.text) for name, variable in module.globals.items()):
+        use |= Use.ESCAPED
     initialisers = set(all_initialisers(program))
     for function in module.functions.values():
-        if function.is_defined and symbol in function.text and symbol in program.symbols_in(function.text):
+        if function.is_defined and mentions(function.text):
             try:
-                is_safe = _Flow(program, function, symbol).only_reads()
+                here = _Flow(program, function, symbol).follow()
             except Unsupported:
-                return Use.WRITTEN
-            if not is_safe:
-                use = max(use, Use.INITIALISED if function in initialisers else Use.WRITTEN)
+                here = Use.ESCAPED
+            use |= Use.INITIALISED if here and function in initialisers else here
     return use
 
 
@@ -54,62 +56,65 @@ class _Flow:
                 if isinstance(operand, ir.Local):
                     self._users[operand.name].append(instruction)
         self._derived: set[str | None] = set()
+        self._judged: set[tuple[int, int]] = set()
         self.returns_it = False
 
-    def only_reads(self, parameter: str | None = None) -> bool:
+    def follow(self, parameter: str | None = None) -> Use:
         self._derived.add(parameter)
-        size = 0
+        use, size = Use.READ, 0
         while size != (size := len(self._derived)):
-            for instruction in self._function.instructions():
-                positions = [n for n, operand in enumerate(instruction.operands) if self._is_derived(operand)]
-                if not all(self._reads(instruction, position) for position in positions):
-                    return False
-        return True
+            for number, instruction in enumerate(self._function.instructions()):
+                for position, operand in enumerate(instruction.operands):
+                    if (number, position) not in self._judged and self._is_derived(operand):
+                        self._judged.add((number, position))
+                        use |= self._use(instruction, position)
+        return use
 
     def _is_derived(self, value: ir.Value) -> bool:
         if isinstance(value, ir.Expression):
             return any(map(self._is_derived, value.instruction.operands))
         if isinstance(value, ir.Local):
             return value.name in self._derived
-        return bool(self._symbol) and base_of(value) == self._symbol
+        return isinstance(value, ir.Symbol) and value.name == self._symbol
 
-    def _reads(self, user: ir.Instruction, position: int) -> bool:
+    def _use(self, user: ir.Instruction, position: int) -> Use:
         callee = user.callee_name or ""
-        if user.op in ("load", "icmp") or (callee.startswith(_COPIES) and position == 1):
-            return True
         if user.op in _DERIVES or callee.startswith("llvm.threadlocal."):
             self._derived.add(user.name)
-            return True
+            return Use.READ
+        if user.op in ("load", "icmp") or (user.op != "store" and "nosanitize" in user.metadata):
+            return Use.READ
+        if callee.startswith(_MEMORY_INTRINSICS):
+            return Use.READ if position else Use.WRITTEN
         if user.op == "store":
-            return position == 0 and self._is_kept_locally(user.operands[1])
+            return Use.WRITTEN if position else self._kept_in(user.operands[1])
         if user.op == "ret":
             self.returns_it = True
-            return not self._symbol
-        return bool(callee) and self._callee_reads(user, position)
+            return Use.ESCAPED if self._symbol else Use.READ
+        return self._use_by_callee(user, position)
 
-    def _is_kept_locally(self, slot: ir.Value) -> bool:
-        """In a variable that is only loaded and assigned."""
+    def _kept_in(self, slot: ir.Value) -> Use:
+        """It is followed through a variable that is only loaded and assigned."""
         if not isinstance(slot, ir.Local) or slot.name not in self._slots:
-            return False
+            return Use.ESCAPED
         for user in self._users[slot.name]:
+            is_assignment = user.op == "store" and user.operands[0] != slot
             if user.op == "load":
                 self._derived.add(user.name)
-            elif user.op == "store":
-                if user.operands[0] == slot:
-                    return False
-            elif not (user.callee_name or "").startswith("llvm.lifetime."):
-                return False
-        return True
+            elif not (is_assignment or (user.callee_name or "").startswith("llvm.lifetime.")):
+                return Use.ESCAPED
+        return Use.READ
 
-    def _callee_reads(self, call: ir.Instruction, position: int) -> bool:
+    def _use_by_callee(self, call: ir.Instruction, position: int) -> Use:
         callee = self._program.module.functions.get(call.callee_name or "")
         if callee is None or not callee.is_defined or self._depth > _MAX_DEPTH:
-            return False
+            return Use.ESCAPED
         if self._program.place_of(callee).file == PLACE + "probe.h":
-            return True
-        parameters, flow = callee.signature.parameters, _Flow(self._program, callee, depth=self._depth + 1)
-        if position >= len(parameters) or not flow.only_reads(parameters[position].name):
-            return False
+            return Use.READ
+        if position >= len(parameters := callee.signature.parameters):
+            return Use.ESCAPED
+        flow = _Flow(self._program, callee, depth=self._depth + 1)
+        use = flow.follow(parameters[position].name)
         if flow.returns_it:
             self._derived.add(call.name)
-        return True
+        return use

@@ -8,9 +8,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from laneproof import terms as t
-from laneproof.cut import aliasing
+from laneproof.cut.aliasing import Overlaps, Target
 from laneproof.cut.inputs import Domain, Inputs, Targets
 from laneproof.cut.layout import Holder, PartKind, Region
 from laneproof.cut.places import BITS, LENGTH, VALID, Path, domain_text, generic_text, path_text, smallest_first
@@ -69,7 +70,7 @@ class Experiment:
     def assumptions(self) -> list[str]:
         """What the user stated, and the stated domain."""
         inputs = self.inputs
-        targets = {r.path for run in self.runs for r in run.regions if r.holder in (Holder.POINTER, Holder.RESTRICT)}
+        targets = {r.path for run in self.runs for r in run.regions if r.holder is Holder.POINTER}
         certain = sorted({generic_text(path) for path in targets if (*path, VALID) not in inputs.leaves})
         stated = [f"not null, since the code never tests them: {', '.join(certain)}"] if certain else []
         return list(dict.fromkeys([*[line for probe in self.probes for line in probe.assumptions], *stated]))
@@ -121,15 +122,18 @@ class Experiment:
                 raise Unsupported(f"it may depend on {hidden[0]}, which a native run does not choose")
             return fails
 
-        def interpreted() -> bool:
-            obligations = ask(Experiment(self.probes, self._solver, self.inputs.fixed_at(model))).obligations
-            if any(each.conclusive and each.violated is t.TRUE for each in obligations):
-                return True
-            if open_ := next((each for each in obligations if each.violated is not t.FALSE), None):
-                raise Unsupported(f"it depends on {hidden[0]}" if hidden and open_.conclusive else open_.message)
-            return False
+        given = replace(self.inputs.domain, given=self.inputs.table(model))
+        return confirm(result, native, lambda: Experiment.run(self.probes, self._solver, given).fails(ask))
 
-        return confirm(result, native, interpreted)
+    def fails(self, ask: Ask) -> bool:
+        """For a domain that gives each input one value, so that no solver is needed."""
+        obligations = ask(self).obligations
+        if any(each.conclusive and each.violated is t.TRUE for each in obligations):
+            return True
+        if undecided := next((each for each in obligations if each.violated is not t.FALSE), None):
+            hidden = [name for run in self.runs for name in run.hidden]
+            raise Unsupported(f"it depends on {hidden[0]}" if hidden and undecided.conclusive else undecided.message)
+        return False
 
     def _needed(self) -> Domain:
         """The domain, with what these runs have shown."""
@@ -140,14 +144,18 @@ class Experiment:
             for region in run.regions:
                 used = footprint.accesses.get(region.object, set()) | footprint.shown.get(region.object, set())
                 touched |= {path for path, span in region.deferred.items() if any(map(span.overlaps, used))}
-                if region.object in footprint.tested_for_null and region.holder in (Holder.POINTER, Holder.RESTRICT):
+                if region.object in footprint.tested_for_null and region.holder is Holder.POINTER:
                     nullable.add(region.path)
                 if region.object in run.varied and len(self.runs) > 1 and region.path not in self._varied_by_all:
                     varied.add(region.path)
-        may_overlap = domain.is_wide and (domain.targets or any(map(self._conflicts, self.probes, self.runs)))
-        targets = tuple(map(self._targets, self.probes, self.runs)) if may_overlap else ()
-        sets = {"touched": frozenset(touched), "nullable": frozenset(nullable), "varied": frozenset(varied)}
-        return Domain(domain.longest, domain.is_wide, **sets, targets=targets)
+                if region.object in footprint.assumed and region.holder is Holder.GLOBAL:
+                    varied.add(region.path)
+        targets: tuple[Targets, ...] = ()
+        if domain.is_wide and (domain.targets or any(any(each.conflicts()) for each in self._overlaps)):
+            targets = tuple(map(_targets, self.runs, self._overlaps))
+        return replace(
+            domain, touched=frozenset(touched), nullable=frozenset(nullable), varied=frozenset(varied), targets=targets
+        )
 
     @property
     def _varied_by_all(self) -> set[Path]:
@@ -156,41 +164,17 @@ class Experiment:
         left_alone = {region.path for region, varies in regions if region.holder is Holder.GLOBAL and not varies}
         return {region.path for region, _ in regions} - left_alone
 
-    def _exposed(self, probe: Probe, run: Trace) -> list[Region]:
-        """The objects that a caller's pointer could lead to."""
-
-        def is_exposed(region: Region) -> bool:
-            if region.holder is Holder.GLOBAL:
-                symbol = run.symbols.get(region.object)
-                return symbol is None or probe.globals.may_be_pointed_to(symbol)
-            if region.holder in (Holder.VALUE, Holder.ARRAY) and region.path[-1] in probe.buffers:
-                return False
-            return region.is_indirect or (region.holder is Holder.VALUE and region.path[0] in probe.exposed)
-
-        has_pointers = any(region.is_indirect for region in run.regions)
-        return list(filter(is_exposed, run.regions)) if has_pointers else []
-
-    def _conflicts(self, probe: Probe, run: Trace) -> list[tuple[Region, Region]]:
-        return list(
-            aliasing.conflicts(self._exposed(probe, run), run.footprint, is_typed=probe.program.options.strict_aliasing)
-        )
-
-    def _targets(self, probe: Probe, run: Trace) -> Targets:
-        exposed = self._exposed(probe, run)
-        found: Targets = {}
-        for region in run.regions:
-            if region.holder is not Holder.GLOBAL:
-                found[region.key] = [aliasing.Target("", region.object, 0, t.TRUE)]
-                if region.is_indirect and region.holder is not Holder.VIEW and region in exposed:
-                    found[region.key] += aliasing.targets(
-                        region, exposed, is_typed=probe.program.options.strict_aliasing
-                    )
-        return found
+    @cached_property
+    def _overlaps(self) -> list[Overlaps]:
+        """Callers keep the promises of the first version's `__restrict`."""
+        return [
+            _overlaps(probe, run, self.probes[0].restricted) for probe, run in zip(self.probes, self.runs, strict=True)
+        ]
 
     def _narrowings(self) -> Iterator[tuple[Narrowing, bool]]:
         """Those that could matter to these runs, each with whether wide runs may do without it."""
-        for probe, run in zip(self.probes, self.runs, strict=True):
-            yield from self._overlaps(probe, run)
+        for probe, run, overlaps in zip(self.probes, self.runs, self._overlaps, strict=True):
+            yield from self._disjoint(overlaps)
             yield from self._initial_values(probe, run)
             yield from ((narrowing, False) for narrowing in _dynamic_types(run))
         views = {region.path for run in self.runs for region in run.regions if region.holder is Holder.VIEW}
@@ -199,9 +183,9 @@ class Experiment:
                 text = f"`{generic_text(path[:-1])}` has up to {leaf.term.hi} elements"
                 yield Narrowing(NarrowingKind.SIZE, text), path[:-1] in views
 
-    def _overlaps(self, probe: Probe, run: Trace) -> Iterator[tuple[Narrowing, bool]]:
-        for inner, outer in self._conflicts(probe, run):
-            is_tried = aliasing.is_enumerable(inner, outer, probe.program.options.strict_aliasing)
+    def _disjoint(self, overlaps: Overlaps) -> Iterator[tuple[Narrowing, bool]]:
+        for inner, outer in overlaps.conflicts():
+            is_tried = overlaps.is_enumerable(inner, outer)
             if not (is_tried and self.inputs.domain.is_wide):
                 first, second = sorted(generic_text(region.path) for region in (inner, outer))
                 yield Narrowing(NarrowingKind.ALIASING, f"`{first}` and `{second}` do not overlap in memory"), True
@@ -235,6 +219,31 @@ class Experiment:
             for path, leaf in inputs.leaves.items()
             if leaf.term not in mentioned and (path[-1] == BITS or not members.get(path[:2], True))
         }
+
+
+def _overlaps(probe: Probe, run: Trace, restricted: frozenset[str]) -> Overlaps:
+    def is_exposed(region: Region) -> bool:
+        if region.holder is Holder.GLOBAL:
+            symbol = run.symbols.get(region.object)
+            return symbol is None or probe.globals.may_be_pointed_to(symbol)
+        if region.holder in (Holder.VALUE, Holder.ARRAY) and region.path[-1] in probe.buffers:
+            return False
+        return region.is_indirect or (region.holder is Holder.VALUE and region.path[0] in probe.exposed)
+
+    has_pointers = any(region.is_indirect for region in run.regions)
+    regions = list(filter(is_exposed, run.regions)) if has_pointers else []
+    return Overlaps(
+        regions,
+        run.footprint,
+        restricted={r for r in regions if r.is_indirect and len(r.path) == 1 and r.path[0] in restricted},
+        read_only={r for r in regions if r.object in run.symbols and probe.globals.is_read_only(run.symbols[r.object])},
+        is_typed=probe.program.options.strict_aliasing,
+    )
+
+
+def _targets(run: Trace, overlaps: Overlaps) -> Targets:
+    inputs = (region for region in run.regions if region.holder is not Holder.GLOBAL)
+    return {region.key: [Target("", region.object, 0, t.TRUE), *overlaps.targets(region)] for region in inputs}
 
 
 def _dynamic_types(run: Trace) -> Iterator[Narrowing]:

@@ -2,15 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import product
 
 from laneproof import terms as t
 from laneproof.cpp import failures
 from laneproof.cpp.decode import Code
 from laneproof.cpp.memory import Object
 from laneproof.cpp.state import State
-from laneproof.cpp.values import Pointer, Value
+from laneproof.cpp.values import Pointer, Value, options
 from laneproof.cut.layout import Span
 from laneproof.cut.standins import PLACE
+from laneproof.cut.subject import ASSUME
 from laneproof.engine.problem import FailureKind
 from laneproof.ir import values as ir
 from laneproof.terms import Term
@@ -27,30 +29,41 @@ class Footprint:
         self.writes: dict[Object, dict[Span, Term]] = defaultdict(dict)
         """Each with the condition under which it happens."""
         self.shown: dict[Object, set[Span]] = defaultdict(set)
+        self.assumed: set[Object] = set()
+        """What `--assume` reads."""
         self.compared_pairs: set[frozenset[Object]] = set()
         self.tested_for_null: set[Object] = set()
 
     def accessed(self, state: State, places: Sequence[tuple[Term, Object, int]], size: int, is_write: bool) -> None:
         observed = [place for place in places if place[1].is_observed]
-        is_ours = bool(observed) and _is_ours(state)
+        files = {frame.file for frame in state.run.stack(state)} if observed else set()
+        is_ours = _PROBE in files
         for when, target, offset in observed:
             span = Span(offset, size)
             if is_ours and not is_write:
                 self.shown[target].add(span)
             elif not is_ours:
                 self.accesses[target].add(span)
+                if ASSUME in files:
+                    self.assumed.add(target)
                 if is_write:
                     earlier = self.writes[target].get(span, t.FALSE)
                     self.writes[target][span] = t.or_(earlier, t.and_(state.guard.term, when))
 
     def compared(self, state: State, a: Value, b: Value) -> None:
-        objects = [side.object for side in (a, b) if isinstance(side, Pointer)]
-        if not any(each.is_observed for each in objects) or _is_ours(state):
+        left, right = ({p.object for _, p in options(side) if isinstance(p, Pointer)} for side in (a, b))
+        test = state.at
+        if not any(each.is_observed for each in left | right) or not test or "nosanitize" in test.metadata:
             return
-        if len(objects) == 2:
-            self.compared_pairs.add(frozenset(objects))
-        elif objects[0] not in self.tested_for_null and state.at and _handles_null(state.run.code, state.at):
-            self.tested_for_null.add(objects[0])
+        if _is_ours(state):
+            return
+        self.compared_pairs.update(frozenset(pair) for pair in product(left, right))
+        for tested, other, others in ((left, b, right), (right, a, left)):
+            # To compare two inputs, one of which may be null, is no test of the other.
+            may_be_null = any(not isinstance(value, Pointer) for _, value in options(other))
+            is_test = may_be_null and not any(each.is_observed for each in others)
+            if is_test and not tested <= self.tested_for_null and _handles_null(state.run.code, test):
+                self.tested_for_null |= tested
 
     def touches(self, target: Object, span: Span) -> bool:
         return any(map(span.overlaps, self.accesses.get(target, ())))

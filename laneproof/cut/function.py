@@ -3,6 +3,7 @@
 from functools import partial
 
 from laneproof.cpp.clang import Options
+from laneproof.cpp.program import Program
 from laneproof.cut import native
 from laneproof.cut.build import build
 from laneproof.cut.experiment import Experiment, Question
@@ -59,6 +60,25 @@ def compiled(subject: Subject, options: Options, *, refuse_unused: bool = False)
         source=subject.function.source,
         buffers=frozenset(variable.name for variable in conditions.variables if variable.type.endswith("]")),
         exposed=frozenset() if "function" in subject.chosen_by else subject.bound,
+        restricted=_restricted(subject, built.program),
+    )
+
+
+def _restricted(subject: Subject, program: Program) -> frozenset[str]:
+    """From the IR, since a macro or a typedef may say `__restrict`."""
+    function = subject.function
+    compiled = (each for each in program.module.functions.values() if each.is_defined and function.name in each.name)
+    names = {
+        parameter.name
+        for each in compiled
+        if (place := program.place_of(each)).file == function.location.file and place.line in function.lines
+        for parameter in each.signature.parameters
+        if "noalias" in parameter.attributes
+    }
+    if "function" not in subject.chosen_by:
+        return frozenset(names)
+    return frozenset(
+        given.name for given, own in zip(subject.inputs, function.parameters, strict=False) if own.name in names
     )
 
 

@@ -1,6 +1,7 @@
 """The inputs that the runs of one experiment share, and how widely they range."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from laneproof import terms as t
@@ -26,8 +27,15 @@ class Domain:
     nullable: frozenset[Path] = frozenset()
     """The pointers that the code tests."""
     varied: frozenset[Path] = frozenset()
-    """The globals that some version writes."""
+    """The globals that some version writes, or that `--assume` speaks of."""
     targets: tuple[Targets, ...] = ()
+    given: Mapping[str, int] | None = None
+    """For a replay: each input's one value, as `Inputs.table` gives them."""
+
+    def gives(self, path: Path) -> bool:
+        """Whether `given` has a value for this, or for a part of it."""
+        name = path_text(path)
+        return any(key == name or key.startswith((f"{name}.", f"{name}[")) for key in self.given or ())
 
 
 @dataclass
@@ -69,8 +77,3 @@ class Inputs:
         """For a native run."""
         pointers = {path_text((*path, VALID)): 1 for path in sorted(self.pointers, key=str)}
         return pointers | {path_text(path): leaf.number(model) for path, leaf in self.leaves.items()}
-
-    def fixed_at(self, model: Model) -> "Inputs":
-        """The same inputs, each with one value."""
-        leaves = {p: replace(leaf, term=t.const(model[leaf.term], leaf.term.sort)) for p, leaf in self.leaves.items()}
-        return Inputs(self.domain, leaves)

@@ -19,10 +19,9 @@ class Holder(IntEnum):
     COPY = 1  # it is copied into an optional or a sequence
     REFERENCE = 2
     POINTER = 3
-    RESTRICT = 4
-    VIEW = 5
-    ARRAY = 6
-    GLOBAL = 7
+    VIEW = 4
+    ARRAY = 5
+    GLOBAL = 6
 
 
 class PartKind(IntEnum):

@@ -9,6 +9,8 @@ from laneproof.terms import Model, Term
 
 Path = tuple[str | int, ...]
 PRESENT, LENGTH, VALID, BITS, TARGET = "has_value()", "size()", "valid()", "bits()", "target()"
+LONGEST = 8
+"""The most elements that `probe.h` gives a sequence."""
 _YES = {None: True}
 _WIDE = 129  # holds every signed and unsigned value of 128 bits
 
@@ -83,6 +85,8 @@ def nested(leaves: Mapping[Path, Leaf], model: Model) -> dict[str, Any]:
             return node[None]
         if LENGTH in node or 0 in node:
             length = node.pop(LENGTH)[None] if LENGTH in node else len(node)
+            if length > max(len(node), LONGEST):  # a view that is longer than the elements that were made
+                return {LENGTH: length, "first": [convert(child) for child in node.values()]}
             return [convert(node.get(index, {})) for index in range(length)]
         return {name: convert(child) for name, child in node.items()}
 

@@ -68,6 +68,8 @@ class Probe:
     """The arrays that `--var` gives, which are distinct."""
     exposed: frozenset[str] = frozenset()
     """The local variables that a pointer among the inputs may lead to."""
+    restricted: frozenset[str] = frozenset()
+    """The parameters that are `__restrict`."""
 
     records_output: bool = False
     """Whether what it prints is compared."""

@@ -1,6 +1,7 @@
 """Implements probe.h's callbacks: creates symbolic inputs and records outputs."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from math import prod
 
 from laneproof import terms as t
@@ -73,6 +74,8 @@ class Watcher:
         return None
 
     def _share(self, path: Path, leaf: Leaf) -> Leaf:
+        if (given := self._domain.given) is not None:
+            leaf = replace(leaf, term=t.const(given.get(path_text(path), 0), leaf.term.sort))
         return self._inputs.leaves.setdefault(path, leaf)
 
     def field(self, call: Call) -> int:
@@ -121,11 +124,11 @@ class Watcher:
 
     def _new_object(self, call: Call, path: Path, holder: Holder) -> Object:
         align, name = call.concrete(3), path_text(path)
-        if holder not in (Holder.REFERENCE, Holder.POINTER, Holder.RESTRICT, Holder.VIEW):
+        if holder not in (Holder.REFERENCE, Holder.POINTER, Holder.VIEW):
             align = max(align, _HEAP_ALIGNMENT)
         target = Object(name, call.concrete(2), align, Storage.NEW)
         target.is_observed = True
-        if holder in (Holder.POINTER, Holder.RESTRICT):
+        if holder is Holder.POINTER:
             field = next(step for step in reversed(path) if isinstance(step, str))
             target.unsized = f"how much {name} points to is not known; give its size, as in --var '{field}:TYPE[16]'"
         elif holder is Holder.VIEW and self._domain.is_wide:
@@ -199,7 +202,7 @@ class Watcher:
         target.is_observed, region.path = True, path
         is_certain = call.concrete(2) or target not in self.symbols
         variation = Variation.CERTAIN if is_certain else self._globals.variation(self.symbols[target])
-        is_open = self._domain.is_wide or path in self._domain.varied
+        is_open = self._domain.is_wide or path in self._domain.varied or self._domain.gives(path)
         if variation is Variation.CERTAIN or (variation is Variation.POSSIBLE and is_open):
             self.varied.add(target)
         return target in self.varied
@@ -267,7 +270,7 @@ class Watcher:
         while isinstance(type_, ArrayType):
             counts.append(type_.count)
             type_ = type_.element
-        element = program.bare_type(described.fields["type"])
+        element = program.bare_type(described.fields.get("type", ""))
         while element.fields.get("tag") == "DW_TAG_array_type":
             element = program.bare_type(element.fields["baseType"])
         is_plain = element.kind == "DIBasicType" and not program.is_const(described)
@@ -275,7 +278,8 @@ class Watcher:
         if not (isinstance(type_, IntType) and is_plain) or is_guarded or prod(counts) > _MAX_STATIC_ELEMENTS:
             return
         encoding, size = element.fields.get("encoding", ""), program.module.layout.alloc_size(type_)
-        name = (f"static {target.name}" + "'" * list(self.symbols).index(target),)
+        namesakes = [other for other in self.symbols if other.name == target.name]
+        name = (f"static {target.name}" + (f" ({namesakes.index(target) + 1})" if namesakes[1:] else ""),)
         for index in range(prod(counts)):
             path: Path = (*name, index) if counts else name
             variable = t.var(path_text(path), t.BOOL if "boolean" in encoding else 8 * size)

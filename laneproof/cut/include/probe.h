@@ -40,7 +40,7 @@ using namespace standins::detail;
 constexpr uint64_t longest = 8;
 
 // `watcher.py` and `layout.py` have the same numbers.
-enum Holder { by_value, by_copy, by_reference, by_pointer, by_restrict, by_view, as_array };
+enum Holder { by_value, by_copy, by_reference, by_pointer, by_view, as_array };
 enum Part { data_part, pointer_part, reference_part, untyped_part, virtuals_part };
 
 struct Fill;
@@ -90,6 +90,7 @@ template <class T> struct unrestricted { using type = T; };
 template <class T> struct unrestricted<T *__restrict> { using type = T *; };
 template <class T> struct unrestricted<T *const __restrict> { using type = T *; };
 template <class T> using Bare = typename bare<T>::type;
+template <class T> constexpr bool is_pointer = has_target<T> && !__is_class(T);
 template <class T> constexpr bool is_c_array = false;
 template <class T, size_t N> constexpr bool is_c_array<T[N]> = true;
 
@@ -183,7 +184,7 @@ struct Fill {
   template <class T> static void visit(int place, T &target) {
     using Plain = typename unrestricted<Bare<T>>::type;
     Plain &x = (Plain &)target;
-    constexpr int part = has_target<Plain> ? pointer_part : data_part;
+    constexpr int part = is_pointer<Plain> ? pointer_part : data_part;
     if (!laneproof_enter(place, type_name<Plain>, __builtin_addressof(x), sizeof(T), part)) return;
     if constexpr (is_number<Plain> || __is_enum(Plain)) x = number<Plain>(place, bits_of<Plain>);
     else if constexpr (is_float<Plain>) {
@@ -194,10 +195,10 @@ struct Fill {
       else if constexpr (__is_polymorphic(Plain)) *(const void **)&x = virtuals_of_a_class_with_no_default_constructor;
       if constexpr (__is_polymorphic(Plain)) laneproof_enter(place, "", &x, sizeof(void *), virtuals_part);
       Parts<Plain>::template each<Fill>(place, x);
-    } else library(place, x, same<Plain, Bare<T>> ? int(by_pointer) : int(by_restrict));
+    } else library(place, x, 0);
   }
-  template <class T, class = decltype(sizeof(T))> static void library(int place, T *&pointer, int holder) {
-    pointer = laneproof_is_not_null(place) ? make<Bare<T>>(place, holder) : nullptr;
+  template <class T, class = decltype(sizeof(T))> static void library(int place, T *&pointer, int) {
+    pointer = laneproof_is_not_null(place) ? make<Bare<T>>(place, by_pointer) : nullptr;
   }
   template <class T> static void library(int place, T &x, long) {
     if constexpr (is_optional<T>) {
@@ -241,7 +242,7 @@ struct Show {
     laneproof_show_opaque(place, (const void *)__builtin_addressof(x), sizeof(T));
   }
   template <class T> static void follow(int place, const T &pointer, bool may_change) {
-    if (laneproof_follows(place, &pointer, may_change) && pointer) visit(place, *pointer);
+    if (laneproof_follows(place, (const void *)&pointer, may_change) && pointer) visit(place, *pointer);
   }
   template <class T> static void number(int place, T x) {
     if constexpr (is_renumbered<T>) {
@@ -261,7 +262,7 @@ struct Show {
     else if constexpr (is_float<T>) {
       using Bits = typename choose<sizeof(T) == 4, uint32_t, uint64_t>::type;
       number(laneproof_field(place, "bits()"), __builtin_bit_cast(Bits, x));
-    } else if constexpr (has_target<T>) follow(place, x, true);
+    } else if constexpr (is_pointer<T>) follow(place, x, true);
     else if constexpr (has_parts<T>) Parts<T>::template each<Show>(place, const_cast<T &>(x));
     else if constexpr (is_optional<T>) {
       number(laneproof_field(place, "has_value()"), x.has_value());
@@ -286,7 +287,7 @@ template <bool Own> struct Reach : Show {
   template <class T> static void visit(int place, const T &x) {
     if constexpr (is_number<T> || __is_enum(T) || is_float<T>) {
       if constexpr (Own) Show::visit(place, x);
-    } else if constexpr (has_target<T>) follow(place, x, false);
+    } else if constexpr (is_pointer<T>) follow(place, x, Own);
     else if constexpr (has_parts<T>) Parts<T>::template each<Reach>(place, const_cast<T &>(x));
     else if constexpr (is_optional<T>) {
       if (x) visit(place, *x);

@@ -43,6 +43,8 @@ class Request:
     """The base that a class is given in place of its own."""
     fields: dict[str, str] = field(default_factory=dict)
     """Further members for a class that has members in the file but no definition."""
+    sees_layout: bool = False
+    """Whether a class that the code only points to keeps all its fields."""
 
 
 class Cut:
@@ -160,8 +162,9 @@ class Cut:
         def is_available(piece: Piece) -> bool:
             return piece not in self.left_out and not self._provided(piece)
 
+        sees_layout = self.is_complete or self.request.sees_layout
         self.closure = Closure(
-            self.pieces, self.macros, self.hollow, self.called, is_available, self._included_names, self.is_complete
+            self.pieces, self.macros, self.hollow, self.called, is_available, self._included_names, sees_layout
         )
         self.closure.close(self.request.names, self.request.scope, self.request.variables)
         if self.is_complete:

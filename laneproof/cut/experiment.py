@@ -64,7 +64,7 @@ class Experiment:
 
     @property
     def has_sequences(self) -> bool:
-        return any(path[-1] == LENGTH for path in self.inputs.shown)
+        return any(path[-1] == LENGTH for path in self.inputs.leaves)
 
     @property
     def assumptions(self) -> list[str]:
@@ -75,28 +75,25 @@ class Experiment:
         stated = [f"not null, since the code never tests them: {', '.join(certain)}"] if certain else []
         return list(dict.fromkeys([*[line for probe in self.probes for line in probe.assumptions], *stated]))
 
-    def lift_length_limit(self) -> None:
-        """For the runs that follow. Until then a pass is of no use, so it is not widened."""
-        self.inputs.domain = replace(self.inputs.domain, longest=None)
-
     def problem(self, ask: Ask) -> Problem:
         question = ask(self)
         self._hide_unused([obligation.violated for obligation in question.obligations])
-        lasting = [narrowing for probe in self.probes for narrowing in probe.narrowings]
-        removable: list[Narrowing] = []
-        for narrowing, can_widen in self._narrowings():
-            (removable if can_widen else lasting).append(narrowing)
+        narrowings = list(self._narrowings())
+        is_first_try = self.has_sequences and self.inputs.domain.longest is not None
+        can_widen = any(removable for _, removable in narrowings) and not (self.inputs.domain.is_wide or is_first_try)
 
         def widened() -> Problem:
-            return Experiment.run(self.probes, self._solver, replace(self.inputs.domain, is_wide=True)).problem(ask)
+            probes = [probe.with_whole_classes() if probe.with_whole_classes else probe for probe in self.probes]
+            domain = replace(self.inputs.domain, is_wide=True, longest=None)
+            return Experiment.run(probes, self._solver, domain).problem(ask)
 
         return Problem(
             question.obligations,
             question.reached,
             self.facts,
             smallest_first(self.inputs.leaves),
-            {**self.inputs.enumerators, **dict.fromkeys([*removable, *lasting])},
-            widened if removable and not self.inputs.domain.is_wide and not self.inputs.domain.longest else None,
+            {**self.inputs.enumerators, **{narrowing: None for narrowing, _ in narrowings}},
+            widened if can_widen else None,
             question.describe,
         )
 
@@ -104,7 +101,7 @@ class Experiment:
         """A refuted result has its counterexample, which is yet to be confirmed."""
         problem = self.problem(ask)
         outcome = decide(problem, self._solver)
-        expected = Verdict.BOUNDED if self.has_sequences or outcome.verdict is Verdict.BOUNDED else Verdict.PROVED
+        expected = Verdict.BOUNDED if outcome.verdict is Verdict.BOUNDED else Verdict.PROVED
         domain = domain_text(self.inputs.shown, named=outcome.verdict is not Verdict.PROVED)
         result = outcome.record(Result(name, outcome.verdict, expected, domain, location=location))
         result.assumptions = self.assumptions
@@ -141,11 +138,14 @@ class Experiment:
         touched, nullable, varied = set(domain.touched), set(domain.nullable), set(domain.varied)
         for run in self.runs:
             footprint = run.footprint
+            pointers = {region.object: region.path for region in run.regions if region.holder is Holder.POINTER}
+            for objects in footprint.tested_for_null:
+                paths = {pointers[each] for each in objects if each in pointers}
+                if not (domain.targets and paths & domain.nullable):  # else the others are only what it may lead to
+                    nullable |= paths
             for region in run.regions:
                 used = footprint.accesses.get(region.object, set()) | footprint.shown.get(region.object, set())
                 touched |= {path for path, span in region.deferred.items() if any(map(span.overlaps, used))}
-                if region.object in footprint.tested_for_null and region.holder is Holder.POINTER:
-                    nullable.add(region.path)
                 if region.object in run.varied and len(self.runs) > 1 and region.path not in self._varied_by_all:
                     varied.add(region.path)
                 if region.object in footprint.assumed and region.holder is Holder.GLOBAL:
@@ -174,12 +174,16 @@ class Experiment:
     def _narrowings(self) -> Iterator[tuple[Narrowing, bool]]:
         """Those that could matter to these runs, each with whether wide runs may do without it."""
         for probe, run, overlaps in zip(self.probes, self.runs, self._overlaps, strict=True):
+            yield from ((narrowing, False) for narrowing in probe.narrowings)
+            for name in probe.partial_classes:
+                yield Narrowing(NarrowingKind.GUESSED_TYPE, f"`{name}` has only the fields that the code names"), True
             yield from self._disjoint(overlaps)
             yield from self._initial_values(probe, run)
             yield from ((narrowing, False) for narrowing in _dynamic_types(run))
         views = {region.path for run in self.runs for region in run.regions if region.holder is Holder.VIEW}
         for path, leaf in self.inputs.shown.items():
-            if path[-1] == LENGTH and not (self.inputs.domain.is_wide and path[:-1] in views):
+            is_limited = path[-1] == LENGTH and not (self.inputs.domain.is_wide and path[:-1] in views)
+            if is_limited and any(_may_touch(run, path[:-1]) for run in self.runs):
                 text = f"`{generic_text(path[:-1])}` has up to {leaf.term.hi} elements"
                 yield Narrowing(NarrowingKind.SIZE, text), path[:-1] in views
 
@@ -244,6 +248,14 @@ def _overlaps(probe: Probe, run: Trace, restricted: frozenset[str]) -> Overlaps:
 def _targets(run: Trace, overlaps: Overlaps) -> Targets:
     inputs = (region for region in run.regions if region.holder is not Holder.GLOBAL)
     return {region.key: [Target("", region.object, 0, t.TRUE), *overlaps.targets(region)] for region in inputs}
+
+
+def _may_touch(run: Trace, path: Path) -> bool:
+    """A part that was copied into an optional is no longer where it was made."""
+    places = [(region, part) for region in run.regions for part in region.parts if part.path == path]
+    return any(
+        region.holder is Holder.COPY or run.footprint.touches(region.object, part.span) for region, part in places
+    )
 
 
 def _dynamic_types(run: Trace) -> Iterator[Narrowing]:

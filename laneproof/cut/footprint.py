@@ -32,7 +32,8 @@ class Footprint:
         self.assumed: set[Object] = set()
         """What `--assume` reads."""
         self.compared_pairs: set[frozenset[Object]] = set()
-        self.tested_for_null: set[Object] = set()
+        self.tested_for_null: set[frozenset[Object]] = set()
+        """For each test, the objects that the pointer may lead to."""
 
     def accessed(self, state: State, places: Sequence[tuple[Term, Object, int]], size: int, is_write: bool) -> None:
         observed = [place for place in places if place[1].is_observed]
@@ -62,8 +63,8 @@ class Footprint:
             # To compare two inputs, one of which may be null, is no test of the other.
             may_be_null = any(not isinstance(value, Pointer) for _, value in options(other))
             is_test = may_be_null and not any(each.is_observed for each in others)
-            if is_test and not tested <= self.tested_for_null and _handles_null(state.run.code, test):
-                self.tested_for_null |= tested
+            if is_test and frozenset(tested) not in self.tested_for_null and _handles_null(state.run.code, test):
+                self.tested_for_null.add(frozenset(tested))
 
     def touches(self, target: Object, span: Span) -> bool:
         return any(map(span.overlaps, self.accesses.get(target, ())))

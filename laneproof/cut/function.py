@@ -1,22 +1,24 @@
 """Checks a function, or some lines of one, for undefined behaviour, its own asserts and `--ensure`."""
 
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from laneproof.cpp.clang import Options
-from laneproof.cpp.program import Program
 from laneproof.cut import native
 from laneproof.cut.build import build
 from laneproof.cut.experiment import Experiment, Question
 from laneproof.cut.harness import ENTRY, Harness
 from laneproof.cut.inputs import Domain
 from laneproof.cut.lexical import words
+from laneproof.cut.locals import local_variables
 from laneproof.cut.places import nested
 from laneproof.cut.probe import Probe
 from laneproof.cut.subject import Subject
 from laneproof.engine.problem import FailureKind, Obligation
-from laneproof.errors import InputError
+from laneproof.errors import InputError, Unsupported
 from laneproof.reports.wording import value_text
-from laneproof.results import Counterexample, Narrowing, NarrowingKind, Result
+from laneproof.results import Counterexample, Result
 from laneproof.solver import Solver
 from laneproof.terms import Model
 
@@ -25,12 +27,9 @@ def check(subject: Subject, options: Options, solver: Solver) -> Result:
     """Each mix of sequences' lengths costs a run of its own, so short ones are tried first."""
     probes, ask = [compiled(subject, options, refuse_unused=True)], partial(question, subject)
     experiment = Experiment.run(probes, solver, Domain(longest=1))
-    if not experiment.has_sequences:
-        experiment.lift_length_limit()
     result, outcome = experiment.decide(subject.name, ask, subject.location)
     if experiment.has_sequences and not result.counterexample:
-        experiment.lift_length_limit()
-        experiment = Experiment.run(probes, solver, experiment.inputs.domain)
+        experiment = Experiment.run(probes, solver, replace(experiment.inputs.domain, longest=None))
         result, outcome = experiment.decide(subject.name, ask, subject.location)
     if result.counterexample and outcome.model:
         return confirmed(result, subject, experiment, outcome.model)
@@ -40,46 +39,46 @@ def check(subject: Subject, options: Options, solver: Solver) -> Result:
     return result
 
 
-def compiled(subject: Subject, options: Options, *, refuse_unused: bool = False) -> Probe:
-    built = build(Harness(subject), options)
+def compiled(subject: Subject, options: Options, *, refuse_unused: bool = False, whole_classes: bool = False) -> Probe:
+    harness = Harness(subject)
+    harness.request = replace(harness.request, sees_layout=whole_classes)
+    built = build(harness, options)
     cut, conditions = built.cut, subject.conditions
     if refuse_unused and "function" in subject.chosen_by:
         code = words(" ".join([subject.text, *[piece.text for piece in cut.kept], *conditions.expressions]))
         if unused := {variable.name for variable in conditions.variables} - subject.bound - cut.with_macros(code):
             raise InputError(f"--var gives {min(unused)}, which {subject.name} does not use")
-    partial_classes = [
-        Narrowing(NarrowingKind.GUESSED_TYPE, f"`{name}` has only the fields that the code names")
-        for name in sorted(cut.closure.partial_classes)
-    ]
+    partial_classes = tuple(sorted(cut.closure.partial_classes))
+    variables = local_variables(subject, built.program)
     return Probe(
         built.program,
         ENTRY,
         subject.location,
         assumptions=(*conditions.assume, *subject.assumptions, *built.assumptions),
-        narrowings=(*subject.narrowings, *built.narrowings, *partial_classes),
+        narrowings=(*subject.narrowings, *built.narrowings),
         source=subject.function.source,
         buffers=frozenset(variable.name for variable in conditions.variables if variable.type.endswith("]")),
-        exposed=frozenset() if "function" in subject.chosen_by else subject.bound,
-        restricted=_restricted(subject, built.program),
+        exposed=variables.exposed,
+        restricted=variables.restricted,
+        partial_classes=partial_classes,
+        with_whole_classes=partial(_with_whole_classes, subject, options) if partial_classes else None,
     )
 
 
-def _restricted(subject: Subject, program: Program) -> frozenset[str]:
-    """From the IR, since a macro or a typedef may say `__restrict`."""
-    function = subject.function
-    compiled = (each for each in program.module.functions.values() if each.is_defined and function.name in each.name)
-    names = {
-        parameter.name
-        for each in compiled
-        if (place := program.place_of(each)).file == function.location.file and place.line in function.lines
-        for parameter in each.signature.parameters
-        if "noalias" in parameter.attributes
-    }
-    if "function" not in subject.chosen_by:
-        return frozenset(names)
-    return frozenset(
-        given.name for given, own in zip(subject.inputs, function.parameters, strict=False) if own.name in names
-    )
+def _with_whole_classes(subject: Subject, options: Options) -> Probe:
+    try:
+        return compiled(subject, options, whole_classes=True)
+    except InputError as error:
+        raise Unsupported(str(error)) from None
+
+
+def fails_on(subject: Subject, options: Options, values: dict[str, int], detail: Any) -> bool:
+    """Runs one input natively or, if that cannot tell, in the interpreter."""
+    probe = compiled(subject, options)
+    try:
+        return native.run(probe, [(probe.entry, values)], detail)[0].failed
+    except Unsupported:
+        return Experiment.run([probe], Solver(), Domain(given=values)).fails(partial(question, subject))
 
 
 def question(subject: Subject, experiment: Experiment) -> Question:

@@ -1,6 +1,6 @@
 """Runs a generated harness symbolically."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -70,6 +70,9 @@ class Probe:
     """The local variables that a pointer among the inputs may lead to."""
     restricted: frozenset[str] = frozenset()
     """The parameters that are `__restrict`."""
+    partial_classes: tuple[str, ...] = ()
+    """Those that the cut gave only the fields that the code names."""
+    with_whole_classes: Callable[[], "Probe"] | None = None
 
     records_output: bool = False
     """Whether what it prints is compared."""

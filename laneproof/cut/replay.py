@@ -1,4 +1,4 @@
-"""`laneproof replay`: cuts the file again as it is now, and runs the saved input natively."""
+"""`laneproof replay`: cuts the file again as it is now, and runs the saved input on it."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import Any
 
 from laneproof.cpp.clang import Options
 from laneproof.cpp.flags.configurations import saved_options
-from laneproof.cut import against, expressions, function, native
+from laneproof.cut import against, expressions, function
 from laneproof.cut.fragment import some_lines
 from laneproof.cut.source import Source
 from laneproof.cut.subject import Conditions, whole_function
@@ -48,8 +48,7 @@ def _still_fails(origin: dict[str, Any], folder: Path, options: Options, values:
             subject = some_lines(_source(origin, folder), range(first, last + 1), conditions)
         case _:
             raise InputError(_DAMAGED)
-    probe = function.compiled(subject, options)
-    return native.run(probe, [(probe.entry, values)], detail)[0].failed
+    return function.fails_on(subject, options, values, detail)
 
 
 def _source(origin: dict[str, Any], folder: Path) -> Source:

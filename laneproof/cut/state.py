@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator, Set
 from enum import Enum, auto
-from functools import cached_property
+from functools import lru_cache
 from pathlib import Path
 
-from laneproof.cpp.clang import is_library
+from laneproof.cpp.clang import Options, is_library
 from laneproof.cpp.debug_types import RECORDS
 from laneproof.cpp.program import Program
 from laneproof.cut import standins
@@ -133,17 +133,20 @@ class Globals:
             self._uses[symbol] = use_of(self._program, symbol) | (use_of(whole, symbol) if whole else Use.READ)
         return self._uses[symbol]
 
-    @cached_property
+    @property
     def _whole(self) -> Program | None:
-        """None if the file does not compile alone."""
-        if self._source is None:
-            return None
-        text, path = self._source.text.removeprefix("\ufeff"), self._source.path
-        prelude = standins.standard_includes(text) + standins.prelude(()).text
-        try:
-            return Program(prelude + line_marker(path, 1) + text, path, self._program.options)
-        except (InputError, Unsupported):
-            return None
+        return whole_file(self._source, self._program.options) if self._source else None
+
+
+@lru_cache(maxsize=2)
+def whole_file(source: Source, options: Options) -> Program | None:
+    """Uncut, or None if it does not compile alone."""
+    text = source.text.removeprefix("\ufeff")
+    prelude = standins.standard_includes(text) + standins.prelude(()).text
+    try:
+        return Program(prelude + line_marker(source.path, 1) + text, source.path, options)
+    except (InputError, Unsupported):
+        return None
 
 
 def _is_function_static(symbol: str) -> bool:

@@ -19,7 +19,7 @@ from laneproof.cut.subject import Conditions, Subject, whole_function
 from laneproof.engine.problem import Obligation
 from laneproof.engine.verdict import Outcome, decide
 from laneproof.errors import InputError, Unsupported
-from laneproof.results import Counterexample, Result, Verdict
+from laneproof.results import Counterexample, Narrowing, NarrowingKind, Result, Verdict
 from laneproof.solver import Solver
 from laneproof.tables.definition import Case, Definition, Row, Symbolic
 
@@ -45,6 +45,8 @@ def describe(path: Path, args: argparse.Namespace, solver: Solver) -> Definition
     legal = t.and_(run.ended, accepted, *facts)
     cells = {name: _cell(leaf) for name, leaf in columns.items()}
     case = Case({**parameters}, legal, {**cells}, run.obligations, facts)
+    text = "the sequences are no longer than those shown"
+    sizes = [Narrowing(NarrowingKind.SIZE, text)] if experiment.has_sequences else []
     return Definition(
         subject.name,
         domain_text(inputs.shown),
@@ -52,7 +54,7 @@ def describe(path: Path, args: argparse.Namespace, solver: Solver) -> Definition
         lambda _, obligation, model: _counterexample(subject, experiment, obligation, model),
         confirm=partial(_confirm, probe, inputs, parameters, run) if probe.program.options.replay else None,
         location=subject.function.location,
-        narrowings=[*beyond_first(builds), *c_in_harness.narrowings(in_c, builds[0].options)],
+        narrowings=[*sizes, *beyond_first(builds), *c_in_harness.narrowings(in_c, builds[0].options)],
         builds=[described(builds[0])],
         assumptions=experiment.assumptions,
         beyond=partial(_beyond, subject, experiment, legal, solver),
@@ -81,6 +83,8 @@ def _beyond(subject: Subject, listed: Experiment, legal: t.Term, solver: Solver)
         return replace(safety, obligations=[*safety.obligations, wrong])
 
     problem = listed.problem(ask)
+    if listed.has_sequences:  # no list has the rows of the longer ones
+        problem.widened = None
     return decide(problem, solver) if problem.narrowings else Outcome(Verdict.PROVED)
 
 

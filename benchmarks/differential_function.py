@@ -1,9 +1,9 @@
 """Checks `check --function` on random functions against native runs under sanitizers.
 
-The functions take enumerations, references and pointers that may alias, and typedefs of those, and use globals. A driver
-that shares nothing with laneproof's harness calls each on a grid of inputs. `proved` must hold on all of the grid, and
-`bounded` on the part with no aliasing, no unnamed enumerator and no changed global. Each input that is reported, a
-counterexample or one outside the narrowings, must fail.
+The functions take enumerations, references and pointers that may alias, and typedefs of those, and use globals. A
+driver that shares nothing with laneproof's harness calls each on a grid of inputs. `proved` must hold on all of the
+grid, and `bounded` on the part with no aliasing, no unnamed enumerator and no changed global. Each input that is
+reported, a counterexample or one outside the narrowings, must fail.
 
     python -m benchmarks.differential_function --programs 2000
 """

@@ -4,7 +4,7 @@ import json
 import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -30,6 +30,8 @@ class Entry:
     command_line: str | list[str]
     move: _Move | None = None
     """The checkout's folder in the database, and its folder now."""
+    settings: frozenset[str] = frozenset()
+    """For a file that its source includes: the macros that the file tests, and that may be defined before it."""
 
     def locate(self, name: str | Path) -> Path:
         path = self.directory / str(name).replace("\\", "/") if _is_relative(name) else _rooted(name)
@@ -82,12 +84,15 @@ def building(file: Path, database: Path) -> list[Entry]:
     entries = _located(database, file)
     if own := _listing(file, entries):
         return own
-    graph, found = IncludeGraph(file), dict[tuple[str, ...], Entry]()
+    alike: dict[tuple[str, ...], list[Entry]] = {}
     for entry in sorted(entries, key=partial(_nearness, file), reverse=True):
-        key = (*entry.flags.honoured, *entry.flags.refused, *entry.flags.architectures, entry.language)
-        if key not in found and graph.reaches(entry.file, key):
-            found[key] = entry
-    return list(found.values())
+        flags = entry.flags
+        alike.setdefault((*flags.honoured, *flags.refused, *flags.architectures, entry.language), []).append(entry)
+    graph, found = IncludeGraph(file), []
+    for group in alike.values():
+        sources, settings = graph.inclusion([entry.file for entry in group], group[0].flags.honoured)
+        found += [replace(entry, settings=frozenset(settings)) for entry in group if entry.file in sources[:1]][:1]
+    return found
 
 
 def neighbours(file: Path, database: Path) -> list[Entry]:
@@ -150,7 +155,7 @@ def _located(database: Path, file: Path) -> list[Entry]:
     entries = entries_of(database)
     if _listing(file, entries) or not (move := _move(entries, file)):
         return entries
-    return [Entry(e.database, e.number, e.directory, e.listed_file, e.command_line, move) for e in entries]
+    return [replace(entry, move=move) for entry in entries]
 
 
 def _move(entries: Sequence[Entry], file: Path) -> _Move | None:

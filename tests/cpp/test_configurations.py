@@ -55,6 +55,12 @@ def test_a_build_that_cannot_be_checked_is_named(built, flag, named):
     assert result["verdict"] == "unknown" and named in result["reason"]
 
 
+@pytest.mark.parametrize(("command", "macro"), [("g++", "__clang__"), ("clang++ -fPIC", "__PIE__")])
+def test_a_macro_that_the_build_may_set_otherwise_bounds_a_pass(built, command, macro):
+    text = f"#ifdef {macro}\n#endif\n{OFFSET}"
+    assert built("a.cpp", text, [f"{command} -DGRF=32"])["check_offset"]["verdict"] == "bounded"
+
+
 def test_another_target_is_replayed_in_the_interpreter(built):
     text = "#include <cassert>\nvoid check_bit(unsigned char n) { if (n < 64) assert(1ul << n); }"
     example = built("a.cpp", text, ["clang-cl /c a.cpp"])["check_bit"]["counterexample"]
@@ -105,10 +111,12 @@ def test_a_c_file_is_c(built, laneproof, tmp_path):
     void check_literal(int class) { assert(sizeof 'a' == sizeof class); }
     void check_heap(int n) { int *restrict p = malloc(sizeof *p); *p = n; assert(*p == n); free(p); }
     void check_sign_bit(unsigned char n) { if (n < 32) assert(1 << n); }
+    enum kind { A, B };
+    void check_enum(enum kind k) { assert(k != 7); }
     void check_index(struct pair p) { char row[4] = {0}, *q = row; if (p.b <= 4) assert(!q[p.b]); }
     """
     results = built("a.c", text, ["cc -std=c11"], "--save", "found")
-    assert [result["verdict"] for result in results.values()] == ["proved", "proved", "refuted", "refuted"]
+    assert [result["verdict"] for result in results.values()] == ["proved", "proved", "refuted", "refuted", "refuted"]
     assert results["check_sign_bit"]["counterexample"]["inputs"] == {"n": 31}
     assert "refuted" in laneproof("replay", "found/a/check_sign_bit.json", cwd=tmp_path).stdout
 

@@ -100,3 +100,9 @@ def test_a_header_takes_the_entries_that_include_it_wherever_the_checkout_was(tm
     assert found == {2: ["-I", str(root / "inc"), "-DA"], 3: ["-include", str(root / "inc/x.h")]}
     assert [entry.number for entry in database.building(root / "a/x.cpp", listed)] == [2]
     assert [entry.number for entry in database.neighbours(root / "b/new.cpp", listed)] == [1, 3]
+
+
+def test_a_macro_that_an_includer_sets_for_a_file_is_noticed(tmp_path):
+    files = {"all.cpp": '#define A\n#define C\n#include "a.cpp"', "a.cpp": "#if A || B\n#endif", "b.cpp": "#define B"}
+    listed = project(tmp_path, tmp_path, {"all.cpp": "g++", "b.cpp": "g++"}, files)
+    assert [entry.settings for entry in database.building(tmp_path / "a.cpp", listed)] == [{"A"}]

@@ -28,7 +28,13 @@ _C_KEYWORDS = (
     *("-D_Alignas=alignas", "-Dtypeof=__typeof__", "-Dregister="),
 )
 _DEVICE_MACRO = r"CUDA_ARCH|__CUDA_?\b"  # whole, or about to be pasted
-_OTHER_COMPILERS_MACROS = r"\b(__clang__|__clang_major__|__GNUC__|__CUDACC_VER_\w+)\b"
+_COMPILER_MACROS = r"__clang\w*__|__GNUC\w*__|__CUDACC_VER_\w+|_MSC_\w*VER"
+_MACROS_OF_DROPPED_FLAGS = {
+    r"-f(no-)?pi[ce]": r"__(PI[CE]|pi[ce])__",
+    r"-fsanitize": r"__SANITIZE_\w+|\w+_sanitizer",
+    r"-f(no-)?stack-protector": r"__SSP\w*__",
+}
+_TOO_OLD_FOR_A_HARNESS = re.compile(r"(?<=^-std=)(c|gnu)\+\+(98|03|0x|11)$")
 
 
 class NotBuilt(Exception):
@@ -57,8 +63,8 @@ class Configuration:
     is_certain: bool = True
     """False if the user's program may not be built or run like this. A failure is then outside `fallback`."""
     narrowings: tuple[str, ...] = ()
-    compiler: str = ""
-    """The build's own, if it is not clang."""
+    stray_macros: tuple[str, ...] = ()
+    """Patterns for the predefined macros that the build may have otherwise than our clang does."""
 
     def with_flags(self, *flags: str, **changes: Any) -> "Configuration":
         """A variant. What it compiles is recorded apart."""
@@ -78,13 +84,11 @@ class Configuration:
 def configurations(args: argparse.Namespace, file: Path | str | None, mode: Mode) -> list[Configuration]:
     """For the command line's options and a file, or with no file for expressions. The first is the ordinary one."""
     path = Path(file) if file else None
-    found: dict[Any, Configuration] = {}
+    found: dict[Configuration, Configuration] = {}
     for base, language, architectures, is_built in _entries(args, path, mode):
         builds = [base] if path is None else _host_and_devices(base, language, architectures, is_built)
         for each in (variant for build in builds for variant in _variants(build, mode)):
-            known = found.setdefault((each.options, each.refusal), each)
-            if each.is_certain and not known.is_certain:
-                found[each.options, each.refusal] = each
+            found.setdefault(replace(each, entry=""), each)
     return list(found.values())
 
 
@@ -113,11 +117,21 @@ def _entries(
         spoken = entry.language if own else language
         base = _configured(args, _without_itself(entry.flags.honoured, file), spoken, mode)
         base = replace(base, entry=str(entry) if own else f"borrowed from {entry}")
-        if "clang" not in entry.command.compiler:
-            base = replace(base, compiler=entry.command.compiler)
+        base = replace(base, stray_macros=(*base.stray_macros, *_stray_macros(entry)))
+        if entry.settings:
+            alone = f"what includes the file does not first define {', '.join(sorted(entry.settings)[:5])}"
+            base = replace(base, narrowings=(*base.narrowings, alone))
         if refused := entry.flags.refused:
             base = replace(base, refusal=f"the build's {refused[0]} may change the meaning, and is not honoured")
         yield base, spoken, entry.flags.architectures, bool(own)
+
+
+def _stray_macros(entry: database.Entry) -> Iterator[str]:
+    if "clang" not in entry.command.compiler:
+        yield _COMPILER_MACROS
+    for flag, macros in _MACROS_OF_DROPPED_FLAGS.items():
+        if any(re.match(flag, dropped, re.IGNORECASE) for dropped in entry.flags.dropped):
+            yield macros
 
 
 def _without_itself(flags: list[str], file: Path | None) -> list[str]:
@@ -142,7 +156,10 @@ def _configured(args: argparse.Namespace, built: Sequence[str], language: str, m
     flags += [word for folder in args.include for word in ("-I", str(Path(folder).absolute()))]
     flags += [f"-D{name}" for name in args.define]
     flags += [f"-std={args.std}"] if args.std else []
-    return Configuration(Options(args.clang, tuple(flags), args.replay, args.unroll), narrowings=tuple(narrowings))
+    usable_flags = flags if mode is Mode.CHECKS else [_TOO_OLD_FOR_A_HARNESS.sub(r"\1++14", flag) for flag in flags]
+    options = Options(args.clang, tuple(usable_flags), args.replay, args.unroll)
+    stray_macros = () if usable_flags == flags else (r"__cplusplus|__cpp_\w+",)
+    return Configuration(options, narrowings=tuple(narrowings), stray_macros=stray_macros)
 
 
 def as_c(options: Options) -> Options:
@@ -161,7 +178,7 @@ def _host_and_devices(base: Configuration, language: str, named: Sequence[str], 
     architectures = [found for name in named if (found := _ARCHITECTURE.fullmatch(name))]
     if vague := [name for name in named if not _ARCHITECTURE.fullmatch(name)]:
         doubt = f"the build's architecture `{vague[0]}` is {architectures[0][0] if architectures else 'sm_80'}"
-        cuda = replace(cuda, narrowings=(*cuda.narrowings, doubt))
+        cuda = replace(cuda, narrowings=(*cuda.narrowings, doubt), trigger=_DEVICE_MACRO)
     if language != "cuda":
         cuda = replace(cuda, trigger=_DEVICE_MACRO)
         if is_built:
@@ -170,7 +187,10 @@ def _host_and_devices(base: Configuration, language: str, named: Sequence[str], 
         cuda.with_flags(*_device_macros(each[1], each[2]), variant=f"sm_{each[1]}{each[2]}")
         for each in architectures or _ARCHITECTURE.finditer(DEFAULT_ARCHITECTURE)
     ]
-    return [replace(cuda, variant="host", narrowings=base.narrowings) if language == "cuda" else base, *devices]
+    return [
+        replace(cuda, variant="host", narrowings=base.narrowings, trigger="") if language == "cuda" else base,
+        *devices,
+    ]
 
 
 def _device_macros(number: str, suffix: str) -> Iterator[str]:
@@ -274,7 +294,7 @@ def described(build: Configuration) -> Build:
 
 def _is_covered(build: Configuration, covered: list[Configuration]) -> bool:
     """Whether an earlier configuration has compiled the same program. Either way, it joins them."""
-    first = next((earlier for earlier in covered if earlier.entry == build.entry), None)
+    first = next((earlier for earlier in covered if earlier.entry == build.entry and earlier.options.units), None)
     if build.trigger and first and not _mentions(first, build.trigger):
         return True
     same = next((earlier for earlier in covered if _is_same_program(earlier, build)), None)
@@ -285,9 +305,9 @@ def _is_covered(build: Configuration, covered: list[Configuration]) -> bool:
 def _is_same_program(earlier: Configuration, build: Configuration) -> bool:
     if earlier.refusal or build.refusal or _beside_macros(earlier) != _beside_macros(build):
         return False
-    if (earlier.fallback and not build.fallback) or (build.compiler and not earlier.compiler):
+    if (earlier.fallback and not build.fallback) or set(build.stray_macros) - set(earlier.stray_macros):
         return False
-    if set(build.narrowings) - set(earlier.narrowings) and _mentions(earlier, _DEVICE_MACRO):
+    if set(build.narrowings) - set(earlier.narrowings):
         return False
     units = [unit for unit in dict.fromkeys(earlier.options.units) if unit.compiles]
     return bool(units) and all(_has_same_tokens(unit, earlier.options, build.options) for unit in units)
@@ -316,11 +336,9 @@ def _beside_macros(build: Configuration) -> list[str]:
 
 
 def _limits(build: Configuration) -> list[str]:
-    own = (unit.text for unit in build.options.units)
-    tested = next(filter(None, (re.search(_OTHER_COMPILERS_MACROS, text) for text in own)), None)
-    if build.compiler and tested:
-        return [*build.narrowings, f"{tested[0]} is as clang defines it, and not as the build's {build.compiler} does"]
-    return list(build.narrowings)
+    text = "\n".join(unit.text for unit in build.options.units)
+    tested = filter(None, (re.search(rf"\b({macros})\b", text) for macros in build.stray_macros))
+    return [*build.narrowings, *[f"the build has {found[0]} as clang has it here" for found in tested]]
 
 
 def _merged(

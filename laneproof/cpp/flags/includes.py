@@ -2,48 +2,85 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from laneproof.cpp.flags import allowed
 
-_INCLUDE = re.compile(rb'(?m)^[ \t]*#[ \t]*(?:include|include_next|import)[ \t]*["<]([^">\n\0]+)[">]')
+_DIRECTIVE = re.compile(rb"(?m)^[ \t]*#[ \t]*(include|import|define|undef|if|elif)\w*[ \t]*((?:.*\\\n)*.*)")
+
+
+class _Directives(NamedTuple):
+    includes: list[str]
+    defines: set[str]
+    tests: set[str]
+
+
+class Inclusion(NamedTuple):
+    sources: list[Path]
+    """Those that include the file."""
+    settings: set[str]
+    """The macros that the file tests, and that they may define before it."""
 
 
 class IncludeGraph:
     def __init__(self, wanted: Path) -> None:
-        self._wanted = wanted.resolve()
-        self._names: dict[str, list[str]] = {}
-        self._files: dict[tuple[str, str], str | None] = {}
-        self._seen: dict[Sequence[str], set[str]] = {}
+        self._wanted = os.path.realpath(wanted)
+        self._directives, self._file = cache(_directives), cache(_file)
 
-    def reaches(self, source: Path, flags: tuple[str, ...]) -> bool:
-        """Whether a source includes the file. Those with the same flags share a search, until one of them does."""
+    def inclusion(self, sources: Sequence[Path], flags: Sequence[str]) -> Inclusion:
+        """For sources that have the same flags."""
         folders = [str(folder) for folder in allowed.include_folders(flags)]
-        seen = self._seen.setdefault(flags, set())
-        waiting = [os.path.realpath(source), *self._found(allowed.forced_includes(flags), [os.sep, *folders])]
+        forced = self._found(allowed.forced_includes(flags), [os.sep, *folders])
+        roots = {source: os.path.realpath(source) for source in sources}
+        includes: dict[str, list[str]] = {}
+        includers: dict[str, list[str]] = {}
+        waiting = [*roots.values(), *forced]
         while waiting:
-            if (file := waiting.pop()) == str(self._wanted):
-                return True
-            if file not in seen:
-                seen.add(file)
-                waiting += self._found(self._included_by(file), [os.path.dirname(file), *folders])
-        return False
-
-    def _included_by(self, file: str) -> list[str]:
-        if file not in self._names:
-            try:
-                text = Path(file).read_bytes() if os.path.isfile(file) else b""
-            except OSError:
-                text = b""
-            self._names[file] = [os.fsdecode(name) for name in _INCLUDE.findall(text)]
-        return self._names[file]
+            if (file := waiting.pop()) not in includes:
+                includes[file] = self._found(self._directives(file).includes, [os.path.dirname(file), *folders])
+                waiting += includes[file]
+                for header in includes[file]:
+                    includers.setdefault(header, []).append(file)
+        above = _closure([self._wanted], includers)
+        found = [source for source, root in roots.items() if not above.isdisjoint([root, *forced])]
+        inside = _closure([self._wanted], includes)
+        around = _closure([roots[source] for source in found], includes) - inside - _closure(forced, includes)
+        defined = set[str]().union(*[self._directives(file).defines for file in around])
+        return Inclusion(found, defined & set[str]().union(*[self._directives(file).tests for file in inside]))
 
     def _found(self, names: Iterable[str], folders: Sequence[str]) -> list[str]:
         return [file for name in names for folder in folders if (file := self._file(folder, name))]
 
-    def _file(self, folder: str, name: str) -> str | None:
-        if (folder, name) not in self._files:
-            path = os.path.join(folder, name)
-            self._files[folder, name] = os.path.realpath(path) if os.path.isfile(path) else None
-        return self._files[folder, name]
+
+def _closure(start: Iterable[str], edges: Mapping[str, list[str]]) -> set[str]:
+    seen, waiting = set[str](), list(start)
+    while waiting:
+        if (file := waiting.pop()) not in seen:
+            seen.add(file)
+            waiting += edges.get(file, [])
+    return seen
+
+
+def _file(folder: str, name: str) -> str | None:
+    path = os.path.join(folder, name)
+    return os.path.realpath(path) if os.path.isfile(path) else None
+
+
+def _directives(file: str) -> _Directives:
+    found = _Directives([], set(), set())
+    try:
+        text = Path(file).read_bytes() if os.path.isfile(file) else b""
+    except OSError:
+        return found
+    for keyword, operands in _DIRECTIVE.findall(text):
+        rest = os.fsdecode(operands)
+        if keyword in (b"include", b"import"):
+            found.includes.extend(re.findall(r'^["<]([^">\0]+)[">]', rest))
+        elif keyword in (b"define", b"undef"):
+            found.defines.update(re.findall(r"^\w+", rest))
+        else:
+            found.tests.update(re.findall(r"[A-Za-z_]\w*", rest))
+    return found

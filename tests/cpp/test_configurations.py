@@ -42,8 +42,16 @@ def test_the_worst_target_decides_and_is_named(built):
 
 
 def test_targets_that_preprocess_alike_are_checked_once(built):
-    (result,) = built("a.cpp", OFFSET, ["g++ -DGRF=32", "g++ -DGRF=32 -DOTHER", "g++ -DGRF=16"]).values()
+    (result,) = built("a.cpp", OFFSET, ["g++ -DGRF=32", "g++ -DGRF=32 -DOTHER -Iother", "g++ -DGRF=16"]).values()
     assert (result["verdict"], len(result["builds"])) == ("proved", 2)
+
+
+def test_targets_that_find_another_header_are_both_checked(built):
+    for size in (32, 64):
+        Path(str(size)).mkdir()
+        Path(f"{size}/size.h").write_text(f"constexpr unsigned Size = {size};")
+    text = '#include "size.h"\nunsigned bit(unsigned n) { return 1u << n % Size; }'
+    assert built("a.cpp", text, ["g++ -I32", "g++ -I64"], "--function", "bit")["bit"]["verdict"] == "refuted"
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from laneproof.cpp.flags import allowed, toolchain
 from laneproof.engine.jobs import Job, Lost, attempt
 from laneproof.engine.verdict import Outcome, combine, narrowed
 from laneproof.errors import InputError, Unsupported
+from laneproof.files import read_text
 from laneproof.results import Build, Narrowing, NarrowingKind, Result, Verdict
 from laneproof.solver import Solver
 
@@ -303,7 +304,7 @@ def _is_covered(build: Configuration, covered: list[Configuration]) -> bool:
 
 
 def _is_same_program(earlier: Configuration, build: Configuration) -> bool:
-    if earlier.refusal or build.refusal or _beside_macros(earlier) != _beside_macros(build):
+    if earlier.refusal or build.refusal or _beyond_preprocessor(earlier) != _beyond_preprocessor(build):
         return False
     if (earlier.fallback and not build.fallback) or set(build.stray_macros) - set(earlier.stray_macros):
         return False
@@ -315,8 +316,13 @@ def _is_same_program(earlier: Configuration, build: Configuration) -> bool:
 
 def _has_same_tokens(unit: clang.Unit, before: Options, after: Options) -> bool:
     ours = [flag for flag in unit.flags if flag.startswith("-DLANEPROOF") and flag not in before.flags]
-    digests = [_token_digest(unit.text, unit.file, options.with_flags(*ours)) for options in (before, after)]
-    return digests[0] is not None and digests[0] == digests[1]
+    texts = [unit.text]
+    if allowed.include_folders(before.flags) != allowed.include_folders(after.flags) and Path(unit.file).is_file():
+        texts.append(read_text(unit.file))  # a harness has the headers that were found pasted in
+    first, second = (
+        [_token_digest(text, unit.file, options.with_flags(*ours)) for text in texts] for options in (before, after)
+    )
+    return None not in first and first == second
 
 
 @cache
@@ -331,8 +337,9 @@ def _mentions(build: Configuration, pattern: str) -> bool:
     return any(unit.mentions(pattern) for unit in build.options.units)
 
 
-def _beside_macros(build: Configuration) -> list[str]:
-    return [flag for flag in build.options.flags if not flag.startswith(("-D", "-U"))]
+def _beyond_preprocessor(build: Configuration) -> list[str]:
+    folders = allowed.values_of(build.options.flags, ["-I"])
+    return [flag for flag in build.options.flags if not flag.startswith(("-D", "-U", "-I")) and flag not in folders]
 
 
 def _limits(build: Configuration) -> list[str]:

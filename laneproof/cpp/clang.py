@@ -202,11 +202,8 @@ def _for_this_clang(options: Options) -> list[str]:
     """Less the other language's standard, and less any target that is clang's default under another name."""
     targets = allowed.values_of(options.flags, ["--target"])
     flags = [f"--target={target}" for target in targets[-1:] if not toolchain.is_this_machine(target)]
-    for flag in options.flags:
-        is_other_standard = flag.startswith("-std=") and ("++" in flag) == options.compiles_c
-        if not (is_other_standard or flag.startswith("--target=")):
-            flags.append(flag)
-    return flags
+    other_standard = r"-std=\w+\+\+" if options.compiles_c else r"-std=(c|gnu|iso9899:)\d"
+    return flags + [flag for flag in options.flags if not re.match(f"{other_standard}|--target=", flag)]
 
 
 def program_flags(file: str, options: Options) -> list[str]:

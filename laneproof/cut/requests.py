@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from laneproof.behaviours import no_such
-from laneproof.cpp.clang import Options
+from laneproof.cpp.clang import Language, Options
 from laneproof.cpp.flags import c_in_harness, execution_space
 from laneproof.cpp.flags.configurations import Mode, configurations, jobs_in_each
 from laneproof.cut import function
@@ -74,7 +74,12 @@ def _as_built(job: Job, functions: list[Function], options: Options) -> Job:
 
     def run(solver: Solver) -> Result:
         execution_space.require_built(definitions, options)
-        return c_in_harness.judged(job.run(solver), definitions, options)
+        try:
+            return c_in_harness.judged(job.run(solver), definitions, options)
+        except InputError as error:
+            if options.language is not Language.C:
+                raise
+            raise InputError(f"{error} (a harness is C++; C that is not valid there needs a check_ function)") from None
 
     return replace(job, run=run)
 

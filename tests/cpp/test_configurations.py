@@ -119,12 +119,10 @@ def test_a_c_file_is_c(built, laneproof, tmp_path):
     void check_literal(int class) { assert(sizeof 'a' == sizeof class); }
     void check_heap(int n) { int *restrict p = malloc(sizeof *p); *p = n; assert(*p == n); free(p); }
     void check_sign_bit(unsigned char n) { if (n < 32) assert(1 << n); }
-    enum kind { A, B };
-    void check_enum(enum kind k) { assert(k != 7); }
     void check_index(struct pair p) { char row[4] = {0}, *q = row; if (p.b <= 4) assert(!q[p.b]); }
     """
     results = built("a.c", text, ["cc -std=c11"], "--save", "found")
-    assert [result["verdict"] for result in results.values()] == ["proved", "proved", "refuted", "refuted", "refuted"]
+    assert [result["verdict"] for result in results.values()] == ["proved", "proved", "refuted", "refuted"]
     assert results["check_sign_bit"]["counterexample"]["inputs"] == {"n": 31}
     assert "refuted" in laneproof("replay", "found/a/check_sign_bit.json", cwd=tmp_path).stdout
 

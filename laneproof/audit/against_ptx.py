@@ -3,12 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 from laneproof import terms as t
-from laneproof.audit.addresses import BITS
 from laneproof.audit.comparison import Comparison
 from laneproof.audit.encoding import Byte, decode, either, encode, lines_of
 from laneproof.audit.ir_machine import run_source
 from laneproof.audit.memory import Fault, Havoc
-from laneproof.audit.ptx_directives import function_mismatches, header_mismatches, noreturn_mismatches
+from laneproof.audit.ptx_directives import function_mismatches, header_mismatches, import_mismatches
 from laneproof.audit.ptx_machine import PtxMachine, Site
 from laneproof.audit.trace import Passed, cells
 from laneproof.audit.world import GENERIC, SPACES, SPECIAL_REGISTERS, Block, World
@@ -29,14 +28,12 @@ class AgainstPtx:
         self, function: Function, assembly: Assembly, names: Mapping[str, str], layout: DataLayout, target: Target
     ) -> None:
         """`names` tells what the PTX calls each global and function."""
-        if assembly.address_bits != 64:
-            raise Unsupported("only PTX with 64-bit addresses is modelled")
         self.names = names
         self.world, self.layout, self.assembly = World(both_ir=False), layout, assembly
         self.source = run_source(function, self.layout, self.world)
         self._calls = iter(enumerate(self.source.trace.calls, 1))
         ptx = assembly.function(names.get(function.name, function.name))
-        self.machine = PtxMachine(ptx, self.world, self._symbols(), self._call, assembly.architecture)
+        self.machine = PtxMachine(ptx, self.world, self._symbols(), self._call, assembly.architecture, layout)
         self.comparison = comparison = Comparison(self.source, self.machine.trace, "the PTX")
         signature = function.signature
         if len(ptx.parameters) != len(signature.parameters) or (ptx.result is None) != (signature.result == VOID):
@@ -56,6 +53,7 @@ class AgainstPtx:
         if ptx.result and self.source.returned:
             result = Passed(self.source.returned, signature.result, signature.attributes)
             comparison.observe("the result", *self._collect(result, self.machine.block(ptx.result)))
+        self._check_imports(target)
         self._check_spaces()
         self._check_cached_loads()
         self._check_uniformity()
@@ -66,7 +64,7 @@ class AgainstPtx:
     def _symbols(self) -> dict[str, Term]:
         symbols = {self.names[name]: address for name, address in self.world.symbols.items() if name in self.names}
         for name, address in symbols.items():
-            if address in self.world.objects and name in self.assembly.spans:
+            if address in self.world.sizes and name in self.assembly.spans:
                 self.world.assume_aligned(address, self.assembly.variable(name).align)  # which may have been raised
         special = [name for name in SPECIAL_REGISTERS if name in self.world.inputs]
         return symbols | {f"%{name}": self.world.inputs[name].lanes[0].value for name in special}
@@ -112,9 +110,6 @@ class AgainstPtx:
         if len(site.arguments) != len(call.arguments) or (site.result is None) != (call.result.type == VOID):
             raise Unsupported(f"the call of {site.callee} does not have the IR's arguments")
         callee = self.assembly.function(site.callee)
-        if declared := self.source.function.module.functions.get(call.callee):
-            for kind, message in noreturn_mismatches(declared, callee):
-                self._fault(kind, message, site.line, site.guard)
         for block, variable in zip([site.result, *site.arguments], [callee.result, *callee.parameters], strict=False):
             if block and variable and block.size != variable.size:
                 message = f"passes {block.size} bytes in {block.name}, but {site.callee} declares {variable.size}"
@@ -130,6 +125,14 @@ class AgainstPtx:
         if site.result:
             self._supply(call.result, site.result, site.guard)
 
+    def _check_imports(self, target: Target) -> None:
+        module = self.source.function.module
+        for name in dict.fromkeys([*self.world.symbols, *[call.callee for call in self.source.trace.calls]]):
+            item = module.functions.get(name) or module.globals.get(name)
+            if item and self.names.get(name) in self.assembly.spans:
+                for kind, message in import_mismatches(item, self.assembly, self.names[name], target):
+                    self._fault(kind, message)
+
     def _check_spaces(self) -> None:
         """A generic pointer may be used in one address space only if the IR says that it points there."""
         stated = [*self.source.values.casts, *[(a.space, a.address.term) for a in self.source.trace.memory.accesses]]
@@ -139,9 +142,8 @@ class AgainstPtx:
             if access.space == SPACES["global"] and self.machine.function.is_kernel:  # all that the host can pass
                 continue
             known = set(t.walk(pointer for space, pointer in stated if space == access.space))
-            if not any(
-                term.op == "var" and term.sort == BITS and term in known for term in t.walk([access.address.term])
-            ):
+            pointers = [term for term in t.walk([access.address.term]) if term.op == "var" and term in known]
+            if not any(term.sort >= self.layout.pointer_bits() for term in pointers):
                 message = (
                     f"{access.verb} .{_SPACE_NAMES[access.space]} memory through a pointer that may point elsewhere"
                 )

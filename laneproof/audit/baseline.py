@@ -64,10 +64,9 @@ def _entries(document: dict[str, Any]) -> Baseline:
 
 
 def is_old_sample(baseline: Baseline, name: str, now: Entry) -> bool:
-    """The same verdict as before; or, for a sample that was not tried then, a cause that was seen."""
-    if before := baseline.get(Key(name)):
-        return before.verdict is now.verdict
-    return bool(now.cause) and now in baseline.values()
+    """A cause that was seen, on a sample that had the same verdict or was not tried."""
+    before = baseline.get(Key(name), now)
+    return before.verdict is now.verdict and (not before.cause or now in baseline.values())
 
 
 def is_old(baseline: Baseline, key: Key, now: Entry) -> bool:

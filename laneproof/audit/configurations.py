@@ -14,8 +14,8 @@ from laneproof.review.target import DEFAULT_CPU, Target
 
 MAX_CONFIGURATIONS = 64
 _READERS = re.compile(
-    r"FileCheck|cat|tee|e?grep|count|diff|cmp|echo|head|tail|sort|wc|sed|tr|true|false|test|rm|mkdir|cd"
-    r"|llvm-as|llvm-dis|%?ptxas[\w-]*"
+    r"FileCheck|cat|cp|tee|e?grep|count|diff|cmp|echo|head|tail|sort|wc|sed|tr|true|false|test|rm|mkdir"
+    r"|cd|llvm-as|llvm-dis|%?ptxas[\w-]*"
 )
 """Programs that compile no IR, so that nothing is missed where they are not run."""
 _OUTPUT_OPTIONS = frozenset({"o", "S", "f", "filetype", "disable-output"})
@@ -138,7 +138,8 @@ def _options(command: Command) -> tuple[Option, ...]:
     if not command.program:
         raise _NotFollowed("cannot be read")
     if command.program not in ("llc", "opt"):
-        raise _NotFollowed(f"runs {command.program}, which is not audited", Gap.BOUNDS)
+        may_compile = re.search(r"\b(?:llc|opt)(?![a-z])", " ".join([command.program, *command.words]))
+        raise _NotFollowed(f"runs {command.program}, which is not audited", Gap.LOSES if may_compile else Gap.BOUNDS)
     if command.must_fail:
         raise _NotFollowed(f"expects {command.program} to fail", Gap.NOTHING)
     if len(command.files) > 1:

@@ -89,7 +89,9 @@ class FileAudit:
             except Declined as refusal:
                 if not configuration.line:
                     raise
-                unused.append(Unused(configuration.line, f"is more than this compiler takes: {refusal}", Gap.BOUNDS))
+                was_followed = any(key.configuration == str(configuration) for key in self.baseline)
+                gap = Gap.LOSES if was_followed else Gap.BOUNDS
+                unused.append(Unused(configuration.line, f"is more than this compiler takes: {refusal}", gap))
             except Unsupported as refusal:
                 unused.append(Unused(configuration.line, f"cannot be followed: {refusal}", Gap.LOSES))
         return ways, sorted(unused, key=lambda each: each.line)

@@ -194,8 +194,9 @@ class IrMachine:
         world, known = self.world, self.values
         if world.origin(address) in world.objects or any(term in world.blocks for term in t.walk([pointer])):
             return
-        # That an object cannot wrap around matters only to `inbounds`, which PTX does not have.
-        is_bad = known.cannot_hold(pointer, space, size) if world.both_ir else known.is_invalid_null(pointer, space)
+        # That an object cannot wrap around matters to `inbounds`, and where a pointer wraps before an `Address` does.
+        may_show = world.both_ir or pointer.sort < BITS
+        is_bad = known.cannot_hold(pointer, space, size) if may_show else known.is_invalid_null(pointer, space)
         self._undefined(is_bad, "an address is null, or at the end of memory")
 
     def _undefined(self, condition: Term, message: str) -> None:

@@ -68,10 +68,26 @@ def function_mismatches(function: Function, ptx: reader.Function, target: Target
                 yield "linkage", "has .explicitcluster, which the IR does not say"
         elif name not in (*_TUNING, "noreturn"):
             raise Unsupported(f"the PTX directive .{name} is not modelled")
-    yield from noreturn_mismatches(function, ptx)
+    yield from _noreturn_mismatches(function, ptx)
 
 
-def noreturn_mismatches(function: Function, ptx: reader.Function) -> Iterator[Mismatch]:
+def import_mismatches(item: Function | Global, assembly: Assembly, name: str, target: Target) -> Iterator[Mismatch]:
+    """For what a function uses. One that the file defines has a result of its own."""
+    if isinstance(item, Function):
+        ptx = assembly.function(name)
+        allowed = ("extern", "weak") if "extern_weak" in item.signature.attributes else ("extern",)
+        if not (item.is_defined or target.is_opencl or ptx.linkage in allowed):
+            yield "linkage", f"does not declare {name} .extern"
+        yield from _noreturn_mismatches(item, ptx)
+    elif item.definition.initializer is None:
+        printed = assembly.variable(name)
+        if printed.linkage != "extern":
+            yield "linkage", f"does not declare {name} .extern"
+        if SPACES[printed.space] != (item.definition.address_space or SPACES["global"]):
+            yield "space", f"declares {name} in .{printed.space}"
+
+
+def _noreturn_mismatches(function: Function, ptx: reader.Function) -> Iterator[Mismatch]:
     if "noreturn" in ptx.directives and "noreturn" not in function.signature.function_attributes:
         yield "linkage", f"declares {ptx.name} .noreturn, which the IR does not say"
 

@@ -6,14 +6,16 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from laneproof import terms as t
-from laneproof.audit.addresses import BITS
+from laneproof.audit.addresses import BITS, Address
 from laneproof.audit.encoding import Byte, lines_of
 from laneproof.audit.flow import run_graph
 from laneproof.audit.memory import Access, Fault, Memory
+from laneproof.audit.ptx_addresses import widened
 from laneproof.audit.trace import Trace
 from laneproof.audit.world import GENERIC, SPACES, Block, World
 from laneproof.errors import Unsupported
 from laneproof.ir.lanes import regroup
+from laneproof.ir.layout import DataLayout
 from laneproof.ir.semantics import truth
 from laneproof.ptx import syntax
 from laneproof.ptx.opcodes import first_architecture, operation
@@ -28,7 +30,7 @@ _ACCESS = re.compile(
     r"(?:\.v(?P<count>[248]))?\.(?P<sign>[bsuf])(?P<bits>8|16|32|64|128)"
 )
 _CACHED = re.compile(r"ld\.global\.nc\.|ldu(?:\.global)?\.(?:v\d|[bsuf]\d)")
-_CONVERSION = re.compile(rf"cvta(?P<to>\.to)?\.(?P<space>{_SPACE})\.u64")
+_CONVERSION = re.compile(rf"cvta(?P<to>\.to)?\.(?P<space>{_SPACE})\.u(?P<bits>32|64)")
 _CARRY = Register("the carry flag", 1, 0)
 _IS_BORROW = Register("whether a subtraction set the carry flag", 1, 0)
 
@@ -68,9 +70,11 @@ class PtxMachine:
         world: World,
         symbols: Mapping[str, Term],
         on_call: Callable[[Site], None],
-        architecture: int | None = None,
+        architecture: int | None,
+        layout: DataLayout,
     ) -> None:
         self.function, self.world, self._architecture = function, world, architecture
+        self._layout = layout
         self.uniform: list[Uniform] = []
         self.limits: list[tuple[Term, str]] = []
         """As in a `Comparison`."""
@@ -163,11 +167,39 @@ class PtxMachine:
             place, data = operands if found["op"] == "st" else operands[::-1]
             self._access(found, place, data, instruction.used_bytes)
         elif (found := _CONVERSION.fullmatch(opcode)) and len(operands) == 2:
-            source, window = self._read(operands[1], BITS), self.world.window(SPACES[found["space"]])
-            moved = self.world.address((t.sub if found["to"] else t.add)(source.value, window), GENERIC).term
-            self._write(operands[0], Word(moved, self._note(moved, [source])))
+            self._convert_address(found, *operands)
         else:
             self._compute(opcode, operands)
+
+    def _convert_address(self, form: re.Match[str], result: Operand, operand: Operand) -> None:
+        bits, space = int(form["bits"]), SPACES[form["space"]]
+        if bits != self._layout.pointer_bits():
+            raise Unsupported(f"{form[0]} does not suit the size of an address")
+        source, window = self._read(operand, bits), t.extract(self.world.window(space), 0, bits)
+        pointer = source.value
+        if bits == BITS and not form["to"] and self._is_narrow(space) and t.extract(pointer, 32, 32) is t.const(0, 32):
+            pointer = self._widened(t.extract(pointer, 0, 32))
+        moved = (t.sub if form["to"] else t.add)(pointer, window)
+        if bits == BITS:
+            moved = self.world.address(moved, GENERIC).term
+        self._write(result, Word(moved, self._note(moved, [source])))
+
+    def _address(self, place: syntax.Memory, space: int) -> tuple[Word, Address]:
+        """The base as it is read, and where the access starts."""
+        is_narrow = isinstance(place.base, Register) and place.base.bits == 32 and self._is_narrow(space)
+        if not is_narrow:
+            if isinstance(place.base, Register) and self._layout.pointer_bits() != BITS:
+                raise _unsuitable(place.base, 32)
+            base = self._read(place.base, BITS)
+            return base, self.world.address(base.value, space).plus(place.offset)
+        base = self._read(place.base, 32)
+        return base, self.world.address(self._widened(t.add(base.value, t.const(place.offset, 32))), space)
+
+    def _is_narrow(self, space: int) -> bool:
+        return self._layout.pointer_bits(space) == 32
+
+    def _widened(self, pointer: Term) -> Term:
+        return widened(pointer, self.world, windows_are_narrow=self._is_narrow(GENERIC))
 
     def _compute(self, opcode: str, operands: Sequence[Operand]) -> None:
         meaning = operation(opcode)
@@ -204,8 +236,7 @@ class PtxMachine:
             raise Unsupported(f"the modifiers of {form[0]} do not go together")
         if len(parts) != count or not isinstance(place, syntax.Memory):
             raise Unsupported(f"the operands do not suit {form[0]}")
-        base, size, each = self._read(place.base, BITS), count * bits // 8, bits // 8
-        address = self.world.address(base.value, space).plus(place.offset)
+        (base, address), size, each = self._address(place, space), count * bits // 8, bits // 8
         stored: list[Byte] = []
         for part in parts if form["op"] == "st" else ():
             word = self._read(part, bits, wider=True)
@@ -256,10 +287,12 @@ class PtxMachine:
                 return Word(t.bvnot(word.value), word.lines)
             case Immediate() if operand.float_bits in (0, bits):
                 return Word(t.const(bool(operand.value) if bits == 1 else operand.value, bits))
-            case Variable(space="param" | "local") if bits == BITS:
-                return Word(self.block(operand).base)
+            case Variable(space="param" | "local") if bits in (32, BITS):
+                return Word(t.extract(self.block(operand).base, 0, bits))
             case Variable(name=name) | str(name) if name in self._symbols and self._symbols[name].sort == bits:
                 return Word(self._symbols[name])
+            case Variable(name=name) | str(name) if name in self._symbols and bits == 32:
+                return Word(t.extract(self._symbols[name], 0, bits))
             case list() if len(operand) in (2, 4) and bits >= 16:
                 words = [self._read(part, bits // len(operand)) for part in reversed(operand)]
                 return Word(t.concat(*[word.value for word in words]), lines_of(word.lines for word in words))

@@ -18,6 +18,7 @@ _HEADER = re.compile(
 )
 _DIRECTIVE = re.compile(r"\s*+\.(\w++)((?:\s*+,?\s*+\d{1,10}\b)*+)\s*+")
 _OTHER_DATA = re.compile(r"\.(?:section|alias)\b|\.pragma\s*\"nounroll\"|;")
+_SHARED = re.compile(r"^[ \t]*+(\.shared\s[^;\n]*+);", re.MULTILINE)
 _VARIABLE = re.compile(rf"(?:\.\w+(?:\([^()]*+\))?\s++(?:\d++\s++)?)++(?P<name>{NAME})")
 
 
@@ -116,9 +117,17 @@ class Assembly:
         if self._defined[name] > 1:
             raise NotPtx(f"defines {name} twice")
 
+    def _note_shared(self, body: str, line: int) -> None:
+        """LLVM moves an internal shared variable into the one function that uses it."""
+        for found in _SHARED.finditer(body):
+            if (variable := _VARIABLE.match(found[1])) and variable["name"] not in self._variables:
+                first = line + body.count("\n", 0, found.start(1))
+                self._variables[variable["name"]], self.spans[variable["name"]] = found[1], range(first, first + 1)
+
     def _note(self, head: str, body: str, line: int) -> None:
         if found := _HEADER.match(head):
             self._defined[found["name"]] += bool(body)
+            self._note_shared(body, line + head.count("\n"))
             if body or found["name"] not in self.functions:
                 self.functions[found["name"]] = Function(found["name"], found, body, line + head.count("\n"))
         elif not _OTHER_DATA.match(head) and (found := _VARIABLE.match(head)):

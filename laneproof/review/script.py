@@ -22,7 +22,8 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _QUOTED = re.compile(r"""\\(.)|"((?:[^"\\]|\\.)*)"|'([^']*)'""")
-_COPYING = frozenset({"cat", "tee", "llvm-as", "llvm-dis"})
+_NESTED_COMMAND = re.compile(r"[$<>]\(|`|(?:^|[|&;]\s|&&)\s*\(|\\$")
+_COPYING = frozenset({"cat", "cp", "tee", "llvm-as", "llvm-dis"})
 _TAKES_VALUE = frozenset({"o", "mattr", "D", "input-file", "implicit-check-not"})
 _ASSIGNMENT = re.compile(r"\w+=")
 
@@ -162,6 +163,8 @@ def _branches(line: str) -> list[str]:
 
 def _commands(number: int, line: str, written: dict[str, Command]) -> list[Command]:
     """`written` has the command that last wrote each file."""
+    if _NESTED_COMMAND.search(re.sub(r"'[^']*'", "", line)):
+        return [Command(number, "")]
     commands: list[Command] = []
     words: list[str] = []
     redirections: dict[str, str] = {}
@@ -169,7 +172,7 @@ def _commands(number: int, line: str, written: dict[str, Command]) -> list[Comma
     redirect, position, line = "", 0, f"{line} ;"
     while position < len(line):
         token = _TOKEN.match(line, position)
-        if token is None or token["word"] in ("%if", "%else", "%{", "%}") or line.endswith("\\ ;"):
+        if token is None or token["word"] in ("%if", "%else", "%{", "%}"):
             return [Command(number, "")]
         position = token.end()
         if token["word"] and redirect:
@@ -193,12 +196,15 @@ def _command(
         words = words[1:]
     program = re.sub(r"^.*/|^%(?=(?:llc|opt|FileCheck)$)|(?:-\d+)?(?:\.exe)?$", "", words[0])
     command = Command(number, program, words[1:], *read_options(words[1:]), must_fail)
+    copies = [command.files.pop()] if program == "cp" and len(command.files) == 2 else []
     named = [file for file in command.files if file != "-"]
     inputs = {"FileCheck": command.values("input-file"), "tee": []}.get(program, named)
     file = inputs[-1] if inputs else redirections.get("<")
     command.source = piped if file is None else written.get(file, file)
     outputs = [name for how, name in redirections.items() if how not in ("<", "2>", "2>>")] + command.values("o")
-    written.update(dict.fromkeys(outputs + (named if program == "tee" else []), command))
+    if program == "tee" or (program == "sed" and any(option.name.startswith("i") for option in command.options)):
+        outputs += named
+    written.update(dict.fromkeys([*outputs, *copies], command))
     return command
 
 

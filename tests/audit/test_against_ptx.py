@@ -201,6 +201,16 @@ TWINS = {
         ".visible .entry f(.param .u64 .ptr @ .align 1 p) { ret; }",
         (".global", ".shared", "points to .shared"),
     ),
+    "a variable of another file is extern": (
+        "@g = external addrspace(1) global i32\n" + ir("void @f()", "store i32 1, ptr addrspace(1) @g", "ret void"),
+        "@ .global .align 4 .u32 g;\n" + ptx("f()", "st.global.b32 [g], 1;"),
+        (".extern", "", "g .extern"),
+    ),
+    "a function of another file is extern": (
+        "declare void @g()\n" + ir("void @f()", "call void @g()", "ret void"),
+        "@ .func g();\n" + ptx("f()", "call.uni g, ();"),
+        (".extern", "", "g .extern"),
+    ),
     "a name is defined once": (
         "@g = addrspace(1) global i8 1",
         ".visible .global .u8 @ = 2;\n.visible .global .u8 g = 1;",

@@ -1,6 +1,7 @@
 """A lit test is compiled as its RUN lines say, and a line that is not followed is named."""
 
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -34,6 +35,7 @@ def read(*runs, triple="", overrides=None):
         ([f"{LLC} %if fast %{{ -O3 %}} %else %{{ -O0 %}}"], ["llc nvptx64 -O3", "llc nvptx64 -O0"]),
         ([f"%if a %{{ %if b %{{ {LLC} -O1 %}} %}} %else %{{ {LLC} -O2 %}}"], ["llc nvptx64 -O1", "llc nvptx64 -O2"]),
         (["llvm-as %s -o %t.bc", "env A=1 /bin/llc-19 -march=nvptx %t.bc -filetype=null"], ["llc nvptx"]),
+        (["cp %s %t.ll", "llc -march=nvptx %t.ll"], ["llc nvptx"]),
         (["cat %s | llc '-march=nvptx64' -mattr=+a -mattr=+b,-c"], ["llc nvptx64 -mattr=+a,+b,-c"]),
         ([f"{LLC} -disable-nvptx-load-store-vectorizer"], ["llc nvptx64 -disable-nvptx-load-store-vectorizer"]),
         (["opt -S -passes='default<O2>' %s -mtriple=nvptx | llc"],
@@ -72,6 +74,10 @@ def test_the_module_gives_the_triple_and_the_command_line_has_the_last_word():
         ("llc -mtriple=nvptx64 %S/Inputs/other.ll", Gap.LOSES),
         (f"{LLC} -stop-after=finalize-isel", Gap.BOUNDS),
         ("lli %s", Gap.BOUNDS),
+        (f"timeout 5 {LLC}", Gap.LOSES),
+        (f"diff <({LLC}) %t", Gap.LOSES),
+        (f"({LLC}) | FileCheck %s", Gap.LOSES),
+        (f"sed -i s/a/b/ %s; {LLC}", Gap.LOSES),
         (f"not --crash {LLC} 2>&1 | FileCheck %s", Gap.NOTHING),
     ],
 )
@@ -131,3 +137,13 @@ def test_bitcode_and_ptx_that_is_already_there(laneproof, tool, tmp_path):
     done = laneproof("audit", "t.bc", "--ptx", "t.ptx", "--save", "saved", *JSON, cwd=tmp_path)
     assert done.verdicts == {"add": "refuted", "same": "proved"}
     assert laneproof("replay", tmp_path / "saved", "--format", "json").verdicts == {"add": "refuted"}
+
+
+def test_pointers_of_32_bits_are_decided(laneproof, script, tool):
+    llc, path = tool("llc-22"), Path(__file__).with_name("narrow_pointers.ll")
+    verdicts = laneproof("audit", path, "--llc", llc, *JSON).verdicts
+    assert {name: verdict for name, verdict in verdicts.items() if verdict != "proved"} == {"tile": "vacuous"}
+    edits = r"s/(shl.b32.*), 2;/\1, 3;/; s/(\[%r[0-9]+)\+[34]\]/\1+8]/; /cvta.to.global.u32/s/cvta.to.global/mov/"
+    verdicts = laneproof("audit", path, "--llc", script("llc", f"{llc} \"$@\" | sed -E '{edits}'"), *JSON).verdicts
+    refuted = {name for name, verdict in verdicts.items() if verdict == "refuted"}
+    assert refuted == {"second", "unaligned", "kernel", "in_tile", "in_table", "in_plain", "on_stack"}

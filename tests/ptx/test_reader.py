@@ -8,6 +8,7 @@ from laneproof.audit.world import World
 from laneproof.errors import Unsupported
 from laneproof.ptx.reader import Assembly
 from laneproof.ptx.syntax import DEEPEST_SCOPE, Immediate, Memory, Register
+from laneproof.review.target import nvptx_layout
 
 HEADER = ".version 7.0\n.target sm_80\n.address_size 64\n"
 PTX = (
@@ -40,7 +41,7 @@ $L__BB0_2:
 def run(text):
     assembly = Assembly(text)
     assembly.variable("g")
-    machine = PtxMachine(assembly.function("f"), World(both_ir=False), {}, on_call=lambda site: None)
+    machine = PtxMachine(assembly.function("f"), World(both_ir=False), {}, lambda site: None, 80, nvptx_layout())
     machine.run()
     return machine
 

@@ -16,6 +16,8 @@ from laneproof.patch.versions import Versions
 from laneproof.patch.wording import shortened
 from laneproof.results import Counterexample, Result, Verdict
 
+_ALWAYS_DEFINED = ("input", "const", "cast", "maybe", "unless")
+
 
 class Comparison:
     def __init__(self, versions: Versions, questions: Questions, findings: Findings) -> None:
@@ -177,7 +179,7 @@ class Comparison:
         if new.declared and new.value.type.guessed and old.value.type.plain == new.value.type.plain:
             unlike = x.binary("||", unlike, x.retyped(old.value, new.value))  # `auto` hands the type on
         unlike = x.binary("||", unlike, x.presumed(PURE, x.FALSE, self._calls_differ(old, new)))
-        sides = [old.value, *old.reads], [*map(self._unified, [new.value, *new.reads])]
+        sides = [old.value, *_computed(old)], [*map(self._unified, [new.value, *_computed(new)])]
         proof = prove(Equivalence(unlike, *sides, old.guard, guard), self.ask)
         if not proof.outcome.verdict.passed:
             reasons = {Verdict.REFUTED: Why.UNPROVED, Verdict.VACUOUS: Why.UNREACHED}
@@ -287,5 +289,9 @@ def _may_be_filled(*values: Expr) -> bool:
 
 def _total(site: Site) -> Expr:
     """Whether it is defined, and so are the locals that it names: they were computed even if it does not use them."""
+    return x.conjunction(map(x.defined, _computed(site)))
+
+
+def _computed(site: Site) -> list[Expr]:
     values = [value for value in dict.fromkeys([site.value, *site.reads]) if value.type.bits]
-    return x.conjunction(x.defined(value) for value in values if x.uncast(value).op not in ("input", "const"))
+    return [value for value in values if any(node.op not in _ALWAYS_DEFINED for node in x.nodes([value]))]

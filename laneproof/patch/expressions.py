@@ -266,14 +266,21 @@ def nodes(roots: Iterable[Expr], *, deep: bool = False) -> Iterator[Expr]:
 
 
 class Rewriter:
-    """Applies `rule` to every node, operands first, and remembers the answers."""
+    """Applies `rule` to every node, operands first, and remembers the answers. `deep` is as for `nodes`."""
 
-    def __init__(self, rule: Callable[[Expr, tuple[Expr, ...]], Expr], known: dict[Expr, Expr] | None = None) -> None:
-        self._rule, self._known = rule, known or {}
+    def __init__(
+        self,
+        rule: Callable[[Expr, tuple[Expr, ...]], Expr],
+        known: dict[Expr, Expr] | None = None,
+        *,
+        deep: bool = True,
+    ) -> None:
+        self._rule, self._known, self._deep = rule, known or {}, deep
 
     def __call__(self, node: Expr) -> Expr:
         if node not in self._known:
-            self._known[node] = self._rule(node, tuple([self(arg) for arg in node.args]))
+            is_leaf = node.op == "input" and not self._deep
+            self._known[node] = self._rule(node, node.args if is_leaf else tuple([self(arg) for arg in node.args]))
         return self._known[node]
 
 
@@ -285,8 +292,8 @@ def rebuild(node: Expr, args: tuple[Expr, ...]) -> Expr:
     return make(node.op, node.type, args, node.data)
 
 
-def substitution(replacements: dict[Expr, Expr]) -> Rewriter:
-    return Rewriter(rebuild, dict(replacements))
+def substitution(replacements: dict[Expr, Expr], *, deep: bool = True) -> Rewriter:
+    return Rewriter(rebuild, dict(replacements), deep=deep)
 
 
 @lru_cache(maxsize=1 << 17)

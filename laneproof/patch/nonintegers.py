@@ -9,6 +9,7 @@ from itertools import combinations
 from laneproof.patch import expressions as x
 from laneproof.patch.expressions import Expr
 
+MAX_APPLICATIONS = 32
 _OF_INTEGERS = ("%", "&", "|", "^", "~", *x.SHIFTS)
 _MIRRORED = {">": "<", ">=": "<="}
 
@@ -18,23 +19,27 @@ def _source_of(item: Expr) -> Hashable:
     return item.type.origin or (item.data, item.args[:1])
 
 
-class NonIntegers:
-    """`evidence` is all that the function computes, in the same reading as the values that are abstracted."""
+def _may_be_output(node: Expr) -> bool:
+    """As `dbgs() << weight` is, which looks like a shift."""
+    if node.op != "<<" or not node.args[0].type.guessed:
+        return False
+    return node.args[1].type.guessed or node.args[0].op == "<<"
 
-    def __init__(self, evidence: Iterable[Expr]) -> None:
+
+class Evidence:
+    """What the operators of a function show about its unknown types."""
+
+    def __init__(self, values: Iterable[Expr]) -> None:
         self._sources: dict[Expr, frozenset[Hashable]] = {}
         self._integers: set[Hashable] = set()
         self._numbers: set[Hashable] = set()
         """Those that meet a number, and so are no strings or matrices."""
-        for node in x.nodes(evidence, deep=True):
+        for node in x.nodes(values, deep=True):
             sources = [self._typed_by(arg) for arg in node.args]
-            if node.op in _OF_INTEGERS:
+            if node.op in _OF_INTEGERS and not _may_be_output(node):
                 self._integers.update(*sources)
             elif (node.op == "cast" and not node.type.guessed) or (node.op in x.COMPARISONS and not all(sources)):
                 self._numbers.update(*sources)
-        self._applications: dict[Expr, bool] = {}
-        """Each, and whether it commutes."""
-        self.abstracted = x.Rewriter(self._abstract)
 
     def _typed_by(self, node: Expr) -> frozenset[Hashable]:
         """The inputs on whose unknown types the type of this value depends."""
@@ -49,6 +54,20 @@ class NonIntegers:
     def is_open(self, node: Expr) -> bool:
         """Whether it may be something other than an integer."""
         return not self._typed_by(node) <= self._integers
+
+    def is_number(self, node: Expr) -> bool:
+        return self._typed_by(node) <= self._numbers | self._integers
+
+
+class Abstraction:
+    """Values that may be no integers become tokens. The `opaque` parts become inputs, whatever is inside them."""
+
+    def __init__(self, evidence: Evidence, opaque: Iterable[Expr]) -> None:
+        self._evidence, self.is_open = evidence, evidence.is_open
+        self._applications: dict[Expr, bool] = {}
+        """Each, and whether it commutes."""
+        leaves = {part: x.unknown("opaque", x.U64 if self.is_open(part) else part.type, part) for part in opaque}
+        self.abstracted = x.Rewriter(self._abstract, leaves, deep=False)
 
     def _abstract(self, node: Expr, args: tuple[Expr, ...]) -> Expr:
         if node.op == "input":
@@ -72,7 +91,7 @@ class NonIntegers:
             for factor, other in zip(node.args, reversed(operands), strict=True):
                 if x.unconverted(factor).op == "const" and x.unconverted(factor).data == 2:
                     return self._apply("+", x.U64, [other, other])
-        numbers = any(self._typed_by(arg) <= self._numbers | self._integers for arg in node.args)
+        numbers = any(map(self._evidence.is_number, node.args))
         commutes = node.op == "==" or (node.op in ("+", "*") and numbers)
         return self._apply(node.op, x.U64 if node.type.guessed else node.type, operands, commutes=commutes)
 
@@ -85,7 +104,9 @@ class NonIntegers:
         return application
 
     def constraints(self) -> Expr:
-        """On equal operands, two applications of one operator are equal."""
+        """On equal operands, two applications of one operator are equal. Too many to pair are left free."""
+        if len(self._applications) > MAX_APPLICATIONS:
+            return x.TRUE
         laws = []
         for a, b in combinations(self._applications, 2):
             if a.data != b.data:

@@ -2,14 +2,15 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import prod
 
 from laneproof.engine.verdict import Outcome, narrowed
 from laneproof.patch import expressions as x
 from laneproof.patch.expressions import Expr
-from laneproof.patch.nonintegers import NonIntegers
+from laneproof.patch.nonintegers import Abstraction
 from laneproof.patch.questions import Questions, relevant
-from laneproof.patch.readings import candidates, every_typing, with_types
+from laneproof.patch.readings import candidates, every_typing, unknown_of, with_types
 from laneproof.patch.slices import Fact, Guard
 from laneproof.results import Narrowing, NarrowingKind, Verdict
 
@@ -55,7 +56,7 @@ def prove(claim: Equivalence, ask: Questions) -> Proof:
 
 class _Attempt:
     def __init__(self, claim: Equivalence, ask: Questions, granted: Collection[Narrowing]) -> None:
-        self.claim, self.ask, self.read = claim, ask, ask.cautious(granted)
+        self.claim, self.ask, self.granted, self.read = claim, ask, granted, ask.cautious(granted)
         self.goal = self.read(claim.unlike)
         earlier = {self.read(fact.holds) for fact in claim.old_guard}
         later = [Fact(self.read(fact.holds), fact.text, fact.kind) for fact in claim.new_guard]
@@ -95,15 +96,20 @@ class _Attempt:
         own = candidates([self.goal]).keys()
         return tuple(fact for fact in self.facts if candidates([fact.holds]).keys() <= own)
 
-    def _generalised(self) -> Expr:
-        """The goal with a free input, which may be undefined, for each part that the versions share."""
+    @cached_property
+    def _shared(self) -> list[Expr]:
+        """The parts that both versions have, and that hold several unknown types. What they compute seldom matters."""
         old, new = (set(x.nodes(map(self.read, side))) for side in (self.claim.old, self.claim.new))
-        free = {}
-        for part in old & new:
-            is_implicit = part.op == "cast" and part.type.guessed
-            if part.op != "input" and not is_implicit and len(candidates([part])) > 1:
-                free[part] = x.make(",", part.type, (_maybe_undefined(part), x.unknown("shared", part.type, part)))
-        return x.substitution(free)(self.goal)
+        parts = (part for part in old & new if not (part.op == "cast" and part.type.guessed))
+        return [part for part in parts if len({unknown_of(item) for item in part.inputs if item.type.guessed}) > 1]
+
+    def _generalised(self) -> Expr:
+        """The goal with a free input, which may be undefined, for each shared part."""
+        free = {
+            part: x.make(",", part.type, (_maybe_undefined(part), x.unknown("shared", part.type, part)))
+            for part in self._shared
+        }
+        return x.substitution(free, deep=False)(self.goal)
 
     def _holds_for_integers(self, goal: Expr, facts: Guard) -> bool:
         if _count_typings(goal, facts) > MAX_TYPINGS:
@@ -115,7 +121,7 @@ class _Attempt:
         return True
 
     def _holds_for_others(self, facts: Guard) -> bool:
-        others = NonIntegers(map(self.read, [*self.claim.old, *self.claim.new, *self.ask.site_values()]))
+        others = Abstraction(self.ask.evidence(self.granted), self._shared)
         if not any(map(others.is_open, x.nodes([self.goal, _all(facts)]))):
             return True
         goal, where, typed = others.abstracted(self.goal), others.abstracted(_all(facts)), with_types({})

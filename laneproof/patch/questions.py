@@ -12,6 +12,7 @@ from laneproof.patch import expressions as x
 from laneproof.patch import readings
 from laneproof.patch.expressions import Expr, Type
 from laneproof.patch.meaning import Meaning, Operations
+from laneproof.patch.nonintegers import Evidence
 from laneproof.patch.replay import origin_of
 from laneproof.patch.slices import Fact, Guard, Slice
 from laneproof.patch.wording import shortened
@@ -67,6 +68,7 @@ class Questions:
         self._operations, self.solver, self._versions = operations, solver, versions
         self.likely = readings.Likely()
         self._cautious: dict[frozenset[Narrowing], x.Rewriter] = {}
+        self._evidence: dict[frozenset[Narrowing], Evidence] = {}
         self.undecided = 0
         self._allowance = _QUERIES_IN_FULL + changed_lines // _LINES_PER_QUERY
         self.preferred: Fact | None = None
@@ -85,8 +87,11 @@ class Questions:
             other.likely = self.likely.with_types(typing)
             yield other
 
-    def site_values(self) -> list[Expr]:
-        return [site.value for version in self._versions for site in version.sites]
+    def evidence(self, granted: Collection[Narrowing]) -> Evidence:
+        if (key := frozenset(granted)) not in self._evidence:
+            values = [site.value for version in self._versions for site in version.sites]
+            self._evidence[key] = Evidence(map(self.cautious(granted), values))
+        return self._evidence[key]
 
     @property
     def exhausted(self) -> bool:

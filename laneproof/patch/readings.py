@@ -1,5 +1,6 @@
 """A slice records what is not known. A reading settles that one way, and gives an expression that has a meaning."""
 
+from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
@@ -30,8 +31,9 @@ def candidates(values: Iterable[Expr]) -> dict[Hashable, tuple[Type, ...]]:
     inputs = [node for node in x.nodes(values) if node.op == "input"]
     guessed = [item for item in inputs if item.type.guessed]
     found: dict[Hashable, tuple[Type, ...]] = {unknown_of(item): _PROMOTED for item in guessed}
+    types_of = Counter(item.key for item in inputs)
     for item in guessed:
-        if any(other.key == item.key and other is not item for other in inputs):
+        if types_of[item.key] > 1:
             found[unknown_of(item)] = tuple(x.NAMED_TYPES.values())
     return found
 
@@ -49,7 +51,7 @@ def some_typings(choices: Mapping[Hashable, tuple[Type, ...]]) -> Iterator[Typin
 
 def with_types(typing: Typing) -> x.Rewriter:
     """Gives unknowns their types, and redoes the implicit conversions that follow from them."""
-    return x.Rewriter(partial(_typed, typing))
+    return x.Rewriter(partial(_typed, typing), deep=False)
 
 
 def _typed(typing: Typing, node: Expr, args: tuple[Expr, ...]) -> Expr:

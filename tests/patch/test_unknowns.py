@@ -61,6 +61,7 @@ def judged(project, code, old, new, head=""):
         ("if (e.x < 8) emit(@);", "e.x % 8", "e.x + 0"),
         ("auto c = @; emit(c - 16);", "e.x & 15u", "e.x & 15"),
         ("emit(@);", "e.weight > 0", "e.weight >= 1"),
+        ("trace(dbgs() << e.weight); emit(@);", "e.weight > 0", "e.weight >= 1"),
         ("emit(@);", "!(e.weight < 4)", "e.weight >= 4"),
         ("emit(@);", "e.first + e.last", "e.last + e.first"),
     ],
@@ -176,6 +177,11 @@ def test_a_hazard_is_one_whatever_the_type(project, code, rules):
 def test_a_guard_that_a_narrow_type_makes_needless_may_go(project, slots, rules):
     guard = f"if (e.tag >= {slots}) return;"
     assert project.edit(f"int t[{slots}];\nvoid f(Ext &e) {{ {guard}\nemit(t[e.tag]); }}\n", guard, "").rules == rules
+
+
+def test_many_unknowns_in_what_both_versions_share_cost_little(project):
+    steps = "".join(f"if (e.get{i}() > e.limit{i}) n += e.w{i} * e.stride;\n" for i in range(25))
+    assert judged(project, steps + "emit(@);", "n / 8", "n >> 3") == "proved"
 
 
 def test_a_kernel_has_cudas_indices_and_may_have_launch_bounds(project):

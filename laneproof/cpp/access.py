@@ -173,7 +173,7 @@ def places(state: State, value: Value, size: int, align: int, *, write: bool) ->
             state.fail(when, f"write to {target.name}, which is constant", detail="address")
             continue
         if write and contents and contents.is_const:
-            _write_to_const(state, when, target.name)
+            _write_to_const(state, when, target)
         check_alignment(state, when, pointer, align, f"a {action}")
         if contents is not None:
             found += [(t.and_(when, here), pointer, at) for here, at in _offsets(state, when, pointer, size, align)]
@@ -206,13 +206,18 @@ def overlap(a: Pointer, size_a: int, b: Pointer, size_b: int) -> Term:
     return t.lt(t.add(gap, t.const(size_a - 1, 64)), t.const(size_a + size_b - 1, 64))
 
 
-def _write_to_const(state: State, when: Term, name: str) -> None:
-    if state.run.is_destroying:
+def _write_to_const(state: State, when: Term, target: Object) -> None:
+    """A class's destructor may write to it, and so may anyone to its mutable members."""
+    program, message = state.run.program, f"write to {target.name}, which is const"
+    if target.declared and not target.declared.holds_records:
+        state.fail(when, message, detail=NO_SANITIZER)
+    elif state.run.is_destroying:
         return
-    if "mutable" in state.run.program.own_text or is_library(state.run.stack(state)[0].file):
-        state.refuse(when, f"{name} is const, and whether the part that is written is mutable is not known")
+    elif program.may_have_mutable_members or is_library(state.run.stack(state)[0].file):
+        if program.casts_const_away:
+            state.refuse(when, f"{target.name} is const, and whether the part that is written is mutable is not known")
     else:
-        state.fail(when, f"write to {name}, which is const", detail=NO_SANITIZER)
+        state.fail(when, message, conclusive=program.casts_const_away, detail=NO_SANITIZER)
 
 
 def candidate_offsets(pointer: Pointer, size: int) -> range:

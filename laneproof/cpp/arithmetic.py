@@ -168,6 +168,7 @@ def compare(state: State, predicate: str, a: Value, b: Value, width: int) -> Val
                     t.and_(when, t.lt(t.const(side.object.size + 4096, 64), term(side.offset, 64))), RAW_ADDRESS
                 )
             return number(relation(term(x.offset, 64), term(y.offset, 64)))
+        state.run.exposed |= {x.object, y.object}
         if predicate in ("eq", "ne"):
             equal = _coincide(state, x, y)
             return number(equal if predicate == "eq" else t.not_(equal))

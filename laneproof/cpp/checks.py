@@ -1,15 +1,20 @@
 """The result of each `check_NAME` function in a file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from laneproof.cpp import clang
+from laneproof.cpp.declarations import Unrunnable, unrunnable_checks
+from laneproof.cpp.environment import Environment
 from laneproof.cpp.executor import Run, execute
 from laneproof.cpp.parameters import Parameter, arguments, parameters_of
 from laneproof.cpp.program import Program
 from laneproof.cpp.replay import confirm_all, prepare
+from laneproof.cpp.state import State
+from laneproof.cpp.values import Value
 from laneproof.engine.jobs import Job, run_jobs
-from laneproof.engine.problem import Problem
+from laneproof.engine.problem import Obligation, Problem
 from laneproof.engine.verdict import Outcome, decide
 from laneproof.errors import InputError, Unsupported
 from laneproof.files import read_text
@@ -18,7 +23,7 @@ from laneproof.reports.wording import value_text
 from laneproof.results import Counterexample, Result, Verdict
 from laneproof.settings import Settings
 from laneproof.solver import Solver
-from laneproof.terms import walk
+from laneproof.terms import Model, walk
 
 _ADVICE = "write a `void check_NAME(PARAMS)` that asserts something, or name the code with --function or --lines"
 
@@ -29,31 +34,50 @@ def check_file(file: str, options: clang.Options, settings: Settings, pattern: s
         program = Program(text, file, options)
     except clang.CompileError as error:
         raise error if "check_" in text else InputError(f"{error}; also, {nothing}") from None
-    if not (checks := program.checks()):
+    checks = program.checks()
+    skipped = [_not_run(each, file) for each in unrunnable_checks(program, checks)]
+    if not (checks or skipped):
         raise InputError(nothing)
-    checks = [check for check in checks if pattern.lower() in program.qualified_name(check).lower()]
-    jobs = [Job(program.qualified_name(check), partial(result_of, program, check), group=file) for check in checks]
+    checks = [check for check in checks if pattern.lower() in program.label_of(check).lower()]
+    jobs = [Job(program.label_of(check), partial(result_of, program, check), group=file) for check in checks]
     results = dict(zip(checks, run_jobs(jobs, settings), strict=True))
     confirm_all(program, {check: result for check, result in results.items() if result.counterexample})
-    return list(results.values())
+    return [*results.values(), *[result for result in skipped if pattern.lower() in result.name.lower()]]
+
+
+def _not_run(check: Unrunnable, file: str) -> Result:
+    reason = f"not run: {check.reason} at {check.place}"
+    return Result(check.name, Verdict.UNKNOWN, reason=reason, group=file, location=check.place)
 
 
 def result_of(program: Program, check: Function, solver: Solver) -> Result:
-    result = Result(program.qualified_name(check), Verdict.UNKNOWN, location=program.place_of(check))
+    result = Result(program.label_of(check), Verdict.UNKNOWN, location=program.place_of(check))
     try:
         parameters = parameters_of(program, check)
     except Unsupported as refusal:
         result.reason = f"{refusal} at {result.location}"
         return result
-    run = execute(program, check, lambda state: list(arguments(state, program, check, parameters)), solver)
+
+    def inputs(state: State) -> list[Value]:
+        return list(arguments(state, program, check, parameters))
+
+    run = execute(program, check, inputs, solver)
     keys = [leaf.key for parameter in parameters for leaf in parameter.shape.leaves()]
     problem = Problem(run.obligations, run.reached, run.assumptions, lambda _: [keys, list(run.hidden.values())])
+    environment = Environment(program, check, parameters, run)
+
+    def widened() -> Problem:
+        wide = execute(program, check, lambda state: environment.vary(state, inputs(state)), solver)
+        problem = Problem(wide.obligations, wide.reached, wide.assumptions, lambda _: [keys, environment.keys])
+        problem.narrowings = dict.fromkeys(environment.untried)
+        problem.example = lambda failure, model: _failing_input(parameters, failure, model, environment.shown(model))
+        return problem
+
+    problem.narrowings, problem.widened = dict.fromkeys(environment.narrowings), widened
     outcome = decide(problem, solver)
     outcome.record(result)
     listed = ", ".join(f"{parameter.name}: {parameter.shape}" for parameter in parameters)
     result.domain = f"every {listed} that passes the early returns" if parameters else "one run, with no inputs"
-    if sum(parameter.is_reference for parameter in parameters) > 1:
-        result.assumptions.append("reference parameters name different objects")
     if outcome.verdict is Verdict.VACUOUS:
         result.reason = "nothing fails, but no input reaches an assert: see whether the early returns leave any"
     if outcome.verdict is Verdict.REFUTED:
@@ -61,15 +85,22 @@ def result_of(program: Program, check: Function, solver: Solver) -> Result:
     return result
 
 
+def _failing_input(
+    parameters: Sequence[Parameter], failure: Obligation, model: Model, more: Iterable[str] = ()
+) -> Counterexample:
+    inputs = {parameter.name: parameter.shape.value(model) for parameter in parameters}
+    shown = [f"{p.name} = {value_text(p.shape.value(model, named=True))}" for p in parameters]
+    example = Counterexample(inputs, failure.message, failure.location, stack=list(failure.stack))
+    example.shown = ", ".join([*shown, *more])
+    return example
+
+
 def _example(
     program: Program, check: Function, parameters: Sequence[Parameter], run: Run, outcome: Outcome
 ) -> Counterexample:
     model, failure = outcome.model, outcome.obligation
     assert model and failure
-    inputs = {parameter.name: parameter.shape.value(model) for parameter in parameters}
-    example = Counterexample(inputs, failure.message, failure.location, minimal=outcome.minimal)
-    example.stack = list(failure.stack)
-    example.shown = ", ".join(f"{p.name} = {value_text(p.shape.value(model, named=True))}" for p in parameters)
+    example = replace(_failing_input(parameters, failure, model), minimal=outcome.minimal)
     involved = set(walk([failure.violated])) if run.hidden else set()
     hidden = {name: variable for name, variable in run.hidden.items() if variable in involved}
     example.notes = [f"{name} is {model[variable]}" for name, variable in hidden.items()]

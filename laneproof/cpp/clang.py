@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,7 +37,7 @@ _TO_IR = (
     *("-S", "-emit-llvm", "-g", "-fdebug-compilation-dir=.", "-fno-discard-value-names", "-fno-stack-protector"),
     *("-fno-threadsafe-statics", "-fsized-deallocation", "-fno-caret-diagnostics", *WATCH_VECTORS),
     *("-Wno-everything", "-Wunsequenced", "-Winteger-overflow", "-Wshift-count-overflow", "-Wshift-count-negative"),
-    *("-Wcast-qual", "-Wunused-function", "-Wunneeded-internal-declaration"),
+    *("-Wshift-overflow", "-Wcast-qual", "-Wunused-function", "-Wunneeded-internal-declaration"),
     *("-Xclang", "-fsanitize-address-use-after-scope", "-Xclang", "-disable-llvm-passes"),
     *("-Xclang", "-debug-info-kind=limited"),
 )
@@ -170,11 +170,15 @@ def quoted(file: str) -> str:
     return '"' + file.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
 
 
+def numbered(text: str, file: str) -> str:
+    return f"#line 1 {quoted(file)}\n{text}\n"
+
+
 @contextmanager
 def scratch_copy(text: str, file: str) -> Iterator[Path]:
     """`text` in a folder of its own, with its lines numbered as those of `file`."""
     with tempfile.TemporaryDirectory(prefix="laneproof-") as folder:
-        write_text(source := Path(folder, "in", "source.cpp"), f"#line 1 {quoted(file)}\n{text}\n")
+        write_text(source := Path(folder, "in", "source.cpp"), numbered(text, file))
         yield source
 
 
@@ -237,6 +241,17 @@ def preprocess(text: str, file: str, options: Options) -> str | None:
         flags = ["-E", "-P", "-w", *[word for flag in lenient for word in ("-Xclang", flag)]]
         run = run_tool([*_command(file, options), *flags, source], timeout=_SECONDS)
     return run.stdout if run.status == 0 else None
+
+
+@lru_cache(maxsize=32)
+def syntax_tree(text: str, file: str, options: Options, part: str) -> str:
+    """One JSON object for each declaration whose qualified name holds `part`."""
+    dump = ("-fsyntax-only", "-w", "-Xclang", "-ast-dump=json", "-Xclang", f"-ast-dump-filter={part}")
+    with scratch_copy(text, file) as source:
+        run = run_tool([*_command(file, options), *dump, source], timeout=_SECONDS)
+    if run.status is None:
+        raise Unsupported(f"clang did not finish {file} in {_SECONDS} s")
+    return run.stdout
 
 
 def build(source: Path, output: Path, file: str, options: Options, *flags: str) -> Run:

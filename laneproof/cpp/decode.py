@@ -91,6 +91,10 @@ class Decoder:
         node = program.describe(function)
         self.is_artificial = "Artificial" in node.fields.get("flags", "") or not node.kind
         self.is_library = clang.is_library(program.place_of(function).file)
+        constants = [] if self.is_library else [name for name in self.declared.constants if name in self.definitions]
+        constants = [name for name in constants if self.definitions[name].op == "alloca" and name not in self.variables]
+        self.const_scalars = {name for name in constants if self._is_scalar(name)}
+        self.const_aggregates = {n: self.declared.initialiser_of(n) for n in constants if n not in self.const_scalars}
         unmarked = [i for i in slots if not (i.operands or i.name in self.scoped or self.is_library)]
         self.undeclared = set() if self.is_artificial else {i.name for i in unmarked} - self.declared.keys()
         self.extents = [(slot, extent) for slot in unmarked if (extent := self._extent(slot))]
@@ -207,12 +211,14 @@ class Decoder:
                     return self.declared.statement_of(call)
         return None
 
+    def _is_scalar(self, name: str) -> bool:
+        slot = self.definitions[name]
+        return not slot.operands and isinstance(slot.element_type, IntType | PointerType)
+
     def _stays_in_register(self, slot: Instruction) -> bool:
-        if (
-            slot.operands
-            or slot.name in self.declared.constants
-            or not isinstance(slot.element_type, IntType | PointerType)
-        ):
+        if not self._is_scalar(slot.name or ""):
+            return False
+        if slot.name in self.declared.constants and sum(user.op == "store" for user in self.users[slot.name]) > 1:
             return False
         for user in self.users[slot.name]:
             if user.op in ("load", "store"):

@@ -72,6 +72,8 @@ class Run:
         """Variable-length arrays and copied arguments, which die with the call that made them."""
         self.restricted: list[restrict.Scope] = []
         self.write_logs: dict[Object, WriteLog] = defaultdict(WriteLog)
+        self.exposed: set[Object] = set()
+        """Has each global and each input that is written, or whose address is compared with another object's."""
         self.has_buffers = False
         self.observer: Observer | None = None
         self.work = 0

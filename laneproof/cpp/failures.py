@@ -32,7 +32,9 @@ _TRAPS = {
     23: "an assumption about alignment does not hold",
     24: "a variable-length array's size is not positive",
 }
-_ASSERTS = re.compile(r"__laneproof_assert_failed|__assert_fail|__assert_rtn|_ZSt21__glibcxx_assert_fail.*")
+_ASSERTS = re.compile(
+    r"__laneproof_(assert|precondition)_failed|__assert_fail|__assert_rtn|_ZSt21__glibcxx_assert_fail.*"
+)
 _THROWS = re.compile(r"_ZN?St\w*?__throw_(\w+?)(v|PKcz?|i|E\w*)")
 _STOPS = re.compile(r"abort|llvm\.(ubsan|debug)?trap|__cxa_pure_virtual|_ZSt9terminatev|_ZNSt\w*verbose_abort\w*")
 _LLVM_STOPS = re.compile(r"_ZN4llvm(18report_fatal_error|25llvm_unreachable_internal|22report_bad_alloc_error).*")
@@ -64,7 +66,7 @@ def message(program: Program, call: Instruction) -> str:
     texts = [text for operand in call.operands if (text := _literal(program, operand))]
     if (code := trap_kind(call)) is not None:
         return _TRAPS.get(code, "undefined behaviour")
-    if "glibcxx" in name or "verbose_abort" in name:
+    if any(part in name for part in ("glibcxx", "verbose_abort", "precondition_failed")):
         return f"a precondition of the standard library fails: {''.join(texts[-1:]).rpartition('failed: ')[2].strip()}"
     if _ASSERTS.fullmatch(name):
         return f"assertion fails: {''.join(texts[:1])}"

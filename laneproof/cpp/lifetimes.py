@@ -95,9 +95,17 @@ def seals(decoder: Decoder, block: Block) -> Iterator[tuple[int, Step]]:
             if isinstance(pointer, Pointer) and (held := state.contents(pointer.object)) and not held.is_const:
                 state.writable(pointer.object).is_const = True
 
-    for address, declaration in decoder.declared.constants.items():
-        for index in exits(block, declaration):
-            yield index, partial(seal, decoder.read(ir.Local(PTR, address or "")))
+    for index, store in enumerate(block.instructions):
+        match store.operands if store.op == "store" else None:
+            case [_, ir.Local(name=name) as address] if name in decoder.const_scalars:
+                yield index + 1, partial(seal, decoder.read(address))
+            case [ir.Scalar(bits=1), ir.Symbol(name=guard)] if guard.startswith("_ZGVZ"):  # of a function's static
+                program, symbol = decoder.program, guard.replace("_ZGV", "_Z", 1)
+                if symbol in program.module.globals and program.is_const(program.variable(symbol)):
+                    yield index + 1, partial(seal, decoder.read(ir.Symbol(PTR, symbol)))
+    for name, initialiser in decoder.const_aggregates.items():
+        for index in exits(block, initialiser):
+            yield index, partial(seal, decoder.read(ir.Local(PTR, name)))
 
 
 def _end(decoder: Decoder, address: ir.Value) -> Step:

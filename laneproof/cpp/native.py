@@ -30,7 +30,7 @@ _ALL_TRAPS = ("-fsanitize=undefined", "-fsanitize-trap=undefined")
 _FLAGS = ("-DLANEPROOF_NATIVE", "-w", "-fsized-deallocation", "-no-pie")
 _TRAP = "declare void @llvm.trap()"
 _STUBS = {
-    "(?:__laneproof_assert_failed|_ZSt21__glibcxx_assert_fail\\w+)": "call void @llvm.trap() unreachable",
+    "(?:__laneproof_\\w+_failed|_ZSt21__glibcxx_assert_fail\\w+)": "call void @llvm.trap() unreachable",
     "__sanitizer_annotate_contiguous_container": "ret void",
 }
 _ENVIRONMENT = {

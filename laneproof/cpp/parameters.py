@@ -9,7 +9,7 @@ from math import prod
 from typing import Any
 
 from laneproof import terms as t
-from laneproof.cpp import access, clang
+from laneproof.cpp import access, clang, declarations
 from laneproof.cpp.arithmetic import on_bit_field, vector
 from laneproof.cpp.lifetimes import create
 from laneproof.cpp.memory import Object, Storage
@@ -17,6 +17,7 @@ from laneproof.cpp.memory_steps import reader
 from laneproof.cpp.program import Program
 from laneproof.cpp.shapes import Leaf, Maybe, Record, Row, Shape
 from laneproof.cpp.state import State
+from laneproof.cpp.type_aliasing import Declared
 from laneproof.cpp.values import Partial, Pointer, Value, number, split
 from laneproof.errors import Unsupported
 from laneproof.ir.entities import Function
@@ -33,6 +34,7 @@ class Parameter:
     shape: Shape
     size: int
     is_reference: bool
+    type: str
 
 
 def parameters_of(program: Program, function: Function) -> list[Parameter]:
@@ -43,13 +45,15 @@ def parameters_of(program: Program, function: Function) -> list[Parameter]:
     found = []
     for position, reference in enumerate(types, 1):
         name = names.get(position) or f"parameter {position}"
-        describer = _Describer(program, name)
-        type_ = program.bare_type(reference)
-        if is_reference := type_.fields.get("tag", "").endswith("reference_type"):
-            type_ = program.bare_type(type_.fields["baseType"])
-        size = int(type_.fields.get("size", 0)) // 8
-        found.append(Parameter(name, describer.shape(type_, name, 0), size, is_reference))
+        type_ = program.types.bare(reference)
+        is_reference = program.types.tag(type_).endswith("reference_type")
+        found.append(describe(program, name, program.types.base(type_) if is_reference else type_, is_reference))
     return found
+
+
+def describe(program: Program, name: str, type_: str, is_reference: bool = False) -> Parameter:
+    shape = _Describer(program, name).shape(program.module.node(type_), name, 0)
+    return Parameter(name, shape, program.types.size(type_), is_reference, type_)
 
 
 class _Describer:
@@ -100,9 +104,11 @@ class _Describer:
         return leaf
 
     def _has_fixed_type(self, type_: Node) -> bool:
-        """Debug information does not say, so the declaration is read. In doubt, all values are allowed."""
-        rest = self._program.source.rest(self._program.source.find(self._program.line_of(type_)))
-        return not re.match(rf"(?:(?!\benum\b[^{{;]*:).)*\benum\s*{type_.string('name')}\s*{{", rest)
+        """In C every enum has all its type's values. One that states no type never gets a typedef for it."""
+        base = self._node(type_.fields["baseType"])
+        if self._program.options.language is clang.Language.C or base.kind != "DIBasicType":
+            return True
+        return declarations.has_fixed_type(self._program, type_)
 
     def _row(self, element: Node, counts: Sequence[int], path: str, bit: int) -> Shape:
         if not counts:
@@ -166,8 +172,10 @@ def arguments(state: State, program: Program, function: Function, parameters: Se
         size = parameter.size if by_address else max(16, 2 * parameter.size)
         start = create(state, Object(parameter.name, size, slot.attributes.get("align", 16), Storage.STACK))
         for leaf in leaves:
-            _place(state, start, leaf)
+            place(state, start, leaf)
         if by_address:
+            start.object.declared = Declared(program.types, parameter.type)
+            state.memory[start.object].owner = None  # so that its first write is noticed
             yield start
             continue
         if isinstance(parameter.shape, Leaf) and parameter.shape.term.sort == t.BOOL:
@@ -180,7 +188,7 @@ def arguments(state: State, program: Program, function: Function, parameters: Se
         state.kill(start.object)
 
 
-def _place(state: State, start: Pointer, leaf: Leaf) -> None:
+def place(state: State, start: Pointer, leaf: Leaf) -> None:
     at, shift = Pointer(start.object, leaf.bit // 8), leaf.bit % 8
     size = (shift + leaf.room + 7) // 8
     bits: Any = t.resize(vector(leaf.term, 1), leaf.room, signed=leaf.signed)

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import re
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from laneproof.cpp import clang, folding, instrumentation
 from laneproof.cpp.debug_types import DebugTypes
 from laneproof.cpp.rewriting import KEPT, rewritten
-from laneproof.cpp.source import COMPILED, Source, Spot
+from laneproof.cpp.source import COMPILED, Source, Spot, without_literals
 from laneproof.errors import InputError
 from laneproof.files import read_text
-from laneproof.ir.entities import Function
+from laneproof.ir.entities import Function, Global
 from laneproof.ir.module import Module, Node
 from laneproof.ir.tokens import NAME, plain_name
 from laneproof.ir.values import Instruction
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from laneproof.cpp.memory import Object
     from laneproof.cpp.type_aliasing import Tag
 
+CHECK_PREFIX = "check_"
 _NEEDS_LLVM = re.compile(
     r"\ndeclare [^@\n]*@_ZNK?4llvm15(SmallVectorBase|allocate_buffer)|ABIBreakingChecksE = external"
 )
@@ -35,19 +36,20 @@ _REFERENCE = re.compile(f"@({NAME})")
 class Program:
     def __init__(self, text: str, file: str, options: clang.Options) -> None:
         self.text, self.file, self.options = text, file, options
-        self._compile({COMPILED: rewritten(text)})
+        rewrite = partial(rewritten, is_c=options.compiles_c)
+        self._compile({COMPILED: rewrite(text)})
         if _NEEDS_LLVM.search(self.module.text):
             self.text += f"\n#line 1 {clang.quoted(str(_LLVM_BODIES))}\n{read_text(_LLVM_BODIES)}"
-        headers = {name: new for name in self._headers if (new := rewritten(old := self.source.text(name))) != old}
+        headers = {name: new for name in self._headers if (new := rewrite(old := self.source.text(name))) != old}
         if headers or self.text != text:
-            self._compile({COMPILED: rewritten(self.text), **headers})
+            self._compile({COMPILED: rewrite(self.text), **headers})
         if dropped := _DROPPED.findall(self._stderr):
             spots = {self.source.find(Location(file, int(line)), int(column)) for file, line, column in dropped}
             self._compile(self.source.with_word(KEPT, spots))
         self._unfold(self.source, set(), folding.declarations(self))
         if self.module.layout.big_endian or self.module.layout.pointer_bits() != 64:
             raise InputError(f"only 64-bit little-endian targets are modelled, and {self.module.triple} is not one")
-        self._mentioned: dict[Function, set[str]] = {}
+        self._mentioned: dict[Function | Global, set[str]] = {}
         self.access_tags: dict[str, Tag] = {}
         self.code: dict[str, Code] = {}
         self.objects: dict[str, Object] = {}
@@ -89,17 +91,29 @@ class Program:
         return bool(re.search(r"DW_TAG_typedef.*, align: ", self.module.text))
 
     @cached_property
-    def own_text(self) -> str:
-        return "\n".join([self.text, *map(self.source.text, self._headers)])
+    def _own_code(self) -> str:
+        return "\n".join(map(without_literals, [self.text, *map(self.source.text, self._headers)]))
 
     @cached_property
     def casts_const_away(self) -> bool:
-        return "[-Wcast-qual]" in self._stderr or "const_cast" in self.own_text
+        return "[-Wcast-qual]" in self._stderr or bool(re.search(r"\bconst_cast\b", self._own_code))
+
+    @cached_property
+    def may_have_mutable_members(self) -> bool:
+        """Debug information does not say which members are."""
+        return bool(re.search(r"\bmutable\b", self._own_code))
 
     def checks(self) -> list[Function]:
-        """Each `void check_NAME(...)` outside a class, in source order."""
-        found = [f for f in self._named_like("check_") if self.name_of(f).startswith("check_") and self._is_check(f)]
+        """Each `void check_NAME(...)`, in source order. In a class, it must be static and called by nothing."""
+        found = [f for f in self._named_like(CHECK_PREFIX) if self._is_check(f)]
         return sorted(found, key=lambda function: self.place_of(function).line)
+
+    def label_of(self, check: Function) -> str:
+        """Overloads after the first are numbered."""
+        name = self.qualified_name(check)
+        namesakes = [f for f in self._named_like(self.name_of(check)) if self.qualified_name(f) == name]
+        namesakes = sorted(filter(self._is_check, namesakes), key=lambda function: self.place_of(function).line)
+        return f"{name}#{namesakes.index(check) + 1}" if check in namesakes[1:] else name
 
     def function(self, name: str) -> Function:
         """The defined function with this symbol, or with this name in the source."""
@@ -179,7 +193,7 @@ class Program:
 
         return {warning: columns(warning) for warning in self.warnings.values()}
 
-    def mentioned_from(self, function: Function) -> set[str]:
+    def mentioned_from(self, function: Function | Global) -> set[str]:
         """The symbols that a function names, directly or through those functions and globals."""
         waiting = [] if function in self._mentioned else [function.text]
         seen = self._mentioned.setdefault(function, set())
@@ -199,9 +213,14 @@ class Program:
 
     def _is_check(self, function: Function) -> bool:
         node, module = self.describe(function), self.module
-        result = module.node(module.node(node.fields.get("type", "")).fields.get("types", "")).items[:1]
-        in_class = module.node(node.fields.get("scope", "")).kind == "DICompositeType"
-        return result == ["null"] and not in_class and not clang.is_library(self._file(node))
+        types = module.node(module.node(node.fields.get("type", "")).fields.get("types", "")).items
+        if types[:1] != ["null"] or not self.name_of(function).startswith(CHECK_PREFIX):
+            return False
+        if module.node(node.fields.get("scope", "")).kind != "DICompositeType":
+            return not clang.is_library(self._file(node))
+        has_this = any("ObjectPointer" in module.node(type_).fields.get("flags", "") for type_ in types[1:2])
+        is_called = any(function.name in f.text for f in module.functions.values() if f is not function)
+        return not (has_this or is_called) and self._file(node) == self.file
 
     def _file(self, scope: Node) -> str:
         return self.module.node(scope.fields.get("file", "")).string("filename") or self.file

@@ -96,7 +96,7 @@ def prepare(example: Counterexample, program: Program, check: Function, detail: 
     """Gives an example its reproducer, and what `laneproof replay` needs."""
     text = _with_main(program, _call(program, check, example.inputs))
     example.files[".cpp"] = how_to_build(program.file, program.options, detail) + text
-    example.origin = {"front_end": "cpp", "file": Path(program.file).absolute(), "check": program.qualified_name(check)}
+    example.origin = {"front_end": "cpp", "file": Path(program.file).absolute(), "check": program.label_of(check)}
     example.origin |= {"flags": list(program.options.flags), "needs": detail}
 
 
@@ -191,7 +191,7 @@ def replay_saved(saved: Counterexample, folder: Path) -> Counterexample | None:
         case _:
             raise InputError("the saved counterexample names no file and check")
     program = Program(read_text(path), path, saved_options(flags))
-    check = next((check for check in program.checks() if program.qualified_name(check) == name), None)
+    check = next((check for check in program.checks() if program.label_of(check) == name), None)
     if check is None:
         raise InputError(f"{path} no longer has {name}")
     try:

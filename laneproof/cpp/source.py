@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from functools import cache, cached_property
+from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple
 
 from laneproof.errors import InputError
@@ -19,6 +20,11 @@ _LINE_DIRECTIVE = re.compile(r'\s*#\s*(?:line\s+)?(\d+)(?:\s+"(.*)")?')
 LITERAL = r"""R"(\w*)\(.*?\)\1"|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|\d[\w']*|//(?:\\\n|[^\n])*|/\*.*?\*/"""
 """A string, character, number or comment. It needs `re.S`, and must come first in a pattern."""
 _PUNCTUATION = re.compile(rf"{LITERAL}|[][(){{}};]", re.S)
+
+
+def without_literals(text: str) -> str:
+    """The words and punctuation of the code alone."""
+    return re.sub(rf"{LITERAL}|(?P<word>[A-Za-z_]\w*)", lambda found: found["word"] or " ", text, flags=re.S)
 
 
 @cache
@@ -40,6 +46,7 @@ class Spot(NamedTuple):
 class Source:
     def __init__(self, texts: dict[str, str], file: str) -> None:
         self._given, self._texts, self._file = texts, dict(texts), file
+        self._header_lines: dict[str, list[int]] = {}
 
     def text(self, name: str) -> str:
         """A header that cannot be read is empty."""
@@ -54,12 +61,11 @@ class Source:
         start = self._line_starts.get((place.file, place.line))
         name = place.file if start is None else COMPILED
         if start is None:
-            start = sum(len(line) + 1 for line in self.text(name).split("\n")[: place.line - 1])
+            if name not in self._header_lines:
+                self._header_lines[name] = [0, *accumulate(len(line) + 1 for line in self.text(name).split("\n"))]
+            start = self._header_lines[name][: max(1, place.line)][-1]
         data = self.text(name)[start : start + column].encode(errors="surrogateescape")  # clang counts bytes
         return Spot(name, start + len(data[: max(0, column - 1)].decode(errors="surrogateescape")))
-
-    def rest(self, spot: Spot) -> str:
-        return self.text(spot.text)[spot.offset :]
 
     def line(self, spot: Spot) -> str:
         """The rest of the line."""

@@ -161,6 +161,7 @@ class State:
         assert contents is not None
         if contents.owner is not self.token:
             contents = self.memory[object_] = contents.copy(self.token)
+            self.run.exposed.add(object_)
         return contents
 
     def buffers(self) -> frozenset[object]:

@@ -120,8 +120,8 @@ def _lay_out(program: Program, value: ir.Value, contents: Contents, at: int) -> 
 
 def initialisers(program: Program, entry: Function) -> list[Function]:
     """In order, those that touch a variable which `entry` may use. What the others do cannot matter to it."""
-    touched = {function: _variables(program, function) for function in all_initialisers(program)}
-    needed, chosen = _variables(program, entry) if touched else set(), set[Function]()
+    touched = {function: variables_of(program, function) for function in all_initialisers(program)}
+    needed, chosen = variables_of(program, entry) if touched else set(), set[Function]()
     while more := [f for f, names in touched.items() if f not in chosen and names & needed]:
         chosen.update(more)
         needed.update(*[touched[function] for function in more])
@@ -129,8 +129,8 @@ def initialisers(program: Program, entry: Function) -> list[Function]:
 
 
 def const_globals(program: Program, entry: Function) -> Iterator[Object]:
-    """Those that only their initialisers may write, if a cast could. A function's statics are initialised later."""
-    for name in _variables(program, entry) if program.casts_const_away else ():
+    """Those that only their initialisers may write. A function's statics are initialised later."""
+    for name in variables_of(program, entry):
         if program.is_const(program.variable(name)) and not name.startswith("_ZZ"):
             yield address_of(program, name).object
 
@@ -147,7 +147,7 @@ def all_initialisers(program: Program) -> Iterator[Function]:
             yield function
 
 
-def _variables(program: Program, function: Function) -> set[str]:
+def variables_of(program: Program, function: Function) -> set[str]:
     variables = program.module.globals
     names = program.mentioned_from(function) & variables.keys()
     return {name for name in names if name != "__dso_handle" and variables[name].definition.kind == "global"}

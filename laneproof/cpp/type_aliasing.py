@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from laneproof import terms as t
 from laneproof.cpp import access
-from laneproof.cpp.debug_types import DebugTypes
+from laneproof.cpp.debug_types import RECORDS, DebugTypes
 from laneproof.cpp.memory import Storage
 from laneproof.cpp.program import Program, readable
 from laneproof.cpp.values import Pointer, Value, options
@@ -81,6 +81,13 @@ class Declared:
     def __init__(self, types: DebugTypes, type_: str) -> None:
         self._types, self._type = types, types.bare(type_)
         self._tags: dict[int, Tag] = {}
+
+    @property
+    def holds_records(self) -> bool:
+        type_ = self._type
+        while self._types.is_array(type_):
+            type_ = self._types.base(type_)
+        return self._types.tag(type_) in RECORDS
 
     def tag_at(self, offset: int) -> Tag:
         """No type is fixed in a union, bytes, padding, or a class that the debug information leaves out."""

@@ -67,15 +67,14 @@ class Variables(dict[str | None, Variable]):
         return self._program.types.has_qualifier(type_, "restrict")
 
     @cached_property
-    def constants(self) -> dict[str | None, Extent]:
-        """The declaration of each const one that has an object of its own. Only a cast can change one afterwards."""
-        program, found = self._program, {}
+    def constants(self) -> list[str]:
+        """The const ones that have an object of their own."""
         borrowed = {"retval", "result.ptr", *[parameter.name for parameter in self._function.signature.parameters]}
-        for address, variable in self.items() if program.casts_const_away else ():
-            if program.is_const(variable.node) and address not in borrowed:
-                start = program.spot_at(variable.place, self._function)
-                found[address] = self._up_to(program.source.end_of_statement(start, or_bracket=True))
-        return found
+        return [name for name in self if name and name not in borrowed and self._program.is_const(self[name].node)]
+
+    def initialiser_of(self, address: str) -> Extent:
+        start = self._program.spot_at(self[address].place, self._function)
+        return self._up_to(self._program.source.end_of_statement(start, or_bracket=True))
 
     def scope_of(self, address: str | None) -> Extent:
         return lambda instruction: self[address].node.fields["scope"] in self._scopes(instruction.metadata["dbg"])

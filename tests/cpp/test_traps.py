@@ -32,9 +32,7 @@ def surprises(path, results):
                 yield result.name, "blames", said
 
 
-@pytest.mark.parametrize(
-    "name", ["integers", "control", "memory", "globals", "declarations", "library", "containers", "aliasing"]
-)
+@pytest.mark.parametrize("name", sorted(path.stem for path in TRAPS.glob("*.cpp")))
 def test_each_trap_gets_its_verdict_at_its_line(tool, name):
     path = TRAPS / f"{name}.cpp"
     results = check_file(str(path), Options(tool("clang-22"), replay=False), SETTINGS)

@@ -104,7 +104,7 @@ void check_unknown_initialiser() { assert(unrelated == 0); }
 static int hooked;
 static struct Registrar { Registrar() { hooked = 5; } } registrar;
 void check_refuted_registered() { assert(hooked == 0); } // !assertion
-thread_local int perThread = 4;
+static thread_local int perThread = 4;
 void check_proved_thread_local() { assert(++perThread == 5); }
 static int once(int n) { static int kept = n; return kept; }
 void check_proved_static_local(bool b, int n) { if (b) once(1); assert(once(n) == (b ? 1 : n)); }

@@ -1,0 +1,39 @@
+// What a check's caller chooses: which references name one object, what globals hold, and an enum's values.
+#include <cassert>
+
+void check_bounded_swap(unsigned &a, unsigned &b) { unsigned was = a; a ^= b, b ^= a, a ^= b; assert(b == was); }
+void check_proved_order(unsigned &a, unsigned &b) { if (a > b) { unsigned t = a; a = b, b = t; } assert(a <= b); }
+void check_proved_only_read(const int &a, const int &b) { assert(a <= b || b < a); }
+void check_bounded_addresses(const int &a, const int &b) { assert(&a != &b); }
+void check_proved_other_types(int &a, long &b) { a = 1, b = 2; assert(a == 1); }
+struct Pair { int first, second; };
+void check_bounded_member(int &n, Pair &pair) { pair.second = 1, n = 2; assert(pair.second == 1); }
+void check_bounded_byte(unsigned char &c, int &n) { n = 0, c = 1; assert(n < 256); }
+void check_bounded_three(int &a, int &b, int &c) { a = 1, b = 2, c = 4; assert(a + b + c != 12); }
+static int scratch;
+void check_bounded_global_alias(int &n) { scratch = 1, n = 2; assert(scratch == 1); }
+
+unsigned banks = 4;
+void check_bounded_external(unsigned n) { assert(n % banks <= n); }
+void check_proved_external_any_value(unsigned n) { assert((n & banks) <= n); }
+void check_proved_external_set_first(unsigned n) { banks = 2; assert(n % banks < 2); }
+const char *label = "a";
+void check_bounded_pointer() { assert(*label == 'a'); }
+static unsigned width = 8, height[2] = {8, 8};
+void setWidth(unsigned n) { width = n + height[n & 1]; }
+void check_bounded_static_with_setter() { assert(width == 8); }
+void check_proved_static_only_read(bool b) { assert(height[b] == 8); }
+int next() { static int count; return ++count; }
+void check_bounded_counter() { assert(next() == 1); }
+static int own() { static int count; return ++count; }
+void check_proved_private_counter() { assert(own() == 1); }
+
+#define BASE : unsigned
+#define ENUM(name) enum name { name##A, name##B }
+/* enum Fixed { */ enum Fixed BASE { F0, F1 };
+ENUM(Small);
+typedef enum { U0, U1 } Unnamed;
+namespace { enum Hidden { H0, H1 }; }
+void check_refuted_fixed_enum(Fixed f) { assert(f <= F1); } // !assertion
+void check_proved_enum_in_a_macro(Small s) { assert(s <= SmallB); }
+void check_proved_unnamed_enum(Unnamed u, Hidden h) { assert(u <= U1 && h <= H1); }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -101,6 +102,9 @@ def call(decoder: Decoder, instruction: Instruction) -> Step | None:
     declared = [parameter.attributes for parameter in body.signature.parameters] if body else attributes
     references = [n for n, given in enumerate(declared) if "nonnull" in given and (body or "dereferenceable" in given)]
     precondition = preconditions.find(name or "")
+    compares_keys = body is not None and preconditions.compares_keys(
+        decoder.function, instruction, program.name_of(body)
+    )
 
     def step(state: State, registers: list[Value]) -> list[State]:
         values = [registers[source] for source in sources]
@@ -112,6 +116,8 @@ def call(decoder: Decoder, instruction: Instruction) -> Step | None:
         if precondition:
             precondition(state, values)
         known, function = state.known, registers[callee]
+        if body and compares_keys:
+            return _resume(state, _compare_keys(state, program, body, values, instruction), registers, target, known)
         if body and name not in state.run.hooks:
             return _resume(state, state.run.call(state, program, body, values, instruction), registers, target, known)
         made = Call(state, instruction, values, widths)
@@ -119,6 +125,18 @@ def call(decoder: Decoder, instruction: Instruction) -> Step | None:
         return _resume(state, ended, registers, target, known)
 
     return step
+
+
+def _compare_keys(
+    state: State, program: Program, comparator: Function, values: list[Value], site: Instruction
+) -> list[tuple[State, Value]]:
+    """Calls a map's or a set's comparator, once it is seen not to put a key before itself."""
+    ended = []
+    for after, is_before in state.run.call(state, program, comparator, [*values[:2], values[1]], site):
+        with suppress(PathEnds):
+            preconditions.demand(after, t.not_(arithmetic.truth(after, is_before)), "the comparator is a strict order")
+            ended += after.run.call(after, program, comparator, values, site)
+    return ended
 
 
 def compare_uniqued(state: State, a: Value, b: Value, target: int, *, negated: bool) -> list[State] | None:

@@ -1,6 +1,6 @@
 """The result of each `check_NAME` function in a file."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -15,15 +15,15 @@ from laneproof.cpp.state import State
 from laneproof.cpp.values import Value
 from laneproof.engine.jobs import Job, run_jobs
 from laneproof.engine.problem import Obligation, Problem
-from laneproof.engine.verdict import Outcome, decide
+from laneproof.engine.verdict import Outcome, decide, narrowed
 from laneproof.errors import InputError, Unsupported
 from laneproof.files import read_text
 from laneproof.ir.entities import Function
 from laneproof.reports.wording import value_text
-from laneproof.results import Counterexample, Result, Verdict
+from laneproof.results import Counterexample, Narrowing, NarrowingKind, Result, Verdict
 from laneproof.settings import Settings
 from laneproof.solver import Solver
-from laneproof.terms import Model, walk
+from laneproof.terms import Model, or_, walk
 
 _ADVICE = "write a `void check_NAME(PARAMS)` that asserts something, or name the code with --function or --lines"
 
@@ -75,6 +75,8 @@ def result_of(program: Program, check: Function, solver: Solver) -> Result:
 
     problem.narrowings, problem.widened = dict.fromkeys(environment.narrowings), widened
     outcome = decide(problem, solver)
+    if outcome.verdict.passed:
+        outcome = narrowed(outcome, _evaluation_orders(run, solver))
     outcome.record(result)
     listed = ", ".join(f"{parameter.name}: {parameter.shape}" for parameter in parameters)
     result.domain = f"every {listed} that passes the early returns" if parameters else "one run, with no inputs"
@@ -83,6 +85,12 @@ def result_of(program: Program, check: Function, solver: Solver) -> Result:
     if outcome.verdict is Verdict.REFUTED:
         result.counterexample = _example(program, check, parameters, run, outcome)
     return result
+
+
+def _evaluation_orders(run: Run, solver: Solver) -> Iterator[Narrowing]:
+    for name, clashes in run.order_matters.items():
+        if not solver.check([*run.assumptions, or_(*clashes)]).unsat:
+            yield Narrowing(NarrowingKind.ORDER, f"operands that change and use {name} are evaluated in clang's order")
 
 
 def _failing_input(

@@ -7,11 +7,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from laneproof.cpp import alignment, clang, failures, flow, folding, jumps, lifetimes, steps
+from laneproof.cpp import alignment, clang, failures, flow, folding, jumps, lifetimes, sequencing, steps
 from laneproof.cpp.lifetimes import starts_lifetime
 from laneproof.cpp.program import Program
 from laneproof.cpp.state import State
 from laneproof.cpp.statics import constant, width_of
+from laneproof.cpp.type_aliasing import Declared
 from laneproof.cpp.values import Value, Width
 from laneproof.cpp.variables import Extent, Variables
 from laneproof.errors import Unsupported
@@ -46,7 +47,7 @@ class Code:
     template: list[Value]
     """The registers at entry, with constants in place. The first is for the result, and the parameters follow it."""
     arity: int
-    by_value: list[tuple[int, Parameter]]
+    by_value: list[tuple[int, Parameter, Declared | None]]
     """The registers that point to a struct which the call must copy."""
     restricted: list[tuple[int, Parameter]]
     order: list[Routine | flow.Loop]
@@ -99,6 +100,7 @@ class Decoder:
         self.undeclared = set() if self.is_artificial else {i.name for i in unmarked} - self.declared.keys()
         self.extents = [(slot, extent) for slot in unmarked if (extent := self._extent(slot))]
         """Objects whose lifetime clang does not mark: variables whose declaration a jump can skip, and arguments."""
+        self._unordered = sequencing.operands(self)
         self.last_check: int | None = None
         """The kind of the sanitizer's check that the instruction being decoded directly follows."""
 
@@ -130,12 +132,19 @@ class Decoder:
             return ir.Local(type_, address.name)
         return None
 
+    def type_of(self, address: str | None) -> Declared | None:
+        """A temporary's type is not described, so it is the one that is written. The library's objects are trusted."""
+        if self.is_library:
+            return None
+        variable = self.declared.get(address)
+        return Declared(self.program.types, variable.node.fields.get("type", "") if variable else "")
+
     def is_failure(self, label: str) -> bool:
         return failures.is_failure(self.program, self.function.blocks[label].instructions[0])
 
     def code(self) -> Code:
         parameters = [(self._register(p.name, p.type), p) for p in self.function.signature.parameters]
-        by_value = [(index, parameter) for index, parameter in parameters if "byval" in parameter.attributes]
+        by_value = [(i, p, self.type_of(p.name)) for i, p in parameters if "byval" in p.attributes]
         restricted = [(i, p) for i, p in parameters if "noalias" in p.attributes and "sret" not in p.attributes]
         order = flow.schedule(self.function.blocks, self.is_failure)
         routines, effects = {}, {}
@@ -179,7 +188,9 @@ class Decoder:
             made = list(failures.warned_of(self, instruction))
             if (instruction.callee_name or "").startswith("llvm.mem"):
                 made += alignment.of_copy(self, instruction)
-            made += filter(None, [steps.build(self, instruction)])
+            if step := steps.build(self, instruction):
+                operands = self._unordered.get(instruction)
+                made.append(sequencing.watched(step, operands) if operands else step)
             made += lifetimes.restrictions(self, instruction)
         except Unsupported as refusal:
             reason = str(refusal)

@@ -19,6 +19,7 @@ from laneproof.cpp.lifetimes import create
 from laneproof.cpp.memory import Object, Storage
 from laneproof.cpp.paths import Paths
 from laneproof.cpp.program import Program
+from laneproof.cpp.sequencing import Footprint
 from laneproof.cpp.state import PathEnds, State
 from laneproof.cpp.statics import const_globals, initialisers
 from laneproof.cpp.type_aliasing import WriteLog
@@ -74,6 +75,11 @@ class Run:
         self.write_logs: dict[Object, WriteLog] = defaultdict(WriteLog)
         self.exposed: set[Object] = set()
         """Has each global and each input that is written, or whose address is compared with another object's."""
+        self.footprints: dict[object, dict[int, Footprint]] = {}
+        self.unordered: list[tuple[dict[int, Footprint], int]] = []
+        """For each unordered operand that is being computed: what it and its rivals access, and its position."""
+        self.order_matters: dict[str, dict[Term, None]] = defaultdict(dict)
+        """By an object's name, the inputs on which unordered operands clash over it."""
         self.has_buffers = False
         self.observer: Observer | None = None
         self.work = 0
@@ -82,6 +88,10 @@ class Run:
         """Each running function, the instruction that called it, and the guard there."""
         self._active = dict[Function, int]()
         self._most_work, self._next_look = solver.settings.budget // _BUDGET_PER_STEP, 0
+
+    @property
+    def depth(self) -> int:
+        return len(self._frames)
 
     @property
     def reached(self) -> Term:
@@ -96,11 +106,12 @@ class Run:
             code = self._admit(state, program, function)
         registers, height = code.template.copy(), len(self.dynamic_stack)
         registers[1 : 1 + code.arity] = values[: code.arity]
-        for index, parameter in code.by_value:
+        for index, parameter, declared in code.by_value:
             size = program.module.layout.alloc_size(parameter.attributes["byval"])
             self.dynamic_stack.append(
                 copy := Object(parameter.name, size, parameter.attributes["align"], Storage.STACK)
             )
+            copy.declared = declared
             original, registers[index] = registers[index], create(state, copy)
             access.write_range(state, registers[index], size, access.read_range(state, original, size))
         scopes = len(self.restricted)

@@ -9,7 +9,7 @@ from itertools import product
 from typing import TYPE_CHECKING
 
 from laneproof import terms as t
-from laneproof.cpp import access, folding, printing, restrict, type_aliasing
+from laneproof.cpp import access, folding, printing, restrict, sequencing, type_aliasing
 from laneproof.cpp.access import NO_SANITIZER
 from laneproof.cpp.arithmetic import resize_copy, truth
 from laneproof.cpp.clang import is_library
@@ -141,8 +141,8 @@ def _copy(call: Call, *, may_overlap: bool) -> Value:
         if not may_overlap:
             _forbid_overlap(call, size)
         access.write_range(state, target, size, part)
-        restrict.check(state, source, size, write=False)
-        _note_write(call, size)
+        _note_access(call, 1, size)
+        _note_access(call, 0, size)
     else:
         _forbid_null(call, 0, 1)
     return call.values[0]
@@ -168,16 +168,20 @@ def _forbid_overlap(call: Call, size: int) -> None:
         call.state.fail(t.or_(*whole), "memcpy of a range onto itself", detail=NO_SANITIZER)
 
 
-def _note_write(call: Call, size: int) -> None:
-    restrict.check(call.state, call.values[0], size, write=True)
-    type_aliasing.check(call.state, call.values[0], size, type_aliasing.UNTYPED, write=True)
+def _note_access(call: Call, index: int, size: int) -> None:
+    """The first argument is the one that is written."""
+    state, address, write = call.state, call.values[index], index == 0
+    restrict.check(state, address, size, write=write)
+    type_aliasing.check(state, address, size, type_aliasing.UNTYPED, write=write)
+    if state.run.unordered and not (write and is_library(call.stack[0].file)):
+        sequencing.note(state, address, size, write=write)
 
 
 def _fill(call: Call) -> Value:
     if size := call.concrete(2, "the size of a memset"):
         byte = resize_copy(call.state, call.values[1], call.widths[1], 8, False)
         access.write_range(call.state, _as_bytes(call, 0), size, Contents(None, byte))
-        _note_write(call, size)
+        _note_access(call, 0, size)
     else:
         _forbid_null(call, 0)
     return call.values[0]

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 from laneproof.cpp import restrict
 from laneproof.cpp.memory import Contents, Object, Storage
 from laneproof.cpp.state import State
-from laneproof.cpp.type_aliasing import Declared
 from laneproof.cpp.values import Pointer, Value, choose, options, uninitialised
 from laneproof.cpp.variables import exits
 from laneproof.errors import Unsupported
@@ -137,8 +136,7 @@ def _begin(decoder: Decoder, slot: Instruction) -> Step:
     target, name = decoder.write(slot.name, PTR), source_name(decoder, slot.name or "")
     size, align = decoder.layout.alloc_size(slot.element_type), slot.align or 1
 
-    variable = None if decoder.is_library else decoder.declared.get(slot.name)
-    declared = Declared(decoder.program.types, variable.node.fields.get("type", "")) if variable else None
+    declared = decoder.type_of(slot.name)
 
     def begin(state: State, registers: list[Value]) -> None:
         made = Object(name, size, align, Storage.STACK)

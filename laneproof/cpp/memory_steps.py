@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from laneproof.cpp import access, alignment, arithmetic, folding, restrict, type_aliasing
+from laneproof.cpp import access, alignment, arithmetic, folding, restrict, sequencing, type_aliasing
 from laneproof.cpp.lifetimes import source_name
 from laneproof.cpp.state import State
 from laneproof.cpp.statics import members
@@ -42,6 +42,8 @@ def _alias_rules(decoder: Decoder, instruction: Instruction, type_: Type) -> Cal
     tag = tag[-1:] if decoder.is_library else tag  # it knows where it may take one struct for another
 
     def check(state: State, address: Value) -> None:
+        if state.run.unordered and not (write and decoder.is_library):  # such as a count of references
+            sequencing.note(state, address, size, write=write)
         if state.run.restricted:
             restrict.check(state, address, size, write=write)
         if tag or (write and state.run.write_logs):

@@ -11,6 +11,9 @@ from laneproof.cpp import access, arithmetic
 from laneproof.cpp.state import State
 from laneproof.cpp.values import Value, term
 from laneproof.engine.problem import FailureKind
+from laneproof.ir.entities import Function
+from laneproof.ir.types import I1
+from laneproof.ir.values import Instruction
 from laneproof.terms import Term
 
 Precondition = Callable[[State, Sequence[Value]], None]
@@ -60,6 +63,7 @@ def _list_node(_: re.Match[str], state: State, values: Sequence[Value]) -> Term:
     return t.or_(*[t.and_(when, t.eq(term(p.offset, 64), at)) for when, p in nodes for at in known.get(p.object, ())])
 
 
+_INSERTION = re.compile(r"_ZNSt8_Rb_treeI.*\d_M_get_insert_(hint_)?(unique|equal)_posE.*")
 _NOT_THE_END = "the iterator is not the end"
 _RULES = {
     r"_ZNKSt\d+_Rb_tree_(const_)?iteratorI.*E(de|pt)Ev": (_tree_node, _NOT_THE_END),
@@ -71,9 +75,19 @@ _RULES = {
 }
 
 
-def _demand(holds: Callable[[State, Sequence[Value]], Term], text: str, state: State, values: Sequence[Value]) -> None:
+def demand(state: State, holds: Term, text: str) -> None:
     message = f"a precondition of the standard library fails: {text}"
-    state.fail(t.not_(holds(state, values)), message, detail=access.NO_SANITIZER, kind=FailureKind.ASSERTION)
+    state.fail(t.not_(holds), message, detail=access.NO_SANITIZER, kind=FailureKind.ASSERTION)
+
+
+def _demand(holds: Callable[[State, Sequence[Value]], Term], text: str, state: State, values: Sequence[Value]) -> None:
+    demand(state, holds(state, values), text)
+
+
+def compares_keys(caller: Function, call: Instruction, callee_name: str) -> bool:
+    """Whether a map or a set calls its comparator on two of its own keys."""
+    is_comparison = callee_name.startswith("operator()") and len(call.operands) == 3 and call.type == I1
+    return is_comparison and bool(_INSERTION.fullmatch(caller.name))
 
 
 @cache

@@ -20,7 +20,7 @@ KEPT = "__attribute__((used))"
 _NOT_FOLDED = "__builtin_is_constant_evaluated() ? void() : __builtin_prefetch(nullptr)"
 _MAY_NEED_EDITS = re.compile(
     r"(?i:constexpr)\b(?!(?:(?!operator)[\w\s:])+[=\[{])|\b(static|inline|maybe_unused)\b[^;{}]*\bcheck_"
-    r"|[=(,]\s*\[|\bconst\b[^;()]*[={][^;]*\("
+    r"|[=(,]\s*\[|(\b(const|static)\b[^;(){}]*=|[\w\]]\s*=?\s*\{|\n\w[^;(){}\n]*=)[^;]*\("
 )
 _PASTED_CHECK = re.compile(r"(?<=\bvoid )(?=check_ ?##)")
 _ATTRIBUTE_MACRO = re.compile(rb"(?m)^[ \t]*#.*|\b(__\w+__|[A-Z][A-Z0-9_]{2,})(?=\s+\w+[\s*&]+\w)")
@@ -91,15 +91,16 @@ def _unfolded_body(function: Node, data: bytes) -> Iterator[tuple[int, str]]:
 
 
 def _folded_initialisers(declaration: Node) -> Iterator[Node]:
-    """The calls in a const declaration, less those of macros that may expand to something other than an expression."""
-    if not any(part.text == b"const" for part in declaration.children):
+    """The calls in constants, statics and lists, less macros that may expand to something other than an expression."""
+    words = {part.text for part in declaration.children}
+    if b"constexpr" in words:
         return
-    if any(part.text == b"constexpr" for part in declaration.children):
-        return
+    is_global = declaration.parent is not None and declaration.parent.type in ("translation_unit", "declaration_list")
+    is_folded = is_global or bool(words & {b"const", b"static"})
     is_number = any(part.type in ("primitive_type", "sized_type_specifier") for part in declaration.children)
     for declarator in declaration.children_by_field_name("declarator"):
         name, value = map(declarator.child_by_field_name, ("declarator", "value"))
-        waiting = [value] if name and value else []
+        waiting = [value] if name and value and (is_folded or value.type == "initializer_list") else []
         while waiting:
             node = waiting.pop()
             if node.type == "call_expression":

@@ -167,7 +167,9 @@ def test_no_check_is_dropped_however_it_is_declared(check):
         "--std=c++11",
         "--no-replay",
     )
-    assert done.verdicts == {f"check_{name}": "refuted" for name in "abcdef"}
+    assert done.verdicts == {f"check_{name}": "refuted" for name in "abcdef"} | dict.fromkeys(
+        ["check_width", "check_wide"], "unknown"
+    )
 
 
 def test_llvms_own_containers_need_no_library(check, tool):

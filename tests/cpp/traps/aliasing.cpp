@@ -65,3 +65,5 @@ void check_refuted_copy_in_brackets(uint64_t v) { Two t; (memmove)(&t.low, &v, 8
 #define CLEAR __builtin_memset
 void check_refuted_builtin_in_a_macro() { Two t; CLEAR(&t.low, 0, 8); assert(true); } // !array or field
 void check_refuted_copy_onto_itself(bool b) { int v[2] = {}; memcpy(v, v + b, 4); assert(true); } // !onto itself
+static uint16_t low(const uint32_t &word) { return *(const uint16_t *)&word; } // ?strict aliasing
+void check_refuted_temporary() { assert(low(3) == 3); }

@@ -38,3 +38,5 @@ void check_refuted_element_at_list_end(bool b) { std::list<int> l{1}; auto at = 
 void check_refuted_complains_and_aborts(unsigned n) { if (n == 4) { std::fprintf(stderr, "%u\n", n); std::fflush(stderr); std::abort(); } assert(true); } // !abort
 void check_proved_div(int a, long b) { assert(std::div(a, 4).rem == a % 4 && std::ldiv(b, 8).quot == b / 8 && ffs(a) == __builtin_ffs(a)); }
 void check_proved_list_sorted(bool b) { std::list<int> l{3, 2 * b, 1}, m{9}; l.sort(); l.swap(m); assert(m.front() == b && m.back() == 3 && l.size() == 1 && l.back() == 9); }
+struct NoLater { bool operator()(int a, int b) const { return a <= b; } };
+void check_refuted_comparator_of_a_set() { std::set<int, NoLater> s; s.insert(1), s.insert(2); assert(s.size() == 2); } // !strict order

@@ -37,3 +37,11 @@ namespace { enum Hidden { H0, H1 }; }
 void check_refuted_fixed_enum(Fixed f) { assert(f <= F1); } // !assertion
 void check_proved_enum_in_a_macro(Small s) { assert(s <= SmallB); }
 void check_proved_unnamed_enum(Unnamed u, Hidden h) { assert(u <= U1 && h <= H1); }
+
+static int tick(int &n) { return ++n; }
+static int minus(const int &a, int b) { return a - b; }
+struct Chain { int n = 0; Chain &add(int k) { n += k; return *this; } Chain() = default; Chain(int a, int b) : n(a - b) {} };
+void check_bounded_order_of_arguments() { int n = 0; assert(minus(tick(n), tick(n)) == -1); }
+void check_bounded_order_of_operands() { int n = 0; assert(n + tick(n) == 1); }
+void check_proved_order_is_fixed() { int n = 0; n += tick(n); Chain c; c.add(1).add(c.n); assert(n == 2 && c.n == 2 && Chain{tick(n), tick(n)}.n == -1); }
+void check_proved_order_is_immaterial(bool b) { int n[2] = {}; for (int i = 1; i < 3; ++i) assert(tick(n[b]) + tick(n[!b]) == 2 * i); }

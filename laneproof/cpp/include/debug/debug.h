@@ -35,12 +35,11 @@ template <class _Tp> constexpr const _Tp *__type_of(const _Tp &) { return nullpt
 template <class _Rp, class... _Ts> constexpr const void *__type_of(_Rp (&)(_Ts...)) { return nullptr; }
 
 // An order is a strict weak one if it is asymmetric, and an a that is not before b is before nothing that b is not.
-template <class _It, class _Comp> constexpr void __require_order(_It __first, _It __last, _Comp &&__comp) {
-  constexpr int __max_elements = 16;
+template <class _It, class _Comp> constexpr void __require_order(int __max_elements, _It __first, _It __last, _Comp &&__comp) {
   if (__builtin_is_constant_evaluated() || __first == __last) return;
   auto &&__sample = *__first;
   if (__laneproof::__is_built_in(__laneproof::__type_of(__sample), __laneproof::__type_of(__comp))) return;
-  unsigned __before[__max_elements] = {};
+  unsigned __before[32] = {};
   _It __row = __first;
   for (int __i = 0; __i < __max_elements && __row != __last; ++__i, (void)++__row) {
     _It __column = __first;
@@ -111,7 +110,10 @@ template <class _It, class _Comp> constexpr void __require_sorted_set(_It, _It, 
 #undef __glibcxx_requires_sorted_set
 #undef __glibcxx_requires_sorted_set_pred
 #define __LANEPROOF_LESS __gnu_cxx::__laneproof::__less()
-#define __glibcxx_requires_irreflexive_pred(...) __gnu_cxx::__laneproof::__require_order(__VA_ARGS__)
+// A queue calls push_heap and pop_heap for each element, so they look at fewer.
+#define __LANEPROOF_IS_QUEUE (!__builtin_strcmp(__func__, "push_heap") || !__builtin_strcmp(__func__, "pop_heap"))
+#define __glibcxx_requires_irreflexive_pred(...) \
+  __gnu_cxx::__laneproof::__require_order(__LANEPROOF_IS_QUEUE ? 3 : 16, __VA_ARGS__)
 #define __glibcxx_requires_partitioned_lower_pred(...) __gnu_cxx::__laneproof::__require_partitioned<false>(__VA_ARGS__)
 #define __glibcxx_requires_partitioned_upper_pred(...) __gnu_cxx::__laneproof::__require_partitioned<true>(__VA_ARGS__)
 #define __glibcxx_requires_sorted_pred(...) __gnu_cxx::__laneproof::__require_sorted(__VA_ARGS__)

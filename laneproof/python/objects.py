@@ -12,7 +12,7 @@ from laneproof.lang.lanes import Lanes
 from laneproof.lang.words import Word
 from laneproof.python import containers
 from laneproof.python.boundary import adopt, is_plain_class, is_users
-from laneproof.python.loops import Range
+from laneproof.python.loops import Range, items_of
 from laneproof.python.machine import Machine
 from laneproof.python.module_state import narrowings_by_name
 from laneproof.python.operators import is_generated, on_concrete
@@ -61,6 +61,8 @@ def get_attribute(m: Machine, value: Value, name: str) -> Value:
         return _users_attribute(m, value, name)
     if isinstance(value, Enum) and name in ("name", "value"):
         return getattr(value, name)
+    if kind is str and name == "join":
+        return Method(Builtin(_join), value)
     varies_by_run = name == "__hash__" or (kind is frozenset and name.startswith("__"))
     if kind in (str, bytes, int, bool, float, frozenset) and not isinstance(value, Sym) and not varies_by_run:
         found = m.natively(getattr, value, name)
@@ -68,6 +70,10 @@ def get_attribute(m: Machine, value: Value, name: str) -> Value:
     if not hasattr(kind, name) and (value is None or isinstance(value, Sym | Word | Enum) or kind is Lanes):
         m.fail(f"a {kind.__name__} has no attribute {name}")
     m.refuse(f"{kind.__name__}.{name} is not supported")
+
+
+def _join(m: Machine, separator: str, parts: Value) -> Value:
+    return m.each(items_of(m, parts), lambda items: on_concrete(m, "join", separator.join, items))
 
 
 def _users_attribute(m: Machine, value: Value, name: str) -> Value:

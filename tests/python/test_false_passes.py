@@ -312,6 +312,7 @@ def test_a_claim_that_another_of_its_name_replaces_is_named(run, tmp_path, first
     "body, verdict",
     [
         ("rule('legal', any(n == w for w in {1, 2, 4})); return {'twice': 2 * n}", "proved"),
+        ("rule('legal', n < 2); return {'text': '-'.join(str(n + k) for k in range(2))}", "proved"),
         ("rule('legal', n == list({1, 2})[0])", "bounded"),
         ("rule('legal', n < 2); return {'name': list({'a', 'b'})[0]}", "bounded"),
         ("rule('legal', n < 2); SEEN.append(n)", "bounded"),

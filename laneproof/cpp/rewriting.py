@@ -11,17 +11,13 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from laneproof.cpp.source import parser, without_literals
+from laneproof.cpp.source import parser
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
 KEPT = "__attribute__((used))"
 _NOT_FOLDED = "__builtin_is_constant_evaluated() ? void() : __builtin_prefetch(nullptr)"
-_MAY_NEED_EDITS = re.compile(
-    r"(?i:constexpr)\b(?!(?:(?!operator)[\w\s:])+[=\[{])|\b(static|inline|maybe_unused)\b[^;{}]*\bcheck_"
-    r"|[=(,]\s*\[|(\b(const|static)\b[^;(){}]*=|[\w\]]\s*=?\s*\{|\n\w[^;(){}\n]*=)[^;]*\("
-)
 _PASTED_CHECK = re.compile(r"(?<=\bvoid )(?=check_ ?##)")
 _ATTRIBUTE_MACRO = re.compile(rb"(?m)^[ \t]*#.*|\b(__\w+__|[A-Z][A-Z0-9_]{2,})(?=\s+\w+[\s*&]+\w)")
 _OPERATORS = (
@@ -33,13 +29,12 @@ _OPERATORS = (
     "parenthesized_expression",
     "cast_expression",
 )
+_HOLDS_DECLARATIONS = ("translation", "preproc", "case", "labeled", "for", "if", "init", "condition")  # with no braces
 _NO_MACRO = ("qualified_identifier", "template_function", "field_expression")
 
 
 def rewritten(text: str, *, is_c: bool = False) -> str:
     text = _PASTED_CHECK.sub(f"{KEPT} ", text)
-    if not _MAY_NEED_EDITS.search(without_literals(text)):
-        return text
     data = bytearray(text.encode(errors="surrogateescape"))
     for offset, words in sorted(_edits(bytes(data), is_c), reverse=True):
         data[offset:offset] = words.encode()
@@ -62,7 +57,9 @@ def _edits(data: bytes, is_c: bool) -> Iterator[tuple[int, str]]:
         elif node.type == "declaration" and not is_c and not node.has_error:
             for expression in _folded_initialisers(node):
                 yield from ((expression.start_byte, f"({_NOT_FOLDED}, "), (expression.end_byte, ")"))
-        waiting += [(child, in_template or node.type == "template_declaration") for child in node.named_children]
+        if node.type.startswith(_HOLDS_DECLARATIONS) or data.find(b"{", node.start_byte, node.end_byte) >= 0:
+            in_template = in_template or node.type == "template_declaration"
+            waiting += [(child, in_template) for child in node.named_children]
 
 
 def _is_macro(call: Node) -> bool:

@@ -29,7 +29,7 @@ def without_literals(text: str) -> str:
 
 @cache
 def parser() -> Parser:
-    """Imported late, since most checks need none."""
+    """Imported late, since commands with no C++ need none."""
     import tree_sitter_cpp
     from tree_sitter import Language, Parser
 

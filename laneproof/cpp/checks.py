@@ -46,7 +46,7 @@ def check_file(file: str, options: clang.Options, settings: Settings, pattern: s
 
 
 def _not_run(check: Unrunnable, file: str) -> Result:
-    reason = f"not run: {check.reason} at {check.place}"
+    reason = f"{check.place} is not run: {check.reason}"
     return Result(check.name, Verdict.UNKNOWN, reason=reason, group=file, location=check.place)
 
 

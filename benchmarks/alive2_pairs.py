@@ -22,7 +22,7 @@ from laneproof.settings import Settings
 # These test a target's intrinsics, or another notion of refinement than LangRef's.
 LEFT_OUT = {"x86", "asm", "varargs", "params", "non-ub-exploitation"}
 WORST_FIRST = (Verdict.REFUTED, Verdict.UNKNOWN, Verdict.BOUNDED, Verdict.PROVED, Verdict.VACUOUS)
-SETTINGS = Settings(budget=3_000_000, timeout=10)
+SETTINGS = Settings(budget=3_000_000, timeout=60)
 
 
 def pairs(folder: Path) -> Iterator[tuple[str, str]]:
@@ -33,8 +33,11 @@ def pairs(folder: Path) -> Iterator[tuple[str, str]]:
             yield name.as_posix(), text
 
 
-def is_rejected(text: str) -> bool:
-    return re.search(r"; *(?:ERROR:|CHECK: Transformation doesn't verify)", text) is not None
+def expectation(text: str) -> str:
+    """What the file's comments say that Alive2 does with it."""
+    if re.search(r"; *(?:XFAIL:|ERROR: (?:Couldn't prove|Unsupported))", text):
+        return "cannot judge"
+    return "rejects" if re.search(r"; *(?:ERROR:|CHECK: Transformation doesn't verify)", text) else "accepts"
 
 
 def audit(name: str, text: str) -> Result:
@@ -60,12 +63,12 @@ def main() -> None:
     counts: Counter[tuple[str, Verdict]] = Counter()
     for name, text in pairs(options.folder):
         if re.search(options.k, name):
-            theirs, result = "rejects" if is_rejected(text) else "accepts", audit(name, text)
+            theirs, result = expectation(text), audit(name, text)
             counts[theirs, result.verdict] += 1
             if options.list:
                 why = [result.counterexample.message] if result.counterexample else [result.reason]
                 print(theirs, result.verdict, name, *why, *[each.text for each in result.narrowings], flush=True)
-    for theirs in ("accepts", "rejects"):
+    for theirs in ("accepts", "rejects", "cannot judge"):
         print(f"Alive2 {theirs}:", ", ".join(f"{counts[theirs, verdict]} {verdict}" for verdict in Verdict))
     agreed = counts["accepts", Verdict.PROVED] + counts["rejects", Verdict.REFUTED]
     print(f"{agreed} of {counts.total()} agree, with only `proved` and `refuted` counted")

@@ -55,6 +55,7 @@ def doubts(source: IrMachine, target: IrMachine) -> Iterator[Doubt]:
     for old_call, new_call in zip(source.trace.calls, target.trace.calls, strict=True):
         yield from _of_call(old_call, new_call, source.function)
     yield from _of_intrinsics(source.function, target.function)
+    yield narrowings.promise("inrange"), t.boolean(not target.values.in_range <= source.values.in_range)
     for name in sorted(source.world.symbols):
         yield from _of_symbol(name, source, theirs)
 

@@ -14,6 +14,7 @@ from laneproof.audit.memory import MOST_BYTES, Access
 from laneproof.audit.promises import allows, of_value
 from laneproof.audit.provenance import is_based_on, origins
 from laneproof.audit.trace import Capture, Passed
+from laneproof.ir.lanes import NO_PROVENANCE
 from laneproof.terms import Term
 
 # A function has the attribute if each callee has one of these.
@@ -48,8 +49,8 @@ class Effects:
             return t.TRUE
         callees = [call.guard for call in self._calls if _INHERITED[name].isdisjoint(call.stated)]
         volatile = [each for each in self._visible if each.volatile]
-        may_trap = [each.guard for each in volatile if each.stored and name == "willreturn"]
-        return t.or_(*callees, *may_trap)
+        own = [each.guard for each in volatile if name == "nosync" or (name == "willreturn" and each.stored)]
+        return t.or_(*callees, *own)
 
     def against_pointer(self, origin: Term, name: str, value: Any) -> Term:
         """For an attribute of the pointer that has this provenance."""
@@ -82,10 +83,22 @@ class Effects:
         found += [(Capture.RETURN, t.TRUE, lane.provenance) for lane in self.machine.returned]
         found += [(Capture.ESCAPE, each.guard, byte.provenance) for each in self._visible for byte in each.stored]
         found += [(Capture.COMPARISON, each.guard, each.provenance) for each in self._visible if each.volatile]
+        found += [(Capture.ESCAPE, guard, provenance) for guard, provenance in self._partly_read()]
         for guard, argument in self._passed:
             if of_value(argument.attributes).get("captures") != "none":
                 found += [(Capture.ESCAPE, guard, lane.provenance) for lane in argument.lanes]
         return list(dict.fromkeys(found))
+
+    def _partly_read(self) -> Iterator[tuple[Term, Term]]:
+        """The pointers on the stack that are read without their first byte, which alone carries the provenance."""
+        private, blocks = self.machine.trace.memory.private_accesses, self.machine.world.blocks
+        size = self.machine.layout.pointer_bits() // 8
+        for store in private:
+            for offset, byte in enumerate(store.stored):
+                for load in private if byte.provenance is not NO_PROVENANCE else ():
+                    gap = load.address.minus(store.address.plus(offset))
+                    if not load.stored and not any(term in blocks for term, _ in gap.parts):
+                        yield t.and_(store.guard, load.guard, gap.is_within(1, size - 1)), byte.provenance
 
     def _captured(self, origin: Term, ways: set[Capture]) -> Term:
         return t.or_(*[t.and_(guard, is_based_on(its, origin)) for how, guard, its in self._captures if how in ways])

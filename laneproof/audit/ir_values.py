@@ -45,6 +45,8 @@ class Evaluator:
         """What instructions show of pointers, each by its provenance."""
         self.compared: dict[Term, None] = {}
         """The globals whose addresses are compared."""
+        self.in_range: set[str] = set()
+        """The constant addresses that are marked `inrange`."""
         self._exposed: dict[Term, Term] = {}
 
     def is_invalid_null(self, pointer: Term, space: int) -> Term:
@@ -67,6 +69,8 @@ class Evaluator:
             pointer = t.resize(self._pointer_to(value), widths[0])
             return [Lane(pointer, provenance=self.world.provenance(self.world.symbols[value.name]))]
         if isinstance(value, values.Expression):
+            if any(flag.startswith("inrange") for flag in value.instruction.flags):
+                self.in_range.add(str(value))
             return self.compute(value.instruction, [self.constant(part) for part in value.instruction.operands])
         return [lane for element in values.elements(value) for lane in self.constant(element)] if widths else []
 

@@ -7,7 +7,9 @@ An input that does is a counterexample only if no other values would do for it; 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import islice, product
+from math import prod
 
 from laneproof import terms as t
 from laneproof.audit.comparison import Cell, Comparison
@@ -17,12 +19,14 @@ from laneproof.audit.narrowings import NO_UNDEF
 from laneproof.audit.slices import Slicer
 from laneproof.audit.sweeping import sweep
 from laneproof.audit.undef_uses import UseMatcher, seen_as
+from laneproof.audit.world import ValueSet
 from laneproof.engine.problem import Obligation, Problem
+from laneproof.engine.replay import confirm
 from laneproof.engine.verdict import Outcome, decide, narrowed
 from laneproof.errors import Unsupported
 from laneproof.ir.lanes import Lane
 from laneproof.ir.semantics import bit
-from laneproof.results import Counterexample, Narrowing, Verdict
+from laneproof.results import Counterexample, Narrowing, Result, Verdict
 from laneproof.solver import Solver
 from laneproof.terms import Model, Term
 
@@ -44,37 +48,42 @@ def settle(comparison: Comparison, solver: Solver, *, shrink: bool = True) -> Ou
     # Where the source has choices, one guess must meet all the obligations at once.
     shown = set() if comparison.source.choices.hints else {obligation.violated for obligation in obligations}
 
-    attempts: dict[frozenset[Narrowing], tuple[bool, Counterexample | None]] = {}
+    failures: list[tuple[Comparison, list[Obligation]]] = []
 
-    def without(lifted: frozenset[Narrowing]) -> tuple[bool, Counterexample | None]:
-        """Whether it still passes, and if not, perhaps an input that fails."""
+    @cache
+    def passes(lifted: frozenset[Narrowing]) -> bool:
         try:
             wider = widened(lifted)
             left = [obligation for obligation in wider.obligations() if obligation.violated not in shown]
         except Unsupported:
-            return False, None
+            return False
         if further := wider.world.narrowings.keys() - limits.keys():  # which matter only on the wider domain
-            return without(lifted | further)
-        result = _search(wider, left, solver, shrink)
-        is_exact = not any(values.is_summary for values in wider.world.uses.values())
-        if result.verdict is not Verdict.REFUTED or not (result.obligation and result.model and is_exact):
-            return result.verdict.passed, None
-        return False, replace(explain(wider, result.obligation, result.model), minimal=result.minimal)
-
-    def passes(lifted: frozenset[Narrowing]) -> bool:
-        if lifted not in attempts:
-            attempts[lifted] = without(lifted)
-        return attempts[lifted][0]
+            return passes(lifted | further)
+        verdict = _search(wider, left, solver, shrink=False).verdict
+        if verdict is Verdict.REFUTED:
+            failures.append((wider, left))
+        return verdict.passed
 
     candidates = [narrowing for narrowing, is_worth_trying in limits.items() if is_worth_trying]
-    lifted = frozenset(candidates)
-    if lifted and not passes(lifted):
-        lifted = frozenset()
-        for narrowing in sorted(candidates, key=lambda each: each == NO_UNDEF):  # the dearest last
-            if passes(lifted | {narrowing}):
-                lifted |= {narrowing}
-    outside = next((example for _, example in attempts.values() if example), None)
+    cheap = frozenset(candidates) - {NO_UNDEF}
+    lifted = cheap if cheap and passes(cheap) else frozenset()
+    for narrowing in sorted(candidates, key=lambda each: each == NO_UNDEF):
+        if narrowing not in lifted and passes(lifted | {narrowing}):
+            lifted |= {narrowing}
+    simplest = min(failures, key=lambda failure: len(failure[0].world.lifted), default=None)
+    outside = _outside_example(*simplest, solver) if simplest and shrink else None
     return narrowed(outcome, [narrowing for narrowing in limits if narrowing not in lifted], outside)
+
+
+def _outside_example(wider: Comparison, obligations: Sequence[Obligation], solver: Solver) -> Counterexample | None:
+    if any(values.is_summary for values in wider.world.uses.values()):  # so that the failure need not be real
+        return None
+    outcome = _search(wider, obligations, solver, shrink=True)
+    if outcome.verdict is not Verdict.REFUTED or outcome.obligation is None or (model := outcome.model) is None:
+        return None
+    example = replace(explain(wider, outcome.obligation, model), minimal=outcome.minimal)
+    result = Result(wider.source.function.name, outcome.verdict, counterexample=example)
+    return confirm(result, lambda: fails_for_every_choice(wider, Model(model.values))).counterexample
 
 
 def _search(comparison: Comparison, obligations: Sequence[Obligation], solver: Solver, shrink: bool) -> Outcome:
@@ -121,8 +130,7 @@ def _search(comparison: Comparison, obligations: Sequence[Obligation], solver: S
             others = [t.substitute([anything], guess)[0] for guess in guesses]
             continue
         acceptable = t.not_(with_inputs([failure], model, hints)[0])
-        # A use of an undef input may see only what the target's uses show to be among its values.
-        allowed = {c: [first[c], likely[c], *[seen_as(uses[c], [use]) for use in theirs]] for c in choices if c in uses}
+        allowed = {c: [first[c], *_visible_values(uses[c], theirs)] for c in choices if c in uses}
         possible = [
             t.or_(*[t.eq(c, t.const(n, c.sort)) for n in {model[v] for v in own}]) for c, own in allowed.items()
         ]
@@ -150,12 +158,20 @@ def fails_for_every_choice(comparison: Comparison, model: Model) -> bool:
     if not all(model[assumption] for assumption in comparison.world.assumptions):
         return False
     failure = t.or_(*[obligation.violated for obligation in comparison.obligations() if obligation.conclusive])
-    [failure] = with_inputs([failure], model, comparison.source.choices.hints)
+    hints, uses = comparison.source.choices.hints, comparison.world.uses
+    theirs = [(term, uses[term]) for term in t.walk([failure]) if term in uses and term not in hints]
+    [failure] = with_inputs([failure], model, hints)
     choices = [term for term in t.walk([failure]) if term.op == "var"]
-    if sum(choice.sort for choice in choices) > _MOST_BITS_TRIED:
+    seen = {c: {model[term] for term in _visible_values(uses[c], theirs)} for c in choices if c in uses}
+    if prod(len(seen[c]) if c in seen else 1 << c.sort for c in choices) > 1 << _MOST_BITS_TRIED:
         raise Unsupported("there are too many values to try for its undef and frozen lanes")
-    tries = product(*[range(1 << choice.sort) for choice in choices])
+    tries = product(*[seen.get(choice) or range(1 << choice.sort) for choice in choices])
     return all(Model({c.data: value for c, value in zip(choices, values, strict=True)})[failure] for values in tries)
+
+
+def _visible_values(values: ValueSet, theirs: Sequence[tuple[Term, ValueSet]]) -> list[Term]:
+    """A use of an undef input in the source may see only what the target's uses show to be among its values."""
+    return [values.member, *[seen_as(values, [use]) for use in theirs]]
 
 
 def with_inputs(terms: Sequence[Term], model: Model, choices: Mapping[Term, Term]) -> list[Term]:

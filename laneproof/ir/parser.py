@@ -161,7 +161,7 @@ class Parser(Tokens):
             if (word := self.take()) != "inrange":
                 found.append(word)
             elif self.next == "(":
-                self.skip_group()
+                found.append(word + self.skip_group())
         return frozenset(found)
 
     def metadata_text(self) -> str:

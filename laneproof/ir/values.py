@@ -147,7 +147,8 @@ class Expression(Value):
     def spelling(self) -> str:
         inner = self.instruction
         operands = ", ".join(map(str, [*filter(None, [inner.element_type]), *inner.operands]))
-        head = " ".join(filter(None, [inner.op, *sorted(inner.flags), inner.predicate]))
+        flags = sorted(inner.flags, key=lambda flag: (flag.startswith("inrange"), flag))
+        head = " ".join(filter(None, [inner.op, *flags, inner.predicate]))
         return f"{head} ({operands}{f' to {self.type}' if inner.op in CASTS else ''})"
 
 

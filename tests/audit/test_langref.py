@@ -127,6 +127,26 @@ BOUNDED = {
     "a stored pointer is not captured": (changed(KEEP, "(ptr %p", "(ptr nocapture %p"), "captures"),
     "nor a returned one": (changed(STEP, "(ptr %p", "(ptr captures(address) %p"), "captures"),
     "a result is noalias": (changed(STEP, "define", "define noalias"), "noalias"),
+    "nor one that is read in part": (
+        changed(
+            f(
+                "i8 @f(ptr %p)",
+                "%s = alloca ptr; store ptr %p, ptr %s; %t = getelementptr i8, ptr %s, i64 1; "
+                "%r = load i8, ptr %t; ret i8 %r",
+            ),
+            "(ptr %p",
+            "(ptr nocapture %p",
+        ),
+        "captures",
+    ),
+    "a volatile store does not synchronise": (
+        changed(STORE.replace("store", "store volatile"), "a) {", "a) nosync {"),
+        "nosync",
+    ),
+    "inrange is added": (
+        changed(f("ptr @f()", "ret ptr getelementptr (i8, ptr @g, i64 1)", TWO), "ptr (", "ptr inrange(0, 1) ("),
+        "inrange",
+    ),
     "writeonly is read": (changed(LOAD, "(ptr %p", "(ptr writeonly %p"), "writeonly"),
     "memory(none) reads": (changed(LOAD, "%p) {", "%p) memory(none) {"), "memory"),
     "initializes is too wide": (changed(STORE, "(ptr %p", "(ptr initializes((0, 2)) %p"), "initializes"),
@@ -424,4 +444,4 @@ def test_a_pass_names_what_it_rests_on(against_ir, name):
 
 def test_a_failure_that_needs_provenance_is_shown(against_ir):
     outside = against_ir(*BOUNDED["a store through an equal pointer"][0]).outside
-    assert outside.inputs["p"] == outside.inputs["q"] and "another object" in outside.message
+    assert outside.inputs["p"] == outside.inputs["q"] and "another object" in outside.message and outside.replayed

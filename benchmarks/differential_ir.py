@@ -217,6 +217,7 @@ def audited(name, programs, compiled, symbol):
     for pointer in pointers:
         world.assumptions[t.lt(t.sub(pointer, t.const(MEMORY + 32, 64)), t.const(160, 64))] = None
     world.assumptions |= dict.fromkeys(t.eq(start, t.const(0, 64)) for start in world.windows)
+    world.assumptions |= dict.fromkeys(t.eq(bits, t.const(0, 8)) for bits in world.interferences.values())
     outcome = settle(comparison, Solver(Settings(budget=BUDGET)), shrink=False)
     case.verdict = str(outcome.verdict)
     if compiled and outcome.verdict is Verdict.REFUTED:

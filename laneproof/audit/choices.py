@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Sequence
 
 from laneproof import terms as t
+from laneproof.audit.addresses import BITS
 from laneproof.audit.encoding import Byte
-from laneproof.audit.world import ValueSet, World
+from laneproof.audit.world import GENERIC, ValueSet, World
 from laneproof.errors import Unsupported
 from laneproof.ir.lanes import Lane, choose
 from laneproof.terms import Term
@@ -81,7 +82,15 @@ class Choices:
     def ill_defined(self, lanes: Sequence[Lane]) -> Term:
         """Whether a value holds poison, or can look different to two uses."""
         pairs = zip(lanes, self.again(self.representative(lanes)), strict=True)
-        return t.or_(*[t.or_(lane.poison, t.ne(lane.value, other.value)) for lane, other in pairs])
+        return t.or_(*[t.or_(lane.poison, self._differ(lane.value, other.value)) for lane, other in pairs])
+
+    def _differ(self, a: Term, b: Term) -> Term:
+        world = self.world
+        if a is not b and a.sort <= BITS and any(term in world.blocks for term in t.walk([a])):
+            return t.not_(
+                world.address(a, GENERIC).minus(world.address(b, GENERIC)).is_zero()
+            )  # which cancels the base
+        return t.ne(a, b)
 
     def has_frozen(self, lanes: Iterable[Lane]) -> bool:
         return any(term in self.hints and term not in self.undefs for term in t.walk(lane.value for lane in lanes))

@@ -117,7 +117,7 @@ class Comparison:
         self._pair_volatile_accesses()
         self.limits += [(self.source.trace.cut, LOOP_TOO_LONG), (self.target.cut, LOOP_TOO_LONG)]
         if ours.accesses:
-            self.assumptions.append("no other thread writes the memory that it uses")
+            self.assumptions.append("no other thread writes the memory that it uses, except what is volatile")
 
     def obligations(self) -> list[Obligation]:
         comparable = t.not_(t.or_(*[condition for condition, _ in self.limits]))
@@ -216,6 +216,9 @@ class Comparison:
         ]
         if both_ir and private[0] != private[1]:
             raise Unsupported(why)
+        volatile_places = {
+            place for each in self.source.trace.memory.accesses if each.volatile for place in each.places
+        }
         for ours in self.source.trace.memory.accesses:
             if not ours.volatile or not (both_ir or ours.space in MAY_BE_VOLATILE):
                 continue
@@ -226,6 +229,9 @@ class Comparison:
                 if not part or not gap or gap.parts or gap.offset not in missing or part.verb != ours.verb:
                     raise Unsupported(why)
                 if both_ir and part.size != ours.size:
+                    raise Unsupported(why)
+                over_read = part.places[ours.size - gap.offset :]
+                if not volatile_places.isdisjoint(over_read):  # the sides would number that byte's loads differently
                     raise Unsupported(why)
                 missing -= set(range(gap.offset, gap.offset + part.size))
                 first, last = sorted((ours.calls, part.calls))

@@ -115,13 +115,13 @@ class World:
         self.overlaps: dict[Term, None] = {}
         """Conditions under which two addresses meet that a compiler may know to be separate memory."""
         self.windows: dict[Term, int] = {}
+        self.interferences: dict[tuple[Address, int], Term] = {}
         self.found: defaultdict[int, dict[Address, Byte]] = defaultdict(dict)
         """The bytes that were read from memory as it was on entry (0), or after each call."""
         self._own: defaultdict[int, dict[Address, Byte]] = defaultdict(dict)
         self._gaps: dict[Address, Term] = {}
         self._origins: dict[Term, int] = {}
         self._bounds: dict[Hashable, tuple[Address, Term]] = {}
-        self._volatile_loads: dict[tuple[Address, int], Term] = {}
         self._numbers, self._pairs = count(), count(1)
 
     def assumes(self, narrowing: Narrowing) -> bool:
@@ -174,10 +174,10 @@ class World:
         for first, second in combinations([extent for extent in extents if extent.size], 2):
             self.assumptions[t.not_(first.overlaps(second))] = None
 
-    def interference(self, address: Address, earlier_loads: int) -> Term:
-        """The bits by which a volatile load of a byte differs from what was last stored there."""
-        fresh = t.var(f"volatile {len(self._volatile_loads)}", 8)
-        return self._volatile_loads.setdefault((address, earlier_loads), fresh)
+    def interference(self, address: Address, number: int) -> Term:
+        """The bits by which a byte's volatile load with this number differs from what was last stored there."""
+        fresh = t.var(f"volatile {len(self.interferences)}", 8)
+        return self.interferences.setdefault((address, number), fresh)
 
     def fresh(self, name: str, width: int) -> Term:
         return t.var(f"{name}#{next(self._numbers)}", width)

@@ -167,6 +167,15 @@ BOUNDED = {
 PROVED = {
     "a load that is marked noundef": doubled("load i8, ptr %p, !noundef !{}"),
     "a hash of what may be undef": changed(f("i8 @f(i8 %h0)", f"{MIX}; ret i8 %h16"), "%h0, %s0", "%s0, %h0"),
+    "an index into the stack that may be undef": changed(
+        f(
+            "i8 @f(i1 %c)",
+            "%s = alloca i16; store i16 9, ptr %s; %i = zext i1 %c to i64; "
+            "%q = getelementptr i8, ptr %s, i64 %i; %r = load i8, ptr %q; ret i8 %r",
+        ),
+        "getelementptr",
+        "getelementptr inbounds",
+    ),
     "a freeze is added": changed(f("i8 @f(i8 %a)", "%r = add i8 %a, 0; ret i8 %r"), "add i8 %a, 0", "freeze i8 %a"),
     "a frozen value beside undef": changed(
         f("i8 @f(i8 %a, i8 %b)", "%x = freeze i8 %a; %r = mul i8 %x, %b; ret i8 %r"), "%x, %b", "%b, %x"

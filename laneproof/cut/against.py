@@ -16,6 +16,7 @@ from laneproof.cut.lexical import words
 from laneproof.cut.places import nested
 from laneproof.cut.probe import Probe, Trace
 from laneproof.cut.source import Function
+from laneproof.cut.state import Variation
 from laneproof.cut.subject import Conditions, Subject, whole_function
 from laneproof.cut.transcript import STATUS
 from laneproof.cut.translation import translation
@@ -100,10 +101,23 @@ def versions(
         limits = found.narrowings(ours)
     if _returns_reference(new, ours) and _returns_reference(old, theirs):
         limits.append(Narrowing(NarrowingKind.EFFECT, "only the value of the returned reference matters"))
+    limits += _initial_values(theirs, ours)
     renamed = [f"`{new.name}` is the old `{old.name}`"] if new.name != old.name else []
     assumptions = (*ours.assumptions, *renamed, *found.renamed)
     ours = replace(ours, narrowings=(*ours.narrowings, *limits), assumptions=assumptions)
     return subject, [replace(probe, records_output=True) for probe in (theirs, ours)]
+
+
+def _initial_values(old: Probe, new: Probe) -> Iterator[Narrowing]:
+    """A global that is an input has one value in both runs, so no run sees that it starts at another."""
+    shared = set(old.globals.mentioned_from(old.entry)) & set(new.globals.mentioned_from(new.entry))
+    for symbol in sorted(shared):
+        before, after = (str(probe.program.module.globals[symbol].definition.initializer) for probe in (old, new))
+        if before != after and new.globals.variation(symbol) is not Variation.NONE:
+            name = new.program.variable(symbol).string("name")
+            yield Narrowing(
+                NarrowingKind.STATE, f"`{name}` has one value in both versions, though it starts at another"
+            )
 
 
 def _returns_reference(definition: Function, probe: Probe) -> bool:

@@ -106,7 +106,7 @@ def _build_complete(wrapper: Wrapper, cut: Cut, options: Options) -> Built | Non
 
 def _built(program: Program, cut: Cut, prelude: standins.Prelude, options: Options) -> Built:
     found = listed("headers found by name", sorted({piece.source.path for piece in cut.kept} & cut.guessed.keys()))
-    return Built(program, cut, [*prelude.assumptions, *found], list(gaps(cut, prelude.names, options.flags)))
+    return Built(program, cut, [*prelude.assumptions, *found], list(gaps(cut, program, prelude.names, options.flags)))
 
 
 def _can_search(cut: Cut, searched: bool) -> bool:

@@ -8,7 +8,9 @@ from functools import partial
 from tree_sitter import Node
 
 from laneproof.cut import syntax
-from laneproof.cut.lexical import line_marker, split_arguments, words
+from laneproof.cut.closure import with_macros
+from laneproof.cut.cutter import Cut, Request
+from laneproof.cut.lexical import line_marker, macros, split_arguments, words
 from laneproof.cut.selection import as_conditional, contents, is_conditional, require_stable_macros, statements_on
 from laneproof.cut.source import Function, Source
 from laneproof.cut.subject import (
@@ -28,6 +30,8 @@ from laneproof.results import Narrowing, NarrowingKind
 
 _LOCAL = ("declaration", "type_definition", "alias_declaration", "using_declaration", "enum_specifier", *syntax.CLASSES)
 _PARAMETERS = ("parameter_declaration", "optional_parameter_declaration")
+_EXITS = {"return", "goto"}
+_CAPTURE = "lambda_capture_initializer"
 _COMPILED = "LANEPROOF_LINES_COMPILED"
 
 
@@ -42,10 +46,16 @@ def some_lines(source: Source, lines: range, conditions: Conditions) -> Subject:
     guarded = partial(as_conditional, function, statements[0], statements[-1])
     text = guarded(source.slice(statements[0].start_byte, statements[-1].end_byte))
     require_stable_macros(function, text)
-    used = words(" ".join([text, *conditions.expressions]))
+    uses = Cut(Request(source, frozenset()), [], real_llvm=False).macros
+    used = with_macros(words(" ".join([text, *conditions.expressions])), uses)
+    _require_no_hidden_declaration(function, statements[0], used)
     setup, inputs, bound, written = _setup(function, statements[0], used, conditions)
     declared = {name for node in statements if node.type == "declaration" for name in _names(node)}
     on_return = "result" in words(" ".join(conditions.ensure)) - declared - bound
+    if conditions.ensure and (leaving := [name for name in used & uses.keys() if uses[name] & _EXITS]):
+        raise Unsupported(
+            f"the macro {min(leaving)} may leave these lines unchecked; use --function", function.location
+        )
     before, after = ensured(conditions.ensure, ["result"] if on_return else declared | {v.name for v in inputs})
     edits = [*_marks(function, statements), *_plain_returns(function, statements, after * on_return)]
     here = line_marker(source.path, line_of(statements[0]))
@@ -163,24 +173,46 @@ def _plain_returns(function: Function, statements: list[Node], on_return: str) -
     return edits
 
 
+def _require_no_hidden_declaration(function: Function, first: Node, used: set[str]) -> None:
+    """A local that a macro declares would be mistaken for a global of its name."""
+    declaring = {}
+    for macro in macros(function.source.text):
+        parts = syntax.parts_of(syntax.parse_statement(macro.replacement)) if " " in macro.replacement else []
+        if names := {name for part in parts if part.type == "declaration" for name in _names(part)}:
+            declaring[macro.name] = names
+    for node in _before(first, function):
+        named = words(text_of(node)) if node.type == "expression_statement" else set()
+        for name in sorted(named & declaring.keys()):
+            if used & (declaring[name] | named - {name}):
+                raise Unsupported(
+                    f"the macro {name} may declare what these lines use; use --function", function.location
+                )
+
+
 def _in_scope(statement: Node, function: Function) -> Iterator[Node]:
     """The declarations that a statement can see, nearest first."""
+    for node in _before(statement, function):
+        while node.type == "labeled_statement":
+            node = node.named_children[-1]
+        is_around = node.type == "for_range_loop" and node.end_byte >= statement.end_byte
+        if is_around or (node.type in _LOCAL and node.parent != function.node):
+            yield node
+        elif node.type in ("condition_clause", "lambda_capture_specifier") or node.type.endswith("declarator"):
+            parts = syntax.descendants(node, _PARAMETERS)
+            yield from [part for part in parts if part.type in ("declaration", _CAPTURE, *_PARAMETERS)][::-1]
+
+
+def _before(statement: Node, function: Function) -> Iterator[Node]:
+    """What precedes a statement in each scope around it, and the range-for loops that it is in. Nearest first."""
     node = statement
     while node != function.node and node.parent:
         node = node.parent
         if node.type.startswith("preproc") or node.type == "case_statement":
             continue  # the block around it lists its parts
         parts = contents(node) if node.type == "compound_statement" else node.named_children
-        earlier = [child for child in parts if child.end_byte <= statement.start_byte]
         if node.type == "for_range_loop":
             yield node
-        for sibling in reversed(earlier):
-            if sibling.type in _LOCAL and node != function.node:
-                yield sibling
-            elif sibling.type == "condition_clause" or sibling.type.endswith("declarator"):
-                yield from [
-                    n for n in syntax.descendants(sibling, _PARAMETERS) if n.type in ("declaration", *_PARAMETERS)
-                ][::-1]
+        yield from reversed([child for child in parts if child.end_byte <= statement.start_byte])
 
 
 def _setup(
@@ -202,6 +234,9 @@ def _setup(
         hides = set() if is_conditional(function, node) and not _shares_arm(node, first) else hidden
         if _stands_as_written(node, varying) and not any(map(conditions.type_of, _names(node))):
             if (_names(node) - hidden) & (used | for_types) or one_line(node).startswith("using namespace"):
+                if shadowed := syntax.free_names(node)[0] & hidden - _names(node):
+                    reason = f"line {line_of(node)} means another {min(shadowed)} than these lines do; use --function"
+                    raise Unsupported(reason, function.location)
                 code = guarded(f"{here}{_as_written(node, conditions)};") + code
                 written.append(node)
                 bound |= _names(node)
@@ -289,6 +324,12 @@ def _as_written(node: Node, conditions: Conditions) -> str:
 
 def _variables(node: Node, conditions: Conditions) -> list[Variable]:
     found = []
+    if node.type == _CAPTURE:
+        found.append(
+            Variable(
+                text_of(node.child_by_field_name("left")), f"decltype({text_of(node.child_by_field_name('right'))})"
+            )
+        )
     for declarator in node.children_by_field_name("declarator"):
         variable = syntax.variable_of(node, declarator)
         value = text_of(declarator.child_by_field_name("value") or node.child_by_field_name("value"))

@@ -12,7 +12,6 @@ from laneproof.errors import InputError, Unsupported
 
 _CONDITIONALS = ("preproc_if", "preproc_ifdef", "preproc_else", "preproc_elif", "preproc_elifdef")
 _BLOCKS = ("compound_statement", "case_statement")
-_NO_CODE = ("comment", "preproc_call")
 
 
 def contents(block: Node) -> Iterator[Node]:
@@ -21,8 +20,12 @@ def contents(block: Node) -> Iterator[Node]:
     for child in block.named_children:
         if child.type in (*_CONDITIONALS, "case_statement"):
             yield from contents(child)
-        elif child.type not in _NO_CODE and child not in labels:
+        elif not (child.type == "comment" or _is_pragma(child) or child in labels):
             yield child
+
+
+def _is_pragma(node: Node) -> bool:
+    return node.type == "preproc_call" and text_of(node.child_by_field_name("directive")).endswith("pragma")
 
 
 def statements_on(function: Function, lines: range) -> list[Node]:

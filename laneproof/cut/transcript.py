@@ -1,7 +1,7 @@
 """What a run prints, and its exit status, as a sequence of tokens that the solver can compare with another run's.
 
 A token is one character, or one number with its conversion. Equal sequences print equal text. The converse may fail, as
-for `%u` of 1 and `1`, which a replay then shows.
+for `%u` of 12 and `12`, which a replay then shows.
 """
 
 import re
@@ -53,7 +53,7 @@ class Transcript:
         if name != "fflush":
             # Reading a string may split the path and start the call again, so nothing is kept until all is read.
             stream, parts = _stream(call, name), list(_parts(call, name))
-            self.tokens += [Token(call.guard, stream, conversion, value) for conversion, value in parts]
+            self.tokens += [token for part in parts for token in _normalised(Token(call.guard, stream, *part))]
         return result
 
     def _exit(self, name: str, call: Call) -> Value:
@@ -79,6 +79,15 @@ class Transcript:
             position = t.var(f"a position in {stream}", max(map(len, sides)).bit_length())
             (kind, value), (other_kind, other_value) = (_token_at(tokens, position, conversions) for tokens in sides)
             yield t.or_(t.ne(kind, other_kind), t.ne(value, other_value))
+
+
+def _normalised(token: Token) -> list[Token]:
+    """A single digit is a character, so that tokens that differ more often print differently."""
+    if token.conversion not in ("%d", "%u", "%x", "%X"):
+        return [token]
+    is_digit = t.lt(token.value, t.const(10, 64))
+    digit = Token(t.and_(token.guard, is_digit), token.stream, _CHARACTER, t.add(token.value, t.const(ord("0"), 64)))
+    return [digit, token._replace(guard=t.and_(token.guard, t.not_(is_digit)))]
 
 
 def _token_at(tokens: list[Token], position: Term, conversions: list[str]) -> tuple[Term, Term]:
@@ -145,7 +154,7 @@ def _formatted(call: Call, index: int) -> Iterator[tuple[str, Term]]:
         elif has_argument and found[0] == _CHARACTER:
             yield _CHARACTER, t.resize(t.extract(call.term(index), 0, 8), 64)
         elif has_argument and letter and letter in "diuxXo" and call.widths[index] == max(bits, 32):
-            conversion = f"%{flags}{'d' if letter == 'i' else letter}"
+            conversion = f"%{flags}{'d' if letter == 'i' or (letter == 'u' and bits < 64 and not flags) else letter}"
             value = t.resize(t.extract(call.term(index), 0, bits), 64, signed=letter in "di")
             if value.is_const and re.fullmatch(r"-?\d*", flags):  # Python's other flags are not quite C's
                 yield from _characters(call, Token(t.TRUE, "", conversion, value).text(Model()))

@@ -47,6 +47,7 @@ def test_a_file_whose_declarations_compile_keeps_them_all(check, code):
         ("int g(Word) { return 0; } int g(long) { return 1; }\nint f() { return 1 / g(1); }", ": g"),
         ("struct S { Word a; int b; };\nint f() { return 1 / (sizeof(S) - 8); }", ": a"),
         ("struct S : Base { int b; };\nint f() { return 1 / (sizeof(S) - 8); }", ": S"),
+        ("#define D(x) int g##x(int);\nD(et);\nint get(long) { return 1; }\nint f() { return 1 / get(1); }", ": D"),
         ("void f() {\n#ifdef WIDE\nassert(0);\n#endif\n}", "WIDE"),
         ("#if WIDE\n#define N 0\n#else\n#define N 1\n#endif\nint f(int n) { return n / N; }", "WIDE"),
         ("int f(unsigned n) { return countPopulation(n); }", "countPopulation"),
@@ -100,6 +101,26 @@ def lines_of(check, body, lines, *options):
 )
 def test_lines_are_those_that_the_preprocessor_leaves(check, body, lines, verdict):
     assert lines_of(check, body, lines).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("before", "line", "verdict"),
+    [
+        ("l: int k = 0;", "n /= k;", "refuted"),
+        ("int k = 0;", "n /= USE;", "refuted"),
+        ("DECLARE(k);", "n /= k;", "unknown"),
+        ("[k = n] {", "return 1 / k;\n}();", "refuted"),
+        ("const int k = 0; { const int j = k; { const int k = 1;", "n /= j * k;\n}}", "unknown"),
+    ],
+)
+def test_a_local_is_not_mistaken_for_a_global(check, before, line, verdict):
+    code = "const int k = 1;\n#define USE k\n#define DECLARE(x) int x = 0\nvoid f(int n) {\n"
+    assert check(f"{code}{before}\n{line}\n}}", "--lines", "6").verdict == verdict
+
+
+def test_a_return_in_a_macro_does_not_escape_ensure(check):
+    body = "#define BAIL return 99\nif (n > 7) BAIL;"
+    assert lines_of(check, body, "3:4", "--ensure", "result < 8").verdict == "unknown"
 
 
 @pytest.mark.parametrize(

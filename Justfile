@@ -46,6 +46,8 @@ bench-speed:
 bench-trust:
     {{benchmark}}.differential_python
     {{benchmark}}.differential_cpp --programs 3000
+    {{benchmark}}.differential_against
+    {{benchmark}}.respelling
     {{benchmark}}.differential_function --programs 2000
     for seed in 0 1 2 3 4 5 6; do {{benchmark}}.differential_ir --seed $seed --count 1000; done
     {{benchmark}}.differential_since --programs 2000

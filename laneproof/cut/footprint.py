@@ -47,6 +47,7 @@ class Footprint:
                 self.accesses[target].add(span)
                 if ASSUME in files:
                     self.assumed.add(target)
+                    state.refuse(when if is_write else t.FALSE, f"{ASSUME} changes {target.name}")
                 if is_write:
                     earlier = self.writes[target].get(span, t.FALSE)
                     self.writes[target][span] = t.or_(earlier, t.and_(state.guard.term, when))

@@ -1,11 +1,10 @@
-"""Tells `probe.h` the fields of each class and the names of each enumeration, which C++ cannot list by itself."""
+"""Tells `probe.h` the fields of each class, which C++ cannot list by itself."""
 
 import re
 from collections.abc import Iterator, Mapping
 
 from laneproof.cut import syntax
 from laneproof.cut.cutter import Cut
-from laneproof.cut.lexical import without_literals
 from laneproof.cut.pieces import Piece
 from laneproof.cut.syntax import text_of
 
@@ -17,8 +16,7 @@ def qualified(piece: Piece, name: tuple[str, ...]) -> str:
 
 
 def parts_of_types(cut: Cut, buffers: Mapping[str, str]) -> Iterator[tuple[Piece, str]]:
-    """For each type, the specialisation that lists its fields or enumerators. `buffers` has what pointers lead to."""
-    combined = set[str]().union(*[p.uses_in_signature for p in cut.pieces if p.names & {"operator|", "operator|="}])
+    """For each class, the specialisation that lists its fields. `buffers` has what pointers lead to."""
     for piece in cut.kept:
         kind, name = piece.defined_type, qualified(piece, piece.type_name)
         if piece.members and not piece.type_name and piece.is_variable and (piece.parent or piece).type_name:
@@ -27,10 +25,7 @@ def parts_of_types(cut: Cut, buffers: Mapping[str, str]) -> Iterator[tuple[Piece
             continue
         if not kind or piece.is_in_template:
             continue
-        if kind.type == "enum_specifier":
-            labels = _labels(piece, name, cut, piece.type_name[-1] in combined)
-            yield piece, f"\ntemplate <> struct Parts<{name}> {{ static void label(int place) {{{labels}}} }};"
-        elif "<" not in text_of(kind.child_by_field_name("name")):
+        if kind.type != "enum_specifier" and "<" not in text_of(kind.child_by_field_name("name")):
             listed = piece.node.parent.child_by_field_name("parameters") if piece.node.parent else None
             parameters = [text_of(node).partition("=")[0].strip() for node in listed.named_children] if listed else []
             parameters = [f"{text} T{n}" if text in _UNNAMED else text for n, text in enumerate(parameters)]
@@ -39,19 +34,11 @@ def parts_of_types(cut: Cut, buffers: Mapping[str, str]) -> Iterator[tuple[Piece
             yield piece, class_parts(", ".join(parameters), full, "".join(_visits(piece, cut, buffers)))
 
 
-def _labels(enumeration: Piece, name: str, cut: Cut, is_combined: bool) -> str:
-    """None where the preprocessor has a say in the list, so that every value is tried."""
-    listed = enumeration.enumerators
-    if "#" in without_literals(enumeration.text) or enumeration.node.has_error or cut.macros.keys() & listed:
-        return ""
-    values = {e: f"uint64_t({name}::{e})" for e in listed}
-    if values and is_combined:
-        return f"laneproof_flags(place, {' | '.join(values.values())});"
-    return "".join(f'laneproof_label(place, {value}, "{label}");' for label, value in values.items())
-
-
 def class_parts(parameters: str, name: str, visits: str) -> str:
-    each = f"template <class V, class Whole> static void each(int place, Whole &whole) {{{visits}}}"
+    fields, bases = " ".join(re.findall(r"LANEPROOF_[A-Z]+\((\w+)", visits)), visits.count("visit_base<")
+    listed = f'laneproof::listed(place, whole, "{fields}", {bases}, same<V, Show>);'
+    listed = f"if constexpr (same<V, Fill> || same<V, Show>) {listed}"
+    each = f"template <class V, class Whole> static void each(int place, Whole &whole) {{{listed}{visits}}}"
     return f"\ntemplate <{parameters}> struct Parts<{name}> {{ {each} }};"
 
 
@@ -76,7 +63,7 @@ def _fields(piece: Piece, cut: Cut, buffers: Mapping[str, str], *, shared: bool)
         members, shared = named, shared or len(named) > 1
     for member in members:
         if member.is_variable:
-            for name in syntax.declared_names(member.node):
+            for name in filter(text_of, syntax.declared_names(member.node)):  # padding has no name
                 yield _visit(text_of(name), syntax.bit_width(name), buffers, shared=shared)
         elif member.defined_type and not member.type_name:
             yield from _fields(member, cut, buffers, shared=shared)

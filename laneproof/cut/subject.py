@@ -96,9 +96,17 @@ def _require_condition(text: str) -> str:
     """One that assigns would change what is checked, and so would `=` in place of `==`."""
     tree = syntax.parse_expression(require_expression(text))
     parts = syntax.descendants(tree, stop_at=("lambda_expression",)) if tree else ()
-    if any(part.type in ("assignment_expression", "update_expression") for part in parts):
+    if any(map(_assigns, parts)):
         raise InputError(f"the condition {text[:200]!r} changes a variable; to compare, write ==")
     return text
+
+
+def _assigns(node: Node) -> bool:
+    """The parser may read `a < b || c >= d` as an assignment to `a<b || c>`."""
+    if node.type != "assignment_expression":
+        return node.type == "update_expression"
+    left, operator = node.child_by_field_name("left"), node.child_by_field_name("operator")
+    return not (left and operator and text_of(left).endswith(">") and left.end_byte == operator.start_byte)
 
 
 def parse_variable(text: str) -> Variable:

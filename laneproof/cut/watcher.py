@@ -7,6 +7,7 @@ from math import prod
 from laneproof import terms as t
 from laneproof.cpp import access
 from laneproof.cpp.calls import Call
+from laneproof.cpp.debug_types import DebugTypes, Member
 from laneproof.cpp.lifetimes import create
 from laneproof.cpp.memory import Object, Storage
 from laneproof.cpp.program import Program
@@ -102,13 +103,43 @@ class Watcher:
         return self._share(path, Leaf(t.var(path_text(path), 64, 0, most))).term
 
     def label(self, call: Call) -> None:
-        path, value = self._path(call), call.concrete(1)
-        for leaf in filter(None, (self.outputs.get(path), self._inputs.leaves.get(path))):
-            leaf.labels.setdefault(t.signed(value, 64) if leaf.signed else value, call.string(2))
+        self._label(self._path(call), call.concrete(1), call.string(2))
 
-    def flags(self, call: Call) -> None:
-        if (path := self._path(call)) in self._inputs.leaves:
-            self._inputs.flags[path] = self._inputs.flags.get(path, 0) | call.concrete(1)
+    def _label(self, path: Path, value: int, name: str) -> None:
+        for leaf in filter(None, (self.outputs.get(path), self._inputs.leaves.get(path))):
+            leaf.labels.setdefault(t.signed(value, 64) if leaf.signed else value, name)
+
+    def enumeration(self, call: Call) -> None:
+        path, types = self._path(call), self._program.types
+        enumeration = types.node(self._template_argument(call))
+        for enumerator in map(types.node, types.node(enumeration.fields.get("elements", "")).items):
+            value = int(enumerator.fields["value"]) % 2**64
+            if not call.concrete(1):
+                self._label(path, value, enumerator.string("name"))
+            elif path in self._inputs.leaves:
+                self._inputs.flags[path] = self._inputs.flags.get(path, 0) | value
+
+    def _template_argument(self, call: Call) -> str:
+        types = self._program.types
+        first = types.node(self._program.describe(call.state.run.code.function).fields["templateParams"]).items[0]
+        return types.bare(types.node(first).fields["type"])
+
+    def listed(self, call: Call) -> None:
+        """Each field that the debug information has, and the list lacks, is opaque."""
+        path, types, record = self._path(call), self._program.types, self._template_argument(call)
+        if types.tag(record) == "union_type":
+            return
+        bases = [member for member in types.members(record) if member.node.fields["tag"] == "DW_TAG_inheritance"]
+        reason = f"{path_text(path)} has a base or a bit-field that cannot be listed; {_WRITE_A_CHECK}"
+        unlisted = [f for f in _fields(types, record) if f.node.string("name") not in call.string(2).split()]
+        if len(bases) > call.concrete(3) or not all(field.is_plain for field in unlisted):
+            call.fail(t.TRUE, reason, conclusive=False)
+        for field in unlisted:
+            address, size = access.moved(call.state, call.values[1], field.offset), types.size(field.type)
+            if call.concrete(4):
+                self._require_unwritten(call, address, size)
+            elif size:
+                self._withhold(call, address, size, f"{path_text((*path, field.node.string('name')))} cannot be listed")
 
     def allocate(self, call: Call) -> Value:
         path, type_, holder = self._path(call), call.string(1), Holder(call.concrete(4))
@@ -289,6 +320,18 @@ class Watcher:
 
     def end(self, call: Call) -> None:
         self.ended.append(call.guard)
+
+
+def _fields(types: DebugTypes, record: str, start: int = 0) -> Iterator[Member]:
+    """A class's own, with those of its anonymous structs and unions."""
+    for member in types.members(record):
+        is_field = member.node.fields["tag"] == "DW_TAG_member" and "Artificial" not in member.node.fields.get(
+            "flags", ""
+        )
+        if is_field and member.node.string("name"):
+            yield member._replace(offset=start + member.offset)
+        elif is_field:
+            yield from _fields(types, member.type, start + member.offset)
 
 
 def _leads_back(path: Path) -> bool:

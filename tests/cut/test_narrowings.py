@@ -14,6 +14,7 @@ CLOBBER = "{ a = 1; b = 0; return 1 / a; }"
     ("code", "kind", "outside"),
     [
         ("enum E { A = 1, B = 2 }; int f(E e) { return 1 / (e - 3); }", "enumerators", {"e": 3}),
+        ("#define ALL A = 1, B = 2\nenum E { ALL }; int f(E e) { return 1 / e; }", "enumerators", {"e": 0}),
         (f"typedef int &R; int f(R a, unsigned &b) {CLOBBER}", "aliasing", {"a": 0, "b": "&a"}),
         (
             "struct S { int m, n; }; int f(int &a, S &s) { s.n = 1; a = 0; return 1 / s.n; }",
@@ -47,6 +48,9 @@ def test_a_failure_beyond_a_narrowing_gives_bounded(check, code, kind, outside):
     [
         ("enum class E { A, B }; int f(E e) { return e == E::A ? 1 : 2; }", []),
         ("void f(int &lo, int &hi) { if (lo > hi) { int t = lo; lo = hi; hi = t; } }", ["--ensure", "lo <= hi"]),
+        (f"int f(int &a, int &b) {CLOBBER}", ["--assume", "&a != &b"]),
+        ("int f(int n) { return n; }", ["--ensure", "(result < 0 || result >= 0)"]),
+        ("struct [[gnu::packed]] S { char c; int n; unsigned a : 3, : 2; }; int f(S &s) { return s.n; }", []),
         (f"int f(short &a, int &b) {CLOBBER}", []),
         ("int f(int *__restrict a, int *b) { *a = 1; *b = 0; return 1 / *a; }", []),
         (f"static int a; int f(int &b) {CLOBBER}", []),
@@ -88,6 +92,11 @@ def test_no_spelling_hides_an_input_and_the_interpreter_replays_it(check, code, 
     assert (example["inputs"], example["replayed"]) == (inputs, True)
 
 
+def test_an_assumption_may_not_change_an_input_through_a_call(check):
+    code = "bool fix(int &n) { return n = 1; } int f(int n) { return 1 / n; }"
+    assert check(code, "--function", "f", "--assume", "fix(n)").verdict == "unknown"
+
+
 @pytest.mark.parametrize("body", ["const int *q = p; return q[1];", "return e - p;"])
 def test_how_much_a_pointer_points_to_is_not_guessed(check, body):
     result = check(f"long f(const int *p, const int *e) {{ {body} }}", "--function", "f").result
@@ -106,6 +115,7 @@ def test_a_pointer_in_some_lines_may_lead_to_a_local_whose_address_is_taken(chec
         ("struct S { int a, b; }; void f(S &x, S &y) { @ }", "x = S{y.b, y.a};", "x.a = y.b; x.b = y.a;", "bounded"),
         ("unsigned f() { static unsigned n; return n@; }", "++", "--", "bounded"),
         ("struct T; struct S { T *p; }; void f(S &a, S &b) { @ }", "a = b;", "", "unknown"),
+        ("#define FIELD(x) int x##_;\nstruct S { int m; FIELD(n) }; S f() { return {0, @}; }", "1", "2", "unknown"),
         ("struct S { int *p, n; void f() { *p = @; } };", "n", "n * 1", "proved"),
     ],
 )

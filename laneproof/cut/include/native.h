@@ -84,7 +84,8 @@ bool laneproof_was_made(int) { return true; }
 bool laneproof_varies(int place, const volatile void *, bool) { return laneproof::has_inputs(laneproof::paths[place]); }
 bool laneproof_follows(int place, const void *, bool) { return laneproof::has_inputs(laneproof::paths[place]); }
 void laneproof_label(int, uint64_t, const char *) {}
-void laneproof_flags(int, uint64_t) {}
+void laneproof_enumeration(int, bool) {}
+void laneproof_listed(int, const void *, const char *, unsigned, bool) {}
 bool laneproof_opaque(int, const void *, uint64_t) { return true; }
 void laneproof_show_opaque(int, const void *, uint64_t) {}
 void laneproof_output(int place, unsigned bits, bool is_signed, uint64_t low, uint64_t high) {

@@ -9,7 +9,9 @@ int laneproof_item(int place, uint64_t index);
 uint64_t laneproof_input(int place, unsigned bits, bool is_signed, bool high);
 uint64_t laneproof_length(int place, uint64_t most, bool is_view);
 void laneproof_label(int place, uint64_t value, const char *name);
-void laneproof_flags(int place, uint64_t all);
+// These two read the debug information of their caller's first template argument.
+void laneproof_enumeration(int place, bool is_combined);
+void laneproof_listed(int place, const void *address, const char *fields, unsigned bases, bool is_output);
 // An object for an input. `holder` is a `laneproof::Holder`.
 void *laneproof_allocate(int place, const char *type, uint64_t size, uint64_t align, int holder);
 // What a pointer or reference to that object leads to: the object itself, or a part of another input.
@@ -44,8 +46,9 @@ enum Holder { by_value, by_copy, by_reference, by_pointer, by_view, as_array };
 enum Part { data_part, pointer_part, reference_part, untyped_part, virtuals_part };
 
 struct Fill;
+struct Show;
 
-// Specialised for each class and enumeration of the file.
+// Specialised for each class of the file.
 template <class T> struct Parts;
 // Specialised where a new version's enumerators have other numbers, or its fields other names, than the old one's.
 template <class T> struct Renumbered;
@@ -72,6 +75,7 @@ constexpr size_t tuple_length<Tuple<First, Rest...>, decltype(void(tuple_cat(som
 LANEPROOF_TRAIT(is_complete, sizeof(T))
 LANEPROOF_TRAIT(has_parts, sizeof(Parts<T>))
 LANEPROOF_TRAIT(is_renumbered, sizeof(Renumbered<T>))
+LANEPROOF_TRAIT(is_combined, (some<typename only_if<same<decltype(some<T>() | some<T>()), T>>::type>()))
 LANEPROOF_TRAIT(has_remainder, some<T>() % 1)
 LANEPROOF_TRAIT(is_optional, some<T &>().emplace(some<T &>().value_or(*some<T &>())))
 LANEPROOF_TRAIT(is_pair, some<typename T::first_type>())
@@ -91,6 +95,11 @@ template <class T> struct unrestricted<T *__restrict> { using type = T *; };
 template <class T> struct unrestricted<T *const __restrict> { using type = T *; };
 template <class T> using Bare = typename bare<T>::type;
 template <class T> constexpr bool is_pointer = has_target<T> && !__is_class(T);
+// No reference can be bound to such a number, since it need not be aligned.
+template <class Whole, class T, class = void> constexpr bool is_packed = false;
+template <class Whole, class T>
+constexpr bool is_packed<Whole, T, decltype(void(some<typename only_if<is_number<T> || __is_enum(T)>::type>()))> =
+    alignof(Whole) < alignof(T) && same<T, Bare<T>>;
 template <class T> constexpr bool is_c_array = false;
 template <class T, size_t N> constexpr bool is_c_array<T[N]> = true;
 
@@ -109,7 +118,11 @@ template <class T, class F> void if_there(T &, F, long) {}
 #define LANEPROOF_FIELD(name)                                                                                          \
   LANEPROOF_PART(name, if constexpr (same<decltype(x.name), decltype(x.name) &>)                                       \
     V::template referent<decltype(x.name)>(part, (char *)&x + __builtin_offsetof(Bare<decltype(x)>, name));            \
-  else V::visit(part, x.name))
+  else if constexpr (is_packed<Bare<decltype(x)>, decltype(x.name)>) {                                                 \
+    using Number = Bare<decltype(x.name)>;                                                                             \
+    if constexpr (same<V, Fill>) x.name = V::template number<Number>(part, bits_of<Number>);                           \
+    else V::visit(part, Number(x.name));                                                                               \
+  } else V::visit(part, x.name))
 #define LANEPROOF_OPAQUE(name)                                                                                         \
   if_there(whole, [=](auto &x) -> decltype(void(&x.name)) { V::opaque(laneproof_field(place, #name), x.name); }, 0);
 #define LANEPROOF_BITS(name, bits, shared)                                                                             \
@@ -149,6 +162,13 @@ template <class V, class Base> void visit_base(int place, Base &base) {
 
 template <class T> T in_range(const T &enumerator);
 
+template <class T> void label(int place) { laneproof_enumeration(place, is_combined<T>); }
+
+// A field that `Parts` does not list, such as one that a macro declares, must not go unseen.
+template <class T> void listed(int place, const T &whole, const char *fields, unsigned bases, bool is_output) {
+  laneproof_listed(place, (const void *)__builtin_addressof(whole), fields, bases, is_output);
+}
+
 // Writes to memory that holds no object yet.
 struct Fill {
   template <class T> static T *allocate(int place, int holder) {
@@ -170,7 +190,7 @@ struct Fill {
     if constexpr (is_renumbered<T>) return in_range(T(Renumbered<T>::inward(number<__int128>(place, 128))));
     else if constexpr (__is_enum(T)) {
       const T value = T(number<__underlying_type(T)>(place, bits));
-      if constexpr (has_parts<T>) Parts<T>::label(place);
+      label<T>(place);
       return in_range(value);
     } else if constexpr (sizeof(T) > 8)
       return T((unsigned __int128)laneproof_input(place, bits, is_signed<T>, true) << 64 |
@@ -250,7 +270,7 @@ struct Show {
       Renumbered<T>::label(place);
     } else if constexpr (__is_enum(T)) {
       number(place, static_cast<__underlying_type(T)>(x));
-      if constexpr (has_parts<T>) Parts<T>::label(place);
+      label<T>(place);
     } else if constexpr (sizeof(T) > 8) laneproof_output(place, 128, is_signed<T>, uint64_t(x), uint64_t(x >> 64));
     else laneproof_output(place, bits_of<T>, is_signed<T>, uint64_t(x), 0);
   }

@@ -16,8 +16,9 @@ from laneproof.cpp.executor import Run
 from laneproof.cpp.parameters import Parameter, describe, place
 from laneproof.cpp.program import Program
 from laneproof.cpp.state import State
-from laneproof.cpp.statics import address_of, variables_of
+from laneproof.cpp.statics import address_of, all_initialisers, variables_of
 from laneproof.cpp.values import Pointer, Unknown, Value, choose, options
+from laneproof.cpp.variables import Variables
 from laneproof.errors import Unsupported
 from laneproof.ir import values as ir
 from laneproof.ir.entities import Function
@@ -27,6 +28,7 @@ from laneproof.terms import Model, Term
 
 _MAX_PARTS = 256
 _MAX_GLOBAL_BYTES = 4096
+_BYTES = ("char", "unsigned char", "signed char", "byte")
 _LOCAL_LINKAGE = frozenset({"internal", "private"})
 _MAY_BE_DISCARDED = _LOCAL_LINKAGE | {"linkonce_odr", "available_externally"}
 
@@ -53,16 +55,16 @@ class Environment:
         """Those that the second run keeps."""
         self._aliases: dict[str, list[_Alias]] = {}
         self._changing: dict[str, Parameter | None] = {}
-        mutable = sorted(name for name in variables_of(program, check) if self._is_mutable(name))
+        own = sorted(name for name in variables_of(program, check) if self._is_own(name))
+        mutable = [name for name in own if not program.is_const(program.variable(name))]
         self._find_aliases(parameters, mutable, {target.name for target in run.exposed})
-        for symbol in mutable:
-            if _may_have_changed(program, symbol):
-                self._add_global(symbol)
+        for symbol in own:
+            if (symbol in mutable or _varies_though_const(program, symbol)) and _may_have_changed(program, symbol):
+                self._add_global(symbol, can_vary=symbol in mutable and not _guard_of(program, symbol))
 
-    def _is_mutable(self, symbol: str) -> bool:
-        program, variable = self._program, self._program.variable(symbol)
-        is_own = bool(variable.kind) and not clang.is_library(program.line_of(variable).file)
-        return is_own and not program.is_const(variable)
+    def _is_own(self, symbol: str) -> bool:
+        variable = self._program.variable(symbol)
+        return bool(variable.kind) and not clang.is_library(self._program.line_of(variable).file)
 
     def _host(self, symbol: str) -> _Host:
         variable = self._program.variable(symbol)
@@ -86,23 +88,23 @@ class Environment:
 
     def _places(self, parameter: Parameter, start: int, part: str) -> Sequence[int]:
         """Where in a part the reference may point. A character may name any byte."""
-        wanted, found = (self._types.node(type_).string("name") for type_ in (parameter.type, part))
-        is_basic = self._types.node(part).kind == "DIBasicType"
-        if wanted in ("char", "unsigned char", "signed char") and (
-            is_basic or self._types.tag(part) == "enumeration_type"
-        ):
-            return range(start, start + self._types.size(part))
-        is_same = part == parameter.type or (
-            is_basic and wanted.removeprefix("unsigned ") == found.removeprefix("unsigned ")
-        )
-        return [start] if is_same else []
+        types, end = self._types, start + self._types.size(part)
+        wanted, found = (types.node(type_).string("name") for type_ in (parameter.type, part))
+        is_basic = types.node(part).kind == "DIBasicType"
+        if wanted in _BYTES and (is_basic or types.tag(part) == "enumeration_type"):
+            return range(start, end)
+        if types.is_array(parameter.type) and types.is_array(part) and types.base(part) == types.base(parameter.type):
+            return range(start, end - parameter.size + 1, max(1, parameter.size))  # the rows of a matrix
+        is_same_number = is_basic and wanted.removeprefix("unsigned ") == found.removeprefix("unsigned ")
+        return [start] if part == parameter.type or is_same_number else []
 
-    def _add_global(self, symbol: str) -> None:
+    def _add_global(self, symbol: str, *, can_vary: bool) -> None:
+        """No value can be given to a const one, or to a static whose initialiser is still to run."""
         host = self._host(symbol)
         narrowing = Narrowing(NarrowingKind.STATE, f"`{host.name}` has its initial value")
         self.narrowings.append(narrowing)
-        if f"_ZGV{symbol[2:]}" in self._program.module.globals and symbol.startswith("_ZZ"):
-            self.untried.append(narrowing)  # its initialiser would run, and overwrite any value
+        if not can_vary:
+            self.untried.append(narrowing)
             return
         self._changing[symbol] = None
         with suppress(Unsupported):
@@ -151,6 +153,26 @@ def _selector(reference: str) -> Term:
 def _moved(start: Pointer, distance: int) -> Pointer:
     offset = start.offset + distance if isinstance(start.offset, int) else t.add(start.offset, t.const(distance, 64))
     return Pointer(start.object, offset, None, start.step, start.phase + distance)
+
+
+def _guard_of(program: Program, symbol: str) -> str | None:
+    """That of a function's static which is initialised at run time."""
+    guard = f"_ZGV{symbol[2:]}"
+    return guard if symbol.startswith("_ZZ") and guard in program.module.globals else None
+
+
+def _varies_though_const(program: Program, symbol: str) -> bool:
+    """For one that is not in constant storage: it has a mutable member, or takes its value from the first call."""
+    if (guard := _guard_of(program, symbol)) is None:
+        return not any(symbol in program.mentioned_from(function) for function in all_initialisers(program))
+    for function in (f for f in program.module.functions.values() if f.is_defined and guard in f.text):
+        variables, is_inside = Variables(program, function), False
+        for instruction in function.instructions():
+            if guard in map(folding.base_of, instruction.operands):
+                is_inside = instruction.op == "load"
+            elif is_inside and any(isinstance(v, ir.Local) and v.name in variables for v in instruction.operands):
+                return True
+    return False
 
 
 def _may_have_changed(program: Program, symbol: str) -> bool:

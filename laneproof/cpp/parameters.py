@@ -94,6 +94,10 @@ class _Describer:
 
     def _enumeration(self, type_: Node, path: str, bit: int, bits: int) -> Leaf:
         """With no fixed underlying type, it has the values of the narrowest bit-field that holds the named ones."""
+        if "baseType" not in type_.fields:  # it is only declared, as std::byte is, so its type is fixed
+            leaf = self._leaf(Node("", type_.fields | {"encoding": "DW_ATE_unsigned"}), path, bit, bits)
+            leaf.is_enum = True
+            return leaf
         leaf = self._leaf(self._program.bare_type(type_.fields["baseType"]), path, bit, bits)
         labels = {int(node.fields["value"]): node.string("name") for node in map(self._node, self._items(type_)[::-1])}
         if "EnumClass" not in type_.fields.get("flags", "") and not self._has_fixed_type(type_):

@@ -45,3 +45,14 @@ void check_bounded_order_of_arguments() { int n = 0; assert(minus(tick(n), tick(
 void check_bounded_order_of_operands() { int n = 0; assert(n + tick(n) == 1); }
 void check_proved_order_is_fixed() { int n = 0; n += tick(n); Chain c; c.add(1).add(c.n); assert(n == 2 && c.n == 2 && Chain{tick(n), tick(n)}.n == -1); }
 void check_proved_order_is_immaterial(bool b) { int n[2] = {}; for (int i = 1; i < 3; ++i) assert(tick(n[b]) + tick(n[!b]) == 2 * i); }
+
+void check_bounded_row(int (&row)[2], int (&matrix)[2][2]) { matrix[1][0] = 1, row[0] = 2; assert(matrix[1][0] == 1); }
+int firstSeen(int n) { static const int first = n; return first; }
+void check_bounded_first_call(int n) { assert(firstSeen(n) == n); }
+int computedOnce(int n) { static const int two = minus(3, 1); return n / two; }
+void check_proved_computed_once() { assert(computedOnce(4) == 2); }
+struct Cached { mutable int hits = 0; };
+extern const Cached cached = {};
+void check_bounded_mutable_member() { assert(!cached.hits); }
+enum class Opaque : unsigned char;
+void check_refuted_opaque_enum(Opaque o) { assert(int(o) < 255); } // !assertion

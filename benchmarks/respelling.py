@@ -144,7 +144,7 @@ def outcomes(seeds: range) -> Iterator[tuple[int, str, str]]:
         if "refuted" in both and both & passes:
             outcome = "WRONG"
         else:
-            outcome = "same" if len(both) == 1 or ("unaffected" in both and both <= passes) else "weaker"
+            outcome = "same" if len(both) == 1 or ("unaffected" in both and both <= passes | {"vacuous"}) else "weaker"
         yield (
             seed,
             outcome,

@@ -112,7 +112,10 @@ class _Writer:
         text = INCLUDE.sub(partial(self._inside, piece), piece.source.spliced(piece.start, piece.end, edits))
         if cut.is_essential(piece):
             text = f"\n#define {_mark(cut, piece)}{line_marker(piece.source.path, piece.lines[0])}{text}"
-        return re.sub(r"\b(override|final)\b", "", text) if hollow or base else text
+        for method in piece.members if hollow or base else ():
+            if method.is_virtual:  # what it overrides is gone
+                text = text.replace(method.signature, re.sub(r"\b(override|final)\b", "", method.signature), 1)
+        return text
 
     def _is_written(self, piece: Piece) -> bool:
         """A variable that nothing uses would only run its initialiser, and a native run has a `main` of its own."""

@@ -94,7 +94,7 @@ class Subject:
         declarations = [self._global(name) for name in "gh"[: draw.randrange(3)]]
         self._guards: list[str] = []
         self._plain = [*self._readable]
-        parameters = [self._parameter(name) for name in "abc"[: draw.randint(1, 3)]]
+        parameters = [self._parameter(name) for name in "abc"[: draw.randint(2, 3)]]
         for indirect in self._indirect:
             self._bind(*indirect)
         self.text = "\n".join(
@@ -167,24 +167,27 @@ class Subject:
         a, b = (draw.choice([*among, str(draw.randrange(4))]) for _ in range(2))
         return draw.choice([a, a, f"({a} ^ {b})", f"({a} & {b})", f"({a} | 1)", f"({a} == {b})"])
 
-    def _risk(self, value: str) -> str:
+    def _risk(self, value: str, *, may_assert: bool = True) -> str:
         forms = ["12 / {}", "12 % {}", "1 << ({} * 5u)", "1 / (table[{}] + 1)", "1 / ({} != 3)", "1 / ({} != 5)"]
-        return self._draw.choice([*forms, "(assert({} != 0), 0)", "table[{} & 3]"]).format(value)
+        last = "(assert({} != 0), 0)" if may_assert else "1 / ({} != 0)"
+        return self._draw.choice([*forms, last, "1 / ({} != 6)"]).format(value)
 
     def _body(self) -> str:
         """Mostly a write, further writes that may hit the same place, and a use that relies on the first."""
         draw = self._draw
         lines = []
         for test in self._guards:
-            lines.append(f"if ({test}) return {self._risk(self._value(self._plain)) if draw.random() < 0.3 else 0};")
-        value = self._value(self._readable)
-        if self._writable and draw.random() < 0.7:
+            # A test for null that only fails an assert states a precondition.
+            risk = self._risk(self._value(self._plain), may_assert=False) if draw.random() < 0.3 else 0
+            lines.append(f"if ({test}) return {risk};")
+        value = draw.choice([*self._readable, self._value(self._readable)])
+        if self._writable and draw.random() < 0.6:
             value = draw.choice(self._writable)
             lines.append(f"{value} = {draw.choice([1, 2, 4])};")
             others = [place for place in self._writable if place != value]
             for place in draw.sample(others, min(len(others), draw.randint(1, 2))):
                 condition = f"if ({self._value(self._readable)}) " if draw.random() < 0.3 else ""
-                lines.append(f"{condition}{place} = {self._value(self._readable)};")
+                lines.append(f"{condition}{place} = {draw.choice([0, 3, self._value(self._readable)])};")
         return "\n".join([*lines, f"return {self._risk(value)};"])
 
     def point(self, inputs: dict[str, Any]) -> list[int] | None:

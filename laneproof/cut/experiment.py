@@ -72,7 +72,9 @@ class Experiment:
         inputs = self.inputs
         targets = {r.path for run in self.runs for r in run.regions if r.holder is Holder.POINTER}
         certain = sorted({generic_text(path) for path in targets if (*path, VALID) not in inputs.leaves})
-        stated = [f"not null, since the code never tests them: {', '.join(certain)}"] if certain else []
+        stated = (
+            [f"not null, since the code tests them only in asserts, if at all: {', '.join(certain)}"] if certain else []
+        )
         return list(dict.fromkeys([*[line for probe in self.probes for line in probe.assumptions], *stated]))
 
     def problem(self, ask: Ask) -> Problem:

@@ -37,6 +37,8 @@ class Footprint:
 
     def accessed(self, state: State, places: Sequence[tuple[Term, Object, int]], size: int, is_write: bool) -> None:
         observed = [place for place in places if place[1].is_observed]
+        if not is_write:  # the stack is slow to make, and a repeated read tells nothing new
+            observed = [place for place in observed if (place[2], size) not in self.accesses.get(place[1], ())]
         files = {frame.file for frame in state.run.stack(state)} if observed else set()
         is_ours = _PROBE in files
         for when, target, offset in observed:

@@ -22,6 +22,8 @@ class Plan(NamedTuple):
     pairs: list[Pair]
     notes: list[str]
     """What differs and is not compared."""
+    unparsed: list[str]
+    """The functions that may differ, and that the parser lost in either version."""
 
 
 def plan(source: Source, name: str | None, target: str) -> Plan:
@@ -32,12 +34,14 @@ def plan(source: Source, name: str | None, target: str) -> Plan:
     if name or old_name:
         only = source.functions[0] if not name and len(source.functions) == 1 else None
         new = only or source.find(name or old_name)
-        return Plan([Pair(new, old.find(old_name) if old_name else dict(pairs).get(new) or old.find(new.name))], [])
+        return Plan([Pair(new, old.find(old_name) if old_name else dict(pairs).get(new) or old.find(new.name))], [], [])
     if not pairs:
         raise InputError(f"{source.path} and {file} have no function in common; use --function F --against OLD:G")
     found = changes(old, source)
     reached = [pair for pair in pairs if found.affected & {EVERYTHING, pair.new.name, pair.old.name}] or pairs
-    return Plan(reached, list(_left_out(reached, added, removed, found)))
+    unparsed = list(dict.fromkeys([*source.unparsed, *old.unparsed])) if found.edited else []
+    added, removed = ([function for function in each if function.name not in unparsed] for each in (added, removed))
+    return Plan(reached, list(_left_out(reached, added, removed, found)), unparsed)
 
 
 def _split(target: str) -> tuple[str, str]:

@@ -50,11 +50,12 @@ def _jobs(source: Source, args: argparse.Namespace, options: Options, notes: lis
             found = specs.jobs(source, spec, options, only, expect_known=args.expect_known, found_by=args.spec)
             yield from (_as_built(replace(j, group=group or j.group), source.functions, options) for j in found)
     elif args.against is not None:
-        pairs, left_out = plan(source, args.function, args.against)
+        pairs, left_out, unparsed = plan(source, args.function, args.against)
         notes += left_out
+        yield from (Job(name, _refuse_unparsed, group=group) for name in unparsed)
         for new, old in pairs:
             compare = partial(against, new, old, options, conditions=conditions, spelling=args.function or "")
-            job = Job(new.name, partial(_among_others, compare) if len(pairs) > 1 else compare, group=group)
+            job = Job(new.name, partial(_among_others, compare) if pairs[1:] or unparsed else compare, group=group)
             yield _as_built(job, [new, old], options)
     elif args.function is not None:
         subject = partial(whole_function, source.find(args.function), conditions, args.function)
@@ -86,6 +87,10 @@ def _as_built(job: Job, functions: list[Function], options: Options) -> Job:
 
 def _check(subject: Callable[[], Subject], options: Options, solver: Solver) -> Result:
     return function.check(subject(), options, solver)
+
+
+def _refuse_unparsed(solver: Solver) -> Result:
+    raise Unsupported("its definition does not parse in one of the versions, so it is not compared")
 
 
 def _among_others(check: Callable[[Solver], Result], solver: Solver) -> Result:

@@ -185,6 +185,13 @@ class Source:
         """Whether the text has what looks like a definition, even one that does not parse."""
         return bool(re.search(rf"(?m)^[\w:<>*&+ ]*\b{re.escape(name)}\s*\([^;{{}}]*\)[\w\s+]*\{{", self.text))
 
+    @property
+    def unparsed(self) -> list[str]:
+        """What look like definitions at the start of a line, and were lost to an error of the parser's."""
+        heads = r"(?m)^\w[\w:<>*& ]*[ *&:](\w+)\s*\([^;{}]*\)[\w\s]*\{"
+        names = re.findall(heads, without_literals(self.text)) if self.root.has_error else []
+        return [name for name in dict.fromkeys(names) if not self.named(name)]
+
     def find(self, wanted: str) -> Function:
         """The one definition of `f`, `Class::f`, `f<int>` or, among overloads, `f@LINE`."""
         name, _, line = wanted.partition("@")

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from tree_sitter import Node, Tree
 
-from laneproof.cpp.source import parser
+from laneproof.cpp.source import LITERAL, parser
 from laneproof.cut.lexical import decode, encode, squeezed, words
 
 CLASSES = ("struct_specifier", "class_specifier", "union_specifier")
@@ -28,6 +28,8 @@ _HIDDEN = re.compile(
 _ALTERNATIVE_TOKENS = {"and": "&&", "or": "||", "not": "!", "xor": "^", "not_eq": "!=", "compl": "~"}
 _ALTERNATIVE_TOKENS |= {"bitand": "&", "bitor": "|", "and_eq": "&=", "or_eq": "|=", "xor_eq": "^="}
 _ONLY_IN_CPP = re.compile(r'(__cplusplus\b.*\n\s*)(extern "C" *\{|\};?)(?=.*\n\s*#\s*endif)')
+_DIGRAPHS = {"<:": "[ ", ":>": " ]", "<%": "{ ", "%>": " }"}
+_DIGRAPH = re.compile(rf"{LITERAL}|::|<:(?!:)|:>|<%|%>", re.S)
 _SHAPES = {"pointer_declarator": "*", "reference_declarator": "&"}
 _NAMES = ("identifier", "field_identifier", "type_identifier", "destructor_name", "operator_name", "operator_cast")
 _LOCALS = ("declaration", "parameter_declaration", "optional_parameter_declaration", "for_range_loop")
@@ -39,6 +41,8 @@ def parse(text: str) -> Tree:
     """What derails the grammar is hidden from it by spaces. Offsets are those of `encode(text)`."""
     plain = _HIDDEN.sub(lambda found: found[1] or decode(re.sub(rb"[^\n]", b" ", encode(found[0]))), text)
     plain = _ONLY_IN_CPP.sub(lambda found: found[1] + " " * len(found[2]), plain)
+    if any(digraph in plain for digraph in _DIGRAPHS):
+        plain = _DIGRAPH.sub(lambda found: _DIGRAPHS.get(found[0], found[0]), plain)
     return parser().parse(encode(plain))
 
 

@@ -59,7 +59,8 @@ def test_what_the_cut_gives_up_bounds_a_pass(check, code, named):
 
 
 def test_what_the_code_cannot_use_is_given_up_freely(check):
-    code = "struct S : Base {\nWord a;\nint b; int f();\nvoid g(Word);\nint h() override;\n};\nint f(Word);\nint S::f() { return b / 2; }"
+    code = "struct S : Base {\nWord a;\nint b; int f();\nvoid g(Word);\nint h() override;\n};"
+    code += "\nint f(Word);\nint S::f() { return b / 2; }"
     assert check(GONE + code, "--function", "S::f").verdict == "proved"
 
 

@@ -111,6 +111,12 @@ def test_a_change_of_order_or_outside_any_declaration_reaches_every_function(aga
     assert against("@", old, new, "-k", "f").results["f"]["verdict"] != "proved"
 
 
+def test_a_function_that_does_not_parse_is_not_skipped(against):
+    code = "int e() { return 0; }\n#define END }\nint g() { if (1) { return 0; END }\nint f() { return @; }"
+    assert against(code, "1", "2").results["f"]["verdict"] != "proved"
+    assert against("int f() <% int t<:1:> = {@}; return t[0:>; }", "1", "2").verdict == "refuted"
+
+
 def test_random_versions_agree_with_native_runs(run):
     assert {outcome for _, outcome, _ in differential_against.outcomes(range(4))} == {"right"}
 

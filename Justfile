@@ -23,7 +23,7 @@ counterexamples:
 
 # Write every generated file again. The findings need `just tools`.
 generated: counterexamples
-    LANEPROOF_REGENERATE=1 ./run pytest tests/tables/test_builtin.py -k fresh
+    LANEPROOF_REGENERATE=1 ./run pytest tests/table/test_builtin.py -k fresh
     ./run python -m proofs.findings
 
 # Measure every figure in the docs that needs only `just tools`. It takes half an hour.

@@ -10,14 +10,14 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from laneproof.audit.compilers import Compiled
-from laneproof.audit.excerpts import Excerpts
-from laneproof.audit.verdicts import Subject, judge
-from laneproof.engine.jobs import Job, run_job
-from laneproof.errors import InputError
+from laneproof.commands.audit.compilers import Compiled
+from laneproof.commands.audit.verdicts import Subject, judge
+from laneproof.ir.excerpts import Excerpts
 from laneproof.ir.module import Module
-from laneproof.results import Result, Verdict
-from laneproof.settings import Settings
+from laneproof.support.errors import InputError
+from laneproof.support.results import Result, Verdict
+from laneproof.support.settings import Settings
+from laneproof.verify.workers import Job, run_job
 
 # These test a target's intrinsics, or another notion of refinement than LangRef's.
 LEFT_OUT = {"x86", "asm", "varargs", "params", "non-ub-exploitation"}

@@ -12,13 +12,13 @@ from functools import partial
 from itertools import islice
 
 from benchmarks.measure import LANEPROOF, measure
-from laneproof.audit.batches import BATCH, check, compile_together
-from laneproof.audit.compilers import Llc
-from laneproof.audit.excerpts import Excerpts, items_of
-from laneproof.audit.suites import joined
-from laneproof.engine.jobs import Job, run_job
+from laneproof.commands.audit.batches import BATCH, check, compile_together
+from laneproof.commands.audit.compilers import Llc
+from laneproof.commands.audit.suites import joined
+from laneproof.ir.excerpts import Excerpts, items_of
 from laneproof.ir.module import Module
-from laneproof.settings import Settings
+from laneproof.support.settings import Settings
+from laneproof.verify.workers import Job, run_job
 from proofs.moves.suites import moves
 
 TIME_BUDGET, MEMORY_BUDGET = 1_000_000, 30_000  # growth in memory shows without deciding the hard functions

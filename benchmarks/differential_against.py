@@ -18,8 +18,8 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.command_line import check
-from laneproof.cpp.clang import Options
-from laneproof.cpp.native import run_native
+from laneproof.cxx.clang.driver import Options
+from laneproof.cxx.clang.native import run_native
 
 _BATCH = 25
 _HEADERS = "#include <cstdint>\n#include <cstdio>\n#include <cstdlib>\n"

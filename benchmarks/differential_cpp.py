@@ -14,13 +14,13 @@ from collections import Counter
 from collections.abc import Iterator
 
 from benchmarks.random_cpp import PRELUDE, Writer
-from laneproof.cpp.checks import result_of
-from laneproof.cpp.clang import Options
-from laneproof.cpp.native import run_native
-from laneproof.cpp.program import Program
-from laneproof.results import Verdict
-from laneproof.settings import Settings
-from laneproof.solver import Solver
+from laneproof.commands.check.checks import result_of
+from laneproof.cxx.clang.driver import Options
+from laneproof.cxx.clang.native import run_native
+from laneproof.cxx.clang.program import Program
+from laneproof.smt.solver import Solver
+from laneproof.support.results import Verdict
+from laneproof.support.settings import Settings
 
 INPUTS = [(a, b) for a in range(8) for b in range(4)]  # smallest first
 _BATCH = 100

@@ -17,14 +17,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from laneproof.cpp.clang import Options
-from laneproof.cpp.native import run_native
-from laneproof.cut.function import check
-from laneproof.cut.source import Source
-from laneproof.cut.subject import Conditions, whole_function
-from laneproof.results import Result, Verdict
-from laneproof.settings import Settings
-from laneproof.solver import Solver
+from laneproof.commands.check.function import check
+from laneproof.cxx.clang.driver import Options
+from laneproof.cxx.clang.native import run_native
+from laneproof.cxx.harness.subject import Conditions, whole_function
+from laneproof.cxx.syntax.source import Source
+from laneproof.smt.solver import Solver
+from laneproof.support.results import Result, Verdict
+from laneproof.support.settings import Settings
 
 _BATCH = 100
 _INCLUDES = "#include <assert.h>\n#include <stdint.h>\n"

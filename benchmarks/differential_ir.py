@@ -20,24 +20,24 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from random import Random
 
-from laneproof import terms as t
-from laneproof.audit.against_ir import against_ir
-from laneproof.audit.against_ptx import AgainstPtx
-from laneproof.audit.batches import compile_together
-from laneproof.audit.compilers import Llc
-from laneproof.audit.encoding import encode
-from laneproof.audit.excerpts import Excerpts
-from laneproof.audit.extension import Sample
-from laneproof.audit.ir_machine import IrMachine
-from laneproof.audit.refinement import settle, with_inputs
-from laneproof.audit.suites import joined
-from laneproof.errors import Unsupported
+from laneproof.commands.audit.batches import compile_together
+from laneproof.commands.audit.compilers import Llc
+from laneproof.commands.audit.extension import Sample
+from laneproof.commands.audit.suites import joined
+from laneproof.execute.refine.against_ir import against_ir
+from laneproof.execute.refine.ir_machine import IrMachine
+from laneproof.execute.refine.refinement import settle, with_inputs
+from laneproof.ir.encoding import encode
+from laneproof.ir.excerpts import Excerpts
 from laneproof.ir.module import Module
 from laneproof.ir.types import PointerType
-from laneproof.results import Verdict
-from laneproof.review.target import DEFAULT_TARGET, nvptx_layout
-from laneproof.settings import Settings
-from laneproof.solver import Solver
+from laneproof.smt import terms as t
+from laneproof.smt.solver import Solver
+from laneproof.support.errors import Unsupported
+from laneproof.support.results import Verdict
+from laneproof.support.settings import Settings
+from laneproof.targets.nvptx.abi import AgainstPtx
+from laneproof.targets.nvptx.llc_flags import DEFAULT_TARGET, nvptx_layout
 from proofs.moves.generator import program
 
 BATCH, TRIALS, BUDGET = 100, 3, 150_000

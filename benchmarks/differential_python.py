@@ -14,7 +14,7 @@ from laneproof.lang.claims import OutsideDomain
 from laneproof.lang.words import Word
 from laneproof.python.inputs import to_json
 from laneproof.python.prove import prove
-from laneproof.solver import Solver
+from laneproof.smt.solver import Solver
 
 
 class U4(Word, bits=4, signed=False):

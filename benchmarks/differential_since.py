@@ -20,8 +20,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from laneproof.cpp.clang import Options
-from laneproof.cpp.native import run_native
+from laneproof.cxx.clang.driver import Options
+from laneproof.cxx.clang.native import run_native
 
 _BATCH = 100
 _SAMPLES = 400

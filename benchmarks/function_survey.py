@@ -15,9 +15,9 @@ from pathlib import Path
 from zlib import crc32
 
 from benchmarks.measure import LANEPROOF, measure
-from laneproof.cut.source import Source
-from laneproof.cut.syntax import descendants, operator_of
-from laneproof.files import read_text
+from laneproof.cxx.syntax.source import Source
+from laneproof.cxx.syntax.trees import descendants, operator_of
+from laneproof.support.files import read_text
 
 INTEGER = re.compile(r"(const )?((std::)?(u?int\d+_t|size_t)|(unsigned|signed|int|short|long|char| )+|bool)")
 LONGEST = 30

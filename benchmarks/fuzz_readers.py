@@ -19,22 +19,22 @@ from pathlib import Path
 from random import Random
 
 from benchmarks.review_filecheck import PIECES, written_by_hand
-from laneproof.audit.compilers import Compiled, Llc
-from laneproof.audit.excerpts import Excerpts, items_of
-from laneproof.audit.verdicts import Subject
 from laneproof.cli.main import main as laneproof
-from laneproof.errors import InputError, Unsupported
-from laneproof.files import read_text
+from laneproof.commands.audit.compilers import Compiled, Llc
+from laneproof.commands.audit.verdicts import Subject
+from laneproof.commands.review.judge import judge
 from laneproof.ir.entities import Global
+from laneproof.ir.excerpts import Excerpts, items_of
 from laneproof.ir.module import Module
 from laneproof.reports import FORMATS
-from laneproof.review.judge import judge
+from laneproof.support.errors import InputError, Unsupported
+from laneproof.support.files import read_text
 from proofs.moves.generator import program
 
 ROOT = Path(__file__).parents[1]
 IR_FILES = [ROOT / "tests/ir/sample.ll", ROOT / "tests/audit/lit_style.ll"]
 READERS = ("ir", "ptx", "filecheck", "saved")
-MOST_SECONDS = 20
+MAX_SECONDS = 20
 ODD_WORDS = [*'"\\{}<>[]()!%@\n,=#²é_;:', "", "0", "-1", "9" * 30, "[" * 300, "0x", "1e999", "/*", "\udcff"]
 ODD_IR = ["i0", "i1", "i4096", "i99999999", "#0", "<0 x i8>", "[0 x i8]", "{}", "void", "ptr", "float", "label"]
 ODD_IR += ["zeroinitializer", "undef", "poison", "null", "align 3", "byval(i8)", "sret({})", "range(i8 0, 0)"]
@@ -134,7 +134,7 @@ class Fuzzer:
     def outcome(self, reader, seed):
         """A fault is in capitals."""
         signal.signal(signal.SIGVTALRM, _too_slow)
-        signal.setitimer(signal.ITIMER_VIRTUAL, MOST_SECONDS)
+        signal.setitimer(signal.ITIMER_VIRTUAL, MAX_SECONDS)
         try:
             return getattr(self, reader)(Random(f"{reader} {seed}"))
         except InputError:
@@ -147,7 +147,7 @@ class Fuzzer:
 
 
 def _too_slow(*_):
-    raise RuntimeError(f"more than {MOST_SECONDS} CPU seconds")
+    raise RuntimeError(f"more than {MAX_SECONDS} CPU seconds")
 
 
 def main():

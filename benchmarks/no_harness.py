@@ -19,7 +19,7 @@ TILES = ROOT / "examples/tiles.cpp"
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--packer", type=Path, default=ROOT / "examples/packer.cpp")
-    parser.add_argument("--folder", type=Path, default=ROOT / "tests/cut/folder.cpp")
+    parser.add_argument("--folder", type=Path, default=ROOT / "tests/harness/folder.cpp")
     args = parser.parse_args()
     runs = {
         "equiv, proved": ["equiv", "(n + 7) / 8", "divideCeil(n, 8)", "--var", "n:u16"],

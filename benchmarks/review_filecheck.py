@@ -9,13 +9,13 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from laneproof.errors import Unsupported
+from laneproof.commands.review.directives import read_directives
+from laneproof.commands.review.judge import judge
+from laneproof.commands.review.runs import Run
 from laneproof.ir.module import Module
-from laneproof.review.directives import read_directives
-from laneproof.review.judge import judge
-from laneproof.review.printing import Contents
-from laneproof.review.runs import Run
-from laneproof.tools import find_tool, run_tool
+from laneproof.support.errors import Unsupported
+from laneproof.support.tools import find_tool, run_tool
+from laneproof.targets.nvptx.printing import Contents
 
 PIECES = [
     *("g", "[", "]", "2", " ", "  ", "\t", "=", "{", "}", ",", ", ", ";", "33", "3", "67", "0x1F", "-"),

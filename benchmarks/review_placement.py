@@ -10,9 +10,9 @@ import tempfile
 from collections import Counter
 
 from benchmarks.review_filecheck import FileCheck
+from laneproof.commands.review.judge import judge
 from laneproof.ir.module import Module
-from laneproof.review.judge import judge
-from laneproof.tools import find_tool, run_tool
+from laneproof.support.tools import find_tool, run_tool
 
 IR = """
 @table = addrspace(1) global [2 x ptr addrspace(1)] [ptr addrspace(1) @pair, ptr addrspace(1) @word]

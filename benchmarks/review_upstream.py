@@ -7,10 +7,10 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from laneproof.errors import InputError, Unsupported
-from laneproof.files import read_text
+from laneproof.commands.review.judge import judge
 from laneproof.ir.module import Module
-from laneproof.review.judge import judge
+from laneproof.support.errors import InputError, Unsupported
+from laneproof.support.files import read_text
 
 
 def main(folder):

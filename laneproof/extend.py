@@ -5,13 +5,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from laneproof.lang.explain import Explanation, Failure, Frame, explained_by, index_difference
-from laneproof.results import Grid
+from laneproof.support.results import Grid
 
 if TYPE_CHECKING:
-    from laneproof.audit.extension import Intrinsic, Sample, Suite, Symptom
-    from laneproof.cpp.extension import Spec
-    from laneproof.review.extension import Reviewer
-    from laneproof.tables.extension import Publication
+    from laneproof.commands.audit.extension import Intrinsic, Sample, Suite, Symptom
+    from laneproof.commands.check.extension import Spec
+    from laneproof.commands.table.extension import Publication
+    from laneproof.targets.nvptx.extension import Reviewer
 
 __all__ = [
     "Explanation",
@@ -32,10 +32,10 @@ __all__ = [
 
 # Loaded on first use, so that a behaviour's claims do not pay for the other commands.
 _HOMES = {
-    **dict.fromkeys(("Intrinsic", "Sample", "Suite", "Symptom"), "audit"),
-    "Publication": "tables",
-    "Reviewer": "review",
-    "Spec": "cpp",
+    **dict.fromkeys(("Intrinsic", "Sample", "Suite", "Symptom"), "commands.audit"),
+    "Publication": "commands.table",
+    "Reviewer": "targets.nvptx",
+    "Spec": "commands.check",
 }
 
 

@@ -47,10 +47,10 @@ class ClaimItem(pytest.Item):
         self.own_markers += getattr(claim, "pytestmark", [])
 
     def runtest(self) -> None:
-        from laneproof.engine.jobs import Job, run_job
         from laneproof.python.prove import prove
         from laneproof.reports.as_text import result_text
-        from laneproof.settings import Settings
+        from laneproof.support.settings import Settings
+        from laneproof.verify.workers import Job, run_job
 
         job = Job(self.claim.name, lambda solver: prove(self.claim, solver))
         result = run_job(job, Settings(timeout=self.config.getoption("--laneproof-timeout")))

@@ -50,16 +50,54 @@ def test_one_module_talks_to_z3_and_one_starts_programs():
     def users(library):
         return {file.as_posix() for file, module in imports_of("laneproof") if module.partition(".")[0] == library}
 
-    assert users("z3") <= {"laneproof/solver/z3_backend.py"}
-    assert users("subprocess") == {"laneproof/tools.py"}
+    assert users("z3") <= {"laneproof/smt/solver/z3_backend.py"}
+    assert users("subprocess") == {"laneproof/support/tools.py"}
 
 
-def test_the_parts_of_the_engine_have_no_cycle():
-    needs = defaultdict(set)
+# From the bottom up, as in docs/architecture.md. A file imports only from its own layer and from those before it.
+LAYERS = [
+    *("support", "reports", "lang", "smt.terms", "smt.solver", "smt", "verify", "ir", "python"),
+    *("execute.core", "execute.memory", "execute.source", "execute.refine", "targets"),
+    *("cxx.syntax", "cxx.clang", "cxx.flags", "cxx.extract", "cxx.harness", "cxx.slice"),
+    *("commands.check", "commands.table", "commands.mutate", "commands.patch", "commands.review", "commands.audit"),
+    *("cli", "extend", "pytest_plugin", "__main__"),
+]
+
+
+def engine_imports():
+    """Pairs of modules, those under TYPE_CHECKING and inside functions included."""
     for file, module in imports_of("laneproof"):
-        user, used = Path(file.parts[1]).stem, module.split(".")[:2]
-        if len(used) == 2 and used[0] == "laneproof" and used[1] != user:
-            needs[user].add(used[1])
-    order = list(graphlib.TopologicalSorter(needs).static_order())
-    assert order.index("terms") < order.index("solver") < order.index("engine") < order.index("cli")
-    assert needs["reports"] <= {"results", "errors", "files"}
+        user = ".".join(file.with_suffix("").parts).removesuffix(".__init__")
+        if module.partition(".")[0] == "laneproof" and module != user:
+            yield user, module
+
+
+def layer_of(module):
+    name = module.partition(".")[2] or "lang"
+    return next(n for n, layer in enumerate(LAYERS) if f"{name}.".startswith(f"{layer}."))
+
+
+def test_no_layer_imports_a_higher_one():
+    assert sorted({f"{user} -> {used}" for user, used in engine_imports() if layer_of(user) < layer_of(used)}) == []
+
+
+def test_no_files_import_each_other_in_a_circle():
+    needs = defaultdict(set)
+    for user, used in engine_imports():
+        needs[user].add(used)
+    graphlib.TopologicalSorter(needs).prepare()
+
+
+def test_only_the_command_line_knows_argparse():
+    assert [
+        str(file) for file, module in imports_of("laneproof") if module == "argparse" and file.parts[1] != "cli"
+    ] == []
+
+
+def test_no_two_public_classes_share_a_name():
+    homes = defaultdict(list)
+    for file in sorted((ROOT / "laneproof").rglob("*.py")):
+        for node in ast.parse(file.read_text()).body:
+            if isinstance(node, ast.ClassDef) and not node.name.startswith("_"):
+                homes[node.name].append(file.relative_to(ROOT / "laneproof").as_posix())
+    assert {name: files for name, files in homes.items() if len(files) > 1} == {}

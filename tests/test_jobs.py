@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from laneproof.engine.jobs import Job, run_jobs
-from laneproof.results import Result, Verdict
-from laneproof.settings import Settings
+from laneproof.support.results import Result, Verdict
+from laneproof.support.settings import Settings
+from laneproof.verify.workers import Job, run_jobs
 
 
 def test_jobs_that_hang_are_killed_or_run_out_of_memory(tmp_path, monkeypatch):

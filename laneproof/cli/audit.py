@@ -8,16 +8,17 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from laneproof import behaviours, options
-from laneproof.errors import InputError
-from laneproof.results import Report
-from laneproof.tools import find_tool
+from laneproof.cli import options
+from laneproof.support import behaviours
+from laneproof.support.errors import InputError
+from laneproof.support.results import Report
+from laneproof.support.tools import find_tool
 
 if TYPE_CHECKING:
-    from laneproof.audit.baseline import Baseline
-    from laneproof.audit.configurations import Overrides
-    from laneproof.audit.extension import Suite
-    from laneproof.audit.files import Compiler
+    from laneproof.commands.audit.baseline import Baseline
+    from laneproof.commands.audit.configurations import Overrides
+    from laneproof.commands.audit.extension import Suite
+    from laneproof.commands.audit.files import Compiler
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -58,13 +59,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     if args.targets == ["tables"]:
-        from laneproof.tables.ptxas import audit
+        from laneproof.commands.table.ptxas import audit
 
         _refuse(args, "the tables suite", *_FOR_FILES, "opt", "baseline", "seed", "count", "shard")
         return options.finish(audit(args.ptxas, options.settings_of(args), None), args)
 
-    from laneproof.audit.baseline import add_changes, entries_of, read_baseline
-    from laneproof.audit.configurations import Overrides
+    from laneproof.commands.audit.baseline import add_changes, entries_of, read_baseline
+    from laneproof.commands.audit.configurations import Overrides
 
     overrides = Overrides(args.mcpu, args.llc_flag, args.ignore_run_lines)
     examine = _suite(args, overrides) if _names_suite(args.targets) else _files(args, overrides)
@@ -91,14 +92,14 @@ def _names_suite(targets: Sequence[str]) -> bool:
 
 
 def _suites() -> "dict[str, Suite]":
-    from laneproof.audit.extension import Suite
+    from laneproof.commands.audit.extension import Suite
 
     return {suite.name: suite for suite in behaviours.collect(Suite, "suites")}
 
 
 def _files(args: argparse.Namespace, overrides: "Overrides") -> _Examine:
-    from laneproof.audit.files import FileAudit
-    from laneproof.audit.inputs import find_files, read_input, report_on_each
+    from laneproof.commands.audit.files import FileAudit
+    from laneproof.commands.audit.inputs import find_files, read_input, report_on_each
 
     _refuse(args, "a file", "seed", "count")
     files, read = find_files(args.targets, args.shard), cache(read_input) if "-" in args.targets else read_input
@@ -121,8 +122,8 @@ def _files(args: argparse.Namespace, overrides: "Overrides") -> _Examine:
 
 
 def _suite(args: argparse.Namespace, overrides: "Overrides") -> _Examine:
-    from laneproof.audit.compilers import Tool, Toolchain
-    from laneproof.audit.suites import Selection, SuiteRun
+    from laneproof.commands.audit.compilers import Tool, Toolchain
+    from laneproof.commands.audit.suites import Selection, SuiteRun
 
     suites, [name] = _suites(), args.targets
     if name not in suites:
@@ -139,9 +140,9 @@ def _suite(args: argparse.Namespace, overrides: "Overrides") -> _Examine:
 
 
 def _compilers(args: argparse.Namespace) -> "Sequence[Compiler]":
-    from laneproof.audit.compilers import Tool, Toolchain
-    from laneproof.audit.configurations import Overrides
-    from laneproof.audit.files import Given
+    from laneproof.commands.audit.compilers import Tool, Toolchain
+    from laneproof.commands.audit.configurations import Overrides
+    from laneproof.commands.audit.files import Given
 
     if args.after or args.opt is not None:
         _refuse(args, "--after and --opt", "mcpu", "llc_flag")

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from laneproof import options
-from laneproof.cpp import clang
-from laneproof.cut import command as cut
-from laneproof.errors import InputError
-from laneproof.patch import command as patch
-from laneproof.results import Report, Result, Verdict
+from laneproof.cli import harness_options as cut
+from laneproof.cli import options
+from laneproof.cli import patch_options as patch
+from laneproof.cxx.clang import driver
+from laneproof.support.errors import InputError
+from laneproof.support.results import Report, Result, Verdict
 
 _OTHER_LANGUAGES = {".py": "prove", ".ll": "audit"}
 
@@ -24,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_save(parser)
     cut.configure(parser)
     patch.configure(parser)
-    clang.add_options(parser)
+    driver.add_options(parser)
     options.add_solving(parser)
 
 
@@ -47,8 +47,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _checks_in(file: str, args: argparse.Namespace) -> Report:
-    from laneproof.cpp.checks import check_file
-    from laneproof.cpp.flags.configurations import Mode, configurations, in_each
+    from laneproof.commands.check.checks import check_file
+    from laneproof.cxx.flags.configurations import Mode, configurations, in_each
 
     check = partial(check_file, file, settings=options.settings_of(args), pattern=args.pattern)
     return Report(in_each(configurations(args, file, Mode.CHECKS), check))
@@ -56,7 +56,7 @@ def _checks_in(file: str, args: argparse.Namespace) -> Report:
 
 def _unless_lost(file: str, examine: Callable[[argparse.Namespace], Report], args: argparse.Namespace) -> Report:
     """A clang that is killed, hangs or runs out of memory leaves the whole file unknown."""
-    from laneproof.engine.jobs import Lost, attempt
+    from laneproof.verify.workers import Lost, attempt
 
     report = attempt(partial(examine, args))
     return Report([Result(file, Verdict.UNKNOWN, reason=report.reason)]) if isinstance(report, Lost) else report

@@ -4,22 +4,22 @@ import argparse
 import re
 from functools import partial
 
-from laneproof import options
-from laneproof.cpp import clang
-from laneproof.cpp.flags.configurations import Mode, configurations, jobs_in_each
-from laneproof.cut import command, expressions
-from laneproof.cut.subject import Conditions, require_expression
-from laneproof.engine.jobs import Job, run_jobs
-from laneproof.results import Report
+from laneproof.cli import harness_options, options
+from laneproof.commands.check import expressions
+from laneproof.cxx.clang import driver
+from laneproof.cxx.flags.configurations import Mode, configurations, jobs_in_each
+from laneproof.cxx.harness.subject import Conditions, require_expression
+from laneproof.support.results import Report
+from laneproof.verify.workers import Job, run_jobs
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("expressions", nargs=2, metavar="EXPR", help="C++, which may call LLVM's MathExtras helpers")
-    command.add_conditions(parser, "var", "assume")
+    harness_options.add_conditions(parser, "var", "assume")
     options.add_format(parser)
     options.add_save(parser)
     options.add_solving(parser)
-    clang.add_options(parser)
+    driver.add_options(parser)
     parser._negative_number_matcher = re.compile(r"-[^-]")  # -n is an expression, not an unknown option
 
 

@@ -11,8 +11,8 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
-from laneproof import cleanup
-from laneproof.errors import InputError, Unsupported
+from laneproof.support import cleanup
+from laneproof.support.errors import InputError, Unsupported
 
 COMMANDS = {
     "prove": "prove the claims in a Python file, or a built-in set of them",

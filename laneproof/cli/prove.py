@@ -7,15 +7,16 @@ from fnmatch import fnmatchcase
 from functools import partial
 from typing import Any
 
-from laneproof import behaviours, options
-from laneproof.engine.jobs import Job, run_jobs
-from laneproof.errors import InputError
+from laneproof.cli import options
 from laneproof.lang.claims import Claim, Table
 from laneproof.python.discovery import not_run, unbound
 from laneproof.python.loader import Source, load
 from laneproof.python.prove import prove
-from laneproof.results import Report, Result, Verdict
-from laneproof.solver import Solver
+from laneproof.smt.solver import Solver
+from laneproof.support import behaviours
+from laneproof.support.errors import InputError
+from laneproof.support.results import Report, Result, Verdict
+from laneproof.verify.workers import Job, run_jobs
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -68,7 +69,7 @@ def _given(result: Result, solver: Solver) -> Result:
 
 
 def _instead(source: Source, tables: list[Table[Any, Any]]) -> str:
-    from laneproof.audit.extension import Suite
+    from laneproof.commands.audit.extension import Suite
 
     if tables:
         return "`laneproof table` checks its table"
@@ -91,6 +92,6 @@ def _prove(source: Source, claim: Claim[Any], solver: Solver) -> Result:
 
 
 def _prove_table(source: Source, table: Table[Any, Any], solver: Solver) -> Result:
-    from laneproof.tables.command import prove_table
+    from laneproof.commands.table.command import prove_table
 
     return prove_table(source, table, solver)

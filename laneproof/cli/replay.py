@@ -4,14 +4,23 @@ import argparse
 import time
 from dataclasses import replace
 from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 
-from laneproof import options
-from laneproof.errors import InputError, Unsupported
+from laneproof.cli import options
 from laneproof.lang.claims import OutsideDomain
 from laneproof.reports import store
-from laneproof.results import Report, Result, Verdict
+from laneproof.support.errors import InputError, Unsupported
+from laneproof.support.results import Report, Result, Verdict
+
+# The names are part of the saved format, so they stay when a module moves.
+_REPLAYERS = {
+    "audit": "laneproof.commands.audit.replay",
+    "cpp": "laneproof.commands.check.reproducer",
+    "cut": "laneproof.commands.check.replay",
+    "patch": "laneproof.commands.patch.replay",
+    "python": "laneproof.python.replay",
+    "tables": "laneproof.commands.table.replay",
+}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,18 +39,12 @@ def run(args: argparse.Namespace) -> int:
 def _again(saved: Result, file: Path) -> Result:
     before, started = saved.counterexample, time.monotonic()
     assert before
-    front_end = str(before.origin.get("front_end"))
-    home = f"laneproof.{front_end}"
-    if (
-        not front_end.isidentifier()
-        or not (spec := find_spec(home))
-        or not spec.submodule_search_locations
-        or not find_spec(f"{home}.replay")
-    ):
+    replayer = _REPLAYERS.get(str(before.origin.get("front_end")))
+    if replayer is None:
         raise InputError(f"{file} names nothing that can replay it")
     result = replace(saved, domain="the one saved input", counterexample=None)
     try:
-        result.counterexample = now = import_module(f"{home}.replay").replay_saved(before, file.parent)
+        result.counterexample = now = import_module(replayer).replay_saved(before, file.parent)
     except (InputError, OSError) as error:
         raise InputError(f"{file}: {error}") from None
     except Unsupported as refusal:

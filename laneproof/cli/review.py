@@ -3,11 +3,11 @@
 import argparse
 from pathlib import Path
 
-from laneproof import options
-from laneproof.errors import InputError
-from laneproof.files import read_text
+from laneproof.cli import options
+from laneproof.commands.review.command import review
 from laneproof.ir.module import Module
-from laneproof.review.command import review
+from laneproof.support.errors import InputError
+from laneproof.support.files import read_text
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -5,16 +5,16 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from laneproof import options
-from laneproof.cpp import clang
-from laneproof.cut.command import add_conditions
-from laneproof.errors import InputError
+from laneproof.cli import options
+from laneproof.cli.harness_options import add_conditions
+from laneproof.commands.table.command import Request, answer
+from laneproof.commands.table.listing import ROW_LIMIT
+from laneproof.commands.table.sources import Source, find
+from laneproof.commands.table.where import Where
+from laneproof.cxx.clang import driver
 from laneproof.reports.as_text import result_text
 from laneproof.reports.store import save
-from laneproof.tables.command import Request, answer
-from laneproof.tables.listing import ROW_LIMIT
-from laneproof.tables.sources import Source, find
-from laneproof.tables.where import Where
+from laneproof.support.errors import InputError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -38,7 +38,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_format(parser, extra=("csv", "lit"))
     options.add_save(parser)
     options.add_solving(parser)
-    clang.add_options(parser)
+    driver.add_options(parser)
     add_conditions(parser, "assume", "var")
 
 
@@ -69,7 +69,7 @@ def _source(target: str, function: str | None, args: argparse.Namespace, like: s
     path = Path(target)
     if path.suffix == ".py" or (not path.suffix and path.name == target):
         return find(target, function, like)
-    from laneproof.cut.table import describe  # slow to import
+    from laneproof.commands.table.cxx import describe  # slow to import
 
     chosen = argparse.Namespace(**vars(args) | {"function": function or like})
     return Source(chosen.function or path.stem, partial(describe, path, chosen))

@@ -3,10 +3,10 @@
 import argparse
 import sys
 
-from laneproof import options
-from laneproof.mutation import as_pytest
-from laneproof.mutation.report import report_of
-from laneproof.mutation.survey import survey
+from laneproof.cli import options
+from laneproof.commands.mutate import as_pytest
+from laneproof.commands.mutate.report import report_of
+from laneproof.commands.mutate.survey import survey
 from laneproof.python.loader import load
 
 SECONDS_FOR_A_MUTANT = 60

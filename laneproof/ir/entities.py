@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from laneproof.errors import Unsupported
 from laneproof.ir.body import Block, BodyParser
 from laneproof.ir.parser import Parser
 from laneproof.ir.tokens import plain_name
 from laneproof.ir.types import Type
 from laneproof.ir.values import Attributes, Instruction, Value
-from laneproof.results import Location
+from laneproof.support.errors import Unsupported
+from laneproof.support.results import Location
 
 if TYPE_CHECKING:
     from laneproof.ir.module import Module

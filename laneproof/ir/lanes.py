@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 from typing import NamedTuple
 
-from laneproof import terms as t
-from laneproof.errors import Unsupported
 from laneproof.ir import semantics
 from laneproof.ir.layout import DataLayout
 from laneproof.ir.types import ArrayType, PointerType, StructType, Type, VectorType
-from laneproof.terms import Term
+from laneproof.smt import terms as t
+from laneproof.smt.terms import Term
+from laneproof.support.errors import Unsupported
 
-MOST_LANES = 4096
+MAX_LANES = 4096
 WIDEST_LANE = 4096
 LARGEST_VALUE = 1 << 15
 NO_PROVENANCE = t.const(0, 32)
@@ -41,8 +41,8 @@ def pieces(type_: Type, layout: DataLayout) -> list[Piece]:
     for piece in _pieces(type_, layout, 0):
         found.append(piece)
         count += piece.lanes
-        if count > MOST_LANES or piece.bits > WIDEST_LANE:
-            raise Unsupported(f"{str(type_)[:80]} is past the limit of {MOST_LANES} lanes of {WIDEST_LANE} bits")
+        if count > MAX_LANES or piece.bits > WIDEST_LANE:
+            raise Unsupported(f"{str(type_)[:80]} is past the limit of {MAX_LANES} lanes of {WIDEST_LANE} bits")
     return found
 
 

@@ -2,8 +2,8 @@
 
 import re
 
-from laneproof.errors import InputError, Unsupported
 from laneproof.ir.types import ArrayType, FloatType, IntType, PointerType, StructType, Type, VectorType
+from laneproof.support.errors import InputError, Unsupported
 
 _DEFAULTS = "p:64:64-i1:8-i8:8-i16:16-i32:32-i64:32:64-f16:16-f32:32-f64:64-f128:128-v64:64-v128:128-a:0:64"
 _SIZED = re.compile(r"([pifva])[ue]*(\d{0,8})(?:\(\w+\))?((?::\d{1,8})+)")

@@ -9,15 +9,15 @@ from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
-from laneproof.errors import InputError, Unsupported
-from laneproof.files import read_text
 from laneproof.ir.entities import Function, Global
 from laneproof.ir.layout import DataLayout
 from laneproof.ir.parser import Parser
 from laneproof.ir.tokens import NAME, Unreadable, plain_name
 from laneproof.ir.types import ArrayType, OtherType, StructType, Type, VectorType, spell_name
 from laneproof.ir.values import Attributes
-from laneproof.results import Location
+from laneproof.support.errors import InputError, Unsupported
+from laneproof.support.files import read_text
+from laneproof.support.results import Location
 
 _HEAD = rf"""(?: (?P<keyword> define | declare | source_filename | module | uselistorder\w* ) (?![\w.:])
     | target \s+ (?P<target> datalayout | triple ) \s* = \s* "(?P<setting> [^"]* )"

@@ -6,20 +6,20 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from laneproof.errors import InputError
 from laneproof.ir import types, values
 from laneproof.ir.tokens import Tokens, Unreadable, plain_name, unescape
 from laneproof.ir.types import ArrayType, FloatType, IntType, OtherType, PointerType, StructType, Type, VectorType
 from laneproof.ir.values import Instruction, Value
+from laneproof.support.errors import InputError
 
 if TYPE_CHECKING:
     from laneproof.ir.module import Module
 
 DEEPEST_NESTING = 200
-MOST_LANES = 1 << 20
+MAX_LANES = 1 << 20
 WIDEST_INTEGER = 1 << 20
-MOST_SCALARS = 1 << 30
-MOST_FIELDS = 1 << 20
+MAX_SCALARS = 1 << 30
+MAX_FIELDS = 1 << 20
 
 BINARY = frozenset(
     {"add", "sub", "mul", "udiv", "sdiv", "urem", "srem", "shl", "lshr", "ashr", "and", "or", "xor"}
@@ -98,8 +98,8 @@ class Parser(Tokens):
             raise Unreadable(f"expected a type, found {word[:40]!r}")
         self.depth -= 1
         extent = self.module.extent(type_)
-        self._within(extent.scalars, MOST_SCALARS, "elements in a type")
-        self._within(extent.fields, MOST_FIELDS, "fields in a type")
+        self._within(extent.scalars, MAX_SCALARS, "elements in a type")
+        self._within(extent.fields, MAX_FIELDS, "fields in a type")
         self._within(extent.depth, DEEPEST_NESTING, "levels of nesting")
         return type_
 
@@ -112,7 +112,7 @@ class Parser(Tokens):
             return ArrayType(count, element)
         if count == 0 or not isinstance(element, IntType | FloatType | PointerType):
             raise Unreadable(f"<{count} x {element}> is not a vector type")
-        return VectorType(self._within(count, MOST_LANES, "lanes in a vector"), element)
+        return VectorType(self._within(count, MAX_LANES, "lanes in a vector"), element)
 
     def _descend(self) -> None:
         self.depth = self._within(self.depth + 1, DEEPEST_NESTING, "levels of nesting")

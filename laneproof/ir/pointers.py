@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from laneproof.errors import Unsupported
 from laneproof.ir import values
 from laneproof.ir.layout import DataLayout
 from laneproof.ir.types import ArrayType, StructType, Type, VectorType
 from laneproof.ir.values import Instruction, Value
+from laneproof.support.errors import Unsupported
 
 
 class Step(NamedTuple):

@@ -8,9 +8,9 @@ from collections.abc import Callable, Collection, Sequence
 from functools import reduce
 from typing import NamedTuple
 
-from laneproof import terms as t
-from laneproof.errors import Unsupported
-from laneproof.terms import Term
+from laneproof.smt import terms as t
+from laneproof.smt.terms import Term
+from laneproof.support.errors import Unsupported
 
 
 class Hazard(NamedTuple):

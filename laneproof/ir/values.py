@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any
 
-from laneproof.errors import Unsupported
 from laneproof.ir.types import (
     I8,
     VOID,
@@ -22,8 +21,9 @@ from laneproof.ir.types import (
     spell_name,
     spell_string,
 )
+from laneproof.support.errors import Unsupported
 
-MOST_ELEMENTS = 1 << 22
+MAX_ELEMENTS = 1 << 22
 CASTS = frozenset(
     {"trunc", "zext", "sext", "bitcast", "ptrtoint", "ptrtoaddr", "inttoptr", "addrspacecast"}
     | {"fptrunc", "fpext", "fptoui", "fptosi", "uitofp", "sitofp"}
@@ -178,8 +178,8 @@ def elements(value: Value) -> Sequence[Value]:
         if isinstance(type_, StructType):
             return [like(field) for field in type_.fields]  # type: ignore[call-arg]
         if isinstance(type_, ArrayType | VectorType):
-            if type_.count > MOST_ELEMENTS:
-                raise Unsupported(f"{type_} has more than {MOST_ELEMENTS} elements")
+            if type_.count > MAX_ELEMENTS:
+                raise Unsupported(f"{type_} has more than {MAX_ELEMENTS} elements")
             return [value.element if isinstance(value, Splat) else like(type_.element)] * type_.count  # type: ignore[call-arg]
     raise Unsupported(f"the elements of {str(value)[:80]} are not known")
 

@@ -6,7 +6,7 @@ from typing import Any, ParamSpec
 
 from laneproof.lang.claims import Claim
 from laneproof.lang.lanes import Lanes
-from laneproof.results import Grid, Location
+from laneproof.support.results import Grid, Location
 
 P = ParamSpec("P")
 

@@ -6,12 +6,12 @@ from enum import Enum
 from functools import cache
 from typing import Any
 
-from laneproof import terms as t
 from laneproof.lang.lanes import Lanes
 from laneproof.python.machine import Machine
 from laneproof.python.values import Choice, Opaque, Ref, Sym, Value, retuple
 from laneproof.python.vectors import Vector
-from laneproof.terms import Model
+from laneproof.smt import terms as t
+from laneproof.smt.terms import Model
 
 
 class NotConcrete(Exception):

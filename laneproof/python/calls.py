@@ -9,7 +9,6 @@ from enum import EnumType
 from types import FunctionType, MethodType
 from typing import Any, get_args, get_origin
 
-from laneproof import terms as t
 from laneproof.lang.claims import Claim, Invariant, Table
 from laneproof.lang.lanes import Lanes, width_of
 from laneproof.lang.words import Word
@@ -34,6 +33,7 @@ from laneproof.python.values import (
     term_of,
     type_of,
 )
+from laneproof.smt import terms as t
 
 _DEEPEST = 300
 _CACHED = type(functools.cache(len))

@@ -12,21 +12,21 @@ from functools import cache, cached_property, reduce
 from types import UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
-from laneproof import terms as t
-from laneproof.errors import Unsupported
-from laneproof.files import shown_path
 from laneproof.lang.claims import Bits, OneOf
 from laneproof.lang.lanes import POISON, UNDEF, Lanes, Undefined, width_of
 from laneproof.lang.words import Word
 from laneproof.python.boundary import to_python
 from laneproof.python.values import Choice, Ref, Sym, Value, number, sort_of
 from laneproof.python.vectors import Vector
-from laneproof.results import Location
-from laneproof.terms import Model, Term
+from laneproof.smt import terms as t
+from laneproof.smt.terms import Model, Term
+from laneproof.support.errors import Unsupported
+from laneproof.support.files import shown_path
+from laneproof.support.results import Location
 
 LONGEST = (1 << 32) - 1
-MOST_LANES_SHOWN = 1 << 16
-MOST_CASES = 100_000
+MAX_LANES_SHOWN = 1 << 16
+MAX_CASES = 100_000
 Limits = Mapping[str, tuple[int | None, int | None]]
 
 
@@ -101,7 +101,7 @@ class Case:
             if parameter.is_vector:
                 length = self.lengths[parameter.length_name]
                 yield [length]
-                lanes = range(count if (count := length_of(place, length)) <= MOST_LANES_SHOWN else 0)
+                lanes = range(count if (count := length_of(place, length)) <= MAX_LANES_SHOWN else 0)
                 bits = parameter.options[pick]
                 yield [key for i in lanes for key in self._element(parameter, bits, t.integer(i))[1]]
             elif parameter.kind:
@@ -177,8 +177,8 @@ def parameters_of(function: Callable[..., Any]) -> tuple[Parameter, ...]:
 
 def cases_of(function: Callable[..., Any]) -> list[Case]:
     parameters = parameters_of(function)
-    if math.prod(len(parameter.options) for parameter in parameters) > MOST_CASES:
-        raise Unsupported(f"the parameters split into more than {MOST_CASES:,} cases")
+    if math.prod(len(parameter.options) for parameter in parameters) > MAX_CASES:
+        raise Unsupported(f"the parameters split into more than {MAX_CASES:,} cases")
     return [Case(parameters, picks) for picks in itertools.product(*[range(len(p.options)) for p in parameters])]
 
 

@@ -8,14 +8,14 @@ from collections.abc import Callable
 from dataclasses import replace
 from operator import itemgetter
 
-from laneproof import terms as t
 from laneproof.lang.lanes import Lanes, width_of
 from laneproof.python import numbers, operators
 from laneproof.python.loops import Action, Range, content, for_each, items_of, lane, view_of_container
 from laneproof.python.machine import Exit, Machine
 from laneproof.python.values import Choice, Gap, Ref, Sym, Value, int_term, is_number, merge, number, type_of
 from laneproof.python.vectors import Vector
-from laneproof.terms import Term
+from laneproof.smt import terms as t
+from laneproof.smt.terms import Term
 
 METHODS: dict[tuple[type, str], Callable[..., Value]] = {}
 

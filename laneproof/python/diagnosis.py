@@ -9,7 +9,7 @@ from typing import Any
 from laneproof.lang.lanes import Lanes, refines
 from laneproof.python.inputs import to_json
 from laneproof.python.source import quote
-from laneproof.results import Grid
+from laneproof.support.results import Grid
 
 _LANES_DRAWN = 16
 _LONGEST_VALUE = 120

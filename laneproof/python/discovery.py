@@ -4,9 +4,9 @@ import inspect
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from laneproof.files import shown_path
 from laneproof.lang.claims import MARKS, Mark
-from laneproof.results import Location, Result, Verdict
+from laneproof.support.files import shown_path
+from laneproof.support.results import Location, Result, Verdict
 
 
 def unbound(namespace: Mapping[str, Any]) -> list[Mark]:

@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from laneproof import terms as t
-from laneproof.engine.problem import Obligation
 from laneproof.lang.claims import Invariant
 from laneproof.lang.lanes import Lanes
 from laneproof.python.boundary import adopt_fresh, to_python
@@ -16,9 +14,11 @@ from laneproof.python.induction import attach
 from laneproof.python.machine import Invoke, Machine, PathEnded, RuleCheck
 from laneproof.python.values import Ref, Value
 from laneproof.python.vectors import Vector
-from laneproof.results import Narrowing, NarrowingKind
-from laneproof.solver import Solver
-from laneproof.terms import Model, Term
+from laneproof.smt import terms as t
+from laneproof.smt.solver import Solver
+from laneproof.smt.terms import Model, Term
+from laneproof.support.results import Narrowing, NarrowingKind
+from laneproof.verify.problem import Obligation
 
 
 @dataclass(frozen=True)

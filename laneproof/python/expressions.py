@@ -4,7 +4,6 @@ import ast
 from collections.abc import Callable, Sequence
 from typing import Any, get_origin
 
-from laneproof import terms as t
 from laneproof.lang.lanes import Lanes
 from laneproof.python import containers, library, objects, operators
 from laneproof.python.loops import Action, Generator, items_of, one_shot, taken
@@ -13,7 +12,8 @@ from laneproof.python.operators import truth
 from laneproof.python.scopes import Closure, Scope, assign, look_up, open_scope
 from laneproof.python.source import Definition, Dispatch
 from laneproof.python.values import Opaque, Value, number, type_of
-from laneproof.terms import Term
+from laneproof.smt import terms as t
+from laneproof.smt.terms import Term
 
 BINARY = {
     **{ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.FloorDiv: "floordiv", ast.Mod: "mod", ast.Pow: "pow"},

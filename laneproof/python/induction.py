@@ -14,8 +14,6 @@ from functools import partial
 from types import FunctionType
 from typing import Any
 
-from laneproof import terms as t
-from laneproof.errors import Unsupported
 from laneproof.lang.claims import Invariant
 from laneproof.python.containers import as_index
 from laneproof.python.loops import Range
@@ -27,9 +25,11 @@ from laneproof.python.source import definition_of
 from laneproof.python.state import State
 from laneproof.python.values import Gap, Ref, Value, number, term_of, type_of
 from laneproof.python.vectors import Vector
-from laneproof.terms import Term
+from laneproof.smt import terms as t
+from laneproof.smt.terms import Term
+from laneproof.support.errors import Unsupported
 
-_MOST_TRIALS = 16
+_MAX_TRIALS = 16
 _LANES, _LENGTH, _WHOLE = "lanes of a vector", "length of a vector", "items of a list"
 Place = tuple[Ref, str]
 
@@ -92,7 +92,7 @@ class Loop:
         self._epoch = m.epoch
         records: list[list[Any]] = [m.obligations, m.reached, m.rules, *self.exits, *m.rule_exits]
         sizes = [len(record) for record in records]
-        for _ in range(_MOST_TRIALS):
+        for _ in range(_MAX_TRIALS):
             m.state = State(entry.path, dict(entry.heap))
             end: Exit = []
             if self._trial(entry, end):

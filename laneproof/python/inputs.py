@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from enum import Enum
 from typing import Any
 
-from laneproof.errors import InputError
 from laneproof.lang.lanes import Lanes, Undefined, width_of
 from laneproof.lang.words import Word
 from laneproof.python.boundary import to_python
-from laneproof.python.cases import MOST_LANES_SHOWN, Case, Parameter
-from laneproof.terms import Model
+from laneproof.python.cases import MAX_LANES_SHOWN, Case, Parameter
+from laneproof.smt.terms import Model
+from laneproof.support.errors import InputError
 
 
 def to_json(value: Any) -> Any:
@@ -24,7 +24,7 @@ def inputs_of(case: Case, model: Model) -> dict[str, Any]:
     inputs = {}
     for parameter in case.parameters:
         value = case.arguments[parameter.name]
-        if parameter.is_vector and (length := model[value.initial.length]) > MOST_LANES_SHOWN:
+        if parameter.is_vector and (length := model[value.initial.length]) > MAX_LANES_SHOWN:
             inputs[parameter.name] = {"length": length, "bits": value.initial.bits, "lanes": None}
         else:
             inputs[parameter.name] = to_json(to_python(value, lambda ref: ref.initial, model))

@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterator
 from enum import Enum
 from typing import Any
 
-from laneproof import terms as t
 from laneproof.lang import claims, lanes
 from laneproof.lang.words import U8, U16, U32, U64, Word
 from laneproof.python import containers, operators, sets, sorting
@@ -47,8 +46,9 @@ from laneproof.python.values import (
     number,
     type_of,
 )
-from laneproof.results import Narrowing, NarrowingKind
-from laneproof.terms import Term
+from laneproof.smt import terms as t
+from laneproof.smt.terms import Term
+from laneproof.support.results import Narrowing, NarrowingKind
 
 Model = Callable[..., Value]
 MODELS: dict[Any, Model] = {

@@ -12,10 +12,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from laneproof import behaviours
-from laneproof.errors import InputError
-from laneproof.files import read_text
 from laneproof.lang.claims import MARKS, Mark
+from laneproof.support import behaviours
+from laneproof.support.errors import InputError
+from laneproof.support.files import read_text
 
 
 @dataclass

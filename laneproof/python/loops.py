@@ -8,16 +8,16 @@ from dataclasses import dataclass, replace
 from enum import Enum, EnumType
 from operator import itemgetter
 
-from laneproof import terms as t
 from laneproof.lang.lanes import Lanes
 from laneproof.python import sets
 from laneproof.python.machine import Exit, Machine, PathEnded
 from laneproof.python.numbers import floor_divide
 from laneproof.python.values import Choice, Gap, Ref, Sym, Value, alternatives, int_term, number, term_of, type_of
-from laneproof.terms import Term
+from laneproof.smt import terms as t
+from laneproof.smt.terms import Term
 
-MOST_PASSES = 4096  # of a loop whose count is symbolic
-MOST_CONCRETE_PASSES = 1 << 17
+MAX_PASSES = 4096  # of a loop whose count is symbolic
+MAX_CONCRETE_PASSES = 1 << 17
 Action = Callable[[Value], Value]
 
 
@@ -226,7 +226,7 @@ def for_each(m: Machine, iterable: Value, body: Action) -> None:
 
 def _unroll(m: Machine, items: View, body: Action, done: Exit) -> None:
     count = items.count()
-    most = m.at_most(number(int, count), MOST_CONCRETE_PASSES if count.is_const else MOST_PASSES)
+    most = m.at_most(number(int, count), MAX_CONCRETE_PASSES if count.is_const else MAX_PASSES)
     for position in itertools.count():
         now = items.count()
         if now is not count and position >= m.unroll:
@@ -250,7 +250,7 @@ def repeat(m: Machine, test: Callable[[], Term], body: Callable[[], None]) -> No
     def run(done: Exit) -> None:
         undecided_tests = branching_passes = 0
         path = m.state.path
-        for _ in range(MOST_CONCRETE_PASSES):
+        for _ in range(MAX_CONCRETE_PASSES):
             condition = m.state.path.simplify(test())
             m.leave_if(t.not_(condition), done)
             if m.state.path is not path:
@@ -263,7 +263,7 @@ def repeat(m: Machine, test: Callable[[], Term], body: Callable[[], None]) -> No
                     m.refuse("a loop may never end, or needs an invariant", Limit.MAY_END)
             m.step()
             body()
-        m.refuse(f"a loop may never end: it is still running after {MOST_CONCRETE_PASSES:,} passes")
+        m.refuse(f"a loop may never end: it is still running after {MAX_CONCRETE_PASSES:,} passes")
 
     m.gather(run)
 
@@ -301,10 +301,10 @@ def every(m: Machine, iterable: Value, test: Callable[[Value], Term]) -> Term:
 
 def _too_many(m: Machine, count: Term) -> bool:
     if count.is_const:
-        return bool(count.data > MOST_CONCRETE_PASSES)
+        return bool(count.data > MAX_CONCRETE_PASSES)
     if m.cut or m.invariants:
         return count.hi is None or count.hi > 64
-    return m.at_most(Sym(int, count), MOST_PASSES) is None
+    return m.at_most(Sym(int, count), MAX_PASSES) is None
 
 
 def _test_in_turn(m: Machine, items: Items, test: Callable[[Value], Term], done: Exit) -> bool:

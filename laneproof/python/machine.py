@@ -9,21 +9,21 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
-from laneproof import terms as t
-from laneproof.engine.problem import Obligation
-from laneproof.files import shown_path
 from laneproof.lang.claims import Invariant
 from laneproof.python.source import Definition
 from laneproof.python.state import START, Path, State, join
 from laneproof.python.values import Choice, Gap, Opaque, Ref, Sym, Value, int_term, number
-from laneproof.results import Location, Narrowing
-from laneproof.solver import Solver
-from laneproof.terms import Term
+from laneproof.smt import terms as t
+from laneproof.smt.solver import Solver
+from laneproof.smt.terms import Term
+from laneproof.support.files import shown_path
+from laneproof.support.results import Location, Narrowing
+from laneproof.verify.problem import Obligation
 
-MOST_STEPS = 3_000_000
+MAX_STEPS = 3_000_000
 FAILURE = "failure"
 """The `detail` of an obligation that is a real check, even where a loop cut has made it inconclusive."""
-_MOST_SPLITS = 256
+_MAX_SPLITS = 256
 _QUICK = 0.02  # the effort for queries that only steer the run
 
 
@@ -111,8 +111,8 @@ class Machine:
 
     def step(self) -> None:
         self.steps += 1
-        if self.steps > MOST_STEPS:
-            self.refuse(f"the run is longer than {MOST_STEPS:,} steps")
+        if self.steps > MAX_STEPS:
+            self.refuse(f"the run is longer than {MAX_STEPS:,} steps")
         if not self.steps % 1024 and self.solver.out_of_time():
             self.steps -= 1  # so that the next step stops too
             self.refuse("the time limit ran out")
@@ -237,7 +237,7 @@ class Machine:
             return self.each(value, lambda v: self.each_value(v, action) if isinstance(v, Sym) else action(v))
         self.on_shape_split()
         found: list[Term] = []
-        while len(found) <= _MOST_SPLITS:
+        while len(found) <= _MAX_SPLITS:
             answer = self.solver.check([self.state.path.guard, *[t.ne(value.term, v) for v in found]], effort=_QUICK)
             if answer.unsat:
                 found.sort(key=lambda constant: constant.data)
@@ -245,7 +245,7 @@ class Machine:
             if not answer.sat or not answer.model:
                 break
             found.append(t.const(answer.model[value.term], value.term.sort))
-        self.refuse(f"a number that must be concrete here can have more than {_MOST_SPLITS} values")
+        self.refuse(f"a number that must be concrete here can have more than {_MAX_SPLITS} values")
 
     def _fork(self, arms: Iterable[tuple[Term, Callable[[], Value]]]) -> Value:
         before = self.state

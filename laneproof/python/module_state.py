@@ -9,7 +9,7 @@ from typing import Any
 
 from laneproof.python.boundary import is_users_module
 from laneproof.python.source import own_nodes, stored_names
-from laneproof.results import Narrowing, NarrowingKind
+from laneproof.support.results import Narrowing, NarrowingKind
 
 _TAKE_AN_ORDER = {"list", "tuple", "iter", "enumerate", "zip", "map", "filter", "fromkeys", "join", "extend", "Lanes"}
 _IGNORE_ORDER = {"set", "frozenset", "sorted", "len", "min", "max", "sum", "any", "all"}

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from laneproof import terms as t
 from laneproof.lang.words import Word
 from laneproof.python.machine import Machine
 from laneproof.python.values import Sym, Value, int_term, number, term_of, type_of
-from laneproof.terms import Term
+from laneproof.smt import terms as t
+from laneproof.smt.terms import Term
 
 _ZERO = t.integer(0)
 _WIDEST = 256  # bits of an int that has no known bound, for bitwise operators and shifts

@@ -6,7 +6,6 @@ from enum import Enum, EnumType
 from functools import cache
 from types import FunctionType
 
-from laneproof import terms as t
 from laneproof.lang.lanes import POISON, UNDEF, Lanes
 from laneproof.lang.words import Word
 from laneproof.python import numbers, sets
@@ -27,7 +26,8 @@ from laneproof.python.values import (
     term_of,
     type_of,
 )
-from laneproof.terms import Term
+from laneproof.smt import terms as t
+from laneproof.smt.terms import Term
 
 _ABSTRACT = (Sym, Choice, Ref, Opaque, tuple, Range, View, Method)
 _MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}

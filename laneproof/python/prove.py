@@ -4,7 +4,6 @@ import inspect
 from dataclasses import replace
 from typing import Any
 
-from laneproof.engine.verdict import Outcome
 from laneproof.lang.claims import Claim
 from laneproof.python.calls import invoke
 from laneproof.python.cases import parameters_of
@@ -12,8 +11,9 @@ from laneproof.python.discovery import location_of
 from laneproof.python.machine import Invoke
 from laneproof.python.replay import confirm_in_python
 from laneproof.python.search import Search, example_of
-from laneproof.results import NarrowingKind, Result, Verdict
-from laneproof.solver import Solver
+from laneproof.smt.solver import Solver
+from laneproof.support.results import NarrowingKind, Result, Verdict
+from laneproof.verify.verdict import Outcome
 
 
 def prove(claim: Claim[Any], solver: Solver, *, invoke: Invoke = invoke) -> Result:

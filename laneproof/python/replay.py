@@ -13,21 +13,21 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
-from laneproof import behaviours
-from laneproof.engine.jobs import Lost, in_workers
-from laneproof.engine.replay import confirm
-from laneproof.errors import InputError, Unsupported
-from laneproof.files import shown_path
 from laneproof.lang import lanes
 from laneproof.lang.claims import Claim, OutsideDomain, RuleBroken
 from laneproof.lang.explain import Failure, Frame
-from laneproof.python.cases import MOST_LANES_SHOWN, parameters_of
+from laneproof.python.cases import MAX_LANES_SHOWN, parameters_of
 from laneproof.python.diagnosis import FailedAssert
 from laneproof.python.inputs import arguments_from
 from laneproof.python.loader import load
-from laneproof.python.steps import MOST_STEPS, Steps, TooLong, is_ours
-from laneproof.results import Counterexample, Location, Result
-from laneproof.settings import Settings
+from laneproof.python.steps import MAX_STEPS, Steps, TooLong, is_ours
+from laneproof.support import behaviours
+from laneproof.support.errors import InputError, Unsupported
+from laneproof.support.files import shown_path
+from laneproof.support.results import Counterexample, Location, Result
+from laneproof.support.settings import Settings
+from laneproof.verify.replay import confirm
+from laneproof.verify.workers import Lost, in_workers
 
 
 def replay(claim: Claim[Any], inputs: dict[str, Any], *, strict: bool = False) -> Counterexample | None:
@@ -39,7 +39,7 @@ def replay(claim: Claim[Any], inputs: dict[str, Any], *, strict: bool = False) -
         raise Unsupported("python -O has removed the asserts")
     arguments = arguments_from(parameters_of(claim.function), inputs)
     if arguments is None:
-        raise Unsupported(f"a vector has more than {MOST_LANES_SHOWN:,} lanes")
+        raise Unsupported(f"a vector has more than {MAX_LANES_SHOWN:,} lanes")
     failure = run_once(claim.name, claim.function, arguments, watch_stores=claim.explain is not None, strict=strict)
     if failure is None:
         return None
@@ -128,7 +128,7 @@ def run_once(
             raise
         return None
     except (TooLong, RecursionError):
-        raise Unsupported(f"the run is too long or too deep (the limit is {MOST_STEPS:,} lines)") from None
+        raise Unsupported(f"the run is too long or too deep (the limit is {MAX_STEPS:,} lines)") from None
     except (Exception, SystemExit) as error:
         frames = _frames(reversed(list(traceback.walk_tb(error.__traceback__))))
         failed = error if isinstance(error, Exception) else RuntimeError("the claim exits")

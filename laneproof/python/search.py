@@ -6,27 +6,27 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from laneproof import terms as t
-from laneproof.engine.minimise import minimise
-from laneproof.engine.problem import Obligation, Problem
-from laneproof.engine.verdict import Outcome, combine, decide_case
 from laneproof.lang.claims import Claim, Invariant
 from laneproof.python.calls import invoke
 from laneproof.python.cases import Case, Limits, cases_of
 from laneproof.python.execute import Execution, execute
 from laneproof.python.inputs import inputs_of
-from laneproof.python.loops import MOST_PASSES, Limit
+from laneproof.python.loops import MAX_PASSES, Limit
 from laneproof.python.machine import Invoke
 from laneproof.python.sets import ONE_ORDER
-from laneproof.results import Counterexample, Narrowing, Verdict
-from laneproof.solver import Solver
-from laneproof.terms import Model, Term
+from laneproof.smt import terms as t
+from laneproof.smt.solver import Solver
+from laneproof.smt.terms import Model, Term
+from laneproof.support.results import Counterexample, Narrowing, Verdict
+from laneproof.verify.minimise import minimise
+from laneproof.verify.problem import Obligation, Problem
+from laneproof.verify.verdict import Outcome, combine, decide_case
 
 _DEPTHS = (8, 40, 300)  # how far to unroll loops that have no known end, in turn
 _SMALL_LENGTHS = (4, 16, 40)
 _LARGE_LENGTHS = (300, 1100)  # past where an 8-bit counter of lanes, or of bytes of nibbles, wraps
-_MOST_LENGTHS = 64  # that are worth a run each
-_MOST_HINTS = 3
+_MAX_LENGTHS = 64  # that are worth a run each
+_MAX_HINTS = 3
 _HINT_EFFORT = 0.2
 
 
@@ -163,7 +163,7 @@ class Search:
 
         def split() -> None:
             for name, length in current.lengths.items() if may_split else ():
-                if 0 < (length.hi or 0) - (length.lo or 0) <= _MOST_LENGTHS:
+                if 0 < (length.hi or 0) - (length.lo or 0) <= _MAX_LENGTHS:
                     lengths = range(length.lo or 0, (length.hi or 0) + 1)
                     raise _Shapeless([current.narrowed({name: (n, n)}) for n in lengths])
 
@@ -180,7 +180,7 @@ class Search:
             yield {name: (0, least + extra) for name, least in shortest.items()}
         for hint in self._hints(general):
             lengths = {name: hint[length] for name, length in case.lengths.items()}
-            if max(lengths.values(), default=0) > 16 * MOST_PASSES:
+            if max(lengths.values(), default=0) > 16 * MAX_PASSES:
                 continue
             if max(lengths.values(), default=0) > _SMALL_LENGTHS[1]:
                 yield {name: (n, n) for name, n in lengths.items()}
@@ -204,7 +204,7 @@ class Search:
                 yield minimise(self._solver, facts, answer.model, lambda best: case.keys(lambda *_: 0))[0]
             elif answer.model:
                 yield answer.model
-            if (found := found + (answer.model is not None)) == _MOST_HINTS:
+            if (found := found + (answer.model is not None)) == _MAX_HINTS:
                 return
 
     def _nothing_smaller(self, general: _Attempt) -> bool:
@@ -229,7 +229,7 @@ class Search:
             return True
         for extra in (0, _SMALL_LENGTHS[1]):
             small = case.narrowed({name: (0, (length.lo or 0) + extra) for name, length in case.lengths.items()})
-            if small and (small.total_lanes.hi or 0) > MOST_PASSES:
+            if small and (small.total_lanes.hi or 0) > MAX_PASSES:
                 return True  # too long to run; the claim holds all the same
             unrolled = small and self._execute(small, (), 2 if extra == 0 else _DEPTHS[1])
             if unrolled and not self._solver.check([unrolled[1].reached]).unsat:

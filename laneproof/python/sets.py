@@ -3,12 +3,12 @@
 from itertools import combinations
 from typing import Any
 
-from laneproof import terms as t
 from laneproof.python.boundary import NotConcrete, adopt, is_by_value, is_users, to_python
 from laneproof.python.machine import Machine
 from laneproof.python.values import Ref, Value, alternatives, type_of
-from laneproof.results import Narrowing, NarrowingKind
-from laneproof.terms import Term
+from laneproof.smt import terms as t
+from laneproof.smt.terms import Term
+from laneproof.support.results import Narrowing, NarrowingKind
 
 MAX_PERMUTED = 24
 ONE_ORDER = Narrowing(NarrowingKind.ORDER, "each set is iterated in the one order that was tried")

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
-from laneproof import terms as t
 from laneproof.python.values import (
     Gap,
     Opaque,
@@ -18,7 +17,8 @@ from laneproof.python.values import (
     sort_of,
     type_of,
 )
-from laneproof.terms import Term
+from laneproof.smt import terms as t
+from laneproof.smt.terms import Term
 
 _MADE_IN_LOOP = Opaque("keeping an object from one pass to the next of a loop that has an invariant")
 

@@ -3,10 +3,10 @@
 import itertools
 from functools import cmp_to_key
 
-from laneproof import terms as t
 from laneproof.python import operators
 from laneproof.python.machine import Machine
 from laneproof.python.values import Value, alternatives, is_number, merge
+from laneproof.smt import terms as t
 
 _MAX_FORKS = 1000
 Entry = tuple[Value, Value]

@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from laneproof import terms as t
 from laneproof.python.values import Gap, Ref, Value, merge
 from laneproof.python.vectors import Vector, merge_vectors
-from laneproof.terms import Term
+from laneproof.smt import terms as t
+from laneproof.smt.terms import Term
 
 _LOOK_BACK = 48
 

@@ -4,7 +4,6 @@ import ast
 from collections.abc import Sequence
 from functools import partial
 
-from laneproof import terms as t
 from laneproof.python import containers, objects, operators
 from laneproof.python.boundary import adopt
 from laneproof.python.expressions import BINARY, condition, evaluate, make_closure, place, store
@@ -14,7 +13,8 @@ from laneproof.python.machine import Exit, Machine
 from laneproof.python.scopes import Scope, assign
 from laneproof.python.source import Dispatch, own_nodes, quote, stored_names
 from laneproof.python.values import Gap, Ref, Value, merge, number, term_of, type_of
-from laneproof.terms import Term
+from laneproof.smt import terms as t
+from laneproof.smt.terms import Term
 
 _statements = Dispatch()
 

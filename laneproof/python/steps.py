@@ -7,7 +7,7 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
-MOST_STEPS = 20_000_000
+MAX_STEPS = 20_000_000
 _OURS = str(Path(__file__).parents[1] / "_")[:-1]
 
 
@@ -23,7 +23,7 @@ def is_ours(frame: FrameType) -> bool:
 class Steps:
     """Within `with`, counts the calls, lines and returns of all code but laneproof's own."""
 
-    most: int = MOST_STEPS
+    most: int = MAX_STEPS
     watch: Callable[[FrameType, str, Any], None] | None = None
     """Told of each, as by `sys.settrace`."""
     taken: int = 0

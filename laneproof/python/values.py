@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Any
 
-from laneproof import terms as t
 from laneproof.lang.words import Word
-from laneproof.terms import Term
+from laneproof.smt import terms as t
+from laneproof.smt.terms import Term
 
 Value = Any
 

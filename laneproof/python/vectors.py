@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 
-from laneproof import terms as t
 from laneproof.python.values import Gap, Value, merge
-from laneproof.terms import Term
+from laneproof.smt import terms as t
+from laneproof.smt.terms import Term
 
 Reader = Callable[[Term], Value]
-_MOST_CELLS = 64  # a store whose index has more values than this goes into the function instead
+_MAX_CELLS = 64  # a store whose index has more values than this goes into the function instead
 
 
 def nothing(index: Term) -> Value:
@@ -45,7 +45,7 @@ class Vector:
             return replace(self, cells={**self.cells, index.data: value})
         positions: Iterable[int] = self.cells
         rest = self.rest
-        if index.lo is not None and index.hi is not None and index.hi - index.lo < _MOST_CELLS:
+        if index.lo is not None and index.hi is not None and index.hi - index.lo < _MAX_CELLS:
             positions = range(max(index.lo, 0), index.hi + 1)
         else:
             rest = _either(lambda at: t.eq(at, index), lambda at: value, self.rest)

@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-from laneproof.results import Report
+from laneproof.support.results import Report
 
 FORMATS = ("text", "json", "markdown", "html", "sarif", "github")
 

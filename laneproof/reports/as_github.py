@@ -2,7 +2,7 @@
 
 from laneproof.reports import wording
 from laneproof.reports.as_text import details_text
-from laneproof.results import Report
+from laneproof.support.results import Report
 
 _IN_DATA = {ord("%"): "%25", ord("\r"): "%0D", ord("\n"): "%0A"}
 _IN_PROPERTY = _IN_DATA | {ord(":"): "%3A", ord(","): "%2C"}

@@ -3,7 +3,7 @@
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from laneproof.reports import wording
-from laneproof.results import Report
+from laneproof.support.results import Report
 
 
 def render(report: Report) -> str:

@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict
 from typing import Any
 
-from laneproof.results import Counterexample, Grid, Location, Report, Result
+from laneproof.support.results import Counterexample, Grid, Location, Report, Result
 
 SCHEMA = 1
 

@@ -4,7 +4,7 @@ import re
 
 from laneproof.reports import wording
 from laneproof.reports.as_text import details_text
-from laneproof.results import Grid, Report, Result
+from laneproof.support.results import Grid, Report, Result
 
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&#@$!:]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=^\d)[.)]")
 

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from laneproof.reports import wording
 from laneproof.reports.as_json import counterexample_fields
-from laneproof.results import Location, Report, Result
+from laneproof.support.results import Location, Report, Result
 
 _RULES = {
     "refuted": "A check fails on a concrete input.",

@@ -6,7 +6,7 @@ from textwrap import indent
 
 from laneproof.reports import wording
 from laneproof.reports.wording import plain
-from laneproof.results import Grid, Report, Result
+from laneproof.support.results import Grid, Report, Result
 
 _WIDTH = 100
 _COLOURS = {0: 32, 1: 31, 3: 33}  # by exit status: green, red, yellow

@@ -9,16 +9,16 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from laneproof.errors import InputError
-from laneproof.files import is_replaceable, read_text, sealed, write_text
 from laneproof.reports import wording
 from laneproof.reports.as_json import counterexample_fields
 from laneproof.reports.as_markdown import escape
-from laneproof.results import Counterexample, Location, Result, Verdict
+from laneproof.support.errors import InputError
+from laneproof.support.files import is_replaceable, read_text, sealed, write_text
+from laneproof.support.results import Counterexample, Location, Result, Verdict
 
 FORMAT, VERSION = "laneproof-counterexample", 1
 _IN_NO_FILE = re.compile(r"[\0\ud800-\udc7f\udd00-\udfff]")  # neither a path nor a text that we read holds these
-_MOST_DIGITS = 100_000
+_MAX_DIGITS = 100_000
 _INDEX_HEADING = (
     "# Counterexamples\n\nWritten by `laneproof --save`. `laneproof replay` runs one file, or this folder, again.\n"
 )
@@ -75,8 +75,8 @@ def load(path: Path) -> Result:
 
 def read_json(path: Path) -> Any:
     def number(digits: str) -> int:
-        if len(digits) > _MOST_DIGITS:  # reading one takes quadratic time
-            raise InputError(f"{path} has a number of more than the limit of {_MOST_DIGITS:,} digits")
+        if len(digits) > _MAX_DIGITS:  # reading one takes quadratic time
+            raise InputError(f"{path} has a number of more than the limit of {_MAX_DIGITS:,} digits")
         return int(digits)
 
     try:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from laneproof.results import Build, Counterexample, Grid, Location, Report, Result, Verdict
+from laneproof.support.results import Build, Counterexample, Grid, Location, Report, Result, Verdict
 
 _LANES_SHOWN = 32
 _TESTS = {".ll": "lit test", ".cpp": "reproducer", ".old.cpp": "reproducer of the old version"}

@@ -2,12 +2,12 @@
 
 import pytest
 
-from laneproof.audit.compilers import Compiled, Llc
-from laneproof.audit.excerpts import Excerpts, items_of
-from laneproof.audit.verdicts import Subject, judge
-from laneproof.engine.jobs import Job, run_job
+from laneproof.commands.audit.compilers import Compiled, Llc
+from laneproof.commands.audit.verdicts import Subject, judge
+from laneproof.ir.excerpts import Excerpts, items_of
 from laneproof.ir.module import Module
-from laneproof.settings import Settings
+from laneproof.support.settings import Settings
+from laneproof.verify.workers import Job, run_job
 
 HEADER = ".version 7.0\n.target sm_80\n.address_size 64\n"
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from laneproof.audit.compilers import Llc
-from laneproof.audit.files import FileAudit
+from laneproof.commands.audit.compilers import Llc
+from laneproof.commands.audit.files import FileAudit
 from laneproof.ir.module import Module
-from laneproof.review.target import Target
-from laneproof.settings import Settings
+from laneproof.support.settings import Settings
+from laneproof.targets.nvptx.llc_flags import Target
 
 HERE = Path(__file__).parent
 CASES = json.loads((HERE / "cases" / "index.json").read_text())

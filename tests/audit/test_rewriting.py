@@ -2,10 +2,10 @@
 
 from random import Random
 
-from laneproof import terms as t
-from laneproof.audit.slices import Slicer
-from laneproof.audit.sweeping import sweep
-from laneproof.solver import Solver
+from laneproof.smt import terms as t
+from laneproof.smt.bit_slices import Slicer
+from laneproof.smt.sat_sweeping import sweep
+from laneproof.smt.solver import Solver
 
 VARIABLES = [t.var("a", 3), t.var("b", 4), t.var("c", 8), t.var("d", 1)]
 BINARY = [t.bvand, t.bvor, t.bvxor, t.add, t.sub, t.mul, t.shl, t.lshr, t.ashr]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from laneproof.audit.configurations import Gap, Overrides, read_configurations
+from laneproof.commands.audit.configurations import Gap, Overrides, read_configurations
 from laneproof.ir.module import Module
 
 JSON = ("--format", "json", "--jobs", "1")

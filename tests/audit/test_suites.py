@@ -6,10 +6,10 @@ from itertools import islice
 import pytest
 
 from benchmarks import differential_ir
-from laneproof.audit.baseline import entries_of
-from laneproof.audit.compilers import Llc
-from laneproof.audit.suites import Selection, SuiteRun
-from laneproof.settings import Settings
+from laneproof.commands.audit.baseline import entries_of
+from laneproof.commands.audit.compilers import Llc
+from laneproof.commands.audit.suites import Selection, SuiteRun
+from laneproof.support.settings import Settings
 from proofs.moves.generator import program
 from proofs.moves.programs import Program, Shape, Step, Value
 from proofs.moves.suites import moves, sample

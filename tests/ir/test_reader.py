@@ -2,11 +2,11 @@
 
 import pytest
 
-from laneproof.errors import InputError, Unsupported
 from laneproof.ir.layout import DataLayout
 from laneproof.ir.module import Module
 from laneproof.ir.types import I32, IntType, PointerType, VectorType
 from laneproof.ir.values import Local, Poison, Scalar, elements
+from laneproof.support.errors import InputError, Unsupported
 
 SAMPLE = r"""; RUN: llc < %s | FileCheck %s
 target datalayout = "e-p3:32:32-i64:64-i128:128-v16:16-v32:32-n16:32:64"

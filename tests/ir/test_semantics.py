@@ -4,8 +4,8 @@ from itertools import product
 
 import pytest
 
-from laneproof import terms as t
 from laneproof.ir import semantics
+from laneproof.smt import terms as t
 
 W = 3
 A, B, C = (t.var(name, W) for name in "abc")

@@ -11,8 +11,8 @@ from textwrap import dedent
 import pytest
 
 from laneproof.cli import check
-from laneproof.patch import session, summary
-from laneproof.patch.repository import Snapshot
+from laneproof.commands.patch import session, summary
+from laneproof.commands.patch.repository import Snapshot
 from laneproof.reports import render
 
 _operations = cache(session.Operations)

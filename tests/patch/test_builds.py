@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from laneproof.errors import InputError
+from laneproof.support.errors import InputError
 
 
 def verdicts(project, commands, old, new):

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from laneproof.engine.jobs import Lost
-from laneproof.errors import InputError
-from laneproof.patch import summary
-from laneproof.patch.session import Session
+from laneproof.commands.patch import summary
+from laneproof.commands.patch.session import Session
+from laneproof.support.errors import InputError
+from laneproof.verify.workers import Lost
 
 ROOT = Path(__file__).parents[2]
 OLD = "void Pass::run(unsigned n) {\n  prepare();\n  emit((n + 7) / 8);\n  finish();\n}\n"

@@ -3,12 +3,12 @@ import textwrap
 
 import pytest
 
-from laneproof.behaviours import members
-from laneproof.engine.jobs import Job, run_job
 from laneproof.lang.claims import Claim
 from laneproof.python.loader import load
 from laneproof.python.prove import prove
-from laneproof.settings import Settings
+from laneproof.support.behaviours import members
+from laneproof.support.settings import Settings
+from laneproof.verify.workers import Job, run_job
 
 PRELUDE = "from laneproof import *; from typing import *; import dataclasses, enum, functools, itertools, math\n"
 

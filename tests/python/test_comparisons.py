@@ -9,10 +9,10 @@ from typing import NamedTuple
 import pytest
 
 from laneproof import U8
-from laneproof import terms as t
 from laneproof.python.execute import execute
 from laneproof.python.values import Sym
-from laneproof.solver import Solver
+from laneproof.smt import terms as t
+from laneproof.smt.solver import Solver
 
 
 class Mask:

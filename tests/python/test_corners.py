@@ -11,11 +11,11 @@ from typing import NamedTuple
 import pytest
 
 from laneproof import U8, U32, Lanes, rule, table
-from laneproof import terms as t
 from laneproof.lang.words import Word
 from laneproof.python.execute import execute
 from laneproof.python.values import Sym
-from laneproof.solver import Solver
+from laneproof.smt import terms as t
+from laneproof.smt.solver import Solver
 
 MODELLED, REFUSED = [], []
 THREE, ONE_TWO, BUFFER = Fraction(3), collections.UserList([1, 2]), bytearray()

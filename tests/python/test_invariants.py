@@ -122,7 +122,7 @@ def c(n: int):
     ],
 )
 def test_a_while_loop_must_be_shown_to_end(verify, by, decreases, reason, monkeypatch):
-    monkeypatch.setattr("laneproof.python.loops.MOST_CONCRETE_PASSES", 1000)
+    monkeypatch.setattr("laneproof.python.loops.MAX_CONCRETE_PASSES", 1000)
     result = verify(HALVE.format(by=by, decreases=decreases))
     assert result.verdict == ("unknown" if reason else "proved") and reason in result.reason
 

@@ -8,10 +8,10 @@ from hypothesis import given, settings, strategies
 
 from benchmarks.differential_python import I4, U4, trial
 from laneproof import I8, I32, POISON, U8, U32, UNDEF, Lanes, refines
-from laneproof import terms as t
 from laneproof.python.execute import execute
 from laneproof.python.values import Sym
-from laneproof.solver import Solver
+from laneproof.smt import terms as t
+from laneproof.smt.solver import Solver
 
 BINARY = ["add", "sub", "mul", "floordiv", "mod", "and_", "or_", "xor", "lshift", "rshift"]
 BINARY += ["eq", "ne", "lt", "le", "gt", "ge"]

@@ -37,7 +37,7 @@ def test_claims_are_collected_selected_and_fail_with_the_counterexample(tmp_path
 
 
 def test_a_project_with_no_claims_loads_no_engine(tmp_path):
-    text = "import sys\ndef test_light():\n    assert not {'z3', 'laneproof.terms'} & sys.modules.keys()\n"
+    text = "import sys\ndef test_light():\n    assert not {'z3', 'laneproof.smt.terms'} & sys.modules.keys()\n"
     (tmp_path / "test_plain.py").write_text(text)
     assert "1 passed" in pytest_in(tmp_path)
 

@@ -7,7 +7,7 @@ import jsonschema
 import pytest
 
 from laneproof.reports import render
-from laneproof.results import Counterexample, Grid, Location, Report, Result, Verdict
+from laneproof.support.results import Counterexample, Grid, Location, Report, Result, Verdict
 
 NASTY = "<img src=x onerror=document.title=1>|``` [a](b) {0} \x1b[2J\n::error::100%"
 SCHEMA = Path(__file__).parents[2] / ".tools/sarif/package/lib/schemas/sarif-2.1.0-rtm.5.json"

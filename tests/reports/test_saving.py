@@ -5,7 +5,7 @@ import os
 import pytest
 
 from laneproof.reports.store import load, save
-from laneproof.results import Counterexample, Result, Verdict
+from laneproof.support.results import Counterexample, Result, Verdict
 
 CLAIM = "from laneproof import U8, claim\n@claim\ndef small(n: U8):\n    assert n * n < 9\n"
 

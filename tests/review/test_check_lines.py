@@ -3,9 +3,9 @@
 import pytest
 
 from benchmarks import review_filecheck, review_pasted, review_placement
-from laneproof.errors import InputError
+from laneproof.commands.review.judge import judge
 from laneproof.ir.module import Module
-from laneproof.review.judge import judge
+from laneproof.support.errors import InputError
 
 RUN = "; RUN: llc < %s -mtriple=nvptx64 | FileCheck %s"
 NIBBLES = "@g = addrspace(1) constant <4 x i4> <i4 1, i4 2, i4 3, i4 4>"

@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
-from laneproof.files import read_text
+from laneproof.commands.review.judge import judge
 from laneproof.ir.module import Module
-from laneproof.review.judge import judge
+from laneproof.support.files import read_text
 
 VECTORS = [
     (4, [1, 2], [33]),

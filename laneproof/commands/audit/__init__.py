@@ -1,0 +1,1 @@
+"""`laneproof audit`: IR against what a real compiler made of it."""

@@ -1,0 +1,225 @@
+"""The programs under audit, and what can come of running one."""
+
+import os
+import re
+import shlex
+import shutil
+import signal
+import tempfile
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from laneproof.commands.audit.configurations import Stage
+from laneproof.execute.memory.environment import SPACES
+from laneproof.ir.module import Module
+from laneproof.ir.tokens import plain_name
+from laneproof.support.errors import InputError, Unsupported
+from laneproof.support.lit_script import Option
+from laneproof.support.tools import Run, run_tool
+from laneproof.targets.nvptx.addresses import ptx_names
+from laneproof.targets.nvptx.llc_flags import DEFAULT_TARGET, Target
+from laneproof.targets.nvptx.reader import Assembly
+
+_TRIAL = "define void @trial() {\n  ret void\n}\n"
+_TRIAL_SECONDS, _USUAL_SECONDS, _LEAST_SECONDS = 10, 30, 5
+_FATAL = re.compile(r"(?:LLVM ERROR|error in backend): (.*)|(Assertion .* failed|UNREACHABLE executed.*)")
+_INTERNAL = re.compile("Assertion|UNREACHABLE|Do not know how to|Copy one register into another")
+_TARGET_LINE = re.compile(r'^[ \t]*target\s+(?:triple|datalayout)\s*=\s*"[^"\n]*"', re.MULTILINE)
+
+
+class Declined(InputError):
+    """The compiler does not take these options, or is older than the target."""
+
+
+@dataclass(frozen=True)
+class Compiled:
+    source: str
+    status: Literal["done", "crash", "hang", "rejected"]
+    output: str
+    """What it printed if it is done, else what went wrong."""
+    culprit: str | None = None
+    """The function that it was working on when it crashed."""
+    file: str = "the new IR"
+    target: Target | None = None
+    """None if the output is IR."""
+    cause: Literal["", "signal", "assertion", "error"] = ""
+    """Of a crash."""
+
+    @classmethod
+    def from_ptx(cls, module: Module, text: str, file: str, flags: Sequence[str]) -> "Compiled":
+        """PTX that is already there. Its header gives the target, and the IR's data layout any short pointers."""
+        assembly = Assembly(text)
+        if not assembly.is_ptx:
+            raise InputError(f"{file} is not PTX assembly: it has no .version line")
+        target = Target(module.triple or ("nvptx" if assembly.address_bits == 32 else "nvptx64"))
+        if module.layout.pointer_bits(SPACES["shared"]) < module.layout.pointer_bits():
+            target = target.with_options([Option("nvptx-short-ptr")])
+        if not (target := target.with_flags(flags)).is_nvptx:
+            raise InputError(f"{module.file} is for {target.triple}, and not for NVPTX")
+        return cls(module.text, "done", text, file=file, target=target)
+
+    @property
+    def is_fatal_error(self) -> bool:
+        """Whether it gave up with a message, as it also does on what a target does not have."""
+        return self.cause == "error"
+
+    @cached_property
+    def assembly(self) -> Assembly:
+        return Assembly(self.output)
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """What the PTX calls each global and function."""
+        return ptx_names(Module(self.source))
+
+    @cached_property
+    def module(self) -> Module:
+        return Module(self.output, self.file)
+
+
+class Tool:
+    """A command that reads IR on its standard input, and prints IR. `Llc` prints PTX instead."""
+
+    target: Target | None = None
+
+    def __init__(self, command: Sequence[str], timeout: float | None = None, *, confined: bool = False) -> None:
+        """One that is `confined` runs in an empty folder, since its options are a file's choice and not the user's."""
+        self.command, self.name, self._confined = list(command), Path(command[0]).name, confined
+        if confined and os.sep in command[0]:
+            self.command[0] = os.path.abspath(command[0])
+        self._seconds = max(timeout or _USUAL_SECONDS, _LEAST_SECONDS)
+
+    def __str__(self) -> str:
+        return shlex.join([self.name, *self.command[1:]])
+
+    def compile(self, source: str, seconds: float | None = None) -> Compiled:
+        seconds = seconds or self._seconds
+        with tempfile.TemporaryDirectory(prefix="laneproof-") if self._confined else nullcontext() as folder:
+            where = Path(folder) if folder else None
+            run = run_tool(self.command, stdin=self._prepared(source), timeout=seconds, cwd=where)
+        if run.status is None:
+            return Compiled(source, "hang", f"{self.name} did not finish in {seconds:g} seconds")
+        if run.status == 0:
+            done = Compiled(source, "done", run.stdout, target=self.target)
+            self._check_output(done, run.stderr)
+            return done
+        if crash := _crash(source, run):
+            culprit = re.search(r"on function '@(.*)'", run.stderr)
+            return replace(crash, culprit=culprit and plain_name(culprit[1]))
+        lines = [line for line in run.stderr.splitlines() if line.strip()] or [f"exit status {run.status}"]
+        complaint = next((line for line in lines if "error" in line), lines[0])
+        return Compiled(source, "rejected", f"{self.name} rejects the input: {complaint.strip()[:300]}")
+
+    def try_out(self) -> Compiled:
+        """Tells a program that does not work at all from one that fails on some input."""
+        trial = self.compile(_TRIAL, min(self._seconds, _TRIAL_SECONDS))
+        if trial.status == "hang":
+            raise InputError(f"even on an empty function, {trial.output}")
+        if trial.status == "rejected":
+            raise Declined(f"even on an empty function, {trial.output}")
+        return trial
+
+    def _prepared(self, source: str) -> str:
+        return source
+
+    def _check_output(self, done: Compiled, warnings: str) -> None:
+        if not done.output.strip() or done.output.startswith("BC"):
+            raise InputError(f"`{self}` prints no IR text; opt needs -S")
+        _ = done.module
+
+
+class Llc(Tool):
+    """llc, or a clang that stands in for it."""
+
+    target: Target
+
+    def __init__(self, path: str, target: Target = DEFAULT_TARGET, timeout: float | None = None) -> None:
+        super().__init__([path], timeout, confined=bool(target.options))
+        self.target = target
+        if "clang" in self.name or ("llc" not in self.name and "clang" in self._about):
+            self.command += [*_clang_arguments(target), "-o", "-", "-"]
+        else:
+            self.command += [*target.arguments, "-o", "-"]
+
+    def __str__(self) -> str:
+        target = self.target
+        level = [f"-O{target.level}"] if target.level else []
+        triple = [] if target.architecture == "nvptx64" else [target.architecture]
+        flags = [*level, *map(str, target.options), *target.flags]
+        return " ".join([self.name, *flags, "for", *triple, target.cpu or "its default cpu"])
+
+    @cached_property
+    def _about(self) -> str:
+        try:
+            return run_tool([self.command[0], "--version"], timeout=_TRIAL_SECONDS).stdout
+        except InputError:  # a replay needs no compiler, and an audit fails at its first compilation
+            return ""
+
+    @property
+    def version(self) -> int | None:
+        found = re.search(r"(?:LLVM|clang) version (\d+)", self._about)
+        return int(found[1]) if found else None
+
+    def _prepared(self, source: str) -> str:
+        return _TARGET_LINE.sub("", source)  # llc overrides both, but clang would not
+
+    def _check_output(self, done: Compiled, warnings: str) -> None:
+        if unknown := re.search(r"'\S+' is not a recognized (?:processor|feature)", warnings):
+            raise Declined(f"{self.name}: {unknown[0]}")
+        if not done.assembly.is_ptx:
+            raise InputError(f"{self.name} prints no PTX assembly")
+
+
+def _clang_arguments(target: Target) -> list[str]:
+    arguments = ["-cc1", "-triple", target.triple, *(["-target-cpu", target.cpu] if target.cpu else [])]
+    for feature in target.features:
+        arguments += ["-target-feature", feature if feature[0] in "+-" else f"+{feature}"]
+    arguments += [f"-O{target.level or 2}", "-disable-llvm-passes", "-S", "-x", "ir"]
+    for option in target.options:
+        arguments += [] if option.name == "asm-verbose" else ["-mllvm", str(option)]
+    if replace(target, flags=()).has_short_pointers:
+        arguments.append("-fcuda-short-ptr")  # or its own data layout is not the back end's
+    return [*arguments, *target.flags]
+
+
+class Toolchain:
+    """The llc that the user named, and the opt of the same build. Each way of running them is tried out once."""
+
+    def __init__(self, llc: str, timeout: float | None) -> None:
+        self.llc, self._timeout = llc, timeout
+        self._tools: dict[Stage, Tool] = {}
+
+    def tool(self, stage: Stage) -> Tool:
+        if stage not in self._tools:
+            if isinstance(stage, Target) and not stage.is_nvptx:
+                raise InputError(f"only NVPTX is modelled, and not {stage.triple}")
+            tool = Llc(self.llc, stage, self._timeout) if isinstance(stage, Target) else self._opt(stage)
+            trial = tool.try_out()
+            if trial.is_fatal_error and stage != DEFAULT_TARGET:
+                raise Declined(f"even on an empty function, {tool.name} stops with {trial.output}")
+            self._tools[stage] = tool
+        return self._tools[stage]
+
+    def _opt(self, options: Sequence[Option]) -> Tool:
+        folder, name = os.path.split(self.llc)
+        sibling = os.path.join(folder, name.replace("llc", "opt", 1))
+        if "llc" not in name or not shutil.which(sibling):
+            raise Unsupported(f"there is no opt beside {self.llc}")
+        return Tool([sibling, *map(str, options), "-S"], self._timeout, confined=True)
+
+
+def _crash(source: str, run: Run) -> Compiled | None:
+    assert run.status is not None
+    if found := _FATAL.search(run.stderr):
+        message = re.sub(r"0x[0-9a-f]{6,}", "0x...", found[1] or found[2]).strip()[:200]
+        is_internal = found[2] or _INTERNAL.search(message)
+        return Compiled(source, "crash", f"a fatal error: {message}", cause="assertion" if is_internal else "error")
+    number = -run.status if run.status < 0 else run.status - 128  # as a shell script passes it on
+    deadly = (signal.SIGSEGV, signal.SIGABRT, signal.SIGILL, signal.SIGBUS, signal.SIGFPE, signal.SIGTRAP)
+    if number not in deadly:
+        return None
+    return Compiled(source, "crash", f"signal {signal.Signals(number).name}", cause="signal")

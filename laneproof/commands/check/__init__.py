@@ -1,0 +1,1 @@
+"""`laneproof check` and `equiv`."""

@@ -1,0 +1,208 @@
+"""What a check's caller chooses besides its inputs: which references name one object, and what globals hold.
+
+A check is first run with separate objects and initial values. If that passes, it is run again without these limits.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from typing import NamedTuple
+
+from laneproof.cxx.clang import driver, folding
+from laneproof.cxx.clang.parameters import Parameter, describe, place
+from laneproof.cxx.clang.program import Program
+from laneproof.execute.memory.values import Pointer, Unknown, Value, choose, options
+from laneproof.execute.source.executor import Run
+from laneproof.execute.source.state import State
+from laneproof.execute.source.statics import address_of, all_initialisers, variables_of
+from laneproof.execute.source.variables import Variables
+from laneproof.ir import values as ir
+from laneproof.ir.entities import Function
+from laneproof.reports.wording import value_text
+from laneproof.smt import terms as t
+from laneproof.smt.terms import Model, Term
+from laneproof.support.errors import Unsupported
+from laneproof.support.results import Narrowing, NarrowingKind
+
+_MAX_PARTS = 256
+_MAX_GLOBAL_BYTES = 4096
+_BYTES = ("char", "unsigned char", "signed char", "byte")
+_LOCAL_LINKAGE = frozenset({"internal", "private"})
+_MAY_BE_DISCARDED = _LOCAL_LINKAGE | {"linkonce_odr", "available_externally"}
+
+
+class _Host(NamedTuple):
+    """A reference parameter or a global, part of which another reference may name."""
+
+    name: str
+    type: str
+    symbol: str = ""
+
+
+class _Alias(NamedTuple):
+    host: _Host
+    offset: int
+
+
+class Environment:
+    def __init__(self, program: Program, check: Function, parameters: Sequence[Parameter], run: Run) -> None:
+        """`run` is the first one."""
+        self._program, self._types = program, program.types
+        self.narrowings: list[Narrowing] = []
+        self.untried: list[Narrowing] = []
+        """Those that the second run keeps."""
+        self._aliases: dict[str, list[_Alias]] = {}
+        self._changing: dict[str, Parameter | None] = {}
+        own = sorted(name for name in variables_of(program, check) if self._is_own(name))
+        mutable = [name for name in own if not program.is_const(program.variable(name))]
+        self._find_aliases(parameters, mutable, {target.name for target in run.exposed})
+        for symbol in own:
+            if (symbol in mutable or _varies_though_const(program, symbol)) and _may_have_changed(program, symbol):
+                self._add_global(symbol, can_vary=symbol in mutable and not _guard_of(program, symbol))
+
+    def _is_own(self, symbol: str) -> bool:
+        variable = self._program.variable(symbol)
+        return bool(variable.kind) and not driver.is_library(self._program.line_of(variable).file)
+
+    def _host(self, symbol: str) -> _Host:
+        variable = self._program.variable(symbol)
+        return _Host(variable.string("name"), self._types.bare(variable.fields["type"]), symbol)
+
+    def _find_aliases(self, parameters: Sequence[Parameter], symbols: Sequence[str], exposed: set[str]) -> None:
+        """Two names for an object that is only read cannot be told from two objects with equal values."""
+        hosts = list(map(self._host, symbols))
+        for parameter in sorted((p for p in parameters if p.is_reference), key=lambda p: -p.size):
+            for host in (host for host in hosts if exposed & {host.name, parameter.name}):
+                parts = list(islice(self._types.subobjects(host.type), _MAX_PARTS + 1))
+                offsets = sorted({at for start, part in parts for at in self._places(parameter, start, part)})
+                narrowing = Narrowing(NarrowingKind.ALIASING, f"`{parameter.name}` does not alias `{host.name}`")
+                if offsets:
+                    self._aliases.setdefault(parameter.name, []).extend(_Alias(host, at) for at in offsets)
+                if len(parts) > _MAX_PARTS:
+                    self.untried.append(narrowing)
+                if offsets or len(parts) > _MAX_PARTS:
+                    self.narrowings.append(narrowing)
+            hosts.append(_Host(parameter.name, parameter.type))
+
+    def _places(self, parameter: Parameter, start: int, part: str) -> Sequence[int]:
+        """Where in a part the reference may point. A character may name any byte."""
+        types, end = self._types, start + self._types.size(part)
+        wanted, found = (types.node(type_).string("name") for type_ in (parameter.type, part))
+        is_basic = types.node(part).kind == "DIBasicType"
+        if wanted in _BYTES and (is_basic or types.tag(part) == "enumeration_type"):
+            return range(start, end)
+        if types.is_array(parameter.type) and types.is_array(part) and types.base(part) == types.base(parameter.type):
+            return range(start, end - parameter.size + 1, max(1, parameter.size))  # the rows of a matrix
+        is_same_number = is_basic and wanted.removeprefix("unsigned ") == found.removeprefix("unsigned ")
+        return [start] if part == parameter.type or is_same_number else []
+
+    def _add_global(self, symbol: str, *, can_vary: bool) -> None:
+        """No value can be given to a const one, or to a static whose initialiser is still to run."""
+        host = self._host(symbol)
+        narrowing = Narrowing(NarrowingKind.STATE, f"`{host.name}` has its initial value")
+        self.narrowings.append(narrowing)
+        if not can_vary:
+            self.untried.append(narrowing)
+            return
+        self._changing[symbol] = None
+        with suppress(Unsupported):
+            if self._types.size(host.type) <= _MAX_GLOBAL_BYTES:
+                self._changing[symbol] = describe(self._program, f"global {symbol}", host.type)
+
+    def vary(self, state: State, arguments: Sequence[Value]) -> list[Value]:
+        """Gives the globals any values, and the references any of the objects that they may name."""
+        for symbol, value in self._changing.items():
+            start = address_of(self._program, symbol)
+            contents = state.writable(start.object)
+            contents.clear(0, start.object.size)
+            contents.background = Unknown(f"what {start.object.name} holds is not known")
+            for leaf in value.shape.leaves() if value else ():
+                place(state, start, leaf)
+        named = {value.object.name: value for value in arguments if isinstance(value, Pointer)}
+        for name, aliases in self._aliases.items():
+            cases = []
+            for number, (host, offset) in enumerate(aliases, 1):
+                whole = address_of(self._program, host.symbol) if host.symbol else named[host.name]
+                part = choose([(when, _moved(start, offset)) for when, start in options(whole)], 64)
+                cases.append((t.eq(_selector(name), t.const(number, 32)), part))
+            named[name] = choose([*cases, (t.TRUE, named[name])], 64)
+        return [named[value.object.name] if isinstance(value, Pointer) else value for value in arguments]
+
+    @property
+    def keys(self) -> list[Term]:
+        """What the minimiser lowers."""
+        values = [leaf.key for value in self._changing.values() if value for leaf in value.shape.leaves()]
+        return [*map(_selector, self._aliases), *values]
+
+    def shown(self, model: Model) -> Iterator[str]:
+        for name, aliases in self._aliases.items():
+            if 0 < (number := model[_selector(name)]) <= len(aliases):
+                host, offset = aliases[number - 1]
+                yield f"{name} at byte {offset} of {host.name}" if offset else f"&{name} == &{host.name}"
+        for symbol, value in self._changing.items():
+            if value:
+                yield f"{self._host(symbol).name} = {value_text(value.shape.value(model, named=True))}"
+
+
+def _selector(reference: str) -> Term:
+    return t.var(f"what {reference} names", 32)
+
+
+def _moved(start: Pointer, distance: int) -> Pointer:
+    offset = start.offset + distance if isinstance(start.offset, int) else t.add(start.offset, t.const(distance, 64))
+    return Pointer(start.object, offset, None, start.step, start.phase + distance)
+
+
+def _guard_of(program: Program, symbol: str) -> str | None:
+    """That of a function's static which is initialised at run time."""
+    guard = f"_ZGV{symbol[2:]}"
+    return guard if symbol.startswith("_ZZ") and guard in program.module.globals else None
+
+
+def _varies_though_const(program: Program, symbol: str) -> bool:
+    """For one that is not in constant storage: it has a mutable member, or takes its value from the first call."""
+    if (guard := _guard_of(program, symbol)) is None:
+        return not any(symbol in program.mentioned_from(function) for function in all_initialisers(program))
+    for function in (f for f in program.module.functions.values() if f.is_defined and guard in f.text):
+        variables, is_inside = Variables(program, function), False
+        for instruction in function.instructions():
+            if guard in map(folding.base_of, instruction.operands):
+                is_inside = instruction.op == "load"
+            elif is_inside and any(isinstance(v, ir.Local) and v.name in variables for v in instruction.operands):
+                return True
+    return False
+
+
+def _may_have_changed(program: Program, symbol: str) -> bool:
+    """Whether another file can write a global, or call a function that may. Each check starts a program of its own."""
+    module = program.module
+    if not module.globals[symbol].definition.attributes.keys() & _LOCAL_LINKAGE:
+        return True
+    reachable, checks = set[str](), program.checks()
+    for name, function in module.functions.items():
+        is_entry = function.is_defined and not function.signature.attributes.keys() & _MAY_BE_DISCARDED
+        if is_entry and function not in checks:
+            reachable |= {name, *program.mentioned_from(function)}
+    for name, variable in module.globals.items():
+        if not name.startswith("llvm.") and not variable.definition.attributes.keys() & _MAY_BE_DISCARDED:
+            reachable |= {name, *program.mentioned_from(variable)}
+    if any(symbol in program.symbols_in(module.globals[n].text) for n in reachable & module.globals.keys() - {symbol}):
+        return True
+    users = (module.functions[name] for name in reachable & module.functions.keys())
+    return any(symbol in program.symbols_in(user.text) and not _only_reads(user, symbol) for user in users)
+
+
+def _only_reads(function: Function, symbol: str) -> bool:
+    addresses = set[str | None]()
+    for instruction in function.instructions():
+        for position, operand in enumerate(instruction.operands):
+            if folding.base_of(operand) == symbol or (isinstance(operand, ir.Local) and operand.name in addresses):
+                callee = instruction.callee_name or ""
+                is_read = instruction.op == "load" or (callee.startswith(("llvm.memcpy", "memcpy")) and position == 1)
+                if instruction.op == "getelementptr" or callee.startswith("llvm.threadlocal.address"):
+                    addresses.add(instruction.name)
+                elif not (is_read or "nosanitize" in instruction.metadata):
+                    return False
+    return True

@@ -1,0 +1,118 @@
+"""The result of each `check_NAME` function in a file."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from laneproof.commands.check.caller import Environment
+from laneproof.commands.check.reproducer import confirm_all, prepare
+from laneproof.cxx.clang import driver
+from laneproof.cxx.clang.declarations import Unrunnable, unrunnable_checks
+from laneproof.cxx.clang.parameters import Parameter, arguments, parameters_of
+from laneproof.cxx.clang.program import Program
+from laneproof.execute.memory.values import Value
+from laneproof.execute.source.executor import Run, execute
+from laneproof.execute.source.state import State
+from laneproof.ir.entities import Function
+from laneproof.reports.wording import value_text
+from laneproof.smt.solver import Solver
+from laneproof.smt.terms import Model, or_, walk
+from laneproof.support.errors import InputError, Unsupported
+from laneproof.support.files import read_text
+from laneproof.support.results import Counterexample, Narrowing, NarrowingKind, Result, Verdict
+from laneproof.support.settings import Settings
+from laneproof.verify.problem import Obligation, Problem
+from laneproof.verify.verdict import Outcome, decide, narrowed
+from laneproof.verify.workers import Job, run_jobs
+
+_ADVICE = "write a `void check_NAME(PARAMS)` that asserts something, or name the code with --function or --lines"
+
+
+def check_file(file: str, options: driver.Options, settings: Settings, pattern: str = "") -> list[Result]:
+    text, nothing = read_text(file), f"{file} has nothing to check: {_ADVICE}"
+    try:
+        program = Program(text, file, options)
+    except driver.CompileError as error:
+        raise error if "check_" in text else InputError(f"{error}; also, {nothing}") from None
+    checks = program.checks()
+    skipped = [_not_run(each, file) for each in unrunnable_checks(program, checks)]
+    if not (checks or skipped):
+        raise InputError(nothing)
+    checks = [check for check in checks if pattern.lower() in program.label_of(check).lower()]
+    jobs = [Job(program.label_of(check), partial(result_of, program, check), group=file) for check in checks]
+    results = dict(zip(checks, run_jobs(jobs, settings), strict=True))
+    confirm_all(program, {check: result for check, result in results.items() if result.counterexample})
+    return [*results.values(), *[result for result in skipped if pattern.lower() in result.name.lower()]]
+
+
+def _not_run(check: Unrunnable, file: str) -> Result:
+    reason = f"{check.place} is not run: {check.reason}"
+    return Result(check.name, Verdict.UNKNOWN, reason=reason, group=file, location=check.place)
+
+
+def result_of(program: Program, check: Function, solver: Solver) -> Result:
+    result = Result(program.label_of(check), Verdict.UNKNOWN, location=program.place_of(check))
+    try:
+        parameters = parameters_of(program, check)
+    except Unsupported as refusal:
+        result.reason = f"{refusal} at {result.location}"
+        return result
+
+    def inputs(state: State) -> list[Value]:
+        return list(arguments(state, program, check, parameters))
+
+    run = execute(program, check, inputs, solver)
+    keys = [leaf.key for parameter in parameters for leaf in parameter.shape.leaves()]
+    problem = Problem(run.obligations, run.reached, run.assumptions, lambda _: [keys, list(run.hidden.values())])
+    environment = Environment(program, check, parameters, run)
+
+    def widened() -> Problem:
+        wide = execute(program, check, lambda state: environment.vary(state, inputs(state)), solver)
+        problem = Problem(wide.obligations, wide.reached, wide.assumptions, lambda _: [keys, environment.keys])
+        problem.narrowings = dict.fromkeys(environment.untried)
+        problem.example = lambda failure, model: _failing_input(parameters, failure, model, environment.shown(model))
+        return problem
+
+    problem.narrowings, problem.widened = dict.fromkeys(environment.narrowings), widened
+    outcome = decide(problem, solver)
+    if outcome.verdict.passed:
+        outcome = narrowed(outcome, _evaluation_orders(run, solver))
+    outcome.record(result)
+    listed = ", ".join(f"{parameter.name}: {parameter.shape}" for parameter in parameters)
+    result.domain = f"every {listed} that passes the early returns" if parameters else "one run, with no inputs"
+    if outcome.verdict is Verdict.VACUOUS:
+        result.reason = "nothing fails, but no input reaches an assert: see whether the early returns leave any"
+    if outcome.verdict is Verdict.REFUTED:
+        result.counterexample = _example(program, check, parameters, run, outcome)
+    return result
+
+
+def _evaluation_orders(run: Run, solver: Solver) -> Iterator[Narrowing]:
+    for name, clashes in run.order_matters.items():
+        if not solver.check([*run.assumptions, or_(*clashes)]).unsat:
+            yield Narrowing(NarrowingKind.ORDER, f"operands that change and use {name} are evaluated in clang's order")
+
+
+def _failing_input(
+    parameters: Sequence[Parameter], failure: Obligation, model: Model, more: Iterable[str] = ()
+) -> Counterexample:
+    inputs = {parameter.name: parameter.shape.value(model) for parameter in parameters}
+    shown = [f"{p.name} = {value_text(p.shape.value(model, named=True))}" for p in parameters]
+    example = Counterexample(inputs, failure.message, failure.location, stack=list(failure.stack))
+    example.shown = ", ".join([*shown, *more])
+    return example
+
+
+def _example(
+    program: Program, check: Function, parameters: Sequence[Parameter], run: Run, outcome: Outcome
+) -> Counterexample:
+    model, failure = outcome.model, outcome.obligation
+    assert model and failure
+    example = replace(_failing_input(parameters, failure, model), minimal=outcome.minimal)
+    involved = set(walk([failure.violated])) if run.hidden else set()
+    hidden = {name: variable for name, variable in run.hidden.items() if variable in involved}
+    example.notes = [f"{name} is {model[variable]}" for name, variable in hidden.items()]
+    if hidden:
+        example.not_replayed_because = f"it depends on {next(iter(hidden))}, which a native run does not choose"
+    prepare(example, program, check, failure.detail)
+    return example

@@ -1,0 +1,45 @@
+"""The numbers of arguments with which callers may call both versions of a function."""
+
+from collections.abc import Sequence
+
+from laneproof.cxx.clang.driver import Options
+from laneproof.cxx.extract.build import include_folders
+from laneproof.cxx.extract.cutter import Cut, Request
+from laneproof.cxx.syntax import trees
+from laneproof.cxx.syntax.lexical import squeezed, words
+from laneproof.cxx.syntax.source import Function
+from laneproof.cxx.syntax.trees import Variable
+from laneproof.support.errors import InputError
+
+
+def argument_counts(new: Function, old: Function, options: Options) -> list[int]:
+    """The greatest first. A call that leaves out only equal literals is the same as one that gives them."""
+    ours, theirs = _defaults(new, options), _defaults(old, options)
+    most = min(len(ours), len(theirs))
+    counts = [n for n in range(most, -1, -1) if all(ours[n:]) and all(theirs[n:])]
+    if not counts:
+        raise InputError(f"{new.name} has {len(ours)} parameters, and {len(theirs)} at {old.location}")
+    is_plain = not words(" ".join(ours)) - {"true", "false"}
+    same_types = _types(new.parameters) == _types(old.parameters)
+    return [n for n in counts if n == most or not (is_plain and same_types and ours[n:] == theirs[n:])]
+
+
+def _defaults(function: Function, options: Options) -> list[str]:
+    """For each parameter, from the definition or from a declaration in the file or its headers."""
+    cut = Cut(Request(function.source, frozenset()), list(include_folders(options.flags)), real_llvm=False)
+    declared = (
+        trees.parameters_of(piece.node.child_by_field_name("declarator"))
+        for piece in cut.pieces
+        if piece.is_function and not piece.body and function.name in piece.names
+        if "::".join([*piece.scope, function.name]).endswith(function.qualified_name)
+    )
+    lists = [each for each in declared if len(each) == len(function.parameters)]
+    if len(function.source.named(function.qualified_name)) > 1 or len(lists) > 1:  # overloads
+        lists = [each for each in lists if _types(each) == _types(function.parameters)]
+    return [squeezed(max(p.default for p in same)) for same in zip(function.parameters, *lists, strict=True)]
+
+
+def _types(parameters: Sequence[Variable]) -> list[list[str]]:
+    return [
+        [word for word in p.type.replace("&", " & ").replace("*", " * ").split() if word != "const"] for p in parameters
+    ]

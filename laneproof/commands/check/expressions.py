@@ -1,0 +1,51 @@
+"""`laneproof equiv`: two C++ expressions over the same variables."""
+
+import re
+from collections.abc import Sequence
+
+from laneproof.commands.check.against import compare
+from laneproof.cxx.clang.driver import CompileError, Options
+from laneproof.cxx.clang.program import Program
+from laneproof.cxx.extract import standins
+from laneproof.cxx.harness.probe import Probe
+from laneproof.cxx.harness.subject import OURS, Conditions, assumed, declare
+from laneproof.cxx.syntax.lexical import line_marker, words
+from laneproof.smt.solver import Solver
+from laneproof.support.errors import InputError
+from laneproof.support.results import Location, Result
+
+NAME = "equiv"
+_SIDES = ("left", "right")
+
+
+def equivalent(expressions: Sequence[str], conditions: Conditions, options: Options, solver: Solver) -> Result:
+    """They are equal if both have the same value, whatever their types, or both are undefined."""
+    probes, titles = compiled(expressions, conditions, options), [f"`{expression}`" for expression in expressions]
+    result = compare(NAME, probes, titles, solver, is_refinement=False)
+    if example := result.counterexample:
+        example.location, example.stack = None, []
+        example.origin |= {"expressions": list(expressions), **conditions.origin(options)}
+    return result
+
+
+def compiled(expressions: Sequence[str], conditions: Conditions, options: Options) -> list[Probe]:
+    names = [variable.name for variable in conditions.variables]
+    theirs = " ".join([*expressions, *conditions.assume, *[variable.type for variable in conditions.variables]])
+    prelude = standins.prelude(words(theirs) - set(names), '#define LANEPROOF_CALLS_VIRTUALS 1\n#include "probe.h"')
+    text = standins.standard_includes(theirs) + prelude.text + line_marker("--var", 1)
+    text += "".join(f"using laneproof_{variable.name} = {variable.type};" for variable in conditions.variables)
+    for side, expression in zip(_SIDES, expressions, strict=True):
+        text += f'{OURS}extern "C" bool laneproof_entry_{side}() {{ return [] {{{"".join(map(declare, names))}'
+        text += f'{assumed(conditions.assume)}laneproof::show("result", ({line_marker(side, 1)}{expression}\n));'
+        text += "}(), false; }"
+    try:
+        program = Program(text, NAME, options)
+    except CompileError as error:
+        missing = re.search(r"undeclared identifier '(\w+)'", str(error))
+        hint = f"; if it is a variable, add --var {missing[1]}:u32" if missing else ""
+        raise InputError(re.sub(r"^(left|right):\d+", r"the \1 expression", str(error)) + hint) from None
+    stated, narrowings = (*conditions.assume, *prelude.assumptions), tuple(standins.untested(prelude.names))
+    return [
+        Probe(program, f"laneproof_entry_{side}", Location(side, 1), stated, narrowings, buffers=frozenset(names))
+        for side in _SIDES
+    ]

@@ -1,0 +1,224 @@
+"""A check's reproducer: the user's file, and a `main` that calls the check on one input."""
+
+import json
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from laneproof.cxx.clang import driver
+from laneproof.cxx.clang.native import built, built_from_ir, how_to_build
+from laneproof.cxx.clang.parameters import Parameter, arguments, parameters_of
+from laneproof.cxx.clang.program import Program
+from laneproof.cxx.flags.configurations import saved_options
+from laneproof.execute.source.executor import execute
+from laneproof.ir.entities import Function
+from laneproof.ir.types import IntType, PointerType, spell_name, spell_string
+from laneproof.smt import terms as t
+from laneproof.smt.solver import Solver
+from laneproof.support.errors import InputError, Unsupported
+from laneproof.support.files import read_text, shown_path
+from laneproof.support.results import Counterexample, Result
+from laneproof.support.tools import Run
+from laneproof.verify.problem import Obligation
+from laneproof.verify.replay import confirm
+from laneproof.verify.shapes import Leaf
+
+_FROM_BYTES = """\
+// Parameter N of a check, from its bytes.
+template <class T> struct laneproof_object { using type = T; };
+template <class T> struct laneproof_object<T &> { using type = T; };
+template <class T> struct laneproof_object<T &&> { using type = T; };
+template <int N, class... P, unsigned long Size> auto &&laneproof_input(void (*)(P...), const char (&bytes)[Size]) {
+  using Parameter = __type_pack_element<N, P...>;
+  void *copy = __builtin_memcpy(__builtin_malloc(Size - 1), bytes, Size - 1);
+  return static_cast<Parameter &&>(*static_cast<typename laneproof_object<Parameter>::type *>(copy));
+}
+"""
+_MAIN_IN_IR = """
+define i32 @main(i32 %count, ptr %arguments) {{
+%first = getelementptr ptr, ptr %arguments, i32 1
+%text = load ptr, ptr %first
+%number = call i32 @atoi(ptr %text)
+switch i32 %number, label %none [{cases}]
+none:
+ret i32 0
+{calls}}}
+declare i32 @atoi(ptr)
+"""
+
+_C_TAGS = {"DW_TAG_structure_type": "struct ", "DW_TAG_union_type": "union ", "DW_TAG_enumeration_type": "enum "}
+
+_Build = AbstractContextManager[Callable[..., Run]]
+
+
+def _call(program: Program, check: Function, inputs: Mapping[str, Any]) -> str:
+    name, parameters = program.qualified_name(check), parameters_of(program, check)
+    given = [_argument(name, n, parameter, inputs[parameter.name]) for n, parameter in enumerate(parameters)]
+    if program.options.compiles_c:
+        given = [_argument_in_c(program, check, n, p, inputs[p.name]) for n, p in enumerate(parameters)]
+    notes = [f" // {parameter.name} = {json.dumps(inputs[parameter.name])}" for parameter in parameters]
+    lines = [f"\n    {text}{',' * (n + 1 < len(given))}{notes[n]}" for n, text in enumerate(given)]
+    return f"  {name}({''.join(lines)}\n  );\n"
+
+
+def _with_main(program: Program, body: str) -> str:
+    own = (
+        f"#define main laneproof_replaced_main\n#line 1 {driver.quoted(program.file)}\n{program.text}\n\n#undef main\n"
+    )
+    parameters = "int count, char **arguments" if "arguments[1]" in body else "void"
+    return f"{own}{_FROM_BYTES * ('laneproof_input' in body)}int main({parameters}) {{\n{body}}}\n"
+
+
+def _argument(check: str, position: int, parameter: Parameter, value: Any) -> str:
+    shape, bits = parameter.shape, parameter.shape.bits_of(value)
+    if isinstance(shape, Leaf) and not shape.is_enum and not parameter.is_reference and -(2**63) < value < 2**63:
+        return json.dumps(value)
+    data = "".join(f"\\x{byte:02x}" for byte in bits.to_bytes(parameter.size, "little"))
+    return f'laneproof_input<{position}>({check}, "{data}")'
+
+
+def _argument_in_c(program: Program, check: Function, position: int, parameter: Parameter, value: Any) -> str:
+    """C has no templates, so the parameter's type is named as the debug information has it."""
+    if isinstance(parameter.shape, Leaf) and -(2**63) < value < 2**63:
+        return str(int(value))
+    module = program.module
+    node = module.node(
+        module.node(module.node(program.describe(check).fields["type"]).fields["types"]).items[position + 1]
+    )
+    while not node.string("name") and "baseType" in node.fields:
+        node = module.node(node.fields["baseType"])
+    kind = _C_TAGS.get(node.fields.get("tag", ""), "") + node.string("name")
+    data = ", ".join(map(str, parameter.shape.bits_of(value).to_bytes(parameter.size, "little")))
+    return f"(union {{ unsigned char bytes[sizeof({kind})]; {kind} value; }}){{{{{data}}}}}.value"
+
+
+def prepare(example: Counterexample, program: Program, check: Function, detail: Any) -> None:
+    """Gives an example its reproducer, and what `laneproof replay` needs."""
+    text = _with_main(program, _call(program, check, example.inputs))
+    example.files[".cpp"] = how_to_build(program.file, program.options, detail) + text
+    example.origin = {"front_end": "cpp", "file": Path(program.file).absolute(), "check": program.label_of(check)}
+    example.origin |= {"flags": list(program.options.flags), "needs": detail}
+
+
+def confirm_all(program: Program, results: Mapping[Function, Result]) -> None:
+    """Judges each refutation by a native run, or by the interpreter where that cannot tell."""
+    examples = {check: result.counterexample for check, result in results.items() if result.counterexample}
+    for check, native in _native_outcomes(program, examples).items():
+        example = examples[check]
+        confirm(results[check], partial(_told, native, example), partial(_interpreted, program, check, example))
+
+
+def _told(native: bool | str, example: Counterexample) -> bool:
+    """`not_replayed_because` is set beforehand if the failure depends on more than the inputs."""
+    if native is not True and (reason := example.not_replayed_because or native):
+        raise Unsupported(reason)
+    return native is True
+
+
+def _interpreted(program: Program, check: Function, example: Counterexample) -> bool:
+    return _first_failure(program, check, example.inputs) is not None
+
+
+def _native_outcomes(program: Program, examples: Mapping[Function, Counterexample]) -> dict[Function, bool | str]:
+    """Whether each fails, or why that cannot be told. Examples that need the same sanitizer share a build."""
+    found: dict[Function, bool | str] = {}
+    for detail in dict.fromkeys(example.origin["needs"] for example in examples.values()):
+        group = {check: example for check, example in examples.items() if example.origin["needs"] == detail}
+        outcomes = _outcomes(partial(_from_ir, program, group), len(group)) if detail is None else [False]
+        if not all(outcome is True for outcome in outcomes):  # the reproducer's own build has the last word
+            outcomes = _outcomes(partial(_from_source, program, group, detail), len(group))
+        found.update(zip(group, outcomes, strict=True))
+    return found
+
+
+def _from_source(program: Program, examples: Mapping[Function, Counterexample], detail: Any) -> _Build:
+    calls = (_call(program, check, example.inputs) for check, example in examples.items())
+    body = "".join(f'if (!__builtin_strcmp(arguments[1], "{n}"))\n{call}' for n, call in enumerate(calls))
+    return built(_with_main(program, body), program.file, program.options, detail)
+
+
+def _from_ir(program: Program, examples: Mapping[Function, Counterexample]) -> _Build:
+    calls = [
+        _call_in_ir(program, check, example.inputs, f"c{n}") for n, (check, example) in enumerate(examples.items())
+    ]
+    cases = "".join(f"i32 {n}, label %c{n} " for n in range(len(calls)))
+    return built_from_ir(program.module.text + _MAIN_IN_IR.format(cases=cases, calls="".join(calls)), program.options)
+
+
+def _call_in_ir(program: Program, check: Function, inputs: Mapping[str, Any], label: str) -> str:
+    """A block that calls the check, if each input goes whole, in a register or by address."""
+    parameters, slots = parameters_of(program, check), check.signature.parameters
+    if len(slots) != len(parameters) or any(".coerce0" in slot.name for slot in slots):
+        raise Unsupported("an input is passed in parts")
+    lines, given = [f"{label}:"], []
+    for number, (parameter, slot) in enumerate(zip(parameters, slots, strict=True)):
+        bits, name = parameter.shape.bits_of(inputs[parameter.name]), f"%{label}.{number}"
+        if isinstance(slot.type, PointerType):
+            data, kind = spell_string(bits.to_bytes(parameter.size, "little")), f"[{parameter.size} x i8]"
+            lines += [f"{name} = alloca {kind}, align {slot.attributes.get('align', 16)}"]
+            lines += [f"store {kind} c{data}, ptr {name}"]
+            given.append(f"ptr {name}")
+        elif isinstance(slot.type, IntType) and not bits >> slot.type.bits:
+            given.append(f"{slot.type} {bits}")
+        else:
+            raise Unsupported("an input is passed in parts")
+    return "\n".join([*lines, f"call void @{spell_name(check.name)}({', '.join(given)})", "ret i32 0\n"])
+
+
+def _outcomes(build: Callable[[], _Build], count: int) -> list[bool | str]:
+    """For each of a program's calls, whether it fails, or why that cannot be told."""
+    try:
+        with build() as run:
+            if _outcome(run, -1) is True:
+                raise Unsupported("the native program fails before any check is called")
+            return [_outcome(run, number) for number in range(count)]
+    except Unsupported as refusal:
+        return [str(refusal)] * count
+
+
+def _outcome(run: Callable[[str], Run], number: int) -> bool | str:
+    try:
+        return run(str(number)).status != 0
+    except Unsupported as refusal:
+        return str(refusal)
+
+
+def replay_saved(saved: Counterexample, folder: Path) -> Counterexample | None:
+    """Runs the saved input on the file as it is now."""
+    match saved.origin:
+        case {"file": str(file), "check": str(name), "flags": list(flags)}:
+            path = shown_path(str((folder / file).resolve()))
+        case _:
+            raise InputError("the saved counterexample names no file and check")
+    program = Program(read_text(path), path, saved_options(flags))
+    check = next((check for check in program.checks() if program.label_of(check) == name), None)
+    if check is None:
+        raise InputError(f"{path} no longer has {name}")
+    try:
+        prepare(saved, program, check, None)
+    except (ValueError, KeyError) as error:
+        raise InputError(f"the saved input does not suit {name}'s parameters: {error}") from None
+    failure = _first_failure(program, check, saved.inputs)
+    if failure:
+        saved.message, saved.location, saved.stack = failure.message, failure.location, list(failure.stack)
+        prepare(saved, program, check, failure.detail)
+    if not (failure or _native_outcomes(program, {check: saved})[check] is True):
+        return None
+    saved.replayed, saved.not_replayed_because = True, ""
+    return saved
+
+
+def _first_failure(program: Program, check: Function, inputs: Mapping[str, Any]) -> Obligation | None:
+    """Runs the executor on concrete inputs, which also finds the faults that no sanitizer does."""
+    parameters = parameters_of(program, check)
+    for parameter in parameters:
+        bits = parameter.shape.bits_of(inputs[parameter.name])
+        for leaf in parameter.shape.leaves():
+            leaf.term = t.const(bits >> leaf.bit & (-1 if leaf.term.sort else 1), leaf.term.sort)
+    run = execute(program, check, lambda state: list(arguments(state, program, check, parameters)), Solver())
+    first = next(iter(run.obligations), None)
+    if first and not (first.conclusive and first.violated is t.TRUE):
+        raise Unsupported(f"it depends on {next(iter(run.hidden))}" if first.conclusive else first.message)
+    return first

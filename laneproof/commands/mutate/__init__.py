@@ -1,0 +1,1 @@
+"""`laneproof tests`: mutation testing of a Python model."""

@@ -1,0 +1,129 @@
+"""What can tell a mutant from the original: a claim, by failing, or a table, by another row. And inputs for them."""
+
+import inspect
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice, product
+from types import CodeType
+from typing import Any
+
+from laneproof.commands.mutate import trials
+from laneproof.commands.mutate.mutants import Mutant
+from laneproof.commands.mutate.reach import Reach, reach_of
+from laneproof.commands.mutate.routes import Route
+from laneproof.commands.mutate.trials import Trial
+from laneproof.lang.claims import Claim, Table
+from laneproof.lang.lanes import width_of
+from laneproof.python.cases import Parameter, parameters_of
+from laneproof.python.inputs import arguments_from, to_json
+
+_SIZES = (*range(10), 12, 16, 17, 24, 32)
+_MAX_CASES = 64
+_MAX_ALIKE = 4  # probes that take the same path
+_MAX_PROBE_STEPS = 150_000  # for all of one oracle's probes, which a mutant that none kills must run through
+
+
+@dataclass(frozen=True, eq=False)
+class Oracle:
+    judge: Claim[Any] | Table[Any, Any]
+    routes: Sequence[Route] | None = None
+    """Every way in which it calls the model, if that is known."""
+
+    @property
+    def name(self) -> str:
+        return self.judge.name
+
+    @property
+    def has_invariants(self) -> bool:
+        return isinstance(self.judge, Claim) and bool(self.judge.using)
+
+    @cached_property
+    def parameters(self) -> tuple[Parameter, ...]:
+        return parameters_of(self.judge.function)
+
+    @cached_property
+    def signature(self) -> inspect.Signature:
+        return inspect.signature(self.judge.function)
+
+    @cached_property
+    def reach(self) -> Reach:
+        return reach_of([self.judge])
+
+    def probes(self) -> Iterator["Test"]:
+        """Small inputs with telling values, which show most faults at a fraction of the solver's cost."""
+        cases = list(islice(product(*[parameter.options for parameter in self.parameters]), _MAX_CASES))
+        fills = ("rising", "falling", *["holed"] * any(p.may_be_undefined for p in self.parameters))
+        inputs = (
+            {
+                parameter.name: _value(parameter, option, size, place, fill)
+                for place, (parameter, option) in enumerate(zip(self.parameters, case, strict=True))
+            }
+            for size, case, fill in product(_SIZES, cases, fills)
+        )
+        steps, alike = 0, Counter[object]()
+        for given in {repr(given): given for given in inputs}.values():
+            probe = Test(self, given, _MAX_PROBE_STEPS)
+            if (steps := steps + probe.original.steps) > _MAX_PROBE_STEPS:
+                return
+            alike[path := (probe.original.lines, probe.original.steps)] += 1
+            if probe.passes and alike[path] <= _MAX_ALIKE:
+                yield probe
+
+
+@dataclass(frozen=True, eq=False)
+class Test:
+    oracle: Oracle
+    inputs: dict[str, Any]
+    """As JSON."""
+    most_steps: int = trials.MAX_STEPS
+
+    @property
+    def size(self) -> int:
+        return sum(value["length"] for value in self.inputs.values() if isinstance(value, dict))
+
+    def arguments(self) -> dict[str, Any]:
+        return arguments_from(self.oracle.parameters, self.inputs) or {}
+
+    def run(self, most_steps: int, watched: Collection[CodeType] = ()) -> Trial:
+        bound = inspect.BoundArguments(self.oracle.signature, self.arguments())
+        self.oracle.reach.forget()
+        return trials.run(lambda: self.oracle.judge(*bound.args, **bound.kwargs), most_steps, watched)
+
+    @cached_property
+    def original(self) -> Trial:
+        return self.run(self.most_steps)
+
+    @property
+    def passes(self) -> bool:
+        return not (self.original.failure or self.original.outside)
+
+    def kills(self, mutant: Mutant) -> bool:
+        if not (self.passes and mutant.is_among(self.original.lines)):
+            return False
+        with mutant.applied():
+            trial = self.run(5 * self.original.patience)  # a test must not count a mutant that is only slower
+        return bool(trial.failure) or trials.spelled(trial.value) != trials.spelled(self.original.value)
+
+
+def _value(parameter: Parameter, option: Any, size: int, place: int, fill: str) -> Any:
+    """A vector has `size` lanes, and a number is near `size`."""
+    if parameter.kind is None:
+        return to_json(option)
+    bits = option or width_of(parameter.kind)
+    if not parameter.is_vector:
+        return _element(parameter, None, size + place, "holed" if fill == "holed" and not size else "rising")
+    lanes = [_element(parameter, option, index + place, fill) for index in range(size)]
+    return {"length": size, "bits": bits, "lanes": lanes}
+
+
+def _element(parameter: Parameter, bits: int | None, rank: int, fill: str) -> int | str:
+    """Rising from 1, falling from all ones, or falling with an undef for the first."""
+    if fill == "holed" and parameter.may_be_undefined and rank == 0:
+        return "undef"
+    span = 1 << (bits or width_of(parameter.kind) or 8)
+    number = (rank + 1 if fill == "rising" else -1 - rank) % span
+    if parameter.kind is bool:
+        return bool(number)
+    return number - span * (getattr(parameter.kind, "signed", False) and number >= span // 2)

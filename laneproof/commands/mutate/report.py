@@ -1,0 +1,99 @@
+"""A survey as a report: a result for each function, the tests, and every mutant that no test kills."""
+
+from collections import Counter
+from itertools import groupby
+from typing import Any
+
+from laneproof.commands.mutate.kill import UNCALLED, Fate, Status
+from laneproof.commands.mutate.mutants import Mutant
+from laneproof.commands.mutate.survey import Survey
+from laneproof.commands.mutate.trials import spelled
+from laneproof.reports.wording import value_text
+from laneproof.support.results import Counterexample, Grid, Location, Report, Result, Verdict
+from laneproof.verify.verdict import Outcome, narrowed
+
+
+def report_of(survey: Survey, *, strict: bool) -> Report:
+    """Unless `strict`, a mutant that survives or is undecided does not change the exit status."""
+    by_function = groupby(survey.fates.items(), key=lambda pair: pair[0].function)
+    results = [_result(dict(fates)) for _, fates in by_function]
+    for result in results:
+        result.advisory = not (strict or result.verdict.passed)
+    tests = [
+        [name, test.oracle.name, _inputs_text(test.inputs), len(killed)]
+        for name, (test, killed) in survey.tests.items()
+    ]
+    others = [
+        [_status_text(fate), mutant.location.line, mutant.name]
+        for mutant, fate in survey.fates.items()
+        if fate.status is not Status.KILLED
+    ]
+    tables = [
+        Grid(["test", "claim or table", "inputs", "kills"], tests, "Tests"),
+        Grid(["fate", "line", "mutant"], others, "Mutants that no test kills"),
+    ]
+    notes = [f"{_count(survey.fates)}; {len(tests)} test{'s' * (len(tests) != 1)}"] if survey.fates else []
+    return Report([*survey.unusable, *results], "", [t for t in tables if t.rows], notes, _fields(survey))
+
+
+def _result(fates: dict[Mutant, Fate]) -> Result:
+    """The claim that each mutant of a function is killed or changes nothing."""
+    first = next(iter(fates))
+    place = Location(first.location.file, first.original.co_firstlineno)
+    narrowings = [narrowing for fate in fates.values() for narrowing in fate.narrowings]
+    outcome = narrowed(Outcome(Verdict.PROVED), narrowings)
+    result = Result(first.function.__qualname__, outcome.verdict, outcome.verdict, _count(fates), location=place)
+    by_status = {fate.status: (mutant, fate) for mutant, fate in reversed(fates.items())}
+    result.seconds = sum(fate.seconds for fate in fates.values())
+    if UNCALLED in fates.values():
+        outcome = Outcome(Verdict.VACUOUS, UNCALLED.reason)
+    elif Status.SURVIVED in by_status:
+        mutant, fate = by_status[Status.SURVIVED]  # the hunt has run both versions on its inputs
+        outcome, result.notes = Outcome(Verdict.REFUTED), [result.domain]
+        message = f"no claim notices {mutant.name}"
+        result.counterexample = Counterexample(fate.inputs, message, mutant.location, True, notes=[f"  {fate.reason}"])
+    elif Status.UNKNOWN in by_status:
+        mutant, fate = by_status[Status.UNKNOWN]
+        outcome = Outcome(Verdict.UNKNOWN, f"{mutant.name}: {fate.reason}")
+    return outcome.record(result)
+
+
+def _fields(survey: Survey) -> dict[str, Any]:
+    tests = [
+        {
+            "name": name,
+            "claim": test.oracle.name,
+            "inputs": test.inputs,
+            **({} if test.original.value is None else {"gives": spelled(test.original.value)}),
+            "kills": [mutant.name for mutant in killed],
+        }
+        for name, (test, killed) in survey.tests.items()
+    ]
+    mutants = [
+        {
+            "name": mutant.name,
+            "location": {"file": mutant.location.file, "line": mutant.location.line},
+            "status": fate.status,
+            "bounded": fate.bounded,
+            "reason": fate.reason,
+            "differs_on": fate.inputs if fate.status is Status.SURVIVED else None,
+            "killed_by": [name for name, (_, killed) in survey.tests.items() if mutant in killed],
+        }
+        for mutant, fate in survey.fates.items()
+    ]
+    return {"tests": tests, "mutants": mutants}
+
+
+def _count(fates: dict[Mutant, Fate]) -> str:
+    counts = Counter(fate.status for fate in fates.values())
+    return f"{len(fates)} mutant{'s' * (len(fates) != 1)}: " + ", ".join(
+        f"{counts[status]} {status}" for status in Status if counts[status]
+    )
+
+
+def _status_text(fate: Fate) -> str:
+    return str(fate.status) + " (bounded)" * fate.bounded + " (never called)" * (fate == UNCALLED)
+
+
+def _inputs_text(inputs: dict[str, Any]) -> str:
+    return ", ".join(f"{name} = {value_text(value)}" for name, value in inputs.items())

@@ -1,0 +1,1 @@
+"""`laneproof check --since`: what a patch changes, and what it breaks."""

@@ -1,0 +1,297 @@
+"""What a patch does to each integer expression: nothing, or something that a small input shows."""
+
+from collections.abc import Iterable
+
+from laneproof.commands.patch.change_filter import factors_count, is_numeric, is_worth_showing, mentions_numbers
+from laneproof.commands.patch.findings import Findings, Why
+from laneproof.commands.patch.proofs import Equivalence, prove
+from laneproof.commands.patch.questions import Questions, Witness, stated
+from laneproof.commands.patch.versions import Versions
+from laneproof.commands.patch.wording import shortened
+from laneproof.cxx.slice import expressions as x
+from laneproof.cxx.slice.expressions import Expr
+from laneproof.cxx.slice.readings import with_types
+from laneproof.cxx.slice.slices import Fact, Guard, Site
+from laneproof.cxx.slice.state import PURE
+from laneproof.cxx.syntax.lexical import tokens, words
+from laneproof.support.results import Counterexample, Result, Verdict
+
+_ALWAYS_DEFINED = ("input", "const", "cast", "maybe", "unless")
+
+
+class Comparison:
+    def __init__(self, versions: Versions, questions: Questions, findings: Findings) -> None:
+        self.versions, self.ask, self.findings = versions, questions, findings
+        self.explained: set[Expr] = set()
+        """Values, of either version, whose difference is accounted for."""
+        self._same: dict[Expr, Expr] = {}
+        """New values that equal old ones on every input. A call on either gives the same result."""
+        self._unified = x.substitution({})
+        self._differing: dict[Site, None] = {}
+        self._shown: list[Site] = []
+        self._proved: dict[Site, Result] = {}
+        """Bounded ones too."""
+
+    def compare_expressions(self) -> None:
+        versions, pairs = self.versions, self.versions.pairs
+        for site in versions.new.sites:
+            if site in pairs and versions.is_edited(site):
+                self._compare(pairs[site], site, versions.line_of(site))
+        counters = {loop.identity: loop.counter for loop in versions.old.loops}
+        for loop in versions.new.loops:
+            if x.skeleton(before := counters.get(loop.identity, loop.counter)) is not x.skeleton(loop.counter):
+                self.explained |= {before, loop.counter}
+        for site in versions.new.sites:
+            if not versions.is_edited(site):
+                self._compare_unedited(pairs[site], site)
+        for site in filter(self.is_telling, versions.added):
+            self._omit(Why.NEW, site)
+        for site in filter(self.is_telling, versions.removed):
+            self.findings.omit(Why.REMOVED, versions.path, 0, f"{versions.name}: {shortened(site.text)}")
+        self._withdraw_misleading()
+
+    def compare_results(self) -> None:
+        """All that a function returns, if it has no loop and no effect. Parts may differ when the whole does not."""
+        versions, old, new = self.versions, self.versions.old.result, self.versions.new.result
+        if not (old and new and (self._differing or versions.added or versions.removed)):
+            return
+        whole = Comparison(versions, self.ask, found := Findings())
+        whole._same, whole._unified = self._same, self._unified
+        edited = [versions.line_of(site) for site in versions.new.sites if versions.is_edited(site)]
+        whole._compare(old, new, min(edited or versions.changed, default=new.lines.start))
+        for result in found.results:
+            result.notes = []
+            if result.verdict.passed:
+                if not any(site.kind == "argument" for site in self._differing):
+                    self.findings.results, self.findings.omissions = [result], []
+            elif not self._shown and any(map(self.is_telling, (*versions.added, *versions.removed))):
+                for proved in self._proved.values():
+                    self.findings.withdraw(proved, Why.UNPROVED)
+                self.findings.results.append(result)
+
+    def is_telling(self, site: Site) -> bool:
+        return bool(site.value.inputs) and is_numeric(self.ask.likely(site.value))
+
+    def is_explained(self, values: Iterable[Expr]) -> bool:
+        return bool(self.explained) and not self.explained.isdisjoint(x.nodes(values, deep=True))
+
+    def show(self, old: Site, new: Site, line: int, witness: Witness, message: str, *values: Expr) -> Result:
+        result = self._result(old, new, line, Verdict.REFUTED)
+        self._shown.append(new)
+        self.ask.explain(result, witness, message, *values)
+        return result
+
+    def _result(self, old: Site, new: Site, line: int, verdict: Verdict) -> Result:
+        result = Result(f"{self.versions.name}, line {line}: {shortened(new.text, 50)}", verdict, kind="change")
+        result.location, result.advisory = self.versions.at(line), verdict is Verdict.REFUTED
+        result.notes = [f"was   {shortened(old.text, 200)}", f"now   {shortened(new.text, 200)}"]
+        if old.text == new.text:
+            result.notes = [f"line {new.lines.start} is the same, but not what feeds it:   {shortened(new.text, 200)}"]
+        self.findings.results.append(result)
+        return result
+
+    def _omit(self, why: Why, site: Site) -> None:
+        self.findings.omit(why, self.versions.path, self.versions.line_of(site), shortened(site.text))
+
+    def _differs(self, old: Site, new: Site, why: Why | None = None) -> None:
+        self._differing[new] = None
+        self.explained |= {old.value, new.value}
+        if why:
+            self._omit(why, new)
+
+    def _compare_unedited(self, old: Site, new: Site) -> None:
+        """The same text can have another value: a type or an assignment above it may have changed."""
+        likely, versions = self.ask.likely, self.versions
+        if (
+            not new.value.type.bits
+            or likely(old.value) is likely(new.value)
+            or likely(old.value) is likely(self._unified(new.value))
+        ):
+            return
+        moved = set(old.reads) ^ set(new.reads)
+        retyped = x.skeleton(likely(old.value)) is x.skeleton(likely(new.value))
+        assigned = [site for site in (*versions.added, *versions.removed) if site.kind == "assignment"]
+        if self.is_explained([*moved] or [old.value, new.value]) or not (moved or retyped or assigned):
+            self._differing[new] = None
+            return self._omit(Why.FOLLOWS, new)
+        parts = set() if retyped else set(x.nodes(moved))
+        causes = [s for s in assigned if s.value in parts and s in versions.added and s.lines[0] <= new.lines[0]]
+        self._compare(old, new, versions.line_of(causes[-1] if causes else new))
+        if new in self._differing and not retyped:
+            self.explained |= moved
+
+    def _compare(self, old: Site, new: Site, line: int) -> None:
+        if not (old.value.type.bits and new.value.type.bits):
+            return None if new.kind == "call" else self._omit(Why.UNRELATED, new)
+        if not (old.understood and new.understood):
+            return self._differs(old, new, Why.UNPARSED)
+        if self.ask.exhausted:
+            return self._differs(old, new, Why.UNDECIDED)
+        effects = {name: self._unified(after) for name, (_, after) in new.effects.items()}
+        if effects != {name: after for name, (_, after) in old.effects.items()}:
+            return self._compare_effects(old, new, line)
+        a, b, likely, cautious = old.value, self._unified(new.value), self.ask.likely, self.ask.cautious()
+        if not (likely(a).inputs or likely(b).inputs) and _may_be_filled(a, b):
+            a, b = cautious(a), cautious(b)
+        if likely(a) is likely(b) and not (old.value is new.value and is_numeric(a)):
+            if cautious(a) is cautious(b):
+                return self._omit(Why.RENAMED, new) if likely(old.value) is likely(new.value) else None
+            if not is_numeric(likely(a)) and with_types({})(cautious(a)) is not with_types({})(cautious(b)):
+                return self._omit(Why.UNPROVED, new)
+        elif not (a is b or self._is_worth_showing(old, new, likely(a), likely(b))):
+            return self._differs(old, new, Why.UNRELATED)
+        before, after = _total(old), self._unified(_total(new))
+        unlike = x.binary("||", x.binary("!=", before, after), x.conjunction([before, x.differ(a, b)]))
+        guard = tuple(Fact(self._unified(fact.holds), fact.text, fact.kind) for fact in new.guard)
+        if not self.ask.reachable(unlike, old.guard + guard):
+            return self._prove(old, new, line, unlike, guard)
+        if self._follows_from_inner(old, new) or self._swaps_arms(old, new):
+            return self._differs(old, new, Why.FOLLOWS)
+        self._refute(old, new, line, (a, b), (before, after), old.guard + guard)
+
+    def _is_worth_showing(self, old: Site, new: Site, a: Expr, b: Expr) -> bool:
+        """Not if they read the same, and only what may have happened to memory tells their inputs apart."""
+        if a.type.bits == 1 and new.kind != "result" and not mentions_numbers(old.text + new.text):
+            return False
+        by_name = x.substitution({item: x.unknown(self.ask.name(item), item.type) for item in a.inputs | b.inputs})
+        return is_worth_showing(a, b) and (old.text != new.text or by_name(a) is not by_name(b))
+
+    def _follows_from_inner(self, old: Site, new: Site) -> bool:
+        """Its only edit is in an argument or index that has been shown by itself."""
+        inner = {site.value: self.versions.pairs[site].value for site in self._shown if _encloses(new, site)}
+        return bool(inner) and self.ask.likely(x.substitution(inner)(new.value)) is self.ask.likely(old.value)
+
+    def _swaps_arms(self, old: Site, new: Site) -> bool:
+        """A condition is negated, and what it guarded has moved to its other arm."""
+
+        def arm(site: Site, test: Site) -> int:
+            return sum((f.holds is test.value) - (f.holds is x.negation(test.value)) for f in site.guard)
+
+        pairs = self.versions.pairs.items() if new.kind == "condition" else ()
+        sides = {arm(after, new) * arm(before, old) for after, before in pairs} - {0}
+        agree = x.binary("==", old.value, new.value)
+        return sides == {-1} and self.ask.reachable(agree, old.guard + new.guard) is False
+
+    def _prove(self, old: Site, new: Site, line: int, unlike: Expr, guard: Guard) -> None:
+        """Only under the guards that both versions share, and with every doubt about calls taken against it."""
+        if not (self.versions.old.provable and self.versions.new.provable):
+            return self._differs(old, new, Why.UNPROVED)
+        if new.declared and new.value.type.guessed and old.value.type.plain == new.value.type.plain:
+            unlike = x.binary("||", unlike, x.retyped(old.value, new.value))  # `auto` hands the type on
+        unlike = x.binary("||", unlike, x.presumed(PURE, x.FALSE, self._calls_differ(old, new)))
+        sides = [old.value, *_computed(old)], [*map(self._unified, [new.value, *_computed(new)])]
+        proof = prove(Equivalence(unlike, *sides, old.guard, guard), self.ask)
+        if not proof.outcome.verdict.passed:
+            reasons = {Verdict.REFUTED: Why.UNPROVED, Verdict.VACUOUS: Why.UNREACHED}
+            return self._differs(old, new, reasons.get(proof.outcome.verdict, Why.UNDECIDED))
+        if proof.facts or proof.outcome.narrowings:
+            self.explained |= {old.value, new.value}
+        elif old.value.type.plain == new.value.type.plain and self._is_interchangeable(old.value, new.value):
+            self._same[new.value] = old.value
+            self._unified = x.substitution(self._same)
+        if self.versions.is_edited(new) or self.versions.added or self.versions.removed:
+            result = self._proved[new] = proof.outcome.record(self._result(old, new, line, Verdict.PROVED))
+            result.domain = "every input: it has the same value, and is defined on the same inputs"
+            result.assumptions = stated(proof.facts)
+            if proof.needs_guess:
+                result.outside = self._with_another_type(old, new, line, unlike)
+
+    def _calls_differ(self, old: Site, new: Site) -> Expr:
+        """Whether a callee that is not followed runs more or less often: here, and not just at another place."""
+        differ = x.FALSE
+        if old.calls != [(name, self._unified(happens)) for name, happens in new.calls]:
+            for callee in dict.fromkeys(name for name, _ in (*old.calls, *new.calls)):
+                before, after = (found.times_called(callee) for found in (self.versions.old, self.versions.new))
+                differ = x.binary("||", differ, x.differ(before, self._unified(after)))
+        return differ
+
+    def _with_another_type(self, old: Site, new: Site, line: int, unlike: Expr) -> Counterexample | None:
+        """An input on which they differ if a guess is wrong."""
+        values, totals, guard = (old.value, new.value), (_total(old), _total(new)), old.guard + new.guard
+        changed = x.conjunction([*totals, x.differ(*values)])
+        for ask in self.ask.with_other_types([unlike, *[f.holds for f in self.ask.likely_guard(guard, unlike)]]):
+            if witness := ask.witness([changed, unlike], guard, *values, *totals):
+                was, now = _outcomes(ask, witness, values, totals)
+                if was == now:
+                    was, now = [f"{was} as {ask.likely(value).type}" for value in values]
+                message = f"with {'; '.join(ask.guesses(values, guard))}, was {was}, now {now}"
+                return ask.counterexample(witness, message, self.versions.at(line), *values)
+        return None
+
+    def _is_interchangeable(self, old: Expr, new: Expr) -> bool:
+        """Wherever they stand, so without regard to the locals beside them."""
+        if old is (new := self._unified(new)) or new.op in ("input", "const") or old.type.guessed != new.type.guessed:
+            return False
+        unlike = x.binary(
+            "||", x.binary("!=", x.defined(old), x.defined(new)), x.conjunction([x.defined(old), x.differ(old, new)])
+        )
+        claim = Equivalence(x.binary("||", unlike, x.retyped(old, new)), [old], [new])
+        return prove(claim, self.ask).outcome.verdict is Verdict.PROVED
+
+    def _refute(
+        self, old: Site, new: Site, line: int, values: tuple[Expr, Expr], totals: tuple[Expr, Expr], guard: Guard
+    ) -> None:
+        (before, after), likely = totals, self.ask.likely
+        changed = x.conjunction([before, after, x.differ(*values)])
+        lost, gained = x.conjunction([before, x.negation(after)]), x.conjunction([after, x.negation(before)])
+        telling = x.binary("&&", changed, factors_count(map(likely, values)))
+        witness = self.ask.witness([telling, changed, lost, gained], guard, *values, *totals)
+        if not witness:
+            return self._differs(old, new, Why.UNDECIDED)
+        self._differs(old, new)
+        was, now = _outcomes(self.ask, witness, values, totals)
+        result = self.show(old, new, line, witness, f"was {was}, now {now}", *values)
+        if not witness[likely(before)] and self.ask.possible(x.binary("||", changed, lost), guard) is False:
+            result.notes.append("a refinement: where both are reached, the patch only removes undefined behaviour")
+
+    def _compare_effects(self, old: Site, new: Site, line: int) -> None:
+        """`j++ <= n` and `j <= n` have one value, but leave `j` with two."""
+        for name, (start, _) in (old.effects | new.effects).items():
+            a, b = (self.ask.likely(site.effects.get(name, (start, start))[1]) for site in (old, new))
+            guard = old.guard + new.guard
+            if a.type.bits and b.type.bits and (witness := self.ask.witness([x.differ(a, b)], guard, a, b)):
+                message = f"its side effect differs: {name} was left at {witness.text(a)}, now {witness.text(b)}"
+                self.show(old, new, line, witness, message, a, b)
+                return self._differs(old, new)
+        a, b = self.ask.likely(old.value), self.ask.likely(new.value)
+        if is_worth_showing(a, b) and a is not b and self.ask.reachable(x.differ(a, b), old.guard + new.guard):
+            return self._refute(old, new, line, (a, b), (_total(old), _total(new)), old.guard + new.guard)
+        self._differs(old, new, Why.UNRELATED)
+
+    def _withdraw_misleading(self) -> None:
+        """A true equivalence can mislead: it may be part of what differs, or of a type that matters later."""
+        unsettled = [*self._differing, *self.versions.added]
+        for site, result in self._proved.items():
+            old = self.versions.pairs[site]
+            retyped = site.value.type.plain != old.value.type.plain and site.kind != "index"
+            used = retyped and (site.kind != "assignment" or any(site.target in words(use.text) for use in unsettled))
+            elsewhere = not site.declared and tokens(site.target) != tokens(old.target)
+            part = site.node.type == "update_expression" or any(_encloses(other, site) for other in self._differing)
+            if used or elsewhere or part:
+                self.findings.withdraw(result, Why.UNPROVED)
+
+
+def _outcomes(ask: Questions, witness: Witness, values: Iterable[Expr], totals: Iterable[Expr]) -> list[str]:
+    return [
+        witness.text(ask.likely(value)) if witness[ask.likely(total)] else "undefined"
+        for value, total in zip(values, totals, strict=True)
+    ]
+
+
+def _encloses(outer: Site, inner: Site) -> bool:
+    return outer.node.start_byte <= inner.node.start_byte and inner.node.end_byte <= outer.node.end_byte
+
+
+def _may_be_filled(*values: Expr) -> bool:
+    """They look constant only if a callee leaves alone a local that it is handed."""
+    return all(any(node.op == "maybe" for node in x.nodes([value])) for value in values)
+
+
+def _total(site: Site) -> Expr:
+    """Whether it is defined, and so are the locals that it names: they were computed even if it does not use them."""
+    return x.conjunction(map(x.defined, _computed(site)))
+
+
+def _computed(site: Site) -> list[Expr]:
+    values = [value for value in dict.fromkeys([site.value, *site.reads]) if value.type.bits]
+    return [value for value in values if any(node.op not in _ALWAYS_DEFINED for node in x.nodes([value]))]

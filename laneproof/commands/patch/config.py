@@ -1,0 +1,94 @@
+"""A project's `laneproof.toml`, together with the command line's options."""
+
+import argparse
+import posixpath
+import tomllib
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from laneproof.commands.patch.repository import Snapshot, Unreadable
+from laneproof.cxx.slice.expressions import NAMED_TYPES, Type
+from laneproof.cxx.syntax.declarations import Declaration, macros
+from laneproof.cxx.syntax.trees import parse_expression
+from laneproof.support.behaviours import no_such
+from laneproof.support.errors import InputError
+from laneproof.support.files import read_text
+
+FILE_NAME = "laneproof.toml"
+_LISTS = ("specs", "include", "define", "assume", "exclude")
+
+
+@dataclass(frozen=True)
+class Config:
+    specs: tuple[str, ...]
+    """From the root."""
+    include: tuple[Path, ...]
+    define: tuple[str, ...]
+    assume: tuple[str, ...]
+    exclude: tuple[str, ...]
+    types: dict[str, Type]
+    """By the name of a type, variable or function, or by an input's source text without spaces."""
+
+    def excludes(self, path: str) -> bool:
+        patterns = [pattern.strip("/") for pattern in self.exclude]
+        return any(fnmatchcase(path, pattern) or fnmatchcase(path, pattern + "/*") for pattern in patterns)
+
+    @property
+    def macros(self) -> list[Declaration]:
+        pairs = (text.partition("=") for text in self.define)
+        return list(macros("".join(f"#define {name} {value if given else 1}\n" for name, given, value in pairs)))
+
+
+def settings_text(root: Path, revision: Snapshot | None = None) -> str:
+    """The file as a revision has it, or else as it is on disk. It is empty if there is none."""
+    if revision is None:
+        return read_text(root / FILE_NAME) if (root / FILE_NAME).exists() else ""
+    if FILE_NAME in revision.links:
+        raise InputError(f"{FILE_NAME} is a symbolic link in {revision.title}, and links are not followed")
+    text = revision.read([FILE_NAME])[FILE_NAME] if FILE_NAME in revision.blobs else ""
+    if isinstance(text, Unreadable):
+        raise InputError(f"{FILE_NAME} in {revision.title}: {text.reason}")
+    return text
+
+
+def specs_in(text: str) -> tuple[str, ...]:
+    return tuple(map(posixpath.normpath, _parsed(text).get("specs", ())))
+
+
+def configured(root: Path, settings: str, args: argparse.Namespace) -> Config:
+    table = _parsed(settings)
+    _, include, define, assume, exclude = (table.get(key, []) for key in _LISTS)
+    types = [*table.get("types", {}).items(), *[text.rpartition(":")[::2] for text in args.var]]
+    for text in (*assume, *args.assume):
+        if not parse_expression(text):
+            raise InputError(f"the assumption {text!r} is not a C++ expression")
+    for name, kind in types:
+        if not name.strip() or kind.strip() not in NAMED_TYPES:
+            raise InputError(f"cannot give {name!r} the type {kind!r}: write NAME:TYPE, with {', '.join(NAMED_TYPES)}")
+    return Config(
+        specs_in(settings),
+        (*[Path(folder).resolve() for folder in args.include], *[root / folder for folder in include]),
+        (*define, *args.define),
+        (*assume, *args.assume),
+        tuple(exclude),
+        {"".join(name.split()): NAMED_TYPES[kind.strip()] for name, kind in types},
+    )
+
+
+def _parsed(text: str) -> dict[str, Any]:
+    try:
+        table = tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{FILE_NAME}: {error}") from None
+    if table.pop("version", 1) != 1:
+        raise InputError(f"{FILE_NAME}: only version 1 is known")
+    for key, value in table.items():
+        if key not in (*_LISTS, "types"):
+            raise InputError(f"{FILE_NAME}: {no_such('key', key, [*_LISTS, 'types', 'version'])}")
+        shape, items = (dict, "table") if key == "types" else (list, "list")
+        values = value.values() if isinstance(value, dict) else value
+        if not isinstance(value, shape) or not all(isinstance(item, str) for item in values):
+            raise InputError(f"{FILE_NAME}: {key} must be a {items} of strings")
+    return table

@@ -1,0 +1,81 @@
+"""The edits that no comparison covers, such as a lost `break`, another callee or a new order. They must be counted."""
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from tree_sitter import Node
+
+from laneproof.commands.patch.versions import Versions
+from laneproof.commands.patch.wording import shortened
+from laneproof.cxx.slice.slices import Site
+from laneproof.cxx.syntax.lexical import decode, squeezed
+from laneproof.cxx.syntax.pairing import align
+from laneproof.cxx.syntax.source import Function, Source
+from laneproof.cxx.syntax.trees import descendants, last_line_of, line_of, text_of
+
+Masks = Mapping[int, Hashable]
+"""By node id: what stands for a part that is compared elsewhere. None leaves it out."""
+_ENDS = (";", ",", "{", "}", "preproc_arg", "system_lib_string", "\n")
+
+
+class _Phrase(NamedTuple):
+    key: tuple[Hashable, ...]
+    source: bytes
+    first: Node
+    last: Node
+
+    @property
+    def text(self) -> str:
+        return shortened(squeezed(decode(self.source[self.first.start_byte : self.last.end_byte])))
+
+
+def in_function(old: Function | None, new: Function, versions: Versions) -> dict[int, str]:
+    """The text of an edit on each line. Each integer expression stands for itself, so only its place is compared."""
+    before, after = (
+        {site.node.id: versions.pairs.get(site, site) for site in found.sites if _is_compared(site)}
+        for found in (versions.old, versions.new)
+    )
+    edits = _edits([*_phrases(old.source, old.node, before)] if old else [], [*_phrases(new.source, new.node, after)])
+    sliced = {line for site in versions.new.sites for line in site.lines} if not old else ()
+    return {line: text for line, text in edits.items() if line not in sliced}
+
+
+def in_file(old: Source, new: Source, functions: Sequence[tuple[Function | None, Function | None]]) -> dict[int, str]:
+    masks = {f.node.id: n if all(pair) else None for n, pair in enumerate(functions) for f in pair if f}
+    return _edits([*_phrases(old, old.root, masks)], [*_phrases(new, new.root, masks)])
+
+
+def _is_compared(site: Site) -> bool:
+    return bool(site.value.type.bits) and all(node.type != "lambda_expression" for node in descendants(site.node))
+
+
+def _phrases(source: Source, root: Node, masks: Masks) -> Iterator[_Phrase]:
+    """The tokens under `root`, in short runs that do not depend on its layout."""
+    stack, key, nodes = [root], list[Hashable](), list[Node]()
+    while stack:
+        node = stack.pop()
+        if node.child_count and node.id not in masks:
+            stack += reversed(node.children)
+        elif node.type != "comment" and masks.get(node.id, "") is not None:
+            text = "" if node.id in masks else text_of(node)
+            key.append(masks.get(node.id, squeezed(text) if node.type == "preproc_arg" else text.strip("\r\n")))
+            nodes.append(node)
+        if key and (node.type in _ENDS or node.type == "function_definition" or not stack):
+            yield _Phrase(tuple(key), source.data, nodes[0], nodes[-1])
+            key, nodes = [], []
+
+
+def _edits(old: Sequence[_Phrase], new: Sequence[_Phrase]) -> dict[int, str]:
+    pairs = align(old, new, lambda phrase: phrase.key, lambda a, b: 0, lambda a, b: 0)
+    added = [(line_of(phrase.first), phrase) for n, phrase in enumerate(new) if n not in pairs]
+    places, removed, following = {a: b for b, a in pairs.items()}, [], 0
+    for n, phrase in enumerate(old):
+        if n in places:
+            following = places[n] + 1
+        elif following in pairs:  # and so nothing has taken its place
+            removed.append((line_of(new[following].first), phrase))
+        elif following == len(new):
+            removed.append((last_line_of(new[-1].last) if new else 0, phrase))
+    edits = [(line, phrase.text) for line, phrase in added] + [(line, f"{p.text} (removed)") for line, p in removed]
+    telling = [(line, text) for line, text in edits if text.removesuffix("(removed)").strip("{}; ")]
+    return dict(sorted(dict(reversed(telling or edits)).items()))

@@ -1,0 +1,152 @@
+"""Checks every file of a patch, and puts the findings in the order and the words of a report."""
+
+import argparse
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from laneproof.commands.patch.builds import in_each_build
+from laneproof.commands.patch.config import FILE_NAME
+from laneproof.commands.patch.edits import FileEdit
+from laneproof.commands.patch.files import check_file
+from laneproof.commands.patch.findings import Findings, Omission, Why
+from laneproof.commands.patch.replay import replay_all
+from laneproof.commands.patch.selection import require_match, selected_edits
+from laneproof.commands.patch.session import Session
+from laneproof.commands.patch.specified import load_specs
+from laneproof.commands.patch.trusted import importing_from
+from laneproof.support.results import Report, Result, Verdict
+from laneproof.verify.workers import Lost, in_workers
+
+_MAX_REPEATS = 2
+_MAX_EQUIVALENCES = 3  # more than this are counted, in the formats that people read
+_MAX_FILES_NAMED = 5
+_ALWAYS_NAMED = (Why.UNDECIDED, Why.STOOD_IN, Why.UNTRUSTED, Why.SILENCED)
+_LAST_WORDS = 4.0  # seconds past the limit in which a worker may hand over what it has
+
+
+def check_patch(args: argparse.Namespace) -> Report:
+    session, findings = Session(args), Findings()
+    with importing_from(session.old) if not session.is_trusted else nullcontext() as base:
+        edits = selected_edits(session, args.files, findings)
+        require_match(session, edits, findings)
+        if edits:
+            load_specs(session, base, findings)  # a bad one stops the run, and a good one is imported once
+            _check_files(session, edits, findings)
+        _drop_repeats(findings)
+        for result in findings.results:
+            result.advisory &= not (args.strict and result.kind == "hazard")
+        findings.results.sort(key=_rank)
+        # A slice is C++ of our own writing, so running it takes no trust.
+        replay_all(findings.results, replace(session.options, flags=(), replay=args.replay))
+        return _report(session, findings, len(edits), args)
+
+
+def _check_files(session: Session, edits: Sequence[FileEdit], findings: Findings) -> None:
+    settings = replace(session.settings, timeout=max(session.seconds_left(), 0) + _LAST_WORDS)
+
+    def check(number: int) -> Findings:
+        return in_each_build(session, edits[number].path, partial(check_file, edit=edits[number]))
+
+    answers = in_workers(check, len(edits), settings)
+    for answer, edit in zip(answers, edits, strict=True):
+        if not isinstance(answer, Lost):
+            findings.extend(answer)
+        elif session.seconds_left() <= 0:
+            findings.omit(Why.OUT_OF_TIME, edit.path)
+        else:
+            findings.omit(Why.FAILED, edit.path, 0, answer.reason)
+
+
+def _drop_repeats(findings: Findings) -> None:
+    """The same edit, made in many places, is shown in the first few."""
+    seen: dict[Hashable, list[Result]] = {}
+    for result in findings.results:
+        if (example := result.counterexample) and result.advisory:
+            seen.setdefault((result.kind, *result.notes, example.message), []).append(result)
+    for first, *others in seen.values():
+        if repeats := others[_MAX_REPEATS - 1 :]:
+            first.notes.append(f"likewise at {', '.join(str(result.location) for result in repeats[:8])}")
+        for result in repeats:
+            findings.withdraw(result, Why.REPEATED)
+
+
+def _rank(result: Result) -> tuple[bool, bool, bool, str, int]:
+    assert result.location
+    return result.verdict.passed, result.kind != "hazard", result.advisory, result.location.file, result.location.line
+
+
+def _report(session: Session, findings: Findings, files: int, args: argparse.Namespace) -> Report:
+    grouped = {why: some for why in Why if (some := [o for o in findings.omissions if o.why is why])}
+    lost = [_lost(why, omissions) for why, omissions in grouped.items() if why.is_lost]
+    results, notes = findings.results, [*_notes_on_settings(session), *findings.notes]
+    summary = _summary(findings, files) if results or lost or findings.functions else "nothing to check"
+    title = f"{session.new.title} against {session.old.title}: {summary}"
+    if any(result.counterexample for result in results):
+        notes.append("A witness may be unreachable in the real program.")
+    equivalences = [result for result in results if (result.kind, result.verdict) == ("change", Verdict.PROVED)]
+    if args.format in ("text", "markdown") and len(equivalences) > _MAX_EQUIVALENCES and not args.unchecked:
+        results = [result for result in results if not any(result is other for other in equivalences)]
+        notes.append(f"{len(equivalences)} not shown: equivalent expressions")
+    for why, omissions in grouped.items():
+        if not why.is_lost:
+            notes.append(f"{len(omissions)} {why}")
+            is_a_few_files = why in (Why.NOT_CPP, Why.EXCLUDED) and len(omissions) <= _MAX_FILES_NAMED
+            if args.unchecked or why in _ALWAYS_NAMED or is_a_few_files:
+                notes += [f"    {_described(omission)}" for omission in omissions]
+    if findings.omissions and not args.unchecked:
+        notes.append("--unchecked lists these. What is not reported is not proved.")
+    fields: dict[str, Any] = {"summary": title, "omitted": {why.name.lower(): len(o) for why, o in grouped.items()}}
+    if args.unchecked:
+        fields["unchecked"] = [
+            {"why": o.why.name.lower(), "file": o.location.file, "line": o.location.line, "what": o.what}
+            for o in findings.omissions
+        ]
+    return Report([*results, *lost], title, notes=notes, fields=fields)
+
+
+def _summary(findings: Findings, files: int) -> str:
+    counts = Counter((result.kind, result.verdict) for result in findings.results)
+    parts = [
+        _counted(counts["hazard", Verdict.REFUTED], "hazard"),
+        f"{_counted(counts['change', Verdict.REFUTED], 'change')} of behaviour",
+        f"{counts['change', Verdict.PROVED]} equivalent",
+    ]
+    if bounded := counts["change", Verdict.BOUNDED]:
+        parts.append(f"{bounded} equivalent within limits")
+    if lost := sum(omission.why.is_lost for omission in findings.omissions):
+        parts.append(f"{lost} left unchecked")
+    return f"{_counted(findings.functions, 'function')} in {_counted(files, 'file')}; {', '.join(parts)}"
+
+
+def _lost(why: Why, omissions: Sequence[Omission]) -> Result:
+    """Lost work is a result, so that every format shows it and it sets the exit status."""
+    first = omissions[0].location
+    return Result(
+        f"lost work: {why.name.lower().replace('_', ' ')}",
+        Verdict.UNKNOWN,
+        reason=f"{len(omissions)} {why}: {'; '.join(map(_described, omissions))}",
+        location=replace(first, line=max(first.line, 1)),
+        kind="unchecked",
+    )
+
+
+def _notes_on_settings(session: Session) -> list[str]:
+    """A reviewer should know when the patch may have changed how it is checked."""
+    if session.is_trusted or session.old.blobs.get(FILE_NAME, "") == session.new.blobs.get(FILE_NAME, ""):
+        return []
+    if session.new.tree:
+        return [f"The patch changes {FILE_NAME}; that of {session.old.title} was used (--trust uses the new one)."]
+    return [f"The patch changes {FILE_NAME}, and the new one was used, but for its `specs`."]
+
+
+def _described(omission: Omission) -> str:
+    place = omission.location if omission.location.line else omission.location.file
+    return f"{place}: {omission.what}".removesuffix(": ")
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"

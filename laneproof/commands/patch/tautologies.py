@@ -1,0 +1,50 @@
+"""New operations whose types defeat them: a comparison with one outcome, a shift or mask that loses what it is for."""
+
+from laneproof.commands.patch.reporter import Reporter
+from laneproof.commands.patch.wording import literally, shortened
+from laneproof.cxx.slice import expressions as x
+from laneproof.cxx.slice.expressions import Expr
+from laneproof.cxx.slice.slices import Duty
+
+
+class Idle(Reporter):
+    def run(self) -> None:
+        likely, versions = self.ask.likely, self.versions
+        earlier = {likely(duty.value) for site in versions.old.sites for duty in site.duties}
+        for site in versions.new.sites:
+            for duty in site.duties if site.understood and site.kind != "assert" else ():
+                value = likely(duty.value)
+                known = value.inputs and not any(part.type.guessed for part in (duty.value, *duty.value.args))
+                if known and duty.kind == "operation" and not duty.expanded and value not in earlier:
+                    self._examine(duty, value)
+
+    def _examine(self, duty: Duty, value: Expr) -> None:
+        text, varying = literally(shortened(duty.text)), [arg for arg in value.args if arg.inputs]
+        guesses = any(item.type.guessed for item in value.inputs)
+        if value.op == "&" and value.type.bits == 64 and (mask := next(filter(_is_short_mask, value.args), None)):
+            other = value.args[value.args[0] is mask]
+            loses = x.cast(x.binary(">>", x.cast(other, x.U64), x.constant(32)), x.BOOL)
+            why = "the mask is inverted in 32 bits, so it clears the upper half too"
+            self.report("short-mask", duty.line, [loses], duty.guard, f"{text}: {{}} becomes {{}}", (other, value), why)
+        elif not guesses and len(varying) == 1 and len(value.args) == 2 and _is_limited(value, varying[0]):
+            possible = [self.ask.reachable(test, ()) for test in (x.cast(value, x.BOOL), x.negation(value))]
+            if possible == [False, True] or (possible == [True, False] and value.type.bits == 1):
+                outcome = str(possible[0]).lower() if value.type.bits == 1 else "0"
+                message = f"{text} is always {outcome}; here its operand is {{}}"
+                why = "a type or a mask leaves no other outcome"
+                self.report("constant", duty.line, [x.defined(value)], (), message, (x.uncast(varying[0]),), why)
+
+
+def _is_short_mask(value: Expr) -> bool:
+    return value.op == "cast" and value.args[0].op == "~" and value.args[0].type.plain == x.UNSIGNED
+
+
+def _is_limited(value: Expr, operand: Expr) -> bool:
+    """Other operations that never vary do so because of a named constant, which another build may set otherwise."""
+    inner, other = x.uncast(operand), x.uncast(value.args[value.args[0] is operand])
+    if value.op in x.ORDERINGS and not operand.type.signed and other.data == 0:
+        return True
+    if value.op == "&" and other.op in x.COMPARISONS:  # `a & 3 == 0`
+        return True
+    narrow = inner.op in ("&", "%") or (1 < inner.type.bits < operand.type.bits and not inner.type.name)
+    return narrow and (value.op in x.COMPARISONS or (value.op in (">>", "&") and other.data != 0))

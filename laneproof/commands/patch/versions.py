@@ -1,0 +1,145 @@
+"""Slices the two versions of a function or definition so that they share their inputs."""
+
+from collections.abc import Callable, Container, Hashable
+from dataclasses import dataclass
+from functools import cached_property
+
+from tree_sitter import Node
+
+from laneproof.commands.patch.alignment import pair_sites, site_key
+from laneproof.commands.patch.config import Config
+from laneproof.commands.patch.edits import expands_alike, parameter_labels
+from laneproof.cxx.slice.context import Setting
+from laneproof.cxx.slice.expressions import Type, guessed
+from laneproof.cxx.slice.index import Index
+from laneproof.cxx.slice.slicer import slice_definition, slice_function
+from laneproof.cxx.slice.slices import Site, Slice
+from laneproof.cxx.slice.typenames import Types
+from laneproof.cxx.syntax.declarations import Declaration
+from laneproof.cxx.syntax.lexical import tokens
+from laneproof.cxx.syntax.pairing import align, changed_lines, similarity
+from laneproof.cxx.syntax.source import Function
+from laneproof.cxx.syntax.trees import LOOPS, descendants, text_of
+from laneproof.support.results import Location
+
+
+@dataclass
+class Versions:
+    """`old` is empty for new code."""
+
+    path: str
+    name: str
+    old: Slice
+    new: Slice
+    changed: set[int]
+    """The new version's lines that the old one lacks."""
+
+    @cached_property
+    def pairs(self) -> dict[Site, Site]:
+        """The old site that each new one stands for."""
+        return pair_sites(self.old.sites, self.new.sites)
+
+    @cached_property
+    def added(self) -> dict[Site, None]:
+        return dict.fromkeys(site for site in self.new.sites if site not in self.pairs)
+
+    @cached_property
+    def removed(self) -> dict[Site, None]:
+        kept = set(self.pairs.values())
+        return dict.fromkeys(site for site in self.old.sites if site not in kept)
+
+    def is_edited(self, site: Site) -> bool:
+        return site not in self.pairs or site_key(site) != site_key(self.pairs[site])
+
+    def touches(self, lines: range) -> bool:
+        return not self.changed.isdisjoint(lines)
+
+    def at(self, line: int) -> Location:
+        return Location(self.path, line, self.name)
+
+    def line_of(self, site: Site) -> int:
+        """The first of its lines that changed."""
+        return min(self.changed.intersection(site.lines), default=site.lines.start)
+
+
+@dataclass
+class Surroundings:
+    """What the code of one file can see, before the patch and after it."""
+
+    config: Config
+    path: str
+    old: Index
+    new: Index
+    moved: Container[str] = ()
+
+    def functions(self, old: Function | None, new: Function) -> Versions:
+        changed = changed_lines(text_of(old.node) if old else "", text_of(new.node))
+        changed = {line + new.location.line - 1 for line in changed}
+        places = range(len((old or new).parameters))
+        labels = parameter_labels(old, new) if old else places
+        loops = _loop_identities(old, new)
+        slices = self._slice(
+            lambda setting: slice_function(old, setting, places) if old else Slice(),
+            lambda setting: slice_function(new, setting, labels),
+            changed,
+            loops,
+        )
+        return Versions(self.path, new.name, *slices, changed)
+
+    def definitions(self, old: Declaration | None, new: Declaration) -> Versions:
+        slices = self._slice(
+            lambda setting: slice_definition(old, setting) if old else Slice(),
+            lambda setting: slice_definition(new, setting),
+            {new.line},
+            {},
+        )
+        if old and new.kind == "macro":
+            slices[1].provable &= expands_alike(old, new)
+        return Versions(self.path, new.name, *slices, {new.line})
+
+    def _slice(
+        self,
+        old: Callable[[Setting], Slice],
+        new: Callable[[Setting], Slice],
+        changed: set[int],
+        loops: dict[int, Hashable],
+    ) -> tuple[Slice, Slice]:
+        def both(hints: dict[str, Type]) -> tuple[Slice, Slice]:
+            def setting(index: Index) -> Setting:
+                types = Types(index, dict(self.config.types))
+                return Setting(index, types, self.config.assume, hints, loops, self.moved)
+
+            after = setting(self.new)
+            after.asked = lambda name, lines: not changed.isdisjoint(lines)
+            called = {call.name for call in new(after).calls if not changed.isdisjoint(call.lines)}
+            before = setting(self.old)
+            before.asked = lambda name, lines: name in called
+            return old(before), after.found
+
+        slices = both({})
+        hints = _hints(*slices)
+        return both(hints) if hints else slices
+
+
+def _hints(*slices: Slice) -> dict[str, Type]:
+    """What only initialises variables of declared types is taken to have the widest of them."""
+    hints = {}
+    for name in {name for found in slices for name in found.uses}:
+        kinds = [kind for found in slices for kind in found.uses.get(name, ())]
+        if all(kind and kind.is_integer for kind in kinds):
+            widest = max(filter(None, kinds), key=lambda kind: kind.bits)
+            if widest.bits == 64 or (widest.bits == 32 and widest.signed):
+                hints[name] = guessed(widest.plain)
+    return hints
+
+
+def _loop_identities(old: Function | None, new: Function) -> dict[int, Hashable]:
+    before, after = ([n for n in descendants(f.body) if n.type in LOOPS] if f else [] for f in (old, new))
+
+    def likeness(a: Node, b: Node) -> float:
+        score = similarity(text_of(a), text_of(b))
+        return score * (score > 0.4)
+
+    pairs = align(before, after, lambda loop: tokens(text_of(loop).partition("\n")[0]), likeness, likeness)
+    identities: dict[int, Hashable] = {loop.id: ("loop", n) for n, loop in enumerate(before)}
+    return identities | {loop.id: ("loop", pairs.get(n, -1 - n)) for n, loop in enumerate(after)}

@@ -1,0 +1,1 @@
+"""`laneproof review`: judges a lit test's CHECK lines."""

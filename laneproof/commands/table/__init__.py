@@ -1,0 +1,1 @@
+"""`laneproof table`: lists every legal configuration, and proves that none is missing."""

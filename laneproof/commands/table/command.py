@@ -1,0 +1,102 @@
+"""Answers one call of `laneproof table`, in a worker process."""
+
+import csv
+import io
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from laneproof.commands.table import views
+from laneproof.commands.table.boundary import refused_by_rule
+from laneproof.commands.table.extension import Publication
+from laneproof.commands.table.listing import ROW_LIMIT, Listing, list_rows
+from laneproof.commands.table.rules import Analysis, name_conflict
+from laneproof.commands.table.sources import Source, in_python
+from laneproof.commands.table.where import Where
+from laneproof.lang.claims import Table
+from laneproof.python import loader
+from laneproof.reports.wording import cell_text
+from laneproof.smt.solver import Solver
+from laneproof.support.behaviours import collect
+from laneproof.support.errors import InputError
+from laneproof.support.results import Grid, Report, Result, Verdict
+from laneproof.support.settings import Settings
+from laneproof.verify.workers import Lost, in_workers
+
+
+@dataclass(frozen=True)
+class Request:
+    source: Source
+    form: str
+    limit: int
+    where: Where | None
+    why: str | None
+    rules: bool
+    against: Source | None
+
+
+def answer(request: Request, settings: Settings) -> tuple[Report, str]:
+    """The report and, for CSV and lit, the text that stands in for it."""
+    name = request.source.name
+    (answered,) = in_workers(lambda _: _answer(request, Solver(settings, name)), 1, settings)
+    if not isinstance(answered, Lost):
+        return answered
+    nothing = {"name": name, "columns": [], "rows": [], "idle_rules": []}
+    return Report([Result(name, Verdict.UNKNOWN, reason=answered.reason)], fields={"table": nothing}), ""
+
+
+def prove_table(home: loader.Source, table: Table[..., Any], solver: Solver) -> Result:
+    """All that `laneproof prove` says of a table."""
+    return listing_of(in_python(home, table), solver).result
+
+
+def listing_of(source: Source, solver: Solver, limit: int = ROW_LIMIT, where: Where | None = None) -> Listing:
+    started = time.monotonic()
+    with source.active():
+        listing = list_rows(source.describe(solver), solver, limit, where)
+        name_conflict(listing, solver)
+    listing.result.seconds = time.monotonic() - started
+    if (example := listing.result.counterexample) and (home := source.home):
+        place = {"file": home.path} if home.path else {"behaviour": home.name}
+        example.origin = {"front_end": "tables", **place, "table": source.name}
+    return listing
+
+
+def _answer(request: Request, solver: Solver) -> tuple[Report, str]:
+    publication = _with_lit(request.source) if request.form == "lit" else None
+    listing = listing_of(request.source, solver, request.limit, request.where)
+    report = Report([listing.result])
+    with request.source.active():
+        analysis = Analysis(listing, solver)
+        if request.why is not None:
+            views.add_why(report, listing, request.why)
+        if request.rules:
+            views.add_rules(report, listing, analysis.roles())
+        if request.form == "json":
+            views.add_table(report, listing, analysis.idleness)
+    if request.against:
+        views.add_difference(report, listing_of(request.against, solver, request.limit, request.where), listing)
+    if request.why is None and not request.rules and not request.against:
+        report.tables.append(views.rows_grid(listing))
+    if publication and publication.lit and listing.rows and listing.result.verdict.passed:
+        return report, publication.lit(listing.rows, refused_by_rule(listing))
+    return report, _csv(report.tables[0]) if request.form == "csv" and report.tables else ""
+
+
+def _with_lit(source: Source) -> Publication:
+    offered = [publication for publication in collect(Publication, "publications") if publication.lit]
+    for publication in offered:
+        if publication.table is source.table:
+            return publication
+    raise InputError(f"--format lit is for these tables: {', '.join(each.table.name for each in offered)}")
+
+
+def _csv(grid: Grid) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(_inert, row) for row in [grid.columns, *grid.rows])
+    return text.getvalue()
+
+
+def _inert(value: object) -> str:
+    """A spreadsheet would run text that starts like a formula."""
+    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else cell_text(value)

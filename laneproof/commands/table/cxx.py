@@ -1,0 +1,134 @@
+"""`laneproof table FILE.cpp`: the inputs that a predicate, or a function that returns an optional, accepts."""
+
+import argparse
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from laneproof.commands.check import function
+from laneproof.commands.table.definition import Case, Definition, Row, Symbolic
+from laneproof.cxx.flags import c_in_harness
+from laneproof.cxx.flags.configurations import Mode, beyond_first, configurations, described, usable
+from laneproof.cxx.harness import native
+from laneproof.cxx.harness.experiment import Experiment, Question
+from laneproof.cxx.harness.inputs import Inputs
+from laneproof.cxx.harness.probe import Probe, Trace
+from laneproof.cxx.harness.subject import Conditions, Subject, whole_function
+from laneproof.cxx.syntax.source import Source
+from laneproof.smt import terms as t
+from laneproof.smt.solver import Solver
+from laneproof.support.errors import InputError, Unsupported
+from laneproof.support.results import Counterexample, Narrowing, NarrowingKind, Result, Verdict
+from laneproof.verify.inputs import LENGTH, PRESENT, Leaf, domain_text, path_text
+from laneproof.verify.inputs import Path as Place
+from laneproof.verify.problem import Obligation
+from laneproof.verify.verdict import Outcome, decide
+
+_RESULT = ("result",)
+_MAX_CONFIRMED = 500
+
+
+def describe(path: Path, args: argparse.Namespace, solver: Solver) -> Definition:
+    source = Source.read(path)
+    if not args.function:
+        known = ", ".join(dict.fromkeys(each.name for each in source.functions))
+        raise InputError(f"name a function of {path} with --function" + f": {known[:300]}" * bool(known))
+    subject = whole_function(source.find(args.function), Conditions.of(args), args.function, shows="result")
+    builds = configurations(args, path, Mode.HARNESS)
+    probe = usable(builds[0], partial(function.compiled, subject))
+    in_c = c_in_harness.Definition(source.text, source.path, subject.function.name)
+    experiment = Experiment.run([probe], solver)
+    (run,), inputs = experiment.runs, experiment.inputs
+    accepted, results = _verdict_and_results(run, subject.name)
+    parameters = {path_text(place): _cell(leaf) for place, leaf in inputs.shown.items()}
+    columns = {_heading(place, parameters): leaf for place, leaf in results.items()}
+    facts = [*inputs.enumerators.values(), *experiment.facts]
+    legal = t.and_(run.ended, accepted, *facts)
+    cells = {name: _cell(leaf) for name, leaf in columns.items()}
+    case = Case({**parameters}, legal, {**cells}, run.obligations, facts)
+    text = "the sequences are no longer than those shown"
+    sizes = [Narrowing(NarrowingKind.SIZE, text)] if experiment.has_sequences else []
+    return Definition(
+        subject.name,
+        domain_text(inputs.shown),
+        lambda left_out: [case],
+        lambda _, obligation, model: _counterexample(subject, experiment, obligation, model),
+        confirm=partial(_confirm, probe, inputs, parameters, run) if probe.program.options.replay else None,
+        location=subject.function.location,
+        narrowings=[*sizes, *beyond_first(builds), *c_in_harness.narrowings(in_c, builds[0].options)],
+        builds=[described(builds[0])],
+        assumptions=experiment.assumptions,
+        beyond=partial(_beyond, subject, experiment, legal, solver),
+    )
+
+
+def _counterexample(subject: Subject, experiment: Experiment, obligation: Obligation, model: t.Model) -> Counterexample:
+    result = Result(subject.name, Verdict.REFUTED)
+    result.counterexample = function.question(subject, experiment).describe(obligation, model)
+    if example := function.confirmed(result, subject, experiment, model).counterexample:
+        return example
+    raise Unsupported(result.reason)
+
+
+def _beyond(subject: Subject, listed: Experiment, legal: t.Term, solver: Solver) -> Outcome:
+    """Whether the rows are also those of the inputs outside the narrowings."""
+    columns = _verdict_and_results(listed.runs[0], subject.name)[1]
+
+    def ask(experiment: Experiment) -> Question:
+        (run,), safety = experiment.runs, function.question(subject, experiment)
+        accepted, results = _verdict_and_results(run, subject.name)
+        is_accepted = t.and_(run.ended, accepted)
+        changes = [t.and_(leaf.guard, t.not_(leaf.equals(columns[p]))) for p, leaf in results.items() if p in columns]
+        differs = t.or_(t.ne(is_accepted, legal), t.and_(is_accepted, t.or_(*changes)))
+        wrong = Obligation(differs, "the table does not give the answer for this input", subject.location)
+        return replace(safety, obligations=[*safety.obligations, wrong])
+
+    problem = listed.problem(ask)
+    if listed.has_sequences:  # no list has the rows of the longer ones
+        problem.widened = None
+    return decide(problem, solver) if problem.narrowings else Outcome(Verdict.PROVED)
+
+
+def _verdict_and_results(run: Trace, name: str) -> tuple[t.Term, dict[Place, Leaf]]:
+    outputs = dict(run.outputs)
+    verdict = outputs.pop((*_RESULT, PRESENT), None) or outputs.pop(_RESULT, None)
+    if verdict is None and run.ended is t.FALSE:
+        return t.FALSE, {}
+    if verdict is None or verdict.term.sort != t.BOOL:
+        raise InputError(f"a table needs a function that returns bool or an optional, and {name} does not")
+    return verdict.term, outputs
+
+
+def _heading(place: Place, taken: dict[str, Symbolic]) -> str:
+    short = path_text(place[1:]) if place[1:] and isinstance(place[1], str) and place[1] != LENGTH else ""
+    return short if short and short not in taken else path_text(place)
+
+
+def _cell(leaf: Leaf) -> Symbolic:
+    """A part that a row's result lacks, such as an empty inner optional's, is left blank."""
+    if leaf.guard is t.TRUE:
+        return Symbolic(leaf.term, leaf.signed, leaf.labels)
+    width = max(leaf.term.sort, 1) + 2
+    blank = 1 << (width - 2)
+    labels = {0: False, 1: True} if leaf.term.sort == t.BOOL else leaf.labels
+    return Symbolic(t.ite(leaf.guard, leaf.bits(width), t.const(blank, width)), True, {**labels, blank: None})
+
+
+def _confirm(probe: Probe, inputs: Inputs, parameters: dict[str, Symbolic], run: Trace, rows: list[Row]) -> None:
+    """Runs the rows natively: all of them, or an even spread of a long table's."""
+    models = [_model(parameters, row) for row in rows[:: 1 + len(rows) // _MAX_CONFIRMED]]
+    try:
+        outcomes = native.run(probe, [(probe.entry, inputs.table(model)) for model in models])
+    except Unsupported:
+        return
+    for model, outcome in zip(models, outcomes, strict=True):
+        if not outcome.matches(run.outputs, model):
+            raise Unsupported(f"a native run does not give the row for {inputs.values(model)}")
+
+
+def _model(parameters: dict[str, Symbolic], row: Row) -> t.Model:
+    values: dict[t.model.Key, int] = {}
+    for name, cell in parameters.items():
+        numbers = {label: number for number, label in cell.labels.items()}
+        values[cell.term.data] = cell.raw(int(numbers.get(row[name], row[name]) or 0))
+    return t.Model(values)

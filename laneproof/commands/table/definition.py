@@ -1,0 +1,124 @@
+"""What a front end hands to the table engine."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from laneproof.smt import terms as t
+from laneproof.support.results import Build, Counterexample, Location, Narrowing, Result
+from laneproof.verify.problem import Obligation, Problem
+from laneproof.verify.verdict import Outcome
+
+Value = int | bool | float | str | None
+Row = dict[str, Value]
+
+
+@dataclass(frozen=True)
+class Fixed:
+    """A cell with one value throughout a case."""
+
+    value: Value
+    place: int = 0
+    """For a parameter: where the value stands among those listed, which orders the rows."""
+
+
+@dataclass(frozen=True)
+class Symbolic:
+    """A cell that varies within a case. A parameter's term is a variable: Boolean, integer or bit-vector."""
+
+    term: t.Term
+    signed: bool = False
+    labels: Mapping[int, Value] = field(default_factory=dict)
+    """What to show for some numbers, such as an enumeration's names."""
+
+    def number(self, raw: int) -> int:
+        """The number that a value of the term stands for."""
+        return t.signed(raw, self.term.sort) if self.signed and self.term.sort > 0 else raw
+
+    def raw(self, number: int) -> int:
+        return number % (1 << self.term.sort) if self.term.sort > 0 else number
+
+    def admits(self, number: int) -> bool:
+        raw, least, most = self.raw(number), self.term.lo, self.term.hi
+        return self.number(raw) == number and (least is None or least <= raw) and (most is None or raw <= most)
+
+    def value(self, raw: int) -> Value:
+        number = self.number(raw)
+        return self.labels.get(number, bool(number) if self.term.sort == t.BOOL else number)
+
+
+Cell = Fixed | Symbolic
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    location: Location | None = None
+    fires: t.Term = t.FALSE
+    """True on the inputs that reach this check and break it."""
+
+
+@dataclass
+class Case:
+    """A part of the domain. Cases do not overlap, and all have the same parameters."""
+
+    parameters: dict[str, Cell]
+    legal: t.Term
+    """True on the rows: the inputs that meet every assumption and are accepted."""
+    columns: dict[str, Cell] = field(default_factory=dict)
+    """The derived columns, which matter only where `legal` holds."""
+    obligations: list[Obligation] = field(default_factory=list)
+    assumptions: list[t.Term] = field(default_factory=list)
+    rules: list[Rule] = field(default_factory=list)
+    narrowings: list[Narrowing] = field(default_factory=list)
+    widened: Callable[[], Problem] | None = None
+    """That no input fails, and that the rows are the same, without some of the narrowings."""
+
+
+@dataclass(frozen=True)
+class Breach:
+    """A rule that one input breaks."""
+
+    rule: str
+    location: Location | None = None
+    numbers: Callable[[], str] = str
+    """Gives the condition and the values in it."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What came of running the real code on one input, going on past each broken rule."""
+
+    breaches: list[Breach]
+    columns: Row | None
+    """None if the run did not get to the end."""
+    stopped: str = ""
+    """Why it did not."""
+    failed: bool = False
+    """It stopped on an error, and not on an assumption or for want of time."""
+
+
+@dataclass
+class Definition:
+    name: str
+    domain: str
+    """The parameters' ranges, in words."""
+    cases: Callable[[frozenset[str]], Iterable[Case]]
+    """Given the names of rules to leave out. It gives the same cases, in the same order, whichever they are."""
+    counterexample: Callable[[Case, Obligation, t.Model], Counterexample]
+    """Describes an input that violates an obligation. It may raise `Unsupported`."""
+    trial: Callable[[Row], Trial] | None = None
+    """If the code can be run directly. Each row is then confirmed by it, and takes its derived columns from it."""
+    confirm: Callable[[list[Row]], None] | None = None
+    """For code that is run on all rows at once. It raises `Unsupported` if one comes out otherwise."""
+    rules: Sequence[Rule] = ()
+    """Rules that stand in the source, whether or not any case reaches them."""
+    location: Location | None = None
+    assumptions: Sequence[str] = ()
+    notes: Sequence[str] = ()
+    narrowings: Sequence[Narrowing] = ()
+    """Those of the whole table, beside each case's own."""
+    builds: Sequence[Build] = ()
+    beyond: Callable[[], Outcome] | None = None
+    """If the front end narrowed the domain: decides whether a table that passes rests on that."""
+    replay: Callable[[Result], Result] = lambda result: result
+    """Judges a refuted result through `engine.replay.confirm`."""

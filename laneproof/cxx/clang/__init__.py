@@ -1,0 +1,1 @@
+"""Runs clang with the build's flags, and reads its debug information."""

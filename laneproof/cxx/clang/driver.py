@@ -1,0 +1,340 @@
+"""Finds the user's clang and runs it."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import re
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from laneproof.cli.options import positive
+from laneproof.cxx.clang import allowed_flags, toolchain
+from laneproof.support.errors import InputError, Unsupported
+from laneproof.support.files import read_text, write_text
+from laneproof.support.tools import Run, find_tool, run_tool
+
+INCLUDE = Path(__file__).parent / "include"
+_CHECKS = "signed-integer-overflow,shift,integer-divide-by-zero,array-bounds,bool,enum,return,unreachable,builtin"
+_CHECKS += ",vla-bound"
+TRAPS = (f"-fsanitize={_CHECKS}", f"-fsanitize-trap={_CHECKS}")
+_LIBRARY_CHECKS = (
+    "-D_GLIBCXX_ASSERTIONS",
+    "-D_LIBCPP_HARDENING_MODE=_LIBCPP_HARDENING_MODE_EXTENSIVE",
+    "-D_LIBCPP_ASSERTION_SEMANTIC_DEFAULT=_LIBCPP_ASSERTION_SEMANTIC_ENFORCE",  # Zig's default ignores them
+)
+LANGUAGE = ("-O0", "-fno-exceptions", *_LIBRARY_CHECKS)
+WATCH_VECTORS = ("-D_GLIBCXX_SANITIZE_STD_ALLOCATOR=1", "-D_GLIBCXX_SANITIZE_VECTOR=1")
+# No LLVM pass may run: even sroa erases uninitialised reads and stores out of bounds.
+_TO_IR = (
+    *("-S", "-emit-llvm", "-g", "-fdebug-compilation-dir=.", "-fno-discard-value-names", "-fno-stack-protector"),
+    *("-fno-threadsafe-statics", "-fsized-deallocation", "-fno-caret-diagnostics", *WATCH_VECTORS),
+    *("-Wno-everything", "-Wunsequenced", "-Winteger-overflow", "-Wshift-count-overflow", "-Wshift-count-negative"),
+    *("-Wshift-overflow", "-Wcast-qual", "-Wunused-function", "-Wunneeded-internal-declaration"),
+    *("-Xclang", "-fsanitize-address-use-after-scope", "-Xclang", "-disable-llvm-passes"),
+    *("-Xclang", "-debug-info-kind=limited"),
+)
+_DIAGNOSTIC = re.compile(r"^(?:(.+?):(\d+):\d+|[^:\n]*): (?:fatal )?(error|note|warning): (.*)$", re.MULTILINE)
+_NO_STANDARD_HEADER = re.compile(r"fatal error: '(\w+|std\w+\.h|string\.h|math\.h)' file not found")
+_CLANG_14 = re.compile(r'producer: "[^"]*clang version 14\.')
+_SECONDS = 300
+_system_folders = {os.path.realpath(INCLUDE)}
+"""Those of each toolchain that has been asked for."""
+
+# These are macros so that they are saved with a counterexample's other flags.
+C_IN_HARNESS = "-DLANEPROOF_C_IN_HARNESS"
+WITH_NDEBUG = "-DLANEPROOF_WITH_NDEBUG"
+WITHOUT_ASSERTIONS = "-DLANEPROOF_WITHOUT_ASSERTIONS"
+
+
+class CompileError(InputError):
+    def __init__(self, message: str, stderr: str) -> None:
+        super().__init__(message)
+        self.stderr = stderr
+
+    def __reduce__(self) -> tuple[type, tuple[str, str]]:
+        return CompileError, (str(self), self.stderr)
+
+
+class Language(StrEnum):
+    C = "c"
+    CPP = "c++"
+
+
+class Unit(NamedTuple):
+    """A text that clang was given."""
+
+    text: str
+    file: str
+    flags: tuple[str, ...]
+    headers: tuple[str, ...] = ()
+    """Those that it read, less the system's."""
+    compiles: bool = False
+
+    @cache  # noqa: B019
+    def mentions(self, pattern: str) -> bool:
+        headers = (Path(name).read_text("latin-1") for name in self.headers if os.path.isfile(name))
+        texts = (self.text, *self.flags, *headers)
+        return any(re.search(pattern, re.sub(r"\\\r?\n", "", text)) for text in texts)
+
+
+@dataclass(frozen=True)
+class Options:
+    clang: str | None = None
+    """None picks one."""
+    flags: tuple[str, ...] = ()
+    replay: bool = True
+    unroll: int = 1024
+    """The most passes of a loop whose end depends on the inputs, and the deepest recursion."""
+    units: list[Unit] = field(default_factory=list, compare=False, repr=False)
+    """All that was compiled with these options, or with ones made from them. It shows which macros matter."""
+
+    @property
+    def language(self) -> Language:
+        """That of the user's file, even where a C++ harness is compiled around it."""
+        return Language.C if {"-xc", C_IN_HARNESS} & set(self.flags) else Language.CPP
+
+    @property
+    def compiles_c(self) -> bool:
+        return "-xc" in self.flags
+
+    @property
+    def strict_aliasing(self) -> bool:
+        """Whether the build keeps the language's rules on the types through which an object may be accessed."""
+        return self.last_of("-fstrict-aliasing", "-fno-strict-aliasing") != "-fno-strict-aliasing"
+
+    @property
+    def wraps(self) -> bool:
+        """Whether the build defines signed overflow."""
+        return self.last_of("-fwrapv", "-fno-wrapv") == "-fwrapv"
+
+    def last_of(self, *switches: str) -> str | None:
+        return next((flag for flag in reversed(self.flags) if flag in switches), None)
+
+    def with_flags(self, *flags: str) -> Options:
+        return replace(self, flags=(*self.flags, *flags))
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("C++")
+    group.add_argument(
+        "-D", dest="define", action="append", default=[], type=_macro, metavar="NAME[=VALUE]", help="define a macro"
+    )
+    group.add_argument("-I", dest="include", action="append", default=[], metavar="DIR", help="where headers are")
+    group.add_argument("--std", metavar="STANDARD", help="such as c++20 or c11 (default: c++17, or gnu17 for C)")
+    group.add_argument(
+        "-p",
+        "--compile-commands",
+        type=Path,
+        metavar="PATH",
+        help="a compile_commands.json or its folder (default: the nearest one above the file, or in a build/ there)",
+    )
+    group.add_argument("--clang", metavar="PATH", help="clang 14 or later (default: the newest on the path)")
+    group.add_argument("--no-replay", dest="replay", action="store_false", help="never run the code natively")
+    group.add_argument(
+        "--unroll",
+        type=positive(int),
+        default=Options.unroll,
+        metavar="N",
+        help="give up on a loop or recursion that some input keeps going for N passes (default: %(default)s)",
+    )
+
+
+def _macro(text: str) -> str:
+    if not re.match(r"[A-Za-z_]", text):
+        raise argparse.ArgumentTypeError(f"{text!r} does not start with a macro's name")
+    return text
+
+
+@cache
+def compiler(clang: str | None) -> tuple[str, ...]:
+    """The command that starts clang."""
+    if found := clang or find_tool("clang") or find_tool("clang++"):
+        return found, "--driver-mode=g++"
+    from importlib.util import find_spec
+
+    if find_spec("ziglang"):
+        return sys.executable, "-P", "-m", "ziglang", "c++"
+    raise InputError("checking C++ needs clang 14 or later: install it, name it with --clang, or pip install ziglang")
+
+
+def quoted(file: str) -> str:
+    """A file's name as a C++ string."""
+    return '"' + file.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
+
+
+def numbered(text: str, file: str) -> str:
+    return f"#line 1 {quoted(file)}\n{text}\n"
+
+
+@contextmanager
+def scratch_copy(text: str, file: str) -> Iterator[Path]:
+    """`text` in a folder of its own, with its lines numbered as those of `file`."""
+    with tempfile.TemporaryDirectory(prefix="laneproof-") as folder:
+        write_text(source := Path(folder, "in", "source.cpp"), numbered(text, file))
+        yield source
+
+
+def near(file: str) -> list[str]:
+    """The text is compiled from a copy, which must still find the headers beside the file."""
+    return ["-iquote", str(Path(file).parent)]
+
+
+def toolchain_of(options: Options) -> toolchain.Toolchain:
+    """Raises `Unsupported` for a target that the executor does not model."""
+    found = toolchain.toolchain(compiler(options.clang), _for_this_clang(options))
+    if not _system_folders.issuperset(found.system_folders):
+        _system_folders.update(found.system_folders)
+        is_library.cache_clear()
+    if not found.is_modelled:
+        raise Unsupported(f"only 64-bit little-endian targets are modelled, and the build's {found.triple} is not one")
+    return found
+
+
+def require_runnable(options: Options) -> None:
+    toolchain.require_runnable(compiler(options.clang), _for_this_clang(options))
+
+
+def _for_this_clang(options: Options) -> list[str]:
+    """Less the other language's standard, and less any target that is clang's default under another name."""
+    targets = allowed_flags.values_of(options.flags, ["--target"])
+    flags = [f"--target={target}" for target in targets[-1:] if not toolchain.is_this_machine(target)]
+    other_standard = r"-std=\w+\+\+" if options.compiles_c else r"-std=(c|gnu|iso9899:)\d"
+    return flags + [flag for flag in options.flags if not re.match(f"{other_standard}|--target=", flag)]
+
+
+def program_flags(file: str, options: Options) -> list[str]:
+    """What says which program a text is. A reproducer is built with these too."""
+    flags = ["-std=gnu17" if options.compiles_c else "-std=c++17", *near(file), *_for_this_clang(options)]
+    if not {WITH_NDEBUG, WITHOUT_ASSERTIONS} & set(options.flags):
+        flags.append("-UNDEBUG")
+    return [*flags, "-U_FORTIFY_SOURCE"]  # it only adds checks, through calls that hide the ones we model
+
+
+def traps(options: Options, flags: tuple[str, ...] = TRAPS) -> list[str]:
+    return [*flags, "-fno-sanitize=signed-integer-overflow"] if options.wraps else list(flags)
+
+
+def _command(file: str, options: Options) -> list[str]:
+    """What the checked build and the native one share, so that both see the same program."""
+    return [
+        *compiler(options.clang),
+        *("-I", str(INCLUDE), *LANGUAGE),
+        *program_flags(file, options),
+        *toolchain_of(options).flags,
+        *("-fno-sanitize=all", *traps(options)),
+        *("-x", "c" if options.compiles_c else "c++"),
+    ]
+
+
+def preprocess(text: str, file: str, options: Options) -> str | None:
+    """The tokens of a text, less those of any header that is missing. None if that fails."""
+    with scratch_copy(text, file) as source:
+        lenient = ("-MG", "-MT", "text", "-dependency-file", str(source.with_suffix(".d")))
+        flags = ["-E", "-P", "-w", *[word for flag in lenient for word in ("-Xclang", flag)]]
+        run = run_tool([*_command(file, options), *flags, source], timeout=_SECONDS)
+    return run.stdout if run.status == 0 else None
+
+
+@lru_cache(maxsize=32)
+def syntax_tree(text: str, file: str, options: Options, part: str) -> str:
+    """One JSON object for each declaration whose qualified name holds `part`."""
+    dump = ("-fsyntax-only", "-w", "-Xclang", "-ast-dump=json", "-Xclang", f"-ast-dump-filter={part}")
+    with scratch_copy(text, file) as source:
+        run = run_tool([*_command(file, options), *dump, source], timeout=_SECONDS)
+    if run.status is None:
+        raise Unsupported(f"clang did not finish {file} in {_SECONDS} s")
+    return run.stdout
+
+
+def build(source: Path, output: Path, file: str, options: Options, *flags: str) -> Run:
+    """Exceptions are off, which is quicker, unless the code throws or catches."""
+    command: list[str | Path] = [*_command(file, options), *flags, source, "-o", output]
+    run = run_tool(command, timeout=_SECONDS)
+    if run.status and "with exceptions disabled" in run.stderr:
+        run = run_tool([*command, "-fexceptions"], timeout=_SECONDS)
+    if run.status and toolchain_of(options).flags and (lacking := _NO_STANDARD_HEADER.search(run.stderr)):
+        triple = toolchain_of(options).triple
+        raise Unsupported(f"<{lacking[1]}> is not installed for the build's target, {triple}")
+    if run.status is None:
+        raise Unsupported(f"clang did not finish {file} in {_SECONDS} s")
+    if run.status != 0:
+        raise CompileError(first_error(run, file), run.stderr)
+    if not output.exists():
+        raise InputError(f"{command[0]} wrote nothing; --clang takes a clang, version 14 or later")
+    return run
+
+
+class Compiled(NamedTuple):
+    ir: str
+    stderr: str
+    headers: list[str]
+    """The user's, and not the system's."""
+
+
+def compile_to_ir(text: str, file: str, options: Options, headers: Mapping[str, str]) -> Compiled:
+    """`headers` has the text to use in place of some files'."""
+    unit = Unit(text, file, options.flags)
+    options.units.append(unit)
+    with scratch_copy(text, file) as source:
+        output, included = source.with_suffix(".ll"), source.with_suffix(".headers")
+        options = options.with_flags("-Xclang", "-header-include-file", "-Xclang", str(included))
+        options = options.with_flags("-Xclang", "-sys-header-deps")
+        for number, (header, changed) in enumerate(headers.items()):
+            write_text(copy := source.with_suffix(f".{number}"), changed)
+            options = options.with_flags("-Xclang", "-remap-file", "-Xclang", f"{header};{copy}")
+        run = build(source, output, file, options, *_TO_IR)
+        if _CLANG_14.search(ir := output.read_text(encoding="utf-8", errors="surrogateescape")):
+            build(source, output, file, options, *_TO_IR, "-mllvm", "-opaque-pointers")
+            ir = output.read_text(encoding="utf-8", errors="surrogateescape")
+        listed = tuple(name for name in dict.fromkeys(read_text(included).splitlines()) if not is_library(name))
+    options.units.append(unit._replace(headers=listed, compiles=True))
+    others = tuple(
+        os.path.join(folder, "") for folder in allowed_flags.values_of(unit.flags, ["-isystem", "-idirafter"])
+    )
+    return Compiled(ir, run.stderr, [header for header in listed if not header.startswith(others)])
+
+
+@cache
+def is_library(file: str) -> bool:
+    """Whether a file lies in one of clang's own include folders, or in ours."""
+    path = Path(os.path.realpath(file))
+    return any(path.is_relative_to(folder) for folder in _system_folders)
+
+
+def first_error(run: Run, file: str) -> str:
+    """The compiler's first error, at the user's own line even where it arose inside a library's template."""
+    found = [d for d in _DIAGNOSTIC.findall(run.stderr) if d[2] != "warning"]
+    first = next((n for n, d in enumerate(found) if d[2] == "error"), None)
+    if first is None:
+        return f"clang failed on {file} with status {run.status}: {run.stderr.strip().partition(chr(10))[0][:200]}"
+    places = [found[first][:2]]
+    for other, line, kind, _ in found[first + 1 :]:
+        if kind == "error":
+            break
+        places.append((other, line))
+    places += re.findall(r"^In file included from (.+):(\d+):$", run.stderr, re.MULTILINE)[::-1]
+    own = next((f"{name}:{line}" for name, line in places if name and not is_library(name)), file)
+    return f"{own}: error: {found[first][3][:500]}"
+
+
+class Warned(NamedTuple):
+    file: str
+    line: int
+    column: int
+    text: str
+
+
+def warnings(stderr: str) -> dict[tuple[str, int], Warned]:
+    """Those of a fault, by file and line."""
+    found = re.findall(
+        r"^(.+?):(\d+):(\d+): warning: (.*) \[-W(?!cast-qual|unused|unneeded)[-\w]+\]$", stderr, re.MULTILINE
+    )
+    return {(file, int(line)): Warned(file, int(line), int(column), text) for file, line, column, text in found}

@@ -1,0 +1,206 @@
+"""A check's parameters as symbolic inputs. Debug information gives their names, signedness and shapes."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from math import prod
+from typing import Any
+
+from laneproof.cxx.clang import declarations, driver
+from laneproof.cxx.clang.program import Program
+from laneproof.execute.memory.objects import Object, Storage
+from laneproof.execute.memory.values import Partial, Pointer, Value, number, split
+from laneproof.execute.source import access
+from laneproof.execute.source.arithmetic import on_bit_field, vector
+from laneproof.execute.source.lifetimes import create
+from laneproof.execute.source.memory_steps import reader
+from laneproof.execute.source.state import State
+from laneproof.execute.source.type_aliasing import Declared
+from laneproof.ir.entities import Function
+from laneproof.ir.module import Node
+from laneproof.ir.types import PointerType
+from laneproof.smt import terms as t
+from laneproof.support.errors import Unsupported
+from laneproof.verify.shapes import Leaf, Maybe, Record, Row, Shape
+
+MAX_LEAVES = 1 << 16
+_PLAIN_DATA = re.compile(r"(array|pair|tuple|optional)<|_|$")
+
+
+@dataclass(eq=False, repr=False)
+class Parameter:
+    name: str
+    shape: Shape
+    size: int
+    is_reference: bool
+    type: str
+
+
+def parameters_of(program: Program, function: Function) -> list[Parameter]:
+    module = program.module
+    variables = [module.node(reference) for reference in function.debug_variables]
+    names = {int(node.fields["arg"]): node.string("name") for node in variables if "arg" in node.fields}
+    types = module.node(module.node(program.describe(function).fields["type"]).fields["types"]).items[1:]
+    found = []
+    for position, reference in enumerate(types, 1):
+        name = names.get(position) or f"parameter {position}"
+        type_ = program.types.bare(reference)
+        is_reference = program.types.tag(type_).endswith("reference_type")
+        found.append(describe(program, name, program.types.base(type_) if is_reference else type_, is_reference))
+    return found
+
+
+def describe(program: Program, name: str, type_: str, is_reference: bool = False) -> Parameter:
+    shape = _Describer(program, name).shape(program.module.node(type_), name, 0)
+    return Parameter(name, shape, program.types.size(type_), is_reference, type_)
+
+
+class _Describer:
+    def __init__(self, program: Program, parameter: str) -> None:
+        self._program, self._node, self._parameter, self._leaves = program, program.module.node, parameter, 0
+
+    def shape(self, type_: Node, path: str, bit: int, bits: int = 0) -> Shape:
+        """`bit` is its place in the parameter, and `bits` a bit-field's width."""
+        tag = type_.fields.get("tag", "").removeprefix("DW_TAG_")
+        if type_.kind == "DIBasicType" and re.search("signed|boolean|UTF", type_.fields.get("encoding", "")):
+            return self._leaf(type_, path, bit, bits)
+        if tag == "enumeration_type":
+            return self._enumeration(type_, path, bit, bits)
+        if tag == "array_type" and "Vector" not in type_.fields.get("flags", ""):
+            counts = [int(self._node(item).fields.get("count", 0)) for item in self._items(type_)]
+            return self._row(self._program.bare_type(type_.fields["baseType"]), counts, path, bit)
+        is_record = tag in ("structure_type", "class_type", "union_type") and "vtableHolder" not in type_.fields
+        is_plain = not driver.is_library(self._program.line_of(type_).file) or _PLAIN_DATA.match(type_.string("name"))
+        if is_record and is_plain:
+            return self._record(type_, path, bit)
+        what = type_.string("name") or ("a pointer" if "pointer" in tag else "of this type")
+        raise Unsupported(
+            f"the input {path} is {what}, which cannot be made symbolic; "
+            "use integers, enums, and structs, std::array or std::optional of those"
+        )
+
+    def _items(self, type_: Node) -> list[str]:
+        return self._node(type_.fields.get("elements", "")).items
+
+    def _leaf(self, type_: Node, path: str, bit: int, bits: int) -> Leaf:
+        self._leaves += 1
+        if self._leaves > MAX_LEAVES:
+            raise Unsupported(f"the input {self._parameter} has more than {MAX_LEAVES:,} numbers")
+        encoding, exact = type_.fields["encoding"], re.search(r"_BitInt\((\d+)\)", type_.string("name"))
+        room = bits or int(type_.fields["size"])
+        width = t.BOOL if "boolean" in encoding else min(room, int(exact[1]) if exact else room)
+        return Leaf(t.var(path, width), "_signed" in encoding, bit, room)
+
+    def _enumeration(self, type_: Node, path: str, bit: int, bits: int) -> Leaf:
+        """With no fixed underlying type, it has the values of the narrowest bit-field that holds the named ones."""
+        if "baseType" not in type_.fields:  # it is only declared, as std::byte is, so its type is fixed
+            leaf = self._leaf(Node("", type_.fields | {"encoding": "DW_ATE_unsigned"}), path, bit, bits)
+            leaf.is_enum = True
+            return leaf
+        leaf = self._leaf(self._program.bare_type(type_.fields["baseType"]), path, bit, bits)
+        labels = {int(node.fields["value"]): node.string("name") for node in map(self._node, self._items(type_)[::-1])}
+        if "EnumClass" not in type_.fields.get("flags", "") and not self._has_fixed_type(type_):
+            lowest, highest = min(labels, default=0), max(labels, default=0)
+            width = max(1, max(highest, ~lowest).bit_length() + (lowest < 0))
+            leaf = Leaf(t.var(path, min(width, leaf.room)), lowest < 0, bit, leaf.room)
+        leaf.labels, leaf.is_enum = labels, True
+        return leaf
+
+    def _has_fixed_type(self, type_: Node) -> bool:
+        """In C every enum has all its type's values. One that states no type never gets a typedef for it."""
+        base = self._node(type_.fields["baseType"])
+        if self._program.options.language is driver.Language.C or base.kind != "DIBasicType":
+            return True
+        return declarations.has_fixed_type(self._program, type_)
+
+    def _row(self, element: Node, counts: Sequence[int], path: str, bit: int) -> Shape:
+        if not counts:
+            return self.shape(element, path, bit)
+        stride = int(element.fields.get("size", 0)) * prod(counts[1:])
+        return Row([self._row(element, counts[1:], f"{path}[{n}]", bit + n * stride) for n in range(counts[0])])
+
+    def _record(self, type_: Node, path: str, bit: int) -> Shape:
+        parts = [node for node in map(self._node, self._items(type_)) if _holds_data(node)]
+        if type_.fields["tag"] == "DW_TAG_union_type":  # the widest member's values cover the others'
+            parts = sorted(parts, key=self._reach)[-1:]
+        fields: dict[str, Shape] = {}
+        for part in parts:
+            name, width = part.string("name"), "BitField" in part.fields.get("flags", "") and int(part.fields["size"])
+            place = bit + int(part.fields.get("offset", 0))
+            inner = f"{path}.{name or f'({place})'}"
+            shape = self.shape(self._program.bare_type(part.fields["baseType"]), inner, place, width)
+            for key, value in (shape.fields if not name and isinstance(shape, Record) else {name: shape}).items():
+                fields[key if key not in fields else f"{key} ({place})"] = value
+        return _as_library_type(type_.string("name"), fields) or Record(fields)
+
+    def _reach(self, member: Node) -> tuple[int, bool]:
+        type_ = self._program.bare_type(member.fields["baseType"])
+        return int(member.fields.get("size", 0)), type_.kind == "DIBasicType" and "bool" not in type_.string("name")
+
+
+def _holds_data(node: Node) -> bool:
+    is_part = node.fields.get("tag") in ("DW_TAG_member", "DW_TAG_inheritance")
+    return is_part and "StaticMember" not in node.fields.get("flags", "")
+
+
+def _as_library_type(name: str, fields: dict[str, Shape]) -> Shape | None:
+    """Shows the standard containers by their contents, and not by their private fields."""
+    inner = list(fields.values())
+    if not fields or not all(key.startswith("_") for key in fields):
+        return None
+    if name.startswith("array<") and isinstance(inner[0], Row):
+        return inner[0]
+    if name.startswith("tuple<"):
+        return Row(inner[::-1] if "_M_head_impl" in fields else inner)
+    if name.startswith("optional<"):
+        while len(inner) == 1 and isinstance(inner[0], Record):
+            inner = list(inner[0].fields.values())
+        value, present = inner
+        assert isinstance(present, Leaf)
+        wrapped = value.fields.get("_M_value") if isinstance(value, Record) else None
+        return Maybe(present, wrapped or value)
+    return None
+
+
+def arguments(state: State, program: Program, function: Function, parameters: Sequence[Parameter]) -> Iterator[Value]:
+    """Lays each input out in memory, and passes it as the function's own signature asks."""
+    slots = list(reversed(function.signature.parameters))
+    for parameter in parameters:
+        leaves = list(parameter.shape.leaves())
+        is_passed = leaves or parameter.is_reference or (slots and slots[-1].name.split(".")[0] == parameter.name)
+        if not is_passed:  # an empty struct
+            continue
+        slot = slots.pop()
+        by_address = isinstance(slot.type, PointerType)
+        size = parameter.size if by_address else max(16, 2 * parameter.size)
+        start = create(state, Object(parameter.name, size, slot.attributes.get("align", 16), Storage.STACK))
+        for leaf in leaves:
+            place(state, start, leaf)
+        if by_address:
+            start.object.declared = Declared(program.types, parameter.type)
+            state.memory[start.object].owner = None  # so that its first write is noticed
+            yield start
+            continue
+        if isinstance(parameter.shape, Leaf) and parameter.shape.term.sort == t.BOOL:
+            yield parameter.shape.term
+        else:
+            skipped = 8 * (parameter.size <= 16 and min((leaf.bit for leaf in leaves), default=0) >= 64)
+            yield reader(program.module.layout, slot.type)(state, Pointer(start.object, skipped))
+        if re.search(r"coerce0\d*$", slot.name):
+            yield reader(program.module.layout, slots.pop().type)(state, Pointer(start.object, 8))
+        state.kill(start.object)
+
+
+def place(state: State, start: Pointer, leaf: Leaf) -> None:
+    at, shift = Pointer(start.object, leaf.bit // 8), leaf.bit % 8
+    size = (shift + leaf.room + 7) // 8
+    bits: Any = t.resize(vector(leaf.term, 1), leaf.room, signed=leaf.signed)
+    if leaf.room != 8 * size:
+        width, others = 8 * size, ~(((1 << leaf.room) - 1) << shift) % (1 << 8 * size)
+        unit = on_bit_field("and", Partial(*split(access.load(state, at, size))), others, width)
+        bits = on_bit_field(
+            "or", Partial(*split(unit)), number(t.shl(t.resize(bits, width), t.const(shift, width))), width
+        )
+    access.store(state, at, size, bits)

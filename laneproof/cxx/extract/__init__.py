@@ -1,0 +1,1 @@
+"""Extracts a function, with what it needs, from a file that does not compile alone."""

@@ -1,0 +1,106 @@
+"""Which functions the differences between two versions of a file may bear on."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from laneproof.cxx.extract.cutter import Cut, Request
+from laneproof.cxx.syntax.lexical import KEYWORDS, Macro, directives, macros, squeezed, tokens, words
+from laneproof.cxx.syntax.outline import Outline
+from laneproof.cxx.syntax.pieces import Piece
+from laneproof.cxx.syntax.source import Source
+
+Part = tuple[Hashable, frozenset[str], frozenset[str]]
+"""A declaration or a macro: all that it says, the names that stand for it, and the names that it uses."""
+EVERYTHING, _ANYTHING = "#everything", "#anything"
+
+
+@dataclass(frozen=True)
+class Changes:
+    edited: set[str]
+    """The names of the declarations and macros that differ."""
+    users: list[tuple[frozenset[str], frozenset[str]]]
+
+    def reached_from(self, names: Iterable[str]) -> set[str]:
+        return with_users(names, self.users)
+
+    @cached_property
+    def affected(self) -> set[str]:
+        """The names whose meanings may differ. They include `EVERYTHING` if that is not known."""
+        return self.reached_from([*self.edited, _ANYTHING, "__LINE__", "__COUNTER__"])
+
+
+def changes(old: Source, new: Source) -> Changes:
+    before, after = (list(_parts(source)) for source in (old, new))
+    differing = set(before) ^ set(after)
+    edited = {name for _, names, _ in differing for name in names}
+    if [part for part in before if part not in differing] != [part for part in after if part not in differing]:
+        edited.add(EVERYTHING)  # a name means what is declared above it
+    return Changes(edited, [(names, uses) for _, names, uses in {*before, *after}])
+
+
+def with_users(changed: Iterable[str], parts: Iterable[tuple[Iterable[str], Iterable[str]]]) -> set[str]:
+    """These names, and those of the parts that use them, however indirectly. A part has its names and its uses."""
+    users = defaultdict(list)
+    for names, uses in parts:
+        for used in uses:
+            users[used].append(names)
+    found, waiting = set[str](), [*changed]
+    while waiting:
+        if (name := waiting.pop()) not in found:
+            found.add(name)
+            waiting += [each for names in users[name] for each in names]
+    return found
+
+
+def _parts(source: Source) -> Iterator[Part]:
+    """In the order of the file."""
+    cut = Cut(Request(source, frozenset()), [], real_llvm=False)
+    own = cut.outlines[source.path]
+    aliases = {name for piece in cut.pieces if piece.is_alias for name in piece.names}
+    for outline in cut.outlines.values():
+        placed = [(piece.lines[0], _declaration(piece, aliases)) for piece in outline.family]
+        placed += [(macro.line, _macro(macro)) for macro in macros(outline.source.text)]
+        placed += [(line, (text, frozenset([EVERYTHING]), frozenset())) for line, text in _rest(outline)]
+        yield from (part for _, part in sorted(placed, key=lambda item: item[0]))
+    headers = [outline.source.text for outline in cut.outlines.values() if outline is not own]
+    yield (*own.used_namespaces, *headers), frozenset([EVERYTHING]), frozenset()
+
+
+def _declaration(piece: Piece, aliases: set[str]) -> Part:
+    uses = piece.uses | words(" ".join(piece.conditions)) | ({piece.owner} if "this" in piece.uses else set())
+    return (
+        (piece.scope, squeezed(piece.text), *piece.conditions),
+        frozenset(_stands_for(piece, aliases)),
+        frozenset(uses),
+    )
+
+
+def _macro(macro: Macro) -> Part:
+    uses = words(macro.replacement) | ({_ANYTHING} if "##" in macro.replacement else set())
+    return repr(macro[:3]), frozenset([macro.name]), frozenset(uses)
+
+
+def _rest(outline: Outline) -> Iterator[tuple[int, str]]:
+    """By line: the directives other than `#define`, and whatever else belongs to no declaration."""
+    source = outline.source
+    for directive in directives(source.text):
+        if directive.keyword != "define":
+            yield source.text.count("\n", 0, directive.start) + 1, squeezed(directive.text)
+    between = source.spliced(0, len(source.data), [(piece.start, piece.end, "\n") for piece in outline.pieces])
+    for directive in reversed(list(directives(between))):
+        between = between[: directive.start] + between[directive.start :].replace(directive.text, "", 1)
+    yield 0, " ".join(tokens(squeezed(between)))
+
+
+def _stands_for(piece: Piece, aliases: set[str]) -> set[str]:
+    """What runs without being named goes with its class or, for an operator, with its operands' types."""
+    if piece.is_macro_call or piece.specialises_std or "_Pragma" in piece.uses:
+        return piece.names | {EVERYTHING}
+    if not (piece.is_function and piece.implicit):
+        return piece.names
+    if piece.owner and not piece.is_friend:
+        return piece.names | {piece.owner}
+    types = piece.uses_in_signature - KEYWORDS
+    return piece.names | ({EVERYTHING} if types & {"template", *aliases} else types)

@@ -1,0 +1,202 @@
+"""Chooses what some code needs out of a file and its headers."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+
+from laneproof.cxx.extract.closure import Closure, with_macros
+from laneproof.cxx.extract.standins import ASSERTS
+from laneproof.cxx.syntax.headers import in_repository, is_llvm
+from laneproof.cxx.syntax.lexical import INCLUDE, macros, words
+from laneproof.cxx.syntax.outline import Outline
+from laneproof.cxx.syntax.pieces import Piece
+from laneproof.cxx.syntax.source import Function, Source
+from laneproof.support.files import read_text
+
+_MAX_HEADERS = 200
+_MAX_COMPLETE = 3000  # declarations
+
+# Two versions of a file, or several functions of one, share their headers.
+_header = lru_cache(maxsize=2 * _MAX_HEADERS)(Source)
+_outline = lru_cache(maxsize=2 * _MAX_HEADERS)(Outline)
+
+
+@dataclass(frozen=True)
+class Request:
+    source: Source
+    names: frozenset[str]
+    """What the code to check is called, and what the harness around it uses."""
+    essential: tuple[Function, ...] = ()
+    """The functions that must compile."""
+    variables: frozenset[str] = frozenset()
+    """Names that the harness gives to variables."""
+    scope: frozenset[str] = frozenset()
+    """The classes around the code, which are needed if it may use a member."""
+    provided: frozenset[str] = frozenset()
+    """What the harness declares, so the file's own are left out."""
+    bases: dict[str, str] = field(default_factory=dict)
+    """The base that a class is given in place of its own."""
+    fields: dict[str, str] = field(default_factory=dict)
+    """Further members for a class that has members in the file but no definition."""
+    sees_layout: bool = False
+    """Whether a class that the code only points to keeps all its fields."""
+
+
+class Cut:
+    """What to keep. `left_out`, `hollow` and `pasted` grow as the compiler finds parts that cannot stand."""
+
+    def __init__(self, request: Request, folders: Sequence[Path], real_llvm: bool, search: bool = False) -> None:
+        """With `search`, a header that the folders lack is sought in the whole repository."""
+        self.request, self._want_llvm, self._search = request, real_llvm, search
+        self._folders = [Path(request.source.path).parent, *folders]
+        self.missing: dict[str, None] = {}
+        """The project's headers that are included and not found."""
+        self.lacks_llvm = False
+        """Whether one of LLVM's headers is included and not found."""
+        self.guessed: dict[str, str] = {}
+        """Those that only the search found, each with the name that it is included by."""
+        self.is_complete = False
+        """Whether all declarations stay as written, and only bodies and variables that nothing uses are left out."""
+        self.outlines: dict[str, Outline] = {}
+        self.pasted = {request.source.path}
+        """The files that are cut. Other headers are included as they are."""
+        self.real_llvm = False
+        self.left_out: set[Piece] = set()
+        self.hollow: set[Piece] = set()
+        """Functions that are kept without their bodies, and classes without their bases."""
+        self.called = set[Piece]()
+        """Functions that nothing names, but that the compiled code calls."""
+        self.dropped_includes: set[tuple[str, str]] = set()
+        """Each is an includer and a header."""
+        self.macros: dict[str, set[str]] = {}
+        self._read(request.source)
+        self.pieces = [piece for outline in self.outlines.values() for piece in outline.family]
+        self.namespaces = {("std",), ("llvm",)}.union(*[outline.namespaces for outline in self.outlines.values()])
+        self.used_namespaces = [path for outline in self.outlines.values() for path in outline.used_namespaces]
+        self.unknown_namespaces = sorted(set(map(self._guess_path, self.used_namespaces)) - self.namespaces)
+        self.namespaces |= {path[: depth + 1] for path in self.unknown_namespaces for depth in range(len(path))}
+
+    def _read(self, first: Source) -> None:
+        """Nearest headers first. One that cannot be included as it is makes its includers unfit too."""
+        sources, includers = {first.path: first}, defaultdict(list)
+        classes: dict[str, Piece | None] = {}
+        for source in (waiting := [first]):
+            outline = self.outlines[source.path] = _outline(source, classes.get(source.path))
+            for macro in macros(source.text):
+                if macro.name in ASSERTS:
+                    self.pasted.add(source.path)
+                else:
+                    self.macros.setdefault(macro.name, set()).update(
+                        words(macro.replacement) - {*(macro.parameters or ())}
+                    )
+            for include in INCLUDE.finditer(source.text):
+                spelling, name = include.groups()
+                path = self.find(source, name)
+                includers[path].append(source.path)
+                if is_llvm(name):
+                    self.real_llvm |= path is not None
+                    self.lacks_llvm |= path is None
+                elif path and path not in sources and len(sources) < _MAX_HEADERS:
+                    waiting.append(sources.setdefault(path, _header(path, read_text(path))))
+                    classes[path] = outline.class_at(include.start())
+                    self.pasted.update([path] if classes[path] else [])
+                elif not path and spelling[0] == '"':
+                    self.missing[name] = None
+                if path in self.guessed or (path is None and (spelling[0] == '"' or is_llvm(name))):
+                    self.pasted.add(source.path)
+        for path in (unfit := [*self.pasted]):
+            unfit += {includer for includer in includers[path] if includer not in self.pasted}
+            self.pasted.update(includers[path])
+
+    def find(self, source: Source, header: str) -> str | None:
+        if is_llvm(header) and not self._want_llvm:
+            return None
+        candidates = (folder / header for folder in [Path(source.path).parent, *self._folders])
+        found = next((os.path.normpath(path) for path in candidates if os.path.isfile(path)), None)
+        searching = self._search and not found and not is_llvm(header) and f'"{header}"' in source.text
+        if searching and (found := in_repository(header, source.path)):
+            self.guessed[found] = header
+        return found
+
+    def included_at(self, file: str, line: int) -> str:
+        lines = self.outlines[file].source.text.split("\n")
+        found = INCLUDE.match("".join(lines[line - 1 : line]))
+        return found[2] if found else ""
+
+    def give_up_includes(self, includes: set[tuple[str, str]]) -> None:
+        """These headers do not compile: cut every header or, failing that, do without them."""
+        if self.outlines.keys() - self.pasted:
+            self.pasted |= self.outlines.keys()
+        else:
+            self.dropped_includes |= includes
+
+    @property
+    def may_be_complete(self) -> bool:
+        """Whether it is worth trying to compile all the declarations."""
+        is_replaced = self.request.provided or self.request.bases
+        return not (self.missing or self.guessed or self.real_llvm or is_replaced) and len(self.pieces) <= _MAX_COMPLETE
+
+    def is_essential(self, piece: Piece) -> bool:
+        return any(piece.source is f.source and piece.node == f.node for f in self.request.essential)
+
+    def is_namespace(self, name: str) -> bool:
+        return any(name in path for path in self.namespaces)
+
+    def namespace_path(self, written: Sequence[str]) -> tuple[str, ...]:
+        """In full, since a using-directive may have let the file leave out the outer ones."""
+        written = tuple(written)
+        known = [path for path in self.namespaces if written and path[-len(written) :] == written]
+        return min(sorted(known), key=len, default=written)
+
+    def _guess_path(self, written: tuple[str, ...]) -> tuple[str, ...]:
+        """The prelude uses `llvm`, so a namespace that a missing header declares is found there, wherever it was."""
+        outer = self.namespace_path(written[:1])
+        return outer if outer == ("std",) else (outer if outer in self.namespaces else ("llvm", *outer)) + written[1:]
+
+    def choose(self) -> None:
+        def is_available(piece: Piece) -> bool:
+            return piece not in self.left_out and not self._provided(piece)
+
+        sees_layout = self.is_complete or self.request.sees_layout
+        self.closure = Closure(
+            self.pieces, self.macros, self.hollow, self.called, is_available, self._included_names, sees_layout
+        )
+        self.closure.close(self.request.names, self.request.scope, self.request.variables)
+        if self.is_complete:
+            return
+        if self._search or self.missing or all(piece.source is self.request.source for piece in self.kept):
+            self.pasted |= self.outlines.keys()  # whole headers take long to compile, and only their macros matter
+
+    def _included_names(self, piece: Piece) -> set[str]:
+        """The words of the lists that an enumeration, a table or a function includes."""
+        headers = INCLUDE.findall(piece.text) if "include" in piece.uses and not piece.members else []
+        paths = (self.find(piece.source, header) or "" for _, header in headers)
+        return set[str]().union(*[words(self.outlines[path].source.text) for path in paths if path in self.outlines])
+
+    def wake(self, symbols: str) -> bool:
+        """Gives their bodies to the waiting functions among these symbols. False if there are none."""
+        written = [p for p in self.pieces if p not in self.called] if self.is_complete else self.kept
+        waiting = [piece for piece in written if self.closure.is_waiting(piece) and piece not in self.hollow]
+        self.called.update(woken := [piece for piece in waiting if piece.may_be_among(symbols)])
+        return bool(woken)
+
+    @property
+    def kept(self) -> dict[Piece, None]:
+        return self.closure.kept
+
+    @property
+    def needed(self) -> set[str]:
+        return self.closure.needed
+
+    def with_macros(self, names: Iterable[str]) -> set[str]:
+        return with_macros(names, self.macros)
+
+    def _provided(self, piece: Piece) -> bool:
+        if piece.owner and piece.owner not in self.request.bases:
+            return piece.owner in self.request.provided
+        return bool(piece.names & self.request.provided) and not self.is_essential(piece)

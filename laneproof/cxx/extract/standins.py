@@ -1,0 +1,118 @@
+"""Chooses the stand-ins for LLVM's headers, and the standard headers, that some code needs."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from laneproof.cxx.syntax.lexical import line_marker, words
+from laneproof.support.files import read_text
+from laneproof.support.results import Narrowing, NarrowingKind
+
+FOLDER = Path(__file__).parent / "include"
+PLACE = "<laneproof>/"
+"""What the file name of all C++ that is ours starts with."""
+
+ASSERTS = words(
+    "assert IGC_ASSERT IGC_ASSERT_MESSAGE IGC_ASSERT_EXIT IGC_ASSERT_EXIT_MESSAGE IGC_ASSERT_UNREACHABLE "
+    "vASSERT vISA_ASSERT vISA_ASSERT_INPUT vISA_ASSERT_UNREACHABLE"
+)
+"""Stand-ins that win over a project's own macros, which may do nothing, throw, or call what has no body."""
+
+UNTESTED = words(
+    "countPopulation countTrailingZeros countLeadingZeros countTrailingOnes countLeadingOnes PowerOf2Floor "
+    "makeArrayRef ConstantFP ScalableVectorType"
+)
+"""Those that the tests cannot compare with libLLVM's: it has dropped them, or ours are only names."""
+
+_INCLUDE = re.compile(r'^#include "(\w+\.h)"$', re.M)
+_HIDDEN = re.compile(r"(?s)namespace detail \{.*?\} // namespace detail|template <(?:[^<>]|<[^<>]*>)*>\s*")
+_DECLARATION = re.compile(r"(?m)^(?:(?:struct|class|#define) (\w+)|(?=\w)(?:[^\s=]+ )+?\*?(\w+)(?:\(| = ))")
+_STANDARD = {
+    "algorithm": "min max minmax clamp sort stable_sort reverse rotate copy copy_n fill fill_n find find_if count "
+    "count_if all_of any_of none_of equal transform lower_bound upper_bound min_element max_element for_each",
+    **{name: name for name in ("array", "bitset", "deque", "list", "map", "set", "string", "string_view", "vector")},
+    **{name: name for name in ("unordered_map", "unordered_set", "variant")},
+    "cstdlib": "abs div",
+    "cstring": "memcpy memmove memset memcmp",
+    "functional": "function",
+    "iterator": "begin end size next prev distance back_inserter",
+    "limits": "numeric_limits",
+    "memory": "unique_ptr make_unique",
+    "numeric": "accumulate iota gcd lcm",
+    "optional": "optional nullopt make_optional",
+    "tuple": "tuple tie make_tuple get",
+    "type_traits": "is_same_v is_signed_v is_unsigned_v is_integral_v enable_if_t conditional_t make_unsigned_t "
+    "make_signed_t underlying_type_t",
+    "utility": "pair make_pair swap move forward exchange",
+}
+
+
+@dataclass(frozen=True)
+class Prelude:
+    text: str
+    names: list[str]
+    """The stand-ins that the code names."""
+
+    @property
+    def assumptions(self) -> tuple[str, ...]:
+        return (f"stand-ins for LLVM's {', '.join(self.names)}",) * bool(self.names)
+
+
+def prelude(wanted: Iterable[str], more: str = "", headers: Iterable[str] = ()) -> Prelude:
+    """C++ that declares, in namespace `llvm`, each of these names that has a stand-in; then `more`."""
+    offers = offered()
+    names = sorted(name for name in set(wanted) if name in offers)
+    includes = "".join(f'#include "{h}"\n' for h in ["support.h", *headers, *[offers[name] for name in names]])
+    exports = "".join(f"using standins::{name}; " for name in names if offers[name] != "errors.h")
+    seen: set[str] = set()
+    text = inlined(f"{includes}namespace llvm {{ {exports}}}\nusing namespace llvm;\n", "prelude", seen)
+    return Prelude(text + inlined(more, "stand-ins", seen), names)
+
+
+def untested(names: Iterable[str]) -> list[Narrowing]:
+    doubtful = sorted(UNTESTED.intersection(names))
+    text = f"the stand-ins for {', '.join(doubtful)}, which are not tested against LLVM, do what LLVM's do"
+    return [Narrowing(NarrowingKind.STAND_IN, text)] if doubtful else []
+
+
+def macros_among(names: Iterable[str]) -> list[str]:
+    """These come together, so one of them could hide a function of the user's."""
+    return sorted(name for name in names if offered().get(name) == "errors.h" and name not in ASSERTS)
+
+
+@cache
+def offered() -> dict[str, str]:
+    """The header of each stand-in. One is a macro, or starts a line outside namespace `detail`."""
+    offers: dict[str, str] = {}
+    for header in ("errors.h", "math.h", "casting.h", "vectors.h", "ranges.h", "apint.h", "types.h", "constants.h"):
+        names = map("".join, _DECLARATION.findall(_HIDDEN.sub("", _text(header))))
+        offers |= {name: header for name in names if name not in offers and not name.lower().startswith("laneproof")}
+    return offers
+
+
+def inlined(text: str, name: str, seen: set[str]) -> str:
+    """Our own C++ with our headers pasted in, once each, so that a saved reproducer stands alone."""
+
+    def paste(found: re.Match[str]) -> str:
+        if found[1] in seen:
+            return ""
+        seen.add(found[1])
+        resume = line_marker(PLACE + name, text.count("\n", 0, found.end()) + 1)
+        return inlined(_text(found[1]), found[1], seen) + resume
+
+    return line_marker(PLACE + name, 1) + _INCLUDE.sub(paste, text)
+
+
+def standard_includes(code: str) -> str:
+    """The standard headers that code would have got through the headers that it lacks."""
+    used = set(re.findall(r"\bstd::(\w+)", code)) | (words(code) & {"abs", "memcpy", "memmove", "memset", "memcmp"})
+    if re.search(r"\busing\s+namespace\s+std\b", code):
+        used |= words(code)
+    return "".join(f"#include <{header}>\n" for header, names in _STANDARD.items() if used & set(names.split()))
+
+
+@cache
+def _text(header: str) -> str:
+    return read_text(FOLDER / header)

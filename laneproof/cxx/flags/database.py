@@ -1,0 +1,185 @@
+"""The entries of a compile_commands.json that build a file."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
+from pathlib import Path
+from typing import Any
+
+from laneproof.cxx.clang.allowed_flags import Flags, classified
+from laneproof.cxx.flags.dialects import Command, normalised
+from laneproof.cxx.flags.includes import IncludeGraph
+from laneproof.support.errors import InputError
+from laneproof.support.files import read_text, shown_path
+
+NAME = "compile_commands.json"
+_SAMPLE = 40  # entries that vote on where a checkout has moved to
+
+_Move = tuple[Path, Path]
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    database: Path
+    number: int
+    directory: Path
+    listed_file: Path
+    command_line: str | list[str]
+    move: _Move | None = None
+    """The checkout's folder in the database, and its folder now."""
+    settings: frozenset[str] = frozenset()
+    """For a file that its source includes: the macros that the file tests, and that may be defined before it."""
+
+    def locate(self, name: str | Path) -> Path:
+        path = self.directory / str(name).replace("\\", "/") if _is_relative(name) else _rooted(name)
+        if self.move and (plain := Path(os.path.normpath(path))).is_relative_to(self.move[0]):
+            moved = self.move[1] / plain.relative_to(self.move[0])
+            return moved if os.path.exists(moved) else path
+        return path
+
+    @cached_property
+    def file(self) -> Path:
+        return self.locate(self.listed_file)
+
+    @cached_property
+    def command(self) -> Command:
+        try:
+            return normalised(self.command_line, self.locate)
+        except ValueError as error:
+            raise InputError(f"{self.database}: the command of entry {self.number} is damaged: {error}") from None
+
+    @cached_property
+    def flags(self) -> Flags:
+        return classified(self.command.words, self.locate)
+
+    @cached_property
+    def language(self) -> str:
+        """`c`, `c++` or `cuda`. A C++ driver takes a `.c` file for C++."""
+        if self.flags.language:
+            return self.flags.language
+        if self.file.suffix == ".c" and "++" not in self.command.compiler:
+            return "c"
+        return "cuda" if self.file.suffix == ".cu" else "c++"
+
+    def __str__(self) -> str:
+        return f"entry {self.number} of {shown_path(str(self.database))} ({shown_path(str(self.file))})"
+
+
+def find(file: Path | None, given: Path | None) -> Path | None:
+    """`given` is a database or its folder. Without it, the nearest above the file, or in a `build/` there."""
+    if given is not None:
+        database = given / NAME if given.is_dir() else given
+        if not database.exists():
+            raise InputError(f"-p names no compilation database: {database} does not exist")
+        return database.absolute()
+    folders = Path(os.path.abspath(file)).parents if file else []
+    return next(filter(Path.is_file, (folder / inner / NAME for folder in folders for inner in ("", "build"))), None)
+
+
+def building(file: Path, database: Path) -> list[Entry]:
+    """Those that compile the file; or else those that include it, as they do a header or a part of a unity build."""
+    entries = _located(database, file)
+    if own := _listing(file, entries):
+        return own
+    alike: dict[tuple[str, ...], list[Entry]] = {}
+    for entry in sorted(entries, key=partial(_nearness, file), reverse=True):
+        flags = entry.flags
+        alike.setdefault((*flags.honoured, *flags.refused, *flags.architectures, entry.language), []).append(entry)
+    graph, found = IncludeGraph(file), []
+    for group in alike.values():
+        sources, settings = graph.inclusion([entry.file for entry in group], group[0].flags.honoured)
+        found += [replace(entry, settings=frozenset(settings)) for entry in group if entry.file in sources[:1]][:1]
+    return found
+
+
+def neighbours(file: Path, database: Path) -> list[Entry]:
+    """For a file in no target: the entries that share the most folders with it."""
+    entries = _located(database, file)
+    nearest = max((_nearness(file, entry) for entry in entries), default=None)
+    return [entry for entry in entries if _nearness(file, entry) == nearest]
+
+
+@cache
+def _read(database: Path, version: tuple[int, int]) -> list[Entry]:
+    try:
+        listed = json.loads(read_text(database))
+        if not isinstance(listed, list):
+            raise TypeError("it is not a list")
+        return [_entry(database, number, fields) for number, fields in enumerate(listed, 1)]
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        raise InputError(f"{database} is not a compilation database: {error!r:.200}") from None
+
+
+def entries_of(database: Path) -> list[Entry]:
+    status = database.stat()
+    return _read(database, (status.st_mtime_ns, status.st_size))
+
+
+def _entry(database: Path, number: int, fields: Any) -> Entry:
+    directory, file = fields["directory"], fields["file"]
+    command = fields["arguments"] if "arguments" in fields else fields["command"]
+    texts = [directory, file, *(command if isinstance(command, list) else [command])]
+    if not all(isinstance(text, str) and "\0" not in text for text in texts):
+        raise TypeError(f"entry {number} has a field that is not text")
+    folder = database.parent / directory if _is_relative(directory) else _rooted(directory)
+    listed = folder / file.replace("\\", "/") if _is_relative(file) else _rooted(file)
+    return Entry(database, number, folder, listed, command)
+
+
+def _is_relative(name: str | Path) -> bool:
+    return not (os.path.isabs(name) or str(name)[1:3] in (":\\", ":/"))
+
+
+def _rooted(name: str | Path) -> Path:
+    """A path from Windows becomes `/C:/...`, which can then be moved like any other."""
+    return Path(name) if os.path.isabs(name) else Path("/", str(name).replace("\\", "/"))
+
+
+def _listing(file: Path, entries: Iterable[Entry]) -> list[Entry]:
+    real = file.resolve()
+    named = (entry for entry in entries if entry.listed_file.name in (file.name, real.name))
+    return [entry for entry in named if entry.file.resolve() == real]
+
+
+def _nearness(file: Path, entry: Entry) -> tuple[int, bool]:
+    theirs = Path(os.path.abspath(entry.file)).parent
+    shared = Path(os.path.commonpath([Path(os.path.abspath(file)).parent, theirs]))
+    return len(shared.parts), shared == theirs
+
+
+def _located(database: Path, file: Path) -> list[Entry]:
+    """The entries, moved to the file's checkout if they were written for another."""
+    entries = entries_of(database)
+    if _listing(file, entries) or not (move := _move(entries, file)):
+        return entries
+    return [replace(entry, move=move) for entry in entries]
+
+
+def _move(entries: Sequence[Entry], file: Path) -> _Move | None:
+    """The change of root under which the most listed files exist around `file`."""
+    folders, votes = Path(os.path.abspath(file)).parents, Counter[_Move]()
+    namesakes = [entry for entry in entries if entry.listed_file.name == file.name]
+    sample = [*namesakes[:_SAMPLE], *entries[:: len(entries) // _SAMPLE + 1]]
+    for listed in dict.fromkeys(Path(os.path.normpath(entry.listed_file)) for entry in sample):
+        moves = (
+            _widest(old, new)
+            for old in listed.parents
+            for new in folders
+            if os.path.isfile(new / listed.relative_to(old))
+        )
+        votes.update(dict.fromkeys(moves, 1))
+    # Within one checkout, a namesake in another folder is no sign of a move.
+    homes = {entry.directory for entry in sample}
+    if any(home in folders or (home.parent in folders and home == sample[0].database.parent) for home in homes):
+        return None
+    best = max(votes, key=lambda move: (votes[move], move[0] != move[1]), default=None)
+    return best if best and best[0] != best[1] else None
+
+
+def _widest(old: Path, new: Path) -> _Move:
+    while old.name and old.name == new.name:
+        old, new = old.parent, new.parent
+    return old, new

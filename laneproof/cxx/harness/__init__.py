@@ -1,0 +1,1 @@
+"""Gives a function symbolic inputs, and records its outputs."""

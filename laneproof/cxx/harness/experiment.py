@@ -1,0 +1,270 @@
+"""Runs probes on shared inputs, and makes a `Problem` of what a command asks of the runs.
+
+The first runs are narrow: inputs do not overlap, and globals have their initial values. A failure there is the user's.
+If the runs show that a narrowing could matter, the problem can be widened to runs without it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from laneproof.cxx.extract.state import Variation
+from laneproof.cxx.harness.aliasing import Overlaps, Target
+from laneproof.cxx.harness.inputs import Domain, Inputs, Targets
+from laneproof.cxx.harness.layout import Holder, PartKind, Region
+from laneproof.cxx.harness.probe import Probe, Trace, trace
+from laneproof.smt import terms as t
+from laneproof.smt.solver import Solver
+from laneproof.smt.terms import Model, Term
+from laneproof.support.errors import Unsupported
+from laneproof.support.results import Counterexample, Location, Narrowing, NarrowingKind, Result, Verdict
+from laneproof.verify.inputs import BITS, LENGTH, VALID, Path, domain_text, generic_text, path_text, smallest_first
+from laneproof.verify.problem import Obligation, Problem
+from laneproof.verify.replay import Replay, confirm
+from laneproof.verify.verdict import Outcome, decide
+
+_MAX_ROUNDS = 64
+
+
+@dataclass(frozen=True)
+class Question:
+    """What a command asks of an experiment's runs."""
+
+    obligations: list[Obligation]
+    reached: Term
+    describe: Callable[[Obligation, Model], Counterexample]
+
+
+Ask = Callable[["Experiment"], Question]
+
+
+class Experiment:
+    def __init__(self, probes: Sequence[Probe], solver: Solver, inputs: Inputs) -> None:
+        """The first probe gives the inputs their types."""
+        self.probes, self.inputs, self._solver = probes, inputs, solver
+        targets = inputs.domain.targets or tuple(Targets() for _ in probes)
+        self.runs = [trace(probe, inputs, solver, own) for probe, own in zip(probes, targets, strict=True)]
+
+    @staticmethod
+    def run(probes: Sequence[Probe], solver: Solver, domain: Domain = Domain()) -> Experiment:  # noqa: B008
+        """Lazy initialisation: the runs are repeated until the code needs no input that it was not given."""
+        for _ in range(_MAX_ROUNDS):
+            experiment = Experiment(probes, solver, Inputs(domain))
+            if domain == (domain := experiment._needed()):
+                experiment._hide_unused([o.violated for run in experiment.runs for o in run.obligations])
+                return experiment
+        raise Unsupported("the code uses too many parts of its inputs; write a check_ function", probes[0].location)
+
+    @property
+    def facts(self) -> list[Term]:
+        """What the executor knows of addresses."""
+        return [fact for run in self.runs for fact in run.assumptions]
+
+    @property
+    def has_sequences(self) -> bool:
+        return any(path[-1] == LENGTH for path in self.inputs.leaves)
+
+    @property
+    def assumptions(self) -> list[str]:
+        """What the user stated, and the stated domain."""
+        inputs = self.inputs
+        targets = {r.path for run in self.runs for r in run.regions if r.holder is Holder.POINTER}
+        certain = sorted({generic_text(path) for path in targets if (*path, VALID) not in inputs.leaves})
+        stated = (
+            [f"not null, since the code tests them only in asserts, if at all: {', '.join(certain)}"] if certain else []
+        )
+        return list(dict.fromkeys([*[line for probe in self.probes for line in probe.assumptions], *stated]))
+
+    def problem(self, ask: Ask) -> Problem:
+        question = ask(self)
+        self._hide_unused([obligation.violated for obligation in question.obligations])
+        narrowings = list(self._narrowings())
+        is_first_try = self.has_sequences and self.inputs.domain.longest is not None
+        can_widen = any(removable for _, removable in narrowings) and not (self.inputs.domain.is_wide or is_first_try)
+
+        def widened() -> Problem:
+            probes = [probe.with_whole_classes() if probe.with_whole_classes else probe for probe in self.probes]
+            domain = replace(self.inputs.domain, is_wide=True, longest=None)
+            return Experiment.run(probes, self._solver, domain).problem(ask)
+
+        return Problem(
+            question.obligations,
+            question.reached,
+            self.facts,
+            smallest_first(self.inputs.leaves),
+            {**self.inputs.enumerators, **{narrowing: None for narrowing, _ in narrowings}},
+            widened if can_widen else None,
+            question.describe,
+        )
+
+    def decide(self, name: str, ask: Ask, location: Location | None = None) -> tuple[Result, Outcome]:
+        """A refuted result has its counterexample, which is yet to be confirmed."""
+        problem = self.problem(ask)
+        outcome = decide(problem, self._solver)
+        expected = Verdict.BOUNDED if outcome.verdict is Verdict.BOUNDED else Verdict.PROVED
+        domain = domain_text(self.inputs.shown, named=outcome.verdict is not Verdict.PROVED)
+        result = outcome.record(Result(name, outcome.verdict, expected, domain, location=location))
+        result.assumptions = self.assumptions
+        if outcome.verdict is Verdict.REFUTED and outcome.obligation and outcome.model and problem.example:
+            result.counterexample = problem.example(outcome.obligation, outcome.model)
+            result.counterexample.minimal = outcome.minimal
+        return result, outcome
+
+    def confirm(self, result: Result, ask: Ask, model: Model, natively: Replay) -> Result:
+        """By a native run or, if that cannot tell, by the interpreter on this one input."""
+        hidden = [name for run in self.runs for name in run.hidden]
+
+        def native() -> bool:
+            if not (fails := natively()) and hidden:
+                raise Unsupported(f"it may depend on {hidden[0]}, which a native run does not choose")
+            return fails
+
+        given = replace(self.inputs.domain, given=self.inputs.table(model))
+        return confirm(result, native, lambda: Experiment.run(self.probes, self._solver, given).fails(ask))
+
+    def fails(self, ask: Ask) -> bool:
+        """For a domain that gives each input one value, so that no solver is needed."""
+        obligations = ask(self).obligations
+        if any(each.conclusive and each.violated is t.TRUE for each in obligations):
+            return True
+        if undecided := next((each for each in obligations if each.violated is not t.FALSE), None):
+            hidden = [name for run in self.runs for name in run.hidden]
+            raise Unsupported(f"it depends on {hidden[0]}" if hidden and undecided.conclusive else undecided.message)
+        return False
+
+    def _needed(self) -> Domain:
+        """The domain, with what these runs have shown."""
+        domain = self.inputs.domain
+        touched, nullable, varied = set(domain.touched), set(domain.nullable), set(domain.varied)
+        for run in self.runs:
+            footprint = run.footprint
+            pointers = {region.object: region.path for region in run.regions if region.holder is Holder.POINTER}
+            for objects in footprint.tested_for_null:
+                paths = {pointers[each] for each in objects if each in pointers}
+                if not (domain.targets and paths & domain.nullable):  # else the others are only what it may lead to
+                    nullable |= paths
+            for region in run.regions:
+                used = footprint.accesses.get(region.object, set()) | footprint.shown.get(region.object, set())
+                touched |= {path for path, span in region.deferred.items() if any(map(span.overlaps, used))}
+                if region.object in run.varied and len(self.runs) > 1 and region.path not in self._varied_by_all:
+                    varied.add(region.path)
+                if region.object in footprint.assumed and region.holder is Holder.GLOBAL:
+                    varied.add(region.path)
+        targets: tuple[Targets, ...] = ()
+        if domain.is_wide and (domain.targets or any(any(each.conflicts()) for each in self._overlaps)):
+            targets = tuple(map(_targets, self.runs, self._overlaps))
+        return replace(
+            domain, touched=frozenset(touched), nullable=frozenset(nullable), varied=frozenset(varied), targets=targets
+        )
+
+    @property
+    def _varied_by_all(self) -> set[Path]:
+        """The globals that are inputs of each version that has them."""
+        regions = [(region, region.object in run.varied) for run in self.runs for region in run.regions]
+        left_alone = {region.path for region, varies in regions if region.holder is Holder.GLOBAL and not varies}
+        return {region.path for region, _ in regions} - left_alone
+
+    @cached_property
+    def _overlaps(self) -> list[Overlaps]:
+        """Callers keep the promises of the first version's `__restrict`."""
+        return [
+            _overlaps(probe, run, self.probes[0].restricted) for probe, run in zip(self.probes, self.runs, strict=True)
+        ]
+
+    def _narrowings(self) -> Iterator[tuple[Narrowing, bool]]:
+        """Those that could matter to these runs, each with whether wide runs may do without it."""
+        for probe, run, overlaps in zip(self.probes, self.runs, self._overlaps, strict=True):
+            yield from ((narrowing, False) for narrowing in probe.narrowings)
+            for name in probe.partial_classes:
+                yield Narrowing(NarrowingKind.GUESSED_TYPE, f"`{name}` has only the fields that the code names"), True
+            yield from self._disjoint(overlaps)
+            yield from self._initial_values(probe, run)
+            yield from ((narrowing, False) for narrowing in _dynamic_types(run))
+        views = {region.path for run in self.runs for region in run.regions if region.holder is Holder.VIEW}
+        for path, leaf in self.inputs.shown.items():
+            is_limited = path[-1] == LENGTH and not (self.inputs.domain.is_wide and path[:-1] in views)
+            if is_limited and any(_may_touch(run, path[:-1]) for run in self.runs):
+                text = f"`{generic_text(path[:-1])}` has up to {leaf.term.hi} elements"
+                yield Narrowing(NarrowingKind.SIZE, text), path[:-1] in views
+
+    def _disjoint(self, overlaps: Overlaps) -> Iterator[tuple[Narrowing, bool]]:
+        for inner, outer in overlaps.conflicts():
+            is_tried = overlaps.is_enumerable(inner, outer)
+            if not (is_tried and self.inputs.domain.is_wide):
+                first, second = sorted(generic_text(region.path) for region in (inner, outer))
+                yield Narrowing(NarrowingKind.ALIASING, f"`{first}` and `{second}` do not overlap in memory"), True
+
+    def _initial_values(self, probe: Probe, run: Trace) -> Iterator[tuple[Narrowing, bool]]:
+        footprint = run.footprint
+        for region in run.regions:
+            target, symbol = region.object, run.symbols.get(region.object)
+            if symbol is None or not footprint.accesses.get(target):
+                continue
+            is_written = bool(footprint.writes.get(target))
+            # What is left in a variable that the harness cannot name is not compared, and a later call could see it.
+            is_covered = target in run.varied and not (is_written and len(self.runs) > 1 and not region.parts)
+            if not is_covered and (is_written or probe.globals.variation(symbol) is not Variation.NONE):
+                yield Narrowing(NarrowingKind.STATE, f"`{path_text(region.path)}` has its initial value"), True
+
+    def _hide_unused(self, terms: list[Term]) -> None:
+        """Members of `this` that the code never touches, and floats that it only copies."""
+        inputs = self.inputs
+        if not any(path[0] == "this" or path[-1] == BITS for path in inputs.leaves):
+            return
+        members: dict[Path, bool] = {}
+        for run in self.runs:
+            for region in run.regions:
+                for part in region.parts if region.path == ("this",) else ():
+                    is_used = run.footprint.touches(region.object, part.span)
+                    members[part.path[:2]] = members.get(part.path[:2], False) or is_used
+        mentioned = set(t.walk(terms))
+        inputs.unused = {
+            path
+            for path, leaf in inputs.leaves.items()
+            if leaf.term not in mentioned and (path[-1] == BITS or not members.get(path[:2], True))
+        }
+
+
+def _overlaps(probe: Probe, run: Trace, restricted: frozenset[str]) -> Overlaps:
+    def is_exposed(region: Region) -> bool:
+        if region.holder is Holder.GLOBAL:
+            symbol = run.symbols.get(region.object)
+            return symbol is None or probe.globals.may_be_pointed_to(symbol)
+        if region.holder in (Holder.VALUE, Holder.ARRAY) and region.path[-1] in probe.buffers:
+            return False
+        return region.is_indirect or (region.holder is Holder.VALUE and region.path[0] in probe.exposed)
+
+    has_pointers = any(region.is_indirect for region in run.regions)
+    regions = list(filter(is_exposed, run.regions)) if has_pointers else []
+    return Overlaps(
+        regions,
+        run.footprint,
+        restricted={r for r in regions if r.is_indirect and len(r.path) == 1 and r.path[0] in restricted},
+        read_only={r for r in regions if r.object in run.symbols and probe.globals.is_read_only(run.symbols[r.object])},
+        is_typed=probe.program.options.strict_aliasing,
+    )
+
+
+def _targets(run: Trace, overlaps: Overlaps) -> Targets:
+    inputs = (region for region in run.regions if region.holder is not Holder.GLOBAL)
+    return {region.key: [Target("", region.object, 0, t.TRUE), *overlaps.targets(region)] for region in inputs}
+
+
+def _may_touch(run: Trace, path: Path) -> bool:
+    """A part that was copied into an optional is no longer where it was made."""
+    places = [(region, part) for region in run.regions for part in region.parts if part.path == path]
+    return any(
+        region.holder is Holder.COPY or run.footprint.touches(region.object, part.span) for region, part in places
+    )
+
+
+def _dynamic_types(run: Trace) -> Iterator[Narrowing]:
+    """Another file may derive a class from any that has virtual functions, so no run can try them all."""
+    for region in run.regions:
+        for part in region.parts if region.is_indirect else ():
+            is_own = part.kind is PartKind.VIRTUALS and part.path == region.path
+            if is_own and run.footprint.touches(region.object, part.span):
+                text = f"`{generic_text(region.path)}` is of its declared class, so no override is called"
+                yield Narrowing(NarrowingKind.DYNAMIC_TYPE, text)

@@ -1,0 +1,127 @@
+"""What the checked code reads, writes and compares, as the executor sees it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import product
+
+from laneproof.cxx.extract.standins import PLACE
+from laneproof.cxx.harness.layout import Span
+from laneproof.cxx.harness.subject import ASSUME
+from laneproof.execute.memory.objects import Object
+from laneproof.execute.memory.values import Pointer, Value, options
+from laneproof.execute.source import failures
+from laneproof.execute.source.decode import Code
+from laneproof.execute.source.state import State
+from laneproof.ir import values as ir
+from laneproof.smt import terms as t
+from laneproof.smt.terms import Term
+from laneproof.verify.problem import FailureKind
+
+_PROBE = PLACE + "probe.h"
+_IMPLICIT_TESTS = ("cast.", "delete.", "new.")  # how clang names the blocks behind its own tests for null
+
+
+class Footprint:
+    """An `Observer` of the executor. What `probe.h` does, to make inputs and show outputs, is kept apart."""
+
+    def __init__(self) -> None:
+        self.accesses: dict[Object, set[Span]] = defaultdict(set)
+        self.writes: dict[Object, dict[Span, Term]] = defaultdict(dict)
+        """Each with the condition under which it happens."""
+        self.shown: dict[Object, set[Span]] = defaultdict(set)
+        self.assumed: set[Object] = set()
+        """What `--assume` reads."""
+        self.compared_pairs: set[frozenset[Object]] = set()
+        self.tested_for_null: set[frozenset[Object]] = set()
+        """For each test, the objects that the pointer may lead to."""
+
+    def accessed(self, state: State, places: Sequence[tuple[Term, Object, int]], size: int, is_write: bool) -> None:
+        observed = [place for place in places if place[1].is_observed]
+        if not is_write:  # the stack is slow to make, and a repeated read tells nothing new
+            observed = [place for place in observed if (place[2], size) not in self.accesses.get(place[1], ())]
+        files = {frame.file for frame in state.run.stack(state)} if observed else set()
+        is_ours = _PROBE in files
+        for when, target, offset in observed:
+            span = Span(offset, size)
+            if is_ours and not is_write:
+                self.shown[target].add(span)
+            elif not is_ours:
+                self.accesses[target].add(span)
+                if ASSUME in files:
+                    self.assumed.add(target)
+                    state.refuse(when if is_write else t.FALSE, f"{ASSUME} changes {target.name}")
+                if is_write:
+                    earlier = self.writes[target].get(span, t.FALSE)
+                    self.writes[target][span] = t.or_(earlier, t.and_(state.guard.term, when))
+
+    def compared(self, state: State, a: Value, b: Value) -> None:
+        left, right = ({p.object for _, p in options(side) if isinstance(p, Pointer)} for side in (a, b))
+        test = state.at
+        if not any(each.is_observed for each in left | right) or not test or "nosanitize" in test.metadata:
+            return
+        if _is_ours(state):
+            return
+        self.compared_pairs.update(frozenset(pair) for pair in product(left, right))
+        for tested, other, others in ((left, b, right), (right, a, left)):
+            # To compare two inputs, one of which may be null, is no test of the other.
+            may_be_null = any(not isinstance(value, Pointer) for _, value in options(other))
+            is_test = may_be_null and not any(each.is_observed for each in others)
+            if is_test and frozenset(tested) not in self.tested_for_null and _handles_null(state.run.code, test):
+                self.tested_for_null.add(frozenset(tested))
+
+    def touches(self, target: Object, span: Span) -> bool:
+        return any(map(span.overlaps, self.accesses.get(target, ())))
+
+
+def _is_ours(state: State) -> bool:
+    return any(frame.file == _PROBE for frame in state.run.stack(state))
+
+
+def _handles_null(code: Code, test: ir.Instruction) -> bool:
+    """Whether a comparison with null is the program's own, and a null pointer does not just fail an assert."""
+    if test.op != "icmp" or test.predicate not in ("eq", "ne"):
+        return True
+    blocks = code.function.blocks
+    block = next(block for block in blocks.values() if any(each is test for each in block.instructions))
+    start = next(index for index, each in enumerate(block.instructions) if each is test) + 1
+    known, previous = {test.name: int(test.predicate == "eq")}, ""
+
+    def value(operand: ir.Value) -> int | None:
+        return operand.bits if isinstance(operand, ir.Scalar) else known.get(getattr(operand, "name", ""))
+
+    for _ in blocks:  # follows the way that a null pointer takes, for as long as that alone decides it
+        *body, jump = block.instructions[start:]
+        for instruction in body:
+            operands = list(map(value, instruction.operands))
+            if instruction.op == "phi":
+                operands = [operands[list(instruction.labels).index(previous)]]
+            elif (instruction.callee_name or "").startswith("llvm.expect."):
+                operands = operands[:1]
+            elif instruction.op not in ("zext", "xor", "icmp"):
+                return not _fails_an_assert(code, instruction)
+            if (result := _folded(instruction, operands)) is not None:
+                known[instruction.name] = result
+        taken = value(jump.operands[0]) if jump.operands else 1
+        if jump.op != "br" or taken is None:
+            return True
+        if not previous and any(label.startswith(_IMPLICIT_TESTS) for label in jump.labels):
+            return False
+        previous, block, start = block.name, blocks[jump.labels[not taken]], 0
+    return True
+
+
+def _folded(instruction: ir.Instruction, operands: list[int | None]) -> int | None:
+    match instruction.op, operands:
+        case _, [int(only)]:
+            return only
+        case "xor", [int(a), int(b)]:
+            return a ^ b
+        case "icmp", [int(a), int(b)] if instruction.predicate in ("eq", "ne"):
+            return int((a == b) == (instruction.predicate == "eq"))
+    return None
+
+
+def _fails_an_assert(code: Code, instruction: ir.Instruction) -> bool:
+    if failures.is_failure(code.program, instruction):
+        return failures.kind(instruction) is FailureKind.ASSERTION
+    return instruction.callee_name == "laneproof_fail"

@@ -1,0 +1,122 @@
+"""Wraps a subject in the C++ that reaches it: its scope, the fields of its types, and the state that it shares."""
+
+import re
+
+from laneproof.cxx.extract.cutter import Cut, Request
+from laneproof.cxx.extract.state import variables
+from laneproof.cxx.extract.writer import if_compiled, within
+from laneproof.cxx.harness.parts import class_parts, parts_of_types, qualified
+from laneproof.cxx.harness.subject import OURS, Subject
+from laneproof.cxx.syntax import trees
+from laneproof.cxx.syntax.lexical import line_marker, words
+from laneproof.cxx.syntax.pieces import Piece
+from laneproof.cxx.syntax.trees import Variable, text_of
+from laneproof.support.errors import Unsupported
+
+ENTRY = "laneproof_entry"
+
+
+class Harness:
+    def __init__(self, subject: Subject) -> None:
+        self.subject = subject
+        function = subject.function
+        self._scope = tuple(function.qualified_name.split("::")[:-1])
+        further = [v for v in subject.conditions.variables if v.name not in subject.bound]
+        self._fields = [v for v in further if re.search(rf"\bthis\s*->\s*{v.name}\b", text_of(function.node))]
+        self._globals = [v for v in further if v not in self._fields]
+        types = words(" ".join(variable.type for variable in subject.inputs))
+        self.request = Request(
+            function.source,
+            frozenset(
+                words(re.sub(r"laneproof::\w+|#line", "", subject.code)).union(
+                    *[words(variable.type) for variable in further], [function.name] * ("function" in subject.chosen_by)
+                )
+            ),
+            (function,),
+            frozenset(subject.bound | {variable.name for variable in further}) - types,
+            scope=frozenset(self._scope),
+            fields={owner: "".join(map(_definition, self._fields)) for owner in self._scope[-1:]},
+        )
+
+    def before(self, cut: Cut) -> str:
+        """Each `--var` that nothing in the file declares."""
+        probe = f'#define LANEPROOF_CALLS_VIRTUALS {calls_virtuals(cut):d}\n#include "probe.h"'
+        return probe + line_marker("--var", 1) + "".join(map(_definition, self._undeclared(cut)))
+
+    def after(self, cut: Cut) -> str:
+        """The subject becomes a member of a class that derives from its own, so that names mean what they did."""
+        self._require_same_macros(cut)
+        owner, text, changing = self._owner(cut), OURS, variables(cut)
+        text += "".join(if_compiled(cut, piece, _defined(piece)) for piece in changing if "extern" in piece.uses)
+        if owner and not any(self._scope[-1] in (*piece.type_name, piece.owner) for piece in cut.kept):
+            text += within(self._scope[:-1], f"struct {self._scope[-1]} {{{self.request.fields[self._scope[-1]]}}};")
+        parts = list(parts_of_types(cut, {v.name: v.type for v in self._globals if v.type.endswith("]")}))
+        text += within(("laneproof",), "".join(if_compiled(cut, piece, listed) for piece, listed in parts))
+        text += within(("laneproof",), self.subject.specialisations)
+        if owner and not any(piece.type_name[-1:] == self._scope[-1:] for piece, _ in parts):
+            visits = "".join(f"LANEPROOF_FIELD({field.name})" for field in self._fields)
+            text += within(("laneproof",), class_parts("", owner, visits))
+
+        def for_state(function: str) -> str:
+            calls = [f'laneproof::{function}("{v.name}", ::{v.name}, true);' for v in self._undeclared(cut)]
+            for piece in changing:
+                always = str(bool(piece.option_type)).lower()  # a command-line option may be set to anything
+                for name in [qualified(piece, declared) for declared in piece.declared]:
+                    calls += [
+                        if_compiled(cut, piece, f'laneproof::{function}("{self._label(name)}", {name}, {always});')
+                    ]
+            return "".join(calls)
+
+        fill, show = for_state("vary"), for_state("show_if_varied")
+        kind = f"{'const ' * self.subject.function.is_const}{owner}"
+        text += f"\n#define LANEPROOF_THIS {f'(({kind} *)this)->' * bool(owner)}\n"
+        if owner:
+            show += f'laneproof::show_written<{kind} &>("this", *({owner} *)this);'
+        body = fill + self.subject.code + show * self.subject.shows_state
+        namespaces = cut.namespace_path([name for name in self._scope if cut.is_namespace(name)])
+        is_union = any(piece.is_union and piece.type_name[-1:] == self._scope[-1:] for piece in cut.kept)
+        base = f" : {owner}" if owner and not is_union else ""
+        text += within(namespaces, f"\nstruct LaneproofHarness{base} {{ void laneproof_run() {{{body}}} }};")
+        harness = "::".join(["", *namespaces, "LaneproofHarness"])
+        made = f'(({harness} &)laneproof::any<{owner} &>("this"))' if owner else f"{harness}()"
+        return f'{text}\nextern "C" bool {ENTRY}() {{ return {made}.laneproof_run(), false; }}\n'
+
+    def _label(self, name: str) -> str:
+        """A global's name as an input. It keeps its leading `::` only where a local or the result has that name."""
+        return name if name[2:] in {"result", *self.subject.bound} else name[2:]
+
+    def _require_same_macros(self, cut: Cut) -> None:
+        """Lines are compiled at the end of their file."""
+        source, last = self.subject.function.source, self.subject.chosen_by.get("lines", [0])[-1]
+        later = source.text.split("\n", last)[-1] if last else ""
+        changed = set(re.findall(r"(?m)^[ \t]*#[ \t]*(?:define|undef)[ \t]+(\w+)", later))
+        if clash := changed & cut.with_macros(words(self.subject.text)):
+            reason = f"the macro {min(clash)} is changed after these lines; use --function"
+            raise Unsupported(reason, self.subject.location)
+
+    def _owner(self, cut: Cut) -> str:
+        """The class that the subject is a member of, if it makes use of that."""
+        if not self._scope or self._scope[-1] not in cut.needed:
+            return ""
+        in_class = any(node.type in trees.CLASSES for node in self.subject.function.enclosing)
+        if cut.is_namespace(self._scope[-1]) and not in_class:
+            return ""
+        defined = [piece for piece in cut.kept if piece.type_name[-1:] == (self._scope[-1],)]
+        name = qualified(defined[0], defined[0].type_name) if len(defined) == 1 else "::".join(["", *self._scope])
+        return name + self.subject.owner_arguments
+
+    def _undeclared(self, cut: Cut) -> list[Variable]:
+        declared = {name for piece in cut.kept for name in piece.names}
+        return [variable for variable in self._globals if variable.name not in declared]
+
+
+def calls_virtuals(cut: Cut) -> bool:
+    return any(piece.is_virtual and not piece.is_constructor for piece in cut.closure.in_use)
+
+
+def _definition(variable: Variable) -> str:
+    return f"using laneproof_{variable.name} = {variable.type}; laneproof_{variable.name} {variable.name};"
+
+
+def _defined(piece: Piece) -> str:
+    return within(piece.scope, "".join(f"decltype({name[-1]}) {name[-1]};" for name in piece.declared))

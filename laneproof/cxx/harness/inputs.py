@@ -1,0 +1,79 @@
+"""The inputs that the runs of one experiment share, and how widely they range."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from laneproof.cxx.harness.aliasing import Target
+from laneproof.smt import terms as t
+from laneproof.smt.terms import Model, Term
+from laneproof.support.results import Narrowing, NarrowingKind
+from laneproof.verify.inputs import TARGET, VALID, Leaf, Path, generic_text, nested, path_text
+
+Targets = dict[tuple[Path, str], list[Target]]
+"""For one probe, by `Region.key`."""
+
+
+@dataclass(frozen=True)
+class Domain:
+    """How to make the inputs. The sets grow with what runs show of the code."""
+
+    longest: int | None = None
+    """A tighter limit on sequences than the harness's."""
+    is_wide: bool = False
+    """Inputs may overlap, globals and statics hold anything, and a view has any length."""
+    touched: frozenset[Path] = frozenset()
+    """The parts that are made only on demand, and that the code reads or writes."""
+    nullable: frozenset[Path] = frozenset()
+    """The pointers that the code tests."""
+    varied: frozenset[Path] = frozenset()
+    """The globals that some version writes, or that `--assume` speaks of."""
+    targets: tuple[Targets, ...] = ()
+    given: Mapping[str, int] | None = None
+    """For a replay: each input's one value, as `Inputs.table` gives them."""
+
+    def gives(self, path: Path) -> bool:
+        """Whether `given` has a value for this, or for a part of it."""
+        name = path_text(path)
+        return any(key == name or key.startswith((f"{name}.", f"{name}[")) for key in self.given or ())
+
+
+@dataclass
+class Inputs:
+    """Two versions of a function that are given the same `Inputs` run on the same values."""
+
+    domain: Domain
+    leaves: dict[Path, Leaf] = field(default_factory=dict)
+    pointers: set[Path] = field(default_factory=set)
+    flags: dict[Path, int] = field(default_factory=dict)
+    """The enumerations that have an `operator|`, each with all its enumerators' bits."""
+    unused: set[Path] = field(default_factory=set)
+    """The leaves that the code has no use for, and that a reader would not miss."""
+
+    @property
+    def shown(self) -> dict[Path, Leaf]:
+        return {path: leaf for path, leaf in self.leaves.items() if path not in self.unused}
+
+    @property
+    def enumerators(self) -> dict[Narrowing, Term]:
+        found: dict[Narrowing, Term] = {}
+        for path, leaf in self.shown.items():
+            if path in self.flags:
+                text = "is a combination of its enumerators"
+                within = t.eq(t.bvand(leaf.bits(64), t.const(~self.flags[path], 64)), t.const(0, 64))
+            elif leaf.labels and path[-1] != TARGET:
+                text = "is one of its enumerators"
+                within = t.or_(*[t.eq(leaf.bits(), t.const(n, leaf.bits().sort)) for n in leaf.labels])
+            else:
+                continue
+            narrowing = Narrowing(NarrowingKind.ENUMERATORS, f"`{generic_text(path)}` {text}")
+            found[narrowing] = t.and_(found.get(narrowing, t.TRUE), within)
+        return found
+
+    def values(self, model: Model) -> dict[str, Any]:
+        return nested(self.shown, model)
+
+    def table(self, model: Model) -> dict[str, int]:
+        """For a native run."""
+        pointers = {path_text((*path, VALID)): 1 for path in sorted(self.pointers, key=str)}
+        return pointers | {path_text(path): leaf.number(model) for path, leaf in self.leaves.items()}

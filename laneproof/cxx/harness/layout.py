@@ -1,0 +1,78 @@
+"""Where a harness's inputs lie in memory: its objects, and the parts of each."""
+
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import NamedTuple
+
+from laneproof.execute.memory.objects import Object
+from laneproof.smt.terms import Term
+from laneproof.verify.inputs import Path
+
+INTEGER = "integer"
+"""The name that `probe.h` gives every integer type but bool."""
+
+
+class Holder(IntEnum):
+    """How the code gets at an object. `probe.h` has the same numbers."""
+
+    VALUE = 0
+    COPY = 1  # it is copied into an optional or a sequence
+    REFERENCE = 2
+    POINTER = 3
+    VIEW = 4
+    ARRAY = 5
+    GLOBAL = 6
+
+
+class PartKind(IntEnum):
+    """`probe.h` has the same numbers."""
+
+    DATA = 0
+    POINTER = 1
+    REFERENCE = 2
+    UNTYPED = 3  # it may hold an object of any type
+    VIRTUALS = 4  # the pointer to the virtual functions
+
+
+class Span(NamedTuple):
+    offset: int
+    size: int
+
+    def overlaps(self, other: "Span") -> bool:
+        return self.offset < other.offset + other.size and other.offset < self.offset + self.size
+
+    def contains(self, other: "Span") -> bool:
+        return self.offset <= other.offset and other.offset + other.size <= self.offset + self.size
+
+
+class Part(NamedTuple):
+    path: Path
+    type: str
+    span: Span
+    kind: PartKind
+
+
+@dataclass(eq=False)
+class Region:
+    """An object that holds an input, or a global."""
+
+    object: Object
+    path: Path
+    type: str
+    holder: Holder
+    parts: dict[Part, Term] = field(default_factory=dict)
+    """Each with the condition under which it exists."""
+    deferred: dict[Path, Span] = field(default_factory=dict)
+    """The parts that have no value until the code is seen to touch them."""
+    opaque: set[Span] = field(default_factory=set)
+    """The parts that can be given none."""
+
+    @property
+    def key(self) -> tuple[Path, str]:
+        """A pointer and its target have one path, so the type tells them apart."""
+        return self.path, self.type
+
+    @property
+    def is_indirect(self) -> bool:
+        """Whether the caller chooses its address."""
+        return Holder.REFERENCE <= self.holder <= Holder.ARRAY

@@ -1,0 +1,83 @@
+"""Runs a harness natively on given inputs. No solver is involved."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from laneproof.cxx.clang.native import how_to_build, run_native
+from laneproof.cxx.extract.standins import inlined
+from laneproof.cxx.harness.probe import Probe
+from laneproof.cxx.syntax.lexical import quoted
+from laneproof.smt.terms import Model
+from laneproof.support.errors import InputError, Unsupported
+from laneproof.verify.inputs import Leaf, Path, path_text
+
+Call = tuple[str, Mapping[str, int]]
+"""An entry of the harness, and its inputs by path."""
+
+_ENDING = re.compile(r"(?m)^laneproof: ended with (\d+)$")
+_OUR_LINES = re.compile(r"\n?laneproof: .*\n")
+_HALF = (1 << 64) - 1
+
+
+@dataclass(frozen=True)
+class Outcome:
+    begun: bool
+    """The inputs meet the assumptions."""
+    died: bool
+    stopped: bool
+    """It reported a fatal error."""
+    accepted: bool
+    """The entry returned true."""
+    outputs: dict[str, int]
+    """The bits of each output, by path."""
+    ending: tuple[str, str, str]
+    """Its exit status, and what the code printed to stdout and stderr."""
+
+    @property
+    def failed(self) -> bool:
+        return self.begun and self.died
+
+    def matches(self, outputs: Mapping[Path, Leaf], model: Model) -> bool:
+        """Whether it ran to its end with the outputs that the symbolic run has on this model."""
+        wanted = {path_text(path): leaf.number(model) for path, leaf in outputs.items() if model[leaf.guard]}
+        return self.begun and not self.failed and self.outputs == wanted
+
+
+def program(probe: Probe, calls: Sequence[Call], detail: Any = None) -> str:
+    """C++ that stands alone."""
+    text = '#include "native.h"\nnamespace laneproof::saved {\n'
+    text += "".join(f'extern "C" bool {entry}();\n' for entry in dict(calls))
+    for n, (_, values) in enumerate(calls):
+        rows = "".join(f"{{{quoted(path)}, {x & _HALF}u, {x >> 64 & _HALF}u}}, " for path, x in values.items())
+        text += f"const Input inputs{n}[] = {{{rows}{{}}}};\n"
+    run = "laneproof::run" if len(calls) == 1 else "laneproof::run_apart"
+    text += "}\nint main() {\n"
+    text += "".join(f"  {run}(laneproof::saved::{e}, laneproof::saved::inputs{n});\n" for n, (e, _) in enumerate(calls))
+    main = inlined(text + "}\n", "main", set())
+    built = probe.program
+    return f"{how_to_build(built.file, built.options, detail)}\n#define LANEPROOF_NATIVE 1\n{built.text}{main}"
+
+
+def run(probe: Probe, calls: Sequence[Call], detail: Any = None) -> list[Outcome]:
+    """Raises `Unsupported` with the reason why it cannot be run."""
+    built = probe.program
+    if not built.options.replay:
+        raise Unsupported("--no-replay was given")
+    try:
+        done = run_native(program(probe, calls, detail), built.file, built.options, detail)
+    except InputError as error:
+        raise Unsupported(f"it does not build natively ({error})") from None
+    if found := re.search(r"(?m)^laneproof: not modelled: (.*)", done.stdout):
+        raise Unsupported(f"{found[1]} is not modelled")
+    parts = [done.stdout, str(done.status), ""] if len(calls) == 1 else _ENDING.split(done.stdout)
+    if done.status is None or len(parts) != 2 * len(calls) + 1:
+        raise Unsupported("the native run did not end")
+    return [_outcome(printed, status, done.stderr) for printed, status in zip(parts[:-1:2], parts[1::2], strict=True)]
+
+
+def _outcome(printed: str, status: str, errors: str) -> Outcome:
+    outputs = {path: int(number, 16) for path, number in re.findall(r"(?m)^laneproof: (\S+) = (-?0x\w+)$", printed)}
+    begun, stopped, accepted = (f"laneproof: {word}" in printed for word in ("begun", "stopped", "accepted"))
+    return Outcome(begun, status != "0", stopped, accepted, outputs, (status, _OUR_LINES.sub("", printed), errors))

@@ -1,0 +1,77 @@
+"""Tells `probe.h` the fields of each class, which C++ cannot list by itself."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from laneproof.cxx.extract.cutter import Cut
+from laneproof.cxx.syntax import trees
+from laneproof.cxx.syntax.pieces import Piece
+from laneproof.cxx.syntax.trees import text_of
+
+_UNNAMED = ("class", "typename", "int", "unsigned", "unsigned int", "bool", "size_t")
+
+
+def qualified(piece: Piece, name: tuple[str, ...]) -> str:
+    return "::".join(["", *piece.scope, *name])
+
+
+def parts_of_types(cut: Cut, buffers: Mapping[str, str]) -> Iterator[tuple[Piece, str]]:
+    """For each class, the specialisation that lists its fields. `buffers` has what pointers lead to."""
+    for piece in cut.kept:
+        kind, name = piece.defined_type, qualified(piece, piece.type_name)
+        if piece.members and not piece.type_name and piece.is_variable and (piece.parent or piece).type_name:
+            name = f"Bare<decltype({qualified(piece, piece.declared[0])})>"  # `struct { ... } bits;`
+        elif not piece.type_name:
+            continue
+        if not kind or piece.is_in_template:
+            continue
+        if kind.type != "enum_specifier" and "<" not in text_of(kind.child_by_field_name("name")):
+            listed = piece.node.parent.child_by_field_name("parameters") if piece.node.parent else None
+            parameters = [text_of(node).partition("=")[0].strip() for node in listed.named_children] if listed else []
+            parameters = [f"{text} T{n}" if text in _UNNAMED else text for n, text in enumerate(parameters)]
+            arguments = [re.findall(r"\w+", text)[-1] + "..." * ("..." in text) for text in parameters]
+            full = f"{name}<{', '.join(arguments)}>" if arguments else name
+            yield piece, class_parts(", ".join(parameters), full, "".join(_visits(piece, cut, buffers)))
+
+
+def class_parts(parameters: str, name: str, visits: str) -> str:
+    fields, bases = " ".join(re.findall(r"LANEPROOF_[A-Z]+\((\w+)", visits)), visits.count("visit_base<")
+    listed = f'laneproof::listed(place, whole, "{fields}", {bases}, same<V, Show>);'
+    listed = f"if constexpr (same<V, Fill> || same<V, Show>) {listed}"
+    each = f"template <class V, class Whole> static void each(int place, Whole &whole) {{{listed}{visits}}}"
+    return f"\ntemplate <{parameters}> struct Parts<{name}> {{ {each} }};"
+
+
+def _visits(piece: Piece, cut: Cut, buffers: Mapping[str, str]) -> Iterator[str]:
+    if piece.is_union:
+        plain = not any("*" in member.text for member in piece.family() if member.is_variable and member.parent)
+        yield "visit_bits<V>(place, whole);" if plain else "V::opaque(place, whole);"
+        return
+    for base in piece.bases if piece not in cut.hollow else ():
+        yield f"visit_base<V>(place, (typename Whole::{base} &)whole);"
+    yield from _fields(piece, cut, buffers, shared=False)
+
+
+def _fields(piece: Piece, cut: Cut, buffers: Mapping[str, str], *, shared: bool) -> Iterator[str]:
+    """An unnamed union's members are set in turn, if the code names them, each to any bits."""
+    members = [
+        member for member in cut.closure.members[piece] if not member.is_function and "static" not in member.uses
+    ]
+    if piece.is_union:
+        named = [m for m in members if any(cut.closure.is_named(each) for each in m.family())]
+        yield from (f"LANEPROOF_OPAQUE({name})" for m in members if m not in named for name in m.names)
+        members, shared = named, shared or len(named) > 1
+    for member in members:
+        if member.is_variable:
+            for name in filter(text_of, trees.declared_names(member.node)):  # padding has no name
+                yield _visit(text_of(name), trees.bit_width(name), buffers, shared=shared)
+        elif member.defined_type and not member.type_name:
+            yield from _fields(member, cut, buffers, shared=shared)
+
+
+def _visit(field: str, width: str, buffers: Mapping[str, str], *, shared: bool) -> str:
+    if width:
+        return f"LANEPROOF_BITS({field}, {width}, {shared:d})"
+    if shared:
+        return f"LANEPROOF_SHARED({field})"
+    return f"LANEPROOF_BUFFER({field}, {buffers[field]})" if field in buffers else f"LANEPROOF_FIELD({field})"

@@ -1,0 +1,147 @@
+"""Runs a generated harness symbolically."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from laneproof.cxx.clang.driver import is_library
+from laneproof.cxx.clang.program import Program
+from laneproof.cxx.extract.standins import PLACE
+from laneproof.cxx.extract.state import Globals
+from laneproof.cxx.harness.footprint import Footprint
+from laneproof.cxx.harness.hooks import Watcher
+from laneproof.cxx.harness.inputs import Inputs, Targets
+from laneproof.cxx.harness.layout import Region
+from laneproof.cxx.harness.subject import ASSUME, ENSURE
+from laneproof.cxx.harness.transcript import Transcript
+from laneproof.cxx.syntax.source import Source
+from laneproof.execute.memory.objects import Object
+from laneproof.execute.source.calls import Hook
+from laneproof.execute.source.executor import execute
+from laneproof.smt import terms as t
+from laneproof.smt.solver import Solver
+from laneproof.smt.terms import Term
+from laneproof.support.results import Location, Narrowing
+from laneproof.verify.inputs import Leaf, Path
+from laneproof.verify.problem import FailureKind, Obligation
+
+STAND_IN_HOOKS: dict[str, Hook] = {
+    "laneproof_fail": lambda call: call.fail(t.TRUE, call.string(0)),
+    "laneproof_stop": lambda call: call.fail(t.TRUE, call.string(0), kind=FailureKind.STOP),
+    "laneproof_unsupported": lambda call: call.fail(t.TRUE, f"{call.string(0)} is not modelled", conclusive=False),
+    "laneproof_uniqued": lambda call: call.mark(0, "laneproof_same"),
+}
+"""What any code that includes our stand-ins needs."""
+
+
+def users_frames(frames: Iterable[Location]) -> list[Location]:
+    return [frame for frame in frames if not frame.file.startswith((PLACE, "--")) and not is_library(frame.file)]
+
+
+def _frames(obligation: Obligation) -> list[Location]:
+    return [*filter(None, [obligation.location]), *obligation.stack]
+
+
+def at_users_line(obligation: Obligation, fallback: Location) -> Obligation:
+    """A failure inside a stand-in or a library belongs to the line that called it."""
+    frames, message = users_frames(_frames(obligation)) or [fallback], obligation.message
+    frames = [replace(f, function=fallback.function) if f.function == "laneproof_run" else f for f in frames]
+    kind = obligation.kind
+    if any(frame.file == ENSURE for frame in _frames(obligation)) and kind is not FailureKind.POSTCONDITION:
+        message, kind = f"{ENSURE} cannot be evaluated: {message}", FailureKind.POSTCONDITION
+    return replace(obligation, message=message, kind=kind, location=frames[0], stack=tuple(frames[1:]))
+
+
+@dataclass(frozen=True)
+class Probe:
+    """A compiled harness."""
+
+    program: Program
+    entry: str
+    location: Location
+    assumptions: tuple[str, ...] = ()
+    narrowings: tuple[Narrowing, ...] = ()
+    """Those of the cut and the subject, which no input can try away."""
+    source: Source | None = None
+    """The file that it was cut from."""
+    buffers: frozenset[str] = frozenset()
+    """The arrays that `--var` gives, which are distinct."""
+    exposed: frozenset[str] = frozenset()
+    """The local variables that a pointer among the inputs may lead to."""
+    restricted: frozenset[str] = frozenset()
+    """The parameters that are `__restrict`."""
+    partial_classes: tuple[str, ...] = ()
+    """Those that the cut gave only the fields that the code names."""
+    with_whole_classes: Callable[[], "Probe"] | None = None
+
+    records_output: bool = False
+    """Whether what it prints is compared."""
+
+    @cached_property
+    def globals(self) -> Globals:
+        return Globals(self.program, self.source)
+
+
+@dataclass(frozen=True)
+class Trace:
+    domain: Term
+    """True on the inputs that meet the assumptions."""
+    obligations: list[Obligation]
+    ended: Term
+    outputs: dict[Path, Leaf]
+    assumptions: list[Term]
+    """What the executor knows of addresses."""
+    hidden: list[str]
+    """Unknowns that are not inputs, such as volatile reads."""
+    footprint: Footprint
+    regions: list[Region]
+    symbols: dict[Object, str]
+    """The user's globals."""
+    varied: set[Object]
+    """The globals that are inputs."""
+    transcript: Transcript
+
+    @cached_property
+    def stops(self) -> Term:
+        """It ends the program on purpose, which is behaviour like any other."""
+        return t.or_(*[o.violated for o in self.obligations if o.conclusive and o.kind is FailureKind.STOP])
+
+    @cached_property
+    def fails(self) -> Term:
+        return t.or_(*[obligation.violated for obligation in self.obligations if obligation.conclusive])
+
+
+def trace(probe: Probe, inputs: Inputs, solver: Solver, targets: Targets) -> Trace:
+    program = probe.program
+    watcher = Watcher(program, probe.entry, probe.globals, inputs, targets)
+    hooks = STAND_IN_HOOKS | {f"laneproof_{name}": getattr(watcher, name) for name in vars(Watcher) if name[0] != "_"}
+    transcript = Transcript()
+    if probe.records_output:
+        hooks |= transcript.hooks(program)
+    run = execute(program, program.function(probe.entry), [], solver, hooks=hooks, observer=watcher.footprint)
+    # An assumption that is undefined on some input only puts that input outside the domain.
+    outside = [o for o in run.obligations if o.conclusive and any(f.file == ASSUME for f in _frames(o))]
+    domain = t.and_(t.or_(*watcher.begun), *[t.not_(o.violated) for o in outside])
+    obligations = [replace(o, violated=t.and_(domain, o.violated)) if o.conclusive else o for o in run.obligations]
+    unmade = [o for o in run.obligations[: watcher.early] if o.conclusive and o not in outside]
+    obligations += [_while_making_inputs(o, t.or_(*watcher.begun)) for o in unmade]
+    obligations = [at_users_line(o, probe.location) for o in obligations if o.violated is not t.FALSE]
+    return Trace(
+        domain,
+        obligations,
+        t.and_(domain, t.or_(*watcher.ended)),
+        watcher.outputs,
+        run.assumptions,
+        list(run.hidden),
+        watcher.footprint,
+        list(watcher.regions.values()),
+        watcher.symbols,
+        watcher.varied,
+        transcript,
+    )
+
+
+def _while_making_inputs(failure: Obligation, begun: Term) -> Obligation:
+    """Such a failure is not the code's, but it must not shrink the domain unseen."""
+    message = f"the inputs cannot be made ({failure.message}); write a check_ function"
+    return replace(failure, violated=t.and_(failure.violated, t.not_(begun)), message=message, conclusive=False)

@@ -1,0 +1,239 @@
+"""What is to be checked, as the statements of a harness: a whole function here, some lines in `fragment`."""
+
+import argparse
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from tree_sitter import Node
+
+from laneproof.cxx.clang.driver import Options
+from laneproof.cxx.extract.standins import PLACE
+from laneproof.cxx.syntax import trees
+from laneproof.cxx.syntax.lexical import line_marker, quoted, split_arguments, without_literals, words
+from laneproof.cxx.syntax.source import Function
+from laneproof.cxx.syntax.trees import Variable, one_line, text_of
+from laneproof.support.errors import InputError, Unsupported
+from laneproof.support.results import Location, Narrowing
+
+OURS = line_marker(PLACE + "harness", 1)
+ASSUME, ENSURE = "--assume", "--ensure"
+"""The file names that those expressions are compiled under."""
+_MAX_BRACKETS = 4000
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """What the user says about the code: `--assume`, `--ensure` and `--var`."""
+
+    assume: tuple[str, ...] = ()
+    ensure: tuple[str, ...] = ()
+    variables: tuple[Variable, ...] = ()
+
+    @staticmethod
+    def of(args: argparse.Namespace) -> "Conditions":
+        variables = tuple(map(parse_variable, args.var))
+        if repeated := [v.name for v in variables if any(v.name == w.name and v is not w for w in variables)]:
+            raise InputError(f"--var gives {repeated[0]} twice")
+        assume, ensure = (tuple(map(_require_condition, getattr(args, name, ()))) for name in ("assume", "ensure"))
+        return Conditions(assume, ensure, variables)
+
+    @property
+    def expressions(self) -> tuple[str, ...]:
+        return self.assume + self.ensure
+
+    def origin(self, options: Options) -> dict[str, Any]:
+        variables = {variable.name: variable.type for variable in self.variables}
+        return {"assume": [*self.assume], "ensure": [*self.ensure], "variables": variables, "flags": [*options.flags]}
+
+    def type_of(self, name: str) -> str | None:
+        return next((variable.type for variable in self.variables if variable.name == name), None)
+
+
+@dataclass(frozen=True)
+class Subject:
+    function: Function
+    name: str
+    location: Location
+    inputs: list[Variable]
+    code: str
+    """Statements that declare the inputs, apply the conditions and run the code."""
+    text: str
+    """The user's own code."""
+    conditions: Conditions
+    bound: frozenset[str]
+    """The names that `code` declares. Any other `--var` is a global or a member."""
+    chosen_by: dict[str, Any]
+    """The `--function` or `--lines` that finds it again."""
+    shows_state: bool = False
+    assumptions: tuple[str, ...] = ()
+    narrowings: tuple[Narrowing, ...] = ()
+    specialisations: str = ""
+    """Of `probe.h`'s templates."""
+    owner_arguments: str = ""
+    """For a member of a class template: `<4>`."""
+
+    def origin(self, options: Options) -> dict[str, Any]:
+        """What a replay needs to cut it out again."""
+        return self.function.source.origin | self.chosen_by | self.conditions.origin(options)
+
+
+def require_expression(text: str) -> str:
+    """Brackets that do not match would reach into the harness around the text."""
+    plain = without_literals(text)
+    brackets = re.sub(r"[^][(){}]", "", plain)
+    if len(brackets) > _MAX_BRACKETS:
+        raise InputError(f"an expression may have at most {_MAX_BRACKETS} brackets")
+    while (fewer := re.sub(r"\(\)|\[\]|\{\}", "", brackets)) != brackets:
+        brackets = fewer
+    if brackets or not plain.strip() or re.search(r"#|/\*", plain):
+        raise InputError(f"{text[:200]!r} is not a C++ expression")
+    return text
+
+
+def _require_condition(text: str) -> str:
+    """One that assigns would change what is checked, and so would `=` in place of `==`."""
+    tree = trees.parse_expression(require_expression(text))
+    parts = trees.descendants(tree, stop_at=("lambda_expression",)) if tree else ()
+    if any(map(_assigns, parts)):
+        raise InputError(f"the condition {text[:200]!r} changes a variable; to compare, write ==")
+    return text
+
+
+def _assigns(node: Node) -> bool:
+    """The parser may read `a < b || c >= d` as an assignment to `a<b || c>`."""
+    if node.type != "assignment_expression":
+        return node.type == "update_expression"
+    left, operator = node.child_by_field_name("left"), node.child_by_field_name("operator")
+    return not (left and operator and text_of(left).endswith(">") and left.end_byte == operator.start_byte)
+
+
+def parse_variable(text: str) -> Variable:
+    """`n:u32`, `bytes:u8[16]`, or a name and any C++ type."""
+    found = re.fullmatch(r"\s*([A-Za-z_]\w*)\s*:\s*([^\[\n;]*[^\[\s;])\s*((?:\[\d+\])*)\s*", text)
+    if not found:
+        raise InputError(f"--var takes NAME:TYPE, such as n:u32, not {text!r}")
+    name, kind, extent = found.groups()
+    if word := re.fullmatch(r"([ui])(\d+)", kind):
+        unsigned = word[1] == "u"
+        if word[2] not in ("8", "16", "32", "64", "128"):
+            raise InputError(f"--var {text}: the width must be 8, 16, 32, 64 or 128")
+        kind = f"{'unsigned ' * unsigned}__int128" if word[2] == "128" else f"{'u' * unsigned}int{word[2]}_t"
+    return Variable(name, kind + extent)
+
+
+def whole_function(
+    function: Function,
+    conditions: Conditions,
+    spelling: str = "",
+    labels: Sequence[str] | None = None,
+    shows: str = "",
+) -> Subject:
+    """`spelling` may hold template arguments. `labels` renames the parameters. `shows` may be "result" or "all"."""
+    require_whole(function)
+    if function.node.child_by_field_name("type") is None or "..." in one_line(function.declarator):
+        raise Unsupported("a constructor, conversion or variadic function needs a check_ function", function.location)
+    declared = function.parameters
+    names = labels or [parameter.name for parameter in declared]
+    inputs = [Variable(name, _given_type(p, conditions.type_of(name))) for name, p in zip(names, declared, strict=True)]
+    scope, colons, _ = function.qualified_name.rpartition("::")
+    of_owner, _, of_function = spelling.rpartition(f"::{function.name}")
+    aliases, arguments = _template_arguments(function.template, f"f{of_function}", f"{function.name}@")
+    more, owner_arguments = _template_arguments(function.owner_template, of_owner, f"{scope}@::{function.name}")
+    in_full = f"{scope}{owner_arguments}{colons}{function.name}{arguments}"
+    at_function = line_marker(function.source.path, function.location.line)
+    code = at_function + more + aliases + "".join(f"using laneproof_{v.name} = {stored(v.type)};" for v in inputs)
+    code += "".join(declare(variable.name) for variable in inputs)
+    # Qualified, so that neither an override nor a parameter's name can get in the way.
+    call = f"LANEPROOF_THIS ::{in_full}({', '.join(map(_passed, inputs, declared))})"
+    result = "returned" if "result" in names else "result"
+    before, after = ensured(conditions.ensure, [result, *[v.name for v in inputs if v.is_indirect]])
+    code += assumed(conditions.assume) + before + OURS
+    code += f"auto &&{result} = laneproof::call([&]() -> decltype(auto) {{ return {call}; }});"
+    code += f'laneproof::show("{result if shows == "all" else "result"}", {result});' * bool(shows)
+    if shows == "all":
+        code += "".join(f'laneproof::show_written<laneproof_{name}>("{name}", {name});' for name in names)
+    name = function.name + arguments
+    overloaded = len(function.source.named(function.qualified_name)) > 1
+    chosen_by = {"function": in_full + f"@{function.location.line}" * overloaded}
+    bound, location, text = frozenset(names), function.location, text_of(function.body)
+    subject = Subject(function, name, location, inputs, code + after, text, conditions, bound, chosen_by)
+    return replace(subject, shows_state=shows == "all", owner_arguments=owner_arguments)
+
+
+def _given_type(parameter: Variable, given: str | None) -> str:
+    """A reference stays one, so that it may overlap the others and what is written to it is compared."""
+    if given and parameter.type.endswith("&") and not given.endswith(("&", "]")):
+        return f"{given} &"
+    return given or parameter.type
+
+
+def _passed(given: Variable, parameter: Variable) -> str:
+    """In the parameter's own type, so that `--var` cannot choose another overload."""
+    exact = parameter.type.endswith("&") or (given.type != parameter.type and not parameter.is_indirect)
+    return f"static_cast<{parameter.type}>({given.name})" if exact else given.name
+
+
+def require_whole(function: Function) -> None:
+    if function.truncated:
+        raise InputError(f"{function.location}: the file ends inside {function.name}; give the whole function")
+
+
+def stored(kind: str) -> str:
+    """The type of an object that a parameter of this type can refer to."""
+    return " ".join(re.sub(r"//.*", "", kind).split()).replace("SmallVectorImpl<", "SmallVector<").replace("[]", "*")
+
+
+def declare(name: str) -> str:
+    return f'auto &{name} = laneproof::any<laneproof_{name}>("{name}");'
+
+
+def assumed(expressions: Sequence[str]) -> str:
+    tests = [f"if (!({line_marker(ASSUME, n)}{text}\n)) return;" for n, text in enumerate(expressions, 1)]
+    return "".join(tests) + OURS + "laneproof_begin();"
+
+
+def ensured(expressions: Sequence[str], variables: Iterable[str]) -> tuple[str, str]:
+    """What goes before the code, to keep each `old(...)`, and what goes after it. It shows the variables it names."""
+    named = sorted(words(" ".join(expressions)).intersection(variables))
+    before, after = "", line_marker(ENSURE, 1) + "".join(f'laneproof::show_if_number("{n}", {n});' for n in named)
+    for number, expression in enumerate(expressions, 1):
+        here, test = line_marker(ENSURE, number), expression
+        while found := re.search(r"(?<![\w.>])old\s*\(((?:[^()]|\((?:[^()]|\([^()]*\))*\))*)\)", test):
+            name = f"laneproof_old{before.count(';')}"
+            before += f"{here}const auto {name} = laneproof::kept({found[1]});"
+            test = test[: found.start()] + name + test[found.end() :]
+        message = quoted(f"{ENSURE} fails: {expression}")
+        after += f"if (!({here}{test}\n)){here}laneproof_postcondition_fails({message});"
+    return before, f"{after}{OURS}laneproof_end();"
+
+
+def template_parameters(template: Node | None) -> list[tuple[str, str]]:
+    """Each one's name, with its type if it is a value."""
+    listed = template and template.child_by_field_name("parameters")
+    found = []
+    for node in listed.named_children if listed else ():
+        if node.type.endswith("type_parameter_declaration"):
+            found.append((text_of(node.named_children[0]) if node.named_children else "", ""))
+        elif node.type != "comment":
+            variable = trees.variable_of(node, node.child_by_field_name("declarator"))
+            found.append((variable.name, variable.type))
+    return found
+
+
+def _template_arguments(template: Node | None, spelling: str, example: str) -> tuple[str, str]:
+    """Declarations of a template's parameters, and `<4>` out of `f<4>`. `example` has a place for the latter."""
+    parameters = template_parameters(template)
+    given = re.search(r"\w\s*<(.*)>", spelling)
+    if parameters and not given:
+        chosen = ", ".join("8" if kind else "unsigned" for _, kind in parameters)
+        raise InputError(f"this is a template: choose its arguments, as in '{example.replace('@', f'<{chosen}>')}'")
+    if not given:
+        return "", ""
+    values = split_arguments(given[1])
+    aliases = [
+        f"constexpr {kind} {name} = {value};" if kind else f"using {name} = {value};"
+        for (name, kind), value in zip(parameters, values, strict=False)
+    ]
+    return "".join(aliases), f"<{given[1]}>"

@@ -1,0 +1,1 @@
+"""Slices a function into typed integer expressions, with no build."""

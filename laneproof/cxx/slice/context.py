@@ -1,0 +1,318 @@
+"""The slicer's bookkeeping: scopes, memory, names for the unknown, and the record of sites.
+
+The slicer is one object in layers: Context, Names, Operators, Helpers, Callees, Calls, Loops, Locals, Slicer.
+"""
+
+from __future__ import annotations
+
+import re
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Container, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from tree_sitter import Node
+
+from laneproof.cxx.slice import expressions as x
+from laneproof.cxx.slice.expressions import Expr, Type
+from laneproof.cxx.slice.index import Index
+from laneproof.cxx.slice.readings import Likely
+from laneproof.cxx.slice.slices import Duty, Fact, Loop, Site, Slice, Variable
+from laneproof.cxx.slice.state import AT_ENTRY, GETTERS, MEMORY, PURE, State, selector
+from laneproof.cxx.slice.typenames import Types
+from laneproof.cxx.syntax.trees import last_line_of, line_of, one_line, parse_expression
+from laneproof.support.results import Narrowing, NarrowingKind
+
+THIS = x.unknown("this")
+"""Stands for the globals too."""
+Scopes = list[dict[str, Variable]]
+_NOT_KEPT = Narrowing(NarrowingKind.ALIASING, "no callee keeps a reference to a local that it is handed")
+_LEFT_TO_RIGHT = Narrowing(NarrowingKind.ORDER, "operands and arguments are evaluated from left to right")
+
+
+@dataclass
+class Setting:
+    """What the walks of one function and its callees share."""
+
+    index: Index
+    types: Types
+    assumptions: tuple[str, ...] = ()
+    hints: dict[str, Type] = field(default_factory=dict)
+    """Better guesses than `u32`, by name."""
+    loop_identities: dict[int, Hashable] = field(default_factory=dict)
+    moved: Container[str] = ()
+    """The functions that the patch adds or removes. Calls to them are followed whatever they read."""
+    asked: Callable[[str, range], bool] = lambda name, lines: False
+    """Whether the obligations inside a callee are wanted, at a call on these lines."""
+    found: Slice = field(default_factory=Slice)
+    occurrences: Counter[Hashable] = field(default_factory=Counter)
+    stored: dict[Expr, Expr] = field(default_factory=dict)
+    """The value that was stored in a place."""
+    lambdas: dict[Expr, tuple[Node, Scopes]] = field(default_factory=dict)
+    """Each closure's text, and the locals that it can see."""
+    likely: Likely = field(default_factory=Likely)
+    reads: list[Hashable] = field(default_factory=list)
+    """Each local that has been read so far, and `MEMORY` for each read of anything else."""
+    rehearsing: bool = False
+
+
+class Context(ABC):
+    def __init__(self, setting: Setting, scope: str, this: Expr = THIS, caller: Context | None = None) -> None:
+        self.setting, self.index, self.found = setting, setting.index, setting.found
+        self.scope, self.this, self.caller = scope, this, caller
+        self.depth: int = caller.depth + 1 if caller else 0
+        self.state: State = caller.state.copy() if caller else State()
+        self.outer_facts: int = (caller.outer_facts if caller.caller else len(caller.state.guard)) if caller else 0
+        """In a callee: how many facts of a guard belong to the function that is being checked."""
+        self.scopes: Scopes = [{}]
+        self.types = setting.types
+        """With the aliases of the open blocks."""
+        self.open_sites: list[Site] = []
+        self.loops: list[Loop] = []
+        self.returns: list[tuple[State, Expr]] = []
+        self.result: Type | None = None
+        self.writes: list[tuple[Hashable, bool]] = []
+        """Each cell written so far, and whether surely."""
+        self.escaped: dict[Variable, bool] = {}
+        """Locals that others can reach, and whether they are known to be written from elsewhere."""
+        self.lent: dict[Variable, None] = {}
+        """Locals that a callee may have taken by reference."""
+        self.recording: bool = caller.recording if caller else True
+        self.understood = True
+        self.looped = False
+        self.stops = False
+        """It may throw, abort or be undefined in a way that its result does not show."""
+        self.hidden_exits = 0
+        """How many macros that may return have not been expanded."""
+        self.anchor: Node | None = None
+        """The use of the macro or callee whose text is being walked."""
+        self.expanding: list[str] = []
+        self.inside = ""
+        self.spelled: dict[str, str] = {}
+        """In a callee: the caller's text for each parameter."""
+
+    @abstractmethod
+    def value(self, node: Node) -> Expr: ...
+
+    @abstractmethod
+    def execute(self, node: Node) -> None: ...
+
+    def child(self, scope: str, this: Expr, anchor: Node) -> Self:
+        child = type(self)(self.setting, scope, this, self)
+        child.anchor, child.open_sites, child.inside = self.anchor or anchor, self.open_sites, self.inside
+        child.expanding = self.expanding
+        return child
+
+    def type_named(self, spelling: str) -> Type:
+        return self.types.named(spelling, self.scope)
+
+    def integer_named(self, spelling: str) -> Type | None:
+        return kind if (kind := self.type_named(spelling)).is_integer else None
+
+    def line(self, node: Node) -> int:
+        return line_of(self.anchor or node)
+
+    def lines(self, node: Node) -> range:
+        return range(self.line(node), last_line_of(self.anchor or node) + 1)
+
+    def text(self, node: Node) -> str:
+        text = one_line(node)
+        if self.spelled:
+            return re.sub(r"(?<![\w.>:])\w+", lambda word: self.spelled.get(word[0], word[0]), text)
+        return text
+
+    # Inputs
+
+    def name(self, value: Expr, node: Node, text: str = "") -> Expr:
+        if value.op == "input" and value.key not in self.found.names:
+            named = self.found.names[value.key] = text or self.text(node), self.line(node)
+            self.found.names.setdefault(self.setting.likely(value).key, named)
+        return value
+
+    def typed(self, kind: Type, name: str, node: Node) -> Type:
+        """`kind`, unless the user gave another for this text or name, or its use suggests a better guess."""
+        given = self.setting.types.given
+        if given and (chosen := given.get(self.text(node).replace(" ", "")) or given.get(name)):
+            return chosen
+        return self.setting.hints.get(name, kind) if kind.guessed else kind
+
+    def fresh(self, label: Hashable, kind: Type = x.OBJECT) -> Expr:
+        """An input that nothing earlier shares. The other version shares it if it has the same occurrence."""
+        self.setting.occurrences[label] += 1
+        return x.unknown(("fresh", label, self.setting.occurrences[label]), kind)
+
+    # Locals
+
+    def variable(self, name: str) -> Variable | None:
+        return next((scope[name] for scope in reversed(self.scopes) if name in scope), None)
+
+    def declare(self, variable: Variable, value: Expr) -> Variable:
+        if variable.type.guessed and not variable.type.origin:
+            variable.type = replace(variable.type, origin=value)
+        twin = self.scopes[-1].get(variable.name)  # declared in both arms of an #if
+        variable = self.scopes[-1][variable.name] = twin if twin and twin.type == variable.type else variable
+        self.found.provable &= twin in (None, variable) or not variable.name
+        self.state.cells[variable] = value
+        if not variable.copy:
+            self.escape(variable)
+        return variable
+
+    def escape(self, *variables: Variable) -> None:
+        """From here on, any store or call may change them. An object needs no such mark: its members are memory."""
+        for variable in variables:
+            if variable.type.bits or variable.type.pointer:
+                self.escaped.setdefault(variable, False)
+
+    @contextmanager
+    def block(self) -> Iterator[None]:
+        types = self.types
+        self.scopes.append({})
+        yield
+        self.types = types
+        for name, variable in self.scopes.pop().items():
+            if name == variable.name:  # and not a reference to a local that lives on
+                self.state.cells.pop(variable, None)
+                if variable.destructs:
+                    self.presume_pure(f"~{variable.type.name}")
+
+    def write(self, cell: Hashable, value: Expr, *, surely: bool = True) -> None:
+        self.writes.append((cell, surely))
+        self.state.cells[cell] = value if surely else x.maybe(self.state.cells.get(cell, AT_ENTRY), value)
+
+    def forget(self, variable: Variable, cause: Hashable, node: Node, *, surely: bool) -> None:
+        if variable in self.state.cells and not variable.fixed:
+            value = self.fresh((variable.name, cause), variable.type)
+            self.write(variable, self.name(value, node, variable.name), surely=surely)
+
+    def forget_escaped(self, node: Node) -> None:
+        for variable, surely in self.escaped.items():
+            self.forget(variable, "escaped", node, surely=surely)
+        self._doubt_lent()
+
+    def _doubt_lent(self) -> None:
+        for variable in self.lent:
+            if variable in self.state.cells and not variable.fixed and variable not in self.escaped:
+                self.presume_unchanged(_NOT_KEPT, variable, self.fresh((variable.name, "lent"), variable.type))
+
+    def is_placeholder(self, variable: Variable) -> bool:
+        """It holds a constant such as is given to a variable that something else will fill."""
+        value = x.uncast(self.setting.likely(self.state.cells.get(variable, AT_ENTRY)))
+        blank = (value.op == "const" and value.data == 0) or (value.op in ("neg", "~") and not value.inputs)
+        return blank and not variable.counter
+
+    # Memory
+
+    def doubt_memory(self, cell: Hashable, node: Node, but: Variable | None = None) -> None:
+        """A proof must allow that any place and any escaped local has changed. A witness need not."""
+        self.write(cell, self.fresh(cell), surely=False)
+        for variable in self.escaped:
+            if variable is not but:
+                self.forget(variable, cell, node, surely=False)
+        self._doubt_lent()
+
+    def presume_pure(self, cause: str) -> None:
+        """Code ran that is not followed. As `doubt_memory`, but a proof within `PURE` may ignore it."""
+        for cell in (GETTERS, *self.escaped):
+            if not isinstance(cell, Variable):
+                self.presume_unchanged(PURE, cell, self.fresh(("after", cause)))
+            elif cell in self.state.cells and not cell.fixed:
+                self.presume_unchanged(PURE, cell, self.fresh((cell.name, cause), cell.type))
+
+    def presume_unchanged(self, narrowing: Narrowing, cell: Hashable, other: Expr) -> None:
+        self.writes.append((cell, False))
+        self.state.cells[cell] = x.presumed(narrowing, self.state.cells.get(cell, AT_ENTRY), other)
+
+    def unsequenced(self, evaluations: Sequence[Callable[[], Expr]]) -> tuple[list[Expr], list[bool]]:
+        """Evaluates operands from left to right. Also gives, for each, whether another order might change it."""
+        values, reads, writes = [], [], []
+        for evaluate in evaluations:
+            read, written = len(self.setting.reads), len(self.writes)
+            values.append(evaluate())
+            reads.append(set(self.setting.reads[read:]))
+            cells = [cell for cell, _ in self.writes[written:] if cell != GETTERS]
+            writes.append({cell if isinstance(cell, Variable) else MEMORY for cell in cells})
+        others = [set().union(*writes[:n], *writes[n + 1 :]) for n in range(len(writes))]
+        return values, [not own.isdisjoint(changed) for own, changed in zip(reads, others, strict=True)]
+
+    def in_order(self, value: Expr, node: Node) -> Expr:
+        """A value that another order of evaluation might change."""
+        return x.presumed(_LEFT_TO_RIGHT, value, x.unknown(("order", one_line(node)), value.type, value))
+
+    # The record
+
+    def ran_unfollowed(self, callee: str) -> None:
+        if not self.setting.rehearsing:
+            self.found.unfollowed.append((callee, selector(self.state.guard)))
+            for site in self.open_sites:
+                site.calls.append((callee, selector(tuple(f for f in self.state.guard if f not in site.guard))))
+
+    def site(self, kind: str, target: str, node: Node, compute: Callable[[], Expr], receiver: str = "") -> Expr:
+        """Evaluates an expression, and records it if it is an integer."""
+        if self.caller or not self.recording:
+            return compute()
+        site = Site(kind, target, one_line(node), self.lines(node), node, receiver=receiver)
+        site.guard, site.understood = self.state.guard + self._given(node), self.understood and not node.has_error
+        self.open_sites.append(site)
+        site.value = compute()
+        self.open_sites.pop()
+        if site.value.type.bits or site.duties:
+            self.found.sites.append(site)
+        return site.value
+
+    def duty(self, kind: str, value: Expr, node: Node, bound: Expr | None = None) -> Expr:
+        if self.recording and self.open_sites and self.understood:
+            site = self.open_sites[-1]
+            outer = self.outer_facts if self.caller else len(self.state.guard)
+            inner = x.conjunction(fact.holds for fact in self.state.guard[outer:])
+            guard = self.state.guard[:outer] + tuple(fact for fact in site.guard if fact.kind == "given")
+            site.duties.append(
+                Duty(kind, value, guard, self.line(node), one_line(node), bound, self.inside, bool(self.anchor), inner)
+            )
+        return value
+
+    def effect(self, what: str, before: Expr, after: Expr) -> None:
+        for site in self.open_sites if self.recording and not self.caller else ():
+            start, so_far = site.effects.get(what, (before, before))
+            happens = selector(tuple(fact for fact in self.state.guard if fact not in site.guard))
+            site.effects[what] = start, after if happens is x.TRUE else x.choice(happens, after, so_far)
+
+    def _given(self, node: Node) -> tuple[Fact, ...]:
+        facts = []
+        for text in self.setting.assumptions:
+            if assumed := parse_expression(text):
+                with self.rehearsal(), self.anchored(node):
+                    facts.append(Fact(x.cast(self.value(assumed), x.BOOL), text, "given"))
+        return tuple(facts)
+
+    @contextmanager
+    def anchored(self, node: Node) -> Iterator[None]:
+        outer, self.anchor = self.anchor, self.anchor or node
+        yield
+        self.anchor = outer
+
+    @contextmanager
+    def rehearsal(self) -> Iterator[list[tuple[Hashable, bool]]]:
+        """Walks without a trace, and gives the cells that were written."""
+        saved = self.state, self.recording, self.writes, self.returns, self.setting.occurrences
+        self.state, self.recording, self.writes, self.returns = self.state.copy(), False, [], []
+        self.setting.occurrences = Counter(self.setting.occurrences)
+        outer, self.setting.rehearsing = self.setting.rehearsing, True
+        yield self.writes
+        self.setting.rehearsing = outer
+        self.state, self.recording, self.writes, self.returns, self.setting.occurrences = saved
+
+
+def as_object(value: Expr) -> Expr:
+    """Something whose type was guessed, and that turns out to have members."""
+    if value.op == "maybe":
+        return x.maybe(as_object(value.args[0]), as_object(value.args[1]))
+    if value.op == "input" and value.type.guessed:
+        return x.make("input", Type(name=value.type.name), value.args, value.data)
+    return value
+
+
+def property_of(name: str) -> str:
+    """What `m_width`, `getWidth` and `setWidth` have in common."""
+    return re.sub(r"^(?:m_|[gs]et)", "", name.lower()).strip("_")

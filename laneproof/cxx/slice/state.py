@@ -1,0 +1,75 @@
+"""The slicer's state at one point of a function, and how the states of two branches join."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from laneproof.cxx.slice import expressions as x
+from laneproof.cxx.slice.expressions import Expr
+from laneproof.cxx.slice.slices import Fact, Guard, Variable
+from laneproof.support.results import Narrowing, NarrowingKind
+
+AT_ENTRY = x.unknown("at entry")
+MEMORY = ("memory",)
+"""The cell for every store and every call that is expected to change something, since pointers may alias."""
+CALLS = ("calls",)
+"""The cell for what is not expected to change anything, but could."""
+GETTERS = ("getters",)
+"""The cell for what changes nothing within `PURE`."""
+PURE = Narrowing(
+    NarrowingKind.EFFECT, "calls, operators, constructors and destructors that are not followed have no side effects"
+)
+JUMP = ("jump",)
+"""The cell for the last label or handler. After one, guards no longer tell which way control came."""
+
+
+@dataclass
+class State:
+    cells: dict[Hashable, Expr] = field(default_factory=dict)
+    """Each local's value; and for each part of memory, a token for the last thing that changed it."""
+    guard: Guard = ()
+    live: bool = True
+
+    def copy(self) -> "State":
+        return State(dict(self.cells), self.guard, self.live)
+
+    def assuming(self, *facts: Fact) -> "State":
+        return State(dict(self.cells), self.guard + facts, self.live)
+
+
+def join(states: Iterable[State], line: int) -> State:
+    """States that exclude each other, as one."""
+    first, *others = states
+    for other in others:
+        first = first if not other.live else other if not first.live else _join(first, other, line)
+    return first
+
+
+def _join(a: State, b: State, line: int) -> State:
+    shared = next((n for n, (p, q) in enumerate(zip(a.guard, b.guard, strict=False)) if p != q), None)
+    shared = min(len(a.guard), len(b.guard)) if shared is None else shared
+    only_a, only_b = a.guard[shared:], b.guard[shared:]
+    in_a = selector(only_a)
+    if a.cells.get(JUMP) is not b.cells.get(JUMP):
+        in_a = x.doubted(in_a, JUMP, *[state.cells.get(JUMP, AT_ENTRY) for state in (a, b)])
+    cells = a.cells | b.cells
+    for cell, value in cells.items():
+        absent = value if isinstance(cell, Variable) else AT_ENTRY
+        cells[cell] = x.choice(in_a, a.cells.get(cell, absent), b.cells.get(cell, absent))
+    reach_a, reach_b = (x.conjunction(fact.holds for fact in only) for only in (only_a, only_b))
+    if x.negation(reach_a) is reach_b or x.TRUE in (reach_a, reach_b):
+        return State(cells, a.guard[:shared])
+    either = Fact(x.binary("||", reach_a, reach_b), f"control passes the branches at line {line}")
+    return State(cells, (*a.guard[:shared], either))
+
+
+def returned(returns: Sequence[tuple[State, Expr]], outer: int = 0) -> Expr:
+    """The value of a function, from its returns. The first `outer` facts of each guard are its caller's."""
+    *earlier, (_, value) = returns
+    for state, result in reversed(earlier):
+        value = x.choice(selector(state.guard[outer:]), result, value)
+    return value
+
+
+def selector(facts: Guard) -> Expr:
+    """Whether control went this way. An assert steers nothing."""
+    return x.conjunction(fact.holds for fact in facts if fact.kind == "branch")

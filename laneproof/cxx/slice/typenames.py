@@ -1,0 +1,142 @@
+"""The type that a spelling names, on a 64-bit Linux target."""
+
+import re
+from dataclasses import replace
+
+from laneproof.cxx.slice import library
+from laneproof.cxx.slice.expressions import (
+    GUESS,
+    I64,
+    INT,
+    NAMED_TYPES,
+    OBJECT,
+    U64,
+    UNSIGNED,
+    Expr,
+    Type,
+    constant,
+    guessed,
+)
+from laneproof.cxx.slice.index import Index
+from laneproof.cxx.syntax.lexical import is_writable, split_arguments, words
+
+_DECORATION = re.compile(r"\b(?:const|constexpr|struct|class|enum|typename|static|inline|mutable)\b|&")
+_KEYWORDS = {"signed", "unsigned", "char", "short", "int", "long"}
+_NUMBER = re.compile(r"(0x[0-9a-f]+|0b[01]+|0[0-7]*|[1-9][0-9]*)(u?l{0,2}|l{1,2}u)")
+_DEDUCED = ("auto", "decltype", "typeof", "__typeof", "__typeof__")
+"""One such spelling can name several types."""
+_DEEPEST_ALIAS = 12
+
+
+class Types:
+    def __init__(self, index: Index, given: dict[str, Type]) -> None:
+        self._index, self.given = index, given
+        self._known: dict[tuple[str, str], Type] = {}
+
+    def with_alias(self, name: str, kind: Type) -> "Types":
+        return Types(self._index, self.given | {name: kind})
+
+    def named(self, spelling: str, scope: str = "", depth: int = 0) -> Type:
+        """A name that is not declared anywhere in view is guessed to be `u32`."""
+        if (spelling, scope) not in self._known:
+            text = " ".join(_DECORATION.sub(" ", spelling).split())
+            kind = self._resolve(text, scope, depth + 1) if depth < _DEEPEST_ALIAS else GUESS
+            if kind.guessed and (not kind.origin or "::" in text):  # a member's type may vary with the template
+                kind = replace(kind, origin=(text, scope) if words(text).isdisjoint(_DEDUCED) else None)
+            self._known[spelling, scope] = kind
+        return self._known[spelling, scope]
+
+    def is_sequence(self, name: str) -> bool:
+        """One of the library's containers, and not a class of the project's that has such a name."""
+        classes = [found for found in self._index.named(name) if found.kind == "class"]
+        return bool(library.SEQUENCES.fullmatch(name)) and all(map(library.is_library, classes))
+
+    def hides_reference(self, spelling: str) -> bool:
+        """Whether an alias in this spelling makes it a reference that can be assigned through."""
+        aliases = [found for word in words(spelling) for found in self._index.named(word) if found.kind == "alias"]
+        return any(is_writable(alias.type) for alias in aliases)
+
+    def _resolve(self, text: str, scope: str, depth: int) -> Type:
+        if text in self.given:
+            return self.given[text]
+        if array := re.fullmatch(r"([^\[]*)\[([^\]]*)\](.*)", text):
+            return Type(element=self.named(array[1] + array[3], scope, depth), length=array[2].strip())
+        if text.endswith("*"):
+            return _pointer_to(self.named(text[:-1], scope, depth))
+        if text.startswith("volatile ") or text.endswith(" volatile"):
+            return Type(name="volatile")
+        keywords = text.split()
+        if keywords and set(keywords) <= _KEYWORDS:
+            bits = 8 if "char" in keywords else 16 if "short" in keywords else 64 if "long" in keywords else 32
+            return Type(bits, "unsigned" not in keywords)
+        if "double" in keywords:
+            return Type(name="double")
+        if "__int128" in keywords:
+            return Type(name=text)
+        if template := re.fullmatch(r"([\w: ]+)<(.*)>", text):
+            return self._instance(template[1].strip(), split_arguments(template[2]), scope, depth)
+        parts = [part.strip() for part in re.sub(r"<.*>", "", text).split("::") if part.strip()]
+        return self._declared(parts, scope, depth) if parts else OBJECT
+
+    def _instance(self, written: str, arguments: list[str], scope: str, depth: int) -> Type:
+        home, _, name = written.lstrip(":").rpartition("::")
+        if home not in ("", "std", "llvm") and not self._index.is_class(name):
+            return Type(name=written)
+        first = self.named(arguments[0], scope, depth)
+        if name in ("unique_ptr", "shared_ptr"):
+            return _pointer_to(first)
+        if self.is_sequence(name):
+            return Type(name=name, element=first, length=arguments[-1] if name == "array" else "")
+        return Type(name="volatile" if name == "atomic" else name)
+
+    def _declared(self, parts: list[str], scope: str, depth: int) -> Type:
+        name = parts[-1]
+        if name in library.TYPEDEFS and parts[:-1] in ([], ["std"]):
+            return library.TYPEDEFS[name]
+        meanings, visible = set(), self._index.lookup(tuple(parts), scope)
+        for found in visible or self._index.named(name):
+            if found.kind == "class":
+                meanings.add(Type(name=name))
+            elif found.kind == "enum":
+                kind = replace(self.named(found.type, found.scope, depth), name=name)
+                in_c = "open" in found.traits and self._index.path.endswith(".c")  # there it may be unsigned
+                meanings.add(guessed(kind) if in_c or "guessed" in found.traits else kind)
+            elif found.kind == "alias" or (found.kind == "macro" and found.value):
+                meanings.add(self.named(found.type or found.value, found.scope, depth))
+        if len(meanings) == 1:
+            is_namesake = not visible and any(found.kind != "macro" for found in self._index.named(name))
+            return namesake(meanings.pop()) if is_namesake else meanings.pop()
+        if meanings and not any(kind.bits for kind in meanings):
+            return Type(name=name)
+        if library.NOT_NUMBERS.fullmatch(name) or parts[0] == "std":
+            return Type(name=name)
+        usual = NAMED_TYPES.get(name) or library.USUAL_TYPEDEFS.get(name)
+        return guessed(usual) if usual else replace(GUESS, name=name)
+
+
+def namesake(kind: Type) -> Type:
+    """The type of something else of the same name is only a guess."""
+    return replace(guessed(kind), origin=None)
+
+
+def unrelated(kind: Type) -> Type:
+    """A declaration elsewhere may be a template's, so a guess in it is not known to be the type of anything else."""
+    return replace(kind, origin=None, element=kind.element and unrelated(kind.element))
+
+
+def _pointer_to(target: Type) -> Type:
+    return Type(name=target.name, pointer=True, element=target)
+
+
+def literal(text: str) -> Expr | None:
+    """An integer literal, with the first type that holds it. None for any other number."""
+    found = _NUMBER.fullmatch(text.lower().replace("'", ""))
+    if not found or len(found[1]) > 70:
+        return None
+    digits, suffix = found.groups()
+    value = int(digits, 8 if re.fullmatch("0[0-7]+", digits) else 0)
+    for kind in (INT, UNSIGNED, I64, U64):
+        allowed = "u" not in suffix if kind.signed else "u" in suffix or digits[0] == "0" or value >> 63
+        if allowed and (kind.bits == 64 or "l" not in suffix) and not value >> (kind.bits - kind.signed):
+            return constant(value, kind)
+    return None

@@ -1,1 +1,0 @@
-"""From obligations to a verdict: the part that every front end shares."""

@@ -1,0 +1,1 @@
+"""Symbolic execution of LLVM IR. It knows neither clang nor any target."""

@@ -1,0 +1,1 @@
+"""The scheduler, path conditions and the loop policy that every executor shares."""

@@ -1,0 +1,1 @@
+"""Objects of known size, and the memory that others see."""

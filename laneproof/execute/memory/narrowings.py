@@ -1,0 +1,16 @@
+"""What a first comparison of two IR functions takes for granted. A pass is then tried again without these."""
+
+from laneproof.support.results import Narrowing, NarrowingKind
+
+NO_UNDEF = Narrowing(NarrowingKind.UNDEF, "no argument, byte of memory or result of a call is undef")
+FLAT_MEMORY = Narrowing(NarrowingKind.POINTEE, "pointers with one address may access the same object")
+IN_BOUNDS = Narrowing(NarrowingKind.ATTRIBUTE, "an inbounds pointer stays inside an object whose size is not known")
+NOT_FREED = Narrowing(NarrowingKind.POINTEE, "no callee frees memory that is marked dereferenceable or unaliased")
+
+
+def promise(name: str) -> Narrowing:
+    return Narrowing(NarrowingKind.ATTRIBUTE, f"what the new IR promises with {name} is true")
+
+
+def change(name: str) -> Narrowing:
+    return Narrowing(NarrowingKind.ATTRIBUTE, f"it does no harm that the new IR changes or drops {name}")

@@ -1,0 +1,1 @@
+"""Runs IR with poison and undef, and states when one run refines another."""

@@ -1,0 +1,147 @@
+"""Compares the attributes of two IR functions, of their calls and of the symbols that they name.
+
+Each list here is an allow-list: a change to an attribute that none of them names is a doubt on every input.
+"""
+
+from collections.abc import Callable, Iterator, Set
+from functools import partial
+from typing import Any
+
+from laneproof.execute.memory import narrowings
+from laneproof.execute.refine.effects import Effects
+from laneproof.execute.refine.ir_machine import IrMachine
+from laneproof.execute.refine.trace import Call
+from laneproof.ir import linkage
+from laneproof.ir.attributes import of_function, of_value
+from laneproof.ir.entities import Function, Global, is_local
+from laneproof.ir.values import Attributes
+from laneproof.smt import terms as t
+from laneproof.smt.terms import Term
+from laneproof.support.results import Narrowing
+
+Doubt = tuple[Narrowing, Term]
+"""What is taken for granted, and the inputs on which it may be false."""
+_Check = Callable[[str, Any], Term]
+"""Given an attribute's name and value: the inputs on which it may be false."""
+
+# The machine runs these, so that a false one is undefined behaviour or poison.
+_RUN = frozenset(
+    {"noundef", "range", "nonnull", "align", "noreturn", "returned", "dereferenceable", "dereferenceable_or_null"}
+    | {"null_pointer_is_valid"}
+)
+_HINTS = frozenset(
+    {"alwaysinline", "inlinehint", "noinline", "optnone", "optsize", "minsize", "optdebug", "cold", "hot", "uwtable"}
+    | {"frame-pointer", "min-legal-vector-width", "tune-cpu"}
+)
+# These only hold an optimiser back, or fill in a default.
+_SAFE_TO_ADD = frozenset({"convergent", "nobuiltin", "noduplicate", "nomerge", "target-cpu", "target-features"})
+_SAFE_TO_DROP = frozenset(
+    {"nounwind", "willreturn", "mustprogress", "nofree", "nosync", "norecurse", "nocallback", "speculatable", "memory"}
+    | {"noalias", "captures", "readonly", "readnone", "writeonly", "initializes", "writable", "dead_on_unwind"}
+    | {"dead_on_return", "nocreateundeforpoison", "allocsize", "allockind", "builtin"}
+)
+_BROKEN_BY_BODY = frozenset({"memory", "captures", "readonly", "readnone", "writeonly", "initializes"})
+_TRUE_OF_ALL_CALLEES = frozenset({"nounwind", "willreturn", "nosync"})  # if true of the caller
+_TRUE_OF_INTRINSICS = frozenset({"nounwind", "willreturn", "mustprogress", "nofree", "nocallback", "norecurse"})
+
+
+def doubts(source: IrMachine, target: IrMachine) -> Iterator[Doubt]:
+    ours, theirs = Effects(source), Effects(target)
+    for (old, old_check), (new, new_check) in zip(_stated(ours), _stated(theirs), strict=True):
+        if not any("convergent" in call.stated for call in target.trace.calls):
+            old.pop("convergent", None)
+        yield from _compare(old, new, new_check)
+        for name in sorted(_BROKEN_BY_BODY & old.keys() & new.keys()):
+            yield narrowings.promise(name), t.and_(new_check(name, new[name]), t.not_(old_check(name, old[name])))
+    for old_call, new_call in zip(source.trace.calls, target.trace.calls, strict=True):
+        yield from _of_call(old_call, new_call, source.function)
+    yield from _of_intrinsics(source.function, target.function)
+    yield narrowings.promise("inrange"), t.boolean(not target.values.in_range <= source.values.in_range)
+    for name in sorted(source.world.symbols):
+        yield from _of_symbol(name, source, theirs)
+
+
+def perhaps_broken(source: IrMachine) -> Iterator[tuple[str, Term]]:
+    """The attributes that a function may itself break, and on which inputs. An optimiser may then do anything."""
+    for attributes, check in _stated(Effects(source)):
+        yield from ((name, check(name, attributes[name])) for name in sorted(_BROKEN_BY_BODY & attributes.keys()))
+
+
+def _stated(effects: Effects) -> Iterator[tuple[dict[str, Any], _Check]]:
+    """The attributes of the function, of its result and of each parameter, with the way to check them."""
+    machine = effects.machine
+    signature = machine.function.signature
+    whole = of_function(signature.function_attributes)
+    if "align" in whole:  # of the code, which the machine does not run
+        whole["function alignment"] = whole.pop("align")
+    yield whole, effects.against_function
+    yield of_value(signature.attributes), _unchecked
+    for parameter, origin in zip(signature.parameters, machine.origins, strict=True):
+        yield of_value(parameter.attributes), _unchecked if origin is None else partial(effects.against_pointer, origin)
+
+
+def _unchecked(name: str, value: Any) -> Term:
+    return t.TRUE
+
+
+def _compare(
+    old: Attributes, new: Attributes, check: _Check = _unchecked, true: Set[str] = frozenset()
+) -> Iterator[Doubt]:
+    for name in {**old, **new}:
+        is_settled = name in _RUN or name in _HINTS or name in linkage.PASSING or linkage.is_compared(name)
+        if is_settled or old.get(name) == new.get(name):
+            continue
+        if name in old and name not in _SAFE_TO_DROP:
+            yield narrowings.change(name), t.TRUE
+        elif name in new and name not in _SAFE_TO_ADD and name not in true:
+            yield narrowings.promise(name), check(name, new[name])
+
+
+def _of_call(old: Call, new: Call, caller: Function) -> Iterator[Doubt]:
+    true = _TRUE_OF_ALL_CALLEES & caller.signature.function_attributes.keys()
+    yield from _compare(old.stated, new.stated, true=true)
+    for before, after in zip([old.result, *old.arguments], [new.result, *new.arguments], strict=True):
+        yield from _compare(of_value(before.attributes), of_value(after.attributes), true=true | old.stated.keys())
+    if "musttail" in old.site.flags - new.site.flags:
+        yield narrowings.change("musttail"), t.TRUE
+
+
+def _of_intrinsics(before: Function, after: Function) -> Iterator[Doubt]:
+    """Their calls come and go, so they are not paired: an attribute is known if all the old calls have it."""
+
+    def stated(function: Function) -> Iterator[tuple[tuple[str, int], Attributes]]:
+        for call in function.instructions():
+            if (name := call.callee_name or "").startswith("llvm."):
+                groups = [call.attributes, *call.argument_attributes]
+                yield from (((name, n), of_value(group)) for n, group in enumerate(groups))
+
+    common: dict[tuple[str, int], Attributes] = {}
+    for place, attributes in stated(before):
+        earlier = common.get(place, attributes)
+        common[place] = {name: value for name, value in attributes.items() if earlier.get(name) == value}
+    for place, attributes in stated(after):
+        known = {name: value for name, value in common.get(place, {}).items() if attributes.get(name) == value}
+        yield from _compare(known, attributes, true=_TRUE_OF_INTRINSICS)
+
+
+def _of_symbol(name: str, source: IrMachine, theirs: Effects) -> Iterator[Doubt]:
+    old, new = (
+        module.globals.get(name) or module.functions.get(name)
+        for module in (source.function.module, theirs.machine.function.module)
+    )
+    if old is None or new is None:
+        return
+    origin = source.world.provenance(source.world.symbols[name])
+    had, has = linkage.symbol_attributes(old), linkage.symbol_attributes(new)
+    for unnamed in sorted({"unnamed_addr", "local_unnamed_addr"} & has.keys() - had.keys()):
+        yield narrowings.promise(unnamed), theirs.compares(origin)
+    if isinstance(old, Global) and isinstance(new, Global):
+        before, after, layout = old.definition, new.definition, source.layout
+        if (before.kind, after.kind) == ("global", "constant"):
+            yield (
+                narrowings.promise("constant"),
+                theirs.against_pointer(origin, "readonly", "") if is_local(had) else t.TRUE,
+            )
+        was, now = (each.align or layout.alignment(each.type) for each in (before, after))
+        if now < was or (now > was and not before.is_final):
+            yield narrowings.change(f"the alignment of @{name}"), t.TRUE

@@ -1,0 +1,274 @@
+"""The obligations under which one run refines another."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from laneproof.execute.memory import narrowings
+from laneproof.execute.memory.addresses import Address
+from laneproof.execute.memory.provenance import may_replace
+from laneproof.execute.memory.shared import MAY_BE_VOLATILE, Access, Fault
+from laneproof.execute.refine.choices import Choices
+from laneproof.execute.refine.flow import LOOP_TOO_LONG
+from laneproof.execute.refine.ir_machine import IrMachine
+from laneproof.execute.refine.permissions import Licences
+from laneproof.execute.refine.trace import Call, Trace
+from laneproof.ir.encoding import Byte
+from laneproof.ir.lanes import NO_PROVENANCE
+from laneproof.ir.semantics import truth
+from laneproof.smt import terms as t
+from laneproof.smt.terms import Term
+from laneproof.support.errors import Unsupported
+from laneproof.support.results import Narrowing
+from laneproof.verify.problem import Obligation
+
+_ALIAS_PROMISES = frozenset({"tbaa", "noalias", "alias.scope", "invariant.load", "invariant.group"})
+
+
+@dataclass
+class Output:
+    """Something that a caller or a callee sees."""
+
+    name: str
+    labels: list[str]
+    wanted: Sequence[Byte]
+    got: Sequence[Byte]
+    binding: Term
+    """Where the source produces it and has had no undefined behaviour."""
+    line: int = 0
+    is_memory: bool = False
+
+    def is_defined(self) -> Term:
+        return t.and_(self.binding, t.or_(*[t.ne(cell.poison, t.const(-1, cell.poison.sort)) for cell in self.wanted]))
+
+
+class Cell(NamedTuple):
+    """The `detail` of an obligation about a value. That of any other is a `Fault` of the target."""
+
+    output: Output
+    place: int
+
+
+def differs(wanted: Byte, got: Byte) -> Term:
+    """Whether a bit that is not poison in `wanted` is poison or different in `got`."""
+    mask = wanted.poison
+    cases = mask.args[1:] if mask.op == "ite" else [mask]
+    if all(case.is_const and case.data in (0, (1 << mask.sort) - 1) for case in cases):  # the usual case, kept simple
+        return t.and_(t.not_(truth(mask)), t.or_(t.ne(wanted.value, got.value), truth(got.poison)))
+    return truth(t.bvand(t.bvor(t.bvxor(wanted.value, got.value), got.poison), t.bvnot(mask)))
+
+
+@dataclass
+class Comparison:
+    source: IrMachine
+    target: Trace
+    subject: str
+    """What to call the target in a message."""
+    outputs: list[Output] = field(default_factory=list)
+    limits: list[tuple[Term, str]] = field(default_factory=list)
+    """Conditions under which the two runs cannot be compared, and why."""
+    computed: list[tuple[int, Term]] = field(default_factory=list)
+    """Each value that the target computes, after its line. The source's choices are looked for among them."""
+    assumptions: list[str] = field(default_factory=list)
+    excuses: dict[str, Term] = field(default_factory=dict)
+    """What a compiler may know and is not modelled, and the inputs on which a failure therefore shows no bug."""
+    their_choices: Choices | None = None
+    widened: "Callable[[Collection[Narrowing]], Comparison] | None" = None
+    """Builds the same comparison without some of the world's narrowings."""
+
+    def __post_init__(self) -> None:
+        self.world = self.source.world
+        self.defined = self.defined_before(len(self.source.trace.memory.faults))
+        self._before_calls: list[tuple[int, Term]] = []
+        """How many of the target's faults come before each call that need not return, and where that call is due."""
+        self._doubts: list[tuple[Term, str]] = []
+
+    def doubt(self, narrowing: Narrowing, condition: Term) -> None:
+        """Notes the inputs on which something that is taken for granted may be false."""
+        if condition is not t.FALSE and not self.world.assumes(narrowing):
+            self._doubts.append((condition, f"it is not shown that {narrowing.text}"))
+        elif condition is t.TRUE:
+            self.world.narrowings[narrowing] = False
+
+    def defined_before(self, faults: int) -> Term:
+        return t.not_(t.or_(*[fault.condition for fault in self.source.trace.memory.faults[:faults]]))
+
+    def observe(self, name: str, wanted: Sequence[Byte], got: Sequence[Byte], call: Call | None = None) -> None:
+        """A result, or an argument of `call`."""
+        labels = [f"lane {n}" for n in range(len(wanted))] if len(wanted) > 1 else ["value"]
+        self.outputs.append(Output(name, labels, wanted, got, self._binding(call), call.line if call else 0))
+
+    def pair_call(self, call: Call, guard: Term, moment: int, faults: int) -> None:
+        """Takes a call of the target's for the source's `call`. The other arguments are as in a `Call`."""
+        if not call.comes_back:
+            self._before_calls.append((faults, self._binding(call)))
+        self.limits.append((t.ne(call.guard, guard), f"@{call.callee} is not called under the same condition"))
+        self._observe_memory(f"memory when @{call.callee} is called", call.moment, moment, call)
+
+    def finish(self, *, over_reads: bool) -> None:
+        """Adds what concerns memory. With `over_reads`, a read may fill an aligned block that the source touches."""
+        ours, theirs = self.source.trace.memory, self.target.memory
+        self._observe_memory("memory", len(ours.log), len(theirs.log), None)
+        theirs.faults += [] if ours.overclaims else theirs.overclaims
+        licences = Licences(self.source, over_reads=over_reads, has_alias_promises=self.has_alias_promises)
+        theirs.faults += [fault for access in theirs.accesses for fault in licences.faults(access)]
+        if any(self._other_provenances()):
+            self.world.assumes(narrowings.FLAT_MEMORY)
+        self._pair_volatile_accesses()
+        self.limits += [(self.source.trace.cut, LOOP_TOO_LONG), (self.target.cut, LOOP_TOO_LONG)]
+        if ours.accesses:
+            self.assumptions.append("no other thread writes the memory that it uses, except what is volatile")
+
+    def obligations(self) -> list[Obligation]:
+        comparable = t.not_(t.or_(*[condition for condition, _ in self.limits]))
+        faults = [
+            Obligation(
+                t.and_(comparable, self._matters(n), fault.condition), f"{self.subject} {fault.message}", detail=fault
+            )
+            for n, fault in enumerate(self.target.memory.faults)
+            if not self._is_shared(fault)
+        ]
+        wrong = [
+            Obligation(t.and_(comparable, output.binding, differs(*pair)), _describe(output, n), detail=Cell(output, n))
+            for output in self.outputs
+            for n, pair in enumerate(zip(output.wanted, output.got, strict=True))
+        ]
+        if narrowings.FLAT_MEMORY in self.world.lifted:
+            wrong += [replace(each, violated=t.and_(comparable, each.violated)) for each in self._other_provenances()]
+        found = [*faults, *self._excuse_aliasing(wrong)]
+        for excuse, condition in self.excuses.items():
+            why = f"the results differ, but the compiler may count on {excuse}, which is not modelled"
+            found = list(_excused(found, condition, why))
+        # What comes before a call is binding even if undefined behaviour follows.
+        first_call = self.source.trace.calls[:1]
+        reached = self.defined_before(first_call[0].faults) if first_call else self.defined
+        found += [
+            Obligation(t.and_(reached, condition), why, conclusive=False)
+            for condition, why in [*self.limits, *self._doubts]
+        ]
+        found = [obligation for obligation in found if obligation.violated is not t.FALSE]
+        private = {base for base, block in self.world.blocks.items() if not block.is_constant}
+        for term in t.walk(obligation.violated for obligation in found):
+            if term in private:
+                raise Unsupported(f"the address of {self.world.blocks[term].name} escapes, which is not modelled")
+        return found
+
+    @property
+    def has_alias_promises(self) -> bool:
+        function, calls = self.source.function, self.source.trace.calls
+        passed = [*[each.attributes for each in function.signature.parameters], *[c.result.attributes for c in calls]]
+        return any("noalias" in attributes for attributes in passed) or any(
+            _ALIAS_PROMISES & instruction.metadata.keys() for instruction in function.instructions()
+        )
+
+    def _matters(self, fault: int) -> Term:
+        """Undefined behaviour in the source excuses one of the target's faults unless a call lies between them."""
+        return t.or_(self.defined, *[due for before, due in self._before_calls if fault < before])
+
+    def _binding(self, call: Call | None) -> Term:
+        return t.and_(call.guard, self.defined_before(call.faults)) if call else self.defined
+
+    def _observe_memory(self, name: str, moment: int, their_moment: int, call: Call | None) -> None:
+        ours, theirs = self.source.trace.memory, self.target.memory
+        seen: set[Address] = set()
+        for entry in [*ours.log[:moment], *theirs.log[:their_moment]]:
+            if isinstance(entry, Access):
+                places = [address for address in entry.places if address not in seen]
+                seen.update(places)
+                if places:
+                    wanted = [ours.byte(address, moment) for address in places]
+                    got = [theirs.byte(address, their_moment) for address in places]
+                    labels = [self.world.spell(address) for address in places]
+                    line = entry.line if any(entry is own for own in ours.log) else 0
+                    self.outputs.append(Output(name, labels, wanted, got, self._binding(call), line, True))
+
+    def _is_shared(self, fault: Fault) -> bool:
+        """Whether an access is misaligned only where one of the source's is. Seeing that here saves most queries."""
+        theirs = fault.misaligned
+        return theirs is not None and any(
+            ours.guard is t.TRUE
+            and ours.address.parts == theirs.address.parts
+            and ours.align % theirs.align == (ours.address.offset - theirs.address.offset) % theirs.align == 0
+            for ours in self.source.trace.memory.accesses
+        )
+
+    def _other_provenances(self) -> Iterator[Obligation]:
+        """The pointers that have the right address, but may not access the object that they should."""
+        for output in self.outputs:
+            for n, (wanted, got) in enumerate(zip(output.wanted, output.got, strict=True)):
+                if (is_other := t.not_(may_replace(wanted.provenance, got.provenance))) is t.FALSE:
+                    continue
+                # Null may replace a pointer that equals it. In memory the pointer is this byte and the next ones.
+                whole = output.got[n : n + self.source.layout.pointer_bits() // 8] if output.is_memory else [got]
+                is_null = t.and_(t.eq(got.provenance, NO_PROVENANCE), *[t.not_(truth(cell.value)) for cell in whole])
+                violated = t.and_(output.binding, is_other, t.not_(is_null), t.not_(truth(wanted.poison)))
+                message = f"{_describe(output, n)}: it is based on a pointer to another object"
+                yield Obligation(violated, message, detail=Cell(output, n))
+
+    def _pair_volatile_accesses(self) -> None:
+        """A back end may split one, but none may be lost, added or moved past another."""
+        theirs = (access for access in self.target.memory.accesses if access.volatile)
+        why = "the volatile accesses could not be paired up"
+        both_ir = self.world.both_ir  # PTX has no volatile access to a thread's own memory, or to constants
+        private = [
+            [(a.verb, a.size) for a in run.memory.private_accesses if a.volatile]
+            for run in (self.source.trace, self.target)
+        ]
+        if both_ir and private[0] != private[1]:
+            raise Unsupported(why)
+        volatile_places = {
+            place for each in self.source.trace.memory.accesses if each.volatile for place in each.places
+        }
+        for ours in self.source.trace.memory.accesses:
+            if not ours.volatile or not (both_ir or ours.space in MAY_BE_VOLATILE):
+                continue
+            missing = set(range(ours.size))
+            while missing:
+                part = next(theirs, None)
+                gap = part and part.address.minus(ours.address)
+                if not part or not gap or gap.parts or gap.offset not in missing or part.verb != ours.verb:
+                    raise Unsupported(why)
+                if both_ir and part.size != ours.size:
+                    raise Unsupported(why)
+                over_read = part.places[ours.size - gap.offset :]
+                if not volatile_places.isdisjoint(over_read):  # the sides would number that byte's loads differently
+                    raise Unsupported(why)
+                missing -= set(range(gap.offset, gap.offset + part.size))
+                first, last = sorted((ours.calls, part.calls))
+                passes_call = t.and_(ours.guard, t.or_(*[call.guard for call in self.source.trace.calls[first:last]]))
+                self.limits.append((t.or_(t.ne(ours.guard, part.guard), passes_call), why))
+                if wanted := ours.stored[gap.offset : gap.offset + part.size]:
+                    labels = [self.world.spell(part.address.plus(n)) for n in range(len(wanted))]
+                    binding, got = t.and_(self.defined, ours.guard), part.stored[: len(wanted)]
+                    self.outputs.append(Output("a volatile store", labels, wanted, got, binding, ours.line, True))
+        if next(theirs, None):
+            raise Unsupported(why)
+
+    def _excuse_aliasing(self, obligations: list[Obligation]) -> Iterator[Obligation]:
+        """Promises about aliasing are not modelled, so where there are some, a failure that needs it shows no bug."""
+        trace, overlap = self.source.trace, t.FALSE
+        if trace.memory.accesses and self.has_alias_promises:
+            overlap = t.TRUE if trace.calls else t.or_(*[
+                a.extent.overlaps(b.extent)
+                for a in trace.memory.accesses if a.stored
+                for b in trace.memory.accesses if a.address.parts != b.address.parts
+            ])  # fmt: skip
+        overlap = t.or_(overlap, *self.world.overlaps)
+        why = "the results differ only if memory aliases, which noalias, metadata or the target may rule out"
+        return _excused(obligations, overlap, why)
+
+
+def _excused(obligations: list[Obligation], condition: Term, why: str) -> Iterator[Obligation]:
+    for each in obligations:
+        if not each.conclusive:
+            yield each
+            continue
+        yield replace(each, violated=t.and_(each.violated, t.not_(condition)))
+        yield replace(each, violated=t.and_(each.violated, condition), message=why, conclusive=False)
+
+
+def _describe(output: Output, place: int) -> str:
+    label = output.labels[place]
+    if output.is_memory:
+        return f"{output.name} is wrong at {label}"
+    return f"{output.name} is wrong" if label == "value" else f"{label} of {output.name} is wrong"

@@ -1,0 +1,500 @@
+"""Runs an IR function on symbolic inputs."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from math import prod
+
+from laneproof.execute.memory import narrowings
+from laneproof.execute.memory.addresses import BITS, ZERO, Address
+from laneproof.execute.memory.environment import SPECIAL_REGISTERS, Extent, ValueSet, World
+from laneproof.execute.memory.shared import Access, Fault, Havoc, Memory
+from laneproof.execute.refine import intrinsics
+from laneproof.execute.refine.flow import run_graph
+from laneproof.execute.refine.ir_values import Evaluator, Lanes, space_of
+from laneproof.execute.refine.trace import Call, Capture, Passed, Trace
+from laneproof.ir import attributes as promises
+from laneproof.ir import lanes as ops
+from laneproof.ir import linkage, semantics, values
+from laneproof.ir.body import TERMINATORS
+from laneproof.ir.encoding import Byte, decode, either, encode
+from laneproof.ir.entities import Function, Parameter
+from laneproof.ir.lanes import Lane
+from laneproof.ir.layout import DataLayout
+from laneproof.ir.semantics import truth
+from laneproof.ir.types import I8, PTR, VOID, ArrayType, PointerType, Type
+from laneproof.ir.values import Attributes, Instruction, Value
+from laneproof.smt import terms as t
+from laneproof.smt.terms import Term
+from laneproof.support.errors import Unsupported
+from laneproof.support.results import Location
+
+_State = dict[str, Lanes]
+_IGNORED = ("llvm.donothing", "llvm.experimental.noalias.scope.decl")
+_SPECIAL = "llvm.nvvm.read.ptx.sreg."
+_ALLOCATORS = {"malloc": 1, "calloc": 2}  # with the number of arguments, whose product is the size
+_WELL_DEFINED = frozenset({"noundef", "dereferenceable", "dereferenceable_or_null", "sret"})
+_FAST_MATH = frozenset({"nnan", "ninf", "nsz", "fast"})
+
+
+class IrMachine:
+    """`names` are those of the inputs, by parameter, so that two functions can be run on the same ones."""
+
+    def __init__(
+        self, function: Function, layout: DataLayout, world: World, names: Sequence[str], *, is_source: bool = False
+    ) -> None:
+        self._is_source = is_source
+        self.function, self.layout, self.world = function, layout, world
+        self.trace = Trace(Memory(world, is_ptx=False))
+        self.values = Evaluator(function, layout, world, self._undefined)
+        self.choices = self.values.choices
+        self.returned: Lanes = []
+        self.computed: list[tuple[int, Term]] = []
+        self.readable: list[Access] = []
+        """The loads that attributes and metadata say would be safe."""
+        self.origins: list[Term | None] = []
+        """The provenance of each parameter that is a pointer."""
+        self.addresses: dict[Term, Address] = {}
+        """Where each of those points, by provenance, unless it is passed by value."""
+        self._guard, self._line = t.TRUE, function.location.line
+        self._used: set[str] = set()
+        self._state: _State = {}
+        self.pointers: dict[Term, Attributes] = {}
+        """The arguments that are pointers."""
+        self._due: Lanes = []
+        """The argument that is marked `returned`."""
+        signature = function.signature
+        if signature.variadic:
+            raise Unsupported("a variadic function is not modelled", function.location)
+        try:
+            promises.refuse_unmodelled(signature.function_attributes)
+            pairs = zip(signature.parameters, names, strict=True)
+            entry = {parameter.name: self._receive(parameter, name) for parameter, name in pairs}
+            self.trace.cut = run_graph(next(iter(function.blocks)), entry, self._successors, self._run_block, _merge)
+        except Unsupported as refusal:
+            refusal.location = refusal.location or Location(function.module.file, self._line)
+            raise
+
+    def _receive(self, parameter: Parameter, name: str) -> Lanes:
+        attributes = parameter.attributes
+        if pointee := attributes.get("byval"):
+            size = self.layout.alloc_size(pointee)
+            stored = encode(self._input(name, ArrayType(size, I8), {}), ArrayType(size, I8), self.layout)
+            # Any of its bytes may start a pointer.
+            origins = [self.world.provenance(lane.value) for lane in self.world.inputs[name].lanes]
+            stored = [byte._replace(provenance=origin) for byte, origin in zip(stored, origins, strict=True)]
+            align = attributes.get("align") or self.layout.alignment(pointee)
+            lanes = self._allocate(name, size, align, parameter.type, stored)
+            self.origins.append(lanes[0].provenance)
+            return lanes
+        lanes = self._promised(self._input(name, parameter.type, attributes), parameter.type, attributes)
+        self.origins.append(lanes[0].provenance if isinstance(parameter.type, PointerType) else None)
+        if isinstance(parameter.type, PointerType):
+            [given] = self.world.inputs[name].lanes
+            self.pointers[given.value] = attributes
+            self.addresses[given.provenance] = self.world.address(given.value, parameter.type.address_space)
+        if "returned" in attributes:
+            self._due = lanes
+        return lanes
+
+    def _input(self, name: str, type_: Type, attributes: Attributes) -> Lanes:
+        """Where the source rules undef out it is left out for both sides, since the source then excuses anything."""
+        lanes = self.world.input(name, type_, self.layout)
+        if self._is_source and _WELL_DEFINED & attributes.keys():
+            self.world.well_defined.add(name)
+        if name in self.world.well_defined:
+            return lanes
+        return self.choices.again(
+            [lane._replace(value=self.world.perhaps_undef(ValueSet(lane.value))) for lane in lanes]
+        )
+
+    def _allocate(
+        self, name: str, size: int, align: int, pointer: Type, stored: Sequence[Byte] = (), alive: Term = t.TRUE
+    ) -> Lanes:
+        def initial(offset: int) -> Byte:
+            return stored[offset] if 0 <= offset < len(stored) else Byte(self.choices.undef(8))
+
+        block = self.world.block(name, size, align, initial)
+        block.alive = alive
+        value = t.resize(t.sub(block.base, self.world.window(space_of(pointer))), self.layout.bits(pointer))
+        if value.sort < BITS:
+            self.world.short_pointers[value] = block.base
+        return [Lane(value, provenance=self.world.provenance(block.base))]
+
+    @cached_property
+    def _started(self) -> set[str | None]:
+        """The stack objects that are dead until a marker starts their lifetime."""
+        starts = [
+            each for each in self.function.instructions() if (each.callee_name or "").startswith("llvm.lifetime.start")
+        ]
+        return {value.name for start in starts for value in start.operands if isinstance(value, values.Local)}
+
+    def _mark_lifetime(self, pointer: Value, lane: Lane, *, starts: bool) -> None:
+        if lane.poison is t.TRUE or lane.value in self.choices.undefs:
+            return
+        address = self.world.address(lane.value, space_of(pointer.type))
+        base = self.world.origin(address)
+        if base is None or base not in self.world.blocks or address.without(base, *self.world.windows) != ZERO:
+            raise Unsupported("a lifetime marker is modelled only on a whole stack object")
+        block = self.world.blocks[base]
+        block.alive = t.ite(self._guard, t.boolean(starts), block.alive)
+        for offset, old in block.contents.items() if starts else ():
+            block.contents[offset] = either(self._guard, Byte(self.choices.undef(8)), old)
+
+    def _promised(
+        self, lanes: Lanes, type_: Type, attributes: Attributes, ranges: Sequence[tuple[int, int]] = ()
+    ) -> Lanes:
+        """A value, given what attributes or metadata promise about it."""
+        promises.refuse_unmodelled(attributes)
+        for allowed in filter(None, [ranges, [attributes["range"]] if "range" in attributes else ()]):
+            lanes = [ops.poisoned(lane, ops.outside(lane.value, allowed)) for lane in lanes]
+        if "nonnull" in attributes:
+            lanes = [ops.poisoned(lane, t.not_(truth(lane.value))) for lane in lanes]
+        align = None if "byval" in attributes else attributes.get("align")
+        if pointee := attributes.get("sret"):
+            self._dereferenceable(lanes, type_, self.layout.store_size(pointee))
+            align = align or (self.layout.alignment(pointee) if self.world.both_ir else None)
+        if size := attributes.get("dereferenceable"):
+            self._dereferenceable(lanes, type_, size)
+        if size := attributes.get("dereferenceable_or_null"):
+            self._dereferenceable(lanes, type_, size, or_null=True)
+        if align:
+            aligned = [self.world.is_aligned(self.world.address(lane.value, 0), align) for lane in lanes]
+            lanes = [ops.poisoned(lane, t.not_(good)) for lane, good in zip(lanes, aligned, strict=True)]
+        if _WELL_DEFINED & attributes.keys():
+            self._undefined(self.choices.ill_defined(lanes), "a value that is marked noundef is poison or undef")
+            return self.choices.representative(lanes)
+        return lanes
+
+    def _dereferenceable(self, lanes: Lanes, type_: Type, size: int, *, or_null: bool = False) -> None:
+        world, space, [pointer, *_] = self.world, space_of(type_), self.choices.representative(lanes)
+        address = world.address(pointer.value, space)
+        origin = world.origin(address)
+        if origin is not None and (origin in world.blocks or origin in world.sizes):
+            last = (world.blocks[origin].size if origin in world.blocks else world.sizes[origin]) - size
+            is_inside = address.without(origin, *world.windows).is_within(0, last)
+            self._undefined(t.not_(is_inside), "an object is smaller than dereferenceable says")
+            return
+        guard = self._guard
+        self._guard = t.and_(guard, truth(pointer.value)) if or_null else guard
+        self._check_place(pointer.value, space, address, size)
+        self._check_object(pointer, address, size)
+        calls = len(self.trace.calls)
+        self.readable.append(
+            Access(self._guard, address, size, 1, space, self._line, provenance=pointer.provenance, calls=calls)
+        )
+        self._guard = guard
+
+    def _check_object(self, pointer: Lane, address: Address, size: int) -> None:
+        """What the source accesses tells how large an object is at least. The target's accesses are held to those."""
+        world = self.world
+        is_private = any(term in world.blocks for term in t.walk([pointer.value]))
+        if self._is_source and narrowings.IN_BOUNDS in world.lifted and not is_private:
+            ends = [world.leaves_object(end, pointer.provenance, address) for end in (address, address.plus(size))]
+            self._undefined(t.or_(*ends), "an access leaves its object")
+
+    def _check_place(self, pointer: Term, space: int, address: Address, size: int) -> None:
+        world, known = self.world, self.values
+        if world.origin(address) in world.objects or any(term in world.blocks for term in t.walk([pointer])):
+            return
+        # That an object cannot wrap around matters to `inbounds`, and where a pointer wraps before an `Address` does.
+        may_show = world.both_ir or pointer.sort < BITS
+        is_bad = known.cannot_hold(pointer, space, size) if may_show else known.is_invalid_null(pointer, space)
+        self._undefined(is_bad, "an address is null, or at the end of memory")
+
+    def _undefined(self, condition: Term, message: str) -> None:
+        if (condition := t.and_(self._guard, condition)) is not t.FALSE:
+            self.trace.memory.faults.append(
+                Fault(condition, "undefined", f"has undefined behaviour: {message}", self._line)
+            )
+
+    def _operand(self, value: Value) -> Lanes:
+        if not isinstance(value, values.Local):
+            return self.values.constant(value)
+        lanes = self._state.get(value.name)
+        if lanes is None or [lane.value.sort for lane in lanes] != ops.widths(value.type, self.layout):
+            raise Unsupported(f"{value} is not defined, with that type, on every path to its use")
+        if value.name in self._used:
+            return self.choices.again(lanes)
+        self._used.add(value.name)
+        return lanes
+
+    def _settled(self, value: Value, use: str) -> Lane:
+        """A scalar that must be neither poison nor undef."""
+        lanes = self._operand(value)
+        self._undefined(self.choices.ill_defined(lanes), f"{use} is poison or undef")
+        lanes = self.choices.representative(lanes)
+        if isinstance(value, values.Local) and self.world.uses:
+            self._state[value.name] = self.choices.representative(self._state[value.name])
+        return lanes[0]
+
+    def _successors(self, name: str) -> Sequence[str]:
+        return self.function.blocks[name].instructions[-1].labels
+
+    def _run_block(self, name: str, guard: Term, state: _State) -> list[tuple[str, Term, _State]]:
+        self._guard, self._state = guard, state
+        for instruction in self.function.blocks[name].instructions:
+            self._line = instruction.line
+            if instruction.op in TERMINATORS:
+                edges = [(label, t.and_(guard, taken)) for label, taken in self._leave(instruction).items()]
+                return [(label, taken, self._enter(label, name, taken)) for label, taken in edges]
+            if instruction.op != "phi":
+                lanes = self.choices.summarised(self._execute(instruction))
+                if instruction.name is not None:
+                    state[instruction.name] = lanes
+                    self.computed += [(self._line, lane.value) for lane in lanes]
+        return []
+
+    def _enter(self, label: str, origin: str, guard: Term) -> _State:
+        self._guard, entered = guard, dict(self._state)
+        for phi in self.function.blocks[label].instructions:
+            if phi.op != "phi":
+                break
+            if origin not in phi.labels or phi.flags:
+                raise Unsupported(f"a phi with fast-math flags, or with no value for %{origin}, is not modelled")
+            entered[phi.name or ""] = self._operand(phi.operands[phi.labels.index(origin)])
+        return entered
+
+    def _leave(self, instruction: Instruction) -> dict[str, Term]:
+        if instruction.op == "invoke":
+            raise Unsupported("the instruction invoke is not modelled")
+        if instruction.op == "unreachable":
+            self._undefined(t.TRUE, "unreachable is reached")
+        elif instruction.op == "ret":
+            self._return(instruction)
+        edges: dict[str, Term] = {}
+        for label, taken in zip(instruction.labels, self._conditions(instruction), strict=False):
+            edges[label] = t.or_(edges.get(label, t.FALSE), taken)
+        return edges
+
+    def _conditions(self, branch: Instruction) -> Iterator[Term]:
+        if not branch.operands:
+            yield t.TRUE
+            return
+        value = self._settled(branch.operands[0], "a branch's condition").value
+        cases = [t.eq(value, self._operand(case)[0].value) for case in branch.operands[1:]]
+        yield from (truth(value), t.not_(truth(value))) if branch.op == "br" else (t.not_(t.or_(*cases)), *cases)
+
+    def _return(self, instruction: Instruction) -> None:
+        signature = self.function.signature
+        if [operand.type for operand in instruction.operands] != [signature.result] * (signature.result != VOID):
+            raise Unsupported("ret does not give the function's result type")
+        self._undefined(t.boolean("noreturn" in signature.function_attributes), "a noreturn function returns")
+        for operand in instruction.operands:
+            lanes = self._promised(self._operand(operand), operand.type, signature.attributes)
+            if signature.attributes.get("dereferenceable"):
+                origin = self.world.origin(self.world.address(lanes[0].value, 0))
+                is_stack = any(base is origin and not block.is_constant for base, block in self.world.blocks.items())
+                self._undefined(t.boolean(is_stack), "it returns its own stack as dereferenceable")
+            for got, due in zip(lanes, self._due, strict=False):
+                if got.value.sort != due.value.sort:
+                    raise Unsupported("a `returned` argument of another type than the result is not modelled")
+                got, due = self.choices.representative([got, due])
+                differs = t.and_(t.not_(t.or_(got.poison, due.poison)), t.ne(got.value, due.value))
+                self._undefined(differs, "the result is not the argument that is marked returned")
+            earlier = self.returned or lanes
+            self.returned = [ops.choose(self._guard, new, old) for new, old in zip(lanes, earlier, strict=True)]
+
+    def _execute(self, instruction: Instruction) -> Lanes:
+        if "atomic" in instruction.flags:
+            raise Unsupported(f"an atomic {instruction.op} is not modelled")
+        if instruction.flags & _FAST_MATH and instruction.op in ("select", "call"):
+            raise Unsupported(f"{instruction.callee_name or instruction.op} with fast-math flags is not modelled")
+        match instruction.op, instruction.operands:
+            case "load", [pointer]:
+                size = self.layout.store_size(instruction.type)
+                stored = self._access(instruction, pointer, size, self._alignment(instruction, instruction.type))
+                lanes = self._loaded(stored, instruction.type)
+                return self._promised(lanes, instruction.type, *promises.in_metadata(instruction, self.function.module))
+            case "store", [value, pointer]:
+                stored = encode(self._operand(value), value.type, self.layout)
+                self._access(instruction, pointer, len(stored), self._alignment(instruction, value.type), stored)
+                return []
+            case "alloca", counts if instruction.element_type:
+                count = self._operand(counts[0])[0].value if counts else t.const(1, 32)
+                if not count.is_const:
+                    raise Unsupported("an alloca of variable size is not modelled")
+                size = count.data * self.layout.alloc_size(instruction.element_type)
+                align = instruction.align or self.layout.alignment(instruction.element_type, preferred=True)
+                alive = t.boolean(instruction.name not in self._started)
+                return self._allocate(f"%{instruction.name}", size, align, instruction.type, alive=alive)
+            case "call", _:
+                _, ranges = promises.in_metadata(instruction, self.function.module)
+                lanes = self._call(instruction)
+                self._undefined(t.boolean("noreturn" in instruction.attributes), "noreturn returns")
+                return self._promised(lanes, instruction.type, instruction.attributes, ranges)
+        return self.values.compute(instruction, [self._operand(operand) for operand in instruction.operands])
+
+    def _loaded(self, stored: Sequence[Byte], type_: Type) -> Lanes:
+        """LangRef leaves an i1 undefined if its byte was not stored as one.
+
+        Optimisers take it for poison. Back ends take the spare bits for zero, so against PTX such memory is left out.
+        """
+        lanes, foreign = decode(stored, type_, self.layout, self.choices.undef)
+        kept = {lane.provenance for lane in lanes}
+        self.values.capture(Capture.ESCAPE, *[byte.provenance for byte in stored if byte.provenance not in kept])
+        if not self.world.both_ir and not self.choices.undefs_in([Lane(semantics.bit(foreign))]):
+            self._undefined(foreign, f"what is loaded as {type_} was not stored as that")
+        return self.choices.again([ops.poisoned(lane, foreign) for lane in lanes])
+
+    def _alignment(self, instruction: Instruction, type_: Type) -> int:
+        return instruction.align or self.layout.alignment(type_)
+
+    def _access(
+        self, instruction: Instruction, pointer: Value, size: int, align: int, stored: Sequence[Byte] = ()
+    ) -> list[Byte]:
+        if not size:
+            return []
+        space, lane = space_of(pointer.type), self._settled(pointer, "an address")
+        address, volatile = self.world.address(lane.value, space), "volatile" in instruction.flags
+        if not volatile:  # which may use any address
+            self._check_place(lane.value, space, address, size)
+            self._check_object(lane, address, size)
+        access = Access(
+            self._guard, address, size, align, space, self._line, stored, volatile, lane.provenance, instruction
+        )
+        if forbidding := self._forbidding(access):
+            self._undefined(t.TRUE, f"it {access.verb} memory, which {forbidding} rules out")
+        return self.trace.memory.perform(access)
+
+    def _forbidding(self, access: Access) -> str | None:
+        """The attribute that an access breaks, where it is plain to see what its address is based on."""
+        origin = self.world.origin(access.address)
+        if origin is None or origin in self.world.blocks:
+            return None
+        own = self.pointers.get(origin, {})
+        if broken := own.keys() & ({"readnone", "readonly"} if access.stored else {"readnone"}):
+            return min(broken)
+        places = {"argmem"} if origin in self.pointers else {"", "argmem"} if self.pointers else {""}
+        effects = promises.memory_effects(self.function.signature.function_attributes)
+        may_write = any(promises.allows(effects, place, write=True) for place in places)
+        return "its memory attribute" if access.stored and not may_write else None
+
+    def _call(self, call: Instruction) -> Lanes:
+        name = call.callee_name
+        if name is None:
+            raise Unsupported("inline assembly and indirect calls are not modelled")
+        if name.startswith(_IGNORED):
+            return []
+        pairs = zip(call.operands, call.argument_attributes, strict=True)
+        arguments = [Passed(self._promised(self._operand(v), v.type, its), v.type, its) for v, its in pairs]
+        operands = [argument.lanes for argument in arguments]
+        if name.startswith("llvm.lifetime.") and operands:
+            self._mark_lifetime(call.operands[-1], operands[-1][0], starts=name.startswith("llvm.lifetime.start"))
+            return []
+        if name.startswith(("llvm.memcpy.", "llvm.memmove.", "llvm.memset.")) and len(operands) == 4:
+            return self._fill(call, operands)
+        if name == "llvm.assume":
+            self._undefined(t.or_(operands[0][0].poison, t.not_(truth(operands[0][0].value))), "llvm.assume is false")
+            return []
+        if name.startswith(_SPECIAL) and name.removeprefix(_SPECIAL) in SPECIAL_REGISTERS:
+            return [Lane(self.world.special_register(name.removeprefix(_SPECIAL)))]
+        if name.startswith("llvm.vector.reduce."):
+            return [ops.reduction(name.split(".")[3])(operands[0])]
+        if known := semantics.intrinsic_name(name):
+            return self.values.intrinsic(known, call.type, operands)
+        if meaning := intrinsics.meaning_of(name):
+            lanes, undefined = intrinsics.apply(meaning, operands, ops.widths(call.type, self.layout), self.choices)
+            for condition, message in undefined:
+                self._undefined(condition, message)
+            return lanes
+        return self._call_out(name, call, arguments)
+
+    def _fill(self, call: Instruction, operands: Sequence[Lanes]) -> Lanes:
+        target, source, length, volatile = call.operands
+        if not isinstance(length, values.Scalar) or length.bits > ops.MAX_LANES or volatile.spelling() != "false":
+            raise Unsupported(f"a volatile or long {call.callee_name}, or one of variable length, is not modelled")
+        size, align = length.bits, [attributes.get("align", 1) for attributes in call.argument_attributes]
+        if source.type == I8:
+            stored = [encode(self.choices.again(operands[1]), I8, self.layout)[0] for _ in range(size)]
+        else:
+            stored = list(self.choices.copied(self._access(call, source, size, align[1])))
+            if (call.callee_name or "").startswith("llvm.memcpy.") and size:
+                ends = self.choices.representative([operands[0][0], operands[1][0]])
+                first, second = (self.world.address(ends[n].value, space_of(call.operands[n].type)) for n in (0, 1))
+                gap = first.minus(second)
+                if not any(term in self.world.blocks for term, _ in gap.parts):
+                    overlap = t.and_(Extent(first, size).overlaps(Extent(second, size)), t.not_(gap.is_zero()))
+                    self._undefined(self.world.meeting(first, second, overlap), "the operands of memcpy overlap")
+        self._access(call, target, size, align[0], stored)
+        for access in self.trace.memory.private_accesses if "tail" in call.flags else ():
+            blocks = [self.world.blocks[term] for term, _ in access.address.parts if term in self.world.blocks]
+            if access.instruction is call and not blocks[0].is_constant and access.provenance not in self.origins:
+                self._undefined(access.guard, "a tail call accesses its caller's stack")
+        return []
+
+    def _call_out(self, name: str, call: Instruction, arguments: list[Passed]) -> Lanes:
+        """The callee sees the arguments and memory, and may return and store anything."""
+        callee = self.function.module.functions.get(name)
+        if callee is None or name.startswith("llvm."):
+            raise Unsupported(f"the {'intrinsic' if name.startswith('llvm.') else 'callee'} {name} is not modelled")
+        signature = callee.signature
+        if signature.variadic or [p.type for p in signature.parameters] != [a.type for a in arguments]:
+            raise Unsupported(f"a call of @{name} that is variadic, or does not match its type, is not modelled")
+        promises.refuse_unmodelled(signature.function_attributes)
+        if promises.PURITY & {*call.attributes, *signature.function_attributes} or (
+            callee.is_defined and self.world.both_ir
+        ):
+            raise Unsupported(f"a call of @{name}, whose effects the compiler knows, is not modelled")
+        if self.world.both_ir and linkage.convention(call.attributes) != linkage.convention(signature.attributes):
+            self._undefined(t.TRUE, f"@{name} is called with another calling convention than its own")
+        for n, (argument, parameter) in enumerate(zip(arguments, signature.parameters, strict=True)):
+            attributes = {**parameter.attributes, **argument.attributes}
+            if "byval" in attributes:
+                raise Unsupported("a call with a byval argument is not modelled")
+            arguments[n] = Passed(
+                self._promised(argument.lanes, argument.type, parameter.attributes), argument.type, attributes
+            )
+        memory, number = self.trace.memory, len(self.trace.calls) + 1
+        attributes = {**signature.attributes, **call.attributes}
+        stated = {**signature.function_attributes, **call.attributes}
+        is_allocator = (
+            self.world.both_ir
+            and name in _ALLOCATORS
+            and promises.is_builtin(stated, self.function.signature.function_attributes)
+        )
+        is_allocator &= isinstance(call.type, PointerType) and len(arguments) == _ALLOCATORS.get(name)
+        promised = {**attributes, "noundef": ""} if is_allocator else attributes
+        lanes = [] if call.type == VOID else self._input(f"result of call {number}", call.type, promised)
+        result = Passed(lanes, call.type, attributes)
+        self.trace.calls.append(
+            Call(self._guard, name, arguments, result, len(memory.log), len(memory.faults), self._line, call, stated)
+        )
+        memory.log.append(Havoc(self._guard, number))
+        self._undefined(t.boolean("noreturn" in stated), "noreturn returns")
+        if is_allocator:
+            lanes = self._promised(lanes, call.type, {"noundef": "", "align": self._heap_alignment(arguments)})
+        for argument in arguments:
+            if "returned" in argument.attributes and argument.type == call.type:
+                for got, due in zip(*map(self.choices.representative, (lanes, argument.lanes)), strict=True):
+                    is_other = t.or_(
+                        t.ne(got.value, due.value), t.ne(got.poison, due.poison) if self.world.both_ir else t.FALSE
+                    )
+                    self._undefined(is_other, f"@{name} does not give back the argument that is marked returned")
+                if self.world.lifted:  # it is the argument in provenance and in being undef, too
+                    lanes = self.choices.again(argument.lanes)
+        return self._promised(lanes, call.type, signature.attributes)
+
+    def _heap_alignment(self, factors: Sequence[Passed]) -> int:
+        """C aligns a block for any ordinary object that fits in it. The largest counted on here is a pointer."""
+        sizes = [lane.value.data if lane.value.is_const else 1 for factor in factors for lane in factor.lanes]
+        return min(1 << max(prod(sizes), 1).bit_length() - 1, self.layout.alignment(PTR))
+
+
+def run_source(function: Function, layout: DataLayout, world: World) -> IrMachine:
+    """Runs the function that the other is compared with. Its parameters name the inputs, and its noalias counts."""
+    parameters = function.signature.parameters
+    names = [f"%{parameter.name}" for parameter in parameters]
+    for parameter, name in zip(parameters, names, strict=True):
+        if isinstance(parameter.type, PointerType) and "byval" not in parameter.attributes:
+            world.pointers[world.input(name, parameter.type, layout)[0].value] = "noalias" in parameter.attributes
+        elif "byval" not in parameter.attributes:
+            world.input(name, parameter.type, layout)  # so that the inputs stay in order
+    return IrMachine(function, layout, world, names, is_source=True)
+
+
+def _merge(condition: Term, first: _State, second: _State) -> _State:
+    return {
+        name: lanes if lanes is second[name] else list(map(ops.choose, [condition] * len(lanes), lanes, second[name]))
+        for name, lanes in first.items()
+        if name in second
+    }

@@ -1,0 +1,111 @@
+"""The visible memory that a target may access: what the source accesses or may, while it lives, by the same pointer."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from laneproof.execute.memory import narrowings
+from laneproof.execute.memory.environment import GENERIC, SPACES
+from laneproof.execute.memory.provenance import may_replace
+from laneproof.execute.memory.shared import Access, Fault
+from laneproof.execute.refine.ir_machine import IrMachine
+from laneproof.ir.layout import align_up
+from laneproof.smt import terms as t
+from laneproof.smt.terms import Term
+
+_NEVER_FREES = frozenset({"nofree", "nosync"})  # without nosync, another thread may be told to
+_MAX_PIECED_BYTES = 256  # of a range that several licences may cover together
+
+
+class Licences:
+    """A licence has the form of an access. With `over_reads`, a read may fill an aligned block that one touches."""
+
+    def __init__(self, source: IrMachine, *, over_reads: bool, has_alias_promises: bool) -> None:
+        self._source, self._world = source, source.world
+        self._over_reads, self._has_alias_promises = over_reads, has_alias_promises
+        self._accesses = source.trace.memory.accesses
+        self._exact = {_identity(each) for each in self._accesses}
+        self._sure = {
+            (each.verb, place, each.calls, each.provenance)
+            for each in self._accesses
+            if each.guard is t.TRUE
+            for place in each.places
+        }
+
+    def faults(self, access: Access) -> Iterator[Fault]:
+        if _identity(access) in self._exact or all(
+            (access.verb, place, access.calls, access.provenance) in self._sure for place in access.places
+        ):
+            return
+
+        def unless(allowed: Term, message: str) -> Fault:
+            return Fault(t.and_(access.guard, t.not_(allowed)), "bounds", f"{access.verb} {message}", access.line)
+
+        stated = self._live(access, self._source.readable, is_promised=True)
+        done = self._live(access, self._accesses, is_promised=self._has_alias_promises)
+        readable = [*done, *stated, *self._globals()]
+        if access.stored:
+            anytime, now = ([each for each in group if each.stored] for group in (self._accesses, done))
+        else:
+            anytime, now = [*self._accesses, *self._source.readable, *self._globals()], readable
+        allowed = self._cover(access, anytime)
+        yield unless(allowed, f"memory that the source does not {'write' if access.stored else 'access'}")
+        if (is_live := self._cover(access, now)) is not allowed:
+            yield unless(is_live, "memory on the other side of a call that may free it, or may not return")
+        is_reached = self._cover(access, self._through(access, readable))
+        if is_reached is not self._cover(access, readable) and not self._world.assumes(narrowings.FLAT_MEMORY):
+            yield unless(is_reached, "memory through a pointer that may belong to another object")
+
+    def exceeded_by(self, claim: Access) -> Term:
+        """The inputs on which the source does not show that this much may be read."""
+        readable = [*self._live(claim, [*self._accesses, *self._source.readable], is_promised=False), *self._globals()]
+        readable = self._through(claim, readable)
+        if any(_identity(each) == _identity(claim) for each in readable):
+            return t.FALSE
+        whole = [
+            t.and_(each.guard, claim.address.minus(each.address).is_within(0, each.size - claim.size))
+            for each in readable
+        ]
+        pieced = self._cover(claim, readable) if claim.size <= _MAX_PIECED_BYTES else t.FALSE
+        return t.and_(claim.guard, t.not_(t.or_(*whole, pieced)))
+
+    def _globals(self) -> list[Access]:
+        return [
+            Access(t.TRUE, start, size, 1, GENERIC, 0, provenance=self._world.provenance(base))
+            for base, (start, size) in self._world.objects.items()
+            if size
+        ]
+
+    def _live(self, access: Access, licences: Sequence[Access], *, is_promised: bool) -> list[Access]:
+        """The licences, where no call between one and the access ends it. LLVM lets one that `is_promised` last."""
+        calls, world = self._source.trace.calls, self._world
+        never_frees = self._source.function.signature.function_attributes.keys() >= _NEVER_FREES
+        live = []
+        for each in licences:
+            lasts = never_frees or each.space == SPACES["const"] or world.origin(each.address) in world.objects
+            frees = [
+                c.guard for c in calls[each.calls : access.calls] if not (lasts or c.stated.keys() >= _NEVER_FREES)
+            ]
+            if frees and is_promised and world.assumes(narrowings.NOT_FREED):
+                frees = []
+            stops = [call.guard for call in calls[access.calls : each.calls] if not call.comes_back]
+            live.append(replace(each, guard=t.and_(each.guard, t.not_(t.or_(*frees, *stops)))))
+        return live
+
+    def _through(self, access: Access, licences: Sequence[Access]) -> list[Access]:
+        """The licences, where they are for the pointer that the access uses."""
+        return [
+            replace(each, guard=t.and_(each.guard, may_replace(each.provenance, access.provenance)))
+            for each in licences
+        ]
+
+    def _cover(self, access: Access, licences: Sequence[Access]) -> Term:
+        if access.stored or not self._over_reads:
+            return t.and_(*[t.or_(*[each.touches(place) for each in licences]) for place in access.places])
+        # The read is aligned to its size, or that is a fault of its own.
+        blocks = [(each, align_up(each.size, each.align)) for each in licences]
+        gaps = [(each.guard, access.address.minus(each.address), size) for each, size in blocks]
+        return t.or_(*[t.and_(guard, gap.is_within(1 - access.size, size - 1)) for guard, gap, size in gaps])
+
+
+def _identity(access: Access) -> object:
+    return access.verb, access.guard, access.extent, access.calls, access.provenance

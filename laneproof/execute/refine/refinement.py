@@ -1,0 +1,329 @@
+"""Decides a comparison. The target must be right for some values of the source's choices, which are searched for.
+
+Each guess gives every choice a term. If no input fails under all the guesses so far, the target refines the source.
+An input that does is a counterexample only if no other values would do for it; else those values make a new guess.
+"""
+
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from itertools import islice, product
+from math import prod
+
+from laneproof.execute.memory.environment import ValueSet
+from laneproof.execute.memory.narrowings import NO_UNDEF
+from laneproof.execute.memory.shared import Fault
+from laneproof.execute.refine.comparison import Cell, Comparison
+from laneproof.execute.refine.explain import explain
+from laneproof.execute.refine.undef_uses import UseMatcher, seen_as
+from laneproof.ir.lanes import Lane
+from laneproof.ir.semantics import bit
+from laneproof.smt import terms as t
+from laneproof.smt.bit_slices import Slicer
+from laneproof.smt.sat_sweeping import sweep
+from laneproof.smt.solver import Solver
+from laneproof.smt.terms import Model, Term
+from laneproof.support.errors import Unsupported
+from laneproof.support.results import Counterexample, Narrowing, Result, Verdict
+from laneproof.verify.problem import Obligation, Problem
+from laneproof.verify.replay import confirm
+from laneproof.verify.verdict import Outcome, decide, narrowed
+
+MAX_GUESSES = 24
+_MAX_UNDEF_GUESSES = 10  # where inputs may be undef, and the verdict is `bounded` at worst
+_BUDGETS = 3  # that all the guesses together may spend
+_MAX_BITS_TRIED = 16
+_GLANCE = 100_000  # the solver's work after which a sweep is worth its cost
+_Guess = dict[Term, Term]
+
+
+def settle(comparison: Comparison, solver: Solver, *, shrink: bool = True) -> Outcome:
+    """A refutation's model also holds the values of the source's choices under the first guess."""
+    obligations = comparison.obligations()
+    outcome = _search(comparison, obligations, solver, shrink)
+    limits, widened = comparison.world.narrowings, comparison.widened
+    if not (outcome.verdict.passed and limits and widened):
+        return narrowed(outcome, limits)
+    # Where the source has choices, one guess must meet all the obligations at once.
+    shown = set() if comparison.source.choices.hints else {obligation.violated for obligation in obligations}
+
+    failures: list[tuple[Comparison, list[Obligation]]] = []
+
+    @cache
+    def passes(lifted: frozenset[Narrowing]) -> bool:
+        try:
+            wider = widened(lifted)
+            left = [obligation for obligation in wider.obligations() if obligation.violated not in shown]
+        except Unsupported:
+            return False
+        if further := wider.world.narrowings.keys() - limits.keys():  # which matter only on the wider domain
+            return passes(lifted | further)
+        verdict = _search(wider, left, solver, shrink=False).verdict
+        if verdict is Verdict.REFUTED:
+            failures.append((wider, left))
+        return verdict.passed
+
+    candidates = [narrowing for narrowing, is_worth_trying in limits.items() if is_worth_trying]
+    cheap = frozenset(candidates) - {NO_UNDEF}
+    lifted = cheap if cheap and passes(cheap) else frozenset()
+    for narrowing in sorted(candidates, key=lambda each: each == NO_UNDEF):
+        if narrowing not in lifted and passes(lifted | {narrowing}):
+            lifted |= {narrowing}
+    simplest = min(failures, key=lambda failure: len(failure[0].world.lifted), default=None)
+    outside = _outside_example(*simplest, solver) if simplest and shrink else None
+    return narrowed(outcome, [narrowing for narrowing in limits if narrowing not in lifted], outside)
+
+
+def _outside_example(wider: Comparison, obligations: Sequence[Obligation], solver: Solver) -> Counterexample | None:
+    if any(values.is_summary for values in wider.world.uses.values()):  # so that the failure need not be real
+        return None
+    outcome = _search(wider, obligations, solver, shrink=True)
+    if outcome.verdict is not Verdict.REFUTED or outcome.obligation is None or (model := outcome.model) is None:
+        return None
+    example = replace(explain(wider, outcome.obligation, model), minimal=outcome.minimal)
+    result = Result(wider.source.function.name, outcome.verdict, counterexample=example)
+    return confirm(result, lambda: fails_for_every_choice(wider, Model(model.values))).counterexample
+
+
+def _search(comparison: Comparison, obligations: Sequence[Obligation], solver: Solver, shrink: bool) -> Outcome:
+    reached, assumptions = _reached(comparison), list(comparison.world.assumptions)
+    hints, uses = comparison.source.choices.hints, comparison.world.uses
+    variables = [term for term in t.walk([reached, *[o.violated for o in obligations]]) if term.op == "var"]
+    choices = [variable for variable in variables if variable in hints]
+    slicer = Slicer()
+
+    def ask(violations: Sequence[Term], reached: Term, shrink: bool) -> Outcome:
+        keys = _in_order(comparison, t.walk(violations), assumptions)
+        violations = slicer.rewrite(violations)
+        glance = solver.check([*assumptions, t.or_(*violations)], effort=min(_GLANCE / solver.settings.budget, 1))
+        if not glance.sat:
+            violations = [t.FALSE] * len(violations) if glance.unsat else sweep(violations, slicer, solver)
+        simpler = [replace(o, violated=term) for o, term in zip(obligations, violations, strict=True)]
+        return decide(Problem(simpler, reached, assumptions, lambda best: [keys]), solver, shrink=shrink)
+
+    if not choices:
+        return ask([obligation.violated for obligation in obligations], reached, shrink)
+
+    anything = t.or_(*[obligation.violated for obligation in obligations])
+    failure = t.or_(*[obligation.violated for obligation in obligations if obligation.conclusive])
+    likely = _closed(hints)
+    if uses:
+        first, firsts = _matching_uses(comparison, obligations, likely)
+    else:
+        first = likely | _read_off(comparison)
+        firsts = t.substitute([obligation.violated for obligation in obligations], first)
+    reached, others = t.substitute([reached], first)[0], [] if uses else t.substitute([anything], likely)
+    theirs = [(variable, uses[variable]) for variable in variables if variable in uses and variable not in hints]
+    pinned = {c: first[c] for c in choices if uses and c not in comparison.source.choices.undefs}
+    is_real = False  # once some counterexample is known to be, it is worth looking for the smallest
+    allowance = solver.work_done + _BUDGETS * solver.settings.budget
+    for _ in range(_MAX_UNDEF_GUESSES if uses else MAX_GUESSES):
+        if solver.work_done > allowance and not is_real:
+            break
+        outcome = ask([t.and_(term, *others) for term in firsts], reached, is_real)
+        if outcome.verdict is not Verdict.REFUTED or outcome.model is None:
+            return outcome
+        model = outcome.model
+        if uses and not others:  # the target may merge or reorder uses, as a rotate does
+            guesses = [likely | pinned, *[first | alike for alike in _rearranged(choices, first, comparison)]]
+            others = [t.substitute([anything], guess)[0] for guess in guesses]
+            continue
+        acceptable = t.not_(with_inputs([failure], model, hints)[0])
+        allowed = {c: [first[c], *_visible_values(uses[c], theirs)] for c in choices if c in uses}
+        possible = [
+            t.or_(*[t.eq(c, t.const(n, c.sort)) for n in {model[v] for v in own}]) for c, own in allowed.items()
+        ]
+        acceptable = t.and_(acceptable, *possible)
+        answer = solver.check([acceptable])
+        if answer.unsat and (is_real or not shrink):
+            return replace(outcome, model=Model(model.values | {c.data: model[first[c]] for c in first}))
+        if answer.unsat:
+            is_real = True
+        elif answer.sat and answer.model:
+            options = {c: allowed.get(c) or _candidates(c, [first, likely], comparison) for c in choices}
+            guess = _generalise(options, model, acceptable, answer.model, solver) | pinned
+            [fails] = t.substitute([anything], guess)
+            if fails in others:
+                break
+            others.append(fails)
+            reached = t.and_(reached, t.substitute([_reached(comparison)], likely | guess)[0])
+        else:
+            break
+    return Outcome(Verdict.UNKNOWN, "no values were found for undef or frozen lanes that would account for every input")
+
+
+def fails_for_every_choice(comparison: Comparison, model: Model) -> bool:
+    """Whether these inputs are a counterexample. No solver is used."""
+    if not all(model[assumption] for assumption in comparison.world.assumptions):
+        return False
+    failure = t.or_(*[obligation.violated for obligation in comparison.obligations() if obligation.conclusive])
+    hints, uses = comparison.source.choices.hints, comparison.world.uses
+    theirs = [(term, uses[term]) for term in t.walk([failure]) if term in uses and term not in hints]
+    [failure] = with_inputs([failure], model, hints)
+    choices = [term for term in t.walk([failure]) if term.op == "var"]
+    seen = {c: {model[term] for term in _visible_values(uses[c], theirs)} for c in choices if c in uses}
+    if prod(len(seen[c]) if c in seen else 1 << c.sort for c in choices) > 1 << _MAX_BITS_TRIED:
+        raise Unsupported("there are too many values to try for its undef and frozen lanes")
+    tries = product(*[seen.get(choice) or range(1 << choice.sort) for choice in choices])
+    return all(Model({c.data: value for c, value in zip(choices, values, strict=True)})[failure] for values in tries)
+
+
+def _visible_values(values: ValueSet, theirs: Sequence[tuple[Term, ValueSet]]) -> list[Term]:
+    """A use of an undef input in the source may see only what the target's uses show to be among its values."""
+    return [values.member, *[seen_as(values, [use]) for use in theirs]]
+
+
+def with_inputs(terms: Sequence[Term], model: Model, choices: Mapping[Term, Term]) -> list[Term]:
+    """Terms with the model's values put in for all but the choices."""
+    variables = [leaf for leaf in t.walk(terms) if leaf.op == "var" and leaf not in choices]
+    return t.substitute(terms, {leaf: t.const(model[leaf], leaf.sort) for leaf in variables})
+
+
+def _reached(comparison: Comparison) -> Term:
+    """A function with no output is still checked for having none."""
+    undefs = comparison.source.choices.undefs if not comparison.world.both_ir else ()
+    outputs = [
+        replace(output, wanted=[cell for cell in output.wanted if cell.value not in undefs]).is_defined()
+        for output in comparison.outputs
+    ]
+    calls = [t.and_(call.guard, comparison.defined_before(call.faults)) for call in comparison.source.trace.calls]
+    return t.or_(*outputs, *calls) if outputs or calls else comparison.defined
+
+
+def _in_order(comparison: Comparison, terms: Iterable[Term], assumptions: Sequence[Term]) -> list[Term]:
+    """Smallest means least poison, then the least arguments, and then the least of all that is hidden."""
+    present = dict.fromkeys(term for term in [*terms, *t.walk(assumptions)] if term.op == "var")
+    lanes = [lane for given in comparison.world.inputs.values() for lane in given.lanes]
+    flags = [term for term in present if term.sort == t.BOOL]
+    ordered = dict.fromkeys([*flags, *comparison.world.windows, *[lane.value for lane in lanes], *present])
+    return [bit(v) if v.sort == t.BOOL else v for v in ordered if v in present]
+
+
+def _closed(hints: Mapping[Term, Term]) -> _Guess:
+    """A hint may mention earlier choices; a guess may not."""
+    guess: _Guess = {}
+    for choice, hint in hints.items():
+        guess[choice] = hint if hint.is_const else t.substitute([hint], guess)[0]
+    return guess
+
+
+def _matching_uses(
+    comparison: Comparison, obligations: Sequence[Obligation], likely: _Guess
+) -> tuple[_Guess, list[Term]]:
+    """A first guess where inputs may be undef, and the obligations under it.
+
+    No frozen value is made to depend on an undef of the target's, which a later use could see otherwise.
+    """
+    ours, theirs, world = comparison.source.choices, comparison.their_choices, comparison.world
+    assert theirs is not None
+    matcher, guess = UseMatcher(ours, theirs), dict(likely)
+    for choice, value in _read_off(comparison).items():
+        if choice not in world.uses and (choice in ours.undefs or not theirs.undefs_in([Lane(value)])):
+            guess[choice] = value
+    in_outputs: set[Term] = set()
+    for output in reversed(comparison.outputs):
+        for part in ("provenance", "poison", "value"):  # the last to match a choice decides
+            wanted, got = ([getattr(cell, part) for cell in cells] for cells in (output.wanted, output.got))
+            guess |= matcher.match(wanted, got)
+            in_outputs.update(t.walk(wanted, skip=in_outputs))
+
+    # Undefined behaviour under any choice excuses the target, so for each obligation the uses that lead only to it may
+    # follow the uses that this obligation is about.
+    faults = [fault.condition for fault in comparison.source.trace.memory.faults]
+    free = {use for use in t.walk(faults) if use in world.uses and use in ours.undefs and use not in in_outputs}
+    faults = [fault for fault in faults if not free.isdisjoint(t.walk([fault]))]
+    firsts = t.substitute([each.violated for each in obligations], {c: v for c, v in guess.items() if c not in free})
+    by_uses: dict[frozenset[Term], _Guess] = {}
+    for n, obligation in enumerate(obligations if free else ()):
+        about = _target_terms(obligation)
+        uses = frozenset(term for term in t.walk(about) if term in world.uses)
+        if uses not in by_uses:
+            matched = {use: value for fault in faults for use, value in matcher.match([fault], about).items()}
+            by_uses[uses] = {use: matched.get(use, guess[use]) for use in free}
+        [firsts[n]] = t.substitute([firsts[n]], by_uses[uses])
+    return guess, firsts
+
+
+def _rearranged(choices: Sequence[Term], first: _Guess, comparison: Comparison) -> Iterator[_Guess]:
+    """Guesses in which the uses of each input all see the first one's value, all the last one's, or go in reverse."""
+    present, by_input = set(choices) & comparison.source.choices.undefs, defaultdict(list)
+    for use, values in comparison.world.uses.items():
+        if use in present and first[use] is not values.member:
+            by_input[values].append(use)
+    for end in (0, -1):
+        yield {use: first[group[end]] for group in by_input.values() for use in group}
+    yield {use: first[other] for group in by_input.values() for use, other in zip(group, group[::-1], strict=True)}
+
+
+def _target_terms(obligation: Obligation) -> list[Term]:
+    match obligation.detail:
+        case Cell(output, place):
+            return [output.got[place].value, output.got[place].poison]
+        case Fault(condition):
+            return [condition]
+    return []
+
+
+def _read_off(comparison: Comparison) -> _Guess:
+    """Where a choice shows in an output, the target's output tells what it chose."""
+    hints = comparison.source.choices.hints
+    pairs = [pair for output in comparison.outputs for pair in zip(output.wanted, output.got, strict=True)]
+    due: dict[Term, dict[int, Term]] = {}  # for each term with a choice in it: what its bits from some bit on should be
+    for term in t.walk(wanted.value for wanted, _ in pairs):
+        if term in hints or any(arg in due for arg in term.args):
+            due[term] = {}
+    for wanted, got in pairs:
+        due.get(wanted.value, {}).setdefault(0, got.value)
+    for term, parts in reversed(due.items()):
+        for operand, low, bits in _undone(term, parts, due):
+            due.get(operand, {}).setdefault(low, bits)
+    return {term: _assemble(parts, term.sort) for term, parts in due.items() if parts and term in hints}
+
+
+def _undone(term: Term, parts: Mapping[int, Term], open_: Container[Term]) -> Iterator[tuple[Term, int, Term]]:
+    """Bits that the operands might have, for the term to have these."""
+    if parts and term.op in ("add", "sub", "bvxor") and not all(arg in open_ for arg in term.args):
+        (a, b), whole = term.args, _assemble(parts, term.sort)
+        yield a, 0, {"add": t.sub, "sub": t.add, "bvxor": t.bvxor}[term.op](whole, b)
+        yield b, 0, {"add": t.sub(whole, a), "sub": t.sub(a, whole), "bvxor": t.bvxor(whole, a)}[term.op]
+    for low, bits in parts.items():
+        if term.op == "extract":
+            yield term.args[0], low + term.data, bits
+        elif term.op in ("ite", "bvand", "bvor", "bvnot"):
+            yield from ((arg, low, t.bvnot(bits) if term.op == "bvnot" else bits) for arg in term.args[-2:])
+        elif term.op in ("concat", "sext"):
+            start = 0
+            for part in reversed(term.args):
+                if (first := max(low, start)) < (stop := min(low + bits.sort, start + part.sort)):
+                    yield part, first - start, t.extract(bits, first - low, stop - first)
+                start += part.sort
+
+
+def _assemble(parts: Mapping[int, Term], width: int) -> Term:
+    pieces, done = [], 0
+    for low, part in sorted(parts.items()):
+        if low >= done:
+            pieces += [t.const(0, low - done), part] if low > done else [part]
+            done = low + part.sort
+    return t.resize(t.concat(*reversed(pieces)), width)
+
+
+def _candidates(choice: Term, earlier: Sequence[_Guess], comparison: Comparison) -> list[Term]:
+    """Terms that a compiler may have put for a choice, the likeliest first."""
+    pool = [lane.value for given in comparison.world.inputs.values() for lane in given.lanes]
+    pool += [term for _, term in comparison.computed]
+    fitting = islice((t.extract(term, 0, choice.sort) for term in reversed(pool) if term.sort >= choice.sort), 64)
+    edges = [t.const(value, choice.sort) for value in (-1, 1, 1 << choice.sort - 1, (1 << choice.sort - 1) - 1)]
+    return [*[guess[choice] for guess in earlier], t.const(0, choice.sort), *fitting, *edges]
+
+
+def _generalise(
+    candidates: Mapping[Term, Sequence[Term]], inputs: Model, acceptable: Term, values: Model, solver: Solver
+) -> _Guess:
+    """Terms for the choices that are `acceptable` on these inputs, and that stand a chance on others too."""
+    options = {choice: {inputs[term]: term for term in reversed(ranked)} for choice, ranked in candidates.items()}
+    among = [t.or_(*[t.eq(choice, t.const(value, choice.sort)) for value in own]) for choice, own in options.items()]
+    answer = solver.check([acceptable, *among])
+    values = answer.model if answer.sat and answer.model else values
+    return {choice: own.get(values[choice], t.const(values[choice], choice.sort)) for choice, own in options.items()}

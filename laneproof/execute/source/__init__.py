@@ -1,0 +1,1 @@
+"""Runs the IR of a source program: undefined behaviour fails at once, and calls are followed."""

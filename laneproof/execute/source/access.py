@@ -1,0 +1,324 @@
+"""Pointer arithmetic and memory accesses, with the checks that C++ leaves to the programmer."""
+
+from collections.abc import Iterator, Sequence
+from math import gcd, lcm
+from typing import NamedTuple
+
+from laneproof.cxx.clang import folding
+from laneproof.cxx.clang.driver import is_library
+from laneproof.execute.memory.objects import Contents, Object, Storage
+from laneproof.execute.memory.values import (
+    Bounds,
+    Number,
+    Pointer,
+    Value,
+    choose,
+    is_folded,
+    merge,
+    options,
+    plus,
+    term,
+)
+from laneproof.execute.source.state import RAW_ADDRESS, PathEnds, State
+from laneproof.smt import terms as t
+from laneproof.smt.terms import FALSE, TRUE, Term
+
+MAX_PLACES = 1 << 16
+LARGEST_COPY = 1 << 22
+_FAR = 1 << 47  # no object is this large, so an index within it cannot wrap the offset
+NO_SANITIZER = "no sanitizer detects this kind of undefined behaviour"
+"""A failure's `detail` is the sanitizer that its replay needs, or this."""
+
+
+class Stride(NamedTuple):
+    """One step of a `getelementptr`: `times` (an index of `width` bits) `size` bytes."""
+
+    times: Number
+    width: int
+    size: int
+    narrow: tuple[int, int] | None = None
+    """The size of the array or field that starts where this step does, and of its elements."""
+    is_sum: bool = False
+    """Whether it adds to the pointer, and does not pick a part of what that points to."""
+
+
+def pointers(state: State, value: Value, action: str, when: Term = TRUE) -> list[tuple[Term, Pointer]]:
+    """The objects that a value may point to. Anything else that it may be is a failure."""
+    found = []
+    for condition, option in options(value):
+        if condition is not TRUE and (condition := state.guard.settle(condition)) is FALSE:
+            continue
+        if isinstance(option, Pointer):
+            found.append((condition, option))
+        else:
+            here = t.and_(when, condition)
+            null = t.eq(term(state.number(option, 64, here), 64), t.const(0, 64))
+            state.fail(t.and_(here, null), f"{action} a null pointer", detail="address")
+            state.refuse(t.and_(here, t.not_(null)), RAW_ADDRESS)
+    if not found and when is TRUE:
+        raise PathEnds
+    return found
+
+
+def referred_to(state: State, value: Value) -> Value:
+    """An address that must not be null, such as one that a reference is bound to."""
+    if type(value) is not Pointer:
+        pointers(state, value, "a reference, `this` or a nonnull pointer is made from")
+    return value
+
+
+def advance(state: State, value: Value, strides: Sequence[Stride], pointee: int, check: bool) -> Value:
+    """`getelementptr`. `check` is off if an access will check the result.
+
+    `pointee` is the size of the source type, if it is a byte or an aggregate: a pointer to a part may be cast to one.
+    """
+    if type(value) is Pointer:
+        return _advance(state, TRUE, value, strides, pointee, check)
+    moved = []
+    for when, option in options(value):
+        if isinstance(option, Pointer):
+            option = _advance(state, when, option, strides, pointee, check)
+        elif (
+            moves := t.or_(*[t.ne(term(s.times, s.width), term(0, s.width)) for s in strides if s.size])
+        ) is not FALSE:
+            pointers(state, option, "arithmetic or member access on", t.and_(when, moves))
+        moved.append((when, option))
+    return choose(moved, 64)
+
+
+def unbounded(value: Value) -> Value:
+    """A pointer that may range over its whole object."""
+    return value.at(value.offset, None, value.step, value.phase) if type(value) is Pointer else value
+
+
+def moved(state: State, value: Value, distance: int) -> Value:
+    return advance(state, value, [Stride(distance, 64, 1)], 0, False) if distance else value
+
+
+def _advance(state: State, when: Term, base: Pointer, strides: Sequence[Stride], pointee: int, check: bool) -> Pointer:
+    offset, bounds, (step, phase) = base.offset, base.bounds, base.grid
+    if is_folded(base) and strides and strides[0].is_sum:
+        state.refuse(when, folding.refusal(base.object.name))
+    if bounds and ((pointee and is_folded(base)) or pointee == 1 < bounds.unit or _is_cast_outwards(bounds, pointee)):
+        bounds = None  # a pointer to bytes, or to the enclosing struct, may range over the whole object
+    for index, width, size, narrow, _ in strides:
+        if narrow:
+            bounds = _narrowed(bounds, offset, *narrow, whole=base.object.size)
+        if isinstance(index, int):
+            distance = t.signed(index, width) * size
+            if abs(distance) > _FAR:
+                leaves(state, when, base.object, f"an index is far outside {base.object.name}", "address")
+            offset, phase = plus(offset, distance), phase + distance
+        elif size:
+            wide = t.resize(index, 64, signed=True)
+            if size > 1 and wide.op != "sext":
+                far = t.lt(t.const(2 * (_FAR // size), 64), t.add(wide, t.const(_FAR // size, 64)))
+                leaves(state, t.and_(when, far), base.object, f"an index is far outside {base.object.name}")
+            offset, step = plus(offset, t.mul(wide, t.const(size, 64))), gcd(step, size)
+    result = base.at(offset, bounds, step or 1, phase)
+    if check and offset is not base.offset and not base.object.is_external:
+        _check_range(state, when, result, 0, "pointer arithmetic goes")
+    return result
+
+
+def leaves(state: State, when: Term, target: Object, message: str, detail: str = NO_SANITIZER) -> None:
+    """A pointer leaves its object, which is a failure only if the object's size is known."""
+    if target.unsized:
+        state.refuse(when, target.unsized)
+    else:
+        state.fail(when, message, detail=detail)
+
+
+def _is_cast_outwards(bounds: Bounds, pointee: int) -> bool:
+    return isinstance(bounds.low, int) and isinstance(bounds.high, int) and 0 < bounds.high - bounds.low < pointee
+
+
+def _narrowed(outer: Bounds | None, start: Number, size: int, unit: int, whole: int) -> Bounds | None:
+    if outer is None:
+        return None if size == whole and start == 0 else Bounds(start, plus(start, size), unit)
+    end = plus(start, size)
+    low = merge(_below(start, outer.low), outer.low, start, 64)
+    return Bounds(low, merge(_below(outer.high, end), outer.high, end, 64), unit)
+
+
+def _below(a: Number, b: Number) -> Term:
+    """Unsigned, so that a negative offset is above every bound."""
+    if isinstance(a, int) and isinstance(b, int):
+        return t.boolean(a % 2**64 < b % 2**64)
+    return t.lt(term(a, 64), term(b, 64))
+
+
+def _check_range(state: State, when: Term, pointer: Pointer, size: int, what: str) -> None:
+    target, offset = pointer.object, pointer.offset
+    outside = _below(target.size - size, offset) if size <= target.size else TRUE
+    if outside is not FALSE:
+        message = f"{what} outside {target.name} ({target.size} bytes)"
+        leaves(state, t.and_(when, outside), target, message, "address" if size else NO_SANITIZER)
+    if pointer.bounds:
+        outside = t.or_(_below(offset, pointer.bounds.low), _below(pointer.bounds.high, plus(offset, size)))
+        if outside is not FALSE:
+            message = f"{what} outside the array or field of {target.name} that the pointer was made from"
+            state.fail(t.and_(when, outside), message, detail=NO_SANITIZER)
+
+
+def places(state: State, value: Value, size: int, align: int, *, write: bool) -> list[tuple[Term, Pointer, int]]:
+    """Checks an access, and gives each concrete place that it may touch, with the condition for touching it."""
+    found = []
+    action = "write" if write else "read"
+    for when, pointer in pointers(state, value, f"{action} through"):
+        target, offset = pointer.object, pointer.offset
+        contents = state.contents(target)
+        if target.is_external:
+            state.refuse(when, f"the contents of {target.name} are not known")
+            continue
+        if contents is None or contents.alive is not TRUE:
+            ending = "its lifetime has ended" if target.storage is Storage.STACK else "it was freed"
+            dead = t.not_(contents.alive) if contents else TRUE
+            state.fail(t.and_(when, dead), f"{action} of {target.name} after {ending}", detail="address")
+        _check_range(state, when, pointer, size, f"a {action} of {size} byte{'s' * (size != 1)} falls")
+        if contents and target.is_buffer and contents.is_watched:
+            spare = _below(contents.in_use, plus(offset, size))
+            message = f"{action} of a vector's element outside its lifetime: it lies past the vector's size"
+            state.fail(t.and_(when, spare), message, detail="address")
+        if write and target.storage is Storage.CONSTANT:
+            state.fail(when, f"write to {target.name}, which is constant", detail="address")
+            continue
+        if write and contents and contents.is_const:
+            _write_to_const(state, when, target)
+        check_alignment(state, when, pointer, align, f"a {action}")
+        if contents is not None:
+            found += [(t.and_(when, here), pointer, at) for here, at in _offsets(state, when, pointer, size, align)]
+    if not found:
+        raise PathEnds
+    if state.run.observer:
+        state.run.observer.accessed(state, [(when, pointer.object, at) for when, pointer, at in found], size, write)
+    return found
+
+
+def check_alignment(
+    state: State, when: Term, pointer: Pointer, align: int, what: str, *, conclusive: bool = True
+) -> None:
+    target, (step, phase) = pointer.object, pointer.grid
+    if target.align < align or step % align or phase % align:
+        skewed = t.ne(t.mod(term(pointer.offset, 64), t.const(align, 64)), t.const(0, 64))
+        message = f"{what} in {target.name} is not sure to be aligned to {align} bytes"
+        violated = t.and_(when, TRUE if target.align < align else skewed)
+        state.fail(violated, message, conclusive=conclusive, detail="alignment")
+
+
+def overlap(a: Pointer, size_a: int, b: Pointer, size_b: int) -> Term:
+    """Whether two ranges of one object share a byte."""
+    (step_a, phase_a), (step_b, phase_b) = a.grid, b.grid
+    if not (step := gcd(step_a, step_b)):
+        return t.boolean(-size_a < phase_a - phase_b < size_b)
+    if size_b <= (phase_a - phase_b) % step <= step - size_a:
+        return FALSE
+    gap = t.sub(term(a.offset, 64), term(b.offset, 64))
+    return t.lt(t.add(gap, t.const(size_a - 1, 64)), t.const(size_a + size_b - 1, 64))
+
+
+def _write_to_const(state: State, when: Term, target: Object) -> None:
+    """A class's destructor may write to it, and so may anyone to its mutable members."""
+    program, message = state.run.program, f"write to {target.name}, which is const"
+    if target.declared and not target.declared.holds_records:
+        state.fail(when, message, detail=NO_SANITIZER)
+    elif state.run.is_destroying:
+        return
+    elif program.may_have_mutable_members or is_library(state.run.stack(state)[0].file):
+        if program.casts_const_away:
+            state.refuse(when, f"{target.name} is const, and whether the part that is written is mutable is not known")
+    else:
+        state.fail(when, message, conclusive=program.casts_const_away, detail=NO_SANITIZER)
+
+
+def candidate_offsets(pointer: Pointer, size: int) -> range:
+    """Where an access that is in bounds may start."""
+    low, high = _range(pointer.offset)
+    low, high = max(0, low), min(pointer.object.size - size, high)
+    if isinstance(pointer.offset, int):
+        return range(low, high + 1)
+    if pointer.bounds:
+        low, high = max(low, _range(pointer.bounds.low)[0]), min(high, _range(pointer.bounds.high)[1] - size)
+    return range(low + (pointer.phase - low) % pointer.step, high + 1, pointer.step)
+
+
+def _offsets(state: State, when: Term, pointer: Pointer, size: int, align: int) -> Iterator[tuple[Term, int]]:
+    offset, candidates = pointer.offset, candidate_offsets(pointer, size)
+    if isinstance(offset, int):
+        if candidates:
+            yield TRUE, offset
+        return
+    if len(candidates) * pointer.step > MAX_PLACES * lcm(pointer.step, align):
+        state.refuse(when, f"an index that ranges over more than {MAX_PLACES:,} elements is not modelled")
+        return
+    state.run.work += 12 * len(candidates)
+    for at in candidates:
+        if at % align == 0 and (here := t.eq(offset, t.const(at, 64))) is not FALSE:
+            yield here, at
+
+
+def _range(offset: Number) -> tuple[int, int]:
+    return (offset, offset) if isinstance(offset, int) else (offset.lo or 0, offset.hi or 0)
+
+
+def _contents(state: State, pointer: Pointer) -> Contents:
+    contents = state.contents(pointer.object)
+    assert contents is not None
+    return contents
+
+
+def _is_plain(address: Value, contents: Contents | None, size: int, align: int) -> bool:
+    """Whether an access is at one place and passes every check, as most do."""
+    offset, target, bounds = address.offset, address.object, address.bounds
+    if (
+        contents is None
+        or contents.alive is not TRUE
+        or type(offset) is not int
+        or offset % align
+        or target.is_observed
+    ):
+        return False
+    if bounds and not (type(bounds[0]) is type(bounds[1]) is int and bounds[0] <= offset <= bounds[1] - size):
+        return False
+    if type(contents.in_use) is not int or offset + size > contents.in_use:
+        return False
+    return bool(0 <= offset <= target.size - size and target.align >= align)
+
+
+def load(state: State, address: Value, size: int, align: int = 1) -> Value:
+    if type(address) is Pointer and _is_plain(address, contents := state.contents(address.object), size, align):
+        return contents.read(address.offset, size)  # type: ignore[union-attr, arg-type]
+    found = places(state, address, size, align, write=False)
+    return choose([(when, _contents(state, pointer).read(at, size)) for when, pointer, at in found], 8 * size)
+
+
+def store(state: State, address: Value, size: int, value: Value, align: int = 1) -> None:
+    held = state.memory.get(address.object) if type(address) is Pointer else None
+    if held and not held.is_const and _is_plain(address, held, size, align):
+        return state.writable(address.object).write(address.offset, size, value)
+    found = places(state, address, size, align, write=True)
+    for when, pointer, at in found:
+        contents = state.writable(pointer.object)
+        contents.write(at, size, value if len(found) == 1 else merge(when, value, contents.read(at, size), 8 * size))
+
+
+def read_range(state: State, address: Value, size: int) -> Contents:
+    *others, (_, pointer, at) = places(state, address, size, 1, write=False)
+    part = _contents(state, pointer).excerpt(at, size)
+    for when, pointer, at in reversed(others):
+        state.run.work += len(part.cells)
+        part = _contents(state, pointer).excerpt(at, size).merged(when, part, None)
+    return part
+
+
+def write_range(state: State, address: Value, size: int, part: Contents) -> None:
+    found = places(state, address, size, 1, write=True)
+    for when, pointer, at in found:
+        contents = state.writable(pointer.object)
+        new = part if len(found) == 1 else part.merged(when, contents.excerpt(at, size), None)
+        if size == pointer.object.size:
+            contents.background = new.background
+        elif size > LARGEST_COPY:
+            state.end(f"a copy of more than {LARGEST_COPY:,} bytes is not modelled", conclusive=False)
+        state.run.work += len(new.cells)
+        contents.paste(at, size, new)

@@ -1,0 +1,209 @@
+"""Integer instructions on any kind of value. What they compute on numbers is `ir.semantics`."""
+
+from collections.abc import Callable, Sequence
+
+from laneproof.execute.memory.objects import Object
+from laneproof.execute.memory.values import (
+    Choice,
+    Number,
+    Partial,
+    Pointer,
+    Value,
+    choose,
+    number,
+    options,
+    partial,
+    plus,
+    split,
+    term,
+)
+from laneproof.execute.source.access import NO_SANITIZER
+from laneproof.execute.source.state import RAW_ADDRESS, State
+from laneproof.ir import semantics
+from laneproof.smt import terms as t
+from laneproof.smt.terms import BOOL, FALSE, Term
+
+_ON_BOOLEANS: dict[str, Callable[[Term, Term], Term]] = {
+    "and": t.and_,
+    "or": t.or_,
+    "xor": lambda a, b: t.ite(b, t.not_(a), a),
+}
+
+
+def vector(value: Number, width: int) -> Term:
+    """A number as a bit-vector, even where it is one bit wide."""
+    if isinstance(value, int):
+        return t.const(value, width)
+    return semantics.bit(value) if value.sort == BOOL else value
+
+
+def from_vector(value: Term) -> Number:
+    return number(semantics.truth(value) if value.sort == 1 else value)
+
+
+def truth(state: State, value: Value) -> Term:
+    return state.guard.settle(term(state.number(value, 1), 1))
+
+
+def checked(state: State, effect: semantics.Effect) -> Number:
+    """Unoptimised code speculates nothing, so even poison means that the source's behaviour is undefined."""
+    for hazard in effect.hazards:
+        state.fail(hazard.condition, hazard.message, detail=NO_SANITIZER)
+    return from_vector(effect.value)
+
+
+def binary(state: State, op: str, flags: frozenset[str] | None, a: Value, b: Value, width: int) -> Number:
+    """`flags` is None where a sanitizer's check has already ruled out the instruction's hazards."""
+    x, y = state.number(a, width), state.number(b, width)
+    if width == 1 and op in _ON_BOOLEANS:
+        return number(_ON_BOOLEANS[op](term(x, 1), term(y, 1)))
+    if flags is None:
+        return from_vector(semantics.BINARY[op](vector(x, width), vector(y, width)))
+    return checked(state, semantics.binary(op, flags, vector(x, width), vector(y, width)))
+
+
+def on_bit_field(op: str, unit: Partial, other: Number, width: int) -> Value:
+    """The masks and shifts with which clang reads and writes a bit-field leave its neighbours uninitialised."""
+    mask_op = semantics.BINARY[op]
+    bits = from_vector(mask_op(vector(unit.number, width), vector(other, width)))
+    return partial(
+        bits, unit.mask if op == "or" else from_vector(mask_op(vector(unit.mask, width), vector(other, width)))
+    )
+
+
+def on_partial_word(op: str, word: Partial, other: Number, width: int) -> Value:
+    """`and` or `or`, which settles some bits whatever they were: so `std::vector<bool>` fills its words."""
+    bits, settling = vector(word.number, width), vector(other, width)
+    mask = t.bvand(vector(word.mask, width), settling if op == "and" else t.bvnot(settling))
+    return partial(from_vector(semantics.BINARY[op](bits, settling)), from_vector(mask))
+
+
+def resize(value: Number, old: int, new: int, signed: bool) -> Number:
+    if isinstance(value, Term) and value.sort == BOOL:
+        return t.ite(value, t.const(-1 if signed else 1, new), t.const(0, new))
+    return from_vector(t.resize(vector(value, old), new, signed=signed))
+
+
+def resize_copy(state: State, value: Value, old: int, new: int, signed: bool) -> Value:
+    """A change of width that only moves bits, and so is no use of them."""
+    if not isinstance(value, Partial):
+        value = state.number(value, old)
+    return partial(*[resize(part, old, new, signed) for part in split(value)])
+
+
+def intrinsic(state: State, name: str, operands: Sequence[Value], widths: Sequence[int], width: int) -> Value:
+    terms = [vector(state.number(value, bits), bits) for value, bits in zip(operands, widths, strict=True)]
+    if name in semantics.WITH_OVERFLOW:
+        return tuple(map(from_vector, semantics.with_overflow(name, *terms)))
+    effect = semantics.intrinsic(name, terms, width)
+    # The builtin sanitizer checks a count of zeros where it must be; __builtin_clzg computes one and discards it.
+    return from_vector(effect.value) if name in ("ctlz", "cttz") else checked(state, effect)
+
+
+def holds_address(value: Value) -> bool:
+    return isinstance(value, Pointer) or (
+        isinstance(value, Choice) and any(isinstance(option, Pointer) for _, option in value.options)
+    )
+
+
+def _pairwise(state: State, a: Value, b: Value, width: int, compute: Callable[[Term, Value, Value], Value]) -> Value:
+    cases = []
+    for when_a, x in options(a):
+        for when_b, y in options(b):
+            if (when := t.and_(when_a, when_b)) is not FALSE:
+                plain = [side if isinstance(side, Pointer) else state.number(side, 64, when) for side in (x, y)]
+                cases.append((when, compute(when, *plain)))
+    return choose(cases, width)
+
+
+def on_addresses(state: State, op: str, a: Value, b: Value, *, difference: bool) -> Value:
+    """What can be said of arithmetic on addresses without knowing where objects lie. `difference` is C++'s p - q."""
+
+    def compute(when: Term, x: Value, y: Value) -> Value:
+        if not isinstance(x, Pointer) and not isinstance(y, Pointer):
+            return binary(state, op, None, x, y, 64)
+        if op == "sub" and isinstance(x, Pointer) and isinstance(y, Pointer) and x.object is y.object:
+            return number(t.sub(term(x.offset, 64), term(y.offset, 64)))
+        if difference and (unsized := [p.object.unsized for p in (x, y) if type(p) is Pointer and p.object.unsized]):
+            state.refuse(when, unsized[0])
+            return 0
+        if difference:
+            state.fail(when, "subtraction of pointers into different objects", detail=NO_SANITIZER)
+            return 0
+        if op in ("add", "and") and isinstance(y, Pointer):
+            x, y = y, x
+        if op in ("add", "sub") and not isinstance(y, Pointer):
+            distance = number(term(y, 64) if op == "add" else t.neg(term(y, 64)))
+            return x.at(plus(x.offset, t.signed(distance, 64) if isinstance(distance, int) else distance))
+        if isinstance(x, Pointer) and isinstance(y, int):
+            low_bits = (op == "and" and y < x.object.align) or (op == "urem" and y and x.object.align % y == 0)
+            if low_bits:
+                return binary(state, op, None, number(term(x.offset, 64)), y, 64)
+            if (op == "and" and 2**64 - y <= x.object.align) or (op == "or" and y < x.object.align):
+                return x.at(binary(state, op, None, number(term(x.offset, 64)), y, 64))
+        if op == "or" and isinstance(x, Pointer) and isinstance(y, Term) and (y.hi or 0) < x.object.align:
+            return x.at(binary(state, op, None, number(term(x.offset, 64)), y, 64))
+        state.refuse(when, RAW_ADDRESS)
+        return 0
+
+    return _pairwise(state, a, b, 64, compute)
+
+
+def compare(state: State, predicate: str, a: Value, b: Value, width: int) -> Value:
+    relation = semantics.PREDICATES[predicate]
+    if not holds_address(a) and not holds_address(b):
+        return number(relation(vector(state.number(a, width), width), vector(state.number(b, width), width)))
+    if state.run.observer:
+        state.run.observer.compared(state, a, b)
+
+    def compute(when: Term, x: Value, y: Value) -> Number:
+        if not isinstance(x, Pointer) and not isinstance(y, Pointer):
+            return number(relation(term(x, 64), term(y, 64)))
+        if not isinstance(x, Pointer) or not isinstance(y, Pointer):
+            state.refuse(t.and_(when, t.ne(term(y if isinstance(x, Pointer) else x, 64), t.const(0, 64))), RAW_ADDRESS)
+            return number(relation(t.const(isinstance(x, Pointer), 64), t.const(isinstance(y, Pointer), 64)))
+        if x.object is y.object:
+            for side in (x, y) if predicate not in ("eq", "ne") else ():  # only integer arithmetic gets this far out
+                state.refuse(
+                    t.and_(when, t.lt(t.const(side.object.size + 4096, 64), term(side.offset, 64))), RAW_ADDRESS
+                )
+            return number(relation(term(x.offset, 64), term(y.offset, 64)))
+        state.run.exposed |= {x.object, y.object}
+        if predicate in ("eq", "ne"):
+            equal = _coincide(state, x, y)
+            return number(equal if predicate == "eq" else t.not_(equal))
+        return number(relation(_position(state, x), _position(state, y)))
+
+    return _pairwise(state, a, b, 1, compute)
+
+
+def _coincide(state: State, x: Pointer, y: Pointer) -> Term:
+    """Whether pointers to different objects are equal: only if one object ends where the other starts, or is gone."""
+
+    def outside(pointer: Pointer) -> Term:
+        contents = state.contents(pointer.object)
+        past = t.le(t.const(max(1, pointer.object.size), 64), term(pointer.offset, 64))
+        return t.or_(past, t.not_(contents.alive)) if contents else t.TRUE
+
+    possible = t.or_(outside(x), outside(y))
+    return FALSE if possible is FALSE else t.and_(possible, t.eq(_position(state, x), _position(state, y)))
+
+
+def _position(state: State, pointer: Pointer) -> Term:
+    """An address, for objects that may lie in any order. Those that are alive together do not overlap."""
+    return t.add(_base(state, pointer.object), term(pointer.offset, 64))
+
+
+def _base(state: State, target: Object) -> Term:
+    bases = state.run.bases
+    if target not in bases:
+        base = state.run.arbitrary(f"where {target.name} lies", 64, 1 << 12, 1 << 47)
+        for other, start in bases.items():
+            if state.contents(other) and state.contents(target):
+                ends = t.add(start, t.const(other.size, 64)), t.add(base, t.const(target.size, 64))
+                both = t.and_(*[contents.alive for contents in map(state.contents, (other, target)) if contents])
+                state.run.assumptions.append(
+                    t.implies(t.and_(state.guard.term, both), t.or_(t.le(ends[0], base), t.le(ends[1], start)))
+                )
+        bases[target] = base
+    return bases[target]

@@ -1,0 +1,308 @@
+"""The steps that call and return, and what a function that is written in Python sees of its call."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cache
+from typing import TYPE_CHECKING
+
+from laneproof.cxx.clang.program import Program, readable
+from laneproof.execute.memory.objects import Contents, Object, Storage
+from laneproof.execute.memory.values import Choice, Partial, Pointer, Value, Width, options, term
+from laneproof.execute.source import access, arithmetic, failures, library, lifetimes, preconditions
+from laneproof.execute.source.state import PathEnds, State
+from laneproof.execute.source.statics import runtime
+from laneproof.ir import semantics
+from laneproof.ir import values as ir
+from laneproof.ir.entities import Function
+from laneproof.ir.types import StructType
+from laneproof.ir.values import Instruction
+from laneproof.smt import terms as t
+from laneproof.smt.terms import Term
+from laneproof.support.errors import Unsupported
+from laneproof.support.results import Location
+from laneproof.verify.problem import FailureKind
+
+if TYPE_CHECKING:
+    from laneproof.execute.source.decode import Decoder, Step
+
+_LONGEST_STRING = 4096
+_RESETS, _ENGAGED = ("_M_destroy", "reset"), ("_M_engaged", "__engaged_")  # in libstdc++ and in libc++
+
+
+class Call:
+    def __init__(self, state: State, instruction: Instruction, values: list[Value], widths: Sequence[Width]) -> None:
+        self.state: State = state
+        self.instruction = instruction
+        self.values: list[Value] = values
+        self.widths: Sequence[Width] = widths
+        """Those of the arguments, and last the result's."""
+
+    @property
+    def guard(self) -> Term:
+        return self.state.guard.term
+
+    @property
+    def stack(self) -> list[Location]:
+        return self.state.run.stack(self.state)
+
+    def term(self, index: int) -> Term:
+        return term(self.state.number(self.values[index], self.widths[index]), self.widths[index])
+
+    def concrete(self, index: int, what: str = "an argument") -> int:
+        return self.state.concrete(self.values[index], self.widths[index], what)
+
+    def string(self, index: int) -> str:
+        address, data = self.values[index], bytearray()
+        if isinstance(address, Pointer) and address.offset == 0 and address.object.text is not None:
+            return address.object.text
+        while len(data) < _LONGEST_STRING:
+            byte = access.load(self.state, access.moved(self.state, address, len(data)), 1)
+            if not (byte := self.state.concrete(byte, 8, "a string")):
+                break
+            data.append(byte)
+        return data.decode(errors="replace")
+
+    def fail(
+        self, when: Term, message: str, *, conclusive: bool = True, kind: FailureKind = FailureKind.ASSERTION
+    ) -> None:
+        self.state.fail(when, message, conclusive=conclusive, kind=kind)
+
+    def assume(self, condition: Term) -> None:
+        self.state.assume(condition)
+
+    def mark(self, index: int, same: str) -> None:
+        """Says that an argument points to a uniqued value: two such are equal if the function `same` says so."""
+        for _, pointer in access.pointers(self.state, self.values[index], "marking"):
+            self.state.run.uniqued[pointer.object] = same
+
+
+Hook = Callable[[Call], int | Term | None]
+
+
+def call(decoder: Decoder, instruction: Instruction) -> Step | None:
+    program, name = decoder.program, instruction.callee_name
+    if isinstance(instruction.callee, ir.Opaque):
+        raise Unsupported("inline assembly is not modelled")
+    if name and name.startswith("llvm.lifetime."):
+        return lifetimes.lifetime(decoder, instruction)
+    if failures.is_failure(program, instruction):
+        return lambda state, _: state.end(failures.message(program, instruction), kind=failures.kind(instruction))
+    if name and name.startswith("llvm.") and not library.find(name):
+        return _intrinsic(decoder, instruction, name)
+    assert instruction.callee
+    sources, callee = [decoder.read(operand) for operand in instruction.operands], decoder.read(instruction.callee)
+    widths = [decoder.width(value.type) for value in (*instruction.operands, instruction)]  # type: ignore[attr-defined]
+    target, attributes = decoder.result(instruction), instruction.argument_attributes
+    is_strict = not (decoder.is_library or decoder.is_artificial)
+    body = program.module.functions.get(name) if name and not library.has_no_use_for_body(name) else None
+    body = body if body and body.is_defined and _fits(instruction, body) else None
+    read = [n for n, given in enumerate(attributes) if is_strict and "noundef" in given and widths[n] != 8]
+    declared = [parameter.attributes for parameter in body.signature.parameters] if body else attributes
+    references = [n for n, given in enumerate(declared) if "nonnull" in given and (body or "dereferenceable" in given)]
+    precondition = preconditions.find(name or "")
+    compares_keys = body is not None and preconditions.compares_keys(
+        decoder.function, instruction, program.name_of(body)
+    )
+
+    def step(state: State, registers: list[Value]) -> list[State]:
+        values = [registers[source] for source in sources]
+        for n in read:
+            if type(values[n]) in (Partial, Choice):
+                values[n] = state.initialised(values[n], widths[n])
+        for n in references:
+            access.referred_to(state, values[n])
+        if precondition:
+            precondition(state, values)
+        known, function = state.known, registers[callee]
+        if body and compares_keys:
+            return _resume(state, _compare_keys(state, program, body, values, instruction), registers, target, known)
+        if body and name not in state.run.hooks:
+            return _resume(state, state.run.call(state, program, body, values, instruction), registers, target, known)
+        made = Call(state, instruction, values, widths)
+        ended = _call_one(made, function.object) if type(function) is Pointer else _call_any(made, function)
+        return _resume(state, ended, registers, target, known)
+
+    return step
+
+
+def _compare_keys(
+    state: State, program: Program, comparator: Function, values: list[Value], site: Instruction
+) -> list[tuple[State, Value]]:
+    """Calls a map's or a set's comparator, once it is seen not to put a key before itself."""
+    ended = []
+    for after, is_before in state.run.call(state, program, comparator, [*values[:2], values[1]], site):
+        with suppress(PathEnds):
+            preconditions.demand(after, t.not_(arithmetic.truth(after, is_before)), "the comparator is a strict order")
+            ended += after.run.call(after, program, comparator, values, site)
+    return ended
+
+
+def compare_uniqued(state: State, a: Value, b: Value, target: int, *, negated: bool) -> list[State] | None:
+    """Compares pointers that were marked by their values. None if these are not such pointers."""
+    run, registers, known = state.run, state.registers, state.known
+    sides = [{option.object for _, option in options(side) if type(option) is Pointer} for side in (a, b)]
+    marks = [run.uniqued.get(object_) for object_ in sides[0] | sides[1]]
+    if (
+        not all(sides)
+        or len(list(filter(None, marks))) < 2
+        or run.is_running(same := run.program.function(max(filter(None, marks))))
+    ):
+        return None
+    if not all(marks):
+        state.end("comparing a pointer that may or may not be to a uniqued value is not modelled", conclusive=False)
+    ended = run.call(state, run.program, same, [a, b], state.at)
+    ended = [(after, arithmetic.binary(after, "xor", None, equal, int(negated), 1)) for after, equal in ended]
+    return _resume(state, ended, registers, target, known)
+
+
+def _resume(
+    state: State, ended: list[tuple[State, Value]], saved: list[Value], target: int, known: object
+) -> list[State]:
+    """Gives the caller's registers back. `state` becomes the first of those that returned, and the others follow it."""
+    if not ended:
+        raise PathEnds
+    if len(ended) == 1 and ended[0][0] is state and state.known is known:
+        state.registers, saved[target] = saved, ended[0][1]
+        return []
+    for after, value in reversed(ended):
+        after.registers = saved if after is ended[0][0] else saved.copy()
+        after.registers[target] = value
+        if after.known is not known and after.known:
+            after.rewrite_registers()
+    first, *others = [after for after, _ in ended]
+    if first is not state:
+        others = [other.twin() if other is state else other for other in others]
+        state.become(first)
+    return others
+
+
+def _call_any(made: Call, function: Value) -> list[tuple[State, Value]]:
+    state, ended = made.state, []
+    targets = access.pointers(state, function, "call through")
+    for number, (when, pointer) in enumerate(targets, 1):
+        part = state.branch(when) if number < len(targets) else state
+        try:
+            part.registers = []
+            ended += _call_one(Call(part, made.instruction, made.values, made.widths), pointer.object, direct=False)
+        except PathEnds:
+            continue
+    return ended
+
+
+def _call_one(made: Call, target: Object, *, direct: bool = True) -> list[tuple[State, Value]]:
+    state = made.state
+    if target.storage is not Storage.FUNCTION:
+        state.end(f"call of {target.name}, which is not a function", detail="address")
+    program, name = target.origin
+    if hook := state.run.hooks.get(name):
+        return [(state, _fitted(hook(made), made.widths[-1]))]
+    function = program.module.functions[name]
+    if not function.is_defined or library.has_no_use_for_body(name):
+        if model := library.find(name):
+            if not direct:  # it might ask for this step to be started again
+                state.end(f"a call of {readable(name)} through a pointer is not modelled", conclusive=False)
+            return [(state, model(made))]
+        program, function = _from_runtime(state, program, name)
+    if not _fits(made.instruction, function):
+        state.end(f"{readable(name)} is called as a function of another type", conclusive=False)
+    return state.run.call(state, program, function, made.values, made.instruction)
+
+
+def _fits(call: Instruction, function: Function) -> bool:
+    signature = function.signature
+    given, wanted = [operand.type for operand in call.operands], [parameter.type for parameter in signature.parameters]
+    return call.type == signature.result and (given[: len(wanted)] if signature.variadic else given) == wanted
+
+
+def _from_runtime(state: State, program: Program, name: str) -> tuple[Program, Function]:
+    if name == "__cxa_pure_virtual":
+        state.end("a pure virtual function is called")
+    if name.startswith("__cxa_") or "__throw_" in name:
+        state.end("an exception is thrown, which is not modelled", conclusive=False)
+    support = runtime(program.options.clang)
+    function = support.module.functions.get(name)
+    if function is None or not function.is_defined:
+        state.end(f"{readable(name)} has no body, so its call is not modelled", conclusive=False)
+    return support, function
+
+
+def _fitted(value: Value, width: int) -> Value:
+    if value is None or not width:
+        return None
+    if isinstance(value, int):
+        return value & ((1 << width) - 1)
+    if not isinstance(value, Term):
+        return value
+    return arithmetic.from_vector(t.resize(arithmetic.vector(value, width), width))
+
+
+def _intrinsic(decoder: Decoder, instruction: Instruction, callee: str) -> Step:
+    name = semantics.intrinsic_name(callee)
+    if name is None or not callee.rpartition(".")[2].startswith("i"):
+        raise Unsupported(f"{library.kind_of(callee)} is not modelled")
+    sources = [decoder.read(operand) for operand in instruction.operands]
+    widths = [decoder.width(operand.type) for operand in instruction.operands]
+    target, width = decoder.result(instruction), decoder.width(instruction.type)
+    quickly = _with_overflow(name, widths[0]) if name in semantics.WITH_OVERFLOW else None
+
+    def step(state: State, registers: list[Value]) -> None:
+        values = [registers[source] for source in sources]
+        if quickly and type(values[0]) is type(values[1]) is int:
+            registers[target] = quickly(*values)
+        else:
+            state.run.work += 24
+            registers[target] = arithmetic.intrinsic(state, name, values, widths, width)
+
+    return step
+
+
+@cache
+def _with_overflow(name: str, width: int) -> Callable[[int, int], tuple[int, int]]:
+    """Every signed `i++` comes here, so concrete operands do not go through terms."""
+    exact = {"add": int.__add__, "sub": int.__sub__, "mul": int.__mul__}[name[1:4]]
+    sign, ones = (name[0] == "s") << (width - 1), (1 << width) - 1
+
+    def compute(a: int, b: int) -> tuple[int, int]:
+        result = exact((a ^ sign) - sign, (b ^ sign) - sign)
+        return result & ones, 0 if 0 <= result + sign <= ones else 1
+
+    return compute
+
+
+def _destroyed(decoder: Decoder) -> tuple[int, int]:
+    """The register of `this`, and how many bytes hold no value after a user's destructor or an optional's reset."""
+    function, size = decoder.function, 0
+    if decoder.is_library:
+        flag = next(filter(None, map(decoder.definitions.get, _ENGAGED)), None)
+        if flag and decoder.program.name_of(function) in _RESETS and isinstance(flag.element_type, StructType):
+            size = decoder.layout.offsets(flag.element_type)[flag.operands[-1].bits]  # type: ignore[attr-defined]
+    elif function.name.endswith("D2Ev") and decoder.program.name_of(function)[0] == "~":
+        size = function.signature.parameters[0].attributes.get("dereferenceable", 0)
+        size *= size > 1  # an empty base has one byte, which it shares
+    if not size:
+        return 0, 0
+    this = function.signature.parameters[0]
+    return decoder.read(ir.Local(this.type, this.name)), size
+
+
+def return_(decoder: Decoder, instruction: Instruction) -> Step:
+    source = decoder.read(instruction.operands[0]) if instruction.operands else None
+    lasting = [decoder.read(ir.Local(slot.type, slot.name or "")) for slot in decoder.lasting]
+    is_strict = "noundef" in decoder.function.signature.attributes and not decoder.is_library
+    is_reference = is_strict and "nonnull" in decoder.function.signature.attributes
+    width = decoder.width(decoder.function.signature.result)
+    this, destroyed = _destroyed(decoder)
+
+    def step(state: State, registers: list[Value]) -> None:
+        value = None if source is None else registers[source]
+        if is_strict and any(type(option) is Partial for _, option in options(value)):
+            value = state.initialised(value, width)
+        registers[0] = access.referred_to(state, value) if is_reference else value
+        if destroyed:
+            access.write_range(state, registers[this], destroyed, Contents())
+        for slot in lasting:
+            lifetimes.end_lifetime(state, registers[slot])
+
+    return step

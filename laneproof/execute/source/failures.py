@@ -1,0 +1,99 @@
+"""Calls that mean that the program has failed, and what to say about each."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from laneproof.cxx.clang.program import Program, readable
+from laneproof.execute.source.access import NO_SANITIZER
+from laneproof.ir import values as ir
+from laneproof.ir.values import Instruction
+from laneproof.verify.problem import FailureKind
+
+if TYPE_CHECKING:
+    from laneproof.execute.source.decode import Decoder, Step
+
+DIVISION, INVALID_VALUE, SHIFT, ALIGNMENT = 3, 10, 20, 22
+_TRAPS = {
+    0: "signed overflow in an addition",
+    1: "code that is marked unreachable is reached",
+    DIVISION: "division by zero, or of the lowest value by -1",
+    8: "a builtin is given an argument for which it is undefined",
+    INVALID_VALUE: "a bool or an enum holds a value outside its range",
+    11: "control reaches the end of a function that must return a value",
+    12: "signed overflow in a multiplication",
+    13: "signed overflow in a negation",
+    18: "an array index is out of bounds",
+    SHIFT: "a shift's count is negative or not below the width, or a signed left shift overflows",
+    21: "signed overflow in a subtraction",
+    ALIGNMENT: "an address is not aligned for its type",
+    23: "an assumption about alignment does not hold",
+    24: "a variable-length array's size is not positive",
+}
+_ASSERTS = re.compile(
+    r"__laneproof_(assert|precondition)_failed|__assert_fail|__assert_rtn|_ZSt21__glibcxx_assert_fail.*"
+)
+_THROWS = re.compile(r"_ZN?St\w*?__throw_(\w+?)(v|PKcz?|i|E\w*)")
+_STOPS = re.compile(r"abort|llvm\.(ubsan|debug)?trap|__cxa_pure_virtual|_ZSt9terminatev|_ZNSt\w*verbose_abort\w*")
+_LLVM_STOPS = re.compile(r"_ZN4llvm(18report_fatal_error|25llvm_unreachable_internal|22report_bad_alloc_error).*")
+
+
+def is_failure(program: Program, instruction: Instruction) -> bool:
+    name = instruction.callee_name
+    if name is None or (name in program.module.functions and program.module.functions[name].is_defined):
+        return False
+    thrown = _THROWS.fullmatch(name) and not program.throws  # else it may be caught, which is not modelled
+    return bool(thrown or _ASSERTS.fullmatch(name) or _STOPS.fullmatch(name) or _LLVM_STOPS.fullmatch(name))
+
+
+def kind(call: Instruction) -> FailureKind:
+    """For a call of which `is_failure` holds."""
+    name = call.callee_name or ""
+    if name in ("llvm.ubsantrap", "__cxa_pure_virtual") or "llvm_unreachable_internal" in name:
+        return FailureKind.UNDEFINED
+    return FailureKind.ASSERTION if _ASSERTS.fullmatch(name) or "verbose_abort" in name else FailureKind.STOP
+
+
+def trap_kind(call: Instruction) -> int | None:
+    code = call.operands[0] if call.callee_name == "llvm.ubsantrap" else None
+    return code.bits if isinstance(code, ir.Scalar) else None
+
+
+def message(program: Program, call: Instruction) -> str:
+    name = call.callee_name or ""
+    texts = [text for operand in call.operands if (text := _literal(program, operand))]
+    if (code := trap_kind(call)) is not None:
+        return _TRAPS.get(code, "undefined behaviour")
+    if any(part in name for part in ("glibcxx", "verbose_abort", "precondition_failed")):
+        return f"a precondition of the standard library fails: {''.join(texts[-1:]).rpartition('failed: ')[2].strip()}"
+    if _ASSERTS.fullmatch(name):
+        return f"assertion fails: {''.join(texts[:1])}"
+    if thrown := _THROWS.fullmatch(name):
+        return f"the standard library throws {thrown[1]}"
+    return f"{readable(name).removeprefix('llvm.')} is called" + "".join(f": {text.strip()}" for text in texts[:1])
+
+
+def _literal(program: Program, operand: ir.Value) -> str:
+    if isinstance(operand, ir.Expression):  # clang 14 takes the address of the first character
+        operand = operand.instruction.operands[0]
+    found = program.module.globals.get(operand.name) if isinstance(operand, ir.Symbol) else None
+    text = found.definition.initializer if found else None
+    return text.data.rstrip(b"\0").decode(errors="replace") if isinstance(text, ir.String) else ""
+
+
+def warned_of(decoder: Decoder, instruction: Instruction) -> Iterator[Step]:
+    """Unsequenced changes, and faults in a constant that clang folds, leave no trace in the IR but only a warning."""
+    if not decoder.program.warnings or "dbg" not in instruction.metadata:
+        return
+    place = decoder.program.locate(instruction, decoder.function)
+    warning = decoder.program.warnings.get((place.file, place.line))
+    if warning is None:
+        return
+    if "unsequenced" in warning.text:
+        is_fault = instruction.op == "store"
+    else:
+        is_fault = decoder.program.is_folded(warning) and instruction.op != "br"
+    if is_fault:
+        yield lambda state, _: state.end(warning.text, detail=NO_SANITIZER)

@@ -1,1 +1,0 @@
-"""Makes plausible faults by mutating a model, and finds the inputs that show them."""

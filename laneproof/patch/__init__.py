@@ -1,1 +1,0 @@
-"""`laneproof check --since`: what a patch does to integer arithmetic, with no build and no harness."""

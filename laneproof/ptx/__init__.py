@@ -1,1 +1,0 @@
-"""PTX: its syntax, and the meaning of its integer opcodes."""

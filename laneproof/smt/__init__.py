@@ -1,0 +1,1 @@
+"""Terms, the solver, and every rewrite that a pass trusts."""

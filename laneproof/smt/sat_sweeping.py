@@ -1,0 +1,75 @@
+"""Finds the inner values that the two sides compute in different ways, proves them equal, and merges them.
+
+A solver is slow on a whole function in which the sides part and meet again many times, but quick on each stretch.
+Trials only suggest the pairs: nothing is merged without a proof that holds for all inputs.
+"""
+
+from collections.abc import Sequence
+from random import Random
+
+from laneproof.smt import terms as t
+from laneproof.smt.bit_slices import Slicer
+from laneproof.smt.solver import Solver
+from laneproof.smt.terms import Model, Term
+
+_TRIALS = 24
+_MAX_TERMS = 20_000
+_WORK = 600_000  # for one pair
+_WIRING = ("const", "extract", "concat", "sext")
+
+
+def sweep(terms: Sequence[Term], slicer: Slicer, solver: Solver) -> list[Term]:
+    """Terms with the same values as these."""
+    everything = list(t.walk(terms))
+    if len(everything) > _MAX_TERMS:
+        return list(terms)
+    allowance = solver.work_done + solver.settings.budget
+    trials = _trials([term for term in everything if term.op == "var"])
+    done: dict[Term, Term] = {}
+    first_with: dict[tuple[int, ...], Term] = {}
+    answers: dict[Term, bool] = {}  # lanes that are treated alike ask the same question
+    for term in everything:
+        [new] = slicer.rewrite([t.rebuild(term, [done[arg] for arg in term.args])])
+        values = tuple(trial[term] for trial in trials)
+        is_telling = len(set(values)) > 1 and not (term.op == "ite" and len({m[term.args[0]] for m in trials}) == 1)
+        other = first_with.setdefault(values, new) if is_telling else new
+        if other is not new and new.op not in _WIRING and bool(other.sort) == bool(new.sort):
+            question = _differ(new, other)
+            if question not in answers and solver.work_done < allowance:
+                answers[question] = solver.check([question], effort=min(_WORK / solver.settings.budget, 1)).unsat
+            if answers.get(question):
+                [new] = slicer.rewrite([t.resize(other, new.sort) if new.sort else other])
+        done[term] = new
+    return [done[term] for term in terms]
+
+
+def _trials(variables: Sequence[Term]) -> list[Model]:
+    random = Random(0)
+
+    def value(bits: int, small: float) -> int:
+        edges = (0, 1, random.randrange(16), 1 << random.randrange(bits), -1, 1 << bits - 1)
+        return (
+            random.choice(edges[: random.choice((3, 6))]) % (1 << bits)
+            if random.random() < small
+            else random.getrandbits(bits)
+        )
+
+    shares = [n / _TRIALS for n in range(1, _TRIALS + 1)]
+    return [Model({variable.data: value(variable.sort or 1, share) for variable in variables}) for share in shares]
+
+
+def _differ(a: Term, b: Term) -> Term:
+    """Whether two terms can differ, if each value that both of them use could be anything within its range."""
+    width = max(a.sort, b.sort)
+    common = {term for term in {*t.walk([a])} & {*t.walk([b])} if term.op not in _WIRING and term not in (a, b)}
+    common -= {term for term in common if term.op != "var" and _is_shallow(term)}
+    own = list(t.walk([a, b], skip=common))
+    inputs = dict.fromkeys(arg for term in own for arg in term.args if arg in common)
+    anything = {term: t.var(f"common#{n}", term.sort, term.lo, term.hi) for n, term in enumerate(inputs)}
+    a, b = t.substitute([a, b], anything)
+    return t.ne(t.resize(a, width), t.resize(b, width)) if width else t.ne(a, b)
+
+
+def _is_shallow(term: Term) -> bool:
+    """A test or a choice between constants says little unless its operands are kept."""
+    return term.sort == t.BOOL or (term.op == "ite" and term.args[1].is_const and term.args[2].is_const)

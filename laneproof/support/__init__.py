@@ -1,0 +1,1 @@
+"""Errors, files, outside tools and results: what every layer needs."""

@@ -1,1 +1,0 @@
-"""The one table engine: lists the inputs that pass some rules, and proves that none is missing."""

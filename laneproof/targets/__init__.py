@@ -1,0 +1,1 @@
+"""What a target is, and one folder for each."""

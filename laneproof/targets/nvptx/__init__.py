@@ -1,0 +1,1 @@
+"""NVIDIA's PTX: its reader, opcodes, ABI and initializers."""

@@ -1,0 +1,183 @@
+"""Compares an IR function with its PTX. This is where the parameter ABI is stated."""
+
+from collections.abc import Mapping, Sequence
+
+from laneproof.execute.memory.environment import GENERIC, SPACES, SPECIAL_REGISTERS, Block, World
+from laneproof.execute.memory.shared import Fault, Havoc
+from laneproof.execute.refine.comparison import Comparison
+from laneproof.execute.refine.ir_machine import run_source
+from laneproof.execute.refine.trace import Passed, cells
+from laneproof.ir.encoding import Byte, decode, either, encode, lines_of
+from laneproof.ir.entities import Function
+from laneproof.ir.lanes import Lane, pieces
+from laneproof.ir.layout import DataLayout
+from laneproof.ir.types import VOID, IntType
+from laneproof.smt import terms as t
+from laneproof.smt.terms import Term
+from laneproof.support.errors import Unsupported
+from laneproof.targets.nvptx.directives import function_mismatches, header_mismatches, import_mismatches
+from laneproof.targets.nvptx.llc_flags import Target
+from laneproof.targets.nvptx.machine import PtxMachine, Site
+from laneproof.targets.nvptx.reader import Assembly
+
+_SPACE_NAMES = {number: name for name, number in SPACES.items()}
+
+
+class AgainstPtx:
+    def __init__(
+        self, function: Function, assembly: Assembly, names: Mapping[str, str], layout: DataLayout, target: Target
+    ) -> None:
+        """`names` tells what the PTX calls each global and function."""
+        self.names = names
+        self.world, self.layout, self.assembly = World(both_ir=False), layout, assembly
+        self.source = run_source(function, self.layout, self.world)
+        self._calls = iter(enumerate(self.source.trace.calls, 1))
+        ptx = assembly.function(names.get(function.name, function.name))
+        self.machine = PtxMachine(ptx, self.world, self._symbols(), self._call, assembly.architecture, layout)
+        self.comparison = comparison = Comparison(self.source, self.machine.trace, "the PTX")
+        signature = function.signature
+        if len(ptx.parameters) != len(signature.parameters) or (ptx.result is None) != (signature.result == VOID):
+            raise Unsupported("the PTX does not have one parameter for each of the IR's, and one for its result")
+        for kind, message in [*header_mismatches(assembly, target), *function_mismatches(function, ptx, target)]:
+            self._fault(kind, message)
+
+        for parameter, variable in zip(signature.parameters, ptx.parameters, strict=True):
+            if variable.pointee_align > parameter.attributes.get("align", 1):
+                message = f"declares {variable.name} a multiple of {variable.pointee_align}, which the IR does not say"
+                self._fault("alignment", message)
+            given = self.world.inputs[f"%{parameter.name}"]
+            self._supply(Passed(given.lanes, given.type, parameter.attributes), self.machine.block(variable), t.TRUE)
+        self.machine.run()
+        if next(self._calls, None):
+            raise Unsupported("the PTX makes fewer calls than the IR")
+        if ptx.result and self.source.returned:
+            result = Passed(self.source.returned, signature.result, signature.attributes)
+            comparison.observe("the result", *self._collect(result, self.machine.block(ptx.result)))
+        self._check_imports(target)
+        self._check_spaces()
+        self._check_cached_loads()
+        self._check_uniformity()
+        comparison.limits += self.machine.limits
+        comparison.finish(over_reads=True)
+        comparison.computed = self.machine.computed
+
+    def _symbols(self) -> dict[str, Term]:
+        symbols = {self.names[name]: address for name, address in self.world.symbols.items() if name in self.names}
+        for name, address in symbols.items():
+            if address in self.world.sizes and name in self.assembly.spans:
+                self.world.assume_aligned(address, self.assembly.variable(name).align)  # which may have been raised
+        special = [name for name in SPECIAL_REGISTERS if name in self.world.inputs]
+        return symbols | {f"%{name}": self.world.inputs[name].lanes[0].value for name in special}
+
+    def _widened(self, value: Passed, block: Block) -> Passed:
+        """A narrow integer fills its parameter if it is marked signext or zeroext. Otherwise the rest is arbitrary."""
+        needed = max(
+            (piece.offset + (piece.lanes * piece.bits + 7) // 8 for piece in pieces(value.type, self.layout)), default=0
+        )
+        if block.size < needed:
+            self._fault("size", f"declares {block.size} bytes for {block.name}, but {value.type} needs {needed}")
+        extended = value.attributes.keys() & {"signext", "zeroext"}
+        if not extended or not isinstance(value.type, IntType) or not value.type.bits < 8 * block.size <= 64:
+            return value
+        wide = t.resize(value.lanes[0].value, 8 * block.size, signed="signext" in extended)
+        return Passed([Lane(wide, value.lanes[0].poison)], IntType(wide.sort), {})
+
+    def _supply(self, value: Passed, block: Block, guard: Term) -> None:
+        value = self._widened(value, block)
+        stored = encode(value.lanes, value.type, self.layout, lambda bits: self.world.fresh("junk", bits))
+        for offset, byte in enumerate(stored[: block.size]):
+            new = Byte(byte.value)
+            block.contents[offset] = either(guard, new, block.contents.get(offset, new))
+
+    def _collect(self, value: Passed, block: Block) -> tuple[Sequence[Byte], Sequence[Byte]]:
+        """What a parameter should hold, and what it does."""
+        value = self._widened(value, block)
+        stored = [block[offset] for offset in range(self.layout.store_size(value.type))]
+        lanes, _ = decode([Byte(byte.value) for byte in stored], value.type, self.layout, self.source.choices.undef)
+        firsts = [
+            piece.offset + n * piece.bits // 8 for piece in pieces(value.type, self.layout) for n in range(piece.lanes)
+        ]
+        got = [
+            cell._replace(lines=lines_of(byte.lines for byte in stored[first : first + (cell.value.sort + 7) // 8]))
+            for cell, first in zip(cells(lanes), firsts, strict=True)
+        ]
+        return cells(value.lanes), got
+
+    def _call(self, site: Site) -> None:
+        number, call = next(self._calls, (0, None))
+        if call is None or self.names.get(call.callee) != site.callee:
+            raise Unsupported(f"the call of {site.callee} has no counterpart in the IR")
+        if len(site.arguments) != len(call.arguments) or (site.result is None) != (call.result.type == VOID):
+            raise Unsupported(f"the call of {site.callee} does not have the IR's arguments")
+        callee = self.assembly.function(site.callee)
+        for block, variable in zip([site.result, *site.arguments], [callee.result, *callee.parameters], strict=False):
+            if block and variable and block.size != variable.size:
+                message = f"passes {block.size} bytes in {block.name}, but {site.callee} declares {variable.size}"
+                self._fault("size", message, site.line)
+            elif block and variable and variable.count is not None and block.align != variable.align:
+                message = f"aligns {block.name} to {block.align}, but {site.callee} declares {variable.align}"
+                self._fault("syntax", f"{message}, which ptxas rejects", site.line)
+        for n, (argument, block) in enumerate(zip(call.arguments, site.arguments, strict=True), 1):
+            self.comparison.observe(f"argument {n} of @{call.callee}", *self._collect(argument, block), call)
+        memory = self.machine.trace.memory
+        self.comparison.pair_call(call, site.guard, len(memory.log), len(memory.faults))
+        memory.log.append(Havoc(site.guard, number))
+        if site.result:
+            self._supply(call.result, site.result, site.guard)
+
+    def _check_imports(self, target: Target) -> None:
+        module = self.source.function.module
+        for name in dict.fromkeys([*self.world.symbols, *[call.callee for call in self.source.trace.calls]]):
+            item = module.functions.get(name) or module.globals.get(name)
+            if item and self.names.get(name) in self.assembly.spans:
+                for kind, message in import_mismatches(item, self.assembly, self.names[name], target):
+                    self._fault(kind, message)
+
+    def _check_spaces(self) -> None:
+        """A generic pointer may be used in one address space only if the IR says that it points there."""
+        stated = [*self.source.values.casts, *[(a.space, a.address.term) for a in self.source.trace.memory.accesses]]
+        for access in self.machine.trace.memory.accesses:
+            if access.space == GENERIC or access.space in self.world.spaces_in(access.address):
+                continue
+            if access.space == SPACES["global"] and self.machine.function.is_kernel:  # all that the host can pass
+                continue
+            known = set(t.walk(pointer for space, pointer in stated if space == access.space))
+            pointers = [term for term in t.walk([access.address.term]) if term.op == "var" and term in known]
+            if not any(term.sort >= self.layout.pointer_bits() for term in pointers):
+                message = (
+                    f"{access.verb} .{_SPACE_NAMES[access.space]} memory through a pointer that may point elsewhere"
+                )
+                self._fault("space", message, access.line, access.guard)
+
+    def _check_cached_loads(self) -> None:
+        """The read-only cache need not see a store, so what is loaded through it must never be written."""
+        memory = self.machine.trace.memory
+        by_callees = [] if self.comparison.has_alias_promises else [call.guard for call in self.source.trace.calls]
+        for load in self.machine.cached:
+            if any(term in self.world.blocks for term, _ in load.address.parts):
+                continue
+            stale = by_callees + [
+                t.and_(store.guard, self.world.same(read, written))
+                for store in memory.accesses
+                if store.stored
+                for read in load.places
+                for written in store.places
+            ]
+            why = "memory that is loaded through the read-only cache may also be written"
+            self.comparison.limits.append((t.and_(load.guard, t.or_(*stale)), why))
+
+    def _check_uniformity(self) -> None:
+        """Only one thread is run, so agreement is shown by what a value is computed from."""
+        if not self.machine.uniform:
+            return
+        shared = {*self.world.symbols.values(), *self.world.windows}
+        for name, given in self.world.inputs.items():
+            if name.startswith(("ctaid", "ntid", "nctaid")) or (name[0] == "%" and self.machine.function.is_kernel):
+                shared.update(lane.value for lane in given.lanes)
+        for each in self.machine.uniform:
+            if any(term.op == "var" and term not in shared for term in t.walk([each.guard, *each.values])):
+                why = f"{each.opcode} at line {each.line} of the PTX needs a warp's threads to agree, and they may not"
+                self.comparison.limits.append((each.guard, why))
+
+    def _fault(self, kind: str, message: str, line: int = 0, condition: Term = t.TRUE) -> None:
+        self.machine.trace.memory.faults.append(Fault(condition, kind, message, line))

@@ -1,0 +1,338 @@
+"""Runs a PTX function on symbolic inputs."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from laneproof.execute.memory.addresses import BITS, Address
+from laneproof.execute.memory.environment import GENERIC, SPACES, Block, World
+from laneproof.execute.memory.shared import Access, Fault, Memory
+from laneproof.execute.refine.flow import run_graph
+from laneproof.execute.refine.trace import Trace
+from laneproof.ir.encoding import Byte, lines_of
+from laneproof.ir.lanes import regroup
+from laneproof.ir.layout import DataLayout
+from laneproof.ir.semantics import truth
+from laneproof.smt import terms as t
+from laneproof.smt.terms import Term
+from laneproof.support.errors import Unsupported
+from laneproof.targets.nvptx import syntax
+from laneproof.targets.nvptx.opcodes import first_architecture, operation
+from laneproof.targets.nvptx.reader import Function
+from laneproof.targets.nvptx.short_pointers import widened
+from laneproof.targets.nvptx.syntax import Immediate, Instruction, Negated, Operand, Register, Variable
+
+MAX_VALUES = 20_000
+_SPACE = "global|shared|const|local|param"
+_ACCESS = re.compile(
+    rf"(?P<op>ldu?|st)(?P<volatile>\.volatile)?(?:\.(?P<space>{_SPACE})(?:::(?:func|entry))?)?(?P<nc>\.nc)?"
+    r"(?:\.v(?P<count>[248]))?\.(?P<sign>[bsuf])(?P<bits>8|16|32|64|128)"
+)
+_CACHED = re.compile(r"ld\.global\.nc\.|ldu(?:\.global)?\.(?:v\d|[bsuf]\d)")
+_CONVERSION = re.compile(rf"cvta(?P<to>\.to)?\.(?P<space>{_SPACE})\.u(?P<bits>32|64)")
+_CARRY = Register("the carry flag", 1, 0)
+_IS_BORROW = Register("whether a subtraction set the carry flag", 1, 0)
+
+
+class Word(NamedTuple):
+    value: Term
+    lines: int = 0
+    """As for a `Byte`."""
+
+
+_State = dict[Register, Word]
+
+
+class Site(NamedTuple):
+    """A call, as the caller has prepared it."""
+
+    guard: Term
+    callee: str
+    arguments: list[Block]
+    result: Block | None
+    line: int
+
+
+class Uniform(NamedTuple):
+    """An instruction that is defined only if the threads of a warp agree on these values."""
+
+    guard: Term
+    values: list[Term]
+    opcode: str
+    line: int
+
+
+class PtxMachine:
+    def __init__(
+        self,
+        function: Function,
+        world: World,
+        symbols: Mapping[str, Term],
+        on_call: Callable[[Site], None],
+        architecture: int | None,
+        layout: DataLayout,
+    ) -> None:
+        self.function, self.world, self._architecture = function, world, architecture
+        self._layout = layout
+        self.uniform: list[Uniform] = []
+        self.limits: list[tuple[Term, str]] = []
+        """As in a `Comparison`."""
+        self.trace = Trace(Memory(world, is_ptx=True))
+        self.computed: list[tuple[int, Term]] = []
+        """Each instruction run, in the order of the bits of `lines`: its line, and what it wrote."""
+        self.cached: list[Access] = []
+        """The loads that go through the read-only cache."""
+        self._symbols, self._on_call = symbols, on_call
+        self._blocks: dict[Variable, Block] = {}
+        self._unwritten: dict[Register, Word] = {}
+        self._state: _State = {}
+        self._guard, self._taken, self._line = t.TRUE, t.TRUE, function.line
+        self._returns = ("ret", "ret.uni", *["exit"] * function.is_kernel)
+        body = self._body = function.body
+        after_branches = [n + 1 for n, each in enumerate(body.instructions) if _stem(each) in ("bra", "ret", "exit")]
+        self._starts = sorted({0, len(body.instructions), *body.labels.values(), *after_branches})
+
+    def block(self, variable: Variable) -> Block:
+        """All of a variable is arbitrary until it is written."""
+        if variable not in self._blocks:
+            # The address of a device function's parameter may be used as a local one.
+            also_local = variable in self.function.parameters and not self.function.is_kernel
+            spaces = (SPACES[variable.space], *[SPACES["local"]] * also_local)
+            self._blocks[variable] = self.world.block(
+                variable.name, variable.size, variable.align, lambda _: Byte(self.world.fresh("junk", 8)), spaces
+            )
+        return self._blocks[variable]
+
+    def run(self) -> None:
+        self.trace.cut = run_graph(0, _State(), self._successors, self._run_block, self._merge)
+
+    def _end_of(self, start: int) -> int:
+        return self._starts[min(bisect_right(self._starts, start), len(self._starts) - 1)]
+
+    def _successors(self, start: int) -> list[int]:
+        """The branch's target if there is one, and then the next block unless it cannot be reached."""
+        end = self._end_of(start)
+        if start == end:
+            return []
+        last = self._body.instructions[end - 1]
+        if _stem(last) != "bra":
+            return [end] * (_stem(last) not in ("ret", "exit") or last.guard is not None)
+        match last.opcode, last.operands:
+            case "bra" | "bra.uni", [str(label)] if label in self._body.labels:
+                return [self._body.labels[label], *[end] * (last.guard is not None)]
+        raise Unsupported(f"cannot follow the branch at line {last.line} of the PTX")
+
+    def _run_block(self, start: int, guard: Term, state: _State) -> list[tuple[int, Term, _State]]:
+        self._state, successors = state, self._successors(start)
+        for instruction in self._body.instructions[start : self._end_of(start)]:
+            self._line = instruction.line
+            try:
+                self._taken = t.TRUE if instruction.guard is None else truth(self._read(instruction.guard, 1).value)
+                self._guard = t.and_(guard, self._taken)
+                if instruction.guard is not None and instruction.opcode.endswith(".uni"):
+                    self.uniform.append(Uniform(guard, [self._taken], instruction.opcode, self._line))
+                if _stem(instruction) == "bra" or instruction.opcode in self._returns:
+                    guards = [self._guard] * (_stem(instruction) == "bra") + [t.and_(guard, t.not_(self._taken))]
+                    return [(target, taken, dict(state)) for target, taken in zip(successors, guards, strict=False)]
+                self._execute(instruction)
+            except Unsupported as refusal:
+                raise Unsupported(f"{refusal} (line {instruction.line} of the PTX)") from None
+        return [(target, guard, state) for target in successors]
+
+    def _merge(self, condition: Term, first: _State, second: _State) -> _State:
+        def held(state: _State, register: Register) -> Word:
+            return state.get(register) or self._arbitrary(register)
+
+        return {name: _either(condition, held(first, name), held(second, name)) for name in first | second}
+
+    def _arbitrary(self, register: Register) -> Word:
+        if register not in self._unwritten:
+            self._unwritten[register] = Word(self.world.fresh(f"unwritten {register.name}", register.bits))
+        return self._unwritten[register]
+
+    def _execute(self, instruction: Instruction) -> None:
+        opcode, operands = instruction.opcode, instruction.operands
+        if self._architecture and self._architecture < first_architecture(opcode):
+            self._fault("syntax", f"uses {opcode}, which sm_{self._architecture} does not have")
+        if syntax.has_wrong_register(instruction):
+            self._fault("syntax", f"gives {opcode} a float register, which ptxas rejects")
+        if syntax.has_wrong_literal(instruction):
+            self._fault("syntax", f"gives {opcode} a literal of another kind, which ptxas rejects")
+        if opcode in ("trap", "exit") and not operands:
+            self._fault("undefined", f"stops the thread with {opcode}")
+        elif opcode in ("call", "call.uni"):
+            self._call(operands)
+        elif (found := _ACCESS.fullmatch(opcode)) and len(operands) == 2:
+            place, data = operands if found["op"] == "st" else operands[::-1]
+            self._access(found, place, data, instruction.used_bytes)
+        elif (found := _CONVERSION.fullmatch(opcode)) and len(operands) == 2:
+            self._convert_address(found, *operands)
+        else:
+            self._compute(opcode, operands)
+
+    def _convert_address(self, form: re.Match[str], result: Operand, operand: Operand) -> None:
+        bits, space = int(form["bits"]), SPACES[form["space"]]
+        if bits != self._layout.pointer_bits():
+            raise Unsupported(f"{form[0]} does not suit the size of an address")
+        source, window = self._read(operand, bits), t.extract(self.world.window(space), 0, bits)
+        pointer = source.value
+        if bits == BITS and not form["to"] and self._is_narrow(space) and t.extract(pointer, 32, 32) is t.const(0, 32):
+            pointer = self._widened(t.extract(pointer, 0, 32))
+        moved = (t.sub if form["to"] else t.add)(pointer, window)
+        if bits == BITS:
+            moved = self.world.address(moved, GENERIC).term
+        self._write(result, Word(moved, self._note(moved, [source])))
+
+    def _address(self, place: syntax.Memory, space: int) -> tuple[Word, Address]:
+        """The base as it is read, and where the access starts."""
+        is_narrow = isinstance(place.base, Register) and place.base.bits == 32 and self._is_narrow(space)
+        if not is_narrow:
+            if isinstance(place.base, Register) and self._layout.pointer_bits() != BITS:
+                raise _unsuitable(place.base, 32)
+            base = self._read(place.base, BITS)
+            return base, self.world.address(base.value, space).plus(place.offset)
+        base = self._read(place.base, 32)
+        return base, self.world.address(self._widened(t.add(base.value, t.const(place.offset, 32))), space)
+
+    def _is_narrow(self, space: int) -> bool:
+        return self._layout.pointer_bits(space) == 32
+
+    def _widened(self, pointer: Term) -> Term:
+        return widened(pointer, self.world, windows_are_narrow=self._is_narrow(GENERIC))
+
+    def _compute(self, opcode: str, operands: Sequence[Operand]) -> None:
+        meaning = operation(opcode)
+        if len(operands) != 1 + len(meaning.operands):
+            raise Unsupported(f"{opcode} takes {1 + len(meaning.operands)} operands")
+        if any(isinstance(operand, list) for operand in operands) and not opcode.startswith("mov.b"):
+            raise Unsupported(f"{opcode} takes no list of operands")
+        named = [operand.name for operand in operands if isinstance(operand, Variable)]
+        if named and not opcode.startswith("mov."):
+            self._fault("syntax", f"uses the name {named[0]} as an operand of {opcode}, which ptxas rejects")
+        wider = meaning.widens is not None
+        pairs = zip(operands[1:], meaning.operands, strict=True)
+        sources = [self._read(operand, bits, wider=wider) for operand, bits in pairs]
+        is_borrow = t.const(opcode.startswith("sub"), 1)
+        if meaning.reads_carry:
+            sources.append(self._read(_CARRY, 1))
+            mixed = t.ne(self._read(_IS_BORROW, 1).value, is_borrow)
+            self.limits.append((t.and_(self._guard, mixed), f"{opcode} may read a carry flag of the other kind"))
+        terms = [source.value for source in sources]
+        value = meaning.compute(*terms)
+        if meaning.unspecified:
+            value = t.ite(meaning.unspecified(*terms), self.world.fresh("unspecified", value.sort), value)
+        lines = self._note(value, sources)
+        self._write(operands[0], Word(t.extract(value, 0, meaning.result), lines), signed=meaning.widens)
+        if meaning.writes_carry:
+            self._write(_CARRY, Word(t.extract(value, meaning.result, 1), lines))
+            self._write(_IS_BORROW, Word(is_borrow))
+
+    def _access(self, form: re.Match[str], place: Operand, data: Operand, used_bytes: int) -> None:
+        bits, count, space = int(form["bits"]), int(form["count"] or 1), SPACES.get(form["space"], GENERIC)
+        parts = data if isinstance(data, list) else [data]
+        is_cached = form["nc"] or form["op"] == "ldu"
+        if is_cached and not _CACHED.match(form[0]):
+            raise Unsupported(f"the modifiers of {form[0]} do not go together")
+        if len(parts) != count or not isinstance(place, syntax.Memory):
+            raise Unsupported(f"the operands do not suit {form[0]}")
+        (base, address), size, each = self._address(place, space), count * bits // 8, bits // 8
+        stored: list[Byte] = []
+        for part in parts if form["op"] == "st" else ():
+            word = self._read(part, bits, wider=True)
+            lines = self._note(word.value, [word, base])
+            stored += [Byte(value, lines=lines) for value in regroup([word.value], 8)]
+        access = Access(self._guard, address, size, size, space, self._line, stored, bool(form["volatile"]))
+        if stored and space == SPACES["const"]:
+            self._fault("space", "writes to the constant space")
+        closed = self.function.parameters if stored else filter(None, [self.function.result])
+        if space == SPACES["param"] and any((self.block(each).base, 1) in address.parts for each in closed):
+            self._fault("syntax", f"{access.verb} {'an input' if stored else 'its return'} parameter, which is illegal")
+        if is_cached:
+            self.cached.append(access)
+        if form["op"] == "ldu":
+            self.uniform.append(Uniform(self._guard, [base.value], form[0], self._line))
+        loaded = [
+            byte if used_bytes >> n & 1 else Byte(self.world.fresh("unspecified", 8))
+            for n, byte in enumerate(self.trace.memory.perform(access))
+        ]
+        for n, part in enumerate(() if stored else parts):
+            own = loaded[n * each : (n + 1) * each]
+            value = t.concat(*[byte.value for byte in reversed(own)])
+            self._write(part, Word(value, self._note(value, [base, *own])), signed=form["sign"] == "s")
+
+    def _call(self, operands: Sequence[Operand]) -> None:
+        returned: Block | None
+        match operands:
+            case [[Variable() as result], str(callee), *rest]:
+                returned = self.block(result)
+            case [str(callee), *rest]:
+                returned = None
+            case _:
+                raise Unsupported("an indirect call is not modelled")
+        listed = rest[0] if rest else []
+        variables = [each for each in listed if isinstance(each, Variable)] if isinstance(listed, list) else []
+        if len(rest) > 1 or variables != listed:
+            raise Unsupported("a call whose arguments are not .param variables is not modelled")
+        self._state[_CARRY] = Word(self.world.fresh("unwritten carry", 1))  # a call does not preserve it
+        self._on_call(Site(self._guard, callee, [self.block(each) for each in variables], returned, self._line))
+
+    def _read(self, operand: Operand, bits: int, *, wider: bool = False) -> Word:
+        match operand:
+            case Register() if operand.bits == bits or (wider and operand.bits > bits):
+                word = self._state.get(operand) or self._arbitrary(operand)
+                return Word(t.extract(word.value, 0, bits), word.lines)
+            case Negated() if bits == 1:
+                word = self._read(operand.predicate, 1)
+                return Word(t.bvnot(word.value), word.lines)
+            case Immediate() if operand.float_bits in (0, bits):
+                return Word(t.const(bool(operand.value) if bits == 1 else operand.value, bits))
+            case Variable(space="param" | "local") if bits in (32, BITS):
+                return Word(t.extract(self.block(operand).base, 0, bits))
+            case Variable(name=name) | str(name) if name in self._symbols and self._symbols[name].sort == bits:
+                return Word(self._symbols[name])
+            case Variable(name=name) | str(name) if name in self._symbols and bits == 32:
+                return Word(t.extract(self._symbols[name], 0, bits))
+            case list() if len(operand) in (2, 4) and bits >= 16:
+                words = [self._read(part, bits // len(operand)) for part in reversed(operand)]
+                return Word(t.concat(*[word.value for word in words]), lines_of(word.lines for word in words))
+        raise _unsuitable(operand, bits)
+
+    def _write(self, operand: Operand, word: Word, *, signed: bool | None = None) -> None:
+        """Unless `signed` is None the register may be wider than the value."""
+        bits = word.value.sort
+        match operand:
+            case Register() if operand.bits == bits or (signed is not None and operand.bits > bits):
+                word = Word(t.resize(word.value, operand.bits, signed=bool(signed)), word.lines)
+                if self._taken is not t.TRUE:
+                    word = _either(self._taken, word, self._read(operand, operand.bits))
+                self._state[operand] = word
+            case list() if len(operand) in (2, 4) and bits >= 16:
+                for part, value in zip(operand, regroup([word.value], bits // len(operand)), strict=True):
+                    self._write(part, Word(value, word.lines))
+            case _ if operand != "_":
+                raise _unsuitable(operand, bits)
+
+    def _note(self, result: Term, sources: Sequence[Word | Byte]) -> int:
+        """Records what the present instruction computed, and gives the `lines` of that."""
+        if len(self.computed) >= MAX_VALUES:
+            raise Unsupported(f"the PTX computes more than the limit of {MAX_VALUES:,} values")
+        self.computed.append((self._line, result))
+        return lines_of(source.lines for source in sources) | 1 << (len(self.computed) - 1)
+
+    def _fault(self, kind: str, message: str) -> None:
+        condition = t.TRUE if kind == "syntax" else self._guard
+        self.trace.memory.faults.append(Fault(condition, kind, message, self._line))
+
+
+def _stem(instruction: Instruction) -> str:
+    return instruction.opcode.partition(".")[0]
+
+
+def _either(condition: Term, a: Word, b: Word) -> Word:
+    return a if a is b else Word(t.ite(condition, a.value, b.value), a.lines | b.lines)
+
+
+def _unsuitable(operand: Operand, bits: int) -> Unsupported:
+    name = operand if isinstance(operand, str) else getattr(operand, "name", "an operand")
+    return Unsupported(f"{name[:80]} is not modelled as a {bits}-bit operand")

@@ -1,0 +1,79 @@
+"""C++ on which a careless checker gives a false proof or a false alarm.
+
+Each check's name starts with its verdict. A comment `!TEXT` on its line, or `?TEXT` on another's, marks the line to
+blame and gives a part of the message.
+"""
+
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+from laneproof.commands.check.checks import check_file
+from laneproof.cxx.clang.driver import Options
+from laneproof.support.settings import Settings
+
+TRAPS = Path(__file__).parent / "traps"
+SETTINGS = Settings(budget=10_000_000)
+
+
+def surprises(path, results):
+    lines = path.read_text().split("\n")
+    for result in results:
+        example = result.counterexample
+        said = f"{example.message} at {example.location}" if example else result.reason
+        if result.verdict != re.search("check_([a-z]+)", result.name)[1]:
+            yield result.name, result.verdict, said
+        elif result.verdict in ("refuted", "unknown"):
+            line = int(said.rpartition(":")[2])
+            mark = re.search(r"// ([!?])(.*)", lines[line - 1])
+            if not mark or mark[2] not in said or (mark[1] == "!") != (line == result.location.line):
+                yield result.name, "blames", said
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in TRAPS.glob("*.cpp")))
+def test_each_trap_gets_its_verdict_at_its_line(tool, name):
+    path = TRAPS / f"{name}.cpp"
+    results = check_file(str(path), Options(tool("clang-22"), replay=False), SETTINGS)
+    assert len(results) == len(re.findall(r"(?<!\")void check_", path.read_text()))
+    assert not list(surprises(path, results))
+
+
+@pytest.mark.parametrize("compiler", ["clang-14", "ziglang"])
+def test_other_compilers_give_the_same_verdicts(tool, monkeypatch, compiler):
+    if compiler == "ziglang":
+        pytest.importorskip("ziglang")
+        monkeypatch.setattr("laneproof.cxx.clang.driver.compiler", lambda _: (sys.executable, "-m", "ziglang", "c++"))
+    options = Options(tool(compiler) if compiler != "ziglang" else None, replay=False)
+    for path in (TRAPS / "aliasing.cpp", TRAPS / "memory.cpp", TRAPS / "declarations.cpp"):
+        assert not list(surprises(path, check_file(str(path), options, SETTINGS)))
+
+
+def test_a_clang_that_folds_every_address_gives_no_wrong_verdict_on_globals(tool):
+    results = check_file(str(TRAPS / "globals.cpp"), Options(tool("clang-14"), replay=False), SETTINGS)
+    assert all(result.verdict in ("unknown", result.name.split("_")[1]) for result in results)
+    assert {result.verdict for result in results} == {"proved", "refuted", "unknown"}
+
+
+def test_a_global_keeps_its_initialiser_beside_a_thread_local_of_the_users(tool, tmp_path):
+    (path := tmp_path / "a.cpp").write_text(
+        "#include <cassert>\nstatic int seed() { return 1; }\nthread_local int own = seed();\n"
+        "struct Mask { unsigned bits; constexpr Mask(unsigned n) : bits{(1u << n) - 1} {} };\n"
+        "static const Mask full(32);\nvoid check_a() { assert(full.bits || !full.bits); }\n"
+    )
+    (result,) = check_file(str(path), Options(tool("clang-14"), replay=False), SETTINGS)
+    assert result.verdict == "refuted" and "shift" in result.counterexample.message
+
+
+def test_zigs_library_checks_its_preconditions(monkeypatch, tmp_path):
+    pytest.importorskip("ziglang")
+    monkeypatch.setattr("laneproof.cxx.clang.driver.compiler", lambda _: (sys.executable, "-m", "ziglang", "c++"))
+    (path := tmp_path / "a.cpp").write_text(
+        "#include <cassert>\n#include <optional>\n#include <vector>\n"
+        "void check_a() { std::optional<int> o = 1; o.reset(); assert(*o == 1); }\n"
+        "void check_b() { std::vector<int> v{1, 2}; v.pop_back(); assert(v.data()[1] == 2); }\n"
+    )
+    empty, popped = check_file(str(path), Options(replay=False), SETTINGS)
+    assert "precondition" in empty.counterexample.message
+    assert "past the vector's size" in popped.counterexample.message

@@ -21,7 +21,7 @@ from laneproof.commands.check.function import check
 from laneproof.cxx.clang.driver import Options
 from laneproof.cxx.clang.native import run_native
 from laneproof.cxx.harness.subject import Conditions, whole_function
-from laneproof.cxx.syntax.source import Source
+from laneproof.cxx.syntax.source import SourceFile
 from laneproof.smt.solver import Solver
 from laneproof.support.results import Result, Verdict
 from laneproof.support.settings import Settings
@@ -209,7 +209,7 @@ class Subject:
 
 
 def _verdict(subject: Subject, clang: str | None) -> Result:
-    function = Source("random.cpp", _INCLUDES + subject.text).find("f")
+    function = SourceFile("random.cpp", _INCLUDES + subject.text).find("f")
     return check(whole_function(function, Conditions()), Options(clang, replay=False), Solver(Settings()))
 
 

@@ -15,7 +15,7 @@ from pathlib import Path
 from zlib import crc32
 
 from benchmarks.measure import LANEPROOF, measure
-from laneproof.cxx.syntax.source import Source
+from laneproof.cxx.syntax.source import SourceFile
 from laneproof.cxx.syntax.trees import descendants, operator_of
 from laneproof.support.files import read_text
 
@@ -42,7 +42,7 @@ def helpers(root):
         (path.relative_to(root), f"{function.name}@{function.location.line}")
         for path in sorted(root.rglob("*"))
         if path.suffix in (".cpp", ".h", ".hpp")
-        for function in Source(str(path), read_text(path)).functions
+        for function in SourceFile(str(path), read_text(path)).functions
         if is_helper(function)
     ]
     return sorted(found, key=lambda helper: crc32(f"{helper[0]} {helper[1]}".encode()))

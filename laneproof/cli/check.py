@@ -5,10 +5,9 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from laneproof.cli import cxx_options, options
 from laneproof.cli import harness_options as cut
-from laneproof.cli import options
 from laneproof.cli import patch_options as patch
-from laneproof.cxx.clang import driver
 from laneproof.support.errors import InputError
 from laneproof.support.results import Report, Result, Verdict
 
@@ -24,7 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_save(parser)
     cut.configure(parser)
     patch.configure(parser)
-    driver.add_options(parser)
+    cxx_options.configure(parser)
     options.add_solving(parser)
 
 
@@ -51,7 +50,7 @@ def _checks_in(file: str, args: argparse.Namespace) -> Report:
     from laneproof.cxx.flags.configurations import Mode, configurations, in_each
 
     check = partial(check_file, file, settings=options.settings_of(args), pattern=args.pattern)
-    return Report(in_each(configurations(args, file, Mode.CHECKS), check))
+    return Report(in_each(configurations(cxx_options.user_flags(args), file, Mode.CHECKS), check))
 
 
 def _unless_lost(file: str, examine: Callable[[argparse.Namespace], Report], args: argparse.Namespace) -> Report:

@@ -4,9 +4,8 @@ import argparse
 import re
 from functools import partial
 
-from laneproof.cli import harness_options, options
+from laneproof.cli import cxx_options, harness_options, options
 from laneproof.commands.check import expressions
-from laneproof.cxx.clang import driver
 from laneproof.cxx.flags.configurations import Mode, configurations, jobs_in_each
 from laneproof.cxx.harness.subject import Conditions, require_expression
 from laneproof.support.results import Report
@@ -19,13 +18,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_format(parser)
     options.add_save(parser)
     options.add_solving(parser)
-    driver.add_options(parser)
+    cxx_options.configure(parser)
     parser._negative_number_matcher = re.compile(r"-[^-]")  # -n is an expression, not an unknown option
 
 
 def run(args: argparse.Namespace) -> int:
     sides = [require_expression(expression) for expression in args.expressions]
     equivalent = partial(expressions.equivalent, sides, Conditions.of(args))
-    builds = configurations(args, None, Mode.HARNESS)
+    builds = configurations(cxx_options.user_flags(args), None, Mode.HARNESS)
     jobs = jobs_in_each(builds, lambda each: [Job(expressions.NAME, partial(equivalent, each))])
     return options.finish(Report(run_jobs(jobs, options.settings_of(args))), args)

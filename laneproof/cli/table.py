@@ -5,13 +5,12 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from laneproof.cli import options
+from laneproof.cli import cxx_options, options
 from laneproof.cli.harness_options import add_conditions
 from laneproof.commands.table.command import Request, answer
 from laneproof.commands.table.listing import ROW_LIMIT
 from laneproof.commands.table.sources import Source, find
 from laneproof.commands.table.where import Where
-from laneproof.cxx.clang import driver
 from laneproof.reports.as_text import result_text
 from laneproof.reports.store import save
 from laneproof.support.errors import InputError
@@ -38,7 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_format(parser, extra=("csv", "lit"))
     options.add_save(parser)
     options.add_solving(parser)
-    driver.add_options(parser)
+    cxx_options.configure(parser)
     add_conditions(parser, "assume", "var")
 
 

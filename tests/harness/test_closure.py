@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from laneproof.cxx.extract.cutter import Cut
+from laneproof.cxx.extract.extraction import Extraction
 from laneproof.cxx.harness.harness import Harness
 from laneproof.cxx.harness.subject import Conditions, whole_function
-from laneproof.cxx.syntax.source import Source
+from laneproof.cxx.syntax.source import SourceFile
 
 
 @pytest.mark.parametrize(
@@ -46,7 +46,7 @@ def test_a_class_does_not_bring_its_whole_project():
     int far(); int setUp(); int print(); int count;
     int f(Near &near) { int count = near.size(); return count; }
     """
-    cut = Cut(Harness(whole_function(Source("", code).find("f"), Conditions())).request, [], real_llvm=False)
+    cut = Extraction(Harness(whole_function(SourceFile("", code).find("f"), Conditions())).request, [], real_llvm=False)
     cut.choose()
     kept = {f"{piece.owner}::{name}".strip(":") for piece in cut.kept for name in piece.names}
     assert kept == {"f", "Far", "Near", *[f"Near::{name}" for name in ("unused", "width", "Near", "dump", "size")]}

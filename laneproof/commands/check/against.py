@@ -9,7 +9,7 @@ from typing import Any
 from laneproof.commands.check import function
 from laneproof.commands.check.defaults import argument_counts
 from laneproof.cxx.clang.driver import Options
-from laneproof.cxx.extract.state import Variation
+from laneproof.cxx.extract.globals import Variation
 from laneproof.cxx.harness import native
 from laneproof.cxx.harness.experiment import Experiment, Question
 from laneproof.cxx.harness.inputs import Inputs
@@ -18,7 +18,7 @@ from laneproof.cxx.harness.subject import Conditions, Subject, whole_function
 from laneproof.cxx.harness.transcript import STATUS
 from laneproof.cxx.harness.translation import translation
 from laneproof.cxx.syntax.lexical import words
-from laneproof.cxx.syntax.source import Function
+from laneproof.cxx.syntax.source import FunctionDef
 from laneproof.reports.wording import value_text
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
@@ -41,8 +41,8 @@ class Side:
 
 
 def against(
-    new: Function,
-    old: Function,
+    new: FunctionDef,
+    old: FunctionDef,
     options: Options,
     solver: Solver,
     conditions: Conditions = Conditions(),  # noqa: B008
@@ -64,8 +64,8 @@ def against(
 
 def _with_arguments(
     count: int,
-    new: Function,
-    old: Function,
+    new: FunctionDef,
+    old: FunctionDef,
     options: Options,
     solver: Solver,
     conditions: Conditions,
@@ -87,7 +87,7 @@ def _with_arguments(
 
 
 def versions(
-    new: Function, old: Function, options: Options, conditions: Conditions, spelling: str
+    new: FunctionDef, old: FunctionDef, options: Options, conditions: Conditions, spelling: str
 ) -> tuple[Subject, list[Probe]]:
     """The old probe comes first, so that the inputs have its types. Parameters take the new version's names."""
     names = [parameter.name for parameter in new.parameters]
@@ -121,7 +121,7 @@ def _initial_values(old: Probe, new: Probe) -> Iterator[Narrowing]:
             )
 
 
-def _returns_reference(definition: Function, probe: Probe) -> bool:
+def _returns_reference(definition: FunctionDef, probe: Probe) -> bool:
     program, node = probe.program, probe.program.module.node
     for compiled in program.module.functions.values():
         described = program.describe(compiled) if compiled.is_defined else node("")

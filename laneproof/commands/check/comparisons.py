@@ -8,14 +8,14 @@ from typing import NamedTuple
 from laneproof.cxx.extract.affected import EVERYTHING, Changes, changes
 from laneproof.cxx.syntax.lexical import squeezed
 from laneproof.cxx.syntax.pairing import align, paired_functions, similarity
-from laneproof.cxx.syntax.source import Function, Source
+from laneproof.cxx.syntax.source import FunctionDef, SourceFile
 from laneproof.cxx.syntax.trees import text_of
 from laneproof.support.errors import InputError
 
 
 class Pair(NamedTuple):
-    new: Function
-    old: Function
+    new: FunctionDef
+    old: FunctionDef
 
 
 class Plan(NamedTuple):
@@ -26,10 +26,10 @@ class Plan(NamedTuple):
     """The functions that may differ, and that the parser lost in either version."""
 
 
-def plan(source: Source, name: str | None, target: str) -> Plan:
+def plan(source: SourceFile, name: str | None, target: str) -> Plan:
     """The named function and its old version; with no name, each function that the differences may bear on."""
     file, old_name = _split(target)
-    old = Source.read(file) if file else source
+    old = SourceFile.read(file) if file else source
     pairs, added, removed = _pair_up(old, source)
     if name or old_name:
         only = source.functions[0] if not name and len(source.functions) == 1 else None
@@ -53,7 +53,7 @@ def _split(target: str) -> tuple[str, str]:
     return target[:end], target[end + 1 :]
 
 
-def _pair_up(old: Source, new: Source) -> tuple[list[Pair], list[Function], list[Function]]:
+def _pair_up(old: SourceFile, new: SourceFile) -> tuple[list[Pair], list[FunctionDef], list[FunctionDef]]:
     """The pairs, and the functions that only the new and only the old version has."""
     matched = list(paired_functions(old, new))
     added = [after for before, after in matched if after and not before]
@@ -63,7 +63,7 @@ def _pair_up(old: Source, new: Source) -> tuple[list[Pair], list[Function], list
     return pairs, [f for f in added if f not in renamed], [f for f in removed if f not in renamed.values()]
 
 
-def _renaming(old: Function, new: Function) -> float:
+def _renaming(old: FunctionDef, new: FunctionDef) -> float:
     """Above 0 if a function may have been renamed and edited: the types stay, and one name holds the other."""
     types = [[squeezed(each) for each in (f.return_type, *[p.type for p in f.parameters])] for f in (old, new)]
     before, after = (
@@ -74,7 +74,7 @@ def _renaming(old: Function, new: Function) -> float:
     return 1 + similarity(text_of(old.body), text_of(new.body))
 
 
-def _left_out(pairs: list[Pair], added: list[Function], removed: list[Function], found: Changes) -> Iterator[str]:
+def _left_out(pairs: list[Pair], added: list[FunctionDef], removed: list[FunctionDef], found: Changes) -> Iterator[str]:
     compared = {part for pair in pairs for function in pair for part in function.qualified_name.split("::")}
     for version, functions in (("new", added), ("old", removed)):
         if functions:

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 from laneproof.cxx.clang.driver import Options
 from laneproof.cxx.extract.build import include_folders
-from laneproof.cxx.extract.cutter import Cut, Request
+from laneproof.cxx.extract.extraction import Extraction, ExtractionRequest
 from laneproof.cxx.syntax import trees
 from laneproof.cxx.syntax.lexical import squeezed, words
-from laneproof.cxx.syntax.source import Function
-from laneproof.cxx.syntax.trees import Variable
+from laneproof.cxx.syntax.source import FunctionDef
+from laneproof.cxx.syntax.trees import VarDecl
 from laneproof.support.errors import InputError
 
 
-def argument_counts(new: Function, old: Function, options: Options) -> list[int]:
+def argument_counts(new: FunctionDef, old: FunctionDef, options: Options) -> list[int]:
     """The greatest first. A call that leaves out only equal literals is the same as one that gives them."""
     ours, theirs = _defaults(new, options), _defaults(old, options)
     most = min(len(ours), len(theirs))
@@ -24,12 +24,14 @@ def argument_counts(new: Function, old: Function, options: Options) -> list[int]
     return [n for n in counts if n == most or not (is_plain and same_types and ours[n:] == theirs[n:])]
 
 
-def _defaults(function: Function, options: Options) -> list[str]:
+def _defaults(function: FunctionDef, options: Options) -> list[str]:
     """For each parameter, from the definition or from a declaration in the file or its headers."""
-    cut = Cut(Request(function.source, frozenset()), list(include_folders(options.flags)), real_llvm=False)
+    cut = Extraction(
+        ExtractionRequest(function.source, frozenset()), list(include_folders(options.flags)), real_llvm=False
+    )
     declared = (
         trees.parameters_of(piece.node.child_by_field_name("declarator"))
-        for piece in cut.pieces
+        for piece in cut.decls
         if piece.is_function and not piece.body and function.name in piece.names
         if "::".join([*piece.scope, function.name]).endswith(function.qualified_name)
     )
@@ -39,7 +41,7 @@ def _defaults(function: Function, options: Options) -> list[str]:
     return [squeezed(max(p.default for p in same)) for same in zip(function.parameters, *lists, strict=True)]
 
 
-def _types(parameters: Sequence[Variable]) -> list[list[str]]:
+def _types(parameters: Sequence[VarDecl]) -> list[list[str]]:
     return [
         [word for word in p.type.replace("&", " & ").replace("*", " * ").split() if word != "const"] for p in parameters
     ]

@@ -43,7 +43,7 @@ def compiled(subject: Subject, options: Options, *, refuse_unused: bool = False,
     harness = Harness(subject)
     harness.request = replace(harness.request, sees_layout=whole_classes)
     built = build(harness, options)
-    cut, conditions = built.cut, subject.conditions
+    cut, conditions = built.extraction, subject.conditions
     if refuse_unused and "function" in subject.chosen_by:
         code = words(" ".join([subject.text, *[piece.text for piece in cut.kept], *conditions.expressions]))
         if unused := {variable.name for variable in conditions.variables} - subject.bound - cut.with_macros(code):

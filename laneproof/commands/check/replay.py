@@ -9,8 +9,8 @@ from laneproof.cxx.clang.driver import Options
 from laneproof.cxx.flags.configurations import saved_options
 from laneproof.cxx.harness.fragment import some_lines
 from laneproof.cxx.harness.subject import Conditions, whole_function
-from laneproof.cxx.syntax.source import Source
-from laneproof.cxx.syntax.trees import Variable
+from laneproof.cxx.syntax.source import SourceFile
+from laneproof.cxx.syntax.trees import VarDecl
 from laneproof.support.errors import InputError
 from laneproof.support.results import Counterexample
 
@@ -36,7 +36,7 @@ def _still_fails(origin: dict[str, Any], folder: Path, options: Options, values:
         case {"expressions": [str(left), str(right)]}:
             return against.differ_natively(expressions.compiled([left, right], conditions, options), values, detail)
         case {"function": str(name), "old": {"path": str(path), "text": str(text), "line": int(line)}}:
-            olds = [each for each in Source(path, text).functions if each.location.line == line]
+            olds = [each for each in SourceFile(path, text).functions if each.location.line == line]
             if not olds:
                 raise InputError(_DAMAGED)
             count = origin["arguments"] if type(origin.get("arguments")) is int else None
@@ -51,14 +51,14 @@ def _still_fails(origin: dict[str, Any], folder: Path, options: Options, values:
     return function.fails_on(subject, options, values, detail)
 
 
-def _source(origin: dict[str, Any], folder: Path) -> Source:
+def _source(origin: dict[str, Any], folder: Path) -> SourceFile:
     beside = folder / str(origin.get("file"))  # a file that was moved alone still works from where it was made
-    return Source.read(beside if beside.exists() else str(origin.get("as_given", beside)))
+    return SourceFile.read(beside if beside.exists() else str(origin.get("as_given", beside)))
 
 
 def _conditions(origin: dict[str, Any]) -> Conditions:
     match origin:
         case {"assume": list(assume), "ensure": list(ensure), "variables": dict(variables)}:
-            declared = tuple(Variable(name, str(kind)) for name, kind in variables.items())
+            declared = tuple(VarDecl(name, str(kind)) for name, kind in variables.items())
             return Conditions(tuple(map(str, assume)), tuple(map(str, ensure)), declared)
     raise InputError(_DAMAGED)

@@ -7,11 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from laneproof.cxx.clang import driver
 from laneproof.cxx.clang.native import built, built_from_ir, how_to_build
 from laneproof.cxx.clang.parameters import Parameter, arguments, parameters_of
 from laneproof.cxx.clang.program import Program
 from laneproof.cxx.flags.configurations import saved_options
+from laneproof.cxx.syntax.lexical import quoted_file
 from laneproof.execute.source.executor import execute
 from laneproof.ir.entities import Function
 from laneproof.ir.types import IntType, PointerType, spell_name, spell_string
@@ -64,9 +64,7 @@ def _call(program: Program, check: Function, inputs: Mapping[str, Any]) -> str:
 
 
 def _with_main(program: Program, body: str) -> str:
-    own = (
-        f"#define main laneproof_replaced_main\n#line 1 {driver.quoted(program.file)}\n{program.text}\n\n#undef main\n"
-    )
+    own = f"#define main laneproof_replaced_main\n#line 1 {quoted_file(program.file)}\n{program.text}\n\n#undef main\n"
     parameters = "int count, char **arguments" if "arguments[1]" in body else "void"
     return f"{own}{_FROM_BYTES * ('laneproof_input' in body)}int main({parameters}) {{\n{body}}}\n"
 

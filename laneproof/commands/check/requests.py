@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
+from laneproof.cli.cxx_options import user_flags
 from laneproof.cli.options import settings_of
 from laneproof.commands.check import function
 from laneproof.commands.check.against import against
@@ -14,7 +15,7 @@ from laneproof.cxx.flags import c_in_harness, execution_space
 from laneproof.cxx.flags.configurations import Mode, configurations, jobs_in_each
 from laneproof.cxx.harness.fragment import some_lines
 from laneproof.cxx.harness.subject import Conditions, Subject, whole_function
-from laneproof.cxx.syntax.source import Function, Source
+from laneproof.cxx.syntax.source import FunctionDef, SourceFile
 from laneproof.smt.solver import Solver
 from laneproof.support.behaviours import no_such
 from laneproof.support.errors import InputError, Unsupported
@@ -33,13 +34,15 @@ def answer(args: argparse.Namespace) -> Report:
     notes: list[str] = []
     mode, jobs = Mode.HARNESS if args.against is None else Mode.COMPARISON, []
     for file in args.files:
-        jobs += jobs_in_each(configurations(args, file, mode), partial(_jobs, Source.read(file), args, notes=notes))
+        jobs += jobs_in_each(
+            configurations(user_flags(args), file, mode), partial(_jobs, SourceFile.read(file), args, notes=notes)
+        )
     if not (chosen := [job for job in jobs if args.pattern.lower() in job.name.lower()]):
         raise no_such("result", args.pattern, [job.name for job in jobs])
     return Report(run_jobs(chosen, settings_of(args)), notes=list(dict.fromkeys(notes)))
 
 
-def _jobs(source: Source, args: argparse.Namespace, options: Options, notes: list[str]) -> Iterator[Job]:
+def _jobs(source: SourceFile, args: argparse.Namespace, options: Options, notes: list[str]) -> Iterator[Job]:
     """Adds to `notes` what gets no job."""
     conditions, group = Conditions.of(args), source.path if len(args.files) > 1 else ""
     if args.spec is not None:
@@ -70,8 +73,8 @@ def _jobs(source: Source, args: argparse.Namespace, options: Options, notes: lis
         raise InputError("--assume, --ensure and --var need --function, --lines or --against")
 
 
-def _as_built(job: Job, functions: list[Function], options: Options) -> Job:
-    definitions = [c_in_harness.Definition(each.source.text, each.source.path, each.name) for each in functions]
+def _as_built(job: Job, functions: list[FunctionDef], options: Options) -> Job:
+    definitions = [c_in_harness.FunctionText(each.source.text, each.source.path, each.name) for each in functions]
 
     def run(solver: Solver) -> Result:
         execution_space.require_built(definitions, options)

@@ -13,14 +13,14 @@ from laneproof.commands.check import bridge
 from laneproof.commands.check.extension import Spec
 from laneproof.cxx.clang.driver import Options
 from laneproof.cxx.extract.build import Built, build
-from laneproof.cxx.extract.cutter import Cut, Request
+from laneproof.cxx.extract.extraction import Extraction, ExtractionRequest
+from laneproof.cxx.extract.globals import Globals
 from laneproof.cxx.extract.standins import PLACE
-from laneproof.cxx.extract.state import Globals
 from laneproof.cxx.harness.probe import Probe
 from laneproof.cxx.harness.subject import require_whole
 from laneproof.cxx.syntax.lexical import line_marker, words
 from laneproof.cxx.syntax.outline import Outline
-from laneproof.cxx.syntax.source import Function, Source
+from laneproof.cxx.syntax.source import FunctionDef, SourceFile
 from laneproof.lang.claims import Claim
 from laneproof.python import loader
 from laneproof.python.prove import prove
@@ -54,7 +54,7 @@ def load(name: str) -> list[Spec]:
 
 
 def jobs(
-    source: Source,
+    source: SourceFile,
     spec: Spec,
     options: Options,
     only: Collection[str] = (),
@@ -75,7 +75,7 @@ def jobs(
     ]
 
 
-def stood_in_for(source: Source, spec: Spec, options: Options) -> set[str]:
+def stood_in_for(source: SourceFile, spec: Spec, options: Options) -> set[str]:
     """The names for which the specification runs its own code, whatever the file defines."""
     functions = _functions(source, spec, ())
     plain = _Wrapper(functions, spec)
@@ -84,7 +84,7 @@ def stood_in_for(source: Source, spec: Spec, options: Options) -> set[str]:
 
 
 def replay_family(
-    source: Source, name: str, family: str, only: list[str], options: Options, inputs: dict[str, Any]
+    source: SourceFile, name: str, family: str, only: list[str], options: Options, inputs: dict[str, Any]
 ) -> Counterexample | None:
     for spec in load(name):
         for claim in (claim for claims in spec.families.values() for claim in claims if claim.name == family):
@@ -94,7 +94,7 @@ def replay_family(
 
 
 def _check(
-    probe: Probe, function: Function, claim: Claim[Any], expected: Verdict, origin: dict[str, Any], solver: Solver
+    probe: Probe, function: FunctionDef, claim: Claim[Any], expected: Verdict, origin: dict[str, Any], solver: Solver
 ) -> Result:
     with bridge.running(bridge.Runner(probe, solver)):
         result = prove(claim, solver)
@@ -112,7 +112,7 @@ def _check(
     return result
 
 
-def _functions(source: Source, spec: Spec, only: Collection[str]) -> dict[str, Function]:
+def _functions(source: SourceFile, spec: Spec, only: Collection[str]) -> dict[str, FunctionDef]:
     """By the names that the specification knows them by."""
     functions = {}
     for wanted in only or [name for name in spec.functions if source.named(name) or source.seems_to_define(name)]:
@@ -128,7 +128,7 @@ def _functions(source: Source, spec: Spec, only: Collection[str]) -> dict[str, F
     return functions
 
 
-def _compiled(functions: Mapping[str, Function], spec: Spec, options: Options) -> Probe:
+def _compiled(functions: Mapping[str, FunctionDef], spec: Spec, options: Options) -> Probe:
     wrapper = _Wrapper(functions, spec)
     wrapper, built = _with_own_methods(wrapper, options) or (wrapper, build(wrapper, options, real_llvm=False))
     narrowings = [*built.narrowings, *_limits(wrapper, built)]
@@ -146,13 +146,13 @@ def _with_own_methods(plain: _Wrapper, options: Options) -> tuple[_Wrapper, Buil
         built = build(wrapper, options, real_llvm=False)
     except InputError:
         return None
-    in_use = built.cut.closure.in_use
+    in_use = built.extraction.closure.in_use
     has_fields = any(piece.is_variable and piece.owner in wrapper.owners and not piece.is_constant for piece in in_use)
-    return None if has_fields or any(piece.body for piece in built.cut.hollow & in_use) else (wrapper, built)
+    return None if has_fields or any(piece.body for piece in built.extraction.hollow & in_use) else (wrapper, built)
 
 
 def _limits(wrapper: _Wrapper, built: Built) -> Iterator[Narrowing]:
-    cut, provided = built.cut, wrapper.request.provided
+    cut, provided = built.extraction, wrapper.request.provided
     if used := set[str]().union(*[piece.uses for piece in cut.kept]) & wrapper.stood_in_for:
         text = f"the specification's stand-ins for {', '.join(sorted(used))} do what the project's do"
         yield Narrowing(NarrowingKind.STAND_IN, text)
@@ -165,24 +165,24 @@ def _limits(wrapper: _Wrapper, built: Built) -> Iterator[Narrowing]:
         yield Narrowing(NarrowingKind.STATE, f"these are at their initial values: {', '.join(sorted(variables))}")
 
 
-def _owner(function: Function) -> str:
+def _owner(function: FunctionDef) -> str:
     return "".join(function.qualified_name.split("::")[-2:-1])
 
 
 class _Wrapper:
-    def __init__(self, functions: Mapping[str, Function], spec: Spec, own: Sequence[Function] = ()) -> None:
+    def __init__(self, functions: Mapping[str, FunctionDef], spec: Spec, own: Sequence[FunctionDef] = ()) -> None:
         """`own` has the file's methods that run although the specification has stand-ins for them."""
         self.functions, self.spec = functions, spec
         self._stand_ins, self._harness = read_text(spec.stand_ins) if spec.stand_ins else "", read_text(spec.harness)
         self._optional = set(re.findall(r"\bLANEPROOF_HAS_(\w+)", self._harness)) - set(spec.functions)
-        pieces = Outline(Source("", self._stand_ins)).pieces
+        pieces = Outline(SourceFile("", self._stand_ins)).decls
         self.inherited = {name for piece in pieces if BASE in piece.names for m in piece.members for name in m.names}
         provided = self.inherited.union(*[piece.names for piece in pieces]) - {function.name for function in own}
         self.stood_in_for = provided - {name for piece in pieces for name in piece.enumerators}
         self.owners = {_owner(function) for function in functions.values() if self.inherited} - {""}
         # A class that is defined apart from the function comes with all of its project. Its members are enough.
         apart = {f.written_name[-2] for f in functions.values() if f.written_name[1:]} & self.owners
-        self.request = Request(
+        self.request = ExtractionRequest(
             next(iter(functions.values())).source,
             frozenset({function.name for function in functions.values()} | self._optional | self.owners),
             (*functions.values(), *own),
@@ -190,10 +190,10 @@ class _Wrapper:
             bases=dict.fromkeys(self.owners, f"::laneproof::{BASE}"),
         )
 
-    def before(self, cut: Cut) -> str:
+    def before(self, cut: Extraction) -> str:
         return f'#include "lanes.h"\n{self._stand_ins}'
 
-    def after(self, cut: Cut) -> str:
+    def after(self, cut: Extraction) -> str:
         whole = {name for piece in cut.kept if piece.body and piece not in cut.hollow for name in piece.names}
         text = "\n" + "".join(f"#define LANEPROOF_HAS_{name}\n" for name in [*self.functions, *self._optional & whole])
         for name, function in self.functions.items():

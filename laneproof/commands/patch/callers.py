@@ -13,14 +13,14 @@ from laneproof.cxx.slice.index import Index
 from laneproof.cxx.slice.slicer import Slicer
 from laneproof.cxx.slice.slices import Fact
 from laneproof.cxx.slice.typenames import Types
-from laneproof.cxx.syntax.source import Function, Source
+from laneproof.cxx.syntax.source import FunctionDef, SourceFile
 from laneproof.cxx.syntax.trees import line_of, parts_of
 
 _MAX_CALLS = 32
 
 
 class Callers:
-    def __init__(self, source: Source, index: Index) -> None:
+    def __init__(self, source: SourceFile, index: Index) -> None:
         self._source, self._index = source, index
 
     @cached_property
@@ -30,12 +30,12 @@ class Callers:
             found[call[1]].append(call.end() - 1)
         return found
 
-    def _argument_lists(self, function: Function) -> list[Node]:
+    def _argument_lists(self, function: FunctionDef) -> list[Node]:
         places = self._mentions[function.name.encode(errors="replace")][:_MAX_CALLS]
         brackets = [self._source.root.descendant_for_byte_range(place, place + 1) for place in places]
         return [node.parent for node in brackets if node and node.parent and node.parent.type == "argument_list"]
 
-    def constants(self, function: Function, parameters: list[Expr]) -> Fact | None:
+    def constants(self, function: FunctionDef, parameters: list[Expr]) -> Fact | None:
         """About the parameters that are constant in every call."""
         lists = [found for found in self._argument_lists(function) if len(parts_of(found)) == len(parameters)]
         if not lists or len(self._source.named(function.name)) > 1:

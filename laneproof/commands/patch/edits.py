@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from laneproof.commands.patch.repository import Snapshot
 from laneproof.cxx.syntax.declarations import Declaration
 from laneproof.cxx.syntax.lexical import tokens
-from laneproof.cxx.syntax.source import Function
+from laneproof.cxx.syntax.source import FunctionDef
 from laneproof.cxx.syntax.trees import one_line, parse_expression
 
 SUFFIXES = (
@@ -88,11 +88,11 @@ def _line_sets(snapshot: Snapshot, paths: Iterable[str]) -> dict[str, set[str]]:
     return {path: {line.strip() for line in text.split("\n")} - {""} for path, text in texts.items()}
 
 
-def is_edited(old: Function, new: Function) -> bool:
+def is_edited(old: FunctionDef, new: FunctionDef) -> bool:
     return old.node.text != new.node.text and tokens(one_line(old.node)) != tokens(one_line(new.node))
 
 
-def parameter_labels(old: Function, new: Function) -> list[int | str]:
+def parameter_labels(old: FunctionDef, new: FunctionDef) -> list[int | str]:
     """For each new parameter, the place of the old one that takes the same argument; else its name."""
     before, after = [p.name for p in old.parameters], [p.name for p in new.parameters]
     if [p.type for p in old.parameters] == [p.type for p in new.parameters]:

@@ -28,7 +28,7 @@ from laneproof.cxx.slice.slices import Fact
 from laneproof.cxx.syntax.declarations import Declaration
 from laneproof.cxx.syntax.lexical import words
 from laneproof.cxx.syntax.pairing import paired_functions
-from laneproof.cxx.syntax.source import Function, Source
+from laneproof.cxx.syntax.source import FunctionDef, SourceFile
 from laneproof.cxx.syntax.trees import text_of
 from laneproof.support.errors import Unsupported
 
@@ -46,14 +46,14 @@ def check_file(session: Session, edit: FileEdit) -> Findings:
     new = session.new.read([edit.path])[edit.path]
     if isinstance(old, str) and isinstance(new, str):
         if old != new:
-            _FileCheck(session, Source(edit.old or edit.path, old), Source(edit.path, new), findings).run()
+            _FileCheck(session, SourceFile(edit.old or edit.path, old), SourceFile(edit.path, new), findings).run()
     else:
         findings.omit(Why.UNREADABLE, edit.path, 0, next(t.reason for t in (new, old) if isinstance(t, Unreadable)))
     return findings
 
 
 class _FileCheck:
-    def __init__(self, session: Session, old: Source, new: Source, findings: Findings) -> None:
+    def __init__(self, session: Session, old: SourceFile, new: SourceFile, findings: Findings) -> None:
         self.session, self.old, self.new, self.findings, self.path = session, old, new, findings, new.path
         self.functions = list(paired_functions(old, new))
         self.parts: list[Findings] = []
@@ -73,11 +73,11 @@ class _FileCheck:
     def callers(self) -> Callers:
         return Callers(self.new, self.surroundings.new)
 
-    def _index(self, snapshot: Snapshot, source: Source) -> Index:
+    def _index(self, snapshot: Snapshot, source: SourceFile) -> Index:
         session = self.session
         return Index(session.summaries, snapshot, source.path, session.include_folders, session.config.macros)
 
-    def _declarations(self, snapshot: Snapshot, source: Source) -> list[Declaration]:
+    def _declarations(self, snapshot: Snapshot, source: SourceFile) -> list[Declaration]:
         names = self.session.summaries.of_source(snapshot, source)["names"] if source.text else {}
         return sorted((Declaration(*row) for rows in names.values() for row in rows), key=lambda d: d.line)
 
@@ -127,7 +127,7 @@ class _FileCheck:
 
     def _users(
         self, declarations: list[tuple[Declaration | None, Declaration]], everything: list[Declaration]
-    ) -> Iterator[tuple[Function, Function]]:
+    ) -> Iterator[tuple[FunctionDef, FunctionDef]]:
         """The unchanged functions whose arithmetic a changed type or constant may have moved."""
         changed = {new.name: new for old, new in declarations if old and new.kind != "enumerator"}
         if self.path.lower().endswith((".h", ".hh", ".hpp", ".hxx", ".inc", ".cuh")):
@@ -160,7 +160,7 @@ class _FileCheck:
             for result in found.results:
                 result.seconds = (time.monotonic() - started) / len(found.results)
 
-    def _function(self, old: Function | None, new: Function) -> Findings:
+    def _function(self, old: FunctionDef | None, new: FunctionDef) -> Findings:
         versions = self.surroundings.functions(old, new)
         findings = self._examine(versions, self.callers.constants(new, versions.new.parameters))
         findings.functions = 1

@@ -10,7 +10,7 @@ from laneproof.commands.patch.wording import shortened
 from laneproof.cxx.slice.slices import Site
 from laneproof.cxx.syntax.lexical import decode, squeezed
 from laneproof.cxx.syntax.pairing import align
-from laneproof.cxx.syntax.source import Function, Source
+from laneproof.cxx.syntax.source import FunctionDef, SourceFile
 from laneproof.cxx.syntax.trees import descendants, last_line_of, line_of, text_of
 
 Masks = Mapping[int, Hashable]
@@ -29,7 +29,7 @@ class _Phrase(NamedTuple):
         return shortened(squeezed(decode(self.source[self.first.start_byte : self.last.end_byte])))
 
 
-def in_function(old: Function | None, new: Function, versions: Versions) -> dict[int, str]:
+def in_function(old: FunctionDef | None, new: FunctionDef, versions: Versions) -> dict[int, str]:
     """The text of an edit on each line. Each integer expression stands for itself, so only its place is compared."""
     before, after = (
         {site.node.id: versions.pairs.get(site, site) for site in found.sites if _is_compared(site)}
@@ -40,7 +40,9 @@ def in_function(old: Function | None, new: Function, versions: Versions) -> dict
     return {line: text for line, text in edits.items() if line not in sliced}
 
 
-def in_file(old: Source, new: Source, functions: Sequence[tuple[Function | None, Function | None]]) -> dict[int, str]:
+def in_file(
+    old: SourceFile, new: SourceFile, functions: Sequence[tuple[FunctionDef | None, FunctionDef | None]]
+) -> dict[int, str]:
     masks = {f.node.id: n if all(pair) else None for n, pair in enumerate(functions) for f in pair if f}
     return _edits([*_phrases(old, old.root, masks)], [*_phrases(new, new.root, masks)])
 
@@ -49,7 +51,7 @@ def _is_compared(site: Site) -> bool:
     return bool(site.value.type.bits) and all(node.type != "lambda_expression" for node in descendants(site.node))
 
 
-def _phrases(source: Source, root: Node, masks: Masks) -> Iterator[_Phrase]:
+def _phrases(source: SourceFile, root: Node, masks: Masks) -> Iterator[_Phrase]:
     """The tokens under `root`, in short runs that do not depend on its layout."""
     stack, key, nodes = [root], list[Hashable](), list[Node]()
     while stack:

@@ -9,7 +9,7 @@ from laneproof.commands.patch.findings import Findings, Why
 from laneproof.commands.patch.repository import Snapshot
 from laneproof.commands.patch.session import Session
 from laneproof.cxx.syntax.declarations import Declaration
-from laneproof.cxx.syntax.source import Source
+from laneproof.cxx.syntax.source import SourceFile
 from laneproof.support.errors import InputError
 
 
@@ -97,14 +97,16 @@ def _matches(session: Session, snapshot: Snapshot, paths: Sequence[str]) -> bool
         if not isinstance(text, str):
             return True  # it may be there, and the file is reported as lost
         try:
-            if word in text and any(session.selects(*part) for part in _parts(session, snapshot, Source(path, text))):
+            if word in text and any(
+                session.selects(*part) for part in _parts(session, snapshot, SourceFile(path, text))
+            ):
                 return True
         except RecursionError:
             return True
     return False
 
 
-def _parts(session: Session, snapshot: Snapshot, source: Source) -> Iterator[tuple[str, range]]:
+def _parts(session: Session, snapshot: Snapshot, source: SourceFile) -> Iterator[tuple[str, range]]:
     yield from ((function.qualified_name, function.lines) for function in source.functions)
     for rows in session.summaries.of_source(snapshot, source)["names"].values():
         for declared in (Declaration(*row) for row in rows):

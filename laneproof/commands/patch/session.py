@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from laneproof.cli.cxx_options import user_flags
 from laneproof.cli.options import settings_of
 from laneproof.commands.check.extension import Spec
 from laneproof.commands.patch.config import FILE_NAME, configured, settings_text
@@ -48,8 +49,13 @@ class Session:
         listed = database.find(None, args.compile_commands)
         if listed:
             database.entries_of(listed)  # a damaged one stops the run
-        given = {"include": self.config.include, "define": self.config.define, "compile_commands": listed}
-        self.build_arguments = argparse.Namespace(**vars(args) | given | {"replay": args.replay and self.is_trusted})
+        self.build_arguments = replace(
+            user_flags(args),
+            include=tuple(self.config.include),
+            define=tuple(self.config.define),
+            compile_commands=listed,
+            replay=args.replay and self.is_trusted,
+        )
         self.builds: list[Configuration] = []
         """Those of one entry for the file at hand. `builds.py` sets them, with the options and all that follows."""
         self.options = Options(args.clang, (), self.build_arguments.replay, args.unroll)

@@ -18,7 +18,7 @@ from laneproof.cxx.flags.configurations import beyond_first
 from laneproof.cxx.syntax.declarations import Declaration
 from laneproof.cxx.syntax.lexical import words
 from laneproof.cxx.syntax.pairing import changed_lines
-from laneproof.cxx.syntax.source import Function, Source
+from laneproof.cxx.syntax.source import FunctionDef, SourceFile
 from laneproof.cxx.syntax.trees import text_of
 from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.results import Location, NarrowingKind, Result, Verdict
@@ -50,9 +50,9 @@ def load_specs(session: Session, base: Export | None, findings: Findings) -> Non
 class Edit:
     """What a specification needs to know of one file's patch."""
 
-    old: Source
-    new: Source
-    functions: Sequence[Function]
+    old: SourceFile
+    new: SourceFile
+    functions: Sequence[FunctionDef]
     """Those that are edited, or that use an edited declaration."""
     declarations: Sequence[Declaration]
     headers: Headers
@@ -71,7 +71,7 @@ def check_specs(session: Session, edit: Edit, suspects: Sequence[int]) -> Findin
     return findings
 
 
-def _callers(function: Function, replaced: Container[str] = ()) -> set[str]:
+def _callers(function: FunctionDef, replaced: Container[str] = ()) -> set[str]:
     """The function, and those of its file that lead to it by calls that pass through none of `replaced`."""
     if function.name in replaced:
         return set()
@@ -83,7 +83,7 @@ class _SpecCheck:
     def __init__(self, session: Session, spec: Spec, found_by: str, findings: Findings) -> None:
         self.session, self.spec, self.found_by, self.findings = session, spec, found_by, findings
 
-    def _jobs(self, source: Source) -> list[Job]:
+    def _jobs(self, source: SourceFile) -> list[Job]:
         return specs.jobs(source, self.spec, self.session.options, expect_known=True, found_by=self.found_by)
 
     def _run(self, job: Job) -> Result:
@@ -93,7 +93,7 @@ class _SpecCheck:
         except Unsupported as refusal:
             return Result(job.name, Verdict.UNKNOWN, reason=str(refusal))
 
-    def run(self, edit: Edit, reached: Sequence[Function], covered: set[str], suspects: Sequence[int]) -> None:
+    def run(self, edit: Edit, reached: Sequence[FunctionDef], covered: set[str], suspects: Sequence[int]) -> None:
         new, stood_in = edit.new, specs.stood_in_for(edit.new, self.spec, self.session.options)
         seen = [function for function in reached if _callers(function, stood_in) & covered]
         hidden = [(function.name, function.location.line) for function in reached if function not in seen]
@@ -122,7 +122,7 @@ class _SpecCheck:
             *[f"    only if {n.text}" for n in limits],
         ]
 
-    def _claims(self, old: Source | None, new: Source, place: Location, changed: set[int]) -> dict[str, Result]:
+    def _claims(self, old: SourceFile | None, new: SourceFile, place: Location, changed: set[int]) -> dict[str, Result]:
         """Reports what fails, and gives the claims that are met."""
 
         @cache

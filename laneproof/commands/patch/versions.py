@@ -18,7 +18,7 @@ from laneproof.cxx.slice.typenames import Types
 from laneproof.cxx.syntax.declarations import Declaration
 from laneproof.cxx.syntax.lexical import tokens
 from laneproof.cxx.syntax.pairing import align, changed_lines, similarity
-from laneproof.cxx.syntax.source import Function
+from laneproof.cxx.syntax.source import FunctionDef
 from laneproof.cxx.syntax.trees import LOOPS, descendants, text_of
 from laneproof.support.results import Location
 
@@ -72,7 +72,7 @@ class Surroundings:
     new: Index
     moved: Container[str] = ()
 
-    def functions(self, old: Function | None, new: Function) -> Versions:
+    def functions(self, old: FunctionDef | None, new: FunctionDef) -> Versions:
         changed = changed_lines(text_of(old.node) if old else "", text_of(new.node))
         changed = {line + new.location.line - 1 for line in changed}
         places = range(len((old or new).parameters))
@@ -133,7 +133,7 @@ def _hints(*slices: Slice) -> dict[str, Type]:
     return hints
 
 
-def _loop_identities(old: Function | None, new: Function) -> dict[int, Hashable]:
+def _loop_identities(old: FunctionDef | None, new: FunctionDef) -> dict[int, Hashable]:
     before, after = ([n for n in descendants(f.body) if n.type in LOOPS] if f else [] for f in (old, new))
 
     def likeness(a: Node, b: Node) -> float:

@@ -9,7 +9,7 @@ from laneproof.cxx.flags import c_in_harness, execution_space
 from laneproof.cxx.flags.configurations import in_each
 from laneproof.cxx.harness.subject import Conditions
 from laneproof.cxx.syntax.lexical import words
-from laneproof.cxx.syntax.source import Function
+from laneproof.cxx.syntax.source import FunctionDef
 from laneproof.cxx.syntax.trees import text_of
 from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.results import Result, Verdict
@@ -30,7 +30,7 @@ def is_worth_running(versions: Versions, findings: Findings) -> bool:
     return not (edited and settled and same_shape and not versions.new.loops)
 
 
-def has_its_headers(headers: Headers, surroundings: Surroundings, function: Function, versions: Versions) -> bool:
+def has_its_headers(headers: Headers, surroundings: Surroundings, function: FunctionDef, versions: Versions) -> bool:
     if len(headers.paths) > _MAX_HEADERS:
         named = words(text_of(function.node)) - {variable.name for variable in versions.new.variables.values()}
         homes = ({declared.path for declared in surroundings.new.named(word)} for word in named)
@@ -39,7 +39,7 @@ def has_its_headers(headers: Headers, surroundings: Surroundings, function: Func
     return headers.are_unchanged and headers.are_on_disk
 
 
-def compare_whole(session: Session, old: Function, new: Function, versions: Versions, findings: Findings) -> None:
+def compare_whole(session: Session, old: FunctionDef, new: FunctionDef, versions: Versions, findings: Findings) -> None:
     """Revises the findings that slices gave for this function."""
     result = _against(session, new, old)
     if result.verdict.passed and len(result.notes) > 1:  # the old one fails somewhere: does the new one?
@@ -74,12 +74,12 @@ def compare_whole(session: Session, old: Function, new: Function, versions: Vers
         result.counterexample.location = result.location
 
 
-def _against(session: Session, new: Function, old: Function, titles: tuple[str, str] = ("old", "new")) -> Result:
+def _against(session: Session, new: FunctionDef, old: FunctionDef, titles: tuple[str, str] = ("old", "new")) -> Result:
     from laneproof.commands.check.against import against  # slow to import, and most patches have no such function
 
     names = {parameter.name for parameter in new.parameters}
     assumed = tuple(text for text in session.config.assume if words(text) & names)
-    definitions = [c_in_harness.Definition(each.source.text, each.source.path, each.name) for each in (new, old)]
+    definitions = [c_in_harness.FunctionText(each.source.text, each.source.path, each.name) for each in (new, old)]
 
     def compare(options: Options) -> list[Result]:
         execution_space.require_built(definitions, options)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from laneproof.cli.cxx_options import user_flags
 from laneproof.commands.check import function
 from laneproof.commands.table.definition import Case, Definition, Row, Symbolic
 from laneproof.cxx.flags import c_in_harness
@@ -14,7 +15,7 @@ from laneproof.cxx.harness.experiment import Experiment, Question
 from laneproof.cxx.harness.inputs import Inputs
 from laneproof.cxx.harness.probe import Probe, Trace
 from laneproof.cxx.harness.subject import Conditions, Subject, whole_function
-from laneproof.cxx.syntax.source import Source
+from laneproof.cxx.syntax.source import SourceFile
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
 from laneproof.support.errors import InputError, Unsupported
@@ -29,14 +30,14 @@ _MAX_CONFIRMED = 500
 
 
 def describe(path: Path, args: argparse.Namespace, solver: Solver) -> Definition:
-    source = Source.read(path)
+    source = SourceFile.read(path)
     if not args.function:
         known = ", ".join(dict.fromkeys(each.name for each in source.functions))
         raise InputError(f"name a function of {path} with --function" + f": {known[:300]}" * bool(known))
     subject = whole_function(source.find(args.function), Conditions.of(args), args.function, shows="result")
-    builds = configurations(args, path, Mode.HARNESS)
+    builds = configurations(user_flags(args), path, Mode.HARNESS)
     probe = usable(builds[0], partial(function.compiled, subject))
-    in_c = c_in_harness.Definition(source.text, source.path, subject.function.name)
+    in_c = c_in_harness.FunctionText(source.text, source.path, subject.function.name)
     experiment = Experiment.run([probe], solver)
     (run,), inputs = experiment.runs, experiment.inputs
     accepted, results = _verdict_and_results(run, subject.name)

@@ -4,11 +4,12 @@ Only honoured flags reach clang, and none of them loads a plug-in, writes a file
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from laneproof.cxx.flags.dialects import Locate
+Locate = Callable[[str], Path]
+"""Where a path on the command line is today."""
 
 _FOLDER_OPTIONS = ("-I", "-isystem", "-iquote", "-idirafter")
 _FORCED_OPTIONS = ("-include", "-imacros")

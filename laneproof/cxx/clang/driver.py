@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import argparse
 import os
 import re
 import sys
@@ -15,8 +14,8 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from laneproof.cli.options import positive
 from laneproof.cxx.clang import allowed_flags, toolchain
+from laneproof.cxx.syntax.lexical import quoted_file
 from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.files import read_text, write_text
 from laneproof.support.tools import Run, find_tool, run_tool
@@ -122,37 +121,6 @@ class Options:
         return replace(self, flags=(*self.flags, *flags))
 
 
-def add_options(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("C++")
-    group.add_argument(
-        "-D", dest="define", action="append", default=[], type=_macro, metavar="NAME[=VALUE]", help="define a macro"
-    )
-    group.add_argument("-I", dest="include", action="append", default=[], metavar="DIR", help="where headers are")
-    group.add_argument("--std", metavar="STANDARD", help="such as c++20 or c11 (default: c++17, or gnu17 for C)")
-    group.add_argument(
-        "-p",
-        "--compile-commands",
-        type=Path,
-        metavar="PATH",
-        help="a compile_commands.json or its folder (default: the nearest one above the file, or in a build/ there)",
-    )
-    group.add_argument("--clang", metavar="PATH", help="clang 14 or later (default: the newest on the path)")
-    group.add_argument("--no-replay", dest="replay", action="store_false", help="never run the code natively")
-    group.add_argument(
-        "--unroll",
-        type=positive(int),
-        default=Options.unroll,
-        metavar="N",
-        help="give up on a loop or recursion that some input keeps going for N passes (default: %(default)s)",
-    )
-
-
-def _macro(text: str) -> str:
-    if not re.match(r"[A-Za-z_]", text):
-        raise argparse.ArgumentTypeError(f"{text!r} does not start with a macro's name")
-    return text
-
-
 @cache
 def compiler(clang: str | None) -> tuple[str, ...]:
     """The command that starts clang."""
@@ -165,13 +133,8 @@ def compiler(clang: str | None) -> tuple[str, ...]:
     raise InputError("checking C++ needs clang 14 or later: install it, name it with --clang, or pip install ziglang")
 
 
-def quoted(file: str) -> str:
-    """A file's name as a C++ string."""
-    return '"' + file.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
-
-
 def numbered(text: str, file: str) -> str:
-    return f"#line 1 {quoted(file)}\n{text}\n"
+    return f"#line 1 {quoted_file(file)}\n{text}\n"
 
 
 @contextmanager

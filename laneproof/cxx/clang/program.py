@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from laneproof.cxx.clang import driver, folding, instrumentation
 from laneproof.cxx.clang.rewriting import KEPT, rewritten
 from laneproof.cxx.clang.source import COMPILED, Source, Spot, without_literals
+from laneproof.cxx.syntax.lexical import quoted_file
 from laneproof.ir.debug_types import DebugTypes
 from laneproof.ir.entities import Function, Global
 from laneproof.ir.module import Module, Node
@@ -39,7 +40,7 @@ class Program:
         rewrite = partial(rewritten, is_c=options.compiles_c)
         self._compile({COMPILED: rewrite(text)})
         if _NEEDS_LLVM.search(self.module.text):
-            self.text += f"\n#line 1 {driver.quoted(str(_LLVM_BODIES))}\n{read_text(_LLVM_BODIES)}"
+            self.text += f"\n#line 1 {quoted_file(str(_LLVM_BODIES))}\n{read_text(_LLVM_BODIES)}"
         headers = {name: new for name in self._headers if (new := rewrite(old := self.source.text(name))) != old}
         if headers or self.text != text:
             self._compile({COMPILED: rewrite(self.text), **headers})

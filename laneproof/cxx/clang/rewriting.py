@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from laneproof.cxx.clang.source import parser
+from laneproof.cxx.syntax.trees import parser
 
 if TYPE_CHECKING:
     from tree_sitter import Node

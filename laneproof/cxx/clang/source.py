@@ -3,37 +3,24 @@
 from __future__ import annotations
 
 import re
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import accumulate
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from laneproof.cxx.syntax.lexical import LITERAL
 from laneproof.support.errors import InputError
 from laneproof.support.files import read_text
 from laneproof.support.results import Location
 
-if TYPE_CHECKING:
-    from tree_sitter import Parser
-
 COMPILED = ""
 """Stands for the text that was given to clang, where others are headers."""
 _LINE_DIRECTIVE = re.compile(r'\s*#\s*(?:line\s+)?(\d+)(?:\s+"(.*)")?')
-LITERAL = r"""R"(\w*)\(.*?\)\1"|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|\d[\w']*|//(?:\\\n|[^\n])*|/\*.*?\*/"""
-"""A string, character, number or comment. It needs `re.S`, and must come first in a pattern."""
 _PUNCTUATION = re.compile(rf"{LITERAL}|[][(){{}};]", re.S)
 
 
 def without_literals(text: str) -> str:
     """The words and punctuation of the code alone."""
     return re.sub(rf"{LITERAL}|(?P<word>[A-Za-z_]\w*)", lambda found: found["word"] or " ", text, flags=re.S)
-
-
-@cache
-def parser() -> Parser:
-    """Imported late, since commands with no C++ need none."""
-    import tree_sitter_cpp
-    from tree_sitter import Language, Parser
-
-    return Parser(Language(tree_sitter_cpp.language()))
 
 
 class Spot(NamedTuple):

@@ -12,7 +12,7 @@ from pathlib import Path
 from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.tools import run_tool
 
-FREESTANDING = Path(__file__).parent.parent / "include" / "freestanding"
+FREESTANDING = Path(__file__).parent / "include" / "freestanding"
 _SELECTS_TARGET = ("--target=", "--sysroot=", "-stdlib=", "-m")
 _NO_USER_FOLDERS = dict.fromkeys(("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"), "")
 _SEARCH_LIST = re.compile(r"(?s)#include <\.\.\.> search starts here:\n(.*?)End of search list")

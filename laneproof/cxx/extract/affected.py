@@ -5,11 +5,11 @@ from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from laneproof.cxx.extract.cutter import Cut, Request
+from laneproof.cxx.extract.extraction import Extraction, ExtractionRequest
+from laneproof.cxx.syntax.decls import Decl
 from laneproof.cxx.syntax.lexical import KEYWORDS, Macro, directives, macros, squeezed, tokens, words
 from laneproof.cxx.syntax.outline import Outline
-from laneproof.cxx.syntax.pieces import Piece
-from laneproof.cxx.syntax.source import Source
+from laneproof.cxx.syntax.source import SourceFile
 
 Part = tuple[Hashable, frozenset[str], frozenset[str]]
 """A declaration or a macro: all that it says, the names that stand for it, and the names that it uses."""
@@ -31,7 +31,7 @@ class Changes:
         return self.reached_from([*self.edited, _ANYTHING, "__LINE__", "__COUNTER__"])
 
 
-def changes(old: Source, new: Source) -> Changes:
+def changes(old: SourceFile, new: SourceFile) -> Changes:
     before, after = (list(_parts(source)) for source in (old, new))
     differing = set(before) ^ set(after)
     edited = {name for _, names, _ in differing for name in names}
@@ -54,25 +54,25 @@ def with_users(changed: Iterable[str], parts: Iterable[tuple[Iterable[str], Iter
     return found
 
 
-def _parts(source: Source) -> Iterator[Part]:
+def _parts(source: SourceFile) -> Iterator[Part]:
     """In the order of the file."""
-    cut = Cut(Request(source, frozenset()), [], real_llvm=False)
-    own = cut.outlines[source.path]
-    aliases = {name for piece in cut.pieces if piece.is_alias for name in piece.names}
-    for outline in cut.outlines.values():
-        placed = [(piece.lines[0], _declaration(piece, aliases)) for piece in outline.family]
+    extraction = Extraction(ExtractionRequest(source, frozenset()), [], real_llvm=False)
+    own = extraction.outlines[source.path]
+    aliases = {name for decl in extraction.decls if decl.is_alias for name in decl.names}
+    for outline in extraction.outlines.values():
+        placed = [(decl.lines[0], _declaration(decl, aliases)) for decl in outline.family]
         placed += [(macro.line, _macro(macro)) for macro in macros(outline.source.text)]
         placed += [(line, (text, frozenset([EVERYTHING]), frozenset())) for line, text in _rest(outline)]
         yield from (part for _, part in sorted(placed, key=lambda item: item[0]))
-    headers = [outline.source.text for outline in cut.outlines.values() if outline is not own]
+    headers = [outline.source.text for outline in extraction.outlines.values() if outline is not own]
     yield (*own.used_namespaces, *headers), frozenset([EVERYTHING]), frozenset()
 
 
-def _declaration(piece: Piece, aliases: set[str]) -> Part:
-    uses = piece.uses | words(" ".join(piece.conditions)) | ({piece.owner} if "this" in piece.uses else set())
+def _declaration(decl: Decl, aliases: set[str]) -> Part:
+    uses = decl.uses | words(" ".join(decl.conditions)) | ({decl.owner} if "this" in decl.uses else set())
     return (
-        (piece.scope, squeezed(piece.text), *piece.conditions),
-        frozenset(_stands_for(piece, aliases)),
+        (decl.scope, squeezed(decl.text), *decl.conditions),
+        frozenset(_stands_for(decl, aliases)),
         frozenset(uses),
     )
 
@@ -88,19 +88,19 @@ def _rest(outline: Outline) -> Iterator[tuple[int, str]]:
     for directive in directives(source.text):
         if directive.keyword != "define":
             yield source.text.count("\n", 0, directive.start) + 1, squeezed(directive.text)
-    between = source.spliced(0, len(source.data), [(piece.start, piece.end, "\n") for piece in outline.pieces])
+    between = source.spliced(0, len(source.data), [(decl.start, decl.end, "\n") for decl in outline.decls])
     for directive in reversed(list(directives(between))):
         between = between[: directive.start] + between[directive.start :].replace(directive.text, "", 1)
     yield 0, " ".join(tokens(squeezed(between)))
 
 
-def _stands_for(piece: Piece, aliases: set[str]) -> set[str]:
+def _stands_for(decl: Decl, aliases: set[str]) -> set[str]:
     """What runs without being named goes with its class or, for an operator, with its operands' types."""
-    if piece.is_macro_call or piece.specialises_std or "_Pragma" in piece.uses:
-        return piece.names | {EVERYTHING}
-    if not (piece.is_function and piece.implicit):
-        return piece.names
-    if piece.owner and not piece.is_friend:
-        return piece.names | {piece.owner}
-    types = piece.uses_in_signature - KEYWORDS
-    return piece.names | ({EVERYTHING} if types & {"template", *aliases} else types)
+    if decl.is_macro_call or decl.specialises_std or "_Pragma" in decl.uses:
+        return decl.names | {EVERYTHING}
+    if not (decl.is_function and decl.implicit):
+        return decl.names
+    if decl.owner and not decl.is_friend:
+        return decl.names | {decl.owner}
+    types = decl.uses_in_signature - KEYWORDS
+    return decl.names | ({EVERYTHING} if types & {"template", *aliases} else types)

@@ -20,13 +20,13 @@ _WITHOUT_MEANING = re.compile(
 _NO_SHIFT_CHECK = "-fno-sanitize=shift-base"  # C forbids a shift into the sign bit, and C++ does not
 
 
-class Definition(NamedTuple):
+class FunctionText(NamedTuple):
     text: str
     file: str
     name: str
 
 
-def judged(result: Result, functions: Iterable[Definition], options: Options) -> Result:
+def judged(result: Result, functions: Iterable[FunctionText], options: Options) -> Result:
     if options.language is not Language.C or result.verdict in (Verdict.UNKNOWN, Verdict.VACUOUS):
         return result
     for function in functions:
@@ -40,20 +40,20 @@ def judged(result: Result, functions: Iterable[Definition], options: Options) ->
     return result
 
 
-def narrowings(function: Definition, options: Options) -> list[Narrowing]:
+def narrowings(function: FunctionText, options: Options) -> list[Narrowing]:
     """What a pass in a harness rests on."""
     if options.language is not Language.C or _is_same(function, options, []):
         return []
     return [Narrowing(NarrowingKind.CONFIGURATION, f"`{function.name}` means in C what it does in C++")]
 
 
-def _is_same(function: Definition, options: Options, flags: list[str]) -> bool | None:
+def _is_same(function: FunctionText, options: Options, flags: list[str]) -> bool | None:
     """None if the whole file does not compile, as where a header is missing."""
     in_c, in_cpp = (_code(function, each, flags) for each in (as_c(options), options))
     return None if in_c is None or in_cpp is None else in_c == in_cpp
 
 
-def _code(function: Definition, options: Options, flags: list[str]) -> list[str] | None:
+def _code(function: FunctionText, options: Options, flags: list[str]) -> list[str] | None:
     """The optimised IR of a function and all that it names, traps included, with names replaced by numbers."""
     linkage = "" if options.compiles_c else 'extern "C" '
     text = f"{function.text}\n{linkage}void *{_ROOT}(void) {{ return (void *)&{function.name}; }}"

@@ -1,6 +1,5 @@
 """The ways in which a file is built, and the one verdict that covers them all."""
 
-import argparse
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -49,6 +48,19 @@ class Mode(Enum):
 
 
 @dataclass(frozen=True)
+class UserFlags:
+    """What the user says about compiling. It is added to the flags of each entry of the build."""
+
+    define: tuple[str, ...] = ()
+    include: tuple[Path, ...] = ()
+    std: str | None = None
+    compile_commands: Path | None = None
+    clang: str | None = None
+    replay: bool = True
+    unroll: int = Options.unroll
+
+
+@dataclass(frozen=True)
 class Configuration:
     options: Options
     entry: str = ""
@@ -82,11 +94,11 @@ class Configuration:
         return ", ".join(filter(None, [self.entry, self.variant])) or "the default flags"
 
 
-def configurations(args: argparse.Namespace, file: Path | str | None, mode: Mode) -> list[Configuration]:
+def configurations(given: UserFlags, file: Path | str | None, mode: Mode) -> list[Configuration]:
     """For the command line's options and a file, or with no file for expressions. The first is the ordinary one."""
     path = Path(file) if file else None
     found: dict[Configuration, Configuration] = {}
-    for base, language, architectures, is_built in _entries(args, path, mode):
+    for base, language, architectures, is_built in _entries(given, path, mode):
         builds = [base] if path is None else _host_and_devices(base, language, architectures, is_built)
         for each in (variant for build in builds for variant in _variants(build, mode)):
             found.setdefault(replace(each, entry=""), each)
@@ -101,22 +113,20 @@ def saved_options(flags: Sequence[Any]) -> Options:
     return Options(flags=(*read.honoured, "-xc") if read.language == "c" else tuple(read.honoured))
 
 
-def _entries(
-    args: argparse.Namespace, file: Path | None, mode: Mode
-) -> Iterator[tuple[Configuration, str, list[str], bool]]:
+def _entries(given: UserFlags, file: Path | None, mode: Mode) -> Iterator[tuple[Configuration, str, list[str], bool]]:
     """Each with its language, its devices, and whether the file is known to be built that way."""
     language = {".c": "c", ".cu": "cuda", ".cuh": "cuda"}.get(file.suffix if file else "", "c++")
     own: list[database.Entry] = []
     borrowed: list[database.Entry] = []
-    if listed := database.find(file, args.compile_commands):
+    if listed := database.find(file, given.compile_commands):
         own = database.building(file, listed) if file else []
         if not own:
             borrowed = database.neighbours(file, listed) if file else database.entries_of(listed)
     if not (own or borrowed):
-        yield _configured(args, [], language, mode), language, [], False
+        yield _configured(given, [], language, mode), language, [], False
     for entry in own or [entry for entry in borrowed if entry.language == language] or borrowed:
         spoken = entry.language if own else language
-        base = _configured(args, _without_itself(entry.flags.honoured, file), spoken, mode)
+        base = _configured(given, _without_itself(entry.flags.honoured, file), spoken, mode)
         base = replace(base, entry=str(entry) if own else f"borrowed from {entry}")
         base = replace(base, stray_macros=(*base.stray_macros, *_stray_macros(entry)))
         if entry.settings:
@@ -146,19 +156,19 @@ def _without_itself(flags: list[str], file: Path | None) -> list[str]:
     return kept
 
 
-def _configured(args: argparse.Namespace, built: Sequence[str], language: str, mode: Mode) -> Configuration:
+def _configured(given: UserFlags, built: Sequence[str], language: str, mode: Mode) -> Configuration:
     flags, narrowings = list(built), []
     for library in [flag for flag in built if flag.startswith("-stdlib=")]:
-        if not toolchain.has_library(driver.compiler(args.clang), (library,)):
+        if not toolchain.has_library(driver.compiler(given.clang), (library,)):
             flags.remove(library)
             narrowings.append(f"the standard library is the one that is installed, and not the build's {library}")
     if language == "c":
         flags += ["-xc"] if mode is Mode.CHECKS else [driver.C_IN_HARNESS, *_C_KEYWORDS]
-    flags += [word for folder in args.include for word in ("-I", str(Path(folder).absolute()))]
-    flags += [f"-D{name}" for name in args.define]
-    flags += [f"-std={args.std}"] if args.std else []
+    flags += [word for folder in given.include for word in ("-I", str(folder.absolute()))]
+    flags += [f"-D{name}" for name in given.define]
+    flags += [f"-std={given.std}"] if given.std else []
     usable_flags = flags if mode is Mode.CHECKS else [_TOO_OLD_FOR_A_HARNESS.sub(r"\1++14", flag) for flag in flags]
-    options = Options(args.clang, tuple(usable_flags), args.replay, args.unroll)
+    options = Options(given.clang, tuple(usable_flags), given.replay, given.unroll)
     stray_macros = () if usable_flags == flags else (r"__cplusplus|__cpp_\w+",)
     return Configuration(options, narrowings=tuple(narrowings), stray_macros=stray_macros)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from laneproof.cxx.clang.allowed_flags import Flags, classified
-from laneproof.cxx.flags.dialects import Command, normalised
+from laneproof.cxx.flags.dialects import CompileCommand, normalised
 from laneproof.cxx.flags.includes import IncludeGraph
 from laneproof.support.errors import InputError
 from laneproof.support.files import read_text, shown_path
@@ -45,7 +45,7 @@ class Entry:
         return self.locate(self.listed_file)
 
     @cached_property
-    def command(self) -> Command:
+    def command(self) -> CompileCommand:
         try:
             return normalised(self.command_line, self.locate)
         except ValueError as error:

@@ -4,11 +4,9 @@ import codecs
 import re
 import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
-Locate = Callable[[str], Path]
-"""Where a path on the command line is today."""
+from laneproof.cxx.clang.allowed_flags import Locate
 
 _MAX_RESPONSE_FILES = 100
 _LAUNCHER = re.compile(r"s?ccache|distcc|icecc|buildcache|gomacc|env|time|nice|xcrun|zig|cmake")
@@ -69,14 +67,14 @@ _NVCC_HARMLESS = re.compile(
 )
 
 
-class Command(NamedTuple):
+class CompileCommand(NamedTuple):
     compiler: str
     """Its name, without a folder."""
     words: list[str]
     """What has no counterpart in GCC's spelling stays as written, and starts with `-`, `/` or `@`."""
 
 
-def normalised(command: str | Sequence[str], locate: Locate) -> Command:
+def normalised(command: str | Sequence[str], locate: Locate) -> CompileCommand:
     words = _split_command(command) if isinstance(command, str) else list(command)
     while len(words) > 1 and (_LAUNCHER.fullmatch(_name(words[0])) or _BEFORE_COMPILER.fullmatch(words[0])):
         words = words[1:]
@@ -91,7 +89,7 @@ def normalised(command: str | Sequence[str], locate: Locate) -> Command:
         given = ["-D__NVCC__", *_passed_through(_from_nvcc(iter(given), expander))]
     else:
         given = [*_implied_by(words[0]), *_passed_through(given)]
-    return Command(name, given)
+    return CompileCommand(name, given)
 
 
 def _name(program: str) -> str:

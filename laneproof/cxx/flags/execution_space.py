@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from laneproof.cxx.clang import allowed_flags, driver
 from laneproof.cxx.clang.driver import Options
-from laneproof.cxx.flags.c_in_harness import Definition
+from laneproof.cxx.flags.c_in_harness import FunctionText
 from laneproof.cxx.flags.configurations import NotBuilt
 
 _QUOTED = re.compile(r"""\"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'""")
@@ -13,7 +13,7 @@ _MAY_BE_MACRO = re.compile(r"[A-Z_][A-Z0-9_]+")  # of a header that is missing, 
 _KEEP_SPECIFIERS = ("-U__host__", "-U__device__", "-U__global__")
 
 
-def require_built(functions: Sequence[Definition], options: Options) -> None:
+def require_built(functions: Sequence[FunctionText], options: Options) -> None:
     """Raises `NotBuilt` in the host's compilation of CUDA, if none of the functions runs there."""
     macros = allowed_flags.macros(options.flags)
     is_host = "__CUDACC__" in macros and "__CUDA_ARCH__" not in macros
@@ -21,7 +21,7 @@ def require_built(functions: Sequence[Definition], options: Options) -> None:
         raise NotBuilt
 
 
-def _is_for_devices_only(function: Definition, options: Options) -> bool:
+def _is_for_devices_only(function: FunctionText, options: Options) -> bool:
     """In doubt it is not: anything that looks like a definition of that name must say so."""
     for flags in ((), ("-D__CUDA_ARCH__=800",)):  # the host may not see the function at all
         tokens = driver.preprocess(function.text, function.file, options.with_flags(*_KEEP_SPECIFIERS, *flags))

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from laneproof.cxx.extract.state import Variation
+from laneproof.cxx.extract.globals import Variation
 from laneproof.cxx.harness.aliasing import Overlaps, Target
 from laneproof.cxx.harness.inputs import Domain, Inputs, Targets
 from laneproof.cxx.harness.layout import Holder, PartKind, Region

@@ -8,7 +8,7 @@ from functools import partial
 from tree_sitter import Node
 
 from laneproof.cxx.extract.closure import with_macros
-from laneproof.cxx.extract.cutter import Cut, Request
+from laneproof.cxx.extract.extraction import Extraction, ExtractionRequest
 from laneproof.cxx.harness.subject import (
     Conditions,
     Subject,
@@ -29,8 +29,8 @@ from laneproof.cxx.syntax.selection import (
     require_stable_macros,
     statements_on,
 )
-from laneproof.cxx.syntax.source import Function, Source
-from laneproof.cxx.syntax.trees import Variable, last_line_of, line_of, one_line, text_of
+from laneproof.cxx.syntax.source import FunctionDef, SourceFile
+from laneproof.cxx.syntax.trees import VarDecl, last_line_of, line_of, one_line, text_of
 from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.results import Narrowing, NarrowingKind
 
@@ -41,7 +41,7 @@ _CAPTURE = "lambda_capture_initializer"
 _COMPILED = "LANEPROOF_LINES_COMPILED"
 
 
-def some_lines(source: Source, lines: range, conditions: Conditions) -> Subject:
+def some_lines(source: SourceFile, lines: range, conditions: Conditions) -> Subject:
     """Of the first function on these lines."""
     function = source.touched_by(lines)[0]
     if lines[0] <= line_of(function.node) and function.lines[-1] <= lines[-1]:
@@ -52,7 +52,7 @@ def some_lines(source: Source, lines: range, conditions: Conditions) -> Subject:
     guarded = partial(as_conditional, function, statements[0], statements[-1])
     text = guarded(source.slice(statements[0].start_byte, statements[-1].end_byte))
     require_stable_macros(function, text)
-    uses = Cut(Request(source, frozenset()), [], real_llvm=False).macros
+    uses = Extraction(ExtractionRequest(source, frozenset()), [], real_llvm=False).macros
     used = with_macros(words(" ".join([text, *conditions.expressions])), uses)
     _require_no_hidden_declaration(function, statements[0], used)
     setup, inputs, bound, written = _setup(function, statements[0], used, conditions)
@@ -85,7 +85,7 @@ def some_lines(source: Source, lines: range, conditions: Conditions) -> Subject:
     )
 
 
-def _marks(function: Function, statements: list[Node]) -> Iterator[tuple[int, int, str]]:
+def _marks(function: FunctionDef, statements: list[Node]) -> Iterator[tuple[int, int, str]]:
     """Edits by which the preprocessor tells whether it left any of the statements."""
     for node in statements:
         if not node.type.startswith("preproc"):
@@ -106,7 +106,7 @@ def _copied_captures(declarations: list[Node]) -> Iterator[Narrowing]:
             yield Narrowing(NarrowingKind.STATE, f"{names} captured the values that its variables have now")
 
 
-def _called_elsewhere(function: Function, statements: list[Node]) -> Iterator[Narrowing]:
+def _called_elsewhere(function: FunctionDef, statements: list[Node]) -> Iterator[Narrowing]:
     """A lambda or a local class's method runs only as the lines call it. One that they never call is not checked."""
     source, end = function.source, statements[-1].end_byte
     later = words(source.slice(end, function.body.end_byte))
@@ -160,7 +160,7 @@ def _exits(statements: list[Node], on_return: bool) -> str:
     )
 
 
-def _plain_returns(function: Function, statements: list[Node], on_return: str) -> list[tuple[int, int, str]]:
+def _plain_returns(function: FunctionDef, statements: list[Node], on_return: str) -> list[tuple[int, int, str]]:
     """The harness returns nothing. `on_return` sees each value as `result`, in the function's own type."""
     edits, source = [], function.source
     kind = function.return_type if on_return and "auto" not in words(function.return_type) else ""
@@ -179,7 +179,7 @@ def _plain_returns(function: Function, statements: list[Node], on_return: str) -
     return edits
 
 
-def _require_no_hidden_declaration(function: Function, first: Node, used: set[str]) -> None:
+def _require_no_hidden_declaration(function: FunctionDef, first: Node, used: set[str]) -> None:
     """A local that a macro declares would be mistaken for a global of its name."""
     declaring = {}
     for macro in macros(function.source.text):
@@ -195,7 +195,7 @@ def _require_no_hidden_declaration(function: Function, first: Node, used: set[st
                 )
 
 
-def _in_scope(statement: Node, function: Function) -> Iterator[Node]:
+def _in_scope(statement: Node, function: FunctionDef) -> Iterator[Node]:
     """The declarations that a statement can see, nearest first."""
     for node in _before(statement, function):
         while node.type == "labeled_statement":
@@ -208,7 +208,7 @@ def _in_scope(statement: Node, function: Function) -> Iterator[Node]:
             yield from [part for part in parts if part.type in ("declaration", _CAPTURE, *_PARAMETERS)][::-1]
 
 
-def _before(statement: Node, function: Function) -> Iterator[Node]:
+def _before(statement: Node, function: FunctionDef) -> Iterator[Node]:
     """What precedes a statement in each scope around it, and the range-for loops that it is in. Nearest first."""
     node = statement
     while node != function.node and node.parent:
@@ -222,8 +222,8 @@ def _before(statement: Node, function: Function) -> Iterator[Node]:
 
 
 def _setup(
-    function: Function, first: Node, used: set[str], conditions: Conditions
-) -> tuple[str, list[Variable], set[str], list[Node]]:
+    function: FunctionDef, first: Node, used: set[str], conditions: Conditions
+) -> tuple[str, list[VarDecl], set[str], list[Node]]:
     """Declarations for all that the statements use: constants, types and lambdas as written, and the rest as inputs."""
     code, inputs, written = "", [], []
     bound: set[str] = set()
@@ -328,11 +328,11 @@ def _as_written(node: Node, conditions: Conditions) -> str:
     )
 
 
-def _variables(node: Node, conditions: Conditions) -> list[Variable]:
+def _variables(node: Node, conditions: Conditions) -> list[VarDecl]:
     found = []
     if node.type == _CAPTURE:
         found.append(
-            Variable(
+            VarDecl(
                 text_of(node.child_by_field_name("left")), f"decltype({text_of(node.child_by_field_name('right'))})"
             )
         )
@@ -342,8 +342,8 @@ def _variables(node: Node, conditions: Conditions) -> list[Variable]:
         if node.type == "for_range_loop":
             value = f"*laneproof::begin_of({text_of(node.child_by_field_name('right'))})"
         if "auto" in words(variable.type) and value:
-            variable = Variable(variable.name, f"decltype({value}){' &' if '&' in variable.type else ''}")
+            variable = VarDecl(variable.name, f"decltype({value}){' &' if '&' in variable.type else ''}")
         found.append(variable)
     if not all(variable.name for variable in found):  # a structured binding
-        found = [Variable(text_of(name), "auto") for name in trees.declared_names(node)]
-    return [Variable(variable.name, conditions.type_of(variable.name) or variable.type) for variable in found]
+        found = [VarDecl(text_of(name), "auto") for name in trees.declared_names(node)]
+    return [VarDecl(variable.name, conditions.type_of(variable.name) or variable.type) for variable in found]

@@ -2,15 +2,15 @@
 
 import re
 
-from laneproof.cxx.extract.cutter import Cut, Request
-from laneproof.cxx.extract.state import variables
-from laneproof.cxx.extract.writer import if_compiled, within
+from laneproof.cxx.extract.extraction import Extraction, ExtractionRequest
+from laneproof.cxx.extract.globals import variables
+from laneproof.cxx.extract.printer import if_compiled, within
 from laneproof.cxx.harness.parts import class_parts, parts_of_types, qualified
 from laneproof.cxx.harness.subject import OURS, Subject
 from laneproof.cxx.syntax import trees
+from laneproof.cxx.syntax.decls import Decl
 from laneproof.cxx.syntax.lexical import line_marker, words
-from laneproof.cxx.syntax.pieces import Piece
-from laneproof.cxx.syntax.trees import Variable, text_of
+from laneproof.cxx.syntax.trees import VarDecl, text_of
 from laneproof.support.errors import Unsupported
 
 ENTRY = "laneproof_entry"
@@ -25,7 +25,7 @@ class Harness:
         self._fields = [v for v in further if re.search(rf"\bthis\s*->\s*{v.name}\b", text_of(function.node))]
         self._globals = [v for v in further if v not in self._fields]
         types = words(" ".join(variable.type for variable in subject.inputs))
-        self.request = Request(
+        self.request = ExtractionRequest(
             function.source,
             frozenset(
                 words(re.sub(r"laneproof::\w+|#line", "", subject.code)).union(
@@ -38,12 +38,12 @@ class Harness:
             fields={owner: "".join(map(_definition, self._fields)) for owner in self._scope[-1:]},
         )
 
-    def before(self, cut: Cut) -> str:
+    def before(self, cut: Extraction) -> str:
         """Each `--var` that nothing in the file declares."""
         probe = f'#define LANEPROOF_CALLS_VIRTUALS {calls_virtuals(cut):d}\n#include "probe.h"'
         return probe + line_marker("--var", 1) + "".join(map(_definition, self._undeclared(cut)))
 
-    def after(self, cut: Cut) -> str:
+    def after(self, cut: Extraction) -> str:
         """The subject becomes a member of a class that derives from its own, so that names mean what they did."""
         self._require_same_macros(cut)
         owner, text, changing = self._owner(cut), OURS, variables(cut)
@@ -85,7 +85,7 @@ class Harness:
         """A global's name as an input. It keeps its leading `::` only where a local or the result has that name."""
         return name if name[2:] in {"result", *self.subject.bound} else name[2:]
 
-    def _require_same_macros(self, cut: Cut) -> None:
+    def _require_same_macros(self, cut: Extraction) -> None:
         """Lines are compiled at the end of their file."""
         source, last = self.subject.function.source, self.subject.chosen_by.get("lines", [0])[-1]
         later = source.text.split("\n", last)[-1] if last else ""
@@ -94,7 +94,7 @@ class Harness:
             reason = f"the macro {min(clash)} is changed after these lines; use --function"
             raise Unsupported(reason, self.subject.location)
 
-    def _owner(self, cut: Cut) -> str:
+    def _owner(self, cut: Extraction) -> str:
         """The class that the subject is a member of, if it makes use of that."""
         if not self._scope or self._scope[-1] not in cut.needed:
             return ""
@@ -105,18 +105,18 @@ class Harness:
         name = qualified(defined[0], defined[0].type_name) if len(defined) == 1 else "::".join(["", *self._scope])
         return name + self.subject.owner_arguments
 
-    def _undeclared(self, cut: Cut) -> list[Variable]:
+    def _undeclared(self, cut: Extraction) -> list[VarDecl]:
         declared = {name for piece in cut.kept for name in piece.names}
         return [variable for variable in self._globals if variable.name not in declared]
 
 
-def calls_virtuals(cut: Cut) -> bool:
+def calls_virtuals(cut: Extraction) -> bool:
     return any(piece.is_virtual and not piece.is_constructor for piece in cut.closure.in_use)
 
 
-def _definition(variable: Variable) -> str:
+def _definition(variable: VarDecl) -> str:
     return f"using laneproof_{variable.name} = {variable.type}; laneproof_{variable.name} {variable.name};"
 
 
-def _defined(piece: Piece) -> str:
+def _defined(piece: Decl) -> str:
     return within(piece.scope, "".join(f"decltype({name[-1]}) {name[-1]};" for name in piece.declared))

@@ -5,7 +5,7 @@ from dataclasses import replace
 from math import prod
 
 from laneproof.cxx.clang.program import Program
-from laneproof.cxx.extract.state import Globals, Variation
+from laneproof.cxx.extract.globals import Globals, Variation
 from laneproof.cxx.harness.footprint import Footprint
 from laneproof.cxx.harness.inputs import Inputs, Targets
 from laneproof.cxx.harness.layout import INTEGER, Holder, Part, PartKind, Region, Span

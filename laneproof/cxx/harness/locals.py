@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from laneproof.cxx.clang.program import Program
-from laneproof.cxx.extract.state import whole_file
+from laneproof.cxx.extract.globals import whole_file
 from laneproof.cxx.harness.subject import Subject
 from laneproof.ir import values as ir
 from laneproof.ir.entities import Function

@@ -3,19 +3,19 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from laneproof.cxx.extract.cutter import Cut
+from laneproof.cxx.extract.extraction import Extraction
 from laneproof.cxx.syntax import trees
-from laneproof.cxx.syntax.pieces import Piece
+from laneproof.cxx.syntax.decls import Decl
 from laneproof.cxx.syntax.trees import text_of
 
 _UNNAMED = ("class", "typename", "int", "unsigned", "unsigned int", "bool", "size_t")
 
 
-def qualified(piece: Piece, name: tuple[str, ...]) -> str:
+def qualified(piece: Decl, name: tuple[str, ...]) -> str:
     return "::".join(["", *piece.scope, *name])
 
 
-def parts_of_types(cut: Cut, buffers: Mapping[str, str]) -> Iterator[tuple[Piece, str]]:
+def parts_of_types(cut: Extraction, buffers: Mapping[str, str]) -> Iterator[tuple[Decl, str]]:
     """For each class, the specialisation that lists its fields. `buffers` has what pointers lead to."""
     for piece in cut.kept:
         kind, name = piece.defined_type, qualified(piece, piece.type_name)
@@ -42,7 +42,7 @@ def class_parts(parameters: str, name: str, visits: str) -> str:
     return f"\ntemplate <{parameters}> struct Parts<{name}> {{ {each} }};"
 
 
-def _visits(piece: Piece, cut: Cut, buffers: Mapping[str, str]) -> Iterator[str]:
+def _visits(piece: Decl, cut: Extraction, buffers: Mapping[str, str]) -> Iterator[str]:
     if piece.is_union:
         plain = not any("*" in member.text for member in piece.family() if member.is_variable and member.parent)
         yield "visit_bits<V>(place, whole);" if plain else "V::opaque(place, whole);"
@@ -52,7 +52,7 @@ def _visits(piece: Piece, cut: Cut, buffers: Mapping[str, str]) -> Iterator[str]
     yield from _fields(piece, cut, buffers, shared=False)
 
 
-def _fields(piece: Piece, cut: Cut, buffers: Mapping[str, str], *, shared: bool) -> Iterator[str]:
+def _fields(piece: Decl, cut: Extraction, buffers: Mapping[str, str], *, shared: bool) -> Iterator[str]:
     """An unnamed union's members are set in turn, if the code names them, each to any bits."""
     members = [
         member for member in cut.closure.members[piece] if not member.is_function and "static" not in member.uses

@@ -6,15 +6,15 @@ from functools import cached_property
 
 from laneproof.cxx.clang.driver import is_library
 from laneproof.cxx.clang.program import Program
+from laneproof.cxx.extract.globals import Globals
 from laneproof.cxx.extract.standins import PLACE
-from laneproof.cxx.extract.state import Globals
 from laneproof.cxx.harness.footprint import Footprint
 from laneproof.cxx.harness.hooks import Watcher
 from laneproof.cxx.harness.inputs import Inputs, Targets
 from laneproof.cxx.harness.layout import Region
 from laneproof.cxx.harness.subject import ASSUME, ENSURE
 from laneproof.cxx.harness.transcript import Transcript
-from laneproof.cxx.syntax.source import Source
+from laneproof.cxx.syntax.source import SourceFile
 from laneproof.execute.memory.objects import Object
 from laneproof.execute.source.calls import Hook
 from laneproof.execute.source.executor import execute
@@ -62,7 +62,7 @@ class Probe:
     assumptions: tuple[str, ...] = ()
     narrowings: tuple[Narrowing, ...] = ()
     """Those of the cut and the subject, which no input can try away."""
-    source: Source | None = None
+    source: SourceFile | None = None
     """The file that it was cut from."""
     buffers: frozenset[str] = frozenset()
     """The arrays that `--var` gives, which are distinct."""

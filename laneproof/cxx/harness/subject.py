@@ -12,8 +12,8 @@ from laneproof.cxx.clang.driver import Options
 from laneproof.cxx.extract.standins import PLACE
 from laneproof.cxx.syntax import trees
 from laneproof.cxx.syntax.lexical import line_marker, quoted, split_arguments, without_literals, words
-from laneproof.cxx.syntax.source import Function
-from laneproof.cxx.syntax.trees import Variable, one_line, text_of
+from laneproof.cxx.syntax.source import FunctionDef
+from laneproof.cxx.syntax.trees import VarDecl, one_line, text_of
 from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.results import Location, Narrowing
 
@@ -29,7 +29,7 @@ class Conditions:
 
     assume: tuple[str, ...] = ()
     ensure: tuple[str, ...] = ()
-    variables: tuple[Variable, ...] = ()
+    variables: tuple[VarDecl, ...] = ()
 
     @staticmethod
     def of(args: argparse.Namespace) -> "Conditions":
@@ -53,10 +53,10 @@ class Conditions:
 
 @dataclass(frozen=True)
 class Subject:
-    function: Function
+    function: FunctionDef
     name: str
     location: Location
-    inputs: list[Variable]
+    inputs: list[VarDecl]
     code: str
     """Statements that declare the inputs, apply the conditions and run the code."""
     text: str
@@ -109,7 +109,7 @@ def _assigns(node: Node) -> bool:
     return not (left and operator and text_of(left).endswith(">") and left.end_byte == operator.start_byte)
 
 
-def parse_variable(text: str) -> Variable:
+def parse_variable(text: str) -> VarDecl:
     """`n:u32`, `bytes:u8[16]`, or a name and any C++ type."""
     found = re.fullmatch(r"\s*([A-Za-z_]\w*)\s*:\s*([^\[\n;]*[^\[\s;])\s*((?:\[\d+\])*)\s*", text)
     if not found:
@@ -120,11 +120,11 @@ def parse_variable(text: str) -> Variable:
         if word[2] not in ("8", "16", "32", "64", "128"):
             raise InputError(f"--var {text}: the width must be 8, 16, 32, 64 or 128")
         kind = f"{'unsigned ' * unsigned}__int128" if word[2] == "128" else f"{'u' * unsigned}int{word[2]}_t"
-    return Variable(name, kind + extent)
+    return VarDecl(name, kind + extent)
 
 
 def whole_function(
-    function: Function,
+    function: FunctionDef,
     conditions: Conditions,
     spelling: str = "",
     labels: Sequence[str] | None = None,
@@ -136,7 +136,7 @@ def whole_function(
         raise Unsupported("a constructor, conversion or variadic function needs a check_ function", function.location)
     declared = function.parameters
     names = labels or [parameter.name for parameter in declared]
-    inputs = [Variable(name, _given_type(p, conditions.type_of(name))) for name, p in zip(names, declared, strict=True)]
+    inputs = [VarDecl(name, _given_type(p, conditions.type_of(name))) for name, p in zip(names, declared, strict=True)]
     scope, colons, _ = function.qualified_name.rpartition("::")
     of_owner, _, of_function = spelling.rpartition(f"::{function.name}")
     aliases, arguments = _template_arguments(function.template, f"f{of_function}", f"{function.name}@")
@@ -162,20 +162,20 @@ def whole_function(
     return replace(subject, shows_state=shows == "all", owner_arguments=owner_arguments)
 
 
-def _given_type(parameter: Variable, given: str | None) -> str:
+def _given_type(parameter: VarDecl, given: str | None) -> str:
     """A reference stays one, so that it may overlap the others and what is written to it is compared."""
     if given and parameter.type.endswith("&") and not given.endswith(("&", "]")):
         return f"{given} &"
     return given or parameter.type
 
 
-def _passed(given: Variable, parameter: Variable) -> str:
+def _passed(given: VarDecl, parameter: VarDecl) -> str:
     """In the parameter's own type, so that `--var` cannot choose another overload."""
     exact = parameter.type.endswith("&") or (given.type != parameter.type and not parameter.is_indirect)
     return f"static_cast<{parameter.type}>({given.name})" if exact else given.name
 
 
-def require_whole(function: Function) -> None:
+def require_whole(function: FunctionDef) -> None:
     if function.truncated:
         raise InputError(f"{function.location}: the file ends inside {function.name}; give the whole function")
 

@@ -11,10 +11,10 @@ from typing import Any
 from zlib import crc32
 
 from laneproof.commands.patch.repository import Snapshot
-from laneproof.cxx.syntax import declarations, lexical, outline, pieces, trees
+from laneproof.cxx.syntax import declarations, decls, lexical, outline, trees
 from laneproof.cxx.syntax.declarations import Declaration, summarise
 from laneproof.cxx.syntax.headers import nearest
-from laneproof.cxx.syntax.source import Source
+from laneproof.cxx.syntax.source import SourceFile
 from laneproof.support.errors import InputError
 from laneproof.support.files import read_text, write_text
 
@@ -27,7 +27,7 @@ class Summaries:
 
     def __init__(self) -> None:
         home = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
-        readers = declarations, lexical, outline, pieces, trees
+        readers = declarations, lexical, outline, decls, trees
         version = crc32(b"".join(Path(module.__file__ or "").read_bytes() for module in readers))
         self._folder = home / "laneproof" / f"declarations-{version:08x}"
         self._loaded: dict[str, dict[str, Any]] = {}
@@ -37,11 +37,11 @@ class Summaries:
         missing = [path for path in paths if not self._load(keys[path])]
         for path, text in snapshot.read(missing, fetch=False).items():
             self._loaded[keys[path]] = (
-                self.of_source(snapshot, Source(path, text)) if isinstance(text, str) else _NOTHING
+                self.of_source(snapshot, SourceFile(path, text)) if isinstance(text, str) else _NOTHING
             )
         return [self._loaded[keys[path]] for path in paths]
 
-    def of_source(self, snapshot: Snapshot, source: Source) -> dict[str, Any]:
+    def of_source(self, snapshot: Snapshot, source: SourceFile) -> dict[str, Any]:
         blob = snapshot.blobs[source.path]
         if not self._load(key := blob or f"./{source.path}"):
             self._loaded[key] = summarise(source)

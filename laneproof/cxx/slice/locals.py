@@ -59,7 +59,7 @@ class Locals(Loops):
         parts = parts_of(given) if given and given.type in ("argument_list", "initializer_list") else None
         like_function = declarator.type == "function_declarator"  # `T a(b);`
         if like_function:
-            written = trees.Variable(written.name, text_of(field_of(node, "type")))
+            written = trees.VarDecl(written.name, text_of(field_of(node, "type")))
             given = parse_expression(text_of(field_of(declarator, "parameters")))
         name, declared = written.name, self.type_named(written.type)
         automatic, reference = "auto" in words(written.type.partition("<")[0]), written.type.endswith("&")
@@ -121,7 +121,7 @@ class Locals(Loops):
             bound = Variable(name, kind, copy=not text_of(declarator).startswith("&"))
             self.declare(bound, self.name(self.fresh(name, kind), node, name))
 
-    def _initial_site(self, node: Node, written: trees.Variable, given: Node, automatic: bool) -> Expr:
+    def _initial_site(self, node: Node, written: trees.VarDecl, given: Node, automatic: bool) -> Expr:
         count, compute = len(self.found.sites), partial(self._initial, given, self.type_named(written.type), automatic)
         value = self.site("assignment", written.name, given, compute, written.name)
         if self.caller:  # it is computed even on the paths that do not use it

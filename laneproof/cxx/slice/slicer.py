@@ -17,7 +17,7 @@ from laneproof.cxx.slice.state import CALLS, JUMP, MEMORY, State, join, returned
 from laneproof.cxx.syntax import trees
 from laneproof.cxx.syntax.declarations import Declaration
 from laneproof.cxx.syntax.lexical import words
-from laneproof.cxx.syntax.source import Function
+from laneproof.cxx.syntax.source import FunctionDef
 from laneproof.cxx.syntax.trees import (
     field_of,
     name_parts,
@@ -38,7 +38,7 @@ _ONE_PIECE = ("compound_statement", "do_statement", "expression_statement", "ret
 """The texts of a macro that an `if` or a loop around its use takes whole."""
 
 
-def slice_function(function: Function, setting: Setting, labels: Sequence[object]) -> Slice:
+def slice_function(function: FunctionDef, setting: Setting, labels: Sequence[object]) -> Slice:
     """`labels` identifies each parameter, so that the two versions share the ones that correspond."""
     slicer = Slicer(setting, function.qualified_name.rpartition("::")[0])
     for template in filter(None, (function.owner_template, function.template)):
@@ -70,7 +70,7 @@ def slice_definition(definition: Declaration, setting: Setting) -> Slice:
 
 
 class Slicer(Locals):
-    def outcome(self, function: Function) -> Site | None:
+    def outcome(self, function: FunctionDef) -> Site | None:
         written = {cell for cell, surely in self.writes if surely or cell == MEMORY}
         effects = any(not (isinstance(cell, Variable) and cell.copy) or cell in self.escaped for cell in written)
         if effects or self.looped or self.hidden_exits or self.setting.lambdas:

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 from tree_sitter import Node
 
 from laneproof.cxx.syntax import lexical, trees
+from laneproof.cxx.syntax.decls import Decl
 from laneproof.cxx.syntax.outline import Outline
-from laneproof.cxx.syntax.pieces import Piece
-from laneproof.cxx.syntax.source import Source
+from laneproof.cxx.syntax.source import SourceFile
 from laneproof.cxx.syntax.trees import field_of, line_of, name_node, name_parts, text_of, variable_of
 
 _LONGEST_BODY = 2500  # characters; of a longer function only the start is kept, for its asserts
@@ -47,7 +47,7 @@ class Declaration(NamedTuple):
         return self.scope.rpartition("::")[2]
 
 
-def summarise(source: Source) -> dict[str, Any]:
+def summarise(source: SourceFile) -> dict[str, Any]:
     names: dict[str, list[Declaration]] = {}
     for declaration in [
         *macros(source.text),
@@ -71,7 +71,7 @@ def parameter_rows(declarator: Node | None) -> list[list[str]]:
     return [[parameter.type, parameter.name, parameter.default] for parameter in trees.parameters_of(declarator)]
 
 
-def declared_by(piece: Piece) -> Iterator[Declaration]:
+def declared_by(piece: Decl) -> Iterator[Declaration]:
     node, scope, name = piece.node, piece.scope, "".join(piece.type_name[-1:])
     if piece.defined_type and piece.defined_type.type == "enum_specifier":
         yield from _enumeration(piece.defined_type, name or f"enum{piece.defined_type.start_byte}", scope)
@@ -140,7 +140,7 @@ def _evaluated(node: Node, known: dict[str, int]) -> int | None:
     return value if 0 <= value < 2**31 else None
 
 
-def _function(piece: Piece, declarator: Node) -> Declaration:
+def _function(piece: Decl, declarator: Node) -> Declaration:
     node, scope, body = piece.node, piece.scope, piece.body
     *owners, name = name_parts(name_node(declarator)) or ("",)
     kind = trees.return_type(node, declarator)

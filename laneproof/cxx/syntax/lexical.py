@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from laneproof.cxx.clang import driver
-from laneproof.cxx.clang.source import LITERAL
-
+LITERAL = r"""R"(\w*)\(.*?\)\1"|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|\d[\w']*|//(?:\\\n|[^\n])*|/\*.*?\*/"""
+"""A string, character, number or comment. It needs `re.S`, and must come first in a pattern."""
 INCLUDE = re.compile(r'(?m)^[ \t]*#[ \t]*include[ \t]*(["<]([^">\n]+)[">])')
 _DEFINE = re.compile(r"(?m)^[ \t]*#[ \t]*define[ \t]+(\w+)(?:\(([^)]*)\))?((?:.*\\\n)*.*)")
 _DIRECTIVE = re.compile(rf"{LITERAL}|^[ \t]*(#[ \t]*(\w*)(?:\\\n|/\*.*?\*/|//[^\n]*|\"[^\"\n]*\"|[^\n])*)", re.M | re.S)
@@ -69,8 +68,13 @@ def is_writable(kind: str) -> bool:
     return bool(re.match(r"(?!.*\bconst\b).*[^&]&$", kind))
 
 
+def quoted_file(file: str) -> str:
+    """A file's name for a `#line`, which takes no numeric escapes."""
+    return '"' + file.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
+
+
 def line_marker(file: str, line: int) -> str:
-    return f"\n#line {line} {driver.quoted(file)}\n"  # a #line takes no numeric escapes
+    return f"\n#line {line} {quoted_file(file)}\n"
 
 
 class Directive(NamedTuple):

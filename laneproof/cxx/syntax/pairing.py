@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 from typing import TypeVar
 
 from laneproof.cxx.syntax.lexical import tokens
-from laneproof.cxx.syntax.source import Function, Source
+from laneproof.cxx.syntax.source import FunctionDef, SourceFile
 from laneproof.cxx.syntax.trees import text_of
 
 T = TypeVar("T")
@@ -73,7 +73,7 @@ def changed_lines(old: str, new: str) -> set[int]:
     }
 
 
-def paired_functions(old: Source, new: Source) -> Iterator[tuple[Function | None, Function | None]]:
+def paired_functions(old: SourceFile, new: SourceFile) -> Iterator[tuple[FunctionDef | None, FunctionDef | None]]:
     """Every function of either version, with its counterpart if it has one."""
     before, after = old.functions, new.functions
     pairs = align(before, after, _heading, _kinship, _kinship)
@@ -81,11 +81,11 @@ def paired_functions(old: Source, new: Source) -> Iterator[tuple[Function | None
     yield from ((before[n], None) for n in sorted(set(range(len(before))) - set(pairs.values())))
 
 
-def _heading(function: Function) -> Hashable:
+def _heading(function: FunctionDef) -> Hashable:
     return function.qualified_name, "".join(text_of(function.declarator).split())
 
 
-def _kinship(old: Function, new: Function) -> float:
+def _kinship(old: FunctionDef, new: FunctionDef) -> float:
     if old.name == new.name:
         likeness = similarity(text_of(old.node), text_of(new.node))
         return 1 + likeness if old.qualified_name == new.qualified_name else likeness * (likeness > 0.6)

@@ -6,7 +6,7 @@ from tree_sitter import Node
 
 from laneproof.cxx.syntax import trees
 from laneproof.cxx.syntax.lexical import Directive, directives, open_conditionals, words
-from laneproof.cxx.syntax.source import Function
+from laneproof.cxx.syntax.source import FunctionDef
 from laneproof.cxx.syntax.trees import last_line_of, line_of, text_of
 from laneproof.support.errors import InputError, Unsupported
 
@@ -28,7 +28,7 @@ def _is_pragma(node: Node) -> bool:
     return node.type == "preproc_call" and text_of(node.child_by_field_name("directive")).endswith("pragma")
 
 
-def statements_on(function: Function, lines: range) -> list[Node]:
+def statements_on(function: FunctionDef, lines: range) -> list[Node]:
     """The run of whole statements on these lines. No other code may stand on them, or it would go unchecked."""
     place, node, around = f"{function.source.path}:{lines[0]}", function.body, function.body
     while True:
@@ -57,21 +57,21 @@ def _last_line(node: Node) -> int:
     return last_line_of(node) - text_of(node).endswith("\n")
 
 
-def _open_at(function: Function, offset: int) -> list[list[Directive]]:
+def _open_at(function: FunctionDef, offset: int) -> list[list[Directive]]:
     return open_conditionals(function.source.slice(function.node.start_byte, offset))
 
 
-def is_conditional(function: Function, node: Node) -> bool:
+def is_conditional(function: FunctionDef, node: Node) -> bool:
     return bool(_open_at(function, node.start_byte))
 
 
-def as_conditional(function: Function, first: Node, last: Node, code: str) -> str:
+def as_conditional(function: FunctionDef, first: Node, last: Node, code: str) -> str:
     """`code` stands for these nodes and what is between them. It is put under the `#if`s that they are under."""
     opening = "".join(f"\n{test.text}\n" for group in _open_at(function, first.start_byte) for test in group)
     return opening + code + "\n#endif\n" * len(_open_at(function, last.end_byte))
 
 
-def require_stable_macros(function: Function, code: str) -> None:
+def require_stable_macros(function: FunctionDef, code: str) -> None:
     """The code is compiled at the end of its file, where a macro that it changes has been changed already."""
     changed: set[str] = set()
     for directive in directives(code):

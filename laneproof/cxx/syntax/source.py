@@ -15,7 +15,7 @@ from tree_sitter import Node
 from laneproof.cxx.syntax.lexical import decode, encode, without_literals
 from laneproof.cxx.syntax.trees import (
     CLASSES,
-    Variable,
+    VarDecl,
     descendants,
     field_of,
     is_const_method,
@@ -38,10 +38,10 @@ DEEPEST_BRACKETS = 256
 
 
 @dataclass(frozen=True)
-class Function:
+class FunctionDef:
     """A function's definition."""
 
-    source: Source
+    source: SourceFile
     node: Node
     arguments: int | None = None
     """How many a call gives, if it leaves the others to their defaults."""
@@ -109,7 +109,7 @@ class Function:
         return is_const_method(self.declarator)
 
     @cached_property
-    def parameters(self) -> list[Variable]:
+    def parameters(self) -> list[VarDecl]:
         given = parameters_of(self.declarator)[: self.arguments]
         return [replace(p, name=p.name or f"arg{n}") for n, p in enumerate(given, 1)]
 
@@ -123,7 +123,7 @@ def _template_of(node: Node) -> Node | None:
     return node.parent if node.parent and node.parent.type == "template_declaration" else None
 
 
-class Source:
+class SourceFile:
     """A file's text, which need not be on disk. `path` is what locations show, and where its includes are sought."""
 
     def __init__(self, path: str, text: str) -> None:
@@ -131,12 +131,12 @@ class Source:
         self.root = parse(text).root_node
 
     @staticmethod
-    def read(path: Path | str) -> Source:
+    def read(path: Path | str) -> SourceFile:
         text = read_text(path)
         steps = (1 if bracket in "([{" else -1 for bracket in re.findall(r"[][(){}]", without_literals(text)))
         if max(accumulate(steps), default=0) > DEEPEST_BRACKETS:
             raise InputError(f"{path} nests brackets more than {DEEPEST_BRACKETS} deep")
-        return Source(str(path), text)
+        return SourceFile(str(path), text)
 
     @property
     def origin(self) -> dict[str, Any]:
@@ -154,10 +154,10 @@ class Source:
         return "".join([*parts, self.slice(start, end)])
 
     @cached_property
-    def functions(self) -> list[Function]:
+    def functions(self) -> list[FunctionDef]:
         nodes = descendants(self.root, stop_at=("compound_statement", "enumerator_list", "initializer_list"))
         return [
-            Function(self, node)
+            FunctionDef(self, node)
             for node in nodes
             if node.type == "function_definition"
             and node.child_by_field_name("body")
@@ -165,18 +165,18 @@ class Source:
         ]
 
     @cached_property
-    def _by_name(self) -> dict[str, list[Function]]:
-        found: dict[str, list[Function]] = {}
+    def _by_name(self) -> dict[str, list[FunctionDef]]:
+        found: dict[str, list[FunctionDef]] = {}
         for function in self.functions:
             found.setdefault(function.name.rpartition("::")[2], []).append(function)
         return found
 
-    def named(self, name: str) -> list[Function]:
+    def named(self, name: str) -> list[FunctionDef]:
         """The definitions of `f` or `Class::f`."""
         candidates = self._by_name.get(name.rpartition("::")[2], [])
         return [f for f in candidates if f"::{f.qualified_name}".endswith(f"::{name.removeprefix('::')}")]
 
-    def touched_by(self, lines: range) -> list[Function]:
+    def touched_by(self, lines: range) -> list[FunctionDef]:
         if touched := [f for f in self.functions if f.lines[0] <= lines[-1] and lines[0] <= f.lines[-1]]:
             return touched
         raise InputError(f"{self.path}:{lines[0]}: these lines are in no function; for a hunk, give the whole file")
@@ -192,7 +192,7 @@ class Source:
         names = re.findall(heads, without_literals(self.text)) if self.root.has_error else []
         return [name for name in dict.fromkeys(names) if not self.named(name)]
 
-    def find(self, wanted: str) -> Function:
+    def find(self, wanted: str) -> FunctionDef:
         """The one definition of `f`, `Class::f`, `f<int>` or, among overloads, `f@LINE`."""
         name, _, line = wanted.partition("@")
         name = re.sub(r"<.*>(?=::operator)" if "operator" in name else r"<.*>(?=::\w+(?:<|$))|<.*", "", name)

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 
-from tree_sitter import Node, Tree
+import tree_sitter_cpp
+from tree_sitter import Language, Node, Parser, Tree
 
-from laneproof.cxx.clang.source import LITERAL, parser
-from laneproof.cxx.syntax.lexical import decode, encode, squeezed, words
+from laneproof.cxx.syntax.lexical import LITERAL, decode, encode, squeezed, words
 
 CLASSES = ("struct_specifier", "class_specifier", "union_specifier")
 LOOPS = ("for_statement", "for_range_loop", "while_statement", "do_statement")
@@ -35,6 +35,11 @@ _NAMES = ("identifier", "field_identifier", "type_identifier", "destructor_name"
 _LOCALS = ("declaration", "parameter_declaration", "optional_parameter_declaration", "for_range_loop")
 _SCOPES = {"compound_statement", "for_statement", "for_range_loop", "if_statement", "while_statement"}
 _SCOPES |= {"switch_statement", "lambda_expression", "catch_clause", "preproc_if", "preproc_ifdef", "preproc_else"}
+
+
+@cache
+def parser() -> Parser:
+    return Parser(Language(tree_sitter_cpp.language()))
 
 
 def parse(text: str) -> Tree:
@@ -181,7 +186,7 @@ def is_function(declarator: Node | None) -> bool:
 
 
 @dataclass(frozen=True)
-class Variable:
+class VarDecl:
     name: str
     type: str
     """As it would stand after `using T =`."""
@@ -193,7 +198,7 @@ class Variable:
         return bool(re.search(r"[*&\[]|ArrayRef", self.type))
 
 
-def variable_of(declaration: Node, declarator: Node | None) -> Variable:
+def variable_of(declaration: Node, declarator: Node | None) -> VarDecl:
     """One variable of a declaration, or a parameter."""
     if declarator and declarator.type == "init_declarator":
         declarator = declarator.child_by_field_name("declarator")
@@ -208,7 +213,7 @@ def variable_of(declaration: Node, declarator: Node | None) -> Variable:
     if declarator and name:
         shape = shape[: name.start_byte - declarator.start_byte] + shape[name.end_byte - declarator.start_byte :]
     default = declaration.child_by_field_name("default_value")
-    return Variable(text_of(name), " ".join([*specifiers, decode(shape)]).strip(), text_of(default))
+    return VarDecl(text_of(name), " ".join([*specifiers, decode(shape)]).strip(), text_of(default))
 
 
 def bit_width(declarator: Node) -> str:
@@ -238,7 +243,7 @@ def is_const_method(declarator: Node) -> bool:
     return any(text_of(child) == "const" for child in signature_of(declarator).children)
 
 
-def parameters_of(declarator: Node | None) -> list[Variable]:
+def parameters_of(declarator: Node | None) -> list[VarDecl]:
     listed = parts_of(declarator and signature_of(declarator).child_by_field_name("parameters"))
     nodes = [node for node in listed if node.type.endswith("parameter_declaration") and text_of(node) != "void"]
     return [variable_of(node, node.child_by_field_name("declarator")) for node in nodes]

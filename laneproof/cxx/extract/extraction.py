@@ -9,29 +9,29 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
-from laneproof.cxx.extract.closure import Closure, with_macros
+from laneproof.cxx.extract.closure import DependencyClosure, with_macros
 from laneproof.cxx.extract.standins import ASSERTS
+from laneproof.cxx.syntax.decls import Decl
 from laneproof.cxx.syntax.headers import in_repository, is_llvm
 from laneproof.cxx.syntax.lexical import INCLUDE, macros, words
 from laneproof.cxx.syntax.outline import Outline
-from laneproof.cxx.syntax.pieces import Piece
-from laneproof.cxx.syntax.source import Function, Source
+from laneproof.cxx.syntax.source import FunctionDef, SourceFile
 from laneproof.support.files import read_text
 
 _MAX_HEADERS = 200
 _MAX_COMPLETE = 3000  # declarations
 
 # Two versions of a file, or several functions of one, share their headers.
-_header = lru_cache(maxsize=2 * _MAX_HEADERS)(Source)
+_header = lru_cache(maxsize=2 * _MAX_HEADERS)(SourceFile)
 _outline = lru_cache(maxsize=2 * _MAX_HEADERS)(Outline)
 
 
 @dataclass(frozen=True)
-class Request:
-    source: Source
+class ExtractionRequest:
+    source: SourceFile
     names: frozenset[str]
     """What the code to check is called, and what the harness around it uses."""
-    essential: tuple[Function, ...] = ()
+    essential: tuple[FunctionDef, ...] = ()
     """The functions that must compile."""
     variables: frozenset[str] = frozenset()
     """Names that the harness gives to variables."""
@@ -47,10 +47,12 @@ class Request:
     """Whether a class that the code only points to keeps all its fields."""
 
 
-class Cut:
+class Extraction:
     """What to keep. `left_out`, `hollow` and `pasted` grow as the compiler finds parts that cannot stand."""
 
-    def __init__(self, request: Request, folders: Sequence[Path], real_llvm: bool, search: bool = False) -> None:
+    def __init__(
+        self, request: ExtractionRequest, folders: Sequence[Path], real_llvm: bool, search: bool = False
+    ) -> None:
         """With `search`, a header that the folders lack is sought in the whole repository."""
         self.request, self._want_llvm, self._search = request, real_llvm, search
         self._folders = [Path(request.source.path).parent, *folders]
@@ -66,25 +68,25 @@ class Cut:
         self.pasted = {request.source.path}
         """The files that are cut. Other headers are included as they are."""
         self.real_llvm = False
-        self.left_out: set[Piece] = set()
-        self.hollow: set[Piece] = set()
+        self.left_out: set[Decl] = set()
+        self.hollow: set[Decl] = set()
         """Functions that are kept without their bodies, and classes without their bases."""
-        self.called = set[Piece]()
+        self.called = set[Decl]()
         """Functions that nothing names, but that the compiled code calls."""
         self.dropped_includes: set[tuple[str, str]] = set()
         """Each is an includer and a header."""
         self.macros: dict[str, set[str]] = {}
         self._read(request.source)
-        self.pieces = [piece for outline in self.outlines.values() for piece in outline.family]
+        self.decls = [decl for outline in self.outlines.values() for decl in outline.family]
         self.namespaces = {("std",), ("llvm",)}.union(*[outline.namespaces for outline in self.outlines.values()])
         self.used_namespaces = [path for outline in self.outlines.values() for path in outline.used_namespaces]
         self.unknown_namespaces = sorted(set(map(self._guess_path, self.used_namespaces)) - self.namespaces)
         self.namespaces |= {path[: depth + 1] for path in self.unknown_namespaces for depth in range(len(path))}
 
-    def _read(self, first: Source) -> None:
+    def _read(self, first: SourceFile) -> None:
         """Nearest headers first. One that cannot be included as it is makes its includers unfit too."""
         sources, includers = {first.path: first}, defaultdict(list)
-        classes: dict[str, Piece | None] = {}
+        classes: dict[str, Decl | None] = {}
         for source in (waiting := [first]):
             outline = self.outlines[source.path] = _outline(source, classes.get(source.path))
             for macro in macros(source.text):
@@ -113,7 +115,7 @@ class Cut:
             unfit += {includer for includer in includers[path] if includer not in self.pasted}
             self.pasted.update(includers[path])
 
-    def find(self, source: Source, header: str) -> str | None:
+    def find(self, source: SourceFile, header: str) -> str | None:
         if is_llvm(header) and not self._want_llvm:
             return None
         candidates = (folder / header for folder in [Path(source.path).parent, *self._folders])
@@ -139,10 +141,10 @@ class Cut:
     def may_be_complete(self) -> bool:
         """Whether it is worth trying to compile all the declarations."""
         is_replaced = self.request.provided or self.request.bases
-        return not (self.missing or self.guessed or self.real_llvm or is_replaced) and len(self.pieces) <= _MAX_COMPLETE
+        return not (self.missing or self.guessed or self.real_llvm or is_replaced) and len(self.decls) <= _MAX_COMPLETE
 
-    def is_essential(self, piece: Piece) -> bool:
-        return any(piece.source is f.source and piece.node == f.node for f in self.request.essential)
+    def is_essential(self, decl: Decl) -> bool:
+        return any(decl.source is f.source and decl.node == f.node for f in self.request.essential)
 
     def is_namespace(self, name: str) -> bool:
         return any(name in path for path in self.namespaces)
@@ -159,34 +161,34 @@ class Cut:
         return outer if outer == ("std",) else (outer if outer in self.namespaces else ("llvm", *outer)) + written[1:]
 
     def choose(self) -> None:
-        def is_available(piece: Piece) -> bool:
-            return piece not in self.left_out and not self._provided(piece)
+        def is_available(decl: Decl) -> bool:
+            return decl not in self.left_out and not self._provided(decl)
 
         sees_layout = self.is_complete or self.request.sees_layout
-        self.closure = Closure(
-            self.pieces, self.macros, self.hollow, self.called, is_available, self._included_names, sees_layout
+        self.closure = DependencyClosure(
+            self.decls, self.macros, self.hollow, self.called, is_available, self._included_names, sees_layout
         )
         self.closure.close(self.request.names, self.request.scope, self.request.variables)
         if self.is_complete:
             return
-        if self._search or self.missing or all(piece.source is self.request.source for piece in self.kept):
+        if self._search or self.missing or all(decl.source is self.request.source for decl in self.kept):
             self.pasted |= self.outlines.keys()  # whole headers take long to compile, and only their macros matter
 
-    def _included_names(self, piece: Piece) -> set[str]:
+    def _included_names(self, decl: Decl) -> set[str]:
         """The words of the lists that an enumeration, a table or a function includes."""
-        headers = INCLUDE.findall(piece.text) if "include" in piece.uses and not piece.members else []
-        paths = (self.find(piece.source, header) or "" for _, header in headers)
+        headers = INCLUDE.findall(decl.text) if "include" in decl.uses and not decl.members else []
+        paths = (self.find(decl.source, header) or "" for _, header in headers)
         return set[str]().union(*[words(self.outlines[path].source.text) for path in paths if path in self.outlines])
 
     def wake(self, symbols: str) -> bool:
         """Gives their bodies to the waiting functions among these symbols. False if there are none."""
-        written = [p for p in self.pieces if p not in self.called] if self.is_complete else self.kept
-        waiting = [piece for piece in written if self.closure.is_waiting(piece) and piece not in self.hollow]
-        self.called.update(woken := [piece for piece in waiting if piece.may_be_among(symbols)])
+        written = [p for p in self.decls if p not in self.called] if self.is_complete else self.kept
+        waiting = [decl for decl in written if self.closure.is_waiting(decl) and decl not in self.hollow]
+        self.called.update(woken := [decl for decl in waiting if decl.may_be_among(symbols)])
         return bool(woken)
 
     @property
-    def kept(self) -> dict[Piece, None]:
+    def kept(self) -> dict[Decl, None]:
         return self.closure.kept
 
     @property
@@ -196,7 +198,7 @@ class Cut:
     def with_macros(self, names: Iterable[str]) -> set[str]:
         return with_macros(names, self.macros)
 
-    def _provided(self, piece: Piece) -> bool:
-        if piece.owner and piece.owner not in self.request.bases:
-            return piece.owner in self.request.provided
-        return bool(piece.names & self.request.provided) and not self.is_essential(piece)
+    def _provided(self, decl: Decl) -> bool:
+        if decl.owner and decl.owner not in self.request.bases:
+            return decl.owner in self.request.provided
+        return bool(decl.names & self.request.provided) and not self.is_essential(decl)

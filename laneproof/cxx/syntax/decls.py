@@ -11,7 +11,7 @@ from tree_sitter import Node
 
 from laneproof.cxx.syntax import trees
 from laneproof.cxx.syntax.lexical import directives, tested_by, without_literals, words
-from laneproof.cxx.syntax.source import Source
+from laneproof.cxx.syntax.source import SourceFile
 from laneproof.cxx.syntax.trees import CLASSES, parts_of, text_of
 
 _DECLARATIONS = ("declaration", "field_declaration", "function_definition", "type_definition")
@@ -25,16 +25,16 @@ _FREE_OPERATOR = r"(?m)^_Z(N\w+)?L?[a-z][a-zA-Z]"
 
 
 @dataclass(eq=False)
-class Piece:
-    source: Source
+class Decl:
+    source: SourceFile
     node: Node
     """The declaration, inside any `template <...>` or `friend`."""
     start: int
     end: int
     scope: tuple[str, ...]
     """The namespaces and classes around it."""
-    parent: Piece | None = None
-    members: list[Piece] = field(default_factory=list)
+    parent: Decl | None = None
+    members: list[Decl] = field(default_factory=list)
 
     @property
     def text(self) -> str:
@@ -260,10 +260,10 @@ class Piece:
         return found[1] if found else ""
 
     @property
-    def outermost(self) -> Piece:
+    def outermost(self) -> Decl:
         return self.parent.outermost if self.parent else self
 
-    def family(self) -> Iterator[Piece]:
+    def family(self) -> Iterator[Decl]:
         yield self
         for member in self.members:
             yield from member.family()

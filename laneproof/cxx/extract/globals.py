@@ -9,11 +9,11 @@ from pathlib import Path
 from laneproof.cxx.clang.driver import Options, is_library
 from laneproof.cxx.clang.program import Program
 from laneproof.cxx.extract import standins
-from laneproof.cxx.extract.cutter import Cut
-from laneproof.cxx.harness.escapes import Use, use_of
+from laneproof.cxx.extract.escapes import Use, use_of
+from laneproof.cxx.extract.extraction import Extraction
+from laneproof.cxx.syntax.decls import Decl
 from laneproof.cxx.syntax.lexical import line_marker
-from laneproof.cxx.syntax.pieces import Piece
-from laneproof.cxx.syntax.source import Source
+from laneproof.cxx.syntax.source import SourceFile
 from laneproof.ir import values as ir
 from laneproof.ir.debug_types import RECORDS
 from laneproof.ir.entities import is_local
@@ -34,18 +34,18 @@ class Variation(Enum):
     CERTAIN = auto()  # it is written, or has no value of its own
 
 
-def variables(cut: Cut) -> list[Piece]:
+def variables(extraction: Extraction) -> list[Decl]:
     """The globals that the harness can name, and so give values to."""
-    used = cut.with_macros(cut.request.names.union(*[piece.free_names for piece in cut.kept]))
+    used = extraction.with_macros(extraction.request.names.union(*[decl.free_names for decl in extraction.kept]))
     found = [
-        piece
-        for piece in cut.kept
-        if piece.is_variable
-        and piece.names & used
-        and (not piece.parent or "inline" in piece.uses)
-        and not (piece.is_constant or piece.is_in_template)
+        decl
+        for decl in extraction.kept
+        if decl.is_variable
+        and decl.names & used
+        and (not decl.parent or "inline" in decl.uses)
+        and not (decl.is_constant or decl.is_in_template)
     ]
-    defined = {name for piece in found if "extern" not in piece.uses for name in piece.names}
+    defined = {name for decl in found if "extern" not in decl.uses for name in decl.names}
     # The harness defines what is only declared, which it cannot do for an array of unknown length.
     return [p for p in found if "extern" not in p.uses or not (p.names & defined or "[]" in p.text)]
 
@@ -53,7 +53,7 @@ def variables(cut: Cut) -> list[Piece]:
 class Globals:
     """Those of a compiled harness. The cut lacks most functions, so the whole file's IR says who writes them."""
 
-    def __init__(self, program: Program, source: Source | None = None) -> None:
+    def __init__(self, program: Program, source: SourceFile | None = None) -> None:
         self._program, self._source = program, source
         self._variations: dict[str, Variation] = {}
         self._uses: dict[str, Use] = {}
@@ -139,7 +139,7 @@ class Globals:
 
 
 @lru_cache(maxsize=2)
-def whole_file(source: Source, options: Options) -> Program | None:
+def whole_file(source: SourceFile, options: Options) -> Program | None:
     """Uncut, or None if it does not compile alone."""
     text = source.text.removeprefix("\ufeff")
     prelude = standins.standard_includes(text) + standins.prelude(()).text

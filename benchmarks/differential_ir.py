@@ -38,6 +38,7 @@ from laneproof.support.results import Verdict
 from laneproof.support.settings import Settings
 from laneproof.targets.nvptx.abi import AgainstPtx
 from laneproof.targets.nvptx.llc_flags import DEFAULT_TARGET, nvptx_layout
+from laneproof.targets.registry import target_of
 from proofs.moves.generator import program
 
 BATCH, TRIALS, BUDGET = 100, 3, 150_000
@@ -210,7 +211,7 @@ def audited(name, programs, compiled, symbol):
 
     if compiled and compiled.status != "done":
         return case
-    comparison = against_ptx(original) if compiled else against_ir(original, other)
+    comparison = against_ptx(original) if compiled else against_ir(original, other, target_of(other.module.triple))
     source, world = comparison.source, comparison.world
     second = IrMachine(other, source.layout, world, list(world.inputs))
     pointers = [given.lanes[0].value for given in world.inputs.values() if isinstance(given.type, PointerType)]

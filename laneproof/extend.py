@@ -5,10 +5,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from laneproof.lang.explain import Explanation, Failure, Frame, explained_by, index_difference
+from laneproof.lang.intrinsics import Intrinsic
 from laneproof.support.results import Grid
 
 if TYPE_CHECKING:
-    from laneproof.commands.audit.extension import Intrinsic, Sample, Suite, Symptom
+    from laneproof.commands.audit.extension import Sample, Suite, Symptom
     from laneproof.commands.check.extension import Spec
     from laneproof.commands.table.extension import Publication
     from laneproof.targets.nvptx.extension import Reviewer
@@ -32,7 +33,7 @@ __all__ = [
 
 # Loaded on first use, so that a behaviour's claims do not pay for the other commands.
 _HOMES = {
-    **dict.fromkeys(("Intrinsic", "Sample", "Suite", "Symptom"), "commands.audit"),
+    **dict.fromkeys(("Sample", "Suite", "Symptom"), "commands.audit"),
     "Publication": "commands.table",
     "Reviewer": "targets.nvptx",
     "Spec": "commands.check",

@@ -20,7 +20,7 @@ class Byte(NamedTuple):
     poison: Term = NO_BITS
     """The bits that are poison or padding."""
     lines: int = 0
-    """The PTX instructions that it came through, as a set of bits."""
+    """The machine instructions that it came through, as a set of bits."""
     padding: Term = NO_BITS
     """Those of the `poison` bits that are only padding. Nobody may rely on them, but a load gives undef, not poison."""
     provenance: Term = NO_PROVENANCE

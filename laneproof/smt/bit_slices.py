@@ -1,6 +1,6 @@
 """Rewrites terms so that two ways of moving the same bits come out as the same term.
 
-IR works on lanes, and PTX on whole registers with masks, shifts and extensions. Here each value becomes a row of
+IR works on lanes, and assembly on whole registers with masks, shifts and extensions. Here each value becomes a row of
 parts, and each operator is narrowed to the bits that are asked of it. Most comparisons then fold without a solver.
 Every rule keeps the value of the term, on all inputs.
 """

@@ -5,6 +5,7 @@ import pytest
 from laneproof.execute.memory.environment import World
 from laneproof.execute.refine.flow import MAX_STEPS
 from laneproof.support.errors import Unsupported
+from laneproof.targets.nvptx.hardware import NvptxHardware
 from laneproof.targets.nvptx.llc_flags import nvptx_layout
 from laneproof.targets.nvptx.machine import MAX_VALUES, PtxMachine
 from laneproof.targets.nvptx.reader import Assembly
@@ -41,7 +42,9 @@ $L__BB0_2:
 def run(text):
     assembly = Assembly(text)
     assembly.variable("g")
-    machine = PtxMachine(assembly.function("f"), World(both_ir=False), {}, lambda site: None, 80, nvptx_layout())
+    machine = PtxMachine(
+        assembly.function("f"), World(NvptxHardware(), both_ir=False), {}, lambda site: None, 80, nvptx_layout()
+    )
     machine.run()
     return machine
 

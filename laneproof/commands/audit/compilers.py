@@ -14,13 +14,13 @@ from pathlib import Path
 from typing import Literal
 
 from laneproof.commands.audit.configurations import Stage
-from laneproof.execute.memory.environment import SPACES
 from laneproof.ir.module import Module
 from laneproof.ir.tokens import plain_name
 from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.lit_script import Option
 from laneproof.support.tools import Run, run_tool
 from laneproof.targets.nvptx.addresses import ptx_names
+from laneproof.targets.nvptx.hardware import SPACES
 from laneproof.targets.nvptx.llc_flags import DEFAULT_TARGET, Target
 from laneproof.targets.nvptx.reader import Assembly
 

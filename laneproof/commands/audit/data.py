@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from laneproof.execute.memory.environment import SPACES
 from laneproof.ir import values
 from laneproof.ir.entities import Global, is_local
 from laneproof.ir.layout import DataLayout
@@ -13,6 +12,7 @@ from laneproof.support.errors import Unsupported
 from laneproof.support.results import Grid
 from laneproof.targets.nvptx.addresses import addresses_in, spell_address
 from laneproof.targets.nvptx.directives import header_mismatches, variable_mismatches
+from laneproof.targets.nvptx.hardware import SPACES
 from laneproof.targets.nvptx.initializers import Image, wanted_image
 from laneproof.targets.nvptx.llc_flags import Target
 from laneproof.targets.nvptx.reader import Assembly

@@ -1,4 +1,4 @@
-"""What a behaviour can add to `laneproof audit`: suites in its `suites` module, intrinsics in `intrinsics`."""
+"""What a behaviour can add to `laneproof audit`: suites, in its `suites` module."""
 
 from __future__ import annotations
 
@@ -45,17 +45,3 @@ class Suite:
     """The name of the known defect behind a failure."""
     count: int | None = None
     """How many samples to take if `--count` is not given; None for all."""
-
-
-@dataclass(frozen=True)
-class Intrinsic:
-    """The meaning of the functions named `name`, or `name` and then a dot and any suffix.
-
-    `meaning` is ordinary Python, run as a claim is. It takes the result's lane count and lane width, then each operand
-    as `Lanes` (a scalar has one lane) of unsigned words, or of bools for i1; a lane may be `POISON`. It returns the
-    result as `Lanes` of words or bools, `POISON` and `UNDEF`. Where an `assert` or an index fails, the call has
-    undefined behaviour. An undef operand comes as some word, and each possible one counts.
-    """
-
-    name: str
-    meaning: Callable[..., Any]

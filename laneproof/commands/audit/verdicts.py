@@ -25,6 +25,7 @@ from laneproof.support.results import Counterexample, Narrowing, NarrowingKind, 
 from laneproof.targets.nvptx.abi import AgainstPtx
 from laneproof.targets.nvptx.llc_flags import Target
 from laneproof.targets.nvptx.syntax import NotPtx
+from laneproof.targets.registry import target_of
 from laneproof.verify.problem import Obligation, Problem
 from laneproof.verify.replay import confirm
 from laneproof.verify.verdict import Outcome, decide, narrowed
@@ -83,7 +84,7 @@ class Subject:
             return AgainstPtx(
                 self.item, self.compiled.assembly, self.compiled.names, self.ptx_layout, self.target
             ).comparison
-        return against_ir(self.item, self.counterpart())
+        return against_ir(self.item, self.counterpart(), target_of(self.compiled.module.triple))
 
 
 def judge(subject: Subject, solver: Solver, *, brief: bool = False) -> Result:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from laneproof.execute.memory import narrowings, provenance
 from laneproof.execute.memory.addresses import BITS, Address, address_of, offset_from
+from laneproof.execute.target import SpecialRegister, Target
 from laneproof.ir.encoding import NO_BITS, Byte, either, mask
 from laneproof.ir.lanes import NO_PROVENANCE, Lane, pieces
 from laneproof.ir.layout import DataLayout
@@ -20,15 +21,7 @@ from laneproof.support.results import Narrowing
 MAX_PAIRS = 200_000
 MAX_INPUT_USES = 8_000  # of inputs that may be undef, on the two sides together
 GENERIC = 0
-SPACES = {"global": 1, "shared": 3, "const": 4, "local": 5, "param": 101}
 _WINDOW_ALIGNMENT = 1 << 24
-_EXTENTS = {"tid.x": 1024, "tid.y": 1024, "tid.z": 64, "ctaid.x": 2**31 - 1, "ctaid.y": 65535, "ctaid.z": 65535}
-SPECIAL_REGISTERS = {
-    "laneid": (0, 31),
-    **{name: (0, extent - 1) for name, extent in _EXTENTS.items()},
-    **{f"n{name}": (1, extent) for name, extent in _EXTENTS.items()},
-}
-"""Those that never change while a thread runs, each with its least and its greatest value."""
 
 
 @dataclass(eq=False)
@@ -81,17 +74,14 @@ class ValueSet:
 
 
 class World:
-    def __init__(
-        self, *, both_ir: bool, separate: Container[int] = SPACES.values(), lifted: Collection[Narrowing] = ()
-    ) -> None:
+    def __init__(self, target: Target, *, both_ir: bool, lifted: Collection[Narrowing] = ()) -> None:
         self.lifted = lifted
         """The narrowings that this comparison does without."""
         self.narrowings: dict[Narrowing, bool] = {}
         """Those that it rests on, and whether each is worth trying away."""
-        self.separate = separate
-        """The address spaces that are known not to overlap each other."""
+        self.target = target
         self.both_ir = both_ir
-        """Only then may inputs be poison. Against PTX that adds no case, since it only makes the IR promise less."""
+        """Only then may inputs be poison. Against assembly that adds no case: it only makes the IR promise less."""
         self.inputs: dict[str, Input] = {}
         self.assumptions: dict[Term, None] = {}
         self.alignments: dict[Term, int] = {}
@@ -125,7 +115,7 @@ class World:
         self._numbers, self._pairs = count(), count(1)
 
     def assumes(self, narrowing: Narrowing) -> bool:
-        """Whether a narrowing that matters here is in force. None matters against PTX."""
+        """Whether a narrowing that matters here is in force. None matters against assembly."""
         if self.both_ir and narrowing not in self.lifted:
             self.narrowings.setdefault(narrowing, True)
         return narrowing not in self.lifted
@@ -192,9 +182,9 @@ class World:
             self.inputs[name] = Input(name, type_, lanes)
         return self.inputs[name].lanes
 
-    def special_register(self, name: str) -> Term:
-        """One of `SPECIAL_REGISTERS`."""
-        value, (least, most) = t.var(f"special register {name}", 32), SPECIAL_REGISTERS[name]
+    def special_register(self, register: SpecialRegister) -> Term:
+        name, least, most = register
+        value = t.var(f"special register {name}", 32)
         self.inputs[name] = Input(name, I32, [Lane(value)])
         self.assumptions[t.le(t.sub(value, t.const(least, 32)), t.const(most - least, 32))] = None
         return value
@@ -250,7 +240,7 @@ class World:
     def meeting(self, a: Address, b: Address, condition: Term) -> Term:
         """The `condition` under which accesses at two addresses overlap, or false if their bases rule that out."""
         spaces = [self.windows[start] for start in _two_of(a, b, self.windows)]
-        if _two_of(a, b, self.objects) or (spaces and all(space in self.separate for space in spaces)):
+        if _two_of(a, b, self.objects) or (spaces and all(space in self.target.separate_spaces for space in spaces)):
             self.assumptions[t.not_(condition)] = None
             return t.FALSE
         is_noalias = any(self.pointers.get(base) for base in _two_of(a, b, {*self.pointers, *self.objects}))

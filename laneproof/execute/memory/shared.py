@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from laneproof.execute.memory import narrowings
 from laneproof.execute.memory.addresses import BITS, Address, address_of
-from laneproof.execute.memory.environment import GENERIC, SPACES, Block, Extent, World
+from laneproof.execute.memory.environment import GENERIC, Block, Extent, World
 from laneproof.execute.memory.provenance import origins
 from laneproof.ir.encoding import ALL_BITS, NO_BITS, Byte, either
 from laneproof.ir.lanes import NO_PROVENANCE
@@ -19,7 +19,6 @@ from laneproof.support.errors import Unsupported
 
 MAX_PLACES = 1024  # at which an access with a variable offset may fall within a block
 MAX_BYTES = 4096  # accessed in visible memory, where every pair may alias
-MAY_BE_VOLATILE = (GENERIC, SPACES["global"], SPACES["shared"])  # in PTX
 
 
 @dataclass(frozen=True)
@@ -73,7 +72,7 @@ class Fault(NamedTuple):
 
 
 class Memory:
-    def __init__(self, world: World, *, is_ptx: bool) -> None:
+    def __init__(self, world: World, *, is_assembly: bool) -> None:
         self.world = world
         self.accesses: list[Access] = []
         """Of visible memory."""
@@ -83,7 +82,7 @@ class Memory:
         """IR accesses that claim more alignment than their block has. A compiler may raise the block's to suit."""
         self.private_accesses: list[Access] = []
         self._volatile_loads: Counter[Address] = Counter()
-        self._is_ptx, self._bytes = is_ptx, 0
+        self._is_assembly, self._bytes = is_assembly, 0
 
     def perform(self, access: Access) -> list[Byte]:
         """Does a load or a store, and gives what a load reads."""
@@ -148,7 +147,7 @@ class Memory:
             raise Unsupported(f"more than {MAX_BYTES} bytes of memory are accessed")
         self._check_alignment(access, self.world.is_aligned(access.address, access.align), access)
         for term, factor in access.address.parts:
-            if factor == 1 and term in self.world.sizes and not self._is_ptx:  # which may over-read
+            if factor == 1 and term in self.world.sizes and not self._is_assembly:  # which may over-read
                 offset = access.address.without(term, *self.world.windows)
                 self._check_bounds(access, offset, term.data, self.world.sizes[term])
         self.accesses.append(access)
@@ -156,7 +155,7 @@ class Memory:
             self.log.append(access)
             return []
         loaded = [self.byte(place, len(self.log)) for place in access.places]
-        if access.volatile and (self.world.both_ir or access.space in MAY_BE_VOLATILE):
+        if access.volatile and (self.world.both_ir or access.space in self.world.target.volatile_spaces):
             self._volatile_loads.update(access.places)
             noise = [self.world.interference(place, self._volatile_loads[place]) for place in access.places]
             return [byte._replace(value=t.bvxor(byte.value, bits)) for byte, bits in zip(loaded, noise, strict=True)]
@@ -173,9 +172,9 @@ class Memory:
         self._check_bounds(access, offset, block.name, block.size)
         step = min(access.align, block.align)
         self._check_alignment(
-            access, t.and_(t.boolean(step == access.align or not self._is_ptx), offset.is_multiple(step))
+            access, t.and_(t.boolean(step == access.align or not self._is_assembly), offset.is_multiple(step))
         )
-        if step != access.align and not self._is_ptx:
+        if step != access.align and not self._is_assembly:
             self.overclaims.append(Fault(access.guard, "alignment", _misaligned(access), access.line))
         if access.stored:
             self._fault(access, t.not_(block.alive), "bounds", f"writes to {block.name} outside its lifetime")

@@ -6,13 +6,14 @@ from functools import partial
 from itertools import product
 
 from laneproof.execute.memory import narrowings
-from laneproof.execute.memory.environment import SPACES, SPECIAL_REGISTERS, World
+from laneproof.execute.memory.environment import World
 from laneproof.execute.memory.shared import Fault
 from laneproof.execute.refine import attribute_checks, metadata
 from laneproof.execute.refine.comparison import Comparison
 from laneproof.execute.refine.ir_machine import IrMachine, run_source
 from laneproof.execute.refine.permissions import Licences
 from laneproof.execute.refine.trace import Call, cells
+from laneproof.execute.target import Target
 from laneproof.ir import linkage
 from laneproof.ir.attributes import is_builtin
 from laneproof.ir.encoding import NO_BITS
@@ -28,13 +29,12 @@ from laneproof.support.errors import Unsupported
 from laneproof.support.results import Narrowing
 
 _LEEWAY = frozenset({"dead_on_return", "writable"})
-_NVPTX_SPACES = [SPACES[name] for name in ("global", "shared", "const", "local")]
 _LIBRARY = re.compile(r"(?:m|c|re|aligned_)alloc|free|str(?:n?len|n?cmp|r?chr|n?cpy)|mem(?:cmp|chr|cpy|move|set)|bcmp")
 _MAX_GLOBALS_KEPT_APART = 8
 _MAX_CONSTANT_BYTES = 256  # of a constant that may be read through a pointer that is compared with its address
 
 
-def against_ir(before: Function, after: Function, lifted: Collection[Narrowing] = ()) -> Comparison:
+def against_ir(before: Function, after: Function, processor: Target, lifted: Collection[Narrowing] = ()) -> Comparison:
     """The comparison does without the narrowings that are `lifted`."""
     if (before.module.layout.text or after.module.layout.text) != after.module.layout.text:
         raise Unsupported("the two files differ in their data layout")
@@ -42,15 +42,14 @@ def against_ir(before: Function, after: Function, lifted: Collection[Narrowing] 
         raise Unsupported("the two files differ in their target")
     layout = after.module.layout  # opt fills in the layout of the file's triple
     _refuse_changed_interface(before, after, layout)
-    separate = _NVPTX_SPACES if after.module.triple.startswith("nvptx") else ()
-    world = World(both_ir=True, separate=separate, lifted=lifted)
+    world = World(processor, both_ir=True, lifted=lifted)
     source = run_source(before, layout, world)
     target = IrMachine(after, layout, world, [f"%{parameter.name}" for parameter in before.signature.parameters])
     _refuse_changed_calls(source, target)
     _refuse_changed_symbols(before.module, after.module, [*world.symbols, *[c.callee for c in source.trace.calls]])
     _hold_to_noalias(target)
     comparison = Comparison(source, target.trace, "the new IR", computed=target.computed, their_choices=target.choices)
-    comparison.excuses, comparison.widened = dict(_excuses(source)), partial(against_ir, before, after)
+    comparison.excuses, comparison.widened = dict(_excuses(source)), partial(against_ir, before, after, processor)
 
     def observe(name: str, wanted: Sequence[Lane], got: Sequence[Lane], call: Call | None = None) -> None:
         comparison.observe(name, cells(wanted), cells(got), call)
@@ -122,7 +121,8 @@ def _excuses(source: IrMachine) -> Iterator[tuple[str, Term]]:
         definition = module.globals[name].definition
         if definition.kind == "global" and is_local(definition.attributes):
             yield "all the uses of an internal global", t.TRUE
-    if world.inputs.keys() & SPECIAL_REGISTERS.keys() and re.search("(?:max|req)ntid", module.text):
+    reads_register = any(register.name in world.inputs for register in world.target.special_registers.values())
+    if reads_register and world.target.has_launch_bounds(function):
         yield "the kernel's launch bounds", t.TRUE
     for call in source.trace.calls:
         is_library = _LIBRARY.fullmatch(call.callee) and is_builtin(call.stated, signature.function_attributes)

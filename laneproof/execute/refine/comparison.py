@@ -7,7 +7,7 @@ from typing import NamedTuple
 from laneproof.execute.memory import narrowings
 from laneproof.execute.memory.addresses import Address
 from laneproof.execute.memory.provenance import may_replace
-from laneproof.execute.memory.shared import MAY_BE_VOLATILE, Access, Fault
+from laneproof.execute.memory.shared import Access, Fault
 from laneproof.execute.refine.choices import Choices
 from laneproof.execute.refine.flow import LOOP_TOO_LONG
 from laneproof.execute.refine.ir_machine import IrMachine
@@ -209,7 +209,7 @@ class Comparison:
         """A back end may split one, but none may be lost, added or moved past another."""
         theirs = (access for access in self.target.memory.accesses if access.volatile)
         why = "the volatile accesses could not be paired up"
-        both_ir = self.world.both_ir  # PTX has no volatile access to a thread's own memory, or to constants
+        both_ir = self.world.both_ir  # assembly has no volatile access to a thread's own memory
         private = [
             [(a.verb, a.size) for a in run.memory.private_accesses if a.volatile]
             for run in (self.source.trace, self.target)
@@ -220,7 +220,7 @@ class Comparison:
             place for each in self.source.trace.memory.accesses if each.volatile for place in each.places
         }
         for ours in self.source.trace.memory.accesses:
-            if not ours.volatile or not (both_ir or ours.space in MAY_BE_VOLATILE):
+            if not ours.volatile or not (both_ir or ours.space in self.world.target.volatile_spaces):
                 continue
             missing = set(range(ours.size))
             while missing:

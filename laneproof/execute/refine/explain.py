@@ -65,7 +65,7 @@ def _undef_inputs(comparison: Comparison, failed: Obligation, model: Model) -> d
 
 
 def blamed_lines(failed: Obligation, computed: Sequence[tuple[int, Term]]) -> list[int]:
-    """The PTX lines that the wrong bits came through. Those that only served other lanes are left out."""
+    """The lines of assembly that the wrong bits came through. Those that only served other lanes are left out."""
     if isinstance(failed.detail, Fault):
         return [failed.detail.line] if failed.detail.line else []
     got = failed.detail.output.got[failed.detail.place]

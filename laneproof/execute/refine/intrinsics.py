@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from functools import cache
 from inspect import signature
 
-from laneproof.commands.audit.extension import Intrinsic
 from laneproof.execute.refine.choices import Choices
 from laneproof.ir.lanes import Lane, choose
 from laneproof.ir.semantics import bit, truth
+from laneproof.lang.intrinsics import Intrinsic
 from laneproof.lang.lanes import POISON, UNDEF, Lanes
 from laneproof.lang.words import U8, U16, U32, U64
 from laneproof.smt import terms as t

@@ -6,7 +6,7 @@ from math import prod
 
 from laneproof.execute.memory import narrowings
 from laneproof.execute.memory.addresses import BITS, ZERO, Address
-from laneproof.execute.memory.environment import SPECIAL_REGISTERS, Extent, ValueSet, World
+from laneproof.execute.memory.environment import Extent, ValueSet, World
 from laneproof.execute.memory.shared import Access, Fault, Havoc, Memory
 from laneproof.execute.refine import intrinsics
 from laneproof.execute.refine.flow import run_graph
@@ -30,7 +30,6 @@ from laneproof.support.results import Location
 
 _State = dict[str, Lanes]
 _IGNORED = ("llvm.donothing", "llvm.experimental.noalias.scope.decl")
-_SPECIAL = "llvm.nvvm.read.ptx.sreg."
 _ALLOCATORS = {"malloc": 1, "calloc": 2}  # with the number of arguments, whose product is the size
 _WELL_DEFINED = frozenset({"noundef", "dereferenceable", "dereferenceable_or_null", "sret"})
 _FAST_MATH = frozenset({"nnan", "ninf", "nsz", "fast"})
@@ -44,7 +43,7 @@ class IrMachine:
     ) -> None:
         self._is_source = is_source
         self.function, self.layout, self.world = function, layout, world
-        self.trace = Trace(Memory(world, is_ptx=False))
+        self.trace = Trace(Memory(world, is_assembly=False))
         self.values = Evaluator(function, layout, world, self._undefined)
         self.choices = self.values.choices
         self.returned: Lanes = []
@@ -327,7 +326,7 @@ class IrMachine:
     def _loaded(self, stored: Sequence[Byte], type_: Type) -> Lanes:
         """LangRef leaves an i1 undefined if its byte was not stored as one.
 
-        Optimisers take it for poison. Back ends take the spare bits for zero, so against PTX such memory is left out.
+        Optimisers take it for poison. Back ends take the spare bits for zero, so for them such memory is left out.
         """
         lanes, foreign = decode(stored, type_, self.layout, self.choices.undef)
         kept = {lane.provenance for lane in lanes}
@@ -386,8 +385,8 @@ class IrMachine:
         if name == "llvm.assume":
             self._undefined(t.or_(operands[0][0].poison, t.not_(truth(operands[0][0].value))), "llvm.assume is false")
             return []
-        if name.startswith(_SPECIAL) and name.removeprefix(_SPECIAL) in SPECIAL_REGISTERS:
-            return [Lane(self.world.special_register(name.removeprefix(_SPECIAL)))]
+        if register := self.world.target.special_registers.get(name):
+            return [Lane(self.world.special_register(register))]
         if name.startswith("llvm.vector.reduce."):
             return [ops.reduction(name.split(".")[3])(operands[0])]
         if known := semantics.intrinsic_name(name):

@@ -5,7 +5,7 @@ from functools import cache
 
 from laneproof.execute.memory import narrowings, provenance
 from laneproof.execute.memory.addresses import BITS
-from laneproof.execute.memory.environment import GENERIC, SPACES, Block, Extent, World
+from laneproof.execute.memory.environment import GENERIC, Block, Extent, World
 from laneproof.execute.refine.choices import Choices
 from laneproof.execute.refine.trace import Capture
 from laneproof.ir import lanes as ops
@@ -23,7 +23,7 @@ from laneproof.smt.terms import Term
 from laneproof.support.errors import Unsupported
 
 Lanes = Sequence[Lane]
-_LARGE_ALIGNMENT = 16  # which optimisers count on in a larger global that states none; the NVPTX back end does not
+_LARGE_ALIGNMENT = 16  # which optimisers count on in a larger global that states none; a back end need not
 
 
 def space_of(type_: Type) -> int:
@@ -249,7 +249,7 @@ class Evaluator:
         definition = self.module.globals[symbol.name].definition
         if definition.kind not in ("global", "constant") or definition.attributes.keys() & {"extern_weak"}:
             raise Unsupported(f"@{symbol.name}, an alias or a weak reference, is not modelled")
-        space = definition.address_space or SPACES["global"]
+        space = definition.address_space or self.world.target.global_space
         pointer = t.add(address, self.world.window(space if definition.address_space == GENERIC else GENERIC))
         if address not in self.world.objects:
             self._place(address, t.resize(pointer, self.layout.bits(symbol.type)), definition, space)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from laneproof.execute.memory import narrowings
-from laneproof.execute.memory.environment import GENERIC, SPACES
+from laneproof.execute.memory.environment import GENERIC
 from laneproof.execute.memory.provenance import may_replace
 from laneproof.execute.memory.shared import Access, Fault
 from laneproof.execute.refine.ir_machine import IrMachine
@@ -81,7 +81,8 @@ class Licences:
         never_frees = self._source.function.signature.function_attributes.keys() >= _NEVER_FREES
         live = []
         for each in licences:
-            lasts = never_frees or each.space == SPACES["const"] or world.origin(each.address) in world.objects
+            is_static = each.space in world.target.constant_spaces or world.origin(each.address) in world.objects
+            lasts = never_frees or is_static
             frees = [
                 c.guard for c in calls[each.calls : access.calls] if not (lasts or c.stated.keys() >= _NEVER_FREES)
             ]

@@ -1,4 +1,4 @@
-"""What one run of a function did, whether it was IR or PTX."""
+"""What one run of a function did, whether it was IR or assembly."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

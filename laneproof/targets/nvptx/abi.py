@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from laneproof.execute.memory.environment import GENERIC, SPACES, SPECIAL_REGISTERS, Block, World
+from laneproof.execute.memory.environment import GENERIC, Block, World
 from laneproof.execute.memory.shared import Fault, Havoc
 from laneproof.execute.refine.comparison import Comparison
 from laneproof.execute.refine.ir_machine import run_source
@@ -16,11 +16,10 @@ from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
 from laneproof.support.errors import Unsupported
 from laneproof.targets.nvptx.directives import function_mismatches, header_mismatches, import_mismatches
+from laneproof.targets.nvptx.hardware import SPACE_NAMES, SPACES, SPECIAL_REGISTERS, NvptxHardware
 from laneproof.targets.nvptx.llc_flags import Target
 from laneproof.targets.nvptx.machine import PtxMachine, Site
 from laneproof.targets.nvptx.reader import Assembly
-
-_SPACE_NAMES = {number: name for name, number in SPACES.items()}
 
 
 class AgainstPtx:
@@ -29,7 +28,7 @@ class AgainstPtx:
     ) -> None:
         """`names` tells what the PTX calls each global and function."""
         self.names = names
-        self.world, self.layout, self.assembly = World(both_ir=False), layout, assembly
+        self.world, self.layout, self.assembly = World(NvptxHardware(), both_ir=False), layout, assembly
         self.source = run_source(function, self.layout, self.world)
         self._calls = iter(enumerate(self.source.trace.calls, 1))
         ptx = assembly.function(names.get(function.name, function.name))
@@ -66,7 +65,7 @@ class AgainstPtx:
         for name, address in symbols.items():
             if address in self.world.sizes and name in self.assembly.spans:
                 self.world.assume_aligned(address, self.assembly.variable(name).align)  # which may have been raised
-        special = [name for name in SPECIAL_REGISTERS if name in self.world.inputs]
+        special = [each.name for each in SPECIAL_REGISTERS if each.name in self.world.inputs]
         return symbols | {f"%{name}": self.world.inputs[name].lanes[0].value for name in special}
 
     def _widened(self, value: Passed, block: Block) -> Passed:
@@ -145,7 +144,7 @@ class AgainstPtx:
             pointers = [term for term in t.walk([access.address.term]) if term.op == "var" and term in known]
             if not any(term.sort >= self.layout.pointer_bits() for term in pointers):
                 message = (
-                    f"{access.verb} .{_SPACE_NAMES[access.space]} memory through a pointer that may point elsewhere"
+                    f"{access.verb} .{SPACE_NAMES[access.space]} memory through a pointer that may point elsewhere"
                 )
                 self._fault("space", message, access.line, access.guard)
 

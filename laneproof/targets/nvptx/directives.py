@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from laneproof.execute.memory.environment import SPACES
 from laneproof.ir.entities import Function, Global
 from laneproof.ir.tokens import names_in, plain_name
 from laneproof.ir.types import PointerType
 from laneproof.ir.values import Attributes
 from laneproof.support.errors import Unsupported
 from laneproof.targets.nvptx import reader
+from laneproof.targets.nvptx.hardware import SPACES
 from laneproof.targets.nvptx.llc_flags import Target, ptx_linkages
 from laneproof.targets.nvptx.reader import Assembly
 from laneproof.targets.nvptx.syntax import Variable

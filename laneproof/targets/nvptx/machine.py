@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from laneproof.execute.memory.addresses import BITS, Address
-from laneproof.execute.memory.environment import GENERIC, SPACES, Block, World
+from laneproof.execute.memory.environment import GENERIC, Block, World
 from laneproof.execute.memory.shared import Access, Fault, Memory
 from laneproof.execute.refine.flow import run_graph
 from laneproof.execute.refine.trace import Trace
@@ -18,6 +18,7 @@ from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
 from laneproof.support.errors import Unsupported
 from laneproof.targets.nvptx import syntax
+from laneproof.targets.nvptx.hardware import SPACES
 from laneproof.targets.nvptx.opcodes import first_architecture, operation
 from laneproof.targets.nvptx.reader import Function
 from laneproof.targets.nvptx.short_pointers import widened
@@ -78,7 +79,7 @@ class PtxMachine:
         self.uniform: list[Uniform] = []
         self.limits: list[tuple[Term, str]] = []
         """As in a `Comparison`."""
-        self.trace = Trace(Memory(world, is_ptx=True))
+        self.trace = Trace(Memory(world, is_assembly=True))
         self.computed: list[tuple[int, Term]] = []
         """Each instruction run, in the order of the bits of `lines`: its line, and what it wrote."""
         self.cached: list[Access] = []

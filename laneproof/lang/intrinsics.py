@@ -1,0 +1,19 @@
+"""How a behaviour gives an IR intrinsic its meaning, in its `intrinsics` module."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Intrinsic:
+    """The meaning of the functions named `name`, or `name` and then a dot and any suffix.
+
+    `meaning` is ordinary Python, run as a claim is. It takes the result's lane count and lane width, then each operand
+    as `Lanes` (a scalar has one lane) of unsigned words, or of bools for i1; a lane may be `POISON`. It returns the
+    result as `Lanes` of words or bools, `POISON` and `UNDEF`. Where an `assert` or an index fails, the call has
+    undefined behaviour. An undef operand comes as some word, and each possible one counts.
+    """
+
+    name: str
+    meaning: Callable[..., Any]

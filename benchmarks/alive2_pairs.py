@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from laneproof.commands.audit.compilers import Compiled
-from laneproof.commands.audit.verdicts import Subject, judge
+from laneproof.commands.audit.compilers import CompilerOutput
+from laneproof.commands.audit.verdicts import AuditedItem, judge
 from laneproof.ir.excerpts import Excerpts
 from laneproof.ir.module import Module
 from laneproof.support.errors import InputError
@@ -44,9 +44,9 @@ def audit(name: str, text: str) -> Result:
     """The worst result of a file's functions @src..., in the same file with their names and @tgt...'s exchanged."""
     after = re.sub("@(src|tgt)", lambda found: "@tgt" if found[1] == "src" else "@src", text)
     try:
-        module, compiled = Module(text, name), Compiled(text, "done", after)
+        module, compiled = Module(text, name), CompilerOutput(text, "done", after)
         sources = [each for each in module.functions.values() if each.name.startswith("src") and each.is_defined]
-        subjects = [Subject(Excerpts(module), source, None, compiled) for source in sources]
+        subjects = [AuditedItem(Excerpts(module), source, None, compiled) for source in sources]
         results = [run_job(Job(name, partial(judge, subject)), SETTINGS) for subject in subjects]
     except InputError as error:
         return Result(name, Verdict.UNKNOWN, reason=str(error))

@@ -20,8 +20,8 @@ from random import Random
 
 from benchmarks.review_filecheck import PIECES, written_by_hand
 from laneproof.cli.main import main as laneproof
-from laneproof.commands.audit.compilers import Compiled, Llc
-from laneproof.commands.audit.verdicts import Subject
+from laneproof.commands.audit.compilers import CompilerOutput, Llc
+from laneproof.commands.audit.verdicts import AuditedItem
 from laneproof.commands.review.judge import judge
 from laneproof.ir.entities import Global
 from laneproof.ir.excerpts import Excerpts, items_of
@@ -74,7 +74,7 @@ def compare(module, tool, output):
     """Goes as far as the solver on each global and function."""
     outcome = "refused"
     for item in items_of(module):
-        subject = Subject(Excerpts(module), item, tool, Compiled(module.text, "done", output))
+        subject = AuditedItem(Excerpts(module), item, tool, CompilerOutput(module.text, "done", output))
         with suppress(Unsupported):
             subject.bytes().problem() if isinstance(item, Global) else subject.comparison().obligations()
             outcome = "used"

@@ -11,11 +11,11 @@ from pathlib import Path
 
 from laneproof.commands.review.directives import read_directives
 from laneproof.commands.review.judge import judge
-from laneproof.commands.review.runs import Run
+from laneproof.commands.review.runs import FileCheckRun
 from laneproof.ir.module import Module
 from laneproof.support.errors import Unsupported
 from laneproof.support.tools import find_tool, run_tool
-from laneproof.targets.nvptx.printing import Contents
+from laneproof.targets.nvptx.printing import GlobalData
 
 PIECES = [
     *("g", "[", "]", "2", " ", "  ", "\t", "=", "{", "}", ",", ", ", ";", "33", "3", "67", "0x1F", "-"),
@@ -57,7 +57,7 @@ def compare_pattern(rng, filecheck):
     test = "".join(f"CHECK{'-SAME' * bool(n)}: {text}\n" for n, text in enumerate(texts))
     real, position, variables = filecheck.status(test, line + "\n"), 0, {}
     try:
-        for directive in read_directives(test, Run()):
+        for directive in read_directives(test, FileCheckRun()):
             if position is not None:
                 found = directive.pattern.find(line + "\n", position, variables)
                 position = None if found is None else found.stop
@@ -125,7 +125,7 @@ def compare_test(rng, filecheck):
     if result.verdict not in ("proved", "vacuous") or real:
         return f"DISAGREED: {result.verdict} {result.reason}, but FileCheck gives {real}:\n{test}"
     faulty = changed(data)
-    caught = any(not check.accepts(Contents.exactly(faulty)) for check in right.get("test5", []))
+    caught = any(not check.accepts(GlobalData.exactly(faulty)) for check in right.get("test5", []))
     if result.verdict == "proved" and any(faulty) and caught != bool(filecheck.status(test, ptx(faulty), *options)):
         return f"DISAGREED on whether {list(faulty)} is caught:\n{test}"
     return f"{result.verdict}, and FileCheck passes"

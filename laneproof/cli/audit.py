@@ -122,7 +122,7 @@ def _files(args: argparse.Namespace, overrides: "Overrides") -> _Examine:
 
 
 def _suite(args: argparse.Namespace, overrides: "Overrides") -> _Examine:
-    from laneproof.commands.audit.compilers import Tool, Toolchain
+    from laneproof.commands.audit.compilers import LlvmBuild, Tool
     from laneproof.commands.audit.suites import Selection, SuiteRun
 
     suites, [name] = _suites(), args.targets
@@ -132,7 +132,7 @@ def _suite(args: argparse.Namespace, overrides: "Overrides") -> _Examine:
     selection = Selection(args.seed or 0, args.count, args.shard or Selection.shard)
 
     def examine(compiler: "Compiler", baseline: "Baseline") -> Report:
-        tool = compiler.tool(overrides.plain()) if isinstance(compiler, Toolchain) else compiler
+        tool = compiler.tool(overrides.plain()) if isinstance(compiler, LlvmBuild) else compiler
         assert isinstance(tool, Tool)
         return SuiteRun(suites[name], tool, options.settings_of(args), baseline).report(selection)
 
@@ -140,7 +140,7 @@ def _suite(args: argparse.Namespace, overrides: "Overrides") -> _Examine:
 
 
 def _compilers(args: argparse.Namespace) -> "Sequence[Compiler]":
-    from laneproof.commands.audit.compilers import Tool, Toolchain
+    from laneproof.commands.audit.compilers import LlvmBuild, Tool
     from laneproof.commands.audit.configurations import Overrides
     from laneproof.commands.audit.files import Given
 
@@ -161,7 +161,7 @@ def _compilers(args: argparse.Namespace) -> "Sequence[Compiler]":
         return [tool]
     if not (paths := args.llc or list(filter(None, [find_tool("llc")]))):
         raise InputError("there is no llc on the path; name one with --llc")
-    toolchains = [Toolchain(path, args.timeout) for path in paths]
+    toolchains = [LlvmBuild(path, args.timeout) for path in paths]
     for toolchain in toolchains:  # so that no RUN line is blamed for the user's own compiler or options
         toolchain.tool(Overrides(args.mcpu, args.llc_flag).plain())
     return toolchains

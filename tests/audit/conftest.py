@@ -2,8 +2,8 @@
 
 import pytest
 
-from laneproof.commands.audit.compilers import Compiled, Llc
-from laneproof.commands.audit.verdicts import Subject, judge
+from laneproof.commands.audit.compilers import CompilerOutput, Llc
+from laneproof.commands.audit.verdicts import AuditedItem, judge
 from laneproof.ir.excerpts import Excerpts, items_of
 from laneproof.ir.module import Module
 from laneproof.support.settings import Settings
@@ -15,7 +15,7 @@ HEADER = ".version 7.0\n.target sm_80\n.address_size 64\n"
 def audit(source, output, tool):
     module = Module(source, "test.ll")
     item = items_of(module)[-1]
-    subject = Subject(Excerpts(module), item, tool, Compiled(source, "done", output))
+    subject = AuditedItem(Excerpts(module), item, tool, CompilerOutput(source, "done", output))
     return run_job(Job(item.name, lambda solver: judge(subject, solver)), Settings())
 
 

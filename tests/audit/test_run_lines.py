@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from laneproof.commands.audit.configurations import Gap, Overrides, read_configurations
+from laneproof.commands.audit.configurations import Cost, Overrides, read_configurations
 from laneproof.ir.module import Module
 
 JSON = ("--format", "json", "--jobs", "1")
@@ -57,28 +57,28 @@ def test_the_module_gives_the_triple_and_the_command_line_has_the_last_word():
 @pytest.mark.parametrize(
     ("run", "gap"),
     [
-        ("llc < %s", Gap.LOSES),
-        ("llc < %s -mtriple=amdgcn", Gap.LOSES),
-        (f"{LLC} -march=x86-64", Gap.LOSES),
-        (f"{LLC} -load plugin", Gap.LOSES),
-        (f"{LLC} --load-pass-plugin=x", Gap.LOSES),
-        (f"{LLC} -info-output-file=x", Gap.LOSES),
-        (f"{LLC} -new-option=../x", Gap.LOSES),
-        (f"{LLC} -exec-on-ir-change=true", Gap.LOSES),
-        (f"{LLC} @options", Gap.LOSES),
-        (f"{LLC} %{{undefined}}", Gap.LOSES),
-        (f"{LLC} 'open", Gap.LOSES),
-        (f"{LLC} \\", Gap.LOSES),
-        ("opt -passes=dot-cfg %s", Gap.LOSES),
-        ("sed s/a/b/ %s | llc -mtriple=nvptx64", Gap.LOSES),
-        ("llc -mtriple=nvptx64 %S/Inputs/other.ll", Gap.LOSES),
-        (f"{LLC} -stop-after=finalize-isel", Gap.BOUNDS),
-        ("lli %s", Gap.BOUNDS),
-        (f"timeout 5 {LLC}", Gap.LOSES),
-        (f"diff <({LLC}) %t", Gap.LOSES),
-        (f"({LLC}) | FileCheck %s", Gap.LOSES),
-        (f"sed -i s/a/b/ %s; {LLC}", Gap.LOSES),
-        (f"not --crash {LLC} 2>&1 | FileCheck %s", Gap.NOTHING),
+        ("llc < %s", Cost.LOSES),
+        ("llc < %s -mtriple=amdgcn", Cost.LOSES),
+        (f"{LLC} -march=x86-64", Cost.LOSES),
+        (f"{LLC} -load plugin", Cost.LOSES),
+        (f"{LLC} --load-pass-plugin=x", Cost.LOSES),
+        (f"{LLC} -info-output-file=x", Cost.LOSES),
+        (f"{LLC} -new-option=../x", Cost.LOSES),
+        (f"{LLC} -exec-on-ir-change=true", Cost.LOSES),
+        (f"{LLC} @options", Cost.LOSES),
+        (f"{LLC} %{{undefined}}", Cost.LOSES),
+        (f"{LLC} 'open", Cost.LOSES),
+        (f"{LLC} \\", Cost.LOSES),
+        ("opt -passes=dot-cfg %s", Cost.LOSES),
+        ("sed s/a/b/ %s | llc -mtriple=nvptx64", Cost.LOSES),
+        ("llc -mtriple=nvptx64 %S/Inputs/other.ll", Cost.LOSES),
+        (f"{LLC} -stop-after=finalize-isel", Cost.BOUNDS),
+        ("lli %s", Cost.BOUNDS),
+        (f"timeout 5 {LLC}", Cost.LOSES),
+        (f"diff <({LLC}) %t", Cost.LOSES),
+        (f"({LLC}) | FileCheck %s", Cost.LOSES),
+        (f"sed -i s/a/b/ %s; {LLC}", Cost.LOSES),
+        (f"not --crash {LLC} 2>&1 | FileCheck %s", Cost.NOTHING),
     ],
 )
 def test_a_line_that_is_not_followed_is_named(run, gap):

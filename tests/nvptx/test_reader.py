@@ -9,7 +9,7 @@ from laneproof.targets.nvptx.hardware import NvptxHardware
 from laneproof.targets.nvptx.llc_flags import nvptx_layout
 from laneproof.targets.nvptx.machine import MAX_VALUES, PtxMachine
 from laneproof.targets.nvptx.reader import Assembly
-from laneproof.targets.nvptx.syntax import DEEPEST_SCOPE, Immediate, Memory, Register
+from laneproof.targets.nvptx.syntax import DEEPEST_SCOPE, AddressOperand, Immediate, Register
 
 HEADER = ".version 7.0\n.target sm_80\n.address_size 64\n"
 PTX = (
@@ -58,7 +58,7 @@ def test_declarations_scopes_and_operands_are_read():
     assert (by_opcode["mov.b32"].operands[0][0].bits, by_opcode["prmt.b32"].operands[0].bits) == (16, 32)
     assert by_opcode["shf.l.wrap.b32"].operands[3] == Immediate(8)
     place, parts = by_opcode["st.global.v2.b16"].operands
-    assert isinstance(place, Memory) and place.offset == -4 and isinstance(parts[0], Register)
+    assert isinstance(place, AddressOperand) and place.offset == -4 and isinstance(parts[0], Register)
     assert assembly.line(by_opcode["bra"].line) == "@!%p1 bra $L__BB0_2;"
 
 

@@ -12,12 +12,12 @@ from laneproof.support.results import Grid, Report, Result, Verdict
 _ROWS_SHOWN = 200
 
 
-class Entry(NamedTuple):
+class BaselineEntry(NamedTuple):
     verdict: Verdict
     cause: str = ""
 
     @classmethod
-    def of(cls, result: Result) -> "Entry":
+    def of(cls, result: Result) -> "BaselineEntry":
         """For a file's result, the cause is the kind of failure."""
         return cls(result.verdict, result.counterexample.origin["kind"] if result.counterexample else "")
 
@@ -37,7 +37,7 @@ class Key(NamedTuple):
         return f"{self.file}: {self.name}" if self.file else self.name
 
 
-Baseline = Mapping[Key, Entry]
+Baseline = Mapping[Key, BaselineEntry]
 
 
 def entries_of(report: Report) -> Baseline:
@@ -59,17 +59,17 @@ def _entries(document: dict[str, Any]) -> Baseline:
     entries = {}
     for row in [*document.get("samples", document["results"]), *document.get("configurations", ())]:
         key = Key(str(row["name"]), str(row.get("file", row.get("group", ""))), str(row.get("configuration", "")))
-        entries[key] = Entry(Verdict(row["verdict"]), str(row.get("cause", "")))
+        entries[key] = BaselineEntry(Verdict(row["verdict"]), str(row.get("cause", "")))
     return entries
 
 
-def is_old_sample(baseline: Baseline, name: str, now: Entry) -> bool:
+def is_old_sample(baseline: Baseline, name: str, now: BaselineEntry) -> bool:
     """A cause that was seen, on a sample that had the same verdict or was not tried."""
     before = baseline.get(Key(name), now)
     return before.verdict is now.verdict and (not before.cause or now in baseline.values())
 
 
-def is_old(baseline: Baseline, key: Key, now: Entry) -> bool:
+def is_old(baseline: Baseline, key: Key, now: BaselineEntry) -> bool:
     """Whether an item of a file failed in the same way, in the same configuration."""
     if before := baseline.get(key):
         return before.verdict is now.verdict and before.cause in ("", now.cause)

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from laneproof.commands.audit.compilers import Compiled, Tool
-from laneproof.commands.audit.verdicts import Subject, judge
+from laneproof.commands.audit.compilers import CompilerOutput, Tool
+from laneproof.commands.audit.verdicts import AuditedItem, judge
 from laneproof.ir.entities import Function
 from laneproof.ir.excerpts import Excerpts, Item, items_of
 from laneproof.smt.solver import Solver
@@ -17,7 +17,7 @@ BATCH = 250  # functions for one run of llc and one set of workers, which keeps 
 
 
 def audit_whole(
-    excerpts: Excerpts, items: Sequence[Item], tool: Tool | None, whole: Compiled, settings: Settings
+    excerpts: Excerpts, items: Sequence[Item], tool: Tool | None, whole: CompilerOutput, settings: Settings
 ) -> list[Result]:
     """Judges the items in the output for the whole file. Only if there is none are they compiled apart."""
     if whole.status == "done":
@@ -40,7 +40,7 @@ def audit_items(
 ) -> Iterator[Result]:
     """One result for each of some items that have nothing to do with each other."""
 
-    def compile_batch(batch: Sequence[Item]) -> Mapping[str, Compiled]:
+    def compile_batch(batch: Sequence[Item]) -> Mapping[str, CompilerOutput]:
         return compile_together(tool, excerpts, [item.name for item in batch if isinstance(item, Function)])
 
     return _judge_all(excerpts, items, tool, compile_batch, settings, brief)
@@ -50,7 +50,7 @@ def _judge_all(
     excerpts: Excerpts,
     items: Sequence[Item],
     tool: Tool | None,
-    compile_batch: Callable[[Sequence[Item]], Mapping[str, Compiled]],
+    compile_batch: Callable[[Sequence[Item]], Mapping[str, CompilerOutput]],
     settings: Settings,
     brief: bool,
 ) -> Iterator[Result]:
@@ -66,16 +66,16 @@ def _did_not_compile(result: Result) -> bool:
 
 
 def check(
-    excerpts: Excerpts, item: Item, tool: Tool | None, compiled: Compiled | None, brief: bool, solver: Solver
+    excerpts: Excerpts, item: Item, tool: Tool | None, compiled: CompilerOutput | None, brief: bool, solver: Solver
 ) -> Result:
     """A global is compiled in a process of its own, because a wrong one can corrupt the compiler's heap."""
     if compiled is None:
         assert tool is not None
         compiled = tool.compile(excerpts.text([item.name], initializers=isinstance(item, Function)))
-    return judge(Subject(excerpts, item, tool, compiled), solver, brief=brief)
+    return judge(AuditedItem(excerpts, item, tool, compiled), solver, brief=brief)
 
 
-def compile_together(tool: Tool, excerpts: Excerpts, names: list[str]) -> dict[str, Compiled]:
+def compile_together(tool: Tool, excerpts: Excerpts, names: list[str]) -> dict[str, CompilerOutput]:
     results = _split_until_done(tool, excerpts, names)
     for name, compiled in results.items():
         if compiled.status != "done" and compiled.source == excerpts.text([name]):
@@ -84,7 +84,7 @@ def compile_together(tool: Tool, excerpts: Excerpts, names: list[str]) -> dict[s
     return results
 
 
-def _split_until_done(tool: Tool, excerpts: Excerpts, names: list[str]) -> dict[str, Compiled]:
+def _split_until_done(tool: Tool, excerpts: Excerpts, names: list[str]) -> dict[str, CompilerOutput]:
     """A run that fails is split until each failure has a function to itself."""
     if not names:
         return {}

@@ -21,7 +21,7 @@ from laneproof.support.lit_script import Option
 from laneproof.support.tools import Run, run_tool
 from laneproof.targets.nvptx.addresses import ptx_names
 from laneproof.targets.nvptx.hardware import SPACES
-from laneproof.targets.nvptx.llc_flags import DEFAULT_TARGET, Target
+from laneproof.targets.nvptx.llc_flags import DEFAULT_TARGET, LlcFlags
 from laneproof.targets.nvptx.reader import Assembly
 
 _TRIAL = "define void @trial() {\n  ret void\n}\n"
@@ -36,7 +36,7 @@ class Declined(InputError):
 
 
 @dataclass(frozen=True)
-class Compiled:
+class CompilerOutput:
     source: str
     status: Literal["done", "crash", "hang", "rejected"]
     output: str
@@ -44,18 +44,18 @@ class Compiled:
     culprit: str | None = None
     """The function that it was working on when it crashed."""
     file: str = "the new IR"
-    target: Target | None = None
+    target: LlcFlags | None = None
     """None if the output is IR."""
     cause: Literal["", "signal", "assertion", "error"] = ""
     """Of a crash."""
 
     @classmethod
-    def from_ptx(cls, module: Module, text: str, file: str, flags: Sequence[str]) -> "Compiled":
+    def from_ptx(cls, module: Module, text: str, file: str, flags: Sequence[str]) -> "CompilerOutput":
         """PTX that is already there. Its header gives the target, and the IR's data layout any short pointers."""
         assembly = Assembly(text)
         if not assembly.is_ptx:
             raise InputError(f"{file} is not PTX assembly: it has no .version line")
-        target = Target(module.triple or ("nvptx" if assembly.address_bits == 32 else "nvptx64"))
+        target = LlcFlags(module.triple or ("nvptx" if assembly.address_bits == 32 else "nvptx64"))
         if module.layout.pointer_bits(SPACES["shared"]) < module.layout.pointer_bits():
             target = target.with_options([Option("nvptx-short-ptr")])
         if not (target := target.with_flags(flags)).is_nvptx:
@@ -84,7 +84,7 @@ class Compiled:
 class Tool:
     """A command that reads IR on its standard input, and prints IR. `Llc` prints PTX instead."""
 
-    target: Target | None = None
+    target: LlcFlags | None = None
 
     def __init__(self, command: Sequence[str], timeout: float | None = None, *, confined: bool = False) -> None:
         """One that is `confined` runs in an empty folder, since its options are a file's choice and not the user's."""
@@ -96,15 +96,15 @@ class Tool:
     def __str__(self) -> str:
         return shlex.join([self.name, *self.command[1:]])
 
-    def compile(self, source: str, seconds: float | None = None) -> Compiled:
+    def compile(self, source: str, seconds: float | None = None) -> CompilerOutput:
         seconds = seconds or self._seconds
         with tempfile.TemporaryDirectory(prefix="laneproof-") if self._confined else nullcontext() as folder:
             where = Path(folder) if folder else None
             run = run_tool(self.command, stdin=self._prepared(source), timeout=seconds, cwd=where)
         if run.status is None:
-            return Compiled(source, "hang", f"{self.name} did not finish in {seconds:g} seconds")
+            return CompilerOutput(source, "hang", f"{self.name} did not finish in {seconds:g} seconds")
         if run.status == 0:
-            done = Compiled(source, "done", run.stdout, target=self.target)
+            done = CompilerOutput(source, "done", run.stdout, target=self.target)
             self._check_output(done, run.stderr)
             return done
         if crash := _crash(source, run):
@@ -112,9 +112,9 @@ class Tool:
             return replace(crash, culprit=culprit and plain_name(culprit[1]))
         lines = [line for line in run.stderr.splitlines() if line.strip()] or [f"exit status {run.status}"]
         complaint = next((line for line in lines if "error" in line), lines[0])
-        return Compiled(source, "rejected", f"{self.name} rejects the input: {complaint.strip()[:300]}")
+        return CompilerOutput(source, "rejected", f"{self.name} rejects the input: {complaint.strip()[:300]}")
 
-    def try_out(self) -> Compiled:
+    def try_out(self) -> CompilerOutput:
         """Tells a program that does not work at all from one that fails on some input."""
         trial = self.compile(_TRIAL, min(self._seconds, _TRIAL_SECONDS))
         if trial.status == "hang":
@@ -126,7 +126,7 @@ class Tool:
     def _prepared(self, source: str) -> str:
         return source
 
-    def _check_output(self, done: Compiled, warnings: str) -> None:
+    def _check_output(self, done: CompilerOutput, warnings: str) -> None:
         if not done.output.strip() or done.output.startswith("BC"):
             raise InputError(f"`{self}` prints no IR text; opt needs -S")
         _ = done.module
@@ -135,9 +135,9 @@ class Tool:
 class Llc(Tool):
     """llc, or a clang that stands in for it."""
 
-    target: Target
+    target: LlcFlags
 
-    def __init__(self, path: str, target: Target = DEFAULT_TARGET, timeout: float | None = None) -> None:
+    def __init__(self, path: str, target: LlcFlags = DEFAULT_TARGET, timeout: float | None = None) -> None:
         super().__init__([path], timeout, confined=bool(target.options))
         self.target = target
         if "clang" in self.name or ("llc" not in self.name and "clang" in self._about):
@@ -167,14 +167,14 @@ class Llc(Tool):
     def _prepared(self, source: str) -> str:
         return _TARGET_LINE.sub("", source)  # llc overrides both, but clang would not
 
-    def _check_output(self, done: Compiled, warnings: str) -> None:
+    def _check_output(self, done: CompilerOutput, warnings: str) -> None:
         if unknown := re.search(r"'\S+' is not a recognized (?:processor|feature)", warnings):
             raise Declined(f"{self.name}: {unknown[0]}")
         if not done.assembly.is_ptx:
             raise InputError(f"{self.name} prints no PTX assembly")
 
 
-def _clang_arguments(target: Target) -> list[str]:
+def _clang_arguments(target: LlcFlags) -> list[str]:
     arguments = ["-cc1", "-triple", target.triple, *(["-target-cpu", target.cpu] if target.cpu else [])]
     for feature in target.features:
         arguments += ["-target-feature", feature if feature[0] in "+-" else f"+{feature}"]
@@ -186,7 +186,7 @@ def _clang_arguments(target: Target) -> list[str]:
     return [*arguments, *target.flags]
 
 
-class Toolchain:
+class LlvmBuild:
     """The llc that the user named, and the opt of the same build. Each way of running them is tried out once."""
 
     def __init__(self, llc: str, timeout: float | None) -> None:
@@ -195,9 +195,9 @@ class Toolchain:
 
     def tool(self, stage: Stage) -> Tool:
         if stage not in self._tools:
-            if isinstance(stage, Target) and not stage.is_nvptx:
+            if isinstance(stage, LlcFlags) and not stage.is_nvptx:
                 raise InputError(f"only NVPTX is modelled, and not {stage.triple}")
-            tool = Llc(self.llc, stage, self._timeout) if isinstance(stage, Target) else self._opt(stage)
+            tool = Llc(self.llc, stage, self._timeout) if isinstance(stage, LlcFlags) else self._opt(stage)
             trial = tool.try_out()
             if trial.is_fatal_error and stage != DEFAULT_TARGET:
                 raise Declined(f"even on an empty function, {tool.name} stops with {trial.output}")
@@ -212,14 +212,16 @@ class Toolchain:
         return Tool([sibling, *map(str, options), "-S"], self._timeout, confined=True)
 
 
-def _crash(source: str, run: Run) -> Compiled | None:
+def _crash(source: str, run: Run) -> CompilerOutput | None:
     assert run.status is not None
     if found := _FATAL.search(run.stderr):
         message = re.sub(r"0x[0-9a-f]{6,}", "0x...", found[1] or found[2]).strip()[:200]
         is_internal = found[2] or _INTERNAL.search(message)
-        return Compiled(source, "crash", f"a fatal error: {message}", cause="assertion" if is_internal else "error")
+        return CompilerOutput(
+            source, "crash", f"a fatal error: {message}", cause="assertion" if is_internal else "error"
+        )
     number = -run.status if run.status < 0 else run.status - 128  # as a shell script passes it on
     deadly = (signal.SIGSEGV, signal.SIGABRT, signal.SIGILL, signal.SIGBUS, signal.SIGFPE, signal.SIGTRAP)
     if number not in deadly:
         return None
-    return Compiled(source, "crash", f"signal {signal.Signals(number).name}", cause="signal")
+    return CompilerOutput(source, "crash", f"signal {signal.Signals(number).name}", cause="signal")

@@ -10,7 +10,7 @@ from enum import Enum, auto
 
 from laneproof.ir.module import Module
 from laneproof.support.lit_script import TEST_FILE, Command, Option, read_script
-from laneproof.targets.nvptx.llc_flags import DEFAULT_CPU, Target
+from laneproof.targets.nvptx.llc_flags import DEFAULT_CPU, LlcFlags
 
 MAX_CONFIGURATIONS = 64
 _READERS = re.compile(
@@ -28,7 +28,7 @@ _REACHES_OUTSIDE = re.compile(
 _PLAIN = re.compile(r"[\w+=,:;<>() *-]*", re.ASCII)
 
 
-class Gap(Enum):
+class Cost(Enum):
     """What a RUN line that is not followed costs the file's results."""
 
     NOTHING = auto()  # it makes no code
@@ -41,25 +41,25 @@ class Unused:
     line: int
     """0 in a file with no RUN line."""
     reason: str
-    gap: Gap
+    gap: Cost
 
     def __str__(self) -> str:
         return f"RUN line {self.line} {self.reason}" if self.line else f"the file {self.reason}"
 
 
-Stage = Target | tuple[Option, ...]
+Stage = LlcFlags | tuple[Option, ...]
 """A run of llc, or of opt with these options."""
 
 
 @dataclass(frozen=True)
-class Configuration:
+class RunConfiguration:
     stages: tuple[Stage, ...]
     """The last is audited, on what the others make of the file."""
     line: int = field(default=0, compare=False)
 
     def __str__(self) -> str:
         return " | ".join(
-            " ".join(["llc", *stage.arguments] if isinstance(stage, Target) else ["opt", *map(str, stage)])
+            " ".join(["llc", *stage.arguments] if isinstance(stage, LlcFlags) else ["opt", *map(str, stage)])
             for stage in self.stages
         )
 
@@ -72,40 +72,40 @@ class Overrides:
     flags: Sequence[str] = ()
     ignore_run_lines: bool = False
 
-    def applied_to(self, target: Target) -> Target:
+    def applied_to(self, target: LlcFlags) -> LlcFlags:
         return (target.for_cpu(self.cpu) if self.cpu else target).with_flags(self.flags)
 
-    def plain(self, triple: str = "") -> Target:
+    def plain(self, triple: str = "") -> LlcFlags:
         """For IR that has no RUN line."""
-        return self.applied_to(Target(triple or Target.triple).for_cpu(DEFAULT_CPU))
+        return self.applied_to(LlcFlags(triple or LlcFlags.triple).for_cpu(DEFAULT_CPU))
 
 
 class _NotFollowed(Exception):
-    def __init__(self, reason: str, gap: Gap = Gap.LOSES) -> None:
+    def __init__(self, reason: str, gap: Cost = Cost.LOSES) -> None:
         self.reason, self.gap = reason, gap
 
 
-def read_configurations(module: Module, overrides: Overrides) -> tuple[list[Configuration], list[Unused]]:
+def read_configurations(module: Module, overrides: Overrides) -> tuple[list[RunConfiguration], list[Unused]]:
     commands = [] if overrides.ignore_run_lines else read_script(module.written)
     if not commands:
         target = overrides.plain(module.triple)
         if target.is_nvptx:
-            return [Configuration((target,))], []
-        return [], [Unused(0, _other_target(target), Gap.LOSES)]
-    found: dict[Configuration, None] = {}
+            return [RunConfiguration((target,))], []
+        return [], [Unused(0, _other_target(target), Cost.LOSES)]
+    found: dict[RunConfiguration, None] = {}
     unused: dict[Unused, None] = {}
     for command in commands:
         if _READERS.fullmatch(command.program):
             continue
         try:
-            configuration = Configuration(_stages(command, module.triple, overrides), command.line)
+            configuration = RunConfiguration(_stages(command, module.triple, overrides), command.line)
             if configuration not in found and len(found) == MAX_CONFIGURATIONS:
                 raise _NotFollowed(f"is past the limit of {MAX_CONFIGURATIONS} configurations")
             found.setdefault(configuration)
         except _NotFollowed as refusal:
             unused[Unused(command.line, refusal.reason, refusal.gap)] = None
     if not (found or unused):
-        return [], [Unused(0, "has no RUN line that runs llc or opt; see --ignore-run-lines", Gap.LOSES)]
+        return [], [Unused(0, "has no RUN line that runs llc or opt; see --ignore-run-lines", Cost.LOSES)]
     return list(found), list(unused)
 
 
@@ -139,9 +139,9 @@ def _options(command: Command) -> tuple[Option, ...]:
         raise _NotFollowed("cannot be read")
     if command.program not in ("llc", "opt"):
         may_compile = re.search(r"\b(?:llc|opt)(?![a-z])", " ".join([command.program, *command.words]))
-        raise _NotFollowed(f"runs {command.program}, which is not audited", Gap.LOSES if may_compile else Gap.BOUNDS)
+        raise _NotFollowed(f"runs {command.program}, which is not audited", Cost.LOSES if may_compile else Cost.BOUNDS)
     if command.must_fail:
-        raise _NotFollowed(f"expects {command.program} to fail", Gap.NOTHING)
+        raise _NotFollowed(f"expects {command.program} to fail", Cost.NOTHING)
     if len(command.files) > 1:
         raise _NotFollowed(
             f"gives {command.program} several files, or words that lit replaces: {' '.join(command.files)}"
@@ -149,20 +149,20 @@ def _options(command: Command) -> tuple[Option, ...]:
     options = tuple(option for option in command.options if option.name not in _OUTPUT_OPTIONS)
     for option in options:
         if option.name in _NO_COMPILATION:
-            raise _NotFollowed(f"compiles nothing, with {option}", Gap.NOTHING)
+            raise _NotFollowed(f"compiles nothing, with {option}", Cost.NOTHING)
         if command.program == "llc" and option.name in _NOT_WHOLE:
-            raise _NotFollowed(f"runs only part of llc, with {option}", Gap.BOUNDS)
+            raise _NotFollowed(f"runs only part of llc, with {option}", Cost.BOUNDS)
         if not is_harmless(option):
             raise _NotFollowed(f"is refused: {option} may use a file, load a plug-in or run a program")
     return options
 
 
-def _target(options: Sequence[Option], triple: str, overrides: Overrides) -> Target:
-    target = overrides.applied_to(Target(triple).with_options(options))
+def _target(options: Sequence[Option], triple: str, overrides: Overrides) -> LlcFlags:
+    target = overrides.applied_to(LlcFlags(triple).with_options(options))
     if not target.is_nvptx:
         raise _NotFollowed(_other_target(target))
     return replace(target, options=tuple(dict.fromkeys(target.options)))
 
 
-def _other_target(target: Target) -> str:
+def _other_target(target: LlcFlags) -> str:
     return f"is for {target.triple or 'the host, since it names no triple'}; only NVPTX is modelled"

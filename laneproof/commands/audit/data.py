@@ -14,9 +14,9 @@ from laneproof.targets.nvptx.addresses import addresses_in, spell_address
 from laneproof.targets.nvptx.directives import header_mismatches, variable_mismatches
 from laneproof.targets.nvptx.hardware import SPACES
 from laneproof.targets.nvptx.initializers import Image, wanted_image
-from laneproof.targets.nvptx.llc_flags import Target
+from laneproof.targets.nvptx.llc_flags import LlcFlags
 from laneproof.targets.nvptx.reader import Assembly
-from laneproof.targets.nvptx.syntax import Immediate, Variable, bits_of
+from laneproof.targets.nvptx.syntax import Immediate, PtxVariable, bits_of
 from laneproof.verify.problem import Obligation, Problem
 
 _SHOWN = 16
@@ -53,7 +53,7 @@ class Bytes(NamedTuple):
 
 
 def bytes_against_ptx(
-    variable: Global, assembly: Assembly, names: Mapping[str, str], layout: DataLayout, target: Target
+    variable: Global, assembly: Assembly, names: Mapping[str, str], layout: DataLayout, target: LlcFlags
 ) -> Bytes:
     definition = variable.definition
     wanted, printed = wanted_image(variable, layout), assembly.variable(names.get(variable.name, variable.name))
@@ -84,7 +84,7 @@ def bytes_against_ptx(
     return Bytes(wanted, _image_of(printed), faults)
 
 
-def _image_of(printed: Variable) -> Image:
+def _image_of(printed: PtxVariable) -> Image:
     """Whatever the list leaves out is zero, but only where the space can be initialised at all."""
     bits = bits_of(printed.type)
     if bits < 8 or any(isinstance(entry, Immediate) and entry.float_bits not in (0, bits) for entry in printed.values):

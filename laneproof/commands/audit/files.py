@@ -6,10 +6,10 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from laneproof.commands.audit.baseline import Baseline, Entry, Key, excuse, is_old
+from laneproof.commands.audit.baseline import Baseline, BaselineEntry, Key, excuse, is_old
 from laneproof.commands.audit.batches import audit_whole, check
-from laneproof.commands.audit.compilers import Compiled, Declined, Tool, Toolchain
-from laneproof.commands.audit.configurations import Configuration, Gap, Overrides, Unused, read_configurations
+from laneproof.commands.audit.compilers import CompilerOutput, Declined, LlvmBuild, Tool
+from laneproof.commands.audit.configurations import Cost, Overrides, RunConfiguration, Unused, read_configurations
 from laneproof.commands.audit.vary import variants
 from laneproof.ir.excerpts import Excerpts, Item, item_named, items_of
 from laneproof.ir.module import Module, read_module
@@ -32,7 +32,7 @@ class Given:
     is_ptx: bool = False
 
 
-Compiler = Toolchain | Tool | Given
+Compiler = LlvmBuild | Tool | Given
 """Only a toolchain follows RUN lines."""
 
 
@@ -53,7 +53,7 @@ class FileAudit:
         if not items:
             return report
         ways, unused = self._ways(module)
-        found: dict[str, list[tuple[Configuration | None, Result]]] = {item.name: [] for item in items}
+        found: dict[str, list[tuple[RunConfiguration | None, Result]]] = {item.name: [] for item in items}
         judged = [self._results(way, items, report) for way in ways]
         if (everything := list(chain(*judged))) and all(result.kind == "rejected" for result in everything):
             raise InputError(everything[0].reason.replace("<stdin>", module.file))
@@ -61,7 +61,7 @@ class FileAudit:
             for result in own:
                 result.group = group
                 result.kind, result.reason = "", result.reason.replace("<stdin>", module.file)
-                key, entry = Key(result.name, group, str(way.configuration or "")), Entry.of(result)
+                key, entry = Key(result.name, group, str(way.configuration or "")), BaselineEntry.of(result)
                 if way.configuration:
                     report.fields["configurations"].append(key._asdict() | entry._asdict())
                 if not result.verdict.passed and is_old(self.baseline, key, entry):
@@ -90,10 +90,10 @@ class FileAudit:
                 if not configuration.line:
                     raise
                 was_followed = any(key.configuration == str(configuration) for key in self.baseline)
-                gap = Gap.LOSES if was_followed else Gap.BOUNDS
+                gap = Cost.LOSES if was_followed else Cost.BOUNDS
                 unused.append(Unused(configuration.line, f"is more than this compiler takes: {refusal}", gap))
             except Unsupported as refusal:
-                unused.append(Unused(configuration.line, f"cannot be followed: {refusal}", Gap.LOSES))
+                unused.append(Unused(configuration.line, f"cannot be followed: {refusal}", Cost.LOSES))
         return ways, sorted(unused, key=lambda each: each.line)
 
     def _results(self, way: "_Way", wanted: Sequence[Item], report: Report) -> list[Result]:
@@ -117,11 +117,11 @@ class _Way:
 
     module: Module
     tool: Tool | None
-    compiled: Compiled
-    configuration: Configuration | None = None
+    compiled: CompilerOutput
+    configuration: RunConfiguration | None = None
 
 
-def _followed(module: Module, configuration: Configuration, toolchain: Toolchain) -> _Way:
+def _followed(module: Module, configuration: RunConfiguration, toolchain: LlvmBuild) -> _Way:
     *earlier, tool = map(toolchain.tool, configuration.stages)
     for stage in earlier:
         if (compiled := stage.compile(module.text)).status != "done":
@@ -137,20 +137,20 @@ def _followed(module: Module, configuration: Configuration, toolchain: Toolchain
 
 def _given(module: Module, given: Given, overrides: Overrides) -> _Way:
     if given.is_ptx:
-        compiled = Compiled.from_ptx(module, read_text(given.path), str(given.path), overrides.flags)
+        compiled = CompilerOutput.from_ptx(module, read_text(given.path), str(given.path), overrides.flags)
         defines = any(compiled.names.get(item.name) in compiled.assembly.spans for item in items_of(module))
     else:
         after = read_module(given.path)
-        compiled = Compiled(module.text, "done", after.text, file=after.file)
+        compiled = CompilerOutput(module.text, "done", after.text, file=after.file)
         defines = any(item_named(after, item.name) for item in items_of(module))
     if not defines:
         raise InputError(f"{given.path} defines nothing that {module.file} does")
     return _Way(module, None, compiled)
 
 
-def _worst(name: str, results: list[tuple[Configuration | None, Result]], unused: Sequence[Unused]) -> Result:
+def _worst(name: str, results: list[tuple[RunConfiguration | None, Result]], unused: Sequence[Unused]) -> Result:
     """A failure that the baseline excuses never hides one that counts."""
-    lost = [each for each in unused if each.gap is Gap.LOSES or not results]
+    lost = [each for each in unused if each.gap is Cost.LOSES or not results]
     if lost or not results:
         reason = "; ".join(map(str, lost)) or "an earlier stage of each RUN line removes it"
         results = [*results, (None, Result(name, Verdict.UNKNOWN, reason=reason))]
@@ -161,7 +161,7 @@ def _worst(name: str, results: list[tuple[Configuration | None, Result]], unused
         limits += [
             Narrowing(NarrowingKind.CONFIGURATION, f"what is not audited is right: {each}")
             for each in unused
-            if each.gap is Gap.BOUNDS
+            if each.gap is Cost.BOUNDS
         ]
         outside = next((result.outside for _, result in results if result.outside), None)
         narrowed(Outcome(worst.verdict), limits, outside).record(worst)

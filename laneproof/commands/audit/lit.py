@@ -9,8 +9,8 @@ from laneproof.commands.audit.compilers import Llc, Tool
 from laneproof.reports.wording import input_text
 from laneproof.support.results import Counterexample
 from laneproof.targets.nvptx.initializers import Image
-from laneproof.targets.nvptx.printing import Contents, Style, declaration
-from laneproof.targets.nvptx.syntax import Variable, bits_of
+from laneproof.targets.nvptx.printing import GlobalData, Style, declaration
+from laneproof.targets.nvptx.syntax import PtxVariable, bits_of
 
 
 class Checks(NamedTuple):
@@ -24,9 +24,9 @@ def for_crash(name: str) -> Checks:
     return Checks([_literal(max(re.split(r"\W", name), key=len)) or "{{.}}"], [])
 
 
-def for_global(name: str, wanted: Image, printed: Variable) -> Checks:
+def for_global(name: str, wanted: Image, printed: PtxVariable) -> Checks:
     style = Style(bits_of(printed.type) // 8, listed=printed.count is not None, floating=printed.type[0] == "f")
-    return Checks([_literal(declaration(name, Contents(wanted), style))], [])
+    return Checks([_literal(declaration(name, GlobalData(wanted), style))], [])
 
 
 def never_again(lines: Iterable[str]) -> Checks:

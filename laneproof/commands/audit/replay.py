@@ -9,9 +9,9 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-from laneproof.commands.audit.compilers import Compiled, Llc
+from laneproof.commands.audit.compilers import CompilerOutput, Llc
 from laneproof.commands.audit.configurations import is_harmless
-from laneproof.commands.audit.verdicts import Subject
+from laneproof.commands.audit.verdicts import AuditedItem
 from laneproof.execute.refine.refinement import fails_for_every_choice
 from laneproof.ir.entities import Global
 from laneproof.ir.excerpts import Excerpts, item_named
@@ -20,7 +20,7 @@ from laneproof.smt.terms import Model
 from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.lit_script import read_options
 from laneproof.support.results import Counterexample
-from laneproof.targets.nvptx.llc_flags import Target
+from laneproof.targets.nvptx.llc_flags import LlcFlags
 from laneproof.targets.nvptx.syntax import NotPtx
 
 
@@ -40,10 +40,10 @@ def replay_saved(saved: Counterexample, folder: Path) -> Counterexample | None:
     elif kind == "crash":
         raise Unsupported("a crash is replayed only by an llc or a clang that is on the path, with no extra flags")
     else:
-        compiled = Compiled(source, "done", output)
+        compiled = CompilerOutput(source, "done", output)
     if compiled.status not in ("done", "crash"):
         raise Unsupported(compiled.output)
-    subject = Subject(Excerpts(module), item, llc, compiled)
+    subject = AuditedItem(Excerpts(module), item, llc, compiled)
     try:
         if compiled.status == "crash" or kind == "crash":
             fails = compiled.status == "crash"
@@ -62,9 +62,9 @@ def _saved_llc(saved: object) -> tuple[Llc | None, bool]:
             return None, False
         case {"name": str(name), "options": list(words), "flags": list(flags)}:
             options, files = read_options(list(map(str, words)))
-            target, is_safe = Target().with_options(options), not files and all(map(is_harmless, options))
+            target, is_safe = LlcFlags().with_options(options), not files and all(map(is_harmless, options))
         case {"name": str(name), "cpu": str(cpu), "ptx": int(ptx), "flags": list(flags)}:  # before RUN lines counted
-            target, is_safe = Target(features=(f"+ptx{ptx}",) if ptx else ()).for_cpu(cpu), True
+            target, is_safe = LlcFlags(features=(f"+ptx{ptx}",) if ptx else ()).for_cpu(cpu), True
         case _:
             raise InputError("the counterexample does not say which compiler it is about")
     target = target.with_flags(list(map(str, flags)))

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
-from laneproof.commands.audit.baseline import Baseline, Entry, excuse, is_old_sample
+from laneproof.commands.audit.baseline import Baseline, BaselineEntry, excuse, is_old_sample
 from laneproof.commands.audit.batches import BATCH, audit_items
 from laneproof.commands.audit.compilers import Llc, Tool
 from laneproof.commands.audit.extension import Sample, Suite, Symptom
@@ -42,8 +42,8 @@ class SuiteRun:
     def __init__(self, suite: Suite, tool: Tool, settings: Settings, baseline: Baseline) -> None:
         self.suite, self.tool, self.settings, self.baseline = suite, tool, settings, baseline
         self._version = tool.version if isinstance(tool, Llc) else None
-        self._groups: dict[tuple[Entry, bool], _Group] = {}
-        self._entries: dict[str, Entry] = {}
+        self._groups: dict[tuple[BaselineEntry, bool], _Group] = {}
+        self._entries: dict[str, BaselineEntry] = {}
 
     def report(self, selection: Selection) -> Report:
         part, parts = selection.shard
@@ -96,7 +96,7 @@ class SuiteRun:
             cause = f"bounded: {_general(result.narrowings[0].text)}"
         elif result.verdict is Verdict.UNKNOWN:
             cause = f"undecided: {_general(result.reason.removeprefix('could not rule out: '))}"
-        entry = self._entries[name] = Entry(result.verdict, cause)
+        entry = self._entries[name] = BaselineEntry(result.verdict, cause)
         if cause:
             key = entry, is_old_sample(self.baseline, name, entry)
             group = self._groups.setdefault(key, _Group(sample, is_known=known is not None))
@@ -113,7 +113,7 @@ class SuiteRun:
                     break
         return sample, result
 
-    def _result(self, entry: Entry, old: bool, group: _Group) -> Result:
+    def _result(self, entry: BaselineEntry, old: bool, group: _Group) -> Result:
         [result] = self._audit([group.smallest], _SAMPLE_SHARE, brief=False)
         if result.verdict is not entry.verdict:
             result = Result(

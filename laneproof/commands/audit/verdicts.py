@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from laneproof.commands.audit import lit
-from laneproof.commands.audit.compilers import Compiled, Llc, Tool
+from laneproof.commands.audit.compilers import CompilerOutput, Llc, Tool
 from laneproof.commands.audit.data import Bytes, bytes_against_ir, bytes_against_ptx
 from laneproof.execute.memory.shared import Fault
 from laneproof.execute.refine.against_ir import against_ir
@@ -23,7 +23,7 @@ from laneproof.smt.terms import Model
 from laneproof.support.errors import Unsupported
 from laneproof.support.results import Counterexample, Narrowing, NarrowingKind, Result, Verdict
 from laneproof.targets.nvptx.abi import AgainstPtx
-from laneproof.targets.nvptx.llc_flags import Target
+from laneproof.targets.nvptx.llc_flags import LlcFlags
 from laneproof.targets.nvptx.syntax import NotPtx
 from laneproof.targets.registry import target_of
 from laneproof.verify.problem import Obligation, Problem
@@ -36,19 +36,19 @@ _TARGET_SPECIFIC = frozenset({"atomicrmw", "cmpxchg", "fence", "invoke", "unread
 
 
 @dataclass(frozen=True)
-class Subject:
+class AuditedItem:
     excerpts: Excerpts
     item: Item
     tool: Tool | None
     """None if the output was given as a file."""
-    compiled: Compiled
+    compiled: CompilerOutput
 
     @property
     def is_ptx(self) -> bool:
         return isinstance(self.tool, Llc) or self.compiled.target is not None
 
     @property
-    def target(self) -> Target:
+    def target(self) -> LlcFlags:
         target = self.tool.target if self.tool else self.compiled.target
         assert target is not None
         return target
@@ -87,7 +87,7 @@ class Subject:
         return against_ir(self.item, self.counterpart(), target_of(self.compiled.module.triple))
 
 
-def judge(subject: Subject, solver: Solver, *, brief: bool = False) -> Result:
+def judge(subject: AuditedItem, solver: Solver, *, brief: bool = False) -> Result:
     """With `brief`, a counterexample is neither minimised nor replayed: only the kind of failure matters."""
     if subject.compiled.status == "crash" and not _may_be_refused(subject):
         return _crash(subject, solver)
@@ -101,7 +101,7 @@ def judge(subject: Subject, solver: Solver, *, brief: bool = False) -> Result:
         return _not_ptx(subject, solver, str(error))
 
 
-def _may_be_refused(subject: Subject) -> bool:
+def _may_be_refused(subject: AuditedItem) -> bool:
     """A fatal error is also how LLVM turns down what a target does not have, and that is no defect."""
     if not subject.compiled.is_fatal_error:
         return False
@@ -124,7 +124,7 @@ def _every_target_has(instruction: Instruction) -> bool:
     return not (op in _TARGET_SPECIFIC or "atomic" in instruction.flags or is_floating or is_dynamic)
 
 
-def _crash(subject: Subject, solver: Solver) -> Result:
+def _crash(subject: AuditedItem, solver: Solver) -> Result:
     message = f"{subject.tool} crashes with {subject.compiled.output}"
     outcome = decide(Problem([Obligation(t.TRUE, message)], t.TRUE), solver)
     item = subject.item
@@ -135,7 +135,7 @@ def _crash(subject: Subject, solver: Solver) -> Result:
     return confirm(result, lambda: tool.compile(subject.compiled.source).status == "crash")
 
 
-def _not_ptx(subject: Subject, solver: Solver, what: str) -> Result:
+def _not_ptx(subject: AuditedItem, solver: Solver, what: str) -> Result:
     message, assembly = f"the PTX {what}", subject.compiled.assembly
     outcome = decide(Problem([Obligation(t.TRUE, message)], t.TRUE), solver)
     example = Counterexample({}, message, subject.item.location, replayed=True, shown=tidy(subject.item.text).strip())
@@ -143,7 +143,7 @@ def _not_ptx(subject: Subject, solver: Solver, what: str) -> Result:
     return _refuted(subject, outcome, example, "syntax", lit.never_again(lines))
 
 
-def _global(subject: Subject, solver: Solver) -> Result:
+def _global(subject: AuditedItem, solver: Solver) -> Result:
     item, compared = subject.item, subject.bytes()
     assert isinstance(item, Global)
     outcome = decide(compared.problem(), solver)
@@ -164,7 +164,7 @@ def _global(subject: Subject, solver: Solver) -> Result:
     return _refuted(subject, outcome, example, outcome.obligation.detail, checks, domain)
 
 
-def _function(subject: Subject, solver: Solver, brief: bool) -> Result:
+def _function(subject: AuditedItem, solver: Solver, brief: bool) -> Result:
     comparison = subject.comparison()
     outcome = settle(comparison, solver, shrink=not brief)
     domain = f"every input, {'as compiled by' if subject.is_ptx else 'after'} {subject.tool or subject.compiled.file}"
@@ -193,7 +193,7 @@ def _function(subject: Subject, solver: Solver, brief: bool) -> Result:
     return result if brief else confirm(result, lambda: fails_for_every_choice(subject.comparison(), Model(values)))
 
 
-def _unrefuted(subject: Subject, outcome: Outcome, domain: str, *, vacuous: str) -> Result:
+def _unrefuted(subject: AuditedItem, outcome: Outcome, domain: str, *, vacuous: str) -> Result:
     if subject.is_ptx and (unread := subject.compiled.assembly.unread):
         text = f"line {unread[0]} of the PTX, which cannot be read, is valid and changes nothing"
         outcome = narrowed(outcome, [Narrowing(NarrowingKind.EFFECT, text)])
@@ -222,7 +222,7 @@ def _is_poison(mask: t.Term) -> bool:
 
 
 def _refuted(
-    subject: Subject, outcome: Outcome, example: Counterexample, kind: str, checks: lit.Checks, domain: str = ""
+    subject: AuditedItem, outcome: Outcome, example: Counterexample, kind: str, checks: lit.Checks, domain: str = ""
 ) -> Result:
     name, compiled, tool = subject.item.name, subject.compiled, subject.tool
     source = tidy(compiled.source if kind == "crash" else subject.excerpts.text([name]))
@@ -240,6 +240,6 @@ def _refuted(
     return Result(name, outcome.verdict, domain=domain, counterexample=example)
 
 
-def _saved_target(target: Target) -> dict[str, Any]:
+def _saved_target(target: LlcFlags) -> dict[str, Any]:
     options = replace(target, flags=()).arguments
     return {"cpu": target.cpu, "ptx": 0, "options": options, "flags": list(target.flags)}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from laneproof.commands.review.numeric import Number, read_block
 from laneproof.commands.review.patterns import Pattern, Variables
-from laneproof.commands.review.runs import Run
+from laneproof.commands.review.runs import FileCheckRun
 from laneproof.support.errors import Unsupported
 
 _SUFFIX = (
@@ -16,7 +16,7 @@ _SUFFIX = (
 
 
 @dataclass(frozen=True)
-class Directive:
+class CheckDirective:
     kind: str
     """NEXT, SAME, NOT, DAG, LABEL or EMPTY; empty for a plain one."""
     pattern: Pattern
@@ -27,7 +27,7 @@ class Directive:
     """Whether --strict-whitespace would change its meaning."""
 
 
-def read_directives(text: str, run: Run) -> Iterator[Directive]:
+def read_directives(text: str, run: FileCheckRun) -> Iterator[CheckDirective]:
     """A line's first prefix counts, wherever it stands. A comment prefix hides the rest of its line.
 
     A directive for which FileCheck rejects the whole file is `Unsupported`.
@@ -52,14 +52,14 @@ def read_directives(text: str, run: Run) -> Iterator[Directive]:
         is_first &= kind in ("NOT", "DAG")
         spaced = written if run.full_lines else written.strip(" \t")
         is_odd = spaced != " ".join(spaced.split())
-        yield Directive(
+        yield CheckDirective(
             kind, replace(pattern, ends_line=run.full_lines and kind != "NOT"), count, found["prefix"], is_odd
         )
 
 
-def unrolled(directives: Iterable[Directive], run: Run, max_count: int) -> Iterator[Directive]:
+def unrolled(directives: Iterable[CheckDirective], run: FileCheckRun, max_count: int) -> Iterator[CheckDirective]:
     """With -COUNT-n as n plain directives, and --implicit-check-not as the -NOT lines that it stands for."""
-    bans = [Directive("NOT", Pattern.read(ban, ignore_case=run.ignore_case)) for ban in run.implicit_bans]
+    bans = [CheckDirective("NOT", Pattern.read(ban, ignore_case=run.ignore_case)) for ban in run.implicit_bans]
     yield from bans
     for directive in directives:
         yield from [directive] * min(directive.count, max_count)
@@ -67,7 +67,7 @@ def unrolled(directives: Iterable[Directive], run: Run, max_count: int) -> Itera
             yield from bans
 
 
-def defined_variables(run: Run) -> Variables:
+def defined_variables(run: FileCheckRun) -> Variables:
     variables: Variables = {}
     for definition in run.defines:
         name, _, value = definition.partition("=")

@@ -17,7 +17,7 @@ from laneproof.ir import values
 from laneproof.support.errors import Unsupported
 from laneproof.support.settings import Settings
 from laneproof.targets.nvptx.initializers import as_constant, the_reviewer
-from laneproof.targets.nvptx.printing import Contents
+from laneproof.targets.nvptx.printing import GlobalData
 
 LARGEST_TRIED = 256
 """The bytes of a global on which each fault is run."""
@@ -126,4 +126,4 @@ def _outcomes(check: Check, faults: Sequence[Mutant]) -> Iterator[tuple[Mutant, 
                 yield fault, False
             elif data != constant.right:
                 with contextlib.suppress(Unsupported):  # a pattern that is too slow on these bytes shows nothing
-                    yield fault, check.accepts(Contents.exactly(data, check.subject.contents.addresses))
+                    yield fault, check.accepts(GlobalData.exactly(data, check.subject.contents.addresses))

@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from itertools import groupby, product
 from typing import NamedTuple
 
-from laneproof.commands.review.directives import Directive, defined_variables, read_directives, unrolled
-from laneproof.commands.review.lines import Check, Subject, hints_of, match
+from laneproof.commands.review.directives import CheckDirective, defined_variables, read_directives, unrolled
+from laneproof.commands.review.lines import Check, ReviewedGlobal, hints_of, match
 from laneproof.commands.review.mentions import Mention, mentions
 from laneproof.commands.review.patterns import BLOCK, Variables
 from laneproof.commands.review.placement import Match, Objection, Order, Placement
-from laneproof.commands.review.runs import Run, read_runs
+from laneproof.commands.review.runs import FileCheckRun, read_runs
 from laneproof.ir.entities import Global
 from laneproof.ir.module import Module
 from laneproof.support.errors import InputError, Unsupported
@@ -27,7 +27,7 @@ _LONGEST_QUOTE = 400
 
 
 @dataclass
-class Findings:
+class _Findings:
     """What all runs say about one global."""
 
     checks: list[Check] = field(default_factory=list)
@@ -64,7 +64,7 @@ class Judgement(NamedTuple):
 
 
 def judge(module: Module) -> Judgement:
-    findings: dict[str, Findings] = defaultdict(Findings)
+    findings: dict[str, _Findings] = defaultdict(_Findings)
     variables = [variable for variable in module.globals.values() if _is_initialized(variable, findings)]
     if not variables:
         raise InputError(f"{module.file} has no global with an initializer, so there is nothing to review")
@@ -95,7 +95,7 @@ def _ranges(numbers: list[int]) -> str:
     return _quote(", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs))
 
 
-def _is_initialized(variable: Global, findings: dict[str, Findings]) -> bool:
+def _is_initialized(variable: Global, findings: dict[str, _Findings]) -> bool:
     if variable.name.startswith(("llvm.", "nvvm.")):  # the back end prints none of these
         return False
     try:
@@ -109,11 +109,16 @@ class _Reading:
     """One run's pass over the CHECK lines."""
 
     def __init__(
-        self, run: Run, order: Order, names: dict[str, str], findings: dict[str, Findings], judged: list[Global]
+        self,
+        run: FileCheckRun,
+        order: Order,
+        names: dict[str, str],
+        findings: dict[str, _Findings],
+        judged: list[Global],
     ) -> None:
         self.run, self.order, self.names, self.findings = run, order, names, findings
         self.judged, self.layout = {variable.name: variable for variable in judged}, run.target.layout()
-        self.subjects: dict[str, Subject] = {}
+        self.subjects: dict[str, ReviewedGlobal] = {}
         self.matched: set[str] = set()
         self.variables: Variables = {}
         self.placement = Placement(order, self._line_of, self.variables)
@@ -140,7 +145,7 @@ class _Reading:
             self.findings[name].take_for_granted(caveat)
         return self.placement.unjudged
 
-    def _caveats(self, directives: list[Directive]) -> Iterator[str]:
+    def _caveats(self, directives: list[CheckDirective]) -> Iterator[str]:
         used = {directive.prefix for directive in directives}
         for prefix in self.run.prefixes:
             if prefix not in used and not self.run.allows_unused_prefixes:
@@ -150,7 +155,7 @@ class _Reading:
                 yield f"line {directive.pattern.line} has llc's own spaces, as --strict-whitespace asks"
                 break
 
-    def _follow(self, step: Mention | Directive) -> None:
+    def _follow(self, step: Mention | CheckDirective) -> None:
         directive = step.directive if isinstance(step, Mention) else step
         if directive.kind == "LABEL" and self.run.scopes_variables:
             for name in [name for name in self.variables if not name.startswith("$")]:
@@ -182,7 +187,7 @@ class _Reading:
             self._place_unmatched(mention, placed)
         return is_only
 
-    def _compare(self, subject: Subject, mention: Mention, placed: Match) -> bool:
+    def _compare(self, subject: ReviewedGlobal, mention: Mention, placed: Match) -> bool:
         name, line, found = placed.name, placed.line, self.findings[placed.name]
         before = subject.before_head(mention, self.variables)
         check = match(subject, mention, self.variables)
@@ -227,9 +232,9 @@ class _Reading:
             self.placement.pass_over(mention.directive)
         self.variables |= {name: None for pattern in mention.patterns for name in pattern.definitions}
 
-    def _subject(self, name: str) -> Subject:
+    def _subject(self, name: str) -> ReviewedGlobal:
         if name not in self.subjects:
-            self.subjects[name] = Subject(self.judged[name], self.names, self.layout)
+            self.subjects[name] = ReviewedGlobal(self.judged[name], self.names, self.layout)
         return self.subjects[name]
 
     def _line_of(self, name: str) -> str | None:
@@ -239,7 +244,7 @@ class _Reading:
         return None
 
 
-def _result(variable: Global, found: Findings, runs: list[Run]) -> Result:
+def _result(variable: Global, found: _Findings, runs: list[FileCheckRun]) -> Result:
     result = Result(variable.name, Verdict.VACUOUS, location=variable.location, seconds=found.seconds)
     if found.wrong:
         result.verdict, result.counterexample = Verdict.REFUTED, _counterexample(found.wrong[0])
@@ -308,7 +313,7 @@ def _counterexample(check: Check) -> Counterexample:
     )
 
 
-def _diagram(subject: Subject, mention: Mention) -> list[Grid]:
+def _diagram(subject: ReviewedGlobal, mention: Mention) -> list[Grid]:
     """The bytes around the first wrong one, where the line is a plain list of them."""
     style, image, hints = subject.usual_style, subject.contents.image, hints_of(mention)
     numbers = [style.number(hint) for hint in hints[: subject.size]]

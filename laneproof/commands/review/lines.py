@@ -15,7 +15,7 @@ from laneproof.support.errors import Unsupported
 from laneproof.targets.nvptx.addresses import addresses_in, spell_address
 from laneproof.targets.nvptx.initializers import LARGEST_INITIALIZER, Image, wanted_image
 from laneproof.targets.nvptx.llc_flags import ptx_linkages
-from laneproof.targets.nvptx.printing import Address, Contents, Style, declaration
+from laneproof.targets.nvptx.printing import GlobalData, Relocation, Style, declaration
 
 _MAX_BYTES_TRIED_SINGLY = 128
 _SPACES = {"shared": 3, "const": 4, "local": 5}
@@ -24,7 +24,7 @@ _NAME_FOLLOWS = "\1"
 _SPACING = re.compile(r" (?=[][{},;=])|(?<=[][{},;=]) ")
 
 
-class Subject:
+class ReviewedGlobal:
     """A global, as one run of llc sees it."""
 
     def __init__(self, variable: Global, names: dict[str, str], layout: DataLayout) -> None:
@@ -33,10 +33,10 @@ class Subject:
         assert value is not None
         self.value = value
         addresses = {
-            offset: Address(layout.store_size(found.type), spell_address(found, variable.module, names, layout))
+            offset: Relocation(layout.store_size(found.type), spell_address(found, variable.module, names, layout))
             for offset, found in addresses_in(value, layout)
         }
-        self.contents = Contents(image, addresses)
+        self.contents = GlobalData(image, addresses)
         self.size = len(image.data)
 
     @cached_property
@@ -105,14 +105,14 @@ class Subject:
 class Check:
     """A mention, and the style of spelling in which it is held against a global's bytes."""
 
-    subject: Subject
+    subject: ReviewedGlobal
     mention: Mention
     style: Style
     variables: Variables
     """As they stood before it."""
     any_spacing: bool
 
-    def accepts(self, contents: Contents, variables: Variables | None = None) -> bool:
+    def accepts(self, contents: GlobalData, variables: Variables | None = None) -> bool:
         """Whether FileCheck would pass on these contents."""
         text, position = declaration(self.subject.name, contents, self.style) + "\n", 0
         variables = dict(self.variables) if variables is None else variables
@@ -153,7 +153,7 @@ class Check:
         """Whether the line fails once these bytes are wrong, in all their bits or in just the lowest."""
         right = self.subject.contents
         addresses = {
-            start: Address(address.size, "?") if len(offsets) == self.subject.size else address
+            start: Relocation(address.size, "?") if len(offsets) == self.subject.size else address
             for start, address in right.addresses.items()
         }
         specified = any(right.image.care)
@@ -163,12 +163,12 @@ class Check:
                 care = right.image.care[offset] if specified else 255
                 data[offset] ^= care & -care if lowest else care
             wrong = Image(bytes(data), right.image.care if specified else b"\xff" * len(data))
-            if not self.accepts(Contents(wrong, addresses)):
+            if not self.accepts(GlobalData(wrong, addresses)):
                 return True
         return False
 
 
-def match(subject: Subject, mention: Mention, variables: Variables) -> Check | None:
+def match(subject: ReviewedGlobal, mention: Mention, variables: Variables) -> Check | None:
     """None if no spelling of the right bytes matches. On a match, `variables` gains what the lines define."""
     before = mention.used(variables)
     for any_spacing, style in product((False, True), subject.styles(mention)):

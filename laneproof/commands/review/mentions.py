@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import chain
 
-from laneproof.commands.review.directives import Directive
+from laneproof.commands.review.directives import CheckDirective
 from laneproof.commands.review.patterns import BLOCK, Pattern, Variables
 from laneproof.support.errors import Unsupported
 
@@ -24,7 +24,7 @@ _LONGEST_HEAD = 200
 class Mention:
     """The patterns that must match on one line of PTX, the first from the global's name on."""
 
-    directive: Directive
+    directive: CheckDirective
     head: Pattern
     """What the first pattern has before the name."""
     candidates: list[str]
@@ -47,11 +47,11 @@ class Mention:
         return {name: variables[name] for pattern in patterns for name in pattern.uses if name in variables}
 
 
-def mentions(directives: Iterable[Directive], names: Mapping[str, str]) -> list[Mention | Directive]:
+def mentions(directives: Iterable[CheckDirective], names: Mapping[str, str]) -> list[Mention | CheckDirective]:
     """In order, with the directives that are part of none. `names` gives the IR's name for each name in the PTX."""
-    steps: list[Mention | Directive] = []
+    steps: list[Mention | CheckDirective] = []
     current: Mention | None = None
-    bans: list[Directive] = []
+    bans: list[CheckDirective] = []
     for directive in directives:
         if directive.kind == "NOT":
             bans.append(directive)
@@ -73,7 +73,7 @@ def mentions(directives: Iterable[Directive], names: Mapping[str, str]) -> list[
     return [*steps, *bans]
 
 
-def _continues(mention: Mention, directive: Directive) -> bool:
+def _continues(mention: Mention, directive: CheckDirective) -> bool:
     if mention.directive.kind == "DAG":  # what comes next follows the whole group
         return False
     is_data = directive.kind == "" and _ONLY_DATA.fullmatch(directive.pattern.outline[:_LONGEST_HEAD])
@@ -86,7 +86,7 @@ def _without_comment(pattern: Pattern) -> Pattern:
     return pattern.part(0, found.start() + 1) if found else pattern
 
 
-def _by_name(directive: Directive, pattern: Pattern, names: Mapping[str, str]) -> Mention | None:
+def _by_name(directive: CheckDirective, pattern: Pattern, names: Mapping[str, str]) -> Mention | None:
     for word in _WORD.finditer(pattern.outline, 0, _LONGEST_HEAD + 4096):
         head, rest = pattern.outline[: word.start()], pattern.outline[word.end() : word.end() + 2]
         if word[0] in names and not head.endswith(".") and _HEAD.fullmatch(head) and _AFTER_NAME.match(rest):
@@ -96,7 +96,7 @@ def _by_name(directive: Directive, pattern: Pattern, names: Mapping[str, str]) -
     return None
 
 
-def _by_expression(directive: Directive, pattern: Pattern, names: Mapping[str, str]) -> Mention | None:
+def _by_expression(directive: CheckDirective, pattern: Pattern, names: Mapping[str, str]) -> Mention | None:
     """A name that is partly or wholly inside a block."""
     for word in _NAME.finditer(pattern.outline, 0, _LONGEST_HEAD):
         head, rest = pattern.outline[: word.start()], pattern.outline[word.end() : word.end() + 2]
@@ -116,7 +116,9 @@ def _by_expression(directive: Directive, pattern: Pattern, names: Mapping[str, s
     return None
 
 
-def _mention(directive: Directive, pattern: Pattern, start: int, candidates: list[str], *, certain: bool) -> Mention:
+def _mention(
+    directive: CheckDirective, pattern: Pattern, start: int, candidates: list[str], *, certain: bool
+) -> Mention:
     stated = _ELEMENT_TYPE.search(pattern.outline[:start].rstrip(f" {BLOCK}"))
     element_type = (stated[1], int(stated[2])) if stated else None
     return Mention(directive, pattern.part(0, start), candidates, [pattern.part(start)], certain, element_type)

@@ -26,7 +26,7 @@ _STRING = re.compile(r"(\$?[A-Za-z_]\w*)(?::(.*))?", re.ASCII)
 
 
 @dataclass(frozen=True)
-class Block:
+class PatternBlock:
     opening: str
     text: str | None
     """None if it is never closed."""
@@ -46,7 +46,7 @@ class Block:
 class Pattern:
     outline: str
     """The fixed text, with `BLOCK` in the place of each block."""
-    blocks: tuple[Block, ...] = ()
+    blocks: tuple[PatternBlock, ...] = ()
     line: int = 0
     ignore_case: bool = False
     ends_line: bool = False
@@ -59,7 +59,7 @@ class Pattern:
         while not literal and (opening := _OPENING.search(text, position)):
             end = text.find("}}", opening.end()) if opening[0] == "{{" else _variable_end(text, opening.end())
             outline += [text[position : opening.start()], BLOCK]
-            blocks.append(Block(opening[0], text[opening.end() : end] if end >= 0 else None))
+            blocks.append(PatternBlock(opening[0], text[opening.end() : end] if end >= 0 else None))
             position = end + 2 if end >= 0 else len(text)
         return cls("".join([*outline, text[position:]]), tuple(blocks), line, ignore_case)
 
@@ -107,7 +107,7 @@ class Pattern:
         sources = [self._source(block, f"v{n}", known, captures) for n, block in enumerate(self.blocks)]
         return first + "".join(source + fixed for source, fixed in zip(sources, rest, strict=True))
 
-    def _source(self, block: Block, group: str, known: Variables, captures: _Captures) -> str:
+    def _source(self, block: PatternBlock, group: str, known: Variables, captures: _Captures) -> str:
         """A block as a regular expression. What it defines goes into `captures`."""
         if block.text is None:
             raise Unsupported(f"FileCheck would reject line {self.line}: {block.opening} is never closed")

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from laneproof.commands.review.directives import Directive
+from laneproof.commands.review.directives import CheckDirective
 from laneproof.commands.review.patterns import Pattern, Variables
 from laneproof.ir.entities import Global, is_local
 from laneproof.ir.module import Module
@@ -102,7 +102,7 @@ class Placement:
     def is_behind(self, name: str) -> bool:
         return self._last is not None and self.order.ranks[name] <= self.order.ranks[self._last.name]
 
-    def pass_over(self, directive: Directive) -> None:
+    def pass_over(self, directive: CheckDirective) -> None:
         """A directive that is not known to match a declaration."""
         line, previous = directive.pattern.line, self._previous
         if directive.kind != "DAG":

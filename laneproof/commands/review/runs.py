@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from laneproof.support.errors import InputError
 from laneproof.support.lit_script import TEST_FILE, Command, read_script
-from laneproof.targets.nvptx.llc_flags import Target
+from laneproof.targets.nvptx.llc_flags import LlcFlags
 
 MAX_RUNS = 256
 _KNOWN_OPTIONS = frozenset(
@@ -25,7 +25,7 @@ _KNOWN_OPTIONS = frozenset(
 
 
 @dataclass(frozen=True)
-class Run:
+class FileCheckRun:
     prefixes: tuple[str, ...] = ("CHECK",)
     comment_prefixes: tuple[str, ...] = ("COM", "RUN")
     defines: tuple[str, ...] = ()
@@ -36,7 +36,7 @@ class Run:
     allows_unused_prefixes: bool = True
     scopes_variables: bool = False
     strict_whitespace: bool = False
-    target: Target = field(default_factory=Target)
+    target: LlcFlags = field(default_factory=LlcFlags)
     """With only what changes the data layout."""
     caveats: tuple[str, ...] = ()
     """What is taken for granted of the parts of its RUN line that are not modelled."""
@@ -53,13 +53,13 @@ class Skipped(NamedTuple):
         return f"RUN line {self.line} {self.reason}"
 
 
-def read_runs(text: str, triple: str) -> tuple[list[Run], list[Skipped]]:
+def read_runs(text: str, triple: str) -> tuple[list[FileCheckRun], list[Skipped]]:
     """One for each different call of FileCheck on PTX. A file with no RUN line is read as with a plain one."""
-    runs: dict[Run, None] = {}
+    runs: dict[FileCheckRun, None] = {}
     skipped: dict[Skipped, None] = {}
     commands = read_script(text)
-    if not commands and (target := Target(triple or Target.triple)).is_nvptx:
-        return [Run(target=target)], []
+    if not commands and (target := LlcFlags(triple or LlcFlags.triple)).is_nvptx:
+        return [FileCheckRun(target=target)], []
     for command in commands:
         if not command.program:
             skipped[Skipped(command.line, "cannot be read", may_read_ptx=True)] = None
@@ -74,16 +74,16 @@ def read_runs(text: str, triple: str) -> tuple[list[Run], list[Skipped]]:
     return list(runs), list(skipped)
 
 
-def _run(check: Command, triple: str) -> Run | Skipped:
+def _run(check: Command, triple: str) -> FileCheckRun | Skipped:
     compiler, line = check.origin, check.line
     if not isinstance(compiler, Command):
         return Skipped(line, "gives FileCheck no compiler's output", may_read_ptx=False)
     if compiler.program not in ("llc", "clang", "%clang"):
         return Skipped(line, f"gives FileCheck the output of {compiler.program}", _follows_llc(compiler))
-    target = Target(triple or Target.triple)
+    target = LlcFlags(triple or LlcFlags.triple)
     if isinstance(earlier := compiler.origin, Command):
         target = target.with_options([option for option in earlier.options if option.name == "mtriple"])
-    target = Target([target.triple, *compiler.values("target")][-1])
+    target = LlcFlags([target.triple, *compiler.values("target")][-1])
     target = target.with_options([option for option in compiler.options if not (option.value or "").startswith("sm_")])
     if not target.is_nvptx:
         return Skipped(line, f"is for {target.triple}", may_read_ptx=False)
@@ -101,9 +101,9 @@ def _run(check: Command, triple: str) -> Run | Skipped:
     ]
     spaced = [after for before, after in pairwise(check.words) if before == "-D"]
     layout = [option for option in target.options if option.name in ("nvptx-short-ptr", "target-abi")]
-    return Run(
-        prefixes=tuple(",".join(check.values("check-prefix", "check-prefixes") or Run.prefixes).split(",")),
-        comment_prefixes=tuple(",".join(check.values("comment-prefixes") or Run.comment_prefixes).split(",")),
+    return FileCheckRun(
+        prefixes=tuple(",".join(check.values("check-prefix", "check-prefixes") or FileCheckRun.prefixes).split(",")),
+        comment_prefixes=tuple(",".join(check.values("comment-prefixes") or FileCheckRun.comment_prefixes).split(",")),
         defines=(*(word[2:] for word in check.words if word.startswith("-D") and word != "-D"), *spaced),
         ignore_case=check.is_set("ignore-case"),
         full_lines=check.is_set("match-full-lines"),
@@ -111,7 +111,7 @@ def _run(check: Command, triple: str) -> Run | Skipped:
         allows_unused_prefixes=check.is_set("allow-unused-prefixes"),
         scopes_variables=check.is_set("enable-var-scope"),
         strict_whitespace=check.is_set("strict-whitespace"),
-        target=Target(target.triple).with_options(layout),
+        target=LlcFlags(target.triple).with_options(layout),
         caveats=tuple(caveats),
     )
 

@@ -8,7 +8,7 @@ from laneproof.commands.mutate.kill import cover
 from laneproof.commands.mutate.mutants import Mutant
 from laneproof.commands.review.faults import Constant
 from laneproof.targets.nvptx.initializers import the_reviewer
-from laneproof.targets.nvptx.printing import Contents, declaration
+from laneproof.targets.nvptx.printing import GlobalData, declaration
 
 _FAULTS_NAMED = 3
 _LLC = "llc < %s -mtriple=nvptx64"
@@ -58,7 +58,7 @@ def _test(suggestion: Suggestion) -> str:
     comments = [f"Catches {fault.name}" for fault in caught[:_FAULTS_NAMED]]
     comments += [f"and {len(caught) - _FAULTS_NAMED} more."] * (len(caught) > _FAULTS_NAMED)
     comments += [f"Shows the known defect {constant.defect}."] * bool(constant.defect)
-    right = declaration(suggestion.name, Contents.exactly(constant.right))
+    right = declaration(suggestion.name, GlobalData.exactly(constant.right))
     comments.append(f"{_DEFECT_PREFIX if constant.defect else 'CHECK'}: .b8 {right}")
     definition = f"@{suggestion.name} = addrspace(1) constant {suggestion.initializer}"
     return "\n".join([*(f"; {comment}" for comment in comments), definition])

@@ -13,7 +13,7 @@ from laneproof.smt.solver import Solver
 from laneproof.support.behaviours import collect, no_such
 from laneproof.support.results import Counterexample, Grid, Report, Result, Verdict
 from laneproof.support.settings import Settings
-from laneproof.targets.nvptx.assembler import Assembler, Reply, Status, find_ptxas, version_of
+from laneproof.targets.nvptx.assembler import Acceptance, Assembler, Reply, find_ptxas, version_of
 from laneproof.verify.replay import confirm
 from laneproof.verify.verdict import Outcome
 from laneproof.verify.workers import Job, run_jobs
@@ -51,7 +51,7 @@ def _audit(publication: Publication, ptxas: str, solver: Solver) -> Result:
         listing.result.expected,
         f"{counted(len(listing.rows), 'legal row')} and {outside}, on {assembler.target}",
         notes=[
-            ", ".join(f"{status} {tally[status]:,}" for status in Status),
+            ", ".join(f"{status} {tally[status]:,}" for status in Acceptance),
             "neighbours by rule: " + ", ".join(f"{r.name!r} {len(refused.get(r.name, ()))}" for r in listing.rules),
         ],
     )
@@ -68,13 +68,13 @@ def _audit(publication: Publication, ptxas: str, solver: Solver) -> Result:
     return result
 
 
-def _wanted(broken_rule: str) -> Status:
-    return Status.REJECT if broken_rule else Status.ACCEPT
+def _wanted(broken_rule: str) -> Acceptance:
+    return Acceptance.REJECT if broken_rule else Acceptance.ACCEPT
 
 
 def _example(assembler: Assembler, inputs: Row, broken_rule: str, body: str, reply: Reply) -> Counterexample:
     form = f"a form that breaks {broken_rule!r}" if broken_rule else "a legal row"
-    verb = {Status.ACCEPT: "accepts", Status.REJECT: "rejects", Status.CRASH: "crashes on"}[reply.status]
+    verb = {Acceptance.ACCEPT: "accepts", Acceptance.REJECT: "rejects", Acceptance.CRASH: "crashes on"}[reply.status]
     return Counterexample(
         inputs,
         f"ptxas {verb} {form}" + (f": {reply.message}" if reply.message else ""),

@@ -17,14 +17,14 @@ from laneproof.smt.terms import Term
 from laneproof.support.errors import Unsupported
 from laneproof.targets.nvptx.directives import function_mismatches, header_mismatches, import_mismatches
 from laneproof.targets.nvptx.hardware import SPACE_NAMES, SPACES, SPECIAL_REGISTERS, NvptxHardware
-from laneproof.targets.nvptx.llc_flags import Target
-from laneproof.targets.nvptx.machine import PtxMachine, Site
+from laneproof.targets.nvptx.llc_flags import LlcFlags
+from laneproof.targets.nvptx.machine import PtxCall, PtxMachine
 from laneproof.targets.nvptx.reader import Assembly
 
 
 class AgainstPtx:
     def __init__(
-        self, function: Function, assembly: Assembly, names: Mapping[str, str], layout: DataLayout, target: Target
+        self, function: Function, assembly: Assembly, names: Mapping[str, str], layout: DataLayout, target: LlcFlags
     ) -> None:
         """`names` tells what the PTX calls each global and function."""
         self.names = names
@@ -102,7 +102,7 @@ class AgainstPtx:
         ]
         return cells(value.lanes), got
 
-    def _call(self, site: Site) -> None:
+    def _call(self, site: PtxCall) -> None:
         number, call = next(self._calls, (0, None))
         if call is None or self.names.get(call.callee) != site.callee:
             raise Unsupported(f"the call of {site.callee} has no counterpart in the IR")
@@ -124,7 +124,7 @@ class AgainstPtx:
         if site.result:
             self._supply(call.result, site.result, site.guard)
 
-    def _check_imports(self, target: Target) -> None:
+    def _check_imports(self, target: LlcFlags) -> None:
         module = self.source.function.module
         for name in dict.fromkeys([*self.world.symbols, *[call.callee for call in self.source.trace.calls]]):
             item = module.functions.get(name) or module.globals.get(name)

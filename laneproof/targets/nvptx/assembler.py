@@ -20,7 +20,7 @@ _ERROR_AT_LINE = re.compile(r"^ptxas .*, line (\d+); (?:error|fatal) *: (.*)", r
 _CRASH = re.compile(r"internal (compiler )?error|C7907|segmentation fault", re.IGNORECASE)
 
 
-class Status(StrEnum):
+class Acceptance(StrEnum):
     ACCEPT = "accept"
     REJECT = "reject"
     CRASH = "crash"
@@ -28,7 +28,7 @@ class Status(StrEnum):
 
 @dataclass(frozen=True)
 class Reply:
-    status: Status
+    status: Acceptance
     message: str = ""
 
 
@@ -59,7 +59,7 @@ class Assembler:
     def require_target(self) -> None:
         """A ptxas that refuses an empty kernel would seem to refuse every form."""
         reply = self.assemble([""])[0]
-        if reply.status is Status.REJECT:
+        if reply.status is Acceptance.REJECT:
             raise Unsupported(
                 f"{version_of(self.ptxas)} is too old for {self.target} and PTX {self.version}, "
                 f"since it refuses an empty kernel: {reply.message or 'no message'}"
@@ -82,10 +82,10 @@ class Assembler:
             parts = self.module([bodies[n] for n in batch])
             run = self._run("".join(parts))
             whole = _reply(run)
-            if whole.status is Status.ACCEPT or len(batch) == 1:
+            if whole.status is Acceptance.ACCEPT or len(batch) == 1:
                 replies |= dict.fromkeys(batch, whole)
-            elif whole.status is Status.REJECT and (blamed := _blamed(parts, run.stderr)):
-                replies |= {batch[place]: Reply(Status.REJECT, message) for place, message in blamed.items()}
+            elif whole.status is Acceptance.REJECT and (blamed := _blamed(parts, run.stderr)):
+                replies |= {batch[place]: Reply(Acceptance.REJECT, message) for place, message in blamed.items()}
                 batches += filter(None, [[n for n in batch if n not in replies]])
             else:
                 batches += [batch[: len(batch) // 2], batch[len(batch) // 2 :]]
@@ -105,15 +105,15 @@ class Assembler:
 
 def _reply(run: Run) -> Reply:
     if run.status == 0:
-        return Reply(Status.ACCEPT)
+        return Reply(Acceptance.ACCEPT)
     located = _ERROR_AT_LINE.search(run.stderr)
     message = located[2] if located else " ".join(run.stderr.strip().partition("\n")[0].split())
     # A shell that wraps ptxas reports a signal as 128 plus its number. ptxas itself fails with 255.
     assert run.status is not None
     if run.status < 0 or 128 < run.status < 160:
-        return Reply(Status.CRASH, f"signal {abs(run.status) % 128}")
+        return Reply(Acceptance.CRASH, f"signal {abs(run.status) % 128}")
     crash = next((line for line in run.stderr.splitlines() if _CRASH.search(line)), None)
-    return Reply(Status.CRASH, " ".join(crash.split())) if crash else Reply(Status.REJECT, message)
+    return Reply(Acceptance.CRASH, " ".join(crash.split())) if crash else Reply(Acceptance.REJECT, message)
 
 
 def _blamed(parts: Sequence[str], errors: str) -> dict[int, str]:

@@ -8,11 +8,10 @@ from laneproof.ir.tokens import names_in, plain_name
 from laneproof.ir.types import PointerType
 from laneproof.ir.values import Attributes
 from laneproof.support.errors import Unsupported
-from laneproof.targets.nvptx import reader
 from laneproof.targets.nvptx.hardware import SPACES
-from laneproof.targets.nvptx.llc_flags import Target, ptx_linkages
-from laneproof.targets.nvptx.reader import Assembly
-from laneproof.targets.nvptx.syntax import Variable
+from laneproof.targets.nvptx.llc_flags import LlcFlags, ptx_linkages
+from laneproof.targets.nvptx.reader import Assembly, PtxFunction
+from laneproof.targets.nvptx.syntax import PtxVariable
 
 Mismatch = tuple[str, str]
 """The kind of fault, and what the PTX does."""
@@ -28,7 +27,7 @@ _TUNING = frozenset({"minnctapersm", "maxnreg"})
 _TARGET_MODES = frozenset({"debug", "texmode_independent", "texmode_unified"})
 
 
-def header_mismatches(assembly: Assembly, target: Target) -> Iterator[Mismatch]:
+def header_mismatches(assembly: Assembly, target: LlcFlags) -> Iterator[Mismatch]:
     if modes := set(assembly.targets[1:]) - _TARGET_MODES:
         raise Unsupported(f"the PTX's `.target {min(modes)}` is not modelled")
     if assembly.address_bits != target.pointer_bits:
@@ -37,13 +36,13 @@ def header_mismatches(assembly: Assembly, target: Target) -> Iterator[Mismatch]:
         yield "syntax", f"is for {assembly.targets[0]}, and not {target.cpu}"
 
 
-def variable_mismatches(variable: Global, printed: Variable) -> Iterator[Mismatch]:
+def variable_mismatches(variable: Global, printed: PtxVariable) -> Iterator[Mismatch]:
     yield from _linkage(variable.definition.attributes, printed.linkage)
     if printed.is_managed != bool(annotations(variable).get("managed")):
         yield "linkage", f"{'makes' if printed.is_managed else 'does not make'} it managed memory"
 
 
-def function_mismatches(function: Function, ptx: reader.Function, target: Target) -> Iterator[Mismatch]:
+def function_mismatches(function: Function, ptx: PtxFunction, target: LlcFlags) -> Iterator[Mismatch]:
     signature, stated = function.signature, annotations(function)
     is_kernel = (
         "ptx_kernel" in signature.attributes or signature.attributes.get("cc") == 71 or bool(stated.get("kernel"))
@@ -71,7 +70,7 @@ def function_mismatches(function: Function, ptx: reader.Function, target: Target
     yield from _noreturn_mismatches(function, ptx)
 
 
-def import_mismatches(item: Function | Global, assembly: Assembly, name: str, target: Target) -> Iterator[Mismatch]:
+def import_mismatches(item: Function | Global, assembly: Assembly, name: str, target: LlcFlags) -> Iterator[Mismatch]:
     """For what a function uses. One that the file defines has a result of its own."""
     if isinstance(item, Function):
         ptx = assembly.function(name)
@@ -87,7 +86,7 @@ def import_mismatches(item: Function | Global, assembly: Assembly, name: str, ta
             yield "space", f"declares {name} in .{printed.space}"
 
 
-def _noreturn_mismatches(function: Function, ptx: reader.Function) -> Iterator[Mismatch]:
+def _noreturn_mismatches(function: Function, ptx: PtxFunction) -> Iterator[Mismatch]:
     if "noreturn" in ptx.directives and "noreturn" not in function.signature.function_attributes:
         yield "linkage", f"declares {ptx.name} .noreturn, which the IR does not say"
 

@@ -22,7 +22,7 @@ _PTX_FEATURE = re.compile(r"\+ptx(\d{2,3})")
 
 
 @dataclass(frozen=True)
-class Target:
+class LlcFlags:
     """An empty field leaves the choice to llc."""
 
     triple: str = "nvptx64"
@@ -34,7 +34,7 @@ class Target:
     flags: tuple[str, ...] = ()
     """The user's own, which are passed on as they are."""
 
-    def with_options(self, options: Sequence[Option]) -> Target:
+    def with_options(self, options: Sequence[Option]) -> LlcFlags:
         """The last of a name counts, features add up, and -march replaces the triple's first part."""
         last = {option.name: option.value or "" for option in options}
         architecture, dash, rest = (last.get("mtriple") or self.triple).partition("-")
@@ -48,7 +48,7 @@ class Target:
             options=(*self.options, *[option for option in options if option.name not in TARGET_OPTIONS]),
         )
 
-    def with_flags(self, flags: Sequence[str]) -> Target:
+    def with_flags(self, flags: Sequence[str]) -> LlcFlags:
         """The user's flags take the place of a RUN line's options of the same name."""
         given = [flag for flag in flags if flag.startswith("-") and Option.read(flag).name in TARGET_OPTIONS]
         given = [flag for flag in given if Option.read(flag).value]
@@ -59,7 +59,7 @@ class Target:
             flags=tuple(flag for flag in flags if flag not in given),
         )
 
-    def for_cpu(self, cpu: str) -> Target:
+    def for_cpu(self, cpu: str) -> LlcFlags:
         """With a PTX version that is new enough for it."""
         if not (found := re.fullmatch(r"sm_(\d{2,3})([af]?)", cpu)):
             raise InputError(f"--mcpu takes a target such as sm_90, not {cpu!r}")
@@ -102,7 +102,7 @@ class Target:
         return nvptx_layout(self.pointer_bits, self.has_short_pointers, llvm)
 
 
-DEFAULT_TARGET = Target().for_cpu(DEFAULT_CPU)
+DEFAULT_TARGET = LlcFlags().for_cpu(DEFAULT_CPU)
 
 
 @cache

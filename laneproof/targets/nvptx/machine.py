@@ -20,9 +20,9 @@ from laneproof.support.errors import Unsupported
 from laneproof.targets.nvptx import syntax
 from laneproof.targets.nvptx.hardware import SPACES
 from laneproof.targets.nvptx.opcodes import first_architecture, operation
-from laneproof.targets.nvptx.reader import Function
+from laneproof.targets.nvptx.reader import PtxFunction
 from laneproof.targets.nvptx.short_pointers import widened
-from laneproof.targets.nvptx.syntax import Immediate, Instruction, Negated, Operand, Register, Variable
+from laneproof.targets.nvptx.syntax import Immediate, Negated, Operand, PtxInstruction, PtxVariable, Register
 
 MAX_VALUES = 20_000
 _SPACE = "global|shared|const|local|param"
@@ -36,16 +36,16 @@ _CARRY = Register("the carry flag", 1, 0)
 _IS_BORROW = Register("whether a subtraction set the carry flag", 1, 0)
 
 
-class Word(NamedTuple):
+class RegisterValue(NamedTuple):
     value: Term
     lines: int = 0
     """As for a `Byte`."""
 
 
-_State = dict[Register, Word]
+_State = dict[Register, RegisterValue]
 
 
-class Site(NamedTuple):
+class PtxCall(NamedTuple):
     """A call, as the caller has prepared it."""
 
     guard: Term
@@ -67,10 +67,10 @@ class Uniform(NamedTuple):
 class PtxMachine:
     def __init__(
         self,
-        function: Function,
+        function: PtxFunction,
         world: World,
         symbols: Mapping[str, Term],
-        on_call: Callable[[Site], None],
+        on_call: Callable[[PtxCall], None],
         architecture: int | None,
         layout: DataLayout,
     ) -> None:
@@ -85,8 +85,8 @@ class PtxMachine:
         self.cached: list[Access] = []
         """The loads that go through the read-only cache."""
         self._symbols, self._on_call = symbols, on_call
-        self._blocks: dict[Variable, Block] = {}
-        self._unwritten: dict[Register, Word] = {}
+        self._blocks: dict[PtxVariable, Block] = {}
+        self._unwritten: dict[Register, RegisterValue] = {}
         self._state: _State = {}
         self._guard, self._taken, self._line = t.TRUE, t.TRUE, function.line
         self._returns = ("ret", "ret.uni", *["exit"] * function.is_kernel)
@@ -94,7 +94,7 @@ class PtxMachine:
         after_branches = [n + 1 for n, each in enumerate(body.instructions) if _stem(each) in ("bra", "ret", "exit")]
         self._starts = sorted({0, len(body.instructions), *body.labels.values(), *after_branches})
 
-    def block(self, variable: Variable) -> Block:
+    def block(self, variable: PtxVariable) -> Block:
         """All of a variable is arbitrary until it is written."""
         if variable not in self._blocks:
             # The address of a device function's parameter may be used as a local one.
@@ -142,17 +142,17 @@ class PtxMachine:
         return [(target, guard, state) for target in successors]
 
     def _merge(self, condition: Term, first: _State, second: _State) -> _State:
-        def held(state: _State, register: Register) -> Word:
+        def held(state: _State, register: Register) -> RegisterValue:
             return state.get(register) or self._arbitrary(register)
 
         return {name: _either(condition, held(first, name), held(second, name)) for name in first | second}
 
-    def _arbitrary(self, register: Register) -> Word:
+    def _arbitrary(self, register: Register) -> RegisterValue:
         if register not in self._unwritten:
-            self._unwritten[register] = Word(self.world.fresh(f"unwritten {register.name}", register.bits))
+            self._unwritten[register] = RegisterValue(self.world.fresh(f"unwritten {register.name}", register.bits))
         return self._unwritten[register]
 
-    def _execute(self, instruction: Instruction) -> None:
+    def _execute(self, instruction: PtxInstruction) -> None:
         opcode, operands = instruction.opcode, instruction.operands
         if self._architecture and self._architecture < first_architecture(opcode):
             self._fault("syntax", f"uses {opcode}, which sm_{self._architecture} does not have")
@@ -183,9 +183,9 @@ class PtxMachine:
         moved = (t.sub if form["to"] else t.add)(pointer, window)
         if bits == BITS:
             moved = self.world.address(moved, GENERIC).term
-        self._write(result, Word(moved, self._note(moved, [source])))
+        self._write(result, RegisterValue(moved, self._note(moved, [source])))
 
-    def _address(self, place: syntax.Memory, space: int) -> tuple[Word, Address]:
+    def _address(self, place: syntax.AddressOperand, space: int) -> tuple[RegisterValue, Address]:
         """The base as it is read, and where the access starts."""
         is_narrow = isinstance(place.base, Register) and place.base.bits == 32 and self._is_narrow(space)
         if not is_narrow:
@@ -208,7 +208,7 @@ class PtxMachine:
             raise Unsupported(f"{opcode} takes {1 + len(meaning.operands)} operands")
         if any(isinstance(operand, list) for operand in operands) and not opcode.startswith("mov.b"):
             raise Unsupported(f"{opcode} takes no list of operands")
-        named = [operand.name for operand in operands if isinstance(operand, Variable)]
+        named = [operand.name for operand in operands if isinstance(operand, PtxVariable)]
         if named and not opcode.startswith("mov."):
             self._fault("syntax", f"uses the name {named[0]} as an operand of {opcode}, which ptxas rejects")
         wider = meaning.widens is not None
@@ -224,10 +224,10 @@ class PtxMachine:
         if meaning.unspecified:
             value = t.ite(meaning.unspecified(*terms), self.world.fresh("unspecified", value.sort), value)
         lines = self._note(value, sources)
-        self._write(operands[0], Word(t.extract(value, 0, meaning.result), lines), signed=meaning.widens)
+        self._write(operands[0], RegisterValue(t.extract(value, 0, meaning.result), lines), signed=meaning.widens)
         if meaning.writes_carry:
-            self._write(_CARRY, Word(t.extract(value, meaning.result, 1), lines))
-            self._write(_IS_BORROW, Word(is_borrow))
+            self._write(_CARRY, RegisterValue(t.extract(value, meaning.result, 1), lines))
+            self._write(_IS_BORROW, RegisterValue(is_borrow))
 
     def _access(self, form: re.Match[str], place: Operand, data: Operand, used_bytes: int) -> None:
         bits, count, space = int(form["bits"]), int(form["count"] or 1), SPACES.get(form["space"], GENERIC)
@@ -235,7 +235,7 @@ class PtxMachine:
         is_cached = form["nc"] or form["op"] == "ldu"
         if is_cached and not _CACHED.match(form[0]):
             raise Unsupported(f"the modifiers of {form[0]} do not go together")
-        if len(parts) != count or not isinstance(place, syntax.Memory):
+        if len(parts) != count or not isinstance(place, syntax.AddressOperand):
             raise Unsupported(f"the operands do not suit {form[0]}")
         (base, address), size, each = self._address(place, space), count * bits // 8, bits // 8
         stored: list[Byte] = []
@@ -260,61 +260,61 @@ class PtxMachine:
         for n, part in enumerate(() if stored else parts):
             own = loaded[n * each : (n + 1) * each]
             value = t.concat(*[byte.value for byte in reversed(own)])
-            self._write(part, Word(value, self._note(value, [base, *own])), signed=form["sign"] == "s")
+            self._write(part, RegisterValue(value, self._note(value, [base, *own])), signed=form["sign"] == "s")
 
     def _call(self, operands: Sequence[Operand]) -> None:
         returned: Block | None
         match operands:
-            case [[Variable() as result], str(callee), *rest]:
+            case [[PtxVariable() as result], str(callee), *rest]:
                 returned = self.block(result)
             case [str(callee), *rest]:
                 returned = None
             case _:
                 raise Unsupported("an indirect call is not modelled")
         listed = rest[0] if rest else []
-        variables = [each for each in listed if isinstance(each, Variable)] if isinstance(listed, list) else []
+        variables = [each for each in listed if isinstance(each, PtxVariable)] if isinstance(listed, list) else []
         if len(rest) > 1 or variables != listed:
             raise Unsupported("a call whose arguments are not .param variables is not modelled")
-        self._state[_CARRY] = Word(self.world.fresh("unwritten carry", 1))  # a call does not preserve it
-        self._on_call(Site(self._guard, callee, [self.block(each) for each in variables], returned, self._line))
+        self._state[_CARRY] = RegisterValue(self.world.fresh("unwritten carry", 1))  # a call does not preserve it
+        self._on_call(PtxCall(self._guard, callee, [self.block(each) for each in variables], returned, self._line))
 
-    def _read(self, operand: Operand, bits: int, *, wider: bool = False) -> Word:
+    def _read(self, operand: Operand, bits: int, *, wider: bool = False) -> RegisterValue:
         match operand:
             case Register() if operand.bits == bits or (wider and operand.bits > bits):
                 word = self._state.get(operand) or self._arbitrary(operand)
-                return Word(t.extract(word.value, 0, bits), word.lines)
+                return RegisterValue(t.extract(word.value, 0, bits), word.lines)
             case Negated() if bits == 1:
                 word = self._read(operand.predicate, 1)
-                return Word(t.bvnot(word.value), word.lines)
+                return RegisterValue(t.bvnot(word.value), word.lines)
             case Immediate() if operand.float_bits in (0, bits):
-                return Word(t.const(bool(operand.value) if bits == 1 else operand.value, bits))
-            case Variable(space="param" | "local") if bits in (32, BITS):
-                return Word(t.extract(self.block(operand).base, 0, bits))
-            case Variable(name=name) | str(name) if name in self._symbols and self._symbols[name].sort == bits:
-                return Word(self._symbols[name])
-            case Variable(name=name) | str(name) if name in self._symbols and bits == 32:
-                return Word(t.extract(self._symbols[name], 0, bits))
+                return RegisterValue(t.const(bool(operand.value) if bits == 1 else operand.value, bits))
+            case PtxVariable(space="param" | "local") if bits in (32, BITS):
+                return RegisterValue(t.extract(self.block(operand).base, 0, bits))
+            case PtxVariable(name=name) | str(name) if name in self._symbols and self._symbols[name].sort == bits:
+                return RegisterValue(self._symbols[name])
+            case PtxVariable(name=name) | str(name) if name in self._symbols and bits == 32:
+                return RegisterValue(t.extract(self._symbols[name], 0, bits))
             case list() if len(operand) in (2, 4) and bits >= 16:
                 words = [self._read(part, bits // len(operand)) for part in reversed(operand)]
-                return Word(t.concat(*[word.value for word in words]), lines_of(word.lines for word in words))
+                return RegisterValue(t.concat(*[word.value for word in words]), lines_of(word.lines for word in words))
         raise _unsuitable(operand, bits)
 
-    def _write(self, operand: Operand, word: Word, *, signed: bool | None = None) -> None:
+    def _write(self, operand: Operand, word: RegisterValue, *, signed: bool | None = None) -> None:
         """Unless `signed` is None the register may be wider than the value."""
         bits = word.value.sort
         match operand:
             case Register() if operand.bits == bits or (signed is not None and operand.bits > bits):
-                word = Word(t.resize(word.value, operand.bits, signed=bool(signed)), word.lines)
+                word = RegisterValue(t.resize(word.value, operand.bits, signed=bool(signed)), word.lines)
                 if self._taken is not t.TRUE:
                     word = _either(self._taken, word, self._read(operand, operand.bits))
                 self._state[operand] = word
             case list() if len(operand) in (2, 4) and bits >= 16:
                 for part, value in zip(operand, regroup([word.value], bits // len(operand)), strict=True):
-                    self._write(part, Word(value, word.lines))
+                    self._write(part, RegisterValue(value, word.lines))
             case _ if operand != "_":
                 raise _unsuitable(operand, bits)
 
-    def _note(self, result: Term, sources: Sequence[Word | Byte]) -> int:
+    def _note(self, result: Term, sources: Sequence[RegisterValue | Byte]) -> int:
         """Records what the present instruction computed, and gives the `lines` of that."""
         if len(self.computed) >= MAX_VALUES:
             raise Unsupported(f"the PTX computes more than the limit of {MAX_VALUES:,} values")
@@ -326,12 +326,12 @@ class PtxMachine:
         self.trace.memory.faults.append(Fault(condition, kind, message, self._line))
 
 
-def _stem(instruction: Instruction) -> str:
+def _stem(instruction: PtxInstruction) -> str:
     return instruction.opcode.partition(".")[0]
 
 
-def _either(condition: Term, a: Word, b: Word) -> Word:
-    return a if a is b else Word(t.ite(condition, a.value, b.value), a.lines | b.lines)
+def _either(condition: Term, a: RegisterValue, b: RegisterValue) -> RegisterValue:
+    return a if a is b else RegisterValue(t.ite(condition, a.value, b.value), a.lines | b.lines)
 
 
 def _unsuitable(operand: Operand, bits: int) -> Unsupported:

@@ -11,20 +11,20 @@ _FLOAT_PREFIXES = {2: "0x", 4: "0f", 8: "0d"}
 
 
 @dataclass(frozen=True)
-class Address:
+class Relocation:
     size: int
     text: str | None
     """None if it is not modelled."""
 
 
 @dataclass(frozen=True)
-class Contents:
+class GlobalData:
     image: Image
-    addresses: Mapping[int, Address] = field(default_factory=dict)
+    addresses: Mapping[int, Relocation] = field(default_factory=dict)
     """By offset."""
 
     @classmethod
-    def exactly(cls, data: bytes, addresses: Mapping[int, Address] | None = None) -> "Contents":
+    def exactly(cls, data: bytes, addresses: Mapping[int, Relocation] | None = None) -> "GlobalData":
         return cls(Image(data, b"\xff" * len(data)), addresses or {})
 
 
@@ -51,11 +51,11 @@ class Style:
         span = 1 << 8 * self.unit
         return int(text, 0) % span if _INTEGER.fullmatch(text) and -span // 2 <= int(text, 0) < span else None
 
-    def can_judge(self, offset: int, address: Address) -> bool:
+    def can_judge(self, offset: int, address: Relocation) -> bool:
         return address.text is not None and (self.unit == 1 or (address.size, offset % self.unit) == (self.unit, 0))
 
 
-def declaration(name: str, contents: Contents, style: Style = Style()) -> str:
+def declaration(name: str, contents: GlobalData, style: Style = Style()) -> str:
     data, unit = contents.image.data, style.unit
     total = -(-len(data) // unit)
     filled = max([len(data.rstrip(b"\0")), *(start + address.size for start, address in contents.addresses.items())])

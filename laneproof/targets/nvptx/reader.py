@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from laneproof.support.errors import Unsupported
-from laneproof.targets.nvptx.syntax import NAME, Body, NotPtx, Variable, read_body, read_variable
+from laneproof.targets.nvptx.syntax import NAME, Body, NotPtx, PtxVariable, read_body, read_variable
 
 _COMMENT = re.compile(r'(\.pragma\s*"[\w ]*")|"[^"\n]*"|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
 _LINE_DIRECTIVE = re.compile(r"\s*(?:\.(?:version|target|address_size|file)\b[^\n]*\s*)*+")
@@ -23,7 +23,7 @@ _VARIABLE = re.compile(rf"(?:\.\w+(?:\([^()]*+\))?\s++(?:\d++\s++)?)++(?P<name>{
 
 
 @dataclass
-class Function:
+class PtxFunction:
     name: str
     header: re.Match[str]
     text: str
@@ -48,11 +48,11 @@ class Function:
         return {name: list(map(int, re.findall(r"\d+", numbers))) for name, numbers in _DIRECTIVE.findall(text)}
 
     @cached_property
-    def parameters(self) -> list[Variable]:
+    def parameters(self) -> list[PtxVariable]:
         return [read_variable(part) for part in (self.header["parameters"] or "").split(",") if part.strip()]
 
     @cached_property
-    def result(self) -> Variable | None:
+    def result(self) -> PtxVariable | None:
         return read_variable(self.header["result"]) if self.header["result"] else None
 
     @cached_property
@@ -65,7 +65,7 @@ class Assembly:
 
     def __init__(self, text: str) -> None:
         self.lines = text.split("\n")
-        self.functions: dict[str, Function] = {}
+        self.functions: dict[str, PtxFunction] = {}
         self.spans: dict[str, range] = {}
         """The lines, counted from 1, on which each variable and function is defined."""
         self.unread: list[int] = []
@@ -90,13 +90,13 @@ class Assembly:
         found = re.match(r"sm_(\d{1,3})", " ".join(self.targets))
         return int(found[1]) if found else None
 
-    def function(self, name: str) -> Function:
+    def function(self, name: str) -> PtxFunction:
         if name not in self.functions:
             raise Unsupported(f"the PTX has no function named {name}")
         self._require_one(name)
         return self.functions[name]
 
-    def variable(self, name: str) -> Variable:
+    def variable(self, name: str) -> PtxVariable:
         if name not in self._variables:
             raise Unsupported(f"the PTX has no variable named {name}")
         self._require_one(name)
@@ -129,7 +129,7 @@ class Assembly:
             self._defined[found["name"]] += bool(body)
             self._note_shared(body, line + head.count("\n"))
             if body or found["name"] not in self.functions:
-                self.functions[found["name"]] = Function(found["name"], found, body, line + head.count("\n"))
+                self.functions[found["name"]] = PtxFunction(found["name"], found, body, line + head.count("\n"))
         elif not _OTHER_DATA.match(head) and (found := _VARIABLE.match(head)):
             self._defined[found["name"]] += not head.startswith(".extern")
             self._variables[found["name"]] = head.removesuffix(";")

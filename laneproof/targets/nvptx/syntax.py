@@ -41,7 +41,7 @@ class Immediate(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Variable:
+class PtxVariable:
     name: str
     space: str
     type: str
@@ -74,16 +74,16 @@ class Negated(NamedTuple):
     predicate: Register
 
 
-class Memory(NamedTuple):
+class AddressOperand(NamedTuple):
     base: "Operand"
     offset: int
 
 
-Operand = Register | Negated | Immediate | Variable | Memory | list["Operand"] | str
+Operand = Register | Negated | Immediate | PtxVariable | AddressOperand | list["Operand"] | str
 """A list stands for {a, b} or (a, b). Text is a name from outside the function, a label, or the sink _."""
 
 
-class Instruction(NamedTuple):
+class PtxInstruction(NamedTuple):
     opcode: str
     """With its modifiers, as written."""
     operands: list[Operand]
@@ -95,7 +95,7 @@ class Instruction(NamedTuple):
 
 @dataclass
 class Body:
-    instructions: list[Instruction] = field(default_factory=list)
+    instructions: list[PtxInstruction] = field(default_factory=list)
     labels: dict[str, int] = field(default_factory=dict)
     """The index of the instruction that follows each."""
 
@@ -104,7 +104,7 @@ def bits_of(type_: str) -> int:
     return 1 if type_ == "pred" else int(type_.lstrip("busf"))
 
 
-def read_variable(text: str) -> Variable:
+def read_variable(text: str) -> PtxVariable:
     found = _DECLARATION.fullmatch(text)
     if found is None:
         if (odd := re.search(r"\s(\.[bus]\d+)\s", text)) and not re.fullmatch(_TYPE, odd[1]):
@@ -115,7 +115,7 @@ def read_variable(text: str) -> Variable:
     count = None if found["count"] is None else int(found["count"] or len(values))
     type_ = found["type"][1:]
     align = int(found["align"] or (bits_of(type_) + 7) // 8)
-    variable = Variable(
+    variable = PtxVariable(
         found["name"],
         found["space"],
         type_,
@@ -136,7 +136,7 @@ def read_variable(text: str) -> Variable:
     return variable
 
 
-def has_wrong_literal(instruction: Instruction) -> bool:
+def has_wrong_literal(instruction: PtxInstruction) -> bool:
     """Whether an integer stands where the opcode's type asks for a float, or the reverse."""
     type_ = instruction.opcode.rpartition(".")[2]
     data = instruction.operands[: 3 if instruction.opcode.startswith("selp.") else None]
@@ -144,7 +144,7 @@ def has_wrong_literal(instruction: Instruction) -> bool:
     return any(_is_of_another_kind(operand, type_) for operand in flat)
 
 
-def has_wrong_register(instruction: Instruction) -> bool:
+def has_wrong_register(instruction: PtxInstruction) -> bool:
     """Whether a register of a float type is given to an opcode all of whose types are integers."""
     kinds = set(re.findall(r"\.(b?f|[bsu]|e\dm|tf|ue\dm)\d", instruction.opcode))
     flat = [part for operand in instruction.operands for part in (operand if isinstance(operand, list) else [operand])]
@@ -157,7 +157,7 @@ def _is_of_another_kind(literal: Operand, type_: str) -> bool:
     return (type_[0] == "f") != bool(literal.float_bits)
 
 
-def read_body(text: str, line: int, parameters: Iterable[Variable]) -> Body:
+def read_body(text: str, line: int, parameters: Iterable[PtxVariable]) -> Body:
     """`text` has no comments, and starts on `line`. Names are resolved, so inner scopes need no further care."""
     body, names = Body(), _Names(parameters)
     position, counted, used_bytes = 0, 0, -1
@@ -192,8 +192,8 @@ def _used_bytes(pragma: str) -> int:
 
 
 class _Names:
-    def __init__(self, parameters: Iterable[Variable]) -> None:
-        self.scopes: ChainMap[str, Register | Variable] = ChainMap({each.name: each for each in parameters})
+    def __init__(self, parameters: Iterable[PtxVariable]) -> None:
+        self.scopes: ChainMap[str, Register | PtxVariable] = ChainMap({each.name: each for each in parameters})
         self._counts: dict[Register, int] = {}
         self._declared = 0
 
@@ -221,11 +221,11 @@ class _Names:
             variable = read_variable(statement)
             self.scopes[variable.name] = variable
 
-    def instruction(self, statement: str, line: int) -> Instruction:
+    def instruction(self, statement: str, line: int) -> PtxInstruction:
         found = _INSTRUCTION.fullmatch(statement)
         if found is None:
             raise _unreadable(statement)
-        return Instruction(found[2], self._operands(found[3]), self._operand(found[1]) if found[1] else None, line)
+        return PtxInstruction(found[2], self._operands(found[3]), self._operand(found[1]) if found[1] else None, line)
 
     def _operands(self, text: str) -> list[Operand]:
         text, operands, position = text.strip(), [], 0
@@ -244,7 +244,7 @@ class _Names:
             offset = _immediate((found[2] or "0").strip())
             if offset is None or offset.float_bits or not -(1 << 31) <= offset.value < 1 << 31:
                 raise _unreadable(text)
-            return Memory(self._operand(found[1]), offset.value)
+            return AddressOperand(self._operand(found[1]), offset.value)
         if text.startswith("!") and isinstance(predicate := self._named(text[1:]), Register):
             return Negated(predicate)
         return _immediate(text) or self._named(text)

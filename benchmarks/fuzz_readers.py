@@ -23,9 +23,8 @@ from laneproof.cli.main import main as laneproof
 from laneproof.commands.audit.compilers import CompilerOutput, Llc
 from laneproof.commands.audit.verdicts import AuditedItem
 from laneproof.commands.review.judge import judge
-from laneproof.ir.entities import Global
 from laneproof.ir.excerpts import Excerpts, items_of
-from laneproof.ir.module import Module
+from laneproof.ir.module import Global, Module
 from laneproof.reports import FORMATS
 from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.files import read_text

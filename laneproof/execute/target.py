@@ -6,7 +6,7 @@ Address spaces are LLVM's numbers. Space 0 is generic: each other space is a win
 from collections.abc import Collection, Mapping
 from typing import NamedTuple, Protocol
 
-from laneproof.ir.entities import Function
+from laneproof.ir.module import Function
 
 
 class SpecialRegister(NamedTuple):

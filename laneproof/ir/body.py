@@ -1,19 +1,14 @@
 """The grammar of a function's body."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, field
 from functools import reduce
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from laneproof.ir import types
-from laneproof.ir.parser import OPERATORS, Parser
+from laneproof.ir.parser import OPERATORS, IrText, Parser
 from laneproof.ir.tokens import NAME, Unreadable, plain_name
 from laneproof.ir.values import Attributes, Instruction, Value
-
-if TYPE_CHECKING:
-    from laneproof.ir.module import Module
 
 TERMINATORS = frozenset({"ret", "br", "switch", "unreachable", "invoke"})
 _ORDERINGS = frozenset({"syncscope", "unordered", "monotonic", "acquire", "release", "acq_rel", "seq_cst"})
@@ -42,12 +37,12 @@ class Block:
 class BodyParser(Parser):
     """Reads the text between a function's braces. `unnamed` is the number that the first unnamed value takes."""
 
-    def __init__(self, module: Module, start: int, end: int, unnamed: int) -> None:
-        super().__init__(module, start, end)
+    def __init__(self, source: IrText, start: int, end: int, unnamed: int) -> None:
+        super().__init__(source, start, end)
         self.blocks: dict[str, Block] = {}
         self.variables: list[str] = []
         self._unnamed = unnamed
-        self._line, self._counted = module.location(start).line, start
+        self._line, self._counted = source.location(start).line, start
 
     def read(self) -> None:
         while self.next:
@@ -195,7 +190,7 @@ class BodyParser(Parser):
             self.expect(",")
         elif into.op == "atomicrmw":
             into.predicate = self.take()
-        into.operands = operands = [self.typed_value() for _ in range(into.op != "fence")]
+        into.operands = operands = [] if into.op == "fence" else [self.typed_value()]
         for _ in range({"store": 1, "atomicrmw": 1, "cmpxchg": 2}.get(into.op, 0)):
             self.expect(",")
             operands.append(self.typed_value())

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Collection
 
-from laneproof.ir.entities import Function, Global
-from laneproof.ir.module import Module
+from laneproof.ir.module import Function, Global, Module
 from laneproof.ir.tokens import SYMBOL, names_in
 from laneproof.ir.types import spell_name
 from laneproof.support.errors import Unsupported

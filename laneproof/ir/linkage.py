@@ -2,8 +2,8 @@
 
 import re
 
-from laneproof.ir.entities import Function, Global, Signature, is_local
 from laneproof.ir.layout import DataLayout
+from laneproof.ir.module import Function, Global, Signature, is_local
 from laneproof.ir.types import Type
 from laneproof.ir.values import Attributes
 from laneproof.support.errors import Unsupported

@@ -1,20 +1,25 @@
-"""An IR file. Reading it only finds where each entity stands; the rest is parsed when it is asked for."""
+"""An IR file, with its globals, functions and metadata.
+
+Reading it only finds where each entity stands. An entity is parsed when it is first used, and one that cannot be read
+is `Unsupported` then, so that the rest of the file stays usable.
+"""
+
+from __future__ import annotations
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import accumulate
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
-from laneproof.ir.entities import Function, Global
+from laneproof.ir.body import Block, BodyParser
 from laneproof.ir.layout import DataLayout
-from laneproof.ir.parser import Parser
-from laneproof.ir.tokens import NAME, Unreadable, plain_name
-from laneproof.ir.types import ArrayType, OtherType, StructType, Type, VectorType, spell_name
-from laneproof.ir.values import Attributes
+from laneproof.ir.parser import IrText, Parser
+from laneproof.ir.tokens import NAME, plain_name
+from laneproof.ir.types import Type
+from laneproof.ir.values import Attributes, Instruction, Value
 from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.files import read_text
 from laneproof.support.results import Location
@@ -32,6 +37,183 @@ _PUNCTUATION = re.compile(rf'"[^"]*"?|;[^\n]*|@{NAME}|!?[{{}}()\[\]]')
 _BRACES = re.compile(r'"[^"]*"?|;[^\n]*|[{}]')
 _BLOCK_COMMENT = re.compile(r'"[^"]*"|;[^\n]*|(/\*.*?(?:\*/|\Z))', re.DOTALL)
 _CONTENT = re.compile(r'"[^"]*"|;[^\n]*|[^";]+')
+_KINDS = ("global", "constant", "alias", "ifunc")
+_REPLACEABLE = frozenset({"weak", "linkonce", "common", "externally_initialized"})
+
+
+def is_local(attributes: Attributes) -> bool:
+    """Whether the linkage keeps a global or a function from all other files."""
+    return "internal" in attributes or "private" in attributes
+
+
+class Entity:
+    def __init__(self, module: Module, name: str, span: tuple[int, int]) -> None:
+        self.module, self.name, self.span = module, name, span
+
+    @property
+    def text(self) -> str:
+        return self.module.text[slice(*self.span)]
+
+    @cached_property
+    def location(self) -> Location:
+        return self.module.location(self.span[0])
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except ValueError as error:
+            raise Unsupported(f"cannot read @{self.name}: {error}", self.location) from None
+
+
+@dataclass
+class Definition:
+    kind: str
+    """global, constant, alias or ifunc."""
+    type: Type
+    initializer: Value | None
+    """None if it is defined elsewhere. For an alias, its target."""
+    attributes: Attributes
+    """Linkage, addrspace, align, section, comdat and every other keyword."""
+    metadata: dict[str, str]
+
+    @property
+    def address_space(self) -> int:
+        return int(self.attributes.get("addrspace", 0))
+
+    @property
+    def align(self) -> int | None:
+        return self.attributes.get("align")
+
+    @property
+    def is_final(self) -> bool:
+        """Whether the program will have this initializer, and not one that the linker or the loader puts in."""
+        return self.initializer is not None and _REPLACEABLE.isdisjoint(self.attributes)
+
+
+class Global(Entity):
+    """A variable or an alias."""
+
+    @cached_property
+    def definition(self) -> Definition:
+        with self._reading():
+            parser = Parser(self.module, *self.span)
+            parser.seek(2)
+            attributes: dict[str, Any] = {}
+            while parser.next not in _KINDS:
+                attributes |= (
+                    {"addrspace": parser.address_space()} if parser.next == "addrspace" else parser.attribute()
+                )
+            kind, type_ = parser.take(), parser.type()
+            initializer = None
+            if kind in ("alias", "ifunc"):
+                if parser.next == "(":
+                    parser.skip_group()
+                parser.expect(",")
+                initializer = parser.typed_value()
+            elif not attributes.keys() & {"external", "extern_weak"}:
+                initializer = parser.value(type_)
+            metadata = {}
+            while parser.accept(",") or parser.next[:1] == "#":
+                if parser.next[:1] == "!":
+                    metadata.update({parser.take()[1:]: parser.metadata_text()})
+                else:
+                    attributes |= parser.attribute()
+            if parser.next:
+                raise parser.unexpected("the end of the definition")
+            return Definition(kind, type_, initializer, attributes, metadata)
+
+
+@dataclass
+class Parameter:
+    name: str
+    type: Type
+    attributes: Attributes
+
+
+@dataclass
+class Signature:
+    result: Type
+    parameters: list[Parameter]
+    variadic: bool
+    attributes: Attributes
+    """All that is written before the result's type: linkage, calling convention and the result's attributes."""
+    function_attributes: Attributes
+    """All that is written after the parameters."""
+    metadata: dict[str, str]
+
+
+class Function(Entity):
+    def __init__(self, module: Module, name: str, span: tuple[int, int], brace: int | None) -> None:
+        super().__init__(module, name, span)
+        self._brace = brace
+
+    @property
+    def is_defined(self) -> bool:
+        return self._brace is not None
+
+    @cached_property
+    def signature(self) -> Signature:
+        with self._reading():
+            parser = Parser(self.module, self.span[0], self._brace or self.span[1])
+            parser.take()
+            metadata = _attachments(parser)
+            attributes, result = parser.attributes(), parser.type()
+            parser.take()
+            parser.expect("(")
+            listed = parser.listed(lambda: _parameter(parser), ")")
+            parameters = [parameter for parameter in listed if parameter]
+            unnamed = (parameter for parameter in parameters if not parameter.name or parameter.name.isdecimal())
+            for number, parameter in enumerate(unnamed):
+                parameter.name = parameter.name or str(number)
+            trailing: dict[str, Any] = {}
+            while parser.next:
+                if parser.next in ("personality", "prefix", "prologue"):
+                    trailing.update({parser.take(): parser.typed_value()})
+                elif parser.at_attribute():
+                    trailing |= parser.attribute()
+                elif parser.next[0] == "!":
+                    metadata |= _attachments(parser)
+                else:
+                    raise parser.unexpected("an attribute")
+            return Signature(result, parameters, len(listed) > len(parameters), attributes, trailing, metadata)
+
+    @property
+    def blocks(self) -> dict[str, Block]:
+        """By name, in the order written: the first is the entry. Debug records and `llvm.dbg` calls are left out."""
+        return self._body[0]
+
+    @property
+    def debug_variables(self) -> list[str]:
+        """The metadata of the source variables that debug records describe."""
+        return self._body[1]
+
+    def instructions(self) -> Iterator[Instruction]:
+        return (instruction for block in self.blocks.values() for instruction in block.instructions)
+
+    @cached_property
+    def _body(self) -> tuple[dict[str, Block], list[str]]:
+        if self._brace is None:
+            return {}, []
+        numbers = [int(p.name[:20]) + 1 for p in self.signature.parameters if p.name.isdecimal()]
+        with self._reading():
+            parser = BodyParser(self.module, self._brace + 1, self.span[1] - 1, max(numbers, default=0))
+            parser.read()
+            return parser.blocks, parser.variables
+
+
+def _parameter(parser: Parser) -> Parameter | None:
+    if parser.accept("..."):
+        return None
+    type_, attributes = parser.type(), parser.attributes()
+    return Parameter(plain_name(parser.take()[1:]) if parser.next[:1] == "%" else "", type_, attributes)
+
+
+def _attachments(parser: Parser) -> dict[str, str]:
+    found = {}
+    while parser.next[:1] == "!":
+        found.update({parser.take()[1:]: parser.metadata_text()})
+    return found
 
 
 @dataclass
@@ -47,76 +229,22 @@ class Node:
         return plain_name(self.fields.get(name, ""))
 
 
-class Extent(NamedTuple):
-    """How large a type is. An empty aggregate counts as a scalar."""
-
-    scalars: int
-    fields: int
-    """With each array or vector taken as one element. Named structs can double this with each line."""
-    depth: int
-
-
-class Module:
+class Module(IrText):
     """`globals` (aliases included) and `functions` are by name, without the @, in the file's order."""
 
     def __init__(self, text: str, file: str = "<ir>") -> None:
         self.written, self.file = text, file
         if "/*" in text:
             text = _BLOCK_COMMENT.sub(self._blanked, text)
-        self.text = text
-        """As written, with spaces in place of /* comments */."""
+        super().__init__(text, file)
         self.globals: dict[str, Global] = {}
         self.functions: dict[str, Function] = {}
-        self.type_spans: dict[str, tuple[int, int]] = {}
-        """Where each `%name = type ...` stands."""
         self.triple, self.layout = "", DataLayout()
-        self._group_spans: dict[str, tuple[int, int]] = {}
         self._node_spans: list[tuple[int, int]] = []
-        self._types: dict[str, Type | None] = {}
-        self._extents: dict[Type, Extent] = {}
-        self._groups: dict[str, Attributes] = {}
         self._nodes: dict[str, Node] = {}
         position = self._skip_blank(0)
         while position < len(text):
             position = self._skip_blank(self._note_entity(position))
-
-    def location(self, position: int) -> Location:
-        return Location(self.file, bisect_right(self._line_starts, position))
-
-    def named_type(self, name: str, depth: int = 0) -> Type:
-        if name not in self._types and name in self.type_spans:
-            self._types[name] = None
-            try:
-                parser = Parser(self, *self.type_spans[name], depth)
-                parser.seek(2)
-                parser.expect("type")
-                type_ = OtherType(f"%{spell_name(name)}") if parser.next == "opaque" else parser.type()
-            finally:
-                del self._types[name]
-            self._types[name] = replace(type_, name=name) if isinstance(type_, StructType) else type_
-        if (found := self._types.get(name)) is None:
-            raise Unreadable(f"the type %{name} {'contains itself' if name in self._types else 'is not defined'}")
-        return found
-
-    def extent(self, type_: Type) -> Extent:
-        if isinstance(type_, ArrayType | VectorType):
-            inner = self.extent(type_.element)
-            return Extent(max(1, type_.count) * inner.scalars, inner.fields, inner.depth + 1)
-        if not isinstance(type_, StructType) or not type_.fields:
-            return Extent(1, 1, 0)
-        if type_ not in self._extents:
-            scalars, fields, depths = zip(*map(self.extent, type_.fields), strict=True)
-            self._extents[type_] = Extent(sum(scalars), sum(fields), max(depths) + 1)
-        return self._extents[type_]
-
-    def attribute_group(self, name: str) -> Attributes:
-        if name not in self._groups:
-            self._groups[name] = {}
-            if name in self._group_spans:
-                parser = Parser(self, *self._group_spans[name])
-                parser.expect("{")
-                self._groups[name] = parser.attributes()
-        return self._groups[name]
 
     def node(self, reference: str) -> Node:
         """The metadata that !12 or !name stands for, or one written in place. A missing one is an empty tuple."""
@@ -133,10 +261,6 @@ class Module:
             ends = [*(head.start() for head in heads[1:]), end]
             places.update({head[1]: (head.end(), stop) for head, stop in zip(heads, ends, strict=False)})
         return places
-
-    @cached_property
-    def _line_starts(self) -> list[int]:
-        return list(accumulate((len(line) + 1 for line in self.text.split("\n")), initial=0))
 
     def _blanked(self, found: re.Match[str]) -> str:
         if found[1] and not found[1][2:].endswith("*/"):
@@ -168,7 +292,7 @@ class Module:
         if head["keyword"] == "declare":
             self._note_function(start, end, defined=False)
         elif head["group"]:
-            self._group_spans[head["group"]] = head.end(), end
+            self.group_spans[head["group"]] = head.end(), end
         elif head["sigil"] == "!":
             self._node_spans.append((start, end))
         elif head["sigil"] == "%":
@@ -218,9 +342,7 @@ class Module:
             _ = last and last.definition
         except Unsupported as error:
             last_word = re.split(r"[\s,<\[({]", self.text[-200:])[-1]  # with no line end after it
-            cut_off |= str(error).endswith(
-                ("nothing more", "too soon", *[f"found {last_word[:40]!r}"] * bool(last_word))
-            )
+            cut_off |= str(error).endswith(("nothing more", "too soon", f"found {last_word[:40]!r}"))
         if cut_off:
             raise InputError(f"{self.location(start)}: the file is cut off in the definition that starts here")
 

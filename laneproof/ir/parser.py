@@ -1,19 +1,19 @@
 """The grammar of types, attributes and operands."""
 
-from __future__ import annotations
-
 import re
+from bisect import bisect_right
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from functools import cached_property
+from itertools import accumulate
+from typing import Any, NamedTuple
 
 from laneproof.ir import types, values
 from laneproof.ir.tokens import Tokens, Unreadable, plain_name, unescape
 from laneproof.ir.types import ArrayType, FloatType, IntType, OtherType, PointerType, StructType, Type, VectorType
-from laneproof.ir.values import Instruction, Value
+from laneproof.ir.values import Attributes, Instruction, Value
 from laneproof.support.errors import InputError
-
-if TYPE_CHECKING:
-    from laneproof.ir.module import Module
+from laneproof.support.results import Location
 
 DEEPEST_NESTING = 200
 MAX_LANES = 1 << 20
@@ -51,10 +51,75 @@ _ATTRIBUTE = re.compile(r'(?![ib]\d+$|[usf]0x)[a-zA-Z_]\w*|"[^"]*"|#\d+')
 _INTEGER = re.compile(r"-?\d{1,320000}|[us]0x[0-9a-fA-F]+")
 
 
+class _Extent(NamedTuple):
+    """How large a type is. An empty aggregate counts as a scalar."""
+
+    scalars: int
+    fields: int
+    """With each array or vector taken as one element. Named structs can double this with each line."""
+    depth: int
+
+
+class IrText:
+    """A file's text, with the named types and attribute groups that any part of it may refer to."""
+
+    def __init__(self, text: str, file: str) -> None:
+        self.text, self.file = text, file
+        """The text has spaces in place of /* comments */."""
+        self.type_spans: dict[str, tuple[int, int]] = {}
+        """Where each `%name = type ...` stands."""
+        self.group_spans: dict[str, tuple[int, int]] = {}
+        self._types: dict[str, Type | None] = {}
+        self._extents: dict[Type, _Extent] = {}
+        self._groups: dict[str, Attributes] = {}
+
+    def location(self, position: int) -> Location:
+        return Location(self.file, bisect_right(self._line_starts, position))
+
+    def named_type(self, name: str, depth: int = 0) -> Type:
+        if name not in self._types and name in self.type_spans:
+            self._types[name] = None
+            try:
+                parser = Parser(self, *self.type_spans[name], depth)
+                parser.seek(2)
+                parser.expect("type")
+                type_ = OtherType(f"%{types.spell_name(name)}") if parser.next == "opaque" else parser.type()
+            finally:
+                del self._types[name]
+            self._types[name] = replace(type_, name=name) if isinstance(type_, StructType) else type_
+        if (found := self._types.get(name)) is None:
+            raise Unreadable(f"the type %{name} {'contains itself' if name in self._types else 'is not defined'}")
+        return found
+
+    def extent(self, type_: Type) -> _Extent:
+        if isinstance(type_, ArrayType | VectorType):
+            inner = self.extent(type_.element)
+            return _Extent(max(1, type_.count) * inner.scalars, inner.fields, inner.depth + 1)
+        if not isinstance(type_, StructType) or not type_.fields:
+            return _Extent(1, 1, 0)
+        if type_ not in self._extents:
+            scalars, fields, depths = zip(*map(self.extent, type_.fields), strict=True)
+            self._extents[type_] = _Extent(sum(scalars), sum(fields), max(depths) + 1)
+        return self._extents[type_]
+
+    def attribute_group(self, name: str) -> Attributes:
+        if name not in self._groups:
+            self._groups[name] = {}
+            if name in self.group_spans:
+                parser = Parser(self, *self.group_spans[name])
+                parser.expect("{")
+                self._groups[name] = parser.attributes()
+        return self._groups[name]
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return list(accumulate((len(line) + 1 for line in self.text.split("\n")), initial=0))
+
+
 class Parser(Tokens):
-    def __init__(self, module: Module, start: int, end: int, depth: int = 0) -> None:
-        super().__init__(module.text, start, end)
-        self.module, self.depth = module, depth
+    def __init__(self, source: IrText, start: int, end: int, depth: int = 0) -> None:
+        super().__init__(source.text, start, end)
+        self.source, self.depth = source, depth
 
     def type(self) -> Type:
         if self.next[:1] == "%" and self.peek(1) in ("*", "addrspace"):
@@ -84,7 +149,7 @@ class Parser(Tokens):
         self._descend()
         type_: Type
         if word[0] == "%":
-            type_ = self.module.named_type(plain_name(word[1:]), self.depth)
+            type_ = self.source.named_type(plain_name(word[1:]), self.depth)
         elif word == "{" or (word == "<" and self.accept("{")):
             type_ = StructType(tuple(self.listed(self.type, "}")), packed=word == "<")
             if word == "<":
@@ -97,7 +162,7 @@ class Parser(Tokens):
         else:
             raise Unreadable(f"expected a type, found {word[:40]!r}")
         self.depth -= 1
-        extent = self.module.extent(type_)
+        extent = self.source.extent(type_)
         self._within(extent.scalars, MAX_SCALARS, "elements in a type")
         self._within(extent.fields, MAX_FIELDS, "fields in a type")
         self._within(extent.depth, DEEPEST_NESTING, "levels of nesting")
@@ -119,7 +184,7 @@ class Parser(Tokens):
 
     def _within(self, amount: int, limit: int, what: str) -> int:
         if amount > limit:
-            raise InputError(f"{self.module.location(self.start)}: more than the limit of {limit:,} {what}")
+            raise InputError(f"{self.source.location(self.start)}: more than the limit of {limit:,} {what}")
         return amount
 
     def at_attribute(self) -> bool:
@@ -131,10 +196,10 @@ class Parser(Tokens):
             found |= self.attribute()
         return found
 
-    def attribute(self) -> values.Attributes:
+    def attribute(self) -> Attributes:
         word = self.take()
         if word[0] == "#":
-            return self.module.attribute_group(word)
+            return self.source.attribute_group(word)
         value: Any = ""
         if self.accept("="):
             value = plain_name(self.take())

@@ -2,7 +2,7 @@
 
 from laneproof.execute.memory.environment import GENERIC
 from laneproof.execute.target import Target
-from laneproof.ir.entities import Function
+from laneproof.ir.module import Function
 from laneproof.targets.nvptx.hardware import NvptxHardware
 
 _NVPTX = NvptxHardware()

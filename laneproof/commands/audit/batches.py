@@ -6,8 +6,8 @@ from functools import partial
 
 from laneproof.commands.audit.compilers import CompilerOutput, Tool
 from laneproof.commands.audit.verdicts import AuditedItem, judge
-from laneproof.ir.entities import Function
 from laneproof.ir.excerpts import Excerpts, Item, items_of
+from laneproof.ir.module import Function
 from laneproof.smt.solver import Solver
 from laneproof.support.results import Result
 from laneproof.support.settings import Settings

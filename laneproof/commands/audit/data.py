@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from laneproof.ir import values
-from laneproof.ir.entities import Global, is_local
 from laneproof.ir.layout import DataLayout
 from laneproof.ir.linkage import refuse_changed_symbol
+from laneproof.ir.module import Global, is_local
 from laneproof.smt import terms as t
 from laneproof.support.errors import Unsupported
 from laneproof.support.results import Grid

@@ -13,9 +13,8 @@ from laneproof.commands.audit.compilers import CompilerOutput, Llc
 from laneproof.commands.audit.configurations import is_harmless
 from laneproof.commands.audit.verdicts import AuditedItem
 from laneproof.execute.refine.refinement import fails_for_every_choice
-from laneproof.ir.entities import Global
 from laneproof.ir.excerpts import Excerpts, item_named
-from laneproof.ir.module import Module
+from laneproof.ir.module import Global, Module
 from laneproof.smt.terms import Model
 from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.lit_script import read_options

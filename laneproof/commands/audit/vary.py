@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from laneproof.ir.entities import Global
 from laneproof.ir.excerpts import Excerpts, Item, tidy
+from laneproof.ir.module import Global
 
 _VECTOR = re.compile(r"<\s*(\d{1,4})\s+x\s+(\w+)\s*>")
 _LITERAL = re.compile(r"<\s*((?:i\d+|half|bfloat|float|double|ptr)\s[^<>()]*)>")

@@ -12,9 +12,9 @@ from laneproof.execute.refine.against_ir import against_ir
 from laneproof.execute.refine.comparison import Comparison
 from laneproof.execute.refine.explain import blamed_lines, explain
 from laneproof.execute.refine.refinement import fails_for_every_choice, settle
-from laneproof.ir.entities import Function, Global
 from laneproof.ir.excerpts import Excerpts, Item, item_named, tidy
 from laneproof.ir.layout import DataLayout
+from laneproof.ir.module import Function, Global
 from laneproof.ir.semantics import intrinsic_name
 from laneproof.ir.values import Instruction
 from laneproof.smt import terms as t

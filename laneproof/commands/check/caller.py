@@ -19,7 +19,7 @@ from laneproof.execute.source.state import State
 from laneproof.execute.source.statics import address_of, all_initialisers, variables_of
 from laneproof.execute.source.variables import Variables
 from laneproof.ir import values as ir
-from laneproof.ir.entities import Function
+from laneproof.ir.module import Function
 from laneproof.reports.wording import value_text
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Model, Term

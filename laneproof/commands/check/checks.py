@@ -13,7 +13,7 @@ from laneproof.cxx.clang.program import Program
 from laneproof.execute.memory.values import Value
 from laneproof.execute.source.executor import Run, execute
 from laneproof.execute.source.state import State
-from laneproof.ir.entities import Function
+from laneproof.ir.module import Function
 from laneproof.reports.wording import value_text
 from laneproof.smt.solver import Solver
 from laneproof.smt.terms import Model, or_, walk

@@ -13,7 +13,7 @@ from laneproof.cxx.clang.program import Program
 from laneproof.cxx.flags.configurations import saved_options
 from laneproof.cxx.syntax.lexical import quoted_file
 from laneproof.execute.source.executor import execute
-from laneproof.ir.entities import Function
+from laneproof.ir.module import Function
 from laneproof.ir.types import IntType, PointerType, spell_name, spell_string
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver

@@ -14,8 +14,7 @@ from laneproof.commands.review.mentions import Mention, mentions
 from laneproof.commands.review.patterns import BLOCK, Variables
 from laneproof.commands.review.placement import Match, Objection, Order, Placement
 from laneproof.commands.review.runs import FileCheckRun, read_runs
-from laneproof.ir.entities import Global
-from laneproof.ir.module import Module
+from laneproof.ir.module import Global, Module
 from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.results import Counterexample, Grid, Location, Narrowing, NarrowingKind, Result, Verdict
 from laneproof.targets.nvptx.addresses import ptx_names

@@ -8,8 +8,8 @@ from itertools import product
 
 from laneproof.commands.review.mentions import Mention
 from laneproof.commands.review.patterns import BLOCK, Pattern, Variables
-from laneproof.ir.entities import Global
 from laneproof.ir.layout import DataLayout
+from laneproof.ir.module import Global
 from laneproof.ir.types import ArrayType, FloatType, StructType, VectorType
 from laneproof.support.errors import Unsupported
 from laneproof.targets.nvptx.addresses import addresses_in, spell_address

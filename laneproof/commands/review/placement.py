@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 from laneproof.commands.review.directives import CheckDirective
 from laneproof.commands.review.patterns import Pattern, Variables
-from laneproof.ir.entities import Global, is_local
-from laneproof.ir.module import Module
+from laneproof.ir.module import Global, Module, is_local
 from laneproof.ir.tokens import names_in
 from laneproof.support.errors import Unsupported
 

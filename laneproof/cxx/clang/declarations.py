@@ -14,8 +14,7 @@ from laneproof.cxx.clang.source import without_literals
 from laneproof.execute.source.failures import INVALID_VALUE, trap_kind
 from laneproof.execute.source.library import ASSERTION_HELD
 from laneproof.execute.source.type_aliasing import access_tag
-from laneproof.ir.entities import Function
-from laneproof.ir.module import Node
+from laneproof.ir.module import Function, Node
 from laneproof.support.errors import Unsupported
 from laneproof.support.results import Location
 

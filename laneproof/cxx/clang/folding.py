@@ -14,8 +14,7 @@ from typing import TYPE_CHECKING
 from laneproof.cxx.clang import driver, instrumentation
 from laneproof.cxx.clang.source import Spot
 from laneproof.ir import values as ir
-from laneproof.ir.entities import Function
-from laneproof.ir.module import Node
+from laneproof.ir.module import Function, Node
 from laneproof.ir.values import Instruction
 from laneproof.support.errors import Unsupported
 

@@ -18,8 +18,7 @@ from laneproof.execute.source.lifetimes import create
 from laneproof.execute.source.memory_steps import reader
 from laneproof.execute.source.state import State
 from laneproof.execute.source.type_aliasing import Declared
-from laneproof.ir.entities import Function
-from laneproof.ir.module import Node
+from laneproof.ir.module import Function, Node
 from laneproof.ir.types import PointerType
 from laneproof.smt import terms as t
 from laneproof.support.errors import Unsupported

@@ -12,8 +12,7 @@ from laneproof.cxx.clang.rewriting import KEPT, rewritten
 from laneproof.cxx.clang.source import COMPILED, Source, Spot, without_literals
 from laneproof.cxx.syntax.lexical import quoted_file
 from laneproof.ir.debug_types import DebugTypes
-from laneproof.ir.entities import Function, Global
-from laneproof.ir.module import Module, Node
+from laneproof.ir.module import Function, Global, Module, Node
 from laneproof.ir.tokens import NAME, plain_name
 from laneproof.ir.values import Instruction
 from laneproof.support.errors import InputError

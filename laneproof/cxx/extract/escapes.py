@@ -7,7 +7,7 @@ from laneproof.cxx.clang.program import Program
 from laneproof.cxx.extract.standins import PLACE
 from laneproof.execute.source.statics import all_initialisers
 from laneproof.ir import values as ir
-from laneproof.ir.entities import Function
+from laneproof.ir.module import Function
 from laneproof.support.errors import Unsupported
 
 _DERIVES = ("getelementptr", "phi", "select", "bitcast", "addrspacecast")

@@ -16,7 +16,7 @@ from laneproof.cxx.syntax.lexical import line_marker
 from laneproof.cxx.syntax.source import SourceFile
 from laneproof.ir import values as ir
 from laneproof.ir.debug_types import RECORDS
-from laneproof.ir.entities import is_local
+from laneproof.ir.module import is_local
 from laneproof.support.errors import InputError, Unsupported
 
 _TRANSLATION_UNITS = (".c", ".cc", ".cpp", ".cxx", ".c++", ".cu")

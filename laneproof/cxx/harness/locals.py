@@ -7,7 +7,7 @@ from laneproof.cxx.clang.program import Program
 from laneproof.cxx.extract.globals import whole_file
 from laneproof.cxx.harness.subject import Subject
 from laneproof.ir import values as ir
-from laneproof.ir.entities import Function
+from laneproof.ir.module import Function
 
 
 class LocalVariables(NamedTuple):

@@ -17,10 +17,9 @@ from laneproof.execute.target import Target
 from laneproof.ir import linkage
 from laneproof.ir.attributes import is_builtin
 from laneproof.ir.encoding import NO_BITS
-from laneproof.ir.entities import Function, Global, is_local
 from laneproof.ir.lanes import Lane
 from laneproof.ir.layout import DataLayout
-from laneproof.ir.module import Module
+from laneproof.ir.module import Function, Global, Module, is_local
 from laneproof.ir.semantics import truth
 from laneproof.ir.tokens import names_in
 from laneproof.smt import terms as t

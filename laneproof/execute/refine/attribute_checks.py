@@ -13,7 +13,7 @@ from laneproof.execute.refine.ir_machine import IrMachine
 from laneproof.execute.refine.trace import Call
 from laneproof.ir import linkage
 from laneproof.ir.attributes import of_function, of_value
-from laneproof.ir.entities import Function, Global, is_local
+from laneproof.ir.module import Function, Global, is_local
 from laneproof.ir.values import Attributes
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term

@@ -17,9 +17,9 @@ from laneproof.ir import lanes as ops
 from laneproof.ir import linkage, semantics, values
 from laneproof.ir.body import TERMINATORS
 from laneproof.ir.encoding import Byte, decode, either, encode
-from laneproof.ir.entities import Function, Parameter
 from laneproof.ir.lanes import Lane
 from laneproof.ir.layout import DataLayout
+from laneproof.ir.module import Function, Parameter
 from laneproof.ir.semantics import truth
 from laneproof.ir.types import I8, PTR, VOID, ArrayType, PointerType, Type
 from laneproof.ir.values import Attributes, Instruction, Value

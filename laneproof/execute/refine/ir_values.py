@@ -11,9 +11,9 @@ from laneproof.execute.refine.trace import Capture
 from laneproof.ir import lanes as ops
 from laneproof.ir import semantics, values
 from laneproof.ir.encoding import PADDING, Byte, encode
-from laneproof.ir.entities import Definition, Function
 from laneproof.ir.lanes import NO_PROVENANCE, Lane
 from laneproof.ir.layout import DataLayout
+from laneproof.ir.module import Definition, Function
 from laneproof.ir.pointers import steps
 from laneproof.ir.semantics import Effect
 from laneproof.ir.types import IntType, PointerType, StructType, Type, scalar_of

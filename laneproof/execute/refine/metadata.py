@@ -7,7 +7,7 @@ from laneproof.execute.memory import narrowings
 from laneproof.execute.memory.shared import Access
 from laneproof.execute.refine.attribute_checks import Doubt
 from laneproof.execute.refine.ir_machine import IrMachine
-from laneproof.ir.entities import Function
+from laneproof.ir.module import Function
 from laneproof.ir.parser import DEEPEST_NESTING
 from laneproof.ir.values import Instruction
 from laneproof.smt import terms as t

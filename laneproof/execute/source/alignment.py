@@ -14,7 +14,7 @@ from laneproof.execute.source import access, failures, type_aliasing
 from laneproof.execute.source.state import State
 from laneproof.ir import values as ir
 from laneproof.ir.debug_types import RECORDS
-from laneproof.ir.entities import Function
+from laneproof.ir.module import Function
 from laneproof.ir.types import ArrayType, FloatType, IntType, PointerType, StructType, Type, member_type
 from laneproof.ir.values import Instruction
 

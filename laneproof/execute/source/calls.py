@@ -15,7 +15,7 @@ from laneproof.execute.source.state import PathEnds, State
 from laneproof.execute.source.statics import runtime
 from laneproof.ir import semantics
 from laneproof.ir import values as ir
-from laneproof.ir.entities import Function
+from laneproof.ir.module import Function
 from laneproof.ir.types import StructType
 from laneproof.ir.values import Instruction
 from laneproof.smt import terms as t

@@ -18,7 +18,7 @@ from laneproof.execute.source.statics import constant, width_of
 from laneproof.execute.source.type_aliasing import Declared
 from laneproof.execute.source.variables import Extent, Variables
 from laneproof.ir import values as ir
-from laneproof.ir.entities import Function, Parameter
+from laneproof.ir.module import Function, Parameter
 from laneproof.ir.types import IntType, PointerType, Type
 from laneproof.ir.values import Instruction
 from laneproof.support.errors import Unsupported

@@ -25,7 +25,7 @@ from laneproof.execute.source.state import PathEnds, State
 from laneproof.execute.source.statics import const_globals, initialisers
 from laneproof.execute.source.type_aliasing import WriteLog
 from laneproof.execute.source.variables import is_destructor
-from laneproof.ir.entities import Function
+from laneproof.ir.module import Function
 from laneproof.ir.values import Instruction
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver

@@ -9,7 +9,7 @@ from functools import cache, partial
 from laneproof.execute.memory.values import Value, term
 from laneproof.execute.source import access, arithmetic
 from laneproof.execute.source.state import State
-from laneproof.ir.entities import Function
+from laneproof.ir.module import Function
 from laneproof.ir.types import I1
 from laneproof.ir.values import Instruction
 from laneproof.smt import terms as t

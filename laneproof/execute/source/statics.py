@@ -13,8 +13,8 @@ from laneproof.execute.memory.values import FOLDED, Pointer, Unknown, Value, Wid
 from laneproof.execute.source.type_aliasing import Declared
 from laneproof.ir import pointers
 from laneproof.ir import values as ir
-from laneproof.ir.entities import Function
 from laneproof.ir.layout import DataLayout
+from laneproof.ir.module import Function
 from laneproof.ir.types import VOID, ArrayType, StructType, Type, VectorType
 from laneproof.support.errors import Unsupported
 from laneproof.support.files import read_text

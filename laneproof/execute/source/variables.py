@@ -10,8 +10,7 @@ from typing import NamedTuple
 from laneproof.cxx.clang.program import Program
 from laneproof.cxx.clang.source import Spot
 from laneproof.ir.body import Block
-from laneproof.ir.entities import Function
-from laneproof.ir.module import Node
+from laneproof.ir.module import Function, Node
 from laneproof.ir.values import Instruction
 
 _DESTRUCTOR = re.compile(r"_Z.*D[012](B\d\w+)?Ev")

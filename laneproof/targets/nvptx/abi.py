@@ -8,9 +8,9 @@ from laneproof.execute.refine.comparison import Comparison
 from laneproof.execute.refine.ir_machine import run_source
 from laneproof.execute.refine.trace import Passed, cells
 from laneproof.ir.encoding import Byte, decode, either, encode, lines_of
-from laneproof.ir.entities import Function
 from laneproof.ir.lanes import Lane, pieces
 from laneproof.ir.layout import DataLayout
+from laneproof.ir.module import Function
 from laneproof.ir.types import VOID, IntType
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from laneproof.ir.entities import Function, Global
+from laneproof.ir.module import Function, Global
 from laneproof.ir.tokens import names_in, plain_name
 from laneproof.ir.types import PointerType
 from laneproof.ir.values import Attributes

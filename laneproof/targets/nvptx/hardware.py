@@ -4,7 +4,7 @@ import re
 
 from laneproof.execute.memory.environment import GENERIC
 from laneproof.execute.target import SpecialRegister
-from laneproof.ir.entities import Function
+from laneproof.ir.module import Function
 
 SPACES = {"global": 1, "shared": 3, "const": 4, "local": 5, "param": 101}
 """LLVM's number for each of PTX's state spaces."""

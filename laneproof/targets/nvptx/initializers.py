@@ -5,8 +5,8 @@ from functools import cache
 from typing import Any
 
 from laneproof.ir import values
-from laneproof.ir.entities import Global
 from laneproof.ir.layout import DataLayout
+from laneproof.ir.module import Global
 from laneproof.ir.types import ArrayType, StructType, Type, VectorType
 from laneproof.ir.values import Value
 from laneproof.lang.lanes import POISON, UNDEF, Lanes

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
-from laneproof.ir.entities import is_local
 from laneproof.ir.layout import DataLayout
+from laneproof.ir.module import is_local
 from laneproof.ir.values import Attributes
 from laneproof.support.errors import InputError
 from laneproof.support.lit_script import Option, read_options

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from laneproof.commands.patch import summary
-from laneproof.commands.patch.session import Session
+from laneproof.commands.patch.session import PatchSession
 from laneproof.support.errors import InputError
 from laneproof.verify.workers import Lost
 
@@ -250,7 +250,7 @@ def test_a_changed_submodule_is_lost_work_whatever_gitmodules_says(repository):
 def test_further_checks_go_on_while_there_is_time_and_are_then_named(repository, monkeypatch):
     text = "typedef unsigned T;\n" + "".join(f"void f{n}(T x) {{ emit(x); }}\n" for n in range(14))
     assert "14 functions" in repository.edit(text, "unsigned", "unsigned int").report["summary"]
-    monkeypatch.setattr(Session, "has_time_to_spare", lambda self: False)
+    monkeypatch.setattr(PatchSession, "has_time_to_spare", lambda self: False)
     assert lost(repository.check())["out of time"].endswith("a.cpp:14: f12; a.cpp:15: f13")
     assert repository.check("--function", "f13").status == 0
 

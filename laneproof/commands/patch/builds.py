@@ -8,11 +8,11 @@ from functools import cache
 from itertools import permutations
 
 from laneproof.commands.patch.findings import Findings, Why
-from laneproof.commands.patch.session import Session
+from laneproof.commands.patch.session import PatchSession
 from laneproof.cxx.clang import allowed_flags, driver
 from laneproof.cxx.flags import database
 from laneproof.cxx.flags.configurations import Configuration, Mode, configurations, described, narrow, usable
-from laneproof.cxx.slice.expressions import INT, UNSIGNED, Type
+from laneproof.cxx.slice.expressions import INT, UNSIGNED, CType
 from laneproof.cxx.slice.index import Index
 from laneproof.cxx.slice.meaning import Operations
 from laneproof.cxx.syntax.lexical import words
@@ -25,7 +25,7 @@ _LONG_LITERAL = re.compile(r"(?i)\b(0x[\da-f']+|\d[\d']*)(u?l|lu)\b")
 _operations = cache(Operations)
 
 
-def in_each_build(session: Session, path: str, check: Callable[[Session], Findings]) -> Findings:
+def in_each_build(session: PatchSession, path: str, check: Callable[[PatchSession], Findings]) -> Findings:
     if _has_patched_database(session, path):
         return _lost(path, f"the patch changes {database.NAME}; name one with -p, or give --trust")
     entries: dict[str, list[Configuration]] = {}
@@ -43,7 +43,7 @@ def in_each_build(session: Session, path: str, check: Callable[[Session], Findin
     return findings
 
 
-def _has_patched_database(session: Session, path: str) -> bool:
+def _has_patched_database(session: PatchSession, path: str) -> bool:
     """A patch may not choose how it is checked. An untracked database is the user's own."""
     if session.is_trusted or session.build_arguments.compile_commands:
         return False
@@ -63,7 +63,7 @@ def _lost(path: str, reason: str) -> Findings:
     return findings
 
 
-def _text_in_view(session: Session, path: str) -> str:
+def _text_in_view(session: PatchSession, path: str) -> str:
     """Both versions of the file and of its headers."""
     texts = []
     for snapshot in (session.old, session.new):
@@ -84,7 +84,7 @@ def _key(builds: Sequence[Configuration], named: set[str]) -> tuple[str, ...]:
 
 
 def _check(
-    session: Session, path: str, builds: list[Configuration], text: str, check: Callable[[Session], Findings]
+    session: PatchSession, path: str, builds: list[Configuration], text: str, check: Callable[[PatchSession], Findings]
 ) -> Findings:
     try:
         target = usable(builds[0], driver.toolchain_of)
@@ -114,11 +114,11 @@ def _check(
     return findings
 
 
-def _built_in_types(options: driver.Options, macros: dict[str, str]) -> Iterator[tuple[str, Type]]:
+def _built_in_types(options: driver.Options, macros: dict[str, str]) -> Iterator[tuple[str, CType]]:
     """Those that differ from 64-bit x86 Linux, which the slicer assumes."""
     switch = options.last_of("-funsigned-char", "-fno-signed-char", "-fsigned-char", "-fno-unsigned-char")
     if switch in ("-funsigned-char", "-fno-signed-char") or (not switch and "__CHAR_UNSIGNED__" in macros):
-        yield "char", Type(8)
+        yield "char", CType(8)
     if macros["__SIZEOF_LONG__"] == "4":
         for spelling in ("long", "long int", "signed long", "signed long int", "unsigned long", "unsigned long int"):
             kind = UNSIGNED if spelling.startswith("unsigned") else INT

@@ -7,10 +7,10 @@ from functools import cached_property
 from tree_sitter import Node
 
 from laneproof.cxx.slice import expressions as x
-from laneproof.cxx.slice.context import Setting
 from laneproof.cxx.slice.expressions import Expr
+from laneproof.cxx.slice.frame import Setting, SliceFrame
 from laneproof.cxx.slice.index import Index
-from laneproof.cxx.slice.slicer import Slicer
+from laneproof.cxx.slice.slicer import FunctionSlicer
 from laneproof.cxx.slice.slices import Fact
 from laneproof.cxx.slice.typenames import Types
 from laneproof.cxx.syntax.source import FunctionDef, SourceFile
@@ -40,8 +40,10 @@ class Callers:
         lists = [found for found in self._argument_lists(function) if len(parts_of(found)) == len(parameters)]
         if not lists or len(self._source.named(function.name)) > 1:
             return None
-        slicer = Slicer(Setting(self._index, Types(self._index, {})), function.qualified_name.rpartition("::")[0])
-        slicer.recording = False
+        slicer = FunctionSlicer(
+            SliceFrame(Setting(self._index, Types(self._index, {})), function.qualified_name.rpartition("::")[0])
+        )
+        slicer.frame.recording = False
         rows = [[slicer.value(part) for part in parts_of(found)] for found in lists]
         columns = [
             n

@@ -11,7 +11,7 @@ from laneproof.commands.patch.wording import shortened
 from laneproof.cxx.slice import expressions as x
 from laneproof.cxx.slice.expressions import Expr
 from laneproof.cxx.slice.readings import with_types
-from laneproof.cxx.slice.slices import Fact, Guard, Site
+from laneproof.cxx.slice.slices import Fact, Guard, UseSite
 from laneproof.cxx.slice.state import PURE
 from laneproof.cxx.syntax.lexical import tokens, words
 from laneproof.support.results import Counterexample, Result, Verdict
@@ -19,7 +19,7 @@ from laneproof.support.results import Counterexample, Result, Verdict
 _ALWAYS_DEFINED = ("input", "const", "cast", "maybe", "unless")
 
 
-class Comparison:
+class ChangeFinder:
     def __init__(self, versions: Versions, questions: Questions, findings: Findings) -> None:
         self.versions, self.ask, self.findings = versions, questions, findings
         self.explained: set[Expr] = set()
@@ -27,9 +27,9 @@ class Comparison:
         self._same: dict[Expr, Expr] = {}
         """New values that equal old ones on every input. A call on either gives the same result."""
         self._unified = x.substitution({})
-        self._differing: dict[Site, None] = {}
-        self._shown: list[Site] = []
-        self._proved: dict[Site, Result] = {}
+        self._differing: dict[UseSite, None] = {}
+        self._shown: list[UseSite] = []
+        self._proved: dict[UseSite, Result] = {}
         """Bounded ones too."""
 
     def compare_expressions(self) -> None:
@@ -55,7 +55,7 @@ class Comparison:
         versions, old, new = self.versions, self.versions.old.result, self.versions.new.result
         if not (old and new and (self._differing or versions.added or versions.removed)):
             return
-        whole = Comparison(versions, self.ask, found := Findings())
+        whole = ChangeFinder(versions, self.ask, found := Findings())
         whole._same, whole._unified = self._same, self._unified
         edited = [versions.line_of(site) for site in versions.new.sites if versions.is_edited(site)]
         whole._compare(old, new, min(edited or versions.changed, default=new.lines.start))
@@ -69,19 +69,19 @@ class Comparison:
                     self.findings.withdraw(proved, Why.UNPROVED)
                 self.findings.results.append(result)
 
-    def is_telling(self, site: Site) -> bool:
+    def is_telling(self, site: UseSite) -> bool:
         return bool(site.value.inputs) and is_numeric(self.ask.likely(site.value))
 
     def is_explained(self, values: Iterable[Expr]) -> bool:
         return bool(self.explained) and not self.explained.isdisjoint(x.nodes(values, deep=True))
 
-    def show(self, old: Site, new: Site, line: int, witness: Witness, message: str, *values: Expr) -> Result:
+    def show(self, old: UseSite, new: UseSite, line: int, witness: Witness, message: str, *values: Expr) -> Result:
         result = self._result(old, new, line, Verdict.REFUTED)
         self._shown.append(new)
         self.ask.explain(result, witness, message, *values)
         return result
 
-    def _result(self, old: Site, new: Site, line: int, verdict: Verdict) -> Result:
+    def _result(self, old: UseSite, new: UseSite, line: int, verdict: Verdict) -> Result:
         result = Result(f"{self.versions.name}, line {line}: {shortened(new.text, 50)}", verdict, kind="change")
         result.location, result.advisory = self.versions.at(line), verdict is Verdict.REFUTED
         result.notes = [f"was   {shortened(old.text, 200)}", f"now   {shortened(new.text, 200)}"]
@@ -90,16 +90,16 @@ class Comparison:
         self.findings.results.append(result)
         return result
 
-    def _omit(self, why: Why, site: Site) -> None:
+    def _omit(self, why: Why, site: UseSite) -> None:
         self.findings.omit(why, self.versions.path, self.versions.line_of(site), shortened(site.text))
 
-    def _differs(self, old: Site, new: Site, why: Why | None = None) -> None:
+    def _differs(self, old: UseSite, new: UseSite, why: Why | None = None) -> None:
         self._differing[new] = None
         self.explained |= {old.value, new.value}
         if why:
             self._omit(why, new)
 
-    def _compare_unedited(self, old: Site, new: Site) -> None:
+    def _compare_unedited(self, old: UseSite, new: UseSite) -> None:
         """The same text can have another value: a type or an assignment above it may have changed."""
         likely, versions = self.ask.likely, self.versions
         if (
@@ -120,7 +120,7 @@ class Comparison:
         if new in self._differing and not retyped:
             self.explained |= moved
 
-    def _compare(self, old: Site, new: Site, line: int) -> None:
+    def _compare(self, old: UseSite, new: UseSite, line: int) -> None:
         if not (old.value.type.bits and new.value.type.bits):
             return None if new.kind == "call" else self._omit(Why.UNRELATED, new)
         if not (old.understood and new.understood):
@@ -149,22 +149,22 @@ class Comparison:
             return self._differs(old, new, Why.FOLLOWS)
         self._refute(old, new, line, (a, b), (before, after), old.guard + guard)
 
-    def _is_worth_showing(self, old: Site, new: Site, a: Expr, b: Expr) -> bool:
+    def _is_worth_showing(self, old: UseSite, new: UseSite, a: Expr, b: Expr) -> bool:
         """Not if they read the same, and only what may have happened to memory tells their inputs apart."""
         if a.type.bits == 1 and new.kind != "result" and not mentions_numbers(old.text + new.text):
             return False
         by_name = x.substitution({item: x.unknown(self.ask.name(item), item.type) for item in a.inputs | b.inputs})
         return is_worth_showing(a, b) and (old.text != new.text or by_name(a) is not by_name(b))
 
-    def _follows_from_inner(self, old: Site, new: Site) -> bool:
+    def _follows_from_inner(self, old: UseSite, new: UseSite) -> bool:
         """Its only edit is in an argument or index that has been shown by itself."""
         inner = {site.value: self.versions.pairs[site].value for site in self._shown if _encloses(new, site)}
         return bool(inner) and self.ask.likely(x.substitution(inner)(new.value)) is self.ask.likely(old.value)
 
-    def _swaps_arms(self, old: Site, new: Site) -> bool:
+    def _swaps_arms(self, old: UseSite, new: UseSite) -> bool:
         """A condition is negated, and what it guarded has moved to its other arm."""
 
-        def arm(site: Site, test: Site) -> int:
+        def arm(site: UseSite, test: UseSite) -> int:
             return sum((f.holds is test.value) - (f.holds is x.negation(test.value)) for f in site.guard)
 
         pairs = self.versions.pairs.items() if new.kind == "condition" else ()
@@ -172,7 +172,7 @@ class Comparison:
         agree = x.binary("==", old.value, new.value)
         return sides == {-1} and self.ask.reachable(agree, old.guard + new.guard) is False
 
-    def _prove(self, old: Site, new: Site, line: int, unlike: Expr, guard: Guard) -> None:
+    def _prove(self, old: UseSite, new: UseSite, line: int, unlike: Expr, guard: Guard) -> None:
         """Only under the guards that both versions share, and with every doubt about calls taken against it."""
         if not (self.versions.old.provable and self.versions.new.provable):
             return self._differs(old, new, Why.UNPROVED)
@@ -196,7 +196,7 @@ class Comparison:
             if proof.needs_guess:
                 result.outside = self._with_another_type(old, new, line, unlike)
 
-    def _calls_differ(self, old: Site, new: Site) -> Expr:
+    def _calls_differ(self, old: UseSite, new: UseSite) -> Expr:
         """Whether a callee that is not followed runs more or less often: here, and not just at another place."""
         differ = x.FALSE
         if old.calls != [(name, self._unified(happens)) for name, happens in new.calls]:
@@ -205,7 +205,7 @@ class Comparison:
                 differ = x.binary("||", differ, x.differ(before, self._unified(after)))
         return differ
 
-    def _with_another_type(self, old: Site, new: Site, line: int, unlike: Expr) -> Counterexample | None:
+    def _with_another_type(self, old: UseSite, new: UseSite, line: int, unlike: Expr) -> Counterexample | None:
         """An input on which they differ if a guess is wrong."""
         values, totals, guard = (old.value, new.value), (_total(old), _total(new)), old.guard + new.guard
         changed = x.conjunction([*totals, x.differ(*values)])
@@ -229,7 +229,7 @@ class Comparison:
         return prove(claim, self.ask).outcome.verdict is Verdict.PROVED
 
     def _refute(
-        self, old: Site, new: Site, line: int, values: tuple[Expr, Expr], totals: tuple[Expr, Expr], guard: Guard
+        self, old: UseSite, new: UseSite, line: int, values: tuple[Expr, Expr], totals: tuple[Expr, Expr], guard: Guard
     ) -> None:
         (before, after), likely = totals, self.ask.likely
         changed = x.conjunction([before, after, x.differ(*values)])
@@ -244,7 +244,7 @@ class Comparison:
         if not witness[likely(before)] and self.ask.possible(x.binary("||", changed, lost), guard) is False:
             result.notes.append("a refinement: where both are reached, the patch only removes undefined behaviour")
 
-    def _compare_effects(self, old: Site, new: Site, line: int) -> None:
+    def _compare_effects(self, old: UseSite, new: UseSite, line: int) -> None:
         """`j++ <= n` and `j <= n` have one value, but leave `j` with two."""
         for name, (start, _) in (old.effects | new.effects).items():
             a, b = (self.ask.likely(site.effects.get(name, (start, start))[1]) for site in (old, new))
@@ -278,7 +278,7 @@ def _outcomes(ask: Questions, witness: Witness, values: Iterable[Expr], totals: 
     ]
 
 
-def _encloses(outer: Site, inner: Site) -> bool:
+def _encloses(outer: UseSite, inner: UseSite) -> bool:
     return outer.node.start_byte <= inner.node.start_byte and inner.node.end_byte <= outer.node.end_byte
 
 
@@ -287,11 +287,11 @@ def _may_be_filled(*values: Expr) -> bool:
     return all(any(node.op == "maybe" for node in x.nodes([value])) for value in values)
 
 
-def _total(site: Site) -> Expr:
+def _total(site: UseSite) -> Expr:
     """Whether it is defined, and so are the locals that it names: they were computed even if it does not use them."""
     return x.conjunction(map(x.defined, _computed(site)))
 
 
-def _computed(site: Site) -> list[Expr]:
+def _computed(site: UseSite) -> list[Expr]:
     values = [value for value in dict.fromkeys([site.value, *site.reads]) if value.type.bits]
     return [value for value in values if any(node.op not in _ALWAYS_DEFINED for node in x.nodes([value]))]

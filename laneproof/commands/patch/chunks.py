@@ -15,7 +15,7 @@ from laneproof.commands.patch.reporter import Reporter
 from laneproof.commands.patch.wording import literally, shortened
 from laneproof.cxx.slice import expressions as x
 from laneproof.cxx.slice.expressions import Expr
-from laneproof.cxx.slice.slices import Call, Fact, Guard, Loop, Site
+from laneproof.cxx.slice.slices import CallSite, CountedLoop, Fact, Guard, UseSite
 
 _ONE = x.constant(1)
 _START = re.compile(r"(?i).*(start|begin|first|from|offset|off|base|lo|pos)\w*")
@@ -48,13 +48,13 @@ class Chunks(Reporter):
                     if edited or fed or self.versions.touches(chunk.lines):
                         self._examine(loop, sizes, chunk)
 
-    def _feeding(self, chunk: Chunk) -> Iterator[Site]:
+    def _feeding(self, chunk: Chunk) -> Iterator[UseSite]:
         parts = {
             node for node in x.nodes([chunk.start, chunk.end, *[f.holds for f in chunk.guard[-2:]]]) if node.inputs
         }
         return (s for s in self.versions.new.sites if s.kind == "assignment" and self.ask.likely(s.value) in parts)
 
-    def _sizes(self, loop: Loop) -> list[Expr]:
+    def _sizes(self, loop: CountedLoop) -> list[Expr]:
         """The sizes of chunk that the loop's header suggests."""
         step = self.ask.likely(loop.step)
         if x.uncast(step).data != 1:
@@ -67,7 +67,7 @@ class Chunks(Reporter):
                 sizes.append(x.binary("<<", x.constant(1, x.UNSIGNED), node.args[1]))
         return [size for size in sizes[::-1] if loop.passes not in size.inputs]
 
-    def _chunks(self, loop: Loop) -> Iterator[Chunk]:
+    def _chunks(self, loop: CountedLoop) -> Iterator[Chunk]:
         found, likely = self.versions.new, self.ask.likely
         for call in (call for call in found.calls if _is_inside(call, loop)):
             yield from self._of_call(call, loop)
@@ -87,7 +87,7 @@ class Chunks(Reporter):
                         yield from self._of_row(use, value, inner, x.binary("-", end, start), loop)
         yield from self._of_neighbours(loop)
 
-    def _of_call(self, call: Call, loop: Loop) -> Iterator[Chunk]:
+    def _of_call(self, call: CallSite, loop: CountedLoop) -> Iterator[Chunk]:
         places = [_split_pointer(self.ask.likely(value)) for value in call.arguments]
         names = [*call.parameters, *[""] * len(places)]
         for n, ((base, a), (other, b)) in enumerate(pairwise(places)):
@@ -102,16 +102,18 @@ class Chunks(Reporter):
             ):
                 yield Chunk(a, x.binary("+", a, b), call.guard, call.lines, text, lenient=True)
 
-    def _of_row(self, use: Call, index: Expr, inner: Loop, count: Expr, loop: Loop) -> Iterator[Chunk]:
+    def _of_row(
+        self, use: CallSite, index: Expr, inner: CountedLoop, count: Expr, loop: CountedLoop
+    ) -> Iterator[Chunk]:
         """`v[i * k + j]`, where `j` takes consecutive items."""
         first, second = (_at(inner, x.constant(n), index) for n in (0, 1))
         if self.ask.possible(x.differ(second, x.binary("+", first, _ONE)), loop.guard, SMALL) is False:
             text = f"{use.name}({', '.join(use.texts)})" if use in self.versions.new.calls else use.texts[0]
             yield Chunk(first, x.binary("+", first, count), loop.guard, use.lines, text, lenient=True)
 
-    def _of_neighbours(self, loop: Loop) -> Iterator[Chunk]:
+    def _of_neighbours(self, loop: CountedLoop) -> Iterator[Chunk]:
         """`v[i]` and `v[i + 1]`: an inner loop that was unrolled."""
-        groups: dict[tuple[str, Expr], dict[int, Call]] = defaultdict(dict)
+        groups: dict[tuple[str, Expr], dict[int, CallSite]] = defaultdict(dict)
         for use in (*self.versions.new.indexings, *self.versions.new.calls):
             if _is_inside(use, loop) and len(use.arguments) == 1 and use.arguments[0].type.bits:
                 index, offset = x.uncast(self.ask.likely(use.arguments[0])), 0
@@ -127,7 +129,7 @@ class Chunks(Reporter):
                 )
                 yield Chunk(index, end, loop.guard, lines, f"{len(uses)} neighbours in {name}", lenient=True)
 
-    def _examine(self, loop: Loop, sizes: Sequence[Expr], chunk: Chunk) -> None:
+    def _examine(self, loop: CountedLoop, sizes: Sequence[Expr], chunk: Chunk) -> None:
         following = x.binary("+", loop.passes, _ONE)
         start, end, after = chunk.start, chunk.end, _at(loop, following, chunk.start)
         goes_on = Fact(_at(loop, following, self.ask.likely(loop.condition)), "another pass follows")
@@ -197,12 +199,12 @@ def _end_of(condition: Expr, counter: Expr) -> Expr | None:
     return x.binary("+", condition.args[1], _ONE) if condition.op == "<=" else condition.args[1]
 
 
-def _is_inside(use: Call, *loops: Loop) -> bool:
+def _is_inside(use: CallSite, *loops: CountedLoop) -> bool:
     """These are the innermost counted loops around it."""
     return list(dict.fromkeys(loop.identity for loop in use.loops))[-len(loops) :] == [loop.identity for loop in loops]
 
 
-def _at(loop: Loop, passes: Expr, value: Expr) -> Expr:
+def _at(loop: CountedLoop, passes: Expr, value: Expr) -> Expr:
     return x.substitution({loop.passes: x.cast(passes, loop.passes.type)})(value)
 
 

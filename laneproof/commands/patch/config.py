@@ -8,9 +8,9 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from laneproof.commands.patch.repository import Snapshot, Unreadable
-from laneproof.cxx.slice.expressions import NAMED_TYPES, Type
-from laneproof.cxx.syntax.declarations import Declaration, macros
+from laneproof.commands.patch.repository import Snapshot, UnreadableFile
+from laneproof.cxx.slice.expressions import NAMED_TYPES, CType
+from laneproof.cxx.syntax.declarations import Declared, macros
 from laneproof.cxx.syntax.trees import parse_expression
 from laneproof.support.behaviours import no_such
 from laneproof.support.errors import InputError
@@ -28,7 +28,7 @@ class Config:
     define: tuple[str, ...]
     assume: tuple[str, ...]
     exclude: tuple[str, ...]
-    types: dict[str, Type]
+    types: dict[str, CType]
     """By the name of a type, variable or function, or by an input's source text without spaces."""
 
     def excludes(self, path: str) -> bool:
@@ -36,7 +36,7 @@ class Config:
         return any(fnmatchcase(path, pattern) or fnmatchcase(path, pattern + "/*") for pattern in patterns)
 
     @property
-    def macros(self) -> list[Declaration]:
+    def macros(self) -> list[Declared]:
         pairs = (text.partition("=") for text in self.define)
         return list(macros("".join(f"#define {name} {value if given else 1}\n" for name, given, value in pairs)))
 
@@ -48,7 +48,7 @@ def settings_text(root: Path, revision: Snapshot | None = None) -> str:
     if FILE_NAME in revision.links:
         raise InputError(f"{FILE_NAME} is a symbolic link in {revision.title}, and links are not followed")
     text = revision.read([FILE_NAME])[FILE_NAME] if FILE_NAME in revision.blobs else ""
-    if isinstance(text, Unreadable):
+    if isinstance(text, UnreadableFile):
         raise InputError(f"{FILE_NAME} in {revision.title}: {text.reason}")
     return text
 

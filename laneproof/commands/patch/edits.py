@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from laneproof.commands.patch.repository import Snapshot
-from laneproof.cxx.syntax.declarations import Declaration
+from laneproof.cxx.syntax.declarations import Declared
 from laneproof.cxx.syntax.lexical import tokens
 from laneproof.cxx.syntax.source import FunctionDef
 from laneproof.cxx.syntax.trees import one_line, parse_expression
@@ -101,11 +101,9 @@ def parameter_labels(old: FunctionDef, new: FunctionDef) -> list[int | str]:
     return [before.index(name) if name in before else n if n in renamed else name for n, name in enumerate(after)]
 
 
-def edited_declarations(
-    old: Iterable[Declaration], new: Iterable[Declaration]
-) -> Iterator[tuple[Declaration | None, Declaration]]:
+def edited_declarations(old: Iterable[Declared], new: Iterable[Declared]) -> Iterator[tuple[Declared | None, Declared]]:
     """The constants, macros, aliases and variables that are new, or whose type or value is."""
-    earlier: dict[Hashable, list[Declaration]] = defaultdict(list)
+    earlier: dict[Hashable, list[Declared]] = defaultdict(list)
     for declared in old:
         earlier[declared.scope, declared.name].append(declared)
     for declared in new:
@@ -115,13 +113,13 @@ def edited_declarations(
                 yield min(candidates, key=lambda other: abs(other.line - declared.line), default=None), declared
 
 
-def expands_alike(old: Declaration, new: Declaration) -> bool:
+def expands_alike(old: Declared, new: Declared) -> bool:
     """Two macros of one value can stand for each other if they bracket all, and evaluate each argument as often."""
     uses = [_bracketed_uses(macro) for macro in (old, new)]
     return uses[0] is not None and uses[0] == uses[1]
 
 
-def _bracketed_uses(macro: Declaration) -> list[int] | None:
+def _bracketed_uses(macro: Declared) -> list[int] | None:
     node, text, names = (
         parse_expression(macro.value),
         tokens(macro.value),
@@ -133,5 +131,5 @@ def _bracketed_uses(macro: Declaration) -> list[int] | None:
     return [text.count(name) for name in names]
 
 
-def _content(declared: Declaration) -> Hashable:
+def _content(declared: Declared) -> Hashable:
     return tokens(declared.type), tokens(declared.value), str(declared.parameters)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 
 from laneproof.commands.patch.callers import Callers
-from laneproof.commands.patch.changes import Comparison
+from laneproof.commands.patch.changes import ChangeFinder
 from laneproof.commands.patch.chunks import Chunks
 from laneproof.commands.patch.edits import FileEdit, edited_declarations, is_edited
 from laneproof.commands.patch.findings import Findings, Why, silences
@@ -15,17 +15,17 @@ from laneproof.commands.patch.headers import Headers
 from laneproof.commands.patch.leftovers import in_file, in_function
 from laneproof.commands.patch.questions import Questions
 from laneproof.commands.patch.reach import compare_reach
-from laneproof.commands.patch.repository import Snapshot, Unreadable
-from laneproof.commands.patch.session import OutOfTime, Session
-from laneproof.commands.patch.specified import Edit, check_specs
-from laneproof.commands.patch.tautologies import Idle
+from laneproof.commands.patch.repository import Snapshot, UnreadableFile
+from laneproof.commands.patch.session import OutOfTime, PatchSession
+from laneproof.commands.patch.specified import EditedFile, check_specs
+from laneproof.commands.patch.tautologies import Tautologies
 from laneproof.commands.patch.units import Units
 from laneproof.commands.patch.versions import Surroundings, Versions
 from laneproof.commands.patch.whole import compare_whole, has_its_headers, is_worth_running
 from laneproof.cxx.extract.affected import with_users
 from laneproof.cxx.slice.index import Index
 from laneproof.cxx.slice.slices import Fact
-from laneproof.cxx.syntax.declarations import Declaration
+from laneproof.cxx.syntax.declarations import Declared
 from laneproof.cxx.syntax.lexical import words
 from laneproof.cxx.syntax.pairing import paired_functions
 from laneproof.cxx.syntax.source import FunctionDef, SourceFile
@@ -35,7 +35,7 @@ from laneproof.support.errors import Unsupported
 _SURE_TURNS = 12  # of a file's further checks of one kind. More must not use up the time of the files that follow.
 
 
-def check_file(session: Session, edit: FileEdit) -> Findings:
+def check_file(session: PatchSession, edit: FileEdit) -> Findings:
     findings = Findings()
     if session.seconds_left() <= 0:
         findings.omit(Why.OUT_OF_TIME, edit.path)
@@ -48,12 +48,12 @@ def check_file(session: Session, edit: FileEdit) -> Findings:
         if old != new:
             _FileCheck(session, SourceFile(edit.old or edit.path, old), SourceFile(edit.path, new), findings).run()
     else:
-        findings.omit(Why.UNREADABLE, edit.path, 0, next(t.reason for t in (new, old) if isinstance(t, Unreadable)))
+        findings.omit(Why.UNREADABLE, edit.path, 0, next(t.reason for t in (new, old) if isinstance(t, UnreadableFile)))
     return findings
 
 
 class _FileCheck:
-    def __init__(self, session: Session, old: SourceFile, new: SourceFile, findings: Findings) -> None:
+    def __init__(self, session: PatchSession, old: SourceFile, new: SourceFile, findings: Findings) -> None:
         self.session, self.old, self.new, self.findings, self.path = session, old, new, findings, new.path
         self.functions = list(paired_functions(old, new))
         self.parts: list[Findings] = []
@@ -77,9 +77,9 @@ class _FileCheck:
         session = self.session
         return Index(session.summaries, snapshot, source.path, session.include_folders, session.config.macros)
 
-    def _declarations(self, snapshot: Snapshot, source: SourceFile) -> list[Declaration]:
+    def _declarations(self, snapshot: Snapshot, source: SourceFile) -> list[Declared]:
         names = self.session.summaries.of_source(snapshot, source)["names"] if source.text else {}
-        return sorted((Declaration(*row) for rows in names.values() for row in rows), key=lambda d: d.line)
+        return sorted((Declared(*row) for rows in names.values() for row in rows), key=lambda d: d.line)
 
     def run(self) -> None:
         session = self.session
@@ -100,7 +100,7 @@ class _FileCheck:
                 self._attempt(new.name, new.line, partial(self._definition, old, new))
         self._in_turns([(new.name, new.location.line, partial(self._function, old, new)) for old, new in users])
         functions = [new for _, new in [*edited, *users]]
-        edit = Edit(self.old, self.new, functions, [new for _, new in declarations], self.headers)
+        edit = EditedFile(self.old, self.new, functions, [new for _, new in declarations], self.headers)
         self._attempt("specifications", 0, partial(self._specifications, edit))
         self._in_turns(self.whole)
         for part in self.parts:
@@ -112,7 +112,7 @@ class _FileCheck:
         self._attempt("the text outside functions", 0, partial(self._outside, {new.line for _, new in definitions}))
         self._silence()
 
-    def _specifications(self, edit: Edit) -> Findings:
+    def _specifications(self, edit: EditedFile) -> Findings:
         shown = [result for part in self.parts for result in part.results if result.counterexample]
         suspects = [
             result.location.line for result in sorted(shown, key=lambda r: r.kind != "hazard") if result.location
@@ -126,7 +126,7 @@ class _FileCheck:
                 self.findings.withdraw(result, Why.SILENCED)
 
     def _users(
-        self, declarations: list[tuple[Declaration | None, Declaration]], everything: list[Declaration]
+        self, declarations: list[tuple[Declared | None, Declared]], everything: list[Declared]
     ) -> Iterator[tuple[FunctionDef, FunctionDef]]:
         """The unchanged functions whose arithmetic a changed type or constant may have moved."""
         changed = {new.name: new for old, new in declarations if old and new.kind != "enumerator"}
@@ -178,7 +178,7 @@ class _FileCheck:
                 findings.omit(Why.UNPARSED if new.node.has_error else Why.NO_INTEGER, self.path, line, text)
         return findings
 
-    def _definition(self, old: Declaration | None, new: Declaration) -> Findings:
+    def _definition(self, old: Declared | None, new: Declared) -> Findings:
         versions = self.surroundings.definitions(old, new)
         findings = self._examine(versions, None)
         if not any(site.kind == "definition" for site in versions.new.sites):
@@ -191,12 +191,12 @@ class _FileCheck:
             session.operations, session.solver(versions.name), len(versions.changed), versions.new, versions.old
         )
         questions.preferred = callers
-        comparison = Comparison(versions, questions, findings)
+        comparison = ChangeFinder(versions, questions, findings)
         comparison.compare_expressions()
         compare_reach(comparison)
         comparison.compare_results()
         questions.solver = session.solver(versions.name)  # hazards have a budget of their own
-        for rules in (Chunks, Idle, Units, Hazards):
+        for rules in (Chunks, Tautologies, Units, Hazards):
             rules(versions, questions, findings).run()
         flagged = {result.location for result in findings.results if result.counterexample}
         for result in [result for result in findings.results if result.verdict.passed and result.location in flagged]:

@@ -14,18 +14,18 @@ from laneproof.commands.patch.reporter import Reporter
 from laneproof.commands.patch.suspects import Sign, Suspect
 from laneproof.commands.patch.wording import literally, shortened
 from laneproof.cxx.slice import expressions as x
-from laneproof.cxx.slice.slices import Guard, Site
+from laneproof.cxx.slice.slices import Guard, UseSite
 
 
 class Hazards(Reporter):
     def run(self) -> None:
         for site in self.versions.new.sites:
             for risk in risks_of(site, self.ask.likely) if site.understood else ():
-                if not self.has(risk.duty.line) and self._key(risk) not in self._unchanged:
+                if not self.has(risk.check.line) and self._key(risk) not in self._unchanged:
                     self._examine(risk)
 
     @cached_property
-    def _old(self) -> dict[Site, list[Risk]]:
+    def _old(self) -> dict[UseSite, list[Risk]]:
         return {site: list(risks_of(site, self.ask.likely)) for site in self.versions.old.sites}
 
     @cached_property
@@ -40,7 +40,7 @@ class Hazards(Reporter):
         return found
 
     def _guard(self, risk: Risk) -> Guard:
-        return self.ask.likely_guard(risk.duty.guard, risk.fails)
+        return self.ask.likely_guard(risk.check.guard, risk.fails)
 
     def _key(self, risk: Risk) -> Hashable:
         return (risk.fails, frozenset(self._guard(risk))) if self.versions.old.sites else None
@@ -49,41 +49,43 @@ class Hazards(Reporter):
         sign, guard = self._sign(risk)
         if not sign:
             if self.versions.touches(risk.site.lines) and Suspect(risk, self.versions.new, self.ask).is_worth_a_note():
-                self.findings.omit(Why.WEAK, self.versions.path, risk.duty.line, shortened(risk.duty.text))
+                self.findings.omit(Why.WEAK, self.versions.path, risk.check.line, shortened(risk.check.text))
         elif self._needs_a_guess(risk, sign):
-            self.findings.omit(Why.GUESSED, self.versions.path, risk.duty.line, shortened(risk.duty.text))
+            self.findings.omit(Why.GUESSED, self.versions.path, risk.check.line, shortened(risk.check.text))
         else:
-            where = f" in {risk.duty.inside}" if risk.duty.inside else ""
-            message = literally(f"{shortened(risk.duty.text)}{where}: ") + risk.message
+            where = f" in {risk.check.inside}" if risk.check.inside else ""
+            message = literally(f"{shortened(risk.check.text)}{where}: ") + risk.message
             conditions = [x.binary("&&", risk.fails, risk.edge or x.TRUE), risk.fails]
-            self.report(risk.rule, risk.duty.line, conditions, guard, message, risk.shown, sign, self._is_certain(risk))
+            self.report(
+                risk.rule, risk.check.line, conditions, guard, message, risk.shown, sign, self._is_certain(risk)
+            )
 
     def _sign(self, risk: Risk) -> tuple[Sign | None, Guard]:
         """Why the patch is to blame for a failure, if it is; and where to look for a witness."""
         olds = self._counterparts(risk)
         sign = self._broken(risk, olds) or self._narrowed(risk)
         if sign or not self.versions.touches(risk.site.lines):
-            return sign, risk.duty.guard
+            return sign, risk.check.guard
         suspect = Suspect(risk, self.versions.new, self.ask)
         if (sign := suspect.sign()) and any(Suspect(old, self.versions.old, self.ask).sign() is sign for old in olds):
             return None, ()
-        return sign, (*risk.duty.guard, *suspect.resting_on)
+        return sign, (*risk.check.guard, *suspect.resting_on)
 
     def _needs_a_guess(self, risk: Risk, sign: Sign) -> bool:
         """Whether other types for the unknowns leave the same operation with nothing to report."""
         values = [risk.value, risk.fails, *[fact.holds for fact in self._guard(risk)]]
-        narrow = [x.Type(8)] if sign in (Sign.HELD, Sign.HELD_ON_SMALL) else []  # it may make a guard needless
+        narrow = [x.CType(8)] if sign in (Sign.HELD, Sign.HELD_ON_SMALL) else []  # it may make a guard needless
         for ask in self.ask.with_other_types(values, *narrow):
             retyped = Hazards(self.versions, ask, self.findings)
-            twins = [twin for twin in risks_of(risk.site, ask.likely) if twin.duty is risk.duty]
+            twins = [twin for twin in risks_of(risk.site, ask.likely) if twin.check is risk.check]
             if not any(twin.rule == risk.rule and retyped._sign(twin)[0] for twin in twins):
                 return True
         return False
 
     def _is_certain(self, risk: Risk) -> bool:
         """Nothing stands between the function's entry and the failure but loops that count to it."""
-        values = [risk.fails, *[fact.holds for fact in self.ask.likely_facts(risk.duty.guard)]]
-        sure = all(node.op != "maybe" and not node.type.guessed for node in x.nodes([risk.duty.value]))
+        values = [risk.fails, *[fact.holds for fact in self.ask.likely_facts(risk.check.guard)]]
+        sure = all(node.op != "maybe" and not node.type.guessed for node in x.nodes([risk.check.value]))
         return (
             risk.rule in UNDEFINED and sure and all(value.inputs <= self.versions.new.full_counts for value in values)
         )
@@ -91,7 +93,7 @@ class Hazards(Reporter):
     def _counterparts(self, risk: Risk) -> list[Risk]:
         paired = self.versions.pairs.get(risk.site)
         nearby = [old for old in self._old[paired] if old.family == risk.family] if paired else []
-        same = [old for old in nearby if old.shape == risk.shape or old.duty.text == risk.duty.text]
+        same = [old for old in nearby if old.shape == risk.shape or old.check.text == risk.check.text]
         alike = [
             old for old in nearby if risk.rule == "index" or (old.value.op == risk.value.op and risk.rule != "assert")
         ]
@@ -122,7 +124,7 @@ class Hazards(Reporter):
         paired, value = self.versions.pairs.get(risk.site), risk.value
         if not paired or risk.rule not in ("wrap", "overflow", "shift") or value.op == "-":
             return None
-        for old in (self.ask.likely(duty.value) for duty in paired.duties if duty.kind == "operation"):
+        for old in (self.ask.likely(check.value) for check in paired.checks if check.kind == "operation"):
             wider = old.op == value.op and old.type.bits > value.type.bits and x.skeleton(old) is x.skeleton(value)
             if wider and self.ask.reachable(x.binary("&&", risk.fails, x.defined(old)), self._guard(risk)):
                 return Sign.WAS_WIDER

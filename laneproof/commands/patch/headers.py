@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from functools import cached_property
 
-from laneproof.commands.patch.session import Session
+from laneproof.commands.patch.session import PatchSession
 from laneproof.commands.patch.versions import Surroundings
 
 
 class Headers:
     """The tree's headers that either version of one file includes."""
 
-    def __init__(self, session: Session, surroundings: Callable[[], Surroundings]) -> None:
+    def __init__(self, session: PatchSession, surroundings: Callable[[], Surroundings]) -> None:
         self._session, self._surroundings = session, surroundings
 
     @cached_property

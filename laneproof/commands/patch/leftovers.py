@@ -7,7 +7,7 @@ from tree_sitter import Node
 
 from laneproof.commands.patch.versions import Versions
 from laneproof.commands.patch.wording import shortened
-from laneproof.cxx.slice.slices import Site
+from laneproof.cxx.slice.slices import UseSite
 from laneproof.cxx.syntax.lexical import decode, squeezed
 from laneproof.cxx.syntax.pairing import align
 from laneproof.cxx.syntax.source import FunctionDef, SourceFile
@@ -47,7 +47,7 @@ def in_file(
     return _edits([*_phrases(old, old.root, masks)], [*_phrases(new, new.root, masks)])
 
 
-def _is_compared(site: Site) -> bool:
+def _is_compared(site: UseSite) -> bool:
     return bool(site.value.type.bits) and all(node.type != "lambda_expression" for node in descendants(site.node))
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from laneproof.cxx.slice import expressions as x
 from laneproof.cxx.slice.expressions import Expr
 from laneproof.cxx.slice.readings import Likely
-from laneproof.cxx.slice.slices import Duty, Site
+from laneproof.cxx.slice.slices import SafetyCheck, UseSite
 
 ZERO = x.constant(0)
 UNDEFINED = ("index", "assert", "shift", "division-by-zero", "overflow", "precondition")
@@ -17,10 +17,10 @@ UNDEFINED = ("index", "assert", "shift", "division-by-zero", "overflow", "precon
 @dataclass(frozen=True, eq=False)
 class Risk:
     rule: str
-    site: Site
-    duty: Duty
+    site: UseSite
+    check: SafetyCheck
     value: Expr
-    """The duty's, in the likely reading."""
+    """The check's, in the likely reading."""
     fails: Expr
     message: str
     """With a `{}` for each of `shown`."""
@@ -38,36 +38,36 @@ class Risk:
         return self.family, x.skeleton(self.value), self.rule == "index" and x.skeleton(self.shown[1])
 
 
-def risks_of(site: Site, likely: Likely) -> Iterator[Risk]:
+def risks_of(site: UseSite, likely: Likely) -> Iterator[Risk]:
     """Inside a callee, only what is a fault whatever its author meant."""
     for risk in _risks(site, likely):
-        if not risk.duty.inside:
+        if not risk.check.inside:
             yield replace(risk, fails=likely(risk.fails))
         elif risk.rule in UNDEFINED:
-            yield replace(risk, fails=likely(x.binary("&&", risk.duty.within, risk.fails)))
+            yield replace(risk, fails=likely(x.binary("&&", risk.check.within, risk.fails)))
 
 
-def _risks(site: Site, likely: Likely) -> Iterator[Risk]:
-    for duty in site.duties:
-        value = likely(duty.value)
-        if duty.kind == "index" and duty.bound:
-            bound = likely(duty.bound)
+def _risks(site: UseSite, likely: Likely) -> Iterator[Risk]:
+    for check in site.checks:
+        value = likely(check.value)
+        if check.kind == "index" and check.bound:
+            bound = likely(check.bound)
             outside = x.binary(">=", x.cast(value, x.U64), bound)
             yield Risk(
                 "index",
                 site,
-                duty,
+                check,
                 value,
                 outside,
                 "index {} with a length of {}",
                 (value, bound),
                 _equal(value, bound),
             )
-        elif duty.kind == "assert":
-            yield Risk("assert", site, duty, value, x.negation(value), "the assert fails", (), _just_false(value))
+        elif check.kind == "assert":
+            yield Risk("assert", site, check, value, x.negation(value), "the assert fails", (), _just_false(value))
         elif value.args and value.op != "input":
             for rule, fails, message, shown, edge in _of_operation(value):
-                yield Risk(rule, site, duty, value, fails, message, shown, edge)
+                yield Risk(rule, site, check, value, fails, message, shown, edge)
 
 
 def _equal(a: Expr, b: Expr) -> Expr:

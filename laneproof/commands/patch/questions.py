@@ -9,7 +9,7 @@ from laneproof.commands.patch.replay import origin_of
 from laneproof.commands.patch.wording import shortened
 from laneproof.cxx.slice import expressions as x
 from laneproof.cxx.slice import readings
-from laneproof.cxx.slice.expressions import Expr, Type
+from laneproof.cxx.slice.expressions import CType, Expr
 from laneproof.cxx.slice.meaning import Meaning, Operations
 from laneproof.cxx.slice.nonintegers import Evidence
 from laneproof.cxx.slice.slices import Fact, Guard, Slice
@@ -79,7 +79,7 @@ class Questions:
     def cautious(self, granted: Collection[Narrowing] = ()) -> x.Rewriter:
         return self._cautious.setdefault(frozenset(granted), readings.cautious(frozenset(granted)))
 
-    def with_other_types(self, values: Iterable[Expr], *further: Type) -> Iterator["Questions"]:
+    def with_other_types(self, values: Iterable[Expr], *further: CType) -> Iterator["Questions"]:
         """The same questions, each time with some other types for the unknowns in these values."""
         choices = readings.candidates(map(self.likely, values))
         for typing in readings.some_typings({unknown: (*kinds, *further) for unknown, kinds in choices.items()}):

@@ -1,15 +1,15 @@
 """Where an `if` came or went, shows an input that now reaches other code."""
 
 from laneproof.commands.patch.change_filter import mentions_numbers
-from laneproof.commands.patch.changes import Comparison
+from laneproof.commands.patch.changes import ChangeFinder
 from laneproof.commands.patch.questions import relevant
 from laneproof.commands.patch.wording import shortened
 from laneproof.cxx.slice import expressions as x
-from laneproof.cxx.slice.slices import Guard, Site
+from laneproof.cxx.slice.slices import Guard, UseSite
 from laneproof.cxx.slice.state import selector
 
 
-def compare_reach(comparison: Comparison) -> None:
+def compare_reach(comparison: ChangeFinder) -> None:
     versions = comparison.versions
     tests = [site for site in (*versions.added, *versions.removed) if site.kind in ("condition", "loop")]
     tests = [site for site in tests if comparison.is_telling(site) and mentions_numbers(site.text)]
@@ -23,11 +23,11 @@ def compare_reach(comparison: Comparison) -> None:
             _compare(comparison, test, first, *branches[first])
 
 
-def _branches(comparison: Comparison, site: Site) -> Guard:
+def _branches(comparison: ChangeFinder, site: UseSite) -> Guard:
     return tuple(fact for fact in comparison.ask.likely_facts(site.guard) if fact.kind == "branch")
 
 
-def _compare(comparison: Comparison, test: Site, new: Site, before: Guard, after: Guard) -> None:
+def _compare(comparison: ChangeFinder, test: UseSite, new: UseSite, before: Guard, after: Guard) -> None:
     """`new` is the first expression that both versions have, and that one of them has under `test`."""
     versions, ask = comparison.versions, comparison.ask
     if comparison.is_explained(fact.holds for fact in set(before) ^ set(after)):

@@ -10,7 +10,7 @@ from laneproof.cxx.clang.native import run_native
 from laneproof.cxx.extract.standins import prelude
 from laneproof.cxx.slice import expressions as x
 from laneproof.cxx.slice.expressions import Expr
-from laneproof.cxx.slice.meaning import FILE, Operation
+from laneproof.cxx.slice.meaning import FILE, TypedOperation
 from laneproof.cxx.syntax.lexical import words
 from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.results import Counterexample, Result
@@ -46,7 +46,7 @@ def origin_of(checks: Sequence[Expr], numbers: Mapping[Hashable, int], names: Ma
         elif node.op == "defined":
             text = f"attempt({called[node.args[0]]}) != 2"
         else:
-            text = Operation.of(node).cpp(operands)
+            text = TypedOperation.of(node).cpp(operands)
         called[node] = f"n{len(called)}"
         lines.append(f"{node.type.cpp} {called[node]}() {{ static const auto v = {text}; return v; }}{remark}")
     lines.append(f"bool confirmed() {{ return {' && '.join(f'{called[check]}()' for check in checks)}; }}")

@@ -20,7 +20,7 @@ _ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LC_ALL":
 
 
 @dataclass(frozen=True)
-class Unreadable:
+class UnreadableFile:
     reason: str
 
 
@@ -114,28 +114,28 @@ class Snapshot:
     def by_file_name(self) -> dict[str, list[str]]:
         return by_file_name(self.blobs)
 
-    def read(self, paths: Iterable[str], *, fetch: bool = True) -> dict[str, str | Unreadable]:
+    def read(self, paths: Iterable[str], *, fetch: bool = True) -> dict[str, str | UnreadableFile]:
         wanted = {path: self.blobs[path] for path in paths}
         stored = [blob for blob in wanted.values() if blob]
         texts = self.repository.blobs(stored, fetch=fetch) if stored else {}
         return {path: _usable(texts.get(blob)) if blob else self._from_disk(path) for path, blob in wanted.items()}
 
-    def _from_disk(self, path: str) -> str | Unreadable:
+    def _from_disk(self, path: str) -> str | UnreadableFile:
         file = self.repository.root / path
         if file.is_symlink() or not file.is_file():
-            return Unreadable("it is not a plain file")
+            return UnreadableFile("it is not a plain file")
         try:
             return _usable(read_text(file))
         except InputError as error:
-            return Unreadable(str(error).replace(str(file), "it"))
+            return UnreadableFile(str(error).replace(str(file), "it"))
 
 
-def _usable(text: str | None) -> str | Unreadable:
+def _usable(text: str | None) -> str | UnreadableFile:
     if text is None:
-        return Unreadable("git cannot read its blob")
+        return UnreadableFile("git cannot read its blob")
     if "\0" in text:
-        return Unreadable("it is not UTF-8 text: it holds NUL bytes, as binary and UTF-16 files do")
-    return Unreadable(f"it is larger than {LARGEST_SOURCE >> 20} MiB") if len(text) > LARGEST_SOURCE else text
+        return UnreadableFile("it is not UTF-8 text: it holds NUL bytes, as binary and UTF-16 files do")
+    return UnreadableFile(f"it is larger than {LARGEST_SOURCE >> 20} MiB") if len(text) > LARGEST_SOURCE else text
 
 
 def _complaint(done: Run) -> str:

@@ -7,13 +7,13 @@ from pathlib import Path
 from laneproof.commands.patch.edits import SUFFIXES, FileEdit, edited_files
 from laneproof.commands.patch.findings import Findings, Why
 from laneproof.commands.patch.repository import Snapshot
-from laneproof.commands.patch.session import Session
-from laneproof.cxx.syntax.declarations import Declaration
+from laneproof.commands.patch.session import PatchSession
+from laneproof.cxx.syntax.declarations import Declared
 from laneproof.cxx.syntax.source import SourceFile
 from laneproof.support.errors import InputError
 
 
-def selected_edits(session: Session, within: Sequence[str], findings: Findings) -> list[FileEdit]:
+def selected_edits(session: PatchSession, within: Sequence[str], findings: Findings) -> list[FileEdit]:
     """The C++ files to check. Every other change in these paths becomes an omission."""
     old, new, selected = session.old, session.new, []
     folders = [folder for path in within for folder in _places(session, path)]
@@ -44,7 +44,7 @@ def selected_edits(session: Session, within: Sequence[str], findings: Findings) 
     return selected
 
 
-def _places(session: Session, path: str) -> list[Path]:
+def _places(session: PatchSession, path: str) -> list[Path]:
     """Where a path on the command line is: as it stands, and where it leads if it is a link."""
     given, root = Path(path), session.repository.root
     places = [given.resolve(), given.parent.resolve() / given.name]
@@ -74,7 +74,7 @@ def _leads_to_cpp(snapshot: Snapshot, link: str) -> bool:
     return _is_cpp(link) or target in snapshot.submodules or any(map(_is_cpp, inside))
 
 
-def require_match(session: Session, edits: Sequence[FileEdit], findings: Findings) -> None:
+def require_match(session: PatchSession, edits: Sequence[FileEdit], findings: Findings) -> None:
     """A mistyped `--function` or `--lines` must not look like a clean patch."""
     if session.function is None and (session.lines is None or not edits):
         return
@@ -91,7 +91,7 @@ def require_match(session: Session, edits: Sequence[FileEdit], findings: Finding
         raise InputError(f"no function or definition named {session.function!r}{place} is in either version")
 
 
-def _matches(session: Session, snapshot: Snapshot, paths: Sequence[str]) -> bool:
+def _matches(session: PatchSession, snapshot: Snapshot, paths: Sequence[str]) -> bool:
     word = (session.function or "").rpartition("::")[2]
     for path, text in snapshot.read(paths).items():
         if not isinstance(text, str):
@@ -106,9 +106,9 @@ def _matches(session: Session, snapshot: Snapshot, paths: Sequence[str]) -> bool
     return False
 
 
-def _parts(session: Session, snapshot: Snapshot, source: SourceFile) -> Iterator[tuple[str, range]]:
+def _parts(session: PatchSession, snapshot: Snapshot, source: SourceFile) -> Iterator[tuple[str, range]]:
     yield from ((function.qualified_name, function.lines) for function in source.functions)
     for rows in session.summaries.of_source(snapshot, source)["names"].values():
-        for declared in (Declaration(*row) for row in rows):
+        for declared in (Declared(*row) for row in rows):
             if declared.kind in ("constant", "macro"):
                 yield declared.name, range(declared.line, declared.line + 1)

@@ -31,7 +31,7 @@ class OutOfTime(BaseException):
     """Not an `Exception`, so that nothing on the way up takes it for a failure of its own."""
 
 
-class Session:
+class PatchSession:
     def __init__(self, args: argparse.Namespace) -> None:
         self._started = self._last_word = time.monotonic()
         self._limit: float = args.time_limit

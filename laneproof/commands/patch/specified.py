@@ -11,11 +11,11 @@ from laneproof.commands.check.extension import Spec
 from laneproof.commands.patch.config import settings_text, specs_in
 from laneproof.commands.patch.findings import Findings, Why
 from laneproof.commands.patch.headers import Headers
-from laneproof.commands.patch.session import Session
+from laneproof.commands.patch.session import PatchSession
 from laneproof.commands.patch.trusted import Export
 from laneproof.cxx.extract.affected import with_users
 from laneproof.cxx.flags.configurations import beyond_first
-from laneproof.cxx.syntax.declarations import Declaration
+from laneproof.cxx.syntax.declarations import Declared
 from laneproof.cxx.syntax.lexical import words
 from laneproof.cxx.syntax.pairing import changed_lines
 from laneproof.cxx.syntax.source import FunctionDef, SourceFile
@@ -26,7 +26,7 @@ from laneproof.verify.verdict import Outcome, combine, narrowed
 from laneproof.verify.workers import Job
 
 
-def load_specs(session: Session, base: Export | None, findings: Findings) -> None:
+def load_specs(session: PatchSession, base: Export | None, findings: Findings) -> None:
     """Without `--trust`, the base revision says both which files are specifications and what is in them."""
     root = session.repository.root
     listed = specs_in(settings_text(root, session.old)) if base else session.config.specs
@@ -47,18 +47,18 @@ def load_specs(session: Session, base: Export | None, findings: Findings) -> Non
 
 
 @dataclass(frozen=True)
-class Edit:
+class EditedFile:
     """What a specification needs to know of one file's patch."""
 
     old: SourceFile
     new: SourceFile
     functions: Sequence[FunctionDef]
     """Those that are edited, or that use an edited declaration."""
-    declarations: Sequence[Declaration]
+    declarations: Sequence[Declared]
     headers: Headers
 
 
-def check_specs(session: Session, edit: Edit, suspects: Sequence[int]) -> Findings:
+def check_specs(session: PatchSession, edit: EditedFile, suspects: Sequence[int]) -> Findings:
     """`suspects` are the lines that already have a finding. A failure with no line of its own points at the first."""
     findings, new = Findings(), edit.new
     for spec, found_by in session.specs:
@@ -80,7 +80,7 @@ def _callers(function: FunctionDef, replaced: Container[str] = ()) -> set[str]:
 
 
 class _SpecCheck:
-    def __init__(self, session: Session, spec: Spec, found_by: str, findings: Findings) -> None:
+    def __init__(self, session: PatchSession, spec: Spec, found_by: str, findings: Findings) -> None:
         self.session, self.spec, self.found_by, self.findings = session, spec, found_by, findings
 
     def _jobs(self, source: SourceFile) -> list[Job]:
@@ -93,7 +93,7 @@ class _SpecCheck:
         except Unsupported as refusal:
             return Result(job.name, Verdict.UNKNOWN, reason=str(refusal))
 
-    def run(self, edit: Edit, reached: Sequence[FunctionDef], covered: set[str], suspects: Sequence[int]) -> None:
+    def run(self, edit: EditedFile, reached: Sequence[FunctionDef], covered: set[str], suspects: Sequence[int]) -> None:
         new, stood_in = edit.new, specs.stood_in_for(edit.new, self.spec, self.session.options)
         seen = [function for function in reached if _callers(function, stood_in) & covered]
         hidden = [(function.name, function.location.line) for function in reached if function not in seen]

@@ -15,7 +15,7 @@ from laneproof.commands.patch.files import check_file
 from laneproof.commands.patch.findings import Findings, Omission, Why
 from laneproof.commands.patch.replay import replay_all
 from laneproof.commands.patch.selection import require_match, selected_edits
-from laneproof.commands.patch.session import Session
+from laneproof.commands.patch.session import PatchSession
 from laneproof.commands.patch.specified import load_specs
 from laneproof.commands.patch.trusted import importing_from
 from laneproof.support.results import Report, Result, Verdict
@@ -29,7 +29,7 @@ _LAST_WORDS = 4.0  # seconds past the limit in which a worker may hand over what
 
 
 def check_patch(args: argparse.Namespace) -> Report:
-    session, findings = Session(args), Findings()
+    session, findings = PatchSession(args), Findings()
     with importing_from(session.old) if not session.is_trusted else nullcontext() as base:
         edits = selected_edits(session, args.files, findings)
         require_match(session, edits, findings)
@@ -45,7 +45,7 @@ def check_patch(args: argparse.Namespace) -> Report:
         return _report(session, findings, len(edits), args)
 
 
-def _check_files(session: Session, edits: Sequence[FileEdit], findings: Findings) -> None:
+def _check_files(session: PatchSession, edits: Sequence[FileEdit], findings: Findings) -> None:
     settings = replace(session.settings, timeout=max(session.seconds_left(), 0) + _LAST_WORDS)
 
     def check(number: int) -> Findings:
@@ -79,7 +79,7 @@ def _rank(result: Result) -> tuple[bool, bool, bool, str, int]:
     return result.verdict.passed, result.kind != "hazard", result.advisory, result.location.file, result.location.line
 
 
-def _report(session: Session, findings: Findings, files: int, args: argparse.Namespace) -> Report:
+def _report(session: PatchSession, findings: Findings, files: int, args: argparse.Namespace) -> Report:
     grouped = {why: some for why in Why if (some := [o for o in findings.omissions if o.why is why])}
     lost = [_lost(why, omissions) for why, omissions in grouped.items() if why.is_lost]
     results, notes = findings.results, [*_notes_on_settings(session), *findings.notes]
@@ -134,7 +134,7 @@ def _lost(why: Why, omissions: Sequence[Omission]) -> Result:
     )
 
 
-def _notes_on_settings(session: Session) -> list[str]:
+def _notes_on_settings(session: PatchSession) -> list[str]:
     """A reviewer should know when the patch may have changed how it is checked."""
     if session.is_trusted or session.old.blobs.get(FILE_NAME, "") == session.new.blobs.get(FILE_NAME, ""):
         return []

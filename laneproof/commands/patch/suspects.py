@@ -47,7 +47,7 @@ class Suspect:
 
     @cached_property
     def guard(self) -> Guard:
-        return self.ask.likely_guard(self.risk.duty.guard, self.risk.fails)
+        return self.ask.likely_guard(self.risk.check.guard, self.risk.fails)
 
     def sign(self) -> Sign | None:
         risk = self.risk
@@ -68,12 +68,12 @@ class Suspect:
             "remainder": self._remainder,
             "wrap": self._wrap,
         }
-        why = rules[risk.rule]() if risk.rule in rules and not risk.duty.inside else None
+        why = rules[risk.rule]() if risk.rule in rules and not risk.check.inside else None
         return why if why and self.ask.reachable(risk.fails, self.guard) else None
 
     def is_worth_a_note(self) -> bool:
         weak = self.risk.rule == "shift" or (self.risk.rule == "wrap" and self._is_widened())
-        return weak and not self.risk.duty.inside and bool(self.ask.reachable(self.risk.fails, self.guard))
+        return weak and not self.risk.check.inside and bool(self.ask.reachable(self.risk.fails, self.guard))
 
     def _fails_on_small(self) -> bool:
         return bool(self.ask.possible(self.risk.fails, self.guard, SMALL))
@@ -83,12 +83,12 @@ class Suspect:
         counted = all(value.inputs <= self.found.full_counts for value in (fails, *[f.holds for f in self.guard]))
         if counted and fails.inputs:
             return Sign.COUNTED if ask.reachable(fails, self.guard) else None
-        own_assert = self.risk.rule == "assert" and not self.risk.duty.inside  # often a way to report an error
-        if own_assert or any(node.op == "maybe" for node in x.nodes([self.risk.duty.value])):
+        own_assert = self.risk.rule == "assert" and not self.risk.check.inside  # often a way to report an error
+        if own_assert or any(node.op == "maybe" for node in x.nodes([self.risk.check.value])):
             return None
         if ask.reachable(x.negation(fails), self.guard) is not False or not ask.reachable(fails, self.guard):
             return None
-        reached = x.conjunction(fact.holds for fact in ask.likely_facts(self.risk.duty.guard))
+        reached = x.conjunction(fact.holds for fact in ask.likely_facts(self.risk.check.guard))
         return Sign.ALWAYS if ask.reachable(reached, ()) else None
 
     def _at_edge(self) -> bool:
@@ -133,7 +133,7 @@ class Suspect:
 
     def _narrowing(self) -> Sign | None:
         scaled = x.uncast(self.value).op in ("*", "<<")
-        if scaled and self.risk.duty.text.startswith(CHECKED_CASTS) and self._fails_on_small():
+        if scaled and self.risk.check.text.startswith(CHECKED_CASTS) and self._fails_on_small():
             return Sign.CHECKED_CAST
         if self.risk.site.node.type == "update_expression" and self.value.type.bits < 32:
             return Sign.NARROW_COUNTER if any(f.kind == "counter" for f in self.guard) else None
@@ -142,7 +142,7 @@ class Suspect:
     def _remainder(self) -> Sign | None:
         site, (total, size) = self.risk.site, map(x.uncast, self.value.args)
         counts = _COUNT.match(site.receiver) and x.uncast(self.ask.likely(site.value)) is self.value
-        if not (counts and _REGISTER_SIZE.match(self.risk.duty.text.rpartition("/")[2])):
+        if not (counts and _REGISTER_SIZE.match(self.risk.check.text.rpartition("/")[2])):
             return None
         rounded = size in x.nodes([total]) or any(_ROUNDED.search(self.ask.name(item)) for item in total.inputs)
         return None if rounded else Sign.ROUNDED_DOWN

@@ -10,7 +10,7 @@ from laneproof.commands.patch.reporter import Reporter
 from laneproof.commands.patch.wording import literally, shortened
 from laneproof.cxx.slice import expressions as x
 from laneproof.cxx.slice.expressions import Expr
-from laneproof.cxx.slice.slices import Site
+from laneproof.cxx.slice.slices import UseSite
 from laneproof.cxx.syntax.trees import (
     descendants,
     field_of,
@@ -32,13 +32,13 @@ _SIZES = {"size", "width", "len", "length", "sz"}
 _ADDITIVE = ("+", "-", *x.COMPARISONS)
 
 
-class Unit(NamedTuple):
+class Dimension(NamedTuple):
     of: str
     per: str = ""
     """Set for a factor that converts: the size of one of these."""
 
 
-def unit_of_name(name: str) -> Unit | None:
+def unit_of_name(name: str) -> Dimension | None:
     """`ByteIdx`, `NumLanes`, `SizeInBits`, `LanesPerByte`; not `ByteMask`, nor `ElemSize`, which could be in bits."""
     words = [word.lower() for word in _WORD.findall(name)]
     units = [(n, _UNITS[word]) for n, word in enumerate(words) if word in _UNITS]
@@ -47,15 +47,15 @@ def unit_of_name(name: str) -> Unit | None:
     if "per" in words:
         at = words.index("per")
         of, per = (_UNITS.get(word) for word in (words[at - 1], "".join(words[at + 1 :])))
-        return Unit(of, per) if of and per and of != per else None
+        return Dimension(of, per) if of and per and of != per else None
     at, unit = units[-1]
     rest, plural = set(words[at + 1 :]), words[at].endswith("s")
     if unit in ("bits", "bytes") and rest <= _POSITIONS | _COUNTS | _SIZES and (rest or plural):
         measured = len(units) > 1 and not _POSITIONS.intersection(words) and not units[0][0] < at - 3
         flags = plural and not rest and unit == "bits" and not (_COUNTS | _SIZES | _POSITIONS).intersection(words)
-        return Unit(unit, units[0][1]) if measured else None if flags else Unit(unit)
+        return Dimension(unit, units[0][1]) if measured else None if flags else Dimension(unit)
     counted = (plural and _COUNTS.intersection(words[:at])) or (rest and rest <= _POSITIONS | _COUNTS)
-    return Unit(unit) if counted and len(units) == 1 and rest <= _POSITIONS | _COUNTS else None
+    return Dimension(unit) if counted and len(units) == 1 and rest <= _POSITIONS | _COUNTS else None
 
 
 class Units(Reporter):
@@ -65,7 +65,7 @@ class Units(Reporter):
                 for node, got, wanted, where in self._mismatches(site):
                     self._report(node, got, wanted, where)
 
-    def _mismatches(self, site: Site) -> Iterator[tuple[Node, str, str, str]]:
+    def _mismatches(self, site: UseSite) -> Iterator[tuple[Node, str, str, str]]:
         for node in descendants(site.node, stop_at=("lambda_expression",)):
             if node.type == "binary_expression" and operator_of(node) in _ADDITIVE:
                 left, right = field_of(node, "left"), field_of(node, "right")
@@ -80,7 +80,7 @@ class Units(Reporter):
         if site.kind != "index" and given and named and given.of != named.of:
             yield node, given.of, named.of, site.receiver
 
-    def unit(self, node: Node, depth: int = 0) -> Unit | None:
+    def unit(self, node: Node, depth: int = 0) -> Dimension | None:
         node = unwrapped(node)
         match node.type if depth < 12 else "":
             case "identifier":
@@ -93,7 +93,7 @@ class Units(Reporter):
             case "field_expression":
                 return unit_of_name(text_of(field_of(node, "field")))
             case "sizeof_expression":
-                return Unit("bytes", "lanes")
+                return Dimension("bytes", "lanes")
             case "cast_expression":
                 return self.unit(field_of(node, "value"), depth + 1)
             case "call_expression":
@@ -104,23 +104,23 @@ class Units(Reporter):
                 return self._of_operation(node, depth + 1)
         return None
 
-    def _of_operation(self, node: Node, depth: int) -> Unit | None:
+    def _of_operation(self, node: Node, depth: int) -> Dimension | None:
         op, left, right = operator_of(node), field_of(node, "left"), field_of(node, "right")
         a, b = self.unit(left, depth), self.unit(right, depth)
         numbers = [text_of(side).rstrip("uUlL") if side.type == "number_literal" else "" for side in (left, right)]
         if op in ("+", "-"):
             kept = a if (a and b and a.of == b.of) or numbers[1] else b if numbers[0] else None
-            return kept and Unit(kept.of)
+            return kept and Dimension(kept.of)
         if op == "*" and (numbers[0] or (a and a.per and b and not b.per)):
             a, b, numbers = b, a, numbers[::-1]
         if a and (op, numbers[1], a.of) in (("*", "8", "bytes"), ("<<", "3", "bytes")):
-            return Unit("bits", a.per)
+            return Dimension("bits", a.per)
         if a and (op, numbers[1], a.of) in (("/", "8", "bits"), (">>", "3", "bits")):
-            return Unit("bytes", a.per)
+            return Dimension("bytes", a.per)
         if a and b and op == "*" and b.per == a.of:
-            return Unit(b.of, a.per)
+            return Dimension(b.of, a.per)
         if a and b and op == "/" and b.per and b.of == a.of:
-            return Unit(b.per, a.per)
+            return Dimension(b.per, a.per)
         return None
 
     def _report(self, node: Node, got: str, wanted: str, where: str) -> None:
@@ -137,12 +137,12 @@ class Units(Reporter):
 
     def _conversion(self, value: Expr, got: str, wanted: str) -> Expr | None:
         """The value in the wanted unit, if the function shows how the two are related."""
-        factors = {Unit("bits", "bytes"): x.constant(8)}
+        factors = {Dimension("bits", "bytes"): x.constant(8)}
         found = self.versions.new
         named = [(site.receiver, site.value) for site in found.sites if site.declared]
         for name, factor in named + [(name, found.values[node][0]) for node, name in found.spellings.items()]:
             if (unit := unit_of_name(name)) and unit.per and factor.type.bits >= 8:
                 factors.setdefault(unit, factor)
-        if Unit(wanted, got) in factors:
-            return x.binary("*", value, factors[Unit(wanted, got)])
-        return x.binary("/", value, factors[Unit(got, wanted)]) if Unit(got, wanted) in factors else None
+        if Dimension(wanted, got) in factors:
+            return x.binary("*", value, factors[Dimension(wanted, got)])
+        return x.binary("/", value, factors[Dimension(got, wanted)]) if Dimension(got, wanted) in factors else None

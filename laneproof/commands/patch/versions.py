@@ -9,13 +9,13 @@ from tree_sitter import Node
 from laneproof.commands.patch.alignment import pair_sites, site_key
 from laneproof.commands.patch.config import Config
 from laneproof.commands.patch.edits import expands_alike, parameter_labels
-from laneproof.cxx.slice.context import Setting
-from laneproof.cxx.slice.expressions import Type, guessed
+from laneproof.cxx.slice.expressions import CType, guessed
+from laneproof.cxx.slice.frame import Setting
 from laneproof.cxx.slice.index import Index
 from laneproof.cxx.slice.slicer import slice_definition, slice_function
-from laneproof.cxx.slice.slices import Site, Slice
+from laneproof.cxx.slice.slices import Slice, UseSite
 from laneproof.cxx.slice.typenames import Types
-from laneproof.cxx.syntax.declarations import Declaration
+from laneproof.cxx.syntax.declarations import Declared
 from laneproof.cxx.syntax.lexical import tokens
 from laneproof.cxx.syntax.pairing import align, changed_lines, similarity
 from laneproof.cxx.syntax.source import FunctionDef
@@ -35,20 +35,20 @@ class Versions:
     """The new version's lines that the old one lacks."""
 
     @cached_property
-    def pairs(self) -> dict[Site, Site]:
+    def pairs(self) -> dict[UseSite, UseSite]:
         """The old site that each new one stands for."""
         return pair_sites(self.old.sites, self.new.sites)
 
     @cached_property
-    def added(self) -> dict[Site, None]:
+    def added(self) -> dict[UseSite, None]:
         return dict.fromkeys(site for site in self.new.sites if site not in self.pairs)
 
     @cached_property
-    def removed(self) -> dict[Site, None]:
+    def removed(self) -> dict[UseSite, None]:
         kept = set(self.pairs.values())
         return dict.fromkeys(site for site in self.old.sites if site not in kept)
 
-    def is_edited(self, site: Site) -> bool:
+    def is_edited(self, site: UseSite) -> bool:
         return site not in self.pairs or site_key(site) != site_key(self.pairs[site])
 
     def touches(self, lines: range) -> bool:
@@ -57,7 +57,7 @@ class Versions:
     def at(self, line: int) -> Location:
         return Location(self.path, line, self.name)
 
-    def line_of(self, site: Site) -> int:
+    def line_of(self, site: UseSite) -> int:
         """The first of its lines that changed."""
         return min(self.changed.intersection(site.lines), default=site.lines.start)
 
@@ -86,7 +86,7 @@ class Surroundings:
         )
         return Versions(self.path, new.name, *slices, changed)
 
-    def definitions(self, old: Declaration | None, new: Declaration) -> Versions:
+    def definitions(self, old: Declared | None, new: Declared) -> Versions:
         slices = self._slice(
             lambda setting: slice_definition(old, setting) if old else Slice(),
             lambda setting: slice_definition(new, setting),
@@ -104,7 +104,7 @@ class Surroundings:
         changed: set[int],
         loops: dict[int, Hashable],
     ) -> tuple[Slice, Slice]:
-        def both(hints: dict[str, Type]) -> tuple[Slice, Slice]:
+        def both(hints: dict[str, CType]) -> tuple[Slice, Slice]:
             def setting(index: Index) -> Setting:
                 types = Types(index, dict(self.config.types))
                 return Setting(index, types, self.config.assume, hints, loops, self.moved)
@@ -121,7 +121,7 @@ class Surroundings:
         return both(hints) if hints else slices
 
 
-def _hints(*slices: Slice) -> dict[str, Type]:
+def _hints(*slices: Slice) -> dict[str, CType]:
     """What only initialises variables of declared types is taken to have the widest of them."""
     hints = {}
     for name in {name for found in slices for name in found.uses}:

@@ -2,7 +2,7 @@
 
 from laneproof.commands.patch.findings import Findings, Why
 from laneproof.commands.patch.headers import Headers
-from laneproof.commands.patch.session import Session
+from laneproof.commands.patch.session import PatchSession
 from laneproof.commands.patch.versions import Surroundings, Versions
 from laneproof.cxx.clang.driver import Options
 from laneproof.cxx.flags import c_in_harness, execution_space
@@ -39,7 +39,9 @@ def has_its_headers(headers: Headers, surroundings: Surroundings, function: Func
     return headers.are_unchanged and headers.are_on_disk
 
 
-def compare_whole(session: Session, old: FunctionDef, new: FunctionDef, versions: Versions, findings: Findings) -> None:
+def compare_whole(
+    session: PatchSession, old: FunctionDef, new: FunctionDef, versions: Versions, findings: Findings
+) -> None:
     """Revises the findings that slices gave for this function."""
     result = _against(session, new, old)
     if result.verdict.passed and len(result.notes) > 1:  # the old one fails somewhere: does the new one?
@@ -74,7 +76,9 @@ def compare_whole(session: Session, old: FunctionDef, new: FunctionDef, versions
         result.counterexample.location = result.location
 
 
-def _against(session: Session, new: FunctionDef, old: FunctionDef, titles: tuple[str, str] = ("old", "new")) -> Result:
+def _against(
+    session: PatchSession, new: FunctionDef, old: FunctionDef, titles: tuple[str, str] = ("old", "new")
+) -> Result:
     from laneproof.commands.check.against import against  # slow to import, and most patches have no such function
 
     names = {parameter.name for parameter in new.parameters}

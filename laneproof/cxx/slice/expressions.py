@@ -15,7 +15,7 @@ from laneproof.support.results import Narrowing
 
 
 @dataclass(frozen=True)
-class Type:
+class CType:
     """An integer type (one bit for `bool`), or with no bits anything else: a pointer, a class, a float."""
 
     bits: int = 0
@@ -27,7 +27,7 @@ class Type:
     origin: Hashable = None
     """Of a guess: what two values share if they are known to have the same type, such as its name."""
     pointer: bool = False
-    element: Type | None = None
+    element: CType | None = None
     """Of an array, a container or a pointer."""
     length: str = ""
     """An array's, as source text."""
@@ -47,7 +47,7 @@ class Type:
         return self.bits > 0 and not self.guessed
 
     @property
-    def plain(self) -> Type:
+    def plain(self) -> CType:
         return _PLAIN[self.bits, self.signed] if self.bits else self
 
     @property
@@ -59,12 +59,12 @@ class Type:
         return "bool" if self.bits == 1 else f"{'ui'[self.signed]}{self.used_bits or self.bits}"
 
 
-_PLAIN = {(bits, signed): Type(bits, signed) for bits in (1, 8, 16, 32, 64) for signed in (False, True)}
-BOOL, INT, UNSIGNED, I64, U64 = Type(1), Type(32, True), Type(32), Type(64, True), Type(64)
-NAMED_TYPES = {str(kind): kind for kind in _PLAIN.values() if kind != Type(1, True)}
+_PLAIN = {(bits, signed): CType(bits, signed) for bits in (1, 8, 16, 32, 64) for signed in (False, True)}
+BOOL, INT, UNSIGNED, I64, U64 = CType(1), CType(32, True), CType(32), CType(64, True), CType(64)
+NAMED_TYPES = {str(kind): kind for kind in _PLAIN.values() if kind != CType(1, True)}
 _GUESSED = {kind: replace(kind, guessed=True) for kind in _PLAIN.values()}
 GUESS = _GUESSED[UNSIGNED]
-OBJECT = Type()
+OBJECT = CType()
 
 ORDERINGS = ("<", "<=", ">", ">=")
 COMPARISONS = (*ORDERINGS, "==", "!=")
@@ -90,7 +90,7 @@ class Expr:
     """
 
     op: str
-    type: Type
+    type: CType
     args: tuple[Expr, ...] = ()
     data: Any = None
     inputs: frozenset[Expr] = field(default=frozenset(), repr=False)
@@ -105,7 +105,7 @@ class Expr:
 _interned: WeakValueDictionary[tuple[Any, ...], Expr] = WeakValueDictionary()
 
 
-def make(op: str, kind: Type, args: tuple[Expr, ...] = (), data: Any = None) -> Expr:
+def make(op: str, kind: CType, args: tuple[Expr, ...] = (), data: Any = None) -> Expr:
     found = _interned.get((op, kind, args, data))
     if found is None:
         found = _interned[op, kind, args, data] = Expr(op, kind, args, data)
@@ -114,14 +114,14 @@ def make(op: str, kind: Type, args: tuple[Expr, ...] = (), data: Any = None) -> 
     return found
 
 
-def constant(value: int, kind: Type = INT) -> Expr:
+def constant(value: int, kind: CType = INT) -> Expr:
     return make("const", kind, (), value)
 
 
 TRUE, FALSE = constant(1, BOOL), constant(0, BOOL)
 
 
-def unknown(label: Hashable, kind: Type = OBJECT, *args: Expr) -> Expr:
+def unknown(label: Hashable, kind: CType = OBJECT, *args: Expr) -> Expr:
     return make("input", kind, args, label)
 
 
@@ -144,7 +144,7 @@ def doubted(value: Expr, why: Hashable, *others: Expr) -> Expr:
     return maybe(value, unknown(why, value.type, value, *others))
 
 
-def guessed(kind: Type) -> Type:
+def guessed(kind: CType) -> CType:
     return replace(kind, guessed=True) if kind.bits and not kind.guessed else kind
 
 
@@ -156,7 +156,7 @@ def identity(value: Expr) -> Expr:
     return make("input", OBJECT, value.args, value.data) if untyped else value
 
 
-def cast(value: Expr, kind: Type) -> Expr:
+def cast(value: Expr, kind: CType) -> Expr:
     """From a guessed type to a known one there is always a conversion, since the guess may be wrong."""
     if value.type.plain == kind.plain and (kind.guessed or not value.type.guessed):
         return value
@@ -178,28 +178,28 @@ def unconverted(value: Expr) -> Expr:
     return value
 
 
-def _following(kind: Type, *operands: Type) -> Type:
+def _following(kind: CType, *operands: CType) -> CType:
     """The plain `kind`, as the type that follows from those of some operands."""
     return _GUESSED[kind.plain] if any(operand.guessed for operand in operands) else kind.plain
 
 
-def promoted(kind: Type) -> Type:
+def promoted(kind: CType) -> CType:
     return _following(INT if kind.bits < 32 else kind, kind)
 
 
-def common(a: Type, b: Type) -> Type:
+def common(a: CType, b: CType) -> CType:
     """The usual arithmetic conversions."""
     return _following(max(promoted(a), promoted(b), key=lambda kind: (kind.bits, not kind.signed)), a, b)
 
 
-def shared_type(a: Type, b: Type) -> Type:
+def shared_type(a: CType, b: CType) -> CType:
     """As for the arms of `?:`."""
     if a.origin and a == b:
         return a
     return _following(a, a, b) if a.plain == b.plain else common(a, b)
 
 
-def operator_types(op: str, *operands: Type) -> tuple[Type, tuple[Type, ...]]:
+def operator_types(op: str, *operands: CType) -> tuple[CType, tuple[CType, ...]]:
     """The type of an operator's result, and those to which its operands are converted."""
     if op == "?:":
         kind = shared_type(*operands[1:])

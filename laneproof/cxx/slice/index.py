@@ -12,7 +12,7 @@ from zlib import crc32
 
 from laneproof.commands.patch.repository import Snapshot
 from laneproof.cxx.syntax import declarations, decls, lexical, outline, trees
-from laneproof.cxx.syntax.declarations import Declaration, summarise
+from laneproof.cxx.syntax.declarations import Declared, summarise
 from laneproof.cxx.syntax.headers import nearest
 from laneproof.cxx.syntax.source import SourceFile
 from laneproof.support.errors import InputError
@@ -64,11 +64,11 @@ class Index:
         snapshot: Snapshot,
         path: str,
         folders: Sequence[str] = (),
-        defined: Iterable[Declaration] = (),
+        defined: Iterable[Declared] = (),
     ) -> None:
         self._summaries, self._snapshot, self._folders, self.path = summaries, snapshot, folders, path
         self._files: dict[str, dict[str, list[Any]]] = {}
-        self._found: dict[str, list[Declaration]] = {macro.name: [macro] for macro in defined}
+        self._found: dict[str, list[Declared]] = {macro.name: [macro] for macro in defined}
         self.members, self.lookup, self.is_class = cache(self._members), cache(self._lookup), cache(self._is_class)
         level = [path]
         while level and len(self._files) < _MAX_HEADERS:
@@ -91,13 +91,11 @@ class Index:
                 return path
         return nearest(name, includer, candidates)
 
-    def named(self, name: str) -> list[Declaration]:
+    def named(self, name: str) -> list[Declared]:
         """Nearest first."""
         if name not in self._found:
             self._found[name] = [
-                Declaration(*row)._replace(path=path)
-                for path, names in self._files.items()
-                for row in names.get(name, ())
+                Declared(*row)._replace(path=path) for path, names in self._files.items() for row in names.get(name, ())
             ]
         return self._found[name]
 
@@ -120,14 +118,14 @@ class Index:
     def _is_class(self, name: str) -> bool:
         return bool(name) and any(d.kind == "class" for d in self.named(name))
 
-    def _members(self, owner: str, name: str) -> list[Declaration]:
+    def _members(self, owner: str, name: str) -> list[Declared]:
         named = [d for d in self.named(name) if d.kind != "macro"]
         for ancestor in self._lineage(owner) if named else ():
             if found := [d for d in named if d.owner == ancestor or (d.kind, d.type) == ("enumerator", ancestor)]:
                 return found
         return []
 
-    def _lookup(self, parts: tuple[str, ...], scope: str) -> list[Declaration]:
+    def _lookup(self, parts: tuple[str, ...], scope: str) -> list[Declared]:
         """What a name may mean when it is written in `scope`."""
         *qualifiers, name = parts
         if qualifiers:
@@ -139,14 +137,14 @@ class Index:
         outside = [d for d in self.named(name) if d.kind != "macro" and not self.is_class(d.owner)]
         return [d for d in outside if d.kind != "enumerator" or d.owner != d.type]
 
-    def definition(self, declared: Declaration) -> Declaration:
+    def definition(self, declared: Declared) -> Declared:
         """A function with its body, if that is in view or in the source file named as its header is."""
         if declared.value or "partial" in declared.traits:
             return declared
         stem = posixpath.splitext(declared.path)[0]
         beside = [stem + suffix for suffix in (".cpp", ".cc") if stem + suffix in self._snapshot.blobs]
         others = [
-            Declaration(*row)._replace(path=path)
+            Declared(*row)._replace(path=path)
             for path, summary in zip(beside, self._summaries.of(self._snapshot, beside), strict=True)
             for row in summary["names"].get(declared.name, ())
         ]
@@ -158,7 +156,7 @@ class Index:
         return declared
 
 
-def signature(function: Declaration) -> tuple[str, ...] | None:
+def signature(function: Declared) -> tuple[str, ...] | None:
     if function.kind != "function":
         return None
     return tuple(

@@ -3,16 +3,16 @@
 import re
 from typing import NamedTuple
 
-from laneproof.cxx.slice.expressions import BOOL, I64, INT, U64, UNSIGNED, Type
-from laneproof.cxx.syntax.declarations import Declaration
+from laneproof.cxx.slice.expressions import BOOL, I64, INT, U64, UNSIGNED, CType
+from laneproof.cxx.syntax.declarations import Declared
 
-TYPEDEFS: dict[str, Type] = {
-    **{f"{'u' * (not signed)}int{bits}_t": Type(bits, signed) for bits in (8, 16, 32, 64) for signed in (False, True)},
+TYPEDEFS: dict[str, CType] = {
+    **{f"{'u' * (not signed)}int{bits}_t": CType(bits, signed) for bits in (8, 16, 32, 64) for signed in (False, True)},
     **dict.fromkeys(["size_t", "uintptr_t", "uintmax_t"], U64),
     **dict.fromkeys(["ssize_t", "intptr_t", "intmax_t", "ptrdiff_t"], I64),
     "bool": BOOL,
 }
-USUAL_TYPEDEFS = {"size_type": U64, "ulong": U64, "uint": UNSIGNED, "ushort": Type(16), "off_t": I64}
+USUAL_TYPEDEFS = {"size_type": U64, "ulong": U64, "uint": UNSIGNED, "ushort": CType(16), "off_t": I64}
 """No standard fixes these, so they are only good guesses."""
 CUDA_INDICES = ("threadIdx", "blockIdx", "blockDim", "gridDim")
 SEQUENCES = re.compile(r"vector|array|deque|span|SmallVector(Impl)?|(Mutable)?ArrayRef")
@@ -58,7 +58,7 @@ METHODS = {name: kind for kind, names in _METHODS.items() for name in names.spli
 SEQUENCE_METHODS = {"size": U64, "length": U64, "capacity": U64, "empty": BOOL}
 
 
-def is_library(declared: Declaration) -> bool:
+def is_library(declared: Declared) -> bool:
     return declared.scope.partition("::")[0] in ("std", "llvm")
 
 
@@ -67,11 +67,11 @@ class Helper(NamedTuple):
 
     cpp: str
     arity: int
-    operand: Type | None
-    result: Type | None
+    operand: CType | None
+    result: CType | None
 
 
-def _helpers(names: str, arity: int, operand: Type | None, result: Type | None) -> dict[str, Helper]:
+def _helpers(names: str, arity: int, operand: CType | None, result: CType | None) -> dict[str, Helper]:
     return {name: Helper(f"llvm::{name}", arity, operand, result) for name in names.split()}
 
 

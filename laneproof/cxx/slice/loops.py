@@ -1,18 +1,18 @@
-"""The slicer's layer for loops. A body is walked once, for any one pass: what it changes starts as an input."""
+"""Loops in a slice. A body is walked once, for any one pass: what it changes starts as an input."""
 
 import re
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
 from functools import partial
 
 from tree_sitter import Node
 
 from laneproof.cxx.slice import expressions as x
-from laneproof.cxx.slice.calls import Calls
-from laneproof.cxx.slice.context import as_object
 from laneproof.cxx.slice.expressions import Expr
-from laneproof.cxx.slice.slices import Fact, Loop, Variable
-from laneproof.cxx.slice.state import GETTERS, PURE, State, join
+from laneproof.cxx.slice.frame import Walker, as_object
+from laneproof.cxx.slice.library_calls import LibraryCalls
+from laneproof.cxx.slice.operators import Operators
+from laneproof.cxx.slice.slices import CountedLoop, Fact, LocalVariable
+from laneproof.cxx.slice.state import Exits, PathState, Writes, join
 from laneproof.cxx.syntax.lexical import words
 from laneproof.cxx.syntax.trees import (
     declared_names,
@@ -28,106 +28,89 @@ from laneproof.cxx.syntax.trees import (
 
 _MAY_LEAVE = re.compile(r"\b(return|goto|throw)\b")
 _USUAL_PASSES = 0xFFFF  # witnesses keep below this where the counter is a product that could wrap
-Writes = Sequence[tuple[Hashable, bool]]
 
 
-@dataclass
-class Exits:
-    breaks: list[State]
-    continues: list[State] | None
-    """None for a `switch`."""
-
-
-class Loops(Calls):
-    exits: tuple[Exits, ...] = ()
+class LoopSlicer:
+    def __init__(self, walker: Walker, operators: Operators, helpers: LibraryCalls) -> None:
+        self.walker, self.frame = walker, walker.frame
+        self.operators, self.helpers = operators, helpers
 
     def test(self, node: Node, kind: str = "condition") -> Expr:
         """A condition, with any declarations in it."""
         if node.type == "condition_clause":
             for part in parts_of(node.child_by_field_name("initializer")):
-                self.execute(part)
+                self.walker.execute(part)
             node = field_of(node, "value")
-        evaluate = self.value if kind == "switch" else self.truth
+        evaluate = self.walker.value if kind == "switch" else self.operators.truth
         if node.type != "declaration":
-            return self.site(kind, "", unwrapped(node), partial(evaluate, unwrapped(node)))
-        self.execute(node)
-        return evaluate(declared_names(node)[0]) if declared_names(node) else self.fresh("condition", x.BOOL)
+            return self.walker.site(kind, "", unwrapped(node), partial(evaluate, unwrapped(node)))
+        self.walker.execute(node)
+        return evaluate(declared_names(node)[0]) if declared_names(node) else self.frame.fresh("condition", x.BOOL)
 
     def fact(self, holds: Expr, node: Node, *, negated: bool = False) -> Fact:
-        text = self.text(_unclaused(node))
+        text = self.frame.text(_unclaused(node))
         return Fact(x.negation(holds), f"!({text})") if negated else Fact(holds, text)
 
     def leave(self, *, again: bool) -> None:
         """`continue`, or `break`."""
-        for exits in reversed(self.exits):
+        for exits in reversed(self.frame.exits):
             if (states := exits.continues if again else exits.breaks) is not None:
-                states.append(self.state.copy())
+                states.append(self.frame.state.copy())
                 break
-        self.state.live = False
+        self.frame.state.live = False
 
     def loop(self, node: Node) -> None:
-        self.looped = True
-        identity = self.setting.loop_identities.get(node.id) or self.fresh("loop").data
-        with self.block():
+        self.frame.looped = True
+        identity = self.frame.setting.loop_identities.get(node.id) or self.frame.fresh("loop").data
+        with self.frame.block():
             if start := node.child_by_field_name("initializer"):
-                self.execute(start)
-            entry, enter = self.state.copy(), self._ranged(node, identity)
-            if not self.recording and not self.caller:
+                self.walker.execute(start)
+            entry, enter = self.frame.state.copy(), self._ranged(node, identity)
+            if not self.frame.recording and not self.frame.caller:
                 self._pass(node, enter)
                 return self._resume(entry, (), identity, node)
-            for variable in filter(None, [self.local(target_of(part)) for part in _steps(node, continues=False)]):
+            for variable in filter(None, [self.frame.local(target_of(part)) for part in _steps(node, continues=False)]):
                 variable.counter = True
-            with self.rehearsal() as writes:
+            with self.frame.rehearsal() as writes:
                 continues = self._pass(node, enter)
-            self.scramble(writes, (identity, "during"), node)
+            self.frame.scramble(writes, (identity, "during"), node)
             self._pass(node, enter, lambda: self._counted(node, identity, entry, writes, continues))
             self._resume(entry, writes, identity, node)
 
-    def _resume(self, entry: State, writes: Writes, identity: Hashable, node: Node) -> None:
-        self.state = entry
-        self.scramble(writes, (identity, "after"), node)
-
-    def scramble(self, writes: Writes, when: Hashable, node: Node) -> None:
-        certain = {cell for cell, surely in writes if surely}
-        for cell in dict.fromkeys(cell for cell, _ in writes):
-            if cell == GETTERS and cell not in certain:
-                self.presume_unchanged(PURE, cell, x.unknown(when))
-            elif not isinstance(cell, Variable):
-                self.write(cell, x.unknown(when), surely=cell in certain)
-            elif cell in self.state.cells:
-                value = self.name(x.unknown((cell.name, when), cell.type), node, cell.name)
-                self.write(cell, value, surely=cell in certain)
+    def _resume(self, entry: PathState, writes: Writes, identity: Hashable, node: Node) -> None:
+        self.frame.state = entry
+        self.frame.scramble(writes, (identity, "after"), node)
 
     def _pass(self, node: Node, enter: Callable[[], None], count: Callable[[], None] = lambda: None) -> bool:
         """Walks one pass, and tells whether it has a `continue`."""
-        outer, exits, depth = self.exits, Exits([], []), len(self.loops)
-        ways_out = len(self.returns), self.hidden_exits
-        self.exits = (*outer, exits)
+        outer, exits, depth = self.frame.exits, Exits([], []), len(self.frame.loops)
+        ways_out = len(self.frame.returns), self.frame.hidden_exits
+        self.frame.exits = (*outer, exits)
         condition, after = node.child_by_field_name("condition"), node.type == "do_statement"
-        with self.block():
+        with self.frame.block():
             enter()
             count()
             if condition and not after:
                 holds = self.test(condition, "loop")
-                self.state.guard += (self.fact(holds, condition),)
-                for loop in self.loops[depth:]:
-                    loop.condition, loop.guard = holds, self.state.guard
-            self.execute(field_of(node, "body"))
-            for loop in self.loops[depth:]:
-                returns = ways_out != (len(self.returns), self.hidden_exits)
+                self.frame.state.guard += (self.fact(holds, condition),)
+                for loop in self.frame.loops[depth:]:
+                    loop.condition, loop.guard = holds, self.frame.state.guard
+            self.walker.execute(field_of(node, "body"))
+            for loop in self.frame.loops[depth:]:
+                returns = ways_out != (len(self.frame.returns), self.frame.hidden_exits)
                 loop.left_early = bool(exits.breaks or returns or _MAY_LEAVE.search(text_of(node)))
-            self.state = join([self.state, *(exits.continues or [])], self.line(node))
+            self.frame.state = join([self.frame.state, *(exits.continues or [])], self.frame.line(node))
             if condition and after:
                 self.test(condition, "loop")
             for part in _updates(node):
-                self.execute(part)
-        self.exits = outer
-        del self.loops[depth:]
+                self.walker.execute(part)
+        self.frame.exits = outer
+        del self.frame.loops[depth:]
         return bool(exits.continues)
 
-    def _counted(self, node: Node, identity: Hashable, entry: State, writes: Writes, continues: bool) -> None:
+    def _counted(self, node: Node, identity: Hashable, entry: PathState, writes: Writes, continues: bool) -> None:
         """Gives each variable that every pass moves by one fixed step its value in terms of the passes so far."""
-        varying = {cell.name for cell, surely in writes if surely and isinstance(cell, Variable)}
+        varying = {cell.name for cell, surely in writes if surely and isinstance(cell, LocalVariable)}
         inner = {text_of(name) for part in parts_of(field_of(node, "body")) for name in declared_names(part)}
         condition, counted = node.child_by_field_name("condition"), []
         steps = _steps(node, continues=continues)
@@ -135,10 +118,10 @@ class Loops(Calls):
             certainty = [surely for cell, surely in writes if cell is variable]
             if sum(certainty) != 1 or variable.name in inner or not self._is_steady(step, identity):
                 continue
-            start, arbitrary = entry.cells[variable], self.state.cells[variable]
+            start, arbitrary = entry.cells[variable], self.frame.state.cells[variable]
             loop = self._count(variable, identity, start, step, down, node)
             if not all(certainty) or _is_doubted(step):
-                self.state.cells[variable] = x.maybe(loop.counter, arbitrary)
+                self.frame.state.cells[variable] = x.maybe(loop.counter, arbitrary)
             plain = x.uncast(step).data == 1 and not down and self._counts_below(node, variable)
             within = x.binary("<=" if down else ">=", loop.counter, start)
             signed = variable.type.signed and x.common(variable.type, step.type) == variable.type.plain
@@ -147,67 +130,75 @@ class Loops(Calls):
             if x.uncast(step).data != 1:
                 usual = x.binary("<=", loop.passes, x.constant(_USUAL_PASSES))
                 within = x.binary("&&", within, x.maybe(usual, x.TRUE))
-            self.state.guard += (Fact(within, f"{variable.name} moves one way from its start", "counter"),)
+            self.frame.state.guard += (Fact(within, f"{variable.name} moves one way from its start", "counter"),)
             counted.append(loop.passes)
             test = _unclaused(condition) if condition else None
-            bounded = test and test.type == "binary_expression" and self.local(field_of(test, "left")) is variable
+            bounded = test and test.type == "binary_expression" and self.frame.local(field_of(test, "left")) is variable
             variable.origin = field_of(test, "right") if test and bounded else None
         if counted and condition and _unclaused(condition).type != "declaration":
             self._has_not_ended(_unclaused(condition), identity, counted)
 
     def _has_not_ended(self, condition: Node, identity: Hashable, counted: Sequence[Expr]) -> None:
-        with self.rehearsal() as changes:
-            holds = self.truth(condition)
+        with self.frame.rehearsal() as changes:
+            holds = self.operators.truth(condition)
         if self._is_steady(holds, identity) and not any(surely for _, surely in changes):
             earlier = x.substitution({passes: x.binary("-", passes, x.constant(1)) for passes in counted})
             passed = x.binary("||", x.binary("==", counted[-1], x.constant(0)), earlier(holds))
             if _is_doubted(holds) or len(set(counted)) > 1:
-                passed = x.maybe(self.setting.likely(passed), x.TRUE)
-            self.state.guard += (Fact(passed, "the loop has not ended before", "earlier"),)
+                passed = x.maybe(self.frame.setting.likely(passed), x.TRUE)
+            self.frame.state.guard += (Fact(passed, "the loop has not ended before", "earlier"),)
 
     def _is_steady(self, value: Expr, identity: Hashable) -> bool:
         """It reads nothing that the loop is known to change, but for counters."""
         return not any(
-            (identity, "during") in _labels(part) for part in x.nodes([self.setting.likely(value)], deep=True)
+            (identity, "during") in _labels(part) for part in x.nodes([self.frame.setting.likely(value)], deep=True)
         )
 
-    def _counts_below(self, node: Node, variable: Variable) -> bool:
+    def _counts_below(self, node: Node, variable: LocalVariable) -> bool:
         """`i < bound`, with no wider bound: a step of one then never wraps."""
         condition = (clause := node.child_by_field_name("condition")) and _unclaused(clause)
-        if not condition or operator_of(condition) != "<" or self.local(field_of(condition, "left")) is not variable:
+        if (
+            not condition
+            or operator_of(condition) != "<"
+            or self.frame.local(field_of(condition, "left")) is not variable
+        ):
             return False
-        with self.rehearsal():
-            compared = self.value(condition)
+        with self.frame.rehearsal():
+            compared = self.walker.value(condition)
         known = not any(arg.type.guessed for arg in compared.args)
         return compared.op == "<" and known and compared.args[0].type.plain == variable.type.plain
 
-    def _stepping(self, update: Node, varying: set[str]) -> tuple[Variable, Expr, bool] | None:
+    def _stepping(self, update: Node, varying: set[str]) -> tuple[LocalVariable, Expr, bool] | None:
         """The variable that an update moves by a fixed step, the step, and whether downwards."""
-        variable, op, by = self.local(target_of(update)), operator_of(update), update.child_by_field_name("right")
-        if op == "=" and by and by.type == "binary_expression" and self.local(field_of(by, "left")) is variable:
+        variable, op, by = self.frame.local(target_of(update)), operator_of(update), update.child_by_field_name("right")
+        if op == "=" and by and by.type == "binary_expression" and self.frame.local(field_of(by, "left")) is variable:
             op, by = operator_of(by) + "=", field_of(by, "right")
         if not variable or variable.type.bits < 8 or variable.type.guessed or op not in ("++", "--", "+=", "-="):
             return None
         if by and varying.intersection(words(text_of(by))):
             return None
-        with self.rehearsal() as changes:
-            step = self.value(by) if by else x.constant(1)
+        with self.frame.rehearsal() as changes:
+            step = self.walker.value(by) if by else x.constant(1)
         return (variable, step, op[0] == "-") if step.type.bits and not any(s for _, s in changes) else None
 
-    def _count(self, variable: Variable, identity: Hashable, start: Expr, step: Expr, down: bool, node: Node) -> Loop:
+    def _count(
+        self, variable: LocalVariable, identity: Hashable, start: Expr, step: Expr, down: bool, node: Node
+    ) -> CountedLoop:
         wide = x.U64 if variable.type.bits == 64 else x.UNSIGNED
         passes = x.unknown((identity, "passes"), wide)
         moved = passes if x.uncast(step).data == 1 else x.binary("*", passes, x.cast(step, wide))
         if down or x.uncast(start) is not x.constant(0):
             moved = x.binary("-" if down else "+", x.cast(start, wide), moved)
-        counter = self.state.cells[variable] = x.cast(moved, variable.type)
-        self.name(passes, node, variable.name)
-        loop = Loop(identity, passes, counter, start, step, x.TRUE, self.state.guard, self.line(node), variable.name)
-        loop.outer = next((outer for outer in reversed(self.loops) if outer.identity != identity), None)
+        counter = self.frame.state.cells[variable] = x.cast(moved, variable.type)
+        self.frame.name(passes, node, variable.name)
+        loop = CountedLoop(
+            identity, passes, counter, start, step, x.TRUE, self.frame.state.guard, self.frame.line(node), variable.name
+        )
+        loop.outer = next((outer for outer in reversed(self.frame.loops) if outer.identity != identity), None)
         variable.counter = True
-        self.loops.append(loop)
-        if self.recording and not self.caller:
-            self.found.loops.append(loop)
+        self.frame.loops.append(loop)
+        if self.frame.recording and not self.frame.caller:
+            self.frame.found.loops.append(loop)
         return loop
 
     def _ranged(self, node: Node, identity: Hashable) -> Callable[[], None]:
@@ -220,52 +211,54 @@ class Loops(Calls):
         limits = parts_of(source.child_by_field_name("arguments"))
         if called[-1:] in (("seq",), ("seq_inclusive",)) and len(limits) in (1, 2) and len(names) == 1:
             values = [
-                self.site("argument", f"{n} of seq", part, partial(self.value, part))
+                self.walker.site("argument", f"{n} of seq", part, partial(self.walker.value, part))
                 for n, part in enumerate(limits, 1)
             ]
             if all(value.type.bits >= 8 for value in values):
-                kind = values[-1].type if "auto" in spelling else self.type_named(spelling)
-                known = self.is_the_librarys(called) and not any(k.guessed for k in (kind, *[v.type for v in values]))
+                kind = values[-1].type if "auto" in spelling else self.frame.type_named(spelling)
+                known = self.helpers.is_the_librarys(called) and not any(
+                    k.guessed for k in (kind, *[v.type for v in values])
+                )
                 op = "<" if called[-1] == "seq" else "<="
                 if kind.bits >= 8:
                     return lambda: self._sequence(
-                        Variable(names[0], kind, origin=limits[-1]), values, op, node, identity, known
+                        LocalVariable(names[0], kind, origin=limits[-1]), values, op, node, identity, known
                     )
-        container = as_object(self.value(source))
+        container = as_object(self.walker.value(source))
         items = container.type.element
-        kind = self.type_named(spelling) if "auto" not in spelling else items or x.GUESS
+        kind = self.frame.type_named(spelling) if "auto" not in spelling else items or x.GUESS
         declarator = text_of(field_of(node, "declarator"))
         if "*" in declarator:
-            kind = x.Type(name=kind.name, pointer=True)
+            kind = x.CType(name=kind.name, pointer=True)
 
         def enter() -> None:
-            self.overloaded("++", container)
+            self.frame.overloaded("++", container)
             for place, name in enumerate(names):
-                each = self.typed(kind if len(names) == 1 else x.GUESS, name, node)
-                item = self.name(x.unknown((identity, place), each), node, name)
-                self.declare(Variable(name, each, copy="&" not in declarator), item)
+                each = self.frame.typed(kind if len(names) == 1 else x.GUESS, name, node)
+                item = self.frame.name(x.unknown((identity, place), each), node, name)
+                self.frame.declare(LocalVariable(name, each, copy="&" not in declarator), item)
 
         return enter
 
     def _sequence(
-        self, variable: Variable, limits: list[Expr], op: str, node: Node, identity: Hashable, known: bool
+        self, variable: LocalVariable, limits: list[Expr], op: str, node: Node, identity: Hashable, known: bool
     ) -> None:
         """Unless the function and its types are `known`, a proof takes the variable for any value."""
         declared, variable.type = variable.type, variable.type.plain
         start = x.cast(limits[0] if limits[1:] else x.constant(0), variable.type)
-        self.declare(variable, start)
+        self.frame.declare(variable, start)
         loop = self._count(variable, identity, start, x.constant(1), False, node)
         within, loop.condition = x.binary(">=", loop.counter, start), x.binary(op, loop.counter, limits[-1])
         holds = loop.condition
         if not known:
             variable.type = declared
-            self.state.cells[variable] = x.maybe(loop.counter, x.unknown((identity, 0), declared))
+            self.frame.state.cells[variable] = x.maybe(loop.counter, x.unknown((identity, 0), declared))
             within, holds = x.maybe(within, x.TRUE), x.maybe(holds, x.unknown((identity, "goes on"), x.BOOL))
-        self.state.guard += (
+        self.frame.state.guard += (
             Fact(within, f"{variable.name} moves one way from its start", "counter"),
             Fact(holds, f"{variable.name} is in {one_line(field_of(node, 'right'))}"),
         )
-        loop.guard = self.state.guard
+        loop.guard = self.frame.state.guard
 
 
 def _is_doubted(value: Expr) -> bool:

@@ -8,7 +8,7 @@ from laneproof.cxx.clang.driver import Options
 from laneproof.cxx.clang.program import Program
 from laneproof.cxx.extract.standins import prelude
 from laneproof.cxx.slice import expressions as x
-from laneproof.cxx.slice.expressions import Expr, Type
+from laneproof.cxx.slice.expressions import CType, Expr
 from laneproof.cxx.syntax.lexical import words
 from laneproof.execute.source.executor import execute
 from laneproof.smt import terms as t
@@ -20,15 +20,15 @@ FILE = "<laneproof>/slices.cpp"
 _PROMOTED = (x.INT, x.UNSIGNED, x.I64, x.U64)
 
 
-class Operation(NamedTuple):
+class TypedOperation(NamedTuple):
     op: str
-    result: Type
-    operands: tuple[Type, ...]
+    result: CType
+    operands: tuple[CType, ...]
     helper: str | None = None
 
     @staticmethod
-    def of(node: Expr) -> "Operation":
-        return Operation(node.op, node.type.plain, tuple(arg.type.plain for arg in node.args), node.data)
+    def of(node: Expr) -> "TypedOperation":
+        return TypedOperation(node.op, node.type.plain, tuple(arg.type.plain for arg in node.args), node.data)
 
     def cpp(self, operands: Sequence[str]) -> str:
         match self.op:
@@ -43,14 +43,14 @@ class Operation(NamedTuple):
         return f" {self.op} ".join(operands)
 
 
-def _built_in() -> Iterator[Operation]:
+def _built_in() -> Iterator[TypedOperation]:
     for a, b in product(x.NAMED_TYPES.values(), repeat=2):
-        yield Operation("cast", a, (b,))
+        yield TypedOperation("cast", a, (b,))
     for kind in _PROMOTED:
-        yield from (Operation(op, kind, (kind,)) for op in ("neg", "~"))
-        yield from (Operation(op, kind, (kind, kind)) for op in "+-*/%&|^")
-        yield from (Operation(op, x.BOOL, (kind, kind)) for op in x.COMPARISONS)
-        yield from (Operation(op, kind, (kind, count)) for op in x.SHIFTS for count in _PROMOTED)
+        yield from (TypedOperation(op, kind, (kind,)) for op in ("neg", "~"))
+        yield from (TypedOperation(op, kind, (kind, kind)) for op in "+-*/%&|^")
+        yield from (TypedOperation(op, x.BOOL, (kind, kind)) for op in x.COMPARISONS)
+        yield from (TypedOperation(op, kind, (kind, count)) for op in x.SHIFTS for count in _PROMOTED)
 
 
 class Operations:
@@ -58,10 +58,10 @@ class Operations:
 
     def __init__(self, options: Options) -> None:
         self._options = options
-        self._compiled: dict[Operation, tuple[Program, str]] = {}
-        self._run: dict[Operation, tuple[list[Term], Term, Term]] = {}
+        self._compiled: dict[TypedOperation, tuple[Program, str]] = {}
+        self._run: dict[TypedOperation, tuple[list[Term], Term, Term]] = {}
 
-    def _compile(self, operations: list[Operation], header: str) -> None:
+    def _compile(self, operations: list[TypedOperation], header: str) -> None:
         lines = [header]
         for number, operation in enumerate(operations):
             names = "ab"[: len(operation.operands)]
@@ -72,7 +72,7 @@ class Operations:
         program = Program("\n".join(lines), FILE, self._options)
         self._compiled |= {operation: (program, f"f{number}") for number, operation in enumerate(operations)}
 
-    def apply(self, operation: Operation, operands: Sequence[Term]) -> list[Term]:
+    def apply(self, operation: TypedOperation, operands: Sequence[Term]) -> list[Term]:
         """The value, and whether it is defined."""
         if operation not in self._run:
             if not operation.helper and operation not in self._compiled:
@@ -95,7 +95,7 @@ class Operations:
         return t.substitute(terms, dict(zip(formals, operands, strict=True)))
 
 
-def sort_of(kind: Type) -> int:
+def sort_of(kind: CType) -> int:
     return t.BOOL if kind.bits == 1 else kind.bits
 
 
@@ -135,7 +135,7 @@ class Meaning:
             widest, variable = self.inputs[node.key].type.plain, self.variables[node.key]
             if widest == node.type.plain:
                 return variable, t.TRUE
-            return self._operations.apply(Operation("cast", node.type.plain, (widest,)), [variable])[0], t.TRUE
+            return self._operations.apply(TypedOperation("cast", node.type.plain, (widest,)), [variable])[0], t.TRUE
         values, defined = zip(*map(self._both, node.args), strict=True)
         match node.op:
             case "defined":
@@ -150,5 +150,5 @@ class Meaning:
                 return t.or_(*values), t.and_(defined[0], t.or_(values[0], defined[1]))
             case "?:":
                 return t.ite(*values), t.and_(defined[0], t.ite(values[0], defined[1], defined[2]))
-        value, own = self._operations.apply(Operation.of(node), values)
+        value, own = self._operations.apply(TypedOperation.of(node), values)
         return value, t.and_(*defined, own)

@@ -98,7 +98,7 @@ class Abstraction:
     def _token(self, raw: Expr, abstracted: Expr) -> Expr:
         return abstracted if self.is_open(raw) else self._apply("integer", x.U64, [abstracted])
 
-    def _apply(self, op: str, kind: x.Type, operands: list[Expr], *, commutes: bool = False) -> Expr:
+    def _apply(self, op: str, kind: x.CType, operands: list[Expr], *, commutes: bool = False) -> Expr:
         application = x.unknown((op, kind), kind, *operands)
         self._applications[application] = commutes
         return application

@@ -1,4 +1,4 @@
-"""The slicer's layer for operators, casts and assignments."""
+"""Operators, casts and assignments in a slice."""
 
 import ast
 import re
@@ -8,92 +8,69 @@ from functools import partial
 from tree_sitter import Node
 
 from laneproof.cxx.slice import expressions as x
-from laneproof.cxx.slice.context import as_object
-from laneproof.cxx.slice.expressions import Expr, Type, identity
-from laneproof.cxx.slice.names import Names
+from laneproof.cxx.slice.expressions import CType, Expr, identity
+from laneproof.cxx.slice.frame import Walker, as_object
+from laneproof.cxx.slice.places import Places
 from laneproof.cxx.slice.slices import Fact
 from laneproof.cxx.slice.state import CALLS, GETTERS, join
 from laneproof.cxx.slice.typenames import literal
-from laneproof.cxx.syntax.lexical import decode
 from laneproof.cxx.syntax.trees import (
-    descendants,
     field_of,
     one_line,
     operator_of,
-    parse_expression,
     parts_of,
     target_of,
     text_of,
     unwrapped,
 )
 
-NULL = x.unknown("nullptr", Type(pointer=True))
-_OPERATIONS = ("parenthesized_expression", "binary_expression", "assignment_expression", "conditional_expression")
-_NAMED = ("identifier", "field_expression", "call_expression")
-_NAME = re.compile(r"(\w+)(?:\(\))?$")
-_TEXT = Type(name="string")
+NULL = x.unknown("nullptr", CType(pointer=True))
+_TEXT = CType(name="string")
 
 
-class Operators(Names):
-    def value(self, node: Node) -> Expr:
-        if node.type in _OPERATIONS and (repaired := self._reread(node)):
-            with self.anchored(node):
-                return self.value(repaired)
-        value = self._value(node)
-        if self.recording and not self.anchor:
-            self.found.values[node.id] = value, self.state.guard
-            if value.type.bits and (name := _NAME.search(text_of(node)) if node.type in _NAMED else None):
-                self.found.spellings[node.id] = name[1]
-        return value
+class Operators:
+    def __init__(self, walker: Walker, places: Places) -> None:
+        self.walker, self.frame = walker, walker.frame
+        self.places = places
 
-    def _reread(self, node: Node) -> Node | None:
-        """The grammar can take `a < b && c > d` for a template. Brackets around `a` put that right."""
-        text = node.text or b""
-        if b"<" not in text or b">" not in text:
-            return None
-        parts = descendants(node, stop_at=("lambda_expression",))
-        misread = [part.children[0] for part in parts if self._is_comparison(part)]
-        for name in reversed(misread):
-            start, end = name.start_byte - node.start_byte, name.end_byte - node.start_byte
-            text = text[:start] + b"(+" + text[start:end] + b")" + text[end:]
-        return parse_expression(decode(text)) if misread else None
-
-    def _is_comparison(self, template: Node) -> bool:
+    def is_comparison(self, template: Node) -> bool:
         plain = template.parent is not None and template.parent.type not in ("field_expression", "qualified_identifier")
         if template.type != "template_function" or not plain:
             return False
-        return bool(self.variable(text_of(template.children[0])) or re.match(r"\w+ < .*(&&|\|\|)", one_line(template)))
+        return bool(
+            self.frame.variable(text_of(template.children[0])) or re.match(r"\w+ < .*(&&|\|\|)", one_line(template))
+        )
 
-    def _value(self, node: Node) -> Expr:
+    def evaluate(self, node: Node) -> Expr:
         match node.type:
-            case "template_function" if self._is_comparison(node):
-                self.understood = False
+            case "template_function" if self.is_comparison(node):
+                self.frame.understood = False
             case "identifier" | "qualified_identifier" | "template_function":
-                return self.identifier(node)
+                return self.places.identifier(node)
             case "field_expression":
-                return self.member(node)
+                return self.places.member(node)
             case "subscript_expression":
-                return self.element(node)
+                return self.places.element(node)
             case "number_literal":
                 return _number(text_of(node))
             case "true" | "false":
                 return x.TRUE if node.type == "true" else x.FALSE
             case "char_literal" if re.fullmatch(r"'([ -\[\]-~]|\\[0nt'\\])'", text_of(node)):
-                return x.constant(ord(ast.literal_eval(text_of(node))), Type(8, True))
+                return x.constant(ord(ast.literal_eval(text_of(node))), CType(8, True))
             case "string_literal" | "concatenated_string" | "raw_string_literal":
                 return x.unknown(one_line(node), _TEXT)
             case "null":
                 return NULL
             case "this":
-                return self.this
+                return self.frame.this
             case "parenthesized_expression" | "comma_expression" if parts_of(node) and not node.has_error:
-                return [self.value(part) for part in parts_of(node)][-1]
+                return [self.walker.value(part) for part in parts_of(node)][-1]
             case "binary_expression":
                 return self._binary(node)
             case "unary_expression":
-                return self._unary(operator_of(node), self.value(field_of(node, "argument")), node)
+                return self._unary(operator_of(node), self.walker.value(field_of(node, "argument")), node)
             case "pointer_expression":
-                return self.pointee(node) if operator_of(node) == "*" else self._address(node)
+                return self.places.pointee(node) if operator_of(node) == "*" else self._address(node)
             case "conditional_expression" if node.child_by_field_name("consequence"):
                 return self._conditional(node)
             case "cast_expression":
@@ -102,44 +79,44 @@ class Operators(Names):
                 return self._sizeof(node)
             case "assignment_expression" | "update_expression":
                 before, after = self.assign(node)
-                self.effect(one_line(target_of(node)), before, after)
+                self.frame.effect(one_line(target_of(node)), before, after)
                 return before if node.children[-1].type in ("++", "--") else after
-        return self.compound(node)
+        return self._opaque(node)
 
-    def compound(self, node: Node) -> Expr:
+    def _opaque(self, node: Node) -> Expr:
         """Anything else: it may change memory, and every local that it names."""
-        self.understood &= not node.has_error
+        self.frame.understood &= not node.has_error
         for word in dict.fromkeys(re.findall(r"\w+", text_of(node))):
-            if variable := self.variable(word):
-                self.forget(variable, "unparsed", node, surely=node.has_error)
-        self.doubt_memory(CALLS, node)
-        return self.name(self.fresh(one_line(node)), node)
+            if variable := self.frame.variable(word):
+                self.frame.forget(variable, "unparsed", node, surely=node.has_error)
+        self.frame.doubt_memory(CALLS, node)
+        return self.frame.name(self.frame.fresh(one_line(node)), node)
 
     def number(self, value: Expr, node: Node) -> Expr:
         """An object that meets an integer, as what its conversion operator gives."""
         if value.type.bits or value.type.pointer or not value.type.name:
             return value
-        conversions = self.index.members(value.type.name, "operator cast")
-        kind = self.declared_type(conversions) if conversions else x.OBJECT
+        conversions = self.frame.index.members(value.type.name, "operator cast")
+        kind = self.places.declared_type(conversions) if conversions else x.OBJECT
         return self.convert(value, kind, node) if kind.bits else value
 
-    def convert(self, value: Expr, kind: Type, node: Node) -> Expr:
+    def convert(self, value: Expr, kind: CType, node: Node) -> Expr:
         """An implicit or explicit conversion. A type that is only guessed converts nothing exactly."""
         if not kind.bits:
             return _as_kind(as_object(value), kind)
         if kind.guessed:
             return self._convert_to_unknown(value, kind, node)
         if not value.type.bits:
-            converted = self.observed(self.name(x.cast(identity(value), kind), node), value)
-            self.overloaded("cast", value)
+            converted = self.places.observed(self.frame.name(x.cast(identity(value), kind), node), value)
+            self.frame.overloaded("cast", value)
             return converted
         converted = x.cast(value, kind)
-        return converted if value.type.plain == kind.plain else self.duty("operation", converted, node)
+        return converted if value.type.plain == kind.plain else self.frame.require("operation", converted, node)
 
-    def _convert_to_unknown(self, value: Expr, kind: Type, node: Node) -> Expr:
+    def _convert_to_unknown(self, value: Expr, kind: CType, node: Node) -> Expr:
         if kind.origin and kind.origin == value.type.origin:
             return value
-        converted = self.name(x.unknown(("as", kind.origin or self.fresh("type")), kind, value), node)
+        converted = self.frame.name(x.unknown(("as", kind.origin or self.frame.fresh("type")), kind, value), node)
         alike = value.type.bits and value.type.name == kind.name
         return (
             x.maybe(value if value.type.plain == kind.plain else x.cast(value, kind.plain), converted)
@@ -148,30 +125,30 @@ class Operators(Names):
         )
 
     def operand(self, node: Node) -> Expr:
-        return self.number(self.value(node), node)
+        return self.number(self.walker.value(node), node)
 
-    def value_as(self, node: Node, kind: Type | None) -> Expr:
-        return self.convert(self.operand(node), kind, node) if kind else self.value(node)
+    def value_as(self, node: Node, kind: CType | None) -> Expr:
+        return self.convert(self.operand(node), kind, node) if kind else self.walker.value(node)
 
     def truth(self, node: Node) -> Expr:
-        return self.convert(self.value(node), x.BOOL, node)
+        return self.convert(self.walker.value(node), x.BOOL, node)
 
     def operate(self, op: str, a: Expr, b: Expr, node: Node) -> Expr:
         left, right = field_of(node, "left"), field_of(node, "right")
         a, b = self.number(a, left), self.number(b, right)
         if a.type.bits and b.type.bits and op in (*x.ARITHMETIC, *x.COMPARISONS):
-            return self.duty("operation", x.binary(op, a, b), node)
+            return self.frame.require("operation", x.binary(op, a, b), node)
         if op in ("==", "!=") and NULL in (a, b):
             present = self.convert(a, x.BOOL, left) if b is NULL else self.convert(b, x.BOOL, right)
             return present if op == "!=" else x.negation(present)
-        self.overloaded(op, a, b)
+        self.frame.overloaded(op, a, b)
         if op in x.COMPARISONS:
-            text = f"{self.text(left)} {op.replace('!=', '==')} {self.text(right)}"
-            compared = self.name(x.unknown(op.replace("!=", "=="), x.BOOL, identity(a), identity(b)), node, text)
-            compared = self.observed(compared, a, b)
+            text = f"{self.frame.text(left)} {op.replace('!=', '==')} {self.frame.text(right)}"
+            compared = self.frame.name(x.unknown(op.replace("!=", "=="), x.BOOL, identity(a), identity(b)), node, text)
+            compared = self.places.observed(compared, a, b)
             return x.negation(compared) if op == "!=" else compared
         if op == "-" and a.type.pointer and b.type.pointer:
-            return self.name(x.unknown(op, x.I64, a, b), node)
+            return self.frame.name(x.unknown(op, x.I64, a, b), node)
         if a.type.bits and b.type.bits:  # `<=>`
             return x.unknown(op, x.OBJECT, a, b)
         return x.unknown(op, b.type if a.type.bits else a.type, a, b)
@@ -186,22 +163,22 @@ class Operators(Names):
         operands: list[Expr] = []
 
         def first_operand() -> Expr:
-            value = self.value(left)
+            value = self.walker.value(left)
             operands.append(as_object(value) if op in x.SHIFTS and _is_stream(node) else value)
             return operands[0]
 
         def second_operand() -> Expr:
             kind = operands[0].type
             if not kind.bits and (op == "<<" or (op in "+-" and kind.element)):
-                return self.site("argument", f"{op} on {kind.name}", right, partial(self.value, right))
-            return self.value(right)
+                return self.walker.site("argument", f"{op} on {kind.name}", right, partial(self.walker.value, right))
+            return self.walker.value(right)
 
-        (a, b), unsure = self.unsequenced([first_operand, second_operand])
+        (a, b), unsure = self.frame.unsequenced([first_operand, second_operand])
         tested = a.type.guessed and node.parent and node.parent.type == "condition_clause"  # `while (in >> a)`
-        if op == ">>" and (tested or not a.type.bits) and (variable := self.local(right)):
-            self.forget(variable, "extracted", node, surely=not tested)
+        if op == ">>" and (tested or not a.type.bits) and (variable := self.frame.local(right)):
+            self.frame.forget(variable, "extracted", node, surely=not tested)
         result = self.operate(op, a, b, node)
-        return self.in_order(result, node) if result.type.bits and any(unsure) else result
+        return self.frame.in_order(result, node) if result.type.bits and any(unsure) else result
 
     def either(
         self,
@@ -212,19 +189,19 @@ class Operators(Names):
         negated: bool = False,
     ) -> tuple[Expr, Expr]:
         """Walks both ways of a branch, and joins them."""
-        texts = [self.text(node), f"!({self.text(unwrapped(node))})"]
-        start = self.state
-        self.state = start.assuming(Fact(condition, texts[negated]))
-        a, after = then(), self.state
-        self.state = start.assuming(Fact(x.negation(condition), texts[not negated]))
+        texts = [self.frame.text(node), f"!({self.frame.text(unwrapped(node))})"]
+        start = self.frame.state
+        self.frame.state = start.assuming(Fact(condition, texts[negated]))
+        a, after = then(), self.frame.state
+        self.frame.state = start.assuming(Fact(x.negation(condition), texts[not negated]))
         b = otherwise()
-        self.state = join([after, self.state], self.line(node))
+        self.frame.state = join([after, self.frame.state], self.frame.line(node))
         return a, b
 
     def _conditional(self, node: Node) -> Expr:
         test, yes, no = (field_of(node, part) for part in ("condition", "consequence", "alternative"))
         condition = self.truth(test)
-        a, b = self.either(condition, test, lambda: self.value(yes), lambda: self.value(no))
+        a, b = self.either(condition, test, lambda: self.walker.value(yes), lambda: self.walker.value(no))
         if a.type.bits or b.type.bits:
             a, b = self.number(a, yes), self.number(b, no)
         return x.choice(condition, a, b)
@@ -234,41 +211,41 @@ class Operators(Names):
             return x.negation(self.convert(value, x.BOOL, field_of(node, "argument")))
         value = self.number(value, field_of(node, "argument"))
         if not value.type.bits:
-            self.overloaded(op, value)
+            self.frame.overloaded(op, value)
             return x.unknown(op, value.type, value)
         if op == "+":
             return x.binary("+", value, x.constant(0)) if value.type.guessed else x.cast(value, x.promoted(value.type))
-        return self.duty("operation", x.operation("neg" if op == "-" else op, value), node)
+        return self.frame.require("operation", x.operation("neg" if op == "-" else op, value), node)
 
     def _address(self, node: Node) -> Expr:
         operand = field_of(node, "argument")
-        self.escape(*self.designated(operand))
-        if (variable := self.local(operand)) and (variable.type.bits or variable.type.pointer):
-            self.forget(variable, "address", node, surely=not variable.type.guessed)
-            return x.unknown(("address", variable.name), Type(pointer=True, element=variable.type))
-        value = self.value(operand)
-        return x.unknown("&", Type(name=value.type.name, pointer=True, element=value.type), value)
+        self.frame.escape(*self.frame.designated(operand))
+        if (variable := self.frame.local(operand)) and (variable.type.bits or variable.type.pointer):
+            self.frame.forget(variable, "address", node, surely=not variable.type.guessed)
+            return x.unknown(("address", variable.name), CType(pointer=True, element=variable.type))
+        value = self.walker.value(operand)
+        return x.unknown("&", CType(name=value.type.name, pointer=True, element=value.type), value)
 
     def _cast(self, node: Node) -> Expr:
         spelling, operand = text_of(field_of(node, "type")), field_of(node, "value")
-        kind = self.type_named(spelling)
+        kind = self.frame.type_named(spelling)
         ambiguous = text_of(operand)[:1] in ("-", "+", "*", "&", "(")  # `(a) - b` parses as a cast too
-        if ambiguous and (kind.guessed or self.variable(spelling)):
-            return self.compound(node)
+        if ambiguous and (kind.guessed or self.frame.variable(spelling)):
+            return self._opaque(node)
         return self.convert(self.operand(operand), kind, node)
 
     def _sizeof(self, node: Node) -> Expr:
         operand = unwrapped(node.child_by_field_name("type") or field_of(node, "value"))
-        kind = self.type_named(text_of(operand))
-        if self.local(operand) or (kind.guessed and operand.type != "type_descriptor"):
-            with self.rehearsal():
-                kind = self.value(operand).type
+        kind = self.frame.type_named(text_of(operand))
+        if self.frame.local(operand) or (kind.guessed and operand.type != "type_descriptor"):
+            with self.frame.rehearsal():
+                kind = self.walker.value(operand).type
         size = self._bytes(kind, node)
-        return size or self.name(x.unknown(("sizeof", one_line(operand), kind), x.U64), node)
+        return size or self.frame.name(x.unknown(("sizeof", one_line(operand), kind), x.U64), node)
 
-    def _bytes(self, kind: Type, node: Node) -> Expr | None:
+    def _bytes(self, kind: CType, node: Node) -> Expr | None:
         if kind.length and kind.element:
-            each, length = self._bytes(kind.element, node), self.size_of(x.unknown("array", kind), node)
+            each, length = self._bytes(kind.element, node), self.places.size_of(x.unknown("array", kind), node)
             return each and length and x.binary("*", each, length)
         size = 8 if kind.pointer else {"float": 4, "double": 8}.get(kind.name, (kind.bits + 7) // 8)
         return x.constant(size, x.U64) if size and not kind.guessed else None
@@ -276,15 +253,15 @@ class Operators(Names):
     def assign(self, node: Node) -> tuple[Expr, Expr]:
         """Runs `a = b`, `a += b` or `a++`, and gives the values of `a` before and after."""
         target, op = target_of(node), operator_of(node)
-        before = self.value(target)
-        variable = self.local(target)
+        before = self.walker.value(target)
+        variable = self.frame.local(target)
 
         def compute() -> Expr:
             right = node.child_by_field_name("right")
-            written = len(self.writes)
-            value = self.value(right) if right else x.constant(1)
+            written = len(self.frame.writes)
+            value = self.walker.value(right) if right else x.constant(1)
             if op != "=":  # the right side runs first
-                cells = [cell for cell, _ in self.writes[written:] if cell != GETTERS]
+                cells = [cell for cell, _ in self.frame.writes[written:] if cell != GETTERS]
                 stale = variable in cells if variable else bool(cells)
                 value = self.operate(op[:-1], x.doubted(before, "read late") if stale else before, value, node)
             kind = variable.type if variable else before.type
@@ -297,16 +274,16 @@ class Operators(Names):
                 return x.binary("&", value, x.constant((1 << kind.used_bits) - 1, kind.plain))
             return value
 
-        after = self.site("assignment", one_line(target), node, compute, one_line(target))
+        after = self.walker.site("assignment", one_line(target), node, compute, one_line(target))
         kept = self.convert(after, variable.type, target) if variable else after
-        self.store(target, kept)
-        self.overloaded(op, before)
+        self.places.store(target, kept)
+        self.frame.overloaded(op, before)
         if before.type.guessed and kept.type.bits and not variable:  # it is converted to a type that is not known
-            return before, x.maybe(kept, self.fresh("assigned", before.type))
+            return before, x.maybe(kept, self.frame.fresh("assigned", before.type))
         return before, kept
 
 
-def _as_kind(value: Expr, kind: Type) -> Expr:
+def _as_kind(value: Expr, kind: CType) -> Expr:
     """An object stays itself as a pointer or under its own class. Any other conversion makes a new one."""
     if value.op == "maybe":
         return x.maybe(*[_as_kind(arg, kind) for arg in value.args])
@@ -318,7 +295,7 @@ def _as_kind(value: Expr, kind: Type) -> Expr:
 def _number(text: str) -> Expr:
     value = literal(text.lstrip("+-"))
     if value is None:
-        return x.unknown(text, Type(name="double"))
+        return x.unknown(text, CType(name="double"))
     return x.make("neg", value.type, (value,)) if text.startswith("-") else value
 
 

@@ -7,10 +7,10 @@ from functools import partial
 from itertools import product
 
 from laneproof.cxx.slice import expressions as x
-from laneproof.cxx.slice.expressions import Expr, Type
+from laneproof.cxx.slice.expressions import CType, Expr
 from laneproof.support.results import Narrowing
 
-Typing = Mapping[Hashable, Type]
+Typing = Mapping[Hashable, CType]
 """A type for some unknowns. The others keep their guesses."""
 
 _PROMOTED = (x.INT, x.U64, x.I64, x.UNSIGNED)
@@ -22,7 +22,7 @@ def unknown_of(item: Expr) -> Hashable:
     return item.type.origin or item.key
 
 
-def candidates(values: Iterable[Expr]) -> dict[Hashable, tuple[Type, ...]]:
+def candidates(values: Iterable[Expr]) -> dict[Hashable, tuple[CType, ...]]:
     """For each unknown type in these values, the types that cover every integer type that it could be.
 
     A narrow input is promoted before any use, so an `int` covers it. That fails only where the patch changes an
@@ -30,7 +30,7 @@ def candidates(values: Iterable[Expr]) -> dict[Hashable, tuple[Type, ...]]:
     """
     inputs = [node for node in x.nodes(values) if node.op == "input"]
     guessed = [item for item in inputs if item.type.guessed]
-    found: dict[Hashable, tuple[Type, ...]] = {unknown_of(item): _PROMOTED for item in guessed}
+    found: dict[Hashable, tuple[CType, ...]] = {unknown_of(item): _PROMOTED for item in guessed}
     types_of = Counter(item.key for item in inputs)
     for item in guessed:
         if types_of[item.key] > 1:
@@ -38,11 +38,11 @@ def candidates(values: Iterable[Expr]) -> dict[Hashable, tuple[Type, ...]]:
     return found
 
 
-def every_typing(choices: Mapping[Hashable, tuple[Type, ...]]) -> Iterator[Typing]:
+def every_typing(choices: Mapping[Hashable, tuple[CType, ...]]) -> Iterator[Typing]:
     return (dict(zip(choices, kinds, strict=True)) for kinds in product(*choices.values()))
 
 
-def some_typings(choices: Mapping[Hashable, tuple[Type, ...]]) -> Iterator[Typing]:
+def some_typings(choices: Mapping[Hashable, tuple[CType, ...]]) -> Iterator[Typing]:
     """One unknown at a time, then all alike. Enough to find most types that matter, and never enough for a proof."""
     yield from ({unknown: kind} for unknown, kinds in choices.items() for kind in kinds)
     if len(choices) > 1:
@@ -91,7 +91,7 @@ def _differ(a: Expr, b: Expr) -> Expr:
     return unequal
 
 
-def _converted(value: Expr, kind: Type) -> Expr:
+def _converted(value: Expr, kind: CType) -> Expr:
     return value if value.type.plain == kind else x.make("cast", kind, (value,))
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from tree_sitter import Node
 
 from laneproof.cxx.slice import expressions as x
-from laneproof.cxx.slice.expressions import FALSE, TRUE, Expr, Type
+from laneproof.cxx.slice.expressions import FALSE, TRUE, CType, Expr
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ Guard = tuple[Fact, ...]
 
 
 @dataclass
-class Duty:
+class SafetyCheck:
     """A place where something can go wrong."""
 
     kind: str
@@ -42,7 +42,7 @@ class Duty:
 
 
 @dataclass(eq=False)
-class Site:
+class UseSite:
     """An integer expression at a place where its value is used."""
 
     kind: str
@@ -53,7 +53,7 @@ class Site:
     node: Node
     value: Expr = FALSE
     guard: Guard = ()
-    declared: Type | None = None
+    declared: CType | None = None
     """The type of the variable that it initialises."""
     receiver: str = ""
     """The name of the variable or parameter that takes the value."""
@@ -63,13 +63,13 @@ class Site:
     """What it changes, with the values before and after."""
     calls: list[tuple[str, Expr]] = field(default_factory=list)
     """The callees that are not followed, each with the condition under which it runs."""
-    duties: list[Duty] = field(default_factory=list)
+    checks: list[SafetyCheck] = field(default_factory=list)
     understood: bool = True
     """False after text that did not parse."""
 
 
 @dataclass(eq=False)
-class Loop:
+class CountedLoop:
     """A loop with a counter."""
 
     identity: Hashable
@@ -82,28 +82,28 @@ class Loop:
     guard: Guard
     line: int
     name: str
-    outer: "Loop | None" = None
+    outer: "CountedLoop | None" = None
     left_early: bool = False
     """Its body may end it."""
 
 
 @dataclass(eq=False)
-class Call:
+class CallSite:
     name: str
     arguments: list[Expr]
     texts: list[str]
     parameters: list[str]
     guard: Guard
     lines: range
-    loops: list[Loop]
+    loops: list[CountedLoop]
     body: str = ""
     """The callee's, if it is in view."""
 
 
 @dataclass(eq=False)
-class Variable:
+class LocalVariable:
     name: str
-    type: Type
+    type: CType
     fixed: bool = False
     copy: bool = True
     """Not a reference."""
@@ -118,26 +118,26 @@ class Variable:
 
 @dataclass
 class Slice:
-    sites: list[Site] = field(default_factory=list)
-    loops: list[Loop] = field(default_factory=list)
-    calls: list[Call] = field(default_factory=list)
+    sites: list[UseSite] = field(default_factory=list)
+    loops: list[CountedLoop] = field(default_factory=list)
+    calls: list[CallSite] = field(default_factory=list)
     unfollowed: list[tuple[str, Expr]] = field(default_factory=list)
     """As a site's `calls`, for the whole function."""
-    indexings: list[Call] = field(default_factory=list)
+    indexings: list[CallSite] = field(default_factory=list)
     parameters: list[Expr] = field(default_factory=list)
     names: dict[Hashable, tuple[str, int]] = field(default_factory=dict)
     """The source text and line of each input, by its key."""
     inner_names: dict[Hashable, tuple[str, int]] = field(default_factory=dict)
     """Of the inputs that only a callee names."""
-    variables: dict[int, Variable] = field(default_factory=dict)
+    variables: dict[int, LocalVariable] = field(default_factory=dict)
     """By the id of each node that names one."""
     values: dict[int, tuple[Expr, Guard]] = field(default_factory=dict)
     """By node id."""
     spellings: dict[int, str] = field(default_factory=dict)
     """The name of each variable, member or function that it reads, by node id."""
-    uses: dict[str, list[Type | None]] = field(default_factory=dict)
+    uses: dict[str, list[CType | None]] = field(default_factory=dict)
     """For each name whose type is guessed, the types of the variables that it initialises (None for `auto`)."""
-    result: Site | None = None
+    result: UseSite | None = None
     """All that it returns, if it has no loop and no effect."""
     provable: bool = True
     """False if a macro or an #if may give its text another meaning than the one that was sliced."""

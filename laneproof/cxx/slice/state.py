@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from laneproof.cxx.slice import expressions as x
 from laneproof.cxx.slice.expressions import Expr
-from laneproof.cxx.slice.slices import Fact, Guard, Variable
+from laneproof.cxx.slice.slices import Fact, Guard, LocalVariable
 from laneproof.support.results import Narrowing, NarrowingKind
 
 AT_ENTRY = x.unknown("at entry")
@@ -20,23 +20,32 @@ PURE = Narrowing(
 )
 JUMP = ("jump",)
 """The cell for the last label or handler. After one, guards no longer tell which way control came."""
+Writes = Sequence[tuple[Hashable, bool]]
+"""Cells, each with whether it is surely written."""
 
 
 @dataclass
-class State:
+class PathState:
     cells: dict[Hashable, Expr] = field(default_factory=dict)
     """Each local's value; and for each part of memory, a token for the last thing that changed it."""
     guard: Guard = ()
     live: bool = True
 
-    def copy(self) -> "State":
-        return State(dict(self.cells), self.guard, self.live)
+    def copy(self) -> "PathState":
+        return PathState(dict(self.cells), self.guard, self.live)
 
-    def assuming(self, *facts: Fact) -> "State":
-        return State(dict(self.cells), self.guard + facts, self.live)
+    def assuming(self, *facts: Fact) -> "PathState":
+        return PathState(dict(self.cells), self.guard + facts, self.live)
 
 
-def join(states: Iterable[State], line: int) -> State:
+@dataclass
+class Exits:
+    breaks: list[PathState]
+    continues: list[PathState] | None
+    """None for a `switch`."""
+
+
+def join(states: Iterable[PathState], line: int) -> PathState:
     """States that exclude each other, as one."""
     first, *others = states
     for other in others:
@@ -44,7 +53,7 @@ def join(states: Iterable[State], line: int) -> State:
     return first
 
 
-def _join(a: State, b: State, line: int) -> State:
+def _join(a: PathState, b: PathState, line: int) -> PathState:
     shared = next((n for n, (p, q) in enumerate(zip(a.guard, b.guard, strict=False)) if p != q), None)
     shared = min(len(a.guard), len(b.guard)) if shared is None else shared
     only_a, only_b = a.guard[shared:], b.guard[shared:]
@@ -53,16 +62,16 @@ def _join(a: State, b: State, line: int) -> State:
         in_a = x.doubted(in_a, JUMP, *[state.cells.get(JUMP, AT_ENTRY) for state in (a, b)])
     cells = a.cells | b.cells
     for cell, value in cells.items():
-        absent = value if isinstance(cell, Variable) else AT_ENTRY
+        absent = value if isinstance(cell, LocalVariable) else AT_ENTRY
         cells[cell] = x.choice(in_a, a.cells.get(cell, absent), b.cells.get(cell, absent))
     reach_a, reach_b = (x.conjunction(fact.holds for fact in only) for only in (only_a, only_b))
     if x.negation(reach_a) is reach_b or x.TRUE in (reach_a, reach_b):
-        return State(cells, a.guard[:shared])
+        return PathState(cells, a.guard[:shared])
     either = Fact(x.binary("||", reach_a, reach_b), f"control passes the branches at line {line}")
-    return State(cells, (*a.guard[:shared], either))
+    return PathState(cells, (*a.guard[:shared], either))
 
 
-def returned(returns: Sequence[tuple[State, Expr]], outer: int = 0) -> Expr:
+def returned(returns: Sequence[tuple[PathState, Expr]], outer: int = 0) -> Expr:
     """The value of a function, from its returns. The first `outer` facts of each guard are its caller's."""
     *earlier, (_, value) = returns
     for state, result in reversed(earlier):

@@ -12,8 +12,8 @@ from laneproof.cxx.slice.expressions import (
     OBJECT,
     U64,
     UNSIGNED,
+    CType,
     Expr,
-    Type,
     constant,
     guessed,
 )
@@ -29,14 +29,14 @@ _DEEPEST_ALIAS = 12
 
 
 class Types:
-    def __init__(self, index: Index, given: dict[str, Type]) -> None:
+    def __init__(self, index: Index, given: dict[str, CType]) -> None:
         self._index, self.given = index, given
-        self._known: dict[tuple[str, str], Type] = {}
+        self._known: dict[tuple[str, str], CType] = {}
 
-    def with_alias(self, name: str, kind: Type) -> "Types":
+    def with_alias(self, name: str, kind: CType) -> "Types":
         return Types(self._index, self.given | {name: kind})
 
-    def named(self, spelling: str, scope: str = "", depth: int = 0) -> Type:
+    def named(self, spelling: str, scope: str = "", depth: int = 0) -> CType:
         """A name that is not declared anywhere in view is guessed to be `u32`."""
         if (spelling, scope) not in self._known:
             text = " ".join(_DECORATION.sub(" ", spelling).split())
@@ -56,47 +56,47 @@ class Types:
         aliases = [found for word in words(spelling) for found in self._index.named(word) if found.kind == "alias"]
         return any(is_writable(alias.type) for alias in aliases)
 
-    def _resolve(self, text: str, scope: str, depth: int) -> Type:
+    def _resolve(self, text: str, scope: str, depth: int) -> CType:
         if text in self.given:
             return self.given[text]
         if array := re.fullmatch(r"([^\[]*)\[([^\]]*)\](.*)", text):
-            return Type(element=self.named(array[1] + array[3], scope, depth), length=array[2].strip())
+            return CType(element=self.named(array[1] + array[3], scope, depth), length=array[2].strip())
         if text.endswith("*"):
             return _pointer_to(self.named(text[:-1], scope, depth))
         if text.startswith("volatile ") or text.endswith(" volatile"):
-            return Type(name="volatile")
+            return CType(name="volatile")
         keywords = text.split()
         if keywords and set(keywords) <= _KEYWORDS:
             bits = 8 if "char" in keywords else 16 if "short" in keywords else 64 if "long" in keywords else 32
-            return Type(bits, "unsigned" not in keywords)
+            return CType(bits, "unsigned" not in keywords)
         if "double" in keywords:
-            return Type(name="double")
+            return CType(name="double")
         if "__int128" in keywords:
-            return Type(name=text)
+            return CType(name=text)
         if template := re.fullmatch(r"([\w: ]+)<(.*)>", text):
             return self._instance(template[1].strip(), split_arguments(template[2]), scope, depth)
         parts = [part.strip() for part in re.sub(r"<.*>", "", text).split("::") if part.strip()]
         return self._declared(parts, scope, depth) if parts else OBJECT
 
-    def _instance(self, written: str, arguments: list[str], scope: str, depth: int) -> Type:
+    def _instance(self, written: str, arguments: list[str], scope: str, depth: int) -> CType:
         home, _, name = written.lstrip(":").rpartition("::")
         if home not in ("", "std", "llvm") and not self._index.is_class(name):
-            return Type(name=written)
+            return CType(name=written)
         first = self.named(arguments[0], scope, depth)
         if name in ("unique_ptr", "shared_ptr"):
             return _pointer_to(first)
         if self.is_sequence(name):
-            return Type(name=name, element=first, length=arguments[-1] if name == "array" else "")
-        return Type(name="volatile" if name == "atomic" else name)
+            return CType(name=name, element=first, length=arguments[-1] if name == "array" else "")
+        return CType(name="volatile" if name == "atomic" else name)
 
-    def _declared(self, parts: list[str], scope: str, depth: int) -> Type:
+    def _declared(self, parts: list[str], scope: str, depth: int) -> CType:
         name = parts[-1]
         if name in library.TYPEDEFS and parts[:-1] in ([], ["std"]):
             return library.TYPEDEFS[name]
         meanings, visible = set(), self._index.lookup(tuple(parts), scope)
         for found in visible or self._index.named(name):
             if found.kind == "class":
-                meanings.add(Type(name=name))
+                meanings.add(CType(name=name))
             elif found.kind == "enum":
                 kind = replace(self.named(found.type, found.scope, depth), name=name)
                 in_c = "open" in found.traits and self._index.path.endswith(".c")  # there it may be unsigned
@@ -107,25 +107,25 @@ class Types:
             is_namesake = not visible and any(found.kind != "macro" for found in self._index.named(name))
             return namesake(meanings.pop()) if is_namesake else meanings.pop()
         if meanings and not any(kind.bits for kind in meanings):
-            return Type(name=name)
+            return CType(name=name)
         if library.NOT_NUMBERS.fullmatch(name) or parts[0] == "std":
-            return Type(name=name)
+            return CType(name=name)
         usual = NAMED_TYPES.get(name) or library.USUAL_TYPEDEFS.get(name)
         return guessed(usual) if usual else replace(GUESS, name=name)
 
 
-def namesake(kind: Type) -> Type:
+def namesake(kind: CType) -> CType:
     """The type of something else of the same name is only a guess."""
     return replace(guessed(kind), origin=None)
 
 
-def unrelated(kind: Type) -> Type:
+def unrelated(kind: CType) -> CType:
     """A declaration elsewhere may be a template's, so a guess in it is not known to be the type of anything else."""
     return replace(kind, origin=None, element=kind.element and unrelated(kind.element))
 
 
-def _pointer_to(target: Type) -> Type:
-    return Type(name=target.name, pointer=True, element=target)
+def _pointer_to(target: CType) -> CType:
+    return CType(name=target.name, pointer=True, element=target)
 
 
 def literal(text: str) -> Expr | None:

@@ -23,7 +23,7 @@ _PAST_INT = re.compile(r"(?i)~\s*\w+u\b|\bUINT(32)?_MAX\b|\du\s*<<\s*31\b|\b0x[8
 _UNSIGNED_SUFFIX = re.compile(r"(?i)\b(0x[0-9a-f]{1,7}|\d{1,9})u\b")
 
 
-class Declaration(NamedTuple):
+class Declared(NamedTuple):
     kind: str
     """variable, constant, enumerator, function, macro, alias, class, enum or using."""
     name: str
@@ -48,7 +48,7 @@ class Declaration(NamedTuple):
 
 
 def summarise(source: SourceFile) -> dict[str, Any]:
-    names: dict[str, list[Declaration]] = {}
+    names: dict[str, list[Declared]] = {}
     for declaration in [
         *macros(source.text),
         *[each for piece in Outline(source).family for each in declared_by(piece)],
@@ -57,28 +57,28 @@ def summarise(source: SourceFile) -> dict[str, Any]:
     for using in trees.descendants(source.root, stop_at=("function_definition", *trees.CLASSES)):
         if using.type == "using_declaration":
             path = name_parts(using.named_children[-1])
-            names.setdefault(USING, []).append(Declaration("using", USING, value="::".join(path)))
+            names.setdefault(USING, []).append(Declared("using", USING, value="::".join(path)))
     return {"includes": [name for _, name in lexical.INCLUDE.findall(source.text)], "names": names}
 
 
-def macros(text: str) -> Iterator[Declaration]:
+def macros(text: str) -> Iterator[Declared]:
     for name, parameters, replacement, line in lexical.macros(text):
         listed = None if parameters is None else [["", parameter, ""] for parameter in parameters]
-        yield Declaration("macro", name, value=replacement, parameters=listed, line=line)
+        yield Declared("macro", name, value=replacement, parameters=listed, line=line)
 
 
 def parameter_rows(declarator: Node | None) -> list[list[str]]:
     return [[parameter.type, parameter.name, parameter.default] for parameter in trees.parameters_of(declarator)]
 
 
-def declared_by(piece: Decl) -> Iterator[Declaration]:
+def declared_by(piece: Decl) -> Iterator[Declared]:
     node, scope, name = piece.node, piece.scope, "".join(piece.type_name[-1:])
     if piece.defined_type and piece.defined_type.type == "enum_specifier":
         yield from _enumeration(piece.defined_type, name or f"enum{piece.defined_type.start_byte}", scope)
     elif piece.defined_type:
-        yield Declaration("class", name, "::".join(scope), value=" ".join(piece.bases))
+        yield Declared("class", name, "::".join(scope), value=" ".join(piece.bases))
     elif node.type == "alias_declaration":
-        yield Declaration("alias", text_of(field_of(node, "name")), "::".join(scope), text_of(field_of(node, "type")))
+        yield Declared("alias", text_of(field_of(node, "name")), "::".join(scope), text_of(field_of(node, "type")))
     for declarator in node.children_by_field_name("declarator") if not piece.is_friend else ():
         if node.type != "type_definition" and trees.is_function(declarator):
             yield _function(piece, declarator)
@@ -86,7 +86,7 @@ def declared_by(piece: Decl) -> Iterator[Declaration]:
             yield _variable(node, declarator, scope)
 
 
-def _enumeration(node: Node, name: str, scope: tuple[str, ...]) -> Iterator[Declaration]:
+def _enumeration(node: Node, name: str, scope: tuple[str, ...]) -> Iterator[Declared]:
     body, scoped = field_of(node, "body"), any(child.type in ("class", "struct") for child in node.children)
     base = text_of(node.child_by_field_name("base"))
     # With no base, all of its values decide what each promotes to, however they are written.
@@ -94,7 +94,7 @@ def _enumeration(node: Node, name: str, scope: tuple[str, ...]) -> Iterator[Decl
     traits = ""
     if not (base or scoped):
         traits = "open" if _promotes_to(body) == ("unsigned" if large else "int") else "open guessed"
-    yield Declaration("enum", name, "::".join(scope), base or ("unsigned" if large else "int"), traits=traits)
+    yield Declared("enum", name, "::".join(scope), base or ("unsigned" if large else "int"), traits=traits)
     start, offset, understood = "0", 0, not body.has_error
     for item in body.named_children:
         understood &= item.type in ("enumerator", "comment")  # after an #if or #include the count is not known
@@ -105,7 +105,7 @@ def _enumeration(node: Node, name: str, scope: tuple[str, ...]) -> Iterator[Decl
             value = f"({start}) + {offset}" if offset and start != "0" else str(offset or start)
             member = text_of(item.child_by_field_name("name"))
             home = "::".join((*scope, name) if scoped else scope)
-            yield Declaration("enumerator", member, home, name, value if understood or given else "", traits=traits)
+            yield Declared("enumerator", member, home, name, value if understood or given else "", traits=traits)
             offset += 1
 
 
@@ -140,7 +140,7 @@ def _evaluated(node: Node, known: dict[str, int]) -> int | None:
     return value if 0 <= value < 2**31 else None
 
 
-def _function(piece: Decl, declarator: Node) -> Declaration:
+def _function(piece: Decl, declarator: Node) -> Declared:
     node, scope, body = piece.node, piece.scope, piece.body
     *owners, name = name_parts(name_node(declarator)) or ("",)
     kind = trees.return_type(node, declarator)
@@ -152,7 +152,7 @@ def _function(piece: Decl, declarator: Node) -> Declaration:
         ends = [part.end_byte - body.start_byte for part in body.named_children]
         kept = lexical.encode(text)[: max((end for end in ends if end < _LONGEST_BODY // 2), default=1)]
         text, traits["partial"] = lexical.decode(kept) + "\n}" if re.search(rb"(?i)assert", kept) else "", True
-    return Declaration(
+    return Declared(
         "function",
         name,
         "::".join((*scope, *owners)),
@@ -164,21 +164,21 @@ def _function(piece: Decl, declarator: Node) -> Declaration:
     )
 
 
-def _variable(node: Node, declarator: Node, scope: tuple[str, ...]) -> Declaration:
+def _variable(node: Node, declarator: Node, scope: tuple[str, ...]) -> Declared:
     *owners, name = name_parts(name_node(declarator))
     kind, home = variable_of(node, declarator).type, "::".join((*scope, *owners))
     written = node.child_by_field_name("type")
     if written and written.child_by_field_name("body"):
         kind = kind.replace(text_of(written), text_of(written.child_by_field_name("name")) or "unnamed")
     if node.type == "type_definition":
-        return Declaration("alias" if kind not in (name, "unnamed") else "tag", name, home, kind)
+        return Declared("alias" if kind not in (name, "unnamed") else "tag", name, home, kind)
     if width := trees.bit_width(declarator):
-        return Declaration("variable", name, home, kind, width, line=line_of(node))
+        return Declared("variable", name, home, kind, width, line=line_of(node))
     marks = trees.specifiers_of(node)
     fixed = trees.is_constant(node, declarator) and (node.type != "field_declaration" or "static" in marks)
     value = declarator.child_by_field_name("value")
     if (following := declarator.next_named_sibling) and following in node.children_by_field_name("default_value"):
         value = following
     if fixed and value and "volatile" not in marks and len(text_of(value)) < _LONGEST_BODY:
-        return Declaration("constant", name, home, kind, text_of(value), line=line_of(value))
-    return Declaration("variable", name, home, kind, line=line_of(node))
+        return Declared("constant", name, home, kind, text_of(value), line=line_of(value))
+    return Declared("variable", name, home, kind, line=line_of(node))

@@ -1,4 +1,4 @@
-"""The slicer's layer for the casts and arithmetic helpers of the standard library and LLVM."""
+"""Calls of the casts and arithmetic helpers of the standard library and LLVM."""
 
 from collections.abc import Sequence
 
@@ -6,8 +6,8 @@ from tree_sitter import Node
 
 from laneproof.cxx.slice import expressions as x
 from laneproof.cxx.slice import library
-from laneproof.cxx.slice.context import as_object
-from laneproof.cxx.slice.expressions import Expr, Type
+from laneproof.cxx.slice.expressions import CType, Expr
+from laneproof.cxx.slice.frame import Walker, as_object
 from laneproof.cxx.slice.operators import Operators
 from laneproof.cxx.syntax.trees import (
     descendants,
@@ -17,8 +17,12 @@ from laneproof.cxx.syntax.trees import (
 from laneproof.support.results import Narrowing, NarrowingKind
 
 
-class Helpers(Operators):
-    def library_call(self, path: Sequence[str], function: Node, parts: list[Node], node: Node) -> Expr | None:
+class LibraryCalls:
+    def __init__(self, walker: Walker, operators: Operators) -> None:
+        self.walker, self.frame = walker, walker.frame
+        self.operators = operators
+
+    def call(self, path: Sequence[str], function: Node, parts: list[Node], node: Node) -> Expr | None:
         """None if it is none of them. One that only has the name of a library function is presumed to be it."""
         value = self._modelled(path, function, parts, node)
         if value is None or not value.type.bits or self.is_the_librarys(path):
@@ -27,32 +31,38 @@ class Helpers(Operators):
         return x.presumed(narrowing, value, x.unknown(("named", *path), x.guessed(value.type.plain), value))
 
     def is_the_librarys(self, path: Sequence[str]) -> bool:
-        name, declared = path[-1], self.index.named(path[-1])
+        name, declared = path[-1], self.frame.index.named(path[-1])
         if name in library.KEYWORD_CASTS or name.startswith(("__builtin_", "LLVM_")):
             return True
         if len(path) > 1 and path[0] != "numeric_limits":
             return path[0] in ("std", "llvm")
         if any(d.kind == "macro" for d in declared):
             return False
-        if name in ("min", "max", "abs") and self.index.is_cuda:
+        if name in ("min", "max", "abs") and self.frame.index.is_cuda:
             return True
         homes = ("std",) if name in ("min", "max") else ("llvm",) if name in library.LLVM_FUNCTIONS else ()
-        return any(self.index.uses(home, path[0]) or self.scope.partition("::")[0] == home for home in homes)
+        return any(
+            self.frame.index.uses(home, path[0]) or self.frame.scope.partition("::")[0] == home for home in homes
+        )
 
     def _modelled(self, path: Sequence[str], function: Node, parts: list[Node], node: Node) -> Expr | None:
         name, lists = path[-1], (n for n in descendants(function) if n.type == "template_argument_list")
         spelling = next((text_of(argument) for found in lists for argument in parts_of(found)), "")
-        explicit = self.type_named(spelling) if spelling else None
+        explicit = self.frame.type_named(spelling) if spelling else None
         exact = explicit.plain if explicit and explicit.is_integer else None
         if explicit and len(parts) == 1:
             if name in library.POINTER_CASTS:
-                self.found.outside = True
-                target = Type(name=explicit.name, pointer=True)
-                return x.unknown((name, explicit.name), target, as_object(self.value(parts[0])))
+                self.frame.found.outside = True
+                target = CType(name=explicit.name, pointer=True)
+                return x.unknown((name, explicit.name), target, as_object(self.walker.value(parts[0])))
             if name in library.CASTS or (exact and name in library.CHECKED_CASTS):
-                return self.convert(self.operand(parts[0]), explicit, node)
+                return self.operators.convert(self.operators.operand(parts[0]), explicit, node)
         if name in library.BRANCH_HINTS and parts:
-            return self.value_as(parts[0], x.I64) if name == "__builtin_expect" else self.truth(parts[0])
+            return (
+                self.operators.value_as(parts[0], x.I64)
+                if name == "__builtin_expect"
+                else self.operators.truth(parts[0])
+            )
         if exact and "numeric_limits" in path and name in ("min", "lowest", "max"):
             top = 1 << (exact.bits - exact.signed)
             return x.constant(top - 1 if name == "max" else -top * exact.signed, exact)
@@ -61,21 +71,21 @@ class Helpers(Operators):
             return x.maybe(value, x.unknown(("instance", explicit), x.guessed(value.type.plain), value))
         return value
 
-    def _arithmetic(self, name: str, exact: Type | None, parts: list[Node], node: Node) -> Expr | None:
+    def _arithmetic(self, name: str, exact: CType | None, parts: list[Node], node: Node) -> Expr | None:
         helper = library.HELPERS.get(name)
         if name in library.MASKS and exact and not exact.signed:
             helper = library.Helper(f"llvm::{name}<{exact.cpp}>", 1, x.UNSIGNED, exact)
         extreme = name.lower() in ("min", "max")
         if len(parts) != (helper.arity if helper else 2 if extreme else 1 if name == "abs" else None):
             return None
-        values = [self.operand(part) for part in parts]
+        values = [self.operators.operand(part) for part in parts]
         if not all(value.type.bits for value in values):
-            return self.name(x.unknown(name, values[0].type if extreme else x.GUESS, *values), node)
+            return self.frame.name(x.unknown(name, values[0].type if extreme else x.GUESS, *values), node)
         kind = x.shared_type(values[0].type, values[-1].type)
         if helper:
-            operand = helper.operand or exact or Type(max(kind.bits, 8))
+            operand = helper.operand or exact or CType(max(kind.bits, 8))
             called = x.make("call", helper.result or operand, tuple(x.cast(v, operand) for v in values), helper.cpp)
-            self.duty("operation", called, node)
+            self.frame.require("operation", called, node)
             if kind.guessed and not (helper.operand or exact):  # which instance it is depends on the type
                 return x.maybe(called, x.unknown(name, x.guessed(called.type), *values))
             return called

@@ -1,33 +1,40 @@
-"""The slicer's bookkeeping: scopes, memory, names for the unknown, and the record of sites.
-
-The slicer is one object in layers: Context, Names, Operators, Helpers, Callees, Calls, Loops, Locals, Slicer.
-"""
+"""What the slicer knows at one point of a walk: scopes, locals, memory, and what it must doubt. It walks nothing."""
 
 from __future__ import annotations
 
 import re
-from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Container, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Protocol
 
 from tree_sitter import Node
 
 from laneproof.cxx.slice import expressions as x
-from laneproof.cxx.slice.expressions import Expr, Type
+from laneproof.cxx.slice import library
+from laneproof.cxx.slice.expressions import CType, Expr
 from laneproof.cxx.slice.index import Index
 from laneproof.cxx.slice.readings import Likely
-from laneproof.cxx.slice.slices import Duty, Fact, Loop, Site, Slice, Variable
-from laneproof.cxx.slice.state import AT_ENTRY, GETTERS, MEMORY, PURE, State, selector
+from laneproof.cxx.slice.slices import CountedLoop, LocalVariable, SafetyCheck, Slice, UseSite
+from laneproof.cxx.slice.state import AT_ENTRY, GETTERS, MEMORY, PURE, Exits, PathState, Writes, selector
 from laneproof.cxx.slice.typenames import Types
-from laneproof.cxx.syntax.trees import last_line_of, line_of, one_line, parse_expression
+from laneproof.cxx.syntax.trees import (
+    field_of,
+    last_line_of,
+    line_of,
+    one_line,
+    parts_of,
+    target_of,
+    text_of,
+    unwrapped,
+)
 from laneproof.support.results import Narrowing, NarrowingKind
 
 THIS = x.unknown("this")
 """Stands for the globals too."""
-Scopes = list[dict[str, Variable]]
+Scopes = list[dict[str, LocalVariable]]
+MAX_EXPANSION_DEPTH = 24
 _NOT_KEPT = Narrowing(NarrowingKind.ALIASING, "no callee keeps a reference to a local that it is handed")
 _LEFT_TO_RIGHT = Narrowing(NarrowingKind.ORDER, "operands and arguments are evaluated from left to right")
 
@@ -39,7 +46,7 @@ class Setting:
     index: Index
     types: Types
     assumptions: tuple[str, ...] = ()
-    hints: dict[str, Type] = field(default_factory=dict)
+    hints: dict[str, CType] = field(default_factory=dict)
     """Better guesses than `u32`, by name."""
     loop_identities: dict[int, Hashable] = field(default_factory=dict)
     moved: Container[str] = ()
@@ -58,26 +65,30 @@ class Setting:
     rehearsing: bool = False
 
 
-class Context(ABC):
-    def __init__(self, setting: Setting, scope: str, this: Expr = THIS, caller: Context | None = None) -> None:
+class SliceFrame:
+    """One activation: of the function that is sliced, or of a callee or an initialiser that is walked in place."""
+
+    def __init__(self, setting: Setting, scope: str, this: Expr = THIS, caller: SliceFrame | None = None) -> None:
         self.setting, self.index, self.found = setting, setting.index, setting.found
         self.scope, self.this, self.caller = scope, this, caller
         self.depth: int = caller.depth + 1 if caller else 0
-        self.state: State = caller.state.copy() if caller else State()
+        self.state: PathState = caller.state.copy() if caller else PathState()
         self.outer_facts: int = (caller.outer_facts if caller.caller else len(caller.state.guard)) if caller else 0
         """In a callee: how many facts of a guard belong to the function that is being checked."""
         self.scopes: Scopes = [{}]
         self.types = setting.types
         """With the aliases of the open blocks."""
-        self.open_sites: list[Site] = []
-        self.loops: list[Loop] = []
-        self.returns: list[tuple[State, Expr]] = []
-        self.result: Type | None = None
+        self.open_sites: list[UseSite] = caller.open_sites if caller else []
+        self.exits: tuple[Exits, ...] = ()
+        """Of the loops and switches around this point."""
+        self.loops: list[CountedLoop] = []
+        self.returns: list[tuple[PathState, Expr]] = []
+        self.result: CType | None = None
         self.writes: list[tuple[Hashable, bool]] = []
         """Each cell written so far, and whether surely."""
-        self.escaped: dict[Variable, bool] = {}
+        self.escaped: dict[LocalVariable, bool] = {}
         """Locals that others can reach, and whether they are known to be written from elsewhere."""
-        self.lent: dict[Variable, None] = {}
+        self.lent: dict[LocalVariable, None] = {}
         """Locals that a callee may have taken by reference."""
         self.recording: bool = caller.recording if caller else True
         self.understood = True
@@ -88,28 +99,25 @@ class Context(ABC):
         """How many macros that may return have not been expanded."""
         self.anchor: Node | None = None
         """The use of the macro or callee whose text is being walked."""
-        self.expanding: list[str] = []
-        self.inside = ""
+        self.expanding: list[str] = caller.expanding if caller else []
+        self.inside: str = caller.inside if caller else ""
         self.spelled: dict[str, str] = {}
         """In a callee: the caller's text for each parameter."""
 
-    @abstractmethod
-    def value(self, node: Node) -> Expr: ...
-
-    @abstractmethod
-    def execute(self, node: Node) -> None: ...
-
-    def child(self, scope: str, this: Expr, anchor: Node) -> Self:
-        child = type(self)(self.setting, scope, this, self)
-        child.anchor, child.open_sites, child.inside = self.anchor or anchor, self.open_sites, self.inside
-        child.expanding = self.expanding
-        return child
-
-    def type_named(self, spelling: str) -> Type:
+    def type_named(self, spelling: str) -> CType:
         return self.types.named(spelling, self.scope)
 
-    def integer_named(self, spelling: str) -> Type | None:
+    def integer_named(self, spelling: str) -> CType | None:
         return kind if (kind := self.type_named(spelling)).is_integer else None
+
+    def is_class(self, kind: CType) -> bool:
+        """Other than the library's, whose operators, constructors and destructors touch only the object."""
+        if kind.bits or kind.pointer or kind.name in ("", "lambda", "volatile") or self.types.is_sequence(kind.name):
+            return False
+        return self.index.is_class(kind.name) or not library.NOT_NUMBERS.fullmatch(kind.name)
+
+    def may_expand(self, name: str) -> bool:
+        return name not in self.expanding and len(self.expanding) < MAX_EXPANSION_DEPTH
 
     def line(self, node: Node) -> int:
         return line_of(self.anchor or node)
@@ -131,24 +139,48 @@ class Context(ABC):
             self.found.names.setdefault(self.setting.likely(value).key, named)
         return value
 
-    def typed(self, kind: Type, name: str, node: Node) -> Type:
+    def typed(self, kind: CType, name: str, node: Node) -> CType:
         """`kind`, unless the user gave another for this text or name, or its use suggests a better guess."""
         given = self.setting.types.given
         if given and (chosen := given.get(self.text(node).replace(" ", "")) or given.get(name)):
             return chosen
         return self.setting.hints.get(name, kind) if kind.guessed else kind
 
-    def fresh(self, label: Hashable, kind: Type = x.OBJECT) -> Expr:
+    def fresh(self, label: Hashable, kind: CType = x.OBJECT) -> Expr:
         """An input that nothing earlier shares. The other version shares it if it has the same occurrence."""
         self.setting.occurrences[label] += 1
         return x.unknown(("fresh", label, self.setting.occurrences[label]), kind)
 
     # Locals
 
-    def variable(self, name: str) -> Variable | None:
+    def variable(self, name: str) -> LocalVariable | None:
         return next((scope[name] for scope in reversed(self.scopes) if name in scope), None)
 
-    def declare(self, variable: Variable, value: Expr) -> Variable:
+    def local(self, node: Node) -> LocalVariable | None:
+        node = unwrapped(node)
+        variable = self.variable(text_of(node)) if node.type == "identifier" else None
+        return variable if variable in self.state.cells else None
+
+    def visible(self) -> list[LocalVariable]:
+        return [variable for scope in self.scopes for variable in scope.values() if variable in self.state.cells]
+
+    def designated(self, node: Node) -> list[LocalVariable]:
+        """The locals that a reference to this expression may be bound to."""
+        node, parts = unwrapped(node), []
+        match node.type:
+            case "identifier":
+                return [*filter(None, [self.local(node)])]
+            case "conditional_expression" | "comma_expression":
+                parts = parts_of(node)[1:]
+            case "assignment_expression" | "update_expression" if node.children[-1].type not in ("++", "--"):
+                parts = [target_of(node)]
+            case "cast_expression" if "&" in text_of(field_of(node, "type")):
+                parts = [field_of(node, "value")]
+            case "call_expression" if re.fullmatch(r"\w+_cast\s*<.*&\s*>", text_of(field_of(node, "function"))):
+                parts = parts_of(node.child_by_field_name("arguments"))
+        return [variable for part in parts for variable in self.designated(part)]
+
+    def declare(self, variable: LocalVariable, value: Expr) -> LocalVariable:
         if variable.type.guessed and not variable.type.origin:
             variable.type = replace(variable.type, origin=value)
         twin = self.scopes[-1].get(variable.name)  # declared in both arms of an #if
@@ -159,7 +191,7 @@ class Context(ABC):
             self.escape(variable)
         return variable
 
-    def escape(self, *variables: Variable) -> None:
+    def escape(self, *variables: LocalVariable) -> None:
         """From here on, any store or call may change them. An object needs no such mark: its members are memory."""
         for variable in variables:
             if variable.type.bits or variable.type.pointer:
@@ -181,7 +213,7 @@ class Context(ABC):
         self.writes.append((cell, surely))
         self.state.cells[cell] = value if surely else x.maybe(self.state.cells.get(cell, AT_ENTRY), value)
 
-    def forget(self, variable: Variable, cause: Hashable, node: Node, *, surely: bool) -> None:
+    def forget(self, variable: LocalVariable, cause: Hashable, node: Node, *, surely: bool) -> None:
         if variable in self.state.cells and not variable.fixed:
             value = self.fresh((variable.name, cause), variable.type)
             self.write(variable, self.name(value, node, variable.name), surely=surely)
@@ -196,7 +228,7 @@ class Context(ABC):
             if variable in self.state.cells and not variable.fixed and variable not in self.escaped:
                 self.presume_unchanged(_NOT_KEPT, variable, self.fresh((variable.name, "lent"), variable.type))
 
-    def is_placeholder(self, variable: Variable) -> bool:
+    def is_placeholder(self, variable: LocalVariable) -> bool:
         """It holds a constant such as is given to a variable that something else will fill."""
         value = x.uncast(self.setting.likely(self.state.cells.get(variable, AT_ENTRY)))
         blank = (value.op == "const" and value.data == 0) or (value.op in ("neg", "~") and not value.inputs)
@@ -204,7 +236,7 @@ class Context(ABC):
 
     # Memory
 
-    def doubt_memory(self, cell: Hashable, node: Node, but: Variable | None = None) -> None:
+    def doubt_memory(self, cell: Hashable, node: Node, but: LocalVariable | None = None) -> None:
         """A proof must allow that any place and any escaped local has changed. A witness need not."""
         self.write(cell, self.fresh(cell), surely=False)
         for variable in self.escaped:
@@ -215,7 +247,7 @@ class Context(ABC):
     def presume_pure(self, cause: str) -> None:
         """Code ran that is not followed. As `doubt_memory`, but a proof within `PURE` may ignore it."""
         for cell in (GETTERS, *self.escaped):
-            if not isinstance(cell, Variable):
+            if not isinstance(cell, LocalVariable):
                 self.presume_unchanged(PURE, cell, self.fresh(("after", cause)))
             elif cell in self.state.cells and not cell.fixed:
                 self.presume_unchanged(PURE, cell, self.fresh((cell.name, cause), cell.type))
@@ -223,6 +255,29 @@ class Context(ABC):
     def presume_unchanged(self, narrowing: Narrowing, cell: Hashable, other: Expr) -> None:
         self.writes.append((cell, False))
         self.state.cells[cell] = x.presumed(narrowing, self.state.cells.get(cell, AT_ENTRY), other)
+
+    def overloaded(self, op: str, *operands: Expr) -> None:
+        """An operator on an object of a class, or on what may be one, is a call."""
+        if any(self.is_class(operand.type) or operand.type == x.OBJECT for operand in operands):
+            self.presume_pure(f"operator{op}")
+
+    def doubt_writes(self, since: int, cause: str, node: Node) -> None:
+        for cell in dict.fromkeys(cell for cell, surely in self.writes[since:] if surely):
+            if isinstance(cell, LocalVariable):
+                self.forget(cell, cause, node, surely=False)
+            else:
+                self.write(cell, self.fresh(cause), surely=False)
+
+    def scramble(self, writes: Writes, when: Hashable, node: Node) -> None:
+        certain = {cell for cell, surely in writes if surely}
+        for cell in dict.fromkeys(cell for cell, _ in writes):
+            if cell == GETTERS and cell not in certain:
+                self.presume_unchanged(PURE, cell, x.unknown(when))
+            elif not isinstance(cell, LocalVariable):
+                self.write(cell, x.unknown(when), surely=cell in certain)
+            elif cell in self.state.cells:
+                value = self.name(x.unknown((cell.name, when), cell.type), node, cell.name)
+                self.write(cell, value, surely=cell in certain)
 
     def unsequenced(self, evaluations: Sequence[Callable[[], Expr]]) -> tuple[list[Expr], list[bool]]:
         """Evaluates operands from left to right. Also gives, for each, whether another order might change it."""
@@ -232,7 +287,7 @@ class Context(ABC):
             values.append(evaluate())
             reads.append(set(self.setting.reads[read:]))
             cells = [cell for cell, _ in self.writes[written:] if cell != GETTERS]
-            writes.append({cell if isinstance(cell, Variable) else MEMORY for cell in cells})
+            writes.append({cell if isinstance(cell, LocalVariable) else MEMORY for cell in cells})
         others = [set().union(*writes[:n], *writes[n + 1 :]) for n in range(len(writes))]
         return values, [not own.isdisjoint(changed) for own, changed in zip(reads, others, strict=True)]
 
@@ -248,27 +303,16 @@ class Context(ABC):
             for site in self.open_sites:
                 site.calls.append((callee, selector(tuple(f for f in self.state.guard if f not in site.guard))))
 
-    def site(self, kind: str, target: str, node: Node, compute: Callable[[], Expr], receiver: str = "") -> Expr:
-        """Evaluates an expression, and records it if it is an integer."""
-        if self.caller or not self.recording:
-            return compute()
-        site = Site(kind, target, one_line(node), self.lines(node), node, receiver=receiver)
-        site.guard, site.understood = self.state.guard + self._given(node), self.understood and not node.has_error
-        self.open_sites.append(site)
-        site.value = compute()
-        self.open_sites.pop()
-        if site.value.type.bits or site.duties:
-            self.found.sites.append(site)
-        return site.value
-
-    def duty(self, kind: str, value: Expr, node: Node, bound: Expr | None = None) -> Expr:
+    def require(self, kind: str, value: Expr, node: Node, bound: Expr | None = None) -> Expr:
         if self.recording and self.open_sites and self.understood:
             site = self.open_sites[-1]
             outer = self.outer_facts if self.caller else len(self.state.guard)
             inner = x.conjunction(fact.holds for fact in self.state.guard[outer:])
             guard = self.state.guard[:outer] + tuple(fact for fact in site.guard if fact.kind == "given")
-            site.duties.append(
-                Duty(kind, value, guard, self.line(node), one_line(node), bound, self.inside, bool(self.anchor), inner)
+            site.checks.append(
+                SafetyCheck(
+                    kind, value, guard, self.line(node), one_line(node), bound, self.inside, bool(self.anchor), inner
+                )
             )
         return value
 
@@ -277,14 +321,6 @@ class Context(ABC):
             start, so_far = site.effects.get(what, (before, before))
             happens = selector(tuple(fact for fact in self.state.guard if fact not in site.guard))
             site.effects[what] = start, after if happens is x.TRUE else x.choice(happens, after, so_far)
-
-    def _given(self, node: Node) -> tuple[Fact, ...]:
-        facts = []
-        for text in self.setting.assumptions:
-            if assumed := parse_expression(text):
-                with self.rehearsal(), self.anchored(node):
-                    facts.append(Fact(x.cast(self.value(assumed), x.BOOL), text, "given"))
-        return tuple(facts)
 
     @contextmanager
     def anchored(self, node: Node) -> Iterator[None]:
@@ -304,12 +340,30 @@ class Context(ABC):
         self.state, self.recording, self.writes, self.returns, self.setting.occurrences = saved
 
 
+class Walker(Protocol):
+    """How a part of the slicer hands back a construct that lies inside its own."""
+
+    frame: SliceFrame
+
+    def value(self, node: Node) -> Expr: ...
+
+    def execute(self, node: Node) -> None: ...
+
+    def convert(self, value: Expr, kind: CType, node: Node) -> Expr: ...
+
+    def expand(self, name: str, expansion: Node, use: Node) -> Expr: ...
+
+    def site(self, kind: str, target: str, node: Node, compute: Callable[[], Expr], receiver: str = "") -> Expr: ...
+
+    def child(self, scope: str, this: Expr, anchor: Node) -> Walker: ...
+
+
 def as_object(value: Expr) -> Expr:
     """Something whose type was guessed, and that turns out to have members."""
     if value.op == "maybe":
         return x.maybe(as_object(value.args[0]), as_object(value.args[1]))
     if value.op == "input" and value.type.guessed:
-        return x.make("input", Type(name=value.type.name), value.args, value.data)
+        return x.make("input", CType(name=value.type.name), value.args, value.data)
     return value
 
 

@@ -1,0 +1,88 @@
+"""Macros in a slice: which can be expanded, and what the others may do."""
+
+import re
+from collections.abc import Sequence
+
+from tree_sitter import Node
+
+from laneproof.cxx.slice.frame import SliceFrame
+from laneproof.cxx.slice.state import CALLS
+from laneproof.cxx.syntax.lexical import words
+from laneproof.cxx.syntax.trees import (
+    one_line,
+    parse_expression,
+    parts_of,
+    text_of,
+)
+from laneproof.support.results import Narrowing, NarrowingKind
+
+_LOOSE = ("binary_expression", "conditional_expression", "assignment_expression", "comma_expression")
+_TIGHT = [f"{kind}_expression" for kind in ("binary", "conditional", "unary", "cast", "field", "pointer", "subscript")]
+
+
+class Macros:
+    def __init__(self, frame: SliceFrame) -> None:
+        self.frame = frame
+
+    def replacement(self, name: str, arguments: Sequence[str] | None) -> str | None:
+        """The replacement, if the macro has one definition in view."""
+        macros = [d for d in self.frame.index.named(name) if d.kind == "macro"]
+        if len({(d.value, str(d.parameters)) for d in macros}) != 1 or not self.frame.may_expand(name):
+            return None
+        parameters = macros[0].parameters
+        if parameters is None or arguments is None:
+            return macros[0].value if parameters is None and arguments is None else None
+        if len(parameters) != len(arguments) or re.search(r"#|__VA_ARGS__", macros[0].value):
+            return None
+        given = {parameter[1]: argument for parameter, argument in zip(parameters, arguments, strict=True)}
+        return re.sub(r'"(?:\\.|[^"\\])*"|\w+', lambda word: given.get(word[0], word[0]), macros[0].value)
+
+    def expression(self, name: str, arguments: Sequence[str] | None, use: Node) -> Node | None:
+        """Not one that lacks the brackets to keep its meaning beside an operator: that stays an input."""
+        if use.parent and use.parent.type in _TIGHT and self._is_loose(name, arguments):
+            self.frame.found.provable = False
+            return None
+        text = self.replacement(name, arguments)
+        return parse_expression(text) if text else None
+
+    def _is_loose(self, name: str, arguments: Sequence[str] | None, depth: int = 6) -> bool:
+        """By any of its definitions, or by a macro that one of them stands for."""
+        only = self.replacement(name, arguments)
+        texts = [only] if only else [d.value for d in self.frame.index.named(name) if d.kind == "macro"]
+        for node in filter(None, map(parse_expression, texts if depth else ())):
+            inner, listed = text_of(node.child_by_field_name("function") or node), node.child_by_field_name("arguments")
+            passed = [*map(one_line, parts_of(listed))] if listed else None
+            if node.type in _LOOSE or (inner != name and self._is_loose(inner, passed, depth - 1)):
+                return True
+        return False
+
+    def allow_for_unexpanded(self, name: str, use: Node) -> bool:
+        """Doubts what a macro in view may change, when it is not expanded. True if its value may vary."""
+        named, pastes, pending = set[str](), False, [name]
+        while pending:
+            for macro in (d for d in self.frame.index.named(pending.pop()) if d.kind == "macro"):
+                new = words(macro.value) - {parameter[1] for parameter in macro.parameters or []} - named
+                named, pastes = named | new, pastes or "##" in macro.value
+                pending += new
+        self.frame.found.provable &= named.isdisjoint(("break", "continue", "goto"))
+        self.frame.hidden_exits += not named.isdisjoint(("return", "throw"))
+        reached = [variable for variable in self.frame.visible() if pastes or variable.name in named]
+        for variable in reached:
+            self.frame.forget(variable, name, use, surely=False)
+        steady = ("macro", "constant", "enumerator")
+        varies = any({d.kind for d in self.frame.index.named(word)}.isdisjoint(steady) for word in named)
+        if varies:
+            self.frame.doubt_memory(CALLS, use)
+        return varies or bool(reached)
+
+    def allow_for_unseen(self, name: str) -> None:
+        """A statement in capitals that nothing in view declares is probably a macro, which may do anything."""
+        if not name.isupper() or self.frame.index.named(name) or self.frame.variable(name):
+            return
+        self.frame.hidden_exits += 1
+        narrowing = Narrowing(NarrowingKind.STAND_IN, f"`{name}` is no macro that assigns to a local or jumps")
+        for variable in self.frame.visible():
+            if not variable.fixed:
+                self.frame.presume_unchanged(
+                    narrowing, variable, self.frame.fresh((variable.name, name), variable.type)
+                )

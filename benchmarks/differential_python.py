@@ -12,7 +12,7 @@ from collections import Counter
 from laneproof import POISON, UNDEF, Lanes
 from laneproof.lang.claims import OutsideDomain
 from laneproof.lang.words import Word
-from laneproof.python.inputs import to_json
+from laneproof.python.cases import to_json
 from laneproof.python.prove import prove
 from laneproof.smt.solver import Solver
 

@@ -28,7 +28,7 @@ def pytest_pycollect_makeitem(
 def _missed(module: Any) -> list[Any]:
     """The claims that were written with `def` and will not be collected. Any other may be the data of a test."""
     from laneproof.lang.claims import Claim
-    from laneproof.python.discovery import unbound
+    from laneproof.python.loader import unbound
 
     namespace = vars(module.obj)
     classes = [value for name, value in namespace.items() if inspect.isclass(value) and module.istestclass(value, name)]
@@ -65,6 +65,6 @@ class ClaimItem(pytest.Item):
 
 class UnboundItem(ClaimItem):
     def runtest(self) -> None:
-        from laneproof.python.discovery import not_run
+        from laneproof.python.loader import not_run
 
         pytest.fail(not_run(self.claim).reason, pytrace=False)

@@ -9,8 +9,7 @@ from typing import Any
 
 from laneproof.cli import options
 from laneproof.lang.claims import Claim, Table
-from laneproof.python.discovery import not_run, unbound
-from laneproof.python.loader import Source, load
+from laneproof.python.loader import Source, load, not_run, unbound
 from laneproof.python.prove import prove
 from laneproof.smt.solver import Solver
 from laneproof.support import behaviours

@@ -7,9 +7,8 @@ from pathlib import Path
 
 from laneproof.cli import cxx_options, options
 from laneproof.cli.harness_options import add_conditions
-from laneproof.commands.table.command import Request, answer
+from laneproof.commands.table.command import TableRequest, TableSource, answer, find
 from laneproof.commands.table.listing import ROW_LIMIT
-from laneproof.commands.table.sources import Source, find
 from laneproof.commands.table.where import Where
 from laneproof.reports.as_text import result_text
 from laneproof.reports.store import save
@@ -51,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
         target, colon, function = args.against.partition(":")
         whole = not colon or Path(args.against).exists()
         old = _source(args.against, None, args, like=source.name) if whole else _source(target, function, args)
-    request = Request(source, args.format, args.max_rows, args.where, args.why, args.rules, old)
+    request = TableRequest(source, args.format, args.max_rows, args.where, args.why, args.rules, old)
     report, text = answer(request, options.settings_of(args))
     if args.format not in ("csv", "lit"):
         return options.finish(report, args)
@@ -64,11 +63,11 @@ def run(args: argparse.Namespace) -> int:
     return report.exit_status
 
 
-def _source(target: str, function: str | None, args: argparse.Namespace, like: str | None = None) -> Source:
+def _source(target: str, function: str | None, args: argparse.Namespace, like: str | None = None) -> TableSource:
     path = Path(target)
     if path.suffix == ".py" or (not path.suffix and path.name == target):
         return find(target, function, like)
     from laneproof.commands.table.cxx import describe  # slow to import
 
     chosen = argparse.Namespace(**vars(args) | {"function": function or like})
-    return Source(chosen.function or path.stem, partial(describe, path, chosen))
+    return TableSource(chosen.function or path.stem, partial(describe, path, chosen))

@@ -4,8 +4,7 @@ import argparse
 import sys
 
 from laneproof.cli import options
-from laneproof.commands.mutate import as_pytest
-from laneproof.commands.mutate.report import report_of
+from laneproof.commands.mutate.report import as_pytest, report_of
 from laneproof.commands.mutate.survey import survey
 from laneproof.python.loader import load
 
@@ -32,5 +31,5 @@ def run(args: argparse.Namespace) -> int:
         return options.finish(report, args)
     for result in found.unusable:
         print(f"laneproof: {result.name} is {result.verdict}, so it gives no tests", file=sys.stderr)
-    sys.stdout.write(as_pytest.render(found))
+    sys.stdout.write(as_pytest(found))
     return report.exit_status

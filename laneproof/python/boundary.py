@@ -8,8 +8,7 @@ from typing import Any
 
 from laneproof.lang.lanes import Lanes
 from laneproof.python.machine import Machine
-from laneproof.python.values import Choice, Opaque, Ref, Sym, Value, retuple
-from laneproof.python.vectors import Vector
+from laneproof.python.values import Choice, Ref, Symbolic, Unusable, Value, Vector, retuple
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Model
 
@@ -89,9 +88,9 @@ def to_python(value: Value, load: Callable[[Ref], Any], model: Model | None = No
     """A copy of a value as Python objects. Without a model, a symbolic part raises `NotConcrete`."""
 
     def convert(value: Value) -> Any:
-        if isinstance(value, Opaque) or (model is None and isinstance(value, Sym | Choice)):
+        if isinstance(value, Unusable) or (model is None and isinstance(value, Symbolic | Choice)):
             raise NotConcrete
-        if model is not None and isinstance(value, Sym):
+        if model is not None and isinstance(value, Symbolic):
             return value.kind(model[value.term])
         if model is not None and isinstance(value, Choice):
             return convert(next(option for guard, option in value.alternatives if model[guard]))
@@ -116,4 +115,4 @@ def to_python(value: Value, load: Callable[[Ref], Any], model: Model | None = No
 
 
 def _length(vector: Vector) -> Value:
-    return vector.length.data if vector.length.is_const else Sym(int, vector.length)
+    return vector.length.data if vector.length.is_const else Symbolic(int, vector.length)

@@ -23,9 +23,9 @@ from laneproof.python.statements import run_block
 from laneproof.python.values import (
     Choice,
     Method,
-    Opaque,
     Ref,
-    Sym,
+    Symbolic,
+    Unusable,
     Value,
     alternatives,
     is_number,
@@ -40,7 +40,7 @@ _CACHED = type(functools.cache(len))
 
 
 def invoke(m: Machine, function: Value, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
-    if isinstance(function, Choice | Opaque):
+    if isinstance(function, Choice | Unusable):
         return m.each(function, lambda option: m.invoke(m, option, args, keywords))
     if isinstance(function, Closure):
         return _interpret(m, function, args, keywords)
@@ -136,7 +136,11 @@ def _construct(m: Machine, kind: type, args: Sequence[Value], keywords: Mapping[
             value, lambda v: numbers.convert(kind, v if is_number(v) else number(int, containers.as_index(m, v)))
         )
     if isinstance(kind, EnumType) and len(args) == 1 and not keywords:
-        if isinstance(args[0], Sym) and not hasattr(kind, "_flag_mask_") and not operators.special(kind, "_missing_"):
+        if (
+            isinstance(args[0], Symbolic)
+            and not hasattr(kind, "_flag_mask_")
+            and not operators.special(kind, "_missing_")
+        ):
             members = library.make_dict(m, tuple((adopt(m, member.value), member) for member in kind))  # type: ignore[var-annotated]
             return containers.get_item(m, members, args[0])
         return m.each_value(args[0], lambda value: operators.on_concrete(m, kind.__name__, kind, value))

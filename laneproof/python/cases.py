@@ -16,11 +16,10 @@ from laneproof.lang.claims import Bits, OneOf
 from laneproof.lang.lanes import POISON, UNDEF, Lanes, Undefined, width_of
 from laneproof.lang.words import Word
 from laneproof.python.boundary import to_python
-from laneproof.python.values import Choice, Ref, Sym, Value, number, sort_of
-from laneproof.python.vectors import Vector
+from laneproof.python.values import Choice, Ref, Symbolic, Value, Vector, number, sort_of
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Model, Term
-from laneproof.support.errors import Unsupported
+from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.files import shown_path
 from laneproof.support.results import Location
 
@@ -31,7 +30,7 @@ Limits = Mapping[str, tuple[int | None, int | None]]
 
 
 @dataclass(frozen=True)
-class Parameter:
+class ClaimParameter:
     name: str
     kind: type | None
     """Of the value, or of each lane. None if the value is one of `options`."""
@@ -57,7 +56,7 @@ class Parameter:
 
 @dataclass(frozen=True)
 class Case:
-    parameters: tuple[Parameter, ...]
+    parameters: tuple[ClaimParameter, ...]
     picks: tuple[int, ...]
     """Each parameter's place in its options."""
     limits: Limits = field(default_factory=dict)
@@ -75,7 +74,9 @@ class Case:
     @property
     def scalars(self) -> list[Term]:
         """The variables that stand for whole arguments."""
-        return [value.term for value in self.arguments.values() if isinstance(value, Sym) and value.term.op == "var"]
+        return [
+            value.term for value in self.arguments.values() if isinstance(value, Symbolic) and value.term.op == "var"
+        ]
 
     @cached_property
     def total_lanes(self) -> Term:
@@ -114,7 +115,7 @@ class Case:
         """Fresh Python arguments."""
         return {name: to_python(value, lambda ref: ref.initial, model) for name, value in self.arguments.items()}
 
-    def _argument(self, parameter: Parameter, option: Any) -> Value:
+    def _argument(self, parameter: ClaimParameter, option: Any) -> Value:
         if parameter.kind is None:
             return option
         if not parameter.is_vector:
@@ -129,7 +130,7 @@ class Case:
             lo, hi = lo or 0, LONGEST if hi is None else min(hi, LONGEST)
         return t.const(lo, sort) if lo is not None and lo == hi else t.var(name, sort, lo, hi)
 
-    def _element(self, parameter: Parameter, bits: int | None, position: Term | None) -> tuple[Value, list[Term]]:
+    def _element(self, parameter: ClaimParameter, bits: int | None, position: Term | None) -> tuple[Value, list[Term]]:
         """A scalar, or the lane at a position, with the keys that order its values."""
 
         def symbol(name: str, sort: int) -> Term:
@@ -156,7 +157,7 @@ class Case:
         return Choice(options), [undefined, poison, key]
 
 
-def parameters_of(function: Callable[..., Any]) -> tuple[Parameter, ...]:
+def parameters_of(function: Callable[..., Any]) -> tuple[ClaimParameter, ...]:
     """Raises `Unsupported` for a parameter whose annotation gives no domain."""
     code = getattr(inspect.unwrap(function), "__code__", None)
     if code is None:
@@ -182,7 +183,7 @@ def cases_of(function: Callable[..., Any]) -> list[Case]:
     return [Case(parameters, picks) for picks in itertools.product(*[range(len(p.options)) for p in parameters])]
 
 
-def _parameter(name: str, annotation: Any) -> Parameter | None:
+def _parameter(name: str, annotation: Any) -> ClaimParameter | None:
     annotation = getattr(annotation, "__value__", annotation)  # a `type` statement's alias
     origin, args = get_origin(annotation), get_args(annotation)
     if origin is Annotated:
@@ -194,23 +195,23 @@ def _parameter(name: str, annotation: Any) -> Parameter | None:
         element = _scalar(name, args[0])
         return element and replace(element, is_vector=True)
     if origin is Literal:
-        return Parameter(name, None, args)
+        return ClaimParameter(name, None, args)
     if annotation is bool:
-        return Parameter(name, None, (False, True))
+        return ClaimParameter(name, None, (False, True))
     if isinstance(annotation, type) and issubclass(annotation, Enum) and not hasattr(annotation, "_flag_mask_"):
-        return Parameter(name, None, tuple(annotation))
+        return ClaimParameter(name, None, tuple(annotation))
     return _scalar(name, annotation)
 
 
-def _scalar(name: str, annotation: Any) -> Parameter | None:
+def _scalar(name: str, annotation: Any) -> ClaimParameter | None:
     members = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
     kinds = [member for member in members if member is not Undefined]
     if len(kinds) == 1 and (kinds[0] in (int, bool) or (isinstance(kinds[0], type) and issubclass(kinds[0], Word))):
-        return Parameter(name, kinds[0], may_be_undefined=len(members) > 1)
+        return ClaimParameter(name, kinds[0], may_be_undefined=len(members) > 1)
     return None
 
 
-def _marked(parameter: Parameter, mark: Bits | OneOf) -> Parameter | None:
+def _marked(parameter: ClaimParameter, mark: Bits | OneOf) -> ClaimParameter | None:
     kind = parameter.kind
     if kind is None or kind is bool or parameter.is_vector != isinstance(mark, Bits):
         return None
@@ -220,4 +221,61 @@ def _marked(parameter: Parameter, mark: Bits | OneOf) -> Parameter | None:
     values = tuple(kind(value) for value in mark.values)
     if list(map(int, values)) != list(map(int, mark.values)):
         return None
-    return Parameter(parameter.name, None, values + (UNDEF, POISON) * parameter.may_be_undefined)
+    return ClaimParameter(parameter.name, None, values + (UNDEF, POISON) * parameter.may_be_undefined)
+
+
+def to_json(value: Any) -> Any:
+    if isinstance(value, Enum):
+        return value.value if isinstance(value, Undefined) else value.name
+    if isinstance(value, Lanes):
+        return {"length": len(value), "bits": value._stated_bits(), "lanes": list(map(to_json, value))}
+    return int(value) if isinstance(value, Word) else repr(value) if isinstance(value, bytes) else value
+
+
+def inputs_of(case: Case, model: Model) -> dict[str, Any]:
+    inputs = {}
+    for parameter in case.parameters:
+        value = case.arguments[parameter.name]
+        if parameter.is_vector and (length := model[value.initial.length]) > MAX_LANES_SHOWN:
+            inputs[parameter.name] = {"length": length, "bits": value.initial.bits, "lanes": None}
+        else:
+            inputs[parameter.name] = to_json(to_python(value, lambda ref: ref.initial, model))
+    return inputs
+
+
+def arguments_from(parameters: Sequence[ClaimParameter], inputs: dict[str, Any]) -> dict[str, Any] | None:
+    """Fresh arguments; None if a vector was too long to keep. What is outside the domain is an `InputError`."""
+    if inputs.keys() != {parameter.name for parameter in parameters}:
+        raise InputError(f"the inputs are not the claim's parameters ({', '.join(p.name for p in parameters)})")
+    if any(isinstance(value, dict) and value.get("lanes", ()) is None for value in inputs.values()):
+        return None
+    return {parameter.name: _argument(parameter, inputs[parameter.name]) for parameter in parameters}
+
+
+def _argument(parameter: ClaimParameter, data: Any) -> Any:
+    if parameter.kind is None:
+        for option in parameter.options:
+            if type(known := to_json(option)) is type(data) and known == data:
+                return option
+    elif not parameter.is_vector:
+        return _element(parameter, data, None)
+    elif isinstance(data, dict) and isinstance(lanes := data.get("lanes"), list) and data.get("length") == len(lanes):
+        for width in parameter.options:
+            if data.get("bits") == (bits := width or width_of(parameter.kind)):
+                return Lanes([_element(parameter, lane, width) for lane in lanes], bits=bits)
+    raise _outside(parameter)
+
+
+def _element(parameter: ClaimParameter, data: Any, bits: int | None) -> Any:
+    kind: Any = parameter.kind
+    if parameter.may_be_undefined and data in ("undef", "poison"):
+        return Undefined(data)
+    if type(data) is (bool if kind is bool else int) and kind(data) == data:
+        least = -(1 << (bits - 1)) if bits and getattr(kind, "signed", False) else 0
+        if bits is None or least <= data < least + (1 << bits):
+            return kind(data)
+    raise _outside(parameter)
+
+
+def _outside(parameter: ClaimParameter) -> InputError:
+    return InputError(f"the input {parameter.name} is outside the claim's domain ({parameter.describe()})")

@@ -12,8 +12,19 @@ from laneproof.lang.lanes import Lanes, width_of
 from laneproof.python import numbers, operators
 from laneproof.python.loops import Action, Range, content, for_each, items_of, lane, view_of_container
 from laneproof.python.machine import Exit, Machine
-from laneproof.python.values import Choice, Gap, Ref, Sym, Value, int_term, is_number, merge, number, type_of
-from laneproof.python.vectors import Vector
+from laneproof.python.values import (
+    Absent,
+    Choice,
+    Ref,
+    Symbolic,
+    Value,
+    Vector,
+    int_term,
+    is_number,
+    merge,
+    number,
+    type_of,
+)
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
 
@@ -29,7 +40,7 @@ def _method(name: str, *kinds: type) -> Callable[[Callable[..., Value]], Callabl
 
 
 def as_index(m: Machine, value: Value) -> Term:
-    if not isinstance(value, Sym | int):
+    if not isinstance(value, Symbolic | int):
         value = m.each(value, lambda option: number(int, int_term(_index_like(m, option))))
     return int_term(value)
 
@@ -55,12 +66,12 @@ def get_item(m: Machine, container: Value, key: Value) -> Value:
     if kind is list:
         found = content(m, container, lambda items: get_item(m, items, key))
         return m.new(list, found) if isinstance(key, slice) else found
-    if isinstance(container, Range) or (isinstance(container, range) and isinstance(key, Sym)):
+    if isinstance(container, Range) or (isinstance(container, range) and isinstance(key, Symbolic)):
         whole = Range(container.start, container.stop, container.step)
         return whole.at(_position(m, key, whole.count()))
     if isinstance(key, slice) and isinstance(container, tuple | str | bytes | range):
         return _sliced(m, key, lambda plain: container[plain])
-    if isinstance(container, tuple) or (isinstance(container, str | bytes) and isinstance(key, Sym)):
+    if isinstance(container, tuple) or (isinstance(container, str | bytes) and isinstance(key, Symbolic)):
         position = _position(m, key, t.integer(len(container)))
         return container[position.data] if position.is_const else Vector.of(container).read(position)
     if isinstance(container, defaultdict):  # reading it would change the real object, for every path
@@ -272,11 +283,13 @@ def unpack(m: Machine, value: Value, count: int, star: int | None) -> Value:
 
 def bound_value(m: Machine, value: Value, name: str) -> Value:
     """The value of a variable or field, which fails on the paths that gave it none."""
-    if value is Gap.UNBOUND or (isinstance(value, Choice) and any(v is Gap.UNBOUND for _, v in value.alternatives)):
+    if value is Absent.UNBOUND or (
+        isinstance(value, Choice) and any(v is Absent.UNBOUND for _, v in value.alternatives)
+    ):
         options = value.alternatives if isinstance(value, Choice) else ((t.TRUE, value),)
-        m.require(t.not_(t.or_(*[guard for guard, v in options if v is Gap.UNBOUND])), f"{name} has no value")
-        result: Value = Gap.NOTHING
+        m.require(t.not_(t.or_(*[guard for guard, v in options if v is Absent.UNBOUND])), f"{name} has no value")
+        result: Value = Absent.NOTHING
         for guard, option in options:
-            result = result if option is Gap.UNBOUND else merge(guard, option, result)
+            result = result if option is Absent.UNBOUND else merge(guard, option, result)
         return result
     return value

@@ -12,8 +12,7 @@ from laneproof.python.boundary import adopt_fresh, to_python
 from laneproof.python.calls import invoke, require_no_result
 from laneproof.python.induction import attach
 from laneproof.python.machine import Invoke, Machine, PathEnded, RuleCheck
-from laneproof.python.values import Ref, Value
-from laneproof.python.vectors import Vector
+from laneproof.python.values import Ref, Value, Vector
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
 from laneproof.smt.terms import Model, Term

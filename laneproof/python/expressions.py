@@ -11,7 +11,7 @@ from laneproof.python.machine import Machine
 from laneproof.python.operators import truth
 from laneproof.python.scopes import Closure, Scope, assign, look_up, open_scope
 from laneproof.python.source import Definition, Dispatch
-from laneproof.python.values import Opaque, Value, number, type_of
+from laneproof.python.values import Unusable, Value, number, type_of
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
 
@@ -214,7 +214,7 @@ def _f_string_field(node: ast.FormattedValue, m: Machine, scope: Scope) -> Value
     def formatted(item: Any, spec: str) -> str:
         return format(item if node.conversion < 0 else field.format(item), spec)
 
-    return value if isinstance(value, Opaque) else m.each(value, lambda item: library.text(m, formatted, item, spec))
+    return value if isinstance(value, Unusable) else m.each(value, lambda item: library.text(m, formatted, item, spec))
 
 
 @_expressions.register

@@ -8,7 +8,7 @@ and comparing states, until nothing new changes, so aliases and callees are cove
 import ast
 import contextlib
 import inspect
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from types import FunctionType
@@ -17,21 +17,84 @@ from typing import Any
 from laneproof.lang.claims import Invariant
 from laneproof.python.containers import as_index
 from laneproof.python.loops import Range
-from laneproof.python.machine import FAILURE, Exit, Machine, PathEnded
+from laneproof.python.machine import FAILURE, Exit, Machine, PathEnded, State
 from laneproof.python.operators import truth
 from laneproof.python.scopes import Scope, assign, look_up
-from laneproof.python.shapes import Shape, arbitrary, widen
 from laneproof.python.source import definition_of
-from laneproof.python.state import State
-from laneproof.python.values import Gap, Ref, Value, number, term_of, type_of
-from laneproof.python.vectors import Vector
+from laneproof.python.values import (
+    Absent,
+    Ref,
+    Symbolic,
+    Unusable,
+    Value,
+    Vector,
+    alternatives,
+    family,
+    is_number,
+    merge,
+    number,
+    retuple,
+    sort_of,
+    term_of,
+    type_of,
+)
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
 from laneproof.support.errors import Unsupported
 
+_MADE_IN_LOOP = Unusable("keeping an object from one pass to the next of a loop that has an invariant")
 _MAX_TRIALS = 16
 _LANES, _LENGTH, _WHOLE = "lanes of a vector", "length of a vector", "items of a list"
 Place = tuple[Ref, str]
+
+
+@dataclass(frozen=True)
+class _Member:
+    example: Value
+    parts: tuple["Shape", ...] = ()
+
+
+Shape = dict[Hashable, _Member]
+"""By family, as in `values.family`."""
+
+
+def widen(shape: Shape, value: Value, epoch: int) -> Shape:
+    """A shape that covers `value` too; `shape` itself if it already does. Objects made since `epoch` are opaque."""
+    for _, option in alternatives(value) if value is not Absent.NOTHING else ():
+        if not _outlives(option, epoch):
+            option = _MADE_IN_LOOP
+        key = family(option)
+        known = shape.get(key)
+        if isinstance(option, tuple):
+            before = known.parts if known else tuple({} for _ in option)
+            parts = tuple(widen(part, item, epoch) for part, item in zip(before, option, strict=True))
+            if not known or any(a is not b for a, b in zip(parts, before, strict=True)):
+                shape = {**shape, key: _Member(option, parts)}
+        elif not known:
+            shape = {**shape, key: _Member(option)}
+    return shape
+
+
+def _outlives(value: Value, epoch: int) -> bool:
+    if isinstance(value, Ref):
+        return value.born < epoch
+    made_by_the_run = type(value).__module__.startswith("laneproof.python") and not isinstance(value, Symbolic | Absent)
+    return not made_by_the_run and not isinstance(value, range | slice | float)
+
+
+def arbitrary(shape: Shape, name: str, symbol: Callable[[str, int], Term]) -> Value:
+    """Any value of a shape. `symbol(name, sort)` gives the unknowns."""
+    value: Value = Absent.NOTHING
+    for n, member in enumerate(shape.values()):
+        option = member.example
+        if isinstance(option, tuple):
+            option = retuple(
+                option, [arbitrary(part, f"{name}.{n}.{i}", symbol) for i, part in enumerate(member.parts)]
+            )
+        elif is_number(option) and family(option) == ("number", type_of(option)):
+            option = Symbolic(type_of(option), symbol(f"{name}.{n}" if n else name, sort_of(type_of(option))))
+        value = merge(symbol(f"{name}.is{n}", t.BOOL), option, value) if n else option
+    return value
 
 
 def attach(invariants: Sequence[Invariant]) -> dict[ast.AST, list[Invariant]]:
@@ -159,7 +222,7 @@ class Loop:
     def _observe(self, action: Callable[[], Value]) -> Value:
         self.m.calls[-1].line = self._line
         value = self.m.observe(action, "an invariant")
-        if value is Gap.NOTHING:
+        if value is Absent.NOTHING:
             raise PathEnded
         return value
 
@@ -221,7 +284,9 @@ class Loop:
                 original = dict(self._parts(entry.heap.get(ref, ref.initial)))
                 for part, value in self._changes(before, after):
                     known = self._shapes.get((ref, part))
-                    shape = widen(known or widen({}, original.get(part, Gap.UNBOUND), self._epoch), value, self._epoch)
+                    shape = widen(
+                        known or widen({}, original.get(part, Absent.UNBOUND), self._epoch), value, self._epoch
+                    )
                     if shape is not known and (shape or known is None):
                         self._shapes[ref, part], widened = shape, True
         return widened
@@ -237,7 +302,7 @@ class Loop:
         for part, value in self._parts(after):
             if part == _LENGTH and after.length is before.length:
                 continue
-            if not isinstance(after, dict) or value is not before.get(part, Gap.UNBOUND):
+            if not isinstance(after, dict) or value is not before.get(part, Absent.UNBOUND):
                 yield part, value
 
     def _make_arbitrary(self) -> None:

@@ -34,10 +34,10 @@ from laneproof.python.objects import Builtin, Super, get_attribute, replace_fiel
 from laneproof.python.operators import truth
 from laneproof.python.source import quote
 from laneproof.python.values import (
-    Gap,
-    Opaque,
+    Absent,
     Ref,
-    Sym,
+    Symbolic,
+    Unusable,
     Value,
     alternatives,
     int_term,
@@ -150,7 +150,11 @@ def _range(m: Machine, *args: Value) -> Value:
     def with_step(step: int) -> Value:
         if step == 0:
             m.fail("the step of a range is zero")
-        return Range(start, stop, step) if isinstance(start, Sym) or isinstance(stop, Sym) else range(start, stop, step)
+        return (
+            Range(start, stop, step)
+            if isinstance(start, Symbolic) or isinstance(stop, Symbolic)
+            else range(start, stop, step)
+        )
 
     return m.each_value(step, with_step)
 
@@ -177,7 +181,7 @@ def _in_any_order(m: Machine, items: Value, kinds: tuple[type, ...] = (int, str,
         return items
     over_members = dataclasses.replace(taken(m, items), source=sets.members(m, generator.source))
     made = m.observe(lambda: items_of(m, over_members), "a generator over a set")
-    if made is Gap.NOTHING:
+    if made is Absent.NOTHING:
         raise PathEnded
     if not sets.are_alike(made, kinds):
         m.narrowings[sets.ONE_ORDER] = None
@@ -185,12 +189,12 @@ def _in_any_order(m: Machine, items: Value, kinds: tuple[type, ...] = (int, str,
 
 
 def _extreme(op: str) -> Model:
-    def pick(m: Machine, *args: Value, key: Value = None, default: Value = Gap.UNBOUND) -> Value:
+    def pick(m: Machine, *args: Value, key: Value = None, default: Value = Absent.UNBOUND) -> Value:
         def better(best: Value, item: Value) -> Value:
             entry = (item if key is None else m.call(key, item), item)
             return m.each(best, lambda b: merge(operators.compare(m, op, entry[0], b[0]), entry, b) if b else entry)
 
-        if len(args) > 1 and default is not Gap.UNBOUND:
+        if len(args) > 1 and default is not Absent.UNBOUND:
             m.fail("min() and max() take a default only with one iterable")
         items = args[0] if len(args) == 1 else args
         best = fold(m, _in_any_order(m, items) if key is None else items, (), better)
@@ -271,7 +275,7 @@ def text(m: Machine, function: Callable[..., str], *args: Value) -> Value:
     """Text made from values. If one is symbolic the text can be passed on, as a message is, but not used."""
     if all(type(arg) in (str, int, bool, type(None)) or isinstance(arg, Enum | Word) for arg in args):
         return m.natively(function, *args)
-    return Opaque("using text that was made from a symbolic value or an object")
+    return Unusable("using text that was made from a symbolic value or an object")
 
 
 def run_formatter(m: Machine, function: Callable[..., str], value: Value, spec: Value = "") -> None:
@@ -379,7 +383,7 @@ def _filter(m: Machine, test: Value, items: Value) -> Value:
 
 
 @_models(next)
-def _next(m: Machine, iterator: Value, default: Value = Gap.UNBOUND) -> Value:
+def _next(m: Machine, iterator: Value, default: Value = Absent.UNBOUND) -> Value:
     def first(found: Exit) -> Value:
         for_each(m, iterator, lambda item: m.leave(found, item))
         return containers.bound_value(m, default, "next() of an empty iterator")

@@ -1,11 +1,12 @@
 """Loads a behaviour by name, or a user's file."""
 
 import contextlib
+import inspect
 import linecache
 import sys
 import traceback
 from collections import UserDict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from importlib.machinery import PathFinder
 from pathlib import Path
@@ -15,7 +16,8 @@ from typing import Any
 from laneproof.lang.claims import MARKS, Mark
 from laneproof.support import behaviours
 from laneproof.support.errors import InputError
-from laneproof.support.files import read_text
+from laneproof.support.files import read_text, shown_path
+from laneproof.support.results import Location, Result, Verdict
 
 
 @dataclass
@@ -99,3 +101,34 @@ def load(target: str) -> Source:
             where = f"{target}:{lines[-1]}" if lines else target
             raise InputError(f"{where}: importing it raised {type(error).__name__}: {error}") from None
     return source
+
+
+def unbound(namespace: Mapping[str, Any]) -> list[Mark]:
+    """Those of this module, and of each module from which it has taken a claim or a table."""
+    homes = [namespace, *[mark.home for mark in _bound(namespace)]]
+    found: dict[Mark, None] = {}
+    for home in {id(home): home for home in homes}.values():
+        reachable = {*_bound(home), *_bound(namespace)}
+        found |= dict.fromkeys(mark for mark in home.get(MARKS, ()) if mark not in reachable)
+    return list(found)
+
+
+def _bound(namespace: Mapping[str, Any]) -> Iterable[Mark]:
+    return [value for value in namespace.values() if isinstance(value, Mark)]
+
+
+def location_of(mark: Mark) -> Location | None:
+    code = getattr(inspect.unwrap(mark.function), "__code__", None)
+    return code and Location(shown_path(code.co_filename), code.co_firstlineno)
+
+
+def not_run(mark: Mark) -> Result:
+    """Running it would be a guess: it may be a stale copy, need an instance, or have been disabled on purpose."""
+    place = location_of(mark)
+    reason = (
+        "it was not run, since no name of its module is bound to it: a later definition or a decorator replaces it, "
+        "or it is inside a class or a container"
+    )
+    return Result(
+        f"{mark.name}, line {place.line}" if place else mark.name, Verdict.UNKNOWN, reason=reason, location=place
+    )

@@ -12,7 +12,18 @@ from laneproof.lang.lanes import Lanes
 from laneproof.python import sets
 from laneproof.python.machine import Exit, Machine, PathEnded
 from laneproof.python.numbers import floor_divide
-from laneproof.python.values import Choice, Gap, Ref, Sym, Value, alternatives, int_term, number, term_of, type_of
+from laneproof.python.values import (
+    Absent,
+    Choice,
+    Ref,
+    Symbolic,
+    Value,
+    alternatives,
+    int_term,
+    number,
+    term_of,
+    type_of,
+)
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
 
@@ -97,7 +108,7 @@ def in_advance(m: Machine, make: Callable[[], Value], what: str) -> Value:
         made = m.observe(make, what)
     finally:
         m.reads = outer
-    if made is Gap.NOTHING:
+    if made is Absent.NOTHING:
         raise PathEnded
     sources = {(ref, name): seen for (ref, name), seen in reads.items() if ref.born <= epoch}
 
@@ -207,7 +218,7 @@ def view_of_container(m: Machine, ref: Ref, length: int, part: Action | None) ->
 def lane(m: Machine, vector: Ref, position: Term) -> Value:
     """A lane whose position is in bounds, or has been required to be."""
     value = m.load(vector).read(position)
-    if value is Gap.NOTHING:
+    if value is Absent.NOTHING:
         raise PathEnded
     return value
 
@@ -304,7 +315,7 @@ def _too_many(m: Machine, count: Term) -> bool:
         return bool(count.data > MAX_CONCRETE_PASSES)
     if m.cut or m.invariants:
         return count.hi is None or count.hi > 64
-    return m.at_most(Sym(int, count), MAX_PASSES) is None
+    return m.at_most(Symbolic(int, count), MAX_PASSES) is None
 
 
 def _test_in_turn(m: Machine, items: Items, test: Callable[[Value], Term], done: Exit) -> bool:
@@ -323,7 +334,7 @@ def _quantify(m: Machine, items: View, test: Callable[[Value], Term]) -> Term:
 
     holds = m.observe(at_some_position, "the test of an all() or any() over a long range")
     index = t.index(m.fresh("each"))
-    body = t.TRUE if holds is Gap.NOTHING else t.substitute([term_of(holds)], {some: index})[0]
+    body = t.TRUE if holds is Absent.NOTHING else t.substitute([term_of(holds)], {some: index})[0]
     gets_there = t.forall(index, zero, some, body)
     m.obligations[first_obligation:] = [
         replace(obligation, violated=t.and_(obligation.violated, gets_there))

@@ -11,8 +11,19 @@ from typing import Any, NoReturn
 
 from laneproof.lang.claims import Invariant
 from laneproof.python.source import Definition
-from laneproof.python.state import START, Path, State, join
-from laneproof.python.values import Choice, Gap, Opaque, Ref, Sym, Value, int_term, number
+from laneproof.python.values import (
+    Absent,
+    Choice,
+    Ref,
+    Symbolic,
+    Unusable,
+    Value,
+    Vector,
+    int_term,
+    merge,
+    merge_vectors,
+    number,
+)
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
 from laneproof.smt.terms import Term
@@ -20,11 +31,89 @@ from laneproof.support.files import shown_path
 from laneproof.support.results import Location, Narrowing
 from laneproof.verify.problem import Obligation
 
+_LOOK_BACK = 48
 MAX_STEPS = 3_000_000
 FAILURE = "failure"
 """The `detail` of an obligation that is a real check, even where a loop cut has made it inconclusive."""
 _MAX_SPLITS = 256
 _QUICK = 0.02  # the effort for queries that only steer the run
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Path:
+    """A list of conditions, whose start is shared with the paths that it forked from."""
+
+    parent: Path | None
+    condition: Term
+    guard: Term
+    """All the conditions together."""
+    depth: int
+    epoch: int
+    """The number of forks that the run had made when this path parted from its parent."""
+
+    def then(self, condition: Term, epoch: int) -> Path:
+        return Path(self, condition, t.and_(self.guard, condition), self.depth + 1, epoch)
+
+    def simplify(self, condition: Term) -> Term:
+        """A constant if a recent condition settles `condition`. It only saves work."""
+        if condition.is_const:
+            return condition
+        opposite = t.not_(condition)
+        path: Path | None = self
+        while path and self.depth - path.depth < _LOOK_BACK:
+            for fact in (path.condition, *(path.condition.args if path.condition.op == "and" else ())):
+                if fact is condition or fact is opposite:
+                    return t.boolean(fact is condition)
+            path = path.parent
+        return condition
+
+
+START = Path(None, t.TRUE, t.TRUE, 0, 0)
+
+
+@dataclass(slots=True)
+class State:
+    path: Path
+    heap: dict[Ref, Any]
+    """Contents are never changed in place: a `Vector`, a dict of variables or fields, or a value."""
+
+
+def join(a: tuple[State, Value], b: tuple[State, Value]) -> tuple[State, Value]:
+    """One state and value for two that no input reaches both of."""
+    (left, left_value), (right, right_value) = a, b
+    shared, left_steps, right_steps = _parting(left.path, right.path)
+    left_way, right_way = (t.and_(*[step.condition for step in steps]) for steps in (left_steps, right_steps))
+    first = left_steps[0].condition
+    went_left = first if t.not_(first) is right_steps[0].condition else left_way
+    epoch = min(left_steps[0].epoch, right_steps[0].epoch)
+    heap = right.heap | left.heap
+    for ref in heap:
+        x, y = left.heap.get(ref, ref.initial), right.heap.get(ref, ref.initial)
+        if x is not y and (ref.born < epoch or (ref in left.heap and ref in right.heap)):
+            heap[ref] = _merge_contents(went_left, x, y)
+    either = t.or_(left_way, right_way)
+    path = shared if either is t.TRUE else shared.then(either, epoch)
+    return State(path, heap), merge(went_left, left_value, right_value)
+
+
+def _parting(a: Path, b: Path) -> tuple[Path, list[Path], list[Path]]:
+    left, right = [], []
+    while a is not b:
+        if a.depth >= b.depth and a.parent:
+            left.append(a)
+            a = a.parent
+        elif b.parent:
+            right.append(b)
+            b = b.parent
+    return a, left[::-1], right[::-1]
+
+
+def _merge_contents(condition: Term, a: Any, b: Any) -> Any:
+    if isinstance(a, Vector) and isinstance(b, Vector):
+        return merge_vectors(condition, a, b)
+    if isinstance(a, dict) and isinstance(b, dict):
+        return {name: merge(condition, a.get(name, Absent.UNBOUND), b.get(name, Absent.UNBOUND)) for name in a | b}
+    return merge(condition, a, b)
 
 
 class PathEnded(BaseException):
@@ -130,7 +219,7 @@ class Machine:
 
     def variable(self, ref: Ref, name: str) -> Value:
         """One variable of a scope."""
-        value = self.state.heap.get(ref, ref.initial).get(name, Gap.UNBOUND)
+        value = self.state.heap.get(ref, ref.initial).get(name, Absent.UNBOUND)
         if self.reads is not None:
             self.reads[ref, name] = value
         return value
@@ -227,14 +316,14 @@ class Machine:
             if len(live) != 1:
                 return self._fork([(guard, lambda v=v: self.each(v, action)) for guard, v in live])
             value = live[0][1]
-        if isinstance(value, Opaque):
+        if isinstance(value, Unusable):
             self.refuse(f"{value.what} is not supported")
         return action(value)
 
     def each_value(self, value: Value, action: Callable[[Value], Value]) -> Value:
         """Like `each`, and a symbolic number is split into its values too, if they are few."""
-        if not isinstance(value, Sym):
-            return self.each(value, lambda v: self.each_value(v, action) if isinstance(v, Sym) else action(v))
+        if not isinstance(value, Symbolic):
+            return self.each(value, lambda v: self.each_value(v, action) if isinstance(v, Symbolic) else action(v))
         self.on_shape_split()
         found: list[Term] = []
         while len(found) <= _MAX_SPLITS:
@@ -274,7 +363,7 @@ class Machine:
             heap = self.state.heap
             changed = any(ref.born < epoch and heap[ref] is not before.heap.get(ref, ref.initial) for ref in heap)
         except PathEnded:
-            value, changed, heap = Gap.NOTHING, False, {}
+            value, changed, heap = Absent.NOTHING, False, {}
         finally:
             self.state, self.observing, self.rule_exits = before, was_observing, exits
             del self.reached[checks:]

@@ -7,7 +7,7 @@ from typing import Any
 
 from laneproof.lang.words import Word
 from laneproof.python.machine import Machine
-from laneproof.python.values import Sym, Value, int_term, number, term_of, type_of
+from laneproof.python.values import Symbolic, Value, int_term, number, term_of, type_of
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
 
@@ -40,7 +40,11 @@ def binary(m: Machine, op: str, a: Value, b: Value) -> Value:
     left, right = word_type(a), word_type(b)
     kind = left or right
     if op == "pow" and kind is None:
-        return m.each_value(b, lambda exponent: _power(m, a, exponent)) if isinstance(a, Sym) or a != 2 else _two(m, b)
+        return (
+            m.each_value(b, lambda exponent: _power(m, a, exponent))
+            if isinstance(a, Symbolic) or a != 2
+            else _two(m, b)
+        )
     if op in _NOT_MODELLED:
         m.refuse(f"the operator {_NOT_MODELLED[op]} on a symbolic number is not supported")
     if kind is None:
@@ -53,7 +57,7 @@ def binary(m: Machine, op: str, a: Value, b: Value) -> Value:
     return number(kind, _on_words(m, op, kind, x, _as_word(m, kind, b, mask=op in _BITWISE)))
 
 
-def unary(m: Machine, op: str, a: Sym) -> Value:
+def unary(m: Machine, op: str, a: Symbolic) -> Value:
     if op == "invert":
         return number(a.kind, t.bvnot(a.term)) if word_type(a) else binary(m, "sub", -1, a)
     if op == "neg":
@@ -68,7 +72,7 @@ def compare(m: Machine, op: str, a: Value, b: Value) -> Term:
     if left and right and left is not right:
         _mixed(m, left, right)
     kind = left or right
-    if kind and all(word_type(v) or (not isinstance(v, Sym) and kind.least <= v <= kind.most) for v in (a, b)):
+    if kind and all(word_type(v) or (not isinstance(v, Symbolic) and kind.least <= v <= kind.most) for v in (a, b)):
         x, y, signed = term_of(convert(kind, a)), term_of(convert(kind, b)), kind.signed
     elif op == "eq" and type_of(a) is type_of(b) is bool:
         return t.eq(term_of(a), term_of(b))
@@ -86,7 +90,7 @@ def floor_divide(a: Term, b: Term) -> Term:
     return t.ite(t.lt(b, _ZERO), t.div(t.neg(a), t.neg(b)), t.div(a, b))
 
 
-def bit_length(m: Machine, a: Sym) -> Value:
+def bit_length(m: Machine, a: Symbolic) -> Value:
     size = int_term(unary(m, "abs", a))
     length = _ZERO
     for bit in range(_width(m, size)):
@@ -94,7 +98,7 @@ def bit_length(m: Machine, a: Sym) -> Value:
     return number(int, length)
 
 
-def bit_count(m: Machine, a: Sym) -> Value:
+def bit_count(m: Machine, a: Symbolic) -> Value:
     size = int_term(unary(m, "abs", a))
     bits = t.from_int(size, _width(m, size))
     count = t.const(0, bits.sort.bit_length())

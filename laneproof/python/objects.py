@@ -16,7 +16,7 @@ from laneproof.python.loops import Range, items_of
 from laneproof.python.machine import Machine
 from laneproof.python.module_state import narrowings_by_name
 from laneproof.python.operators import is_generated, on_concrete
-from laneproof.python.values import Gap, Method, Ref, Sym, Value, retuple, type_of
+from laneproof.python.values import Absent, Method, Ref, Symbolic, Value, retuple, type_of
 
 _ABSENT = object()
 _signature = cache(inspect.signature)
@@ -47,7 +47,7 @@ def get_attribute(m: Machine, value: Value, name: str) -> Value:
         return adopt(m, m.natively(getattr, value, name))
     if kind is Lanes and name == "bits":
         return containers.lane_bits(m, value)
-    if (model := containers.METHODS.get((kind, name))) and isinstance(value, Ref | Sym | tuple):
+    if (model := containers.METHODS.get((kind, name))) and isinstance(value, Ref | Symbolic | tuple):
         return Method(Builtin(model), value)
     if isinstance(value, tuple) and name in getattr(kind, "_fields", ()):
         return getattr(value, name)
@@ -64,10 +64,10 @@ def get_attribute(m: Machine, value: Value, name: str) -> Value:
     if kind is str and name == "join":
         return Method(Builtin(_join), value)
     varies_by_run = name == "__hash__" or (kind is frozenset and name.startswith("__"))
-    if kind in (str, bytes, int, bool, float, frozenset) and not isinstance(value, Sym) and not varies_by_run:
+    if kind in (str, bytes, int, bool, float, frozenset) and not isinstance(value, Symbolic) and not varies_by_run:
         found = m.natively(getattr, value, name)
         return Builtin(lambda m, *args, **kw: on_concrete(m, name, found, *args, **kw)) if callable(found) else found
-    if not hasattr(kind, name) and (value is None or isinstance(value, Sym | Word | Enum) or kind is Lanes):
+    if not hasattr(kind, name) and (value is None or isinstance(value, Symbolic | Word | Enum) or kind is Lanes):
         m.fail(f"a {kind.__name__} has no attribute {name}")
     m.refuse(f"{kind.__name__}.{name} is not supported")
 
@@ -158,7 +158,7 @@ def _initialise_fields(m: Machine, instance: Ref, given: Mapping[str, Value]) ->
         elif field.default_factory is not dataclasses.MISSING:
             fields[field.name] = m.call(field.default_factory)
         else:
-            fields[field.name] = Gap.UNBOUND if field.default is dataclasses.MISSING else adopt(m, field.default)
+            fields[field.name] = Absent.UNBOUND if field.default is dataclasses.MISSING else adopt(m, field.default)
     if _signature(owner).parameters.keys() - fields.keys():
         m.refuse("a dataclass with an InitVar is not supported")
     m.store(instance, fields)

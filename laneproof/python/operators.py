@@ -15,9 +15,9 @@ from laneproof.python.machine import Machine
 from laneproof.python.values import (
     Choice,
     Method,
-    Opaque,
     Ref,
-    Sym,
+    Symbolic,
+    Unusable,
     Value,
     alternatives,
     int_term,
@@ -29,7 +29,7 @@ from laneproof.python.values import (
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
 
-_ABSTRACT = (Sym, Choice, Ref, Opaque, tuple, Range, View, Method)
+_ABSTRACT = (Symbolic, Choice, Ref, Unusable, tuple, Range, View, Method)
 _MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
 _OPERANDS: dict[type, tuple[type, ...]] = {
     Word: (int, Word),
@@ -64,7 +64,7 @@ def is_generated(function: FunctionType) -> bool:
 
 def asking(m: Machine, value: Value, question: Callable[[Value], Term]) -> Term:
     """`Machine.each` for an action that gives a condition."""
-    if not isinstance(value, Choice | Opaque):
+    if not isinstance(value, Choice | Unusable):
         return question(value)
     return term_of(m.each(value, lambda option: number(bool, question(option))))
 
@@ -74,7 +74,7 @@ def _asking_both(m: Machine, a: Value, b: Value, question: Callable[[Value, Valu
 
 
 def length(m: Machine, value: Value) -> Value:
-    if isinstance(value, Choice | Opaque):
+    if isinstance(value, Choice | Unusable):
         return m.each(value, lambda option: length(m, option))
     kind = type_of(value)
     if method := special(value, "__len__"):
@@ -102,9 +102,9 @@ def as_int(m: Machine, answer: Value, method: str, kinds: tuple[type, ...] = (in
 def truth(m: Machine, value: Value) -> Term:
     if value is True or value is False:
         return t.boolean(value)
-    if isinstance(value, Choice | Opaque):
+    if isinstance(value, Choice | Unusable):
         return asking(m, value, lambda option: truth(m, option))
-    if isinstance(value, Sym):
+    if isinstance(value, Symbolic):
         return value.term if value.kind is bool else t.ne(value.term, t.const(0, value.term.sort))
     if method := special(value, "__bool__"):
         answer = m.call(method, value)
@@ -121,7 +121,7 @@ def identical(m: Machine, a: Value, b: Value) -> Term:
             return t.FALSE
         if type_of(x) is bool:
             return t.eq(term_of(x), term_of(y))
-        if type(x) in (Sym, int, str, bytes, float, Range, Method) or isinstance(x, tuple) or numbers.word_type(x):
+        if type(x) in (Symbolic, int, str, bytes, float, Range, Method) or isinstance(x, tuple) or numbers.word_type(x):
             m.refuse("`is` between two numbers, strings or tuples is not supported: use ==")
         return t.boolean(x is y)
 
@@ -216,7 +216,7 @@ def rich_compare(m: Machine, op: str, a: Value, b: Value) -> Value:
     """`op` is "eq", "ne", "lt", "le", "gt" or "ge". A user's method may give any value, such as a mask."""
     if type(a) is int and type(b) is int:
         return numbers.native(op)(a, b)
-    if isinstance(a, Choice | Opaque) or isinstance(b, Choice | Opaque):
+    if isinstance(a, Choice | Unusable) or isinstance(b, Choice | Unusable):
         return m.each(a, lambda x: m.each(b, lambda y: rich_compare(m, op, x, y)))
     if overloads_comparison(a) or overloads_comparison(b):
         return _compare_in_turns(m, op, a, b)
@@ -276,7 +276,7 @@ def _ask(m: Machine, op: str, a: Value, b: Value) -> Value:
         if other is not type_of(a):
             return NotImplemented
         names = [field.name for field in dataclasses.fields(owner) if field.compare]
-        fields = [tuple(m.load(side).get(n, Opaque("a missing field")) for n in names) for side in (a, b)]
+        fields = [tuple(m.load(side).get(n, Unusable("a missing field")) for n in names) for side in (a, b)]
         return _compare_built_in(m, op, *fields)
     if not is_users(owner) and not isinstance(a, _ABSTRACT) and not isinstance(b, _ABSTRACT):
         return m.natively(method, a, b)
@@ -318,7 +318,7 @@ def _compare_built_in(m: Machine, op: str, a: Value, b: Value) -> Value:
 
 
 def contains(m: Machine, container: Value, item: Value) -> Term:
-    if isinstance(container, Choice | Opaque):
+    if isinstance(container, Choice | Unusable):
         return asking(m, container, lambda option: contains(m, option, item))
     if method := special(container, "__contains__"):
         return truth(m, m.call(method, container, item))
@@ -350,12 +350,12 @@ def require_hashable(m: Machine, key: Value) -> None:
 def binary(m: Machine, op: str, a: Value, b: Value) -> Value:
     if type(a) is type(b) is int and op not in ("lshift", "pow"):  # most of a model's arithmetic
         return m.natively(numbers.native(op), a, b)
-    if isinstance(a, Choice | Opaque):
+    if isinstance(a, Choice | Unusable):
         return m.each(a, lambda x: binary(m, op, x, b))
-    if isinstance(b, Choice | Opaque):
+    if isinstance(b, Choice | Unusable):
         return m.each(b, lambda y: binary(m, op, a, y))
     if is_number(a) and is_number(b) and not special(a, f"__{op}__") and not special(b, f"__r{op}__"):
-        if isinstance(a, Sym) or isinstance(b, Sym):
+        if isinstance(a, Symbolic) or isinstance(b, Symbolic):
             return numbers.binary(m, op, a, b)
         if op in ("lshift", "pow") and type(a) is int and abs(int(b)) > 1 << 20:
             m.refuse("an int of over a million bits is not supported")
@@ -397,7 +397,9 @@ def unary(m: Machine, op: str, a: Value) -> Value:
     def single(x: Value) -> Value:
         if method := special(x, f"__{op}__"):
             return m.call(method, x)
-        return numbers.unary(m, op, x) if isinstance(x, Sym) else on_concrete(m, "arithmetic", numbers.native(op), x)
+        return (
+            numbers.unary(m, op, x) if isinstance(x, Symbolic) else on_concrete(m, "arithmetic", numbers.native(op), x)
+        )
 
     return m.each(a, single)
 

@@ -1,23 +1,300 @@
 """A claim's result."""
 
+import contextlib
 import inspect
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
-from laneproof.lang.claims import Claim
+from laneproof.lang.claims import Claim, Invariant
 from laneproof.python.calls import invoke
-from laneproof.python.cases import parameters_of
-from laneproof.python.discovery import location_of
+from laneproof.python.cases import Case, Limits, cases_of, inputs_of, parameters_of
+from laneproof.python.execute import Execution, execute
+from laneproof.python.loader import location_of
+from laneproof.python.loops import MAX_PASSES, Limit
 from laneproof.python.machine import Invoke
 from laneproof.python.replay import confirm_in_python
-from laneproof.python.search import Search, example_of
+from laneproof.python.sets import ONE_ORDER
+from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
-from laneproof.support.results import NarrowingKind, Result, Verdict
-from laneproof.verify.verdict import Outcome
+from laneproof.smt.terms import Model, Term
+from laneproof.support.results import Counterexample, Narrowing, NarrowingKind, Result, Verdict
+from laneproof.verify.minimise import minimise
+from laneproof.verify.problem import Obligation, Problem
+from laneproof.verify.verdict import Outcome, combine, decide_case
+
+_DEPTHS = (8, 40, 300)  # how far to unroll loops that have no known end, in turn
+_SMALL_LENGTHS = (4, 16, 40)
+_LARGE_LENGTHS = (300, 1100)  # past where an 8-bit counter of lanes, or of bytes of nibbles, wraps
+_MAX_LENGTHS = 64  # that are worth a run each
+_MAX_HINTS = 3
+_HINT_EFFORT = 0.2
+
+
+@dataclass(frozen=True)
+class FailingInput:
+    case: Case
+    model: Model
+    obligation: Obligation
+
+
+def example_of(case: Case, obligation: Obligation, model: Model) -> Counterexample:
+    return Counterexample(inputs_of(case, model), obligation.message, obligation.location)
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    case: Case
+    run: Execution
+    outcome: Outcome
+
+
+class _Narrower(Exception):
+    """An assumption has narrowed the inputs. Starting again with the new ranges folds far more."""
+
+
+class _Shapeless(Exception):
+    """Sizes or loops may follow a short vector's length. A run for each length is far cheaper than merging them."""
+
+    def __init__(self, parts: list[Case | None]) -> None:
+        self.parts = parts
+
+
+class ClaimSearch:
+    def __init__(
+        self,
+        claim: Claim[Any],
+        solver: Solver,
+        *,
+        invoke: Invoke = invoke,
+        limits: Limits | None = None,
+        is_claim: bool = True,
+    ) -> None:
+        self._claim, self._solver, self._invoke, self._limits = claim, solver, invoke, limits or {}
+        self._is_claim = is_claim
+        self.best: FailingInput | None = None
+        self.minimal = True
+        self.assumptions: dict[str, None] = {}
+        self.narrowings: dict[Narrowing, None] = {}
+        """All that any run made, whether or not the verdict rests on them."""
+        self.changes_state = False
+        self._really_reached = False
+
+    def run(self) -> Outcome:
+        cases = [case.narrowed(self._limits) for case in cases_of(self._claim.function)]
+        attempts = (attempt for case in cases for attempt in self._attempts(case, self._claim.using))
+        outcome = combine([*map(self._settle, attempts), Outcome(Verdict.VACUOUS, "no input meets the assumptions")])
+        if outcome.verdict.passed and not self._really_reached:
+            return Outcome(Verdict.UNKNOWN, "nothing fails, but no real run was found that reaches an assert")
+        return outcome
+
+    def _settle(self, general: _Attempt) -> Outcome:
+        if general.outcome.verdict.passed and not self.best:
+            self._really_reached = self._really_reached or self._is_reached(general)
+        if general.outcome.verdict is Verdict.UNKNOWN and (general.run.cut or general.case.lengths):
+            tried = [] if general.run.cut else [general.case]
+            for guess in map(general.case.narrowed, self._guesses(general)):
+                if guess and guess not in tried:
+                    tried.append(guess)
+                    if Verdict.REFUTED in [a.outcome.verdict for a in self._attempts(guess, (), _DEPTHS[:2])]:
+                        break
+        if general.outcome.verdict in (Verdict.UNKNOWN, Verdict.REFUTED):
+            self.minimal = self.minimal and self.best is not None and self._nothing_smaller(general)
+        return general.outcome
+
+    def _attempts(
+        self, case: Case | None, using: Sequence[Invariant], depths: Sequence[int] = _DEPTHS
+    ) -> Iterator[_Attempt]:
+        """Attempts that between them cover the inputs of a case that are smaller than the best so far."""
+        case = self._no_longer_than_best(case)
+        if case is None or self._smaller(case) is t.FALSE:
+            return
+        try:
+            attempt = self._attempt(case, using, depths)
+        except _Shapeless as split:
+            for part in split.parts:
+                yield from self._attempts(part, using, depths)
+        else:
+            yield attempt
+
+    def _attempt(self, case: Case, using: Sequence[Invariant], depths: Sequence[int]) -> _Attempt:
+        """Decides a case among the inputs that are smaller than the best so far, and keeps what it finds."""
+        for depth in depths:
+            case, run = self._execute(case, using, depth, may_split=True)
+            problem = self._problem(case, run, run.reached)
+            if ONE_ORDER in run.narrowings and not self.best:
+                problem.widened = partial(self._in_every_order, case, using, depth)
+            outcome = decide_case(problem, self._solver)
+            attempt = _Attempt(case, run, outcome)
+            if outcome.verdict is Verdict.REFUTED and outcome.model and outcome.obligation:
+                self.best = FailingInput(case, outcome.model, outcome.obligation)
+                self.minimal = self.minimal and outcome.minimal
+            limit = outcome.obligation.detail if outcome.verdict is Verdict.UNKNOWN and outcome.obligation else None
+            if limit is not Limit.MAY_END and (limit is not Limit.NO_BOUND or case.lengths or depth >= _DEPTHS[1]):
+                break
+        return attempt
+
+    def _problem(self, case: Case, run: Execution, reached: Term) -> Problem:
+        narrowings: dict[Narrowing, Term | None] = dict.fromkeys(run.narrowings)
+        example = partial(example_of, case)
+        return Problem(run.obligations, reached, [self._smaller(case)], case.order, narrowings, example=example)
+
+    def _in_every_order(self, case: Case, using: Sequence[Invariant], depth: int) -> Problem:
+        return self._problem(case, self._run(case, using=using, unroll=depth, every_order=True), t.TRUE)
+
+    def _run(self, case: Case, **options: Any) -> Execution:
+        function = self._claim.function
+        run = execute(function, case.arguments, self._solver, invoke=self._invoke, is_claim=self._is_claim, **options)
+        self.assumptions |= dict.fromkeys(run.assumptions)
+        self.narrowings |= dict.fromkeys(run.narrowings)
+        self.changes_state |= run.changes_state
+        return run
+
+    def _execute(
+        self, case: Case, using: Sequence[Invariant], depth: int, *, may_split: bool = False
+    ) -> tuple[Case, Execution]:
+        current = case
+
+        def narrow(assumption: Term) -> None:
+            nonlocal current
+            narrowed = current.narrowed(dict(_ranges(assumption)))
+            if narrowed and narrowed != current:  # if nothing is left the run goes on, since a bound() must be recorded
+                current = narrowed
+                raise _Narrower
+
+        def split() -> None:
+            for name, length in current.lengths.items() if may_split else ():
+                if 0 < (length.hi or 0) - (length.lo or 0) <= _MAX_LENGTHS:
+                    lengths = range(length.lo or 0, (length.hi or 0) + 1)
+                    raise _Shapeless([current.narrowed({name: (n, n)}) for n in lengths])
+
+        while True:
+            with contextlib.suppress(_Narrower):
+                run = self._run(current, using=using, unroll=depth, on_leading_assumption=narrow, on_shape_split=split)
+                return current, run
+
+    def _guesses(self, general: _Attempt) -> Iterator[Limits]:
+        """Where to look for a real failure: short vectors, then the smallest sizes at which a check failed."""
+        case = general.case
+        shortest = {name: length.lo or 0 for name, length in case.lengths.items()}
+        for extra in _SMALL_LENGTHS[:2] if shortest else (0,):
+            yield {name: (0, least + extra) for name, least in shortest.items()}
+        for hint in self._hints(general):
+            lengths = {name: hint[length] for name, length in case.lengths.items()}
+            if max(lengths.values(), default=0) > 16 * MAX_PASSES:
+                continue
+            if max(lengths.values(), default=0) > _SMALL_LENGTHS[1]:
+                yield {name: (n, n) for name, n in lengths.items()}
+            if fixed := {term.data: (hint[term], hint[term]) for term in case.scalars}:
+                yield fixed | {name: (n, n) for name, n in lengths.items()}
+            if max(lengths.values(), default=0) > _SMALL_LENGTHS[1]:  # the claim may need a lane or a word more
+                yield {name: (n, n + 32) for name, n in lengths.items()}
+        if shortest:
+            yield {name: (0, least + _SMALL_LENGTHS[2]) for name, least in shortest.items()}
+        if shortest and not general.run.cut:
+            for length in _LARGE_LENGTHS:
+                yield dict.fromkeys(shortest, (length + -length % 32,) * 2)
+
+    def _hints(self, general: _Attempt) -> Iterator[Model]:
+        """For each check that fails once a loop is cut, the smallest input on which it does."""
+        case, found = general.case, 0
+        for obligation in general.run.obligations if general.run.cut else ():
+            facts = [self._smaller(case), obligation.violated]
+            answer = self._solver.check(facts, effort=_HINT_EFFORT)
+            if answer.model and answer.sat:
+                yield minimise(self._solver, facts, answer.model, lambda best: case.keys(lambda *_: 0))[0]
+            elif answer.model:
+                yield answer.model
+            if (found := found + (answer.model is not None)) == _MAX_HINTS:
+                return
+
+    def _nothing_smaller(self, general: _Attempt) -> bool:
+        """Whether no input of this case that is smaller than the best can fail."""
+
+        def sees_all_smaller(attempt: _Attempt) -> bool:
+            gaps = t.or_(*[o.violated for o in attempt.run.obligations if not o.conclusive])
+            return self._solver.check([self._smaller(attempt.case), gaps], effort=_HINT_EFFORT).unsat
+
+        if (general.outcome.verdict is Verdict.REFUTED or general.run.cut) and sees_all_smaller(general):
+            return True
+        return all(
+            last.outcome.verdict is not Verdict.UNKNOWN
+            and (last.outcome.verdict is not Verdict.REFUTED or sees_all_smaller(last))
+            for last in self._attempts(general.case, ())
+        )
+
+    def _is_reached(self, general: _Attempt) -> bool:
+        """A cut loop can end in states that no real run has, so find a real run that gets to an assert."""
+        case, witness = general.case, general.outcome.model
+        if not general.run.cut or witness is None:
+            return True
+        for extra in (0, _SMALL_LENGTHS[1]):
+            small = case.narrowed({name: (0, (length.lo or 0) + extra) for name, length in case.lengths.items()})
+            if small and (small.total_lanes.hi or 0) > MAX_PASSES:
+                return True  # too long to run; the claim holds all the same
+            unrolled = small and self._execute(small, (), 2 if extra == 0 else _DEPTHS[1])
+            if unrolled and not self._solver.check([unrolled[1].reached]).unsat:
+                return True
+        # The shortest real run may be longer than those: try the shortest that the invariants allow.
+        least = minimise(self._solver, [general.run.reached], witness, lambda best: case.keys(lambda *_: 0))[0]
+        sizes = {term.data: (least[term],) * 2 for term in (*case.lengths.values(), *case.scalars) if term.op == "var"}
+        exact = case.narrowed(sizes)
+        if not (unrolled := exact and self._execute(exact, (), _DEPTHS[0])):
+            return False
+        stopped = [o.violated for o in unrolled[1].obligations if not o.conclusive]
+        return not self._solver.check([t.or_(unrolled[1].reached, *stopped)]).unsat
+
+    def _no_longer_than_best(self, case: Case | None) -> Case | None:
+        if case is None or self.best is None:
+            return case
+        return case.narrowed(dict.fromkeys(case.lengths, (0, self.best.model[self.best.case.total_lanes])))
+
+    def _smaller(self, case: Case) -> Term:
+        """True on the inputs of `case` that come before the best so far."""
+        if self.best is None:
+            return t.TRUE
+        best, model = self.best.case, self.best.model
+
+        def length_of(place: int, length: Term) -> int:
+            return model[best.lengths[best.parameters[place].length_name]]
+
+        steps = []
+        for ours, theirs in zip(case.keys(length_of), best.keys(length_of), strict=True):
+            for key, other in zip(ours, theirs, strict=True):
+                value = t.const(model[other], key.sort)
+                steps.append((t.lt(key, value), t.eq(key, value)))
+            if steps[-1][1] is t.FALSE:
+                break
+        smaller = t.FALSE
+        for less, same in reversed(steps):
+            smaller = t.or_(less, t.and_(same, smaller))
+        return smaller
+
+
+def _ranges(fact: Term) -> Iterator[tuple[str, tuple[int | None, int | None]]]:
+    """The ranges that a fact gives to variables. Where it gives one several, the next run finds the others."""
+    if fact.op == "and":
+        for part in fact.args:
+            yield from _ranges(part)
+    negated = fact.op == "not"
+    atom = fact.args[0] if negated else fact
+    if atom.op == "lt" or (atom.op == "eq" and not negated):
+        left, right = atom.args
+        for x, other, is_left in ((left, right, True), (right, left, False)):
+            if x.op != "var" or not other.is_const:
+                continue
+            gap = atom.op == "lt" and not negated
+            if atom.op == "eq":
+                yield x.data, (other.data, other.data)
+            elif is_left != negated:
+                yield x.data, (x.lo, other.data - gap)
+            else:
+                yield x.data, (other.data + gap, x.hi)
 
 
 def prove(claim: Claim[Any], solver: Solver, *, invoke: Invoke = invoke) -> Result:
-    search = Search(claim, solver, invoke=invoke)
+    search = ClaimSearch(claim, solver, invoke=invoke)
     outcome = search.run()
     bounds = [narrowing.text for narrowing in search.narrowings if narrowing.kind is NarrowingKind.SIZE]
     domain = "; ".join(parameter.describe() for parameter in parameters_of(claim.function)) or "one run, with no inputs"

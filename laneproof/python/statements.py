@@ -12,7 +12,7 @@ from laneproof.python.loops import Range, for_each, repeat
 from laneproof.python.machine import Exit, Machine
 from laneproof.python.scopes import Scope, assign
 from laneproof.python.source import Dispatch, own_nodes, quote, stored_names
-from laneproof.python.values import Gap, Ref, Value, merge, number, term_of, type_of
+from laneproof.python.values import Absent, Ref, Value, merge, number, term_of, type_of
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
 
@@ -161,7 +161,7 @@ def _counted(node: ast.For, over: Value, loop: Loop) -> None:
     if not isinstance(over, range | Range) or not isinstance(node.target, ast.Name):
         m.refuse("an invariant attaches only to `for NAME in range(...)` or to `while`")
     name, over = node.target.id, Range(over.start, over.stop, over.step)
-    before = m.load(scope.variables).get(name, Gap.UNBOUND)
+    before = m.load(scope.variables).get(name, Absent.UNBOUND)
     loop.counter = name, over
     loop.run()
     body = ast.Module(node.body, [])

@@ -5,9 +5,10 @@ Immutable Python values stand for themselves, and a tuple may hold symbolic ones
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from enum import Enum
+from functools import cache
 from typing import Any
 
 from laneproof.lang.words import Word
@@ -15,10 +16,12 @@ from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
 
 Value = Any
+Reader = Callable[[Term], Value]
+_MAX_CELLS = 64  # a store whose index has more values than this goes into the function instead
 
 
 @dataclass(frozen=True, eq=False, slots=True)
-class Sym:
+class Symbolic:
     """An `int`, a `bool` or a word whose value is a term."""
 
     kind: type
@@ -45,7 +48,7 @@ class Ref:
 
 
 @dataclass(frozen=True, eq=False, slots=True)
-class Opaque:
+class Unusable:
     """A value that may be passed around but not used."""
 
     what: str
@@ -57,7 +60,7 @@ class Method:
     receiver: Value
 
 
-class Gap(Enum):
+class Absent(Enum):
     UNBOUND = "a variable or field that has no value"
     NOTHING = "a lane past the end, which merges into anything"
 
@@ -67,20 +70,20 @@ def sort_of(kind: type) -> int:
 
 
 def type_of(value: Value) -> type:
-    return value.kind if isinstance(value, Sym | Ref) else type(value)
+    return value.kind if isinstance(value, Symbolic | Ref) else type(value)
 
 
 def is_number(value: Value) -> bool:
-    return isinstance(value, Sym | int | Word)
+    return isinstance(value, Symbolic | int | Word)
 
 
 def term_of(value: Value) -> Term:
-    return value.term if isinstance(value, Sym) else t.const(int(value), sort_of(type(value)))
+    return value.term if isinstance(value, Symbolic) else t.const(int(value), sort_of(type(value)))
 
 
 def int_term(value: Value) -> Term:
     """A number's exact value, as an integer."""
-    if not isinstance(value, Sym):
+    if not isinstance(value, Symbolic):
         return t.integer(int(value))
     if issubclass(value.kind, Word):
         return t.to_int(value.term, signed=value.kind.signed)
@@ -89,7 +92,7 @@ def int_term(value: Value) -> Term:
 
 def number(kind: type, term: Term) -> Value:
     """The value of a term, concrete if it can be."""
-    return kind(term.data) if term.op == "const" else Sym(kind, term)
+    return kind(term.data) if term.op == "const" else Symbolic(kind, term)
 
 
 def retuple(like: tuple[Value, ...], items: Iterable[Value]) -> tuple[Value, ...]:
@@ -103,7 +106,7 @@ def alternatives(value: Value) -> tuple[tuple[Term, Value], ...]:
 
 def family(value: Value) -> Hashable:
     """Values merge without a `Choice` exactly when their families are equal."""
-    if isinstance(value, Sym | Word) or type(value) in (int, bool):
+    if isinstance(value, Symbolic | Word) or type(value) in (int, bool):
         return "number", type_of(value)
     if isinstance(value, tuple):
         return "tuple", type(value), len(value)
@@ -112,23 +115,81 @@ def family(value: Value) -> Hashable:
 
 def merge(condition: Term, a: Value, b: Value) -> Value:
     """`a` if `condition` holds, else `b`."""
-    if a is b or b is Gap.NOTHING:
+    if a is b or b is Absent.NOTHING:
         return a
-    if a is Gap.NOTHING:
+    if a is Absent.NOTHING:
         return b
     if condition.op == "const":
         return a if condition.data else b
     if not isinstance(a, Choice) and not isinstance(b, Choice) and family(a) == family(b):
         if isinstance(a, tuple):
             return retuple(a, [merge(condition, x, y) for x, y in zip(a, b, strict=True)])
-        if isinstance(a, Sym | Word) or type(a) in (int, bool):
+        if isinstance(a, Symbolic | Word) or type(a) in (int, bool):
             return number(type_of(a), t.ite(condition, term_of(a), term_of(b)))
         return a
     left, right = ({family(value): (guard, value) for guard, value in alternatives(side)} for side in (a, b))
-    absent = (t.FALSE, Gap.NOTHING)
+    absent = (t.FALSE, Absent.NOTHING)
     merged = []
     for key in left | right:
         (left_guard, x), (right_guard, y) = left.get(key, absent), right.get(key, absent)
         if (guard := t.ite(condition, left_guard, right_guard)) is not t.FALSE:
             merged.append((guard, merge(condition, x, y)))
     return merged[0][1] if len(merged) == 1 else Choice(tuple(merged))
+
+
+def nothing(index: Term) -> Value:
+    return Absent.NOTHING
+
+
+@dataclass(frozen=True, eq=False)
+class Vector:
+    length: Term
+    cells: Mapping[int, Value]
+    rest: Reader = nothing
+    bits: Value = None
+
+    @staticmethod
+    def of(items: Iterable[Value], bits: Value = None) -> Vector:
+        cells = dict(enumerate(items))
+        return Vector(t.integer(len(cells)), cells, bits=bits)
+
+    def read(self, index: Term) -> Value:
+        """The lane at an integer index. The caller checks the bounds."""
+        if index.is_const:
+            return self.cells[index.data] if index.data in self.cells else self._elsewhere(index)
+        value = self.rest(index)
+        for position, cell in self.cells.items():
+            if (here := t.eq(index, t.integer(position))) is not t.FALSE:
+                value = merge(here, cell, value)
+        return value
+
+    def store(self, index: Term, value: Value) -> Vector:
+        if index.is_const:
+            return replace(self, cells={**self.cells, index.data: value})
+        positions: Iterable[int] = self.cells
+        rest = self.rest
+        if index.lo is not None and index.hi is not None and index.hi - index.lo < _MAX_CELLS:
+            positions = range(max(index.lo, 0), index.hi + 1)
+        else:
+            rest = _either(lambda at: t.eq(at, index), lambda at: value, self.rest)
+        stored = {k: merge(t.eq(index, t.integer(k)), value, self.read(t.integer(k))) for k in positions}
+        return replace(self, cells={**self.cells, **stored}, rest=rest)
+
+    def append(self, value: Value) -> Vector:
+        return replace(self.store(self.length, value), length=t.add(self.length, t.integer(1)))
+
+    def _elsewhere(self, index: Term) -> Value:
+        return Absent.NOTHING if t.lt(index, self.length) is t.FALSE else self.rest(index)
+
+
+def merge_vectors(condition: Term, a: Vector, b: Vector) -> Vector:
+    cells = {}
+    for position in {**a.cells, **b.cells}:
+        x, y = (v.cells[position] if position in v.cells else v.read(t.integer(position)) for v in (a, b))
+        cells[position] = x if x is y else merge(condition, x, y)
+    rest = a.rest if a.rest is b.rest else _either(lambda at: condition, a.rest, b.rest)
+    return Vector(t.ite(condition, a.length, b.length), cells, rest, merge(condition, a.bits, b.bits))
+
+
+def _either(condition: Callable[[Term], Term], a: Reader, b: Reader) -> Reader:
+    return cache(lambda at: merge(condition(at), a(at), b(at)))

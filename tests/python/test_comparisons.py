@@ -10,7 +10,7 @@ import pytest
 
 from laneproof import U8
 from laneproof.python.execute import execute
-from laneproof.python.values import Sym
+from laneproof.python.values import Symbolic
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
 
@@ -123,7 +123,7 @@ USES = {
 
 
 def assert_as_in_cpython(function):
-    run = execute(function, {"n": Sym(U8, t.var("n", 8, 0, 3))}, Solver())
+    run = execute(function, {"n": Symbolic(U8, t.var("n", 8, 0, 3))}, Solver())
     for n in range(4):
         model = t.Model({"n": n})
         stop = next((obligation for obligation in run.obligations if model[obligation.violated]), None)

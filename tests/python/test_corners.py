@@ -13,7 +13,7 @@ import pytest
 from laneproof import U8, U32, Lanes, rule, table
 from laneproof.lang.words import Word
 from laneproof.python.execute import execute
-from laneproof.python.values import Sym
+from laneproof.python.values import Symbolic
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
 
@@ -324,12 +324,12 @@ def a_set_gives_back_the_same_objects(n):
 
 
 def test_a_rule_cannot_leave_from_inside_a_quantifier():
-    run = execute(lambda n: below_all(n), {"n": Sym(U8, t.var("n", 8))}, Solver())
+    run = execute(lambda n: below_all(n), {"n": Symbolic(U8, t.var("n", 8))}, Solver())
     assert [obligation.message[:13] for obligation in run.obligations] == ["rule() inside"]
 
 
 def outcomes(function):
-    run = execute(function, {"n": Sym(U8, t.var("n", 8))}, Solver())
+    run = execute(function, {"n": Symbolic(U8, t.var("n", 8))}, Solver())
     for n in (0, 1, 2, 3, 0x21, 255):
         model = t.Model({"n": n})
         stop = next((obligation for obligation in run.obligations if model[obligation.violated]), None)

@@ -9,7 +9,7 @@ from hypothesis import given, settings, strategies
 from benchmarks.differential_python import I4, U4, trial
 from laneproof import I8, I32, POISON, U8, U32, UNDEF, Lanes, refines
 from laneproof.python.execute import execute
-from laneproof.python.values import Sym
+from laneproof.python.values import Symbolic
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
 
@@ -19,7 +19,7 @@ VALUES = {U4: range(16), I4: range(-8, 8), int: range(-18, 19), bool: range(2)}
 
 
 def symbol(name, kind):
-    return Sym(kind, t.var(name, t.INT, -18, 18) if kind is int else t.var(name, t.BOOL if kind is bool else 4))
+    return Symbolic(kind, t.var(name, t.INT, -18, 18) if kind is int else t.var(name, t.BOOL if kind is bool else 4))
 
 
 def agree(function, **operands):

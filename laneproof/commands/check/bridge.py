@@ -16,11 +16,9 @@ from laneproof.lang.lanes import POISON, UNDEF, Lanes
 from laneproof.lang.words import Word
 from laneproof.python import library
 from laneproof.python import replay as python
-from laneproof.python.cases import parameters_of
-from laneproof.python.inputs import arguments_from
+from laneproof.python.cases import arguments_from, parameters_of
 from laneproof.python.machine import Machine
-from laneproof.python.values import Ref, Sym, Value, alternatives, int_term, merge, number
-from laneproof.python.vectors import Vector
+from laneproof.python.values import Ref, Symbolic, Value, Vector, alternatives, int_term, merge, number
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
 from laneproof.smt.terms import Term
@@ -140,9 +138,9 @@ def _lane(value: Value) -> Lane:
     for guard, option in alternatives(value):
         if option is UNDEF or option is POISON:
             state = t.ite(guard, t.const(_STATES[option], 8), state)
-        elif isinstance(option, Sym) and issubclass(option.kind, Word):
+        elif isinstance(option, Symbolic) and issubclass(option.kind, Word):
             bits = t.ite(guard, t.resize(option.term, 64, signed=option.kind.signed), bits)
-        elif isinstance(option, Sym | Word | int):
+        elif isinstance(option, Symbolic | Word | int):
             bits = t.ite(guard, t.from_int(int_term(option), 64), bits)
         else:
             raise Unsupported("Spec.run takes numbers, and Lanes of a known length")

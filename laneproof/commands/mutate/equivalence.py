@@ -16,13 +16,12 @@ from laneproof.commands.mutate.oracles import Oracle
 from laneproof.lang.claims import Claim, Table
 from laneproof.lang.lanes import width_of
 from laneproof.python.calls import invoke
-from laneproof.python.inputs import inputs_of
+from laneproof.python.cases import inputs_of
+from laneproof.python.induction import arbitrary, widen
 from laneproof.python.machine import Invoke, Machine, PathEnded
 from laneproof.python.operators import equal
-from laneproof.python.search import Search
-from laneproof.python.shapes import arbitrary, widen
-from laneproof.python.values import Choice, Gap, Ref, Value, alternatives, retuple, type_of
-from laneproof.python.vectors import Vector
+from laneproof.python.prove import ClaimSearch
+from laneproof.python.values import Absent, Choice, Ref, Value, Vector, alternatives, retuple, type_of
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
 from laneproof.support.results import Narrowing, NarrowingKind, Verdict
@@ -34,7 +33,7 @@ _BUDGETS = 2
 
 
 @dataclass(frozen=True)
-class Comparison:
+class EquivalenceCheck:
     outcome: Outcome
     inputs: dict[str, Any] | None
     """The smallest on which they differ."""
@@ -44,12 +43,12 @@ class Comparison:
 
 def compare(
     mutant: Mutant, oracle: Oracle, entries: Collection[FunctionType], solver: Solver, largest: int | None
-) -> Comparison:
+) -> EquivalenceCheck:
     """`entries` are the functions whose outermost calls are compared. `largest` limits each length and number."""
     judge = oracle.judge
     limits = {p.length_name if p.is_vector else p.name: (0, largest) for p in oracle.parameters if p.kind and largest}
     hook = _SideBySide(mutant, entries, judge if isinstance(judge, Table) else None)
-    search = Search(
+    search = ClaimSearch(
         Claim(judge.function, None, None, ()),
         solver,
         invoke=rationed(hook) if limits else hook,
@@ -60,7 +59,7 @@ def compare(
     inputs = inputs_of(search.best.case, search.best.model) if search.best else None
     if limits:
         outcome = narrowed(outcome, [Narrowing(NarrowingKind.SIZE, f"lengths and numbers are from 0 to {largest}")])
-    return Comparison(Outcome(Verdict.REFUTED) if search.best else outcome, inputs, hook.called)
+    return EquivalenceCheck(Outcome(Verdict.REFUTED) if search.best else outcome, inputs, hook.called)
 
 
 def rationed(inner: Invoke = invoke) -> Invoke:
@@ -142,7 +141,7 @@ def _both(m: Machine, mutant: Mutant, call: Callable[[Value], Value], given: Val
         middle = len(m.obligations)
         with mutant.applied():
             got = effect("mutant", given)
-        if wanted is Gap.NOTHING:
+        if wanted is Absent.NOTHING:
             raise PathEnded
         m.require(equal(m, _contents(m, got), _contents(m, wanted)), "the mutant differs")
         m.reached.append(m.state.path.guard)

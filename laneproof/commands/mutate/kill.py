@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from laneproof.commands.mutate import equivalence
 from laneproof.commands.mutate.mutants import Mutant
 from laneproof.commands.mutate.oracles import Oracle, Test
-from laneproof.commands.mutate.routes import Step
+from laneproof.commands.mutate.routes import ModelCall
 from laneproof.lang.claims import Claim
 from laneproof.python.prove import prove
 from laneproof.smt.solver import Solver
@@ -27,7 +27,7 @@ _SHORTCUT_SHARE = 10  # a shortcut gets this fraction of the budget
 _SMALL, _LARGE = 4, 16  # invariants are about the original, so a claim that has some is compared at these sizes
 
 
-class Status(StrEnum):
+class MutantStatus(StrEnum):
     """From the one that settles a mutant whatever the other claims say."""
 
     KILLED = "killed"
@@ -38,7 +38,7 @@ class Status(StrEnum):
 
 @dataclass(frozen=True)
 class Fate:
-    status: Status
+    status: MutantStatus
     oracle: int = 0
     inputs: dict[str, Any] = field(default_factory=dict)
     """On which that oracle kills the mutant, or on which a survivor differs."""
@@ -52,11 +52,11 @@ class Fate:
         return bool(self.narrowings)
 
 
-UNCALLED = Fate(Status.SURVIVED, reason="no claim calls this function")
+UNCALLED = Fate(MutantStatus.SURVIVED, reason="no claim calls this function")
 
 
 @dataclass
-class Hunt:
+class MutationAnalysis:
     oracles: Sequence[Oracle]
     """Put to the solver in this order."""
     probes: Sequence[Test]
@@ -79,7 +79,9 @@ class Hunt:
 
     def killers(self, fates: Mapping[Mutant, Fate]) -> list[Test]:
         """The first test to kill each mutant, each once."""
-        found = {(fate.oracle, repr(fate.inputs)): fate for fate in fates.values() if fate.status is Status.KILLED}
+        found = {
+            (fate.oracle, repr(fate.inputs)): fate for fate in fates.values() if fate.status is MutantStatus.KILLED
+        }
         tests = (Test(self.oracles[fate.oracle], fate.inputs) for fate in found.values())
         return [test for test in tests if test.passes]
 
@@ -90,22 +92,22 @@ class Hunt:
             return fate and replace(fate, seconds=time.monotonic() - started)
 
         return {
-            mutant: Fate(Status.UNKNOWN, reason=answer.reason) if isinstance(answer, Lost) else answer
+            mutant: Fate(MutantStatus.UNKNOWN, reason=answer.reason) if isinstance(answer, Lost) else answer
             for answer, mutant in zip(in_workers(timed, len(mutants), self.settings), mutants, strict=True)
             if answer
         }
 
     def _by_running(self, probes: Sequence[Test], mutant: Mutant) -> Fate | None:
-        kills = (Fate(Status.KILLED, self.oracles.index(p.oracle), p.inputs) for p in probes if p.kills(mutant))
+        kills = (Fate(MutantStatus.KILLED, self.oracles.index(p.oracle), p.inputs) for p in probes if p.kills(mutant))
         return next(kills, None)
 
     def _by_solving(self, mutant: Mutant) -> Fate:
         fates = []
         for oracle, fate in self._verdicts(mutant):
-            if fate.status is Status.KILLED:
+            if fate.status is MutantStatus.KILLED:
                 return replace(fate, oracle=self.oracles.index(oracle))
             fates.append(fate)
-        return min(fates, key=lambda fate: (list(Status).index(fate.status), not fate.bounded), default=UNCALLED)
+        return min(fates, key=lambda fate: (list(MutantStatus).index(fate.status), not fate.bounded), default=UNCALLED)
 
     def _verdicts(self, mutant: Mutant) -> Iterator[tuple[Oracle, Fate]]:
         """The mutant's fate under each oracle that calls it. Comparisons come first, since proofs cost far more."""
@@ -117,17 +119,17 @@ class Hunt:
             if not (self._may_reach(oracle, mutant) if oracle.routes is None else routes):
                 continue
             if routes and all(any(map(hides, reversed(route))) for route in routes):
-                yield oracle, Fate(Status.EQUIVALENT)
+                yield oracle, Fate(MutantStatus.EQUIVALENT)
             elif self.model is None or (differs and is_claim):
                 unproved.append((oracle, None))
             elif fate := self._by_comparing(oracle, mutant, _SMALL if oracle.has_invariants else None):
-                differs = differs or fate.status is Status.SURVIVED
-                is_settled = fate.status is Status.EQUIVALENT and not oracle.has_invariants
-                if is_settled or fate.status is Status.KILLED or not is_claim:
+                differs = differs or fate.status is MutantStatus.SURVIVED
+                is_settled = fate.status is MutantStatus.EQUIVALENT and not oracle.has_invariants
+                if is_settled or fate.status is MutantStatus.KILLED or not is_claim:
                     yield oracle, fate
                 else:
                     unproved.append((oracle, fate))
-        unproved.sort(key=lambda pair: list(Status).index(pair[1].status if pair[1] else Status.UNKNOWN))
+        unproved.sort(key=lambda pair: list(MutantStatus).index(pair[1].status if pair[1] else MutantStatus.UNKNOWN))
         for oracle, compared in unproved:
             yield oracle, self._by_proving(oracle, mutant, compared)
 
@@ -135,21 +137,21 @@ class Hunt:
         """For a claim that no comparison has settled."""
         if compared is None:
             return self._by_claim(oracle, mutant)
-        if oracle.has_invariants and compared.status is not Status.SURVIVED:
-            further = self._by_comparing(oracle, mutant, _LARGE, hasty=compared.status is Status.EQUIVALENT)
-            compared = further if further and further.status is not Status.UNKNOWN else compared
-        if compared.status is Status.KILLED:
+        if oracle.has_invariants and compared.status is not MutantStatus.SURVIVED:
+            further = self._by_comparing(oracle, mutant, _LARGE, hasty=compared.status is MutantStatus.EQUIVALENT)
+            compared = further if further and further.status is not MutantStatus.UNKNOWN else compared
+        if compared.status is MutantStatus.KILLED:
             return compared
-        claimed = self._by_claim(oracle, mutant, hasty=compared.status is Status.EQUIVALENT)
-        in_doubt = claimed.status is Status.UNKNOWN and compared.status is Status.SURVIVED
-        return claimed if claimed.status is Status.KILLED or in_doubt else compared
+        claimed = self._by_claim(oracle, mutant, hasty=compared.status is MutantStatus.EQUIVALENT)
+        in_doubt = claimed.status is MutantStatus.UNKNOWN and compared.status is MutantStatus.SURVIVED
+        return claimed if claimed.status is MutantStatus.KILLED or in_doubt else compared
 
     def _may_reach(self, oracle: Oracle, mutant: Mutant) -> bool:
         """Where a quick answer is wanted, the probes say which claims come to the edited line, if any of them does."""
         seen = {probe.oracle for probe in self.probes if mutant.is_among(probe.original.lines)}
         return oracle in seen if seen and self.model is None else mutant.function in oracle.reach.functions
 
-    def _hides(self, mutant: Mutant, step: Step) -> bool:
+    def _hides(self, mutant: Mutant, step: ModelCall) -> bool:
         """Whether no caller of this step can tell the mutant from the original. That settles many claims at once."""
         function = next(function for function in self.model or () if id(function) == step.function)
         solver = self._solver(function.__name__, hasty=True)
@@ -166,9 +168,9 @@ class Hunt:
         compared = equivalence.compare(mutant, oracle, entries, self._solver(oracle.name, hasty=hasty), largest)
         if compared.outcome.verdict.passed:
             is_called = compared.called or oracle.has_invariants
-            return Fate(Status.EQUIVALENT, narrowings=compared.outcome.narrowings) if is_called else None
+            return Fate(MutantStatus.EQUIVALENT, narrowings=compared.outcome.narrowings) if is_called else None
         if compared.inputs is None:
-            return Fate(Status.UNKNOWN, reason=compared.outcome.reason)
+            return Fate(MutantStatus.UNKNOWN, reason=compared.outcome.reason)
         return _on_difference(Test(oracle, compared.inputs), mutant, entries)
 
     def _by_claim(self, oracle: Oracle, mutant: Mutant, *, hasty: bool = False) -> Fate:
@@ -181,27 +183,27 @@ class Hunt:
         if result.counterexample and result.counterexample.replayed:
             test = Test(oracle, result.counterexample.inputs)
             if test.original.outside or test.kills(mutant):
-                return Fate(Status.KILLED, inputs=result.counterexample.inputs)
+                return Fate(MutantStatus.KILLED, inputs=result.counterexample.inputs)
         elif result.verdict.passed:
-            return Fate(Status.EQUIVALENT, narrowings=tuple(result.narrowings))
-        return Fate(Status.UNKNOWN, reason=result.reason or f"{oracle.name} fails on an input that cannot be run")
+            return Fate(MutantStatus.EQUIVALENT, narrowings=tuple(result.narrowings))
+        return Fate(MutantStatus.UNKNOWN, reason=result.reason or f"{oracle.name} fails on an input that cannot be run")
 
 
 def _on_difference(test: Test, mutant: Mutant, entries: Collection[FunctionType]) -> Fate:
     """Runs both without the solver, on an input on which it says that they differ."""
     if test.kills(mutant):
-        return Fate(Status.KILLED, inputs=test.inputs)
+        return Fate(MutantStatus.KILLED, inputs=test.inputs)
     wanted = test.run(test.most_steps, [function.__code__ for function in entries])
     with mutant.applied():
         got = test.run(test.most_steps, [function.__code__ for function in entries])
     if wanted.outside != got.outside:
         reason = f"it {'takes' if wanted.outside else 'leaves out'} this input, unlike the original"
-        return Fate(Status.SURVIVED, inputs=test.inputs, reason=reason)
+        return Fate(MutantStatus.SURVIVED, inputs=test.inputs, reason=reason)
     for (call, *right), (_, *wrong) in zip(wanted.calls, got.calls, strict=False):
         for verb, expected, seen in zip(("gives", "leaves its arguments as"), right, wrong, strict=True):
             if expected != seen:
-                return Fate(Status.SURVIVED, inputs=test.inputs, reason=f"{call} {verb} {seen}, not {expected}")
-    return Fate(Status.UNKNOWN, reason="the solver finds a difference that Python does not show")
+                return Fate(MutantStatus.SURVIVED, inputs=test.inputs, reason=f"{call} {verb} {seen}, not {expected}")
+    return Fate(MutantStatus.UNKNOWN, reason="the solver finds a difference that Python does not show")
 
 
 def cover(kills: Mapping[K, set[T]]) -> list[K]:

@@ -13,11 +13,10 @@ from laneproof.commands.mutate import trials
 from laneproof.commands.mutate.mutants import Mutant
 from laneproof.commands.mutate.reach import Reach, reach_of
 from laneproof.commands.mutate.routes import Route
-from laneproof.commands.mutate.trials import Trial
+from laneproof.commands.mutate.trials import Observation
 from laneproof.lang.claims import Claim, Table
 from laneproof.lang.lanes import width_of
-from laneproof.python.cases import Parameter, parameters_of
-from laneproof.python.inputs import arguments_from, to_json
+from laneproof.python.cases import ClaimParameter, arguments_from, parameters_of, to_json
 
 _SIZES = (*range(10), 12, 16, 17, 24, 32)
 _MAX_CASES = 64
@@ -40,7 +39,7 @@ class Oracle:
         return isinstance(self.judge, Claim) and bool(self.judge.using)
 
     @cached_property
-    def parameters(self) -> tuple[Parameter, ...]:
+    def parameters(self) -> tuple[ClaimParameter, ...]:
         return parameters_of(self.judge.function)
 
     @cached_property
@@ -86,13 +85,13 @@ class Test:
     def arguments(self) -> dict[str, Any]:
         return arguments_from(self.oracle.parameters, self.inputs) or {}
 
-    def run(self, most_steps: int, watched: Collection[CodeType] = ()) -> Trial:
+    def run(self, most_steps: int, watched: Collection[CodeType] = ()) -> Observation:
         bound = inspect.BoundArguments(self.oracle.signature, self.arguments())
         self.oracle.reach.forget()
         return trials.run(lambda: self.oracle.judge(*bound.args, **bound.kwargs), most_steps, watched)
 
     @cached_property
-    def original(self) -> Trial:
+    def original(self) -> Observation:
         return self.run(self.most_steps)
 
     @property
@@ -107,7 +106,7 @@ class Test:
         return bool(trial.failure) or trials.spelled(trial.value) != trials.spelled(self.original.value)
 
 
-def _value(parameter: Parameter, option: Any, size: int, place: int, fill: str) -> Any:
+def _value(parameter: ClaimParameter, option: Any, size: int, place: int, fill: str) -> Any:
     """A vector has `size` lanes, and a number is near `size`."""
     if parameter.kind is None:
         return to_json(option)
@@ -118,7 +117,7 @@ def _value(parameter: Parameter, option: Any, size: int, place: int, fill: str) 
     return {"length": size, "bits": bits, "lanes": lanes}
 
 
-def _element(parameter: Parameter, bits: int | None, rank: int, fill: str) -> int | str:
+def _element(parameter: ClaimParameter, bits: int | None, rank: int, fill: str) -> int | str:
     """Rising from 1, falling from all ones, or falling with an undef for the first."""
     if fill == "holed" and parameter.may_be_undefined and rank == 0:
         return "undef"

@@ -1,16 +1,38 @@
 """A survey as a report: a result for each function, the tests, and every mutant that no test kills."""
 
+import inspect
 from collections import Counter
+from enum import Enum
 from itertools import groupby
 from typing import Any
 
-from laneproof.commands.mutate.kill import UNCALLED, Fate, Status
+from laneproof.commands.mutate.kill import UNCALLED, Fate, MutantStatus
 from laneproof.commands.mutate.mutants import Mutant
+from laneproof.commands.mutate.oracles import Test
 from laneproof.commands.mutate.survey import Survey
 from laneproof.commands.mutate.trials import spelled
+from laneproof.lang.claims import Table
+from laneproof.lang.lanes import Undefined
 from laneproof.reports.wording import value_text
 from laneproof.support.results import Counterexample, Grid, Location, Report, Result, Verdict
 from laneproof.verify.verdict import Outcome, narrowed
+
+_MUTANTS_NAMED = 3
+_DOCSTRING = '"""Made by `laneproof tests`: these inputs kill the mutants of the model."""'
+_FOR_A_BEHAVIOUR = """\
+from importlib import import_module
+
+from laneproof import *
+"""
+_FOR_A_FILE = """\
+import sys
+from importlib import import_module
+from pathlib import Path
+
+from laneproof import *
+
+# The model beside this file, or else the one from which it was made.
+sys.path[:0] = [str(Path(__file__).parent), {folder!r}]"""
 
 
 def report_of(survey: Survey, *, strict: bool) -> Report:
@@ -26,7 +48,7 @@ def report_of(survey: Survey, *, strict: bool) -> Report:
     others = [
         [_status_text(fate), mutant.location.line, mutant.name]
         for mutant, fate in survey.fates.items()
-        if fate.status is not Status.KILLED
+        if fate.status is not MutantStatus.KILLED
     ]
     tables = [
         Grid(["test", "claim or table", "inputs", "kills"], tests, "Tests"),
@@ -47,13 +69,13 @@ def _result(fates: dict[Mutant, Fate]) -> Result:
     result.seconds = sum(fate.seconds for fate in fates.values())
     if UNCALLED in fates.values():
         outcome = Outcome(Verdict.VACUOUS, UNCALLED.reason)
-    elif Status.SURVIVED in by_status:
-        mutant, fate = by_status[Status.SURVIVED]  # the hunt has run both versions on its inputs
+    elif MutantStatus.SURVIVED in by_status:
+        mutant, fate = by_status[MutantStatus.SURVIVED]  # the hunt has run both versions on its inputs
         outcome, result.notes = Outcome(Verdict.REFUTED), [result.domain]
         message = f"no claim notices {mutant.name}"
         result.counterexample = Counterexample(fate.inputs, message, mutant.location, True, notes=[f"  {fate.reason}"])
-    elif Status.UNKNOWN in by_status:
-        mutant, fate = by_status[Status.UNKNOWN]
+    elif MutantStatus.UNKNOWN in by_status:
+        mutant, fate = by_status[MutantStatus.UNKNOWN]
         outcome = Outcome(Verdict.UNKNOWN, f"{mutant.name}: {fate.reason}")
     return outcome.record(result)
 
@@ -76,7 +98,7 @@ def _fields(survey: Survey) -> dict[str, Any]:
             "status": fate.status,
             "bounded": fate.bounded,
             "reason": fate.reason,
-            "differs_on": fate.inputs if fate.status is Status.SURVIVED else None,
+            "differs_on": fate.inputs if fate.status is MutantStatus.SURVIVED else None,
             "killed_by": [name for name, (_, killed) in survey.tests.items() if mutant in killed],
         }
         for mutant, fate in survey.fates.items()
@@ -87,7 +109,7 @@ def _fields(survey: Survey) -> dict[str, Any]:
 def _count(fates: dict[Mutant, Fate]) -> str:
     counts = Counter(fate.status for fate in fates.values())
     return f"{len(fates)} mutant{'s' * (len(fates) != 1)}: " + ", ".join(
-        f"{counts[status]} {status}" for status in Status if counts[status]
+        f"{counts[status]} {status}" for status in MutantStatus if counts[status]
     )
 
 
@@ -97,3 +119,43 @@ def _status_text(fate: Fate) -> str:
 
 def _inputs_text(inputs: dict[str, Any]) -> str:
     return ", ".join(f"{name} = {value_text(value)}" for name, value in inputs.items())
+
+
+def as_pytest(survey: Survey) -> str:
+    source = survey.source
+    module = source.path.stem if source.path else source.module.__name__
+    head = _FOR_A_FILE.format(folder=str(source.path.parent)) if source.path else _FOR_A_BEHAVIOUR
+    parts = [f"{_DOCSTRING}\n\n{head}\nmodel = import_module({module!r})\n"]
+    names = {id(value): name for name, value in vars(source.module).items()}
+    for name, (test, killed) in survey.tests.items():
+        comments = [f"kills {mutant.name}" for mutant in killed[:_MUTANTS_NAMED]]
+        comments += [f"and {len(killed) - _MUTANTS_NAMED} more"] * (len(killed) > _MUTANTS_NAMED)
+        body = [*(f"# {' '.join(comment.splitlines())}" for comment in comments), _statement(test, names)]
+        parts.append(f"def {name}():\n" + "".join(f"    {line}\n" for line in body))
+    return "\n\n".join(parts)
+
+
+def _statement(test: Test, names: dict[int, str]) -> str:
+    judge = test.oracle.judge
+    declared = test.oracle.signature.parameters
+    arguments = [
+        f"{name}=" * (declared[name].kind is not inspect.Parameter.POSITIONAL_ONLY) + _source(value, names)
+        for name, value in test.arguments().items()
+    ]
+    call = f"model.{names[id(judge)]}({', '.join(arguments)})"
+    if not isinstance(judge, Table):
+        return call
+    row = test.original.value
+    return f"assert {call} is None" if row is None else f"assert {call} == {_source(row, names)}"
+
+
+def _source(value: Any, names: dict[int, str]) -> str:
+    if isinstance(value, Enum) and not isinstance(value, Undefined):
+        kind = type(value)
+        elsewhere = f"import_module({kind.__module__!r}).{kind.__qualname__}"
+        return f"{f'model.{names[id(kind)]}' if id(kind) in names else elsewhere}.{value.name}"
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{key!r}: {_source(item, names)}' for key, item in value.items())}}}"
+    if type(value) in (tuple, list):
+        return ("(%s)" if isinstance(value, tuple) else "[%s]") % "".join(f"{_source(v, names)}, " for v in value)
+    return repr(value)

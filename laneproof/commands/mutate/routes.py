@@ -12,14 +12,14 @@ from laneproof.lang.words import Word
 from laneproof.python.calls import invoke
 from laneproof.python.machine import Machine
 from laneproof.python.prove import prove
-from laneproof.python.values import Sym, Value, retuple, type_of
+from laneproof.python.values import Symbolic, Value, retuple, type_of
 from laneproof.smt.solver import Solver
 from laneproof.support.results import Result
 
 _WORK_PER_CALL = 400  # what interpreting one call costs, in the solver's units
 
 
-class Step(NamedTuple):
+class ModelCall(NamedTuple):
     """A call of the model. It crosses from a worker to the process that forked it."""
 
     function: int
@@ -28,7 +28,7 @@ class Step(NamedTuple):
     """Arguments and keywords of the same kinds, pickled. None if anything else bears on the call."""
 
 
-Route = tuple[Step, ...]
+Route = tuple[ModelCall, ...]
 """The calls of the model that are in progress, outermost first."""
 
 
@@ -57,7 +57,7 @@ class _Log:
         called, outer = id(function.function if isinstance(function, Table) else function), self.route
         if called in self.model:
             globals_changed = any(ref in m.state.heap for _, ref in m.adopted.values())
-            self.route = (*outer, Step(called, None if globals_changed else _pickled(args, keywords)))
+            self.route = (*outer, ModelCall(called, None if globals_changed else _pickled(args, keywords)))
             self.routes[self.route] = None
         try:
             return invoke(m, function, args, keywords)
@@ -73,7 +73,7 @@ def _pickled(args: Sequence[Value], keywords: Mapping[str, Value]) -> bytes | No
 
 
 def _example(value: Value) -> Value:
-    if isinstance(value, Sym | Word) or type(value) in (int, bool):
+    if isinstance(value, Symbolic | Word) or type(value) in (int, bool):
         return type_of(value)(0)
     if isinstance(value, tuple):
         return retuple(value, map(_example, value))

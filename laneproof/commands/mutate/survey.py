@@ -5,14 +5,13 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from types import FunctionType, ModuleType
 
-from laneproof.commands.mutate.kill import Fate, Hunt, Status, cover
+from laneproof.commands.mutate.kill import Fate, MutantStatus, MutationAnalysis, cover
 from laneproof.commands.mutate.mutants import Mutant, mutants_of
 from laneproof.commands.mutate.oracles import Oracle, Test
 from laneproof.commands.mutate.reach import defined_in, model_among, reach_of
 from laneproof.commands.mutate.routes import Rehearsal, rehearse
 from laneproof.lang.claims import Claim, Table
-from laneproof.python.discovery import not_run, unbound
-from laneproof.python.loader import Source
+from laneproof.python.loader import Source, not_run, unbound
 from laneproof.smt.solver import Solver
 from laneproof.support import behaviours
 from laneproof.support.errors import InputError
@@ -47,9 +46,9 @@ def survey(source: Source, patterns: Sequence[str], settings: Settings) -> Surve
         if unusable and concerned and not oracles:
             return Survey(source, unusable, {}, {})
         probes = sorted((probe for oracle in oracles for probe in oracle.probes()), key=lambda probe: probe.size)
-        hunt = Hunt(oracles, probes, settings, model)
-        fates = hunt.fates(mutants)
-        return Survey(source, unusable, fates, _tests(hunt, fates))
+        analysis = MutationAnalysis(oracles, probes, settings, model)
+        fates = analysis.fates(mutants)
+        return Survey(source, unusable, fates, _tests(analysis, fates))
 
 
 def _oracles(source: Source) -> list[Oracle]:
@@ -106,14 +105,14 @@ def _usable(oracles: list[Oracle], model: list[FunctionType], settings: Settings
     return [oracle for _, oracle in sorted(costed, key=lambda pair: pair[0])], unusable
 
 
-def _tests(hunt: Hunt, fates: dict[Mutant, Fate]) -> dict[str, tuple[Test, list[Mutant]]]:
-    killers = sorted(hunt.killers(fates), key=lambda test: (hunt.oracles.index(test.oracle), test.size))
-    killed = [mutant for mutant, fate in fates.items() if fate.status is Status.KILLED]
-    rows = in_workers(lambda n: [test.kills(killed[n]) for test in killers], len(killed), hunt.settings)
+def _tests(analysis: MutationAnalysis, fates: dict[Mutant, Fate]) -> dict[str, tuple[Test, list[Mutant]]]:
+    killers = sorted(analysis.killers(fates), key=lambda test: (analysis.oracles.index(test.oracle), test.size))
+    killed = [mutant for mutant, fate in fates.items() if fate.status is MutantStatus.KILLED]
+    rows = in_workers(lambda n: [test.kills(killed[n]) for test in killers], len(killed), analysis.settings)
     kills: dict[Test, set[Mutant]] = {test: set() for test in killers}
     for row, mutant in zip(rows, killed, strict=True):
         for number, test in enumerate(killers):
-            is_own = (hunt.oracles[fates[mutant].oracle], fates[mutant].inputs) == (test.oracle, test.inputs)
+            is_own = (analysis.oracles[fates[mutant].oracle], fates[mutant].inputs) == (test.oracle, test.inputs)
             if is_own or (not isinstance(row, Lost) and row[number]):
                 kills[test].add(mutant)
     return {

@@ -16,7 +16,7 @@ MAX_STEPS = 2_000_000
 
 
 @dataclass
-class Trial:
+class Observation:
     value: Any = None
     failure: str = ""
     outside: bool = False
@@ -32,8 +32,8 @@ class Trial:
         return 1000 + 20 * self.steps
 
 
-def run(call: Callable[[], Any], most_steps: int = MAX_STEPS, watched: Collection[CodeType] = ()) -> Trial:
-    trial, lines = Trial(), set()
+def run(call: Callable[[], Any], most_steps: int = MAX_STEPS, watched: Collection[CodeType] = ()) -> Observation:
+    trial, lines = Observation(), set()
     outermost: tuple[FrameType, dict[str, Any], str] | None = None
 
     def watch(frame: FrameType, event: str, result: Any) -> None:

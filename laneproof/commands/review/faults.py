@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from laneproof.commands.mutate import trials
-from laneproof.commands.mutate.kill import Hunt, Status
+from laneproof.commands.mutate.kill import MutantStatus, MutationAnalysis
 from laneproof.commands.mutate.mutants import Mutant, mutants_of
 from laneproof.commands.mutate.oracles import Oracle, Test
 from laneproof.commands.mutate.reach import defined_in
@@ -31,7 +31,7 @@ class Constant:
     value: Any
 
     @cached_property
-    def original(self) -> trials.Trial:
+    def original(self) -> trials.Observation:
         return trials.run(self._pack)
 
     @property
@@ -79,14 +79,19 @@ def find_faults(settings: Settings) -> Faults:
     assert module is not None
     oracles = list(map(Oracle, reviewer.claims))
     probes = [probe for oracle in oracles for probe in oracle.probes()]
-    hunt = Hunt(oracles, sorted(probes, key=lambda probe: (_constant_of(probe).cost, probe.size)), settings)
+    hunt = MutationAnalysis(oracles, sorted(probes, key=lambda probe: (_constant_of(probe).cost, probe.size)), settings)
     fates = hunt.fates(mutants_of(defined_in(module)))
 
-    def those(*statuses: Status) -> list[Mutant]:
+    def those(*statuses: MutantStatus) -> list[Mutant]:
         return [mutant for mutant, fate in fates.items() if fate.status in statuses]
 
     showing = sorted(map(_constant_of, hunt.killers(fates)), key=lambda constant: constant.cost)
-    return Faults(those(Status.KILLED), those(Status.EQUIVALENT, Status.SURVIVED), those(Status.UNKNOWN), showing)
+    return Faults(
+        those(MutantStatus.KILLED),
+        those(MutantStatus.EQUIVALENT, MutantStatus.SURVIVED),
+        those(MutantStatus.UNKNOWN),
+        showing,
+    )
 
 
 def _constant_of(test: Test) -> Constant:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 
-from laneproof.commands.table.definition import Fixed, Row, Symbolic, Value
+from laneproof.commands.table.definition import FixedCell, Row, SymbolicCell, Value
 from laneproof.commands.table.listing import Listing
 from laneproof.smt import terms as t
 
@@ -44,8 +44,8 @@ class _Steps:
 
     def __init__(self, listing: Listing, name: str) -> None:
         cells = [case.parameters[name] for case in listing.cases]
-        self._listed = list(dict.fromkeys(cell.value for cell in cells if isinstance(cell, Fixed)))
-        self._cell = next((cell for cell in cells if isinstance(cell, Symbolic)), None)
+        self._listed = list(dict.fromkeys(cell.value for cell in cells if isinstance(cell, FixedCell)))
+        self._cell = next((cell for cell in cells if isinstance(cell, SymbolicCell)), None)
         used = sorted({value for row in listing.rows if isinstance(value := row[name], int)})
         self._gaps = {value: set[int]() for value in used}
         for below, above in pairwise(used):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from laneproof.cli.cxx_options import user_flags
 from laneproof.commands.check import function
-from laneproof.commands.table.definition import Case, Definition, Row, Symbolic
+from laneproof.commands.table.definition import Row, SymbolicCell, TableCase, TableDefinition
 from laneproof.cxx.flags import c_in_harness
 from laneproof.cxx.flags.configurations import Mode, beyond_first, configurations, described, usable
 from laneproof.cxx.harness import native
@@ -29,7 +29,7 @@ _RESULT = ("result",)
 _MAX_CONFIRMED = 500
 
 
-def describe(path: Path, args: argparse.Namespace, solver: Solver) -> Definition:
+def describe(path: Path, args: argparse.Namespace, solver: Solver) -> TableDefinition:
     source = SourceFile.read(path)
     if not args.function:
         known = ", ".join(dict.fromkeys(each.name for each in source.functions))
@@ -46,10 +46,10 @@ def describe(path: Path, args: argparse.Namespace, solver: Solver) -> Definition
     facts = [*inputs.enumerators.values(), *experiment.facts]
     legal = t.and_(run.ended, accepted, *facts)
     cells = {name: _cell(leaf) for name, leaf in columns.items()}
-    case = Case({**parameters}, legal, {**cells}, run.obligations, facts)
+    case = TableCase({**parameters}, legal, {**cells}, run.obligations, facts)
     text = "the sequences are no longer than those shown"
     sizes = [Narrowing(NarrowingKind.SIZE, text)] if experiment.has_sequences else []
-    return Definition(
+    return TableDefinition(
         subject.name,
         domain_text(inputs.shown),
         lambda left_out: [case],
@@ -100,22 +100,22 @@ def _verdict_and_results(run: Trace, name: str) -> tuple[t.Term, dict[Place, Lea
     return verdict.term, outputs
 
 
-def _heading(place: Place, taken: dict[str, Symbolic]) -> str:
+def _heading(place: Place, taken: dict[str, SymbolicCell]) -> str:
     short = path_text(place[1:]) if place[1:] and isinstance(place[1], str) and place[1] != LENGTH else ""
     return short if short and short not in taken else path_text(place)
 
 
-def _cell(leaf: Leaf) -> Symbolic:
+def _cell(leaf: Leaf) -> SymbolicCell:
     """A part that a row's result lacks, such as an empty inner optional's, is left blank."""
     if leaf.guard is t.TRUE:
-        return Symbolic(leaf.term, leaf.signed, leaf.labels)
+        return SymbolicCell(leaf.term, leaf.signed, leaf.labels)
     width = max(leaf.term.sort, 1) + 2
     blank = 1 << (width - 2)
     labels = {0: False, 1: True} if leaf.term.sort == t.BOOL else leaf.labels
-    return Symbolic(t.ite(leaf.guard, leaf.bits(width), t.const(blank, width)), True, {**labels, blank: None})
+    return SymbolicCell(t.ite(leaf.guard, leaf.bits(width), t.const(blank, width)), True, {**labels, blank: None})
 
 
-def _confirm(probe: Probe, inputs: Inputs, parameters: dict[str, Symbolic], run: Trace, rows: list[Row]) -> None:
+def _confirm(probe: Probe, inputs: Inputs, parameters: dict[str, SymbolicCell], run: Trace, rows: list[Row]) -> None:
     """Runs the rows natively: all of them, or an even spread of a long table's."""
     models = [_model(parameters, row) for row in rows[:: 1 + len(rows) // _MAX_CONFIRMED]]
     try:
@@ -127,7 +127,7 @@ def _confirm(probe: Probe, inputs: Inputs, parameters: dict[str, Symbolic], run:
             raise Unsupported(f"a native run does not give the row for {inputs.values(model)}")
 
 
-def _model(parameters: dict[str, Symbolic], row: Row) -> t.Model:
+def _model(parameters: dict[str, SymbolicCell], row: Row) -> t.Model:
     values: dict[t.model.Key, int] = {}
     for name, cell in parameters.items():
         numbers = {label: number for number, label in cell.labels.items()}

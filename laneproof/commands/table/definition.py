@@ -13,7 +13,7 @@ Row = dict[str, Value]
 
 
 @dataclass(frozen=True)
-class Fixed:
+class FixedCell:
     """A cell with one value throughout a case."""
 
     value: Value
@@ -22,7 +22,7 @@ class Fixed:
 
 
 @dataclass(frozen=True)
-class Symbolic:
+class SymbolicCell:
     """A cell that varies within a case. A parameter's term is a variable: Boolean, integer or bit-vector."""
 
     term: t.Term
@@ -46,7 +46,7 @@ class Symbolic:
         return self.labels.get(number, bool(number) if self.term.sort == t.BOOL else number)
 
 
-Cell = Fixed | Symbolic
+Cell = FixedCell | SymbolicCell
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Rule:
 
 
 @dataclass
-class Case:
+class TableCase:
     """A part of the domain. Cases do not overlap, and all have the same parameters."""
 
     parameters: dict[str, Cell]
@@ -98,13 +98,13 @@ class Trial:
 
 
 @dataclass
-class Definition:
+class TableDefinition:
     name: str
     domain: str
     """The parameters' ranges, in words."""
-    cases: Callable[[frozenset[str]], Iterable[Case]]
+    cases: Callable[[frozenset[str]], Iterable[TableCase]]
     """Given the names of rules to leave out. It gives the same cases, in the same order, whichever they are."""
-    counterexample: Callable[[Case, Obligation, t.Model], Counterexample]
+    counterexample: Callable[[TableCase, Obligation, t.Model], Counterexample]
     """Describes an input that violates an obligation. It may raise `Unsupported`."""
     trial: Callable[[Row], Trial] | None = None
     """If the code can be run directly. Each row is then confirmed by it, and takes its derived columns from it."""

@@ -4,7 +4,16 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from laneproof.commands.table.definition import Case, Cell, Definition, Fixed, Row, Rule, Symbolic, Value
+from laneproof.commands.table.definition import (
+    Cell,
+    FixedCell,
+    Row,
+    Rule,
+    SymbolicCell,
+    TableCase,
+    TableDefinition,
+    Value,
+)
 from laneproof.commands.table.points import Point, model_at
 from laneproof.commands.table.search import TooMany, find_all
 from laneproof.commands.table.where import Where
@@ -21,8 +30,8 @@ ROW_LIMIT = 100_000
 
 @dataclass
 class Listing:
-    definition: Definition
-    cases: list[Case]
+    definition: TableDefinition
+    cases: list[TableCase]
     rows: list[Row]
     """Parameters, then derived columns. None are kept past the row limit."""
     result: Result
@@ -48,7 +57,9 @@ class Listing:
         return list(first.values())
 
 
-def list_rows(definition: Definition, solver: Solver, limit: int = ROW_LIMIT, where: Where | None = None) -> Listing:
+def list_rows(
+    definition: TableDefinition, solver: Solver, limit: int = ROW_LIMIT, where: Where | None = None
+) -> Listing:
     cases = cases_of(definition)
     checked = [(case, _check(case, solver)) for case in cases]
     rows, complete = _enumerate(definition, checked, solver, limit, None)
@@ -74,10 +85,14 @@ def list_rows(definition: Definition, solver: Solver, limit: int = ROW_LIMIT, wh
 
 
 def _enumerate(
-    definition: Definition, checked: list[tuple[Case, Outcome]], solver: Solver, limit: int, where: Where | None
+    definition: TableDefinition,
+    checked: list[tuple[TableCase, Outcome]],
+    solver: Solver,
+    limit: int,
+    where: Where | None,
 ) -> tuple[list[Row] | None, list[Outcome]]:
     """The rows, or None if there are too many, and each reason why some may be missing."""
-    points: list[tuple[Case, Point]] = []
+    points: list[tuple[TableCase, Point]] = []
     gaps = []
     for case, outcome in checked:
         if outcome.verdict is Verdict.VACUOUS:
@@ -98,30 +113,30 @@ def _enumerate(
     return [_row(definition, case, point) for case, point in sorted(points, key=lambda pair: rank(*pair))], gaps
 
 
-def cases_of(definition: Definition, without: Iterable[str] = ()) -> list[Case]:
+def cases_of(definition: TableDefinition, without: Iterable[str] = ()) -> list[TableCase]:
     return [_closed(case) for case in definition.cases(frozenset(without))]
 
 
-def variables(case: Case) -> list[t.Term]:
-    return [cell.term for cell in case.parameters.values() if isinstance(cell, Symbolic)]
+def variables(case: TableCase) -> list[t.Term]:
+    return [cell.term for cell in case.parameters.values() if isinstance(cell, SymbolicCell)]
 
 
-def sound_rows(case: Case) -> t.Term:
+def sound_rows(case: TableCase) -> t.Term:
     """True on the inputs that are accepted and fail no check."""
     return t.and_(case.legal, *_pinned(case, [t.not_(obligation.violated) for obligation in case.obligations]))
 
 
-def inputs_at(case: Case, point: Point) -> Row:
-    return dict(zip(case.parameters, _each(case, point, lambda cell: cell.value, Symbolic.value), strict=True))
+def inputs_at(case: TableCase, point: Point) -> Row:
+    return dict(zip(case.parameters, _each(case, point, lambda cell: cell.value, SymbolicCell.value), strict=True))
 
 
-def rank(case: Case, point: Point) -> list[tuple[int, int]]:
+def rank(case: TableCase, point: Point) -> list[tuple[int, int]]:
     """Rows are sorted by this: cases as listed, other numbers ascending."""
     return _each(case, point, lambda cell: (cell.place, 0), lambda cell, raw: (0, cell.number(raw)))
 
 
-def smallest_first(case: Case, obligations: Sequence[Obligation], reached: t.Term = t.TRUE) -> Problem:
-    keys = [_size(cell) for cell in case.parameters.values() if isinstance(cell, Symbolic)]
+def smallest_first(case: TableCase, obligations: Sequence[Obligation], reached: t.Term = t.TRUE) -> Problem:
+    keys = [_size(cell) for cell in case.parameters.values() if isinstance(cell, SymbolicCell)]
     return Problem(
         list(obligations),
         reached,
@@ -131,21 +146,23 @@ def smallest_first(case: Case, obligations: Sequence[Obligation], reached: t.Ter
 
 
 def _each(
-    case: Case, point: Point, fixed: Callable[[Fixed], Any], symbolic: Callable[[Symbolic, int], Any]
+    case: TableCase, point: Point, fixed: Callable[[FixedCell], Any], symbolic: Callable[[SymbolicCell, int], Any]
 ) -> list[Any]:
     raw = iter(point)
-    return [fixed(cell) if isinstance(cell, Fixed) else symbolic(cell, next(raw)) for cell in case.parameters.values()]
+    return [
+        fixed(cell) if isinstance(cell, FixedCell) else symbolic(cell, next(raw)) for cell in case.parameters.values()
+    ]
 
 
-def _size(cell: Symbolic) -> t.Term:
+def _size(cell: SymbolicCell) -> t.Term:
     if cell.term.sort == t.BOOL:
         return t.ite(cell.term, t.const(1, 1), t.const(0, 1))
     return t.distance_from_zero(cell.term) if cell.signed or cell.term.sort == t.INT else cell.term
 
 
-def _closed(case: Case) -> Case:
+def _closed(case: TableCase) -> TableCase:
     """The case in terms of its parameters alone, with the obligation that nothing else matters."""
-    cells = {name: cell for name, cell in case.columns.items() if isinstance(cell, Symbolic)}
+    cells = {name: cell for name, cell in case.columns.items() if isinstance(cell, SymbolicCell)}
     terms = [case.legal, *[cell.term for cell in cells.values()]]
     pinned = _pinned(case, terms)
     if pinned == terms:
@@ -156,20 +173,20 @@ def _closed(case: Case) -> Case:
     return replace(case, legal=pinned[0], columns=case.columns | columns, obligations=[*case.obligations, stray])
 
 
-def _pinned(case: Case, terms: list[t.Term]) -> list[t.Term]:
+def _pinned(case: TableCase, terms: list[t.Term]) -> list[t.Term]:
     """With one fixed value for each unknown that is not a parameter, such as uninitialised padding."""
     own, least = set(variables(case)), t.Model()
     strays = [term for term in t.walk(terms) if term.op in ("var", "apply") and term not in own]
     return t.substitute(terms, {stray: t.const(least.leaf(stray, []), stray.sort) for stray in strays})
 
 
-def _check(case: Case, solver: Solver) -> Outcome:
+def _check(case: TableCase, solver: Solver) -> Outcome:
     """That no input fails, and that some input is a row."""
     problem = smallest_first(case, case.obligations, case.legal)
     return decide_case(replace(problem, narrowings=dict.fromkeys(case.narrowings), widened=case.widened), solver)
 
 
-def _row(definition: Definition, case: Case, point: Point) -> Row:
+def _row(definition: TableDefinition, case: TableCase, point: Point) -> Row:
     inputs = inputs_at(case, point)
     if definition.trial is None:
         model = model_at(variables(case), point)
@@ -182,10 +199,10 @@ def _row(definition: Definition, case: Case, point: Point) -> Row:
 
 
 def _value(cell: Cell, model: t.Model) -> Value:
-    return cell.value if isinstance(cell, Fixed) else cell.value(model[cell.term])
+    return cell.value if isinstance(cell, FixedCell) else cell.value(model[cell.term])
 
 
-def _result(definition: Definition, checked: list[tuple[Case, Outcome]], outcome: Outcome) -> Result:
+def _result(definition: TableDefinition, checked: list[tuple[TableCase, Outcome]], outcome: Outcome) -> Result:
     has_bound = any(narrowing.kind is NarrowingKind.SIZE for case, _ in checked for narrowing in case.narrowings)
     result = Result(
         definition.name,
@@ -199,7 +216,11 @@ def _result(definition: Definition, checked: list[tuple[Case, Outcome]], outcome
     )
     narrowed(outcome, definition.narrowings).record(result)
     failures = [
-        ([(c.place, 0) if isinstance(c, Fixed) else (0, o.model[_size(c)]) for c in case.parameters.values()], case, o)
+        (
+            [(c.place, 0) if isinstance(c, FixedCell) else (0, o.model[_size(c)]) for c in case.parameters.values()],
+            case,
+            o,
+        )
         for case, o in checked
         if o.verdict is Verdict.REFUTED and o.model
     ]

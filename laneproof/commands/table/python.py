@@ -8,16 +8,24 @@ from itertools import product
 from typing import Any
 
 from laneproof.commands.table import trial
-from laneproof.commands.table.definition import Case, Cell, Definition, Fixed, Row, Rule, Symbolic, Trial
+from laneproof.commands.table.definition import (
+    Cell,
+    FixedCell,
+    Row,
+    Rule,
+    SymbolicCell,
+    TableCase,
+    TableDefinition,
+    Trial,
+)
 from laneproof.commands.table.listing import inputs_at, smallest_first, variables
 from laneproof.commands.table.running import settled
 from laneproof.lang.claims import Claim, Table
 from laneproof.lang.lanes import POISON, UNDEF
 from laneproof.python import values
 from laneproof.python.calls import invoke
-from laneproof.python.cases import Parameter, cases_of, parameters_of
+from laneproof.python.cases import ClaimParameter, arguments_from, cases_of, parameters_of
 from laneproof.python.execute import Execution, execute
-from laneproof.python.inputs import arguments_from
 from laneproof.python.machine import Machine
 from laneproof.python.operators import equal
 from laneproof.python.replay import confirm_in_python
@@ -31,7 +39,7 @@ from laneproof.support.results import Counterexample, Location
 from laneproof.verify.problem import Obligation, Problem
 
 
-def describe(table: Table[..., Any], solver: Solver) -> Definition:
+def describe(table: Table[..., Any], solver: Solver) -> TableDefinition:
     parameters = parameters_of(table.function)
     function = inspect.unwrap(table.function)
     here = Location(shown_path(function.__code__.co_filename), function.__code__.co_firstlineno)
@@ -39,13 +47,13 @@ def describe(table: Table[..., Any], solver: Solver) -> Definition:
         raise Unsupported(f"a table's cell cannot hold the vector {vectors[0]}", here)
     assumptions: list[str] = []
 
-    def cases(ignored: frozenset[str]) -> Iterator[Case]:
+    def cases(ignored: frozenset[str]) -> Iterator[TableCase]:
         for chosen in _arguments(table):
             arguments = {name: value for name, (value, _) in chosen.items()}
             run = execute(table.function, arguments, solver, ignore_rules=ignored)
             if not ignored:
                 assumptions.extend(text for text in run.assumptions if text not in assumptions)
-            case = Case(
+            case = TableCase(
                 {name: cell for name, (_, cell) in chosen.items()},
                 run.returns,
                 _columns(run),
@@ -66,7 +74,7 @@ def describe(table: Table[..., Any], solver: Solver) -> Definition:
         return not run.narrowings and all(obligation.conclusive for obligation in run.obligations)
 
     summary = " ".join(inspect.cleandoc(function.__doc__ or "").partition("\n\n")[0].split())
-    return Definition(
+    return TableDefinition(
         table.name,
         "; ".join(parameter.describe() for parameter in parameters) or "one run, with no inputs",
         cases,
@@ -80,12 +88,14 @@ def describe(table: Table[..., Any], solver: Solver) -> Definition:
     )
 
 
-def _example(case: Case, obligation: Obligation, model: t.Model) -> Counterexample:
+def _example(case: TableCase, obligation: Obligation, model: t.Model) -> Counterexample:
     inputs = inputs_at(case, tuple(model[variable] for variable in variables(case)))
     return Counterexample(inputs, obligation.message, obligation.location)
 
 
-def _in_every_order(table: Table[..., Any], arguments: dict[str, values.Value], case: Case, solver: Solver) -> Problem:
+def _in_every_order(
+    table: Table[..., Any], arguments: dict[str, values.Value], case: TableCase, solver: Solver
+) -> Problem:
     """That the table answers in every order of its sets as it does in the one that was listed."""
 
     def twice(m: Machine, function: values.Value, args: Sequence[Any], keywords: Mapping[str, Any]) -> values.Value:
@@ -113,21 +123,21 @@ def _arguments(table: Table[..., Any]) -> Iterator[dict[str, tuple[values.Value,
             yield from (dict(zip(case.arguments, chosen, strict=True)) for chosen in product(*options))
 
 
-def _repeated(parameter: Parameter, pick: int) -> bool:
+def _repeated(parameter: ClaimParameter, pick: int) -> bool:
     """`OneOf(8, 8)` must not give each row twice."""
     return repr(parameter.options[pick]) in map(repr, parameter.options[:pick])
 
 
-def _options(parameter: Parameter, pick: int, value: values.Value) -> Sequence[tuple[values.Value, Cell]]:
+def _options(parameter: ClaimParameter, pick: int, value: values.Value) -> Sequence[tuple[values.Value, Cell]]:
     if parameter.kind is None:
-        return [(value, Fixed(trial.shown(value), pick))]
+        return [(value, FixedCell(trial.shown(value), pick))]
     number = values.alternatives(value)[0][1]
-    undefined = [(UNDEF, Fixed(UNDEF.value, 1)), (POISON, Fixed(POISON.value, 2))]
+    undefined = [(UNDEF, FixedCell(UNDEF.value, 1)), (POISON, FixedCell(POISON.value, 2))]
     return [(number, _symbolic(number)), *(undefined if parameter.may_be_undefined else [])]
 
 
-def _symbolic(number: values.Sym) -> Symbolic:
-    return Symbolic(number.term, getattr(number.kind, "signed", False))
+def _symbolic(number: values.Symbolic) -> SymbolicCell:
+    return SymbolicCell(number.term, getattr(number.kind, "signed", False))
 
 
 def _columns(run: Execution) -> dict[str, Cell]:
@@ -141,7 +151,7 @@ def _columns(run: Execution) -> dict[str, Cell]:
     complete = all(isinstance(ref, values.Ref) for _, ref in values.alternatives(run.value))
     columns: dict[str, Cell] = {}
     for name in dict.fromkeys(name for _, items in returned for name in items if isinstance(name, str)):
-        value: values.Value = values.Gap.NOTHING if complete else None
+        value: values.Value = values.Absent.NOTHING if complete else None
         for guard, items in returned:
             value = values.merge(guard, items.get(name), value)
         if cell := _cell(value):
@@ -150,14 +160,14 @@ def _columns(run: Execution) -> dict[str, Cell]:
 
 
 def _cell(value: values.Value) -> Cell | None:
-    if isinstance(value, values.Sym):
+    if isinstance(value, values.Symbolic):
         return _symbolic(value)
     options = values.alternatives(value)
-    if any(isinstance(option, values.Sym | values.Ref | values.Opaque | tuple) for _, option in options):
+    if any(isinstance(option, values.Symbolic | values.Ref | values.Unusable | tuple) for _, option in options):
         return None
     if len(options) == 1:
-        return Fixed(trial.shown(value))
+        return FixedCell(trial.shown(value))
     place = t.integer(0)
     for n, (guard, _) in enumerate(options):
         place = t.ite(guard, t.integer(n), place)
-    return Symbolic(place, labels={n: trial.shown(option) for n, (_, option) in enumerate(options)})
+    return SymbolicCell(place, labels={n: trial.shown(option) for n, (_, option) in enumerate(options)})

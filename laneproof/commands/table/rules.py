@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from laneproof.commands.table.boundary import neighbours
-from laneproof.commands.table.definition import Case, Row
+from laneproof.commands.table.definition import Row, TableCase
 from laneproof.commands.table.listing import Listing, cases_of, inputs_at, rank, smallest_first, sound_rows, variables
 from laneproof.commands.table.points import Point
 from laneproof.commands.table.search import TooMany, find_all
@@ -87,12 +87,12 @@ class Analysis:
             role.covered_by = {other: self._gain(name, other) for other in others}
         return role
 
-    def _without(self, *names: str) -> list[Case]:
+    def _without(self, *names: str) -> list[TableCase]:
         if (key := frozenset(names)) not in self._cases:
             self._cases[key] = cases_of(self._listing.definition, key)
         return self._cases[key]
 
-    def _pairs(self, name: str, gone: Sequence[str]) -> Iterator[tuple[Case, Case]]:
+    def _pairs(self, name: str, gone: Sequence[str]) -> Iterator[tuple[TableCase, TableCase]]:
         """Each case before and after `name` is deleted, when the rules in `gone` already are."""
         return zip(self._without(*gone), self._without(*gone, name), strict=True)
 
@@ -116,7 +116,7 @@ class Analysis:
         cases = self._listing.cases
         return _some(self._exists(case, t.or_(*[r.fires for r in case.rules if r.name == name])) for case in cases)
 
-    def _exists(self, case: Case, condition: t.Term) -> bool | None:
+    def _exists(self, case: TableCase, condition: t.Term) -> bool | None:
         try:
             return None if find_all(variables(case), condition, self._solver, limit=0).gap else False
         except TooMany:
@@ -125,7 +125,7 @@ class Analysis:
     def _gain(self, name: str, *gone: str) -> Gain:
         gain, settings = Gain(), self._solver.settings
         hasty = Solver(replace(settings, budget=settings.budget // _COUNTING_SHARE), f"{self._solver.name}-count")
-        points: list[tuple[Case, Point]] = []
+        points: list[tuple[TableCase, Point]] = []
         for before, after in self._pairs(name, gone):
             failed = decide(smallest_first(after, _new_failures(before, after)), self._solver, shrink=False)
             if failed.verdict is Verdict.REFUTED and failed.obligation:
@@ -160,7 +160,7 @@ def name_conflict(listing: Listing, solver: Solver) -> None:
         listing.result.reason = f"the table is empty: {cause}"
 
 
-def _new_failures(before: Case, after: Case) -> list[Obligation]:
+def _new_failures(before: TableCase, after: TableCase) -> list[Obligation]:
     """What is not supported stays in, new or not, since any rule might matter beyond it."""
     old = dict.fromkeys(each.violated for each in before.obligations if each.conclusive)
     was_fine = t.not_(t.or_(*old))

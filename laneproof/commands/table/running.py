@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 
-from laneproof.commands.table.definition import Case, Row, Rule, Trial
+from laneproof.commands.table.definition import Row, Rule, TableCase, Trial
 from laneproof.commands.table.listing import inputs_at, variables
 from laneproof.commands.table.points import Point, among
 from laneproof.commands.table.search import TooMany, find_all
@@ -21,8 +21,12 @@ _RUN_ONCE = Narrowing(
 
 
 def settled(
-    case: Case, run: Callable[[Row], Trial], is_pure: Callable[[Row], bool], ignored: frozenset[str], solver: Solver
-) -> Case | None:
+    case: TableCase,
+    run: Callable[[Row], Trial],
+    is_pure: Callable[[Row], bool],
+    ignored: frozenset[str],
+    solver: Solver,
+) -> TableCase | None:
     """The case with nothing left unsupported. None if nothing was, or if running cannot tell.
 
     `is_pure` says whether the answer on one input is seen to depend on nothing else.

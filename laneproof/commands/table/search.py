@@ -27,7 +27,7 @@ class TooMany(Exception):
 
 
 @dataclass(frozen=True)
-class Found:
+class Enumeration:
     points: list[Point]
     gap: str = ""
     """Why some may be missing. Empty if none is."""
@@ -35,7 +35,7 @@ class Found:
 
 def find_all(
     variables: Sequence[t.Term], condition: t.Term, solver: Solver, limit: int, seed: t.Model | None = None
-) -> Found:
+) -> Enumeration:
     """`condition` mentions only `variables`. `seed`, if given, satisfies it."""
     for axis, variable in enumerate(variables):
         if plainer := unscrambled(variable, condition):
@@ -64,15 +64,15 @@ def _swept(variables: Sequence[t.Term], condition: t.Term, solver: Solver, limit
     return sweep(variables, condition, limit, confirms)
 
 
-def _all_of(points: list[Point], limit: int) -> Found:
+def _all_of(points: list[Point], limit: int) -> Enumeration:
     if len(points) > limit:
         raise TooMany(points[0])
-    return Found(sorted(points))
+    return Enumeration(sorted(points))
 
 
 def _through_hash(
     variables: Sequence[t.Term], axis: int, condition: t.Term, inverse: Inverse, solver: Solver, limit: int
-) -> Found:
+) -> Enumeration:
     def restored(point: Point) -> Point:
         return (*point[:axis], inverse(point[axis]), *point[axis + 1 :])
 
@@ -80,7 +80,7 @@ def _through_hash(
         found = find_all(variables, condition, solver, limit)
     except TooMany as excess:
         raise TooMany(restored(excess.example)) from None
-    return Found(sorted(map(restored, found.points)), found.gap)
+    return Enumeration(sorted(map(restored, found.points)), found.gap)
 
 
 def _candidates(
@@ -94,7 +94,7 @@ def _candidates(
     return None if found.gap else found.points
 
 
-def _by_values(variables: Sequence[t.Term], condition: t.Term, solver: Solver, limit: int) -> Found | None:
+def _by_values(variables: Sequence[t.Term], condition: t.Term, solver: Solver, limit: int) -> Enumeration | None:
     """One search for each combination of the variables that have few values; None if there are none such."""
     few = [v for v in variables if _candidates([v], condition, solver, _FEW_VALUES) is not None]
     if not few or (combinations := _candidates(few, condition, solver, _MAX_COMBINATIONS)) is None:
@@ -114,11 +114,13 @@ def _by_values(variables: Sequence[t.Term], condition: t.Term, solver: Solver, l
             raise TooMany(joined(fixed, excess.example)) from None
         points += [joined(fixed, rest) for rest in found.points]
         if found.gap:
-            return Found(sorted(points), found.gap)
-    return Found(sorted(points))
+            return Enumeration(sorted(points), found.gap)
+    return Enumeration(sorted(points))
 
 
-def _search(variables: Sequence[t.Term], condition: t.Term, solver: Solver, limit: int, seed: t.Model | None) -> Found:
+def _search(
+    variables: Sequence[t.Term], condition: t.Term, solver: Solver, limit: int, seed: t.Model | None
+) -> Enumeration:
     guesser = Guesser(variables, condition)
     points: list[Point] = []
     boxes: list[tuple[Box, list[Point]]] = [(whole_box(variables), [])]
@@ -130,7 +132,7 @@ def _search(variables: Sequence[t.Term], condition: t.Term, solver: Solver, limi
                 if outcome.verdict.passed:
                     break
                 if outcome.verdict is not Verdict.REFUTED or outcome.model is None:
-                    return Found(sorted(points), outcome.reason)
+                    return Enumeration(sorted(points), outcome.reason)
                 seed = outcome.model
             start, seed = tuple(seed[variable] for variable in variables), None
             new = list(islice(guesser.spread(start, box), limit + 1 - len(points)))
@@ -142,7 +144,7 @@ def _search(variables: Sequence[t.Term], condition: t.Term, solver: Solver, limi
             if box == whole_box(variables) and (swept := _swept(variables, condition, solver, limit)) is not None:
                 return _all_of(swept, limit)
             boxes += _halves(box, inside)
-    return Found(sorted(points))
+    return Enumeration(sorted(points))
 
 
 def _none_missing(

@@ -14,7 +14,7 @@ from typing import Any
 from laneproof.commands.table.definition import Breach, Row, Trial, Value
 from laneproof.lang.claims import OutsideDomain, on_broken_rule
 from laneproof.lang.words import Word
-from laneproof.python.inputs import to_json
+from laneproof.python.cases import to_json
 from laneproof.python.steps import Steps, TooLong
 from laneproof.reports.wording import cell_text, value_text
 from laneproof.support.errors import InputError

@@ -5,7 +5,7 @@ import linecache
 from collections.abc import Callable, Sequence
 from typing import cast
 
-from laneproof.commands.table.definition import Case, Cell, Fixed, Row
+from laneproof.commands.table.definition import Cell, FixedCell, Row, TableCase
 from laneproof.python.execute import execute
 from laneproof.python.values import Value, merge, number, term_of
 from laneproof.smt import terms as t
@@ -38,7 +38,7 @@ class Where:
         except Exception as error:
             raise InputError(f"--where {self.text!r} fails on a row: {error}") from None
 
-    def term(self, case: Case, solver: Solver) -> t.Term:
+    def term(self, case: TableCase, solver: Solver) -> t.Term:
         """The same test for the solver, which a table needs when it is too large to list whole."""
         cells = case.parameters | case.columns
         if self._free - {*cells, *_PROVIDED}:
@@ -54,7 +54,7 @@ class Where:
 
 
 def _argument(cell: Cell) -> Value:
-    if isinstance(cell, Fixed):
+    if isinstance(cell, FixedCell):
         return cell.value
     if cell.term.sort == t.BOOL:
         return number(bool, cell.term)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from laneproof.commands.table.definition import Case, Fixed, Row, Symbolic, Trial, Value
+from laneproof.commands.table.definition import FixedCell, Row, SymbolicCell, TableCase, Trial, Value
 from laneproof.commands.table.listing import Listing, sound_rows, variables
 from laneproof.commands.table.points import model_at
 from laneproof.reports.wording import cell_text
@@ -13,7 +13,7 @@ from laneproof.support.errors import InputError
 
 
 @dataclass(frozen=True)
-class Answer:
+class WhyAnswer:
     inputs: Row
     filled: list[str]
     """The parameters that were not given, and were taken from the nearest row."""
@@ -25,7 +25,7 @@ class Answer:
         return not self.trial.breaches and self.trial.columns is not None
 
 
-def explain(listing: Listing, text: str) -> Answer:
+def explain(listing: Listing, text: str) -> WhyAnswer:
     given = _parse(listing, text)
     nearest = min(listing.rows, key=lambda row: _distance(given, row), default=None)
     filled = [name for name in listing.parameters if name not in given]
@@ -33,7 +33,7 @@ def explain(listing: Listing, text: str) -> Answer:
         raise InputError(f"--why needs a value for {', '.join(filled)}")
     inputs = {name: (given if name in given else nearest or {})[name] for name in listing.parameters}
     trial = listing.definition.trial(inputs) if listing.definition.trial else _evaluate(listing.cases, inputs)
-    return Answer(inputs, filled, trial, nearest)
+    return WhyAnswer(inputs, filled, trial, nearest)
 
 
 def _parse(listing: Listing, text: str) -> Row:
@@ -52,10 +52,10 @@ def _parse(listing: Listing, text: str) -> Row:
     return given
 
 
-def _value(cases: Sequence[Case], name: str, text: str) -> Value:
+def _value(cases: Sequence[TableCase], name: str, text: str) -> Value:
     cells = [case.parameters[name] for case in cases]
-    values = [cell.value for cell in cells if isinstance(cell, Fixed)]
-    symbolic = next((cell for cell in cells if isinstance(cell, Symbolic)), None)
+    values = [cell.value for cell in cells if isinstance(cell, FixedCell)]
+    symbolic = next((cell for cell in cells if isinstance(cell, SymbolicCell)), None)
     if symbolic:
         values += [False, True] if symbolic.term.sort == t.BOOL else symbolic.labels.values()
     named = {cell_text(value): value for value in values}
@@ -84,12 +84,12 @@ def _distance(given: Row, row: Row) -> tuple[int, float]:
     return len(changes), sum(sizes)
 
 
-def _evaluate(cases: Sequence[Case], inputs: Row) -> Trial:
+def _evaluate(cases: Sequence[TableCase], inputs: Row) -> Trial:
     """For code with no named rules, all that can be said is whether it accepts the input."""
     for case in cases:
         cells = case.parameters.items()
-        if all(inputs[name] == cell.value for name, cell in cells if isinstance(cell, Fixed)):
-            point = tuple(_raw(cell, inputs[name]) for name, cell in cells if isinstance(cell, Symbolic))
+        if all(inputs[name] == cell.value for name, cell in cells if isinstance(cell, FixedCell)):
+            point = tuple(_raw(cell, inputs[name]) for name, cell in cells if isinstance(cell, SymbolicCell))
             model = model_at(variables(case), point)
             if model[sound_rows(case)]:
                 return Trial([], {})
@@ -99,5 +99,5 @@ def _evaluate(cases: Sequence[Case], inputs: Row) -> Trial:
     return Trial([], None, "the function does not accept it")
 
 
-def _raw(cell: Symbolic, value: Value) -> int:
+def _raw(cell: SymbolicCell, value: Value) -> int:
     return cell.raw(value if isinstance(value, int) else next(n for n, label in cell.labels.items() if label == value))

@@ -52,7 +52,7 @@ def apply(
                 if term.sort != width:
                     raise Unsupported(f"the meaning of {intrinsic.name} gives i{term.sort} where i{width} is due")
                 result = choose(guard, Lane(term), result)
-            elif each is not POISON and each is not values.Gap.NOTHING:
+            elif each is not POISON and each is not values.Absent.NOTHING:
                 raise Unsupported(f"the meaning of {intrinsic.name} gives a lane that is no number")
         return result
 

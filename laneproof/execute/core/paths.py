@@ -6,25 +6,19 @@ Trying all values of a few small inputs, or some inputs that served before, answ
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import islice, product
 from math import prod
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from laneproof.execute.core.guards import Guard
-from laneproof.execute.memory.values import Value
-from laneproof.execute.source.state import Split, State
 from laneproof.smt import intervals
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Answer, Solver, Status
 from laneproof.smt.terms import Model, Term
 
-if TYPE_CHECKING:
-    from laneproof.execute.source.executor import Run
-
 MAX_CASES = 300
 _MAX_ROWS = 600
-_MAX_PINNED = 400
 _FEW_VALUES = 32
 _SAMPLED_CASES = 16
 _MAX_VARIABLES = 6
@@ -42,9 +36,10 @@ class _Table(NamedTuple):
     """No other variable is tied to these."""
 
 
-class Paths:
-    def __init__(self, run: Run, solver: Solver) -> None:
-        self._run, self._session = run, solver.session(())
+class PathOracle:
+    def __init__(self, solver: Solver, assumptions: Collection[Term], failed: Callable[[], Term]) -> None:
+        """`assumptions` may grow during the run. `failed` gives the inputs that have failed a check so far."""
+        self._session, self._assumptions, self._failed = solver.session(()), assumptions, failed
         self._witnesses = deque([Model()], maxlen=_WITNESSES)
         self._variables: dict[Term, frozenset[Term] | None] = {}
         self._models: dict[tuple[tuple[Term, ...], tuple[int, ...]], Model] = {}
@@ -56,12 +51,11 @@ class Paths:
             if guard.possible is False:
                 guard.rule_out()
         if guard.possible and unless_failed:
-            failed = t.or_(*[o.violated for o in self._run.obligations if o.conclusive])
-            return not self._ask(guard, t.not_(failed)).unsat
+            return not self._ask(guard, t.not_(self._failed())).unsat
         return guard.possible
 
     def _can_hold(self, guard: Guard) -> bool | None:
-        if any(witness[guard.term] for witness in self._witnesses) and not self._run.assumptions:
+        if any(witness[guard.term] for witness in self._witnesses) and not self._assumptions:
             return True
         table = self._table(guard, self._variables_of(guard.condition))
         if table and (not table.rows or (table.is_exact and guard.parent and guard.parent.possible)):
@@ -69,52 +63,26 @@ class Paths:
         answer = self._ask(guard, t.TRUE, table)
         return answer.sat if answer.sat or answer.unsat else None
 
-    def pinned(self, state: State, condition: Value) -> list[State]:
-        """A state for each value of the few small inputs that a loop's end depends on, where merging would be costly.
+    def few_inputs(self, guard: Guard, condition: Term, *, even_if_linear: bool) -> list[dict[Term, Term]] | None:
+        """All values of the small inputs that a condition depends on, if it divides or multiplies unknowns.
 
-        Those are loops that fill a vector, or whose end is found by dividing or multiplying unknowns. The states stay
-        apart, so that all that follows from these inputs is concrete. Other inputs that are limited to a few values
-        are fixed along with them.
+        Other inputs that are limited to a few values are fixed along with them.
         """
-        if not isinstance(condition, Term) or not self._variables_of(condition):
-            return [state]
+        if not (own := self._variables_of(condition)):
+            return None
         is_hard = any(map(t.is_nonlinear, islice(t.walk([condition]), 100)))
-        if not (is_hard or self._run.has_buffers):
-            return [state]
-        own, guard = self._variables_of(condition) or frozenset(), state.guard
+        if not (is_hard or even_if_linear):
+            return None
         limited = {v for v, values in guard.ranges.items() if v.op == "var" and intervals.count(values) <= _FEW_VALUES}
-        table = self._table(guard, own | limited) or (self._table(guard, own) if is_hard else None)
-        if table is None or len(table.rows) * state.pinned.share > _MAX_PINNED:
-            return [state]
-        parts = []
-        for row in table.rows:
-            facts = {variable: t.const(row[variable], variable.sort) for variable in table.variables}
-            parts.append(part := state.part(t.and_(*map(t.eq, facts, facts.values()))))
-            part.guard.possible, part.pinned = True, state.pinned.divided(len(table.rows), row)
-            part.learn(facts)
-        return parts
+        table = self._table(guard, own | limited)
+        if table is None and is_hard:
+            table = self._table(guard, own)
+        return table and [_constants(table.variables, row) for row in table.rows]
 
-    def cases(self, state: State, split: Split) -> list[State]:
-        """A state for each value, small ones first. The paths that are left over are given up."""
-        subject = _core(split.term)
-        if (table := self._table(state.guard, self._variables_of(subject))) and table.is_exact:
-            values, are_all = {row[subject] for row in table.rows}, True
-        else:
-            values, are_all = self._values(state.guard, subject)
-        cases, pinned = list[State](), state.pinned
-        for value in (t.const(value, subject.sort) for value in sorted(values)):
-            is_last = are_all and len(cases) == len(values) - 1
-            cases.append(case := state if is_last else state.branch(t.eq(subject, value)))
-            case.guard.possible = True
-            case.learn({subject: value})
-            if split.for_good and len(values) * pinned.share <= MAX_CASES:
-                case.pinned = pinned.divided(len(values), value)
-        if not are_all:
-            reason = f"{split.what} was not shown to have at most {MAX_CASES} values (limit the inputs)"
-            self._run.record(state, None, reason, False)
-        return cases
-
-    def _values(self, guard: Guard, subject: Term) -> tuple[set[int], bool]:
+    def values(self, guard: Guard, subject: Term) -> tuple[set[int], bool]:
+        """Values that a term can have, small ones by preference, and whether it can have no other."""
+        if (table := self._table(guard, self._variables_of(subject))) and table.is_exact:
+            return {row[subject] for row in table.rows}, True
         values: dict[int, Term] = {}
         is_huge = t.lt(t.const(0xFFFF, subject.sort), subject) if subject.sort > 16 else t.FALSE
         # There is no hope of a proof for an unlimited size, but a few small ones may show a bug.
@@ -126,11 +94,13 @@ class Paths:
                 values[answer.model[subject]] = t.ne(subject, t.const(answer.model[subject], subject.sort))
         allowed = guard.ranges.get(subject, intervals.whole(subject))
         if not answer.unsat and intervals.count(allowed) <= MAX_CASES:  # a value too many does no harm
-            return set(intervals.members(allowed)), True
+            members = set(intervals.members(allowed))
+            if _is_exhaustive(guard, ({subject: t.const(value, subject.sort)} for value in members)):
+                return members, True
         return set(values), answer.unsat
 
     def _ask(self, guard: Guard, condition: Term, table: _Table | None = None) -> Answer:
-        goal = t.and_(*self._run.assumptions, guard.term, condition)
+        goal = t.and_(*self._assumptions, guard.term, condition)
         if witness := next((model for model in self._witnesses if model[goal]), None):
             return Answer(Status.SAT, witness)
         guess = next((model for model in self._extremes(guard, table) if model[goal]), None)
@@ -174,7 +144,9 @@ class Paths:
         for test in tests:
             if (found := intervals.solutions(test)) is None or found[0] not in ranges or found[0].op != "var":
                 rows = [row for row in rows if row[test]]
-        return _Table(list(ordered), rows, len(tests) == len(tying) and not self._run.assumptions)
+        if not _is_exhaustive(guard, (_constants(ordered, row) for row in rows)):
+            return None
+        return _Table(list(ordered), rows, len(tests) == len(tying) and not self._assumptions)
 
     def _model(self, variables: tuple[Term, ...], values: tuple[int, ...]) -> Model:
         """A model remembers what it has evaluated, so each is kept."""
@@ -190,18 +162,17 @@ class Paths:
             if term.op in ("apply", "forall") or term.sort == t.INT or None in parts:
                 known[term] = None
             else:
-                found = frozenset([term] * (term.op == "var")).union(*filter(None, parts))
+                found = frozenset([term] if term.op == "var" else ()).union(*filter(None, parts))
                 known[term] = found if len(found) <= _MAX_VARIABLES else None
         return known[root]
 
 
-def _core(term: Term) -> Term:
-    """What a size was computed from by scaling and widening. Knowing that settles more than knowing the size."""
-    while term.op in ("add", "mul", "concat", "sext"):
-        unknowns = [arg for arg in term.args if not arg.is_const]
-        if len(unknowns) > 1:
-            break
-        term = unknowns[0]
-        if term.op == "extract" and term.data == 0 and term.args[0].hi == term.hi:
-            term = term.args[0]
-    return term
+def _constants(variables: Iterable[Term], row: Model) -> dict[Term, Term]:
+    return {variable: t.const(row[variable], variable.sort) for variable in variables}
+
+
+def _is_exhaustive(guard: Guard, cases: Iterable[dict[Term, Term]]) -> bool:
+    """Under `--cross-check`, whether the second solver agrees that every input on a path is among the cases."""
+    if guard.confirm is None:
+        return True
+    return guard.confirm(t.and_(guard.term, *[t.or_(*map(t.ne, case, case.values())) for case in cases]))

@@ -1,137 +1,135 @@
-"""Runs one call: all of its paths together, merged wherever they meet."""
+"""Runs one call on the scheduler, and decides which states to merge and which to keep apart and concrete."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
-from laneproof.execute.core.guards import Guard
-from laneproof.execute.core.superblocks import Loop, Stretch
-from laneproof.execute.memory.values import Width
-from laneproof.execute.source.decode import Code, Routine, Step
-from laneproof.execute.source.state import PathEnds, Split, State, join
+from laneproof.execute.core.guards import join
+from laneproof.execute.core.loops import Passes, Stop
+from laneproof.execute.core.paths import MAX_CASES
+from laneproof.execute.core.scheduler import ExitTest, Scheduler
+from laneproof.execute.core.superblocks import Cycle, Superblock
+from laneproof.execute.memory.values import Value, Width
+from laneproof.execute.source.decode import Code, Step
+from laneproof.execute.source.state import PathEnds, Split, State
 from laneproof.ir.values import Instruction
+from laneproof.smt import terms as t
+from laneproof.smt.terms import Term
 
 _MAX_APART = 512  # states that are kept apart for their buffers' sake
-_MAX_DOUBTS = 6
-_PASSES_PER_SNAPSHOT = 256
+_MAX_PINNED = 400
 _COST_OF_A_JUMP = 8  # in steps
-
-
-@dataclass(eq=False, repr=False)
-class Passes:
-    """A loop's progress, or a recursion's, and when to ask the solver whether any input goes further."""
-
-    count: int = 0
-    open_ended: int = 0
-    """The passes that some inputs take and others do not."""
-    is_counted: bool = False
-    """In this pass a test for the end had a concrete answer, so the loop will probably end by itself."""
-    doubts: int = 0
-    guard: Guard | None = None
-    """That of the last pass, unless a test for the end has since depended on the inputs."""
-
-    snapshot: object = None
-    """The state at the start of the last pass, if it was taken."""
-
-    def is_stuck(self, state: State, live: Sequence[tuple[int, Width]]) -> bool:
-        """Whether a whole pass changed nothing. It is looked at once in a while."""
-        before, self.snapshot = self.snapshot, None
-        if before is None and self.count % _PASSES_PER_SNAPSHOT:
-            return False
-        now = state.guard, [state.registers[index] for index, _ in live], state.memory.copy()
-        if before is None:
-            state.token, self.snapshot = object(), now  # so that a write replaces the contents
-        return now == before
-
-    @property
-    def is_due(self) -> bool:
-        count = self.count
-        if self.is_counted:
-            return count >= 8 and not count & (count - 1)
-        return count % (1 << max(0, count.bit_length() - (3 if self.doubts else 6 if count < 64 else 3))) == 0
-
-    def goes_on(self, state: State) -> bool:
-        if not self.is_due:
-            return True
-        possible = state.run.paths.is_possible(state.guard, unless_failed=self.open_ended >= 32)
-        self.doubts += possible is None
-        return possible is not False
-
-    def may_repeat(self, state: State, what: str) -> bool:
-        """If the limit is reached, an obligation says that no input may get here."""
-        if not self.goes_on(state):
-            return False
-        limit = state.run.program.options.unroll
-        if self.open_ended >= limit or self.doubts >= _MAX_DOUBTS:
-            advice = "limit the inputs" + ", or raise --unroll" * (self.open_ended >= limit)
-            state.run.record(state, None, f"{what} may go on after {self.count:,} passes ({advice})", False)
-            return False
-        return True
 
 
 def run_code(code: Code, state: State) -> list[State]:
     """The states that return. Each has the result in its first register."""
-    if len(code.order) == 1 and isinstance(only := code.order[0], Routine):
-        return merged(_run_steps(only.steps, state), code.result)
-    waiting: dict[int, list[State]] = {0: [state]}
-    passes: dict[Loop, Passes] = {}
-    returned = []
-    while waiting:
-        states = waiting.pop(position := min(waiting))
-        item = code.order[position]
-        if isinstance(item, Loop):
-            if states := _go_round(code, item, states, passes.setdefault(item, Passes())):
-                waiting[item.header.position] = states
-            continue
-        stretch = item.stretch
-        for state in merged(states, item.live, item.apart):
-            for successor, onward in _through(item, state, passes):
-                if successor is None:
-                    returned.append(onward)
-                elif successor.position > position:
-                    waiting.setdefault(successor.position, []).append(onward)
-                    if successor.loop is not stretch.loop and successor.is_header:
-                        passes[successor.loop] = Passes(guard=onward.guard)  # type: ignore[index]
-                else:
-                    waiting.setdefault(successor.loop.position, []).append(onward)  # type: ignore[union-attr]
-    return merged(returned, code.result)
+    if len(code.order) == 1:
+        return merged(_run_steps(code.routines[0].steps, state), code.result)
+    return merged(_Call(code, state).run(code.order, state), code.result)
 
 
-def _go_round(code: Code, loop: Loop, states: list[State], passes: Passes) -> list[State]:
-    header = code.order[loop.header.position]
-    assert isinstance(header, Routine)
-    states = merged(states, header.live, header.apart)
-    passes.open_ended += not passes.is_counted and states[0].guard is not passes.guard
-    passes.guard = states[0].guard
-    passes.count += 1
-    for state in states:
-        state.at = loop.header.blocks[0].instructions[-1]
-    if len(states) == 1 and passes.is_stuck(states[0], header.live):
-        states[0].run.record(states[0], None, "the loop never ends on some input: a whole pass changes nothing", False)
-        return []
-    going = [state for state in states if passes.may_repeat(state, "the loop")]
-    passes.is_counted = False
-    return going
+def may_recurse(state: State, passes: Passes) -> bool:
+    stop = state.run.loops.stop(passes, state.guard)
+    if stop not in (None, Stop.NO_INPUT):
+        _give_up(state, "the recursion", stop, passes.count)
+    return stop is None
 
 
-def _through(routine: Routine, state: State, passes: dict[Loop, Passes]) -> Iterator[tuple[Stretch | None, State]]:
-    loop = routine.stretch.loop
-    finished = _run_steps(routine.steps, state)
-    if (test := routine.loop_test) is not None:
-        finished = [part for done in finished for part in done.run.paths.pinned(done, done.registers[test])]
-    for done in finished:
+def _give_up(state: State, what: str, stop: Stop | None, count: int) -> None:
+    if stop is Stop.STUCK:
+        reason = f"{what} never ends on some input: a whole pass changes nothing"
+    else:
+        advice = "limit the inputs, or raise --unroll" if stop is Stop.LIMIT else "limit the inputs"
+        reason = f"{what} may go on after {count:,} passes ({advice})"
+    state.run.record(state, None, reason, False)
+
+
+class _Call(Scheduler[str, State]):
+    def __init__(self, code: Code, state: State) -> None:
+        super().__init__(state.run.loops)
+        self._routines, self._blocks = code.routines, code.function.blocks
+
+    def merge(self, block: Superblock[str], states: list[State]) -> list[State]:
+        routine = self._routines[block.position]
+        return merged(states, routine.live, routine.apart)
+
+    def execute(self, block: Superblock[str], state: State) -> list[State]:
+        routine = self._routines[block.position]
+        finished = _run_steps(routine.steps, state)
+        if (test := routine.loop_test) is None:
+            return finished
+        return [part for done in finished for part in _pinned(done, done.registers[test])]
+
+    def jump(self, block: Superblock[str], state: State) -> list[tuple[Superblock[str] | None, State]]:
         try:
-            ways = routine.jump(done, done.registers)
+            return self._routines[block.position].jump(state, state.registers)
         except PathEnds:
-            continue
-        if loop and test is not None and (progress := passes.get(loop)):
-            is_concrete = type(done.registers[test]) is int
-            progress.is_counted |= is_concrete and not routine.apart
-            progress.guard = progress.guard if is_concrete else None
-            if len(ways) > 1:
-                ways = [(to, s) for to, s in ways if not (to and loop.holds(to)) or progress.goes_on(s)]
-        yield from ways
+            return []
+
+    def exit_test(self, block: Superblock[str], state: State) -> ExitTest:
+        routine = self._routines[block.position]
+        assert routine.loop_test is not None
+        if type(state.registers[routine.loop_test]) is not int:
+            return ExitTest.SYMBOLIC
+        return ExitTest.ROUTE if routine.apart else ExitTest.COUNTER
+
+    def cut(self, loop: Cycle[str], state: State, stop: Stop, count: int) -> None:
+        state.at = self._blocks[loop.header.labels[0]].instructions[-1]
+        _give_up(state, "the loop", stop, count)
+
+    def snapshot(self, loop: Cycle[str], state: State) -> object:
+        state.token = object()  # so that a write replaces the contents
+        live = self._routines[loop.header.position].live
+        return state.guard, [state.registers[index] for index, _ in live], state.memory.copy()
+
+
+def _pinned(state: State, condition: Value) -> list[State]:
+    """A state for each value of the few small inputs that a loop's end depends on, where merging would be costly.
+
+    Those are loops that fill a vector, or whose end is found by dividing or multiplying unknowns. The states stay
+    apart, so that all that follows from these inputs is concrete.
+    """
+    if not isinstance(condition, Term):
+        return [state]
+    rows = state.run.paths.few_inputs(state.guard, condition, even_if_linear=state.run.has_buffers)
+    if rows is None or len(rows) * state.pinned.share > _MAX_PINNED:
+        return [state]
+    parts = []
+    for facts in rows:
+        parts.append(part := state.part(t.and_(*map(t.eq, facts, facts.values()))))
+        part.guard.possible, part.pinned = True, state.pinned.divided(len(rows), tuple(facts.items()))
+        part.learn(facts)
+    return parts
+
+
+def _cases(state: State, split: Split) -> list[State]:
+    """A state for each value, small ones first. The paths that are left over are given up."""
+    subject = _unscaled(split.term)
+    values, are_all = state.run.paths.values(state.guard, subject)
+    cases, pinned = list[State](), state.pinned
+    for value in (t.const(value, subject.sort) for value in sorted(values)):
+        is_last = are_all and len(cases) == len(values) - 1
+        cases.append(case := state if is_last else state.branch(t.eq(subject, value)))
+        case.guard.possible = True
+        case.learn({subject: value})
+        if split.for_good and len(values) * pinned.share <= MAX_CASES:
+            case.pinned = pinned.divided(len(values), value)
+    if not are_all:
+        reason = f"{split.what} was not shown to have at most {MAX_CASES} values (limit the inputs)"
+        state.run.record(state, None, reason, False)
+    return cases
+
+
+def _unscaled(term: Term) -> Term:
+    """What a size was computed from by scaling and widening. Knowing that settles more than knowing the size."""
+    while term.op in ("add", "mul", "concat", "sext"):
+        unknowns = [arg for arg in term.args if not arg.is_const]
+        if len(unknowns) > 1:
+            break
+        term = unknowns[0]
+        if term.op == "extract" and term.data == 0 and term.args[0].hi == term.hi:
+            term = term.args[0]
+    return term
 
 
 def _run_steps(steps: list[tuple[Instruction, Step]], state: State) -> list[State]:
@@ -153,7 +151,7 @@ def _run_steps(steps: list[tuple[Instruction, Step]], state: State) -> list[Stat
             continue
         except Split as split:
             steps = [(state.at, step), *rest]  # type: ignore[list-item]
-            waiting += [(case, steps) for case in state.run.paths.cases(state, split)]
+            waiting += [(case, steps) for case in _cases(state, split)]
     return done
 
 

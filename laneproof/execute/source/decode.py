@@ -9,7 +9,7 @@ from typing import Any
 
 from laneproof.cxx.clang import driver, folding
 from laneproof.cxx.clang.program import Program
-from laneproof.execute.core import superblocks
+from laneproof.execute.core.superblocks import Cycle, Superblock, liveness, weak_topological_order
 from laneproof.execute.memory.values import Value, Width
 from laneproof.execute.source import alignment, failures, jumps, lifetimes, sequencing, steps
 from laneproof.execute.source.lifetimes import starts_lifetime
@@ -30,9 +30,8 @@ RESULT = 0
 
 @dataclass(eq=False, repr=False)
 class Routine:
-    """A stretch's steps, and the jump that gives each state to a successor, or to None to return."""
+    """A superblock's steps, and the jump that gives each state to a successor, or to None to return."""
 
-    stretch: superblocks.Stretch
     steps: list[tuple[Instruction, Step]]
     jump: jumps.Jump
     loop_test: int | None
@@ -52,7 +51,9 @@ class Code:
     by_value: list[tuple[int, Parameter, Declared | None]]
     """The registers that point to a struct which the call must copy."""
     restricted: list[tuple[int, Parameter]]
-    order: list[Routine | superblocks.Loop]
+    order: list[Superblock[str] | Cycle[str]]
+    routines: dict[int, Routine]
+    """By position in the order."""
     result: list[tuple[int, Width]]
 
 
@@ -148,25 +149,25 @@ class Decoder:
         parameters = [(self._register(p.name, p.type), p) for p in self.function.signature.parameters]
         by_value = [(i, p, self.type_of(p.name)) for i, p in parameters if "byval" in p.attributes]
         restricted = [(i, p) for i, p in parameters if "noalias" in p.attributes and "sret" not in p.attributes]
-        order = superblocks.schedule(self.function.blocks, self.is_failure)
+        blocks = self.function.blocks
+        order = weak_topological_order(next(iter(blocks)), lambda at: jumps.onward_labels(blocks[at], self.is_failure))
         routines, effects = {}, {}
-        for stretch in order:
-            if isinstance(stretch, superblocks.Stretch):
+        for item in order:
+            if isinstance(item, Superblock):
                 self._reads = self._sets = 0
-                routines[stretch] = self._routine(stretch)
-                effects[stretch] = self._reads, self._sets
+                routines[item.position] = self._routine(item)
+                effects[item] = self._reads, self._sets
         routes = self._registers.get("cleanup.dest.slot")
-        for stretch, live in superblocks.liveness(list(routines), effects).items():
-            routines[stretch].live = [(index, self._widths[index]) for index in _set_bits(live)]
-            routines[stretch].apart = [routes] if routes and live >> routes & 1 else []
-        items = [routines[item] if isinstance(item, superblocks.Stretch) else item for item in order]
-        result = [(RESULT, self._widths[RESULT])]
-        return Code(self.program, self.function, self.template, len(parameters), by_value, restricted, items, result)
+        for item, live in liveness(list(effects), effects).items():
+            routines[item.position].live = [(index, self._widths[index]) for index in _set_bits(live)]
+            routines[item.position].apart = [routes] if routes and live >> routes & 1 else []
+        arity, result = len(parameters), [(RESULT, self._widths[RESULT])]
+        return Code(self.program, self.function, self.template, arity, by_value, restricted, order, routines, result)
 
-    def _routine(self, stretch: superblocks.Stretch) -> Routine:
+    def _routine(self, superblock: Superblock[str]) -> Routine:
         made: list[tuple[Instruction, Step]] = []
         self.last_check = None
-        for block in stretch.blocks:
+        for block in map(self.function.blocks.__getitem__, superblock.labels):
             renewals = [*lifetimes.renewals(self, block), *lifetimes.seals(self, block)]
             for index, instruction in enumerate(block.instructions):
                 made += [(instruction, step) for at, step in renewals if at == index]
@@ -174,12 +175,11 @@ class Decoder:
                     made += [(instruction, step) for step in self._steps(instruction)]
                 if index == 0 and self.is_failure(block.name):
                     break
-            last, onward = block.instructions[-1], superblocks.onward_labels(block, self.is_failure)
+            last, onward = block.instructions[-1], jumps.onward_labels(block, self.is_failure)
             if len(onward) == 1:
                 made += [(last, step) for step in jumps.go_on(self, block, onward[0])]
-        may_leave = stretch.loop is not None and not all(map(stretch.loop.holds, stretch.successors))
-        test = self.read(last.operands[0]) if may_leave else None
-        return Routine(stretch, made, jumps.jump(self, stretch), test)
+        test = self.read(last.operands[0]) if superblock.is_exiting else None
+        return Routine(made, jumps.jump(self, superblock), test)
 
     def _steps(self, instruction: Instruction) -> list[Step]:
         try:

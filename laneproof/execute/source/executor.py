@@ -12,12 +12,13 @@ from typing import Any, Protocol
 from laneproof.cxx.clang import driver
 from laneproof.cxx.clang.program import Program
 from laneproof.execute.core.guards import Guard
-from laneproof.execute.core.paths import Paths
+from laneproof.execute.core.loops import LoopPolicy, Passes
+from laneproof.execute.core.paths import PathOracle
 from laneproof.execute.memory.objects import Object, Storage
 from laneproof.execute.memory.values import Value, choose, number, term
 from laneproof.execute.source import access, restrict
 from laneproof.execute.source.calls import Hook
-from laneproof.execute.source.control import Passes, merged, run_code
+from laneproof.execute.source.control import may_recurse, merged, run_code
 from laneproof.execute.source.decode import RESULT, Code, decode
 from laneproof.execute.source.lifetimes import create
 from laneproof.execute.source.sequencing import Footprint
@@ -65,7 +66,8 @@ class Run:
         self.returned = FALSE
         self.assertions: dict[Term, None] = {}
         """The guard at each, in order."""
-        self.paths = Paths(self, solver)
+        self.paths = PathOracle(solver, self.assumptions, self._failed)
+        self.loops = LoopPolicy(self.paths, program.options.unroll)
         self.heap: dict[object, Object] = {}
         self.bases: dict[Object, Term] = {}
         self.list_nodes: dict[Object, list[Term]] = {}
@@ -98,6 +100,9 @@ class Run:
     def reached(self) -> Term:
         """True on the inputs that reach an assertion."""
         return t.or_(*self.assertions)
+
+    def _failed(self) -> Term:
+        return t.or_(*[obligation.violated for obligation in self.obligations if obligation.conclusive])
 
     def call(
         self, state: State, program: Program, function: Function, values: Sequence[Value], site: Instruction | None
@@ -159,7 +164,7 @@ class Run:
         if len(self._frames) > DEEPEST_CALLS:
             state.end(f"calls nest more than {DEEPEST_CALLS:,} deep, which is not modelled", conclusive=False)
         is_open = state.guard is not self._frames[-depth][2]
-        return Passes(depth, depth * is_open).may_repeat(state, "the recursion")
+        return may_recurse(state, Passes(depth, depth if is_open else 0))
 
     def may_spend(self, state: State, steps: int) -> bool:
         """Counted steps bound a run, and not time, so that a busy machine gives the same verdict."""
@@ -227,7 +232,7 @@ def execute(
     """`arguments` may be a function that makes them, with the objects that they point to, in the state given."""
     run = Run(program, solver, hooks or {}, assumptions)
     with _room_to_run():
-        states = [State(run, Guard(None, TRUE))]
+        states = [State(run, Guard(None, TRUE, solver.confirm if solver.settings.cross_check else None))]
         for initialiser in initialisers(program, function):
             states = [after for state in merged(states, []) for after, _ in _enter(state, initialiser, [])]
         for state, target in product(states, const_globals(program, function)):

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from laneproof.execute.core.superblocks import Stretch
+from laneproof.execute.core.superblocks import Superblock
 from laneproof.execute.memory.values import Value
 from laneproof.execute.source import alignment, failures
 from laneproof.execute.source.arithmetic import truth, vector
@@ -18,7 +18,18 @@ from laneproof.smt.terms import FALSE, TRUE, Term
 if TYPE_CHECKING:
     from laneproof.execute.source.decode import Decoder, Step
 
-Jump = Callable[[State, list[Value]], list[tuple[Stretch | None, State]]]
+Jump = Callable[[State, list[Value]], list[tuple[Superblock[str] | None, State]]]
+
+
+def onward_labels(block: Block, is_failure: Callable[[str], bool]) -> Sequence[str]:
+    """Where a block may go on. A branch that either fails at once or goes on is a check, with one way onward."""
+    last = block.instructions[-1]
+    if is_failure(block.name):
+        return ()
+    if last.op == "invoke":  # throwing is not modelled, so nothing is ever caught
+        return last.labels[:1]
+    onward = [label for label in last.labels if not is_failure(label)]
+    return onward if last.op == "br" and len(onward) == 1 else last.labels
 
 
 def go_on(decoder: Decoder, block: Block, label: str) -> Iterator[Step]:
@@ -67,14 +78,16 @@ def _phis(decoder: Decoder, block: Block, label: str, *, surely: bool) -> Step |
     return move if phis else None
 
 
-def jump(decoder: Decoder, stretch: Stretch) -> Jump:
-    block = stretch.blocks[-1]
+def jump(decoder: Decoder, superblock: Superblock[str]) -> Jump:
+    block = decoder.function.blocks[superblock.labels[-1]]
     last = block.instructions[-1]
-    if len(stretch.successors) < 2 and (len(set(last.labels)) > 1 or len(last.labels) < 2 or not stretch.successors):
-        only = stretch.successors[0] if stretch.successors else None
+    if len(superblock.successors) < 2 and (
+        len(set(last.labels)) > 1 or len(last.labels) < 2 or not superblock.successors
+    ):
+        only = superblock.successors[0] if superblock.successors else None
         return lambda state, _: [(only, state)]
     source, width = decoder.read(last.operands[0]), decoder.width(last.operands[0].type)
-    successors = {successor.blocks[0].name: successor for successor in stretch.successors}
+    successors = {successor.labels[0]: successor for successor in superblock.successors}
     # A loop's phi may be live on the way out of the loop too, where it keeps its old value.
     moves = {to: _phis(decoder, block, label, surely=not to.is_header) for label, to in successors.items()}
     values = [1] if last.op == "br" else [case.bits for case in last.operands[1:] if isinstance(case, ir.Scalar)]
@@ -83,7 +96,7 @@ def jump(decoder: Decoder, stretch: Stretch) -> Jump:
     cases = {value: successors[label] for value, label in zip(values, labels[1:], strict=True)}
     chosen_by = {to: [value for value in cases if cases[value] is to] for to in moves if to is not otherwise}
 
-    def enter(successor: Stretch, state: State) -> tuple[Stretch | None, State]:
+    def enter(successor: Superblock[str], state: State) -> tuple[Superblock[str] | None, State]:
         if move := moves[successor]:
             move(state, state.registers)
         return successor, state
@@ -93,13 +106,13 @@ def jump(decoder: Decoder, stretch: Stretch) -> Jump:
             return t.or_(*[value if case else t.not_(value) for case in among])
         return t.or_(*[t.eq(value, vector(case, width)) for case in among])
 
-    def choose(state: State, registers: list[Value]) -> list[tuple[Stretch | None, State]]:
+    def choose(state: State, registers: list[Value]) -> list[tuple[Superblock[str] | None, State]]:
         if type(value := registers[source]) is not int:
             state.at = last
             value = state.number(value, width)
         if isinstance(value, int):
             return [enter(cases.get(value, otherwise), state)]
-        taken: list[tuple[Stretch | None, State]] = []
+        taken: list[tuple[Superblock[str] | None, State]] = []
         for successor, among in chosen_by.items():
             if (when := state.guard.settle(condition(value, among))) is TRUE:
                 return [*taken, enter(successor, state)]

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from heapq import heappop, heappush
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
-from laneproof.execute.core.guards import Guard
+from laneproof.execute.core.guards import Guard, PathSet
 from laneproof.execute.memory.objects import Contents, Object
 from laneproof.execute.memory.values import (
     Choice,
@@ -53,7 +52,7 @@ class Pinned(NamedTuple):
         return Pinned(self.share * ways, (*self.case, case))
 
 
-class State:
+class State(PathSet[Sequence[tuple[int, Width]]]):
     """`registers` are those of the innermost call. An object that is missing from `memory` is dead or untouched."""
 
     __slots__ = ("allocations", "at", "guard", "known", "memory", "pinned", "registers", "run", "token")
@@ -70,13 +69,6 @@ class State:
         self.pinned = Pinned()
         self.at: Instruction | None = None
         """The instruction that is running."""
-
-    def branch(self, condition: Term) -> State:
-        """Splits off the paths on which the condition holds, and keeps the rest."""
-        other = self.part(condition)
-        self.guard = Guard(self.guard, t.not_(condition))
-        self.guard.sibling, other.guard.sibling = other.guard, self.guard
-        return other
 
     def part(self, condition: Term) -> State:
         other = State(self.run, Guard(self.guard, condition))
@@ -228,34 +220,3 @@ class State:
             self.allocations = ours | {kind: max(n, ours.get(kind, 0)) for kind, n in other.allocations.items()}
         if self.known is not other.known:
             self.known = {key: value for key, value in self.known.items() if other.known.get(key) is value}
-
-
-def join(states: Sequence[State], live: Sequence[tuple[int, Width]]) -> State:
-    """One state for all. They climb the tree of guards and merge where they parted, which keeps conditions short."""
-    if len(states) == 1:
-        return states[0]
-    # By guard: a state, what its paths satisfy beyond that guard, and the first branch that they take after it.
-    held: dict[Guard, tuple[State, Term, Term]] = {}
-    deepest: list[tuple[int, int, Guard]] = []
-    turns = iter(range(1 << 62))
-
-    def arrive(guard: Guard, state: State, beyond: Term, first: Term) -> None:
-        if guard in held:
-            host, host_beyond, host_first = held[guard]
-            host.absorb(first if first is t.not_(host_first) else beyond, state, live)
-            either = t.or_(host_beyond, beyond)
-            held[guard] = host, either, either
-        else:
-            held[guard] = state, beyond, first
-            heappush(deepest, (-guard.depth, next(turns), guard))
-
-    for state in states:
-        arrive(state.guard, state, TRUE, TRUE)
-    while len(held) > 1:
-        guard = heappop(deepest)[2]
-        state, beyond, _ = held.pop(guard)
-        assert guard.parent is not None
-        arrive(guard.parent, state, t.and_(guard.condition, beyond), guard.condition)
-    guard, (state, beyond, _) = held.popitem()
-    state.guard = guard if beyond is TRUE else Guard(guard, beyond)
-    return state

@@ -13,7 +13,7 @@ from laneproof.smt.solver.meter import Meter
 from laneproof.smt.solver.portfolio import Search
 from laneproof.smt.solver.quantifiers import solve_quantified
 from laneproof.smt.solver.query_log import QueryLog
-from laneproof.smt.terms import Model, Term, and_
+from laneproof.smt.terms import FALSE, Model, Term, and_
 from laneproof.smt.terms.model import model_from
 from laneproof.support.settings import Settings
 
@@ -33,6 +33,7 @@ class Solver:
         self._log = QueryLog(self.settings, name)
         self._recent = deque([Model()], maxlen=_RECENT_MODELS)
         self._unfinished: dict[Term, tuple[Search, list[Term]]] = {}
+        self._confirmed: dict[Term, bool] = {}
 
     @property
     def work_done(self) -> int:
@@ -47,6 +48,15 @@ class Solver:
     def check(self, facts: Iterable[Term], *, effort: float = 1.0) -> Answer:
         """Whether all of `facts` can hold together. `effort` is the share of the per-query budget to spend."""
         return self._check(and_(*facts), effort, lambda: UNDECIDED)
+
+    def confirm(self, goal: Term) -> bool:
+        """Whether to accept a rewrite's finding that `goal` cannot hold. Under `--cross-check` that is tested."""
+        if not self.settings.cross_check or goal is FALSE:
+            return True
+        if goal not in self._confirmed:
+            self._meter.refuted = []
+            self._confirmed[goal] = self._log.review(goal, UNSAT, self._meter).unsat
+        return self._confirmed[goal]
 
     def session(self, facts: Iterable[Term]) -> "Session":
         return Session(self, facts)

@@ -24,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     sides = [require_expression(expression) for expression in args.expressions]
-    equivalent = partial(expressions.equivalent, sides, Conditions.of(args))
+    equivalent = partial(expressions.equivalent, sides, Conditions.parse(args.assume, (), args.var))
     builds = configurations(cxx_options.user_flags(args), None, Mode.HARNESS)
     jobs = jobs_in_each(builds, lambda each: [Job(expressions.NAME, partial(equivalent, each))])
     return options.finish(Report(run_jobs(jobs, options.settings_of(args))), args)

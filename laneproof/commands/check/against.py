@@ -13,7 +13,7 @@ from laneproof.cxx.extract.globals import Variation
 from laneproof.cxx.harness import native
 from laneproof.cxx.harness.experiment import Experiment, Question
 from laneproof.cxx.harness.inputs import Inputs
-from laneproof.cxx.harness.probe import Probe, Trace
+from laneproof.cxx.harness.probe import Probe, ProbeRun
 from laneproof.cxx.harness.subject import Conditions, Subject, whole_function
 from laneproof.cxx.harness.transcript import STATUS
 from laneproof.cxx.harness.translation import translation
@@ -34,7 +34,7 @@ from laneproof.verify.verdict import Outcome, combine, decide, narrowed
 class Side:
     title: str
     probe: Probe
-    run: Trace
+    run: ProbeRun
 
     def failure(self, model: Model) -> Obligation | None:
         return next((o for o in self.run.obligations if o.conclusive and model[o.violated]), None)
@@ -179,7 +179,7 @@ def _question(titles: Sequence[str], is_refinement: bool, experiment: Experiment
     )
 
 
-def _differences(a: Trace, b: Trace, inputs: Inputs) -> Iterator[Term]:
+def _differences(a: ProbeRun, b: ProbeRun, inputs: Inputs) -> Iterator[Term]:
     """State that only one side can write stays, on the other, as it came in."""
     for path in a.outputs | b.outputs:
         x, y = a.outputs.get(path), b.outputs.get(path)

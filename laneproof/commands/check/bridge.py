@@ -31,12 +31,12 @@ _STATES = {UNDEF: 1, POISON: 2}
 _MAX_LANES = 1 << 16
 
 
-class Lane(NamedTuple):
+class HarnessLane(NamedTuple):
     bits: Term
     state: Term
 
 
-_BLANK = Lane(t.const(0, 64), t.const(0, 8))
+_BLANK = HarnessLane(t.const(0, 64), t.const(0, 8))
 
 
 @dataclass
@@ -46,7 +46,7 @@ class Emitted:
     obligations: list[Obligation] = field(default_factory=list)
     returned: Term = t.TRUE
     accepted: Term = t.TRUE
-    lanes: dict[int, Lane] = field(default_factory=dict)
+    lanes: dict[int, HarnessLane] = field(default_factory=dict)
     written_at: dict[int, list[Location]] = field(default_factory=dict)
 
     def values(self, word: type[Word]) -> list[Value]:
@@ -59,20 +59,20 @@ class Runner:
     def __init__(self, probe: Probe, solver: Solver) -> None:
         self.probe, self._solver = probe, solver
 
-    def execute(self, entry: str, word: type[Word], operands: Sequence[Sequence[Lane]], given: Term) -> Emitted:
+    def execute(self, entry: str, word: type[Word], operands: Sequence[Sequence[HarnessLane]], given: Term) -> Emitted:
         out = Emitted()
 
-        def lane(call: Call) -> Lane:
+        def lane(call: Call) -> HarnessLane:
             lanes, index = operands[call.concrete(0)], call.concrete(1)
             call.fail(t.boolean(index >= len(lanes)), "the harness reads past an argument", conclusive=False)
             return lanes[index]
 
         def emit(call: Call) -> None:
-            index, guard, new = call.concrete(0), call.guard, Lane(call.term(1), call.term(2))
+            index, guard, new = call.concrete(0), call.guard, HarnessLane(call.term(1), call.term(2))
             call.fail(t.boolean(index >= _MAX_LANES), f"more than {_MAX_LANES:,} lanes are emitted", conclusive=False)
             call.fail(t.lt(t.const((1 << word.bits) - 1, 64), new.bits), "a lane holds a value that no input has")
             old = out.lanes.get(index, _BLANK)
-            out.lanes[index] = Lane(t.ite(guard, new.bits, old.bits), t.ite(guard, new.state, old.state))
+            out.lanes[index] = HarnessLane(t.ite(guard, new.bits, old.bits), t.ite(guard, new.state, old.state))
             out.written_at[index] = users_frames(call.stack)
 
         hooks: dict[str, Hook] = {
@@ -129,11 +129,11 @@ def _items(m: Machine, argument: Value) -> list[Value]:
     return [vector.read(t.integer(index)) for index in range(vector.length.data)]
 
 
-def _concrete(arguments: Sequence[Any]) -> list[list[Lane]]:
+def _concrete(arguments: Sequence[Any]) -> list[list[HarnessLane]]:
     return [list(map(_lane, argument if isinstance(argument, Lanes) else [argument])) for argument in arguments]
 
 
-def _lane(value: Value) -> Lane:
+def _lane(value: Value) -> HarnessLane:
     bits, state = t.const(0, 64), t.const(0, 8)
     for guard, option in alternatives(value):
         if option is UNDEF or option is POISON:
@@ -144,10 +144,10 @@ def _lane(value: Value) -> Lane:
             bits = t.ite(guard, t.from_int(int_term(option), 64), bits)
         else:
             raise Unsupported("Spec.run takes numbers, and Lanes of a known length")
-    return Lane(bits, state)
+    return HarnessLane(bits, state)
 
 
-def _value(lane: Lane, word: type[Word]) -> Value:
+def _value(lane: HarnessLane, word: type[Word]) -> Value:
     value = number(word, t.extract(lane.bits, 0, word.bits))
     for undefined, state in _STATES.items():
         value = merge(t.eq(lane.state, t.const(state, 8)), undefined, value)
@@ -184,7 +184,7 @@ class _Native(Runner):
         except Unsupported as refusal:
             self.refusal = str(refusal)
         else:
-            out.lanes = {int(at): Lane(t.const(n, 64), t.const(n >> 64, 8)) for at, n in outcome.outputs.items()}
+            out.lanes = {int(at): HarnessLane(t.const(n, 64), t.const(n >> 64, 8)) for at, n in outcome.outputs.items()}
             out.accepted = t.boolean(outcome.accepted)
             failure = (failure or Obligation(t.TRUE, "the native run fails")) if outcome.died else None
         if failure:
@@ -192,7 +192,7 @@ class _Native(Runner):
         return _Watched(out.values(word), word.bits, self, out.written_at) if t.Model()[out.accepted] else None
 
 
-def _table(operands: Sequence[Sequence[Lane]]) -> dict[str, int]:
+def _table(operands: Sequence[Sequence[HarnessLane]]) -> dict[str, int]:
     table = {}
     for argument, lanes in enumerate(operands):
         table[f"length[{argument}][0]"] = len(lanes)

@@ -11,7 +11,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from laneproof.cxx.clang import driver, folding
-from laneproof.cxx.clang.parameters import Parameter, describe, place
+from laneproof.cxx.clang.parameters import CheckParameter, describe, place
 from laneproof.cxx.clang.program import Program
 from laneproof.execute.memory.values import Pointer, Unknown, Value, choose, options
 from laneproof.execute.source.executor import Run
@@ -25,6 +25,7 @@ from laneproof.smt import terms as t
 from laneproof.smt.terms import Model, Term
 from laneproof.support.errors import Unsupported
 from laneproof.support.results import Narrowing, NarrowingKind
+from laneproof.verify.inputs import value_of
 
 _MAX_PARTS = 256
 _MAX_GLOBAL_BYTES = 4096
@@ -47,14 +48,14 @@ class _Alias(NamedTuple):
 
 
 class Environment:
-    def __init__(self, program: Program, check: Function, parameters: Sequence[Parameter], run: Run) -> None:
+    def __init__(self, program: Program, check: Function, parameters: Sequence[CheckParameter], run: Run) -> None:
         """`run` is the first one."""
         self._program, self._types = program, program.types
         self.narrowings: list[Narrowing] = []
         self.untried: list[Narrowing] = []
         """Those that the second run keeps."""
         self._aliases: dict[str, list[_Alias]] = {}
-        self._changing: dict[str, Parameter | None] = {}
+        self._changing: dict[str, CheckParameter | None] = {}
         own = sorted(name for name in variables_of(program, check) if self._is_own(name))
         mutable = [name for name in own if not program.is_const(program.variable(name))]
         self._find_aliases(parameters, mutable, {target.name for target in run.exposed})
@@ -70,7 +71,7 @@ class Environment:
         variable = self._program.variable(symbol)
         return _Host(variable.string("name"), self._types.bare(variable.fields["type"]), symbol)
 
-    def _find_aliases(self, parameters: Sequence[Parameter], symbols: Sequence[str], exposed: set[str]) -> None:
+    def _find_aliases(self, parameters: Sequence[CheckParameter], symbols: Sequence[str], exposed: set[str]) -> None:
         """Two names for an object that is only read cannot be told from two objects with equal values."""
         hosts = list(map(self._host, symbols))
         for parameter in sorted((p for p in parameters if p.is_reference), key=lambda p: -p.size):
@@ -86,7 +87,7 @@ class Environment:
                     self.narrowings.append(narrowing)
             hosts.append(_Host(parameter.name, parameter.type))
 
-    def _places(self, parameter: Parameter, start: int, part: str) -> Sequence[int]:
+    def _places(self, parameter: CheckParameter, start: int, part: str) -> Sequence[int]:
         """Where in a part the reference may point. A character may name any byte."""
         types, end = self._types, start + self._types.size(part)
         wanted, found = (types.node(type_).string("name") for type_ in (parameter.type, part))
@@ -118,7 +119,7 @@ class Environment:
             contents = state.writable(start.object)
             contents.clear(0, start.object.size)
             contents.background = Unknown(f"what {start.object.name} holds is not known")
-            for leaf in value.shape.leaves() if value else ():
+            for leaf in value.leaves.values() if value else ():
                 place(state, start, leaf)
         named = {value.object.name: value for value in arguments if isinstance(value, Pointer)}
         for name, aliases in self._aliases.items():
@@ -133,7 +134,7 @@ class Environment:
     @property
     def keys(self) -> list[Term]:
         """What the minimiser lowers."""
-        values = [leaf.key for value in self._changing.values() if value for leaf in value.shape.leaves()]
+        values = [leaf.key for value in self._changing.values() if value for leaf in value.leaves.values()]
         return [*map(_selector, self._aliases), *values]
 
     def shown(self, model: Model) -> Iterator[str]:
@@ -143,7 +144,7 @@ class Environment:
                 yield f"{name} at byte {offset} of {host.name}" if offset else f"&{name} == &{host.name}"
         for symbol, value in self._changing.items():
             if value:
-                yield f"{self._host(symbol).name} = {value_text(value.shape.value(model, named=True))}"
+                yield f"{self._host(symbol).name} = {value_text(value_of(value.shape, model))}"
 
 
 def _selector(reference: str) -> Term:

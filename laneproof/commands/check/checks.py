@@ -8,7 +8,7 @@ from laneproof.commands.check.caller import Environment
 from laneproof.commands.check.reproducer import confirm_all, prepare
 from laneproof.cxx.clang import driver
 from laneproof.cxx.clang.declarations import Unrunnable, unrunnable_checks
-from laneproof.cxx.clang.parameters import Parameter, arguments, parameters_of
+from laneproof.cxx.clang.parameters import CheckParameter, arguments, parameters_of
 from laneproof.cxx.clang.program import Program
 from laneproof.execute.memory.values import Value
 from laneproof.execute.source.executor import Run, execute
@@ -21,6 +21,7 @@ from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.files import read_text
 from laneproof.support.results import Counterexample, Narrowing, NarrowingKind, Result, Verdict
 from laneproof.support.settings import Settings
+from laneproof.verify.inputs import smallest_first, type_text, value_of
 from laneproof.verify.problem import Obligation, Problem
 from laneproof.verify.verdict import Outcome, decide, narrowed
 from laneproof.verify.workers import Job, run_jobs
@@ -62,13 +63,13 @@ def result_of(program: Program, check: Function, solver: Solver) -> Result:
         return list(arguments(state, program, check, parameters))
 
     run = execute(program, check, inputs, solver)
-    keys = [leaf.key for parameter in parameters for leaf in parameter.shape.leaves()]
-    problem = Problem(run.obligations, run.reached, run.assumptions, lambda _: [keys, list(run.hidden.values())])
+    leaves = {path: leaf for parameter in parameters for path, leaf in parameter.leaves.items()}
+    problem = Problem(run.obligations, run.reached, run.assumptions, smallest_first(leaves, list(run.hidden.values())))
     environment = Environment(program, check, parameters, run)
 
     def widened() -> Problem:
         wide = execute(program, check, lambda state: environment.vary(state, inputs(state)), solver)
-        problem = Problem(wide.obligations, wide.reached, wide.assumptions, lambda _: [keys, environment.keys])
+        problem = Problem(wide.obligations, wide.reached, wide.assumptions, smallest_first(leaves, environment.keys))
         problem.narrowings = dict.fromkeys(environment.untried)
         problem.example = lambda failure, model: _failing_input(parameters, failure, model, environment.shown(model))
         return problem
@@ -78,7 +79,7 @@ def result_of(program: Program, check: Function, solver: Solver) -> Result:
     if outcome.verdict.passed:
         outcome = narrowed(outcome, _evaluation_orders(run, solver))
     outcome.record(result)
-    listed = ", ".join(f"{parameter.name}: {parameter.shape}" for parameter in parameters)
+    listed = ", ".join(f"{parameter.name}: {type_text(parameter.shape)}" for parameter in parameters)
     result.domain = f"every {listed} that passes the early returns" if parameters else "one run, with no inputs"
     if outcome.verdict is Verdict.VACUOUS:
         result.reason = "nothing fails, but no input reaches an assert: see whether the early returns leave any"
@@ -94,17 +95,17 @@ def _evaluation_orders(run: Run, solver: Solver) -> Iterator[Narrowing]:
 
 
 def _failing_input(
-    parameters: Sequence[Parameter], failure: Obligation, model: Model, more: Iterable[str] = ()
+    parameters: Sequence[CheckParameter], failure: Obligation, model: Model, more: Iterable[str] = ()
 ) -> Counterexample:
-    inputs = {parameter.name: parameter.shape.value(model) for parameter in parameters}
-    shown = [f"{p.name} = {value_text(p.shape.value(model, named=True))}" for p in parameters]
+    inputs = {parameter.name: value_of(parameter.shape, model, named=False) for parameter in parameters}
+    shown = [f"{p.name} = {value_text(value_of(p.shape, model))}" for p in parameters]
     example = Counterexample(inputs, failure.message, failure.location, stack=list(failure.stack))
     example.shown = ", ".join([*shown, *more])
     return example
 
 
 def _example(
-    program: Program, check: Function, parameters: Sequence[Parameter], run: Run, outcome: Outcome
+    program: Program, check: Function, parameters: Sequence[CheckParameter], run: Run, outcome: Outcome
 ) -> Counterexample:
     model, failure = outcome.model, outcome.obligation
     assert model and failure

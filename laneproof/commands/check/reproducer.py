@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from laneproof.cxx.clang.native import built, built_from_ir, how_to_build
-from laneproof.cxx.clang.parameters import Parameter, arguments, parameters_of
+from laneproof.cxx.clang.parameters import CheckParameter, StoredLeaf, arguments, parameters_of
 from laneproof.cxx.clang.program import Program
 from laneproof.cxx.flags.configurations import saved_options
 from laneproof.cxx.syntax.lexical import quoted_file
@@ -23,7 +23,6 @@ from laneproof.support.results import Counterexample, Result
 from laneproof.support.tools import Run
 from laneproof.verify.problem import Obligation
 from laneproof.verify.replay import confirm
-from laneproof.verify.shapes import Leaf
 
 _FROM_BYTES = """\
 // Parameter N of a check, from its bytes.
@@ -69,17 +68,17 @@ def _with_main(program: Program, body: str) -> str:
     return f"{own}{_FROM_BYTES * ('laneproof_input' in body)}int main({parameters}) {{\n{body}}}\n"
 
 
-def _argument(check: str, position: int, parameter: Parameter, value: Any) -> str:
-    shape, bits = parameter.shape, parameter.shape.bits_of(value)
-    if isinstance(shape, Leaf) and not shape.is_enum and not parameter.is_reference and -(2**63) < value < 2**63:
+def _argument(check: str, position: int, parameter: CheckParameter, value: Any) -> str:
+    shape, stored = parameter.shape, parameter.bytes_of(value)
+    if isinstance(shape, StoredLeaf) and not shape.is_enum and not parameter.is_reference and -(2**63) < value < 2**63:
         return json.dumps(value)
-    data = "".join(f"\\x{byte:02x}" for byte in bits.to_bytes(parameter.size, "little"))
+    data = "".join(f"\\x{byte:02x}" for byte in stored)
     return f'laneproof_input<{position}>({check}, "{data}")'
 
 
-def _argument_in_c(program: Program, check: Function, position: int, parameter: Parameter, value: Any) -> str:
+def _argument_in_c(program: Program, check: Function, position: int, parameter: CheckParameter, value: Any) -> str:
     """C has no templates, so the parameter's type is named as the debug information has it."""
-    if isinstance(parameter.shape, Leaf) and -(2**63) < value < 2**63:
+    if isinstance(parameter.shape, StoredLeaf) and -(2**63) < value < 2**63:
         return str(int(value))
     module = program.module
     node = module.node(
@@ -88,7 +87,7 @@ def _argument_in_c(program: Program, check: Function, position: int, parameter: 
     while not node.string("name") and "baseType" in node.fields:
         node = module.node(node.fields["baseType"])
     kind = _C_TAGS.get(node.fields.get("tag", ""), "") + node.string("name")
-    data = ", ".join(map(str, parameter.shape.bits_of(value).to_bytes(parameter.size, "little")))
+    data = ", ".join(map(str, parameter.bytes_of(value)))
     return f"(union {{ unsigned char bytes[sizeof({kind})]; {kind} value; }}){{{{{data}}}}}.value"
 
 
@@ -152,9 +151,10 @@ def _call_in_ir(program: Program, check: Function, inputs: Mapping[str, Any], la
         raise Unsupported("an input is passed in parts")
     lines, given = [f"{label}:"], []
     for number, (parameter, slot) in enumerate(zip(parameters, slots, strict=True)):
-        bits, name = parameter.shape.bits_of(inputs[parameter.name]), f"%{label}.{number}"
+        stored, name = parameter.bytes_of(inputs[parameter.name]), f"%{label}.{number}"
+        bits = int.from_bytes(stored, "little")
         if isinstance(slot.type, PointerType):
-            data, kind = spell_string(bits.to_bytes(parameter.size, "little")), f"[{parameter.size} x i8]"
+            data, kind = spell_string(stored), f"[{parameter.size} x i8]"
             lines += [f"{name} = alloca {kind}, align {slot.attributes.get('align', 16)}"]
             lines += [f"store {kind} c{data}, ptr {name}"]
             given.append(f"ptr {name}")
@@ -210,11 +210,7 @@ def replay_saved(saved: Counterexample, folder: Path) -> Counterexample | None:
 
 def _first_failure(program: Program, check: Function, inputs: Mapping[str, Any]) -> Obligation | None:
     """Runs the executor on concrete inputs, which also finds the faults that no sanitizer does."""
-    parameters = parameters_of(program, check)
-    for parameter in parameters:
-        bits = parameter.shape.bits_of(inputs[parameter.name])
-        for leaf in parameter.shape.leaves():
-            leaf.term = t.const(bits >> leaf.bit & (-1 if leaf.term.sort else 1), leaf.term.sort)
+    parameters = [parameter.fixed(inputs[parameter.name]) for parameter in parameters_of(program, check)]
     run = execute(program, check, lambda state: list(arguments(state, program, check, parameters)), Solver())
     first = next(iter(run.obligations), None)
     if first and not (first.conclusive and first.violated is t.TRUE):

@@ -44,7 +44,7 @@ def answer(args: argparse.Namespace) -> Report:
 
 def _jobs(source: SourceFile, args: argparse.Namespace, options: Options, notes: list[str]) -> Iterator[Job]:
     """Adds to `notes` what gets no job."""
-    conditions, group = Conditions.of(args), source.path if len(args.files) > 1 else ""
+    conditions, group = Conditions.parse(args.assume, args.ensure, args.var), source.path if len(args.files) > 1 else ""
     if args.spec is not None:
         from laneproof.commands.check import specs
 

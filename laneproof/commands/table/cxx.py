@@ -13,7 +13,7 @@ from laneproof.cxx.flags.configurations import Mode, beyond_first, configuration
 from laneproof.cxx.harness import native
 from laneproof.cxx.harness.experiment import Experiment, Question
 from laneproof.cxx.harness.inputs import Inputs
-from laneproof.cxx.harness.probe import Probe, Trace
+from laneproof.cxx.harness.probe import Probe, ProbeRun
 from laneproof.cxx.harness.subject import Conditions, Subject, whole_function
 from laneproof.cxx.syntax.source import SourceFile
 from laneproof.smt import terms as t
@@ -34,7 +34,7 @@ def describe(path: Path, args: argparse.Namespace, solver: Solver) -> TableDefin
     if not args.function:
         known = ", ".join(dict.fromkeys(each.name for each in source.functions))
         raise InputError(f"name a function of {path} with --function" + f": {known[:300]}" * bool(known))
-    subject = whole_function(source.find(args.function), Conditions.of(args), args.function, shows="result")
+    subject = whole_function(source.find(args.function), Conditions.parse(args.assume, (), args.var), args.function, shows="result")
     builds = configurations(user_flags(args), path, Mode.HARNESS)
     probe = usable(builds[0], partial(function.compiled, subject))
     in_c = c_in_harness.FunctionText(source.text, source.path, subject.function.name)
@@ -90,7 +90,7 @@ def _beyond(subject: Subject, listed: Experiment, legal: t.Term, solver: Solver)
     return decide(problem, solver) if problem.narrowings else Outcome(Verdict.PROVED)
 
 
-def _verdict_and_results(run: Trace, name: str) -> tuple[t.Term, dict[Place, Leaf]]:
+def _verdict_and_results(run: ProbeRun, name: str) -> tuple[t.Term, dict[Place, Leaf]]:
     outputs = dict(run.outputs)
     verdict = outputs.pop((*_RESULT, PRESENT), None) or outputs.pop(_RESULT, None)
     if verdict is None and run.ended is t.FALSE:
@@ -115,7 +115,7 @@ def _cell(leaf: Leaf) -> SymbolicCell:
     return SymbolicCell(t.ite(leaf.guard, leaf.bits(width), t.const(blank, width)), True, {**labels, blank: None})
 
 
-def _confirm(probe: Probe, inputs: Inputs, parameters: dict[str, SymbolicCell], run: Trace, rows: list[Row]) -> None:
+def _confirm(probe: Probe, inputs: Inputs, parameters: dict[str, SymbolicCell], run: ProbeRun, rows: list[Row]) -> None:
     """Runs the rows natively: all of them, or an even spread of a long table's."""
     models = [_model(parameters, row) for row in rows[:: 1 + len(rows) // _MAX_CONFIRMED]]
     try:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
-from typing import Any
+from typing import Any, TypeGuard
 
 from laneproof.cxx.clang import declarations, driver
 from laneproof.cxx.clang.program import Program
@@ -22,22 +22,45 @@ from laneproof.ir.module import Function, Node
 from laneproof.ir.types import PointerType
 from laneproof.smt import terms as t
 from laneproof.support.errors import Unsupported
-from laneproof.verify.shapes import Leaf, Maybe, Record, Row, Shape
+from laneproof.verify.inputs import LENGTH, PRESENT, VALUE, Leaf, Path, Shape, leaves_of, numbers_in
 
 MAX_LEAVES = 1 << 16
 _PLAIN_DATA = re.compile(r"(array|pair|tuple|optional)<|_|$")
 
 
+@dataclass(frozen=True, kw_only=True)
+class StoredLeaf(Leaf):
+    bit: int
+    room: int
+    """It fills `room` bits of its parameter, from `bit` upwards."""
+    is_enum: bool = False
+
+
 @dataclass(eq=False, repr=False)
-class Parameter:
+class CheckParameter:
     name: str
     shape: Shape
+    leaves: dict[Path, StoredLeaf]
+    """By paths that start with the name."""
     size: int
     is_reference: bool
     type: str
 
+    def bytes_of(self, value: Any) -> bytes:
+        """How a value, as JSON has it, lies in memory. A wrong value is a `ValueError`."""
+        bits = 0
+        for path, each in numbers_in(self.shape, value, (self.name,)):
+            bits |= each % (1 << self.leaves[path].room) << self.leaves[path].bit
+        return bits.to_bytes(self.size, "little")
 
-def parameters_of(program: Program, function: Function) -> list[Parameter]:
+    def fixed(self, value: Any) -> CheckParameter:
+        """With constants for leaves."""
+        numbers = dict(numbers_in(self.shape, value, (self.name,)))
+        leaves = {p: replace(leaf, term=t.const(numbers.get(p, 0), leaf.term.sort)) for p, leaf in self.leaves.items()}
+        return replace(self, leaves=leaves)
+
+
+def parameters_of(program: Program, function: Function) -> list[CheckParameter]:
     module = program.module
     variables = [module.node(reference) for reference in function.debug_variables]
     names = {int(node.fields["arg"]): node.string("name") for node in variables if "arg" in node.fields}
@@ -51,9 +74,10 @@ def parameters_of(program: Program, function: Function) -> list[Parameter]:
     return found
 
 
-def describe(program: Program, name: str, type_: str, is_reference: bool = False) -> Parameter:
+def describe(program: Program, name: str, type_: str, is_reference: bool = False) -> CheckParameter:
     shape = _Describer(program, name).shape(program.module.node(type_), name, 0)
-    return Parameter(name, shape, program.types.size(type_), is_reference, type_)
+    leaves = {path: leaf for path, leaf in leaves_of(shape, (name,)) if isinstance(leaf, StoredLeaf)}
+    return CheckParameter(name, shape, leaves, program.types.size(type_), is_reference, type_)
 
 
 class _Describer:
@@ -83,29 +107,27 @@ class _Describer:
     def _items(self, type_: Node) -> list[str]:
         return self._node(type_.fields.get("elements", "")).items
 
-    def _leaf(self, type_: Node, path: str, bit: int, bits: int) -> Leaf:
+    def _leaf(self, type_: Node, path: str, bit: int, bits: int) -> StoredLeaf:
         self._leaves += 1
         if self._leaves > MAX_LEAVES:
             raise Unsupported(f"the input {self._parameter} has more than {MAX_LEAVES:,} numbers")
         encoding, exact = type_.fields["encoding"], re.search(r"_BitInt\((\d+)\)", type_.string("name"))
         room = bits or int(type_.fields["size"])
         width = t.BOOL if "boolean" in encoding else min(room, int(exact[1]) if exact else room)
-        return Leaf(t.var(path, width), "_signed" in encoding, bit, room)
+        return StoredLeaf(t.var(path, width), "_signed" in encoding, bit=bit, room=room)
 
-    def _enumeration(self, type_: Node, path: str, bit: int, bits: int) -> Leaf:
+    def _enumeration(self, type_: Node, path: str, bit: int, bits: int) -> StoredLeaf:
         """With no fixed underlying type, it has the values of the narrowest bit-field that holds the named ones."""
         if "baseType" not in type_.fields:  # it is only declared, as std::byte is, so its type is fixed
             leaf = self._leaf(Node("", type_.fields | {"encoding": "DW_ATE_unsigned"}), path, bit, bits)
-            leaf.is_enum = True
-            return leaf
+            return replace(leaf, is_enum=True)
         leaf = self._leaf(self._program.bare_type(type_.fields["baseType"]), path, bit, bits)
         labels = {int(node.fields["value"]): node.string("name") for node in map(self._node, self._items(type_)[::-1])}
         if "EnumClass" not in type_.fields.get("flags", "") and not self._has_fixed_type(type_):
             lowest, highest = min(labels, default=0), max(labels, default=0)
             width = max(1, max(highest, ~lowest).bit_length() + (lowest < 0))
-            leaf = Leaf(t.var(path, min(width, leaf.room)), lowest < 0, bit, leaf.room)
-        leaf.labels, leaf.is_enum = labels, True
-        return leaf
+            leaf = replace(leaf, term=t.var(path, min(width, leaf.room)), signed=lowest < 0)
+        return replace(leaf, labels=labels, is_enum=True)
 
     def _has_fixed_type(self, type_: Node) -> bool:
         """In C every enum has all its type's values. One that states no type never gets a typedef for it."""
@@ -118,21 +140,22 @@ class _Describer:
         if not counts:
             return self.shape(element, path, bit)
         stride = int(element.fields.get("size", 0)) * prod(counts[1:])
-        return Row([self._row(element, counts[1:], f"{path}[{n}]", bit + n * stride) for n in range(counts[0])])
+        return _sequence([self._row(element, counts[1:], f"{path}[{n}]", bit + n * stride) for n in range(counts[0])])
 
     def _record(self, type_: Node, path: str, bit: int) -> Shape:
         parts = [node for node in map(self._node, self._items(type_)) if _holds_data(node)]
         if type_.fields["tag"] == "DW_TAG_union_type":  # the widest member's values cover the others'
             parts = sorted(parts, key=self._reach)[-1:]
-        fields: dict[str, Shape] = {}
+        fields: dict[str | int, Shape] = {}
         for part in parts:
             name, width = part.string("name"), "BitField" in part.fields.get("flags", "") and int(part.fields["size"])
             place = bit + int(part.fields.get("offset", 0))
             inner = f"{path}.{name or f'({place})'}"
             shape = self.shape(self._program.bare_type(part.fields["baseType"]), inner, place, width)
-            for key, value in (shape.fields if not name and isinstance(shape, Record) else {name: shape}).items():
+            members: dict[str | int, Shape] = shape if not name and _is_record(shape) else {name: shape}
+            for key, value in members.items():
                 fields[key if key not in fields else f"{key} ({place})"] = value
-        return _as_library_type(type_.string("name"), fields) or Record(fields)
+        return _as_library_type(type_.string("name"), fields) or fields
 
     def _reach(self, member: Node) -> tuple[int, bool]:
         type_ = self._program.bare_type(member.fields["baseType"])
@@ -144,30 +167,38 @@ def _holds_data(node: Node) -> bool:
     return is_part and "StaticMember" not in node.fields.get("flags", "")
 
 
-def _as_library_type(name: str, fields: dict[str, Shape]) -> Shape | None:
+def _sequence(items: Sequence[Shape]) -> Shape:
+    return dict(enumerate(items)) if items else {LENGTH: Leaf(t.const(0, 64))}
+
+
+def _is_record(shape: Shape) -> TypeGuard[dict[str | int, Shape]]:
+    return isinstance(shape, dict) and shape.keys().isdisjoint({0, LENGTH, PRESENT})
+
+
+def _as_library_type(name: str, fields: dict[str | int, Shape]) -> Shape | None:
     """Shows the standard containers by their contents, and not by their private fields."""
     inner = list(fields.values())
-    if not fields or not all(key.startswith("_") for key in fields):
+    if not fields or not all(str(key).startswith("_") for key in fields):
         return None
-    if name.startswith("array<") and isinstance(inner[0], Row):
+    if name.startswith("array<") and isinstance(inner[0], dict) and 0 in inner[0]:
         return inner[0]
     if name.startswith("tuple<"):
-        return Row(inner[::-1] if "_M_head_impl" in fields else inner)
+        return _sequence(inner[::-1] if "_M_head_impl" in fields else inner)
     if name.startswith("optional<"):
-        while len(inner) == 1 and isinstance(inner[0], Record):
-            inner = list(inner[0].fields.values())
+        while len(inner) == 1 and _is_record(only := inner[0]):
+            inner = list(only.values())
         value, present = inner
-        assert isinstance(present, Leaf)
-        wrapped = value.fields.get("_M_value") if isinstance(value, Record) else None
-        return Maybe(present, wrapped or value)
+        return {PRESENT: present, VALUE: value.get("_M_value", value) if _is_record(value) else value}
     return None
 
 
-def arguments(state: State, program: Program, function: Function, parameters: Sequence[Parameter]) -> Iterator[Value]:
+def arguments(
+    state: State, program: Program, function: Function, parameters: Sequence[CheckParameter]
+) -> Iterator[Value]:
     """Lays each input out in memory, and passes it as the function's own signature asks."""
     slots = list(reversed(function.signature.parameters))
     for parameter in parameters:
-        leaves = list(parameter.shape.leaves())
+        leaves = list(parameter.leaves.values())
         is_passed = leaves or parameter.is_reference or (slots and slots[-1].name.split(".")[0] == parameter.name)
         if not is_passed:  # an empty struct
             continue
@@ -183,7 +214,7 @@ def arguments(state: State, program: Program, function: Function, parameters: Se
             yield start
             continue
         if isinstance(parameter.shape, Leaf) and parameter.shape.term.sort == t.BOOL:
-            yield parameter.shape.term
+            yield leaves[0].term
         else:
             skipped = 8 * (parameter.size <= 16 and min((leaf.bit for leaf in leaves), default=0) >= 64)
             yield reader(program.module.layout, slot.type)(state, Pointer(start.object, skipped))
@@ -192,7 +223,7 @@ def arguments(state: State, program: Program, function: Function, parameters: Se
         state.kill(start.object)
 
 
-def place(state: State, start: Pointer, leaf: Leaf) -> None:
+def place(state: State, start: Pointer, leaf: StoredLeaf) -> None:
     at, shift = Pointer(start.object, leaf.bit // 8), leaf.bit % 8
     size = (shift + leaf.room + 7) // 8
     bits: Any = t.resize(vector(leaf.term, 1), leaf.room, signed=leaf.signed)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import islice, permutations
 from typing import NamedTuple
 
-from laneproof.cxx.harness.footprint import Footprint
+from laneproof.cxx.harness.footprint import InputFootprint
 from laneproof.cxx.harness.layout import INTEGER, Holder, PartKind, Region, Span
 from laneproof.execute.memory.objects import Object
 from laneproof.smt import terms as t
@@ -16,7 +16,7 @@ MAX_TARGETS = 256
 _WHOLE_ARRAYS = (Holder.ARRAY, Holder.VIEW)
 
 
-class Target(NamedTuple):
+class AliasTarget(NamedTuple):
     """A place that a pointer or a reference may lead to, in place of its own object."""
 
     label: str
@@ -31,7 +31,7 @@ class Overlaps:
 
     regions: Sequence[Region]
     """The objects that a caller's pointer could lead to."""
-    footprint: Footprint
+    footprint: InputFootprint
     restricted: Set[Region]
     read_only: Set[Region]
     is_typed: bool
@@ -52,8 +52,8 @@ class Overlaps:
         places = islice(_places(inner, outer, self.is_typed), MAX_TARGETS, None)
         return inner.holder not in _WHOLE_ARRAYS and next(places, None) is None
 
-    def targets(self, inner: Region) -> list[Target]:
-        found: dict[str, Target] = {}
+    def targets(self, inner: Region) -> list[AliasTarget]:
+        found: dict[str, AliasTarget] = {}
         if inner not in self.regions or inner.holder is Holder.VIEW:
             return []
         for outer in self.regions:
@@ -81,15 +81,15 @@ def _may_overlap(inner: Region, outer: Region, is_typed: bool) -> bool:
     return next(_places(inner, outer, is_typed), None) is not None
 
 
-def _places(inner: Region, outer: Region, is_typed: bool) -> Iterator[Target]:
+def _places(inner: Region, outer: Region, is_typed: bool) -> Iterator[AliasTarget]:
     """An object lies in a part of its own type. A byte may lie anywhere, as may anything in a build without TBAA."""
     size, align = inner.object.size, inner.object.align
     is_byte = size == 1 and (inner.type == INTEGER or "std::byte" in inner.type)
 
-    def within(path: Path, span: Span, exists: Term) -> Iterator[Target]:
+    def within(path: Path, span: Span, exists: Term) -> Iterator[AliasTarget]:
         for offset in range(span.offset + -span.offset % align, span.offset + span.size - size + 1, align):
             label = f"&{path_text(path)}" + (f" + {offset - span.offset} bytes" if offset > span.offset else "")
-            yield Target(label, outer.object, offset, exists)
+            yield AliasTarget(label, outer.object, offset, exists)
 
     for part, exists in outer.parts.items():
         if part.kind is PartKind.UNTYPED or (part.type, part.span.size) == (inner.type, size):

@@ -11,10 +11,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from laneproof.cxx.extract.globals import Variation
-from laneproof.cxx.harness.aliasing import Overlaps, Target
+from laneproof.cxx.harness.aliasing import Overlaps, AliasTarget
 from laneproof.cxx.harness.inputs import Domain, Inputs, Targets
 from laneproof.cxx.harness.layout import Holder, PartKind, Region
-from laneproof.cxx.harness.probe import Probe, Trace, trace
+from laneproof.cxx.harness.probe import Probe, ProbeRun, trace
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
 from laneproof.smt.terms import Model, Term
@@ -196,7 +196,7 @@ class Experiment:
                 first, second = sorted(generic_text(region.path) for region in (inner, outer))
                 yield Narrowing(NarrowingKind.ALIASING, f"`{first}` and `{second}` do not overlap in memory"), True
 
-    def _initial_values(self, probe: Probe, run: Trace) -> Iterator[tuple[Narrowing, bool]]:
+    def _initial_values(self, probe: Probe, run: ProbeRun) -> Iterator[tuple[Narrowing, bool]]:
         footprint = run.footprint
         for region in run.regions:
             target, symbol = region.object, run.symbols.get(region.object)
@@ -227,7 +227,7 @@ class Experiment:
         }
 
 
-def _overlaps(probe: Probe, run: Trace, restricted: frozenset[str]) -> Overlaps:
+def _overlaps(probe: Probe, run: ProbeRun, restricted: frozenset[str]) -> Overlaps:
     def is_exposed(region: Region) -> bool:
         if region.holder is Holder.GLOBAL:
             symbol = run.symbols.get(region.object)
@@ -247,12 +247,12 @@ def _overlaps(probe: Probe, run: Trace, restricted: frozenset[str]) -> Overlaps:
     )
 
 
-def _targets(run: Trace, overlaps: Overlaps) -> Targets:
+def _targets(run: ProbeRun, overlaps: Overlaps) -> Targets:
     inputs = (region for region in run.regions if region.holder is not Holder.GLOBAL)
-    return {region.key: [Target("", region.object, 0, t.TRUE), *overlaps.targets(region)] for region in inputs}
+    return {region.key: [AliasTarget("", region.object, 0, t.TRUE), *overlaps.targets(region)] for region in inputs}
 
 
-def _may_touch(run: Trace, path: Path) -> bool:
+def _may_touch(run: ProbeRun, path: Path) -> bool:
     """A part that was copied into an optional is no longer where it was made."""
     places = [(region, part) for region in run.regions for part in region.parts if part.path == path]
     return any(
@@ -260,7 +260,7 @@ def _may_touch(run: Trace, path: Path) -> bool:
     )
 
 
-def _dynamic_types(run: Trace) -> Iterator[Narrowing]:
+def _dynamic_types(run: ProbeRun) -> Iterator[Narrowing]:
     """Another file may derive a class from any that has virtual functions, so no run can try them all."""
     for region in run.regions:
         for part in region.parts if region.is_indirect else ():

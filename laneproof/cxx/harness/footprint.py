@@ -21,7 +21,7 @@ _PROBE = PLACE + "probe.h"
 _IMPLICIT_TESTS = ("cast.", "delete.", "new.")  # how clang names the blocks behind its own tests for null
 
 
-class Footprint:
+class InputFootprint:
     """An `Observer` of the executor. What `probe.h` does, to make inputs and show outputs, is kept apart."""
 
     def __init__(self) -> None:

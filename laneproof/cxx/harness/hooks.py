@@ -6,7 +6,7 @@ from math import prod
 
 from laneproof.cxx.clang.program import Program
 from laneproof.cxx.extract.globals import Globals, Variation
-from laneproof.cxx.harness.footprint import Footprint
+from laneproof.cxx.harness.footprint import InputFootprint
 from laneproof.cxx.harness.inputs import Inputs, Targets
 from laneproof.cxx.harness.layout import INTEGER, Holder, Part, PartKind, Region, Span
 from laneproof.execute.memory.objects import Object, Storage
@@ -44,7 +44,7 @@ class Watcher:
         self._given: dict[tuple[Path, int], Term] = {}
         self._made: dict[tuple[Path, str], Region] = {}
         self._deferred: set[Path] = set()
-        self.footprint = Footprint()
+        self.footprint = InputFootprint()
         self.regions: dict[Object, Region] = {}
         self.symbols: dict[Object, str] = {}
         """The user's globals."""

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from laneproof.cxx.harness.aliasing import Target
+from laneproof.cxx.harness.aliasing import AliasTarget
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Model, Term
 from laneproof.support.results import Narrowing, NarrowingKind
 from laneproof.verify.inputs import TARGET, VALID, Leaf, Path, generic_text, nested, path_text
 
-Targets = dict[tuple[Path, str], list[Target]]
+Targets = dict[tuple[Path, str], list[AliasTarget]]
 """For one probe, by `Region.key`."""
 
 

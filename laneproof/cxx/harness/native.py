@@ -22,7 +22,7 @@ _HALF = (1 << 64) - 1
 
 
 @dataclass(frozen=True)
-class Outcome:
+class NativeRun:
     begun: bool
     """The inputs meet the assumptions."""
     died: bool
@@ -60,7 +60,7 @@ def program(probe: Probe, calls: Sequence[Call], detail: Any = None) -> str:
     return f"{how_to_build(built.file, built.options, detail)}\n#define LANEPROOF_NATIVE 1\n{built.text}{main}"
 
 
-def run(probe: Probe, calls: Sequence[Call], detail: Any = None) -> list[Outcome]:
+def run(probe: Probe, calls: Sequence[Call], detail: Any = None) -> list[NativeRun]:
     """Raises `Unsupported` with the reason why it cannot be run."""
     built = probe.program
     if not built.options.replay:
@@ -77,7 +77,7 @@ def run(probe: Probe, calls: Sequence[Call], detail: Any = None) -> list[Outcome
     return [_outcome(printed, status, done.stderr) for printed, status in zip(parts[:-1:2], parts[1::2], strict=True)]
 
 
-def _outcome(printed: str, status: str, errors: str) -> Outcome:
+def _outcome(printed: str, status: str, errors: str) -> NativeRun:
     outputs = {path: int(number, 16) for path, number in re.findall(r"(?m)^laneproof: (\S+) = (-?0x\w+)$", printed)}
     begun, stopped, accepted = (f"laneproof: {word}" in printed for word in ("begun", "stopped", "accepted"))
-    return Outcome(begun, status != "0", stopped, accepted, outputs, (status, _OUR_LINES.sub("", printed), errors))
+    return NativeRun(begun, status != "0", stopped, accepted, outputs, (status, _OUR_LINES.sub("", printed), errors))

@@ -8,7 +8,7 @@ from laneproof.cxx.clang.driver import is_library
 from laneproof.cxx.clang.program import Program
 from laneproof.cxx.extract.globals import Globals
 from laneproof.cxx.extract.standins import PLACE
-from laneproof.cxx.harness.footprint import Footprint
+from laneproof.cxx.harness.footprint import InputFootprint
 from laneproof.cxx.harness.hooks import Watcher
 from laneproof.cxx.harness.inputs import Inputs, Targets
 from laneproof.cxx.harness.layout import Region
@@ -83,7 +83,7 @@ class Probe:
 
 
 @dataclass(frozen=True)
-class Trace:
+class ProbeRun:
     domain: Term
     """True on the inputs that meet the assumptions."""
     obligations: list[Obligation]
@@ -93,7 +93,7 @@ class Trace:
     """What the executor knows of addresses."""
     hidden: list[str]
     """Unknowns that are not inputs, such as volatile reads."""
-    footprint: Footprint
+    footprint: InputFootprint
     regions: list[Region]
     symbols: dict[Object, str]
     """The user's globals."""
@@ -111,7 +111,7 @@ class Trace:
         return t.or_(*[obligation.violated for obligation in self.obligations if obligation.conclusive])
 
 
-def trace(probe: Probe, inputs: Inputs, solver: Solver, targets: Targets) -> Trace:
+def trace(probe: Probe, inputs: Inputs, solver: Solver, targets: Targets) -> ProbeRun:
     program = probe.program
     watcher = Watcher(program, probe.entry, probe.globals, inputs, targets)
     hooks = STAND_IN_HOOKS | {f"laneproof_{name}": getattr(watcher, name) for name in vars(Watcher) if name[0] != "_"}
@@ -126,7 +126,7 @@ def trace(probe: Probe, inputs: Inputs, solver: Solver, targets: Targets) -> Tra
     unmade = [o for o in run.obligations[: watcher.early] if o.conclusive and o not in outside]
     obligations += [_while_making_inputs(o, t.or_(*watcher.begun)) for o in unmade]
     obligations = [at_users_line(o, probe.location) for o in obligations if o.violated is not t.FALSE]
-    return Trace(
+    return ProbeRun(
         domain,
         obligations,
         t.and_(domain, t.or_(*watcher.ended)),

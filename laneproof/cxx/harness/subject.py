@@ -1,6 +1,5 @@
 """What is to be checked, as the statements of a harness: a whole function here, some lines in `fragment`."""
 
-import argparse
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -32,12 +31,11 @@ class Conditions:
     variables: tuple[VarDecl, ...] = ()
 
     @staticmethod
-    def of(args: argparse.Namespace) -> "Conditions":
-        variables = tuple(map(parse_variable, args.var))
+    def parse(assume: Sequence[str], ensure: Sequence[str], declared: Sequence[str]) -> "Conditions":
+        variables = tuple(map(_parse_variable, declared))
         if repeated := [v.name for v in variables if any(v.name == w.name and v is not w for w in variables)]:
             raise InputError(f"--var gives {repeated[0]} twice")
-        assume, ensure = (tuple(map(_require_condition, getattr(args, name, ()))) for name in ("assume", "ensure"))
-        return Conditions(assume, ensure, variables)
+        return Conditions(tuple(map(_require_condition, assume)), tuple(map(_require_condition, ensure)), variables)
 
     @property
     def expressions(self) -> tuple[str, ...]:
@@ -109,7 +107,7 @@ def _assigns(node: Node) -> bool:
     return not (left and operator and text_of(left).endswith(">") and left.end_byte == operator.start_byte)
 
 
-def parse_variable(text: str) -> VarDecl:
+def _parse_variable(text: str) -> VarDecl:
     """`n:u32`, `bytes:u8[16]`, or a name and any C++ type."""
     found = re.fullmatch(r"\s*([A-Za-z_]\w*)\s*:\s*([^\[\n;]*[^\[\s;])\s*((?:\[\d+\])*)\s*", text)
     if not found:

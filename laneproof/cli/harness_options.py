@@ -3,6 +3,8 @@
 import argparse
 import re
 
+from laneproof.cli import cxx_options, options
+from laneproof.support.errors import InputError
 from laneproof.support.results import Report
 
 _CONDITIONS = {
@@ -10,6 +12,7 @@ _CONDITIONS = {
     "ensure": ("EXPR", "what must hold afterwards; it may use `result` and `old(EXPR)`"),
     "var": ("NAME:TYPE", "a variable's type: u32, i64, bool, u8[16] or any C++ type"),
 }
+_EXCLUDES = {"spec": ("lines", "against", "assume", "ensure", "var"), "against": ("lines", "ensure")}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -35,9 +38,19 @@ def wanted(args: argparse.Namespace) -> bool:
 
 
 def run(args: argparse.Namespace) -> Report:
-    from laneproof.commands.check.requests import answer
+    from laneproof.commands.check.requests import CheckRequest, answer
+    from laneproof.cxx.harness.subject import Conditions
 
-    return answer(args)
+    for option, others in _EXCLUDES.items():
+        if getattr(args, option) is not None and (clash := [name for name in others if getattr(args, name)]):
+            raise InputError(f"--{option} does not go with --{clash[0]}")
+    if args.expect_known and args.spec is None:
+        raise InputError("--expect-known needs --spec")
+    conditions = Conditions.parse(args.assume, args.ensure, args.var)
+    request = CheckRequest(
+        args.files, conditions, args.function, args.lines, args.against, args.spec, args.expect_known, args.pattern
+    )
+    return answer(request, cxx_options.user_flags(args), options.settings_of(args))
 
 
 def _lines(text: str) -> range:

@@ -1,18 +1,15 @@
-"""Turns the options of `laneproof check` into jobs."""
+"""`laneproof check` with no harness: turns what is asked into jobs."""
 
-import argparse
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
-from laneproof.cli.cxx_options import user_flags
-from laneproof.cli.options import settings_of
 from laneproof.commands.check import function
 from laneproof.commands.check.against import against
 from laneproof.commands.check.comparisons import plan
 from laneproof.cxx.clang.driver import Language, Options
 from laneproof.cxx.flags import c_in_harness, execution_space
-from laneproof.cxx.flags.configurations import Mode, configurations, jobs_in_each
+from laneproof.cxx.flags.configurations import Mode, UserFlags, configurations, jobs_in_each
 from laneproof.cxx.harness.fragment import some_lines
 from laneproof.cxx.harness.subject import Conditions, Subject, whole_function
 from laneproof.cxx.syntax.source import FunctionDef, SourceFile
@@ -20,53 +17,61 @@ from laneproof.smt.solver import Solver
 from laneproof.support.behaviours import no_such
 from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.results import Report, Result
+from laneproof.support.settings import Settings
 from laneproof.verify.workers import Job, run_jobs
 
-_EXCLUDES = {"spec": ("lines", "against", "assume", "ensure", "var"), "against": ("lines", "ensure")}
+
+@dataclass(frozen=True)
+class CheckRequest:
+    files: list[str]
+    conditions: Conditions
+    function: str | None = None
+    lines: range | None = None
+    against: str | None = None
+    spec: str | None = None
+    expect_known: bool = False
+    pattern: str = ""
+
+    def selects(self, name: str) -> bool:
+        return self.pattern.lower() in name.lower()
 
 
-def answer(args: argparse.Namespace) -> Report:
-    for option, others in _EXCLUDES.items():
-        if getattr(args, option) is not None and (clash := [name for name in others if getattr(args, name)]):
-            raise InputError(f"--{option} does not go with --{clash[0]}")
-    if args.expect_known and args.spec is None:
-        raise InputError("--expect-known needs --spec")
+def answer(request: CheckRequest, flags: UserFlags, settings: Settings) -> Report:
     notes: list[str] = []
-    mode, jobs = Mode.HARNESS if args.against is None else Mode.COMPARISON, []
-    for file in args.files:
-        jobs += jobs_in_each(
-            configurations(user_flags(args), file, mode), partial(_jobs, SourceFile.read(file), args, notes=notes)
-        )
-    if not (chosen := [job for job in jobs if args.pattern.lower() in job.name.lower()]):
-        raise no_such("result", args.pattern, [job.name for job in jobs])
-    return Report(run_jobs(chosen, settings_of(args)), notes=list(dict.fromkeys(notes)))
+    mode, jobs = Mode.HARNESS if request.against is None else Mode.COMPARISON, []
+    for file in request.files:
+        builds = configurations(flags, file, mode)
+        jobs += jobs_in_each(builds, partial(_jobs, SourceFile.read(file), request, notes=notes))
+    if not (chosen := [job for job in jobs if request.selects(job.name)]):
+        raise no_such("result", request.pattern, [job.name for job in jobs])
+    return Report(run_jobs(chosen, settings), notes=list(dict.fromkeys(notes)))
 
 
-def _jobs(source: SourceFile, args: argparse.Namespace, options: Options, notes: list[str]) -> Iterator[Job]:
+def _jobs(source: SourceFile, request: CheckRequest, options: Options, notes: list[str]) -> Iterator[Job]:
     """Adds to `notes` what gets no job."""
-    conditions, group = Conditions.parse(args.assume, args.ensure, args.var), source.path if len(args.files) > 1 else ""
-    if args.spec is not None:
+    conditions, group = request.conditions, source.path if len(request.files) > 1 else ""
+    if request.spec is not None:
         from laneproof.commands.check import specs
 
-        only = [args.function] if args.function else []
-        for spec in specs.load(args.spec):
-            found = specs.jobs(source, spec, options, only, expect_known=args.expect_known, found_by=args.spec)
+        only = [request.function] if request.function else []
+        for spec in specs.load(request.spec):
+            found = specs.jobs(source, spec, options, only, expect_known=request.expect_known, found_by=request.spec)
             yield from (_as_built(replace(j, group=group or j.group), source.functions, options) for j in found)
-    elif args.against is not None:
-        pairs, left_out, unparsed = plan(source, args.function, args.against)
+    elif request.against is not None:
+        pairs, left_out, unparsed = plan(source, request.function, request.against)
         notes += left_out
         yield from (Job(name, _refuse_unparsed, group=group) for name in unparsed)
         for new, old in pairs:
-            compare = partial(against, new, old, options, conditions=conditions, spelling=args.function or "")
+            compare = partial(against, new, old, options, conditions=conditions, spelling=request.function or "")
             job = Job(new.name, partial(_among_others, compare) if pairs[1:] or unparsed else compare, group=group)
             yield _as_built(job, [new, old], options)
-    elif args.function is not None:
-        subject = partial(whole_function, source.find(args.function), conditions, args.function)
-        job = Job(args.function, partial(_check, subject, options), group=group)
-        yield _as_built(job, [source.find(args.function)], options)
-    elif args.lines:
-        for each in source.touched_by(args.lines):
-            lines = range(max(args.lines[0], each.lines[0]), min(args.lines[-1], each.lines[-1]) + 1)
+    elif request.function is not None:
+        subject = partial(whole_function, source.find(request.function), conditions, request.function)
+        job = Job(request.function, partial(_check, subject, options), group=group)
+        yield _as_built(job, [source.find(request.function)], options)
+    elif request.lines:
+        for each in source.touched_by(request.lines):
+            lines = range(max(request.lines[0], each.lines[0]), min(request.lines[-1], each.lines[-1]) + 1)
             subject = partial(some_lines, source, lines, conditions)
             yield _as_built(Job(each.name, partial(_check, subject, options), group=group), [each], options)
     else:

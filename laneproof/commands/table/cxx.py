@@ -34,7 +34,9 @@ def describe(path: Path, args: argparse.Namespace, solver: Solver) -> TableDefin
     if not args.function:
         known = ", ".join(dict.fromkeys(each.name for each in source.functions))
         raise InputError(f"name a function of {path} with --function" + f": {known[:300]}" * bool(known))
-    subject = whole_function(source.find(args.function), Conditions.parse(args.assume, (), args.var), args.function, shows="result")
+    subject = whole_function(
+        source.find(args.function), Conditions.parse(args.assume, (), args.var), args.function, shows="result"
+    )
     builds = configurations(user_flags(args), path, Mode.HARNESS)
     probe = usable(builds[0], partial(function.compiled, subject))
     in_c = c_in_harness.FunctionText(source.text, source.path, subject.function.name)

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from laneproof.cxx.extract.globals import Variation
-from laneproof.cxx.harness.aliasing import Overlaps, AliasTarget
+from laneproof.cxx.harness.aliasing import AliasTarget, Overlaps
 from laneproof.cxx.harness.inputs import Domain, Inputs, Targets
 from laneproof.cxx.harness.layout import Holder, PartKind, Region
 from laneproof.cxx.harness.probe import Probe, ProbeRun, trace

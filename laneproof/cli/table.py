@@ -68,6 +68,7 @@ def _source(target: str, function: str | None, args: argparse.Namespace, like: s
     if path.suffix == ".py" or (not path.suffix and path.name == target):
         return find(target, function, like)
     from laneproof.commands.table.cxx import describe  # slow to import
+    from laneproof.cxx.harness.subject import Conditions
 
-    chosen = argparse.Namespace(**vars(args) | {"function": function or like})
-    return TableSource(chosen.function or path.stem, partial(describe, path, chosen))
+    name, conditions = function or like, Conditions.parse(args.assume, (), args.var)
+    return TableSource(name or path.stem, partial(describe, path, name, conditions, cxx_options.user_flags(args)))

@@ -1,15 +1,13 @@
 """`laneproof table FILE.cpp`: the inputs that a predicate, or a function that returns an optional, accepts."""
 
-import argparse
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from laneproof.cli.cxx_options import user_flags
 from laneproof.commands.check import function
 from laneproof.commands.table.definition import Row, SymbolicCell, TableCase, TableDefinition
 from laneproof.cxx.flags import c_in_harness
-from laneproof.cxx.flags.configurations import Mode, beyond_first, configurations, described, usable
+from laneproof.cxx.flags.configurations import Mode, UserFlags, beyond_first, configurations, described, usable
 from laneproof.cxx.harness import native
 from laneproof.cxx.harness.experiment import Experiment, Question
 from laneproof.cxx.harness.inputs import Inputs
@@ -29,15 +27,13 @@ _RESULT = ("result",)
 _MAX_CONFIRMED = 500
 
 
-def describe(path: Path, args: argparse.Namespace, solver: Solver) -> TableDefinition:
+def describe(path: Path, name: str | None, conditions: Conditions, flags: UserFlags, solver: Solver) -> TableDefinition:
     source = SourceFile.read(path)
-    if not args.function:
+    if not name:
         known = ", ".join(dict.fromkeys(each.name for each in source.functions))
-        raise InputError(f"name a function of {path} with --function" + f": {known[:300]}" * bool(known))
-    subject = whole_function(
-        source.find(args.function), Conditions.parse(args.assume, (), args.var), args.function, shows="result"
-    )
-    builds = configurations(user_flags(args), path, Mode.HARNESS)
+        raise InputError(f"name a function of {path} with --function" + (f": {known[:300]}" if known else ""))
+    subject = whole_function(source.find(name), conditions, name, shows="result")
+    builds = configurations(flags, path, Mode.HARNESS)
     probe = usable(builds[0], partial(function.compiled, subject))
     in_c = c_in_harness.FunctionText(source.text, source.path, subject.function.name)
     experiment = Experiment.run([probe], solver)

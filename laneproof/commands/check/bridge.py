@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, SupportsIndex
 from laneproof.commands.check import extension
 from laneproof.cxx.harness import native
 from laneproof.cxx.harness.probe import STAND_IN_HOOKS, Probe, at_users_line, users_frames
-from laneproof.execute.source.calls import Call, Hook
 from laneproof.execute.source.executor import execute
+from laneproof.execute.source.library import Hook, HookCall
 from laneproof.lang.claims import Claim
 from laneproof.lang.lanes import POISON, UNDEF, Lanes
 from laneproof.lang.words import Word
@@ -62,12 +62,12 @@ class Runner:
     def execute(self, entry: str, word: type[Word], operands: Sequence[Sequence[HarnessLane]], given: Term) -> Emitted:
         out = Emitted()
 
-        def lane(call: Call) -> HarnessLane:
+        def lane(call: HookCall) -> HarnessLane:
             lanes, index = operands[call.concrete(0)], call.concrete(1)
             call.fail(t.boolean(index >= len(lanes)), "the harness reads past an argument", conclusive=False)
             return lanes[index]
 
-        def emit(call: Call) -> None:
+        def emit(call: HookCall) -> None:
             index, guard, new = call.concrete(0), call.guard, HarnessLane(call.term(1), call.term(2))
             call.fail(t.boolean(index >= _MAX_LANES), f"more than {_MAX_LANES:,} lanes are emitted", conclusive=False)
             call.fail(t.lt(t.const((1 << word.bits) - 1, 64), new.bits), "a lane holds a value that no input has")

@@ -10,14 +10,13 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
-from laneproof.cxx.clang import driver, folding
+from laneproof.cxx.clang import driver
 from laneproof.cxx.clang.parameters import CheckParameter, describe, place
 from laneproof.cxx.clang.program import Program
 from laneproof.execute.memory.values import Pointer, Unknown, Value, choose, options
-from laneproof.execute.source.executor import Run
-from laneproof.execute.source.state import State
-from laneproof.execute.source.statics import address_of, all_initialisers, variables_of
-from laneproof.execute.source.variables import Variables
+from laneproof.execute.source.decoder import Variables
+from laneproof.execute.source.state import Run, State
+from laneproof.execute.source.statics import address_of, all_initialisers, base_of, variables_of
 from laneproof.ir import values as ir
 from laneproof.ir.module import Function
 from laneproof.reports.wording import value_text
@@ -169,7 +168,7 @@ def _varies_though_const(program: Program, symbol: str) -> bool:
     for function in (f for f in program.module.functions.values() if f.is_defined and guard in f.text):
         variables, is_inside = Variables(program, function), False
         for instruction in function.instructions():
-            if guard in map(folding.base_of, instruction.operands):
+            if guard in map(base_of, instruction.operands):
                 is_inside = instruction.op == "load"
             elif is_inside and any(isinstance(v, ir.Local) and v.name in variables for v in instruction.operands):
                 return True
@@ -199,7 +198,7 @@ def _only_reads(function: Function, symbol: str) -> bool:
     addresses = set[str | None]()
     for instruction in function.instructions():
         for position, operand in enumerate(instruction.operands):
-            if folding.base_of(operand) == symbol or (isinstance(operand, ir.Local) and operand.name in addresses):
+            if base_of(operand) == symbol or (isinstance(operand, ir.Local) and operand.name in addresses):
                 callee = instruction.callee_name or ""
                 is_read = instruction.op == "load" or (callee.startswith(("llvm.memcpy", "memcpy")) and position == 1)
                 if instruction.op == "getelementptr" or callee.startswith("llvm.threadlocal.address"):

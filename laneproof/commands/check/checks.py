@@ -11,8 +11,8 @@ from laneproof.cxx.clang.declarations import Unrunnable, unrunnable_checks
 from laneproof.cxx.clang.parameters import CheckParameter, arguments, parameters_of
 from laneproof.cxx.clang.program import Program
 from laneproof.execute.memory.values import Value
-from laneproof.execute.source.executor import Run, execute
-from laneproof.execute.source.state import State
+from laneproof.execute.source.executor import execute
+from laneproof.execute.source.state import Run, State
 from laneproof.ir.module import Function
 from laneproof.reports.wording import value_text
 from laneproof.smt.solver import Solver

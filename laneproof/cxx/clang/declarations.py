@@ -13,7 +13,6 @@ from laneproof.cxx.clang.program import CHECK_PREFIX, Program
 from laneproof.cxx.clang.source import without_literals
 from laneproof.execute.source.failures import INVALID_VALUE, trap_kind
 from laneproof.execute.source.library import ASSERTION_HELD
-from laneproof.execute.source.type_aliasing import access_tag
 from laneproof.ir.module import Function, Node
 from laneproof.support.errors import Unsupported
 from laneproof.support.results import Location
@@ -68,7 +67,7 @@ def _is_range_checked(program: Program, enum: Node) -> bool:
         for block in check.blocks.values():
             branch, loads = block.instructions[-1], [i for i in block.instructions if i.op == "load"]
             if loads and branch.op == "br" and branch.operands:
-                tag = access_tag(program, loads[-1])
+                tag = program.access_tag(loads[-1])
                 is_checked = trap_kind(check.blocks[branch.labels[1]].instructions[0]) == INVALID_VALUE
                 if is_checked and tag and tag[-1][0] == enum.string("identifier"):
                     return True

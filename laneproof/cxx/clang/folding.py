@@ -9,28 +9,23 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from laneproof.cxx.clang import driver, instrumentation
-from laneproof.cxx.clang.source import Spot
+from laneproof.cxx.clang.source import Source, Spot
+from laneproof.execute.source.decoder import WHOLE_OBJECT, is_of_range_for
+from laneproof.execute.source.statics import base_of
 from laneproof.ir import values as ir
+from laneproof.ir.debug_info import DebugInfo
 from laneproof.ir.module import Function, Node
 from laneproof.ir.values import Instruction
-from laneproof.support.errors import Unsupported
-
-if TYPE_CHECKING:
-    from laneproof.cxx.clang.program import Program
 
 _RECORDS = ("DW_TAG_structure_type", "DW_TAG_class_type", "DW_TAG_union_type")
-_OF_RANGE_FOR = re.compile(r"__(range|begin|end)\d")
 _KEEP_NO_POINTER = re.compile(r"__cxa_(thread_)?atexit|llvm\.(threadlocal|invariant)\..*")
 _THROUGH_A_SUM = re.compile(r"(?:(?<![\w)\]])(?<![\w)\]] )|return )\*\s*\(|[-+][^()]*\)\s*(\[|->)")
 _INNER_INDEX = re.compile(r"[.\]]\w*\[")
-WHOLE_OBJECT = frozenset({"dereferenceable", "sret", "byval"})
-"""An argument with one of these attributes is no pointer in the source."""
 
 
-def with_parts(program: Program) -> set[str]:
+def with_parts(program: DebugInfo) -> set[str]:
     """The user's globals that hold a struct or an inner array."""
     return {
         name
@@ -42,7 +37,7 @@ def with_parts(program: Program) -> set[str]:
     }
 
 
-def _has_parts(program: Program, variable: Node) -> bool:
+def _has_parts(program: DebugInfo, variable: Node) -> bool:
     """The IR's type does not say: there, an array that ends in zeros is a struct."""
     dimensions, type_ = 0, program.bare_type(variable.fields.get("type", ""))
     while type_.fields.get("tag") == "DW_TAG_array_type":
@@ -51,9 +46,9 @@ def _has_parts(program: Program, variable: Node) -> bool:
     return dimensions > 1 or type_.fields.get("tag") in _RECORDS
 
 
-def declarations(program: Program) -> list[set[Spot]]:
+def declarations(program: DebugInfo, source: Source) -> list[set[Spot]]:
     """Where `__thread` would go, for each global that a folded pointer leads into."""
-    names, module = program.globals_with_parts, program.module
+    names, module = with_parts(program), program.module
     folded, fixed = set[str](), set[str]()
     for name, variable in module.globals.items() if names else ():
         # A local's initial value may name a thread-local. A global that did would be initialised later than now.
@@ -62,10 +57,10 @@ def declarations(program: Program) -> list[set[Spot]]:
         if function.is_defined and names & program.symbols_in(function.text):
             for instruction in (i for i in function.instructions() if "nosanitize" not in i.metadata):
                 inner = [operand for operand in instruction.operands if isinstance(operand, ir.Expression)]
-                folded.update(map(base_of, [*inner, *_doubtful(program, function, instruction)]))
+                folded.update(map(base_of, [*inner, *_doubtful(program, source, names, function, instruction)]))
     variables = map(program.variable, sorted(folded & names - fixed))
     found = [(variable, module.node(variable.fields.get("declaration", ""))) for variable in variables]
-    return [{spot for node in nodes if node.kind and (spot := _declaration(program, node))} for nodes in found]
+    return [{spot for node in nodes if node.kind and (spot := _declaration(program, source, node))} for nodes in found]
 
 
 def has_late_initialisers(module: str) -> bool:
@@ -76,45 +71,38 @@ def has_late_initialisers(module: str) -> bool:
     return bool(re.search(r"@(__tls_guard|_ZTH|_ZGV\w+ = [^\n]*thread_local)", module))
 
 
-def _declaration(program: Program, variable: Node) -> Spot | None:
+def _declaration(program: DebugInfo, source: Source, variable: Node) -> Spot | None:
     """Before the first declarator, since the word covers all that follow."""
-    text, offset = line = program.source.find(program.line_of(variable))
+    text, offset = line = source.find(program.line_of(variable))
     stars, ends = r"(\*\s*(const\s+)?)*", r"\s*([\[({=,;]|__attribute__)"
     earlier = rf"({stars}\w+(\[\w*\])*(\s*=?\s*{{[^;=]*}})?\s*,\s*)*"
     declarator = rf"(?<![\w.>]){earlier}{stars}(\w+::)*{re.escape(variable.string('name'))}{ends}"
-    found = re.search(declarator, program.source.line(line) + ";")
+    found = re.search(declarator, source.line(line) + ";")
     return Spot(text, offset + found.start()) if found else None
 
 
-def _doubtful(program: Program, function: Function, user: Instruction) -> Iterator[ir.Value]:
-    """The pointers into globals that an instruction takes, with no word of the part that they point to."""
+def _doubtful(
+    program: DebugInfo, source: Source, symbols: set[str], function: Function, user: Instruction
+) -> Iterator[ir.Value]:
+    """The pointers into those globals that an instruction takes, with no word of the part that they point to."""
     for position, operand in enumerate(user.operands):
-        if base_of(operand) in program.globals_with_parts and _is_doubtful(program, function, user, position):
+        if base_of(operand) in symbols and _is_doubtful(program, source, function, user, position):
             yield operand
 
 
-def forbid_inner_pointers(program: Program, function: Function, user: Instruction) -> None:
+def inner_pointer(
+    program: DebugInfo, source: Source, symbols: set[str], function: Function, user: Instruction
+) -> str | None:
     """One that points past a global's start may be the end of an array, so not even an access through it is safe."""
-    for operand in _doubtful(program, function, user):
-        if isinstance(operand, ir.Expression):
-            raise Unsupported(refusal(program.variable(base_of(operand)).string("name")))
+    doubtful = _doubtful(program, source, symbols, function, user)
+    return next((base_of(operand) for operand in doubtful if isinstance(operand, ir.Expression)), None)
 
 
-def is_of_range_for(address: ir.Value) -> bool:
-    return isinstance(address, ir.Local) and bool(_OF_RANGE_FOR.match(address.name))
-
-
-def base_of(value: ir.Value) -> str:
-    while isinstance(value, ir.Expression):
-        value = value.instruction.operands[0]
-    return value.name if isinstance(value, ir.Symbol) else ""
-
-
-def _is_doubtful(program: Program, function: Function, user: Instruction, position: int) -> bool:
+def _is_doubtful(program: DebugInfo, source: Source, function: Function, user: Instruction, position: int) -> bool:
     """Whether arithmetic may have gone before, or may follow, that no type, attribute or trap bounds."""
 
     def is_written_with(pattern: re.Pattern[str]) -> bool:
-        line = program.source.line(program.source.find(program.locate(user, function)))
+        line = source.line(source.find(program.locate(user, function)))
         return isinstance(user.operands[position], ir.Expression) and bool(pattern.search(line))
 
     if user.op in ("load", "store") and position == len(user.operands) - 1:

@@ -10,14 +10,13 @@ from typing import Any, TypeGuard
 
 from laneproof.cxx.clang import declarations, driver
 from laneproof.cxx.clang.program import Program
-from laneproof.execute.memory.objects import Object, Storage
-from laneproof.execute.memory.values import Partial, Pointer, Value, number, split
+from laneproof.execute.memory.declared import Declared
+from laneproof.execute.memory.values import Object, Partial, Pointer, Storage, Value, number, split
 from laneproof.execute.source import access
 from laneproof.execute.source.arithmetic import on_bit_field, vector
 from laneproof.execute.source.lifetimes import create
 from laneproof.execute.source.memory_steps import reader
 from laneproof.execute.source.state import State
-from laneproof.execute.source.type_aliasing import Declared
 from laneproof.ir.module import Function, Node
 from laneproof.ir.types import PointerType
 from laneproof.smt import terms as t

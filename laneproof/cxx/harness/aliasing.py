@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from laneproof.cxx.harness.footprint import InputFootprint
 from laneproof.cxx.harness.layout import INTEGER, Holder, PartKind, Region, Span
-from laneproof.execute.memory.objects import Object
+from laneproof.execute.memory.values import Object
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
 from laneproof.verify.inputs import Path, path_text

@@ -7,11 +7,9 @@ from itertools import product
 from laneproof.cxx.extract.standins import PLACE
 from laneproof.cxx.harness.layout import Span
 from laneproof.cxx.harness.subject import ASSUME
-from laneproof.execute.memory.objects import Object
-from laneproof.execute.memory.values import Pointer, Value, options
+from laneproof.execute.memory.values import Object, Pointer, Value, options
 from laneproof.execute.source import failures
-from laneproof.execute.source.decode import Code
-from laneproof.execute.source.state import State
+from laneproof.execute.source.state import Frame, State
 from laneproof.ir import values as ir
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
@@ -66,7 +64,7 @@ class InputFootprint:
             # To compare two inputs, one of which may be null, is no test of the other.
             may_be_null = any(not isinstance(value, Pointer) for _, value in options(other))
             is_test = may_be_null and not any(each.is_observed for each in others)
-            if is_test and frozenset(tested) not in self.tested_for_null and _handles_null(state.run.code, test):
+            if is_test and frozenset(tested) not in self.tested_for_null and _handles_null(state.run.frames[-1], test):
                 self.tested_for_null.add(frozenset(tested))
 
     def touches(self, target: Object, span: Span) -> bool:
@@ -77,11 +75,11 @@ def _is_ours(state: State) -> bool:
     return any(frame.file == _PROBE for frame in state.run.stack(state))
 
 
-def _handles_null(code: Code, test: ir.Instruction) -> bool:
+def _handles_null(frame: Frame, test: ir.Instruction) -> bool:
     """Whether a comparison with null is the program's own, and a null pointer does not just fail an assert."""
     if test.op != "icmp" or test.predicate not in ("eq", "ne"):
         return True
-    blocks = code.function.blocks
+    blocks = frame.function.blocks
     block = next(block for block in blocks.values() if any(each is test for each in block.instructions))
     start = next(index for index, each in enumerate(block.instructions) if each is test) + 1
     known, previous = {test.name: int(test.predicate == "eq")}, ""
@@ -98,7 +96,7 @@ def _handles_null(code: Code, test: ir.Instruction) -> bool:
             elif (instruction.callee_name or "").startswith("llvm.expect."):
                 operands = operands[:1]
             elif instruction.op not in ("zext", "xor", "icmp"):
-                return not _fails_an_assert(code, instruction)
+                return not _fails_an_assert(frame, instruction)
             if (result := _folded(instruction, operands)) is not None:
                 known[instruction.name] = result
         taken = value(jump.operands[0]) if jump.operands else 1
@@ -121,7 +119,7 @@ def _folded(instruction: ir.Instruction, operands: list[int | None]) -> int | No
     return None
 
 
-def _fails_an_assert(code: Code, instruction: ir.Instruction) -> bool:
-    if failures.is_failure(code.program, instruction):
+def _fails_an_assert(frame: Frame, instruction: ir.Instruction) -> bool:
+    if failures.is_failure(frame.program, instruction):
         return failures.kind(instruction) is FailureKind.ASSERTION
     return instruction.callee_name == "laneproof_fail"

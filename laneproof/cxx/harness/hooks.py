@@ -9,10 +9,9 @@ from laneproof.cxx.extract.globals import Globals, Variation
 from laneproof.cxx.harness.footprint import InputFootprint
 from laneproof.cxx.harness.inputs import Inputs, Targets
 from laneproof.cxx.harness.layout import INTEGER, Holder, Part, PartKind, Region, Span
-from laneproof.execute.memory.objects import Object, Storage
-from laneproof.execute.memory.values import Pointer, Unknown, Value, choose, options
+from laneproof.execute.memory.values import Object, Pointer, Storage, Unknown, Value, choose, options
 from laneproof.execute.source import access
-from laneproof.execute.source.calls import Call
+from laneproof.execute.source.library import HookCall
 from laneproof.execute.source.lifetimes import create
 from laneproof.execute.source.statics import address_of
 from laneproof.ir.debug_types import DebugTypes, Member
@@ -29,7 +28,7 @@ _MAX_STATIC_ELEMENTS = 1024
 _WRITE_A_CHECK = "write a check_ function"
 
 
-def _require_one(call: Call, path: Path, earlier: Term) -> None:
+def _require_one(call: HookCall, path: Path, earlier: Term) -> None:
     call.fail(earlier, f"two values are both called {path_text(path)}; {_WRITE_A_CHECK}", conclusive=False)
 
 
@@ -60,7 +59,7 @@ class Watcher:
                 target.is_observed, self.symbols[target] = True, symbol
                 self.regions[target] = Region(target, (target.name,), "", Holder.GLOBAL)
 
-    def _path(self, call: Call) -> Path:
+    def _path(self, call: HookCall) -> Path:
         return self._paths[call.concrete(0)]
 
     def _place(self, path: Path) -> int:
@@ -79,13 +78,13 @@ class Watcher:
             leaf = replace(leaf, term=t.const(given.get(path_text(path), 0), leaf.term.sort))
         return self._inputs.leaves.setdefault(path, leaf)
 
-    def field(self, call: Call) -> int:
+    def field(self, call: HookCall) -> int:
         return self._place((*self._path(call), call.string(1)))
 
-    def item(self, call: Call) -> int:
+    def item(self, call: HookCall) -> int:
         return self._place((*self._path(call), call.concrete(1)))
 
-    def input(self, call: Call) -> Term:
+    def input(self, call: HookCall) -> Term:
         """If the other version gave it another type, it is converted, as a caller's argument would be."""
         path, bits, signed, half = self._path(call), call.concrete(1), bool(call.concrete(2)), call.concrete(3)
         earlier = self._given.get((path, half), t.FALSE)
@@ -95,21 +94,21 @@ class Watcher:
         mine = Leaf(shared.bits(bits) if bits else shared.is_set, signed)
         return t.extract(mine.bits(128), 64 * half, 64)
 
-    def length(self, call: Call) -> Term:
+    def length(self, call: HookCall) -> Term:
         """A view may be longer than the elements that are made, since an access beyond them is refused."""
         path, most = self._path(call), self._domain.longest or call.concrete(1)
         if self._domain.is_wide and call.concrete(2):
             most = _MAX_VIEW_LENGTH
         return self._share(path, Leaf(t.var(path_text(path), 64, 0, most))).term
 
-    def label(self, call: Call) -> None:
+    def label(self, call: HookCall) -> None:
         self._label(self._path(call), call.concrete(1), call.string(2))
 
     def _label(self, path: Path, value: int, name: str) -> None:
         for leaf in filter(None, (self.outputs.get(path), self._inputs.leaves.get(path))):
             leaf.labels.setdefault(t.signed(value, 64) if leaf.signed else value, name)
 
-    def enumeration(self, call: Call) -> None:
+    def enumeration(self, call: HookCall) -> None:
         path, types = self._path(call), self._program.types
         enumeration = types.node(self._template_argument(call))
         for enumerator in map(types.node, types.node(enumeration.fields.get("elements", "")).items):
@@ -119,12 +118,12 @@ class Watcher:
             elif path in self._inputs.leaves:
                 self._inputs.flags[path] = self._inputs.flags.get(path, 0) | value
 
-    def _template_argument(self, call: Call) -> str:
+    def _template_argument(self, call: HookCall) -> str:
         types = self._program.types
-        first = types.node(self._program.describe(call.state.run.code.function).fields["templateParams"]).items[0]
+        first = types.node(self._program.describe(call.state.run.frames[-1].function).fields["templateParams"]).items[0]
         return types.bare(types.node(first).fields["type"])
 
-    def listed(self, call: Call) -> None:
+    def listed(self, call: HookCall) -> None:
         """Each field that the debug information has, and the list lacks, is opaque."""
         path, types, record = self._path(call), self._program.types, self._template_argument(call)
         if types.tag(record) == "union_type":
@@ -141,7 +140,7 @@ class Watcher:
             elif size:
                 self._withhold(call, address, size, f"{path_text((*path, field.node.string('name')))} cannot be listed")
 
-    def allocate(self, call: Call) -> Value:
+    def allocate(self, call: HookCall) -> Value:
         path, type_, holder = self._path(call), call.string(1), Holder(call.concrete(4))
         if (path, type_) not in self._made:
             target = self._earlier_object(path, type_) or self._new_object(call, path, holder)
@@ -153,7 +152,7 @@ class Watcher:
         own = self._targets.get((path, type_))
         return own[0].object if own else None
 
-    def _new_object(self, call: Call, path: Path, holder: Holder) -> Object:
+    def _new_object(self, call: HookCall, path: Path, holder: Holder) -> Object:
         align, name = call.concrete(3), path_text(path)
         if holder not in (Holder.REFERENCE, Holder.POINTER, Holder.VIEW):
             align = max(align, _HEAP_ALIGNMENT)
@@ -166,7 +165,7 @@ class Watcher:
             target.unsized = f"{name} may have more elements than are modelled"
         return target
 
-    def target(self, call: Call) -> Value:
+    def target(self, call: HookCall) -> Value:
         """The first target is the input's own object. One that is missing from this run is taken to be that too."""
         own = call.values[0]
         region = self.regions[own.object]
@@ -184,7 +183,7 @@ class Watcher:
             )
         return choose([*cases, (t.TRUE, own)], 64)
 
-    def enter(self, call: Call) -> bool:
+    def enter(self, call: HookCall) -> bool:
         path, kind = self._path(call), PartKind(call.concrete(4))
         if not (found := self._locate(call.values[2], call.concrete(3))):
             return True
@@ -207,14 +206,14 @@ class Watcher:
             self._inputs.pointers.add(path)
         return True
 
-    def _withhold(self, call: Call, address: Value, size: int, reason: str) -> None:
+    def _withhold(self, call: HookCall, address: Value, size: int, reason: str) -> None:
         """Bytes that may be copied, but that make the verdict `unknown` if they are used."""
         access.store(call.state, address, size, Unknown(f"{reason}; {_WRITE_A_CHECK}"))
 
-    def was_made(self, call: Call) -> bool:
+    def was_made(self, call: HookCall) -> bool:
         return self._path(call) not in self._deferred
 
-    def is_not_null(self, call: Call) -> Term:
+    def is_not_null(self, call: HookCall) -> Term:
         path = self._path(call)
         self._inputs.pointers.add(path)
         if path not in self._domain.nullable:
@@ -224,7 +223,7 @@ class Watcher:
         _require_one(call, path, earlier)
         return self._share((*path, VALID), Leaf(t.var(path_text((*path, VALID)), t.BOOL))).term
 
-    def varies(self, call: Call) -> bool:
+    def varies(self, call: HookCall) -> bool:
         path, address = self._path(call), call.values[1]
         if not isinstance(address, Pointer) or address.object.is_external:
             return False
@@ -238,7 +237,7 @@ class Watcher:
             self.varied.add(target)
         return target in self.varied
 
-    def opaque(self, call: Call) -> bool:
+    def opaque(self, call: HookCall) -> bool:
         path, address, size = self._path(call), call.values[1], call.concrete(2)
         advice = "has a type whose values cannot be made symbolic, unless --var gives it another"
         self._withhold(call, address, size, f"{path_text(path)} {advice}")
@@ -246,10 +245,10 @@ class Watcher:
             found[0].opaque.add(found[1])
         return False
 
-    def show_opaque(self, call: Call) -> None:
+    def show_opaque(self, call: HookCall) -> None:
         self._require_unwritten(call, call.values[1], call.concrete(2))
 
-    def follows(self, call: Call) -> bool:
+    def follows(self, call: HookCall) -> bool:
         path, address = self._path(call), call.values[1]
         if call.concrete(2):
             self._require_unwritten(call, address, _WORD)
@@ -258,7 +257,7 @@ class Watcher:
         call.fail(t.boolean(_leads_back(path)), f"{path_text(path)} leads back to its own type", conclusive=False)
         return True
 
-    def _require_unwritten(self, call: Call, address: Value, size: int) -> None:
+    def _require_unwritten(self, call: HookCall, address: Value, size: int) -> None:
         """What cannot be compared must be an input, and still as it came."""
         reason = f"{path_text(self._path(call))} has a type whose values cannot be compared or listed"
         for when, pointer in options(address):
@@ -274,7 +273,7 @@ class Watcher:
             if written.overlaps(span) and not any(number.contains(written) for number in numbers):
                 yield when
 
-    def output(self, call: Call) -> None:
+    def output(self, call: HookCall) -> None:
         path, bits = self._path(call), call.concrete(1)
         whole = t.concat(call.term(4), call.term(3))
         term, guard = t.extract(whole, 0, bits) if bits else t.ne(call.term(3), t.const(0, 64)), call.guard
@@ -283,10 +282,10 @@ class Watcher:
             term, guard = t.ite(guard, term, earlier.term), t.or_(guard, earlier.guard)
         self.outputs[path] = Leaf(term, bool(call.concrete(2)), guard, earlier.labels if earlier else {})
 
-    def postcondition_fails(self, call: Call) -> None:
+    def postcondition_fails(self, call: HookCall) -> None:
         call.fail(t.TRUE, call.string(0), kind=FailureKind.POSTCONDITION)
 
-    def begin(self, call: Call) -> None:
+    def begin(self, call: HookCall) -> None:
         self.begun.append(call.guard)
         self.early = len(call.state.run.obligations)
         if self._domain.is_wide:
@@ -294,7 +293,7 @@ class Watcher:
                 if self._globals.variation(symbol) is not Variation.NONE and not self.regions[target].parts:
                     self._havoc(call, target, symbol)
 
-    def _havoc(self, call: Call, target: Object, symbol: str) -> None:
+    def _havoc(self, call: HookCall, target: Object, symbol: str) -> None:
         """Any value for a variable that the harness cannot name, such as a function's static, if it holds integers."""
         program, counts = self._program, list[int]()
         type_, described = program.module.globals[symbol].definition.type, program.variable(symbol)
@@ -318,7 +317,7 @@ class Watcher:
             call.state.writable(target).write(index * size, size, leaf.bits(8 * size))
         self.varied.add(target)
 
-    def end(self, call: Call) -> None:
+    def end(self, call: HookCall) -> None:
         self.ended.append(call.guard)
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
 
-from laneproof.execute.memory.objects import Object
+from laneproof.execute.memory.values import Object
 from laneproof.smt.terms import Term
 from laneproof.verify.inputs import Path
 

@@ -15,9 +15,9 @@ from laneproof.cxx.harness.layout import Region
 from laneproof.cxx.harness.subject import ASSUME, ENSURE
 from laneproof.cxx.harness.transcript import Transcript
 from laneproof.cxx.syntax.source import SourceFile
-from laneproof.execute.memory.objects import Object
-from laneproof.execute.source.calls import Hook
+from laneproof.execute.memory.values import Object
 from laneproof.execute.source.executor import execute
+from laneproof.execute.source.library import Hook
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
 from laneproof.smt.terms import Term

@@ -11,8 +11,8 @@ from typing import NamedTuple, NoReturn
 
 from laneproof.cxx.clang.program import Program
 from laneproof.execute.memory.values import Pointer, Value
-from laneproof.execute.source import library, printing
-from laneproof.execute.source.calls import Call, Hook
+from laneproof.execute.source import library
+from laneproof.execute.source.library import Hook, HookCall
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Model, Term
 
@@ -44,11 +44,9 @@ class Transcript:
         """For the library's functions that print or exit."""
         undefined = [name for name, function in program.module.functions.items() if not function.is_defined]
         hooks: dict[str, Hook] = {name: partial(self._exit, name) for name in undefined if name in _EXITS}
-        return hooks | {
-            name: partial(self._print, name) for name in undefined if re.fullmatch(printing.FUNCTIONS, name)
-        }
+        return hooks | {name: partial(self._print, name) for name in undefined if re.fullmatch(library.PRINTING, name)}
 
-    def _print(self, name: str, call: Call) -> Value:
+    def _print(self, name: str, call: HookCall) -> Value:
         result = _run_model(name, call)
         if name != "fflush":
             # Reading a string may split the path and start the call again, so nothing is kept until all is read.
@@ -56,7 +54,7 @@ class Transcript:
             self.tokens += [token for part in parts for token in _normalised(Token(call.guard, stream, *part))]
         return result
 
-    def _exit(self, name: str, call: Call) -> Value:
+    def _exit(self, name: str, call: HookCall) -> Value:
         self.tokens.append(Token(call.guard, STATUS, "%d", t.resize(t.extract(call.term(0), 0, 8), 64)))
         return _run_model(name, call)
 
@@ -101,7 +99,7 @@ def _token_at(tokens: list[Token], position: Term, conversions: list[str]) -> tu
     return kind, value
 
 
-def _run_model(name: str, call: Call) -> Value:
+def _run_model(name: str, call: HookCall) -> Value:
     model = library.find(name)
     assert model
     if call.instruction.callee_name != name:
@@ -109,11 +107,11 @@ def _run_model(name: str, call: Call) -> Value:
     return model(call)
 
 
-def _refuse(call: Call, what: str) -> NoReturn:
+def _refuse(call: HookCall, what: str) -> NoReturn:
     call.state.end(f"printing {what} is not modelled, so it cannot be compared", conclusive=False)
 
 
-def _stream(call: Call, name: str) -> str:
+def _stream(call: HookCall, name: str) -> str:
     if name in ("printf", "puts", "putchar"):
         return _STDOUT
     file = call.values[0 if name == "fprintf" else -1]
@@ -122,7 +120,7 @@ def _stream(call: Call, name: str) -> str:
     return _STREAMS[file.object.name]
 
 
-def _parts(call: Call, name: str) -> Iterator[tuple[str, Term]]:
+def _parts(call: HookCall, name: str) -> Iterator[tuple[str, Term]]:
     """Each conversion with its value."""
     if name in ("putchar", "putc", "fputc"):
         yield _CHARACTER, t.resize(t.extract(call.term(0), 0, 8), 64)
@@ -134,13 +132,13 @@ def _parts(call: Call, name: str) -> Iterator[tuple[str, Term]]:
         _refuse(call, f"with {name}")
 
 
-def _characters(call: Call, text: str) -> Iterator[tuple[str, Term]]:
+def _characters(call: HookCall, text: str) -> Iterator[tuple[str, Term]]:
     if "\N{REPLACEMENT CHARACTER}" in text:
         _refuse(call, "text that is not UTF-8")
     return ((_CHARACTER, t.const(byte, 64)) for byte in text.encode())
 
 
-def _formatted(call: Call, index: int) -> Iterator[tuple[str, Term]]:
+def _formatted(call: HookCall, index: int) -> Iterator[tuple[str, Term]]:
     for found in _CONVERSION.finditer(call.string(index)):
         flags, length, letter = found.groups()
         if letter is None or found[0] == "%%":

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from math import gcd, lcm
 from typing import NamedTuple
 
-from laneproof.cxx.clang import folding
-from laneproof.cxx.clang.driver import is_library
-from laneproof.execute.memory.objects import Contents, Object, Storage
 from laneproof.execute.memory.values import (
     Bounds,
+    Contents,
     Number,
+    Object,
     Pointer,
+    Storage,
     Value,
     choose,
     is_folded,
@@ -98,7 +98,7 @@ def moved(state: State, value: Value, distance: int) -> Value:
 def _advance(state: State, when: Term, base: Pointer, strides: Sequence[Stride], pointee: int, check: bool) -> Pointer:
     offset, bounds, (step, phase) = base.offset, base.bounds, base.grid
     if is_folded(base) and strides and strides[0].is_sum:
-        state.refuse(when, folding.refusal(base.object.name))
+        state.refuse(when, state.run.program.source.why_hidden(base.object.name))
     if bounds and ((pointee and is_folded(base)) or pointee == 1 < bounds.unit or _is_cast_outwards(bounds, pointee)):
         bounds = None  # a pointer to bytes, or to the enclosing struct, may range over the whole object
     for index, width, size, narrow, _ in strides:
@@ -206,25 +206,14 @@ def check_alignment(
         state.fail(violated, message, conclusive=conclusive, detail="alignment")
 
 
-def overlap(a: Pointer, size_a: int, b: Pointer, size_b: int) -> Term:
-    """Whether two ranges of one object share a byte."""
-    (step_a, phase_a), (step_b, phase_b) = a.grid, b.grid
-    if not (step := gcd(step_a, step_b)):
-        return t.boolean(-size_a < phase_a - phase_b < size_b)
-    if size_b <= (phase_a - phase_b) % step <= step - size_a:
-        return FALSE
-    gap = t.sub(term(a.offset, 64), term(b.offset, 64))
-    return t.lt(t.add(gap, t.const(size_a - 1, 64)), t.const(size_a + size_b - 1, 64))
-
-
 def _write_to_const(state: State, when: Term, target: Object) -> None:
     """A class's destructor may write to it, and so may anyone to its mutable members."""
-    program, message = state.run.program, f"write to {target.name}, which is const"
+    program, message = state.run.program.source, f"write to {target.name}, which is const"
     if target.declared and not target.declared.holds_records:
         state.fail(when, message, detail=NO_SANITIZER)
     elif state.run.is_destroying:
         return
-    elif program.may_have_mutable_members or is_library(state.run.stack(state)[0].file):
+    elif program.may_have_mutable_members or state.run.is_in_library():
         if program.casts_const_away:
             state.refuse(when, f"{target.name} is const, and whether the part that is written is mutable is not known")
     else:

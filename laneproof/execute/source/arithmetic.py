@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Sequence
 
-from laneproof.execute.memory.objects import Object
 from laneproof.execute.memory.values import (
     Choice,
     Number,
+    Object,
     Partial,
     Pointer,
     Value,

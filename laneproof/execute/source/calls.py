@@ -2,83 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from typing import TYPE_CHECKING
 
-from laneproof.cxx.clang.program import Program, readable
-from laneproof.execute.memory.objects import Contents, Object, Storage
-from laneproof.execute.memory.values import Choice, Partial, Pointer, Value, Width, options, term
+from laneproof.execute.memory.values import (
+    Choice,
+    Contents,
+    Object,
+    Partial,
+    Pointer,
+    Storage,
+    Value,
+    options,
+)
 from laneproof.execute.source import access, arithmetic, failures, library, lifetimes, preconditions
+from laneproof.execute.source.decoder import Decoder, Step
+from laneproof.execute.source.library import HookCall
+from laneproof.execute.source.program import Executable
 from laneproof.execute.source.state import PathEnds, State
-from laneproof.execute.source.statics import runtime
 from laneproof.ir import semantics
 from laneproof.ir import values as ir
+from laneproof.ir.debug_info import readable
 from laneproof.ir.module import Function
 from laneproof.ir.types import StructType
 from laneproof.ir.values import Instruction
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
 from laneproof.support.errors import Unsupported
-from laneproof.support.results import Location
-from laneproof.verify.problem import FailureKind
 
-if TYPE_CHECKING:
-    from laneproof.execute.source.decode import Decoder, Step
-
-_LONGEST_STRING = 4096
 _RESETS, _ENGAGED = ("_M_destroy", "reset"), ("_M_engaged", "__engaged_")  # in libstdc++ and in libc++
-
-
-class Call:
-    def __init__(self, state: State, instruction: Instruction, values: list[Value], widths: Sequence[Width]) -> None:
-        self.state: State = state
-        self.instruction = instruction
-        self.values: list[Value] = values
-        self.widths: Sequence[Width] = widths
-        """Those of the arguments, and last the result's."""
-
-    @property
-    def guard(self) -> Term:
-        return self.state.guard.term
-
-    @property
-    def stack(self) -> list[Location]:
-        return self.state.run.stack(self.state)
-
-    def term(self, index: int) -> Term:
-        return term(self.state.number(self.values[index], self.widths[index]), self.widths[index])
-
-    def concrete(self, index: int, what: str = "an argument") -> int:
-        return self.state.concrete(self.values[index], self.widths[index], what)
-
-    def string(self, index: int) -> str:
-        address, data = self.values[index], bytearray()
-        if isinstance(address, Pointer) and address.offset == 0 and address.object.text is not None:
-            return address.object.text
-        while len(data) < _LONGEST_STRING:
-            byte = access.load(self.state, access.moved(self.state, address, len(data)), 1)
-            if not (byte := self.state.concrete(byte, 8, "a string")):
-                break
-            data.append(byte)
-        return data.decode(errors="replace")
-
-    def fail(
-        self, when: Term, message: str, *, conclusive: bool = True, kind: FailureKind = FailureKind.ASSERTION
-    ) -> None:
-        self.state.fail(when, message, conclusive=conclusive, kind=kind)
-
-    def assume(self, condition: Term) -> None:
-        self.state.assume(condition)
-
-    def mark(self, index: int, same: str) -> None:
-        """Says that an argument points to a uniqued value: two such are equal if the function `same` says so."""
-        for _, pointer in access.pointers(self.state, self.values[index], "marking"):
-            self.state.run.uniqued[pointer.object] = same
-
-
-Hook = Callable[[Call], int | Term | None]
 
 
 def call(decoder: Decoder, instruction: Instruction) -> Step | None:
@@ -120,7 +73,7 @@ def call(decoder: Decoder, instruction: Instruction) -> Step | None:
             return _resume(state, _compare_keys(state, program, body, values, instruction), registers, target, known)
         if body and name not in state.run.hooks:
             return _resume(state, state.run.call(state, program, body, values, instruction), registers, target, known)
-        made = Call(state, instruction, values, widths)
+        made = HookCall(state, instruction, values, widths)
         ended = _call_one(made, function.object) if type(function) is Pointer else _call_any(made, function)
         return _resume(state, ended, registers, target, known)
 
@@ -128,7 +81,7 @@ def call(decoder: Decoder, instruction: Instruction) -> Step | None:
 
 
 def _compare_keys(
-    state: State, program: Program, comparator: Function, values: list[Value], site: Instruction
+    state: State, program: Executable, comparator: Function, values: list[Value], site: Instruction
 ) -> list[tuple[State, Value]]:
     """Calls a map's or a set's comparator, once it is seen not to put a key before itself."""
     ended = []
@@ -178,20 +131,20 @@ def _resume(
     return others
 
 
-def _call_any(made: Call, function: Value) -> list[tuple[State, Value]]:
+def _call_any(made: HookCall, function: Value) -> list[tuple[State, Value]]:
     state, ended = made.state, []
     targets = access.pointers(state, function, "call through")
     for number, (when, pointer) in enumerate(targets, 1):
         part = state.branch(when) if number < len(targets) else state
         try:
             part.registers = []
-            ended += _call_one(Call(part, made.instruction, made.values, made.widths), pointer.object, direct=False)
+            ended += _call_one(HookCall(part, made.instruction, made.values, made.widths), pointer.object, direct=False)
         except PathEnds:
             continue
     return ended
 
 
-def _call_one(made: Call, target: Object, *, direct: bool = True) -> list[tuple[State, Value]]:
+def _call_one(made: HookCall, target: Object, *, direct: bool = True) -> list[tuple[State, Value]]:
     state = made.state
     if target.storage is not Storage.FUNCTION:
         state.end(f"call of {target.name}, which is not a function", detail="address")
@@ -216,12 +169,12 @@ def _fits(call: Instruction, function: Function) -> bool:
     return call.type == signature.result and (given[: len(wanted)] if signature.variadic else given) == wanted
 
 
-def _from_runtime(state: State, program: Program, name: str) -> tuple[Program, Function]:
+def _from_runtime(state: State, program: Executable, name: str) -> tuple[Executable, Function]:
     if name == "__cxa_pure_virtual":
         state.end("a pure virtual function is called")
     if name.startswith("__cxa_") or "__throw_" in name:
         state.end("an exception is thrown, which is not modelled", conclusive=False)
-    support = runtime(program.options.clang)
+    support = program.source.runtime()
     function = support.module.functions.get(name)
     if function is None or not function.is_defined:
         state.end(f"{readable(name)} has no body, so its call is not modelled", conclusive=False)

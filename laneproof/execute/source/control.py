@@ -10,7 +10,8 @@ from laneproof.execute.core.paths import MAX_CASES
 from laneproof.execute.core.scheduler import ExitTest, Scheduler
 from laneproof.execute.core.superblocks import Cycle, Superblock
 from laneproof.execute.memory.values import Value, Width
-from laneproof.execute.source.decode import Code, Step
+from laneproof.execute.source.decode import Code
+from laneproof.execute.source.decoder import Step
 from laneproof.execute.source.state import PathEnds, Split, State
 from laneproof.ir.values import Instruction
 from laneproof.smt import terms as t

@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
-from laneproof.cxx.clang.program import Program, readable
-from laneproof.execute.source.access import NO_SANITIZER
+from laneproof.execute.source.program import Executable
 from laneproof.ir import values as ir
+from laneproof.ir.debug_info import readable
+from laneproof.ir.module import Function
 from laneproof.ir.values import Instruction
 from laneproof.verify.problem import FailureKind
-
-if TYPE_CHECKING:
-    from laneproof.execute.source.decode import Decoder, Step
 
 DIVISION, INVALID_VALUE, SHIFT, ALIGNMENT = 3, 10, 20, 22
 _TRAPS = {
@@ -40,7 +37,7 @@ _STOPS = re.compile(r"abort|llvm\.(ubsan|debug)?trap|__cxa_pure_virtual|_ZSt9ter
 _LLVM_STOPS = re.compile(r"_ZN4llvm(18report_fatal_error|25llvm_unreachable_internal|22report_bad_alloc_error).*")
 
 
-def is_failure(program: Program, instruction: Instruction) -> bool:
+def is_failure(program: Executable, instruction: Instruction) -> bool:
     name = instruction.callee_name
     if name is None or (name in program.module.functions and program.module.functions[name].is_defined):
         return False
@@ -61,7 +58,7 @@ def trap_kind(call: Instruction) -> int | None:
     return code.bits if isinstance(code, ir.Scalar) else None
 
 
-def message(program: Program, call: Instruction) -> str:
+def message(program: Executable, call: Instruction) -> str:
     name = call.callee_name or ""
     texts = [text for operand in call.operands if (text := _literal(program, operand))]
     if (code := trap_kind(call)) is not None:
@@ -75,7 +72,7 @@ def message(program: Program, call: Instruction) -> str:
     return f"{readable(name).removeprefix('llvm.')} is called" + "".join(f": {text.strip()}" for text in texts[:1])
 
 
-def _literal(program: Program, operand: ir.Value) -> str:
+def _literal(program: Executable, operand: ir.Value) -> str:
     if isinstance(operand, ir.Expression):  # clang 14 takes the address of the first character
         operand = operand.instruction.operands[0]
     found = program.module.globals.get(operand.name) if isinstance(operand, ir.Symbol) else None
@@ -83,17 +80,31 @@ def _literal(program: Program, operand: ir.Value) -> str:
     return text.data.rstrip(b"\0").decode(errors="replace") if isinstance(text, ir.String) else ""
 
 
-def warned_of(decoder: Decoder, instruction: Instruction) -> Iterator[Step]:
-    """Unsequenced changes, and faults in a constant that clang folds, leave no trace in the IR but only a warning."""
-    if not decoder.program.warnings or "dbg" not in instruction.metadata:
-        return
-    place = decoder.program.locate(instruction, decoder.function)
-    warning = decoder.program.warnings.get((place.file, place.line))
-    if warning is None:
-        return
-    if "unsequenced" in warning.text:
-        is_fault = instruction.op == "store"
-    else:
-        is_fault = decoder.program.is_folded(warning) and instruction.op != "br"
-    if is_fault:
-        yield lambda state, _: state.end(warning.text, detail=NO_SANITIZER)
+class SanitizerCheck(NamedTuple):
+    address: ir.Value
+    align: int
+    code: list[Instruction]
+    """What computes the branch's condition, which need not be run."""
+
+
+def sanitizer_checks(function: Function) -> dict[str, SanitizerCheck]:
+    """By block, each test `(ptrtoint address & mask) == 0` that guards a trap."""
+    found = {}
+    for block in function.blocks.values():
+        branch = block.instructions[-1]
+        if branch.op != "br" or not branch.operands or "nosanitize" not in branch.metadata:
+            continue
+        if trap_kind(function.blocks[branch.labels[1]].instructions[0]) != ALIGNMENT:
+            continue
+        defined = {instruction.name: instruction for instruction in block.instructions[-4:]}
+        value, code = branch.operands[0], list[Instruction]()
+        for op in ("icmp", "and", "ptrtoint"):
+            step = value.instruction if isinstance(value, ir.Expression) else defined.get(getattr(value, "name", ""))
+            if step is None or step.op != op:
+                break
+            value = step.operands[0]
+            code.append(step)
+        else:
+            if isinstance(mask := code[1].operands[1], ir.Scalar):
+                found[block.name] = SanitizerCheck(value, mask.bits + 1, code)
+    return found

@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from laneproof.execute.core.superblocks import Superblock
 from laneproof.execute.memory.values import Value
-from laneproof.execute.source import alignment, failures
+from laneproof.execute.source import failures, memory_steps
 from laneproof.execute.source.arithmetic import truth, vector
+from laneproof.execute.source.decoder import Decoder, Step
 from laneproof.execute.source.state import State
 from laneproof.ir import values as ir
 from laneproof.ir.body import Block
 from laneproof.smt import terms as t
 from laneproof.smt.terms import FALSE, TRUE, Term
-
-if TYPE_CHECKING:
-    from laneproof.execute.source.decode import Decoder, Step
 
 Jump = Callable[[State, list[Value]], list[tuple[Superblock[str] | None, State]]]
 
@@ -36,7 +33,7 @@ def go_on(decoder: Decoder, block: Block, label: str) -> Iterator[Step]:
     """For a block with one way onward: the check that it ends in, if any, and the phis that follow."""
     last = block.instructions[-1]
     if aligned := decoder.alignment_checks.get(block.name):
-        yield alignment.demand(decoder, aligned.address, aligned.align)
+        yield memory_steps.demand_alignment(decoder, aligned.address, aligned.align)
     elif last.op == "br" and last.operands:
         yield _check(decoder, block, passes=last.labels[0] == label)
     if moves := _phis(decoder, block, label, surely=True):

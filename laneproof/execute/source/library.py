@@ -1,37 +1,100 @@
-"""Functions that cannot be written in C++: allocation, copying of raw memory, and hints to the compiler."""
+"""Functions that are modelled in Python: allocation, copying of raw memory, printing, and hints to the compiler."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache, partial
-from itertools import product
-from typing import TYPE_CHECKING
+from itertools import count, product
 
-from laneproof.cxx.clang import folding
-from laneproof.cxx.clang.driver import is_library
-from laneproof.cxx.clang.instrumentation import is_written_in_source
-from laneproof.execute.memory.objects import Contents, Object, Storage
-from laneproof.execute.memory.values import Pointer, Value, choose, is_folded, merge, options, term
-from laneproof.execute.source import access, printing, restrict, sequencing, type_aliasing
+from laneproof.execute.memory.declared import UNTYPED
+from laneproof.execute.memory.values import (
+    Contents,
+    Object,
+    Pointer,
+    Storage,
+    Unknown,
+    Value,
+    Width,
+    choose,
+    is_folded,
+    merge,
+    options,
+    overlap,
+    term,
+)
+from laneproof.execute.source import access, aliasing
 from laneproof.execute.source.access import NO_SANITIZER
 from laneproof.execute.source.arithmetic import resize_copy, truth
 from laneproof.execute.source.lifetimes import create
-from laneproof.execute.source.state import PathEnds
+from laneproof.execute.source.state import PathEnds, State
 from laneproof.ir import values as ir
+from laneproof.ir.types import PTR, FloatType, IntType, Type
+from laneproof.ir.values import Instruction
 from laneproof.smt import terms as t
+from laneproof.smt.terms import TRUE, Term
+from laneproof.support.results import Location
 from laneproof.verify.problem import FailureKind
 
-if TYPE_CHECKING:
-    from laneproof.execute.source.calls import Call
-
 ASSERTION_HELD = "__laneproof_assert_held"
+_LONGEST_STRING = 4096
 LARGEST_ALLOCATION = 1 << 32
 _LIBCXX_RESIZE = r"_ZNK?St\w*31__annotate_contiguous_container.*"
 
 
+class HookCall:
+    def __init__(self, state: State, instruction: Instruction, values: list[Value], widths: Sequence[Width]) -> None:
+        self.state: State = state
+        self.instruction = instruction
+        self.values: list[Value] = values
+        self.widths: Sequence[Width] = widths
+        """Those of the arguments, and last the result's."""
+
+    @property
+    def guard(self) -> Term:
+        return self.state.guard.term
+
+    @property
+    def stack(self) -> list[Location]:
+        return self.state.run.stack(self.state)
+
+    def term(self, index: int) -> Term:
+        return term(self.state.number(self.values[index], self.widths[index]), self.widths[index])
+
+    def concrete(self, index: int, what: str = "an argument") -> int:
+        return self.state.concrete(self.values[index], self.widths[index], what)
+
+    def string(self, index: int) -> str:
+        address, data = self.values[index], bytearray()
+        if isinstance(address, Pointer) and address.offset == 0 and address.object.text is not None:
+            return address.object.text
+        while len(data) < _LONGEST_STRING:
+            byte = access.load(self.state, access.moved(self.state, address, len(data)), 1)
+            if not (byte := self.state.concrete(byte, 8, "a string")):
+                break
+            data.append(byte)
+        return data.decode(errors="replace")
+
+    def fail(
+        self, when: Term, message: str, *, conclusive: bool = True, kind: FailureKind = FailureKind.ASSERTION
+    ) -> None:
+        self.state.fail(when, message, conclusive=conclusive, kind=kind)
+
+    def assume(self, condition: Term) -> None:
+        self.state.assume(condition)
+
+    def mark(self, index: int, same: str) -> None:
+        """Says that an argument points to a uniqued value: two such are equal if the function `same` says so."""
+        for _, pointer in access.pointers(self.state, self.values[index], "marking"):
+            self.state.run.uniqued[pointer.object] = same
+
+
+Hook = Callable[[HookCall], int | Term | None]
+
+
 @cache
-def find(symbol: str) -> Callable[[Call], Value] | None:
+def find(symbol: str) -> Callable[[HookCall], Value] | None:
     return next((model for pattern, model in _MODELS.items() if re.fullmatch(pattern, symbol)), None)
 
 
@@ -48,7 +111,7 @@ def kind_of(intrinsic: str) -> str:
     return "floating point" if re.search(r"\.f\d+$", intrinsic) else f"the intrinsic {intrinsic}"
 
 
-def _allocate(call: Call, size: int, storage: Storage, align: int = 16) -> Pointer:
+def _allocate(call: HookCall, size: int, storage: Storage, align: int = 16) -> Pointer:
     """Paths that make the same allocations get the same objects, so that they can merge. Allocation never fails."""
     state = call.state
     if size >> 63 and storage is not Storage.MALLOC:
@@ -65,24 +128,24 @@ def _allocate(call: Call, size: int, storage: Storage, align: int = 16) -> Point
     return create(state, state.run.heap.setdefault((kind, number), fresh))
 
 
-def _size(call: Call, index: int) -> int:
+def _size(call: HookCall, index: int) -> int:
     return call.state.concrete(call.values[index], 64, "an allocation's size", for_good=True)
 
 
-def _new(storage: Storage, call: Call) -> Value:
+def _new(storage: Storage, call: HookCall) -> Value:
     is_aligned = "align_val_t" in (call.instruction.callee_name or "")
     size = _size(call, 0)
     return _allocate(call, size, storage, call.concrete(1) if is_aligned else 16)
 
 
-def _calloc(call: Call) -> Value:
+def _calloc(call: HookCall) -> Value:
     size = _size(call, 0) * _size(call, 1)
     block = _allocate(call, size, Storage.MALLOC)
     call.state.writable(block.object).background = 0
     return block
 
 
-def _realloc(call: Call) -> Value:
+def _realloc(call: HookCall) -> Value:
     state, old, size = call.state, call.values[0], _size(call, 1)
     if not size or not (isinstance(old, Pointer) or old == 0):
         state.end("realloc to no bytes, or of one of several blocks, is not modelled", conclusive=False)
@@ -93,7 +156,7 @@ def _realloc(call: Call) -> Value:
     return block
 
 
-def _release(storage: Storage, call: Call) -> None:
+def _release(storage: Storage, call: HookCall) -> None:
     state, verb = call.state, storage.value
     for when, pointer in options(call.values[0]):
         if not isinstance(pointer, Pointer):
@@ -115,12 +178,12 @@ def _release(storage: Storage, call: Call) -> None:
         state.kill(target, when)
 
 
-def _as_bytes(call: Call, index: int) -> Value:
+def _as_bytes(call: HookCall, index: int) -> Value:
     """Clang copies a run of fields through the first one's address. Only a written call keeps a field's bounds."""
-    if is_written_in_source(call.instruction):
+    if call.state.run.program.source.is_written_in_source(call.instruction):
         for when, pointer in options(call.values[index]):
-            if isinstance(pointer, Pointer) and is_folded(pointer) and not is_library(call.stack[0].file):
-                call.state.refuse(when, folding.refusal(pointer.object.name))
+            if isinstance(pointer, Pointer) and is_folded(pointer) and not call.state.run.is_in_library():
+                call.state.refuse(when, call.state.run.program.source.why_hidden(pointer.object.name))
         return call.values[index]
 
     def widened(value: Value) -> Value:
@@ -132,7 +195,7 @@ def _as_bytes(call: Call, index: int) -> Value:
     return choose([(when, widened(value)) for when, value in options(call.values[index])], 64)
 
 
-def _copy(call: Call, *, may_overlap: bool) -> Value:
+def _copy(call: HookCall, *, may_overlap: bool) -> Value:
     state, size = call.state, call.concrete(2, "the size of a copy")
     if call.values[3:] == [1]:
         state.end("a copy of a volatile object is not modelled", conclusive=False)
@@ -149,36 +212,40 @@ def _copy(call: Call, *, may_overlap: bool) -> Value:
     return call.values[0]
 
 
-def _forbid_null(call: Call, *indices: int) -> None:
+def _forbid_null(call: HookCall, *indices: int) -> None:
     """Even for no bytes: this is how the `data()` of an empty vector goes wrong."""
     for value in (call.values[index] for index in indices):
-        if not isinstance(value, Pointer) and not is_library(call.stack[0].file):
+        if not isinstance(value, Pointer) and not call.state.run.is_in_library():
             access.pointers(call.state, value, "memcpy, memmove or memset of no bytes is given")
 
 
-def _forbid_overlap(call: Call, size: int) -> None:
+def _forbid_overlap(call: HookCall, size: int) -> None:
     """Clang itself copies a struct onto itself in this way, so only the source's own calls may not."""
     partial_, whole = [], []
     for (when_a, a), (when_b, b) in product(options(call.values[0]), options(call.values[1])):
         if isinstance(a, Pointer) and isinstance(b, Pointer) and a.object is b.object:
             same = t.eq(term(a.offset, 64), term(b.offset, 64))
-            partial_.append(t.and_(when_a, when_b, access.overlap(a, size, b, size), t.not_(same)))
+            partial_.append(t.and_(when_a, when_b, overlap(a, size, b, size), t.not_(same)))
             whole.append(t.and_(when_a, when_b, same))
     call.state.fail(t.or_(*partial_), "memcpy between ranges that overlap", detail="address")
-    if whole and is_written_in_source(call.instruction) and not is_library(call.stack[0].file):
+    if (
+        whole
+        and call.state.run.program.source.is_written_in_source(call.instruction)
+        and not call.state.run.is_in_library()
+    ):
         call.state.fail(t.or_(*whole), "memcpy of a range onto itself", detail=NO_SANITIZER)
 
 
-def _note_access(call: Call, index: int, size: int) -> None:
+def _note_access(call: HookCall, index: int, size: int) -> None:
     """The first argument is the one that is written."""
     state, address, write = call.state, call.values[index], index == 0
-    restrict.check(state, address, size, write=write)
-    type_aliasing.check(state, address, size, type_aliasing.UNTYPED, write=write)
-    if state.run.unordered and not (write and is_library(call.stack[0].file)):
-        sequencing.note(state, address, size, write=write)
+    aliasing.check_restrict(state, address, size, write=write)
+    aliasing.check_type(state, address, size, UNTYPED, write=write)
+    if state.run.unordered and not (write and call.state.run.is_in_library()):
+        aliasing.note_order(state, address, size, write=write)
 
 
-def _fill(call: Call) -> Value:
+def _fill(call: HookCall) -> Value:
     if size := call.concrete(2, "the size of a memset"):
         byte = resize_copy(call.state, call.values[1], call.widths[1], 8, False)
         access.write_range(call.state, _as_bytes(call, 0), size, Contents(None, byte))
@@ -188,7 +255,7 @@ def _fill(call: Call) -> Value:
     return call.values[0]
 
 
-def _resize_vector(call: Call) -> None:
+def _resize_vector(call: HookCall) -> None:
     """Both standard libraries tell the address sanitizer where each vector's elements end."""
     for when, end in options(call.values[-1]):
         if isinstance(end, Pointer) and end.object.is_buffer and call.state.contents(end.object):
@@ -196,30 +263,97 @@ def _resize_vector(call: Call) -> None:
             contents.in_use = merge(when, end.offset, contents.in_use, 64)
 
 
-def _assume(call: Call) -> None:
+def _assume(call: HookCall) -> None:
     if "bundles" in call.instruction.attributes:
         call.state.end("an assumption about a pointer is not modelled", conclusive=False)
     call.state.fail(t.not_(truth(call.state, call.values[0])), "an assumption does not hold", detail=NO_SANITIZER)
 
 
-def _save_stack(call: Call) -> Value:
+def _save_stack(call: HookCall) -> Value:
     call.state.run.dynamic_stack.append(mark := Object("a place on the stack", 0, 1, Storage.STACK))
     return Pointer(mark)
 
 
-def _restore_stack(call: Call) -> None:
+def _restore_stack(call: HookCall) -> None:
     stack = call.state.run.dynamic_stack
     for when, mark in access.pointers(call.state, call.values[0], "restoring"):
         for array in stack[stack.index(mark.object) :]:
             call.state.kill(array, when)
 
 
-def _exit(call: Call) -> None:
+def _exit(call: HookCall) -> None:
     call.fail(t.ne(call.term(0), t.const(0, 32)), "exit is called with a status that is not 0", kind=FailureKind.STOP)
     raise PathEnds
 
 
-_MODELS: dict[str, Callable[[Call], Value]] = {
+PRINTING = r"f?(printf|puts|putc)|putchar|fflush"
+_PRINTED = Unknown("the result of printing is not modelled")
+_STREAM = {"fprintf": 0, "fputs": 1, "fputc": 1, "putc": 1}
+_CONVERSION = re.compile(
+    r"%[-+ #0']*(?P<width>\*|\d*)(?:\.(?P<precision>\*|\d*))?(?P<length>hh|h|ll|[lqjztL])?(?P<kind>.?)", re.S
+)
+
+
+def check_printing(call: HookCall) -> Value:
+    name = call.instruction.callee_name or ""
+    if name in _STREAM:
+        access.pointers(call.state, call.values[_STREAM[name]], "printing to")
+    if name.endswith("puts"):
+        _read_string(call.state, call.values[0], None)
+    elif name.endswith("printf"):
+        _check_format(call, int(name == "fprintf"))
+    return _PRINTED
+
+
+def _check_format(call: HookCall, position: int) -> None:
+    state, operands, following = call.state, call.instruction.operands, count(position + 1)
+    strings = []
+
+    def take(conversion: str, wanted: Type | None) -> int:
+        """None stands for a float."""
+        if (index := next(following)) >= len(operands):
+            state.end(f"printf has no argument for {conversion}", detail=NO_SANITIZER)
+        given = operands[index].type
+        if not (given == wanted if wanted else isinstance(given, FloatType)):
+            state.end(f"printf's argument for {conversion} has another type", detail=NO_SANITIZER)
+        return index
+
+    for found in _CONVERSION.finditer(call.string(position)):
+        conversion, kind, precision = found[0], found["kind"], found["precision"]
+        if kind == "%":
+            continue
+        if not kind or kind not in "diouxXcspfFeEgGaA" or (kind == "s" and found["length"]):
+            state.end(f"printf's {conversion} is not modelled", conclusive=False)
+        if found["width"] == "*":
+            take(conversion, IntType(32))
+        limit = None
+        if precision == "*":
+            index = take(conversion, IntType(32))
+            limit = call.concrete(index, "a precision") if kind == "s" else None
+        elif precision is not None:
+            limit = int(precision or 0)
+        if kind in "diouxXc":
+            is_long = kind != "c" and found["length"] not in (None, "h", "hh")
+            take(conversion, IntType(64 if is_long else 32))
+        elif kind == "s":
+            strings.append((take(conversion, PTR), limit))
+        else:
+            take(conversion, PTR if kind == "p" else None)
+    for index, limit in strings:
+        _read_string(state, call.values[index], limit)
+
+
+def _read_string(state: State, address: Value, limit: int | None) -> None:
+    """Reads up to the terminator, on a copy of the paths that sheds each as it gets there."""
+    room = max(pointer.object.size for _, pointer in access.pointers(state, address, "printing of"))
+    reader = state.part(TRUE)
+    with suppress(PathEnds):
+        for at in range(room + 1 if limit is None else min(limit, room + 1)):
+            byte = reader.number(access.load(reader, access.moved(reader, address, at), 1), 8)
+            reader.assume(t.ne(term(byte, 8), t.const(0, 8)))
+
+
+_MODELS: dict[str, Callable[[HookCall], Value]] = {
     ASSERTION_HELD: lambda call: call.state.run.assertions.setdefault(call.guard),
     r"llvm\.memcpy\..*|memcpy": partial(_copy, may_overlap=False),
     r"llvm\.memmove\..*|memmove": partial(_copy, may_overlap=True),
@@ -243,5 +377,5 @@ _MODELS: dict[str, Callable[[Call], Value]] = {
     f"__sanitizer_annotate_contiguous_container|{_LIBCXX_RESIZE}": _resize_vector,
     r"_ZNSt8ios_base4InitC1Ev|_ZNSaIcE[CD][12]E.*": lambda call: None,
     r"exit|_exit|_Exit": _exit,
-    printing.FUNCTIONS: printing.check_arguments,
+    PRINTING: check_printing,
 }

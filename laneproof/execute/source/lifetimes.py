@@ -5,27 +5,19 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING
 
-from laneproof.execute.memory.objects import Contents, Object, Storage
-from laneproof.execute.memory.values import Pointer, Value, choose, options, uninitialised
-from laneproof.execute.source import restrict
-from laneproof.execute.source.state import State
-from laneproof.execute.source.variables import exits
+from laneproof.execute.memory.values import Contents, Object, Pointer, Storage, Value, choose, options, uninitialised
+from laneproof.execute.source import aliasing
+from laneproof.execute.source.decoder import Decoder, Step, starts_lifetime
+from laneproof.execute.source.program import Extent
+from laneproof.execute.source.state import State, is_destructor
 from laneproof.ir import values as ir
 from laneproof.ir.body import Block
 from laneproof.ir.types import PTR
 from laneproof.ir.values import Instruction
 from laneproof.support.errors import Unsupported
 
-if TYPE_CHECKING:
-    from laneproof.execute.source.decode import Decoder, Step
-
 _USERS_NAME = re.compile(r"(?!(retval|nrvo|tmp|coerce|saved_stack|isactive)\d*$|__)[A-Za-z_]\w*")
-
-
-def starts_lifetime(instruction: Instruction) -> bool:
-    return (instruction.callee_name or "").startswith("llvm.lifetime.start")
 
 
 def alloca(decoder: Decoder, slot: Instruction) -> Step | None:
@@ -62,7 +54,7 @@ def restrictions(decoder: Decoder, instruction: Instruction) -> Iterator[Step]:
     held, name = ir.Local(PTR, f"scope of {address.name}"), source_name(decoder, address.name)
     if starts_lifetime(instruction):
         target = decoder.write(held.name, PTR)
-        yield lambda state, registers: registers.__setitem__(target, Pointer(restrict.enter(state, name)))
+        yield lambda state, registers: registers.__setitem__(target, Pointer(aliasing.restrict_scope(state, name)))
     elif is_marker:
         yield _end(decoder, held)
     else:
@@ -70,7 +62,7 @@ def restrictions(decoder: Decoder, instruction: Instruction) -> Iterator[Step]:
         based = decoder.write(address.name, PTR)
 
         def derive(_: State, registers: list[Value]) -> None:
-            cases = [(when, restrict.based_on(s.object, registers[source])) for when, s in options(registers[scopes])]
+            cases = [(when, aliasing.based_on(s.object, registers[source])) for when, s in options(registers[scopes])]
             registers[based] = choose(cases, 64)
 
         yield derive
@@ -157,3 +149,15 @@ def _variable_length(decoder: Decoder, slot: Instruction) -> Step:
         registers[target] = create(state, made)
 
     return begin
+
+
+def exits(block: Block, extent: Extent) -> Iterator[int]:
+    """The instructions of a block that may be the first after an extent."""
+    may_be_inside = True
+    for index, instruction in enumerate(block.instructions):
+        # Clang places the destructors at the end of a scope outside it.
+        if "dbg" in instruction.metadata and not is_destructor(instruction.callee_name):
+            is_inside = extent(instruction)
+            if may_be_inside and not is_inside:
+                yield index
+            may_be_inside = is_inside

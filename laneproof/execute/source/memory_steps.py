@@ -1,23 +1,30 @@
-"""The steps that load and store."""
+"""The steps that load, store and compute addresses.
+
+`getelementptr` also says what array or field the new pointer may range over. An access needs the alignment of its type
+in the source, which may be higher than the IR's: if a pointer into a declared object is cast, the IR has only what that
+object is sure to have. UBSan's checks give it for members and references. Scalars and copies are recognised here.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator
 
-from laneproof.cxx.clang import folding
+from laneproof.execute.memory.declared import UNTYPED
 from laneproof.execute.memory.values import Choice, Partial, Pointer, Value, options
-from laneproof.execute.source import access, alignment, arithmetic, restrict, sequencing, type_aliasing
+from laneproof.execute.source import access, aliasing, arithmetic
+from laneproof.execute.source.access import Stride
+from laneproof.execute.source.decoder import WHOLE_OBJECT, Decoder, Step, is_of_range_for
 from laneproof.execute.source.lifetimes import source_name
 from laneproof.execute.source.state import State
-from laneproof.execute.source.statics import members
+from laneproof.execute.source.statics import base_of, members
+from laneproof.ir import pointers
+from laneproof.ir import values as ir
+from laneproof.ir.debug_types import RECORDS
 from laneproof.ir.layout import DataLayout
-from laneproof.ir.types import ArrayType, IntType, PointerType, StructType, Type
+from laneproof.ir.types import ArrayType, FloatType, IntType, PointerType, StructType, Type, member_type
 from laneproof.ir.values import Instruction
+from laneproof.smt.terms import signed
 from laneproof.support.errors import Unsupported
-
-if TYPE_CHECKING:
-    from laneproof.execute.source.decode import Decoder, Step
 
 
 def _is_read_in_source(decoder: Decoder, load: Instruction) -> bool:
@@ -38,17 +45,17 @@ def _is_partly_set(value: Value, width: int) -> bool:
 def _alias_rules(decoder: Decoder, instruction: Instruction, type_: Type) -> Callable[[State, Value], None]:
     """Checks a load or a store that has been made."""
     size, write = decoder.layout.store_size(type_), instruction.op == "store"
-    is_strict = decoder.program.options.strict_aliasing
-    tag = type_aliasing.access_tag(decoder.program, instruction) if is_strict else type_aliasing.UNTYPED
+    is_strict = decoder.program.source.strict_aliasing
+    tag = decoder.program.access_tag(instruction) if is_strict else UNTYPED
     tag = tag[-1:] if decoder.is_library else tag  # it knows where it may take one struct for another
 
     def check(state: State, address: Value) -> None:
         if state.run.unordered and not (write and decoder.is_library):  # such as a count of references
-            sequencing.note(state, address, size, write=write)
+            aliasing.note_order(state, address, size, write=write)
         if state.run.restricted:
-            restrict.check(state, address, size, write=write)
+            aliasing.check_restrict(state, address, size, write=write)
         if tag or (write and state.run.write_logs):
-            type_aliasing.check(state, address, size, tag, write=write)
+            aliasing.check_type(state, address, size, tag, write=write)
 
     return check
 
@@ -68,7 +75,7 @@ def load(decoder: Decoder, instruction: Instruction) -> Step | None:
 
     if variable:
         return copy
-    read = reader(decoder.layout, instruction.type, alignment.of_scalar(decoder, instruction, instruction.type))
+    read = reader(decoder.layout, instruction.type, _scalar_alignment(decoder, instruction, instruction.type))
     check_aliasing = _alias_rules(decoder, instruction, instruction.type)
 
     def load(state: State, registers: list[Value]) -> None:
@@ -117,12 +124,12 @@ def store(decoder: Decoder, instruction: Instruction) -> Step | None:
         def start_range(_: State, registers: list[Value]) -> None:
             registers[target] = access.unbounded(registers[source])
 
-        if folding.is_of_range_for(variable) and folding.base_of(value):
+        if is_of_range_for(variable) and base_of(value):
             return start_range
         return bind if decoder.declared.is_reference(variable.name) else assign
     target, write = (
         decoder.read(address),
-        _writer(decoder.layout, value.type, alignment.of_scalar(decoder, instruction, value.type)),
+        _writer(decoder.layout, value.type, _scalar_alignment(decoder, instruction, value.type)),
     )
     is_volatile, check_aliasing = "volatile" in instruction.flags, _alias_rules(decoder, instruction, value.type)
 
@@ -152,3 +159,182 @@ def _writer(layout: DataLayout, type_: Type, align: int = 1) -> Callable[[State,
         access.store(state, address, size, value, align)
 
     return write_one
+
+
+def element_address(decoder: Decoder, instruction: Instruction) -> Step:
+    assert instruction.element_type
+    source, size = decoder.read(instruction.operands[0]), decoder.layout.alloc_size(instruction.element_type)
+    pointee = size if size == 1 or isinstance(instruction.element_type, StructType | ArrayType) else 0
+    escapes = not all(_accesses(user, instruction) for user in decoder.users[instruction.name])
+    plan = [
+        (index, stride)
+        for index, stride in _strides(decoder, instruction, escapes)
+        if index or stride.times or stride.narrow
+    ]
+    fixed = None if any(index for index, _ in plan) else [stride for _, stride in plan]
+    target = decoder.result(instruction)
+    is_member = escapes and isinstance(instruction.element_type, StructType) and len(instruction.operands) > 2
+
+    def step(state: State, registers: list[Value]) -> None:
+        strides = fixed
+        if strides is None:
+            strides = [Stride(state.number(registers[i], s.width), *s[1:]) if i else s for i, s in plan]
+        if is_member and type(registers[source]) is not Pointer:
+            access.pointers(state, registers[source], "arithmetic or member access on")
+        registers[target] = access.advance(state, registers[source], strides, pointee, escapes)
+
+    if fixed is None or any(stride.narrow for stride in fixed):
+        return step
+    distance = sum(signed(s.times, s.width) * s.size for s in fixed if isinstance(s.times, int))
+
+    def to_field(state: State, registers: list[Value]) -> None:
+        base = registers[source]
+        is_plain = type(base) is Pointer and type(base.offset) is int and not (base.bounds or base.object.initial)
+        if is_plain and 0 <= (offset := base.offset + distance) <= base.object.size:
+            registers[target] = base.at(offset)
+        else:
+            step(state, registers)
+
+    return to_field
+
+
+def _accesses(user: Instruction, address: Instruction) -> bool:
+    stored = user.operands[0] if user.op == "store" else None
+    return user.op == "load" or (stored is not None and getattr(stored, "name", None) != address.name)
+
+
+def _is_kept(decoder: Decoder, address: Instruction, type_: Type) -> bool:
+    """Whether the address of a member that is a struct goes into a pointer, on which arithmetic may follow."""
+
+    def keeps(user: Instruction) -> bool:
+        if user.op in ("call", "invoke") and not (user.callee_name or "").startswith("llvm."):
+            passed = zip(user.operands, user.argument_attributes, strict=True)
+            return any(
+                getattr(value, "name", None) == address.name and not of.keys() & WHOLE_OBJECT for value, of in passed
+            )
+        return user.op in ("phi", "select") or (user.op == "store" and not _accesses(user, address))
+
+    return isinstance(type_, StructType) and any(map(keeps, decoder.users[address.name]))
+
+
+def _strides(decoder: Decoder, instruction: Instruction, escapes: bool) -> Iterator[tuple[int | None, Stride]]:
+    """Each with the register of its index, unless that is constant."""
+    for position, (index, whole, member, offset, size) in enumerate(pointers.steps(instruction, decoder.layout)):
+        if isinstance(whole, StructType):
+            yield None, Stride(offset, 64, 1)
+            is_bounded = (
+                escapes if isinstance(member, IntType | PointerType) else _is_kept(decoder, instruction, member)
+            )
+            if is_bounded and whole.name and not decoder.is_library:
+                yield None, Stride(0, 64, 0, (decoder.layout.alloc_size(member),) * 2)
+        elif isinstance(whole, ArrayType):
+            known = index.bits if isinstance(index, ir.Scalar) else None
+            narrow = (whole.count * size, size) if whole.count else None
+            stride = Stride(known or 0, decoder.width(index.type), size, narrow, is_sum=position == 0)
+            yield decoder.read(index) if known is None else None, stride
+        else:
+            raise Unsupported("SIMD is not modelled")
+
+
+_Scalar = IntType | PointerType | FloatType
+
+
+def demand_alignment(decoder: Decoder, address: ir.Value, align: int, *, conclusive: bool = True) -> Step:
+    source = decoder.read(address)
+
+    def check(state: State, registers: list[Value]) -> None:
+        for when, pointer in options(registers[source]):
+            if type(pointer) is Pointer:
+                access.check_alignment(state, when, pointer, align, "an access", conclusive=conclusive)
+
+    return check
+
+
+def _scalar_alignment(decoder: Decoder, instruction: Instruction, type_: Type) -> int:
+    """For a load or a store. Members of packed structs, and clang's own ways to move a struct, keep the IR's."""
+    given, address = instruction.align or 1, instruction.operands[-1]
+    if not isinstance(type_, _Scalar):
+        return given
+    size = decoder.layout.store_size(type_)
+    if given >= size or size not in (2, 4, 8, 16) or decoder.program.has_unaligned_types:
+        return given
+    pointee = _pointee(decoder, address)
+    if pointee is None or type_ in _leading_parts(pointee):
+        return given
+    tag = decoder.program.access_tag(instruction)
+    is_from_source = len(tag) == 1 if tag else _is_element(decoder, address) and not _is_bit_field(instruction)
+    return size if is_from_source else given
+
+
+def copy_alignment(decoder: Decoder, copy: Instruction) -> Iterator[Step]:
+    """For one of LLVM's memory intrinsics."""
+    sides = list(zip(copy.operands[:2], copy.argument_attributes, strict=False))
+    for address, attributes in sides:
+        if attributes.get("align", 1) > 1 and not _is_variable(decoder, address):
+            yield demand_alignment(decoder, address, attributes["align"])
+    size = copy.operands[2]
+    if not isinstance(size, ir.Scalar) or not isinstance(sides[1][0].type, PointerType) or decoder.is_library:
+        return
+    for (address, _), (other, attributes) in (sides, sides[::-1]):
+        if not _is_element(decoder, address) or _is_variable(decoder, address) or isinstance(address, ir.Symbol):
+            continue
+        types = decoder.program.types
+        records = [t for t in types.cast_targets if types.tag(t) in RECORDS and types.size(t) == size.bits]
+        if not records:
+            continue
+        sure, likely = min(types.alignment(t, stated=True) for t in records), max(map(types.alignment, records))
+        if _is_variable(decoder, other) and not _is_element(decoder, other):  # it is aligned as its type is, or better
+            likely = min(likely, attributes.get("align", 1))
+            sure = min(likely, *map(types.alignment, records))
+        yield demand_alignment(decoder, address, sure)
+        yield demand_alignment(decoder, address, likely, conclusive=False)
+
+
+def _definition(decoder: Decoder, address: ir.Value) -> Instruction | None:
+    if isinstance(address, ir.Expression):
+        return address.instruction
+    return decoder.definitions.get(address.name) if isinstance(address, ir.Local) else None
+
+
+def _is_variable(decoder: Decoder, address: ir.Value) -> bool:
+    step = _definition(decoder, address)
+    return step is not None and step.op == "alloca"
+
+
+def _pointee(decoder: Decoder, address: ir.Value) -> Type | None:
+    """The type that an address had when it was computed."""
+    if isinstance(address, ir.Symbol):
+        variable = decoder.program.module.globals.get(address.name)
+        return variable.definition.type if variable else None
+    step = _definition(decoder, address)
+    if step and (step.callee_name or "").startswith("llvm.threadlocal.address"):
+        return _pointee(decoder, step.operands[0])
+    if step is None or step.op not in ("alloca", "getelementptr") or step.element_type is None:
+        return None
+    type_ = step.element_type
+    for index in step.operands[2:]:
+        is_field = isinstance(type_, StructType) and isinstance(index, ir.Scalar)
+        type_ = member_type(type_, index.bits) if is_field else getattr(type_, "element", type_)  # type: ignore[attr-defined]
+    return type_
+
+
+def _leading_parts(type_: Type) -> Iterator[Type]:
+    yield type_
+    if isinstance(type_, ArrayType):
+        yield from _leading_parts(type_.element)
+    elif isinstance(type_, StructType) and type_.fields:
+        yield from _leading_parts(type_.fields[0])
+
+
+def _is_element(decoder: Decoder, address: ir.Value) -> bool:
+    """Whether an address is that of scalars, and not of a member: clang moves whole structs through their members."""
+    step, pointee = _definition(decoder, address), _pointee(decoder, address)
+    while isinstance(pointee, ArrayType):
+        pointee = pointee.element
+    is_member = step is not None and step.op == "getelementptr" and isinstance(step.element_type, StructType)
+    return isinstance(pointee, _Scalar) and not is_member
+
+
+def _is_bit_field(instruction: Instruction) -> bool:
+    moved = instruction if instruction.op == "load" else instruction.operands[0]
+    return (getattr(moved, "name", None) or "").startswith("bf.")

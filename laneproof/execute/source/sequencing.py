@@ -7,22 +7,15 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from laneproof.execute.memory.objects import Object, Storage
-from laneproof.execute.memory.values import Pointer, Value, options
-from laneproof.execute.source import access
+from laneproof.execute.memory.values import Value
+from laneproof.execute.source.access_logs import OperandLog
+from laneproof.execute.source.decoder import Decoder, Step
+from laneproof.execute.source.state import State
 from laneproof.ir import semantics
 from laneproof.ir import values as ir
 from laneproof.ir.values import Instruction
-from laneproof.smt import terms as t
-from laneproof.smt.terms import FALSE, Term
-
-if TYPE_CHECKING:
-    from laneproof.execute.source.decode import Decoder, Step
-    from laneproof.execute.source.state import State
 
 _UNORDERED = {*semantics.BINARY, "icmp"} - {"shl", "lshr", "ashr"}
 _ORDERED_OPERATOR = re.compile(r"operator(<<|>>|\[\]|&&|\|\||,|([-+*/%^&|]|<<|>>)?=)(<.*>)?")
@@ -34,19 +27,6 @@ class Operand(NamedTuple):
     position: int
     is_first: bool
     """Whether the instruction is the first of all the consumer's operands."""
-
-
-class _Access(NamedTuple):
-    guard: Term
-    when: Term
-    pointer: Pointer
-    size: int
-
-
-@dataclass
-class Footprint:
-    reads: dict[Object, dict[object, _Access]] = field(default_factory=lambda: defaultdict(dict))
-    writes: dict[Object, dict[object, _Access]] = field(default_factory=lambda: defaultdict(dict))
 
 
 def operands(decoder: Decoder) -> dict[Instruction, list[Operand]]:
@@ -106,38 +86,12 @@ def watched(step: Step, parts: list[Operand]) -> Step:
         height = len(run.unordered)
         for consumer, position, is_first in parts:
             key = consumer, run.depth
-            if is_first or key not in run.footprints:
-                run.footprints[key] = defaultdict(Footprint)
-            run.unordered.append((run.footprints[key], position))
+            if is_first or key not in run.operand_logs:
+                run.operand_logs[key] = defaultdict(OperandLog)
+            run.unordered.append((run.operand_logs[key], position))
         try:
             return step(state, registers)
         finally:
             del run.unordered[height:]
 
     return run_watched
-
-
-def note(state: State, address: Value, size: int, *, write: bool) -> None:
-    for when, pointer in options(address):
-        if type(pointer) is Pointer and pointer.object.storage is not Storage.CONSTANT:
-            new = _Access(state.guard.term, when, pointer, size)
-            for footprints, position in state.run.unordered:
-                for old in _rivals(footprints, position, pointer.object, write):
-                    state.run.work += 1
-                    overlap = access.overlap(old.pointer, old.size, pointer, size)
-                    if overlap is not FALSE:
-                        state.run.order_matters[pointer.object.name].setdefault(
-                            t.and_(old.guard, old.when, new.guard, when, overlap)
-                        )
-                own = footprints[position]
-                (own.writes if write else own.reads)[pointer.object].setdefault(
-                    (new.guard, when, pointer.offset, size), new
-                )
-
-
-def _rivals(footprints: dict[int, Footprint], position: int, target: Object, write: bool) -> Iterator[_Access]:
-    for other, footprint in footprints.items():
-        if other != position:
-            yield from footprint.writes.get(target, {}).values()
-            if write:
-                yield from footprint.reads.get(target, {}).values()

@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+import re
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import count
+from typing import Any, NamedTuple, NoReturn, Protocol
 
 from laneproof.execute.core.guards import Guard, PathSet
-from laneproof.execute.memory.objects import Contents, Object
+from laneproof.execute.core.loops import LoopPolicy
+from laneproof.execute.core.paths import PathOracle
 from laneproof.execute.memory.values import (
     Choice,
+    Contents,
     Number,
+    Object,
     Partial,
     Pointer,
     Value,
@@ -20,14 +27,20 @@ from laneproof.execute.memory.values import (
     options,
     term,
 )
+from laneproof.execute.source.access_logs import OperandLog, RestrictScope, WriteLog
+from laneproof.execute.source.program import Executable
+from laneproof.ir.module import Function
 from laneproof.ir.values import Instruction
 from laneproof.smt import terms as t
+from laneproof.smt.solver import Solver
 from laneproof.smt.terms import FALSE, TRUE, Term
-from laneproof.verify.problem import FailureKind
+from laneproof.support.results import Location
+from laneproof.verify.problem import FailureKind, Obligation
 
-if TYPE_CHECKING:
-    from laneproof.execute.source.executor import Run
-
+_FRAMES_SHOWN = 40
+_BUDGET_PER_STEP = 4
+_SERIAL = count()
+_DESTRUCTOR = re.compile(r"_Z.*D[012](B\d\w+)?Ev")
 RAW_ADDRESS = "computing with the numeric value of an address is not modelled"
 
 
@@ -220,3 +233,152 @@ class State(PathSet[Sequence[tuple[int, Width]]]):
             self.allocations = ours | {kind: max(n, ours.get(kind, 0)) for kind, n in other.allocations.items()}
         if self.known is not other.known:
             self.known = {key: value for key, value in self.known.items() if other.known.get(key) is value}
+
+
+class Observer(Protocol):
+    """Hears how the code uses memory."""
+
+    def accessed(self, state: State, places: Sequence[tuple[Term, Object, int]], size: int, is_write: bool) -> None:
+        """It is sure to be called only for objects that are marked `is_observed`. To free one is to write all of it."""
+
+    def compared(self, state: State, a: Value, b: Value) -> None:
+        """At least one may be a `Pointer`."""
+
+
+class Frame(NamedTuple):
+    """A running function, the instruction that called it, and the guard there."""
+
+    program: Executable
+    function: Function
+    site: Instruction | None
+    guard: Guard
+
+
+class Run(ABC):
+    """What all the states of one run share, and what it finds."""
+
+    def __init__(
+        self,
+        program: Executable,
+        solver: Solver,
+        hooks: Mapping[str, Callable[[Any], Number | None]],
+        assumptions: Iterable[Term],
+    ) -> None:
+        self.program, self.hooks = program, hooks
+        self.obligations: list[Obligation] = []
+        self.assumptions = list(assumptions)
+        """The caller's, and what is known of where objects lie. They belong in the `Problem`."""
+        self.hidden: dict[str, Term] = {}
+        """Unknowns that are not inputs: volatile reads, and addresses."""
+        self.value: Term | None = None
+        self.returned = FALSE
+        self.assertions: dict[Term, None] = {}
+        """The guard at each, in order."""
+        self.paths = PathOracle(solver, self.assumptions, self._failed)
+        self.loops = LoopPolicy(self.paths, program.unroll)
+        self.heap: dict[object, Object] = {}
+        self.bases: dict[Object, Term] = {}
+        self.list_nodes: dict[Object, list[Term]] = {}
+        self.uniqued: dict[Object, str] = {}
+        self.dynamic_stack: list[Object] = []
+        """Variable-length arrays and copied arguments, which die with the call that made them."""
+        self.restricted: list[RestrictScope] = []
+        self.write_logs: dict[Object, WriteLog] = defaultdict(WriteLog)
+        self.exposed: set[Object] = set()
+        """Has each global and each input that is written, or whose address is compared with another object's."""
+        self.operand_logs: dict[object, dict[int, OperandLog]] = {}
+        self.unordered: list[tuple[dict[int, OperandLog], int]] = []
+        """For each unordered operand that is being computed: what it and its rivals access, and its position."""
+        self.order_matters: dict[str, dict[Term, None]] = defaultdict(dict)
+        """By an object's name, the inputs on which unordered operands clash over it."""
+        self.has_buffers = False
+        self.observer: Observer | None = None
+        self.work = 0
+        self._solver, self._recorded = solver, set[tuple[Term, bool]]()
+        self.frames: list[Frame] = []
+        self._active = dict[Function, int]()
+        self._max_work, self._next_look = solver.settings.budget // _BUDGET_PER_STEP, 0
+
+    @property
+    def depth(self) -> int:
+        return len(self.frames)
+
+    @property
+    def reached(self) -> Term:
+        """True on the inputs that reach an assertion."""
+        return t.or_(*self.assertions)
+
+    def _failed(self) -> Term:
+        return t.or_(*[obligation.violated for obligation in self.obligations if obligation.conclusive])
+
+    @abstractmethod
+    def call(
+        self, state: State, program: Executable, function: Function, values: Sequence[Value], site: Instruction | None
+    ) -> list[tuple[State, Value]]:
+        """The states that return, each with its result."""
+
+    def is_in_library(self) -> bool:
+        frame = self.frames[-1]
+        return frame.program.source.is_library(frame.program.place_of(frame.function).file)
+
+    def is_running(self, function: Function) -> bool:
+        return self._active.get(function, 0) > 0
+
+    @property
+    def is_destroying(self) -> bool:
+        return any(is_destructor(frame.function.name) for frame in self.frames)
+
+    def may_spend(self, state: State, steps: int) -> bool:
+        """Counted steps bound a run, and not time, so that a busy machine gives the same verdict."""
+        self.work += steps
+        if self.work > self._next_look:
+            if self._solver.out_of_time() or self.work > self._max_work:
+                late = self._solver.out_of_time()
+                reason = "the time limit ran out" if late else f"it is still running after {self._max_work:,} steps"
+                self.record(state, None, f"{reason} (raise {'--timeout' if late else '--budget'})", False)
+                return False
+            self._next_look = self.work + 1000
+        return True
+
+    def arbitrary(self, name: str, width: int, lo: int | None = None, hi: int | None = None) -> Term:
+        """The name is unique among all runs, whose terms may meet in one query."""
+        shown = name if name not in self.hidden else f"{name} ({len(self.hidden) + 1})"
+        self.hidden[shown] = t.var(f"{shown} #{next(_SERIAL)}", width, lo, hi)
+        return self.hidden[shown]
+
+    def stack(self, state: State) -> list[Location]:
+        """The running instruction and the calls that led to it, innermost first."""
+        frames = self.frames[: -_FRAMES_SHOWN - 1 : -1]
+        sites = [state.at, *[frame.site for frame in frames]]
+        return [frame.program.locate(site, frame.function) for site, frame in zip(sites, frames, strict=False)]
+
+    def place(self, state: State) -> Location:
+        return self._own_stack(state)[0]
+
+    def _own_stack(self, state: State) -> list[Location]:
+        """A failure inside a library belongs to the line that called it."""
+        stack = self.stack(state)
+        return (
+            [place for place in stack if not self.program.source.is_library(place.file)]
+            or stack
+            or [Location(self.program.file, 1)]
+        )
+
+    def record(
+        self,
+        state: State,
+        when: Term | None,
+        message: str,
+        conclusive: bool,
+        detail: Any = None,
+        kind: FailureKind = FailureKind.UNDEFINED,
+    ) -> None:
+        violated = t.and_(state.guard.term, TRUE if when is None else when)
+        if violated is not FALSE and (violated, conclusive) not in self._recorded:
+            self._recorded.add((violated, conclusive))
+            place, *callers = self._own_stack(state)
+            self.obligations.append(Obligation(violated, message, place, conclusive, tuple(callers), detail, kind))
+
+
+def is_destructor(symbol: str | None) -> bool:
+    return bool(_DESTRUCTOR.fullmatch(symbol or ""))

@@ -4,22 +4,29 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache
 
-from laneproof.cxx.clang import driver, folding
-from laneproof.cxx.clang.program import Program, readable
-from laneproof.execute.memory.objects import Contents, Object, Storage
-from laneproof.execute.memory.values import FOLDED, Pointer, Unknown, Value, Width, plus, uninitialised
-from laneproof.execute.source.type_aliasing import Declared
+from laneproof.execute.memory.declared import Declared
+from laneproof.execute.memory.values import (
+    FOLDED,
+    Contents,
+    Object,
+    Pointer,
+    Storage,
+    Unknown,
+    Value,
+    Width,
+    plus,
+    uninitialised,
+)
+from laneproof.execute.source.program import Executable
 from laneproof.ir import pointers
 from laneproof.ir import values as ir
+from laneproof.ir.debug_info import readable
 from laneproof.ir.layout import DataLayout
 from laneproof.ir.module import Function
 from laneproof.ir.types import VOID, ArrayType, StructType, Type, VectorType
 from laneproof.support.errors import Unsupported
-from laneproof.support.files import read_text
 
-_RUNTIME = driver.INCLUDE / "runtime.cpp"
 _MAX_PARTS = 256
 
 
@@ -38,7 +45,7 @@ def members(layout: DataLayout, type_: StructType | ArrayType) -> Sequence[tuple
     return [(n * layout.alloc_size(type_.element), type_.element) for n in range(type_.count)]
 
 
-def constant(program: Program, value: ir.Value) -> Value:
+def constant(program: Executable, value: ir.Value) -> Value:
     layout = program.module.layout
     if isinstance(value, ir.Scalar):
         return value.bits
@@ -60,15 +67,7 @@ def constant(program: Program, value: ir.Value) -> Value:
     return Unknown(f"{what} is not modelled")
 
 
-@cache
-def runtime(compiler: str | None) -> Program:
-    """Bodies for the parts of the C and C++ libraries that are not in their headers."""
-    return Program(
-        read_text(_RUNTIME), str(_RUNTIME), driver.Options(compiler, ("-fno-builtin", "-fno-strict-aliasing"))
-    )
-
-
-def address_of(program: Program, name: str) -> Value:
+def address_of(program: Executable, name: str) -> Value:
     if name not in program.objects:
         if name in program.module.functions:
             target = program.objects[name] = Object(readable(name), 0, 16, Storage.FUNCTION)
@@ -78,13 +77,13 @@ def address_of(program: Program, name: str) -> Value:
         elif "extern_weak" in definition.attributes:
             return Unknown(f"the address of the weak symbol {readable(name)} is not known")
         elif name in ("__libc_single_threaded", "stdout", "stderr") and definition.initializer is None:
-            return address_of(runtime(program.options.clang), name)
+            return address_of(program.source.runtime(), name)
         else:
             _define(program, name)
-    return Pointer(program.objects[name], 0, FOLDED if name in program.globals_with_parts else None)
+    return Pointer(program.objects[name], 0, FOLDED if program.source.hides_parts(name) else None)
 
 
-def _define(program: Program, name: str) -> None:
+def _define(program: Executable, name: str) -> None:
     """A global that is defined elsewhere has size 0, and any access to it is refused."""
     module, definition = program.module, program.module.globals[name].definition
     described = program.variable(name).string("name")
@@ -101,7 +100,7 @@ def _define(program: Program, name: str) -> None:
         _lay_out(program, definition.initializer, target.initial, 0)
 
 
-def _lay_out(program: Program, value: ir.Value, contents: Contents, at: int) -> None:
+def _lay_out(program: Executable, value: ir.Value, contents: Contents, at: int) -> None:
     layout, type_ = program.module.layout, value.type
     if isinstance(value, ir.Zero | ir.Undef):  # static storage is zeroed first, padding and all
         return
@@ -112,13 +111,15 @@ def _lay_out(program: Program, value: ir.Value, contents: Contents, at: int) -> 
         size = layout.alloc_size(type_.element)
         for index, element in enumerate(ir.elements(value)):
             _lay_out(program, element, contents, at + index * size)
-    elif isinstance(value, ir.Expression) and (name := folding.base_of(value)) in program.globals_with_parts:
-        contents.write(at, layout.store_size(type_), Unknown(folding.refusal(program.variable(name).string("name"))))
+    elif isinstance(value, ir.Expression) and program.source.hides_parts(name := base_of(value)):
+        contents.write(
+            at, layout.store_size(type_), Unknown(program.source.why_hidden(program.variable(name).string("name")))
+        )
     else:
         contents.write(at, layout.store_size(type_), constant(program, value))
 
 
-def initialisers(program: Program, entry: Function) -> list[Function]:
+def initialisers(program: Executable, entry: Function) -> list[Function]:
     """In order, those that touch a variable which `entry` may use. What the others do cannot matter to it."""
     touched = {function: variables_of(program, function) for function in all_initialisers(program)}
     needed, chosen = variables_of(program, entry) if touched else set(), set[Function]()
@@ -128,14 +129,14 @@ def initialisers(program: Program, entry: Function) -> list[Function]:
     return [function for function in touched if function in chosen]
 
 
-def const_globals(program: Program, entry: Function) -> Iterator[Object]:
+def const_globals(program: Executable, entry: Function) -> Iterator[Object]:
     """Those that only their initialisers may write. A function's statics are initialised later."""
     for name in variables_of(program, entry):
         if program.is_const(program.variable(name)) and not name.startswith("_ZZ"):
             yield address_of(program, name).object
 
 
-def all_initialisers(program: Program) -> Iterator[Function]:
+def all_initialisers(program: Executable) -> Iterator[Function]:
     module = program.module
     table = module.globals.get("llvm.global_ctors")
     listed = re.findall(r'i32 (\d+), ptr @"?([^,"]+)', table.text if table else "")
@@ -147,7 +148,14 @@ def all_initialisers(program: Program) -> Iterator[Function]:
             yield function
 
 
-def variables_of(program: Program, function: Function) -> set[str]:
+def variables_of(program: Executable, function: Function) -> set[str]:
     variables = program.module.globals
     names = program.mentioned_from(function) & variables.keys()
     return {name for name in names if name != "__dso_handle" and variables[name].definition.kind == "global"}
+
+
+def base_of(value: ir.Value) -> str:
+    """The symbol that a constant address is computed from, if any."""
+    while isinstance(value, ir.Expression):
+        value = value.instruction.operands[0]
+    return value.name if isinstance(value, ir.Symbol) else ""

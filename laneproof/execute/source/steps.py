@@ -4,19 +4,16 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
 from laneproof.execute.memory.values import Partial, Value, merge
-from laneproof.execute.source import addressing, arithmetic, calls, failures, lifetimes, memory_steps
+from laneproof.execute.source import arithmetic, calls, failures, lifetimes, memory_steps
+from laneproof.execute.source.decoder import Decoder, Step
 from laneproof.execute.source.state import State
 from laneproof.ir import semantics
 from laneproof.ir.types import FloatType, VectorType
 from laneproof.ir.values import Instruction
 from laneproof.smt import terms as t
 from laneproof.support.errors import Unsupported
-
-if TYPE_CHECKING:
-    from laneproof.execute.source.decode import Decoder, Step
 
 _COST_OF_A_TERM = 12  # in concrete steps
 _WRAPPING = {"add": operator.add, "sub": operator.sub, "mul": operator.mul}
@@ -180,7 +177,7 @@ _BUILDERS: dict[str, Callable[[Decoder, Instruction], Step | None]] = {
     "alloca": lifetimes.alloca,
     "load": memory_steps.load,
     "store": memory_steps.store,
-    "getelementptr": addressing.element_address,
+    "getelementptr": memory_steps.element_address,
     "call": calls.call,
     "invoke": calls.call,
     "ret": calls.return_,

@@ -1,0 +1,63 @@
+"""Compiles a text to IR, and again with edits for as long as they make clang leave out less."""
+
+import re
+from contextlib import suppress
+from functools import partial
+
+from laneproof.cxx.clang import driver, folding, instrumentation
+from laneproof.cxx.clang.rewriting import KEPT, rewritten
+from laneproof.cxx.clang.source import COMPILED, Source, Spot
+from laneproof.cxx.syntax.lexical import quoted_file
+from laneproof.ir.debug_info import DebugInfo
+from laneproof.ir.module import Module
+from laneproof.support.files import read_text
+from laneproof.support.results import Location
+
+_NEEDS_LLVM = re.compile(
+    r"\ndeclare [^@\n]*@_ZNK?4llvm15(SmallVectorBase|allocate_buffer)|ABIBreakingChecksE = external"
+)
+_LLVM_BODIES = driver.INCLUDE / "llvm_bodies.h"
+_DROPPED = re.compile(r"(?m)^(.+?):(\d+):(\d+): warning: (?:unused )?function 'check_")
+
+
+class Compilation:
+    """`text` is the user's, with any library bodies that it needs. `source` has the edited texts."""
+
+    def __init__(self, text: str, file: str, options: driver.Options) -> None:
+        self.text, self.file, self.options = text, file, options
+        rewrite = partial(rewritten, is_c=options.compiles_c)
+        self._compile({COMPILED: rewrite(text)})
+        if _NEEDS_LLVM.search(self.info.module.text):
+            self.text += f"\n#line 1 {quoted_file(str(_LLVM_BODIES))}\n{read_text(_LLVM_BODIES)}"
+        headers = {name: new for name in self.headers if (new := rewrite(old := self.source.text(name))) != old}
+        if headers or self.text != text:
+            self._compile({COMPILED: rewrite(self.text), **headers})
+        if dropped := _DROPPED.findall(self.stderr):
+            spots = {self.source.find(Location(file, int(line)), int(column)) for file, line, column in dropped}
+            self._compile(self.source.with_word(KEPT, spots))
+        self._unfold(self.source, set(), folding.declarations(self.info, self.source))
+
+    def _unfold(self, source: Source, done: set[Spot], spots: list[set[Spot]]) -> set[Spot]:
+        """Makes as many globals thread-local as clang allows: none that is constructed, or needed as a constant."""
+        if not any(spots):
+            return done
+        texts = source.with_word("__thread", done.union(*spots))
+        with suppress(driver.CompileError):
+            compiled = self._run_clang(texts)
+            if not folding.has_late_initialisers(compiled.ir):
+                self._adopt(texts, compiled)
+                return done.union(*spots)
+        if half := len(spots) // 2:
+            return self._unfold(source, self._unfold(source, done, spots[:half]), spots[half:])
+        return done
+
+    def _run_clang(self, texts: dict[str, str]) -> driver.Compiled:
+        headers = {name: text for name, text in texts.items() if name != COMPILED}
+        return instrumentation.compile_to_ir(texts[COMPILED], self.file, self.options, headers)
+
+    def _compile(self, texts: dict[str, str]) -> None:
+        self._adopt(texts, self._run_clang(texts))
+
+    def _adopt(self, texts: dict[str, str], compiled: driver.Compiled) -> None:
+        ir, self.stderr, self.headers = compiled
+        self.info, self.source = DebugInfo(Module(ir, self.file), self.file), Source(texts, self.file)

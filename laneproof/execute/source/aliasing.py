@@ -1,0 +1,141 @@
+"""The rules on which pointers may access the same bytes.
+
+Strict aliasing: an object may be read only as the type that it has. A variable has its declared type. Heap blocks,
+unions and arrays of bytes have the type that was last written there. Characters, `may_alias` types and members of
+unions have no tag, and may access anything.
+
+`__restrict`: in such a pointer's scope, bytes that change are accessed only through it, or never through it.
+
+Unordered operands: where one writes bytes that another accesses, the result may depend on the compiler.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from laneproof.execute.memory.declared import Tag
+from laneproof.execute.memory.values import Contents, Object, Pointer, Storage, Value, choose, options, overlap
+from laneproof.execute.source import access
+from laneproof.execute.source.access_logs import LoggedAccess, OperandLog, RestrictScope
+from laneproof.execute.source.state import State
+from laneproof.ir.debug_info import readable
+from laneproof.smt import terms as t
+from laneproof.smt.terms import FALSE, Term
+
+_HEAP = (Storage.NEW, Storage.NEW_ARRAY, Storage.MALLOC)
+_ADVICE = "which strict aliasing forbids: use memcpy, or build with -fno-strict-aliasing"
+
+
+def _tag_text(tag: Tag) -> str:
+    name = readable(tag[0][0])
+    return name if len(tag) == 1 else f"a member of {name}"
+
+
+def _tag_fits(tag: Tag, declared: Tag) -> bool:
+    """A struct that no other file can name has no identifier, so it might be the tag's."""
+    return tag[-1] == declared[-1] and (tag[0] in declared or ("", tag[0][1]) in declared)
+
+
+def check_type(state: State, address: Value, size: int, tag: Tag, *, write: bool) -> None:
+    """For an access that is in bounds."""
+    logs = state.run.write_logs
+    for when, pointer in options(address):
+        if type(pointer) is not Pointer:
+            continue
+        target = pointer.object
+        is_logged = target in logs
+        if tag and target.declared:
+            is_logged = _check_declared(state, when, pointer, size, tag, write) or is_logged
+        if write and (is_logged or (tag and target.storage in _HEAP)):
+            logs[target].add(LoggedAccess(t.and_(state.guard.term, when), pointer, size, True, tag))
+        elif tag and not write and target in logs:
+            violated, written = logs[target].conflict(pointer, size, tag)
+            if violated is not FALSE:
+                message = f"{target.name} is written as {_tag_text(written)} and read as {_tag_text(tag)}, {_ADVICE}"
+                state.fail(t.and_(when, violated), message, detail=access.NO_SANITIZER)
+
+
+def _check_declared(state: State, when: Term, pointer: Pointer, size: int, tag: Tag, write: bool) -> bool:
+    """Whether the access may fall where no type is fixed."""
+    target, is_open, wrong = pointer.object, False, []
+    assert target.declared
+    for offset in access.candidate_offsets(pointer, size):
+        declared = target.declared.tag_at(offset)
+        if not declared:
+            is_open = True
+        elif not _tag_fits(tag, declared):
+            wrong.append(overlap(pointer, 1, Pointer(target, offset), 1))
+    if wrong and write:  # placement new leaves no trace in the IR
+        reason = f"unless placement new changed its type, {target.name} is written as {_tag_text(tag)}, {_ADVICE}"
+        state.refuse(t.and_(when, t.or_(*wrong)), reason)
+    elif wrong:
+        message = f"{target.name} is read as {_tag_text(tag)}, {_ADVICE}"
+        state.fail(t.and_(when, t.or_(*wrong)), message, detail=access.NO_SANITIZER)
+    return is_open
+
+
+def restrict_scope(state: State, name: str) -> RestrictScope:
+    """The scope ends with the running call at the latest."""
+    scope = RestrictScope(name)
+    state.memory[scope] = Contents(state.token)
+    state.run.dynamic_stack.append(scope)
+    state.run.restricted.append(scope)
+    return scope
+
+
+def based_on(scope: RestrictScope, value: Value) -> Value:
+    cases = []
+    for when, option in options(value):
+        if type(option) is Pointer:
+            scope.accesses.setdefault(option.object, ([], []))
+            based = option.based_on | {scope}
+            option = Pointer(option.object, option.offset, option.bounds, option.step, option.phase, based)
+        cases.append((when, option))
+    return choose(cases, 64)
+
+
+def check_restrict(state: State, address: Value, size: int, *, write: bool) -> None:
+    for when, pointer in options(address):
+        if type(pointer) is Pointer:
+            for scope in state.run.restricted:
+                if pointer.object in scope.accesses and (contents := state.contents(scope)):
+                    _record_restricted(state, scope, LoggedAccess(t.and_(when, contents.alive), pointer, size, write))
+
+
+def _record_restricted(state: State, scope: RestrictScope, new: LoggedAccess) -> None:
+    lists, is_based = scope.accesses[new.pointer.object], scope in new.pointer.based_on
+    clashes = [
+        t.and_(old.when, shared)
+        for old in lists[not is_based]
+        if (old.is_write or new.is_write) and (shared := old.overlap(new)) is not FALSE
+    ]
+    state.run.work += len(lists[not is_based]) // 8
+    message = (
+        f"{new.pointer.object.name} changes, and is accessed both through the __restrict pointer {scope.name} "
+        "and in another way"
+    )
+    state.fail(t.and_(new.when, t.or_(*clashes)), message, detail=access.NO_SANITIZER)
+    lists[is_based].append(new._replace(when=t.and_(state.guard.term, new.when)))
+
+
+def note_order(state: State, address: Value, size: int, *, write: bool) -> None:
+    """Puts an access down to the unordered operands that are being computed."""
+    run = state.run
+    for when, pointer in options(address):
+        if type(pointer) is Pointer and pointer.object.storage is not Storage.CONSTANT:
+            new = LoggedAccess(t.and_(state.guard.term, when), pointer, size, write)
+            for logs, position in run.unordered:
+                for old in _rivals(logs, position, pointer.object, write):
+                    run.work += 1
+                    if (shared := old.overlap(new)) is not FALSE:
+                        run.order_matters[pointer.object.name].setdefault(t.and_(old.when, new.when, shared))
+                own = logs[position].writes if write else logs[position].reads
+                own[pointer.object].setdefault((new.when, pointer.offset, size), new)
+
+
+def _rivals(logs: dict[int, OperandLog], position: int, target: Object, write: bool) -> Iterator[LoggedAccess]:
+    for other, log in logs.items():
+        if other != position:
+            yield from log.writes.get(target, {}).values()
+            if write:
+                yield from log.reads.get(target, {}).values()

@@ -1,0 +1,115 @@
+"""What a module's debug information says about names and lines, and which symbols its functions reach."""
+
+import re
+from functools import cached_property
+
+from laneproof.ir.debug_types import DebugTypes
+from laneproof.ir.module import Function, Global, Module, Node
+from laneproof.ir.tokens import NAME, plain_name
+from laneproof.ir.values import Instruction
+from laneproof.support.errors import InputError
+from laneproof.support.results import Location
+
+_REFERENCE = re.compile(f"@({NAME})")
+
+
+class DebugInfo:
+    def __init__(self, module: Module, file: str) -> None:
+        self.module, self.file, self.types = module, file, DebugTypes(module)
+        self._locations: dict[str, Location] = {}
+        self._mentioned: dict[Function | Global, set[str]] = {}
+
+    @cached_property
+    def has_unaligned_types(self) -> bool:
+        """Whether a typedef sets an alignment, as one for unaligned access does."""
+        return bool(re.search(r"DW_TAG_typedef.*, align: ", self.module.text))
+
+    def function(self, name: str) -> Function:
+        """The defined function with this symbol, or with this name in the source."""
+        if name in self.module.functions and self.module.functions[name].is_defined:
+            return self.module.functions[name]
+        found = [function for function in self.named_like(name) if self.name_of(function) == name]
+        if len(found) != 1:
+            raise InputError(f"{self.file} defines {len(found) or 'no'} functions named {name}")
+        return found[0]
+
+    def describe(self, function: Function) -> Node:
+        return self.module.node(function.signature.metadata.get("dbg", ""))
+
+    def name_of(self, function: Function) -> str:
+        return self.describe(function).string("name") or readable(function.name)
+
+    def qualified_name(self, function: Function) -> str:
+        names = [self.name_of(function)]
+        scope = self.describe(function)
+        while (scope := self.module.node(scope.fields.get("scope", ""))).kind in ("DINamespace", "DICompositeType"):
+            names.append(scope.string("name"))
+        return "::".join(filter(None, reversed(names)))
+
+    def variable(self, symbol: str) -> Node:
+        """The debug information of a global."""
+        reference = self.module.globals[symbol].definition.metadata.get("dbg", "")
+        return self.module.node(self.module.node(reference).fields.get("var", ""))
+
+    def bare_type(self, reference: str) -> Node:
+        """Without typedefs and qualifiers."""
+        return self.module.node(self.types.bare(reference))
+
+    def is_const(self, variable: Node) -> bool:
+        return self.types.has_qualifier(variable.fields.get("type", ""), "const")
+
+    def line_of(self, node: Node, function: str = "") -> Location:
+        return Location(self.file_of(node), int(node.fields.get("line", 0)), function)
+
+    def place_of(self, function: Function) -> Location:
+        return self.line_of(self.describe(function), self.name_of(function))
+
+    def locate(self, instruction: Instruction | None, function: Function) -> Location:
+        return self.place_at(instruction.metadata.get("dbg", "") if instruction else "", function)
+
+    def place_at(self, reference: str, function: Function) -> Location:
+        if not reference:
+            return self.place_of(function)
+        if reference not in self._locations:
+            node = self.module.node(reference)
+            while node.fields.get("line") == "0" and "inlinedAt" in node.fields:  # a trap of clang 22
+                node = self.module.node(node.fields["inlinedAt"])
+            line, scope = int(node.fields.get("line", 0)), self.module.node(node.fields.get("scope", ""))
+            place = Location(self.file_of(scope), line, self.name_of(function)) if line else self.place_of(function)
+            self._locations[reference] = place
+        return self._locations[reference]
+
+    def mentioned_from(self, function: Function | Global) -> set[str]:
+        """The symbols that a function names, directly or through those functions and globals."""
+        waiting = [] if function in self._mentioned else [function.text]
+        seen = self._mentioned.setdefault(function, set())
+        while waiting:
+            for name in self.symbols_in(waiting.pop()) - seen:
+                seen.add(name)
+                if entity := self.module.functions.get(name) or self.module.globals.get(name):
+                    waiting.append(entity.text)
+        return seen
+
+    @staticmethod
+    def symbols_in(text: str) -> set[str]:
+        return set(map(plain_name, _REFERENCE.findall(text)))
+
+    def named_like(self, part: str) -> list[Function]:
+        return [function for name, function in self.module.functions.items() if part in name and function.is_defined]
+
+    def file_of(self, scope: Node) -> str:
+        return self.module.node(scope.fields.get("file", "")).string("filename") or self.file
+
+
+def readable(symbol: str) -> str:
+    """The plain name inside a mangled one. Functions with no body have no debug information to give it."""
+    head = re.match(r"_Z(?:T[VIS])?(N?)[KVROL]*(S[a-z])?", symbol)
+    if head is None:
+        return symbol
+    names, rest = ["std"] if head[2] else [], symbol[head.end() :]
+    while length := re.match(r"\d+", rest):
+        end = length.end() + int(length[0])
+        names.append(rest[length.end() : end])
+        rest = rest[end:] if head[1] else ""
+    whole = names[bool(head[2]) :] and (not head[1] or rest.startswith("E"))
+    return "::".join(names) if whole else symbol

@@ -46,7 +46,7 @@ def test_a_class_does_not_bring_its_whole_project():
     int far(); int setUp(); int print(); int count;
     int f(Near &near) { int count = near.size(); return count; }
     """
-    cut = Extraction(Harness(whole_function(SourceFile("", code).find("f"), Conditions())).request, [], real_llvm=False)
+    cut = Extraction(Harness(whole_function(SourceFile("", code).find("f"), Conditions())).request)
     cut.choose()
     kept = {f"{piece.owner}::{name}".strip(":") for piece in cut.kept for name in piece.names}
     assert kept == {"f", "Far", "Near", *[f"Near::{name}" for name in ("unused", "width", "Near", "dump", "size")]}

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from laneproof.cxx.clang.driver import Options
-from laneproof.cxx.extract.build import include_folders
 from laneproof.cxx.extract.extraction import Extraction, ExtractionRequest
 from laneproof.cxx.syntax import trees
 from laneproof.cxx.syntax.lexical import squeezed, words
@@ -26,9 +25,7 @@ def argument_counts(new: FunctionDef, old: FunctionDef, options: Options) -> lis
 
 def _defaults(function: FunctionDef, options: Options) -> list[str]:
     """For each parameter, from the definition or from a declaration in the file or its headers."""
-    cut = Extraction(
-        ExtractionRequest(function.source, frozenset()), list(include_folders(options.flags)), real_llvm=False
-    )
+    cut = Extraction(ExtractionRequest(function.source, frozenset()), options.flags)
     declared = (
         trees.parameters_of(piece.node.child_by_field_name("declarator"))
         for piece in cut.decls

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import permutations
+from pathlib import Path
 
 from laneproof.commands.patch.findings import Findings, Why
 from laneproof.commands.patch.session import PatchSession
@@ -92,7 +93,7 @@ def _check(
         return _lost(path, str(refusal))
     options, built, root = builds[0].options, copy.copy(session), session.repository.root
     built.builds, built.options = builds, options
-    folders = [folder.resolve() for folder in allowed_flags.include_folders(options.flags)]
+    folders = [Path(folder).resolve() for folder in allowed_flags.search_path(options.flags).folders]
     built.include_folders = [folder.relative_to(root).as_posix() for folder in folders if folder.is_relative_to(root)]
     undefined = set(re.findall(r"#\s*undef\s+(\w+)", text))
     macros = [definition for name, definition in builds[0].macros.items() if name not in undefined]

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from laneproof.cxx.syntax.headers import by_file_name
+from laneproof.cxx.syntax.headers import Listing
 from laneproof.support.errors import InputError
 from laneproof.support.files import read_text
 from laneproof.support.tools import Run, run_tool
@@ -111,8 +111,8 @@ class Snapshot:
         return [path for record in found if (path := record.partition(":")[2]) in self.blobs]
 
     @cached_property
-    def by_file_name(self) -> dict[str, list[str]]:
-        return by_file_name(self.blobs)
+    def listing(self) -> Listing:
+        return Listing(self.blobs)
 
     def read(self, paths: Iterable[str], *, fetch: bool = True) -> dict[str, str | UnreadableFile]:
         wanted = {path: self.blobs[path] for path in paths}

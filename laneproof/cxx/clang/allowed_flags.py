@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from laneproof.cxx.syntax.headers import SearchPath
+
 Locate = Callable[[str], Path]
 """Where a path on the command line is today."""
 
@@ -162,8 +164,12 @@ def values_of(flags: Iterable[str], options: Iterable[str]) -> list[str]:
     return [value for option, value in _options(flags) if option in wanted and value is not None]
 
 
-def include_folders(flags: Iterable[str]) -> list[Path]:
-    return [Path(folder) for folder in values_of(flags, _FOLDER_OPTIONS)]
+def search_path(flags: Iterable[str]) -> SearchPath:
+    """Folders are searched by their kind, whatever their order. One that is also a system folder counts as that."""
+    options = [(option, value) for option, value in _options(flags) if option in _FOLDER_OPTIONS and value]
+    own, system, quoted, last = ([value for option, value in options if option == kind] for kind in _FOLDER_OPTIONS)
+    angled = [folder for folder in own if folder not in (*system, *last)] + system + last
+    return SearchPath(tuple(dict.fromkeys(angled)), tuple(quoted))
 
 
 def forced_includes(flags: Iterable[str]) -> list[str]:

@@ -17,7 +17,6 @@ _NEEDS_LLVM = re.compile(
     r"\ndeclare [^@\n]*@_ZNK?4llvm15(SmallVectorBase|allocate_buffer)|ABIBreakingChecksE = external"
 )
 _LLVM_BODIES = driver.INCLUDE / "llvm_bodies.h"
-_DROPPED = re.compile(r"(?m)^(.+?):(\d+):(\d+): warning: (?:unused )?function 'check_")
 
 
 class Compilation:
@@ -32,8 +31,9 @@ class Compilation:
         headers = {name: new for name in self.headers if (new := rewrite(old := self.source.text(name))) != old}
         if headers or self.text != text:
             self._compile({COMPILED: rewrite(self.text), **headers})
-        if dropped := _DROPPED.findall(self.stderr):
-            spots = {self.source.find(Location(file, int(line)), int(column)) for file, line, column in dropped}
+        unused = [each for each in self.warnings if each.flag in driver.UNUSED_FUNCTIONS]
+        if dropped := [each for each in unused if each.quoted[0].startswith("check_")]:
+            spots = {self.source.find(Location(each.file, each.line), each.column) for each in dropped}
             self._compile(self.source.with_word(KEPT, spots))
         self._unfold(self.source, set(), folding.declarations(self.info, self.source))
 
@@ -59,5 +59,5 @@ class Compilation:
         self._adopt(texts, self._run_clang(texts))
 
     def _adopt(self, texts: dict[str, str], compiled: driver.Compiled) -> None:
-        ir, self.stderr, self.headers = compiled
+        ir, self.warnings, self.headers = compiled
         self.info, self.source = DebugInfo(Module(ir, self.file), self.file), Source(texts, self.file)

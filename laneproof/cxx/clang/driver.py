@@ -14,7 +14,8 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from laneproof.cxx.clang import allowed_flags, toolchain
+from laneproof.cxx.clang import allowed_flags, diagnostics, toolchain
+from laneproof.cxx.clang.diagnostics import Diagnostic
 from laneproof.cxx.syntax.lexical import quoted_file
 from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.files import read_text, write_text
@@ -31,17 +32,22 @@ _LIBRARY_CHECKS = (
 )
 LANGUAGE = ("-O0", "-fno-exceptions", *_LIBRARY_CHECKS)
 WATCH_VECTORS = ("-D_GLIBCXX_SANITIZE_STD_ALLOCATOR=1", "-D_GLIBCXX_SANITIZE_VECTOR=1")
+FAULTS = (
+    *("-Wunsequenced", "-Winteger-overflow"),
+    *("-Wshift-count-overflow", "-Wshift-count-negative", "-Wshift-overflow"),
+)
+"""The warnings of undefined behaviour that leaves no trace in the IR."""
+CONST_CAST = "-Wcast-qual"
+UNUSED_FUNCTIONS = ("-Wunused-function", "-Wunneeded-internal-declaration")
 # No LLVM pass may run: even sroa erases uninitialised reads and stores out of bounds.
 _TO_IR = (
     *("-S", "-emit-llvm", "-g", "-fdebug-compilation-dir=.", "-fno-discard-value-names", "-fno-stack-protector"),
     *("-fno-threadsafe-statics", "-fsized-deallocation", "-fno-caret-diagnostics", *WATCH_VECTORS),
-    *("-Wno-everything", "-Wunsequenced", "-Winteger-overflow", "-Wshift-count-overflow", "-Wshift-count-negative"),
-    *("-Wshift-overflow", "-Wcast-qual", "-Wunused-function", "-Wunneeded-internal-declaration"),
+    *("-Wno-everything", *FAULTS, CONST_CAST, *UNUSED_FUNCTIONS),
     *("-Xclang", "-fsanitize-address-use-after-scope", "-Xclang", "-disable-llvm-passes"),
     *("-Xclang", "-debug-info-kind=limited"),
 )
-_DIAGNOSTIC = re.compile(r"^(?:(.+?):(\d+):\d+|[^:\n]*): (?:fatal )?(error|note|warning): (.*)$", re.MULTILINE)
-_NO_STANDARD_HEADER = re.compile(r"fatal error: '(\w+|std\w+\.h|string\.h|math\.h)' file not found")
+_STANDARD_HEADER = re.compile(r"\w+|std\w+\.h|string\.h|math\.h")
 _CLANG_14 = re.compile(r'producer: "[^"]*clang version 14\.')
 _SECONDS = 300
 _system_folders = {os.path.realpath(INCLUDE)}
@@ -57,6 +63,8 @@ class CompileError(InputError):
     def __init__(self, message: str, stderr: str) -> None:
         super().__init__(message)
         self.stderr = stderr
+        """With what the linker says."""
+        self.errors = diagnostics.errors_in(stderr)
 
     def __reduce__(self) -> tuple[type, tuple[str, str]]:
         return CompileError, (str(self), self.stderr)
@@ -221,23 +229,31 @@ def build(source: Path, output: Path, file: str, options: Options, *flags: str) 
     """Exceptions are off, which is quicker, unless the code throws or catches."""
     command: list[str | Path] = [*_command(file, options), *flags, source, "-o", output]
     run = run_tool(command, timeout=_SECONDS)
-    if run.status and "with exceptions disabled" in run.stderr:
+    if run.status and any(error.needs_exceptions for error in diagnostics.errors_in(run.stderr)):
         run = run_tool([*command, "-fexceptions"], timeout=_SECONDS)
-    if run.status and toolchain_of(options).flags and (lacking := _NO_STANDARD_HEADER.search(run.stderr)):
-        triple = toolchain_of(options).triple
-        raise Unsupported(f"<{lacking[1]}> is not installed for the build's target, {triple}")
     if run.status is None:
         raise Unsupported(f"clang did not finish {file} in {_SECONDS} s")
     if run.status != 0:
-        raise CompileError(first_error(run, file), run.stderr)
+        raise _failure(run, file, toolchain_of(options))
     if not output.exists():
         raise InputError(f"{command[0]} wrote nothing; --clang takes a clang, version 14 or later")
     return run
 
 
+def _failure(run: Run, file: str, target: toolchain.Toolchain) -> CompileError | Unsupported:
+    errors = diagnostics.errors_in(run.stderr)
+    if not errors:
+        complaint = run.stderr.strip().partition("\n")[0][:200]
+        return CompileError(f"clang failed on {file} with status {run.status}: {complaint}", run.stderr)
+    header = errors[-1].missing_header
+    if target.flags and header and _STANDARD_HEADER.fullmatch(header):
+        return Unsupported(f"<{header}> is not installed for the build's target, {target.triple}")
+    return CompileError(diagnostics.first_error(errors, file, is_library), run.stderr)
+
+
 class Compiled(NamedTuple):
     ir: str
-    stderr: str
+    warnings: list[Diagnostic]
     headers: list[str]
     """The user's, and not the system's."""
 
@@ -262,7 +278,7 @@ def compile_to_ir(text: str, file: str, options: Options, headers: Mapping[str, 
     others = tuple(
         os.path.join(folder, "") for folder in allowed_flags.values_of(unit.flags, ["-isystem", "-idirafter"])
     )
-    return Compiled(ir, run.stderr, [header for header in listed if not header.startswith(others)])
+    return Compiled(ir, diagnostics.parse(run.stderr), [header for header in listed if not header.startswith(others)])
 
 
 @cache
@@ -270,34 +286,3 @@ def is_library(file: str) -> bool:
     """Whether a file lies in one of clang's own include folders, or in ours."""
     path = Path(os.path.realpath(file))
     return any(path.is_relative_to(folder) for folder in _system_folders)
-
-
-def first_error(run: Run, file: str) -> str:
-    """The compiler's first error, at the user's own line even where it arose inside a library's template."""
-    found = [d for d in _DIAGNOSTIC.findall(run.stderr) if d[2] != "warning"]
-    first = next((n for n, d in enumerate(found) if d[2] == "error"), None)
-    if first is None:
-        return f"clang failed on {file} with status {run.status}: {run.stderr.strip().partition(chr(10))[0][:200]}"
-    places = [found[first][:2]]
-    for other, line, kind, _ in found[first + 1 :]:
-        if kind == "error":
-            break
-        places.append((other, line))
-    places += re.findall(r"^In file included from (.+):(\d+):$", run.stderr, re.MULTILINE)[::-1]
-    own = next((f"{name}:{line}" for name, line in places if name and not is_library(name)), file)
-    return f"{own}: error: {found[first][3][:500]}"
-
-
-class Warned(NamedTuple):
-    file: str
-    line: int
-    column: int
-    text: str
-
-
-def warnings(stderr: str) -> dict[tuple[str, int], Warned]:
-    """Those of a fault, by file and line."""
-    found = re.findall(
-        r"^(.+?):(\d+):(\d+): warning: (.*) \[-W(?!cast-qual|unused|unneeded)[-\w]+\]$", stderr, re.MULTILINE
-    )
-    return {(file, int(line)): Warned(file, int(line), int(column), text) for file, line, column, text in found}

@@ -22,7 +22,7 @@ def compile_to_ir(text: str, file: str, options: driver.Options, headers: Mappin
         try:
             return driver.compile_to_ir(text, file, options.with_flags(*_TAGS), headers)
         except driver.CompileError as error:
-            if "invalid value 'type'" not in error.stderr:
+            if not any(each.quoted == ["type", "-fsanitize="] for each in error.errors):
                 raise
             _older_compilers.add(options.clang)
     tags = _TAGS_BEFORE_CLANG_20 if options.strict_aliasing else ()

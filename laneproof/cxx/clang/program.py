@@ -8,6 +8,7 @@ from functools import cache, cached_property
 
 from laneproof.cxx.clang import driver, folding, instrumentation
 from laneproof.cxx.clang.compilation import Compilation
+from laneproof.cxx.clang.diagnostics import Diagnostic
 from laneproof.cxx.clang.source import Spot, without_literals
 from laneproof.execute.source.program import Executable, Extent
 from laneproof.ir.module import Function, Node
@@ -69,7 +70,7 @@ class ClangFacts:
     def __init__(self, compiled: Compilation) -> None:
         self._compiled, self._info, self._source = compiled, compiled.info, compiled.source
         self.strict_aliasing = compiled.options.strict_aliasing
-        self._warnings = driver.warnings(compiled.stderr)
+        self._warnings = {each.place: each for each in compiled.warnings if each.flag in driver.FAULTS}
         self._with_parts = folding.with_parts(self._info)
 
     def runtime(self) -> Executable:
@@ -93,7 +94,8 @@ class ClangFacts:
 
     @cached_property
     def casts_const_away(self) -> bool:
-        return "[-Wcast-qual]" in self._compiled.stderr or bool(re.search(r"\bconst_cast\b", self._own_code))
+        is_warned = any(each.flag == driver.CONST_CAST for each in self._compiled.warnings)
+        return is_warned or bool(re.search(r"\bconst_cast\b", self._own_code))
 
     @cached_property
     def may_have_mutable_members(self) -> bool:
@@ -107,19 +109,19 @@ class ClangFacts:
         place = self._info.locate(instruction, function)
         if (warning := self._warnings.get((place.file, place.line))) is None:
             return None
-        if "unsequenced" in warning.text:
-            return warning.text if instruction.op == "store" else None
+        if warning.flag == "-Wunsequenced":
+            return warning.message if instruction.op == "store" else None
         is_folded = warning.column not in self._columns_with_code[warning]
-        return warning.text if is_folded and instruction.op != "br" else None
+        return warning.message if is_folded and instruction.op != "br" else None
 
     def unplaced_faults(self) -> Iterator[tuple[Location, str]]:
         for warning, columns in self._columns_with_code.items():
             if not columns:
-                yield Location(warning.file, warning.line), warning.text
+                yield Location(warning.file, warning.line), warning.message
 
     @cached_property
-    def _columns_with_code(self) -> dict[driver.Warned, set[int]]:
-        def columns(warning: driver.Warned) -> set[int]:
+    def _columns_with_code(self) -> dict[Diagnostic, set[int]]:
+        def columns(warning: Diagnostic) -> set[int]:
             found = re.findall(
                 rf"DILocation\(line: {warning.line}, column: (\d+), scope: (!\d+)", self._info.module.text
             )

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from laneproof.cxx.clang.diagnostics import errors_in
 from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.tools import run_tool
 
@@ -67,8 +68,8 @@ def _ask(clang: tuple[str, ...], flags: tuple[str, ...], further: tuple[str, ...
     if run.status is None:
         raise Unsupported("clang did not finish")
     if run.status and flags:
-        error = re.search(r"error: (.*)", run.stderr)
-        raise Unsupported(f"clang does not take the build's {' '.join(flags)}: {error[1] if error else 'it fails'}")
+        reason = next((error.message for error in errors_in(run.stderr)), "it fails")
+        raise Unsupported(f"clang does not take the build's {' '.join(flags)}: {reason}")
     macros = dict(re.findall(r"(?m)^#define (\w+) (.*)$", run.stdout))
     triple, searched = re.search(r"(?m)^Target: (\S+)", run.stderr), _SEARCH_LIST.search(run.stderr)
     if not (triple and searched and "__clang_version__" in macros):

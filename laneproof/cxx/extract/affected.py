@@ -56,7 +56,7 @@ def with_users(changed: Iterable[str], parts: Iterable[tuple[Iterable[str], Iter
 
 def _parts(source: SourceFile) -> Iterator[Part]:
     """In the order of the file."""
-    extraction = Extraction(ExtractionRequest(source, frozenset()), [], real_llvm=False)
+    extraction = Extraction(ExtractionRequest(source, frozenset()))
     own = extraction.outlines[source.path]
     aliases = {name for decl in extraction.decls if decl.is_alias for name in decl.names}
     for outline in extraction.outlines.values():

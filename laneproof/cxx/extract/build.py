@@ -4,17 +4,16 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
-from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from laneproof.cxx.clang.diagnostics import Diagnostic, Severity, UndeclaredName
 from laneproof.cxx.clang.driver import CompileError, Options
 from laneproof.cxx.clang.program import Program
 from laneproof.cxx.extract import printer, standins
 from laneproof.cxx.extract.extraction import Extraction, ExtractionRequest
 from laneproof.cxx.extract.fidelity import narrowings_of
 from laneproof.cxx.syntax.decls import Decl
-from laneproof.cxx.syntax.headers import in_repository, is_llvm
+from laneproof.cxx.syntax.headers import is_llvm
 from laneproof.cxx.syntax.lexical import without_literals, words
 from laneproof.cxx.syntax.trees import ATTRIBUTE_MACRO
 from laneproof.support.errors import InputError
@@ -22,11 +21,6 @@ from laneproof.support.results import Narrowing
 
 FLAGS = ("-fno-access-control", "-ferror-limit=0")
 _MAX_ROUNDS = 24
-_DIAGNOSTIC = re.compile(
-    r"(?m)^(?:In file included from (.+):(\d+):|(.+?):(\d+):\d+: (?:fatal )?(error|note|warning): (.*))$"
-)
-_CAUSE = re.compile(r"requested here|required here|first required|in instantiation|in implicit|in call to")
-_LACKING = re.compile(r"(undeclared identifier|unknown type name|no (?:member|template|type) named) '(\w+)")
 
 
 class Wrapper(Protocol):
@@ -49,38 +43,40 @@ class Built:
 
 
 class _Error(NamedTuple):
+    """One of clang's, at the line of the extracted code that is to blame."""
+
     file: str
     line: int
-    message: str
-    in_header: bool
+    diagnostic: Diagnostic
+    in_header: bool = False
     """The line is that of an `#include`."""
 
 
 def build(wrapper: Wrapper, options: Options, *, real_llvm: bool = True, search: bool = False) -> Built:
     """First with LLVM's own headers, if they are on the include path; last with any that the repository has."""
-    new_extraction = partial(Extraction, wrapper.request, list(include_folders(options.flags)), real_llvm)
-    extraction = new_extraction(search)
-    if extraction.may_be_complete and (built := _build_complete(wrapper, new_extraction(search), options)):
+    new_extraction = partial(Extraction, wrapper.request, options.flags, real_llvm=real_llvm)
+    extraction = new_extraction(search=search)
+    if extraction.may_be_complete and (built := _build_complete(wrapper, new_extraction(search=search), options)):
         return built
     given_up: dict[Decl, _Error] = {}
     file, can_search = extraction.request.source.path, False
-    errors = [_Error(file, 1, "too much of the project is needed", False)]
+    errors = [_Error(file, 1, Diagnostic(Severity.ERROR, "too much of the project is needed"))]
     for _ in range(_MAX_ROUNDS):
         extraction.choose()
         text, prelude = _assemble(wrapper, extraction)
         try:
             program = Program(text, file, options.with_flags(*FLAGS))
         except CompileError as failure:
-            errors = list(_errors(failure.stderr, extraction))
+            errors = [_blamed(error, extraction) for error in failure.errors if error.file]
             if not errors:
                 raise
-            can_search = _can_search(extraction, search)
+            can_search = extraction.can_search
             if can_search or not _give_up(errors, extraction, given_up):
                 break
         else:
             if extraction.wake(_undefined(program)):
                 continue
-            if prelude.names and _can_search(extraction, search) and _defines_any(new_extraction(True), prelude.names):
+            if prelude.names and extraction.can_search and _defines_any(new_extraction(search=True), prelude.names):
                 return build(wrapper, options, real_llvm=False, search=True)
             return _built(program, extraction, prelude, options)
     if extraction.real_llvm:
@@ -116,12 +112,6 @@ def _built(program: Program, extraction: Extraction, prelude: standins.Prelude, 
     )
 
 
-def _can_search(extraction: Extraction, searched: bool) -> bool:
-    return not (searched or extraction.real_llvm) and any(
-        in_repository(name, extraction.request.source.path) for name in extraction.missing
-    )
-
-
 def _defines_any(extraction: Extraction, names: Sequence[str]) -> bool:
     """Whether the project has its own function or type of one of these names, where the code would find it."""
     in_view = {
@@ -145,12 +135,6 @@ def _undefined(program: Program) -> str:
 def listed(what: str, names: Sequence[str]) -> list[str]:
     """An assumption about these names, if there are any."""
     return [f"{what}: {', '.join(names)}"] * bool(names)
-
-
-def include_folders(flags: tuple[str, ...]) -> Iterator[Path]:
-    for flag, following in pairwise([*flags, ""]):
-        if found := re.fullmatch(r"(?s)(?:-I|-iquote|-isystem|-idirafter)(.*)", flag):
-            yield Path(found[1] or following)
 
 
 def _assemble(wrapper: Wrapper, extraction: Extraction) -> tuple[str, standins.Prelude]:
@@ -187,25 +171,15 @@ def _left_to_llvm(extraction: Extraction) -> set[str]:
     return used - own - extraction.macros.keys() - extraction.request.variables
 
 
-def _errors(stderr: str, extraction: Extraction) -> Iterator[_Error]:
-    """Each error, at the line of the cut that led to it, else where it stands."""
-    lines = _DIAGNOSTIC.findall(stderr)
-    included: list[tuple[str, int]] = []
-    for index, (includer, include_line, file, line, kind, message) in enumerate(lines):
-        if includer:
-            included = [*included * bool(index and lines[index - 1][0]), (includer, int(include_line))]
-        if kind != "error":
-            continue
-        places = [(file, int(line))]
-        for _, _, other, other_line, other_kind, note in lines[index + 1 :]:
-            if other_kind in ("error", "warning"):
-                break
-            places += [(other, int(other_line))] * bool(_CAUSE.search(note)) if other else []
-        users = [place for place in places if place[0] in extraction.pasted or place[0].startswith("--")]
-        is_a_headers_own = not (file.startswith(standins.PLACE) or places[1:])
-        through = [place for place in included if is_a_headers_own and place[0] in extraction.pasted]
-        blamed_file, blamed_line = (users or through[-1:] or places)[0]
-        yield _Error(blamed_file, blamed_line, message, bool(through and not users))
+def _blamed(error: Diagnostic, extraction: Extraction) -> _Error:
+    """At the extracted line that led to the error, else at the `#include` that brought it, else where it stands."""
+    for file, line in [error.place, *error.instantiated_from]:
+        if file in extraction.pasted or file.startswith("--"):
+            return _Error(file, line, error)
+    includes = [place for place in error.included_from if place[0] in extraction.pasted]
+    if includes and not (error.file.startswith(standins.PLACE) or error.instantiated_from):
+        return _Error(*includes[-1], error, in_header=True)
+    return _Error(*error.place, error)
 
 
 def _give_up(errors: list[_Error], extraction: Extraction, given_up: dict[Decl, _Error]) -> bool:
@@ -223,7 +197,7 @@ def _give_up(errors: list[_Error], extraction: Extraction, given_up: dict[Decl, 
         decl = min(around, key=lambda decl: decl.end - decl.start, default=None)
         if decl and not extraction.is_essential(decl):
             blamed.setdefault(decl, error)
-        elif decl and _lacks_for_good(error, declared):
+        elif decl and _lacks_for_good(error.diagnostic, declared):
             errors.insert(0, error)
             return False
     for decl, error in blamed.items():
@@ -239,28 +213,30 @@ def _give_up(errors: list[_Error], extraction: Extraction, given_up: dict[Decl, 
     return bool(blamed)
 
 
-def _lacks_for_good(error: _Error, declared: set[str]) -> bool:
+def _lacks_for_good(error: Diagnostic, declared: set[str]) -> bool:
     """Nothing in view declares the name, so it is no use to give up more."""
-    lacking = _LACKING.search(error.message)
-    return lacking is not None and lacking[2] not in declared and "laneproof" not in error.message
+    is_ours = any("laneproof" in name for name in error.quoted)
+    return error.undeclared is not None and error.undeclared.name not in declared and not is_ours
 
 
 def _explain(errors: list[_Error], given_up: dict[Decl, _Error], extraction: Extraction) -> str:
     """The first error or, if that is about something that was given up, the reason for that."""
     error = next((error for error in errors if not error.file.startswith(standins.PLACE)), errors[0])
     causes = dict(given_up)
-    while named := [decl for decl in causes if decl.names & words(" ".join(re.findall("'(.*?)'", error.message)))]:
+    while named := [decl for decl in causes if decl.names & words(" ".join(error.diagnostic.quoted))]:
         error = causes.pop(named[0])
-    return f"{error.file}:{error.line}: error: {error.message[:500]}{_advice(error.message, extraction)}"
+    text = f"{error.file}:{error.line}: error: {error.diagnostic.message[:500]}"
+    if undeclared := error.diagnostic.undeclared:
+        text += "; " + ", or ".join(_remedies(undeclared, extraction))
+    return text
 
 
-def _advice(message: str, extraction: Extraction) -> str:
-    if not (lacking := _LACKING.search(message)):
-        return ""
-    name, missing = lacking[2], [*extraction.missing]
-    ways = [f"give -I the folder of its header (not found: {', '.join(missing[:3])})"] * bool(missing)
-    if lacking[1] == "undeclared identifier" and not re.search(rf"\b{name}\s*[(:<]", extraction.request.source.text):
-        ways.append(f"make it an input with --var {name}:u32")
-    elif lacking[1] == "unknown type name":
-        ways.append(f"say what it is with -D{name}=TYPE")
-    return "; " + ", or ".join([*ways, "leave it out with --lines"])
+def _remedies(undeclared: UndeclaredName, extraction: Extraction) -> Iterator[str]:
+    name = undeclared.name
+    if extraction.missing:
+        yield f"give -I the folder of its header (not found: {', '.join([*extraction.missing][:3])})"
+    if undeclared.is_type:
+        yield f"say what it is with -D{name}=TYPE"
+    elif not (undeclared.is_member or re.search(rf"\b{name}\s*[(:<]", extraction.request.source.text)):
+        yield f"make it an input with --var {name}:u32"
+    yield "leave it out with --lines"

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from pathlib import Path
 
+from laneproof.cxx.clang import allowed_flags
 from laneproof.cxx.extract.closure import DependencyClosure, with_macros
 from laneproof.cxx.extract.standins import ASSERTS
 from laneproof.cxx.syntax.decls import Decl
-from laneproof.cxx.syntax.headers import in_repository, is_llvm
+from laneproof.cxx.syntax.headers import Disk, IncludeSearch, is_llvm
 from laneproof.cxx.syntax.lexical import INCLUDE, macros, words
 from laneproof.cxx.syntax.outline import Outline
 from laneproof.cxx.syntax.source import FunctionDef, SourceFile
@@ -51,17 +50,22 @@ class Extraction:
     """What to keep. `left_out`, `hollow` and `pasted` grow as the compiler finds parts that cannot stand."""
 
     def __init__(
-        self, request: ExtractionRequest, folders: Sequence[Path], real_llvm: bool, search: bool = False
+        self,
+        request: ExtractionRequest,
+        flags: Sequence[str] = (),
+        *,
+        real_llvm: bool = False,
+        search: bool = False,
     ) -> None:
-        """With `search`, a header that the folders lack is sought in the whole repository."""
-        self.request, self._want_llvm, self._search = request, real_llvm, search
-        self._folders = [Path(request.source.path).parent, *folders]
+        """With `search`, a header that the flags' include folders lack is sought in the whole repository."""
+        self.request, self._want_llvm, self._may_guess = request, real_llvm, search
+        self._search = IncludeSearch(Disk(), allowed_flags.search_path(flags))
         self.missing: dict[str, None] = {}
         """The project's headers that are included and not found."""
         self.lacks_llvm = False
         """Whether one of LLVM's headers is included and not found."""
-        self.guessed: dict[str, str] = {}
-        """Those that only the search found, each with the name that it is included by."""
+        self.guessed: dict[str, int] = {}
+        """Those that were found by name alone, each with the number of files that have that name."""
         self.is_complete = False
         """Whether all declarations stay as written, and only bodies and variables that nothing uses are left out."""
         self.outlines: dict[str, Outline] = {}
@@ -98,7 +102,7 @@ class Extraction:
                     )
             for include in INCLUDE.finditer(source.text):
                 spelling, name = include.groups()
-                path = self.find(source, name)
+                path = self.find(source, spelling)
                 includers[path].append(source.path)
                 if is_llvm(name):
                     self.real_llvm |= path is not None
@@ -115,15 +119,27 @@ class Extraction:
             unfit += {includer for includer in includers[path] if includer not in self.pasted}
             self.pasted.update(includers[path])
 
-    def find(self, source: SourceFile, header: str) -> str | None:
-        if is_llvm(header) and not self._want_llvm:
+    def find(self, source: SourceFile, spelling: str) -> str | None:
+        """For a header's name in its quotes or angle brackets."""
+        name, is_angled = spelling[1:-1], spelling.startswith("<")
+        if is_llvm(name) and not self._want_llvm:
             return None
-        candidates = (folder / header for folder in [Path(source.path).parent, *self._folders])
-        found = next((os.path.normpath(path) for path in candidates if os.path.isfile(path)), None)
-        searching = self._search and not found and not is_llvm(header) and f'"{header}"' in source.text
-        if searching and (found := in_repository(header, source.path)):
-            self.guessed[found] = header
-        return found
+        found = self._search.find(name, source.path, angled=is_angled)
+        if found or is_angled:
+            return found
+        if beside_main_file := self._search.find(name, self.request.source.path):
+            return beside_main_file
+        if self._may_guess and not is_llvm(name) and (guesses := self._search.guess(name, source.path)):
+            self.guessed[guesses[0]] = len(guesses)
+            return guesses[0]
+        return None
+
+    @property
+    def can_search(self) -> bool:
+        """Whether a search of the repository would find a header that is missing."""
+        if self._may_guess or self.real_llvm:
+            return False
+        return any(self._search.guess(name, self.request.source.path) for name in self.missing)
 
     def included_at(self, file: str, line: int) -> str:
         lines = self.outlines[file].source.text.split("\n")
@@ -171,13 +187,13 @@ class Extraction:
         self.closure.close(self.request.names, self.request.scope, self.request.variables)
         if self.is_complete:
             return
-        if self._search or self.missing or all(decl.source is self.request.source for decl in self.kept):
+        if self._may_guess or self.missing or all(decl.source is self.request.source for decl in self.kept):
             self.pasted |= self.outlines.keys()  # whole headers take long to compile, and only their macros matter
 
     def _included_names(self, decl: Decl) -> set[str]:
         """The words of the lists that an enumeration, a table or a function includes."""
         headers = INCLUDE.findall(decl.text) if "include" in decl.uses and not decl.members else []
-        paths = (self.find(decl.source, header) or "" for _, header in headers)
+        paths = (self.find(decl.source, header) or "" for header, _ in headers)
         return set[str]().union(*[words(self.outlines[path].source.text) for path in paths if path in self.outlines])
 
     def wake(self, symbols: str) -> bool:

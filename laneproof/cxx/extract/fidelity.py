@@ -8,7 +8,6 @@ from laneproof.cxx.extract import standins
 from laneproof.cxx.extract.extraction import Extraction
 from laneproof.cxx.syntax import trees
 from laneproof.cxx.syntax.decls import Decl
-from laneproof.cxx.syntax.headers import namesakes
 from laneproof.cxx.syntax.lexical import is_writable, macro_conditions, macros, tokens, without_literals, words
 from laneproof.support.results import Narrowing, NarrowingKind
 
@@ -20,7 +19,7 @@ def narrowings_of(
 ) -> Iterator[Narrowing]:
     guess = NarrowingKind.GUESSED_TYPE
     found = {decl.source.path for decl in extraction.kept} & extraction.guessed.keys()
-    ambiguous = [path for path in found if len(namesakes(extraction.guessed[path], path)) > 1]
+    ambiguous = [path for path in found if extraction.guessed[path] > 1]
     yield from _about(guess, "of several headers with one name, these are the right ones", ambiguous)
     yield from _about(
         guess, "the parts of these that do not compile here make no difference", _missed(extraction, program)

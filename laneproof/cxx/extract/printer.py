@@ -76,7 +76,7 @@ class _Printer:
         def include(found: re.Match[str]) -> str:
             first_line = source.data.count(b"\n", 0, start) + 1
             line = first_line + text.count("\n", 0, found.start())
-            path, here = extraction.find(source, found[2]), line_marker(source.path, line)
+            path, here = extraction.find(source, found[1]), line_marker(source.path, line)
             if (source.path, found[2]) in extraction.dropped_includes or (path is None and is_llvm(found[2])):
                 return ""
             if path and path not in extraction.outlines and extraction.guessed:
@@ -143,7 +143,7 @@ class _Printer:
 
     def _undefines(self, source: SourceFile, first_line: int, include: re.Match[str]) -> str:
         """In place of a list that is not needed here. Such a list often ends the macro that expands it."""
-        outline = self._extraction.outlines.get(self._extraction.find(source, include[2]) or "")
+        outline = self._extraction.outlines.get(self._extraction.find(source, include[1]) or "")
         if not outline or "undef" not in outline.source.text or re.search(r"#\s*pragma\s+once", outline.source.text):
             return ""
         text = INCLUDE.sub("", _OWN_ASSERT.sub(r"\1laneproof_unused_", _only_directives(outline.source.text)))
@@ -151,7 +151,7 @@ class _Printer:
 
     def _inside(self, decl: Decl, include: re.Match[str]) -> str:
         """An `#include` inside a declaration is part of it. Only a class can do without some of its parts."""
-        extraction, path = self._extraction, self._extraction.find(decl.source, include[2])
+        extraction, path = self._extraction, self._extraction.find(decl.source, include[1])
         if decl.members and (not path or (decl.source.path, include[2]) in extraction.dropped_includes):
             return ""
         if path and any(member.source.path == path for member in extraction.closure.members[decl]):

@@ -327,10 +327,7 @@ def _is_same_program(earlier: Configuration, build: Configuration) -> bool:
 def _has_same_tokens(unit: driver.Unit, before: Options, after: Options) -> bool:
     ours = [flag for flag in unit.flags if flag.startswith("-DLANEPROOF") and flag not in before.flags]
     texts = [unit.text]
-    if (
-        allowed_flags.include_folders(before.flags) != allowed_flags.include_folders(after.flags)
-        and Path(unit.file).is_file()
-    ):
+    if allowed_flags.search_path(before.flags) != allowed_flags.search_path(after.flags) and Path(unit.file).is_file():
         texts.append(read_text(unit.file))  # a harness has the headers that were found pasted in
     first, second = (
         [_token_digest(text, unit.file, options.with_flags(*ours)) for text in texts] for options in (before, after)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from laneproof.cxx.clang import allowed_flags
+from laneproof.cxx.syntax.headers import Disk, IncludeSearch
 
 _DIRECTIVE = re.compile(rb"(?m)^[ \t]*#[ \t]*(include|import|define|undef|if|elif)\w*[ \t]*((?:.*\\\n)*.*)")
 
@@ -28,19 +29,19 @@ class Inclusion(NamedTuple):
 class IncludeGraph:
     def __init__(self, wanted: Path) -> None:
         self._wanted = os.path.realpath(wanted)
-        self._directives, self._file = cache(_directives), cache(_file)
+        self._directives = cache(_directives)
 
     def inclusion(self, sources: Sequence[Path], flags: Sequence[str]) -> Inclusion:
         """For sources that have the same flags."""
-        folders = [str(folder) for folder in allowed_flags.include_folders(flags)]
-        forced = self._found(allowed_flags.forced_includes(flags), [os.sep, *folders])
+        search = IncludeSearch(Disk(), allowed_flags.search_path(flags))
+        forced = _found(search, allowed_flags.forced_includes(flags), os.sep)
         roots = {source: os.path.realpath(source) for source in sources}
         includes: dict[str, list[str]] = {}
         includers: dict[str, list[str]] = {}
         waiting = [*roots.values(), *forced]
         while waiting:
             if (file := waiting.pop()) not in includes:
-                includes[file] = self._found(self._directives(file).includes, [os.path.dirname(file), *folders])
+                includes[file] = _found(search, self._directives(file).includes, file)
                 waiting += includes[file]
                 for header in includes[file]:
                     includers.setdefault(header, []).append(file)
@@ -51,8 +52,9 @@ class IncludeGraph:
         defined = set[str]().union(*[self._directives(file).defines for file in around])
         return Inclusion(found, defined & set[str]().union(*[self._directives(file).tests for file in inside]))
 
-    def _found(self, names: Iterable[str], folders: Sequence[str]) -> list[str]:
-        return [file for name in names for folder in folders if (file := self._file(folder, name))]
+
+def _found(search: IncludeSearch, names: Iterable[str], includer: str) -> list[str]:
+    return [os.path.realpath(file) for name in names for file in search.matches(name, includer)]
 
 
 def _closure(start: Iterable[str], edges: Mapping[str, list[str]]) -> set[str]:
@@ -62,11 +64,6 @@ def _closure(start: Iterable[str], edges: Mapping[str, list[str]]) -> set[str]:
             seen.add(file)
             waiting += edges.get(file, [])
     return seen
-
-
-def _file(folder: str, name: str) -> str | None:
-    path = os.path.join(folder, name)
-    return os.path.realpath(path) if os.path.isfile(path) else None
 
 
 def _directives(file: str) -> _Directives:

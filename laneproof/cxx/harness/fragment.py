@@ -52,7 +52,7 @@ def some_lines(source: SourceFile, lines: range, conditions: Conditions) -> Subj
     guarded = partial(as_conditional, function, statements[0], statements[-1])
     text = guarded(source.slice(statements[0].start_byte, statements[-1].end_byte))
     require_stable_macros(function, text)
-    uses = Extraction(ExtractionRequest(source, frozenset()), [], real_llvm=False).macros
+    uses = Extraction(ExtractionRequest(source, frozenset())).macros
     used = with_macros(words(" ".join([text, *conditions.expressions])), uses)
     _require_no_hidden_declaration(function, statements[0], used)
     setup, inputs, bound, written = _setup(function, statements[0], used, conditions)

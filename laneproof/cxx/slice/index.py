@@ -13,7 +13,7 @@ from zlib import crc32
 from laneproof.commands.patch.repository import Snapshot
 from laneproof.cxx.syntax import declarations, decls, lexical, outline, trees
 from laneproof.cxx.syntax.declarations import Declared, summarise
-from laneproof.cxx.syntax.headers import nearest
+from laneproof.cxx.syntax.headers import IncludeSearch, SearchPath
 from laneproof.cxx.syntax.source import SourceFile
 from laneproof.support.errors import InputError
 from laneproof.support.files import read_text, write_text
@@ -85,11 +85,8 @@ class Index:
 
     def _resolve(self, name: str, includer: str) -> str | None:
         """Beside the includer, in an include folder, or else the nearest path that ends so."""
-        candidates = self._snapshot.by_file_name.get(posixpath.basename(name), [])
-        for folder in (posixpath.dirname(includer), *self._folders) if candidates else ():
-            if (path := posixpath.normpath(posixpath.join(folder, name))) in candidates:
-                return path
-        return nearest(name, includer, candidates)
+        search = IncludeSearch(self._snapshot.listing, SearchPath(tuple(self._folders)))
+        return search.find(name, includer) or next(iter(search.guess(name, includer)), None)
 
     def named(self, name: str) -> list[Declared]:
         """Nearest first."""

@@ -1,62 +1,95 @@
-"""Where an `#include` leads, with no build to say so."""
+"""The include search: which file an `#include` names, on disk or in a list of paths such as a git snapshot's.
+
+`find` follows the compiler. `guess` goes by the name alone, so a pass that rests on it must say so.
+"""
 
 import os
 import posixpath
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple, Protocol
 
 from laneproof.support.errors import InputError
 from laneproof.support.tools import run_tool
+
+
+class SearchPath(NamedTuple):
+    """The include folders, each in the order of the search."""
+
+    angled: tuple[str, ...] = ()
+    quoted: tuple[str, ...] = ()
+    """Those for `#include "name"` alone, which come before the others."""
+
+    @property
+    def folders(self) -> tuple[str, ...]:
+        return (*self.quoted, *self.angled)
+
+
+class FileTree(Protocol):
+    def has(self, path: str) -> bool: ...
+
+    def namesakes(self, name: str, includer: str) -> list[str]:
+        """The files whose paths end as an `#include` does, the nearest to the includer first."""
+
+
+class Listing:
+    """Files by their paths from one root, with `/` between the folders."""
+
+    def __init__(self, paths: Iterable[str]) -> None:
+        self._by_file_name: dict[str, list[str]] = {}
+        for path in paths:
+            self._by_file_name.setdefault(posixpath.basename(path), []).append(path)
+
+    def has(self, path: str) -> bool:
+        return path in self._by_file_name.get(posixpath.basename(path), ())
+
+    def namesakes(self, name: str, includer: str) -> list[str]:
+        ending = "/" + posixpath.normpath(name).lstrip("./")
+        found = [path for path in self._by_file_name.get(posixpath.basename(name), ()) if f"/{path}".endswith(ending)]
+        return sorted(found, key=lambda path: -len(posixpath.commonpath([path, includer])))
+
+
+class Disk:
+    """Namesakes are sought in the git work tree around the includer."""
+
+    def has(self, path: str) -> bool:
+        return os.path.isfile(path)
+
+    def namesakes(self, name: str, includer: str) -> list[str]:
+        absolute = Path(os.path.abspath(includer))
+        root = next((folder for folder in absolute.parents if (folder / ".git").exists()), None)
+        if root is None:
+            return []
+        found = [root / path for path in _work_tree(root).namesakes(name, absolute.relative_to(root).as_posix())]
+        return [str(path) if os.path.isabs(includer) else os.path.relpath(path) for path in found if path.is_file()]
+
+
+class IncludeSearch:
+    def __init__(self, files: FileTree, folders: SearchPath) -> None:
+        self._files, self._folders = files, folders
+
+    def matches(self, name: str, includer: str, *, angled: bool = False) -> Iterator[str]:
+        """The compiler takes the first, and `#include_next` goes on to the others."""
+        folders = self._folders.angled if angled else (os.path.dirname(includer), *self._folders.folders)
+        return filter(self._files.has, (os.path.normpath(os.path.join(folder, name)) for folder in folders))
+
+    def find(self, name: str, includer: str, *, angled: bool = False) -> str | None:
+        return next(self.matches(name, includer, angled=angled), None)
+
+    def guess(self, name: str, includer: str) -> list[str]:
+        """For a header that is in no include folder: the files that it may be, the likeliest first."""
+        return self._files.namesakes(name, includer)
 
 
 def is_llvm(header: str) -> bool:
     return header.startswith(("llvm/", "llvm-c/"))
 
 
-def by_file_name(paths: Iterable[str]) -> dict[str, list[str]]:
-    found: dict[str, list[str]] = {}
-    for path in paths:
-        found.setdefault(path.rpartition("/")[2], []).append(path)
-    return found
-
-
-def _matching(header: str, candidates: Sequence[str]) -> list[str]:
-    return [path for path in candidates if f"/{path}".endswith("/" + posixpath.normpath(header).lstrip("./"))]
-
-
-def nearest(header: str, includer: str, candidates: Sequence[str]) -> str | None:
-    """Of the paths that end as the `#include` does, the one that shares the most folders with its includer."""
-    return max(
-        _matching(header, candidates), key=lambda path: len(posixpath.commonpath([path, includer])), default=None
-    )
-
-
-def namesakes(header: str, includer: str) -> list[str]:
-    """Each such header in the git work tree around the includer, from its root."""
-    root = _work_tree(includer)
-    return _matching(header, _files(root).get(posixpath.basename(header), [])) if root else []
-
-
-def in_repository(header: str, includer: str) -> str | None:
-    """The nearest such header in the git work tree around the includer."""
-    root = _work_tree(includer)
-    if root is None:
-        return None
-    found = nearest(header, Path(os.path.abspath(includer)).relative_to(root).as_posix(), namesakes(header, includer))
-    if found is None or not (root / found).is_file():
-        return None
-    return str(root / found) if os.path.isabs(includer) else os.path.relpath(root / found)
-
-
-def _work_tree(file: str) -> Path | None:
-    return next((folder for folder in Path(os.path.abspath(file)).parents if (folder / ".git").exists()), None)
-
-
 @cache
-def _files(root: Path) -> dict[str, list[str]]:
+def _work_tree(root: Path) -> Listing:
     try:
         listed = run_tool(["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"], cwd=root)
     except InputError:
-        return {}
-    return by_file_name(listed.stdout.split("\0"))
+        return Listing([])
+    return Listing(listed.stdout.split("\0"))

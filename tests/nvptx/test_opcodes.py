@@ -69,6 +69,7 @@ MANUAL = {
     "max.s16x2": halves(lambda a, b: max(signed(a, 16), signed(b, 16))),
     "min.relu.s32": lambda a, b: max(min(signed(a, 32), signed(b, 32)), 0),
     "mul.wide.s16": lambda a, b: signed(a, 16) * signed(b, 16),
+    "min.s32.relu": lambda a, b: max(min(signed(a, 32), signed(b, 32)), 0),
     "mul.hi.u64": lambda a, b: a * b >> 64,
     "mad.wide.u32": lambda a, b, c: a * b + c,
     "mad.hi.s32": lambda a, b, c: (signed(a, 32) * signed(b, 32) >> 32) + c,
@@ -88,7 +89,7 @@ MANUAL = {
 @pytest.mark.parametrize("opcode", MANUAL)
 def test_an_opcode_computes_what_the_manual_says(opcode):
     meaning, random = operation(opcode), Random(opcode)
-    variables = [t.var(f"operand {n}", bits) for n, bits in enumerate(meaning.operands)]
+    variables = [t.var(f"operand {n}", type_.bits) for n, type_ in enumerate(meaning.operands)]
     result = meaning.compute(*variables)
     for _ in range(150):
         edge = (1 << random.choice((0, 4, 5, 6, 7, 8, 15, 16, 31, 63))) + random.randint(-1, 1)
@@ -96,7 +97,7 @@ def test_an_opcode_computes_what_the_manual_says(opcode):
             random.choice((edge, random.randrange(70), random.getrandbits(64))) % (1 << v.sort) for v in variables
         ]
         model = t.Model({variable.data: value for variable, value in zip(variables, values, strict=True)})
-        assert model[result] == MANUAL[opcode](*values) % (1 << meaning.result), values
+        assert model[result] == MANUAL[opcode](*values) % (1 << meaning.result.bits), values
 
 
 @pytest.mark.parametrize(
@@ -110,6 +111,13 @@ def test_an_opcode_computes_what_the_manual_says(opcode):
         "prmt.b64",
         "mul.wide.u64",
         "cvt.sat.s32.u16",
+        "cvt.sat.sat.u8.s32",
+        "mul.lo.hi.s32",
+        "min.relu.u32",
+        "add.s32.s32",
+        "add",
+        "mul.s32.lo",
+        "shf.wrap.l.b32",
     ],
 )
 def test_any_other_is_refused_by_name(opcode):

@@ -16,7 +16,7 @@ from laneproof.targets.nvptx.hardware import SPACES
 from laneproof.targets.nvptx.initializers import Image, wanted_image
 from laneproof.targets.nvptx.llc_flags import LlcFlags
 from laneproof.targets.nvptx.reader import Assembly
-from laneproof.targets.nvptx.syntax import Immediate, PtxVariable, bits_of
+from laneproof.targets.nvptx.syntax import Immediate, PtxVariable
 from laneproof.verify.problem import Obligation, Problem
 
 _SHOWN = 16
@@ -69,7 +69,7 @@ def bytes_against_ptx(
         faults.append(("alignment", f"the PTX aligns it to {printed.align} bytes, not {align}"))
     if SPACES[printed.space] != (definition.address_space or SPACES["global"]):
         faults.append(("space", f"the PTX puts it in .{printed.space}"))
-    unit = bits_of(printed.type) // 8
+    unit = printed.type.bits // 8
     addresses: dict[int, str] = {}
     for start, value in addresses_in(definition.initializer or values.Zero(definition.type), layout):
         text, size = spell_address(value, variable.module, dict(names), layout), layout.store_size(value.type)
@@ -86,7 +86,7 @@ def bytes_against_ptx(
 
 def _image_of(printed: PtxVariable) -> Image:
     """Whatever the list leaves out is zero, but only where the space can be initialised at all."""
-    bits = bits_of(printed.type)
+    bits = printed.type.bits
     if bits < 8 or any(isinstance(entry, Immediate) and entry.float_bits not in (0, bits) for entry in printed.values):
         raise Unsupported(f"the PTX initializes a .{printed.type} with a literal of another type")
     numbers = [entry.value % (1 << bits) if isinstance(entry, Immediate) else 0 for entry in printed.values]

@@ -10,7 +10,7 @@ from laneproof.reports.wording import input_text
 from laneproof.support.results import Counterexample
 from laneproof.targets.nvptx.initializers import Image
 from laneproof.targets.nvptx.printing import GlobalData, Style, declaration
-from laneproof.targets.nvptx.syntax import PtxVariable, bits_of
+from laneproof.targets.nvptx.syntax import PtxVariable
 
 
 class Checks(NamedTuple):
@@ -25,7 +25,7 @@ def for_crash(name: str) -> Checks:
 
 
 def for_global(name: str, wanted: Image, printed: PtxVariable) -> Checks:
-    style = Style(bits_of(printed.type) // 8, listed=printed.count is not None, floating=printed.type[0] == "f")
+    style = Style(printed.type.bits // 8, listed=printed.count is not None, floating=printed.type.kind == "f")
     return Checks([_literal(declaration(name, GlobalData(wanted), style))], [])
 
 

@@ -18,8 +18,9 @@ from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
 from laneproof.support.errors import Unsupported
 from laneproof.targets.nvptx import syntax
+from laneproof.targets.nvptx.forms import PtxType
 from laneproof.targets.nvptx.hardware import SPACES
-from laneproof.targets.nvptx.opcodes import first_architecture, operation
+from laneproof.targets.nvptx.opcodes import operation
 from laneproof.targets.nvptx.reader import PtxFunction
 from laneproof.targets.nvptx.short_pointers import widened
 from laneproof.targets.nvptx.syntax import Immediate, Negated, Operand, PtxInstruction, PtxVariable, Register
@@ -154,12 +155,6 @@ class PtxMachine:
 
     def _execute(self, instruction: PtxInstruction) -> None:
         opcode, operands = instruction.opcode, instruction.operands
-        if self._architecture and self._architecture < first_architecture(opcode):
-            self._fault("syntax", f"uses {opcode}, which sm_{self._architecture} does not have")
-        if syntax.has_wrong_register(instruction):
-            self._fault("syntax", f"gives {opcode} a float register, which ptxas rejects")
-        if syntax.has_wrong_literal(instruction):
-            self._fault("syntax", f"gives {opcode} a literal of another kind, which ptxas rejects")
         if opcode in ("trap", "exit") and not operands:
             self._fault("undefined", f"stops the thread with {opcode}")
         elif opcode in ("call", "call.uni"):
@@ -172,10 +167,18 @@ class PtxMachine:
         else:
             self._compute(opcode, operands)
 
+    def _check_form(self, opcode: str, since: int, operands: Sequence[Operand], types: Sequence[PtxType]) -> None:
+        if self._architecture and self._architecture < since:
+            self._fault("syntax", f"uses {opcode}, which sm_{self._architecture} does not have")
+        for operand, type_ in zip(operands, types, strict=True):
+            if wrong := syntax.mistyped(operand, type_):
+                self._fault("syntax", f"gives {opcode} {wrong}, which ptxas rejects")
+
     def _convert_address(self, form: re.Match[str], result: Operand, operand: Operand) -> None:
         bits, space = int(form["bits"]), SPACES[form["space"]]
         if bits != self._layout.pointer_bits():
             raise Unsupported(f"{form[0]} does not suit the size of an address")
+        self._check_form(form[0], 0, [[result, operand]], [PtxType(f"u{bits}")])
         source, window = self._read(operand, bits), t.extract(self.world.window(space), 0, bits)
         pointer = source.value
         if bits == BITS and not form["to"] and self._is_narrow(space) and t.extract(pointer, 32, 32) is t.const(0, 32):
@@ -206,15 +209,15 @@ class PtxMachine:
         meaning = operation(opcode)
         if len(operands) != 1 + len(meaning.operands):
             raise Unsupported(f"{opcode} takes {1 + len(meaning.operands)} operands")
-        if any(isinstance(operand, list) for operand in operands) and not opcode.startswith("mov.b"):
+        if any(isinstance(operand, list) for operand in operands) and not meaning.allows_lists:
             raise Unsupported(f"{opcode} takes no list of operands")
         named = [operand.name for operand in operands if isinstance(operand, PtxVariable)]
-        if named and not opcode.startswith("mov."):
+        if named and not meaning.allows_names:
             self._fault("syntax", f"uses the name {named[0]} as an operand of {opcode}, which ptxas rejects")
-        wider = meaning.widens is not None
+        self._check_form(opcode, meaning.since, operands, [meaning.result, *meaning.operands])
         pairs = zip(operands[1:], meaning.operands, strict=True)
-        sources = [self._read(operand, bits, wider=wider) for operand, bits in pairs]
-        is_borrow = t.const(opcode.startswith("sub"), 1)
+        sources = [self._read(operand, type_.bits, wider=meaning.allows_wider) for operand, type_ in pairs]
+        is_borrow = t.const(meaning.borrows, 1)
         if meaning.reads_carry:
             sources.append(self._read(_CARRY, 1))
             mixed = t.ne(self._read(_IS_BORROW, 1).value, is_borrow)
@@ -224,14 +227,17 @@ class PtxMachine:
         if meaning.unspecified:
             value = t.ite(meaning.unspecified(*terms), self.world.fresh("unspecified", value.sort), value)
         lines = self._note(value, sources)
-        self._write(operands[0], RegisterValue(t.extract(value, 0, meaning.result), lines), signed=meaning.widens)
+        signed = meaning.result.is_signed if meaning.allows_wider else None
+        self._write(operands[0], RegisterValue(t.extract(value, 0, meaning.result.bits), lines), signed=signed)
         if meaning.writes_carry:
-            self._write(_CARRY, RegisterValue(t.extract(value, meaning.result, 1), lines))
+            self._write(_CARRY, RegisterValue(t.extract(value, meaning.result.bits, 1), lines))
             self._write(_IS_BORROW, RegisterValue(is_borrow))
 
     def _access(self, form: re.Match[str], place: Operand, data: Operand, used_bytes: int) -> None:
         bits, count, space = int(form["bits"]), int(form["count"] or 1), SPACES.get(form["space"], GENERIC)
-        parts = data if isinstance(data, list) else [data]
+        type_, parts = PtxType.named(form["sign"] + form["bits"]), data if isinstance(data, list) else [data]
+        needs = {32: form["nc"], 70: bits == 128, 100: count * bits == 256 and bits < 128}
+        self._check_form(form[0], max((sm for sm, is_used in needs.items() if is_used), default=0), [data], [type_])
         is_cached = form["nc"] or form["op"] == "ldu"
         if is_cached and not _CACHED.match(form[0]):
             raise Unsupported(f"the modifiers of {form[0]} do not go together")

@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from laneproof.support.errors import Unsupported
+from laneproof.targets.nvptx.forms import PtxType
 
 NAME = r"[A-Za-z_$%][\w$]*+"
 LARGEST_VARIABLE = 1 << 24
 DEEPEST_SCOPE = 100
-_TYPE = r"\.(?:[bus](?:8|16|32|64|128)|b?f(?:16|32|64)|pred)"
+_TYPE = r"\.(?:[bus](?:8|16|32|64|128)|b?f16(?:x2)?|f32|f64|pred)"
 _DECLARATION = re.compile(
     rf"""\s*+(?:\.(?P<linkage>visible|extern|weak|common)\s++)?\.(?P<space>global|const|shared|local|param)\s++
     (?P<managed>\.attribute\(\.managed\)\s++)?(?:\.align\s++(?P<align>[1-9]\d{{0,9}})\s++)?(?P<type>{_TYPE})\s++
@@ -44,8 +45,8 @@ class Immediate(NamedTuple):
 class PtxVariable:
     name: str
     space: str
-    type: str
-    """Of one element, such as "b8"."""
+    type: PtxType
+    """Of one element."""
     count: int | None
     """None for a scalar."""
     align: int
@@ -60,7 +61,7 @@ class PtxVariable:
 
     @property
     def size(self) -> int:
-        return (bits_of(self.type) + 7) // 8 * (1 if self.count is None else self.count)
+        return (self.type.bits + 7) // 8 * (1 if self.count is None else self.count)
 
 
 class Register(NamedTuple):
@@ -100,10 +101,6 @@ class Body:
     """The index of the instruction that follows each."""
 
 
-def bits_of(type_: str) -> int:
-    return 1 if type_ == "pred" else int(type_.lstrip("busf"))
-
-
 def read_variable(text: str) -> PtxVariable:
     found = _DECLARATION.fullmatch(text)
     if found is None:
@@ -113,8 +110,8 @@ def read_variable(text: str) -> PtxVariable:
     listed = (found["values"] or "").strip().removeprefix("{").removesuffix("}")
     values = tuple(_immediate(entry) or entry for entry in map(str.strip, listed.split(",") if listed else ()))
     count = None if found["count"] is None else int(found["count"] or len(values))
-    type_ = found["type"][1:]
-    align = int(found["align"] or (bits_of(type_) + 7) // 8)
+    type_ = PtxType.named(found["type"][1:])
+    align = int(found["align"] or (type_.bits + 7) // 8)
     variable = PtxVariable(
         found["name"],
         found["space"],
@@ -129,32 +126,22 @@ def read_variable(text: str) -> PtxVariable:
     )
     if align & (align - 1):
         raise _unreadable(text)
-    if any(_is_of_another_kind(value, type_) for value in values):
+    if type_.lane != "bf16" and mistyped(list(values), type_):
         raise NotPtx(f"initializes the .{type_} {variable.name} with a literal of another kind")
     if variable.size > LARGEST_VARIABLE:
         raise Unsupported(f"{variable.name} is larger than the limit of {LARGEST_VARIABLE >> 20} MiB")
     return variable
 
 
-def has_wrong_literal(instruction: PtxInstruction) -> bool:
-    """Whether an integer stands where the opcode's type asks for a float, or the reverse."""
-    type_ = instruction.opcode.rpartition(".")[2]
-    data = instruction.operands[: 3 if instruction.opcode.startswith("selp.") else None]
-    flat = [part for operand in data for part in (operand if isinstance(operand, list) else [operand])]
-    return any(_is_of_another_kind(operand, type_) for operand in flat)
-
-
-def has_wrong_register(instruction: PtxInstruction) -> bool:
-    """Whether a register of a float type is given to an opcode all of whose types are integers."""
-    kinds = set(re.findall(r"\.(b?f|[bsu]|e\dm|tf|ue\dm)\d", instruction.opcode))
-    flat = [part for operand in instruction.operands for part in (operand if isinstance(operand, list) else [operand])]
-    return bool(kinds) and kinds <= {"s", "u"} and any(isinstance(part, Register) and part.is_float for part in flat)
-
-
-def _is_of_another_kind(literal: Operand, type_: str) -> bool:
-    if not isinstance(literal, Immediate) or not re.fullmatch(r"[fsu]\d+", type_):
-        return False
-    return (type_[0] == "f") != bool(literal.float_bits)
+def mistyped(operand: Operand, type_: PtxType) -> str | None:
+    """What an operand is, if ptxas rejects it where this type is due."""
+    if isinstance(operand, list):
+        return next(filter(None, (mistyped(part, type_) for part in operand)), None)
+    if isinstance(operand, Register) and operand.is_float and type_.kind in "su":
+        return "a float register"
+    if isinstance(operand, Immediate) and type_.kind in "suf" and (type_.kind == "f") != bool(operand.float_bits):
+        return "a literal of another kind"
+    return None
 
 
 def read_body(text: str, line: int, parameters: Iterable[PtxVariable]) -> Body:
@@ -213,9 +200,9 @@ class _Names:
             for part in registers[2].split(","):
                 if (found := _REGISTER_NAME.fullmatch(part)) is None:
                     raise _unreadable(statement)
-                name = found[1] + "<>" * bool(found[2])
-                type_ = registers[1][1:]
-                register = self.scopes[name] = Register(name, bits_of(type_), self._declared, type_[0] == "f")
+                name = f"{found[1]}<>" if found[2] else found[1]
+                type_ = PtxType.named(registers[1][1:])
+                register = self.scopes[name] = Register(name, type_.bits, self._declared, type_.kind == "f")
                 self._counts[register] = int(found[2] or 1)
         else:
             variable = read_variable(statement)

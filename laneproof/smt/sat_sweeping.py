@@ -1,7 +1,7 @@
-"""Finds the inner values that the two sides compute in different ways, proves them equal, and merges them.
+"""SAT sweeping: merge the equal subterms that random simulation suggests.
 
-A solver is slow on a whole function in which the sides part and meet again many times, but quick on each stretch.
-Trials only suggest the pairs: nothing is merged without a proof that holds for all inputs.
+A solver is slow on a whole function in which two sides part and meet again many times, but quick on each part.
+Simulation only suggests the pairs: nothing is merged without a proof that holds for all inputs.
 """
 
 from collections.abc import Sequence
@@ -15,7 +15,25 @@ from laneproof.smt.terms import Model, Term
 _TRIALS = 24
 _MAX_TERMS = 20_000
 _WORK = 600_000  # for one pair
+_GLANCE = 100_000  # the solver's work after which a sweep is worth its cost
 _WIRING = ("const", "extract", "concat", "sext")
+
+
+class GoalSimplifier:
+    """Bit slicing, and then sweeping if the solver does not answer at a glance."""
+
+    def __init__(self, solver: Solver) -> None:
+        self._solver, self._slicer = solver, Slicer()
+
+    def simplify(self, goals: Sequence[Term], assumptions: Sequence[Term]) -> Sequence[Term]:
+        """Goals that are equivalent to these under the assumptions. `--cross-check` confirms that no model is lost."""
+        solver, simpler = self._solver, self._slicer.rewrite(goals)
+        glance = solver.check([*assumptions, t.or_(*simpler)], effort=min(_GLANCE / solver.settings.budget, 1))
+        if glance.sat:
+            return simpler
+        simpler = [t.FALSE] * len(goals) if glance.unsat else sweep(simpler, self._slicer, solver)
+        lost = t.and_(*assumptions, t.or_(*goals), t.not_(t.or_(*simpler)))
+        return simpler if solver.confirm(lost) else goals
 
 
 def sweep(terms: Sequence[Term], slicer: Slicer, solver: Solver) -> list[Term]:

@@ -326,3 +326,11 @@ def test_a_kernels_argument_is_the_same_for_all_its_threads(against_ptx):
 
 def test_a_statement_that_cannot_be_read_bounds_a_pass(against_ptx):
     assert against_ptx(ir("void @f()", "ret void"), "what now;\n" + ptx("f()", "")).verdict == "bounded"
+
+
+@pytest.mark.parametrize(("attributes", "verdict"), [("", "bounded"), ("nofree nosync", "proved")])
+def test_a_load_that_sinks_past_a_call_needs_its_memory_to_last(against_ptx, attributes, verdict):
+    header = "void @f(ptr dereferenceable(4) align 4 %p, ptr %q)"
+    source = f"declare void @g() {attributes}\n" + ir(header, "call void @g()", "ret void")
+    body = LOAD_POINTERS + "call.uni g, (); ld.b32 %r1, [%rd1];"
+    assert against_ptx(source, ".extern .func g();\n" + ptx(POINTERS, body)).verdict == verdict

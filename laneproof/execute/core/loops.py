@@ -48,7 +48,9 @@ class Passes:
 class LoopPolicy:
     paths: PathOracle
     limit: int
-    """Of open-ended passes. Only the executor's budget of steps limits the others."""
+    """Of open-ended passes."""
+    max_passes: int | None = None
+    """Of any kind. Without it, only the executor's budget of steps ends a counted loop."""
     drop_failed_after: int = 32
     """From this open-ended pass on, inputs that have already failed a check do not keep a loop going."""
 
@@ -64,6 +66,6 @@ class LoopPolicy:
         """None if these paths are to make another pass."""
         if not self.goes_on(passes, guard):
             return Stop.NO_INPUT
-        if passes.open_ended >= self.limit:
+        if passes.open_ended >= self.limit or passes.count == self.max_passes:
             return Stop.LIMIT
         return Stop.UNDECIDED if passes.doubts >= _MAX_DOUBTS else None

@@ -82,6 +82,10 @@ class World:
         self.target = target
         self.both_ir = both_ir
         """Only then may inputs be poison. Against assembly that adds no case: it only makes the IR promise less."""
+        self.passes_needed = 0
+        """By the source's longest loop, if all its loops are known to end. Both sides unroll a little further."""
+        self.source_is_undefined: Callable[[], Term] = lambda: t.FALSE
+        """Gives the inputs on which the source has had undefined behaviour so far. They need no more passes."""
         self.inputs: dict[str, Input] = {}
         self.assumptions: dict[Term, None] = {}
         self.alignments: dict[Term, int] = {}
@@ -115,8 +119,8 @@ class World:
         self._numbers, self._pairs = count(), count(1)
 
     def assumes(self, narrowing: Narrowing) -> bool:
-        """Whether a narrowing that matters here is in force. None matters against assembly."""
-        if self.both_ir and narrowing not in self.lifted:
+        """Whether a narrowing that matters here is in force. Assembly has no undef and no provenance."""
+        if (self.both_ir or narrowing == narrowings.NOT_FREED) and narrowing not in self.lifted:
             self.narrowings.setdefault(narrowing, True)
         return narrowing not in self.lifted
 

@@ -9,7 +9,6 @@ from laneproof.execute.memory.addresses import Address
 from laneproof.execute.memory.provenance import may_replace
 from laneproof.execute.memory.shared import Access, Fault
 from laneproof.execute.refine.choices import Choices
-from laneproof.execute.refine.flow import LOOP_TOO_LONG
 from laneproof.execute.refine.ir_machine import IrMachine
 from laneproof.execute.refine.permissions import Licences
 from laneproof.execute.refine.trace import Call, Trace
@@ -115,7 +114,7 @@ class Comparison:
         if any(self._other_provenances()):
             self.world.assumes(narrowings.FLAT_MEMORY)
         self._pair_volatile_accesses()
-        self.limits += [(self.source.trace.cut, LOOP_TOO_LONG), (self.target.cut, LOOP_TOO_LONG)]
+        self.limits += [*self.source.trace.cuts, *self.target.cuts]
         if ours.accesses:
             self.assumptions.append("no other thread writes the memory that it uses, except what is volatile")
 

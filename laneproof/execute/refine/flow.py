@@ -1,68 +1,130 @@
-"""Runs a control-flow graph once, with paths merged wherever they meet. IR and PTX both use it."""
+"""Puts a machine whose state is a table of registers on the scheduler. IR and assembly both use it.
 
-from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import TypeVar
+Memory is not part of the state: each access carries its guard.
+"""
 
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Generic, Protocol, TypeVar
+
+from laneproof.execute.core.guards import Guard, PathSet, join
+from laneproof.execute.core.loops import LoopPolicy, Stop
+from laneproof.execute.core.paths import PathOracle
+from laneproof.execute.core.scheduler import ExitTest, Scheduler
+from laneproof.execute.core.superblocks import Cycle, Label, Superblock, weak_topological_order
+from laneproof.execute.refine.trace import Trace
 from laneproof.smt import terms as t
+from laneproof.smt.solver import Solver
 from laneproof.smt.terms import Term
 from laneproof.support.errors import Unsupported
 
-Node = TypeVar("Node", bound=Hashable)
-State = TypeVar("State")
-
-MAX_ROUNDS = 256  # of a loop whose exit does not depend on the inputs
-MAX_UNSURE_ROUNDS = 9
 MAX_STEPS = 10_000
-LOOP_TOO_LONG = f"a loop can run more often than it is unrolled ({MAX_UNSURE_ROUNDS - 1} times if inputs decide)"
+_SPARE_OPEN_PASSES, _SPARE_PASSES = 8, 256  # beyond those that the source is known to need
+
+Registers = TypeVar("Registers")
+Block = TypeVar("Block", bound=Hashable)
 
 
-def run_graph(
-    entry: Node,
-    state: State,
-    successors: Callable[[Node], Sequence[Node]],
-    step: Callable[[Node, Term, State], Iterable[tuple[Node, Term, State]]],
-    merge: Callable[[Term, State, State], State],
-) -> Term:
-    """`step` runs a node under a guard and gives the edges taken, each with its own guard and state.
+class BlockMachine(Protocol[Block, Registers]):
+    trace: Trace
 
-    The result is the condition under which the run was cut off in a loop.
+    def successors(self, block: Block) -> Sequence[Block]: ...
+
+    def run_block(self, block: Block, guard: Term, registers: Registers) -> list[tuple[Block, Term, Registers]]:
+        """Gives each successor once, with the condition for going there and registers of its own.
+
+        Exactly one of the conditions holds, unless the function returns.
+        """
+
+    def merge(self, condition: Term, first: Registers, second: Registers) -> Registers: ...
+
+
+def run_graph(machine: BlockMachine[Block, Registers], entry: Block, registers: Registers) -> None:
+    order = weak_topological_order(entry, machine.successors)
+    root = Guard(None, t.TRUE, machine.trace.rely_on)
+    _Flow(machine).run(order, _State(root, registers, machine.merge))
+
+
+@dataclass
+class _State(PathSet[None], Generic[Registers]):
+    guard: Guard
+    registers: Registers
+    merge: Callable[[Term, Registers, Registers], Registers]
+
+    def part(self, condition: Term) -> _State[Registers]:
+        return _State(Guard(self.guard, condition), self.registers, self.merge)
+
+    def absorb(self, condition: Term, other: _State[Registers], live: None) -> None:
+        self.registers = self.merge(condition, other.registers, self.registers)
+
+
+class _Paths(PathOracle):
+    """It has a solver of its own, so that a replay unrolls as the first run did, whatever the settings.
+
+    So the trace is told of each path that is dropped. One on which the source has undefined behaviour counts as cut
+    short, since what a callee saw before that is still binding.
     """
-    rank = _ranks(entry, successors)
-    waiting: dict[Node, tuple[Term, State]] = {entry: (t.TRUE, state)}
-    guards: dict[Node, set[Term]] = {}
-    rounds: Counter[Node] = Counter()
-    cut = t.FALSE
-    for _ in range(MAX_STEPS):
-        node = min(waiting, key=rank.__getitem__)
-        guard, state = waiting.pop(node)
-        rounds[node] += 1
-        guards.setdefault(node, set()).add(guard)
-        if rounds[node] > MAX_ROUNDS or len(guards[node]) > MAX_UNSURE_ROUNDS:
-            cut, edges = t.or_(cut, guard), list[tuple[Node, Term, State]]()
-        else:
-            edges = list(step(node, guard, state))
-        for target, taken, after in edges:
-            if taken is t.FALSE:
-                continue
-            if target in waiting:
-                other_guard, other = waiting[target]
-                taken, after = t.or_(other_guard, taken), merge(taken, after, other)
-            waiting[target] = taken, after
-        if not waiting:
-            return cut
-    raise Unsupported(f"more than the limit of {MAX_STEPS:,} basic blocks are run")
+
+    def __init__(self, trace: Trace) -> None:
+        world = trace.memory.world
+        super().__init__(Solver(), world.assumptions, world.source_is_undefined)
+        self._trace = trace
+
+    def is_possible(self, guard: Guard, *, unless_failed: bool = False) -> bool | None:
+        if (possible := super().is_possible(guard, unless_failed=unless_failed)) is False:
+            if guard.possible is False:
+                self._trace.rely_on(t.and_(*self._assumptions, guard.term))
+            else:
+                self._trace.cuts.append((guard.term, "a loop goes on after a call and undefined behaviour"))
+        return possible
 
 
-def _ranks(entry: Node, successors: Callable[[Node], Sequence[Node]]) -> dict[Node, int]:
-    """Reverse post-order: but for loops, a node comes after all that lead to it."""
-    finished: list[Node] = []
-    seen, stack = {entry}, [(entry, list(successors(entry)))]
-    while stack:
-        rest = stack[-1][1]
-        if not rest:
-            finished.append(stack.pop()[0])
-        elif (target := rest.pop()) not in seen:
-            seen.add(target)
-            stack.append((target, list(successors(target))))
-    return {node: -place for place, node in enumerate(finished)}
+class _Flow(Scheduler[Label, _State[Registers]]):
+    def __init__(self, machine: BlockMachine[Label, Registers]) -> None:
+        needed, paths = machine.trace.memory.world.passes_needed, _Paths(machine.trace)
+        super().__init__(LoopPolicy(paths, needed + _SPARE_OPEN_PASSES + 1, needed + _SPARE_PASSES, 0))
+        self._machine, self._trace, self._steps = machine, machine.trace, 0
+        self._cut: set[Cycle[Label]] = set()
+        self._edges: list[tuple[Label, Term, Registers]] = []
+        """Out of the block that ran last, less those that are plainly not taken."""
+
+    def merge(self, block: Superblock[Label], states: list[_State[Registers]]) -> list[_State[Registers]]:
+        return [join(states, None)]
+
+    def execute(self, block: Superblock[Label], state: _State[Registers]) -> list[_State[Registers]]:
+        registers = state.registers
+        for label in block.labels:
+            self._steps += 1
+            if self._steps > MAX_STEPS:
+                raise Unsupported(f"more than the limit of {MAX_STEPS:,} basic blocks are run")
+            edges = self._machine.run_block(label, state.guard.term, registers)
+            self._edges = [edge for edge in edges if t.and_(state.guard.term, edge[1]) is not t.FALSE]
+            if not self._edges:
+                return []
+            registers = self._edges[0][2]
+        return [state]
+
+    def jump(
+        self, block: Superblock[Label], state: _State[Registers]
+    ) -> list[tuple[Superblock[Label] | None, _State[Registers]]]:
+        successors = {successor.labels[0]: successor for successor in block.successors}
+        taken: list[tuple[Superblock[Label] | None, _State[Registers]]] = []
+        for number, (label, condition, registers) in enumerate(self._edges, 1):
+            part = state if number == len(self._edges) else state.branch(condition)
+            part.registers = registers
+            taken.append((successors[label], part))
+        return taken
+
+    def exit_test(self, block: Superblock[Label], state: _State[Registers]) -> ExitTest:
+        assert block.loop is not None
+        self._trace.longest_loop = max(self._trace.longest_loop, self.passes[block.loop].count)
+        return ExitTest.COUNTER if self._edges[0][1] is t.TRUE else ExitTest.SYMBOLIC
+
+    def cut(self, loop: Cycle[Label], state: _State[Registers], stop: Stop, count: int) -> None:
+        self._trace.cuts.append((state.guard.term, f"a loop may go on after {count:,} passes"))
+        self._trace.is_cut_short = True
+        if loop in self._cut:  # no proof is to be had, and the passes of nested loops multiply
+            self.policy.limit = 2
+        self._cut.add(loop)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from math import prod
 
+from laneproof.execute.core.superblocks import Cycle, weak_topological_order
 from laneproof.execute.memory import narrowings
 from laneproof.execute.memory.addresses import BITS, ZERO, Address
 from laneproof.execute.memory.environment import Extent, ValueSet, World
@@ -12,6 +13,7 @@ from laneproof.execute.refine import intrinsics
 from laneproof.execute.refine.flow import run_graph
 from laneproof.execute.refine.ir_values import Evaluator, Lanes, space_of
 from laneproof.execute.refine.trace import Call, Capture, Passed, Trace
+from laneproof.execute.target import Target
 from laneproof.ir import attributes as promises
 from laneproof.ir import lanes as ops
 from laneproof.ir import linkage, semantics, values
@@ -29,6 +31,7 @@ from laneproof.support.errors import Unsupported
 from laneproof.support.results import Location
 
 _State = dict[str, Lanes]
+_TRIAL_PASSES = 256
 _IGNORED = ("llvm.donothing", "llvm.experimental.noalias.scope.decl")
 _ALLOCATORS = {"malloc": 1, "calloc": 2}  # with the number of arguments, whose product is the size
 _WELL_DEFINED = frozenset({"noundef", "dereferenceable", "dereferenceable_or_null", "sret"})
@@ -44,6 +47,8 @@ class IrMachine:
         self._is_source = is_source
         self.function, self.layout, self.world = function, layout, world
         self.trace = Trace(Memory(world, is_assembly=False))
+        if is_source:
+            world.source_is_undefined = lambda: t.or_(*[fault.condition for fault in self.trace.memory.faults])
         self.values = Evaluator(function, layout, world, self._undefined)
         self.choices = self.values.choices
         self.returned: Lanes = []
@@ -68,7 +73,7 @@ class IrMachine:
             promises.refuse_unmodelled(signature.function_attributes)
             pairs = zip(signature.parameters, names, strict=True)
             entry = {parameter.name: self._receive(parameter, name) for parameter, name in pairs}
-            self.trace.cut = run_graph(next(iter(function.blocks)), entry, self._successors, self._run_block, _merge)
+            run_graph(self, next(iter(function.blocks)), entry)
         except Unsupported as refusal:
             refusal.location = refusal.location or Location(function.module.file, self._line)
             raise
@@ -226,22 +231,28 @@ class IrMachine:
             self._state[value.name] = self.choices.representative(self._state[value.name])
         return lanes[0]
 
-    def _successors(self, name: str) -> Sequence[str]:
+    def successors(self, name: str) -> Sequence[str]:
         return self.function.blocks[name].instructions[-1].labels
 
-    def _run_block(self, name: str, guard: Term, state: _State) -> list[tuple[str, Term, _State]]:
+    def run_block(self, name: str, guard: Term, state: _State) -> list[tuple[str, Term, _State]]:
         self._guard, self._state = guard, state
         for instruction in self.function.blocks[name].instructions:
             self._line = instruction.line
             if instruction.op in TERMINATORS:
-                edges = [(label, t.and_(guard, taken)) for label, taken in self._leave(instruction).items()]
-                return [(label, taken, self._enter(label, name, taken)) for label, taken in edges]
+                edges = self._leave(instruction).items()
+                return [(label, taken, self._enter(label, name, t.and_(guard, taken))) for label, taken in edges]
             if instruction.op != "phi":
                 lanes = self.choices.summarised(self._execute(instruction))
                 if instruction.name is not None:
                     state[instruction.name] = lanes
                     self.computed += [(self._line, lane.value) for lane in lanes]
         return []
+
+    def merge(self, condition: Term, first: _State, second: _State) -> _State:
+        def either(ours: Lanes, theirs: Lanes) -> Lanes:
+            return ours if ours is theirs else [ops.choose(condition, a, b) for a, b in zip(ours, theirs, strict=False)]
+
+        return {name: either(lanes, second[name]) for name, lanes in first.items() if name in second}
 
     def _enter(self, label: str, origin: str, guard: Term) -> _State:
         self._guard, entered = guard, dict(self._state)
@@ -481,6 +492,11 @@ class IrMachine:
 
 def run_source(function: Function, layout: DataLayout, world: World) -> IrMachine:
     """Runs the function that the other is compared with. Its parameters name the inputs, and its noalias counts."""
+    world.passes_needed = _passes_needed(function, layout, world.target)
+    return _run_as_source(function, layout, world)
+
+
+def _run_as_source(function: Function, layout: DataLayout, world: World) -> IrMachine:
     parameters = function.signature.parameters
     names = [f"%{parameter.name}" for parameter in parameters]
     for parameter, name in zip(parameters, names, strict=True):
@@ -491,9 +507,16 @@ def run_source(function: Function, layout: DataLayout, world: World) -> IrMachin
     return IrMachine(function, layout, world, names, is_source=True)
 
 
-def _merge(condition: Term, first: _State, second: _State) -> _State:
-    return {
-        name: lanes if lanes is second[name] else list(map(ops.choose, [condition] * len(lanes), lanes, second[name]))
-        for name, lanes in first.items()
-        if name in second
-    }
+def _passes_needed(function: Function, layout: DataLayout, target: Target) -> int:
+    """Found by a trial run. If some loop may not end there is no proof, and a few passes show most bugs."""
+    blocks = function.blocks
+    order = weak_topological_order(next(iter(blocks)), lambda name: blocks[name].instructions[-1].labels)
+    if not any(isinstance(item, Cycle) for item in order):
+        return 0
+    trial = World(target, both_ir=False)
+    trial.passes_needed = _TRIAL_PASSES
+    try:
+        trace = _run_as_source(function, layout, trial).trace
+    except Unsupported:
+        return 0
+    return 0 if trace.is_cut_short else trace.longest_loop

@@ -20,8 +20,7 @@ from laneproof.execute.refine.undef_uses import UseMatcher, seen_as
 from laneproof.ir.lanes import Lane
 from laneproof.ir.semantics import bit
 from laneproof.smt import terms as t
-from laneproof.smt.bit_slices import Slicer
-from laneproof.smt.sat_sweeping import sweep
+from laneproof.smt.sat_sweeping import GoalSimplifier
 from laneproof.smt.solver import Solver
 from laneproof.smt.terms import Model, Term
 from laneproof.support.errors import Unsupported
@@ -34,7 +33,6 @@ MAX_GUESSES = 24
 _MAX_UNDEF_GUESSES = 10  # where inputs may be undef, and the verdict is `bounded` at worst
 _BUDGETS = 3  # that all the guesses together may spend
 _MAX_BITS_TRIED = 16
-_GLANCE = 100_000  # the solver's work after which a sweep is worth its cost
 _Guess = dict[Term, Term]
 
 
@@ -91,14 +89,13 @@ def _search(comparison: Comparison, obligations: Sequence[Obligation], solver: S
     hints, uses = comparison.source.choices.hints, comparison.world.uses
     variables = [term for term in t.walk([reached, *[o.violated for o in obligations]]) if term.op == "var"]
     choices = [variable for variable in variables if variable in hints]
-    slicer = Slicer()
+    simplifier = GoalSimplifier(solver)
+    if not all(map(solver.confirm, comparison.source.trace.lemmas | comparison.target.lemmas)):
+        return Outcome(Verdict.UNKNOWN, "the solvers disagree on how far a loop can go")
 
     def ask(violations: Sequence[Term], reached: Term, shrink: bool) -> Outcome:
         keys = _in_order(comparison, t.walk(violations), assumptions)
-        violations = slicer.rewrite(violations)
-        glance = solver.check([*assumptions, t.or_(*violations)], effort=min(_GLANCE / solver.settings.budget, 1))
-        if not glance.sat:
-            violations = [t.FALSE] * len(violations) if glance.unsat else sweep(violations, slicer, solver)
+        violations = simplifier.simplify(violations, assumptions)
         simpler = [replace(o, violated=term) for o, term in zip(obligations, violations, strict=True)]
         return decide(Problem(simpler, reached, assumptions, lambda best: [keys]), solver, shrink=shrink)
 

@@ -9,7 +9,6 @@ from laneproof.ir.encoding import Byte, mask
 from laneproof.ir.lanes import Lane
 from laneproof.ir.types import Type
 from laneproof.ir.values import Attributes, Instruction
-from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
 
 
@@ -55,8 +54,18 @@ class Call:
 class Trace:
     memory: Memory
     calls: list[Call] = field(default_factory=list)
-    cut: Term = t.FALSE
-    """Where the run was given up in a loop."""
+    cuts: list[tuple[Term, str]] = field(default_factory=list)
+    """Where the run was given up in a loop, and why."""
+    is_cut_short: bool = False
+    """Some of those are there because of a limit."""
+    longest_loop: int = 0
+    """In passes."""
+    lemmas: dict[Term, None] = field(default_factory=dict)
+    """The goals that the run found unsatisfiable, and relied on. They are kept for `--cross-check`."""
+
+    def rely_on(self, unsatisfiable: Term) -> bool:
+        self.lemmas[unsatisfiable] = None
+        return True
 
 
 def cells(lanes: Sequence[Lane]) -> list[Byte]:

@@ -1,6 +1,6 @@
 """Compares an IR function with its PTX. This is where the parameter ABI is stated."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from laneproof.execute.memory.environment import GENERIC, Block, World
 from laneproof.execute.memory.shared import Fault, Havoc
@@ -15,6 +15,7 @@ from laneproof.ir.types import VOID, IntType
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
 from laneproof.support.errors import Unsupported
+from laneproof.support.results import Narrowing
 from laneproof.targets.nvptx.directives import function_mismatches, header_mismatches, import_mismatches
 from laneproof.targets.nvptx.hardware import SPACE_NAMES, SPACES, SPECIAL_REGISTERS, NvptxHardware
 from laneproof.targets.nvptx.llc_flags import LlcFlags
@@ -24,16 +25,23 @@ from laneproof.targets.nvptx.reader import Assembly
 
 class AgainstPtx:
     def __init__(
-        self, function: Function, assembly: Assembly, names: Mapping[str, str], layout: DataLayout, target: LlcFlags
+        self,
+        function: Function,
+        assembly: Assembly,
+        names: Mapping[str, str],
+        layout: DataLayout,
+        target: LlcFlags,
+        lifted: Collection[Narrowing] = (),
     ) -> None:
         """`names` tells what the PTX calls each global and function."""
         self.names = names
-        self.world, self.layout, self.assembly = World(NvptxHardware(), both_ir=False), layout, assembly
+        self.world, self.layout, self.assembly = World(NvptxHardware(), both_ir=False, lifted=lifted), layout, assembly
         self.source = run_source(function, self.layout, self.world)
         self._calls = iter(enumerate(self.source.trace.calls, 1))
         ptx = assembly.function(names.get(function.name, function.name))
         self.machine = PtxMachine(ptx, self.world, self._symbols(), self._call, assembly.architecture, layout)
         self.comparison = comparison = Comparison(self.source, self.machine.trace, "the PTX")
+        comparison.widened = lambda wider: AgainstPtx(function, assembly, names, layout, target, wider).comparison
         signature = function.signature
         if len(ptx.parameters) != len(signature.parameters) or (ptx.result is None) != (signature.result == VOID):
             raise Unsupported("the PTX does not have one parameter for each of the IR's, and one for its result")

@@ -107,26 +107,32 @@ class PtxMachine:
         return self._blocks[variable]
 
     def run(self) -> None:
-        self.trace.cut = run_graph(0, _State(), self._successors, self._run_block, self._merge)
+        run_graph(self, 0, _State())
 
     def _end_of(self, start: int) -> int:
         return self._starts[min(bisect_right(self._starts, start), len(self._starts) - 1)]
 
-    def _successors(self, start: int) -> list[int]:
-        """The branch's target if there is one, and then the next block unless it cannot be reached."""
+    def successors(self, start: int) -> list[int]:
+        """The jump's target if there is one, and then the next block. A predicated return jumps to the end."""
         end = self._end_of(start)
         if start == end:
             return []
         last = self._body.instructions[end - 1]
-        if _stem(last) != "bra":
-            return [end] * (_stem(last) not in ("ret", "exit") or last.guard is not None)
         match last.opcode, last.operands:
             case "bra" | "bra.uni", [str(label)] if label in self._body.labels:
-                return [self._body.labels[label], *[end] * (last.guard is not None)]
-        raise Unsupported(f"cannot follow the branch at line {last.line} of the PTX")
+                target = self._body.labels[label]
+            case _ if _stem(last) == "bra":
+                raise Unsupported(f"cannot follow the branch at line {last.line} of the PTX")
+            case _ if _stem(last) in ("ret", "exit") and last.guard is None:
+                return []
+            case opcode, _ if opcode in self._returns:
+                target = len(self._body.instructions)
+            case _:
+                return [end]
+        return [target] if last.guard is None or target == end else [target, end]
 
-    def _run_block(self, start: int, guard: Term, state: _State) -> list[tuple[int, Term, _State]]:
-        self._state, successors = state, self._successors(start)
+    def run_block(self, start: int, guard: Term, state: _State) -> list[tuple[int, Term, _State]]:
+        self._state, successors = state, self.successors(start)
         for instruction in self._body.instructions[start : self._end_of(start)]:
             self._line = instruction.line
             try:
@@ -134,15 +140,15 @@ class PtxMachine:
                 self._guard = t.and_(guard, self._taken)
                 if instruction.guard is not None and instruction.opcode.endswith(".uni"):
                     self.uniform.append(Uniform(guard, [self._taken], instruction.opcode, self._line))
-                if _stem(instruction) == "bra" or instruction.opcode in self._returns:
-                    guards = [self._guard] * (_stem(instruction) == "bra") + [t.and_(guard, t.not_(self._taken))]
-                    return [(target, taken, dict(state)) for target, taken in zip(successors, guards, strict=False)]
-                self._execute(instruction)
+                if _stem(instruction) != "bra" and instruction.opcode not in self._returns:
+                    self._execute(instruction)
             except Unsupported as refusal:
                 raise Unsupported(f"{refusal} (line {instruction.line} of the PTX)") from None
-        return [(target, guard, state) for target in successors]
+        if len(successors) == 2:
+            return [(successors[0], self._taken, dict(state)), (successors[1], t.not_(self._taken), state)]
+        return [(target, t.TRUE, state) for target in successors]
 
-    def _merge(self, condition: Term, first: _State, second: _State) -> _State:
+    def merge(self, condition: Term, first: _State, second: _State) -> _State:
         def held(state: _State, register: Register) -> RegisterValue:
             return state.get(register) or self._arbitrary(register)
 

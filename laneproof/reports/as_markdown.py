@@ -29,7 +29,8 @@ def grid_markdown(grid: Grid) -> str:
 
     rows = [[cell(value, (r, c) in grid.wrong) for c, value in enumerate(row)] for r, row in enumerate(grid.rows)]
     lines = [f"| {' | '.join(row)} |" for row in [list(map(escape, grid.columns)), ["---"] * len(grid.columns), *rows]]
-    return "\n".join([f"{escape(grid.title)}\n"] * bool(grid.title) + lines)
+    heading = f"{escape(grid.title)}\n\n" if grid.title else ""
+    return heading + "\n".join(lines)
 
 
 def _result(result: Result) -> str:

@@ -80,8 +80,9 @@ class _Search:
         floors = t.and_(*[_at_most(key, _floor(key)) for key in keys])
         if not self.best[floors]:
             self._try(dict.fromkeys(_leaves(keys), 0))
-            for key in keys if len(keys) <= _MAX_SWEPT else ():
-                self._shrink(key)
+            if len(keys) <= _MAX_SWEPT:
+                for key in keys:
+                    self._shrink(key)
         first = next((n for n, key in enumerate(keys) if self.best[key] > _floor(key)), len(keys))
         self._held += keys[:first]
         keys = keys[first:]

@@ -1,4 +1,9 @@
-"""The trusted step: the only place where "unsat" becomes a pass."""
+"""The trusted step: the only place where "unsat" becomes a pass.
+
+A problem is first decided within its narrowings, since only a failure there is surely the user's. A pass is then tried
+on the rest of the domain: it is `proved` if it holds there too, and otherwise `bounded`. An inconclusive obligation
+that some input reaches gives `unknown`, and a pass needs an input that reaches a check.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace

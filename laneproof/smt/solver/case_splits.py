@@ -62,8 +62,10 @@ def cases_of(goal: Term) -> list[Term]:
         elif term.op == "apply":
             gains[under[term]] += 2
 
+    if not gains:
+        return []
     confined: dict[Term, set[int]] = {}
-    for literal in implied(goal) if gains else ():
+    for literal in implied(goal):
         confined |= confined_by(*literal)
 
     @cache

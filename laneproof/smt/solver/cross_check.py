@@ -19,6 +19,8 @@ def require() -> None:
 
 def decide(goal: Term, seconds: float) -> Status:
     """UNKNOWN if no solver that reads the goal decides it in its share of `seconds`."""
+    if seconds <= 0:
+        return Status.UNKNOWN
     terms = list(t.walk([goal]))
     attempts = [(_bitwuzla, goal)]
     if any(term.sort == INT for term in terms):
@@ -28,7 +30,7 @@ def decide(goal: Term, seconds: float) -> Status:
             attempts.insert(int(is_arithmetic), (_bitwuzla, bits.goal))
         if any(term.sort > 0 for term in terms):  # cvc5 is slow to convert between words and integers
             attempts.append((_cvc5, as_integers(goal, everything=True).goal))
-    for solver, query in attempts if seconds > 0 else ():
+    for solver, query in attempts:
         answer = solver(standalone(query), max(1, int(1000 * seconds / len(attempts))))
         if answer in ("sat", "unsat"):
             return Status(answer)

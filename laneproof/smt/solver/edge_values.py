@@ -30,8 +30,9 @@ def edge_value_trials(goal: Term) -> Iterator[tuple[Model | None, int]]:
     for number in count():
         style = _STYLES[number // 2 % len(_STYLES)]
         kept = dict(furthest.values) if number % 2 else {}
-        for key in draw.choices(list(kept), k=draw.randint(1, 2)) if kept else ():
-            kept.pop(key, None)
+        if kept:
+            for key in draw.choices(list(kept), k=draw.randint(1, 2)):
+                kept.pop(key, None)
         reader = Reader(value)
         yield Model(reader.values) if reader[goal] else None, reader.evaluated
         if reader.evaluated >= furthest.evaluated:

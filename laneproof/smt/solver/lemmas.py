@@ -197,7 +197,9 @@ class Lemmas:
                 if 0 <= self._value(term) < modulus.data:
                     classes[key_of(divide(forms.of(term).polynomial, constant(modulus.data))[1])].append(term)
             for word, *numbers in classes.values():
-                for number in numbers if word.op == "mod" and word.args[1] is modulus else ():
+                if word.op != "mod" or word.args[1] is not modulus:
+                    continue
+                for number in numbers:
                     within = {t.le(_ZERO, number), t.lt(number, modulus)}
                     yield from self._equation(forms.of(word).reasons | forms.of(number).reasons | within, word, number)
 

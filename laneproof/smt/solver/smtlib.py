@@ -32,7 +32,11 @@ def read_value(reply: str) -> int:
     if found is None:
         raise ValueError(f"not a value: {reply}")
     negative, natural, bits, truth = found.groups()
-    return -int(negative) if negative else int(natural) if natural else int(f"0{bits}", 0) if bits else truth == "true"
+    if truth:
+        return int(truth == "true")
+    if bits:
+        return int(f"0{bits}", 0)
+    return -int(negative) if negative else int(natural)
 
 
 class Script:

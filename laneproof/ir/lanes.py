@@ -1,12 +1,16 @@
-"""The IR's meaning on whole values: vectors and aggregates as flat lists of lanes, each of which may be poison."""
+"""The IR's meaning on whole values: vectors and aggregates as flat lists of lanes, each of which may be poison.
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import reduce
-from typing import NamedTuple
+`evaluate` is the one place that applies the rows of `semantics` to lanes, and that moves lanes about.
+"""
 
-from laneproof.ir import semantics
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Protocol
+
+from laneproof.ir import semantics, values
 from laneproof.ir.layout import DataLayout
-from laneproof.ir.types import ArrayType, PointerType, StructType, Type, VectorType
+from laneproof.ir.semantics import Hazard, Row, Severity, Variant
+from laneproof.ir.types import ArrayType, PointerType, StructType, Type, VectorType, scalar_of
+from laneproof.ir.values import Instruction
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
 from laneproof.support.errors import Unsupported
@@ -22,6 +26,16 @@ class Lane(NamedTuple):
     poison: Term = t.FALSE
     provenance: Term = NO_PROVENANCE
     """Of a pointer: a tag for the object that it may access."""
+
+
+class ValueDomain(Protocol):
+    """What the executors differ in."""
+
+    def meet(self, hazard: Hazard) -> Term:
+        """Acts on a hazard, and gives the poison that it leaves."""
+
+    def reuse(self, lane: Lane) -> Lane:
+        """A lane as one more use of it sees it."""
 
 
 class Piece(NamedTuple):
@@ -64,7 +78,7 @@ def widths(type_: Type, layout: DataLayout) -> list[int]:
     return [piece.bits for piece in pieces(type_, layout) for _ in range(piece.lanes)]
 
 
-def member(type_: Type, indices: Sequence[int], layout: DataLayout) -> slice:
+def _member(type_: Type, indices: Sequence[int], layout: DataLayout) -> slice:
     """The lanes of the member that `extractvalue` names."""
     start = 0
     for index in indices:
@@ -85,14 +99,6 @@ def poisoned(lane: Lane, *conditions: Term) -> Lane:
     return lane._replace(poison=t.or_(lane.poison, *conditions))
 
 
-def select(conditions: Sequence[Lane], first: Sequence[Lane], second: Sequence[Lane]) -> list[Lane]:
-    """Poison comes from the condition and the chosen arm alone."""
-    return [
-        poisoned(choose(semantics.truth(condition.value), a, b), condition.poison)
-        for condition, a, b in zip(spread(conditions, len(first)), first, second, strict=True)
-    ]
-
-
 def spread(lanes: Sequence[Lane], count: int) -> Sequence[Lane]:
     """A scalar operand stands for itself in every lane."""
     if len(lanes) not in (1, count):
@@ -100,17 +106,88 @@ def spread(lanes: Sequence[Lane], count: int) -> Sequence[Lane]:
     return lanes if len(lanes) == count else [lanes[0]] * count
 
 
-def extract_element(vector: Sequence[Lane], index: Lane) -> Lane:
-    picked = vector[0]
-    for chosen, lane in zip(_chosen(index, len(vector)), vector, strict=True):
-        picked = choose(chosen, lane, picked)
-    return poisoned(picked, _out_of_range(index, len(vector)))
+def evaluate(
+    instruction: Instruction, operands: Sequence[Sequence[Lane]], layout: DataLayout, domain: ValueDomain
+) -> Sequence[Lane]:
+    """Any instruction or intrinsic whose result depends on its operands alone. Others are `Unsupported`."""
+    if name := semantics.name_of(instruction):
+        try:
+            return _compute(name, variant_of(instruction, layout), operands, domain)
+        except (TypeError, ValueError, KeyError):
+            raise Unsupported(f"the operands do not suit {name}") from None
+    match instruction.op, operands:
+        case "bitcast", [source] if isinstance(scalar_of(instruction.type), PointerType):
+            return source
+        case "bitcast", [source] if layout.bits(instruction.type) == len(source) * source[0].value.sort:
+            return _bitcast(source, layout.bits(scalar_of(instruction.type)), big_endian=layout.big_endian)
+        case "select", [conditions, first, second]:  # poison comes from the condition and the chosen arm alone
+            columns = zip(spread(conditions, len(first)), first, second, strict=True)
+            return [poisoned(choose(semantics.truth(c.value), a, b), c.poison) for c, a, b in columns]
+        case "extractelement", [vector, [index]]:
+            picked = vector[0]
+            for chosen, lane in zip(_chosen(index, len(vector)), vector, strict=True):
+                picked = choose(chosen, lane, picked)
+            return [poisoned(picked, _bad_index(index, len(vector), domain))]
+        case "insertelement", [vector, [new], [index]]:
+            spoiled = _bad_index(index, len(vector), domain)
+            pairs = zip(_chosen(index, len(vector)), vector, strict=True)
+            return [poisoned(choose(chosen, new, old), spoiled) for chosen, old in pairs]
+        case "shufflevector", [first, second, _]:
+            both = [*first, *second]
+            return [_shuffled(both, entry, domain) for entry in values.elements(instruction.operands[2])]
+        case "extractvalue", [whole]:
+            return whole[_member(instruction.operands[0].type, instruction.indices, layout)]
+        case "insertvalue", [whole, part]:
+            place = _member(instruction.type, instruction.indices, layout)
+            return [*whole[: place.start], *part, *whole[place.stop :]]
+    raise Unsupported(instruction.problem or f"the instruction {instruction.op} is not modelled")
 
 
-def insert_element(vector: Sequence[Lane], new: Lane, index: Lane) -> list[Lane]:
-    spoiled = _out_of_range(index, len(vector))
-    pairs = zip(_chosen(index, len(vector)), vector, strict=True)
-    return [poisoned(choose(chosen, new, old), spoiled) for chosen, old in pairs]
+def variant_of(instruction: Instruction, layout: DataLayout) -> Variant:
+    result = instruction.type
+    if isinstance(result, StructType) and result.fields:
+        result = result.fields[0]
+    return Variant(layout.bits(scalar_of(result)), instruction.flags, instruction.predicate)
+
+
+def _compute(name: str, variant: Variant, operands: Sequence[Sequence[Lane]], domain: ValueDomain) -> list[Lane]:
+    if name in semantics.REDUCTIONS:
+        [[total, *rest]] = operands
+        for lane in rest:
+            [total] = _apply(semantics.ROWS[semantics.REDUCTIONS[name]], variant, [total, lane], domain)
+        return [total]
+    count = max(map(len, operands))
+    results = []
+    for column in zip(*[spread(operand, count) for operand in operands], strict=True):
+        if name in semantics.DIVISIONS:
+            _divide_poison(name, column[0], column[1], domain)
+        results.append(_apply(semantics.ROWS[name], variant, column, domain))
+    return [lane for field in zip(*results, strict=True) for lane in field]
+
+
+def _apply(row: Row, variant: Variant, operands: Sequence[Lane], domain: ValueDomain) -> list[Lane]:
+    """One lane of each field of the result."""
+    effect = row(variant, *[lane.value for lane in operands])
+    if effect.value.sort != variant.width:
+        raise TypeError("the result has another width")
+    poison = t.or_(*[domain.meet(hazard) for hazard in effect.hazards], *[lane.poison for lane in operands])
+    return [Lane(value, poison) for value in (effect.value, effect.second) if value is not None]
+
+
+def _divide_poison(opcode: str, dividend: Lane, divisor: Lane, domain: ValueDomain) -> None:
+    """Poison may stand for any value, so also for one that makes a division undefined."""
+    undefined = divisor.poison
+    if opcode in ("sdiv", "srem"):
+        undefined = t.or_(undefined, t.and_(dividend.poison, t.eq(divisor.value, t.const(-1, divisor.value.sort))))
+    domain.meet(Hazard("division with a poison or uninitialised operand", undefined, Severity.UNDEFINED))
+
+
+def _shuffled(lanes: Sequence[Lane], entry: values.Value, domain: ValueDomain) -> Lane:
+    if isinstance(entry, values.Undef | values.Poison):
+        return Lane(t.const(0, lanes[0].value.sort), t.TRUE)
+    if not isinstance(entry, values.Scalar) or entry.bits >= len(lanes):
+        raise Unsupported(f"{entry} is not an entry of a shuffle mask")
+    return domain.reuse(lanes[entry.bits])
 
 
 def _chosen(index: Lane, length: int) -> list[Term]:
@@ -124,9 +201,10 @@ def _chosen(index: Lane, length: int) -> list[Term]:
     return [t.eq(value, t.const(place, value.sort)) for place in range(length)]
 
 
-def _out_of_range(index: Lane, length: int) -> Term:
+def _bad_index(index: Lane, length: int, domain: ValueDomain) -> Term:
     width = index.value.sort
-    return t.or_(index.poison, t.FALSE if length >> width else t.le(t.const(length, width), index.value))
+    beyond = t.FALSE if length >> width else t.le(t.const(length, width), index.value)
+    return t.or_(index.poison, domain.meet(Hazard("a vector's index is out of range", beyond)))
 
 
 def regroup(parts: Sequence[Term], width: int) -> list[Term]:
@@ -135,7 +213,7 @@ def regroup(parts: Sequence[Term], width: int) -> list[Term]:
     return [t.extract(whole, low, width) for low in range(0, whole.sort, width)]
 
 
-def bitcast(lanes: Sequence[Lane], width: int, *, big_endian: bool) -> list[Lane]:
+def _bitcast(lanes: Sequence[Lane], width: int, *, big_endian: bool) -> list[Lane]:
     """A result lane is poison if any lane that it overlaps is."""
     order, old = -1 if big_endian else 1, lanes[0].value.sort
     lanes = lanes[::order]
@@ -143,14 +221,6 @@ def bitcast(lanes: Sequence[Lane], width: int, *, big_endian: bool) -> list[Lane
         Lane(value, t.or_(*[lane.poison for lane in lanes[place * width // old : -(-(place + 1) * width // old)]]))
         for place, value in enumerate(regroup([lane.value for lane in lanes], width))
     ][::order]
-
-
-def reduction(name: str) -> Callable[[Sequence[Lane]], Lane]:
-    """The meaning of `llvm.vector.reduce.NAME`."""
-    if name not in ("add", "mul", "and", "or", "xor", "smin", "smax", "umin", "umax"):
-        raise Unsupported(f"the intrinsic llvm.vector.reduce.{name} is not modelled")
-    join = semantics.BINARY.get(name, lambda a, b: semantics.intrinsic(name, (a, b), a.sort).value)
-    return lambda lanes: Lane(reduce(join, [lane.value for lane in lanes]), t.or_(*[lane.poison for lane in lanes]))
 
 
 def outside(value: Term, ranges: Sequence[tuple[int, int]]) -> Term:

@@ -1,38 +1,61 @@
-"""What LLVM's integer instructions and intrinsics compute on one lane, after LangRef.
+"""The one table of what LLVM's instructions and intrinsics compute on one lane, after LangRef.
 
-Operands are bit-vector terms (i1 is one bit wide) that are taken to be well defined: each function gives the poison
-and the undefined behaviour that the operation itself creates. Passing on an operand's poison is the caller's job.
+`check` and `audit` both run what `ROWS` holds, on scalars and on vectors, so a new intrinsic is one new row. A row
+takes the `Variant` and then each operand as a bit-vector term (i1 is one bit wide). It takes the operands to be well
+defined, and gives the value with the hazards that the operation itself creates. `lanes.evaluate` applies a row to each
+lane and passes an operand's poison on; what a hazard leads to is up to the executor.
 """
 
 from collections.abc import Callable, Collection, Sequence
-from functools import reduce
+from enum import Enum, auto
+from functools import cache, reduce
 from typing import NamedTuple
 
+from laneproof.ir.values import Instruction
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
-from laneproof.support.errors import Unsupported
+
+
+class Severity(Enum):
+    UNDEFINED = auto()
+    """Undefined behaviour on the spot."""
+    POISON = auto()
+    """The result is poison. Unoptimised code speculates nothing, so there the source's behaviour is undefined."""
+    SPECULATED = auto()
+    """The result is poison, and even unoptimised code may compute it only to discard it."""
 
 
 class Hazard(NamedTuple):
     message: str
     condition: Term
-    immediate: bool = False
-    """Undefined behaviour on the spot. Otherwise the result is poison."""
+    severity: Severity = Severity.POISON
 
 
 class Effect(NamedTuple):
     value: Term
     hazards: tuple[Hazard, ...] = ()
+    second: Term | None = None
+    """The other field, where the result is a struct."""
 
     @property
     def poison(self) -> Term:
-        return t.or_(*[hazard.condition for hazard in self.hazards if not hazard.immediate])
+        return t.or_(*[hazard.condition for hazard in self.hazards if hazard.severity is not Severity.UNDEFINED])
 
     @property
     def ub(self) -> Term:
-        return t.or_(*[hazard.condition for hazard in self.hazards if hazard.immediate])
+        return t.or_(*[hazard.condition for hazard in self.hazards if hazard.severity is Severity.UNDEFINED])
 
 
+class Variant(NamedTuple):
+    """What an instruction says besides its operands."""
+
+    width: int
+    """That of one lane of the result, or of its first field."""
+    flags: Collection[str] = ()
+    predicate: str = ""
+
+
+Row = Callable[..., Effect]
 Operator = Callable[[Term, Term], Term]
 
 BINARY: dict[str, Operator] = {
@@ -51,7 +74,7 @@ BINARY: dict[str, Operator] = {
     "xor": t.bvxor,
 }
 DIVISIONS = ("udiv", "sdiv", "urem", "srem")
-CASTS = ("trunc", "zext", "sext")
+CASTS = ("trunc", "zext", "sext", "ptrtoint", "inttoptr")
 PREDICATES: dict[str, Operator] = {
     "eq": t.eq,
     "ne": t.ne,
@@ -83,10 +106,10 @@ def binary(opcode: str, flags: Collection[str], a: Term, b: Term) -> Effect:
     if opcode in ("shl", "lshr", "ashr"):
         hazards.append(Hazard("the shift count is not below the width", t.le(t.const(width, width), b)))
     if opcode in DIVISIONS:
-        hazards.append(Hazard("division by zero", t.not_(truth(b)), immediate=True))
+        hazards.append(Hazard("division by zero", t.not_(truth(b)), Severity.UNDEFINED))
     if opcode in ("sdiv", "srem"):
         lowest_by_minus_one = t.and_(t.eq(a, _lowest(width)), t.eq(b, t.const(-1, width)))
-        hazards.append(Hazard("signed overflow", lowest_by_minus_one, immediate=True))
+        hazards.append(Hazard("signed overflow", lowest_by_minus_one, Severity.UNDEFINED))
     if "nsw" in flags:
         hazards.append(Hazard("signed overflow", overflows(opcode, a, b, signed=True)))
     if "nuw" in flags:
@@ -113,14 +136,6 @@ def overflows(opcode: str, a: Term, b: Term, *, signed: bool) -> Term:
     return t.le(t.const(1 << width, wide), exact)
 
 
-def icmp(predicate: str, flags: Collection[str], a: Term, b: Term) -> Effect:
-    """One of `PREDICATES`, as an i1."""
-    value = bit(PREDICATES[predicate](a, b))
-    if "samesign" in flags:
-        return _effect(value, Hazard("the operands differ in sign", t.ne(_negative(a), _negative(b))))
-    return Effect(value)
-
-
 def cast(opcode: str, flags: Collection[str], a: Term, width: int) -> Effect:
     """One of `CASTS`, with any of the flags nneg, nuw and nsw."""
     value = t.resize(a, width, signed=opcode == "sext")
@@ -131,27 +146,28 @@ def cast(opcode: str, flags: Collection[str], a: Term, width: int) -> Effect:
     return _effect(value, *hazards)
 
 
-def intrinsic_name(callee: str) -> str | None:
-    """The key in `INTRINSICS` or `WITH_OVERFLOW` of a function such as `llvm.sadd.sat.v4i8`, if it has one."""
-    if not callee.startswith("llvm."):
-        return None
-    parts = callee.split(".")[1:]
-    names = (".".join(parts[:count]) for count in (3, 2, 1))
-    return next((name for name in names if name in INTRINSICS or name in WITH_OVERFLOW), None)
-
-
 def intrinsic(name: str, operands: Sequence[Term], width: int) -> Effect:
-    """One of `INTRINSICS`, on all of the call's operands. `width` is the result's."""
-    if name not in INTRINSICS:
-        raise Unsupported(f"the intrinsic llvm.{name} is not modelled")
-    effect = INTRINSICS[name](*operands)
-    return _effect(t.resize(effect.value, width, signed=True), *effect.hazards)  # only scmp and ucmp change width
+    """The row of `llvm.NAME`, on all of the call's operands. `width` is the result's."""
+    return ROWS[f"llvm.{name}"](Variant(width), *operands)
 
 
-def with_overflow(name: str, a: Term, b: Term) -> tuple[Term, Term]:
-    """One of `WITH_OVERFLOW`: the wrapped result, and an i1 that says whether it wrapped."""
-    opcode = name[1:4]
-    return BINARY[opcode](a, b), bit(overflows(opcode, a, b, signed=name[0] == "s"))
+def name_of(instruction: Instruction) -> str | None:
+    """The instruction's key in `ROWS` or `REDUCTIONS`, if it has one."""
+    if instruction.op != "call":
+        return instruction.op if instruction.op in ROWS else None
+    return _unmangled(instruction.callee_name or "")
+
+
+@cache
+def _unmangled(callee: str) -> str | None:
+    """Drops the types from a name such as `llvm.sadd.sat.v4i8`. The name of each has a digit in it."""
+    while callee.startswith("llvm."):
+        if callee in ROWS or callee in REDUCTIONS:
+            return callee
+        callee, _, suffix = callee.rpartition(".")
+        if suffix.isalpha():
+            break
+    return None
 
 
 def _effect(value: Term, *hazards: Hazard) -> Effect:
@@ -170,17 +186,36 @@ def _pieces(a: Term, width: int) -> list[Term]:
     return [t.extract(a, low, width) for low in range(0, a.sort, width)]
 
 
-def _choose(predicate: str) -> Callable[[Term, Term], Effect]:
-    return lambda a, b: Effect(t.ite(PREDICATES[predicate](a, b), a, b))
+def _binary(opcode: str) -> Row:
+    return lambda variant, a, b: binary(opcode, variant.flags, a, b)
 
 
-def _three_way(less: Operator) -> Callable[[Term, Term], Effect]:
-    return lambda a, b: Effect(t.ite(less(a, b), t.const(-1, 2), t.ite(less(b, a), t.const(1, 2), t.const(0, 2))))
+def _cast(opcode: str) -> Row:
+    return lambda variant, a: cast(opcode, variant.flags, a, variant.width)
 
 
-def _abs(a: Term, lowest_is_poison: Term) -> Effect:
+def _icmp(variant: Variant, a: Term, b: Term) -> Effect:
+    value = bit(PREDICATES[variant.predicate](a, b))
+    if "samesign" in variant.flags:
+        return _effect(value, Hazard("the operands differ in sign", t.ne(_negative(a), _negative(b))))
+    return Effect(value)
+
+
+def _extremum(predicate: str) -> Row:
+    return lambda _, a, b: Effect(t.ite(PREDICATES[predicate](a, b), a, b))
+
+
+def _three_way(less: Operator) -> Row:
+    def compare(variant: Variant, a: Term, b: Term) -> Effect:
+        below, same, above = (t.const(order, variant.width) for order in (-1, 0, 1))
+        return Effect(t.ite(less(a, b), below, t.ite(less(b, a), above, same)))
+
+    return compare
+
+
+def _abs(_: Variant, a: Term, lowest_is_poison: Term) -> Effect:
     hazard = Hazard("signed overflow", t.and_(truth(lowest_is_poison), t.eq(a, _lowest(a.sort))))
-    return Effect(t.ite(_negative(a), t.neg(a), a), (hazard,))
+    return _effect(t.ite(_negative(a), t.neg(a), a), hazard)
 
 
 def _funnel(high: Term, low: Term, count: Term, *, left: bool) -> Effect:
@@ -189,23 +224,25 @@ def _funnel(high: Term, low: Term, count: Term, *, left: bool) -> Effect:
     return Effect(t.extract(t.shl(both, by), width, width) if left else t.extract(t.lshr(both, by), 0, width))
 
 
-def _population(a: Term) -> Effect:
+def _population(_: Variant, a: Term) -> Effect:
     counts = [t.resize(one, a.sort.bit_length()) for one in _pieces(a, 1)]
     return Effect(t.resize(reduce(t.add, counts), a.sort))
 
 
 def _zeros(a: Term, zero_is_poison: Term, *, leading: bool) -> Effect:
-    bits = _pieces(a, 1)[:: -1 if leading else 1]
+    bits = _pieces(a, 1)
+    if leading:
+        bits.reverse()
     narrow = a.sort.bit_length()
     count = t.const(a.sort, narrow)
     for place in reversed(range(a.sort)):
         count = t.ite(truth(bits[place]), t.const(place, narrow), count)
-    hazard = Hazard("the operand is zero", t.and_(truth(zero_is_poison), t.not_(truth(a))))
-    return Effect(t.resize(count, a.sort), (hazard,))
+    is_poison = t.and_(truth(zero_is_poison), t.not_(truth(a)))
+    return _effect(t.resize(count, a.sort), Hazard("the operand is zero", is_poison, Severity.SPECULATED))  # by ffs
 
 
-def _saturating(opcode: str, *, signed: bool) -> Callable[[Term, Term], Effect]:
-    def saturate(a: Term, b: Term) -> Effect:
+def _saturating(opcode: str, *, signed: bool) -> Row:
+    def saturate(_: Variant, a: Term, b: Term) -> Effect:
         plain = binary(opcode, (), a, b)
         if signed:  # an add, sub or shl that overflows does so on the side of its first operand
             limit = t.ite(_negative(a), _lowest(a.sort), t.bvnot(_lowest(a.sort)))
@@ -216,21 +253,35 @@ def _saturating(opcode: str, *, signed: bool) -> Callable[[Term, Term], Effect]:
     return saturate
 
 
-INTRINSICS: dict[str, Callable[..., Effect]] = {
-    "smin": _choose("slt"),
-    "smax": _choose("sgt"),
-    "umin": _choose("ult"),
-    "umax": _choose("ugt"),
-    "scmp": _three_way(t.slt),
-    "ucmp": _three_way(t.lt),
-    "abs": _abs,
-    "fshl": lambda high, low, count: _funnel(high, low, count, left=True),
-    "fshr": lambda high, low, count: _funnel(high, low, count, left=False),
-    "bswap": lambda a: Effect(t.concat(*_pieces(a, 8))),
-    "bitreverse": lambda a: Effect(t.concat(*_pieces(a, 1))),
-    "ctpop": _population,
-    "ctlz": lambda a, zero_is_poison: _zeros(a, zero_is_poison, leading=True),
-    "cttz": lambda a, zero_is_poison: _zeros(a, zero_is_poison, leading=False),
-    **{f"{sign}{op}.sat": _saturating(op, signed=sign == "s") for sign in "su" for op in ("add", "sub", "shl")},
+def _with_overflow(opcode: str, *, signed: bool) -> Row:
+    return lambda _, a, b: Effect(BINARY[opcode](a, b), second=bit(overflows(opcode, a, b, signed=signed)))
+
+
+ROWS: dict[str, Row] = {
+    **{opcode: _binary(opcode) for opcode in BINARY},
+    **{opcode: _cast(opcode) for opcode in CASTS},
+    "icmp": _icmp,
+    "llvm.smin": _extremum("slt"),
+    "llvm.smax": _extremum("sgt"),
+    "llvm.umin": _extremum("ult"),
+    "llvm.umax": _extremum("ugt"),
+    "llvm.scmp": _three_way(t.slt),
+    "llvm.ucmp": _three_way(t.lt),
+    "llvm.abs": _abs,
+    "llvm.fshl": lambda _, high, low, count: _funnel(high, low, count, left=True),
+    "llvm.fshr": lambda _, high, low, count: _funnel(high, low, count, left=False),
+    "llvm.bswap": lambda _, a: Effect(t.concat(*_pieces(a, 8))),
+    "llvm.bitreverse": lambda _, a: Effect(t.concat(*_pieces(a, 1))),
+    "llvm.ctpop": _population,
+    "llvm.ctlz": lambda _, a, zero_is_poison: _zeros(a, zero_is_poison, leading=True),
+    "llvm.cttz": lambda _, a, zero_is_poison: _zeros(a, zero_is_poison, leading=False),
+    **{f"llvm.s{op}.sat": _saturating(op, signed=True) for op in ("add", "sub", "shl")},
+    **{f"llvm.u{op}.sat": _saturating(op, signed=False) for op in ("add", "sub", "shl")},
+    **{f"llvm.s{op}.with.overflow": _with_overflow(op, signed=True) for op in ("add", "sub", "mul")},
+    **{f"llvm.u{op}.with.overflow": _with_overflow(op, signed=False) for op in ("add", "sub", "mul")},
 }
-WITH_OVERFLOW = frozenset(f"{sign}{op}.with.overflow" for sign in "su" for op in ("add", "sub", "mul"))
+REDUCTIONS = {
+    **{f"llvm.vector.reduce.{op}": op for op in ("add", "mul", "and", "or", "xor")},
+    **{f"llvm.vector.reduce.{op}": f"llvm.{op}" for op in ("smin", "smax", "umin", "umax")},
+}
+"""The row that each folds a vector's lanes with."""

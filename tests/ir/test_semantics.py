@@ -5,6 +5,9 @@ from itertools import product
 import pytest
 
 from laneproof.ir import semantics
+from laneproof.ir.semantics import Variant
+from laneproof.ir.types import PTR
+from laneproof.ir.values import Instruction, Symbol
 from laneproof.smt import terms as t
 
 W = 3
@@ -109,10 +112,25 @@ def test_flags_of_casts_and_comparisons():
     assert poisoned(semantics.cast("trunc", ["nuw"], A, 2)) == [4, 5, 6, 7]
     assert poisoned(semantics.cast("trunc", ["nsw"], A, 2)) == [2, 3, 4, 5]
     assert poisoned(semantics.cast("zext", ["nneg"], A, 5)) == [4, 5, 6, 7]
-    assert poisoned(semantics.icmp("ult", ["samesign"], A, t.const(5, W))) == [0, 1, 2, 3]
+    assert poisoned(semantics.ROWS["icmp"](Variant(1, ["samesign"], "ult"), A, t.const(5, W))) == [0, 1, 2, 3]
 
 
-def test_overflow_intrinsic_is_found_by_its_mangled_name():
-    name = semantics.intrinsic_name("llvm.smul.with.overflow.v2i3")
-    assert [term.data for term in semantics.with_overflow(name, t.const(2, W), t.const(2, W))] == [4, 1]
-    assert semantics.intrinsic_name("llvm.vector.reduce.smin.v2i3") is None
+def test_an_overflow_intrinsic_gives_two_fields():
+    effect = semantics.intrinsic("smul.with.overflow", [t.const(2, W), t.const(2, W)], W)
+    assert (effect.value.data, effect.second.data) == (4, 1)
+
+
+@pytest.mark.parametrize(
+    ("callee", "name"),
+    [
+        ("llvm.smul.with.overflow.v2i3", "llvm.smul.with.overflow"),
+        ("llvm.scmp.v2i8.v2i32", "llvm.scmp"),
+        ("llvm.vector.reduce.smin.v2i3", "llvm.vector.reduce.smin"),
+        ("llvm.abs.diff.i32", None),
+        ("add", None),
+    ],
+)
+def test_an_intrinsic_is_found_by_its_mangled_name(callee, name):
+    call = Instruction("call")
+    call.callee = Symbol(PTR, callee)
+    assert semantics.name_of(call) == name

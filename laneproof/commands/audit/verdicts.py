@@ -12,10 +12,10 @@ from laneproof.execute.refine.against_ir import against_ir
 from laneproof.execute.refine.comparison import Comparison
 from laneproof.execute.refine.explain import blamed_lines, explain
 from laneproof.execute.refine.refinement import fails_for_every_choice, settle
+from laneproof.ir import semantics
 from laneproof.ir.excerpts import Excerpts, Item, item_named, tidy
 from laneproof.ir.layout import DataLayout
 from laneproof.ir.module import Function, Global
-from laneproof.ir.semantics import intrinsic_name
 from laneproof.ir.values import Instruction
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
@@ -118,7 +118,7 @@ def _may_be_refused(subject: AuditedItem) -> bool:
 def _every_target_has(instruction: Instruction) -> bool:
     op, callee = instruction.op, instruction.callee_name or "llvm."
     if op == "call" and callee.startswith("llvm."):
-        return bool(intrinsic_name(callee)) or callee.startswith(("llvm.vector.reduce.", "llvm.lifetime.", "llvm.mem"))
+        return bool(semantics.name_of(instruction)) or callee.startswith(("llvm.lifetime.", "llvm.mem"))
     is_floating = op.startswith("f") and op != "freeze"
     is_dynamic = op == "alloca" and bool(instruction.operands)
     return not (op in _TARGET_SPECIFIC or "atomic" in instruction.flags or is_floating or is_dynamic)

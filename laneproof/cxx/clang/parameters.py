@@ -90,7 +90,7 @@ class _Describer:
             return self._leaf(type_, path, bit, bits)
         if tag == "enumeration_type":
             return self._enumeration(type_, path, bit, bits)
-        if tag == "array_type" and "Vector" not in type_.fields.get("flags", ""):
+        if tag == "array_type":
             counts = [int(self._node(item).fields.get("count", 0)) for item in self._items(type_)]
             return self._row(self._program.bare_type(type_.fields["baseType"]), counts, path, bit)
         is_record = tag in ("structure_type", "class_type", "union_type") and "vtableHolder" not in type_.fields

@@ -398,10 +398,8 @@ class IrMachine:
             return []
         if register := self.world.target.special_registers.get(name):
             return [Lane(self.world.special_register(register))]
-        if name.startswith("llvm.vector.reduce."):
-            return [ops.reduction(name.split(".")[3])(operands[0])]
-        if known := semantics.intrinsic_name(name):
-            return self.values.intrinsic(known, call.type, operands)
+        if semantics.name_of(call):
+            return self.values.compute(call, operands)
         if meaning := intrinsics.meaning_of(name):
             lanes, undefined = intrinsics.apply(meaning, operands, ops.widths(call.type, self.layout), self.choices)
             for condition, message in undefined:

@@ -15,8 +15,8 @@ from laneproof.ir.lanes import NO_PROVENANCE, Lane
 from laneproof.ir.layout import DataLayout
 from laneproof.ir.module import Definition, Function
 from laneproof.ir.pointers import steps
-from laneproof.ir.semantics import Effect
-from laneproof.ir.types import IntType, PointerType, StructType, Type, scalar_of
+from laneproof.ir.semantics import Effect, Hazard, Severity
+from laneproof.ir.types import PointerType, StructType, Type, scalar_of
 from laneproof.ir.values import Instruction, Value
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
@@ -75,75 +75,37 @@ class Evaluator:
         return [lane for element in values.elements(value) for lane in self.constant(element)] if widths else []
 
     def compute(self, instruction: Instruction, operands: Sequence[Lanes]) -> Lanes:
-        op, flags = instruction.op, instruction.flags
-        if op in semantics.BINARY:
-            if op in semantics.DIVISIONS:
-                self._divide_poison(op, *operands)
-            return self._lanewise(lambda a, b: semantics.binary(op, flags, a, b), operands)
-        if op == "icmp" and instruction.predicate in semantics.PREDICATES:
-            self._keep_apart([lane.value for lanes in operands for lane in lanes])
-            for pair in zip(*operands, strict=True):
-                is_null_test = any(lane.value is t.const(0, lane.value.sort) for lane in pair)
-                is_null_test &= instruction.predicate in ("eq", "ne")
-                self.capture(Capture.NULL_TEST if is_null_test else Capture.COMPARISON, *[a.provenance for a in pair])
-            return self._lanewise(lambda a, b: semantics.icmp(instruction.predicate, flags, a, b), operands)
-        is_integer = isinstance(scalar_of(instruction.type), IntType | PointerType)
-        if op in (*semantics.CASTS, "ptrtoint", "inttoptr") and is_integer:
-            width = self.layout.bits(scalar_of(instruction.type))
-            results = self._lanewise(lambda a: semantics.cast(op, flags, a, width), operands)
-            return [self._converted(op, *pair) for pair in zip(operands[0], results, strict=True)]
-        match op, operands:
-            case "bitcast", [source] if isinstance(scalar_of(instruction.type), PointerType):
-                return source
-            case "bitcast", [source] if self.layout.bits(instruction.type) == len(source) * source[0].value.sort:
-                width = self.layout.bits(scalar_of(instruction.type))
-                return ops.bitcast(source, width, big_endian=self.layout.big_endian)
+        """The table's meaning, with what it does not know of: provenance, address spaces and undef."""
+        match instruction.op, operands:
             case "addrspacecast", [source]:
                 return [self._cast_space(instruction, lane) for lane in source]
-            case "select", _:
-                return ops.select(*operands)
             case "freeze", [source]:
                 return self.choices.freeze(source)
-            case "extractelement", [vector, [index]]:
-                return [ops.extract_element(vector, index)]
-            case "insertelement", [vector, [new], [index]]:
-                return ops.insert_element(vector, new, index)
-            case "shufflevector", [first, second, _]:
-                return [self._pick([*first, *second], entry) for entry in values.elements(instruction.operands[2])]
-            case "extractvalue", [whole]:
-                return whole[ops.member(instruction.operands[0].type, instruction.indices, self.layout)]
-            case "insertvalue", [whole, part]:
-                place = ops.member(instruction.type, instruction.indices, self.layout)
-                return [*whole[: place.start], *part, *whole[place.stop :]]
             case "getelementptr", _:
                 count = len(ops.widths(instruction.type, self.layout))
                 columns = zip(*[ops.spread(operand, count) for operand in operands], strict=True)
                 return [self._element_pointer(instruction, base, indices) for base, *indices in columns]
-        raise Unsupported(instruction.problem or f"the instruction {op} is not modelled")
+            case "ptrtoint" | "inttoptr", [source]:
+                results = ops.evaluate(instruction, operands, self.layout, self)
+                return [self._converted(instruction.op, *pair) for pair in zip(source, results, strict=True)]
+            case "icmp", _:
+                self._note_comparison(instruction.predicate, operands)
+        return ops.evaluate(instruction, operands, self.layout, self)
 
-    def intrinsic(self, name: str, result: Type, operands: Sequence[Lanes]) -> Lanes:
-        """One that `semantics.intrinsic_name` knows."""
-        try:
-            if name not in semantics.WITH_OVERFLOW:
-                width = self.layout.bits(scalar_of(result))
-                return self._lanewise(lambda *terms: semantics.intrinsic(name, terms, width), operands)
-            pairs = [
-                [Lane(part, t.or_(a.poison, b.poison)) for part in semantics.with_overflow(name, a.value, b.value)]
-                for a, b in zip(*operands, strict=True)
-            ]
-        except (TypeError, ValueError):
-            raise Unsupported(f"the operands do not suit llvm.{name}") from None
-        return [pair[part] for part in (0, 1) for pair in pairs]
+    def meet(self, hazard: Hazard) -> Term:
+        if hazard.severity is not Severity.UNDEFINED:
+            return hazard.condition
+        self.undefined(hazard.condition, hazard.message)
+        return t.FALSE
 
-    def _lanewise(self, meaning: Callable[..., Effect], operands: Sequence[Lanes]) -> list[Lane]:
-        result = []
-        for column in zip(*[ops.spread(operand, len(operands[0])) for operand in operands], strict=True):
-            effect = meaning(*[lane.value for lane in column])
-            for hazard in effect.hazards:
-                if hazard.immediate:
-                    self.undefined(hazard.condition, hazard.message)
-            result.append(Lane(effect.value, t.or_(effect.poison, *[lane.poison for lane in column])))
-        return result
+    def reuse(self, lane: Lane) -> Lane:
+        return self.choices.again([lane])[0]
+
+    def _note_comparison(self, predicate: str, operands: Sequence[Lanes]) -> None:
+        self._keep_apart([lane.value for lanes in operands for lane in lanes])
+        for pair in zip(*operands, strict=True):
+            is_null_test = predicate in ("eq", "ne") and any(lane.value is t.const(0, lane.value.sort) for lane in pair)
+            self.capture(Capture.NULL_TEST if is_null_test else Capture.COMPARISON, *[lane.provenance for lane in pair])
 
     def capture(self, how: Capture, *provenances: Term) -> None:
         self.captures += [(how, each) for each in provenances if each is not NO_PROVENANCE]
@@ -176,18 +138,6 @@ class Evaluator:
                     extents.append(Extent(world.address(t.resize(term, self.layout.pointer_bits(space)), space), 1))
         world.keep_apart(extents)
 
-    def _divide_poison(self, op: str, dividends: Lanes, divisors: Lanes) -> None:
-        for a, b in zip(dividends, divisors, strict=True):
-            may_overflow = t.and_(t.boolean(op[0] == "s"), a.poison, t.eq(b.value, t.const(-1, b.value.sort)))
-            self.undefined(t.or_(b.poison, may_overflow), "division with a poison operand")
-
-    def _pick(self, lanes: Lanes, entry: Value) -> Lane:
-        if isinstance(entry, values.Undef | values.Poison):
-            return Lane(t.const(0, lanes[0].value.sort), t.TRUE)
-        if not isinstance(entry, values.Scalar) or entry.bits >= len(lanes):
-            raise Unsupported(f"{entry} is not an entry of a shuffle mask")
-        return self.choices.again([lanes[entry.bits]])[0]
-
     def _cast_space(self, instruction: Instruction, lane: Lane) -> Lane:
         old, new = space_of(instruction.operands[0].type), space_of(instruction.type)
         if lane.value.is_const or {self.layout.pointer_bits(old), self.layout.pointer_bits(new)} != {BITS}:
@@ -215,7 +165,10 @@ class Evaluator:
             poison += [index.poison, step.poison, running.poison]
             backwards = t.slt(step.value, t.const(0, width))
             wraps = backwards if is_private else t.lt(moved, pointer)  # a block lies far from both ends of memory
-            poison += [t.ne(wraps, backwards)] * ("nsw" in flags) + [wraps] * ("nuw" in flags)
+            if "nsw" in flags:
+                poison.append(t.ne(wraps, backwards))
+            if "nuw" in flags:
+                poison.append(wraps)
             if "inbounds" in instruction.flags and semantics.truth(step.value) is not t.FALSE:
                 outside = t.or_(*[self._out_of_bounds(end, base, space, is_private) for end in (pointer, moved)])
                 poison.append(t.and_(semantics.truth(step.value), outside))
@@ -259,8 +212,10 @@ class Evaluator:
     def _alignment(self, definition: Definition) -> int:
         if definition.align or not definition.is_final:
             return definition.align or self.layout.alignment(definition.type)
-        is_large = self.layout.store_size(definition.type) > _LARGE_ALIGNMENT and self.world.both_ir
-        return max(self.layout.alignment(definition.type, preferred=self.world.both_ir), _LARGE_ALIGNMENT * is_large)
+        align = self.layout.alignment(definition.type, preferred=self.world.both_ir)
+        if self.world.both_ir and self.layout.store_size(definition.type) > _LARGE_ALIGNMENT:
+            return max(align, _LARGE_ALIGNMENT)
+        return align
 
     def _place(self, address: Term, pointer: Term, definition: Definition, space: int) -> None:
         size = self.layout.alloc_size(definition.type)

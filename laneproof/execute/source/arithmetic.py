@@ -1,6 +1,6 @@
 """Integer instructions on any kind of value. What they compute on numbers is `ir.semantics`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from laneproof.execute.memory.values import (
     Choice,
@@ -45,14 +45,17 @@ def truth(state: State, value: Value) -> Term:
     return state.guard.settle(term(state.number(value, 1), 1))
 
 
-def checked(state: State, effect: semantics.Effect) -> Number:
-    """Unoptimised code speculates nothing, so even poison means that the source's behaviour is undefined."""
+def checked(state: State, effect: semantics.Effect) -> Value:
+    """A row's result, after a check of its hazards. The builtin sanitizer checks speculated ones where it must."""
     for hazard in effect.hazards:
-        state.fail(hazard.condition, hazard.message, detail=NO_SANITIZER)
-    return from_vector(effect.value)
+        if hazard.severity is not semantics.Severity.SPECULATED:
+            state.fail(hazard.condition, hazard.message, detail=NO_SANITIZER)
+    if effect.second is None:
+        return from_vector(effect.value)
+    return from_vector(effect.value), from_vector(effect.second)
 
 
-def binary(state: State, op: str, flags: frozenset[str] | None, a: Value, b: Value, width: int) -> Number:
+def binary(state: State, op: str, flags: frozenset[str] | None, a: Value, b: Value, width: int) -> Value:
     """`flags` is None where a sanitizer's check has already ruled out the instruction's hazards."""
     x, y = state.number(a, width), state.number(b, width)
     if width == 1 and op in _ON_BOOLEANS:
@@ -89,15 +92,6 @@ def resize_copy(state: State, value: Value, old: int, new: int, signed: bool) ->
     if not isinstance(value, Partial):
         value = state.number(value, old)
     return partial(*[resize(part, old, new, signed) for part in split(value)])
-
-
-def intrinsic(state: State, name: str, operands: Sequence[Value], widths: Sequence[int], width: int) -> Value:
-    terms = [vector(state.number(value, bits), bits) for value, bits in zip(operands, widths, strict=True)]
-    if name in semantics.WITH_OVERFLOW:
-        return tuple(map(from_vector, semantics.with_overflow(name, *terms)))
-    effect = semantics.intrinsic(name, terms, width)
-    # The builtin sanitizer checks a count of zeros where it must be; __builtin_clzg computes one and discards it.
-    return from_vector(effect.value) if name in ("ctlz", "cttz") else checked(state, effect)
 
 
 def holds_address(value: Value) -> bool:

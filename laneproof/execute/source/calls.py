@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
 
 from laneproof.execute.memory.values import (
     Choice,
@@ -21,7 +19,6 @@ from laneproof.execute.source.decoder import Decoder, Step
 from laneproof.execute.source.library import HookCall
 from laneproof.execute.source.program import Executable
 from laneproof.execute.source.state import PathEnds, State
-from laneproof.ir import semantics
 from laneproof.ir import values as ir
 from laneproof.ir.debug_info import readable
 from laneproof.ir.module import Function
@@ -43,7 +40,7 @@ def call(decoder: Decoder, instruction: Instruction) -> Step | None:
     if failures.is_failure(program, instruction):
         return lambda state, _: state.end(failures.message(program, instruction), kind=failures.kind(instruction))
     if name and name.startswith("llvm.") and not library.find(name):
-        return _intrinsic(decoder, instruction, name)
+        raise Unsupported(f"{library.kind_of(name)} is not modelled")
     assert instruction.callee
     sources, callee = [decoder.read(operand) for operand in instruction.operands], decoder.read(instruction.callee)
     widths = [decoder.width(value.type) for value in (*instruction.operands, instruction)]  # type: ignore[attr-defined]
@@ -189,39 +186,6 @@ def _fitted(value: Value, width: int) -> Value:
     if not isinstance(value, Term):
         return value
     return arithmetic.from_vector(t.resize(arithmetic.vector(value, width), width))
-
-
-def _intrinsic(decoder: Decoder, instruction: Instruction, callee: str) -> Step:
-    name = semantics.intrinsic_name(callee)
-    if name is None or not callee.rpartition(".")[2].startswith("i"):
-        raise Unsupported(f"{library.kind_of(callee)} is not modelled")
-    sources = [decoder.read(operand) for operand in instruction.operands]
-    widths = [decoder.width(operand.type) for operand in instruction.operands]
-    target, width = decoder.result(instruction), decoder.width(instruction.type)
-    quickly = _with_overflow(name, widths[0]) if name in semantics.WITH_OVERFLOW else None
-
-    def step(state: State, registers: list[Value]) -> None:
-        values = [registers[source] for source in sources]
-        if quickly and type(values[0]) is type(values[1]) is int:
-            registers[target] = quickly(*values)
-        else:
-            state.run.work += 24
-            registers[target] = arithmetic.intrinsic(state, name, values, widths, width)
-
-    return step
-
-
-@cache
-def _with_overflow(name: str, width: int) -> Callable[[int, int], tuple[int, int]]:
-    """Every signed `i++` comes here, so concrete operands do not go through terms."""
-    exact = {"add": int.__add__, "sub": int.__sub__, "mul": int.__mul__}[name[1:4]]
-    sign, ones = (name[0] == "s") << (width - 1), (1 << width) - 1
-
-    def compute(a: int, b: int) -> tuple[int, int]:
-        result = exact((a ^ sign) - sign, (b ^ sign) - sign)
-        return result & ones, 0 if 0 <= result + sign <= ones else 1
-
-    return compute
 
 
 def _destroyed(decoder: Decoder) -> tuple[int, int]:

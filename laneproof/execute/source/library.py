@@ -106,9 +106,7 @@ def has_no_use_for_body(symbol: str) -> bool:
 def kind_of(intrinsic: str) -> str:
     if intrinsic.startswith("llvm.va_"):
         return "a variadic function"
-    if re.search(r"\.v\d+[if]|llvm\.x86", intrinsic):
-        return "SIMD"
-    return "floating point" if re.search(r"\.f\d+$", intrinsic) else f"the intrinsic {intrinsic}"
+    return "floating point" if re.search(r"\.(v\d+)?f\d+$", intrinsic) else f"the intrinsic {intrinsic}"
 
 
 def _allocate(call: HookCall, size: int, storage: Storage, align: int = 16) -> Pointer:

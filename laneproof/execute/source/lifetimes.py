@@ -29,7 +29,8 @@ def alloca(decoder: Decoder, slot: Instruction) -> Step | None:
 def forbid_undeclared(decoder: Decoder, user: Instruction) -> None:
     """Clang describes no variable whose declaration cannot be reached, though a jump past it may use one."""
     for name in (operand.name for operand in user.operands if type(operand) is ir.Local):
-        if name in decoder.undeclared and _USERS_NAME.fullmatch(name):
+        is_coerced = f"{name}.addr" in decoder.declared  # a small vector that is passed as a scalar goes through it
+        if name in decoder.undeclared and _USERS_NAME.fullmatch(name) and not is_coerced:
             raise Unsupported(f"every path skips the declaration of {name}, so clang does not say where its scope ends")
 
 

@@ -21,7 +21,7 @@ from laneproof.ir import pointers
 from laneproof.ir import values as ir
 from laneproof.ir.debug_types import RECORDS
 from laneproof.ir.layout import DataLayout
-from laneproof.ir.types import ArrayType, FloatType, IntType, PointerType, StructType, Type, member_type
+from laneproof.ir.types import ArrayType, FloatType, IntType, PointerType, StructType, Type, VectorType, member_type
 from laneproof.ir.values import Instruction
 from laneproof.smt.terms import signed
 from laneproof.support.errors import Unsupported
@@ -237,6 +237,7 @@ def _strides(decoder: Decoder, instruction: Instruction, escapes: bool) -> Itera
 
 
 _Scalar = IntType | PointerType | FloatType
+_TWO_FLOATS = VectorType(2, FloatType("float"))  # as which clang passes a struct
 
 
 def demand_alignment(decoder: Decoder, address: ir.Value, align: int, *, conclusive: bool = True) -> Step:
@@ -253,10 +254,10 @@ def demand_alignment(decoder: Decoder, address: ir.Value, align: int, *, conclus
 def _scalar_alignment(decoder: Decoder, instruction: Instruction, type_: Type) -> int:
     """For a load or a store. Members of packed structs, and clang's own ways to move a struct, keep the IR's."""
     given, address = instruction.align or 1, instruction.operands[-1]
-    if not isinstance(type_, _Scalar):
+    if not isinstance(type_, _Scalar | VectorType) or type_ == _TWO_FLOATS:
         return given
     size = decoder.layout.store_size(type_)
-    if given >= size or size not in (2, 4, 8, 16) or decoder.program.has_unaligned_types:
+    if given >= size or size not in (2, 4, 8, 16, 32, 64) or decoder.program.has_unaligned_types:
         return given
     pointee = _pointee(decoder, address)
     if pointee is None or type_ in _leading_parts(pointee):

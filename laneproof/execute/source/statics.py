@@ -15,6 +15,7 @@ from laneproof.execute.memory.values import (
     Unknown,
     Value,
     Width,
+    partial,
     plus,
     uninitialised,
 )
@@ -56,15 +57,31 @@ def constant(program: Executable, value: ir.Value) -> Value:
     if isinstance(value, ir.Expression):
         inner = value.instruction
         first = constant(program, inner.operands[0])
-        if inner.op in ("ptrtoint", "inttoptr", "bitcast") and layout.bits(value.type) == 64:
+        if inner.op == "bitcast" or (inner.op in ("ptrtoint", "inttoptr") and layout.bits(value.type) == 64):
             return first
         distance = pointers.constant_distance(inner, layout) if inner.op == "getelementptr" else None
         if distance is not None and isinstance(first, Pointer):
             return Pointer(first.object, plus(first.offset, distance), first.bounds)
     elif isinstance(value.type, StructType | ArrayType):
         return tuple(constant(program, element) for element in ir.elements(value))
-    what = "a SIMD vector" if isinstance(value.type, VectorType) else f"the constant {str(value)[:60]}"
-    return Unknown(f"{what} is not modelled")
+    elif isinstance(value.type, VectorType):
+        return _vector(layout, value)
+    return Unknown(f"the constant {str(value)[:60]} is not modelled")
+
+
+def _vector(layout: DataLayout, value: ir.Value) -> Value:
+    """One number, with lane 0 lowest."""
+    bits = unset = 0
+    for lane in reversed(ir.elements(value)):
+        width = layout.bits(lane.type)
+        bits, unset = bits << width, unset << width
+        if isinstance(lane, ir.Scalar):
+            bits |= lane.bits
+        elif isinstance(lane, ir.Undef | ir.Poison):
+            unset |= (1 << width) - 1
+        else:
+            return Unknown("a vector of addresses is not modelled")
+    return partial(bits, unset)
 
 
 def address_of(program: Executable, name: str) -> Value:

@@ -1,18 +1,24 @@
-"""A step for each instruction that computes a value. Each has a short way for concrete operands."""
+"""A step for each instruction that computes a value. What it computes is a row of `ir.semantics`.
+
+Most of a run is concrete, so the commonest instructions also have a fast path on Python's integers, which leaves every
+case with a hazard to the row. A row needs no fast path, and no mention here.
+"""
 
 from __future__ import annotations
 
 import operator
+import re
 from collections.abc import Callable, Sequence
 
 from laneproof.execute.memory.values import Partial, Value, merge
-from laneproof.execute.source import arithmetic, calls, failures, lifetimes, memory_steps
+from laneproof.execute.source import arithmetic, calls, failures, lifetimes, memory_steps, vectors
 from laneproof.execute.source.decoder import Decoder, Step
 from laneproof.execute.source.state import State
-from laneproof.ir import semantics
-from laneproof.ir.types import FloatType, VectorType
+from laneproof.ir import lanes, semantics
+from laneproof.ir.types import FloatType, VectorType, scalar_of
 from laneproof.ir.values import Instruction
 from laneproof.smt import terms as t
+from laneproof.smt.terms import Term
 from laneproof.support.errors import Unsupported
 
 _COST_OF_A_TERM = 12  # in concrete steps
@@ -29,20 +35,91 @@ _PARTIAL: dict[str, Callable[[int, int, int], int | None]] = {  # None leaves th
 }
 _RELATIONS = {"eq": operator.eq, "ne": operator.ne, "lt": operator.lt, "le": operator.le}
 _RELATIONS |= {"gt": operator.gt, "ge": operator.ge}
-_ONLY_MOVE = ("load", "store", "alloca", "call", "invoke", "ret", "phi", "select", "extractvalue", "insertvalue")
+_ON_LANES = ("extractelement", "insertelement", "shufflevector", "select")
 _REFUSED = dict.fromkeys(("atomicrmw", "cmpxchg", "fence"), "an atomic operation")
 
 
 def build(decoder: Decoder, instruction: Instruction) -> Step | None:
-    op = instruction.op
-    if op not in _ONLY_MOVE:
-        for type_ in (instruction.type, *[operand.type for operand in instruction.operands]):
-            if isinstance(type_, VectorType) or (isinstance(type_, FloatType) and op != "bitcast"):
-                raise Unsupported(f"{'floating point' if isinstance(type_, FloatType) else 'SIMD'} is not modelled")
-    if op not in _BUILDERS:
-        what = _REFUSED.get(op) or f"the instruction `{decoder.program.module.text[slice(*instruction.span)][:40]}`"
-        raise Unsupported(f"{what} is not modelled")
-    return _BUILDERS[op](decoder, instruction)
+    op, name = instruction.op, semantics.name_of(instruction)
+    types = [instruction.type, *[operand.type for operand in instruction.operands]]
+    has_vectors = any(isinstance(type_, VectorType) for type_ in types)
+    if has_vectors:
+        vectors.refuse_folded_fault(instruction)
+    if op == "select":  # which needs the lanes only if each has its own condition
+        has_vectors = isinstance(types[1], VectorType)
+    if has_vectors and (name or op in _ON_LANES):
+        return _on_vectors(decoder, instruction)
+    if op in _BUILDERS and not (name and op == "call"):
+        return _BUILDERS[op](decoder, instruction)
+    if name:
+        return _from_table(decoder, instruction, name)
+    if any(isinstance(scalar_of(type_), FloatType) for type_ in types):
+        raise Unsupported("floating point is not modelled")
+    what = _REFUSED.get(op) or f"the instruction `{decoder.program.module.text[slice(*instruction.span)][:40]}`"
+    raise Unsupported(f"{what} is not modelled")
+
+
+def _from_table(decoder: Decoder, instruction: Instruction, name: str) -> Step:
+    """Any row of `ir.semantics`, on scalars."""
+    row, variant = semantics.ROWS[name], lanes.variant_of(instruction, decoder.layout)
+    sources, target = [decoder.read(operand) for operand in instruction.operands], decoder.result(instruction)
+    widths = [decoder.width(operand.type) for operand in instruction.operands]
+    concretely = _with_overflow(name, variant.width)
+
+    def step(state: State, registers: list[Value]) -> None:
+        values = [registers[source] for source in sources]
+        if concretely and type(values[0]) is type(values[1]) is int:
+            registers[target] = concretely(*values)
+            return
+        state.run.work += 2 * _COST_OF_A_TERM
+        terms = [arithmetic.vector(state.number(value, bits), bits) for value, bits in zip(values, widths, strict=True)]
+        registers[target] = arithmetic.checked(state, row(variant, *terms))
+
+    return step
+
+
+def _with_overflow(name: str, width: int) -> Callable[[int, int], tuple[int, int]] | None:
+    """Every signed `i++` is one of these intrinsics, so concrete operands do not go through terms."""
+    found = re.fullmatch(r"llvm\.([su])(add|sub|mul)\.with\.overflow", name)
+    if found is None:
+        return None
+    exact, ones = _WRAPPING[found[2]], (1 << width) - 1
+    sign = 1 << (width - 1) if found[1] == "s" else 0
+
+    def compute(a: int, b: int) -> tuple[int, int]:
+        result = exact((a ^ sign) - sign, (b ^ sign) - sign)
+        return result & ones, 0 if 0 <= result + sign <= ones else 1
+
+    return compute
+
+
+def _on_vectors(decoder: Decoder, instruction: Instruction) -> Step:
+    layout, first = decoder.layout, instruction.operands[0].type
+    cost = _COST_OF_A_TERM * max(len(lanes.widths(type_, layout)) for type_ in (first, instruction.type))
+    width = decoder.width(instruction.type)
+    is_count = _is_narrowed_count(instruction)
+    # As for a scalar in memory, a lane that is copied to a variable is read, unless it is a byte.
+    is_copied = any(user.op == "store" for user in decoder.users[instruction.name])
+    is_read = instruction.op == "extractelement" and is_copied and width != 8 and not decoder.is_library
+
+    def compute(state: State, *values: Value) -> Value:
+        state.run.work += cost
+        if is_count:
+            for lane in vectors.unpack(state, values[0], first, layout):
+                _check_count(state, lane.value, layout.bits(scalar_of(instruction.type)))
+        result = vectors.compute(state, instruction, values, layout)
+        return state.initialised(result, width) if is_read else result
+
+    return _computed(decoder, instruction, compute)
+
+
+def _is_narrowed_count(instruction: Instruction) -> bool:
+    """Whether it cuts a shift's count down. Before version 18, clang's check of a right shift sees only the result."""
+    return instruction.op == "trunc" and (instruction.name or "").startswith("sh_prom")
+
+
+def _check_count(state: State, count: Term, width: int) -> None:
+    state.fail(t.le(t.const(1 << width, count.sort), count), "a shift's count is negative or not below the width")
 
 
 def _binary(decoder: Decoder, instruction: Instruction) -> Step:
@@ -83,7 +160,7 @@ def _binary(decoder: Decoder, instruction: Instruction) -> Step:
 def _compare(decoder: Decoder, instruction: Instruction) -> Step:
     predicate, width = instruction.predicate, decoder.width(instruction.operands[0].type)
     (a, b), target = map(decoder.read, instruction.operands), decoder.result(instruction)
-    relation, bias = _RELATIONS[predicate[-2:]], (predicate[0] == "s") << (width - 1)
+    relation, bias = _RELATIONS[predicate[-2:]], 1 << (width - 1) if predicate[0] == "s" else 0
 
     def compare(state: State, registers: list[Value]) -> list[State] | None:
         x, y = registers[a], registers[b]
@@ -104,15 +181,13 @@ def _cast(decoder: Decoder, instruction: Instruction) -> Step:
     old, new = decoder.width(instruction.operands[0].type), decoder.width(instruction.type)
     source, target = decoder.read(instruction.operands[0]), decoder.result(instruction)
     signed = instruction.op == "sext"
-    sign, ones = signed << (old - 1), (1 << new) - 1
-    # Before version 18, clang's check of a right shift sees only the count that this has cut down.
-    is_count = (instruction.name or "").startswith("sh_prom") and new < old
+    sign, ones = 1 << (old - 1) if signed else 0, (1 << new) - 1
+    is_count = _is_narrowed_count(instruction)
 
     def cast(state: State, registers: list[Value]) -> None:
         value = registers[source]
         if is_count:
-            count = arithmetic.vector(state.number(value, old), old)
-            state.fail(t.lt(t.const(ones, old), count), "a shift's count is negative or not below the width")
+            _check_count(state, arithmetic.vector(state.number(value, old), old), new)
         if type(value) is int:
             registers[target] = (value ^ sign) - sign & ones
         else:
@@ -126,8 +201,6 @@ def _freeze(decoder: Decoder, instruction: Instruction) -> Step:
 
 
 def _select(decoder: Decoder, instruction: Instruction) -> Step:
-    if isinstance(instruction.operands[0].type, VectorType):
-        raise Unsupported("SIMD is not modelled")
     width = decoder.width(instruction.type)
     return _computed(decoder, instruction, lambda state, c, a, b: merge(arithmetic.truth(state, c), a, b, width))
 
@@ -166,7 +239,7 @@ def _unreachable(decoder: Decoder, instruction: Instruction) -> Step:
 
 _BUILDERS: dict[str, Callable[[Decoder, Instruction], Step | None]] = {
     **dict.fromkeys(semantics.BINARY, _binary),
-    **dict.fromkeys((*semantics.CASTS, "ptrtoint", "ptrtoaddr", "inttoptr", "bitcast"), _cast),
+    **dict.fromkeys((*semantics.CASTS, "ptrtoaddr", "bitcast"), _cast),
     "icmp": _compare,
     "freeze": _freeze,
     "select": _select,

@@ -67,8 +67,6 @@ void check_unknown_assembly(int a) { if (a == 77) __asm__("" : "+r"(a)); assert(
 int elsewhere(int);
 void check_unknown_no_body(int a) { int b = a == 9 ? elsewhere(a) : 1; assert(b == 1); } // !elsewhere has no body
 void check_refuted_beside_no_body(int a) { int b = a == 0 ? elsewhere(a) : a; assert(b != 5); } // !assertion
-typedef int Quad __attribute__((vector_size(16)));
-void check_unknown_simd(int a) { Quad q = {a, a, a, a}; q += q; assert(q[0] == 2 * a); } // !SIMD
 void check_unknown_atomic(int a) { __atomic_fetch_add(&a, 1, __ATOMIC_SEQ_CST); assert(a); } // !atomic
 static int first(int n, ...) { __builtin_va_list list; __builtin_va_start(list, n); return __builtin_va_arg(list, int); } // ?variadic
 void check_unknown_varargs(int a) { assert(first(1, a) == a); }

@@ -3,7 +3,8 @@
 import argparse
 import os
 
-from laneproof.cli.options import positive
+from laneproof.cli.cxx_options import user_flags
+from laneproof.cli.options import positive, settings_of
 from laneproof.support.errors import InputError
 from laneproof.support.results import Report
 
@@ -29,11 +30,29 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Report:
+    from laneproof.commands.patch.config import PatchRequest
     from laneproof.commands.patch.summary import check_patch
 
     if args.pattern:
         raise InputError("-k does not go with --since or --staged; use --function")
+    since, staged = args.since, args.staged
     first, last = os.environ.get("PRE_COMMIT_FROM_REF"), os.environ.get("PRE_COMMIT_TO_REF")
-    if args.since is None and first and last:  # pre-commit names a range in CI and before a push, and stages nothing
-        args.since, args.staged = f"{first}...{last}", False
-    return check_patch(args)
+    if since is None and first and last:  # pre-commit names a range in CI and before a push, and stages nothing
+        since, staged = f"{first}...{last}", False
+    request = PatchRequest(
+        since=since,
+        staged=staged,
+        paths=tuple(args.files),
+        function=args.function,
+        lines=args.lines,
+        types=tuple(args.var),
+        assume=tuple(args.assume),
+        flags=user_flags(args),
+        settings=settings_of(args),
+        time_limit=args.time_limit,
+        strict=args.strict,
+        trust=args.trust,
+        lists_unchecked=args.unchecked,
+        is_for_people=args.format in ("text", "markdown"),
+    )
+    return check_patch(request)

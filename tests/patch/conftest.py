@@ -10,7 +10,7 @@ from textwrap import dedent
 
 import pytest
 
-from laneproof.cli import check
+from laneproof.cli import check, patch_options
 from laneproof.commands.patch import session, summary
 from laneproof.commands.patch.repository import Snapshot
 from laneproof.reports import render
@@ -49,7 +49,7 @@ class Project:
         parser = argparse.ArgumentParser()
         check.configure(parser)
         since = [] if {"--since", "--staged"} & set(options) else ["--since", "HEAD"]
-        report = summary.check_patch(parser.parse_args([*since, "--no-replay", "--format", "json", *options]))
+        report = patch_options.run(parser.parse_args([*since, "--no-replay", "--format", "json", *options]))
         return Answer(json.loads(render(report, "json")), report.exit_status)
 
     def patch(self, old, new, *options, beside=None):

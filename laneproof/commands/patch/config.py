@@ -1,6 +1,5 @@
 """A project's `laneproof.toml`, together with the command line's options."""
 
-import argparse
 import posixpath
 import tomllib
 from dataclasses import dataclass
@@ -9,15 +8,39 @@ from pathlib import Path
 from typing import Any
 
 from laneproof.commands.patch.repository import Snapshot, UnreadableFile
+from laneproof.cxx.flags.configurations import UserFlags
 from laneproof.cxx.slice.expressions import NAMED_TYPES, CType
 from laneproof.cxx.syntax.declarations import Declared, macros
 from laneproof.cxx.syntax.trees import parse_expression
+from laneproof.smt.solver import Settings
 from laneproof.support.behaviours import no_such
 from laneproof.support.errors import InputError
 from laneproof.support.files import read_text
 
 FILE_NAME = "laneproof.toml"
 _LISTS = ("specs", "include", "define", "assume", "exclude")
+
+
+@dataclass(frozen=True, kw_only=True)
+class PatchRequest:
+    """What the user asks of `check --since`."""
+
+    since: str | None
+    staged: bool
+    paths: tuple[str, ...]
+    function: str | None
+    lines: range | None
+    types: tuple[str, ...]
+    """Each as `NAME:TYPE`."""
+    assume: tuple[str, ...]
+    flags: UserFlags
+    settings: Settings
+    time_limit: float
+    strict: bool
+    trust: bool
+    lists_unchecked: bool
+    is_for_people: bool
+    """The report may count equivalences instead of listing them."""
 
 
 @dataclass(frozen=True)
@@ -57,11 +80,11 @@ def specs_in(text: str) -> tuple[str, ...]:
     return tuple(map(posixpath.normpath, _parsed(text).get("specs", ())))
 
 
-def configured(root: Path, settings: str, args: argparse.Namespace) -> Config:
+def configured(root: Path, settings: str, request: PatchRequest) -> Config:
     table = _parsed(settings)
     _, include, define, assume, exclude = (table.get(key, []) for key in _LISTS)
-    types = [*table.get("types", {}).items(), *[text.rpartition(":")[::2] for text in args.var]]
-    for text in (*assume, *args.assume):
+    types = [*table.get("types", {}).items(), *[text.rpartition(":")[::2] for text in request.types]]
+    for text in (*assume, *request.assume):
         if not parse_expression(text):
             raise InputError(f"the assumption {text!r} is not a C++ expression")
     for name, kind in types:
@@ -69,9 +92,9 @@ def configured(root: Path, settings: str, args: argparse.Namespace) -> Config:
             raise InputError(f"cannot give {name!r} the type {kind!r}: write NAME:TYPE, with {', '.join(NAMED_TYPES)}")
     return Config(
         specs_in(settings),
-        (*[Path(folder).resolve() for folder in args.include], *[root / folder for folder in include]),
-        (*define, *args.define),
-        (*assume, *args.assume),
+        (*[folder.resolve() for folder in request.flags.include], *[root / folder for folder in include]),
+        (*define, *request.flags.define),
+        (*assume, *request.assume),
         tuple(exclude),
         {"".join(name.split()): NAMED_TYPES[kind.strip()] for name, kind in types},
     )

@@ -12,7 +12,7 @@ from laneproof.commands.patch.edits import FileEdit, edited_declarations, is_edi
 from laneproof.commands.patch.findings import Findings, Why, silences
 from laneproof.commands.patch.hazards import Hazards
 from laneproof.commands.patch.headers import Headers
-from laneproof.commands.patch.leftovers import in_file, in_function
+from laneproof.commands.patch.leftovers import in_attributes, in_file, in_function
 from laneproof.commands.patch.questions import Questions
 from laneproof.commands.patch.reach import compare_reach
 from laneproof.commands.patch.repository import Snapshot, UnreadableFile
@@ -121,7 +121,7 @@ class _FileCheck:
 
     def _silence(self) -> None:
         for result in self.findings.results:
-            rule = result.name.rpartition(": ")[2] if result.kind == "hazard" else result.kind
+            rule = self.findings.rule_of(result)
             if result.location and result.counterexample and silences(self.lines, result.location.line, rule):
                 self.findings.withdraw(result, Why.SILENCED)
 
@@ -211,3 +211,5 @@ class _FileCheck:
         for line, text in in_file(self.old, self.new, self.functions).items():
             if line not in checked:
                 self.findings.omit(Why.OUTSIDE, self.path, line, text)
+        for line, text in in_attributes(self.old, self.new, self.functions).items():
+            self.findings.omit(Why.ATTRIBUTE, self.path, line, text)

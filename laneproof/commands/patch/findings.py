@@ -23,6 +23,7 @@ class Why(StrEnum):
     FAILED = "not checked: files and functions that could not be analysed"
     UNPARSED = "not checked: expressions in or after text that does not parse"
     OUTSIDE = "not checked: changed lines outside functions and integer constants"
+    ATTRIBUTE = "not checked: changed attributes, such as __launch_bounds__"
     NO_INTEGER = "not checked: lines with a change outside any integer expression"
     USERS = "not checked: changed declarations, in the unchanged functions of other files"
     UNDECIDED = "not checked: questions that the solver left open (raise --budget)"
@@ -36,7 +37,7 @@ class Why(StrEnum):
     RENAMED = "not shown: the same value under another name"
     UNRELATED = "not shown: changes of logic or of operands, not of arithmetic"
     FOLLOWS = "not shown: expressions that differ only through another change"
-    UNPROVED = "not shown: expressions with no difference found, which guards, calls or types keep from a proof"
+    UNPROVED = "not shown: expressions not proved equivalent; no counterexample found"
     REPEATED = "not shown: repeats of a finding"
     WEAK = "not shown: shifts and widened products that fail only on inputs that nothing suggests"
     GUESSED = "not shown: failures that only a guessed type causes (set it with --var)"
@@ -64,6 +65,17 @@ class Findings:
     notes: list[str] = field(default_factory=list)
     functions: int = 0
     """How many were examined."""
+    rules: list[tuple[Result, str]] = field(default_factory=list)
+    """Each hazard, with the rule that found it."""
+
+    def add_hazard(self, result: Result, title: str, rule: str) -> None:
+        result.name, result.kind = f"{title}: {rule}", "hazard"
+        self.results.append(result)
+        self.rules.append((result, rule))
+
+    def rule_of(self, result: Result) -> str:
+        """What `ignore(...)` calls it."""
+        return next((rule for hazard, rule in self.rules if hazard is result), result.kind)
 
     def omit(self, why: Why, path: str, line: int = 0, what: str = "") -> None:
         self.omissions.append(Omission(why, Location(path, line), what))
@@ -78,11 +90,12 @@ class Findings:
         self.results += other.results
         self.omissions += other.omissions
         self.notes += other.notes
+        self.rules += other.rules
         self.functions += other.functions
 
 
 def silences(lines: Sequence[str], line: int, rule: str) -> bool:
-    """Whether `// laneproof: ignore` stands on this line, or alone on the one above. It may name rules."""
+    """Whether `// laneproof: ignore` stands on this line, or alone on the one above. It may name any rules."""
     above = [text for text in lines[max(line - 2, 0) : line - 1] if text.lstrip().startswith("/")]
     found = filter(None, map(_SILENCER.search, [*above, *lines[line - 1 : line]]))
     return any(not match[1] or rule in re.split("[, ]+", match[1]) for match in found)

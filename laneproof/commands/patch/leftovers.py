@@ -1,5 +1,6 @@
 """The edits that no comparison covers, such as a lost `break`, another callee or a new order. They must be counted."""
 
+import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -15,6 +16,8 @@ from laneproof.cxx.syntax.trees import descendants, last_line_of, line_of, text_
 
 Masks = Mapping[int, Hashable]
 """By node id: what stands for a part that is compared elsewhere. None leaves it out."""
+Pairs = Sequence[tuple[FunctionDef | None, FunctionDef | None]]
+_GAP = re.compile(rb"\s{4,}")
 _ENDS = (";", ",", "{", "}", "preproc_arg", "system_lib_string", "\n")
 
 
@@ -40,11 +43,37 @@ def in_function(old: FunctionDef | None, new: FunctionDef, versions: Versions) -
     return {line: text for line, text in edits.items() if line not in sliced}
 
 
-def in_file(
-    old: SourceFile, new: SourceFile, functions: Sequence[tuple[FunctionDef | None, FunctionDef | None]]
-) -> dict[int, str]:
+def in_file(old: SourceFile, new: SourceFile, functions: Pairs) -> dict[int, str]:
     masks = {f.node.id: n if all(pair) else None for n, pair in enumerate(functions) for f in pair if f}
     return _edits([*_phrases(old, old.root, masks)], [*_phrases(new, new.root, masks)])
+
+
+def in_attributes(old: SourceFile, new: SourceFile, functions: Pairs) -> dict[int, str]:
+    """The edits of what the grammar is not shown, and so no tree has. Not in new or deleted functions."""
+    before = _attributes(old, [pair[0] for pair in functions], functions)
+    after = _attributes(new, [pair[1] for pair in functions], functions)
+    edits = {}
+    for owner, text in before.keys() - after.keys():
+        function = None if owner is None else functions[owner][1]
+        edits[function.location.line if function else 0] = f"{shortened(text)} (removed)"
+    return edits | {line: shortened(text) for (owner, text), line in after.items() if (owner, text) not in before}
+
+
+def _attributes(
+    source: SourceFile, own: Sequence[FunctionDef | None], functions: Pairs
+) -> dict[tuple[int | None, str], int]:
+    """The line of each, by the number of its function and its text."""
+    parsed = (b" " * source.root.start_byte + (source.root.text or b"")).ljust(len(source.data))
+    found = {}
+    for gap in _GAP.finditer(parsed):
+        hidden = source.data[gap.start() : gap.end()]
+        if not hidden.strip() or not (text := squeezed(decode(hidden))) or text.startswith(("#", "extern", "}")):
+            continue
+        following = source.data.count(b"\n", 0, gap.end()) + 1
+        owner = next((n for n, function in enumerate(own) if function and following in function.lines), None)
+        if owner is None or all(functions[owner]):
+            found[owner, text] = following - hidden.lstrip().count(b"\n")
+    return found
 
 
 def _is_compared(site: UseSite) -> bool:

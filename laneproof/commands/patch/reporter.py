@@ -36,8 +36,8 @@ class Reporter(ABC):
         """Adds a hazard if some input meets a condition, the first for choice. `message` has a `{}` for each shown."""
         witness = None if self.has(line) else self.ask.witness(conditions, guard, *shown)
         if witness:
-            result = Result(f"{self.versions.name}, line {line}: {rule}", Verdict.REFUTED, kind="hazard", notes=[why])
+            result = Result(rule, Verdict.REFUTED, notes=[why])
             result.location, result.advisory = self.versions.at(line), not certain
             values = [witness.text(self.ask.likely(value)) for value in shown]
             self.ask.explain(result, witness, message.format(*values), *shown)
-            self.findings.results.append(result)
+            self.findings.add_hazard(result, f"{self.versions.name}, line {line}", rule)

@@ -63,7 +63,8 @@ class Repository:
         if (name := self.find(revision)) and (tree := self.find(name + "^{tree}")):
             return tree
         shallow = self.attempt("rev-parse", "--is-shallow-repository").stdout.strip() == "true"
-        raise InputError(f"unknown revision {revision!r}" + ": this clone is shallow, so fetch more history" * shallow)
+        advice = ": this clone is shallow, so fetch more history" if shallow else ""
+        raise InputError(f"unknown revision {revision!r}{advice}")
 
     def blobs(self, names: Sequence[str], *, fetch: bool) -> dict[str, str]:
         """The text of each blob that can be read. Line ends are translated, so a marker parts them, not a size."""
@@ -196,9 +197,30 @@ def _work_tree(repository: Repository) -> Snapshot:
         if status != "D":
             is_only_touched = status == "M" and mode != _SUBMODULE and _holds(repository.root / path, indexed)
             snapshot.add(path, mode, indexed if is_only_touched else None)
+    _look_at_hidden(snapshot)
     for path in repository.records("ls-files", "--others", "--exclude-standard"):
         (snapshot.links if (repository.root / path).is_symlink() else snapshot.blobs)[path] = None
     return snapshot
+
+
+def _look_at_hidden(snapshot: Snapshot) -> None:
+    """`diff-files` passes over the files that are marked assume-unchanged (`h`) or skip-worktree (`S`, `s`)."""
+    repository = snapshot.repository
+    for record in repository.records("ls-files", "-v", "--stage"):
+        entry, _, path = record.partition("\t")
+        mark, mode, indexed, _ = entry.split()
+        if mark not in "hsS":
+            continue
+        file = repository.root / path
+        if not os.path.lexists(file):
+            if mark == "h":
+                snapshot.remove(path)
+        elif mode == _SUBMODULE:
+            if (file / ".git").exists():
+                snapshot.add(path, mode, repository.attempt("-C", path, "rev-parse", "HEAD").stdout.strip())
+        elif not _holds(file, indexed):
+            snapshot.remove(path)
+            snapshot.add(path, _LINK if file.is_symlink() else "", None)
 
 
 def _holds(file: Path, blob: str) -> bool:

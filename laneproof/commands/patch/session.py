@@ -1,6 +1,5 @@
 """What the checks of one patch share: its two sides, the options, the clock and the caches."""
 
-import argparse
 import signal
 import sys
 import time
@@ -9,10 +8,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from laneproof.cli.cxx_options import user_flags
-from laneproof.cli.options import settings_of
 from laneproof.commands.check.extension import Spec
-from laneproof.commands.patch.config import FILE_NAME, configured, settings_text
+from laneproof.commands.patch.config import FILE_NAME, PatchRequest, configured, settings_text
 from laneproof.commands.patch.repository import Repository, Snapshot, snapshots
 from laneproof.cxx.clang.driver import Options
 from laneproof.cxx.flags import database
@@ -32,33 +29,32 @@ class OutOfTime(BaseException):
 
 
 class PatchSession:
-    def __init__(self, args: argparse.Namespace) -> None:
+    def __init__(self, request: PatchRequest) -> None:
         self._started = self._last_word = time.monotonic()
-        self._limit: float = args.time_limit
+        self._limit = request.time_limit
         self.repository = Repository(Path.cwd())
         root = self.repository.root
-        self.old, self.new = snapshots(self.repository, args.since, args.staged)
-        self.is_trusted: bool = args.trust
-        self.config = configured(root, settings_text(root, self._home_of_settings()), args)
+        self.old, self.new = snapshots(self.repository, request.since, request.staged)
+        self.is_trusted = request.trust
+        self.config = configured(root, settings_text(root, self._home_of_settings()), request)
         self.specs: list[tuple[Spec, str]] = []
         """Each with what `--spec` would call it."""
-        self.function: str | None = args.function
-        self.lines: range | None = args.lines
-        self.settings = settings_of(args)
+        self.function, self.lines = request.function, request.lines
+        self.settings = request.settings
         self.include_folders = [f.relative_to(root).as_posix() for f in self.config.include if f.is_relative_to(root)]
-        listed = database.find(None, args.compile_commands)
+        listed = database.find(None, request.flags.compile_commands)
         if listed:
             database.entries_of(listed)  # a damaged one stops the run
         self.build_arguments = replace(
-            user_flags(args),
+            request.flags,
             include=tuple(self.config.include),
             define=tuple(self.config.define),
             compile_commands=listed,
-            replay=args.replay and self.is_trusted,
+            replay=request.flags.replay and self.is_trusted,
         )
         self.builds: list[Configuration] = []
         """Those of one entry for the file at hand. `builds.py` sets them, with the options and all that follows."""
-        self.options = Options(args.clang, (), self.build_arguments.replay, args.unroll)
+        self.options = Options(request.flags.clang, (), self.build_arguments.replay, request.flags.unroll)
         self.operations = Operations(self.options)
         self.summaries = Summaries()
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from laneproof.commands.check import specs
@@ -14,7 +14,7 @@ from laneproof.commands.patch.headers import Headers
 from laneproof.commands.patch.session import PatchSession
 from laneproof.commands.patch.trusted import Export
 from laneproof.cxx.extract.affected import with_users
-from laneproof.cxx.flags.configurations import beyond_first
+from laneproof.cxx.flags.configurations import jobs_in_each
 from laneproof.cxx.syntax.declarations import Declared
 from laneproof.cxx.syntax.lexical import words
 from laneproof.cxx.syntax.pairing import changed_lines
@@ -22,7 +22,7 @@ from laneproof.cxx.syntax.source import FunctionDef, SourceFile
 from laneproof.cxx.syntax.trees import text_of
 from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.results import Location, NarrowingKind, Result, Verdict
-from laneproof.verify.verdict import Outcome, combine, narrowed
+from laneproof.verify.verdict import Outcome, combine
 from laneproof.verify.workers import Job
 
 
@@ -84,7 +84,8 @@ class _SpecCheck:
         self.session, self.spec, self.found_by, self.findings = session, spec, found_by, findings
 
     def _jobs(self, source: SourceFile) -> list[Job]:
-        return specs.jobs(source, self.spec, self.session.options, expect_known=True, found_by=self.found_by)
+        make = partial(specs.jobs, source, self.spec, expect_known=True, found_by=self.found_by)
+        return jobs_in_each(self.session.builds, make)
 
     def _run(self, job: Job) -> Result:
         self.session.progress(f"{self.spec.name}: {job.name}")
@@ -113,8 +114,7 @@ class _SpecCheck:
             self.findings.notes += self._notes_on(new.path, met)
 
     def _notes_on(self, path: str, met: dict[str, Result]) -> list[str]:
-        builds = beyond_first(self.session.builds)
-        outcomes = {name: narrowed(Outcome(r.verdict), [*r.narrowings, *builds]) for name, r in met.items()}
+        outcomes = {name: Outcome.of(result) for name, result in met.items()}
         claims = ", ".join(f"{name} ({outcome.verdict})" for name, outcome in outcomes.items())
         limits = [each for each in combine(outcomes.values()).narrowings if each.kind is not NarrowingKind.SIZE]
         return [
@@ -158,6 +158,6 @@ class _SpecCheck:
                     continue
                 own = example.location and example.location.file == place.file and example.location.line in changed
                 result.location = example.location if own and example.location != result.location else place
-                result.name, result.kind, result.expected = f"{place.function}, {name}: spec", "hazard", Verdict.PROVED
-                self.findings.results.append(result)
+                result.expected = Verdict.PROVED
+                self.findings.add_hazard(result, f"{place.function}, {name}", "spec")
         return met

@@ -1,6 +1,10 @@
-"""Checks every file of a patch, and puts the findings in the order and the words of a report."""
+"""Checks every file of a patch, and puts the findings in the order and the words of a report.
 
-import argparse
+Both versions of each edited function are sliced over shared inputs, and their expressions are paired. A pair is proved
+equivalent or shown to differ (`changes`), and the new version's safety checks are searched for hazards (`hazards`).
+Each edit ends as a result or as an `Omission`, and none in silence. None of the diff runs without `--trust`.
+"""
+
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from contextlib import nullcontext
@@ -9,7 +13,7 @@ from functools import partial
 from typing import Any
 
 from laneproof.commands.patch.builds import in_each_build
-from laneproof.commands.patch.config import FILE_NAME
+from laneproof.commands.patch.config import FILE_NAME, PatchRequest
 from laneproof.commands.patch.edits import FileEdit
 from laneproof.commands.patch.files import check_file
 from laneproof.commands.patch.findings import Findings, Omission, Why
@@ -24,25 +28,25 @@ from laneproof.verify.workers import Lost, in_workers
 _MAX_REPEATS = 2
 _MAX_EQUIVALENCES = 3  # more than this are counted, in the formats that people read
 _MAX_FILES_NAMED = 5
-_ALWAYS_NAMED = (Why.UNDECIDED, Why.STOOD_IN, Why.UNTRUSTED, Why.SILENCED)
+_ALWAYS_NAMED = (Why.UNDECIDED, Why.ATTRIBUTE, Why.STOOD_IN, Why.UNTRUSTED, Why.SILENCED)
 _LAST_WORDS = 4.0  # seconds past the limit in which a worker may hand over what it has
 
 
-def check_patch(args: argparse.Namespace) -> Report:
-    session, findings = PatchSession(args), Findings()
+def check_patch(request: PatchRequest) -> Report:
+    session, findings = PatchSession(request), Findings()
     with importing_from(session.old) if not session.is_trusted else nullcontext() as base:
-        edits = selected_edits(session, args.files, findings)
+        edits = selected_edits(session, request.paths, findings)
         require_match(session, edits, findings)
         if edits:
             load_specs(session, base, findings)  # a bad one stops the run, and a good one is imported once
             _check_files(session, edits, findings)
         _drop_repeats(findings)
         for result in findings.results:
-            result.advisory &= not (args.strict and result.kind == "hazard")
+            result.advisory &= not (request.strict and result.kind == "hazard")
         findings.results.sort(key=_rank)
         # A slice is C++ of our own writing, so running it takes no trust.
-        replay_all(findings.results, replace(session.options, flags=(), replay=args.replay))
-        return _report(session, findings, len(edits), args)
+        replay_all(findings.results, replace(session.options, flags=(), replay=request.flags.replay))
+        return _report(session, findings, len(edits), request)
 
 
 def _check_files(session: PatchSession, edits: Sequence[FileEdit], findings: Findings) -> None:
@@ -79,7 +83,7 @@ def _rank(result: Result) -> tuple[bool, bool, bool, str, int]:
     return result.verdict.passed, result.kind != "hazard", result.advisory, result.location.file, result.location.line
 
 
-def _report(session: PatchSession, findings: Findings, files: int, args: argparse.Namespace) -> Report:
+def _report(session: PatchSession, findings: Findings, files: int, request: PatchRequest) -> Report:
     grouped = {why: some for why in Why if (some := [o for o in findings.omissions if o.why is why])}
     lost = [_lost(why, omissions) for why, omissions in grouped.items() if why.is_lost]
     results, notes = findings.results, [*_notes_on_settings(session), *findings.notes]
@@ -88,19 +92,19 @@ def _report(session: PatchSession, findings: Findings, files: int, args: argpars
     if any(result.counterexample for result in results):
         notes.append("A witness may be unreachable in the real program.")
     equivalences = [result for result in results if (result.kind, result.verdict) == ("change", Verdict.PROVED)]
-    if args.format in ("text", "markdown") and len(equivalences) > _MAX_EQUIVALENCES and not args.unchecked:
+    if request.is_for_people and len(equivalences) > _MAX_EQUIVALENCES and not request.lists_unchecked:
         results = [result for result in results if not any(result is other for other in equivalences)]
         notes.append(f"{len(equivalences)} not shown: equivalent expressions")
     for why, omissions in grouped.items():
         if not why.is_lost:
             notes.append(f"{len(omissions)} {why}")
             is_a_few_files = why in (Why.NOT_CPP, Why.EXCLUDED) and len(omissions) <= _MAX_FILES_NAMED
-            if args.unchecked or why in _ALWAYS_NAMED or is_a_few_files:
+            if request.lists_unchecked or why in _ALWAYS_NAMED or is_a_few_files:
                 notes += [f"    {_described(omission)}" for omission in omissions]
-    if findings.omissions and not args.unchecked:
+    if findings.omissions and not request.lists_unchecked:
         notes.append("--unchecked lists these. What is not reported is not proved.")
     fields: dict[str, Any] = {"summary": title, "omitted": {why.name.lower(): len(o) for why, o in grouped.items()}}
-    if args.unchecked:
+    if request.lists_unchecked:
         fields["unchecked"] = [
             {"why": o.why.name.lower(), "file": o.location.file, "line": o.location.line, "what": o.what}
             for o in findings.omissions

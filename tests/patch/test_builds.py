@@ -39,3 +39,16 @@ def test_an_edit_of_the_device_arm_is_no_equivalence(project):
 def test_a_database_that_is_named_must_exist(project):
     with pytest.raises(InputError, match="no compilation database"):
         project.patch("int a;", "int b;", "-p", "absent")
+
+
+def test_a_default_holds_in_a_build_that_does_not_set_it(project):
+    old = "#ifndef GRF\n#define GRF 32\n#endif\nunsigned f(unsigned n) {\n  return n * GRF;\n}\n"
+    assert verdicts(project, ["g++"], old, old.replace("n * GRF", "n << 5")) == {"proved"}
+
+
+@pytest.mark.parametrize("forced", ["prefix.h", "../generated/pch.h"])
+def test_a_forced_include_is_in_view(project, forced):
+    project.commit({"prefix.h": "#define GRF 64\n"})
+    project.write({"../generated/pch.h": f'#include "{project.root}/prefix.h"\n'})
+    old = "#ifndef GRF\n#define GRF 32\n#endif\nvoid Pass::run(unsigned n) {\n  emit(n * GRF);\n}\n"
+    assert verdicts(project, [f"g++ -include {forced}"], old, old.replace("n * GRF", "n << 5")) == {"refuted"}

@@ -94,6 +94,15 @@ def test_a_sparse_checkout_deletes_nothing_and_still_has_its_headers(repository)
     assert answer.change[1] == {"s": -1} and "deleted" not in answer.omitted
 
 
+@pytest.mark.parametrize("mark", ["--assume-unchanged", "--skip-worktree"])
+def test_a_file_that_git_is_told_to_overlook_is_checked(repository, mark):
+    repository.commit({"a.cpp": "void f(int n) {\n  emit(n / 2);\n}\n", "b.cpp": OLD})
+    repository.git("update-index", mark, "a.cpp", "b.cpp")
+    repository.write({"a.cpp": "void f(int n) {\n  emit(n >> 1);\n}\n"})
+    answer = repository.check()
+    assert answer.change[1] == {"n": -1} and "in 1 file;" in answer.report["summary"]
+
+
 def test_text_that_does_not_parse_proves_nothing(repository):
     answer = repository.edit("void f(unsigned n) {\n  n @= 3 $;\n  emit(n / 2);\n}\n", "/ 2", ">> 1")
     assert not answer.proved and answer.omitted["unparsed"]

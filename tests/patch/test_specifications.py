@@ -47,6 +47,11 @@ def test_the_built_in_specification_finds_the_slip_of_the_review(project):
     assert answer.hazards[0]["counterexample"]["inputs"] and answer.status == 1
 
 
+def test_a_specification_runs_in_each_configuration(project):
+    text = HALF.replace("  return", "#ifdef __CUDA_ARCH__\n  n += 0;\n#endif\n  return")
+    assert {"n": 255} in failures(project.edit(text, "n += 0", "n += n == 255", beside=HALVES))
+
+
 def failures(answer):
     return [result["counterexample"]["inputs"] for result in answer.hazards if result["name"].endswith(": spec")]
 

@@ -193,3 +193,77 @@ def test_a_kernel_has_cudas_indices_and_may_have_launch_bounds(project):
     project.write({"a.cu": text.replace("(lane -", "(threadIdx.x -").replace("/ 32", ">> 5")})
     answer = project.check()
     assert answer.change[:2] == (5, {"threadIdx.x": 0}) and len(answer.proved) == 1
+
+
+UNSEEN = '#include "elsewhere.h"\n'
+DEFAULTS = """
+#ifndef WIDTH
+#define WIDTH 32
+#endif
+#if !defined(INDEX)
+#define INDEX unsigned
+#endif
+#ifndef REQUIRE
+#define REQUIRE(c) if (!(c)) return
+#endif
+"""
+
+
+@pytest.mark.parametrize(
+    "head, code, old, new, kind",
+    [
+        ("", "emit(@);", "(MASK & 0xf0) >> 4", "(MASK >> 4) & 15", "stand-in"),
+        ("", "emit(@);", "(PICK(n) & 0xf0) >> 4", "(PICK(n) >> 4) & 15", "stand-in"),
+        ("", "SCALE(@);", "n + n", "n * 2", "stand-in"),
+        ("", "unsigned c = n; put(NEXT()); emit(@);", "c / 2", "n >> 1", "stand-in"),
+        ("", "unsigned c = n; CURSOR = 0; emit(@);", "c / 2", "n >> 1", "stand-in"),
+        (UNSEEN, "unsigned c = n; next_lane(); emit(@);", "c / 2", "n >> 1", "stand-in"),
+        (UNSEEN, "unsigned c = cursor; n++; emit(@);", "c / 2", "unsigned(cursor) >> 1", "stand-in"),
+        (UNSEEN, "unsigned c = n; for (int i = 0; i < s; ++i) step(); emit(@);", "c / 2", "n >> 1", "stand-in"),
+        ("", "unsigned c = n; Slot r = n; r = 0; emit(@);", "c / 2", "n >> 1", "guessed-type"),
+        ("", "Slot r = n; unsigned c = r; n++; emit(@);", "c / 2", "unsigned(r) >> 1", "guessed-type"),
+        ("", "unsigned c = a; b = 0; emit(@);", "c / 2", "unsigned(a) >> 1", "guessed-type"),
+        ("", "unsigned c = B.x; a = 0; emit(@);", "c / 2", "B.x >> 1", "guessed-type"),
+        ("", "unsigned c = a; B.x = 0; emit(@);", "c / 2", "unsigned(a) >> 1", "guessed-type"),
+        ("void clear(Slot s);", "unsigned c = n; clear(n); emit(@);", "c / 2", "n >> 1", "guessed-type"),
+        (DEFAULTS, "emit(@);", "n * WIDTH", "n << 5", "configuration"),
+        (DEFAULTS, "INDEX c = s; emit(@);", "c / 2", "c >> 1", "guessed-type"),
+        (UNSEEN + DEFAULTS, "REQUIRE(n < 8); emit(@);", "n % 8", "n + 0", "configuration"),
+        ("", "emit(@);", "n / 8 + BASE", "(n >> 3) + BASE", "proved"),
+        ("", "unsigned c = n; step(); emit(@);", "c / 2", "n >> 1", "proved"),
+        (UNSEEN, "step(); emit(@);", "get(k) + n / 8", "get(k) + (n >> 3)", "proved"),
+        (UNSEEN, "for (unsigned i = 0; i < n; ++i) emit(@);", "i / 8", "i >> 3", "proved"),
+        ("", "a += 1; step(); emit(@);", "(a | b) - (a & b)", "a ^ b", "proved"),
+        (DEFAULTS, "emit(@);", "n / 8 + WIDTH", "(n >> 3) + WIDTH", "proved"),
+    ],
+)
+def test_a_name_may_be_an_unseen_macro_a_reference_or_overridden(project, head, code, old, new, kind):
+    assert judged(project, code, old, new, head) == kind
+
+
+def test_a_default_that_is_set_is_the_definition(project):
+    text = DEFAULTS + "unsigned f(unsigned n) {\n  n += 1;\n  return n * WIDTH;\n}\n"
+    assert not project.edit(text, "n * WIDTH", "n << 5").proved
+    assert project.check("-DWIDTH=32").proved and project.check("-DWIDTH=64").changes
+
+
+def test_a_default_hides_no_change_and_no_hazard(project):
+    text = DEFAULTS + "void Pass::run(unsigned n) {\n  put(WIDTH / 2);\n  put(n >> (WIDTH - 1));\n}\n"
+    answer = project.patch(text, text.replace("/ 2", "/ 4").replace(" - 1", ""))
+    assert answer.changes[0]["counterexample"]["message"] == "was 16, now 8" and answer.rules == [("shift", 12)]
+
+
+@pytest.mark.parametrize(
+    "before, after, listed",
+    [
+        ("(256, 2)", "(1024, 2)", ["__launch_bounds__(1024, 2)"]),
+        ("__launch_bounds__(256, 2)", "", ["__launch_bounds__(256, 2) (removed)"]),
+        ("__restrict__", "", ["__restrict__ (removed)"]),
+        ("__device__ int", "__host__ __device__ int", ["__host__ __device__"]),
+        ("(256, 2)\n", "(256,\n   2) // as before\n", []),
+    ],
+)
+def test_an_edit_of_an_attribute_is_named(project, before, after, listed):
+    text = "__device__ int g() { return 1; }\n__launch_bounds__(256, 2)\n__global__ void f(int *__restrict__ p) {}\n"
+    answer = project.edit(text, before, after, "--unchecked")
+    assert [each["what"] for each in answer.report["unchecked"] if each["why"] == "attribute"] == listed

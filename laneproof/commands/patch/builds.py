@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import permutations
-from pathlib import Path
 
 from laneproof.commands.patch.findings import Findings, Why
 from laneproof.commands.patch.session import PatchSession
@@ -14,7 +13,6 @@ from laneproof.cxx.clang import allowed_flags, driver
 from laneproof.cxx.flags import database
 from laneproof.cxx.flags.configurations import Configuration, Mode, configurations, described, narrow, usable
 from laneproof.cxx.slice.expressions import INT, UNSIGNED, CType
-from laneproof.cxx.slice.index import Index
 from laneproof.cxx.slice.meaning import Operations
 from laneproof.cxx.syntax.lexical import words
 from laneproof.support.errors import Unsupported
@@ -32,7 +30,7 @@ def in_each_build(session: PatchSession, path: str, check: Callable[[PatchSessio
     entries: dict[str, list[Configuration]] = {}
     for build in configurations(session.build_arguments, session.repository.root / path, Mode.COMPARISON):
         entries.setdefault(build.entry, []).append(build)
-    text = _text_in_view(session, path) if any(entries) else ""
+    text = _text_in_view(session, path, [builds[0] for builds in entries.values()]) if any(entries) else ""
     distinct: dict[tuple[str, ...], list[Configuration]] = {}
     for builds in entries.values():
         distinct.setdefault(_key(builds, words(text)), builds)
@@ -64,14 +62,10 @@ def _lost(path: str, reason: str) -> Findings:
     return findings
 
 
-def _text_in_view(session: PatchSession, path: str) -> str:
+def _text_in_view(session: PatchSession, path: str, builds: Sequence[Configuration]) -> str:
     """Both versions of the file and of its headers."""
-    texts = []
-    for snapshot in (session.old, session.new):
-        if path in snapshot.blobs:
-            paths = Index(session.summaries, snapshot, path, session.include_folders).paths
-            texts += [text for text in snapshot.read(paths).values() if isinstance(text, str)]
-    return "\n".join(texts)
+    sides = [snapshot for snapshot in (session.old, session.new) if path in snapshot.blobs]
+    return "\n".join(session.index(snapshot, path, builds).text for snapshot in sides)
 
 
 def _key(builds: Sequence[Configuration], named: set[str]) -> tuple[str, ...]:
@@ -91,10 +85,8 @@ def _check(
         target = usable(builds[0], driver.toolchain_of)
     except Unsupported as refusal:
         return _lost(path, str(refusal))
-    options, built, root = builds[0].options, copy.copy(session), session.repository.root
+    options, built = builds[0].options, copy.copy(session)
     built.builds, built.options = builds, options
-    folders = [Path(folder).resolve() for folder in allowed_flags.search_path(options.flags).folders]
-    built.include_folders = [folder.relative_to(root).as_posix() for folder in folders if folder.is_relative_to(root)]
     undefined = set(re.findall(r"#\s*undef\s+(\w+)", text))
     macros = [definition for name, definition in builds[0].macros.items() if name not in undefined]
     types = dict(_built_in_types(options, target.macros))

@@ -284,7 +284,7 @@ def _encloses(outer: UseSite, inner: UseSite) -> bool:
 
 def _may_be_filled(*values: Expr) -> bool:
     """They look constant only if a callee leaves alone a local that it is handed."""
-    return all(any(node.op == "maybe" for node in x.nodes([value])) for value in values)
+    return all(any(node.op == "maybe" and node.args[1].op != "unless" for node in x.nodes([value])) for value in values)
 
 
 def _total(site: UseSite) -> Expr:

@@ -12,10 +12,10 @@ from laneproof.cxx.flags.configurations import UserFlags
 from laneproof.cxx.slice.expressions import NAMED_TYPES, CType
 from laneproof.cxx.syntax.declarations import Declared, macros
 from laneproof.cxx.syntax.trees import parse_expression
-from laneproof.smt.solver import Settings
 from laneproof.support.behaviours import no_such
 from laneproof.support.errors import InputError
 from laneproof.support.files import read_text
+from laneproof.support.settings import Settings
 
 FILE_NAME = "laneproof.toml"
 _LISTS = ("specs", "include", "define", "assume", "exclude")

@@ -84,7 +84,7 @@ def _renames(old: Snapshot, new: Snapshot, gone: Sequence[str], added: Sequence[
 
 
 def _line_sets(snapshot: Snapshot, paths: Iterable[str]) -> dict[str, set[str]]:
-    texts = {path: text for path, text in snapshot.read(paths).items() if isinstance(text, str)}
+    texts = snapshot.texts(paths)
     return {path: {line.strip() for line in text.split("\n")} - {""} for path, text in texts.items()}
 
 

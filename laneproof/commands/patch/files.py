@@ -74,8 +74,7 @@ class _FileCheck:
         return Callers(self.new, self.surroundings.new)
 
     def _index(self, snapshot: Snapshot, source: SourceFile) -> Index:
-        session = self.session
-        return Index(session.summaries, snapshot, source.path, session.include_folders, session.config.macros)
+        return self.session.index(snapshot, source.path, self.session.builds[:1])
 
     def _declarations(self, snapshot: Snapshot, source: SourceFile) -> list[Declared]:
         names = self.session.summaries.of_source(snapshot, source)["names"] if source.text else {}

@@ -52,11 +52,13 @@ def in_attributes(old: SourceFile, new: SourceFile, functions: Pairs) -> dict[in
     """The edits of what the grammar is not shown, and so no tree has. Not in new or deleted functions."""
     before = _attributes(old, [pair[0] for pair in functions], functions)
     after = _attributes(new, [pair[1] for pair in functions], functions)
-    edits = {}
-    for owner, text in before.keys() - after.keys():
-        function = None if owner is None else functions[owner][1]
-        edits[function.location.line if function else 0] = f"{shortened(text)} (removed)"
-    return edits | {line: shortened(text) for (owner, text), line in after.items() if (owner, text) not in before}
+    added = {key: line for key, line in after.items() if key not in before}
+    edits = {line: shortened(text) for (_, text), line in added.items()}
+    for owner, text in before:
+        if (owner, text) not in after and all(owner != other for other, _ in added):
+            function = None if owner is None else functions[owner][1]
+            edits[function.location.line if function else 0] = f"{shortened(text)} (removed)"
+    return edits
 
 
 def _attributes(
@@ -70,7 +72,8 @@ def _attributes(
         if not hidden.strip() or not (text := squeezed(decode(hidden))) or text.startswith(("#", "extern", "}")):
             continue
         following = source.data.count(b"\n", 0, gap.end()) + 1
-        owner = next((n for n, function in enumerate(own) if function and following in function.lines), None)
+        near = (n for line in (following, following + 1) for n, each in enumerate(own) if each and line in each.lines)
+        owner = next(near, None)
         if owner is None or all(functions[owner]):
             found[owner, text] = following - hidden.lstrip().count(b"\n")
     return found

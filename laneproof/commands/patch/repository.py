@@ -83,7 +83,7 @@ class Snapshot:
     """The files of a revision, the index or the work tree."""
 
     def __init__(self, repository: Repository, title: str, blobs: dict[str, str | None], tree: str = "") -> None:
-        self.repository, self.title, self.tree = repository, title, tree
+        self.repository, self.root, self.title, self.tree = repository, repository.root, title, tree
         self.blobs = blobs
         """Each path's blob, or None for a file that must be read from disk."""
         self.links: dict[str, str | None] = {}
@@ -116,10 +116,14 @@ class Snapshot:
         return Listing(self.blobs)
 
     def read(self, paths: Iterable[str], *, fetch: bool = True) -> dict[str, str | UnreadableFile]:
-        wanted = {path: self.blobs[path] for path in paths}
+        wanted = {path: self.blobs.get(path) for path in paths}
         stored = [blob for blob in wanted.values() if blob]
         texts = self.repository.blobs(stored, fetch=fetch) if stored else {}
         return {path: _usable(texts.get(blob)) if blob else self._from_disk(path) for path, blob in wanted.items()}
+
+    def texts(self, paths: Iterable[str], *, fetch: bool = True) -> dict[str, str]:
+        """Of those that can be read."""
+        return {path: text for path, text in self.read(paths, fetch=fetch).items() if isinstance(text, str)}
 
     def _from_disk(self, path: str) -> str | UnreadableFile:
         file = self.repository.root / path

@@ -3,7 +3,7 @@
 import signal
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -11,10 +11,11 @@ from pathlib import Path
 from laneproof.commands.check.extension import Spec
 from laneproof.commands.patch.config import FILE_NAME, PatchRequest, configured, settings_text
 from laneproof.commands.patch.repository import Repository, Snapshot, snapshots
+from laneproof.cxx.clang import allowed_flags
 from laneproof.cxx.clang.driver import Options
 from laneproof.cxx.flags import database
 from laneproof.cxx.flags.configurations import Configuration
-from laneproof.cxx.slice.index import Summaries
+from laneproof.cxx.slice.index import Index, Preprocessing, Summaries
 from laneproof.cxx.slice.meaning import Operations
 from laneproof.reports.wording import plain
 from laneproof.smt.solver import Solver
@@ -41,7 +42,6 @@ class PatchSession:
         """Each with what `--spec` would call it."""
         self.function, self.lines = request.function, request.lines
         self.settings = request.settings
-        self.include_folders = [f.relative_to(root).as_posix() for f in self.config.include if f.is_relative_to(root)]
         listed = database.find(None, request.flags.compile_commands)
         if listed:
             database.entries_of(listed)  # a damaged one stops the run
@@ -70,6 +70,18 @@ class PatchSession:
         """Whether `--function` and `--lines` leave this function or definition in."""
         named = self.function is None or f"::{name}".endswith(f"::{self.function}")
         return named and (self.lines is None or (lines.start < self.lines.stop and self.lines.start < lines.stop))
+
+    def index(self, snapshot: Snapshot, path: str, builds: Sequence[Configuration]) -> Index:
+        """What a file can see in these builds."""
+        root, flags = self.repository.root, [flag for build in builds for flag in build.options.flags]
+        folders = [Path(folder).resolve() for folder in allowed_flags.search_path(flags).folders]
+        given = Preprocessing(
+            tuple(folder.relative_to(root).as_posix() for folder in folders if folder.is_relative_to(root)),
+            tuple(allowed_flags.forced_includes(flags)),
+            tuple(self.config.macros),
+            is_complete=all(build.entry and not build.is_borrowed for build in builds),
+        )
+        return Index(self.summaries, snapshot, path, given)
 
     def is_on_disk(self, paths: list[str]) -> bool:
         """Whether these files of the new version are the ones that clang would read."""

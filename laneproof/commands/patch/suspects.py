@@ -84,7 +84,7 @@ class Suspect:
         if counted and fails.inputs:
             return Sign.COUNTED if ask.reachable(fails, self.guard) else None
         own_assert = self.risk.rule == "assert" and not self.risk.check.inside  # often a way to report an error
-        if own_assert or any(node.op == "maybe" for node in x.nodes([self.risk.check.value])):
+        if own_assert or x.may_have_changed(self.risk.check.value):
             return None
         if ask.reachable(x.negation(fails), self.guard) is not False or not ask.reachable(fails, self.guard):
             return None

@@ -71,9 +71,8 @@ class Export(MetaPathFinder):
 
     def _write(self, paths: Iterable[str]) -> None:
         wanted = {path for path in paths if path in self._revision.blobs and ".." not in Path(path).parts}
-        for path, text in self._revision.read(wanted - self._written).items():
-            if isinstance(text, str):
-                write_text(self._folder / path, text)
+        for path, text in self._revision.texts(wanted - self._written).items():
+            write_text(self._folder / path, text)
         self._written |= wanted
 
     def _moved(self, path: Path) -> Path | None:

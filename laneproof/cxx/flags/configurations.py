@@ -76,6 +76,8 @@ class Configuration:
     is_certain: bool = True
     """False if the user's program may not be built or run like this. A failure is then outside `fallback`."""
     narrowings: tuple[str, ...] = ()
+    is_borrowed: bool = False
+    """Its entry is another file's."""
     stray_macros: tuple[str, ...] = ()
     """Patterns for the predefined macros that the build may have otherwise than our clang does."""
 
@@ -127,7 +129,7 @@ def _entries(given: UserFlags, file: Path | None, mode: Mode) -> Iterator[tuple[
     for entry in own or [entry for entry in borrowed if entry.language == language] or borrowed:
         spoken = entry.language if own else language
         base = _configured(given, _without_itself(entry.flags.honoured, file), spoken, mode)
-        base = replace(base, entry=str(entry) if own else f"borrowed from {entry}")
+        base = replace(base, entry=str(entry) if own else f"borrowed from {entry}", is_borrowed=not own)
         base = replace(base, stray_macros=(*base.stray_macros, *_stray_macros(entry)))
         if entry.settings:
             alone = f"what includes the file does not first define {', '.join(sorted(entry.settings)[:5])}"

@@ -123,8 +123,12 @@ class CallSlicer:
         if may_be_macro and (callee.name.isupper() or self.frame.index.named(callee.name)):
             self.frame.doubt_writes(written, callee.name, node)  # it may evaluate an argument twice, or not at all
         result = self._result(callee, arguments, parts, node)
+        self.inliner.allow_for_references(callee, parts)
         if may_be_macro and self.macros.allow_for_unexpanded(callee.name, node):
             return x.doubted(result, self.frame.fresh(callee.name))
+        if may_be_macro and self.macros.may_be_unseen(callee.name):
+            self.macros.allow_for_unseen(callee.name)
+            return self.macros.as_one_value(callee.name, result, node)
         return result
 
     def _with_plain_references(self, function: Declared) -> Declared:
@@ -157,6 +161,8 @@ class CallSlicer:
 
             def compute() -> Expr:
                 value = self.walker.value(part)
+                if not callee.receiver_text:
+                    value = self.macros.as_argument(callee.name, value, part)
                 return self.operators.convert(value, kind, part) if value.type.bits and kind.is_integer else value
 
             return self.walker.site("argument", f"{position + 1} of {callee.name}", part, compute, name)

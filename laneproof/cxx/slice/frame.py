@@ -17,7 +17,18 @@ from laneproof.cxx.slice.expressions import CType, Expr
 from laneproof.cxx.slice.index import Index
 from laneproof.cxx.slice.readings import Likely
 from laneproof.cxx.slice.slices import CountedLoop, LocalVariable, SafetyCheck, Slice, UseSite
-from laneproof.cxx.slice.state import AT_ENTRY, GETTERS, MEMORY, PURE, Exits, PathState, Writes, selector
+from laneproof.cxx.slice.state import (
+    AT_ENTRY,
+    GETTERS,
+    MEMORY,
+    PURE,
+    Exits,
+    PathState,
+    Presumed,
+    Writes,
+    changed_cells,
+    selector,
+)
 from laneproof.cxx.slice.typenames import Types
 from laneproof.cxx.syntax.trees import (
     field_of,
@@ -90,6 +101,8 @@ class SliceFrame:
         """Locals that others can reach, and whether they are known to be written from elsewhere."""
         self.lent: dict[LocalVariable, None] = {}
         """Locals that a callee may have taken by reference."""
+        self.aliased: dict[LocalVariable, Narrowing] = {}
+        """Locals that are references, or are bound to one, if a type that is not in view is a reference."""
         self.recording: bool = caller.recording if caller else True
         self.understood = True
         self.looped = False
@@ -225,8 +238,25 @@ class SliceFrame:
 
     def _doubt_lent(self) -> None:
         for variable in self.lent:
-            if variable in self.state.cells and not variable.fixed and variable not in self.escaped:
-                self.presume_unchanged(_NOT_KEPT, variable, self.fresh((variable.name, "lent"), variable.type))
+            if not variable.fixed and variable not in self.escaped:
+                self.presume_local(_NOT_KEPT, variable, "lent")
+        self._doubt_aliased()
+
+    def _doubt_aliased(self, but: LocalVariable | None = None) -> None:
+        for variable, narrowing in self.aliased.items():
+            if variable is not but:
+                self.presume_local(narrowing, variable, "aliased")
+
+    def unless_reference(self, spelling: str) -> Narrowing | None:
+        """What it takes for a variable of this type to be a copy, if the type is not in view."""
+        name = self.types.unseen_name(spelling, self.scope)
+        return Narrowing(NarrowingKind.GUESSED_TYPE, f"`{name}` is no reference type") if name else None
+
+    def store_through(self, variable: LocalVariable) -> None:
+        """After a store to a local that may be another name for something."""
+        if narrowing := self.aliased.get(variable):
+            self._doubt_aliased(but=variable)
+            self.presume_memory(narrowing, "aliased", but=variable)
 
     def is_placeholder(self, variable: LocalVariable) -> bool:
         """It holds a constant such as is given to a variable that something else will fill."""
@@ -246,14 +276,22 @@ class SliceFrame:
 
     def presume_pure(self, cause: str) -> None:
         """Code ran that is not followed. As `doubt_memory`, but a proof within `PURE` may ignore it."""
-        for cell in (GETTERS, *self.escaped):
-            if not isinstance(cell, LocalVariable):
-                self.presume_unchanged(PURE, cell, self.fresh(("after", cause)))
-            elif cell in self.state.cells and not cell.fixed:
-                self.presume_unchanged(PURE, cell, self.fresh((cell.name, cause), cell.type))
+        self.presume_memory(PURE, cause)
+        self._doubt_aliased()
 
-    def presume_unchanged(self, narrowing: Narrowing, cell: Hashable, other: Expr) -> None:
-        self.writes.append((cell, False))
+    def presume_memory(self, narrowing: Narrowing, cause: str, but: LocalVariable | None = None) -> None:
+        """Memory and the escaped locals stay as they are, but only within `narrowing`."""
+        self._presume(narrowing, GETTERS, self.fresh(("after", cause)))
+        for variable in self.escaped:
+            if not variable.fixed and variable is not but:
+                self.presume_local(narrowing, variable, cause)
+
+    def presume_local(self, narrowing: Narrowing, variable: LocalVariable, cause: str) -> None:
+        if variable in self.state.cells:
+            self._presume(narrowing, variable, self.fresh((variable.name, cause), variable.type))
+
+    def _presume(self, narrowing: Narrowing, cell: Hashable, other: Expr) -> None:
+        self.writes.append((Presumed(cell, narrowing) if isinstance(cell, LocalVariable) else cell, False))
         self.state.cells[cell] = x.presumed(narrowing, self.state.cells.get(cell, AT_ENTRY), other)
 
     def overloaded(self, op: str, *operands: Expr) -> None:
@@ -272,7 +310,10 @@ class SliceFrame:
         certain = {cell for cell, surely in writes if surely}
         for cell in dict.fromkeys(cell for cell, _ in writes):
             if cell == GETTERS and cell not in certain:
-                self.presume_unchanged(PURE, cell, x.unknown(when))
+                self._presume(PURE, cell, x.unknown(when))
+            elif isinstance(cell, Presumed):
+                if (variable := cell.variable) in self.state.cells and variable not in certain:
+                    self._presume(cell.narrowing, variable, x.unknown((variable.name, when), variable.type))
             elif not isinstance(cell, LocalVariable):
                 self.write(cell, x.unknown(when), surely=cell in certain)
             elif cell in self.state.cells:
@@ -286,7 +327,7 @@ class SliceFrame:
             read, written = len(self.setting.reads), len(self.writes)
             values.append(evaluate())
             reads.append(set(self.setting.reads[read:]))
-            cells = [cell for cell, _ in self.writes[written:] if cell != GETTERS]
+            cells = changed_cells(self.writes[written:])
             writes.append({cell if isinstance(cell, LocalVariable) else MEMORY for cell in cells})
         others = [set().union(*writes[:n], *writes[n + 1 :]) for n in range(len(writes))]
         return values, [not own.isdisjoint(changed) for own, changed in zip(reads, others, strict=True)]
@@ -365,6 +406,10 @@ def as_object(value: Expr) -> Expr:
     if value.op == "input" and value.type.guessed:
         return x.make("input", CType(name=value.type.name), value.args, value.data)
     return value
+
+
+def may_be_lvalue(node: Node) -> bool:
+    return not unwrapped(node).type.endswith(("binary_expression", "unary_expression", "_literal"))
 
 
 def property_of(name: str) -> str:

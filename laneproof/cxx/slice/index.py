@@ -4,22 +4,42 @@ import contextlib
 import json
 import os
 import posixpath
+import re
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 from zlib import crc32
 
-from laneproof.commands.patch.repository import Snapshot
 from laneproof.cxx.syntax import declarations, decls, lexical, outline, trees
 from laneproof.cxx.syntax.declarations import Declared, summarise
-from laneproof.cxx.syntax.headers import IncludeSearch, SearchPath
+from laneproof.cxx.syntax.headers import IncludeSearch, Listing, SearchPath, is_llvm
 from laneproof.cxx.syntax.source import SourceFile
 from laneproof.support.errors import InputError
 from laneproof.support.files import read_text, write_text
 
-_MAX_HEADERS = 1500
-_NOTHING: dict[str, Any] = {"includes": [], "names": {}}
+MAX_HEADERS = 1500
+_UNREADABLE: dict[str, Any] = {"includes": [], "names": {}}
+_STANDARD_HEADER = re.compile(
+    r"\w+|(assert|ctype|errno|float|inttypes|limits|math|std(arg|bool|def|int|io|lib)|string|time|cuda(_runtime)?)\.h"
+)
+
+
+class SourceTree(Protocol):
+    """One version of a project's files."""
+
+    blobs: dict[str, str | None]
+    """Each path's hash, or None if it has none."""
+
+    @property
+    def root(self) -> Path: ...
+
+    @property
+    def listing(self) -> Listing: ...
+
+    def texts(self, paths: Iterable[str], *, fetch: bool = True) -> dict[str, str]:
+        """Of those that can be read."""
 
 
 class Summaries:
@@ -32,17 +52,18 @@ class Summaries:
         self._folder = home / "laneproof" / f"declarations-{version:08x}"
         self._loaded: dict[str, dict[str, Any]] = {}
 
-    def of(self, snapshot: Snapshot, paths: Sequence[str]) -> list[dict[str, Any]]:
-        keys = {path: snapshot.blobs[path] or f"./{path}" for path in paths}
+    def of(self, tree: SourceTree, paths: Sequence[str]) -> list[dict[str, Any]]:
+        """An absolute path is that of a file outside the tree."""
+        keys = {path: tree.blobs.get(path) or f"./{path}" for path in paths}
         missing = [path for path in paths if not self._load(keys[path])]
-        for path, text in snapshot.read(missing, fetch=False).items():
-            self._loaded[keys[path]] = (
-                self.of_source(snapshot, SourceFile(path, text)) if isinstance(text, str) else _NOTHING
-            )
+        texts = tree.texts(missing, fetch=False)
+        for path in missing:
+            summary = self.of_source(tree, SourceFile(path, texts[path])) if path in texts else _UNREADABLE
+            self._loaded[keys[path]] = summary
         return [self._loaded[keys[path]] for path in paths]
 
-    def of_source(self, snapshot: Snapshot, source: SourceFile) -> dict[str, Any]:
-        blob = snapshot.blobs[source.path]
+    def of_source(self, tree: SourceTree, source: SourceFile) -> dict[str, Any]:
+        blob = tree.blobs.get(source.path)
         if not self._load(key := blob or f"./{source.path}"):
             self._loaded[key] = summarise(source)
             with contextlib.suppress(InputError):
@@ -57,36 +78,76 @@ class Summaries:
         return key in self._loaded
 
 
+@dataclass(frozen=True)
+class Preprocessing:
+    """What the user and the build tell the preprocessor."""
+
+    folders: tuple[str, ...] = ()
+    """Include folders, from the root of the tree."""
+    forced: tuple[str, ...] = ()
+    """What `-include` names: a path on disk, or a name to search for."""
+    defined: tuple[Declared, ...] = ()
+    is_complete: bool = False
+    """The file's own entry in the build gave these, so no other macro is set."""
+
+
 class Index:
-    def __init__(
-        self,
-        summaries: Summaries,
-        snapshot: Snapshot,
-        path: str,
-        folders: Sequence[str] = (),
-        defined: Iterable[Declared] = (),
-    ) -> None:
-        self._summaries, self._snapshot, self._folders, self.path = summaries, snapshot, folders, path
+    def __init__(self, summaries: Summaries, tree: SourceTree, path: str, given: Preprocessing) -> None:
+        self._summaries, self._tree, self._given, self.path = summaries, tree, given, path
+        self._search = IncludeSearch(tree.listing, SearchPath(given.folders))
         self._files: dict[str, dict[str, list[Any]]] = {}
-        self._found: dict[str, list[Declared]] = {macro.name: [macro] for macro in defined}
+        self._found: dict[str, list[Declared]] = {macro.name: [macro] for macro in given.defined}
         self.members, self.lookup, self.is_class = cache(self._members), cache(self._lookup), cache(self._is_class)
-        level = [path]
-        while level and len(self._files) < _MAX_HEADERS:
+        self.lacks_headers = False
+        """Some header is not in view that is neither the standard library's nor LLVM's."""
+        level = [path, *self._new_headers((name, path) for name in given.forced)]
+        while level and len(self._files) < MAX_HEADERS:
             included = []
-            for includer, summary in zip(level, summaries.of(snapshot, level), strict=True):
+            for includer, summary in zip(level, summaries.of(tree, level), strict=True):
                 self._files[includer] = summary["names"]
-                included += [self._resolve(name, includer) for name in summary["includes"]]
-            level = [header for header in dict.fromkeys(included) if header and header not in self._files]
+                self.lacks_headers |= summary is _UNREADABLE
+                included += [(name, includer) for name in summary["includes"]]
+            level = self._new_headers(included)
+        self.lacks_headers |= bool(level)
 
     @property
     def paths(self) -> list[str]:
-        """The file itself, then its headers."""
-        return list(self._files)
+        """The file itself, then its headers in the tree."""
+        return [path for path in self._files if path in self._tree.blobs]
+
+    @property
+    def text(self) -> str:
+        """Of all that is in view."""
+        return "\n".join(self._tree.texts(self._files).values())
+
+    def _new_headers(self, includes: Iterable[tuple[str, str]]) -> list[str]:
+        found = []
+        for name, includer in includes:
+            if header := self._resolve(name, includer):
+                found.append(header)
+            elif not (is_llvm(name) or _STANDARD_HEADER.fullmatch(name)):
+                self.lacks_headers = True
+        return [header for header in dict.fromkeys(found) if header not in self._files]
 
     def _resolve(self, name: str, includer: str) -> str | None:
-        """Beside the includer, in an include folder, or else the nearest path that ends so."""
-        search = IncludeSearch(self._snapshot.listing, SearchPath(tuple(self._folders)))
-        return search.find(name, includer) or next(iter(search.guess(name, includer)), None)
+        """As the compiler would, or else the nearest path that ends so. Only the build may lead out of the tree."""
+        if os.path.isabs(name):
+            inside = os.path.relpath(os.path.realpath(name), self._tree.root)
+            if inside in self._tree.blobs:
+                return inside
+            return name if name in self._given.forced else None
+        if os.path.isabs(includer):
+            if os.path.isfile(beside := os.path.normpath(os.path.join(os.path.dirname(includer), name))):
+                return self._resolve(beside, includer) or beside
+            includer = self.path
+        return self._search.find(name, includer) or next(iter(self._search.guess(name, includer)), None)
+
+    def may_be_overridden(self, name: str) -> bool:
+        """Whether it is a macro that has only a default, which an unknown flag or an unseen header may replace."""
+        macros = [d for d in self.named(name) if d.kind == "macro"]
+        if not macros or not all("default" in d.traits for d in macros):
+            return False
+        return self.lacks_headers or (macros[0].parameters is None and not self._given.is_complete)
 
     def named(self, name: str) -> list[Declared]:
         """Nearest first."""
@@ -139,10 +200,10 @@ class Index:
         if declared.value or "partial" in declared.traits:
             return declared
         stem = posixpath.splitext(declared.path)[0]
-        beside = [stem + suffix for suffix in (".cpp", ".cc") if stem + suffix in self._snapshot.blobs]
+        beside = [stem + suffix for suffix in (".cpp", ".cc") if stem + suffix in self._tree.blobs]
         others = [
             Declared(*row)._replace(path=path)
-            for path, summary in zip(beside, self._summaries.of(self._snapshot, beside), strict=True)
+            for path, summary in zip(beside, self._summaries.of(self._tree, beside), strict=True)
             for row in summary["names"].get(declared.name, ())
         ]
         for other in [*self.named(declared.name), *others]:

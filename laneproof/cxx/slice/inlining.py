@@ -7,10 +7,10 @@ from tree_sitter import Node
 
 from laneproof.cxx.slice import expressions as x
 from laneproof.cxx.slice.expressions import CType, Expr
-from laneproof.cxx.slice.frame import THIS, Scopes, Walker
+from laneproof.cxx.slice.frame import THIS, Scopes, Walker, may_be_lvalue
 from laneproof.cxx.slice.index import signature
 from laneproof.cxx.slice.slices import LocalVariable
-from laneproof.cxx.slice.state import CALLS, GETTERS, returned
+from laneproof.cxx.slice.state import CALLS, GETTERS, Presumed, returned
 from laneproof.cxx.syntax.declarations import Declared
 from laneproof.cxx.syntax.lexical import is_writable, squeezed
 from laneproof.cxx.syntax.trees import (
@@ -72,6 +72,17 @@ class Inliner:
                     passed.append(variable)
         return passed
 
+    def allow_for_references(self, callee: Callee, parts: Sequence[Node]) -> None:
+        """A parameter whose type is not in view may be a reference, through which the callee assigns."""
+        for function in callee.declared:
+            for (spelling, _, _), part in zip(function.parameters or [], parts, strict=False):
+                if may_be_lvalue(part) and (narrowing := self.frame.unless_reference(spelling)):
+                    for variable in self.frame.designated(part):
+                        if not variable.fixed:
+                            self.frame.presume_local(narrowing, variable, callee.name)
+                    if not self.frame.local(part):
+                        self.frame.presume_memory(narrowing, callee.name)
+
     def follow(
         self, callee: Callee, arguments: list[Expr], parts: list[Node], kind: CType, node: Node
     ) -> tuple[Expr | None, bool]:
@@ -112,7 +123,7 @@ class Inliner:
         if writes or not (whole and kind.bits and child.frame.returns):
             return None, writes
         result = self._returned(child, callee, arguments, list(self.frame.found.names)[named:], node)
-        cells = {cell for cell, _ in child.frame.writes}
+        cells = {cell.variable if isinstance(cell, Presumed) else cell for cell, _ in child.frame.writes}
         unseen = any(cell in outer or not isinstance(cell, LocalVariable) for cell in cells - {GETTERS})
         if result and GETTERS in cells:
             self.frame.presume_pure(callee.name)

@@ -9,11 +9,11 @@ from tree_sitter import Node
 from laneproof.cxx.slice import expressions as x
 from laneproof.cxx.slice.calls import CallSlicer
 from laneproof.cxx.slice.expressions import CType, Expr
-from laneproof.cxx.slice.frame import Walker, as_object
+from laneproof.cxx.slice.frame import Walker, as_object, may_be_lvalue
 from laneproof.cxx.slice.operators import Operators
 from laneproof.cxx.slice.places import Places
 from laneproof.cxx.slice.slices import LocalVariable
-from laneproof.cxx.slice.state import CALLS, MEMORY
+from laneproof.cxx.slice.state import CALLS, MEMORY, Presumed
 from laneproof.cxx.syntax import trees
 from laneproof.cxx.syntax.lexical import is_writable, words
 from laneproof.cxx.syntax.trees import (
@@ -37,8 +37,13 @@ class Locals:
         value = self.frame.name(x.unknown(("parameter", label), kind), node, name)
         fixed = "const" in spelling.split() and not set("*&") & set(spelling)
         reference = "&" in spelling or self.frame.types.hides_reference(spelling)
-        self.frame.declare(LocalVariable(name, kind, fixed and not reference, copy=not reference), value)
+        variable = self.frame.declare(LocalVariable(name, kind, fixed and not reference, copy=not reference), value)
+        self._allow_for_reference(variable, spelling)
         return value
+
+    def _allow_for_reference(self, variable: LocalVariable, spelling: str, *bound: LocalVariable) -> None:
+        if variable.type.guessed and (narrowing := self.frame.unless_reference(spelling)):
+            self.frame.aliased |= dict.fromkeys([variable, *[each for each in bound if not each.fixed]], narrowing)
 
     def template_parameter(self, node: Node) -> None:
         if "type_parameter" not in node.type:
@@ -112,6 +117,8 @@ class Locals:
         kind = replace(value.type if automatic else declared, used_bits=0)
         fixed &= not reference
         variable = self.frame.declare(LocalVariable(name, kind, fixed, not reference, given), value)
+        if given and may_be_lvalue(given):
+            self._allow_for_reference(variable, written.type, *self.frame.designated(given))
         called = given is not None and given.type == "call_expression"
         variable.destructs = not reference and (
             self.frame.is_class(kind) or (kind.guessed and (called or not automatic))
@@ -155,8 +162,9 @@ class Locals:
 
     def _initial(self, given: Node, declared: CType, automatic: bool) -> Expr:
         value = self.walker.value(given)
-        if value.op == "input" and value.type.guessed and value.data[0] in ("call", "place"):
-            self.frame.found.uses.setdefault(value.data[1], []).append(None if automatic else declared)
+        source = value.args[0] if value.op == "maybe" and not self.frame.local(given) else value
+        if source.op == "input" and source.type.guessed and source.data[0] in ("call", "place"):
+            self.frame.found.uses.setdefault(source.data[1], []).append(None if automatic else declared)
         if automatic or declared.guessed:
             return value
         if value.type.is_integer and not declared.bits:  # an integer that initialises an object is a site of its own
@@ -187,8 +195,9 @@ class Locals:
         self.frame.result = self.frame.integer_named(return_type(node, declarator))
         shared = [variable for name in sorted(words(text_of(node))) if (variable := self.frame.variable(name))]
         by_reference = "&" in text_of(field_of(node, "captures"))
-        for variable in shared if by_reference else ():
-            self.frame.forget(variable, closure.data, node, surely=self.frame.is_placeholder(variable))
+        if by_reference:
+            for variable in shared:
+                self.frame.forget(variable, closure.data, node, surely=self.frame.is_placeholder(variable))
         self.frame.writes = []
         self.frame.doubt_memory(CALLS, node)
         with self.frame.block():
@@ -220,6 +229,9 @@ class Locals:
                 self.frame.forget(variable, closure.data, node, surely=True)
             elif (variable, False) in written and by_reference:
                 self.frame.escape(variable)
+        for cell, _ in written:
+            if by_reference and isinstance(cell, Presumed):
+                self.frame.aliased[cell.variable] = cell.narrowing
         return closure
 
 

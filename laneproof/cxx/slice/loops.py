@@ -12,7 +12,7 @@ from laneproof.cxx.slice.frame import Walker, as_object
 from laneproof.cxx.slice.library_calls import LibraryCalls
 from laneproof.cxx.slice.operators import Operators
 from laneproof.cxx.slice.slices import CountedLoop, Fact, LocalVariable
-from laneproof.cxx.slice.state import Exits, PathState, Writes, join
+from laneproof.cxx.slice.state import Exits, PathState, Presumed, Writes, join
 from laneproof.cxx.syntax.lexical import words
 from laneproof.cxx.syntax.trees import (
     declared_names,
@@ -122,6 +122,10 @@ class LoopSlicer:
             loop = self._count(variable, identity, start, step, down, node)
             if not all(certainty) or _is_doubted(step):
                 self.frame.state.cells[variable] = x.maybe(loop.counter, arbitrary)
+            for cell in dict.fromkeys(cell for cell, _ in writes):
+                if isinstance(cell, Presumed) and cell.variable is variable:
+                    cells = self.frame.state.cells
+                    cells[variable] = x.presumed(cell.narrowing, cells[variable], arbitrary)
             plain = x.uncast(step).data == 1 and not down and self._counts_below(node, variable)
             within = x.binary("<=" if down else ">=", loop.counter, start)
             signed = variable.type.signed and x.common(variable.type, step.type) == variable.type.plain
@@ -236,7 +240,9 @@ class LoopSlicer:
             for place, name in enumerate(names):
                 each = self.frame.typed(kind if len(names) == 1 else x.GUESS, name, node)
                 item = self.frame.name(x.unknown((identity, place), each), node, name)
-                self.frame.declare(LocalVariable(name, each, copy="&" not in declarator), item)
+                variable = self.frame.declare(LocalVariable(name, each, copy="&" not in declarator), item)
+                if narrowing := self.frame.unless_reference(spelling):
+                    self.frame.aliased[variable] = narrowing
 
         return enter
 

@@ -2,14 +2,18 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from tree_sitter import Node
 
+from laneproof.cxx.slice import expressions as x
+from laneproof.cxx.slice.expressions import Expr
 from laneproof.cxx.slice.frame import SliceFrame
 from laneproof.cxx.slice.state import CALLS
 from laneproof.cxx.syntax.lexical import words
 from laneproof.cxx.syntax.trees import (
     one_line,
+    operator_of,
     parse_expression,
     parts_of,
     text_of,
@@ -75,14 +79,67 @@ class Macros:
             self.frame.doubt_memory(CALLS, use)
         return varies or bool(reached)
 
+    # Names that no file in view declares
+
+    def may_be_unseen(self, name: str) -> bool:
+        """Whether it may be a macro: it is written as one, or a header that is not in view could define it."""
+        index = self.frame.index
+        if index.named(name) or self.frame.variable(name) or name in self.frame.setting.types.given:
+            return False
+        return name.isupper() or (index.lacks_headers and not name.startswith("__"))
+
     def allow_for_unseen(self, name: str) -> None:
-        """A statement in capitals that nothing in view declares is probably a macro, which may do anything."""
-        if not name.isupper() or self.frame.index.named(name) or self.frame.variable(name):
-            return
-        self.frame.hidden_exits += 1
-        narrowing = Narrowing(NarrowingKind.STAND_IN, f"`{name}` is no macro that assigns to a local or jumps")
+        if self.may_be_unseen(name):
+            self._presume_locals(_no_macro(name), name)
+
+    def allow_for_unseen_statement(self, name: str) -> None:
+        """One in capitals may also return."""
+        if name.isupper() and self.may_be_unseen(name):
+            self.frame.hidden_exits += 1
+
+    def as_one_value(self, name: str, value: Expr, use: Node) -> Expr:
+        """Each use of a macro may have another value, and may lose its meaning beside another operator."""
+        beside = operator_of(use.parent) if use.parent else ""
+        other = x.unknown(self.frame.fresh((name, beside)).data, value.type, value)
+        return x.presumed(_no_macro(name), value, other)
+
+    def as_argument(self, name: str, value: Expr, argument: Node) -> Expr:
+        """What is written as a macro may paste its argument beside an operator, with no brackets."""
+        if not (name.isupper() and argument.type in _LOOSE and value.type.bits and self.may_be_unseen(name)):
+            return value
+        return x.presumed(_no_macro(name), value, x.unknown(("pasted", operator_of(argument)), value.type, value))
+
+    def _presume_locals(self, narrowing: Narrowing, name: str) -> None:
         for variable in self.frame.visible():
             if not variable.fixed:
-                self.frame.presume_unchanged(
-                    narrowing, variable, self.frame.fresh((variable.name, name), variable.type)
-                )
+                self.frame.presume_local(narrowing, variable, name)
+
+    # Defaults under #ifndef
+
+    def as_default(self, name: str, value: Expr) -> Expr:
+        """The value of an expanded macro, if nothing overrides its definition."""
+        if not self.frame.index.may_be_overridden(name):
+            return value
+        is_constant = all(macro.parameters is None for macro in self.frame.index.named(name)) and not value.inputs
+        other = x.unknown(("overridden", name) if is_constant else self.frame.fresh(name).data, x.guessed(value.type))
+        return x.presumed(_has_default(name), value, other)
+
+    def allow_for_override(self, name: str, facts: int) -> None:
+        """After a statement's expansion, which added the facts of the guard beyond the first `facts`."""
+        if self.frame.index.may_be_overridden(name):
+            narrowing, state = _has_default(name), self.frame.state
+            added = [
+                replace(fact, holds=x.presumed(narrowing, fact.holds, self.frame.fresh(name, x.BOOL)))
+                for fact in state.guard[facts:]
+            ]
+            state.guard = (*state.guard[:facts], *added)
+            self._presume_locals(narrowing, name)
+            self.frame.presume_memory(narrowing, name)
+
+
+def _no_macro(name: str) -> Narrowing:
+    return Narrowing(NarrowingKind.STAND_IN, f"`{name}`, which is not in view, acts as a variable or a function does")
+
+
+def _has_default(name: str) -> Narrowing:
+    return Narrowing(NarrowingKind.CONFIGURATION, f"`{name}` has the default that its #ifndef gives (set it with -D)")

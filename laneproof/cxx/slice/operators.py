@@ -12,7 +12,7 @@ from laneproof.cxx.slice.expressions import CType, Expr, identity
 from laneproof.cxx.slice.frame import Walker, as_object
 from laneproof.cxx.slice.places import Places
 from laneproof.cxx.slice.slices import Fact
-from laneproof.cxx.slice.state import CALLS, GETTERS, join
+from laneproof.cxx.slice.state import CALLS, changed_cells, join
 from laneproof.cxx.slice.typenames import literal
 from laneproof.cxx.syntax.trees import (
     field_of,
@@ -261,7 +261,7 @@ class Operators:
             written = len(self.frame.writes)
             value = self.walker.value(right) if right else x.constant(1)
             if op != "=":  # the right side runs first
-                cells = [cell for cell, _ in self.frame.writes[written:] if cell != GETTERS]
+                cells = changed_cells(self.frame.writes[written:])
                 stale = variable in cells if variable else bool(cells)
                 value = self.operate(op[:-1], x.doubted(before, "read late") if stale else before, value, node)
             kind = variable.type if variable else before.type

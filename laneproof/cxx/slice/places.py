@@ -12,7 +12,7 @@ from laneproof.cxx.slice.expressions import CType, Expr, guessed, identity
 from laneproof.cxx.slice.frame import THIS, Walker, as_object, property_of
 from laneproof.cxx.slice.macros import Macros
 from laneproof.cxx.slice.slices import CallSite, LocalVariable
-from laneproof.cxx.slice.state import AT_ENTRY, CALLS, GETTERS, MEMORY
+from laneproof.cxx.slice.state import AT_ENTRY, CALLS, GETTERS, MEMORY, changed_cells
 from laneproof.cxx.slice.typenames import namesake, unrelated
 from laneproof.cxx.syntax.declarations import Declared
 from laneproof.cxx.syntax.trees import (
@@ -49,6 +49,8 @@ class Places:
             return self.walker.expand(parts[-1], limit, node)
         if len(parts) == 1 and self.macros.allow_for_unexpanded(parts[0], node):
             return x.doubted(self._global(parts, declared, node), self.frame.fresh(parts[0]))
+        if node.type == "identifier" and self.macros.may_be_unseen(parts[0]):
+            return self.macros.as_one_value(parts[0], self._global(parts, declared, node), node)
         return self._global(parts, declared, node)
 
     def _global(self, parts: Sequence[str], declared: Sequence[Declared], node: Node) -> Expr:
@@ -243,7 +245,10 @@ class Places:
             variable.assigned = True
             if variable in self.frame.escaped or not variable.copy:
                 self.frame.doubt_memory(MEMORY, target, but=variable)
+            self.frame.store_through(variable)
             return
+        if target.type == "identifier":
+            self.macros.allow_for_unseen(text_of(target))
         for variable in self.frame.designated(target):
             self.frame.forget(variable, "assigned", target, surely=True)
         name = _ELEMENTS
@@ -256,7 +261,7 @@ class Places:
         self.frame.forget_escaped(target)
         with self.frame.rehearsal() as written:
             place = self.walker.value(target)
-        moved = any(cell != GETTERS for cell, _ in written)
+        moved = bool(changed_cells(written))
         exact = place.type.plain == value.type.plain and not (place.type.guessed or place.type.used_bits)
         base = one_line(field_of(target, "argument")) + "["
         if place.op == "input" and exact and not moved and one_line(target).count(base) < 2:  # `a[a[0]]` moves too

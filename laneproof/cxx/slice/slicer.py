@@ -192,7 +192,7 @@ class FunctionSlicer:
         with self.frame.anchored(use):
             value = self.value(expansion)
         self.frame.expanding.pop()
-        return value
+        return self.macros.as_default(name, value)
 
     # Statements
 
@@ -240,6 +240,7 @@ class FunctionSlicer:
             case "identifier":
                 self.value(node)
                 self.macros.allow_for_unseen(text_of(node))
+                self.macros.allow_for_unseen_statement(text_of(node))
             case "preproc_include":
                 self._arrive_from_anywhere(node)
             case "preproc_call" if text_of(node.child_by_field_name("directive")).endswith("undef"):
@@ -352,7 +353,7 @@ class FunctionSlicer:
             self._expand_statement(name, expansion, node)
         else:  # the site has no value, and is kept only for what may fail inside the callee
             self.site("call", one_line(function), node, lambda: x.unknown("discarded", x.OBJECT, self.value(node)))
-            self.macros.allow_for_unseen(name)
+            self.macros.allow_for_unseen_statement(name)
 
     def _is_standard(self, function: Node) -> bool:
         """The name is not one of the project's own."""
@@ -384,7 +385,9 @@ class FunctionSlicer:
         kinds = [part.type for part in parts_of(expansion) if text_of(part) != ";"]
         if kinds and (kinds[1:] or kinds[0] not in _ONE_PIECE):
             self.frame.found.provable &= bool(use.parent and use.parent.parent and use.parent.parent.type in _SEQUENCES)
+        facts = len(self.frame.state.guard)
         self.frame.expanding.append(name)
         with self.frame.anchored(use):
             self._sequence_of(parts_of(expansion))
         self.frame.expanding.pop()
+        self.macros.allow_for_override(name, facts)

@@ -20,6 +20,16 @@ PURE = Narrowing(
 )
 JUMP = ("jump",)
 """The cell for the last label or handler. After one, guards no longer tell which way control came."""
+
+
+@dataclass(frozen=True)
+class Presumed:
+    """Stands among the written cells for a local that changes only outside a narrowing."""
+
+    variable: LocalVariable
+    narrowing: Narrowing
+
+
 Writes = Sequence[tuple[Hashable, bool]]
 """Cells, each with whether it is surely written."""
 
@@ -45,11 +55,17 @@ class Exits:
     """None for a `switch`."""
 
 
+def changed_cells(writes: Writes) -> list[Hashable]:
+    """Those that may change even within every narrowing."""
+    return [cell for cell, _ in writes if cell != GETTERS and not isinstance(cell, Presumed)]
+
+
 def join(states: Iterable[PathState], line: int) -> PathState:
     """States that exclude each other, as one."""
     first, *others = states
     for other in others:
-        first = first if not other.live else other if not first.live else _join(first, other, line)
+        if other.live:
+            first = _join(first, other, line) if first.live else other
     return first
 
 

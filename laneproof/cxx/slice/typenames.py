@@ -56,6 +56,12 @@ class Types:
         aliases = [found for word in words(spelling) for found in self._index.named(word) if found.kind == "alias"]
         return any(is_writable(alias.type) for alias in aliases)
 
+    def unseen_name(self, spelling: str, scope: str) -> str:
+        """The name that no file in view declares, if that is all that this spelling comes to."""
+        kind = self.named(spelling, scope)
+        is_unseen = kind.guessed and "&" not in spelling and not self._index.named(kind.name)
+        return kind.name if is_unseen and kind.name not in ("auto", *self.given) else ""
+
     def _resolve(self, text: str, scope: str, depth: int) -> CType:
         if text in self.given:
             return self.given[text]
@@ -102,7 +108,8 @@ class Types:
                 in_c = "open" in found.traits and self._index.path.endswith(".c")  # there it may be unsigned
                 meanings.add(guessed(kind) if in_c or "guessed" in found.traits else kind)
             elif found.kind == "alias" or (found.kind == "macro" and found.value):
-                meanings.add(self.named(found.type or found.value, found.scope, depth))
+                kind = self.named(found.type or found.value, found.scope, depth)
+                meanings.add(guessed(kind) if self._index.may_be_overridden(name) else kind)
         if len(meanings) == 1:
             is_namesake = not visible and any(found.kind != "macro" for found in self._index.named(name))
             return namesake(meanings.pop()) if is_namesake else meanings.pop()

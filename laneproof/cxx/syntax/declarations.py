@@ -37,6 +37,8 @@ class Declared(NamedTuple):
     traits: str = ""
     """Any of: const, virtual, partial (only the start of the body is here).
 
+    Of a macro: default (an #if around it tests its own name).
+
     Of an enum or enumerator: open (it has no underlying type), guessed (nor is it known what it promotes to).
     """
     line: int = 0
@@ -62,9 +64,12 @@ def summarise(source: SourceFile) -> dict[str, Any]:
 
 
 def macros(text: str) -> Iterator[Declared]:
+    defaults = {name for name, tested in lexical.macro_conditions(text) if name in tested}
     for name, parameters, replacement, line in lexical.macros(text):
         listed = None if parameters is None else [["", parameter, ""] for parameter in parameters]
-        yield Declared("macro", name, value=replacement, parameters=listed, line=line)
+        yield Declared(
+            "macro", name, value=replacement, parameters=listed, traits="default" if name in defaults else "", line=line
+        )
 
 
 def parameter_rows(declarator: Node | None) -> list[list[str]]:

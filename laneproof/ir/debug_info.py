@@ -20,9 +20,14 @@ class DebugInfo:
         self._mentioned: dict[Function | Global, set[str]] = {}
 
     @cached_property
-    def has_unaligned_types(self) -> bool:
-        """Whether a typedef sets an alignment, as one for unaligned access does."""
-        return bool(re.search(r"DW_TAG_typedef.*, align: ", self.module.text))
+    def _aligned_typedefs(self) -> list[tuple[int, int]]:
+        """The size and the alignment, in bytes, of each typedef that sets one."""
+        found = re.findall(r"(?m)^(!\d+) = [^,]*DW_TAG_typedef.*, align: (\d+)", self.module.text)
+        return [(self.types.size(self.types.bare(typedef)), int(bits) // 8) for typedef, bits in found]
+
+    def may_be_unaligned(self, size: int) -> bool:
+        """Whether a typedef, such as one for unaligned access, may lower the alignment of a scalar or a vector."""
+        return any(align < size <= whole for whole, align in self._aligned_typedefs)
 
     def function(self, name: str) -> Function:
         """The defined function with this symbol, or with this name in the source."""

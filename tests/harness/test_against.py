@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 
 HOLDER = "struct S { int *p; unsigned b : 2; }; void f(const S &s)"
+PAIR = "typedef unsigned V __attribute__((vector_size(8)));\nV f(V a)"
+TRIPLE = "typedef short V __attribute__((ext_vector_type(3)));\nvoid f(V &a)"
 
 
 @pytest.fixture
@@ -38,6 +40,9 @@ def test_only_the_functions_that_a_change_reaches_are_compared(against, example,
         ("int c; void f() { c |= 0; }", "int c; void f() {}", None),
         ("struct S { int a, b; void f() { b = 1; } };", "struct S { int a, b; void f() {} };", {"this": {"b": 0}}),
         ("int f(unsigned n) { return n; }", "unsigned f(unsigned n) { return n; }", {"n": 2**31}),
+        (f"{PAIR} {{ return a & 1; }}", f"{PAIR} {{ return V{{a[0] & 1, 0}}; }}", {"a": [0, 1]}),
+        (f"{TRIPLE} {{ a = a.zyx; }}", f"{TRIPLE} {{ a = V{{a.z, a.y, a.x}}; }}", None),
+        (f"{TRIPLE} {{ a.z = 0; }}", f"{TRIPLE} {{}}", {"a": [0, 0, 1]}),
         ("long f(long n) { return n / 2; }", "int f(int n) { return n / 2; }", None),
     ],
 )

@@ -88,7 +88,8 @@ LANEPROOF_TRAIT(has_target, sizeof(*some<T>()) + sizeof(static_cast<const volati
                                 sizeof(some<T &>() = nullptr))
 LANEPROOF_TRAIT(is_bitset, some<T &>().to_ullong() + some<typename only_if<T().size() <= 64>::type>())
 LANEPROOF_TRAIT(is_alignment, Log2(T(some<T>().value())))
-template <class T> constexpr bool is_number = has_remainder<T> && !__is_class(T) && !__is_enum(T);
+LANEPROOF_TRAIT(is_vector, __builtin_convertvector(some<T>(), T))
+template <class T> constexpr bool is_number = has_remainder<T> && !__is_class(T) && !__is_enum(T) && !is_vector<T>;
 template <class T> constexpr bool is_float = same<T, float> || same<T, double>;
 template <class T> struct unrestricted { using type = T; };
 template <class T> struct unrestricted<T *__restrict> { using type = T *; };
@@ -102,6 +103,16 @@ constexpr bool is_packed<Whole, T, decltype(void(some<typename only_if<is_number
     alignof(Whole) < alignof(T) && same<T, Bare<T>>;
 template <class T> constexpr bool is_c_array = false;
 template <class T, size_t N> constexpr bool is_c_array<T[N]> = true;
+// A vector is visited as an array, unless it is of bools, which are packed.
+template <class T> constexpr size_t extended_lanes = 0;
+template <class T, int N> constexpr size_t extended_lanes<T __attribute__((ext_vector_type(N)))> = N;
+template <class T> using LaneOf = Bare<decltype(some<T>()[0])>;
+template <class T> constexpr size_t count_lanes() {
+  if constexpr (!is_vector<T>) return 0;
+  else if constexpr (same<LaneOf<T>, bool>) return 0;
+  else return extended_lanes<T> ? extended_lanes<T> : sizeof(T) / sizeof(LaneOf<T>);
+}
+template <class T> constexpr size_t lanes = count_lanes<T>();
 
 // Objects may overlap if they have the same name here, and the same size.
 template <class T> constexpr const char *spelling() { return __PRETTY_FUNCTION__; }
@@ -207,7 +218,9 @@ struct Fill {
     constexpr int part = is_pointer<Plain> ? pointer_part : data_part;
     if (!laneproof_enter(place, type_name<Plain>, __builtin_addressof(x), sizeof(T), part)) return;
     if constexpr (is_number<Plain> || __is_enum(Plain)) x = number<Plain>(place, bits_of<Plain>);
-    else if constexpr (is_float<Plain>) {
+    else if constexpr (lanes<Plain> > 0) {
+      for (size_t i = 0; i < lanes<Plain>; ++i) visit(laneproof_item(place, i), ((LaneOf<Plain> *)&x)[i]);
+    } else if constexpr (is_float<Plain>) {
       const uint64_t bits = number<uint64_t>(laneproof_field(place, "bits()"), width<Plain>);
       x = __builtin_bit_cast(Plain, typename choose<sizeof(T) == 4, uint32_t, uint64_t>::type(bits));
     } else if constexpr (has_parts<Plain>) {
@@ -282,6 +295,8 @@ struct Show {
     else if constexpr (is_float<T>) {
       using Bits = typename choose<sizeof(T) == 4, uint32_t, uint64_t>::type;
       number(laneproof_field(place, "bits()"), __builtin_bit_cast(Bits, x));
+    } else if constexpr (lanes<T> > 0) {
+      for (size_t i = 0; i < lanes<T>; ++i) visit(laneproof_item(place, i), LaneOf<T>(x[i]));
     } else if constexpr (is_pointer<T>) follow(place, x, true);
     else if constexpr (has_parts<T>) Parts<T>::template each<Show>(place, const_cast<T &>(x));
     else if constexpr (is_optional<T>) {
@@ -305,7 +320,7 @@ template <bool Own> struct Reach : Show {
     for (size_t i = 0; i < N; ++i) visit(laneproof_item(place, i), array[i]);
   }
   template <class T> static void visit(int place, const T &x) {
-    if constexpr (is_number<T> || __is_enum(T) || is_float<T>) {
+    if constexpr (is_number<T> || __is_enum(T) || is_float<T> || is_vector<T>) {
       if constexpr (Own) Show::visit(place, x);
     } else if constexpr (is_pointer<T>) follow(place, x, Own);
     else if constexpr (has_parts<T>) Parts<T>::template each<Reach>(place, const_cast<T &>(x));

@@ -82,6 +82,8 @@ class World:
         self.target = target
         self.both_ir = both_ir
         """Only then may inputs be poison. Against assembly that adds no case: it only makes the IR promise less."""
+        self.is_trial = False
+        """The run is only to learn how far loops go, so it takes each load of visible memory to be arbitrary."""
         self.passes_needed = 0
         """By the source's longest loop, if all its loops are known to end. Both sides unroll a little further."""
         self.source_is_undefined: Callable[[], Term] = lambda: t.FALSE

@@ -1,4 +1,15 @@
-"""One side's memory: private blocks, and a log of what it does to the memory that its caller can see."""
+"""Memory that others can see: one side's private blocks, and a log of what it does to the rest.
+
+                       Environment (both sides)                 Memory (one for each side)
+    private block      name, size, symbolic base  <-----------  loads and stores, byte by byte, in place
+    visible memory     bytes found on entry       <--+          log:  store p+0 | call 1 | store q+4 | ...
+                       bytes found after call 1   <--+--------  a load reads it backwards, down to what was found
+
+    Address = sum of terms + constant        Byte = value, poison mask, provenance
+
+No state is forked at a branch: each access carries its guard. Two addresses with the same terms are compared without
+the solver. Any others may alias, unless their bases are known to be apart. A block's address must not escape.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -19,6 +30,7 @@ from laneproof.support.errors import Unsupported
 
 MAX_PLACES = 1024  # at which an access with a variable offset may fall within a block
 MAX_BYTES = 4096  # accessed in visible memory, where every pair may alias
+_MAX_TRIAL_BYTES = 512  # a loop that accesses more is too costly to follow to its end
 
 
 @dataclass(frozen=True)
@@ -143,13 +155,15 @@ class Memory:
 
     def _in_visible_memory(self, access: Access) -> list[Byte]:
         self._bytes += access.size
-        if self._bytes > MAX_BYTES:
-            raise Unsupported(f"more than {MAX_BYTES} bytes of memory are accessed")
+        if self._bytes > (limit := _MAX_TRIAL_BYTES if self.world.is_trial else MAX_BYTES):
+            raise Unsupported(f"more than {limit} bytes of memory are accessed")
         self._check_alignment(access, self.world.is_aligned(access.address, access.align), access)
         for term, factor in access.address.parts:
             if factor == 1 and term in self.world.sizes and not self._is_assembly:  # which may over-read
                 offset = access.address.without(term, *self.world.windows)
                 self._check_bounds(access, offset, term.data, self.world.sizes[term])
+        if self.world.is_trial:
+            return [] if access.stored else [Byte(self.world.fresh("memory", 8)) for _ in range(access.size)]
         self.accesses.append(access)
         if access.stored:
             self.log.append(access)
@@ -197,7 +211,7 @@ class Memory:
     def _check_bounds(self, access: Access, offset: Address, name: str, size: int) -> None:
         last = offset.offset + access.size - 1
         span = "outside" if offset.parts else f"bytes {offset.offset} to {last} of"
-        message = f"{access.verb} {span} {name}, which has {size} byte{'s' * (size != 1)}"
+        message = f"{access.verb} {span} {name}, which has {size} {'byte' if size == 1 else 'bytes'}"
         self._fault(access, t.not_(offset.is_within(0, size - access.size)), "bounds", message)
 
     def _check_alignment(self, access: Access, aligned: Term, visible: Access | None = None) -> None:

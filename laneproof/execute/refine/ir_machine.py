@@ -512,7 +512,7 @@ def _passes_needed(function: Function, layout: DataLayout, target: Target) -> in
     if not any(isinstance(item, Cycle) for item in order):
         return 0
     trial = World(target, both_ir=False)
-    trial.passes_needed = _TRIAL_PASSES
+    trial.is_trial, trial.passes_needed = True, _TRIAL_PASSES
     try:
         trace = _run_as_source(function, layout, trial).trace
     except Unsupported:

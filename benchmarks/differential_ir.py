@@ -212,21 +212,21 @@ def audited(name, programs, compiled, symbol):
     if compiled and compiled.status != "done":
         return case
     comparison = against_ptx(original) if compiled else against_ir(original, other, target_of(other.module.triple))
-    source, world = comparison.source, comparison.world
-    second = IrMachine(other, source.layout, world, list(world.inputs))
-    pointers = [given.lanes[0].value for given in world.inputs.values() if isinstance(given.type, PointerType)]
+    source, env = comparison.source, comparison.env
+    second = IrMachine(other, source.layout, env, list(env.inputs))
+    pointers = [given.lanes[0].value for given in env.inputs.values() if isinstance(given.type, PointerType)]
     for pointer in pointers:
-        world.assumptions[t.lt(t.sub(pointer, t.const(MEMORY + 32, 64)), t.const(160, 64))] = None
-    world.assumptions |= dict.fromkeys(t.eq(start, t.const(0, 64)) for start in world.windows)
-    world.assumptions |= dict.fromkeys(t.eq(bits, t.const(0, 8)) for bits in world.interferences.values())
+        env.assumptions[t.lt(t.sub(pointer, t.const(MEMORY + 32, 64)), t.const(160, 64))] = None
+    env.assumptions |= dict.fromkeys(t.eq(start, t.const(0, 64)) for start in env.windows)
+    env.assumptions |= dict.fromkeys(t.eq(bits, t.const(0, 8)) for bits in env.interferences.values())
     outcome = settle(comparison, Solver(Settings(budget=BUDGET)), shrink=False)
     case.verdict = str(outcome.verdict)
     if compiled and outcome.verdict is Verdict.REFUTED:
         case.llc_is_wrong = lambda: settle(against_ptx(other), Solver(), shrink=False).verdict is Verdict.REFUTED
 
-    data = [lane.value for given in world.inputs.values() for lane in given.lanes]
+    data = [lane.value for given in env.inputs.values() for lane in given.lanes]
     data += [
-        term for term in t.walk(byte.value for byte in world.found[0].values()) if term.op == "var" and term.sort == 8
+        term for term in t.walk(byte.value for byte in env.found[0].values()) if term.op == "var" and term.sort == 8
     ]
     models = [outcome.model] if outcome.verdict is Verdict.REFUTED else []
     for trial in range(TRIALS):
@@ -237,12 +237,12 @@ def audited(name, programs, compiled, symbol):
         }
         models.append(t.Model(values | {pointer.data: MEMORY + 32 * random.randint(1, 5) for pointer in pointers}))
     for model, wanted, got in list(zip(models, known_bits(source, models), known_bits(second, models), strict=True)):
-        if all(model[assumption] for assumption in world.assumptions) and wanted is not None:
+        if all(model[assumption] for assumption in env.assumptions) and wanted is not None:
             record = bytearray(RECORD)
-            for n, given in enumerate(world.inputs.values()):
+            for n, given in enumerate(env.inputs.values()):
                 stored = bytes(model[byte.value] for byte in encode(given.lanes, given.type, source.layout))
                 record[ARGUMENTS + SLOT * n : ARGUMENTS + SLOT * n + len(stored)] = stored
-            for address, byte in world.found[0].items():
+            for address, byte in env.found[0].items():
                 record[model[address.term]] = model[byte.value]
             case.runs.append(Run(bytes(record), wanted, got, model is outcome.model))
     return case

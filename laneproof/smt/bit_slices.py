@@ -17,7 +17,7 @@ _DEEPEST = 60  # operators through which a cut is pushed
 _MAX_RUNS = 8  # of like bits in a mask that is taken apart
 
 
-class Slicer:
+class BitSlicer:
     def __init__(self) -> None:
         self._done: dict[Term, Term] = {}
         self._cuts: dict[tuple[Term, int, int], Term] = {}

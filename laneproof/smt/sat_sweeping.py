@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from random import Random
 
 from laneproof.smt import terms as t
-from laneproof.smt.bit_slices import Slicer
+from laneproof.smt.bit_slices import BitSlicer
 from laneproof.smt.solver import Solver
 from laneproof.smt.terms import Model, Term
 
@@ -23,7 +23,7 @@ class GoalSimplifier:
     """Bit slicing, and then sweeping if the solver does not answer at a glance."""
 
     def __init__(self, solver: Solver) -> None:
-        self._solver, self._slicer = solver, Slicer()
+        self._solver, self._slicer = solver, BitSlicer()
 
     def simplify(self, goals: Sequence[Term], assumptions: Sequence[Term]) -> Sequence[Term]:
         """Goals that are equivalent to these under the assumptions. `--cross-check` confirms that no model is lost."""
@@ -36,7 +36,7 @@ class GoalSimplifier:
         return simpler if solver.confirm(lost) else goals
 
 
-def sweep(terms: Sequence[Term], slicer: Slicer, solver: Solver) -> list[Term]:
+def sweep(terms: Sequence[Term], slicer: BitSlicer, solver: Solver) -> list[Term]:
     """Terms with the same values as these."""
     everything = list(t.walk(terms))
     if len(everything) > _MAX_TERMS:

@@ -3,7 +3,7 @@
 from random import Random
 
 from laneproof.smt import terms as t
-from laneproof.smt.bit_slices import Slicer
+from laneproof.smt.bit_slices import BitSlicer
 from laneproof.smt.sat_sweeping import sweep
 from laneproof.smt.solver import Solver
 
@@ -49,26 +49,26 @@ def test_slicing_keeps_values():
     for seed in range(250):
         random = Random(seed)
         terms = random_terms(random, 25)
-        assert_same(random, terms, Slicer().rewrite(terms))
+        assert_same(random, terms, BitSlicer().rewrite(terms))
 
 
 def test_sweeping_keeps_values():
     for seed in range(15):
         random = Random(seed)
         terms = random_terms(random, 25)
-        assert_same(random, terms, sweep(terms, Slicer(), Solver()))
+        assert_same(random, terms, sweep(terms, BitSlicer(), Solver()))
 
 
 def test_a_lane_taken_by_shifts_and_masks_becomes_the_lane():
     lanes = [t.var(f"lane {n}", 8) for n in range(4)]
     word = t.concat(*reversed(lanes))
     moved = t.bvor(t.bvand(t.lshr(word, t.const(8, 32)), t.const(0xFF00, 32)), t.resize(lanes[0], 32))
-    assert Slicer().rewrite([t.extract(moved, 8, 8)]) == [lanes[2]]
+    assert BitSlicer().rewrite([t.extract(moved, 8, 8)]) == [lanes[2]]
 
 
 def test_a_sweep_merges_what_is_equal_and_not_what_trials_only_suggest():
     a, b = t.var("a", 32), t.var("b", 32)
     same = t.sub(t.bvor(a, b), t.bvand(a, b))
     nearly = t.bvxor(t.bvxor(a, b), t.ite(t.eq(a, t.const(0x12345678, 32)), t.const(1, 32), t.const(0, 32)))
-    first, second, third = sweep([t.bvxor(a, b), same, nearly], Slicer(), Solver())
+    first, second, third = sweep([t.bvxor(a, b), same, nearly], BitSlicer(), Solver())
     assert first is second and third is not first

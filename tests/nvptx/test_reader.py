@@ -2,7 +2,7 @@
 
 import pytest
 
-from laneproof.execute.memory.environment import World
+from laneproof.execute.memory.environment import Environment
 from laneproof.execute.refine.flow import MAX_STEPS
 from laneproof.support.errors import Unsupported
 from laneproof.targets.nvptx.hardware import NvptxHardware
@@ -43,7 +43,7 @@ def run(text):
     assembly = Assembly(text)
     assembly.variable("g")
     machine = PtxMachine(
-        assembly.function("f"), World(NvptxHardware(), both_ir=False), {}, lambda site: None, 80, nvptx_layout()
+        assembly.function("f"), Environment(NvptxHardware(), both_ir=False), {}, lambda site: None, 80, nvptx_layout()
     )
     machine.run()
     return machine

@@ -207,7 +207,7 @@ def _always_poison(comparison: Comparison, model: Model, solver: Solver) -> list
     notes = []
     for output in comparison.outputs:
         defined = output.is_defined()
-        if not model[defined] and solver.check([*comparison.world.assumptions, defined], effort=0.1).unsat:
+        if not model[defined] and solver.check([*comparison.env.assumptions, defined], effort=0.1).unsat:
             places = output.labels if output.is_memory else []
         elif not (
             places := [a for a, cell in zip(output.labels, output.wanted, strict=True) if _is_poison(cell.poison)]

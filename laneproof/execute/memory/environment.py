@@ -25,7 +25,7 @@ _WINDOW_ALIGNMENT = 1 << 24
 
 
 @dataclass(eq=False)
-class Block:
+class MemoryBlock:
     """Bytes that no other pointer reaches: a parameter, a stack object or a constant."""
 
     name: str
@@ -73,7 +73,7 @@ class ValueSet:
     """It stands for a value that is computed from such inputs, and may be larger than that value's true set."""
 
 
-class World:
+class Environment:
     def __init__(self, target: Target, *, both_ir: bool, lifted: Collection[Narrowing] = ()) -> None:
         self.lifted = lifted
         """The narrowings that this comparison does without."""
@@ -91,7 +91,7 @@ class World:
         self.inputs: dict[str, Input] = {}
         self.assumptions: dict[Term, None] = {}
         self.alignments: dict[Term, int] = {}
-        self.blocks: dict[Term, Block] = {}
+        self.blocks: dict[Term, MemoryBlock] = {}
         self.symbols: dict[str, Term] = {}
         """The addresses of the globals and functions that the IR mentions."""
         self.sizes: dict[Term, int] = {}
@@ -220,8 +220,8 @@ class World:
 
     def block(
         self, name: str, size: int, align: int, initial: Callable[[int], Byte], spaces: tuple[int, ...] = (GENERIC,)
-    ) -> Block:
-        block = Block(name, self.fresh(f"address of {name}", BITS), size, align, initial, spaces)
+    ) -> MemoryBlock:
+        block = MemoryBlock(name, self.fresh(f"address of {name}", BITS), size, align, initial, spaces)
         self.blocks[block.base], self.alignments[block.base] = block, align
         self.bound(self.provenance(block.base), block.base, size)
         return block

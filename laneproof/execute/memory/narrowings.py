@@ -8,9 +8,9 @@ IN_BOUNDS = Narrowing(NarrowingKind.ATTRIBUTE, "an inbounds pointer stays inside
 NOT_FREED = Narrowing(NarrowingKind.POINTEE, "no callee frees memory that is marked dereferenceable or unaliased")
 
 
-def promise(name: str) -> Narrowing:
+def added(name: str) -> Narrowing:
     return Narrowing(NarrowingKind.ATTRIBUTE, f"what the new IR promises with {name} is true")
 
 
-def change(name: str) -> Narrowing:
+def changed(name: str) -> Narrowing:
     return Narrowing(NarrowingKind.ATTRIBUTE, f"it does no harm that the new IR changes or drops {name}")

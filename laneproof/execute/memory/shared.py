@@ -19,7 +19,7 @@ from typing import NamedTuple
 
 from laneproof.execute.memory import narrowings
 from laneproof.execute.memory.addresses import BITS, Address, address_of
-from laneproof.execute.memory.environment import GENERIC, Block, Extent, World
+from laneproof.execute.memory.environment import GENERIC, Environment, Extent, MemoryBlock
 from laneproof.execute.memory.provenance import origins
 from laneproof.ir.encoding import ALL_BITS, NO_BITS, Byte, either
 from laneproof.ir.lanes import NO_PROVENANCE
@@ -84,8 +84,8 @@ class Fault(NamedTuple):
 
 
 class Memory:
-    def __init__(self, world: World, *, is_assembly: bool) -> None:
-        self.world = world
+    def __init__(self, env: Environment, *, is_assembly: bool) -> None:
+        self.env = env
         self.accesses: list[Access] = []
         """Of visible memory."""
         self.log: list[Access | Havoc] = []
@@ -102,7 +102,7 @@ class Memory:
         calls = sum(isinstance(entry, Havoc) for entry in self.log)
         for condition, address in self._alternatives(access.address):
             case = replace(access, guard=t.and_(access.guard, condition), address=address, calls=calls)
-            block = next((self.world.blocks[term] for term, _ in address.parts if term in self.world.blocks), None)
+            block = next((self.env.blocks[term] for term, _ in address.parts if term in self.env.blocks), None)
             got = self._in_block(block, case) if block else self._in_visible_memory(case)
             loaded = [either(condition, new, old) for new, old in zip(got, loaded, strict=True)] if loaded else got
         return loaded
@@ -115,7 +115,7 @@ class Memory:
             if condition is t.TRUE:
                 break
         else:
-            layers.append((t.TRUE, self.world.initial_byte(0, address)))
+            layers.append((t.TRUE, self.env.initial_byte(0, address)))
         result = layers[-1][1]
         for condition, byte in reversed(layers):
             result = either(condition, byte, result)
@@ -130,7 +130,7 @@ class Memory:
             written = []
             for entry in run:
                 if isinstance(entry, Havoc):
-                    yield entry.guard, self.world.initial_byte(entry.epoch, address)
+                    yield entry.guard, self.env.initial_byte(entry.epoch, address)
                 elif parts != address.parts:
                     own = [(place, entry.guard, byte) for place, byte in zip(entry.places, entry.stored, strict=True)]
                     written += [write for write in own if write[0] not in buried]
@@ -138,48 +138,48 @@ class Memory:
                 elif 0 <= (n := address.offset - entry.address.offset) < entry.size:
                     yield entry.guard, entry.stored[n]
             for place, guard, byte in sorted(written, key=lambda write: write[0].offset):
-                yield t.and_(guard, self.world.same(address, place)), byte
+                yield t.and_(guard, self.env.same(address, place)), byte
 
     def _alternatives(self, address: Address, depth: int = 0) -> Iterator[tuple[Term, Address]]:
         """Splits a choice between pointers where that is needed to tell which block is meant."""
         for term, factor in address.parts:
-            if term.op != "var" and any(leaf in self.world.blocks for leaf in t.walk([term])):
+            if term.op != "var" and any(leaf in self.env.blocks for leaf in t.walk([term])):
                 if term.op != "ite" or factor != 1 or depth > 8:
                     raise Unsupported("an address within a stack object or a parameter is computed in an unusual way")
                 condition, *arms = term.args
                 for side, arm in zip((condition, t.not_(condition)), arms, strict=True):
-                    chosen = address_of(t.add(address.without(term).term, arm), self.world.alignments)
+                    chosen = address_of(t.add(address.without(term).term, arm), self.env.alignments)
                     yield from ((t.and_(side, inner), end) for inner, end in self._alternatives(chosen, depth + 1))
                 return
         yield t.TRUE, address
 
     def _in_visible_memory(self, access: Access) -> list[Byte]:
         self._bytes += access.size
-        if self._bytes > (limit := _MAX_TRIAL_BYTES if self.world.is_trial else MAX_BYTES):
+        if self._bytes > (limit := _MAX_TRIAL_BYTES if self.env.is_trial else MAX_BYTES):
             raise Unsupported(f"more than {limit} bytes of memory are accessed")
-        self._check_alignment(access, self.world.is_aligned(access.address, access.align), access)
+        self._check_alignment(access, self.env.is_aligned(access.address, access.align), access)
         for term, factor in access.address.parts:
-            if factor == 1 and term in self.world.sizes and not self._is_assembly:  # which may over-read
-                offset = access.address.without(term, *self.world.windows)
-                self._check_bounds(access, offset, term.data, self.world.sizes[term])
-        if self.world.is_trial:
-            return [] if access.stored else [Byte(self.world.fresh("memory", 8)) for _ in range(access.size)]
+            if factor == 1 and term in self.env.sizes and not self._is_assembly:  # which may over-read
+                offset = access.address.without(term, *self.env.windows)
+                self._check_bounds(access, offset, term.data, self.env.sizes[term])
+        if self.env.is_trial:
+            return [] if access.stored else [Byte(self.env.fresh("memory", 8)) for _ in range(access.size)]
         self.accesses.append(access)
         if access.stored:
             self.log.append(access)
             return []
         loaded = [self.byte(place, len(self.log)) for place in access.places]
-        if access.volatile and (self.world.both_ir or access.space in self.world.target.volatile_spaces):
+        if access.volatile and (self.env.both_ir or access.space in self.env.target.volatile_spaces):
             self._volatile_loads.update(access.places)
-            noise = [self.world.interference(place, self._volatile_loads[place]) for place in access.places]
+            noise = [self.env.interference(place, self._volatile_loads[place]) for place in access.places]
             return [byte._replace(value=t.bvxor(byte.value, bits)) for byte, bits in zip(loaded, noise, strict=True)]
         return loaded
 
-    def _in_block(self, block: Block, access: Access) -> list[Byte]:
-        offset = access.address.without(block.base, *self.world.windows)
-        if (block.base, 1) not in access.address.parts or any(term in self.world.blocks for term, _ in offset.parts):
+    def _in_block(self, block: MemoryBlock, access: Access) -> list[Byte]:
+        offset = access.address.without(block.base, *self.env.windows)
+        if (block.base, 1) not in access.address.parts or any(term in self.env.blocks for term, _ in offset.parts):
             raise Unsupported(f"an address within {block.name} is computed in an unusual way")
-        if (self.world.spaces_in(access.address) or {GENERIC: 1}) not in [{space: 1} for space in block.spaces]:
+        if (self.env.spaces_in(access.address) or {GENERIC: 1}) not in [{space: 1} for space in block.spaces]:
             self._fault(access, t.TRUE, "space", f"{access.verb} {block.name} through the wrong address space")
         if access.stored and block.is_constant:
             self._fault(access, t.TRUE, "bounds", f"writes to the constant {block.name}")
@@ -193,9 +193,9 @@ class Memory:
         if access.stored:
             self._fault(access, t.not_(block.alive), "bounds", f"writes to {block.name} outside its lifetime")
         self.private_accesses.append(access)
-        own = {0, *origins(self.world.provenance(block.base))}
+        own = {0, *origins(self.env.provenance(block.base))}
         foreign = t.or_(*[case for origin, case in origins(access.provenance).items() if origin not in own])
-        if t.and_(access.guard, foreign) is not t.FALSE and not self.world.assumes(narrowings.FLAT_MEMORY):
+        if t.and_(access.guard, foreign) is not t.FALSE and not self.env.assumes(narrowings.FLAT_MEMORY):
             self._fault(access, foreign, "bounds", f"{access.verb} {block.name} through a pointer to another object")
 
         loaded: list[Byte] = []

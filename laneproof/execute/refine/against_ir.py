@@ -6,13 +6,13 @@ from functools import partial
 from itertools import product
 
 from laneproof.execute.memory import narrowings
-from laneproof.execute.memory.environment import World
+from laneproof.execute.memory.environment import Environment
 from laneproof.execute.memory.shared import Fault
 from laneproof.execute.refine import attribute_checks, metadata
 from laneproof.execute.refine.comparison import Comparison
 from laneproof.execute.refine.ir_machine import IrMachine, run_source
-from laneproof.execute.refine.permissions import Licences
-from laneproof.execute.refine.trace import Call, cells
+from laneproof.execute.refine.permissions import Permissions
+from laneproof.execute.refine.trace import CallEvent, cells
 from laneproof.execute.target import Target
 from laneproof.ir import linkage
 from laneproof.ir.attributes import is_builtin
@@ -41,19 +41,19 @@ def against_ir(before: Function, after: Function, processor: Target, lifted: Col
         raise Unsupported("the two files differ in their target")
     layout = after.module.layout  # opt fills in the layout of the file's triple
     _refuse_changed_interface(before, after, layout)
-    world = World(processor, both_ir=True, lifted=lifted)
-    source = run_source(before, layout, world)
-    target = IrMachine(after, layout, world, [f"%{parameter.name}" for parameter in before.signature.parameters])
+    env = Environment(processor, both_ir=True, lifted=lifted)
+    source = run_source(before, layout, env)
+    target = IrMachine(after, layout, env, [f"%{parameter.name}" for parameter in before.signature.parameters])
     _refuse_changed_calls(source, target)
-    _refuse_changed_symbols(before.module, after.module, [*world.symbols, *[c.callee for c in source.trace.calls]])
+    _refuse_changed_symbols(before.module, after.module, [*env.symbols, *[c.callee for c in source.trace.calls]])
     _hold_to_noalias(target)
     comparison = Comparison(source, target.trace, "the new IR", computed=target.computed, their_choices=target.choices)
     comparison.excuses, comparison.widened = dict(_excuses(source)), partial(against_ir, before, after, processor)
 
-    def observe(name: str, wanted: Sequence[Lane], got: Sequence[Lane], call: Call | None = None) -> None:
+    def observe(name: str, wanted: Sequence[Lane], got: Sequence[Lane], call: CallEvent | None = None) -> None:
         comparison.observe(name, cells(wanted), cells(got), call)
         # A second use tells undef from a value that is arbitrary but fixed.
-        if target.choices.undefs_in(got) and (not world.unseen or source.choices.has_frozen(wanted)):
+        if target.choices.undefs_in(got) and (not env.unseen or source.choices.has_frozen(wanted)):
             comparison.observe(
                 f"{name}, used again,", cells(source.choices.again(wanted)), cells(target.choices.again(got)), call
             )
@@ -65,13 +65,13 @@ def against_ir(before: Function, after: Function, processor: Target, lifted: Col
     if source.returned and target.returned:
         observe("the result", source.returned, target.returned)
     comparison.finish(over_reads=False)
-    if not world.unseen:  # with undef inputs, the search keeps frozen values from following undef
+    if not env.unseen:  # with undef inputs, the search keeps frozen values from following undef
         _refuse_undef_for_frozen(comparison, target)
     for narrowing, condition in [*attribute_checks.doubts(source, target), *metadata.doubts(source, target)]:
         comparison.doubt(narrowing, condition)
-    licences = Licences(source, over_reads=False, has_alias_promises=False)
+    permissions = Permissions(source, over_reads=False, has_alias_attributes=False)
     for claim in target.readable:
-        comparison.doubt(narrowings.promise("dereferenceable"), licences.exceeded_by(claim))
+        comparison.doubt(narrowings.added("dereferenceable"), permissions.exceeded_by(claim))
     _state_facts_of_globals(source, comparison)
     return comparison
 
@@ -88,7 +88,7 @@ def _refuse_changed_interface(before: Function, after: Function, layout: DataLay
 
 
 def _refuse_changed_calls(source: IrMachine, target: IrMachine) -> None:
-    def protocol(call: Call, machine: IrMachine) -> list[object]:
+    def protocol(call: CallEvent, machine: IrMachine) -> list[object]:
         site, callee = call.site, machine.function.module.functions[call.callee]
         passed = [
             (site.type, site.attributes),
@@ -110,18 +110,18 @@ def _refuse_changed_calls(source: IrMachine, target: IrMachine) -> None:
 
 def _excuses(source: IrMachine) -> Iterator[tuple[str, Term]]:
     """What an optimiser can know of a function that one run of it does not show, and on which inputs."""
-    function, world = source.function, source.world
+    function, env = source.function, source.env
     module, signature = function.module, function.signature
     for name in sorted(_LEEWAY & {name for parameter in signature.parameters for name in parameter.attributes}):
         yield name, t.TRUE
     if is_local(signature.attributes) and list(names_in(module.text)).count(function.name) > 1:
         yield "what its callers pass and use", t.TRUE
-    for name in world.symbols.keys() & module.globals.keys():
+    for name in env.symbols.keys() & module.globals.keys():
         definition = module.globals[name].definition
         if definition.kind == "global" and is_local(definition.attributes):
             yield "all the uses of an internal global", t.TRUE
-    reads_register = any(register.name in world.inputs for register in world.target.special_registers.values())
-    if reads_register and world.target.has_launch_bounds(function):
+    reads_register = any(register.name in env.inputs for register in env.target.special_registers.values())
+    if reads_register and env.target.has_launch_bounds(function):
         yield "the kernel's launch bounds", t.TRUE
     for call in source.trace.calls:
         is_library = _LIBRARY.fullmatch(call.callee) and is_builtin(call.stated, signature.function_attributes)
@@ -153,34 +153,34 @@ def _refuse_changed_symbols(before: Module, after: Module, names: Collection[str
 
 def _state_facts_of_globals(source: IrMachine, comparison: Comparison) -> None:
     """Globals do not overlap, and a constant holds its initializer whichever pointer reads it."""
-    world = source.world
-    if len(world.objects) <= _MAX_GLOBALS_KEPT_APART and source.trace.memory.accesses:
-        world.keep_apart(world.objects.values())
-    found = [pair for epoch in world.found.values() for pair in epoch.items()]
-    for block in [world.blocks[base] for base in source.values.compared if base in world.blocks and found]:
+    env = source.env
+    if len(env.objects) <= _MAX_GLOBALS_KEPT_APART and source.trace.memory.accesses:
+        env.keep_apart(env.objects.values())
+    found = [pair for epoch in env.found.values() for pair in epoch.items()]
+    for block in [env.blocks[base] for base in source.values.compared if base in env.blocks and found]:
         if block.size > _MAX_CONSTANT_BYTES:
             comparison.excuses[f"what {block.name} holds"] = t.TRUE
             continue
         for offset, (address, byte) in product(range(block.size), found):
             if (held := block[offset]).poison is NO_BITS:
-                uses = [use for use, values in world.uses.items() if values.member is byte.value]
+                uses = [use for use, values in env.uses.items() if values.member is byte.value]
                 seen = [byte.value, *[use for use in uses if use not in source.choices.hints]]
                 is_held = t.and_(*[t.eq(each, held.value) for each in seen], t.not_(truth(byte.poison)))
-                is_there = address.minus(world.objects[block.base].start.plus(offset)).is_zero()
-                world.assumptions[t.implies(is_there, is_held)] = None
+                is_there = address.minus(env.objects[block.base].start.plus(offset)).is_zero()
+                env.assumptions[t.implies(is_there, is_held)] = None
 
 
 def _hold_to_noalias(target: IrMachine) -> None:
     """What is accessed through an argument that has become noalias is not also accessed in another way, if written."""
-    world, memory = target.world, target.trace.memory
-    added = [base for base, its in target.pointers.items() if "noalias" in its and not world.pointers[base]]
+    env, memory = target.env, target.trace.memory
+    added = [base for base, its in target.pointers.items() if "noalias" in its and not env.pointers[base]]
     for own, other in product(memory.accesses if added else (), repeat=2):
-        base = world.origin(own.address)
-        if base in added and world.origin(other.address) not in (base, None) and (own.stored or other.stored):
+        base = env.origin(own.address)
+        if base in added and env.origin(other.address) not in (base, None) and (own.stored or other.stored):
             overlap = t.and_(own.guard, other.guard, own.extent.overlaps(other.extent))
             message = f"{own.verb} memory through a noalias argument that it also reaches in another way"
             memory.faults.append(
-                Fault(world.meeting(own.address, other.address, overlap), "undefined", message, own.line)
+                Fault(env.meeting(own.address, other.address, overlap), "undefined", message, own.line)
             )
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from laneproof.execute.memory import narrowings
 from laneproof.execute.refine.effects import Effects
 from laneproof.execute.refine.ir_machine import IrMachine
-from laneproof.execute.refine.trace import Call
+from laneproof.execute.refine.trace import CallEvent
 from laneproof.ir import linkage
 from laneproof.ir.attributes import of_function, of_value
 from laneproof.ir.module import Function, Global, is_local
@@ -52,12 +52,12 @@ def doubts(source: IrMachine, target: IrMachine) -> Iterator[Doubt]:
             old.pop("convergent", None)
         yield from _compare(old, new, new_check)
         for name in sorted(_BROKEN_BY_BODY & old.keys() & new.keys()):
-            yield narrowings.promise(name), t.and_(new_check(name, new[name]), t.not_(old_check(name, old[name])))
+            yield narrowings.added(name), t.and_(new_check(name, new[name]), t.not_(old_check(name, old[name])))
     for old_call, new_call in zip(source.trace.calls, target.trace.calls, strict=True):
         yield from _of_call(old_call, new_call, source.function)
     yield from _of_intrinsics(source.function, target.function)
-    yield narrowings.promise("inrange"), t.boolean(not target.values.in_range <= source.values.in_range)
-    for name in sorted(source.world.symbols):
+    yield narrowings.added("inrange"), t.boolean(not target.values.in_range <= source.values.in_range)
+    for name in sorted(source.env.symbols):
         yield from _of_symbol(name, source, theirs)
 
 
@@ -92,18 +92,18 @@ def _compare(
         if is_settled or old.get(name) == new.get(name):
             continue
         if name in old and name not in _SAFE_TO_DROP:
-            yield narrowings.change(name), t.TRUE
+            yield narrowings.changed(name), t.TRUE
         elif name in new and name not in _SAFE_TO_ADD and name not in true:
-            yield narrowings.promise(name), check(name, new[name])
+            yield narrowings.added(name), check(name, new[name])
 
 
-def _of_call(old: Call, new: Call, caller: Function) -> Iterator[Doubt]:
+def _of_call(old: CallEvent, new: CallEvent, caller: Function) -> Iterator[Doubt]:
     true = _TRUE_OF_ALL_CALLEES & caller.signature.function_attributes.keys()
     yield from _compare(old.stated, new.stated, true=true)
     for before, after in zip([old.result, *old.arguments], [new.result, *new.arguments], strict=True):
         yield from _compare(of_value(before.attributes), of_value(after.attributes), true=true | old.stated.keys())
     if "musttail" in old.site.flags - new.site.flags:
-        yield narrowings.change("musttail"), t.TRUE
+        yield narrowings.changed("musttail"), t.TRUE
 
 
 def _of_intrinsics(before: Function, after: Function) -> Iterator[Doubt]:
@@ -131,17 +131,17 @@ def _of_symbol(name: str, source: IrMachine, theirs: Effects) -> Iterator[Doubt]
     )
     if old is None or new is None:
         return
-    origin = source.world.provenance(source.world.symbols[name])
+    origin = source.env.provenance(source.env.symbols[name])
     had, has = linkage.symbol_attributes(old), linkage.symbol_attributes(new)
     for unnamed in sorted({"unnamed_addr", "local_unnamed_addr"} & has.keys() - had.keys()):
-        yield narrowings.promise(unnamed), theirs.compares(origin)
+        yield narrowings.added(unnamed), theirs.compares(origin)
     if isinstance(old, Global) and isinstance(new, Global):
         before, after, layout = old.definition, new.definition, source.layout
         if (before.kind, after.kind) == ("global", "constant"):
             yield (
-                narrowings.promise("constant"),
+                narrowings.added("constant"),
                 theirs.against_pointer(origin, "readonly", "") if is_local(had) else t.TRUE,
             )
         was, now = (each.align or layout.alignment(each.type) for each in (before, after))
         if now < was or (now > was and not before.is_final):
-            yield narrowings.change(f"the alignment of @{name}"), t.TRUE
+            yield narrowings.changed(f"the alignment of @{name}"), t.TRUE

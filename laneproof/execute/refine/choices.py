@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from laneproof.execute.memory.addresses import BITS
-from laneproof.execute.memory.environment import GENERIC, ValueSet, World
+from laneproof.execute.memory.environment import GENERIC, Environment, ValueSet
 from laneproof.ir.encoding import Byte
 from laneproof.ir.lanes import Lane, choose
 from laneproof.smt import terms as t
@@ -15,11 +15,11 @@ _MAX_USES_IN_VALUE = 48  # of undef inputs, if most are repeats
 
 
 class Choices:
-    def __init__(self, world: World) -> None:
+    def __init__(self, env: Environment) -> None:
         self.hints: dict[Term, Term] = {}
         """Each choice, a variable, with a value that a compiler is likely to give it."""
         self.undefs: set[Term] = set()
-        self.world = world
+        self.env = env
         self._settled: set[Term] = set()
 
     def undef(self, width: int) -> Term:
@@ -33,25 +33,25 @@ class Choices:
 
     def copied(self, stored: Sequence[Byte]) -> Sequence[Byte]:
         """Bytes as `memcpy` leaves them: each copy of an undef input is a use of its own."""
-        if not self.world.uses:
+        if not self.env.uses:
             return stored
         lanes = self.again([Lane(byte.value, byte.poison, byte.provenance) for byte in stored])
         return [byte._replace(**lane._asdict()) for byte, lane in zip(stored, lanes, strict=True)]
 
     def representative(self, lanes: Sequence[Lane]) -> Sequence[Lane]:
         """With one fixed value for each undef input. If all uses see the same value, it is this."""
-        uses = self.world.uses
+        uses = self.env.uses
         return (
             _replace(lanes, {use: uses[use].member for use in self.undefs_in(lanes) if use in uses}) if uses else lanes
         )
 
     def summarised(self, lanes: Sequence[Lane]) -> Sequence[Lane]:
         """Code such as a hash doubles the uses in a value at each step. A new set then stands for that value."""
-        return [self._summary(lane) for lane in lanes] if self.world.uses else lanes
+        return [self._summary(lane) for lane in lanes] if self.env.uses else lanes
 
     def _summary(self, lane: Lane) -> Lane:
         """The two sides get the same set only if they compute it alike, use for use."""
-        found, uses = self.undefs_in([Lane(lane.value)]), self.world.uses
+        found, uses = self.undefs_in([Lane(lane.value)]), self.env.uses
         if len(found) <= max(_MAX_USES_IN_VALUE, 4 * len({uses.get(use) for use in found})):
             return lane
         if not all(use in uses for use in found) or self.undefs_in([Lane(lane.provenance, lane.poison)]):
@@ -67,7 +67,7 @@ class Choices:
         found = [term for term in visited if not term.args]
         [shape] = t.substitute([lane.value], {use: t.var(f"summarised {n}", use.sort) for n, use in enumerate(found)})
         summary = ValueSet(members[lane.value], is_summary=True)
-        unseen = self.world.perhaps_undef(summary, (shape, *[uses[use] for use in found]))
+        unseen = self.env.perhaps_undef(summary, (shape, *[uses[use] for use in found]))
         return lane._replace(value=self._like(unseen, frozen=False))
 
     def freeze(self, lanes: Sequence[Lane]) -> list[Lane]:
@@ -85,24 +85,22 @@ class Choices:
         return t.or_(*[t.or_(lane.poison, self._differ(lane.value, other.value)) for lane, other in pairs])
 
     def _differ(self, a: Term, b: Term) -> Term:
-        world = self.world
-        if a is not b and a.sort <= BITS and any(term in world.blocks for term in t.walk([a])):
-            return t.not_(
-                world.address(a, GENERIC).minus(world.address(b, GENERIC)).is_zero()
-            )  # which cancels the base
+        env = self.env
+        if a is not b and a.sort <= BITS and any(term in env.blocks for term in t.walk([a])):
+            return t.not_(env.address(a, GENERIC).minus(env.address(b, GENERIC)).is_zero())  # which cancels the base
         return t.ne(a, b)
 
     def has_frozen(self, lanes: Iterable[Lane]) -> bool:
         return any(term in self.hints and term not in self.undefs for term in t.walk(lane.value for lane in lanes))
 
     def undefs_in(self, lanes: Iterable[Lane]) -> list[Term]:
-        if not self.undefs and not self.world.unseen:
+        if not self.undefs and not self.env.unseen:
             return []
         open_: dict[Term, None] = {}
         for term in t.walk([part for lane in lanes for part in lane], skip=self._settled):
             if (
                 term in self.undefs
-                or (term in self.world.uses and term not in self.hints)
+                or (term in self.env.uses and term not in self.hints)
                 or any(arg in open_ for arg in term.args)
             ):
                 open_[term] = None
@@ -112,9 +110,9 @@ class Choices:
 
     def _like(self, old: Term, *, frozen: bool) -> Term:
         """A new choice among the values that the undef `old` can have."""
-        if (values := self.world.uses.get(old)) is None:
+        if (values := self.env.uses.get(old)) is None:
             return self._new("frozen", t.const(0, old.sort)) if frozen else self.undef(old.sort)
-        use = self.world.new_use(values)
+        use = self.env.new_use(values)
         self.hints[use] = values.member
         if not frozen:
             self.undefs.add(use)
@@ -123,7 +121,7 @@ class Choices:
     def _new(self, name: str, hint: Term) -> Term:
         if len(self.hints) >= MAX_CHOICES:
             raise Unsupported(f"undef lanes are used more than {MAX_CHOICES} times")
-        choice = self.world.fresh(name, hint.sort)
+        choice = self.env.fresh(name, hint.sort)
         self.hints[choice] = hint
         return choice
 

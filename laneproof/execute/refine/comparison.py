@@ -10,8 +10,8 @@ from laneproof.execute.memory.provenance import may_replace
 from laneproof.execute.memory.shared import Access, Fault
 from laneproof.execute.refine.choices import Choices
 from laneproof.execute.refine.ir_machine import IrMachine
-from laneproof.execute.refine.permissions import Licences
-from laneproof.execute.refine.trace import Call, Trace
+from laneproof.execute.refine.permissions import Permissions
+from laneproof.execute.refine.trace import CallEvent, Trace
 from laneproof.ir.encoding import Byte
 from laneproof.ir.lanes import NO_PROVENANCE
 from laneproof.ir.semantics import truth
@@ -21,7 +21,7 @@ from laneproof.support.errors import Unsupported
 from laneproof.support.results import Narrowing
 from laneproof.verify.problem import Obligation
 
-_ALIAS_PROMISES = frozenset({"tbaa", "noalias", "alias.scope", "invariant.load", "invariant.group"})
+_ALIAS_METADATA = frozenset({"tbaa", "noalias", "alias.scope", "invariant.load", "invariant.group"})
 
 
 @dataclass
@@ -73,10 +73,10 @@ class Comparison:
     """What a compiler may know and is not modelled, and the inputs on which a failure therefore shows no bug."""
     their_choices: Choices | None = None
     widened: "Callable[[Collection[Narrowing]], Comparison] | None" = None
-    """Builds the same comparison without some of the world's narrowings."""
+    """Builds the same comparison without some of the environment's narrowings."""
 
     def __post_init__(self) -> None:
-        self.world = self.source.world
+        self.env = self.source.env
         self.defined = self.defined_before(len(self.source.trace.memory.faults))
         self._before_calls: list[tuple[int, Term]] = []
         """How many of the target's faults come before each call that need not return, and where that call is due."""
@@ -84,21 +84,21 @@ class Comparison:
 
     def doubt(self, narrowing: Narrowing, condition: Term) -> None:
         """Notes the inputs on which something that is taken for granted may be false."""
-        if condition is not t.FALSE and not self.world.assumes(narrowing):
+        if condition is not t.FALSE and not self.env.assumes(narrowing):
             self._doubts.append((condition, f"it is not shown that {narrowing.text}"))
         elif condition is t.TRUE:
-            self.world.narrowings[narrowing] = False
+            self.env.narrowings[narrowing] = False
 
     def defined_before(self, faults: int) -> Term:
         return t.not_(t.or_(*[fault.condition for fault in self.source.trace.memory.faults[:faults]]))
 
-    def observe(self, name: str, wanted: Sequence[Byte], got: Sequence[Byte], call: Call | None = None) -> None:
+    def observe(self, name: str, wanted: Sequence[Byte], got: Sequence[Byte], call: CallEvent | None = None) -> None:
         """A result, or an argument of `call`."""
         labels = [f"lane {n}" for n in range(len(wanted))] if len(wanted) > 1 else ["value"]
         self.outputs.append(Output(name, labels, wanted, got, self._binding(call), call.line if call else 0))
 
-    def pair_call(self, call: Call, guard: Term, moment: int, faults: int) -> None:
-        """Takes a call of the target's for the source's `call`. The other arguments are as in a `Call`."""
+    def pair_call(self, call: CallEvent, guard: Term, moment: int, faults: int) -> None:
+        """Takes a call of the target's for the source's `call`. The other arguments are as in a `CallEvent`."""
         if not call.comes_back:
             self._before_calls.append((faults, self._binding(call)))
         self.limits.append((t.ne(call.guard, guard), f"@{call.callee} is not called under the same condition"))
@@ -109,10 +109,10 @@ class Comparison:
         ours, theirs = self.source.trace.memory, self.target.memory
         self._observe_memory("memory", len(ours.log), len(theirs.log), None)
         theirs.faults += [] if ours.overclaims else theirs.overclaims
-        licences = Licences(self.source, over_reads=over_reads, has_alias_promises=self.has_alias_promises)
-        theirs.faults += [fault for access in theirs.accesses for fault in licences.faults(access)]
+        permissions = Permissions(self.source, over_reads=over_reads, has_alias_attributes=self.has_alias_attributes)
+        theirs.faults += [fault for access in theirs.accesses for fault in permissions.faults(access)]
         if any(self._other_provenances()):
-            self.world.assumes(narrowings.FLAT_MEMORY)
+            self.env.assumes(narrowings.FLAT_MEMORY)
         self._pair_volatile_accesses()
         self.limits += [*self.source.trace.cuts, *self.target.cuts]
         if ours.accesses:
@@ -132,7 +132,7 @@ class Comparison:
             for output in self.outputs
             for n, pair in enumerate(zip(output.wanted, output.got, strict=True))
         ]
-        if narrowings.FLAT_MEMORY in self.world.lifted:
+        if narrowings.FLAT_MEMORY in self.env.lifted:
             wrong += [replace(each, violated=t.and_(comparable, each.violated)) for each in self._other_provenances()]
         found = [*faults, *self._excuse_aliasing(wrong)]
         for excuse, condition in self.excuses.items():
@@ -146,28 +146,28 @@ class Comparison:
             for condition, why in [*self.limits, *self._doubts]
         ]
         found = [obligation for obligation in found if obligation.violated is not t.FALSE]
-        private = {base for base, block in self.world.blocks.items() if not block.is_constant}
+        private = {base for base, block in self.env.blocks.items() if not block.is_constant}
         for term in t.walk(obligation.violated for obligation in found):
             if term in private:
-                raise Unsupported(f"the address of {self.world.blocks[term].name} escapes, which is not modelled")
+                raise Unsupported(f"the address of {self.env.blocks[term].name} escapes, which is not modelled")
         return found
 
     @property
-    def has_alias_promises(self) -> bool:
+    def has_alias_attributes(self) -> bool:
         function, calls = self.source.function, self.source.trace.calls
         passed = [*[each.attributes for each in function.signature.parameters], *[c.result.attributes for c in calls]]
         return any("noalias" in attributes for attributes in passed) or any(
-            _ALIAS_PROMISES & instruction.metadata.keys() for instruction in function.instructions()
+            _ALIAS_METADATA & instruction.metadata.keys() for instruction in function.instructions()
         )
 
     def _matters(self, fault: int) -> Term:
         """Undefined behaviour in the source excuses one of the target's faults unless a call lies between them."""
         return t.or_(self.defined, *[due for before, due in self._before_calls if fault < before])
 
-    def _binding(self, call: Call | None) -> Term:
+    def _binding(self, call: CallEvent | None) -> Term:
         return t.and_(call.guard, self.defined_before(call.faults)) if call else self.defined
 
-    def _observe_memory(self, name: str, moment: int, their_moment: int, call: Call | None) -> None:
+    def _observe_memory(self, name: str, moment: int, their_moment: int, call: CallEvent | None) -> None:
         ours, theirs = self.source.trace.memory, self.target.memory
         seen: set[Address] = set()
         for entry in [*ours.log[:moment], *theirs.log[:their_moment]]:
@@ -177,7 +177,7 @@ class Comparison:
                 if places:
                     wanted = [ours.byte(address, moment) for address in places]
                     got = [theirs.byte(address, their_moment) for address in places]
-                    labels = [self.world.spell(address) for address in places]
+                    labels = [self.env.spell(address) for address in places]
                     line = entry.line if any(entry is own for own in ours.log) else 0
                     self.outputs.append(Output(name, labels, wanted, got, self._binding(call), line, True))
 
@@ -208,7 +208,7 @@ class Comparison:
         """A back end may split one, but none may be lost, added or moved past another."""
         theirs = (access for access in self.target.memory.accesses if access.volatile)
         why = "the volatile accesses could not be paired up"
-        both_ir = self.world.both_ir  # assembly has no volatile access to a thread's own memory
+        both_ir = self.env.both_ir  # assembly has no volatile access to a thread's own memory
         private = [
             [(a.verb, a.size) for a in run.memory.private_accesses if a.volatile]
             for run in (self.source.trace, self.target)
@@ -219,7 +219,7 @@ class Comparison:
             place for each in self.source.trace.memory.accesses if each.volatile for place in each.places
         }
         for ours in self.source.trace.memory.accesses:
-            if not ours.volatile or not (both_ir or ours.space in self.world.target.volatile_spaces):
+            if not ours.volatile or not (both_ir or ours.space in self.env.target.volatile_spaces):
                 continue
             missing = set(range(ours.size))
             while missing:
@@ -237,7 +237,7 @@ class Comparison:
                 passes_call = t.and_(ours.guard, t.or_(*[call.guard for call in self.source.trace.calls[first:last]]))
                 self.limits.append((t.or_(t.ne(ours.guard, part.guard), passes_call), why))
                 if wanted := ours.stored[gap.offset : gap.offset + part.size]:
-                    labels = [self.world.spell(part.address.plus(n)) for n in range(len(wanted))]
+                    labels = [self.env.spell(part.address.plus(n)) for n in range(len(wanted))]
                     binding, got = t.and_(self.defined, ours.guard), part.stored[: len(wanted)]
                     self.outputs.append(Output("a volatile store", labels, wanted, got, binding, ours.line, True))
         if next(theirs, None):
@@ -246,13 +246,13 @@ class Comparison:
     def _excuse_aliasing(self, obligations: list[Obligation]) -> Iterator[Obligation]:
         """Promises about aliasing are not modelled, so where there are some, a failure that needs it shows no bug."""
         trace, overlap = self.source.trace, t.FALSE
-        if trace.memory.accesses and self.has_alias_promises:
+        if trace.memory.accesses and self.has_alias_attributes:
             overlap = t.TRUE if trace.calls else t.or_(*[
                 a.extent.overlaps(b.extent)
                 for a in trace.memory.accesses if a.stored
                 for b in trace.memory.accesses if a.address.parts != b.address.parts
             ])  # fmt: skip
-        overlap = t.or_(overlap, *self.world.overlaps)
+        overlap = t.or_(overlap, *self.env.overlaps)
         why = "the results differ only if memory aliases, which noalias, metadata or the target may rule out"
         return _excused(obligations, overlap, why)
 

@@ -91,7 +91,7 @@ class Effects:
 
     def _partly_read(self) -> Iterator[tuple[Term, Term]]:
         """The pointers on the stack that are read without their first byte, which alone carries the provenance."""
-        private, blocks = self.machine.trace.memory.private_accesses, self.machine.world.blocks
+        private, blocks = self.machine.trace.memory.private_accesses, self.machine.env.blocks
         size = self.machine.layout.pointer_bits() // 8
         for store in private:
             for offset, byte in enumerate(store.stored):
@@ -123,12 +123,12 @@ class Effects:
         return t.or_(escapes, *[t.and_(guard, is_based_on(provenance, origin)) for guard, provenance in uses])
 
     def _against_effects(self, effects: dict[str, str]) -> Term:
-        machine, world = self.machine, self.machine.world
-        tags: dict[Term, tuple[str, ...]] = {world.provenance(base): () for base in world.blocks}
-        for name, address in world.symbols.items():
+        machine, env = self.machine, self.machine.env
+        tags: dict[Term, tuple[str, ...]] = {env.provenance(base): () for base in env.blocks}
+        for name, address in env.symbols.items():
             variable = machine.function.module.globals.get(name)
             is_constant = variable is not None and variable.definition.kind == "constant"
-            tags[world.provenance(address)] = () if is_constant else ("",)
+            tags[env.provenance(address)] = () if is_constant else ("",)
         tags |= {own: ("argmem",) for own in machine.origins if own is not None}
         places = {origin: where for tag, where in tags.items() for origin in origins(tag)}
         broken = [call.guard for call in self._calls if effects != {"": "readwrite"}]

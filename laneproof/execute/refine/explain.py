@@ -19,19 +19,19 @@ _JUNK = ("junk", "unwritten", "unspecified")
 
 
 def explain(comparison: Comparison, failed: Obligation, model: Model) -> Counterexample:
-    function, world = comparison.source.function, comparison.world
+    function, env = comparison.source.function, comparison.env
     inputs: dict[str, Any] = {}
     shown = []
     undefs = _undef_inputs(comparison, failed, model)
-    for given in world.inputs.values():
+    for given in env.inputs.values():
         lanes = [undefs.get(lane.value) or _lane(lane, model) for lane in given.lanes]
         several = isinstance(given.type, VectorType | ArrayType | StructType)
         inputs[given.name.removeprefix("%")] = lanes if several else lanes[0]
         text = ", ".join(map(_number, lanes))
         shown.append(f"{given.name} = {given.type} {f'<{text}>' if several else text}")
-    for epoch, found in world.found.items():
-        held = {world.spell(at): "poison" if model[b.poison] else model[b.value] for at, b in found.items()}
-        held |= {world.spell(at): undefs[byte.value] for at, byte in found.items() if byte.value in undefs}
+    for epoch, found in env.found.items():
+        held = {env.spell(at): "poison" if model[b.poison] else model[b.value] for at, b in found.items()}
+        held |= {env.spell(at): undefs[byte.value] for at, byte in found.items() if byte.value in undefs}
         if held := {place: value for place, value in held.items() if value}:
             name = f"memory after call {epoch}" if epoch else "memory"
             inputs[name] = held
@@ -49,14 +49,14 @@ def explain(comparison: Comparison, failed: Obligation, model: Model) -> Counter
             example.notes.append("it depends on padding, or on a register or a byte that is never written")
     if any(model[term] for term in t.walk([failed.violated]) if term.op == "var" and term.data.startswith("volatile")):
         example.notes.append("a volatile load reads something else than was last stored")
-    if any(model[start] for start in world.windows):
+    if any(model[start] for start in env.windows):
         example.notes.append("it takes an address in one address space for the same place in another")
     return example
 
 
 def _undef_inputs(comparison: Comparison, failed: Obligation, model: Model) -> dict[Term, str]:
     """The inputs whose uses see different values, by variable."""
-    uses, seen = comparison.world.uses, defaultdict[Term, set[int]](set)
+    uses, seen = comparison.env.uses, defaultdict[Term, set[int]](set)
     for use in t.walk([failed.violated]):
         if use in uses and use not in comparison.source.choices.hints:
             seen[uses[use].member] |= {model[use], model[uses[use].member]}

@@ -68,8 +68,8 @@ class _Paths(PathOracle):
     """
 
     def __init__(self, trace: Trace) -> None:
-        world = trace.memory.world
-        super().__init__(Solver(), world.assumptions, world.source_is_undefined)
+        env = trace.memory.env
+        super().__init__(Solver(), env.assumptions, env.source_is_undefined)
         self._trace = trace
 
     def is_possible(self, guard: Guard, *, unless_failed: bool = False) -> bool | None:
@@ -83,7 +83,7 @@ class _Paths(PathOracle):
 
 class _Flow(Scheduler[Label, _State[Registers]]):
     def __init__(self, machine: BlockMachine[Label, Registers]) -> None:
-        needed, paths = machine.trace.memory.world.passes_needed, _Paths(machine.trace)
+        needed, paths = machine.trace.memory.env.passes_needed, _Paths(machine.trace)
         super().__init__(LoopPolicy(paths, needed + _SPARE_OPEN_PASSES + 1, needed + _SPARE_PASSES, 0))
         self._machine, self._trace, self._steps = machine, machine.trace, 0
         self._cut: set[Cycle[Label]] = set()

@@ -7,14 +7,14 @@ from math import prod
 from laneproof.execute.core.superblocks import Cycle, weak_topological_order
 from laneproof.execute.memory import narrowings
 from laneproof.execute.memory.addresses import BITS, ZERO, Address
-from laneproof.execute.memory.environment import Extent, ValueSet, World
+from laneproof.execute.memory.environment import Environment, Extent, ValueSet
 from laneproof.execute.memory.shared import Access, Fault, Havoc, Memory
 from laneproof.execute.refine import intrinsics
 from laneproof.execute.refine.flow import run_graph
 from laneproof.execute.refine.ir_values import Evaluator, Lanes, space_of
-from laneproof.execute.refine.trace import Call, Capture, Passed, Trace
+from laneproof.execute.refine.trace import CallEvent, Capture, Passed, Trace
 from laneproof.execute.target import Target
-from laneproof.ir import attributes as promises
+from laneproof.ir import attributes as ir_attributes
 from laneproof.ir import lanes as ops
 from laneproof.ir import linkage, semantics, values
 from laneproof.ir.body import TERMINATORS
@@ -42,14 +42,14 @@ class IrMachine:
     """`names` are those of the inputs, by parameter, so that two functions can be run on the same ones."""
 
     def __init__(
-        self, function: Function, layout: DataLayout, world: World, names: Sequence[str], *, is_source: bool = False
+        self, function: Function, layout: DataLayout, env: Environment, names: Sequence[str], *, is_source: bool = False
     ) -> None:
         self._is_source = is_source
-        self.function, self.layout, self.world = function, layout, world
-        self.trace = Trace(Memory(world, is_assembly=False))
+        self.function, self.layout, self.env = function, layout, env
+        self.trace = Trace(Memory(env, is_assembly=False))
         if is_source:
-            world.source_is_undefined = lambda: t.or_(*[fault.condition for fault in self.trace.memory.faults])
-        self.values = Evaluator(function, layout, world, self._undefined)
+            env.source_is_undefined = lambda: t.or_(*[fault.condition for fault in self.trace.memory.faults])
+        self.values = Evaluator(function, layout, env, self._undefined)
         self.choices = self.values.choices
         self.returned: Lanes = []
         self.computed: list[tuple[int, Term]] = []
@@ -70,7 +70,7 @@ class IrMachine:
         if signature.variadic:
             raise Unsupported("a variadic function is not modelled", function.location)
         try:
-            promises.refuse_unmodelled(signature.function_attributes)
+            ir_attributes.refuse_unmodelled(signature.function_attributes)
             pairs = zip(signature.parameters, names, strict=True)
             entry = {parameter.name: self._receive(parameter, name) for parameter, name in pairs}
             run_graph(self, next(iter(function.blocks)), entry)
@@ -84,32 +84,30 @@ class IrMachine:
             size = self.layout.alloc_size(pointee)
             stored = encode(self._input(name, ArrayType(size, I8), {}), ArrayType(size, I8), self.layout)
             # Any of its bytes may start a pointer.
-            origins = [self.world.provenance(lane.value) for lane in self.world.inputs[name].lanes]
+            origins = [self.env.provenance(lane.value) for lane in self.env.inputs[name].lanes]
             stored = [byte._replace(provenance=origin) for byte, origin in zip(stored, origins, strict=True)]
             align = attributes.get("align") or self.layout.alignment(pointee)
             lanes = self._allocate(name, size, align, parameter.type, stored)
             self.origins.append(lanes[0].provenance)
             return lanes
-        lanes = self._promised(self._input(name, parameter.type, attributes), parameter.type, attributes)
+        lanes = self._with_attributes(self._input(name, parameter.type, attributes), parameter.type, attributes)
         self.origins.append(lanes[0].provenance if isinstance(parameter.type, PointerType) else None)
         if isinstance(parameter.type, PointerType):
-            [given] = self.world.inputs[name].lanes
+            [given] = self.env.inputs[name].lanes
             self.pointers[given.value] = attributes
-            self.addresses[given.provenance] = self.world.address(given.value, parameter.type.address_space)
+            self.addresses[given.provenance] = self.env.address(given.value, parameter.type.address_space)
         if "returned" in attributes:
             self._due = lanes
         return lanes
 
     def _input(self, name: str, type_: Type, attributes: Attributes) -> Lanes:
         """Where the source rules undef out it is left out for both sides, since the source then excuses anything."""
-        lanes = self.world.input(name, type_, self.layout)
+        lanes = self.env.input(name, type_, self.layout)
         if self._is_source and _WELL_DEFINED & attributes.keys():
-            self.world.well_defined.add(name)
-        if name in self.world.well_defined:
+            self.env.well_defined.add(name)
+        if name in self.env.well_defined:
             return lanes
-        return self.choices.again(
-            [lane._replace(value=self.world.perhaps_undef(ValueSet(lane.value))) for lane in lanes]
-        )
+        return self.choices.again([lane._replace(value=self.env.perhaps_undef(ValueSet(lane.value))) for lane in lanes])
 
     def _allocate(
         self, name: str, size: int, align: int, pointer: Type, stored: Sequence[Byte] = (), alive: Term = t.TRUE
@@ -117,12 +115,12 @@ class IrMachine:
         def initial(offset: int) -> Byte:
             return stored[offset] if 0 <= offset < len(stored) else Byte(self.choices.undef(8))
 
-        block = self.world.block(name, size, align, initial)
+        block = self.env.block(name, size, align, initial)
         block.alive = alive
-        value = t.resize(t.sub(block.base, self.world.window(space_of(pointer))), self.layout.bits(pointer))
+        value = t.resize(t.sub(block.base, self.env.window(space_of(pointer))), self.layout.bits(pointer))
         if value.sort < BITS:
-            self.world.short_pointers[value] = block.base
-        return [Lane(value, provenance=self.world.provenance(block.base))]
+            self.env.short_pointers[value] = block.base
+        return [Lane(value, provenance=self.env.provenance(block.base))]
 
     @cached_property
     def _started(self) -> set[str | None]:
@@ -135,20 +133,20 @@ class IrMachine:
     def _mark_lifetime(self, pointer: Value, lane: Lane, *, starts: bool) -> None:
         if lane.poison is t.TRUE or lane.value in self.choices.undefs:
             return
-        address = self.world.address(lane.value, space_of(pointer.type))
-        base = self.world.origin(address)
-        if base is None or base not in self.world.blocks or address.without(base, *self.world.windows) != ZERO:
+        address = self.env.address(lane.value, space_of(pointer.type))
+        base = self.env.origin(address)
+        if base is None or base not in self.env.blocks or address.without(base, *self.env.windows) != ZERO:
             raise Unsupported("a lifetime marker is modelled only on a whole stack object")
-        block = self.world.blocks[base]
+        block = self.env.blocks[base]
         block.alive = t.ite(self._guard, t.boolean(starts), block.alive)
         for offset, old in block.contents.items() if starts else ():
             block.contents[offset] = either(self._guard, Byte(self.choices.undef(8)), old)
 
-    def _promised(
+    def _with_attributes(
         self, lanes: Lanes, type_: Type, attributes: Attributes, ranges: Sequence[tuple[int, int]] = ()
     ) -> Lanes:
         """A value, given what attributes or metadata promise about it."""
-        promises.refuse_unmodelled(attributes)
+        ir_attributes.refuse_unmodelled(attributes)
         for allowed in filter(None, [ranges, [attributes["range"]] if "range" in attributes else ()]):
             lanes = [ops.poisoned(lane, ops.outside(lane.value, allowed)) for lane in lanes]
         if "nonnull" in attributes:
@@ -156,13 +154,13 @@ class IrMachine:
         align = None if "byval" in attributes else attributes.get("align")
         if pointee := attributes.get("sret"):
             self._dereferenceable(lanes, type_, self.layout.store_size(pointee))
-            align = align or (self.layout.alignment(pointee) if self.world.both_ir else None)
+            align = align or (self.layout.alignment(pointee) if self.env.both_ir else None)
         if size := attributes.get("dereferenceable"):
             self._dereferenceable(lanes, type_, size)
         if size := attributes.get("dereferenceable_or_null"):
             self._dereferenceable(lanes, type_, size, or_null=True)
         if align:
-            aligned = [self.world.is_aligned(self.world.address(lane.value, 0), align) for lane in lanes]
+            aligned = [self.env.is_aligned(self.env.address(lane.value, 0), align) for lane in lanes]
             lanes = [ops.poisoned(lane, t.not_(good)) for lane, good in zip(lanes, aligned, strict=True)]
         if _WELL_DEFINED & attributes.keys():
             self._undefined(self.choices.ill_defined(lanes), "a value that is marked noundef is poison or undef")
@@ -170,12 +168,12 @@ class IrMachine:
         return lanes
 
     def _dereferenceable(self, lanes: Lanes, type_: Type, size: int, *, or_null: bool = False) -> None:
-        world, space, [pointer, *_] = self.world, space_of(type_), self.choices.representative(lanes)
-        address = world.address(pointer.value, space)
-        origin = world.origin(address)
-        if origin is not None and (origin in world.blocks or origin in world.sizes):
-            last = (world.blocks[origin].size if origin in world.blocks else world.sizes[origin]) - size
-            is_inside = address.without(origin, *world.windows).is_within(0, last)
+        env, space, [pointer, *_] = self.env, space_of(type_), self.choices.representative(lanes)
+        address = env.address(pointer.value, space)
+        origin = env.origin(address)
+        if origin is not None and (origin in env.blocks or origin in env.sizes):
+            last = (env.blocks[origin].size if origin in env.blocks else env.sizes[origin]) - size
+            is_inside = address.without(origin, *env.windows).is_within(0, last)
             self._undefined(t.not_(is_inside), "an object is smaller than dereferenceable says")
             return
         guard = self._guard
@@ -190,18 +188,18 @@ class IrMachine:
 
     def _check_object(self, pointer: Lane, address: Address, size: int) -> None:
         """What the source accesses tells how large an object is at least. The target's accesses are held to those."""
-        world = self.world
-        is_private = any(term in world.blocks for term in t.walk([pointer.value]))
-        if self._is_source and narrowings.IN_BOUNDS in world.lifted and not is_private:
-            ends = [world.leaves_object(end, pointer.provenance, address) for end in (address, address.plus(size))]
+        env = self.env
+        is_private = any(term in env.blocks for term in t.walk([pointer.value]))
+        if self._is_source and narrowings.IN_BOUNDS in env.lifted and not is_private:
+            ends = [env.leaves_object(end, pointer.provenance, address) for end in (address, address.plus(size))]
             self._undefined(t.or_(*ends), "an access leaves its object")
 
     def _check_place(self, pointer: Term, space: int, address: Address, size: int) -> None:
-        world, known = self.world, self.values
-        if world.origin(address) in world.objects or any(term in world.blocks for term in t.walk([pointer])):
+        env, known = self.env, self.values
+        if env.origin(address) in env.objects or any(term in env.blocks for term in t.walk([pointer])):
             return
         # That an object cannot wrap around matters to `inbounds`, and where a pointer wraps before an `Address` does.
-        may_show = world.both_ir or pointer.sort < BITS
+        may_show = env.both_ir or pointer.sort < BITS
         is_bad = known.cannot_hold(pointer, space, size) if may_show else known.is_invalid_null(pointer, space)
         self._undefined(is_bad, "an address is null, or at the end of memory")
 
@@ -227,7 +225,7 @@ class IrMachine:
         lanes = self._operand(value)
         self._undefined(self.choices.ill_defined(lanes), f"{use} is poison or undef")
         lanes = self.choices.representative(lanes)
-        if isinstance(value, values.Local) and self.world.uses:
+        if isinstance(value, values.Local) and self.env.uses:
             self._state[value.name] = self.choices.representative(self._state[value.name])
         return lanes[0]
 
@@ -290,10 +288,10 @@ class IrMachine:
             raise Unsupported("ret does not give the function's result type")
         self._undefined(t.boolean("noreturn" in signature.function_attributes), "a noreturn function returns")
         for operand in instruction.operands:
-            lanes = self._promised(self._operand(operand), operand.type, signature.attributes)
+            lanes = self._with_attributes(self._operand(operand), operand.type, signature.attributes)
             if signature.attributes.get("dereferenceable"):
-                origin = self.world.origin(self.world.address(lanes[0].value, 0))
-                is_stack = any(base is origin and not block.is_constant for base, block in self.world.blocks.items())
+                origin = self.env.origin(self.env.address(lanes[0].value, 0))
+                is_stack = any(base is origin and not block.is_constant for base, block in self.env.blocks.items())
                 self._undefined(t.boolean(is_stack), "it returns its own stack as dereferenceable")
             for got, due in zip(lanes, self._due, strict=False):
                 if got.value.sort != due.value.sort:
@@ -314,7 +312,9 @@ class IrMachine:
                 size = self.layout.store_size(instruction.type)
                 stored = self._access(instruction, pointer, size, self._alignment(instruction, instruction.type))
                 lanes = self._loaded(stored, instruction.type)
-                return self._promised(lanes, instruction.type, *promises.in_metadata(instruction, self.function.module))
+                return self._with_attributes(
+                    lanes, instruction.type, *ir_attributes.in_metadata(instruction, self.function.module)
+                )
             case "store", [value, pointer]:
                 stored = encode(self._operand(value), value.type, self.layout)
                 self._access(instruction, pointer, len(stored), self._alignment(instruction, value.type), stored)
@@ -328,10 +328,10 @@ class IrMachine:
                 alive = t.boolean(instruction.name not in self._started)
                 return self._allocate(f"%{instruction.name}", size, align, instruction.type, alive=alive)
             case "call", _:
-                _, ranges = promises.in_metadata(instruction, self.function.module)
+                _, ranges = ir_attributes.in_metadata(instruction, self.function.module)
                 lanes = self._call(instruction)
                 self._undefined(t.boolean("noreturn" in instruction.attributes), "noreturn returns")
-                return self._promised(lanes, instruction.type, instruction.attributes, ranges)
+                return self._with_attributes(lanes, instruction.type, instruction.attributes, ranges)
         return self.values.compute(instruction, [self._operand(operand) for operand in instruction.operands])
 
     def _loaded(self, stored: Sequence[Byte], type_: Type) -> Lanes:
@@ -342,7 +342,7 @@ class IrMachine:
         lanes, foreign = decode(stored, type_, self.layout, self.choices.undef)
         kept = {lane.provenance for lane in lanes}
         self.values.capture(Capture.ESCAPE, *[byte.provenance for byte in stored if byte.provenance not in kept])
-        if not self.world.both_ir and not self.choices.undefs_in([Lane(semantics.bit(foreign))]):
+        if not self.env.both_ir and not self.choices.undefs_in([Lane(semantics.bit(foreign))]):
             self._undefined(foreign, f"what is loaded as {type_} was not stored as that")
         return self.choices.again([ops.poisoned(lane, foreign) for lane in lanes])
 
@@ -355,7 +355,7 @@ class IrMachine:
         if not size:
             return []
         space, lane = space_of(pointer.type), self._settled(pointer, "an address")
-        address, volatile = self.world.address(lane.value, space), "volatile" in instruction.flags
+        address, volatile = self.env.address(lane.value, space), "volatile" in instruction.flags
         if not volatile:  # which may use any address
             self._check_place(lane.value, space, address, size)
             self._check_object(lane, address, size)
@@ -368,15 +368,15 @@ class IrMachine:
 
     def _forbidding(self, access: Access) -> str | None:
         """The attribute that an access breaks, where it is plain to see what its address is based on."""
-        origin = self.world.origin(access.address)
-        if origin is None or origin in self.world.blocks:
+        origin = self.env.origin(access.address)
+        if origin is None or origin in self.env.blocks:
             return None
         own = self.pointers.get(origin, {})
         if broken := own.keys() & ({"readnone", "readonly"} if access.stored else {"readnone"}):
             return min(broken)
         places = {"argmem"} if origin in self.pointers else {"", "argmem"} if self.pointers else {""}
-        effects = promises.memory_effects(self.function.signature.function_attributes)
-        may_write = any(promises.allows(effects, place, write=True) for place in places)
+        effects = ir_attributes.memory_effects(self.function.signature.function_attributes)
+        may_write = any(ir_attributes.allows(effects, place, write=True) for place in places)
         return "its memory attribute" if access.stored and not may_write else None
 
     def _call(self, call: Instruction) -> Lanes:
@@ -386,7 +386,7 @@ class IrMachine:
         if name.startswith(_IGNORED):
             return []
         pairs = zip(call.operands, call.argument_attributes, strict=True)
-        arguments = [Passed(self._promised(self._operand(v), v.type, its), v.type, its) for v, its in pairs]
+        arguments = [Passed(self._with_attributes(self._operand(v), v.type, its), v.type, its) for v, its in pairs]
         operands = [argument.lanes for argument in arguments]
         if name.startswith("llvm.lifetime.") and operands:
             self._mark_lifetime(call.operands[-1], operands[-1][0], starts=name.startswith("llvm.lifetime.start"))
@@ -396,8 +396,8 @@ class IrMachine:
         if name == "llvm.assume":
             self._undefined(t.or_(operands[0][0].poison, t.not_(truth(operands[0][0].value))), "llvm.assume is false")
             return []
-        if register := self.world.target.special_registers.get(name):
-            return [Lane(self.world.special_register(register))]
+        if register := self.env.target.special_registers.get(name):
+            return [Lane(self.env.special_register(register))]
         if semantics.name_of(call):
             return self.values.compute(call, operands)
         if meaning := intrinsics.meaning_of(name):
@@ -418,14 +418,14 @@ class IrMachine:
             stored = list(self.choices.copied(self._access(call, source, size, align[1])))
             if (call.callee_name or "").startswith("llvm.memcpy.") and size:
                 ends = self.choices.representative([operands[0][0], operands[1][0]])
-                first, second = (self.world.address(ends[n].value, space_of(call.operands[n].type)) for n in (0, 1))
+                first, second = (self.env.address(ends[n].value, space_of(call.operands[n].type)) for n in (0, 1))
                 gap = first.minus(second)
-                if not any(term in self.world.blocks for term, _ in gap.parts):
+                if not any(term in self.env.blocks for term, _ in gap.parts):
                     overlap = t.and_(Extent(first, size).overlaps(Extent(second, size)), t.not_(gap.is_zero()))
-                    self._undefined(self.world.meeting(first, second, overlap), "the operands of memcpy overlap")
+                    self._undefined(self.env.meeting(first, second, overlap), "the operands of memcpy overlap")
         self._access(call, target, size, align[0], stored)
         for access in self.trace.memory.private_accesses if "tail" in call.flags else ():
-            blocks = [self.world.blocks[term] for term, _ in access.address.parts if term in self.world.blocks]
+            blocks = [self.env.blocks[term] for term, _ in access.address.parts if term in self.env.blocks]
             if access.instruction is call and not blocks[0].is_constant and access.provenance not in self.origins:
                 self._undefined(access.guard, "a tail call accesses its caller's stack")
         return []
@@ -438,49 +438,51 @@ class IrMachine:
         signature = callee.signature
         if signature.variadic or [p.type for p in signature.parameters] != [a.type for a in arguments]:
             raise Unsupported(f"a call of @{name} that is variadic, or does not match its type, is not modelled")
-        promises.refuse_unmodelled(signature.function_attributes)
-        if promises.PURITY & {*call.attributes, *signature.function_attributes} or (
-            callee.is_defined and self.world.both_ir
+        ir_attributes.refuse_unmodelled(signature.function_attributes)
+        if ir_attributes.PURITY & {*call.attributes, *signature.function_attributes} or (
+            callee.is_defined and self.env.both_ir
         ):
             raise Unsupported(f"a call of @{name}, whose effects the compiler knows, is not modelled")
-        if self.world.both_ir and linkage.convention(call.attributes) != linkage.convention(signature.attributes):
+        if self.env.both_ir and linkage.convention(call.attributes) != linkage.convention(signature.attributes):
             self._undefined(t.TRUE, f"@{name} is called with another calling convention than its own")
         for n, (argument, parameter) in enumerate(zip(arguments, signature.parameters, strict=True)):
             attributes = {**parameter.attributes, **argument.attributes}
             if "byval" in attributes:
                 raise Unsupported("a call with a byval argument is not modelled")
             arguments[n] = Passed(
-                self._promised(argument.lanes, argument.type, parameter.attributes), argument.type, attributes
+                self._with_attributes(argument.lanes, argument.type, parameter.attributes), argument.type, attributes
             )
         memory, number = self.trace.memory, len(self.trace.calls) + 1
         attributes = {**signature.attributes, **call.attributes}
         stated = {**signature.function_attributes, **call.attributes}
         is_allocator = (
-            self.world.both_ir
+            self.env.both_ir
             and name in _ALLOCATORS
-            and promises.is_builtin(stated, self.function.signature.function_attributes)
+            and ir_attributes.is_builtin(stated, self.function.signature.function_attributes)
         )
         is_allocator &= isinstance(call.type, PointerType) and len(arguments) == _ALLOCATORS.get(name)
         promised = {**attributes, "noundef": ""} if is_allocator else attributes
         lanes = [] if call.type == VOID else self._input(f"result of call {number}", call.type, promised)
         result = Passed(lanes, call.type, attributes)
         self.trace.calls.append(
-            Call(self._guard, name, arguments, result, len(memory.log), len(memory.faults), self._line, call, stated)
+            CallEvent(
+                self._guard, name, arguments, result, len(memory.log), len(memory.faults), self._line, call, stated
+            )
         )
         memory.log.append(Havoc(self._guard, number))
         self._undefined(t.boolean("noreturn" in stated), "noreturn returns")
         if is_allocator:
-            lanes = self._promised(lanes, call.type, {"noundef": "", "align": self._heap_alignment(arguments)})
+            lanes = self._with_attributes(lanes, call.type, {"noundef": "", "align": self._heap_alignment(arguments)})
         for argument in arguments:
             if "returned" in argument.attributes and argument.type == call.type:
                 for got, due in zip(*map(self.choices.representative, (lanes, argument.lanes)), strict=True):
                     is_other = t.or_(
-                        t.ne(got.value, due.value), t.ne(got.poison, due.poison) if self.world.both_ir else t.FALSE
+                        t.ne(got.value, due.value), t.ne(got.poison, due.poison) if self.env.both_ir else t.FALSE
                     )
                     self._undefined(is_other, f"@{name} does not give back the argument that is marked returned")
-                if self.world.lifted:  # it is the argument in provenance and in being undef, too
+                if self.env.lifted:  # it is the argument in provenance and in being undef, too
                     lanes = self.choices.again(argument.lanes)
-        return self._promised(lanes, call.type, signature.attributes)
+        return self._with_attributes(lanes, call.type, signature.attributes)
 
     def _heap_alignment(self, factors: Sequence[Passed]) -> int:
         """C aligns a block for any ordinary object that fits in it. The largest counted on here is a pointer."""
@@ -488,21 +490,21 @@ class IrMachine:
         return min(1 << max(prod(sizes), 1).bit_length() - 1, self.layout.alignment(PTR))
 
 
-def run_source(function: Function, layout: DataLayout, world: World) -> IrMachine:
+def run_source(function: Function, layout: DataLayout, env: Environment) -> IrMachine:
     """Runs the function that the other is compared with. Its parameters name the inputs, and its noalias counts."""
-    world.passes_needed = _passes_needed(function, layout, world.target)
-    return _run_as_source(function, layout, world)
+    env.passes_needed = _passes_needed(function, layout, env.target)
+    return _run_as_source(function, layout, env)
 
 
-def _run_as_source(function: Function, layout: DataLayout, world: World) -> IrMachine:
+def _run_as_source(function: Function, layout: DataLayout, env: Environment) -> IrMachine:
     parameters = function.signature.parameters
     names = [f"%{parameter.name}" for parameter in parameters]
     for parameter, name in zip(parameters, names, strict=True):
         if isinstance(parameter.type, PointerType) and "byval" not in parameter.attributes:
-            world.pointers[world.input(name, parameter.type, layout)[0].value] = "noalias" in parameter.attributes
+            env.pointers[env.input(name, parameter.type, layout)[0].value] = "noalias" in parameter.attributes
         elif "byval" not in parameter.attributes:
-            world.input(name, parameter.type, layout)  # so that the inputs stay in order
-    return IrMachine(function, layout, world, names, is_source=True)
+            env.input(name, parameter.type, layout)  # so that the inputs stay in order
+    return IrMachine(function, layout, env, names, is_source=True)
 
 
 def _passes_needed(function: Function, layout: DataLayout, target: Target) -> int:
@@ -511,7 +513,7 @@ def _passes_needed(function: Function, layout: DataLayout, target: Target) -> in
     order = weak_topological_order(next(iter(blocks)), lambda name: blocks[name].instructions[-1].labels)
     if not any(isinstance(item, Cycle) for item in order):
         return 0
-    trial = World(target, both_ir=False)
+    trial = Environment(target, both_ir=False)
     trial.is_trial, trial.passes_needed = True, _TRIAL_PASSES
     try:
         trace = _run_as_source(function, layout, trial).trace

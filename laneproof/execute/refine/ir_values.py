@@ -5,7 +5,7 @@ from functools import cache
 
 from laneproof.execute.memory import narrowings, provenance
 from laneproof.execute.memory.addresses import BITS
-from laneproof.execute.memory.environment import GENERIC, Block, Extent, World
+from laneproof.execute.memory.environment import GENERIC, Environment, Extent, MemoryBlock
 from laneproof.execute.refine.choices import Choices
 from laneproof.execute.refine.trace import Capture
 from laneproof.ir import lanes as ops
@@ -35,10 +35,12 @@ def space_of(type_: Type) -> int:
 class Evaluator:
     """`undefined` is told of each condition under which an operation has undefined behaviour."""
 
-    def __init__(self, function: Function, layout: DataLayout, world: World, undefined: Callable[[Term, str], None]):
-        self.module, self.layout, self.world, self.undefined = function.module, layout, world, undefined
+    def __init__(
+        self, function: Function, layout: DataLayout, env: Environment, undefined: Callable[[Term, str], None]
+    ):
+        self.module, self.layout, self.env, self.undefined = function.module, layout, env, undefined
         self._null_is_valid = "null_pointer_is_valid" in function.signature.function_attributes
-        self.choices = Choices(world)
+        self.choices = Choices(env)
         self.casts: list[tuple[int, Term]] = []
         """The generic pointers that are said to lie in an address space."""
         self.captures: list[tuple[Capture, Term]] = []
@@ -67,7 +69,7 @@ class Evaluator:
             return [Lane(t.const(0, width), t.boolean(isinstance(value, values.Poison))) for width in widths]
         if isinstance(value, values.Symbol):
             pointer = t.resize(self._pointer_to(value), widths[0])
-            return [Lane(pointer, provenance=self.world.provenance(self.world.symbols[value.name]))]
+            return [Lane(pointer, provenance=self.env.provenance(self.env.symbols[value.name]))]
         if isinstance(value, values.Expression):
             if any(flag.startswith("inrange") for flag in value.instruction.flags):
                 self.in_range.add(str(value))
@@ -117,34 +119,34 @@ class Evaluator:
             [value] = self.choices.representative([Lane(result.value)])
             if self._exposed.setdefault(value.value, operand.provenance) is not operand.provenance:
                 self._exposed[value.value] = NO_PROVENANCE
-        if op == "inttoptr" and self.world.both_ir:
+        if op == "inttoptr" and self.env.both_ir:
             [value] = self.choices.representative([Lane(operand.value)])
             return result._replace(provenance=provenance.through_integer(self._exposed.get(value.value, NO_PROVENANCE)))
         return result
 
     def _keep_apart(self, compared: Sequence[Term]) -> None:
         """Globals and functions do not overlap. That is stated only where it can show, since there are many pairs."""
-        world = self.world
-        names = {address: name for name, address in world.symbols.items()}
+        env = self.env
+        names = {address: name for name, address in env.symbols.items()}
         extents = []
         for term in t.walk(compared) if names else ():
-            if term in world.objects:
+            if term in env.objects:
                 self.compared[term] = None
-                extents.append(world.objects[term])
+                extents.append(env.objects[term])
             elif function := self.module.functions.get(names.get(term, "")):
                 signature = function.signature
                 if {"extern_weak", "unnamed_addr"}.isdisjoint([*signature.attributes, *signature.function_attributes]):
                     space = signature.function_attributes.get("addrspace", GENERIC)
-                    extents.append(Extent(world.address(t.resize(term, self.layout.pointer_bits(space)), space), 1))
-        world.keep_apart(extents)
+                    extents.append(Extent(env.address(t.resize(term, self.layout.pointer_bits(space)), space), 1))
+        env.keep_apart(extents)
 
     def _cast_space(self, instruction: Instruction, lane: Lane) -> Lane:
         old, new = space_of(instruction.operands[0].type), space_of(instruction.type)
         if lane.value.is_const or {self.layout.pointer_bits(old), self.layout.pointer_bits(new)} != {BITS}:
             raise Unsupported("addrspacecast of a constant or of a short pointer is not modelled")
-        generic = self.world.address(lane.value, old)
+        generic = self.env.address(lane.value, old)
         self.casts += [(space, generic.term) for space in (old, new)]
-        return lane._replace(value=generic.minus(self.world.address(t.const(0, BITS), new)).term)
+        return lane._replace(value=generic.minus(self.env.address(t.const(0, BITS), new)).term)
 
     def _element_pointer(self, instruction: Instruction, base: Lane, indices: Lanes) -> Lane:
         width, space = base.value.sort, space_of(instruction.type)
@@ -152,7 +154,7 @@ class Evaluator:
             raise Unsupported("a pointer that is wider than its index is not modelled")
         flags = {"nsw"} if instruction.flags & {"inbounds", "nusw"} else set()
         flags |= instruction.flags & {"nuw"}
-        is_private = any(term in self.world.blocks for term in t.walk([base.value]))
+        is_private = any(term in self.env.blocks for term in t.walk([base.value]))
         pointer, poison, total = base.value, [base.poison], t.const(0, width)
         for place, index in zip(steps(instruction, self.layout), indices, strict=True):
             if isinstance(place.whole, StructType):
@@ -176,59 +178,59 @@ class Evaluator:
         return Lane(pointer, t.or_(*poison), base.provenance)
 
     def _out_of_bounds(self, pointer: Term, base: Lane, space: int, is_private: bool) -> Term:
-        world = self.world
-        origin = world.origin(address := world.address(pointer, space))
-        if origin is not None and (origin in world.blocks or origin in world.sizes):
-            size = world.blocks[origin].size if origin in world.blocks else world.sizes[origin]
-            return t.not_(address.without(origin, *world.windows).is_within(0, size))
+        env = self.env
+        origin = env.origin(address := env.address(pointer, space))
+        if origin is not None and (origin in env.blocks or origin in env.sizes):
+            size = env.blocks[origin].size if origin in env.blocks else env.sizes[origin]
+            return t.not_(address.without(origin, *env.windows).is_within(0, size))
         is_null = t.FALSE if is_private else self.is_invalid_null(pointer, space)
-        if world.assumes(narrowings.IN_BOUNDS):
+        if env.assumes(narrowings.IN_BOUNDS):
             return is_null
-        outside = world.leaves_object(address, base.provenance, world.address(base.value, space))
-        if origin in world.objects:  # which is defined elsewhere, and is at least as large as its type
-            start, size = world.objects[origin]
+        outside = env.leaves_object(address, base.provenance, env.address(base.value, space))
+        if origin in env.objects:  # which is defined elsewhere, and is at least as large as its type
+            start, size = env.objects[origin]
             outside = t.and_(outside, t.not_(address.minus(start).is_within(0, size)))
         return t.or_(is_null, outside)
 
     def _pointer_to(self, symbol: values.Symbol) -> Term:
         """A variable in the generic space is placed in global memory."""
-        address = self.world.symbols[symbol.name] = t.var(f"@{symbol.name}", BITS)
+        address = self.env.symbols[symbol.name] = t.var(f"@{symbol.name}", BITS)
         if function := self.module.functions.get(symbol.name):
             if "extern_weak" not in function.signature.attributes:
-                self.world.assumptions[semantics.truth(t.resize(address, self.layout.bits(symbol.type)))] = None
+                self.env.assumptions[semantics.truth(t.resize(address, self.layout.bits(symbol.type)))] = None
             return address
         if symbol.name not in self.module.globals:
             raise Unsupported(f"@{symbol.name} is not declared")
         definition = self.module.globals[symbol.name].definition
         if definition.kind not in ("global", "constant") or definition.attributes.keys() & {"extern_weak"}:
             raise Unsupported(f"@{symbol.name}, an alias or a weak reference, is not modelled")
-        space = definition.address_space or self.world.target.global_space
-        pointer = t.add(address, self.world.window(space if definition.address_space == GENERIC else GENERIC))
-        if address not in self.world.objects:
+        space = definition.address_space or self.env.target.global_space
+        pointer = t.add(address, self.env.window(space if definition.address_space == GENERIC else GENERIC))
+        if address not in self.env.objects:
             self._place(address, t.resize(pointer, self.layout.bits(symbol.type)), definition, space)
-        self.world.assume_aligned(address, self._alignment(definition))  # the new IR may have raised it
+        self.env.assume_aligned(address, self._alignment(definition))  # the new IR may have raised it
         return pointer
 
     def _alignment(self, definition: Definition) -> int:
         if definition.align or not definition.is_final:
             return definition.align or self.layout.alignment(definition.type)
-        align = self.layout.alignment(definition.type, preferred=self.world.both_ir)
-        if self.world.both_ir and self.layout.store_size(definition.type) > _LARGE_ALIGNMENT:
+        align = self.layout.alignment(definition.type, preferred=self.env.both_ir)
+        if self.env.both_ir and self.layout.store_size(definition.type) > _LARGE_ALIGNMENT:
             return max(align, _LARGE_ALIGNMENT)
         return align
 
     def _place(self, address: Term, pointer: Term, definition: Definition, space: int) -> None:
         size = self.layout.alloc_size(definition.type)
-        start = self.world.address(address, space)
-        self.world.objects[address] = Extent(start, size)
+        start = self.env.address(address, space)
+        self.env.objects[address] = Extent(start, size)
         if pointer.sort < BITS:
-            self.world.assumptions[self.world.address(pointer, definition.address_space).minus(start).is_zero()] = None
-            self.world.short_pointers[pointer] = start.term
-        self.world.assumptions[t.not_(self.cannot_hold(pointer, definition.address_space, max(size, 1)))] = None
+            self.env.assumptions[self.env.address(pointer, definition.address_space).minus(start).is_zero()] = None
+            self.env.short_pointers[pointer] = start.term
+        self.env.assumptions[t.not_(self.cannot_hold(pointer, definition.address_space, max(size, 1)))] = None
         if (initializer := definition.initializer) is None:
             return
-        self.world.sizes[address] = size
-        self.world.bound(self.world.provenance(address), start.term, size)
+        self.env.sizes[address] = size
+        self.env.bound(self.env.provenance(address), start.term, size)
         if definition.kind == "constant" and definition.is_final:
 
             @cache
@@ -242,6 +244,6 @@ class Evaluator:
                 return {n: byte._replace(padding=undefs[n].poison) for n, byte in enumerate(stored)}
 
             def initial(offset: int) -> Byte:
-                return contents().get(offset) or PADDING._replace(value=self.world.fresh("padding", 8))
+                return contents().get(offset) or PADDING._replace(value=self.env.fresh("padding", 8))
 
-            self.world.blocks[address] = Block(address.data, address, size, 1, initial, (space,), is_constant=True)
+            self.env.blocks[address] = MemoryBlock(address.data, address, size, 1, initial, (space,), is_constant=True)

@@ -30,18 +30,18 @@ def doubts(source: IrMachine, target: IrMachine) -> Iterator[Doubt]:
     for access in theirs.accesses:
         for kind, node in new.on(access.instruction).items():
             alike = [each for each in ours.accesses if _implies(kind, old.on(each.instruction).get(kind), node)]
-            yield narrowings.promise(f"!{kind}"), t.and_(access.guard, t.not_(_is_covered(access, alike, kind)))
+            yield narrowings.added(f"!{kind}"), t.and_(access.guard, t.not_(_is_covered(access, alike, kind)))
     for before, after in zip(source.trace.calls, target.trace.calls, strict=True):
         added = new.on(after.site).items() - old.on(before.site).items()
-        yield from ((narrowings.promise(f"!{kind}"), t.TRUE) for kind in sorted(kind for kind, _ in added))
+        yield from ((narrowings.added(f"!{kind}"), t.TRUE) for kind in sorted(kind for kind, _ in added))
     stated = {pair for instruction in source.function.instructions() for pair in old.on(instruction).items()}
     for instruction in target.function.instructions():
         for kind, node in new.on(instruction).items():
             if not any(kind == its_kind and _implies(kind, its_node, node) for its_kind, its_node in stated):
-                yield narrowings.promise(f"!{kind}"), t.TRUE
+                yield narrowings.added(f"!{kind}"), t.TRUE
     for kind, reference in target.function.signature.metadata.items():
         if kind not in _HINTS and old.node(source.function.signature.metadata.get(kind, "")) != new.node(reference):
-            yield narrowings.promise(f"!{kind}"), t.TRUE
+            yield narrowings.added(f"!{kind}"), t.TRUE
 
 
 class _Nodes:

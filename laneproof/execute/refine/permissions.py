@@ -13,15 +13,15 @@ from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
 
 _NEVER_FREES = frozenset({"nofree", "nosync"})  # without nosync, another thread may be told to
-_MAX_PIECED_BYTES = 256  # of a range that several licences may cover together
+_MAX_PIECED_BYTES = 256  # of a range that several permissions may cover together
 
 
-class Licences:
-    """A licence has the form of an access. With `over_reads`, a read may fill an aligned block that one touches."""
+class Permissions:
+    """A permission has the form of an access. With `over_reads`, a read may fill an aligned block that one touches."""
 
-    def __init__(self, source: IrMachine, *, over_reads: bool, has_alias_promises: bool) -> None:
-        self._source, self._world = source, source.world
-        self._over_reads, self._has_alias_promises = over_reads, has_alias_promises
+    def __init__(self, source: IrMachine, *, over_reads: bool, has_alias_attributes: bool) -> None:
+        self._source, self._env = source, source.env
+        self._over_reads, self._has_alias_attributes = over_reads, has_alias_attributes
         self._accesses = source.trace.memory.accesses
         self._exact = {_identity(each) for each in self._accesses}
         self._sure = {
@@ -40,8 +40,8 @@ class Licences:
         def unless(allowed: Term, message: str) -> Fault:
             return Fault(t.and_(access.guard, t.not_(allowed)), "bounds", f"{access.verb} {message}", access.line)
 
-        stated = self._live(access, self._source.readable, is_promised=True)
-        done = self._live(access, self._accesses, is_promised=self._has_alias_promises)
+        stated = self._live(access, self._source.readable, is_stated=True)
+        done = self._live(access, self._accesses, is_stated=self._has_alias_attributes)
         readable = [*done, *stated, *self._globals()]
         if access.stored:
             anytime, now = ([each for each in group if each.stored] for group in (self._accesses, done))
@@ -52,12 +52,12 @@ class Licences:
         if (is_live := self._cover(access, now)) is not allowed:
             yield unless(is_live, "memory on the other side of a call that may free it, or may not return")
         is_reached = self._cover(access, self._through(access, readable))
-        if is_reached is not self._cover(access, readable) and not self._world.assumes(narrowings.FLAT_MEMORY):
+        if is_reached is not self._cover(access, readable) and not self._env.assumes(narrowings.FLAT_MEMORY):
             yield unless(is_reached, "memory through a pointer that may belong to another object")
 
     def exceeded_by(self, claim: Access) -> Term:
         """The inputs on which the source does not show that this much may be read."""
-        readable = [*self._live(claim, [*self._accesses, *self._source.readable], is_promised=False), *self._globals()]
+        readable = [*self._live(claim, [*self._accesses, *self._source.readable], is_stated=False), *self._globals()]
         readable = self._through(claim, readable)
         if any(_identity(each) == _identity(claim) for each in readable):
             return t.FALSE
@@ -70,40 +70,40 @@ class Licences:
 
     def _globals(self) -> list[Access]:
         return [
-            Access(t.TRUE, start, size, 1, GENERIC, 0, provenance=self._world.provenance(base))
-            for base, (start, size) in self._world.objects.items()
+            Access(t.TRUE, start, size, 1, GENERIC, 0, provenance=self._env.provenance(base))
+            for base, (start, size) in self._env.objects.items()
             if size
         ]
 
-    def _live(self, access: Access, licences: Sequence[Access], *, is_promised: bool) -> list[Access]:
-        """The licences, where no call between one and the access ends it. LLVM lets one that `is_promised` last."""
-        calls, world = self._source.trace.calls, self._world
+    def _live(self, access: Access, permissions: Sequence[Access], *, is_stated: bool) -> list[Access]:
+        """The permissions, where no call between one and the access ends it. LLVM lets one that `is_stated` last."""
+        calls, env = self._source.trace.calls, self._env
         never_frees = self._source.function.signature.function_attributes.keys() >= _NEVER_FREES
         live = []
-        for each in licences:
-            is_static = each.space in world.target.constant_spaces or world.origin(each.address) in world.objects
+        for each in permissions:
+            is_static = each.space in env.target.constant_spaces or env.origin(each.address) in env.objects
             lasts = never_frees or is_static
             frees = [
                 c.guard for c in calls[each.calls : access.calls] if not (lasts or c.stated.keys() >= _NEVER_FREES)
             ]
-            if frees and is_promised and world.assumes(narrowings.NOT_FREED):
+            if frees and is_stated and env.assumes(narrowings.NOT_FREED):
                 frees = []
             stops = [call.guard for call in calls[access.calls : each.calls] if not call.comes_back]
             live.append(replace(each, guard=t.and_(each.guard, t.not_(t.or_(*frees, *stops)))))
         return live
 
-    def _through(self, access: Access, licences: Sequence[Access]) -> list[Access]:
-        """The licences, where they are for the pointer that the access uses."""
+    def _through(self, access: Access, permissions: Sequence[Access]) -> list[Access]:
+        """The permissions, where they are for the pointer that the access uses."""
         return [
             replace(each, guard=t.and_(each.guard, may_replace(each.provenance, access.provenance)))
-            for each in licences
+            for each in permissions
         ]
 
-    def _cover(self, access: Access, licences: Sequence[Access]) -> Term:
+    def _cover(self, access: Access, permissions: Sequence[Access]) -> Term:
         if access.stored or not self._over_reads:
-            return t.and_(*[t.or_(*[each.touches(place) for each in licences]) for place in access.places])
+            return t.and_(*[t.or_(*[each.touches(place) for each in permissions]) for place in access.places])
         # The read is aligned to its size, or that is a fault of its own.
-        blocks = [(each, align_up(each.size, each.align)) for each in licences]
+        blocks = [(each, align_up(each.size, each.align)) for each in permissions]
         gaps = [(each.guard, access.address.minus(each.address), size) for each, size in blocks]
         return t.or_(*[t.and_(guard, gap.is_within(1 - access.size, size - 1)) for guard, gap, size in gaps])
 

@@ -40,7 +40,7 @@ def settle(comparison: Comparison, solver: Solver, *, shrink: bool = True) -> Ou
     """A refutation's model also holds the values of the source's choices under the first guess."""
     obligations = comparison.obligations()
     outcome = _search(comparison, obligations, solver, shrink)
-    limits, widened = comparison.world.narrowings, comparison.widened
+    limits, widened = comparison.env.narrowings, comparison.widened
     if not (outcome.verdict.passed and limits and widened):
         return narrowed(outcome, limits)
     # Where the source has choices, one guess must meet all the obligations at once.
@@ -55,7 +55,7 @@ def settle(comparison: Comparison, solver: Solver, *, shrink: bool = True) -> Ou
             left = [obligation for obligation in wider.obligations() if obligation.violated not in shown]
         except Unsupported:
             return False
-        if further := wider.world.narrowings.keys() - limits.keys():  # which matter only on the wider domain
+        if further := wider.env.narrowings.keys() - limits.keys():  # which matter only on the wider domain
             return passes(lifted | further)
         verdict = _search(wider, left, solver, shrink=False).verdict
         if verdict is Verdict.REFUTED:
@@ -68,13 +68,13 @@ def settle(comparison: Comparison, solver: Solver, *, shrink: bool = True) -> Ou
     for narrowing in sorted(candidates, key=lambda each: each == NO_UNDEF):
         if narrowing not in lifted and passes(lifted | {narrowing}):
             lifted |= {narrowing}
-    simplest = min(failures, key=lambda failure: len(failure[0].world.lifted), default=None)
+    simplest = min(failures, key=lambda failure: len(failure[0].env.lifted), default=None)
     outside = _outside_example(*simplest, solver) if simplest and shrink else None
     return narrowed(outcome, [narrowing for narrowing in limits if narrowing not in lifted], outside)
 
 
 def _outside_example(wider: Comparison, obligations: Sequence[Obligation], solver: Solver) -> Counterexample | None:
-    if any(values.is_summary for values in wider.world.uses.values()):  # so that the failure need not be real
+    if any(values.is_summary for values in wider.env.uses.values()):  # so that the failure need not be real
         return None
     outcome = _search(wider, obligations, solver, shrink=True)
     if outcome.verdict is not Verdict.REFUTED or outcome.obligation is None or (model := outcome.model) is None:
@@ -85,8 +85,8 @@ def _outside_example(wider: Comparison, obligations: Sequence[Obligation], solve
 
 
 def _search(comparison: Comparison, obligations: Sequence[Obligation], solver: Solver, shrink: bool) -> Outcome:
-    reached, assumptions = _reached(comparison), list(comparison.world.assumptions)
-    hints, uses = comparison.source.choices.hints, comparison.world.uses
+    reached, assumptions = _reached(comparison), list(comparison.env.assumptions)
+    hints, uses = comparison.source.choices.hints, comparison.env.uses
     variables = [term for term in t.walk([reached, *[o.violated for o in obligations]]) if term.op == "var"]
     choices = [variable for variable in variables if variable in hints]
     simplifier = GoalSimplifier(solver)
@@ -152,10 +152,10 @@ def _search(comparison: Comparison, obligations: Sequence[Obligation], solver: S
 
 def fails_for_every_choice(comparison: Comparison, model: Model) -> bool:
     """Whether these inputs are a counterexample. No solver is used."""
-    if not all(model[assumption] for assumption in comparison.world.assumptions):
+    if not all(model[assumption] for assumption in comparison.env.assumptions):
         return False
     failure = t.or_(*[obligation.violated for obligation in comparison.obligations() if obligation.conclusive])
-    hints, uses = comparison.source.choices.hints, comparison.world.uses
+    hints, uses = comparison.source.choices.hints, comparison.env.uses
     theirs = [(term, uses[term]) for term in t.walk([failure]) if term in uses and term not in hints]
     [failure] = with_inputs([failure], model, hints)
     choices = [term for term in t.walk([failure]) if term.op == "var"]
@@ -179,7 +179,7 @@ def with_inputs(terms: Sequence[Term], model: Model, choices: Mapping[Term, Term
 
 def _reached(comparison: Comparison) -> Term:
     """A function with no output is still checked for having none."""
-    undefs = comparison.source.choices.undefs if not comparison.world.both_ir else ()
+    undefs = comparison.source.choices.undefs if not comparison.env.both_ir else ()
     outputs = [
         replace(output, wanted=[cell for cell in output.wanted if cell.value not in undefs]).is_defined()
         for output in comparison.outputs
@@ -191,9 +191,9 @@ def _reached(comparison: Comparison) -> Term:
 def _in_order(comparison: Comparison, terms: Iterable[Term], assumptions: Sequence[Term]) -> list[Term]:
     """Smallest means least poison, then the least arguments, and then the least of all that is hidden."""
     present = dict.fromkeys(term for term in [*terms, *t.walk(assumptions)] if term.op == "var")
-    lanes = [lane for given in comparison.world.inputs.values() for lane in given.lanes]
+    lanes = [lane for given in comparison.env.inputs.values() for lane in given.lanes]
     flags = [term for term in present if term.sort == t.BOOL]
-    ordered = dict.fromkeys([*flags, *comparison.world.windows, *[lane.value for lane in lanes], *present])
+    ordered = dict.fromkeys([*flags, *comparison.env.windows, *[lane.value for lane in lanes], *present])
     return [bit(v) if v.sort == t.BOOL else v for v in ordered if v in present]
 
 
@@ -212,11 +212,11 @@ def _matching_uses(
 
     No frozen value is made to depend on an undef of the target's, which a later use could see otherwise.
     """
-    ours, theirs, world = comparison.source.choices, comparison.their_choices, comparison.world
+    ours, theirs, env = comparison.source.choices, comparison.their_choices, comparison.env
     assert theirs is not None
     matcher, guess = UseMatcher(ours, theirs), dict(likely)
     for choice, value in _read_off(comparison).items():
-        if choice not in world.uses and (choice in ours.undefs or not theirs.undefs_in([Lane(value)])):
+        if choice not in env.uses and (choice in ours.undefs or not theirs.undefs_in([Lane(value)])):
             guess[choice] = value
     in_outputs: set[Term] = set()
     for output in reversed(comparison.outputs):
@@ -228,13 +228,13 @@ def _matching_uses(
     # Undefined behaviour under any choice excuses the target, so for each obligation the uses that lead only to it may
     # follow the uses that this obligation is about.
     faults = [fault.condition for fault in comparison.source.trace.memory.faults]
-    free = {use for use in t.walk(faults) if use in world.uses and use in ours.undefs and use not in in_outputs}
+    free = {use for use in t.walk(faults) if use in env.uses and use in ours.undefs and use not in in_outputs}
     faults = [fault for fault in faults if not free.isdisjoint(t.walk([fault]))]
     firsts = t.substitute([each.violated for each in obligations], {c: v for c, v in guess.items() if c not in free})
     by_uses: dict[frozenset[Term], _Guess] = {}
     for n, obligation in enumerate(obligations if free else ()):
         about = _target_terms(obligation)
-        uses = frozenset(term for term in t.walk(about) if term in world.uses)
+        uses = frozenset(term for term in t.walk(about) if term in env.uses)
         if uses not in by_uses:
             matched = {use: value for fault in faults for use, value in matcher.match([fault], about).items()}
             by_uses[uses] = {use: matched.get(use, guess[use]) for use in free}
@@ -245,7 +245,7 @@ def _matching_uses(
 def _rearranged(choices: Sequence[Term], first: _Guess, comparison: Comparison) -> Iterator[_Guess]:
     """Guesses in which the uses of each input all see the first one's value, all the last one's, or go in reverse."""
     present, by_input = set(choices) & comparison.source.choices.undefs, defaultdict(list)
-    for use, values in comparison.world.uses.items():
+    for use, values in comparison.env.uses.items():
         if use in present and first[use] is not values.member:
             by_input[values].append(use)
     for end in (0, -1):
@@ -308,7 +308,7 @@ def _assemble(parts: Mapping[int, Term], width: int) -> Term:
 
 def _candidates(choice: Term, earlier: Sequence[_Guess], comparison: Comparison) -> list[Term]:
     """Terms that a compiler may have put for a choice, the likeliest first."""
-    pool = [lane.value for given in comparison.world.inputs.values() for lane in given.lanes]
+    pool = [lane.value for given in comparison.env.inputs.values() for lane in given.lanes]
     pool += [term for _, term in comparison.computed]
     fitting = islice((t.extract(term, 0, choice.sort) for term in reversed(pool) if term.sort >= choice.sort), 64)
     edges = [t.const(value, choice.sort) for value in (-1, 1, 1 << choice.sort - 1, (1 << choice.sort - 1) - 1)]

@@ -31,7 +31,7 @@ class Passed:
 
 
 @dataclass(frozen=True)
-class Call:
+class CallEvent:
     guard: Term
     callee: str
     arguments: list[Passed]
@@ -53,7 +53,7 @@ class Call:
 @dataclass
 class Trace:
     memory: Memory
-    calls: list[Call] = field(default_factory=list)
+    calls: list[CallEvent] = field(default_factory=list)
     cuts: list[tuple[Term, str]] = field(default_factory=list)
     """Where the run was given up in a loop, and why."""
     is_cut_short: bool = False

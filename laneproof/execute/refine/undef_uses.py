@@ -36,12 +36,12 @@ class UseMatcher:
     """Pairs subterms that have one skeleton: the term with a name for the input in place of each of its uses."""
 
     def __init__(self, ours: Choices, theirs: Choices) -> None:
-        self._ours, self._theirs, self._uses = ours, theirs, ours.world.uses
+        self._ours, self._theirs, self._uses = ours, theirs, ours.env.uses
         self._skeletons: dict[Term, Term] = {}
         self._open: set[Term] = set()
         """The terms with a use or a frozen value in them."""
         self._indexes: dict[_Scope, dict[Term, list[Term]]] = {}
-        self._addresses = _sample_addresses(ours.world.uses.values())
+        self._addresses = _sample_addresses(ours.env.uses.values())
         self._names: dict[Hashable, Term] = {}
 
     def match(self, ours: Sequence[Term], theirs: Sequence[Term]) -> dict[Term, Term]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
-from laneproof.execute.memory.environment import GENERIC, Block, World
+from laneproof.execute.memory.environment import GENERIC, Environment, MemoryBlock
 from laneproof.execute.memory.shared import Fault, Havoc
 from laneproof.execute.refine.comparison import Comparison
 from laneproof.execute.refine.ir_machine import run_source
@@ -35,11 +35,15 @@ class AgainstPtx:
     ) -> None:
         """`names` tells what the PTX calls each global and function."""
         self.names = names
-        self.world, self.layout, self.assembly = World(NvptxHardware(), both_ir=False, lifted=lifted), layout, assembly
-        self.source = run_source(function, self.layout, self.world)
+        self.env, self.layout, self.assembly = (
+            Environment(NvptxHardware(), both_ir=False, lifted=lifted),
+            layout,
+            assembly,
+        )
+        self.source = run_source(function, self.layout, self.env)
         self._calls = iter(enumerate(self.source.trace.calls, 1))
         ptx = assembly.function(names.get(function.name, function.name))
-        self.machine = PtxMachine(ptx, self.world, self._symbols(), self._call, assembly.architecture, layout)
+        self.machine = PtxMachine(ptx, self.env, self._symbols(), self._call, assembly.architecture, layout)
         self.comparison = comparison = Comparison(self.source, self.machine.trace, "the PTX")
         comparison.widened = lambda wider: AgainstPtx(function, assembly, names, layout, target, wider).comparison
         signature = function.signature
@@ -52,7 +56,7 @@ class AgainstPtx:
             if variable.pointee_align > parameter.attributes.get("align", 1):
                 message = f"declares {variable.name} a multiple of {variable.pointee_align}, which the IR does not say"
                 self._fault("alignment", message)
-            given = self.world.inputs[f"%{parameter.name}"]
+            given = self.env.inputs[f"%{parameter.name}"]
             self._supply(Passed(given.lanes, given.type, parameter.attributes), self.machine.block(variable), t.TRUE)
         self.machine.run()
         if next(self._calls, None):
@@ -69,14 +73,14 @@ class AgainstPtx:
         comparison.computed = self.machine.computed
 
     def _symbols(self) -> dict[str, Term]:
-        symbols = {self.names[name]: address for name, address in self.world.symbols.items() if name in self.names}
+        symbols = {self.names[name]: address for name, address in self.env.symbols.items() if name in self.names}
         for name, address in symbols.items():
-            if address in self.world.sizes and name in self.assembly.spans:
-                self.world.assume_aligned(address, self.assembly.variable(name).align)  # which may have been raised
-        special = [each.name for each in SPECIAL_REGISTERS if each.name in self.world.inputs]
-        return symbols | {f"%{name}": self.world.inputs[name].lanes[0].value for name in special}
+            if address in self.env.sizes and name in self.assembly.spans:
+                self.env.assume_aligned(address, self.assembly.variable(name).align)  # which may have been raised
+        special = [each.name for each in SPECIAL_REGISTERS if each.name in self.env.inputs]
+        return symbols | {f"%{name}": self.env.inputs[name].lanes[0].value for name in special}
 
-    def _widened(self, value: Passed, block: Block) -> Passed:
+    def _widened(self, value: Passed, block: MemoryBlock) -> Passed:
         """A narrow integer fills its parameter if it is marked signext or zeroext. Otherwise the rest is arbitrary."""
         needed = max(
             (piece.offset + (piece.lanes * piece.bits + 7) // 8 for piece in pieces(value.type, self.layout)), default=0
@@ -89,14 +93,14 @@ class AgainstPtx:
         wide = t.resize(value.lanes[0].value, 8 * block.size, signed="signext" in extended)
         return Passed([Lane(wide, value.lanes[0].poison)], IntType(wide.sort), {})
 
-    def _supply(self, value: Passed, block: Block, guard: Term) -> None:
+    def _supply(self, value: Passed, block: MemoryBlock, guard: Term) -> None:
         value = self._widened(value, block)
-        stored = encode(value.lanes, value.type, self.layout, lambda bits: self.world.fresh("junk", bits))
+        stored = encode(value.lanes, value.type, self.layout, lambda bits: self.env.fresh("junk", bits))
         for offset, byte in enumerate(stored[: block.size]):
             new = Byte(byte.value)
             block.contents[offset] = either(guard, new, block.contents.get(offset, new))
 
-    def _collect(self, value: Passed, block: Block) -> tuple[Sequence[Byte], Sequence[Byte]]:
+    def _collect(self, value: Passed, block: MemoryBlock) -> tuple[Sequence[Byte], Sequence[Byte]]:
         """What a parameter should hold, and what it does."""
         value = self._widened(value, block)
         stored = [block[offset] for offset in range(self.layout.store_size(value.type))]
@@ -134,7 +138,7 @@ class AgainstPtx:
 
     def _check_imports(self, target: LlcFlags) -> None:
         module = self.source.function.module
-        for name in dict.fromkeys([*self.world.symbols, *[call.callee for call in self.source.trace.calls]]):
+        for name in dict.fromkeys([*self.env.symbols, *[call.callee for call in self.source.trace.calls]]):
             item = module.functions.get(name) or module.globals.get(name)
             if item and self.names.get(name) in self.assembly.spans:
                 for kind, message in import_mismatches(item, self.assembly, self.names[name], target):
@@ -144,7 +148,7 @@ class AgainstPtx:
         """A generic pointer may be used in one address space only if the IR says that it points there."""
         stated = [*self.source.values.casts, *[(a.space, a.address.term) for a in self.source.trace.memory.accesses]]
         for access in self.machine.trace.memory.accesses:
-            if access.space == GENERIC or access.space in self.world.spaces_in(access.address):
+            if access.space == GENERIC or access.space in self.env.spaces_in(access.address):
                 continue
             if access.space == SPACES["global"] and self.machine.function.is_kernel:  # all that the host can pass
                 continue
@@ -159,12 +163,12 @@ class AgainstPtx:
     def _check_cached_loads(self) -> None:
         """The read-only cache need not see a store, so what is loaded through it must never be written."""
         memory = self.machine.trace.memory
-        by_callees = [] if self.comparison.has_alias_promises else [call.guard for call in self.source.trace.calls]
+        by_callees = [] if self.comparison.has_alias_attributes else [call.guard for call in self.source.trace.calls]
         for load in self.machine.cached:
-            if any(term in self.world.blocks for term, _ in load.address.parts):
+            if any(term in self.env.blocks for term, _ in load.address.parts):
                 continue
             stale = by_callees + [
-                t.and_(store.guard, self.world.same(read, written))
+                t.and_(store.guard, self.env.same(read, written))
                 for store in memory.accesses
                 if store.stored
                 for read in load.places
@@ -177,8 +181,8 @@ class AgainstPtx:
         """Only one thread is run, so agreement is shown by what a value is computed from."""
         if not self.machine.uniform:
             return
-        shared = {*self.world.symbols.values(), *self.world.windows}
-        for name, given in self.world.inputs.items():
+        shared = {*self.env.symbols.values(), *self.env.windows}
+        for name, given in self.env.inputs.items():
             if name.startswith(("ctaid", "ntid", "nctaid")) or (name[0] == "%" and self.machine.function.is_kernel):
                 shared.update(lane.value for lane in given.lanes)
         for each in self.machine.uniform:

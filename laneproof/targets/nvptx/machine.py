@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from laneproof.execute.memory.addresses import BITS, Address
-from laneproof.execute.memory.environment import GENERIC, Block, World
+from laneproof.execute.memory.environment import GENERIC, Environment, MemoryBlock
 from laneproof.execute.memory.shared import Access, Fault, Memory
 from laneproof.execute.refine.flow import run_graph
 from laneproof.execute.refine.trace import Trace
@@ -51,8 +51,8 @@ class PtxCall(NamedTuple):
 
     guard: Term
     callee: str
-    arguments: list[Block]
-    result: Block | None
+    arguments: list[MemoryBlock]
+    result: MemoryBlock | None
     line: int
 
 
@@ -69,24 +69,24 @@ class PtxMachine:
     def __init__(
         self,
         function: PtxFunction,
-        world: World,
+        env: Environment,
         symbols: Mapping[str, Term],
         on_call: Callable[[PtxCall], None],
         architecture: int | None,
         layout: DataLayout,
     ) -> None:
-        self.function, self.world, self._architecture = function, world, architecture
+        self.function, self.env, self._architecture = function, env, architecture
         self._layout = layout
         self.uniform: list[Uniform] = []
         self.limits: list[tuple[Term, str]] = []
         """As in a `Comparison`."""
-        self.trace = Trace(Memory(world, is_assembly=True))
+        self.trace = Trace(Memory(env, is_assembly=True))
         self.computed: list[tuple[int, Term]] = []
         """Each instruction run, in the order of the bits of `lines`: its line, and what it wrote."""
         self.cached: list[Access] = []
         """The loads that go through the read-only cache."""
         self._symbols, self._on_call = symbols, on_call
-        self._blocks: dict[PtxVariable, Block] = {}
+        self._blocks: dict[PtxVariable, MemoryBlock] = {}
         self._unwritten: dict[Register, RegisterValue] = {}
         self._state: _State = {}
         self._guard, self._taken, self._line = t.TRUE, t.TRUE, function.line
@@ -95,14 +95,14 @@ class PtxMachine:
         after_branches = [n + 1 for n, each in enumerate(body.instructions) if _stem(each) in ("bra", "ret", "exit")]
         self._starts = sorted({0, len(body.instructions), *body.labels.values(), *after_branches})
 
-    def block(self, variable: PtxVariable) -> Block:
+    def block(self, variable: PtxVariable) -> MemoryBlock:
         """All of a variable is arbitrary until it is written."""
         if variable not in self._blocks:
             # The address of a device function's parameter may be used as a local one.
             also_local = variable in self.function.parameters and not self.function.is_kernel
             spaces = (SPACES[variable.space], *[SPACES["local"]] * also_local)
-            self._blocks[variable] = self.world.block(
-                variable.name, variable.size, variable.align, lambda _: Byte(self.world.fresh("junk", 8)), spaces
+            self._blocks[variable] = self.env.block(
+                variable.name, variable.size, variable.align, lambda _: Byte(self.env.fresh("junk", 8)), spaces
             )
         return self._blocks[variable]
 
@@ -156,7 +156,7 @@ class PtxMachine:
 
     def _arbitrary(self, register: Register) -> RegisterValue:
         if register not in self._unwritten:
-            self._unwritten[register] = RegisterValue(self.world.fresh(f"unwritten {register.name}", register.bits))
+            self._unwritten[register] = RegisterValue(self.env.fresh(f"unwritten {register.name}", register.bits))
         return self._unwritten[register]
 
     def _execute(self, instruction: PtxInstruction) -> None:
@@ -185,13 +185,13 @@ class PtxMachine:
         if bits != self._layout.pointer_bits():
             raise Unsupported(f"{form[0]} does not suit the size of an address")
         self._check_form(form[0], 0, [[result, operand]], [PtxType(f"u{bits}")])
-        source, window = self._read(operand, bits), t.extract(self.world.window(space), 0, bits)
+        source, window = self._read(operand, bits), t.extract(self.env.window(space), 0, bits)
         pointer = source.value
         if bits == BITS and not form["to"] and self._is_narrow(space) and t.extract(pointer, 32, 32) is t.const(0, 32):
             pointer = self._widened(t.extract(pointer, 0, 32))
         moved = (t.sub if form["to"] else t.add)(pointer, window)
         if bits == BITS:
-            moved = self.world.address(moved, GENERIC).term
+            moved = self.env.address(moved, GENERIC).term
         self._write(result, RegisterValue(moved, self._note(moved, [source])))
 
     def _address(self, place: syntax.AddressOperand, space: int) -> tuple[RegisterValue, Address]:
@@ -201,15 +201,15 @@ class PtxMachine:
             if isinstance(place.base, Register) and self._layout.pointer_bits() != BITS:
                 raise _unsuitable(place.base, 32)
             base = self._read(place.base, BITS)
-            return base, self.world.address(base.value, space).plus(place.offset)
+            return base, self.env.address(base.value, space).plus(place.offset)
         base = self._read(place.base, 32)
-        return base, self.world.address(self._widened(t.add(base.value, t.const(place.offset, 32))), space)
+        return base, self.env.address(self._widened(t.add(base.value, t.const(place.offset, 32))), space)
 
     def _is_narrow(self, space: int) -> bool:
         return self._layout.pointer_bits(space) == 32
 
     def _widened(self, pointer: Term) -> Term:
-        return widened(pointer, self.world, windows_are_narrow=self._is_narrow(GENERIC))
+        return widened(pointer, self.env, windows_are_narrow=self._is_narrow(GENERIC))
 
     def _compute(self, opcode: str, operands: Sequence[Operand]) -> None:
         meaning = operation(opcode)
@@ -231,7 +231,7 @@ class PtxMachine:
         terms = [source.value for source in sources]
         value = meaning.compute(*terms)
         if meaning.unspecified:
-            value = t.ite(meaning.unspecified(*terms), self.world.fresh("unspecified", value.sort), value)
+            value = t.ite(meaning.unspecified(*terms), self.env.fresh("unspecified", value.sort), value)
         lines = self._note(value, sources)
         signed = meaning.result.is_signed if meaning.allows_wider else None
         self._write(operands[0], RegisterValue(t.extract(value, 0, meaning.result.bits), lines), signed=signed)
@@ -266,7 +266,7 @@ class PtxMachine:
         if form["op"] == "ldu":
             self.uniform.append(Uniform(self._guard, [base.value], form[0], self._line))
         loaded = [
-            byte if used_bytes >> n & 1 else Byte(self.world.fresh("unspecified", 8))
+            byte if used_bytes >> n & 1 else Byte(self.env.fresh("unspecified", 8))
             for n, byte in enumerate(self.trace.memory.perform(access))
         ]
         for n, part in enumerate(() if stored else parts):
@@ -275,7 +275,7 @@ class PtxMachine:
             self._write(part, RegisterValue(value, self._note(value, [base, *own])), signed=form["sign"] == "s")
 
     def _call(self, operands: Sequence[Operand]) -> None:
-        returned: Block | None
+        returned: MemoryBlock | None
         match operands:
             case [[PtxVariable() as result], str(callee), *rest]:
                 returned = self.block(result)
@@ -287,7 +287,7 @@ class PtxMachine:
         variables = [each for each in listed if isinstance(each, PtxVariable)] if isinstance(listed, list) else []
         if len(rest) > 1 or variables != listed:
             raise Unsupported("a call whose arguments are not .param variables is not modelled")
-        self._state[_CARRY] = RegisterValue(self.world.fresh("unwritten carry", 1))  # a call does not preserve it
+        self._state[_CARRY] = RegisterValue(self.env.fresh("unwritten carry", 1))  # a call does not preserve it
         self._on_call(PtxCall(self._guard, callee, [self.block(each) for each in variables], returned, self._line))
 
     def _read(self, operand: Operand, bits: int, *, wider: bool = False) -> RegisterValue:

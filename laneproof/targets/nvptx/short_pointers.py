@@ -5,7 +5,7 @@ from functools import reduce
 from itertools import count
 
 from laneproof.execute.memory.addresses import BITS
-from laneproof.execute.memory.environment import World
+from laneproof.execute.memory.environment import Environment
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
 from laneproof.support.errors import Unsupported
@@ -14,14 +14,14 @@ _MAX_STEPS = 500
 _UNUSUAL = "a 32-bit address is computed in an unusual way"
 
 
-def widened(pointer: Term, world: World, *, windows_are_narrow: bool) -> Term:
+def widened(pointer: Term, env: Environment, *, windows_are_narrow: bool) -> Term:
     """The same place in the same address space, all of which 32 bits can reach.
 
     The addresses of objects and of address spaces are 64-bit variables, of which the pointer has the low halves. They
     are taken out of the sum and added back whole, so that it stays plain which object is meant.
     """
-    objects = {*world.blocks, *world.objects}
-    holders = {*objects, *world.windows}
+    objects = {*env.blocks, *env.objects}
+    holders = {*objects, *env.windows}
     for term in t.walk([pointer]):
         operands = term.args[1:] if term.op == "ite" else term.args
         if any(operand in holders for operand in operands):
@@ -47,10 +47,10 @@ def widened(pointer: Term, world: World, *, windows_are_narrow: bool) -> Term:
             rest = t.ite(term.args[0], split(term.args[1], own, sign), split(term.args[2], other, sign))
             is_exact = own == other
             if (
-                not is_exact and own and other and {*own, *other} <= world.blocks.keys()
+                not is_exact and own and other and {*own, *other} <= env.blocks.keys()
             ):  # a choice between parameters, say
                 arms = [
-                    widened(t.extract(arm, 0, pointer.sort), world, windows_are_narrow=windows_are_narrow)
+                    widened(t.extract(arm, 0, pointer.sort), env, windows_are_narrow=windows_are_narrow)
                     for arm in term.args[1:]
                 ]
                 objects.add(choice := t.ite(term.args[0], *arms))
@@ -58,7 +58,7 @@ def widened(pointer: Term, world: World, *, windows_are_narrow: bool) -> Term:
         elif term.op == "bvor":  # of an offset into the low zero bits of an aligned object's address
             base, low = sorted(term.args, key=lambda operand: operand not in holders)
             rest = t.bvor(split(base, own, sign), low)
-            is_exact = low not in holders and all(world.alignments.get(b, 1) > (low.hi or 1 << BITS) for b in own)
+            is_exact = low not in holders and all(env.alignments.get(b, 1) > (low.hi or 1 << BITS) for b in own)
         else:
             is_exact = False
         if not is_exact:
@@ -69,7 +69,7 @@ def widened(pointer: Term, world: World, *, windows_are_narrow: bool) -> Term:
     found: Counter[Term] = Counter()
     offset = split(pointer, found, 1)
     bases = {base: factor for base, factor in found.items() if factor}
-    if not windows_are_narrow and bases.keys() & world.windows.keys():
+    if not windows_are_narrow and bases.keys() & env.windows.keys():
         raise Unsupported(_UNUSUAL)
     total = t.resize(offset, BITS, signed=not objects.isdisjoint(bases))
     return reduce(_add_multiple, bases.items(), total)

@@ -140,3 +140,47 @@ def test_a_c_file_is_c(built, laneproof, tmp_path):
 def test_c_in_a_harness_keeps_its_verdict_only_where_it_means_the_same(built, body, verdict):
     text = f"static int f(const unsigned char *restrict p) {{ {body} }}"
     assert built("a.c", text, [], "--function", "f")["f"]["verdict"] == verdict
+
+
+@pytest.mark.parametrize(("mask", "verdict"), [(3, "proved"), (7, "refuted")])
+def test_what_only_c_allows_gets_an_answer_in_a_harness(built, mask, verdict):
+    text = f"""#include <stdlib.h>
+    #define SAME(x) x
+    typedef enum {{ LOW, MID, HIGH, TOP }} level;
+    struct pair {{ unsigned char a, b; }};
+    static const unsigned char sizes[4] = {{[2] = 5, [0] = 1}};
+    static unsigned first(const struct pair *p) {{ return p->a; }}
+    unsigned f(unsigned n) {{
+      struct pair p = {{.b = 2, .a = n}};
+      void *any = &p;
+      struct pair *q = any, *heap = malloc(
+          sizeof p);
+      level l = n & 3;
+      *heap = *q;
+      n = first(SAME(any)) + heap->b + l;
+      free(heap);
+      return sizes[n & {mask}];
+    }}"""
+    assert built("a.c", text, [], "--function", "f")["f"]["verdict"] == verdict
+
+
+@pytest.mark.parametrize(
+    ("header", "verdict"),
+    [
+        ("#ifdef __clang__\n#define GRF 32\n#else\n#define GRF 64\n#endif", "bounded"),
+        ("#if __GNUC__ < 5\n#define OLD\n#endif\n#ifdef OLD\nconst int GRF = 32;\n#endif", "bounded"),
+        (
+            "constexpr int g() {\n#ifndef __PIC__\nreturn 64;\n#endif\nreturn 32; }\n#define GRF (g() & 32 | 1)",
+            "bounded",
+        ),
+        ("#ifdef __clang__\n#define OTHER 1\nint other();\n#endif\n#define GRF 32", "proved"),
+        ("#if defined(__GNUC__) || defined(__clang__)\n#define GRF 32\n#endif", "proved"),
+        (
+            "#ifdef __clang__\n#define U __attribute__((unused))\n#else\n#define U\n#endif\nU const int GRF = 8;",
+            "proved",
+        ),
+    ],
+)
+def test_a_header_that_tests_the_compiler_bounds_a_pass_that_uses_the_outcome(built, header, verdict):
+    Path("config.h").write_text(header)
+    assert built("a.cpp", f'#include "config.h"\n{OFFSET}', ["g++ -fPIC"])["check_offset"]["verdict"] == verdict

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from laneproof.cxx.clang.allowed_flags import classified
+from laneproof.cxx.clang.allowed_flags import classified, search_path
 from laneproof.cxx.flags import database
 from laneproof.cxx.flags.configurations import saved_options
 from laneproof.cxx.flags.dialects import normalised
@@ -106,3 +106,26 @@ def test_a_macro_that_an_includer_sets_for_a_file_is_noticed(tmp_path):
     files = {"all.cpp": '#define A\n#define C\n#include "a.cpp"', "a.cpp": "#if A || B\n#endif", "b.cpp": "#define B"}
     listed = project(tmp_path, tmp_path, {"all.cpp": "g++", "b.cpp": "g++"}, files)
     assert [entry.settings for entry in database.building(tmp_path / "a.cpp", listed)] == [{"A"}]
+
+
+def test_include_folders_are_searched_by_their_kind():
+    flags = flags_of(
+        "env -i CPATH=env:/abs g++ -idirafter last -I system -isystem system -Iown -iquote quoted"
+    ).honoured
+    assert search_path(flags) == (("/b/own", "/b/env", "/abs", "/b/system", "/b/last"), ("/b/quoted",))
+
+
+@pytest.mark.parametrize(
+    ("command", "named"),
+    [
+        ("CPLUS_INCLUDE_PATH=inc g++", "CPLUS_INCLUDE_PATH"),
+        ("cmake -E env CCC_OVERRIDE_OPTIONS=+-DA clang++", "CCC_OVERRIDE_OPTIONS"),
+        ("env -C other g++ -Iinc", "-C"),
+        ("cd other && g++ -Iinc", "&&"),
+        ("sh -c 'g++ -DA a.cpp'", "g++ -DA a.cpp"),
+        ("g++ $FLAGS", "$FLAGS"),
+    ],
+)
+def test_what_may_give_the_compiler_further_flags_is_refused(tmp_path, command, named):
+    (entry,) = database.entries_of(project(tmp_path, tmp_path, {"a.cpp": command}, {}))
+    assert named in entry.flags.refused

@@ -134,3 +134,66 @@ def test_a_return_in_a_macro_does_not_escape_ensure(check):
 )
 def test_no_code_on_the_lines_goes_unchecked(check, body, lines, message):
     assert message in lines_of(check, body, lines).error
+
+
+@pytest.mark.parametrize(
+    ("code", "verdict"),
+    [
+        ("struct S : Base { int f() { return 8 / N; } };", "bounded"),
+        ("struct M : Base {};\nstruct S : M { int f(); };\n#define K N\nint S::f() { return K; }", "bounded"),
+        ("struct S : Base {\nint g() { return one(); } };\nint f() { S *s = 0; return s ? s->g() : 0; }", "bounded"),
+        ("int S::f() { return 8 / N; }", "bounded"),
+        ("struct S : Base { int f(int n) { return n / ::N; } };", "proved"),
+        ("struct S : Base {\nstatic const int N = 2;\nint f() { return 8 / N; } };", "proved"),
+    ],
+)
+def test_a_missing_class_may_hide_a_global(check, code, verdict):
+    assert check(f"{GONE}const int N = 1;\nint one() {{ return 1; }}\n{code}", "--function", "f").verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("statement", "verdict"),
+    [
+        ('LLVM_DEBUG(llvm::dbgs() << "n = " << n << "\\n");', "proved"),
+        ("LLVM_DEBUG(--n);", "bounded"),
+        ('DEBUG_WITH_TYPE("x", { dbgs() << 1 / (n - 1); });', "bounded"),
+    ],
+)
+def test_debug_code_is_tried_too(check, statement, verdict):
+    result = check(f"unsigned f(unsigned n) {{ n |= 1; {statement} return 8 / n; }}", "--function", "f").result
+    assert (result["verdict"], bool(result.get("outside"))) == (verdict, verdict == "bounded")
+
+
+@pytest.mark.parametrize(
+    ("macro", "use"),
+    [
+        ("template <> struct L<T> { static const int n = 0; };", "L<long>::n"),
+        ("int g(T) { return 0; }", "g(1L)"),
+        ("int operator+(E, T) { return 0; }", "(A + 1L)"),
+    ],
+)
+def test_a_macro_call_may_add_an_overload_and_needs_no_semicolon(check, macro, use):
+    code = "enum E { A };\nint g(int) { return 1; }\ntemplate <class T> struct L { static const int n = 1; };\n"
+    code += f"#define ADD(T, unused) {macro}\nADD(long, 32)\nint f() {{ return 1 / {use}; }}"
+    assert check(GONE + code, "--function", "f").verdict == "refuted"
+
+
+@pytest.mark.parametrize(
+    ("code", "verdict"),
+    [
+        ("struct S final { int n; };\nint f() { return 1 / !__is_final(S); }", "refuted"),
+        ("struct S final { int n; int f() { return n / !__is_final(S); } };", "bounded"),
+        ("struct S final { int n; int f() { return n / 2; } };", "proved"),
+    ],
+)
+def test_a_class_stays_final(check, code, verdict):
+    assert check(code, "--function", "f").verdict == verdict
+
+
+@pytest.mark.parametrize("start", ["", GONE], ids=["complete", "cut"])
+def test_a_header_in_angle_brackets_is_not_sought_beside_the_file(check, start):
+    Path("include").mkdir()
+    Path("include/n.h").write_text("const int N = 0;")
+    Path("n.h").write_text("const int N = 1;")
+    code = f"{start}#include <n.h>\nint f() {{ return 1 / N; }}"
+    assert check(code, "--function", "f", "-I", "include").verdict == "refuted"

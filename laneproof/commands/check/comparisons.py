@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from laneproof.cxx.extract.affected import EVERYTHING, Changes, changes
+from laneproof.cxx.extract.affected import Changes, changes
 from laneproof.cxx.syntax.lexical import squeezed
 from laneproof.cxx.syntax.pairing import align, paired_functions, similarity
 from laneproof.cxx.syntax.source import FunctionDef, SourceFile
 from laneproof.cxx.syntax.trees import text_of
+from laneproof.cxx.syntax.uses import EVERYTHING
 from laneproof.support.errors import InputError
 
 

@@ -22,7 +22,6 @@ from laneproof.commands.patch.tautologies import Tautologies
 from laneproof.commands.patch.units import Units
 from laneproof.commands.patch.versions import Surroundings, Versions
 from laneproof.commands.patch.whole import compare_whole, has_its_headers, is_worth_running
-from laneproof.cxx.extract.affected import with_users
 from laneproof.cxx.slice.index import Index
 from laneproof.cxx.slice.slices import Fact
 from laneproof.cxx.syntax.declarations import Declared
@@ -30,6 +29,7 @@ from laneproof.cxx.syntax.lexical import words
 from laneproof.cxx.syntax.pairing import paired_functions
 from laneproof.cxx.syntax.source import FunctionDef, SourceFile
 from laneproof.cxx.syntax.trees import text_of
+from laneproof.cxx.syntax.uses import with_users
 from laneproof.support.errors import Unsupported
 
 _SURE_TURNS = 12  # of a file's further checks of one kind. More must not use up the time of the files that follow.

@@ -13,13 +13,13 @@ from laneproof.commands.patch.findings import Findings, Why
 from laneproof.commands.patch.headers import Headers
 from laneproof.commands.patch.session import PatchSession
 from laneproof.commands.patch.trusted import Export
-from laneproof.cxx.extract.affected import with_users
 from laneproof.cxx.flags.configurations import jobs_in_each
 from laneproof.cxx.syntax.declarations import Declared
 from laneproof.cxx.syntax.lexical import words
 from laneproof.cxx.syntax.pairing import changed_lines
 from laneproof.cxx.syntax.source import FunctionDef, SourceFile
 from laneproof.cxx.syntax.trees import text_of
+from laneproof.cxx.syntax.uses import with_users
 from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.results import Location, NarrowingKind, Result, Verdict
 from laneproof.verify.verdict import Outcome, combine

@@ -56,6 +56,7 @@ _system_folders = {os.path.realpath(INCLUDE)}
 # These are macros so that they are saved with a counterexample's other flags.
 C_IN_HARNESS = "-DLANEPROOF_C_IN_HARNESS"
 WITH_NDEBUG = "-DLANEPROOF_WITH_NDEBUG"
+WITH_DEBUG = "-DLANEPROOF_WITH_DEBUG"
 WITHOUT_ASSERTIONS = "-DLANEPROOF_WITHOUT_ASSERTIONS"
 
 
@@ -186,6 +187,8 @@ def program_flags(file: str, options: Options) -> list[str]:
     flags = ["-std=gnu17" if options.compiles_c else "-std=c++17", *near(file), *_for_this_clang(options)]
     if not {WITH_NDEBUG, WITHOUT_ASSERTIONS} & set(options.flags):
         flags.append("-UNDEBUG")
+    if C_IN_HARNESS in options.flags:
+        flags.append("-Wno-c++11-narrowing")
     return [*flags, "-U_FORTIFY_SOURCE"]  # it only adds checks, through calls that hide the ones we model
 
 
@@ -216,8 +219,10 @@ def preprocess(text: str, file: str, options: Options) -> str | None:
 
 @lru_cache(maxsize=32)
 def syntax_tree(text: str, file: str, options: Options, part: str) -> str:
-    """One JSON object for each declaration whose qualified name holds `part`."""
-    dump = ("-fsyntax-only", "-w", "-Xclang", "-ast-dump=json", "-Xclang", f"-ast-dump-filter={part}")
+    """One JSON object for each declaration whose qualified name holds `part`; without that, one for the whole file."""
+    dump = ["-fsyntax-only", "-w", "-Xclang", "-ast-dump=json"]
+    if part:
+        dump += ["-Xclang", f"-ast-dump-filter={part}"]
     with scratch_copy(text, file) as source:
         run = run_tool([*_command(file, options), *dump, source], timeout=_SECONDS)
     if run.status is None:

@@ -1,19 +1,19 @@
 """Which functions the differences between two versions of a file may bear on."""
 
-from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 from laneproof.cxx.extract.extraction import Extraction, ExtractionRequest
 from laneproof.cxx.syntax.decls import Decl
-from laneproof.cxx.syntax.lexical import KEYWORDS, Macro, directives, macros, squeezed, tokens, words
+from laneproof.cxx.syntax.lexical import Macro, directives, macros, squeezed, tokens, words
 from laneproof.cxx.syntax.outline import Outline
 from laneproof.cxx.syntax.source import SourceFile
+from laneproof.cxx.syntax.uses import EVERYTHING, stands_for, used_in, with_users
 
 Part = tuple[Hashable, frozenset[str], frozenset[str]]
 """A declaration or a macro: all that it says, the names that stand for it, and the names that it uses."""
-EVERYTHING, _ANYTHING = "#everything", "#anything"
+_ANYTHING = "#anything"
 
 
 @dataclass(frozen=True)
@@ -40,20 +40,6 @@ def changes(old: SourceFile, new: SourceFile) -> Changes:
     return Changes(edited, [(names, uses) for _, names, uses in {*before, *after}])
 
 
-def with_users(changed: Iterable[str], parts: Iterable[tuple[Iterable[str], Iterable[str]]]) -> set[str]:
-    """These names, and those of the parts that use them, however indirectly. A part has its names and its uses."""
-    users = defaultdict(list)
-    for names, uses in parts:
-        for used in uses:
-            users[used].append(names)
-    found, waiting = set[str](), [*changed]
-    while waiting:
-        if (name := waiting.pop()) not in found:
-            found.add(name)
-            waiting += [each for names in users[name] for each in names]
-    return found
-
-
 def _parts(source: SourceFile) -> Iterator[Part]:
     """In the order of the file."""
     extraction = Extraction(ExtractionRequest(source, frozenset()))
@@ -69,12 +55,8 @@ def _parts(source: SourceFile) -> Iterator[Part]:
 
 
 def _declaration(decl: Decl, aliases: set[str]) -> Part:
-    uses = decl.uses | words(" ".join(decl.conditions)) | ({decl.owner} if "this" in decl.uses else set())
-    return (
-        (decl.scope, squeezed(decl.text), *decl.conditions),
-        frozenset(_stands_for(decl, aliases)),
-        frozenset(uses),
-    )
+    text = (decl.scope, squeezed(decl.text), *decl.conditions)
+    return text, frozenset(stands_for(decl, aliases)), frozenset(used_in(decl))
 
 
 def _macro(macro: Macro) -> Part:
@@ -92,15 +74,3 @@ def _rest(outline: Outline) -> Iterator[tuple[int, str]]:
     for directive in reversed(list(directives(between))):
         between = between[: directive.start] + between[directive.start :].replace(directive.text, "", 1)
     yield 0, " ".join(tokens(squeezed(between)))
-
-
-def _stands_for(decl: Decl, aliases: set[str]) -> set[str]:
-    """What runs without being named goes with its class or, for an operator, with its operands' types."""
-    if decl.is_macro_call or decl.specialises_std or "_Pragma" in decl.uses:
-        return decl.names | {EVERYTHING}
-    if not (decl.is_function and decl.implicit):
-        return decl.names
-    if decl.owner and not decl.is_friend:
-        return decl.names | {decl.owner}
-    types = decl.uses_in_signature - KEYWORDS
-    return decl.names | ({EVERYTHING} if types & {"template", *aliases} else types)

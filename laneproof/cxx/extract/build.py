@@ -7,14 +7,16 @@ from functools import partial
 from typing import NamedTuple, Protocol
 
 from laneproof.cxx.clang.diagnostics import Diagnostic, Severity, UndeclaredName
-from laneproof.cxx.clang.driver import CompileError, Options
+from laneproof.cxx.clang.driver import CompileError, Language, Options
 from laneproof.cxx.clang.program import Program
 from laneproof.cxx.extract import printer, standins
 from laneproof.cxx.extract.extraction import Extraction, ExtractionRequest
 from laneproof.cxx.extract.fidelity import narrowings_of
+from laneproof.cxx.flags.c_in_harness import implicit_casts, with_casts
 from laneproof.cxx.syntax.decls import Decl
 from laneproof.cxx.syntax.headers import is_llvm
 from laneproof.cxx.syntax.lexical import without_literals, words
+from laneproof.cxx.syntax.source import SourceFile
 from laneproof.cxx.syntax.trees import ATTRIBUTE_MACRO
 from laneproof.support.errors import InputError
 from laneproof.support.results import Narrowing
@@ -65,7 +67,7 @@ def build(wrapper: Wrapper, options: Options, *, real_llvm: bool = True, search:
         extraction.choose()
         text, prelude = _assemble(wrapper, extraction)
         try:
-            program = Program(text, file, options.with_flags(*FLAGS))
+            program = _compile(text, extraction.request.source, options)
         except CompileError as failure:
             errors = [_blamed(error, extraction) for error in failure.errors if error.file]
             if not errors:
@@ -93,11 +95,20 @@ def _build_complete(wrapper: Wrapper, extraction: Extraction, options: Options) 
         extraction.choose()
         text, prelude = _assemble(wrapper, extraction)
         try:
-            program = Program(text, extraction.request.source.path, options.with_flags(*FLAGS))
+            program = _compile(text, extraction.request.source, options)
         except CompileError:
             return None
         if not extraction.wake(_undefined(program)):
             return _built(program, extraction, prelude, options)
+
+
+def _compile(text: str, source: SourceFile, options: Options) -> Program:
+    try:
+        return Program(text, source.path, options.with_flags(*FLAGS))
+    except CompileError:
+        if options.language is not Language.C or not (casts := implicit_casts(source.text, source.path, options)):
+            raise
+    return Program(with_casts(text, source.path, casts), source.path, options.with_flags(*FLAGS))
 
 
 def _built(program: Program, extraction: Extraction, prelude: standins.Prelude, options: Options) -> Built:
@@ -193,8 +204,7 @@ def _give_up(errors: list[_Error], extraction: Extraction, given_up: dict[Decl, 
     blamed: dict[Decl, _Error] = {}
     declared = set[str]().union(*[decl.names for decl in extraction.kept])
     for error in errors:
-        around = [decl for decl in extraction.kept if decl.source.path == error.file and error.line in decl.lines]
-        decl = min(around, key=lambda decl: decl.end - decl.start, default=None)
+        decl = _culprit(error, extraction)
         if decl and not extraction.is_essential(decl):
             blamed.setdefault(decl, error)
         elif decl and _lacks_for_good(error.diagnostic, declared):
@@ -202,15 +212,27 @@ def _give_up(errors: list[_Error], extraction: Extraction, given_up: dict[Decl, 
             return False
     for decl, error in blamed.items():
         given_up.setdefault(decl, error)
-        (
-            extraction.hollow if (decl.body or decl.members) and decl not in extraction.hollow else extraction.left_out
-        ).add(decl)
+        if (decl.body or decl.members or decl.bases) and decl not in extraction.hollow:
+            extraction.hollow.add(decl)
+        else:
+            extraction.left_out.add(decl)
     lists = {decl.source for decl in blamed if decl.is_macro_call}  # clang reports few of a list's lines at a time
     extraction.left_out |= {decl for decl in extraction.kept if decl.is_macro_call and decl.source in lists}
     if not blamed and extraction.outlines.keys() - extraction.pasted and errors[0].file.startswith(standins.PLACE):
         extraction.pasted |= extraction.outlines.keys()  # the harness names what the preprocessor skips in a header
         return True
     return bool(blamed)
+
+
+def _culprit(error: _Error, extraction: Extraction) -> Decl | None:
+    """The innermost declaration on the error's line, unless the error is among the bases of a class."""
+    around = [decl for decl in extraction.kept if decl.source.path == error.file and error.line in decl.lines]
+    for decl in around:
+        if decl.bases and decl.members and decl not in extraction.hollow:
+            row, column = decl.members[0].node.start_point
+            if error.diagnostic.place == (error.file, row + 1) and error.diagnostic.column <= column:
+                return decl
+    return min(around, key=lambda decl: decl.end - decl.start, default=None)
 
 
 def _lacks_for_good(error: Diagnostic, declared: set[str]) -> bool:

@@ -12,6 +12,7 @@ In a large project all classes lead to one another, so what the code cannot touc
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import cache
 
 from laneproof.cxx.syntax.decls import Decl
 from laneproof.cxx.syntax.lexical import KEYWORDS, without_literals, words
@@ -57,6 +58,10 @@ class DependencyClosure:
         self.needed: set[str] = set()
         self._selected, self._mentioned, self._whole = set[str](), set[str](), set[str]()
         self._pointed, self.sees_layout = set[str](), sees_layout
+        self._overloadable = {
+            name for decl in decls if not decl.owner and (decl.is_function or decl.is_template) for name in decl.names
+        }
+        self._expansions = cache(lambda call: with_macros(call.names, macros))
         self._explained = set[str]()
         """Names that need no macro call to define them."""
 
@@ -119,9 +124,7 @@ class DependencyClosure:
 
     def _is_wanted(self, decl: Decl, types: set[str]) -> bool:
         if decl.is_macro_call and not decl.parent:
-            called = [name for name in decl.names if self._macros.get(name)]
-            wanted = (self.needed | self._mentioned) - self._explained if called else set()
-            return any((decl.names | self._macros[name]) & wanted for name in called)
+            return self._may_declare_wanted(decl, types)
         if decl in self._called:
             return True
         if self.is_named(decl) or (not decl.names.isdisjoint(self._mentioned) and not _has_state(decl)):
@@ -134,6 +137,16 @@ class DependencyClosure:
             return unnamed and decl.owner in types
         is_generic = decl.takes_any_type and "operator" in decl.uses and bool(types)
         return is_generic or not decl.uses_in_signature.isdisjoint(types)
+
+    def _may_declare_wanted(self, call: Decl, types: set[str]) -> bool:
+        """Whether a macro call may declare a name that nothing else does, an overload or a specialisation."""
+        if not any(self._macros.get(name) for name in call.names):
+            return False
+        expansion = self._expansions(call)
+        if "operator" in expansion and not types.isdisjoint(expansion):
+            return True
+        found = (expansion & self.needed) | (expansion & self._mentioned)
+        return bool(found - self._explained or found & self.needed & self._overloadable)
 
     def _is_whole(self, kind: Decl) -> bool:
         return not kind.type_name or kind.type_name[-1] in self._whole

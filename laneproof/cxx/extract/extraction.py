@@ -162,6 +162,10 @@ class Extraction:
     def is_essential(self, decl: Decl) -> bool:
         return any(decl.source is f.source and decl.node == f.node for f in self.request.essential)
 
+    def is_derived_from(self, decl: Decl) -> bool:
+        """Whether the harness may derive from this class, which then loses its `final`."""
+        return not decl.names.isdisjoint([*self.request.scope, *self.request.bases])
+
     def is_namespace(self, name: str) -> bool:
         return any(name in path for path in self.namespaces)
 

@@ -3,14 +3,25 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from laneproof.cxx.clang import allowed_flags
 from laneproof.cxx.clang.program import Program
 from laneproof.cxx.extract import standins
 from laneproof.cxx.extract.extraction import Extraction
 from laneproof.cxx.syntax import trees
 from laneproof.cxx.syntax.decls import Decl
-from laneproof.cxx.syntax.lexical import is_writable, macro_conditions, macros, tokens, without_literals, words
+from laneproof.cxx.syntax.lexical import (
+    is_writable,
+    macros,
+    tested_by,
+    tokens,
+    with_conditions,
+    without_literals,
+    words,
+)
+from laneproof.cxx.syntax.uses import with_users
 from laneproof.support.results import Narrowing, NarrowingKind
 
+_QUALIFIED_NAME = re.compile(r"::\s*\w+")
 _PACKING_OPERATOR = re.compile(r'\b(?:_Pragma|__pragma)\s*\(\s*"?\s*pack\b')
 
 
@@ -34,6 +45,11 @@ def narrowings_of(
     yield from _about(
         NarrowingKind.CONFIGURATION, "no missing header defines these macros", _doubtful(extraction, flags)
     )
+    yield from _about(guess, "no class that is missing has a member that hides these", _hidden(extraction))
+    if any("is_final" in name for name in extraction.needed):
+        derived_from = (decl for decl in extraction.kept if decl.members and extraction.is_derived_from(decl))
+        final = (name for decl in derived_from if "final" in decl.uses for name in decl.names)
+        yield from _about(guess, "it makes no difference that these are `final`", final)
     yield from standins.untested(stand_ins)
 
 
@@ -48,8 +64,10 @@ def _doubtful(extraction: Extraction, flags: Sequence[str]) -> set[str]:
         return set()
     tested = set[str]().union(*[decl.tested_macros for decl in extraction.closure.in_use])
     for outline in extraction.outlines.values():
-        tested.update(*[tests for name, tests in macro_conditions(outline.source.text) if name in extraction.needed])
-    given = words(" ".join(re.findall(r"(?:^| )-[DU] ?(\w+)", " ".join(flags))))
+        for directive, conditions in with_conditions(outline.source.text):
+            if directive.keyword in ("define", "undef") and extraction.needed.intersection(directive.operands[:1]):
+                tested |= tested_by(conditions)
+    given = words(" ".join(value.partition("=")[0] for value in allowed_flags.values_of(flags, ["-D", "-U"])))
     return tested - extraction.macros.keys() - given
 
 
@@ -72,8 +90,30 @@ def _missed(extraction: Extraction, program: Program) -> Iterator[str]:
         if matters:
             yield from decl.names & named if decl.is_macro_call else decl.names
     for decl in extraction.hollow:
-        if decl.members and decl.bases and (extraction.closure.sees_layout or not decl.names.isdisjoint(whole)):
+        if decl.bases and (extraction.closure.sees_layout or not decl.names.isdisjoint(whole)):
             yield from decl.names
+
+
+def _hidden(extraction: Extraction) -> Iterator[str]:
+    """The outer names that are used in a class whose definition, or one of whose bases, is missing."""
+    kept = extraction.kept
+    classes = [decl for decl in kept if decl.type_name]
+    defined = {decl.type_name[-1] for decl in classes}
+    opaque = {decl.owner for decl in kept if decl.qualifier and not extraction.is_namespace(decl.owner)} - defined
+    opaque |= {decl.type_name[-1] for decl in classes if decl.bases and decl in extraction.hollow}
+    opaque -= extraction.request.bases.keys()  # a specification's stand-in takes the base's place
+    if not opaque:
+        return
+    aliases = [(decl.names, decl.uses) for decl in kept if decl.is_alias]
+    opaque = with_users(opaque, [*aliases, *[(decl.type_name[-1:], decl.bases) for decl in classes]])
+    outer = {name for decl in kept if not (decl.owner in defined | opaque or decl.is_macro_call) for name in decl.names}
+    for decl in extraction.closure.in_use:
+        scopes = {*decl.scope, *decl.qualifier}
+        if decl.members or (decl.is_function and not decl.body) or decl in extraction.hollow or not scopes & opaque:
+            continue
+        own = {name for member in kept if member.owner == decl.owner for name in member.names}
+        unqualified = words(_QUALIFIED_NAME.sub(" ", without_literals(decl.text))) & decl.free_names
+        yield from extraction.with_macros(unqualified) & outer - own - scopes
 
 
 def _pasted(extraction: Extraction, named: set[str]) -> Iterator[str]:

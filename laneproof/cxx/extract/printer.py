@@ -111,7 +111,8 @@ class _Printer:
         edits = [(member.start, member.end, self._decl(member)) for member in decl.members]
         base = extraction.request.bases.get("".join(decl.type_name[-1:]))
         for child in decl.defined_type.children if decl.defined_type else ():
-            if child.type == "virtual_specifier" or (child.type == "base_class_clause" and (base or hollow)):
+            is_in_the_way = child.type == "virtual_specifier" and extraction.is_derived_from(decl)
+            if is_in_the_way or (child.type == "base_class_clause" and (base or hollow)):
                 edits.append((*child.byte_range, "\n" * trees.text_of(child).count("\n")))
             elif child.type == "field_declaration_list" and base:
                 edits.append((child.start_byte, child.start_byte, f": public {base} "))

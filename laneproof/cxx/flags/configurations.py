@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from laneproof.cxx.clang import allowed_flags, driver, toolchain
 from laneproof.cxx.clang.driver import Options
-from laneproof.cxx.flags import database
+from laneproof.cxx.flags import compiler_macros, database
 from laneproof.smt.solver import Solver
 from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.files import read_text
@@ -28,12 +28,7 @@ _C_KEYWORDS = (
     *("-D_Alignas=alignas", "-Dtypeof=__typeof__", "-Dregister="),
 )
 _DEVICE_MACRO = r"CUDA_ARCH|__CUDA_?\b"  # whole, or about to be pasted
-_COMPILER_MACROS = r"__clang\w*__|__GNUC\w*__|__CUDACC_VER_\w+|_MSC_\w*VER"
-_MACROS_OF_DROPPED_FLAGS = {
-    r"-f(no-)?pi[ce]": r"__(PI[CE]|pi[ce])__",
-    r"-fsanitize": r"__SANITIZE_\w+|\w+_sanitizer",
-    r"-f(no-)?stack-protector": r"__SSP\w*__",
-}
+_DEBUG_MACRO = r"(?<!define )\b(LLVM_DEBUG|DEBUG_WITH_TYPE)\s*\("
 _TOO_OLD_FOR_A_HARNESS = re.compile(r"(?<=^-std=)(c|gnu)\+\+(98|03|0x|11)$")
 
 
@@ -130,21 +125,14 @@ def _entries(given: UserFlags, file: Path | None, mode: Mode) -> Iterator[tuple[
         spoken = entry.language if own else language
         base = _configured(given, _without_itself(entry.flags.honoured, file), spoken, mode)
         base = replace(base, entry=str(entry) if own else f"borrowed from {entry}", is_borrowed=not own)
-        base = replace(base, stray_macros=(*base.stray_macros, *_stray_macros(entry)))
+        stray_macros = compiler_macros.stray_macros(entry.command.compiler, entry.flags.dropped)
+        base = replace(base, stray_macros=(*base.stray_macros, *stray_macros))
         if entry.settings:
             alone = f"what includes the file does not first define {', '.join(sorted(entry.settings)[:5])}"
             base = replace(base, narrowings=(*base.narrowings, alone))
         if refused := entry.flags.refused:
             base = replace(base, refusal=f"the build's {refused[0]} may change the meaning, and is not honoured")
         yield base, spoken, entry.flags.architectures, bool(own)
-
-
-def _stray_macros(entry: database.Entry) -> Iterator[str]:
-    if "clang" not in entry.command.compiler:
-        yield _COMPILER_MACROS
-    for flag, macros in _MACROS_OF_DROPPED_FLAGS.items():
-        if any(re.match(flag, dropped, re.IGNORECASE) for dropped in entry.flags.dropped):
-            yield macros
 
 
 def _without_itself(flags: list[str], file: Path | None) -> list[str]:
@@ -171,7 +159,7 @@ def _configured(given: UserFlags, built: Sequence[str], language: str, mode: Mod
     flags += [f"-std={given.std}"] if given.std else []
     usable_flags = flags if mode is Mode.CHECKS else [_TOO_OLD_FOR_A_HARNESS.sub(r"\1++14", flag) for flag in flags]
     options = Options(given.clang, tuple(usable_flags), given.replay, given.unroll)
-    stray_macros = () if usable_flags == flags else (r"__cplusplus|__cpp_\w+",)
+    stray_macros = () if usable_flags == flags else (compiler_macros.STANDARD,)
     return Configuration(options, narrowings=tuple(narrowings), stray_macros=stray_macros)
 
 
@@ -226,6 +214,9 @@ def _variants(build: Configuration, mode: Mode) -> Iterator[Configuration]:
         flag = driver.WITH_NDEBUG if mode is Mode.CHECKS else driver.WITHOUT_ASSERTIONS
         is_certain = build.is_certain and mode is not Mode.COMPARISON
         yield variant("with NDEBUG", flag, fallback=fallback, is_certain=is_certain)
+    elif mode is not Mode.CHECKS and not build.trigger:
+        fallback = "`-debug` is not given, so LLVM_DEBUG does nothing"
+        yield variant("with -debug", driver.WITH_DEBUG, trigger=_DEBUG_MACRO, fallback=fallback, is_certain=False)
     if not (build.trigger or {"-fno-exceptions", "-fexceptions", "-xc"} & set(build.options.flags)):
         yield variant("with exceptions", "-fexceptions", trigger="__cpp_exceptions|__EXCEPTIONS|cxx_exceptions")
 
@@ -355,9 +346,9 @@ def _beyond_preprocessor(build: Configuration) -> list[str]:
 
 
 def _limits(build: Configuration) -> list[str]:
-    text = "\n".join(unit.text for unit in build.options.units)
-    tested = filter(None, (re.search(rf"\b({macros})\b", text) for macros in build.stray_macros))
-    return [*build.narrowings, *[f"the build has {found[0]} as clang has it here" for found in tested]]
+    units = [unit for unit in build.options.units if unit.compiles]
+    used = (compiler_macros.used_by(unit, pattern) for unit in units for pattern in build.stray_macros)
+    return [*build.narrowings, *[f"the build has {name} as clang has it here" for name in dict.fromkeys(used) if name]]
 
 
 def _merged(

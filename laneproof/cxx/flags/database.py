@@ -3,14 +3,14 @@
 import json
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from laneproof.cxx.clang.allowed_flags import Flags, classified
-from laneproof.cxx.flags.dialects import CompileCommand, normalised
+from laneproof.cxx.flags.dialects import CompileCommand, normalised, without_outputs
 from laneproof.cxx.flags.includes import IncludeGraph
 from laneproof.support.errors import InputError
 from laneproof.support.files import read_text, shown_path
@@ -27,6 +27,7 @@ class Entry:
     number: int
     directory: Path
     listed_file: Path
+    written_file: str
     command_line: str | list[str]
     move: _Move | None = None
     """The checkout's folder in the database, and its folder now."""
@@ -34,7 +35,7 @@ class Entry:
     """For a file that its source includes: the macros that the file tests, and that may be defined before it."""
 
     def locate(self, name: str | Path) -> Path:
-        path = self.directory / str(name).replace("\\", "/") if _is_relative(name) else _rooted(name)
+        path = _joined(self.directory, str(name))
         if self.move and (plain := Path(os.path.normpath(path))).is_relative_to(self.move[0]):
             moved = self.move[1] / plain.relative_to(self.move[0])
             return moved if os.path.exists(moved) else path
@@ -42,7 +43,7 @@ class Entry:
 
     @cached_property
     def file(self) -> Path:
-        return self.locate(self.listed_file)
+        return self.locate(self.listed_file) if self.move else self.listed_file
 
     @cached_property
     def command(self) -> CompileCommand:
@@ -51,9 +52,19 @@ class Entry:
         except ValueError as error:
             raise InputError(f"{self.database}: the command of entry {self.number} is damaged: {error}") from None
 
+    @property
+    def target(self) -> Hashable:
+        """Entries of one target have the same flags."""
+        try:
+            return self.directory, self.listed_file.suffix, without_outputs(self.command_line, self.written_file)
+        except ValueError:
+            return self.number
+
     @cached_property
     def flags(self) -> Flags:
-        return classified(self.command.words, self.locate)
+        flags = classified(self.command.words, self.locate)
+        flags.refused += self.command.unread
+        return flags
 
     @cached_property
     def language(self) -> str:
@@ -85,21 +96,25 @@ def building(file: Path, database: Path) -> list[Entry]:
     if own := _listing(file, entries):
         return own
     alike: dict[tuple[str, ...], list[Entry]] = {}
-    for entry in sorted(entries, key=partial(_nearness, file), reverse=True):
-        flags = entry.flags
-        alike.setdefault((*flags.honoured, *flags.refused, *flags.architectures, entry.language), []).append(entry)
+    examples: dict[Hashable, Entry] = {}
+    for entry in sorted(entries, key=partial(_nearness, os.path.abspath(file.parent)), reverse=True):
+        example = examples.setdefault(entry.target, entry)
+        flags = example.flags
+        alike.setdefault((*flags.honoured, *flags.refused, *flags.architectures, example.language), []).append(entry)
     graph, found = IncludeGraph(file), []
     for group in alike.values():
-        sources, settings = graph.inclusion([entry.file for entry in group], group[0].flags.honoured)
-        found += [replace(entry, settings=frozenset(settings)) for entry in group if entry.file in sources[:1]][:1]
+        if inclusion := graph.inclusion([entry.file for entry in group], group[0].flags.honoured):
+            first = next(entry for entry in group if entry.file == inclusion.source)
+            found.append(replace(first, settings=inclusion.settings))
     return found
 
 
 def neighbours(file: Path, database: Path) -> list[Entry]:
     """For a file in no target: the entries that share the most folders with it."""
     entries = _located(database, file)
-    nearest = max((_nearness(file, entry) for entry in entries), default=None)
-    return [entry for entry in entries if _nearness(file, entry) == nearest]
+    nearness = [_nearness(os.path.abspath(file.parent), entry) for entry in entries]
+    nearest = max(nearness, default=None)
+    return [entry for entry, each in zip(entries, nearness, strict=True) if each == nearest]
 
 
 @cache
@@ -124,18 +139,16 @@ def _entry(database: Path, number: int, fields: Any) -> Entry:
     texts = [directory, file, *(command if isinstance(command, list) else [command])]
     if not all(isinstance(text, str) and "\0" not in text for text in texts):
         raise TypeError(f"entry {number} has a field that is not text")
-    folder = database.parent / directory if _is_relative(directory) else _rooted(directory)
-    listed = folder / file.replace("\\", "/") if _is_relative(file) else _rooted(file)
-    return Entry(database, number, folder, listed, command)
+    folder = _joined(database.parent, directory)
+    return Entry(database, number, folder, _joined(folder, file), file, command)
 
 
-def _is_relative(name: str | Path) -> bool:
-    return not (os.path.isabs(name) or str(name)[1:3] in (":\\", ":/"))
-
-
-def _rooted(name: str | Path) -> Path:
+@cache
+def _joined(folder: Path, name: str) -> Path:
     """A path from Windows becomes `/C:/...`, which can then be moved like any other."""
-    return Path(name) if os.path.isabs(name) else Path("/", str(name).replace("\\", "/"))
+    if os.path.isabs(name):
+        return Path(name)
+    return Path("/" if name[1:3] in (":\\", ":/") else folder, name.replace("\\", "/"))
 
 
 def _listing(file: Path, entries: Iterable[Entry]) -> list[Entry]:
@@ -144,10 +157,10 @@ def _listing(file: Path, entries: Iterable[Entry]) -> list[Entry]:
     return [entry for entry in named if entry.file.resolve() == real]
 
 
-def _nearness(file: Path, entry: Entry) -> tuple[int, bool]:
-    theirs = Path(os.path.abspath(entry.file)).parent
-    shared = Path(os.path.commonpath([Path(os.path.abspath(file)).parent, theirs]))
-    return len(shared.parts), shared == theirs
+def _nearness(folder: str, entry: Entry) -> tuple[int, bool]:
+    theirs = os.path.dirname(os.path.abspath(entry.file))
+    shared = os.path.commonpath([folder, theirs])
+    return len(shared), shared == theirs
 
 
 def _located(database: Path, file: Path) -> list[Entry]:

@@ -4,13 +4,21 @@ import codecs
 import re
 import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from laneproof.cxx.clang.allowed_flags import Locate
 
 _MAX_RESPONSE_FILES = 100
+_MAX_PROGRAM_LENGTH = 600
 _LAUNCHER = re.compile(r"s?ccache|distcc|icecc|buildcache|gomacc|env|time|nice|xcrun|zig|cmake")
-_BEFORE_COMPILER = re.compile(r"\w+=.*|-E|--")
+_BEFORE_COMPILER = re.compile(r"(?s)\w+=.*|-[Ei]?|--|--ignore-environment|--unset=.*")
+_READ_BY_COMPILERS = re.compile(
+    r"\w*(INCLUDE|FLAGS|_OPTIONS)\w*|_?CL_?|SDKROOT|GCC_EXEC_PREFIX|COMPILER_PATH|NVCC_CCBIN|CCACHE_(CC|COMPILER|PREFIX)"
+)
+_SHELL_SYNTAX = re.compile(r"&&|\|\|?|[^-].*;|;|[$`].*|[^-/]\S*\s(.*\s)?-.*")
+_POSIX_WORD = re.compile(r"""(?s)(?:[^\s'"\\]+|\\.|'[^']*'|"(?:\\.|[^"\\])*"|\S)+""")
+_OUTPUT_OPTIONS = ("-o", "-MF", "-MT", "-MQ")
 _CROSS_COMPILER = re.compile(
     r"((?:x86_64|i[3-6]86|aarch64|arm|thumb|riscv|powerpc|ppc|mips|s390|sparc|loongarch|wasm|avr|xtensa|m68k|msp430)"
     r".*?)-(?:gcc|g\+\+|cc|c\+\+|clang|clang\+\+)(?:-.*)?"
@@ -72,12 +80,15 @@ class CompileCommand(NamedTuple):
     """Its name, without a folder."""
     words: list[str]
     """What has no counterpart in GCC's spelling stays as written, and starts with `-`, `/` or `@`."""
+    unread: list[str]
+    """What may give the compiler further flags: variables of its environment, and the shell's syntax."""
 
 
 def normalised(command: str | Sequence[str], locate: Locate) -> CompileCommand:
-    words = _split_command(command) if isinstance(command, str) else list(command)
-    while len(words) > 1 and (_LAUNCHER.fullmatch(_name(words[0])) or _BEFORE_COMPILER.fullmatch(words[0])):
-        words = words[1:]
+    words, environment = _split_command(command), {}
+    while len(words) > 1 and (_BEFORE_COMPILER.fullmatch(words[0]) or _LAUNCHER.fullmatch(_name(words[0]))):
+        variable, _, value = words.pop(0).partition("=")
+        environment[variable] = value
     if not words:
         raise ValueError("a command is empty")
     name, is_cl = _name(words[0]), _is_cl(words)
@@ -89,7 +100,21 @@ def normalised(command: str | Sequence[str], locate: Locate) -> CompileCommand:
         given = ["-D__NVCC__", *_passed_through(_from_nvcc(iter(given), expander))]
     else:
         given = [*_implied_by(words[0]), *_passed_through(given)]
-    return CompileCommand(name, given)
+    unread = [word for word in words if _SHELL_SYNTAX.fullmatch(word)]
+    if words[0].startswith("-"):  # an option of the launcher's, such as `env -C`
+        unread.append(words[0])
+    unread += [variable for variable, value in environment.items() if value and _READ_BY_COMPILERS.fullmatch(variable)]
+    if folders := environment.get("CPATH"):
+        given += [f"-I{folder or '.'}" for folder in folders.split(":")]
+        unread += re.findall(r"[$`].*", folders)
+    return CompileCommand(name, given, unread)
+
+
+def without_outputs(command: str | Sequence[str], source: str) -> tuple[str, ...]:
+    """The words that the commands of one target have in common. It is much quicker than reading them."""
+    words = _split_command(command)
+    pairs = zip(["", *words], words, strict=False)
+    return tuple(word for before, word in pairs if before not in _OUTPUT_OPTIONS and word != source)
 
 
 def _name(program: str) -> str:
@@ -104,11 +129,22 @@ def _is_windows(program: str) -> bool:
     return bool(re.match(r"[A-Za-z]:[/\\]", program)) or program.lower().endswith(".exe")
 
 
-def _split_command(command: str) -> list[str]:
-    words = _windows_words(command)
-    if any(map(_is_windows, words[:2])) or (words and _is_cl(words) and "'" not in command):
-        return words
-    return shlex.split(command)
+def _split_command(command: str | Sequence[str]) -> list[str]:
+    if not isinstance(command, str):
+        return list(command)
+    if not re.search(r"""['"\\]""", command):
+        return command.split()
+    start = [word.strip('"') for word in _WINDOWS_WORD.findall(command[:_MAX_PROGRAM_LENGTH])[:2]]
+    is_cl = _is_cl(start) or "--driver-mode=cl" in command
+    if any(map(_is_windows, start)) or (is_cl and "'" not in command):
+        return _windows_words(command)
+    return [_unquoted(word) for word in _POSIX_WORD.findall(command)]
+
+
+@cache
+def _unquoted(word: str) -> str:
+    """shlex is slow, and a database repeats its words."""
+    return "".join(shlex.split(word)) if re.search(r"""['"\\]""", word) else word
 
 
 def _windows_words(text: str) -> list[str]:

@@ -2,15 +2,15 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
 from laneproof.cxx.clang import allowed_flags
-from laneproof.cxx.syntax.headers import Disk, IncludeSearch
+from laneproof.cxx.syntax.headers import Disk, IncludeSearch, SearchPath
 
-_DIRECTIVE = re.compile(rb"(?m)^[ \t]*#[ \t]*(include|import|define|undef|if|elif)\w*[ \t]*((?:.*\\\n)*.*)")
+_DIRECTIVE = re.compile(rb"#[ \t]*(include|import|define|undef|if|elif)\w*[ \t]*(.*(?:(?<=\\)\n.*)*)")
 
 
 class _Directives(NamedTuple):
@@ -20,49 +20,53 @@ class _Directives(NamedTuple):
 
 
 class Inclusion(NamedTuple):
-    sources: list[Path]
-    """Those that include the file."""
-    settings: set[str]
-    """The macros that the file tests, and that they may define before it."""
+    source: Path
+    """The first that includes the file."""
+    settings: frozenset[str]
+    """The macros that the file tests, and that any source that includes it may define before it."""
 
 
 class IncludeGraph:
     def __init__(self, wanted: Path) -> None:
         self._wanted = os.path.realpath(wanted)
-        self._directives = cache(_directives)
+        self._directives, self._real = cache(_directives), cache(os.path.realpath)
+        self._disk, self._includes = Disk(), cache(self._included_by)
 
-    def inclusion(self, sources: Sequence[Path], flags: Sequence[str]) -> Inclusion:
+    def inclusion(self, sources: Sequence[Path], flags: Sequence[str]) -> Inclusion | None:
         """For sources that have the same flags."""
-        search = IncludeSearch(Disk(), allowed_flags.search_path(flags))
-        forced = _found(search, allowed_flags.forced_includes(flags), os.sep)
-        roots = {source: os.path.realpath(source) for source in sources}
-        includes: dict[str, list[str]] = {}
-        includers: dict[str, list[str]] = {}
-        waiting = [*roots.values(), *forced]
-        while waiting:
-            if (file := waiting.pop()) not in includes:
-                includes[file] = _found(search, self._directives(file).includes, file)
-                waiting += includes[file]
-                for header in includes[file]:
+        folders = allowed_flags.search_path(flags)
+        includes = partial(self._includes, folders)
+        forced = _reachable(self._resolved(folders, allowed_flags.forced_includes(flags), os.sep), includes)
+        roots = {source: self._real(source) for source in sources}
+        if self._wanted not in forced:
+            includers: dict[str, list[str]] = {}
+            for file in _reachable(roots.values(), includes):
+                for header in includes(file):
                     includers.setdefault(header, []).append(file)
-        above = _closure([self._wanted], includers)
-        found = [source for source, root in roots.items() if not above.isdisjoint([root, *forced])]
-        inside = _closure([self._wanted], includes)
-        around = _closure([roots[source] for source in found], includes) - inside - _closure(forced, includes)
-        defined = set[str]().union(*[self._directives(file).defines for file in around])
-        return Inclusion(found, defined & set[str]().union(*[self._directives(file).tests for file in inside]))
+            above = _reachable([self._wanted], lambda file: includers.get(file, []))
+            roots = {source: root for source, root in roots.items() if root in above}
+        if not roots:
+            return None
+        inside = _reachable([self._wanted], includes)
+        around = _reachable(roots.values(), includes) - inside - forced
+        defined = frozenset[str]().union(*[self._directives(file).defines for file in around])
+        tested = set[str]().union(*[self._directives(file).tests for file in inside])
+        return Inclusion(next(iter(roots)), defined & tested)
+
+    def _included_by(self, folders: SearchPath, file: str) -> list[str]:
+        return self._resolved(folders, self._directives(file).includes, file)
+
+    def _resolved(self, folders: SearchPath, names: Iterable[str], includer: str) -> list[str]:
+        search = IncludeSearch(self._disk, folders)
+        return [self._real(file) for name in names for file in search.matches(name, includer)]
 
 
-def _found(search: IncludeSearch, names: Iterable[str], includer: str) -> list[str]:
-    return [os.path.realpath(file) for name in names for file in search.matches(name, includer)]
-
-
-def _closure(start: Iterable[str], edges: Mapping[str, list[str]]) -> set[str]:
+def _reachable(start: Iterable[str], successors: Callable[[str], list[str]]) -> set[str]:
     seen, waiting = set[str](), list(start)
     while waiting:
         if (file := waiting.pop()) not in seen:
             seen.add(file)
-            waiting += edges.get(file, [])
+            waiting += successors(file)
     return seen
 
 
@@ -72,8 +76,10 @@ def _directives(file: str) -> _Directives:
         text = Path(file).read_bytes() if os.path.isfile(file) else b""
     except OSError:
         return found
-    for keyword, operands in _DIRECTIVE.findall(text):
-        rest = os.fsdecode(operands)
+    for directive in _DIRECTIVE.finditer(text):
+        if text[text.rfind(b"\n", 0, directive.start()) + 1 : directive.start()].strip(b" \t\xef\xbb\xbf"):
+            continue  # a pattern that starts with `#` is found many times faster than one that starts a line
+        keyword, rest = directive[1], os.fsdecode(directive[2])
         if keyword in (b"include", b"import"):
             found.includes.extend(re.findall(r'^["<]([^">\0]+)[">]', rest))
         elif keyword in (b"define", b"undef"):

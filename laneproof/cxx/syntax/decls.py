@@ -89,8 +89,12 @@ class Decl:
         return self.defined_type is not None and self.defined_type.type == "union_specifier"
 
     @property
+    def is_template(self) -> bool:
+        return self.source.data.startswith(b"template", self.start)
+
+    @property
     def is_in_template(self) -> bool:
-        return self.parent is not None and (self.parent.text.startswith("template") or self.parent.is_in_template)
+        return self.parent is not None and (self.parent.is_template or self.parent.is_in_template)
 
     @property
     def is_constant(self) -> bool:

@@ -27,7 +27,7 @@ class SearchPath(NamedTuple):
 
 
 class FileTree(Protocol):
-    def has(self, path: str) -> bool: ...
+    def find(self, folder: str, name: str) -> str | None: ...
 
     def namesakes(self, name: str, includer: str) -> list[str]:
         """The files whose paths end as an `#include` does, the nearest to the includer first."""
@@ -41,8 +41,9 @@ class Listing:
         for path in paths:
             self._by_file_name.setdefault(posixpath.basename(path), []).append(path)
 
-    def has(self, path: str) -> bool:
-        return path in self._by_file_name.get(posixpath.basename(path), ())
+    def find(self, folder: str, name: str) -> str | None:
+        path = posixpath.normpath(posixpath.join(folder, name))
+        return path if path in self._by_file_name.get(posixpath.basename(path), ()) else None
 
     def namesakes(self, name: str, includer: str) -> list[str]:
         ending = "/" + posixpath.normpath(name).lstrip("./")
@@ -53,8 +54,14 @@ class Listing:
 class Disk:
     """Namesakes are sought in the git work tree around the includer."""
 
-    def has(self, path: str) -> bool:
-        return os.path.isfile(path)
+    def __init__(self) -> None:
+        self._found: dict[tuple[str, str], str | None] = {}
+
+    def find(self, folder: str, name: str) -> str | None:
+        if (folder, name) not in self._found:
+            path = os.path.join(folder, name)
+            self._found[folder, name] = os.path.normpath(path) if os.path.isfile(path) else None
+        return self._found[folder, name]
 
     def namesakes(self, name: str, includer: str) -> list[str]:
         absolute = Path(os.path.abspath(includer))
@@ -72,7 +79,7 @@ class IncludeSearch:
     def matches(self, name: str, includer: str, *, angled: bool = False) -> Iterator[str]:
         """The compiler takes the first, and `#include_next` goes on to the others."""
         folders = self._folders.angled if angled else (os.path.dirname(includer), *self._folders.folders)
-        return filter(self._files.has, (os.path.normpath(os.path.join(folder, name)) for folder in folders))
+        return (path for folder in folders if (path := self._files.find(folder, name)))
 
     def find(self, name: str, includer: str, *, angled: bool = False) -> str | None:
         return next(self.matches(name, includer, angled=angled), None)

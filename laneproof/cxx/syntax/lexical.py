@@ -116,13 +116,12 @@ def tested_by(conditions: Iterable[Directive]) -> set[str]:
     return {name for name in names if not name.startswith("__")}
 
 
-def macro_conditions(text: str) -> Iterator[tuple[str, set[str]]]:
-    """For each `#define` and `#undef`: its macro, and those that the `#if`s around it test."""
+def with_conditions(text: str) -> Iterator[tuple[Directive, list[Directive]]]:
+    """Each directive, with the `#if`s and `#elif`s that decide whether it is read."""
     stack: list[list[Directive]] = []
     for directive in directives(text):
         _follow(stack, directive)
-        if directive.keyword in ("define", "undef") and directive.operands:
-            yield directive.operands[0], tested_by(test for group in stack for test in group)
+        yield directive, [test for group in stack for test in group]
 
 
 class Macro(NamedTuple):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 
 import tree_sitter_cpp
 from tree_sitter import Language, Node, Parser, Tree
@@ -28,6 +28,10 @@ _HIDDEN = re.compile(
 _ALTERNATIVE_TOKENS = {"and": "&&", "or": "||", "not": "!", "xor": "^", "not_eq": "!=", "compl": "~"}
 _ALTERNATIVE_TOKENS |= {"bitand": "&", "bitor": "|", "and_eq": "&=", "or_eq": "|=", "xor_eq": "^="}
 _ONLY_IN_CPP = re.compile(r'(__cplusplus\b.*\n\s*)(extern "C" *\{|\};?)(?=.*\n\s*#\s*endif)')
+_BARE_MACRO_CALL = re.compile(
+    rb"(?m)^([A-Z_][A-Z0-9_]+)(\((?:[^();]|\((?:[^();]|\([^();]*\))*\))*\))(?=[ \t]*(?://.*)?\s*\n\s*[\w#/])"
+)
+_CONTAINERS = ("namespace_definition", "linkage_specification", "declaration_list", "field_declaration_list")
 _DIGRAPHS = {"<:": "[ ", ":>": " ]", "<%": "{ ", "%>": " }"}
 _DIGRAPH = re.compile(rf"{LITERAL}|::|<:(?!:)|:>|<%|%>", re.S)
 _SHAPES = {"pointer_declarator": "*", "reference_declarator": "&"}
@@ -48,7 +52,22 @@ def parse(text: str) -> Tree:
     plain = _ONLY_IN_CPP.sub(lambda found: found[1] + " " * len(found[2]), plain)
     if any(digraph in plain for digraph in _DIGRAPHS):
         plain = _DIGRAPH.sub(lambda found: _DIGRAPHS.get(found[0], found[0]), plain)
-    return parser().parse(encode(plain))
+    data = encode(plain)
+    tree = parser().parse(data)
+    if tree.root_node.has_error and (ended := _BARE_MACRO_CALL.sub(partial(_with_semicolon, tree), data)) != data:
+        return parser().parse(ended)
+    return tree
+
+
+def _with_semicolon(tree: Tree, call: re.Match[bytes]) -> bytes:
+    """A macro call among declarations may need no semicolon. The parser then takes it for a part of the next one."""
+    node, is_damaged = tree.root_node.descendant_for_byte_range(call.start(1), call.start(1) + 1), False
+    while node and node.parent:
+        if node.type in ("compound_statement", "enumerator_list", "initializer_list", "argument_list"):
+            return call[0]
+        is_damaged |= node.has_error and node.type not in _CONTAINERS and not node.type.startswith("preproc")
+        node = node.parent
+    return call[1] + re.sub(rb"[^\n]", b" ", call[2][:-1]) + b";" if is_damaged else call[0]
 
 
 @lru_cache(maxsize=4096)

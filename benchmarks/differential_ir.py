@@ -21,7 +21,7 @@ from dataclasses import dataclass, field, replace
 from random import Random
 
 from laneproof.commands.audit.batches import compile_together
-from laneproof.commands.audit.compilers import Llc
+from laneproof.commands.audit.compilers import DEFAULT_TARGET, Llc
 from laneproof.commands.audit.extension import Sample
 from laneproof.commands.audit.suites import joined
 from laneproof.execute.refine.against_ir import against_ir
@@ -37,7 +37,7 @@ from laneproof.support.errors import Unsupported
 from laneproof.support.results import Verdict
 from laneproof.support.settings import Settings
 from laneproof.targets.nvptx.abi import AgainstPtx
-from laneproof.targets.nvptx.llc_flags import DEFAULT_TARGET, nvptx_layout
+from laneproof.targets.nvptx.backend import nvptx_layout
 from laneproof.targets.registry import target_of
 from proofs.moves.generator import program
 
@@ -207,7 +207,7 @@ def audited(name, programs, compiled, symbol):
     original, other = (Module(str(each)).functions["f"] for each in programs)
 
     def against_ptx(function):
-        return AgainstPtx(function, compiled.assembly, {"f": symbol}, nvptx_layout(), DEFAULT_TARGET).comparison
+        return AgainstPtx(function, compiled.assembly.file, {"f": symbol}, nvptx_layout(), DEFAULT_TARGET).comparison
 
     if compiled and compiled.status != "done":
         return case

@@ -73,7 +73,9 @@ def compare(module, tool, output):
     """Goes as far as the solver on each global and function."""
     outcome = "refused"
     for item in items_of(module):
-        subject = AuditedItem(Excerpts(module), item, tool, CompilerOutput(module.text, "done", output))
+        subject = AuditedItem(
+            Excerpts(module), item, tool, CompilerOutput(module.text, "done", output, target=tool and tool.target)
+        )
         with suppress(Unsupported):
             subject.bytes().problem() if isinstance(item, Global) else subject.comparison().obligations()
             outcome = "used"

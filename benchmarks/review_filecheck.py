@@ -9,13 +9,12 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from laneproof.commands.review.directives import read_directives
 from laneproof.commands.review.judge import judge
-from laneproof.commands.review.runs import FileCheckRun
+from laneproof.commands.review.runs import FileCheckRun, read_directives
 from laneproof.ir.module import Module
 from laneproof.support.errors import Unsupported
 from laneproof.support.tools import find_tool, run_tool
-from laneproof.targets.nvptx.printing import GlobalData
+from laneproof.targets.initializers import GlobalData
 
 PIECES = [
     *("g", "[", "]", "2", " ", "  ", "\t", "=", "{", "}", ",", ", ", ";", "33", "3", "67", "0x1F", "-"),

@@ -14,8 +14,8 @@ from collections import Counter
 from laneproof.commands.review.judge import judge
 from laneproof.ir.module import Module
 from laneproof.support.tools import find_tool, run_tool
-from laneproof.targets.nvptx.initializers import as_constant, wanted_image
-from laneproof.targets.nvptx.llc_flags import nvptx_layout
+from laneproof.targets.initializers import as_constant, wanted_image
+from laneproof.targets.nvptx.backend import nvptx_layout
 from models.packing.defects import known_defect
 
 HEAD = 'target triple = "nvptx64"\ndeclare void @func()\n@base = addrspace(1) global [8 x i32] zeroinitializer\n'

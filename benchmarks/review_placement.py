@@ -60,16 +60,14 @@ def compare(rng, filecheck, ptx):
     options = [f"--implicit-check-not={rng.choice(BANS[:4])}"] if rng.random() < 0.1 else []
     checks = "".join(f"; {line}\n" for line in directives(rng, declarations))
     test = f"; RUN: llc < %s -mtriple=nvptx64 | FileCheck %s {' '.join(options)}\n{checks}"
-    results, _, unjudged = judge(Module(test + IR))
+    results = judge(Module(test + IR)).results
     verdicts = {result.verdict for result in results}
     verdict = next((each for each in ("refuted", "unknown", "bounded", "proved") if each in verdicts), "vacuous")
     passes = filecheck.status(test, ptx, *options) == 0
     if verdict == "refuted" and passes:
         return f"DISAGREED: refuted, but FileCheck passes: {test!r}"
     if verdict == "proved" and not passes:
-        if not unjudged:
-            return f"DISAGREED: proved, but FileCheck fails: {test!r}"
-        return "proved, and FileCheck fails where lines are named as not judged"
+        return f"DISAGREED: proved, but FileCheck fails: {test!r}"
     return f"{verdict}, and FileCheck {'passes' if passes else 'fails'}"
 
 

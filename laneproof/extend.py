@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from laneproof.commands.audit.extension import Sample, Suite, Symptom
     from laneproof.commands.check.extension import Spec
     from laneproof.commands.table.extension import Publication
-    from laneproof.targets.nvptx.extension import Reviewer
+    from laneproof.targets.initializers import Reviewer
 
 __all__ = [
     "Explanation",
@@ -33,17 +33,17 @@ __all__ = [
 
 # Loaded on first use, so that a behaviour's claims do not pay for the other commands.
 _HOMES = {
-    **dict.fromkeys(("Sample", "Suite", "Symptom"), "commands.audit"),
-    "Publication": "commands.table",
-    "Reviewer": "targets.nvptx",
-    "Spec": "commands.check",
+    **dict.fromkeys(("Sample", "Suite", "Symptom"), "commands.audit.extension"),
+    "Publication": "commands.table.extension",
+    "Reviewer": "targets.initializers",
+    "Spec": "commands.check.extension",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"laneproof.{_HOMES[name]}.extension"), name)
+    return getattr(import_module(f"laneproof.{_HOMES[name]}"), name)
 
 
 def main(behaviour: str) -> NoReturn:

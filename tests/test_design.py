@@ -101,3 +101,18 @@ def test_no_two_public_classes_share_a_name():
             if isinstance(node, ast.ClassDef) and not node.name.startswith("_"):
                 homes[node.name].append(file.relative_to(ROOT / "laneproof").as_posix())
     assert {name: files for name, files in homes.items() if len(files) > 1} == {}
+
+
+def test_only_targets_and_the_command_line_name_a_target():
+    released = {"ptx", "ptx_target", "ptx_version"}  # fields of laneproof.extend's Publication and Symptom
+    found = set()
+    for file in sorted((ROOT / "laneproof").rglob("*.py")):
+        place = file.relative_to(ROOT / "laneproof").as_posix()
+        if place.startswith(("targets/nvptx/", "targets/registry.py", "cli/")):
+            continue
+        allowed = released if place.startswith(("commands/table/", "commands/audit/extension.py")) else set()
+        for node in ast.walk(ast.parse(file.read_text())):
+            names = [getattr(node, field, None) for field in ("id", "attr", "name", "asname", "arg", "module")]
+            words = [name for name in names if isinstance(name, str) and name not in allowed]
+            found.update(f"{place}: {word}" for word in words if "ptx" in word.lower() or "nvvm" in word.lower())
+    assert sorted(found) == []

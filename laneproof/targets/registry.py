@@ -3,9 +3,30 @@
 from laneproof.execute.memory.environment import GENERIC
 from laneproof.execute.target import Target
 from laneproof.ir.module import Function
-from laneproof.targets.nvptx.hardware import NvptxHardware
+from laneproof.support.errors import InputError
+from laneproof.targets.backend import Backend
+from laneproof.targets.nvptx.backend import Nvptx
 
-_NVPTX = NvptxHardware()
+BACKENDS: list[Backend] = [Nvptx()]
+DEFAULT_BACKEND = BACKENDS[0]
+DEFAULT_TRIPLE = DEFAULT_BACKEND.architectures[0]
+"""For IR that names none."""
+MODELLED = " or ".join(backend.name for backend in BACKENDS)
+
+
+def find_backend(triple: str) -> Backend | None:
+    return next((backend for backend in BACKENDS if triple.partition("-")[0] in backend.architectures), None)
+
+
+def backend_of(triple: str) -> Backend:
+    if (backend := find_backend(triple)) is None:
+        raise InputError(f"only {MODELLED} is modelled, and not {triple}")
+    return backend
+
+
+def target_of(triple: str) -> Target:
+    """For IR that is compared with IR, which may be for any processor."""
+    return find_backend(triple) or _UnknownTarget()
 
 
 class _UnknownTarget:
@@ -13,12 +34,9 @@ class _UnknownTarget:
 
     global_space = GENERIC
     constant_spaces = separate_spaces = volatile_spaces = ()
-    special_registers = _NVPTX.special_registers
+
+    def __init__(self) -> None:
+        self.special_registers = {name: each for known in BACKENDS for name, each in known.special_registers.items()}
 
     def has_launch_bounds(self, function: Function) -> bool:
-        return _NVPTX.has_launch_bounds(function)
-
-
-def target_of(triple: str) -> Target:
-    """For IR that is compared with IR, which may be for any processor."""
-    return _NVPTX if triple.startswith("nvptx") else _UnknownTarget()
+        return any(backend.has_launch_bounds(function) for backend in BACKENDS)

@@ -15,7 +15,9 @@ HEADER = ".version 7.0\n.target sm_80\n.address_size 64\n"
 def audit(source, output, tool):
     module = Module(source, "test.ll")
     item = items_of(module)[-1]
-    subject = AuditedItem(Excerpts(module), item, tool, CompilerOutput(source, "done", output))
+    subject = AuditedItem(
+        Excerpts(module), item, tool, CompilerOutput(source, "done", output, target=tool and tool.target)
+    )
     return run_job(Job(item.name, lambda solver: judge(subject, solver)), Settings())
 
 

@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 from laneproof.commands.audit.compilers import Llc
+from laneproof.commands.audit.configurations import Overrides
 from laneproof.commands.audit.files import FileAudit
 from laneproof.ir.module import Module
 from laneproof.support.settings import Settings
-from laneproof.targets.nvptx.llc_flags import LlcFlags
 
 HERE = Path(__file__).parent
 CASES = json.loads((HERE / "cases" / "index.json").read_text())
@@ -29,7 +29,7 @@ def test_each_case_is_refuted_on_just_the_versions_that_get_it_wrong(tool, versi
     text = "".join(
         (HERE / "cases" / case["file"]).read_text().replace("@f(", f"@f{n}(") for n, case in enumerate(cases)
     )
-    report = FileAudit(Llc(tool(COMPILERS[version]), LlcFlags().for_cpu(cpu)), Settings()).report(Module(text))
+    report = FileAudit(Llc(tool(COMPILERS[version]), Overrides(cpu).plain()), Settings()).report(Module(text))
     wanted = {case["file"]: "refuted" if version in case["wrong_on"] else "proved" for case in cases}
     assert dict(zip(wanted, [result.verdict for result in report.results], strict=True)) == wanted
     assert all(result.counterexample.replayed for result in report.results if result.counterexample)

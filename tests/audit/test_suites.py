@@ -6,7 +6,7 @@ from itertools import islice
 import pytest
 
 from benchmarks import differential_ir
-from laneproof.commands.audit.baseline import entries_of
+from laneproof.commands.audit.baseline import Baseline
 from laneproof.commands.audit.compilers import Llc
 from laneproof.commands.audit.suites import Selection, SuiteRun
 from laneproof.support.settings import Settings
@@ -18,7 +18,7 @@ from proofs.params.suites import suite as params_suite
 
 
 def run(suite, compiler, baseline=None, selection=None):
-    return SuiteRun(suite, Llc(compiler), Settings(), baseline or {}).report(selection or Selection())
+    return SuiteRun(suite, Llc(compiler), Settings(), baseline or Baseline()).report(selection or Selection())
 
 
 def only(suite, names):
@@ -73,8 +73,8 @@ def test_a_failure_is_cut_down_and_is_new_unless_it_is_known_or_in_the_baseline(
     [new] = (report := run(undiagnosed, llc)).results
     assert (new.name, new.kind, report.exit_status) == ("new: wrong value sext shl", "new", 1)
     assert new.notes[2:-2] == ["  %v2 = shl nsw i16 %v1, 15", "  %v3 = sext i16 %v2 to i32"]
-    assert run(undiagnosed, llc, entries_of(report)).exit_status == 0
-    [known] = (regressed := run(padded_defect(), llc, entries_of(run(padded_defect(), tool("llc-19"))))).results
+    assert run(undiagnosed, llc, Baseline.of(report)).exit_status == 0
+    [known] = (regressed := run(padded_defect(), llc, Baseline.of(run(padded_defect(), tool("llc-19"))))).results
     assert (known.kind, regressed.exit_status) == ("known defect", 1)
 
 

@@ -5,10 +5,10 @@ import pytest
 from laneproof.execute.memory.environment import Environment
 from laneproof.execute.refine.flow import MAX_STEPS
 from laneproof.support.errors import Unsupported
+from laneproof.targets.nvptx.backend import nvptx_layout
 from laneproof.targets.nvptx.hardware import NvptxHardware
-from laneproof.targets.nvptx.llc_flags import nvptx_layout
 from laneproof.targets.nvptx.machine import MAX_VALUES, PtxMachine
-from laneproof.targets.nvptx.reader import Assembly
+from laneproof.targets.nvptx.reader import PtxFile
 from laneproof.targets.nvptx.syntax import DEEPEST_SCOPE, AddressOperand, Immediate, Register
 
 HEADER = ".version 7.0\n.target sm_80\n.address_size 64\n"
@@ -40,7 +40,7 @@ $L__BB0_2:
 
 
 def run(text):
-    assembly = Assembly(text)
+    assembly = PtxFile(text)
     assembly.variable("g")
     machine = PtxMachine(
         assembly.function("f"), Environment(NvptxHardware(), both_ir=False), {}, lambda site: None, 80, nvptx_layout()
@@ -50,7 +50,7 @@ def run(text):
 
 
 def test_declarations_scopes_and_operands_are_read():
-    assembly = Assembly(PTX)
+    assembly = PtxFile(PTX)
     assert [entry.value for entry in assembly.variable("g").values] == [1, 2, -1]
     function = assembly.function("f")
     assert [(each.name, each.size, each.align) for each in function.parameters] == [("p", 8, 8), ("a", 4, 4)]
@@ -59,7 +59,7 @@ def test_declarations_scopes_and_operands_are_read():
     assert by_opcode["shf.l.wrap.b32"].operands[3] == Immediate(8)
     place, parts = by_opcode["st.global.v2.b16"].operands
     assert isinstance(place, AddressOperand) and place.offset == -4 and isinstance(parts[0], Register)
-    assert assembly.line(by_opcode["bra"].line) == "@!%p1 bra $L__BB0_2;"
+    assert assembly.lines[by_opcode["bra"].line - 1].split() == ["@!%p1", "bra", "$L__BB0_2;"]
 
 
 @pytest.mark.parametrize(

@@ -2,13 +2,13 @@
 
 import pytest
 
-from laneproof.commands.table.ptxas import audit
+from laneproof.commands.table.assembling import audit
 from laneproof.extend import Publication
 from laneproof.support.behaviours import collect
 from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.results import Verdict
 from laneproof.support.settings import Settings
-from laneproof.targets.nvptx.assembler import Assembler, find_ptxas
+from laneproof.targets.nvptx.assembler import Ptxas, find_ptxas
 
 
 @pytest.fixture
@@ -29,7 +29,7 @@ def test_the_real_ptxas_agrees(name):
     [publication] = [each for each in collect(Publication, "publications") if name in each.table.name]
     try:
         ptxas = find_ptxas(None)
-        Assembler(ptxas, publication.ptx_target, publication.ptx_version).require_target()
+        Ptxas(ptxas, publication.ptx_target, publication.ptx_version).require_target()
     except (InputError, Unsupported) as error:
         pytest.skip(f"needs a recent ptxas: {error}")
     (result,) = audit(ptxas, Settings(), name).results

@@ -13,17 +13,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from laneproof.commands.audit.configurations import Stage
+from laneproof.commands.audit.configurations import Overrides, Stage
 from laneproof.ir.module import Module
 from laneproof.ir.tokens import plain_name
 from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.lit_script import Option
 from laneproof.support.tools import Run, run_tool
-from laneproof.targets.nvptx.addresses import ptx_names
-from laneproof.targets.nvptx.hardware import SPACES
-from laneproof.targets.nvptx.llc_flags import DEFAULT_TARGET, LlcFlags
-from laneproof.targets.nvptx.reader import Assembly
+from laneproof.targets.backend import Assembly, Backend
+from laneproof.targets.llc_flags import LlcFlags
+from laneproof.targets.registry import DEFAULT_BACKEND, DEFAULT_TRIPLE, MODELLED, backend_of, find_backend
 
+DEFAULT_TARGET = Overrides().plain()
 _TRIAL = "define void @trial() {\n  ret void\n}\n"
 _TRIAL_SECONDS, _USUAL_SECONDS, _LEAST_SECONDS = 10, 30, 5
 _FATAL = re.compile(r"(?:LLVM ERROR|error in backend): (.*)|(Assertion .* failed|UNREACHABLE executed.*)")
@@ -50,16 +50,15 @@ class CompilerOutput:
     """Of a crash."""
 
     @classmethod
-    def from_ptx(cls, module: Module, text: str, file: str, flags: Sequence[str]) -> "CompilerOutput":
-        """PTX that is already there. Its header gives the target, and the IR's data layout any short pointers."""
-        assembly = Assembly(text)
-        if not assembly.is_ptx:
-            raise InputError(f"{file} is not PTX assembly: it has no .version line")
-        target = LlcFlags(module.triple or ("nvptx" if assembly.address_bits == 32 else "nvptx64"))
-        if module.layout.pointer_bits(SPACES["shared"]) < module.layout.pointer_bits():
-            target = target.with_options([Option("nvptx-short-ptr")])
-        if not (target := target.with_flags(flags)).is_nvptx:
-            raise InputError(f"{module.file} is for {target.triple}, and not for NVPTX")
+    def from_assembly(cls, module: Module, text: str, file: str, flags: Sequence[str]) -> "CompilerOutput":
+        """Assembly that is already there."""
+        backend = find_backend(module.triple) or DEFAULT_BACKEND
+        assembly = backend.read(text, module.text)
+        if assembly.defect:
+            raise InputError(f"{file} is not {backend.language} assembly: {assembly.defect}")
+        target = assembly.implied_flags(module).with_flags(flags)
+        if find_backend(target.triple) is not backend:
+            raise InputError(f"{module.file} is for {target.triple}, and not for {MODELLED}")
         return cls(module.text, "done", text, file=file, target=target)
 
     @property
@@ -67,14 +66,14 @@ class CompilerOutput:
         """Whether it gave up with a message, as it also does on what a target does not have."""
         return self.cause == "error"
 
-    @cached_property
-    def assembly(self) -> Assembly:
-        return Assembly(self.output)
+    @property
+    def backend(self) -> Backend:
+        assert self.target is not None
+        return backend_of(self.target.triple)
 
     @cached_property
-    def names(self) -> dict[str, str]:
-        """What the PTX calls each global and function."""
-        return ptx_names(Module(self.source))
+    def assembly(self) -> Assembly:
+        return self.backend.read(self.output, self.source)
 
     @cached_property
     def module(self) -> Module:
@@ -82,7 +81,7 @@ class CompilerOutput:
 
 
 class Tool:
-    """A command that reads IR on its standard input, and prints IR. `Llc` prints PTX instead."""
+    """A command that reads IR on its standard input, and prints IR. `Llc` prints assembly instead."""
 
     target: LlcFlags | None = None
 
@@ -109,7 +108,7 @@ class Tool:
             return done
         if crash := _crash(source, run):
             culprit = re.search(r"on function '@(.*)'", run.stderr)
-            return replace(crash, culprit=culprit and plain_name(culprit[1]))
+            return replace(crash, target=self.target, culprit=culprit and plain_name(culprit[1]))
         lines = [line for line in run.stderr.splitlines() if line.strip()] or [f"exit status {run.status}"]
         complaint = next((line for line in lines if "error" in line), lines[0])
         return CompilerOutput(source, "rejected", f"{self.name} rejects the input: {complaint.strip()[:300]}")
@@ -139,7 +138,7 @@ class Llc(Tool):
 
     def __init__(self, path: str, target: LlcFlags = DEFAULT_TARGET, timeout: float | None = None) -> None:
         super().__init__([path], timeout, confined=bool(target.options))
-        self.target = target
+        self.target, self.backend = target, backend_of(target.triple)
         if "clang" in self.name or ("llc" not in self.name and "clang" in self._about):
             self.command += [*_clang_arguments(target), "-o", "-", "-"]
         else:
@@ -148,7 +147,7 @@ class Llc(Tool):
     def __str__(self) -> str:
         target = self.target
         level = [f"-O{target.level}"] if target.level else []
-        triple = [] if target.architecture == "nvptx64" else [target.architecture]
+        triple = [] if target.architecture == DEFAULT_TRIPLE else [target.architecture]
         flags = [*level, *map(str, target.options), *target.flags]
         return " ".join([self.name, *flags, "for", *triple, target.cpu or "its default cpu"])
 
@@ -170,8 +169,8 @@ class Llc(Tool):
     def _check_output(self, done: CompilerOutput, warnings: str) -> None:
         if unknown := re.search(r"'\S+' is not a recognized (?:processor|feature)", warnings):
             raise Declined(f"{self.name}: {unknown[0]}")
-        if not done.assembly.is_ptx:
-            raise InputError(f"{self.name} prints no PTX assembly")
+        if done.assembly.defect:
+            raise InputError(f"{self.name} prints no {self.backend.language} assembly")
 
 
 def _clang_arguments(target: LlcFlags) -> list[str]:
@@ -180,10 +179,9 @@ def _clang_arguments(target: LlcFlags) -> list[str]:
         arguments += ["-target-feature", feature if feature[0] in "+-" else f"+{feature}"]
     arguments += [f"-O{target.level or 2}", "-disable-llvm-passes", "-S", "-x", "ir"]
     for option in target.options:
-        arguments += [] if option.name == "asm-verbose" else ["-mllvm", str(option)]
-    if replace(target, flags=()).has_short_pointers:
-        arguments.append("-fcuda-short-ptr")  # or its own data layout is not the back end's
-    return [*arguments, *target.flags]
+        if option.name != "asm-verbose":
+            arguments += ["-mllvm", str(option)]
+    return [*arguments, *backend_of(target.triple).clang_arguments(target), *target.flags]
 
 
 class LlvmBuild:
@@ -195,8 +193,6 @@ class LlvmBuild:
 
     def tool(self, stage: Stage) -> Tool:
         if stage not in self._tools:
-            if isinstance(stage, LlcFlags) and not stage.is_nvptx:
-                raise InputError(f"only NVPTX is modelled, and not {stage.triple}")
             tool = Llc(self.llc, stage, self._timeout) if isinstance(stage, LlcFlags) else self._opt(stage)
             trial = tool.try_out()
             if trial.is_fatal_error and stage != DEFAULT_TARGET:

@@ -10,7 +10,8 @@ from enum import Enum, auto
 
 from laneproof.ir.module import Module
 from laneproof.support.lit_script import TEST_FILE, Command, Option, read_script
-from laneproof.targets.nvptx.llc_flags import DEFAULT_CPU, LlcFlags
+from laneproof.targets.llc_flags import LlcFlags
+from laneproof.targets.registry import DEFAULT_TRIPLE, MODELLED, find_backend
 
 MAX_CONFIGURATIONS = 64
 _READERS = re.compile(
@@ -72,12 +73,15 @@ class Overrides:
     flags: Sequence[str] = ()
     ignore_run_lines: bool = False
 
-    def applied_to(self, target: LlcFlags) -> LlcFlags:
-        return (target.for_cpu(self.cpu) if self.cpu else target).with_flags(self.flags)
+    def applied_to(self, target: LlcFlags, *, needs_cpu: bool = False) -> LlcFlags:
+        backend = find_backend(target.with_flags(self.flags).triple)
+        if backend and (self.cpu or needs_cpu):
+            target = backend.with_cpu(target, self.cpu or backend.default_cpu)
+        return target.with_flags(self.flags)
 
     def plain(self, triple: str = "") -> LlcFlags:
         """For IR that has no RUN line."""
-        return self.applied_to(LlcFlags(triple or LlcFlags.triple).for_cpu(DEFAULT_CPU))
+        return self.applied_to(LlcFlags(triple or DEFAULT_TRIPLE), needs_cpu=True)
 
 
 class _NotFollowed(Exception):
@@ -89,7 +93,7 @@ def read_configurations(module: Module, overrides: Overrides) -> tuple[list[RunC
     commands = [] if overrides.ignore_run_lines else read_script(module.written)
     if not commands:
         target = overrides.plain(module.triple)
-        if target.is_nvptx:
+        if find_backend(target.triple):
             return [RunConfiguration((target,))], []
         return [], [Unused(0, _other_target(target), Cost.LOSES)]
     found: dict[RunConfiguration, None] = {}
@@ -159,10 +163,10 @@ def _options(command: Command) -> tuple[Option, ...]:
 
 def _target(options: Sequence[Option], triple: str, overrides: Overrides) -> LlcFlags:
     target = overrides.applied_to(LlcFlags(triple).with_options(options))
-    if not target.is_nvptx:
+    if not find_backend(target.triple):
         raise _NotFollowed(_other_target(target))
     return replace(target, options=tuple(dict.fromkeys(target.options)))
 
 
 def _other_target(target: LlcFlags) -> str:
-    return f"is for {target.triple or 'the host, since it names no triple'}; only NVPTX is modelled"
+    return f"is for {target.triple or 'the host, since it names no triple'}; only {MODELLED} is modelled"

@@ -1,26 +1,27 @@
 """Audits a user's files, each in every configuration that its RUN lines give."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import chain
 from pathlib import Path
 
-from laneproof.commands.audit.baseline import Baseline, BaselineEntry, Key, excuse, is_old
+from laneproof.commands.audit.baseline import Baseline, BaselineEntry, Key
 from laneproof.commands.audit.batches import audit_whole, check
 from laneproof.commands.audit.compilers import CompilerOutput, Declined, LlvmBuild, Tool
 from laneproof.commands.audit.configurations import Cost, Overrides, RunConfiguration, Unused, read_configurations
+from laneproof.commands.audit.regression import no_worse
 from laneproof.commands.audit.vary import variants
 from laneproof.ir.excerpts import Excerpts, Item, item_named, items_of
 from laneproof.ir.module import Module, read_module
 from laneproof.smt.solver import Solver
 from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.files import read_text
-from laneproof.support.results import Narrowing, NarrowingKind, Report, Result, Verdict
+from laneproof.support.results import Location, Narrowing, NarrowingKind, Report, Result, Verdict
 from laneproof.support.settings import Settings
 from laneproof.verify.verdict import Outcome, narrowed
 from laneproof.verify.workers import Job, run_jobs
 
+_NOT_FOLLOWED = "RUN lines that are not followed"  # stands for a configuration in a report
 _WORST_FIRST = (Verdict.REFUTED, Verdict.UNKNOWN, Verdict.VACUOUS, Verdict.BOUNDED, Verdict.PROVED)
 
 
@@ -29,7 +30,7 @@ class Given:
     """A file that holds the output already."""
 
     path: Path
-    is_ptx: bool = False
+    is_assembly: bool = False
 
 
 Compiler = LlvmBuild | Tool | Given
@@ -40,7 +41,7 @@ Compiler = LlvmBuild | Tool | Given
 class FileAudit:
     compiler: Compiler
     settings: Settings
-    baseline: Baseline = field(default_factory=dict)
+    baseline: Baseline = field(default_factory=Baseline)
     overrides: Overrides = field(default_factory=Overrides)
     keyword: str = ""
     """Only items whose name, or whose file's, holds this text are audited."""
@@ -49,31 +50,71 @@ class FileAudit:
     def report(self, module: Module, group: str = "") -> Report:
         """One result for each item and variant: the worst of those in each configuration."""
         items = [item for item in items_of(module) if self.keyword in item.name or self.keyword in group]
-        report = Report([], fields={"configurations": []})
+        report = Report([], fields={"configurations": [], "failures": []})
         if not items:
             return report
         ways, unused = self._ways(module)
+        judged = [(way.configuration, result) for way in ways for result in self._results(way, items, report)]
+        if judged and all(result.kind == "rejected" for _, result in judged):
+            raise InputError(judged[0][1].reason.replace("<stdin>", module.file))
         found: dict[str, list[tuple[RunConfiguration | None, Result]]] = {item.name: [] for item in items}
-        judged = [self._results(way, items, report) for way in ways]
-        if (everything := list(chain(*judged))) and all(result.kind == "rejected" for result in everything):
-            raise InputError(everything[0].reason.replace("<stdin>", module.file))
-        for way, own in zip(ways, judged, strict=True):
-            for result in own:
-                result.group = group
-                result.kind, result.reason = "", result.reason.replace("<stdin>", module.file)
-                key, entry = Key(result.name, group, str(way.configuration or "")), BaselineEntry.of(result)
-                if way.configuration:
-                    report.fields["configurations"].append(key._asdict() | entry._asdict())
-                if not result.verdict.passed and is_old(self.baseline, key, entry):
-                    excuse(result)
-                found.setdefault(result.name, []).append((way.configuration, result))
+        keyed = []
+        for configuration, result in judged:
+            result.kind, result.reason = "", result.reason.replace("<stdin>", module.file)
+            found.setdefault(result.name, []).append((configuration, result))
+            keyed.append((Key(result.name, group, str(configuration or "")), result))
         for name, results in found.items():
-            report.results.append(_worst(name, results, unused))
-            report.results[-1].group = group
+            if (lost := [each for each in unused if each.gap is Cost.LOSES or not results]) or not results:
+                reason = "; ".join(map(str, lost)) or "an earlier stage of each RUN line removes it"
+                results.append((None, Result(name, Verdict.UNKNOWN, reason=reason)))
+                keyed.append((Key(name, group, _NOT_FOLLOWED), results[-1][1]))
+        _record(keyed, report)
+        self._excuse(keyed)
+        report.results = [replace(_worst(results, unused), group=group) for results in found.values()]
         for item, result in zip(items, report.results, strict=False):
             result.location = item.location
-        report.notes += [f"{module.file}: not audited: {each}" for each in unused if ways]
+        if ways:
+            report.notes += [f"{module.file}: not audited: {each}" for each in unused]
         return report
+
+    def report_on_each(self, files: Sequence[str], read: Callable[[str], Module]) -> Report:
+        """Results are grouped by file. One that cannot be audited is `unknown`, and the others go on."""
+        whole = Report([], fields={"configurations": [], "failures": []})
+        for file in files:
+            try:
+                report = self.report(module := read(file), file)
+            except (InputError, Unsupported) as error:
+                lost = Result("the whole file", Verdict.UNKNOWN, reason=str(error), location=Location(file, 1))
+                self._excuse([(Key(lost.name, file), lost)])
+                whole.results.append(replace(lost, group=file))
+                continue
+            whole.results += report.results
+            whole.notes += report.notes if items_of(module) else [f"{file} defines no global and no function"]
+            for name, rows in whole.fields.items():
+                rows += report.fields[name]
+        return whole
+
+    def _excuse(self, keyed: Sequence[tuple[Key, Result]]) -> None:
+        """What the baseline has is excused, but a failure only if the earlier output failed wherever this one does."""
+        present = {(key.file, key.configuration) for key, _ in keyed}
+        files = {file for file, _ in present}
+        has_lost_more = any(pair[0] in files and pair not in present for pair in self.baseline.configurations)
+        suspects, jobs = [], []
+        for key, result in keyed:
+            if result.verdict.passed or not self.baseline.has(key, BaselineEntry.of(result)):
+                continue
+            if result.counterexample and (before := self.baseline.failures.get(key)):
+                suspects.append(result)
+                jobs.append(Job(result.name, partial(no_worse, before, result.counterexample.origin)))
+            elif not (key.configuration == _NOT_FOLLOWED and has_lost_more):
+                self.baseline.excuse(result)
+        for result, compared in zip(suspects, run_jobs(jobs, self.settings), strict=True):
+            if compared.verdict.passed:
+                self.baseline.excuse(result)
+            elif example := compared.counterexample:
+                result.notes.append(f"it failed before too, but not here: {example.shown or example.message}")
+            else:
+                result.notes.append(f"it failed before too, but perhaps on fewer inputs: {compared.reason}")
 
     def _ways(self, module: Module) -> tuple[list["_Way"], list[Unused]]:
         compiler = self.compiler
@@ -89,7 +130,7 @@ class FileAudit:
             except Declined as refusal:
                 if not configuration.line:
                     raise
-                was_followed = any(key.configuration == str(configuration) for key in self.baseline)
+                was_followed = any(its == str(configuration) for _, its in self.baseline.configurations)
                 gap = Cost.LOSES if was_followed else Cost.BOUNDS
                 unused.append(Unused(configuration.line, f"is more than this compiler takes: {refusal}", gap))
             except Unsupported as refusal:
@@ -136,9 +177,9 @@ def _followed(module: Module, configuration: RunConfiguration, toolchain: LlvmBu
 
 
 def _given(module: Module, given: Given, overrides: Overrides) -> _Way:
-    if given.is_ptx:
-        compiled = CompilerOutput.from_ptx(module, read_text(given.path), str(given.path), overrides.flags)
-        defines = any(compiled.names.get(item.name) in compiled.assembly.spans for item in items_of(module))
+    if given.is_assembly:
+        compiled = CompilerOutput.from_assembly(module, read_text(given.path), str(given.path), overrides.flags)
+        defines = any(compiled.assembly.lines_of(item.name) for item in items_of(module))
     else:
         after = read_module(given.path)
         compiled = CompilerOutput(module.text, "done", after.text, file=after.file)
@@ -148,12 +189,18 @@ def _given(module: Module, given: Given, overrides: Overrides) -> _Way:
     return _Way(module, None, compiled)
 
 
-def _worst(name: str, results: list[tuple[RunConfiguration | None, Result]], unused: Sequence[Unused]) -> Result:
+def _record(keyed: Sequence[tuple[Key, Result]], report: Report) -> None:
+    """Adds what a later run needs in order to take this report as its baseline."""
+    for key, result in keyed:
+        if key.configuration:
+            report.fields["configurations"].append(key._asdict() | BaselineEntry.of(result)._asdict())
+        if result.counterexample:
+            origin = {name: value for name, value in result.counterexample.origin.items() if name != "values"}
+            report.fields["failures"].append(key._asdict() | {"origin": origin})
+
+
+def _worst(results: Sequence[tuple[RunConfiguration | None, Result]], unused: Sequence[Unused]) -> Result:
     """A failure that the baseline excuses never hides one that counts."""
-    lost = [each for each in unused if each.gap is Cost.LOSES or not results]
-    if lost or not results:
-        reason = "; ".join(map(str, lost)) or "an earlier stage of each RUN line removes it"
-        results = [*results, (None, Result(name, Verdict.UNKNOWN, reason=reason))]
     configuration, worst = min(results, key=lambda pair: (not pair[1].exit_status, _WORST_FIRST.index(pair[1].verdict)))
     lines = list(dict.fromkeys(each.line for each, _ in results if each and each.line))
     if worst.verdict.passed:

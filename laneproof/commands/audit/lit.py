@@ -8,9 +8,7 @@ from typing import NamedTuple
 from laneproof.commands.audit.compilers import Llc, Tool
 from laneproof.reports.wording import input_text
 from laneproof.support.results import Counterexample
-from laneproof.targets.nvptx.initializers import Image
-from laneproof.targets.nvptx.printing import GlobalData, Style, declaration
-from laneproof.targets.nvptx.syntax import PtxVariable
+from laneproof.targets.backend import Assembly
 
 
 class Checks(NamedTuple):
@@ -24,25 +22,24 @@ def for_crash(name: str) -> Checks:
     return Checks([_literal(max(re.split(r"\W", name), key=len)) or "{{.}}"], [])
 
 
-def for_global(name: str, wanted: Image, printed: PtxVariable) -> Checks:
-    style = Style(printed.type.bits // 8, listed=printed.count is not None, floating=printed.type.kind == "f")
-    return Checks([_literal(declaration(name, GlobalData(wanted), style))], [])
+def for_global(declaration: str) -> Checks:
+    return Checks([_literal(declaration)], [])
 
 
-def never_again(lines: Iterable[str]) -> Checks:
-    """Labels and depots are numbered by their function's place in the file, so those numbers may differ."""
-    code = [line.partition("//")[0].strip() for line in lines]
-    patterns = [
-        re.sub(r"(?<=__local_depot)\d+|(?<=\$L__BB)\d+|(?<= #)\d+", "{{[0-9]+}}", _literal(line)) for line in code
-    ]
-    return Checks([], list(filter(None, patterns)))
+def never_again(lines: Iterable[str], assembly: Assembly | None = None) -> Checks:
+    """The lines are IR if there is no `assembly`. Some of their numbers depend on the rest of the file."""
+    code = [line.partition(assembly.comment_mark)[0] if assembly else line for line in lines]
+    numbers = assembly.unstable_numbers if assembly else r"(?<= #)\d+"
+    return Checks([], [re.sub(numbers, "{{[0-9]+}}", _literal(line.strip())) for line in code if line.strip()])
 
 
 def test(tool: Tool, example: Counterexample, checks: Checks, source: str) -> str:
     command = shlex.join(["llc", *tool.target.arguments] if isinstance(tool, Llc) else [tool.name, *tool.command[1:]])
     lines = [f"RUN: {command.replace('%', '%%')} < %s > %t"]
-    lines += ["RUN: FileCheck %s < %t"] * bool(checks.right)
-    lines += ["RUN: not FileCheck %s --check-prefix=WRONG < %t"] * bool(checks.wrong)
+    if checks.right:
+        lines.append("RUN: FileCheck %s < %t")
+    if checks.wrong:
+        lines.append("RUN: not FileCheck %s --check-prefix=WRONG < %t")
     remarks = [example.message, *([f"Input: {input_text(example)}"] if example.inputs else [])]
     lines += ["", *[f"COM: {_one_line(remark)}" for remark in remarks], ""]
     lines += [f"CHECK: {pattern}" for pattern in checks.right] + [f"WRONG: {pattern}" for pattern in checks.wrong]

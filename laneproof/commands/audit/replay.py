@@ -6,11 +6,13 @@ No other command is ever taken from a saved file.
 
 import re
 import shutil
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from laneproof.commands.audit.compilers import CompilerOutput, Llc
-from laneproof.commands.audit.configurations import is_harmless
+from laneproof.commands.audit.configurations import Overrides, is_harmless
 from laneproof.commands.audit.verdicts import AuditedItem
 from laneproof.execute.refine.refinement import fails_for_every_choice
 from laneproof.ir.excerpts import Excerpts, item_named
@@ -19,54 +21,64 @@ from laneproof.smt.terms import Model
 from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.lit_script import read_options
 from laneproof.support.results import Counterexample
-from laneproof.targets.nvptx.llc_flags import LlcFlags
-from laneproof.targets.nvptx.syntax import NotPtx
+from laneproof.targets.backend import InvalidAssembly
+from laneproof.targets.llc_flags import LlcFlags
+from laneproof.targets.registry import DEFAULT_TRIPLE
 
 
 def replay_saved(saved: Counterexample, folder: Path) -> Counterexample | None:
-    match saved.origin:
-        case {"name": str(name), "kind": str(kind), "source": str(source), "output": str(output)}:
-            values = saved.origin.get("values", {})
-        case _:
-            raise InputError("the counterexample does not hold the IR that it is about")
-    module = Module(source, "the saved IR")
-    item = item_named(module, name)
-    if item is None or not isinstance(values, dict) or not all(type(n) is int and n >= 0 for n in values.values()):
-        raise InputError(f"the saved IR does not define @{name}, or its inputs are not numbers")
-    llc, can_run = _saved_llc(saved.origin.get("llc"))
-    if llc and can_run:
-        compiled = llc.compile(source)
-    elif kind == "crash":
+    subject, values = saved_item(saved.origin), saved.origin.get("values", {})
+    if not isinstance(values, dict) or not all(type(n) is int and n >= 0 for n in values.values()):
+        raise InputError("the counterexample's inputs are not numbers")
+    was_crash = saved.origin["kind"] == "crash"
+    if llc := _saved_llc(saved.origin.get("llc"))[1]:
+        subject = replace(subject, tool=llc, compiled=llc.compile(subject.compiled.source))
+    elif was_crash:
         raise Unsupported("a crash is replayed only by an llc or a clang that is on the path, with no extra flags")
-    else:
-        compiled = CompilerOutput(source, "done", output)
-    if compiled.status not in ("done", "crash"):
-        raise Unsupported(compiled.output)
-    subject = AuditedItem(Excerpts(module), item, llc, compiled)
+    status = subject.compiled.status
+    if status not in ("done", "crash"):
+        raise Unsupported(subject.compiled.output)
     try:
-        if compiled.status == "crash" or kind == "crash":
-            fails = compiled.status == "crash"
-        elif isinstance(item, Global):
+        if status == "crash" or was_crash:
+            fails = status == "crash"
+        elif isinstance(subject.item, Global):
             fails = bool(subject.bytes().problem().obligations)
         else:
             fails = fails_for_every_choice(subject.comparison(), Model(values))
-    except NotPtx:
+    except InvalidAssembly:
         fails = True
     return replace(saved, replayed=True, not_replayed_because="") if fails else None
 
 
-def _saved_llc(saved: object) -> tuple[Llc | None, bool]:
+def saved_item(origin: Mapping[str, Any]) -> AuditedItem:
+    """With the output that was saved."""
+    match origin:
+        case {"name": str(name), "kind": str(), "source": str(source), "output": str(output)}:
+            module = Module(source, "the saved IR")
+        case _:
+            raise InputError("the counterexample does not hold the IR that it is about")
+    if (item := item_named(module, name)) is None:
+        raise InputError(f"the saved IR does not define @{name}")
+    target, llc = _saved_llc(origin.get("llc"))
+    return AuditedItem(Excerpts(module), item, llc, CompilerOutput(source, "done", output, target=target))
+
+
+def _saved_llc(saved: object) -> tuple[LlcFlags | None, Llc | None]:
+    """What was compiled for, and the same compiler if it is there and safe to run."""
     match saved:
         case None:
-            return None, False
+            return None, None
         case {"name": str(name), "options": list(words), "flags": list(flags)}:
             options, files = read_options(list(map(str, words)))
-            target, is_safe = LlcFlags().with_options(options), not files and all(map(is_harmless, options))
-        case {"name": str(name), "cpu": str(cpu), "ptx": int(ptx), "flags": list(flags)}:  # before RUN lines counted
-            target, is_safe = LlcFlags(features=(f"+ptx{ptx}",) if ptx else ()).for_cpu(cpu), True
+            target = LlcFlags(DEFAULT_TRIPLE).with_options(options)
+            is_safe = not files and all(map(is_harmless, options))
+        case {"name": str(name), "cpu": str(cpu), "ptx": int(version), "flags": list(flags)}:  # the first release's
+            target = Overrides(cpu).applied_to(
+                LlcFlags(DEFAULT_TRIPLE, features=(f"+ptx{version}",) if version else ())
+            )
+            is_safe = True
         case _:
             raise InputError("the counterexample does not say which compiler it is about")
     target = target.with_flags(list(map(str, flags)))
-    is_safe = is_safe and not flags and target.is_nvptx
-    path = shutil.which(name) if re.fullmatch(r"(?:llc|clang)(?:-\d+)?", name) and is_safe else None
-    return Llc(path or "llc", target), path is not None
+    path = shutil.which(name) if re.fullmatch(r"(?:llc|clang)(?:-\d+)?", name) and is_safe and not flags else None
+    return target, Llc(path, target) if path else None

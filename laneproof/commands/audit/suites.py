@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
-from laneproof.commands.audit.baseline import Baseline, BaselineEntry, excuse, is_old_sample
+from laneproof.commands.audit.baseline import Baseline, BaselineEntry
 from laneproof.commands.audit.batches import BATCH, audit_items
 from laneproof.commands.audit.compilers import Llc, Tool
 from laneproof.commands.audit.extension import Sample, Suite, Symptom
@@ -98,7 +98,7 @@ class SuiteRun:
             cause = f"undecided: {_general(result.reason.removeprefix('could not rule out: '))}"
         entry = self._entries[name] = BaselineEntry(result.verdict, cause)
         if cause:
-            key = entry, is_old_sample(self.baseline, name, entry)
+            key = entry, self.baseline.has_sample(name, entry)
             group = self._groups.setdefault(key, _Group(sample, is_known=known is not None))
             group.names.append(name)
             group.smallest = min(group.smallest, sample, key=lambda each: len(each.ir))
@@ -119,16 +119,17 @@ class SuiteRun:
             result = Result(
                 "", Verdict.UNKNOWN, reason=f"it was {entry.verdict} in a batch, but {result.verdict} alone"
             )
-        result.name = entry.cause + " (not in the baseline)" * (not old and (entry, True) in self._groups)
+        is_partly_old = not old and (entry, True) in self._groups
+        result.name = f"{entry.cause} (not in the baseline)" if is_partly_old else entry.cause
         result.kind = "known defect" if group.is_known else _KINDS[entry.verdict]
-        listed = ", ".join(group.names[:_EXAMPLES]) + ", ..." * (len(group.names) > _EXAMPLES)
+        listed = ", ".join(group.names[:_EXAMPLES]) + (", ..." if len(group.names) > _EXAMPLES else "")
         result.notes = [f"{result.kind}, in {len(group.names)} of the samples: {listed}"]
         if "define" in group.smallest.ir and not (
             result.counterexample and result.counterexample.origin["kind"] == "crash"
         ):
             result.notes += tidy(group.smallest.ir).splitlines()
-        if old or (group.is_known and not self.baseline):  # against a baseline, a known defect can be a regression
-            excuse(result)
+        if old or (group.is_known and not self.baseline.entries):  # a known defect can be a regression
+            self.baseline.excuse(result)
         return result
 
 

@@ -1,12 +1,10 @@
 """From one item and what the compiler made of it, to its result."""
 
-import re
 from dataclasses import dataclass, replace
 from typing import Any
 
 from laneproof.commands.audit import lit
 from laneproof.commands.audit.compilers import CompilerOutput, Llc, Tool
-from laneproof.commands.audit.data import Bytes, bytes_against_ir, bytes_against_ptx
 from laneproof.execute.memory.shared import Fault
 from laneproof.execute.refine.against_ir import against_ir
 from laneproof.execute.refine.comparison import Comparison
@@ -22,16 +20,15 @@ from laneproof.smt.solver import Solver
 from laneproof.smt.terms import Model
 from laneproof.support.errors import Unsupported
 from laneproof.support.results import Counterexample, Narrowing, NarrowingKind, Result, Verdict
-from laneproof.targets.nvptx.abi import AgainstPtx
-from laneproof.targets.nvptx.llc_flags import LlcFlags
-from laneproof.targets.nvptx.syntax import NotPtx
+from laneproof.targets.backend import Assembly, InvalidAssembly
+from laneproof.targets.initializers import ByteComparison, bytes_against_ir
+from laneproof.targets.llc_flags import LlcFlags
 from laneproof.targets.registry import target_of
 from laneproof.verify.problem import Obligation, Problem
 from laneproof.verify.replay import confirm
 from laneproof.verify.verdict import Outcome, decide, narrowed
 
 _LINES_SHOWN = 24
-_DIFFERS_BY_RELEASE = re.compile(r"\bi(?!128\b)\d{3}|addrspace\s*\(\s*[67]\s*\)")
 _TARGET_SPECIFIC = frozenset({"atomicrmw", "cmpxchg", "fence", "invoke", "unreadable"})
 
 
@@ -44,25 +41,16 @@ class AuditedItem:
     compiled: CompilerOutput
 
     @property
-    def is_ptx(self) -> bool:
-        return isinstance(self.tool, Llc) or self.compiled.target is not None
+    def assembly(self) -> Assembly | None:
+        """None if the output is IR."""
+        return self.compiled.assembly if self.compiled.target else None
 
-    @property
-    def target(self) -> LlcFlags:
-        target = self.tool.target if self.tool else self.compiled.target
-        assert target is not None
-        return target
-
-    @property
-    def ptx_name(self) -> str:
-        return self.compiled.names.get(self.item.name, self.item.name)
-
-    @property
-    def ptx_layout(self) -> DataLayout:
+    def _layout(self, target: LlcFlags) -> DataLayout:
         """Releases differ in few types, so only for those is the compiler asked for its version."""
-        if isinstance(self.tool, Llc) and _DIFFERS_BY_RELEASE.search(self.compiled.source):
-            return self.target.layout(self.tool.version)
-        return self.target.layout()
+        backend = self.compiled.backend
+        if isinstance(self.tool, Llc) and backend.layout_may_differ(self.compiled.source):
+            return backend.layout(target, self.tool.version)
+        return backend.layout(target)
 
     def counterpart(self) -> Any:
         after = item_named(self.compiled.module, self.item.name)
@@ -70,20 +58,16 @@ class AuditedItem:
             raise Unsupported(f"the new IR does not define @{self.item.name}")
         return after
 
-    def bytes(self) -> Bytes:
+    def bytes(self) -> ByteComparison:
         assert isinstance(self.item, Global)
-        if self.is_ptx:
-            return bytes_against_ptx(
-                self.item, self.compiled.assembly, self.compiled.names, self.ptx_layout, self.target
-            )
+        if target := self.compiled.target:
+            return self.compiled.assembly.compare_global(self.item, self._layout(target), target)
         return bytes_against_ir(self.item, self.counterpart())
 
     def comparison(self) -> Comparison:
         assert isinstance(self.item, Function)
-        if self.is_ptx:
-            return AgainstPtx(
-                self.item, self.compiled.assembly, self.compiled.names, self.ptx_layout, self.target
-            ).comparison
+        if target := self.compiled.target:
+            return self.compiled.assembly.compare_function(self.item, self._layout(target), target)
         return against_ir(self.item, self.counterpart(), target_of(self.compiled.module.triple))
 
 
@@ -92,13 +76,13 @@ def judge(subject: AuditedItem, solver: Solver, *, brief: bool = False) -> Resul
     if subject.compiled.status == "crash" and not _may_be_refused(subject):
         return _crash(subject, solver)
     if subject.compiled.status != "done":
-        stops = f"{subject.tool} stops with " * (subject.compiled.status == "crash")
+        stops = f"{subject.tool} stops with " if subject.compiled.status == "crash" else ""
         reason = stops + subject.compiled.output
         return Result(subject.item.name, Verdict.UNKNOWN, reason=reason, kind=subject.compiled.status)
     try:
         return _global(subject, solver) if isinstance(subject.item, Global) else _function(subject, solver, brief)
-    except NotPtx as error:
-        return _not_ptx(subject, solver, str(error))
+    except InvalidAssembly as error:
+        return _invalid(subject, solver, str(error))
 
 
 def _may_be_refused(subject: AuditedItem) -> bool:
@@ -109,7 +93,7 @@ def _may_be_refused(subject: AuditedItem) -> bool:
         return True
     try:
         if isinstance(subject.item, Global):
-            return subject.item.definition.address_space not in (0, 1, 4) or "@" in subject.item.text[1:]
+            return subject.compiled.target is not None and subject.compiled.backend.may_refuse(subject.item)
         return not all(map(_every_target_has, subject.item.instructions()))
     except Unsupported:
         return True
@@ -135,12 +119,12 @@ def _crash(subject: AuditedItem, solver: Solver) -> Result:
     return confirm(result, lambda: tool.compile(subject.compiled.source).status == "crash")
 
 
-def _not_ptx(subject: AuditedItem, solver: Solver, what: str) -> Result:
-    message, assembly = f"the PTX {what}", subject.compiled.assembly
+def _invalid(subject: AuditedItem, solver: Solver, what: str) -> Result:
+    message, assembly = f"the {subject.compiled.backend.language} {what}", subject.compiled.assembly
     outcome = decide(Problem([Obligation(t.TRUE, message)], t.TRUE), solver)
     example = Counterexample({}, message, subject.item.location, replayed=True, shown=tidy(subject.item.text).strip())
-    lines = [assembly.line(number) for number in assembly.spans.get(subject.ptx_name, ())]
-    return _refuted(subject, outcome, example, "syntax", lit.never_again(lines))
+    lines = [assembly.line(number) for number in assembly.lines_of(subject.item.name)]
+    return _refuted(subject, outcome, example, "syntax", lit.never_again(lines, assembly))
 
 
 def _global(subject: AuditedItem, solver: Solver) -> Result:
@@ -153,12 +137,13 @@ def _global(subject: AuditedItem, solver: Solver) -> Result:
     initializer = str(item.definition.initializer)
     example = Counterexample({item.name: initializer}, outcome.obligation.message, item.location, replayed=True)
     example.shown, example.diagrams = initializer[:400], compared.diagrams()
-    if subject.is_ptx:
-        assembly = subject.compiled.assembly
-        line = assembly.line(assembly.spans[subject.ptx_name][0])
-        example.notes, checks = [f"the PTX has {line[:400]}"], lit.never_again([line])
-        if not compared.faults and not compared.wanted.pointers:
-            checks = lit.for_global(subject.ptx_name, compared.wanted, assembly.variable(subject.ptx_name))
+    if assembly := subject.assembly:
+        line = assembly.line(assembly.lines_of(item.name)[0])
+        example.notes = [f"the {subject.compiled.backend.language} has {line[:400]}"]
+        if compared.faults or compared.wanted.pointers:
+            checks = lit.never_again([line], assembly)
+        else:
+            checks = lit.for_global(assembly.corrected(item.name, compared.wanted))
     else:
         checks = lit.never_again(tidy(subject.counterpart().text).splitlines())
     return _refuted(subject, outcome, example, outcome.obligation.detail, checks, domain)
@@ -167,7 +152,7 @@ def _global(subject: AuditedItem, solver: Solver) -> Result:
 def _function(subject: AuditedItem, solver: Solver, brief: bool) -> Result:
     comparison = subject.comparison()
     outcome = settle(comparison, solver, shrink=not brief)
-    domain = f"every input, {'as compiled by' if subject.is_ptx else 'after'} {subject.tool or subject.compiled.file}"
+    domain = f"every input, {'as compiled by' if subject.assembly else 'after'} {subject.tool or subject.compiled.file}"
     if outcome.verdict is not Verdict.REFUTED:
         vacuous = "on every input, all that it produces is poison or undef, or its behaviour is undefined"
         result = _unrefuted(subject, outcome, domain, vacuous=vacuous)
@@ -179,23 +164,24 @@ def _function(subject: AuditedItem, solver: Solver, brief: bool) -> Result:
     failed = outcome.obligation
     example = explain(comparison, failed, outcome.model)
     kind = failed.detail.kind if isinstance(failed.detail, Fault) else "value"
-    if subject.is_ptx:
-        assembly, blamed = subject.compiled.assembly, blamed_lines(failed, comparison.computed)
-        listing = [f"  {number:>5}  {assembly.line(number)}" for number in blamed[-_LINES_SHOWN:]]
-        example.notes += ["the PTX lines behind it:", *listing] if listing else []
-        instructions = assembly.function(subject.ptx_name).body.instructions
-        wrong = [assembly.line(n) for n in (blamed if kind != "value" and blamed else [i.line for i in instructions])]
+    if assembly := subject.assembly:
+        if blamed := blamed_lines(failed, comparison.computed):
+            example.notes.append(f"the {subject.compiled.backend.language} lines behind it:")
+            example.notes += [f"  {number:>5}  {assembly.line(number)}" for number in blamed[-_LINES_SHOWN:]]
+        numbers = blamed if kind != "value" and blamed else assembly.instruction_lines(subject.item.name)
+        wrong = [assembly.line(number) for number in numbers]
     else:
         wrong = tidy(subject.counterpart().text).splitlines()
         example.notes += ["the new IR is:", *[f"  {line}" for line in wrong[:_LINES_SHOWN]]]
-    result = _refuted(subject, outcome, example, kind, lit.never_again(wrong), domain)
+    result = _refuted(subject, outcome, example, kind, lit.never_again(wrong, assembly), domain)
     values = example.origin["values"] = {name: value for name, value in outcome.model.values.items() if value}
     return result if brief else confirm(result, lambda: fails_for_every_choice(subject.comparison(), Model(values)))
 
 
 def _unrefuted(subject: AuditedItem, outcome: Outcome, domain: str, *, vacuous: str) -> Result:
-    if subject.is_ptx and (unread := subject.compiled.assembly.unread):
-        text = f"line {unread[0]} of the PTX, which cannot be read, is valid and changes nothing"
+    if subject.assembly and (unread := subject.assembly.unread):
+        language = subject.compiled.backend.language
+        text = f"line {unread[0]} of the {language}, which cannot be read, is valid and changes nothing"
         outcome = narrowed(outcome, [Narrowing(NarrowingKind.EFFECT, text)])
     result = outcome.record(Result(subject.item.name, outcome.verdict, domain=domain))
     if outcome.verdict is Verdict.VACUOUS:
@@ -213,7 +199,8 @@ def _always_poison(comparison: Comparison, model: Model, solver: Solver) -> list
             places := [a for a, cell in zip(output.labels, output.wanted, strict=True) if _is_poison(cell.poison)]
         ):
             continue
-        notes.append(f"always poison, so not checked: {output.name}{' at ' * bool(places)}{', '.join(places)}")
+        where = f" at {', '.join(places)}" if places else ""
+        notes.append(f"always poison, so not checked: {output.name}{where}")
     return notes
 
 
@@ -228,18 +215,14 @@ def _refuted(
     source = tidy(compiled.source if kind == "crash" else subject.excerpts.text([name]))
     if kind == "crash":
         output = ""
-    elif subject.is_ptx:
-        output = compiled.assembly.excerpt(subject.ptx_name)
+    elif subject.assembly:
+        output = compiled.assembly.excerpt(name)
     else:
         output = tidy(Excerpts(compiled.module).text([name]))
     example.minimal = outcome.minimal
     example.origin = {"front_end": "audit", "name": name, "kind": kind, "source": source, "output": output}
-    if subject.is_ptx:
-        example.origin["llc"] = _saved_target(subject.target) | {"name": tool.name if tool else ""}
+    if target := compiled.target:
+        options, flags = replace(target, flags=()).arguments, list(target.flags)
+        example.origin["llc"] = {"name": tool.name if tool else "", "options": options, "flags": flags}
     example.files = {".ll": lit.test(tool, example, checks, source)} if tool else {}
     return Result(name, outcome.verdict, domain=domain, counterexample=example)
-
-
-def _saved_target(target: LlcFlags) -> dict[str, Any]:
-    options = replace(target, flags=()).arguments
-    return {"cpu": target.cpu, "ptx": 0, "options": options, "flags": list(target.flags)}

@@ -6,9 +6,18 @@ from itertools import groupby
 from pathlib import Path
 
 from laneproof.commands.mutate.mutants import Mutant
-from laneproof.commands.review.faults import LARGEST_TRIED, Faults, caught_by, find_faults, is_too_large, pasted_from
+from laneproof.commands.review.faults import (
+    LARGEST_TRIED,
+    Faults,
+    Suggestion,
+    caught_by,
+    find_faults,
+    is_too_large,
+    lit_test,
+    pasted_from,
+    suggest,
+)
 from laneproof.commands.review.judge import judge
-from laneproof.commands.review.suggestions import Suggestion, lit_test, suggest
 from laneproof.ir.module import Module
 from laneproof.support.files import sealed
 from laneproof.support.results import Grid, Report
@@ -100,4 +109,5 @@ def _notes(faults: Faults, missed: list[Mutant], passed_over: list[str]) -> list
 
 
 def _some(names: list[str]) -> str:
-    return ", ".join(names[:_MAX_NAMES]) + f" and {len(names) - _MAX_NAMES} more" * (len(names) > _MAX_NAMES)
+    listed = ", ".join(names[:_MAX_NAMES])
+    return f"{listed} and {len(names) - _MAX_NAMES} more" if len(names) > _MAX_NAMES else listed

@@ -1,14 +1,15 @@
-"""The plausible faults of a packer, made by mutating a right one, and which tests would catch each."""
+"""The plausible faults of a packer, made by mutating a right one; the tests that catch each; and tests for the rest."""
 
 import contextlib
 import inspect
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count, groupby
 from typing import Any
 
 from laneproof.commands.mutate import trials
-from laneproof.commands.mutate.kill import MutantStatus, MutationAnalysis
+from laneproof.commands.mutate.kill import MutantStatus, MutationAnalysis, cover
 from laneproof.commands.mutate.mutants import Mutant, mutants_of
 from laneproof.commands.mutate.oracles import Oracle, Test
 from laneproof.commands.mutate.reach import defined_in
@@ -16,11 +17,14 @@ from laneproof.commands.review.lines import Check
 from laneproof.ir import values
 from laneproof.support.errors import Unsupported
 from laneproof.support.settings import Settings
-from laneproof.targets.nvptx.initializers import as_constant, the_reviewer
-from laneproof.targets.nvptx.printing import GlobalData
+from laneproof.targets.initializers import GlobalData, as_constant, the_reviewer
+from laneproof.targets.registry import DEFAULT_BACKEND, DEFAULT_TRIPLE
 
 LARGEST_TRIED = 256
 """The bytes of a global on which each fault is run."""
+_FAULTS_NAMED = 3
+_LLC = f"llc < %s -mtriple={DEFAULT_TRIPLE}"
+_DEFECT_PREFIX = "CHECK-DEFECT"
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,3 +136,57 @@ def _outcomes(check: Check, faults: Sequence[Mutant]) -> Iterator[tuple[Mutant, 
             elif data != constant.right:
                 with contextlib.suppress(Unsupported):  # a pattern that is too slow on these bytes shows nothing
                     yield fault, check.accepts(GlobalData.exactly(data, check.subject.contents.addresses))
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    name: str
+    constant: Constant
+    catches: list[Mutant]
+
+    @property
+    def initializer(self) -> str:
+        return the_reviewer().spell(self.constant.kind, self.constant.value)
+
+
+def suggest(missed: Sequence[Mutant], candidates: Sequence[Constant], taken: Collection[str]) -> list[Suggestion]:
+    """`candidates` come cheapest first. One that shows a known defect is taken only for what no other catches."""
+    chosen: dict[Constant, list[Mutant]] = {}
+    left = list(missed)
+    for _, alike in groupby(candidates, key=lambda constant: constant.cost[:2]):
+        catches = {one: {fault for fault in left if one.printed_by(fault) != one.right} for one in alike}
+        chosen |= {one: [fault for fault in left if fault in catches[one]] for one in cover(catches)}
+        left = [fault for fault in left if not any(fault in caught for caught in catches.values())]
+    names = (name for number in count() if (name := f"suggested{number}") not in taken)
+    return [Suggestion(next(names), constant, caught) for constant, caught in chosen.items()]
+
+
+def lit_test(suggestions: Sequence[Suggestion]) -> str:
+    """Tests that show a known defect have a prefix of their own, so that the file passes until that is fixed."""
+    head = ["; Made by `laneproof review --suggest`. The CHECK lines come from the specification, not from llc."]
+    if not suggestions:
+        return "\n".join([*head, "; No fault is missed, so there is nothing to add.", f"; RUN: {_LLC}", ""])
+    checked = any(not suggestion.constant.defect for suggestion in suggestions)
+    head.append(f"; RUN: {_LLC} | FileCheck %s" if checked else f"; RUN: {_LLC}")
+    if any(suggestion.constant.defect for suggestion in suggestions):
+        head += [
+            "; The tests that are marked as showing a known defect run only with the lit feature known-defects.",
+            f"; RUN: %if known-defects %{{ {_LLC} | FileCheck %s --check-prefix={_DEFECT_PREFIX} %}}",
+        ]
+    return (
+        "\n\n".join(["\n".join(head), f'target triple = "{DEFAULT_BACKEND.usual_triple}"', *map(_test, suggestions)])
+        + "\n"
+    )
+
+
+def _test(suggestion: Suggestion) -> str:
+    constant, caught = suggestion.constant, suggestion.catches
+    comments = [f"Catches {fault.name}" for fault in caught[:_FAULTS_NAMED]]
+    if len(caught) > _FAULTS_NAMED:
+        comments.append(f"and {len(caught) - _FAULTS_NAMED} more.")
+    if constant.defect:
+        comments.append(f"Shows the known defect {constant.defect}.")
+    right = DEFAULT_BACKEND.declarations.byte_array(suggestion.name, constant.right)
+    comments.append(f"{_DEFECT_PREFIX if constant.defect else 'CHECK'}: {right}")
+    definition = f"@{suggestion.name} = addrspace({DEFAULT_BACKEND.global_space}) constant {suggestion.initializer}"
+    return "\n".join([*(f"; {comment}" for comment in comments), definition])

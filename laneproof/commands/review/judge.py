@@ -3,22 +3,28 @@
 import contextlib
 import time
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Container, Iterator
+from dataclasses import dataclass, field, replace
 from itertools import groupby, product
 from typing import NamedTuple
 
-from laneproof.commands.review.directives import CheckDirective, defined_variables, read_directives, unrolled
-from laneproof.commands.review.lines import Check, ReviewedGlobal, hints_of, match
+from laneproof.commands.review.lines import Check, before_head, hints_of, match
 from laneproof.commands.review.mentions import Mention, mentions
 from laneproof.commands.review.patterns import BLOCK, Variables
 from laneproof.commands.review.placement import Match, Objection, Order, Placement
-from laneproof.commands.review.runs import FileCheckRun, read_runs
+from laneproof.commands.review.runs import (
+    CheckDirective,
+    FileCheckRun,
+    defined_variables,
+    read_directives,
+    read_runs,
+    unrolled,
+)
 from laneproof.ir.module import Global, Module
 from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.results import Counterexample, Grid, Location, Narrowing, NarrowingKind, Result, Verdict
-from laneproof.targets.nvptx.addresses import ptx_names
-from laneproof.targets.nvptx.printing import declaration
+from laneproof.targets.backend import PrintedGlobal
+from laneproof.targets.registry import DEFAULT_BACKEND, MODELLED, backend_of
 from laneproof.verify.verdict import Outcome, narrowed
 
 _COLUMNS = 12
@@ -64,21 +70,29 @@ class Judgement(NamedTuple):
 
 def judge(module: Module) -> Judgement:
     findings: dict[str, _Findings] = defaultdict(_Findings)
-    variables = [variable for variable in module.globals.values() if _is_initialized(variable, findings)]
+    runs, skipped = read_runs(module.written, module.triple)
+    backends = dict.fromkeys(backend_of(run.target.triple) for run in runs) or [DEFAULT_BACKEND]
+    orders = {backend: Order(module, backend.declarations) for backend in backends}
+    printed = {name for order in orders.values() for name in order.printed}
+    variables = [each for each in module.globals.values() if each.name in printed and _is_initialized(each, findings)]
     if not variables:
         raise InputError(f"{module.file} has no global with an initializer, so there is nothing to review")
-    names, order = ptx_names(module), Order(module)
-    runs, skipped = read_runs(module.written, module.triple)
     unjudged: set[int] = set()
-    for run in runs:
-        unjudged.update(_Reading(run, order, names, findings, variables).read(module))
+    for backend, order in orders.items():
+        names = backend.declarations.names(module)
+        for name in printed - names.keys():
+            findings[name].unknown.append(f"its name in the {backend.language} clashes with another, and gets a suffix")
+        for run in runs:
+            if backend_of(run.target.triple) is backend:
+                unjudged.update(_Reading(run, order, names, findings).read(module))
+    limits = [
+        Narrowing(NarrowingKind.CONFIGURATION, f"what is not judged is right: {each}")
+        for each in skipped
+        if each.may_read_assembly
+    ]
+    limits += _unreported_doubts(findings, {variable.name for variable in variables})
     for variable in variables:
-        found = findings[variable.name]
-        if variable.name not in names:
-            found.unknown.append("its name in the PTX clashes with another, and gets a suffix")
-        for each in skipped:
-            if each.may_read_ptx:
-                found.narrowings.append(Narrowing(NarrowingKind.CONFIGURATION, f"what is not judged is right: {each}"))
+        findings[variable.name].narrowings += limits
     results = [_result(variable, findings[variable.name], runs) for variable in variables]
     notes = [f"not judged: {each}" for each in skipped]
     if lines := sorted(unjudged - {0}):
@@ -89,16 +103,27 @@ def judge(module: Module) -> Judgement:
     return Judgement(results, {name: findings[name].evidence for name in decided}, notes)
 
 
+def _unreported_doubts(findings: dict[str, _Findings], reported: Container[str]) -> Iterator[Narrowing]:
+    """A global with no result, or a vacuous one, cannot show that its lines may fail. So the passes rest on them."""
+    for name, found in findings.items():
+        if name not in reported:
+            problems = [
+                f"line {check.mention.patterns[0].line} does not match its declaration" for check in found.wrong
+            ]
+            for problem in [*problems, *[failure.problem for failure in found.failures]]:
+                yield Narrowing(NarrowingKind.EFFECT, f"the lines about {name} pass, though {problem}")
+        if name not in reported or not (found.checks or found.wrong or found.failures or found.unknown):
+            yield from (replace(doubt, text=f"{doubt.text} (about {name})") for doubt in found.narrowings)
+
+
 def _ranges(numbers: list[int]) -> str:
     runs = [[number for _, number in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])]
     return _quote(", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs))
 
 
 def _is_initialized(variable: Global, findings: dict[str, _Findings]) -> bool:
-    if variable.name.startswith(("llvm.", "nvvm.")):  # the back end prints none of these
-        return False
     try:
-        return variable.definition.initializer is not None and variable.definition.kind in ("global", "constant")
+        return variable.definition.initializer is not None
     except Unsupported as error:
         findings[variable.name].unknown.append(str(error))
         return True
@@ -107,17 +132,10 @@ def _is_initialized(variable: Global, findings: dict[str, _Findings]) -> bool:
 class _Reading:
     """One run's pass over the CHECK lines."""
 
-    def __init__(
-        self,
-        run: FileCheckRun,
-        order: Order,
-        names: dict[str, str],
-        findings: dict[str, _Findings],
-        judged: list[Global],
-    ) -> None:
+    def __init__(self, run: FileCheckRun, order: Order, names: dict[str, str], findings: dict[str, _Findings]) -> None:
         self.run, self.order, self.names, self.findings = run, order, names, findings
-        self.judged, self.layout = {variable.name: variable for variable in judged}, run.target.layout()
-        self.subjects: dict[str, ReviewedGlobal] = {}
+        self.layout = backend_of(run.target.triple).layout(run.target)
+        self.subjects: dict[str, PrintedGlobal] = {}
         self.matched: set[str] = set()
         self.variables: Variables = {}
         self.placement = Placement(order, self._line_of, self.variables)
@@ -131,11 +149,11 @@ class _Reading:
         try:
             directives = list(read_directives(module.written, self.run))
         except Unsupported as error:
-            for name in self.judged:
+            for name in self.order.printed:
                 self.findings[name].unknown.append(str(error))
             return []
-        in_ptx = {self.names[name]: name for name in self.order.printed if name in self.names}
-        for step in mentions(unrolled(directives, self.run, len(in_ptx) + 1), in_ptx):
+        in_assembly = {self.names[name]: name for name in self.order.printed if name in self.names}
+        for step in mentions(unrolled(directives, self.run, len(in_assembly) + 1), in_assembly, self.order.syntax):
             self._follow(step)
         for objection in self.placement.finish():
             self.findings[objection.name].add(objection)
@@ -159,13 +177,13 @@ class _Reading:
         if directive.kind == "LABEL" and self.run.scopes_variables:
             for name in [name for name in self.variables if not name.startswith("$")]:
                 del self.variables[name]
-        patterns = [directive.pattern]
+        patterns, about = [directive.pattern], None
         if isinstance(step, Mention):
             ranked = sorted(step.candidates, key=lambda name: (name in self.matched, self.placement.is_behind(name)))
             if any(self._judge(name, step) for name in ranked):
                 return
-            patterns += step.patterns
-        self.placement.pass_over(directive)
+            patterns, about = [*patterns, *step.patterns], ranked[0]
+        self.placement.pass_over(directive, about)
         self.variables |= {name: None for pattern in patterns for name in pattern.definitions}
 
     def _judge(self, name: str, mention: Mention) -> bool:
@@ -175,20 +193,20 @@ class _Reading:
         placed = Match(name, line, mention.directive.kind, is_only and mention.element_type is not None)
         try:
             self.variables |= dict.fromkeys(mention.head.definitions)
-            if name in self.judged:
-                return self._compare(self._subject(name), mention, placed)
+            return self._compare(self._subject(name), mention, placed)
         except Unsupported as error:
             if len(mention.candidates) == 1:
                 found.unknown.append(f"line {line} cannot be judged: {error}")
+                found.take_for_granted(f"line {line}, which cannot be judged, passes")
         finally:
             found.seconds += time.monotonic() - started
         if is_only:
             self._place_unmatched(mention, placed)
         return is_only
 
-    def _compare(self, subject: ReviewedGlobal, mention: Mention, placed: Match) -> bool:
+    def _compare(self, subject: PrintedGlobal, mention: Mention, placed: Match) -> bool:
         name, line, found = placed.name, placed.line, self.findings[placed.name]
-        before = subject.before_head(mention, self.variables)
+        before = before_head(subject, mention, self.variables)
         check = match(subject, mention, self.variables)
         if check is None:
             if mention.certain:
@@ -199,8 +217,8 @@ class _Reading:
             return mention.certain
         if not all(check.style.can_judge(*entry) for entry in subject.contents.addresses.items()):
             raise Unsupported("it holds an address that is more than a symbol and a distance, or is resized")
-        is_telling = check.checks_anything()
-        if not (is_telling or mention.element_type) and self.placement.is_behind(name):
+        is_telling = subject.variable.definition.initializer is not None and check.checks_anything()
+        if not (is_telling or mention.element_type) and (self.placement.is_behind(name) or self.placement.is_lost):
             return False  # a use of the name, in a function
         if before is None and len(mention.candidates) > 1:
             return False
@@ -212,9 +230,8 @@ class _Reading:
         else:
             found.idle_lines.append(line)
         if before is None:
-            problem = (
-                f"line {line} expects `{mention.head.text}` before its name, but llc prints `{subject.heads[0]}...`"
-            )
+            usual = next(subject.heads())
+            problem = f"line {line} expects `{mention.head.text}` before its name, but llc prints `{usual}...`"
             found.add(Objection(name, line, is_pinned and not mention.patterns[0].outline.startswith(BLOCK), problem))
         if check.any_spacing:
             found.add(Objection(name, line, False, f"the spaces on line {line} are not where llc puts them"))
@@ -226,20 +243,20 @@ class _Reading:
         """A line that is wrong or not judged still says where FileCheck is meant to be."""
         if not self.placement.is_behind(placed.name):
             self.placement.place(placed)
-            self.placement.unjudged += [] if placed.name in self.judged else [each.line for each in mention.patterns]
         else:
-            self.placement.pass_over(mention.directive)
+            self.placement.pass_over(mention.directive, placed.name)
         self.variables |= {name: None for pattern in mention.patterns for name in pattern.definitions}
 
-    def _subject(self, name: str) -> ReviewedGlobal:
+    def _subject(self, name: str) -> PrintedGlobal:
         if name not in self.subjects:
-            self.subjects[name] = ReviewedGlobal(self.judged[name], self.names, self.layout)
+            self.subjects[name] = self.order.syntax.printed(self.order.globals[name], self.names, self.layout)
         return self.subjects[name]
 
     def _line_of(self, name: str) -> str | None:
         with contextlib.suppress(Unsupported):
-            if name in self.judged and name in self.names:
-                return self._subject(name).usual_line
+            if name in self.names:
+                subject = self._subject(name)
+                return next(subject.heads()) + subject.declaration()
         return None
 
 
@@ -270,15 +287,15 @@ def _result(variable: Global, found: _Findings, runs: list[FileCheckRun]) -> Res
         prefixes = ", ".join(dict.fromkeys(prefix for run in runs for prefix in run.prefixes))
         result.reason = f"no line checks its declaration (the prefixes in use: {prefixes})"
     else:
-        result.reason = "no RUN line gives NVPTX assembly to FileCheck"
+        result.reason = f"no RUN line gives {MODELLED} assembly to FileCheck"
     return result
 
 
 def _describe(result: Result, checks: list[Check]) -> None:
     lines = sorted({check.mention.patterns[0].line for check in checks})
     subject = checks[0].subject
-    right = _quote(declaration(subject.name, subject.contents, checks[0].style))
-    result.domain = f"line{'s' * (len(lines) > 1)} {', '.join(map(str, lines))}, against {right}"
+    right = _quote(subject.declaration(checks[0].style))
+    result.domain = f"{'lines' if len(lines) > 1 else 'line'} {', '.join(map(str, lines))}, against {right}"
     try:
         gaps = [gap for check in checks if (gap := check.unchecked_bytes()) is not None]
     except Unsupported:
@@ -296,9 +313,9 @@ def _counterexample(check: Check) -> Counterexample:
     module, first = subject.variable.module, mention.patterns[0]
     written = " ".join(pattern.text for pattern in mention.patterns)
     written += "".join(f" without {ban.text}" for bans in mention.banned.values() for ban in bans)
-    right = declaration(subject.name, subject.contents, subject.usual_style)
-    if mention.element_type and not any(subject.styles(mention)):
-        written = f".{''.join(map(str, mention.element_type))} {written}"
+    right = subject.declaration()
+    if mention.element_type and not any(subject.styles(mention.element_type, ())):
+        written = f".{mention.element_type} {written}"
         right = f"{right} ({subject.size} bytes)"
     constant = _quote(str(subject.value))
     return Counterexample(
@@ -312,14 +329,16 @@ def _counterexample(check: Check) -> Counterexample:
     )
 
 
-def _diagram(subject: ReviewedGlobal, mention: Mention) -> list[Grid]:
+def _diagram(subject: PrintedGlobal, mention: Mention) -> list[Grid]:
     """The bytes around the first wrong one, where the line is a plain list of them."""
     style, image, hints = subject.usual_style, subject.contents.image, hints_of(mention)
     numbers = [style.number(hint) for hint in hints[: subject.size]]
     if style.unit != 1 or None in numbers or any(BLOCK in pattern.outline for pattern in mention.patterns):
         return []
     closed = mention.patterns[-1].outline.endswith((";", "}"))
-    got = bytes(number or 0 for number in numbers).ljust(min(subject.size, len(hints) + 4096) * closed, b"\0")
+    got = bytes(number or 0 for number in numbers)
+    if closed:
+        got = got.ljust(min(subject.size, len(hints) + 4096), b"\0")
     wrong = [offset for offset, byte in enumerate(got) if byte & image.care[offset] != image.data[offset]]
     if not wrong:
         return []

@@ -40,10 +40,11 @@ class Format(NamedTuple):
         if value is None:
             digit = _DIGITS[self.form]
             digits = f"(?:[1{digit[1:]}][{digit}]*)?[{digit}]{{{self.digits}}}" if self.digits else f"[{digit}]+"
-            return "-?" * (self.form == "d") + self.prefix + digits
+            return ("-?" if self.form == "d" else "") + self.prefix + digits
         if value < 0 and self.form != "d":
             raise Unsupported(f"FileCheck would reject {value} in the format %{self.form}")
-        return "-" * (value < 0) + self.prefix + format(abs(value), self.form.replace("u", "d")).zfill(self.digits)
+        sign = "-" if value < 0 else ""
+        return sign + self.prefix + format(abs(value), self.form.replace("u", "d")).zfill(self.digits)
 
     def read(self, text: str) -> "Number":
         if len(text) > _LONGEST_NUMBER:

@@ -89,7 +89,7 @@ class Pattern:
             position = text.find(self.outline, start)
             return None if position < 0 else range(position, position + len(self.outline))
         captures: _Captures = {}
-        source = self._expression(variables, captures) + " *$" * self.ends_line
+        source = self._expression(variables, captures) + (" *$" if self.ends_line else "")
         found = next(matches(source, text[start:], self.ignore_case), None)
         if found is None:
             return None

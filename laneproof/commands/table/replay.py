@@ -1,4 +1,4 @@
-"""Runs again an input on which a table failed, or a form on which ptxas and a table disagreed."""
+"""Runs again an input on which a table failed, or a form on which the assembler and a table disagreed."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +9,7 @@ from laneproof.python.replay import replay
 from laneproof.support.behaviours import members, no_such
 from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.results import Counterexample
-from laneproof.targets.nvptx.assembler import Assembler, find_ptxas
+from laneproof.targets.registry import DEFAULT_BACKEND
 
 
 def replay_saved(saved: Counterexample, folder: Path) -> Counterexample | None:
@@ -34,10 +34,10 @@ def _assemble(saved: Counterexample) -> Counterexample | None:
         raise InputError("the saved form needs a target, a version, a body and the outcome wanted")
     target, version, body, wanted = map(str, fields)
     try:
-        assembler = Assembler(find_ptxas(None), target, version)
-    except InputError:
-        raise Unsupported("it needs ptxas: pip install nvidia-cuda-nvcc") from None
+        assembler = DEFAULT_BACKEND.assembler(None, target, version)
+    except InputError as error:
+        raise Unsupported(str(error)) from None
     assembler.require_target()
     status = assembler.assemble([body])[0].status
-    message = f"the table says {wanted}, and ptxas's outcome is {status}"
+    message = f"the table says {wanted}, and {assembler.name}'s outcome is {status}"
     return None if status == wanted else replace(saved, message=message, replayed=True)

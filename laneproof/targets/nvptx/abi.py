@@ -16,18 +16,18 @@ from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
 from laneproof.support.errors import Unsupported
 from laneproof.support.results import Narrowing
+from laneproof.targets.llc_flags import LlcFlags
 from laneproof.targets.nvptx.directives import function_mismatches, header_mismatches, import_mismatches
 from laneproof.targets.nvptx.hardware import SPACE_NAMES, SPACES, SPECIAL_REGISTERS, NvptxHardware
-from laneproof.targets.nvptx.llc_flags import LlcFlags
 from laneproof.targets.nvptx.machine import PtxCall, PtxMachine
-from laneproof.targets.nvptx.reader import Assembly
+from laneproof.targets.nvptx.reader import PtxFile
 
 
 class AgainstPtx:
     def __init__(
         self,
         function: Function,
-        assembly: Assembly,
+        assembly: PtxFile,
         names: Mapping[str, str],
         layout: DataLayout,
         target: LlcFlags,

@@ -6,7 +6,6 @@ import tempfile
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import StrEnum
 from importlib import metadata
 from itertools import accumulate
 from pathlib import Path
@@ -14,22 +13,11 @@ from pathlib import Path
 from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.files import write_text
 from laneproof.support.tools import Run, run_tool
+from laneproof.targets.backend import Acceptance, Reply
 
 _BATCH = 64
 _ERROR_AT_LINE = re.compile(r"^ptxas .*, line (\d+); (?:error|fatal) *: (.*)", re.MULTILINE)
 _CRASH = re.compile(r"internal (compiler )?error|C7907|segmentation fault", re.IGNORECASE)
-
-
-class Acceptance(StrEnum):
-    ACCEPT = "accept"
-    REJECT = "reject"
-    CRASH = "crash"
-
-
-@dataclass(frozen=True)
-class Reply:
-    status: Acceptance
-    message: str = ""
 
 
 def find_ptxas(given: str | Path | None) -> str:
@@ -45,23 +33,23 @@ def find_ptxas(given: str | Path | None) -> str:
     raise InputError("no ptxas was found: give --ptxas PATH, or pip install nvidia-cuda-nvcc")
 
 
-def version_of(ptxas: str) -> str:
-    found = re.search(r"\bV(\d+(\.\d+)+)", run_tool([ptxas, "--version"]).stdout)
-    return f"ptxas {found[1]}" if found else "ptxas"
-
-
-@dataclass(frozen=True)
-class Assembler:
+@dataclass
+class Ptxas:
     ptxas: str
     target: str
     version: str
+    name, suffix = "ptxas", ".ptx"
+
+    def release(self) -> str:
+        found = re.search(r"\bV(\d+(\.\d+)+)", run_tool([self.ptxas, "--version"]).stdout)
+        return f"ptxas {found[1]}" if found else "ptxas"
 
     def require_target(self) -> None:
         """A ptxas that refuses an empty kernel would seem to refuse every form."""
         reply = self.assemble([""])[0]
         if reply.status is Acceptance.REJECT:
             raise Unsupported(
-                f"{version_of(self.ptxas)} is too old for {self.target} and PTX {self.version}, "
+                f"{self.release()} is too old for {self.target} and PTX {self.version}, "
                 f"since it refuses an empty kernel: {reply.message or 'no message'}"
             )
 

@@ -1,17 +1,21 @@
-"""Holds what PTX declares about a function or a variable, outside its code and its bytes, against the IR."""
+"""Holds all that PTX declares about a function or a variable, but for its code, against the IR."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
+from laneproof.ir import values
+from laneproof.ir.layout import DataLayout
 from laneproof.ir.module import Function, Global
 from laneproof.ir.tokens import names_in, plain_name
 from laneproof.ir.types import PointerType
 from laneproof.ir.values import Attributes
 from laneproof.support.errors import Unsupported
-from laneproof.targets.nvptx.hardware import SPACES
-from laneproof.targets.nvptx.llc_flags import LlcFlags, ptx_linkages
-from laneproof.targets.nvptx.reader import Assembly, PtxFunction
-from laneproof.targets.nvptx.syntax import PtxVariable
+from laneproof.targets.initializers import ByteComparison, Image, addresses_in, wanted_image
+from laneproof.targets.llc_flags import LlcFlags
+from laneproof.targets.nvptx.declarations import ptx_linkages, spell_address
+from laneproof.targets.nvptx.hardware import SPACES, pointer_bits
+from laneproof.targets.nvptx.reader import PtxFile, PtxFunction
+from laneproof.targets.nvptx.syntax import Immediate, PtxVariable
 
 Mismatch = tuple[str, str]
 """The kind of fault, and what the PTX does."""
@@ -27,29 +31,72 @@ _TUNING = frozenset({"minnctapersm", "maxnreg"})
 _TARGET_MODES = frozenset({"debug", "texmode_independent", "texmode_unified"})
 
 
-def header_mismatches(assembly: Assembly, target: LlcFlags) -> Iterator[Mismatch]:
+def header_mismatches(assembly: PtxFile, target: LlcFlags) -> Iterator[Mismatch]:
     if modes := set(assembly.targets[1:]) - _TARGET_MODES:
         raise Unsupported(f"the PTX's `.target {min(modes)}` is not modelled")
-    if assembly.address_bits != target.pointer_bits:
+    if assembly.address_bits != pointer_bits(target.architecture):
         yield "syntax", f"has {assembly.address_bits}-bit addresses, but is for {target.architecture}"
     if target.cpu and assembly.targets and assembly.targets[0] != target.cpu:
         yield "syntax", f"is for {assembly.targets[0]}, and not {target.cpu}"
 
 
-def variable_mismatches(variable: Global, printed: PtxVariable) -> Iterator[Mismatch]:
+def compare_global(
+    variable: Global, assembly: PtxFile, names: Mapping[str, str], layout: DataLayout, target: LlcFlags
+) -> ByteComparison:
+    definition = variable.definition
+    wanted, printed = wanted_image(variable, layout), assembly.variable(names.get(variable.name, variable.name))
+    if printed.linkage == "extern":
+        raise Unsupported("the PTX only declares it")
+    if printed.space not in ("global", "const") and any(wanted.care) and not any(wanted.data):
+        raise Unsupported(f".{printed.space} memory takes no initializer, and LLVM reads one of zeros as none")
+    mismatches = [*header_mismatches(assembly, target), *_variable_mismatches(variable, printed)]
+    faults = [(kind, f"the PTX {message}") for kind, message in mismatches]
+    if printed.size < len(wanted.data) or len(printed.values) > (1 if printed.count is None else printed.count):
+        faults.append(("size", f"the PTX declares {printed.size} bytes, too few for the initializer"))
+    if printed.align < (align := definition.align or layout.alignment(definition.type)):
+        faults.append(("alignment", f"the PTX aligns it to {printed.align} bytes, not {align}"))
+    if SPACES[printed.space] != (definition.address_space or SPACES["global"]):
+        faults.append(("space", f"the PTX puts it in .{printed.space}"))
+    unit = printed.type.bits // 8
+    addresses: dict[int, str] = {}
+    for start, value in addresses_in(definition.initializer or values.Zero(definition.type), layout):
+        text, size = spell_address(value, variable.module, names, layout), layout.store_size(value.type)
+        if text is None or (unit != 1 and (unit != size or start % unit)):
+            raise Unsupported(f"the address {str(value)[:80]} is not modelled")
+        addresses |= {start: text} if unit != 1 else {start + n: f"0xFF{'00' * n}({text})" for n in range(size)}
+    spelled = {n * unit: entry for n, entry in enumerate(printed.values) if isinstance(entry, str)}
+    if spelled.keys() != addresses.keys():
+        faults.append(("value", f"an address is wrongly placed at byte {min(spelled.keys() ^ addresses.keys())}"))
+    elif spelled != addresses:
+        raise Unsupported(f"cannot tell whether the PTX's addresses {sorted(spelled.values())[:3]} are the IR's")
+    return ByteComparison(wanted, _image_of(printed), faults)
+
+
+def _image_of(printed: PtxVariable) -> Image:
+    """Whatever the list leaves out is zero, but only where the space can be initialised at all."""
+    bits = printed.type.bits
+    if bits < 8 or any(isinstance(entry, Immediate) and entry.float_bits not in (0, bits) for entry in printed.values):
+        raise Unsupported(f"the PTX initializes a .{printed.type} with a literal of another type")
+    numbers = [entry.value % (1 << bits) if isinstance(entry, Immediate) else 0 for entry in printed.values]
+    data = b"".join(number.to_bytes(bits // 8, "little") for number in numbers)[: printed.size]
+    care = b"\xff" if printed.space in ("global", "const") else b"\0"
+    return Image(data.ljust(printed.size, b"\0"), care * printed.size)
+
+
+def _variable_mismatches(variable: Global, printed: PtxVariable) -> Iterator[Mismatch]:
     yield from _linkage(variable.definition.attributes, printed.linkage)
-    if printed.is_managed != bool(annotations(variable).get("managed")):
+    if printed.is_managed != bool(_annotations(variable).get("managed")):
         yield "linkage", f"{'makes' if printed.is_managed else 'does not make'} it managed memory"
 
 
 def function_mismatches(function: Function, ptx: PtxFunction, target: LlcFlags) -> Iterator[Mismatch]:
-    signature, stated = function.signature, annotations(function)
+    signature, stated = function.signature, _annotations(function)
     is_kernel = (
         "ptx_kernel" in signature.attributes or signature.attributes.get("cc") == 71 or bool(stated.get("kernel"))
     )
     if is_kernel != ptx.is_kernel:
         yield "linkage", "does not declare the kernel as an .entry" if is_kernel else "declares a function as an .entry"
-    if not target.is_opencl:  # whose driver links nothing, so that its functions have no linkage
+    if not _is_opencl(target):  # whose driver links nothing, so that its functions have no linkage
         yield from _linkage(signature.attributes, ptx.linkage)
     for parameter, variable in zip(signature.parameters, ptx.parameters, strict=True):
         space = parameter.type.address_space if isinstance(parameter.type, PointerType) else None
@@ -70,12 +117,12 @@ def function_mismatches(function: Function, ptx: PtxFunction, target: LlcFlags) 
     yield from _noreturn_mismatches(function, ptx)
 
 
-def import_mismatches(item: Function | Global, assembly: Assembly, name: str, target: LlcFlags) -> Iterator[Mismatch]:
+def import_mismatches(item: Function | Global, assembly: PtxFile, name: str, target: LlcFlags) -> Iterator[Mismatch]:
     """For what a function uses. One that the file defines has a result of its own."""
     if isinstance(item, Function):
         ptx = assembly.function(name)
         allowed = ("extern", "weak") if "extern_weak" in item.signature.attributes else ("extern",)
-        if not (item.is_defined or target.is_opencl or ptx.linkage in allowed):
+        if not (item.is_defined or _is_opencl(target) or ptx.linkage in allowed):
             yield "linkage", f"does not declare {name} .extern"
         yield from _noreturn_mismatches(item, ptx)
     elif item.definition.initializer is None:
@@ -86,12 +133,16 @@ def import_mismatches(item: Function | Global, assembly: Assembly, name: str, ta
             yield "space", f"declares {name} in .{printed.space}"
 
 
+def _is_opencl(target: LlcFlags) -> bool:
+    return "nvcl" in target.triple.split("-")
+
+
 def _noreturn_mismatches(function: Function, ptx: PtxFunction) -> Iterator[Mismatch]:
     if "noreturn" in ptx.directives and "noreturn" not in function.signature.function_attributes:
         yield "linkage", f"declares {ptx.name} .noreturn, which the IR does not say"
 
 
-def annotations(item: Function | Global) -> dict[str, int]:
+def _annotations(item: Function | Global) -> dict[str, int]:
     """What !nvvm.annotations says of it, which is how older IR marks kernels and their launch bounds."""
     found = {}
     for reference in item.module.node("!nvvm.annotations").items:

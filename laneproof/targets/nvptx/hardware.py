@@ -17,6 +17,10 @@ SPECIAL_REGISTERS = [
 ]
 
 
+def pointer_bits(architecture: str) -> int:
+    return 32 if architecture == "nvptx" else 64
+
+
 class NvptxHardware:
     """The executor's `Target`."""
 

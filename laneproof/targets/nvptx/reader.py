@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from laneproof.support.errors import Unsupported
-from laneproof.targets.nvptx.syntax import NAME, Body, NotPtx, PtxVariable, read_body, read_variable
+from laneproof.targets.backend import InvalidAssembly
+from laneproof.targets.nvptx.syntax import NAME, Body, PtxVariable, read_body, read_variable
 
 _COMMENT = re.compile(r'(\.pragma\s*"[\w ]*")|"[^"\n]*"|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
 _LINE_DIRECTIVE = re.compile(r"\s*(?:\.(?:version|target|address_size|file)\b[^\n]*\s*)*+")
@@ -60,7 +61,7 @@ class PtxFunction:
         return read_body(self.text, self.line, [*self.parameters, *filter(None, [self.result])])
 
 
-class Assembly:
+class PtxFile:
     """A statement that is not understood is listed in `unread`, and what it would have defined is missing."""
 
     def __init__(self, text: str) -> None:
@@ -110,12 +111,9 @@ class Assembly:
         header = [line for line in self.lines[:_HEADER_LINES] if _LINE_DIRECTIVE.fullmatch(line) and line.strip()]
         return "\n".join([*header, *[self.lines[number - 1] for number in numbers], ""])
 
-    def line(self, number: int) -> str:
-        return " ".join(self.lines[number - 1].split())
-
     def _require_one(self, name: str) -> None:
         if self._defined[name] > 1:
-            raise NotPtx(f"defines {name} twice")
+            raise InvalidAssembly(f"defines {name} twice")
 
     def _note_shared(self, body: str, line: int) -> None:
         """LLVM moves an internal shared variable into the one function that uses it."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from laneproof.support.errors import Unsupported
+from laneproof.targets.backend import InvalidAssembly
 from laneproof.targets.nvptx.forms import PtxType
 
 NAME = r"[A-Za-z_$%][\w$]*+"
@@ -29,10 +30,6 @@ _MEMORY = re.compile(r"\[([^\[\]+]++)(?:\+([^\[\]]++))?\]")
 _INTEGER = re.compile(r"(-?)(0[xX][0-9a-fA-F]{1,32}|0[bB][01]{1,128}|0[0-7]{0,43}|[1-9]\d{0,39})U?", re.ASCII)
 _PRAGMA = re.compile(r'\.pragma\s*"(?:nounroll|enable_smem_spilling|frequency \d+|used_bytes_mask (\w+))"\s*')
 _FLOAT = re.compile(r"0[fF][0-9a-fA-F]{8}|0[dD][0-9a-fA-F]{16}")
-
-
-class NotPtx(Unsupported):
-    """What no version of PTX allows, as opposed to what is merely not read here."""
 
 
 class Immediate(NamedTuple):
@@ -105,7 +102,7 @@ def read_variable(text: str) -> PtxVariable:
     found = _DECLARATION.fullmatch(text)
     if found is None:
         if (odd := re.search(r"\s(\.[bus]\d+)\s", text)) and not re.fullmatch(_TYPE, odd[1]):
-            raise NotPtx(f"declares `{' '.join(text.split())[:80]}`, but there is no type {odd[1]}")
+            raise InvalidAssembly(f"declares `{' '.join(text.split())[:80]}`, but there is no type {odd[1]}")
         raise _unreadable(text)
     listed = (found["values"] or "").strip().removeprefix("{").removesuffix("}")
     values = tuple(_immediate(entry) or entry for entry in map(str.strip, listed.split(",") if listed else ()))
@@ -127,7 +124,7 @@ def read_variable(text: str) -> PtxVariable:
     if align & (align - 1):
         raise _unreadable(text)
     if type_.lane != "bf16" and mistyped(list(values), type_):
-        raise NotPtx(f"initializes the .{type_} {variable.name} with a literal of another kind")
+        raise InvalidAssembly(f"initializes the .{type_} {variable.name} with a literal of another kind")
     if variable.size > LARGEST_VARIABLE:
         raise Unsupported(f"{variable.name} is larger than the limit of {LARGEST_VARIABLE >> 20} MiB")
     return variable

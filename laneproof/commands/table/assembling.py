@@ -1,4 +1,4 @@
-"""`audit tables`: ptxas must accept each row of a table, and refuse what lies just outside it."""
+"""`audit tables`: the vendor's assembler must accept each row of a table, and refuse what lies just outside it."""
 
 from collections import Counter
 from functools import partial
@@ -13,7 +13,8 @@ from laneproof.smt.solver import Solver
 from laneproof.support.behaviours import collect, no_such
 from laneproof.support.results import Counterexample, Grid, Report, Result, Verdict
 from laneproof.support.settings import Settings
-from laneproof.targets.nvptx.assembler import Acceptance, Assembler, Reply, find_ptxas, version_of
+from laneproof.targets.backend import Acceptance, Assembler, Reply
+from laneproof.targets.registry import DEFAULT_BACKEND
 from laneproof.verify.replay import confirm
 from laneproof.verify.verdict import Outcome
 from laneproof.verify.workers import Job, run_jobs
@@ -21,20 +22,25 @@ from laneproof.verify.workers import Job, run_jobs
 _MAX_SHOWN = 20
 
 
-def audit(ptxas: str | Path | None, settings: Settings, pattern: str | None = None) -> Report:
-    path = find_ptxas(ptxas)
-    title = f"Tables against {version_of(path)}"
+def audit(path: str | Path | None, settings: Settings, pattern: str | None = None) -> Report:
     offered = [publication for publication in collect(Publication, "publications") if publication.ptx]
     chosen = [publication for publication in offered if (pattern or "") in publication.table.name]
     if not chosen:
-        raise no_such("table with PTX", pattern or "", [publication.table.name for publication in offered])
-    jobs = [Job(each.table.name, partial(_audit, each, path), group="tables") for each in chosen]
+        raise no_such(
+            f"table with {DEFAULT_BACKEND.language}", pattern or "", [publication.table.name for publication in offered]
+        )
+    named = str(path) if path else None
+    assemblers = [DEFAULT_BACKEND.assembler(named, each.ptx_target, each.ptx_version) for each in chosen]
+    title = f"Tables against {assemblers[0].release()}"
+    jobs = [
+        Job(each.table.name, partial(_audit, each, assembler), group="tables")
+        for each, assembler in zip(chosen, assemblers, strict=True)
+    ]
     return Report(run_jobs(jobs, settings), title)
 
 
-def _audit(publication: Publication, ptxas: str, solver: Solver) -> Result:
+def _audit(publication: Publication, assembler: Assembler, solver: Solver) -> Result:
     assert publication.ptx
-    assembler = Assembler(ptxas, publication.ptx_target, publication.ptx_version)
     assembler.require_target()
     listing = list_rows(describe(publication.table, solver), solver)
     if not listing.result.verdict.passed:
@@ -63,7 +69,7 @@ def _audit(publication: Publication, ptxas: str, solver: Solver) -> Result:
         Outcome(Verdict.REFUTED).record(result)
         result.counterexample = _example(assembler, inputs[0], forms[wrong[0]][0], bodies[wrong[0]], replies[wrong[0]])
         title = counted(len(wrong), "disagreement")
-        result.counterexample.diagrams.append(Grid(["form", "table", "ptxas"], rows[:_MAX_SHOWN], title))
+        result.counterexample.diagrams.append(Grid(["form", "table", assembler.name], rows[:_MAX_SHOWN], title))
         return confirm(result, lambda: assembler.assemble([bodies[wrong[0]]])[0].status is replies[wrong[0]].status)
     return result
 
@@ -77,8 +83,8 @@ def _example(assembler: Assembler, inputs: Row, broken_rule: str, body: str, rep
     verb = {Acceptance.ACCEPT: "accepts", Acceptance.REJECT: "rejects", Acceptance.CRASH: "crashes on"}[reply.status]
     return Counterexample(
         inputs,
-        f"ptxas {verb} {form}" + (f": {reply.message}" if reply.message else ""),
-        files={".ptx": "".join(assembler.module([body]))},
+        f"{assembler.name} {verb} {form}" + (f": {reply.message}" if reply.message else ""),
+        files={assembler.suffix: "".join(assembler.module([body]))},
         origin={
             "front_end": "tables",
             "target": assembler.target,

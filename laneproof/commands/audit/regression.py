@@ -1,0 +1,100 @@
+"""For an item that was wrong before and is wrong now: does it fail anywhere that it did not?"""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from laneproof.commands.audit.replay import saved_item
+from laneproof.execute.refine.comparison import Comparison
+from laneproof.execute.refine.explain import explain
+from laneproof.execute.refine.refinement import fails_for_every_choice, settle
+from laneproof.ir.module import Global
+from laneproof.smt import terms as t
+from laneproof.smt.solver import Solver
+from laneproof.smt.terms import Term
+from laneproof.support.results import Counterexample, Result, Verdict
+from laneproof.targets.backend import InvalidAssembly
+from laneproof.targets.initializers import ByteComparison
+from laneproof.verify.replay import confirm
+
+_MAX_ROUNDS = 8
+
+
+def no_worse(before: Mapping[str, Any], now: Mapping[str, Any], solver: Solver) -> Result:
+    """From the `origin`s of two counterexamples. A refutation shows where only the new output is wrong."""
+    if before.get("kind") == "crash" or all(before.get(part) == now[part] for part in ("source", "output")):
+        return Result("", Verdict.PROVED)
+    old, new = saved_item(before), saved_item(now)
+    try:
+        compared = old.bytes() if isinstance(old.item, Global) else old.comparison()
+    except InvalidAssembly:
+        return Result("", Verdict.PROVED)
+    if type(old.item) is not type(new.item) or now["kind"] == "crash":
+        return Result("", Verdict.UNKNOWN, reason="it failed in another way")
+    if isinstance(compared, ByteComparison):
+        return _compare_globals(compared, new.bytes())
+    return _compare_functions(compared, new.comparison(), solver)
+
+
+def _compare_globals(old: ByteComparison, new: ByteComparison) -> Result:
+    kinds = {kind for kind, _ in old.faults}
+    added = [message for kind, message in new.faults if kind not in kinds]
+    added += [f"byte {offset} is wrong" for offset in sorted(set(new.wrong()) - set(old.wrong()))]
+    if not added:
+        return Result("", Verdict.PROVED)
+    return Result("", Verdict.REFUTED, counterexample=Counterexample({}, added[0], replayed=True))
+
+
+def _compare_functions(old: Comparison, new: Comparison, solver: Solver) -> Result:
+    """Counterexample-guided quantifier instantiation.
+
+    The old output is right on an input if it is so for all values of what else it reads, such as unwritten registers.
+    The new one is checked under instances of that. Where it fails, the old one is checked on that input alone: either
+    it is right there, or its failure gives the next instance.
+    """
+    old.widened = new.widened = None
+    old_facts, inputs = dict(old.world.assumptions), _inputs(old) & _inputs(new)
+    fails = t.and_(*old_facts, t.or_(*[each.violated for each in old.obligations() if each.conclusive]))
+    choices = [variable for variable in _variables([fails]) if variable in old.source.choices.hints]
+    others = [variable for variable in _variables([fails]) if variable not in inputs and variable not in choices]
+    obligations = new.obligations()
+    new.world.assumptions[t.not_(t.or_(*[each.violated for each in obligations if not each.conclusive]))] = None
+    in_new = set(_variables(each.violated for each in obligations)) - new.source.choices.hints.keys()
+    instance = {variable: t.const(0, variable.sort) for variable in others if variable not in in_new}
+    for number in range(_MAX_ROUNDS):
+        instance |= {choice: t.var(f"old {choice.data} {number}", choice.sort) for choice in choices}
+        new.world.assumptions[t.not_(t.substitute([fails], instance)[0])] = None
+        found = settle(new, solver)
+        if found.verdict is Verdict.UNKNOWN:
+            return Result("", Verdict.UNKNOWN, reason=found.reason)
+        if found.verdict is not Verdict.REFUTED:
+            return Result("", Verdict.PROVED)
+        assert found.model is not None and found.obligation is not None
+        given = [t.eq(each, t.const(found.model[each], each.sort)) for each in _variables([fails]) if each in inputs]
+        old.world.assumptions = old_facts | dict.fromkeys(given)
+        earlier = settle(old, solver, shrink=False)
+        if earlier.verdict is Verdict.UNKNOWN:
+            return Result("", Verdict.UNKNOWN, reason=earlier.reason)
+        if earlier.verdict is not Verdict.REFUTED:
+            break
+        assert earlier.model is not None
+        instance = {variable: t.const(earlier.model[variable], variable.sort) for variable in others}
+    else:
+        return Result("", Verdict.UNKNOWN, reason=f"that was not settled in {_MAX_ROUNDS} rounds")
+    model = found.model
+    result = Result("", Verdict.REFUTED, counterexample=explain(new, found.obligation, model))
+    return confirm(result, lambda: fails_for_every_choice(new, model))
+
+
+def _inputs(comparison: Comparison) -> set[Term]:
+    """The source runs first, so two comparisons of one function have the same variables for all that it reads."""
+    world = comparison.world
+    lanes = [lane for given in world.inputs.values() for lane in given.lanes]
+    read = [term for _, term in comparison.source.computed]
+    faults = [fault.condition for fault in comparison.source.trace.memory.faults]
+    memory = [part for found in world.found.values() for byte in found.values() for part in (byte.value, byte.poison)]
+    terms = [*[lane.value for lane in lanes], *[lane.poison for lane in lanes], *read, *faults, *memory]
+    return {*_variables(terms), *world.symbols.values(), *world.windows} - comparison.source.choices.hints.keys()
+
+
+def _variables(terms: Iterable[Term]) -> list[Term]:
+    return [term for term in t.walk(terms) if term.op == "var"]

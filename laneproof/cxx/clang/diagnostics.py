@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 _LINE = re.compile(
     r"(?m)^(?:In file included from (?P<includer>.+):(?P<include_line>\d+):"
-    r"|(?:(?P<file>.+?):(?P<line>\d+):(?P<column>\d+)|[^:\n]*): (?:fatal )?(?P<severity>error|warning|note): "
+    r"|(?:(?P<file>.+?):(?P<line>\d+):(?P<column>\d+): |[^:\n]*: |)(?:fatal )?(?P<severity>error|warning|note): "
     r"(?P<message>.*?)(?: \[(?:-Werror,)?(?P<flag>-W[\w+#=-]+)\])?)$"
 )
 _INSTANTIATION = re.compile(r"requested here|required here|first required|in instantiation|in implicit|in call to")

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 
 from laneproof.ir import semantics, values
 from laneproof.ir.layout import DataLayout
-from laneproof.ir.semantics import Hazard, Row, Severity, Variant
+from laneproof.ir.semantics import Consequence, Hazard, Row, Variant
 from laneproof.ir.types import ArrayType, PointerType, StructType, Type, VectorType, scalar_of
 from laneproof.ir.values import Instruction
 from laneproof.smt import terms as t
@@ -179,7 +179,7 @@ def _divide_poison(opcode: str, dividend: Lane, divisor: Lane, domain: ValueDoma
     undefined = divisor.poison
     if opcode in ("sdiv", "srem"):
         undefined = t.or_(undefined, t.and_(dividend.poison, t.eq(divisor.value, t.const(-1, divisor.value.sort))))
-    domain.meet(Hazard("division with a poison or uninitialised operand", undefined, Severity.UNDEFINED))
+    domain.meet(Hazard("division with a poison or uninitialised operand", undefined, Consequence.UNDEFINED))
 
 
 def _shuffled(lanes: Sequence[Lane], entry: values.Value, domain: ValueDomain) -> Lane:

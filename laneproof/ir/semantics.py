@@ -16,7 +16,7 @@ from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
 
 
-class Severity(Enum):
+class Consequence(Enum):
     UNDEFINED = auto()
     """Undefined behaviour on the spot."""
     POISON = auto()
@@ -28,7 +28,7 @@ class Severity(Enum):
 class Hazard(NamedTuple):
     message: str
     condition: Term
-    severity: Severity = Severity.POISON
+    consequence: Consequence = Consequence.POISON
 
 
 class Effect(NamedTuple):
@@ -39,11 +39,11 @@ class Effect(NamedTuple):
 
     @property
     def poison(self) -> Term:
-        return t.or_(*[hazard.condition for hazard in self.hazards if hazard.severity is not Severity.UNDEFINED])
+        return t.or_(*[hazard.condition for hazard in self.hazards if hazard.consequence is not Consequence.UNDEFINED])
 
     @property
     def ub(self) -> Term:
-        return t.or_(*[hazard.condition for hazard in self.hazards if hazard.severity is Severity.UNDEFINED])
+        return t.or_(*[hazard.condition for hazard in self.hazards if hazard.consequence is Consequence.UNDEFINED])
 
 
 class Variant(NamedTuple):
@@ -106,10 +106,10 @@ def binary(opcode: str, flags: Collection[str], a: Term, b: Term) -> Effect:
     if opcode in ("shl", "lshr", "ashr"):
         hazards.append(Hazard("the shift count is not below the width", t.le(t.const(width, width), b)))
     if opcode in DIVISIONS:
-        hazards.append(Hazard("division by zero", t.not_(truth(b)), Severity.UNDEFINED))
+        hazards.append(Hazard("division by zero", t.not_(truth(b)), Consequence.UNDEFINED))
     if opcode in ("sdiv", "srem"):
         lowest_by_minus_one = t.and_(t.eq(a, _lowest(width)), t.eq(b, t.const(-1, width)))
-        hazards.append(Hazard("signed overflow", lowest_by_minus_one, Severity.UNDEFINED))
+        hazards.append(Hazard("signed overflow", lowest_by_minus_one, Consequence.UNDEFINED))
     if "nsw" in flags:
         hazards.append(Hazard("signed overflow", overflows(opcode, a, b, signed=True)))
     if "nuw" in flags:
@@ -238,7 +238,7 @@ def _zeros(a: Term, zero_is_poison: Term, *, leading: bool) -> Effect:
     for place in reversed(range(a.sort)):
         count = t.ite(truth(bits[place]), t.const(place, narrow), count)
     is_poison = t.and_(truth(zero_is_poison), t.not_(truth(a)))
-    return _effect(t.resize(count, a.sort), Hazard("the operand is zero", is_poison, Severity.SPECULATED))  # by ffs
+    return _effect(t.resize(count, a.sort), Hazard("the operand is zero", is_poison, Consequence.SPECULATED))  # by ffs
 
 
 def _saturating(opcode: str, *, signed: bool) -> Row:

@@ -15,7 +15,7 @@ from laneproof.ir.lanes import NO_PROVENANCE, Lane
 from laneproof.ir.layout import DataLayout
 from laneproof.ir.module import Definition, Function
 from laneproof.ir.pointers import steps
-from laneproof.ir.semantics import Effect, Hazard, Severity
+from laneproof.ir.semantics import Consequence, Effect, Hazard
 from laneproof.ir.types import PointerType, StructType, Type, scalar_of
 from laneproof.ir.values import Instruction, Value
 from laneproof.smt import terms as t
@@ -95,7 +95,7 @@ class Evaluator:
         return ops.evaluate(instruction, operands, self.layout, self)
 
     def meet(self, hazard: Hazard) -> Term:
-        if hazard.severity is not Severity.UNDEFINED:
+        if hazard.consequence is not Consequence.UNDEFINED:
             return hazard.condition
         self.undefined(hazard.condition, hazard.message)
         return t.FALSE

@@ -48,7 +48,7 @@ def truth(state: State, value: Value) -> Term:
 def checked(state: State, effect: semantics.Effect) -> Value:
     """A row's result, after a check of its hazards. The builtin sanitizer checks speculated ones where it must."""
     for hazard in effect.hazards:
-        if hazard.severity is not semantics.Severity.SPECULATED:
+        if hazard.consequence is not semantics.Consequence.SPECULATED:
             state.fail(hazard.condition, hazard.message, detail=NO_SANITIZER)
     if effect.second is None:
         return from_vector(effect.value)

@@ -16,7 +16,7 @@ from laneproof.ir import values as ir
 from laneproof.ir.encoding import mask
 from laneproof.ir.lanes import Lane
 from laneproof.ir.layout import DataLayout
-from laneproof.ir.semantics import Hazard, Severity
+from laneproof.ir.semantics import Consequence, Hazard
 from laneproof.ir.types import StructType, Type, scalar_of
 from laneproof.ir.values import Instruction
 from laneproof.smt import terms as t
@@ -31,7 +31,7 @@ class _FailAtOnce:
         self._state = state
 
     def meet(self, hazard: Hazard) -> Term:
-        if hazard.severity is Severity.SPECULATED:
+        if hazard.consequence is Consequence.SPECULATED:
             return hazard.condition
         self._state.fail(hazard.condition, hazard.message, detail=NO_SANITIZER)
         return t.FALSE

@@ -2,10 +2,15 @@
 
 from random import Random
 
+import pytest
+
+from laneproof.execute.core.guards import Guard
+from laneproof.smt import intervals
 from laneproof.smt import terms as t
 from laneproof.smt.bit_slices import BitSlicer
-from laneproof.smt.sat_sweeping import sweep
+from laneproof.smt.sat_sweeping import GoalSimplifier, sweep
 from laneproof.smt.solver import Solver
+from laneproof.support.settings import Settings
 
 VARIABLES = [t.var("a", 3), t.var("b", 4), t.var("c", 8), t.var("d", 1)]
 BINARY = [t.bvand, t.bvor, t.bvxor, t.add, t.sub, t.mul, t.shl, t.lshr, t.ashr]
@@ -72,3 +77,28 @@ def test_a_sweep_merges_what_is_equal_and_not_what_trials_only_suggest():
     nearly = t.bvxor(t.bvxor(a, b), t.ite(t.eq(a, t.const(0x12345678, 32)), t.const(1, 32), t.const(0, 32)))
     first, second, third = sweep([t.bvxor(a, b), same, nearly], BitSlicer(), Solver())
     assert first is second and third is not first
+
+
+@pytest.fixture
+def checked(tmp_path):
+    pytest.importorskip("bitwuzla")
+    pytest.importorskip("cvc5")
+    return Solver(Settings(cross_check=True, smtlib=tmp_path))
+
+
+def test_a_cross_check_catches_a_wrong_rewrite(checked, monkeypatch):
+    goals = [t.ne(*[t.var(name, 8) for name in "ab"])]
+    monkeypatch.setattr(BitSlicer, "rewrite", lambda self, terms: [t.FALSE] * len(terms))
+    assert GoalSimplifier(Solver()).simplify(goals, []) == [t.FALSE]
+    assert GoalSimplifier(checked).simplify(goals, []) == goals
+    assert "disagree" in checked.remarks()[-1]
+
+
+def test_a_cross_check_catches_a_wrong_range(checked, monkeypatch):
+    def below(limit):
+        return t.lt(t.var("n", 8), t.const(limit, 8))
+
+    guard = Guard(Guard(None, t.TRUE, checked.confirm), below(9))
+    assert guard.settle(below(20)) is t.TRUE and "confirmed 1 of 1" in checked.remarks()[0]
+    monkeypatch.setattr(intervals, "decided", lambda *_: True)
+    assert guard.settle(below(5)) is below(5) and "disagree" in checked.remarks()[-1]

@@ -46,7 +46,7 @@ class _Alias(NamedTuple):
     offset: int
 
 
-class Environment:
+class CallerState:
     def __init__(self, program: Program, check: Function, parameters: Sequence[CheckParameter], run: Run) -> None:
         """`run` is the first one."""
         self._program, self._types = program, program.types

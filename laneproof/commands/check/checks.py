@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from laneproof.commands.check.caller import Environment
+from laneproof.commands.check.caller import CallerState
 from laneproof.commands.check.reproducer import confirm_all, prepare
 from laneproof.cxx.clang import driver
 from laneproof.cxx.clang.declarations import Unrunnable, unrunnable_checks
@@ -65,7 +65,7 @@ def result_of(program: Program, check: Function, solver: Solver) -> Result:
     run = execute(program, check, inputs, solver)
     leaves = {path: leaf for parameter in parameters for path, leaf in parameter.leaves.items()}
     problem = Problem(run.obligations, run.reached, run.assumptions, smallest_first(leaves, list(run.hidden.values())))
-    environment = Environment(program, check, parameters, run)
+    environment = CallerState(program, check, parameters, run)
 
     def widened() -> Problem:
         wide = execute(program, check, lambda state: environment.vary(state, inputs(state)), solver)

@@ -11,6 +11,8 @@ from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
 
 BITS = 64
+_DEEPEST_SUM = 12
+_MAX_STEPS = 200  # shared terms can make the tree of a sum far larger than its graph
 _Parts = tuple[tuple[Term, int], ...]
 
 
@@ -80,10 +82,6 @@ def offset_from(pointer: Term, bases: Container[Term], depth: int = 0) -> tuple[
             if found := offset_from(part, bases, depth + 1):
                 return found[0], t.add(found[1], other)
     return None
-
-
-_DEEPEST_SUM = 12
-_MAX_STEPS = 200  # shared terms can make the tree of a sum far larger than its graph
 
 
 def _fits_below(base: Term, small: Term, alignments: Mapping[Term, int]) -> bool:

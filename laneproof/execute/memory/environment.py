@@ -226,6 +226,13 @@ class Environment:
         self.bound(self.provenance(block.base), block.base, size)
         return block
 
+    def block_at(self, address: Address) -> MemoryBlock | None:
+        return next((self.blocks[term] for term, _ in address.parts if term in self.blocks), None)
+
+    def is_private(self, pointer: Term) -> bool:
+        """Whether a pointer is computed from the address of a block."""
+        return any(term in self.blocks for term in t.walk([pointer]))
+
     def spaces_in(self, address: Address) -> dict[int, int]:
         """The windows that an address is counted from, each with its factor."""
         return {self.windows[term]: factor for term, factor in address.parts if term in self.windows}

@@ -1,4 +1,4 @@
-"""What a first comparison of two IR functions takes for granted. A pass is then tried again without these."""
+"""What a first comparison takes for granted. A pass is then tried again without these."""
 
 from laneproof.support.results import Narrowing, NarrowingKind
 

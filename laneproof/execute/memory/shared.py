@@ -102,7 +102,7 @@ class Memory:
         calls = sum(isinstance(entry, Havoc) for entry in self.log)
         for condition, address in self._alternatives(access.address):
             case = replace(access, guard=t.and_(access.guard, condition), address=address, calls=calls)
-            block = next((self.env.blocks[term] for term, _ in address.parts if term in self.env.blocks), None)
+            block = self.env.block_at(address)
             got = self._in_block(block, case) if block else self._in_visible_memory(case)
             loaded = [either(condition, new, old) for new, old in zip(got, loaded, strict=True)] if loaded else got
         return loaded
@@ -143,7 +143,7 @@ class Memory:
     def _alternatives(self, address: Address, depth: int = 0) -> Iterator[tuple[Term, Address]]:
         """Splits a choice between pointers where that is needed to tell which block is meant."""
         for term, factor in address.parts:
-            if term.op != "var" and any(leaf in self.env.blocks for leaf in t.walk([term])):
+            if term.op != "var" and self.env.is_private(term):
                 if term.op != "ite" or factor != 1 or depth > 8:
                     raise Unsupported("an address within a stack object or a parameter is computed in an unusual way")
                 condition, *arms = term.args
@@ -177,7 +177,7 @@ class Memory:
 
     def _in_block(self, block: MemoryBlock, access: Access) -> list[Byte]:
         offset = access.address.without(block.base, *self.env.windows)
-        if (block.base, 1) not in access.address.parts or any(term in self.env.blocks for term, _ in offset.parts):
+        if (block.base, 1) not in access.address.parts or self.env.block_at(offset):
             raise Unsupported(f"an address within {block.name} is computed in an unusual way")
         if (self.env.spaces_in(access.address) or {GENERIC: 1}) not in [{space: 1} for space in block.spaces]:
             self._fault(access, t.TRUE, "space", f"{access.verb} {block.name} through the wrong address space")

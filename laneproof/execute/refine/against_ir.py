@@ -8,7 +8,7 @@ from itertools import product
 from laneproof.execute.memory import narrowings
 from laneproof.execute.memory.environment import Environment
 from laneproof.execute.memory.shared import Fault
-from laneproof.execute.refine import attribute_checks, metadata
+from laneproof.execute.refine import attribute_checks
 from laneproof.execute.refine.comparison import Comparison
 from laneproof.execute.refine.ir_machine import IrMachine, run_source
 from laneproof.execute.refine.permissions import Permissions
@@ -67,7 +67,7 @@ def against_ir(before: Function, after: Function, processor: Target, lifted: Col
     comparison.finish(over_reads=False)
     if not env.unseen:  # with undef inputs, the search keeps frozen values from following undef
         _refuse_undef_for_frozen(comparison, target)
-    for narrowing, condition in [*attribute_checks.doubts(source, target), *metadata.doubts(source, target)]:
+    for narrowing, condition in attribute_checks.doubts(source, target):
         comparison.doubt(narrowing, condition)
     permissions = Permissions(source, over_reads=False, has_alias_attributes=False)
     for claim in target.readable:
@@ -174,7 +174,9 @@ def _hold_to_noalias(target: IrMachine) -> None:
     """What is accessed through an argument that has become noalias is not also accessed in another way, if written."""
     env, memory = target.env, target.trace.memory
     added = [base for base, its in target.pointers.items() if "noalias" in its and not env.pointers[base]]
-    for own, other in product(memory.accesses if added else (), repeat=2):
+    if not added:
+        return
+    for own, other in product(memory.accesses, repeat=2):
         base = env.origin(own.address)
         if base in added and env.origin(other.address) not in (base, None) and (own.stored or other.stored):
             overlap = t.and_(own.guard, other.guard, own.extent.overlaps(other.extent))

@@ -86,7 +86,7 @@ class Choices:
 
     def _differ(self, a: Term, b: Term) -> Term:
         env = self.env
-        if a is not b and a.sort <= BITS and any(term in env.blocks for term in t.walk([a])):
+        if a is not b and a.sort <= BITS and env.is_private(a):
             return t.not_(env.address(a, GENERIC).minus(env.address(b, GENERIC)).is_zero())  # which cancels the base
         return t.ne(a, b)
 

@@ -91,13 +91,13 @@ class Effects:
 
     def _partly_read(self) -> Iterator[tuple[Term, Term]]:
         """The pointers on the stack that are read without their first byte, which alone carries the provenance."""
-        private, blocks = self.machine.trace.memory.private_accesses, self.machine.env.blocks
+        private = self.machine.trace.memory.private_accesses
         size = self.machine.layout.pointer_bits() // 8
         for store in private:
             for offset, byte in enumerate(store.stored):
                 for load in private if byte.provenance is not NO_PROVENANCE else ():
                     gap = load.address.minus(store.address.plus(offset))
-                    if not load.stored and not any(term in blocks for term, _ in gap.parts):
+                    if not load.stored and not self.machine.env.block_at(gap):
                         yield t.and_(store.guard, load.guard, gap.is_within(1, size - 1)), byte.provenance
 
     def _captured(self, origin: Term, ways: set[Capture]) -> Term:

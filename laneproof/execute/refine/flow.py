@@ -21,7 +21,7 @@ from laneproof.smt.terms import Term
 from laneproof.support.errors import Unsupported
 
 MAX_STEPS = 10_000
-_SPARE_OPEN_PASSES, _SPARE_PASSES = 8, 256  # beyond those that the source is known to need
+_SPARE_OPEN_PASSES, _SPARE_PASSES = 9, 256  # beyond those that the source is known to need
 
 Registers = TypeVar("Registers")
 Block = TypeVar("Block", bound=Hashable)
@@ -84,7 +84,9 @@ class _Paths(PathOracle):
 class _Flow(Scheduler[Label, _State[Registers]]):
     def __init__(self, machine: BlockMachine[Label, Registers]) -> None:
         needed, paths = machine.trace.memory.env.passes_needed, _Paths(machine.trace)
-        super().__init__(LoopPolicy(paths, needed + _SPARE_OPEN_PASSES + 1, needed + _SPARE_PASSES, 0))
+        super().__init__(
+            LoopPolicy(paths, needed + _SPARE_OPEN_PASSES, max_passes=needed + _SPARE_PASSES, drop_failed_after=0)
+        )
         self._machine, self._trace, self._steps = machine, machine.trace, 0
         self._cut: set[Cycle[Label]] = set()
         self._edges: list[tuple[Label, Term, Registers]] = []

@@ -48,7 +48,8 @@ def apply(
                 result = choose(guard, Lane(choices.undef(width)), result)
             elif values.is_number(each):
                 term = values.term_of(each)
-                term = bit(term) if term.sort == t.BOOL else t.from_int(term, width) if term.sort == t.INT else term
+                if term.sort in (t.BOOL, t.INT):
+                    term = bit(term) if term.sort == t.BOOL else t.from_int(term, width)
                 if term.sort != width:
                     raise Unsupported(f"the meaning of {intrinsic.name} gives i{term.sort} where i{width} is due")
                 result = choose(guard, Lane(term), result)

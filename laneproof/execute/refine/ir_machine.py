@@ -139,13 +139,14 @@ class IrMachine:
             raise Unsupported("a lifetime marker is modelled only on a whole stack object")
         block = self.env.blocks[base]
         block.alive = t.ite(self._guard, t.boolean(starts), block.alive)
-        for offset, old in block.contents.items() if starts else ():
-            block.contents[offset] = either(self._guard, Byte(self.choices.undef(8)), old)
+        if starts:
+            for offset, old in block.contents.items():
+                block.contents[offset] = either(self._guard, Byte(self.choices.undef(8)), old)
 
     def _with_attributes(
         self, lanes: Lanes, type_: Type, attributes: Attributes, ranges: Sequence[tuple[int, int]] = ()
     ) -> Lanes:
-        """A value, given what attributes or metadata promise about it."""
+        """A value, given what attributes or metadata say of it."""
         ir_attributes.refuse_unmodelled(attributes)
         for allowed in filter(None, [ranges, [attributes["range"]] if "range" in attributes else ()]):
             lanes = [ops.poisoned(lane, ops.outside(lane.value, allowed)) for lane in lanes]
@@ -189,14 +190,13 @@ class IrMachine:
     def _check_object(self, pointer: Lane, address: Address, size: int) -> None:
         """What the source accesses tells how large an object is at least. The target's accesses are held to those."""
         env = self.env
-        is_private = any(term in env.blocks for term in t.walk([pointer.value]))
-        if self._is_source and narrowings.IN_BOUNDS in env.lifted and not is_private:
+        if self._is_source and narrowings.IN_BOUNDS in env.lifted and not env.is_private(pointer.value):
             ends = [env.leaves_object(end, pointer.provenance, address) for end in (address, address.plus(size))]
             self._undefined(t.or_(*ends), "an access leaves its object")
 
     def _check_place(self, pointer: Term, space: int, address: Address, size: int) -> None:
         env, known = self.env, self.values
-        if env.origin(address) in env.objects or any(term in env.blocks for term in t.walk([pointer])):
+        if env.origin(address) in env.objects or env.is_private(pointer):
             return
         # That an object cannot wrap around matters to `inbounds`, and where a pointer wraps before an `Address` does.
         may_show = env.both_ir or pointer.sort < BITS
@@ -284,7 +284,7 @@ class IrMachine:
 
     def _return(self, instruction: Instruction) -> None:
         signature = self.function.signature
-        if [operand.type for operand in instruction.operands] != [signature.result] * (signature.result != VOID):
+        if ([operand.type for operand in instruction.operands] or [VOID]) != [signature.result]:
             raise Unsupported("ret does not give the function's result type")
         self._undefined(t.boolean("noreturn" in signature.function_attributes), "a noreturn function returns")
         for operand in instruction.operands:
@@ -374,7 +374,9 @@ class IrMachine:
         own = self.pointers.get(origin, {})
         if broken := own.keys() & ({"readnone", "readonly"} if access.stored else {"readnone"}):
             return min(broken)
-        places = {"argmem"} if origin in self.pointers else {"", "argmem"} if self.pointers else {""}
+        places = {"argmem"} if self.pointers else set()
+        if origin not in self.pointers:
+            places.add("")
         effects = ir_attributes.memory_effects(self.function.signature.function_attributes)
         may_write = any(ir_attributes.allows(effects, place, write=True) for place in places)
         return "its memory attribute" if access.stored and not may_write else None
@@ -420,14 +422,15 @@ class IrMachine:
                 ends = self.choices.representative([operands[0][0], operands[1][0]])
                 first, second = (self.env.address(ends[n].value, space_of(call.operands[n].type)) for n in (0, 1))
                 gap = first.minus(second)
-                if not any(term in self.env.blocks for term, _ in gap.parts):
+                if not self.env.block_at(gap):
                     overlap = t.and_(Extent(first, size).overlaps(Extent(second, size)), t.not_(gap.is_zero()))
                     self._undefined(self.env.meeting(first, second, overlap), "the operands of memcpy overlap")
         self._access(call, target, size, align[0], stored)
-        for access in self.trace.memory.private_accesses if "tail" in call.flags else ():
-            blocks = [self.env.blocks[term] for term, _ in access.address.parts if term in self.env.blocks]
-            if access.instruction is call and not blocks[0].is_constant and access.provenance not in self.origins:
-                self._undefined(access.guard, "a tail call accesses its caller's stack")
+        if "tail" in call.flags:
+            for access in self.trace.memory.private_accesses:
+                block = self.env.block_at(access.address) if access.instruction is call else None
+                if block and not block.is_constant and access.provenance not in self.origins:
+                    self._undefined(access.guard, "a tail call accesses its caller's stack")
         return []
 
     def _call_out(self, name: str, call: Instruction, arguments: list[Passed]) -> Lanes:
@@ -461,8 +464,8 @@ class IrMachine:
             and ir_attributes.is_builtin(stated, self.function.signature.function_attributes)
         )
         is_allocator &= isinstance(call.type, PointerType) and len(arguments) == _ALLOCATORS.get(name)
-        promised = {**attributes, "noundef": ""} if is_allocator else attributes
-        lanes = [] if call.type == VOID else self._input(f"result of call {number}", call.type, promised)
+        of_result = {**attributes, "noundef": ""} if is_allocator else attributes
+        lanes = [] if call.type == VOID else self._input(f"result of call {number}", call.type, of_result)
         result = Passed(lanes, call.type, attributes)
         self.trace.calls.append(
             CallEvent(

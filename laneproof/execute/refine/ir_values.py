@@ -154,7 +154,7 @@ class Evaluator:
             raise Unsupported("a pointer that is wider than its index is not modelled")
         flags = {"nsw"} if instruction.flags & {"inbounds", "nusw"} else set()
         flags |= instruction.flags & {"nuw"}
-        is_private = any(term in self.env.blocks for term in t.walk([base.value]))
+        is_private = self.env.is_private(base.value)
         pointer, poison, total = base.value, [base.poison], t.const(0, width)
         for place, index in zip(steps(instruction, self.layout), indices, strict=True):
             if isinstance(place.whole, StructType):

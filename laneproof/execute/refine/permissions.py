@@ -1,4 +1,4 @@
-"""The visible memory that a target may access: what the source accesses or may, while it lives, by the same pointer."""
+"""The visible memory that a target may access: what the source accesses or may, while it lives, by that pointer."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace

@@ -1,5 +1,6 @@
-"""Decides a comparison. The target must be right for some values of the source's choices, which are searched for.
+"""Decides refinement: for all inputs, some values of the source's choices (undef, freeze) must match the target.
 
+The search is counterexample-guided quantifier instantiation.
 Each guess gives every choice a term. If no input fails under all the guesses so far, the target refines the source.
 An input that does is a counterexample only if no other values would do for it; else those values make a new guess.
 """

@@ -120,13 +120,13 @@ class UseMatcher:
 
     def _paired_operands(self, term: Term, other: Term) -> list[tuple[Term, _Scope]]:
         """Commutative operators need not keep their operands in one order."""
-        left, pairs = list(other.args), []
+        left, pairs = list(other.args), list[tuple[Term, _Scope]]()
         for arg in term.args:
             partner = next((each for each in left if self._skeletons[each] is self._skeletons[arg]), other)
             if partner is not other:
                 left.remove(partner)
             pairs.append((arg, (partner,)))
-        return list(pairs)
+        return pairs
 
 
 def _sample_addresses(sets: Iterable[ValueSet]) -> dict[ValueSet, frozenset[tuple[int, int, int]]]:

@@ -21,7 +21,7 @@ from benchmarks.command_line import check
 from laneproof.cxx.clang.driver import Options
 from laneproof.cxx.clang.native import run_native
 
-_BATCH = 25
+_BATCH = 32
 _HEADERS = "#include <cstdint>\n#include <cstdio>\n#include <cstdlib>\n"
 # `@` is the program's number, and `$` the name of the struct's first field.
 _TERMS = ("a", "a", "s.$", "s.wide", "r", "g@", "K@", "M@", "d", "T@(a * 5u)", "h@(a)", "(e == E@::B)", "unsigned(e)")
@@ -162,7 +162,7 @@ def outcomes(seeds: range) -> Iterator[tuple[int, str, str]]:
             Path(folder, name).write_text(_HEADERS + "".join(v.text(seed) for seed, v in programs.items()))
         results = check(Path(folder, "new.cpp"), "--against", Path(folder, "old.cpp"))
     for seed in seeds:
-        result = results.get(news[seed].filled("NAME", seed), {"verdict": "unaffected"})
+        result = results.get(news[seed].filled("NAME", seed), {"verdict": "unaffected" if results else "refused"})
         if before[seed][0] != after[seed][0]:
             right = {"refuted"}
         elif before[seed][1] != after[seed][1]:

@@ -9,7 +9,9 @@ reported, a counterexample or one outside the narrowings, must fail.
 """
 
 import argparse
+import json
 import random
+import re
 import sys
 import time
 from collections import Counter
@@ -20,13 +22,15 @@ from typing import Any
 from laneproof.commands.check.function import check
 from laneproof.cxx.clang.driver import Options
 from laneproof.cxx.clang.native import run_native
+from laneproof.cxx.harness.builder import ProbeBuilder
 from laneproof.cxx.harness.subject import Conditions, whole_function
 from laneproof.cxx.syntax.source import SourceFile
 from laneproof.smt.solver import Solver
 from laneproof.support.results import Result, Verdict
 from laneproof.support.settings import Settings
 
-_BATCH = 100
+_BATCH = 64
+_FILE_SCOPE = re.compile(r"\b(f|(set_)?[gh]|[A-E]|Word|Ref|Ptr|Pair|missing|table)\b")
 _INCLUDES = "#include <assert.h>\n#include <stdint.h>\n"
 _VALUES = [0, 1, 6]
 _NULL = -1
@@ -167,18 +171,16 @@ class Subject:
         a, b = (draw.choice([*among, str(draw.randrange(4))]) for _ in range(2))
         return draw.choice([a, a, f"({a} ^ {b})", f"({a} & {b})", f"({a} | 1)", f"({a} == {b})"])
 
-    def _risk(self, value: str, *, may_assert: bool = True) -> str:
+    def _risk(self, value: str) -> str:
         forms = ["12 / {}", "12 % {}", "1 << ({} * 5u)", "1 / (table[{}] + 1)", "1 / ({} != 3)", "1 / ({} != 5)"]
-        last = "(assert({} != 0), 0)" if may_assert else "1 / ({} != 0)"
-        return self._draw.choice([*forms, last, "1 / ({} != 6)"]).format(value)
+        return self._draw.choice([*forms, "(assert({} != 0), 0)", "1 / ({} != 6)"]).format(value)
 
     def _body(self) -> str:
         """Mostly a write, further writes that may hit the same place, and a use that relies on the first."""
         draw = self._draw
         lines = []
         for test in self._guards:
-            # A test for null that only fails an assert states a precondition.
-            risk = self._risk(self._value(self._plain), may_assert=False) if draw.random() < 0.3 else 0
+            risk = self._risk(self._value(self._plain)) if draw.random() < 0.3 else 0
             lines.append(f"if ({test}) return {risk};")
         value = draw.choice([*self._readable, self._value(self._readable)])
         if self._writable and draw.random() < 0.6:
@@ -208,9 +210,13 @@ class Subject:
         return point
 
 
-def _verdict(subject: Subject, clang: str | None) -> Result:
-    function = SourceFile("random.cpp", _INCLUDES + subject.text).find("f")
-    return check(whole_function(function, Conditions()), Options(clang, replay=False), Solver(Settings()))
+def _verdicts(subjects: dict[int, Subject], clang: str | None) -> dict[int, Result]:
+    """The functions share a file, and so a compilation. Their names at file scope get their seeds."""
+    texts = (_FILE_SCOPE.sub(rf"\g<0>_{seed}", subject.text) for seed, subject in subjects.items())
+    source = SourceFile("random.cpp", _INCLUDES + "".join(texts))
+    functions = {seed: whole_function(source.find(f"f_{seed}"), Conditions()) for seed in subjects}
+    builder = ProbeBuilder(Options(clang, replay=False), functions.values)
+    return {seed: check(function, builder, Solver(Settings())) for seed, function in functions.items()}
 
 
 def _claims(subject: Subject, result: Result) -> Iterator[tuple[list[list[int]], bool]]:
@@ -219,7 +225,7 @@ def _claims(subject: Subject, result: Result) -> Iterator[tuple[list[list[int]],
         yield [axis.wide if result.verdict is Verdict.PROVED else axis.narrow for axis in subject.axes], False
     example = result.counterexample or result.outside
     # An input that points to another hides its own value, which a third may point to.
-    inputs = example.inputs if example else {}
+    inputs = json.loads(re.sub(r"_\d+", "", json.dumps(example.inputs))) if example else {}
     aliases = [value for value in inputs.values() if isinstance(value, str) and value[0] == "&"]
     if example and len(aliases) < 2 and (point := subject.point(inputs)) is not None:
         yield [[value] for value in point], True
@@ -228,7 +234,7 @@ def _claims(subject: Subject, result: Result) -> Iterator[tuple[list[list[int]],
 def outcomes(seeds: range, clang: str | None) -> Iterator[tuple[int, str, str]]:
     """For each function: right, unknown or WRONG, and its verdict or what happened."""
     subjects = {seed: Subject(seed) for seed in seeds}
-    results = {seed: _verdict(subject, clang) for seed, subject in subjects.items()}
+    results = _verdicts(subjects, clang)
     claims = [(seed, *claim) for seed in seeds for claim in _claims(subjects[seed], results[seed])]
     reports = "".join(
         f"report(p{seed}::call, {grid});\n".replace("[", "{").replace("]", "}") for seed, grid, _ in claims

@@ -18,7 +18,7 @@ from pathlib import Path
 
 from benchmarks.command_line import check
 
-_BATCH = 25
+_BATCH = 50
 _PRELUDE = """\
 #include <cassert>
 #include <cstdint>
@@ -123,7 +123,9 @@ def verdicts(seeds: range, is_respelt: bool, folder: Path) -> dict[tuple[int, st
     new.write_text(functions(is_respelt, edited=True))
     modes = {"check_": check(code), "--against": check(new, "--against", old)}
     code.write_text(functions(is_respelt))
-    modes["--function"] = {name: r for seed in seeds for name, r in check(code, "--function", f"f{seed}").items()}
+    # Lines that hold whole functions check each as `--function` does, and share one compilation.
+    whole = check(code, "--lines", f"1:{len(code.read_text().splitlines())}")
+    modes["--function"] = whole or {n: r for seed in seeds for n, r in check(code, "--function", f"f{seed}").items()}
     found = {
         (seed, mode): "unaffected" if results and mode == "--against" else "refused"
         for mode, results in modes.items()

@@ -15,7 +15,7 @@ from laneproof.support.results import Report, Result, Verdict
 # The names are part of the saved format, so they stay when a module moves.
 _REPLAYERS = {
     "audit": "laneproof.commands.audit.replay",
-    "cpp": "laneproof.commands.check.reproducer",
+    "cpp": "laneproof.commands.check.replay",
     "cut": "laneproof.commands.check.replay",
     "patch": "laneproof.commands.patch.replay",
     "python": "laneproof.python.replay",

@@ -24,6 +24,7 @@ class FailureKind(Enum):
     ASSERTION = auto()  # the user's, or a library's precondition
     UNDEFINED = auto()  # undefined behaviour
     STOP = auto()  # the program ends on purpose: abort, a fatal error
+    TRAP = auto()  # likewise, by an instruction that traps, which gives another signal
     POSTCONDITION = auto()
     DIFFERENCE = auto()  # between two programs that are compared
 

@@ -141,3 +141,43 @@ def test_a_failure_that_no_sanitizer_shows_is_replayed_until_it_is_repaired(chec
 def test_random_functions_agree_with_native_runs(tool):
     found = list(outcomes(range(12), tool(find_tool("clang") or "clang")))
     assert [each for each in found if each[1] != "right"] == []
+
+
+def test_functions_that_share_a_program_keep_their_own_inputs_and_verdicts(check):
+    code = """#include <cassert>
+        int g;
+        int bump(int &n) { return n ^= 1; }
+        int tested(int *p) { if (!p) assert(0); return *p; }
+        int asserted(int *p) { assert(p && "given"); return *p; }
+        int ordered(int n) { return 1 / (bump(n) == n); }
+        int global(bool b) { g = b; return 1 / g; }
+        struct S { int n; int method() const { return 1 / n; } };
+    """
+    results = check(code, "--lines", "1:8", "--jobs", "1").results
+    assert {name: r.get("counterexample", {}).get("inputs", r["verdict"]) for name, r in results.items()} == {
+        "bump": "proved",
+        "tested": {"p": None},
+        "asserted": "proved",
+        "ordered": "bounded",
+        "global": {"g": 0, "b": False},
+        "method": {"this": {"n": 0}},
+    }
+
+
+def test_a_final_class_has_no_override(check):
+    code = "struct B { virtual int n() { return 0; } }; struct D final : B { int n() override { return 1; } };"
+    assert check(code + "int f(D &d) { return 1 / d.n(); }", "--function", "f").verdict == "proved"
+
+
+def test_a_check_may_rely_on_a_static_array_that_is_only_read(check):
+    code = """#include <array>
+        #include <cassert>
+        static std::array<int, 2> read = {1, 2}, written = {1, 2};
+        int get(bool i) { return read[i] + written.size(); }
+        void set(bool i) { written[i] = 0; }
+        void check_read(bool i) { assert(read[i]); }
+        void check_written(bool i) { assert(written[i]); }
+        void check_types(int &a, short &b) { a = 1; b = 0; assert(a); }
+        void check_bytes(int &a, char &b) { a = 256; b = 0; assert(a); }
+    """
+    assert [r["verdict"] for r in check(code).results.values()] == ["proved", "bounded", "proved", "bounded"]

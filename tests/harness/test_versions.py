@@ -74,6 +74,49 @@ def test_verdicts(against, code, old, new, verdict):
     assert against(code, old, new).verdict == verdict
 
 
+# Code, its old and new parts, and the results. All are compared at once, so they also share their programs.
+EDITS = [
+    ("struct A { unsigned w = @; }; unsigned a(A x) { return x.w; }", "8", "16", {"a": "bounded", "A{}": "refuted"}),
+    ("struct B { int w{@}; }; int b(B x) { return x.w; }", "8", "2 * 4", {"b": "proved", "B{}": "proved"}),
+    (
+        "const int K = @; namespace n { class C { int v[2] = {1, K}; }; } struct D { n::C c; }; int c(D *) { return 0; }",
+        *("1", "2"),
+        {"c": "bounded", "n::C{}": "refuted"},
+    ),
+    ("struct E { int w = 1; @ }; int e(E x) { return x.w; }", "", "int added = 2;", {"e": "proved"}),
+    ("int id(int n) { return n; } int g1 = id(@); int dynamic() { return g1 ^= 1; }", "1", "2", {"dynamic": "bounded"}),
+    ("int g2 = id(3); int kept() { return g2 ^= @; }", "1", "2 - 1", {"kept": "proved"}),
+    ("int @; int renamed(int n) { return @ ^= n; }", "count", "total", {"renamed": "proved"}),
+    ("static long @ = id(1); long both() { return @ ^= 1; }", "was", "now", {"both": "proved"}),
+    ("short x@ = @; short restarted() { return x@ ^= 1; }", "1", "2", {"restarted": "bounded"}),
+    ("extern char @; char outer() { return @; }", "width", "height", {"outer": "refuted"}),
+    ("unsigned wide(unsigned @ n) { return n / 2; }", "char", "int", {"wide": "bounded"}),
+    ("unsigned masked(unsigned @ n) { return n & 7; }", "char", "int", {"masked": "proved"}),
+    ("int truth(@ n) { return n; }", "bool", "int", {"truth": "bounded"}),
+    ("unsigned sign(@ n) { return n; }", "int", "unsigned", {"sign": "proved"}),
+    ("struct F { unsigned n : @; }; int bits(F f) { return f.n; }", "2", "3", {"bits": "bounded"}),
+    ("void stop(bool b) { if (b) @(); }", "abort", "__builtin_trap", {"stop": "refuted"}),
+    ("void trap(bool b) { if (@) __builtin_trap(); }", "b", "!!b", {"trap": "proved"}),
+    ("int freed(int *p, bool b) { if (b) delete p; return @; }", "b", "0", {"freed": "unknown"}),
+    ("int bump(int &n) { return n ^= 1; } int order(int n) { return bump(n) & @; }", "n", "(n)", {"order": "bounded"}),
+    ("struct G { bool @; }; bool field(G g) { return g.@; }", "left", "right", {"field": "proved"}),
+]
+
+
+def test_many_edits_of_one_file(against, run):
+    old, new = ("\n".join(edit[0].replace("@", edit[side]) for edit in EDITS) for side in (1, 2))
+    results = against("@", old, new, "--jobs", "1", "--save", "saved").results
+    expected = {name: verdict for edit in EDITS for name, verdict in edit[3].items()}
+    assert {name: results[name]["verdict"] for name in expected} == expected
+    assert results["wide"]["outside"]["inputs"] == {"n": 256}
+    assert results["renamed"]["assumptions"] == ["`total` is the old `count`"]
+    assert results["field"]["assumptions"] == ["the field `right` of G is the old `left`"]
+    assert "old gives w = 8, but new gives w = 16" in results["A{}"]["counterexample"]["message"]
+    assert "g2" not in Path("saved/stop.cpp").read_text().partition("int id(")[2].partition("kept()")[0]
+    for name in ("A", "stop"):
+        assert run("replay", *Path("saved").glob(f"{name}*.json"), replay=True).verdict == "refuted"
+
+
 def test_a_saved_difference_replays_until_it_is_repaired(against, run):
     code = "enum class Op { @ }; int f(Op o, int k = int(Op::A)) { return o == Op::A ? k : 0; }"
     assert against(code, "A, B", "B, A", "--save", "saved").example["inputs"] == {"o": "A"}

@@ -1,43 +1,39 @@
-"""Whether two versions of a function, or two expressions, do the same on every input."""
+"""`--against`: sets up two versions of a function so that they get the same calls, and compares them."""
 
-import json
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import NamedTuple
 
-from laneproof.commands.check import function
-from laneproof.commands.check.defaults import argument_counts
+from laneproof.commands.check.equivalence import compare
 from laneproof.cxx.clang.driver import Options
+from laneproof.cxx.extract.extraction import Extraction, ExtractionRequest
 from laneproof.cxx.extract.globals import Variation
-from laneproof.cxx.harness import native
-from laneproof.cxx.harness.experiment import Experiment, Question
-from laneproof.cxx.harness.inputs import Inputs
-from laneproof.cxx.harness.probe import Probe, ProbeRun
+from laneproof.cxx.harness.builder import ProbeBuilder, compile_alone
+from laneproof.cxx.harness.probe import Probe
 from laneproof.cxx.harness.subject import Conditions, Subject, whole_function
-from laneproof.cxx.harness.transcript import STATUS
-from laneproof.cxx.harness.translation import translation
-from laneproof.cxx.syntax.lexical import words
+from laneproof.cxx.harness.translation import renamed_globals, translation
+from laneproof.cxx.syntax import trees
+from laneproof.cxx.syntax.lexical import squeezed, words
 from laneproof.cxx.syntax.source import FunctionDef
-from laneproof.reports.wording import value_text
-from laneproof.smt import terms as t
+from laneproof.cxx.syntax.trees import VarDecl
+from laneproof.execute.source.statics import all_initialisers
 from laneproof.smt.solver import Solver
-from laneproof.smt.terms import Model, Term
-from laneproof.support.errors import InputError, Unsupported
-from laneproof.support.results import Counterexample, Narrowing, NarrowingKind, Result, Verdict
-from laneproof.verify.inputs import nested
-from laneproof.verify.problem import FailureKind, Obligation, Problem
-from laneproof.verify.verdict import Outcome, combine, decide, narrowed
+from laneproof.support.errors import InputError
+from laneproof.support.results import Narrowing, NarrowingKind, Result
+from laneproof.verify.verdict import Outcome, combine, narrowed
+
+_NUMBERING = re.compile(r"[!#]\d+|(?<=@__cxx_global_var_init)\.\d+|(?<=@\.str)\.\d+")
 
 
-@dataclass(frozen=True)
-class Side:
-    title: str
-    probe: Probe
-    run: ProbeRun
+class VersionedCall(NamedTuple):
+    """One that both versions accept."""
 
-    def failure(self, model: Model) -> Obligation | None:
-        return next((o for o in self.run.obligations if o.conclusive and model[o.violated]), None)
+    new: Subject
+    old: Subject
+    omitted: list[str]
+    """The parameters that it leaves to their defaults."""
 
 
 def against(
@@ -48,83 +44,114 @@ def against(
     conditions: Conditions = Conditions(),  # noqa: B008
     spelling: str = "",
     titles: Sequence[str] = ("old", "new"),
+    builder: ProbeBuilder | None = None,
 ) -> Result:
     """Where the old version is undefined or fails an assert, the new one may do anything."""
+    calls = calls_of(new, old, options, conditions, spelling)
+    builder = builder or ProbeBuilder(options, lambda: [each for call in calls for each in (call.new, call.old)])
+    stated = words(" ".join([*conditions.assume, *[variable.name for variable in conditions.variables]]))
     results: list[Result] = []
-    for count in argument_counts(new, old, options):
-        omitted = {parameter.name for parameter in new.parameters[count:]}
-        if results and omitted & words(" ".join([*conditions.assume, *[v.name for v in conditions.variables]])):
-            given = Narrowing(NarrowingKind.EFFECT, f"callers give {', '.join(sorted(omitted))}, and use no default")
-            return narrowed(Outcome.of(results[0]), [given]).record(results[0])
-        results.append(_with_arguments(count, new, old, options, solver, conditions, spelling, titles))
-        if results[-1].counterexample:
-            return results[-1]
+    for call in calls:
+        if results and stated.intersection(call.omitted):
+            text = f"callers give {', '.join(sorted(call.omitted))}, and use no default"
+            return narrowed(Outcome.of(results[0]), [Narrowing(NarrowingKind.EFFECT, text)]).record(results[0])
+        result = compare(call.new.name, probes_of(call, builder), titles, solver, is_refinement=True)
+        result.location = new.location
+        if example := result.counterexample:
+            example.location = example.location or new.location
+            if call.omitted:
+                example.notes.append(f"with the default for {', '.join(call.omitted)}")
+            old_version = {"path": old.source.path, "text": old.source.text, "line": old.location.line}
+            example.origin |= {**call.new.origin(options), "old": old_version, "arguments": len(call.new.inputs)}
+            return result
+        results.append(result)
     return combine(map(Outcome.of, results)).record(results[0])
 
 
-def _with_arguments(
-    count: int,
-    new: FunctionDef,
-    old: FunctionDef,
-    options: Options,
-    solver: Solver,
-    conditions: Conditions,
-    spelling: str,
-    titles: Sequence[str],
-) -> Result:
-    subject, probes = versions(
-        replace(new, arguments=count), replace(old, arguments=count), options, conditions, spelling
-    )
-    result = compare(subject.name, probes, titles, solver, is_refinement=True)
-    result.location = new.location
-    if example := result.counterexample:
-        example.location = example.location or new.location
-        if omitted := max(new.parameters[count:], old.parameters[count:], key=len):
-            example.notes.append(f"with the default for {', '.join(parameter.name for parameter in omitted)}")
-        old_version = {"path": old.source.path, "text": old.source.text, "line": old.location.line}
-        example.origin |= {**subject.origin(options), "old": old_version, "arguments": count}
-    return result
-
-
-def versions(
+def calls_of(
     new: FunctionDef, old: FunctionDef, options: Options, conditions: Conditions, spelling: str
-) -> tuple[Subject, list[Probe]]:
-    """The old probe comes first, so that the inputs have its types. Parameters take the new version's names."""
+) -> list[VersionedCall]:
+    return [call_with(count, new, old, conditions, spelling) for count in _argument_counts(new, old, options)]
+
+
+def call_with(
+    count: int | None, new: FunctionDef, old: FunctionDef, conditions: Conditions, spelling: str
+) -> VersionedCall:
+    """With this many arguments, or all. Parameters take the new version's names, and globals the old one's."""
+    omitted = [] if count is None else max(new.parameters[count:], old.parameters[count:], key=len)
+    new, old = replace(new, arguments=count), replace(old, arguments=count)
     names = [parameter.name for parameter in new.parameters]
     if len(old.parameters) != len(names):
         raise InputError(f"{new.name} has {len(names)} parameters, and {len(old.parameters)} at {old.location}")
-    subject = whole_function(new, conditions, spelling, shows="all")
-    ours = function.compiled(subject, options)
-    theirs = function.compiled(whole_function(old, conditions, spelling, names, shows="all"), options)
-    limits = []
-    if (found := translation(theirs, ours)).code:
-        ours = function.compiled(replace(subject, specialisations=found.code), options)
-        limits = found.narrowings(ours)
+    ours = whole_function(new, conditions, spelling, shows="all")
+    theirs = whole_function(old, conditions, spelling, names, shows="all")
+    ours = replace(ours, global_labels=renamed_globals(old.source, new.source))
+    return VersionedCall(ours, theirs, [parameter.name for parameter in omitted])
+
+
+def probes_of(call: VersionedCall, builder: ProbeBuilder) -> list[Probe]:
+    """The old one comes first, so that the inputs have its types."""
+    theirs, ours = _translated(call, builder)
+    new, old, limits = call.new.function, call.old.function, []
     if _returns_reference(new, ours) and _returns_reference(old, theirs):
         limits.append(Narrowing(NarrowingKind.EFFECT, "only the value of the returned reference matters"))
-    limits += _initial_values(theirs, ours)
-    renamed = [f"`{new.name}` is the old `{old.name}`"] if new.name != old.name else []
-    assumptions = (*ours.assumptions, *renamed, *found.renamed)
+    renamed = {new.name: old.name} if new.name != old.name else {}
+    old_names = {now.rpartition("::")[2]: was.rpartition("::")[2] for now, was in call.new.global_labels.items()}
+    for symbol in ours.globals.mentioned_from(ours.entry):
+        name = ours.program.variable(symbol).string("name")
+        if name in old_names:
+            renamed[name] = old_names[name]
+        counterparts = _counterparts(theirs, symbol, old_names.get(name, name))
+        if any(_starts_otherwise(theirs, each, ours, symbol) for each in counterparts):
+            text = f"`{name}` has one value in both versions, though it starts at another"
+            limits.append(Narrowing(NarrowingKind.STATE, text))
+    assumptions = (*ours.assumptions, *[f"`{now}` is the old `{was}`" for now, was in renamed.items()])
     ours = replace(ours, narrowings=(*ours.narrowings, *limits), assumptions=assumptions)
-    return subject, [replace(probe, records_output=True) for probe in (theirs, ours)]
+    return [replace(probe, records_output=True) for probe in (theirs, ours)]
 
 
-def _initial_values(old: Probe, new: Probe) -> Iterator[Narrowing]:
-    """A global that is an input has one value in both runs, so no run sees that it starts at another."""
-    shared = set(old.globals.mentioned_from(old.entry)) & set(new.globals.mentioned_from(new.entry))
-    for symbol in sorted(shared):
-        before, after = (str(probe.program.module.globals[symbol].definition.initializer) for probe in (old, new))
-        if before != after and new.globals.variation(symbol) is not Variation.NONE:
-            name = new.program.variable(symbol).string("name")
-            yield Narrowing(
-                NarrowingKind.STATE, f"`{name}` has one value in both versions, though it starts at another"
+def _translated(call: VersionedCall, builder: ProbeBuilder) -> tuple[Probe, Probe]:
+    old, new = builder.probe(call.old), builder.probe(call.new)
+    found = translation(old, new)
+    if not (old.text_alone or new.text_alone):
+        return old, found.applied(compile_alone(call.new, builder.options, found.code)) if found.code else new
+    # A shared program has other functions' types too, which must not take part in a guess.
+    if not found.is_guessed and (translated := builder.shared(call.new, found.code)):
+        return old, found.applied(translated)
+    return _translated(call, ProbeBuilder(builder.options))
+
+
+def _counterparts(old: Probe, symbol: str, name: str) -> list[str]:
+    """A global's symbol changes with its name, its linkage and, for a static, its function's signature."""
+    symbols = list(old.globals.mentioned_from(old.entry))
+    return [symbol] if symbol in symbols else [s for s in symbols if old.program.variable(s).string("name") == name]
+
+
+def _starts_otherwise(old: Probe, old_symbol: str, new: Probe, new_symbol: str) -> bool:
+    """A global that is an input has one value in both runs, so no run sees how it is initialised."""
+    is_input = any(p.globals.variation(s) is not Variation.NONE for p, s in ((old, old_symbol), (new, new_symbol)))
+    return _initialisation(old, old_symbol) != _initialisation(new, new_symbol) and is_input
+
+
+def _initialisation(probe: Probe, symbol: str) -> list[str]:
+    """Its constant value, and the IR of all that runs at the start and may touch it."""
+    program, texts = probe.program, []
+    for function in all_initialisers(program):
+        if symbol in (mentioned := program.mentioned_from(function)):
+            used = (
+                program.module.functions.get(name) or program.module.globals.get(name) for name in mentioned - {symbol}
             )
+            code = [_NUMBERING.sub("", each.text).replace(f"@{symbol}", "@") for each in (function, *used) if each]
+            texts += [code[0], *sorted(code[1:])]
+    return [str(program.module.globals[symbol].definition.initializer), *texts]
 
 
 def _returns_reference(definition: FunctionDef, probe: Probe) -> bool:
     program, node = probe.program, probe.program.module.node
     for compiled in program.module.functions.values():
-        described = program.describe(compiled) if compiled.is_defined else node("")
+        if not compiled.is_defined or (definition.name.isidentifier() and definition.name not in compiled.name):
+            continue
+        described = program.describe(compiled)
         if described.string("name").startswith(definition.name) and program.line_of(described).line in definition.lines:
             returned = node(node(described.fields["type"]).fields.get("types", "")).items[:1]
             if any(program.bare_type(each).fields.get("tag", "").endswith("reference_type") for each in returned):
@@ -132,129 +159,35 @@ def _returns_reference(definition: FunctionDef, probe: Probe) -> bool:
     return False
 
 
-def compare(
-    name: str, probes: Sequence[Probe], titles: Sequence[str], solver: Solver, *, is_refinement: bool
-) -> Result:
-    """Both fail, or both give the same outputs. In a refinement the second is free where the first is undefined."""
-    experiment, ask = Experiment.run(probes, solver), partial(_question, titles, is_refinement)
-    result, outcome = experiment.decide(name, ask)
-    a, b = experiment.runs
-    if (example := result.counterexample) and outcome.model:
-        table, detail = example.origin["values"], example.origin["detail"]
-        for suffix, (probe, calls) in zip((".cpp", ".old.cpp"), _builds(probes, table)[::-1], strict=False):
-            example.files[suffix] = native.program(probe, calls, detail)
-        experiment.confirm(result, ask, outcome.model, lambda: differ_natively(probes, table, detail))
-        if (hidden := a.hidden + b.hidden) and not example.replayed:
-            result.verdict, result.counterexample = Verdict.UNKNOWN, None
-            result.reason = f"they may differ only through {hidden[0]}, which the two runs do not share"
-    elif outcome.verdict.passed:
-        domain = t.and_(a.domain, b.domain)
-        failures = [replace(o, violated=t.and_(domain, o.violated)) for o in a.obligations if o.conclusive]
-        problem = replace(experiment.problem(ask), obligations=failures, widened=None)
-        result.notes = ["equivalent", *_where_undefined(problem, _sides(titles, experiment), experiment.inputs, solver)]
-    return result
+def _argument_counts(new: FunctionDef, old: FunctionDef, options: Options) -> list[int]:
+    """The greatest first. A call that leaves out only equal literals is the same as one that gives them."""
+    ours, theirs = _defaults(new, options.flags), _defaults(old, options.flags)
+    most = min(len(ours), len(theirs))
+    counts = [n for n in range(most, -1, -1) if all(ours[n:]) and all(theirs[n:])]
+    if not counts:
+        raise InputError(f"{new.name} has {len(ours)} parameters, and {len(theirs)} at {old.location}")
+    is_plain = not words(" ".join(ours)) - {"true", "false"}
+    same_types = _types(new.parameters) == _types(old.parameters)
+    return [n for n in counts if n == most or not (is_plain and same_types and ours[n:] == theirs[n:])]
 
 
-def _sides(titles: Sequence[str], experiment: Experiment) -> list[Side]:
-    return list(map(Side, titles, experiment.probes, experiment.runs))
-
-
-def _question(titles: Sequence[str], is_refinement: bool, experiment: Experiment) -> Question:
-    (a, b), inputs = experiment.runs, experiment.inputs
-    domain = t.and_(a.domain, b.domain)
-    free = t.and_(a.fails, t.not_(a.stops)) if is_refinement else t.FALSE
-    gaps = [o for run in (a, b) for o in run.obligations if not o.conclusive]
-    modelled = t.and_(domain, t.not_(free), *[t.not_(gap.violated) for gap in gaps])
-    defined = t.and_(t.not_(a.fails), t.not_(b.fails))
-    differences = [t.and_(defined, differs) for differs in _differences(a, b, inputs)]
-    differences += [t.ne(a.fails, b.fails), t.ne(a.stops, b.stops)]
-    differences += a.transcript.differences(b.transcript)
-    kind = FailureKind.DIFFERENCE
-    obligations = [Obligation(t.and_(modelled, differs), "the two differ", kind=kind) for differs in differences]
-    sides = _sides(titles, experiment)
-    return Question(
-        obligations + gaps,
-        t.and_(domain, t.or_(defined, a.stops) if is_refinement else defined),
-        lambda _, model: _counterexample(sides, inputs, model),
+@lru_cache(maxsize=1024)
+def _defaults(function: FunctionDef, flags: tuple[str, ...]) -> list[str]:
+    """For each parameter, from the definition or from a declaration in the file or its headers."""
+    cut = Extraction(ExtractionRequest(function.source, frozenset()), flags)
+    declared = (
+        trees.parameters_of(piece.node.child_by_field_name("declarator"))
+        for piece in cut.decls
+        if piece.is_function and not piece.body and function.name in piece.names
+        if "::".join([*piece.scope, function.name]).endswith(function.qualified_name)
     )
+    lists = [each for each in declared if len(each) == len(function.parameters)]
+    if len(function.source.named(function.qualified_name)) > 1 or len(lists) > 1:  # overloads
+        lists = [each for each in lists if _types(each) == _types(function.parameters)]
+    return [squeezed(max(p.default for p in same)) for same in zip(function.parameters, *lists, strict=True)]
 
 
-def _differences(a: ProbeRun, b: ProbeRun, inputs: Inputs) -> Iterator[Term]:
-    """State that only one side can write stays, on the other, as it came in."""
-    for path in a.outputs | b.outputs:
-        x, y = a.outputs.get(path), b.outputs.get(path)
-        if x and y:
-            yield t.or_(t.ne(x.guard, y.guard), t.and_(x.guard, t.not_(x.equals(y))))
-        elif only := x or y:
-            before = inputs.leaves.get(path)
-            yield t.and_(only.guard, t.not_(only.equals(before))) if before else only.guard
-
-
-def _where_undefined(problem: Problem, sides: Sequence[Side], inputs: Inputs, solver: Solver) -> list[str]:
-    """A pass says nothing of inputs that have no result, so it shows the smallest of them."""
-    outcome = decide(problem, solver)
-    if outcome.verdict.passed:
-        return []
-    if not (outcome.verdict is Verdict.REFUTED and outcome.model and outcome.obligation):
-        return [f"except on any input for which {sides[0].title} has no result"]
-    who = "both fail" if sides[1].failure(outcome.model) else f"{sides[0].title} fails and {sides[1].title} does not"
-    where = value_text(inputs.values(outcome.model))[1:-1]
-    return [f"except where there is no result to compare: {who} at {where} ({outcome.obligation.message})"]
-
-
-def _counterexample(sides: Sequence[Side], inputs: Inputs, model: Model) -> Counterexample:
-    failures, given = [side.failure(model) for side in sides], inputs.values(model)
-    values = [nested(side.run.outputs, model) for side in sides]
-    written = [*(values[0] | values[1])]
-    values = [given | each for each in values]
-    names = [name for name in written if values[0].get(name, ()) != values[1].get(name, ())]
-    texts = [
-        f"fails: {failure.message}" if failure else f"gives {_outputs_text(each, names)}"
-        for failure, each in zip(failures, values, strict=True)
+def _types(parameters: Sequence[VarDecl]) -> list[list[str]]:
+    return [
+        [word for word in p.type.replace("&", " & ").replace("*", " * ").split() if word != "const"] for p in parameters
     ]
-    printed = [side.run.transcript.texts(model) for side in sides]
-    if streams := [stream for stream in printed[0] | printed[1] if printed[0].get(stream) != printed[1].get(stream)]:
-        texts = [
-            f"{text} and {_printed_text(each, streams)}" if names or failure else _printed_text(each, streams)
-            for text, each, failure in zip(texts, printed, failures, strict=True)
-        ]
-    example = Counterexample(
-        given, ", but ".join(f"{side.title} {text}" for side, text in zip(sides, texts, strict=True))
-    )
-    if failure := failures[1] or failures[0]:
-        example.location, example.stack = failure.location, [*failure.stack]
-    table, detail = inputs.table(model), failure and failure.detail
-    example.origin = {"front_end": "cut", "values": table, "detail": detail}
-    return example
-
-
-def _outputs_text(values: dict[str, Any], names: list[str]) -> str:
-    shown = {name: "nullopt" if values[name] is None else value_text(values[name]) for name in names if name in values}
-    return ", ".join(text if name == "result" else f"{name} = {text}" for name, text in shown.items()) or "nothing"
-
-
-def _printed_text(printed: dict[str, str], streams: list[str]) -> str:
-    texts = [
-        f"exits with {printed[stream]}" if stream == STATUS else f"prints {json.dumps(printed[stream])} to {stream}"
-        for stream in streams
-        if stream in printed
-    ]
-    return " and ".join(texts) or ("does not exit" if streams == [STATUS] else "prints nothing")
-
-
-def differ_natively(probes: Sequence[Probe], table: dict[str, int], detail: Any) -> bool:
-    a, b = (outcome for probe, calls in _builds(probes, table) for outcome in native.run(probe, calls, detail))
-    if not (a.begun and b.begun):
-        return False
-    if a.died and b.died:
-        if a.stopped == b.stopped and a.ending[0] == b.ending[0]:
-            raise Unsupported("both native runs fail, and how is not seen")
-        return True
-    return a.died or b.died or (table | a.outputs, a.ending) != (table | b.outputs, b.ending)
-
-
-def _builds(probes: Sequence[Probe], table: dict[str, int]) -> list[tuple[Probe, list[native.Call]]]:
-    """Entries of one program share a build."""
-    if probes[0].program is probes[1].program:
-        return [(probes[0], [(probe.entry, table) for probe in probes])]
-    return [(probe, [(probe.entry, table)]) for probe in probes]

@@ -13,6 +13,8 @@ from typing import NamedTuple
 from laneproof.cxx.clang import driver
 from laneproof.cxx.clang.parameters import CheckParameter, describe, place
 from laneproof.cxx.clang.program import Program
+from laneproof.cxx.extract.escapes import Use, use_of
+from laneproof.cxx.harness.layout import INTEGER, MAX_TARGETS, Span, may_lie_anywhere, offsets_in
 from laneproof.execute.memory.values import Pointer, Unknown, Value, choose, options
 from laneproof.execute.source.decoder import Variables
 from laneproof.execute.source.state import Run, State
@@ -26,9 +28,7 @@ from laneproof.support.errors import Unsupported
 from laneproof.support.results import Narrowing, NarrowingKind
 from laneproof.verify.inputs import value_of
 
-_MAX_PARTS = 256
 _MAX_GLOBAL_BYTES = 4096
-_BYTES = ("char", "unsigned char", "signed char", "byte")
 _LOCAL_LINKAGE = frozenset({"internal", "private"})
 _MAY_BE_DISCARDED = _LOCAL_LINKAGE | {"linkonce_odr", "available_externally"}
 
@@ -75,28 +75,40 @@ class CallerState:
         hosts = list(map(self._host, symbols))
         for parameter in sorted((p for p in parameters if p.is_reference), key=lambda p: -p.size):
             for host in (host for host in hosts if exposed & {host.name, parameter.name}):
-                parts = list(islice(self._types.subobjects(host.type), _MAX_PARTS + 1))
-                offsets = sorted({at for start, part in parts for at in self._places(parameter, start, part)})
+                offsets, is_complete = self._offsets(parameter, host)
                 narrowing = Narrowing(NarrowingKind.ALIASING, f"`{parameter.name}` does not alias `{host.name}`")
                 if offsets:
                     self._aliases.setdefault(parameter.name, []).extend(_Alias(host, at) for at in offsets)
-                if len(parts) > _MAX_PARTS:
+                if not is_complete:
                     self.untried.append(narrowing)
-                if offsets or len(parts) > _MAX_PARTS:
+                if offsets or not is_complete:
                     self.narrowings.append(narrowing)
             hosts.append(_Host(parameter.name, parameter.type))
 
-    def _places(self, parameter: CheckParameter, start: int, part: str) -> Sequence[int]:
-        """Where in a part the reference may point. A character may name any byte."""
-        types, end = self._types, start + self._types.size(part)
-        wanted, found = (types.node(type_).string("name") for type_ in (parameter.type, part))
-        is_basic = types.node(part).kind == "DIBasicType"
-        if wanted in _BYTES and (is_basic or types.tag(part) == "enumeration_type"):
-            return range(start, end)
-        if types.is_array(parameter.type) and types.is_array(part) and types.base(part) == types.base(parameter.type):
-            return range(start, end - parameter.size + 1, max(1, parameter.size))  # the rows of a matrix
-        is_same_number = is_basic and wanted.removeprefix("unsigned ") == found.removeprefix("unsigned ")
-        return [start] if part == parameter.type or is_same_number else []
+    def _offsets(self, parameter: CheckParameter, host: _Host) -> tuple[list[int], bool]:
+        """Where in the host the reference may point, and whether these are all the places."""
+        types, size, wanted = self._types, parameter.size, self._aliasing_type(parameter.type)
+        parts = list(islice(types.subobjects(host.type), MAX_TARGETS + 1))
+        if may_lie_anywhere(wanted, size, self._program.options.strict_aliasing):
+            every = offsets_in(Span(0, types.size(host.type)), size, types.alignment(parameter.type))
+            return list(every[:MAX_TARGETS]), len(every) <= MAX_TARGETS
+        offsets = set[int]()
+        for start, part in parts:
+            if (
+                types.is_array(parameter.type)
+                and types.is_array(part)
+                and types.base(part) == types.base(parameter.type)
+            ):
+                offsets.update(range(start, start + types.size(part) - size + 1, max(1, size)))  # the rows of a matrix
+            elif (self._aliasing_type(part), types.size(part)) == (wanted, size):
+                offsets.add(start)
+        return sorted(offsets), len(parts) <= MAX_TARGETS
+
+    def _aliasing_type(self, type_: str) -> str:
+        """As `probe.h` names it."""
+        node = self._types.node(type_)
+        is_integer = node.kind == "DIBasicType" and "signed" in node.fields.get("encoding", "")
+        return INTEGER if is_integer or node.string("name") == "byte" else type_
 
     def _add_global(self, symbol: str, *, can_vary: bool) -> None:
         """No value can be given to a const one, or to a static whose initialiser is still to run."""
@@ -188,21 +200,4 @@ def _may_have_changed(program: Program, symbol: str) -> bool:
     for name, variable in module.globals.items():
         if not name.startswith("llvm.") and not variable.definition.attributes.keys() & _MAY_BE_DISCARDED:
             reachable |= {name, *program.mentioned_from(variable)}
-    if any(symbol in program.symbols_in(module.globals[n].text) for n in reachable & module.globals.keys() - {symbol}):
-        return True
-    users = (module.functions[name] for name in reachable & module.functions.keys())
-    return any(symbol in program.symbols_in(user.text) and not _only_reads(user, symbol) for user in users)
-
-
-def _only_reads(function: Function, symbol: str) -> bool:
-    addresses = set[str | None]()
-    for instruction in function.instructions():
-        for position, operand in enumerate(instruction.operands):
-            if base_of(operand) == symbol or (isinstance(operand, ir.Local) and operand.name in addresses):
-                callee = instruction.callee_name or ""
-                is_read = instruction.op == "load" or (callee.startswith(("llvm.memcpy", "memcpy")) and position == 1)
-                if instruction.op == "getelementptr" or callee.startswith("llvm.threadlocal.address"):
-                    addresses.add(instruction.name)
-                elif not (is_read or "nosanitize" in instruction.metadata):
-                    return False
-    return True
+    return bool(use_of(program, symbol, reachable) & (Use.WRITTEN | Use.ESCAPED))

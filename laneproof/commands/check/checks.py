@@ -1,6 +1,6 @@
 """The result of each `check_NAME` function in a file."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -10,16 +10,17 @@ from laneproof.cxx.clang import driver
 from laneproof.cxx.clang.declarations import Unrunnable, unrunnable_checks
 from laneproof.cxx.clang.parameters import CheckParameter, arguments, parameters_of
 from laneproof.cxx.clang.program import Program
+from laneproof.cxx.harness.sequencing import order_narrowings
 from laneproof.execute.memory.values import Value
 from laneproof.execute.source.executor import execute
 from laneproof.execute.source.state import Run, State
 from laneproof.ir.module import Function
 from laneproof.reports.wording import value_text
 from laneproof.smt.solver import Solver
-from laneproof.smt.terms import Model, or_, walk
+from laneproof.smt.terms import Model, walk
 from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.files import read_text
-from laneproof.support.results import Counterexample, Narrowing, NarrowingKind, Result, Verdict
+from laneproof.support.results import Counterexample, Result, Verdict
 from laneproof.support.settings import Settings
 from laneproof.verify.inputs import smallest_first, type_text, value_of
 from laneproof.verify.problem import Obligation, Problem
@@ -77,7 +78,7 @@ def result_of(program: Program, check: Function, solver: Solver) -> Result:
     problem.narrowings, problem.widened = dict.fromkeys(environment.narrowings), widened
     outcome = decide(problem, solver)
     if outcome.verdict.passed:
-        outcome = narrowed(outcome, _evaluation_orders(run, solver))
+        outcome = narrowed(outcome, order_narrowings(run.order_matters, run.assumptions, solver))
     outcome.record(result)
     listed = ", ".join(f"{parameter.name}: {type_text(parameter.shape)}" for parameter in parameters)
     result.domain = f"every {listed} that passes the early returns" if parameters else "one run, with no inputs"
@@ -86,12 +87,6 @@ def result_of(program: Program, check: Function, solver: Solver) -> Result:
     if outcome.verdict is Verdict.REFUTED:
         result.counterexample = _example(program, check, parameters, run, outcome)
     return result
-
-
-def _evaluation_orders(run: Run, solver: Solver) -> Iterator[Narrowing]:
-    for name, clashes in run.order_matters.items():
-        if not solver.check([*run.assumptions, or_(*clashes)]).unsat:
-            yield Narrowing(NarrowingKind.ORDER, f"operands that change and use {name} are evaluated in clang's order")
 
 
 def _failing_input(

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from laneproof.cxx.extract.affected import Changes, changes
+from laneproof.commands.check.member_defaults import ChangedDefaults, changed_defaults
 from laneproof.cxx.syntax.lexical import squeezed
 from laneproof.cxx.syntax.pairing import align, paired_functions, similarity
 from laneproof.cxx.syntax.source import FunctionDef, SourceFile
@@ -25,6 +26,7 @@ class Plan(NamedTuple):
     """What differs and is not compared."""
     unparsed: list[str]
     """The functions that may differ, and that the parser lost in either version."""
+    classes: list[ChangedDefaults]
 
 
 def plan(source: SourceFile, name: str | None, target: str) -> Plan:
@@ -32,17 +34,19 @@ def plan(source: SourceFile, name: str | None, target: str) -> Plan:
     file, old_name = _split(target)
     old = SourceFile.read(file) if file else source
     pairs, added, removed = _pair_up(old, source)
+    found = changes(old, source)
+    classes = list(changed_defaults(old, source, found)) if found.edited else []
     if name or old_name:
         only = source.functions[0] if not name and len(source.functions) == 1 else None
         new = only or source.find(name or old_name)
-        return Plan([Pair(new, old.find(old_name) if old_name else dict(pairs).get(new) or old.find(new.name))], [], [])
+        pair = Pair(new, old.find(old_name) if old_name else dict(pairs).get(new) or old.find(new.name))
+        return Plan([pair], [], [], classes)
     if not pairs:
         raise InputError(f"{source.path} and {file} have no function in common; use --function F --against OLD:G")
-    found = changes(old, source)
     reached = [pair for pair in pairs if found.affected & {EVERYTHING, pair.new.name, pair.old.name}] or pairs
     unparsed = list(dict.fromkeys([*source.unparsed, *old.unparsed])) if found.edited else []
     added, removed = ([function for function in each if function.name not in unparsed] for each in (added, removed))
-    return Plan(reached, list(_left_out(reached, added, removed, found)), unparsed)
+    return Plan(reached, list(_left_out(reached, added, removed, found)), unparsed, classes)
 
 
 def _split(target: str) -> tuple[str, str]:

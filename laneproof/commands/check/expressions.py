@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from laneproof.commands.check.against import compare
+from laneproof.commands.check.equivalence import compare
 from laneproof.cxx.clang.driver import CompileError, Options
 from laneproof.cxx.clang.program import Program
 from laneproof.cxx.extract import standins

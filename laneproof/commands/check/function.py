@@ -2,30 +2,26 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
-from laneproof.cxx.clang.driver import Options
-from laneproof.cxx.extract.build import build
 from laneproof.cxx.harness import native
+from laneproof.cxx.harness.builder import ProbeBuilder
 from laneproof.cxx.harness.experiment import Experiment, Question
-from laneproof.cxx.harness.harness import ENTRY, Harness
 from laneproof.cxx.harness.inputs import Domain
-from laneproof.cxx.harness.locals import local_variables
-from laneproof.cxx.harness.probe import Probe
 from laneproof.cxx.harness.subject import Subject
-from laneproof.cxx.syntax.lexical import words
 from laneproof.reports.wording import value_text
 from laneproof.smt.solver import Solver
 from laneproof.smt.terms import Model
-from laneproof.support.errors import InputError, Unsupported
+from laneproof.support.errors import InputError
 from laneproof.support.results import Counterexample, Result
 from laneproof.verify.inputs import nested
 from laneproof.verify.problem import FailureKind, Obligation
 
 
-def check(subject: Subject, options: Options, solver: Solver) -> Result:
+def check(subject: Subject, builder: ProbeBuilder, solver: Solver) -> Result:
     """Each mix of sequences' lengths costs a run of its own, so short ones are tried first."""
-    probes, ask = [compiled(subject, options, refuse_unused=True)], partial(question, subject)
+    probes, ask = [builder.probe(subject)], partial(question, subject)
+    if "function" in subject.chosen_by and (unused := probes[0].unused_variables):
+        raise InputError(f"--var gives {min(unused)}, which {subject.name} does not use")
     experiment = Experiment.run(probes, solver, Domain(longest=1))
     result, outcome = experiment.decide(subject.name, ask, subject.location)
     if experiment.has_sequences and not result.counterexample:
@@ -37,48 +33,6 @@ def check(subject: Subject, options: Options, solver: Solver) -> Result:
         result.notes = ["no undefined behaviour, and no assert fails"]
         result.notes += [f"ensures    {expression}" for expression in subject.conditions.ensure]
     return result
-
-
-def compiled(subject: Subject, options: Options, *, refuse_unused: bool = False, whole_classes: bool = False) -> Probe:
-    harness = Harness(subject)
-    harness.request = replace(harness.request, sees_layout=whole_classes)
-    built = build(harness, options)
-    cut, conditions = built.extraction, subject.conditions
-    if refuse_unused and "function" in subject.chosen_by:
-        code = words(" ".join([subject.text, *[piece.text for piece in cut.kept], *conditions.expressions]))
-        if unused := {variable.name for variable in conditions.variables} - subject.bound - cut.with_macros(code):
-            raise InputError(f"--var gives {min(unused)}, which {subject.name} does not use")
-    partial_classes = tuple(sorted(cut.closure.partial_classes))
-    variables = local_variables(subject, built.program)
-    return Probe(
-        built.program,
-        ENTRY,
-        subject.location,
-        assumptions=(*conditions.assume, *subject.assumptions, *built.assumptions),
-        narrowings=(*subject.narrowings, *built.narrowings),
-        source=subject.function.source,
-        buffers=frozenset(variable.name for variable in conditions.variables if variable.type.endswith("]")),
-        exposed=variables.exposed,
-        restricted=variables.restricted,
-        partial_classes=partial_classes,
-        with_whole_classes=partial(_with_whole_classes, subject, options) if partial_classes else None,
-    )
-
-
-def _with_whole_classes(subject: Subject, options: Options) -> Probe:
-    try:
-        return compiled(subject, options, whole_classes=True)
-    except InputError as error:
-        raise Unsupported(str(error)) from None
-
-
-def fails_on(subject: Subject, options: Options, values: dict[str, int], detail: Any) -> bool:
-    """Runs one input natively or, if that cannot tell, in the interpreter."""
-    probe = compiled(subject, options)
-    try:
-        return native.run(probe, [(probe.entry, values)], detail)[0].failed
-    except Unsupported:
-        return Experiment.run([probe], Solver(), Domain(given=values)).fails(partial(question, subject))
 
 
 def question(subject: Subject, experiment: Experiment) -> Question:

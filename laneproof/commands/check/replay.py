@@ -1,17 +1,26 @@
-"""`laneproof replay`: cuts the file again as it is now, and runs the saved input on it."""
+"""`laneproof replay`: runs a saved input on the C++ file as it is now."""
 
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from laneproof.commands.check import against, expressions, function
+from laneproof.commands.check import against, equivalence, expressions, function, reproducer
 from laneproof.cxx.clang.driver import Options
+from laneproof.cxx.clang.program import Program
 from laneproof.cxx.flags.configurations import saved_options
+from laneproof.cxx.harness import native
+from laneproof.cxx.harness.builder import ProbeBuilder, compile_alone
+from laneproof.cxx.harness.experiment import Ask, Experiment
 from laneproof.cxx.harness.fragment import some_lines
+from laneproof.cxx.harness.inputs import Domain
+from laneproof.cxx.harness.probe import Probe
 from laneproof.cxx.harness.subject import Conditions, whole_function
 from laneproof.cxx.syntax.source import SourceFile
 from laneproof.cxx.syntax.trees import VarDecl
-from laneproof.support.errors import InputError
+from laneproof.smt.solver import Solver
+from laneproof.support.errors import InputError, Unsupported
+from laneproof.support.files import read_text, shown_path
 from laneproof.support.results import Counterexample
 
 _DAMAGED = "it does not say what was checked"
@@ -19,6 +28,8 @@ _DAMAGED = "it does not say what was checked"
 
 def replay_saved(saved: Counterexample, folder: Path) -> Counterexample | None:
     match saved.origin:
+        case {"flags": list(flags), "file": str(file), "check": str(name)}:
+            return _replay_check(saved, shown_path(str((folder / file).resolve())), name, saved_options(flags))
         case {"flags": list(flags), "spec": str(spec), "family": str(family), "functions": list(only)}:
             from laneproof.commands.check import specs
 
@@ -30,30 +41,64 @@ def replay_saved(saved: Counterexample, folder: Path) -> Counterexample | None:
     raise InputError(_DAMAGED)
 
 
+def _replay_check(saved: Counterexample, path: str, name: str, options: Options) -> Counterexample | None:
+    program = Program(read_text(path), path, options)
+    check = next((check for check in program.checks() if program.label_of(check) == name), None)
+    if check is None:
+        raise InputError(f"{path} no longer has {name}")
+    try:
+        reproducer.prepare(saved, program, check, None)
+    except (ValueError, KeyError) as error:
+        raise InputError(f"the saved input does not suit {name}'s parameters: {error}") from None
+    failure = reproducer.first_failure(program, check, saved.inputs)
+    if failure:
+        saved.message, saved.location, saved.stack = failure.message, failure.location, list(failure.stack)
+        reproducer.prepare(saved, program, check, failure.detail)
+    if not (failure or reproducer.native_outcomes(program, {check: saved})[check] is True):
+        return None
+    saved.replayed, saved.not_replayed_because = True, ""
+    return saved
+
+
 def _still_fails(origin: dict[str, Any], folder: Path, options: Options, values: dict[str, int]) -> bool:
     conditions, detail = _conditions(origin), origin.get("detail")
+
+    def differ(probes: Sequence[Probe], is_refinement: bool) -> bool:
+        ask = partial(equivalence.question, ("old", "new"), is_refinement)
+        return _fails(probes, ask, values, partial(equivalence.differ_natively, probes, values, detail))
+
     match origin:
         case {"expressions": [str(left), str(right)]}:
-            return against.differ_natively(expressions.compiled([left, right], conditions, options), values, detail)
+            return differ(expressions.compiled([left, right], conditions, options), is_refinement=False)
         case {"function": str(name), "old": {"path": str(path), "text": str(text), "line": int(line)}}:
             olds = [each for each in SourceFile(path, text).functions if each.location.line == line]
             if not olds:
                 raise InputError(_DAMAGED)
             count = origin["arguments"] if type(origin.get("arguments")) is int else None
-            new, old = (replace(each, arguments=count) for each in (_source(origin, folder).find(name), olds[0]))
-            return against.differ_natively(against.versions(new, old, options, conditions, name)[1], values, detail)
+            call = against.call_with(count, _source(origin, folder).find(name), olds[0], conditions, name)
+            return differ(against.probes_of(call, ProbeBuilder(options)), is_refinement=True)
         case {"function": str(name)}:
             subject = whole_function(_source(origin, folder).find(name), conditions, name)
         case {"lines": [int(first), int(last)]} if first <= last:
             subject = some_lines(_source(origin, folder), range(first, last + 1), conditions)
         case _:
             raise InputError(_DAMAGED)
-    return function.fails_on(subject, options, values, detail)
+    probe, ask = compile_alone(subject, options), partial(function.question, subject)
+    return _fails([probe], ask, values, lambda: native.run(probe, [(probe.entry, values)], detail)[0].failed)
+
+
+def _fails(probes: Sequence[Probe], ask: Ask, values: dict[str, int], natively: Callable[[], bool]) -> bool:
+    """By a native run or, if that cannot tell, by the interpreter."""
+    try:
+        return natively()
+    except Unsupported:
+        return Experiment.run(probes, Solver(), Domain(given=values)).fails(ask)
 
 
 def _source(origin: dict[str, Any], folder: Path) -> SourceFile:
     beside = folder / str(origin.get("file"))  # a file that was moved alone still works from where it was made
-    return SourceFile.read(beside if beside.exists() else str(origin.get("as_given", beside)))
+    source = SourceFile.read(beside if beside.exists() else str(origin.get("as_given", beside)))
+    return SourceFile(source.path, source.text + str(origin["appended"])) if "appended" in origin else source
 
 
 def _conditions(origin: dict[str, Any]) -> Conditions:

@@ -10,15 +10,13 @@ from typing import Any
 from laneproof.cxx.clang.native import built, built_from_ir, how_to_build
 from laneproof.cxx.clang.parameters import CheckParameter, StoredLeaf, arguments, parameters_of
 from laneproof.cxx.clang.program import Program
-from laneproof.cxx.flags.configurations import saved_options
 from laneproof.cxx.syntax.lexical import quoted_file
 from laneproof.execute.source.executor import execute
 from laneproof.ir.module import Function
 from laneproof.ir.types import IntType, PointerType, spell_name, spell_string
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
-from laneproof.support.errors import InputError, Unsupported
-from laneproof.support.files import read_text, shown_path
+from laneproof.support.errors import Unsupported
 from laneproof.support.results import Counterexample, Result
 from laneproof.support.tools import Run
 from laneproof.verify.problem import Obligation
@@ -58,14 +56,15 @@ def _call(program: Program, check: Function, inputs: Mapping[str, Any]) -> str:
     if program.options.compiles_c:
         given = [_argument_in_c(program, check, n, p, inputs[p.name]) for n, p in enumerate(parameters)]
     notes = [f" // {parameter.name} = {json.dumps(inputs[parameter.name])}" for parameter in parameters]
-    lines = [f"\n    {text}{',' * (n + 1 < len(given))}{notes[n]}" for n, text in enumerate(given)]
+    lines = [f"\n    {text}{',' if n + 1 < len(given) else ''}{notes[n]}" for n, text in enumerate(given)]
     return f"  {name}({''.join(lines)}\n  );\n"
 
 
 def _with_main(program: Program, body: str) -> str:
     own = f"#define main laneproof_replaced_main\n#line 1 {quoted_file(program.file)}\n{program.text}\n\n#undef main\n"
+    helpers = _FROM_BYTES if "laneproof_input" in body else ""
     parameters = "int count, char **arguments" if "arguments[1]" in body else "void"
-    return f"{own}{_FROM_BYTES * ('laneproof_input' in body)}int main({parameters}) {{\n{body}}}\n"
+    return f"{own}{helpers}int main({parameters}) {{\n{body}}}\n"
 
 
 def _argument(check: str, position: int, parameter: CheckParameter, value: Any) -> str:
@@ -102,7 +101,7 @@ def prepare(example: Counterexample, program: Program, check: Function, detail: 
 def confirm_all(program: Program, results: Mapping[Function, Result]) -> None:
     """Judges each refutation by a native run, or by the interpreter where that cannot tell."""
     examples = {check: result.counterexample for check, result in results.items() if result.counterexample}
-    for check, native in _native_outcomes(program, examples).items():
+    for check, native in native_outcomes(program, examples).items():
         example = examples[check]
         confirm(results[check], partial(_told, native, example), partial(_interpreted, program, check, example))
 
@@ -115,10 +114,10 @@ def _told(native: bool | str, example: Counterexample) -> bool:
 
 
 def _interpreted(program: Program, check: Function, example: Counterexample) -> bool:
-    return _first_failure(program, check, example.inputs) is not None
+    return first_failure(program, check, example.inputs) is not None
 
 
-def _native_outcomes(program: Program, examples: Mapping[Function, Counterexample]) -> dict[Function, bool | str]:
+def native_outcomes(program: Program, examples: Mapping[Function, Counterexample]) -> dict[Function, bool | str]:
     """Whether each fails, or why that cannot be told. Examples that need the same sanitizer share a build."""
     found: dict[Function, bool | str] = {}
     for detail in dict.fromkeys(example.origin["needs"] for example in examples.values()):
@@ -183,32 +182,7 @@ def _outcome(run: Callable[[str], Run], number: int) -> bool | str:
         return str(refusal)
 
 
-def replay_saved(saved: Counterexample, folder: Path) -> Counterexample | None:
-    """Runs the saved input on the file as it is now."""
-    match saved.origin:
-        case {"file": str(file), "check": str(name), "flags": list(flags)}:
-            path = shown_path(str((folder / file).resolve()))
-        case _:
-            raise InputError("the saved counterexample names no file and check")
-    program = Program(read_text(path), path, saved_options(flags))
-    check = next((check for check in program.checks() if program.label_of(check) == name), None)
-    if check is None:
-        raise InputError(f"{path} no longer has {name}")
-    try:
-        prepare(saved, program, check, None)
-    except (ValueError, KeyError) as error:
-        raise InputError(f"the saved input does not suit {name}'s parameters: {error}") from None
-    failure = _first_failure(program, check, saved.inputs)
-    if failure:
-        saved.message, saved.location, saved.stack = failure.message, failure.location, list(failure.stack)
-        prepare(saved, program, check, failure.detail)
-    if not (failure or _native_outcomes(program, {check: saved})[check] is True):
-        return None
-    saved.replayed, saved.not_replayed_because = True, ""
-    return saved
-
-
-def _first_failure(program: Program, check: Function, inputs: Mapping[str, Any]) -> Obligation | None:
+def first_failure(program: Program, check: Function, inputs: Mapping[str, Any]) -> Obligation | None:
     """Runs the executor on concrete inputs, which also finds the faults that no sanitizer does."""
     parameters = [parameter.fixed(inputs[parameter.name]) for parameter in parameters_of(program, check)]
     run = execute(program, check, lambda state: list(arguments(state, program, check, parameters)), Solver())

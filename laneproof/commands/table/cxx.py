@@ -9,6 +9,7 @@ from laneproof.commands.table.definition import Row, SymbolicCell, TableCase, Ta
 from laneproof.cxx.flags import c_in_harness
 from laneproof.cxx.flags.configurations import Mode, UserFlags, beyond_first, configurations, described, usable
 from laneproof.cxx.harness import native
+from laneproof.cxx.harness.builder import compile_alone
 from laneproof.cxx.harness.experiment import Experiment, Question
 from laneproof.cxx.harness.inputs import Inputs
 from laneproof.cxx.harness.probe import Probe, ProbeRun
@@ -34,7 +35,7 @@ def describe(path: Path, name: str | None, conditions: Conditions, flags: UserFl
         raise InputError(f"name a function of {path} with --function" + (f": {known[:300]}" if known else ""))
     subject = whole_function(source.find(name), conditions, name, shows="result")
     builds = configurations(flags, path, Mode.HARNESS)
-    probe = usable(builds[0], partial(function.compiled, subject))
+    probe = usable(builds[0], partial(compile_alone, subject))
     in_c = c_in_harness.FunctionText(source.text, source.path, subject.function.name)
     experiment = Experiment.run([probe], solver)
     (run,), inputs = experiment.runs, experiment.inputs

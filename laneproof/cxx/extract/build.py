@@ -58,14 +58,14 @@ def build(wrapper: Wrapper, options: Options, *, real_llvm: bool = True, search:
     """First with LLVM's own headers, if they are on the include path; last with any that the repository has."""
     new_extraction = partial(Extraction, wrapper.request, options.flags, real_llvm=real_llvm)
     extraction = new_extraction(search=search)
-    if extraction.may_be_complete and (built := _build_complete(wrapper, new_extraction(search=search), options)):
+    if extraction.may_be_complete and (built := build_complete(wrapper, new_extraction(search=search), options)):
         return built
     given_up: dict[Decl, _Error] = {}
     file, can_search = extraction.request.source.path, False
     errors = [_Error(file, 1, Diagnostic(Severity.ERROR, "too much of the project is needed"))]
     for _ in range(_MAX_ROUNDS):
         extraction.choose()
-        text, prelude = _assemble(wrapper, extraction)
+        text, prelude = assemble(wrapper, extraction)
         try:
             program = _compile(text, extraction.request.source, options)
         except CompileError as failure:
@@ -88,12 +88,12 @@ def build(wrapper: Wrapper, options: Options, *, real_llvm: bool = True, search:
     raise InputError(_explain(errors, given_up, extraction))
 
 
-def _build_complete(wrapper: Wrapper, extraction: Extraction, options: Options) -> Built | None:
+def build_complete(wrapper: Wrapper, extraction: Extraction, options: Options) -> Built | None:
     """No overload, specialisation or pragma can be missed where clang sees them all. None if they do not compile."""
     extraction.is_complete = True
     while True:
         extraction.choose()
-        text, prelude = _assemble(wrapper, extraction)
+        text, prelude = assemble(wrapper, extraction)
         try:
             program = _compile(text, extraction.request.source, options)
         except CompileError:
@@ -148,7 +148,7 @@ def listed(what: str, names: Sequence[str]) -> list[str]:
     return [f"{what}: {', '.join(names)}"] * bool(names)
 
 
-def _assemble(wrapper: Wrapper, extraction: Extraction) -> tuple[str, standins.Prelude]:
+def assemble(wrapper: Wrapper, extraction: Extraction) -> tuple[str, standins.Prelude]:
     before, code, after = wrapper.before(extraction), printer.text_of(extraction), wrapper.after(extraction)
     has_all_it_needs = extraction.real_llvm or (extraction.is_complete and not extraction.lacks_llvm)
     prelude = standins.prelude(

@@ -1,6 +1,7 @@
 """Escape analysis: what a module can do to a global."""
 
 from collections import defaultdict
+from collections.abc import Container
 from enum import Flag, auto
 
 from laneproof.cxx.clang.program import Program
@@ -22,18 +23,18 @@ class Use(Flag):
     ESCAPED = auto()  # its address goes where it is not followed
 
 
-def use_of(program: Program, symbol: str) -> Use:
-    """The harness's own uses do not count."""
+def use_of(program: Program, symbol: str, among: Container[str] | None = None) -> Use:
+    """By the functions and globals `among` these, or by all. The harness's own uses do not count."""
     module, use = program.module, Use.READ
 
-    def mentions(text: str) -> bool:
-        return symbol in text and symbol in program.symbols_in(text)
+    def mentions(name: str, text: str) -> bool:
+        return symbol in text and (among is None or name in among) and symbol in program.symbols_in(text)
 
-    if any(name != symbol and mentions(variable.text) for name, variable in module.globals.items()):
+    if any(name != symbol and mentions(name, variable.text) for name, variable in module.globals.items()):
         use |= Use.ESCAPED
     initialisers = set(all_initialisers(program))
     for function in module.functions.values():
-        if function.is_defined and mentions(function.text):
+        if function.is_defined and mentions(function.name, function.text):
             try:
                 here = _Flow(program, function, symbol).follow()
             except Unsupported:

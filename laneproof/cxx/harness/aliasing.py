@@ -6,13 +6,21 @@ from itertools import islice, permutations
 from typing import NamedTuple
 
 from laneproof.cxx.harness.footprint import InputFootprint
-from laneproof.cxx.harness.layout import INTEGER, Holder, PartKind, Region, Span
+from laneproof.cxx.harness.layout import (
+    INTEGER,
+    MAX_TARGETS,
+    Holder,
+    PartKind,
+    Region,
+    Span,
+    may_lie_anywhere,
+    offsets_in,
+)
 from laneproof.execute.memory.values import Object
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
 from laneproof.verify.inputs import Path, path_text
 
-MAX_TARGETS = 256
 _WHOLE_ARRAYS = (Holder.ARRAY, Holder.VIEW)
 
 
@@ -82,17 +90,15 @@ def _may_overlap(inner: Region, outer: Region, is_typed: bool) -> bool:
 
 
 def _places(inner: Region, outer: Region, is_typed: bool) -> Iterator[AliasTarget]:
-    """An object lies in a part of its own type. A byte may lie anywhere, as may anything in a build without TBAA."""
     size, align = inner.object.size, inner.object.align
-    is_byte = size == 1 and (inner.type == INTEGER or "std::byte" in inner.type)
 
     def within(path: Path, span: Span, exists: Term) -> Iterator[AliasTarget]:
-        for offset in range(span.offset + -span.offset % align, span.offset + span.size - size + 1, align):
+        for offset in offsets_in(span, size, align):
             label = f"&{path_text(path)}" + (f" + {offset - span.offset} bytes" if offset > span.offset else "")
             yield AliasTarget(label, outer.object, offset, exists)
 
     for part, exists in outer.parts.items():
         if part.kind is PartKind.UNTYPED or (part.type, part.span.size) == (inner.type, size):
             yield from within(part.path, part.span, exists)
-    if is_byte or not is_typed or not outer.parts:
+    if may_lie_anywhere(inner.type, size, is_typed) or not outer.parts:
         yield from within(outer.path, Span(0, outer.object.size), next(iter(outer.parts.values()), t.TRUE))

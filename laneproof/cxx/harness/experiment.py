@@ -13,8 +13,9 @@ from functools import cached_property
 from laneproof.cxx.extract.globals import Variation
 from laneproof.cxx.harness.aliasing import AliasTarget, Overlaps
 from laneproof.cxx.harness.inputs import Domain, Inputs, Targets
-from laneproof.cxx.harness.layout import Holder, PartKind, Region
+from laneproof.cxx.harness.layout import FINAL, Holder, PartKind, Region
 from laneproof.cxx.harness.probe import Probe, ProbeRun, trace
+from laneproof.cxx.harness.sequencing import order_narrowings
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
 from laneproof.smt.terms import Model, Term
@@ -72,10 +73,10 @@ class Experiment:
         inputs = self.inputs
         targets = {r.path for run in self.runs for r in run.regions if r.holder is Holder.POINTER}
         certain = sorted({generic_text(path) for path in targets if (*path, VALID) not in inputs.leaves})
-        stated = (
-            [f"not null, since the code tests them only in asserts, if at all: {', '.join(certain)}"] if certain else []
-        )
-        return list(dict.fromkeys([*[line for probe in self.probes for line in probe.assumptions], *stated]))
+        stated = [line for probe in self.probes for line in probe.assumptions]
+        if certain:
+            stated.append(f"not null, since the code tests them only in asserts, if at all: {', '.join(certain)}")
+        return list(dict.fromkeys(stated))
 
     def problem(self, ask: Ask) -> Problem:
         question = ask(self)
@@ -86,7 +87,7 @@ class Experiment:
 
         def widened() -> Problem:
             probes = [probe.with_whole_classes() if probe.with_whole_classes else probe for probe in self.probes]
-            domain = replace(self.inputs.domain, is_wide=True, longest=None)
+            domain = replace(self.inputs.domain, is_wide=True, longest=None, widened=self.inputs.wider)
             return Experiment.run(probes, self._solver, domain).problem(ask)
 
         return Problem(
@@ -182,6 +183,11 @@ class Experiment:
             yield from self._disjoint(overlaps)
             yield from self._initial_values(probe, run)
             yield from ((narrowing, False) for narrowing in _dynamic_types(run))
+            orders = order_narrowings(run.evaluation_orders, [*run.assumptions, run.domain], self._solver)
+            yield from ((narrowing, False) for narrowing in orders)
+        for path in self.inputs.wider:
+            if any(_may_touch(run, path) for run in self.runs):
+                yield Narrowing(NarrowingKind.SIZE, f"`{generic_text(path)}` has a value of its old type"), True
         views = {region.path for run in self.runs for region in run.regions if region.holder is Holder.VIEW}
         for path, leaf in self.inputs.shown.items():
             is_limited = path[-1] == LENGTH and not (self.inputs.domain.is_wide and path[:-1] in views)
@@ -255,6 +261,8 @@ def _targets(run: ProbeRun, overlaps: Overlaps) -> Targets:
 def _may_touch(run: ProbeRun, path: Path) -> bool:
     """A part that was copied into an optional is no longer where it was made."""
     places = [(region, part) for region in run.regions for part in region.parts if part.path == path]
+    if not places and path[1:]:  # a bit-field is no part of its own
+        return _may_touch(run, path[:-1])
     return any(
         region.holder is Holder.COPY or run.footprint.touches(region.object, part.span) for region, part in places
     )
@@ -263,8 +271,8 @@ def _may_touch(run: ProbeRun, path: Path) -> bool:
 def _dynamic_types(run: ProbeRun) -> Iterator[Narrowing]:
     """Another file may derive a class from any that has virtual functions, so no run can try them all."""
     for region in run.regions:
-        for part in region.parts if region.is_indirect else ():
-            is_own = part.kind is PartKind.VIRTUALS and part.path == region.path
-            if is_own and run.footprint.touches(region.object, part.span):
-                text = f"`{generic_text(region.path)}` is of its declared class, so no override is called"
-                yield Narrowing(NarrowingKind.DYNAMIC_TYPE, text)
+        tables = [part for part in region.parts if part.kind is PartKind.VIRTUALS and part.path == region.path]
+        is_open = region.is_indirect and all(part.type != FINAL for part in tables)
+        if is_open and any(run.footprint.touches(region.object, part.span) for part in tables):
+            text = f"`{generic_text(region.path)}` is of its declared class, so no override is called"
+            yield Narrowing(NarrowingKind.DYNAMIC_TYPE, text)

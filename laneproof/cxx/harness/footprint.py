@@ -76,7 +76,7 @@ def _is_ours(state: State) -> bool:
 
 
 def _handles_null(frame: Frame, test: ir.Instruction) -> bool:
-    """Whether a comparison with null is the program's own, and a null pointer does not just fail an assert."""
+    """Whether a comparison with null is the program's own, and not an assert's, which states a precondition."""
     if test.op != "icmp" or test.predicate not in ("eq", "ne"):
         return True
     blocks = frame.function.blocks
@@ -96,7 +96,7 @@ def _handles_null(frame: Frame, test: ir.Instruction) -> bool:
             elif (instruction.callee_name or "").startswith("llvm.expect."):
                 operands = operands[:1]
             elif instruction.op not in ("zext", "xor", "icmp"):
-                return not _fails_an_assert(frame, instruction)
+                return not (_fails_an_assert(frame, instruction) and _is_one_macro(frame, test, instruction))
             if (result := _folded(instruction, operands)) is not None:
                 known[instruction.name] = result
         taken = value(jump.operands[0]) if jump.operands else 1
@@ -123,3 +123,11 @@ def _fails_an_assert(frame: Frame, instruction: ir.Instruction) -> bool:
     if failures.is_failure(frame.program, instruction):
         return failures.kind(instruction) is FailureKind.ASSERTION
     return instruction.callee_name == "laneproof_fail"
+
+
+def _is_one_macro(frame: Frame, first: ir.Instruction, second: ir.Instruction) -> bool:
+    """All that a macro expands to has one line and column. A stand-in's own test counts as an assert."""
+    program = frame.program
+    a, b = (program.module.node(each.metadata.get("dbg", "")).fields for each in (first, second))
+    is_same = (a.get("line"), a.get("column")) == (b.get("line"), b.get("column"))
+    return is_same or program.place_of(frame.function).file.startswith(PLACE)

@@ -17,21 +17,21 @@ ENTRY = "laneproof_entry"
 
 
 class Harness:
-    def __init__(self, subject: Subject) -> None:
-        self.subject = subject
+    def __init__(self, subject: Subject, specialisations: str = "", entry: str = ENTRY) -> None:
+        """`specialisations` are of `probe.h`'s templates."""
+        self.subject, self.entry, self._specialisations = subject, entry, specialisations
         function = subject.function
         self._scope = tuple(function.qualified_name.split("::")[:-1])
         further = [v for v in subject.conditions.variables if v.name not in subject.bound]
         self._fields = [v for v in further if re.search(rf"\bthis\s*->\s*{v.name}\b", text_of(function.node))]
         self._globals = [v for v in further if v not in self._fields]
         types = words(" ".join(variable.type for variable in subject.inputs))
+        names = words(re.sub(r"laneproof::\w+|#line", "", " ".join([subject.code, *[v.type for v in further]])))
+        if "function" in subject.chosen_by:
+            names.add(function.name)
         self.request = ExtractionRequest(
             function.source,
-            frozenset(
-                words(re.sub(r"laneproof::\w+|#line", "", subject.code)).union(
-                    *[words(variable.type) for variable in further], [function.name] * ("function" in subject.chosen_by)
-                )
-            ),
+            frozenset(names),
             (function,),
             frozenset(subject.bound | {variable.name for variable in further}) - types,
             scope=frozenset(self._scope),
@@ -44,45 +44,57 @@ class Harness:
         return probe + line_marker("--var", 1) + "".join(map(_definition, self._undeclared(cut)))
 
     def after(self, cut: Extraction) -> str:
+        return self.declarations(cut) + self.entry_point(cut)
+
+    def declarations(self, cut: Extraction) -> str:
+        """What all the harnesses around one extraction would have in common."""
+        externals = [if_compiled(cut, decl, _defined(decl)) for decl in variables(cut) if "extern" in decl.uses]
+        parts = parts_of_types(cut, {v.name: v.type for v in self._globals if v.type.endswith("]")})
+        listed = "".join(if_compiled(cut, decl, text) for decl, text in parts)
+        return OURS + "".join(externals) + within(("laneproof",), listed + self._specialisations)
+
+    def entry_point(self, cut: Extraction) -> str:
         """The subject becomes a member of a class that derives from its own, so that names mean what they did."""
         self._require_same_macros(cut)
-        owner, text, changing = self._owner(cut), OURS, variables(cut)
-        text += "".join(if_compiled(cut, piece, _defined(piece)) for piece in changing if "extern" in piece.uses)
-        if owner and not any(self._scope[-1] in (*piece.type_name, piece.owner) for piece in cut.kept):
-            text += within(self._scope[:-1], f"struct {self._scope[-1]} {{{self.request.fields[self._scope[-1]]}}};")
-        parts = list(parts_of_types(cut, {v.name: v.type for v in self._globals if v.type.endswith("]")}))
-        text += within(("laneproof",), "".join(if_compiled(cut, piece, listed) for piece, listed in parts))
-        text += within(("laneproof",), self.subject.specialisations)
-        if owner and not any(piece.type_name[-1:] == self._scope[-1:] for piece, _ in parts):
+        owner, name = self._owner(cut), f"{self.entry}_harness"
+        namespaces = cut.namespace_path([each for each in self._scope if cut.is_namespace(each)])
+        in_full = "::".join(["", *namespaces, name])
+        text, this, base, made = OURS, "", "", f"{in_full}()"
+        show = self._for_globals(cut, "show_if_varied")
+        if owner:
+            text += self._missing_owner(cut, owner)
+            kind = f"const {owner}" if self.subject.function.is_const else owner
+            this, made = f"(({kind} *)this)->", f'(({in_full} &)laneproof::any<{owner} &>("this"))'
+            show += f'laneproof::show_written<{kind} &>("this", *({owner} *)this);'
+            if not any(decl.is_union and decl.type_name[-1:] == self._scope[-1:] for decl in cut.kept):
+                base = f" : {owner}"
+        body = self._for_globals(cut, "vary") + self.subject.code + (show if self.subject.shows_state else "")
+        text += f"\n#undef LANEPROOF_THIS\n#define LANEPROOF_THIS {this}\n"
+        text += within(namespaces, f"\nstruct {name}{base} {{ void laneproof_run() {{{body}}} }};")
+        return f'{text}\nextern "C" bool {self.entry}() {{ return {made}.laneproof_run(), false; }}\n'
+
+    def _missing_owner(self, cut: Extraction, owner: str) -> str:
+        """A class whose definition is not in view has only the fields that `--var` gives."""
+        name, text = self._scope[-1], ""
+        if not any(name in (*decl.type_name, decl.owner) for decl in cut.kept):
+            text += within(self._scope[:-1], f"struct {name} {{{self.request.fields[name]}}};")
+        if not any(decl.type_name[-1:] == (name,) for decl, _ in parts_of_types(cut, {})):
             visits = "".join(f"LANEPROOF_FIELD({field.name})" for field in self._fields)
             text += within(("laneproof",), class_parts("", owner, visits))
+        return text
 
-        def for_state(function: str) -> str:
-            calls = [f'laneproof::{function}("{v.name}", ::{v.name}, true);' for v in self._undeclared(cut)]
-            for piece in changing:
-                always = str(bool(piece.option_type)).lower()  # a command-line option may be set to anything
-                for name in [qualified(piece, declared) for declared in piece.declared]:
-                    calls += [
-                        if_compiled(cut, piece, f'laneproof::{function}("{self._label(name)}", {name}, {always});')
-                    ]
-            return "".join(calls)
-
-        fill, show = for_state("vary"), for_state("show_if_varied")
-        kind = f"{'const ' * self.subject.function.is_const}{owner}"
-        text += f"\n#define LANEPROOF_THIS {f'(({kind} *)this)->' * bool(owner)}\n"
-        if owner:
-            show += f'laneproof::show_written<{kind} &>("this", *({owner} *)this);'
-        body = fill + self.subject.code + show * self.subject.shows_state
-        namespaces = cut.namespace_path([name for name in self._scope if cut.is_namespace(name)])
-        is_union = any(piece.is_union and piece.type_name[-1:] == self._scope[-1:] for piece in cut.kept)
-        base = f" : {owner}" if owner and not is_union else ""
-        text += within(namespaces, f"\nstruct LaneproofHarness{base} {{ void laneproof_run() {{{body}}} }};")
-        harness = "::".join(["", *namespaces, "LaneproofHarness"])
-        made = f'(({harness} &)laneproof::any<{owner} &>("this"))' if owner else f"{harness}()"
-        return f'{text}\nextern "C" bool {ENTRY}() {{ return {made}.laneproof_run(), false; }}\n'
+    def _for_globals(self, cut: Extraction, function: str) -> str:
+        """A call of one of `probe.h`'s functions for each."""
+        calls = [f'laneproof::{function}("{v.name}", ::{v.name}, true);' for v in self._undeclared(cut)]
+        for decl in variables(cut):
+            always = "true" if decl.option_type else "false"  # a command-line option may be set to anything
+            for name in [qualified(decl, declared) for declared in decl.declared]:
+                calls.append(if_compiled(cut, decl, f'laneproof::{function}("{self._label(name)}", {name}, {always});'))
+        return "".join(calls)
 
     def _label(self, name: str) -> str:
         """A global's name as an input. It keeps its leading `::` only where a local or the result has that name."""
+        name = self.subject.global_labels.get(name, name)
         return name if name[2:] in {"result", *self.subject.bound} else name[2:]
 
     def _require_same_macros(self, cut: Extraction) -> None:

@@ -90,7 +90,9 @@ class Watcher:
         earlier = self._given.get((path, half), t.FALSE)
         self._given[path, half] = t.or_(earlier, call.guard)
         _require_one(call, path, earlier)
-        shared = self._share(path, Leaf(t.var(path_text(path), bits), signed))
+        shared = self._share(path, self._domain.widened.get(path) or Leaf(t.var(path_text(path), bits), signed))
+        if bits > shared.term.sort and not (shared.labels or path in self._inputs.flags):
+            self._inputs.wider[path] = Leaf(t.var(f"{path_text(path)} in {bits} bits", bits), signed)
         mine = Leaf(shared.bits(bits) if bits else shared.is_set, signed)
         return t.extract(mine.bits(128), 64 * half, 64)
 
@@ -316,6 +318,14 @@ class Watcher:
             leaf = self._share(path, Leaf(variable, "_signed" in encoding))
             call.state.writable(target).write(index * size, size, leaf.bits(8 * size))
         self.varied.add(target)
+
+    def returned(self, call: HookCall) -> None:
+        """To show an input that was freed would be undefined, which would leave the other version free."""
+        for target, region in self.regions.items():
+            if (freed := self.footprint.writes.get(target, {}).get(Span(0, target.size))) is not None:
+                contents = call.state.contents(target)
+                when = t.and_(freed, t.not_(contents.alive)) if contents else freed
+                call.fail(when, f"{path_text(region.path)} is freed, which is not compared", conclusive=False)
 
     def end(self, call: HookCall) -> None:
         self.ended.append(call.guard)

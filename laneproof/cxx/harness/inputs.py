@@ -29,6 +29,8 @@ class Domain:
     varied: frozenset[Path] = frozenset()
     """The globals that some version writes, or that `--assume` speaks of."""
     targets: tuple[Targets, ...] = ()
+    widened: Mapping[Path, Leaf] = field(default_factory=dict)
+    """The inputs that range over a later version's wider type."""
     given: Mapping[str, int] | None = None
     """For a replay: each input's one value, as `Inputs.table` gives them."""
 
@@ -47,6 +49,8 @@ class Inputs:
     pointers: set[Path] = field(default_factory=set)
     flags: dict[Path, int] = field(default_factory=dict)
     """The enumerations that have an `operator|`, each with all its enumerators' bits."""
+    wider: dict[Path, Leaf] = field(default_factory=dict)
+    """What each leaf would be in a later version's type, where that has more values."""
     unused: set[Path] = field(default_factory=set)
     """The leaves that the code has no use for, and that a reader would not miss."""
 

@@ -8,8 +8,12 @@ from laneproof.execute.memory.values import Object
 from laneproof.smt.terms import Term
 from laneproof.verify.inputs import Path
 
+MAX_TARGETS = 256
+"""The most places in one object that a pointer to another is tried at."""
 INTEGER = "integer"
 """The name that `probe.h` gives every integer type but bool."""
+FINAL = "final"
+"""The type that it gives the pointer to the virtual functions of a final class."""
 
 
 class Holder(IntEnum):
@@ -43,6 +47,16 @@ class Span(NamedTuple):
 
     def contains(self, other: "Span") -> bool:
         return self.offset <= other.offset and other.offset + other.size <= self.offset + self.size
+
+
+def offsets_in(span: Span, size: int, align: int) -> range:
+    """Where an object fits."""
+    return range(span.offset + -span.offset % align, span.offset + span.size - size + 1, align)
+
+
+def may_lie_anywhere(type_: str, size: int, strict_aliasing: bool) -> bool:
+    """A byte may, as may anything in a build without strict aliasing. Other objects lie in parts of their own type."""
+    return not strict_aliasing or (size == 1 and (type_ == INTEGER or "std::byte" in type_))
 
 
 class Part(NamedTuple):

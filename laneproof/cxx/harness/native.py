@@ -57,7 +57,7 @@ def program(probe: Probe, calls: Sequence[Call], detail: Any = None) -> str:
     text += "".join(f"  {run}(laneproof::saved::{e}, laneproof::saved::inputs{n});\n" for n, (e, _) in enumerate(calls))
     main = inlined(text + "}\n", "main", set())
     built = probe.program
-    return f"{how_to_build(built.file, built.options, detail)}\n#define LANEPROOF_NATIVE 1\n{built.text}{main}"
+    return f"{how_to_build(built.file, built.options, detail)}\n#define LANEPROOF_NATIVE 1\n{probe.text}{main}"
 
 
 def run(probe: Probe, calls: Sequence[Call], detail: Any = None) -> list[NativeRun]:

@@ -29,17 +29,22 @@ def parts_of_types(cut: Extraction, buffers: Mapping[str, str]) -> Iterator[tupl
             listed = piece.node.parent.child_by_field_name("parameters") if piece.node.parent else None
             parameters = [text_of(node).partition("=")[0].strip() for node in listed.named_children] if listed else []
             parameters = [f"{text} T{n}" if text in _UNNAMED else text for n, text in enumerate(parameters)]
-            arguments = [re.findall(r"\w+", text)[-1] + "..." * ("..." in text) for text in parameters]
+            arguments = [re.findall(r"\w+", text)[-1] + ("..." if "..." in text else "") for text in parameters]
             full = f"{name}<{', '.join(arguments)}>" if arguments else name
-            yield piece, class_parts(", ".join(parameters), full, "".join(_visits(piece, cut, buffers)))
+            visits = "".join(_visits(piece, cut, buffers))
+            is_final = any(child.type == "virtual_specifier" for child in kind.children)
+            yield piece, class_parts(", ".join(parameters), full, visits, is_final)
 
 
-def class_parts(parameters: str, name: str, visits: str) -> str:
+def class_parts(parameters: str, name: str, visits: str, is_final: bool = False) -> str:
+    """An extraction has no `final` classes, so that a harness can derive from any."""
     fields, bases = " ".join(re.findall(r"LANEPROOF_[A-Z]+\((\w+)", visits)), visits.count("visit_base<")
     listed = f'laneproof::listed(place, whole, "{fields}", {bases}, same<V, Show>);'
     listed = f"if constexpr (same<V, Fill> || same<V, Show>) {listed}"
     each = f"template <class V, class Whole> static void each(int place, Whole &whole) {{{listed}{visits}}}"
-    return f"\ntemplate <{parameters}> struct Parts<{name}> {{ {each} }};"
+    return (
+        f"\ntemplate <{parameters}> struct Parts<{name}> {{ static constexpr bool is_final = {is_final:d}; {each} }};"
+    )
 
 
 def _visits(piece: Decl, cut: Extraction, buffers: Mapping[str, str]) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """Runs a generated harness symbolically."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -73,9 +73,16 @@ class Probe:
     partial_classes: tuple[str, ...] = ()
     """Those that the cut gave only the fields that the code names."""
     with_whole_classes: Callable[[], "Probe"] | None = None
-
+    unused_variables: frozenset[str] = frozenset()
+    """Those that `--var` gives and nothing names."""
     records_output: bool = False
     """Whether what it prints is compared."""
+    text_alone: Callable[[], str] | None = None
+    """If it shares its program: its text without the other entry points."""
+
+    @property
+    def text(self) -> str:
+        return self.text_alone() if self.text_alone else self.program.text
 
     @cached_property
     def globals(self) -> Globals:
@@ -100,11 +107,16 @@ class ProbeRun:
     varied: set[Object]
     """The globals that are inputs."""
     transcript: Transcript
+    evaluation_orders: Mapping[str, Iterable[Term]]
+    """By an object's name, the inputs on which the order of operands matters to it."""
 
     @cached_property
     def stops(self) -> Term:
         """It ends the program on purpose, which is behaviour like any other."""
-        return t.or_(*[o.violated for o in self.obligations if o.conclusive and o.kind is FailureKind.STOP])
+        return t.or_(self.ends_with(FailureKind.STOP), self.ends_with(FailureKind.TRAP))
+
+    def ends_with(self, kind: FailureKind) -> Term:
+        return t.or_(*[o.violated for o in self.obligations if o.conclusive and o.kind is kind])
 
     @cached_property
     def fails(self) -> Term:
@@ -138,6 +150,7 @@ def trace(probe: Probe, inputs: Inputs, solver: Solver, targets: Targets) -> Pro
         watcher.symbols,
         watcher.varied,
         transcript,
+        run.order_matters,
     )
 
 

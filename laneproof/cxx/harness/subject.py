@@ -1,8 +1,8 @@
 """What is to be checked, as the statements of a harness: a whole function here, some lines in `fragment`."""
 
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tree_sitter import Node
@@ -20,6 +20,7 @@ OURS = line_marker(PLACE + "harness", 1)
 ASSUME, ENSURE = "--assume", "--ensure"
 """The file names that those expressions are compiled under."""
 _MAX_BRACKETS = 4000
+_WIDEST = {"u": "unsigned __int128", "i": "__int128"}
 
 
 @dataclass(frozen=True)
@@ -67,8 +68,8 @@ class Subject:
     shows_state: bool = False
     assumptions: tuple[str, ...] = ()
     narrowings: tuple[Narrowing, ...] = ()
-    specialisations: str = ""
-    """Of `probe.h`'s templates."""
+    global_labels: Mapping[str, str] = field(default_factory=dict)
+    """The names under which some globals are inputs, such as `::count`, by their own."""
     owner_arguments: str = ""
     """For a member of a class template: `<4>`."""
 
@@ -114,10 +115,9 @@ def _parse_variable(text: str) -> VarDecl:
         raise InputError(f"--var takes NAME:TYPE, such as n:u32, not {text!r}")
     name, kind, extent = found.groups()
     if word := re.fullmatch(r"([ui])(\d+)", kind):
-        unsigned = word[1] == "u"
         if word[2] not in ("8", "16", "32", "64", "128"):
             raise InputError(f"--var {text}: the width must be 8, 16, 32, 64 or 128")
-        kind = f"{'unsigned ' * unsigned}__int128" if word[2] == "128" else f"{'u' * unsigned}int{word[2]}_t"
+        kind = _WIDEST[word[1]] if word[2] == "128" else f"{word[1].removesuffix('i')}int{word[2]}_t"
     return VarDecl(name, kind + extent)
 
 
@@ -149,12 +149,14 @@ def whole_function(
     before, after = ensured(conditions.ensure, [result, *[v.name for v in inputs if v.is_indirect]])
     code += assumed(conditions.assume) + before + OURS
     code += f"auto &&{result} = laneproof::call([&]() -> decltype(auto) {{ return {call}; }});"
-    code += f'laneproof::show("{result if shows == "all" else "result"}", {result});' * bool(shows)
-    if shows == "all":
+    if shows == "result":
+        code += f'laneproof::show("result", {result});'
+    elif shows == "all":
+        code += f'laneproof_returned();laneproof::show("{result}", {result});'
         code += "".join(f'laneproof::show_written<laneproof_{name}>("{name}", {name});' for name in names)
     name = function.name + arguments
-    overloaded = len(function.source.named(function.qualified_name)) > 1
-    chosen_by = {"function": in_full + f"@{function.location.line}" * overloaded}
+    is_overloaded = len(function.source.named(function.qualified_name)) > 1
+    chosen_by = {"function": f"{in_full}@{function.location.line}" if is_overloaded else in_full}
     bound, location, text = frozenset(names), function.location, text_of(function.body)
     subject = Subject(function, name, location, inputs, code + after, text, conditions, bound, chosen_by)
     return replace(subject, shows_state=shows == "all", owner_arguments=owner_arguments)

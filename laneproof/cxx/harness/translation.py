@@ -1,19 +1,25 @@
-"""Makes the new version's harness speak in the old version's terms: its enumerators' numbers and its fields' names.
+"""Makes the new version's harness speak in the old version's terms: its enumerators' numbers and its variables' names.
 
 Callers write `Mode::A`, and not its number, so two versions are given, and must give, enumerators of the same name.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
+from functools import lru_cache
 
 from laneproof.cxx.clang.driver import is_library
 from laneproof.cxx.clang.program import Program
 from laneproof.cxx.extract.standins import PLACE
+from laneproof.cxx.harness.parts import qualified
 from laneproof.cxx.harness.probe import Probe
 from laneproof.cxx.harness.subject import ASSUME, OURS
-from laneproof.cxx.syntax.lexical import line_marker, words
+from laneproof.cxx.syntax.lexical import line_marker, squeezed, words
+from laneproof.cxx.syntax.outline import Outline
+from laneproof.cxx.syntax.source import SourceFile
+from laneproof.cxx.syntax.trees import variable_of
 from laneproof.ir.module import Node
 from laneproof.support.results import Narrowing, NarrowingKind
 
@@ -29,14 +35,22 @@ Fields = list[tuple[str, str, str]]
 class Translation:
     code: str = ""
     """Specialisations of `probe.h`'s templates."""
-    renamed: list[str] = field(default_factory=list)
-    """In words."""
-    limits: dict[str, Narrowing] = field(default_factory=dict)
-    """Each by the function that is called if an input has the enumeration that it is about."""
+    is_guessed: bool = False
+    """Whether some enumeration is matched with one of another name."""
+    renamed: list[tuple[str, str]] = field(default_factory=list)
+    """In words. Each comes after part of a symbol that is called if an input or output has its type."""
+    limits: list[tuple[str, Narrowing]] = field(default_factory=list)
+    """Likewise, for an input."""
 
-    def narrowings(self, translated: Probe) -> list[Narrowing]:
+    def new_symbol(self) -> str:
+        return f"laneproof_type{len(self.code)}_"
+
+    def applied(self, translated: Probe) -> Probe:
+        """With what it assumes of the types that this entry point has."""
         symbols = "\n".join(translated.program.mentioned_from(translated.program.function(translated.entry)))
-        return [narrowing for name, narrowing in self.limits.items() if name in symbols]
+        assumptions = (*translated.assumptions, *[text for symbol, text in self.renamed if symbol in symbols])
+        narrowings = (*translated.narrowings, *[limit for symbol, limit in self.limits if symbol in symbols])
+        return replace(translated, assumptions=assumptions, narrowings=narrowings)
 
 
 def translation(old: Probe, new: Probe) -> Translation:
@@ -45,20 +59,35 @@ def translation(old: Probe, new: Probe) -> Translation:
     for name, after in new_enums.items():
         kin = [each for other, each in old_enums.items() if other not in new_enums and each.keys() & after.keys()]
         before = old_enums.get(name) or max(kin, key=lambda each: len(each.keys() & after.keys()), default=after)
+        found.is_guessed |= bool(kin) and name not in old_enums
         if before != after:
             _renumber(found, name, before, after)
     for name in sorted(old_classes.keys() & new_classes.keys()):
-        pairs = [pair for pair in _renamed(old_classes[name], new_classes[name]) if _is_renaming(old, new, *pair)]
-        tests = "".join(f'is_named(name, "{now}") ? "{was}" : ' for was, now in pairs)
-        if pairs:
-            body = f"static const char *label(const char *name) {{ return {tests}name; }}"
-            found.code += (
-                f"template <> struct Relabelled<{name}> {{ static constexpr bool is_needed = true; {body} }};\n"
-            )
-            found.renamed += [f"the field `{now}` of {name[2:]} is the old `{was}`" for was, now in pairs]
+        if pairs := [pair for pair in _renamed(old_classes[name], new_classes[name]) if _is_renaming(old, new, *pair)]:
+            _relabel(found, name, pairs)
     return found
 
 
+@lru_cache(maxsize=4)
+def renamed_globals(old: SourceFile, new: SourceFile) -> dict[str, str]:
+    """Old names by new ones, in full. They go by the whole files, so that all functions have one correspondence."""
+    gone, come = _globals_only_in(old, new), _globals_only_in(new, old)
+    matched = [kind for kind in come if len(come[kind]) == len(gone[kind])]
+    return {now: was for kind in matched for now, was in zip(come[kind], gone[kind], strict=True)}
+
+
+def _globals_only_in(source: SourceFile, other: SourceFile) -> dict[tuple[str, ...], list[str]]:
+    """In order, by scope and type. One that is set from outside the file is known there by its name."""
+    found, theirs = defaultdict(list), words(other.text)
+    for decl in Outline(source).decls:
+        if decl.is_variable and not (decl.is_constant or decl.qualifier or decl.option_type or "extern" in decl.uses):
+            for declarator in decl.node.children_by_field_name("declarator"):
+                if (variable := variable_of(decl.node, declarator)).name not in theirs:
+                    found[(*decl.scope, squeezed(variable.type))].append(qualified(decl, (variable.name,)))
+    return found
+
+
+@lru_cache(maxsize=4)
 def _types(program: Program) -> tuple[dict[str, Enumerators], dict[str, Fields]]:
     """The user's enumerations and classes, each by C++ that names it."""
     module, enums, classes = program.module, {}, {}
@@ -130,6 +159,17 @@ def _counterparts(before: Enumerators, after: Enumerators) -> dict[str, str]:
     return pairs
 
 
+def _relabel(found: Translation, name: str, pairs: list[tuple[str, str]]) -> None:
+    function = f"{found.new_symbol()}label"
+    tests = "".join(f'is_named(name, "{now}") ? "{was}" : ' for was, now in pairs)
+    found.code += (
+        f"template <> struct Relabelled<{name}> {{ static constexpr bool is_needed = true;"
+        f" static const char *{function}(const char *name) {{ return {tests}name; }}"
+        f" static constexpr auto label = {function}; }};\n"
+    )
+    found.renamed += [(function, f"the field `{now}` of {name[2:]} is the old `{was}`") for was, now in pairs]
+
+
 def _renumber(found: Translation, name: str, before: Enumerators, after: Enumerators) -> None:
     """By a permutation of the integers, so that two different results never look the same."""
     pairs = _counterparts(before, after)
@@ -141,7 +181,8 @@ def _renumber(found: Translation, name: str, before: Enumerators, after: Enumera
     vacated, taken = inward.keys() - inward.values(), set(inward.values()) - inward.keys()
     inward |= zip(sorted(taken), sorted(vacated), strict=True)
     outward = {new: old for old, new in inward.items()}
-    function = f"laneproof_inward_{len(found.code)}_"
+    symbol = found.new_symbol()
+    function = f"{symbol}inward"
     # Under this file's name, a failure puts the input outside the domain.
     refusals = "".join(f'if (n == {_literal(n)}) laneproof_fail("a removed enumerator");' for n in sorted(removed))
     labels = "".join(
@@ -151,13 +192,16 @@ def _renumber(found: Translation, name: str, before: Enumerators, after: Enumera
         f"{line_marker(ASSUME, 1)}inline __int128 {function}(__int128 n) "
         f"{{ {refusals} return {_mapping(inward)}; }}{OURS}"
         f"template <> struct Renumbered<{name}> {{ static __int128 inward(__int128 n) {{ return {function}(n); }}"
-        f" static __int128 outward(__int128 n) {{ return {_mapping(outward)}; }}"
+        f" static __int128 {symbol}outward(__int128 n) {{ return {_mapping(outward)}; }}"
+        f" static constexpr auto outward = {symbol}outward;"
         f" static void label(int place) {{ {labels} }} }};\n"
     )
-    found.renamed += [f"the enumerator `{now}` is the old `{was}`" for was, now in pairs.items() if was != now]
+    found.renamed += [
+        (symbol, f"the enumerator `{now}` is the old `{was}`") for was, now in pairs.items() if was != now
+    ]
     if removed or any(before[was] != after[now] for was, now in pairs.items()):
         text = f"each `{name.removeprefix('::')}` is an enumerator that both versions have, since their numbers differ"
-        found.limits[function] = Narrowing(NarrowingKind.ENUMERATORS, text)
+        found.limits.append((function, Narrowing(NarrowingKind.ENUMERATORS, text)))
 
 
 def _mapping(numbers: dict[int, int]) -> str:

@@ -50,6 +50,8 @@ def kind(call: Instruction) -> FailureKind:
     name = call.callee_name or ""
     if name in ("llvm.ubsantrap", "__cxa_pure_virtual") or "llvm_unreachable_internal" in name:
         return FailureKind.UNDEFINED
+    if name in ("llvm.trap", "llvm.debugtrap"):
+        return FailureKind.TRAP
     return FailureKind.ASSERTION if _ASSERTS.fullmatch(name) or "verbose_abort" in name else FailureKind.STOP
 
 

@@ -95,6 +95,7 @@ void laneproof_output(int place, unsigned bits, bool is_signed, uint64_t low, ui
          (unsigned long long)low);
 }
 void laneproof_begin() { printf("laneproof: begun\n"), fflush(stdout); }
+void laneproof_returned() {}
 void laneproof_end() {}
 
 uint64_t laneproof_lanes(unsigned argument) { return laneproof::lane("length", argument, 0); }

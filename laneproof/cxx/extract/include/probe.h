@@ -32,6 +32,7 @@ bool laneproof_follows(int place, const void *address, bool may_change);
 void laneproof_output(int place, unsigned bits, bool is_signed, uint64_t low, uint64_t high);
 // The inputs are made, and the assumptions hold.
 void laneproof_begin();
+void laneproof_returned();
 void laneproof_end();
 // Only a constructor gives an object its virtual functions. These are defined nowhere, so a call is not modelled.
 extern const void *const virtuals_of_a_class_with_no_default_constructor[] __attribute__((weak));
@@ -41,7 +42,7 @@ namespace laneproof {
 using namespace standins::detail;
 constexpr uint64_t longest = 8;
 
-// `watcher.py` and `layout.py` have the same numbers.
+// `layout.py` has the same numbers.
 enum Holder { by_value, by_copy, by_reference, by_pointer, by_view, as_array };
 enum Part { data_part, pointer_part, reference_part, untyped_part, virtuals_part };
 
@@ -226,7 +227,8 @@ struct Fill {
     } else if constexpr (has_parts<Plain>) {
       if constexpr (LANEPROOF_CALLS_VIRTUALS && __is_polymorphic(Plain) && __is_constructible(Plain)) new (&x) Plain();
       else if constexpr (__is_polymorphic(Plain)) *(const void **)&x = virtuals_of_a_class_with_no_default_constructor;
-      if constexpr (__is_polymorphic(Plain)) laneproof_enter(place, "", &x, sizeof(void *), virtuals_part);
+      if constexpr (__is_polymorphic(Plain))
+        laneproof_enter(place, Parts<Plain>::is_final ? "final" : "", &x, sizeof(void *), virtuals_part);
       Parts<Plain>::template each<Fill>(place, x);
     } else library(place, x, 0);
   }

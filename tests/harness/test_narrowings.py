@@ -154,7 +154,7 @@ def test_functions_that_share_a_program_keep_their_own_inputs_and_verdicts(check
         struct S { int n; int method() const { return 1 / n; } };
     """
     results = check(code, "--lines", "1:8", "--jobs", "1").results
-    assert {name: r.get("counterexample", {}).get("inputs", r["verdict"]) for name, r in results.items()} == {
+    assert {name: (r["counterexample"] or {}).get("inputs", r["verdict"]) for name, r in results.items()} == {
         "bump": "proved",
         "tested": {"p": None},
         "asserted": "proved",

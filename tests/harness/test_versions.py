@@ -79,10 +79,11 @@ EDITS = [
     ("struct A { unsigned w = @; }; unsigned a(A x) { return x.w; }", "8", "16", {"a": "bounded", "A{}": "refuted"}),
     ("struct B { int w{@}; }; int b(B x) { return x.w; }", "8", "2 * 4", {"b": "proved", "B{}": "proved"}),
     (
-        "const int K = @; namespace n { class C { int v[2] = {1, K}; }; } struct D { n::C c; }; int c(D *) { return 0; }",
+        "const int K = @; namespace n { class C { int v[2] = {1, K}; }; } struct D { n::C m; }; void c(D *) {}",
         *("1", "2"),
         {"c": "bounded", "n::C{}": "refuted"},
     ),
+    ("struct H { @ h; }; struct I { H i; }; int size() { return sizeof(I); }", "int", "long", {"size": "refuted"}),
     ("struct E { int w = 1; @ }; int e(E x) { return x.w; }", "", "int added = 2;", {"e": "proved"}),
     ("int id(int n) { return n; } int g1 = id(@); int dynamic() { return g1 ^= 1; }", "1", "2", {"dynamic": "bounded"}),
     ("int g2 = id(3); int kept() { return g2 ^= @; }", "1", "2 - 1", {"kept": "proved"}),

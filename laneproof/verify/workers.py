@@ -23,7 +23,7 @@ T = TypeVar("T")
 _GRACE = 1.0  # seconds past --timeout in which a job may still give its own, more telling, answer
 _POLL = 0.1  # seconds
 _LONGEST_STOP = 50  # polls for which a worker may be suspended while we are not
-_WORTH_COLLECTING = 0.05  # CPU seconds
+_WORTH_COLLECTING, _WORTH_COLLECTING_ALL = 0.05, 0.5  # CPU seconds
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -198,8 +198,9 @@ class _Worker(contextlib.AbstractContextManager["_Worker"]):
             while True:
                 number, started = pickle.load(tasks), time.process_time()
                 _send(self._answer(number), answers)
-                if time.process_time() - started > _WORTH_COLLECTING:
-                    gc.collect()  # a z3 context is large, and the collector counts only objects
+                # A z3 context is large, and the collector counts only objects. A short task's are all young.
+                if (spent := time.process_time() - started) > _WORTH_COLLECTING:
+                    gc.collect(2 if spent > _WORTH_COLLECTING_ALL else 1)
         finally:
             os._exit(0)
 

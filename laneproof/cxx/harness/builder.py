@@ -171,8 +171,9 @@ def _local_variables(subject: Subject, harness: Program) -> tuple[frozenset[str]
 def _compiled(subject: Subject, program: Program) -> Iterator[Function]:
     """The function, or its instances, with its lambdas."""
     function = subject.function
+    mangled = f"{len(function.name)}{function.name}"
     for each in program.module.functions.values():
-        if each.is_defined and function.name in each.name:
+        if each.is_defined and (mangled in each.name or each.name == function.name):
             place = program.place_of(each)
             if place.file == function.location.file and place.line in function.lines:
                 yield each

@@ -96,7 +96,7 @@ def _handles_null(frame: Frame, test: ir.Instruction) -> bool:
             elif (instruction.callee_name or "").startswith("llvm.expect."):
                 operands = operands[:1]
             elif instruction.op not in ("zext", "xor", "icmp"):
-                return not (_fails_an_assert(frame, instruction) and _is_one_macro(frame, test, instruction))
+                return not (_fails_an_assert(frame, instruction) and _is_inside(frame, test, instruction))
             if (result := _folded(instruction, operands)) is not None:
                 known[instruction.name] = result
         taken = value(jump.operands[0]) if jump.operands else 1
@@ -125,9 +125,9 @@ def _fails_an_assert(frame: Frame, instruction: ir.Instruction) -> bool:
     return instruction.callee_name == "laneproof_fail"
 
 
-def _is_one_macro(frame: Frame, first: ir.Instruction, second: ir.Instruction) -> bool:
-    """All that a macro expands to has one line and column. A stand-in's own test counts as an assert."""
+def _is_inside(frame: Frame, test: ir.Instruction, failure: ir.Instruction) -> bool:
+    """An assert fails at its macro's name, and an `if` around it comes earlier."""
     program = frame.program
-    a, b = (program.module.node(each.metadata.get("dbg", "")).fields for each in (first, second))
-    is_same = (a.get("line"), a.get("column")) == (b.get("line"), b.get("column"))
-    return is_same or program.place_of(frame.function).file.startswith(PLACE)
+    places = (program.module.node(each.metadata.get("dbg", "")).fields for each in (test, failure))
+    tested, failed = ((int(place.get("line", 0)), int(place.get("column", 0))) for place in places)
+    return failed <= tested or program.place_of(frame.function).file.startswith(PLACE)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from laneproof.cxx.extract.affected import Changes, changes
 from laneproof.commands.check.member_defaults import ChangedDefaults, changed_defaults
+from laneproof.cxx.extract.affected import Changes, changes
 from laneproof.cxx.syntax.lexical import squeezed
 from laneproof.cxx.syntax.pairing import align, paired_functions, similarity
 from laneproof.cxx.syntax.source import FunctionDef, SourceFile

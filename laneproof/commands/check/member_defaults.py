@@ -72,7 +72,7 @@ def changed_defaults(old: SourceFile, new: SourceFile, changes: Changes) -> Iter
 
 
 def _classes(source: SourceFile) -> dict[str, Decl]:
-    decls = Extraction(ExtractionRequest(source, frozenset()), (), real_llvm=False).decls
+    decls = Extraction(ExtractionRequest(source, frozenset())).decls
     return {qualified(decl, decl.type_name): decl for decl in decls if decl.members and decl.type_name}
 
 

@@ -56,7 +56,10 @@ def _parts(source: SourceFile) -> Iterator[Part]:
 
 def _declaration(decl: Decl, aliases: set[str]) -> Part:
     text = (decl.scope, squeezed(decl.text), *decl.conditions)
-    return text, frozenset(stands_for(decl, aliases)), frozenset(used_in(decl))
+    names = stands_for(decl, aliases)
+    if decl.parent and decl.is_variable and "static" not in decl.uses:  # a field is part of its class
+        names = names | decl.parent.names | set(decl.scope[-1:]) | decl.outermost.names
+    return text, frozenset(names), frozenset(used_in(decl))
 
 
 def _macro(macro: Macro) -> Part:

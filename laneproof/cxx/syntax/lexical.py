@@ -124,6 +124,13 @@ def with_conditions(text: str) -> Iterator[tuple[Directive, list[Directive]]]:
         yield directive, [test for group in stack for test in group]
 
 
+def macro_conditions(text: str) -> Iterator[tuple[str, set[str]]]:
+    """For each `#define` and `#undef`: its macro, and those that the `#if`s around it test."""
+    for directive, conditions in with_conditions(text):
+        if directive.keyword in ("define", "undef") and directive.operands:
+            yield directive.operands[0], tested_by(conditions)
+
+
 class Macro(NamedTuple):
     name: str
     parameters: list[str] | None

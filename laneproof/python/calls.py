@@ -1,6 +1,7 @@
 """Calls: of users' functions, which are interpreted, and of everything else."""
 
 import ast
+import contextlib
 import functools
 import inspect
 from collections.abc import Hashable, Iterator, Mapping, Sequence
@@ -13,10 +14,11 @@ from laneproof.lang.claims import Claim, Invariant, Table
 from laneproof.lang.lanes import Lanes, width_of
 from laneproof.lang.words import Word
 from laneproof.python import containers, library, numbers, objects, operators
-from laneproof.python.boundary import adopt, is_frozen
+from laneproof.python.boundary import adopt, adopt_fresh, is_frozen
 from laneproof.python.expressions import evaluate
 from laneproof.python.loops import Action, Limit, Yielder, one_shot
 from laneproof.python.machine import Call, Exit, Machine, PathEnded
+from laneproof.python.pure_calls import NotPure, call_directly
 from laneproof.python.scopes import Closure, Scope, open_scope
 from laneproof.python.source import Definition, definition_of, is_generator, own_nodes
 from laneproof.python.statements import run_block
@@ -35,7 +37,7 @@ from laneproof.python.values import (
 )
 from laneproof.smt import terms as t
 
-_DEEPEST = 300
+_MAX_DEPTH = 300
 _CACHED = type(functools.cache(len))
 
 
@@ -47,6 +49,9 @@ def invoke(m: Machine, function: Value, args: Sequence[Value], keywords: Mapping
     if isinstance(function, Method):
         return m.invoke(m, function.function, (function.receiver, *args), keywords)
     if isinstance(function, FunctionType) and function not in library.MODELS and operators.is_interpreted(function):
+        if m.calls and m.invoke is invoke and not m.invariants:  # a hook or an invariant needs to see inside
+            with contextlib.suppress(NotPure):
+                return adopt_fresh(m, call_directly(function, args, keywords))
         return _interpret(m, _closure(m, function), args, keywords)
     if isinstance(function, objects.Builtin):
         return _run_model(m, function.function, "a method", args, keywords)
@@ -201,8 +206,8 @@ def _run(m: Machine, closure: Closure, name: str, scope: Scope) -> Value:
 
 
 def _limit_recursion(m: Machine, node: Definition) -> None:
-    if len(m.calls) > _DEEPEST:
-        m.refuse(f"calls nest more than {_DEEPEST} deep")
+    if len(m.calls) > _MAX_DEPTH:
+        m.refuse(f"calls nest more than {_MAX_DEPTH} deep")
     paths = [call.path for call in m.calls if call.definition is node]
     if paths and paths[-1] is not m.state.path:
         if not m.possible():

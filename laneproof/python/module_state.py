@@ -1,122 +1,105 @@
-"""The globals whose value after this import may not be their value in another run. It can only weaken a verdict."""
+"""The state that a claim finds after this import, but may not find in another run. It can only weaken a verdict."""
 
 import ast
 import linecache
 import sys
 import warnings
+from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
+from functools import cache
 
+from laneproof.lang.claims import MARKS, Mark
 from laneproof.python.boundary import is_users_module
+from laneproof.python.effects import Effects, Slots, is_outside
 from laneproof.python.source import own_nodes, stored_names
 from laneproof.support.results import Narrowing, NarrowingKind
 
-_TAKE_AN_ORDER = {"list", "tuple", "iter", "enumerate", "zip", "map", "filter", "fromkeys", "join", "extend", "Lanes"}
-_IGNORE_ORDER = {"set", "frozenset", "sorted", "len", "min", "max", "sum", "any", "all"}
-_scanned: dict[int, tuple[dict[str, Any], dict[str, Narrowing]]] = {}
+Namespace = dict[str, object]
+_REBOUND = Narrowing(NarrowingKind.STATE, "`{}` keeps the value that it has after the import")
+_ORDER = Narrowing(NarrowingKind.ORDER, "`{}` is built with this run's hashes and order of sets")
+_OUTSIDE = Narrowing(NarrowingKind.STATE, "`{}` has the value that this run's environment, files and clock give it")
+_scanned: dict[int, tuple[Namespace, dict[str, Narrowing]]] = {}
 
 
-def narrowings_by_name(namespace: dict[str, Any]) -> dict[str, Narrowing]:
-    """What reading each such global of a module takes for granted."""
+def narrowing_of(namespace: Namespace, name: str) -> Narrowing | None:
+    """What reading a global of a module takes for granted."""
+    cause = _cause(namespace, name)
+    return cause and Narrowing(cause.kind, cause.text.format(name))
+
+
+def narrowings_of_import(node: ast.ImportFrom, namespace: Namespace) -> list[Narrowing]:
+    return [Narrowing(cause.kind, cause.text.format(name)) for name, cause in _imported(node, namespace)]
+
+
+def changed_by_others(mark: Mark) -> list[Narrowing]:
+    """For each object that a claim or table reads, and that another of its module may have changed before it runs."""
+    marks = tuple(mark.home.get(MARKS, ()))
+    if not _effects_of(marks).changed:
+        return []
+    own = _effects_of((mark,))
+    changed = _effects_of(tuple(other for other in marks if other is not mark)).changed
+    held = own.held(own.seen.values()) | {home for home, _ in own.globals}
+    texts = [f"no other claim or table has changed `{name}`" for thing, name in changed.items() if thing in held]
+    return [Narrowing(NarrowingKind.STATE, text) for text in texts]
+
+
+@cache
+def _effects_of(marks: tuple[Mark, ...]) -> Effects:
+    return Effects().of_calls(marks)
+
+
+def _cause(namespace: Namespace, name: str) -> Narrowing | None:
+    module = str(namespace.get("__name__"))
+    if is_outside(module, name):
+        return _OUTSIDE
     if id(namespace) not in _scanned:
-        found: dict[str, Narrowing] = {}
-        _scanned[id(namespace)] = namespace, found  # first, since imports may form a cycle
-        file = namespace.get("__file__") or ""
-        if is_users_module(namespace.get("__name__", "")) and file.endswith(".py"):
+        _scanned[id(namespace)] = namespace, {}  # first, since imports may form a cycle
+        if is_users_module(module) and (file := str(namespace.get("__file__"))).endswith(".py"):
             with warnings.catch_warnings(action="ignore"):
-                found |= _scan(ast.parse("".join(linecache.getlines(file))), namespace)
-    return _scanned[id(namespace)][1]
+                _scan(ast.parse("".join(linecache.getlines(file))), namespace, _scanned[id(namespace)][1])
+    return _scanned[id(namespace)][1].get(name)
 
 
-def _scan(tree: ast.Module, namespace: dict[str, Any]) -> dict[str, Narrowing]:
-    rebound = {name for node in ast.walk(tree) if isinstance(node, ast.Global) for name in node.names}
-    found = {}
-    for name in rebound:
-        found[name] = Narrowing(NarrowingKind.STATE, f"`{name}` keeps the value that it has after the import")
-    sets = frozenset(name for name, value in namespace.items() if isinstance(value, set | frozenset))
-    for name in _order_dependent(tree, sets, set(_imported_orders(tree, namespace))):
-        found[name] = Narrowing(NarrowingKind.ORDER, f"`{name}` is built with this run's hashes and order of sets")
-    return found
-
-
-def _imported_orders(tree: ast.Module, namespace: dict[str, Any]) -> Iterator[str]:
-    for node in own_nodes(tree):
-        if isinstance(node, ast.ImportFrom):
-            package = (namespace.get("__package__") or "").rsplit(".", node.level - 1)[0] if node.level else ""
-            module = sys.modules.get(".".join(filter(None, [package, node.module])))
-            theirs = narrowings_by_name(vars(module)) if module else {}
-            for name in (name for name, narrowing in theirs.items() if narrowing.kind is NarrowingKind.ORDER):
-                yield from (alias.asname or name for alias in node.names if alias.name in (name, "*"))
-
-
-def _order_dependent(tree: ast.Module, sets: frozenset[str], tainted: set[str]) -> set[str]:
-    """The names that top-level statements compute from the order of a set, from a hash, or from another such name."""
-    functions = {node.name: node for node in tree.body if isinstance(node, ast.FunctionDef)}
+def _scan(tree: ast.Module, namespace: Namespace, causes: dict[str, Narrowing]) -> None:
+    """Taint analysis of the top-level statements: all that one writes is as unstable as anything that it reads."""
+    top_level: Slots = defaultdict(dict)
     for statement in tree.body:
-        if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef):
+        nodes = [statement, *own_nodes(statement)]
+        for node in nodes:
+            if isinstance(node, ast.ImportFrom):
+                causes.update((name, cause) for name, cause in _imported(node, namespace) if cause is not _REBOUND)
+        if isinstance(statement, ast.Import | ast.ImportFrom):
             continue
-        parts = [statement, *[line for function in _called(statement, functions) for line in function.body]]
-        nodes = [node for part in parts for node in (part, *own_nodes(part))]
-        reads = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
-        assigned = [node for node in nodes if isinstance(node, ast.Assign) and _is_set(node.value, sets)]
-        in_view = sets | stored_names(target for node in assigned for target in node.targets)
-        if reads & tainted or any(_shows_order(part, in_view) for part in parts):
-            own = list(own_nodes(statement))
-            tainted |= {statement.name} if isinstance(statement, ast.ClassDef) else set(_written(own))
-    return tainted
+        effects = Effects(top_level).of_statement(statement, namespace)
+        read = (_cause(home, name) for (_, name), home in effects.globals.items())
+        cause = next((cause for cause in read if cause not in (None, _REBOUND)), None)
+        if effects.sees_order or effects.sees_outside:
+            cause = _ORDER if effects.sees_order else _OUTSIDE
+        if cause:
+            causes.update(dict.fromkeys(_written(statement, nodes, effects, namespace), cause))
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Global):
+            causes.update(dict.fromkeys(node.names, _REBOUND))
 
 
-def _called(statement: ast.stmt, functions: dict[str, ast.FunctionDef]) -> list[ast.FunctionDef]:
-    """The file's functions that a statement calls, however indirectly."""
-    found: list[Any] = [statement]
-    for caller in found:
-        called = (functions.get(_callee(node)) for node in own_nodes(caller))
-        found += [function for function in dict.fromkeys(called) if function and function not in found]
-    return found[1:]
+def _imported(node: ast.ImportFrom, namespace: Namespace) -> Iterator[tuple[str, Narrowing]]:
+    package = str(namespace.get("__package__") or "").rsplit(".", node.level - 1)[0] if node.level else ""
+    module = sys.modules.get(".".join(filter(None, [package, node.module])))
+    theirs = vars(module) if module else {}
+    for alias in node.names:
+        for name in list(theirs) if alias.name == "*" else [alias.name]:
+            if cause := _cause(theirs, name):
+                yield alias.asname or name, cause
 
 
-def _written(nodes: list[ast.AST]) -> Iterator[str]:
-    bound = {part for node in nodes if isinstance(node, ast.comprehension) for part in ast.walk(node.target)}
-    yield from stored_names(node for node in nodes if node not in bound)
-    for node in nodes:
-        match node:
-            case ast.Subscript(ast.Name(name), ctx=ast.Store()) | ast.Attribute(ast.Name(name), ctx=ast.Store()):
-                yield name
-            case ast.Call(ast.Attribute(ast.Name(name), "append" | "extend" | "insert" | "update" | "setdefault")):
-                yield name
-
-
-def _shows_order(node: ast.AST, sets: frozenset[str], *, is_ignored: bool = False) -> bool:
-    """`is_ignored` says that the node is an argument of a function to which its order is nothing."""
-    called = _callee(node)
-    iterated: list[ast.expr] = []
-    match node:
-        case ast.FunctionDef() | ast.Lambda():
-            return False
-        case ast.For(iter=source) | ast.Starred(source) | ast.Assign([ast.Tuple() | ast.List()], source):
-            iterated = [source]
-        case ast.ListComp() | ast.DictComp() | ast.GeneratorExp():
-            iterated = [clause.iter for clause in node.generators]
-        case ast.Call(ast.Attribute(source, "pop")):
-            iterated = [source]
-        case ast.Call(args=arguments) if called in _TAKE_AN_ORDER or (called in _IGNORE_ORDER and node.keywords):
-            iterated = arguments
-    if called in ("hash", "id") or (not is_ignored and any(_is_set(source, sets) for source in iterated)):
-        return True
-    return any(_shows_order(part, sets, is_ignored=called in _IGNORE_ORDER) for part in ast.iter_child_nodes(node))
-
-
-def _callee(node: ast.AST) -> str:
-    match node:
-        case ast.Call(ast.Name(name) | ast.Attribute(attr=name)):
-            return name
-    return ""
-
-
-def _is_set(node: ast.expr, sets: frozenset[str]) -> bool:
-    match node:
-        case ast.Name(name) | ast.Call(ast.Attribute(ast.Name(name))):
-            return name in sets
-        case ast.BinOp(left, _, right):
-            return _is_set(left, sets) or _is_set(right, sets)
-    return isinstance(node, ast.Set | ast.SetComp) or _callee(node) in ("set", "frozenset")
+def _written(statement: ast.stmt, nodes: list[ast.AST], effects: Effects, namespace: Namespace) -> Iterator[str]:
+    """The globals that a statement binds, and those that lead to an object which it changes."""
+    if isinstance(statement, ast.FunctionDef | ast.ClassDef):
+        yield statement.name
+    else:
+        inner = {part for node in nodes if isinstance(node, ast.comprehension) for part in ast.walk(node.target)}
+        yield from stored_names(node for node in nodes if node not in inner)
+        yield from (node.name for node in nodes if isinstance(node, ast.FunctionDef | ast.ClassDef))
+    for name, thing in namespace.items():
+        if effects.changed and not effects.held([thing]).isdisjoint(effects.changed):
+            yield name

@@ -14,7 +14,7 @@ from laneproof.python import containers
 from laneproof.python.boundary import adopt, is_plain_class, is_users
 from laneproof.python.loops import Range, items_of
 from laneproof.python.machine import Machine
-from laneproof.python.module_state import narrowings_by_name
+from laneproof.python.module_state import narrowing_of
 from laneproof.python.operators import is_generated, on_concrete
 from laneproof.python.values import Absent, Method, Ref, Symbolic, Value, retuple, type_of
 
@@ -41,7 +41,7 @@ def get_attribute(m: Machine, value: Value, name: str) -> Value:
         return _inherited(m, value, name)
     if name == "filled" and any(owner is Lanes for owner in (value, get_origin(value))):
         return Builtin(containers.filled)
-    if isinstance(value, ModuleType) and (narrowing := narrowings_by_name(vars(value)).get(name)):
+    if isinstance(value, ModuleType) and (narrowing := narrowing_of(vars(value), name)):
         m.narrowings[narrowing] = None
     if isinstance(value, type | ModuleType):
         return adopt(m, m.natively(getattr, value, name))

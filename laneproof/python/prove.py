@@ -14,6 +14,7 @@ from laneproof.python.execute import Execution, execute
 from laneproof.python.loader import location_of
 from laneproof.python.loops import MAX_PASSES, Limit
 from laneproof.python.machine import Invoke
+from laneproof.python.module_state import changed_by_others
 from laneproof.python.replay import confirm_in_python
 from laneproof.python.sets import ONE_ORDER
 from laneproof.smt import terms as t
@@ -22,7 +23,7 @@ from laneproof.smt.terms import Model, Term
 from laneproof.support.results import Counterexample, Narrowing, NarrowingKind, Result, Verdict
 from laneproof.verify.minimise import minimise
 from laneproof.verify.problem import Obligation, Problem
-from laneproof.verify.verdict import Outcome, combine, decide_case
+from laneproof.verify.verdict import Outcome, combine, decide_case, narrowed
 
 _DEPTHS = (8, 40, 300)  # how far to unroll loops that have no known end, in turn
 _SMALL_LENGTHS = (4, 16, 40)
@@ -158,9 +159,9 @@ class ClaimSearch:
 
         def narrow(assumption: Term) -> None:
             nonlocal current
-            narrowed = current.narrowed(dict(_ranges(assumption)))
-            if narrowed and narrowed != current:  # if nothing is left the run goes on, since a bound() must be recorded
-                current = narrowed
+            part = current.narrowed(dict(_ranges(assumption)))
+            if part and part != current:  # if nothing is left the run goes on, since a bound() must be recorded
+                current = part
                 raise _Narrower
 
         def split() -> None:
@@ -296,6 +297,8 @@ def _ranges(fact: Term) -> Iterator[tuple[str, tuple[int | None, int | None]]]:
 def prove(claim: Claim[Any], solver: Solver, *, invoke: Invoke = invoke) -> Result:
     search = ClaimSearch(claim, solver, invoke=invoke)
     outcome = search.run()
+    if outcome.verdict.passed:
+        outcome = narrowed(outcome, changed_by_others(claim))
     bounds = [narrowing.text for narrowing in search.narrowings if narrowing.kind is NarrowingKind.SIZE]
     domain = "; ".join(parameter.describe() for parameter in parameters_of(claim.function)) or "one run, with no inputs"
     summary = inspect.cleandoc(vars(claim).get("__doc__") or "")

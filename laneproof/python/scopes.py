@@ -11,7 +11,7 @@ from types import FunctionType
 from laneproof.python.boundary import adopt
 from laneproof.python.containers import bound_value
 from laneproof.python.machine import Exit, Machine
-from laneproof.python.module_state import narrowings_by_name
+from laneproof.python.module_state import narrowing_of
 from laneproof.python.source import Definition, local_names
 from laneproof.python.values import Ref, Value
 
@@ -68,7 +68,7 @@ def look_up(m: Machine, scope: Scope, name: str) -> Value:
     if name in home.__code__.co_freevars and home.__closure__:
         cell = home.__closure__[home.__code__.co_freevars.index(name)]
         return adopt(m, m.natively(getattr, cell, "cell_contents"))
-    if narrowing := narrowings_by_name(home.__globals__).get(name):
+    if narrowing := narrowing_of(home.__globals__, name):
         m.narrowings[narrowing] = None
     for namespace in (home.__globals__, vars(builtins)):
         if name in namespace:

@@ -10,6 +10,7 @@ from laneproof.python.expressions import BINARY, condition, evaluate, make_closu
 from laneproof.python.induction import Loop
 from laneproof.python.loops import Range, for_each, repeat
 from laneproof.python.machine import Exit, Machine
+from laneproof.python.module_state import narrowings_of_import
 from laneproof.python.scopes import Scope, assign
 from laneproof.python.source import Dispatch, own_nodes, quote, stored_names
 from laneproof.python.values import Absent, Ref, Value, merge, number, term_of, type_of
@@ -53,6 +54,8 @@ def _import(node: ast.Import | ast.ImportFrom, m: Machine, scope: Scope) -> None
         exec(ast.unparse(node), scope.home.__globals__, names)
     except Exception as error:
         m.fail(f"`{ast.unparse(node)}` raises {type(error).__name__}")
+    if isinstance(node, ast.ImportFrom):
+        m.narrowings |= dict.fromkeys(narrowings_of_import(node, scope.home.__globals__))
     for name, thing in names.items():
         assign(m, scope, name, adopt(m, thing))
 

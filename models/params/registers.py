@@ -42,7 +42,7 @@ def registers(vector: Vector, target: Target) -> Run:
     if element is Element.i1:
         return Run(count, 1, kind, 1)
     for legal in legal_vectors(target):
-        if legal.element is element:
+        if legal.element == element:
             if legal.lanes // 2 < count <= legal.lanes:  # the type itself, or widened to it
                 return Run(1, legal.lanes, kind, bits)
             if count > legal.lanes and is_power_of_two(count):  # halved until it is legal

@@ -99,6 +99,7 @@ def refuted_in_every_order(n: U8): assert all(n < width for width in {8, 16})
 
 STATE = """
 CALLS, STACK, TABLE, MODE, COUNTS = [], [], [1, 2], 0, collections.defaultdict(int)
+UNCHANGED = [1, 2]
 def set_mode(mode):
     global MODE
     MODE = mode
@@ -137,7 +138,7 @@ def proved_own_objects(v: Lanes[U8]):
     words = "a b".split()
     words.append("c")
     v.append(U8(1))
-    assert len(words) == 3 and TABLE[1] == 2
+    assert len(words) == 3 and UNCHANGED[1] == 2
 @claim
 def bounded_case(flag: bool):
     if not flag: bound(False)
@@ -147,6 +148,157 @@ def bounded_range(wide: bool, n: U8):
     assume(n > 9)
     if wide: bound(n < 5)
     assert not wide
+"""
+
+IMPORTED = """
+import os, sys, time, random, neighbour
+from os import environ, getenv
+from sys import byteorder
+HALVES, GROUPS = {"lo", "hi"}, {"wide": {"a", "b"}}
+def first(items): return next(iter(items))
+def doubled(items): return [2 * item for item in items if item not in HALVES]
+class Layout:
+    def __init__(self): self.names = {"lo", "hi"}
+    def order(self): return list(self.names)
+    def count(self): return len(self.names)
+    @property
+    def head(self): return [*self.names][0]
+    @classmethod
+    def default(cls): return tuple(HALVES)
+@dataclasses.dataclass
+class Config:
+    names: set
+    def order(self): return [name for name in self.names]
+FILLED, NESTED, REGISTRY = [], {"order": []}, {}
+def fill(into):
+    for name in HALVES: into.append(name)
+def register(name): REGISTRY[name] = len(REGISTRY)
+def width():
+    import os
+    return int(os.environ.get("WIDTH", 8))
+def with_default(order=list(HALVES)): return order[0]
+def helper(): return METHOD[0]
+def constant_helper(k): return list({k, 2})[0]
+fill(FILLED)
+fill(NESTED["order"])
+register("a")
+METHOD = Layout().order()
+PROPERTY = Layout().head
+CLASS_METHOD = Layout.default()
+FIELD = Config({"a", "b"}).order()
+THEIRS = neighbour.names()
+ARGUMENT = first(HALVES)
+MAPPED = list(map(first, [HALVES]))
+INNER = [name for group in GROUPS.values() for name in group]
+TEXT = f"{HALVES}"
+RENAMED = {"a", "b"}
+RENAMED = list(RENAMED)
+ENVIRON = int(os.environ.get("WIDTH", 8))
+FROM_ENVIRON = environ.get("WIDTH", "8")
+GETENV = getenv("WIDTH", "8")
+CALLED = width()
+DERIVED = CALLED * 2
+CLOCK = time.time() > 0
+DICE = random.randrange(1, 4)
+FILE = len(open(__file__).read())
+if sys.platform == "win32": BRANCH = 1
+else: BRANCH = 2
+COUNT = Layout().count()
+DOUBLED = doubled([1, 2])
+SORTED = sorted(Layout().names)
+SEEDED = random.Random(0).randrange(1, 4)
+HERE = os.path.basename(__file__)
+""" + "".join(
+    f"@claim(name={verdict + ' ' + value!r})\ndef claim_{verdict}_{n}(): assert {value}\n"
+    for verdict, values in {
+        "bounded": "METHOD PROPERTY CLASS_METHOD FIELD THEIRS ARGUMENT MAPPED INNER TEXT RENAMED FILLED NESTED ENVIRON "
+        "FROM_ENVIRON GETENV CALLED DERIVED CLOCK DICE FILE BRANCH byteorder sys.argv os.name with_default() helper() "
+        "constant_helper(1)==1",
+        "proved": "COUNT DOUBLED SORTED SEEDED HERE REGISTRY sys.maxsize",
+        "unknown": "os.environ.get('A','b')",
+    }.items()
+    for n, value in enumerate(values.split())
+)
+
+CHANGED = """
+DIRECT, ALIASED, PASSED, NESTED, CLEARED, COPIED = [1], [1], [1], {"a": [1]}, {1: 1}, [1]
+class Config: width = 8
+def grow(items): items.append(2)
+@claim
+def unknown_changes_much(n: U8):
+    DIRECT[0] = 2
+    alias = ALIASED
+    alias += [2]
+    grow(PASSED)
+    for row in NESTED.values(): row.pop()
+    copy = list(COPIED)
+    copy.append(COPIED[0])
+    CLEARED.clear()
+    Config.width = 4
+@claim
+def bounded_direct(): assert DIRECT[0] == 1
+@claim
+def bounded_aliased(): assert len(ALIASED) == 1
+@claim
+def bounded_passed(): assert len(PASSED) == 1
+@claim
+def bounded_nested(): assert NESTED == {"a": [1]}
+@claim
+def bounded_cleared(): assert 1 in CLEARED
+@claim
+def bounded_class_attribute(): assert Config.width == 8
+@claim
+def proved_copied(): assert COPIED == [1]
+"""
+
+# Helpers on constants, of which CPython may run only the pure ones.
+HELPERS = """
+PAIR, SEEN, MODE = (1, 2), [], 0
+class Kind(enum.Enum):
+    a = 1
+    def order(self): return list({1, 2})
+class Shape(NamedTuple):
+    size: int
+    def __add__(self, other): return list({1, 2})[0]
+def is_another(pair): return pair is not PAIR
+def limited(k): bound(k < 3)
+def checked(k): assert k < 3
+def remembered(k): SEEN.append(k)
+def by_method(kind): return kind.order()[0]
+def by_operator(shape): return shape + 1
+def common(k): return list({k: 0, 2: 0}.keys() & {k: 0, 2: 0})[0]
+def shadowed(k): return [PAIR for PAIR in SEEN]
+def quotient(k): return 1 // k
+def fresh(k): return [k]
+def set_mode():
+    global MODE
+def mode(): return MODE
+
+@claim
+def unknown_identity(): assert is_another(PAIR)
+@claim
+def bounded_bound(): assert not limited(1)
+@claim
+def proved_by_its_helper(): checked(1)
+@claim
+def bounded_change(): assert not remembered(1)
+@claim
+def bounded_method(): assert by_method(Kind.a) == 1
+@claim
+def bounded_operator(): assert by_operator(Shape(1)) == 1
+@claim
+def unknown_view(): assert common(1) == 1
+@claim
+def bounded_shadowed(): assert not shadowed(1)
+@claim
+def refuted_division(): assert quotient(0)
+@claim
+def bounded_mode(): assert mode() == 0
+@claim
+def proved_fresh(n: U8):
+    items = fresh(1)
+    items.append(n)
+    assert fresh(1) == [1]
 """
 
 SKIPPED = """
@@ -274,7 +426,7 @@ def refuted_partial_order(n: U8):
 
 @pytest.fixture
 def run(tmp_path, capsys):
-    (tmp_path / "neighbour.py").write_text("NAMES = list({'lo', 'hi'})")
+    (tmp_path / "neighbour.py").write_text("NAMES = list({'lo', 'hi'})\ndef names(): return list({'lo', 'hi'})")
 
     def command(text, name="prove", *options):
         (file := tmp_path / "subject.py").write_text(PRELUDE + text)
@@ -285,7 +437,11 @@ def run(tmp_path, capsys):
     return command
 
 
-@pytest.mark.parametrize("text", [SETS, STATE, SKIPPED, OBJECTS], ids=["sets", "state", "skipped", "objects"])
+@pytest.mark.parametrize(
+    "text",
+    [SETS, STATE, IMPORTED, CHANGED, HELPERS, SKIPPED, OBJECTS],
+    ids=["sets", "state", "imported", "changed", "helpers", "skipped", "objects"],
+)
 def test_each_claim_has_the_verdict_that_it_is_named_for(run, text):
     _, results = run(text)
     assert len(results) >= text.count("@claim")

@@ -27,6 +27,7 @@ from laneproof.python.calls import invoke
 from laneproof.python.cases import ClaimParameter, arguments_from, cases_of, parameters_of
 from laneproof.python.execute import Execution, execute
 from laneproof.python.machine import Machine
+from laneproof.python.module_state import changed_by_others
 from laneproof.python.operators import equal
 from laneproof.python.replay import confirm_in_python
 from laneproof.python.sets import ONE_ORDER
@@ -83,6 +84,7 @@ def describe(table: Table[..., Any], solver: Solver) -> TableDefinition:
         rules=[Rule(name, Location(here.file, line)) for name, line in trial.rules_written(definition_of(function))],
         location=here,
         assumptions=assumptions,
+        narrowings=changed_by_others(table),
         notes=[summary] if summary else [],
         replay=partial(confirm_in_python, claim=Claim(table.function, None, None, ())),
     )

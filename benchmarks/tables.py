@@ -12,8 +12,6 @@ SHAPES = {
     "a triangle": """
     rule("side", x * x < 2 * {rows} and x < 65536)
     rule("below the diagonal", y <= x)""",
-    "scattered by a hash": """
-    rule("hash", (x ^ x >> 16) * 2654435761 < {rows} and y == 0)""",
     "four billion rows, refused": """
     rule("one column", y == 0)""",
 }

@@ -60,6 +60,7 @@ LAYERS = [
     *("execute.target", "execute.core", "execute.memory", "execute.source", "execute.refine", "targets"),
     *("cxx.syntax", "cxx.clang", "cxx.flags", "cxx.extract", "cxx.harness", "cxx.slice"),
     *("commands.check", "commands.table", "commands.mutate", "commands.patch", "commands.review", "commands.audit"),
+    "commands.prove",
     *("cli", "extend", "pytest_plugin", "__main__"),
 ]
 

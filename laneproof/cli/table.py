@@ -41,8 +41,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    questions = bool(args.rules) + (args.why is not None) + (args.against is not None)
-    if questions > {"csv": 1, "lit": 0}.get(args.format, questions):
+    questions = [args.rules, args.why is not None, args.against is not None].count(True)
+    if (args.format == "csv" and questions > 1) or (args.format == "lit" and questions):
         raise InputError(f"--format {args.format} cannot hold all that --rules, --why and --against ask for")
     source = _source(args.target, args.function, args)
     old = None

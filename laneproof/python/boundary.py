@@ -4,10 +4,12 @@ import sys
 from collections.abc import Callable
 from enum import Enum
 from functools import cache
+from types import FunctionType
 from typing import Any
 
 from laneproof.lang.lanes import Lanes
 from laneproof.python.machine import Machine
+from laneproof.python.scalars import encoding
 from laneproof.python.values import Choice, Ref, Symbolic, Unusable, Value, Vector, retuple
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Model
@@ -53,6 +55,8 @@ def is_plain_class(kind: type) -> bool:
 def adopt(m: Machine, thing: Any) -> Value:
     """The value for a Python object, such as a global. The run changes its own copy, never the object."""
     kind: Any = type(thing)
+    if kind in (int, FunctionType, type):  # most globals
+        return thing
     if isinstance(thing, tuple):
         return retuple(thing, [adopt(m, item) for item in thing])
     if isinstance(thing, int | str | type | Enum) or not (kind in (list, dict, set, Lanes) or is_plain_class(kind)):
@@ -91,7 +95,7 @@ def to_python(value: Value, load: Callable[[Ref], Any], model: Model | None = No
         if isinstance(value, Unusable) or (model is None and isinstance(value, Symbolic | Choice)):
             raise NotConcrete
         if model is not None and isinstance(value, Symbolic):
-            return value.kind(model[value.term])
+            return encoding(value.kind).decode(model[value.term])
         if model is not None and isinstance(value, Choice):
             return convert(next(option for guard, option in value.alternatives if model[guard]))
         if isinstance(value, tuple):

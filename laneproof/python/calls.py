@@ -18,7 +18,7 @@ from laneproof.python.boundary import adopt, adopt_fresh, is_frozen
 from laneproof.python.expressions import evaluate
 from laneproof.python.loops import Action, Limit, Yielder, one_shot
 from laneproof.python.machine import Call, Exit, Machine, PathEnded
-from laneproof.python.pure_calls import NotPure, call_directly
+from laneproof.python.pure_calls import NotPure, call_directly, is_pure_call
 from laneproof.python.scopes import Closure, Scope, open_scope
 from laneproof.python.source import Definition, definition_of, is_generator, own_nodes
 from laneproof.python.statements import run_block
@@ -42,14 +42,15 @@ _CACHED = type(functools.cache(len))
 
 
 def invoke(m: Machine, function: Value, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
-    if isinstance(function, Choice | Unusable):
+    if isinstance(function, (Choice, Unusable)):
         return m.each(function, lambda option: m.invoke(m, option, args, keywords))
     if isinstance(function, Closure):
         return _interpret(m, function, args, keywords)
     if isinstance(function, Method):
         return m.invoke(m, function.function, (function.receiver, *args), keywords)
     if isinstance(function, FunctionType) and function not in library.MODELS and operators.is_interpreted(function):
-        if m.calls and m.invoke is invoke and not m.invariants:  # a hook or an invariant needs to see inside
+        may_skip = m.calls and m.invoke is invoke and not m.invariants  # a hook or an invariant needs to see inside
+        if may_skip and is_pure_call(function, args, keywords):
             with contextlib.suppress(NotPure):
                 return adopt_fresh(m, call_directly(function, args, keywords))
         return _interpret(m, _closure(m, function), args, keywords)
@@ -219,6 +220,8 @@ def _limit_recursion(m: Machine, node: Definition) -> None:
 def _bind(m: Machine, closure: Closure, name: str, args: Sequence[Value], keywords: Mapping[str, Value]) -> Any:
     declared = closure.definition.args
     positional = [arg.arg for arg in (*declared.posonlyargs, *declared.args)]
+    if len(args) == len(positional) and not (keywords or declared.kwonlyargs or declared.vararg or declared.kwarg):
+        return dict(zip(positional, args, strict=True))
     by_keyword = [arg.arg for arg in (*declared.args, *declared.kwonlyargs)]
     given = dict(zip(positional, args, strict=False))
     extra = {key: value for key, value in keywords.items() if key not in by_keyword}

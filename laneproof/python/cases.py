@@ -1,4 +1,4 @@
-"""A function's parameters as cases of symbolic values, and the order of those values from the smallest."""
+"""A function's parameters as cases of symbolic values, their order from the smallest, and their JSON."""
 
 from __future__ import annotations
 
@@ -14,16 +14,16 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from laneproof.lang.claims import Bits, OneOf
 from laneproof.lang.lanes import POISON, UNDEF, Lanes, Undefined, width_of
-from laneproof.lang.words import Word
 from laneproof.python.boundary import to_python
-from laneproof.python.values import Choice, Ref, Symbolic, Value, Vector, number, sort_of
+from laneproof.python.scalars import encoding, scalar_type
+from laneproof.python.values import Choice, Ref, Symbolic, Value, Vector, number, type_of
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Model, Term
 from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.files import shown_path
 from laneproof.support.results import Location
 
-LONGEST = (1 << 32) - 1
+MAX_LENGTH = (1 << 32) - 1
 MAX_LANES_SHOWN = 1 << 16
 MAX_CASES = 100_000
 Limits = Mapping[str, tuple[int | None, int | None]]
@@ -47,7 +47,7 @@ class ClaimParameter:
         listed = ", ".join(option.name if isinstance(option, Enum) else repr(option) for option in self.options)
         if self.kind is None:
             return f"{self.name} in {{{listed}}}"
-        values = self.kind.__name__ + " (undef and poison too)" * self.may_be_undefined
+        values = f"{self.kind.__name__} (undef and poison too)" if self.may_be_undefined else self.kind.__name__
         if not self.is_vector:
             return f"{self.name}: every {values}"
         widths = f" of {listed} bits" if self.options[0] else ""
@@ -127,7 +127,7 @@ class Case:
     def _variable(self, name: str, sort: int) -> Term:
         lo, hi = self.limits.get(name, (None, None))
         if name.startswith("len("):
-            lo, hi = lo or 0, LONGEST if hi is None else min(hi, LONGEST)
+            lo, hi = lo or 0, MAX_LENGTH if hi is None else min(hi, MAX_LENGTH)
         return t.const(lo, sort) if lo is not None and lo == hi else t.var(name, sort, lo, hi)
 
     def _element(self, parameter: ClaimParameter, bits: int | None, position: Term | None) -> tuple[Value, list[Term]]:
@@ -140,11 +140,9 @@ class Case:
 
         kind = parameter.kind
         assert kind is not None
-        raw = symbol(parameter.name, bits or sort_of(kind))
-        signed = issubclass(kind, Word) and kind.signed
-        term = raw if not bits else t.to_int(raw) if kind is int else t.resize(raw, sort_of(kind), signed=signed)
-        key = t.ite(raw, t.const(1, 1), t.const(0, 1)) if kind is bool else raw
-        key = t.distance_from_zero(raw) if signed or raw.sort == t.INT else key
+        scalar = encoding(kind)
+        raw = symbol(parameter.name, bits or scalar.sort)
+        term, key = scalar.from_bits(raw) if bits else raw, scalar.size(raw)
         if not parameter.may_be_undefined:
             return number(kind, term), [key]
         undefined, poison = symbol(f"{parameter.name}.undefined", 1), symbol(f"{parameter.name}.poison", 1)
@@ -206,7 +204,7 @@ def _parameter(name: str, annotation: Any) -> ClaimParameter | None:
 def _scalar(name: str, annotation: Any) -> ClaimParameter | None:
     members = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
     kinds = [member for member in members if member is not Undefined]
-    if len(kinds) == 1 and (kinds[0] in (int, bool) or (isinstance(kinds[0], type) and issubclass(kinds[0], Word))):
+    if len(kinds) == 1 and isinstance(kinds[0], type) and scalar_type(kinds[0]):
         return ClaimParameter(name, kinds[0], may_be_undefined=len(members) > 1)
     return None
 
@@ -216,12 +214,12 @@ def _marked(parameter: ClaimParameter, mark: Bits | OneOf) -> ClaimParameter | N
     if kind is None or kind is bool or parameter.is_vector != isinstance(mark, Bits):
         return None
     if isinstance(mark, Bits):
-        fits = kind is int or max(mark.widths) <= sort_of(kind)
+        fits = encoding(kind).holds_width(max(mark.widths))
         return replace(parameter, options=mark.widths) if fits else None
     values = tuple(kind(value) for value in mark.values)
     if list(map(int, values)) != list(map(int, mark.values)):
         return None
-    return ClaimParameter(parameter.name, None, values + (UNDEF, POISON) * parameter.may_be_undefined)
+    return ClaimParameter(parameter.name, None, (*values, UNDEF, POISON) if parameter.may_be_undefined else values)
 
 
 def to_json(value: Any) -> Any:
@@ -229,7 +227,9 @@ def to_json(value: Any) -> Any:
         return value.value if isinstance(value, Undefined) else value.name
     if isinstance(value, Lanes):
         return {"length": len(value), "bits": value._stated_bits(), "lanes": list(map(to_json, value))}
-    return int(value) if isinstance(value, Word) else repr(value) if isinstance(value, bytes) else value
+    if scalar := scalar_type(type_of(value)):
+        return scalar.to_json(value)
+    return repr(value) if isinstance(value, bytes) else value
 
 
 def inputs_of(case: Case, model: Model) -> dict[str, Any]:
@@ -270,11 +270,9 @@ def _element(parameter: ClaimParameter, data: Any, bits: int | None) -> Any:
     kind: Any = parameter.kind
     if parameter.may_be_undefined and data in ("undef", "poison"):
         return Undefined(data)
-    if type(data) is (bool if kind is bool else int) and kind(data) == data:
-        least = -(1 << (bits - 1)) if bits and getattr(kind, "signed", False) else 0
-        if bits is None or least <= data < least + (1 << bits):
-            return kind(data)
-    raise _outside(parameter)
+    if (value := encoding(kind).from_json(data, bits)) is None:
+        raise _outside(parameter)
+    return value
 
 
 def _outside(parameter: ClaimParameter) -> InputError:

@@ -19,6 +19,7 @@ from laneproof.python.values import (
     Symbolic,
     Value,
     Vector,
+    alternatives,
     int_term,
     is_number,
     merge,
@@ -283,13 +284,14 @@ def unpack(m: Machine, value: Value, count: int, star: int | None) -> Value:
 
 def bound_value(m: Machine, value: Value, name: str) -> Value:
     """The value of a variable or field, which fails on the paths that gave it none."""
-    if value is Absent.UNBOUND or (
-        isinstance(value, Choice) and any(v is Absent.UNBOUND for _, v in value.alternatives)
-    ):
-        options = value.alternatives if isinstance(value, Choice) else ((t.TRUE, value),)
-        m.require(t.not_(t.or_(*[guard for guard, v in options if v is Absent.UNBOUND])), f"{name} has no value")
-        result: Value = Absent.NOTHING
-        for guard, option in options:
-            result = result if option is Absent.UNBOUND else merge(guard, option, result)
-        return result
-    return value
+    if value is not Absent.UNBOUND and not isinstance(value, Choice):
+        return value
+    unbound = [guard for guard, option in alternatives(value) if option is Absent.UNBOUND]
+    if not unbound:
+        return value
+    m.require(t.not_(t.or_(*unbound)), f"{name} has no value")
+    result: Value = Absent.NOTHING
+    for guard, option in alternatives(value):
+        if option is not Absent.UNBOUND:
+            result = merge(guard, option, result)
+    return result

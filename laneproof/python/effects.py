@@ -294,6 +294,11 @@ class Effects:
         items = self._items_of(receivers) + self._items_of(
             given, in_order=not ignores_order and name not in ("append", "add")
         )
+        for function in (node.func, *node.args, *(keyword.value for keyword in node.keywords)):
+            if isinstance(function, ast.Lambda):
+                for parameter in function.args.args:
+                    self._put((frame.function, parameter.arg), given + items)
+                items += self._visit(function.body, frame)
         for callback in given + keywords.get("key", []):
             if isinstance(callback, FunctionType):
                 items += self._invoke(callback, [items], {})

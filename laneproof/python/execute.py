@@ -8,7 +8,7 @@ from typing import Any
 
 from laneproof.lang.claims import Invariant
 from laneproof.lang.lanes import Lanes
-from laneproof.python.boundary import adopt_fresh, to_python
+from laneproof.python.boundary import adopt_fresh, is_frozen, to_python
 from laneproof.python.calls import invoke, require_no_result
 from laneproof.python.induction import attach
 from laneproof.python.machine import Invoke, Machine, PathEnded, RuleCheck
@@ -34,8 +34,10 @@ class Execution:
     assumptions: list[str]
     """The text of each `assume`."""
     narrowings: list[Narrowing]
+    reads_state: bool
+    """Whether some path has a mutable object that outlives the run."""
     changes_state: bool
-    """Whether some path changes an object that outlives the run, if only for a while."""
+    """Whether some path changes one, if only for a while."""
     cut: bool
     """Whether an invariant stood in for a loop."""
 
@@ -73,10 +75,18 @@ def execute(
         returns = m.state.path.guard
         if is_claim:
             require_no_result(m, function, value)
-    narrowings, changes_state = [*m.narrowings, *_left_changed(m)], any(m.shared.values())
-    reached, assumptions = t.or_(*m.reached), list(m.assumptions)
     return Execution(
-        m.obligations, reached, returns, value, m.load, m.rules, assumptions, narrowings, changes_state, m.cut
+        m.obligations,
+        t.or_(*m.reached),
+        returns,
+        value,
+        m.load,
+        m.rules,
+        list(m.assumptions),
+        [*m.narrowings, *_left_changed(m)],
+        reads_state=any(not is_frozen(ref.kind) for ref in m.shared),
+        changes_state=any(m.shared.values()),
+        cut=m.cut,
     )
 
 

@@ -19,6 +19,7 @@ from laneproof.python.containers import as_index
 from laneproof.python.loops import Range
 from laneproof.python.machine import FAILURE, Exit, Machine, PathEnded, State
 from laneproof.python.operators import truth
+from laneproof.python.scalars import encoding
 from laneproof.python.scopes import Scope, assign, look_up
 from laneproof.python.source import definition_of
 from laneproof.python.values import (
@@ -30,11 +31,10 @@ from laneproof.python.values import (
     Vector,
     alternatives,
     family,
-    is_number,
+    is_scalar,
     merge,
     number,
     retuple,
-    sort_of,
     term_of,
     type_of,
 )
@@ -60,7 +60,9 @@ Shape = dict[Hashable, _Member]
 
 def widen(shape: Shape, value: Value, epoch: int) -> Shape:
     """A shape that covers `value` too; `shape` itself if it already does. Objects made since `epoch` are opaque."""
-    for _, option in alternatives(value) if value is not Absent.NOTHING else ():
+    if value is Absent.NOTHING:
+        return shape
+    for _, option in alternatives(value):
         if not _outlives(option, epoch):
             option = _MADE_IN_LOOP
         key = family(option)
@@ -91,8 +93,8 @@ def arbitrary(shape: Shape, name: str, symbol: Callable[[str, int], Term]) -> Va
             option = retuple(
                 option, [arbitrary(part, f"{name}.{n}.{i}", symbol) for i, part in enumerate(member.parts)]
             )
-        elif is_number(option) and family(option) == ("number", type_of(option)):
-            option = Symbolic(type_of(option), symbol(f"{name}.{n}" if n else name, sort_of(type_of(option))))
+        elif is_scalar(option):
+            option = Symbolic(type_of(option), symbol(f"{name}.{n}" if n else name, encoding(type_of(option)).sort))
         value = merge(symbol(f"{name}.is{n}", t.BOOL), option, value) if n else option
     return value
 

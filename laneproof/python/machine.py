@@ -1,4 +1,9 @@
-"""The core of a symbolic run: forking and joining states, and recording what must be shown."""
+"""The core of a symbolic run: forking and joining states, and recording what must be shown.
+
+A state is a path condition and a heap of immutable contents. Both arms of a branch run, one after the other, and their
+states merge where they meet, so there is one current state and no work list. A path that fails, or that goes to an
+`Exit`, raises `PathEnded`. No path is dropped but by an obligation, an assumption, or a condition that is false.
+"""
 
 from __future__ import annotations
 
@@ -39,7 +44,7 @@ _MAX_SPLITS = 256
 _QUICK = 0.02  # the effort for queries that only steer the run
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(eq=False, slots=True)
 class Path:
     """A list of conditions, whose start is shared with the paths that it forked from."""
 
@@ -272,10 +277,12 @@ class Machine:
     def gather(self, body: Callable[[Exit], Value]) -> Value:
         """Runs `body`, then goes on from its end and from every state that it sent to the exit."""
         arrivals: Exit = []
-        with contextlib.suppress(PathEnded):
-            self.leave(arrivals, body(arrivals))
-        if not arrivals:
-            raise PathEnded
+        try:
+            value = body(arrivals)
+            arrivals.append((self.state, value))
+        except PathEnded:
+            if not arrivals:
+                raise
         joined = arrivals.pop()
         while arrivals:  # the latest first: they share the longest paths
             joined = join(arrivals.pop(), joined)
@@ -299,7 +306,8 @@ class Machine:
         raise PathEnded
 
     def leave_if(self, condition: Term, to: Exit, value: Value = None) -> None:
-        self.branch(condition, lambda: self.leave(to, value), lambda: None)
+        if condition is not t.FALSE:
+            self.branch(condition, lambda: self.leave(to, value), lambda: None)
 
     def branch(self, condition: Term, then: Callable[[], Value], otherwise: Callable[[], Value]) -> Value:
         condition = self.state.path.simplify(condition)
@@ -345,7 +353,8 @@ class Machine:
             for condition, arm in arms:
                 self.state = State(before.path.then(condition, epoch), dict(before.heap))
                 with contextlib.suppress(PathEnded):
-                    self.leave(arrivals, arm())
+                    value = arm()
+                    arrivals.append((self.state, value))
                 self.epoch += 1
             raise PathEnded
 

@@ -3,15 +3,14 @@
 import ast
 import linecache
 import sys
-import warnings
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache
 
 from laneproof.lang.claims import MARKS, Mark
 from laneproof.python.boundary import is_users_module
 from laneproof.python.effects import Effects, Slots, is_outside
-from laneproof.python.source import own_nodes, stored_names
+from laneproof.python.source import own_nodes, parse, stored_names
 from laneproof.support.results import Narrowing, NarrowingKind
 
 Namespace = dict[str, object]
@@ -43,21 +42,29 @@ def changed_by_others(mark: Mark) -> list[Narrowing]:
     return [Narrowing(NarrowingKind.STATE, text) for text in texts]
 
 
+def assigns_attributes(mark: Mark) -> bool:
+    """Whether its file may rebind a name in a class or a module, which needs no mutable object to be read."""
+    targets = (node for node in ast.walk(_tree(mark.home)) if isinstance(node, ast.Attribute))
+    return any(not isinstance(node.ctx, ast.Load) and ast.unparse(node.value) != "self" for node in targets)
+
+
+def _tree(namespace: Mapping[str, object]) -> ast.Module:
+    """That of a user's module; else an empty one."""
+    file = str(namespace.get("__file__"))
+    is_readable = is_users_module(str(namespace.get("__name__"))) and file.endswith(".py")
+    return parse("".join(linecache.getlines(file)) if is_readable else "")
+
+
 @cache
 def _effects_of(marks: tuple[Mark, ...]) -> Effects:
     return Effects().of_calls(marks)
 
 
 def _cause(namespace: Namespace, name: str) -> Narrowing | None:
-    module = str(namespace.get("__name__"))
-    if is_outside(module, name):
-        return _OUTSIDE
     if id(namespace) not in _scanned:
         _scanned[id(namespace)] = namespace, {}  # first, since imports may form a cycle
-        if is_users_module(module) and (file := str(namespace.get("__file__"))).endswith(".py"):
-            with warnings.catch_warnings(action="ignore"):
-                _scan(ast.parse("".join(linecache.getlines(file))), namespace, _scanned[id(namespace)][1])
-    return _scanned[id(namespace)][1].get(name)
+        _scan(_tree(namespace), namespace, _scanned[id(namespace)][1])
+    return _OUTSIDE if is_outside(str(namespace.get("__name__")), name) else _scanned[id(namespace)][1].get(name)
 
 
 def _scan(tree: ast.Module, namespace: Namespace, causes: dict[str, Narrowing]) -> None:

@@ -7,12 +7,12 @@ from typing import Any
 
 from laneproof.lang.words import Word
 from laneproof.python.machine import Machine
-from laneproof.python.values import Symbolic, Value, int_term, number, term_of, type_of
+from laneproof.python.values import Number, Symbolic, Value, int_term, number, term_of, type_of
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
 
 _ZERO = t.integer(0)
-_WIDEST = 256  # bits of an int that has no known bound, for bitwise operators and shifts
+_MAX_BITS = 256  # bits of an int that has no known bound, for bitwise operators and shifts
 _BITWISE = {"and": t.bvand, "or": t.bvor, "xor": t.bvxor}
 _NOT_MODELLED = {"truediv": "/", "matmul": "@", "pow": "**"}
 _RING = {"add": t.add, "sub": t.sub, "mul": t.mul}
@@ -29,14 +29,14 @@ def word_type(value: Value) -> type[Word] | None:
     return kind if issubclass(kind, Word) else None
 
 
-def convert(kind: type[Word], value: Value) -> Value:
+def convert(kind: type[Word], value: Number) -> Number:
     """`kind(value)`, which wraps."""
     if source := word_type(value):
         return number(kind, t.resize(term_of(value), kind.bits, signed=source.signed))
     return number(kind, t.from_int(int_term(value), kind.bits))
 
 
-def binary(m: Machine, op: str, a: Value, b: Value) -> Value:
+def binary(m: Machine, op: str, a: Number, b: Number) -> Value:
     left, right = word_type(a), word_type(b)
     kind = left or right
     if op == "pow" and kind is None:
@@ -66,7 +66,7 @@ def unary(m: Machine, op: str, a: Symbolic) -> Value:
     return same if op == "pos" else m.branch(compare(m, "lt", a, 0), lambda: unary(m, "neg", a), lambda: same)
 
 
-def compare(m: Machine, op: str, a: Value, b: Value) -> Term:
+def compare(m: Machine, op: str, a: Number, b: Number) -> Term:
     """`op` is "eq", "lt" or "le"."""
     left, right = word_type(a), word_type(b)
     if left and right and left is not right:
@@ -79,7 +79,9 @@ def compare(m: Machine, op: str, a: Value, b: Value) -> Term:
     else:
         x, y, signed = int_term(a), int_term(b), False
     less = t.slt if signed else t.lt
-    return t.eq(x, y) if op == "eq" else less(x, y) if op == "lt" else t.not_(less(y, x))
+    if op == "eq":
+        return t.eq(x, y)
+    return less(x, y) if op == "lt" else t.not_(less(y, x))
 
 
 def within(value: Term, least: int, most: int) -> Term:
@@ -111,7 +113,7 @@ def _mixed(m: Machine, a: type, b: type) -> None:
     m.fail(f"{a.__name__} and {b.__name__} do not mix: convert one of them")
 
 
-def _as_word(m: Machine, kind: type[Word], value: Value, *, mask: bool) -> Term:
+def _as_word(m: Machine, kind: type[Word], value: Number, *, mask: bool) -> Term:
     if other := word_type(value):
         if other is not kind:
             _mixed(m, kind, other)
@@ -137,7 +139,7 @@ def _on_words(m: Machine, op: str, kind: type[Word], a: Term, b: Term) -> Term:
     return t.sdiv(a, b) if op == "floordiv" else t.srem(a, b)
 
 
-def _shift_word(m: Machine, op: str, kind: type[Word], a: Term, count: Value) -> Term:
+def _shift_word(m: Machine, op: str, kind: type[Word], a: Term, count: Number) -> Term:
     places = int_term(count)
     m.require(
         within(places, 0, kind.bits - 1), f"shift of {kind.__name__} by a negative count, or by its width or more"
@@ -187,10 +189,10 @@ def _on_ints(m: Machine, op: str, a: Term, b: Term) -> Term:
         return shifted(b.data)
     if op == "rshift" and a.lo is not None and a.hi is not None:
         return _by_cases(b, _width(m, a), shifted)  # every larger count gives the same
-    most = m.at_most(number(int, b), _WIDEST)
+    most = m.at_most(number(int, b), _MAX_BITS)
     if most is None:
-        m.require(t.le(b, t.integer(_WIDEST)), f"an int is shifted by more than {_WIDEST}", conclusive=False)
-    return _by_cases(b, _WIDEST if most is None else most, shifted)
+        m.require(t.le(b, t.integer(_MAX_BITS)), f"an int is shifted by more than {_MAX_BITS}", conclusive=False)
+    return _by_cases(b, _MAX_BITS if most is None else most, shifted)
 
 
 def _width(m: Machine, a: Term) -> int:
@@ -200,9 +202,11 @@ def _width(m: Machine, a: Term) -> int:
     for width in (9, 33, 65):
         if not m.possible(t.not_(within(a, -(1 << (width - 1)), (1 << (width - 1)) - 1))):
             return width
-    limit = 1 << (_WIDEST - 1)
-    m.require(within(a, -limit, limit - 1), f"a bitwise operator meets an int of over {_WIDEST} bits", conclusive=False)
-    return _WIDEST
+    limit = 1 << (_MAX_BITS - 1)
+    m.require(
+        within(a, -limit, limit - 1), f"a bitwise operator meets an int of over {_MAX_BITS} bits", conclusive=False
+    )
+    return _MAX_BITS
 
 
 def _bitwise(m: Machine, op: str, a: Term, b: Term) -> Term:
@@ -221,14 +225,14 @@ def _bitwise(m: Machine, op: str, a: Term, b: Term) -> Term:
     return t.to_int(_BITWISE[op](t.from_int(a, width), t.from_int(b, width)), signed=True)
 
 
-def _two(m: Machine, exponent: Value) -> Value:
+def _two(m: Machine, exponent: Number) -> Value:
     m.require(t.le(_ZERO, int_term(exponent)), "a negative power is a float, which is not supported", conclusive=False)
     return binary(m, "lshift", 1, exponent)
 
 
-def _power(m: Machine, base: Value, exponent: int) -> Value:
-    if not 0 <= exponent <= _WIDEST:
-        m.refuse(f"a power outside 0 to {_WIDEST} is not supported")
+def _power(m: Machine, base: Number, exponent: int) -> Value:
+    if not 0 <= exponent <= _MAX_BITS:
+        m.refuse(f"a power outside 0 to {_MAX_BITS} is not supported")
     result = t.integer(1)
     for _ in range(exponent):
         result = t.mul(result, int_term(base))

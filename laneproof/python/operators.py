@@ -30,6 +30,7 @@ from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
 
 _ABSTRACT = (Symbolic, Choice, Ref, Unusable, tuple, Range, View, Method)
+_INDIRECT = (Choice, Unusable)
 _MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
 _OPERANDS: dict[type, tuple[type, ...]] = {
     Word: (int, Word),
@@ -42,7 +43,8 @@ _OPERANDS: dict[type, tuple[type, ...]] = {
 
 def special(value: Value, name: str) -> FunctionType | None:
     """A special method that the user wrote for the value's class."""
-    return _written(type_of(value), name)
+    kind = type_of(value)
+    return None if kind is int else _written(kind, name)
 
 
 @cache
@@ -64,17 +66,19 @@ def is_generated(function: FunctionType) -> bool:
 
 def asking(m: Machine, value: Value, question: Callable[[Value], Term]) -> Term:
     """`Machine.each` for an action that gives a condition."""
-    if not isinstance(value, Choice | Unusable):
+    if not isinstance(value, _INDIRECT):
         return question(value)
     return term_of(m.each(value, lambda option: number(bool, question(option))))
 
 
 def _asking_both(m: Machine, a: Value, b: Value, question: Callable[[Value, Value], Term]) -> Term:
+    if not isinstance(a, _INDIRECT) and not isinstance(b, _INDIRECT):
+        return question(a, b)
     return asking(m, a, lambda x: asking(m, b, lambda y: question(x, y)))
 
 
 def length(m: Machine, value: Value) -> Value:
-    if isinstance(value, Choice | Unusable):
+    if isinstance(value, _INDIRECT):
         return m.each(value, lambda option: length(m, option))
     kind = type_of(value)
     if method := special(value, "__len__"):
@@ -102,7 +106,7 @@ def as_int(m: Machine, answer: Value, method: str, kinds: tuple[type, ...] = (in
 def truth(m: Machine, value: Value) -> Term:
     if value is True or value is False:
         return t.boolean(value)
-    if isinstance(value, Choice | Unusable):
+    if isinstance(value, _INDIRECT):
         return asking(m, value, lambda option: truth(m, option))
     if isinstance(value, Symbolic):
         return value.term if value.kind is bool else t.ne(value.term, t.const(0, value.term.sort))
@@ -216,7 +220,7 @@ def rich_compare(m: Machine, op: str, a: Value, b: Value) -> Value:
     """`op` is "eq", "ne", "lt", "le", "gt" or "ge". A user's method may give any value, such as a mask."""
     if type(a) is int and type(b) is int:
         return numbers.native(op)(a, b)
-    if isinstance(a, Choice | Unusable) or isinstance(b, Choice | Unusable):
+    if isinstance(a, _INDIRECT) or isinstance(b, _INDIRECT):
         return m.each(a, lambda x: m.each(b, lambda y: rich_compare(m, op, x, y)))
     if overloads_comparison(a) or overloads_comparison(b):
         return _compare_in_turns(m, op, a, b)
@@ -318,8 +322,10 @@ def _compare_built_in(m: Machine, op: str, a: Value, b: Value) -> Value:
 
 
 def contains(m: Machine, container: Value, item: Value) -> Term:
-    if isinstance(container, Choice | Unusable):
+    if isinstance(container, _INDIRECT):
         return asking(m, container, lambda option: contains(m, option, item))
+    if type(item) is int and type(container) is tuple and all(type(member) is int for member in container):
+        return t.boolean(item in container)
     if method := special(container, "__contains__"):
         return truth(m, m.call(method, container, item))
     if isinstance(container, range | Range) and is_number(item) and not overloads_comparison(item):
@@ -343,16 +349,17 @@ def require_hashable(m: Machine, key: Value) -> None:
         m.fail(f"a {type_of(key).__name__} cannot be a key")
     if special(key, "__hash__") or special(key, "__eq__"):
         m.refuse("a key whose class defines __hash__ or __eq__ is not supported")
-    for item in key if isinstance(key, tuple) else ():
-        m.each(item, lambda part: require_hashable(m, part))
+    if isinstance(key, tuple):
+        for item in key:
+            m.each(item, lambda part: require_hashable(m, part))
 
 
 def binary(m: Machine, op: str, a: Value, b: Value) -> Value:
     if type(a) is type(b) is int and op not in ("lshift", "pow"):  # most of a model's arithmetic
         return m.natively(numbers.native(op), a, b)
-    if isinstance(a, Choice | Unusable):
+    if isinstance(a, _INDIRECT):
         return m.each(a, lambda x: binary(m, op, x, b))
-    if isinstance(b, Choice | Unusable):
+    if isinstance(b, _INDIRECT):
         return m.each(b, lambda y: binary(m, op, a, y))
     if is_number(a) and is_number(b) and not special(a, f"__{op}__") and not special(b, f"__r{op}__"):
         if isinstance(a, Symbolic) or isinstance(b, Symbolic):

@@ -1,4 +1,8 @@
-"""A claim's result."""
+"""Settles a claim case by case: a proof if there is one, else the smallest input that really fails.
+
+Each case is interpreted into obligations, which `verify.verdict` decides. Where an invariant or a limit on unrolling
+leaves a case open, the real loops are run at a few sizes in search of a failure. Such runs can only refute.
+"""
 
 import contextlib
 import inspect
@@ -14,7 +18,7 @@ from laneproof.python.execute import Execution, execute
 from laneproof.python.loader import location_of
 from laneproof.python.loops import MAX_PASSES, Limit
 from laneproof.python.machine import Invoke
-from laneproof.python.module_state import changed_by_others
+from laneproof.python.module_state import assigns_attributes, changed_by_others
 from laneproof.python.replay import confirm_in_python
 from laneproof.python.sets import ONE_ORDER
 from laneproof.smt import terms as t
@@ -55,7 +59,7 @@ class _Narrower(Exception):
     """An assumption has narrowed the inputs. Starting again with the new ranges folds far more."""
 
 
-class _Shapeless(Exception):
+class _SplitByLength(Exception):
     """Sizes or loops may follow a short vector's length. A run for each length is far cheaper than merging them."""
 
     def __init__(self, parts: list[Case | None]) -> None:
@@ -79,7 +83,7 @@ class ClaimSearch:
         self.assumptions: dict[str, None] = {}
         self.narrowings: dict[Narrowing, None] = {}
         """All that any run made, whether or not the verdict rests on them."""
-        self.changes_state = False
+        self.reads_state = self.changes_state = False
         self._really_reached = False
 
     def run(self) -> Outcome:
@@ -113,7 +117,7 @@ class ClaimSearch:
             return
         try:
             attempt = self._attempt(case, using, depths)
-        except _Shapeless as split:
+        except _SplitByLength as split:
             for part in split.parts:
                 yield from self._attempts(part, using, depths)
         else:
@@ -149,6 +153,7 @@ class ClaimSearch:
         run = execute(function, case.arguments, self._solver, invoke=self._invoke, is_claim=self._is_claim, **options)
         self.assumptions |= dict.fromkeys(run.assumptions)
         self.narrowings |= dict.fromkeys(run.narrowings)
+        self.reads_state |= run.reads_state
         self.changes_state |= run.changes_state
         return run
 
@@ -165,10 +170,10 @@ class ClaimSearch:
                 raise _Narrower
 
         def split() -> None:
-            for name, length in current.lengths.items() if may_split else ():
-                if 0 < (length.hi or 0) - (length.lo or 0) <= _MAX_LENGTHS:
+            for name, length in current.lengths.items():
+                if may_split and 0 < (length.hi or 0) - (length.lo or 0) <= _MAX_LENGTHS:
                     lengths = range(length.lo or 0, (length.hi or 0) + 1)
-                    raise _Shapeless([current.narrowed({name: (n, n)}) for n in lengths])
+                    raise _SplitByLength([current.narrowed({name: (n, n)}) for n in lengths])
 
         while True:
             with contextlib.suppress(_Narrower):
@@ -199,16 +204,22 @@ class ClaimSearch:
 
     def _hints(self, general: _Attempt) -> Iterator[Model]:
         """For each check that fails once a loop is cut, the smallest input on which it does."""
+        if not general.run.cut:
+            return
         case, found = general.case, 0
-        for obligation in general.run.obligations if general.run.cut else ():
+        for obligation in general.run.obligations:
             facts = [self._smaller(case), obligation.violated]
             answer = self._solver.check(facts, effort=_HINT_EFFORT)
-            if answer.model and answer.sat:
-                yield minimise(self._solver, facts, answer.model, lambda best: case.keys(lambda *_: 0))[0]
-            elif answer.model:
-                yield answer.model
-            if (found := found + (answer.model is not None)) == _MAX_HINTS:
+            if answer.model is None:
+                continue
+            yield self._shortest(case, facts, answer.model) if answer.sat else answer.model
+            found += 1
+            if found == _MAX_HINTS:
                 return
+
+    def _shortest(self, case: Case, facts: list[Term], model: Model) -> Model:
+        """Minimises lengths and scalars, but not lanes."""
+        return minimise(self._solver, facts, model, lambda best: case.keys(lambda *_: 0))[0]
 
     def _nothing_smaller(self, general: _Attempt) -> bool:
         """Whether no input of this case that is smaller than the best can fail."""
@@ -238,7 +249,7 @@ class ClaimSearch:
             if unrolled and not self._solver.check([unrolled[1].reached]).unsat:
                 return True
         # The shortest real run may be longer than those: try the shortest that the invariants allow.
-        least = minimise(self._solver, [general.run.reached], witness, lambda best: case.keys(lambda *_: 0))[0]
+        least = self._shortest(case, [general.run.reached], witness)
         sizes = {term.data: (least[term],) * 2 for term in (*case.lengths.values(), *case.scalars) if term.op == "var"}
         exact = case.narrowed(sizes)
         if not (unrolled := exact and self._execute(exact, (), _DEPTHS[0])):
@@ -285,7 +296,7 @@ def _ranges(fact: Term) -> Iterator[tuple[str, tuple[int | None, int | None]]]:
         for x, other, is_left in ((left, right, True), (right, left, False)):
             if x.op != "var" or not other.is_const:
                 continue
-            gap = atom.op == "lt" and not negated
+            gap = 0 if negated else 1
             if atom.op == "eq":
                 yield x.data, (other.data, other.data)
             elif is_left != negated:
@@ -297,7 +308,7 @@ def _ranges(fact: Term) -> Iterator[tuple[str, tuple[int | None, int | None]]]:
 def prove(claim: Claim[Any], solver: Solver, *, invoke: Invoke = invoke) -> Result:
     search = ClaimSearch(claim, solver, invoke=invoke)
     outcome = search.run()
-    if outcome.verdict.passed:
+    if outcome.verdict.passed and (search.reads_state or assigns_attributes(claim)):
         outcome = narrowed(outcome, changed_by_others(claim))
     bounds = [narrowing.text for narrowing in search.narrowings if narrowing.kind is NarrowingKind.SIZE]
     domain = "; ".join(parameter.describe() for parameter in parameters_of(claim.function)) or "one run, with no inputs"

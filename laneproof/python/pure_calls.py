@@ -21,7 +21,7 @@ from laneproof.python.steps import Steps, TooLong
 _MAX_STEPS = 20_000  # a longer call is interpreted, under the limits of the run
 _BUILT_IN = {
     *map(id, (abs, all, any, bool, divmod, enumerate, int, isinstance, len, list, map, max, min, range, reversed)),
-    *map(id, (sorted, str, sum, tuple, zip, bin, hex, float, round, *Word.__subclasses__())),
+    *map(id, (next, sorted, str, sum, tuple, zip, bin, hex, float, round, *Word.__subclasses__())),
     *(id(function) for function in vars(math).values() if callable(function)),
 }
 _STATEMENTS = (
@@ -36,9 +36,11 @@ class NotPure(Exception):
     """The call must be interpreted."""
 
 
+def is_pure_call(function: FunctionType, args: Sequence[object], keywords: Mapping[str, object]) -> bool:
+    return all(map(_is_constant, (*args, *keywords.values()))) and _is_pure(function)
+
+
 def call_directly(function: FunctionType, args: Sequence[object], keywords: Mapping[str, object]) -> object:
-    if not (all(map(_is_constant, args)) and all(map(_is_constant, keywords.values())) and _is_pure(function)):
-        raise NotPure
     try:
         with Steps(_MAX_STEPS):
             result = function(*args, **keywords)
@@ -50,12 +52,12 @@ def call_directly(function: FunctionType, args: Sequence[object], keywords: Mapp
 
 
 def _is_constant(value: object) -> bool:
-    kind = type(value)
+    kind: type = type(value)
     if kind in (int, bool, str, float, type(None)):
         return True
     if isinstance(value, tuple):
         return all(map(_is_constant, value)) and _is_pure(kind)
-    return isinstance(value, Enum | Word) and _is_pure(kind)
+    return isinstance(value, (Enum, Word)) and _is_pure(kind)
 
 
 @cache

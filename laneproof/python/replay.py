@@ -31,7 +31,7 @@ from laneproof.verify.replay import confirm
 from laneproof.verify.workers import Lost, in_workers
 
 _LANES_DRAWN = 16
-_LONGEST_VALUE = 120
+_MAX_VALUE_LENGTH = 120
 
 
 def replay(claim: Claim[Any], inputs: dict[str, Any], *, strict: bool = False) -> Counterexample | None:
@@ -216,7 +216,7 @@ def _text(value: Any) -> str:
         text = f"<{', '.join(map(_text, value))}>"
     else:  # the default form of an object holds its address, which differs from run to run
         text = f"a {type(value).__name__}" if " at 0x" in repr(value) else str(to_json(value))
-    return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}..."
+    return text if len(text) <= _MAX_VALUE_LENGTH else f"{text[:_MAX_VALUE_LENGTH]}..."
 
 
 def _side_by_side(sides: dict[str, Lanes[Any]], *, by_refinement: bool) -> Grid:

@@ -46,7 +46,7 @@ class Scope:
         return self
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Closure:
     definition: Definition
     parent: Scope | None

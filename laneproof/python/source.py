@@ -48,11 +48,15 @@ def _find(code: CodeType, file: str) -> Definition | None:
 
 
 @cache
+def parse(text: str) -> ast.Module:
+    with warnings.catch_warnings(action="ignore"):
+        return ast.parse(text)
+
+
+@cache
 def _definitions(text: str) -> dict[tuple[str, int], list[Definition]]:
     found: dict[tuple[str, int], list[Definition]] = {}
-    with warnings.catch_warnings(action="ignore"):
-        tree = ast.parse(text)
-    nodes = list(ast.walk(tree))
+    nodes = list(ast.walk(parse(text)))
     for node in nodes:
         if isinstance(node, ast.FunctionDef):
             first_line = node.decorator_list[0].lineno if node.decorator_list else node.lineno

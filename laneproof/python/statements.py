@@ -117,7 +117,8 @@ def _return(node: ast.Return, m: Machine, scope: Scope) -> None:
 
 @_statements.register
 def _jump(node: ast.Break | ast.Continue, m: Machine, scope: Scope) -> None:
-    m.leave(scope.loops[-1][isinstance(node, ast.Continue)])
+    breaks, continues = scope.loops[-1]
+    m.leave(continues if isinstance(node, ast.Continue) else breaks)
 
 
 @_statements.register
@@ -187,7 +188,7 @@ def _match(node: ast.Match, m: Machine, scope: Scope) -> None:
         if cases:
             case, captures = cases[0], m.new(Scope, {})
             matches = _matches(case.pattern, subject, m, scope, captures)
-            taken = m.branch(matches, lambda: accepts(case, captures), bool)
+            taken = m.branch(matches, lambda: accepts(case, captures), lambda: False)
             m.branch(term_of(taken), lambda: run_block(case.body, m, scope), lambda: from_case(cases[1:]))
 
     from_case(node.cases)

@@ -1,5 +1,6 @@
 """A limit on a run in CPython, since a model or a mutant may never end."""
 
+import os
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from types import FrameType
 from typing import Any
 
 MAX_STEPS = 20_000_000
-_OURS = str(Path(__file__).parents[1] / "_")[:-1]
+_OURS = f"{Path(__file__).parents[1]}{os.sep}"
 
 
 class TooLong(BaseException):
@@ -23,7 +24,7 @@ def is_ours(frame: FrameType) -> bool:
 class Steps:
     """Within `with`, counts the calls, lines and returns of all code but laneproof's own."""
 
-    most: int = MAX_STEPS
+    limit: int = MAX_STEPS
     watch: Callable[[FrameType, str, Any], None] | None = None
     """Told of each, as by `sys.settrace`."""
     taken: int = 0
@@ -40,7 +41,7 @@ class Steps:
 
     def _step(self, frame: FrameType, event: str, result: Any) -> Any:
         self.taken += 1
-        if self.taken > self.most:
+        if self.taken > self.limit:
             raise TooLong("the run does not end")
         if self.watch:
             self.watch(frame, event, result)

@@ -9,20 +9,22 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cache
-from typing import Any
+from typing import Any, TypeGuard
 
 from laneproof.lang.words import Word
+from laneproof.python.scalars import Scalar, encoding, scalar_type
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
 
 Value = Any
+"""Any object that a user's program can name, or one of the classes here. The unions below narrow it."""
 Reader = Callable[[Term], Value]
 _MAX_CELLS = 64  # a store whose index has more values than this goes into the function instead
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(eq=False, slots=True)  # never changed, but a frozen one is slower to make
 class Symbolic:
-    """An `int`, a `bool` or a word whose value is a term."""
+    """A scalar whose value is a term."""
 
     kind: type
     term: Term
@@ -65,23 +67,28 @@ class Absent(Enum):
     NOTHING = "a lane past the end, which merges into anything"
 
 
-def sort_of(kind: type) -> int:
-    return kind.bits if issubclass(kind, Word) else t.BOOL if kind is bool else t.INT
+Number = Symbolic | Scalar
+_WITH_KIND = (Symbolic, Ref)
 
 
-def type_of(value: Value) -> type:
-    return value.kind if isinstance(value, Symbolic | Ref) else type(value)
+def type_of(value: object) -> type:
+    return value.kind if isinstance(value, _WITH_KIND) else type(value)
 
 
-def is_number(value: Value) -> bool:
-    return isinstance(value, Symbolic | int | Word)
+def is_number(value: object) -> TypeGuard[Number]:
+    return isinstance(value, Number)
 
 
-def term_of(value: Value) -> Term:
-    return value.term if isinstance(value, Symbolic) else t.const(int(value), sort_of(type(value)))
+def is_scalar(value: object) -> TypeGuard[Number]:
+    """Whether a term can stand for it, as none can for a member of an `IntEnum`."""
+    return scalar_type(type_of(value)) is not None
 
 
-def int_term(value: Value) -> Term:
+def term_of(value: Number) -> Term:
+    return value.term if isinstance(value, Symbolic) else encoding(type_of(value)).constant(value)
+
+
+def int_term(value: Number) -> Term:
     """A number's exact value, as an integer."""
     if not isinstance(value, Symbolic):
         return t.integer(int(value))
@@ -90,9 +97,9 @@ def int_term(value: Value) -> Term:
     return t.ite(value.term, t.integer(1), t.integer(0)) if value.kind is bool else value.term
 
 
-def number(kind: type, term: Term) -> Value:
+def number(kind: type, term: Term) -> Number:
     """The value of a term, concrete if it can be."""
-    return kind(term.data) if term.op == "const" else Symbolic(kind, term)
+    return encoding(kind).decode(term.data) if term.op == "const" else Symbolic(kind, term)
 
 
 def retuple(like: tuple[Value, ...], items: Iterable[Value]) -> tuple[Value, ...]:
@@ -106,7 +113,7 @@ def alternatives(value: Value) -> tuple[tuple[Term, Value], ...]:
 
 def family(value: Value) -> Hashable:
     """Values merge without a `Choice` exactly when their families are equal."""
-    if isinstance(value, Symbolic | Word) or type(value) in (int, bool):
+    if is_scalar(value):
         return "number", type_of(value)
     if isinstance(value, tuple):
         return "tuple", type(value), len(value)
@@ -124,7 +131,7 @@ def merge(condition: Term, a: Value, b: Value) -> Value:
     if not isinstance(a, Choice) and not isinstance(b, Choice) and family(a) == family(b):
         if isinstance(a, tuple):
             return retuple(a, [merge(condition, x, y) for x, y in zip(a, b, strict=True)])
-        if isinstance(a, Symbolic | Word) or type(a) in (int, bool):
+        if is_scalar(a):
             return number(type_of(a), t.ite(condition, term_of(a), term_of(b)))
         return a
     left, right = ({family(value): (guard, value) for guard, value in alternatives(side)} for side in (a, b))

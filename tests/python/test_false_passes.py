@@ -189,6 +189,7 @@ FIELD = Config({"a", "b"}).order()
 THEIRS = neighbour.names()
 ARGUMENT = first(HALVES)
 MAPPED = list(map(first, [HALVES]))
+LAMBDA = list(map(lambda group: list(group), GROUPS.values()))
 INNER = [name for group in GROUPS.values() for name in group]
 TEXT = f"{HALVES}"
 RENAMED = {"a", "b"}
@@ -213,7 +214,7 @@ HERE = os.path.basename(__file__)
     for verdict, values in {
         "bounded": "METHOD PROPERTY CLASS_METHOD FIELD THEIRS ARGUMENT MAPPED INNER TEXT RENAMED FILLED NESTED ENVIRON "
         "FROM_ENVIRON GETENV CALLED DERIVED CLOCK DICE FILE BRANCH byteorder sys.argv os.name with_default() helper() "
-        "constant_helper(1)==1",
+        "LAMBDA constant_helper(1)==1",
         "proved": "COUNT DOUBLED SORTED SEEDED HERE REGISTRY sys.maxsize",
         "unknown": "os.environ.get('A','b')",
     }.items()

@@ -120,30 +120,6 @@ def test_a_product_that_wraps_is_solved_for_each_value_of_its_small_factor():
     assert excess.value.example in wanted
 
 
-def shifted_in(value, count):
-    return t.bvxor(value, t.lshr(value, word(count, value.sort)))
-
-
-@pytest.mark.parametrize("bits", [10, 32])
-def test_rows_that_a_reversible_hash_scatters(bits):
-    x = t.var("x", bits)
-    mixed = t.bvxor(t.add(t.mul(shifted_in(x, 3), word(0x85EBCA6B, bits)), word(9, bits)), word(77, bits))
-    condition = t.lt(shifted_in(t.mul(shifted_in(mixed, 7), word(0xC2B2AE35, bits)), 5), word(300, bits))
-    found, holds = find_all([x], condition, Solver(Settings(budget=100_000)), 300), predicate(condition, [x])
-    assert not found.gap and len(set(found.points)) == 300 and all(map(holds, found.points))
-    with pytest.raises(TooMany) as excess:
-        find_all([x], condition, Solver(), 299)
-    assert holds(excess.value.example)
-
-
-def test_a_hash_is_not_undone_if_it_loses_bits_or_is_not_all_that_is_seen():
-    x = t.var("x", 10)
-    odd, even = (t.lt(t.mul(x, word(factor, 10)), word(40, 10)) for factor in (157, 158))
-    for condition in even, t.and_(odd, t.lt(x, word(500, 10))):
-        wanted = list(filter(predicate(condition, [x]), product(range(1024))))
-        assert find_all([x], condition, Solver(), 1024).points == wanted
-
-
 def test_scattered_rows_do_not_cost_a_query_each(monkeypatch):
     solver, queries = Solver(), []
     monkeypatch.setattr(solver, "check", lambda *a, check=solver.check, **k: queries.append(a) or check(*a, **k))

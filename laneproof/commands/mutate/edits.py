@@ -102,7 +102,8 @@ class _Function:
                 yield WRONG_OPERATOR, node, unparse(ast.AugAssign(node.target, other(), node.value))
         elif isinstance(node, ast.If):
             same_as_dropping = len(node.body) == 1 and not node.orelse and isinstance(node.body[0], _DROPPABLE)
-            yield from _decided(node.test)[same_as_dropping:]
+            never, always = _decided(node.test)
+            yield from [always] if same_as_dropping else [never, always]
         elif isinstance(node, ast.For):
             yield from _reversals(node)
 
@@ -142,7 +143,7 @@ class _Function:
         if isinstance(op, ast.Mult | ast.Add | ast.BitOr | ast.BitXor):
             kept = [side for side in (left, right) if not isinstance(side, ast.Constant)]
         else:
-            kept = [left] * (type(op) in _LOSSES and not isinstance(left, ast.Constant))
+            kept = [left] if type(op) in _LOSSES and not isinstance(left, ast.Constant) else []
         if isinstance(op, ast.Mult):
             indices = [side for side in kept if self._counters & _names_in(side)]
             in_shift = isinstance(getattr(parent, "op", None), ast.LShift | ast.RShift)
@@ -163,11 +164,8 @@ def _reversals(loop: ast.For) -> Iterator[tuple[str, ast.expr, str]]:
     only_accumulates = not any(isinstance(node, ast.Expr | ast.Break | ast.Return) for node in nodes)
     if uses and not only_accumulates:
         is_sequence = isinstance(loop.iter, ast.Name) or unparse(loop.iter).startswith("range(")
-        yield (
-            "order reversed",
-            loop.iter,
-            ("reversed(%s)" if is_sequence else "reversed(list(%s))") % unparse(loop.iter),
-        )
+        items = unparse(loop.iter) if is_sequence else f"list({unparse(loop.iter)})"
+        yield "order reversed", loop.iter, f"reversed({items})"
     match loop.iter:
         case ast.Call(ast.Name("range"), [count]) if len(uses) > 1:
             for use in uses:
@@ -181,7 +179,8 @@ def _decided(test: ast.expr) -> list[tuple[str, ast.expr, str]]:
 def _nearby_ranges(args: list[ast.expr]) -> Iterator[list[str]]:
     start, stop, *step = [ast.Constant(0), *args] if len(args) == 1 else args
     for change in (1, -1):
-        yield [*[unparse(start)] * (len(args) > 1), _moved(stop, change), *map(unparse, step)]
+        moved = _moved(stop, change)
+        yield [moved] if len(args) == 1 else [unparse(start), moved, *map(unparse, step)]
     yield [_moved(start, 1), unparse(stop), *map(unparse, step)]
 
 

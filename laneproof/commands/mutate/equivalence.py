@@ -51,7 +51,7 @@ def compare(
     search = ClaimSearch(
         Claim(judge.function, None, None, ()),
         solver,
-        invoke=rationed(hook) if limits else hook,
+        invoke=within_budget(hook) if limits else hook,
         limits=limits,
         is_claim=False,
     )
@@ -62,7 +62,7 @@ def compare(
     return EquivalenceCheck(Outcome(Verdict.REFUTED) if search.best else outcome, inputs, hook.called)
 
 
-def rationed(inner: Invoke = invoke) -> Invoke:
+def within_budget(inner: Invoke = invoke) -> Invoke:
     """Starts no further run of a claim once a few budgets are spent. Each length may get a run of its own."""
 
     def call(m: Machine, function: Value, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
@@ -73,7 +73,7 @@ def rationed(inner: Invoke = invoke) -> Invoke:
     return call
 
 
-def same_everywhere(mutant: Mutant, function: FunctionType, example: Value, solver: Solver) -> bool:
+def is_equivalent_everywhere(mutant: Mutant, function: FunctionType, example: Value, solver: Solver) -> bool:
     """Whether `function` is seen to be unchanged on all arguments like `example`, but those on which it fails."""
     m = Machine(solver, invoke, _FEW_PASSES)
     args, keywords = arbitrary(widen({}, example, m.epoch), "argument", t.var)

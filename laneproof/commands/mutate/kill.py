@@ -111,14 +111,14 @@ class MutationAnalysis:
 
     def _verdicts(self, mutant: Mutant) -> Iterator[tuple[Oracle, Fate]]:
         """The mutant's fate under each oracle that calls it. Comparisons come first, since proofs cost far more."""
-        hides, differs = cache(partial(self._hides, mutant)), False
+        is_masked_by, differs = cache(partial(self._is_masked_by, mutant)), False
         unproved: list[tuple[Oracle, Fate | None]] = []
         for oracle in self.oracles:
             routes = [route for route in oracle.routes or () if route[-1].function == id(mutant.function)]
             is_claim = isinstance(oracle.judge, Claim)
             if not (self._may_reach(oracle, mutant) if oracle.routes is None else routes):
                 continue
-            if routes and all(any(map(hides, reversed(route))) for route in routes):
+            if routes and all(any(map(is_masked_by, reversed(route))) for route in routes):
                 yield oracle, Fate(MutantStatus.EQUIVALENT)
             elif self.model is None or (differs and is_claim):
                 unproved.append((oracle, None))
@@ -138,11 +138,11 @@ class MutationAnalysis:
         if compared is None:
             return self._by_claim(oracle, mutant)
         if oracle.has_invariants and compared.status is not MutantStatus.SURVIVED:
-            further = self._by_comparing(oracle, mutant, _LARGE, hasty=compared.status is MutantStatus.EQUIVALENT)
+            further = self._by_comparing(oracle, mutant, _LARGE, quick=compared.status is MutantStatus.EQUIVALENT)
             compared = further if further and further.status is not MutantStatus.UNKNOWN else compared
         if compared.status is MutantStatus.KILLED:
             return compared
-        claimed = self._by_claim(oracle, mutant, hasty=compared.status is MutantStatus.EQUIVALENT)
+        claimed = self._by_claim(oracle, mutant, quick=compared.status is MutantStatus.EQUIVALENT)
         in_doubt = claimed.status is MutantStatus.UNKNOWN and compared.status is MutantStatus.SURVIVED
         return claimed if claimed.status is MutantStatus.KILLED or in_doubt else compared
 
@@ -151,21 +151,23 @@ class MutationAnalysis:
         seen = {probe.oracle for probe in self.probes if mutant.is_among(probe.original.lines)}
         return oracle in seen if seen and self.model is None else mutant.function in oracle.reach.functions
 
-    def _hides(self, mutant: Mutant, step: ModelCall) -> bool:
+    def _is_masked_by(self, mutant: Mutant, step: ModelCall) -> bool:
         """Whether no caller of this step can tell the mutant from the original. That settles many claims at once."""
         function = next(function for function in self.model or () if id(function) == step.function)
-        solver = self._solver(function.__name__, hasty=True)
-        return bool(step.example and equivalence.same_everywhere(mutant, function, pickle.loads(step.example), solver))
+        solver = self._solver(function.__name__, quick=True)
+        return bool(
+            step.example and equivalence.is_equivalent_everywhere(mutant, function, pickle.loads(step.example), solver)
+        )
 
-    def _solver(self, name: str, *, hasty: bool = False) -> Solver:
-        return Solver(replace(self.settings, budget=self.settings.budget // (_SHORTCUT_SHARE if hasty else 1)), name)
+    def _solver(self, name: str, *, quick: bool = False) -> Solver:
+        return Solver(replace(self.settings, budget=self.settings.budget // (_SHORTCUT_SHARE if quick else 1)), name)
 
-    def _by_comparing(self, oracle: Oracle, mutant: Mutant, largest: int | None, *, hasty: bool = False) -> Fate | None:
+    def _by_comparing(self, oracle: Oracle, mutant: Mutant, largest: int | None, *, quick: bool = False) -> Fate | None:
         """None if the oracle never calls the mutated function."""
         # A predicate that a claim calls is likelier to be a part of the claim, and would hide what it does not test.
         entries = {f for f in self.model or () if f.__annotations__.get("return") not in (bool, "bool")}
         entries.add(mutant.function)
-        compared = equivalence.compare(mutant, oracle, entries, self._solver(oracle.name, hasty=hasty), largest)
+        compared = equivalence.compare(mutant, oracle, entries, self._solver(oracle.name, quick=quick), largest)
         if compared.outcome.verdict.passed:
             is_called = compared.called or oracle.has_invariants
             return Fate(MutantStatus.EQUIVALENT, narrowings=compared.outcome.narrowings) if is_called else None
@@ -173,12 +175,14 @@ class MutationAnalysis:
             return Fate(MutantStatus.UNKNOWN, reason=compared.outcome.reason)
         return _on_difference(Test(oracle, compared.inputs), mutant, entries)
 
-    def _by_claim(self, oracle: Oracle, mutant: Mutant, *, hasty: bool = False) -> Fate:
+    def _by_claim(self, oracle: Oracle, mutant: Mutant, *, quick: bool = False) -> Fate:
         assert isinstance(oracle.judge, Claim)
-        solver = self._solver(oracle.name, hasty=hasty)
+        solver = self._solver(oracle.name, quick=quick)
         with mutant.applied():
             result = (
-                prove(oracle.judge, solver, invoke=equivalence.rationed()) if hasty else prove(oracle.judge, solver)
+                prove(oracle.judge, solver, invoke=equivalence.within_budget())
+                if quick
+                else prove(oracle.judge, solver)
             )
         if result.counterexample and result.counterexample.replayed:
             test = Test(oracle, result.counterexample.inputs)
@@ -193,9 +197,9 @@ def _on_difference(test: Test, mutant: Mutant, entries: Collection[FunctionType]
     """Runs both without the solver, on an input on which it says that they differ."""
     if test.kills(mutant):
         return Fate(MutantStatus.KILLED, inputs=test.inputs)
-    wanted = test.run(test.most_steps, [function.__code__ for function in entries])
+    wanted = test.run(test.max_steps, [function.__code__ for function in entries])
     with mutant.applied():
-        got = test.run(test.most_steps, [function.__code__ for function in entries])
+        got = test.run(test.max_steps, [function.__code__ for function in entries])
     if wanted.outside != got.outside:
         reason = f"it {'takes' if wanted.outside else 'leaves out'} this input, unlike the original"
         return Fate(MutantStatus.SURVIVED, inputs=test.inputs, reason=reason)

@@ -16,7 +16,7 @@ from laneproof.python.source import definition_of
 from laneproof.support.files import shown_path
 from laneproof.support.results import Location
 
-_LONGEST_QUOTE = 60
+_MAX_QUOTE = 60
 _BARE = (ast.Name, ast.Constant, ast.Slice, ast.keyword, ast.comprehension)
 _serial = count()
 
@@ -29,7 +29,7 @@ class Mutant:
     edit: Edit
     source: str
     """The file up to the end of the function, edited."""
-    forget: Callable[[], None]
+    clear_caches: Callable[[], None]
     """Empties the model's caches, which would otherwise mix the mutant's results with the original's."""
 
     @property
@@ -44,12 +44,12 @@ class Mutant:
     @contextlib.contextmanager
     def applied(self) -> Iterator[None]:
         self.function.__code__ = self.code
-        self.forget()
+        self.clear_caches()
         try:
             yield
         finally:
             self.function.__code__ = self.original
-            self.forget()
+            self.clear_caches()
 
     @cached_property
     def code(self) -> CodeType:
@@ -62,7 +62,7 @@ class Mutant:
         return next(code for code in codes_in(module) if (code.co_qualname, code.co_firstlineno) == place)
 
 
-def mutants_of(functions: Sequence[FunctionType], forget: Callable[[], None] = lambda: None) -> list[Mutant]:
+def mutants_of(functions: Sequence[FunctionType], clear_caches: Callable[[], None] = lambda: None) -> list[Mutant]:
     """Each different edit of each function, under a name of its own."""
     mutants: dict[tuple[FunctionType, str], Mutant] = {}
     names: Counter[str] = Counter()
@@ -76,8 +76,9 @@ def mutants_of(functions: Sequence[FunctionType], forget: Callable[[], None] = l
             if (function, source) not in mutants:
                 name = f"{edit.kind} in {function.__qualname__}: {_change(edit)}"
                 names[name] += 1
-                name += f" ({names[name]})" * (names[name] > 1)
-                mutants[function, source] = Mutant(name, function, code, edit, source, forget)
+                if names[name] > 1:
+                    name += f" ({names[name]})"
+                mutants[function, source] = Mutant(name, function, code, edit, source, clear_caches)
     return [
         mutant
         for mutant in mutants.values()  # a closure's cells are fixed, so its code must go on using them all
@@ -129,4 +130,4 @@ def _change(edit: Edit) -> str:
 
 
 def _quote(text: str) -> str:
-    return f"`{text}`" if len(text) <= _LONGEST_QUOTE else f"`{text[: _LONGEST_QUOTE - 3]}...`"
+    return f"`{text}`" if len(text) <= _MAX_QUOTE else f"`{text[: _MAX_QUOTE - 3]}...`"

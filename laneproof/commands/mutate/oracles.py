@@ -17,6 +17,7 @@ from laneproof.commands.mutate.trials import Observation
 from laneproof.lang.claims import Claim, Table
 from laneproof.lang.lanes import width_of
 from laneproof.python.cases import ClaimParameter, arguments_from, parameters_of, to_json
+from laneproof.python.scalars import encoding
 
 _SIZES = (*range(10), 12, 16, 17, 24, 32)
 _MAX_CASES = 64
@@ -53,7 +54,9 @@ class Oracle:
     def probes(self) -> Iterator["Test"]:
         """Small inputs with telling values, which show most faults at a fraction of the solver's cost."""
         cases = list(islice(product(*[parameter.options for parameter in self.parameters]), _MAX_CASES))
-        fills = ("rising", "falling", *["holed"] * any(p.may_be_undefined for p in self.parameters))
+        fills = ["rising", "falling"]
+        if any(parameter.may_be_undefined for parameter in self.parameters):
+            fills.append("holed")
         inputs = (
             {
                 parameter.name: _value(parameter, option, size, place, fill)
@@ -76,7 +79,7 @@ class Test:
     oracle: Oracle
     inputs: dict[str, Any]
     """As JSON."""
-    most_steps: int = trials.MAX_STEPS
+    max_steps: int = trials.MAX_STEPS
 
     @property
     def size(self) -> int:
@@ -85,14 +88,14 @@ class Test:
     def arguments(self) -> dict[str, Any]:
         return arguments_from(self.oracle.parameters, self.inputs) or {}
 
-    def run(self, most_steps: int, watched: Collection[CodeType] = ()) -> Observation:
+    def run(self, max_steps: int, watched: Collection[CodeType] = ()) -> Observation:
         bound = inspect.BoundArguments(self.oracle.signature, self.arguments())
-        self.oracle.reach.forget()
-        return trials.run(lambda: self.oracle.judge(*bound.args, **bound.kwargs), most_steps, watched)
+        self.oracle.reach.clear_caches()
+        return trials.run(lambda: self.oracle.judge(*bound.args, **bound.kwargs), max_steps, watched)
 
     @cached_property
     def original(self) -> Observation:
-        return self.run(self.most_steps)
+        return self.run(self.max_steps)
 
     @property
     def passes(self) -> bool:
@@ -102,7 +105,7 @@ class Test:
         if not (self.passes and mutant.is_among(self.original.lines)):
             return False
         with mutant.applied():
-            trial = self.run(5 * self.original.patience)  # a test must not count a mutant that is only slower
+            trial = self.run(5 * self.original.step_limit)  # a test must not count a mutant that is only slower
         return bool(trial.failure) or trials.spelled(trial.value) != trials.spelled(self.original.value)
 
 
@@ -125,4 +128,5 @@ def _element(parameter: ClaimParameter, bits: int | None, rank: int, fill: str) 
     number = (rank + 1 if fill == "rising" else -1 - rank) % span
     if parameter.kind is bool:
         return bool(number)
-    return number - span * (getattr(parameter.kind, "signed", False) and number >= span // 2)
+    is_negative = parameter.kind and encoding(parameter.kind).signed and number >= span // 2
+    return number - span if is_negative else number

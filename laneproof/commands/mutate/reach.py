@@ -20,7 +20,7 @@ class Reach:
     functions: list[FunctionType] = field(default_factory=list)
     caches: list[Any] = field(default_factory=list)
 
-    def forget(self) -> None:
+    def clear_caches(self) -> None:
         for cached in self.caches:
             cached.cache_clear()
 

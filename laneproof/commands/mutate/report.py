@@ -1,4 +1,4 @@
-"""A survey as a report: a result for each function, the tests, and every mutant that no test kills."""
+"""A survey as a report, with a result for each function, or as a file for pytest that needs no solver."""
 
 import inspect
 from collections import Counter
@@ -11,6 +11,7 @@ from laneproof.commands.mutate.mutants import Mutant
 from laneproof.commands.mutate.oracles import Test
 from laneproof.commands.mutate.survey import Survey
 from laneproof.commands.mutate.trials import spelled
+from laneproof.commands.table.listing import counted
 from laneproof.lang.claims import Table
 from laneproof.lang.lanes import Undefined
 from laneproof.reports.wording import value_text
@@ -54,7 +55,7 @@ def report_of(survey: Survey, *, strict: bool) -> Report:
         Grid(["test", "claim or table", "inputs", "kills"], tests, "Tests"),
         Grid(["fate", "line", "mutant"], others, "Mutants that no test kills"),
     ]
-    notes = [f"{_count(survey.fates)}; {len(tests)} test{'s' * (len(tests) != 1)}"] if survey.fates else []
+    notes = [f"{_count(survey.fates)}; {counted(len(tests), 'test')}"] if survey.fates else []
     return Report([*survey.unusable, *results], "", [t for t in tables if t.rows], notes, _fields(survey))
 
 
@@ -70,7 +71,7 @@ def _result(fates: dict[Mutant, Fate]) -> Result:
     if UNCALLED in fates.values():
         outcome = Outcome(Verdict.VACUOUS, UNCALLED.reason)
     elif MutantStatus.SURVIVED in by_status:
-        mutant, fate = by_status[MutantStatus.SURVIVED]  # the hunt has run both versions on its inputs
+        mutant, fate = by_status[MutantStatus.SURVIVED]  # the analysis has run both versions on its inputs
         outcome, result.notes = Outcome(Verdict.REFUTED), [result.domain]
         message = f"no claim notices {mutant.name}"
         result.counterexample = Counterexample(fate.inputs, message, mutant.location, True, notes=[f"  {fate.reason}"])
@@ -108,13 +109,15 @@ def _fields(survey: Survey) -> dict[str, Any]:
 
 def _count(fates: dict[Mutant, Fate]) -> str:
     counts = Counter(fate.status for fate in fates.values())
-    return f"{len(fates)} mutant{'s' * (len(fates) != 1)}: " + ", ".join(
+    return f"{counted(len(fates), 'mutant')}: " + ", ".join(
         f"{counts[status]} {status}" for status in MutantStatus if counts[status]
     )
 
 
 def _status_text(fate: Fate) -> str:
-    return str(fate.status) + " (bounded)" * fate.bounded + " (never called)" * (fate == UNCALLED)
+    if fate == UNCALLED:
+        return f"{fate.status} (never called)"
+    return f"{fate.status} (bounded)" if fate.bounded else str(fate.status)
 
 
 def _inputs_text(inputs: dict[str, Any]) -> str:
@@ -129,7 +132,8 @@ def as_pytest(survey: Survey) -> str:
     names = {id(value): name for name, value in vars(source.module).items()}
     for name, (test, killed) in survey.tests.items():
         comments = [f"kills {mutant.name}" for mutant in killed[:_MUTANTS_NAMED]]
-        comments += [f"and {len(killed) - _MUTANTS_NAMED} more"] * (len(killed) > _MUTANTS_NAMED)
+        if len(killed) > _MUTANTS_NAMED:
+            comments.append(f"and {len(killed) - _MUTANTS_NAMED} more")
         body = [*(f"# {' '.join(comment.splitlines())}" for comment in comments), _statement(test, names)]
         parts.append(f"def {name}():\n" + "".join(f"    {line}\n" for line in body))
     return "\n\n".join(parts)
@@ -138,10 +142,10 @@ def as_pytest(survey: Survey) -> str:
 def _statement(test: Test, names: dict[int, str]) -> str:
     judge = test.oracle.judge
     declared = test.oracle.signature.parameters
-    arguments = [
-        f"{name}=" * (declared[name].kind is not inspect.Parameter.POSITIONAL_ONLY) + _source(value, names)
-        for name, value in test.arguments().items()
-    ]
+    arguments = []
+    for name, value in test.arguments().items():
+        is_positional = declared[name].kind is inspect.Parameter.POSITIONAL_ONLY
+        arguments.append(_source(value, names) if is_positional else f"{name}={_source(value, names)}")
     call = f"model.{names[id(judge)]}({', '.join(arguments)})"
     if not isinstance(judge, Table):
         return call

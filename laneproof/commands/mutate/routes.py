@@ -8,11 +8,10 @@ from types import FunctionType
 from typing import Any, NamedTuple
 
 from laneproof.lang.claims import Claim, Table
-from laneproof.lang.words import Word
 from laneproof.python.calls import invoke
 from laneproof.python.machine import Machine
 from laneproof.python.prove import prove
-from laneproof.python.values import Symbolic, Value, retuple, type_of
+from laneproof.python.values import Value, is_scalar, retuple, type_of
 from laneproof.smt.solver import Solver
 from laneproof.support.results import Result
 
@@ -33,16 +32,16 @@ Route = tuple[ModelCall, ...]
 
 
 @dataclass
-class Rehearsal:
+class Baseline:
     result: Result
     routes: list[Route]
     cost: int
 
 
-def rehearse(claim: Claim[Any], model: Collection[FunctionType], solver: Solver) -> Rehearsal:
+def run_baseline(claim: Claim[Any], model: Collection[FunctionType], solver: Solver) -> Baseline:
     log = _Log(set(map(id, model)))
     result = prove(claim, solver, invoke=log)
-    return Rehearsal(result, list(log.routes), solver.work_done + _WORK_PER_CALL * log.calls)
+    return Baseline(result, list(log.routes), solver.work_done + _WORK_PER_CALL * log.calls)
 
 
 @dataclass
@@ -73,7 +72,7 @@ def _pickled(args: Sequence[Value], keywords: Mapping[str, Value]) -> bytes | No
 
 
 def _example(value: Value) -> Value:
-    if isinstance(value, Symbolic | Word) or type(value) in (int, bool):
+    if is_scalar(value):
         return type_of(value)(0)
     if isinstance(value, tuple):
         return retuple(value, map(_example, value))

@@ -1,4 +1,8 @@
-"""`laneproof tests`: the mutants of a file or a behaviour, their fates, and the tests that kill them."""
+"""`laneproof tests`: the mutants of a file or a behaviour, their fates, and the tests that kill them.
+
+Claims and tables are the oracles. A mutant is killed only by an input that was run in CPython, and is equivalent only
+by a proof. Small probes are run first, and the solver gets what they leave.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,8 +13,9 @@ from laneproof.commands.mutate.kill import Fate, MutantStatus, MutationAnalysis,
 from laneproof.commands.mutate.mutants import Mutant, mutants_of
 from laneproof.commands.mutate.oracles import Oracle, Test
 from laneproof.commands.mutate.reach import defined_in, model_among, reach_of
-from laneproof.commands.mutate.routes import Rehearsal, rehearse
+from laneproof.commands.mutate.routes import Baseline, run_baseline
 from laneproof.lang.claims import Claim, Table
+from laneproof.python.cases import parameters_of
 from laneproof.python.loader import Source, not_run, unbound
 from laneproof.smt.solver import Solver
 from laneproof.support import behaviours
@@ -36,7 +41,7 @@ def survey(source: Source, patterns: Sequence[str], settings: Settings) -> Surve
         oracles = _oracles(source)
         model = _model(source, oracles)
         reach = reach_of([oracle.judge for oracle in oracles])
-        mutants = mutants_of(_chosen(model, patterns), reach.forget)
+        mutants = mutants_of(_chosen(model, patterns), reach.clear_caches)
         if not mutants:
             raise InputError(f"{source.name} has nothing to mutate: its claims must call a function that computes")
         mutated = {mutant.function for mutant in mutants}
@@ -88,12 +93,13 @@ def _chosen(model: list[FunctionType], patterns: Sequence[str]) -> list[Function
 def _usable(oracles: list[Oracle], model: list[FunctionType], settings: Settings) -> tuple[list[Oracle], list[Result]]:
     """Those that hold on the original, the cheapest first, and the results of the others."""
 
-    def rehearsal(number: int) -> Rehearsal | None:
-        judge, _ = oracles[number].judge, oracles[number].parameters  # which refuses a parameter with no domain
-        return rehearse(judge, model, Solver(settings, judge.name)) if isinstance(judge, Claim) else None
+    def baseline_of(number: int) -> Baseline | None:
+        judge = oracles[number].judge
+        parameters_of(judge.function)  # it refuses a parameter with no domain
+        return run_baseline(judge, model, Solver(settings, judge.name)) if isinstance(judge, Claim) else None
 
     costed, unusable = [], []
-    for answer, oracle in zip(in_workers(rehearsal, len(oracles), settings), oracles, strict=True):
+    for answer, oracle in zip(in_workers(baseline_of, len(oracles), settings), oracles, strict=True):
         if answer is None:  # a table kills on any difference, so it goes first
             costed.append((0, oracle))
         elif isinstance(answer, Lost):

@@ -27,12 +27,12 @@ class Observation:
     """For each outermost call of a watched function: the call, its result, and its arguments afterwards."""
 
     @property
-    def patience(self) -> int:
+    def step_limit(self) -> int:
         """The steps after which a mutant is taken to never end, if this is the original's trial."""
         return 1000 + 20 * self.steps
 
 
-def run(call: Callable[[], Any], most_steps: int = MAX_STEPS, watched: Collection[CodeType] = ()) -> Observation:
+def run(call: Callable[[], Any], max_steps: int = MAX_STEPS, watched: Collection[CodeType] = ()) -> Observation:
     trial, lines = Observation(), set()
     outermost: tuple[FrameType, dict[str, Any], str] | None = None
 
@@ -46,7 +46,7 @@ def run(call: Callable[[], Any], most_steps: int = MAX_STEPS, watched: Collectio
             trial.calls.append((outermost[2], spelled(result), ", ".join(map(spelled, outermost[1].values()))))
             outermost = None
 
-    steps = Steps(most_steps, watch)
+    steps = Steps(max_steps, watch)
     try:
         with steps:
             trial.value = call()

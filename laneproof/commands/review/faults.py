@@ -57,7 +57,7 @@ class Constant:
         if not mutant.is_among(self.original.lines):
             return self.right
         with mutant.applied():
-            trial = trials.run(self._pack, self.original.patience)
+            trial = trials.run(self._pack, self.original.step_limit)
         return (
             None if trial.failure or len(trial.value) > len(self.right) else trial.value.ljust(len(self.right), b"\0")
         )

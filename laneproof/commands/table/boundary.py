@@ -9,12 +9,12 @@ from laneproof.commands.table.listing import Listing
 from laneproof.smt import terms as t
 
 
-def neighbours(listing: Listing, most_rows: int | None = None) -> Iterator[Row]:
-    """Inputs that are not rows, and differ from one in a single parameter. `most_rows` takes an even sample."""
+def neighbours(listing: Listing, max_rows: int | None = None) -> Iterator[Row]:
+    """Inputs that are not rows, and differ from one in a single parameter. `max_rows` takes an even sample."""
     names = listing.parameters
     seen = {tuple(row[name] for name in names) for row in listing.rows}
     steps = {name: _Steps(listing, name) for name in names}
-    for row in listing.rows[:: 1 + len(listing.rows) // most_rows if most_rows else 1]:
+    for row in listing.rows[:: 1 + len(listing.rows) // max_rows if max_rows else 1]:
         inputs = {name: row[name] for name in names}
         for name in names:
             for value in steps[name].around(row[name]):

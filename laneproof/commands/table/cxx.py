@@ -21,8 +21,7 @@ from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.results import Counterexample, Narrowing, NarrowingKind, Result, Verdict
 from laneproof.verify.inputs import LENGTH, PRESENT, Leaf, domain_text, path_text
 from laneproof.verify.inputs import Path as Place
-from laneproof.verify.problem import Obligation
-from laneproof.verify.verdict import Outcome, decide
+from laneproof.verify.problem import Obligation, Problem
 
 _RESULT = ("result",)
 _MAX_CONFIRMED = 500
@@ -45,12 +44,15 @@ def describe(path: Path, name: str | None, conditions: Conditions, flags: UserFl
     facts = [*inputs.enumerators.values(), *experiment.facts]
     legal = t.and_(run.ended, accepted, *facts)
     cells = {name: _cell(leaf) for name, leaf in columns.items()}
-    case = TableCase({**parameters}, legal, {**cells}, run.obligations, facts)
+    domain, wider = domain_text(inputs.shown), _same_rows(subject, experiment, legal)
+    case = TableCase(
+        {**parameters}, legal, {**cells}, run.obligations, facts, [], list(wider.narrowings), lambda: wider
+    )
     text = "the sequences are no longer than those shown"
     sizes = [Narrowing(NarrowingKind.SIZE, text)] if experiment.has_sequences else []
     return TableDefinition(
         subject.name,
-        domain_text(inputs.shown),
+        domain,
         lambda left_out: [case],
         lambda _, obligation, model: _counterexample(subject, experiment, obligation, model),
         confirm=partial(_confirm, probe, inputs, parameters, run) if probe.program.options.replay else None,
@@ -58,7 +60,6 @@ def describe(path: Path, name: str | None, conditions: Conditions, flags: UserFl
         narrowings=[*sizes, *beyond_first(builds), *c_in_harness.narrowings(in_c, builds[0].options)],
         builds=[described(builds[0])],
         assumptions=experiment.assumptions,
-        beyond=partial(_beyond, subject, experiment, legal, solver),
     )
 
 
@@ -70,8 +71,8 @@ def _counterexample(subject: Subject, experiment: Experiment, obligation: Obliga
     raise Unsupported(result.reason)
 
 
-def _beyond(subject: Subject, listed: Experiment, legal: t.Term, solver: Solver) -> Outcome:
-    """Whether the rows are also those of the inputs outside the narrowings."""
+def _same_rows(subject: Subject, listed: Experiment, legal: t.Term) -> Problem:
+    """That the rows are also those of the inputs outside the narrowings."""
     columns = _verdict_and_results(listed.runs[0], subject.name)[1]
 
     def ask(experiment: Experiment) -> Question:
@@ -86,7 +87,7 @@ def _beyond(subject: Subject, listed: Experiment, legal: t.Term, solver: Solver)
     problem = listed.problem(ask)
     if listed.has_sequences:  # no list has the rows of the longer ones
         problem.widened = None
-    return decide(problem, solver) if problem.narrowings else Outcome(Verdict.PROVED)
+    return problem
 
 
 def _verdict_and_results(run: ProbeRun, name: str) -> tuple[t.Term, dict[Place, Leaf]]:

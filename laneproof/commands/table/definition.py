@@ -1,4 +1,8 @@
-"""What a front end hands to the table engine."""
+"""What a front end hands to the table engine.
+
+A table is a list of cases. In each, some parameters are fixed and the others are variables, and one term says which
+values of those are rows. The engine lists that term's solutions, and checks the case's obligations as a claim's.
+"""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -6,7 +10,6 @@ from dataclasses import dataclass, field
 from laneproof.smt import terms as t
 from laneproof.support.results import Build, Counterexample, Location, Narrowing, Result
 from laneproof.verify.problem import Obligation, Problem
-from laneproof.verify.verdict import Outcome
 
 Value = int | bool | float | str | None
 Row = dict[str, Value]
@@ -118,7 +121,5 @@ class TableDefinition:
     narrowings: Sequence[Narrowing] = ()
     """Those of the whole table, beside each case's own."""
     builds: Sequence[Build] = ()
-    beyond: Callable[[], Outcome] | None = None
-    """If the front end narrowed the domain: decides whether a table that passes rests on that."""
     replay: Callable[[Result], Result] = lambda result: result
-    """Judges a refuted result through `engine.replay.confirm`."""
+    """Judges a refuted result through `verify.replay.confirm`."""

@@ -1,4 +1,4 @@
-"""Finds rows near a known one by evaluation, which costs a thousandth of a query.
+"""Local search: finds rows near a known one by evaluation, which costs a thousandth of a query.
 
 Nothing here is trusted to find them all: what it misses, the solver finds.
 """
@@ -12,7 +12,7 @@ from laneproof.commands.table.points import Box, Point, predicate
 from laneproof.smt import terms as t
 
 _FEW_VALUES = 40  # on an axis with no more than these, each is tried on every line
-_LONGEST_GAP = 100
+_MAX_GAP = 100
 _SEEDS_BEFORE_FLIPS = 4  # flipping each bit is dear, and needed only where rows are patterns of bits
 # Misses that may be spent on crossing gaps. They are earned, so that the work stays in step with the rows.
 _MISSES_PER_SEED, _MISSES_PER_ROW = 1000, 3
@@ -98,7 +98,7 @@ class Guesser:
                     scanned.add(other)
                     misses = 0
                     yield other
-                elif misses < _LONGEST_GAP and self._credit > 0:
+                elif misses < _MAX_GAP and self._credit > 0:
                     misses += 1
                     self._credit -= 1
                 else:

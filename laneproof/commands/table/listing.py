@@ -68,9 +68,6 @@ def list_rows(
     if definition.confirm and rows:
         definition.confirm(rows)
     outcome = combine([*[outcome for _, outcome in checked], *complete])
-    if outcome.verdict.passed and definition.beyond:
-        beyond = definition.beyond()
-        outcome = combine([outcome, beyond if beyond.verdict.passed else Outcome(Verdict.UNKNOWN, beyond.reason)])
     listing = Listing(definition, cases, rows or [], _result(definition, checked, outcome))
     if where:
         listing.rows = where.select(listing.rows, listing.columns)
@@ -137,12 +134,7 @@ def rank(case: TableCase, point: Point) -> list[tuple[int, int]]:
 
 def smallest_first(case: TableCase, obligations: Sequence[Obligation], reached: t.Term = t.TRUE) -> Problem:
     keys = [_size(cell) for cell in case.parameters.values() if isinstance(cell, SymbolicCell)]
-    return Problem(
-        list(obligations),
-        reached,
-        case.assumptions,
-        lambda best: [keys],
-    )
+    return Problem(list(obligations), reached, case.assumptions, lambda best: [keys])
 
 
 def _each(
@@ -215,22 +207,20 @@ def _result(definition: TableDefinition, checked: list[tuple[TableCase, Outcome]
         builds=list(definition.builds),
     )
     narrowed(outcome, definition.narrowings).record(result)
-    failures = [
-        (
-            [(c.place, 0) if isinstance(c, FixedCell) else (0, o.model[_size(c)]) for c in case.parameters.values()],
-            case,
-            o,
-        )
-        for case, o in checked
-        if o.verdict is Verdict.REFUTED and o.model
-    ]
-    if failures:
-        _, case, smallest = min(failures, key=lambda failure: failure[0])
-        assert smallest.obligation and smallest.model
-        result.counterexample = definition.counterexample(case, smallest.obligation, smallest.model)
-        result.counterexample.minimal = all(o.minimal for _, _, o in failures)
-        return definition.replay(result)
-    return result
+    failures = [(case, found) for case, found in checked if found.verdict is Verdict.REFUTED]
+    if not failures:
+        return result
+    case, smallest = min(failures, key=lambda failure: _size_of_failure(*failure))
+    assert smallest.obligation and smallest.model
+    result.counterexample = definition.counterexample(case, smallest.obligation, smallest.model)
+    result.counterexample.minimal = all(found.minimal for _, found in failures)
+    return definition.replay(result)
+
+
+def _size_of_failure(case: TableCase, failure: Outcome) -> list[tuple[int, int]]:
+    assert failure.model
+    cells = case.parameters.values()
+    return [(cell.place, 0) if isinstance(cell, FixedCell) else (0, failure.model[_size(cell)]) for cell in cells]
 
 
 def spelled(row: Row) -> str:
@@ -239,4 +229,4 @@ def spelled(row: Row) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"

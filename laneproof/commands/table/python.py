@@ -30,6 +30,7 @@ from laneproof.python.machine import Machine
 from laneproof.python.module_state import changed_by_others
 from laneproof.python.operators import equal
 from laneproof.python.replay import confirm_in_python
+from laneproof.python.scalars import encoding
 from laneproof.python.sets import ONE_ORDER
 from laneproof.python.source import definition_of
 from laneproof.smt import terms as t
@@ -104,7 +105,8 @@ def _in_every_order(
         if m.calls:
             return invoke(m, function, args, keywords)
         answers = []
-        for m.tries_every_order in (False, True):
+        for every_order in (False, True):
+            m.tries_every_order = every_order
             m.narrowings.pop(ONE_ORDER, None)
             answers.append(m.catching_rules(lambda: (invoke(m, function, args, keywords),)))
         m.require(equal(m, *answers), "the row depends on the order of a set")
@@ -134,12 +136,14 @@ def _options(parameter: ClaimParameter, pick: int, value: values.Value) -> Seque
     if parameter.kind is None:
         return [(value, FixedCell(trial.shown(value), pick))]
     number = values.alternatives(value)[0][1]
-    undefined = [(UNDEF, FixedCell(UNDEF.value, 1)), (POISON, FixedCell(POISON.value, 2))]
-    return [(number, _symbolic(number)), *(undefined if parameter.may_be_undefined else [])]
+    options: list[tuple[values.Value, Cell]] = [(number, _symbolic(number))]
+    if parameter.may_be_undefined:
+        options += [(UNDEF, FixedCell(UNDEF.value, 1)), (POISON, FixedCell(POISON.value, 2))]
+    return options
 
 
 def _symbolic(number: values.Symbolic) -> SymbolicCell:
-    return SymbolicCell(number.term, getattr(number.kind, "signed", False))
+    return SymbolicCell(number.term, encoding(number.kind).signed)
 
 
 def _columns(run: Execution) -> dict[str, Cell]:

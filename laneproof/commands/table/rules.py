@@ -124,7 +124,9 @@ class Analysis:
 
     def _gain(self, name: str, *gone: str) -> Gain:
         gain, settings = Gain(), self._solver.settings
-        hasty = Solver(replace(settings, budget=settings.budget // _COUNTING_SHARE), f"{self._solver.name}-count")
+        quick_solver = Solver(
+            replace(settings, budget=settings.budget // _COUNTING_SHARE), f"{self._solver.name}-count"
+        )
         points: list[tuple[TableCase, Point]] = []
         for before, after in self._pairs(name, gone):
             failed = decide(smallest_first(after, _new_failures(before, after)), self._solver, shrink=False)
@@ -136,7 +138,7 @@ class Analysis:
             try:
                 seed = self._solver.check([added], effort=1 / _COUNTING_SHARE)
                 found = find_all(
-                    variables(after), added, hasty, MAX_COUNTED - len(points), seed.model if seed.sat else None
+                    variables(after), added, quick_solver, MAX_COUNTED - len(points), seed.model if seed.sat else None
                 )
             except TooMany as excess:
                 smallest = decide(smallest_first(after, [Obligation(added, name)]), self._solver).model

@@ -1,4 +1,8 @@
-"""Every point at which a condition holds, with the proof that there is no other."""
+"""All-SAT: every point at which a condition holds, with the proof that there is no other.
+
+The solver gives a seed, local search (`guess.py`) finds its neighbours, and a blocking clause asks for another seed.
+Only the last query, or interval arithmetic (`sweep.py`), is trusted to show that none is missing.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,14 +12,15 @@ from math import inf
 from laneproof.commands.table.guess import Guesser
 from laneproof.commands.table.points import Box, Point, among, predicate, relaxed, whole_box
 from laneproof.commands.table.sweep import sweep
-from laneproof.commands.table.unscramble import Inverse, unscrambled
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
 from laneproof.support.results import Verdict
 from laneproof.verify.problem import Obligation, Problem
 from laneproof.verify.verdict import Outcome, decide
 
-_MAX_CANDIDATES, _FEW_VALUES, _MAX_COMBINATIONS = 4000, 64, 500
+_MAX_CANDIDATES = 4000
+_FEW_VALUES = 64
+_MAX_COMBINATIONS = 500
 _MAX_SEEDS = 12  # a box that has needed this many is halved, so that no query grows with the table
 
 
@@ -37,9 +42,6 @@ def find_all(
     variables: Sequence[t.Term], condition: t.Term, solver: Solver, limit: int, seed: t.Model | None = None
 ) -> Enumeration:
     """`condition` mentions only `variables`. `seed`, if given, satisfies it."""
-    for axis, variable in enumerate(variables):
-        if plainer := unscrambled(variable, condition):
-            return _through_hash(variables, axis, *plainer, solver, limit)
     if relaxed(condition, variables) is condition:
         return _search(variables, condition, solver, limit, seed)
     # Products are slow to solve, so first try to evaluate them, and then to make one factor a constant.
@@ -47,12 +49,10 @@ def find_all(
         start = tuple(seed[variable] for variable in variables)
         _all_of(list(islice(Guesser(variables, condition).spread(start, whole_box(variables)), limit + 1)), limit)
     if (candidates := _candidates(variables, condition, solver, _MAX_CANDIDATES, seed)) is not None:
-        points: list[Point] | None = list(filter(predicate(condition, variables), candidates))
-    else:
-        points = _swept(variables, condition, solver, limit)
-    if points is None:
-        return _by_values(variables, condition, solver, limit) or _search(variables, condition, solver, limit, seed)
-    return _all_of(points, limit)
+        return _all_of(list(filter(predicate(condition, variables), candidates)), limit)
+    if (points := _swept(variables, condition, solver, limit)) is not None:
+        return _all_of(points, limit)
+    return _by_values(variables, condition, solver, limit) or _search(variables, condition, solver, limit, seed)
 
 
 def _swept(variables: Sequence[t.Term], condition: t.Term, solver: Solver, limit: int) -> list[Point] | None:
@@ -68,19 +68,6 @@ def _all_of(points: list[Point], limit: int) -> Enumeration:
     if len(points) > limit:
         raise TooMany(points[0])
     return Enumeration(sorted(points))
-
-
-def _through_hash(
-    variables: Sequence[t.Term], axis: int, condition: t.Term, inverse: Inverse, solver: Solver, limit: int
-) -> Enumeration:
-    def restored(point: Point) -> Point:
-        return (*point[:axis], inverse(point[axis]), *point[axis + 1 :])
-
-    try:
-        found = find_all(variables, condition, solver, limit)
-    except TooMany as excess:
-        raise TooMany(restored(excess.example)) from None
-    return Enumeration(sorted(map(restored, found.points)), found.gap)
 
 
 def _candidates(

@@ -1,4 +1,4 @@
-"""Finds every point of a condition by halving boxes, which suits products such as `x * y * z <= 1024`.
+"""Branch and prune with interval arithmetic, which suits products such as `x * y * z <= 1024`.
 
 A box is dropped when the ranges of its variables fold the condition to false, and a small one is evaluated whole.
 """
@@ -72,10 +72,12 @@ def _halves(box: Box) -> list[Box]:
 
     axis = max(range(len(box)), key=urgency)
     least, most = box[axis]
-    last = -1 if least < 0 <= most else _middle(least, most) if least >= 0 else -_middle(-most, -least) - 1
+    last = _middle(least, most)
     return [(*box[:axis], part, *box[axis + 1 :]) for part in ((last + 1, most), (least, last))]
 
 
 def _middle(least: float, most: float) -> int:
-    """From `least` up to but not including `most`."""
+    """From `least` up to but not including `most`: a geometric mean, or else the last negative number."""
+    if least < 0:
+        return -1 if most >= 0 else -_middle(-most, -least) - 1
     return int(least + 2) ** 2 if most == inf else max(isqrt(int(least) * int(most) + int(most) - 1), int(least))

@@ -29,7 +29,7 @@ def run(function: Callable[..., object], arguments: dict[str, Any]) -> Trial:
     steps = Steps()
 
     def note(name: str) -> None:
-        steps.most = min(steps.most, steps.taken + _STEPS_PAST_A_RULE)
+        steps.limit = min(steps.limit, steps.taken + _STEPS_PAST_A_RULE)
         breaches.append(_breach(name, sys._getframe(2)))
 
     positional = [arguments[name] for name in _positional(function)]
@@ -65,8 +65,8 @@ def _columns(function: Callable[..., object], returned: object, arguments: Mappi
         return {}
     if not isinstance(returned, dict):
         raise InputError(f"{function.__name__} must return a dict of columns, not {type(returned).__name__}")
-    for name in returned.keys() & arguments.keys():
-        raise InputError(f"{function.__name__} has both a parameter and a column named {name}")
+    if both := returned.keys() & arguments.keys():
+        raise InputError(f"{function.__name__} has both a parameter and a column named {min(both)}")
     return {str(name): shown(value) for name, value in returned.items()}
 
 

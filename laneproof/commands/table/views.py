@@ -69,7 +69,9 @@ def _rows_text(role: Role) -> str:
 def _count_text(gain: Gain) -> str:
     if gain.rows > MAX_COUNTED:
         return f"over {MAX_COUNTED:,}"
-    return f"{gain.rows:,}" if gain.exact else f"at least {gain.rows:,}" if gain.rows else "not counted"
+    if gain.exact:
+        return f"{gain.rows:,}"
+    return f"at least {gain.rows:,}" if gain.rows else "not counted"
 
 
 def _role_text(role: Role) -> str:

@@ -30,8 +30,8 @@ class Where:
         self._free = {name.id for name in names} - {name.id for name in names if isinstance(name.ctx, ast.Store)}
 
     def select(self, rows: Sequence[Row], columns: Sequence[str]) -> list[Row]:
-        for name in sorted(self._free - {*columns, *_PROVIDED}):
-            raise no_such("column", name, columns)
+        if unknown := self._free - {*columns, *_PROVIDED}:
+            raise no_such("column", min(unknown), columns)
         blank = {"__builtins__": _PROVIDED} | dict.fromkeys(columns)
         try:
             return [row for row in rows if eval(self._code, blank | row)]

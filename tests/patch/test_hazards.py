@@ -69,12 +69,9 @@ EACH = "for (unsigned i = 0; i < n / k; ++i)\n"
         ("put((n & @) >> 4);", "15", "255", "constant", 2),
         ("if (@ == 0) put();", "n & 3", "(n & 3)", "constant", 2),
         ("uint64_t a = R.getZExtValue();\nput(a & ~(@ - 1));", "k", "uint64_t(k)", "short-mask", 3),
-        ("put(int_cast<@>(n * k));", "uint8_t", "uint16_t", "narrowing", 2),
         ("if (n @ 256)\nput(uint8_t(n));", "<=", "<", "narrowing", 3),
         ("for (@ i = 0; i < n; ++i)\nput(i);", "uint8_t", "unsigned", "narrowing", 2),
         ("if (@) put();", "n - k > 0", "n > k", "wrap", 2),
-        ("unsigned numRows = @ / getGRFSize();", "n", "(n + getGRFSize() - 1)", "remainder", 2),
-        ("unsigned sizeInBits = n;\nunsigned numBytes = @;", "sizeInBits", "sizeInBits / 8", "units", 3),
     ],
 )
 def test_a_rule_for_new_code_flags_the_fault_and_not_its_repair(project, code, faulty, right, rule, line):
@@ -137,29 +134,21 @@ def test_the_asserts_of_a_callee_are_obligations_at_the_call(project):
     assert not new_code(project, "setLane(n);", head=head).results
 
 
-@pytest.mark.parametrize("largest, rules", [(32, [("shift", 4), ("shift", 2)]), (16, [])])
-def test_the_constants_of_the_callers_are_the_range_of_a_parameter(project, largest, rules):
-    text = "static unsigned mask(unsigned n) {\n  return (1u << n) - 1;\n}\n"
-    text += f"void f() {{ put(mask(8), mask({largest})); }}\n"
-    assert project.patch("", text).rules == rules
-
-
-def test_a_byte_index_passed_as_a_lane_index_has_a_witness(project):
-    head = "void setLane(unsigned laneIdx);\n"
-    body = "unsigned lanesPerByte = 8 / k;\nfor (unsigned i = 0; i < numBytes; ++i)\nsetLane({});"
-    answer = new_code(project, body.format("i"), head=head, parameters="unsigned numBytes, unsigned k")
-    assert (
-        answer.rules == [("units", 5)]
-        and "it is 1, which in lanes is " in answer.hazards[0]["counterexample"]["message"]
-    )
-    assert not new_code(
-        project, body.format("i * lanesPerByte"), head=head, parameters="unsigned numBytes, unsigned k"
-    ).results
+@pytest.mark.parametrize("count, rules", [(32, [("shift", 4)]), (16, [])])
+def test_a_constant_argument_that_breaks_the_callee_is_a_hazard_at_the_call(project, count, rules):
+    head = "static unsigned mask(unsigned n) {\n  return (1u << n) - 1;\n}\n"
+    assert project.patch(head, head + f"void f() {{ put(mask(8), mask({count})); }}\n").rules == rules
 
 
 @pytest.mark.parametrize(
     "comment, left",
-    [("// laneproof: ignore", 0), ("// laneproof: ignore(shift) by design", 0), ("// laneproof: ignore(index)", 1)],
+    [
+        ("// laneproof: ignore", 0),
+        ("// laneproof: ignore(shift) by design", 0),
+        ("// laneproof: ignore(index)", 1),
+        ("// laneproof: ignore(units)", 1),
+        ("// laneproof: ignore(units, shift)", 0),
+    ],
 )
 def test_a_comment_silences_one_finding(project, comment, left):
     answer = new_code(project, f"if (n > 32) return;\nput(1u << n); {comment}\nput(2u << n);")

@@ -3,16 +3,15 @@
 from collections.abc import Iterable
 
 from laneproof.commands.patch.change_filter import factors_count, is_numeric, is_worth_showing, mentions_numbers
-from laneproof.commands.patch.findings import Findings, Why
+from laneproof.commands.patch.findings import Findings, Why, shortened
 from laneproof.commands.patch.proofs import Equivalence, prove
-from laneproof.commands.patch.questions import Questions, Witness, stated
+from laneproof.commands.patch.questions import Questions, Witness, relevant, stated
 from laneproof.commands.patch.versions import Versions
-from laneproof.commands.patch.wording import shortened
 from laneproof.cxx.slice import expressions as x
 from laneproof.cxx.slice.expressions import Expr
 from laneproof.cxx.slice.readings import with_types
 from laneproof.cxx.slice.slices import Fact, Guard, UseSite
-from laneproof.cxx.slice.state import PURE
+from laneproof.cxx.slice.state import PURE, selector
 from laneproof.cxx.syntax.lexical import tokens, words
 from laneproof.support.results import Counterexample, Result, Verdict
 
@@ -22,7 +21,7 @@ _ALWAYS_DEFINED = ("input", "const", "cast", "maybe", "unless")
 class ChangeFinder:
     def __init__(self, versions: Versions, questions: Questions, findings: Findings) -> None:
         self.versions, self.ask, self.findings = versions, questions, findings
-        self.explained: set[Expr] = set()
+        self._explained: set[Expr] = set()
         """Values, of either version, whose difference is accounted for."""
         self._same: dict[Expr, Expr] = {}
         """New values that equal old ones on every input. A call on either gives the same result."""
@@ -40,13 +39,13 @@ class ChangeFinder:
         counters = {loop.identity: loop.counter for loop in versions.old.loops}
         for loop in versions.new.loops:
             if x.skeleton(before := counters.get(loop.identity, loop.counter)) is not x.skeleton(loop.counter):
-                self.explained |= {before, loop.counter}
+                self._explained |= {before, loop.counter}
         for site in versions.new.sites:
             if not versions.is_edited(site):
                 self._compare_unedited(pairs[site], site)
-        for site in filter(self.is_telling, versions.added):
+        for site in filter(self._is_telling, versions.added):
             self._omit(Why.NEW, site)
-        for site in filter(self.is_telling, versions.removed):
+        for site in filter(self._is_telling, versions.removed):
             self.findings.omit(Why.REMOVED, versions.path, 0, f"{versions.name}: {shortened(site.text)}")
         self._withdraw_misleading()
 
@@ -64,18 +63,52 @@ class ChangeFinder:
             if result.verdict.passed:
                 if not any(site.kind == "argument" for site in self._differing):
                     self.findings.results, self.findings.omissions = [result], []
-            elif not self._shown and any(map(self.is_telling, (*versions.added, *versions.removed))):
+            elif not self._shown and any(map(self._is_telling, (*versions.added, *versions.removed))):
                 for proved in self._proved.values():
                     self.findings.withdraw(proved, Why.UNPROVED)
                 self.findings.results.append(result)
 
-    def is_telling(self, site: UseSite) -> bool:
+    def compare_reach(self) -> None:
+        """Where an `if` came or went, shows an input that now reaches other code."""
+        versions = self.versions
+        tests = [site for site in (*versions.added, *versions.removed) if site.kind in ("condition", "loop")]
+        tests = [site for site in tests if self._is_telling(site) and mentions_numbers(site.text)]
+        if not tests:
+            return
+        common = sorted(versions.pairs, key=lambda site: site.lines.start)
+        branches = {new: [self._branches(site) for site in (versions.pairs[new], new)] for new in common}
+        for test in tests:
+            value, added = self.ask.likely(test.value), test in versions.added
+            arms = {value, x.negation(value)}
+            under = (new for new in common if any(fact.holds in arms for fact in branches[new][added]))
+            if first := next(under, None):
+                self._compare_reach(test, first, *branches[first])
+
+    def _branches(self, site: UseSite) -> Guard:
+        return tuple(fact for fact in self.ask.likely_facts(site.guard) if fact.kind == "branch")
+
+    def _compare_reach(self, test: UseSite, new: UseSite, before: Guard, after: Guard) -> None:
+        """`new` is the first expression that both versions have, and that one of them has under `test`."""
+        versions, ask = self.versions, self.ask
+        if self._is_explained(fact.holds for fact in set(before) ^ set(after)):
+            return
+        old, value, added = versions.pairs[new], ask.likely(test.value), test in versions.added
+        was, now = (selector(relevant(guard, [value])) for guard in (before, after))
+        shared = tuple(fact for fact in new.guard if fact in old.guard)
+        if was is not now and (witness := ask.witness([x.binary("!=", was, now)], shared, was, now)):
+            self._explained |= {value, x.negation(value)}
+            outcome = "was reached, now is not" if witness[was] else "was not reached, now is"
+            message = f"line {new.lines.start} {outcome}"
+            result = self._show(old, new, versions.line_of(test if added else new), witness, message, was, now)
+            result.notes = [f"{'new' if added else 'removed'} condition   {shortened(test.text, 200)}"]
+
+    def _is_telling(self, site: UseSite) -> bool:
         return bool(site.value.inputs) and is_numeric(self.ask.likely(site.value))
 
-    def is_explained(self, values: Iterable[Expr]) -> bool:
-        return bool(self.explained) and not self.explained.isdisjoint(x.nodes(values, deep=True))
+    def _is_explained(self, values: Iterable[Expr]) -> bool:
+        return bool(self._explained) and not self._explained.isdisjoint(x.nodes(values, deep=True))
 
-    def show(self, old: UseSite, new: UseSite, line: int, witness: Witness, message: str, *values: Expr) -> Result:
+    def _show(self, old: UseSite, new: UseSite, line: int, witness: Witness, message: str, *values: Expr) -> Result:
         result = self._result(old, new, line, Verdict.REFUTED)
         self._shown.append(new)
         self.ask.explain(result, witness, message, *values)
@@ -95,7 +128,7 @@ class ChangeFinder:
 
     def _differs(self, old: UseSite, new: UseSite, why: Why | None = None) -> None:
         self._differing[new] = None
-        self.explained |= {old.value, new.value}
+        self._explained |= {old.value, new.value}
         if why:
             self._omit(why, new)
 
@@ -111,14 +144,14 @@ class ChangeFinder:
         moved = set(old.reads) ^ set(new.reads)
         retyped = x.skeleton(likely(old.value)) is x.skeleton(likely(new.value))
         assigned = [site for site in (*versions.added, *versions.removed) if site.kind == "assignment"]
-        if self.is_explained([*moved] or [old.value, new.value]) or not (moved or retyped or assigned):
+        if self._is_explained([*moved] or [old.value, new.value]) or not (moved or retyped or assigned):
             self._differing[new] = None
             return self._omit(Why.FOLLOWS, new)
         parts = set() if retyped else set(x.nodes(moved))
         causes = [s for s in assigned if s.value in parts and s in versions.added and s.lines[0] <= new.lines[0]]
         self._compare(old, new, versions.line_of(causes[-1] if causes else new))
         if new in self._differing and not retyped:
-            self.explained |= moved
+            self._explained |= moved
 
     def _compare(self, old: UseSite, new: UseSite, line: int) -> None:
         if not (old.value.type.bits and new.value.type.bits):
@@ -185,7 +218,7 @@ class ChangeFinder:
             reasons = {Verdict.REFUTED: Why.UNPROVED, Verdict.VACUOUS: Why.UNREACHED}
             return self._differs(old, new, reasons.get(proof.outcome.verdict, Why.UNDECIDED))
         if proof.facts or proof.outcome.narrowings:
-            self.explained |= {old.value, new.value}
+            self._explained |= {old.value, new.value}
         elif old.value.type.plain == new.value.type.plain and self._is_interchangeable(old.value, new.value):
             self._same[new.value] = old.value
             self._unified = x.substitution(self._same)
@@ -240,7 +273,7 @@ class ChangeFinder:
             return self._differs(old, new, Why.UNDECIDED)
         self._differs(old, new)
         was, now = _outcomes(self.ask, witness, values, totals)
-        result = self.show(old, new, line, witness, f"was {was}, now {now}", *values)
+        result = self._show(old, new, line, witness, f"was {was}, now {now}", *values)
         if not witness[likely(before)] and self.ask.possible(x.binary("||", changed, lost), guard) is False:
             result.notes.append("a refinement: where both are reached, the patch only removes undefined behaviour")
 
@@ -251,7 +284,7 @@ class ChangeFinder:
             guard = old.guard + new.guard
             if a.type.bits and b.type.bits and (witness := self.ask.witness([x.differ(a, b)], guard, a, b)):
                 message = f"its side effect differs: {name} was left at {witness.text(a)}, now {witness.text(b)}"
-                self.show(old, new, line, witness, message, a, b)
+                self._show(old, new, line, witness, message, a, b)
                 return self._differs(old, new)
         a, b = self.ask.likely(old.value), self.ask.likely(new.value)
         if is_worth_showing(a, b) and a is not b and self.ask.reachable(x.differ(a, b), old.guard + new.guard):

@@ -10,9 +10,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+from laneproof.commands.patch.findings import literally, shortened
+from laneproof.commands.patch.hazards import Reporter
 from laneproof.commands.patch.questions import SMALL
-from laneproof.commands.patch.reporter import Reporter
-from laneproof.commands.patch.wording import literally, shortened
 from laneproof.cxx.slice import expressions as x
 from laneproof.cxx.slice.expressions import Expr
 from laneproof.cxx.slice.slices import CallSite, CountedLoop, Fact, Guard, UseSite
@@ -223,4 +223,6 @@ def _ending(parameter: str, body: str) -> tuple[int, ...]:
     name = re.escape(parameter)
     before = re.search(rf"for\s*\([^;]*;\s*\w+\s*(<|!=)\s*{name}\s*;|\bseq(<\w+>)?\(\w+,\s*{name}\)", body)
     after = re.search(rf"for\s*\([^;]*;\s*\w+\s*<=\s*{name}\s*;|\bseq_inclusive\(\w+,\s*{name}\)", body)
-    return (0, 1) if not parameter or bool(before) == bool(after) else (0,) if before else (1,)
+    if not parameter or bool(before) == bool(after):
+        return (0, 1)
+    return (0,) if before else (1,)

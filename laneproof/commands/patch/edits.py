@@ -12,26 +12,8 @@ from laneproof.cxx.syntax.source import FunctionDef
 from laneproof.cxx.syntax.trees import one_line, parse_expression
 
 SUFFIXES = (
-    ".c",
-    ".cc",
-    ".cpp",
-    ".cxx",
-    ".c++",
-    ".h",
-    ".hh",
-    ".hpp",
-    ".hxx",
-    ".inc",
-    ".inl",
-    ".ipp",
-    ".cu",
-    ".cuh",
-    ".h++",
-    ".tcc",
-    ".tpp",
-    ".txx",
-    ".cppm",
-    ".ixx",
+    *(".c", ".cc", ".cpp", ".cxx", ".c++", ".cu", ".cppm", ".ixx"),
+    *(".h", ".hh", ".hpp", ".hxx", ".h++", ".cuh", ".inc", ".inl", ".ipp", ".tcc", ".tpp", ".txx"),
 )
 _MAX_RENAMES = 2500  # pairs of a deleted and an added file whose texts are compared
 
@@ -45,9 +27,9 @@ class FileEdit:
     def path(self) -> str:
         return self.new or self.old or ""
 
-    @property
-    def is_cpp(self) -> bool:
-        return self.path.lower().endswith(SUFFIXES)
+
+def is_cpp(path: str) -> bool:
+    return path.lower().endswith(SUFFIXES)
 
 
 def edited_files(old: Snapshot, new: Snapshot) -> list[FileEdit]:
@@ -65,8 +47,8 @@ def _renames(old: Snapshot, new: Snapshot, gone: Sequence[str], added: Sequence[
     """git finds none for a file that is not yet added, so they are found here: by blob, then by shared lines."""
     by_blob = {old.blobs[path]: path for path in gone}
     origins = {path: by_blob.pop(new.blobs[path]) for path in added if new.blobs[path] in by_blob}
-    gone = [path for path in by_blob.values() if path.lower().endswith(SUFFIXES)]
-    added = [path for path in added if path not in origins and path.lower().endswith(SUFFIXES)]
+    gone = [path for path in by_blob.values() if is_cpp(path)]
+    added = [path for path in added if path not in origins and is_cpp(path)]
     if len(gone) * len(added) > _MAX_RENAMES:
         by_name = {posixpath.basename(path): path for path in gone}
         return origins | {path: by_name[name] for path in added if (name := posixpath.basename(path)) in by_name}
@@ -98,7 +80,8 @@ def parameter_labels(old: FunctionDef, new: FunctionDef) -> list[int | str]:
     if [p.type for p in old.parameters] == [p.type for p in new.parameters]:
         return list(range(len(after)))
     renamed = {n for n, name in enumerate(before) if name not in after and len(before) == len(after)}
-    return [before.index(name) if name in before else n if n in renamed else name for n, name in enumerate(after)]
+    places = {after[n]: n for n in renamed} | {name: before.index(name) for name in before}
+    return [places.get(name, name) for name in after]
 
 
 def edited_declarations(old: Iterable[Declared], new: Iterable[Declared]) -> Iterator[tuple[Declared | None, Declared]]:
@@ -120,11 +103,8 @@ def expands_alike(old: Declared, new: Declared) -> bool:
 
 
 def _bracketed_uses(macro: Declared) -> list[int] | None:
-    node, text, names = (
-        parse_expression(macro.value),
-        tokens(macro.value),
-        [name for _, name, _ in macro.parameters or []],
-    )
+    node, text = parse_expression(macro.value), tokens(macro.value)
+    names = [name for _, name, _ in macro.parameters or []]
     around = [(text[n - 1], *text[n + 1 : n + 2]) for n, token in enumerate(text) if token in names]
     if not node or node.type in ("binary_expression", "conditional_expression") or set(sum(around, ())) - set("(,)"):
         return None

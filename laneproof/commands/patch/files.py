@@ -5,25 +5,20 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 
-from laneproof.commands.patch.callers import Callers
 from laneproof.commands.patch.changes import ChangeFinder
 from laneproof.commands.patch.chunks import Chunks
 from laneproof.commands.patch.edits import FileEdit, edited_declarations, is_edited
 from laneproof.commands.patch.findings import Findings, Why, silences
 from laneproof.commands.patch.hazards import Hazards
-from laneproof.commands.patch.headers import Headers
 from laneproof.commands.patch.leftovers import in_attributes, in_file, in_function
 from laneproof.commands.patch.questions import Questions
-from laneproof.commands.patch.reach import compare_reach
 from laneproof.commands.patch.repository import Snapshot, UnreadableFile
 from laneproof.commands.patch.session import OutOfTime, PatchSession
 from laneproof.commands.patch.specified import EditedFile, check_specs
 from laneproof.commands.patch.tautologies import Tautologies
-from laneproof.commands.patch.units import Units
-from laneproof.commands.patch.versions import Surroundings, Versions
+from laneproof.commands.patch.versions import Headers, Surroundings, Versions
 from laneproof.commands.patch.whole import compare_whole, has_its_headers, is_worth_running
 from laneproof.cxx.slice.index import Index
-from laneproof.cxx.slice.slices import Fact
 from laneproof.cxx.syntax.declarations import Declared
 from laneproof.cxx.syntax.lexical import words
 from laneproof.cxx.syntax.pairing import paired_functions
@@ -68,10 +63,6 @@ class _FileCheck:
         new = self._index(self.session.new, self.new)
         old = self._index(self.session.old, self.old) if self.old.text else new
         return Surroundings(self.session.config, self.path, old, new, moved)
-
-    @cached_property
-    def callers(self) -> Callers:
-        return Callers(self.new, self.surroundings.new)
 
     def _index(self, snapshot: Snapshot, source: SourceFile) -> Index:
         return self.session.index(snapshot, source.path, self.session.builds[:1])
@@ -161,7 +152,7 @@ class _FileCheck:
 
     def _function(self, old: FunctionDef | None, new: FunctionDef) -> Findings:
         versions = self.surroundings.functions(old, new)
-        findings = self._examine(versions, self.callers.constants(new, versions.new.parameters))
+        findings = self._examine(versions)
         findings.functions = 1
         if (
             old
@@ -179,23 +170,22 @@ class _FileCheck:
 
     def _definition(self, old: Declared | None, new: Declared) -> Findings:
         versions = self.surroundings.definitions(old, new)
-        findings = self._examine(versions, None)
+        findings = self._examine(versions)
         if not any(site.kind == "definition" for site in versions.new.sites):
             findings.omit(Why.OUTSIDE, self.path, new.line, new.name)
         return findings
 
-    def _examine(self, versions: Versions, callers: Fact | None) -> Findings:
+    def _examine(self, versions: Versions) -> Findings:
         findings, session = Findings(), self.session
         questions = Questions(
             session.operations, session.solver(versions.name), len(versions.changed), versions.new, versions.old
         )
-        questions.preferred = callers
         comparison = ChangeFinder(versions, questions, findings)
         comparison.compare_expressions()
-        compare_reach(comparison)
+        comparison.compare_reach()
         comparison.compare_results()
         questions.solver = session.solver(versions.name)  # hazards have a budget of their own
-        for rules in (Chunks, Tautologies, Units, Hazards):
+        for rules in (Chunks, Tautologies, Hazards):
             rules(versions, questions, findings).run()
         flagged = {result.location for result in findings.results if result.counterexample}
         for result in [result for result in findings.results if result.verdict.passed and result.location in flagged]:

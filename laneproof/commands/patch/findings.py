@@ -99,3 +99,12 @@ def silences(lines: Sequence[str], line: int, rule: str) -> bool:
     above = [text for text in lines[max(line - 2, 0) : line - 1] if text.lstrip().startswith("/")]
     found = filter(None, map(_SILENCER.search, [*above, *lines[line - 1 : line]]))
     return any(not match[1] or rule in re.split("[, ]+", match[1]) for match in found)
+
+
+def shortened(text: str, width: int = 90) -> str:
+    return text if len(text) <= width else text[: width - 3] + "..."
+
+
+def literally(text: str) -> str:
+    """Source text as part of a format string."""
+    return text.replace("{", "{{").replace("}", "}}")

@@ -3,24 +3,59 @@
 With free inputs almost any obligation can fail, so a failure alone is never reported.
 """
 
+from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from functools import cached_property
 
-from laneproof.commands.patch.findings import Why
+from laneproof.commands.patch.findings import Findings, Why, literally, shortened
 from laneproof.commands.patch.obligations import UNDEFINED, Risk, risks_of
-from laneproof.commands.patch.questions import SMALL
-from laneproof.commands.patch.reporter import Reporter
+from laneproof.commands.patch.questions import SMALL, Questions
 from laneproof.commands.patch.suspects import Sign, Suspect
-from laneproof.commands.patch.wording import literally, shortened
+from laneproof.commands.patch.versions import Versions
 from laneproof.cxx.slice import expressions as x
+from laneproof.cxx.slice.expressions import Expr
 from laneproof.cxx.slice.slices import Guard, UseSite
+from laneproof.support.results import Result, Verdict
+
+
+class Reporter(ABC):
+    def __init__(self, versions: Versions, questions: Questions, findings: Findings) -> None:
+        self.versions, self.ask, self.findings = versions, questions, findings
+        self.sites = [site for site in versions.new.sites if site.understood]
+
+    @abstractmethod
+    def run(self) -> None: ...
+
+    def has(self, line: int) -> bool:
+        """One hazard on a line is enough."""
+        return any(r.kind == "hazard" and r.location == self.versions.at(line) for r in self.findings.results)
+
+    def report(
+        self,
+        rule: str,
+        line: int,
+        conditions: Sequence[Expr],
+        guard: Guard,
+        message: str,
+        shown: Sequence[Expr],
+        why: str,
+        certain: bool = False,
+    ) -> None:
+        """Adds a hazard if some input meets a condition, the first for choice. `message` has a `{}` for each shown."""
+        witness = None if self.has(line) else self.ask.witness(conditions, guard, *shown)
+        if witness:
+            result = Result(rule, Verdict.REFUTED, notes=[why])
+            result.location, result.advisory = self.versions.at(line), not certain
+            values = [witness.text(self.ask.likely(value)) for value in shown]
+            self.ask.explain(result, witness, message.format(*values), *shown)
+            self.findings.add_hazard(result, f"{self.versions.name}, line {line}", rule)
 
 
 class Hazards(Reporter):
     def run(self) -> None:
-        for site in self.versions.new.sites:
-            for risk in risks_of(site, self.ask.likely) if site.understood else ():
+        for site in self.sites:
+            for risk in risks_of(site, self.ask.likely):
                 if not self.has(risk.check.line) and self._key(risk) not in self._unchanged:
                     self._examine(risk)
 
@@ -46,7 +81,7 @@ class Hazards(Reporter):
         return (risk.fails, frozenset(self._guard(risk))) if self.versions.old.sites else None
 
     def _examine(self, risk: Risk) -> None:
-        sign, guard = self._sign(risk)
+        sign = self._sign(risk)
         if not sign:
             if self.versions.touches(risk.site.lines) and Suspect(risk, self.versions.new, self.ask).is_worth_a_note():
                 self.findings.omit(Why.WEAK, self.versions.path, risk.check.line, shortened(risk.check.text))
@@ -56,20 +91,18 @@ class Hazards(Reporter):
             where = f" in {risk.check.inside}" if risk.check.inside else ""
             message = literally(f"{shortened(risk.check.text)}{where}: ") + risk.message
             conditions = [x.binary("&&", risk.fails, risk.edge or x.TRUE), risk.fails]
-            self.report(
-                risk.rule, risk.check.line, conditions, guard, message, risk.shown, sign, self._is_certain(risk)
-            )
+            line, guard = risk.check.line, risk.check.guard
+            self.report(risk.rule, line, conditions, guard, message, risk.shown, sign, self._is_certain(risk))
 
-    def _sign(self, risk: Risk) -> tuple[Sign | None, Guard]:
-        """Why the patch is to blame for a failure, if it is; and where to look for a witness."""
+    def _sign(self, risk: Risk) -> Sign | None:
+        """Why the patch is to blame for a failure, if it is."""
         olds = self._counterparts(risk)
         sign = self._broken(risk, olds) or self._narrowed(risk)
         if sign or not self.versions.touches(risk.site.lines):
-            return sign, risk.check.guard
-        suspect = Suspect(risk, self.versions.new, self.ask)
-        if (sign := suspect.sign()) and any(Suspect(old, self.versions.old, self.ask).sign() is sign for old in olds):
-            return None, ()
-        return sign, (*risk.check.guard, *suspect.resting_on)
+            return sign
+        sign = Suspect(risk, self.versions.new, self.ask).sign()
+        was_there = sign and any(Suspect(old, self.versions.old, self.ask).sign() is sign for old in olds)
+        return None if was_there else sign
 
     def _needs_a_guess(self, risk: Risk, sign: Sign) -> bool:
         """Whether other types for the unknowns leave the same operation with nothing to report."""
@@ -78,7 +111,7 @@ class Hazards(Reporter):
         for ask in self.ask.with_other_types(values, *narrow):
             retyped = Hazards(self.versions, ask, self.findings)
             twins = [twin for twin in risks_of(risk.site, ask.likely) if twin.check is risk.check]
-            if not any(twin.rule == risk.rule and retyped._sign(twin)[0] for twin in twins):
+            if not any(twin.rule == risk.rule and retyped._sign(twin) for twin in twins):
                 return True
         return False
 
@@ -97,7 +130,7 @@ class Hazards(Reporter):
         alike = [
             old for old in nearby if risk.rule == "index" or (old.value.op == risk.value.op and risk.rule != "assert")
         ]
-        return same or alike or (self._by_shape.get(risk.shape, []) if self._by_shape else [])
+        return same or alike or self._by_shape.get(risk.shape, [])
 
     def _broken(self, risk: Risk, olds: list[Risk]) -> Sign | None:
         guards = [self._guard(old) for old in olds]

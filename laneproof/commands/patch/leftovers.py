@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
+from laneproof.commands.patch.findings import shortened
 from laneproof.commands.patch.versions import Versions
-from laneproof.commands.patch.wording import shortened
 from laneproof.cxx.slice.slices import UseSite
 from laneproof.cxx.syntax.lexical import decode, squeezed
 from laneproof.cxx.syntax.pairing import align

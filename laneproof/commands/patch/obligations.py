@@ -53,16 +53,8 @@ def _risks(site: UseSite, likely: Likely) -> Iterator[Risk]:
         if check.kind == "index" and check.bound:
             bound = likely(check.bound)
             outside = x.binary(">=", x.cast(value, x.U64), bound)
-            yield Risk(
-                "index",
-                site,
-                check,
-                value,
-                outside,
-                "index {} with a length of {}",
-                (value, bound),
-                _equal(value, bound),
-            )
+            message = "index {} with a length of {}"
+            yield Risk("index", site, check, value, outside, message, (value, bound), _equal(value, bound))
         elif check.kind == "assert":
             yield Risk("assert", site, check, value, x.negation(value), "the assert fails", (), _just_false(value))
         elif value.args and value.op != "input":
@@ -106,11 +98,5 @@ def _of_operation(value: Expr) -> Iterator[tuple[str, Expr, str, tuple[Expr, ...
         exact = x.binary(op, x.cast(a, x.U64), b)
         yield "wrap", x.differ(value, exact), f"{{}} {op} {{}} wraps to {{}} in 32 bits", (a, b, value), None
     elif op == "cast" and 1 < kind.bits < a.type.bits:
-        top = 1 << (kind.bits - kind.signed)
-        yield (
-            "narrowing",
-            x.differ(value, a),
-            f"{{}} becomes {{}} as {kind}",
-            (a, value),
-            _equal(a, x.constant(top, x.I64)),
-        )
+        edge = _equal(a, x.constant(1 << (kind.bits - kind.signed), x.I64))
+        yield "narrowing", x.differ(value, a), f"{{}} becomes {{}} as {kind}", (a, value), edge

@@ -3,10 +3,9 @@
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
-from itertools import product
 
+from laneproof.commands.patch.findings import shortened
 from laneproof.commands.patch.replay import origin_of
-from laneproof.commands.patch.wording import shortened
 from laneproof.cxx.slice import expressions as x
 from laneproof.cxx.slice import readings
 from laneproof.cxx.slice.expressions import CType, Expr
@@ -38,13 +37,9 @@ class Witness:
         if not self.model[self.meaning.value(x.defined(value))]:
             return None
         term = self.meaning.value(value)
-        return (
-            bool(self.model[term])
-            if value.type.bits == 1
-            else self.model.signed(term)
-            if value.type.signed
-            else self.model[term]
-        )
+        if value.type.bits == 1:
+            return bool(self.model[term])
+        return self.model.signed(term) if value.type.signed else self.model[term]
 
     def text(self, value: Expr) -> str:
         return "undefined" if self[value] is None else str(self[value]).lower()
@@ -71,8 +66,6 @@ class Questions:
         self._evidence: dict[frozenset[Narrowing], Evidence] = {}
         self.undecided = 0
         self._allowance = _QUERIES_IN_FULL + changed_lines // _LINES_PER_QUERY
-        self.preferred: Fact | None = None
-        """What a witness should meet if it can."""
         self._answers: dict[Hashable, bool | None] = {}
         self._proofs: dict[tuple[Expr, Expr], Outcome] = {}
 
@@ -126,8 +119,10 @@ class Questions:
         if (condition, guard, limit) not in self._answers:
             meaning = Meaning(self._operations, [condition, *[fact.holds for fact in guard]], limit)
             answer = self.solver.check([meaning.holds(condition), *[meaning.holds(fact.holds) for fact in guard]])
-            self.undecided += not (answer.sat or answer.unsat)
-            self._answers[condition, guard, limit] = True if answer.sat else False if answer.unsat else None
+            is_decided = answer.sat or answer.unsat
+            if not is_decided:
+                self.undecided += 1
+            self._answers[condition, guard, limit] = answer.sat if is_decided else None
         return self._answers[condition, guard, limit]
 
     def reachable(self, condition: Expr, guard: Guard) -> bool | None:
@@ -143,10 +138,9 @@ class Questions:
     def witness(self, conditions: Sequence[Expr], guard: Guard, *shown: Expr) -> Witness | None:
         """The smallest input for the first condition that small inputs can meet, or else that any can."""
         shown = tuple(map(self.likely, shown))
-        guards = [(*guard, self.preferred), guard] if self.preferred else [guard]
-        for limit, each in product((SMALL, None), guards):
+        for limit in (SMALL, None):
             for condition in dict.fromkeys(map(self.likely, conditions)):
-                facts = self.likely_guard(each, condition, *shown)
+                facts = self.likely_guard(guard, condition, *shown)
                 if not self.possible(condition, facts, limit):
                     continue
                 tiny = _TINY if limit and self.possible(condition, facts, _TINY) else limit
@@ -170,17 +164,16 @@ class Questions:
                 while name in inputs:
                     name += "'"
                 inputs[name] = number
-                main += [name] * (key in direct or len(witness.meaning.inputs) <= _MAX_LISTED)
+                if key in direct or len(witness.meaning.inputs) <= _MAX_LISTED:
+                    main.append(name)
         example = Counterexample(inputs, message, location, minimal=witness.minimal)
         example.shown = ", ".join(f"{shortened(name, 60)} = {str(inputs[name]).lower()}" for name in main)
         checks = [witness.condition, *[fact.holds for fact in witness.guard]]
         for value in shown:
-            number = witness[value]
-            checks.append(
-                x.negation(x.defined(value))
-                if number is None
-                else x.binary("==", value, x.constant(int(number), value.type.plain))
-            )
+            if (number := witness[value]) is None:
+                checks.append(x.negation(x.defined(value)))
+            else:
+                checks.append(x.binary("==", value, x.constant(int(number), value.type.plain)))
         numbers = {key: int(witness[item] or 0) for key, item in witness.meaning.inputs.items()}
         example.origin = origin_of(
             checks, numbers, {key: self.name(item) for key, item in witness.meaning.inputs.items()}
@@ -194,7 +187,8 @@ class Questions:
             for loop in (loop for loop in version.loops if loop.passes.key == item.key):
                 counter = self.likely(loop.counter)
                 if all(part.key in witness.meaning.inputs for part in counter.inputs):
-                    name = loop.name + " before the patch" * any(age and loop.name == seen for seen, _ in counters)
+                    is_repeat = age and any(loop.name == seen for seen, _ in counters)
+                    name = f"{loop.name} before the patch" if is_repeat else loop.name
                     counters.setdefault((loop.name, witness[counter]), (name, loop.line, witness[counter]))
         return [*counters.values()] or [(*self._named(item), witness[item])]
 

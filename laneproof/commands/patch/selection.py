@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from laneproof.commands.patch.edits import SUFFIXES, FileEdit, edited_files
+from laneproof.commands.patch.edits import FileEdit, edited_files, is_cpp
 from laneproof.commands.patch.findings import Findings, Why
 from laneproof.commands.patch.repository import Snapshot
 from laneproof.commands.patch.session import PatchSession
@@ -28,7 +28,7 @@ def selected_edits(session: PatchSession, within: Sequence[str], findings: Findi
     for edit in edited_files(old, new):
         if not is_wanted(edit.path):
             continue
-        if not edit.is_cpp:
+        if not is_cpp(edit.path):
             findings.omit(Why.NOT_CPP, edit.path)
         elif edit.new is None:
             findings.omit(Why.DELETED, edit.path)
@@ -64,14 +64,10 @@ def _changed(old: dict[str, str | None], new: dict[str, str | None]) -> list[str
     return sorted(path for path in old | new if old.get(path) != new.get(path, "") or path not in old)
 
 
-def _is_cpp(path: str) -> bool:
-    return path.lower().endswith(SUFFIXES)
-
-
 def _leads_to_cpp(snapshot: Snapshot, link: str) -> bool:
     target = posixpath.normpath(posixpath.join(posixpath.dirname(link), snapshot.target_of(link)))
     inside = (path for path in snapshot.blobs if f"{path}/".startswith(f"{target}/"))
-    return _is_cpp(link) or target in snapshot.submodules or any(map(_is_cpp, inside))
+    return is_cpp(link) or target in snapshot.submodules or any(map(is_cpp, inside))
 
 
 def require_match(session: PatchSession, edits: Sequence[FileEdit], findings: Findings) -> None:
@@ -86,7 +82,7 @@ def require_match(session: PatchSession, edits: Sequence[FileEdit], findings: Fi
     if session.function is None:
         raise InputError("no changed file has a function or a definition on the lines that --lines names")
     unchanged = session.old.files_with(session.function.rpartition("::")[2])
-    if not _matches(session, session.old, list(filter(_is_cpp, unchanged))):
+    if not _matches(session, session.old, list(filter(is_cpp, unchanged))):
         place = " on these lines" if session.lines else ""
         raise InputError(f"no function or definition named {session.function!r}{place} is in either version")
 

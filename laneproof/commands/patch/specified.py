@@ -10,9 +10,9 @@ from laneproof.commands.check import specs
 from laneproof.commands.check.extension import Spec
 from laneproof.commands.patch.config import settings_text, specs_in
 from laneproof.commands.patch.findings import Findings, Why
-from laneproof.commands.patch.headers import Headers
 from laneproof.commands.patch.session import PatchSession
 from laneproof.commands.patch.trusted import Export
+from laneproof.commands.patch.versions import Headers
 from laneproof.cxx.flags.configurations import jobs_in_each
 from laneproof.cxx.syntax.declarations import Declared
 from laneproof.cxx.syntax.lexical import words

@@ -1,7 +1,7 @@
-"""New operations whose types defeat them: a comparison with one outcome, a shift or mask that loses what it is for."""
+"""Constant comparisons and truncating masks in new code, like -Wtautological-compare."""
 
-from laneproof.commands.patch.reporter import Reporter
-from laneproof.commands.patch.wording import literally, shortened
+from laneproof.commands.patch.findings import literally, shortened
+from laneproof.commands.patch.hazards import Reporter
 from laneproof.cxx.slice import expressions as x
 from laneproof.cxx.slice.expressions import Expr
 from laneproof.cxx.slice.slices import SafetyCheck
@@ -11,8 +11,10 @@ class Tautologies(Reporter):
     def run(self) -> None:
         likely, versions = self.ask.likely, self.versions
         earlier = {likely(check.value) for site in versions.old.sites for check in site.checks}
-        for site in versions.new.sites:
-            for check in site.checks if site.understood and site.kind != "assert" else ():
+        for site in self.sites:
+            if site.kind == "assert":
+                continue
+            for check in site.checks:
                 value = likely(check.value)
                 known = value.inputs and not any(part.type.guessed for part in (check.value, *check.value.args))
                 if known and check.kind == "operation" and not check.expanded and value not in earlier:

@@ -1,14 +1,14 @@
 """Slices the two versions of a function or definition so that they share their inputs."""
 
-from collections.abc import Callable, Container, Hashable
+from collections.abc import Callable, Container, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from tree_sitter import Node
 
-from laneproof.commands.patch.alignment import pair_sites, site_key
 from laneproof.commands.patch.config import Config
 from laneproof.commands.patch.edits import expands_alike, parameter_labels
+from laneproof.commands.patch.session import PatchSession
 from laneproof.cxx.slice.expressions import CType, guessed
 from laneproof.cxx.slice.frame import Setting
 from laneproof.cxx.slice.index import Index
@@ -138,8 +138,59 @@ def _loop_identities(old: FunctionDef | None, new: FunctionDef) -> dict[int, Has
 
     def likeness(a: Node, b: Node) -> float:
         score = similarity(text_of(a), text_of(b))
-        return score * (score > 0.4)
+        return score if score > 0.4 else 0
 
     pairs = align(before, after, lambda loop: tokens(text_of(loop).partition("\n")[0]), likeness, likeness)
     identities: dict[int, Hashable] = {loop.id: ("loop", n) for n, loop in enumerate(before)}
     return identities | {loop.id: ("loop", pairs.get(n, -1 - n)) for n, loop in enumerate(after)}
+
+
+def site_key(site: UseSite) -> Hashable:
+    return site.kind, tokens(site.target), tokens(site.text)
+
+
+def pair_sites(old: Sequence[UseSite], new: Sequence[UseSite]) -> dict[UseSite, UseSite]:
+    return {new[b]: old[a] for b, a in align(old, new, site_key, _near, _far).items()}
+
+
+def _likeness(old: UseSite, new: UseSite) -> float:
+    before, after = ({item.key for item in site.value.inputs} for site in (old, new))
+    shared = len(before & after) / len(before | after) if before or after else 0
+    return max(similarity(old.text, new.text), 0.9 * shared, old.value is new.value and bool(before))
+
+
+def _near(old: UseSite, new: UseSite) -> float:
+    conditions = {old.kind, new.kind} <= {"condition", "loop"}
+    if old.kind != new.kind and not conditions:
+        return 0
+    likeness = _likeness(old, new)
+    if old.target == new.target and (old.target or old.kind == "return"):
+        return 1 + likeness
+    return likeness if likeness >= (0.4 if old.target == new.target else 0.6) else 0
+
+
+def _far(old: UseSite, new: UseSite) -> float:
+    if (old.kind, old.target) != (new.kind, new.target):
+        return 0
+    likeness = _likeness(old, new)
+    return likeness if likeness >= (0.5 if old.target else 0.7) else 0
+
+
+class Headers:
+    """The tree's headers that either version of one file includes."""
+
+    def __init__(self, session: PatchSession, surroundings: Callable[[], Surroundings]) -> None:
+        self._session, self._surroundings = session, surroundings
+
+    @cached_property
+    def paths(self) -> list[str]:
+        seen = self._surroundings()
+        return sorted({*seen.old.paths[1:], *seen.new.paths[1:]})
+
+    @cached_property
+    def are_unchanged(self) -> bool:
+        return all(self._session.old.blobs.get(path) == self._session.new.blobs.get(path, "") for path in self.paths)
+
+    @cached_property
+    def are_on_disk(self) -> bool:
+        return self._session.is_on_disk([path for path in self.paths if path in self._session.new.blobs])

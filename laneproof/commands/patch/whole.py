@@ -1,9 +1,8 @@
 """Compares a function that can run whole as `--against` does. That settles what slices only suggest."""
 
 from laneproof.commands.patch.findings import Findings, Why
-from laneproof.commands.patch.headers import Headers
 from laneproof.commands.patch.session import PatchSession
-from laneproof.commands.patch.versions import Surroundings, Versions
+from laneproof.commands.patch.versions import Headers, Surroundings, Versions
 from laneproof.cxx.clang.driver import Options
 from laneproof.cxx.flags import c_in_harness, execution_space
 from laneproof.cxx.flags.configurations import in_each
@@ -32,7 +31,7 @@ def is_worth_running(versions: Versions, findings: Findings) -> bool:
 
 def has_its_headers(headers: Headers, surroundings: Surroundings, function: FunctionDef, versions: Versions) -> bool:
     if len(headers.paths) > _MAX_HEADERS:
-        named = words(text_of(function.node)) - {variable.name for variable in versions.new.variables.values()}
+        named = words(text_of(function.node)) - versions.new.locals
         homes = ({declared.path for declared in surroundings.new.named(word)} for word in named)
         if any(paths and function.source.path not in paths for paths in homes):
             return False

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import islice
 
 from tree_sitter import Node
 
@@ -92,40 +93,41 @@ class CallSlicer:
         return self.frame.name(x.unknown(("constructed", callee.name), kind, *arguments), node)
 
     def _call(self, node: Node, function: Node, parts: list[Node]) -> Expr:
+        frame = self.frame
         bracketed, function = function, unwrapped(function)
         if function.type == "field_expression":
             receiver, name = self.places.receiver(function), name_parts(field_of(function, "field"))[-1]
             callee = Callee(
-                name, receiver, self.frame.text(field_of(function, "argument")), *self.places.members(receiver, name)
+                name, receiver, frame.text(field_of(function, "argument")), *self.places.members(receiver, name)
             )
-        elif variable := self.frame.local(function):
+        elif variable := frame.local(function):
             callee = self._local_callee(variable)
         elif function.type in ("identifier", "qualified_identifier", "template_function", "primitive_type"):
             path = name_parts(function)
             if len(path) == 1 and (expansion := self.macros.expression(path[0], [*map(one_line, parts)], node)):
                 return self.walker.expand(path[0], expansion, node)
-            declared = self.frame.index.lookup(path, self.frame.scope)
-            kind = self.frame.type_named(text_of(function))
+            declared = frame.index.lookup(path, frame.scope)
+            kind = frame.type_named(text_of(function))
             if kind.is_integer or any(d.kind == "class" for d in declared):
                 return self.construct(text_of(function), parts, node)
             ours = any(d.kind == "function" and not d.scope.startswith("llvm") for d in declared)
             if not ours and (known := self.helpers.call(path, function, parts, node)) is not None:
                 return known
-            self.frame.found.outside |= not declared
-            member = not declared or self.frame.index.is_class(declared[0].owner)
-            callee = Callee(path[-1], self.frame.this if member else THIS, "", declared)
+            frame.found.outside |= not declared
+            member = not declared or frame.index.is_class(declared[0].owner)
+            callee = Callee(path[-1], frame.this if member else THIS, "", declared)
         else:
             callee = Callee("()", as_object(self.walker.value(bracketed)))
         callee.declared = [*map(self._with_plain_references, _fitting(callee.declared, len(parts)))]
-        written = len(self.frame.writes)
+        written = len(frame.writes)
         arguments = self._arguments(callee, parts, node)
         may_be_macro = function.type == "identifier" and not callee.declared and not callee.closure
-        if may_be_macro and (callee.name.isupper() or self.frame.index.named(callee.name)):
-            self.frame.doubt_writes(written, callee.name, node)  # it may evaluate an argument twice, or not at all
+        if may_be_macro and (callee.name.isupper() or frame.index.named(callee.name)):
+            frame.doubt_writes(written, callee.name, node)  # it may evaluate an argument twice, or not at all
         result = self._result(callee, arguments, parts, node)
         self.inliner.allow_for_references(callee, parts)
         if may_be_macro and self.macros.allow_for_unexpanded(callee.name, node):
-            return x.doubted(result, self.frame.fresh(callee.name))
+            return x.doubted(result, frame.fresh(callee.name))
         if may_be_macro and self.macros.may_be_unseen(callee.name):
             self.macros.allow_for_unseen(callee.name)
             return self.macros.as_one_value(callee.name, result, node)
@@ -153,11 +155,12 @@ class CallSlicer:
         return callee
 
     def _arguments(self, callee: Callee, parts: Sequence[Node], node: Node) -> list[Expr]:
-        parameters, first_site = callee.parameters, len(self.frame.found.sites)
+        frame = self.frame
+        parameters, first_site = callee.parameters, len(frame.found.sites)
 
         def evaluate(position: int, part: Node) -> Expr:
-            spelling, name, _ = parameters[position] if position < len(parameters) else ("", "", "")
-            kind = self.frame.setting.types.named(spelling, callee.declared[0].scope) if spelling else x.OBJECT
+            spelling = parameters[position][0] if position < len(parameters) else ""
+            kind = frame.setting.types.named(spelling, callee.declared[0].scope) if spelling else x.OBJECT
 
             def compute() -> Expr:
                 value = self.walker.value(part)
@@ -165,63 +168,56 @@ class CallSlicer:
                     value = self.macros.as_argument(callee.name, value, part)
                 return self.operators.convert(value, kind, part) if value.type.bits and kind.is_integer else value
 
-            return self.walker.site("argument", f"{position + 1} of {callee.name}", part, compute, name)
+            return self.walker.site("argument", f"{position + 1} of {callee.name}", part, compute)
 
-        arguments, unsure = self.frame.unsequenced([partial(evaluate, n, part) for n, part in enumerate(parts)])
+        arguments, unsure = frame.unsequenced([partial(evaluate, n, part) for n, part in enumerate(parts)])
         for position, part in enumerate(parts):
             if unsure[position] and arguments[position].type.bits:
-                arguments[position] = self.frame.in_order(arguments[position], part)
-                for site in self.frame.found.sites[first_site:]:
+                arguments[position] = frame.in_order(arguments[position], part)
+                for site in frame.found.sites[first_site:]:
                     if site.node == part:
                         site.value = arguments[position]
-        if self.frame.recording and not self.frame.caller:
+        if frame.recording and not frame.caller:
             names, texts = [name for _, name, _ in parameters], [*map(one_line, parts)]
-            call = CallSite(
-                callee.name,
-                arguments,
-                texts,
-                names,
-                self.frame.state.guard,
-                self.frame.lines(node),
-                [*self.frame.loops],
-            )
+            call = CallSite(callee.name, arguments, texts, names, frame.state.guard, frame.lines(node), [*frame.loops])
             call.body = callee.declared[0].value if parameters else ""
-            self.frame.found.calls.append(call)
+            frame.found.calls.append(call)
         return arguments
 
     def _result(self, callee: Callee, arguments: list[Expr], parts: list[Node], node: Node) -> Expr:
-        kind = self.frame.typed(self._result_type(callee), callee.name, node)
-        named = len(self.frame.found.names)
-        self.frame.found.outside |= bool(callee.declared) and not any(
+        frame = self.frame
+        kind = frame.typed(self._result_type(callee), callee.name, node)
+        named = len(frame.found.names)
+        frame.found.outside |= bool(callee.declared) and not any(
             d.value or "partial" in d.traits for d in callee.declared
         )
         followed, writes = self.inliner.follow(callee, arguments, parts, kind, node)
         if followed is not None:
             return followed
-        for key in list(self.frame.found.names)[named:] if len(self.frame.found.names) > named else ():
-            self.frame.found.inner_names.setdefault(key, self.frame.found.names.pop(key))
+        for key in list(islice(reversed(frame.found.names), len(frame.found.names) - named)):
+            frame.found.inner_names.setdefault(key, frame.found.names.pop(key))
         function = "".join(text_of(field_of(node, "function")).split())
         label = function[function.rfind(callee.name) :] if callee.receiver_text else function
         value = self.places.query(callee.receiver, label, arguments, kind, callee.receiver_text)
         stateful = writes or library.STATEFUL.fullmatch(callee.name) or library.RESIZES.fullmatch(callee.name)
         if stateful or callee.closure:
-            value = x.doubted(self.frame.name(self.frame.fresh(("result", callee.name), kind), node), "result", value)
-        self.frame.name(value, node)
+            value = x.doubted(frame.name(frame.fresh(("result", callee.name), kind), node), "result", value)
+        frame.name(value, node)
         passed = self.inliner.forget_passed(callee, parts)
         constant = bool(callee.declared) and callee.certain and all("const" in d.traits for d in callee.declared)
         if self._is_sequence_query(callee):
             return value
-        self.frame.ran_unfollowed(callee.name)
+        frame.ran_unfollowed(callee.name)
         only_reads = constant or library.GETTER.fullmatch(callee.name)
         if stateful or (not constant and (_is_discarded(node) or library.SETTER.fullmatch(callee.name))):
             self._disturb(callee, node)
         elif not only_reads or self._is_handed_memory(callee, arguments, parts):
-            self.frame.doubt_memory(CALLS, node)
+            frame.doubt_memory(CALLS, node)
         else:
-            self.frame.presume_pure(callee.name)
+            frame.presume_pure(callee.name)
         if callee.name in library.KEEPS_REFERENCES:
-            self.frame.escape(*passed)
-        self.frame.lent |= dict.fromkeys(passed)
+            frame.escape(*passed)
+        frame.lent |= dict.fromkeys(passed)
         return value
 
     def _is_sequence_query(self, callee: Callee) -> bool:

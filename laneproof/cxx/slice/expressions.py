@@ -53,7 +53,8 @@ class CType:
     @property
     def cpp(self) -> str:
         name = {1: "bool", 8: "char", 16: "short", 32: "int", 64: "long long"}[self.bits]
-        return name if self.bits == 1 else ("signed " if self.signed else "unsigned ") + name
+        sign = "signed" if self.signed else "unsigned"
+        return name if self.bits == 1 else f"{sign} {name}"
 
     def __str__(self) -> str:
         return "bool" if self.bits == 1 else f"{'ui'[self.signed]}{self.used_bits or self.bits}"
@@ -225,7 +226,9 @@ def binary(op: str, a: Expr, b: Expr) -> Expr:
     if op in ("&&", "||"):
         a, b = cast(a, BOOL), cast(b, BOOL)
         neutral = TRUE if op == "&&" else FALSE
-        return b if a is neutral else a if b is neutral else make(op, BOOL, (a, b))
+        if neutral in (a, b):
+            return b if a is neutral else a
+        return make(op, BOOL, (a, b))
     return operation(op, a, b)
 
 

@@ -84,8 +84,7 @@ class SliceFrame:
         self.scope, self.this, self.caller = scope, this, caller
         self.depth: int = caller.depth + 1 if caller else 0
         self.state: PathState = caller.state.copy() if caller else PathState()
-        self.outer_facts: int = (caller.outer_facts if caller.caller else len(caller.state.guard)) if caller else 0
-        """In a callee: how many facts of a guard belong to the function that is being checked."""
+        self.outer_facts: int = caller.checked_facts if caller else 0
         self.scopes: Scopes = [{}]
         self.types = setting.types
         """With the aliases of the open blocks."""
@@ -116,6 +115,11 @@ class SliceFrame:
         self.inside: str = caller.inside if caller else ""
         self.spelled: dict[str, str] = {}
         """In a callee: the caller's text for each parameter."""
+
+    @property
+    def checked_facts(self) -> int:
+        """How many facts of the guard belong to the function that is being checked, and not to a callee."""
+        return self.outer_facts if self.caller else len(self.state.guard)
 
     def type_named(self, spelling: str) -> CType:
         return self.types.named(spelling, self.scope)
@@ -347,7 +351,7 @@ class SliceFrame:
     def require(self, kind: str, value: Expr, node: Node, bound: Expr | None = None) -> Expr:
         if self.recording and self.open_sites and self.understood:
             site = self.open_sites[-1]
-            outer = self.outer_facts if self.caller else len(self.state.guard)
+            outer = self.checked_facts
             inner = x.conjunction(fact.holds for fact in self.state.guard[outer:])
             guard = self.state.guard[:outer] + tuple(fact for fact in site.guard if fact.kind == "given")
             site.checks.append(
@@ -358,10 +362,11 @@ class SliceFrame:
         return value
 
     def effect(self, what: str, before: Expr, after: Expr) -> None:
-        for site in self.open_sites if self.recording and not self.caller else ():
-            start, so_far = site.effects.get(what, (before, before))
-            happens = selector(tuple(fact for fact in self.state.guard if fact not in site.guard))
-            site.effects[what] = start, after if happens is x.TRUE else x.choice(happens, after, so_far)
+        if self.recording and not self.caller:
+            for site in self.open_sites:
+                start, so_far = site.effects.get(what, (before, before))
+                happens = selector(tuple(fact for fact in self.state.guard if fact not in site.guard))
+                site.effects[what] = start, after if happens is x.TRUE else x.choice(happens, after, so_far)
 
     @contextmanager
     def anchored(self, node: Node) -> Iterator[None]:
@@ -394,7 +399,7 @@ class Walker(Protocol):
 
     def expand(self, name: str, expansion: Node, use: Node) -> Expr: ...
 
-    def site(self, kind: str, target: str, node: Node, compute: Callable[[], Expr], receiver: str = "") -> Expr: ...
+    def site(self, kind: str, target: str, node: Node, compute: Callable[[], Expr]) -> Expr: ...
 
     def child(self, scope: str, this: Expr, anchor: Node) -> Walker: ...
 

@@ -9,18 +9,18 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 from zlib import crc32
 
 from laneproof.cxx.syntax import declarations, decls, lexical, outline, trees
-from laneproof.cxx.syntax.declarations import Declared, summarise
+from laneproof.cxx.syntax.declarations import Declared, Summary, summarise
 from laneproof.cxx.syntax.headers import IncludeSearch, Listing, SearchPath, is_llvm
 from laneproof.cxx.syntax.source import SourceFile
 from laneproof.support.errors import InputError
 from laneproof.support.files import read_text, write_text
 
 MAX_HEADERS = 1500
-_UNREADABLE: dict[str, Any] = {"includes": [], "names": {}}
+_UNREADABLE: Summary = {"includes": [], "names": {}}
 _STANDARD_HEADER = re.compile(
     r"\w+|(assert|ctype|errno|float|inttypes|limits|math|std(arg|bool|def|int|io|lib)|string|time|cuda(_runtime)?)\.h"
 )
@@ -50,9 +50,9 @@ class Summaries:
         readers = declarations, lexical, outline, decls, trees
         version = crc32(b"".join(Path(module.__file__ or "").read_bytes() for module in readers))
         self._folder = home / "laneproof" / f"declarations-{version:08x}"
-        self._loaded: dict[str, dict[str, Any]] = {}
+        self._loaded: dict[str, Summary] = {}
 
-    def of(self, tree: SourceTree, paths: Sequence[str]) -> list[dict[str, Any]]:
+    def of(self, tree: SourceTree, paths: Sequence[str]) -> list[Summary]:
         """An absolute path is that of a file outside the tree."""
         keys = {path: tree.blobs.get(path) or f"./{path}" for path in paths}
         missing = [path for path in paths if not self._load(keys[path])]
@@ -62,7 +62,7 @@ class Summaries:
             self._loaded[keys[path]] = summary
         return [self._loaded[keys[path]] for path in paths]
 
-    def of_source(self, tree: SourceTree, source: SourceFile) -> dict[str, Any]:
+    def of_source(self, tree: SourceTree, source: SourceFile) -> Summary:
         blob = tree.blobs.get(source.path)
         if not self._load(key := blob or f"./{source.path}"):
             self._loaded[key] = summarise(source)
@@ -95,7 +95,7 @@ class Index:
     def __init__(self, summaries: Summaries, tree: SourceTree, path: str, given: Preprocessing) -> None:
         self._summaries, self._tree, self._given, self.path = summaries, tree, given, path
         self._search = IncludeSearch(tree.listing, SearchPath(given.folders))
-        self._files: dict[str, dict[str, list[Any]]] = {}
+        self._files: dict[str, dict[str, list[Declared]]] = {}
         self._found: dict[str, list[Declared]] = {macro.name: [macro] for macro in given.defined}
         self.members, self.lookup, self.is_class = cache(self._members), cache(self._lookup), cache(self._is_class)
         self.lacks_headers = False
@@ -178,7 +178,7 @@ class Index:
 
     def _members(self, owner: str, name: str) -> list[Declared]:
         named = [d for d in self.named(name) if d.kind != "macro"]
-        for ancestor in self._lineage(owner) if named else ():
+        for ancestor in self._lineage(owner):
             if found := [d for d in named if d.owner == ancestor or (d.kind, d.type) == ("enumerator", ancestor)]:
                 return found
         return []

@@ -13,13 +13,7 @@ from laneproof.cxx.slice.slices import LocalVariable
 from laneproof.cxx.slice.state import CALLS, GETTERS, Presumed, returned
 from laneproof.cxx.syntax.declarations import Declared
 from laneproof.cxx.syntax.lexical import is_writable, squeezed
-from laneproof.cxx.syntax.trees import (
-    field_of,
-    one_line,
-    parse_expression,
-    parse_statement,
-    text_of,
-)
+from laneproof.cxx.syntax.trees import field_of, one_line, parse_expression, parse_statement, text_of
 
 _LONGEST_FOLLOWED = (2500, 800, 400)  # characters of a body, by the depth of the call
 
@@ -62,14 +56,16 @@ class Inliner:
 
     def forget_passed(self, callee: Callee, parts: Sequence[Node]) -> list[LocalVariable]:
         """A callee may fill a local that it is handed. These are the ones."""
+        frame = self.frame
         passed = []
         for position, part in enumerate(parts):
             writes = callee.writes(position)
-            for variable in self.frame.designated(part) if writes is None or any(writes) else ():
-                if variable.type.bits or variable.type.pointer:
-                    surely = self.frame.is_placeholder(variable) if writes is None else all(writes)
-                    self.frame.forget(variable, callee.name, part, surely=surely and variable is self.frame.local(part))
-                    passed.append(variable)
+            if writes is None or any(writes):
+                for variable in frame.designated(part):
+                    if variable.type.bits or variable.type.pointer:
+                        surely = frame.is_placeholder(variable) if writes is None else all(writes)
+                        frame.forget(variable, callee.name, part, surely=surely and variable is frame.local(part))
+                        passed.append(variable)
         return passed
 
     def allow_for_references(self, callee: Callee, parts: Sequence[Node]) -> None:
@@ -87,28 +83,29 @@ class Inliner:
         self, callee: Callee, arguments: list[Expr], parts: list[Node], kind: CType, node: Node
     ) -> tuple[Expr | None, bool]:
         """The value that the callee's body gives, if it is of use; and whether that body changes anything."""
-        changed = self.frame.recording and self.frame.setting.asked(callee.name, self.frame.lines(node))
+        frame = self.frame
+        changed = frame.recording and frame.setting.asked(callee.name, frame.lines(node))
         asked = changed and any(argument.type.bits for argument in arguments)
         one = callee.certain and len({(signature(d), d.scope) for d in callee.declared}) == 1
-        if not (one and (kind.bits or asked) and self.frame.depth < len(_LONGEST_FOLLOWED)):
+        if not (one and (kind.bits or asked) and frame.depth < len(_LONGEST_FOLLOWED)):
             return None, False
         bodies = {d.value for d in callee.declared if d.value}
-        function = self.frame.index.definition(callee.declared[0])
+        function = frame.index.definition(callee.declared[0])
         text = function.value
-        body = parse_statement(text) if 0 < len(text) <= _LONGEST_FOLLOWED[self.frame.depth] else None
+        body = parse_statement(text) if 0 < len(text) <= _LONGEST_FOLLOWED[frame.depth] else None
         # An override need not say that it is virtual.
-        is_virtual = self.frame.index.is_class(function.owner) and any(
-            "virtual" in d.traits for d in self.frame.index.named(callee.name)
+        is_virtual = frame.index.is_class(function.owner) and any(
+            "virtual" in d.traits for d in frame.index.named(callee.name)
         )
-        if not body or len(bodies) > 1 or is_virtual or not self.frame.may_expand(function.name):
+        if not body or len(bodies) > 1 or is_virtual or not frame.may_expand(function.name):
             return None, False
-        child = self.walker.child(function.scope, self.frame.this if callee.closure else callee.receiver, node)
+        child = self.walker.child(function.scope, frame.this if callee.closure else callee.receiver, node)
         child.frame.result, child.frame.recording = kind if not kind.guessed else None, asked
         self._bind(child, callee, function, arguments, parts, node)
-        local, named = {v for v in child.frame.scopes[-1].values() if v.copy}, len(self.frame.found.names)
-        self.frame.expanding.append(function.name)
+        local, named = {v for v in child.frame.scopes[-1].values() if v.copy}, len(frame.found.names)
+        frame.expanding.append(function.name)
         child.execute(body)
-        self.frame.expanding.pop()
+        frame.expanding.pop()
         outer = {v for scope in child.frame.scopes for v in scope.values()} - local
         writes = any(
             surely and (cell in outer or not isinstance(cell, LocalVariable)) for cell, surely in child.frame.writes
@@ -122,19 +119,19 @@ class Inliner:
         whole &= not child.frame.hidden_exits
         if writes or not (whole and kind.bits and child.frame.returns):
             return None, writes
-        result = self._returned(child, callee, arguments, list(self.frame.found.names)[named:], node)
+        result = self._returned(child, callee, arguments, list(frame.found.names)[named:], node)
         cells = {cell.variable if isinstance(cell, Presumed) else cell for cell, _ in child.frame.writes}
         unseen = any(cell in outer or not isinstance(cell, LocalVariable) for cell in cells - {GETTERS})
         if result and GETTERS in cells:
-            self.frame.presume_pure(callee.name)
+            frame.presume_pure(callee.name)
         if result and unseen:
             self.forget_passed(callee, parts)
-            self.frame.doubt_memory(CALLS, node)
+            frame.doubt_memory(CALLS, node)
         spelling = one_line(field_of(node, "function"))  # template arguments are not bound
         if result and kind.guessed and "auto" not in function.type.split():
             result = x.maybe(result, x.unknown(("returned", spelling), kind, result))
         if result and (unseen or child.frame.stops or "<" in spelling):
-            self.frame.stops |= child.frame.stops
+            frame.stops |= child.frame.stops
             return x.doubted(result, spelling, *arguments), False
         return result, False
 

@@ -7,7 +7,8 @@ from laneproof.cxx.slice.expressions import BOOL, I64, INT, U64, UNSIGNED, CType
 from laneproof.cxx.syntax.declarations import Declared
 
 TYPEDEFS: dict[str, CType] = {
-    **{f"{'u' * (not signed)}int{bits}_t": CType(bits, signed) for bits in (8, 16, 32, 64) for signed in (False, True)},
+    **{f"int{bits}_t": CType(bits, signed=True) for bits in (8, 16, 32, 64)},
+    **{f"uint{bits}_t": CType(bits) for bits in (8, 16, 32, 64)},
     **dict.fromkeys(["size_t", "uintptr_t", "uintmax_t"], U64),
     **dict.fromkeys(["ssize_t", "intptr_t", "intmax_t", "ptrdiff_t"], I64),
     "bool": BOOL,
@@ -115,7 +116,7 @@ LIMITS = {
     "UCHAR_MAX": "255",
     "SIZE_MAX": "~0ull",
     "ULLONG_MAX": "~0ull",
-    **{f"UINT{bits}_MAX": f"{2**bits - 1}{'u' * (bits > 16)}" for bits in (8, 16, 32, 64)},
+    **{"UINT8_MAX": "255", "UINT16_MAX": "65535", "UINT32_MAX": "4294967295u", "UINT64_MAX": "~0ull"},
     **{f"INT{bits}_MAX": f"{2 ** (bits - 1) - 1}" for bits in (8, 16, 32, 64)},
     **{f"INT{bits}_MIN": f"(-{2 ** (bits - 1) - 1} - 1)" for bits in (8, 16, 32, 64)},
 }

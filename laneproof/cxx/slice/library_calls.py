@@ -9,11 +9,7 @@ from laneproof.cxx.slice import library
 from laneproof.cxx.slice.expressions import CType, Expr
 from laneproof.cxx.slice.frame import Walker, as_object
 from laneproof.cxx.slice.operators import Operators
-from laneproof.cxx.syntax.trees import (
-    descendants,
-    parts_of,
-    text_of,
-)
+from laneproof.cxx.syntax.trees import descendants, parts_of, text_of
 from laneproof.support.results import Narrowing, NarrowingKind
 
 
@@ -40,10 +36,10 @@ class LibraryCalls:
             return False
         if name in ("min", "max", "abs") and self.frame.index.is_cuda:
             return True
-        homes = ("std",) if name in ("min", "max") else ("llvm",) if name in library.LLVM_FUNCTIONS else ()
-        return any(
-            self.frame.index.uses(home, path[0]) or self.frame.scope.partition("::")[0] == home for home in homes
-        )
+        if name not in ("min", "max", *library.LLVM_FUNCTIONS):
+            return False
+        home = "std" if name in ("min", "max") else "llvm"
+        return self.frame.index.uses(home, path[0]) or self.frame.scope.partition("::")[0] == home
 
     def _modelled(self, path: Sequence[str], function: Node, parts: list[Node], node: Node) -> Expr | None:
         name, lists = path[-1], (n for n in descendants(function) if n.type == "template_argument_list")
@@ -65,7 +61,8 @@ class LibraryCalls:
             )
         if exact and "numeric_limits" in path and name in ("min", "lowest", "max"):
             top = 1 << (exact.bits - exact.signed)
-            return x.constant(top - 1 if name == "max" else -top * exact.signed, exact)
+            lowest = -top if exact.signed else 0
+            return x.constant(top - 1 if name == "max" else lowest, exact)
         value = self._arithmetic(name, exact, parts, node)
         if value is not None and explicit and not exact:
             return x.maybe(value, x.unknown(("instance", explicit), x.guessed(value.type.plain), value))
@@ -76,7 +73,10 @@ class LibraryCalls:
         if name in library.MASKS and exact and not exact.signed:
             helper = library.Helper(f"llvm::{name}<{exact.cpp}>", 1, x.UNSIGNED, exact)
         extreme = name.lower() in ("min", "max")
-        if len(parts) != (helper.arity if helper else 2 if extreme else 1 if name == "abs" else None):
+        if not (helper or extreme or name == "abs"):
+            return None
+        arity = 2 if extreme else 1
+        if len(parts) != (helper.arity if helper else arity):
             return None
         values = [self.operators.operand(part) for part in parts]
         if not all(value.type.bits for value in values):

@@ -16,14 +16,7 @@ from laneproof.cxx.slice.slices import LocalVariable
 from laneproof.cxx.slice.state import CALLS, MEMORY, Presumed
 from laneproof.cxx.syntax import trees
 from laneproof.cxx.syntax.lexical import is_writable, words
-from laneproof.cxx.syntax.trees import (
-    field_of,
-    parse_expression,
-    parts_of,
-    return_type,
-    text_of,
-    variable_of,
-)
+from laneproof.cxx.syntax.trees import field_of, parse_expression, parts_of, return_type, text_of, variable_of
 
 
 class Locals:
@@ -31,7 +24,7 @@ class Locals:
         self.walker, self.frame = walker, walker.frame
         self.places, self.operators, self.calls = places, operators, calls
 
-    def parameter(self, spelling: str, name: str, label: object, node: Node) -> Expr:
+    def parameter(self, spelling: str, name: str, label: object, node: Node) -> None:
         kind = self.frame.type_named(spelling)
         kind = self.frame.setting.types.given.get(name, kind) if kind.guessed else kind
         value = self.frame.name(x.unknown(("parameter", label), kind), node, name)
@@ -39,7 +32,6 @@ class Locals:
         reference = "&" in spelling or self.frame.types.hides_reference(spelling)
         variable = self.frame.declare(LocalVariable(name, kind, fixed and not reference, copy=not reference), value)
         self._allow_for_reference(variable, spelling)
-        return value
 
     def _allow_for_reference(self, variable: LocalVariable, spelling: str, *bound: LocalVariable) -> None:
         if variable.type.guessed and (narrowing := self.frame.unless_reference(spelling)):
@@ -55,20 +47,19 @@ class Locals:
 
     def hide(self, name: str, kind: CType, node: Node) -> None:
         """A constant whose value is not known must not be taken for something else of its name."""
-        if self.frame.index.named(name):
-            self.frame.declare(
-                LocalVariable(name, kind, fixed=True), self.frame.name(self.frame.fresh(name, kind), node, name)
-            )
+        frame = self.frame
+        if frame.index.named(name):
+            frame.declare(LocalVariable(name, kind, fixed=True), frame.name(frame.fresh(name, kind), node, name))
 
     def alias(self, name: str, spelling: str, node: Node) -> None:
-        self.frame.types = self.frame.types.with_alias(
-            name, self.frame.type_named(spelling) if "{" not in spelling else CType(name=name)
+        frame = self.frame
+        frame.types = frame.types.with_alias(
+            name, frame.type_named(spelling) if "{" not in spelling else CType(name=name)
         )
-        self.frame.found.provable &= not (
-            is_writable(spelling) or (node.parent and node.parent.type.startswith("preproc"))
-        )
+        frame.found.provable &= not (is_writable(spelling) or (node.parent and node.parent.type.startswith("preproc")))
 
     def declaration(self, node: Node, declarator: Node) -> None:
+        frame = self.frame
         written = variable_of(node, declarator)
         given = declarator.child_by_field_name("value") or node.child_by_field_name("value")
         if not written.name:
@@ -78,57 +69,55 @@ class Locals:
         if like_function:
             written = trees.VarDecl(written.name, text_of(field_of(node, "type")))
             given = parse_expression(text_of(field_of(declarator, "parameters")))
-        name, declared = written.name, self.frame.type_named(written.type)
+        name, declared = written.name, frame.type_named(written.type)
         automatic, reference = "auto" in words(written.type.partition("<")[0]), written.type.endswith("&")
         if parts is not None and len(parts) == 1 and (automatic or declared.bits):
             given, parts = parts[0], None
         marks, fixed = trees.specifiers_of(node), trees.is_constant(node, declarator)
-        if given and reference and (aliased := self.frame.local(given)):
+        if given and reference and (aliased := frame.local(given)):
             if automatic or is_writable(written.type) or not _may_convert(aliased.type, declared):
-                self.frame.scopes[-1][name] = aliased
+                frame.scopes[-1][name] = aliased
                 return
             if declared.guessed or aliased.type.guessed:  # it is an alias or a copy, depending on the types
-                self.frame.escape(aliased)
+                frame.escape(aliased)
         elif given and (reference or (like_function and not declared.is_integer)):
             free_call = given.type == "call_expression" and field_of(given, "function").type != "field_expression"
             for part in parts_of(given.child_by_field_name("arguments")) if free_call else [given]:
-                self.frame.escape(*self.frame.designated(part))
+                frame.escape(*frame.designated(part))
         if given is None or ("static" in marks and not fixed):
-            value = self.frame.name(self.frame.fresh(name, declared), node, name)
+            value = frame.name(frame.fresh(name, declared), node, name)
         elif parts is not None:
             value = self.calls.construct(written.type, parts, node)
-            value = value if declared.bits else self.frame.fresh(name, declared)
+            value = value if declared.bits else frame.fresh(name, declared)
             if parts and given.type == "argument_list":
                 self.places.sized(value, name, parts[0])
         elif like_function:
-            with self.frame.anchored(node):
+            with frame.anchored(node):
                 value = self._initial(given, declared, automatic)
                 self.places.sized(value, name, given)
         else:
             value = self._initial_site(node, written, given, automatic)
             if not automatic and declared.guessed:
-                declared = self.frame.typed(declared, name, node)
+                declared = frame.typed(declared, name, node)
                 value = self.operators.convert(value, declared, declarator)
         if automatic and "*" in written.type:
             value = as_object(value)
         if "static" in marks and fixed and value.inputs:
             value = x.doubted(value, "at the first call")
-        self.frame.found.provable &= not (self._hides_reference(written.type) or (automatic and value.type.used_bits))
+        frame.found.provable &= not (self._hides_reference(written.type) or (automatic and value.type.used_bits))
         kind = replace(value.type if automatic else declared, used_bits=0)
         fixed &= not reference
-        variable = self.frame.declare(LocalVariable(name, kind, fixed, not reference, given), value)
+        variable = frame.declare(LocalVariable(name, kind, fixed, not reference, given), value)
         if given and may_be_lvalue(given):
-            self._allow_for_reference(variable, written.type, *self.frame.designated(given))
+            self._allow_for_reference(variable, written.type, *frame.designated(given))
         called = given is not None and given.type == "call_expression"
-        variable.destructs = not reference and (
-            self.frame.is_class(kind) or (kind.guessed and (called or not automatic))
-        )
-        if variable.destructs and (self.frame.is_class(kind) or given is None):
-            self.frame.presume_pure(kind.name)
+        variable.destructs = not reference and (frame.is_class(kind) or (kind.guessed and (called or not automatic)))
+        if variable.destructs and (frame.is_class(kind) or given is None):
+            frame.presume_pure(kind.name)
         if marks & {"static", "extern"}:
-            self.frame.escape(variable)
-        if self.frame.caller and "static" in marks and not fixed:  # the callee has state
-            self.frame.write(MEMORY, self.frame.fresh(name))
+            frame.escape(variable)
+        if frame.caller and "static" in marks and not fixed:  # the callee has state
+            frame.write(MEMORY, frame.fresh(name))
 
     def _hides_reference(self, spelling: str) -> bool:
         """As `T (&a)` does, or `decltype(auto)`, or an alias. The slicer takes such a variable for a copy."""
@@ -145,19 +134,18 @@ class Locals:
             self.frame.declare(bound, self.frame.name(self.frame.fresh(name, kind), node, name))
 
     def _initial_site(self, node: Node, written: trees.VarDecl, given: Node, automatic: bool) -> Expr:
+        frame = self.frame
         count, compute = (
-            len(self.frame.found.sites),
-            partial(self._initial, given, self.frame.type_named(written.type), automatic),
+            len(frame.found.sites),
+            partial(self._initial, given, frame.type_named(written.type), automatic),
         )
-        value = self.walker.site("assignment", written.name, given, compute, written.name)
-        if self.frame.caller:  # it is computed even on the paths that do not use it
-            self.frame.stops |= any(
-                part.op in ("/", "%", *x.SHIFTS) and part.args[1].inputs for part in x.nodes([value])
-            )
-        for site in self.frame.found.sites[count:][-1:]:
+        value = self.walker.site("assignment", written.name, given, compute)
+        if frame.caller:  # it is computed even on the paths that do not use it
+            frame.stops |= any(part.op in ("/", "%", *x.SHIFTS) and part.args[1].inputs for part in x.nodes([value]))
+        for site in frame.found.sites[count:][-1:]:
             if site.value is value and site.target == written.name:
                 site.declared, site.text = value.type.plain, f"{written.type} {written.name} = {site.text}"
-                site.lines = range(self.frame.line(node), site.lines.stop)
+                site.lines = range(frame.line(node), site.lines.stop)
         return value
 
     def _initial(self, given: Node, declared: CType, automatic: bool) -> Expr:
@@ -173,65 +161,58 @@ class Locals:
 
     def closure(self, node: Node) -> Expr:
         """Its body is walked here, for its sites. It runs later, when what it shares may have changed."""
-        closure, declarator = self.frame.fresh("lambda", CType(name="lambda")), node.child_by_field_name("declarator")
-        self.frame.setting.lambdas[closure] = node, [dict(scope) for scope in self.frame.scopes]
+        frame = self.frame
+        closure, declarator = frame.fresh("lambda", CType(name="lambda")), node.child_by_field_name("declarator")
+        frame.setting.lambdas[closure] = node, [dict(scope) for scope in frame.scopes]
         saved = (
-            self.frame.state,
-            self.frame.returns,
-            self.frame.result,
-            self.frame.exits,
-            self.frame.open_sites,
-            self.frame.loops,
-            self.frame.looped,
-            self.frame.writes,
+            frame.state,
+            frame.returns,
+            frame.result,
+            frame.exits,
+            frame.open_sites,
+            frame.loops,
+            frame.looped,
+            frame.writes,
         )
-        self.frame.state, self.frame.returns, self.frame.exits, self.frame.open_sites, self.frame.loops = (
-            self.frame.state.copy(),
-            [],
-            (),
-            [],
-            [],
-        )
-        self.frame.result = self.frame.integer_named(return_type(node, declarator))
-        shared = [variable for name in sorted(words(text_of(node))) if (variable := self.frame.variable(name))]
+        frame.state, frame.returns, frame.exits, frame.open_sites, frame.loops = (frame.state.copy(), [], (), [], [])
+        frame.result = frame.integer_named(return_type(node, declarator))
+        shared = [variable for name in sorted(words(text_of(node))) if (variable := frame.variable(name))]
         by_reference = "&" in text_of(field_of(node, "captures"))
         if by_reference:
             for variable in shared:
-                self.frame.forget(variable, closure.data, node, surely=self.frame.is_placeholder(variable))
-        self.frame.writes = []
-        self.frame.doubt_memory(CALLS, node)
-        with self.frame.block():
+                frame.forget(variable, closure.data, node, surely=frame.is_placeholder(variable))
+        frame.writes = []
+        frame.doubt_memory(CALLS, node)
+        with frame.block():
             for capture in parts_of(node.child_by_field_name("captures")):
                 if capture.type == "lambda_capture_initializer":
-                    self.frame.escape(
-                        *self.frame.designated(field_of(capture, "right")) if text_of(capture)[0] == "&" else ()
-                    )
+                    frame.escape(*frame.designated(field_of(capture, "right")) if text_of(capture)[0] == "&" else ())
                     self.parameter("auto", text_of(field_of(capture, "left")), (closure.data, capture.start_byte), node)
             for place, parameter in enumerate(trees.parameters_of(declarator)):
                 self.parameter(parameter.type, parameter.name, (closure.data, place), node)
-            with self.frame.rehearsal() as written:
+            with frame.rehearsal() as written:
                 self.walker.execute(field_of(node, "body"))
-            self.frame.scramble(written, closure.data, node)
+            frame.scramble(written, closure.data, node)
             self.walker.execute(field_of(node, "body"))
         (
-            self.frame.state,
-            self.frame.returns,
-            self.frame.result,
-            self.frame.exits,
-            self.frame.open_sites,
-            self.frame.loops,
-            self.frame.looped,
-            self.frame.writes,
+            frame.state,
+            frame.returns,
+            frame.result,
+            frame.exits,
+            frame.open_sites,
+            frame.loops,
+            frame.looped,
+            frame.writes,
         ) = saved
         for variable in shared:
             if (variable, True) in written:
-                self.frame.escaped[variable] = True
-                self.frame.forget(variable, closure.data, node, surely=True)
+                frame.escaped[variable] = True
+                frame.forget(variable, closure.data, node, surely=True)
             elif (variable, False) in written and by_reference:
-                self.frame.escape(variable)
+                frame.escape(variable)
         for cell, _ in written:
             if by_reference and isinstance(cell, Presumed):
-                self.frame.aliased[cell.variable] = cell.narrowing
+                frame.aliased[cell.variable] = cell.narrowing
         return closure
 
 

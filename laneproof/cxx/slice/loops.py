@@ -83,29 +83,30 @@ class LoopSlicer:
 
     def _pass(self, node: Node, enter: Callable[[], None], count: Callable[[], None] = lambda: None) -> bool:
         """Walks one pass, and tells whether it has a `continue`."""
-        outer, exits, depth = self.frame.exits, Exits([], []), len(self.frame.loops)
-        ways_out = len(self.frame.returns), self.frame.hidden_exits
-        self.frame.exits = (*outer, exits)
+        frame = self.frame
+        outer, exits, depth = frame.exits, Exits([], []), len(frame.loops)
+        ways_out = len(frame.returns), frame.hidden_exits
+        frame.exits = (*outer, exits)
         condition, after = node.child_by_field_name("condition"), node.type == "do_statement"
-        with self.frame.block():
+        with frame.block():
             enter()
             count()
             if condition and not after:
                 holds = self.test(condition, "loop")
-                self.frame.state.guard += (self.fact(holds, condition),)
-                for loop in self.frame.loops[depth:]:
-                    loop.condition, loop.guard = holds, self.frame.state.guard
+                frame.state.guard += (self.fact(holds, condition),)
+                for loop in frame.loops[depth:]:
+                    loop.condition, loop.guard = holds, frame.state.guard
             self.walker.execute(field_of(node, "body"))
-            for loop in self.frame.loops[depth:]:
-                returns = ways_out != (len(self.frame.returns), self.frame.hidden_exits)
+            for loop in frame.loops[depth:]:
+                returns = ways_out != (len(frame.returns), frame.hidden_exits)
                 loop.left_early = bool(exits.breaks or returns or _MAY_LEAVE.search(text_of(node)))
-            self.frame.state = join([self.frame.state, *(exits.continues or [])], self.frame.line(node))
+            frame.state = join([frame.state, *(exits.continues or [])], frame.line(node))
             if condition and after:
                 self.test(condition, "loop")
             for part in _updates(node):
                 self.walker.execute(part)
-        self.frame.exits = outer
-        del self.frame.loops[depth:]
+        frame.exits = outer
+        del frame.loops[depth:]
         return bool(exits.continues)
 
     def _counted(self, node: Node, identity: Hashable, entry: PathState, writes: Writes, continues: bool) -> None:
@@ -136,9 +137,6 @@ class LoopSlicer:
                 within = x.binary("&&", within, x.maybe(usual, x.TRUE))
             self.frame.state.guard += (Fact(within, f"{variable.name} moves one way from its start", "counter"),)
             counted.append(loop.passes)
-            test = _unclaused(condition) if condition else None
-            bounded = test and test.type == "binary_expression" and self.frame.local(field_of(test, "left")) is variable
-            variable.origin = field_of(test, "right") if test and bounded else None
         if counted and condition and _unclaused(condition).type != "declaration":
             self._has_not_ended(_unclaused(condition), identity, counted)
 
@@ -225,9 +223,7 @@ class LoopSlicer:
                 )
                 op = "<" if called[-1] == "seq" else "<="
                 if kind.bits >= 8:
-                    return lambda: self._sequence(
-                        LocalVariable(names[0], kind, origin=limits[-1]), values, op, node, identity, known
-                    )
+                    return lambda: self._sequence(LocalVariable(names[0], kind), values, op, node, identity, known)
         container = as_object(self.walker.value(source))
         items = container.type.element
         kind = self.frame.type_named(spelling) if "auto" not in spelling else items or x.GUESS

@@ -11,13 +11,7 @@ from laneproof.cxx.slice.expressions import Expr
 from laneproof.cxx.slice.frame import SliceFrame
 from laneproof.cxx.slice.state import CALLS
 from laneproof.cxx.syntax.lexical import words
-from laneproof.cxx.syntax.trees import (
-    one_line,
-    operator_of,
-    parse_expression,
-    parts_of,
-    text_of,
-)
+from laneproof.cxx.syntax.trees import one_line, operator_of, parse_expression, parts_of, text_of
 from laneproof.support.results import Narrowing, NarrowingKind
 
 _LOOSE = ("binary_expression", "conditional_expression", "assignment_expression", "comma_expression")
@@ -53,10 +47,10 @@ class Macros:
         """By any of its definitions, or by a macro that one of them stands for."""
         only = self.replacement(name, arguments)
         texts = [only] if only else [d.value for d in self.frame.index.named(name) if d.kind == "macro"]
-        for node in filter(None, map(parse_expression, texts if depth else ())):
+        for node in filter(None, map(parse_expression, texts)):
             inner, listed = text_of(node.child_by_field_name("function") or node), node.child_by_field_name("arguments")
             passed = [*map(one_line, parts_of(listed))] if listed else None
-            if node.type in _LOOSE or (inner != name and self._is_loose(inner, passed, depth - 1)):
+            if node.type in _LOOSE or (depth > 1 and inner != name and self._is_loose(inner, passed, depth - 1)):
                 return True
         return False
 
@@ -69,7 +63,8 @@ class Macros:
                 named, pastes = named | new, pastes or "##" in macro.value
                 pending += new
         self.frame.found.provable &= named.isdisjoint(("break", "continue", "goto"))
-        self.frame.hidden_exits += not named.isdisjoint(("return", "throw"))
+        if not named.isdisjoint(("return", "throw")):
+            self.frame.hidden_exits += 1
         reached = [variable for variable in self.frame.visible() if pastes or variable.name in named]
         for variable in reached:
             self.frame.forget(variable, name, use, surely=False)

@@ -14,15 +14,7 @@ from laneproof.cxx.slice.places import Places
 from laneproof.cxx.slice.slices import Fact
 from laneproof.cxx.slice.state import CALLS, changed_cells, join
 from laneproof.cxx.slice.typenames import literal
-from laneproof.cxx.syntax.trees import (
-    field_of,
-    one_line,
-    operator_of,
-    parts_of,
-    target_of,
-    text_of,
-    unwrapped,
-)
+from laneproof.cxx.syntax.trees import field_of, one_line, operator_of, parts_of, target_of, text_of, unwrapped
 
 NULL = x.unknown("nullptr", CType(pointer=True))
 _TEXT = CType(name="string")
@@ -274,7 +266,7 @@ class Operators:
                 return x.binary("&", value, x.constant((1 << kind.used_bits) - 1, kind.plain))
             return value
 
-        after = self.walker.site("assignment", one_line(target), node, compute, one_line(target))
+        after = self.walker.site("assignment", one_line(target), node, compute)
         kept = self.convert(after, variable.type, target) if variable else after
         self.places.store(target, kept)
         self.frame.overloaded(op, before)

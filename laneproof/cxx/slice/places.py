@@ -66,9 +66,10 @@ class Places:
         if variable.type.name == "volatile":
             return self.frame.name(self.frame.fresh(variable.name, variable.type), node)
         if not self.frame.anchor:
-            self.frame.found.variables[node.id] = variable
-            for site in self.frame.open_sites if self.frame.recording else ():
-                site.reads.append(value)
+            self.frame.found.locals.add(variable.name)
+            if self.frame.recording:
+                for site in self.frame.open_sites:
+                    site.reads.append(value)
         return value
 
     def constant(self, declared: Sequence[Declared], node: Node) -> Expr | None:
@@ -89,7 +90,9 @@ class Places:
             return None
         if only.kind == "enumerator":
             return self._enumerator(only, kind, value)
-        return value if automatic else None if kind.guessed else x.cast(value, kind)
+        if automatic:
+            return value
+        return None if kind.guessed else x.cast(value, kind)
 
     def _enumerator(self, declared: Declared, kind: CType, value: Expr) -> Expr | None:
         if kind.guessed and "open" not in declared.traits:
@@ -112,7 +115,9 @@ class Places:
         if len(set(kinds)) == 1:
             return kinds[0]
         numbers = [kind for kind in kinds if kind.bits]
-        return namesake(max(numbers, key=numbers.count)) if numbers else x.OBJECT if kinds else x.GUESS
+        if numbers:
+            return namesake(max(numbers, key=numbers.count))
+        return x.OBJECT if kinds else x.GUESS
 
     # Members and elements
 
@@ -148,32 +153,27 @@ class Places:
         return self._place(receiver, name, kind if certain else namesake(kind), node)
 
     def element(self, node: Node) -> Expr:
+        frame = self.frame
         base_node = field_of(node, "argument")
         base, base_text = self.receiver(node), one_line(base_node)
 
         def position(index_node: Node) -> Expr:
             index = self.walker.value(index_node)
             if index.type.bits and (bound := self.size_of(base, base_node)):
-                self.frame.require("index", index, node, bound)
+                frame.require("index", index, node, bound)
             return index
 
         indices = [
-            self.walker.site("index", base_text, part, partial(position, part), base_text)
+            self.walker.site("index", base_text, part, partial(position, part))
             for part in parts_of(node.child_by_field_name("indices"))
         ]
-        if self.frame.recording and not self.frame.anchor:
+        if frame.recording and not frame.anchor:
             use = CallSite(
-                base_text,
-                indices,
-                [one_line(node)],
-                [],
-                self.frame.state.guard,
-                self.frame.lines(node),
-                [*self.frame.loops],
+                base_text, indices, [one_line(node)], [], frame.state.guard, frame.lines(node), [*frame.loops]
             )
-            self.frame.found.indexings.append(use)
+            frame.found.indexings.append(use)
         place = self._place(base, _ELEMENTS, base.type.element or x.GUESS, node, *indices)
-        self.frame.overloaded("[]", base)
+        frame.overloaded("[]", base)
         return place
 
     def observed(self, value: Expr, *operands: Expr) -> Expr:
@@ -239,30 +239,31 @@ class Places:
         return stored.get(place, place)
 
     def store(self, target: Node, value: Expr) -> None:
+        frame = self.frame
         target = unwrapped(target)
-        if variable := self.frame.local(target):
-            self.frame.write(variable, value)
+        if variable := frame.local(target):
+            frame.write(variable, value)
             variable.assigned = True
-            if variable in self.frame.escaped or not variable.copy:
-                self.frame.doubt_memory(MEMORY, target, but=variable)
-            self.frame.store_through(variable)
+            if variable in frame.escaped or not variable.copy:
+                frame.doubt_memory(MEMORY, target, but=variable)
+            frame.store_through(variable)
             return
         if target.type == "identifier":
             self.macros.allow_for_unseen(text_of(target))
-        for variable in self.frame.designated(target):
-            self.frame.forget(variable, "assigned", target, surely=True)
+        for variable in frame.designated(target):
+            frame.forget(variable, "assigned", target, surely=True)
         name = _ELEMENTS
         if target.type not in ("subscript_expression", "pointer_expression"):
             named = target.child_by_field_name("field") or target.child_by_field_name("function") or target
             name = name_parts(named)[-1]
-        token = self.frame.fresh(("store", name))
-        self.frame.write(("field", property_of(name)), token)
-        self.frame.write(MEMORY, token, surely=False)
-        self.frame.forget_escaped(target)
-        with self.frame.rehearsal() as written:
+        token = frame.fresh(("store", name))
+        frame.write(("field", property_of(name)), token)
+        frame.write(MEMORY, token, surely=False)
+        frame.forget_escaped(target)
+        with frame.rehearsal() as written:
             place = self.walker.value(target)
         moved = bool(changed_cells(written))
         exact = place.type.plain == value.type.plain and not (place.type.guessed or place.type.used_bits)
         base = one_line(field_of(target, "argument")) + "["
         if place.op == "input" and exact and not moved and one_line(target).count(base) < 2:  # `a[a[0]]` moves too
-            self.frame.setting.stored[place] = self.frame.setting.stored[self.frame.setting.likely(place)] = value
+            frame.setting.stored[place] = frame.setting.stored[frame.setting.likely(place)] = value

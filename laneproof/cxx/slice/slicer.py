@@ -9,7 +9,6 @@ What is not in view becomes an input. What probably holds is recorded with its a
 that a witness can take the likely reading while a proof must cover both. The walk never drops an alternative.
 """
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -50,8 +49,6 @@ from laneproof.cxx.syntax.trees import (
 from laneproof.support.results import Narrowing, NarrowingKind
 
 _OPERATIONS = ("parenthesized_expression", "binary_expression", "assignment_expression", "conditional_expression")
-_NAMED = ("identifier", "field_expression", "call_expression")
-_NAME = re.compile(r"(\w+)(?:\(\))?$")
 _INERT = ("static_assert_declaration", "using_declaration", "attribute_declaration", *trees.CLASSES)
 _SEQUENCES = ("compound_statement", "case_statement")
 _ONE_PIECE = ("compound_statement", "do_statement", "expression_statement", "return_statement")
@@ -66,7 +63,7 @@ def slice_function(function: FunctionDef, setting: Setting, labels: Sequence[obj
             slicer.locals.template_parameter(declared)
     slicer.frame.result = slicer.frame.integer_named(function.return_type)
     for parameter, label in zip(function.parameters, labels, strict=True):
-        setting.found.parameters.append(slicer.locals.parameter(parameter.type, parameter.name, label, function.node))
+        slicer.locals.parameter(parameter.type, parameter.name, label, function.node)
     for listed in (child for child in function.node.children if child.type == "field_initializer_list"):
         for member in parts_of(listed):
             slicer.calls.construct(text_of(member.children[0]), parts_of(member.children[-1]), member)
@@ -102,26 +99,25 @@ class FunctionSlicer:
         self.locals = Locals(self, self.places, self.operators, self.calls)
 
     def outcome(self, function: FunctionDef) -> UseSite | None:
-        written = {cell for cell, surely in self.frame.writes if surely or cell == MEMORY}
-        effects = any(
-            not (isinstance(cell, LocalVariable) and cell.copy) or cell in self.frame.escaped for cell in written
-        )
-        if effects or self.frame.looped or self.frame.hidden_exits or self.frame.setting.lambdas:
+        frame = self.frame
+        written = {cell for cell, surely in frame.writes if surely or cell == MEMORY}
+        effects = any(not (isinstance(cell, LocalVariable) and cell.copy) or cell in frame.escaped for cell in written)
+        if effects or frame.looped or frame.hidden_exits or frame.setting.lambdas:
             return None
-        if not (self.frame.result and self.frame.returns and self.frame.understood):
+        if not (frame.result and frame.returns and frame.understood):
             return None
         site = UseSite(
-            "result", "", "the value that it returns", function.lines, function.body, returned(self.frame.returns)
+            "result", "", "the value that it returns", function.lines, function.body, returned(frame.returns)
         )
-        site.calls = self.frame.found.unfollowed
-        asserted = (fact for fact in self.frame.returns[0][0].guard if fact.kind == "assert")
-        site.guard = tuple(fact for fact in asserted if all(fact in state.guard for state, _ in self.frame.returns))
+        site.calls = frame.found.unfollowed
+        asserted = (fact for fact in frame.returns[0][0].guard if fact.kind == "assert")
+        site.guard = tuple(fact for fact in asserted if all(fact in state.guard for state, _ in frame.returns))
         ends = x.FALSE
-        for state, _ in self.frame.returns:
+        for state, _ in frame.returns:
             ends = x.binary("||", ends, x.conjunction(fact.holds for fact in state.guard))
         # It has no value where an assert fails or no return is reached, or where anything on the way is undefined.
         site.reads = [x.binary("/", x.constant(1), ends)]
-        for part in (part for part in self.frame.found.sites if part.value.type.bits):
+        for part in (part for part in frame.found.sites if part.value.type.bits):
             site.reads.append(x.choice(selector(part.guard), part.value, x.constant(0, part.value.type.plain)))
         return site
 
@@ -130,20 +126,18 @@ class FunctionSlicer:
         frame.anchor = self.frame.anchor or anchor
         return FunctionSlicer(frame)
 
-    def site(self, kind: str, target: str, node: Node, compute: Callable[[], Expr], receiver: str = "") -> Expr:
+    def site(self, kind: str, target: str, node: Node, compute: Callable[[], Expr]) -> Expr:
         """Evaluates an expression, and records it if it is an integer."""
-        if self.frame.caller or not self.frame.recording:
+        frame = self.frame
+        if frame.caller or not frame.recording:
             return compute()
-        site = UseSite(kind, target, one_line(node), self.frame.lines(node), node, receiver=receiver)
-        site.guard, site.understood = (
-            self.frame.state.guard + self._given(node),
-            self.frame.understood and not node.has_error,
-        )
-        self.frame.open_sites.append(site)
+        site = UseSite(kind, target, one_line(node), frame.lines(node), node)
+        site.guard, site.understood = (frame.state.guard + self._given(node), frame.understood and not node.has_error)
+        frame.open_sites.append(site)
         site.value = compute()
-        self.frame.open_sites.pop()
+        frame.open_sites.pop()
         if site.value.type.bits or site.checks:
-            self.frame.found.sites.append(site)
+            frame.found.sites.append(site)
         return site.value
 
     def _given(self, node: Node) -> tuple[Fact, ...]:
@@ -160,12 +154,9 @@ class FunctionSlicer:
         if node.type in _OPERATIONS and (repaired := self._reread(node)):
             with self.frame.anchored(node):
                 return self.value(repaired)
-        value = self._dispatch(node)
-        if self.frame.recording and not self.frame.anchor:
-            self.frame.found.values[node.id] = value, self.frame.state.guard
-            if value.type.bits and (name := _NAME.search(text_of(node)) if node.type in _NAMED else None):
-                self.frame.found.spellings[node.id] = name[1]
-        return value
+        if node.type == "lambda_expression":
+            return self.locals.closure(node)
+        return self.calls.evaluate(node) or self.operators.evaluate(node)
 
     def _reread(self, node: Node) -> Node | None:
         """The grammar can take `a < b && c > d` for a template. Brackets around `a` put that right."""
@@ -178,11 +169,6 @@ class FunctionSlicer:
             start, end = name.start_byte - node.start_byte, name.end_byte - node.start_byte
             text = text[:start] + b"(+" + text[start:end] + b")" + text[end:]
         return parse_expression(decode(text)) if misread else None
-
-    def _dispatch(self, node: Node) -> Expr:
-        if node.type == "lambda_expression":
-            return self.locals.closure(node)
-        return self.calls.evaluate(node) or self.operators.evaluate(node)
 
     def convert(self, value: Expr, kind: CType, node: Node) -> Expr:
         return self.operators.convert(value, kind, node)
@@ -285,6 +271,7 @@ class FunctionSlicer:
         self._branch(node, condition, body, test)
 
     def _switch(self, node: Node) -> None:
+        frame = self.frame
         subject = self.loops.test(field_of(node, "condition"), "switch")
         statements = parts_of(field_of(node, "body"))
         matches = {
@@ -292,11 +279,9 @@ class FunctionSlicer:
             for case in statements
             if case.type == "case_statement" and (label := case.child_by_field_name("value"))
         }
-        other = Fact(
-            x.conjunction(map(x.negation, matches.values())), f"no case at line {self.frame.line(node)} matches"
-        )
-        entry, outer, exits = self.frame.state, self.frame.exits, Exits([], None)
-        self.frame.state, self.frame.exits = (
+        other = Fact(x.conjunction(map(x.negation, matches.values())), f"no case at line {frame.line(node)} matches")
+        entry, outer, exits = frame.state, frame.exits, Exits([], None)
+        frame.state, frame.exits = (
             PathState(dict(entry.cells), (*entry.guard, Fact(x.FALSE, "")), live=False),
             (*outer, exits),
         )
@@ -308,10 +293,10 @@ class FunctionSlicer:
             label = case.child_by_field_name("value")
             arrival = entry.assuming(Fact(matches[case.id], f"case {one_line(label)}") if label else other)
             unmatched = unmatched if label else []
-            self.frame.state = join([self.frame.state, arrival], self.frame.line(node))
-            self._sequence_of(parts_of(case)[bool(label) :])
-        self.frame.exits = outer
-        self.frame.state = join([*exits.breaks, self.frame.state, *unmatched], self.frame.line(node))
+            frame.state = join([frame.state, arrival], frame.line(node))
+            self._sequence_of([part for part in parts_of(case) if part != label])
+        frame.exits = outer
+        frame.state = join([*exits.breaks, frame.state, *unmatched], frame.line(node))
 
     def _return(self, node: Node) -> None:
         for part in parts_of(node):

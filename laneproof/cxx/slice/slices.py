@@ -16,7 +16,7 @@ class Fact:
     holds: Expr
     text: str = field(compare=False)
     kind: str = field(default="branch", compare=False)
-    """branch, assert, counter (its range), earlier (the pass before this one ran), given or callers."""
+    """branch, assert, counter (its range), earlier (the pass before this one ran) or given."""
 
 
 Guard = tuple[Fact, ...]
@@ -24,7 +24,7 @@ Guard = tuple[Fact, ...]
 
 @dataclass
 class SafetyCheck:
-    """A place where something can go wrong."""
+    """An operation, an index or an assert that may fail."""
 
     kind: str
     """operation, index (below `bound`) or assert."""
@@ -55,8 +55,6 @@ class UseSite:
     guard: Guard = ()
     declared: CType | None = None
     """The type of the variable that it initialises."""
-    receiver: str = ""
-    """The name of the variable or parameter that takes the value."""
     reads: list[Expr] = field(default_factory=list)
     """The values of the locals that it names: they were computed even if it does not use them."""
     effects: dict[str, tuple[Expr, Expr]] = field(default_factory=dict)
@@ -108,7 +106,7 @@ class LocalVariable:
     copy: bool = True
     """Not a reference."""
     origin: Node | None = None
-    """Its initialiser, or the bound that it counts up to."""
+    """Its initialiser."""
     counter: bool = False
     assigned: bool = False
     """Something after its declaration assigns to it."""
@@ -124,17 +122,12 @@ class Slice:
     unfollowed: list[tuple[str, Expr]] = field(default_factory=list)
     """As a site's `calls`, for the whole function."""
     indexings: list[CallSite] = field(default_factory=list)
-    parameters: list[Expr] = field(default_factory=list)
     names: dict[Hashable, tuple[str, int]] = field(default_factory=dict)
     """The source text and line of each input, by its key."""
     inner_names: dict[Hashable, tuple[str, int]] = field(default_factory=dict)
     """Of the inputs that only a callee names."""
-    variables: dict[int, LocalVariable] = field(default_factory=dict)
-    """By the id of each node that names one."""
-    values: dict[int, tuple[Expr, Guard]] = field(default_factory=dict)
-    """By node id."""
-    spellings: dict[int, str] = field(default_factory=dict)
-    """The name of each variable, member or function that it reads, by node id."""
+    locals: set[str] = field(default_factory=set)
+    """The names of those that it reads."""
     uses: dict[str, list[CType | None]] = field(default_factory=dict)
     """For each name whose type is guessed, the types of the variables that it initialises (None for `auto`)."""
     result: UseSite | None = None

@@ -22,6 +22,7 @@ from laneproof.cxx.syntax.lexical import is_writable, split_arguments, words
 
 _DECORATION = re.compile(r"\b(?:const|constexpr|struct|class|enum|typename|static|inline|mutable)\b|&")
 _KEYWORDS = {"signed", "unsigned", "char", "short", "int", "long"}
+_WIDTHS = {"char": 8, "short": 16, "long": 64}
 _NUMBER = re.compile(r"(0x[0-9a-f]+|0b[01]+|0[0-7]*|[1-9][0-9]*)(u?l{0,2}|l{1,2}u)")
 _DEDUCED = ("auto", "decltype", "typeof", "__typeof", "__typeof__")
 """One such spelling can name several types."""
@@ -73,7 +74,7 @@ class Types:
             return CType(name="volatile")
         keywords = text.split()
         if keywords and set(keywords) <= _KEYWORDS:
-            bits = 8 if "char" in keywords else 16 if "short" in keywords else 64 if "long" in keywords else 32
+            bits = next((_WIDTHS[word] for word in keywords if word in _WIDTHS), 32)
             return CType(bits, "unsigned" not in keywords)
         if "double" in keywords:
             return CType(name="double")

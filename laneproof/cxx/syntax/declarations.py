@@ -3,7 +3,7 @@
 import operator
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict
 
 from tree_sitter import Node
 
@@ -49,7 +49,13 @@ class Declared(NamedTuple):
         return self.scope.rpartition("::")[2]
 
 
-def summarise(source: SourceFile) -> dict[str, Any]:
+class Summary(TypedDict):
+    includes: list[str]
+    names: dict[str, list[Declared]]
+    """When it is read back from JSON, each is a plain row."""
+
+
+def summarise(source: SourceFile) -> Summary:
     names: dict[str, list[Declared]] = {}
     for declaration in [
         *macros(source.text),
@@ -84,7 +90,9 @@ def declared_by(piece: Decl) -> Iterator[Declared]:
         yield Declared("class", name, "::".join(scope), value=" ".join(piece.bases))
     elif node.type == "alias_declaration":
         yield Declared("alias", text_of(field_of(node, "name")), "::".join(scope), text_of(field_of(node, "type")))
-    for declarator in node.children_by_field_name("declarator") if not piece.is_friend else ():
+    if piece.is_friend:
+        return
+    for declarator in node.children_by_field_name("declarator"):
         if node.type != "type_definition" and trees.is_function(declarator):
             yield _function(piece, declarator)
         elif name_node(declarator):
@@ -117,15 +125,18 @@ def _enumeration(node: Node, name: str, scope: tuple[str, ...]) -> Iterator[Decl
 def _promotes_to(body: Node) -> str | None:
     """The type that the values of an enum with no underlying type promote to, if they are plain enough to tell."""
     values: dict[str, int] = {}
-    value: int | None = -1
+    following = 0
     for item in trees.parts_of(body):
         given = item.child_by_field_name("value")
-        value = _evaluated(given, values) if given else None if value is None else value + 1
+        value = _evaluated(given, values) if given else following
         if value is None or item.type != "enumerator":
             return None
         values[text_of(item.child_by_field_name("name"))] = value
+        following = value + 1
     low, high = min(values.values(), default=0), max(values.values(), default=0)
-    return "int" if high < 2**31 else "unsigned" if low >= 0 and high < 2**32 else None
+    if high < 2**31:
+        return "int"
+    return "unsigned" if low >= 0 and high < 2**32 else None
 
 
 def _evaluated(node: Node, known: dict[str, int]) -> int | None:

@@ -142,6 +142,44 @@ def test_a_global_is_printed_before_one_that_names_it(first, verdict):
     assert judge(Module(f"{text}@first = global {first}\n{NIBBLES}\n")).results[0].verdict == verdict
 
 
+WITH_CODE = f"""@outside = external addrspace(1) global i32
+@open = external addrspace(3) global [0 x i32], align 4
+{THREE}define i8 @f() {{
+  %v = load i8, ptr addrspace(1) @a
+  store i8 %v, ptr addrspace(1) @outside
+  ret i8 %v
+}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("checks", "verdict"),
+    [
+        (f"CHECK: {C}\nCHECK-LABEL: f(\nCHECK: ld.global.b8 %r1, [a];\nCHECK-NOT: [b]\nCHECK: outside", "proved"),
+        (f"CHECK: {C}\nCHECK-NOT: cvta\nCHECK: ret", "proved"),
+        (f"CHECK: {C}\nCHECK-NOT: c[1] = {{0}}", "proved"),
+        (
+            f"CHECK: .extern .global .align 4 .u32 outside;\nCHECK-NEXT: .shared .align 4 .b8 open[];\nCHECK: {C}",
+            "proved",
+        ),
+        (f"CHECK: {C}\nCHECK-NOT: [a]", "bounded"),
+        (f"CHECK: {C}\nCHECK-NOT: .visible", "bounded"),
+        (f"CHECK: {C}\nCHECK: .version", "bounded"),
+        (f"CHECK: {C}\nCHECK: b", "bounded"),
+        (f"CHECK: {C}\nCHECK: .u32 outside;", "bounded"),
+        (f"CHECK: .weak .global .align 4 .u32 outside;\nCHECK: {C}", "bounded"),
+        (f"CHECK: .u64 outside;\nCHECK: {C}", "bounded"),
+        (f"CHECK: outside;\nCHECK-SAME: {A}\nCHECK: {C}", "bounded"),
+    ],
+)
+def test_a_pass_rests_on_no_unjudged_line_about_a_global(checks, verdict):
+    assert result_of(checks, WITH_CODE).verdict == verdict
+
+
+def test_a_number_that_is_cut_short_leaves_its_byte_open():
+    assert result_of("CHECK: .u32 g = 1", "@g = global i32 16").notes[0].endswith("leaves these bytes open: 0")
+
+
 def test_what_is_not_judged_is_named():
     runs = f"{RUN}\n; RUN: llc < %s -mtriple=amdgcn | FileCheck %s\n"
     notes = judge(Module(f"{runs}; CHECK: {A}\n; CHECK: f(\n; CHECK: ret\n{THREE}")).notes

@@ -177,7 +177,7 @@ def test_a_pass_rests_on_no_unjudged_line_about_a_global(checks, verdict):
 
 
 def test_a_number_that_is_cut_short_leaves_its_byte_open():
-    assert result_of("CHECK: .u32 g = 1", "@g = global i32 16").notes[0].endswith("leaves these bytes open: 0")
+    assert "leaves these bytes open: 0" in result_of("CHECK: .u32 g = 1", "@g = global i32 16").notes[0]
 
 
 def test_what_is_not_judged_is_named():

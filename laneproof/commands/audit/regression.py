@@ -52,17 +52,17 @@ def _compare_functions(old: Comparison, new: Comparison, solver: Solver) -> Resu
     it is right there, or its failure gives the next instance.
     """
     old.widened = new.widened = None
-    old_facts, inputs = dict(old.world.assumptions), _inputs(old) & _inputs(new)
+    old_facts, inputs = dict(old.env.assumptions), _inputs(old) & _inputs(new)
     fails = t.and_(*old_facts, t.or_(*[each.violated for each in old.obligations() if each.conclusive]))
     choices = [variable for variable in _variables([fails]) if variable in old.source.choices.hints]
     others = [variable for variable in _variables([fails]) if variable not in inputs and variable not in choices]
     obligations = new.obligations()
-    new.world.assumptions[t.not_(t.or_(*[each.violated for each in obligations if not each.conclusive]))] = None
+    new.env.assumptions[t.not_(t.or_(*[each.violated for each in obligations if not each.conclusive]))] = None
     in_new = set(_variables(each.violated for each in obligations)) - new.source.choices.hints.keys()
     instance = {variable: t.const(0, variable.sort) for variable in others if variable not in in_new}
     for number in range(_MAX_ROUNDS):
         instance |= {choice: t.var(f"old {choice.data} {number}", choice.sort) for choice in choices}
-        new.world.assumptions[t.not_(t.substitute([fails], instance)[0])] = None
+        new.env.assumptions[t.not_(t.substitute([fails], instance)[0])] = None
         found = settle(new, solver)
         if found.verdict is Verdict.UNKNOWN:
             return Result("", Verdict.UNKNOWN, reason=found.reason)
@@ -70,7 +70,7 @@ def _compare_functions(old: Comparison, new: Comparison, solver: Solver) -> Resu
             return Result("", Verdict.PROVED)
         assert found.model is not None and found.obligation is not None
         given = [t.eq(each, t.const(found.model[each], each.sort)) for each in _variables([fails]) if each in inputs]
-        old.world.assumptions = old_facts | dict.fromkeys(given)
+        old.env.assumptions = old_facts | dict.fromkeys(given)
         earlier = settle(old, solver, shrink=False)
         if earlier.verdict is Verdict.UNKNOWN:
             return Result("", Verdict.UNKNOWN, reason=earlier.reason)
@@ -87,13 +87,13 @@ def _compare_functions(old: Comparison, new: Comparison, solver: Solver) -> Resu
 
 def _inputs(comparison: Comparison) -> set[Term]:
     """The source runs first, so two comparisons of one function have the same variables for all that it reads."""
-    world = comparison.world
-    lanes = [lane for given in world.inputs.values() for lane in given.lanes]
+    env = comparison.env
+    lanes = [lane for given in env.inputs.values() for lane in given.lanes]
     read = [term for _, term in comparison.source.computed]
     faults = [fault.condition for fault in comparison.source.trace.memory.faults]
-    memory = [part for found in world.found.values() for byte in found.values() for part in (byte.value, byte.poison)]
+    memory = [part for found in env.found.values() for byte in found.values() for part in (byte.value, byte.poison)]
     terms = [*[lane.value for lane in lanes], *[lane.poison for lane in lanes], *read, *faults, *memory]
-    return {*_variables(terms), *world.symbols.values(), *world.windows} - comparison.source.choices.hints.keys()
+    return {*_variables(terms), *env.symbols.values(), *env.windows} - comparison.source.choices.hints.keys()
 
 
 def _variables(terms: Iterable[Term]) -> list[Term]:

@@ -226,6 +226,13 @@ DEFAULTS = """
         ("", "unsigned c = B.x; a = 0; emit(@);", "c / 2", "B.x >> 1", "guessed-type"),
         ("", "unsigned c = a; B.x = 0; emit(@);", "c / 2", "unsigned(a) >> 1", "guessed-type"),
         ("void clear(Slot s);", "unsigned c = n; clear(n); emit(@);", "c / 2", "n >> 1", "guessed-type"),
+        ("", "unsigned c = n; k = NEXT; emit(@);", "c / 2", "n >> 1", "stand-in"),
+        ("", "emit(@);", "unsigned(k + n * W) / 2", "unsigned(n * W + k) >> 1", "stand-in"),
+        ("", "Slot r = pick(n); unsigned c = n; r = 1; emit(@);", "c / 2", "n >> 1", "guessed-type"),
+        ("", "unsigned c = n; ns::Slot<int> r = n; r = 1; emit(@);", "c / 2", "n >> 1", "effect"),
+        ("", "unsigned c = n; static_cast<Slot>(n) = 1; emit(@);", "c / 2", "n >> 1", None),
+        ("", "unsigned c = n; ((Slot)n)++; emit(@);", "c / 2", "n >> 1", None),
+        ("#ifndef STEP\n#define STEP\n#endif", "unsigned c = n; STEP; emit(@);", "c / 2", "n >> 1", "configuration"),
         (DEFAULTS, "emit(@);", "n * WIDTH", "n << 5", "configuration"),
         (DEFAULTS, "INDEX c = s; emit(@);", "c / 2", "c >> 1", "guessed-type"),
         (UNSEEN + DEFAULTS, "REQUIRE(n < 8); emit(@);", "n % 8", "n + 0", "configuration"),
@@ -242,9 +249,15 @@ def test_a_name_may_be_an_unseen_macro_a_reference_or_overridden(project, head, 
 
 
 def test_a_default_that_is_set_is_the_definition(project):
-    text = DEFAULTS + "unsigned f(unsigned n) {\n  n += 1;\n  return n * WIDTH;\n}\n"
+    text = DEFAULTS + "unsigned f(unsigned n) {\n  for (int i = 0; i < 2; ++i) n = n * WIDTH;\n  return n;\n}\n"
     assert not project.edit(text, "n * WIDTH", "n << 5").proved
     assert project.check("-DWIDTH=32").proved and project.check("-DWIDTH=64").changes
+
+
+def test_a_call_that_may_be_a_macro_leaves_witnesses_and_faults_as_they_are(project):
+    text = UNSEEN + "void f(int s) {\n  int c = 8, a[4];\n  if (s) step();\n  a[c / 4] = 0;\n}\n"
+    answer = project.edit(text, "c / 4", "c / 2")
+    assert answer.change[1:] == ({}, "was 2, now 4") and answer.rules == [("index", 5)] and answer.status == 1
 
 
 def test_a_default_hides_no_change_and_no_hazard(project):

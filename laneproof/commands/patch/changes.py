@@ -9,7 +9,7 @@ from laneproof.commands.patch.questions import Questions, Witness, relevant, sta
 from laneproof.commands.patch.versions import Versions
 from laneproof.cxx.slice import expressions as x
 from laneproof.cxx.slice.expressions import Expr
-from laneproof.cxx.slice.readings import with_types
+from laneproof.cxx.slice.readings import may_have_changed, with_types
 from laneproof.cxx.slice.slices import Fact, Guard, UseSite
 from laneproof.cxx.slice.state import PURE, selector
 from laneproof.cxx.syntax.lexical import tokens, words
@@ -164,8 +164,8 @@ class ChangeFinder:
         if effects != {name: after for name, (_, after) in old.effects.items()}:
             return self._compare_effects(old, new, line)
         a, b, likely, cautious = old.value, self._unified(new.value), self.ask.likely, self.ask.cautious()
-        if not (likely(a).inputs or likely(b).inputs) and _may_be_filled(a, b):
-            a, b = cautious(a), cautious(b)
+        if not (likely(a).inputs or likely(b).inputs) and may_have_changed(a) and may_have_changed(b):
+            a, b = cautious(a), cautious(b)  # they look constant only if a callee leaves a local alone
         if likely(a) is likely(b) and not (old.value is new.value and is_numeric(a)):
             if cautious(a) is cautious(b):
                 return self._omit(Why.RENAMED, new) if likely(old.value) is likely(new.value) else None
@@ -313,11 +313,6 @@ def _outcomes(ask: Questions, witness: Witness, values: Iterable[Expr], totals: 
 
 def _encloses(outer: UseSite, inner: UseSite) -> bool:
     return outer.node.start_byte <= inner.node.start_byte and inner.node.end_byte <= outer.node.end_byte
-
-
-def _may_be_filled(*values: Expr) -> bool:
-    """They look constant only if a callee leaves alone a local that it is handed."""
-    return all(any(node.op == "maybe" and node.args[1].op != "unless" for node in x.nodes([value])) for value in values)
 
 
 def _total(site: UseSite) -> Expr:

@@ -15,6 +15,7 @@ from laneproof.commands.patch.suspects import Sign, Suspect
 from laneproof.commands.patch.versions import Versions
 from laneproof.cxx.slice import expressions as x
 from laneproof.cxx.slice.expressions import Expr
+from laneproof.cxx.slice.readings import may_have_changed
 from laneproof.cxx.slice.slices import Guard, UseSite
 from laneproof.support.results import Result, Verdict
 
@@ -118,7 +119,7 @@ class Hazards(Reporter):
     def _is_certain(self, risk: Risk) -> bool:
         """Nothing stands between the function's entry and the failure but loops that count to it."""
         values = [risk.fails, *[fact.holds for fact in self.ask.likely_facts(risk.check.guard)]]
-        sure = all(node.op != "maybe" and not node.type.guessed for node in x.nodes([risk.check.value]))
+        sure = not (may_have_changed(risk.check.value) or any(n.type.guessed for n in x.nodes([risk.check.value])))
         return (
             risk.rule in UNDEFINED and sure and all(value.inputs <= self.versions.new.full_counts for value in values)
         )

@@ -7,6 +7,7 @@ from laneproof.commands.patch.obligations import UNDEFINED, ZERO, Risk
 from laneproof.commands.patch.questions import SMALL, Questions
 from laneproof.cxx.slice import expressions as x
 from laneproof.cxx.slice.expressions import Expr
+from laneproof.cxx.slice.readings import may_have_changed
 from laneproof.cxx.slice.slices import Fact, Guard, Slice
 
 _USUAL_SIZE = x.constant(1 << 15)
@@ -58,7 +59,7 @@ class Suspect:
         if counted and fails.inputs:
             return Sign.COUNTED if ask.reachable(fails, self.guard) else None
         own_assert = self.risk.rule == "assert" and not self.risk.check.inside  # often a way to report an error
-        if own_assert or x.may_have_changed(self.risk.check.value):
+        if own_assert or may_have_changed(self.risk.check.value):
             return None
         if ask.reachable(x.negation(fails), self.guard) is not False or not ask.reachable(fails, self.guard):
             return None

@@ -12,7 +12,7 @@ from laneproof.cxx.syntax.source import FunctionDef
 from laneproof.cxx.syntax.trees import text_of
 from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.results import Result, Verdict
-from laneproof.verify.verdict import Outcome, combine
+from laneproof.verify.verdict import Outcome, combine, narrowed
 
 _MAX_HEADERS = 20  # a project with more is not expected to compile without its build
 _SHARE_OF_BUDGET = 4
@@ -49,6 +49,7 @@ def compare_whole(
         why = Why.OUT_OF_TIME if session.seconds_left() <= 0 else Why.NOT_WHOLE
         findings.omit(why, versions.path, new.location.line, f"{new.name}: {result.reason}")
         return
+    narrowed(Outcome.of(result), [*(versions.old.defaults | versions.new.defaults)]).record(result)
     changes = [other for other in findings.results if other.kind == "change" and other.counterexample]
     first = min((site for site in versions.new.sites if versions.is_edited(site)), key=versions.line_of, default=None)
     line = versions.line_of(first) if first else min(versions.changed, default=new.location.line)

@@ -11,7 +11,7 @@ from functools import lru_cache
 from typing import Any
 from weakref import WeakValueDictionary
 
-from laneproof.support.results import Narrowing, NarrowingKind
+from laneproof.support.results import Narrowing
 
 
 @dataclass(frozen=True)
@@ -143,12 +143,6 @@ def presumed(narrowing: Narrowing, value: Expr, other: Expr) -> Expr:
 def doubted(value: Expr, why: Hashable, *others: Expr) -> Expr:
     """For a witness it is `value`. For a proof it is some function of that and of `others`."""
     return maybe(value, unknown(why, value.type, value, *others))
-
-
-def may_have_changed(value: Expr) -> bool:
-    """Whether something unseen may have changed a part of it. A macro's default, which is fixed, does not count."""
-    alternatives = (node.args[1] for node in nodes([value]) if node.op == "maybe")
-    return any(other.op != "unless" or other.data.kind is not NarrowingKind.CONFIGURATION for other in alternatives)
 
 
 def guessed(kind: CType) -> CType:

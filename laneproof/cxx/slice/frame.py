@@ -181,8 +181,8 @@ class SliceFrame:
     def visible(self) -> list[LocalVariable]:
         return [variable for scope in self.scopes for variable in scope.values() if variable in self.state.cells]
 
-    def designated(self, node: Node) -> list[LocalVariable]:
-        """The locals that a reference to this expression may be bound to."""
+    def designated(self, node: Node, *, is_assigned: bool = False) -> list[LocalVariable]:
+        """The locals that a reference to this expression may be bound to. A cast that is assigned is to a reference."""
         node, parts = unwrapped(node), []
         match node.type:
             case "identifier":
@@ -191,11 +191,12 @@ class SliceFrame:
                 parts = parts_of(node)[1:]
             case "assignment_expression" | "update_expression" if node.children[-1].type not in ("++", "--"):
                 parts = [target_of(node)]
-            case "cast_expression" if "&" in text_of(field_of(node, "type")):
+            case "cast_expression" if is_assigned or "&" in text_of(field_of(node, "type")):
                 parts = [field_of(node, "value")]
-            case "call_expression" if re.fullmatch(r"\w+_cast\s*<.*&\s*>", text_of(field_of(node, "function"))):
-                parts = parts_of(node.child_by_field_name("arguments"))
-        return [variable for part in parts for variable in self.designated(part)]
+            case "call_expression" if cast := re.fullmatch(r"\w+_cast\s*<(.*)>", text_of(field_of(node, "function"))):
+                if is_assigned or cast[1].rstrip().endswith("&"):
+                    parts = parts_of(node.child_by_field_name("arguments"))
+        return [variable for part in parts for variable in self.designated(part, is_assigned=is_assigned)]
 
     def declare(self, variable: LocalVariable, value: Expr) -> LocalVariable:
         if variable.type.guessed and not variable.type.origin:
@@ -260,6 +261,9 @@ class SliceFrame:
         """After a store to a local that may be another name for something."""
         if narrowing := self.aliased.get(variable):
             self._doubt_aliased(but=variable)
+            for other in self.lent:  # a callee may have returned a reference to it
+                if other is not variable:
+                    self.presume_local(narrowing, other, "aliased")
             self.presume_memory(narrowing, "aliased", but=variable)
 
     def is_placeholder(self, variable: LocalVariable) -> bool:

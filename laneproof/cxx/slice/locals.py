@@ -110,6 +110,8 @@ class Locals:
         variable = frame.declare(LocalVariable(name, kind, fixed, not reference, given), value)
         if given and may_be_lvalue(given):
             self._allow_for_reference(variable, written.type, *frame.designated(given))
+            if frame.is_class(kind):  # it may keep a reference, or be one
+                frame.escape(*frame.designated(given))
         called = given is not None and given.type == "call_expression"
         variable.destructs = not reference and (frame.is_class(kind) or (kind.guessed and (called or not automatic)))
         if variable.destructs and (frame.is_class(kind) or given is None):

@@ -68,6 +68,7 @@ class Macros:
         reached = [variable for variable in self.frame.visible() if pastes or variable.name in named]
         for variable in reached:
             self.frame.forget(variable, name, use, surely=False)
+        self.allow_for_override(name, len(self.frame.state.guard))
         steady = ("macro", "constant", "enumerator")
         varies = any({d.kind for d in self.frame.index.named(word)}.isdisjoint(steady) for word in named)
         if varies:
@@ -94,8 +95,11 @@ class Macros:
 
     def as_one_value(self, name: str, value: Expr, use: Node) -> Expr:
         """Each use of a macro may have another value, and may lose its meaning beside another operator."""
-        beside = operator_of(use.parent) if use.parent else ""
-        other = x.unknown(self.frame.fresh((name, beside)).data, value.type, value)
+        operators = []
+        while (outer := use.parent) and outer.type in _TIGHT:
+            operators.append((outer.type, operator_of(outer), outer.start_byte == use.start_byte))
+            use = outer
+        other = x.unknown(self.frame.fresh((name, *operators)).data, value.type, value)
         return x.presumed(_no_macro(name), value, other)
 
     def as_argument(self, name: str, value: Expr, argument: Node) -> Expr:
@@ -115,6 +119,7 @@ class Macros:
         """The value of an expanded macro, if nothing overrides its definition."""
         if not self.frame.index.may_be_overridden(name):
             return value
+        self.frame.found.defaults[_has_default(name)] = None
         is_constant = all(macro.parameters is None for macro in self.frame.index.named(name)) and not value.inputs
         other = x.unknown(("overridden", name) if is_constant else self.frame.fresh(name).data, x.guessed(value.type))
         return x.presumed(_has_default(name), value, other)
@@ -123,6 +128,7 @@ class Macros:
         """After a statement's expansion, which added the facts of the guard beyond the first `facts`."""
         if self.frame.index.may_be_overridden(name):
             narrowing, state = _has_default(name), self.frame.state
+            self.frame.found.defaults[narrowing] = None
             added = [
                 replace(fact, holds=x.presumed(narrowing, fact.holds, self.frame.fresh(name, x.BOOL)))
                 for fact in state.guard[facts:]

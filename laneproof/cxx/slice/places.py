@@ -50,7 +50,10 @@ class Places:
         if len(parts) == 1 and self.macros.allow_for_unexpanded(parts[0], node):
             return x.doubted(self._global(parts, declared, node), self.frame.fresh(parts[0]))
         if node.type == "identifier" and self.macros.may_be_unseen(parts[0]):
-            return self.macros.as_one_value(parts[0], self._global(parts, declared, node), node)
+            value = self.macros.as_one_value(parts[0], self._global(parts, declared, node), node)
+            if parts[0].isupper():
+                self.macros.allow_for_unseen(parts[0])
+            return value
         return self._global(parts, declared, node)
 
     def _global(self, parts: Sequence[str], declared: Sequence[Declared], node: Node) -> Expr:
@@ -250,7 +253,7 @@ class Places:
             return
         if target.type == "identifier":
             self.macros.allow_for_unseen(text_of(target))
-        for variable in frame.designated(target):
+        for variable in frame.designated(target, is_assigned=True):
             frame.forget(variable, "assigned", target, surely=True)
         name = _ELEMENTS
         if target.type not in ("subscript_expression", "pointer_expression"):

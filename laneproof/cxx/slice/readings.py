@@ -127,3 +127,17 @@ def cautious(granted: Collection[Narrowing] = ()) -> x.Rewriter:
         return args[1] if node.op in ("maybe", "unless") else x.rebuild(node, args)
 
     return x.Rewriter(resolve)
+
+
+def may_have_changed(value: Expr) -> bool:
+    """Whether something unseen may have changed a part of it, even within every narrowing."""
+
+    def resolve(node: Expr, args: tuple[Expr, ...]) -> Expr:
+        if node.op == "unless" or (node.op == "maybe" and args[0] is args[1]):
+            return args[0]
+        return x.rebuild(node, args)
+
+    def has_doubt(root: Expr) -> bool:
+        return any(node.op == "maybe" for node in x.nodes([root]))
+
+    return has_doubt(value) and has_doubt(x.Rewriter(resolve)(value))

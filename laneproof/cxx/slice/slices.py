@@ -7,6 +7,7 @@ from tree_sitter import Node
 
 from laneproof.cxx.slice import expressions as x
 from laneproof.cxx.slice.expressions import FALSE, TRUE, CType, Expr
+from laneproof.support.results import Narrowing
 
 
 @dataclass(frozen=True)
@@ -132,6 +133,8 @@ class Slice:
     """For each name whose type is guessed, the types of the variables that it initialises (None for `auto`)."""
     result: UseSite | None = None
     """All that it returns, if it has no loop and no effect."""
+    defaults: dict[Narrowing, None] = field(default_factory=dict)
+    """For each macro that it uses and that has only a default: that nothing overrides it."""
     provable: bool = True
     """False if a macro or an #if may give its text another meaning than the one that was sliced."""
     outside: bool = False

@@ -136,7 +136,7 @@ class Case:
         def symbol(name: str, sort: int) -> Term:
             if position is None:
                 return self._variable(name, sort)
-            return t.apply(t.Function(name, (t.INT,), sort), position)
+            return t.apply(t.FunctionSymbol(name, (t.INT,), sort), position)
 
         kind = parameter.kind
         assert kind is not None

@@ -322,4 +322,4 @@ class Loop:
 
 
 def _arbitrary_lane(shape: Shape, name: str, position: Term) -> Value:
-    return arbitrary(shape, name, lambda symbol, sort: t.apply(t.Function(symbol, (t.INT,), sort), position))
+    return arbitrary(shape, name, lambda symbol, sort: t.apply(t.FunctionSymbol(symbol, (t.INT,), sort), position))

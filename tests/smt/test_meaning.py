@@ -98,7 +98,7 @@ class Generator:
         if draw.random() < 0.12:
             return unfolded("ite", sort, below(BOOL), below(sort), below(sort))
         if self.functions and draw.random() < 0.1:
-            return unfolded("apply", sort, below(other), data=t.Function(f"f {sort} {other}", (other,), sort))
+            return unfolded("apply", sort, below(other), data=t.FunctionSymbol(f"f {sort} {other}", (other,), sort))
         if sort == BOOL:
             op = draw.choice(["not", "and", "or", "eq", "eq", "lt", "lt", "slt" if other > 0 else "lt"])
             operand = BOOL if op in ("not", "and", "or") else other

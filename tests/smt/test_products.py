@@ -19,7 +19,7 @@ from laneproof.smt.terms import INT, Model, integer
 
 SEEDS = int(os.environ.get("LANEPROOF_SEEDS", "60"))
 VARIABLES = [t.var(name, INT, -20, 20) for name in "abcd"]
-TABLE = t.Function("f", (INT,), INT)
+TABLE = t.FunctionSymbol("f", (INT,), INT)
 
 
 def random_goal(draw, moduli=(2, 4, 7, 16, -3)):

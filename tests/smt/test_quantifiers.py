@@ -13,7 +13,7 @@ number = t.integer
 
 
 def lanes(name):
-    return lambda index: t.apply(t.Function(name, (t.INT,), 8), index)
+    return lambda index: t.apply(t.FunctionSymbol(name, (t.INT,), 8), index)
 
 
 v, w = lanes("v"), lanes("w")

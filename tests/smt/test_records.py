@@ -18,7 +18,7 @@ from laneproof.verify.verdict import decide
 
 x, y = t.var("x", 8), t.var("a name | with ; anything", 8)
 index, number, other = t.var("i", t.INT, 0, 2**32 - 1), t.var("n", t.INT), t.var("m", t.INT)
-lanes = t.Function("v", (t.INT,), 8, 0, 15)
+lanes = t.FunctionSymbol("v", (t.INT,), 8, 0, 15)
 ONE = t.integer(1)
 
 WORDS = t.ne(t.add(t.bvand(x, y), t.bvor(x, y)), t.add(x, y))

@@ -16,7 +16,7 @@ from laneproof.verify.verdict import decide
 
 x, y = t.var("x", 32), t.var("y", 32)
 n = t.var("n", t.INT, 0, 2**32 - 1)
-LANES = t.Function("v", (t.INT,), 8)
+LANES = t.FunctionSymbol("v", (t.INT,), 8)
 
 
 def word(value):

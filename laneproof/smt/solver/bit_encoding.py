@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from laneproof.smt import terms as t
 from laneproof.smt.solver.transform import Transform
-from laneproof.smt.terms import INT, Function, Term
+from laneproof.smt.terms import INT, FunctionSymbol, Term
 from laneproof.smt.terms.arithmetic import exponent
 from laneproof.smt.terms.ranges import unsigned_range
 
@@ -98,7 +98,7 @@ class _Encoder:
             leaf = t.var(term.data, sort, *bounds)
         else:
             domain = self._domains[term.data]
-            leaf = t.apply(Function(term.data.name, domain, sort, *bounds), *map(self._at, term.args, domain))
+            leaf = t.apply(FunctionSymbol(term.data.name, domain, sort, *bounds), *map(self._at, term.args, domain))
         if lo < 0:
             self.limits += [t.sle(t.const(lo, sort), leaf), t.sle(leaf, t.const(hi, sort))]
         return leaf

@@ -10,7 +10,7 @@ from functools import reduce
 
 from laneproof.smt import terms as t
 from laneproof.smt.solver.transform import Transform
-from laneproof.smt.terms import INT, Function, Term, integer
+from laneproof.smt.terms import INT, FunctionSymbol, Term, integer
 from laneproof.smt.terms.ranges import signed_range, unsigned_range
 
 _SHIFTS = {"shl": t.shl, "lshr": t.lshr, "ashr": t.ashr}
@@ -141,7 +141,7 @@ class _Encoder:
         number = self._congruent(word)
         return number.lo is not None and number.lo < 0 and self._number(word, True) is number
 
-    def _apply(self, term: Term, function: Function) -> Term:
+    def _apply(self, term: Term, function: FunctionSymbol) -> Term:
         args = [
             self._number(arg) if (term.data, n) in self._integer_arguments else self._kept[arg]
             for n, arg in enumerate(term.args)

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from laneproof.smt import terms as t
 from laneproof.smt.solver.answer import Answer, Status
 from laneproof.smt.solver.propagation import implied
-from laneproof.smt.terms import Function, Model, Term
+from laneproof.smt.terms import FunctionSymbol, Model, Term
 from laneproof.smt.terms.model import TooLargeToEvaluate
 from laneproof.smt.terms.rewrite import dependents, instances
 
@@ -211,7 +211,7 @@ def _counters(quantifier: Term, comparisons: Iterable[Term]) -> Iterator[Term]:
             yield from filter(_is_closed, [index])
 
 
-def _matches(quantifier: Term, arguments: dict[Function, list[tuple[Term, ...]]]) -> Iterator[Term]:
+def _matches(quantifier: Term, arguments: dict[FunctionSymbol, list[tuple[Term, ...]]]) -> Iterator[Term]:
     """Indices at which the body may apply a function to the same argument as the facts do."""
     changing = dict.fromkeys(dependents(quantifier))
     for term in changing:

@@ -40,14 +40,14 @@ from laneproof.smt.terms.logic import (
 from laneproof.smt.terms.meaning import signed
 from laneproof.smt.terms.model import Model
 from laneproof.smt.terms.rewrite import rebuild, substitute
-from laneproof.smt.terms.term import BOOL, INT, Function, Term, walk
+from laneproof.smt.terms.term import BOOL, INT, FunctionSymbol, Term, walk
 
 __all__ = [
     "BOOL",
     "FALSE",
     "INT",
     "TRUE",
-    "Function",
+    "FunctionSymbol",
     "Model",
     "Term",
     "add",

@@ -5,7 +5,7 @@ from typing import Any
 
 from laneproof.smt.terms.meaning import compute
 from laneproof.smt.terms.ranges import full_range, range_of, signed_range
-from laneproof.smt.terms.term import BOOL, INT, Function, Term, existing, intern
+from laneproof.smt.terms.term import BOOL, INT, FunctionSymbol, Term, existing, intern
 
 
 @lru_cache(maxsize=4096)
@@ -35,7 +35,7 @@ def var(name: str, sort: int, lo: int | None = None, hi: int | None = None) -> T
     return intern("var", sort, (), name, lo, hi)
 
 
-def apply(function: Function, *args: Term) -> Term:
+def apply(function: FunctionSymbol, *args: Term) -> Term:
     least, most = full_range(function.sort)
     lo, hi = least if function.lo is None else function.lo, most if function.hi is None else function.hi
     return intern("apply", function.sort, args, function, lo, hi)

@@ -13,7 +13,7 @@ BOOL = 0
 INT = -1
 
 
-class Function(NamedTuple):
+class FunctionSymbol(NamedTuple):
     """An uninterpreted function: arbitrary from `lo` to `hi`, but the same wherever it is applied."""
 
     name: str
@@ -26,7 +26,7 @@ class Function(NamedTuple):
 class Term:
     """Equal structures are one object, so `is` compares terms. Build them with the package's functions.
 
-    `data` is a constant's value, a variable's name, an application's `Function`, or an extract's lowest bit.
+    `data` is a constant's value, a variable's name, an application's `FunctionSymbol`, or an extract's lowest bit.
     `lo` and `hi` bound the value (unsigned for a bit-vector, 0 or 1 for a Boolean); None is no bound.
     `around_zero` bounds the signed value of a bit-vector that may have either sign, where anything is known of it.
     `rank` orders the operands of commutative operators in the same way on every run.

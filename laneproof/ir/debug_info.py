@@ -11,6 +11,7 @@ from laneproof.support.errors import InputError
 from laneproof.support.results import Location
 
 _REFERENCE = re.compile(f"@({NAME})")
+_POINTER_SIZED_MEMBER = re.compile(r"\n(!\d+) = !DIDerivedType\(tag: DW_TAG_member,.*baseType: (!\d+), size: 64")
 
 
 class DebugInfo:
@@ -28,6 +29,13 @@ class DebugInfo:
     def may_be_unaligned(self, size: int) -> bool:
         """Whether a typedef, such as one for unaligned access, may lower the alignment of a scalar or a vector."""
         return any(align < size <= whole for whole, align in self._aligned_typedefs)
+
+    @cached_property
+    def restricted_members(self) -> list[Node]:
+        members = _POINTER_SIZED_MEMBER.findall(self.module.text)
+        types = {type_ for _, type_ in members}
+        restricted = {type_ for type_ in types if self.types.has_qualifier(type_, "restrict")}
+        return [self.module.node(member) for member, type_ in members if type_ in restricted]
 
     def function(self, name: str) -> Function:
         """The defined function with this symbol, or with this name in the source."""
@@ -62,6 +70,9 @@ class DebugInfo:
 
     def is_const(self, variable: Node) -> bool:
         return self.types.has_qualifier(variable.fields.get("type", ""), "const")
+
+    def has_const_part(self, variable: Node) -> bool:
+        return self.types.has_const_part(variable.fields.get("type", ""))
 
     def line_of(self, node: Node, function: str = "") -> Location:
         return Location(self.file_of(node), int(node.fields.get("line", 0)), function)

@@ -29,6 +29,7 @@ class Member(NamedTuple):
 class DebugTypes:
     def __init__(self, module: Module) -> None:
         self.node = module.node
+        self._has_const_part: dict[str, bool] = {}
 
     def tag(self, type_: str) -> str:
         return self.node(type_).fields.get("tag", "").removeprefix("DW_TAG_")
@@ -77,6 +78,44 @@ class DebugTypes:
             for member in self.members(type_):
                 if member.is_plain:
                     yield from self.subobjects(member.type, offset + member.offset)
+
+    def element(self, type_: str) -> str:
+        """What an array of any rank holds, or else the type itself."""
+        while self.is_array(type_):
+            type_ = self.base(type_)
+        return type_
+
+    def is_bytes(self, type_: str) -> bool:
+        return self.is_array(type_) and self.size(self.element(type_)) == 1
+
+    def has_const_part(self, type_: str) -> bool:
+        """Whether it is const, or a member outside any union is."""
+        if type_ not in self._has_const_part:
+            record = self.element(self.bare(type_))
+            members = self.members(record) if self.tag(record) in ("structure_type", "class_type") else []
+            inner = (self.has_const_part(member.node.fields["baseType"]) for member in members)
+            self._has_const_part[type_] = self.has_qualifier(type_, "const") or any(inner)
+        return self._has_const_part[type_]
+
+    def paths_to(self, type_: str, offset: int, size: int) -> Iterator[tuple[Member, ...]]:
+        """The members that lead to each scalar in a range. None lead to padding, or into an undefined class."""
+        if self.is_array(type_):
+            unit = max(1, self.size(type_ := self.element(type_)))
+            offset, size = (offset % unit, size) if offset % unit + size <= unit else (0, unit)
+        if self.tag(type_) not in RECORDS:
+            yield ()
+            return
+        for member in self.members(type_):
+            start, end = max(0, offset - member.offset), min(self.size(member.type), offset + size - member.offset)
+            if start < end:
+                yield from ((member, *rest) for rest in self.paths_to(member.type, start, end - start))
+
+    def bases(self, record: str) -> Iterator[str]:
+        """Direct and indirect."""
+        for member in self.members(record):
+            if member.node.fields["tag"] == "DW_TAG_inheritance":
+                yield member.type
+                yield from self.bases(member.type)
 
     def alignment(self, type_: str, *, stated: bool = False) -> int:
         """Too high for a packed struct, which looks like any other. With `stated`, only `alignas` counts."""

@@ -32,12 +32,13 @@ def surprises(path, results):
                 yield result.name, "blames", said
 
 
-@pytest.mark.parametrize("name", sorted(path.stem for path in TRAPS.glob("*.cpp")))
+@pytest.mark.parametrize("name", sorted(path.name for path in TRAPS.glob("*.c*")))
 def test_each_trap_gets_its_verdict_at_its_line(tool, name):
-    path = TRAPS / f"{name}.cpp"
-    results = check_file(str(path), Options(tool("clang-22"), replay=False), SETTINGS)
+    path = TRAPS / name
+    flags = ("-xc",) if path.suffix == ".c" else ()
+    results = check_file(str(path), Options(tool("clang-22"), flags, replay=False), SETTINGS)
     assert len(results) == len(re.findall(r"(?<!\")void check_", path.read_text()))
-    assert not list(surprises(path, results))
+    assert list(surprises(path, results)) == []
 
 
 @pytest.mark.parametrize("compiler", ["clang-14", "ziglang"])
@@ -70,10 +71,13 @@ def test_zigs_library_checks_its_preconditions(monkeypatch, tmp_path):
     pytest.importorskip("ziglang")
     monkeypatch.setattr("laneproof.cxx.clang.driver.compiler", lambda _: (sys.executable, "-m", "ziglang", "c++"))
     (path := tmp_path / "a.cpp").write_text(
-        "#include <cassert>\n#include <optional>\n#include <vector>\n"
+        "#include <algorithm>\n#include <cassert>\n#include <optional>\n#include <vector>\n"
         "void check_a() { std::optional<int> o = 1; o.reset(); assert(*o == 1); }\n"
         "void check_b() { std::vector<int> v{1, 2}; v.pop_back(); assert(v.data()[1] == 2); }\n"
+        "void check_c() { int a[2] = {1, 0}; assert(std::lower_bound(a, a + 2, 0) == a); }\n"
+        "void check_d() { int a[2] = {1, 0}; assert(*std::max_element(a, a + 2)); }\n"
     )
-    empty, popped = check_file(str(path), Options(replay=False), SETTINGS)
+    empty, popped, searched, numbers = check_file(str(path), Options(replay=False), SETTINGS)
     assert "precondition" in empty.counterexample.message
     assert "past the vector's size" in popped.counterexample.message
+    assert (searched.verdict, numbers.verdict) == ("bounded", "proved")

@@ -10,9 +10,9 @@ from laneproof.cxx.clang import driver
 from laneproof.cxx.clang.declarations import Unrunnable, unrunnable_checks
 from laneproof.cxx.clang.parameters import CheckParameter, arguments, parameters_of
 from laneproof.cxx.clang.program import Program
-from laneproof.cxx.harness.sequencing import order_narrowings
 from laneproof.execute.memory.values import Value
 from laneproof.execute.source.executor import execute
+from laneproof.execute.source.library import COMPARE_MORE, PARTLY_COMPARED
 from laneproof.execute.source.state import Run, State
 from laneproof.ir.module import Function
 from laneproof.reports.wording import value_text
@@ -68,17 +68,21 @@ def result_of(program: Program, check: Function, solver: Solver) -> Result:
     problem = Problem(run.obligations, run.reached, run.assumptions, smallest_first(leaves, list(run.hidden.values())))
     environment = CallerState(program, check, parameters, run)
 
+    met = run.narrowings()
+    triable = [each for each in met if each == PARTLY_COMPARED]
+    hooks = COMPARE_MORE if triable else {}
+
     def widened() -> Problem:
-        wide = execute(program, check, lambda state: environment.vary(state, inputs(state)), solver)
+        wide = execute(program, check, lambda state: environment.vary(state, inputs(state)), solver, hooks=hooks)
         problem = Problem(wide.obligations, wide.reached, wide.assumptions, smallest_first(leaves, environment.keys))
-        problem.narrowings = dict.fromkeys(environment.untried)
+        problem.narrowings = dict.fromkeys([*environment.untried, *wide.narrowings()])
         problem.example = lambda failure, model: _failing_input(parameters, failure, model, environment.shown(model))
         return problem
 
-    problem.narrowings, problem.widened = dict.fromkeys(environment.narrowings), widened
+    problem.narrowings, problem.widened = dict.fromkeys([*environment.narrowings, *triable]), widened
     outcome = decide(problem, solver)
     if outcome.verdict.passed:
-        outcome = narrowed(outcome, order_narrowings(run.order_matters, run.assumptions, solver))
+        outcome = narrowed(outcome, [each for each in met if each not in triable])
     outcome.record(result)
     listed = ", ".join(f"{parameter.name}: {type_text(parameter.shape)}" for parameter in parameters)
     result.domain = f"every {listed} that passes the early returns" if parameters else "one run, with no inputs"

@@ -1,21 +1,25 @@
 """Compiles a text to IR, and again with edits for as long as they make clang leave out less."""
 
+import json
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 
 from laneproof.cxx.clang import driver, folding, instrumentation
 from laneproof.cxx.clang.rewriting import KEPT, rewritten
-from laneproof.cxx.clang.source import COMPILED, Source, Spot
+from laneproof.cxx.clang.source import COMPILED, AstNode, Source, Spot
 from laneproof.cxx.syntax.lexical import quoted_file
 from laneproof.ir.debug_info import DebugInfo
 from laneproof.ir.module import Module
+from laneproof.support.errors import Unsupported
 from laneproof.support.files import read_text
 from laneproof.support.results import Location
 
 _NEEDS_LLVM = re.compile(
     r"\ndeclare [^@\n]*@_ZNK?4llvm15(SmallVectorBase|allocate_buffer)|ABIBreakingChecksE = external"
 )
+_SCOPES = ("NamespaceDecl", "LinkageSpecDecl", "CXXRecordDecl", "ClassTemplateDecl")
 _LLVM_BODIES = driver.INCLUDE / "llvm_bodies.h"
 
 
@@ -36,6 +40,20 @@ class Compilation:
             spots = {self.source.find(Location(each.file, each.line), each.column) for each in dropped}
             self._compile(self.source.with_word(KEPT, spots))
         self._unfold(self.source, set(), folding.declarations(self.info, self.source))
+
+    def declarations(self, part: str) -> Iterator[AstNode]:
+        """The declarations whose qualified name holds `part`, and the members of those."""
+        output, position = driver.syntax_tree(self.text, self.file, self.options, part), 0
+        while (position := output.find("{", position)) >= 0:
+            try:
+                declaration, position = json.JSONDecoder().raw_decode(output, position)
+            except ValueError:
+                raise Unsupported(f"clang's syntax tree of {self.file} cannot be read") from None
+            waiting = [declaration]
+            while waiting:
+                yield (node := waiting.pop())
+                if node.get("kind") in _SCOPES:
+                    waiting += reversed(node.get("inner", []))
 
     def _unfold(self, source: Source, done: set[Spot], spots: list[set[Spot]]) -> set[Spot]:
         """Makes as many globals thread-local as clang allows: none that is constructed, or needed as a constant."""

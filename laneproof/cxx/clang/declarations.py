@@ -6,19 +6,16 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from laneproof.cxx.clang import driver
 from laneproof.cxx.clang.program import CHECK_PREFIX, Program
-from laneproof.cxx.clang.source import without_literals
+from laneproof.cxx.clang.source import AstNode, without_literals
 from laneproof.execute.source.failures import INVALID_VALUE, trap_kind
 from laneproof.execute.source.library import ASSERTION_HELD
 from laneproof.ir.module import Function, Node
-from laneproof.support.errors import Unsupported
 from laneproof.support.results import Location
 
-_Declaration = dict[str, Any]
-_SCOPES = ("NamespaceDecl", "LinkageSpecDecl", "CXXRecordDecl", "ClassTemplateDecl")
 _FUNCTIONS = ("FunctionDecl", "CXXMethodDecl")
 
 
@@ -30,21 +27,6 @@ class Unrunnable(NamedTuple):
     reason: str
 
 
-def _named(program: Program, part: str) -> Iterator[_Declaration]:
-    """The declarations whose qualified name holds `part`, and the members of those."""
-    output, position = driver.syntax_tree(program.text, program.file, program.options, part), 0
-    while (position := output.find("{", position)) >= 0:
-        try:
-            declaration, position = json.JSONDecoder().raw_decode(output, position)
-        except ValueError:
-            raise Unsupported(f"clang's syntax tree of {program.file} cannot be read") from None
-        waiting = [declaration]
-        while waiting:
-            yield (node := waiting.pop())
-            if node.get("kind") in _SCOPES:
-                waiting += reversed(node.get("inner", []))
-
-
 def has_fixed_type(program: Program, enum: Node) -> bool:
     """Whether an enum states its underlying type. In doubt it does, which allows the most values."""
     name, node = enum.string("name"), program.module.node
@@ -53,7 +35,7 @@ def has_fixed_type(program: Program, enum: Node) -> bool:
         return False
     found = [
         declaration
-        for declaration in _named(program, name or "(")  # clang spells a missing name in brackets
+        for declaration in program.compiled.declarations(name or "(")  # clang spells a missing name in brackets
         if declaration.get("kind") == "EnumDecl"
         and declaration.get("name", "") == name
         and [part.get("name") for part in declaration.get("inner", []) if part["kind"] == "EnumConstantDecl"] == labels
@@ -80,7 +62,7 @@ def unrunnable_checks(program: Program, checks: Sequence[Function]) -> Iterator[
     if words == Counter(program.name_of(check) for check in checks):  # each is a check, so clang need not be asked
         return
     reached = {check.name for check in checks}.union(*map(program.mentioned_from, checks))
-    for node in _named(program, CHECK_PREFIX):
+    for node in program.compiled.declarations(CHECK_PREFIX):
         place = node.get("loc", {})
         place = place.get("expansionLoc", place)
         if "includedFrom" in place or not node.get("name", "").startswith(CHECK_PREFIX):
@@ -98,12 +80,12 @@ def unrunnable_checks(program: Program, checks: Sequence[Function]) -> Iterator[
         yield Unrunnable(node["name"], Location(program.file, copy.count(b"\n", 0, place["offset"])), _why(node))
 
 
-def _is_definition(node: _Declaration) -> bool:
+def _is_definition(node: AstNode) -> bool:
     bodies = ("CompoundStmt", "CXXTryStmt")
     return node.get("kind") in _FUNCTIONS and any(part.get("kind") in bodies for part in node.get("inner", []))
 
 
-def _why(node: _Declaration) -> str:
+def _why(node: AstNode) -> str:
     if node["kind"] == "FunctionTemplateDecl":
         return "it is a template; instantiate it for each type to check"
     if node["kind"] == "VarDecl":

@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterator
 
 from laneproof.cxx.clang import driver, instrumentation
-from laneproof.cxx.clang.source import Source, Spot
+from laneproof.cxx.clang.source import AstNode, Source, Spot
 from laneproof.execute.source.decoder import WHOLE_OBJECT, is_of_range_for
 from laneproof.execute.source.statics import base_of
 from laneproof.ir import values as ir
@@ -21,8 +21,6 @@ from laneproof.ir.values import Instruction
 
 _RECORDS = ("DW_TAG_structure_type", "DW_TAG_class_type", "DW_TAG_union_type")
 _KEEP_NO_POINTER = re.compile(r"__cxa_(thread_)?atexit|llvm\.(threadlocal|invariant)\..*")
-_THROUGH_A_SUM = re.compile(r"(?:(?<![\w)\]])(?<![\w)\]] )|return )\*\s*\(|[-+][^()]*\)\s*(\[|->)")
-_INNER_INDEX = re.compile(r"[.\]]\w*\[")
 
 
 def with_parts(program: DebugInfo) -> set[str]:
@@ -56,8 +54,11 @@ def declarations(program: DebugInfo, source: Source) -> list[set[Spot]]:
     for function in module.functions.values() if names else ():
         if function.is_defined and names & program.symbols_in(function.text):
             for instruction in (i for i in function.instructions() if "nosanitize" not in i.metadata):
-                inner = [operand for operand in instruction.operands if isinstance(operand, ir.Expression)]
-                folded.update(map(base_of, [*inner, *_doubtful(program, source, names, function, instruction)]))
+                for position, operand in enumerate(instruction.operands):
+                    if base_of(operand) in names and (
+                        isinstance(operand, ir.Expression) or is_unbounded(function, instruction, position)
+                    ):
+                        folded.add(base_of(operand))
     variables = map(program.variable, sorted(folded & names - fixed))
     found = [(variable, module.node(variable.fields.get("declaration", ""))) for variable in variables]
     return [{spot for node in nodes if node.kind and (spot := _declaration(program, source, node))} for nodes in found]
@@ -81,32 +82,18 @@ def _declaration(program: DebugInfo, source: Source, variable: Node) -> Spot | N
     return Spot(text, offset + found.start()) if found else None
 
 
-def _doubtful(
-    program: DebugInfo, source: Source, symbols: set[str], function: Function, user: Instruction
-) -> Iterator[ir.Value]:
-    """The pointers into those globals that an instruction takes, with no word of the part that they point to."""
-    for position, operand in enumerate(user.operands):
-        if base_of(operand) in symbols and _is_doubtful(program, source, function, user, position):
-            yield operand
+def is_used_at_once(user: Instruction, position: int) -> bool:
+    """Whether an operand is accessed, or bound to a reference."""
+    if user.op in ("call", "invoke"):
+        is_copy = (user.callee_name or "").startswith("llvm.mem")
+        return not is_copy and bool(user.argument_attributes[position].keys() & WHOLE_OBJECT)
+    return user.op in ("load", "store") and position == len(user.operands) - 1
 
 
-def inner_pointer(
-    program: DebugInfo, source: Source, symbols: set[str], function: Function, user: Instruction
-) -> str | None:
-    """One that points past a global's start may be the end of an array, so not even an access through it is safe."""
-    doubtful = _doubtful(program, source, symbols, function, user)
-    return next((base_of(operand) for operand in doubtful if isinstance(operand, ir.Expression)), None)
-
-
-def _is_doubtful(program: DebugInfo, source: Source, function: Function, user: Instruction, position: int) -> bool:
-    """Whether arithmetic may have gone before, or may follow, that no type, attribute or trap bounds."""
-
-    def is_written_with(pattern: re.Pattern[str]) -> bool:
-        line = source.line(source.find(program.locate(user, function)))
-        return isinstance(user.operands[position], ir.Expression) and bool(pattern.search(line))
-
-    if user.op in ("load", "store") and position == len(user.operands) - 1:
-        return is_written_with(_THROUGH_A_SUM)
+def is_unbounded(function: Function, user: Instruction, position: int) -> bool:
+    """Whether arithmetic may follow on an operand that no type, attribute or trap bounds."""
+    if is_used_at_once(user, position):
+        return False
     if user.op == "getelementptr":
         first = user.operands[1]
         return not (len(user.operands) > 2 and isinstance(first, ir.Scalar) and first.bits == 0)
@@ -118,10 +105,47 @@ def _is_doubtful(program: DebugInfo, source: Source, function: Function, user: I
         callee = user.callee_name or ""
         if callee.startswith("llvm.mem"):
             return instrumentation.is_written_in_source(user)
-        if user.argument_attributes[position].keys() & WHOLE_OBJECT:  # clang lets a reference be one past the end
-            return is_written_with(_THROUGH_A_SUM) or is_written_with(_INNER_INDEX)
         return not _KEEP_NO_POINTER.fullmatch(callee)
     return user.op != "icmp"
+
+
+def may_leave_a_part(code: AstNode, variable: str, is_reference: bool) -> bool:
+    """Whether code moves a pointer into a part of a global in a way that no trap checks.
+
+    An index into an array has a trap, but that lets a reference be one past the end.
+    """
+    for node in _walk(code):
+        parts = node.get("inner", [])
+        if node.get("nonOdrUseReason") == "constant" and _is_pointer(node):  # it may hold any such sum
+            return True
+        if node.get("kind") == "ArraySubscriptExpr":
+            if not is_reference and any(part.get("castKind") == "ArrayToPointerDecay" for part in parts):
+                continue
+        elif not (node.get("kind") == "BinaryOperator" and node["opcode"] in ("+", "-") and _is_pointer(node)):
+            continue
+        for pointer in filter(_is_pointer, parts):
+            inside = list(_walk(pointer))
+            is_whole = pointer.get("castKind") == "ArrayToPointerDecay" and len(inside) == 2
+            if not is_whole and any(_name_in(each) == variable for each in inside):
+                return True
+    return False
+
+
+def _walk(root: AstNode) -> Iterator[AstNode]:
+    waiting = [root]
+    while waiting:
+        yield (node := waiting.pop())
+        waiting += node.get("inner", [])
+
+
+def _is_pointer(node: AstNode) -> bool:
+    type_ = node.get("type", {})
+    return "*" in type_.get("desugaredQualType", type_.get("qualType", ""))
+
+
+def _name_in(node: AstNode) -> str | None:
+    name: str | None = node.get("referencedDecl", node).get("name")
+    return name
 
 
 def refusal(name: str) -> str:

@@ -209,6 +209,7 @@ def arguments(
             place(state, start, leaf)
         if by_address:
             start.object.declared = Declared(program.types, parameter.type)
+            state.memory[start.object].is_sealed = program.types.has_const_part(parameter.type)
             state.memory[start.object].owner = None  # so that its first write is noticed
             yield start
             continue

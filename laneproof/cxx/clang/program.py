@@ -9,8 +9,11 @@ from functools import cache, cached_property
 from laneproof.cxx.clang import driver, folding, instrumentation
 from laneproof.cxx.clang.compilation import Compilation
 from laneproof.cxx.clang.diagnostics import Diagnostic
-from laneproof.cxx.clang.source import Spot, without_literals
+from laneproof.cxx.clang.source import AstNode, Spot, without_literals
+from laneproof.execute.memory.declared import read_tag
 from laneproof.execute.source.program import Executable, Extent
+from laneproof.execute.source.statics import base_of
+from laneproof.ir import values as ir
 from laneproof.ir.module import Function, Node
 from laneproof.ir.values import Instruction
 from laneproof.support.errors import InputError
@@ -28,7 +31,7 @@ class Program(Executable):
         if module.layout.big_endian or module.layout.pointer_bits() != 64:
             raise InputError(f"only 64-bit little-endian targets are modelled, and {module.triple} is not one")
         super().__init__(module, file, ClangFacts(compiled), options.unroll)
-        self.text, self.options = compiled.text, options
+        self.compiled, self.text, self.options = compiled, compiled.text, options
 
     def checks(self) -> list[Function]:
         """Each `void check_NAME(...)`, in source order. In a class, it must be static and called by nothing."""
@@ -72,6 +75,8 @@ class ClangFacts:
         self.strict_aliasing = compiled.options.strict_aliasing
         self._warnings = {each.place: each for each in compiled.warnings if each.flag in driver.FAULTS}
         self._with_parts = folding.with_parts(self._info)
+        self._mutable: dict[str, bool | None] = {}
+        self._definitions: dict[str, list[AstNode]] = {}
 
     def runtime(self) -> Executable:
         return _runtime(self._compiled.options.clang)
@@ -80,27 +85,54 @@ class ClangFacts:
         return symbol in self._with_parts
 
     def hidden_part_in(self, function: Function, user: Instruction) -> str | None:
-        if not self._with_parts:
-            return None
-        return folding.inner_pointer(self._info, self._source, self._with_parts, function, user)
-
-    def is_mutable(self, member: Node) -> bool | None:
-        """Debug information does not say."""
+        """An address past a global's start may be the end of an array, so not even an access through it is safe."""
+        for position, operand in enumerate(user.operands if self._with_parts else ()):
+            if isinstance(operand, ir.Expression) and (symbol := base_of(operand)) in self._with_parts:
+                if folding.is_unbounded(function, user, position):
+                    return symbol
+                if folding.is_used_at_once(user, position) and self._may_leave_a_part(function, user, symbol):
+                    return symbol
         return None
 
-    @cached_property
-    def _own_code(self) -> str:
-        return "\n".join(map(without_literals, [self._compiled.text, *map(self._source.text, self._compiled.headers)]))
+    def _may_leave_a_part(self, function: Function, user: Instruction, symbol: str) -> bool:
+        node = self._info.describe(function)
+        if "Artificial" in node.fields.get("flags", "") or not node.kind or self._is_member_access(user, symbol):
+            return False
+        scope = node
+        while (scope := self._info.module.node(scope.fields.get("scope", ""))).kind:
+            if scope.kind == "DISubprogram":  # a lambda has no name to ask for
+                node = scope
+        name, variable = node.string("name").partition("<")[0], self._info.variable(symbol).string("name")
+        if name not in self._definitions:
+            found = self._compiled.declarations(CHECK_PREFIX if name.startswith(CHECK_PREFIX) else name)  # one run
+            self._definitions[name] = [tree for tree in found if tree.get("name", "").partition("<")[0] == name]
+        trees, is_reference = self._definitions[name], user.op not in ("load", "store")
+        return not trees or any(folding.may_leave_a_part(tree, variable, is_reference) for tree in trees)
+
+    def _is_member_access(self, user: Instruction, symbol: str) -> bool:
+        """Whether its TBAA tag shows a path of members from the global's own class, which saves a run of clang."""
+        types = self._info.types
+        tag = read_tag(self._info.module, user.metadata["tbaa"]) if "tbaa" in user.metadata else ()
+        record = types.node(types.element(types.bare(self._info.variable(symbol).fields["type"])))
+        return len(tag) > 1 and tag[0][0] == record.string("identifier")
+
+    def is_mutable(self, member: Node) -> bool | None:
+        """Debug information does not say. Classes that share a name must agree."""
+        owner = self._info.module.node(member.fields["scope"]).string("name").partition("<")[0]
+        name = member.string("name")
+        if (qualified := f"{owner or ')'}::{name}") not in self._mutable:  # clang spells a missing name in brackets
+            found = self._compiled.declarations(qualified)
+            fields = [node for node in found if node.get("kind") == "FieldDecl" and node.get("name") == name]
+            answers = {field.get("mutable", False) for field in fields}
+            self._mutable[qualified] = answers.pop() if len(answers) == 1 else None
+        return self._mutable[qualified]
 
     @cached_property
     def casts_const_away(self) -> bool:
-        is_warned = any(each.flag == driver.CONST_CAST for each in self._compiled.warnings)
-        return is_warned or bool(re.search(r"\bconst_cast\b", self._own_code))
-
-    @cached_property
-    def may_have_mutable_members(self) -> bool:
-        """Debug information does not say which members are."""
-        return bool(re.search(r"\bmutable\b", self._own_code))
+        if any(warning.flag == driver.CONST_CAST for warning in self._compiled.warnings):
+            return True
+        texts = [self._compiled.text, *map(self._source.text, self._compiled.headers)]
+        return any(re.search(r"\bconst_cast\b", without_literals(text)) for text in texts if "const_cast" in text)
 
     def fault_at(self, function: Function, instruction: Instruction) -> str | None:
         """Unsequenced changes, and faults in a constant that clang folds, leave only a warning."""

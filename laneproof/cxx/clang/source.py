@@ -5,13 +5,15 @@ from __future__ import annotations
 import re
 from functools import cached_property
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from laneproof.cxx.syntax.lexical import LITERAL
 from laneproof.support.errors import InputError
 from laneproof.support.files import read_text
 from laneproof.support.results import Location
 
+AstNode = dict[str, Any]
+"""A node of clang's syntax tree, as its JSON dump has it."""
 COMPILED = ""
 """Stands for the text that was given to clang, where others are headers."""
 _LINE_DIRECTIVE = re.compile(r'\s*#\s*(?:line\s+)?(\d+)(?:\s+"(.*)")?')

@@ -15,7 +15,6 @@ from laneproof.cxx.harness.aliasing import AliasTarget, Overlaps
 from laneproof.cxx.harness.inputs import Domain, Inputs, Targets
 from laneproof.cxx.harness.layout import FINAL, Holder, PartKind, Region
 from laneproof.cxx.harness.probe import Probe, ProbeRun, trace
-from laneproof.cxx.harness.sequencing import order_narrowings
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
 from laneproof.smt.terms import Model, Term
@@ -177,14 +176,12 @@ class Experiment:
     def _narrowings(self) -> Iterator[tuple[Narrowing, bool]]:
         """Those that could matter to these runs, each with whether wide runs may do without it."""
         for probe, run, overlaps in zip(self.probes, self.runs, self._overlaps, strict=True):
-            yield from ((narrowing, False) for narrowing in probe.narrowings)
+            yield from ((narrowing, False) for narrowing in (*probe.narrowings, *run.narrowings))
             for name in probe.partial_classes:
                 yield Narrowing(NarrowingKind.GUESSED_TYPE, f"`{name}` has only the fields that the code names"), True
             yield from self._disjoint(overlaps)
             yield from self._initial_values(probe, run)
             yield from ((narrowing, False) for narrowing in _dynamic_types(run))
-            orders = order_narrowings(run.evaluation_orders, [*run.assumptions, run.domain], self._solver)
-            yield from ((narrowing, False) for narrowing in orders)
         for path in self.inputs.wider:
             if any(_may_touch(run, path) for run in self.runs):
                 yield Narrowing(NarrowingKind.SIZE, f"`{generic_text(path)}` has a value of its old type"), True

@@ -1,6 +1,6 @@
 """Runs a generated harness symbolically."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -17,7 +17,7 @@ from laneproof.cxx.harness.transcript import Transcript
 from laneproof.cxx.syntax.source import SourceFile
 from laneproof.execute.memory.values import Object
 from laneproof.execute.source.executor import execute
-from laneproof.execute.source.library import Hook
+from laneproof.execute.source.library import COMPARE_MORE, Hook
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
 from laneproof.smt.terms import Term
@@ -107,8 +107,8 @@ class ProbeRun:
     varied: set[Object]
     """The globals that are inputs."""
     transcript: Transcript
-    evaluation_orders: Mapping[str, Iterable[Term]]
-    """By an object's name, the inputs on which the order of operands matters to it."""
+    narrowings: list[Narrowing]
+    """The executor's own."""
 
     @cached_property
     def stops(self) -> Term:
@@ -130,7 +130,9 @@ def trace(probe: Probe, inputs: Inputs, solver: Solver, targets: Targets) -> Pro
     transcript = Transcript()
     if probe.records_output:
         hooks |= transcript.hooks(program)
-    run = execute(program, program.function(probe.entry), [], solver, hooks=hooks, observer=watcher.footprint)
+    run = execute(
+        program, program.function(probe.entry), [], solver, hooks={**hooks, **COMPARE_MORE}, observer=watcher.footprint
+    )
     # An assumption that is undefined on some input only puts that input outside the domain.
     outside = [o for o in run.obligations if o.conclusive and any(f.file == ASSUME for f in _frames(o))]
     domain = t.and_(t.or_(*watcher.begun), *[t.not_(o.violated) for o in outside])
@@ -150,7 +152,7 @@ def trace(probe: Probe, inputs: Inputs, solver: Solver, targets: Targets) -> Pro
         watcher.symbols,
         watcher.varied,
         transcript,
-        run.order_matters,
+        run.narrowings(domain),
     )
 
 

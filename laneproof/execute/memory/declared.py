@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from laneproof.ir.debug_types import RECORDS, DebugTypes
+from laneproof.ir.debug_types import DebugTypes, Member
 from laneproof.ir.module import Module
 from laneproof.ir.tokens import plain_name
 
@@ -46,14 +46,26 @@ class Declared:
 
     def __init__(self, types: DebugTypes, type_: str) -> None:
         self._types, self._type = types, types.bare(type_)
+        self.is_const = types.has_qualifier(type_, "const")
         self._tags: dict[int, Tag] = {}
 
-    @property
-    def holds_records(self) -> bool:
-        type_ = self._type
-        while self._types.is_array(type_):
-            type_ = self._types.base(type_)
-        return self._types.tag(type_) in RECORDS
+    def paths_to(self, offset: int, size: int) -> list[tuple[Member, ...]]:
+        """For each scalar that has some of these bytes, the members and bases that enclose it, outermost first."""
+        return list(self._types.paths_to(self._type, offset, size))
+
+    def classes_at(self, offset: int) -> set[str] | None:
+        """Those of the parts that start there. None among bytes, which may hold an object of any class."""
+        types, found = self._types, set[str]()
+        for path in self.paths_to(offset, 1):
+            if types.is_bytes(path[-1].type if path else self._type):
+                return None
+            within = offset
+            for start, part in [(0, self._type), *[(member.offset, member.type) for member in path]]:
+                element = types.element(part)
+                within = (within - start) % max(1, types.size(element))
+                if within == 0:
+                    found.add(element)
+        return found
 
     def tag_at(self, offset: int) -> Tag:
         """No type is fixed in a union, bytes, padding, or a class that the debug information leaves out."""

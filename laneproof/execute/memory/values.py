@@ -15,7 +15,7 @@ concrete and in bounds: the executor checks an access first, and splits a symbol
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from enum import Enum
 from math import gcd
 from typing import Any, NamedTuple, TypeAlias
@@ -224,6 +224,9 @@ def map_terms(value: Value, change: Callable[[Term], Term]) -> Value:
 _TORN = Unknown("the use of a pointer's separate bytes is not modelled")
 _ALL = 1 << 62
 _NO_BYTE = Partial(0, 0xFF)
+Destruction: TypeAlias = tuple[int, str]
+"""The offset at which a destructor ran, and its class."""
+_NONE_DESTROYED: Mapping[Destruction, Term] = {}
 
 
 class Storage(Enum):
@@ -282,7 +285,7 @@ class Contents:
     States share contents until they write: only the state whose token is `owner` may change them in place.
     """
 
-    __slots__ = ("_buffers", "alive", "background", "cells", "in_use", "is_const", "owner", "widest")
+    __slots__ = ("_buffers", "alive", "background", "cells", "destroyed", "in_use", "is_sealed", "owner", "widest")
 
     def __init__(self, owner: object = None, background: Value = _NO_BYTE) -> None:
         self.cells: dict[int, tuple[int, Value]] = {}
@@ -290,8 +293,10 @@ class Contents:
         self.alive = TRUE
         self.in_use: Number = _ALL
         """In a vector's buffer, the bytes that its elements fill."""
-        self.is_const = False
-        """Whether it is a const variable's, and the initialiser has run."""
+        self.is_sealed = False
+        """Whether the variable is const, or has a const member, and its initialiser has run."""
+        self.destroyed: Mapping[Destruction, Term] = _NONE_DESTROYED
+        """When each of these has happened, with no construction since. Replace it, never change it."""
         self._buffers: frozenset[object] | None = None
 
     @property
@@ -301,7 +306,7 @@ class Contents:
     def copy(self, owner: object) -> Contents:
         twin = Contents(owner, self.background)
         twin.cells, twin.widest, twin.alive, twin.in_use = self.cells.copy(), self.widest, self.alive, self.in_use
-        twin.is_const = self.is_const
+        twin.is_sealed, twin.destroyed = self.is_sealed, self.destroyed
         return twin
 
     def read(self, offset: int, size: int) -> Value:
@@ -367,7 +372,10 @@ class Contents:
     def merged(self, condition: Term, other: Contents, owner: object) -> Contents:
         """These contents where the condition holds, else the other's."""
         result = self.copy(owner)
-        result.alive, result.is_const = t.ite(condition, self.alive, other.alive), self.is_const or other.is_const
+        result.alive, result.is_sealed = t.ite(condition, self.alive, other.alive), self.is_sealed or other.is_sealed
+        if self.destroyed is not other.destroyed:
+            mine, theirs = self.destroyed, other.destroyed
+            result.destroyed = {k: t.ite(condition, mine.get(k, FALSE), theirs.get(k, FALSE)) for k in (*mine, *theirs)}
         result.in_use = merge(condition, self.in_use, other.in_use, 64)
         result.background = merge(condition, self.background, other.background, 8)
         for start, cell in self.cells.items():

@@ -1,6 +1,7 @@
 """Pointer arithmetic and memory accesses, with the checks that C++ leaves to the programmer."""
 
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from math import gcd, lcm
 from typing import NamedTuple
 
@@ -16,10 +17,13 @@ from laneproof.execute.memory.values import (
     is_folded,
     merge,
     options,
+    overlap,
     plus,
     term,
 )
+from laneproof.execute.source.program import Executable
 from laneproof.execute.source.state import RAW_ADDRESS, PathEnds, State
+from laneproof.ir.debug_types import DebugTypes, Member
 from laneproof.smt import terms as t
 from laneproof.smt.terms import FALSE, TRUE, Term
 
@@ -148,17 +152,21 @@ def _below(a: Number, b: Number) -> Term:
     return t.lt(term(a, 64), term(b, 64))
 
 
+def outside(pointer: Pointer, size: int) -> Term:
+    """Whether a range leaves its object."""
+    return _below(pointer.object.size - size, pointer.offset) if size <= pointer.object.size else TRUE
+
+
 def _check_range(state: State, when: Term, pointer: Pointer, size: int, what: str) -> None:
     target, offset = pointer.object, pointer.offset
-    outside = _below(target.size - size, offset) if size <= target.size else TRUE
-    if outside is not FALSE:
+    if (beyond := outside(pointer, size)) is not FALSE:
         message = f"{what} outside {target.name} ({target.size} bytes)"
-        leaves(state, t.and_(when, outside), target, message, "address" if size else NO_SANITIZER)
+        leaves(state, t.and_(when, beyond), target, message, "address" if size else NO_SANITIZER)
     if pointer.bounds:
-        outside = t.or_(_below(offset, pointer.bounds.low), _below(pointer.bounds.high, plus(offset, size)))
-        if outside is not FALSE:
+        beyond = t.or_(_below(offset, pointer.bounds.low), _below(pointer.bounds.high, plus(offset, size)))
+        if beyond is not FALSE:
             message = f"{what} outside the array or field of {target.name} that the pointer was made from"
-            state.fail(t.and_(when, outside), message, detail=NO_SANITIZER)
+            state.fail(t.and_(when, beyond), message, detail=NO_SANITIZER)
 
 
 def places(state: State, value: Value, size: int, align: int, *, write: bool) -> list[tuple[Term, Pointer, int]]:
@@ -183,8 +191,8 @@ def places(state: State, value: Value, size: int, align: int, *, write: bool) ->
         if write and target.storage is Storage.CONSTANT:
             state.fail(when, f"write to {target.name}, which is constant", detail="address")
             continue
-        if write and contents and contents.is_const:
-            _write_to_const(state, when, target)
+        if write and contents and contents.is_sealed:
+            _write_to_sealed(state, when, pointer, size)
         check_alignment(state, when, pointer, align, f"a {action}")
         if contents is not None:
             found += [(t.and_(when, here), pointer, at) for here, at in _offsets(state, when, pointer, size, align)]
@@ -206,18 +214,54 @@ def check_alignment(
         state.fail(violated, message, conclusive=conclusive, detail="alignment")
 
 
-def _write_to_const(state: State, when: Term, target: Object) -> None:
-    """A class's destructor may write to it, and so may anyone to its mutable members."""
-    program, message = state.run.program.source, f"write to {target.name}, which is const"
-    if target.declared and not target.declared.holds_records:
-        state.fail(when, message, detail=NO_SANITIZER)
-    elif state.run.is_destroying:
-        return
-    elif program.may_have_mutable_members or state.run.is_in_library():
-        if program.casts_const_away:
-            state.refuse(when, f"{target.name} is const, and whether the part that is written is mutable is not known")
-    else:
-        state.fail(when, message, conclusive=program.casts_const_away, detail=NO_SANITIZER)
+def _write_to_sealed(state: State, when: Term, pointer: Pointer, size: int) -> None:
+    target, program = pointer.object, state.run.program
+    assert target.declared
+    for offset in candidate_offsets(pointer, size):
+        paths = target.declared.paths_to(offset, size)
+        here = t.and_(when, overlap(pointer, 1, Pointer(target, offset), 1))
+        if paths == [()]:
+            state.fail(here, f"write to {target.name}, which is const", detail=NO_SANITIZER)
+            continue
+        if state.run.is_destroying:
+            return
+        if target.declared.is_const:
+            name = target.name
+        elif member := _const_member(program.types, paths):
+            name = f"{target.name}'s member {member.node.string('name')}"
+        else:
+            continue
+        is_mutable = _is_mutable(program, paths)
+        if is_mutable is None:
+            state.refuse(here, f"{name} is const, and whether the part that is written is mutable is not known")
+        elif not is_mutable:  # with no cast in sight, it may be placement new, or an initialiser that a macro hides
+            conclusive = program.source.casts_const_away
+            state.fail(here, f"write to {name}, which is const", conclusive=conclusive, detail=NO_SANITIZER)
+
+
+def _const_member(types: DebugTypes, paths: Sequence[Sequence[Member]]) -> Member | None:
+    """Those of a union are left out, since a write may start a new one's lifetime."""
+    for path in paths:
+        for member in takewhile(lambda each: not _is_in_union(types, each), path):
+            if member.is_plain and types.has_qualifier(member.node.fields["baseType"], "const"):
+                return member
+    return None
+
+
+def _is_in_union(types: DebugTypes, member: Member) -> bool:
+    return types.tag(member.node.fields.get("scope", "")) == "union_type"
+
+
+def _is_mutable(program: Executable, paths: Sequence[Sequence[Member]]) -> bool | None:
+    """A union's bytes hold another object, such as the closure in a `std::function`, which is not const."""
+    types, is_known = program.types, bool(paths)
+    if any(types.is_bytes(path[-1].type) and _is_in_union(types, path[-1]) for path in paths):
+        return True
+    for member in (member for path in paths for member in path if member.node.string("name")):
+        if answer := program.source.is_mutable(member.node):
+            return True
+        is_known &= answer is not None
+    return False if is_known else None
 
 
 def candidate_offsets(pointer: Pointer, size: int) -> range:
@@ -283,7 +327,7 @@ def load(state: State, address: Value, size: int, align: int = 1) -> Value:
 
 def store(state: State, address: Value, size: int, value: Value, align: int = 1) -> None:
     held = state.memory.get(address.object) if type(address) is Pointer else None
-    if held and not held.is_const and _is_plain(address, held, size, align):
+    if held and not held.is_sealed and _is_plain(address, held, size, align):
         return state.writable(address.object).write(address.offset, size, value)
     found = places(state, address, size, align, write=True)
     for when, pointer, at in found:

@@ -25,10 +25,12 @@ class LoggedAccess(NamedTuple):
 class RestrictScope(Object):
     """One lifetime of a restricted pointer. It is an object, so that each path knows whether it is alive."""
 
-    __slots__ = ("accesses",)
+    __slots__ = ("accesses", "member")
 
     def __init__(self, name: str) -> None:
         super().__init__(name, 0, 1, Storage.STACK)
+        self.member: tuple[Object, int] | None = None
+        """Where the pointer is held, if it is a member."""
         self.accesses: dict[Object, tuple[list[LoggedAccess], list[LoggedAccess]]] = {}
         """For each object that it has pointed to: the accesses through other pointers, and those through this one."""
 
@@ -39,6 +41,14 @@ class OperandLog:
 
     reads: dict[Object, dict[object, LoggedAccess]] = field(default_factory=lambda: defaultdict(dict))
     writes: dict[Object, dict[object, LoggedAccess]] = field(default_factory=lambda: defaultdict(dict))
+
+
+class PureCall(NamedTuple):
+    """A running call of a function with the attribute `pure` or `const`."""
+
+    name: str
+    may_read: bool
+    outer_objects: frozenset[Object]
 
 
 class WriteLog:

@@ -6,6 +6,8 @@ unions have no tag, and may access anything.
 
 `__restrict`: in such a pointer's scope, bytes that change are accessed only through it, or never through it.
 
+`__attribute__((pure))`: the function changes nothing that outlives it. With `const` it reads nothing there either.
+
 Unordered operands: where one writes bytes that another accesses, the result may depend on the compiler.
 """
 
@@ -21,9 +23,36 @@ from laneproof.execute.source.state import State
 from laneproof.ir.debug_info import readable
 from laneproof.smt import terms as t
 from laneproof.smt.terms import FALSE, Term
+from laneproof.support.results import Narrowing, NarrowingKind
 
 _HEAP = (Storage.NEW, Storage.NEW_ARRAY, Storage.MALLOC)
 _ADVICE = "which strict aliasing forbids: use memcpy, or build with -fno-strict-aliasing"
+
+
+def check(state: State, address: Value, size: int, tag: Tag, *, write: bool) -> None:
+    """For an access that has been made, and is in bounds."""
+    run = state.run
+    if run.unordered and not (write and run.is_in_library()):  # such as a count of references
+        _note_order(state, address, size, write=write)
+    if run.restricted:
+        _check_restrict(state, address, size, write=write)
+    if run.pure_calls:
+        _check_purity(state, address, write=write)
+    if tag or (write and run.write_logs):
+        _check_type(state, address, size, tag, write=write)
+
+
+def _check_purity(state: State, address: Value, *, write: bool) -> None:
+    """A read does harm only if the bytes change between two calls that are then merged, so it is not refuted."""
+    for when, pointer in options(address):
+        if type(pointer) is Pointer and (target := pointer.object).storage is not Storage.CONSTANT:
+            if not write and target.declared and target.declared.is_const:
+                continue
+            for call in state.run.pure_calls:
+                if (write or not call.may_read) and (target.initial or target in call.outer_objects):
+                    verb, word = "writes" if write else "reads", "pure" if call.may_read else "const"
+                    message = f"{call.name} has the attribute {word}, but {verb} {target.name}"
+                    state.fail(when, message, conclusive=write, detail=access.NO_SANITIZER)
 
 
 def _tag_text(tag: Tag) -> str:
@@ -36,8 +65,7 @@ def _tag_fits(tag: Tag, declared: Tag) -> bool:
     return tag[-1] == declared[-1] and (tag[0] in declared or ("", tag[0][1]) in declared)
 
 
-def check_type(state: State, address: Value, size: int, tag: Tag, *, write: bool) -> None:
-    """For an access that is in bounds."""
+def _check_type(state: State, address: Value, size: int, tag: Tag, *, write: bool) -> None:
     logs = state.run.write_logs
     for when, pointer in options(address):
         if type(pointer) is not Pointer:
@@ -83,6 +111,21 @@ def restrict_scope(state: State, name: str) -> RestrictScope:
     return scope
 
 
+def load_restricted(state: State, address: Value, value: Value, name: str) -> Value:
+    """A `__restrict` member is taken as a parameter of the call that first reads it. It keeps that scope if copied."""
+    if type(address) is not Pointer or type(address.offset) is not int:
+        state.end(f"the __restrict member {name} of one of several objects is not modelled", conclusive=False)
+    place = address.object, address.offset
+    scope = next((s for s in state.run.restricted if s.member == place and state.contents(s)), None)
+    if scope is None:
+        scope = restrict_scope(state, name)
+        scope.member = place
+    value = based_on(scope, value)
+    if address.object.storage is not Storage.CONSTANT:
+        state.writable(address.object).write(address.offset, 8, value)
+    return value
+
+
 def based_on(scope: RestrictScope, value: Value) -> Value:
     cases = []
     for when, option in options(value):
@@ -94,7 +137,7 @@ def based_on(scope: RestrictScope, value: Value) -> Value:
     return choose(cases, 64)
 
 
-def check_restrict(state: State, address: Value, size: int, *, write: bool) -> None:
+def _check_restrict(state: State, address: Value, size: int, *, write: bool) -> None:
     for when, pointer in options(address):
         if type(pointer) is Pointer:
             for scope in state.run.restricted:
@@ -118,7 +161,7 @@ def _record_restricted(state: State, scope: RestrictScope, new: LoggedAccess) ->
     lists[is_based].append(new._replace(when=t.and_(state.guard.term, new.when)))
 
 
-def note_order(state: State, address: Value, size: int, *, write: bool) -> None:
+def _note_order(state: State, address: Value, size: int, *, write: bool) -> None:
     """Puts an access down to the unordered operands that are being computed."""
     run = state.run
     for when, pointer in options(address):
@@ -128,7 +171,8 @@ def note_order(state: State, address: Value, size: int, *, write: bool) -> None:
                 for old in _rivals(logs, position, pointer.object, write):
                     run.work += 1
                     if (shared := old.overlap(new)) is not FALSE:
-                        run.order_matters[pointer.object.name].setdefault(t.and_(old.when, new.when, shared))
+                        text = f"operands that change and use {pointer.object.name} are evaluated in clang's order"
+                        run.narrow(Narrowing(NarrowingKind.ORDER, text), t.and_(old.when, new.when, shared))
                 own = logs[position].writes if write else logs[position].reads
                 own[pointer.object].setdefault((new.when, pointer.offset, size), new)
 

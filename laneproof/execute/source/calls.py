@@ -6,7 +6,6 @@ from contextlib import suppress
 
 from laneproof.execute.memory.values import (
     Choice,
-    Contents,
     Object,
     Partial,
     Pointer,
@@ -22,13 +21,10 @@ from laneproof.execute.source.state import PathEnds, State
 from laneproof.ir import values as ir
 from laneproof.ir.debug_info import readable
 from laneproof.ir.module import Function
-from laneproof.ir.types import StructType
 from laneproof.ir.values import Instruction
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
 from laneproof.support.errors import Unsupported
-
-_RESETS, _ENGAGED = ("_M_destroy", "reset"), ("_M_engaged", "__engaged_")  # in libstdc++ and in libc++
 
 
 def call(decoder: Decoder, instruction: Instruction) -> Step | None:
@@ -188,37 +184,18 @@ def _fitted(value: Value, width: int) -> Value:
     return arithmetic.from_vector(t.resize(arithmetic.vector(value, width), width))
 
 
-def _destroyed(decoder: Decoder) -> tuple[int, int]:
-    """The register of `this`, and how many bytes hold no value after a user's destructor or an optional's reset."""
-    function, size = decoder.function, 0
-    if decoder.is_library:
-        flag = next(filter(None, map(decoder.definitions.get, _ENGAGED)), None)
-        if flag and decoder.program.name_of(function) in _RESETS and isinstance(flag.element_type, StructType):
-            size = decoder.layout.offsets(flag.element_type)[flag.operands[-1].bits]  # type: ignore[attr-defined]
-    elif function.name.endswith("D2Ev") and decoder.program.name_of(function)[0] == "~":
-        size = function.signature.parameters[0].attributes.get("dereferenceable", 0)
-        size *= size > 1  # an empty base has one byte, which it shares
-    if not size:
-        return 0, 0
-    this = function.signature.parameters[0]
-    return decoder.read(ir.Local(this.type, this.name)), size
-
-
 def return_(decoder: Decoder, instruction: Instruction) -> Step:
     source = decoder.read(instruction.operands[0]) if instruction.operands else None
     lasting = [decoder.read(ir.Local(slot.type, slot.name or "")) for slot in decoder.lasting]
     is_strict = "noundef" in decoder.function.signature.attributes and not decoder.is_library
     is_reference = is_strict and "nonnull" in decoder.function.signature.attributes
     width = decoder.width(decoder.function.signature.result)
-    this, destroyed = _destroyed(decoder)
 
     def step(state: State, registers: list[Value]) -> None:
         value = None if source is None else registers[source]
         if is_strict and any(type(option) is Partial for _, option in options(value)):
             value = state.initialised(value, width)
         registers[0] = access.referred_to(state, value) if is_reference else value
-        if destroyed:
-            access.write_range(state, registers[this], destroyed, Contents())
         for slot in lasting:
             lifetimes.end_lifetime(state, registers[slot])
 

@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 from laneproof.execute.core.superblocks import Cycle, Superblock, liveness, weak_topological_order
 from laneproof.execute.memory.declared import Declared
 from laneproof.execute.memory.values import Value, Width
-from laneproof.execute.source import jumps, lifetimes, memory_steps, sequencing, steps
+from laneproof.execute.source import classes, jumps, lifetimes, memory_steps, sequencing, steps
 from laneproof.execute.source.access import NO_SANITIZER
 from laneproof.execute.source.decoder import Decoder, Step
 from laneproof.execute.source.program import Executable
+from laneproof.ir.attributes import memory_effects
 from laneproof.ir.module import Function, Parameter
 from laneproof.ir.values import Instruction
 from laneproof.support.errors import Unsupported
@@ -46,6 +47,10 @@ class Code:
     routines: dict[int, Routine]
     """By position in the order."""
     result: list[tuple[int, Width]]
+    is_library: bool
+    is_pure: bool = False
+    may_read: bool = True
+    """Whether it may read what outlives the call."""
 
 
 def decode(program: Executable, function: Function) -> Code:
@@ -77,11 +82,30 @@ class _CodeBuilder(Decoder):
             routines[item.position].live = [(index, self._widths[index]) for index in _set_bits(live)]
             routines[item.position].apart = [routes] if routes and live >> routes & 1 else []
         arity, result = len(parameters), [(RESULT, self._widths[RESULT])]
-        return Code(self.program, self.function, self.template, arity, by_value, restricted, order, routines, result)
+        code = Code(
+            self.program,
+            self.function,
+            self.template,
+            arity,
+            by_value,
+            restricted,
+            order,
+            routines,
+            result,
+            self.is_library,
+        )
+        if not self.is_library:
+            allowed = memory_effects(self.function.signature.function_attributes).values()
+            code.is_pure = not any("write" in kind for kind in allowed)
+            code.may_read = any("read" in kind for kind in allowed)
+        return code
 
     def _routine(self, superblock: Superblock[str]) -> Routine:
         made: list[tuple[Instruction, Step]] = []
         self.last_check = None
+        if superblock.position == 0:
+            first = self.function.blocks[superblock.labels[0]].instructions[0]
+            made += [(first, step) for step in classes.on_entry(self)]
         for block in map(self.function.blocks.__getitem__, superblock.labels):
             renewals = [*lifetimes.renewals(self, block), *lifetimes.seals(self, block)]
             for index, instruction in enumerate(block.instructions):
@@ -107,6 +131,8 @@ class _CodeBuilder(Decoder):
                 made.append(lambda state, _: state.end(fault, detail=NO_SANITIZER))
             if (instruction.callee_name or "").startswith("llvm.mem"):
                 made += memory_steps.copy_alignment(self, instruction)
+            if instruction.op == "ret":
+                made += classes.on_return(self)
             if step := steps.build(self, instruction):
                 operands = self._unordered.get(instruction)
                 made.append(sequencing.watched(step, operands) if operands else step)

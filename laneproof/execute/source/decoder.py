@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from laneproof.execute.memory.declared import Declared
@@ -67,15 +67,24 @@ class Variables(dict[str | None, Variable]):
 
     @cached_property
     def constants(self) -> list[str]:
-        """The const ones that have an object of their own."""
+        """Those that are const or have a const member, and have an object of their own."""
         borrowed = {"retval", "result.ptr", *[parameter.name for parameter in self._function.signature.parameters]}
-        return [name for name in self if name and name not in borrowed and self._program.is_const(self[name].node)]
+        return [
+            name for name in self if name and name not in borrowed and self._program.has_const_part(self[name].node)
+        ]
 
     def initialiser_of(self, address: str) -> Extent:
         return self._program.source.initialiser_extent(self._function, self[address].place)
 
     def scope_of(self, address: str | None) -> Extent:
-        return lambda instruction: self[address].node.fields["scope"] in self._scopes(instruction.metadata["dbg"])
+        return partial(self._is_in, self[address].node.fields["scope"])
+
+    def block_of(self, instruction: Instruction) -> Extent:
+        node, scopes = self._program.module.node, self._scopes(instruction.metadata["dbg"])
+        return partial(self._is_in, next(scope for scope in scopes if node(scope).kind != "DILexicalBlockFile"))
+
+    def _is_in(self, scope: str, instruction: Instruction) -> bool:
+        return scope in self._scopes(instruction.metadata["dbg"])
 
     def _scopes(self, reference: str) -> Iterator[str]:
         while (node := self._program.module.node(reference)).kind not in ("", "DISubprogram"):
@@ -121,7 +130,7 @@ class Decoder:
         unmarked = [i for i in slots if not (i.operands or i.name in self.scoped or self.is_library)]
         self.undeclared = set() if self.is_artificial else {i.name for i in unmarked} - self.declared.keys()
         self.extents = [(slot, extent) for slot in unmarked if (extent := self._extent(slot))]
-        """Objects whose lifetime clang does not mark: variables whose declaration a jump can skip, and arguments."""
+        """Objects with no marked lifetime: variables whose declaration a jump can skip, literals and arguments."""
         self.last_check: int | None = None
         """The kind of the sanitizer's check that the instruction being decoded directly follows."""
 
@@ -180,6 +189,9 @@ class Decoder:
         if variable := self.declared.get(name):
             is_local = not (variable.is_parameter or name.startswith(("__", "retval")))
             return self.declared.scope_of(name) if is_local else None
+        if name.startswith(".compoundliteral"):
+            first = next((user for user in self.users[name] if "dbg" in user.metadata), None)
+            return self.declared.block_of(first) if first else None
         for call in self.users[name] if name.startswith("agg.tmp") else ():
             for operand, given in zip(call.operands, call.argument_attributes, strict=False):
                 is_by_value = "noundef" in given and not given.keys() & WHOLE_OBJECT

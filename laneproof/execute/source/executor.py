@@ -11,6 +11,7 @@ from laneproof.execute.core.guards import Guard
 from laneproof.execute.core.loops import Passes
 from laneproof.execute.memory.values import Object, Storage, Value, choose, number, term
 from laneproof.execute.source import access, aliasing
+from laneproof.execute.source.access_logs import PureCall
 from laneproof.execute.source.control import may_recurse, merged, run_code
 from laneproof.execute.source.decode import RESULT, Code, decode
 from laneproof.execute.source.library import Hook
@@ -52,8 +53,12 @@ class _Executor(Run):
         for index, parameter in code.restricted:
             registers[index] = aliasing.based_on(aliasing.restrict_scope(state, parameter.name), registers[index])
         state.registers = registers
-        self.frames.append(Frame(program, function, site, state.guard))
+        self.frames.append(Frame(program, function, site, state.guard, code.is_library))
         self._active[function] = depth + 1
+        pure_calls = len(self.pure_calls)
+        if code.is_pure:
+            outer = frozenset(state.memory).difference(self.dynamic_stack[height:])
+            self.pure_calls.append(PureCall(program.name_of(function), code.may_read, outer))
         returned = run_code(code, state)
         self._active[function] = depth
         self.frames.pop()
@@ -63,7 +68,7 @@ class _Executor(Run):
             for dying in self.dynamic_stack[height:]:
                 after.kill(dying)
             ended.append((after, after.registers[RESULT]))
-        del self.dynamic_stack[height:], self.restricted[scopes:]
+        del self.dynamic_stack[height:], self.restricted[scopes:], self.pure_calls[pure_calls:]
         return ended
 
     def _admit(self, state: State, program: Executable, function: Function) -> Code:
@@ -100,7 +105,7 @@ def execute(
         for initialiser in initialisers(program, function):
             states = [after for state in merged(states, []) for after, _ in _enter(state, initialiser, [])]
         for state, target in product(states, const_globals(program, function)):
-            state.writable(target).is_const = True
+            state.writable(target).is_sealed = True
         run.observer = observer
         ended = [end for state in states for end in _enter(state, function, arguments)]
     for place, fault in program.source.unplaced_faults():

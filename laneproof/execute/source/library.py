@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from itertools import count, product
@@ -34,11 +34,13 @@ from laneproof.ir.types import PTR, FloatType, IntType, Type
 from laneproof.ir.values import Instruction
 from laneproof.smt import terms as t
 from laneproof.smt.terms import TRUE, Term
-from laneproof.support.results import Location
+from laneproof.support.results import Location, Narrowing, NarrowingKind
 from laneproof.verify.problem import FailureKind
 
 ASSERTION_HELD = "__laneproof_assert_held"
 _LONGEST_STRING = 4096
+_ORDER_UNCHECKED = "__laneproof_order_unchecked"
+PARTLY_COMPARED = Narrowing(NarrowingKind.SIZE, "a comparator that orders a range's first elements orders the rest")
 LARGEST_ALLOCATION = 1 << 32
 _LIBCXX_RESIZE = r"_ZNK?St\w*31__annotate_contiguous_container.*"
 
@@ -91,6 +93,8 @@ class HookCall:
 
 
 Hook = Callable[[HookCall], int | Term | None]
+COMPARE_MORE: Mapping[str, Hook] = {"__laneproof_compared_elements": lambda call: 64}
+"""The hooks of a run that tries `PARTLY_COMPARED` away, at a cost that grows with the square of a range's length."""
 
 
 @cache
@@ -100,7 +104,7 @@ def find(symbol: str) -> Callable[[HookCall], Value] | None:
 
 def has_no_use_for_body(symbol: str) -> bool:
     """Whether a function is modelled though the program defines it, with an empty body."""
-    return symbol == ASSERTION_HELD or bool(re.fullmatch(_LIBCXX_RESIZE, symbol))
+    return symbol in (ASSERTION_HELD, _ORDER_UNCHECKED) or bool(re.fullmatch(_LIBCXX_RESIZE, symbol))
 
 
 def kind_of(intrinsic: str) -> str:
@@ -203,8 +207,8 @@ def _copy(call: HookCall, *, may_overlap: bool) -> Value:
         if not may_overlap:
             _forbid_overlap(call, size)
         access.write_range(state, target, size, part)
-        _note_access(call, 1, size)
-        _note_access(call, 0, size)
+        aliasing.check(state, call.values[1], size, UNTYPED, write=False)
+        aliasing.check(call.state, call.values[0], size, UNTYPED, write=True)
     else:
         _forbid_null(call, 0, 1)
     return call.values[0]
@@ -234,20 +238,11 @@ def _forbid_overlap(call: HookCall, size: int) -> None:
         call.state.fail(t.or_(*whole), "memcpy of a range onto itself", detail=NO_SANITIZER)
 
 
-def _note_access(call: HookCall, index: int, size: int) -> None:
-    """The first argument is the one that is written."""
-    state, address, write = call.state, call.values[index], index == 0
-    aliasing.check_restrict(state, address, size, write=write)
-    aliasing.check_type(state, address, size, UNTYPED, write=write)
-    if state.run.unordered and not (write and call.state.run.is_in_library()):
-        aliasing.note_order(state, address, size, write=write)
-
-
 def _fill(call: HookCall) -> Value:
     if size := call.concrete(2, "the size of a memset"):
         byte = resize_copy(call.state, call.values[1], call.widths[1], 8, False)
         access.write_range(call.state, _as_bytes(call, 0), size, Contents(None, byte))
-        _note_access(call, 0, size)
+        aliasing.check(call.state, call.values[0], size, UNTYPED, write=True)
     else:
         _forbid_null(call, 0)
     return call.values[0]
@@ -353,6 +348,7 @@ def _read_string(state: State, address: Value, limit: int | None) -> None:
 
 _MODELS: dict[str, Callable[[HookCall], Value]] = {
     ASSERTION_HELD: lambda call: call.state.run.assertions.setdefault(call.guard),
+    _ORDER_UNCHECKED: lambda call: call.state.run.narrow(PARTLY_COMPARED, call.guard),
     r"llvm\.memcpy\..*|memcpy": partial(_copy, may_overlap=False),
     r"llvm\.memmove\..*|memmove": partial(_copy, may_overlap=True),
     r"llvm\.memset\..*|memset": _fill,

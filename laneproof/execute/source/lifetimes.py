@@ -84,8 +84,8 @@ def seals(decoder: Decoder, block: Block) -> Iterator[tuple[int, Step]]:
 
     def seal(source: int, state: State, registers: list[Value]) -> None:
         for _, pointer in options(registers[source]):
-            if isinstance(pointer, Pointer) and (held := state.contents(pointer.object)) and not held.is_const:
-                state.writable(pointer.object).is_const = True
+            if isinstance(pointer, Pointer) and (held := state.contents(pointer.object)) and not held.is_sealed:
+                state.writable(pointer.object).is_sealed = True
 
     for index, store in enumerate(block.instructions):
         match store.operands if store.op == "store" else None:
@@ -93,7 +93,7 @@ def seals(decoder: Decoder, block: Block) -> Iterator[tuple[int, Step]]:
                 yield index + 1, partial(seal, decoder.read(address))
             case [ir.Scalar(bits=1), ir.Symbol(name=guard)] if guard.startswith("_ZGVZ"):  # of a function's static
                 program, symbol = decoder.program, guard.replace("_ZGV", "_Z", 1)
-                if symbol in program.module.globals and program.is_const(program.variable(symbol)):
+                if symbol in program.module.globals and program.has_const_part(program.variable(symbol)):
                     yield index + 1, partial(seal, decoder.read(ir.Symbol(PTR, symbol)))
     for name, initialiser in decoder.const_aggregates.items():
         for index in exits(block, initialiser):

@@ -7,9 +7,10 @@ object is sure to have. UBSan's checks give it for members and references. Scala
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 
-from laneproof.execute.memory.declared import UNTYPED
+from laneproof.execute.memory.declared import UNTYPED, Tag
 from laneproof.execute.memory.values import Choice, Partial, Pointer, Value, options
 from laneproof.execute.source import access, aliasing, arithmetic
 from laneproof.execute.source.access import Stride
@@ -42,22 +43,25 @@ def _is_partly_set(value: Value, width: int) -> bool:
     return width == 64 and any(isinstance(part, Partial) and part.mask != 2**64 - 1 for _, part in options(value))
 
 
-def _alias_rules(decoder: Decoder, instruction: Instruction, type_: Type) -> Callable[[State, Value], None]:
-    """Checks a load or a store that has been made."""
-    size, write = decoder.layout.store_size(type_), instruction.op == "store"
-    is_strict = decoder.program.source.strict_aliasing
-    tag = decoder.program.access_tag(instruction) if is_strict else UNTYPED
-    tag = tag[-1:] if decoder.is_library else tag  # it knows where it may take one struct for another
+def _tag(decoder: Decoder, access: Instruction) -> Tag:
+    tag = decoder.program.access_tag(access) if decoder.program.source.strict_aliasing else UNTYPED
+    return tag[-1:] if decoder.is_library else tag  # it knows where it may take one struct for another
 
-    def check(state: State, address: Value) -> None:
-        if state.run.unordered and not (write and decoder.is_library):  # such as a count of references
-            aliasing.note_order(state, address, size, write=write)
-        if state.run.restricted:
-            aliasing.check_restrict(state, address, size, write=write)
-        if tag or (write and state.run.write_logs):
-            aliasing.check_type(state, address, size, tag, write=write)
 
-    return check
+def _restricted_member(decoder: Decoder, load: Instruction) -> str | None:
+    """The name of the `__restrict` member that is read, if one is. The IR's struct is matched by name and layout."""
+    step = _definition(decoder, load.operands[0]) if isinstance(load.type, PointerType) else None
+    if decoder.is_library or step is None or step.op != "getelementptr" or len(step.operands) != 3:
+        return None
+    record, index = step.element_type, step.operands[2]
+    if isinstance(record, StructType) and isinstance(index, ir.Scalar):
+        for member in decoder.program.restricted_members:
+            name, owner = member.string("name"), decoder.program.module.node(member.fields["scope"]).string("name")
+            is_there = int(member.fields.get("offset", 0)) == 8 * decoder.layout.offsets(record)[index.bits]
+            is_owner = not owner or owner.partition("<")[0] in re.split(r"[.:<]", record.name or "")
+            if is_there and is_owner and re.fullmatch(rf"{re.escape(name)}\d*", step.name or ""):
+                return name
+    return None
 
 
 def load(decoder: Decoder, instruction: Instruction) -> Step | None:
@@ -76,11 +80,14 @@ def load(decoder: Decoder, instruction: Instruction) -> Step | None:
     if variable:
         return copy
     read = reader(decoder.layout, instruction.type, _scalar_alignment(decoder, instruction, instruction.type))
-    check_aliasing = _alias_rules(decoder, instruction, instruction.type)
+    size, tag = decoder.layout.store_size(instruction.type), _tag(decoder, instruction)
+    member = _restricted_member(decoder, instruction)
 
     def load(state: State, registers: list[Value]) -> None:
         value = registers[target] = read(state, registers[source])
-        check_aliasing(state, registers[source])
+        aliasing.check(state, registers[source], size, tag, write=False)
+        if member:
+            value = registers[target] = aliasing.load_restricted(state, registers[source], value, member)
         # The library copies the words of a vector<bool>, whose spare bits are unset.
         if is_strict and type(value) in (Partial, Choice) and not (decoder.is_library and _is_partly_set(value, width)):
             registers[target] = state.initialised(value, width)
@@ -89,7 +96,7 @@ def load(decoder: Decoder, instruction: Instruction) -> Step | None:
         pointer = registers[source]
         if not (isinstance(pointer, Pointer) and pointer.object.is_external):
             read(state, pointer)
-            check_aliasing(state, pointer)
+            aliasing.check(state, pointer, size, tag, write=False)
         registers[target] = state.run.arbitrary(f"the volatile read at line {state.run.stack(state)[0].line}", width)
 
     if "volatile" in instruction.flags and not isinstance(instruction.type, IntType):
@@ -131,13 +138,14 @@ def store(decoder: Decoder, instruction: Instruction) -> Step | None:
         decoder.read(address),
         _writer(decoder.layout, value.type, _scalar_alignment(decoder, instruction, value.type)),
     )
-    is_volatile, check_aliasing = "volatile" in instruction.flags, _alias_rules(decoder, instruction, value.type)
+    is_volatile = "volatile" in instruction.flags
+    size, tag = decoder.layout.store_size(value.type), _tag(decoder, instruction)
 
     def store(state: State, registers: list[Value]) -> None:
         pointer = registers[target]
         if not (is_volatile and isinstance(pointer, Pointer) and pointer.object.is_external):
             write(state, pointer, registers[source])
-            check_aliasing(state, pointer)
+            aliasing.check(state, pointer, size, tag, write=True)
 
     return store
 

@@ -37,10 +37,8 @@ class SourceFacts(Protocol):
         """Whether a data member may change in a const object. None if that cannot be told."""
 
     @property
-    def casts_const_away(self) -> bool: ...
-
-    @property
-    def may_have_mutable_members(self) -> bool: ...
+    def casts_const_away(self) -> bool:
+        """Whether some cast is seen to remove `const`."""
 
     def initialiser_extent(self, function: Function, declaration: str) -> Extent:
         """All up to the end of the initialiser of the variable that is declared at this debug location."""

@@ -27,14 +27,14 @@ from laneproof.execute.memory.values import (
     options,
     term,
 )
-from laneproof.execute.source.access_logs import OperandLog, RestrictScope, WriteLog
+from laneproof.execute.source.access_logs import OperandLog, PureCall, RestrictScope, WriteLog
 from laneproof.execute.source.program import Executable
 from laneproof.ir.module import Function
 from laneproof.ir.values import Instruction
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
 from laneproof.smt.terms import FALSE, TRUE, Term
-from laneproof.support.results import Location
+from laneproof.support.results import Location, Narrowing
 from laneproof.verify.problem import FailureKind, Obligation
 
 _FRAMES_SHOWN = 40
@@ -252,6 +252,7 @@ class Frame(NamedTuple):
     function: Function
     site: Instruction | None
     guard: Guard
+    is_library: bool
 
 
 class Run(ABC):
@@ -289,8 +290,8 @@ class Run(ABC):
         self.operand_logs: dict[object, dict[int, OperandLog]] = {}
         self.unordered: list[tuple[dict[int, OperandLog], int]] = []
         """For each unordered operand that is being computed: what it and its rivals access, and its position."""
-        self.order_matters: dict[str, dict[Term, None]] = defaultdict(dict)
-        """By an object's name, the inputs on which unordered operands clash over it."""
+        self.pure_calls: list[PureCall] = []
+        self._narrowings: dict[Narrowing, dict[Term, None]] = defaultdict(dict)
         self.has_buffers = False
         self.observer: Observer | None = None
         self.work = 0
@@ -308,6 +309,16 @@ class Run(ABC):
         """True on the inputs that reach an assertion."""
         return t.or_(*self.assertions)
 
+    def narrow(self, narrowing: Narrowing, when: Term) -> None:
+        self._narrowings[narrowing].setdefault(when)
+
+    def narrowings(self, domain: Term = TRUE) -> list[Narrowing]:
+        """The limits of the executor's own that some input may meet."""
+        goals = {
+            narrowing: [*self.assumptions, domain, t.or_(*inputs)] for narrowing, inputs in self._narrowings.items()
+        }
+        return [narrowing for narrowing, goal in goals.items() if not self._solver.check(goal).unsat]
+
     def _failed(self) -> Term:
         return t.or_(*[obligation.violated for obligation in self.obligations if obligation.conclusive])
 
@@ -318,8 +329,7 @@ class Run(ABC):
         """The states that return, each with its result."""
 
     def is_in_library(self) -> bool:
-        frame = self.frames[-1]
-        return frame.program.source.is_library(frame.program.place_of(frame.function).file)
+        return self.frames[-1].is_library
 
     def is_running(self, function: Function) -> bool:
         return self._active.get(function, 0) > 0

@@ -147,9 +147,9 @@ def initialisers(program: Executable, entry: Function) -> list[Function]:
 
 
 def const_globals(program: Executable, entry: Function) -> Iterator[Object]:
-    """Those that only their initialisers may write. A function's statics are initialised later."""
+    """Those with parts that only their initialisers may write. A function's statics are initialised later."""
     for name in variables_of(program, entry):
-        if program.is_const(program.variable(name)) and not name.startswith("_ZZ"):
+        if program.has_const_part(program.variable(name)) and not name.startswith("_ZZ"):
             yield address_of(program, name).object
 
 

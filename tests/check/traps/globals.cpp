@@ -63,3 +63,7 @@ static const Entry spare[] = {{"a", {1, 2}}, {"b", {3, 4}}};
 void check_proved_row_in_a_local_table() { struct { const Entry *row; int n; } local = {&spare[1], 1}; assert(local.row->widths[0] == 3); }
 static int last() { return *(hidden.first + 2); } // ?array or field
 void check_refuted_sum_returned() { assert(last() == 0); }
+#define PAST(p) (*((p) + 2))
+void check_unknown_sum_in_a_macro() { assert(PAST(built.first) == 1); } // !which part
+void check_unknown_index_from_an_element() { assert((&built.first[1])[1] == 1); } // !which part
+void check_proved_constant_indices() { built.second[1] = built.first[1] + 1; assert(*&built.second[1] == 2); }

@@ -20,6 +20,10 @@ extern "C" [[noreturn]] void __laneproof_precondition_failed(const char *);
 #define __laneproof_require(_Holds, _Text) ((_Holds) ? void() : __laneproof_precondition_failed(_Text))
 #endif
 
+// The executor steps in for these: to raise the limit, which is at most 64, and to note that a range went beyond it.
+extern "C" constexpr int __laneproof_compared_elements(int __usual) { return __usual; }
+extern "C" constexpr int __laneproof_order_unchecked() { return 0; }
+
 namespace __gnu_cxx {
 namespace __laneproof {
 struct __less {
@@ -39,16 +43,19 @@ template <class _It, class _Comp> constexpr void __require_order(int __max_eleme
   if (__builtin_is_constant_evaluated() || __first == __last) return;
   auto &&__sample = *__first;
   if (__laneproof::__is_built_in(__laneproof::__type_of(__sample), __laneproof::__type_of(__comp))) return;
-  unsigned __before[32] = {};
+  __max_elements = __laneproof_compared_elements(__max_elements);
+  unsigned long __before[64];
   _It __row = __first;
   for (int __i = 0; __i < __max_elements && __row != __last; ++__i, (void)++__row) {
     _It __column = __first;
+    __before[__i] = 0;
     for (int __j = 0; __j < __max_elements && __column != __last; ++__j, (void)++__column) {
       auto &&__a = *__row;
       auto &&__b = *__column;
-      __before[__i] |= unsigned(bool(__comp(__a, __b))) << __j;
+      __before[__i] |= (unsigned long)bool(__comp(__a, __b)) << __j;
     }
   }
+  if (__row != __last) __laneproof_order_unchecked();
   __row = __first;
   for (int __i = 0; __i < __max_elements && __row != __last; ++__i, (void)++__row) {
     _It __column = __first;

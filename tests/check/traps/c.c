@@ -1,0 +1,17 @@
+// What only C has.
+#include <assert.h>
+
+void check_refuted_literal_after_its_block(unsigned char n) { int *p; if (n) { p = (int[]){1, 2}; } else return; assert(p[0] == 1); } // !lifetime
+void check_refuted_literal_of_the_last_pass(void) { int *p = 0; for (int i = 0; i < 2; ++i) { if (p) assert(!*p); p = &(int){i}; } } // !lifetime
+struct Pair { int a, b; };
+static int left(const struct Pair *p) { return p->a; }
+void check_proved_literals(int n) { int *p = (int[]){n, 2}; for (int *q = (int[]){0}; *q < 2; ++*q) { p[1] = left(&(struct Pair){*q, n}); } if (n) p[0] = n; assert(p[0] == n && p[1] == 1); }
+
+static int head(int a[static 4]) { return a[0]; } // ?must point to 16 bytes
+void check_refuted_static_size(void) { int a[2] = {1, 2}; assert(head(a) == 1); }
+void check_refuted_static_size_of_a_tail(unsigned char i) { int a[6] = {0}; if (i < 4) assert(!head(a + i)); }
+void check_proved_static_size(unsigned char i) { int a[6] = {0}; if (i < 3) assert(!head(a + i)); }
+
+enum Kind { Plain, Packed };
+void check_refuted_enum_beyond_its_names(enum Kind e) { assert(e != 7); } // !assertion
+void check_refuted_enum_at_its_highest(enum Kind e) { assert(e != 0xffffffffu); } // !assertion

@@ -184,3 +184,12 @@ def test_what_only_c_allows_gets_an_answer_in_a_harness(built, mask, verdict):
 def test_a_header_that_tests_the_compiler_bounds_a_pass_that_uses_the_outcome(built, header, verdict):
     Path("config.h").write_text(header)
     assert built("a.cpp", f'#include "config.h"\n{OFFSET}', ["g++ -fPIC"])["check_offset"]["verdict"] == verdict
+
+
+def test_a_header_that_the_files_folder_shadows_bounds_a_pass(built):
+    files = {"lib/lib.h": '#include "size.h"', "generated/size.h": "#define GRF 64", "size.h": "#define GRF 32"}
+    for name, text in files.items():
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text(text)
+    result = built("a.cpp", f'#include "lib.h"\n{OFFSET}', ["g++ -Ilib -Igenerated"])["check_offset"]
+    assert result["verdict"] == "bounded"

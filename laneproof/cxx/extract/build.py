@@ -1,4 +1,9 @@
-"""Compiles a cut: with all the declarations if they compile, else with those that are needed, less those that fail."""
+"""Compiles a function, with a harness around it, out of a file that need not compile alone.
+
+All the declarations stay if they compile. Otherwise only those that the code needs do, and the inessential ones that
+fail are dropped until the rest compiles. Nothing is moved or renamed, and each way in which the outcome may differ
+from the real build is a narrowing (`fidelity.py`).
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,7 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, Protocol
 
-from laneproof.cxx.clang.diagnostics import Diagnostic, Severity, UndeclaredName
+from laneproof.cxx.clang.diagnostics import Diagnostic, UndeclaredName
 from laneproof.cxx.clang.driver import CompileError, Language, Options
 from laneproof.cxx.clang.program import Program
 from laneproof.cxx.extract import printer, standins
@@ -21,12 +26,12 @@ from laneproof.cxx.syntax.trees import ATTRIBUTE_MACRO
 from laneproof.support.errors import InputError
 from laneproof.support.results import Narrowing
 
-FLAGS = ("-fno-access-control", "-ferror-limit=0")
+_FLAGS = ("-fno-access-control", "-ferror-limit=0")
 _MAX_ROUNDS = 24
 
 
 class Wrapper(Protocol):
-    """The C++ around a cut."""
+    """The C++ around the extracted code."""
 
     request: ExtractionRequest
 
@@ -38,6 +43,7 @@ class Wrapper(Protocol):
 class Built:
     program: Program
     extraction: Extraction
+    stand_ins: list[str]
     assumptions: list[str]
     """The stand-ins for LLVM that it relies on, and the headers that were found by name."""
     narrowings: list[Narrowing]
@@ -56,85 +62,70 @@ class _Error(NamedTuple):
 
 def build(wrapper: Wrapper, options: Options, *, real_llvm: bool = True, search: bool = False) -> Built:
     """First with LLVM's own headers, if they are on the include path; last with any that the repository has."""
-    new_extraction = partial(Extraction, wrapper.request, options.flags, real_llvm=real_llvm)
-    extraction = new_extraction(search=search)
-    if extraction.may_be_complete and (built := build_complete(wrapper, new_extraction(search=search), options)):
-        return built
+    extract = partial(Extraction, wrapper.request, options.flags, real_llvm=real_llvm, search=search)
+    extraction = extract()
+    if extraction.may_be_complete:
+        if built := build_complete(wrapper, extraction, options):
+            return built
+        extraction = extract()
     given_up: dict[Decl, _Error] = {}
-    file, can_search = extraction.request.source.path, False
-    errors = [_Error(file, 1, Diagnostic(Severity.ERROR, "too much of the project is needed"))]
     for _ in range(_MAX_ROUNDS):
-        extraction.choose()
-        text, prelude = assemble(wrapper, extraction)
         try:
-            program = _compile(text, extraction.request.source, options)
+            built = _build(wrapper, extraction, options)
         except CompileError as failure:
             errors = [_blamed(error, extraction) for error in failure.errors if error.file]
             if not errors:
                 raise
-            can_search = extraction.can_search
-            if can_search or not _give_up(errors, extraction, given_up):
+            if extraction.can_search:
+                return build(wrapper, options, real_llvm=False, search=True)
+            if not _give_up(errors, extraction, given_up):
                 break
         else:
-            if extraction.wake(_undefined(program)):
-                continue
-            if prelude.names and extraction.can_search and _defines_any(new_extraction(search=True), prelude.names):
+            if built.stand_ins and extraction.can_search and _defines_any(extract(search=True), built.stand_ins):
                 return build(wrapper, options, real_llvm=False, search=True)
-            return _built(program, extraction, prelude, options)
+            return built
     if extraction.real_llvm:
         return build(wrapper, options, real_llvm=False)
-    if can_search:
-        return build(wrapper, options, real_llvm=False, search=True)
     raise InputError(_explain(errors, given_up, extraction))
 
 
 def build_complete(wrapper: Wrapper, extraction: Extraction, options: Options) -> Built | None:
     """No overload, specialisation or pragma can be missed where clang sees them all. None if they do not compile."""
     extraction.is_complete = True
+    try:
+        return _build(wrapper, extraction, options)
+    except CompileError:
+        return None
+
+
+def _build(wrapper: Wrapper, extraction: Extraction, options: Options) -> Built:
+    """Compiles again for as long as the code turns out to call functions whose bodies were left out."""
     while True:
         extraction.choose()
         text, prelude = assemble(wrapper, extraction)
-        try:
-            program = _compile(text, extraction.request.source, options)
-        except CompileError:
-            return None
+        program = _compile(text, extraction.source, options.with_flags(*_FLAGS))
         if not extraction.wake(_undefined(program)):
-            return _built(program, extraction, prelude, options)
+            assumptions = list(prelude.assumptions)
+            if guessed := extraction.guessed_in_use:
+                assumptions.append(f"headers found by name: {', '.join(guessed)}")
+            narrowings = [*narrowings_of(extraction, program), *standins.untested(prelude.names)]
+            return Built(program, extraction, prelude.names, assumptions, narrowings)
 
 
 def _compile(text: str, source: SourceFile, options: Options) -> Program:
     try:
-        return Program(text, source.path, options.with_flags(*FLAGS))
+        return Program(text, source.path, options)
     except CompileError:
         if options.language is not Language.C or not (casts := implicit_casts(source.text, source.path, options)):
             raise
-    return Program(with_casts(text, source.path, casts), source.path, options.with_flags(*FLAGS))
-
-
-def _built(program: Program, extraction: Extraction, prelude: standins.Prelude, options: Options) -> Built:
-    found = listed(
-        "headers found by name", sorted({decl.source.path for decl in extraction.kept} & extraction.guessed.keys())
-    )
-    return Built(
-        program,
-        extraction,
-        [*prelude.assumptions, *found],
-        list(narrowings_of(extraction, program, prelude.names, options.flags)),
-    )
+    return Program(with_casts(text, source.path, casts), source.path, options)
 
 
 def _defines_any(extraction: Extraction, names: Sequence[str]) -> bool:
     """Whether the project has its own function or type of one of these names, where the code would find it."""
-    in_view = {
-        (),
-        ("llvm",),
-        *extraction.used_namespaces,
-        *extraction.outlines[extraction.request.source.path].namespaces,
-    }
-    own = (
-        decl for decl in extraction.decls if decl.scope in in_view and not decl.owner and (decl.body or decl.members)
-    )
-    return any(not decl.names.isdisjoint(names) for decl in own)
+    in_view = {(), ("llvm",), *extraction.used_namespaces, *extraction.outlines[extraction.source.path].namespaces}
+    outer = (decl for decl in extraction.decls if decl.scope in in_view and not decl.owner)
+    return any((decl.body or decl.members) and not decl.names.isdisjoint(names) for decl in outer)
 
 
 def _undefined(program: Program) -> str:
@@ -143,40 +134,30 @@ def _undefined(program: Program) -> str:
     return "\n".join([*functions, *re.findall(r"(?m)^@(_ZTV\w+) = external", program.module.text)])
 
 
-def listed(what: str, names: Sequence[str]) -> list[str]:
-    """An assumption about these names, if there are any."""
-    return [f"{what}: {', '.join(names)}"] * bool(names)
-
-
 def assemble(wrapper: Wrapper, extraction: Extraction) -> tuple[str, standins.Prelude]:
     before, code, after = wrapper.before(extraction), printer.text_of(extraction), wrapper.after(extraction)
-    has_all_it_needs = extraction.real_llvm or (extraction.is_complete and not extraction.lacks_llvm)
-    prelude = standins.prelude(
-        set() if has_all_it_needs else _left_to_llvm(extraction), before, ["real_llvm.h"] * extraction.real_llvm
-    )
-    own = "".join(f"\n#undef {name}\n" for name in standins.macros_among(_declared(extraction)))
-    decls = extraction.decls if extraction.is_complete else extraction.kept
-    written = without_literals(" ".join(decl.text for decl in decls if not decl.parent and not extraction.real_llvm))
-    undefined = set(re.findall(ATTRIBUTE_MACRO, written)) - extraction.macros.keys()
-    attributes = "".join(f"#define {name}\n" for name in sorted(undefined))
+    if extraction.real_llvm:
+        prelude, attributes = standins.prelude((), before, ["real_llvm.h"]), ""
+    else:
+        lacks_nothing = extraction.is_complete and not extraction.lacks_llvm
+        prelude = standins.prelude(() if lacks_nothing else _left_to_llvm(extraction), before)
+        decls = extraction.decls if extraction.is_complete else extraction.kept
+        written = without_literals(" ".join(decl.text for decl in decls if not decl.parent))
+        undefined = set(re.findall(ATTRIBUTE_MACRO, written)) - extraction.macros.keys()
+        attributes = "".join(f"#define {name}\n" for name in sorted(undefined))
+    functions = {name for decl in extraction.kept if decl.is_function for name in decl.names}
+    own = "".join(f"\n#undef {name}\n" for name in standins.macros_among(functions))
     return standins.standard_includes(before + code + after) + attributes + prelude.text + own + code + after, prelude
 
 
-def _declared(extraction: Extraction) -> set[str]:
-    return {name for decl in extraction.kept if decl.is_function for name in decl.names}
-
-
 def _left_to_llvm(extraction: Extraction) -> set[str]:
-    """The names that the cut uses and does not define. `llvm::f` is not a wrapper's own `f`."""
+    """The names that the extracted code uses and does not define. `llvm::f` is not a wrapper's own `f`."""
     written = [decl for decl in extraction.kept if not extraction.closure.is_waiting(decl)]
     used = set(extraction.request.names).union(*[decl.free_names for decl in written])
     used |= {name for decl in extraction.kept if decl.body for name in decl.uses_in_signature}
     used |= {word for name in extraction.needed for word in extraction.macros.get(name, ())}
-    defining = [
-        decl
-        for decl in [*extraction.kept, *extraction.left_out]
-        if not decl.owner and decl.node.type != "using_declaration"
-    ]
+    outer = (decl for decl in [*extraction.kept, *extraction.left_out] if not decl.owner)
+    defining = [decl for decl in outer if decl.node.type != "using_declaration"]
     qualified = {name for decl in written for name in re.findall(r"\bllvm::(\w+)", decl.text)} & used
     own = {name for decl in defining for name in decl.names if decl.scope == ("llvm",) or name not in qualified}
     return used - own - extraction.macros.keys() - extraction.request.variables
@@ -259,6 +240,6 @@ def _remedies(undeclared: UndeclaredName, extraction: Extraction) -> Iterator[st
         yield f"give -I the folder of its header (not found: {', '.join([*extraction.missing][:3])})"
     if undeclared.is_type:
         yield f"say what it is with -D{name}=TYPE"
-    elif not (undeclared.is_member or re.search(rf"\b{name}\s*[(:<]", extraction.request.source.text)):
+    elif not (undeclared.is_member or re.search(rf"\b{name}\s*[(:<]", extraction.source.text)):
         yield f"make it an input with --var {name}:u32"
     yield "leave it out with --lines"

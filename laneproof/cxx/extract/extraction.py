@@ -58,7 +58,8 @@ class Extraction:
         search: bool = False,
     ) -> None:
         """With `search`, a header that the flags' include folders lack is sought in the whole repository."""
-        self.request, self._want_llvm, self._may_guess = request, real_llvm, search
+        self.request, self.source, self.flags = request, request.source, flags
+        self._want_llvm, self._may_guess = real_llvm, search
         self._search = IncludeSearch(Disk(), allowed_flags.search_path(flags))
         self.missing: dict[str, None] = {}
         """The project's headers that are included and not found."""
@@ -70,7 +71,7 @@ class Extraction:
         """Whether all declarations stay as written, and only bodies and variables that nothing uses are left out."""
         self.outlines: dict[str, Outline] = {}
         self.pasted = {request.source.path}
-        """The files that are cut. Other headers are included as they are."""
+        """The files whose declarations are chosen one by one. Other headers are included as they are."""
         self.real_llvm = False
         self.left_out: set[Decl] = set()
         self.hollow: set[Decl] = set()
@@ -127,7 +128,7 @@ class Extraction:
         found = self._search.find(name, source.path, angled=is_angled)
         if found or is_angled:
             return found
-        if beside_main_file := self._search.find(name, self.request.source.path):
+        if beside_main_file := self._search.find(name, self.source.path):
             return beside_main_file
         if self._may_guess and not is_llvm(name) and (guesses := self._search.guess(name, source.path)):
             self.guessed[guesses[0]] = len(guesses)
@@ -139,7 +140,11 @@ class Extraction:
         """Whether a search of the repository would find a header that is missing."""
         if self._may_guess or self.real_llvm:
             return False
-        return any(self._search.guess(name, self.request.source.path) for name in self.missing)
+        return any(self._search.guess(name, self.source.path) for name in self.missing)
+
+    @property
+    def guessed_in_use(self) -> list[str]:
+        return sorted({decl.source.path for decl in self.kept} & self.guessed.keys())
 
     def included_at(self, file: str, line: int) -> str:
         lines = self.outlines[file].source.text.split("\n")
@@ -147,7 +152,7 @@ class Extraction:
         return found[2] if found else ""
 
     def give_up_includes(self, includes: set[tuple[str, str]]) -> None:
-        """These headers do not compile: cut every header or, failing that, do without them."""
+        """These headers do not compile: extract from every header or, failing that, do without them."""
         if self.outlines.keys() - self.pasted:
             self.pasted |= self.outlines.keys()
         else:
@@ -191,7 +196,7 @@ class Extraction:
         self.closure.close(self.request.names, self.request.scope, self.request.variables)
         if self.is_complete:
             return
-        if self._may_guess or self.missing or all(decl.source is self.request.source for decl in self.kept):
+        if self._may_guess or self.missing or all(decl.source is self.source for decl in self.kept):
             self.pasted |= self.outlines.keys()  # whole headers take long to compile, and only their macros matter
 
     def _included_names(self, decl: Decl) -> set[str]:

@@ -1,23 +1,14 @@
-"""The ways in which a cut may mean something else than the real build. Each makes a pass `bounded`."""
+"""The ways in which extracted code may mean something else than the real build. Each makes a pass `bounded`."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from laneproof.cxx.clang import allowed_flags
 from laneproof.cxx.clang.program import Program
-from laneproof.cxx.extract import standins
 from laneproof.cxx.extract.extraction import Extraction
 from laneproof.cxx.syntax import trees
 from laneproof.cxx.syntax.decls import Decl
-from laneproof.cxx.syntax.lexical import (
-    is_writable,
-    macros,
-    tested_by,
-    tokens,
-    with_conditions,
-    without_literals,
-    words,
-)
+from laneproof.cxx.syntax.lexical import is_writable, macro_conditions, macros, tokens, without_literals, words
 from laneproof.cxx.syntax.uses import with_users
 from laneproof.support.results import Narrowing, NarrowingKind
 
@@ -25,32 +16,20 @@ _QUALIFIED_NAME = re.compile(r"::\s*\w+")
 _PACKING_OPERATOR = re.compile(r'\b(?:_Pragma|__pragma)\s*\(\s*"?\s*pack\b')
 
 
-def narrowings_of(
-    extraction: Extraction, program: Program, stand_ins: Iterable[str], flags: Sequence[str]
-) -> Iterator[Narrowing]:
-    guess = NarrowingKind.GUESSED_TYPE
-    found = {decl.source.path for decl in extraction.kept} & extraction.guessed.keys()
-    ambiguous = [path for path in found if extraction.guessed[path] > 1]
-    yield from _about(guess, "of several headers with one name, these are the right ones", ambiguous)
-    yield from _about(
-        guess, "the parts of these that do not compile here make no difference", _missed(extraction, program)
-    )
-    texts = (outline.source.text for outline in extraction.outlines.values())
-    if (
-        not extraction.is_complete
-        and any(decl.members for decl in extraction.kept)
-        and any(map(_PACKING_OPERATOR.search, texts))
-    ):
-        yield Narrowing(guess, "no `_Pragma` packs a class that the code uses")
-    yield from _about(
-        NarrowingKind.CONFIGURATION, "no missing header defines these macros", _doubtful(extraction, flags)
-    )
-    yield from _about(guess, "no class that is missing has a member that hides these", _hidden(extraction))
-    if any("is_final" in name for name in extraction.needed):
-        derived_from = (decl for decl in extraction.kept if decl.members and extraction.is_derived_from(decl))
-        final = (name for decl in derived_from if "final" in decl.uses for name in decl.names)
-        yield from _about(guess, "it makes no difference that these are `final`", final)
-    yield from standins.untested(stand_ins)
+def narrowings_of(extraction: Extraction, program: Program) -> Iterator[Narrowing]:
+    ambiguous = [path for path in extraction.guessed_in_use if extraction.guessed[path] > 1]
+    guesses = {
+        "of several headers with one name, these are the right ones": ambiguous,
+        "the parts of these that do not compile here make no difference": _missed(extraction, program),
+        "no class that is missing has a member that hides these": _hidden(extraction),
+        "it makes no difference that these are `final`": _no_longer_final(extraction),
+    }
+    for statement, names in guesses.items():
+        yield from _about(NarrowingKind.GUESSED_TYPE, statement, names)
+    is_packed = any(_PACKING_OPERATOR.search(outline.source.text) for outline in extraction.outlines.values())
+    if is_packed and not extraction.is_complete and any(decl.members for decl in extraction.kept):
+        yield Narrowing(NarrowingKind.GUESSED_TYPE, "no `_Pragma` packs a class that the code uses")
+    yield from _about(NarrowingKind.CONFIGURATION, "no missing header defines these macros", _doubtful(extraction))
 
 
 def _about(kind: NarrowingKind, statement: str, names: Iterable[str]) -> Iterator[Narrowing]:
@@ -58,16 +37,22 @@ def _about(kind: NarrowingKind, statement: str, names: Iterable[str]) -> Iterato
         yield Narrowing(kind, f"{statement}: {', '.join(listed)}")
 
 
-def _doubtful(extraction: Extraction, flags: Sequence[str]) -> set[str]:
+def _no_longer_final(extraction: Extraction) -> Iterator[str]:
+    """Only a type trait can tell."""
+    if any("is_final" in name for name in extraction.needed):
+        for decl in filter(extraction.is_derived_from, extraction.kept):
+            if "final" in decl.uses:
+                yield from decl.names
+
+
+def _doubtful(extraction: Extraction) -> set[str]:
     """The macros that select some of the code, or of its macros, and that nothing in view defines."""
     if not extraction.missing:
         return set()
     tested = set[str]().union(*[decl.tested_macros for decl in extraction.closure.in_use])
     for outline in extraction.outlines.values():
-        for directive, conditions in with_conditions(outline.source.text):
-            if directive.keyword in ("define", "undef") and extraction.needed.intersection(directive.operands[:1]):
-                tested |= tested_by(conditions)
-    given = words(" ".join(value.partition("=")[0] for value in allowed_flags.values_of(flags, ["-D", "-U"])))
+        tested.update(*[tests for name, tests in macro_conditions(outline.source.text) if name in extraction.needed])
+    given = {re.split(r"[=(]", value)[0] for value in allowed_flags.values_of(extraction.flags, ["-D", "-U"])}
     return tested - extraction.macros.keys() - given
 
 
@@ -118,12 +103,10 @@ def _hidden(extraction: Extraction) -> Iterator[str]:
 
 def _pasted(extraction: Extraction, named: set[str]) -> Iterator[str]:
     """The macros whose calls were left out, and which may make a name of the code's with `##`."""
-    calls = [
-        decl
-        for decl in extraction.decls
-        if decl.is_macro_call and decl not in extraction.kept and not extraction.is_complete
-    ]
-    for outline in extraction.outlines.values() if calls else ():
+    calls = [decl for decl in extraction.decls if decl.is_macro_call and decl not in extraction.kept]
+    if extraction.is_complete or not calls:
+        return
+    for outline in extraction.outlines.values():
         for macro in macros(outline.source.text):
             affixes = set(re.findall(r"(\w+) ?##|## ?(\w+)", macro.replacement))
             fixed = {word for pair in affixes for word in pair if word} - set(macro.parameters or ())

@@ -51,7 +51,7 @@ def variables(extraction: Extraction) -> list[Decl]:
 
 
 class Globals:
-    """Those of a compiled harness. The cut lacks most functions, so the whole file's IR says who writes them."""
+    """Those of a compiled harness. It lacks most functions, so the whole file's IR says who writes them."""
 
     def __init__(self, program: Program, source: SourceFile | None = None) -> None:
         self._program, self._source = program, source

@@ -1,11 +1,14 @@
-"""Writes a cut as C++.
+"""Prints the extracted code as C++.
 
 Nothing is moved: the rest is blanked where it stands, so order, scopes, macros and line numbers are the file's own.
 """
 
 import re
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+
+from tree_sitter import Node
 
 from laneproof.cxx.extract.extraction import Extraction
 from laneproof.cxx.extract.standins import ASSERTS
@@ -20,9 +23,8 @@ _OWN_ASSERT = re.compile(rf"(#\s*(?:define|undef)\s+)(?=(?:{'|'.join(ASSERTS)})\
 
 
 def text_of(extraction: Extraction) -> str:
-    text = "".join(within(path, "") for path in extraction.unknown_namespaces) + _Printer(extraction).file(
-        extraction.request.source.path
-    )
+    text = "".join(within(path, "") for path in extraction.unknown_namespaces)
+    text += _Printer(extraction).file(extraction.source.path)
     for decl in filter(extraction.is_essential, extraction.kept):  # or another definition of its name would be checked
         text += f"\n#ifndef {_mark(extraction, decl)}{line_marker(decl.source.path, decl.lines[0])}"
         text += "#error the preprocessor skips this definition: give the -D that selects it\n#endif\n"
@@ -35,11 +37,9 @@ def within(namespaces: tuple[str, ...], text: str) -> str:
 
 def if_compiled(extraction: Extraction, decl: Decl, text: str) -> str:
     """C++ about a type or a variable, which the preprocessor may have skipped."""
-    return (
-        f"\n#ifdef {_mark(extraction, decl.outermost)}\n{text}\n#endif\n"
-        if decl.source.path in extraction.pasted
-        else text
-    )
+    if decl.source.path not in extraction.pasted:
+        return text
+    return f"\n#ifdef {_mark(extraction, decl.outermost)}\n{text}\n#endif\n"
 
 
 def _mark(extraction: Extraction, decl: Decl) -> str:
@@ -94,8 +94,11 @@ class _Printer:
         if decl not in self._extraction.kept:
             return self._decl(decl)
         before = self._declarations_before(decl)
-        before += f"\n#define {_mark(self._extraction, decl)}" * bool(decl.defined_type or decl.is_variable)
-        return (before and before + line_marker(decl.source.path, decl.lines[0])) + self._decl(decl)
+        if decl.defined_type or decl.is_variable:
+            before += f"\n#define {_mark(self._extraction, decl)}"
+        if before:
+            before += line_marker(decl.source.path, decl.lines[0])
+        return before + self._decl(decl)
 
     def _decl(self, decl: Decl) -> str:
         extraction = self._extraction
@@ -110,19 +113,24 @@ class _Printer:
             return f"static {decl.option_type} {variable};" + "\n" * decl.text.count("\n")
         edits = [(member.start, member.end, self._decl(member)) for member in decl.members]
         base = extraction.request.bases.get("".join(decl.type_name[-1:]))
-        for child in decl.defined_type.children if decl.defined_type else ():
-            is_in_the_way = child.type == "virtual_specifier" and extraction.is_derived_from(decl)
-            if is_in_the_way or (child.type == "base_class_clause" and (base or hollow)):
-                edits.append((*child.byte_range, "\n" * trees.text_of(child).count("\n")))
-            elif child.type == "field_declaration_list" and base:
-                edits.append((child.start_byte, child.start_byte, f": public {base} "))
+        if decl.defined_type:
+            edits += self._edits_of_head(decl, decl.defined_type.children, base)
         text = INCLUDE.sub(partial(self._inside, decl), decl.source.spliced(decl.start, decl.end, edits))
         if extraction.is_essential(decl):
             text = f"\n#define {_mark(extraction, decl)}{line_marker(decl.source.path, decl.lines[0])}{text}"
-        for method in decl.members if hollow or base else ():
-            if method.is_virtual:  # what it overrides is gone
+        for method in decl.members:
+            if (hollow or base) and method.is_virtual:  # what it overrides is gone
                 text = text.replace(method.signature, re.sub(r"\b(override|final)\b", "", method.signature), 1)
         return text
+
+    def _edits_of_head(self, decl: Decl, parts: list[Node], base: str | None) -> Iterator[tuple[int, int, str]]:
+        """A class loses its bases if they do not compile or are replaced, and its `final` if the harness needs that."""
+        for part in parts:
+            loses_final = part.type == "virtual_specifier" and self._extraction.is_derived_from(decl)
+            if loses_final or (part.type == "base_class_clause" and (base or decl in self._extraction.hollow)):
+                yield part.start_byte, part.end_byte, "\n" * trees.text_of(part).count("\n")
+            elif part.type == "field_declaration_list" and base:
+                yield part.start_byte, part.start_byte, f": public {base} "
 
     def _is_written(self, decl: Decl) -> bool:
         """A variable that nothing uses would only run its initialiser, and a native run has a `main` of its own."""
@@ -161,9 +169,8 @@ class _Printer:
         return f'#include "{Path(path).absolute()}"' if path else include[0]
 
     def _is_declared(self, decl: Decl) -> bool:
-        return any(
-            other.is_function and not other.body and other.names == decl.names for other in self._extraction.kept
-        )
+        namesakes = (other for other in self._extraction.kept if other.names == decl.names)
+        return any(other.is_function and not other.body for other in namesakes)
 
     def _declarations_before(self, decl: Decl) -> str:
         """What a missing header would have declared, for definitions that are written as `Scope::name`."""
@@ -192,7 +199,7 @@ def _declaration(decl: Decl) -> str:
 def _only_directives(text: str) -> str:
     """Each on its own line. A pragma that belongs to a statement goes with the statement."""
     kept, position = "", 0
-    for directive in directives(text) if "#" in text else ():
+    for directive in directives(text):
         if not _LOOP_HINT.match(directive.text):
             kept += "\n" * text.count("\n", position, directive.start) + directive.text
             position = text.index("#", directive.start) + len(directive.text)

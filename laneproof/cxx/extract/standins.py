@@ -57,7 +57,7 @@ class Prelude:
 
     @property
     def assumptions(self) -> tuple[str, ...]:
-        return (f"stand-ins for LLVM's {', '.join(self.names)}",) * bool(self.names)
+        return (f"stand-ins for LLVM's {', '.join(self.names)}",) if self.names else ()
 
 
 def prelude(wanted: Iterable[str], more: str = "", headers: Iterable[str] = ()) -> Prelude:

@@ -1,4 +1,9 @@
-"""The ways in which a file is built, and the one verdict that covers them all."""
+"""The ways in which a file is built, and the one verdict that covers them all.
+
+Each entry of the database that builds the file gives a configuration for the host and each device, and variants of
+those. A check runs in each that gives other tokens, and the worst result counts. A configuration that the user's
+build may never have can make a pass `bounded`, but never `refuted`.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -11,6 +16,7 @@ from typing import Any, TypeVar
 from laneproof.cxx.clang import allowed_flags, driver, toolchain
 from laneproof.cxx.clang.driver import Options
 from laneproof.cxx.flags import compiler_macros, database
+from laneproof.cxx.flags.includes import shadowed
 from laneproof.smt.solver import Solver
 from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.files import read_text
@@ -348,7 +354,9 @@ def _beyond_preprocessor(build: Configuration) -> list[str]:
 def _limits(build: Configuration) -> list[str]:
     units = [unit for unit in build.options.units if unit.compiles]
     used = (compiler_macros.used_by(unit, pattern) for unit in units for pattern in build.stray_macros)
-    return [*build.narrowings, *[f"the build has {name} as clang has it here" for name in dict.fromkeys(used) if name]]
+    limits = [f"the build has {name} as clang has it here" for name in used if name]
+    limits += [f"{header} says what its namesake beside the file does" for unit in units for header in shadowed(unit)]
+    return list(dict.fromkeys([*build.narrowings, *limits]))
 
 
 def _merged(

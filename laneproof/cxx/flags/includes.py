@@ -2,12 +2,13 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
 from laneproof.cxx.clang import allowed_flags
+from laneproof.cxx.clang.driver import Unit
 from laneproof.cxx.syntax.headers import Disk, IncludeSearch, SearchPath
 
 _DIRECTIVE = re.compile(rb"#[ \t]*(include|import|define|undef|if|elif)\w*[ \t]*(.*(?:(?<=\\)\n.*)*)")
@@ -59,6 +60,22 @@ class IncludeGraph:
     def _resolved(self, folders: SearchPath, names: Iterable[str], includer: str) -> list[str]:
         search = IncludeSearch(self._disk, folders)
         return [self._real(file) for name in names for file in search.matches(name, includer)]
+
+
+def shadowed(unit: Unit) -> Iterator[str]:
+    """The headers that the build takes where clang took a namesake from beside the main file.
+
+    The file is compiled from a copy, so its folder is on the search path, for its headers as well as for itself.
+    """
+    if not (folders := allowed_flags.search_path(unit.flags)).folders:
+        return
+    search = IncludeSearch(Disk(), folders)
+    read = set(map(os.path.abspath, unit.headers))
+    for header in unit.headers:
+        for name in _directives(header).includes:
+            beside = os.path.abspath(os.path.join(os.path.dirname(unit.file), name))
+            if beside in read and os.path.abspath(right := search.find(name, header) or beside) not in read:
+                yield right
 
 
 def _reachable(start: Iterable[str], successors: Callable[[str], list[str]]) -> set[str]:

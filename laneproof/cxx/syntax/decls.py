@@ -253,12 +253,6 @@ class Decl:
         return f"{len(name)}{name}" in symbols or name in symbols.split("\n")
 
     @property
-    def is_initialised(self) -> bool:
-        """A command-line option may be set to anything, so its default does not count."""
-        values = [node.child_by_field_name("value") for node in self.node.children_by_field_name("declarator")]
-        return not self.option_type and bool(all(values) or self.node.child_by_field_name("default_value"))
-
-    @property
     def option_type(self) -> str:
         found = self.is_variable and re.match(r"(?:static\s+)?(?:llvm::)?cl::opt<([^,>]+)", self.text)
         return found[1] if found else ""

@@ -90,6 +90,8 @@ class Directive(NamedTuple):
 
 def directives(text: str) -> Iterator[Directive]:
     """Not those in comments or raw strings."""
+    if "#" not in text:
+        return iter(())
     return (Directive(found[3], found[2], found.start()) for found in _DIRECTIVE.finditer(text) if found[2])
 
 

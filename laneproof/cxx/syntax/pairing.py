@@ -12,6 +12,7 @@ T = TypeVar("T")
 Score = Callable[[T, T], float]
 _MAX_CANDIDATES = 40_000
 _NEAR = 20
+_MIN_LIKENESS = 0.6
 
 
 def similarity(a: str, b: str) -> float:
@@ -88,7 +89,9 @@ def _heading(function: FunctionDef) -> Hashable:
 def _kinship(old: FunctionDef, new: FunctionDef) -> float:
     if old.name == new.name:
         likeness = similarity(text_of(old.node), text_of(new.node))
-        return 1 + likeness if old.qualified_name == new.qualified_name else likeness * (likeness > 0.6)
+        if old.qualified_name == new.qualified_name:
+            return 1 + likeness
+        return likeness if likeness > _MIN_LIKENESS else 0
     before, after = (set(text_of(function.body).split()) for function in (old, new))
     likeness = len(before & after) / len(before | after)
-    return likeness * (likeness > 0.6 and len(after) > 5)
+    return likeness if likeness > _MIN_LIKENESS and len(after) > 5 else 0

@@ -12,29 +12,15 @@ from typing import Any
 
 from tree_sitter import Node
 
+from laneproof.cxx.syntax import trees
 from laneproof.cxx.syntax.lexical import decode, encode, without_literals
-from laneproof.cxx.syntax.trees import (
-    CLASSES,
-    VarDecl,
-    descendants,
-    field_of,
-    is_const_method,
-    is_function,
-    last_line_of,
-    line_of,
-    name_node,
-    name_parts,
-    parameters_of,
-    parse,
-    return_type,
-    text_of,
-)
+from laneproof.cxx.syntax.trees import VarDecl, text_of
 from laneproof.support.behaviours import no_such
 from laneproof.support.errors import InputError
 from laneproof.support.files import read_text
 from laneproof.support.results import Location
 
-DEEPEST_BRACKETS = 256
+MAX_BRACKET_DEPTH = 256
 
 
 @dataclass(frozen=True)
@@ -48,11 +34,11 @@ class FunctionDef:
 
     @property
     def declarator(self) -> Node:
-        return field_of(self.node, "declarator")
+        return trees.field_of(self.node, "declarator")
 
     @cached_property
     def written_name(self) -> tuple[str, ...]:
-        return name_parts(name_node(self.declarator)) or ("",)
+        return trees.name_parts(trees.name_node(self.declarator)) or ("",)
 
     @property
     def name(self) -> str:
@@ -63,19 +49,19 @@ class FunctionDef:
         """The namespaces and classes that it is written in, outermost first."""
         found, node = [], self.node.parent
         while node:
-            if node.type in (*CLASSES, "namespace_definition"):
+            if node.type in (*trees.CLASSES, "namespace_definition"):
                 found.append(node)
             node = node.parent
         return found[::-1]
 
     @cached_property
     def qualified_name(self) -> str:
-        scopes = [part for node in self.enclosing for part in name_parts(node.child_by_field_name("name"))]
+        scopes = [part for node in self.enclosing for part in trees.name_parts(node.child_by_field_name("name"))]
         return "::".join([*scopes, *self.written_name])
 
     @property
     def body(self) -> Node:
-        return field_of(self.node, "body")
+        return trees.field_of(self.node, "body")
 
     @property
     def template(self) -> Node | None:
@@ -85,32 +71,32 @@ class FunctionDef:
 
     @cached_property
     def owner_template(self) -> Node | None:
-        if self.enclosing and self.enclosing[-1].type in CLASSES:
+        if self.enclosing and self.enclosing[-1].type in trees.CLASSES:
             return _template_of(self.enclosing[-1])
-        name, first = name_node(self.declarator), _template_of(self.node)
+        name, first = trees.name_node(self.declarator), _template_of(self.node)
         if first and re.search(r">\s*::", text_of(name)):
             return _template_of(first) or first
         return None
 
     @property
     def lines(self) -> range:
-        return range(line_of(_template_of(self.node) or self.node), last_line_of(self.node) + 1)
+        return range(trees.line_of(_template_of(self.node) or self.node), trees.last_line_of(self.node) + 1)
 
     @property
     def location(self) -> Location:
-        return Location(self.source.path, line_of(self.node), self.name)
+        return Location(self.source.path, trees.line_of(self.node), self.name)
 
     @property
     def return_type(self) -> str:
-        return return_type(self.node, self.declarator)
+        return trees.return_type(self.node, self.declarator)
 
     @property
     def is_const(self) -> bool:
-        return is_const_method(self.declarator)
+        return trees.is_const_method(self.declarator)
 
     @cached_property
     def parameters(self) -> list[VarDecl]:
-        given = parameters_of(self.declarator)[: self.arguments]
+        given = trees.parameters_of(self.declarator)[: self.arguments]
         return [replace(p, name=p.name or f"arg{n}") for n, p in enumerate(given, 1)]
 
     @property
@@ -128,14 +114,14 @@ class SourceFile:
 
     def __init__(self, path: str, text: str) -> None:
         self.path, self.text, self.data = path, text, encode(text)
-        self.root = parse(text).root_node
+        self.root = trees.parse(text).root_node
 
     @staticmethod
     def read(path: Path | str) -> SourceFile:
         text = read_text(path)
         steps = (1 if bracket in "([{" else -1 for bracket in re.findall(r"[][(){}]", without_literals(text)))
-        if max(accumulate(steps), default=0) > DEEPEST_BRACKETS:
-            raise InputError(f"{path} nests brackets more than {DEEPEST_BRACKETS} deep")
+        if max(accumulate(steps), default=0) > MAX_BRACKET_DEPTH:
+            raise InputError(f"{path} nests brackets more than {MAX_BRACKET_DEPTH} deep")
         return SourceFile(str(path), text)
 
     @property
@@ -155,13 +141,13 @@ class SourceFile:
 
     @cached_property
     def functions(self) -> list[FunctionDef]:
-        nodes = descendants(self.root, stop_at=("compound_statement", "enumerator_list", "initializer_list"))
+        nodes = trees.descendants(self.root, stop_at=("compound_statement", "enumerator_list", "initializer_list"))
         return [
             FunctionDef(self, node)
             for node in nodes
             if node.type == "function_definition"
             and node.child_by_field_name("body")
-            and is_function(node.child_by_field_name("declarator"))
+            and trees.is_function(node.child_by_field_name("declarator"))
         ]
 
     @cached_property

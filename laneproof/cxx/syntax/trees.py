@@ -269,7 +269,8 @@ def parameters_of(declarator: Node | None) -> list[VarDecl]:
 
 
 def return_type(function: Node, declarator: Node | None) -> str:
-    for child in signature_of(declarator).children if declarator else ():
-        if child.type == "trailing_return_type":
-            return text_of(child).removeprefix("->").strip()
+    if declarator:
+        for child in signature_of(declarator).children:
+            if child.type == "trailing_return_type":
+                return text_of(child).removeprefix("->").strip()
     return variable_of(function, None).type + "".join(_SHAPES.get(n.type, "") for n in declarator_chain(declarator))

@@ -1,4 +1,4 @@
-"""What is checked is the user's program, and not one that the cut made of it."""
+"""What is checked is the user's program, and not one that extraction made of it."""
 
 import subprocess
 from pathlib import Path
@@ -9,7 +9,7 @@ GONE = '#include "gone.h"\n'
 """With a header missing, only what the code needs is compiled."""
 
 
-@pytest.mark.parametrize("start", ["", GONE], ids=["complete", "cut"])
+@pytest.mark.parametrize("start", ["", GONE], ids=["complete", "partial"])
 @pytest.mark.parametrize(
     "code",
     [
@@ -53,7 +53,7 @@ def test_a_file_whose_declarations_compile_keeps_them_all(check, code):
         ("int f(unsigned n) { return countPopulation(n); }", "countPopulation"),
     ],
 )
-def test_what_the_cut_gives_up_bounds_a_pass(check, code, named):
+def test_what_extraction_gives_up_bounds_a_pass(check, code, named):
     result = check(GONE + code, "--function", "f").result
     assert result["verdict"] == "bounded" and named in result["narrowings"][0]["text"]
 
@@ -190,7 +190,7 @@ def test_a_class_stays_final(check, code, verdict):
     assert check(code, "--function", "f").verdict == verdict
 
 
-@pytest.mark.parametrize("start", ["", GONE], ids=["complete", "cut"])
+@pytest.mark.parametrize("start", ["", GONE], ids=["complete", "partial"])
 def test_a_header_in_angle_brackets_is_not_sought_beside_the_file(check, start):
     Path("include").mkdir()
     Path("include/n.h").write_text("const int N = 0;")

@@ -37,7 +37,7 @@ def parts_of_types(cut: Extraction, buffers: Mapping[str, str]) -> Iterator[tupl
 
 
 def class_parts(parameters: str, name: str, visits: str, is_final: bool = False) -> str:
-    """An extraction has no `final` classes, so that a harness can derive from any."""
+    """The class that a harness derives from loses its `final`, so that is passed on here."""
     fields, bases = " ".join(re.findall(r"LANEPROOF_[A-Z]+\((\w+)", visits)), visits.count("visit_base<")
     listed = f'laneproof::listed(place, whole, "{fields}", {bases}, same<V, Show>);'
     listed = f"if constexpr (same<V, Fill> || same<V, Show>) {listed}"

@@ -25,6 +25,7 @@ class FailureKind(Enum):
     UNDEFINED = auto()  # undefined behaviour
     STOP = auto()  # the program ends on purpose: abort, a fatal error
     TRAP = auto()  # likewise, by an instruction that traps, which gives another signal
+    BREAKPOINT = auto()  # likewise, by one that stops in a debugger
     POSTCONDITION = auto()
     DIFFERENCE = auto()  # between two programs that are compared
 

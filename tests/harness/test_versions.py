@@ -86,6 +86,8 @@ EDITS = [
     ("struct H { @ h; }; struct I { H i; }; int size() { return sizeof(I); }", "int", "long", {"size": "refuted"}),
     ("struct E { int w = 1; @ }; int e(E x) { return x.w; }", "", "int added = 2;", {"e": "proved"}),
     ("int id(int n) { return n; } int g1 = id(@); int dynamic() { return g1 ^= 1; }", "1", "2", {"dynamic": "bounded"}),
+    ("thread_local int g3 = id(@); int own() { return g3 ^= 1; }", "1", "2", {"own": "bounded"}),
+    ("void halt(bool b) { if (b) __builtin_@(); }", "trap", "debugtrap", {"halt": "refuted"}),
     ("int g2 = id(3); int kept() { return g2 ^= @; }", "1", "2 - 1", {"kept": "proved"}),
     ("int @; int renamed(int n) { return @ ^= n; }", "count", "total", {"renamed": "proved"}),
     ("static long @ = id(1); long both() { return @ ^= 1; }", "was", "now", {"both": "proved"}),
@@ -113,7 +115,7 @@ def test_many_edits_of_one_file(against, run):
     assert results["renamed"]["assumptions"] == ["`total` is the old `count`"]
     assert results["field"]["assumptions"] == ["the field `right` of G is the old `left`"]
     assert "old gives w = 8, but new gives w = 16" in results["A{}"]["counterexample"]["message"]
-    assert "g2" not in Path("saved/stop.cpp").read_text().partition("int id(")[2].partition("kept()")[0]
+    assert "int kept() ;" in Path("saved/stop.cpp").read_text()  # a reproducer has no other function's body
     for name in ("A", "stop"):
         assert run("replay", *Path("saved").glob(f"{name}*.json"), replay=True).verdict == "refuted"
 

@@ -24,7 +24,8 @@ from laneproof.support.errors import InputError
 from laneproof.support.results import Narrowing, NarrowingKind, Result
 from laneproof.verify.verdict import Outcome, combine, narrowed
 
-_NUMBERING = re.compile(r"[!#]\d+|(?<=@__cxx_global_var_init)\.\d+|(?<=@\.str)\.\d+")
+_INITIALISER = "__cxx_global_var_init"
+_NUMBERING = re.compile(rf"[!#]\d+|(?<=@{_INITIALISER})\.\d+|(?<=@\.str)\.\d+")
 
 
 class VersionedCall(NamedTuple):
@@ -136,7 +137,8 @@ def _starts_otherwise(old: Probe, old_symbol: str, new: Probe, new_symbol: str) 
 def _initialisation(probe: Probe, symbol: str) -> list[str]:
     """Its constant value, and the IR of all that runs at the start and may touch it."""
     program, texts = probe.program, []
-    for function in all_initialisers(program):
+    for_variables = [each for name, each in program.module.functions.items() if name.startswith(_INITIALISER)]
+    for function in dict.fromkeys([*all_initialisers(program), *for_variables]):  # the first lack thread-locals'
         if symbol in (mentioned := program.mentioned_from(function)):
             used = (
                 program.module.functions.get(name) or program.module.globals.get(name) for name in mentioned - {symbol}
@@ -176,10 +178,10 @@ def _defaults(function: FunctionDef, flags: tuple[str, ...]) -> list[str]:
     """For each parameter, from the definition or from a declaration in the file or its headers."""
     cut = Extraction(ExtractionRequest(function.source, frozenset()), flags)
     declared = (
-        trees.parameters_of(piece.node.child_by_field_name("declarator"))
-        for piece in cut.decls
-        if piece.is_function and not piece.body and function.name in piece.names
-        if "::".join([*piece.scope, function.name]).endswith(function.qualified_name)
+        trees.parameters_of(decl.node.child_by_field_name("declarator"))
+        for decl in cut.decls
+        if decl.is_function and not decl.body and function.name in decl.names
+        if "::".join([*decl.scope, function.name]).endswith(function.qualified_name)
     )
     lists = [each for each in declared if len(each) == len(function.parameters)]
     if len(function.source.named(function.qualified_name)) > 1 or len(lists) > 1:  # overloads

@@ -130,8 +130,9 @@ class CallerState:
             contents = state.writable(start.object)
             contents.clear(0, start.object.size)
             contents.background = Unknown(f"what {start.object.name} holds is not known")
-            for leaf in value.leaves.values() if value else ():
-                place(state, start, leaf)
+            if value:
+                for leaf in value.leaves.values():
+                    place(state, start, leaf)
         named = {value.object.name: value for value in arguments if isinstance(value, Pointer)}
         for name, aliases in self._aliases.items():
             cases = []

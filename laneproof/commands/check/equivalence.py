@@ -9,7 +9,7 @@ from typing import Any
 from laneproof.cxx.harness import native
 from laneproof.cxx.harness.experiment import Experiment, Question
 from laneproof.cxx.harness.inputs import Inputs
-from laneproof.cxx.harness.probe import Probe, ProbeRun
+from laneproof.cxx.harness.probe import STOPS, Probe, ProbeRun
 from laneproof.cxx.harness.transcript import STATUS
 from laneproof.reports.wording import value_text
 from laneproof.smt import terms as t
@@ -67,8 +67,7 @@ def question(titles: Sequence[str], is_refinement: bool, experiment: Experiment)
     modelled = t.and_(domain, t.not_(free), *[t.not_(gap.violated) for gap in gaps])
     defined = t.and_(t.not_(a.fails), t.not_(b.fails))
     differences = [t.and_(defined, differs) for differs in _differences(a, b, inputs)]
-    differences += [t.ne(a.fails, b.fails), t.ne(a.stops, b.stops)]
-    differences.append(t.ne(a.ends_with(FailureKind.TRAP), b.ends_with(FailureKind.TRAP)))
+    differences += [t.ne(a.fails, b.fails), *[t.ne(a.ends_with(kind), b.ends_with(kind)) for kind in STOPS]]
     differences += a.transcript.differences(b.transcript)
     kind = FailureKind.DIFFERENCE
     obligations = [Obligation(t.and_(modelled, differs), "the two differ", kind=kind) for differs in differences]

@@ -147,13 +147,13 @@ def _with_own_methods(plain: _Wrapper, options: Options) -> tuple[_Wrapper, Buil
     except InputError:
         return None
     in_use = built.extraction.closure.in_use
-    has_fields = any(piece.is_variable and piece.owner in wrapper.owners and not piece.is_constant for piece in in_use)
-    return None if has_fields or any(piece.body for piece in built.extraction.hollow & in_use) else (wrapper, built)
+    has_fields = any(decl.is_variable and decl.owner in wrapper.owners and not decl.is_constant for decl in in_use)
+    return None if has_fields or any(decl.body for decl in built.extraction.hollow & in_use) else (wrapper, built)
 
 
 def _limits(wrapper: _Wrapper, built: Built) -> Iterator[Narrowing]:
     cut, provided = built.extraction, wrapper.request.provided
-    if used := set[str]().union(*[piece.uses for piece in cut.kept]) & wrapper.stood_in_for:
+    if used := set[str]().union(*[decl.uses for decl in cut.kept]) & wrapper.stood_in_for:
         text = f"the specification's stand-ins for {', '.join(sorted(used))} do what the project's do"
         yield Narrowing(NarrowingKind.STAND_IN, text)
     functions = [f for f in cut.request.source.functions if f not in cut.request.essential]
@@ -175,10 +175,10 @@ class _Wrapper:
         self.functions, self.spec = functions, spec
         self._stand_ins, self._harness = read_text(spec.stand_ins) if spec.stand_ins else "", read_text(spec.harness)
         self._optional = set(re.findall(r"\bLANEPROOF_HAS_(\w+)", self._harness)) - set(spec.functions)
-        pieces = Outline(SourceFile("", self._stand_ins)).decls
-        self.inherited = {name for piece in pieces if BASE in piece.names for m in piece.members for name in m.names}
-        provided = self.inherited.union(*[piece.names for piece in pieces]) - {function.name for function in own}
-        self.stood_in_for = provided - {name for piece in pieces for name in piece.enumerators}
+        decls = Outline(SourceFile("", self._stand_ins)).decls
+        self.inherited = {name for decl in decls if BASE in decl.names for m in decl.members for name in m.names}
+        provided = self.inherited.union(*[decl.names for decl in decls]) - {function.name for function in own}
+        self.stood_in_for = provided - {name for decl in decls for name in decl.enumerators}
         self.owners = {_owner(function) for function in functions.values() if self.inherited} - {""}
         # A class that is defined apart from the function comes with all of its project. Its members are enough.
         apart = {f.written_name[-2] for f in functions.values() if f.written_name[1:]} & self.owners
@@ -194,7 +194,7 @@ class _Wrapper:
         return f'#include "lanes.h"\n{self._stand_ins}'
 
     def after(self, cut: Extraction) -> str:
-        whole = {name for piece in cut.kept if piece.body and piece not in cut.hollow for name in piece.names}
+        whole = {name for decl in cut.kept if decl.body and decl not in cut.hollow for name in decl.names}
         text = "\n" + "".join(f"#define LANEPROOF_HAS_{name}\n" for name in [*self.functions, *self._optional & whole])
         for name, function in self.functions.items():
             *scope, own = function.qualified_name.split("::")

@@ -216,7 +216,8 @@ def arguments(
         if isinstance(parameter.shape, Leaf) and parameter.shape.term.sort == t.BOOL:
             yield leaves[0].term
         else:
-            skipped = 8 * (parameter.size <= 16 and min((leaf.bit for leaf in leaves), default=0) >= 64)
+            starts_empty = parameter.size <= 16 and min((leaf.bit for leaf in leaves), default=0) >= 64
+            skipped = 8 if starts_empty else 0
             yield reader(program.module.layout, slot.type)(state, Pointer(start.object, skipped))
         if re.search(r"coerce0\d*$", slot.name):
             yield reader(program.module.layout, slots.pop().type)(state, Pointer(start.object, 8))

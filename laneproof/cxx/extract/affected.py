@@ -56,10 +56,11 @@ def _parts(source: SourceFile) -> Iterator[Part]:
 
 def _declaration(decl: Decl, aliases: set[str]) -> Part:
     text = (decl.scope, squeezed(decl.text), *decl.conditions)
-    names = stands_for(decl, aliases)
+    names, uses = stands_for(decl, aliases), used_in(decl)
     if decl.parent and decl.is_variable and "static" not in decl.uses:  # a field is part of its class
         names = names | decl.parent.names | set(decl.scope[-1:]) | decl.outermost.names
-    return text, frozenset(names), frozenset(used_in(decl))
+        uses = uses - decl.names  # or it would change with each namesake
+    return text, frozenset(names), frozenset(uses)
 
 
 def _macro(macro: Macro) -> Part:

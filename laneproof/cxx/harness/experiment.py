@@ -218,8 +218,8 @@ class Experiment:
             return
         members: dict[Path, bool] = {}
         for run in self.runs:
-            for region in run.regions:
-                for part in region.parts if region.path == ("this",) else ():
+            for region in (region for region in run.regions if region.path == ("this",)):
+                for part in region.parts:
                     is_used = run.footprint.touches(region.object, part.span)
                     members[part.path[:2]] = members.get(part.path[:2], False) or is_used
         mentioned = set(t.walk(terms))

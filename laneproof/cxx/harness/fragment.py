@@ -63,7 +63,7 @@ def some_lines(source: SourceFile, lines: range, conditions: Conditions) -> Subj
             f"the macro {min(leaving)} may leave these lines unchecked; use --function", function.location
         )
     before, after = ensured(conditions.ensure, ["result"] if on_return else declared | {v.name for v in inputs})
-    edits = [*_marks(function, statements), *_plain_returns(function, statements, after * on_return)]
+    edits = [*_marks(function, statements), *_plain_returns(function, statements, after if on_return else "")]
     here = line_marker(source.path, line_of(statements[0]))
     body = guarded(here + source.spliced(statements[0].start_byte, statements[-1].end_byte, edits) + "\n;")
     body += (
@@ -259,7 +259,8 @@ def _setup(
                 )
             made = declare(name) if name in used else f"auto &{name} = laneproof::unused<laneproof_{name}>();"
             code = guarded(f"{here}using laneproof_{name} = {stored(variable.type)};{made}") + code
-            inputs += [variable] * (name in used)
+            if name in used:
+                inputs.append(variable)
             bound.add(name)
             hides.add(name)
             for_types |= words(variable.type)

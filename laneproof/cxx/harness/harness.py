@@ -113,22 +113,22 @@ class Harness:
         in_class = any(node.type in trees.CLASSES for node in self.subject.function.enclosing)
         if cut.is_namespace(self._scope[-1]) and not in_class:
             return ""
-        defined = [piece for piece in cut.kept if piece.type_name[-1:] == (self._scope[-1],)]
+        defined = [decl for decl in cut.kept if decl.type_name[-1:] == (self._scope[-1],)]
         name = qualified(defined[0], defined[0].type_name) if len(defined) == 1 else "::".join(["", *self._scope])
         return name + self.subject.owner_arguments
 
     def _undeclared(self, cut: Extraction) -> list[VarDecl]:
-        declared = {name for piece in cut.kept for name in piece.names}
+        declared = {name for decl in cut.kept for name in decl.names}
         return [variable for variable in self._globals if variable.name not in declared]
 
 
 def calls_virtuals(cut: Extraction) -> bool:
-    return any(piece.is_virtual and not piece.is_constructor for piece in cut.closure.in_use)
+    return any(decl.is_virtual and not decl.is_constructor for decl in cut.closure.in_use)
 
 
 def _definition(variable: VarDecl) -> str:
     return f"using laneproof_{variable.name} = {variable.type}; laneproof_{variable.name} {variable.name};"
 
 
-def _defined(piece: Decl) -> str:
-    return within(piece.scope, "".join(f"decltype({name[-1]}) {name[-1]};" for name in piece.declared))
+def _defined(decl: Decl) -> str:
+    return within(decl.scope, "".join(f"decltype({name[-1]}) {name[-1]};" for name in decl.declared))

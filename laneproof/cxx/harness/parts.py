@@ -11,29 +11,29 @@ from laneproof.cxx.syntax.trees import text_of
 _UNNAMED = ("class", "typename", "int", "unsigned", "unsigned int", "bool", "size_t")
 
 
-def qualified(piece: Decl, name: tuple[str, ...]) -> str:
-    return "::".join(["", *piece.scope, *name])
+def qualified(decl: Decl, name: tuple[str, ...]) -> str:
+    return "::".join(["", *decl.scope, *name])
 
 
 def parts_of_types(cut: Extraction, buffers: Mapping[str, str]) -> Iterator[tuple[Decl, str]]:
     """For each class, the specialisation that lists its fields. `buffers` has what pointers lead to."""
-    for piece in cut.kept:
-        kind, name = piece.defined_type, qualified(piece, piece.type_name)
-        if piece.members and not piece.type_name and piece.is_variable and (piece.parent or piece).type_name:
-            name = f"Bare<decltype({qualified(piece, piece.declared[0])})>"  # `struct { ... } bits;`
-        elif not piece.type_name:
+    for decl in cut.kept:
+        kind, name = decl.defined_type, qualified(decl, decl.type_name)
+        if decl.members and not decl.type_name and decl.is_variable and (decl.parent or decl).type_name:
+            name = f"Bare<decltype({qualified(decl, decl.declared[0])})>"  # `struct { ... } bits;`
+        elif not decl.type_name:
             continue
-        if not kind or piece.is_in_template:
+        if not kind or decl.is_in_template:
             continue
         if kind.type != "enum_specifier" and "<" not in text_of(kind.child_by_field_name("name")):
-            listed = piece.node.parent.child_by_field_name("parameters") if piece.node.parent else None
+            listed = decl.node.parent.child_by_field_name("parameters") if decl.node.parent else None
             parameters = [text_of(node).partition("=")[0].strip() for node in listed.named_children] if listed else []
             parameters = [f"{text} T{n}" if text in _UNNAMED else text for n, text in enumerate(parameters)]
             arguments = [re.findall(r"\w+", text)[-1] + ("..." if "..." in text else "") for text in parameters]
             full = f"{name}<{', '.join(arguments)}>" if arguments else name
-            visits = "".join(_visits(piece, cut, buffers))
+            visits = "".join(_visits(decl, cut, buffers))
             is_final = any(child.type == "virtual_specifier" for child in kind.children)
-            yield piece, class_parts(", ".join(parameters), full, visits, is_final)
+            yield decl, class_parts(", ".join(parameters), full, visits, is_final)
 
 
 def class_parts(parameters: str, name: str, visits: str, is_final: bool = False) -> str:
@@ -47,22 +47,20 @@ def class_parts(parameters: str, name: str, visits: str, is_final: bool = False)
     )
 
 
-def _visits(piece: Decl, cut: Extraction, buffers: Mapping[str, str]) -> Iterator[str]:
-    if piece.is_union:
-        plain = not any("*" in member.text for member in piece.family() if member.is_variable and member.parent)
+def _visits(decl: Decl, cut: Extraction, buffers: Mapping[str, str]) -> Iterator[str]:
+    if decl.is_union:
+        plain = not any("*" in member.text for member in decl.family() if member.is_variable and member.parent)
         yield "visit_bits<V>(place, whole);" if plain else "V::opaque(place, whole);"
         return
-    for base in piece.bases if piece not in cut.hollow else ():
-        yield f"visit_base<V>(place, (typename Whole::{base} &)whole);"
-    yield from _fields(piece, cut, buffers, shared=False)
+    if decl not in cut.hollow:
+        yield from (f"visit_base<V>(place, (typename Whole::{base} &)whole);" for base in decl.bases)
+    yield from _fields(decl, cut, buffers, shared=False)
 
 
-def _fields(piece: Decl, cut: Extraction, buffers: Mapping[str, str], *, shared: bool) -> Iterator[str]:
+def _fields(decl: Decl, cut: Extraction, buffers: Mapping[str, str], *, shared: bool) -> Iterator[str]:
     """An unnamed union's members are set in turn, if the code names them, each to any bits."""
-    members = [
-        member for member in cut.closure.members[piece] if not member.is_function and "static" not in member.uses
-    ]
-    if piece.is_union:
+    members = [member for member in cut.closure.members[decl] if not member.is_function and "static" not in member.uses]
+    if decl.is_union:
         named = [m for m in members if any(cut.closure.is_named(each) for each in m.family())]
         yield from (f"LANEPROOF_OPAQUE({name})" for m in members if m not in named for name in m.names)
         members, shared = named, shared or len(named) > 1

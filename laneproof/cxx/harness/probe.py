@@ -25,6 +25,7 @@ from laneproof.support.results import Location, Narrowing
 from laneproof.verify.inputs import Leaf, Path
 from laneproof.verify.problem import FailureKind, Obligation
 
+STOPS = (FailureKind.STOP, FailureKind.TRAP, FailureKind.BREAKPOINT)
 STAND_IN_HOOKS: dict[str, Hook] = {
     "laneproof_fail": lambda call: call.fail(t.TRUE, call.string(0)),
     "laneproof_stop": lambda call: call.fail(t.TRUE, call.string(0), kind=FailureKind.STOP),
@@ -113,7 +114,7 @@ class ProbeRun:
     @cached_property
     def stops(self) -> Term:
         """It ends the program on purpose, which is behaviour like any other."""
-        return t.or_(self.ends_with(FailureKind.STOP), self.ends_with(FailureKind.TRAP))
+        return t.or_(*map(self.ends_with, STOPS))
 
     def ends_with(self, kind: FailureKind) -> Term:
         return t.or_(*[o.violated for o in self.obligations if o.conclusive and o.kind is kind])

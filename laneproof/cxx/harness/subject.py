@@ -94,8 +94,7 @@ def require_expression(text: str) -> str:
 def _require_condition(text: str) -> str:
     """One that assigns would change what is checked, and so would `=` in place of `==`."""
     tree = trees.parse_expression(require_expression(text))
-    parts = trees.descendants(tree, stop_at=("lambda_expression",)) if tree else ()
-    if any(map(_assigns, parts)):
+    if tree and any(map(_assigns, trees.descendants(tree, stop_at=("lambda_expression",)))):
         raise InputError(f"the condition {text[:200]!r} changes a variable; to compare, write ==")
     return text
 
@@ -212,8 +211,10 @@ def ensured(expressions: Sequence[str], variables: Iterable[str]) -> tuple[str, 
 def template_parameters(template: Node | None) -> list[tuple[str, str]]:
     """Each one's name, with its type if it is a value."""
     listed = template and template.child_by_field_name("parameters")
+    if not listed:
+        return []
     found = []
-    for node in listed.named_children if listed else ():
+    for node in listed.named_children:
         if node.type.endswith("type_parameter_declaration"):
             found.append((text_of(node.named_children[0]) if node.named_children else "", ""))
         elif node.type != "comment":

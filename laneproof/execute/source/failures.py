@@ -51,7 +51,7 @@ def kind(call: Instruction) -> FailureKind:
     if name in ("llvm.ubsantrap", "__cxa_pure_virtual") or "llvm_unreachable_internal" in name:
         return FailureKind.UNDEFINED
     if name in ("llvm.trap", "llvm.debugtrap"):
-        return FailureKind.TRAP
+        return FailureKind.TRAP if name == "llvm.trap" else FailureKind.BREAKPOINT
     return FailureKind.ASSERTION if _ASSERTS.fullmatch(name) or "verbose_abort" in name else FailureKind.STOP
 
 

@@ -21,16 +21,6 @@ class DebugInfo:
         self._mentioned: dict[Function | Global, set[str]] = {}
 
     @cached_property
-    def _aligned_typedefs(self) -> list[tuple[int, int]]:
-        """The size and the alignment, in bytes, of each typedef that sets one."""
-        found = re.findall(r"(?m)^(!\d+) = [^,]*DW_TAG_typedef.*, align: (\d+)", self.module.text)
-        return [(self.types.size(self.types.bare(typedef)), int(bits) // 8) for typedef, bits in found]
-
-    def may_be_unaligned(self, size: int) -> bool:
-        """Whether a typedef, such as one for unaligned access, may lower the alignment of a scalar or a vector."""
-        return any(align < size <= whole for whole, align in self._aligned_typedefs)
-
-    @cached_property
     def restricted_members(self) -> list[Node]:
         members = _POINTER_SIZED_MEMBER.findall(self.module.text)
         types = {type_ for _, type_ in members}

@@ -137,8 +137,22 @@ class DebugTypes:
     @cached_property
     def cast_targets(self) -> set[str]:
         """The types that the program casts a pointer or a reference to."""
-        found = set()
-        for unit in self.node("!llvm.dbg.cu").items:
-            for type_ in map(self.bare, self.node(self.node(unit).fields.get("retainedTypes", "")).items):
-                found.add(self.base(type_) if self.tag(type_) == "pointer_type" else type_)
-        return found
+        return {
+            self.base(type_) if self.tag(type_) == "pointer_type" else type_ for type_ in map(self.bare, self._casts)
+        }
+
+    def may_be_unaligned(self, size: int) -> bool:
+        """Whether a cast names a typedef that lowers the alignment of an access of this size."""
+        for type_ in self._casts:
+            while self.tag(type_) in (*_TRANSPARENT, "pointer_type", "array_type"):
+                fields = self.node(type_).fields
+                if "align" in fields and int(fields["align"]) // 8 < size <= self.size(self.bare(type_)):
+                    return True
+                type_ = fields.get("baseType", "")
+        return False
+
+    @cached_property
+    def _casts(self) -> list[str]:
+        """Clang retains the type of each explicit cast."""
+        units = map(self.node, self.node("!llvm.dbg.cu").items)
+        return [type_ for unit in units for type_ in self.node(unit.fields.get("retainedTypes", "")).items]

@@ -265,7 +265,7 @@ def _scalar_alignment(decoder: Decoder, instruction: Instruction, type_: Type) -
     if not isinstance(type_, _Scalar | VectorType) or type_ == _TWO_FLOATS:
         return given
     size = decoder.layout.store_size(type_)
-    if given >= size or size not in (2, 4, 8, 16, 32, 64) or decoder.program.may_be_unaligned(size):
+    if given >= size or size not in (2, 4, 8, 16, 32, 64) or decoder.program.types.may_be_unaligned(size):
         return given
     pointee = _pointee(decoder, address)
     if pointee is None or type_ in _leading_parts(pointee):

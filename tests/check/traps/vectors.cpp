@@ -5,6 +5,8 @@
 typedef int Quad __attribute__((vector_size(16)));
 typedef int AlignedQuad __attribute__((vector_size(16), aligned(16)));
 typedef int LoosePair __attribute__((vector_size(8), aligned(1)));
+typedef int LooseQuad __attribute__((vector_size(16), aligned(1)));
+LooseQuad never_cast_to;
 typedef unsigned Words __attribute__((vector_size(16)));
 typedef uint8_t Bytes __attribute__((vector_size(16)));
 typedef uint8_t Four __attribute__((vector_size(4)));
@@ -74,6 +76,7 @@ void check_proved_aligned_load(int x) { alignas(16) int a[8] = {0, 0, 0, 0, x}; 
 void check_refuted_misaligned_load(int x) { alignas(16) int a[8] = {0, x}; assert((*(Quad *)(a + 1))[0] == x); } // !aligned
 void check_refuted_misaligned_store() { alignas(16) char a[32]; *(AlignedQuad *)(a + 8) = AlignedQuad{}; assert(true); } // !aligned
 void check_proved_unaligned_load(int x) { int a[4] = {0, x}; assert((*(LoosePair *)(a + 1))[0] == x); }
+void check_proved_unaligned_reference(int x) { int a[4] = {0, x}; assert(reinterpret_cast<LoosePair &>(a[1])[0] == x); }
 void check_refuted_load_past_end() { alignas(16) int a[6] = {}; assert((*(Quad *)(a + 4))[0] == 0); } // !outside
 void check_proved_bools(Int4 a) { Bool4 b = __builtin_convertvector(a, Bool4); assert(same(b)[2] == (a.z != 0)); }
 void check_proved_twelve_bools(bool x) { Bool12 a = x, b = ~a; assert(__builtin_reduce_and(a ^ b)); }

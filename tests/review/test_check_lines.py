@@ -106,6 +106,7 @@ A, B, C = "a[1] = {1};", "b[1] = {2};", "c[1] = {3};"
         (f"CHECK: {C}\nCHECK: ret", "", "bounded"),
         (f"CHECK-NOT: .target\nCHECK: {C}", "", "bounded"),
         (f"CHECK-COUNT-2: {C}", "", "refuted"),
+        (f"CHECK: c\nCHECK: {A}", "", "bounded"),
         ("CHECK-COUNT-3: .b8 {{.}}[1] = {{.[1-3].}};", "", "proved"),
         ("CHECK-COUNT-4: .b8 {{.}}[1] = {{.[1-3].}};", "", "bounded"),
         (f"CHECK-COUNT-0: {C}", "", "unknown"),

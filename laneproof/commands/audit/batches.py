@@ -91,13 +91,12 @@ def _split_until_done(tool: Tool, excerpts: Excerpts, names: list[str]) -> dict[
     compiled = tool.compile(excerpts.text(names))
     if compiled.status == "done" or len(names) == 1:
         return dict.fromkeys(names, compiled)
-    cut = names.index(compiled.culprit) if compiled.culprit in names else len(names) // 2
-    parts = (
-        [names[:cut], names[cut : cut + 1], names[cut + 1 :]]
-        if compiled.culprit in names
-        else [names[:cut], names[cut:]]
-    )
+    if compiled.culprit in names:
+        cut = names.index(compiled.culprit)
+        parts = [names[:cut], [compiled.culprit], names[cut + 1 :]]
+    else:
+        parts = [names[: len(names) // 2], names[len(names) // 2 :]]
     results = {name: each for part in parts for name, each in _split_until_done(tool, excerpts, part).items()}
     if compiled.status == "crash" and compiled.culprit in names and all(e.status == "done" for e in results.values()):
-        results[names[cut]] = replace(compiled, output=f"{compiled.output}, but only beside other functions")
+        results[compiled.culprit] = replace(compiled, output=f"{compiled.output}, but only beside other functions")
     return results

@@ -73,10 +73,8 @@ def _saved_llc(saved: object) -> tuple[LlcFlags | None, Llc | None]:
             target = LlcFlags(DEFAULT_TRIPLE).with_options(options)
             is_safe = not files and all(map(is_harmless, options))
         case {"name": str(name), "cpu": str(cpu), "ptx": int(version), "flags": list(flags)}:  # the first release's
-            target = Overrides(cpu).applied_to(
-                LlcFlags(DEFAULT_TRIPLE, features=(f"+ptx{version}",) if version else ())
-            )
-            is_safe = True
+            features = (f"+ptx{version}",) if version else ()
+            target, is_safe = Overrides(cpu).applied_to(LlcFlags(DEFAULT_TRIPLE, features=features)), True
         case _:
             raise InputError("the counterexample does not say which compiler it is about")
     target = target.with_flags(list(map(str, flags)))

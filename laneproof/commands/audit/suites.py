@@ -116,17 +116,14 @@ class SuiteRun:
     def _result(self, entry: BaselineEntry, old: bool, group: _Group) -> Result:
         [result] = self._audit([group.smallest], _SAMPLE_SHARE, brief=False)
         if result.verdict is not entry.verdict:
-            result = Result(
-                "", Verdict.UNKNOWN, reason=f"it was {entry.verdict} in a batch, but {result.verdict} alone"
-            )
+            reason = f"it was {entry.verdict} in a batch, but {result.verdict} alone"
+            result = Result("", Verdict.UNKNOWN, reason=reason)
         is_partly_old = not old and (entry, True) in self._groups
         result.name = f"{entry.cause} (not in the baseline)" if is_partly_old else entry.cause
         result.kind = "known defect" if group.is_known else _KINDS[entry.verdict]
         listed = ", ".join(group.names[:_EXAMPLES]) + (", ..." if len(group.names) > _EXAMPLES else "")
         result.notes = [f"{result.kind}, in {len(group.names)} of the samples: {listed}"]
-        if "define" in group.smallest.ir and not (
-            result.counterexample and result.counterexample.origin["kind"] == "crash"
-        ):
+        if "define" in group.smallest.ir and BaselineEntry.of(result).cause != "crash":
             result.notes += tidy(group.smallest.ir).splitlines()
         if old or (group.is_known and not self.baseline.entries):  # a known defect can be a regression
             self.baseline.excuse(result)

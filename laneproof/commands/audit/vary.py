@@ -23,7 +23,9 @@ def variants(excerpts: Excerpts, item: Item) -> Iterator[tuple[str, str]]:
     elements = [element for _, element in shapes] or re.findall(r"\bi\d{1,3}\b", tidy(item.text))
     for old in sorted({int(name[1:]) for name in elements if re.fullmatch(r"i\d{1,3}", name)}):
         if old > 1 or isinstance(item, Global) or shapes:
-            nearby = {old - 1, old + 1, old // 2, 2 * old, *((old - 8, old + 8) if old % 8 == 0 else ())}
+            nearby = {old - 1, old + 1, old // 2, 2 * old}
+            if old % 8 == 0:
+                nearby |= {old - 8, old + 8}
             for new in sorted(width for width in nearby if 0 < width <= 128):
                 yield f"i{old} as i{new}", _with_width(source, old, new)
 

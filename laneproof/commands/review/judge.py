@@ -1,4 +1,9 @@
-"""A verdict for each global of a lit test, from all the runs of FileCheck that it asks for."""
+"""A verdict for each global of a lit test, from all the runs of FileCheck that it asks for.
+
+No compiler is run. Of the assembly only the declarations of globals are known: mentions.py finds the lines about each,
+lines.py matches them against its right bytes, and placement.py follows FileCheck's position. A line that must fail
+refutes. One about a global that may fail, for all that is known, makes a pass `bounded`.
+"""
 
 import contextlib
 import time
@@ -190,7 +195,7 @@ class _Reading:
         """Whether the mention is taken to be of this global."""
         found, started, line = self.findings[name], time.monotonic(), mention.patterns[0].line
         is_only = mention.certain and len(mention.candidates) == 1
-        placed = Match(name, line, mention.directive.kind, is_only and mention.element_type is not None)
+        placed = Match(name, line, mention.directive.kind, is_only and bool(mention.element_type))
         try:
             self.variables |= dict.fromkeys(mention.head.definitions)
             return self._compare(self._subject(name), mention, placed)

@@ -211,9 +211,11 @@ class Placement:
         if not (self._last and following) or any(text is None for _, text in texts):
             self.unjudged += [ban.line for ban in bans]
         for name, text in [*texts, *([(following.name, following.skipped)] if following else [])]:
+            if not text:
+                continue
             is_there = self.order.is_always_printed(name) or (following is not None and name == following.name)
             is_there = is_there and all(each.name == name or self.order.is_sure(name, each.name) for each in ends)
-            for ban in bans if text else ():
+            for ban in bans:
                 where = f"line {ban.line}" if ban.line else "--implicit-check-not"
                 is_known = all(self.variables.get(word, "") is not None for word in ban.uses)
                 try:

@@ -90,7 +90,7 @@ class PtxMachine:
         self._unwritten: dict[Register, RegisterValue] = {}
         self._state: _State = {}
         self._guard, self._taken, self._line = t.TRUE, t.TRUE, function.line
-        self._returns = ("ret", "ret.uni", *["exit"] * function.is_kernel)
+        self._returns = ("ret", "ret.uni", "exit") if function.is_kernel else ("ret", "ret.uni")
         body = self._body = function.body
         after_branches = [n + 1 for n, each in enumerate(body.instructions) if _stem(each) in ("bra", "ret", "exit")]
         self._starts = sorted({0, len(body.instructions), *body.labels.values(), *after_branches})
@@ -98,9 +98,9 @@ class PtxMachine:
     def block(self, variable: PtxVariable) -> MemoryBlock:
         """All of a variable is arbitrary until it is written."""
         if variable not in self._blocks:
-            # The address of a device function's parameter may be used as a local one.
-            also_local = variable in self.function.parameters and not self.function.is_kernel
-            spaces = (SPACES[variable.space], *[SPACES["local"]] * also_local)
+            spaces: tuple[int, ...] = (SPACES[variable.space],)
+            if variable in self.function.parameters and not self.function.is_kernel:
+                spaces += (SPACES["local"],)  # its address may be used as a local one
             self._blocks[variable] = self.env.block(
                 variable.name, variable.size, variable.align, lambda _: Byte(self.env.fresh("junk", 8)), spaces
             )
@@ -242,8 +242,7 @@ class PtxMachine:
     def _access(self, form: re.Match[str], place: Operand, data: Operand, used_bytes: int) -> None:
         bits, count, space = int(form["bits"]), int(form["count"] or 1), SPACES.get(form["space"], GENERIC)
         type_, parts = PtxType.named(form["sign"] + form["bits"]), data if isinstance(data, list) else [data]
-        needs = {32: form["nc"], 70: bits == 128, 100: count * bits == 256 and bits < 128}
-        self._check_form(form[0], max((sm for sm, is_used in needs.items() if is_used), default=0), [data], [type_])
+        self._check_form(form[0], _access_since(bits, count, bool(form["nc"])), [data], [type_])
         is_cached = form["nc"] or form["op"] == "ldu"
         if is_cached and not _CACHED.match(form[0]):
             raise Unsupported(f"the modifiers of {form[0]} do not go together")
@@ -251,10 +250,11 @@ class PtxMachine:
             raise Unsupported(f"the operands do not suit {form[0]}")
         (base, address), size, each = self._address(place, space), count * bits // 8, bits // 8
         stored: list[Byte] = []
-        for part in parts if form["op"] == "st" else ():
-            word = self._read(part, bits, wider=True)
-            lines = self._note(word.value, [word, base])
-            stored += [Byte(value, lines=lines) for value in regroup([word.value], 8)]
+        if form["op"] == "st":
+            for part in parts:
+                word = self._read(part, bits, wider=True)
+                lines = self._note(word.value, [word, base])
+                stored += [Byte(value, lines=lines) for value in regroup([word.value], 8)]
         access = Access(self._guard, address, size, size, space, self._line, stored, bool(form["volatile"]))
         if stored and space == SPACES["const"]:
             self._fault("space", "writes to the constant space")
@@ -269,7 +269,9 @@ class PtxMachine:
             byte if used_bytes >> n & 1 else Byte(self.env.fresh("unspecified", 8))
             for n, byte in enumerate(self.trace.memory.perform(access))
         ]
-        for n, part in enumerate(() if stored else parts):
+        if stored:
+            return
+        for n, part in enumerate(parts):
             own = loaded[n * each : (n + 1) * each]
             value = t.concat(*[byte.value for byte in reversed(own)])
             self._write(part, RegisterValue(value, self._note(value, [base, *own])), signed=form["sign"] == "s")
@@ -336,6 +338,15 @@ class PtxMachine:
     def _fault(self, kind: str, message: str) -> None:
         condition = t.TRUE if kind == "syntax" else self._guard
         self.trace.memory.faults.append(Fault(condition, kind, message, self._line))
+
+
+def _access_since(bits: int, count: int, is_non_coherent: bool) -> int:
+    """The oldest architecture that has such a load or store."""
+    if bits == 128:
+        return 70
+    if count * bits == 256:
+        return 100
+    return 32 if is_non_coherent else 0
 
 
 def _stem(instruction: PtxInstruction) -> str:

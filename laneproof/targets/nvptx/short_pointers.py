@@ -46,9 +46,8 @@ def widened(pointer: Term, env: Environment, *, windows_are_narrow: bool) -> Ter
             other: Counter[Term] = Counter()
             rest = t.ite(term.args[0], split(term.args[1], own, sign), split(term.args[2], other, sign))
             is_exact = own == other
-            if (
-                not is_exact and own and other and {*own, *other} <= env.blocks.keys()
-            ):  # a choice between parameters, say
+            is_between_blocks = own and other and {*own, *other} <= env.blocks.keys()  # such as two parameters
+            if is_between_blocks and not is_exact:
                 arms = [
                     widened(t.extract(arm, 0, pointer.sort), env, windows_are_narrow=windows_are_narrow)
                     for arm in term.args[1:]

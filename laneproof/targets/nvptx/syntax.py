@@ -105,7 +105,8 @@ def read_variable(text: str) -> PtxVariable:
             raise InvalidAssembly(f"declares `{' '.join(text.split())[:80]}`, but there is no type {odd[1]}")
         raise _unreadable(text)
     listed = (found["values"] or "").strip().removeprefix("{").removesuffix("}")
-    values = tuple(_immediate(entry) or entry for entry in map(str.strip, listed.split(",") if listed else ()))
+    entries = [entry.strip() for entry in listed.split(",")] if listed else []
+    values = tuple(_immediate(entry) or entry for entry in entries)
     count = None if found["count"] is None else int(found["count"] or len(values))
     type_ = PtxType.named(found["type"][1:])
     align = int(found["align"] or (type_.bits + 7) // 8)

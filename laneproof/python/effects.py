@@ -23,7 +23,7 @@ from laneproof.python.boundary import is_users, is_users_module
 from laneproof.python.source import definition_of, local_names
 
 _OUTSIDE_MODULES = {"os", "posix", "sys", "time", "datetime", "random", "secrets", "uuid", "platform", "subprocess"}
-_OUTSIDE_METHODS = {"read_text", "read_bytes", "exists", "glob", "iterdir"}
+_OUTSIDE_METHODS = {"read_text", "read_bytes", "exists", "glob", "iterdir", "home", "cwd", "getuser"}
 _STABLE_ATTRIBUTES = {"path", "modules", "maxsize", "Random", "setrecursionlimit"}
 _IGNORE_ORDER = {"set", "frozenset", "sorted", "len", "min", "max", "sum", "any", "all", "bool", "isinstance", "print"}
 _INSERTING = {"append", "add", "insert", "setdefault", "extend", "update"}
@@ -49,7 +49,7 @@ class _Frame:
     local: frozenset[str] = frozenset()
 
 
-class Effects:
+class EffectAnalysis:
     """What running some code, and all that it calls, may depend on or change."""
 
     def __init__(self, names: Slots | None = None) -> None:
@@ -70,11 +70,11 @@ class Effects:
         self._called: set[FunctionType] = set()
         self._grew = False
 
-    def of_statement(self, statement: ast.AST, namespace: dict[str, object]) -> "Effects":
+    def of_statement(self, statement: ast.AST, namespace: dict[str, object]) -> "EffectAnalysis":
         self._bodies.append((statement, _Frame(namespace)))
         return self._solve()
 
-    def of_calls(self, functions: Iterable[object]) -> "Effects":
+    def of_calls(self, functions: Iterable[object]) -> "EffectAnalysis":
         for function in functions:
             self._invoke(function, [], {})
         return self._solve()
@@ -90,7 +90,7 @@ class Effects:
                     waiting += getattr(thing, "__dict__", {}).values()
         return found
 
-    def _solve(self) -> "Effects":
+    def _solve(self) -> "EffectAnalysis":
         self._grew = True
         while self._grew:
             self._grew = False
@@ -156,8 +156,11 @@ class Effects:
                 return self._made(node, list, items) if isinstance(index, ast.Slice) else items
             case ast.Call():
                 return self._call(node, frame)
-            case ast.Starred(value) | ast.YieldFrom(value):
+            case ast.Starred(value):
                 return self._items_of(self._visit(value, frame), in_order=True)
+            case ast.Yield(ast.expr() as value) | ast.YieldFrom(value):
+                items = self._visit(value if isinstance(node, ast.Yield) else ast.Starred(value), frame)
+                self._put((frame.function, "return"), self._made(node, list, items))
             case ast.ListComp() | ast.SetComp() | ast.DictComp() | ast.GeneratorExp():
                 return self._comprehension(node, frame, in_order=not isinstance(node, ast.SetComp))
             case ast.For(target, source, body, orelse):
@@ -185,7 +188,8 @@ class Effects:
                 pass  # it is followed if it is called
             case ast.BinOp(left, _, right):
                 sides = self._visit_all([left, right], frame)
-                return [_SOME_SET] if _has_set(sides) else self._made(node, list, self._items_of(sides))
+                is_set = _has_set(sides) or _is_dict_view(left) or _is_dict_view(right)
+                return [_SOME_SET] if is_set else self._made(node, list, self._items_of(sides))
             case ast.List() | ast.Tuple() | ast.Dict() | ast.Set():
                 items = self._visit_all(ast.iter_child_nodes(node), frame)
                 return [_SOME_SET] if isinstance(node, ast.Set) else self._made(node, list, items)
@@ -330,6 +334,9 @@ class Effects:
                 self._put((callee, name), self._found([default]))
         for name, objects in [*zip(positional, args, strict=False), *keywords.items()]:
             self._put((callee, name), objects)
+        if rest := definition.args.vararg:
+            extra = [thing for arg in args[len(positional) :] for thing in arg]
+            self._put((callee, rest.arg), self._made(rest, tuple, extra))
         return self._get((callee, "return"))
 
     def _instantiate(self, kind: type, args: Sequence[Objects], keywords: dict[str, Objects]) -> Objects:
@@ -348,6 +355,10 @@ def is_outside(module: str, name: str) -> bool:
 
 def _has_set(objects: Objects) -> bool:
     return any(isinstance(thing, set | frozenset) for thing in objects)
+
+
+def _is_dict_view(node: ast.expr) -> bool:
+    return isinstance(node, ast.Call) and getattr(node.func, "attr", "") in ("keys", "items")
 
 
 def _wrapped(callee: object) -> object:

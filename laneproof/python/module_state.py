@@ -9,7 +9,7 @@ from functools import cache
 
 from laneproof.lang.claims import MARKS, Mark
 from laneproof.python.boundary import is_users_module
-from laneproof.python.effects import Effects, Slots, is_outside
+from laneproof.python.effects import EffectAnalysis, Slots, is_outside
 from laneproof.python.source import own_nodes, parse, stored_names
 from laneproof.support.results import Narrowing, NarrowingKind
 
@@ -56,8 +56,8 @@ def _tree(namespace: Mapping[str, object]) -> ast.Module:
 
 
 @cache
-def _effects_of(marks: tuple[Mark, ...]) -> Effects:
-    return Effects().of_calls(marks)
+def _effects_of(marks: tuple[Mark, ...]) -> EffectAnalysis:
+    return EffectAnalysis().of_calls(marks)
 
 
 def _cause(namespace: Namespace, name: str) -> Narrowing | None:
@@ -77,13 +77,15 @@ def _scan(tree: ast.Module, namespace: Namespace, causes: dict[str, Narrowing]) 
                 causes.update((name, cause) for name, cause in _imported(node, namespace) if cause is not _REBOUND)
         if isinstance(statement, ast.Import | ast.ImportFrom):
             continue
-        effects = Effects(top_level).of_statement(statement, namespace)
-        read = (_cause(home, name) for (_, name), home in effects.globals.items())
+        effects = EffectAnalysis(top_level).of_statement(statement, namespace)
+        read = [_cause(home, name) for (_, name), home in effects.globals.items()]
         cause = next((cause for cause in read if cause not in (None, _REBOUND)), None)
         if effects.sees_order or effects.sees_outside:
             cause = _ORDER if effects.sees_order else _OUTSIDE
         if cause:
-            causes.update(dict.fromkeys(_written(statement, nodes, effects, namespace), cause))
+            causes.update(dict.fromkeys(_bound_by(statement, nodes), cause))
+            for home, name in _changed_globals(effects, namespace):
+                _scanned[id(home)][1][name] = cause
     for node in ast.walk(tree):
         if isinstance(node, ast.Global):
             causes.update(dict.fromkeys(node.names, _REBOUND))
@@ -99,14 +101,18 @@ def _imported(node: ast.ImportFrom, namespace: Namespace) -> Iterator[tuple[str,
                 yield alias.asname or name, cause
 
 
-def _written(statement: ast.stmt, nodes: list[ast.AST], effects: Effects, namespace: Namespace) -> Iterator[str]:
-    """The globals that a statement binds, and those that lead to an object which it changes."""
+def _bound_by(statement: ast.stmt, nodes: list[ast.AST]) -> Iterator[str]:
     if isinstance(statement, ast.FunctionDef | ast.ClassDef):
         yield statement.name
     else:
+        yield from (node.name for node in nodes if isinstance(node, ast.FunctionDef | ast.ClassDef))
         inner = {part for node in nodes if isinstance(node, ast.comprehension) for part in ast.walk(node.target)}
         yield from stored_names(node for node in nodes if node not in inner)
-        yield from (node.name for node in nodes if isinstance(node, ast.FunctionDef | ast.ClassDef))
-    for name, thing in namespace.items():
-        if effects.changed and not effects.held([thing]).isdisjoint(effects.changed):
-            yield name
+
+
+def _changed_globals(effects: EffectAnalysis, namespace: Namespace) -> list[tuple[Namespace, str]]:
+    """Those of this module, and those that it reads in others, which lead to an object that is changed."""
+    if not effects.changed:
+        return []
+    places = [(namespace, name) for name in namespace] + [(home, name) for (_, name), home in effects.globals.items()]
+    return [(home, name) for home, name in places if not effects.held([home.get(name)]).isdisjoint(effects.changed)]

@@ -190,6 +190,12 @@ THEIRS = neighbour.names()
 ARGUMENT = first(HALVES)
 MAPPED = list(map(first, [HALVES]))
 LAMBDA = list(map(lambda group: list(group), GROUPS.values()))
+def groups(): yield HALVES
+def head(*sets): return list(sets[0])
+YIELDED = [name for group in groups() for name in group]
+STARRED = head(HALVES)
+VIEWS = list({"a": 1, "b": 2}.keys() & {"a": 1, "b": 2}.keys())
+neighbour.FILLED.extend(HALVES)
 INNER = [name for group in GROUPS.values() for name in group]
 TEXT = f"{HALVES}"
 RENAMED = {"a", "b"}
@@ -214,7 +220,7 @@ HERE = os.path.basename(__file__)
     for verdict, values in {
         "bounded": "METHOD PROPERTY CLASS_METHOD FIELD THEIRS ARGUMENT MAPPED INNER TEXT RENAMED FILLED NESTED ENVIRON "
         "FROM_ENVIRON GETENV CALLED DERIVED CLOCK DICE FILE BRANCH byteorder sys.argv os.name with_default() helper() "
-        "LAMBDA constant_helper(1)==1",
+        "LAMBDA YIELDED STARRED VIEWS neighbour.FILLED constant_helper(1)==1",
         "proved": "COUNT DOUBLED SORTED SEEDED HERE REGISTRY sys.maxsize",
         "unknown": "os.environ.get('A','b')",
     }.items()
@@ -427,7 +433,9 @@ def refuted_partial_order(n: U8):
 
 @pytest.fixture
 def run(tmp_path, capsys):
-    (tmp_path / "neighbour.py").write_text("NAMES = list({'lo', 'hi'})\ndef names(): return list({'lo', 'hi'})")
+    (tmp_path / "neighbour.py").write_text(
+        "NAMES = list({'lo', 'hi'})\nFILLED = []\ndef names(): return list({'lo', 'hi'})"
+    )
 
     def command(text, name="prove", *options):
         (file := tmp_path / "subject.py").write_text(PRELUDE + text)

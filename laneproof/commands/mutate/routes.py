@@ -32,16 +32,16 @@ Route = tuple[ModelCall, ...]
 
 
 @dataclass
-class Baseline:
+class OriginalRun:
     result: Result
     routes: list[Route]
     cost: int
 
 
-def run_baseline(claim: Claim[Any], model: Collection[FunctionType], solver: Solver) -> Baseline:
+def run_original(claim: Claim[Any], model: Collection[FunctionType], solver: Solver) -> OriginalRun:
     log = _Log(set(map(id, model)))
     result = prove(claim, solver, invoke=log)
-    return Baseline(result, list(log.routes), solver.work_done + _WORK_PER_CALL * log.calls)
+    return OriginalRun(result, list(log.routes), solver.work_done + _WORK_PER_CALL * log.calls)
 
 
 @dataclass

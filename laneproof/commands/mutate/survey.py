@@ -13,7 +13,7 @@ from laneproof.commands.mutate.kill import Fate, MutantStatus, MutationAnalysis,
 from laneproof.commands.mutate.mutants import Mutant, mutants_of
 from laneproof.commands.mutate.oracles import Oracle, Test
 from laneproof.commands.mutate.reach import defined_in, model_among, reach_of
-from laneproof.commands.mutate.routes import Baseline, run_baseline
+from laneproof.commands.mutate.routes import OriginalRun, run_original
 from laneproof.lang.claims import Claim, Table
 from laneproof.python.cases import parameters_of
 from laneproof.python.loader import Source, not_run, unbound
@@ -93,13 +93,13 @@ def _chosen(model: list[FunctionType], patterns: Sequence[str]) -> list[Function
 def _usable(oracles: list[Oracle], model: list[FunctionType], settings: Settings) -> tuple[list[Oracle], list[Result]]:
     """Those that hold on the original, the cheapest first, and the results of the others."""
 
-    def baseline_of(number: int) -> Baseline | None:
+    def original_run(number: int) -> OriginalRun | None:
         judge = oracles[number].judge
         parameters_of(judge.function)  # it refuses a parameter with no domain
-        return run_baseline(judge, model, Solver(settings, judge.name)) if isinstance(judge, Claim) else None
+        return run_original(judge, model, Solver(settings, judge.name)) if isinstance(judge, Claim) else None
 
     costed, unusable = [], []
-    for answer, oracle in zip(in_workers(baseline_of, len(oracles), settings), oracles, strict=True):
+    for answer, oracle in zip(in_workers(original_run, len(oracles), settings), oracles, strict=True):
         if answer is None:  # a table kills on any difference, so it goes first
             costed.append((0, oracle))
         elif isinstance(answer, Lost):

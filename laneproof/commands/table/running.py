@@ -32,6 +32,8 @@ def settled(
     `is_pure` says whether the answer on one input is seen to depend on nothing else.
     """
     stuck = t.or_(*[obligation.violated for obligation in case.obligations if not obligation.conclusive])
+    if stuck is t.FALSE:
+        return None
     try:
         found = find_all(variables(case), stuck, solver, MAX_RUNS)
     except TooMany:

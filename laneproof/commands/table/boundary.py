@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from laneproof.commands.table.definition import FixedCell, Row, SymbolicCell, Value
-from laneproof.commands.table.listing import Listing
+from laneproof.commands.table.listing import TableListing
 from laneproof.smt import terms as t
 
 
-def neighbours(listing: Listing, max_rows: int | None = None) -> Iterator[Row]:
+def neighbours(listing: TableListing, max_rows: int | None = None) -> Iterator[Row]:
     """Inputs that are not rows, and differ from one in a single parameter. `max_rows` takes an even sample."""
     names = listing.parameters
     seen = {tuple(row[name] for name in names) for row in listing.rows}
@@ -24,7 +24,7 @@ def neighbours(listing: Listing, max_rows: int | None = None) -> Iterator[Row]:
                     yield neighbour
 
 
-def refused_by_rule(listing: Listing) -> dict[str, list[Row]]:
+def refused_by_rule(listing: TableListing) -> dict[str, list[Row]]:
     """For each rule, the neighbours that it alone refuses; failing that, those that it is the first to refuse.
 
     Their derived columns are what the code computes when it goes on regardless.
@@ -42,7 +42,7 @@ def refused_by_rule(listing: Listing) -> dict[str, list[Row]]:
 class _Steps:
     """The values next to a parameter's: any other case, or a number one step, one stride or one doubling away."""
 
-    def __init__(self, listing: Listing, name: str) -> None:
+    def __init__(self, listing: TableListing, name: str) -> None:
         cells = [case.parameters[name] for case in listing.cases]
         self._listed = list(dict.fromkeys(cell.value for cell in cells if isinstance(cell, FixedCell)))
         self._cell = next((cell for cell in cells if isinstance(cell, SymbolicCell)), None)

@@ -13,7 +13,7 @@ from laneproof.commands.table import python, views
 from laneproof.commands.table.boundary import refused_by_rule
 from laneproof.commands.table.definition import TableDefinition
 from laneproof.commands.table.extension import Publication
-from laneproof.commands.table.listing import ROW_LIMIT, Listing, list_rows
+from laneproof.commands.table.listing import ROW_LIMIT, TableListing, list_rows
 from laneproof.commands.table.rules import Analysis, name_conflict
 from laneproof.commands.table.where import Where
 from laneproof.lang.claims import Table
@@ -109,7 +109,7 @@ def prove_table(home: loader.Source, table: Table[..., Any], solver: Solver) -> 
     return listing_of(in_python(home, table), solver).result
 
 
-def listing_of(source: TableSource, solver: Solver, limit: int = ROW_LIMIT, where: Where | None = None) -> Listing:
+def listing_of(source: TableSource, solver: Solver, limit: int = ROW_LIMIT, where: Where | None = None) -> TableListing:
     started = time.monotonic()
     with source.active():
         listing = list_rows(source.describe(solver), solver, limit, where)

@@ -29,7 +29,7 @@ ROW_LIMIT = 100_000
 
 
 @dataclass
-class Listing:
+class TableListing:
     definition: TableDefinition
     cases: list[TableCase]
     rows: list[Row]
@@ -59,7 +59,7 @@ class Listing:
 
 def list_rows(
     definition: TableDefinition, solver: Solver, limit: int = ROW_LIMIT, where: Where | None = None
-) -> Listing:
+) -> TableListing:
     cases = cases_of(definition)
     checked = [(case, _check(case, solver)) for case in cases]
     rows, complete = _enumerate(definition, checked, solver, limit, None)
@@ -68,7 +68,7 @@ def list_rows(
     if definition.confirm and rows:
         definition.confirm(rows)
     outcome = combine([*[outcome for _, outcome in checked], *complete])
-    listing = Listing(definition, cases, rows or [], _result(definition, checked, outcome))
+    listing = TableListing(definition, cases, rows or [], _result(definition, checked, outcome))
     if where:
         listing.rows = where.select(listing.rows, listing.columns)
     if outcome.verdict.passed:

@@ -6,7 +6,15 @@ from functools import cached_property
 
 from laneproof.commands.table.boundary import neighbours
 from laneproof.commands.table.definition import Row, TableCase
-from laneproof.commands.table.listing import Listing, cases_of, inputs_at, rank, smallest_first, sound_rows, variables
+from laneproof.commands.table.listing import (
+    TableListing,
+    cases_of,
+    inputs_at,
+    rank,
+    smallest_first,
+    sound_rows,
+    variables,
+)
 from laneproof.commands.table.points import Point
 from laneproof.commands.table.search import TooMany, find_all
 from laneproof.smt import terms as t
@@ -46,7 +54,7 @@ class Role:
 
 
 class Analysis:
-    def __init__(self, listing: Listing, solver: Solver) -> None:
+    def __init__(self, listing: TableListing, solver: Solver) -> None:
         self._listing, self._solver = listing, solver
         self._names = [rule.name for rule in listing.rules]
         self._cases = {frozenset[str](): listing.cases}
@@ -153,7 +161,7 @@ class Analysis:
         return gain
 
 
-def name_conflict(listing: Listing, solver: Solver) -> None:
+def name_conflict(listing: TableListing, solver: Solver) -> None:
     """Has an empty table's result say why it is."""
     if listing.result.verdict is Verdict.VACUOUS:
         names = Analysis(listing, solver).conflict()

@@ -5,18 +5,18 @@ from dataclasses import dataclass
 from typing import Any, TypeGuard
 
 from laneproof.commands.table.definition import Row, Value
-from laneproof.commands.table.listing import Listing, counted, spelled
+from laneproof.commands.table.listing import TableListing, counted, spelled
 from laneproof.commands.table.rules import MAX_COUNTED, Gain, Role
 from laneproof.commands.table.why import explain
 from laneproof.support.errors import InputError
 from laneproof.support.results import Grid, Report, Verdict
 
 
-def rows_grid(listing: Listing) -> Grid:
+def rows_grid(listing: TableListing) -> Grid:
     return Grid(listing.columns, _cells(listing.rows, listing.columns), listing.definition.name)
 
 
-def add_table(report: Report, listing: Listing, idleness: dict[str, bool | None]) -> None:
+def add_table(report: Report, listing: TableListing, idleness: dict[str, bool | None]) -> None:
     grid = rows_grid(listing)
     undecided = [name for name, idle in idleness.items() if idle is None]
     report.fields["table"] = {
@@ -28,7 +28,7 @@ def add_table(report: Report, listing: Listing, idleness: dict[str, bool | None]
     }
 
 
-def add_rules(report: Report, listing: Listing, roles: Sequence[Role]) -> None:
+def add_rules(report: Report, listing: TableListing, roles: Sequence[Role]) -> None:
     rows = [[role.rule, _rows_text(role), spelled(role.gain.example or {}), _role_text(role)] for role in roles]
     report.tables.append(Grid(["rule", "rows added without it", "such as", "role"], rows, "Rules"))
     covers = [
@@ -44,7 +44,7 @@ def add_rules(report: Report, listing: Listing, roles: Sequence[Role]) -> None:
         _add_maxima(report, listing)
 
 
-def _add_maxima(report: Report, listing: Listing) -> None:
+def _add_maxima(report: Report, listing: TableListing) -> None:
     maxima = {}
     for column in listing.columns[len(listing.parameters) :]:
         numbers = [(value, row) for row in listing.rows if _is_number(value := row.get(column))]
@@ -100,7 +100,7 @@ def _gain_fields(gain: Gain) -> dict[str, Any]:
     return {"added": gain.rows, "exact": gain.exact, "example": gain.example, "failure": gain.failure or None}
 
 
-def add_why(report: Report, listing: Listing, text: str) -> None:
+def add_why(report: Report, listing: TableListing, text: str) -> None:
     answer = explain(listing, text)
     breaches = [[b.rule, b.numbers(), str(b.location or "")] for b in answer.trial.breaches]
     report.fields["why"] = {
@@ -125,7 +125,7 @@ def add_why(report: Report, listing: Listing, text: str) -> None:
         report.tables.append(Grid(columns, _cells([answer.nearest], columns), title, differs))
 
 
-def add_difference(report: Report, old: Listing, new: Listing) -> None:
+def add_difference(report: Report, old: TableListing, new: TableListing) -> None:
     report.results.append(old.result)
     if not all(side.result.verdict.passed or side.result.verdict is Verdict.VACUOUS for side in (old, new)):
         report.notes.append("the tables were not compared, since one of them fails or is incomplete")
@@ -161,7 +161,7 @@ class Difference:
     """Old and new, where a derived column that both have differs."""
 
 
-def compare(old: Listing, new: Listing) -> Difference:
+def compare(old: TableListing, new: TableListing) -> Difference:
     """Parameters are paired by name or, if they were renamed, by position. Rows use the new names."""
     if len(old.parameters) != len(new.parameters):
         raise InputError(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from laneproof.commands.table.definition import FixedCell, Row, SymbolicCell, TableCase, Trial, Value
-from laneproof.commands.table.listing import Listing, sound_rows, variables
+from laneproof.commands.table.listing import TableListing, sound_rows, variables
 from laneproof.commands.table.points import model_at
 from laneproof.reports.wording import cell_text
 from laneproof.smt import terms as t
@@ -25,7 +25,7 @@ class WhyAnswer:
         return not self.trial.breaches and self.trial.columns is not None
 
 
-def explain(listing: Listing, text: str) -> WhyAnswer:
+def explain(listing: TableListing, text: str) -> WhyAnswer:
     given = _parse(listing, text)
     nearest = min(listing.rows, key=lambda row: _distance(given, row), default=None)
     filled = [name for name in listing.parameters if name not in given]
@@ -36,7 +36,7 @@ def explain(listing: Listing, text: str) -> WhyAnswer:
     return WhyAnswer(inputs, filled, trial, nearest)
 
 
-def _parse(listing: Listing, text: str) -> Row:
+def _parse(listing: TableListing, text: str) -> Row:
     given: Row = {}
     for item in filter(str.strip, text.split(",")):
         name, equals, value = map(str.strip, item.partition("="))

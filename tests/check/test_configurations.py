@@ -173,6 +173,7 @@ def test_what_only_c_allows_gets_an_answer_in_a_harness(built, mask, verdict):
             "constexpr int g() {\n#ifndef __PIC__\nreturn 64;\n#endif\nreturn 32; }\n#define GRF (g() & 32 | 1)",
             "bounded",
         ),
+        ("namespace k { const int GRF = 32; }\n#ifdef __clang__\nusing namespace k;\n#endif", "bounded"),
         ("#ifdef __clang__\n#define OTHER 1\nint other();\n#endif\n#define GRF 32", "proved"),
         ("#if defined(__GNUC__) || defined(__clang__)\n#define GRF 32\n#endif", "proved"),
         (

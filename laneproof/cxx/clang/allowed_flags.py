@@ -39,7 +39,8 @@ _RESPELLED = {
     "-fopenmp=libomp": "-fopenmp",
     "-fopenmp=libgomp": "-fopenmp",
 }
-_HONOURED = re.compile(
+# The long patterns are compiled on first use, which a run with no database never reaches.
+_HONOURED = (
     r"-f(no-)?((un)?signed-char|wrapv|strict-aliasing|short-(enums|wchar)|ms-(extensions|compatibility)|char8_t|rtti"
     r"|exceptions|pack-struct|fast-math|finite-math-only|openmp|gnu89-inline|operator-names|gnu-keywords|declspec"
     r"|elide-constructors|access-control|trigraphs|dollars-in-identifiers|coroutines|aligned-new)"
@@ -51,7 +52,7 @@ _HONOURED = re.compile(
 )
 _HARMLESS_WITH_VALUE = {"-o", "-MF", "-MT", "-MQ", "-MJ", "-L", "-l", "-z", "--param", "-Xlinker", "-Xassembler"}
 _HARMLESS_WITH_VALUE |= {"--serialize-diagnostics", "-Xcuda-ptxas", "-Xcuda-fatbinary", "-gcc-toolchain"}
-_HARMLESS = re.compile(
+_HARMLESS = (
     r"-[cSwv]|--|-o.+|-W.*|-R.*|-g.*|-M(M?D|P|[FTQJ].+)|-L.+|-l(?!oad).+|-pipe|-pedantic(-errors)?|-pg|-Qunused-arguments"
     r"|-(shared|static.*|rdynamic|(no-)?pie|no-canonical-prefixes|emit-(pch|llvm)|save-temps.*|nostdlib|nocuda(inc|lib))"
     r"|--(coverage|(param|driver-mode|gcc-toolchain|gcc-install-dir|cuda-path)=.*)|@.*\.modmap"
@@ -98,9 +99,9 @@ def classified(words: Iterable[str], locate: Locate) -> Flags:
             level = found[1]
         elif option == "-ansi":
             flags.honoured += ["-std=c89", "-std=c++98"]
-        elif option in _RESPELLED or _HONOURED.fullmatch(option):
+        elif option in _RESPELLED or re.fullmatch(_HONOURED, option):
             flags.honoured.append(_RESPELLED.get(option, option))
-        elif _HARMLESS.fullmatch(option) or not option.startswith(("-", "@")):
+        elif re.fullmatch(_HARMLESS, option) or not option.startswith(("-", "@")):
             flags.dropped.append(option)
         else:
             flags.refused.append(option)

@@ -25,7 +25,8 @@ _IS_EITHER = rf"(?<![!&])(?<![!&] )(?:{_IS_GNU} *\|\| *{_IS_CLANG}|{_IS_CLANG} *
 _ATTRIBUTES = words(
     "inline __inline __inline__ __forceinline __attribute__ __declspec gnu clang always_inline noinline visibility "
     "dllexport dllimport unused maybe_unused used deprecated nodiscard warn_unused_result fallthrough hot cold format "
-    "printf noreturn flatten artificial nodebug __extension__ __builtin_expect _Pragma __pragma warning"
+    "printf noreturn flatten artificial nodebug __extension__ __builtin_expect _Pragma __pragma warning "
+    "bool true false"
 )
 """The words of a macro that cannot change what code computes."""
 _LLVM_HEADER = re.compile(r".*/include/llvm(-c)?/")  # a library that, like the standard one, is the same for all
@@ -89,7 +90,10 @@ def _is_attribute(definition: Directive) -> bool:
     macro = next(lexical.macros(definition.text), None)
     if macro is None or re.search(r'\(\s*"?\s*pack', macro.replacement):
         return False
-    others = words(macro.replacement) - _ATTRIBUTES - set(macro.parameters or ())
-    if words(macro.replacement) & _ATTRIBUTES:
-        return not others
-    return not others and not re.search(r"[^\s()\w]|\b\d", macro.replacement)
+    named, parameters = words(macro.replacement), set(macro.parameters or ())
+    if named - _ATTRIBUTES - parameters or re.search(r"[-+*/%&|^~<>?]", lexical.without_literals(macro.replacement)):
+        return False
+    if named & (_ATTRIBUTES - {"__builtin_expect", "bool", "true", "false"}):
+        return True
+    has_constant = "__builtin_expect" not in named and re.search(r"""\b(\d|true|false)|["'!]""", macro.replacement)
+    return not macro.replacement or (len(parameters) == 1 and not has_constant)

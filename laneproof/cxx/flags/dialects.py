@@ -11,15 +11,13 @@ from laneproof.cxx.clang.allowed_flags import Locate
 
 _MAX_RESPONSE_FILES = 100
 _MAX_PROGRAM_LENGTH = 600
-_LAUNCHER = re.compile(r"s?ccache|distcc|icecc|buildcache|gomacc|env|time|nice|xcrun|zig|cmake")
-_BEFORE_COMPILER = re.compile(r"(?s)\w+=.*|-[Ei]?|--|--ignore-environment|--unset=.*")
-_READ_BY_COMPILERS = re.compile(
-    r"\w*(INCLUDE|FLAGS|_OPTIONS)\w*|_?CL_?|SDKROOT|GCC_EXEC_PREFIX|COMPILER_PATH|NVCC_CCBIN|CCACHE_(CC|COMPILER|PREFIX)"
-)
-_SHELL_SYNTAX = re.compile(r"&&|\|\|?|[^-].*;|;|[$`].*|[^-/]\S*\s(.*\s)?-.*")
+_LAUNCHER = r"s?ccache|distcc|icecc|buildcache|gomacc|env|time|nice|xcrun|zig|cmake"
+_BEFORE_COMPILER = r"(?s)\w+=.*|-[Ei]?|--|--ignore-environment|--unset=.*"
+_READ_BY_COMPILERS = r"\w*(INCLUDE|FLAGS|_OPTIONS)\w*|_?CL_?|SDKROOT|GCC_EXEC_PREFIX|COMPILER_PATH|NVCC_CCBIN|CCACHE_(CC|COMPILER|PREFIX)"
+_SHELL_SYNTAX = r"&&|\|\|?|[^-].*;|;|[$`].*|[^-/]\S*\s(.*\s)?-.*"
 _POSIX_WORD = re.compile(r"""(?s)(?:[^\s'"\\]+|\\.|'[^']*'|"(?:\\.|[^"\\])*"|\S)+""")
 _OUTPUT_OPTIONS = ("-o", "-MF", "-MT", "-MQ")
-_CROSS_COMPILER = re.compile(
+_CROSS_COMPILER = (
     r"((?:x86_64|i[3-6]86|aarch64|arm|thumb|riscv|powerpc|ppc|mips|s390|sparc|loongarch|wasm|avr|xtensa|m68k|msp430)"
     r".*?)-(?:gcc|g\+\+|cc|c\+\+|clang|clang\+\+)(?:-.*)?"
 )
@@ -48,7 +46,7 @@ _CL_FLAGS = {
     "std:c++latest": "-std=c++2b",
 }
 _CL_WITH_VALUE = {"D": "-D", "U": "-U", "I": "-I", "FI": "-include", "imsvc": "-isystem", "external:I": "-isystem"}
-_CL_HARMLESS = re.compile(
+_CL_HARMLESS = (
     r"nologo|c|[wW].*|EH\w+-?|F[adeopRrSC].*|Y[cu-].*|Z[i7Ifo]|O[bgisty]\d?-?|M[DT]|MP\d*|G[dFLmRSswy]-?|RTC\w+|bigobj"
     r"|showIncludes.*|permissive-?|utf-8|sdl-?|JMC-?|Brepro|fp:(precise|strict)|analyze.*|Qspectre"
     r"|(diagnostics|errorReport|guard|external):.*|Zc:(__cplusplus|inline|wchar_t|forScope|preprocessor|rvalueCast"
@@ -63,12 +61,12 @@ _NVCC_LISTS = {
     **dict.fromkeys(("isystem", "system-include"), "-isystem"),
     **dict.fromkeys(("include", "pre-include"), "-include"),
 }
-_NVCC_HARMLESS_WITH_VALUE = re.compile(
+_NVCC_HARMLESS_WITH_VALUE = (
     r"X(ptxas|linker|nvlink|fatbin|cudafe|archive)|(ptxas|linker|nvlink)-options|maxrregcount|t|threads|cudart|Werror"
     r"|diag-(suppress|warn|error)|default-stream|rdc|relocatable-device-code|keep-dir|output-file|code|gpu-code"
     r"|split-compile|compress-mode|dependency-output|fmad|ftz|prec-(div|sqrt)"
 )
-_NVCC_HARMLESS = re.compile(
+_NVCC_HARMLESS = (
     r"forward-unknown-\S+|expt-\S+|extended-lambda|lineinfo|generate-line-info|G|device-debug|debug|d[cw]|device-[cw]"
     r"|compile|ptx|cubin|fatbin|keep|use_fast_math|res-usage|resource-usage|src-in-ptx|allow-unsupported-compiler"
     r"|generate-(nonsystem-)?dependencies-with-compile|use-local-env|disable-warnings|Wno-\S+"
@@ -86,7 +84,7 @@ class CompileCommand(NamedTuple):
 
 def normalised(command: str | Sequence[str], locate: Locate) -> CompileCommand:
     words, environment = _split_command(command), {}
-    while len(words) > 1 and (_BEFORE_COMPILER.fullmatch(words[0]) or _LAUNCHER.fullmatch(_name(words[0]))):
+    while len(words) > 1 and (re.fullmatch(_BEFORE_COMPILER, words[0]) or re.fullmatch(_LAUNCHER, _name(words[0]))):
         variable, _, value = words.pop(0).partition("=")
         environment[variable] = value
     if not words:
@@ -100,10 +98,12 @@ def normalised(command: str | Sequence[str], locate: Locate) -> CompileCommand:
         given = ["-D__NVCC__", *_passed_through(_from_nvcc(iter(given), expander))]
     else:
         given = [*_implied_by(words[0]), *_passed_through(given)]
-    unread = [word for word in words if _SHELL_SYNTAX.fullmatch(word)]
+    unread = [word for word in words if re.fullmatch(_SHELL_SYNTAX, word)]
     if words[0].startswith("-"):  # an option of the launcher's, such as `env -C`
         unread.append(words[0])
-    unread += [variable for variable, value in environment.items() if value and _READ_BY_COMPILERS.fullmatch(variable)]
+    unread += [
+        variable for variable, value in environment.items() if value and re.fullmatch(_READ_BY_COMPILERS, variable)
+    ]
     if folders := environment.get("CPATH"):
         given += [f"-I{folder or '.'}" for folder in folders.split(":")]
         unread += re.findall(r"[$`].*", folders)
@@ -160,7 +160,7 @@ def _windows_words(text: str) -> list[str]:
 def _implied_by(program: str) -> list[str]:
     """What a compiler's name alone says."""
     name = _name(program)
-    if cross := _CROSS_COMPILER.fullmatch(name):
+    if cross := re.fullmatch(_CROSS_COMPILER, name):
         return [f"--target={cross[1]}"]
     if name in _TARGET_OF_COMPILER:
         return [f"--target={_TARGET_OF_COMPILER[name]}"]
@@ -231,7 +231,7 @@ def _from_cl(words: Iterable[str]) -> Iterator[str]:
             yield from (_CL_WITH_VALUE[prefix], re.sub(r"^(\w+)#", r"\1=", value) if prefix == "D" else value)
         elif found := re.fullmatch(r"std:(c(?:\+\+)?\d\d)|Zp(\d+)", option):
             yield f"-std={found[1]}" if found[1] else f"-fpack-struct={found[2]}"
-        elif not (_CL_HARMLESS.fullmatch(option) or _SOURCE.fullmatch(word)):
+        elif not (re.fullmatch(_CL_HARMLESS, option) or _SOURCE.fullmatch(word)):
             yield f"-{option}" if option else word
 
 
@@ -264,9 +264,9 @@ def _from_nvcc(words: Iterator[str], files: _ResponseFiles) -> Iterator[str]:
             yield f"--offload-arch={virtual[1]}" if virtual else word
         elif name in ("std", "x", "optimize"):
             yield {"std": "-std=", "x": "-x", "optimize": "-O"}[name] + value()
-        elif _NVCC_HARMLESS_WITH_VALUE.fullmatch(name):
+        elif re.fullmatch(_NVCC_HARMLESS_WITH_VALUE, name):
             value()
-        elif not _NVCC_HARMLESS.fullmatch(name):
+        elif not re.fullmatch(_NVCC_HARMLESS, name):
             yield word
 
 

@@ -23,11 +23,15 @@ class Outline:
         self.source = source
         self.frame: list[tuple[int, int]] = []
         self.namespaces: set[tuple[str, ...]] = set()
-        self.used_namespaces: list[tuple[str, ...]] = []
+        self.using_directives: list[Decl] = []
         self.unclosed = 0
         self.decls = list(self._decls(source.root, inside.scope + inside.type_name if inside else (), inside))
         self.family = [decl for top in self.decls for decl in top.family()]
         """The decls and all their members."""
+
+    @property
+    def used_namespaces(self) -> list[tuple[str, ...]]:
+        return [tuple(re.findall(r"\w+", without_literals(using.text))[2:]) for using in self.using_directives]
 
     def class_at(self, position: int) -> Decl | None:
         """The class among whose members this character of the text stands."""
@@ -51,7 +55,7 @@ class Outline:
                 self.unclosed += body.children[-1].is_missing
                 yield from self._decls(body, scope + name, None)
             elif node.type == "using_declaration" and "namespace" in words(text_of(node)):
-                self.used_namespaces.append(tuple(re.findall(r"\w+", without_literals(text_of(node)))[2:]))
+                self.using_directives.append(self._decl(node, scope, parent))
                 self.frame.append(node.byte_range)
             elif node.type.endswith(_DECLARATIONS) and node.type != "access_specifier":
                 yield self._decl(node, scope, parent)

@@ -28,7 +28,9 @@ def with_users(changed: Iterable[str], parts: Iterable[tuple[Iterable[str], Iter
 
 def of_declarations(text: str) -> Iterator[tuple[set[str], set[str]]]:
     """For each declaration in some C++, the names that stand for it and the names that it uses."""
-    decls = Outline(SourceFile("", text)).family
+    outline = Outline(SourceFile("", text))
+    yield from (({EVERYTHING}, used_in(using)) for using in outline.using_directives)
+    decls = outline.family
     aliases = {name for decl in decls if decl.is_alias for name in decl.names}
     for decl in decls:
         layout = {decl.owner} if decl.parent and not decl.is_function else set()

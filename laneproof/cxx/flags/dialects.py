@@ -13,7 +13,10 @@ _MAX_RESPONSE_FILES = 100
 _MAX_PROGRAM_LENGTH = 600
 _LAUNCHER = r"s?ccache|distcc|icecc|buildcache|gomacc|env|time|nice|xcrun|zig|cmake"
 _BEFORE_COMPILER = r"(?s)\w+=.*|-[Ei]?|--|--ignore-environment|--unset=.*"
-_READ_BY_COMPILERS = r"\w*(INCLUDE|FLAGS|_OPTIONS)\w*|_?CL_?|SDKROOT|GCC_EXEC_PREFIX|COMPILER_PATH|NVCC_CCBIN|CCACHE_(CC|COMPILER|PREFIX)"
+_READ_BY_COMPILERS = (
+    r"\w*(INCLUDE|FLAGS|_OPTIONS)\w*|_?CL_?|SDKROOT|GCC_EXEC_PREFIX|COMPILER_PATH|NVCC_CCBIN"
+    r"|CCACHE_(CC|COMPILER|PREFIX)"
+)
 _SHELL_SYNTAX = r"&&|\|\|?|[^-].*;|;|[$`].*|[^-/]\S*\s(.*\s)?-.*"
 _POSIX_WORD = re.compile(r"""(?s)(?:[^\s'"\\]+|\\.|'[^']*'|"(?:\\.|[^"\\])*"|\S)+""")
 _OUTPUT_OPTIONS = ("-o", "-MF", "-MT", "-MQ")

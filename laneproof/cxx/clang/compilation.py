@@ -2,9 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import partial
 
 from laneproof.cxx.clang import driver, folding, instrumentation
 from laneproof.cxx.clang.rewriting import KEPT, rewritten
@@ -20,7 +19,12 @@ _NEEDS_LLVM = re.compile(
     r"\ndeclare [^@\n]*@_ZNK?4llvm15(SmallVectorBase|allocate_buffer)|ABIBreakingChecksE = external"
 )
 _SCOPES = ("NamespaceDecl", "LinkageSpecDecl", "CXXRecordDecl", "ClassTemplateDecl")
+_INCLUDES_LLVM = re.compile(r'#\s*include\s*["<]llvm/')
 _LLVM_BODIES = driver.INCLUDE / "llvm_bodies.h"
+
+
+def _llvm_bodies() -> str:
+    return f"\n#line 1 {quoted_file(str(_LLVM_BODIES))}\n{read_text(_LLVM_BODIES)}"
 
 
 class Compilation:
@@ -28,13 +32,12 @@ class Compilation:
 
     def __init__(self, text: str, file: str, options: driver.Options) -> None:
         self.text, self.file, self.options = text, file, options
-        rewrite = partial(rewritten, is_c=options.compiles_c)
-        self._compile({COMPILED: rewrite(text)})
-        if _NEEDS_LLVM.search(self.info.module.text):
-            self.text += f"\n#line 1 {quoted_file(str(_LLVM_BODIES))}\n{read_text(_LLVM_BODIES)}"
-        headers = {name: new for name in self.headers if (new := rewrite(old := self.source.text(name))) != old}
-        if headers or self.text != text:
-            self._compile({COMPILED: rewrite(self.text), **headers})
+        if not self._compile_with_llvm():
+            self._compile({COMPILED: rewritten(text, is_c=options.compiles_c)})
+            if _NEEDS_LLVM.search(self.info.module.text):
+                self.text += _llvm_bodies()
+            if (headers := self._rewritten(self.headers)) or self.text != text:
+                self._compile({COMPILED: rewritten(self.text, is_c=options.compiles_c), **headers})
         unused = [each for each in self.warnings if each.flag in driver.UNUSED_FUNCTIONS]
         if dropped := [each for each in unused if each.quoted[0].startswith("check_")]:
             spots = {self.source.find(Location(each.file, each.line), each.column) for each in dropped}
@@ -54,6 +57,28 @@ class Compilation:
                 yield (node := waiting.pop())
                 if node.get("kind") in _SCOPES:
                     waiting += reversed(node.get("inner", []))
+
+    def _compile_with_llvm(self) -> bool:
+        """LLVM's headers are slow to compile and always need edits, so the preprocessor lists them first."""
+        if not _INCLUDES_LLVM.search(self.text):
+            return False
+        included = driver.included_headers(self.text, self.file, self.options)
+        if not any(header.endswith("llvm/Config/abi-breaking.h") for header in included):
+            return False
+        text = self.text + _llvm_bodies()
+        headers = self._rewritten(driver.own_headers(included, self.options))
+        try:
+            self._compile({COMPILED: rewritten(text), **headers})
+        except driver.CompileError:  # the plain way says whose fault it is
+            return False
+        self.text = text
+        return True
+
+    def _rewritten(self, headers: Iterable[str]) -> dict[str, str]:
+        """Those that change."""
+        texts = {name: Source({}, self.file).text(name) for name in headers}
+        edited = {name: rewritten(text, is_c=self.options.compiles_c) for name, text in texts.items()}
+        return {name: text for name, text in edited.items() if text != texts[name]}
 
     def _unfold(self, source: Source, done: set[Spot], spots: list[set[Spot]]) -> set[Spot]:
         """Makes as many globals thread-local as clang allows: none that is constructed, or needed as a constant."""

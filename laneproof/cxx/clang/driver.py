@@ -6,7 +6,7 @@ import os
 import re
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -280,10 +280,22 @@ def compile_to_ir(text: str, file: str, options: Options, headers: Mapping[str, 
             ir = output.read_text(encoding="utf-8", errors="surrogateescape")
         listed = tuple(name for name in dict.fromkeys(read_text(included).splitlines()) if not is_library(name))
     options.units.append(unit._replace(headers=listed, compiles=True))
-    others = tuple(
-        os.path.join(folder, "") for folder in allowed_flags.values_of(unit.flags, ["-isystem", "-idirafter"])
-    )
-    return Compiled(ir, diagnostics.parse(run.stderr), [header for header in listed if not header.startswith(others)])
+    return Compiled(ir, diagnostics.parse(run.stderr), own_headers(listed, options))
+
+
+def included_headers(text: str, file: str, options: Options) -> list[str]:
+    """All that the preprocessor reads before any error."""
+    with scratch_copy(text, file) as source:
+        flags = [word for flag in ("-Eonly", "-sys-header-deps") for word in ("-Xclang", flag)]
+        flags += ["-Xclang", "-header-include-file", "-Xclang", str(listing := source.with_suffix(".headers"))]
+        run_tool([*_command(file, options), "-fsyntax-only", "-w", *flags, source], timeout=_SECONDS)
+        return list(dict.fromkeys(read_text(listing).splitlines())) if listing.exists() else []
+
+
+def own_headers(headers: Iterable[str], options: Options) -> list[str]:
+    folders = allowed_flags.values_of(options.flags, ["-isystem", "-idirafter"])
+    others = tuple(os.path.join(folder, "") for folder in folders)
+    return [header for header in headers if not (is_library(header) or header.startswith(others))]
 
 
 @cache

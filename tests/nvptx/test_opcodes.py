@@ -116,6 +116,7 @@ def test_an_opcode_computes_what_the_manual_says(opcode):
         "min.relu.u32",
         "add.s32.s32",
         "add",
+        "selp.f16",
         "mul.s32.lo",
         "shf.wrap.l.b32",
     ],

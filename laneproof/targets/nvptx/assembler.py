@@ -6,7 +6,6 @@ import tempfile
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib import metadata
 from itertools import accumulate
 from pathlib import Path
 
@@ -22,6 +21,8 @@ _CRASH = re.compile(r"internal (compiler )?error|C7907|segmentation fault", re.I
 
 def find_ptxas(given: str | Path | None) -> str:
     """The one named, else that of the nvidia-cuda-nvcc wheel, else the one on the path."""
+    from importlib import metadata  # slow to load, and every audit imports this file
+
     if given:
         return str(given)
     for wheel in metadata.distributions(name="nvidia-cuda-nvcc"):

@@ -62,7 +62,7 @@ def _move(type_: PtxType) -> Opcode:
     return Opcode(type_, (type_,), lambda a: a, since, allows_lists=type_.kind == "b", allows_names=True)
 
 
-@_define("selp.type_", type_=f"{_BITS} {_INTEGERS} f16 f32 f64")
+@_define("selp.type_", type_=f"{_BITS} {_INTEGERS} f32 f64")
 def _select(type_: PtxType) -> Opcode:
     return Opcode(type_, (type_, type_, PRED), lambda a, b, p: t.ite(truth(p), a, b))
 

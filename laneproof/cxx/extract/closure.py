@@ -17,6 +17,12 @@ from functools import cache
 from laneproof.cxx.syntax.decls import Decl
 from laneproof.cxx.syntax.lexical import KEYWORDS, without_literals, words
 
+_NEVER_DECLARED = KEYWORDS | words(
+    "break char constexpr continue decltype default do double enum extern float for friend long namespace nullptr "
+    "override private protected public short signed sizeof static_assert static_cast switch template this typedef "
+    "typename union using virtual volatile while llvm std size_t "
+    "int8_t int16_t int32_t int64_t uint8_t uint16_t uint32_t uint64_t"
+)
 _SEES_LAYOUT = re.compile(
     r"\b(?:sizeof|offsetof|delete|mem(?:cpy|move|set|cmp)|(?:reinterpret|bit)_cast)\b|\(\s*[\w: ]+[*&]\s*\)"
     r"|\bauto\s*&*\s*\[|static_cast<[^<>]*\*"
@@ -68,7 +74,7 @@ class DependencyClosure:
     def close(self, names: Collection[str], scope: Collection[str], variables: Collection[str]) -> None:
         """`scope` has the classes around the code, which are needed only if it may use a member."""
         declared = [decl.names for decl in self._decls if not decl.is_macro_call]
-        self._explained = KEYWORDS.union(self._macros, variables, *declared)
+        self._explained = _NEVER_DECLARED.union(self._macros, variables, *declared)
         self._add(names, self.needed)
         self._add(set(names) - set(scope), self._whole)
         if {"this"}.union(*[decl.names for decl in self._decls if decl.owner]) & self.needed - set(variables):

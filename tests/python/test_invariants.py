@@ -159,3 +159,15 @@ def test_nested_loops_break_and_the_counter_afterwards(verify):
 def test_a_header_that_names_no_loop(verify):
     result = verify(copying().replace("@invariant(copy)", "@invariant(copy, 'for k')"))
     assert result.verdict == "unknown" and "for i in range(len(v))" in result.reason
+
+
+def test_a_counter_that_wraps_is_found_without_an_invariant(verify):
+    result = verify("""
+        @claim
+        def counts(v: Lanes[U8]):
+            count = U8(0)
+            for _ in v:
+                count += 1
+            assert int(count) == len(v)
+        """)
+    assert result.verdict == "refuted"

@@ -1,6 +1,7 @@
 """Calls in a slice: what each one names, and what an unknown callee gives and may change."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 
@@ -9,7 +10,7 @@ from tree_sitter import Node
 from laneproof.cxx.slice import expressions as x
 from laneproof.cxx.slice import library
 from laneproof.cxx.slice.expressions import CType, Expr, guessed
-from laneproof.cxx.slice.frame import THIS, Walker, as_object, property_of
+from laneproof.cxx.slice.frame import THIS, SliceFrame, Walker, as_object, property_of
 from laneproof.cxx.slice.index import signature
 from laneproof.cxx.slice.inlining import Callee, Inliner
 from laneproof.cxx.slice.library_calls import LibraryCalls
@@ -34,24 +35,15 @@ from laneproof.cxx.syntax.trees import (
 _PLACES = ("identifier", "field_expression", "subscript_expression", "pointer_expression")
 
 
+@dataclass
 class CallSlicer:
-    def __init__(
-        self,
-        walker: Walker,
-        macros: Macros,
-        places: Places,
-        operators: Operators,
-        helpers: LibraryCalls,
-        inliner: Inliner,
-    ) -> None:
-        self.walker, self.frame = walker, walker.frame
-        self.macros, self.places, self.operators, self.helpers, self.inliner = (
-            macros,
-            places,
-            operators,
-            helpers,
-            inliner,
-        )
+    walker: Walker
+    frame: SliceFrame
+    macros: Macros
+    places: Places
+    operators: Operators
+    helpers: LibraryCalls
+    inliner: Inliner
 
     def evaluate(self, node: Node) -> Expr | None:
         """None if it is no call, construction or list."""
@@ -77,11 +69,9 @@ class CallSlicer:
     def construct(self, spelling: str, parts: Sequence[Node], node: Node) -> Expr:
         kind = self.frame.type_named(spelling)
         if kind.is_integer and len(parts) < 2:
-            return (
-                self.operators.convert(self.operators.operand(parts[0]), kind, node)
-                if parts
-                else x.constant(0, kind.plain)
-            )
+            if not parts:
+                return x.constant(0, kind.plain)
+            return self.operators.convert(self.operators.operand(parts[0]), kind, node)
         callee = Callee(kind.name or spelling)
         callee.declared = _fitting(self.frame.index.members(callee.name, callee.name), len(parts))
         self.frame.found.outside |= not self.frame.index.is_class(callee.name)

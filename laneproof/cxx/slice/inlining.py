@@ -7,7 +7,7 @@ from tree_sitter import Node
 
 from laneproof.cxx.slice import expressions as x
 from laneproof.cxx.slice.expressions import CType, Expr
-from laneproof.cxx.slice.frame import THIS, Scopes, Walker, may_be_lvalue
+from laneproof.cxx.slice.frame import THIS, Scopes, SliceFrame, Walker, may_be_lvalue
 from laneproof.cxx.slice.index import signature
 from laneproof.cxx.slice.slices import LocalVariable
 from laneproof.cxx.slice.state import CALLS, GETTERS, Presumed, returned
@@ -50,9 +50,10 @@ class Callee:
         return [*map(is_writable, kinds)]
 
 
+@dataclass
 class Inliner:
-    def __init__(self, walker: Walker) -> None:
-        self.walker, self.frame = walker, walker.frame
+    walker: Walker
+    frame: SliceFrame
 
     def forget_passed(self, callee: Callee, parts: Sequence[Node]) -> list[LocalVariable]:
         """A callee may fill a local that it is handed. These are the ones."""

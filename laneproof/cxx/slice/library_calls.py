@@ -1,22 +1,24 @@
 """Calls of the casts and arithmetic helpers of the standard library and LLVM."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from tree_sitter import Node
 
 from laneproof.cxx.slice import expressions as x
 from laneproof.cxx.slice import library
 from laneproof.cxx.slice.expressions import CType, Expr
-from laneproof.cxx.slice.frame import Walker, as_object
+from laneproof.cxx.slice.frame import SliceFrame, Walker, as_object
 from laneproof.cxx.slice.operators import Operators
 from laneproof.cxx.syntax.trees import descendants, parts_of, text_of
 from laneproof.support.results import Narrowing, NarrowingKind
 
 
+@dataclass
 class LibraryCalls:
-    def __init__(self, walker: Walker, operators: Operators) -> None:
-        self.walker, self.frame = walker, walker.frame
-        self.operators = operators
+    walker: Walker
+    frame: SliceFrame
+    operators: Operators
 
     def call(self, path: Sequence[str], function: Node, parts: list[Node], node: Node) -> Expr | None:
         """None if it is none of them. One that only has the name of a library function is presumed to be it."""

@@ -1,7 +1,7 @@
 """What a sliced function declares: parameters, variables, aliases and lambdas."""
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 from tree_sitter import Node
@@ -9,7 +9,7 @@ from tree_sitter import Node
 from laneproof.cxx.slice import expressions as x
 from laneproof.cxx.slice.calls import CallSlicer
 from laneproof.cxx.slice.expressions import CType, Expr
-from laneproof.cxx.slice.frame import Walker, as_object, may_be_lvalue
+from laneproof.cxx.slice.frame import SliceFrame, Walker, as_object, may_be_lvalue
 from laneproof.cxx.slice.operators import Operators
 from laneproof.cxx.slice.places import Places
 from laneproof.cxx.slice.slices import LocalVariable
@@ -19,10 +19,13 @@ from laneproof.cxx.syntax.lexical import is_writable, words
 from laneproof.cxx.syntax.trees import field_of, parse_expression, parts_of, return_type, text_of, variable_of
 
 
+@dataclass
 class Locals:
-    def __init__(self, walker: Walker, places: Places, operators: Operators, calls: CallSlicer) -> None:
-        self.walker, self.frame = walker, walker.frame
-        self.places, self.operators, self.calls = places, operators, calls
+    walker: Walker
+    frame: SliceFrame
+    places: Places
+    operators: Operators
+    calls: CallSlicer
 
     def parameter(self, spelling: str, name: str, label: object, node: Node) -> None:
         kind = self.frame.type_named(spelling)

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
 from functools import partial
 
 from tree_sitter import Node
 
 from laneproof.cxx.slice import expressions as x
 from laneproof.cxx.slice.expressions import Expr
-from laneproof.cxx.slice.frame import Walker, as_object
+from laneproof.cxx.slice.frame import SliceFrame, Walker, as_object
 from laneproof.cxx.slice.library_calls import LibraryCalls
 from laneproof.cxx.slice.operators import Operators
 from laneproof.cxx.slice.slices import CountedLoop, Fact, LocalVariable
@@ -30,10 +31,12 @@ _MAY_LEAVE = re.compile(r"\b(return|goto|throw)\b")
 _USUAL_PASSES = 0xFFFF  # witnesses keep below this where the counter is a product that could wrap
 
 
+@dataclass
 class LoopSlicer:
-    def __init__(self, walker: Walker, operators: Operators, helpers: LibraryCalls) -> None:
-        self.walker, self.frame = walker, walker.frame
-        self.operators, self.helpers = operators, helpers
+    walker: Walker
+    frame: SliceFrame
+    operators: Operators
+    helpers: LibraryCalls
 
     def test(self, node: Node, kind: str = "condition") -> Expr:
         """A condition, with any declarations in it."""

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from tree_sitter import Node
 
@@ -18,9 +18,9 @@ _LOOSE = ("binary_expression", "conditional_expression", "assignment_expression"
 _TIGHT = [f"{kind}_expression" for kind in ("binary", "conditional", "unary", "cast", "field", "pointer", "subscript")]
 
 
+@dataclass
 class Macros:
-    def __init__(self, frame: SliceFrame) -> None:
-        self.frame = frame
+    frame: SliceFrame
 
     def replacement(self, name: str, arguments: Sequence[str] | None) -> str | None:
         """The replacement, if the macro has one definition in view."""

@@ -3,13 +3,14 @@
 import ast
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
 from tree_sitter import Node
 
 from laneproof.cxx.slice import expressions as x
 from laneproof.cxx.slice.expressions import CType, Expr, identity
-from laneproof.cxx.slice.frame import Walker, as_object
+from laneproof.cxx.slice.frame import SliceFrame, Walker, as_object
 from laneproof.cxx.slice.places import Places
 from laneproof.cxx.slice.slices import Fact
 from laneproof.cxx.slice.state import CALLS, changed_cells, join
@@ -20,10 +21,11 @@ NULL = x.unknown("nullptr", CType(pointer=True))
 _TEXT = CType(name="string")
 
 
+@dataclass
 class Operators:
-    def __init__(self, walker: Walker, places: Places) -> None:
-        self.walker, self.frame = walker, walker.frame
-        self.places = places
+    walker: Walker
+    frame: SliceFrame
+    places: Places
 
     def is_comparison(self, template: Node) -> bool:
         plain = template.parent is not None and template.parent.type not in ("field_expression", "qualified_identifier")

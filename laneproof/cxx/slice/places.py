@@ -1,7 +1,7 @@
 """Names and places in a slice: locals, constants, members and elements, and what is stored in them."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 from tree_sitter import Node
@@ -9,7 +9,7 @@ from tree_sitter import Node
 from laneproof.cxx.slice import expressions as x
 from laneproof.cxx.slice import library
 from laneproof.cxx.slice.expressions import CType, Expr, guessed, identity
-from laneproof.cxx.slice.frame import THIS, Walker, as_object, property_of
+from laneproof.cxx.slice.frame import THIS, SliceFrame, Walker, as_object, property_of
 from laneproof.cxx.slice.macros import Macros
 from laneproof.cxx.slice.slices import CallSite, LocalVariable
 from laneproof.cxx.slice.state import AT_ENTRY, CALLS, GETTERS, MEMORY, changed_cells
@@ -30,10 +30,11 @@ from laneproof.support.results import Narrowing, NarrowingKind
 _ELEMENTS = "[]"
 
 
+@dataclass
 class Places:
-    def __init__(self, walker: Walker, macros: Macros) -> None:
-        self.walker, self.frame = walker, walker.frame
-        self.macros = macros
+    walker: Walker
+    frame: SliceFrame
+    macros: Macros
 
     def identifier(self, node: Node) -> Expr:
         parts = name_parts(node)

@@ -90,13 +90,13 @@ class FunctionSlicer:
     def __init__(self, frame: SliceFrame) -> None:
         self.frame = frame
         self.macros = Macros(frame)
-        self.places = Places(self, self.macros)
-        self.operators = Operators(self, self.places)
-        helpers = LibraryCalls(self, self.operators)
-        inliner = Inliner(self)
-        self.calls = CallSlicer(self, self.macros, self.places, self.operators, helpers, inliner)
-        self.loops = LoopSlicer(self, self.operators, helpers)
-        self.locals = Locals(self, self.places, self.operators, self.calls)
+        self.places = Places(self, frame, self.macros)
+        self.operators = Operators(self, frame, self.places)
+        helpers = LibraryCalls(self, frame, self.operators)
+        inliner = Inliner(self, frame)
+        self.calls = CallSlicer(self, frame, self.macros, self.places, self.operators, helpers, inliner)
+        self.loops = LoopSlicer(self, frame, self.operators, helpers)
+        self.locals = Locals(self, frame, self.places, self.operators, self.calls)
 
     def outcome(self, function: FunctionDef) -> UseSite | None:
         frame = self.frame

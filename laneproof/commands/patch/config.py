@@ -10,7 +10,7 @@ from typing import Any
 from laneproof.commands.patch.repository import Snapshot, UnreadableFile
 from laneproof.cxx.flags.configurations import UserFlags
 from laneproof.cxx.slice.expressions import NAMED_TYPES, CType
-from laneproof.cxx.syntax.declarations import Declared, macros
+from laneproof.cxx.syntax.declarations import IndexEntry, macros
 from laneproof.cxx.syntax.trees import parse_expression
 from laneproof.support.behaviours import no_such
 from laneproof.support.errors import InputError
@@ -59,7 +59,7 @@ class Config:
         return any(fnmatchcase(path, pattern) or fnmatchcase(path, pattern + "/*") for pattern in patterns)
 
     @property
-    def macros(self) -> list[Declared]:
+    def macros(self) -> list[IndexEntry]:
         pairs = (text.partition("=") for text in self.define)
         return list(macros("".join(f"#define {name} {value if given else 1}\n" for name, given, value in pairs)))
 

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from laneproof.commands.patch.repository import Snapshot
-from laneproof.cxx.syntax.declarations import Declared
+from laneproof.cxx.syntax.declarations import IndexEntry
 from laneproof.cxx.syntax.lexical import tokens
 from laneproof.cxx.syntax.source import FunctionDef
 from laneproof.cxx.syntax.trees import one_line, parse_expression
@@ -84,9 +84,11 @@ def parameter_labels(old: FunctionDef, new: FunctionDef) -> list[int | str]:
     return [places.get(name, name) for name in after]
 
 
-def edited_declarations(old: Iterable[Declared], new: Iterable[Declared]) -> Iterator[tuple[Declared | None, Declared]]:
+def edited_declarations(
+    old: Iterable[IndexEntry], new: Iterable[IndexEntry]
+) -> Iterator[tuple[IndexEntry | None, IndexEntry]]:
     """The constants, macros, aliases and variables that are new, or whose type or value is."""
-    earlier: dict[Hashable, list[Declared]] = defaultdict(list)
+    earlier: dict[Hashable, list[IndexEntry]] = defaultdict(list)
     for declared in old:
         earlier[declared.scope, declared.name].append(declared)
     for declared in new:
@@ -96,13 +98,13 @@ def edited_declarations(old: Iterable[Declared], new: Iterable[Declared]) -> Ite
                 yield min(candidates, key=lambda other: abs(other.line - declared.line), default=None), declared
 
 
-def expands_alike(old: Declared, new: Declared) -> bool:
+def expands_alike(old: IndexEntry, new: IndexEntry) -> bool:
     """Two macros of one value can stand for each other if they bracket all, and evaluate each argument as often."""
     uses = [_bracketed_uses(macro) for macro in (old, new)]
     return uses[0] is not None and uses[0] == uses[1]
 
 
-def _bracketed_uses(macro: Declared) -> list[int] | None:
+def _bracketed_uses(macro: IndexEntry) -> list[int] | None:
     node, text = parse_expression(macro.value), tokens(macro.value)
     names = [name for _, name, _ in macro.parameters or []]
     around = [(text[n - 1], *text[n + 1 : n + 2]) for n, token in enumerate(text) if token in names]
@@ -111,5 +113,5 @@ def _bracketed_uses(macro: Declared) -> list[int] | None:
     return [text.count(name) for name in names]
 
 
-def _content(declared: Declared) -> Hashable:
+def _content(declared: IndexEntry) -> Hashable:
     return tokens(declared.type), tokens(declared.value), str(declared.parameters)

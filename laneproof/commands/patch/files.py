@@ -19,7 +19,7 @@ from laneproof.commands.patch.tautologies import Tautologies
 from laneproof.commands.patch.versions import Headers, Surroundings, Versions
 from laneproof.commands.patch.whole import compare_whole, has_its_headers, is_worth_running
 from laneproof.cxx.slice.index import Index
-from laneproof.cxx.syntax.declarations import Declared
+from laneproof.cxx.syntax.declarations import IndexEntry
 from laneproof.cxx.syntax.lexical import words
 from laneproof.cxx.syntax.pairing import paired_functions
 from laneproof.cxx.syntax.source import FunctionDef, SourceFile
@@ -67,9 +67,9 @@ class _FileCheck:
     def _index(self, snapshot: Snapshot, source: SourceFile) -> Index:
         return self.session.index(snapshot, source.path, self.session.builds[:1])
 
-    def _declarations(self, snapshot: Snapshot, source: SourceFile) -> list[Declared]:
+    def _declarations(self, snapshot: Snapshot, source: SourceFile) -> list[IndexEntry]:
         names = self.session.summaries.of_source(snapshot, source)["names"] if source.text else {}
-        return sorted((Declared(*row) for rows in names.values() for row in rows), key=lambda d: d.line)
+        return sorted((IndexEntry(*row) for rows in names.values() for row in rows), key=lambda d: d.line)
 
     def run(self) -> None:
         session = self.session
@@ -116,7 +116,7 @@ class _FileCheck:
                 self.findings.withdraw(result, Why.SILENCED)
 
     def _users(
-        self, declarations: list[tuple[Declared | None, Declared]], everything: list[Declared]
+        self, declarations: list[tuple[IndexEntry | None, IndexEntry]], everything: list[IndexEntry]
     ) -> Iterator[tuple[FunctionDef, FunctionDef]]:
         """The unchanged functions whose arithmetic a changed type or constant may have moved."""
         changed = {new.name: new for old, new in declarations if old and new.kind != "enumerator"}
@@ -168,7 +168,7 @@ class _FileCheck:
                 findings.omit(Why.UNPARSED if new.node.has_error else Why.NO_INTEGER, self.path, line, text)
         return findings
 
-    def _definition(self, old: Declared | None, new: Declared) -> Findings:
+    def _definition(self, old: IndexEntry | None, new: IndexEntry) -> Findings:
         versions = self.surroundings.definitions(old, new)
         findings = self._examine(versions)
         if not any(site.kind == "definition" for site in versions.new.sites):

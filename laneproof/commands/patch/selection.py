@@ -8,7 +8,7 @@ from laneproof.commands.patch.edits import FileEdit, edited_files, is_cpp
 from laneproof.commands.patch.findings import Findings, Why
 from laneproof.commands.patch.repository import Snapshot
 from laneproof.commands.patch.session import PatchSession
-from laneproof.cxx.syntax.declarations import Declared
+from laneproof.cxx.syntax.declarations import IndexEntry
 from laneproof.cxx.syntax.source import SourceFile
 from laneproof.support.errors import InputError
 
@@ -105,6 +105,6 @@ def _matches(session: PatchSession, snapshot: Snapshot, paths: Sequence[str]) ->
 def _parts(session: PatchSession, snapshot: Snapshot, source: SourceFile) -> Iterator[tuple[str, range]]:
     yield from ((function.qualified_name, function.lines) for function in source.functions)
     for rows in session.summaries.of_source(snapshot, source)["names"].values():
-        for declared in (Declared(*row) for row in rows):
+        for declared in (IndexEntry(*row) for row in rows):
             if declared.kind in ("constant", "macro"):
                 yield declared.name, range(declared.line, declared.line + 1)

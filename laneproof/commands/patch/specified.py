@@ -14,7 +14,7 @@ from laneproof.commands.patch.session import PatchSession
 from laneproof.commands.patch.trusted import Export
 from laneproof.commands.patch.versions import Headers
 from laneproof.cxx.flags.configurations import jobs_in_each
-from laneproof.cxx.syntax.declarations import Declared
+from laneproof.cxx.syntax.declarations import IndexEntry
 from laneproof.cxx.syntax.lexical import words
 from laneproof.cxx.syntax.pairing import changed_lines
 from laneproof.cxx.syntax.source import FunctionDef, SourceFile
@@ -54,7 +54,7 @@ class EditedFile:
     new: SourceFile
     functions: Sequence[FunctionDef]
     """Those that are edited, or that use an edited declaration."""
-    declarations: Sequence[Declared]
+    declarations: Sequence[IndexEntry]
     headers: Headers
 
 

@@ -15,7 +15,7 @@ from laneproof.cxx.slice.index import Index
 from laneproof.cxx.slice.slicer import slice_definition, slice_function
 from laneproof.cxx.slice.slices import Slice, UseSite
 from laneproof.cxx.slice.typenames import Types
-from laneproof.cxx.syntax.declarations import Declared
+from laneproof.cxx.syntax.declarations import IndexEntry
 from laneproof.cxx.syntax.lexical import tokens
 from laneproof.cxx.syntax.pairing import align, changed_lines, similarity
 from laneproof.cxx.syntax.source import FunctionDef
@@ -86,7 +86,7 @@ class Surroundings:
         )
         return Versions(self.path, new.name, *slices, changed)
 
-    def definitions(self, old: Declared | None, new: Declared) -> Versions:
+    def definitions(self, old: IndexEntry | None, new: IndexEntry) -> Versions:
         slices = self._slice(
             lambda setting: slice_definition(old, setting) if old else Slice(),
             lambda setting: slice_definition(new, setting),

@@ -20,7 +20,7 @@ from laneproof.cxx.slice.places import Places
 from laneproof.cxx.slice.slices import CallSite, LocalVariable
 from laneproof.cxx.slice.state import CALLS, MEMORY
 from laneproof.cxx.slice.typenames import namesake
-from laneproof.cxx.syntax.declarations import Declared, parameter_rows
+from laneproof.cxx.syntax.declarations import IndexEntry, parameter_rows
 from laneproof.cxx.syntax.trees import (
     field_of,
     line_of,
@@ -123,7 +123,7 @@ class CallSlicer:
             return self.macros.as_one_value(callee.name, result, node)
         return result
 
-    def _with_plain_references(self, function: Declared) -> Declared:
+    def _with_plain_references(self, function: IndexEntry) -> IndexEntry:
         parameters = [
             [f"{spelling} &" if self.frame.types.hides_reference(spelling) else spelling, *rest]
             for spelling, *rest in function.parameters or []
@@ -140,7 +140,7 @@ class CallSlicer:
             body, result = field_of(callee.closure, "body"), return_type(callee.closure, declarator) or "auto"
             line = line_of(body)
             callee.declared = [
-                Declared("function", callee.name, self.frame.scope, result, text_of(body), parameters, line=line)
+                IndexEntry("function", callee.name, self.frame.scope, result, text_of(body), parameters, line=line)
             ]
         return callee
 
@@ -253,7 +253,7 @@ class CallSlicer:
         self.frame.forget_escaped(node)
 
 
-def _fitting(declared: Sequence[Declared], count: int) -> list[Declared]:
+def _fitting(declared: Sequence[IndexEntry], count: int) -> list[IndexEntry]:
     """The functions that may take so many arguments. Defaults are given where a function is first declared."""
     functions = [d for d in declared if d.kind == "function"]
     fits = {

@@ -13,7 +13,7 @@ from typing import Protocol
 from zlib import crc32
 
 from laneproof.cxx.syntax import declarations, decls, lexical, outline, trees
-from laneproof.cxx.syntax.declarations import Declared, Summary, summarise
+from laneproof.cxx.syntax.declarations import IndexEntry, Summary, summarise
 from laneproof.cxx.syntax.headers import IncludeSearch, Listing, SearchPath, is_llvm
 from laneproof.cxx.syntax.source import SourceFile
 from laneproof.support.errors import InputError
@@ -86,7 +86,7 @@ class Preprocessing:
     """Include folders, from the root of the tree."""
     forced: tuple[str, ...] = ()
     """What `-include` names: a path on disk, or a name to search for."""
-    defined: tuple[Declared, ...] = ()
+    defined: tuple[IndexEntry, ...] = ()
     is_complete: bool = False
     """The file's own entry in the build gave these, so no other macro is set."""
 
@@ -95,8 +95,8 @@ class Index:
     def __init__(self, summaries: Summaries, tree: SourceTree, path: str, given: Preprocessing) -> None:
         self._summaries, self._tree, self._given, self.path = summaries, tree, given, path
         self._search = IncludeSearch(tree.listing, SearchPath(given.folders))
-        self._files: dict[str, dict[str, list[Declared]]] = {}
-        self._found: dict[str, list[Declared]] = {macro.name: [macro] for macro in given.defined}
+        self._files: dict[str, dict[str, list[IndexEntry]]] = {}
+        self._found: dict[str, list[IndexEntry]] = {macro.name: [macro] for macro in given.defined}
         self.members, self.lookup, self.is_class = cache(self._members), cache(self._lookup), cache(self._is_class)
         self.lacks_headers = False
         """Some header is not in view that is neither the standard library's nor LLVM's."""
@@ -149,11 +149,13 @@ class Index:
             return False
         return self.lacks_headers or (macros[0].parameters is None and not self._given.is_complete)
 
-    def named(self, name: str) -> list[Declared]:
+    def named(self, name: str) -> list[IndexEntry]:
         """Nearest first."""
         if name not in self._found:
             self._found[name] = [
-                Declared(*row)._replace(path=path) for path, names in self._files.items() for row in names.get(name, ())
+                IndexEntry(*row)._replace(path=path)
+                for path, names in self._files.items()
+                for row in names.get(name, ())
             ]
         return self._found[name]
 
@@ -176,14 +178,14 @@ class Index:
     def _is_class(self, name: str) -> bool:
         return bool(name) and any(d.kind == "class" for d in self.named(name))
 
-    def _members(self, owner: str, name: str) -> list[Declared]:
+    def _members(self, owner: str, name: str) -> list[IndexEntry]:
         named = [d for d in self.named(name) if d.kind != "macro"]
         for ancestor in self._lineage(owner):
             if found := [d for d in named if d.owner == ancestor or (d.kind, d.type) == ("enumerator", ancestor)]:
                 return found
         return []
 
-    def _lookup(self, parts: tuple[str, ...], scope: str) -> list[Declared]:
+    def _lookup(self, parts: tuple[str, ...], scope: str) -> list[IndexEntry]:
         """What a name may mean when it is written in `scope`."""
         *qualifiers, name = parts
         if qualifiers:
@@ -195,14 +197,14 @@ class Index:
         outside = [d for d in self.named(name) if d.kind != "macro" and not self.is_class(d.owner)]
         return [d for d in outside if d.kind != "enumerator" or d.owner != d.type]
 
-    def definition(self, declared: Declared) -> Declared:
+    def definition(self, declared: IndexEntry) -> IndexEntry:
         """A function with its body, if that is in view or in the source file named as its header is."""
         if declared.value or "partial" in declared.traits:
             return declared
         stem = posixpath.splitext(declared.path)[0]
         beside = [stem + suffix for suffix in (".cpp", ".cc") if stem + suffix in self._tree.blobs]
         others = [
-            Declared(*row)._replace(path=path)
+            IndexEntry(*row)._replace(path=path)
             for path, summary in zip(beside, self._summaries.of(self._tree, beside), strict=True)
             for row in summary["names"].get(declared.name, ())
         ]
@@ -214,7 +216,7 @@ class Index:
         return declared
 
 
-def signature(function: Declared) -> tuple[str, ...] | None:
+def signature(function: IndexEntry) -> tuple[str, ...] | None:
     if function.kind != "function":
         return None
     return tuple(

@@ -11,7 +11,7 @@ from laneproof.cxx.slice.frame import THIS, Scopes, SliceFrame, Walker, may_be_l
 from laneproof.cxx.slice.index import signature
 from laneproof.cxx.slice.slices import LocalVariable
 from laneproof.cxx.slice.state import CALLS, GETTERS, Presumed, returned
-from laneproof.cxx.syntax.declarations import Declared
+from laneproof.cxx.syntax.declarations import IndexEntry
 from laneproof.cxx.syntax.lexical import is_writable, squeezed
 from laneproof.cxx.syntax.trees import field_of, one_line, parse_expression, parse_statement, text_of
 
@@ -23,7 +23,7 @@ class Callee:
     name: str
     receiver: Expr = THIS
     receiver_text: str = ""
-    declared: list[Declared] = field(default_factory=list)
+    declared: list[IndexEntry] = field(default_factory=list)
     certain: bool = True
     """False if the declarations only share its name."""
     closure: Node | None = None
@@ -137,7 +137,7 @@ class Inliner:
         return result, False
 
     def _bind(
-        self, child: Walker, callee: Callee, function: Declared, arguments: list[Expr], parts: list[Node], node: Node
+        self, child: Walker, callee: Callee, function: IndexEntry, arguments: list[Expr], parts: list[Node], node: Node
     ) -> None:
         child.frame.inside = f"{function.name} ({function.path or self.frame.index.path}:{function.line})"
         child.frame.spelled = {"this": callee.receiver_text} if callee.receiver_text else {}

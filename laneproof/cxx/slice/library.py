@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from laneproof.cxx.slice.expressions import BOOL, I64, INT, U64, UNSIGNED, CType
-from laneproof.cxx.syntax.declarations import Declared
+from laneproof.cxx.syntax.declarations import IndexEntry
 
 TYPEDEFS: dict[str, CType] = {
     **{f"int{bits}_t": CType(bits, signed=True) for bits in (8, 16, 32, 64)},
@@ -59,7 +59,7 @@ METHODS = {name: kind for kind, names in _METHODS.items() for name in names.spli
 SEQUENCE_METHODS = {"size": U64, "length": U64, "capacity": U64, "empty": BOOL}
 
 
-def is_library(declared: Declared) -> bool:
+def is_library(declared: IndexEntry) -> bool:
     return declared.scope.partition("::")[0] in ("std", "llvm")
 
 

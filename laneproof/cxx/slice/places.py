@@ -14,7 +14,7 @@ from laneproof.cxx.slice.macros import Macros
 from laneproof.cxx.slice.slices import CallSite, LocalVariable
 from laneproof.cxx.slice.state import AT_ENTRY, CALLS, GETTERS, MEMORY, changed_cells
 from laneproof.cxx.slice.typenames import namesake, unrelated
-from laneproof.cxx.syntax.declarations import Declared
+from laneproof.cxx.syntax.declarations import IndexEntry
 from laneproof.cxx.syntax.trees import (
     field_of,
     name_parts,
@@ -57,7 +57,7 @@ class Places:
             return value
         return self._global(parts, declared, node)
 
-    def _global(self, parts: Sequence[str], declared: Sequence[Declared], node: Node) -> Expr:
+    def _global(self, parts: Sequence[str], declared: Sequence[IndexEntry], node: Node) -> Expr:
         """Or a member of this object."""
         self.frame.found.outside |= not declared
         member = len(parts) == 1 and (not declared or self.frame.index.is_class(declared[0].owner))
@@ -76,7 +76,7 @@ class Places:
                     site.reads.append(value)
         return value
 
-    def constant(self, declared: Sequence[Declared], node: Node) -> Expr | None:
+    def constant(self, declared: Sequence[IndexEntry], node: Node) -> Expr | None:
         """The value that all of these declarations give, if they agree."""
         valued = [d for d in declared if d.kind in ("constant", "enumerator")]
         if len({(d.type, d.value, d.scope) for d in valued}) != 1 or len({d.scope for d in declared}) != 1:
@@ -98,7 +98,7 @@ class Places:
             return value
         return None if kind.guessed else x.cast(value, kind)
 
-    def _enumerator(self, declared: Declared, kind: CType, value: Expr) -> Expr | None:
+    def _enumerator(self, declared: IndexEntry, kind: CType, value: Expr) -> Expr | None:
         if kind.guessed and "open" not in declared.traits:
             return None
         promoted = x.common(kind, value.type) if kind.bits == 32 else kind
@@ -108,7 +108,7 @@ class Places:
         narrowing = Narrowing(NarrowingKind.GUESSED_TYPE, f"the enum of `{declared.name}` promotes to {promoted}")
         return x.presumed(narrowing, value, x.unknown(("enumerator", declared.scope, declared.name), guessed(promoted)))
 
-    def declared_type(self, declared: Sequence[Declared]) -> CType:
+    def declared_type(self, declared: Sequence[IndexEntry]) -> CType:
         kinds = []
         for d in declared:
             kind = self.frame.setting.types.named(d.type, d.scope) if "auto" not in d.type.split() else x.GUESS
@@ -134,7 +134,7 @@ class Places:
             return x.doubted(value, ("copy", variable.name))
         return value
 
-    def members(self, receiver: Expr, name: str) -> tuple[list[Declared], bool]:
+    def members(self, receiver: Expr, name: str) -> tuple[list[IndexEntry], bool]:
         """The declarations of a member, and whether the receiver's class is known to be theirs."""
         owner = receiver.type.name if receiver is not THIS else self.frame.scope.rpartition("::")[2]
         if found := self.frame.index.members(owner, name) if owner else []:

@@ -30,7 +30,7 @@ from laneproof.cxx.slice.places import Places
 from laneproof.cxx.slice.slices import Fact, LocalVariable, Slice, UseSite
 from laneproof.cxx.slice.state import CALLS, JUMP, MEMORY, Exits, PathState, join, returned, selector
 from laneproof.cxx.syntax import trees
-from laneproof.cxx.syntax.declarations import Declared
+from laneproof.cxx.syntax.declarations import IndexEntry
 from laneproof.cxx.syntax.lexical import decode, words
 from laneproof.cxx.syntax.source import FunctionDef
 from laneproof.cxx.syntax.trees import (
@@ -72,7 +72,7 @@ def slice_function(function: FunctionDef, setting: Setting, labels: Sequence[obj
     return setting.found
 
 
-def slice_definition(definition: Declared, setting: Setting) -> Slice:
+def slice_definition(definition: IndexEntry, setting: Setting) -> Slice:
     """A constant or a macro, as a function with one expression."""
     slicer = FunctionSlicer(SliceFrame(setting, definition.scope))
     if node := parse_expression(definition.value):

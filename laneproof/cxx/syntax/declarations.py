@@ -23,7 +23,7 @@ _PAST_INT = re.compile(r"(?i)~\s*\w+u\b|\bUINT(32)?_MAX\b|\du\s*<<\s*31\b|\b0x[8
 _UNSIGNED_SUFFIX = re.compile(r"(?i)\b(0x[0-9a-f]{1,7}|\d{1,9})u\b")
 
 
-class Declared(NamedTuple):
+class IndexEntry(NamedTuple):
     kind: str
     """variable, constant, enumerator, function, macro, alias, class, enum or using."""
     name: str
@@ -51,12 +51,12 @@ class Declared(NamedTuple):
 
 class Summary(TypedDict):
     includes: list[str]
-    names: dict[str, list[Declared]]
+    names: dict[str, list[IndexEntry]]
     """When it is read back from JSON, each is a plain row."""
 
 
 def summarise(source: SourceFile) -> Summary:
-    names: dict[str, list[Declared]] = {}
+    names: dict[str, list[IndexEntry]] = {}
     for declaration in [
         *macros(source.text),
         *[each for piece in Outline(source).family for each in declared_by(piece)],
@@ -65,15 +65,15 @@ def summarise(source: SourceFile) -> Summary:
     for using in trees.descendants(source.root, stop_at=("function_definition", *trees.CLASSES)):
         if using.type == "using_declaration":
             path = name_parts(using.named_children[-1])
-            names.setdefault(USING, []).append(Declared("using", USING, value="::".join(path)))
+            names.setdefault(USING, []).append(IndexEntry("using", USING, value="::".join(path)))
     return {"includes": [name for _, name in lexical.INCLUDE.findall(source.text)], "names": names}
 
 
-def macros(text: str) -> Iterator[Declared]:
+def macros(text: str) -> Iterator[IndexEntry]:
     defaults = {name for name, tested in lexical.macro_conditions(text) if name in tested}
     for name, parameters, replacement, line in lexical.macros(text):
         listed = None if parameters is None else [["", parameter, ""] for parameter in parameters]
-        yield Declared(
+        yield IndexEntry(
             "macro", name, value=replacement, parameters=listed, traits="default" if name in defaults else "", line=line
         )
 
@@ -82,14 +82,14 @@ def parameter_rows(declarator: Node | None) -> list[list[str]]:
     return [[parameter.type, parameter.name, parameter.default] for parameter in trees.parameters_of(declarator)]
 
 
-def declared_by(piece: Decl) -> Iterator[Declared]:
+def declared_by(piece: Decl) -> Iterator[IndexEntry]:
     node, scope, name = piece.node, piece.scope, "".join(piece.type_name[-1:])
     if piece.defined_type and piece.defined_type.type == "enum_specifier":
         yield from _enumeration(piece.defined_type, name or f"enum{piece.defined_type.start_byte}", scope)
     elif piece.defined_type:
-        yield Declared("class", name, "::".join(scope), value=" ".join(piece.bases))
+        yield IndexEntry("class", name, "::".join(scope), value=" ".join(piece.bases))
     elif node.type == "alias_declaration":
-        yield Declared("alias", text_of(field_of(node, "name")), "::".join(scope), text_of(field_of(node, "type")))
+        yield IndexEntry("alias", text_of(field_of(node, "name")), "::".join(scope), text_of(field_of(node, "type")))
     if piece.is_friend:
         return
     for declarator in node.children_by_field_name("declarator"):
@@ -99,7 +99,7 @@ def declared_by(piece: Decl) -> Iterator[Declared]:
             yield _variable(node, declarator, scope)
 
 
-def _enumeration(node: Node, name: str, scope: tuple[str, ...]) -> Iterator[Declared]:
+def _enumeration(node: Node, name: str, scope: tuple[str, ...]) -> Iterator[IndexEntry]:
     body, scoped = field_of(node, "body"), any(child.type in ("class", "struct") for child in node.children)
     base = text_of(node.child_by_field_name("base"))
     # With no base, all of its values decide what each promotes to, however they are written.
@@ -107,7 +107,7 @@ def _enumeration(node: Node, name: str, scope: tuple[str, ...]) -> Iterator[Decl
     traits = ""
     if not (base or scoped):
         traits = "open" if _promotes_to(body) == ("unsigned" if large else "int") else "open guessed"
-    yield Declared("enum", name, "::".join(scope), base or ("unsigned" if large else "int"), traits=traits)
+    yield IndexEntry("enum", name, "::".join(scope), base or ("unsigned" if large else "int"), traits=traits)
     start, offset, understood = "0", 0, not body.has_error
     for item in body.named_children:
         understood &= item.type in ("enumerator", "comment")  # after an #if or #include the count is not known
@@ -118,7 +118,7 @@ def _enumeration(node: Node, name: str, scope: tuple[str, ...]) -> Iterator[Decl
             value = f"({start}) + {offset}" if offset and start != "0" else str(offset or start)
             member = text_of(item.child_by_field_name("name"))
             home = "::".join((*scope, name) if scoped else scope)
-            yield Declared("enumerator", member, home, name, value if understood or given else "", traits=traits)
+            yield IndexEntry("enumerator", member, home, name, value if understood or given else "", traits=traits)
             offset += 1
 
 
@@ -156,7 +156,7 @@ def _evaluated(node: Node, known: dict[str, int]) -> int | None:
     return value if 0 <= value < 2**31 else None
 
 
-def _function(piece: Decl, declarator: Node) -> Declared:
+def _function(piece: Decl, declarator: Node) -> IndexEntry:
     node, scope, body = piece.node, piece.scope, piece.body
     *owners, name = name_parts(name_node(declarator)) or ("",)
     kind = trees.return_type(node, declarator)
@@ -168,7 +168,7 @@ def _function(piece: Decl, declarator: Node) -> Declared:
         ends = [part.end_byte - body.start_byte for part in body.named_children]
         kept = lexical.encode(text)[: max((end for end in ends if end < _LONGEST_BODY // 2), default=1)]
         text, traits["partial"] = lexical.decode(kept) + "\n}" if re.search(rb"(?i)assert", kept) else "", True
-    return Declared(
+    return IndexEntry(
         "function",
         name,
         "::".join((*scope, *owners)),
@@ -180,21 +180,21 @@ def _function(piece: Decl, declarator: Node) -> Declared:
     )
 
 
-def _variable(node: Node, declarator: Node, scope: tuple[str, ...]) -> Declared:
+def _variable(node: Node, declarator: Node, scope: tuple[str, ...]) -> IndexEntry:
     *owners, name = name_parts(name_node(declarator))
     kind, home = variable_of(node, declarator).type, "::".join((*scope, *owners))
     written = node.child_by_field_name("type")
     if written and written.child_by_field_name("body"):
         kind = kind.replace(text_of(written), text_of(written.child_by_field_name("name")) or "unnamed")
     if node.type == "type_definition":
-        return Declared("alias" if kind not in (name, "unnamed") else "tag", name, home, kind)
+        return IndexEntry("alias" if kind not in (name, "unnamed") else "tag", name, home, kind)
     if width := trees.bit_width(declarator):
-        return Declared("variable", name, home, kind, width, line=line_of(node))
+        return IndexEntry("variable", name, home, kind, width, line=line_of(node))
     marks = trees.specifiers_of(node)
     fixed = trees.is_constant(node, declarator) and (node.type != "field_declaration" or "static" in marks)
     value = declarator.child_by_field_name("value")
     if (following := declarator.next_named_sibling) and following in node.children_by_field_name("default_value"):
         value = following
     if fixed and value and "volatile" not in marks and len(text_of(value)) < _LONGEST_BODY:
-        return Declared("constant", name, home, kind, text_of(value), line=line_of(value))
-    return Declared("variable", name, home, kind, line=line_of(node))
+        return IndexEntry("constant", name, home, kind, text_of(value), line=line_of(value))
+    return IndexEntry("variable", name, home, kind, line=line_of(node))

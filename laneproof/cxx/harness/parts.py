@@ -8,6 +8,7 @@ from laneproof.cxx.syntax import trees
 from laneproof.cxx.syntax.decls import Decl
 from laneproof.cxx.syntax.trees import text_of
 
+_MAX_UNNAMED_FIELDS = 24  # giving values to all of a compiler's context class takes minutes
 _UNNAMED = ("class", "typename", "int", "unsigned", "unsigned int", "bool", "size_t")
 
 
@@ -64,10 +65,14 @@ def _fields(decl: Decl, cut: Extraction, buffers: Mapping[str, str], *, shared: 
         named = [m for m in members if any(cut.closure.is_named(each) for each in m.family())]
         yield from (f"LANEPROOF_OPAQUE({name})" for m in members if m not in named for name in m.names)
         members, shared = named, shared or len(named) > 1
+    is_only_for_layout = cut.request.sees_layout and len(members) > _MAX_UNNAMED_FIELDS
     for member in members:
         if member.is_variable:
             for name in filter(text_of, trees.declared_names(member.node)):  # padding has no name
-                yield _visit(text_of(name), trees.bit_width(name), buffers, shared=shared)
+                if is_only_for_layout and not (trees.bit_width(name) or cut.closure.is_named(member)):
+                    yield f"LANEPROOF_OPAQUE({text_of(name)})"
+                else:
+                    yield _visit(text_of(name), trees.bit_width(name), buffers, shared=shared)
         elif member.defined_type and not member.type_name:
             yield from _fields(member, cut, buffers, shared=shared)
 

@@ -147,13 +147,12 @@ def test_functions_that_share_a_program_keep_their_own_inputs_and_verdicts(check
     code = """#include <cassert>
         int g;
         int bump(int &n) { return n ^= 1; }
-        int tested(int *p) { if (!p) assert(0); return *p; }
-        int asserted(int *p) { assert(p && "given"); return *p; }
+        int tested(int *p) { if (!p) assert(0); return *p; } int asserted(int *p) { assert(p && "given"); return *p; }
         int ordered(int n) { return 1 / (bump(n) == n); }
         int global(bool b) { g = b; return 1 / g; }
         struct S { int n; int method() const { return 1 / n; } };
     """
-    results = check(code, "--lines", "1:8", "--jobs", "1").results
+    results = check(code, "--lines", "1:7", "--jobs", "1").results
     assert {name: (r["counterexample"] or {}).get("inputs", r["verdict"]) for name, r in results.items()} == {
         "bump": "proved",
         "tested": {"p": None},

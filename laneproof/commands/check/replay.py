@@ -80,7 +80,8 @@ def _still_fails(origin: dict[str, Any], folder: Path, options: Options, values:
         case {"function": str(name)}:
             subject = whole_function(_source(origin, folder).find(name), conditions, name)
         case {"lines": [int(first), int(last)]} if first <= last:
-            subject = some_lines(_source(origin, folder), range(first, last + 1), conditions)
+            lines = range(first, last + 1)
+            subject = some_lines(_source(origin, folder).touched_by(lines)[0], lines, conditions)
         case _:
             raise InputError(_DAMAGED)
     probe, ask = compile_alone(subject, options), partial(function.question, subject)

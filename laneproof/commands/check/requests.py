@@ -90,7 +90,7 @@ def _subjects(source: SourceFile, request: CheckRequest) -> Iterator[_Planned]:
     elif request.lines:
         for each in source.touched_by(request.lines):
             lines = range(max(request.lines[0], each.lines[0]), min(request.lines[-1], each.lines[-1]) + 1)
-            yield _Planned(each.name, each, partial(some_lines, source, lines, request.conditions))
+            yield _Planned(each.name, each, partial(some_lines, each, lines, request.conditions))
     else:
         raise InputError("--assume, --ensure and --var need --function, --lines or --against")
 

@@ -29,7 +29,7 @@ from laneproof.cxx.syntax.selection import (
     require_stable_macros,
     statements_on,
 )
-from laneproof.cxx.syntax.source import FunctionDef, SourceFile
+from laneproof.cxx.syntax.source import FunctionDef
 from laneproof.cxx.syntax.trees import VarDecl, last_line_of, line_of, one_line, text_of
 from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.results import Narrowing, NarrowingKind
@@ -41,9 +41,8 @@ _CAPTURE = "lambda_capture_initializer"
 _COMPILED = "LANEPROOF_LINES_COMPILED"
 
 
-def some_lines(source: SourceFile, lines: range, conditions: Conditions) -> Subject:
-    """Of the first function on these lines."""
-    function = source.touched_by(lines)[0]
+def some_lines(function: FunctionDef, lines: range, conditions: Conditions) -> Subject:
+    source = function.source
     if lines[0] <= line_of(function.node) and function.lines[-1] <= lines[-1]:
         return whole_function(function, conditions)
     statements = statements_on(function, lines)

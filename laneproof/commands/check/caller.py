@@ -18,7 +18,7 @@ from laneproof.cxx.harness.layout import INTEGER, MAX_TARGETS, Span, may_lie_any
 from laneproof.execute.memory.values import Pointer, Unknown, Value, choose, options
 from laneproof.execute.source.decoder import Variables
 from laneproof.execute.source.state import Run, State
-from laneproof.execute.source.statics import address_of, all_initialisers, base_of, variables_of
+from laneproof.execute.source.statics import all_initialisers, base_of, start_of, variables_of
 from laneproof.ir import values as ir
 from laneproof.ir.module import Function
 from laneproof.reports.wording import value_text
@@ -126,19 +126,21 @@ class CallerState:
     def vary(self, state: State, arguments: Sequence[Value]) -> list[Value]:
         """Gives the globals any values, and the references any of the objects that they may name."""
         for symbol, value in self._changing.items():
-            start = address_of(self._program, symbol)
+            start = start_of(self._program, symbol)
             contents = state.writable(start.object)
             contents.clear(0, start.object.size)
             contents.background = Unknown(f"what {start.object.name} holds is not known")
             if value:
                 for leaf in value.leaves.values():
                     place(state, start, leaf)
-        named = {value.object.name: value for value in arguments if isinstance(value, Pointer)}
+        named: dict[str, Value] = {value.object.name: value for value in arguments if isinstance(value, Pointer)}
         for name, aliases in self._aliases.items():
             cases = []
             for number, (host, offset) in enumerate(aliases, 1):
-                whole = address_of(self._program, host.symbol) if host.symbol else named[host.name]
-                part = choose([(when, _moved(start, offset)) for when, start in options(whole)], 64)
+                whole = start_of(self._program, host.symbol) if host.symbol else named[host.name]
+                part = choose(
+                    [(when, _moved(at, offset)) for when, at in options(whole) if isinstance(at, Pointer)], 64
+                )
                 cases.append((t.eq(_selector(name), t.const(number, 32)), part))
             named[name] = choose([*cases, (t.TRUE, named[name])], 64)
         return [named[value.object.name] if isinstance(value, Pointer) else value for value in arguments]

@@ -170,6 +170,7 @@ class Watcher:
     def target(self, call: HookCall) -> Value:
         """The first target is the input's own object. One that is missing from this run is taken to be that too."""
         own = call.values[0]
+        assert isinstance(own, Pointer)
         region = self.regions[own.object]
         choices = self._targets.get(region.key, [])[1:]
         if not choices:

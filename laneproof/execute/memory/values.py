@@ -18,15 +18,15 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from enum import Enum
 from math import gcd
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, overload
 
 from laneproof.execute.memory.declared import Declared
 from laneproof.smt import terms as t
 from laneproof.smt.terms import FALSE, TRUE, Term
 
 Number: TypeAlias = int | Term
-Value: TypeAlias = Any
-"""A number, a `Pointer`, `Partial`, `Unknown` or `Choice`, or a tuple of values for a struct."""
+Value: TypeAlias = "Number | Pointer | Partial | Unknown | Choice | tuple[Value, ...] | None"
+"""A tuple is a struct's fields. None is in a register that has not been set, and is what a void call gives."""
 Width: TypeAlias = Any
 """A number of bits, or a tuple of widths for a struct."""
 
@@ -138,15 +138,27 @@ def uninitialised(width: Width) -> Value:
     return tuple(map(uninitialised, width)) if isinstance(width, tuple) else Partial(0, (1 << width) - 1)
 
 
-def split(value: Number | Partial) -> tuple[Number, Number]:
+def split(value: Value) -> tuple[Number, Number]:
     """The bits, and the mask of those that are uninitialised."""
-    return (value.number, value.mask) if isinstance(value, Partial) else (value, 0)
+    if isinstance(value, Partial):
+        return value.number, value.mask
+    assert isinstance(value, int | Term)
+    return value, 0
+
+
+def fields(struct: Value) -> tuple[Value, ...]:
+    assert isinstance(struct, tuple)
+    return struct
 
 
 def options(value: Value) -> list[tuple[Term, Value]]:
     return value.options if isinstance(value, Choice) else [(TRUE, value)]
 
 
+@overload
+def choose(cases: Iterable[tuple[Term, Number]], width: Width) -> Number: ...
+@overload
+def choose(cases: Iterable[tuple[Term, Value]], width: Width) -> Value: ...
 def choose(cases: Iterable[tuple[Term, Value]], width: Width) -> Value:
     """One value from cases that exclude each other. The last also stands for whatever they leave out."""
     *others, (_, result) = cases
@@ -155,6 +167,10 @@ def choose(cases: Iterable[tuple[Term, Value]], width: Width) -> Value:
     return result
 
 
+@overload
+def merge(condition: Term, a: Number, b: Number, width: Width) -> Number: ...
+@overload
+def merge(condition: Term, a: Value, b: Value, width: Width) -> Value: ...
 def merge(condition: Term, a: Value, b: Value, width: Width) -> Value:
     """`a` where the condition holds, else `b`."""
     if a is b or a == b or condition is TRUE:
@@ -164,10 +180,10 @@ def merge(condition: Term, a: Value, b: Value, width: Width) -> Value:
     if isinstance(a, int | Term) and isinstance(b, int | Term):
         return number(t.ite(condition, term(a, width), term(b, width)))
     if isinstance(a, tuple):
-        return tuple(merge(condition, *parts) for parts in zip(a, b, width, strict=True))
+        return tuple(merge(condition, *parts) for parts in zip(a, fields(b), width, strict=True))
     if isinstance(a, Choice) or isinstance(b, Choice) or _kind(a) != _kind(b):
         return _merge_options(condition, a, b, width)
-    if isinstance(a, Pointer):
+    if isinstance(a, Pointer) and isinstance(b, Pointer):
         return _merge_pointers(condition, a, b)
     if isinstance(a, Unknown):
         return a
@@ -205,12 +221,17 @@ def _merge_pointers(condition: Term, a: Pointer, b: Pointer) -> Pointer:
     return a.at(merge(condition, a.offset, b.offset, 64), bounds, step, phase_a)
 
 
+@overload
+def map_terms(value: Number, change: Callable[[Term], Term]) -> Number: ...
+@overload
+def map_terms(value: Value, change: Callable[[Term], Term]) -> Value: ...
 def map_terms(value: Value, change: Callable[[Term], Term]) -> Value:
     """A value with each term in it changed for an equal one."""
     if isinstance(value, Term):
         return number(change(value))
     if isinstance(value, Pointer):
-        bounds = value.bounds and Bounds(*map_terms(tuple(value.bounds), change))
+        if bounds := value.bounds:
+            bounds = Bounds(map_terms(bounds.low, change), map_terms(bounds.high, change), bounds.unit)
         return value.at(map_terms(value.offset, change), bounds, value.step, value.phase)
     if isinstance(value, Partial):
         return partial(map_terms(value.number, change), map_terms(value.mask, change))
@@ -413,6 +434,10 @@ def _repeat(byte: Value, count: int) -> Value:
     return Partial(0, ones) if byte is _NO_BYTE or not count else _join([(1, byte)] * count)
 
 
+@overload
+def _slice(value: Number, whole: int, start: int, size: int) -> Number: ...
+@overload
+def _slice(value: Value, whole: int, start: int, size: int) -> Value: ...
 def _slice(value: Value, whole: int, start: int, size: int) -> Value:
     if size == whole or isinstance(value, Unknown):
         return value
@@ -435,12 +460,16 @@ def _join(parts: list[tuple[int, Value]]) -> Value:
     return value
 
 
-def _concat(low: Value, low_size: int, high: Value, high_size: int) -> Value:
-    width = 8 * (low_size + high_size)
+def _concat_numbers(low: Number, low_size: int, high: Number, high_size: int) -> Number:
     if isinstance(low, int) and isinstance(high, int):
         return high << 8 * low_size | low
+    return number(t.concat(term(high, 8 * high_size), term(low, 8 * low_size)))
+
+
+def _concat(low: Value, low_size: int, high: Value, high_size: int) -> Value:
+    width = 8 * (low_size + high_size)
     if isinstance(low, int | Term) and isinstance(high, int | Term):
-        return number(t.concat(term(high, 8 * high_size), term(low, 8 * low_size)))
+        return _concat_numbers(low, low_size, high, high_size)
     if isinstance(low, Choice):
         return choose([(when, _concat(option, low_size, high, high_size)) for when, option in low.options], width)
     if isinstance(high, Choice):
@@ -448,4 +477,4 @@ def _concat(low: Value, low_size: int, high: Value, high_size: int) -> Value:
     for part in (low, high):
         if isinstance(part, Pointer | Unknown):
             return part if isinstance(part, Unknown) else _TORN
-    return partial(*[_concat(a, low_size, b, high_size) for a, b in zip(split(low), split(high), strict=True)])
+    return partial(*[_concat_numbers(a, low_size, b, high_size) for a, b in zip(split(low), split(high), strict=True)])

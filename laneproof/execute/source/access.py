@@ -300,7 +300,7 @@ def _contents(state: State, pointer: Pointer) -> Contents:
     return contents
 
 
-def _is_plain(address: Value, contents: Contents | None, size: int, align: int) -> bool:
+def _is_plain(address: Pointer, contents: Contents | None, size: int, align: int) -> bool:
     """Whether an access is at one place and passes every check, as most do."""
     offset, target, bounds = address.offset, address.object, address.bounds
     if (
@@ -326,9 +326,10 @@ def load(state: State, address: Value, size: int, align: int = 1) -> Value:
 
 
 def store(state: State, address: Value, size: int, value: Value, align: int = 1) -> None:
-    held = state.memory.get(address.object) if type(address) is Pointer else None
-    if held and not held.is_sealed and _is_plain(address, held, size, align):
-        return state.writable(address.object).write(address.offset, size, value)
+    if type(address) is Pointer and type(address.offset) is int:
+        held = state.memory.get(address.object)
+        if held and not held.is_sealed and _is_plain(address, held, size, align):
+            return state.writable(address.object).write(address.offset, size, value)
     found = places(state, address, size, align, write=True)
     for when, pointer, at in found:
         contents = state.writable(pointer.object)

@@ -28,6 +28,7 @@ _ON_BOOLEANS: dict[str, Callable[[Term, Term], Term]] = {
     "or": t.or_,
     "xor": lambda a, b: t.ite(b, t.not_(a), a),
 }
+_Operand = Number | Pointer
 
 
 def vector(value: Number, width: int) -> Term:
@@ -100,7 +101,9 @@ def holds_address(value: Value) -> bool:
     )
 
 
-def _pairwise(state: State, a: Value, b: Value, width: int, compute: Callable[[Term, Value, Value], Value]) -> Value:
+def _pairwise(
+    state: State, a: Value, b: Value, width: int, compute: Callable[[Term, _Operand, _Operand], Value]
+) -> Value:
     cases = []
     for when_a, x in options(a):
         for when_b, y in options(b):
@@ -113,7 +116,7 @@ def _pairwise(state: State, a: Value, b: Value, width: int, compute: Callable[[T
 def on_addresses(state: State, op: str, a: Value, b: Value, *, difference: bool) -> Value:
     """What can be said of arithmetic on addresses without knowing where objects lie. `difference` is C++'s p - q."""
 
-    def compute(when: Term, x: Value, y: Value) -> Value:
+    def compute(when: Term, x: _Operand, y: _Operand) -> Value:
         if not isinstance(x, Pointer) and not isinstance(y, Pointer):
             return binary(state, op, None, x, y, 64)
         if op == "sub" and isinstance(x, Pointer) and isinstance(y, Pointer) and x.object is y.object:
@@ -126,7 +129,7 @@ def on_addresses(state: State, op: str, a: Value, b: Value, *, difference: bool)
             return 0
         if op in ("add", "and") and isinstance(y, Pointer):
             x, y = y, x
-        if op in ("add", "sub") and not isinstance(y, Pointer):
+        if op in ("add", "sub") and isinstance(x, Pointer) and not isinstance(y, Pointer):
             distance = number(term(y, 64) if op == "add" else t.neg(term(y, 64)))
             return x.at(plus(x.offset, t.signed(distance, 64) if isinstance(distance, int) else distance))
         if isinstance(x, Pointer) and isinstance(y, int):
@@ -134,9 +137,9 @@ def on_addresses(state: State, op: str, a: Value, b: Value, *, difference: bool)
             if low_bits:
                 return binary(state, op, None, number(term(x.offset, 64)), y, 64)
             if (op == "and" and 2**64 - y <= x.object.align) or (op == "or" and y < x.object.align):
-                return x.at(binary(state, op, None, number(term(x.offset, 64)), y, 64))
+                return x.at(state.number(binary(state, op, None, number(term(x.offset, 64)), y, 64), 64))
         if op == "or" and isinstance(x, Pointer) and isinstance(y, Term) and (y.hi or 0) < x.object.align:
-            return x.at(binary(state, op, None, number(term(x.offset, 64)), y, 64))
+            return x.at(state.number(binary(state, op, None, number(term(x.offset, 64)), y, 64), 64))
         state.refuse(when, RAW_ADDRESS)
         return 0
 
@@ -150,11 +153,12 @@ def compare(state: State, predicate: str, a: Value, b: Value, width: int) -> Val
     if state.run.observer:
         state.run.observer.compared(state, a, b)
 
-    def compute(when: Term, x: Value, y: Value) -> Number:
+    def compute(when: Term, x: _Operand, y: _Operand) -> Number:
         if not isinstance(x, Pointer) and not isinstance(y, Pointer):
             return number(relation(term(x, 64), term(y, 64)))
         if not isinstance(x, Pointer) or not isinstance(y, Pointer):
-            state.refuse(t.and_(when, t.ne(term(y if isinstance(x, Pointer) else x, 64), t.const(0, 64))), RAW_ADDRESS)
+            integer = state.number(y if isinstance(x, Pointer) else x, 64)
+            state.refuse(t.and_(when, t.ne(term(integer, 64), t.const(0, 64))), RAW_ADDRESS)
             return number(relation(t.const(isinstance(x, Pointer), 64), t.const(isinstance(y, Pointer), 64)))
         if x.object is y.object:
             for side in (x, y) if predicate not in ("eq", "ne") else ():  # only integer arithmetic gets this far out

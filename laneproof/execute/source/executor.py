@@ -111,9 +111,10 @@ def execute(
     for place, fault in program.source.unplaced_faults():
         run.obligations.append(Obligation(TRUE, f"a constant's value is undefined: {fault}", place, False))
     run.returned = t.or_(*[state.guard.term for state, _ in ended])
-    if ended and all(isinstance(value, int | Term) for _, value in ended):
+    numbers = [(state.guard.term, value) for state, value in ended if isinstance(value, int | Term)]
+    if ended and len(numbers) == len(ended):
         width = program.module.layout.bits(function.signature.result)
-        run.value = term(choose([(state.guard.term, value) for state, value in ended], width), width)
+        run.value = term(choose(numbers, width), width)
     return run
 
 

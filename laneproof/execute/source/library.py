@@ -92,7 +92,7 @@ class HookCall:
             self.state.run.uniqued[pointer.object] = same
 
 
-Hook = Callable[[HookCall], int | Term | None]
+Hook = Callable[[HookCall], Value]
 COMPARE_MORE: Mapping[str, Hook] = {"__laneproof_compared_elements": lambda call: 64}
 """The hooks of a run that tries `PARTLY_COMPARED` away, at a cost that grows with the square of a range's length."""
 

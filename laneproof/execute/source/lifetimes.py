@@ -8,6 +8,7 @@ from functools import partial
 
 from laneproof.execute.memory.values import Contents, Object, Pointer, Storage, Value, choose, options, uninitialised
 from laneproof.execute.source import aliasing
+from laneproof.execute.source.access_logs import RestrictScope
 from laneproof.execute.source.decoder import Decoder, Step, starts_lifetime
 from laneproof.execute.source.program import Extent
 from laneproof.execute.source.state import State, is_destructor
@@ -63,7 +64,10 @@ def restrictions(decoder: Decoder, instruction: Instruction) -> Iterator[Step]:
         based = decoder.write(address.name, PTR)
 
         def derive(_: State, registers: list[Value]) -> None:
-            cases = [(when, aliasing.based_on(s.object, registers[source])) for when, s in options(registers[scopes])]
+            cases = []
+            for when, scope in options(registers[scopes]):
+                assert isinstance(scope, Pointer) and isinstance(scope.object, RestrictScope)
+                cases.append((when, aliasing.based_on(scope.object, registers[source])))
             registers[based] = choose(cases, 64)
 
         yield derive

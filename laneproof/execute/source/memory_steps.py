@@ -11,7 +11,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from laneproof.execute.memory.declared import UNTYPED, Tag
-from laneproof.execute.memory.values import Choice, Partial, Pointer, Value, options
+from laneproof.execute.memory.values import Choice, Partial, Pointer, Value, fields, options
 from laneproof.execute.source import access, aliasing, arithmetic
 from laneproof.execute.source.access import Stride
 from laneproof.execute.source.decoder import WHOLE_OBJECT, Decoder, Step, is_of_range_for
@@ -155,7 +155,7 @@ def _writer(layout: DataLayout, type_: Type, align: int = 1) -> Callable[[State,
         parts = [(offset, _writer(layout, part)) for offset, part in members(layout, type_)]
 
         def write_all(state: State, address: Value, values: Value) -> None:
-            for (offset, write), value in zip(parts, values, strict=True):
+            for (offset, write), value in zip(parts, fields(values), strict=True):
                 write(state, access.moved(state, address, offset), value)
 
         return write_all
@@ -197,8 +197,12 @@ def element_address(decoder: Decoder, instruction: Instruction) -> Step:
 
     def to_field(state: State, registers: list[Value]) -> None:
         base = registers[source]
-        is_plain = type(base) is Pointer and type(base.offset) is int and not (base.bounds or base.object.initial)
-        if is_plain and 0 <= (offset := base.offset + distance) <= base.object.size:
+        if (
+            type(base) is Pointer
+            and type(base.offset) is int
+            and not (base.bounds or base.object.initial)
+            and 0 <= (offset := base.offset + distance) <= base.object.size
+        ):
             registers[target] = base.at(offset)
         else:
             step(state, registers)

@@ -19,6 +19,7 @@ from laneproof.execute.memory.values import (
     Object,
     Partial,
     Pointer,
+    Unknown,
     Value,
     Width,
     choose,
@@ -135,12 +136,13 @@ class State(PathSet[Sequence[tuple[int, Width]]]):
             return value
         if isinstance(value, Choice):
             cases = [(c, self.number(option, width, t.and_(when, c), name)) for c, option in value.options]
-            return choose(cases, width)  # type: ignore[no-any-return]
+            return choose(cases, width)
         if isinstance(value, Partial):
             unset = t.ne(term(value.mask, width), term(0, width))
             message = f"{name} is read before it is initialised" if name else "an uninitialised value is used"
             self.fail(t.and_(when, unset), message, detail="memory")
             return value.number
+        assert isinstance(value, Pointer | Unknown)
         self.refuse(when, RAW_ADDRESS if isinstance(value, Pointer) else value.reason)
         return 0
 
@@ -262,7 +264,7 @@ class Run(ABC):
         self,
         program: Executable,
         solver: Solver,
-        hooks: Mapping[str, Callable[[Any], Number | None]],
+        hooks: Mapping[str, Callable[[Any], Value]],
         assumptions: Iterable[Term],
     ) -> None:
         self.program, self.hooks = program, hooks

@@ -100,6 +100,13 @@ def address_of(program: Executable, name: str) -> Value:
     return Pointer(program.objects[name], 0, FOLDED if program.source.hides_parts(name) else None)
 
 
+def start_of(program: Executable, name: str) -> Pointer:
+    """The address of a variable that the module defines."""
+    address = address_of(program, name)
+    assert isinstance(address, Pointer)
+    return address
+
+
 def _define(program: Executable, name: str) -> None:
     """A global that is defined elsewhere has size 0, and any access to it is refused."""
     module, definition = program.module, program.module.globals[name].definition
@@ -150,7 +157,7 @@ def const_globals(program: Executable, entry: Function) -> Iterator[Object]:
     """Those with parts that only their initialisers may write. A function's statics are initialised later."""
     for name in variables_of(program, entry):
         if program.has_const_part(program.variable(name)) and not name.startswith("_ZZ"):
-            yield address_of(program, name).object
+            yield start_of(program, name).object
 
 
 def all_initialisers(program: Executable) -> Iterator[Function]:

@@ -10,7 +10,7 @@ import operator
 import re
 from collections.abc import Callable, Sequence
 
-from laneproof.execute.memory.values import Partial, Value, merge
+from laneproof.execute.memory.values import Partial, Value, fields, merge
 from laneproof.execute.source import arithmetic, calls, failures, lifetimes, memory_steps, vectors
 from laneproof.execute.source.decoder import Decoder, Step
 from laneproof.execute.source.state import State
@@ -68,8 +68,8 @@ def _from_table(decoder: Decoder, instruction: Instruction, name: str) -> Step:
 
     def step(state: State, registers: list[Value]) -> None:
         values = [registers[source] for source in sources]
-        if concretely and type(values[0]) is type(values[1]) is int:
-            registers[target] = concretely(*values)
+        if concretely and type(x := values[0]) is int and type(y := values[1]) is int:
+            registers[target] = concretely(x, y)
             return
         state.run.work += 2 * _COST_OF_A_TERM
         terms = [arithmetic.vector(state.number(value, bits), bits) for value, bits in zip(values, widths, strict=True)]
@@ -211,7 +211,7 @@ def _extract(decoder: Decoder, instruction: Instruction) -> Step:
     def extract(_: State, registers: list[Value]) -> None:
         value = registers[source]
         for index in path:
-            value = value[index]
+            value = fields(value)[index]
         registers[target] = value
 
     return extract
@@ -219,7 +219,11 @@ def _extract(decoder: Decoder, instruction: Instruction) -> Step:
 
 def _insert(decoder: Decoder, instruction: Instruction) -> Step:
     def replaced(whole: Value, path: Sequence[int], part: Value) -> Value:
-        return (*whole[: path[0]], replaced(whole[path[0]], path[1:], part), *whole[path[0] + 1 :]) if path else part
+        if not path:
+            return part
+        parts = list(fields(whole))
+        parts[path[0]] = replaced(parts[path[0]], path[1:], part)
+        return tuple(parts)
 
     return _computed(decoder, instruction, lambda _, whole, part: replaced(whole, instruction.indices, part))
 

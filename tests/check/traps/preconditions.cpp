@@ -25,6 +25,7 @@ void check_refuted_dead_string() { const char *p; { char s[1] = {}; p = s; } fpu
 void check_proved_printing(char c, long n) { char s[2] = {c, c}; printf("%-4.2s %.*s %% %*d %#llx %c %p %s %.1f\n", s, 1, s, 3, c, n, c, s, n ? "a" : "bc", 1.5); assert(true); }
 
 void check_refuted_folded_lambda() { auto scale = [](int a) { return a * 65536; }; const int k = scale(65536); assert(k | 1); } // !overflow
+void check_refuted_folded_lambda_deduced() { auto scale = [](int a) { return a * 65536; }; const auto k = scale(65536); assert(k | 1); } // !overflow
 void check_refuted_folded_library() { const int k = std::plus<int>()(INT_MAX, 1); assert(k | 1); } // !overflow
 #define DEFINE(name) constexpr int name(int a) { return a * a; }
 DEFINE(square) // ?overflow

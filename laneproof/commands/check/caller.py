@@ -17,7 +17,7 @@ from laneproof.cxx.extract.escapes import Use, use_of
 from laneproof.cxx.harness.layout import INTEGER, MAX_TARGETS, Span, may_lie_anywhere, offsets_in
 from laneproof.execute.memory.values import Pointer, Unknown, Value, choose, options
 from laneproof.execute.source.decoder import Variables
-from laneproof.execute.source.state import Run, State
+from laneproof.execute.source.state import SourceRun, SourceState
 from laneproof.execute.source.statics import all_initialisers, base_of, start_of, variables_of
 from laneproof.ir import values as ir
 from laneproof.ir.module import Function
@@ -47,7 +47,7 @@ class _Alias(NamedTuple):
 
 
 class CallerState:
-    def __init__(self, program: Program, check: Function, parameters: Sequence[CheckParameter], run: Run) -> None:
+    def __init__(self, program: Program, check: Function, parameters: Sequence[CheckParameter], run: SourceRun) -> None:
         """`run` is the first one."""
         self._program, self._types = program, program.types
         self.narrowings: list[Narrowing] = []
@@ -123,7 +123,7 @@ class CallerState:
             if self._types.size(host.type) <= _MAX_GLOBAL_BYTES:
                 self._changing[symbol] = describe(self._program, f"global {symbol}", host.type)
 
-    def vary(self, state: State, arguments: Sequence[Value]) -> list[Value]:
+    def vary(self, state: SourceState, arguments: Sequence[Value]) -> list[Value]:
         """Gives the globals any values, and the references any of the objects that they may name."""
         for symbol, value in self._changing.items():
             start = start_of(self._program, symbol)

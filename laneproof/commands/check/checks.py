@@ -13,7 +13,7 @@ from laneproof.cxx.clang.program import Program
 from laneproof.execute.memory.values import Value
 from laneproof.execute.source.executor import execute
 from laneproof.execute.source.library import COMPARE_MORE, PARTLY_COMPARED
-from laneproof.execute.source.state import Run, State
+from laneproof.execute.source.state import SourceRun, SourceState
 from laneproof.ir.module import Function
 from laneproof.reports.wording import value_text
 from laneproof.smt.solver import Solver
@@ -60,7 +60,7 @@ def result_of(program: Program, check: Function, solver: Solver) -> Result:
         result.reason = f"{refusal} at {result.location}"
         return result
 
-    def inputs(state: State) -> list[Value]:
+    def inputs(state: SourceState) -> list[Value]:
         return list(arguments(state, program, check, parameters))
 
     run = execute(program, check, inputs, solver)
@@ -104,7 +104,7 @@ def _failing_input(
 
 
 def _example(
-    program: Program, check: Function, parameters: Sequence[CheckParameter], run: Run, outcome: Outcome
+    program: Program, check: Function, parameters: Sequence[CheckParameter], run: SourceRun, outcome: Outcome
 ) -> Counterexample:
     model, failure = outcome.model, outcome.obligation
     assert model and failure

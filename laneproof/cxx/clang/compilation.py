@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from laneproof.cxx.clang import driver, folding, instrumentation
 from laneproof.cxx.clang.rewriting import KEPT, rewritten
-from laneproof.cxx.clang.source import COMPILED, AstNode, Source, Spot
+from laneproof.cxx.clang.source import COMPILED, AstNode, CompiledTexts, Spot
 from laneproof.cxx.syntax.lexical import quoted_file
 from laneproof.ir.debug_info import DebugInfo
 from laneproof.ir.module import Module
@@ -76,11 +76,11 @@ class Compilation:
 
     def _rewritten(self, headers: Iterable[str]) -> dict[str, str]:
         """Those that change."""
-        texts = {name: Source({}, self.file).text(name) for name in headers}
+        texts = {name: CompiledTexts({}, self.file).text(name) for name in headers}
         edited = {name: rewritten(text, is_c=self.options.compiles_c) for name, text in texts.items()}
         return {name: text for name, text in edited.items() if text != texts[name]}
 
-    def _unfold(self, source: Source, done: set[Spot], spots: list[set[Spot]]) -> set[Spot]:
+    def _unfold(self, source: CompiledTexts, done: set[Spot], spots: list[set[Spot]]) -> set[Spot]:
         """Makes as many globals thread-local as clang allows: none that is constructed, or needed as a constant."""
         if not any(spots):
             return done
@@ -103,4 +103,4 @@ class Compilation:
 
     def _adopt(self, texts: dict[str, str], compiled: driver.Compiled) -> None:
         ir, self.warnings, self.headers = compiled
-        self.info, self.source = DebugInfo(Module(ir, self.file), self.file), Source(texts, self.file)
+        self.info, self.source = DebugInfo(Module(ir, self.file), self.file), CompiledTexts(texts, self.file)

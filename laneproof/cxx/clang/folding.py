@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterator
 
 from laneproof.cxx.clang import driver, instrumentation
-from laneproof.cxx.clang.source import AstNode, Source, Spot
+from laneproof.cxx.clang.source import AstNode, CompiledTexts, Spot
 from laneproof.execute.source.decoder import WHOLE_OBJECT, is_of_range_for
 from laneproof.execute.source.statics import base_of
 from laneproof.ir import values as ir
@@ -44,7 +44,7 @@ def _has_parts(program: DebugInfo, variable: Node) -> bool:
     return dimensions > 1 or type_.fields.get("tag") in _RECORDS
 
 
-def declarations(program: DebugInfo, source: Source) -> list[set[Spot]]:
+def declarations(program: DebugInfo, source: CompiledTexts) -> list[set[Spot]]:
     """Where `__thread` would go, for each global that a folded pointer leads into."""
     names, module = with_parts(program), program.module
     folded, fixed = set[str](), set[str]()
@@ -72,7 +72,7 @@ def has_late_initialisers(module: str) -> bool:
     return bool(re.search(r"@(__tls_guard|_ZTH|_ZGV\w+ = [^\n]*thread_local)", module))
 
 
-def _declaration(program: DebugInfo, source: Source, variable: Node) -> Spot | None:
+def _declaration(program: DebugInfo, source: CompiledTexts, variable: Node) -> Spot | None:
     """Before the first declarator, since the word covers all that follow."""
     text, offset = line = source.find(program.line_of(variable))
     stars, ends = r"(\*\s*(const\s+)?)*", r"\s*([\[({=,;]|__attribute__)"

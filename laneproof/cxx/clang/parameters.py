@@ -10,13 +10,23 @@ from typing import Any, TypeGuard
 
 from laneproof.cxx.clang import declarations, driver
 from laneproof.cxx.clang.program import Program
-from laneproof.execute.memory.declared import Declared
-from laneproof.execute.memory.values import Object, Partial, Pointer, Storage, Value, number, split
+from laneproof.execute.memory.declared import DeclaredType
+from laneproof.execute.memory.values import (
+    Object,
+    Partial,
+    Pointer,
+    Storage,
+    Unknown,
+    Value,
+    number,
+    split,
+    uninitialised,
+)
 from laneproof.execute.source import access
 from laneproof.execute.source.arithmetic import on_bit_field, vector
 from laneproof.execute.source.lifetimes import create
 from laneproof.execute.source.memory_steps import reader
-from laneproof.execute.source.state import State
+from laneproof.execute.source.state import SourceState
 from laneproof.ir.module import Function, Node
 from laneproof.ir.types import PointerType
 from laneproof.smt import terms as t
@@ -192,7 +202,7 @@ def _as_library_type(name: str, fields: dict[str | int, Shape]) -> Shape | None:
 
 
 def arguments(
-    state: State, program: Program, function: Function, parameters: Sequence[CheckParameter]
+    state: SourceState, program: Program, function: Function, parameters: Sequence[CheckParameter]
 ) -> Iterator[Value]:
     """Lays each input out in memory, and passes it as the function's own signature asks."""
     slots = list(reversed(function.signature.parameters))
@@ -208,7 +218,7 @@ def arguments(
         for leaf in leaves:
             place(state, start, leaf)
         if by_address:
-            start.object.declared = Declared(program.types, parameter.type)
+            start.object.declared = DeclaredType(program.types, parameter.type)
             state.memory[start.object].is_sealed = program.types.has_const_part(parameter.type)
             state.memory[start.object].owner = None  # so that its first write is noticed
             yield start
@@ -224,12 +234,15 @@ def arguments(
         state.kill(start.object)
 
 
-def place(state: State, start: Pointer, leaf: StoredLeaf) -> None:
+def place(state: SourceState, start: Pointer, leaf: StoredLeaf) -> None:
     at, shift = Pointer(start.object, leaf.bit // 8), leaf.bit % 8
     size = (shift + leaf.room + 7) // 8
     bits: Any = t.resize(vector(leaf.term, 1), leaf.room, signed=leaf.signed)
     if leaf.room != 8 * size:
         width, others = 8 * size, ~(((1 << leaf.room) - 1) << shift) % (1 << 8 * size)
+        for byte in (Pointer(start.object, leaf.bit // 8 + index) for index in range(size)):
+            if isinstance(access.load(state, byte, 1), Unknown):  # in a global, which may hold anything
+                access.store(state, byte, 1, uninitialised(8))
         unit = on_bit_field("and", Partial(*split(access.load(state, at, size))), others, width)
         bits = on_bit_field(
             "or", Partial(*split(unit)), number(t.shl(t.resize(bits, width), t.const(shift, width))), width

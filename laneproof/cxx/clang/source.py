@@ -32,7 +32,7 @@ class Spot(NamedTuple):
     offset: int
 
 
-class Source:
+class CompiledTexts:
     def __init__(self, texts: dict[str, str], file: str) -> None:
         self._given, self._texts, self._file = texts, dict(texts), file
         self._header_lines: dict[str, list[int]] = {}

@@ -9,7 +9,7 @@ from laneproof.cxx.harness.layout import Span
 from laneproof.cxx.harness.subject import ASSUME
 from laneproof.execute.memory.values import Object, Pointer, Value, options
 from laneproof.execute.source import failures
-from laneproof.execute.source.state import Frame, State
+from laneproof.execute.source.state import CallFrame, SourceState
 from laneproof.ir import values as ir
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
@@ -33,7 +33,9 @@ class InputFootprint:
         self.tested_for_null: set[frozenset[Object]] = set()
         """For each test, the objects that the pointer may lead to."""
 
-    def accessed(self, state: State, places: Sequence[tuple[Term, Object, int]], size: int, is_write: bool) -> None:
+    def accessed(
+        self, state: SourceState, places: Sequence[tuple[Term, Object, int]], size: int, is_write: bool
+    ) -> None:
         observed = [place for place in places if place[1].is_observed]
         if not is_write:  # the stack is slow to make, and a repeated read tells nothing new
             observed = [place for place in observed if (place[2], size) not in self.accesses.get(place[1], ())]
@@ -52,7 +54,7 @@ class InputFootprint:
                     earlier = self.writes[target].get(span, t.FALSE)
                     self.writes[target][span] = t.or_(earlier, t.and_(state.guard.term, when))
 
-    def compared(self, state: State, a: Value, b: Value) -> None:
+    def compared(self, state: SourceState, a: Value, b: Value) -> None:
         left, right = ({p.object for _, p in options(side) if isinstance(p, Pointer)} for side in (a, b))
         test = state.at
         if not any(each.is_observed for each in left | right) or not test or "nosanitize" in test.metadata:
@@ -71,11 +73,11 @@ class InputFootprint:
         return any(map(span.overlaps, self.accesses.get(target, ())))
 
 
-def _is_ours(state: State) -> bool:
+def _is_ours(state: SourceState) -> bool:
     return any(frame.file == _PROBE for frame in state.run.stack(state))
 
 
-def _handles_null(frame: Frame, test: ir.Instruction) -> bool:
+def _handles_null(frame: CallFrame, test: ir.Instruction) -> bool:
     """Whether a comparison with null is the program's own, and not an assert's, which states a precondition."""
     if test.op != "icmp" or test.predicate not in ("eq", "ne"):
         return True
@@ -119,13 +121,13 @@ def _folded(instruction: ir.Instruction, operands: list[int | None]) -> int | No
     return None
 
 
-def _fails_an_assert(frame: Frame, instruction: ir.Instruction) -> bool:
+def _fails_an_assert(frame: CallFrame, instruction: ir.Instruction) -> bool:
     if failures.is_failure(frame.program, instruction):
         return failures.kind(instruction) is FailureKind.ASSERTION
     return instruction.callee_name == "laneproof_fail"
 
 
-def _is_inside(frame: Frame, test: ir.Instruction, failure: ir.Instruction) -> bool:
+def _is_inside(frame: CallFrame, test: ir.Instruction, failure: ir.Instruction) -> bool:
     """An assert fails at its macro's name, and an `if` around it comes earlier."""
     program = frame.program
     places = (program.module.node(each.metadata.get("dbg", "")).fields for each in (test, failure))

@@ -41,7 +41,7 @@ def may_alias(a: Tag, b: Tag) -> bool:
     return not a or not b or a[0] in b or b[0] in a
 
 
-class Declared:
+class DeclaredType:
     """The type of a variable."""
 
     def __init__(self, types: DebugTypes, type_: str) -> None:

@@ -20,12 +20,12 @@ from enum import Enum
 from math import gcd
 from typing import Any, NamedTuple, TypeAlias, overload
 
-from laneproof.execute.memory.declared import Declared
+from laneproof.execute.memory.declared import DeclaredType
 from laneproof.smt import terms as t
 from laneproof.smt.terms import FALSE, TRUE, Term
 
 Number: TypeAlias = int | Term
-Value: TypeAlias = "Number | Pointer | Partial | Unknown | Choice | tuple[Value, ...] | None"
+Value: TypeAlias = "Number | Pointer | Partial | Unknown | GuardedUnion | tuple[Value, ...] | None"
 """A tuple is a struct's fields. None is in a register that has not been set, and is what a void call gives."""
 Width: TypeAlias = Any
 """A number of bits, or a tuple of widths for a struct."""
@@ -105,7 +105,7 @@ class Unknown:
         self.reason = reason
 
 
-class Choice:
+class GuardedUnion:
     """Values of different kinds, or pointers to different objects. Exactly one of the conditions holds."""
 
     __slots__ = ("options",)
@@ -152,7 +152,7 @@ def fields(struct: Value) -> tuple[Value, ...]:
 
 
 def options(value: Value) -> list[tuple[Term, Value]]:
-    return value.options if isinstance(value, Choice) else [(TRUE, value)]
+    return value.options if isinstance(value, GuardedUnion) else [(TRUE, value)]
 
 
 @overload
@@ -181,7 +181,7 @@ def merge(condition: Term, a: Value, b: Value, width: Width) -> Value:
         return number(t.ite(condition, term(a, width), term(b, width)))
     if isinstance(a, tuple):
         return tuple(merge(condition, *parts) for parts in zip(a, fields(b), width, strict=True))
-    if isinstance(a, Choice) or isinstance(b, Choice) or _kind(a) != _kind(b):
+    if isinstance(a, GuardedUnion) or isinstance(b, GuardedUnion) or _kind(a) != _kind(b):
         return _merge_options(condition, a, b, width)
     if isinstance(a, Pointer) and isinstance(b, Pointer):
         return _merge_pointers(condition, a, b)
@@ -207,7 +207,7 @@ def _merge_options(condition: Term, a: Value, b: Value, width: int) -> Value:
             both = kind in first and kind in second
             value = merge(condition, value_a, value_b, width) if both else value_a if kind in first else value_b
             merged.append((when, value))
-    return merged[0][1] if len(merged) == 1 else Choice(merged)
+    return merged[0][1] if len(merged) == 1 else GuardedUnion(merged)
 
 
 def _merge_pointers(condition: Term, a: Pointer, b: Pointer) -> Pointer:
@@ -235,10 +235,10 @@ def map_terms(value: Value, change: Callable[[Term], Term]) -> Value:
         return value.at(map_terms(value.offset, change), bounds, value.step, value.phase)
     if isinstance(value, Partial):
         return partial(map_terms(value.number, change), map_terms(value.mask, change))
-    if isinstance(value, Choice):
+    if isinstance(value, GuardedUnion):
         changed = [(change(when), map_terms(option, change)) for when, option in value.options]
         left = [option for option in changed if option[0] is not FALSE] or changed
-        return left[0][1] if len(left) == 1 else Choice(left)
+        return left[0][1] if len(left) == 1 else GuardedUnion(left)
     return tuple(map_terms(part, change) for part in value) if isinstance(value, tuple) else value
 
 
@@ -283,7 +283,7 @@ class Object:
         self.name, self.size, self.align, self.storage, self.is_buffer = name, size, align, storage, is_buffer
         self.initial: Contents | None = None
         """What a global holds until it is written."""
-        self.declared: Declared | None = None
+        self.declared: DeclaredType | None = None
         """The type of a variable of the user's."""
         self.text: str | None = None
         """What a constant string says."""
@@ -447,7 +447,7 @@ def _slice(value: Value, whole: int, start: int, size: int) -> Value:
         return number(t.extract(value, 8 * start, 8 * size))
     if isinstance(value, Partial):
         return partial(_slice(value.number, whole, start, size), _slice(value.mask, whole, start, size))
-    if isinstance(value, Choice):
+    if isinstance(value, GuardedUnion):
         return choose([(when, _slice(option, whole, start, size)) for when, option in value.options], 8 * size)
     return _TORN
 
@@ -470,9 +470,9 @@ def _concat(low: Value, low_size: int, high: Value, high_size: int) -> Value:
     width = 8 * (low_size + high_size)
     if isinstance(low, int | Term) and isinstance(high, int | Term):
         return _concat_numbers(low, low_size, high, high_size)
-    if isinstance(low, Choice):
+    if isinstance(low, GuardedUnion):
         return choose([(when, _concat(option, low_size, high, high_size)) for when, option in low.options], width)
-    if isinstance(high, Choice):
+    if isinstance(high, GuardedUnion):
         return choose([(when, _concat(low, low_size, option, high_size)) for when, option in high.options], width)
     for part in (low, high):
         if isinstance(part, Pointer | Unknown):

@@ -22,7 +22,7 @@ from laneproof.execute.memory.values import (
     term,
 )
 from laneproof.execute.source.program import Executable
-from laneproof.execute.source.state import RAW_ADDRESS, PathEnds, State
+from laneproof.execute.source.state import RAW_ADDRESS, PathEnds, SourceState
 from laneproof.ir.debug_types import DebugTypes, Member
 from laneproof.smt import terms as t
 from laneproof.smt.terms import FALSE, TRUE, Term
@@ -46,7 +46,7 @@ class Stride(NamedTuple):
     """Whether it adds to the pointer, and does not pick a part of what that points to."""
 
 
-def pointers(state: State, value: Value, action: str, when: Term = TRUE) -> list[tuple[Term, Pointer]]:
+def pointers(state: SourceState, value: Value, action: str, when: Term = TRUE) -> list[tuple[Term, Pointer]]:
     """The objects that a value may point to. Anything else that it may be is a failure."""
     found = []
     for condition, option in options(value):
@@ -64,14 +64,14 @@ def pointers(state: State, value: Value, action: str, when: Term = TRUE) -> list
     return found
 
 
-def referred_to(state: State, value: Value) -> Value:
+def referred_to(state: SourceState, value: Value) -> Value:
     """An address that must not be null, such as one that a reference is bound to."""
     if type(value) is not Pointer:
         pointers(state, value, "a reference, `this` or a nonnull pointer is made from")
     return value
 
 
-def advance(state: State, value: Value, strides: Sequence[Stride], pointee: int, check: bool) -> Value:
+def advance(state: SourceState, value: Value, strides: Sequence[Stride], pointee: int, check: bool) -> Value:
     """`getelementptr`. `check` is off if an access will check the result.
 
     `pointee` is the size of the source type, if it is a byte or an aggregate: a pointer to a part may be cast to one.
@@ -95,11 +95,13 @@ def unbounded(value: Value) -> Value:
     return value.at(value.offset, None, value.step, value.phase) if type(value) is Pointer else value
 
 
-def moved(state: State, value: Value, distance: int) -> Value:
+def moved(state: SourceState, value: Value, distance: int) -> Value:
     return advance(state, value, [Stride(distance, 64, 1)], 0, False) if distance else value
 
 
-def _advance(state: State, when: Term, base: Pointer, strides: Sequence[Stride], pointee: int, check: bool) -> Pointer:
+def _advance(
+    state: SourceState, when: Term, base: Pointer, strides: Sequence[Stride], pointee: int, check: bool
+) -> Pointer:
     offset, bounds, (step, phase) = base.offset, base.bounds, base.grid
     if is_folded(base) and strides and strides[0].is_sum:
         state.refuse(when, state.run.program.source.why_hidden(base.object.name))
@@ -125,7 +127,7 @@ def _advance(state: State, when: Term, base: Pointer, strides: Sequence[Stride],
     return result
 
 
-def leaves(state: State, when: Term, target: Object, message: str, detail: str = NO_SANITIZER) -> None:
+def leaves(state: SourceState, when: Term, target: Object, message: str, detail: str = NO_SANITIZER) -> None:
     """A pointer leaves its object, which is a failure only if the object's size is known."""
     if target.unsized:
         state.refuse(when, target.unsized)
@@ -157,7 +159,7 @@ def outside(pointer: Pointer, size: int) -> Term:
     return _below(pointer.object.size - size, pointer.offset) if size <= pointer.object.size else TRUE
 
 
-def _check_range(state: State, when: Term, pointer: Pointer, size: int, what: str) -> None:
+def _check_range(state: SourceState, when: Term, pointer: Pointer, size: int, what: str) -> None:
     target, offset = pointer.object, pointer.offset
     if (beyond := outside(pointer, size)) is not FALSE:
         message = f"{what} outside {target.name} ({target.size} bytes)"
@@ -169,7 +171,7 @@ def _check_range(state: State, when: Term, pointer: Pointer, size: int, what: st
             state.fail(t.and_(when, beyond), message, detail=NO_SANITIZER)
 
 
-def places(state: State, value: Value, size: int, align: int, *, write: bool) -> list[tuple[Term, Pointer, int]]:
+def places(state: SourceState, value: Value, size: int, align: int, *, write: bool) -> list[tuple[Term, Pointer, int]]:
     """Checks an access, and gives each concrete place that it may touch, with the condition for touching it."""
     found = []
     action = "write" if write else "read"
@@ -204,7 +206,7 @@ def places(state: State, value: Value, size: int, align: int, *, write: bool) ->
 
 
 def check_alignment(
-    state: State, when: Term, pointer: Pointer, align: int, what: str, *, conclusive: bool = True
+    state: SourceState, when: Term, pointer: Pointer, align: int, what: str, *, conclusive: bool = True
 ) -> None:
     target, (step, phase) = pointer.object, pointer.grid
     if target.align < align or step % align or phase % align:
@@ -214,7 +216,7 @@ def check_alignment(
         state.fail(violated, message, conclusive=conclusive, detail="alignment")
 
 
-def _write_to_sealed(state: State, when: Term, pointer: Pointer, size: int) -> None:
+def _write_to_sealed(state: SourceState, when: Term, pointer: Pointer, size: int) -> None:
     target, program = pointer.object, state.run.program
     assert target.declared
     for offset in candidate_offsets(pointer, size):
@@ -275,7 +277,7 @@ def candidate_offsets(pointer: Pointer, size: int) -> range:
     return range(low + (pointer.phase - low) % pointer.step, high + 1, pointer.step)
 
 
-def _offsets(state: State, when: Term, pointer: Pointer, size: int, align: int) -> Iterator[tuple[Term, int]]:
+def _offsets(state: SourceState, when: Term, pointer: Pointer, size: int, align: int) -> Iterator[tuple[Term, int]]:
     offset, candidates = pointer.offset, candidate_offsets(pointer, size)
     if isinstance(offset, int):
         if candidates:
@@ -294,7 +296,7 @@ def _range(offset: Number) -> tuple[int, int]:
     return (offset, offset) if isinstance(offset, int) else (offset.lo or 0, offset.hi or 0)
 
 
-def _contents(state: State, pointer: Pointer) -> Contents:
+def _contents(state: SourceState, pointer: Pointer) -> Contents:
     contents = state.contents(pointer.object)
     assert contents is not None
     return contents
@@ -318,14 +320,14 @@ def _is_plain(address: Pointer, contents: Contents | None, size: int, align: int
     return bool(0 <= offset <= target.size - size and target.align >= align)
 
 
-def load(state: State, address: Value, size: int, align: int = 1) -> Value:
+def load(state: SourceState, address: Value, size: int, align: int = 1) -> Value:
     if type(address) is Pointer and _is_plain(address, contents := state.contents(address.object), size, align):
         return contents.read(address.offset, size)  # type: ignore[union-attr, arg-type]
     found = places(state, address, size, align, write=False)
     return choose([(when, _contents(state, pointer).read(at, size)) for when, pointer, at in found], 8 * size)
 
 
-def store(state: State, address: Value, size: int, value: Value, align: int = 1) -> None:
+def store(state: SourceState, address: Value, size: int, value: Value, align: int = 1) -> None:
     if type(address) is Pointer and type(address.offset) is int:
         held = state.memory.get(address.object)
         if held and not held.is_sealed and _is_plain(address, held, size, align):
@@ -336,7 +338,7 @@ def store(state: State, address: Value, size: int, value: Value, align: int = 1)
         contents.write(at, size, value if len(found) == 1 else merge(when, value, contents.read(at, size), 8 * size))
 
 
-def read_range(state: State, address: Value, size: int) -> Contents:
+def read_range(state: SourceState, address: Value, size: int) -> Contents:
     *others, (_, pointer, at) = places(state, address, size, 1, write=False)
     part = _contents(state, pointer).excerpt(at, size)
     for when, pointer, at in reversed(others):
@@ -345,7 +347,7 @@ def read_range(state: State, address: Value, size: int) -> Contents:
     return part
 
 
-def write_range(state: State, address: Value, size: int, part: Contents) -> None:
+def write_range(state: SourceState, address: Value, size: int, part: Contents) -> None:
     found = places(state, address, size, 1, write=True)
     for when, pointer, at in found:
         contents = state.writable(pointer.object)

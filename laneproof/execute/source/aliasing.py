@@ -19,7 +19,7 @@ from laneproof.execute.memory.declared import Tag
 from laneproof.execute.memory.values import Contents, Object, Pointer, Storage, Value, choose, options, overlap
 from laneproof.execute.source import access
 from laneproof.execute.source.access_logs import LoggedAccess, OperandLog, RestrictScope
-from laneproof.execute.source.state import State
+from laneproof.execute.source.state import SourceState
 from laneproof.ir.debug_info import readable
 from laneproof.smt import terms as t
 from laneproof.smt.terms import FALSE, Term
@@ -29,7 +29,7 @@ _HEAP = (Storage.NEW, Storage.NEW_ARRAY, Storage.MALLOC)
 _ADVICE = "which strict aliasing forbids: use memcpy, or build with -fno-strict-aliasing"
 
 
-def check(state: State, address: Value, size: int, tag: Tag, *, write: bool) -> None:
+def check(state: SourceState, address: Value, size: int, tag: Tag, *, write: bool) -> None:
     """For an access that has been made, and is in bounds."""
     run = state.run
     if run.unordered and not (write and run.is_in_library()):  # such as a count of references
@@ -42,7 +42,7 @@ def check(state: State, address: Value, size: int, tag: Tag, *, write: bool) -> 
         _check_type(state, address, size, tag, write=write)
 
 
-def _check_purity(state: State, address: Value, *, write: bool) -> None:
+def _check_purity(state: SourceState, address: Value, *, write: bool) -> None:
     """A read does harm only if the bytes change between two calls that are then merged, so it is not refuted."""
     for when, pointer in options(address):
         if type(pointer) is Pointer and (target := pointer.object).storage is not Storage.CONSTANT:
@@ -65,7 +65,7 @@ def _tag_fits(tag: Tag, declared: Tag) -> bool:
     return tag[-1] == declared[-1] and (tag[0] in declared or ("", tag[0][1]) in declared)
 
 
-def _check_type(state: State, address: Value, size: int, tag: Tag, *, write: bool) -> None:
+def _check_type(state: SourceState, address: Value, size: int, tag: Tag, *, write: bool) -> None:
     logs = state.run.write_logs
     for when, pointer in options(address):
         if type(pointer) is not Pointer:
@@ -83,7 +83,7 @@ def _check_type(state: State, address: Value, size: int, tag: Tag, *, write: boo
                 state.fail(t.and_(when, violated), message, detail=access.NO_SANITIZER)
 
 
-def _check_declared(state: State, when: Term, pointer: Pointer, size: int, tag: Tag, write: bool) -> bool:
+def _check_declared(state: SourceState, when: Term, pointer: Pointer, size: int, tag: Tag, write: bool) -> bool:
     """Whether the access may fall where no type is fixed."""
     target, is_open, wrong = pointer.object, False, []
     assert target.declared
@@ -102,7 +102,7 @@ def _check_declared(state: State, when: Term, pointer: Pointer, size: int, tag: 
     return is_open
 
 
-def restrict_scope(state: State, name: str) -> RestrictScope:
+def restrict_scope(state: SourceState, name: str) -> RestrictScope:
     """The scope ends with the running call at the latest."""
     scope = RestrictScope(name)
     state.memory[scope] = Contents(state.token)
@@ -111,7 +111,7 @@ def restrict_scope(state: State, name: str) -> RestrictScope:
     return scope
 
 
-def load_restricted(state: State, address: Value, value: Value, name: str) -> Value:
+def load_restricted(state: SourceState, address: Value, value: Value, name: str) -> Value:
     """A `__restrict` member is taken as a parameter of the call that first reads it. It keeps that scope if copied."""
     if type(address) is not Pointer or type(address.offset) is not int:
         state.end(f"the __restrict member {name} of one of several objects is not modelled", conclusive=False)
@@ -137,7 +137,7 @@ def based_on(scope: RestrictScope, value: Value) -> Value:
     return choose(cases, 64)
 
 
-def _check_restrict(state: State, address: Value, size: int, *, write: bool) -> None:
+def _check_restrict(state: SourceState, address: Value, size: int, *, write: bool) -> None:
     for when, pointer in options(address):
         if type(pointer) is Pointer:
             for scope in state.run.restricted:
@@ -145,7 +145,7 @@ def _check_restrict(state: State, address: Value, size: int, *, write: bool) -> 
                     _record_restricted(state, scope, LoggedAccess(t.and_(when, contents.alive), pointer, size, write))
 
 
-def _record_restricted(state: State, scope: RestrictScope, new: LoggedAccess) -> None:
+def _record_restricted(state: SourceState, scope: RestrictScope, new: LoggedAccess) -> None:
     lists, is_based = scope.accesses[new.pointer.object], scope in new.pointer.based_on
     clashes = [
         t.and_(old.when, shared)
@@ -161,7 +161,7 @@ def _record_restricted(state: State, scope: RestrictScope, new: LoggedAccess) ->
     lists[is_based].append(new._replace(when=t.and_(state.guard.term, new.when)))
 
 
-def _note_order(state: State, address: Value, size: int, *, write: bool) -> None:
+def _note_order(state: SourceState, address: Value, size: int, *, write: bool) -> None:
     """Puts an access down to the unordered operands that are being computed."""
     run = state.run
     for when, pointer in options(address):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from laneproof.execute.memory.values import (
-    Choice,
+    GuardedUnion,
     Number,
     Object,
     Partial,
@@ -18,7 +18,7 @@ from laneproof.execute.memory.values import (
     term,
 )
 from laneproof.execute.source.access import NO_SANITIZER
-from laneproof.execute.source.state import RAW_ADDRESS, State
+from laneproof.execute.source.state import RAW_ADDRESS, SourceState
 from laneproof.ir import semantics
 from laneproof.smt import terms as t
 from laneproof.smt.terms import BOOL, FALSE, Term
@@ -42,11 +42,11 @@ def from_vector(value: Term) -> Number:
     return number(semantics.truth(value) if value.sort == 1 else value)
 
 
-def truth(state: State, value: Value) -> Term:
+def truth(state: SourceState, value: Value) -> Term:
     return state.guard.settle(term(state.number(value, 1), 1))
 
 
-def checked(state: State, effect: semantics.Effect) -> Value:
+def checked(state: SourceState, effect: semantics.Effect) -> Value:
     """A row's result, after a check of its hazards. The builtin sanitizer checks speculated ones where it must."""
     for hazard in effect.hazards:
         if hazard.consequence is not semantics.Consequence.SPECULATED:
@@ -56,7 +56,7 @@ def checked(state: State, effect: semantics.Effect) -> Value:
     return from_vector(effect.value), from_vector(effect.second)
 
 
-def binary(state: State, op: str, flags: frozenset[str] | None, a: Value, b: Value, width: int) -> Value:
+def binary(state: SourceState, op: str, flags: frozenset[str] | None, a: Value, b: Value, width: int) -> Value:
     """`flags` is None where a sanitizer's check has already ruled out the instruction's hazards."""
     x, y = state.number(a, width), state.number(b, width)
     if width == 1 and op in _ON_BOOLEANS:
@@ -88,7 +88,7 @@ def resize(value: Number, old: int, new: int, signed: bool) -> Number:
     return from_vector(t.resize(vector(value, old), new, signed=signed))
 
 
-def resize_copy(state: State, value: Value, old: int, new: int, signed: bool) -> Value:
+def resize_copy(state: SourceState, value: Value, old: int, new: int, signed: bool) -> Value:
     """A change of width that only moves bits, and so is no use of them."""
     if not isinstance(value, Partial):
         value = state.number(value, old)
@@ -97,12 +97,12 @@ def resize_copy(state: State, value: Value, old: int, new: int, signed: bool) ->
 
 def holds_address(value: Value) -> bool:
     return isinstance(value, Pointer) or (
-        isinstance(value, Choice) and any(isinstance(option, Pointer) for _, option in value.options)
+        isinstance(value, GuardedUnion) and any(isinstance(option, Pointer) for _, option in value.options)
     )
 
 
 def _pairwise(
-    state: State, a: Value, b: Value, width: int, compute: Callable[[Term, _Operand, _Operand], Value]
+    state: SourceState, a: Value, b: Value, width: int, compute: Callable[[Term, _Operand, _Operand], Value]
 ) -> Value:
     cases = []
     for when_a, x in options(a):
@@ -113,7 +113,7 @@ def _pairwise(
     return choose(cases, width)
 
 
-def on_addresses(state: State, op: str, a: Value, b: Value, *, difference: bool) -> Value:
+def on_addresses(state: SourceState, op: str, a: Value, b: Value, *, difference: bool) -> Value:
     """What can be said of arithmetic on addresses without knowing where objects lie. `difference` is C++'s p - q."""
 
     def compute(when: Term, x: _Operand, y: _Operand) -> Value:
@@ -146,7 +146,7 @@ def on_addresses(state: State, op: str, a: Value, b: Value, *, difference: bool)
     return _pairwise(state, a, b, 64, compute)
 
 
-def compare(state: State, predicate: str, a: Value, b: Value, width: int) -> Value:
+def compare(state: SourceState, predicate: str, a: Value, b: Value, width: int) -> Value:
     relation = semantics.PREDICATES[predicate]
     if not holds_address(a) and not holds_address(b):
         return number(relation(vector(state.number(a, width), width), vector(state.number(b, width), width)))
@@ -175,7 +175,7 @@ def compare(state: State, predicate: str, a: Value, b: Value, width: int) -> Val
     return _pairwise(state, a, b, 1, compute)
 
 
-def _coincide(state: State, x: Pointer, y: Pointer) -> Term:
+def _coincide(state: SourceState, x: Pointer, y: Pointer) -> Term:
     """Whether pointers to different objects are equal: only if one object ends where the other starts, or is gone."""
 
     def outside(pointer: Pointer) -> Term:
@@ -187,12 +187,12 @@ def _coincide(state: State, x: Pointer, y: Pointer) -> Term:
     return FALSE if possible is FALSE else t.and_(possible, t.eq(_position(state, x), _position(state, y)))
 
 
-def _position(state: State, pointer: Pointer) -> Term:
+def _position(state: SourceState, pointer: Pointer) -> Term:
     """An address, for objects that may lie in any order. Those that are alive together do not overlap."""
     return t.add(_base(state, pointer.object), term(pointer.offset, 64))
 
 
-def _base(state: State, target: Object) -> Term:
+def _base(state: SourceState, target: Object) -> Term:
     bases = state.run.bases
     if target not in bases:
         base = state.run.arbitrary(f"where {target.name} lies", 64, 1 << 12, 1 << 47)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 
 from laneproof.execute.memory.values import (
-    Choice,
+    GuardedUnion,
     Object,
     Partial,
     Pointer,
@@ -17,7 +17,7 @@ from laneproof.execute.source import access, arithmetic, failures, library, life
 from laneproof.execute.source.decoder import Decoder, Step
 from laneproof.execute.source.library import HookCall
 from laneproof.execute.source.program import Executable
-from laneproof.execute.source.state import PathEnds, State
+from laneproof.execute.source.state import PathEnds, SourceState
 from laneproof.ir import values as ir
 from laneproof.ir.debug_info import readable
 from laneproof.ir.module import Function
@@ -52,10 +52,10 @@ def call(decoder: Decoder, instruction: Instruction) -> Step | None:
         decoder.function, instruction, program.name_of(body)
     )
 
-    def step(state: State, registers: list[Value]) -> list[State]:
+    def step(state: SourceState, registers: list[Value]) -> list[SourceState]:
         values = [registers[source] for source in sources]
         for n in read:
-            if type(values[n]) in (Partial, Choice):
+            if type(values[n]) in (Partial, GuardedUnion):
                 values[n] = state.initialised(values[n], widths[n])
         for n in references:
             access.referred_to(state, values[n])
@@ -74,8 +74,8 @@ def call(decoder: Decoder, instruction: Instruction) -> Step | None:
 
 
 def _compare_keys(
-    state: State, program: Executable, comparator: Function, values: list[Value], site: Instruction
-) -> list[tuple[State, Value]]:
+    state: SourceState, program: Executable, comparator: Function, values: list[Value], site: Instruction
+) -> list[tuple[SourceState, Value]]:
     """Calls a map's or a set's comparator, once it is seen not to put a key before itself."""
     ended = []
     for after, is_before in state.run.call(state, program, comparator, [*values[:2], values[1]], site):
@@ -85,7 +85,7 @@ def _compare_keys(
     return ended
 
 
-def compare_uniqued(state: State, a: Value, b: Value, target: int, *, negated: bool) -> list[State] | None:
+def compare_uniqued(state: SourceState, a: Value, b: Value, target: int, *, negated: bool) -> list[SourceState] | None:
     """Compares pointers that were marked by their values. None if these are not such pointers."""
     run, registers, known = state.run, state.registers, state.known
     sides = [{option.object for _, option in options(side) if type(option) is Pointer} for side in (a, b)]
@@ -104,8 +104,8 @@ def compare_uniqued(state: State, a: Value, b: Value, target: int, *, negated: b
 
 
 def _resume(
-    state: State, ended: list[tuple[State, Value]], saved: list[Value], target: int, known: object
-) -> list[State]:
+    state: SourceState, ended: list[tuple[SourceState, Value]], saved: list[Value], target: int, known: object
+) -> list[SourceState]:
     """Gives the caller's registers back. `state` becomes the first of those that returned, and the others follow it."""
     if not ended:
         raise PathEnds
@@ -124,7 +124,7 @@ def _resume(
     return others
 
 
-def _call_any(made: HookCall, function: Value) -> list[tuple[State, Value]]:
+def _call_any(made: HookCall, function: Value) -> list[tuple[SourceState, Value]]:
     state, ended = made.state, []
     targets = access.pointers(state, function, "call through")
     for number, (when, pointer) in enumerate(targets, 1):
@@ -137,7 +137,7 @@ def _call_any(made: HookCall, function: Value) -> list[tuple[State, Value]]:
     return ended
 
 
-def _call_one(made: HookCall, target: Object, *, direct: bool = True) -> list[tuple[State, Value]]:
+def _call_one(made: HookCall, target: Object, *, direct: bool = True) -> list[tuple[SourceState, Value]]:
     state = made.state
     if target.storage is not Storage.FUNCTION:
         state.end(f"call of {target.name}, which is not a function", detail="address")
@@ -162,7 +162,7 @@ def _fits(call: Instruction, function: Function) -> bool:
     return call.type == signature.result and (given[: len(wanted)] if signature.variadic else given) == wanted
 
 
-def _from_runtime(state: State, program: Executable, name: str) -> tuple[Executable, Function]:
+def _from_runtime(state: SourceState, program: Executable, name: str) -> tuple[Executable, Function]:
     if name == "__cxa_pure_virtual":
         state.end("a pure virtual function is called")
     if name.startswith("__cxa_") or "__throw_" in name:
@@ -191,7 +191,7 @@ def return_(decoder: Decoder, instruction: Instruction) -> Step:
     is_reference = is_strict and "nonnull" in decoder.function.signature.attributes
     width = decoder.width(decoder.function.signature.result)
 
-    def step(state: State, registers: list[Value]) -> None:
+    def step(state: SourceState, registers: list[Value]) -> None:
         value = None if source is None else registers[source]
         if is_strict and any(type(option) is Partial for _, option in options(value)):
             value = state.initialised(value, width)

@@ -7,7 +7,7 @@ from laneproof.execute.memory.values import Contents, Partial, Pointer, Value, n
 from laneproof.execute.source import access
 from laneproof.execute.source.access import NO_SANITIZER
 from laneproof.execute.source.decoder import Decoder, Step
-from laneproof.execute.source.state import State
+from laneproof.execute.source.state import SourceState
 from laneproof.ir import values as ir
 from laneproof.ir.types import I1, StructType
 from laneproof.smt import terms as t
@@ -78,13 +78,13 @@ def _pointers(value: Value) -> Iterator[tuple[Term, Pointer]]:
     return ((when, pointer) for when, pointer in options(value) if type(pointer) is Pointer)
 
 
-def _places(state: State, this: Value) -> Iterator[tuple[Term, Pointer, int]]:
+def _places(state: SourceState, this: Value) -> Iterator[tuple[Term, Pointer, int]]:
     for when, pointer in _pointers(this):
         for offset in access.candidate_offsets(pointer, 1) if state.contents(pointer.object) else ():
             yield t.and_(when, t.eq(term(pointer.offset, 64), t.const(offset, 64))), pointer, offset
 
 
-def _demand_room(source: int, size: int, name: str, state: State, registers: list[Value]) -> None:
+def _demand_room(source: int, size: int, name: str, state: SourceState, registers: list[Value]) -> None:
     """For `this`, and for a parameter such as C's `int a[static 4]`."""
     for when, pointer in _pointers(registers[source]):
         target = pointer.object
@@ -94,7 +94,7 @@ def _demand_room(source: int, size: int, name: str, state: State, registers: lis
 
 
 def _demand_class(
-    this: int, owner: str, bases: frozenset[str], name: str, state: State, registers: list[Value]
+    this: int, owner: str, bases: frozenset[str], name: str, state: SourceState, registers: list[Value]
 ) -> None:
     for when, pointer, offset in _places(state, registers[this]):
         found = pointer.object.declared.classes_at(offset) if pointer.object.declared else None
@@ -103,7 +103,7 @@ def _demand_class(
             state.fail(when, message, detail=NO_SANITIZER)
 
 
-def _construct(this: int, owner: str, state: State, registers: list[Value]) -> None:
+def _construct(this: int, owner: str, state: SourceState, registers: list[Value]) -> None:
     if any(held.destroyed for _, p in _pointers(registers[this]) if (held := state.contents(p.object))):
         for when, pointer, offset in _places(state, registers[this]):
             contents = state.writable(pointer.object)
@@ -111,7 +111,9 @@ def _construct(this: int, owner: str, state: State, registers: list[Value]) -> N
             contents.destroyed = {**contents.destroyed, (offset, owner): still}
 
 
-def _look_for_destruction(this: int, owner: str, size: int, target: int, state: State, registers: list[Value]) -> None:
+def _look_for_destruction(
+    this: int, owner: str, size: int, target: int, state: SourceState, registers: list[Value]
+) -> None:
     """An object that has been written since was made again, by a trivial constructor."""
     found = []
     for when, pointer, offset in _places(state, registers[this]):
@@ -128,7 +130,7 @@ def _is_blank(value: Value, size: int) -> Term:
     return t.or_(*[t.and_(when, t.eq(term(mask, 8 * size), ones)) for when, mask in parts])
 
 
-def _destroy(this: int, owner: str, again: int, state: State, registers: list[Value]) -> None:
+def _destroy(this: int, owner: str, again: int, state: SourceState, registers: list[Value]) -> None:
     """Placement new may leave no trace, so a second destruction is not refuted, and the library's are not noted."""
     run = state.run
     reason = "an object is destroyed twice, unless placement new made it again"
@@ -140,5 +142,5 @@ def _destroy(this: int, owner: str, again: int, state: State, registers: list[Va
             contents.destroyed = {**contents.destroyed, (offset, owner): now}
 
 
-def _blank(this: int, size: int, state: State, registers: list[Value]) -> None:
+def _blank(this: int, size: int, state: SourceState, registers: list[Value]) -> None:
     access.write_range(state, registers[this], size, Contents())

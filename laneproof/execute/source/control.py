@@ -12,7 +12,7 @@ from laneproof.execute.core.superblocks import Cycle, Superblock
 from laneproof.execute.memory.values import Value, Width
 from laneproof.execute.source.decode import Code
 from laneproof.execute.source.decoder import Step
-from laneproof.execute.source.state import PathEnds, Split, State
+from laneproof.execute.source.state import PathEnds, SourceState, Split
 from laneproof.ir.values import Instruction
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
@@ -22,21 +22,21 @@ _MAX_PINNED = 400
 _COST_OF_A_JUMP = 8  # in steps
 
 
-def run_code(code: Code, state: State) -> list[State]:
+def run_code(code: Code, state: SourceState) -> list[SourceState]:
     """The states that return. Each has the result in its first register."""
     if len(code.order) == 1:
         return merged(_run_steps(code.routines[0].steps, state), code.result)
     return merged(_Call(code, state).run(code.order, state), code.result)
 
 
-def may_recurse(state: State, passes: Passes) -> bool:
+def may_recurse(state: SourceState, passes: Passes) -> bool:
     stop = state.run.loops.stop(passes, state.guard)
     if stop not in (None, Stop.NO_INPUT):
         _give_up(state, "the recursion", stop, passes.count)
     return stop is None
 
 
-def _give_up(state: State, what: str, stop: Stop | None, count: int) -> None:
+def _give_up(state: SourceState, what: str, stop: Stop | None, count: int) -> None:
     if stop is Stop.STUCK:
         reason = f"{what} never ends on some input: a whole pass changes nothing"
     else:
@@ -45,46 +45,46 @@ def _give_up(state: State, what: str, stop: Stop | None, count: int) -> None:
     state.run.record(state, None, reason, False)
 
 
-class _Call(Scheduler[str, State]):
-    def __init__(self, code: Code, state: State) -> None:
+class _Call(Scheduler[str, SourceState]):
+    def __init__(self, code: Code, state: SourceState) -> None:
         super().__init__(state.run.loops)
         self._routines, self._blocks = code.routines, code.function.blocks
 
-    def merge(self, block: Superblock[str], states: list[State]) -> list[State]:
+    def merge(self, block: Superblock[str], states: list[SourceState]) -> list[SourceState]:
         routine = self._routines[block.position]
         return merged(states, routine.live, routine.apart)
 
-    def execute(self, block: Superblock[str], state: State) -> list[State]:
+    def execute(self, block: Superblock[str], state: SourceState) -> list[SourceState]:
         routine = self._routines[block.position]
         finished = _run_steps(routine.steps, state)
         if (test := routine.loop_test) is None:
             return finished
         return [part for done in finished for part in _pinned(done, done.registers[test])]
 
-    def jump(self, block: Superblock[str], state: State) -> list[tuple[Superblock[str] | None, State]]:
+    def jump(self, block: Superblock[str], state: SourceState) -> list[tuple[Superblock[str] | None, SourceState]]:
         try:
             return self._routines[block.position].jump(state, state.registers)
         except PathEnds:
             return []
 
-    def exit_test(self, block: Superblock[str], state: State) -> ExitTest:
+    def exit_test(self, block: Superblock[str], state: SourceState) -> ExitTest:
         routine = self._routines[block.position]
         assert routine.loop_test is not None
         if type(state.registers[routine.loop_test]) is not int:
             return ExitTest.SYMBOLIC
         return ExitTest.ROUTE if routine.apart else ExitTest.COUNTER
 
-    def cut(self, loop: Cycle[str], state: State, stop: Stop, count: int) -> None:
+    def cut(self, loop: Cycle[str], state: SourceState, stop: Stop, count: int) -> None:
         state.at = self._blocks[loop.header.labels[0]].instructions[-1]
         _give_up(state, "the loop", stop, count)
 
-    def snapshot(self, loop: Cycle[str], state: State) -> object:
+    def snapshot(self, loop: Cycle[str], state: SourceState) -> object:
         state.token = object()  # so that a write replaces the contents
         live = self._routines[loop.header.position].live
         return state.guard, [state.registers[index] for index, _ in live], state.memory.copy()
 
 
-def _pinned(state: State, condition: Value) -> list[State]:
+def _pinned(state: SourceState, condition: Value) -> list[SourceState]:
     """A state for each value of the few small inputs that a loop's end depends on, where merging would be costly.
 
     Those are loops that fill a vector, or whose end is found by dividing or multiplying unknowns. The states stay
@@ -103,11 +103,11 @@ def _pinned(state: State, condition: Value) -> list[State]:
     return parts
 
 
-def _cases(state: State, split: Split) -> list[State]:
+def _cases(state: SourceState, split: Split) -> list[SourceState]:
     """A state for each value, small ones first. The paths that are left over are given up."""
     subject = _unscaled(split.term)
     values, are_all = state.run.paths.values(state.guard, subject)
-    cases, pinned = list[State](), state.pinned
+    cases, pinned = list[SourceState](), state.pinned
     for value in (t.const(value, subject.sort) for value in sorted(values)):
         is_last = are_all and len(cases) == len(values) - 1
         cases.append(case := state if is_last else state.branch(t.eq(subject, value)))
@@ -133,7 +133,7 @@ def _unscaled(term: Term) -> Term:
     return term
 
 
-def _run_steps(steps: list[tuple[Instruction, Step]], state: State) -> list[State]:
+def _run_steps(steps: list[tuple[Instruction, Step]], state: SourceState) -> list[SourceState]:
     if not state.run.may_spend(state, len(steps) + _COST_OF_A_JUMP):
         return []
     done, waiting = [], [(state, steps)]
@@ -156,12 +156,14 @@ def _run_steps(steps: list[tuple[Instruction, Step]], state: State) -> list[Stat
     return done
 
 
-def merged(states: list[State], live: Sequence[tuple[int, Width]], apart: Sequence[int] = ()) -> list[State]:
+def merged(
+    states: list[SourceState], live: Sequence[tuple[int, Width]], apart: Sequence[int] = ()
+) -> list[SourceState]:
     """Vectors of different sizes are kept apart: merged, each later use of one would need the solver."""
     if len(states) < 2:
         return states
     run = states[0].run
-    groups: dict[tuple[object, ...], list[State]] = {}
+    groups: dict[tuple[object, ...], list[SourceState]] = {}
     for state in states:
         routes = tuple(route if isinstance(route := state.registers[index], int) else None for index in apart)
         buffers = state.buffers() if run.has_buffers else None

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from laneproof.execute.core.superblocks import Cycle, Superblock, liveness, weak_topological_order
-from laneproof.execute.memory.declared import Declared
+from laneproof.execute.memory.declared import DeclaredType
 from laneproof.execute.memory.values import Value, Width
 from laneproof.execute.source import classes, jumps, lifetimes, memory_steps, sequencing, steps
 from laneproof.execute.source.access import NO_SANITIZER
@@ -40,7 +40,7 @@ class Code:
     template: list[Value]
     """The registers at entry, with constants in place. The first is for the result, and the parameters follow it."""
     arity: int
-    by_value: list[tuple[int, Parameter, Declared | None]]
+    by_value: list[tuple[int, Parameter, DeclaredType | None]]
     """The registers that point to a struct which the call must copy."""
     restricted: list[tuple[int, Parameter]]
     order: list[Superblock[str] | Cycle[str]]

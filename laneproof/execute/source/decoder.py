@@ -8,18 +8,18 @@ from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
-from laneproof.execute.memory.declared import Declared
+from laneproof.execute.memory.declared import DeclaredType
 from laneproof.execute.memory.values import Value, Width
 from laneproof.execute.source import failures
 from laneproof.execute.source.program import Executable, Extent
-from laneproof.execute.source.state import State
+from laneproof.execute.source.state import SourceState
 from laneproof.execute.source.statics import constant, width_of
 from laneproof.ir import values as ir
 from laneproof.ir.module import Function, Node
 from laneproof.ir.types import IntType, PointerType, Type
 from laneproof.ir.values import Instruction
 
-Step = Callable[[State, list[Value]], Any]
+Step = Callable[[SourceState, list[Value]], Any]
 """It may return further states that go on from the next step."""
 WHOLE_OBJECT = frozenset({"dereferenceable", "sret", "byval"})
 """An argument with one of these attributes is no pointer in the source."""
@@ -162,12 +162,12 @@ class Decoder:
             return ir.Local(type_, address.name)
         return None
 
-    def type_of(self, address: str | None) -> Declared | None:
+    def type_of(self, address: str | None) -> DeclaredType | None:
         """A temporary's type is not described, so it is the one that is written. The library's objects are trusted."""
         if self.is_library:
             return None
         variable = self.declared.get(address)
-        return Declared(self.program.types, variable.node.fields.get("type", "") if variable else "")
+        return DeclaredType(self.program.types, variable.node.fields.get("type", "") if variable else "")
 
     def is_failure(self, label: str) -> bool:
         return failures.is_failure(self.program, self.function.blocks[label].instructions[0])

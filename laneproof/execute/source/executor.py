@@ -17,7 +17,7 @@ from laneproof.execute.source.decode import RESULT, Code, decode
 from laneproof.execute.source.library import Hook
 from laneproof.execute.source.lifetimes import create
 from laneproof.execute.source.program import Executable
-from laneproof.execute.source.state import Frame, Observer, PathEnds, Run, State
+from laneproof.execute.source.state import CallFrame, Observer, PathEnds, SourceRun, SourceState
 from laneproof.execute.source.statics import const_globals, initialisers
 from laneproof.ir.module import Function
 from laneproof.ir.values import Instruction
@@ -29,13 +29,18 @@ from laneproof.verify.problem import Obligation
 
 DEEPEST_CALLS = 10_000
 
-Arguments = Sequence[int | Term] | Callable[[State], Sequence[Value]]
+Arguments = Sequence[int | Term] | Callable[[SourceState], Sequence[Value]]
 
 
-class _Executor(Run):
+class _Executor(SourceRun):
     def call(
-        self, state: State, program: Executable, function: Function, values: Sequence[Value], site: Instruction | None
-    ) -> list[tuple[State, Value]]:
+        self,
+        state: SourceState,
+        program: Executable,
+        function: Function,
+        values: Sequence[Value],
+        site: Instruction | None,
+    ) -> list[tuple[SourceState, Value]]:
         code, depth = program.code.get(function.name), self._active.get(function, 0)
         if code is None or depth:
             code = self._admit(state, program, function)
@@ -53,7 +58,7 @@ class _Executor(Run):
         for index, parameter in code.restricted:
             registers[index] = aliasing.based_on(aliasing.restrict_scope(state, parameter.name), registers[index])
         state.registers = registers
-        self.frames.append(Frame(program, function, site, state.guard, code.is_library))
+        self.frames.append(CallFrame(program, function, site, state.guard, code.is_library))
         self._active[function] = depth + 1
         pure_calls = len(self.pure_calls)
         if code.is_pure:
@@ -71,7 +76,7 @@ class _Executor(Run):
         del self.dynamic_stack[height:], self.restricted[scopes:], self.pure_calls[pure_calls:]
         return ended
 
-    def _admit(self, state: State, program: Executable, function: Function) -> Code:
+    def _admit(self, state: SourceState, program: Executable, function: Function) -> Code:
         try:
             code = decode(program, function)
         except Unsupported as refusal:
@@ -80,7 +85,7 @@ class _Executor(Run):
             raise PathEnds
         return code
 
-    def _may_recurse(self, state: State, function: Function) -> bool:
+    def _may_recurse(self, state: SourceState, function: Function) -> bool:
         depth = self._active[function]
         if len(self.frames) > DEEPEST_CALLS:
             state.end(f"calls nest more than {DEEPEST_CALLS:,} deep, which is not modelled", conclusive=False)
@@ -97,11 +102,11 @@ def execute(
     hooks: Mapping[str, Hook] | None = None,
     assumptions: Iterable[Term] = (),
     observer: Observer | None = None,
-) -> Run:
+) -> SourceRun:
     """`arguments` may be a function that makes them, with the objects that they point to, in the state given."""
     run = _Executor(program, solver, hooks or {}, assumptions)
     with _room_to_run():
-        states = [State(run, Guard(None, TRUE, solver.confirm if solver.settings.cross_check else None))]
+        states = [SourceState(run, Guard(None, TRUE, solver.confirm if solver.settings.cross_check else None))]
         for initialiser in initialisers(program, function):
             states = [after for state in merged(states, []) for after, _ in _enter(state, initialiser, [])]
         for state, target in product(states, const_globals(program, function)):
@@ -129,7 +134,7 @@ def _room_to_run() -> Iterator[None]:
         sys.setrecursionlimit(limit)
 
 
-def _enter(state: State, function: Function, arguments: Arguments) -> list[tuple[State, Value]]:
+def _enter(state: SourceState, function: Function, arguments: Arguments) -> list[tuple[SourceState, Value]]:
     try:
         given = arguments(state) if callable(arguments) else arguments
         values = [number(value) if isinstance(value, Term) else value for value in given]

@@ -9,13 +9,13 @@ from laneproof.execute.memory.values import Value
 from laneproof.execute.source import failures, memory_steps
 from laneproof.execute.source.arithmetic import truth, vector
 from laneproof.execute.source.decoder import Decoder, Step
-from laneproof.execute.source.state import State
+from laneproof.execute.source.state import SourceState
 from laneproof.ir import values as ir
 from laneproof.ir.body import Block
 from laneproof.smt import terms as t
 from laneproof.smt.terms import FALSE, TRUE, Term
 
-Jump = Callable[[State, list[Value]], list[tuple[Superblock[str] | None, State]]]
+Jump = Callable[[SourceState, list[Value]], list[tuple[Superblock[str] | None, SourceState]]]
 
 
 def onward_labels(block: Block, is_failure: Callable[[str], bool]) -> Sequence[str]:
@@ -50,7 +50,7 @@ def _check(decoder: Decoder, block: Block, *, passes: bool) -> Step:
     blamed = last if "nosanitize" in last.metadata else failure  # checks may share a trap
     message, kind = "", failures.kind(failure)
 
-    def check(state: State, registers: list[Value]) -> None:
+    def check(state: SourceState, registers: list[Value]) -> None:
         nonlocal message
         if (value := registers[source]) == passes:
             return
@@ -68,7 +68,7 @@ def _phis(decoder: Decoder, block: Block, label: str, *, surely: bool) -> Step |
     sources = [decoder.read(phi.operands[phi.labels.index(block.name)]) for phi in phis]
     targets = [decoder.write(phi.name, phi.type, surely=surely) for phi in phis]
 
-    def move(_: State, registers: list[Value]) -> None:
+    def move(_: SourceState, registers: list[Value]) -> None:
         for target, value in zip(targets, [registers[source] for source in sources], strict=True):
             registers[target] = value
 
@@ -93,7 +93,7 @@ def jump(decoder: Decoder, superblock: Superblock[str]) -> Jump:
     cases = {value: successors[label] for value, label in zip(values, labels[1:], strict=True)}
     chosen_by = {to: [value for value in cases if cases[value] is to] for to in moves if to is not otherwise}
 
-    def enter(successor: Superblock[str], state: State) -> tuple[Superblock[str] | None, State]:
+    def enter(successor: Superblock[str], state: SourceState) -> tuple[Superblock[str] | None, SourceState]:
         if move := moves[successor]:
             move(state, state.registers)
         return successor, state
@@ -103,13 +103,13 @@ def jump(decoder: Decoder, superblock: Superblock[str]) -> Jump:
             return t.or_(*[value if case else t.not_(value) for case in among])
         return t.or_(*[t.eq(value, vector(case, width)) for case in among])
 
-    def choose(state: State, registers: list[Value]) -> list[tuple[Superblock[str] | None, State]]:
+    def choose(state: SourceState, registers: list[Value]) -> list[tuple[Superblock[str] | None, SourceState]]:
         if type(value := registers[source]) is not int:
             state.at = last
             value = state.number(value, width)
         if isinstance(value, int):
             return [enter(cases.get(value, otherwise), state)]
-        taken: list[tuple[Superblock[str] | None, State]] = []
+        taken: list[tuple[Superblock[str] | None, SourceState]] = []
         for successor, among in chosen_by.items():
             if (when := state.guard.settle(condition(value, among))) is TRUE:
                 return [*taken, enter(successor, state)]

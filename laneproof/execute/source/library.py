@@ -28,7 +28,7 @@ from laneproof.execute.source import access, aliasing
 from laneproof.execute.source.access import NO_SANITIZER
 from laneproof.execute.source.arithmetic import resize_copy, truth
 from laneproof.execute.source.lifetimes import create
-from laneproof.execute.source.state import PathEnds, State
+from laneproof.execute.source.state import PathEnds, SourceState
 from laneproof.ir import values as ir
 from laneproof.ir.types import PTR, FloatType, IntType, Type
 from laneproof.ir.values import Instruction
@@ -46,8 +46,10 @@ _LIBCXX_RESIZE = r"_ZNK?St\w*31__annotate_contiguous_container.*"
 
 
 class HookCall:
-    def __init__(self, state: State, instruction: Instruction, values: list[Value], widths: Sequence[Width]) -> None:
-        self.state: State = state
+    def __init__(
+        self, state: SourceState, instruction: Instruction, values: list[Value], widths: Sequence[Width]
+    ) -> None:
+        self.state: SourceState = state
         self.instruction = instruction
         self.values: list[Value] = values
         self.widths: Sequence[Width] = widths
@@ -336,7 +338,7 @@ def _check_format(call: HookCall, position: int) -> None:
         _read_string(state, call.values[index], limit)
 
 
-def _read_string(state: State, address: Value, limit: int | None) -> None:
+def _read_string(state: SourceState, address: Value, limit: int | None) -> None:
     """Reads up to the terminator, on a copy of the paths that sheds each as it gets there."""
     room = max(pointer.object.size for _, pointer in access.pointers(state, address, "printing of"))
     reader = state.part(TRUE)

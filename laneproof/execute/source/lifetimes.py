@@ -11,7 +11,7 @@ from laneproof.execute.source import aliasing
 from laneproof.execute.source.access_logs import RestrictScope
 from laneproof.execute.source.decoder import Decoder, Step, starts_lifetime
 from laneproof.execute.source.program import Extent
-from laneproof.execute.source.state import State, is_destructor
+from laneproof.execute.source.state import SourceState, is_destructor
 from laneproof.ir import values as ir
 from laneproof.ir.body import Block
 from laneproof.ir.types import PTR
@@ -63,7 +63,7 @@ def restrictions(decoder: Decoder, instruction: Instruction) -> Iterator[Step]:
         scopes, source = decoder.read(held), decoder.read(variable)
         based = decoder.write(address.name, PTR)
 
-        def derive(_: State, registers: list[Value]) -> None:
+        def derive(_: SourceState, registers: list[Value]) -> None:
             cases = []
             for when, scope in options(registers[scopes]):
                 assert isinstance(scope, Pointer) and isinstance(scope.object, RestrictScope)
@@ -86,7 +86,7 @@ def renewals(decoder: Decoder, block: Block) -> Iterator[tuple[int, Step]]:
 def seals(decoder: Decoder, block: Block) -> Iterator[tuple[int, Step]]:
     """A const variable's object is written by its initialiser, and sealed after that."""
 
-    def seal(source: int, state: State, registers: list[Value]) -> None:
+    def seal(source: int, state: SourceState, registers: list[Value]) -> None:
         for _, pointer in options(registers[source]):
             if isinstance(pointer, Pointer) and (held := state.contents(pointer.object)) and not held.is_sealed:
                 state.writable(pointer.object).is_sealed = True
@@ -109,13 +109,13 @@ def _end(decoder: Decoder, address: ir.Value) -> Step:
     return lambda state, registers: end_lifetime(state, registers[source])
 
 
-def end_lifetime(state: State, address: Value) -> None:
+def end_lifetime(state: SourceState, address: Value) -> None:
     for when, pointer in options(address):
         if isinstance(pointer, Pointer):
             state.kill(pointer.object, when)
 
 
-def create(state: State, target: Object) -> Pointer:
+def create(state: SourceState, target: Object) -> Pointer:
     state.memory[target] = Contents(state.token)
     return Pointer(target)
 
@@ -135,7 +135,7 @@ def _begin(decoder: Decoder, slot: Instruction) -> Step:
 
     declared = decoder.type_of(slot.name)
 
-    def begin(state: State, registers: list[Value]) -> None:
+    def begin(state: SourceState, registers: list[Value]) -> None:
         made = Object(name, size, align, Storage.STACK)
         made.declared = declared
         registers[target] = create(state, made)
@@ -148,7 +148,7 @@ def _variable_length(decoder: Decoder, slot: Instruction) -> Step:
     count, width = decoder.read(slot.operands[0]), decoder.width(slot.operands[0].type)
     target, unit = decoder.result(slot), decoder.layout.alloc_size(slot.element_type)
 
-    def begin(state: State, registers: list[Value]) -> None:
+    def begin(state: SourceState, registers: list[Value]) -> None:
         size = unit * state.concrete(registers[count], width, "an array's length", for_good=True)
         state.run.dynamic_stack.append(made := Object("a variable-length array", size, slot.align or 1, Storage.STACK))
         registers[target] = create(state, made)

@@ -11,12 +11,12 @@ import re
 from collections.abc import Callable, Iterator
 
 from laneproof.execute.memory.declared import UNTYPED, Tag
-from laneproof.execute.memory.values import Choice, Partial, Pointer, Value, fields, options
+from laneproof.execute.memory.values import GuardedUnion, Partial, Pointer, Value, fields, options
 from laneproof.execute.source import access, aliasing, arithmetic
 from laneproof.execute.source.access import Stride
 from laneproof.execute.source.decoder import WHOLE_OBJECT, Decoder, Step, is_of_range_for
 from laneproof.execute.source.lifetimes import source_name
-from laneproof.execute.source.state import State
+from laneproof.execute.source.state import SourceState
 from laneproof.execute.source.statics import base_of, members
 from laneproof.ir import pointers
 from laneproof.ir import values as ir
@@ -72,9 +72,9 @@ def load(decoder: Decoder, instruction: Instruction) -> Step | None:
     source, target = decoder.read(variable or address), decoder.result(instruction)
     name = source_name(decoder, variable.name) if variable and is_strict else ""
 
-    def copy(state: State, registers: list[Value]) -> None:
+    def copy(state: SourceState, registers: list[Value]) -> None:
         value = registers[target] = registers[source]
-        if is_strict and type(value) in (Partial, Choice):
+        if is_strict and type(value) in (Partial, GuardedUnion):
             registers[target] = state.initialised(value, width, name)
 
     if variable:
@@ -83,16 +83,20 @@ def load(decoder: Decoder, instruction: Instruction) -> Step | None:
     size, tag = decoder.layout.store_size(instruction.type), _tag(decoder, instruction)
     member = _restricted_member(decoder, instruction)
 
-    def load(state: State, registers: list[Value]) -> None:
+    def load(state: SourceState, registers: list[Value]) -> None:
         value = registers[target] = read(state, registers[source])
         aliasing.check(state, registers[source], size, tag, write=False)
         if member:
             value = registers[target] = aliasing.load_restricted(state, registers[source], value, member)
         # The library copies the words of a vector<bool>, whose spare bits are unset.
-        if is_strict and type(value) in (Partial, Choice) and not (decoder.is_library and _is_partly_set(value, width)):
+        if (
+            is_strict
+            and type(value) in (Partial, GuardedUnion)
+            and not (decoder.is_library and _is_partly_set(value, width))
+        ):
             registers[target] = state.initialised(value, width)
 
-    def load_volatile(state: State, registers: list[Value]) -> None:
+    def load_volatile(state: SourceState, registers: list[Value]) -> None:
         pointer = registers[source]
         if not (isinstance(pointer, Pointer) and pointer.object.is_external):
             read(state, pointer)
@@ -104,7 +108,7 @@ def load(decoder: Decoder, instruction: Instruction) -> Step | None:
     return load_volatile if "volatile" in instruction.flags else load
 
 
-def reader(layout: DataLayout, type_: Type, align: int = 1) -> Callable[[State, Value], Value]:
+def reader(layout: DataLayout, type_: Type, align: int = 1) -> Callable[[SourceState, Value], Value]:
     if isinstance(type_, StructType | ArrayType):
         parts = [(offset, reader(layout, part)) for offset, part in members(layout, type_)]
         return lambda state, address: tuple(read(state, access.moved(state, address, at)) for at, read in parts)
@@ -122,13 +126,13 @@ def store(decoder: Decoder, instruction: Instruction) -> Step | None:
             return None
         target = decoder.write(variable.name, variable.type)
 
-        def assign(_: State, registers: list[Value]) -> None:
+        def assign(_: SourceState, registers: list[Value]) -> None:
             registers[target] = registers[source]
 
-        def bind(state: State, registers: list[Value]) -> None:
+        def bind(state: SourceState, registers: list[Value]) -> None:
             registers[target] = access.referred_to(state, registers[source])
 
-        def start_range(_: State, registers: list[Value]) -> None:
+        def start_range(_: SourceState, registers: list[Value]) -> None:
             registers[target] = access.unbounded(registers[source])
 
         if is_of_range_for(variable) and base_of(value):
@@ -141,7 +145,7 @@ def store(decoder: Decoder, instruction: Instruction) -> Step | None:
     is_volatile = "volatile" in instruction.flags
     size, tag = decoder.layout.store_size(value.type), _tag(decoder, instruction)
 
-    def store(state: State, registers: list[Value]) -> None:
+    def store(state: SourceState, registers: list[Value]) -> None:
         pointer = registers[target]
         if not (is_volatile and isinstance(pointer, Pointer) and pointer.object.is_external):
             write(state, pointer, registers[source])
@@ -150,18 +154,18 @@ def store(decoder: Decoder, instruction: Instruction) -> Step | None:
     return store
 
 
-def _writer(layout: DataLayout, type_: Type, align: int = 1) -> Callable[[State, Value, Value], None]:
+def _writer(layout: DataLayout, type_: Type, align: int = 1) -> Callable[[SourceState, Value, Value], None]:
     if isinstance(type_, StructType | ArrayType):
         parts = [(offset, _writer(layout, part)) for offset, part in members(layout, type_)]
 
-        def write_all(state: State, address: Value, values: Value) -> None:
+        def write_all(state: SourceState, address: Value, values: Value) -> None:
             for (offset, write), value in zip(parts, fields(values), strict=True):
                 write(state, access.moved(state, address, offset), value)
 
         return write_all
     size, bits = layout.store_size(type_), layout.bits(type_)
 
-    def write_one(state: State, address: Value, value: Value) -> None:
+    def write_one(state: SourceState, address: Value, value: Value) -> None:
         if bits != 8 * size:
             value = arithmetic.resize_copy(state, value, bits, 8 * size, False)
         access.store(state, address, size, value, align)
@@ -183,7 +187,7 @@ def element_address(decoder: Decoder, instruction: Instruction) -> Step:
     target = decoder.result(instruction)
     is_member = escapes and isinstance(instruction.element_type, StructType) and len(instruction.operands) > 2
 
-    def step(state: State, registers: list[Value]) -> None:
+    def step(state: SourceState, registers: list[Value]) -> None:
         strides = fixed
         if strides is None:
             strides = [Stride(state.number(registers[i], s.width), *s[1:]) if i else s for i, s in plan]
@@ -195,7 +199,7 @@ def element_address(decoder: Decoder, instruction: Instruction) -> Step:
         return step
     distance = sum(signed(s.times, s.width) * s.size for s in fixed if isinstance(s.times, int))
 
-    def to_field(state: State, registers: list[Value]) -> None:
+    def to_field(state: SourceState, registers: list[Value]) -> None:
         base = registers[source]
         if (
             type(base) is Pointer
@@ -255,7 +259,7 @@ _TWO_FLOATS = VectorType(2, FloatType("float"))  # as which clang passes a struc
 def demand_alignment(decoder: Decoder, address: ir.Value, align: int, *, conclusive: bool = True) -> Step:
     source = decoder.read(address)
 
-    def check(state: State, registers: list[Value]) -> None:
+    def check(state: SourceState, registers: list[Value]) -> None:
         for when, pointer in options(registers[source]):
             if type(pointer) is Pointer:
                 access.check_alignment(state, when, pointer, align, "an access", conclusive=conclusive)

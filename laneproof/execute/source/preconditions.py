@@ -9,7 +9,7 @@ from itertools import product
 
 from laneproof.execute.memory.values import Pointer, Value, merge, options, term, uninitialised
 from laneproof.execute.source import access, arithmetic
-from laneproof.execute.source.state import State
+from laneproof.execute.source.state import SourceState
 from laneproof.ir.module import Function
 from laneproof.ir.types import I1
 from laneproof.ir.values import Instruction
@@ -18,54 +18,54 @@ from laneproof.smt.terms import Term
 from laneproof.support.results import Narrowing, NarrowingKind
 from laneproof.verify.problem import FailureKind
 
-Precondition = Callable[[State, Sequence[Value]], None]
+Precondition = Callable[[SourceState, Sequence[Value]], None]
 
 
-def _number(state: State, value: Value) -> Term:
+def _number(state: SourceState, value: Value) -> Term:
     return term(state.number(value, 64), 64)
 
 
-def _field(state: State, this: Value, offset: int, size: int = 8) -> Value:
+def _field(state: SourceState, this: Value, offset: int, size: int = 8) -> Value:
     return access.load(state, access.moved(state, this, offset), size)
 
 
-def _bits_held(state: State, vector: Value) -> Term:
+def _bits_held(state: SourceState, vector: Value) -> Term:
     """It starts at bit 0 of one word, and ends at some bit of another."""
     words = arithmetic.on_addresses(state, "sub", _field(state, vector, 16), _field(state, vector, 0), difference=True)
     rest = term(state.number(_field(state, vector, 24, 4), 32), 32)
     return t.add(t.mul(_number(state, words), t.const(8, 64)), t.resize(rest, 64))
 
 
-def _bitset_index(name: re.Match[str], state: State, values: Sequence[Value]) -> Term:
+def _bitset_index(name: re.Match[str], state: SourceState, values: Sequence[Value]) -> Term:
     return t.lt(_number(state, values[-1]), t.const(int(name[1]), 64))
 
 
-def _bit_index(_: re.Match[str], state: State, values: Sequence[Value]) -> Term:
+def _bit_index(_: re.Match[str], state: SourceState, values: Sequence[Value]) -> Term:
     return t.lt(_number(state, values[1] if values[1:] else 0), _bits_held(state, values[0]))
 
 
-def _suffix(_: re.Match[str], state: State, values: Sequence[Value]) -> Term:
+def _suffix(_: re.Match[str], state: SourceState, values: Sequence[Value]) -> Term:
     return t.le(_number(state, values[1]), _number(state, _field(state, values[0], 0)))
 
 
-def _tree_node(_: re.Match[str], state: State, values: Sequence[Value]) -> Term:
+def _tree_node(_: re.Match[str], state: SourceState, values: Sequence[Value]) -> Term:
     """In runtime.cpp's trees, only the node that stands for the end has the colour 0."""
     return t.ne(term(state.number(_field(state, _field(state, values[0], 0), 0, 4), 32), 32), t.const(0, 32))
 
 
-def _hook(_: re.Match[str], state: State, values: Sequence[Value]) -> Term:
+def _hook(_: re.Match[str], state: SourceState, values: Sequence[Value]) -> Term:
     """Nothing in a list's node says that it holds an element, so those that do are noted as they are linked in."""
     for _when, node in access.pointers(state, values[0], "linking"):
         state.run.list_nodes.setdefault(node.object, []).append(term(node.offset, 64))
     return t.TRUE
 
 
-def _list_node(_: re.Match[str], state: State, values: Sequence[Value]) -> Term:
+def _list_node(_: re.Match[str], state: SourceState, values: Sequence[Value]) -> Term:
     nodes, known = access.pointers(state, _field(state, values[0], 0), "read through"), state.run.list_nodes
     return t.or_(*[t.and_(when, t.eq(term(p.offset, 64), at)) for when, p in nodes for at in known.get(p.object, ())])
 
 
-def _copy_ranges(name: re.Match[str], state: State, values: Sequence[Value]) -> Term:
+def _copy_ranges(name: re.Match[str], state: SourceState, values: Sequence[Value]) -> Term:
     """The output must not start inside the input. A copy onto itself is let pass."""
     clashes = []
     for cases in product(*map(options, values)) if len(values) == 3 else ():
@@ -76,7 +76,7 @@ def _copy_ranges(name: re.Match[str], state: State, values: Sequence[Value]) -> 
     return t.not_(t.or_(*clashes))
 
 
-def _shorten_string(_: re.Match[str], state: State, values: Sequence[Value]) -> Term:
+def _shorten_string(_: re.Match[str], state: SourceState, values: Sequence[Value]) -> Term:
     """The characters that a string loses hold no value. Its length is unset while it is constructed."""
     old, data = _field(state, values[0], 8), _field(state, values[0], 0)
     if isinstance(old, int | Term) and old != 0 and old is not values[1]:
@@ -91,7 +91,7 @@ def _shorten_string(_: re.Match[str], state: State, values: Sequence[Value]) -> 
     return t.TRUE
 
 
-def _unchecked_order(name: re.Match[str], state: State, _: Sequence[Value]) -> Term:
+def _unchecked_order(name: re.Match[str], state: SourceState, _: Sequence[Value]) -> Term:
     text = f"std::{name[1]} is given a strict weak order, and any range that must be sorted is"
     state.run.narrow(Narrowing(NarrowingKind.STAND_IN, text), state.guard.term)
     return t.TRUE
@@ -120,12 +120,14 @@ _RULES = {
 }
 
 
-def demand(state: State, holds: Term, text: str) -> None:
+def demand(state: SourceState, holds: Term, text: str) -> None:
     message = f"a precondition of the standard library fails: {text}"
     state.fail(t.not_(holds), message, detail=access.NO_SANITIZER, kind=FailureKind.ASSERTION)
 
 
-def _demand(holds: Callable[[State, Sequence[Value]], Term], text: str, state: State, values: Sequence[Value]) -> None:
+def _demand(
+    holds: Callable[[SourceState, Sequence[Value]], Term], text: str, state: SourceState, values: Sequence[Value]
+) -> None:
     demand(state, holds(state, values), text)
 
 

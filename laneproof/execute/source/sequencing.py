@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from laneproof.execute.memory.values import Value
 from laneproof.execute.source.access_logs import OperandLog
 from laneproof.execute.source.decoder import Decoder, Step
-from laneproof.execute.source.state import State
+from laneproof.execute.source.state import SourceState
 from laneproof.ir import semantics
 from laneproof.ir import values as ir
 from laneproof.ir.values import Instruction
@@ -81,7 +81,7 @@ def _ordered_prefix(decoder: Decoder, consumer: Instruction, trees: list[frozens
 def watched(step: Step, parts: list[Operand]) -> Step:
     """The step, with its accesses put down to those operands."""
 
-    def run_watched(state: State, registers: list[Value]) -> Any:
+    def run_watched(state: SourceState, registers: list[Value]) -> Any:
         run = state.run
         height = len(run.unordered)
         for consumer, position, is_first in parts:

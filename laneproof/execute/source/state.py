@@ -13,8 +13,8 @@ from laneproof.execute.core.guards import Guard, PathSet
 from laneproof.execute.core.loops import LoopPolicy
 from laneproof.execute.core.paths import PathOracle
 from laneproof.execute.memory.values import (
-    Choice,
     Contents,
+    GuardedUnion,
     Number,
     Object,
     Partial,
@@ -66,12 +66,12 @@ class Pinned(NamedTuple):
         return Pinned(self.share * ways, (*self.case, case))
 
 
-class State(PathSet[Sequence[tuple[int, Width]]]):
+class SourceState(PathSet[Sequence[tuple[int, Width]]]):
     """`registers` are those of the innermost call. An object that is missing from `memory` is dead or untouched."""
 
     __slots__ = ("allocations", "at", "guard", "known", "memory", "pinned", "registers", "run", "token")
 
-    def __init__(self, run: Run, guard: Guard) -> None:
+    def __init__(self, run: SourceRun, guard: Guard) -> None:
         self.run, self.guard = run, guard
         self.registers: list[Value] = []
         self.memory: dict[Object, Contents] = {}
@@ -84,20 +84,20 @@ class State(PathSet[Sequence[tuple[int, Width]]]):
         self.at: Instruction | None = None
         """The instruction that is running."""
 
-    def part(self, condition: Term) -> State:
-        other = State(self.run, Guard(self.guard, condition))
+    def part(self, condition: Term) -> SourceState:
+        other = SourceState(self.run, Guard(self.guard, condition))
         other.registers, other.memory, self.token = self.registers.copy(), self.memory.copy(), object()
         other.allocations, other.known, other.at, other.pinned = self.allocations, self.known, self.at, self.pinned
         return other
 
-    def twin(self) -> State:
+    def twin(self) -> SourceState:
         """A second handle on these paths, for when this one is about to `become` others."""
-        other = State(self.run, self.guard)
+        other = SourceState(self.run, self.guard)
         other.become(self)
         return other
 
-    def become(self, other: State) -> None:
-        for name in State.__slots__:
+    def become(self, other: SourceState) -> None:
+        for name in SourceState.__slots__:
             setattr(self, name, getattr(other, name))
 
     def fail(
@@ -134,7 +134,7 @@ class State(PathSet[Sequence[tuple[int, Width]]]):
         """A value that is about to be computed with, on the paths where `when` holds."""
         if isinstance(value, int | Term):
             return value
-        if isinstance(value, Choice):
+        if isinstance(value, GuardedUnion):
             cases = [(c, self.number(option, width, t.and_(when, c), name)) for c, option in value.options]
             return choose(cases, width)
         if isinstance(value, Partial):
@@ -211,7 +211,7 @@ class State(PathSet[Sequence[tuple[int, Width]]]):
 
         return change
 
-    def absorb(self, condition: Term, other: State, live: Sequence[tuple[int, Width]]) -> None:
+    def absorb(self, condition: Term, other: SourceState, live: Sequence[tuple[int, Width]]) -> None:
         """Takes the other's registers and memory where the condition holds."""
         mine, theirs = self.registers, other.registers
         for index, width in live:
@@ -240,14 +240,16 @@ class State(PathSet[Sequence[tuple[int, Width]]]):
 class Observer(Protocol):
     """Hears how the code uses memory."""
 
-    def accessed(self, state: State, places: Sequence[tuple[Term, Object, int]], size: int, is_write: bool) -> None:
+    def accessed(
+        self, state: SourceState, places: Sequence[tuple[Term, Object, int]], size: int, is_write: bool
+    ) -> None:
         """It is sure to be called only for objects that are marked `is_observed`. To free one is to write all of it."""
 
-    def compared(self, state: State, a: Value, b: Value) -> None:
+    def compared(self, state: SourceState, a: Value, b: Value) -> None:
         """At least one may be a `Pointer`."""
 
 
-class Frame(NamedTuple):
+class CallFrame(NamedTuple):
     """A running function, the instruction that called it, and the guard there."""
 
     program: Executable
@@ -257,7 +259,7 @@ class Frame(NamedTuple):
     is_library: bool
 
 
-class Run(ABC):
+class SourceRun(ABC):
     """What all the states of one run share, and what it finds."""
 
     def __init__(
@@ -298,7 +300,7 @@ class Run(ABC):
         self.observer: Observer | None = None
         self.work = 0
         self._solver, self._recorded = solver, set[tuple[Term, bool]]()
-        self.frames: list[Frame] = []
+        self.frames: list[CallFrame] = []
         self._active = dict[Function, int]()
         self._max_work, self._next_look = solver.settings.budget // _BUDGET_PER_STEP, 0
 
@@ -326,8 +328,13 @@ class Run(ABC):
 
     @abstractmethod
     def call(
-        self, state: State, program: Executable, function: Function, values: Sequence[Value], site: Instruction | None
-    ) -> list[tuple[State, Value]]:
+        self,
+        state: SourceState,
+        program: Executable,
+        function: Function,
+        values: Sequence[Value],
+        site: Instruction | None,
+    ) -> list[tuple[SourceState, Value]]:
         """The states that return, each with its result."""
 
     def is_in_library(self) -> bool:
@@ -340,7 +347,7 @@ class Run(ABC):
     def is_destroying(self) -> bool:
         return any(is_destructor(frame.function.name) for frame in self.frames)
 
-    def may_spend(self, state: State, steps: int) -> bool:
+    def may_spend(self, state: SourceState, steps: int) -> bool:
         """Counted steps bound a run, and not time, so that a busy machine gives the same verdict."""
         self.work += steps
         if self.work > self._next_look:
@@ -358,16 +365,16 @@ class Run(ABC):
         self.hidden[shown] = t.var(f"{shown} #{next(_SERIAL)}", width, lo, hi)
         return self.hidden[shown]
 
-    def stack(self, state: State) -> list[Location]:
+    def stack(self, state: SourceState) -> list[Location]:
         """The running instruction and the calls that led to it, innermost first."""
         frames = self.frames[: -_FRAMES_SHOWN - 1 : -1]
         sites = [state.at, *[frame.site for frame in frames]]
         return [frame.program.locate(site, frame.function) for site, frame in zip(sites, frames, strict=False)]
 
-    def place(self, state: State) -> Location:
+    def place(self, state: SourceState) -> Location:
         return self._own_stack(state)[0]
 
-    def _own_stack(self, state: State) -> list[Location]:
+    def _own_stack(self, state: SourceState) -> list[Location]:
         """A failure inside a library belongs to the line that called it."""
         stack = self.stack(state)
         return (
@@ -378,7 +385,7 @@ class Run(ABC):
 
     def record(
         self,
-        state: State,
+        state: SourceState,
         when: Term | None,
         message: str,
         conclusive: bool,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from laneproof.execute.memory.declared import Declared
+from laneproof.execute.memory.declared import DeclaredType
 from laneproof.execute.memory.values import (
     FOLDED,
     Contents,
@@ -117,7 +117,7 @@ def _define(program: Executable, name: str) -> None:
     target = program.objects[name] = Object(shown, size, definition.align or 1, storage)
     target.initial = Contents(None, 0)
     if type_ := program.variable(name).fields.get("type"):
-        target.declared = Declared(program.types, type_)
+        target.declared = DeclaredType(program.types, type_)
     if isinstance(definition.initializer, ir.String) and storage is Storage.CONSTANT:
         target.text = definition.initializer.data.partition(b"\0")[0].decode(errors="replace")
     if definition.initializer:

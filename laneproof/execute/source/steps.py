@@ -13,7 +13,7 @@ from collections.abc import Callable, Sequence
 from laneproof.execute.memory.values import Partial, Value, fields, merge
 from laneproof.execute.source import arithmetic, calls, failures, lifetimes, memory_steps, vectors
 from laneproof.execute.source.decoder import Decoder, Step
-from laneproof.execute.source.state import State
+from laneproof.execute.source.state import SourceState
 from laneproof.ir import lanes, semantics
 from laneproof.ir.types import FloatType, VectorType, scalar_of
 from laneproof.ir.values import Instruction
@@ -66,7 +66,7 @@ def _from_table(decoder: Decoder, instruction: Instruction, name: str) -> Step:
     widths = [decoder.width(operand.type) for operand in instruction.operands]
     concretely = _with_overflow(name, variant.width)
 
-    def step(state: State, registers: list[Value]) -> None:
+    def step(state: SourceState, registers: list[Value]) -> None:
         values = [registers[source] for source in sources]
         if concretely and type(x := values[0]) is int and type(y := values[1]) is int:
             registers[target] = concretely(x, y)
@@ -102,7 +102,7 @@ def _on_vectors(decoder: Decoder, instruction: Instruction) -> Step:
     is_copied = any(user.op == "store" for user in decoder.users[instruction.name])
     is_read = instruction.op == "extractelement" and is_copied and width != 8 and not decoder.is_library
 
-    def compute(state: State, *values: Value) -> Value:
+    def compute(state: SourceState, *values: Value) -> Value:
         state.run.work += cost
         if is_count:
             for lane in vectors.unpack(state, values[0], first, layout):
@@ -118,7 +118,7 @@ def _is_narrowed_count(instruction: Instruction) -> bool:
     return instruction.op == "trunc" and (instruction.name or "").startswith("sh_prom")
 
 
-def _check_count(state: State, count: Term, width: int) -> None:
+def _check_count(state: SourceState, count: Term, width: int) -> None:
     state.fail(t.le(t.const(1 << width, count.sort), count), "a shift's count is negative or not below the width")
 
 
@@ -132,7 +132,7 @@ def _binary(decoder: Decoder, instruction: Instruction) -> Step:
     partial = _PARTIAL.get(op) if not flags else None
     fills_words = decoder.is_library and op in ("and", "or")
 
-    def binary(state: State, registers: list[Value]) -> None:
+    def binary(state: SourceState, registers: list[Value]) -> None:
         x, y = registers[a], registers[b]
         if type(x) is int and type(y) is int:
             if wrapping:
@@ -162,7 +162,7 @@ def _compare(decoder: Decoder, instruction: Instruction) -> Step:
     (a, b), target = map(decoder.read, instruction.operands), decoder.result(instruction)
     relation, bias = _RELATIONS[predicate[-2:]], 1 << (width - 1) if predicate[0] == "s" else 0
 
-    def compare(state: State, registers: list[Value]) -> list[State] | None:
+    def compare(state: SourceState, registers: list[Value]) -> list[SourceState] | None:
         x, y = registers[a], registers[b]
         if type(x) is int and type(y) is int:
             registers[target] = 1 if relation(x ^ bias, y ^ bias) else 0
@@ -184,7 +184,7 @@ def _cast(decoder: Decoder, instruction: Instruction) -> Step:
     sign, ones = 1 << (old - 1) if signed else 0, (1 << new) - 1
     is_count = _is_narrowed_count(instruction)
 
-    def cast(state: State, registers: list[Value]) -> None:
+    def cast(state: SourceState, registers: list[Value]) -> None:
         value = registers[source]
         if is_count:
             _check_count(state, arithmetic.vector(state.number(value, old), old), new)
@@ -208,7 +208,7 @@ def _select(decoder: Decoder, instruction: Instruction) -> Step:
 def _extract(decoder: Decoder, instruction: Instruction) -> Step:
     source, target, path = decoder.read(instruction.operands[0]), decoder.result(instruction), instruction.indices
 
-    def extract(_: State, registers: list[Value]) -> None:
+    def extract(_: SourceState, registers: list[Value]) -> None:
         value = registers[source]
         for index in path:
             value = fields(value)[index]
@@ -231,7 +231,7 @@ def _insert(decoder: Decoder, instruction: Instruction) -> Step:
 def _computed(decoder: Decoder, instruction: Instruction, compute: Callable[..., Value]) -> Step:
     sources, target = [decoder.read(operand) for operand in instruction.operands], decoder.result(instruction)
 
-    def step(state: State, registers: list[Value]) -> None:
+    def step(state: SourceState, registers: list[Value]) -> None:
         registers[target] = compute(state, *[registers[source] for source in sources])
 
     return step

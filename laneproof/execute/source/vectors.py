@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from laneproof.execute.memory.values import Partial, Value, choose, options, partial, split
 from laneproof.execute.source import arithmetic
 from laneproof.execute.source.access import NO_SANITIZER
-from laneproof.execute.source.state import State
+from laneproof.execute.source.state import SourceState
 from laneproof.ir import lanes, semantics
 from laneproof.ir import values as ir
 from laneproof.ir.encoding import mask
@@ -27,7 +27,7 @@ from laneproof.support.errors import Unsupported
 class _FailAtOnce:
     """A `ValueDomain`. No sanitizer checks arithmetic on vectors, so each hazard is checked here."""
 
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: SourceState) -> None:
         self._state = state
 
     def meet(self, hazard: Hazard) -> Term:
@@ -53,7 +53,7 @@ def refuse_folded_fault(instruction: Instruction) -> None:
             raise Unsupported("a lane of a constant vector is undefined, as after a division by zero or a wide shift")
 
 
-def compute(state: State, instruction: Instruction, values: Sequence[Value], layout: DataLayout) -> Value:
+def compute(state: SourceState, instruction: Instruction, values: Sequence[Value], layout: DataLayout) -> Value:
     try:
         pairs = zip(values, instruction.operands, strict=True)
         operands = [unpack(state, value, operand.type, layout) for value, operand in pairs]
@@ -66,7 +66,7 @@ def compute(state: State, instruction: Instruction, values: Sequence[Value], lay
     return _pack(result)
 
 
-def unpack(state: State, value: Value, type_: Type, layout: DataLayout) -> list[Lane]:
+def unpack(state: SourceState, value: Value, type_: Type, layout: DataLayout) -> list[Lane]:
     """The lanes of a vector, or a scalar as one lane."""
     width, lane_width = layout.bits(type_), layout.bits(scalar_of(type_))
     if isinstance(value, int):

@@ -56,3 +56,5 @@ extern const Cached cached = {};
 void check_bounded_mutable_member() { assert(!cached.hits); }
 enum class Opaque : unsigned char;
 void check_refuted_opaque_enum(Opaque o) { assert(int(o) < 255); } // !assertion
+struct Fields { unsigned low : 3, high : 10; } packed;
+void check_proved_any_bit_fields() { assert(packed.low < 8 && packed.high < 1024); }

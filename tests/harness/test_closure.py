@@ -87,7 +87,7 @@ def test_definitions_as_real_projects_write_them(check, code, name):
     assert check(code, "--function", name).verdict == "refuted"
 
 
-@pytest.mark.parametrize(("read", "verdict"), [("c->n0", "proved"), ("c->n0 + NEXT(c)", "bounded")])
+@pytest.mark.parametrize(("read", "verdict"), [("c->n0", "proved"), ("c->n0 + NEXT(c)", "refuted")])
 def test_a_large_class_is_laid_out_whole_without_values_for_all_its_fields(check, read, verdict):
     fields = "".join(f"unsigned n{n};\n" for n in range(30))
     code = f'#include "gone.h"\n#define NEXT(c) (sizeof *c > 4 ? 8 / (&c->n0)[1] : 0)\nstruct C {{\n{fields}}};\n'

@@ -11,20 +11,29 @@ from itertools import count
 from laneproof.smt import terms as t
 from laneproof.smt.terms import INT, Model, Term
 from laneproof.smt.terms.model import Key, Reader, key_of
+from laneproof.support.softfloat import Format
 
 _STYLES = (range(9), (8,), (2,), range(9), (0, 1, 3), (0, 2, 4))  # the kinds of value that one try mixes
+_SHARE_OF_FLOATS = 0.6
 
 
 def edge_value_trials(goal: Term) -> Iterator[tuple[Model | None, int]]:
     """For each try, always the same ones: a model of `goal` or None, and the number of terms evaluated."""
     draw = random.Random(0)
     constants = sorted({term.data for term in t.walk([goal]) if term.is_const}) or [0]
+    formats = list(dict.fromkeys(term.data.format for term in t.walk([goal]) if term.op == "float"))
     kept: dict[Key, int] = {}
     style: Sequence[int] = ()
 
     def value(leaf: Term, arguments: list[int]) -> int:
         key = key_of(leaf, arguments)
-        return kept[key] if key in kept else _edge_value(leaf, draw, draw.choice(style), constants)
+        if key in kept:
+            return kept[key]
+        if (fitting := [each for each in formats if leaf.sort >= each.bits]) and draw.random() < _SHARE_OF_FLOATS:
+            format = draw.choice([each for each in fitting if each.bits == leaf.sort] or fitting)
+            lanes = range(0, leaf.sort - format.bits + 1, format.bits)
+            return sum(_edge_float(format, draw) << low for low in lanes)
+        return _edge_value(leaf, draw, draw.choice(style), constants)
 
     furthest = Reader(value)
     for number in count():
@@ -62,3 +71,14 @@ def _edge_value(leaf: Term, draw: random.Random, kind: int, constants: list[int]
             guess = draw.randint(lo, hi)
     guess = guess if leaf.sort == INT else guess % (1 << hi.bit_length())
     return guess if lo <= guess <= hi else draw.randint(lo, hi)
+
+
+def _edge_float(format: Format, draw: random.Random) -> int:
+    """Special values, numbers near 1 or an integer type's limit, and those at or beside a narrower format's ties."""
+    top, width = (1 << format.exponent_bits) - 1, format.fraction_bits
+    near_one = format.bias + draw.randint(-3, 3)
+    large = format.bias + draw.choice((7, 8, 15, 16, 23, 24, 25, 31, 32, 53, 63))
+    exponent = draw.choice((0, 0, 1, near_one, near_one, near_one, near_one, large, top - 1, top, draw.randint(0, top)))
+    tie = (draw.getrandbits(2) << width >> 1 | 1 << draw.randint(0, width)) + draw.choice((0, 0, 1, -1))
+    fraction = draw.choice((0, 0, -1, tie, tie, draw.getrandbits(width), draw.getrandbits(width))) % (1 << width)
+    return draw.choice((0, 0, format.sign_mask)) | max(0, min(exponent, top)) << width | fraction

@@ -39,6 +39,8 @@ def _column(term: Term, operands: list[Sequence[int]]) -> list[int]:
         return []
     if term.op == "extract":
         values = [value >> term.data for value in operands[0]]
+    elif term.op == "float":
+        values = list(map(term.data, *operands))
     else:
         values = list(map(partial(MEANING[term.op], term.args[-1].sort), *operands))
     return list(map(((1 << term.sort) - 1).__and__, values)) if term.sort > 0 else values

@@ -14,6 +14,7 @@ from laneproof.smt.solver.bit_encoding import as_bits, live_bits, multiplier_gat
 from laneproof.smt.solver.case_splits import cases_of, folded_cases, small_divisors
 from laneproof.smt.solver.edge_values import edge_value_trials
 from laneproof.smt.solver.exhaustion import batches, count_inputs
+from laneproof.smt.solver.float_abstraction import abstractions
 from laneproof.smt.solver.integer_encoding import as_integers
 from laneproof.smt.solver.linearisation import Linearisation
 from laneproof.smt.solver.meter import Meter
@@ -104,6 +105,8 @@ class Search:
             cost = inputs * len(self._terms) // _VALUES_PER_WORK
             if cost <= min(self._work / 2 if self._rounds == 1 else 16 * self._work, self._meter.left()):
                 return [(Search._by_exhaustion, 1)]
+        if self._goal.has_floats:
+            return [(Search._by_edge_values, 1), (Search._by_float_abstraction, 8)]
         if self._is_narrow:
             strategies = {Search._by_one_bit: 8, Search._in_bits: 16, Search._in_integers: 1, Search._by_cases: 1}
         elif self._gates > _SMALL_MULTIPLIERS:
@@ -184,6 +187,23 @@ class Search:
         if self._linearisation.is_exact:
             return _restored(self._meter.ask(self._linearisation.facts, _ARITHMETIC, work), self._integers)
         return _restored(self._linearisation.refine(self._meter, 2 * work), self._integers)
+
+    @cached_property
+    def _float_abstractions(self) -> "deque[tuple[Transform, Search | None]]":
+        return deque((step, None) for step in abstractions(self._goal))
+
+    def _by_float_abstraction(self, work: int) -> Answer:
+        """An abstraction with a spurious model is dropped. One that resists shares the work with the finer ones."""
+        waiting = self._float_abstractions
+        for _ in range(len(waiting)):
+            step, search = waiting.popleft()
+            search = search or Search(step.goal, self._meter, self._depth)
+            answer = search.run(work)
+            if answer is UNDECIDED:
+                waiting.append((step, search))
+            elif (answer := _restored(answer, [step])) is not UNDECIDED:
+                return answer
+        return UNDECIDED
 
     @cached_property
     def _edge_values(self) -> Iterator[tuple[Model | None, int]]:

@@ -8,6 +8,7 @@ from laneproof.smt import terms as t
 from laneproof.smt.solver import cross_check
 from laneproof.smt.solver.answer import Answer, Status
 from laneproof.smt.solver.bit_encoding import as_bits
+from laneproof.smt.solver.float_circuits import lowered
 from laneproof.smt.solver.meter import Meter
 from laneproof.smt.solver.smtlib import standalone
 from laneproof.smt.terms import Term
@@ -32,6 +33,8 @@ class QueryLog:
 
     def review(self, goal: Term, answer: Answer, meter: Meter) -> Answer:
         """`answer`, unless a second solver contradicts it."""
+        if goal.has_floats and (self._settings.smtlib or self._settings.cross_check):
+            [goal] = lowered([goal])
         if self._settings.smtlib is not None:
             for query in meter.refuted if answer.unsat and meter.refuted and _is_nonlinear(goal) else [goal]:
                 self._save(self._settings.smtlib, query, answer.status)

@@ -119,7 +119,7 @@ class Session:
         return self._solver._check(and_(*self._facts, extra), effort, lambda: self._incrementally(extra))
 
     def _incrementally(self, extra: Term) -> Answer:
-        if self._misses >= _MAX_MISSES:
+        if self._misses >= _MAX_MISSES or any(fact.has_floats for fact in (*self._facts, extra)):
             return UNDECIDED
         answer = self._solver._meter.ask_given(self._facts, extra, _INCREMENTAL_WORK)
         self._misses = self._misses + 1 if answer is UNDECIDED else 0

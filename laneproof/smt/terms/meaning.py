@@ -59,5 +59,9 @@ MEANING: dict[str, Callable[..., int]] = {
 
 def compute(op: str, sort: int, args: Sequence[Term], data: Any, values: Sequence[int]) -> int:
     """The value of an operator whose operands `args` have the given `values`."""
-    value: int = values[0] >> data if op == "extract" else MEANING[op](args[-1].sort, *values)
+    value: int
+    if data is None:
+        value = MEANING[op](args[-1].sort, *values)
+    else:
+        value = values[0] >> data if op == "extract" else data(*values)
     return value & ((1 << sort) - 1) if sort > 0 else value

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
-from laneproof.smt.terms import arithmetic, bits, logic
+from laneproof.smt.terms import arithmetic, bits, floats, logic
 from laneproof.smt.terms.term import Term, walk
 
 _BUILDERS: dict[str, Callable[..., Term]] = {
@@ -24,6 +24,8 @@ def rebuild(term: Term, args: Sequence[Term]) -> Term:
             return logic.apply(term.data, *args)
         case "extract":
             return bits.extract(args[0], term.data, term.sort)
+        case "float":
+            return floats.operate(term.data, *args)
         case "sext":
             return bits.resize(args[0], term.sort, signed=True)
         case "from_int":

@@ -26,14 +26,27 @@ class FunctionSymbol(NamedTuple):
 class Term:
     """Equal structures are one object, so `is` compares terms. Build them with the package's functions.
 
-    `data` is a constant's value, a variable's name, an application's `FunctionSymbol`, or an extract's lowest bit.
+    `data` is a constant's value, a variable's name, an application's `FunctionSymbol`, an extract's lowest bit, or
+    a float's `Operation`.
     `lo` and `hi` bound the value (unsigned for a bit-vector, 0 or 1 for a Boolean); None is no bound.
     `around_zero` bounds the signed value of a bit-vector that may have either sign, where anything is known of it.
     `rank` orders the operands of commutative operators in the same way on every run.
-    `quantified` tells whether there is a `forall` in it.
+    `quantified` tells whether there is a `forall` in it, and `has_floats` a `float`.
     """
 
-    __slots__ = ("__weakref__", "args", "around_zero", "data", "hi", "lo", "op", "quantified", "rank", "sort")
+    __slots__ = (
+        "__weakref__",
+        "args",
+        "around_zero",
+        "data",
+        "has_floats",
+        "hi",
+        "lo",
+        "op",
+        "quantified",
+        "rank",
+        "sort",
+    )
 
     op: str
     sort: int
@@ -44,6 +57,7 @@ class Term:
     around_zero: tuple[int, int] | None
     rank: int
     quantified: bool
+    has_floats: bool
 
     @property
     def is_const(self) -> bool:
@@ -97,9 +111,11 @@ def intern(
     term.lo, term.hi, term.around_zero = lo, hi, around_zero
     rank = data if isinstance(data, int) else 0 if data is None else crc32(str(data).encode())
     term.quantified = op == "forall"
+    term.has_floats = op == "float"
     for arg in args:
         rank = hash((rank, arg.rank))
         term.quantified |= arg.quantified
+        term.has_floats |= arg.has_floats
     term.rank = hash((_op_rank(op), sort, rank))
     _table[key] = ref(term)
     return term
@@ -138,7 +154,7 @@ def _show(term: Term, depth: int) -> str:
         return str(term.data)
     if depth == 0:
         return "..."
-    head = term.data.name if term.op == "apply" else term.op
+    head = term.data.name if term.op in ("apply", "float") else term.op
     if term.op == "extract":
         head += f"[{term.data + term.sort - 1}:{term.data}]"
     return f"({head} {' '.join(_show(arg, depth - 1) for arg in term.args)})"

@@ -1,14 +1,22 @@
-"""Floating-point literals as bit patterns, and back."""
+"""The formats of the floating-point types, and their literals as bit patterns."""
 
 import math
 import re
-import struct
 
-from laneproof.ir.types import FloatType
+from laneproof.ir.types import FloatType, Type
+from laneproof.support import softfloat
+from laneproof.support.errors import Unsupported
+from laneproof.support.softfloat import BF16, F16, F32, F64, Format, Rounding
 
-_EXPONENT_BITS = {"half": 5, "bfloat": 8, "float": 8, "double": 11, "fp128": 15}
+_COMPUTED = {"half": F16, "bfloat": BF16, "float": F32, "double": F64}
+_READ = {**_COMPUTED, "fp128": Format("f128", 15, 112)}
 _LETTERS = {"half": "H", "bfloat": "R", "x86_fp80": "K", "fp128": "L", "ppc_fp128": "M"}
-_DOUBLE = FloatType("double")
+
+
+def format_of(type_: Type) -> Format:
+    if not isinstance(type_, FloatType) or type_.name not in _COMPUTED:
+        raise Unsupported(f"floating point on {type_} is not modelled")
+    return _COMPUTED[type_.name]
 
 
 def read_float(text: str, type_: FloatType) -> int:
@@ -17,35 +25,31 @@ def read_float(text: str, type_: FloatType) -> int:
         return int(text[3:], 16)
     if type_.name in _LETTERS and text.startswith(f"0x{_LETTERS[type_.name]}") and len(text) <= 3 + type_.bits // 4:
         return _swap_halves(int(text[3:], 16), type_)
-    if type_.name not in _EXPONENT_BITS:
+    if type_.name not in _READ:
         if text in ("0.0", "0.000000e+00"):
             return 0
         raise ValueError(f"{text} as {type_} is not modelled")
+    format = _READ[type_.name]
     if re.fullmatch("0x[0-9a-fA-F]{1,16}", text):
-        return _from_double(int(text, 16), type_)
-    sign, fraction_bits = text.startswith("-") << (type_.bits - 1), _fraction_bits(type_)
+        return _respelled(int(text, 16), F64, format)
+    sign = format.sign_mask if text.startswith("-") else 0
     if special := re.fullmatch(r"[-+](inf|qnan|nan|snan)(?:\(0x([0-9a-fA-F]+)\))?", text):
-        quiet = (special[1] in ("qnan", "nan")) << (fraction_bits - 1)
-        return sign | _infinity(type_) | quiet | int(special[2] or "0", 16) % (1 << fraction_bits)
+        payload = int(special[2] or "0", 16) % (1 << format.fraction_bits)
+        return sign | (format.nan if special[1] in ("qnan", "nan") else format.infinity) | payload
     nearest = abs(float.fromhex(text) if "0x" in text else float(text))
     if "." not in text or math.isinf(nearest):
         raise ValueError(f"{text} is not a {type_}")
     if "0x" in text or not nearest:
-        return sign | _round(*nearest.as_integer_ratio(), type_)
+        return sign | format.nearest(nearest)
     from fractions import Fraction
 
-    return sign | _round(*abs(Fraction(text)).as_integer_ratio(), type_)
+    return sign | softfloat.from_ratio(format, *abs(Fraction(text)).as_integer_ratio())
 
 
 def spell_float(bits: int, type_: FloatType) -> str:
     if type_.name in _LETTERS:
         return f"0x{_LETTERS[type_.name]}{_swap_halves(bits, type_):0{type_.bits // 4}X}"
-    if type_.name == "float":
-        if bits & _infinity(type_) == _infinity(type_):
-            bits = bits >> 31 << 63 | _infinity(_DOUBLE) | (bits & 0x7FFFFF) << 29
-        else:
-            bits = int.from_bytes(struct.pack(">d", *struct.unpack(">f", bits.to_bytes(4))))
-    return f"0x{bits:016X}"
+    return f"0x{_respelled(bits, _READ[type_.name], F64):016X}"
 
 
 def _swap_halves(bits: int, type_: FloatType) -> int:
@@ -53,31 +57,9 @@ def _swap_halves(bits: int, type_: FloatType) -> int:
     return bits >> 64 | bits % (1 << 64) << 64 if type_.bits == 128 else bits
 
 
-def _fraction_bits(type_: FloatType) -> int:
-    return type_.bits - 1 - _EXPONENT_BITS[type_.name]
-
-
-def _infinity(type_: FloatType) -> int:
-    return ((1 << _EXPONENT_BITS[type_.name]) - 1) << _fraction_bits(type_)
-
-
-def _from_double(bits: int, type_: FloatType) -> int:
-    sign = bits >> 63 << (type_.bits - 1)
-    if bits & _infinity(_DOUBLE) == _infinity(_DOUBLE):
-        return sign | _infinity(type_) | bits % (1 << 52) << _fraction_bits(type_) >> 52
-    numerator, denominator = abs(struct.unpack(">d", bits.to_bytes(8))[0]).as_integer_ratio()
-    return sign | _round(numerator, denominator, type_)
-
-
-def _round(numerator: int, denominator: int, type_: FloatType) -> int:
-    """The nearest value to a ratio that is not negative, ties to even."""
-    if numerator == 0:
-        return 0
-    least = 2 - (1 << (_EXPONENT_BITS[type_.name] - 1))
-    exponent = numerator.bit_length() - denominator.bit_length()
-    exponent = max(least, exponent - (numerator << max(0, -exponent) < denominator << max(0, exponent)))
-    shift = _fraction_bits(type_) - exponent
-    divisor = denominator << max(0, -shift)
-    significand, rest = divmod(numerator << max(0, shift), divisor)
-    significand += 2 * rest + significand % 2 > divisor
-    return min(_infinity(type_), ((exponent - least) << _fraction_bits(type_)) + significand)
+def _respelled(bits: int, old: Format, new: Format) -> int:
+    """Narrow floats are written as doubles. That is no conversion: a NaN keeps its sign and its payload."""
+    if not old.is_nan(bits):
+        return softfloat.convert(old, new, Rounding.NEAREST_EVEN, bits)
+    payload = bits % (1 << old.fraction_bits) << new.fraction_bits >> old.fraction_bits
+    return (new.sign_mask if bits & old.sign_mask else 0) | new.infinity | payload

@@ -7,9 +7,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 from laneproof.ir import semantics, values
+from laneproof.ir.floats import format_of
 from laneproof.ir.layout import DataLayout
 from laneproof.ir.semantics import Consequence, Hazard, Row, Variant
-from laneproof.ir.types import ArrayType, PointerType, StructType, Type, VectorType, scalar_of
+from laneproof.ir.types import VOID, ArrayType, FloatType, PointerType, StructType, Type, VectorType, scalar_of
 from laneproof.ir.values import Instruction
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
@@ -18,6 +19,7 @@ from laneproof.support.errors import Unsupported
 MAX_LANES = 4096
 WIDEST_LANE = 4096
 LARGEST_VALUE = 1 << 15
+_INEXACT_FLAGS = frozenset({"arcp", "contract", "afn", "reassoc", "fast"})
 NO_PROVENANCE = t.const(0, 32)
 
 
@@ -33,6 +35,9 @@ class ValueDomain(Protocol):
 
     def meet(self, hazard: Hazard) -> Term:
         """Acts on a hazard, and gives the poison that it leaves."""
+
+    def choose(self, what: str, likely: Term) -> Term:
+        """A new free choice: see `Variant.choose`."""
 
     def reuse(self, lane: Lane) -> Lane:
         """A lane as one more use of it sees it."""
@@ -112,7 +117,7 @@ def evaluate(
     """Any instruction or intrinsic whose result depends on its operands alone. Others are `Unsupported`."""
     if name := semantics.name_of(instruction):
         try:
-            return _compute(name, variant_of(instruction, layout), operands, domain)
+            return _compute(name, variant_of(instruction, layout)._replace(choose=domain.choose), operands, domain)
         except (TypeError, ValueError, KeyError):
             raise Unsupported(f"the operands do not suit {name}") from None
     match instruction.op, operands:
@@ -144,15 +149,22 @@ def evaluate(
 
 
 def variant_of(instruction: Instruction, layout: DataLayout) -> Variant:
+    """Refuses what no row models."""
+    if loose := sorted(instruction.flags & _INEXACT_FLAGS):
+        raise Unsupported(f"the fast-math flag {loose[0]} is not modelled")
     result = instruction.type
     if isinstance(result, StructType) and result.fields:
         result = result.fields[0]
-    return Variant(layout.bits(scalar_of(result)), instruction.flags, instruction.predicate)
+    result, operand = scalar_of(result), scalar_of(instruction.operands[0].type if instruction.operands else VOID)
+    for type_ in (result, operand):
+        if isinstance(type_, FloatType):
+            format_of(type_)
+    return Variant(layout.bits(result), instruction.flags, instruction.predicate, operand, result)
 
 
 def _compute(name: str, variant: Variant, operands: Sequence[Sequence[Lane]], domain: ValueDomain) -> list[Lane]:
     if name in semantics.REDUCTIONS:
-        [[total, *rest]] = operands
+        total, *rest = (lane for operand in operands for lane in operand)
         for lane in rest:
             [total] = _apply(semantics.ROWS[semantics.REDUCTIONS[name]], variant, [total, lane], domain)
         return [total]

@@ -9,6 +9,7 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 from laneproof.ir import types, values
+from laneproof.ir.floats import read_float
 from laneproof.ir.tokens import Tokens, Unreadable, plain_name, unescape
 from laneproof.ir.types import ArrayType, FloatType, IntType, OtherType, PointerType, StructType, Type, VectorType
 from laneproof.ir.values import Attributes, Instruction, Value
@@ -261,8 +262,6 @@ class Parser(Tokens):
 
     def _literal(self, word: str, type_: Type) -> Value:
         if isinstance(type_, FloatType):
-            from laneproof.ir.floats import read_float
-
             payload = self.skip_group() if word.endswith("nan") and self.next == "(" else ""
             return values.Scalar(type_, read_float(word + payload, type_))
         if word == "null" and isinstance(type_, PointerType):

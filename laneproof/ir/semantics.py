@@ -4,6 +4,9 @@
 takes the `Variant` and then each operand as a bit-vector term (i1 is one bit wide). It takes the operands to be well
 defined, and gives the value with the hazards that the operation itself creates. `lanes.evaluate` applies a row to each
 lane and passes an operand's poison on; what a hazard leads to is up to the executor.
+
+Where LangRef leaves a result open (a NaN's payload, the sign of a zero, whether a product is fused), a row asks
+`Variant.choose` for any bits. Every value of those bits must give a result that is allowed.
 """
 
 from collections.abc import Callable, Collection, Sequence
@@ -11,9 +14,13 @@ from enum import Enum, auto
 from functools import cache, reduce
 from typing import NamedTuple
 
+from laneproof.ir.floats import format_of
+from laneproof.ir.types import VOID, FloatType, Type
 from laneproof.ir.values import Instruction
 from laneproof.smt import terms as t
-from laneproof.smt.terms import Term
+from laneproof.smt.terms import Term, floats
+from laneproof.support.errors import Unsupported
+from laneproof.support.softfloat import Format, Rounding
 
 
 class Consequence(Enum):
@@ -46,6 +53,10 @@ class Effect(NamedTuple):
         return t.or_(*[hazard.condition for hazard in self.hazards if hazard.consequence is Consequence.UNDEFINED])
 
 
+def _no_choice(what: str, likely: Term) -> Term:
+    raise Unsupported(f"{what} is not modelled here")
+
+
 class Variant(NamedTuple):
     """What an instruction says besides its operands."""
 
@@ -53,6 +64,12 @@ class Variant(NamedTuple):
     """That of one lane of the result, or of its first field."""
     flags: Collection[str] = ()
     predicate: str = ""
+    operand: Type = VOID
+    """The type of a lane of the first operand."""
+    result: Type = VOID
+    """The type of a lane of the result."""
+    choose: Callable[[str, Term], Term] = _no_choice
+    """The executor's new free choice, given what it stands for and its likeliest value, whose width it has."""
 
 
 Row = Callable[..., Effect]
@@ -257,6 +274,150 @@ def _with_overflow(opcode: str, *, signed: bool) -> Row:
     return lambda _, a, b: Effect(BINARY[opcode](a, b), second=bit(overflows(opcode, a, b, signed=signed)))
 
 
+def _flagged(row: Callable[..., Effect], *, has_zero_sign: bool = True) -> Row:
+    """Adds the flags nnan, ninf and nsz to a row whose operands are all floats of one format."""
+
+    def flagged(variant: Variant, *operands: Term) -> Effect:
+        if not variant.flags:
+            return row(variant, *operands)
+        format, ignores_sign = format_of(variant.operand), has_zero_sign and "nsz" in variant.flags
+        effect = row(variant, *[_any_zero(variant, format, x) if ignores_sign else x for x in operands])
+        value, seen = effect.value, [(format, x) for x in operands]
+        if isinstance(variant.result, FloatType):
+            seen.append((format_of(variant.result), value))
+            value = _any_zero(variant, *seen[-1]) if ignores_sign else value
+        hazards = list(effect.hazards)
+        if "nnan" in variant.flags:
+            hazards.append(Hazard("a NaN is ruled out by a flag", t.or_(*[floats.is_nan(*each) for each in seen])))
+        if "ninf" in variant.flags:
+            is_infinite = t.or_(*[floats.is_infinite(*each) for each in seen])
+            hazards.append(Hazard("an infinity is ruled out by a flag", is_infinite))
+        return _effect(value, *hazards)
+
+    return flagged
+
+
+def _either(variant: Variant, what: str, when: Term, likely: Term, other: Term) -> Term:
+    """`likely`, or where `when` holds a free choice of the two."""
+    if when is t.FALSE or likely is other:
+        return likely
+    return t.ite(t.and_(when, truth(variant.choose(what, t.const(0, 1)))), other, likely)
+
+
+def _any_zero(variant: Variant, format: Format, x: Term) -> Term:
+    return _either(variant, "the sign of a zero", floats.is_zero(format, x), x, floats.neg(format, x))
+
+
+def _any_nan(variant: Variant, x: Term, *, quiet: bool = False) -> Term:
+    """A result that, if it is a NaN, may be any NaN."""
+    format = format_of(variant.result)
+    if floats.is_nan(format, x) is t.FALSE:
+        return x
+    usual = t.const(format.nan, format.bits)
+    chosen = variant.choose("a NaN's bits", usual)
+    return floats.with_nan(format, x, floats.as_nan(format, t.bvor(chosen, usual) if quiet else chosen))
+
+
+def _rounded(operator: Callable[..., Term], *rounding: Rounding) -> Row:
+    def compute(variant: Variant, *operands: Term) -> Effect:
+        return Effect(_any_nan(variant, operator(format_of(variant.operand), *operands, *rounding)))
+
+    return _flagged(compute)
+
+
+def _on_sign(operator: Callable[..., Term]) -> Row:
+    """These keep a NaN's bits."""
+    return _flagged(lambda variant, *operands: Effect(operator(format_of(variant.operand), *operands)))
+
+
+def _multiply_add(variant: Variant, a: Term, b: Term, c: Term) -> Effect:
+    format = format_of(variant.operand)
+    fused, apart = floats.fma(format, a, b, c), floats.add(format, floats.mul(format, a, b), c)
+    return Effect(_any_nan(variant, _either(variant, "whether a product is rounded", t.TRUE, fused, apart)))
+
+
+def _float_extremum(operator: Callable[..., Term], *, propagate_nan: bool = False, is_loose: bool = False) -> Row:
+    """minnum and maxnum are loose: a signalling NaN may propagate, and most releases let either zero be the result."""
+
+    def compute(variant: Variant, a: Term, b: Term) -> Effect:
+        format = format_of(variant.operand)
+        value = operator(format, a, b, propagate_nan=propagate_nan)
+        if is_loose or "nsz" in variant.flags:  # which here makes no zero that neither operand is
+            are_unlike_zeros = t.and_(floats.is_zero(format, a), floats.is_zero(format, b), t.ne(a, b))
+            value = _either(variant, "the sign of a zero", are_unlike_zeros, value, floats.neg(format, value))
+        if is_loose:
+            signals = t.or_(floats.is_signalling(format, a), floats.is_signalling(format, b))
+            value = _either(variant, "a signalling NaN's effect", signals, value, t.const(format.nan, format.bits))
+        return Effect(_any_nan(variant, value))
+
+    return _flagged(compute, has_zero_sign=False)
+
+
+_FLOAT_RELATIONS: dict[str, Callable[[Format, Term, Term], Term]] = {
+    "eq": floats.equal,
+    "ne": lambda format, a, b: t.and_(t.not_(floats.unordered(format, a, b)), t.not_(floats.equal(format, a, b))),
+    "lt": floats.less,
+    "le": floats.less_or_equal,
+    "gt": lambda format, a, b: floats.less(format, b, a),
+    "ge": lambda format, a, b: floats.less_or_equal(format, b, a),
+}
+
+
+def _fcmp(variant: Variant, a: Term, b: Term) -> Effect:
+    format, predicate = format_of(variant.operand), variant.predicate
+    unordered = floats.unordered(format, a, b)
+    plain = {"false": t.FALSE, "true": t.TRUE, "ord": t.not_(unordered), "uno": unordered}
+    if predicate in plain:
+        return Effect(bit(plain[predicate]))
+    holds = _FLOAT_RELATIONS[predicate[1:]](format, a, b)
+    return Effect(bit(t.or_(unordered, holds) if predicate[0] == "u" else holds))
+
+
+def _is_class(variant: Variant, x: Term, mask: Term) -> Effect:
+    format = format_of(variant.operand)
+    signals, is_negative = floats.is_signalling(format, x), floats.sign(format, x)
+    sizes = [test(format, x) for test in (floats.is_zero, floats.is_subnormal, floats.is_normal, floats.is_infinite)]
+    classes = [signals, t.and_(floats.is_nan(format, x), t.not_(signals))]
+    classes += [t.and_(is_negative, size) for size in reversed(sizes)]
+    classes += [t.and_(t.not_(is_negative), size) for size in sizes]
+    return Effect(bit(t.or_(*[t.and_(truth(t.extract(mask, n, 1)), each) for n, each in enumerate(classes)])))
+
+
+def _change_format(variant: Variant, x: Term) -> Effect:
+    return Effect(_any_nan(variant, floats.convert(format_of(variant.operand), format_of(variant.result), x)))
+
+
+def _from_integer(*, signed: bool) -> Row:
+    def convert(variant: Variant, x: Term) -> Effect:
+        is_poison = _negative(x) if "nneg" in variant.flags else t.FALSE
+        value = floats.from_integer(format_of(variant.result), x, signed=signed)
+        return _effect(value, Hazard("the operand is negative", is_poison))
+
+    return convert
+
+
+def _to_integer(*, signed: bool, saturate: bool = False) -> Row:
+    def convert(variant: Variant, x: Term) -> Effect:
+        format = format_of(variant.operand)
+        fits = t.TRUE if saturate else floats.fits_integer(format, x, variant.width, signed=signed)
+        value = floats.to_integer(format, x, variant.width, signed=signed)
+        return _effect(value, Hazard("a float is outside the range of the integer type", t.not_(fits)))
+
+    return convert
+
+
+def _to_nearest_integer(rounding: Rounding) -> Row:
+    """Out of range it gives any value, and not poison."""
+
+    def convert(variant: Variant, x: Term) -> Effect:
+        format = format_of(variant.operand)
+        fits = floats.fits_integer(format, floats.integral(format, x, rounding), variant.width, signed=True)
+        value = floats.to_integer(format, x, variant.width, rounding, signed=True)
+        return Effect(value if fits is t.TRUE else t.ite(fits, value, variant.choose("an integer out of range", value)))
+
+    return _flagged(convert, has_zero_sign=False)
+
+
 ROWS: dict[str, Row] = {
     **{opcode: _binary(opcode) for opcode in BINARY},
     **{opcode: _cast(opcode) for opcode in CASTS},
@@ -279,9 +440,46 @@ ROWS: dict[str, Row] = {
     **{f"llvm.u{op}.sat": _saturating(op, signed=False) for op in ("add", "sub", "shl")},
     **{f"llvm.s{op}.with.overflow": _with_overflow(op, signed=True) for op in ("add", "sub", "mul")},
     **{f"llvm.u{op}.with.overflow": _with_overflow(op, signed=False) for op in ("add", "sub", "mul")},
+    "fadd": _rounded(floats.add),
+    "fsub": _rounded(floats.sub),
+    "fmul": _rounded(floats.mul),
+    "fdiv": _rounded(floats.div),
+    "frem": _rounded(floats.rem),
+    "fneg": _on_sign(floats.neg),
+    "fcmp": _flagged(_fcmp, has_zero_sign=False),
+    "fptrunc": _flagged(_change_format),
+    "fpext": _flagged(_change_format),
+    "sitofp": _from_integer(signed=True),
+    "uitofp": _from_integer(signed=False),
+    "fptosi": _to_integer(signed=True),
+    "fptoui": _to_integer(signed=False),
+    "llvm.fptosi.sat": _to_integer(signed=True, saturate=True),
+    "llvm.fptoui.sat": _to_integer(signed=False, saturate=True),
+    "llvm.fma": _rounded(floats.fma),
+    "llvm.fmuladd": _flagged(_multiply_add),
+    "llvm.sqrt": _rounded(floats.sqrt),
+    "llvm.fabs": _on_sign(floats.absolute),
+    "llvm.copysign": _on_sign(floats.copy_sign),
+    "llvm.minnum": _float_extremum(floats.minimum, is_loose=True),
+    "llvm.maxnum": _float_extremum(floats.maximum, is_loose=True),
+    "llvm.minimum": _float_extremum(floats.minimum, propagate_nan=True),
+    "llvm.maximum": _float_extremum(floats.maximum, propagate_nan=True),
+    "llvm.minimumnum": _float_extremum(floats.minimum),
+    "llvm.maximumnum": _float_extremum(floats.maximum),
+    "llvm.floor": _rounded(floats.integral, Rounding.DOWN),
+    "llvm.ceil": _rounded(floats.integral, Rounding.UP),
+    "llvm.trunc": _rounded(floats.integral, Rounding.TOWARD_ZERO),
+    "llvm.round": _rounded(floats.integral, Rounding.NEAREST_AWAY),
+    **{f"llvm.{op}": _rounded(floats.integral, Rounding.NEAREST_EVEN) for op in ("rint", "nearbyint", "roundeven")},
+    **{f"llvm.{op}": _to_nearest_integer(Rounding.NEAREST_EVEN) for op in ("lrint", "llrint")},
+    **{f"llvm.{op}": _to_nearest_integer(Rounding.NEAREST_AWAY) for op in ("lround", "llround")},
+    "llvm.is.fpclass": _is_class,
+    "llvm.canonicalize": _flagged(lambda variant, x: Effect(_any_nan(variant, x, quiet=True))),
 }
 REDUCTIONS = {
-    **{f"llvm.vector.reduce.{op}": op for op in ("add", "mul", "and", "or", "xor")},
+    **{f"llvm.vector.reduce.{op}": op for op in ("add", "mul", "and", "or", "xor", "fadd", "fmul")},
+    **{f"llvm.vector.reduce.f{op}": f"llvm.{op}num" for op in ("min", "max")},
+    **{f"llvm.vector.reduce.f{op}": f"llvm.{op}" for op in ("minimum", "maximum")},
     **{f"llvm.vector.reduce.{op}": f"llvm.{op}" for op in ("smin", "smax", "umin", "umax")},
 }
-"""The row that each folds a vector's lanes with."""
+"""The row that each folds its operands' lanes with, in order."""

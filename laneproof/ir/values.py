@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any
 
+from laneproof.ir.floats import spell_float
 from laneproof.ir.types import (
     I8,
     VOID,
@@ -82,8 +83,6 @@ class Scalar(Value):
 
     def spelling(self) -> str:
         if isinstance(self.type, FloatType):
-            from laneproof.ir.floats import spell_float
-
             return spell_float(self.bits, self.type)
         if not isinstance(self.type, IntType):
             return "null"

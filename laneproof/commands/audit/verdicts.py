@@ -14,6 +14,7 @@ from laneproof.ir import semantics
 from laneproof.ir.excerpts import Excerpts, Item, item_named, tidy
 from laneproof.ir.layout import DataLayout
 from laneproof.ir.module import Function, Global
+from laneproof.ir.types import FloatType, scalar_of
 from laneproof.ir.values import Instruction
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
@@ -102,6 +103,9 @@ def _may_be_refused(subject: AuditedItem) -> bool:
 def _every_target_has(instruction: Instruction) -> bool:
     op, callee = instruction.op, instruction.callee_name or "llvm."
     if op == "call" and callee.startswith("llvm."):
+        types = [instruction.type, *[operand.type for operand in instruction.operands]]
+        if any(isinstance(scalar_of(type_), FloatType) for type_ in types):
+            return False
         return bool(semantics.name_of(instruction)) or callee.startswith(("llvm.lifetime.", "llvm.mem"))
     is_floating = op.startswith("f") and op != "freeze"
     is_dynamic = op == "alloca" and bool(instruction.operands)

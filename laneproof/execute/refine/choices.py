@@ -23,7 +23,7 @@ class Choices:
         self._settled: set[Term] = set()
 
     def undef(self, width: int) -> Term:
-        choice = self._new("undef", t.const(0, width))
+        choice = self.free("undef", t.const(0, width))
         self.undefs.add(choice)
         return choice
 
@@ -75,7 +75,7 @@ class Choices:
         return [
             lane
             if lane.poison is t.FALSE
-            else choose(lane.poison, Lane(self._new("frozen", lane.value)), lane._replace(poison=t.FALSE))
+            else choose(lane.poison, Lane(self.free("frozen", lane.value)), lane._replace(poison=t.FALSE))
             for lane in lanes
         ]
 
@@ -111,14 +111,15 @@ class Choices:
     def _like(self, old: Term, *, frozen: bool) -> Term:
         """A new choice among the values that the undef `old` can have."""
         if (values := self.env.uses.get(old)) is None:
-            return self._new("frozen", t.const(0, old.sort)) if frozen else self.undef(old.sort)
+            return self.free("frozen", t.const(0, old.sort)) if frozen else self.undef(old.sort)
         use = self.env.new_use(values)
         self.hints[use] = values.member
         if not frozen:
             self.undefs.add(use)
         return use
 
-    def _new(self, name: str, hint: Term) -> Term:
+    def free(self, name: str, hint: Term) -> Term:
+        """A new choice, which all uses see alike unless it is put among `undefs`."""
         if len(self.hints) >= MAX_CHOICES:
             raise Unsupported(f"undef lanes are used more than {MAX_CHOICES} times")
         choice = self.env.fresh(name, hint.sort)

@@ -305,7 +305,11 @@ class IrMachine:
     def _execute(self, instruction: Instruction) -> Lanes:
         if "atomic" in instruction.flags:
             raise Unsupported(f"an atomic {instruction.op} is not modelled")
-        if instruction.flags & _FAST_MATH and instruction.op in ("select", "call"):
+        if (
+            instruction.flags & _FAST_MATH
+            and instruction.op in ("select", "call")
+            and not semantics.name_of(instruction)
+        ):
             raise Unsupported(f"{instruction.callee_name or instruction.op} with fast-math flags is not modelled")
         match instruction.op, instruction.operands:
             case "load", [pointer]:

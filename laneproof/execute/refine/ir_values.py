@@ -100,6 +100,9 @@ class Evaluator:
         self.undefined(hazard.condition, hazard.message)
         return t.FALSE
 
+    def choose(self, what: str, likely: Term) -> Term:
+        return self.choices.free(what, likely)
+
     def reuse(self, lane: Lane) -> Lane:
         return self.choices.again([lane])[0]
 

@@ -15,7 +15,7 @@ from laneproof.execute.source import arithmetic, calls, failures, lifetimes, mem
 from laneproof.execute.source.decoder import Decoder, Step
 from laneproof.execute.source.state import SourceState
 from laneproof.ir import lanes, semantics
-from laneproof.ir.types import FloatType, VectorType, scalar_of
+from laneproof.ir.types import VectorType, scalar_of
 from laneproof.ir.values import Instruction
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
@@ -53,8 +53,6 @@ def build(decoder: Decoder, instruction: Instruction) -> Step | None:
         return _BUILDERS[op](decoder, instruction)
     if name:
         return _from_table(decoder, instruction, name)
-    if any(isinstance(scalar_of(type_), FloatType) for type_ in types):
-        raise Unsupported("floating point is not modelled")
     what = _REFUSED.get(op) or f"the instruction `{decoder.program.module.text[slice(*instruction.span)][:40]}`"
     raise Unsupported(f"{what} is not modelled")
 
@@ -73,7 +71,8 @@ def _from_table(decoder: Decoder, instruction: Instruction, name: str) -> Step:
             return
         state.run.work += 2 * _COST_OF_A_TERM
         terms = [arithmetic.vector(state.number(value, bits), bits) for value, bits in zip(values, widths, strict=True)]
-        registers[target] = arithmetic.checked(state, row(variant, *terms))
+        bound = variant._replace(choose=lambda what, likely: state.run.arbitrary(what, likely.sort))
+        registers[target] = arithmetic.checked(state, row(bound, *terms))
 
     return step
 

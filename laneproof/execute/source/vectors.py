@@ -36,6 +36,9 @@ class _FailAtOnce:
         self._state.fail(hazard.condition, hazard.message, detail=NO_SANITIZER)
         return t.FALSE
 
+    def choose(self, what: str, likely: Term) -> Term:
+        return self._state.run.arbitrary(what, likely.sort)
+
     def reuse(self, lane: Lane) -> Lane:
         return lane
 

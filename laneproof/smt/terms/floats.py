@@ -69,6 +69,13 @@ def with_nan(format: Format, x: Term, nan: Term) -> Term:
     return ite(is_nan(format, x), nan, without_payload(format, x))
 
 
+def as_nan(format: Format, x: Term) -> Term:
+    """`x` if it is a NaN, and else the canonical NaN of its sign. Its range shows it to be one."""
+    is_one = _above(format, x, format.largest + format.has_infinity)
+    kept = ite(is_one, magnitude(format, x), const(format.nan, format.magnitude_bits))
+    return concat(extract(x, format.magnitude_bits, 1), kept)
+
+
 def without_payload(format: Format, x: Term) -> Term:
     """Undoes `with_nan`: the same value, but perhaps another NaN."""
     if x.op == "ite":

@@ -61,7 +61,7 @@ void check_proved_volatile_bool() { volatile bool flag = false; bool seen = flag
 extern volatile unsigned device;
 void check_proved_volatile_device() { device = 1; assert((device & 3) < 4); }
 
-void check_unknown_float(int a) { assert(int(float(a)) == a); } // !floating point
+void check_refuted_float(int a) { assert(int(float(a)) == a); } // !assertion
 void check_proved_unreached_float(uint8_t a) { if (a > 255) assert(a * 0.5 > 0); assert(a < 256); }
 void check_unknown_assembly(int a) { if (a == 77) __asm__("" : "+r"(a)); assert(a == a); } // !inline assembly
 int elsewhere(int);

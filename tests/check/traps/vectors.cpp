@@ -36,7 +36,7 @@ void check_proved_reduce(Four a) { assert(__builtin_reduce_add(a) == uint8_t(a[0
 void check_refuted_signed_minimum(Quad a) { assert(unsigned(__builtin_reduce_min(a)) <= unsigned(a[0])); } // !assertion
 void check_proved_elementwise(Four a, Four b) { assert(__builtin_elementwise_add_sat(a, b)[2] >= a[2] && __builtin_elementwise_popcount(a)[1] == __builtin_popcount(a[1])); }
 void check_proved_floats_move(Words a) { Floats f = (Floats)a; assert(((Words)__builtin_shufflevector(f, f, 3, 2, 1, 0))[0] == a[3]); }
-void check_unknown_float_lanes(Words a) { Floats f = (Floats)a; f += f; assert(((Words)f)[0] != 1); } // !floating point
+void check_proved_float_lanes(Words a) { Floats f = (Floats)a; f += f; assert(((Words)f)[0] != 1); }
 
 void check_refuted_zero_divisor(Words a, Words b) { if (b[0] && b[1] && b[2]) (void)(a / b); assert(true); } // !division by zero
 void check_refuted_lowest_by_minus_one(Quad a) { Quad b = a % -1; assert(!b[0]); } // !overflow

@@ -61,12 +61,14 @@ class Scheduler(ABC, Generic[Label, AnyState]):
         waiting: dict[int, list[AnyState]] = {0: [state]}
         returned = []
         while waiting:
-            states = waiting.pop(position := min(waiting))
+            if len(waiting) == 1:  # as on every concrete path
+                position, states = waiting.popitem()
+            else:
+                states = waiting.pop(position := min(waiting))
             item = order[position]
             if isinstance(item, Cycle):
-                if states := self._go_round(item, self.merge(item.header, states)):
-                    waiting[item.header.position] = states
-                continue
+                states = self._go_round(item, self.merge(item.header, states) if len(states) > 1 else states)
+                position, item = item.header.position, item.header
             for state in self.merge(item, states) if len(states) > 1 else states:
                 for done in self.execute(item, state):
                     edges = self._test_for_end(item, done) if item.is_exiting else self.jump(item, done)
@@ -104,7 +106,8 @@ class Scheduler(ABC, Generic[Label, AnyState]):
             passes.open_ended += 1
         passes.guard = states[0].guard
         passes.count += 1
-        is_stuck = len(states) == 1 and self._is_stuck(loop, states[0], passes)
+        is_watched = passes.snapshot is not None or passes.count % _PASSES_PER_SNAPSHOT == 0
+        is_stuck = is_watched and len(states) == 1 and self._is_stuck(loop, states[0], passes)
         going = []
         for state in states:
             stop = Stop.STUCK if is_stuck else self.policy.stop(passes, state.guard)
@@ -118,8 +121,7 @@ class Scheduler(ABC, Generic[Label, AnyState]):
     def _is_stuck(self, loop: Cycle[Label], state: AnyState, passes: Passes) -> bool:
         """Whether a whole pass changed nothing. It is looked at once in a while."""
         before, passes.snapshot = passes.snapshot, None
-        if before is not None:
-            return self.snapshot(loop, state) == before
-        if passes.count % _PASSES_PER_SNAPSHOT == 0:
-            passes.snapshot = self.snapshot(loop, state)
-        return False
+        now = self.snapshot(loop, state)
+        if before is None:
+            passes.snapshot = now
+        return now == before

@@ -57,7 +57,7 @@ class _Call(Scheduler[str, SourceState]):
     def execute(self, block: Superblock[str], state: SourceState) -> list[SourceState]:
         routine = self._routines[block.position]
         finished = _run_steps(routine.steps, state)
-        if (test := routine.loop_test) is None:
+        if (test := routine.loop_test) is None or (len(finished) == 1 and type(finished[0].registers[test]) is int):
             return finished
         return [part for done in finished for part in _pinned(done, done.registers[test])]
 

@@ -12,14 +12,21 @@ _TESTS = {".ll": "lit test", ".cpp": "reproducer", ".old.cpp": "reproducer of th
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\udc80-\udcff]")
 
 
+def is_float(value: Any) -> bool:
+    """Whether it is what `Format.to_json` makes."""
+    return isinstance(value, dict) and value.keys() == {"type", "bits", "value"} and isinstance(value["type"], str)
+
+
 def cell_text(value: Any) -> str:
+    if is_float(value):
+        return f"{value['value']} ({value['bits']:#x})"
     return str(value).lower() if isinstance(value, bool) else "" if value is None else str(value)
 
 
 def value_text(value: Any) -> str:
     if isinstance(value, list):
         if len(value) > _LANES_SHOWN:
-            others = [f"[{i}] = {value_text(item)}" for i, item in enumerate(value) if item != 0]
+            others = [f"[{i}] = {value_text(item)}" for i, item in enumerate(value) if not _is_zero(item)]
             if len(others) <= _LANES_SHOWN:
                 return f"[{', '.join([*others, 'zero elsewhere' if others else 'all zero'])}]"
             value = [*value[:_LANES_SHOWN], "..."]
@@ -27,9 +34,13 @@ def value_text(value: Any) -> str:
     if isinstance(value, dict) and value.keys() == {"length", "bits", "lanes"}:
         shape = f"<{value['length']} x {'i' + str(value['bits']) if value['bits'] else 'int'}>"
         return shape if value["lanes"] is None else f"{shape} <{value_text(value['lanes'])[1:-1]}>"
-    if isinstance(value, dict):
+    if isinstance(value, dict) and not is_float(value):
         return f"{{{', '.join(f'{name} = {value_text(item)}' for name, item in value.items())}}}"
     return "None" if value is None else cell_text(value)
+
+
+def _is_zero(value: Any) -> bool:
+    return bool(value["value"] == "0.0" if is_float(value) else value == 0)
 
 
 def input_text(example: Counterexample) -> str:

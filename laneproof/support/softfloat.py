@@ -112,6 +112,10 @@ class Format:
         rounded = (float(f"{value:.{digits}g}") for digits in range(1, 18))
         return repr(next(number for number in rounded if self.nearest(number) == bits))
 
+    def to_json(self, bits: int) -> dict[str, int | str]:
+        """How reports and saved counterexamples hold a value. Only `type` and `bits` are read back."""
+        return {"type": self.name, "bits": bits, "value": self.text(bits)}
+
 
 _SHORT_TEXT = 14
 F16 = Format("f16", 5, 10)

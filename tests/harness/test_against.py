@@ -43,7 +43,7 @@ def test_only_the_functions_that_a_change_reaches_are_compared(against, example,
         (f"{PAIR} {{ return a & 1; }}", f"{PAIR} {{ return V{{a[0] & 1, 0}}; }}", {"a": [0, 1]}),
         (f"{TRIPLE} {{ a = a.zyx; }}", f"{TRIPLE} {{ a = V{{a.z, a.y, a.x}}; }}", None),
         (f"{TRIPLE} {{ a.z = 0; }}", f"{TRIPLE} {{}}", {"a": [0, 0, 1]}),
-        ("long f(long n) { return n / 2; }", "int f(int n) { return n / 2; }", None),
+        ("long f(long n) { return int(n) / 2; }", "int f(int n) { return n / 2; }", None),
     ],
 )
 def test_results_side_effects_and_failures_are_compared(against, new, old, inputs):

@@ -14,20 +14,24 @@ from typing import Any
 from laneproof.commands.audit.compilers import CompilerOutput, Llc
 from laneproof.commands.audit.configurations import Overrides, is_harmless
 from laneproof.commands.audit.verdicts import AuditedItem
-from laneproof.execute.refine.refinement import fails_for_every_choice
+from laneproof.execute.refine.refinement import fails_for_every_choice, settle
 from laneproof.ir.excerpts import Excerpts, item_named
 from laneproof.ir.module import Global, Module
+from laneproof.smt import terms as t
+from laneproof.smt.solver import Solver
 from laneproof.smt.terms import Model
+from laneproof.smt.terms.model import Key
 from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.lit_script import read_options
-from laneproof.support.results import Counterexample
+from laneproof.support.results import Counterexample, Verdict
 from laneproof.targets.backend import InvalidAssembly
 from laneproof.targets.llc_flags import LlcFlags
 from laneproof.targets.registry import DEFAULT_TRIPLE
 
 
 def replay_saved(saved: Counterexample, folder: Path) -> Counterexample | None:
-    subject, values = saved_item(saved.origin), saved.origin.get("values", {})
+    subject = original = saved_item(saved.origin)
+    values = saved.origin.get("values", {})
     if not isinstance(values, dict) or not all(type(n) is int and n >= 0 for n in values.values()):
         raise InputError("the counterexample's inputs are not numbers")
     was_crash = saved.origin["kind"] == "crash"
@@ -45,9 +49,27 @@ def replay_saved(saved: Counterexample, folder: Path) -> Counterexample | None:
             fails = bool(subject.bytes().problem().obligations)
         else:
             fails = fails_for_every_choice(subject.comparison(), Model(values))
+            if not fails and (renumbered := _renumbered(original, values)):
+                fails = fails_for_every_choice(subject.comparison(), renumbered)
     except InvalidAssembly:
         fails = True
     return replace(saved, replayed=True, not_replayed_because="") if fails else None
+
+
+def _renumbered(original: AuditedItem, values: dict[Key, int]) -> Model | None:
+    """Migrates values that no longer fail even on the output that they were found for.
+
+    Loads and calls are numbered in the order in which loops are unrolled, and the first release unrolled further.
+    The arguments stay as saved, and the solver finds the rest again.
+    """
+    comparison, saved = original.comparison(), Model(values)
+    if fails_for_every_choice(comparison, saved):
+        return None
+    arguments = [lane for name, given in comparison.env.inputs.items() if name[0] == "%" for lane in given.lanes]
+    for lane in arguments:
+        comparison.env.assumptions[t.eq(lane.value, t.const(saved[lane.value], lane.value.sort))] = None
+    outcome = settle(comparison, Solver(), shrink=False)
+    return outcome.model if outcome.verdict is Verdict.REFUTED else None
 
 
 def saved_item(origin: Mapping[str, Any]) -> AuditedItem:

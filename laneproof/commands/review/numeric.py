@@ -29,7 +29,7 @@ _OPERATIONS: dict[object, Callable[[int, int], int]] = {
 _DIGITS = {"u": "0-9", "d": "0-9", "x": "0-9a-f", "X": "0-9A-F"}
 
 
-class Format(NamedTuple):
+class NumberFormat(NamedTuple):
     form: str = "u"
     digits: int = 0
     """The least number of them."""
@@ -54,11 +54,11 @@ class Format(NamedTuple):
 
 class Number(NamedTuple):
     value: int
-    format: Format = Format()
+    format: NumberFormat = NumberFormat()
     """In which it was defined. An expression that states none takes that of its variables."""
 
 
-def read_block(text: str, known: Mapping[str, str | Number | None]) -> tuple[Format, int | None]:
+def read_block(text: str, known: Mapping[str, str | Number | None]) -> tuple[NumberFormat, int | None]:
     """What a block matches. The value is None if any will do, or if it uses a variable that is not known."""
     block = _BLOCK.fullmatch(text)
     if block is None:
@@ -66,9 +66,9 @@ def read_block(text: str, known: Mapping[str, str | Number | None]) -> tuple[For
     expression = block["expression"].strip()
     used = {found["name"]: known.get(found["name"], "") for found in _OPERAND.finditer(expression) if found["name"]}
     numbers = {name: value for name, value in used.items() if isinstance(value, Number)}
-    formats = {number.format for number in numbers.values()} or {Format()}
+    formats = {number.format for number in numbers.values()} or {NumberFormat()}
     if block["form"] or block["digits"]:
-        formats = {Format(block["form"] or "u", int(block["digits"] or 0), "0x" if block["prefixed"] else "")}
+        formats = {NumberFormat(block["form"] or "u", int(block["digits"] or 0), "0x" if block["prefixed"] else "")}
     if not expression or None in used.values():
         return min(formats), None
     if len(formats) == 1 and numbers.keys() == used.keys():

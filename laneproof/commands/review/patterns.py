@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 import regex
 
-from laneproof.commands.review.numeric import Format, Number, read_block
+from laneproof.commands.review.numeric import Number, NumberFormat, read_block
 from laneproof.support.errors import Unsupported
 
 BLOCK = "\0"
@@ -20,7 +20,7 @@ BLOCK = "\0"
 Variables = dict[str, str | Number | None]
 """None for one that is defined by a line which is not about a global, so that its value is not known."""
 
-_Captures = dict[str, tuple[str, Format | None]]
+_Captures = dict[str, tuple[str, NumberFormat | None]]
 """For each variable that a pattern defines, its group, and its format if it is a number."""
 
 MAX_LENGTH = 10_000

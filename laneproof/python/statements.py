@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Sequence
 from functools import partial
+from types import FunctionType
 
 from laneproof.python import containers, objects, operators
 from laneproof.python.boundary import adopt
@@ -11,12 +12,13 @@ from laneproof.python.induction import Loop
 from laneproof.python.loops import Range, for_each, repeat
 from laneproof.python.machine import Exit, Machine
 from laneproof.python.module_state import narrowings_of_import
-from laneproof.python.scopes import Scope, assign
+from laneproof.python.scopes import Closure, Scope, assign
 from laneproof.python.source import Dispatch, own_nodes, quote, stored_names
-from laneproof.python.values import Absent, Ref, Value, merge, number, term_of, type_of
+from laneproof.python.values import Absent, Method, Ref, Value, merge, number, term_of, type_of
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
 
+_NEVER_A_TEST = (ast.Tuple, ast.GeneratorExp, ast.ListComp)  # true whatever their members are
 _statements = Dispatch()
 
 
@@ -98,7 +100,10 @@ def _define(node: ast.FunctionDef, m: Machine, scope: Scope) -> None:
 
 @_statements.register
 def _assert(node: ast.Assert, m: Machine, scope: Scope) -> None:
-    holds = condition(node.test, m, scope)
+    tested = evaluate(node.test, m, scope)
+    if isinstance(node.test, _NEVER_A_TEST) or isinstance(tested, Closure | Method | FunctionType):
+        m.refuse("an assert of a tuple, a comprehension or a function tests no condition: add `all` or a call")
+    holds = operators.truth(m, tested)
     m.reached.append(m.state.path.guard)  # afterwards, since what the test calls may assume something impossible
     m.calls[-1].line = node.lineno
     if holds is not t.TRUE:

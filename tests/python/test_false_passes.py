@@ -309,6 +309,14 @@ def proved_fresh(n: U8):
 """
 
 SKIPPED = """
+class Tile:
+    def is_legal(self): return False
+@claim
+def unknown_tuple(n: U8): assert (n < 3, "too large")
+@claim
+def unknown_generator(n: U8): assert (x < n for x in range(3))
+@claim
+def unknown_uncalled(n: U8): assert Tile().is_legal
 def quietly(function):
     return functools.wraps(function)(lambda *args: function(*args))
 @claim

@@ -205,3 +205,9 @@ def test_an_edit_beside_an_equivalent_one_is_counted(project, code, old, new):
 )
 def test_an_edit_outside_the_bodies_of_functions_is_counted(project, old, new):
     assert project.patch(old + "\n", new + "\n").omitted
+
+
+@pytest.mark.parametrize("old, new", [("const unsigned &m", "const unsigned m"), ("auto m", "auto &m")])
+def test_a_reference_and_a_copy_are_not_equivalent(project, old, new):
+    code = in_pass(f"{old} = std::min(n, k);\nn = 0;\nemit(m + 1);")
+    assert_noticed(project.edit(code, f"{old} =", f"{new} ="))

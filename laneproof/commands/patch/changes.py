@@ -300,7 +300,8 @@ class ChangeFinder:
             used = retyped and (site.kind != "assignment" or any(site.target in words(use.text) for use in unsettled))
             elsewhere = not site.declared and tokens(site.target) != tokens(old.target)
             part = site.node.type == "update_expression" or any(_encloses(other, site) for other in self._differing)
-            if used or elsewhere or part:
+            rebound = site.declared and _is_reference(site) != _is_reference(old)
+            if used or elsewhere or part or rebound:
                 self.findings.withdraw(result, Why.UNPROVED)
 
 
@@ -309,6 +310,10 @@ def _outcomes(ask: Questions, witness: Witness, values: Iterable[Expr], totals: 
         witness.text(ask.likely(value)) if witness[ask.likely(total)] else "undefined"
         for value, total in zip(values, totals, strict=True)
     ]
+
+
+def _is_reference(declaration: UseSite) -> bool:
+    return "&" in declaration.text.partition("=")[0]
 
 
 def _encloses(outer: UseSite, inner: UseSite) -> bool:

@@ -118,6 +118,13 @@ def test_the_definition_that_was_chosen_is_the_one_that_runs(check):
         ("int a[2] = {}; int &r = a[0];", "r = 0; a[0] = 1; assert(r == 0);", "refuted"),
         ("", "static int n = 2; assert(n--);", "bounded"),
         ("", "assert(N == 8);", "unknown"),
+        ("unsigned m;", "if (g < 8) m = 1; g = m;", "refuted"),
+        ("int n, a[2];", "a[0] = 1; n = a[g & 1];", "refuted"),
+        ("int a = 1, c = a;", "g = a;", "proved"),
+        ("static int m;", "g = m;", "proved"),
+        ("unsigned m;", "m = g; g = m;", "proved"),
+        ("unsigned m; if (g) m = 1;", "g = m;", "proved"),
+        ("unsigned m; for (int i = 0; i < 2; ++i)", "{ if (i) g = m; m = 1; }", "proved"),
     ],
 )
 def test_lines_see_what_came_before_them(check, before, line, verdict):

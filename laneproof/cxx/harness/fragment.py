@@ -36,6 +36,8 @@ from laneproof.support.results import Narrowing, NarrowingKind
 
 _LOCAL = ("declaration", "type_definition", "alias_declaration", "using_declaration", "enum_specifier", *trees.CLASSES)
 _PARAMETERS = ("parameter_declaration", "optional_parameter_declaration")
+_NUMBERS = ("primitive_type", "sized_type_specifier")
+_UNINITIALISED = {"identifier", "array_declarator"}
 _EXITS = {"return", "goto"}
 _CAPTURE = "lambda_capture_initializer"
 _COMPILED = "LANEPROOF_LINES_COMPILED"
@@ -54,7 +56,7 @@ def some_lines(function: FunctionDef, lines: range, conditions: Conditions) -> S
     uses = Extraction(ExtractionRequest(source, frozenset())).macros
     used = with_macros(words(" ".join([text, *conditions.expressions])), uses)
     _require_no_hidden_declaration(function, statements[0], used)
-    setup, inputs, bound, written = _setup(function, statements[0], used, conditions)
+    setup, inputs, bound, written = _setup(function, statements[0], used, conditions, uses)
     declared = {name for node in statements if node.type == "declaration" for name in _names(node)}
     on_return = "result" in words(" ".join(conditions.ensure)) - declared - bound
     if conditions.ensure and (leaving := [name for name in used & uses.keys() if uses[name] & _EXITS]):
@@ -221,7 +223,7 @@ def _before(statement: Node, function: FunctionDef) -> Iterator[Node]:
 
 
 def _setup(
-    function: FunctionDef, first: Node, used: set[str], conditions: Conditions
+    function: FunctionDef, first: Node, used: set[str], conditions: Conditions, uses: dict[str, set[str]]
 ) -> tuple[str, list[VarDecl], set[str], list[Node]]:
     """Declarations for all that the statements use: constants, types and lambdas as written, and the rest as inputs."""
     code, inputs, written = "", [], []
@@ -257,8 +259,11 @@ def _setup(
                     f"{function.source.path}:{line_of(node)}: give the type of {name}, as in --var {name}:u32"
                 )
             made = declare(name) if name in used else f"auto &{name} = laneproof::unused<laneproof_{name}>();"
+            is_stated = conditions.type_of(name) or name in words(" ".join(conditions.assume))
+            if is_unset := not is_stated and _is_unset(name, node, first, function, uses):
+                made = f"laneproof_{name} {name};"
             code = guarded(f"{here}using laneproof_{name} = {stored(variable.type)};{made}") + code
-            if name in used:
+            if name in used and not is_unset:
                 inputs.append(variable)
             bound.add(name)
             hides.add(name)
@@ -269,6 +274,20 @@ def _setup(
             code = (f"using laneproof_{name} = {kind};{declare(name)}" if kind else f"using {name} = {chosen};") + code
             bound.add(name)
     return code, inputs[::-1], bound, written
+
+
+def _is_unset(name: str, declaration: Node, first: Node, function: FunctionDef, uses: dict[str, set[str]]) -> bool:
+    """Whether a number or an array of them has no initialiser, and nothing can name it before the lines run."""
+    kind, *declarators = [part.type for part in trees.parts_of(declaration)]
+    if declaration.type != "declaration" or kind not in _NUMBERS or set(declarators) - _UNINITIALISED:
+        return False
+    end, around = first.start_byte, first.parent
+    while around and around.start_byte >= declaration.end_byte:
+        if around.type in (*trees.LOOPS, "lambda_expression"):
+            end = around.end_byte
+        around = around.parent
+    earlier = with_macros(words(function.source.slice(declaration.end_byte, end)), uses)
+    return name not in earlier and "goto" not in words(text_of(function.body))
 
 
 def _shares_arm(declaration: Node, statement: Node) -> bool:

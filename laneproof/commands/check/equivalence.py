@@ -108,6 +108,8 @@ def _counterexample(sides: Sequence[_Side], inputs: Inputs, model: Model) -> Cou
     written = [*(values[0] | values[1])]
     values = [given | each for each in values]
     names = [name for name in written if values[0].get(name, ()) != values[1].get(name, ())]
+    if any(failures) and "result" in written and not names:
+        names = ["result"]
     texts = [
         f"fails: {failure.message}" if failure else f"gives {_outputs_text(each, names)}"
         for failure, each in zip(failures, values, strict=True)

@@ -60,6 +60,11 @@ class DebugTypes:
     def is_array(self, type_: str) -> bool:
         return self.tag(type_) == "array_type" and "Vector" not in self.node(type_).fields.get("flags", "")
 
+    def is_scalar(self, type_: str) -> bool:
+        node = self.node(type_)
+        is_number = node.kind == "DIBasicType" and "complex" not in node.fields.get("encoding", "")
+        return is_number or self.tag(type_) in ("pointer_type", "enumeration_type")
+
     def members(self, record: str) -> list[Member]:
         found = []
         for node in map(self.node, self.node(self.node(record).fields.get("elements", "")).items):

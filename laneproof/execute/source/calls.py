@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from contextlib import suppress
 
 from laneproof.execute.memory.values import (
@@ -71,6 +72,26 @@ def call(decoder: Decoder, instruction: Instruction) -> Step | None:
         return _resume(state, ended, registers, target, known)
 
     return step
+
+
+def use_of_result(decoder: Decoder, instruction: Instruction) -> Iterator[Step]:
+    """A C function may end with no `return`, but only if its caller ignores the result."""
+    program = decoder.program
+    body = program.module.functions.get(instruction.callee_name or "")
+    if not (body and body.is_defined) or "noundef" in body.signature.attributes:
+        return
+    if all(user.op == "phi" and not decoder.users[user.name] for user in decoder.users[instruction.name]):
+        return
+    signature = program.module.node(program.describe(body).fields.get("type", ""))
+    results = program.module.node(signature.fields.get("types", "")).items[:1]
+    if not decoder.is_library and any(program.types.is_scalar(program.types.bare(type_)) for type_ in results):
+        source, width = decoder.result(instruction), decoder.width(instruction.type)
+
+        def use(state: SourceState, registers: list[Value]) -> None:
+            if type(registers[source]) in (Partial, GuardedUnion):
+                registers[source] = state.initialised(registers[source], width)
+
+        yield use
 
 
 def _compare_keys(

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from laneproof.execute.core.superblocks import Cycle, Superblock, liveness, weak_topological_order
 from laneproof.execute.memory.declared import DeclaredType
 from laneproof.execute.memory.values import Value, Width
-from laneproof.execute.source import classes, jumps, lifetimes, memory_steps, sequencing, steps
+from laneproof.execute.source import calls, classes, jumps, lifetimes, memory_steps, sequencing, steps
 from laneproof.execute.source.access import NO_SANITIZER
 from laneproof.execute.source.decoder import Decoder, Step
 from laneproof.execute.source.program import Executable
@@ -136,6 +136,7 @@ class _CodeBuilder(Decoder):
             if step := steps.build(self, instruction):
                 operands = self._unordered.get(instruction)
                 made.append(sequencing.watched(step, operands) if operands else step)
+            made += calls.use_of_result(self, instruction)
             made += lifetimes.restrictions(self, instruction)
         except Unsupported as refusal:
             reason = str(refusal)

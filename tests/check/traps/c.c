@@ -15,3 +15,9 @@ void check_proved_static_size(unsigned char i) { int a[6] = {0}; if (i < 3) asse
 enum Kind { Plain, Packed };
 void check_refuted_enum_beyond_its_names(enum Kind e) { assert(e != 7); } // !assertion
 void check_refuted_enum_at_its_highest(enum Kind e) { assert(e != 0xffffffffu); } // !assertion
+
+static int lanes(int k) { if (k < 9) return 1; }
+static struct Pair half_set(int n) { struct Pair p; p.a = n; return p; }
+void check_refuted_missing_result_is_kept(unsigned char k) { int n = lanes(k); assert(k >= 9 || n == 1); } // !uninitialised
+void check_proved_missing_result_is_ignored(unsigned char k) { lanes(k); k ? lanes(k) : lanes(1); assert(lanes(k % 9) == 1); }
+void check_proved_struct_returned_half_set(int n) { struct Pair p = half_set(n); assert(p.a == n); }

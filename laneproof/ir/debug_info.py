@@ -11,6 +11,7 @@ from laneproof.support.errors import InputError
 from laneproof.support.results import Location
 
 _REFERENCE = re.compile(f"@({NAME})")
+_VECTOR_TYPE = re.compile(r"(?m)^(!\d+) = .*\bDIFlagVector\b")
 _POINTER_SIZED_MEMBER = re.compile(r"\n(!\d+) = !DIDerivedType\(tag: DW_TAG_member,.*baseType: (!\d+), size: 64")
 
 
@@ -26,6 +27,13 @@ class DebugInfo:
         types = {type_ for _, type_ in members}
         restricted = {type_ for type_ in types if self.types.has_qualifier(type_, "restrict")}
         return [self.module.node(member) for member, type_ in members if type_ in restricted]
+
+    @cached_property
+    def signed_vectors(self) -> set[tuple[int, int]]:
+        """The width and the lane width of each vector type with signed lanes. The IR's types have no sign."""
+        types, vectors = self.types, _VECTOR_TYPE.findall(self.module.text)
+        signed = [each for each in vectors if "_signed" in types.node(types.base(each)).fields.get("encoding", "")]
+        return {(8 * types.size(each), 8 * types.size(types.base(each))) for each in signed}
 
     def function(self, name: str) -> Function:
         """The defined function with this symbol, or with this name in the source."""

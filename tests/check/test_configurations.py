@@ -194,3 +194,31 @@ def test_a_header_that_the_files_folder_shadows_bounds_a_pass(built):
         Path(name).write_text(text)
     result = built("a.cpp", f'#include "lib.h"\n{OFFSET}', ["g++ -Ilib -Igenerated"])["check_offset"]
     assert result["verdict"] == "bounded"
+
+
+@pytest.mark.parametrize(
+    ("test", "command", "verdict"),
+    [
+        ("__has_builtin(__builtin_bitreverse8)", "g++", "bounded"),
+        ("__has_builtin(__builtin_bitreverse8)", "clang++", "proved"),
+        ("__has_builtin(__builtin_popcountll)", "g++", "proved"),
+        ("__cplusplus >= 201703L", "g++-9", "bounded"),
+        ("201402L < __cplusplus", "g++-9", "bounded"),
+        ("__cplusplus >= 201703L", "g++-9 -std=c++17", "proved"),
+        ("defined(__cplusplus) && __cplusplus >= 201103L", "g++-9", "proved"),
+    ],
+)
+def test_a_feature_that_the_builds_compiler_may_lack_bounds_a_pass(built, test, command, verdict):
+    Path("config.h").write_text(f"#if {test}\n#define GRF 32\n#else\n#define GRF 64\n#endif")
+    assert built("a.cpp", f'#include "config.h"\n{OFFSET}', [command])["check_offset"]["verdict"] == verdict
+
+
+@pytest.mark.parametrize(("command", "verdict"), [("g++", "bounded"), ("g++ -fwrapv", "proved"), ("clang++", "proved")])
+def test_only_clang_defines_overflow_in_a_signed_vector(built, command, verdict):
+    text = """#include <cassert>
+    typedef int Ints __attribute__((vector_size(16)));
+    typedef unsigned short Halves __attribute__((vector_size(16)));
+    void check_signed(int k) { Ints v = {k}; assert((v + 1)[1] == 1); }
+    void check_small(short k) { Ints v = {k}; assert((v * 3)[1] == 0); }
+    void check_unsigned(unsigned short k) { Halves v = {k}; assert((v + 1)[1] == 1); }"""
+    assert [each["verdict"] for each in built("a.cpp", text, [command]).values()] == [verdict, "proved", "proved"]

@@ -101,6 +101,7 @@ class Options:
     replay: bool = True
     unroll: int = 1024
     """The most passes of a loop whose end depends on the inputs, and the deepest recursion."""
+    is_built_by_clang: bool = True
     units: list[Unit] = field(default_factory=list, compare=False, repr=False)
     """All that was compiled with these options, or with ones made from them. It shows which macros matter."""
 

@@ -73,6 +73,7 @@ class ClangFacts:
     def __init__(self, compiled: Compilation) -> None:
         self._compiled, self._info, self._source = compiled, compiled.info, compiled.source
         self.strict_aliasing = compiled.options.strict_aliasing
+        self.vectors_wrap = compiled.options.is_built_by_clang or compiled.options.wraps
         self._warnings = {each.place: each for each in compiled.warnings if each.flag in driver.FAULTS}
         self._with_parts = folding.with_parts(self._info)
         self._mutable: dict[str, bool | None] = {}

@@ -14,6 +14,13 @@ from laneproof.cxx.syntax import lexical
 from laneproof.cxx.syntax.lexical import Directive, words
 
 STANDARD = r"\b(?P<macro>__cplusplus|__cpp_\w+)\b"
+DEFAULT_STANDARD = (
+    r"\b(?P<macro>(?:__cplusplus|__STDC_VERSION__)\b(?!\s*(?:>=|<)\s*(?:199|2011))(?=\s*[<>=!/-])"
+    r"|(?<=[<>=] )(?:__cplusplus|__STDC_VERSION__)|__cpp_(?!exceptions|rtti)\w+)"
+)
+"""With no `-std`, each compiler has its own default, which is at least the standard of 2011."""
+_COMMON_BUILTIN = r"__builtin_(?:expect|unreachable|trap|(?:clz|ctz|ffs|popcount|parity)l*|bswap\d+|\w+_overflow)\b"
+_PROBE = r"(?<!define )__has_(?:builtin|feature|extension|attribute)(?= *\()"
 _CLANG = r"__clang\w*__|__llvm__|__GNUC\w*__|__GNUG__|__VERSION__"
 _OF_DROPPED_FLAGS = {
     r"-f(no-)?pi[ce]": r"__(?:PI[CE]|pi[ce])__",
@@ -35,9 +42,10 @@ _LLVM_HEADER = re.compile(r".*/include/llvm(-c)?/")  # a library that, like the 
 def stray_macros(compiler: str, dropped_flags: Sequence[str]) -> Iterator[str]:
     """Patterns for them. One may also match, outside its group `macro`, a test that both compilers answer alike."""
     if compiler in ("cl", "icl"):
-        yield rf"\b(?P<macro>{_CLANG}|_MSC_\w*VER)\b"
+        yield rf"\b(?P<macro>{_CLANG}|{_PROBE}|_MSC_\w*VER)\b"
     elif "clang" not in compiler:
         yield rf"{_IS_EITHER}|{_IS_GNU}|\b(?P<macro>{_CLANG}|__CUDACC_VER_\w+|__INTEL_\w*COMPILER)\b"
+        yield rf"__has_builtin *\( *{_COMMON_BUILTIN} *\)|\b(?P<macro>{_PROBE})"
     for flag, macros in _OF_DROPPED_FLAGS.items():
         if any(re.match(flag, dropped, re.IGNORECASE) for dropped in dropped_flags):
             yield rf"\b(?P<macro>{macros})\b"

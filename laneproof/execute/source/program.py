@@ -24,6 +24,10 @@ class SourceFacts(Protocol):
     def strict_aliasing(self) -> bool:
         """Whether the build keeps the rules on the types through which an object may be accessed."""
 
+    @property
+    def vectors_wrap(self) -> bool:
+        """Whether the build defines overflow in the lanes of a signed vector, as clang does and GCC does not."""
+
     def is_library(self, file: str) -> bool:
         """Whether a file belongs to the language's own library, whose code may do what the user's may not."""
 

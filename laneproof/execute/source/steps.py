@@ -97,6 +97,11 @@ def _on_vectors(decoder: Decoder, instruction: Instruction) -> Step:
     cost = _COST_OF_A_TERM * max(len(lanes.widths(type_, layout)) for type_ in (first, instruction.type))
     width = decoder.width(instruction.type)
     is_count = _is_narrowed_count(instruction)
+    may_overflow = (
+        instruction.op in ("add", "sub", "mul")
+        and not decoder.program.source.vectors_wrap
+        and (width, layout.bits(scalar_of(first))) in decoder.program.signed_vectors
+    )
     # As for a scalar in memory, a lane that is copied to a variable is read, unless it is a byte.
     is_copied = any(user.op == "store" for user in decoder.users[instruction.name])
     is_read = instruction.op == "extractelement" and is_copied and width != 8 and not decoder.is_library
@@ -106,6 +111,8 @@ def _on_vectors(decoder: Decoder, instruction: Instruction) -> Step:
         if is_count:
             for lane in vectors.unpack(state, values[0], first, layout):
                 _check_count(state, lane.value, layout.bits(scalar_of(instruction.type)))
+        if may_overflow:
+            vectors.assume_wrapping(state, instruction, values, layout)
         result = vectors.compute(state, instruction, values, layout)
         return state.initialised(result, width) if is_read else result
 

@@ -22,6 +22,11 @@ from laneproof.ir.values import Instruction
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
 from laneproof.support.errors import Unsupported
+from laneproof.support.results import Narrowing, NarrowingKind
+
+_LANES_WRAP = Narrowing(
+    NarrowingKind.CONFIGURATION, "a signed vector's lanes wrap, as in clang; in GCC it is undefined"
+)
 
 
 class _FailAtOnce:
@@ -67,6 +72,13 @@ def compute(state: SourceState, instruction: Instruction, values: Sequence[Value
         half = len(result) // 2
         return _pack(result[:half]), _pack(result[half:])
     return _pack(result)
+
+
+def assume_wrapping(state: SourceState, instruction: Instruction, values: Sequence[Value], layout: DataLayout) -> None:
+    """For an addition, subtraction or multiplication whose lanes may be signed."""
+    for a, b in zip(*[unpack(state, value, instruction.type, layout) for value in values], strict=True):
+        overflows = semantics.overflows(instruction.op, a.value, b.value, signed=True)
+        state.run.narrow(_LANES_WRAP, t.and_(state.guard.term, overflows, t.not_(t.or_(a.poison, b.poison))))
 
 
 def unpack(state: SourceState, value: Value, type_: Type, layout: DataLayout) -> list[Lane]:

@@ -1,6 +1,6 @@
-"""Generated claims on 4-bit words, judged by running every input in CPython.
+"""Generated claims on 4-bit words, or on floats, judged by running every input in CPython.
 
-Usage: python -m benchmarks.differential_python [COUNT [FIRST_SEED]]
+Usage: python -m benchmarks.differential_python [--floats] [COUNT [FIRST_SEED]]
 """
 
 import itertools
@@ -9,11 +9,12 @@ import random
 import sys
 from collections import Counter
 
-from laneproof import POISON, UNDEF, Lanes
+from laneproof import E2M1, E4M3, E8M0, F16, F32, POISON, UNDEF, Lanes
 from laneproof.lang.claims import OutsideDomain
 from laneproof.lang.words import Word
 from laneproof.python.cases import to_json
 from laneproof.python.prove import prove
+from laneproof.python.scalars import encoding
 from laneproof.smt.solver import Solver
 
 
@@ -25,7 +26,8 @@ class I4(Word, bits=4, signed=True):
     pass
 
 
-HEADER = """from dataclasses import dataclass
+HEADER = """import math
+from dataclasses import dataclass
 from itertools import chain, pairwise
 from typing import Annotated
 from laneproof import *
@@ -91,7 +93,53 @@ LOOPS = "n in range({N} % 3)|u in Lanes(v)|n in (1, {N} % 4)|n in until((2, n, 1
 RISKY = "u = v[{N}]|u = x + 1|u = u + {N}|u = u << {N}|n = items[{N}]|n = later"
 
 
+def float_parameter(name, kind, mask):
+    """The values that have no bit outside a mask."""
+    bits = [(0, 1 << n) for n in range(kind.format.bits) if mask >> n & 1]
+    codes = sorted(map(sum, itertools.product(*bits)), key=lambda code: simplicity(kind.from_bits(code)))
+    return kind.__name__, f"assume({name}.bits & {mask:#x} == {name}.bits)", list(map(kind.from_bits, codes))
+
+
+def simplicity(value):
+    scalar = encoding(type(value))
+    return scalar.size(scalar.constant(value)).data
+
+
+FLOAT_PARAMETERS = {
+    "q": float_parameter("q", E2M1, 0xF),
+    "e": float_parameter("e", E4M3, 0xFF),
+    "z": float_parameter("z", E8M0, 0xFF),
+    "h": float_parameter("h", F16, 0xFE01),
+    "f": float_parameter("f", F32, 0xE381_8000),
+}
+FLOAT_DEFAULTS = {"q": "E2M1(1.5)", "e": "E4M3(-3)", "z": "E8M0(4)", "h": "F16(0.1)", "f": "F32(2.5)"}
+ANY_FLOAT = (
+    "{x}|{x}|{T}({r})|({X} {fop} {X})|({X} {fop} {r})|({r} {fop} {X})|-{X}|abs({X})|{T}({A})|{T}({A}, saturate={B})"
+    "|{T}({N})|min({X}, {X})|max({X}, {X})|({X} if {B} else {X})|({X} or {X})|{T}.from_bits({A}.bits ^ {k})"
+    "|{T}(math.copysign({A}, {A}))|[{X}, {X}][{N} % 2]"
+)
+FLOAT_TYPES = {"Q": ("q", "E2M1"), "E": ("e", "E4M3"), "Z": ("z", "E8M0"), "H": ("h", "F16"), "F": ("f", "F32")}
+FLOAT_EXPRESSIONS = {
+    **{
+        key: ANY_FLOAT.replace("{x}", name).replace("{T}", kind).replace("{X}", f"{{{key}}}")
+        for key, (name, kind) in FLOAT_TYPES.items()
+    },
+    "A": "{P}|{P}|{P}|{Q}|{E}|{Z}|{H}|{F}|BF16({A})|E5M2({A})|E3M2({A})|E2M3({A})|F64({A})|cell.held",
+    "N": "n|n|{k}|({N} - {k})|int({Q})|round({Q})|math.floor(E2M3({A}))|math.ceil({Q})|int({A}.bits & 7)|int({B})",
+    "B": "b|({P} {cmp} {r})|{P}.is_nan|({A} {cmp} {r})|({N} {cmp} {A})|({E} {cmp} {E})|({H} {cmp} {H})|({F} {cmp} {F})"
+    "|(float({A}) {cmp} {A})|(not {A})|math.isinf({A})|([{E}] == [{E}])|({H} in ({H}, 1))|refines({H}, {H})"
+    "|({B} and {B})|(({E}, 1) {cmp} ({E}, n))",
+}
+FLOAT_SIMPLE = (
+    "q = {Q}|e = {E}|z = {Z}|h = {H}|f = {F}|h {fop}= {H}|e {fop}= {r}|n = {N} % 5|b = {B}|out.append({H})"
+    "|out[{N} % len(out)] = {H}|cell.held = {A}|h = max(out)|e = sorted([{E}, e])[0]|assume({B} or {B})"
+)
+FLOAT_RISKY = "n = int({A}) % 5|n = int(I8({A}))|b = {A} < {A}|h = F16(math.sqrt({Q}))|n = {Q} + U4(1)"
+
+
 class Writer:
+    parameters, expressions = PARAMETERS, EXPRESSIONS
+
     def __init__(self, seed):
         self.random = random.Random(seed)
 
@@ -101,11 +149,13 @@ class Writer:
         class Holes(dict):
             def __missing__(self, key):
                 pick = writer.random.choice
-                if key in EXPRESSIONS:
-                    forms = EXPRESSIONS[key].split("|")
+                if key in writer.expressions:
+                    forms = writer.expressions[key].split("|")
                     return writer.fill(pick(forms if depth else forms[:3]), max(depth - 1, 0))
                 operators = ["+", "-", "*", "&", "|", "^"] * 2 + ["//", "%"]
-                return pick({"k": range(1, 8), "op": operators, "cmp": ["==", "!=", "<", "<=", ">", ">="]}[key])
+                comparisons = ["==", "!=", "<", "<=", ">", ">="]
+                reals = [0, -0.0, 1, -2, 3, 0.1, 0.5, 2.5, 448, 1e5, "math.inf", "math.nan"]
+                return pick({"k": range(1, 8), "op": operators, "cmp": comparisons, "fop": "+-*/", "r": reals}[key])
 
         return template.format_map(Holes())
 
@@ -152,16 +202,46 @@ class Writer:
         return names, HEADER + "\n".join(lines) + "\n"
 
 
-def inputs_in_order(names):
-    points = list(itertools.product(*[PARAMETERS[name][2] for name in names]))
+class FloatWriter(Writer):
+    parameters = PARAMETERS | FLOAT_PARAMETERS
+
+    def statement(self, depth, in_loop):
+        roll = self.random.random()
+        if depth == 0 or roll < 0.7:
+            return [self.fill(self.random.choice((FLOAT_RISKY if roll < 0.05 else FLOAT_SIMPLE).split("|")), 2)]
+        if roll < 0.92:
+            return [self.fill("if {B}:"), *self.block(depth - 1), "else:", *self.block(depth - 1)]
+        return [self.fill("for n in range({N} % 3):", 1), *self.block(depth - 1)]
+
+    def program(self):
+        first = self.random.choice(sorted(FLOAT_PARAMETERS))
+        names = [first, self.random.choice("bn")] if first == "q" else [first]
+        self.expressions = FLOAT_EXPRESSIONS | {"P": first}
+        defaults = {"n": "2", "b": "True"} | FLOAT_DEFAULTS
+        lines = [
+            f"def model({', '.join(names)}):",
+            *[f"    {name} = {value}" for name, value in defaults.items() if name not in names],
+            "    out, cell = Lanes([h]), Cell(e)",
+            *self.block(1),
+            "    mixed = sum((U64(each.bits) * 0x10001 for each in (q, e, z, h, f, out[0], cell.held)), U64(0))",
+            "    return int((mixed ^ mixed >> 11 ^ mixed >> 23) + U64(n) + b & 0xFF)",
+            f"@claim\ndef generated({', '.join(f'{name}: {self.parameters[name][0]}' for name in names)}):",
+            *[f"    {self.parameters[name][1]}" for name in names],
+            f"    assert model({', '.join(names)}) in ALLOWED",
+        ]
+        return names, HEADER + "\n".join(lines) + "\n"
+
+
+def inputs_in_order(parameters):
+    points = list(itertools.product(*[values for _, _, values in parameters]))
     points.sort(key=lambda point: sum(len(value) for value in point if isinstance(value, tuple)))
     for point in points:
         yield lambda point=point: [Lanes(value, bits=2) if isinstance(value, tuple) else value for value in point]
 
 
-def trial(seed):
+def trial(seed, floats=False):
     """The verdict. A wrong verdict, or a counterexample that is not the smallest, raises."""
-    writer = Writer(seed)
+    writer = (FloatWriter if floats else Writer)(seed)
     names, text = writer.program()
     file = f"<generated {seed}>"
     linecache.cache[file] = (len(text), None, text.splitlines(keepends=True), file)
@@ -169,7 +249,7 @@ def trial(seed):
     exec(compile(text, file, "exec"), module)
 
     runs = []
-    for fresh in inputs_in_order(names):
+    for fresh in inputs_in_order([writer.parameters[name] for name in names]):
         try:
             runs.append((fresh(), module["model"](*fresh())))
         except OutsideDomain:
@@ -196,6 +276,8 @@ def trial(seed):
 
 
 if __name__ == "__main__":
-    count, first = (int(argument) for argument in [*sys.argv[1:], *["12000", "0"][len(sys.argv) - 1 :]])
+    given = [argument for argument in sys.argv[1:] if argument != "--floats"]
+    count, first = map(int, [*given, *["12000", "0"][len(given) :]])
     sys.setrecursionlimit(20_000)
-    print(f"{count} generated claims, no wrong verdict:", dict(Counter(map(trial, range(first, first + count)))))
+    verdicts = Counter(trial(seed, "--floats" in sys.argv) for seed in range(first, first + count))
+    print(f"{count} generated claims, no wrong verdict:", dict(verdicts))

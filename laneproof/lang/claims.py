@@ -42,7 +42,7 @@ class Bits:
 class OneOf:
     """In `Annotated[U32, OneOf(8, 16)]`: the values to try."""
 
-    def __init__(self, *values: int) -> None:
+    def __init__(self, *values: float) -> None:
         if not values:
             raise ValueError("OneOf takes one or more values")
         self.values = values

@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from enum import Enum
 from typing import Any, Final, Generic, SupportsIndex, TypeVar, get_args
 
+from laneproof.lang.floats import Float
 from laneproof.lang.words import Word
 
 T = TypeVar("T")
@@ -29,8 +30,10 @@ on_store: ContextVar[Callable[[Lanes[Any], int], None] | None] = ContextVar("on_
 
 
 def width_of(kind: object) -> int | None:
-    """The width of the word type in `kind`, which may be a union."""
+    """The width of the word or float type in `kind`, which may be a union."""
     for member in get_args(kind) or (kind,):
+        if isinstance(member, type) and issubclass(member, Float):
+            return member.format.bits
         if isinstance(member, type) and issubclass(member, Word | bool):
             return member.bits if issubclass(member, Word) else 1
     return None
@@ -51,7 +54,7 @@ class Lanes(Generic[T]):
 
     @property
     def bits(self) -> int:
-        """The width of a lane: as given, else that of the word type."""
+        """The width of a lane: as given, else that of the word or float type."""
         if width := self._stated_bits() or (self._values and width_of(type(self._values[0]))):
             return width
         raise TypeError("these lanes have no width: give bits=")
@@ -96,4 +99,6 @@ def refines(got: object, wanted: object) -> bool:
     """Whether `got` may stand where `wanted` is specified: poison allows anything, and undef anything but poison."""
     if isinstance(got, Lanes) and isinstance(wanted, Lanes):
         return len(got) == len(wanted) and all(refines(got[i], wanted[i]) for i in range(len(got)))
+    if isinstance(got, Float) and isinstance(wanted, type(got)):
+        return bool(got.bits == wanted.bits) or (got.is_nan and wanted.is_nan)
     return wanted is POISON or (wanted is UNDEF and got is not POISON) or got == wanted

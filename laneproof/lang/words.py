@@ -6,6 +6,15 @@ import operator
 from typing import Any, ClassVar, Self, SupportsIndex
 
 
+class Fractional:
+    """A number that a word takes by truncation, if it fits: the base of `floats.Float`."""
+
+    __slots__ = ()
+
+    def __int__(self) -> int:
+        raise NotImplementedError
+
+
 class Word:
     """Unsigned words wrap. Signed overflow, division by zero and an over-wide shift raise."""
 
@@ -21,7 +30,9 @@ class Word:
         cls.least = -(1 << (bits - 1)) if signed else 0
         cls.most = cls.least + (1 << bits) - 1
 
-    def __init__(self, value: SupportsIndex = 0) -> None:
+    def __init__(self, value: SupportsIndex | Fractional = 0) -> None:
+        if isinstance(value, Fractional):
+            value = self._operand(int(value))
         self._value = (_number(value) - self.least) % (1 << self.bits) + self.least
 
     def __index__(self) -> int:

@@ -4,6 +4,7 @@ import ast
 import contextlib
 import functools
 import inspect
+import math
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from enum import EnumType
@@ -13,8 +14,8 @@ from typing import Any, get_args, get_origin
 from laneproof.lang.claims import Claim, Invariant, Table
 from laneproof.lang.lanes import Lanes, width_of
 from laneproof.lang.words import Word
-from laneproof.python import containers, library, numbers, objects, operators
-from laneproof.python.boundary import adopt, adopt_fresh, is_frozen
+from laneproof.python import containers, floats, library, numbers, objects, operators
+from laneproof.python.boundary import adopt, adopt_fresh, is_by_value, is_frozen
 from laneproof.python.expressions import evaluate
 from laneproof.python.loops import Action, Limit, Yielder, one_shot
 from laneproof.python.machine import Call, Exit, Machine, PathEnded
@@ -30,6 +31,7 @@ from laneproof.python.values import (
     Unusable,
     Value,
     alternatives,
+    is_float,
     is_number,
     number,
     term_of,
@@ -101,15 +103,28 @@ def require_no_result(m: Machine, claim: Value, result: Value) -> None:
 
 def _require_distinct_keys(m: Machine, function: Value, args: Sequence[Value]) -> None:
     """The cache is not modelled. It would mistake `True` for `1`, and an object for its earlier self."""
+    if _may_hold_minus_zero(m, tuple(args)):
+        m.refuse("a cached function on floats is not supported, since it takes -0.0 for 0.0")
     for place, arg in enumerate(args):
         if isinstance(arg, Ref):
             is_mistaken = m.cache_keys.setdefault((function, arg), m.load(arg)) is not m.load(arg)
-        elif (is_number(arg) or isinstance(arg, float)) and not function.cache_parameters()["typed"]:
+        elif floats.is_real(arg) and not function.cache_parameters()["typed"]:
             is_mistaken = m.cache_keys.setdefault((function, place), type_of(arg)) is not type_of(arg)
         else:
             continue
         if is_mistaken:
             m.refuse("a cached function on numbers of two types, or on an object that changes, is not supported")
+
+
+def _may_hold_minus_zero(m: Machine, value: Value) -> bool:
+    def single(x: Value) -> bool:
+        if isinstance(x, Ref) and is_by_value(x.kind):
+            x = tuple(m.load(x).values())
+        if isinstance(x, tuple):
+            return any(_may_hold_minus_zero(m, item) for item in x)
+        return is_float(x) and (isinstance(x, Symbolic) or (x == 0 and math.copysign(1, x) < 0))
+
+    return any(single(option) for _, option in alternatives(value))
 
 
 def _unshared(m: Machine, result: Value) -> Value:
@@ -138,9 +153,7 @@ def _construct(m: Machine, kind: type, args: Sequence[Value], keywords: Mapping[
         if kind.__init__ is not Word.__init__:
             m.refuse("a word type with an __init__ of its own is not supported")
         value = (*args, *keywords.values(), 0)[0]
-        return m.each(
-            value, lambda v: numbers.convert(kind, v if is_number(v) else number(int, containers.as_index(m, v)))
-        )
+        return m.each(value, lambda v: _make_word(m, kind, v))
     if isinstance(kind, EnumType) and len(args) == 1 and not keywords:
         if (
             isinstance(args[0], Symbolic)
@@ -151,6 +164,12 @@ def _construct(m: Machine, kind: type, args: Sequence[Value], keywords: Mapping[
             return containers.get_item(m, members, args[0])
         return m.each_value(args[0], lambda value: operators.on_concrete(m, kind.__name__, kind, value))
     return objects.instantiate(m, kind, args, keywords)
+
+
+def _make_word(m: Machine, kind: type[Word], value: Value) -> Value:
+    if is_float(value):
+        return floats.to_word(m, kind, value)
+    return numbers.convert(kind, value if is_number(value) else number(int, containers.as_index(m, value)))
 
 
 def _closure(m: Machine, function: FunctionType) -> Closure:

@@ -13,6 +13,7 @@ from types import UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from laneproof.lang.claims import Bits, OneOf
+from laneproof.lang.floats import Float
 from laneproof.lang.lanes import POISON, UNDEF, Lanes, Undefined, width_of
 from laneproof.python.boundary import to_python
 from laneproof.python.scalars import encoding, scalar_type
@@ -217,7 +218,7 @@ def _marked(parameter: ClaimParameter, mark: Bits | OneOf) -> ClaimParameter | N
         fits = encoding(kind).holds_width(max(mark.widths))
         return replace(parameter, options=mark.widths) if fits else None
     values = tuple(kind(value) for value in mark.values)
-    if list(map(int, values)) != list(map(int, mark.values)):
+    if not issubclass(kind, Float) and list(map(int, values)) != list(map(int, mark.values)):
         return None
     return ClaimParameter(parameter.name, None, (*values, UNDEF, POISON) if parameter.may_be_undefined else values)
 
@@ -255,7 +256,10 @@ def arguments_from(parameters: Sequence[ClaimParameter], inputs: dict[str, Any])
 def _argument(parameter: ClaimParameter, data: Any) -> Any:
     if parameter.kind is None:
         for option in parameter.options:
-            if type(known := to_json(option)) is type(data) and known == data:
+            if isinstance(option, Float):
+                if repr(encoding(type_of(option)).from_json(data, None)) == repr(option):
+                    return option
+            elif type(known := to_json(option)) is type(data) and known == data:
                 return option
     elif not parameter.is_vector:
         return _element(parameter, data, None)

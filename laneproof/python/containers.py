@@ -21,6 +21,7 @@ from laneproof.python.values import (
     Vector,
     alternatives,
     int_term,
+    is_float,
     is_number,
     merge,
     number,
@@ -41,7 +42,7 @@ def _method(name: str, *kinds: type) -> Callable[[Callable[..., Value]], Callabl
 
 
 def as_index(m: Machine, value: Value) -> Term:
-    if not isinstance(value, Symbolic | int):
+    if not is_number(value):
         value = m.each(value, lambda option: number(int, int_term(_index_like(m, option))))
     return int_term(value)
 
@@ -49,6 +50,8 @@ def as_index(m: Machine, value: Value) -> Term:
 def _index_like(m: Machine, value: Value) -> Value:
     if method := operators.special(value, "__index__"):
         return operators.as_int(m, m.call(method, value), "__index__")
+    if is_float(value):
+        m.fail(f"a {type_of(value).__name__} is not an integer")
     if not is_number(value):
         m.fail(
             f"{value!r} is not a number" if not isinstance(value, Ref) else f"a {value.kind.__name__} is not a number"

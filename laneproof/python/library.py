@@ -5,14 +5,16 @@ import functools
 import itertools
 import math
 import operator
+import sys
 import typing
 from collections.abc import Callable, Iterator
 from enum import Enum
 from typing import Any
 
 from laneproof.lang import claims, lanes
+from laneproof.lang.floats import Float
 from laneproof.lang.words import U8, U16, U32, U64, Word
-from laneproof.python import containers, operators, sets, sorting
+from laneproof.python import containers, floats, numbers, operators, sets, sorting
 from laneproof.python.boundary import is_users
 from laneproof.python.loops import (
     Generator,
@@ -41,9 +43,11 @@ from laneproof.python.values import (
     Value,
     alternatives,
     int_term,
+    is_float,
     is_number,
     merge,
     number,
+    term_of,
     type_of,
 )
 from laneproof.smt import terms as t
@@ -133,6 +137,8 @@ def _int(m: Machine, value: Value = 0, *base: Value) -> Value:
     def single(x: Value) -> Value:
         if method := operators.special(x, "__int__") or operators.special(x, "__index__"):
             return operators.as_int(m, m.call(method, x), method.__name__)
+        if isinstance(x, Symbolic) and is_float(x) and not base:
+            return floats.to_int(m, x)
         return (
             number(int, int_term(x)) if is_number(x) and not base else operators.on_concrete(m, "int()", int, x, *base)
         )
@@ -234,7 +240,54 @@ def _sum(m: Machine, items: Value, start: Value = 0) -> Value:
     if isinstance(start, str | bytes):
         m.fail("sum() does not add strings")
     terms = _in_any_order(m, items, (int, U8, U16, U32, U64)) if type_of(start) is int else items
-    return fold(m, terms, start, lambda a, b: operators.binary(m, "add", a, b))
+    total = fold(m, terms, start, lambda a, b: operators.binary(m, "add", a, b))
+    if sys.version_info >= (3, 12):  # which compensates for rounding
+        is_rounded = [guard for guard, x in alternatives(total) if isinstance(x, Symbolic) and x.kind is float]
+        m.require(t.not_(t.or_(*is_rounded)), "sum() of symbolic Python floats is not supported", conclusive=False)
+    return total
+
+
+def _on_floats(function: Callable[..., Value]) -> Model:
+    def model(m: Machine, *args: Value, **keywords: Value) -> Value:
+        def with_first(*done: Value) -> Value:
+            if len(done) < len(args):
+                return m.each(args[len(done)], lambda arg: with_first(*done, arg))
+            exact = floats.FUNCTIONS.get((function, len(args)))
+            is_modelled = not keywords and floats.are_operands(m, *done)
+            if exact and is_modelled and (answer := exact(m, *done)) is not NotImplemented:
+                return answer
+            return operators.on_concrete(m, f"{function.__name__}()", function, *done, **keywords)
+
+        return with_first()
+
+    return model
+
+
+MODELS |= {function: _on_floats(function) for function, _ in floats.FUNCTIONS}
+
+
+def _make_float(kind: type[Float], m: Machine, value: Value = 0, *, saturate: Value = False) -> Value:
+    def convert(x: Value, saturate: bool) -> Value:
+        if not isinstance(x, Symbolic | Ref):
+            return operators.on_concrete(m, kind.__name__, kind, x, saturate=saturate)
+        x = x if isinstance(x, Symbolic) else number(int, containers.as_index(m, x))
+        return number(kind, floats.convert(m, kind, x, saturate=saturate))
+
+    return m.each(value, lambda x: m.branch(truth(m, saturate), lambda: convert(x, True), lambda: convert(x, False)))
+
+
+def _from_bits(kind: type[Float], m: Machine, bits: Value) -> Value:
+    def single(x: Value) -> Value:
+        if word := numbers.word_type(x):
+            return number(kind, t.resize(term_of(x), kind.format.bits, signed=word.signed))
+        return number(kind, t.from_int(containers.as_index(m, x), kind.format.bits))
+
+    return m.each(bits, single)
+
+
+for _kind in Float.__subclasses__():
+    MODELS[_kind] = functools.partial(_make_float, _kind)
+    MODELS[_kind.from_bits] = functools.partial(_from_bits, _kind)
 
 
 @_models(divmod)
@@ -273,7 +326,7 @@ def make_dict(m: Machine, pairs: Value = (), /, **named: Value) -> Value:
 
 def text(m: Machine, function: Callable[..., str], *args: Value) -> Value:
     """Text made from values. If one is symbolic the text can be passed on, as a message is, but not used."""
-    if all(type(arg) in (str, int, bool, type(None)) or isinstance(arg, Enum | Word) for arg in args):
+    if all(type(arg) in (str, int, bool, type(None)) or isinstance(arg, Enum | Word | Float) for arg in args):
         return m.natively(function, *args)
     return Unusable("using text that was made from a symbolic value or an object")
 
@@ -427,7 +480,7 @@ def _pairwise(m: Machine, iterable: Value) -> Value:
 MODELS[itertools.product] = _rearranging(itertools.product, None)
 MODELS |= {function: _rearranging(function, 1) for function in (itertools.combinations, itertools.permutations)}
 MODELS[super] = lambda m, start, receiver: m.each(receiver, lambda one: Super(start, one))
-for _op in ("add", "sub", "mul", "floordiv", "mod", "and", "or", "xor", "lshift", "rshift"):
+for _op in ("add", "sub", "mul", "truediv", "floordiv", "mod", "and", "or", "xor", "lshift", "rshift"):
     MODELS[getattr(operator, f"__{_op}__")] = lambda m, a, b, op=_op: operators.binary(m, op, a, b)
 for _op in ("eq", "ne", "lt", "le", "gt", "ge"):
     MODELS[getattr(operator, _op)] = lambda m, a, b, op=_op: operators.rich_compare(m, op, a, b)

@@ -163,6 +163,8 @@ class Machine:
     """Told before the run forks over the size of a list or the values of a number, or asks the solver the way."""
     tries_every_order: bool = False
     """Whether the order of a set is an input, and not the one that CPython happens to take."""
+    computes_ints_as_floats: bool = False
+    """Whether `n / 2` and `n * 0.5` are modelled. A table would rather run its few inputs than solve circuits."""
 
     state: State = field(default_factory=lambda: State(START, {}))
     arguments: dict[str, Value] = field(default_factory=dict)

@@ -29,7 +29,7 @@ def word_type(value: Value) -> type[Word] | None:
     return kind if issubclass(kind, Word) else None
 
 
-def convert(kind: type[Word], value: Number) -> Number:
+def convert(kind: type[Word], value: Number) -> Value:
     """`kind(value)`, which wraps."""
     if source := word_type(value):
         return number(kind, t.resize(term_of(value), kind.bits, signed=source.signed))
@@ -70,7 +70,7 @@ def compare(m: Machine, op: str, a: Number, b: Number) -> Term:
     """`op` is "eq", "lt" or "le"."""
     left, right = word_type(a), word_type(b)
     if left and right and left is not right:
-        _mixed(m, left, right)
+        reject_mixture(m, left, right)
     kind = left or right
     if kind and all(word_type(v) or (not isinstance(v, Symbolic) and kind.least <= v <= kind.most) for v in (a, b)):
         x, y, signed = term_of(convert(kind, a)), term_of(convert(kind, b)), kind.signed
@@ -95,28 +95,28 @@ def floor_divide(a: Term, b: Term) -> Term:
 def bit_length(m: Machine, a: Symbolic) -> Value:
     size = int_term(unary(m, "abs", a))
     length = _ZERO
-    for bit in range(_width(m, size)):
+    for bit in range(width(m, size)):
         length = t.ite(t.le(t.integer(1 << bit), size), t.integer(bit + 1), length)
     return number(int, length)
 
 
 def bit_count(m: Machine, a: Symbolic) -> Value:
     size = int_term(unary(m, "abs", a))
-    bits = t.from_int(size, _width(m, size))
+    bits = t.from_int(size, width(m, size))
     count = t.const(0, bits.sort.bit_length())
     for bit in range(bits.sort):
         count = t.add(count, t.resize(t.extract(bits, bit, 1), count.sort))
     return number(int, t.to_int(count))
 
 
-def _mixed(m: Machine, a: type, b: type) -> None:
+def reject_mixture(m: Machine, a: type, b: type) -> None:
     m.fail(f"{a.__name__} and {b.__name__} do not mix: convert one of them")
 
 
 def _as_word(m: Machine, kind: type[Word], value: Number, *, mask: bool) -> Term:
     if other := word_type(value):
         if other is not kind:
-            _mixed(m, kind, other)
+            reject_mixture(m, kind, other)
     else:
         least = ~kind.most if mask else kind.least
         m.require(within(int_term(value), least, kind.most), f"an int does not fit in {kind.__name__}")
@@ -188,23 +188,25 @@ def _on_ints(m: Machine, op: str, a: Term, b: Term) -> Term:
     if b.is_const:
         return shifted(b.data)
     if op == "rshift" and a.lo is not None and a.hi is not None:
-        return _by_cases(b, _width(m, a), shifted)  # every larger count gives the same
+        return _by_cases(b, width(m, a), shifted)  # every larger count gives the same
     most = m.at_most(number(int, b), _MAX_BITS)
     if most is None:
         m.require(t.le(b, t.integer(_MAX_BITS)), f"an int is shifted by more than {_MAX_BITS}", conclusive=False)
     return _by_cases(b, _MAX_BITS if most is None else most, shifted)
 
 
-def _width(m: Machine, a: Term) -> int:
+def width(m: Machine, a: Term) -> int:
     """Bits that hold an int in two's complement."""
     if a.lo is not None and a.hi is not None:
         return max(a.lo.bit_length(), a.hi.bit_length()) + 1
-    for width in (9, 33, 65):
-        if not m.possible(t.not_(within(a, -(1 << (width - 1)), (1 << (width - 1)) - 1))):
-            return width
+    for bits in (9, 33, 65):
+        if not m.possible(t.not_(within(a, -(1 << (bits - 1)), (1 << (bits - 1)) - 1))):
+            return bits
     limit = 1 << (_MAX_BITS - 1)
     m.require(
-        within(a, -limit, limit - 1), f"a bitwise operator meets an int of over {_MAX_BITS} bits", conclusive=False
+        within(a, -limit, limit - 1),
+        f"the bits of an int are needed, and it may have over {_MAX_BITS}",
+        conclusive=False,
     )
     return _MAX_BITS
 
@@ -216,17 +218,17 @@ def _bitwise(m: Machine, op: str, a: Term, b: Term) -> Term:
         return t.mod(a, t.integer(b.data + 1))
     natural = [max(x.hi.bit_length(), 1) for x in (a, b) if x.lo is not None and x.lo >= 0 and x.hi is not None]
     if len(natural) == 2 or (natural and op == "and"):
-        width = min(natural) if op == "and" else max(natural)
-        return t.to_int(_BITWISE[op](t.from_int(a, width), t.from_int(b, width)))
+        bits = min(natural) if op == "and" else max(natural)
+        return t.to_int(_BITWISE[op](t.from_int(a, bits), t.from_int(b, bits)))
     if b.is_const or natural:  # these identities need no bound on the other operand
         both = t.sub(a, _bitwise(m, "and", a, t.integer(~b.data))) if not natural else _bitwise(m, "and", a, b)
         return both if op == "and" else t.sub(t.add(a, b), both if op == "or" else t.add(both, both))
-    width = max(_width(m, a), _width(m, b))
-    return t.to_int(_BITWISE[op](t.from_int(a, width), t.from_int(b, width)), signed=True)
+    bits = max(width(m, a), width(m, b))
+    return t.to_int(_BITWISE[op](t.from_int(a, bits), t.from_int(b, bits)), signed=True)
 
 
 def _two(m: Machine, exponent: Number) -> Value:
-    m.require(t.le(_ZERO, int_term(exponent)), "a negative power is a float, which is not supported", conclusive=False)
+    m.require(t.le(_ZERO, int_term(exponent)), "a negative power of an int is not supported: use 2.0", conclusive=False)
     return binary(m, "lshift", 1, exponent)
 
 

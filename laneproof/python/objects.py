@@ -8,9 +8,10 @@ from functools import cache, cached_property
 from types import FunctionType, MemberDescriptorType, ModuleType
 from typing import Any, get_origin
 
+from laneproof.lang.floats import Float
 from laneproof.lang.lanes import Lanes
 from laneproof.lang.words import Word
-from laneproof.python import containers
+from laneproof.python import containers, floats
 from laneproof.python.boundary import adopt, is_plain_class, is_users
 from laneproof.python.loops import Range, items_of
 from laneproof.python.machine import Machine
@@ -57,6 +58,8 @@ def get_attribute(m: Machine, value: Value, name: str) -> Value:
         return getattr(value, name)
     if issubclass(kind, Word) and name in ("bits", "signed", "least", "most"):
         return getattr(kind, name)
+    if issubclass(kind, Float) and name in floats.ATTRIBUTES:
+        return floats.ATTRIBUTES[name](value)
     if is_users(kind):
         return _users_attribute(m, value, name)
     if isinstance(value, Enum) and name in ("name", "value"):
@@ -67,7 +70,9 @@ def get_attribute(m: Machine, value: Value, name: str) -> Value:
     if kind in (str, bytes, int, bool, float, frozenset) and not isinstance(value, Symbolic) and not varies_by_run:
         found = m.natively(getattr, value, name)
         return Builtin(lambda m, *args, **kw: on_concrete(m, name, found, *args, **kw)) if callable(found) else found
-    if not hasattr(kind, name) and (value is None or isinstance(value, Symbolic | Word | Enum) or kind is Lanes):
+    if not hasattr(kind, name) and (
+        value is None or isinstance(value, Symbolic | Word | Float | Enum) or kind is Lanes
+    ):
         m.fail(f"a {kind.__name__} has no attribute {name}")
     m.refuse(f"{kind.__name__}.{name} is not supported")
 

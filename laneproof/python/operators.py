@@ -1,14 +1,16 @@
 """Python's operators on any values: truth, equality, order, membership and arithmetic."""
 
 import dataclasses
+import sys
 from collections.abc import Callable, Iterator
 from enum import Enum, EnumType
 from functools import cache
 from types import FunctionType
 
+from laneproof.lang.floats import Float
 from laneproof.lang.lanes import POISON, UNDEF, Lanes
 from laneproof.lang.words import Word
-from laneproof.python import numbers, sets
+from laneproof.python import floats, numbers, sets
 from laneproof.python.boundary import NotConcrete, adopt_fresh, is_by_value, is_users, to_python
 from laneproof.python.loops import Range, View, content, every, lane
 from laneproof.python.machine import Machine
@@ -21,6 +23,7 @@ from laneproof.python.values import (
     Value,
     alternatives,
     int_term,
+    is_float,
     is_number,
     number,
     term_of,
@@ -109,7 +112,9 @@ def truth(m: Machine, value: Value) -> Term:
     if isinstance(value, _INDIRECT):
         return asking(m, value, lambda option: truth(m, option))
     if isinstance(value, Symbolic):
-        return value.term if value.kind is bool else t.ne(value.term, t.const(0, value.term.sort))
+        if value.kind is bool:
+            return value.term
+        return floats.truth(value) if is_float(value) else t.ne(value.term, t.const(0, value.term.sort))
     if method := special(value, "__bool__"):
         answer = m.call(method, value)
         m.each(answer, lambda option: type_of(option) is bool or m.fail("__bool__ does not return a bool"))
@@ -125,7 +130,7 @@ def identical(m: Machine, a: Value, b: Value) -> Term:
             return t.FALSE
         if type_of(x) is bool:
             return t.eq(term_of(x), term_of(y))
-        if type(x) in (Symbolic, int, str, bytes, float, Range, Method) or isinstance(x, tuple) or numbers.word_type(x):
+        if type(x) in (Symbolic, int, str, bytes, float, Range, Method) or isinstance(x, tuple | Word | Float):
             m.refuse("`is` between two numbers, strings or tuples is not supported: use ==")
         return t.boolean(x is y)
 
@@ -147,10 +152,13 @@ def _equal_built_in(m: Machine, a: Value, b: Value) -> Term:
         return t.boolean(m.natively(numbers.native("eq"), a, b))
     if is_number(a) and is_number(b):
         return numbers.compare(m, "eq", a, b)
+    if floats.are_operands(m, a, b):
+        return floats.compare(m, "eq", a, b)
     if isinstance(a, tuple) and isinstance(b, tuple):
         return _pairwise(m, a, b)
     kind = type_of(a)
-    if {kind, type_of(b)} & {float, complex, Range, View, Method, set, frozenset, dict}:
+    is_inexact = any(issubclass(type_of(side), float | complex) for side in (a, b))
+    if is_inexact or {kind, type_of(b)} & {Range, View, Method, set, frozenset, dict}:
         return t.FALSE if a is None or b is None else _equal_collections(m, a, b)
     if kind is not type_of(b):
         strangers = _has_known_equality(kind) and _has_known_equality(type_of(b))
@@ -170,7 +178,13 @@ def _has_known_equality(kind: type) -> bool:
 
 def same_item(m: Machine, a: Value, b: Value) -> Term:
     """Equality as containers test it: an object is the same as itself, whatever its `__eq__` says."""
-    return _asking_both(m, a, b, lambda x, y: t.TRUE if x is y else _equal(m, x, y))
+
+    def single(x: Value, y: Value) -> Term:
+        if is_float(x) and type_of(x) is type_of(y) and floats.are_operands(m, x, y):
+            return floats.same_item(m, x, y)
+        return t.TRUE if x is y else _equal(m, x, y)
+
+    return _asking_both(m, a, b, single)
 
 
 def same_key(m: Machine, known: Value, key: Value) -> Term:
@@ -206,6 +220,8 @@ def refines(m: Machine, got: Value, wanted: Value) -> Term:
     def single(x: Value, y: Value) -> Term:
         if type_of(x) is type_of(y) is Lanes:
             return lanewise(m, x, y, refines)
+        if type_of(x) is type_of(y) and issubclass(type_of(x), Float):
+            return floats.refines(x, y)
         return t.boolean(y is POISON or x is not POISON) if y is POISON or y is UNDEF else _equal(m, x, y)
 
     return _asking_both(m, got, wanted, single)
@@ -281,6 +297,9 @@ def _ask(m: Machine, op: str, a: Value, b: Value) -> Value:
             return NotImplemented
         names = [field.name for field in dataclasses.fields(owner) if field.compare]
         fields = [tuple(m.load(side).get(n, Unusable("a missing field")) for n in names) for side in (a, b)]
+        if op == "eq" and sys.version_info >= (3, 13):  # field by field, so that a NaN differs from itself
+            pairs = tuple(zip(*fields, strict=True))
+            return a is b or number(bool, every(m, pairs, lambda pair: equal(m, *pair)))
         return _compare_built_in(m, op, *fields)
     if not is_users(owner) and not isinstance(a, _ABSTRACT) and not isinstance(b, _ABSTRACT):
         return m.natively(method, a, b)
@@ -307,9 +326,9 @@ def _compare_built_in(m: Machine, op: str, a: Value, b: Value) -> Value:
         same = _equal_built_in(m, a, b)
         return number(bool, same if op == "eq" else t.not_(same))
     _reject_beside_word(m, a, b)
-    if is_number(a) and is_number(b):
-        is_greater = op in ("gt", "ge")
-        return number(bool, numbers.compare(m, _MIRRORED[op], b, a) if is_greater else numbers.compare(m, op, a, b))
+    if (are_integers := is_number(a) and is_number(b)) or floats.are_operands(m, a, b):
+        order = numbers.compare if are_integers else floats.compare
+        return number(bool, order(m, _MIRRORED[op], b, a) if op in ("gt", "ge") else order(m, op, a, b))
     if type_of(a) is type_of(b) is list:
         return rich_compare(m, op, m.load(a), m.load(b))
     if isinstance(a, tuple) and isinstance(b, tuple):
@@ -361,7 +380,10 @@ def binary(m: Machine, op: str, a: Value, b: Value) -> Value:
         return m.each(a, lambda x: binary(m, op, x, b))
     if isinstance(b, _INDIRECT):
         return m.each(b, lambda y: binary(m, op, a, y))
-    if is_number(a) and is_number(b) and not special(a, f"__{op}__") and not special(b, f"__r{op}__"):
+    is_built_in = not special(a, f"__{op}__") and not special(b, f"__r{op}__")
+    if is_built_in and (op == "truediv" or is_float(a) or is_float(b)) and floats.are_operands(m, a, b):
+        return floats.binary(m, op, a, b)
+    if is_built_in and is_number(a) and is_number(b):
         if isinstance(a, Symbolic) or isinstance(b, Symbolic):
             return numbers.binary(m, op, a, b)
         if op in ("lshift", "pow") and type(a) is int and abs(int(b)) > 1 << 20:
@@ -404,9 +426,9 @@ def unary(m: Machine, op: str, a: Value) -> Value:
     def single(x: Value) -> Value:
         if method := special(x, f"__{op}__"):
             return m.call(method, x)
-        return (
-            numbers.unary(m, op, x) if isinstance(x, Symbolic) else on_concrete(m, "arithmetic", numbers.native(op), x)
-        )
+        if isinstance(x, Symbolic):
+            return (floats.unary if is_float(x) else numbers.unary)(m, op, x)
+        return on_concrete(m, "arithmetic", numbers.native(op), x)
 
     return m.each(a, single)
 

@@ -12,6 +12,7 @@ from enum import Enum, EnumType
 from functools import cache
 from types import FunctionType, ModuleType
 
+from laneproof.lang.floats import Float
 from laneproof.lang.words import Word
 from laneproof.python.boundary import is_users
 from laneproof.python.module_state import narrowing_of
@@ -22,6 +23,7 @@ _MAX_STEPS = 20_000  # a longer call is interpreted, under the limits of the run
 _BUILT_IN = {
     *map(id, (abs, all, any, bool, divmod, enumerate, int, isinstance, len, list, map, max, min, range, reversed)),
     *map(id, (next, sorted, str, sum, tuple, zip, bin, hex, float, round, *Word.__subclasses__())),
+    *map(id, Float.__subclasses__()),
     *(id(function) for function in vars(math).values() if callable(function)),
 }
 _STATEMENTS = (
@@ -57,7 +59,7 @@ def _is_constant(value: object) -> bool:
         return True
     if isinstance(value, tuple):
         return all(map(_is_constant, value)) and _is_pure(kind)
-    return isinstance(value, (Enum, Word)) and _is_pure(kind)
+    return isinstance(value, (Enum, Word, Float)) and _is_pure(kind)
 
 
 @cache
@@ -80,7 +82,7 @@ def _parts(thing: object) -> Sequence[object]:
         return []
     if isinstance(thing, Enum):
         return [type(thing), thing.value, *(value for name, value in vars(thing).items() if name[0] != "_")]
-    if isinstance(thing, tuple | Word):
+    if isinstance(thing, tuple | Word | Float):
         return [type(thing), *(thing if isinstance(thing, tuple) else ())]
     if isinstance(thing, property):
         return [thing.fget]

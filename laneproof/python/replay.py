@@ -17,11 +17,13 @@ from typing import Any
 from laneproof.lang import lanes
 from laneproof.lang.claims import Claim, OutsideDomain, RuleBroken
 from laneproof.lang.explain import Failure, Frame
+from laneproof.lang.floats import Float
 from laneproof.lang.lanes import Lanes, refines
 from laneproof.python.cases import MAX_LANES_SHOWN, arguments_from, parameters_of, to_json
 from laneproof.python.loader import load
 from laneproof.python.source import quote
 from laneproof.python.steps import MAX_STEPS, Steps, TooLong, is_ours
+from laneproof.reports.wording import cell_text
 from laneproof.support import behaviours
 from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.files import shown_path
@@ -214,6 +216,8 @@ def _text(value: Any) -> str:
         text = ("({})" if isinstance(value, tuple) else "[{}]").format(", ".join(map(_text, value)))
     elif isinstance(value, Lanes):
         text = f"<{', '.join(map(_text, value))}>"
+    elif isinstance(value, Float):
+        text = cell_text(to_json(value))
     else:  # the default form of an object holds its address, which differs from run to run
         text = f"a {type(value).__name__}" if " at 0x" in repr(value) else str(to_json(value))
     return text if len(text) <= _MAX_VALUE_LENGTH else f"{text[:_MAX_VALUE_LENGTH]}..."
@@ -225,7 +229,7 @@ def _side_by_side(sides: dict[str, Lanes[Any]], *, by_refinement: bool) -> Grid:
 
     def differs(i: int) -> bool:
         return i >= min(len(got), len(wanted)) or not (
-            refines(got[i], wanted[i]) if by_refinement else got[i] == wanted[i]
+            refines(got[i], wanted[i]) if by_refinement else [got[i]] == [wanted[i]]
         )
 
     count = max(len(got), len(wanted))

@@ -1,16 +1,17 @@
 """The types of scalar that may be symbolic, as parameters, as lanes and as a table's cells.
 
-A new kind of scalar is a class here, named in `scalar_type`, and its operators in `numbers.py`.
+A new kind of scalar is a class here, named in `scalar_type`, and its operators, as in `numbers.py` and `floats.py`.
 """
 
 from dataclasses import dataclass
 from functools import cache
 
+from laneproof.lang.floats import F64, Float
 from laneproof.lang.words import Word
 from laneproof.smt import terms as t
-from laneproof.smt.terms import Term
+from laneproof.smt.terms import Term, floats
 
-Scalar = int | Word
+Scalar = int | Word | Float | float
 
 
 @dataclass(frozen=True)
@@ -71,11 +72,44 @@ class _WordType(ScalarType):
         return t.resize(narrow, self.sort, signed=self.signed)
 
 
+class _FloatType(ScalarType):
+    kind: type[Float]
+
+    def constant(self, value: Scalar) -> Term:
+        return t.const(int(self.kind(value).bits), self.sort)
+
+    def decode(self, raw: int) -> Scalar:
+        return self.kind.from_bits(raw)
+
+    def holds_width(self, bits: int) -> bool:
+        return bits == self.sort
+
+    def from_bits(self, narrow: Term) -> Term:
+        return narrow
+
+    def size(self, term: Term) -> Term:
+        return t.concat(*floats.simplicity(self.kind.format, term))
+
+    def to_json(self, value: Scalar) -> object:
+        return self.kind.format.to_json(self.constant(value).data)
+
+    def from_json(self, data: object, bits: int | None) -> Scalar | None:
+        raw = data.get("bits") if isinstance(data, dict) and data.get("type") == self.kind.format.name else None
+        return self.decode(raw) if type(raw) is int and 0 <= raw < 1 << self.sort else None
+
+
+class _PythonFloatType(_FloatType):
+    def decode(self, raw: int) -> Scalar:
+        return float(super().decode(raw))
+
+
 @cache
 def scalar_type(kind: type) -> ScalarType | None:
     """None for any other class, such as a subclass of `int`."""
     if issubclass(kind, Word):
         return _WordType(kind, kind.bits, kind.signed)
+    if issubclass(kind, Float):
+        return _FloatType(kind, kind.format.bits)
     if kind is bool:
         return _BoolType(kind, t.BOOL)
     return ScalarType(kind) if kind is int else None
@@ -84,4 +118,6 @@ def scalar_type(kind: type) -> ScalarType | None:
 @cache
 def encoding(kind: type) -> ScalarType:
     """That of a class of numbers. A subclass of `int` has that of `int`."""
+    if kind is float:  # which may be a symbolic result, but is no type of a parameter
+        return _PythonFloatType(F64, F64.format.bits)
     return scalar_type(kind) or ScalarType(int)

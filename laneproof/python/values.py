@@ -11,6 +11,7 @@ from enum import Enum
 from functools import cache
 from typing import Any, TypeGuard
 
+from laneproof.lang.floats import Float
 from laneproof.lang.words import Word
 from laneproof.python.scalars import Scalar, encoding, scalar_type
 from laneproof.smt import terms as t
@@ -67,7 +68,8 @@ class Absent(Enum):
     NOTHING = "a lane past the end, which merges into anything"
 
 
-Number = Symbolic | Scalar
+Number = Symbolic | int | Word
+_FLOATS = (Float, float)
 _WITH_KIND = (Symbolic, Ref)
 
 
@@ -76,15 +78,22 @@ def type_of(value: object) -> type:
 
 
 def is_number(value: object) -> TypeGuard[Number]:
-    return isinstance(value, Number)
+    """Whether it is an integer of some type."""
+    return not issubclass(value.kind, _FLOATS) if isinstance(value, Symbolic) else isinstance(value, Number)
 
 
-def is_scalar(value: object) -> TypeGuard[Number]:
+def is_float(value: object) -> bool:
+    """Whether it is of one of our float types, or of Python's."""
+    kind = type_of(value)
+    return kind is float or issubclass(kind, Float)
+
+
+def is_scalar(value: object) -> TypeGuard[Symbolic | Scalar]:
     """Whether a term can stand for it, as none can for a member of an `IntEnum`."""
-    return scalar_type(type_of(value)) is not None
+    return isinstance(value, Symbolic) or scalar_type(type_of(value)) is not None
 
 
-def term_of(value: Number) -> Term:
+def term_of(value: Symbolic | Scalar) -> Term:
     return value.term if isinstance(value, Symbolic) else encoding(type_of(value)).constant(value)
 
 
@@ -94,10 +103,11 @@ def int_term(value: Number) -> Term:
         return t.integer(int(value))
     if issubclass(value.kind, Word):
         return t.to_int(value.term, signed=value.kind.signed)
+    assert not issubclass(value.kind, _FLOATS), "a float's term is its bits"
     return t.ite(value.term, t.integer(1), t.integer(0)) if value.kind is bool else value.term
 
 
-def number(kind: type, term: Term) -> Number:
+def number(kind: type, term: Term) -> Value:
     """The value of a term, concrete if it can be."""
     return encoding(kind).decode(term.data) if term.op == "const" else Symbolic(kind, term)
 

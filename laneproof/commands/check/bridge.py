@@ -18,7 +18,7 @@ from laneproof.python import library
 from laneproof.python import replay as python
 from laneproof.python.cases import arguments_from, parameters_of
 from laneproof.python.machine import Machine
-from laneproof.python.values import Ref, Symbolic, Value, Vector, alternatives, int_term, merge, number
+from laneproof.python.values import Ref, Symbolic, Value, Vector, alternatives, int_term, is_number, merge, number
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
 from laneproof.smt.terms import Term
@@ -140,7 +140,7 @@ def _lane(value: Value) -> HarnessLane:
             state = t.ite(guard, t.const(_STATES[option], 8), state)
         elif isinstance(option, Symbolic) and issubclass(option.kind, Word):
             bits = t.ite(guard, t.resize(option.term, 64, signed=option.kind.signed), bits)
-        elif isinstance(option, Symbolic | Word | int):
+        elif is_number(option):
             bits = t.ite(guard, t.from_int(int_term(option), 64), bits)
         else:
             raise Unsupported("Spec.run takes numbers, and Lanes of a known length")

@@ -6,7 +6,7 @@ mutant on the arguments themselves, and both their results and what they left in
 
 import contextlib
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import permutations
 from types import FunctionType
 from typing import Any
@@ -14,14 +14,28 @@ from typing import Any
 from laneproof.commands.mutate.mutants import Mutant
 from laneproof.commands.mutate.oracles import Oracle
 from laneproof.lang.claims import Claim, Table
+from laneproof.lang.floats import Float
 from laneproof.lang.lanes import width_of
+from laneproof.lang.words import U64
 from laneproof.python.calls import invoke
 from laneproof.python.cases import inputs_of
 from laneproof.python.induction import arbitrary, widen
 from laneproof.python.machine import Invoke, Machine, PathEnded
 from laneproof.python.operators import equal
 from laneproof.python.prove import ClaimSearch
-from laneproof.python.values import Absent, Choice, Ref, Value, Vector, alternatives, retuple, type_of
+from laneproof.python.values import (
+    Absent,
+    Choice,
+    Ref,
+    Value,
+    Vector,
+    alternatives,
+    is_float,
+    number,
+    retuple,
+    term_of,
+    type_of,
+)
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
 from laneproof.support.results import Narrowing, NarrowingKind, Verdict
@@ -46,7 +60,8 @@ def compare(
 ) -> EquivalenceCheck:
     """`entries` are the functions whose outermost calls are compared. `largest` limits each length and number."""
     judge = oracle.judge
-    limits = {p.length_name if p.is_vector else p.name: (0, largest) for p in oracle.parameters if p.kind and largest}
+    sized = [p for p in oracle.parameters if p.is_vector or (p.kind and not issubclass(p.kind, Float))]
+    limits = {p.length_name if p.is_vector else p.name: (0, largest) for p in sized if largest}
     hook = _SideBySide(mutant, entries, judge if isinstance(judge, Table) else None)
     search = ClaimSearch(
         Claim(judge.function, None, None, ()),
@@ -176,9 +191,22 @@ def _contents(m: Machine, value: Value) -> Value:
     """With tuples for objects, so that `==` looks at all of their fields and never at their identity."""
     if isinstance(value, Ref):
         content = m.load(value)
-        return (value, _width(m, content)) if isinstance(content, Vector) else (value.kind, _contents(m, content))
+        if not isinstance(content, Vector):
+            return value.kind, _contents(m, content)
+        cells = {position: _exact(lane) for position, lane in content.cells.items()}
+        exact = replace(content, cells=cells, rest=lambda position: _exact(content.rest(position)))
+        return m.new(value.kind, exact), _width(m, content)
     if isinstance(value, Choice):
         return m.each(value, lambda option: _contents(m, option))
     if isinstance(value, dict):
         return tuple((name, _contents(m, value[name])) for name in sorted(value))
-    return tuple(_contents(m, item) for item in value) if isinstance(value, tuple) else value
+    return tuple(_contents(m, item) for item in value) if isinstance(value, tuple) else _exact(value)
+
+
+def _exact(value: Value) -> Value:
+    """With its type and bits for a float, since `==` takes -0 for 0."""
+    if not any(is_float(option) for _, option in alternatives(value)):
+        return value
+    if isinstance(value, Choice):
+        return Choice(tuple((guard, _exact(option)) for guard, option in value.alternatives))
+    return type_of(value), number(U64, t.resize(term_of(value), U64.bits))

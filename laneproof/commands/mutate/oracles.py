@@ -15,6 +15,7 @@ from laneproof.commands.mutate.reach import Reach, reach_of
 from laneproof.commands.mutate.routes import Route
 from laneproof.commands.mutate.trials import Observation
 from laneproof.lang.claims import Claim, Table
+from laneproof.lang.floats import Float
 from laneproof.lang.lanes import width_of
 from laneproof.python.cases import ClaimParameter, arguments_from, parameters_of, to_json
 from laneproof.python.scalars import encoding
@@ -83,7 +84,7 @@ class Test:
 
     @property
     def size(self) -> int:
-        return sum(value["length"] for value in self.inputs.values() if isinstance(value, dict))
+        return sum(value.get("length", 0) for value in self.inputs.values() if isinstance(value, dict))
 
     def arguments(self) -> dict[str, Any]:
         return arguments_from(self.oracle.parameters, self.inputs) or {}
@@ -120,10 +121,12 @@ def _value(parameter: ClaimParameter, option: Any, size: int, place: int, fill: 
     return {"length": size, "bits": bits, "lanes": lanes}
 
 
-def _element(parameter: ClaimParameter, bits: int | None, rank: int, fill: str) -> int | str:
+def _element(parameter: ClaimParameter, bits: int | None, rank: int, fill: str) -> Any:
     """Rising from 1, falling from all ones, or falling with an undef for the first."""
     if fill == "holed" and parameter.may_be_undefined and rank == 0:
         return "undef"
+    if parameter.kind and issubclass(parameter.kind, Float):
+        return to_json(parameter.kind(rank + 1 if fill == "rising" else -0.5 - rank))
     span = 1 << (bits or width_of(parameter.kind) or 8)
     number = (rank + 1 if fill == "rising" else -1 - rank) % span
     if parameter.kind is bool:

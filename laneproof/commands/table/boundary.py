@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 
-from laneproof.commands.table.definition import FixedCell, Row, SymbolicCell, Value
+from laneproof.commands.table.definition import FixedCell, FloatValue, Row, SymbolicCell, Value
 from laneproof.commands.table.listing import TableListing
 from laneproof.smt import terms as t
 
@@ -53,6 +53,9 @@ class _Steps:
             self._gaps[above].add(above - below)
 
     def around(self, value: Value) -> list[Value]:
+        if self._cell and self._cell.format and isinstance(value, FloatValue):
+            codes = (value["bits"] - 1, value["bits"] + 1, value["bits"] ^ self._cell.format.sign_mask)
+            return [*self._listed, *[self._cell.value(code) for code in codes if self._cell.admits(code)]]
         if self._cell is None or not isinstance(value, int):
             return self._listed
         if self._cell.term.sort == t.BOOL:

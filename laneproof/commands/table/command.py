@@ -11,7 +11,7 @@ from typing import Any
 
 from laneproof.commands.table import python, views
 from laneproof.commands.table.boundary import refused_by_rule
-from laneproof.commands.table.definition import TableDefinition
+from laneproof.commands.table.definition import FloatValue, TableDefinition
 from laneproof.commands.table.extension import Publication
 from laneproof.commands.table.listing import ROW_LIMIT, TableListing, list_rows
 from laneproof.commands.table.rules import Analysis, name_conflict
@@ -158,4 +158,6 @@ def _csv(grid: Grid) -> str:
 
 def _inert(value: object) -> str:
     """A spreadsheet would run text that starts like a formula."""
+    if isinstance(value, FloatValue):
+        return str(value["value"])
     return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else cell_text(value)

@@ -128,8 +128,4 @@ def _confirm(probe: Probe, inputs: Inputs, parameters: dict[str, SymbolicCell], 
 
 
 def _model(parameters: dict[str, SymbolicCell], row: Row) -> t.Model:
-    values: dict[t.model.Key, int] = {}
-    for name, cell in parameters.items():
-        numbers = {label: number for number, label in cell.labels.items()}
-        values[cell.term.data] = cell.raw(int(numbers.get(row[name], row[name]) or 0))
-    return t.Model(values)
+    return t.Model({cell.term.data: cell.raw_of(row[name]) for name, cell in parameters.items()})

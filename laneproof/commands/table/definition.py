@@ -6,12 +6,25 @@ values of those are rows. The engine lists that term's solutions, and checks the
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from laneproof.smt import terms as t
 from laneproof.support.results import Build, Counterexample, Location, Narrowing, Result
+from laneproof.support.softfloat import FORMATS, Format
 from laneproof.verify.problem import Obligation, Problem
 
-Value = int | bool | float | str | None
+
+class FloatValue(dict[str, Any]):
+    """A float of a stated format, as its JSON. Two are equal if their bits are, so that -0 and NaN have rows."""
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash((self["type"], self["bits"]))
+
+    def __float__(self) -> float:
+        return FORMATS[self["type"]].value(self["bits"])
+
+
+Value = int | bool | float | FloatValue | str | None
 Row = dict[str, Value]
 
 
@@ -32,13 +45,27 @@ class SymbolicCell:
     signed: bool = False
     labels: Mapping[int, Value] = field(default_factory=dict)
     """What to show for some numbers, such as an enumeration's names."""
+    format: Format | None = None
+    """If the term holds the bits of a float."""
+
+    def rank(self, raw: int) -> int:
+        """Ascends with the value. For floats that is IEEE 754's total order."""
+        if self.format and raw & self.format.sign_mask:
+            return ~(raw ^ self.format.sign_mask)
+        return self.number(raw)
 
     def number(self, raw: int) -> int:
-        """The number that a value of the term stands for."""
+        """The number that a value of the term stands for; for a float, its bits."""
         return t.signed(raw, self.term.sort) if self.signed and self.term.sort > 0 else raw
 
     def raw(self, number: int) -> int:
         return number % (1 << self.term.sort) if self.term.sort > 0 else number
+
+    def raw_of(self, value: Value) -> int:
+        """The inverse of `value`."""
+        if isinstance(value, FloatValue):
+            return int(value["bits"])
+        return self.raw(value if isinstance(value, int) else next(n for n in self.labels if self.labels[n] == value))
 
     def admits(self, number: int) -> bool:
         raw, least, most = self.raw(number), self.term.lo, self.term.hi
@@ -46,6 +73,8 @@ class SymbolicCell:
 
     def value(self, raw: int) -> Value:
         number = self.number(raw)
+        if self.format and number not in self.labels:
+            return FloatValue(self.format.to_json(number))
         return self.labels.get(number, bool(number) if self.term.sort == t.BOOL else number)
 
 

@@ -20,6 +20,7 @@ from laneproof.commands.table.where import Where
 from laneproof.reports.wording import cell_text
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
+from laneproof.smt.terms import floats
 from laneproof.support.errors import Unsupported
 from laneproof.support.results import NarrowingKind, Result, Verdict
 from laneproof.verify.problem import Obligation, Problem
@@ -129,7 +130,7 @@ def inputs_at(case: TableCase, point: Point) -> Row:
 
 def rank(case: TableCase, point: Point) -> list[tuple[int, int]]:
     """Rows are sorted by this: cases as listed, other numbers ascending."""
-    return _each(case, point, lambda cell: (cell.place, 0), lambda cell, raw: (0, cell.number(raw)))
+    return _each(case, point, lambda cell: (cell.place, 0), lambda cell, raw: (0, cell.rank(raw)))
 
 
 def smallest_first(case: TableCase, obligations: Sequence[Obligation], reached: t.Term = t.TRUE) -> Problem:
@@ -147,6 +148,8 @@ def _each(
 
 
 def _size(cell: SymbolicCell) -> t.Term:
+    if cell.format:
+        return t.concat(*floats.simplicity(cell.format, cell.term))
     if cell.term.sort == t.BOOL:
         return t.ite(cell.term, t.const(1, 1), t.const(0, 1))
     return t.distance_from_zero(cell.term) if cell.signed or cell.term.sort == t.INT else cell.term

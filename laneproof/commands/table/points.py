@@ -30,13 +30,16 @@ def predicate(condition: t.Term, variables: Sequence[t.Term]) -> Callable[[Point
         return lambda point: bool(model_at(variables, point)[condition])
     names = {variable: f"point[{axis}]" for axis, variable in enumerate(variables)}
     lines = ["def holds(point):"]
+    scope: dict[str, Any] = {f"{op}_": meaning for op, meaning in MEANING.items()}
     for conjunct in _conjuncts(condition):
         for term in list(t.walk([conjunct], skip=names)):
             names[term] = hex(term.data) if term.is_const else f"v{len(names)}"
-            if not term.is_const:
+            if term.op == "float":
+                scope[f"{names[term]}_"] = term.data
+                lines.append(f"{names[term]} = {names[term]}_({', '.join(names[arg] for arg in term.args)})")
+            elif not term.is_const:
                 lines.append(f"{names[term]} = {_expression(term, [names[arg] for arg in term.args])}")
         lines.append(f"if not {names[conjunct]}: return False")
-    scope: dict[str, Any] = {f"{op}_": meaning for op, meaning in MEANING.items()}
     exec("\n ".join([*lines, "return True"]), scope)
     return cast(Callable[[Point], bool], scope["holds"])
 

@@ -21,6 +21,7 @@ from laneproof.commands.table.definition import (
 from laneproof.commands.table.listing import inputs_at, smallest_first, variables
 from laneproof.commands.table.running import settled
 from laneproof.lang.claims import Claim, Table
+from laneproof.lang.floats import Float
 from laneproof.lang.lanes import POISON, UNDEF
 from laneproof.python import values
 from laneproof.python.calls import invoke
@@ -71,7 +72,7 @@ def describe(table: Table[..., Any], solver: Solver) -> TableDefinition:
         return trial.run(table.function, arguments_from(parameters, inputs) or {})
 
     def is_pure(inputs: Row) -> bool:
-        """Much that the interpreter refuses on symbolic values, such as floats, it follows on concrete ones."""
+        """Much that the interpreter refuses on symbolic values, such as `n / 2`, it follows on concrete ones."""
         run = execute(table.function, arguments_from(parameters, inputs) or {}, solver)
         return not run.narrowings and all(obligation.conclusive for obligation in run.obligations)
 
@@ -143,7 +144,8 @@ def _options(parameter: ClaimParameter, pick: int, value: values.Value) -> Seque
 
 
 def _symbolic(number: values.Symbolic) -> SymbolicCell:
-    return SymbolicCell(number.term, encoding(number.kind).signed)
+    format = number.kind.format if issubclass(number.kind, Float) else None
+    return SymbolicCell(number.term, encoding(values.type_of(number)).signed, format=format)
 
 
 def _columns(run: Execution) -> dict[str, Cell]:
@@ -167,7 +169,7 @@ def _columns(run: Execution) -> dict[str, Cell]:
 
 def _cell(value: values.Value) -> Cell | None:
     if isinstance(value, values.Symbolic):
-        return _symbolic(value)
+        return None if value.kind is float else _symbolic(value)
     options = values.alternatives(value)
     if any(isinstance(option, values.Symbolic | values.Ref | values.Unusable | tuple) for _, option in options):
         return None

@@ -11,8 +11,9 @@ from math import isfinite
 from types import FrameType
 from typing import Any
 
-from laneproof.commands.table.definition import Breach, Row, Trial, Value
+from laneproof.commands.table.definition import Breach, FloatValue, Row, Trial, Value
 from laneproof.lang.claims import OutsideDomain, on_broken_rule
+from laneproof.lang.floats import Float
 from laneproof.lang.words import Word
 from laneproof.python.cases import to_json
 from laneproof.python.steps import Steps, TooLong
@@ -57,6 +58,8 @@ def shown(value: object) -> Value:
     if isinstance(value, float) and isfinite(value):
         return value
     data = to_json(value)
+    if isinstance(value, Float):
+        return FloatValue(data)
     return data if data is None or isinstance(data, int | str) else value_text(data)
 
 
@@ -101,6 +104,6 @@ def _numbers(file: str, line: int, module: dict[str, Any], local: dict[str, Any]
             value = eval(text := ast.unparse(part), module | local)
         except (Exception, OutsideDomain):
             continue  # the condition itself never got as far as this part
-        if isinstance(value, int | str | Word | Enum) and any(isinstance(n, ast.Name) for n in ast.walk(part)):
-            values[text] = shown(value)
+        if isinstance(value, int | str | Word | Float | Enum) and any(isinstance(n, ast.Name) for n in ast.walk(part)):
+            values[text] = value_text(shown(value)) if isinstance(value, Float) else shown(value)
     return ast.unparse(condition) + "".join(f"; {text} = {value}" for text, value in values.items())

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from math import isnan
 from typing import Any, TypeGuard
 
-from laneproof.commands.table.definition import Row, Value
+from laneproof.commands.table.definition import FloatValue, Row, Value
 from laneproof.commands.table.listing import TableListing, counted, spelled
 from laneproof.commands.table.rules import MAX_COUNTED, Gain, Role
 from laneproof.commands.table.why import explain
@@ -49,7 +50,7 @@ def _add_maxima(report: Report, listing: TableListing) -> None:
     for column in listing.columns[len(listing.parameters) :]:
         numbers = [(value, row) for row in listing.rows if _is_number(value := row.get(column))]
         if numbers:
-            most, row = max(numbers, key=lambda pair: pair[0])
+            most, row = max(numbers, key=lambda pair: float(pair[0]) if isinstance(pair[0], FloatValue) else pair[0])
             maxima[column] = (most, {name: row[name] for name in listing.parameters})
     report.fields["maxima"] = {column: {"value": most, "at": at} for column, (most, at) in maxima.items()}
     if maxima:
@@ -58,8 +59,8 @@ def _add_maxima(report: Report, listing: TableListing) -> None:
         report.tables.append(Grid(["column", "maximum", "first reached at"], rows, title))
 
 
-def _is_number(value: Value) -> TypeGuard[float]:
-    return type(value) in (int, float)
+def _is_number(value: Value) -> TypeGuard[float | FloatValue]:
+    return not isnan(value) if isinstance(value, FloatValue) else type(value) in (int, float)
 
 
 def _rows_text(role: Role) -> str:

@@ -5,11 +5,13 @@ import linecache
 from collections.abc import Callable, Sequence
 from typing import cast
 
-from laneproof.commands.table.definition import Cell, FixedCell, Row, TableCase
+from laneproof.commands.table.definition import Cell, FixedCell, FloatValue, Row, TableCase
 from laneproof.python.execute import execute
 from laneproof.python.values import Value, merge, number, term_of
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
+from laneproof.smt.terms import floats
+from laneproof.support import softfloat
 from laneproof.support.behaviours import no_such
 from laneproof.support.errors import InputError
 
@@ -34,7 +36,7 @@ class Where:
             raise no_such("column", min(unknown), columns)
         blank = {"__builtins__": _PROVIDED} | dict.fromkeys(columns)
         try:
-            return [row for row in rows if eval(self._code, blank | row)]
+            return [row for row in rows if eval(self._code, blank | {name: _plain(row[name]) for name in row})]
         except Exception as error:
             raise InputError(f"--where {self.text!r} fails on a row: {error}") from None
 
@@ -53,13 +55,20 @@ class Where:
         return term_of(run.value) if solver.check([case.legal, trouble]).unsat else t.TRUE
 
 
+def _plain(value: Value) -> Value:
+    """Floats of every format are Python's here, as words are ints."""
+    return float(value) if isinstance(value, FloatValue) else value
+
+
 def _argument(cell: Cell) -> Value:
     if isinstance(cell, FixedCell):
-        return cell.value
+        return _plain(cell.value)
     if cell.term.sort == t.BOOL:
         return number(bool, cell.term)
     exact = cell.term if cell.term.sort == t.INT else t.to_int(cell.term, signed=cell.signed)
     value = number(int, exact)
+    if cell.format:
+        value = number(float, floats.convert(cell.format, softfloat.F64, t.resize(cell.term, cell.format.bits)))
     for labelled, label in cell.labels.items():
-        value = merge(t.eq(exact, t.integer(labelled)), label, value)
+        value = merge(t.eq(exact, t.integer(labelled)), _plain(label), value)
     return value

@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import isfinite
 
-from laneproof.commands.table.definition import FixedCell, Row, SymbolicCell, TableCase, Trial, Value
+from laneproof.commands.table.definition import FixedCell, FloatValue, Row, SymbolicCell, TableCase, Trial, Value
 from laneproof.commands.table.listing import TableListing, sound_rows, variables
 from laneproof.commands.table.points import model_at
 from laneproof.reports.wording import cell_text
 from laneproof.smt import terms as t
 from laneproof.support.behaviours import no_such
 from laneproof.support.errors import InputError
+from laneproof.support.softfloat import FORMATS, Format
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,12 @@ def _value(cases: Sequence[TableCase], name: str, text: str) -> Value:
     for spelling in (text, text.strip("'\""), text.lower()):
         if spelling in named:
             return named[spelling]
+    if symbolic and symbolic.format:
+        return _float(symbolic.format, name, text)
+    if formats := [FORMATS[value["type"]] for value in values if isinstance(value, FloatValue)]:
+        if (given := _float(formats[0], name, text)) not in values:
+            raise no_such(f"value of {name}", text, named)
+        return given
     try:
         number = int(text, 10 if text.isdigit() else 0)
     except ValueError:
@@ -77,11 +85,31 @@ def _value(cases: Sequence[TableCase], name: str, text: str) -> Value:
     )
 
 
+def _float(format: Format, name: str, text: str) -> FloatValue:
+    """From a number, from bits in hexadecimal, or from both as they are printed."""
+    text = text.rpartition("(")[2].removesuffix(")")
+    try:
+        bits = int(text, 16) if text.startswith("0x") else format.nearest(float(text))
+    except ValueError:
+        raise InputError(f"{name} takes a number, or bits such as 0x3c, not {text!r}") from None
+    if bits >> format.bits:
+        raise InputError(f"{name} cannot be {text}: it does not fit")
+    if not text.startswith("0x") and repr(float(text)) not in (format.text(bits), repr(format.value(bits))):
+        raise InputError(f"{name} cannot be {text}, which {format} rounds to {format.text(bits)}")
+    return FloatValue(format.to_json(bits))
+
+
 def _distance(given: Row, row: Row) -> tuple[int, float]:
     """Fewest changes, then smallest in proportion."""
     changes = [(value, row[name]) for name, value in given.items() if value != row[name]]
-    sizes = [abs(a - b) / (abs(a) + abs(b)) if isinstance(a, int) and isinstance(b, int) else 1 for a, b in changes]
-    return len(changes), sum(sizes)
+    return len(changes), sum(_gap(a, b) for a, b in changes)
+
+
+def _gap(a: Value, b: Value) -> float:
+    if isinstance(a, FloatValue) and isinstance(b, FloatValue) and isfinite(a) and isfinite(b):
+        x, y = float(a), float(b)
+        return abs(x - y) / (abs(x) + abs(y) or 1)
+    return abs(a - b) / (abs(a) + abs(b)) if isinstance(a, int) and isinstance(b, int) else 1
 
 
 def _evaluate(cases: Sequence[TableCase], inputs: Row) -> Trial:
@@ -89,7 +117,7 @@ def _evaluate(cases: Sequence[TableCase], inputs: Row) -> Trial:
     for case in cases:
         cells = case.parameters.items()
         if all(inputs[name] == cell.value for name, cell in cells if isinstance(cell, FixedCell)):
-            point = tuple(_raw(cell, inputs[name]) for name, cell in cells if isinstance(cell, SymbolicCell))
+            point = tuple(cell.raw_of(inputs[name]) for name, cell in cells if isinstance(cell, SymbolicCell))
             model = model_at(variables(case), point)
             if model[sound_rows(case)]:
                 return Trial([], {})
@@ -97,7 +125,3 @@ def _evaluate(cases: Sequence[TableCase], inputs: Row) -> Trial:
                 if model[t.and_(*case.assumptions, obligation.violated)]:
                     return Trial([], None, f"{obligation.message} at {obligation.location}")
     return Trial([], None, "the function does not accept it")
-
-
-def _raw(cell: SymbolicCell, value: Value) -> int:
-    return cell.raw(value if isinstance(value, int) else next(n for n, label in cell.labels.items() if label == value))

@@ -45,6 +45,7 @@ bench-speed:
 # The differential tests, the fuzzers and the mutants of the repaired models.
 bench-trust:
     {{benchmark}}.differential_python
+    {{benchmark}}.differential_python --floats 2000
     {{benchmark}}.differential_cpp --programs 3000
     {{benchmark}}.differential_against
     {{benchmark}}.respelling

@@ -93,25 +93,24 @@ LOOPS = "n in range({N} % 3)|u in Lanes(v)|n in (1, {N} % 4)|n in until((2, n, 1
 RISKY = "u = v[{N}]|u = x + 1|u = u + {N}|u = u << {N}|n = items[{N}]|n = later"
 
 
-def float_parameter(name, kind, mask):
-    """The values that have no bit outside a mask."""
-    bits = [(0, 1 << n) for n in range(kind.format.bits) if mask >> n & 1]
-    codes = sorted(map(sum, itertools.product(*bits)), key=lambda code: simplicity(kind.from_bits(code)))
-    return kind.__name__, f"assume({name}.bits & {mask:#x} == {name}.bits)", list(map(kind.from_bits, codes))
+def float_parameter(name, kind, draw):
+    """Mostly a run of codes, which the solver evaluates. A mask gives no range, so it needs circuits."""
+    format = kind.format
+    if draw.random() < 0.04:
+        free = draw.sample(range(format.bits), 4)
+        codes = list(map(sum, itertools.product(*[(0, 1 << n) for n in free])))
+        rest = format.nearest(draw.choice([0, 1, 3e4])) & ~codes[-1]
+        codes, condition = [code | rest for code in codes], f"{name}.bits & ~{codes[-1]} == {rest}"
+    else:
+        middle = draw.choice([0, format.nearest(1), format.infinity, draw.getrandbits(format.bits)])
+        first = min(max((middle ^ draw.choice([0, format.sign_mask])) - 8, 0), (1 << format.bits) - 16)
+        codes, condition = range(first, first + 16), f"{first} <= {name}.bits < {first + 16}"
+    scalar = encoding(kind)
+    values = sorted(map(kind.from_bits, codes), key=lambda value: scalar.size(scalar.constant(value)).data)
+    return kind.__name__, f"assume({condition})", values
 
 
-def simplicity(value):
-    scalar = encoding(type(value))
-    return scalar.size(scalar.constant(value)).data
-
-
-FLOAT_PARAMETERS = {
-    "q": float_parameter("q", E2M1, 0xF),
-    "e": float_parameter("e", E4M3, 0xFF),
-    "z": float_parameter("z", E8M0, 0xFF),
-    "h": float_parameter("h", F16, 0xFE01),
-    "f": float_parameter("f", F32, 0xE381_8000),
-}
+FLOAT_PARAMETERS = {"q": E2M1, "e": E4M3, "z": E8M0, "h": F16, "f": F32}
 FLOAT_DEFAULTS = {"q": "E2M1(1.5)", "e": "E4M3(-3)", "z": "E8M0(4)", "h": "F16(0.1)", "f": "F32(2.5)"}
 ANY_FLOAT = (
     "{x}|{x}|{T}({r})|({X} {fop} {X})|({X} {fop} {r})|({r} {fop} {X})|-{X}|abs({X})|{T}({A})|{T}({A}, saturate={B})"
@@ -203,8 +202,6 @@ class Writer:
 
 
 class FloatWriter(Writer):
-    parameters = PARAMETERS | FLOAT_PARAMETERS
-
     def statement(self, depth, in_loop):
         roll = self.random.random()
         if depth == 0 or roll < 0.7:
@@ -216,6 +213,7 @@ class FloatWriter(Writer):
     def program(self):
         first = self.random.choice(sorted(FLOAT_PARAMETERS))
         names = [first, self.random.choice("bn")] if first == "q" else [first]
+        self.parameters = PARAMETERS | {first: float_parameter(first, FLOAT_PARAMETERS[first], self.random)}
         self.expressions = FLOAT_EXPRESSIONS | {"P": first}
         defaults = {"n": "2", "b": "True"} | FLOAT_DEFAULTS
         lines = [

@@ -80,7 +80,7 @@ def test_verdicts(verify, parameters, body, verdict):
         ("try:\n        pass\n    finally:\n        pass", "`try:`"),
         ("del n", "`del n`"),
         ("assert __import__('random').random() < 2", "__import__"),
-        ("assert int(n) / 2 >= 0", "the operator /"),
+        ("assert int(n) % 0.5 >= 0", "symbolic Python float"),
         ("assert str(n) != 'x'", "text that was made from a symbolic value"),
         ("assert (n + 0) is not (n + 1)", "`is` between two numbers"),
         ("g = (i for i in range(3)); assert sum(g) == sum(g)", "a second use of one iterator"),

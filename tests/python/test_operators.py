@@ -63,6 +63,10 @@ def test_generated_claims_get_the_verdict_of_an_exhaustive_run(seed):
     assert trial(seed) != "unknown"
 
 
+def test_generated_claims_on_floats_do_too():
+    assert {trial(seed, floats=True) for seed in range(12)} == {"proved", "refuted"}
+
+
 def test_words_follow_c():
     assert (U8(250) + 7, -U8(1), U8(3) - 4, U8(0xF7) & ~15) == (1, 255, 255, 0xF0)
     assert (I8(-7) // 2, I8(-7) % 2, I8(7) // -2, I8(7) % -2, I8(-7) >> 1) == (-3, -1, -3, 1, -4)

@@ -197,3 +197,8 @@ def test_a_header_in_angle_brackets_is_not_sought_beside_the_file(check, start):
     Path("n.h").write_text("const int N = 1;")
     code = f"{start}#include <n.h>\nint f() {{ return 1 / N; }}"
     assert check(code, "--function", "f", "-I", "include").verdict == "refuted"
+
+
+def test_a_cast_that_opens_a_condition_declares_nothing(check):
+    code = "bool on;\nint f(int n) { if (unsigned(on) == 1) return 1 / n; return 0; }"
+    assert check(code, "--function", "f").example["inputs"] == {"on": True, "n": 0}

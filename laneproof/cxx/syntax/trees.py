@@ -31,6 +31,8 @@ _ONLY_IN_CPP = re.compile(r'(__cplusplus\b.*\n\s*)(extern "C" *\{|\};?)(?=.*\n\s
 _BARE_MACRO_CALL = re.compile(
     rb"(?m)^([A-Z_][A-Z0-9_]+)(\((?:[^();]|\((?:[^();]|\([^();]*\))*\))*\))(?=[ \t]*(?://.*)?\s*\n\s*[\w#/])"
 )
+# The grammar takes `if (unsigned(x) == 3)` for a declaration. A synonym of the same length parses as a cast.
+_LEADING_CAST = re.compile(rb"(\b(?:if|while|switch)\s*\(\s*)unsigned(?=\s*\()")
 _CONTAINERS = ("namespace_definition", "linkage_specification", "declaration_list", "field_declaration_list")
 _DIGRAPHS = {"<:": "[ ", ":>": " ]", "<%": "{ ", "%>": " }"}
 _DIGRAPH = re.compile(rf"{LITERAL}|::|<:(?!:)|:>|<%|%>", re.S)
@@ -54,9 +56,10 @@ def parse(text: str) -> Tree:
         plain = _DIGRAPH.sub(lambda found: _DIGRAPHS.get(found[0], found[0]), plain)
     data = encode(plain)
     tree = parser().parse(data)
-    if tree.root_node.has_error and (ended := _BARE_MACRO_CALL.sub(partial(_with_semicolon, tree), data)) != data:
-        return parser().parse(ended)
-    return tree
+    if not tree.root_node.has_error:
+        return tree
+    mended = _LEADING_CAST.sub(rb"\1uint32_t", _BARE_MACRO_CALL.sub(partial(_with_semicolon, tree), data))
+    return tree if mended == data else parser().parse(mended)
 
 
 def _with_semicolon(tree: Tree, call: re.Match[bytes]) -> bytes:

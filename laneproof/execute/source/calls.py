@@ -76,22 +76,31 @@ def call(decoder: Decoder, instruction: Instruction) -> Step | None:
 
 def use_of_result(decoder: Decoder, instruction: Instruction) -> Iterator[Step]:
     """A C function may end with no `return`, but only if its caller ignores the result."""
-    program = decoder.program
-    body = program.module.functions.get(instruction.callee_name or "")
-    if not (body and body.is_defined) or "noundef" in body.signature.attributes:
+    if not instruction.callee or decoder.is_library or "noundef" in instruction.attributes:
         return
-    if all(user.op == "phi" and not decoder.users[user.name] for user in decoder.users[instruction.name]):
+    is_ignored = all(user.op == "phi" and not decoder.users[user.name] for user in decoder.users[instruction.name])
+    if is_ignored or (instruction.callee_name or "").startswith("llvm."):
         return
-    signature = program.module.node(program.describe(body).fields.get("type", ""))
+    callee, result, width = (
+        decoder.read(instruction.callee),
+        decoder.result(instruction),
+        decoder.width(instruction.type),
+    )
+
+    def use(state: SourceState, registers: list[Value]) -> None:
+        if type(registers[result]) in (Partial, GuardedUnion):
+            targets = [target.object for _, target in options(registers[callee]) if type(target) is Pointer]
+            if any(_returns_scalar(*target.origin) for target in targets if target.storage is Storage.FUNCTION):
+                registers[result] = state.initialised(registers[result], width)
+
+    yield use
+
+
+def _returns_scalar(program: Executable, name: str) -> bool:
+    """The IR also returns a small struct as a number, whose padding may be unset."""
+    signature = program.module.node(program.describe(program.module.functions[name]).fields.get("type", ""))
     results = program.module.node(signature.fields.get("types", "")).items[:1]
-    if not decoder.is_library and any(program.types.is_scalar(program.types.bare(type_)) for type_ in results):
-        source, width = decoder.result(instruction), decoder.width(instruction.type)
-
-        def use(state: SourceState, registers: list[Value]) -> None:
-            if type(registers[source]) in (Partial, GuardedUnion):
-                registers[source] = state.initialised(registers[source], width)
-
-        yield use
+    return any(program.types.is_scalar(program.types.bare(type_)) for type_ in results)
 
 
 def _compare_keys(

@@ -21,3 +21,4 @@ static struct Pair half_set(int n) { struct Pair p; p.a = n; return p; }
 void check_refuted_missing_result_is_kept(unsigned char k) { int n = lanes(k); assert(k >= 9 || n == 1); } // !uninitialised
 void check_proved_missing_result_is_ignored(unsigned char k) { lanes(k); k ? lanes(k) : lanes(1); assert(lanes(k % 9) == 1); }
 void check_proved_struct_returned_half_set(int n) { struct Pair p = half_set(n); assert(p.a == n); }
+void check_refuted_missing_result_through_a_pointer(unsigned char k) { int (*f)(int) = lanes; int n = f(k); assert(k >= 9 || n == 1); } // !uninitialised

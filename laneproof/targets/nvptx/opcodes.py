@@ -133,6 +133,12 @@ def _multiply(name: str, part: str, type_: PtxType) -> Opcode:
     return Opcode(result, (type_, type_, result) if name == "mad" else (type_, type_), multiply)
 
 
+@_define("sad.type_", type_=_INTEGERS)
+def _add_absolute_difference(type_: PtxType) -> Opcode:
+    less = PREDICATES[type_.kind + "lt"]
+    return Opcode(type_, (type_, type_, type_), lambda a, b, c: t.add(c, t.ite(less(a, b), t.sub(b, a), t.sub(a, b))))
+
+
 @_define("name.type_", name="div rem", type_=_INTEGERS)
 def _divide(name: str, type_: PtxType) -> Opcode:
     in_ir = type_.kind + name

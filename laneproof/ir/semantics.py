@@ -241,6 +241,12 @@ def _funnel(high: Term, low: Term, count: Term, *, left: bool) -> Effect:
     return Effect(t.extract(t.shl(both, by), width, width) if left else t.extract(t.lshr(both, by), 0, width))
 
 
+def _carryless_product(_: Variant, a: Term, b: Term) -> Effect:
+    zero = t.const(0, a.sort)
+    partials = [t.ite(truth(one), t.shl(a, t.const(place, a.sort)), zero) for place, one in enumerate(_pieces(b, 1))]
+    return Effect(reduce(t.bvxor, partials))
+
+
 def _population(_: Variant, a: Term) -> Effect:
     counts = [t.resize(one, a.sort.bit_length()) for one in _pieces(a, 1)]
     return Effect(t.resize(reduce(t.add, counts), a.sort))
@@ -431,6 +437,7 @@ ROWS: dict[str, Row] = {
     "llvm.abs": _abs,
     "llvm.fshl": lambda _, high, low, count: _funnel(high, low, count, left=True),
     "llvm.fshr": lambda _, high, low, count: _funnel(high, low, count, left=False),
+    "llvm.clmul": _carryless_product,
     "llvm.bswap": lambda _, a: Effect(t.concat(*_pieces(a, 8))),
     "llvm.bitreverse": lambda _, a: Effect(t.concat(*_pieces(a, 1))),
     "llvm.ctpop": _population,

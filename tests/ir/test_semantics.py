@@ -72,6 +72,7 @@ INTRINSICS = {
     "usub.sat": lambda a, b: clamp(a - b, 0, 7),
     "sshl.sat": lambda a, b: POISON if b >= W else clamp(signed(a) << b, -4, 3),
     "ushl.sat": lambda a, b: POISON if b >= W else clamp(a << b, 0, 7),
+    "clmul": lambda a, b: (a * (b & 1) ^ a * (b & 2) ^ a * (b & 4)) % 8,
     "abs": lambda a, flag: POISON if flag and a == 4 else abs(signed(a)) % 8,
     "ctlz": lambda a, flag: POISON if flag and a == 0 else W - a.bit_length(),
     "cttz": lambda a, flag: POISON if flag and a == 0 else ((a | 8) & -(a | 8)).bit_length() - 1,

@@ -6,9 +6,7 @@ from laneproof.ir.module import Module
 from laneproof.ir.values import Attributes, Instruction
 from laneproof.support.errors import Unsupported
 
-_REFUSED = frozenset(
-    {"nofpclass", "byref", "inalloca", "preallocated", "swifterror", "bundles", "naked", "returns_twice"}
-)
+_REFUSED = frozenset({"byref", "inalloca", "preallocated", "swifterror", "bundles", "naked", "returns_twice"})
 _OLD_EFFECTS = {"readnone": "none", "readonly": "read", "writeonly": "write"}
 _OLD_PLACES = {
     "argmemonly": ["argmem"],

@@ -3,7 +3,7 @@
 import math
 import re
 
-from laneproof.ir.types import FloatType, Type
+from laneproof.ir.types import FloatType, Type, scalar_of
 from laneproof.support import softfloat
 from laneproof.support.errors import Unsupported
 from laneproof.support.softfloat import BF16, F16, F32, F64, Format, Rounding
@@ -17,6 +17,12 @@ def format_of(type_: Type) -> Format:
     if not isinstance(type_, FloatType) or type_.name not in _COMPUTED:
         raise Unsupported(f"floating point on {type_} is not modelled")
     return _COMPUTED[type_.name]
+
+
+def lane_format(type_: Type) -> Format | None:
+    """That of a float or a vector of floats, if it can be computed with."""
+    lane = scalar_of(type_)
+    return _COMPUTED.get(lane.name) if isinstance(lane, FloatType) else None
 
 
 def read_float(text: str, type_: FloatType) -> int:

@@ -3,7 +3,7 @@
 `evaluate` is the one place that applies the rows of `semantics` to lanes, and that moves lanes about.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 from laneproof.ir import semantics, values
@@ -116,10 +116,7 @@ def evaluate(
 ) -> Sequence[Lane]:
     """Any instruction or intrinsic whose result depends on its operands alone. Others are `Unsupported`."""
     if name := semantics.name_of(instruction):
-        try:
-            return _compute(name, variant_of(instruction, layout)._replace(choose=domain.choose), operands, domain)
-        except (TypeError, ValueError, KeyError):
-            raise Unsupported(f"the operands do not suit {name}") from None
+        return apply_rows(name, variant_of(instruction, layout), operands, domain)
     match instruction.op, operands:
         case "bitcast", [source] if isinstance(scalar_of(instruction.type), PointerType):
             return source
@@ -162,18 +159,34 @@ def variant_of(instruction: Instruction, layout: DataLayout) -> Variant:
     return Variant(layout.bits(result), instruction.flags, instruction.predicate, operand, result)
 
 
-def _compute(name: str, variant: Variant, operands: Sequence[Sequence[Lane]], domain: ValueDomain) -> list[Lane]:
+def apply_rows(
+    name: str,
+    variant: Variant,
+    operands: Sequence[Sequence[Lane]],
+    domain: ValueDomain,
+    rows: Callable[[str], Row] = semantics.ROWS.__getitem__,
+) -> list[Lane]:
+    row = rows(semantics.REDUCTIONS.get(name, name))
+    try:
+        return _compute(name, row, variant._replace(choose=domain.choose), operands, domain)
+    except (TypeError, ValueError, KeyError):
+        raise Unsupported(f"the operands do not suit {name}") from None
+
+
+def _compute(
+    name: str, row: Row, variant: Variant, operands: Sequence[Sequence[Lane]], domain: ValueDomain
+) -> list[Lane]:
     if name in semantics.REDUCTIONS:
         total, *rest = (lane for operand in operands for lane in operand)
         for lane in rest:
-            [total] = _apply(semantics.ROWS[semantics.REDUCTIONS[name]], variant, [total, lane], domain)
+            [total] = _apply(row, variant, [total, lane], domain)
         return [total]
     count = max(map(len, operands))
     results = []
     for column in zip(*[spread(operand, count) for operand in operands], strict=True):
         if name in semantics.DIVISIONS:
             _divide_poison(name, column[0], column[1], domain)
-        results.append(_apply(semantics.ROWS[name], variant, column, domain))
+        results.append(_apply(row, variant, column, domain))
     return [lane for field in zip(*results, strict=True) for lane in field]
 
 

@@ -53,6 +53,11 @@ class Effect(NamedTuple):
         return t.or_(*[hazard.condition for hazard in self.hazards if hazard.consequence is Consequence.UNDEFINED])
 
 
+NAN_BITS, ZERO_SIGN = "a NaN's bits", "the sign of a zero"
+"""What the choices stand for that are bits of a result."""
+OTHER_ZERO = "whether a zero takes that sign"
+
+
 def _no_choice(what: str, likely: Term) -> Term:
     raise Unsupported(f"{what} is not modelled here")
 
@@ -175,6 +180,12 @@ def name_of(instruction: Instruction) -> str | None:
     return _unmangled(instruction.callee_name or "")
 
 
+def inexact_name(instruction: Instruction) -> str | None:
+    """The instruction's key in `INEXACT`, if it has one."""
+    name = (instruction.callee_name or "").rpartition(".")[0]
+    return name if name in INEXACT else None
+
+
 @cache
 def _unmangled(callee: str) -> str | None:
     """Drops the types from a name such as `llvm.sadd.sat.v4i8`. The name of each has a digit in it."""
@@ -280,15 +291,22 @@ def _with_overflow(opcode: str, *, signed: bool) -> Row:
     return lambda _, a, b: Effect(BINARY[opcode](a, b), second=bit(overflows(opcode, a, b, signed=signed)))
 
 
-def _flagged(row: Callable[..., Effect], *, has_zero_sign: bool = True) -> Row:
-    """Adds the flags nnan, ninf and nsz to a row whose operands are all floats of one format."""
+def _flagged(row: Callable[..., Effect], *, has_zero_sign: bool = True, shows_zero_sign: bool = False) -> Row:
+    """Adds the flags nnan, ninf and nsz to a row whose float operands have one format.
+
+    With `shows_zero_sign`, the sign of a last operand that is zero can show in a result that is not.
+    """
 
     def flagged(variant: Variant, *operands: Term) -> Effect:
         if not variant.flags:
             return row(variant, *operands)
         format, ignores_sign = format_of(variant.operand), has_zero_sign and "nsz" in variant.flags
-        effect = row(variant, *[_any_zero(variant, format, x) if ignores_sign else x for x in operands])
-        value, seen = effect.value, [(format, x) for x in operands]
+        seen = [(format, x) for x in operands if x.sort == format.bits]
+        if ignores_sign:
+            *others, last = (floats.without_zero_sign(format, x) if x.sort == format.bits else x for x in operands)
+            operands = (*others, _any_zero(variant, format, last) if shows_zero_sign else last)
+        effect = row(variant, *operands)
+        value = effect.value
         if isinstance(variant.result, FloatType):
             seen.append((format_of(variant.result), value))
             value = _any_zero(variant, *seen[-1]) if ignores_sign else value
@@ -311,7 +329,17 @@ def _either(variant: Variant, what: str, when: Term, likely: Term, other: Term) 
 
 
 def _any_zero(variant: Variant, format: Format, x: Term) -> Term:
-    return _either(variant, "the sign of a zero", floats.is_zero(format, x), x, floats.neg(format, x))
+    if floats.is_zero(format, x) is t.FALSE:
+        return x
+    own = t.extract(floats.without_payload(format, x), format.magnitude_bits, 1)
+    is_changed = truth(variant.choose(OTHER_ZERO, t.const(0, 1)))  # so that the usual case leaves no trace in the term
+    return floats.with_zero_sign(format, x, is_changed, variant.choose(ZERO_SIGN, own))
+
+
+def left_open(variant: Variant, x: Term) -> Term:
+    """A result of arithmetic, with any NaN, and under nsz either zero."""
+    x = _any_nan(variant, x)
+    return _any_zero(variant, format_of(variant.result), x) if "nsz" in variant.flags else x
 
 
 def _any_nan(variant: Variant, x: Term, *, quiet: bool = False) -> Term:
@@ -320,20 +348,37 @@ def _any_nan(variant: Variant, x: Term, *, quiet: bool = False) -> Term:
     if floats.is_nan(format, x) is t.FALSE:
         return x
     usual = t.const(format.nan, format.bits)
-    chosen = variant.choose("a NaN's bits", usual)
+    chosen = variant.choose(NAN_BITS, usual)
     return floats.with_nan(format, x, floats.as_nan(format, t.bvor(chosen, usual) if quiet else chosen))
 
 
-def _rounded(operator: Callable[..., Term], *rounding: Rounding) -> Row:
+def _rounded(operator: Callable[..., Term], *rounding: Rounding, shows_zero_sign: bool = False) -> Row:
     def compute(variant: Variant, *operands: Term) -> Effect:
         return Effect(_any_nan(variant, operator(format_of(variant.operand), *operands, *rounding)))
 
-    return _flagged(compute)
+    return _flagged(compute, shows_zero_sign=shows_zero_sign)
 
 
 def _on_sign(operator: Callable[..., Term]) -> Row:
     """These keep a NaN's bits."""
-    return _flagged(lambda variant, *operands: Effect(operator(format_of(variant.operand), *operands)))
+    return _flagged(
+        lambda variant, *operands: Effect(operator(format_of(variant.operand), *operands)),
+        shows_zero_sign=operator is floats.copy_sign,
+    )
+
+
+passed_on = _flagged(lambda _, x: Effect(x))
+"""What flags make of the result of a select or a phi."""
+
+
+def _uninterpreted(name: str) -> Row:
+    def compute(variant: Variant, *operands: Term) -> Effect:
+        format = format_of(variant.result)
+        symbol = t.FunctionSymbol(f"{name} {format} {operands[-1].sort}", tuple(x.sort for x in operands), format.bits)
+        nan = t.const(format.nan, format.bits)
+        return Effect(_any_nan(variant, t.apply(symbol, *[floats.with_nan(format, x, nan) for x in operands])))
+
+    return _flagged(compute)
 
 
 def _multiply_add(variant: Variant, a: Term, b: Term, c: Term) -> Effect:
@@ -350,7 +395,7 @@ def _float_extremum(operator: Callable[..., Term], *, propagate_nan: bool = Fals
         value = operator(format, a, b, propagate_nan=propagate_nan)
         if is_loose or "nsz" in variant.flags:  # which here makes no zero that neither operand is
             are_unlike_zeros = t.and_(floats.is_zero(format, a), floats.is_zero(format, b), t.ne(a, b))
-            value = _either(variant, "the sign of a zero", are_unlike_zeros, value, floats.neg(format, value))
+            value = _either(variant, "which zero is chosen", are_unlike_zeros, value, floats.neg(format, value))
         if is_loose:
             signals = t.or_(floats.is_signalling(format, a), floats.is_signalling(format, b))
             value = _either(variant, "a signalling NaN's effect", signals, value, t.const(format.nan, format.bits))
@@ -450,7 +495,7 @@ ROWS: dict[str, Row] = {
     "fadd": _rounded(floats.add),
     "fsub": _rounded(floats.sub),
     "fmul": _rounded(floats.mul),
-    "fdiv": _rounded(floats.div),
+    "fdiv": _rounded(floats.div, shows_zero_sign=True),
     "frem": _rounded(floats.rem),
     "fneg": _on_sign(floats.neg),
     "fcmp": _flagged(_fcmp, has_zero_sign=False),
@@ -483,6 +528,12 @@ ROWS: dict[str, Row] = {
     "llvm.is.fpclass": _is_class,
     "llvm.canonicalize": _flagged(lambda variant, x: Effect(_any_nan(variant, x, quiet=True))),
 }
+INEXACT = {
+    f"llvm.{name}": _uninterpreted(name)
+    for names in ("sin cos tan asin acos atan atan2 sinh cosh tanh", "exp exp2 exp10 log log2 log10 pow")
+    for name in names.split()
+}
+"""Rows for functions whose error LangRef does not bound. What depends on them can be proved, and never refuted."""
 REDUCTIONS = {
     **{f"llvm.vector.reduce.{op}": op for op in ("add", "mul", "and", "or", "xor", "fadd", "fmul")},
     **{f"llvm.vector.reduce.f{op}": f"llvm.{op}num" for op in ("min", "max")},

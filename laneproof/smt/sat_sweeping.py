@@ -53,7 +53,8 @@ def sweep(terms: Sequence[Term], slicer: BitSlicer, solver: Solver) -> list[Term
         other = first_with.setdefault(values, new) if is_telling else new
         if other is not new and new.op not in _WIRING and bool(other.sort) == bool(new.sort):
             question = _differ(new, other)
-            if question not in answers and solver.work_done < allowance:
+            # Random values seldom show two roundings apart, and the solver would need whole circuits to do so.
+            if question not in answers and solver.work_done < allowance and not question.has_floats:
                 answers[question] = solver.check([question], effort=min(_WORK / solver.settings.budget, 1)).unsat
             if answers.get(question):
                 [new] = slicer.rewrite([t.resize(other, new.sort) if new.sort else other])

@@ -9,13 +9,15 @@ from math import isqrt
 
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Answer, Solver
-from laneproof.smt.terms import Model, Term
+from laneproof.smt.terms import Model, Term, floats
 from laneproof.smt.terms.model import Key, key_of
 from laneproof.verify.problem import Order
 
 _EFFORT = 0.2
 _EFFORT_TOGETHER = 0.03
+_SHARE_WITH_FLOATS = 0.02  # of those efforts: to show that no simpler float fails takes whole circuits
 _PATIENCE = 3  # undecided queries after which the best model so far is good enough
+_FLOAT_PASSES = 8
 _MAX_SWEPT = 64  # keys that are worth lowering one by one
 _MAX_EVALUATED = 500_000  # terms, in all such trials
 _MAX_INSTANCES_IN_TRIAL = 2048
@@ -67,6 +69,7 @@ class _Search:
         self.undecided = self._evaluated = 0
         self._last_work = solver.work_done + solver.settings.budget // 2
         self._stage: Sequence[Term] = ()
+        self._share = 1.0
         self._fixed: dict[Term, Term] = {}
         self._held: list[Term] = []  # keys that are at their least, but not yet written into `goal`
         self._shrunk: dict[Term, Model] = {}
@@ -132,7 +135,13 @@ class _Search:
         def number() -> int:
             return self.best[leaf] if leaf is key or leaf.sort <= 0 else self.best.signed(leaf)
 
-        if not any(map(attempt, (0, 1, -1, 2))):
+        if format := floats.ranked_by(key, leaf):
+            if format.bits > 8 and self.goal.has_floats:
+                self._share = _SHARE_WITH_FLOATS
+            for _ in range(_FLOAT_PASSES):
+                if not any(map(attempt, floats.simpler_values(format, self.best[leaf]))):
+                    break
+        elif not any(map(attempt, (0, 1, -1, 2))):
             attempt(-number())
             sign = 1 if number() > 0 else -1
             for bit in reversed(range(abs(number()).bit_length())):
@@ -168,7 +177,7 @@ class _Search:
 
     def _ask(self, condition: Term, effort: float) -> Answer:
         self._hold()
-        answer = self.solver.check([self.goal, *t.substitute([condition], self._fixed)], effort=effort)
+        answer = self.solver.check([self.goal, *t.substitute([condition], self._fixed)], effort=effort * self._share)
         if answer.sat and answer.model:
             fixed: dict[Key, int] = {variable.data: value.data for variable, value in self._fixed.items()}
             self.best = Model(answer.model.values | fixed, answer.model.witnesses)

@@ -178,7 +178,8 @@ def _function(subject: AuditedItem, solver: Solver, brief: bool) -> Result:
         wrong = tidy(subject.counterpart().text).splitlines()
         example.notes += ["the new IR is:", *[f"  {line}" for line in wrong[:_LINES_SHOWN]]]
     result = _refuted(subject, outcome, example, kind, lit.never_again(wrong, assembly), domain)
-    values = example.origin["values"] = {name: value for name, value in outcome.model.values.items() if value}
+    given = outcome.model.values.items()
+    values = example.origin["values"] = {name: value for name, value in given if value and isinstance(name, str)}
     return result if brief else confirm(result, lambda: fails_for_every_choice(subject.comparison(), Model(values)))
 
 

@@ -82,6 +82,8 @@ class Environment:
         self.target = target
         self.both_ir = both_ir
         """Only then may inputs be poison. Against assembly that adds no case: it only makes the IR promise less."""
+        self.default_attributes: dict[str, str] = {}
+        """The function attributes that the compiler's options stand for."""
         self.is_trial = False
         """The run is only to learn how far loops go, so it takes each load of visible memory to be arbitrary."""
         self.passes_needed = 0
@@ -122,7 +124,9 @@ class Environment:
 
     def assumes(self, narrowing: Narrowing) -> bool:
         """Whether a narrowing that matters here is in force. Assembly has no undef and no provenance."""
-        if (self.both_ir or narrowing == narrowings.NOT_FREED) and narrowing not in self.lifted:
+        if (
+            self.both_ir or narrowing in (narrowings.NOT_FREED, narrowings.SIGNS_FLUSH)
+        ) and narrowing not in self.lifted:
             self.narrowings.setdefault(narrowing, True)
         return narrowing not in self.lifted
 

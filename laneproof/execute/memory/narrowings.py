@@ -6,6 +6,9 @@ NO_UNDEF = Narrowing(NarrowingKind.UNDEF, "no argument, byte of memory or result
 FLAT_MEMORY = Narrowing(NarrowingKind.POINTEE, "pointers with one address may access the same object")
 IN_BOUNDS = Narrowing(NarrowingKind.ATTRIBUTE, "an inbounds pointer stays inside an object whose size is not known")
 NOT_FREED = Narrowing(NarrowingKind.POINTEE, "no callee frees memory that is marked dereferenceable or unaliased")
+SIGNS_FLUSH = Narrowing(
+    NarrowingKind.EFFECT, "a denormal mode lets fneg, fabs and copysign flush, which LangRef does not"
+)
 
 
 def added(name: str) -> Narrowing:

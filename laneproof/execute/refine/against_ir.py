@@ -10,6 +10,7 @@ from laneproof.execute.memory.environment import Environment
 from laneproof.execute.memory.shared import Fault
 from laneproof.execute.refine import attribute_checks
 from laneproof.execute.refine.comparison import Comparison
+from laneproof.execute.refine.float_rules import unmatched_flags
 from laneproof.execute.refine.ir_machine import IrMachine, run_source
 from laneproof.execute.refine.permissions import Permissions
 from laneproof.execute.refine.trace import CallEvent, cells
@@ -49,6 +50,9 @@ def against_ir(before: Function, after: Function, processor: Target, lifted: Col
     _hold_to_noalias(target)
     comparison = Comparison(source, target.trace, "the new IR", computed=target.computed, their_choices=target.choices)
     comparison.excuses, comparison.widened = dict(_excuses(source)), partial(against_ir, before, after, processor)
+    comparison.their_float_steps = target.floats.steps
+    if flags := unmatched_flags(source.floats, target.floats):
+        comparison.limits.append((t.TRUE, f"the new IR has {min(flags)} on an operation where the old may lack it"))
 
     def observe(name: str, wanted: Sequence[Lane], got: Sequence[Lane], call: CallEvent | None = None) -> None:
         comparison.observe(name, cells(wanted), cells(got), call)

@@ -30,7 +30,7 @@ _Check = Callable[[str, Any], Term]
 # The machine runs these, so that a false one is undefined behaviour or poison.
 _RUN = frozenset(
     {"noundef", "range", "nonnull", "align", "noreturn", "returned", "dereferenceable", "dereferenceable_or_null"}
-    | {"null_pointer_is_valid"}
+    | {"null_pointer_is_valid", "nofpclass"}
 )
 _HINTS = frozenset(
     {"alwaysinline", "inlinehint", "noinline", "optnone", "optsize", "minsize", "optdebug", "cold", "hot", "uwtable"}

@@ -19,6 +19,8 @@ class Choices:
         self.hints: dict[Term, Term] = {}
         """Each choice, a variable, with a value that a compiler is likely to give it."""
         self.undefs: set[Term] = set()
+        self.of_floats: set[Term] = set()
+        """These may follow an instruction's operands, as a NaN's payload does, so they are not frozen."""
         self.env = env
         self._settled: set[Term] = set()
 
@@ -90,8 +92,19 @@ class Choices:
             return t.not_(env.address(a, GENERIC).minus(env.address(b, GENERIC)).is_zero())  # which cancels the base
         return t.ne(a, b)
 
+    def likely(self) -> dict[Term, Term]:
+        """The hints, with no choice left in them."""
+        guess: dict[Term, Term] = {}
+        done: dict[Term, Term] = {}
+        for choice, hint in self.hints.items():
+            for term in t.walk([hint], skip=done):
+                done[term] = t.rebuild(term, [done[arg] for arg in term.args])
+            guess[choice] = done[choice] = done[hint]
+        return guess
+
     def has_frozen(self, lanes: Iterable[Lane]) -> bool:
-        return any(term in self.hints and term not in self.undefs for term in t.walk(lane.value for lane in lanes))
+        terms = t.walk(lane.value for lane in lanes)
+        return any(term in self.hints and term not in self.undefs and term not in self.of_floats for term in terms)
 
     def undefs_in(self, lanes: Iterable[Lane]) -> list[Term]:
         if not self.undefs and not self.env.unseen:

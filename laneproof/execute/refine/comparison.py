@@ -9,6 +9,7 @@ from laneproof.execute.memory.addresses import Address
 from laneproof.execute.memory.provenance import may_replace
 from laneproof.execute.memory.shared import Access, Fault
 from laneproof.execute.refine.choices import Choices
+from laneproof.execute.refine.float_rules import FloatStep
 from laneproof.execute.refine.ir_machine import IrMachine
 from laneproof.execute.refine.permissions import Permissions
 from laneproof.execute.refine.trace import CallEvent, Trace
@@ -72,6 +73,7 @@ class Comparison:
     excuses: dict[str, Term] = field(default_factory=dict)
     """What a compiler may know and is not modelled, and the inputs on which a failure therefore shows no bug."""
     their_choices: Choices | None = None
+    their_float_steps: Sequence[FloatStep] = ()
     widened: "Callable[[Collection[Narrowing]], Comparison] | None" = None
     """Builds the same comparison without some of the environment's narrowings."""
 
@@ -115,6 +117,8 @@ class Comparison:
             self.env.assumes(narrowings.FLAT_MEMORY)
         self._pair_volatile_accesses()
         self.limits += [*self.source.trace.cuts, *self.target.cuts]
+        if inexact := self.source.floats.inexact:
+            self.excuses["the other roundings that fast-math flags allow"] = t.or_(*inexact)
         if ours.accesses:
             self.assumptions.append("no other thread writes the memory that it uses, except what is volatile")
 
@@ -134,7 +138,7 @@ class Comparison:
         ]
         if narrowings.FLAT_MEMORY in self.env.lifted:
             wrong += [replace(each, violated=t.and_(comparable, each.violated)) for each in self._other_provenances()]
-        found = [*faults, *self._excuse_aliasing(wrong)]
+        found = _excuse_approximations([*faults, *self._excuse_aliasing(wrong)])
         for excuse, condition in self.excuses.items():
             why = f"the results differ, but the compiler may count on {excuse}, which is not modelled"
             found = list(_excused(found, condition, why))
@@ -255,6 +259,18 @@ class Comparison:
         overlap = t.or_(overlap, *self.env.overlaps)
         why = "the results differ only if memory aliases, which noalias, metadata or the target may rule out"
         return _excused(obligations, overlap, why)
+
+
+def _excuse_approximations(obligations: list[Obligation]) -> list[Obligation]:
+    """An uninterpreted function may differ where the real one does not."""
+    approximate: set[Term] = set()
+    for term in t.walk(each.violated for each in obligations):
+        if term.op == "apply" or (approximate and not approximate.isdisjoint(term.args)):
+            approximate.add(term)
+    why = "the results may differ, but they depend on an approximate function, whose values are not modelled"
+    return [
+        replace(each, message=why, conclusive=False) if each.violated in approximate else each for each in obligations
+    ]
 
 
 def _excused(obligations: list[Obligation], condition: Term, why: str) -> Iterator[Obligation]:

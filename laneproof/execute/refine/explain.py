@@ -7,11 +7,13 @@ from typing import Any
 from laneproof.execute.memory.shared import Fault
 from laneproof.execute.refine.comparison import Cell, Comparison, Output, differs
 from laneproof.ir.encoding import Byte
+from laneproof.ir.floats import lane_format
 from laneproof.ir.lanes import Lane
 from laneproof.ir.types import ArrayType, StructType, VectorType
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Model, Term
 from laneproof.support.results import Counterexample, Grid, Location
+from laneproof.support.softfloat import Format
 from laneproof.verify.problem import Obligation
 
 _CELLS_SHOWN = 16
@@ -26,8 +28,10 @@ def explain(comparison: Comparison, failed: Obligation, model: Model) -> Counter
     for given in env.inputs.values():
         lanes = [undefs.get(lane.value) or _lane(lane, model) for lane in given.lanes]
         several = isinstance(given.type, VectorType | ArrayType | StructType)
-        inputs[given.name.removeprefix("%")] = lanes if several else lanes[0]
-        text = ", ".join(map(_number, lanes))
+        format = lane_format(given.type)
+        saved = [format.to_json(lane) if format and isinstance(lane, int) else lane for lane in lanes]
+        inputs[given.name.removeprefix("%")] = saved if several else saved[0]
+        text = ", ".join(_number(lane, format) for lane in lanes)
         shown.append(f"{given.name} = {given.type} {f'<{text}>' if several else text}")
     for epoch, found in env.found.items():
         held = {env.spell(at): "poison" if model[b.poison] else model[b.value] for at, b in found.items()}
@@ -42,7 +46,9 @@ def explain(comparison: Comparison, failed: Obligation, model: Model) -> Counter
     line = cell.output.line if cell and cell.output.line else function.location.line
     example = Counterexample(inputs, failed.message, Location(function.module.file, line, function.name))
     example.shown = ", ".join(shown)
-    example.diagrams = [_diagram(output, model) for output in ([cell.output] if cell else wrong[:1])]
+    example.diagrams = [
+        _diagram(each, model, _format(comparison, each)) for each in ([cell.output] if cell else wrong[:1])
+    ]
     if cell:
         leaves = [term for term in t.walk([cell.output.got[cell.place].value]) if term.op == "var"]
         if any(leaf.data.startswith(_JUNK) and model[leaf] for leaf in leaves):
@@ -83,7 +89,19 @@ def _lane(lane: Lane, model: Model) -> int | str:
     return "poison" if model[lane.poison] else model[lane.value]
 
 
-def _number(value: int | str) -> str:
+def _format(comparison: Comparison, output: Output) -> Format | None:
+    """That of a result or an argument that holds floats."""
+    source = comparison.source
+    passed = [(argument.lanes, argument.type) for call in source.trace.calls for argument in call.arguments]
+    for lanes, type_ in [(source.returned, source.function.signature.result), *passed]:
+        if [lane.value for lane in lanes] == [cell.value for cell in output.wanted]:
+            return lane_format(type_)
+    return None
+
+
+def _number(value: int | str, format: Format | None = None) -> str:
+    if format and isinstance(value, int):
+        return f"{format.text(value)} ({value:#x})"
     return hex(value) if isinstance(value, int) and value > 255 else str(value)
 
 
@@ -91,9 +109,9 @@ def _wrong_places(output: Output, model: Model) -> list[int]:
     return [n for n, pair in enumerate(zip(output.wanted, output.got, strict=True)) if model[differs(*pair)]]
 
 
-def _diagram(output: Output, model: Model) -> Grid:
+def _diagram(output: Output, model: Model, format: Format | None) -> Grid:
     def text(cell: Byte) -> str:
-        return "poison" if model[cell.poison] == (1 << cell.poison.sort) - 1 else _number(model[cell.value])
+        return "poison" if model[cell.poison] == (1 << cell.poison.sort) - 1 else _number(model[cell.value], format)
 
     wrong = _wrong_places(output, model)
     first = wrong[0] - wrong[0] % _CELLS_SHOWN if wrong else 0

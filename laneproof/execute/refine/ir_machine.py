@@ -10,20 +10,21 @@ from laneproof.execute.memory.addresses import BITS, ZERO, Address
 from laneproof.execute.memory.environment import Environment, Extent, ValueSet
 from laneproof.execute.memory.shared import Access, Fault, Havoc, Memory
 from laneproof.execute.refine import intrinsics
+from laneproof.execute.refine.float_rules import FloatRules, has_floats
 from laneproof.execute.refine.flow import run_graph
 from laneproof.execute.refine.ir_values import Evaluator, Lanes, space_of
 from laneproof.execute.refine.trace import CallEvent, Capture, Passed, Trace
 from laneproof.execute.target import Target
 from laneproof.ir import attributes as ir_attributes
+from laneproof.ir import float_modes, linkage, semantics, values
 from laneproof.ir import lanes as ops
-from laneproof.ir import linkage, semantics, values
 from laneproof.ir.body import TERMINATORS
 from laneproof.ir.encoding import Byte, decode, either, encode
 from laneproof.ir.lanes import Lane
 from laneproof.ir.layout import DataLayout
 from laneproof.ir.module import Function, Parameter
-from laneproof.ir.semantics import truth
-from laneproof.ir.types import I8, PTR, VOID, ArrayType, PointerType, Type
+from laneproof.ir.semantics import Variant, truth
+from laneproof.ir.types import I8, PTR, VOID, ArrayType, PointerType, Type, scalar_of
 from laneproof.ir.values import Attributes, Instruction, Value
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
@@ -35,7 +36,6 @@ _TRIAL_PASSES = 256
 _IGNORED = ("llvm.donothing", "llvm.experimental.noalias.scope.decl")
 _ALLOCATORS = {"malloc": 1, "calloc": 2}  # with the number of arguments, whose product is the size
 _WELL_DEFINED = frozenset({"noundef", "dereferenceable", "dereferenceable_or_null", "sret"})
-_FAST_MATH = frozenset({"nnan", "ninf", "nsz", "fast"})
 
 
 class IrMachine:
@@ -51,6 +51,8 @@ class IrMachine:
             env.source_is_undefined = lambda: t.or_(*[fault.condition for fault in self.trace.memory.faults])
         self.values = Evaluator(function, layout, env, self._undefined)
         self.choices = self.values.choices
+        attributes = function.signature.function_attributes
+        self.floats = FloatRules(attributes, env, self.choices, lambda: self._guard, is_source=is_source)
         self.returned: Lanes = []
         self.computed: list[tuple[int, Term]] = []
         self.readable: list[Access] = []
@@ -150,6 +152,10 @@ class IrMachine:
         ir_attributes.refuse_unmodelled(attributes)
         for allowed in filter(None, [ranges, [attributes["range"]] if "range" in attributes else ()]):
             lanes = [ops.poisoned(lane, ops.outside(lane.value, allowed)) for lane in lanes]
+        if "nofpclass" in attributes:
+            variant, mask = Variant(1, operand=scalar_of(type_)), float_modes.class_mask(attributes["nofpclass"])
+            tests = [semantics.ROWS["llvm.is.fpclass"](variant, lane.value, t.const(mask, 32)) for lane in lanes]
+            lanes = [ops.poisoned(lane, truth(test.value)) for lane, test in zip(lanes, tests, strict=True)]
         if "nonnull" in attributes:
             lanes = [ops.poisoned(lane, t.not_(truth(lane.value))) for lane in lanes]
         align = None if "byval" in attributes else attributes.get("align")
@@ -257,9 +263,9 @@ class IrMachine:
         for phi in self.function.blocks[label].instructions:
             if phi.op != "phi":
                 break
-            if origin not in phi.labels or phi.flags:
-                raise Unsupported(f"a phi with fast-math flags, or with no value for %{origin}, is not modelled")
-            entered[phi.name or ""] = self._operand(phi.operands[phi.labels.index(origin)])
+            if origin not in phi.labels:
+                raise Unsupported(f"a phi with no value for %{origin} is not modelled")
+            entered[phi.name or ""] = self.floats.passed_on(phi, self._operand(phi.operands[phi.labels.index(origin)]))
         return entered
 
     def _leave(self, instruction: Instruction) -> dict[str, Term]:
@@ -305,12 +311,6 @@ class IrMachine:
     def _execute(self, instruction: Instruction) -> Lanes:
         if "atomic" in instruction.flags:
             raise Unsupported(f"an atomic {instruction.op} is not modelled")
-        if (
-            instruction.flags & _FAST_MATH
-            and instruction.op in ("select", "call")
-            and not semantics.name_of(instruction)
-        ):
-            raise Unsupported(f"{instruction.callee_name or instruction.op} with fast-math flags is not modelled")
         match instruction.op, instruction.operands:
             case "load", [pointer]:
                 size = self.layout.store_size(instruction.type)
@@ -336,7 +336,15 @@ class IrMachine:
                 lanes = self._call(instruction)
                 self._undefined(t.boolean("noreturn" in instruction.attributes), "noreturn returns")
                 return self._with_attributes(lanes, instruction.type, instruction.attributes, ranges)
-        return self.values.compute(instruction, [self._operand(operand) for operand in instruction.operands])
+        lanes = self._compute(instruction, [self._operand(operand) for operand in instruction.operands])
+        return self.floats.passed_on(instruction, lanes) if instruction.op == "select" else lanes
+
+    def _compute(self, instruction: Instruction, operands: Sequence[Lanes]) -> Lanes:
+        name = semantics.name_of(instruction) or semantics.inexact_name(instruction)
+        if not (name and has_floats(instruction)):
+            return self.values.compute(instruction, operands)
+        plain, rows = self.floats.prepared(instruction)
+        return ops.apply_rows(name, ops.variant_of(plain, self.layout), operands, self.values, rows)
 
     def _loaded(self, stored: Sequence[Byte], type_: Type) -> Lanes:
         """LangRef leaves an i1 undefined if its byte was not stored as one.
@@ -404,8 +412,10 @@ class IrMachine:
             return []
         if register := self.env.target.special_registers.get(name):
             return [Lane(self.env.special_register(register))]
-        if semantics.name_of(call):
-            return self.values.compute(call, operands)
+        if semantics.name_of(call) or semantics.inexact_name(call):
+            return self._compute(call, operands)
+        if call.flags & {*float_modes.VALUE_FLAGS, "fast"}:
+            raise Unsupported(f"{name} with fast-math flags is not modelled")
         if meaning := intrinsics.meaning_of(name):
             lanes, undefined = intrinsics.apply(meaning, operands, ops.widths(call.type, self.layout), self.choices)
             for condition, message in undefined:

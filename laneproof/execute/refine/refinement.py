@@ -1,4 +1,4 @@
-"""Decides refinement: for all inputs, some values of the source's choices (undef, freeze) must match the target.
+"""Decides refinement: for all inputs, some values of the source's choices (undef, freeze, NaNs) must match the target.
 
 The search is counterexample-guided quantifier instantiation.
 Each guess gives every choice a term. If no input fails under all the guesses so far, the target refines the source.
@@ -17,13 +17,15 @@ from laneproof.execute.memory.narrowings import NO_UNDEF
 from laneproof.execute.memory.shared import Fault
 from laneproof.execute.refine.comparison import Cell, Comparison
 from laneproof.execute.refine.explain import explain
+from laneproof.execute.refine.float_matching import match_floats
 from laneproof.execute.refine.undef_uses import UseMatcher, seen_as
+from laneproof.ir.floats import lane_format
 from laneproof.ir.lanes import Lane
-from laneproof.ir.semantics import bit
+from laneproof.ir.semantics import NAN_BITS, OTHER_ZERO, ZERO_SIGN, bit
 from laneproof.smt import terms as t
 from laneproof.smt.sat_sweeping import GoalSimplifier
 from laneproof.smt.solver import Solver
-from laneproof.smt.terms import Model, Term
+from laneproof.smt.terms import Model, Term, floats
 from laneproof.support.errors import Unsupported
 from laneproof.support.results import Counterexample, Narrowing, Result, Verdict
 from laneproof.verify.problem import Obligation, Problem
@@ -105,11 +107,11 @@ def _search(comparison: Comparison, obligations: Sequence[Obligation], solver: S
 
     anything = t.or_(*[obligation.violated for obligation in obligations])
     failure = t.or_(*[obligation.violated for obligation in obligations if obligation.conclusive])
-    likely = _closed(hints)
+    likely = comparison.source.choices.likely() | _float_bits(comparison)
     if uses:
         first, firsts = _matching_uses(comparison, obligations, likely)
     else:
-        first = likely | _read_off(comparison)
+        first = _with_floats(comparison, likely | _read_off(comparison))
         firsts = t.substitute([obligation.violated for obligation in obligations], first)
     reached, others = t.substitute([reached], first)[0], [] if uses else t.substitute([anything], likely)
     theirs = [(variable, uses[variable]) for variable in variables if variable in uses and variable not in hints]
@@ -125,6 +127,8 @@ def _search(comparison: Comparison, obligations: Sequence[Obligation], solver: S
         model = outcome.model
         if uses and not others:  # the target may merge or reorder uses, as a rotate does
             guesses = [likely | pinned, *[first | alike for alike in _rearranged(choices, first, comparison)]]
+            if of_floats := comparison.source.choices.of_floats:
+                guesses.append(first | {choice: likely[choice] for choice in of_floats})
             others = [t.substitute([anything], guess)[0] for guess in guesses]
             continue
         acceptable = t.not_(with_inputs([failure], model, hints)[0])
@@ -148,7 +152,10 @@ def _search(comparison: Comparison, obligations: Sequence[Obligation], solver: S
             reached = t.and_(reached, t.substitute([_reached(comparison)], likely | guess)[0])
         else:
             break
-    return Outcome(Verdict.UNKNOWN, "no values were found for undef or frozen lanes that would account for every input")
+    return Outcome(
+        Verdict.UNKNOWN,
+        "no values were found for undef lanes, frozen lanes or float results that would account for every input",
+    )
 
 
 def fails_for_every_choice(comparison: Comparison, model: Model) -> bool:
@@ -158,11 +165,14 @@ def fails_for_every_choice(comparison: Comparison, model: Model) -> bool:
     failure = t.or_(*[obligation.violated for obligation in comparison.obligations() if obligation.conclusive])
     hints, uses = comparison.source.choices.hints, comparison.env.uses
     theirs = [(term, uses[term]) for term in t.walk([failure]) if term in uses and term not in hints]
+    guess = _with_floats(comparison, comparison.source.choices.likely() | _float_bits(comparison))
+    if not uses and not model[t.substitute([failure], guess)[0]]:
+        return False
     [failure] = with_inputs([failure], model, hints)
     choices = [term for term in t.walk([failure]) if term.op == "var"]
     seen = {c: {model[term] for term in _visible_values(uses[c], theirs)} for c in choices if c in uses}
     if prod(len(seen[c]) if c in seen else 1 << c.sort for c in choices) > 1 << _MAX_BITS_TRIED:
-        raise Unsupported("there are too many values to try for its undef and frozen lanes")
+        raise Unsupported("there are too many values to try for its undef and frozen lanes, or its NaNs")
     tries = product(*[seen.get(choice) or range(1 << choice.sort) for choice in choices])
     return all(Model({c.data: value for c, value in zip(choices, values, strict=True)})[failure] for values in tries)
 
@@ -195,15 +205,26 @@ def _in_order(comparison: Comparison, terms: Iterable[Term], assumptions: Sequen
     lanes = [lane for given in comparison.env.inputs.values() for lane in given.lanes]
     flags = [term for term in present if term.sort == t.BOOL]
     ordered = dict.fromkeys([*flags, *comparison.env.windows, *[lane.value for lane in lanes], *present])
-    return [bit(v) if v.sort == t.BOOL else v for v in ordered if v in present]
+    keys = {flag: bit(flag) for flag in flags}
+    for given in comparison.env.inputs.values():
+        if format := lane_format(given.type):
+            keys |= {lane.value: t.concat(*floats.simplicity(format, lane.value)) for lane in given.lanes}
+    return [keys.get(variable, variable) for variable in ordered if variable in present]
 
 
-def _closed(hints: Mapping[Term, Term]) -> _Guess:
-    """A hint may mention earlier choices; a guess may not."""
-    guess: _Guess = {}
-    for choice, hint in hints.items():
-        guess[choice] = hint if hint.is_const else t.substitute([hint], guess)[0]
-    return guess
+def _with_floats(comparison: Comparison, guess: _Guess) -> _Guess:
+    if not (steps := comparison.source.floats.steps):
+        return guess
+    computed = [term for _, term in comparison.computed]
+    return match_floats(steps, comparison.their_float_steps, computed, guess)
+
+
+def _float_bits(comparison: Comparison) -> _Guess:
+    """The payloads of NaNs and the signs of zeros, as the target's outputs show them."""
+    made = [choice for step in comparison.source.floats.steps for choice in step.choices]
+    shown = _read_off(comparison) if made else {}
+    bits = {choice: shown[choice] for what, choice in made if what in (NAN_BITS, ZERO_SIGN) and choice in shown}
+    return bits | {choice: t.const(1, 1) for what, choice in made if what == OTHER_ZERO}
 
 
 def _matching_uses(
@@ -225,6 +246,7 @@ def _matching_uses(
             wanted, got = ([getattr(cell, part) for cell in cells] for cells in (output.wanted, output.got))
             guess |= matcher.match(wanted, got)
             in_outputs.update(t.walk(wanted, skip=in_outputs))
+    guess = _with_floats(comparison, guess | _float_bits(comparison))
 
     # Undefined behaviour under any choice excuses the target, so for each obligation the uses that lead only to it may
     # follow the uses that this obligation is about.

@@ -7,10 +7,12 @@ A `float` term gives the canonical NaN, and never depends on the payload of a Na
 result's payload open, its front end wraps the result in `with_nan`.
 """
 
+from collections.abc import Callable, Iterator
+
 from laneproof.smt.terms.bits import concat, extract
 from laneproof.smt.terms.logic import FALSE, TRUE, and_, const, eq, ite, le, lt, node, not_, or_, ordered
 from laneproof.smt.terms.term import Term
-from laneproof.support.softfloat import Format, Operation, Rounding
+from laneproof.support.softfloat import FORMATS, Format, Operation, Rounding
 
 NEAREST = Rounding.NEAREST_EVEN
 _CORRECT_THROUGH_WIDER = ("add", "mul", "div", "sqrt")
@@ -84,6 +86,31 @@ def without_payload(format: Format, x: Term) -> Term:
         if test is _above(format, value, limit) and _above(format, nan, limit) is TRUE:
             return value
     return x
+
+
+def on_value(format: Format, x: Term, change: Callable[[Term], Term]) -> Term:
+    """Applies a change that leaves NaNs alone inside any `with_nan`, so that later arithmetic still looks through."""
+    value = without_payload(format, x)
+    return change(x) if value is x else with_nan(format, change(value), x.args[1])
+
+
+def with_zero_sign(format: Format, x: Term, when: Term, bit: Term) -> Term:
+    """`x`, or if that is a zero and `when` holds, the zero with this sign bit."""
+    zero = concat(bit, const(0, format.magnitude_bits))
+    return on_value(format, x, lambda value: ite(and_(is_zero(format, value), when), zero, value))
+
+
+def without_zero_sign(format: Format, x: Term) -> Term:
+    """Undoes `with_zero_sign`: the same value, but perhaps the other zero."""
+
+    def undo(x: Term) -> Term:
+        if x.op == "ite" and x.args[0].op == "and":
+            test, zero, value = x.args
+            if test.args[0] is is_zero(format, value) and is_zero(format, zero) is TRUE:
+                return value
+        return x
+
+    return on_value(format, x, undo)
 
 
 def with_sign(format: Format, x: Term, is_negative: Term) -> Term:
@@ -246,6 +273,8 @@ def operate(operation: Operation, *operands: Term) -> Term:
         operands = tuple(without_payload(format, x) for x in operands)
     if name in ("add", "mul", "fma"):
         operands = (*ordered(*operands[:2]), *operands[2:])
+    if name == "fma" and not format.is_scale:
+        operands = (*_sign_on_one_factor(format, *operands[:2]), operands[2])
     if name == "convert" and operation.target and operation.target.contains(format):
         operation = operation._replace(rounding=NEAREST)
     simpler = None if all(x.is_const for x in operands) else _simplified(operation, *operands)
@@ -253,6 +282,13 @@ def operate(operation: Operation, *operands: Term) -> Term:
         return simpler
     width = operation.result.bits if operation.result else operation.integer_bits
     return node("float", width, *operands, data=operation)
+
+
+def _sign_on_one_factor(format: Format, a: Term, b: Term) -> tuple[Term, Term]:
+    """So that it does not matter which factor was negated."""
+    is_negated = [x.op == "concat" and x.args[0].sort == 1 and x.args[0].op == "bvnot" for x in (a, b)]
+    a, b = ordered(*[neg(format, x) if flip else x for x, flip in zip((a, b), is_negated, strict=True)])
+    return (a, neg(format, b)) if is_negated[0] != is_negated[1] else (a, b)
 
 
 def _integer_in_fewest_bits(operation: Operation, x: Term) -> tuple[Operation, tuple[Term]]:
@@ -272,6 +308,8 @@ def _simplified(operation: Operation, *operands: Term) -> Term | None:
             return add(format, first if format.value(factor.data) > 0 else neg(format, first), addend, rounding)
         if addend is number(format, -0.0) and rounding is not Rounding.DOWN:
             return mul(format, first, factor, rounding)
+    if name == "mul" and not format.is_scale and operands[1] is number(format, 2):
+        return add(format, first, first, rounding)
     if name == "div" and operands[1].is_const and (inverse := _exact_inverse(format, operands[1].data)) is not None:
         return mul(format, first, inverse, rounding)
     if name in ("convert", "to_integer") and (source := _widened_from(first)):
@@ -341,3 +379,22 @@ def simplicity(format: Format, x: Term) -> list[Term]:
     distance = ite(lt(exponent, one), node("sub", one.sort, one, exponent), node("sub", one.sort, exponent, one))
     last = [ite(flag, const(1, 1), const(0, 1)) for flag in (lt(exponent, one), sign(format, x))]
     return [concat(*bits, *digits), concat(distance, *last)]
+
+
+def ranked_by(key: Term, x: Term) -> Format | None:
+    """The format whose `simplicity` of `x` this key is, joined or the first part."""
+    for format in FORMATS.values() if key.op == "concat" else ():
+        if format.bits == x.sort and key in ((keys := simplicity(format, x))[0], concat(*keys)):
+            return format
+    return None
+
+
+def simpler_values(format: Format, bits: int) -> Iterator[int]:
+    """Values for the minimiser to try: plain numbers, then this one with fewer digits or an exponent nearer 0."""
+    yield from (format.nearest(number) for number in (0, -0.0, 1, -1, 2, -2, 0.5, 4, 3, -3, 1.5, 5))
+    width, exponent = format.fraction_bits, (bits & ~format.sign_mask) >> format.fraction_bits
+    yield from (bits >> low << low for low in range(width, 0, -1))
+    yield from (bits >> width << width | 1 << low for low in reversed(range(width)))
+    for step in (format.bias - exponent, (format.bias - exponent) // 2, 1 if exponent < format.bias else -1):
+        yield bits + (step << width)
+    yield bits & ~format.sign_mask

@@ -152,6 +152,8 @@ def eq(a: Term, b: Term) -> Term:
             return eq(a.args[0], const(b.data, a.args[0].sort))
         if a.op == "concat" and a.args[0].op == "const":
             return eq(a.args[1], const(b.data, a.args[1].sort))
+        if a.op == "concat" and (_below(low := a.args[1], due := const(b.data, low.sort)) or _below(due, low)):
+            return FALSE
         if a.op == "add" and a.args[1].op == "const":
             return eq(a.args[0], const(b.data - a.args[1].data, a.sort))
         if _is_scaled_down(a):

@@ -35,6 +35,7 @@ class NarrowingKind(StrEnum):
     ATTRIBUTE = "attribute"  # an attribute that is not checked is true
     CONFIGURATION = "configuration"  # one of several builds, targets or branches of an #if
     ORDER = "order"  # one of the orders that the language allows
+    FLOAT = "float"  # one of the floating-point results that the language allows
     EFFECT = "effect"  # some of what the code does is not compared
 
 

@@ -10,12 +10,13 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from laneproof.smt import terms as t
-from laneproof.smt.terms import Model, Term
+from laneproof.smt.terms import Model, Term, floats
+from laneproof.support.softfloat import F64, Format, Rounding
 from laneproof.verify.problem import Order
 
 Path = tuple[str | int, ...]
 Shape: TypeAlias = "Leaf | dict[str | int, Shape]"
-PRESENT, LENGTH, VALID, BITS, TARGET = "has_value()", "size()", "valid()", "bits()", "target()"
+PRESENT, LENGTH, VALID, TARGET = "has_value()", "size()", "valid()", "target()"
 VALUE = "value()"
 """The step to what a node holds, where the node has other steps too."""
 MAX_ELEMENTS = 8
@@ -34,7 +35,7 @@ def generic_text(path: Path) -> str:
 
 @dataclass(frozen=True)
 class Leaf:
-    """A number or a Boolean."""
+    """An integer, a float or a Boolean."""
 
     term: Term
     signed: bool = False
@@ -42,6 +43,8 @@ class Leaf:
     """For an output: where it exists."""
     labels: dict[int, str] = field(default_factory=dict)
     """An enumeration's names, by value."""
+    format: Format | None = None
+    """A float's. Its term, and its `number`, are its bits."""
 
     def bits(self, width: int = _WIDE) -> Term:
         """Its value in a type of this width."""
@@ -54,24 +57,42 @@ class Leaf:
         return self.term if self.term.sort == t.BOOL else t.ne(self.term, t.const(0, self.term.sort))
 
     def equals(self, other: "Leaf") -> Term:
-        """By value, whatever the types: -1 is not 4294967295."""
+        """By value, whatever the types: -1 is not 4294967295. All NaNs are one value, and the two zeros are two."""
+        if self.format or other.format:
+            return self._equals_float(other) if self.format else other._equals_float(self)
         if self.term.sort == other.term.sort and self.signed == other.signed:
             return t.eq(self.term, other.term)
         width = max(self.term.sort, other.term.sort, 1) + (self.signed != other.signed)
         return t.eq(self.bits(width), other.bits(width))
 
+    def _equals_float(self, other: "Leaf") -> Term:
+        assert self.format
+        format = self.format if self.format == other.format else F64
+        mine = floats.convert(self.format, format, self.term)
+        if other.format:
+            return t.eq(mine, floats.convert(other.format, format, other.term))
+        integer = other.bits(max(other.term.sort, 1))
+        bounds = [floats.from_integer(F64, integer, way, signed=other.signed) for way in (Rounding.UP, Rounding.DOWN)]
+        return t.and_(*[t.eq(mine, bound) for bound in bounds])
+
     def number(self, model: Model) -> int:
         return model.signed(self.term) if self.signed else model[self.term]
 
-    def value(self, model: Model, *, named: bool = True) -> int | str:
+    def value(self, model: Model, *, named: bool = True) -> int | str | dict[str, int | str]:
         """As JSON. With `named`, an enumerator is its name."""
         number = self.number(model)
+        if self.format:
+            return self.format.to_json(number)
         if named and number in self.labels:
             return self.labels[number]
         return bool(number) if self.term.sort == t.BOOL else number
 
     def number_of(self, value: object) -> int:
         """The inverse of `value` without names. A wrong value is a `ValueError`."""
+        if self.format:
+            if not (isinstance(value, dict) and value.get("type") == self.format.name):
+                raise ValueError(f"{value!r:.40} is not a value of {self.type_text}")
+            value = value.get("bits")
         width = max(1, self.term.sort)
         lowest = -(1 << (width - 1)) if self.signed else 0
         if not isinstance(value, int) or not lowest <= value < lowest + (1 << width):
@@ -81,10 +102,14 @@ class Leaf:
     @property
     def key(self) -> Term:
         """What the minimiser lowers."""
+        if self.format:
+            return t.concat(*floats.simplicity(self.format, self.term))
         return t.distance_from_zero(self.term) if self.signed else self.bits(max(self.term.sort, 1))
 
     @property
     def type_text(self) -> str:
+        if self.format:
+            return self.format.name
         return "bool" if self.term.sort == t.BOOL else f"{'i' if self.signed else 'u'}{self.term.sort}"
 
 

@@ -76,10 +76,13 @@ def result_of(program: Program, check: Function, solver: Solver) -> Result:
         wide = execute(program, check, lambda state: environment.vary(state, inputs(state)), solver, hooks=hooks)
         problem = Problem(wide.obligations, wide.reached, wide.assumptions, smallest_first(leaves, environment.keys))
         problem.narrowings = dict.fromkeys([*environment.untried, *wide.narrowings()])
+        problem.narrowings |= wide.choices.narrowings(wide.obligations)
         problem.example = lambda failure, model: _failing_input(parameters, failure, model, environment.shown(model))
         return problem
 
     problem.narrowings, problem.widened = dict.fromkeys([*environment.narrowings, *triable]), widened
+    problem.narrowings |= run.choices.narrowings(run.obligations)
+    problem.example = partial(_failing_input, parameters)
     outcome = decide(problem, solver)
     if outcome.verdict.passed:
         outcome = narrowed(outcome, [each for each in met if each not in triable])

@@ -152,7 +152,7 @@ def differ_natively(probes: Sequence[Probe], table: dict[str, int], detail: Any)
         if a.stopped == b.stopped and a.ending[0] == b.ending[0]:
             raise Unsupported("both native runs fail, and how is not seen")
         return True
-    return a.died or b.died or (table | a.outputs, a.ending) != (table | b.outputs, b.ending)
+    return a.died or b.died or a.ending != b.ending or not a.agrees_with(b, table)
 
 
 def _builds(probes: Sequence[Probe], table: dict[str, int]) -> list[tuple[Probe, list[native.Call]]]:

@@ -32,7 +32,11 @@ def compiled(expressions: Sequence[str], conditions: Conditions, options: Option
     names = [variable.name for variable in conditions.variables]
     theirs = " ".join([*expressions, *conditions.assume, *[variable.type for variable in conditions.variables]])
     prelude = standins.prelude(words(theirs) - set(names), '#define LANEPROOF_CALLS_VIRTUALS 1\n#include "probe.h"')
-    text = standins.standard_includes(theirs) + prelude.text + line_marker("--var", 1)
+    needs_math = (words(theirs) - set(names)) & {*standins.CMATH, "INFINITY", "NAN"}
+    has_floats = any(re.search(r"\b(float|double)\b", variable.type) for variable in conditions.variables)
+    text = "#include <math.h>\n" if needs_math or (has_floats and "abs" in words(theirs)) else ""
+    text += "#include <cfloat>\n" if re.search(r"\b(FLT|DBL)_", theirs) else ""
+    text += standins.standard_includes(theirs) + prelude.text + line_marker("--var", 1)
     text += "".join(f"using laneproof_{variable.name} = {variable.type};" for variable in conditions.variables)
     for side, expression in zip(_SIDES, expressions, strict=True):
         text += f'{OURS}extern "C" bool laneproof_entry_{side}() {{ return [] {{{"".join(map(declare, names))}'

@@ -18,6 +18,7 @@ from laneproof.cxx.harness.probe import Probe
 from laneproof.cxx.harness.subject import Conditions, whole_function
 from laneproof.cxx.syntax.source import SourceFile
 from laneproof.cxx.syntax.trees import VarDecl
+from laneproof.execute.source.choices import OpenResult
 from laneproof.smt.solver import Solver
 from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.files import read_text, shown_path
@@ -36,6 +37,7 @@ def replay_saved(saved: Counterexample, folder: Path) -> Counterexample | None:
             source = _source(saved.origin, folder)
             return specs.replay_family(source, spec, family, list(map(str, only)), saved_options(flags), saved.inputs)
         case {"flags": list(flags), "values": dict(values)} if all(type(n) is int for n in values.values()):
+            values = {path.removesuffix(".bits()"): n for path, n in values.items()}  # a float, as it was once saved
             saved.replayed = _still_fails(saved.origin, folder, saved_options(flags), values)
             return saved if saved.replayed else None
     raise InputError(_DAMAGED)
@@ -50,7 +52,12 @@ def _replay_check(saved: Counterexample, path: str, name: str, options: Options)
         reproducer.prepare(saved, program, check, None)
     except (ValueError, KeyError) as error:
         raise InputError(f"the saved input does not suit {name}'s parameters: {error}") from None
-    failure = reproducer.first_failure(program, check, saved.inputs)
+    try:
+        failure = reproducer.first_failure(program, check, saved.inputs)
+    except OpenResult:
+        if isinstance(reproducer.native_outcomes(program, {check: saved})[check], str):
+            raise
+        failure = None
     if failure:
         saved.message, saved.location, saved.stack = failure.message, failure.location, list(failure.stack)
         reproducer.prepare(saved, program, check, failure.detail)

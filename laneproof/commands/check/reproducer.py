@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,10 @@ from laneproof.cxx.clang.native import built, built_from_ir, how_to_build
 from laneproof.cxx.clang.parameters import CheckParameter, StoredLeaf, arguments, parameters_of
 from laneproof.cxx.clang.program import Program
 from laneproof.cxx.syntax.lexical import quoted_file
+from laneproof.execute.source.choices import OpenResult
 from laneproof.execute.source.executor import execute
 from laneproof.ir.module import Function
-from laneproof.ir.types import IntType, PointerType, spell_name, spell_string
+from laneproof.ir.types import FloatType, IntType, PointerType, spell_name, spell_string
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
 from laneproof.support.errors import Unsupported
@@ -67,9 +69,13 @@ def _with_main(program: Program, body: str) -> str:
     return f"{own}{helpers}int main({parameters}) {{\n{body}}}\n"
 
 
+def _is_literal(value: Any) -> bool:
+    return isinstance(value, int) and -(2**63) < value < 2**63
+
+
 def _argument(check: str, position: int, parameter: CheckParameter, value: Any) -> str:
     shape, stored = parameter.shape, parameter.bytes_of(value)
-    if isinstance(shape, StoredLeaf) and not shape.is_enum and not parameter.is_reference and -(2**63) < value < 2**63:
+    if isinstance(shape, StoredLeaf) and not shape.is_enum and not parameter.is_reference and _is_literal(value):
         return json.dumps(value)
     data = "".join(f"\\x{byte:02x}" for byte in stored)
     return f'laneproof_input<{position}>({check}, "{data}")'
@@ -77,7 +83,7 @@ def _argument(check: str, position: int, parameter: CheckParameter, value: Any) 
 
 def _argument_in_c(program: Program, check: Function, position: int, parameter: CheckParameter, value: Any) -> str:
     """C has no templates, so the parameter's type is named as the debug information has it."""
-    if isinstance(parameter.shape, StoredLeaf) and -(2**63) < value < 2**63:
+    if _is_literal(value):
         return str(int(value))
     module = program.module
     node = module.node(
@@ -114,7 +120,10 @@ def _told(native: bool | str, example: Counterexample) -> bool:
 
 
 def _interpreted(program: Program, check: Function, example: Counterexample) -> bool:
-    return first_failure(program, check, example.inputs) is not None
+    try:
+        return first_failure(program, check, example.inputs) is not None
+    except OpenResult:
+        return False
 
 
 def native_outcomes(program: Program, examples: Mapping[Function, Counterexample]) -> dict[Function, bool | str]:
@@ -159,6 +168,8 @@ def _call_in_ir(program: Program, check: Function, inputs: Mapping[str, Any], la
             given.append(f"ptr {name}")
         elif isinstance(slot.type, IntType) and not bits >> slot.type.bits:
             given.append(f"{slot.type} {bits}")
+        elif isinstance(slot.type, FloatType) and slot.type.bits == 8 * parameter.size:
+            given.append(f"{slot.type} bitcast (i{slot.type.bits} {bits} to {slot.type})")
         else:
             raise Unsupported("an input is passed in parts")
     return "\n".join([*lines, f"call void @{spell_name(check.name)}({', '.join(given)})", "ret i32 0\n"])
@@ -186,7 +197,8 @@ def first_failure(program: Program, check: Function, inputs: Mapping[str, Any]) 
     """Runs the executor on concrete inputs, which also finds the faults that no sanitizer does."""
     parameters = [parameter.fixed(inputs[parameter.name]) for parameter in parameters_of(program, check)]
     run = execute(program, check, lambda state: list(arguments(state, program, check, parameters)), Solver())
-    first = next(iter(run.obligations), None)
+    settled = (replace(each, violated=run.choices.settled(each.violated)) for each in run.obligations)
+    first = next((each for each in settled if each.violated is not t.FALSE), None)
     if first and not (first.conclusive and first.violated is t.TRUE):
         raise Unsupported(f"it depends on {next(iter(run.hidden))}" if first.conclusive else first.message)
     return first

@@ -49,6 +49,7 @@ _TO_IR = (
 )
 _STANDARD_HEADER = re.compile(r"\w+|std\w+\.h|string\.h|math\.h")
 _CLANG_14 = re.compile(r'producer: "[^"]*clang version 14\.')
+_FLOAT_TYPE = re.compile(r" (half|bfloat|float|double)[ >,]")
 _SECONDS = 300
 _system_folders = {os.path.realpath(INCLUDE)}
 """Those of each toolchain that has been asked for."""
@@ -58,6 +59,9 @@ C_IN_HARNESS = "-DLANEPROOF_C_IN_HARNESS"
 WITH_NDEBUG = "-DLANEPROOF_WITH_NDEBUG"
 WITH_DEBUG = "-DLANEPROOF_WITH_DEBUG"
 WITHOUT_ASSERTIONS = "-DLANEPROOF_WITHOUT_ASSERTIONS"
+NOT_CLANG = "-DLANEPROOF_NOT_CLANG"
+NO_FMAD = "-DLANEPROOF_NO_FMAD"
+INEXACT_FLOATS = "-DLANEPROOF_INEXACT_FLOATS"
 
 
 class CompileError(InputError):
@@ -85,6 +89,7 @@ class Unit(NamedTuple):
     headers: tuple[str, ...] = ()
     """Those that it read, less the system's."""
     compiles: bool = False
+    has_floats: bool = False
 
     @cache  # noqa: B019
     def mentions(self, pattern: str) -> bool:
@@ -280,7 +285,7 @@ def compile_to_ir(text: str, file: str, options: Options, headers: Mapping[str, 
             build(source, output, file, options, *_TO_IR, "-mllvm", "-opaque-pointers")
             ir = output.read_text(encoding="utf-8", errors="surrogateescape")
         listed = tuple(name for name in dict.fromkeys(read_text(included).splitlines()) if not is_library(name))
-    options.units.append(unit._replace(headers=listed, compiles=True))
+    options.units.append(unit._replace(headers=listed, compiles=True, has_floats=bool(_FLOAT_TYPE.search(ir))))
     return Compiled(ir, diagnostics.parse(run.stderr), own_headers(listed, options))
 
 

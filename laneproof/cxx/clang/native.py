@@ -12,6 +12,7 @@ from typing import Any
 
 from laneproof.cxx.clang import driver
 from laneproof.execute.source.access import NO_SANITIZER
+from laneproof.execute.source.float_steps import CAST_OVERFLOW
 from laneproof.support.errors import Unsupported
 from laneproof.support.tools import Run, run_tool
 
@@ -25,6 +26,7 @@ _SANITIZERS = {
     ),
     "memory": ("-fsanitize=memory",),
     "alignment": ("-fsanitize=alignment", "-fsanitize-trap=alignment"),
+    CAST_OVERFLOW: (f"-fsanitize={CAST_OVERFLOW}", f"-fsanitize-trap={CAST_OVERFLOW}"),
 }
 _ALL_TRAPS = ("-fsanitize=undefined", "-fsanitize-trap=undefined")
 _FLAGS = ("-DLANEPROOF_NATIVE", "-w", "-fsized-deallocation", "-no-pie")
@@ -80,7 +82,10 @@ def built_from_ir(ir: str, options: driver.Options) -> Iterator[Callable[..., Ru
     with tempfile.TemporaryDirectory(prefix="laneproof-") as folder:
         code, program = Path(folder, "program.o"), Path(folder, "program")
         compiled = run_tool([*driver.compiler(options.clang), "-w", "-c", "-x", "ir", "-", "-o", code], stdin=ir)
-        if compiled.status != 0 or run_tool([linker, "-fuse-ld=gold", code, "-o", program, *libraries]).status != 0:
+        if (
+            compiled.status != 0
+            or run_tool([linker, "-fuse-ld=gold", code, "-o", program, *libraries, "-lm"]).status != 0
+        ):
             raise Unsupported("the checked IR does not build")
         yield partial(_run, program, None)
 

@@ -31,9 +31,11 @@ from laneproof.ir.module import Function, Node
 from laneproof.ir.types import PointerType
 from laneproof.smt import terms as t
 from laneproof.support.errors import Unsupported
+from laneproof.support.softfloat import BF16, F16, F32, F64
 from laneproof.verify.inputs import LENGTH, PRESENT, VALUE, Leaf, Path, Shape, leaves_of, numbers_in
 
 MAX_LEAVES = 1 << 16
+_FORMATS = {"float": F32, "double": F64, "_Float16": F16, "__fp16": F16, "__bf16": BF16}
 _PLAIN_DATA = re.compile(r"(array|pair|tuple|optional)<|_|$")
 
 
@@ -98,6 +100,8 @@ class _Describer:
         tag = type_.fields.get("tag", "").removeprefix("DW_TAG_")
         if type_.kind == "DIBasicType" and re.search("signed|boolean|UTF", type_.fields.get("encoding", "")):
             return self._leaf(type_, path, bit, bits)
+        if type_.fields.get("encoding") == "DW_ATE_float" and (format := _FORMATS.get(type_.string("name"))):
+            return replace(self._leaf(type_, path, bit, bits), format=format)
         if tag == "enumeration_type":
             return self._enumeration(type_, path, bit, bits)
         if tag == "array_type":
@@ -110,7 +114,7 @@ class _Describer:
         what = type_.string("name") or ("a pointer" if "pointer" in tag else "of this type")
         raise Unsupported(
             f"the input {path} is {what}, which cannot be made symbolic; "
-            "use integers, enums, and structs, std::array or std::optional of those"
+            "use integers, floats up to double, enums, and structs, std::array or std::optional of those"
         )
 
     def _items(self, type_: Node) -> list[str]:

@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterator
 from functools import cache, cached_property
 
-from laneproof.cxx.clang import driver, folding, instrumentation
+from laneproof.cxx.clang import driver, float_rules, folding, instrumentation
 from laneproof.cxx.clang.compilation import Compilation
 from laneproof.cxx.clang.diagnostics import Diagnostic
 from laneproof.cxx.clang.source import AstNode, Spot, without_literals
 from laneproof.execute.memory.declared import read_tag
-from laneproof.execute.source.program import Executable, Extent
+from laneproof.execute.source.program import Executable, Extent, FloatRules
 from laneproof.execute.source.statics import base_of
 from laneproof.ir import values as ir
 from laneproof.ir.module import Function, Node
@@ -81,6 +81,11 @@ class ClangFacts:
 
     def runtime(self) -> Executable:
         return _runtime(self._compiled.options.clang)
+
+    @cached_property
+    def float_rules(self) -> FloatRules:
+        texts = [self._compiled.text, *map(self._source.text, self._compiled.headers)]
+        return float_rules.rules_of(self._compiled.options, self._info.module, texts)
 
     def hides_parts(self, symbol: str) -> bool:
         return symbol in self._with_parts

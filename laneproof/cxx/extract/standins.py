@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from laneproof.cxx.syntax.lexical import line_marker, words
+from laneproof.execute.source import libm
 from laneproof.support.files import read_text
 from laneproof.support.results import Narrowing, NarrowingKind
 
@@ -29,11 +30,15 @@ UNTESTED = words(
 _INCLUDE = re.compile(r'^#include "(\w+\.h)"$', re.M)
 _HIDDEN = re.compile(r"(?s)namespace detail \{.*?\} // namespace detail|template <(?:[^<>]|<[^<>]*>)*>\s*")
 _DECLARATION = re.compile(r"(?m)^(?:(?:struct|class|#define) (\w+)|(?=\w)(?:[^\s=]+ )+?\*?(\w+)(?:\(| = ))")
+CMATH = {*libm.SIGNATURES, "isnan", "isinf", "isfinite", "isnormal", "isunordered", "signbit", "fpclassify"}
+_PLAIN_NAMES = {"abs", "memcpy", "memmove", "memset", "memcmp", *[f"{name}f" for name in libm.SIGNATURES]}
+"""Those that need no `std::`, and are seldom the user's own."""
 _STANDARD = {
     "algorithm": "min max minmax clamp sort stable_sort reverse rotate copy copy_n fill fill_n find find_if count "
     "count_if all_of any_of none_of equal transform lower_bound upper_bound min_element max_element for_each",
     **{name: name for name in ("array", "bitset", "deque", "list", "map", "set", "string", "string_view", "vector")},
     **{name: name for name in ("unordered_map", "unordered_set", "variant")},
+    "cmath": " ".join([*CMATH, *[f"{name}f" for name in libm.SIGNATURES]]),
     "cstdlib": "abs div",
     "cstring": "memcpy memmove memset memcmp",
     "functional": "function",
@@ -107,7 +112,7 @@ def inlined(text: str, name: str, seen: set[str]) -> str:
 
 def standard_includes(code: str) -> str:
     """The standard headers that code would have got through the headers that it lacks."""
-    used = set(re.findall(r"\bstd::(\w+)", code)) | (words(code) & {"abs", "memcpy", "memmove", "memset", "memcmp"})
+    used = set(re.findall(r"\bstd::(\w+)", code)) | (words(code) & _PLAIN_NAMES)
     if re.search(r"\busing\s+namespace\s+std\b", code):
         used |= words(code)
     return "".join(f"#include <{header}>\n" for header, names in _STANDARD.items() if used & set(names.split()))

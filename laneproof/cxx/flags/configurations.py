@@ -13,7 +13,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from laneproof.cxx.clang import allowed_flags, driver, toolchain
+from laneproof.cxx.clang import allowed_flags, driver, float_rules, toolchain
 from laneproof.cxx.clang.driver import Options
 from laneproof.cxx.flags import compiler_macros, database
 from laneproof.cxx.flags.includes import shadowed
@@ -89,7 +89,7 @@ class Configuration:
     @property
     def macros(self) -> dict[str, str]:
         """`NAME` or `NAME=VALUE` by name, less those that only make a harness compile."""
-        ours = (*_CUDA, *_C_KEYWORDS, driver.C_IN_HARNESS)
+        ours = (*_CUDA, *_C_KEYWORDS, driver.C_IN_HARNESS, driver.NOT_CLANG)
         return allowed_flags.macros(flag for flag in self.options.flags if flag not in ours)
 
     @property
@@ -129,7 +129,8 @@ def _entries(given: UserFlags, file: Path | None, mode: Mode) -> Iterator[tuple[
         yield _configured(given, [], language, mode), language, [], False
     for entry in own or [entry for entry in borrowed if entry.language == language] or borrowed:
         spoken = entry.language if own else language
-        base = _configured(given, _without_itself(entry.flags.honoured, file), spoken, mode)
+        flags = [*float_rules.implied_by(entry.command.compiler), *_without_itself(entry.flags.honoured, file)]
+        base = _configured(given, flags, spoken, mode)
         base = replace(base, entry=str(entry) if own else f"borrowed from {entry}", is_borrowed=not own)
         stray_macros = list(compiler_macros.stray_macros(entry.command.compiler, entry.flags.dropped))
         if not any(flag.startswith("-std=") for flag in base.options.flags):
@@ -323,6 +324,9 @@ def _is_same_program(earlier: Configuration, build: Configuration) -> bool:
     if set(build.narrowings) - set(earlier.narrowings):
         return False
     units = [unit for unit in dict.fromkeys(earlier.options.units) if unit.compiles]
+    computes_alike = float_rules.deciding_macros(earlier.options) == float_rules.deciding_macros(build.options)
+    if not computes_alike and any(unit.has_floats for unit in units):
+        return False
     return bool(units) and all(_has_same_tokens(unit, earlier.options, build.options) for unit in units)
 
 

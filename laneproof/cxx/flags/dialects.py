@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
+from laneproof.cxx.clang import driver
 from laneproof.cxx.clang.allowed_flags import Locate
 
 _MAX_RESPONSE_FILES = 100
@@ -42,6 +43,7 @@ _CL_FLAGS = {
     "MTd": "-D_DEBUG",
     "openmp": "-fopenmp",
     "fp:fast": "-ffast-math",
+    "fp:strict": "-frounding-math",
     "arch:SSE2": "-msse2",
     "arch:AVX": "-mavx",
     "arch:AVX2": "-march=haswell",
@@ -51,7 +53,7 @@ _CL_FLAGS = {
 _CL_WITH_VALUE = {"D": "-D", "U": "-U", "I": "-I", "FI": "-include", "imsvc": "-isystem", "external:I": "-isystem"}
 _CL_HARMLESS = (
     r"nologo|c|[wW].*|EH\w+-?|F[adeopRrSC].*|Y[cu-].*|Z[i7Ifo]|O[bgisty]\d?-?|M[DT]|MP\d*|G[dFLmRSswy]-?|RTC\w+|bigobj"
-    r"|showIncludes.*|permissive-?|utf-8|sdl-?|JMC-?|Brepro|fp:(precise|strict)|analyze.*|Qspectre"
+    r"|showIncludes.*|permissive-?|utf-8|sdl-?|JMC-?|Brepro|fp:precise|analyze.*|Qspectre"
     r"|(diagnostics|errorReport|guard|external):.*|Zc:(__cplusplus|inline|wchar_t|forScope|preprocessor|rvalueCast"
     r"|strictStrings|throwingNew|externConstexpr|twoPhase|sizedDealloc|threadSafeInit|dllexportInlines-)"
 )
@@ -64,14 +66,15 @@ _NVCC_LISTS = {
     **dict.fromkeys(("isystem", "system-include"), "-isystem"),
     **dict.fromkeys(("include", "pre-include"), "-include"),
 }
+_NVCC_FLOAT_DEFAULTS = {"ftz": "false", "prec-div": "true", "prec-sqrt": "true"}
 _NVCC_HARMLESS_WITH_VALUE = (
     r"X(ptxas|linker|nvlink|fatbin|cudafe|archive)|(ptxas|linker|nvlink)-options|maxrregcount|t|threads|cudart|Werror"
     r"|diag-(suppress|warn|error)|default-stream|rdc|relocatable-device-code|keep-dir|output-file|code|gpu-code"
-    r"|split-compile|compress-mode|dependency-output|fmad|ftz|prec-(div|sqrt)"
+    r"|split-compile|compress-mode|dependency-output"
 )
 _NVCC_HARMLESS = (
     r"forward-unknown-\S+|expt-\S+|extended-lambda|lineinfo|generate-line-info|G|device-debug|debug|d[cw]|device-[cw]"
-    r"|compile|ptx|cubin|fatbin|keep|use_fast_math|res-usage|resource-usage|src-in-ptx|allow-unsupported-compiler"
+    r"|compile|ptx|cubin|fatbin|keep|res-usage|resource-usage|src-in-ptx|allow-unsupported-compiler"
     r"|generate-(nonsystem-)?dependencies-with-compile|use-local-env|disable-warnings|Wno-\S+"
 )
 
@@ -267,6 +270,13 @@ def _from_nvcc(words: Iterator[str], files: _ResponseFiles) -> Iterator[str]:
             yield f"--offload-arch={virtual[1]}" if virtual else word
         elif name in ("std", "x", "optimize"):
             yield {"std": "-std=", "x": "-x", "optimize": "-O"}[name] + value()
+        elif name == "use_fast_math":
+            yield driver.INEXACT_FLOATS
+        elif name == "fmad":
+            yield driver.NO_FMAD if value() == "false" else driver.NO_FMAD.replace("-D", "-U")
+        elif name in _NVCC_FLOAT_DEFAULTS:
+            if value() != _NVCC_FLOAT_DEFAULTS[name]:
+                yield driver.INEXACT_FLOATS
         elif re.fullmatch(_NVCC_HARMLESS_WITH_VALUE, name):
             value()
         elif not re.fullmatch(_NVCC_HARMLESS, name):

@@ -15,12 +15,13 @@ from laneproof.cxx.harness.aliasing import AliasTarget, Overlaps
 from laneproof.cxx.harness.inputs import Domain, Inputs, Targets
 from laneproof.cxx.harness.layout import FINAL, Holder, PartKind, Region
 from laneproof.cxx.harness.probe import Probe, ProbeRun, trace
+from laneproof.execute.source.choices import OpenResult
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
 from laneproof.smt.terms import Model, Term
 from laneproof.support.errors import Unsupported
 from laneproof.support.results import Counterexample, Location, Narrowing, NarrowingKind, Result, Verdict
-from laneproof.verify.inputs import BITS, LENGTH, VALID, Path, domain_text, generic_text, path_text, smallest_first
+from laneproof.verify.inputs import LENGTH, VALID, Path, domain_text, generic_text, path_text, smallest_first
 from laneproof.verify.problem import Obligation, Problem
 from laneproof.verify.replay import Replay, confirm
 from laneproof.verify.verdict import Outcome, decide
@@ -80,7 +81,7 @@ class Experiment:
     def problem(self, ask: Ask) -> Problem:
         question = ask(self)
         self._hide_unused([obligation.violated for obligation in question.obligations])
-        narrowings = list(self._narrowings())
+        narrowings, choices = list(self._narrowings()), self.inputs.choices.narrowings(question.obligations)
         is_first_try = self.has_sequences and self.inputs.domain.longest is not None
         can_widen = any(removable for _, removable in narrowings) and not (self.inputs.domain.is_wide or is_first_try)
 
@@ -94,7 +95,7 @@ class Experiment:
             question.reached,
             self.facts,
             smallest_first(self.inputs.leaves),
-            {**self.inputs.enumerators, **{narrowing: None for narrowing, _ in narrowings}},
+            {**self.inputs.enumerators, **choices, **{narrowing: None for narrowing, _ in narrowings}},
             widened if can_widen else None,
             question.describe,
         )
@@ -121,12 +122,20 @@ class Experiment:
                 raise Unsupported(f"it may depend on {hidden[0]}, which a native run does not choose")
             return fails
 
-        given = replace(self.inputs.domain, given=self.inputs.table(model))
-        return confirm(result, native, lambda: Experiment.run(self.probes, self._solver, given).fails(ask))
+        def interpreted() -> bool:
+            given = replace(self.inputs.domain, given=self.inputs.table(model))
+            try:
+                return Experiment.run(self.probes, self._solver, given).fails(ask)
+            except OpenResult:
+                return False
+
+        return confirm(result, native, interpreted)
 
     def fails(self, ask: Ask) -> bool:
         """For a domain that gives each input one value, so that no solver is needed."""
         obligations = ask(self).obligations
+        if not any(each.conclusive and each.violated is t.TRUE for each in obligations):
+            obligations = [replace(each, violated=self.inputs.choices.settled(each.violated)) for each in obligations]
         if any(each.conclusive and each.violated is t.TRUE for each in obligations):
             return True
         if undecided := next((each for each in obligations if each.violated is not t.FALSE), None):
@@ -212,9 +221,12 @@ class Experiment:
                 yield Narrowing(NarrowingKind.STATE, f"`{path_text(region.path)}` has its initial value"), True
 
     def _hide_unused(self, terms: list[Term]) -> None:
-        """Members of `this` that the code never touches, and floats that it only copies."""
+        """Members of `this` that the code never touches, and float fields that it only copies."""
         inputs = self.inputs
-        if not any(path[0] == "this" or path[-1] == BITS for path in inputs.leaves):
+        fields = {
+            path for path, leaf in inputs.leaves.items() if leaf.format and isinstance(path[1:] and path[-1], str)
+        }
+        if not (fields or any(path[0] == "this" for path in inputs.leaves)):
             return
         members: dict[Path, bool] = {}
         for run in self.runs:
@@ -222,11 +234,12 @@ class Experiment:
                 for part in region.parts:
                     is_used = run.footprint.touches(region.object, part.span)
                     members[part.path[:2]] = members.get(part.path[:2], False) or is_used
-        mentioned = set(t.walk(terms))
+        outputs = [term for run in self.runs for leaf in run.outputs.values() for term in leaf.term.args]
+        mentioned = set(t.walk([*terms, *outputs, *[run.domain for run in self.runs]] if fields else terms))
         inputs.unused = {
             path
             for path, leaf in inputs.leaves.items()
-            if leaf.term not in mentioned and (path[-1] == BITS or not members.get(path[:2], True))
+            if leaf.term not in mentioned and (path in fields or not members.get(path[:2], True))
         }
 
 

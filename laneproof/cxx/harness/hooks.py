@@ -7,7 +7,7 @@ from math import prod
 from laneproof.cxx.clang.program import Program
 from laneproof.cxx.extract.globals import Globals, Variation
 from laneproof.cxx.harness.footprint import InputFootprint
-from laneproof.cxx.harness.inputs import Inputs, Targets
+from laneproof.cxx.harness.inputs import FLOATS, Inputs, Targets
 from laneproof.cxx.harness.layout import INTEGER, Holder, Part, PartKind, Region, Span
 from laneproof.execute.memory.values import Object, Pointer, Storage, Unknown, Value, choose, options
 from laneproof.execute.source import access
@@ -87,14 +87,25 @@ class Watcher:
     def input(self, call: HookCall) -> Term:
         """If the other version gave it another type, it is converted, as a caller's argument would be."""
         path, bits, signed, half = self._path(call), call.concrete(1), bool(call.concrete(2)), call.concrete(3)
-        earlier = self._given.get((path, half), t.FALSE)
-        self._given[path, half] = t.or_(earlier, call.guard)
-        _require_one(call, path, earlier)
-        shared = self._share(path, self._domain.widened.get(path) or Leaf(t.var(path_text(path), bits), signed))
+        shared = self._give(call, half, self._domain.widened.get(path) or Leaf(t.var(path_text(path), bits), signed))
         if bits > shared.term.sort and not (shared.labels or path in self._inputs.flags):
             self._inputs.wider[path] = Leaf(t.var(f"{path_text(path)} in {bits} bits", bits), signed)
         mine = Leaf(shared.bits(bits) if bits else shared.is_set, signed)
         return t.extract(mine.bits(128), 64 * half, 64)
+
+    def float_input(self, call: HookCall) -> Term:
+        format = FLOATS[call.concrete(1), call.concrete(2)]
+        return self._give(call, 0, Leaf(t.var(path_text(self._path(call)), format.bits), format=format)).term
+
+    def _give(self, call: HookCall, half: int, leaf: Leaf) -> Leaf:
+        path = self._path(call)
+        earlier = self._given.get((path, half), t.FALSE)
+        self._given[path, half] = t.or_(earlier, call.guard)
+        _require_one(call, path, earlier)
+        shared = self._share(path, leaf)
+        reason = f"{path_text(path)} is {shared.type_text} and {leaf.type_text} in the two versions; choose with --var"
+        call.fail(t.boolean(shared.format != leaf.format), reason, conclusive=False)
+        return shared
 
     def length(self, call: HookCall) -> Term:
         """A view may be longer than the elements that are made, since an access beyond them is refused."""
@@ -277,13 +288,20 @@ class Watcher:
                 yield when
 
     def output(self, call: HookCall) -> None:
-        path, bits = self._path(call), call.concrete(1)
-        whole = t.concat(call.term(4), call.term(3))
-        term, guard = t.extract(whole, 0, bits) if bits else t.ne(call.term(3), t.const(0, 64)), call.guard
+        bits, whole = call.concrete(1), t.concat(call.term(4), call.term(3))
+        term = t.extract(whole, 0, bits) if bits else t.ne(call.term(3), t.const(0, 64))
+        self._show(call, Leaf(term, bool(call.concrete(2))))
+
+    def float_output(self, call: HookCall) -> None:
+        format = FLOATS[call.concrete(1), call.concrete(2)]
+        self._show(call, Leaf(t.extract(call.term(3), 0, format.bits), format=format))
+
+    def _show(self, call: HookCall, leaf: Leaf) -> None:
+        path, term, guard = self._path(call), leaf.term, call.guard
         if earlier := self.outputs.get(path):  # from paths that were not merged
             _require_one(call, path, earlier.guard)
             term, guard = t.ite(guard, term, earlier.term), t.or_(guard, earlier.guard)
-        self.outputs[path] = Leaf(term, bool(call.concrete(2)), guard, earlier.labels if earlier else {})
+        self.outputs[path] = replace(leaf, term=term, guard=guard, labels=earlier.labels if earlier else {})
 
     def postcondition_fails(self, call: HookCall) -> None:
         call.fail(t.TRUE, call.string(0), kind=FailureKind.POSTCONDITION)

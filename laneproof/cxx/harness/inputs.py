@@ -5,11 +5,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from laneproof.cxx.harness.aliasing import AliasTarget
+from laneproof.execute.source.choices import Choices
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Model, Term
 from laneproof.support.results import Narrowing, NarrowingKind
+from laneproof.support.softfloat import BF16, F16, F32, F64
 from laneproof.verify.inputs import TARGET, VALID, Leaf, Path, generic_text, nested, path_text
 
+FLOATS = {(format.bits, format.fraction_bits): format for format in (F16, BF16, F32, F64)}
+"""By the two numbers with which `probe.h` names them."""
 Targets = dict[tuple[Path, str], list[AliasTarget]]
 """For one probe, by `Region.key`."""
 
@@ -53,6 +57,7 @@ class Inputs:
     """What each leaf would be in a later version's type, where that has more values."""
     unused: set[Path] = field(default_factory=set)
     """The leaves that the code has no use for, and that a reader would not miss."""
+    choices: Choices = field(default_factory=Choices)
 
     @property
     def shown(self) -> dict[Path, Leaf]:

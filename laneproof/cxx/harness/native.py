@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from laneproof.cxx.clang.native import how_to_build, run_native
 from laneproof.cxx.extract.standins import inlined
+from laneproof.cxx.harness.inputs import FLOATS
 from laneproof.cxx.harness.probe import Probe
 from laneproof.cxx.syntax.lexical import quoted
+from laneproof.smt import terms as t
 from laneproof.smt.terms import Model
 from laneproof.support.errors import InputError, Unsupported
+from laneproof.support.softfloat import Format
 from laneproof.verify.inputs import Leaf, Path, path_text
 
 Call = tuple[str, Mapping[str, int]]
@@ -18,6 +21,8 @@ Call = tuple[str, Mapping[str, int]]
 
 _ENDING = re.compile(r"(?m)^laneproof: ended with (\d+)$")
 _OUR_LINES = re.compile(r"\n?laneproof: .*\n")
+_OUTPUT = re.compile(r"(?m)^laneproof: (\S+) = (-?0x\w+)(?: (\d+) (\d+))?$")
+_WIDE = 129
 _HALF = (1 << 64) - 1
 
 
@@ -32,6 +37,8 @@ class NativeRun:
     """The entry returned true."""
     outputs: dict[str, int]
     """The bits of each output, by path."""
+    formats: dict[str, Format]
+    """Those of the outputs that are floats."""
     ending: tuple[str, str, str]
     """Its exit status, and what the code printed to stdout and stderr."""
 
@@ -42,7 +49,19 @@ class NativeRun:
     def matches(self, outputs: Mapping[Path, Leaf], model: Model) -> bool:
         """Whether it ran to its end with the outputs that the symbolic run has on this model."""
         wanted = {path_text(path): leaf.number(model) for path, leaf in outputs.items() if model[leaf.guard]}
-        return self.begun and not self.failed and self.outputs == wanted
+        return self.begun and not self.failed and self.agrees_with(replace(self, outputs=wanted), {})
+
+    def agrees_with(self, other: "NativeRun", inputs: Mapping[str, int]) -> bool:
+        """On the outputs. What only one of the two shows stays, in the other, as it came in."""
+        mine, theirs = self._leaves(other, inputs), other._leaves(self, inputs)
+        return mine.keys() == theirs.keys() and all(mine[path].equals(theirs[path]) is t.TRUE for path in mine)
+
+    def _leaves(self, other: "NativeRun", inputs: Mapping[str, int]) -> dict[str, Leaf]:
+        leaves = {}
+        for path, number in {**inputs, **self.outputs}.items():
+            format = (self if path in self.outputs else other).formats.get(path)
+            leaves[path] = Leaf(t.const(number, format.bits if format else _WIDE), not format, format=format)
+        return leaves
 
 
 def program(probe: Probe, calls: Sequence[Call], detail: Any = None) -> str:
@@ -78,6 +97,9 @@ def run(probe: Probe, calls: Sequence[Call], detail: Any = None) -> list[NativeR
 
 
 def _outcome(printed: str, status: str, errors: str) -> NativeRun:
-    outputs = {path: int(number, 16) for path, number in re.findall(r"(?m)^laneproof: (\S+) = (-?0x\w+)$", printed)}
+    found = _OUTPUT.findall(printed)
+    outputs = {path: int(number, 16) for path, number, _, _ in found}
+    formats = {path: FLOATS[int(bits), int(fraction_bits)] for path, _, bits, fraction_bits in found if bits}
     begun, stopped, accepted = (f"laneproof: {word}" in printed for word in ("begun", "stopped", "accepted"))
-    return NativeRun(begun, status != "0", stopped, accepted, outputs, (status, _OUR_LINES.sub("", printed), errors))
+    ending = status, _OUR_LINES.sub("", printed), errors
+    return NativeRun(begun, status != "0", stopped, accepted, outputs, formats, ending)

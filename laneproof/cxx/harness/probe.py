@@ -131,9 +131,8 @@ def trace(probe: Probe, inputs: Inputs, solver: Solver, targets: Targets) -> Pro
     transcript = Transcript()
     if probe.records_output:
         hooks |= transcript.hooks(program)
-    run = execute(
-        program, program.function(probe.entry), [], solver, hooks={**hooks, **COMPARE_MORE}, observer=watcher.footprint
-    )
+    entry, hooks = program.function(probe.entry), {**hooks, **COMPARE_MORE}
+    run = execute(program, entry, [], solver, hooks=hooks, observer=watcher.footprint, choices=inputs.choices)
     # An assumption that is undefined on some input only puts that input outside the domain.
     outside = [o for o in run.obligations if o.conclusive and any(f.file == ASSUME for f in _frames(o))]
     domain = t.and_(t.or_(*watcher.begun), *[t.not_(o.violated) for o in outside])

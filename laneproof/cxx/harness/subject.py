@@ -20,6 +20,7 @@ OURS = line_marker(PLACE + "harness", 1)
 ASSUME, ENSURE = "--assume", "--ensure"
 """The file names that those expressions are compiled under."""
 _MAX_BRACKETS = 4000
+_FLOATS = {"f16": "_Float16", "bf16": "__bf16", "f32": "float", "f64": "double"}
 _WIDEST = {"u": "unsigned __int128", "i": "__int128"}
 
 
@@ -113,6 +114,7 @@ def _parse_variable(text: str) -> VarDecl:
     if not found:
         raise InputError(f"--var takes NAME:TYPE, such as n:u32, not {text!r}")
     name, kind, extent = found.groups()
+    kind = _FLOATS.get(kind, kind)
     if word := re.fullmatch(r"([ui])(\d+)", kind):
         if word[2] not in ("8", "16", "32", "64", "128"):
             raise InputError(f"--var {text}: the width must be 8, 16, 32, 64 or 128")

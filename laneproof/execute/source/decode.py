@@ -67,6 +67,8 @@ class _CodeBuilder(Decoder):
 
     def code(self) -> Code:
         parameters = [(self._register(p.name, p.type), p) for p in self.function.signature.parameters]
+        if any("nofpclass" in p.attributes for _, p in parameters) or "nofpclass" in self.function.signature.attributes:
+            raise Unsupported(self.program.source.float_rules.refusal or "the attribute nofpclass is not modelled")
         by_value = [(i, p, self.type_of(p.name)) for i, p in parameters if "byval" in p.attributes]
         restricted = [(i, p) for i, p in parameters if "noalias" in p.attributes and "sret" not in p.attributes]
         blocks = self.function.blocks

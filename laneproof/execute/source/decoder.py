@@ -16,7 +16,7 @@ from laneproof.execute.source.state import SourceState
 from laneproof.execute.source.statics import constant, width_of
 from laneproof.ir import values as ir
 from laneproof.ir.module import Function, Node
-from laneproof.ir.types import IntType, PointerType, Type
+from laneproof.ir.types import FloatType, IntType, PointerType, Type
 from laneproof.ir.values import Instruction
 
 Step = Callable[[SourceState, list[Value]], Any]
@@ -201,7 +201,7 @@ class Decoder:
 
     def _is_scalar(self, name: str) -> bool:
         slot = self.definitions[name]
-        return not slot.operands and isinstance(slot.element_type, IntType | PointerType)
+        return not slot.operands and isinstance(slot.element_type, IntType | PointerType | FloatType)
 
     def _stays_in_register(self, slot: Instruction) -> bool:
         if not self._is_scalar(slot.name or ""):

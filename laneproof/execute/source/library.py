@@ -110,9 +110,9 @@ def has_no_use_for_body(symbol: str) -> bool:
 
 
 def kind_of(intrinsic: str) -> str:
-    if intrinsic.startswith("llvm.va_"):
-        return "a variadic function"
-    return "floating point" if re.search(r"\.(v\d+)?f\d+$", intrinsic) else f"the intrinsic {intrinsic}"
+    if intrinsic.startswith("llvm.experimental.constrained."):
+        return "floating point with a rounding mode or exceptions that may change (FENV_ACCESS, -frounding-math)"
+    return "a variadic function" if intrinsic.startswith("llvm.va_") else f"the intrinsic {intrinsic}"
 
 
 def _allocate(call: HookCall, size: int, storage: Storage, align: int = 16) -> Pointer:

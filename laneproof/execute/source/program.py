@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from laneproof.execute.memory.declared import UNTYPED, Tag, read_tag
 from laneproof.execute.memory.values import Object
@@ -17,6 +17,15 @@ Extent = Callable[[Instruction], bool]
 """Whether an instruction may belong to a stretch of the source."""
 
 
+class FloatRules(NamedTuple):
+    refusal: str
+    """Why the build's results may not be IEEE's, if they may not."""
+    has_fma: bool
+    contracts_freely: bool
+    """Whether any product may be fused with a sum, and not only those that the IR marks."""
+    is_x86: bool
+
+
 class SourceFacts(Protocol):
     """What IR and debug information leave out. A front end answers; "cannot tell" makes a path `unknown`."""
 
@@ -27,6 +36,10 @@ class SourceFacts(Protocol):
     @property
     def vectors_wrap(self) -> bool:
         """Whether the build defines overflow in the lanes of a signed vector, as clang does and GCC does not."""
+
+    @property
+    def float_rules(self) -> FloatRules:
+        """How the build computes with floats."""
 
     def is_library(self, file: str) -> bool:
         """Whether a file belongs to the language's own library, whose code may do what the user's may not."""

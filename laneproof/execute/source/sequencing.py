@@ -10,6 +10,7 @@ from collections import defaultdict
 from typing import Any, NamedTuple
 
 from laneproof.execute.memory.values import Value
+from laneproof.execute.source import libm
 from laneproof.execute.source.access_logs import OperandLog
 from laneproof.execute.source.decoder import Decoder, Step
 from laneproof.execute.source.state import SourceState
@@ -17,7 +18,7 @@ from laneproof.ir import semantics
 from laneproof.ir import values as ir
 from laneproof.ir.values import Instruction
 
-_UNORDERED = {*semantics.BINARY, "icmp"} - {"shl", "lshr", "ashr"}
+_UNORDERED = {*semantics.BINARY, "icmp", "fadd", "fsub", "fmul", "fdiv", "fcmp"} - {"shl", "lshr", "ashr"}
 _ORDERED_OPERATOR = re.compile(r"operator(<<|>>|\[\]|&&|\|\||,|([-+*/%^&|]|<<|>>)?=)(<.*>)?")
 _TEMPORARIES = ("ref.tmp", "agg.tmp")
 
@@ -67,11 +68,13 @@ def _ordered_prefix(decoder: Decoder, consumer: Instruction, trees: list[frozens
     if consumer.op in _UNORDERED or ".with.overflow." in (consumer.callee_name or ""):
         left, right = (max(part.span for part in tree) for tree in trees)
         return 0 if left < right else len(trees)  # as in `a += f()`
+    if consumer.op == "call" and semantics.name_of(consumer):  # such as fmuladd, or fmax
+        return 0
     if not _is_call(consumer):
         return len(trees)
     program, callee = decoder.program, decoder.program.module.functions.get(consumer.callee_name or "")
     if callee is None or not callee.is_defined:
-        return 1
+        return 0 if libm.function_of(consumer.callee_name or "") else 1
     name, owner = program.name_of(callee), program.module.node(program.describe(callee).fields.get("scope", ""))
     if _ORDERED_OPERATOR.fullmatch(name) or name.partition("<")[0] == owner.string("name").partition("<")[0]:
         return len(trees)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from itertools import count
 from typing import Any, NamedTuple, NoReturn, Protocol
 
@@ -29,13 +29,15 @@ from laneproof.execute.memory.values import (
     term,
 )
 from laneproof.execute.source.access_logs import OperandLog, PureCall, RestrictScope, WriteLog
+from laneproof.execute.source.choices import Choices
 from laneproof.execute.source.program import Executable
 from laneproof.ir.module import Function
 from laneproof.ir.values import Instruction
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
-from laneproof.smt.terms import FALSE, TRUE, Term
+from laneproof.smt.terms import FALSE, TRUE, Term, floats
 from laneproof.support.results import Location, Narrowing
+from laneproof.support.softfloat import Format, Rounding
 from laneproof.verify.problem import FailureKind, Obligation
 
 _FRAMES_SHOWN = 40
@@ -207,6 +209,8 @@ class SourceState(PathSet[Sequence[tuple[int, Width]]]):
         def change(root: Term) -> Term:
             for node in list(t.walk([root], skip=done)):
                 done[node] = t.rebuild(node, [done[arg] for arg in node.args])
+                if node.op == "float" and node.data.name == "mul":
+                    self.run.note_product(node.data.format, *[done[arg] for arg in node.args])
             return done[root]
 
         return change
@@ -268,8 +272,12 @@ class SourceRun(ABC):
         solver: Solver,
         hooks: Mapping[str, Callable[[Any], Value]],
         assumptions: Iterable[Term],
+        choices: Choices,
     ) -> None:
-        self.program, self.hooks = program, hooks
+        self.program, self.hooks, self.choices = program, hooks, choices
+        self._chosen = Counter[Hashable]()
+        self.products: dict[tuple[Format, int], dict[tuple[Term, Term], None]] = defaultdict(dict)
+        """The factors of each constant product that was rounded, by its magnitude. A sum may be fused with it."""
         self.obligations: list[Obligation] = []
         self.assumptions = list(assumptions)
         """The caller's, and what is known of where objects lie. They belong in the `Problem`."""
@@ -364,6 +372,17 @@ class SourceRun(ABC):
         shown = name if name not in self.hidden else f"{name} ({len(self.hidden) + 1})"
         self.hidden[shown] = t.var(f"{shown} #{next(_SERIAL)}", width, lo, hi)
         return self.hidden[shown]
+
+    def choice(self, operation: Hashable, topic: str, usual: Term, *, is_predictable: bool = True) -> Term:
+        """A new open result of floating point. `operation` finds its counterpart in a run that shares `choices`."""
+        self._chosen[key := (operation, topic, usual.sort)] += 1
+        return self.choices.variable((key, self._chosen[key]), topic, usual, is_predictable=is_predictable)
+
+    def note_product(self, format: Format, a: Term, b: Term) -> None:
+        if (product := floats.mul(format, a, b)).is_const and not format.is_nan(product.data):
+            is_exact = floats.mul(format, a, b, Rounding.UP) is floats.mul(format, a, b, Rounding.DOWN)
+            if not is_exact:
+                self.products[format, product.data & ~format.sign_mask].setdefault((a, b))
 
     def stack(self, state: SourceState) -> list[Location]:
         """The running instruction and the calls that led to it, innermost first."""

@@ -11,7 +11,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from laneproof.execute.memory.values import Partial, Value, fields, merge
-from laneproof.execute.source import arithmetic, calls, failures, lifetimes, memory_steps, vectors
+from laneproof.execute.source import arithmetic, calls, failures, float_steps, lifetimes, memory_steps, vectors
 from laneproof.execute.source.decoder import Decoder, Step
 from laneproof.execute.source.state import SourceState
 from laneproof.ir import lanes, semantics
@@ -45,6 +45,8 @@ def build(decoder: Decoder, instruction: Instruction) -> Step | None:
     has_vectors = any(isinstance(type_, VectorType) for type_ in types)
     if has_vectors:
         vectors.refuse_folded_fault(instruction)
+    if step := float_steps.build(decoder, instruction):
+        return step
     if op == "select":  # which needs the lanes only if each has its own condition
         has_vectors = isinstance(types[1], VectorType)
     if has_vectors and (name or op in _ON_LANES):
@@ -71,8 +73,7 @@ def _from_table(decoder: Decoder, instruction: Instruction, name: str) -> Step:
             return
         state.run.work += 2 * _COST_OF_A_TERM
         terms = [arithmetic.vector(state.number(value, bits), bits) for value, bits in zip(values, widths, strict=True)]
-        bound = variant._replace(choose=lambda what, likely: state.run.arbitrary(what, likely.sort))
-        registers[target] = arithmetic.checked(state, row(bound, *terms))
+        registers[target] = arithmetic.checked(state, row(variant, *terms))
 
     return step
 

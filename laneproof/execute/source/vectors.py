@@ -70,8 +70,8 @@ def compute(state: SourceState, instruction: Instruction, values: Sequence[Value
         state.end(str(refusal), conclusive=False)
     if isinstance(instruction.type, StructType):
         half = len(result) // 2
-        return _pack(result[:half]), _pack(result[half:])
-    return _pack(result)
+        return pack(result[:half]), pack(result[half:])
+    return pack(result)
 
 
 def assume_wrapping(state: SourceState, instruction: Instruction, values: Sequence[Value], layout: DataLayout) -> None:
@@ -91,7 +91,7 @@ def unpack(state: SourceState, value: Value, type_: Type, layout: DataLayout) ->
     return [Lane(lane, semantics.truth(its_mask)) for lane, its_mask in zip(bits, unset, strict=True)]
 
 
-def _pack(result: Sequence[Lane]) -> Value:
+def pack(result: Sequence[Lane]) -> Value:
     if all(lane.value.is_const and lane.poison is t.FALSE for lane in result):
         return sum(lane.value.data << place * lane.value.sort for place, lane in enumerate(result))
     bits = t.concat(*[lane.value for lane in reversed(result)])

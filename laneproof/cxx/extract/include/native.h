@@ -71,6 +71,10 @@ uint64_t laneproof_input(int place, unsigned, bool, bool high) {
   const laneproof::Input found = laneproof::input(laneproof::paths[place]);
   return high ? found.high : found.low;
 }
+uint64_t laneproof_float_input(int place, unsigned, unsigned) { return laneproof_input(place, 64, false, false); }
+void laneproof_float_output(int place, unsigned bits, unsigned fraction_bits, uint64_t value) {
+  printf("\nlaneproof: %s = 0x%llx %u %u\n", laneproof::paths[place], (unsigned long long)value, bits, fraction_bits);
+}
 uint64_t laneproof_length(int place, uint64_t, bool) { return laneproof_input(place, 64, false, false); }
 void *laneproof_allocate(int, const char *, uint64_t size, uint64_t align, int) {
   return align > alignof(max_align_t) ? aligned_alloc(align, size) : ::operator new(size);

@@ -7,6 +7,9 @@ int laneproof_field(int place, const char *name);
 int laneproof_item(int place, uint64_t index);
 // The low or the high half of an input of `bits` bits. A bool has 0 bits.
 uint64_t laneproof_input(int place, unsigned bits, bool is_signed, bool high);
+// A float's bits. Its format is told by its size and the length of its fraction.
+uint64_t laneproof_float_input(int place, unsigned bits, unsigned fraction_bits);
+void laneproof_float_output(int place, unsigned bits, unsigned fraction_bits, uint64_t value);
 uint64_t laneproof_length(int place, uint64_t most, bool is_view);
 void laneproof_label(int place, uint64_t value, const char *name);
 // These two read the debug information of their caller's first template argument.
@@ -91,7 +94,14 @@ LANEPROOF_TRAIT(is_bitset, some<T &>().to_ullong() + some<typename only_if<T().s
 LANEPROOF_TRAIT(is_alignment, Log2(T(some<T>().value())))
 LANEPROOF_TRAIT(is_vector, __builtin_convertvector(some<T>(), T))
 template <class T> constexpr bool is_number = has_remainder<T> && !__is_class(T) && !__is_enum(T) && !is_vector<T>;
-template <class T> constexpr bool is_float = same<T, float> || same<T, double>;
+template <class T, class = void> constexpr bool is_float = false;
+template <class T>
+constexpr bool is_float<T, decltype(void(some<typename only_if<__is_floating_point(T)>::type>()))> = sizeof(T) <= 8;
+template <class T>
+using FloatBits = typename choose<sizeof(T) == 2, uint16_t, typename choose<sizeof(T) == 4, uint32_t, uint64_t>::type>::type;
+// The exponent of 1 is all ones but for its top bit, so the zeros below it are the fraction.
+template <class T> constexpr unsigned fraction_bits = __builtin_ctzll(__builtin_bit_cast(FloatBits<T>, T(1)));
+template <class T> constexpr bool is_scalar = is_number<T> || __is_enum(T) || is_float<T>;
 template <class T> struct unrestricted { using type = T; };
 template <class T> struct unrestricted<T *__restrict> { using type = T *; };
 template <class T> struct unrestricted<T *const __restrict> { using type = T *; };
@@ -100,7 +110,7 @@ template <class T> constexpr bool is_pointer = has_target<T> && !__is_class(T);
 // No reference can be bound to such a number, since it need not be aligned.
 template <class Whole, class T, class = void> constexpr bool is_packed = false;
 template <class Whole, class T>
-constexpr bool is_packed<Whole, T, decltype(void(some<typename only_if<is_number<T> || __is_enum(T)>::type>()))> =
+constexpr bool is_packed<Whole, T, decltype(void(some<typename only_if<is_scalar<T>>::type>()))> =
     alignof(Whole) < alignof(T) && same<T, Bare<T>>;
 template <class T> constexpr bool is_c_array = false;
 template <class T, size_t N> constexpr bool is_c_array<T[N]> = true;
@@ -204,7 +214,9 @@ struct Fill {
       const T value = T(number<__underlying_type(T)>(place, bits));
       label<T>(place);
       return in_range(value);
-    } else if constexpr (sizeof(T) > 8)
+    } else if constexpr (is_float<T>)
+      return __builtin_bit_cast(T, FloatBits<T>(laneproof_float_input(place, 8 * sizeof(T), fraction_bits<T>)));
+    else if constexpr (sizeof(T) > 8)
       return T((unsigned __int128)laneproof_input(place, bits, is_signed<T>, true) << 64 |
                laneproof_input(place, bits, is_signed<T>, false));
     else return T(laneproof_input(place, bits, is_signed<T>, false));
@@ -218,12 +230,9 @@ struct Fill {
     Plain &x = (Plain &)target;
     constexpr int part = is_pointer<Plain> ? pointer_part : data_part;
     if (!laneproof_enter(place, type_name<Plain>, __builtin_addressof(x), sizeof(T), part)) return;
-    if constexpr (is_number<Plain> || __is_enum(Plain)) x = number<Plain>(place, bits_of<Plain>);
+    if constexpr (is_scalar<Plain>) x = number<Plain>(place, bits_of<Plain>);
     else if constexpr (lanes<Plain> > 0) {
       for (size_t i = 0; i < lanes<Plain>; ++i) visit(laneproof_item(place, i), ((LaneOf<Plain> *)&x)[i]);
-    } else if constexpr (is_float<Plain>) {
-      const uint64_t bits = number<uint64_t>(laneproof_field(place, "bits()"), width<Plain>);
-      x = __builtin_bit_cast(Plain, typename choose<sizeof(T) == 4, uint32_t, uint64_t>::type(bits));
     } else if constexpr (has_parts<Plain>) {
       if constexpr (LANEPROOF_CALLS_VIRTUALS && __is_polymorphic(Plain) && __is_constructible(Plain)) new (&x) Plain();
       else if constexpr (__is_polymorphic(Plain)) *(const void **)&x = virtuals_of_a_class_with_no_default_constructor;
@@ -286,18 +295,17 @@ struct Show {
     } else if constexpr (__is_enum(T)) {
       number(place, static_cast<__underlying_type(T)>(x));
       label<T>(place);
-    } else if constexpr (sizeof(T) > 8) laneproof_output(place, 128, is_signed<T>, uint64_t(x), uint64_t(x >> 64));
+    } else if constexpr (is_float<T>)
+      laneproof_float_output(place, 8 * sizeof(T), fraction_bits<T>, __builtin_bit_cast(FloatBits<T>, x));
+    else if constexpr (sizeof(T) > 8) laneproof_output(place, 128, is_signed<T>, uint64_t(x), uint64_t(x >> 64));
     else laneproof_output(place, bits_of<T>, is_signed<T>, uint64_t(x), 0);
   }
   template <class T, size_t N> static void visit(int place, const T (&array)[N]) {
     for (size_t i = 0; i < N; ++i) visit(laneproof_item(place, i), array[i]);
   }
   template <class T> static void visit(int place, const T &x) {
-    if constexpr (is_number<T> || __is_enum(T)) number(place, x);
-    else if constexpr (is_float<T>) {
-      using Bits = typename choose<sizeof(T) == 4, uint32_t, uint64_t>::type;
-      number(laneproof_field(place, "bits()"), __builtin_bit_cast(Bits, x));
-    } else if constexpr (lanes<T> > 0) {
+    if constexpr (is_scalar<T>) number(place, x);
+    else if constexpr (lanes<T> > 0) {
       for (size_t i = 0; i < lanes<T>; ++i) visit(laneproof_item(place, i), LaneOf<T>(x[i]));
     } else if constexpr (is_pointer<T>) follow(place, x, true);
     else if constexpr (has_parts<T>) Parts<T>::template each<Show>(place, const_cast<T &>(x));
@@ -322,7 +330,7 @@ template <bool Own> struct Reach : Show {
     for (size_t i = 0; i < N; ++i) visit(laneproof_item(place, i), array[i]);
   }
   template <class T> static void visit(int place, const T &x) {
-    if constexpr (is_number<T> || __is_enum(T) || is_float<T> || is_vector<T>) {
+    if constexpr (is_scalar<T> || is_vector<T>) {
       if constexpr (Own) Show::visit(place, x);
     } else if constexpr (is_pointer<T>) follow(place, x, Own);
     else if constexpr (has_parts<T>) Parts<T>::template each<Reach>(place, const_cast<T &>(x));
@@ -361,7 +369,7 @@ template <class T> void show_if_varied(const char *name, const T &global, bool a
   if (laneproof_varies(laneproof_field(0, name), __builtin_addressof(global), always)) show(name, global);
 }
 template <class T> void show_if_number(const char *name, const T &x) {
-  if constexpr (is_number<T>) show(name, x);
+  if constexpr (is_number<T> || is_float<T>) show(name, x);
 }
 
 #define LANEPROOF_CONSTANT(name)                                                                                       \

@@ -1,0 +1,193 @@
+"""Steps that compute with floats, as the build does: its contraction, its machine's NaNs, and its C library."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from laneproof.execute.memory.declared import UNTYPED
+from laneproof.execute.memory.values import Value
+from laneproof.execute.source import access, aliasing, arithmetic, libm, vectors
+from laneproof.execute.source.decoder import Decoder, Step
+from laneproof.execute.source.state import SourceRun, SourceState
+from laneproof.ir import lanes, semantics
+from laneproof.ir.floats import format_of
+from laneproof.ir.lanes import Lane
+from laneproof.ir.semantics import ROWS, Effect, Row, Variant
+from laneproof.ir.types import FloatType, IntType, PointerType, StructType, Type, VectorType, scalar_of
+from laneproof.ir.values import Instruction
+from laneproof.smt import terms as t
+from laneproof.smt.terms import Term, floats
+from laneproof.support.errors import Unsupported
+from laneproof.support.softfloat import Format
+
+CAST_OVERFLOW = "float-cast-overflow"
+"""The sanitizer that shows a conversion out of range."""
+_COST = 24  # in concrete steps
+_FAST_MATH = frozenset({"fast", "reassoc", "arcp", "afn", "nnan", "ninf"})
+_LETTERS: dict[type, str] = {FloatType: "f", IntType: "i", PointerType: "p"}
+_FUSING = "whether a product and a sum are fused"
+
+
+def build(decoder: Decoder, instruction: Instruction) -> Step | None:
+    """None unless the instruction computes with floats."""
+    types = [_lane_type(value.type) for value in (instruction, *instruction.operands)]  # type: ignore[attr-defined]
+    if not any(isinstance(type_, FloatType) for type_ in types):
+        return None
+    if loose := sorted(instruction.flags & _FAST_MATH):
+        reason = decoder.program.source.float_rules.refusal
+        raise Unsupported(reason or f"floating point with the fast-math flag {loose[0]} is not modelled")
+    name = semantics.name_of(instruction) or _library_function(decoder, instruction, types)
+    if name is None:
+        return None
+    if refusal := decoder.program.source.float_rules.refusal:
+        raise Unsupported(refusal)
+    if any(isinstance(type_, FloatType) and type_.bits > 64 for type_ in types):
+        raise Unsupported("arithmetic on long double or __float128 is not modelled")
+    return _FloatStep(decoder, instruction, name, types)
+
+
+def _lane_type(type_: Type) -> Type:
+    return scalar_of(type_.fields[0] if isinstance(type_, StructType) and type_.fields else type_)
+
+
+def _library_function(decoder: Decoder, call: Instruction, types: Sequence[Type]) -> str | None:
+    symbol = call.callee_name if call.op == "call" else None
+    name = symbol and libm.function_of(symbol)
+    if not (symbol and name) or decoder.program.module.functions[symbol].is_defined:
+        return None
+    letters = "".join(_LETTERS.get(type(type_), "?") for type_ in types)
+    if isinstance(call.type, StructType):  # an intrinsic returns its second result
+        letters += "p"
+    has_one_format = len({type_ for type_ in types if isinstance(type_, FloatType)}) == 1
+    return name if letters == libm.SIGNATURES[name] and has_one_format else None
+
+
+class _FloatStep:
+    """One for scalars and vectors alike. `name` is that of a row, a reduction or a function of `libm`."""
+
+    def __init__(self, decoder: Decoder, instruction: Instruction, name: str, types: Sequence[Type]) -> None:
+        self._instruction, self._layout, self._rules = instruction, decoder.layout, decoder.program.source.float_rules
+        self._name, self._is_reduction = semantics.REDUCTIONS.get(name, name), name in semantics.REDUCTIONS
+        self._variant = Variant(
+            decoder.layout.bits(types[0]),
+            instruction.flags & {"nsz", "nneg"},
+            instruction.predicate,
+            types[1],
+            types[0],
+        )
+        self._operands = [(decoder.read(operand), operand.type) for operand in instruction.operands]
+        self._destination = self._operands.pop()[0] if isinstance(types[-1], PointerType) else None
+        self._target, self._types = decoder.result(instruction), types[1:]
+        self._has_vectors = any(isinstance(type_, VectorType) for _, type_ in self._operands)
+        self._contracts = self._rules.has_fma and (self._rules.contracts_freely or "contract" in instruction.flags)
+        if self._contracts and (instruction.name or "").startswith("unpromotion"):
+            raise Unsupported("arithmetic on 16-bit floats is not modelled in a build that fuses products freely")
+
+    def __call__(self, state: SourceState, registers: list[Value]) -> None:
+        operands = [self._lanes(state, registers[source], type_) for source, type_ in self._operands]
+        if self._is_reduction:
+            total, *rest = (lane for operand in operands for lane in operand)
+            for lane in rest:
+                [total] = self._apply(state, [total, lane])
+            results = [[total]]
+        else:
+            columns = zip(*[lanes.spread(operand, len(operands[0])) for operand in operands], strict=True)
+            results = [self._apply(state, column) for column in columns]
+        first, *second = map(vectors.pack, zip(*results, strict=True))
+        if self._destination is not None:
+            size = results[0][1].value.sort // 8
+            access.store(state, registers[self._destination], size, second.pop())
+            aliasing.check(state, registers[self._destination], size, UNTYPED, write=True)
+        registers[self._target] = (first, *second) if second else first
+
+    def _lanes(self, state: SourceState, value: Value, type_: Type) -> list[Lane]:
+        if self._has_vectors:
+            return vectors.unpack(state, value, type_, self._layout)
+        width = self._layout.bits(type_)
+        return [Lane(arithmetic.vector(state.number(value, width), width))]
+
+    def _apply(self, state: SourceState, column: Sequence[Lane]) -> list[Lane]:
+        state.run.work += _COST
+        effect = self._compute(state.run, self._name, [lane.value for lane in column])
+        unset = t.or_(*[lane.poison for lane in column])
+        for hazard in effect.hazards:
+            state.fail(t.and_(hazard.condition, t.not_(unset)), hazard.message, detail=CAST_OVERFLOW)
+        return [Lane(value, unset) for value in (effect.value, effect.second) if value is not None]
+
+    def _compute(self, run: SourceRun, name: str, operands: Sequence[Term]) -> Effect:
+        if name == "llvm.fmuladd" and (self._contracts or not self._rules.has_fma):
+            return self._compute(run, "fadd", [self._compute(run, "fmul", operands[:2]).value, operands[2]])
+        variant = self._variant._replace(choose=partial(self._choose, run, name, operands))
+        row: Row = ROWS.get(name) or libm.exact_row(name) or partial(_uninterpreted, run, name, self._types)
+        effect = row(variant, *operands)
+        if name == "fmul" and self._rules.has_fma:
+            run.note_product(format_of(variant.operand), *operands)
+        if name in ("fadd", "fsub") and self._contracts:
+            format, (a, b) = format_of(variant.operand), operands
+            return Effect(_contracted(run, variant, effect.value, a, floats.neg(format, b) if name == "fsub" else b))
+        return effect
+
+    def _choose(self, run: SourceRun, name: str, operands: Sequence[Term], topic: str, likely: Term) -> Term:
+        given = [
+            (format_of(type_), x)
+            for type_, x in zip(self._types, operands, strict=False)
+            if isinstance(type_, FloatType)
+        ]
+        result = self._variant.result
+        if isinstance(result, FloatType) and likely is t.const(format_of(result).nan, result.bits):
+            likely = _usual_nan(format_of(result), given, is_negative=self._rules.is_x86)
+        elif self._rules.is_x86 and isinstance(result, IntType) and likely.sort > 1:  # a conversion out of range
+            likely = t.const(1 << likely.sort - 1, likely.sort)
+        return run.choice((name, frozenset(floats.without_payload(*each) for each in given)), topic, likely)
+
+
+def _usual_nan(format: Format, operands: Sequence[tuple[Format, Term]], *, is_negative: bool) -> Term:
+    """Processors pass on the first NaN among the operands, made quiet."""
+    nan = t.const(format.nan | format.sign_mask if is_negative else format.nan, format.bits)
+    for source, x in reversed(operands):
+        padded = t.concat(t.extract(x, 0, source.fraction_bits), t.const(0, format.fraction_bits))
+        payload = t.resize(t.extract(padded, source.fraction_bits, format.fraction_bits), format.bits)
+        quiet = floats.with_sign(format, t.bvor(payload, t.const(format.nan, format.bits)), floats.sign(source, x))
+        nan = t.ite(floats.is_nan(source, x), quiet, nan)
+    return nan
+
+
+def _uninterpreted(run: SourceRun, name: str, types: Sequence[Type], variant: Variant, *operands: Term) -> Effect:
+    """The same arguments give the same result, and nothing more is known."""
+    format, domain = format_of(variant.result), tuple(x.sort for x in operands)
+    symbol, nan = t.FunctionSymbol(f"{name} of {format}", domain, format.bits), t.const(format.nan, format.bits)
+    run.choices.functions[symbol] = name
+    pairs = zip(types, operands, strict=True)
+    plain = [floats.with_nan(format, x, nan) if isinstance(type_, FloatType) else x for type_, x in pairs]
+    return Effect(libm.any_nan(variant, t.apply(symbol, *plain)))
+
+
+def _contracted(run: SourceRun, variant: Variant, total: Term, a: Term, b: Term) -> Term:
+    """The sum, in which either term may be a product that was not rounded, wherever that was computed."""
+    format = format_of(variant.operand)
+    a, b = floats.without_payload(format, a), floats.without_payload(format, b)
+    value = rounded = floats.without_payload(format, total)
+    for term, addend in ((a, b), (b, a)):
+        for x, y in _factors(run, format, term):
+            product = floats.mul(format, x, y)
+            is_same = t.eq(floats.magnitude(format, term), floats.magnitude(format, product))
+            is_negated = t.ne(floats.sign(format, term), floats.sign(format, product))
+            fused = floats.fma(format, t.ite(is_negated, floats.neg(format, x), x), y, addend)
+            if fused is not rounded:
+                choice = run.choice((fused, rounded), _FUSING, t.const(0, 1), is_predictable=False)
+                value = t.ite(t.and_(semantics.truth(choice), is_same), fused, value)
+    return total if value is rounded else libm.any_nan(variant, value)
+
+
+def _factors(run: SourceRun, format: Format, root: Term) -> Iterator[tuple[Term, Term]]:
+    """Those of each product that may have been copied to `root`, with either sign."""
+    seen = [root]
+    for term in seen:
+        if term.op == "float" and (term.data.name, term.data.format) == ("mul", format):
+            yield term.args[0], term.args[1]
+        elif term.is_const:
+            for low in range(0, term.sort, format.bits):
+                yield from run.products.get((format, term.data >> low & format.sign_mask - 1), ())
+        elif term.op in ("ite", "concat", "extract", "bvand", "bvor", "bvxor"):
+            seen += [arg for arg in term.args if arg.sort >= format.magnitude_bits and arg not in seen]

@@ -106,7 +106,6 @@ class Options:
     replay: bool = True
     unroll: int = 1024
     """The most passes of a loop whose end depends on the inputs, and the deepest recursion."""
-    is_built_by_clang: bool = True
     units: list[Unit] = field(default_factory=list, compare=False, repr=False)
     """All that was compiled with these options, or with ones made from them. It shows which macros matter."""
 
@@ -118,6 +117,10 @@ class Options:
     @property
     def compiles_c(self) -> bool:
         return "-xc" in self.flags
+
+    @property
+    def is_built_by_clang(self) -> bool:
+        return NOT_CLANG not in self.flags
 
     @property
     def strict_aliasing(self) -> bool:

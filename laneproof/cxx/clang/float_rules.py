@@ -35,7 +35,7 @@ def rules_of(options: driver.Options, module: Module, texts: Iterable[str]) -> F
     is_device = "__CUDACC__" in macros or "__CUDA_ARCH__" in macros
     device_fuses = driver.NO_FMAD[2:] not in macros if "__NVCC__" in macros else contraction != "off"
     has_fma = not is_x86 or "+fma" in module.text or bool(re.search(_GCC_TARGETS, source))
-    is_free = contraction.startswith("fast") or (driver.NOT_CLANG in flags and contraction != "off")
+    is_free = contraction.startswith("fast") or (not options.is_built_by_clang and contraction != "off")
     cause = _inexact_flag(options)
     if re.search(_GCC_OPTIMISES, source):
         cause = "GCC's `optimize` pragma or attribute"

@@ -135,7 +135,6 @@ def _entries(given: UserFlags, file: Path | None, mode: Mode) -> Iterator[tuple[
         stray_macros = list(compiler_macros.stray_macros(entry.command.compiler, entry.flags.dropped))
         if not any(flag.startswith("-std=") for flag in base.options.flags):
             stray_macros.append(compiler_macros.DEFAULT_STANDARD)
-        base = replace(base, options=replace(base.options, is_built_by_clang="clang" in entry.command.compiler))
         base = replace(base, stray_macros=(*base.stray_macros, *stray_macros))
         if entry.settings:
             alone = f"what includes the file does not first define {', '.join(sorted(entry.settings)[:5])}"

@@ -18,7 +18,7 @@ from laneproof.cxx.harness.probe import Probe
 from laneproof.cxx.harness.subject import Conditions, whole_function
 from laneproof.cxx.syntax.source import SourceFile
 from laneproof.cxx.syntax.trees import VarDecl
-from laneproof.execute.source.choices import OpenResult
+from laneproof.execute.source.float_choices import OpenResult
 from laneproof.smt.solver import Solver
 from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.files import read_text, shown_path

@@ -12,8 +12,8 @@ from laneproof.cxx.clang.native import built, built_from_ir, how_to_build
 from laneproof.cxx.clang.parameters import CheckParameter, StoredLeaf, arguments, parameters_of
 from laneproof.cxx.clang.program import Program
 from laneproof.cxx.syntax.lexical import quoted_file
-from laneproof.execute.source.choices import OpenResult
 from laneproof.execute.source.executor import execute
+from laneproof.execute.source.float_choices import OpenResult
 from laneproof.ir.module import Function
 from laneproof.ir.types import FloatType, IntType, PointerType, spell_name, spell_string
 from laneproof.smt import terms as t

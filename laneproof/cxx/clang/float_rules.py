@@ -7,8 +7,8 @@ from laneproof.cxx.clang import allowed_flags, driver
 from laneproof.execute.source.program import FloatRules
 from laneproof.ir.module import Module
 
-_INEXACT = ("fast-math", "unsafe-math-optimizations", "finite-math-only", "associative-math", "reciprocal-math")
-_INEXACT += ("approx-func", "rounding-math")
+_INEXACT = ["fast-math", "unsafe-math-optimizations", "finite-math-only", "associative-math", "reciprocal-math"]
+_INEXACT += ["approx-func", "rounding-math"]
 _EXACT = ("signed-zeros", "honor-nans", "honor-infinities")
 # Clang ignores these pragmas and attributes of GCC's.
 _GCC_OPTIMISES = r"\boptimize_*\s*\(?[^)\n]*(fast|math|signed-zeros|fp-contract)"

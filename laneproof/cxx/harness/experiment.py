@@ -15,7 +15,7 @@ from laneproof.cxx.harness.aliasing import AliasTarget, Overlaps
 from laneproof.cxx.harness.inputs import Domain, Inputs, Targets
 from laneproof.cxx.harness.layout import FINAL, Holder, PartKind, Region
 from laneproof.cxx.harness.probe import Probe, ProbeRun, trace
-from laneproof.execute.source.choices import OpenResult
+from laneproof.execute.source.float_choices import OpenResult
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
 from laneproof.smt.terms import Model, Term

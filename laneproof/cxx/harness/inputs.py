@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from laneproof.cxx.harness.aliasing import AliasTarget
-from laneproof.execute.source.choices import Choices
+from laneproof.execute.source.float_choices import FloatChoices
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Model, Term
 from laneproof.support.results import Narrowing, NarrowingKind
@@ -57,7 +57,7 @@ class Inputs:
     """What each leaf would be in a later version's type, where that has more values."""
     unused: set[Path] = field(default_factory=set)
     """The leaves that the code has no use for, and that a reader would not miss."""
-    choices: Choices = field(default_factory=Choices)
+    choices: FloatChoices = field(default_factory=FloatChoices)
 
     @property
     def shown(self) -> dict[Path, Leaf]:

@@ -12,9 +12,9 @@ from laneproof.execute.core.loops import Passes
 from laneproof.execute.memory.values import Object, Storage, Value, choose, number, term
 from laneproof.execute.source import access, aliasing
 from laneproof.execute.source.access_logs import PureCall
-from laneproof.execute.source.choices import Choices
 from laneproof.execute.source.control import may_recurse, merged, run_code
 from laneproof.execute.source.decode import RESULT, Code, decode
+from laneproof.execute.source.float_choices import FloatChoices
 from laneproof.execute.source.library import Hook
 from laneproof.execute.source.lifetimes import create
 from laneproof.execute.source.program import Executable
@@ -103,10 +103,10 @@ def execute(
     hooks: Mapping[str, Hook] | None = None,
     assumptions: Iterable[Term] = (),
     observer: Observer | None = None,
-    choices: Choices | None = None,
+    choices: FloatChoices | None = None,
 ) -> SourceRun:
     """`arguments` may be a function that makes them, with the objects that they point to, in the state given."""
-    run = _Executor(program, solver, hooks or {}, assumptions, choices or Choices())
+    run = _Executor(program, solver, hooks or {}, assumptions, choices or FloatChoices())
     with _room_to_run():
         states = [SourceState(run, Guard(None, TRUE, solver.confirm if solver.settings.cross_check else None))]
         for initialiser in initialisers(program, function):

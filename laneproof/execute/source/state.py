@@ -29,7 +29,7 @@ from laneproof.execute.memory.values import (
     term,
 )
 from laneproof.execute.source.access_logs import OperandLog, PureCall, RestrictScope, WriteLog
-from laneproof.execute.source.choices import Choices
+from laneproof.execute.source.float_choices import FloatChoices
 from laneproof.execute.source.program import Executable
 from laneproof.ir.module import Function
 from laneproof.ir.values import Instruction
@@ -272,7 +272,7 @@ class SourceRun(ABC):
         solver: Solver,
         hooks: Mapping[str, Callable[[Any], Value]],
         assumptions: Iterable[Term],
-        choices: Choices,
+        choices: FloatChoices,
     ) -> None:
         self.program, self.hooks, self.choices = program, hooks, choices
         self._chosen = Counter[Hashable]()

@@ -20,7 +20,7 @@ class OpenResult(Unsupported):
     """Only a native run can tell whether the input fails."""
 
 
-class Choices:
+class FloatChoices:
     """Two runs may share these. The second is then compared with a first that made the same choices where it could."""
 
     def __init__(self) -> None:

@@ -40,14 +40,16 @@ def describe(path: Path, name: str | None, conditions: Conditions, flags: UserFl
     (run,), inputs = experiment.runs, experiment.inputs
     accepted, results = _verdict_and_results(run, subject.name)
     parameters = {path_text(place): _cell(leaf) for place, leaf in inputs.shown.items()}
-    columns = {_heading(place, parameters): leaf for place, leaf in results.items()}
+    columns = {_heading(place, parameters): _as_usual(leaf, inputs) for place, leaf in results.items()}
     facts = [*inputs.enumerators.values(), *experiment.facts]
-    legal = t.and_(run.ended, accepted, *facts)
+    [legal] = inputs.choices.as_usual([t.and_(run.ended, accepted, *facts)])
+    if unknown := inputs.choices.functions_in([legal, *[leaf.term for leaf in columns.values()]]):
+        raise Unsupported(f"the rows depend on {unknown[0]}, which is not modelled", subject.location)
     cells = {name: _cell(leaf) for name, leaf in columns.items()}
     domain, wider = domain_text(inputs.shown), _same_rows(subject, experiment, legal)
-    case = TableCase(
-        {**parameters}, legal, {**cells}, run.obligations, facts, [], list(wider.narrowings), lambda: wider
-    )
+    violations = inputs.choices.as_usual(each.violated for each in run.obligations)
+    obligations = [replace(each, violated=when) for each, when in zip(run.obligations, violations, strict=True)]
+    case = TableCase({**parameters}, legal, {**cells}, obligations, facts, [], list(wider.narrowings), lambda: wider)
     text = "the sequences are no longer than those shown"
     sizes = [Narrowing(NarrowingKind.SIZE, text)] if experiment.has_sequences else []
     return TableDefinition(
@@ -63,6 +65,12 @@ def describe(path: Path, name: str | None, conditions: Conditions, flags: UserFl
     )
 
 
+def _as_usual(leaf: Leaf, inputs: Inputs) -> Leaf:
+    """A row has one value where floating point allows several."""
+    term, guard = inputs.choices.as_usual([leaf.term, leaf.guard])
+    return replace(leaf, term=term, guard=guard)
+
+
 def _counterexample(subject: Subject, experiment: Experiment, obligation: Obligation, model: t.Model) -> Counterexample:
     result = Result(subject.name, Verdict.REFUTED)
     result.counterexample = function.question(subject, experiment).describe(obligation, model)
@@ -73,7 +81,8 @@ def _counterexample(subject: Subject, experiment: Experiment, obligation: Obliga
 
 def _same_rows(subject: Subject, listed: Experiment, legal: t.Term) -> Problem:
     """That the rows are also those of the inputs outside the narrowings."""
-    columns = _verdict_and_results(listed.runs[0], subject.name)[1]
+    listed_results = _verdict_and_results(listed.runs[0], subject.name)[1]
+    columns = {place: _as_usual(leaf, listed.inputs) for place, leaf in listed_results.items()}
 
     def ask(experiment: Experiment) -> Question:
         (run,), safety = experiment.runs, function.question(subject, experiment)
@@ -108,11 +117,13 @@ def _heading(place: Place, taken: dict[str, SymbolicCell]) -> str:
 def _cell(leaf: Leaf) -> SymbolicCell:
     """A part that a row's result lacks, such as an empty inner optional's, is left blank."""
     if leaf.guard is t.TRUE:
-        return SymbolicCell(leaf.term, leaf.signed, leaf.labels)
+        return SymbolicCell(leaf.term, leaf.signed, leaf.labels, leaf.format)
     width = max(leaf.term.sort, 1) + 2
     blank = 1 << (width - 2)
     labels = {0: False, 1: True} if leaf.term.sort == t.BOOL else leaf.labels
-    return SymbolicCell(t.ite(leaf.guard, leaf.bits(width), t.const(blank, width)), True, {**labels, blank: None})
+    return SymbolicCell(
+        t.ite(leaf.guard, leaf.bits(width), t.const(blank, width)), True, {**labels, blank: None}, leaf.format
+    )
 
 
 def _confirm(probe: Probe, inputs: Inputs, parameters: dict[str, SymbolicCell], run: ProbeRun, rows: list[Row]) -> None:
@@ -122,8 +133,9 @@ def _confirm(probe: Probe, inputs: Inputs, parameters: dict[str, SymbolicCell], 
         outcomes = native.run(probe, [(probe.entry, inputs.table(model)) for model in models])
     except Unsupported:
         return
+    outputs = {place: _as_usual(leaf, inputs) for place, leaf in run.outputs.items()}
     for model, outcome in zip(models, outcomes, strict=True):
-        if not outcome.matches(run.outputs, model):
+        if not outcome.matches(outputs, model):
             raise Unsupported(f"a native run does not give the row for {inputs.values(model)}")
 
 

@@ -3,10 +3,12 @@
 Address spaces are LLVM's numbers. Space 0 is generic: each other space is a window in it, at an arbitrary place.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from laneproof.ir.module import Function
+from laneproof.smt.terms import Term
+from laneproof.support.softfloat import Format
 
 
 class SpecialRegister(NamedTuple):
@@ -15,6 +17,15 @@ class SpecialRegister(NamedTuple):
     name: str
     least: int
     greatest: int
+
+
+class TargetIntrinsic(NamedTuple):
+    """An intrinsic whose result depends on its operands alone, and not on the function's denormal mode."""
+
+    compute: Callable[..., Sequence[Term]]
+    """From the bits of each operand to the parts of the result, the lowest first."""
+    format: Format | None = None
+    """That of those parts, if a NaN among them may be any NaN."""
 
 
 class Target(Protocol):
@@ -37,6 +48,11 @@ class Target(Protocol):
     @property
     def special_registers(self) -> Mapping[str, SpecialRegister]:
         """By the name of the intrinsic that reads each."""
+
+    def intrinsic(self, name: str) -> TargetIntrinsic | None: ...
+
+    def approximations(self, name: str, format: Format, *operands: Term) -> Sequence[Term]:
+        """What its instructions give in place of an IR operation that is marked `afn`."""
 
     def has_launch_bounds(self, function: Function) -> bool:
         """Whether the IR may state narrower ranges for the special registers than those above."""

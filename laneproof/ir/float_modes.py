@@ -17,6 +17,7 @@ _IMPLIED = {
     "no-signed-zeros-fp-math": {"nsz"},
     "approx-func-fp-math": {"afn"},
     "less-precise-fpmad": {"contract"},
+    "fp-contract": {"contract"},  # no attribute of LLVM's: it stands for llc's option
 }
 _FLUSHES = {
     "ieee": (),

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from laneproof.support.lit_script import Option, read_options
 
 TARGET_OPTIONS = ("mtriple", "march", "mcpu", "mattr", "O")
+_SWITCHES = ("unsafe-fp-math", "no-nans-fp-math", "no-infs-fp-math", "no-signed-zeros-fp-math", "approx-func-fp-math")
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,21 @@ class LlcFlags:
     @property
     def architecture(self) -> str:
         return self.triple.partition("-")[0]
+
+    @property
+    def last_options(self) -> dict[str, Option]:
+        """Of a RUN line and then of the user, by name."""
+        return {option.name: option for option in [*self.options, *read_options(self.flags)[0]]}
+
+    @property
+    def attributes(self) -> dict[str, str]:
+        """The attributes that the floating-point options give to each function that does not state them."""
+        last = self.last_options
+        found = {name: "true" for name in _SWITCHES if (option := last.get(f"enable-{name}")) and option.is_on}
+        found |= {name: last[name].value or "" for name in ("denormal-fp-math", "denormal-fp-math-f32") if name in last}
+        if Option("fp-contract", "fast") in last.values():
+            found["fp-contract"] = "true"
+        return found
 
     @property
     def arguments(self) -> list[str]:

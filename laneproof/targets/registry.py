@@ -1,9 +1,11 @@
 """The targets that laneproof knows."""
 
 from laneproof.execute.memory.environment import GENERIC
-from laneproof.execute.target import Target
+from laneproof.execute.target import Target, TargetIntrinsic
 from laneproof.ir.module import Function
+from laneproof.smt.terms import Term
 from laneproof.support.errors import InputError
+from laneproof.support.softfloat import Format
 from laneproof.targets.backend import Backend
 from laneproof.targets.nvptx.backend import Nvptx
 
@@ -37,6 +39,12 @@ class _UnknownTarget:
 
     def __init__(self) -> None:
         self.special_registers = {name: each for known in BACKENDS for name, each in known.special_registers.items()}
+
+    def intrinsic(self, name: str) -> TargetIntrinsic | None:
+        return next(filter(None, (backend.intrinsic(name) for backend in BACKENDS)), None)
+
+    def approximations(self, name: str, format: Format, *operands: Term) -> list[Term]:
+        return []
 
     def has_launch_bounds(self, function: Function) -> bool:
         return any(backend.has_launch_bounds(function) for backend in BACKENDS)

@@ -18,13 +18,14 @@ _FLAGS |= {"lshr": "exact", "ashr": "exact", "zext": "nneg", "trunc": "nsw nuw"}
 _PREDICATES = ("eq", "ne", "ult", "ule", "ugt", "uge", "slt", "sle", "sgt", "sge")
 _SATURATING = ("uadd.sat", "sadd.sat", "usub.sat", "ssub.sat")
 _REDUCTIONS = ("add", "and", "or", "xor", "smin", "smax", "umin", "umax")
+Moves = dict[Callable[[Value], Value | None], int]
 
 
 def program(seed: str) -> Program:
-    return _Generator(Random(seed)).program()
+    return Generator(Random(seed)).program()
 
 
-class _Generator:
+class Generator:
     def __init__(self, random: Random) -> None:
         self.random = random
         self.parameters: list[str] = []
@@ -38,12 +39,15 @@ class _Generator:
         return self.random.random() < probability
 
     def program(self) -> Program:
-        moves: dict[Callable[[Value], Value | None], int] = {
+        moves: Moves = {
             self.shuffle: 6, self.extract: 5, self.insert: 5, self.bitcast: 5, self.resize: 6, self.shift: 5,
             self.arithmetic: 4, self.compare: 3, self.intrinsic: 3, self.reduce: 1, self.spill: 1, self.freeze: 1,
         }  # fmt: skip
-        value = self.source(self.shape())
-        for _ in range(self.random.randint(1, MOST_STEPS)):
+        return self.chain(self.source(self.shape()), moves, MOST_STEPS)
+
+    def chain(self, value: Value, moves: Moves, most: int) -> Program:
+        """Each move has a weight, and gives None for a value that does not suit it."""
+        for _ in range(self.random.randint(1, most)):
             result = None
             while result is None:
                 result = self.random.choices(list(moves), list(moves.values()))[0](value)

@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 FLOAT_BITS = {"half": 16, "bfloat": 16, "float": 32, "double": 64}
+_FLOAT_SUFFIXES = {"half": "f16", "bfloat": "bf16", "float": "f32", "double": "f64"}
 _NAME = re.compile(r"%\w+")
-_OPTIONAL = re.compile(r" (?:nsw|nuw|exact|disjoint|nneg|volatile|inbounds|signext|zeroext)\b")
+_OPTIONAL = re.compile(r" (?:nsw|nuw|exact|disjoint|nneg|volatile|inbounds|signext|zeroext|nnan|ninf|nsz|contract)\b")
 
 
 class Shape(NamedTuple):
@@ -38,7 +39,8 @@ class Shape(NamedTuple):
     @property
     def suffix(self) -> str:
         """As in the name of an intrinsic."""
-        return f"v{self.lanes}{self.element}" if self.lanes else self.element
+        element = _FLOAT_SUFFIXES.get(self.element, self.element)
+        return f"v{self.lanes}{element}" if self.lanes else element
 
     def of(self, bits: int) -> Shape:
         return Shape(self.lanes, f"i{bits}")
@@ -73,10 +75,12 @@ class Program:
     result: Value | None
     prefix: str = ""
     """A calling convention, or an attribute of the result."""
+    attributes: str = ""
+    """The function's."""
 
     def __str__(self) -> str:
         returned = self.result.shape if self.result else "void"
-        lines = [f"define{self.prefix} {returned} @f({', '.join(self.parameters)}) {{"]
+        lines = [f"define{self.prefix} {returned} @f({', '.join(self.parameters)}){self.attributes} {{"]
         lines += [f"  {step.name} = {step.text}" if step.name else f"  {step.text}" for step in self.steps]
         lines += [f"  ret {self.result or 'void'}", "}"]
         return "\n".join([*lines, *dict.fromkeys(filter(None, map(_declaration, self.steps)))]) + "\n"
@@ -106,7 +110,7 @@ class Program:
     def _changed(self) -> Iterator[Program]:
         values = [Value(step.shape, step.name) for step in self.steps if step.shape]
         pure = tuple(step for step in self.steps if step.name)
-        yield from (Program(self.parameters, pure, value) for value in values if value.shape.is_passable)
+        yield from (replace(self, steps=pure, result=each, prefix="") for each in values if each.shape.is_passable)
         yield replace(self, result=None, prefix=self.prefix if self.result is None else "")
         yield from (self._without(step) for step in self.steps if not step.name)
         for value in reversed(values):
@@ -116,6 +120,7 @@ class Program:
             for operand in re.findall(rf"{value.shape} (%\w+)", step.text):
                 yield self._without(step)._renamed(value.text, operand)
         yield replace(self, prefix="", parameters=tuple(_OPTIONAL.sub("", each) for each in self.parameters))
+        yield replace(self, attributes="")
         for n, step in enumerate(self.steps):
             plain = step._replace(text=_OPTIONAL.sub("", step.text))
             yield replace(self, steps=(*self.steps[:n], plain, *self.steps[n + 1 :]))

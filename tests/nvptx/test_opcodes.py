@@ -109,7 +109,7 @@ def test_an_opcode_computes_what_the_manual_says(opcode):
         "sub.s16x2",
         "setp.lt.b32",
         "setp.lo.s32",
-        "cvt.rn.f32.s32",
+        "cvt.rs.f16x2.f32",
         "prmt.b64",
         "sad.b32",
         "mul.wide.u64",

@@ -42,9 +42,8 @@ $L__BB0_2:
 def run(text):
     assembly = PtxFile(text)
     assembly.variable("g")
-    machine = PtxMachine(
-        assembly.function("f"), Environment(NvptxHardware(), both_ir=False), {}, lambda site: None, 80, nvptx_layout()
-    )
+    env = Environment(NvptxHardware(), both_ir=False)
+    machine = PtxMachine(assembly.function("f"), env, {}, lambda site: None, assembly, nvptx_layout())
     machine.run()
     return machine
 

@@ -7,7 +7,7 @@ files.py) or as a suite's sample (suites.py). Its target compares it with the ou
 import shlex
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -84,9 +84,14 @@ def _suites() -> dict[str, Suite]:
 
 def _suite(request: AuditRequest, settings: Settings) -> _Examine:
     def examine(compiler: Compiler, baseline: Baseline) -> Report:
-        tool = compiler.tool(request.overrides.plain()) if isinstance(compiler, LlvmBuild) else compiler
-        assert isinstance(tool, Tool)
-        return SuiteRun(_suites()[request.inputs[0]], tool, settings, baseline).report(request.selection)
+        def tool_for(cpu: str) -> Tool:
+            overrides = replace(request.overrides, cpu=request.overrides.cpu or cpu)
+            tool = compiler.tool(overrides.plain()) if isinstance(compiler, LlvmBuild) else compiler
+            assert isinstance(tool, Tool)
+            return tool
+
+        suite = _suites()[request.inputs[0]]
+        return SuiteRun(suite, tool_for(""), settings, baseline, tool_for).report(request.selection)
 
     return examine
 

@@ -18,6 +18,8 @@ class Sample:
     """The suite's own description of it, for `Suite.diagnose`."""
     smaller: Callable[[], Iterable[Sample]] = tuple
     """Simpler samples to try if this one fails, the boldest first."""
+    cpu: str = ""
+    """The processor that it is compiled for unless `--mcpu` names one; empty for the default."""
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
@@ -39,7 +39,17 @@ class _Group:
 
 
 class SuiteRun:
-    def __init__(self, suite: Suite, tool: Tool, settings: Settings, baseline: Baseline) -> None:
+    def __init__(
+        self,
+        suite: Suite,
+        tool: Tool,
+        settings: Settings,
+        baseline: Baseline,
+        tool_for: Callable[[str], Tool] | None = None,
+    ) -> None:
+        """`tool_for` gives the tool for a sample's cpu."""
+        self._tool_for = tool_for or (lambda _: tool)
+        self._used: dict[str, None] = {}
         self.suite, self.tool, self.settings, self.baseline = suite, tool, settings, baseline
         self._version = tool.version if isinstance(tool, Llc) else None
         self._groups: dict[tuple[BaselineEntry, bool], _Group] = {}
@@ -49,8 +59,11 @@ class SuiteRun:
         part, parts = selection.shard
         samples = islice(self.suite.samples(selection.seed), part - 1, selection.count or self.suite.count, parts)
         while batch := list(islice(samples, BATCH)):
-            for sample, result in zip(batch, self._audit(batch, _SAMPLE_SHARE), strict=True):
-                self._file(sample, result)
+            for cpu in dict.fromkeys(sample.cpu for sample in batch):
+                alike = [sample for sample in batch if sample.cpu == cpu]
+                self._used[str(self._tool_for(cpu))] = None
+                for sample, result in zip(alike, self._audit(alike, _SAMPLE_SHARE), strict=True):
+                    self._file(sample, result)
             if sys.stderr.isatty():
                 print(f"{len(self._entries)} samples so far", file=sys.stderr)
         if not self._entries:
@@ -59,7 +72,7 @@ class SuiteRun:
         results = [self._result(entry, old, group) for (entry, old), group in ranked]
         counts = {verdict: [e.verdict for e in self._entries.values()].count(verdict) for verdict in Verdict}
         if counts[Verdict.PROVED] or not results:
-            domain = f"{counts[Verdict.PROVED]} samples, each for every input, with {self.tool}"
+            domain = f"{counts[Verdict.PROVED]} samples, each for every input, with {' or '.join(self._used)}"
             verdict = Verdict.PROVED if counts[Verdict.PROVED] else Verdict.VACUOUS
             results.append(Result("all other samples", verdict, domain=domain))
         rows = [[r.name, r.kind, len(group.names)] for r, (_, group) in zip(results, ranked, strict=False)]
@@ -81,7 +94,7 @@ class SuiteRun:
         if len(items := items_of(module)) != len(samples):
             raise InputError(f"each sample of the suite {self.suite.name} must define one global or function")
         settings = replace(self.settings, budget=max(self.settings.budget // share, 1))
-        return audit_items(Excerpts(module), items, self.tool, settings, brief=brief)
+        return audit_items(Excerpts(module), items, self._tool_for(samples[0].cpu), settings, brief=brief)
 
     def _file(self, sample: Sample, result: Result) -> None:
         name, cause, known = sample.name, "", None
@@ -123,6 +136,8 @@ class SuiteRun:
         result.kind = "known defect" if group.is_known else _KINDS[entry.verdict]
         listed = ", ".join(group.names[:_EXAMPLES]) + (", ..." if len(group.names) > _EXAMPLES else "")
         result.notes = [f"{result.kind}, in {len(group.names)} of the samples: {listed}"]
+        if group.smallest.cpu:
+            result.notes.append(f"with {self._tool_for(group.smallest.cpu)}:")
         if "define" in group.smallest.ir and BaselineEntry.of(result).cause != "crash":
             result.notes += tidy(group.smallest.ir).splitlines()
         if old or (group.is_known and not self.baseline.entries):  # a known defect can be a regression

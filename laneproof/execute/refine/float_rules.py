@@ -89,6 +89,11 @@ class FloatRules:
             results.append(ops.poisoned(lane._replace(value=effect.value), effect.poison))
         return results
 
+    def with_any_nan(self, format: Format, x: Term) -> Term:
+        """A lane of the result of a target's intrinsic."""
+        nan = floats.as_nan(format, self._choose(semantics.NAN_BITS, t.const(format.nan, format.bits)))
+        return self._recorded(Effect(floats.with_nan(format, x, nan)), None).value
+
     def _choose(self, what: str, likely: Term) -> Term:
         self._made.append((what, choice := self.choices.free(what, likely)))
         self.choices.of_floats.add(choice)
@@ -156,6 +161,8 @@ class FloatRules:
             if factors := self._products.get(b):
                 first = floats.neg(format, factors[0]) if name == "fsub" else factors[0]
                 yield floats.fma(format, flush(first), flush(factors[1]), flush(a))
+        if "afn" in rewriting and not self._env.both_ir:
+            yield from self._env.target.approximations(name, format, *given)
         if name == "fdiv" and "arcp" in rewriting:
             dividend, divisor = map(flush, given)
             yield floats.mul(format, dividend, floats.div(format, floats.number(format, 1), divisor))

@@ -1,11 +1,13 @@
-"""Runs the Python meaning that a behaviour gives to an intrinsic."""
+"""Runs the intrinsics that LLVM's own table lacks: a target's, and those that a behaviour gives a Python meaning."""
 
 from collections.abc import Sequence
 from functools import cache
 from inspect import signature
 
 from laneproof.execute.refine.choices import Choices
-from laneproof.ir.lanes import Lane, choose
+from laneproof.execute.refine.float_rules import FloatRules
+from laneproof.execute.target import TargetIntrinsic
+from laneproof.ir.lanes import Lane, choose, regroup
 from laneproof.ir.semantics import bit, truth
 from laneproof.lang.intrinsics import Intrinsic
 from laneproof.lang.lanes import POISON, UNDEF, Lanes
@@ -28,6 +30,24 @@ def meaning_of(callee: str) -> Intrinsic | None:
     """The one with the longest name that fits."""
     fitting = [each for each in _offered() if f"{callee}.".startswith(f"{each.name}.")]
     return max(fitting, key=lambda each: len(each.name), default=None)
+
+
+def apply_own(
+    intrinsic: TargetIntrinsic, name: str, operands: Sequence[Sequence[Lane]], widths: Sequence[int], rules: FloatRules
+) -> list[Lane]:
+    """Poison stays in its lane if each operand has as many lanes as the result."""
+    try:
+        parts = intrinsic.compute(*[t.concat(*[lane.value for lane in reversed(lanes)]) for lanes in operands])
+        if format := intrinsic.format:
+            parts = [rules.with_any_nan(format, part) for part in parts]
+        values = regroup(parts, widths[0])
+        if [value.sort for value in values] != [*widths]:
+            raise TypeError("the result has another width")
+    except (TypeError, ValueError, IndexError):
+        raise Unsupported(f"the operands do not suit {name}") from None
+    if all(len(lanes) == len(values) for lanes in operands):
+        return [Lane(value, t.or_(*[lanes[n].poison for lanes in operands])) for n, value in enumerate(values)]
+    return [Lane(value, t.or_(*[lane.poison for lanes in operands for lane in lanes])) for value in values]
 
 
 def apply(

@@ -416,6 +416,8 @@ class IrMachine:
             return self._compute(call, operands)
         if call.flags & {*float_modes.VALUE_FLAGS, "fast"}:
             raise Unsupported(f"{name} with fast-math flags is not modelled")
+        if own := self.env.target.intrinsic(name):
+            return intrinsics.apply_own(own, name, operands, ops.widths(call.type, self.layout), self.floats)
         if meaning := intrinsics.meaning_of(name):
             lanes, undefined = intrinsics.apply(meaning, operands, ops.widths(call.type, self.layout), self.choices)
             for condition, message in undefined:

@@ -23,6 +23,11 @@ from laneproof.targets.nvptx.machine import PtxCall, PtxMachine
 from laneproof.targets.nvptx.reader import PtxFile
 
 
+def _default_attributes(target: LlcFlags) -> dict[str, str]:
+    level = target.last_options.get("nvptx-fma-level")
+    return target.attributes | ({"fp-contract": "true"} if level and level.value != "0" else {})
+
+
 class AgainstPtx:
     def __init__(
         self,
@@ -40,10 +45,11 @@ class AgainstPtx:
             layout,
             assembly,
         )
+        self.env.default_attributes = _default_attributes(target)
         self.source = run_source(function, self.layout, self.env)
         self._calls = iter(enumerate(self.source.trace.calls, 1))
         ptx = assembly.function(names.get(function.name, function.name))
-        self.machine = PtxMachine(ptx, self.env, self._symbols(), self._call, assembly.architecture, layout)
+        self.machine = PtxMachine(ptx, self.env, self._symbols(), self._call, assembly, layout)
         self.comparison = comparison = Comparison(self.source, self.machine.trace, "the PTX")
         comparison.widened = lambda wider: AgainstPtx(function, assembly, names, layout, target, wider).comparison
         signature = function.signature

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from enum import Enum, auto
 from typing import NamedTuple
 
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
 from laneproof.support.errors import Unsupported
+from laneproof.targets.backend import InvalidAssembly
 
 _FLOAT_BITS = {"f16": 16, "bf16": 16, "tf32": 32, "f32": 32, "f64": 64, "e2m1": 4}
 _FLOAT_BITS |= dict.fromkeys(("e4m3", "e5m2", "e3m2", "e2m3", "ue8m0"), 8)  # a 6-bit lane is padded to a byte
@@ -52,6 +54,18 @@ class PtxType(NamedTuple):
         return f"{self.lane}x{self.lanes}" if self.lanes > 1 else self.lane
 
 
+PRED = PtxType("pred")
+
+
+class Latitude(Enum):
+    """What the manual leaves open in a float result."""
+
+    NAN = auto()
+    """The sign and payload of a NaN, which is quiet."""
+    NAN_OF_SIGN = auto()
+    """All the bits of a NaN, though IEEE 754 has the operation set only the sign."""
+
+
 class Opcode(NamedTuple):
     """What an opcode computes. It knows no machine, so compiled functions and inline assembly can share it."""
 
@@ -75,9 +89,18 @@ class Opcode(NamedTuple):
     """`compute` then gives the carry flag above the result."""
     borrows: bool = False
     """Whether its carry flag is that of a subtraction."""
+    is_specific: bool = False
+    """Whether it also needs a target such as sm_100a or sm_100f."""
+    longer: "Opcode | None" = None
+    """What the same opcode means with one more operand."""
+    latitude: Latitude | None = None
+    contractible: str = ""
+    """add, sub or mul, for a float operation that ptxas may fuse with another."""
+    fused: Callable[..., Term] | None = None
+    """The fma of one lane that such a sum then becomes."""
 
 
-_Builder = Callable[..., Opcode]
+_Builder = Callable[..., Opcode | None]
 _Argument = PtxType | str | bool | None
 
 
@@ -89,8 +112,8 @@ class _Part(NamedTuple):
 
 
 class OpcodeTable:
-    def __init__(self) -> None:
-        self._forms: list[tuple[list[_Part], _Builder]] = []
+    def __init__(self, *included: "OpcodeTable") -> None:
+        self._forms: list[tuple[list[_Part], _Builder]] = [form for table in included for form in table._forms]
 
     def define(self, form: str, **slots: str) -> Callable[[_Builder], _Builder]:
         """`opcodes.py` describes the notation."""
@@ -108,7 +131,9 @@ class OpcodeTable:
     def lookup(self, opcode: str) -> Opcode:
         for parts, build in self._forms:
             if (arguments := _bind(parts, opcode)) is not None:
-                return build(**arguments)
+                if (meaning := build(**arguments)) is None:
+                    raise InvalidAssembly(f"uses {opcode}, which ptxas rejects")
+                return meaning
         raise Unsupported(f"the PTX opcode {opcode} is not modelled")
 
 

@@ -3,8 +3,12 @@
 import re
 
 from laneproof.execute.memory.environment import GENERIC
-from laneproof.execute.target import SpecialRegister
+from laneproof.execute.target import SpecialRegister, TargetIntrinsic
 from laneproof.ir.module import Function
+from laneproof.smt.terms import Term
+from laneproof.support.softfloat import Format
+from laneproof.targets.nvptx.float_unit import approximations
+from laneproof.targets.nvptx.intrinsics import float_intrinsic
 
 SPACES = {"global": 1, "shared": 3, "const": 4, "local": 5, "param": 101}
 """LLVM's number for each of PTX's state spaces."""
@@ -31,6 +35,12 @@ class NvptxHardware:
 
     def __init__(self) -> None:
         self.special_registers = {f"llvm.nvvm.read.ptx.sreg.{each.name}": each for each in SPECIAL_REGISTERS}
+
+    def intrinsic(self, name: str) -> TargetIntrinsic | None:
+        return float_intrinsic(name.removeprefix("llvm.nvvm.")) if name.startswith("llvm.nvvm.") else None
+
+    def approximations(self, name: str, format: Format, *operands: Term) -> list[Term]:
+        return list(approximations(name, format, operands))
 
     def has_launch_bounds(self, function: Function) -> bool:
         return re.search("(?:max|req)ntid", function.module.text) is not None

@@ -18,10 +18,11 @@ from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
 from laneproof.support.errors import Unsupported
 from laneproof.targets.nvptx import syntax
+from laneproof.targets.nvptx.float_latitude import FloatResults, as_due
 from laneproof.targets.nvptx.forms import PtxType
 from laneproof.targets.nvptx.hardware import SPACES
 from laneproof.targets.nvptx.opcodes import operation
-from laneproof.targets.nvptx.reader import PtxFunction
+from laneproof.targets.nvptx.reader import PtxFile, PtxFunction
 from laneproof.targets.nvptx.short_pointers import widened
 from laneproof.targets.nvptx.syntax import Immediate, Negated, Operand, PtxInstruction, PtxVariable, Register
 
@@ -72,14 +73,15 @@ class PtxMachine:
         env: Environment,
         symbols: Mapping[str, Term],
         on_call: Callable[[PtxCall], None],
-        architecture: int | None,
+        file: PtxFile,
         layout: DataLayout,
     ) -> None:
-        self.function, self.env, self._architecture = function, env, architecture
+        self.function, self.env, self._file = function, env, file
         self._layout = layout
         self.uniform: list[Uniform] = []
         self.limits: list[tuple[Term, str]] = []
         """As in a `Comparison`."""
+        self._floats = FloatResults(env)
         self.trace = Trace(Memory(env, is_assembly=True))
         self.computed: list[tuple[int, Term]] = []
         """Each instruction run, in the order of the bits of `lines`: its line, and what it wrote."""
@@ -143,7 +145,7 @@ class PtxMachine:
                 if _stem(instruction) != "bra" and instruction.opcode not in self._returns:
                     self._execute(instruction)
             except Unsupported as refusal:
-                raise Unsupported(f"{refusal} (line {instruction.line} of the PTX)") from None
+                raise type(refusal)(f"{refusal} (line {instruction.line} of the PTX)") from None
         if len(successors) == 2:
             return [(successors[0], self._taken, dict(state)), (successors[1], t.not_(self._taken), state)]
         return [(target, t.TRUE, state) for target in successors]
@@ -174,8 +176,8 @@ class PtxMachine:
             self._compute(opcode, operands)
 
     def _check_form(self, opcode: str, since: int, operands: Sequence[Operand], types: Sequence[PtxType]) -> None:
-        if self._architecture and self._architecture < since:
-            self._fault("syntax", f"uses {opcode}, which sm_{self._architecture} does not have")
+        if self._file.architecture and self._file.architecture < since:
+            self._fault("syntax", f"uses {opcode}, which sm_{self._file.architecture} does not have")
         for operand, type_ in zip(operands, types, strict=True):
             if wrong := syntax.mistyped(operand, type_):
                 self._fault("syntax", f"gives {opcode} {wrong}, which ptxas rejects")
@@ -213,6 +215,10 @@ class PtxMachine:
 
     def _compute(self, opcode: str, operands: Sequence[Operand]) -> None:
         meaning = operation(opcode)
+        if meaning.longer and len(operands) > 1 + len(meaning.operands):
+            meaning = meaning.longer
+        if meaning.is_specific and self._file.architecture and not self._file.is_specific:
+            self._fault("syntax", f"uses {opcode}, which sm_{self._file.architecture} does not have")
         if len(operands) != 1 + len(meaning.operands):
             raise Unsupported(f"{opcode} takes {1 + len(meaning.operands)} operands")
         if any(isinstance(operand, list) for operand in operands) and not meaning.allows_lists:
@@ -222,7 +228,7 @@ class PtxMachine:
             self._fault("syntax", f"uses the name {named[0]} as an operand of {opcode}, which ptxas rejects")
         self._check_form(opcode, meaning.since, operands, [meaning.result, *meaning.operands])
         pairs = zip(operands[1:], meaning.operands, strict=True)
-        sources = [self._read(operand, type_.bits, wider=meaning.allows_wider) for operand, type_ in pairs]
+        sources = [self._read(as_due(each, type_), type_.bits, wider=meaning.allows_wider) for each, type_ in pairs]
         is_borrow = t.const(meaning.borrows, 1)
         if meaning.reads_carry:
             sources.append(self._read(_CARRY, 1))
@@ -232,6 +238,8 @@ class PtxMachine:
         value = meaning.compute(*terms)
         if meaning.unspecified:
             value = t.ite(meaning.unspecified(*terms), self.env.fresh("unspecified", value.sort), value)
+        if meaning.latitude:
+            value = self._floats.settled(meaning, terms, value)
         lines = self._note(value, sources)
         signed = meaning.result.is_signed if meaning.allows_wider else None
         self._write(operands[0], RegisterValue(t.extract(value, 0, meaning.result.bits), lines), signed=signed)
@@ -324,6 +332,9 @@ class PtxMachine:
                 self._state[operand] = word
             case list() if len(operand) in (2, 4) and bits >= 16:
                 for part, value in zip(operand, regroup([word.value], bits // len(operand)), strict=True):
+                    self._write(part, RegisterValue(value, word.lines))
+            case syntax.PredicatePair() if bits == 2:
+                for part, value in zip(operand, regroup([word.value], 1), strict=True):
                     self._write(part, RegisterValue(value, word.lines))
             case _ if operand != "_":
                 raise _unsuitable(operand, bits)

@@ -8,8 +8,8 @@ To add an opcode, add one function to this file. It states a form as the manual 
 
 A word with a keyword argument is a slot for one of those choices; any other stands for itself. Braces mark what is
 optional. The function gets each slot (a type as a `PtxType`, one that is left out as None), and a bool for each
-optional word. It raises `Unsupported` for a combination that PTX does not have. A family may have several forms, say
-one for integers and one for floats, and an opcode that fits none is refused, so no modifier is ever ignored.
+optional word. It gives None for a combination that ptxas rejects. A family may have several forms (those for floats
+are in float_opcodes.py), and an opcode that fits none is refused, so no modifier is ever ignored.
 The fields of `Opcode` are in forms.py. tests/nvptx/test_opcodes.py holds each opcode to the manual, one line for each.
 """
 
@@ -20,14 +20,14 @@ from laneproof.ir import semantics
 from laneproof.ir.semantics import BINARY, PREDICATES, bit, truth
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
-from laneproof.support.errors import Unsupported
-from laneproof.targets.nvptx.forms import Opcode, OpcodeTable, PtxType
+from laneproof.targets.nvptx import float_opcodes
+from laneproof.targets.nvptx.forms import PRED, Opcode, OpcodeTable, PtxType
 
-_TABLE = OpcodeTable()
+_TABLE = OpcodeTable(float_opcodes.TABLE)
 _define = _TABLE.define
 operation = cache(_TABLE.lookup)
 
-PRED, B32, U32 = PtxType("pred"), PtxType("b32"), PtxType("u32")
+B32, U32 = PtxType("b32"), PtxType("u32")
 _BITS = "b16 b32 b64"
 _INTEGERS = "s16 s32 s64 u16 u32 u64"
 _WORDS = "s32 s64 u32 u64"
@@ -68,10 +68,10 @@ def _select(type_: PtxType) -> Opcode:
 
 
 @_define("cvt{.sat}.to.source", to=f"s8 u8 {_INTEGERS}", source=f"s8 u8 {_INTEGERS}")
-def _convert_integer(sat: bool, to: PtxType, source: PtxType) -> Opcode:
+def _convert_integer(sat: bool, to: PtxType, source: PtxType) -> Opcode | None:
     always_fits = to.bits >= source.bits if to.kind == source.kind else to.is_signed and to.bits > source.bits
     if sat and always_fits:
-        raise Unsupported(f"cvt.sat is illegal where every .{source} fits a .{to}")
+        return None
 
     def convert(a: Term) -> Term:
         if sat:

@@ -91,6 +91,11 @@ class PtxFile:
         found = re.match(r"sm_(\d{1,3})", " ".join(self.targets))
         return int(found[1]) if found else None
 
+    @property
+    def is_specific(self) -> bool:
+        """Whether its target has the features of one architecture or family alone, as sm_100a has."""
+        return any(re.fullmatch(r"sm_\d+[af]", target) for target in self.targets)
+
     def function(self, name: str) -> PtxFunction:
         if name not in self.functions:
             raise Unsupported(f"the PTX has no function named {name}")

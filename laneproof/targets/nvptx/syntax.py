@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from laneproof.support.errors import Unsupported
+from laneproof.support.softfloat import F64
 from laneproof.targets.backend import InvalidAssembly
 from laneproof.targets.nvptx.forms import PtxType
 
@@ -30,6 +31,7 @@ _MEMORY = re.compile(r"\[([^\[\]+]++)(?:\+([^\[\]]++))?\]")
 _INTEGER = re.compile(r"(-?)(0[xX][0-9a-fA-F]{1,32}|0[bB][01]{1,128}|0[0-7]{0,43}|[1-9]\d{0,39})U?", re.ASCII)
 _PRAGMA = re.compile(r'\.pragma\s*"(?:nounroll|enable_smem_spilling|frequency \d+|used_bytes_mask (\w+))"\s*')
 _FLOAT = re.compile(r"0[fF][0-9a-fA-F]{8}|0[dD][0-9a-fA-F]{16}")
+_DECIMAL = re.compile(r"-?\d++\.\d*+(?:[eE][-+]?\d++)?", re.ASCII)
 
 
 class Immediate(NamedTuple):
@@ -72,12 +74,19 @@ class Negated(NamedTuple):
     predicate: Register
 
 
+class PredicatePair(NamedTuple):
+    """The `p|q` that a comparison of two lanes writes."""
+
+    low: "Operand"
+    high: "Operand"
+
+
 class AddressOperand(NamedTuple):
     base: "Operand"
     offset: int
 
 
-Operand = Register | Negated | Immediate | PtxVariable | AddressOperand | list["Operand"] | str
+Operand = Register | Negated | PredicatePair | Immediate | PtxVariable | AddressOperand | list["Operand"] | str
 """A list stands for {a, b} or (a, b). Text is a name from outside the function, a label, or the sink _."""
 
 
@@ -139,6 +148,8 @@ def mistyped(operand: Operand, type_: PtxType) -> str | None:
         return "a float register"
     if isinstance(operand, Immediate) and type_.kind in "suf" and (type_.kind == "f") != bool(operand.float_bits):
         return "a literal of another kind"
+    if isinstance(operand, Immediate) and type_.kind == "f" and type_.lane_bits < 32:
+        return "a literal"
     return None
 
 
@@ -232,6 +243,10 @@ class _Names:
             return AddressOperand(self._operand(found[1]), offset.value)
         if text.startswith("!") and isinstance(predicate := self._named(text[1:]), Register):
             return Negated(predicate)
+        if text.count("|") == 1:
+            return PredicatePair(*[self._named(name.strip()) for name in text.split("|")])
+        if _DECIMAL.fullmatch(text):
+            return Immediate(F64.nearest(float(text)), 64)
         return _immediate(text) or self._named(text)
 
     def _named(self, name: str) -> Operand:

@@ -146,15 +146,18 @@ class DebugTypes:
             self.base(type_) if self.tag(type_) == "pointer_type" else type_ for type_ in map(self.bare, self._casts)
         }
 
-    def may_be_unaligned(self, size: int) -> bool:
-        """Whether a cast names a typedef that lowers the alignment of an access of this size."""
+    def casts_lower_alignment(self, size: int) -> set[bool]:
+        """For each cast that an access of this size may go through: whether it names a less aligned typedef."""
+        found = set()
         for type_ in self._casts:
-            while self.tag(type_) in (*_TRANSPARENT, "pointer_type", "array_type"):
+            is_lowered = False
+            while self.tag(type_) in (*_TRANSPARENT, "pointer_type") or self.is_array(type_):
                 fields = self.node(type_).fields
-                if "align" in fields and int(fields["align"]) // 8 < size <= self.size(self.bare(type_)):
-                    return True
+                is_lowered |= "align" in fields and int(fields["align"]) // 8 < size
                 type_ = fields.get("baseType", "")
-        return False
+            if self.size(type_) == size or (is_lowered and self.size(type_) > size and self.tag(type_) in RECORDS):
+                found.add(is_lowered)
+        return found
 
     @cached_property
     def _casts(self) -> list[str]:

@@ -168,6 +168,8 @@ def test_what_only_c_allows_gets_an_answer_in_a_harness(built, mask, verdict):
     ("header", "verdict"),
     [
         ("#ifdef __clang__\n#define GRF 32\n#else\n#define GRF 64\n#endif", "bounded"),
+        ("#define IS(c) __##c##__\n#if IS(clang)\n#define GRF 32\n#else\n#define GRF 64\n#endif", "bounded"),
+        ("#define HAS(c) HAS_##c\n#if !HAS(WIDE)\n#define GRF 32\n#endif", "proved"),
         ("#if __GNUC__ < 5\n#define OLD\n#endif\n#ifdef OLD\nconst int GRF = 32;\n#endif", "bounded"),
         (
             "constexpr int g() {\n#ifndef __PIC__\nreturn 64;\n#endif\nreturn 32; }\n#define GRF (g() & 32 | 1)",

@@ -143,6 +143,8 @@ def test_no_code_on_the_lines_goes_unchecked(check, body, lines, message):
         ("struct M : Base {};\nstruct S : M { int f(); };\n#define K N\nint S::f() { return K; }", "bounded"),
         ("struct S : Base {\nint g() { return one(); } };\nint f() { S *s = 0; return s ? s->g() : 0; }", "bounded"),
         ("int S::f() { return 8 / N; }", "bounded"),
+        ("namespace c { const int K = 1; }\nstruct S : Base { int f() { return 8 / c::K; } };", "bounded"),
+        ("namespace c { struct S : Base { int f(); }; }\nint c::S::f() { return std::min(1, 2); }", "proved"),
         ("struct S : Base { int f(int n) { return n / ::N; } };", "proved"),
         ("struct S : Base {\nstatic const int N = 2;\nint f() { return 8 / N; } };", "proved"),
     ],

@@ -123,8 +123,16 @@ def test_the_definition_that_was_chosen_is_the_one_that_runs(check):
         ("int a = 1, c = a;", "g = a;", "proved"),
         ("static int m;", "g = m;", "proved"),
         ("unsigned m;", "m = g; g = m;", "proved"),
-        ("unsigned m; if (g) m = 1;", "g = m;", "proved"),
-        ("unsigned m; for (int i = 0; i < 2; ++i)", "{ if (i) g = m; m = 1; }", "proved"),
+        ("unsigned m; if (g) m = 1;", "g = m;", "bounded"),
+        ("unsigned m; if (g) m = 1;", "m = 2; g = m;", "proved"),
+        ("unsigned m; if (g) m = 1; else { g = m = 2; }", "g = m;", "proved"),
+        ("int m; switch (g) { case 0: case 1: m = 1; break; default: return; }", "g = m;", "proved"),
+        ("int m; switch (g) { case 0: break; default: m = 1; }", "g = m;", "bounded"),
+        ("struct P { int a, b; }; P p; p.a = 1;", "g = p.b;", "bounded"),
+        ("struct P { int a = 0; }; P p;", "g = p.a;", "proved"),
+        ("int n = 0, m;", "g = m;", "refuted"),
+        ("__shared__ int s[4];", "int n = s[1];", "proved"),
+        ("unsigned m; for (int i = 0; i < 2; ++i)", "{ if (i) g = m; m = 1; }", "bounded"),
     ],
 )
 def test_lines_see_what_came_before_them(check, before, line, verdict):

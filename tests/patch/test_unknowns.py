@@ -234,6 +234,12 @@ DEFAULTS = """
         ("", "unsigned c = n; ((Slot)n)++; emit(@);", "c / 2", "n >> 1", None),
         ("#ifndef STEP\n#define STEP\n#endif", "unsigned c = n; STEP; emit(@);", "c / 2", "n >> 1", "configuration"),
         (DEFAULTS, "emit(@);", "n * WIDTH", "n << 5", "configuration"),
+        ("#ifndef W\nconstexpr unsigned W = 32;\n#endif", "emit(@);", "n * W", "n << 5", "configuration"),
+        ("#if !HAS_W\nenum { W = 32 };\n#endif", "emit(@);", "n * W", "n << 5", "configuration"),
+        ("#ifdef CONFIG\n#else\n#define W 32\n#endif", "emit(@);", "n * W", "n << 5", "configuration"),
+        ("#ifndef Word\ntypedef unsigned Word;\n#endif", "Word c = s; emit(@);", "c / 2", "c >> 1", "guessed-type"),
+        (UNSEEN, "k = scale(@);", "n + n", "n * 2", "stand-in"),
+        (UNSEEN, "k = lib::scale(@);", "n + n", "n * 2", "proved"),
         (DEFAULTS, "INDEX c = s; emit(@);", "c / 2", "c >> 1", "guessed-type"),
         (UNSEEN + DEFAULTS, "REQUIRE(n < 8); emit(@);", "n % 8", "n + 0", "configuration"),
         ("", "emit(@);", "n / 8 + BASE", "(n >> 3) + BASE", "proved"),
@@ -246,6 +252,12 @@ DEFAULTS = """
 )
 def test_a_name_may_be_an_unseen_macro_a_reference_or_overridden(project, head, code, old, new, kind):
     assert judged(project, code, old, new, head) == kind
+
+
+def test_an_include_guard_makes_no_default(project):
+    header = {"w.h": "#pragma once\n#ifndef W_H\n#define W_H\n#include <cstdint>\nconst unsigned W = 32;\n#endif\n"}
+    text = '#include "w.h"\nunsigned f(unsigned n) { return n * W; }'
+    assert project.edit(text, "n * W", "n << 5", beside=header).proved
 
 
 def test_a_default_that_is_set_is_the_definition(project):

@@ -299,7 +299,9 @@ class ChangeFinder:
             retyped = site.value.type.plain != old.value.type.plain and site.kind != "index"
             used = retyped and (site.kind != "assignment" or any(site.target in words(use.text) for use in unsettled))
             elsewhere = not site.declared and tokens(site.target) != tokens(old.target)
-            part = site.node.type == "update_expression" or any(_encloses(other, site) for other in self._differing)
+            # A bounded argument is never unified with the old one, so its call differs for that reason alone.
+            outer = [] if site.kind == "argument" and result.narrowings else self._differing
+            part = site.node.type == "update_expression" or any(_encloses(other, site) for other in outer)
             rebound = site.declared and _is_reference(site) != _is_reference(old)
             if used or elsewhere or part or rebound:
                 self.findings.withdraw(result, Why.UNPROVED)

@@ -92,13 +92,14 @@ def _hidden(extraction: Extraction) -> Iterator[str]:
     aliases = [(decl.names, decl.uses) for decl in kept if decl.is_alias]
     opaque = with_users(opaque, [*aliases, *[(decl.type_name[-1:], decl.bases) for decl in classes]])
     outer = {name for decl in kept if not (decl.owner in defined | opaque or decl.is_macro_call) for name in decl.names}
+    outer |= {name for decl in kept for name in decl.scope if extraction.is_namespace(name)} - {"std", "llvm"}
     for decl in extraction.closure.in_use:
         scopes = {*decl.scope, *decl.qualifier}
         if decl.members or (decl.is_function and not decl.body) or decl in extraction.hollow or not scopes & opaque:
             continue
         own = {name for member in kept if member.owner == decl.owner for name in member.names}
         unqualified = words(_QUALIFIED_NAME.sub(" ", without_literals(decl.text))) & decl.free_names
-        yield from extraction.with_macros(unqualified) & outer - own - scopes
+        yield from extraction.with_macros(unqualified) & outer - own - {*decl.qualifier} - (scopes & (defined | opaque))
 
 
 def _pasted(extraction: Extraction, named: set[str]) -> Iterator[str]:

@@ -58,7 +58,8 @@ def used_by(unit: Unit, pattern: str) -> str | None:
         return min(in_file)
     own = (Path(name) for name in unit.headers if not _LLVM_HEADER.match(name))
     headers = [path.read_text("latin-1") for path in own if path.is_file()]
-    if not (tested := _matches(pattern, "\n".join(headers))):
+    whole = "\n".join([*headers, unit.text])
+    if not (tested := _matches(pattern, whole) | _pasting_tests(whole)):
         return None
     headers = [re.sub(pattern, _unless_settled, text) for text in headers]
     from laneproof.cxx.syntax import uses  # only now is the parser needed
@@ -72,6 +73,22 @@ def used_by(unit: Unit, pattern: str) -> str | None:
 
 def _matches(pattern: str, text: str) -> set[str]:
     return {found["macro"] for found in re.finditer(pattern, text) if found["macro"]}
+
+
+def _pasting_tests(text: str) -> set[str]:
+    """The macros with which an `#if` may put one of the compiler's names together."""
+    if "##" not in text:
+        return set()
+    from laneproof.cxx.syntax.uses import with_users
+
+    macros = list(lexical.macros(text))
+    pasting, found = {macro.name for macro in macros if "##" in macro.replacement}, set[str]()
+    expansions = [(words(macro.replacement) - {"__VA_ARGS__", "__VA_OPT__"}, [macro.name]) for macro in macros]
+    for directive in lexical.directives(text):
+        named = with_users(directive.operands, expansions) if directive.keyword in ("if", "elif") else set()
+        if any(name == "_" or name.startswith("__") for name in named):
+            found |= named & pasting
+    return found
 
 
 def _unless_settled(found: re.Match[str]) -> str:

@@ -188,6 +188,8 @@ class Experiment:
             yield from ((narrowing, False) for narrowing in (*probe.narrowings, *run.narrowings))
             for name in probe.partial_classes:
                 yield Narrowing(NarrowingKind.GUESSED_TYPE, f"`{name}` has only the fields that the code names"), True
+            for name in sorted(target.name for target in run.footprint.read_unset):
+                yield Narrowing(NarrowingKind.STATE, f"the earlier lines gave `{name}` a value"), False
             yield from self._disjoint(overlaps)
             yield from self._initial_values(probe, run)
             yield from ((narrowing, False) for narrowing in _dynamic_types(run))

@@ -29,6 +29,10 @@ class InputFootprint:
         self.shown: dict[Object, set[Span]] = defaultdict(set)
         self.assumed: set[Object] = set()
         """What `--assume` reads."""
+        self.maybe_unset: set[Object] = set()
+        """The local variables that may have no value when the code starts."""
+        self.read_unset: set[Object] = set()
+        """Those of them that it may read before it writes them."""
         self.compared_pairs: set[frozenset[Object]] = set()
         self.tested_for_null: set[frozenset[Object]] = set()
         """For each test, the objects that the pointer may lead to."""
@@ -38,6 +42,11 @@ class InputFootprint:
     ) -> None:
         observed = [place for place in places if place[1].is_observed]
         if not is_write:  # the stack is slow to make, and a repeated read tells nothing new
+            for when, target, offset in observed:
+                if target in self.maybe_unset and not _is_ours(state):
+                    written = self.writes.get(target, {}).get(Span(offset, size), t.FALSE)
+                    if t.and_(state.guard.term, when, t.not_(written)) is not t.FALSE:
+                        self.read_unset.add(target)
             observed = [place for place in observed if (place[2], size) not in self.accesses.get(place[1], ())]
         files = {frame.file for frame in state.run.stack(state)} if observed else set()
         is_ours = _PROBE in files

@@ -37,7 +37,7 @@ from laneproof.support.results import Narrowing, NarrowingKind
 _LOCAL = ("declaration", "type_definition", "alias_declaration", "using_declaration", "enum_specifier", *trees.CLASSES)
 _PARAMETERS = ("parameter_declaration", "optional_parameter_declaration")
 _NUMBERS = ("primitive_type", "sized_type_specifier")
-_UNINITIALISED = {"identifier", "array_declarator"}
+_SEQUENCES = ("compound_statement", "case_statement", "else_clause", "expression_statement", "comma_expression")
 _EXITS = {"return", "goto"}
 _CAPTURE = "lambda_capture_initializer"
 _COMPILED = "LANEPROOF_LINES_COMPILED"
@@ -262,6 +262,8 @@ def _setup(
             is_stated = conditions.type_of(name) or name in words(" ".join(conditions.assume))
             if is_unset := not is_stated and _is_unset(name, node, first, function, uses):
                 made = f"laneproof_{name} {name};"
+            elif not is_stated and _has_no_initialiser(name, node) and not _is_assigned(name, node, first, function):
+                made += f"if constexpr (__is_trivially_constructible(laneproof_{name})) laneproof_unset(&{name});"
             code = guarded(f"{here}using laneproof_{name} = {stored(variable.type)};{made}") + code
             if name in used and not is_unset:
                 inputs.append(variable)
@@ -276,10 +278,49 @@ def _setup(
     return code, inputs[::-1], bound, written
 
 
+def _has_no_initialiser(name: str, declaration: Node) -> bool:
+    is_static = trees.specifiers_of(declaration) & {"static", "extern", "thread_local"}
+    if declaration.type != "declaration" or is_static or declaration.child_by_field_name("value"):
+        return False
+    bare = [each for each in declaration.children_by_field_name("declarator") if each.type != "init_declarator"]
+    return any(text_of(trees.name_node(each)) == name for each in bare)
+
+
+def _is_assigned(name: str, declaration: Node, node: Node, function: FunctionDef) -> bool:
+    """Definite assignment: every way from the declaration to the statement sets the whole variable."""
+    earlier: list[Node | None] = []
+    while node.start_byte >= declaration.end_byte and node.parent:
+        around = node.parent
+        parts = around.named_children if around.type in _SEQUENCES else around.children_by_field_name("initializer")
+        earlier += [part for part in parts if declaration.end_byte <= part.start_byte < node.start_byte]
+        node = around
+    return any(_assigns(name, part) for part in earlier) and "goto" not in words(text_of(function.body))
+
+
+def _assigns(name: str, node: Node | None) -> bool:
+    """Or does not go on to the next statement."""
+    if node is None:
+        return False
+    field = node.child_by_field_name
+    if node.type == "assignment_expression":
+        return (text_of(field("left")), trees.operator_of(node)) == (name, "=") or _assigns(name, field("right"))
+    if node.type == "if_statement":
+        return _assigns(name, field("consequence")) and _assigns(name, field("alternative"))
+    if node.type == "switch_statement":
+        cases = trees.parts_of(trees.field_of(node, "body"))
+        entered = [case for case in cases if case == cases[-1] or not text_of(case).endswith(":")]
+        return any(case.children[0].type == "default" for case in cases) and all(_assigns(name, c) for c in entered)
+    for part in trees.parts_of(node) if node.type in _SEQUENCES else ():
+        if _assigns(name, part):
+            return True
+        if "break" in words(text_of(part)) or name in _names(part):
+            return False
+    return node.type in ("return_statement", "throw_statement", "continue_statement")
+
+
 def _is_unset(name: str, declaration: Node, first: Node, function: FunctionDef, uses: dict[str, set[str]]) -> bool:
     """Whether a number or an array of them has no initialiser, and nothing can name it before the lines run."""
-    kind, *declarators = [part.type for part in trees.parts_of(declaration)]
-    if declaration.type != "declaration" or kind not in _NUMBERS or set(declarators) - _UNINITIALISED:
+    if not _has_no_initialiser(name, declaration) or trees.field_of(declaration, "type").type not in _NUMBERS:
         return False
     end, around = first.start_byte, first.parent
     while around and around.start_byte >= declaration.end_byte:

@@ -114,6 +114,9 @@ class Watcher:
             most = _MAX_VIEW_LENGTH
         return self._share(path, Leaf(t.var(path_text(path), 64, 0, most))).term
 
+    def unset(self, call: HookCall) -> None:
+        self.footprint.maybe_unset.update(p.object for _, p in options(call.values[0]) if isinstance(p, Pointer))
+
     def label(self, call: HookCall) -> None:
         self._label(self._path(call), call.concrete(1), call.string(2))
 

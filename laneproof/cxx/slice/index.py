@@ -143,11 +143,12 @@ class Index:
         return self._search.find(name, includer) or next(iter(self._search.guess(name, includer)), None)
 
     def may_be_overridden(self, name: str) -> bool:
-        """Whether it is a macro that has only a default, which an unknown flag or an unseen header may replace."""
+        """Whether it has only a default, which an unknown flag or an unseen header may replace."""
         macros = [d for d in self.named(name) if d.kind == "macro"]
-        if not macros or not all("default" in d.traits for d in macros):
+        found = macros or [d for d in self.named(name) if d.kind in ("constant", "enumerator", "alias")]
+        if not found or not all("default" in d.traits for d in found):
             return False
-        return self.lacks_headers or (macros[0].parameters is None and not self._given.is_complete)
+        return self.lacks_headers or (found[0].parameters is None and not self._given.is_complete)
 
     def named(self, name: str) -> list[IndexEntry]:
         """Nearest first."""

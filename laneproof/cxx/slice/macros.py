@@ -103,8 +103,11 @@ class Macros:
         return x.presumed(_no_macro(name), value, other)
 
     def as_argument(self, name: str, value: Expr, argument: Node) -> Expr:
-        """What is written as a macro may paste its argument beside an operator, with no brackets."""
-        if not (name.isupper() and argument.type in _LOOSE and value.type.bits and self.may_be_unseen(name)):
+        """An unseen macro may paste its argument beside an operator, with no brackets."""
+        call = argument.parent and argument.parent.parent
+        gives_value = call and call.parent and call.parent.type != "expression_statement"
+        is_suspect = name.isupper() or (call and gives_value and text_of(call.child_by_field_name("function")) == name)
+        if not (is_suspect and argument.type in _LOOSE and value.type.bits and self.may_be_unseen(name)):
             return value
         return x.presumed(_no_macro(name), value, x.unknown(("pasted", operator_of(argument)), value.type, value))
 

@@ -3,6 +3,7 @@
 import operator
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple, TypedDict
 
 from tree_sitter import Node
@@ -20,6 +21,7 @@ USING = "using"
 
 _SMALL_OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "|": operator.or_, "<<": operator.lshift}
 _PAST_INT = re.compile(r"(?i)~\s*\w+u\b|\bUINT(32)?_MAX\b|\du\s*<<\s*31\b|\b0x[89a-f][0-9a-f]{7}u?\b")
+_NEGATIVE_TEST = re.compile(r"^#\s*(ifndef|el)|!|\bnot\b|==\s*0\b")
 _UNSIGNED_SUFFIX = re.compile(r"(?i)\b(0x[0-9a-f]{1,7}|\d{1,9})u\b")
 
 
@@ -37,7 +39,7 @@ class IndexEntry(NamedTuple):
     traits: str = ""
     """Any of: const, virtual, partial (only the start of the body is here).
 
-    Of a macro: default (an #if around it tests its own name).
+    Of a macro, constant, enumerator or alias: default (it is there only if some macro is not set).
 
     Of an enum or enumerator: open (it has no underlying type), guessed (nor is it known what it promotes to).
     """
@@ -57,16 +59,31 @@ class Summary(TypedDict):
 
 def summarise(source: SourceFile) -> Summary:
     names: dict[str, list[IndexEntry]] = {}
-    for declaration in [
-        *macros(source.text),
-        *[each for piece in Outline(source).family for each in declared_by(piece)],
-    ]:
-        names.setdefault(declaration.name, []).append(declaration)
+    found = [(each, each.line) for each in macros(source.text)]
+    found += [(each, line_of(piece.node)) for piece in Outline(source).family for each in declared_by(piece)]
+    fallbacks = set(_fallback_lines(source.text))
+    for declaration, line in found:
+        traits = f"{declaration.traits} default" if line in fallbacks else declaration.traits
+        names.setdefault(declaration.name, []).append(declaration._replace(traits=traits))
     for using in trees.descendants(source.root, stop_at=("function_definition", *trees.CLASSES)):
         if using.type == "using_declaration":
             path = name_parts(using.named_children[-1])
             names.setdefault(USING, []).append(IndexEntry("using", USING, value="::".join(path)))
     return {"includes": [name for _, name in lexical.INCLUDE.findall(source.text)], "names": names}
+
+
+def _fallback_lines(text: str) -> Iterator[int]:
+    """The lines under an `#ifndef`, an `#if !` or an `#else`, other than an include guard."""
+    found = [each for each in lexical.with_conditions(text) if each[0].keyword != "pragma"]
+    opened = [(directive, tests) for directive, tests in found if tests]
+    has_guard = len(opened) > 1 and opened[-1] == found[-2] and opened[0][0] in opened[-1][1]
+    has_guard = has_guard and opened[1][0].keyword == "define" and opened[1][0].operands == opened[0][0].operands[-1:]
+    line, position = 1, 0
+    for (directive, tests), (following, _) in pairwise(found):
+        line, position = line + text.count("\n", position, directive.start), directive.start
+        own = tests[1:] if has_guard else tests
+        if lexical.tested_by(own) and any(_NEGATIVE_TEST.search(test.text) for test in own):
+            yield from range(line, line + text.count("\n", position, following.start))
 
 
 def macros(text: str) -> Iterator[IndexEntry]:

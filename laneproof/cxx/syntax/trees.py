@@ -52,6 +52,7 @@ def parse(text: str) -> Tree:
     """What derails the grammar is hidden from it by spaces. Offsets are those of `encode(text)`."""
     plain = _HIDDEN.sub(lambda found: found[1] or decode(re.sub(rb"[^\n]", b" ", encode(found[0]))), text)
     plain = _ONLY_IN_CPP.sub(lambda found: found[1] + " " * len(found[2]), plain)
+    plain = re.sub(r"\b__shared__\b", "static    ", plain)
     if any(digraph in plain for digraph in _DIGRAPHS):
         plain = _DIGRAPH.sub(lambda found: _DIGRAPHS.get(found[0], found[0]), plain)
     data = encode(plain)

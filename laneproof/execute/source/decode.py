@@ -133,6 +133,8 @@ class _CodeBuilder(Decoder):
                 made.append(lambda state, _: state.end(fault, detail=NO_SANITIZER))
             if (instruction.callee_name or "").startswith("llvm.mem"):
                 made += memory_steps.copy_alignment(self, instruction)
+            if instruction.op in ("load", "store"):
+                made += memory_steps.doubtful_alignment(self, instruction)
             if instruction.op == "ret":
                 made += classes.on_return(self)
             if step := steps.build(self, instruction):

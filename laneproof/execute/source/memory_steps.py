@@ -268,12 +268,25 @@ def demand_alignment(decoder: Decoder, address: ir.Value, align: int, *, conclus
 
 
 def _scalar_alignment(decoder: Decoder, instruction: Instruction, type_: Type) -> int:
+    given, natural = instruction.align or 1, _natural_alignment(decoder, instruction, type_)
+    return given if natural == given or True in decoder.program.types.casts_lower_alignment(natural) else natural
+
+
+def doubtful_alignment(decoder: Decoder, instruction: Instruction) -> Iterator[Step]:
+    """For a load or a store in a program that casts both to aligned and to unaligned types of its size."""
+    type_ = instruction.type if instruction.op == "load" else instruction.operands[0].type
+    natural = _natural_alignment(decoder, instruction, type_)
+    if natural > (instruction.align or 1) and decoder.program.types.casts_lower_alignment(natural) == {True, False}:
+        yield demand_alignment(decoder, instruction.operands[-1], natural, conclusive=False)
+
+
+def _natural_alignment(decoder: Decoder, instruction: Instruction, type_: Type) -> int:
     """For a load or a store. Members of packed structs, and clang's own ways to move a struct, keep the IR's."""
     given, address = instruction.align or 1, instruction.operands[-1]
     if not isinstance(type_, _Scalar | VectorType) or type_ == _TWO_FLOATS:
         return given
     size = decoder.layout.store_size(type_)
-    if given >= size or size not in (2, 4, 8, 16, 32, 64) or decoder.program.types.may_be_unaligned(size):
+    if given >= size or size not in (2, 4, 8, 16, 32, 64):
         return given
     pointee = _pointee(decoder, address)
     if pointee is None or type_ in _leading_parts(pointee):

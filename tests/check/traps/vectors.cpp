@@ -81,3 +81,5 @@ void check_refuted_load_past_end() { alignas(16) int a[6] = {}; assert((*(Quad *
 void check_proved_bools(Int4 a) { Bool4 b = __builtin_convertvector(a, Bool4); assert(same(b)[2] == (a.z != 0)); }
 void check_proved_twelve_bools(bool x) { Bool12 a = x, b = ~a; assert(__builtin_reduce_and(a ^ b)); }
 void check_proved_constant_lanes() { Int3 a = {1, 2, 3}; Bool4 b = {true, false, true}; assert(a.z == 3 && b[2] && !b[3]); }
+typedef uint32_t Loose __attribute__((aligned(1)));
+void check_unknown_beside_a_loose_cast() { alignas(4) char a[8] = {}; assert(*(Loose *)a == *(uint32_t *)(a + 1)); } // !aligned

@@ -98,6 +98,7 @@ void laneproof_output(int place, unsigned bits, bool is_signed, uint64_t low, ui
   printf("\nlaneproof: %s = %s0x%llx%016llx\n", laneproof::paths[place], negative ? "-" : "", (unsigned long long)high,
          (unsigned long long)low);
 }
+void laneproof_unset(const volatile void *) {}
 void laneproof_begin() { printf("laneproof: begun\n"), fflush(stdout); }
 void laneproof_returned() {}
 void laneproof_end() {}

@@ -34,6 +34,7 @@ bool laneproof_follows(int place, const void *address, bool may_change);
 [[noreturn]] void laneproof_postcondition_fails(const char *why);
 void laneproof_output(int place, unsigned bits, bool is_signed, uint64_t low, uint64_t high);
 // The inputs are made, and the assumptions hold.
+void laneproof_unset(const volatile void *variable);
 void laneproof_begin();
 void laneproof_returned();
 void laneproof_end();

@@ -28,7 +28,8 @@ class GoalSimplifier:
     def simplify(self, goals: Sequence[Term], assumptions: Sequence[Term]) -> Sequence[Term]:
         """Goals that are equivalent to these under the assumptions. `--cross-check` confirms that no model is lost."""
         solver, simpler = self._solver, self._slicer.rewrite(goals)
-        glance = solver.check([*assumptions, t.or_(*simpler)], effort=min(_GLANCE / solver.settings.budget, 1))
+        work = _WORK if any(goal.has_floats for goal in simpler) else _GLANCE  # a sweep leaves float terms alone
+        glance = solver.check([*assumptions, t.or_(*simpler)], effort=min(work / solver.settings.budget, 1))
         if glance.sat:
             return simpler
         simpler = [t.FALSE] * len(goals) if glance.unsat else sweep(simpler, self._slicer, solver)

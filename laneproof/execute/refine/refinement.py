@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import islice, product
+from itertools import islice, pairwise, product
 from math import prod
 
 from laneproof.execute.memory.environment import ValueSet
@@ -36,6 +36,7 @@ MAX_GUESSES = 24
 _MAX_UNDEF_GUESSES = 10  # where inputs may be undef, and the verdict is `bounded` at worst
 _BUDGETS = 3  # that all the guesses together may spend
 _MAX_BITS_TRIED = 16
+_EXCUSED_EFFORT = 0.01
 _Guess = dict[Term, Term]
 
 
@@ -100,6 +101,8 @@ def _search(comparison: Comparison, obligations: Sequence[Obligation], solver: S
         keys = _in_order(comparison, t.walk(violations), assumptions)
         violations = simplifier.simplify(violations, assumptions)
         simpler = [replace(o, violated=term) for o, term in zip(obligations, violations, strict=True)]
+        if comparison.source.floats.inexact:
+            simpler = _worth_asking(simpler, assumptions, solver)
         return decide(Problem(simpler, reached, assumptions, lambda best: [keys]), solver, shrink=shrink)
 
     if not choices:
@@ -156,6 +159,18 @@ def _search(comparison: Comparison, obligations: Sequence[Obligation], solver: S
         Verdict.UNKNOWN,
         "no values were found for undef lanes, frozen lanes or float results that would account for every input",
     )
+
+
+def _worth_asking(obligations: list[Obligation], assumptions: Sequence[Term], solver: Solver) -> list[Obligation]:
+    """Once an excused difference rules a proof out, a failure gets a short search. To exclude one takes circuits."""
+
+    def is_violated(some: Sequence[Obligation]) -> bool:
+        return solver.check([*assumptions, t.or_(*[each.violated for each in some])], effort=_EXCUSED_EFFORT).sat
+
+    excused = [each for each in obligations if not each.conclusive]
+    if is_violated(excused) and not is_violated([each for each in obligations if each.conclusive]):
+        return excused
+    return obligations
 
 
 def fails_for_every_choice(comparison: Comparison, model: Model) -> bool:
@@ -224,7 +239,9 @@ def _float_bits(comparison: Comparison) -> _Guess:
     made = [choice for step in comparison.source.floats.steps for choice in step.choices]
     shown = _read_off(comparison) if made else {}
     bits = {choice: shown[choice] for what, choice in made if what in (NAN_BITS, ZERO_SIGN) and choice in shown}
-    return bits | {choice: t.const(1, 1) for what, choice in made if what == OTHER_ZERO}
+    return bits | {
+        flag: t.const(1, 1) for (what, flag), (_, sign) in pairwise(made) if what == OTHER_ZERO and sign in bits
+    }
 
 
 def _matching_uses(

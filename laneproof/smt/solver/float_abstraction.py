@@ -2,7 +2,8 @@
 
 Each abstraction is true wherever the goal is, so its "unsat" carries over, and the last one is exact. The functions
 are applied to operands in a normal form, which keeps the facts that back ends rely on: NaN propagates whatever its
-payload, sums and products commute, and the sign of a product is that of its factors.
+payload, sums and products commute, the sign of a product is that of its factors, and zeros and infinities act as
+they do.
 """
 
 from collections.abc import Container, Iterator
@@ -11,11 +12,10 @@ from laneproof.smt import terms as t
 from laneproof.smt.solver.float_circuits import circuit, replace_floats
 from laneproof.smt.solver.transform import Transform
 from laneproof.smt.terms import Term, floats
-from laneproof.support.softfloat import Format, Operation, Rounding
+from laneproof.support.softfloat import Format, Operation
 
 # The operations that become exact at each step, the cheapest circuits first.
 _STEPS = ((), ("convert", "from_integer", "to_integer", "integral"), ("add",), ("mul", "fma", "div", "sqrt", "rem"))
-_SYMMETRIC = (Rounding.NEAREST_EVEN, Rounding.NEAREST_AWAY, Rounding.TOWARD_ZERO)
 
 
 def abstractions(goal: Term) -> Iterator[Transform]:
@@ -39,30 +39,67 @@ def _abstraction(goal: Term, exact: Container[str]) -> Transform:
 def _uninterpreted(operation: Operation, operands: list[Term]) -> Term:
     name, format, result = operation.name, operation.format, operation.result
     is_invalid = t.FALSE if name == "from_integer" else t.or_(*[floats.is_nan(format, x) for x in operands])
-    sign = None
-    if result and not (format.is_scale or result.is_scale) and result.has_nan and operation.rounding in _SYMMETRIC:
-        sign, operands = _without_signs(name, format, operands)
-    if name in ("add", "mul", "fma"):
-        a, b, *others = operands
-        operands = [t.ite(t.lt(a, b), a, b), t.ite(t.lt(a, b), b, a), *others]
-    width = result.bits if result else operation.integer_bits
-    domain = tuple(x.sort for x in operands)
-    value = t.apply(t.FunctionSymbol(f"float {tuple(operation)} {domain}", domain, width), *operands)
+    value = None
+    if result and result.has_infinity and format.has_infinity and operation.rounding in floats.SYMMETRIC:
+        value = _by_magnitudes(operation, operands)
+    if value is None:
+        value = _applied(operation, *(_in_order(*operands) if name in ("add", "mul", "fma") else operands))
     if result is None:
-        return t.ite(is_invalid, t.const(0, width), value)
-    is_invalid = t.or_(is_invalid, floats.is_nan(result, value))
-    return t.ite(
-        is_invalid, t.const(result.nan, width), value if sign is None else floats.with_sign(result, value, sign)
-    )
+        return t.ite(is_invalid, t.const(0, value.sort), value)
+    return t.ite(t.or_(is_invalid, floats.is_nan(result, value)), t.const(result.nan, result.bits), value)
 
 
-def _without_signs(name: str, format: Format, operands: list[Term]) -> tuple[Term | None, list[Term]]:
-    """The result's sign if the operands' signs give it, and operands that have no sign that does not matter."""
-    if name not in ("mul", "div", "fma", "convert", "integral"):
-        return None, operands
-    signs = [floats.sign(format, x) for x in operands[:2]]
-    sign = t.ne(*signs) if signs[1:] else signs[0]
-    sizes = [floats.magnitude(format, x) for x in operands[:2]]
-    if name == "fma":
-        return None, [*sizes, operands[2], t.ite(sign, t.const(1, 1), t.const(0, 1))]
-    return sign, sizes
+def _applied(operation: Operation, *operands: Term) -> Term:
+    width = operation.result.bits if operation.result else operation.integer_bits
+    domain = tuple(x.sort for x in operands)
+    return t.apply(t.FunctionSymbol(f"float {tuple(operation)} {domain}", domain, width), *operands)
+
+
+def _in_order(a: Term, b: Term, *others: Term) -> list[Term]:
+    return [t.ite(t.lt(a, b), a, b), t.ite(t.lt(a, b), b, a), *others]
+
+
+def _bit(condition: Term) -> Term:
+    return t.ite(condition, t.const(1, 1), t.const(0, 1))
+
+
+def _by_magnitudes(operation: Operation, operands: list[Term]) -> Term | None:
+    """The result on operands that are not NaN, where the rounding treats both signs alike."""
+    name, format, result = operation.name, operation.format, operation.result
+    if name not in ("add", "mul", "div", "fma", "convert", "integral") or result is None:
+        return None
+    signs, sizes = [floats.sign(format, x) for x in operands], [floats.magnitude(format, x) for x in operands]
+    if name == "add":
+        return _sum(operation, format, signs, sizes)
+    sign = t.ne(*signs[:2]) if signs[1:] else signs[0]
+    if name == "fma":  # the function gives the sign relative to the addend's, which a zero need not follow
+        arguments = [*_in_order(*sizes), _bit(t.ne(sign, signs[2]))]
+        value = _applied(operation, *arguments)
+        of_zero = floats.sign(format, _applied(operation, *arguments, _bit(sign)))
+        sign = t.ite(floats.is_zero(format, value), of_zero, t.ne(floats.sign(format, value), signs[2]))
+        return floats.with_sign(format, value, sign)
+    value = _applied(operation, *(_in_order(*sizes) if name == "mul" else sizes))
+    vanishes = [floats.is_zero(format, x) for x in operands]
+    explodes = [floats.is_infinite(format, x) for x in operands]
+    if name == "div":
+        vanishes[1], explodes[1] = explodes[1], vanishes[1]
+    zero, infinity, nan = (t.const(bits, result.bits) for bits in (0, result.infinity, result.nan))
+    value = t.ite(floats.is_nan(result, value), zero, value)
+    if name == "mul":
+        one = floats.magnitude(format, floats.number(format, 1))
+        value = t.ite(t.eq(sizes[0], one), operands[1], t.ite(t.eq(sizes[1], one), operands[0], value))
+    if not operation.saturate:
+        value = t.ite(t.or_(*explodes), infinity, value)
+    return floats.with_sign(result, t.ite(t.or_(*vanishes), t.ite(t.or_(*explodes), nan, zero), value), sign)
+
+
+def _sum(operation: Operation, format: Format, signs: list[Term], sizes: list[Term]) -> Term:
+    """It has the larger operand's sign, and is zero only if they cancel."""
+    (small, large), are_opposed = _in_order(*sizes), t.ne(*signs)
+    zero, one, infinity, nan = (t.const(bits, small.sort) for bits in (0, 1, format.infinity, format.nan))
+    size = floats.magnitude(format, _applied(operation, small, large, _bit(are_opposed)))
+    size = t.ite(t.or_(t.eq(size, zero), t.lt(infinity, size)), one, size)
+    size = t.ite(t.or_(t.eq(small, zero), t.eq(large, infinity)), large, size)
+    cancels = t.and_(are_opposed, t.eq(*sizes))
+    sign = t.and_(t.not_(cancels), t.ite(t.lt(*sizes), signs[1], signs[0]))
+    return t.concat(_bit(sign), t.ite(cancels, t.ite(t.eq(large, infinity), nan, zero), size))

@@ -106,7 +106,7 @@ class Search:
             if cost <= min(self._work / 2 if self._rounds == 1 else 16 * self._work, self._meter.left()):
                 return [(Search._by_exhaustion, 1)]
         if self._goal.has_floats:
-            return [(Search._by_edge_values, 1), (Search._by_float_abstraction, 8)]
+            return [(Search._by_edge_values, 1 / 2), (Search._by_float_abstraction, 8)]
         if self._is_narrow:
             strategies = {Search._by_one_bit: 8, Search._in_bits: 16, Search._in_integers: 1, Search._by_cases: 1}
         elif self._gates > _SMALL_MULTIPLIERS:

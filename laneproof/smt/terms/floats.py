@@ -15,6 +15,7 @@ from laneproof.smt.terms.term import Term
 from laneproof.support.softfloat import FORMATS, Format, Operation, Rounding
 
 NEAREST = Rounding.NEAREST_EVEN
+SYMMETRIC = (NEAREST, Rounding.NEAREST_AWAY, Rounding.TOWARD_ZERO)
 _CORRECT_THROUGH_WIDER = ("add", "mul", "div", "sqrt")
 
 
@@ -286,9 +287,18 @@ def operate(operation: Operation, *operands: Term) -> Term:
 
 def _sign_on_one_factor(format: Format, a: Term, b: Term) -> tuple[Term, Term]:
     """So that it does not matter which factor was negated."""
-    is_negated = [x.op == "concat" and x.args[0].sort == 1 and x.args[0].op == "bvnot" for x in (a, b)]
-    a, b = ordered(*[neg(format, x) if flip else x for x, flip in zip((a, b), is_negated, strict=True)])
-    return (a, neg(format, b)) if is_negated[0] != is_negated[1] else (a, b)
+    is_negated, positive = _without_negations(format, a, b)
+    a, b = ordered(*positive)
+    return (a, neg(format, b)) if is_negated else (a, b)
+
+
+def _without_negations(format: Format, *operands: Term) -> tuple[bool, list[Term]]:
+    """Whether an odd number of them were negated, and each as it was before."""
+    negated = [
+        sign(format, x) is TRUE if x.is_const else x.op == "concat" and x.args[0].sort == 1 and x.args[0].op == "bvnot"
+        for x in operands
+    ]
+    return sum(negated) % 2 == 1, [neg(format, x) if flip else x for x, flip in zip(operands, negated, strict=True)]
 
 
 def _integer_in_fewest_bits(operation: Operation, x: Term) -> tuple[Operation, tuple[Term]]:
@@ -302,14 +312,22 @@ def _integer_in_fewest_bits(operation: Operation, x: Term) -> tuple[Operation, t
 def _simplified(operation: Operation, *operands: Term) -> Term | None:
     """Undoes the ways in which back ends lower narrow floats and missing instructions."""
     name, format, rounding, first = operation.name, operation.format, operation.rounding, operands[0]
+    is_narrowing = operation.target is not None and not operation.target.contains(format)
+    if (name in ("mul", "div") or is_narrowing) and rounding in SYMMETRIC and (result := operation.result):
+        is_negated, positive = _without_negations(format, *operands)
+        if tuple(positive) != operands and format.has_infinity and result.has_infinity:
+            value = operate(operation, *positive)
+            return with_nan(result, neg(result, value), const(result.nan, result.bits)) if is_negated else value
     if name == "fma" and not format.is_scale:
         _, factor, addend = operands
         if factor.is_const and abs(format.value(factor.data)) == 1:
             return add(format, first if format.value(factor.data) > 0 else neg(format, first), addend, rounding)
         if addend is number(format, -0.0) and rounding is not Rounding.DOWN:
             return mul(format, first, factor, rounding)
-    if name == "mul" and not format.is_scale and operands[1] is number(format, 2):
-        return add(format, first, first, rounding)
+    if name in ("add", "mul") and operands[1].is_const and format.has_infinity:
+        return _with_constant(operation, first, operands[1])
+    if name == "integral" and first.op == "float" and first.data.name in ("integral", "from_integer"):
+        return first if format.has_infinity else None
     if name == "div" and operands[1].is_const and (inverse := _exact_inverse(format, operands[1].data)) is not None:
         return mul(format, first, inverse, rounding)
     if name in ("convert", "to_integer") and (source := _widened_from(first)):
@@ -318,6 +336,15 @@ def _simplified(operation: Operation, *operands: Term) -> Term | None:
         return with_nan(format, first, const(format.nan, format.bits)) if format.has_nan else first
     if operation.target and first.op == "float" and not operation.saturate:
         return _rounded_once(operation, operation.target, first)
+    return None
+
+
+def _with_constant(operation: Operation, x: Term, constant: Term) -> Term | None:
+    format, value = operation.format, operation.format.value(constant.data)
+    if operation.name == "mul" and value in (1, 2):
+        return add(format, x, x, operation.rounding) if value == 2 else convert(format, format, x)
+    if operation.name == "add" and constant is number(format, -0.0) and operation.rounding is not Rounding.DOWN:
+        return convert(format, format, x)
     return None
 
 
@@ -338,7 +365,8 @@ def _rounded_once(conversion: Operation, narrow: Format, result: Term) -> Term |
         return operate(inner._replace(format=narrow, rounding=conversion.rounding), *result.args)
     has_room = wide.precision >= 2 * narrow.precision + 2
     has_room &= wide.least_exponent <= narrow.least_exponent - 2 * narrow.precision
-    if not (inner.name in _CORRECT_THROUGH_WIDER and inner.rounding is conversion.rounding is NEAREST and has_room):
+    is_correct = inner.name in _CORRECT_THROUGH_WIDER and inner.rounding is NEAREST
+    if not ((is_correct or inner.name in ("integral", "rem")) and conversion.rounding is NEAREST and has_room):
         return None
     if narrow.has_infinity and wide.contains(narrow) and (operands := _narrowed(wide, narrow, *result.args)):
         return operate(inner._replace(format=narrow), *operands)

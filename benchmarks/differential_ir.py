@@ -1,9 +1,9 @@
 """Tests the audit's IR semantics and its verdicts against native runs in lli, on seeded random programs.
 
-    python -m benchmarks.differential_ir [--count N] [--seed S] [--llc llc-22] [--lli lli-22]
+    python -m benchmarks.differential_ir [--floats] [--count N] [--seed S] [--llc llc-22] [--lli lli-22]
 
-Each program of the `moves` generator gets one small change. The audit compares it with the changed IR, or every other
-time with the changed program's PTX. Both programs then run natively, on random inputs and on any counterexample:
+Each program of the `moves` or the `floats` generator gets one small change. The audit compares it with the changed IR,
+or every other time with the changed program's PTX. Both then run natively, on random inputs and on any counterexample:
 
 - the semantics must give the native bits, wherever it says that they are neither poison nor undef;
 - after `proved`, the two programs must agree on those bits;
@@ -11,6 +11,8 @@ time with the changed program's PTX. Both programs then run natively, on random 
 """
 
 import argparse
+import itertools
+import math
 import re
 import subprocess
 import sys
@@ -29,6 +31,7 @@ from laneproof.execute.refine.ir_machine import IrMachine
 from laneproof.execute.refine.refinement import settle, with_inputs
 from laneproof.ir.encoding import encode
 from laneproof.ir.excerpts import Excerpts
+from laneproof.ir.floats import lane_format
 from laneproof.ir.module import Module
 from laneproof.ir.types import PointerType
 from laneproof.smt import terms as t
@@ -39,17 +42,20 @@ from laneproof.support.settings import Settings
 from laneproof.targets.nvptx.abi import AgainstPtx
 from laneproof.targets.nvptx.backend import nvptx_layout
 from laneproof.targets.registry import target_of
+from proofs.moves.floats import float_program
 from proofs.moves.generator import program
 
 BATCH, TRIALS, BUDGET = 100, 3, 150_000
 # A run is one record: the function's number, its result, its arguments, and the memory that they point into.
 RESULT, ARGUMENTS, SLOT, MEMORY, RECORD = 32, 64, 32, 1792, 2048
-OPEN = (None, 0)  # a byte that depends on undef, or on what freeze makes of poison
+OPEN = (None, 0)  # a byte that depends on a choice: undef, what freeze makes of poison, or a NaN's bits
 FAMILIES = [
     family.split()
     for family in (
         "shl lshr ashr", "and or xor", "add sub", "zext sext", "eq ne ult ule ugt uge slt sle sgt sge",
         "smin smax umin umax", "fshl fshr", "ctlz cttz", "uadd sadd usub ssub", "ctpop bitreverse",
+        "fadd fsub fmul fdiv", "oeq one olt ole ogt oge ueq une", "floor ceil rint roundeven round fabs canonicalize",
+        "minnum maxnum minimum maximum copysign", "fma fmuladd", "sitofp uitofp", "fptosi fptoui",
     )
 ]  # fmt: skip
 MISLOADED = re.compile(
@@ -85,8 +91,15 @@ done:
 """
 
 
+def native_float_program(name):
+    """One that lli can run: with none of NVVM's intrinsics, and no bfloat, which needs a recent libgcc."""
+    lanes = Random(name).choice((0, 0, 2, 3, 4))
+    drawn = (float_program(f"{name} {n}", lanes) for n in itertools.count())
+    return next(each for each in drawn if not re.search("llvm.nvvm|bfloat", str(each)))
+
+
 def changed(original, random):
-    """The program with another opcode or another constant in one step, if it has such a step."""
+    """The program with another opcode, constant or order of operands in one step, if it has such a step."""
     options = []
     for n, step in enumerate(original.steps):
         if not step.shape or step.text.startswith("load"):
@@ -96,6 +109,8 @@ def changed(original, random):
             if found := re.search(rf"\b(?!(?<=reduce\.)add)({'|'.join(family)})\b", plain):  # there is no reduce.sub
                 other = random.choice([word for word in family if word != found[0]])
                 options.append((n, plain.replace(found[0], other, 1)))
+        if swappable := re.fullmatch(r"(f(?:add|sub|mul|div|cmp) .*) (%\w+), (%\w+)", step.text):
+            options += [(n, swappable.expand(r"\1 \3, \2"))] * 2
         if numbers := list(re.finditer(r"(?<= )-?[1-9]\d*(?=[,>)]|$)", step.text)):
             found = random.choice(numbers)
             nearer = int(found[0]) + (1 if found[0][0] == "-" else -1)
@@ -235,6 +250,11 @@ def audited(name, programs, compiled, symbol):
             v.data: random.choice([*edges, *[random.getrandbits(v.sort)] * (3 * trial**2)]) % (1 << v.sort)
             for v in data
         }
+        for given in env.inputs.values():
+            if format := lane_format(given.type):
+                numbers = (0, -0.0, 1, -1, 2.5, 2.0**format.least_exponent, math.inf, math.nan, 1e5)[: 4 * trial + 1]
+                for lane in given.lanes:
+                    values[lane.value.data] = format.nearest(random.choice([*numbers, *[random.uniform(-4, 4)] * 4]))
         models.append(t.Model(values | {pointer.data: MEMORY + 32 * random.randint(1, 5) for pointer in pointers}))
     for model, wanted, got in list(zip(models, known_bits(source, models), known_bits(second, models), strict=True)):
         if all(model[assumption] for assumption in env.assumptions) and wanted is not None:
@@ -283,12 +303,12 @@ def run_natively(cases, lli):
         yield case, "lli fails" if own is None else judged(case, own)
 
 
-def campaign(seed, count, llc, lli):
+def campaign(seed, count, llc, lli, generate=program):
     """How many programs had each outcome. Faults are printed as they are found."""
     tally, tool = Counter(), Llc(llc)
     for start in range(0, count, BATCH):
         names = [f"differential {seed} number {number}" for number in range(start, min(start + BATCH, count))]
-        pairs = [(original := program(name), changed(original, Random(name))) for name in names]
+        pairs = [(original := generate(name), changed(original, Random(name))) for name in names]
         excerpts = Excerpts(Module(as_module([other for _, other in pairs])))
         compiled, cases = compile_together(tool, excerpts, [f"f_{n}" for n in range(1, len(pairs), 2)]), []
         for n, (name, programs) in enumerate(zip(names, pairs, strict=True)):
@@ -305,12 +325,13 @@ def campaign(seed, count, llc, lli):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--floats", action="store_true")
     parser.add_argument("--count", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--llc", default="llc-22")
     parser.add_argument("--lli", default="lli-22")
     args = parser.parse_args()
-    tally = campaign(args.seed, args.count, args.llc, args.lli)
+    tally = campaign(args.seed, args.count, args.llc, args.lli, native_float_program if args.floats else program)
     print(f"{args.count} programs:", "; ".join(f"{count} {outcome}" for outcome, count in tally.most_common()))
     return int(any(outcome.isupper() for outcome in tally))
 

@@ -17,6 +17,7 @@ from laneproof.smt.solver.exhaustion import _column
 from laneproof.smt.solver.float_abstraction import _uninterpreted
 from laneproof.smt.solver.float_circuits import circuit
 from laneproof.smt.terms import Model, floats
+from laneproof.smt.terms.logic import node
 from laneproof.support import softfloat as soft
 from laneproof.support.softfloat import (
     BF16,
@@ -158,19 +159,18 @@ def test_circuits_agree_with_exact_arithmetic(format):
         assert values(circuit(operation, names), names, rows) == [operation(*row) for row in rows], operation
 
 
-@pytest.mark.parametrize("format", [TINY, E2M1, E4M3, E8M0], ids=str)
-def test_an_uninterpreted_function_can_be_the_real_one(format):
-    """The abstraction is sound if the inputs that it takes for the same never need different values."""
+@pytest.mark.parametrize(
+    ("format", "knows_signs"), [(TINY, True), *[(each, False) for each in (TINY, E2M1, E4M3, E8M0)]], ids=str
+)
+def test_an_uninterpreted_function_can_be_the_real_one(format, knows_signs):
     for operation, arity in operations(format):
         rows, names = inputs(format, arity, 1024), variables(format, arity)
-        abstract = _uninterpreted(operation, names)
-        for call in (term for term in t.walk([abstract]) if term.op == "apply"):
-            keys = list(zip(*[values(arg, names, rows) for arg in call.args], strict=True))
-            wanted, free = [operation(*row) for row in rows], t.var("free", call.sort)
-            is_nan = [operation.name != "from_integer" and any(map(format.is_nan, row)) for row in rows]
-            table = {key: value for key, value, skip in zip(keys, wanted, is_nan, strict=True) if not skip}
-            extended = [(*row, table.get(key, 0)) for row, key in zip(rows, keys, strict=True)]
-            assert values(t.substitute([abstract], {call: free})[0], [*names, free], extended) == wanted, operation
+        abstract = _uninterpreted(operation, names, knows_signs=knows_signs)
+        calls = [term for term in t.walk([abstract]) if term.op == "apply"]
+        [real] = t.substitute(
+            [abstract], {call: node("float", call.sort, *call.args, data=operation) for call in calls}
+        )
+        assert values(real, names, rows) == [operation(*row) for row in rows], operation
 
 
 @each_format
@@ -206,7 +206,11 @@ def random_term(draw, format, depth, names):
         if narrow:
             position = draw.randrange(2)
             return names[position], lambda row: row[position]
-    kind = "convert" if depth <= 0 else draw.choice([*ARITY, "add", "mul", "neg", "nan", "integer", *["convert"] * 6])
+    kind = (
+        "convert"
+        if depth <= 0
+        else draw.choice([*ARITY, "add", "mul", "neg", "nan", "flush", "integer", *["convert"] * 6])
+    )
     rounding = draw.choice([*Rounding, *[NEAREST] * 10])
     if kind == "integer":
         signed, extends_sign = draw.random() < 0.5, draw.random() < 0.5
@@ -217,6 +221,15 @@ def random_term(draw, format, depth, names):
     terms, runs = zip(*[random_term(draw, source, depth - 1, names) for _ in range(ARITY.get(kind, 1))], strict=True)
     if kind == "neg":
         return floats.neg(format, *terms), lambda row: runs[0](row) ^ format.sign_mask
+    if kind == "flush":
+        term, least = (
+            floats.flushed(format, floats.neg(format, floats.flushed(format, *terms))),
+            1 << format.fraction_bits,
+        )
+        kept = [
+            bits if bits & ~format.sign_mask >= least else bits & format.sign_mask for bits in range(1 << format.bits)
+        ]
+        return term, lambda row: kept[runs[0](row)] ^ format.sign_mask
     if kind == "nan":
         nan = (1 << format.bits) - 1
         term = floats.with_nan(format, *terms, t.const(nan, format.bits))

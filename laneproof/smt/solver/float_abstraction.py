@@ -22,25 +22,28 @@ def abstractions(goal: Term) -> Iterator[Transform]:
     """Ever more exact ones."""
     present = {term.data.name for term in t.walk([goal]) if term.op == "float"}
     exact: set[str] = set()
+    yield _abstraction(goal, exact, knows_signs=False)
     for step in _STEPS:
         exact.update(step)
         if not step or present.intersection(step):
-            yield _abstraction(goal, exact)
+            yield _abstraction(goal, exact, knows_signs=True)
 
 
-def _abstraction(goal: Term, exact: Container[str]) -> Transform:
+def _abstraction(goal: Term, exact: Container[str], *, knows_signs: bool) -> Transform:
     def encode(operation: Operation, operands: list[Term]) -> Term:
-        return (circuit if operation.name in exact else _uninterpreted)(operation, operands)
+        if operation.name in exact:
+            return circuit(operation, operands)
+        return _uninterpreted(operation, operands, knows_signs=knows_signs)
 
     [abstract] = replace_floats([goal], encode)
     return Transform(goal, abstract, lambda leaf: replace_floats([leaf], circuit)[0])
 
 
-def _uninterpreted(operation: Operation, operands: list[Term]) -> Term:
+def _uninterpreted(operation: Operation, operands: list[Term], *, knows_signs: bool) -> Term:
     name, format, result = operation.name, operation.format, operation.result
     is_invalid = t.FALSE if name == "from_integer" else t.or_(*[floats.is_nan(format, x) for x in operands])
     value = None
-    if result and result.has_infinity and format.has_infinity and operation.rounding in floats.SYMMETRIC:
+    if knows_signs and format.has_infinity and operation.rounding in floats.SYMMETRIC:
         value = _by_magnitudes(operation, operands)
     if value is None:
         value = _applied(operation, *(_in_order(*operands) if name in ("add", "mul", "fma") else operands))
@@ -50,6 +53,7 @@ def _uninterpreted(operation: Operation, operands: list[Term]) -> Term:
 
 
 def _applied(operation: Operation, *operands: Term) -> Term:
+    """One function stands for the operation. If it is that operation, the abstraction is exact."""
     width = operation.result.bits if operation.result else operation.integer_bits
     domain = tuple(x.sort for x in operands)
     return t.apply(t.FunctionSymbol(f"float {tuple(operation)} {domain}", domain, width), *operands)
@@ -59,35 +63,33 @@ def _in_order(a: Term, b: Term, *others: Term) -> list[Term]:
     return [t.ite(t.lt(a, b), a, b), t.ite(t.lt(a, b), b, a), *others]
 
 
-def _bit(condition: Term) -> Term:
-    return t.ite(condition, t.const(1, 1), t.const(0, 1))
-
-
 def _by_magnitudes(operation: Operation, operands: list[Term]) -> Term | None:
     """The result on operands that are not NaN, where the rounding treats both signs alike."""
     name, format, result = operation.name, operation.format, operation.result
-    if name not in ("add", "mul", "div", "fma", "convert", "integral") or result is None:
+    if name not in ("add", "mul", "div", "fma", "convert", "integral") or not (result and result.has_infinity):
         return None
-    signs, sizes = [floats.sign(format, x) for x in operands], [floats.magnitude(format, x) for x in operands]
+    signs, sizes = [floats.sign(format, x) for x in operands], [floats.absolute(format, x) for x in operands]
     if name == "add":
         return _sum(operation, format, signs, sizes)
     sign = t.ne(*signs[:2]) if signs[1:] else signs[0]
-    if name == "fma":  # the function gives the sign relative to the addend's, which a zero need not follow
-        arguments = [*_in_order(*sizes), _bit(t.ne(sign, signs[2]))]
-        value = _applied(operation, *arguments)
-        of_zero = floats.sign(format, _applied(operation, *arguments, _bit(sign)))
-        sign = t.ite(floats.is_zero(format, value), of_zero, t.ne(floats.sign(format, value), signs[2]))
-        return floats.with_sign(format, value, sign)
-    value = _applied(operation, *(_in_order(*sizes) if name == "mul" else sizes))
-    vanishes = [floats.is_zero(format, x) for x in operands]
-    explodes = [floats.is_infinite(format, x) for x in operands]
+    if name == "fma":  # negating the product and the addend negates the result, unless that is zero
+        a, b, addend = _in_order(*sizes)
+        value = _applied(operation, a, floats.with_sign(format, b, t.ne(sign, signs[2])), addend)
+        as_given = _applied(operation, a, floats.with_sign(format, b, sign), operands[2])
+        sign = t.ne(floats.sign(format, value), signs[2])
+        return floats.with_sign(
+            format, value, t.ite(floats.is_zero(format, value), floats.sign(format, as_given), sign)
+        )
+    sizes = _in_order(*sizes) if name == "mul" else sizes
+    value = _applied(operation, *sizes)
+    vanishes, explodes = ([t.eq(x, t.const(bits, x.sort)) for x in sizes] for bits in (0, format.infinity))
     if name == "div":
         vanishes[1], explodes[1] = explodes[1], vanishes[1]
     zero, infinity, nan = (t.const(bits, result.bits) for bits in (0, result.infinity, result.nan))
     value = t.ite(floats.is_nan(result, value), zero, value)
     if name == "mul":
-        one = floats.magnitude(format, floats.number(format, 1))
-        value = t.ite(t.eq(sizes[0], one), operands[1], t.ite(t.eq(sizes[1], one), operands[0], value))
+        one = floats.number(format, 1)
+        value = t.ite(t.eq(sizes[0], one), sizes[1], t.ite(t.eq(sizes[1], one), sizes[0], value))
     if not operation.saturate:
         value = t.ite(t.or_(*explodes), infinity, value)
     return floats.with_sign(result, t.ite(t.or_(*vanishes), t.ite(t.or_(*explodes), nan, zero), value), sign)
@@ -97,9 +99,9 @@ def _sum(operation: Operation, format: Format, signs: list[Term], sizes: list[Te
     """It has the larger operand's sign, and is zero only if they cancel."""
     (small, large), are_opposed = _in_order(*sizes), t.ne(*signs)
     zero, one, infinity, nan = (t.const(bits, small.sort) for bits in (0, 1, format.infinity, format.nan))
-    size = floats.magnitude(format, _applied(operation, small, large, _bit(are_opposed)))
+    size = floats.absolute(format, _applied(operation, large, floats.with_sign(format, small, are_opposed)))
     size = t.ite(t.or_(t.eq(size, zero), t.lt(infinity, size)), one, size)
     size = t.ite(t.or_(t.eq(small, zero), t.eq(large, infinity)), large, size)
     cancels = t.and_(are_opposed, t.eq(*sizes))
     sign = t.and_(t.not_(cancels), t.ite(t.lt(*sizes), signs[1], signs[0]))
-    return t.concat(_bit(sign), t.ite(cancels, t.ite(t.eq(large, infinity), nan, zero), size))
+    return floats.with_sign(format, t.ite(cancels, t.ite(t.eq(large, infinity), nan, zero), size), sign)

@@ -140,10 +140,26 @@ def copy_sign(format: Format, x: Term, other: Term) -> Term:
 
 
 def flushed(format: Format, x: Term) -> Term:
-    """A subnormal becomes the zero of its sign."""
-    if without_payload(format, x) is not x:
-        return with_nan(format, flushed(format, x.args[2]), x.args[1])
-    return ite(is_subnormal(format, x), copy_sign(format, const(0, format.bits), x), x)
+    """A subnormal becomes the zero of its sign. Only the magnitude changes, so this commutes with `neg`."""
+    if format.is_scale:
+        return x
+    return on_value(
+        format, x, lambda x: concat(extract(x, format.magnitude_bits, 1), _flushed(format, magnitude(format, x)))
+    )
+
+
+def _flushed(format: Format, size: Term) -> Term:
+    return ite(lt(size, const(1 << format.fraction_bits, size.sort)), const(0, size.sort), size)
+
+
+def _flushed_once(format: Format, x: Term) -> Term:
+    """The same bits. An operand is often flushed by the instruction that made it, and again by this one."""
+    while x.op == "concat" and (size := x.args[1]).op == "ite" and size.sort == format.magnitude_bits:
+        once = size.args[2]
+        if not (once.op == "ite" and size is _flushed(format, once) and once is _flushed(format, once.args[2])):
+            break
+        x = concat(x.args[0], once)
+    return x
 
 
 def unordered(format: Format, a: Term, b: Term) -> Term:
@@ -272,6 +288,7 @@ def operate(operation: Operation, *operands: Term) -> Term:
         raise TypeError(f"{name} of {format} takes {format.bits} bits")
     else:
         operands = tuple(without_payload(format, x) for x in operands)
+        operands = tuple(_flushed_once(format, x) for x in operands)
     if name in ("add", "mul", "fma"):
         operands = (*ordered(*operands[:2]), *operands[2:])
     if name == "fma" and not format.is_scale:

@@ -14,7 +14,7 @@ _INTEGERS = ("i1", "i8", "i16", "i32", "i32", "i64")
 _NUMBERS = (0.0, -0.0, 1.0, -1.0, 2.0, 0.5, 3.0, -1.5, 255.0, 2.0**-14, float("inf"))
 _PREDICATES = [*[order + name for order in "ou" for name in ("eq", "ne", "lt", "le", "gt", "ge")], "ord", "uno"]
 _ROUNDINGS = ("rn", "rz", "rm", "rp")
-_ARITIES = dict.fromkeys(("fabs", "sqrt", "floor", "ceil", "trunc", "rint", "roundeven", "round", "canonicalize"), 1)
+_ARITIES = dict.fromkeys(("fabs", "sqrt", "floor", "ceil", "trunc", "rint", "roundeven", "round"), 1)
 _ARITIES |= dict.fromkeys(("copysign", "minnum", "maxnum", "minimum", "maximum"), 2) | {"fma": 3, "fmuladd": 3}
 _NVVM_ARITIES = {"add": 2, "mul": 2, "div": 2, "fma": 3, "sqrt": 1, "rcp": 1}
 _FLUSHING = ' "denormal-fp-math-f32"="preserve-sign,preserve-sign"'

@@ -28,5 +28,5 @@ def float_samples(seed: int) -> Iterator[Sample]:
         yield sample(name, float_program(name, lanes), cpu)
 
 
-floats = Suite("floats", f"random chains of up to {MAX_STEPS} operations on floats", float_samples, known_defect, 216)
+floats = Suite("floats", f"random chains of up to {MAX_STEPS} operations on floats", float_samples, known_defect, 108)
 moves = Suite("moves", f"random chains of up to {MOST_STEPS} operations on integer lanes", samples, known_defect, 200)

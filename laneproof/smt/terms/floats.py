@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from laneproof.smt.terms.bits import concat, extract
 from laneproof.smt.terms.logic import FALSE, TRUE, and_, const, eq, ite, le, lt, node, not_, or_, ordered
 from laneproof.smt.terms.term import Term
-from laneproof.support.softfloat import FORMATS, Format, Operation, Rounding
+from laneproof.support.softfloat import BF16, F32, FORMATS, Format, Operation, Rounding
 
 NEAREST = Rounding.NEAREST_EVEN
 SYMMETRIC = (NEAREST, Rounding.NEAREST_AWAY, Rounding.TOWARD_ZERO)
@@ -166,9 +166,16 @@ def unordered(format: Format, a: Term, b: Term) -> Term:
     return or_(is_nan(format, a), is_nan(format, b))
 
 
+def _as_operand(format: Format, x: Term) -> Term:
+    """The same value, but perhaps another NaN. Back ends widen a bf16 to f32 with a shift."""
+    if format == F32 and x.op == "concat" and x.args[1] is const(0, BF16.bits):
+        return convert(BF16, F32, x.args[0])
+    return without_payload(format, x)
+
+
 def _compared(format: Format, a: Term, b: Term) -> tuple[Format, Term, Term]:
     """The operands of a comparison, in the narrowest format that both came from."""
-    a, b = without_payload(format, a), without_payload(format, b)
+    a, b = _as_operand(format, a), _as_operand(format, b)
     if (narrow := _widened_from(a) or _widened_from(b)) and (operands := _narrowed(format, narrow, a, b)):
         return narrow, operands[0], operands[1]
     return format, a, b
@@ -287,8 +294,7 @@ def operate(operation: Operation, *operands: Term) -> Term:
     elif any(x.sort != format.bits for x in operands):
         raise TypeError(f"{name} of {format} takes {format.bits} bits")
     else:
-        operands = tuple(without_payload(format, x) for x in operands)
-        operands = tuple(_flushed_once(format, x) for x in operands)
+        operands = tuple(_flushed_once(format, _as_operand(format, x)) for x in operands)
     if name in ("add", "mul", "fma"):
         operands = (*ordered(*operands[:2]), *operands[2:])
     if name == "fma" and not format.is_scale:

@@ -236,7 +236,7 @@ def _convert(rnd: str | None, ftz: bool, sat: bool, to: PtxType, source: PtxType
         return None
     is_early = source == _SINGLE or (to == _SINGLE and not ftz)
     since = (80 if is_early else 90) if has_bf16 else 0
-    latitude = Latitude.NAN if to.kind == "f" else None
+    latitude = Latitude.NAN if to.kind == source.kind == "f" else None
     return Opcode(to, (source,), compute, since, allows_wider=not has_bf16, latitude=latitude)
 
 

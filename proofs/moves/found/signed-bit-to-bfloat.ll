@@ -1,0 +1,4 @@
+define bfloat @f(i1 %a) {
+  %r = sitofp i1 %a to bfloat
+  ret bfloat %r
+}

@@ -1,5 +1,6 @@
 """The built-in and library functions that a model may call. Any other is refused by name."""
 
+import ast
 import dataclasses
 import functools
 import itertools
@@ -121,6 +122,9 @@ def _rule(m: Machine, name: Value, condition: Value) -> None:
     def named(text: Value) -> None:
         if not isinstance(text, str):
             m.refuse("a rule's name must be a concrete string")
+        written = m.calls[-1].node
+        if written and written.args[1:] and isinstance(written.args[1], ast.Tuple | ast.GeneratorExp | ast.ListComp):
+            m.refuse("a rule on a tuple or a comprehension tests no condition: add `all`")
         holds = truth(m, condition)
         if m.rule_exits:  # inside a call of a table, which then gives None
             return m.leave_if(t.not_(holds), m.rule_exits[-1])

@@ -189,3 +189,13 @@ def test_against_pairs_each_function_with_its_own_old_version(check):
     code = "namespace a { int f(int n) { return 2; } }\nint f(int n) { return @; }"
     Path("old.cpp").write_text(code.replace("@", "1"))
     assert check(code.replace("@", "2"), "--against", "old.cpp", "--function", "::f").verdict == "refuted"
+
+
+def test_the_address_of_a_local_may_not_outlive_it(check):
+    code = """const int &referred(int a) { const int &r = a; return r; }
+        int *pointed(int a) { int t[2] = {a}, *p = t; return p; }
+        struct S { int *p; void kept(int v) { p = &v; } };
+        const int &passed(const int &a) { return a; }
+        int *fixed() { static int n; return &n; }"""
+    verdicts = [result["verdict"] for result in check(code, "--lines", "1:5", "--jobs", "1").results.values()]
+    assert verdicts == ["unknown"] * 3 + ["proved"] * 2

@@ -171,3 +171,8 @@ def test_returning_none_is_pointed_out(table, written):
 def test_a_wrong_call_gets_one_line(args, message, table):
     done = table(*args)
     assert (done.status, done.stdout, done.stderr.count("\n")) == (2, "", 1) and message in done.stderr
+
+
+def test_a_rule_on_a_tuple_is_no_proof(table, written):
+    path = written('@table\ndef t(n: U32):\n    rule("r", n < 4)\n    rule("small", (n < 2, "why"))')
+    assert table(path, "--format", "json").result["verdict"] != "proved"

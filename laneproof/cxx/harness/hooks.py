@@ -349,6 +349,17 @@ class Watcher:
                 when = t.and_(freed, t.not_(contents.alive)) if contents else freed
                 call.fail(when, f"{path_text(region.path)} is freed, which is not compared", conclusive=False)
 
+    def outlives(self, call: HookCall) -> None:
+        """The result, and what the caller can see of the inputs, must not lead to a variable that has ended."""
+        results = [pointer.object for _, pointer in options(call.values[0]) if isinstance(pointer, Pointer)]
+        seen = [region.object for region in self.regions.values() if region.holder is not Holder.COPY]
+        held = [value for each in map(call.state.contents, results + seen) if each for _, value in each.cells.values()]
+        for when, pointer in (option for value in (call.values[0], *held) for option in options(value)):
+            if isinstance(pointer, Pointer) and pointer.object.storage is Storage.STACK:
+                contents = call.state.contents(pointer.object)
+                ended = t.and_(when, t.not_(contents.alive)) if contents else when
+                call.fail(ended, f"the address of {pointer.object.name} outlives it", conclusive=False)
+
     def end(self, call: HookCall) -> None:
         self.ended.append(call.guard)
 

@@ -150,7 +150,9 @@ def whole_function(
     before, after = ensured(conditions.ensure, [result, *[v.name for v in inputs if v.is_indirect]])
     code += assumed(conditions.assume) + before + OURS
     code += f"auto &&{result} = laneproof::call([&]() -> decltype(auto) {{ return {call}; }});"
-    if shows == "result":
+    if not shows:
+        code += f"laneproof_outlives((const volatile void *)__builtin_addressof({result}));"
+    elif shows == "result":
         code += f'laneproof::show("result", {result});'
     elif shows == "all":
         code += f'laneproof_returned();laneproof::show("{result}", {result});'

@@ -99,6 +99,7 @@ void laneproof_output(int place, unsigned bits, bool is_signed, uint64_t low, ui
          (unsigned long long)low);
 }
 void laneproof_unset(const volatile void *) {}
+void laneproof_outlives(const volatile void *) {}
 void laneproof_begin() { printf("laneproof: begun\n"), fflush(stdout); }
 void laneproof_returned() {}
 void laneproof_end() {}

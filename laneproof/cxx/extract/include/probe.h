@@ -35,6 +35,7 @@ bool laneproof_follows(int place, const void *address, bool may_change);
 void laneproof_output(int place, unsigned bits, bool is_signed, uint64_t low, uint64_t high);
 // The inputs are made, and the assumptions hold.
 void laneproof_unset(const volatile void *variable);
+void laneproof_outlives(const volatile void *result);
 void laneproof_begin();
 void laneproof_returned();
 void laneproof_end();

@@ -368,7 +368,7 @@ def _on_sign(operator: Callable[..., Term]) -> Row:
 
 
 passed_on = _flagged(lambda _, x: Effect(x))
-"""What flags make of the result of a select or a phi."""
+"""What flags make of a value that a select, a phi or a call passes on."""
 
 
 def _uninterpreted(name: str) -> Row:

@@ -11,14 +11,16 @@ PRODUCT = "%m = fmul {0} F %a, %b; %r = {1} {0} F {2}"
 def function(body, attributes=""):
     body = re.sub(r"= (\w+)\(", r"= call F @llvm.\1.f32(", body)
     lines = "\n".join(body.split("; "))
-    text = f"declare void @g(F)\ndefine F @f(F %a, F %b, F %c, ptr %p, ptr %q) {attributes} {{\n{lines}\nret F %r\n}}\n"
-    return re.sub(r"\bF\b", "float", text)
+    text = f"define F @f(F %a, F %b, F %c, ptr %p, ptr %q) {attributes} {{\n{lines}\nret F %r\n}}\n"
+    return re.sub(r"\bF\b", "float", "declare void @g(F)\ndeclare F @h(F)\n" + text)
 
 
 SPREAD = (
     "%x = fadd F {}; %y = fmul F %x, %c; store F %x, ptr %p; store F %y, ptr %q; call void @g(F %y); "
     "%i = bitcast F %y to i32; %j = mul i32 %i, 3; %r = bitcast i32 %j to F"
 )
+TWICE = "%m = fmul contract F %a, %b; %x = fadd {} F %m, %c; store F %x, ptr %p; %r = fadd contract F %m, %c"
+NARROWED = "%x = fptrunc {0} F %a to half; %r = fpext {0} half %x to F"
 CASES = [
     ("proved", SPREAD.format("%a, %b"), SPREAD.format("%b, %a")),
     ("proved", "%r = fsub F -0.0, %a", "%r = fneg F %a"),
@@ -43,6 +45,11 @@ CASES = [
     ("refuted", "%r = fdiv fast F %a, %b", "%r = fdiv fast F %b, %a"),
     ("unknown", "%s = fadd fast F %a, %b; %r = fadd fast F %s, %c", "%s = fadd F %c, %b; %r = fadd F %s, %a"),
     ("proved", "%s = fadd F %a, %b; %r = sin(F %s)", "%s = fadd F %b, %a; %r = sin(F %s)"),
+    ("refuted", "%m = fmul contract F %a, %b; %r = fadd F %m, %c", "%r = fma(F %a, F %b, F %c)"),
+    ("unknown", TWICE.format(""), TWICE.format("contract")),
+    ("unknown", NARROWED.format(""), NARROWED.format("contract")),
+    ("proved", "%r = call fast F @h(F %a)", "%r = call nnan F @h(F %a)"),
+    ("refuted", "%r = call F @h(F %a)", "%r = call nnan F @h(F %a)"),
     ("unknown", "%r = sin(F %a)", "%r = cos(F %a)"),
 ]
 

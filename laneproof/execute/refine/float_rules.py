@@ -19,7 +19,7 @@ from laneproof.ir.float_modes import REWRITING_FLAGS, VALUE_FLAGS
 from laneproof.ir.floats import format_of
 from laneproof.ir.lanes import Lane
 from laneproof.ir.semantics import Effect, Variant, truth
-from laneproof.ir.types import FloatType, scalar_of
+from laneproof.ir.types import FloatType, Type, scalar_of
 from laneproof.ir.values import Attributes, Instruction
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term, floats
@@ -45,8 +45,9 @@ class FloatStep(NamedTuple):
     result: Term
     choices: list[tuple[str, Term]]
     """Those that it made, each after what it stands for."""
-    rewriting: frozenset[str] | None
-    """Its rewriting flags, if it is arithmetic."""
+    rewriting: frozenset[str] = frozenset()
+    """Its rewriting flags, if it is arithmetic or changes the format."""
+    is_arithmetic: bool = False
 
 
 def has_floats(instruction: Instruction) -> bool:
@@ -61,53 +62,78 @@ class FloatRules:
         self, attributes: Attributes, env: Environment, choices: Choices, guard: Callable[[], Term], *, is_source: bool
     ) -> None:
         self.steps: list[FloatStep] = []
-        self.inexact: list[Term] = []
-        """The inputs on which a flag may excuse another result."""
+        self._inexact: list[Term] = []
+        self._flagged: list[str] = []
+        """The instructions run so far that have a rewriting flag."""
         self._attributes, self._env, self.choices = {**env.default_attributes, **attributes}, env, choices
         self._guard, self._is_source = guard, is_source
         self._made: list[tuple[str, Term]] = []
         self._products: dict[Term, tuple[Term, Term]] = {}
         """The factors of each product that may be contracted."""
 
+    @property
+    def inexact(self) -> list[Term]:
+        """The inputs on which a flag may excuse another result. It takes two sums or products to rewrite one."""
+        return [] if self._flagged in (["fadd"], ["fsub"], ["fmul"]) else self._inexact
+
     def prepared(self, instruction: Instruction) -> tuple[Instruction, Callable[[str], semantics.Row]]:
         """The instruction with the flags that the table knows, and rows that add the rest."""
         if "strictfp" in self._attributes or "strictfp" in instruction.attributes:
             raise Unsupported("floating point under strictfp is not modelled")
-        flags, plain = _expanded(instruction) | float_modes.implied_flags(self._attributes), copy(instruction)
+        flags, plain = self._flags(instruction), copy(instruction)
         plain.flags = flags - REWRITING_FLAGS
         rewriting = flags & REWRITING_FLAGS | {"!fpmath" for kind in instruction.metadata if kind == "fpmath"}
+        if rewriting:
+            self._flagged.append(instruction.op)
         return plain, lambda name: partial(self._row, name, rewriting)
 
-    def passed_on(self, instruction: Instruction, lanes: Sequence[Lane]) -> Sequence[Lane]:
-        """The result of a select or a phi, given its flags."""
-        if not (flags := _expanded(instruction) & VALUE_FLAGS):
+    def passed_on(self, instruction: Instruction, lanes: Sequence[Lane], type_: Type) -> Sequence[Lane]:
+        """What the flags of a select, a phi or a call make of a value."""
+        type_ = scalar_of(type_)
+        if not isinstance(type_, FloatType):
+            if type_ is scalar_of(instruction.type) and _expanded(instruction) & VALUE_FLAGS:
+                raise Unsupported(f"fast-math flags on {type_} are not modelled")
             return lanes
-        type_ = scalar_of(instruction.type)
+        if not (flags := self._flags(instruction) & VALUE_FLAGS):
+            return lanes
         variant, results = Variant(format_of(type_).bits, flags, "", type_, type_, self._choose), []
         for lane in lanes:
-            effect = self._recorded(semantics.passed_on(variant, lane.value), None)
+            effect = self._recorded(semantics.passed_on(variant, lane.value))
             results.append(ops.poisoned(lane._replace(value=effect.value), effect.poison))
         return results
+
+    def returned(self, call: Instruction, operands: Sequence[Sequence[Lane]], lanes: Sequence[Lane]) -> Sequence[Lane]:
+        """The result of a call that has no row, given the call's own flags."""
+        if not _expanded(call) & VALUE_FLAGS:
+            return lanes
+        if not isinstance(call.type, FloatType) or any(len(operand) > 1 for operand in operands):
+            raise Unsupported(f"{call.callee_name} with fast-math flags is modelled only on scalars")
+        pairs = zip(operands, call.operands, strict=True)
+        seen = [lane for own, value in pairs for lane in self.passed_on(call, [Lane(own[0].value)], value.type)]
+        return [ops.poisoned(self.passed_on(call, lanes, call.type)[0], *[lane.poison for lane in seen])]
+
+    def _flags(self, instruction: Instruction) -> frozenset[str]:
+        return _expanded(instruction) | float_modes.implied_flags(self._attributes)
 
     def with_any_nan(self, format: Format, x: Term) -> Term:
         """A lane of the result of a target's intrinsic."""
         nan = floats.as_nan(format, self._choose(semantics.NAN_BITS, t.const(format.nan, format.bits)))
-        return self._recorded(Effect(floats.with_nan(format, x, nan)), None).value
+        return self._recorded(Effect(floats.with_nan(format, x, nan))).value
 
     def _choose(self, what: str, likely: Term) -> Term:
         self._made.append((what, choice := self.choices.free(what, likely)))
         self.choices.of_floats.add(choice)
         return choice
 
-    def _recorded(self, effect: Effect, rewriting: frozenset[str] | None) -> Effect:
-        self.steps.append(FloatStep(effect.value, self._made, rewriting))
+    def _recorded(self, effect: Effect, rewriting: frozenset[str] = frozenset(), is_arithmetic: bool = False) -> Effect:
+        self.steps.append(FloatStep(effect.value, self._made, rewriting, is_arithmetic))
         self._made = []
         return effect
 
     def _row(self, name: str, rewriting: frozenset[str], variant: Variant, *given: Term) -> Effect:
         variant, row = variant._replace(choose=self._choose), semantics.ROWS.get(name) or semantics.INEXACT[name]
         if not isinstance(variant.operand, FloatType) or name == "llvm.is.fpclass":
-            return self._recorded(row(variant, *given), None)
+            return self._recorded(row(variant, *given))
         format, is_arithmetic = format_of(variant.operand), name in (*_ROUNDED, "frem", *semantics.INEXACT)
         flush = self._flush(name, format, is_input=True)
         operands = [flush(x) if x.sort == format.bits else x for x in given]
@@ -117,14 +143,15 @@ class FloatRules:
             value = written = floats.without_zero_sign(result, floats.without_payload(result, effect.value))
             if rewriting and (is_arithmetic or name == "fptrunc"):
                 is_exact = _is_exact(name, rewriting, format, result, given, written)
-                self.inexact.append(t.and_(self._guard(), t.not_(is_exact)))
+                self._inexact.append(t.and_(self._guard(), t.not_(is_exact)))
             if self._is_source:  # the target's flags need no forms, since `unmatched_flags` holds them to the source's
                 value = self._any_of(self._forms(name, rewriting, format, given, flush), value)
             value = self._flush(name, result, is_input=False)(value)
             if value is not written:
                 effect = effect._replace(value=semantics.left_open(variant, value))
         self._note_product(name, rewriting, variant, given, effect.value)
-        return self._recorded(effect, rewriting if is_arithmetic else None)
+        may_round = is_arithmetic or name in ("fptrunc", "fpext")
+        return self._recorded(effect, rewriting if may_round else frozenset(), is_arithmetic)
 
     def _flush(self, name: str, format: Format, *, is_input: bool) -> Callable[[Term], Term]:
         """A compiler need not flush, but the operands of the IR that it writes will be flushed."""
@@ -214,13 +241,15 @@ def _is_small_and_whole(format: Format, x: Term, bits: int) -> Term:
 
 
 def unmatched_flags(source: FloatRules, target: FloatRules) -> set[str]:
-    """The target's rewriting flags that the source has neither throughout nor on a step with the same result."""
-    ours = [(step.result, step.rewriting) for step in source.steps if step.rewriting is not None]
-    throughout = frozenset.intersection(*[flags for _, flags in ours]) if ours else frozenset()
-    theirs = [(step.result, extra) for step in target.steps if (extra := (step.rewriting or frozenset()) - throughout)]
+    """The target's rewriting flags that the source has neither throughout nor on every step with the same result."""
+    arithmetic = [step.rewriting for step in source.steps if step.is_arithmetic]
+    throughout = frozenset.intersection(*arithmetic) if arithmetic else frozenset()
+    theirs = [step for step in target.steps if step.rewriting - throughout]
     if not theirs:
         return set()
-    results = [result for result, _ in [*ours, *theirs]]
+    results = [step.result for step in [*source.steps, *theirs]]
     plain = dict(zip(results, t.substitute(results, source.choices.likely() | target.choices.likely()), strict=True))
-    allowed = {(plain[result], flag) for result, flags in ours for flag in flags}
-    return {flag for result, flags in theirs for flag in flags if (plain[result], flag) not in allowed}
+    allowed: dict[Term, frozenset[str]] = {}
+    for step in source.steps:
+        allowed[plain[step.result]] = step.rewriting & allowed.get(plain[step.result], step.rewriting)
+    return {flag for step in theirs for flag in step.rewriting - throughout - allowed.get(plain[step.result], set())}

@@ -265,7 +265,8 @@ class IrMachine:
                 break
             if origin not in phi.labels:
                 raise Unsupported(f"a phi with no value for %{origin} is not modelled")
-            entered[phi.name or ""] = self.floats.passed_on(phi, self._operand(phi.operands[phi.labels.index(origin)]))
+            lanes = self._operand(phi.operands[phi.labels.index(origin)])
+            entered[phi.name or ""] = self.floats.passed_on(phi, lanes, phi.type)
         return entered
 
     def _leave(self, instruction: Instruction) -> dict[str, Term]:
@@ -337,7 +338,7 @@ class IrMachine:
                 self._undefined(t.boolean("noreturn" in instruction.attributes), "noreturn returns")
                 return self._with_attributes(lanes, instruction.type, instruction.attributes, ranges)
         lanes = self._compute(instruction, [self._operand(operand) for operand in instruction.operands])
-        return self.floats.passed_on(instruction, lanes) if instruction.op == "select" else lanes
+        return self.floats.passed_on(instruction, lanes, instruction.type) if instruction.op == "select" else lanes
 
     def _compute(self, instruction: Instruction, operands: Sequence[Lanes]) -> Lanes:
         name = semantics.name_of(instruction) or semantics.inexact_name(instruction)
@@ -414,8 +415,10 @@ class IrMachine:
             return [Lane(self.env.special_register(register))]
         if semantics.name_of(call) or semantics.inexact_name(call):
             return self._compute(call, operands)
-        if call.flags & {*float_modes.VALUE_FLAGS, "fast"}:
-            raise Unsupported(f"{name} with fast-math flags is not modelled")
+        return self.floats.returned(call, operands, self._call_without_row(name, call, arguments))
+
+    def _call_without_row(self, name: str, call: Instruction, arguments: list[Passed]) -> Lanes:
+        operands = [argument.lanes for argument in arguments]
         if own := self.env.target.intrinsic(name):
             return intrinsics.apply_own(own, name, operands, ops.widths(call.type, self.layout), self.floats)
         if meaning := intrinsics.meaning_of(name):

@@ -37,3 +37,4 @@ struct Row { int cells[2]; };
 void check_refuted_const_struct(int n) { const Row row{{n, n}}; const_cast<Row &>(row).cells[1] = 0; assert(true); } // !which is const
 void check_refuted_const_through_strchr(char c) { const char s[3] = {'a', c, 0}; *(char *)(uintptr_t)s = 0; assert(true); } // !which is const
 void check_refuted_const_static(int n) { static const int first = n; const_cast<int &>(first) = 0; assert(true); } // !which is const
+void check_refuted_backward_range(int v) { int a[4] = {3, v, 1, 2}; std::nth_element(a, a + 4, a + 3); assert(true); } // !ends no earlier

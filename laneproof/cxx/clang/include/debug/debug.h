@@ -25,6 +25,7 @@ extern "C" constexpr int __laneproof_compared_elements(int __usual) { return __u
 extern "C" constexpr int __laneproof_order_unchecked() { return 0; }
 
 namespace __gnu_cxx {
+template <class, class> class __normal_iterator;
 namespace __laneproof {
 struct __less {
   template <class _Ta, class _Tb> constexpr bool operator()(_Ta &&__a, _Tb &&__b) const { return bool(__a < __b); }
@@ -103,6 +104,16 @@ constexpr auto __require_sorted_set(_It __first, _It __last, const _It *, _Comp 
   __laneproof::__require_sorted(__first, __last, __comp);
 }
 template <class _It, class _Comp> constexpr void __require_sorted_set(_It, _It, const void *, _Comp &&) {}
+
+// Only for pointers, and for the iterators of vector, string and span, which wrap one.
+template <class _It> constexpr void __require_range(const _It &, const _It &) {}
+template <class _Tp> constexpr void __require_range(_Tp *const &__first, _Tp *const &__last) {
+  __laneproof_require(__first == __last || __first < __last, "a range ends no earlier than it starts");
+}
+template <class _Tp, class _Owner>
+constexpr void __require_range(const __normal_iterator<_Tp *, _Owner> &__first, const __normal_iterator<_Tp *, _Owner> &__last) {
+  __laneproof::__require_range(__first.base(), __last.base());
+}
 } // namespace __laneproof
 } // namespace __gnu_cxx
 
@@ -116,6 +127,8 @@ template <class _It, class _Comp> constexpr void __require_sorted_set(_It, _It, 
 #undef __glibcxx_requires_sorted_pred
 #undef __glibcxx_requires_sorted_set
 #undef __glibcxx_requires_sorted_set_pred
+#undef __glibcxx_requires_valid_range
+#define __glibcxx_requires_valid_range(...) __gnu_cxx::__laneproof::__require_range(__VA_ARGS__)
 #define __LANEPROOF_LESS __gnu_cxx::__laneproof::__less()
 // A queue calls push_heap and pop_heap for each element, so they look at fewer.
 #define __LANEPROOF_IS_QUEUE (!__builtin_strcmp(__func__, "push_heap") || !__builtin_strcmp(__func__, "pop_heap"))

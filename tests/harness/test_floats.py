@@ -54,7 +54,8 @@ def test_expressions_of_different_types_are_compared_by_value(run):
 @pytest.mark.parametrize(
     ("command", "verdicts"),
     [
-        ("g++", "proved proved refuted"),
+        ("clang++ -O2", "bounded proved refuted"),
+        ("g++ -O2", "proved proved refuted"),
         ("clang++ -mfma", "refuted proved refuted"),
         ("g++ -mfma", "bounded bounded refuted"),
         ("g++ -mfma -ffp-contract=off", "proved proved refuted"),

@@ -159,6 +159,15 @@ def test_circuits_agree_with_exact_arithmetic(format):
         assert values(circuit(operation, names), names, rows) == [operation(*row) for row in rows], operation
 
 
+@pytest.mark.parametrize("name", ["mul", "fma"])
+def test_the_short_path_for_a_power_of_two_is_exact(name):
+    names, operation = variables(TINY, ARITY[name] - 1), Operation(name, TINY)
+    rows = list(itertools.product(range(1 << TINY.bits), repeat=len(names)))
+    for factor in range(0, 1 << TINY.bits, 2):
+        term = circuit(operation, [names[0], t.const(factor, TINY.bits), *names[1:]])
+        assert values(term, names, rows) == [operation(row[0], factor, *row[1:]) for row in rows], factor
+
+
 @pytest.mark.parametrize(
     ("format", "knows_signs"), [(TINY, True), *[(each, False) for each in (TINY, E2M1, E4M3, E8M0)]], ids=str
 )

@@ -13,6 +13,7 @@ _EXACT = ("signed-zeros", "honor-nans", "honor-infinities")
 # Clang ignores these pragmas and attributes of GCC's.
 _GCC_OPTIMISES = r"\boptimize_*\s*\(?[^)\n]*(fast|math|signed-zeros|fp-contract)"
 _GCC_TARGETS = r'\btarget(_clones)?_*\s*\(?[^)\n]*"[^)\n]*(fma|avx512|arch=)'
+_SETS_MODE = r"\b(feset(round|env|mode)|_mm_setcsr|_MM_SET_(ROUNDING|FLUSH_ZERO|DENORMALS_ZERO)_MODE)(?=\s*\()"
 
 
 def implied_by(compiler: str) -> list[str]:
@@ -25,7 +26,7 @@ def implied_by(compiler: str) -> list[str]:
 def deciding_macros(options: driver.Options) -> set[str]:
     """Those by which two builds with the same tokens may compute differently."""
     ours = (flag[2:] for flag in (driver.NOT_CLANG, driver.NO_FMAD, driver.INEXACT_FLOATS))
-    return allowed_flags.macros(options.flags).keys() & {*ours, "__CUDACC__", "__NVCC__"}
+    return allowed_flags.macros(options.flags).keys() & {*ours, "__CUDACC__", "__NVCC__", "__OPTIMIZE__"}
 
 
 def rules_of(options: driver.Options, module: Module, texts: Iterable[str]) -> FloatRules:
@@ -39,12 +40,14 @@ def rules_of(options: driver.Options, module: Module, texts: Iterable[str]) -> F
     cause = _inexact_flag(options)
     if re.search(_GCC_OPTIMISES, source):
         cause = "GCC's `optimize` pragma or attribute"
+    elif found := re.search(_SETS_MODE, source):
+        cause = f"a mode that {found[0]} may set"
     elif is_x86 and "+sse2" not in module.text:
         cause = "the x87's excess precision"
     refusal = f"floating point with {cause} is not modelled" if cause else ""
     if is_device and device_fuses:
         return FloatRules(refusal, has_fma=True, contracts_freely=True, is_x86=is_x86)
-    return FloatRules(refusal, has_fma, is_free, is_x86)
+    return FloatRules(refusal, has_fma, is_free, is_x86, options.is_built_by_clang and "__OPTIMIZE__" in macros)
 
 
 def _inexact_flag(options: driver.Options) -> str:

@@ -23,6 +23,7 @@ from laneproof.support.softfloat import Format
 
 CAST_OVERFLOW = "float-cast-overflow"
 """The sanitizer that shows a conversion out of range."""
+WIDE_FLOATS = "arithmetic on long double or __float128"
 _COST = 24  # in concrete steps
 _FAST_MATH = frozenset({"fast", "reassoc", "arcp", "afn", "nnan", "ninf"})
 _LETTERS: dict[type, str] = {FloatType: "f", IntType: "i", PointerType: "p"}
@@ -43,7 +44,7 @@ def build(decoder: Decoder, instruction: Instruction) -> Step | None:
     if refusal := decoder.program.source.float_rules.refusal:
         raise Unsupported(refusal)
     if any(isinstance(type_, FloatType) and type_.bits > 64 for type_ in types):
-        raise Unsupported("arithmetic on long double or __float128 is not modelled")
+        raise Unsupported(f"{WIDE_FLOATS} is not modelled")
     return _FloatStep(decoder, instruction, name, types)
 
 
@@ -117,7 +118,12 @@ class _FloatStep:
 
     def _compute(self, run: SourceRun, name: str, operands: Sequence[Term]) -> Effect:
         if name == "llvm.fmuladd" and (self._contracts or not self._rules.has_fma):
-            return self._compute(run, "fadd", [self._compute(run, "fmul", operands[:2]).value, operands[2]])
+            apart = self._compute(run, "fadd", [self._compute(run, "fmul", operands[:2]).value, operands[2]]).value
+            if self._rules.folds_fused and apart.is_const and all(x.is_const for x in operands):
+                apart = _perhaps_fused(
+                    run, t.TRUE, floats.fma(format_of(self._variant.result), *operands), apart, apart
+                )
+            return Effect(apart)
         variant = self._variant._replace(choose=partial(self._choose, run, name, operands))
         row: Row = ROWS.get(name) or libm.exact_row(name) or partial(_uninterpreted, run, name, self._types)
         effect = row(variant, *operands)
@@ -135,7 +141,7 @@ class _FloatStep:
             if isinstance(type_, FloatType)
         ]
         result = self._variant.result
-        if isinstance(result, FloatType) and likely is t.const(format_of(result).nan, result.bits):
+        if topic is semantics.NAN_BITS:
             likely = _usual_nan(format_of(result), given, is_negative=self._rules.is_x86)
         elif self._rules.is_x86 and isinstance(result, IntType) and likely.sort > 1:  # a conversion out of range
             likely = t.const(1 << likely.sort - 1, likely.sort)
@@ -160,7 +166,7 @@ def _uninterpreted(run: SourceRun, name: str, types: Sequence[Type], variant: Va
     run.choices.functions[symbol] = name
     pairs = zip(types, operands, strict=True)
     plain = [floats.with_nan(format, x, nan) if isinstance(type_, FloatType) else x for type_, x in pairs]
-    return Effect(libm.any_nan(variant, t.apply(symbol, *plain)))
+    return Effect(semantics.left_open(variant, t.apply(symbol, *plain)))
 
 
 def _contracted(run: SourceRun, variant: Variant, total: Term, a: Term, b: Term) -> Term:
@@ -174,10 +180,15 @@ def _contracted(run: SourceRun, variant: Variant, total: Term, a: Term, b: Term)
             is_same = t.eq(floats.magnitude(format, term), floats.magnitude(format, product))
             is_negated = t.ne(floats.sign(format, term), floats.sign(format, product))
             fused = floats.fma(format, t.ite(is_negated, floats.neg(format, x), x), y, addend)
-            if fused is not rounded:
-                choice = run.choice((fused, rounded), _FUSING, t.const(0, 1), is_predictable=False)
-                value = t.ite(t.and_(semantics.truth(choice), is_same), fused, value)
-    return total if value is rounded else libm.any_nan(variant, value)
+            value = _perhaps_fused(run, is_same, fused, rounded, value)
+    return total if value is rounded else semantics.left_open(variant, value)
+
+
+def _perhaps_fused(run: SourceRun, when: Term, fused: Term, rounded: Term, otherwise: Term) -> Term:
+    if fused is rounded:
+        return otherwise
+    choice = run.choice((fused, rounded), _FUSING, t.const(0, 1), is_predictable=False)
+    return t.ite(t.and_(semantics.truth(choice), when), fused, otherwise)
 
 
 def _factors(run: SourceRun, format: Format, root: Term) -> Iterator[tuple[Term, Term]]:
@@ -186,6 +197,8 @@ def _factors(run: SourceRun, format: Format, root: Term) -> Iterator[tuple[Term,
     for term in seen:
         if term.op == "float" and (term.data.name, term.data.format) == ("mul", format):
             yield term.args[0], term.args[1]
+        elif term.op == "float" and (term.data.name, term.data.format) == ("add", format) and len({*term.args}) == 1:
+            yield term.args[0], floats.number(format, 2)
         elif term.is_const:
             for low in range(0, term.sort, format.bits):
                 yield from run.products.get((format, term.data >> low & format.sign_mask - 1), ())

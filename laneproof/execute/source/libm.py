@@ -3,7 +3,7 @@
 import re
 
 from laneproof.ir.floats import format_of
-from laneproof.ir.semantics import ROWS, Effect, Row, Variant
+from laneproof.ir.semantics import ROWS, Effect, Row, Variant, left_open
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term, floats
 from laneproof.support.softfloat import Format, Rounding
@@ -32,10 +32,6 @@ def function_of(symbol: str) -> str | None:
 def exact_row(function: str) -> Row | None:
     """None if the standard leaves the rounding to the library."""
     return _OWN_ROWS.get(function) or ROWS.get(_ROW_NAMES.get(function, f"llvm.{function}"))
-
-
-def any_nan(variant: Variant, x: Term) -> Term:
-    return ROWS["llvm.canonicalize"](variant, x).value
 
 
 def _exponent(value: int) -> Term:
@@ -81,7 +77,7 @@ def _ldexp(variant: Variant, x: Term, power: Term) -> Effect:
     small = floats.mul(format, lifted, floats.number(format, 2.0**-lift))
     fraction = t.ite(t.slt(_exponent(format.bias), exponent), t.const(0, fraction.sort), fraction)
     value = t.ite(t.slt(exponent, _exponent(1 - format.bias)), small, _assembled(format, x, exponent, fraction))
-    return Effect(any_nan(variant, t.ite(_is_special(format, x), floats.without_payload(format, x), value)))
+    return Effect(left_open(variant, t.ite(_is_special(format, x), floats.without_payload(format, x), value)))
 
 
 def _frexp(variant: Variant, x: Term) -> Effect:
@@ -91,14 +87,14 @@ def _frexp(variant: Variant, x: Term) -> Effect:
     power = t.ite(floats.is_zero(format, x), zero, t.resize(t.add(exponent, _exponent(1)), 32, signed=True))
     if (is_finite := floats.is_finite(format, x)) is not t.TRUE:
         power = t.ite(is_finite, power, variant.choose("the exponent of an infinity or a NaN", zero))
-    return Effect(any_nan(variant, value), second=power)
+    return Effect(left_open(variant, value), second=power)
 
 
 def _modf(variant: Variant, x: Term) -> Effect:
     format = format_of(variant.operand)
     whole = floats.integral(format, x, Rounding.TOWARD_ZERO)
     rest = t.ite(floats.is_infinite(format, x), t.const(0, format.bits), floats.sub(format, x, whole))
-    return Effect(any_nan(variant, floats.copy_sign(format, rest, x)), second=any_nan(variant, whole))
+    return Effect(left_open(variant, floats.copy_sign(format, rest, x)), second=left_open(variant, whole))
 
 
 def _ilogb(variant: Variant, x: Term) -> Effect:
@@ -116,7 +112,7 @@ def _logb(variant: Variant, x: Term) -> Effect:
     format = format_of(variant.operand)
     value = floats.from_integer(format, _normalised(format, x)[0], signed=True)
     value = t.ite(floats.is_zero(format, x), t.const(format.sign_mask | format.infinity, format.bits), value)
-    return Effect(any_nan(variant, t.ite(floats.is_finite(format, x), value, floats.absolute(format, x))))
+    return Effect(left_open(variant, t.ite(floats.is_finite(format, x), value, floats.absolute(format, x))))
 
 
 def _nextafter(variant: Variant, x: Term, goal: Term) -> Effect:
@@ -125,13 +121,13 @@ def _nextafter(variant: Variant, x: Term, goal: Term) -> Effect:
     value = t.ite(t.eq(floats.less(format, x, goal), floats.sign(format, x)), t.sub(x, one), t.add(x, one))
     value = t.ite(floats.is_zero(format, x), floats.copy_sign(format, one, goal), value)
     value = t.ite(floats.equal(format, x, goal), goal, value)
-    return Effect(any_nan(variant, t.ite(floats.unordered(format, x, goal), t.const(format.nan, format.bits), value)))
+    return Effect(left_open(variant, t.ite(floats.unordered(format, x, goal), t.const(format.nan, format.bits), value)))
 
 
 def _fdim(variant: Variant, x: Term, y: Term) -> Effect:
     format = format_of(variant.operand)
     value = t.ite(floats.less_or_equal(format, x, y), t.const(0, format.bits), floats.sub(format, x, y))
-    return Effect(any_nan(variant, value))
+    return Effect(left_open(variant, value))
 
 
 _OWN_ROWS: dict[str, Row] = {

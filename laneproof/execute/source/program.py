@@ -24,6 +24,8 @@ class FloatRules(NamedTuple):
     contracts_freely: bool
     """Whether any product may be fused with a sum, and not only those that the IR marks."""
     is_x86: bool
+    folds_fused: bool = False
+    """Whether LLVM's optimiser runs, which fuses the constant operands of `llvm.fmuladd` on any target."""
 
 
 class SourceFacts(Protocol):

@@ -55,8 +55,9 @@ def build(decoder: Decoder, instruction: Instruction) -> Step | None:
         return _BUILDERS[op](decoder, instruction)
     if name:
         return _from_table(decoder, instruction, name)
-    what = _REFUSED.get(op) or f"the instruction `{decoder.program.module.text[slice(*instruction.span)][:40]}`"
-    raise Unsupported(f"{what} is not modelled")
+    text = decoder.program.module.text[slice(*instruction.span)]
+    what = float_steps.WIDE_FLOATS if re.search("x86_fp80|fp128", text) else f"the instruction `{text[:40]}`"
+    raise Unsupported(f"{_REFUSED.get(op, what)} is not modelled")
 
 
 def _from_table(decoder: Decoder, instruction: Instruction, name: str) -> Step:

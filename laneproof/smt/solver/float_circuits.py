@@ -47,6 +47,55 @@ def replace_floats(terms: Iterable[Term], encode: Callable[[Operation, list[Term
 
 
 def circuit(operation: Operation, operands: list[Term]) -> Term:
+    """Common cases get a short path that need not normalise, through which a SAT solver sees far more quickly."""
+    name, format = operation.name, operation.format
+    if name == "integral" and format.has_infinity:
+        return _integral_in_place(operation, *operands)
+    general = _unpacked_circuit(operation, operands)
+    if name in ("mul", "fma") and format.has_infinity and (scaled := _scaled(format, *operands[:2])):
+        is_exact, product = scaled
+        short = _unpacked_circuit(operation._replace(name="add"), [product, operands[2]]) if name == "fma" else product
+        return t.ite(is_exact, short, general)
+    return general
+
+
+def _scaled(format: Format, x: Term, factor: Term) -> tuple[Term, Term] | None:
+    """For a factor that is a power of two: when the product only has another exponent, and its value then."""
+    field, fraction = divmod(factor.data, 1 << format.fraction_bits) if factor.is_const else (0, 0)
+    if fraction or not 0 < field <= 2 * format.bias:
+        return None
+    power, width = field - format.bias, format.exponent_bits
+    old = t.extract(x, format.fraction_bits, width)
+    least, most = t.const(max(1, 1 - power), width), t.const(2 * format.bias - max(0, power), width)
+    new = t.ite(floats.is_zero(format, x), old, _plus(old, power))
+    product = t.concat(t.extract(x, format.magnitude_bits, 1), new, t.extract(x, 0, format.fraction_bits))
+    return t.or_(floats.is_zero(format, x), t.and_(t.le(least, old), t.le(old, most))), product
+
+
+def _integral_in_place(operation: Operation, x: Term) -> Term:
+    """Adds to the bits below the point and clears them. A carry raises the exponent, as it should."""
+    format, rounding, places = operation.format, operation.rounding, operation.format.fraction_bits
+    size, field = floats.magnitude(format, x), t.resize(t.extract(x, places, format.exponent_bits), _EXPONENT_BITS)
+    below = t.resize(
+        t.concat(*[_bit(t.lt(field, _exponent(format.bias + n))) for n in range(1, places + 1)]), size.sort
+    )
+    zero, one, half = (t.const(format.nearest(number), size.sort) for number in (0, 1, 0.5))
+    under_half, unit = t.lshr(below, t.const(1, size.sort)), t.concat(t.extract(below, 0, size.sort - 1), t.const(1, 1))
+    is_odd = t.not_(_is_zero(t.bvand(size, t.bvxor(unit, below))))
+    is_outward = {Rounding.UP: t.not_(floats.sign(format, x)), Rounding.DOWN: floats.sign(format, x)}.get(
+        rounding, FALSE
+    )
+    step, reaches_one = t.ite(is_outward, below, zero), t.and_(is_outward, t.not_(_is_zero(size)))
+    if rounding in (Rounding.NEAREST_EVEN, Rounding.NEAREST_AWAY):
+        is_away = rounding is Rounding.NEAREST_AWAY
+        step = t.ite(t.or_(t.boolean(is_away), is_odd), t.bvxor(below, under_half), under_half)
+        reaches_one = (t.le if is_away else t.lt)(half, size)
+    whole = t.ite(t.lt(size, one), t.ite(reaches_one, one, zero), t.bvand(t.add(size, step), t.bvnot(below)))
+    signed = t.concat(t.extract(x, format.magnitude_bits, 1), whole)
+    return t.ite(floats.is_nan(format, x), t.const(format.nan, format.bits), signed)
+
+
+def _unpacked_circuit(operation: Operation, operands: list[Term]) -> Term:
     format, rounding = operation.format, operation.rounding
     if operation.name == "from_integer":
         [x] = operands

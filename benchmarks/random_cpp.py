@@ -4,6 +4,24 @@ import random
 from collections.abc import Callable
 
 TYPES = ("uint8_t", "int8_t", "uint16_t", "int16_t", "uint32_t", "int32_t", "uint64_t", "int64_t", "bool")
+FLOATS = ("float", "float", "double", "_Float16")
+_FLOAT_EDGES = (
+    "0.0",
+    "-0.0",
+    "0.1",
+    "0.5",
+    "-2.5",
+    "3",
+    "1e-7",
+    "1e-42",
+    "1e-310",
+    "65504",
+    "16777217",
+    "3e38",
+    "INFINITY",
+    "NAN",
+)
+_ROUNDINGS = ("floor", "ceil", "trunc", "round", "rint", "nearbyint")
 _EDGES = (0, 1, 2, 3, 7, 8, 31, 127, 128, 255, 32767, 65535, 2**31 - 1, 2**31, 2**32 - 1, 2**63 - 1, 0x9E3779B9)
 
 PRELUDE = """\
@@ -11,6 +29,7 @@ PRELUDE = """\
 #include <array>
 #include <bitset>
 #include <cassert>
+#include <cmath>
 #include <cstdint>
 #include <cstring>
 #include <optional>
@@ -34,6 +53,8 @@ struct Scope { uint64_t &sum; ~Scope() { sum = sum * 3 + 1; } };
 static Record bumped(Record r, uint16_t by) { r.last += by; return r; }
 static std::optional<uint32_t> odd(uint32_t x) { if (x & 1) return x / 2; return std::nullopt; }
 static uint32_t steps(uint32_t n, uint32_t x) { return n ? steps(n - 1, x * 2 + n) : x; }
+static uint64_t bits(double x) { return x != x ? 1 : __builtin_bit_cast(uint64_t, x); }
+static int whole(double x) { MUST(x > -2147483649.0 && x < 2147483648.0); return x; }
 static uint32_t global;
 static Record shared;
 static int32_t cell(const int32_t *cells, uint32_t i) { MUST(i < 3); return cells[i]; }
@@ -89,6 +110,39 @@ class Writer:
         calls = (f"__builtin_{name}({x}{guard})" for name in ("clz", "ctzll", "popcount", "bswap32"))
         return draw.choice((*calls, f"std::min<int64_t>({x}, {y})", f"steps({x} & 3, {y})"))
 
+    def _float(self, kind: str, depth: int) -> str:
+        """No result depends on a NaN's bits, or on which zero is the smaller."""
+        draw = self._draw
+        if depth == 0:
+            return f"{kind}({draw.choice((self._value(0), self._value(1), draw.choice(_FLOAT_EDGES)))})"
+        x, y = self._float(kind, depth - 1), self._float(kind, draw.randrange(depth))
+        wide = "double" if kind == "double" else "float"
+        u, v = f"{wide}({x})", f"{wide}({y})"
+        forms = (
+            *[f"{x} {operator} {y}" for operator in "+-*/"],
+            f"{x} * {y} - {self._float(kind, 0)}",
+            f"{x} {draw.choice(('<', '<=', '==', '!='))} {y} ? {x} : -{y}",
+            self._float(draw.choice(FLOATS), depth - 1),
+            f"std::{draw.choice((*_ROUNDINGS, 'sqrt', 'fabs', 'logb'))}({u})",
+            f"std::{draw.choice(('fmod', 'nextafter', 'fdim', 'fmin', 'fmax'))}({u}, {v}) + 0",
+            f"std::fma({u}, {v}, {u})",
+            f"std::ldexp({u}, int8_t({self._value(1)}))",
+        )
+        return f"{kind}({draw.choice(forms)})"
+
+    def _floats(self, _: int) -> str:
+        draw, kind = self._draw, self._draw.choice(FLOATS)
+        text = f"{kind} first = {self._float(kind, 2)}; if {self._condition()} first *= {self._float(kind, 1)};"
+        text += " double x = first, part; int power;"
+        uses = (
+            "bits(x)",
+            "bits(x)",
+            "whole(x)" if self._risky() else "std::fabs(x) < 1e9 ? whole(x) + std::lround(x) : std::fpclassify(x)",
+            "std::isfinite(x) ? (x = std::frexp(x, &power), bits(x) + power) : 0",
+            "(x = std::modf(x, &part), bits(x) ^ bits(part))",
+        )
+        return f"{{ {text} {self._mix(draw.choice(uses))} }}"
+
     def _condition(self) -> str:
         return self._draw.choice((f"({self._value(1)} & 1)", f"({self._value(1)} < {self._value(0)})"))
 
@@ -101,7 +155,7 @@ class Writer:
     def _block(self, depth: int, length: int) -> str:
         outer = len(self._variables)
         simple = [self._declare, self._assign, self._assign, self._array, self._record, self._bits, self._pointer]
-        simple += [self._unset, self._library, self._heap, self._leave, self._global, self._skipped]
+        simple += [self._unset, self._library, self._heap, self._leave, self._global, self._skipped, self._floats]
         nested = [self._if, self._if, self._loop, self._loop, self._switch, self._scope] * (depth > 0)
         kinds: list[Callable[[int], str]] = [*simple, *nested, *nested]
         lines = [self._draw.choice(kinds)(depth - 1) for _ in range(length)]

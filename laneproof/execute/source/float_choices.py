@@ -8,9 +8,10 @@ from collections.abc import Hashable, Iterable, Sequence
 from itertools import count
 
 from laneproof.smt import terms as t
-from laneproof.smt.terms import Term
+from laneproof.smt.terms import Term, floats
 from laneproof.support.errors import Unsupported
 from laneproof.support.results import Narrowing, NarrowingKind
+from laneproof.support.softfloat import Format
 from laneproof.verify.problem import Obligation
 
 _SERIAL = count()
@@ -18,6 +19,13 @@ _SERIAL = count()
 
 class OpenResult(Unsupported):
     """Only a native run can tell whether the input fails."""
+
+
+def factors_of(name: str, format: Format, operands: Sequence[Term]) -> tuple[Term, Term] | None:
+    """If the operation is a product. Compilers take `x + x` for one."""
+    if name == "add" and operands[0] is operands[1]:
+        return operands[0], floats.number(format, 2)
+    return (operands[0], operands[1]) if name == "mul" else None
 
 
 class FloatChoices:

@@ -9,6 +9,7 @@ from laneproof.execute.memory.declared import UNTYPED
 from laneproof.execute.memory.values import Value
 from laneproof.execute.source import access, aliasing, arithmetic, libm, vectors
 from laneproof.execute.source.decoder import Decoder, Step
+from laneproof.execute.source.float_choices import factors_of
 from laneproof.execute.source.state import SourceRun, SourceState
 from laneproof.ir import lanes, semantics
 from laneproof.ir.floats import format_of
@@ -127,8 +128,8 @@ class _FloatStep:
         variant = self._variant._replace(choose=partial(self._choose, run, name, operands))
         row: Row = ROWS.get(name) or libm.exact_row(name) or partial(_uninterpreted, run, name, self._types)
         effect = row(variant, *operands)
-        if name == "fmul" and self._rules.has_fma:
-            run.note_product(format_of(variant.operand), *operands)
+        if name in ("fmul", "fadd") and self._rules.has_fma:
+            run.note_product(name.removeprefix("f"), format_of(variant.operand), operands)
         if name in ("fadd", "fsub") and self._contracts:
             format, (a, b) = format_of(variant.operand), operands
             return Effect(_contracted(run, variant, effect.value, a, floats.neg(format, b) if name == "fsub" else b))
@@ -141,11 +142,13 @@ class _FloatStep:
             if isinstance(type_, FloatType)
         ]
         result = self._variant.result
-        if topic is semantics.NAN_BITS:
-            likely = _usual_nan(format_of(result), given, is_negative=self._rules.is_x86)
-        elif self._rules.is_x86 and isinstance(result, IntType) and likely.sort > 1:  # a conversion out of range
+        operation = name, frozenset(floats.without_payload(*each) for each in given)
+        if topic is semantics.NAN_BITS:  # it is quiet, unless an operand that signals is passed on
+            nan = run.choice(operation, topic, _usual_nan(format_of(result), given, is_negative=self._rules.is_x86))
+            return t.ite(t.or_(*[floats.is_signalling(*each) for each in given]), nan, t.bvor(nan, likely))
+        if self._rules.is_x86 and isinstance(result, IntType) and likely.sort > 1:  # a conversion out of range
             likely = t.const(1 << likely.sort - 1, likely.sort)
-        return run.choice((name, frozenset(floats.without_payload(*each) for each in given)), topic, likely)
+        return run.choice(operation, topic, likely)
 
 
 def _usual_nan(format: Format, operands: Sequence[tuple[Format, Term]], *, is_negative: bool) -> Term:
@@ -195,10 +198,8 @@ def _factors(run: SourceRun, format: Format, root: Term) -> Iterator[tuple[Term,
     """Those of each product that may have been copied to `root`, with either sign."""
     seen = [root]
     for term in seen:
-        if term.op == "float" and (term.data.name, term.data.format) == ("mul", format):
-            yield term.args[0], term.args[1]
-        elif term.op == "float" and (term.data.name, term.data.format) == ("add", format) and len({*term.args}) == 1:
-            yield term.args[0], floats.number(format, 2)
+        if term.op == "float" and term.data.format == format:
+            yield from filter(None, [factors_of(term.data.name, format, term.args)])
         elif term.is_const:
             for low in range(0, term.sort, format.bits):
                 yield from run.products.get((format, term.data >> low & format.sign_mask - 1), ())

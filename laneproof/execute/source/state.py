@@ -29,7 +29,7 @@ from laneproof.execute.memory.values import (
     term,
 )
 from laneproof.execute.source.access_logs import OperandLog, PureCall, RestrictScope, WriteLog
-from laneproof.execute.source.float_choices import FloatChoices
+from laneproof.execute.source.float_choices import FloatChoices, factors_of
 from laneproof.execute.source.program import Executable
 from laneproof.ir.module import Function
 from laneproof.ir.values import Instruction
@@ -209,8 +209,8 @@ class SourceState(PathSet[Sequence[tuple[int, Width]]]):
         def change(root: Term) -> Term:
             for node in list(t.walk([root], skip=done)):
                 done[node] = t.rebuild(node, [done[arg] for arg in node.args])
-                if node.op == "float" and node.data.name == "mul":
-                    self.run.note_product(node.data.format, *[done[arg] for arg in node.args])
+                if node.op == "float":
+                    self.run.note_product(node.data.name, node.data.format, [done[arg] for arg in node.args])
             return done[root]
 
         return change
@@ -378,11 +378,10 @@ class SourceRun(ABC):
         self._chosen[key := (operation, topic, usual.sort)] += 1
         return self.choices.variable((key, self._chosen[key]), topic, usual, is_predictable=is_predictable)
 
-    def note_product(self, format: Format, a: Term, b: Term) -> None:
-        if (product := floats.mul(format, a, b)).is_const and not format.is_nan(product.data):
-            is_exact = floats.mul(format, a, b, Rounding.UP) is floats.mul(format, a, b, Rounding.DOWN)
-            if not is_exact:
-                self.products[format, product.data & ~format.sign_mask].setdefault((a, b))
+    def note_product(self, name: str, format: Format, operands: Sequence[Term]) -> None:
+        factors = factors_of(name, format, operands) if all(x.is_const for x in operands) else None
+        if factors and floats.mul(format, *factors, Rounding.UP) is not floats.mul(format, *factors, Rounding.DOWN):
+            self.products[format, floats.mul(format, *factors).data & ~format.sign_mask].setdefault(factors)
 
     def stack(self, state: SourceState) -> list[Location]:
         """The running instruction and the calls that led to it, innermost first."""

@@ -27,6 +27,7 @@ void check_unknown_long_double(int n) { long double x = n; assert(x == n); } // 
 void check_bounded_payload(float x) { if (x != x) assert((bits(x + 1) & 1) == (bits(x) & 1)); }
 void check_bounded_sign_of_zero() { float a = 0, b = -a; assert(std::signbit(fminf(a, b))); }
 void check_proved_minimum(float x) { if (x == x) assert(fminf(x, 1) <= 1); }
+void check_proved_quiet(float a, float b) { if (a == a && b == b) assert(fmaxf(a * b, 0) >= 0); }
 void check_proved_same_call(float x) { assert(expf(x) == std::exp(x) || std::isnan(expf(x))); }
 
 void check_proved_rounding() {

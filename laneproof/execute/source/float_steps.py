@@ -121,9 +121,8 @@ class _FloatStep:
         if name == "llvm.fmuladd" and (self._contracts or not self._rules.has_fma):
             apart = self._compute(run, "fadd", [self._compute(run, "fmul", operands[:2]).value, operands[2]]).value
             if self._rules.folds_fused and apart.is_const and all(x.is_const for x in operands):
-                apart = _perhaps_fused(
-                    run, t.TRUE, floats.fma(format_of(self._variant.result), *operands), apart, apart
-                )
+                a, b, c = operands
+                apart = _perhaps_fused(run, t.TRUE, floats.fma(format_of(self._variant.result), a, b, c), apart, apart)
             return Effect(apart)
         variant = self._variant._replace(choose=partial(self._choose, run, name, operands))
         row: Row = ROWS.get(name) or libm.exact_row(name) or partial(_uninterpreted, run, name, self._types)

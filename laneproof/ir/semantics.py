@@ -182,7 +182,7 @@ def name_of(instruction: Instruction) -> str | None:
 
 def inexact_name(instruction: Instruction) -> str | None:
     """The instruction's key in `INEXACT`, if it has one."""
-    name = (instruction.callee_name or "").rpartition(".")[0]
+    name = ".".join((instruction.callee_name or "").split(".")[:2])
     return name if name in INEXACT else None
 
 

@@ -74,7 +74,7 @@ def test_what_ptx_leaves_open(verdicts):
         "negated": ("fneg T %a", "bounded"),
         "negated_factor": ("fneg T %a; fmul T %v0, %b", "proved"),
         "approximate": ("call T @llvm.nvvm.sin.approx.f(T %a)", "proved"),
-        "allowed": ("fdiv afn T %a, %b; call afn T @llvm.sin.f32(T %v0)", "proved"),
+        "allowed": ("fdiv afn T %a, %b; call afn T @llvm.sin(T %v0)", "proved"),
         "not_allowed": ("fdiv T %a, %b", "unknown"),
     }
     source = "".join(function(name, "float", "float", steps) for name, (steps, _) in functions.items())

@@ -51,7 +51,7 @@ class Target(Protocol):
 
     def intrinsic(self, name: str) -> TargetIntrinsic | None: ...
 
-    def approximations(self, name: str, format: Format, *operands: Term) -> Sequence[Term]:
+    def approximations(self, name: str, format: Format, *operands: Term, may_flush: bool) -> Sequence[Term]:
         """What its instructions give in place of an IR operation that is marked `afn`."""
 
     def has_launch_bounds(self, function: Function) -> bool:

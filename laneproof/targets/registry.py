@@ -43,7 +43,7 @@ class _UnknownTarget:
     def intrinsic(self, name: str) -> TargetIntrinsic | None:
         return next(filter(None, (backend.intrinsic(name) for backend in BACKENDS)), None)
 
-    def approximations(self, name: str, format: Format, *operands: Term) -> list[Term]:
+    def approximations(self, name: str, format: Format, *operands: Term, may_flush: bool) -> list[Term]:
         return []
 
     def has_launch_bounds(self, function: Function) -> bool:

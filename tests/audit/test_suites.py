@@ -12,7 +12,7 @@ from laneproof.commands.audit.suites import Selection, SuiteRun
 from laneproof.support.settings import Settings
 from proofs.moves.generator import program
 from proofs.moves.programs import Program, Shape, Step, Value
-from proofs.moves.suites import moves, sample
+from proofs.moves.suites import floats, moves, sample
 from proofs.packing.suites import suite as globals_suite
 from proofs.params.suites import suite as params_suite
 
@@ -98,3 +98,13 @@ def test_semantics_and_verdicts_agree_with_native_runs(tool):
     tally = differential_ir.campaign(seed=7, count=24, llc=tool("llc-22"), lli=tool("lli-22"))
     assert not [outcome for outcome in tally if outcome.isupper()]
     assert tally["proved"] >= 3 and tally["refuted"] >= 8
+
+
+def test_floats_compiles_each_sample_for_its_cpu_and_names_its_defects(laneproof, tool):
+    options = ["--count", 3, "--shard", "3/3", "--jobs", 1, "--format", "json"]
+    report = laneproof("audit", "floats", "--llc", tool("llc-22"), *options).json
+    assert report["results"][0]["domain"].endswith("for sm_100")
+    one, bit = Shape(0, "float"), Shape(0, "i1")
+    steps = (Step("%v0", "fneg float %a", one), Step("%v1", "fptoui float %v0 to i1", bit))
+    padded = replace(floats, samples=lambda seed: [sample("bit", Program(("float %a",), steps, Value(bit, "%v1")))])
+    assert causes(run(padded, tool("llc-22"))) == {"bit": "F2"}

@@ -15,6 +15,13 @@ TWINS = {
     "order": ("float", "float", "fsub float %a, %b", *swap("sub")),
     "fusable": ("float", "float", "fmul float %a, %b; fadd float %v0, %c", r"\.rn", ""),
     "fusable_pair": ("<2 x half>", "<2 x half>", "fmul T %a, %b; fsub T %c, %v0", r"\.rn", ""),
+    "fusable_arm": (
+        "half",
+        "half",
+        "fmul T %a, %b; fcmp olt T %a, %c; select i1 %v1, T %v0, T %b; fadd T %v2, %c",
+        r"\.rn",
+        "",
+    ),
     "flushed": ("<2 x float>", "<2 x float>", "fmul T %a, %b", r"mul\.rn", "mul.rn.ftz"),
     "predicates": (
         "<2 x half>",

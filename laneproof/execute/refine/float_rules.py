@@ -189,7 +189,8 @@ class FloatRules:
                 first = floats.neg(format, factors[0]) if name == "fsub" else factors[0]
                 yield floats.fma(format, flush(first), flush(factors[1]), flush(a))
         if "afn" in rewriting and not self._env.both_ir:
-            yield from self._env.target.approximations(name, format, *given)
+            may_flush = all(float_modes.denormal_mode(self._attributes, format))
+            yield from self._env.target.approximations(name, format, *given, may_flush=may_flush)
         if name == "fdiv" and "arcp" in rewriting:
             dividend, divisor = map(flush, given)
             yield floats.mul(format, dividend, floats.div(format, floats.number(format, 1), divisor))

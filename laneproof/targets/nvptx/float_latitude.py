@@ -1,6 +1,6 @@
 """Applies what PTX leaves open in a float result. A proof must hold for every way of settling it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from laneproof.execute.memory.environment import Environment
 from laneproof.ir.lanes import regroup
@@ -13,6 +13,7 @@ from laneproof.targets.nvptx.float_unit import LANE_FORMATS, has_open_nan
 from laneproof.targets.nvptx.forms import Latitude, Opcode, PtxType
 from laneproof.targets.nvptx.syntax import Immediate, Operand
 
+_MAX_MERGES = 6  # of paths between a product and its sum, which ptxas may copy into each
 KEEPS_NAN = Narrowing(NarrowingKind.EFFECT, "PTX's neg and abs change only the sign of a NaN, which is not promised")
 
 
@@ -61,7 +62,15 @@ class FloatResults:
         if opcode.contractible == "sub":
             b = floats.neg(format, b)
         for product, addend in ((a, b), (b, a)):
-            if factors := self._products.get(floats.without_payload(format, product)):
+            for is_taken, factors in self._factors(format, product, _MAX_MERGES):
                 is_fused = truth(self._env.fresh("whether ptxas fuses a product", 1))
-                result = t.ite(is_fused, opcode.fused(*factors, addend), result)
+                result = t.ite(t.and_(is_taken, is_fused), opcode.fused(*factors, addend), result)
         return result
+
+    def _factors(self, format: Format, x: Term, merges: int) -> Iterator[tuple[Term, tuple[Term, Term]]]:
+        """Of each product that `x` may be, after the condition under which it is."""
+        if factors := self._products.get(floats.without_payload(format, x)):
+            yield t.TRUE, factors
+        elif merges and x.op == "ite" and floats.without_payload(format, x) is x:
+            for condition, arm in ((x.args[0], x.args[1]), (t.not_(x.args[0]), x.args[2])):
+                yield from ((t.and_(condition, inner), each) for inner, each in self._factors(format, arm, merges - 1))

@@ -115,13 +115,14 @@ class FloatUnit(NamedTuple):
         return value
 
 
-def approximations(name: str, format: Format, operands: Sequence[Term]) -> Iterator[Term]:
+def approximations(name: str, format: Format, operands: Sequence[Term], may_flush: bool) -> Iterator[Term]:
     """For an IR operation. Each but for `ex2` and `tanh` computes a 16-bit format in f32."""
     forms = [(form, operands) for form in _APPROXIMATIONS.get(name, ()) if format != F64]
     if name == "fdiv" and operands[0] is floats.number(format, 1) and format != F64:
         forms.append(("rcp.approx", operands[1:]))
+    units = [FloatUnit(), FloatUnit(ftz=True)] if may_flush else [FloatUnit()]
     for form, arguments in forms:
-        for unit in (FloatUnit(), FloatUnit(ftz=True)):
+        for unit in units:
             if format == F32 or name in ("llvm.exp2", "llvm.tanh"):
                 yield unit.approximation(form, format, *arguments)
             if format != F32:

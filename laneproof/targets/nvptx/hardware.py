@@ -39,8 +39,8 @@ class NvptxHardware:
     def intrinsic(self, name: str) -> TargetIntrinsic | None:
         return float_intrinsic(name.removeprefix("llvm.nvvm.")) if name.startswith("llvm.nvvm.") else None
 
-    def approximations(self, name: str, format: Format, *operands: Term) -> list[Term]:
-        return list(approximations(name, format, operands))
+    def approximations(self, name: str, format: Format, *operands: Term, may_flush: bool) -> list[Term]:
+        return list(approximations(name, format, operands, may_flush))
 
     def has_launch_bounds(self, function: Function) -> bool:
         return re.search("(?:max|req)ntid", function.module.text) is not None

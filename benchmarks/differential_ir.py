@@ -63,7 +63,11 @@ MISLOADED = re.compile(
     r"|bitcast (?P<value>.*) to <(?P<cast>6|12) x i12>)"
 )
 # lli reverses the bits of the first as a whole, not lane by lane, and folds the second to the wrong constant.
-MISCOMPILED = re.compile(r"(?s:bitcast <\d+ x i1>.*@llvm.bitreverse.v)|bitcast <\d+ x i12> .* to <\d+ x i(8|16|32)>")
+# In the third, a lane that is poison spoils its neighbours.
+MISCOMPILED = re.compile(
+    r"(?s:bitcast <\d+ x i1>.*@llvm.bitreverse.v)|bitcast <\d+ x i12> .* to <\d+ x i(8|16|32)>"
+    r"|fpto[su]i .* to <\d+ x i1>"
+)
 MAIN = f"""
 @record = global [{RECORD} x i8] zeroinitializer, align 64
 @stdin = external global ptr
@@ -92,10 +96,10 @@ done:
 
 
 def native_float_program(name):
-    """One that lli can run: with none of NVVM's intrinsics, and no bfloat, which needs a recent libgcc."""
+    """One that lli can run: with no NVVM intrinsic, no denormal mode, and no bfloat, which needs a recent libgcc."""
     lanes = Random(name).choice((0, 0, 2, 3, 4))
     drawn = (float_program(f"{name} {n}", lanes) for n in itertools.count())
-    return next(each for each in drawn if not re.search("llvm.nvvm|bfloat", str(each)))
+    return next(each for each in drawn if not re.search("llvm.nvvm|bfloat|denormal", str(each)))
 
 
 def changed(original, random):

@@ -55,7 +55,7 @@ def has_floats(instruction: Instruction) -> bool:
     return any(isinstance(scalar_of(type_), FloatType) for type_ in types)
 
 
-class FloatRules:
+class FloatEvaluator:
     """`guard` gives the condition under which the present instruction is reached."""
 
     def __init__(
@@ -241,7 +241,7 @@ def _is_small_and_whole(format: Format, x: Term, bits: int) -> Term:
     return t.and_(is_small, floats.equal(format, x, floats.integral(format, x, Rounding.TOWARD_ZERO)))
 
 
-def unmatched_flags(source: FloatRules, target: FloatRules) -> set[str]:
+def unmatched_flags(source: FloatEvaluator, target: FloatEvaluator) -> set[str]:
     """The target's rewriting flags that the source has neither throughout nor on every step with the same result."""
     arithmetic = [step.rewriting for step in source.steps if step.is_arithmetic]
     throughout = frozenset.intersection(*arithmetic) if arithmetic else frozenset()

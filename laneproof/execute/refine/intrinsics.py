@@ -5,7 +5,7 @@ from functools import cache
 from inspect import signature
 
 from laneproof.execute.refine.choices import Choices
-from laneproof.execute.refine.float_rules import FloatRules
+from laneproof.execute.refine.float_rules import FloatEvaluator
 from laneproof.execute.target import TargetIntrinsic
 from laneproof.ir.lanes import Lane, choose, regroup
 from laneproof.ir.semantics import bit, truth
@@ -33,7 +33,11 @@ def meaning_of(callee: str) -> Intrinsic | None:
 
 
 def apply_own(
-    intrinsic: TargetIntrinsic, name: str, operands: Sequence[Sequence[Lane]], widths: Sequence[int], rules: FloatRules
+    intrinsic: TargetIntrinsic,
+    name: str,
+    operands: Sequence[Sequence[Lane]],
+    widths: Sequence[int],
+    rules: FloatEvaluator,
 ) -> list[Lane]:
     """Poison stays in its lane if each operand has as many lanes as the result."""
     try:

@@ -10,7 +10,7 @@ from laneproof.execute.memory.addresses import BITS, ZERO, Address
 from laneproof.execute.memory.environment import Environment, Extent, ValueSet
 from laneproof.execute.memory.shared import Access, Fault, Havoc, Memory
 from laneproof.execute.refine import intrinsics
-from laneproof.execute.refine.float_rules import FloatRules, has_floats
+from laneproof.execute.refine.float_rules import FloatEvaluator, has_floats
 from laneproof.execute.refine.flow import run_graph
 from laneproof.execute.refine.ir_values import Evaluator, Lanes, space_of
 from laneproof.execute.refine.trace import CallEvent, Capture, Passed, Trace
@@ -52,7 +52,7 @@ class IrMachine:
         self.values = Evaluator(function, layout, env, self._undefined)
         self.choices = self.values.choices
         attributes = function.signature.function_attributes
-        self.floats = FloatRules(attributes, env, self.choices, lambda: self._guard, is_source=is_source)
+        self.floats = FloatEvaluator(attributes, env, self.choices, lambda: self._guard, is_source=is_source)
         self.returned: Lanes = []
         self.computed: list[tuple[int, Term]] = []
         self.readable: list[Access] = []

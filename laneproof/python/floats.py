@@ -21,6 +21,7 @@ from laneproof.support.softfloat import Format, Rounding
 
 _DOUBLE = F64.format
 _EXACT = 1 << _DOUBLE.precision  # every int up to here is a double
+_LONG = 1 << 64
 _ARITHMETIC = {"add": fp.add, "sub": fp.sub, "mul": fp.mul, "truediv": fp.div}
 
 
@@ -54,7 +55,7 @@ def convert(m: Machine, kind: type[Float], value: Value, *, saturate: bool = Fal
     if value.kind is kind and not saturate:
         return value.term
     if not is_float(value):
-        bits, signed = _integer_bits(m, value)
+        bits, signed = _integer_bits(m, value, target)
         result = fp.from_integer(target, bits, signed=signed, saturate=saturate)
         is_negative = t.slt(bits, t.const(0, bits.sort)) if signed else t.FALSE
         return result if target.has_infinity else _with_signed_nan(target, result, is_negative)
@@ -78,13 +79,18 @@ def _with_signed_nan(format: Format, x: Term, is_negative: Term) -> Term:
     return fp.with_nan(format, x, fp.with_sign(format, t.const(format.nan, format.bits), is_negative))
 
 
-def _integer_bits(m: Machine, value: Symbolic) -> tuple[Term, bool]:
-    """A bit-vector that holds it, and whether that is signed."""
+def _integer_bits(m: Machine, value: Symbolic, format: Format) -> tuple[Term, bool]:
+    """A bit-vector that rounds to `format` as the integer does, and whether that is signed."""
     if word := numbers.word_type(value):
         return value.term, word.signed
     exact = int_term(value)
     if exact.lo is not None and exact.lo >= 0 and exact.hi is not None:
         return t.from_int(exact, max(exact.hi.bit_length(), 1)), False
+    if (exact.lo is None or exact.hi is None) and m.possible(t.not_(numbers.within(exact, -_LONG, _LONG - 1))):
+        limit = 4 << format.bias  # which overflows, as all beyond it do
+        least, most = t.integer(-limit), t.integer(limit)
+        clamped = t.ite(t.lt(exact, least), least, t.ite(t.lt(most, exact), most, exact))
+        return t.from_int(clamped, limit.bit_length() + 1), True
     return t.from_int(exact, numbers.width(m, exact)), True
 
 
@@ -92,7 +98,12 @@ def _double(m: Machine, value: Value) -> Term:
     """The bits of `float(value)`."""
     if not isinstance(value, Symbolic):
         return term_of(m.natively(float, value))
-    return value.term if value.kind is float else convert(m, F64, value)
+    if value.kind is float:
+        return value.term
+    x = convert(m, F64, value)
+    if value.kind is int and (value.term.lo is None or value.term.hi is None or numbers.width(m, value.term) > 64):
+        m.require(fp.is_finite(_DOUBLE, x), "an int is too large to convert to a float")
+    return x
 
 
 def to_int(m: Machine, value: Symbolic, rounding: Rounding = Rounding.TOWARD_ZERO) -> Value:
@@ -204,7 +215,7 @@ def _enclosure(m: Machine, value: Value) -> tuple[Term, Term]:
     """The nearest doubles below and above it. They differ only for a large int."""
     if is_float(value):
         return (_double(m, value),) * 2
-    bits, signed = _integer_bits(m, Symbolic(int, int_term(value)))
+    bits, signed = _integer_bits(m, Symbolic(int, int_term(value)), _DOUBLE)
     if bits.sort <= _DOUBLE.precision:
         return (fp.from_integer(_DOUBLE, bits, signed=signed),) * 2
     below, above = (fp.from_integer(_DOUBLE, bits, way, signed=signed) for way in (Rounding.DOWN, Rounding.UP))

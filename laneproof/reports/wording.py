@@ -32,7 +32,9 @@ def value_text(value: Any) -> str:
             value = [*value[:_LANES_SHOWN], "..."]
         return f"[{', '.join(map(value_text, value))}]"
     if isinstance(value, dict) and value.keys() == {"length", "bits", "lanes"}:
-        shape = f"<{value['length']} x {'i' + str(value['bits']) if value['bits'] else 'int'}>"
+        integer = f"i{value['bits']}" if value["bits"] else "int"
+        element = next((lane["type"] for lane in value["lanes"] or () if is_float(lane)), integer)
+        shape = f"<{value['length']} x {element}>"
         return shape if value["lanes"] is None else f"{shape} <{value_text(value['lanes'])[1:-1]}>"
     if isinstance(value, dict) and not is_float(value):
         return f"{{{', '.join(f'{name} = {value_text(item)}' for name, item in value.items())}}}"

@@ -246,3 +246,14 @@ def test_a_claim_with_an_invariant_kills_beyond_the_sizes_that_are_compared(lane
     assert found["constant off by one in copy: `40` -> `39` in `i % 40`"] == "killed"
     assert found["constant off by one in copy: `40` -> `41` in `i % 40`"] == "equivalent"
     assert found["branch never taken in copy: `len(v) == 1`"] == "equivalent"
+
+
+def test_a_mutant_that_changes_only_the_sign_of_a_zero_is_not_equivalent(tmp_path):
+    (tmp_path / "relu.py").write_text(
+        "from laneproof import F16, claim\n"
+        "def relu(x):\n    return x if x > 0 else F16(0)\n"
+        "@claim\ndef is_not_negative(x: F16):\n    assert relu(x) >= 0\n"
+    )
+    command = [sys.executable, "-m", "laneproof", "tests", "relu.py", "--jobs", "1"]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert "relu(F16(-0.0)) gives F16(-0.0), not F16(0.0)" in run.stdout

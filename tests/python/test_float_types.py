@@ -172,7 +172,7 @@ def test_the_interpreter_agrees_on_two_operands(kind):
     arithmetic = "x + y, x - y, x * y, x / y, min(x, y), max(x, y), x or y"
     tests = "x == y, x != y, x < y, x >= y, [x] == [y], (x, 1) < (y, 2), refines(x, y), len({x, y}), x <= float(y)"
     assert_agree(f"{arithmetic}, {tests}", x=edges(kind), y=edges(kind)[::3])
-    numbers = [0, 1, -1, 3, -465, 16842753, 2**53 + 1, 2**63 - 1, -(2**63)]
+    numbers = [0, 1, -1, 3, -465, 16842753, 2**53 + 1, 2**63 - 1, -(2**63), 2**128, -(2**1024), 2**2000]
     assert_agree("T(n), T(n, saturate=True), x * n, x < n, x <= n, n < x, x == n", x=edges(kind)[::3], n=numbers)
     for word in (I8, I64, U64):
         assert_agree("T(n), T.from_bits(n), T(int(n))", x=[kind(1)], n=list(map(word, numbers)))

@@ -2,6 +2,8 @@
 
 import pytest
 
+from laneproof.reports.wording import input_text
+
 PROVED = [
     ("x: F32", "x.is_nan or U16((x.bits + 0x7FFF + (x.bits >> 16 & 1)) >> 16) == BF16(x).bits"),
     ("x: BF16", "F32(x).bits == U32(x.bits) << 16"),
@@ -11,6 +13,8 @@ PROVED = [
     ("x: F32", "x.is_nan or abs(E4M3(x, saturate=True)) <= 448"),
     ("n: U8", "F16.from_bits(U16(n) | 0x6400) - 1024 == F16(n)"),
     ("n: I16", "int(F32(n)) == n and F32(n) == int(n)"),
+    ("n: int", "not F32(n).is_nan and (n < 500 or E4M3(n).is_nan)"),
+    ("n: I64", "math.isfinite(float(int(n)))"),
     ("x: E8M0", "x.is_nan or x == 2.0 ** (int(x.bits) - 127)"),
     ("x: E2M3", "not 8 <= x.bits < 32 or x == (1 + int(x.bits & 7) / 8) * 2.0 ** (int(x.bits >> 3) - 1)"),
     ("v: Lanes[E2M1]", "v.bits == 4 and all(abs(x) <= 6 for x in v)"),
@@ -52,6 +56,7 @@ def test_lanes_in_json(verify):
     example = verify(claim("v: Lanes[F32]", "all(x != 0.25 for x in v)")).counterexample
     quarter = {"type": "f32", "bits": 1048576000, "value": "0.25"}
     assert example.inputs == {"v": {"length": 1, "bits": 32, "lanes": [quarter]}}
+    assert input_text(example) == "v = <1 x f32> <0.25 (0x3e800000)>"
 
 
 @pytest.mark.parametrize(

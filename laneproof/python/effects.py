@@ -209,7 +209,7 @@ class EffectAnalysis:
             with contextlib.suppress(ValueError):  # an empty cell
                 return self._found([function.__closure__[function.__code__.co_freevars.index(name)].cell_contents])
         self.globals[id(frame.namespace), name] = frame.namespace
-        return self._found([frame.namespace.get(name, getattr(builtins, name, None))])
+        return self._found([frame.namespace.get(name, vars(builtins).get(name))])
 
     def _import(self, node: ast.Import | ast.ImportFrom, frame: _Frame) -> None:
         for alias in node.names:

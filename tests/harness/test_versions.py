@@ -99,6 +99,13 @@ EDITS = [
     ("unsigned sign(@ n) { return n; }", "int", "unsigned", {"sign": "proved"}),
     ("struct F { unsigned n : @; }; int bits(F f) { return f.n; }", "2", "3", {"bits": "bounded"}),
     ("void stop(bool b) { if (b) @(); }", "abort", "__builtin_trap", {"stop": "refuted"}),
+    (
+        "void warn(int n) { @ }",
+        'puts("!"); if (n == 3) abort();',
+        'if (n == 3) abort(); puts("!");',
+        {"warn": "refuted"},
+    ),
+    ("void quiet(int n) { if (n == 3) abort(); @ }", 'puts("!");', 'if (n != 3) puts("!");', {"quiet": "proved"}),
     ("void trap(bool b) { if (@) __builtin_trap(); }", "b", "!!b", {"trap": "proved"}),
     ("int freed(int *p, bool b) { if (b) delete p; return @; }", "b", "0", {"freed": "unknown"}),
     ("int bump(int &n) { return n ^= 1; } int order(int n) { return bump(n) & @; }", "n", "(n)", {"order": "bounded"}),

@@ -51,11 +51,12 @@ class Transcript:
         if name != "fflush":
             # Reading a string may split the path and start the call again, so nothing is kept until all is read.
             stream, parts = _stream(call, name), list(_parts(call, name))
-            self.tokens += [token for part in parts for token in _normalised(Token(call.guard, stream, *part))]
+            guard = _reached(call)
+            self.tokens += [token for part in parts for token in _normalised(Token(guard, stream, *part))]
         return result
 
     def _exit(self, name: str, call: HookCall) -> Value:
-        self.tokens.append(Token(call.guard, STATUS, "%d", t.resize(t.extract(call.term(0), 0, 8), 64)))
+        self.tokens.append(Token(_reached(call), STATUS, "%d", t.resize(t.extract(call.term(0), 0, 8), 64)))
         return _run_model(name, call)
 
     def texts(self, model: Model) -> dict[str, str]:
@@ -77,6 +78,12 @@ class Transcript:
             position = t.var(f"a position in {stream}", max(map(len, sides)).bit_length())
             (kind, value), (other_kind, other_value) = (_token_at(tokens, position, conversions) for tokens in sides)
             yield t.or_(t.ne(kind, other_kind), t.ne(value, other_value))
+
+
+def _reached(call: HookCall) -> Term:
+    """A path's guard still holds the inputs that have failed on it, as at an `abort`, and those print no more."""
+    failures = [each.violated for each in call.state.run.obligations if each.conclusive]
+    return t.and_(call.guard, t.not_(t.or_(*failures)))
 
 
 def _normalised(token: Token) -> list[Token]:

@@ -105,6 +105,12 @@ EDITS = [
         'if (n == 3) abort(); puts("!");',
         {"warn": "refuted"},
     ),
+    (
+        "void first(int n) { @ }",
+        "if (n == 3) abort(); if (n == 3) __builtin_trap();",
+        "if (n > 2 && n < 4) __builtin_trap(); if (n == 3) abort();",
+        {"first": "refuted"},
+    ),
     ("void quiet(int n) { if (n == 3) abort(); @ }", 'puts("!");', 'if (n != 3) puts("!");', {"quiet": "proved"}),
     ("void trap(bool b) { if (@) __builtin_trap(); }", "b", "!!b", {"trap": "proved"}),
     ("int freed(int *p, bool b) { if (b) delete p; return @; }", "b", "0", {"freed": "unknown"}),

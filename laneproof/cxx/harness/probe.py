@@ -117,7 +117,11 @@ class ProbeRun:
         return t.or_(*map(self.ends_with, STOPS))
 
     def ends_with(self, kind: FailureKind) -> Term:
-        return t.or_(*[o.violated for o in self.obligations if o.conclusive and o.kind is kind])
+        """The first failure is of this kind. An input runs on after it, and may meet others."""
+        ends = t.FALSE
+        for failure in reversed([o for o in self.obligations if o.conclusive]):
+            ends = t.ite(failure.violated, t.boolean(failure.kind is kind), ends)
+        return ends
 
     @cached_property
     def fails(self) -> Term:

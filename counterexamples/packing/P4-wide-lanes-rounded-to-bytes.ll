@@ -3,3 +3,4 @@
 
 ; CHECK: .b8 g[3] = {0, 16};
 @g = addrspace(1) constant <2 x i12> <i12 0, i12 1>
+; laneproof wrote this file, and replaces it only while it is unedited (checksum 52e5f667).

@@ -3,3 +3,4 @@
 
 ; CHECK: .b8 g[6] = {0, 0, 0, 1};
 @g = addrspace(1) constant <2 x i24> <i24 0, i24 1>
+; laneproof wrote this file, and replaces it only while it is unedited (checksum ccf1c38b).

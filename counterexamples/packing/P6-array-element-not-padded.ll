@@ -3,3 +3,4 @@
 
 ; CHECK: .b8 g[8] = {1, 0, 0, 0, 1};
 @g = addrspace(1) constant [2 x i24] [i24 1, i24 1]
+; laneproof wrote this file, and replaces it only while it is unedited (checksum dbbb3ce9).

@@ -18,3 +18,4 @@ define void @last_lane(<6 x half> %value) {
 }
 
 @out = external addrspace(1) global i64
+; laneproof wrote this file, and replaces it only while it is unedited (checksum 755c885c).

@@ -19,3 +19,4 @@ define void @last_lane({<2 x i1>, <1 x i8>} %value) {
 }
 
 @out = external addrspace(1) global i64
+; laneproof wrote this file, and replaces it only while it is unedited (checksum 8de75da7).

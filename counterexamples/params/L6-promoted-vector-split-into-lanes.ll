@@ -18,3 +18,4 @@ define void @last_lane(<2 x i4> %value) {
 }
 
 @out = external addrspace(1) global i64
+; laneproof wrote this file, and replaces it only while it is unedited (checksum 4e1e1b87).

@@ -18,3 +18,4 @@ define void @last_lane(<5 x i24> %value) {
 }
 
 @out = external addrspace(1) global i64
+; laneproof wrote this file, and replaces it only while it is unedited (checksum e8ebfb26).

@@ -9,3 +9,4 @@ define <2 x i32> @folded() {
   %result = call <2 x i32> @llvm.genx.rdregioni.v2i32.v1i32.v2i16(<1 x i32> <i32 0>, i32 1, i32 1, i32 0, <2 x i16> <i16 0, i16 0>, i32 undef)
   ret <2 x i32> %result
 }
+; laneproof wrote this file, and replaces it only while it is unedited (checksum 5a4705c5).

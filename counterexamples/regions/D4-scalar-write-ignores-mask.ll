@@ -9,3 +9,4 @@ define <1 x i32> @folded() {
   %result = call <1 x i32> @llvm.genx.wrregioni.v1i32.i32.i16.i1(<1 x i32> <i32 0>, i32 1, i32 0, i32 1, i32 0, i16 0, i32 undef, i1 0)
   ret <1 x i32> %result
 }
+; laneproof wrote this file, and replaces it only while it is unedited (checksum a7358797).

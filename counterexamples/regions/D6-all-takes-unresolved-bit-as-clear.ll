@@ -11,3 +11,4 @@ define i1 @folded() {
   %result = call i1 @llvm.genx.all.v1i1(<1 x i1> <i1 ptrtoint (i8 addrspace(1)* @anywhere to i1)>)
   ret i1 %result
 }
+; laneproof wrote this file, and replaces it only while it is unedited (checksum f36d49ad).

@@ -11,3 +11,4 @@ define <1 x i32> @folded() {
   %result = call <1 x i32> @llvm.genx.wrregioni.v1i32.v1i32.i16.v1i1(<1 x i32> <i32 0>, <1 x i32> <i32 1>, i32 0, i32 1, i32 0, i16 0, i32 undef, <1 x i1> <i1 ptrtoint (i8 addrspace(1)* @anywhere to i1)>)
   ret <1 x i32> %result
 }
+; laneproof wrote this file, and replaces it only while it is unedited (checksum a39948d4).

@@ -70,7 +70,7 @@ def test_a_run_that_is_stopped_leaves_no_process_or_file(tmp_path, number, in_wo
         arguments = ["equiv", "x", "x", "--var", "x:u8", *arguments[2:]]
     command = [sys.executable, "-m", "laneproof", *arguments]
     # A shell makes its background jobs ignore SIGINT, and laneproof respects that.
-    options = {"env": os.environ | {"TMPDIR": str(scratch)}, "preexec_fn": lambda: heed_interrupts}
+    options = {"env": os.environ | {"TMPDIR": str(scratch)}, "preexec_fn": heed_interrupts}
     with subprocess.Popen(command, **options) as run, alive.open() as sleeper:
         assert list(scratch.iterdir())
         run.send_signal(number)

@@ -43,15 +43,15 @@ static void print(const char *format, unsigned x) {
 _DRIVER = """
 static void run@() {
   const E@ modes[] = {E@::A, E@::B, E@::C, E@(9)};
-  for (unsigned i = 0; i < 1 << 17; ++i) {
-    if (i == 1 << 16) dprintf(1, "%llx ", (unsigned long long)digest);
+  for (unsigned i = 0; i < 1 << 17; ++i) for (unsigned given = i >> 15 & 1; given < 2; ++given) {
+    if (i == 1 << 16 && !given) dprintf(1, "%llx ", (unsigned long long)digest);
     const bool beyond = i >> 16, unnamed = (i >> 8 & 3) == 3;
     if (unnamed && !beyond) continue;
     S@ s{uint8_t(i >> 10 & 3), bool(i >> 12 & 1)};
     bool own = i >> 13 & 1, &r = beyond && !unnamed ? g@ : own;
     g@ = i >> 14 & 1;
     if (setjmp(stopped)) { note(77777); continue; }
-    note(i >> 15 & 1 ? NAME(uint8_t(i), modes[i >> 8 & 3], s, r) : NAME(uint8_t(i), modes[i >> 8 & 3], s, r, i & 1));
+    note(i >> 15 & 1 ? NAME(uint8_t(i), modes[i >> 8 & 3], s, r) : NAME(uint8_t(i), modes[i >> 8 & 3], s, r, given));
     note(s.$), note(s.wide), note(r), note(g@);
   }
   dprintf(1, "%llx\\n", (unsigned long long)digest), digest = 0;

@@ -41,10 +41,9 @@ def test_a_lit_file_works_as_it_is(laneproof, tool, tmp_path, compiler, passed):
     path = tmp_path / "windows.ll"
     path.write_bytes(b"\xef\xbb\xbf" + (HERE / "lit_style.ll").read_bytes().replace(b"\n", b"\r\n"))
     done = laneproof("audit", path, "--llc", tool(compiler), *JSON)
-    others = {"scratch": "unknown", "unset": "vacuous", "adds_floats": "unknown", "always_poison": "vacuous"}
+    others = {"scratch": "unknown", "unset": "vacuous", "always_poison": "vacuous"}
     assert {name: verdict for name, verdict in done.verdicts.items() if verdict != passed} == others
     assert (done.status, len(done.results)) == (3, 13)
-    assert "fadd" in done.results["adds_floats"]["reason"]
 
 
 def test_a_crash_takes_no_other_result_with_it(laneproof, tool, tmp_path):

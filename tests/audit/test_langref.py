@@ -314,6 +314,9 @@ PROVED = {
     ),
 }
 REFUTED = {
+    "a call's fast-math flags": changed(
+        f("float @f()", "%r = call float @g(); ret float %r", "declare float @g()"), "call", "call nnan"
+    ),
     "a callee may free what was loaded before": speculated(before="%x = load i8, ptr %p"),
     "a load may not pass a call that might not return": changed(
         f("void @f(ptr noundef nonnull %p)", "call void @g(); %v = load i8, ptr %p; ret void", "declare void @g()"),
@@ -383,9 +386,6 @@ UNKNOWN = {
     ),
     "spaces may overlap on other targets": reordered(1, 4),
     "and shared memory lies in a cluster's": reordered(3, 7, NVPTX),
-    "a call's fast-math flags": changed(
-        f("float @f()", "%r = call float @g(); ret float %r", "declare float @g()"), "call", "call nnan"
-    ),
     "a call's convention": changed(CALL, "call i8", "call fastcc i8"),
     "an argument's ABI": changed(CALL, " signext", ""),
     "a function whose constant has changed": changed(TABLE, "i8 1", "i8 2"),

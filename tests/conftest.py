@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from laneproof.python import module_state
+
 ROOT = Path(__file__).parent.parent
 
 
@@ -37,6 +39,12 @@ def _forbid_skip(report):
     if report.skipped and os.environ.get("LANEPROOF_NO_SKIPS"):
         report.outcome, report.longrepr = "failed", f"may not skip: {report.longrepr}"
     return report
+
+
+@pytest.fixture(scope="module", autouse=True)
+def fresh_module_state():
+    """What one file's claims do to a shared module must not narrow another file's verdicts."""
+    module_state._scanned.clear()
 
 
 @dataclass

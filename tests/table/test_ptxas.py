@@ -25,15 +25,15 @@ def stand_in(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["spcompress", "tcgen05"])
-def test_the_real_ptxas_agrees(name):
+def test_the_real_ptxas_agrees(name, laneproof):
     [publication] = [each for each in collect(Publication, "publications") if name in each.table.name]
     try:
         ptxas = find_ptxas(None)
         Ptxas(ptxas, publication.ptx_target, publication.ptx_version).require_target()
     except (InputError, Unsupported) as error:
         pytest.skip(f"needs a recent ptxas: {error}")
-    (result,) = audit(ptxas, Settings(), name).results
-    assert result.verdict is Verdict.PROVED and result.notes[0].endswith("crash 0")
+    (result,) = laneproof("audit", "tables", "--ptxas", ptxas, "-k", name, "--format", "json").json["results"]
+    assert result["verdict"] == "proved" and result["notes"][0].endswith("crash 0")
 
 
 def test_a_ptxas_that_is_too_old_decides_nothing(stand_in, laneproof):

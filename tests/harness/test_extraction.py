@@ -204,3 +204,12 @@ def test_a_header_in_angle_brackets_is_not_sought_beside_the_file(check, start):
 def test_a_cast_that_opens_a_condition_declares_nothing(check):
     code = "bool on;\nint f(int n) { if (unsigned(on) == 1) return 1 / n; return 0; }"
     assert check(code, "--function", "f").example["inputs"] == {"on": True, "n": 0}
+
+
+@pytest.mark.parametrize(
+    ("use", "verdict"), [("assert(present(p));", "proved"), ("if (!present(p)) return 1 / n;", "refuted")]
+)
+def test_a_null_test_in_a_predicate_counts_where_it_is_used(check, use, verdict):
+    predicates = "bool is_set(int *p) { return p != nullptr; }\nbool present(int *p) { return is_set(p); }\n"
+    code = f"#include <cassert>\n{predicates}int f(int *p, int n) {{ {use} return *p; }}"
+    assert check(code, "--function", "f").verdict == verdict

@@ -71,11 +71,14 @@ class InputFootprint:
         if _is_ours(state):
             return
         self.compared_pairs.update(frozenset(pair) for pair in product(left, right))
-        for tested, other, others in ((left, b, right), (right, a, left)):
+        for value, tested, other, others in ((a, left, b, right), (b, right, a, left)):
+            # A result that is null or an input that has been read, as dyn_cast's is, tests nothing of that input.
+            if any(not isinstance(each, Pointer) for _, each in options(value)) and tested <= self.accesses.keys():
+                continue
             # To compare two inputs, one of which may be null, is no test of the other.
             may_be_null = any(not isinstance(value, Pointer) for _, value in options(other))
             is_test = may_be_null and not any(each.is_observed for each in others)
-            if is_test and frozenset(tested) not in self.tested_for_null and _handles_null(state.run.frames[-1], test):
+            if is_test and frozenset(tested) not in self.tested_for_null and _handles_null(state.run.frames, test):
                 self.tested_for_null.add(frozenset(tested))
 
     def touches(self, target: Object, span: Span) -> bool:
@@ -86,14 +89,20 @@ def _is_ours(state: SourceState) -> bool:
     return any(frame.file == _PROBE for frame in state.run.stack(state))
 
 
-def _handles_null(frame: CallFrame, test: ir.Instruction) -> bool:
+def _handles_null(frames: Sequence[CallFrame], test: ir.Instruction) -> bool:
     """Whether a comparison with null is the program's own, and not an assert's, which states a precondition."""
     if test.op != "icmp" or test.predicate not in ("eq", "ne"):
         return True
+    at_null, frame = int(test.predicate == "eq"), frames[-1]
+    for caller in reversed(frames[:-1]):  # a predicate with no branch, like LLVM's isPresent, passes the test on
+        site = frame.site
+        if site is None or site.type != test.type or not _has_no_branch(frame):
+            break
+        frame, test = caller, site
     blocks = frame.function.blocks
     block = next(block for block in blocks.values() if any(each is test for each in block.instructions))
     start = next(index for index, each in enumerate(block.instructions) if each is test) + 1
-    known, previous = {test.name: int(test.predicate == "eq")}, ""
+    known, previous = {test.name: at_null}, ""
 
     def value(operand: ir.Value) -> int | None:
         return operand.bits if isinstance(operand, ir.Scalar) else known.get(getattr(operand, "name", ""))
@@ -117,6 +126,14 @@ def _handles_null(frame: CallFrame, test: ir.Instruction) -> bool:
             return False
         previous, block, start = block.name, blocks[jump.labels[not taken]], 0
     return True
+
+
+def _has_no_branch(frame: CallFrame) -> bool:
+    """Other than UBSan's."""
+    jumps = (block.instructions[-1] for block in frame.function.blocks.values())
+    return not any(
+        jump.op in ("br", "switch") and jump.operands and "nosanitize" not in jump.metadata for jump in jumps
+    )
 
 
 def _folded(instruction: ir.Instruction, operands: list[int | None]) -> int | None:

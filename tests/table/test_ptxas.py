@@ -24,16 +24,17 @@ def stand_in(tmp_path):
     return write
 
 
-@pytest.mark.parametrize("name", ["spcompress", "tcgen05"])
-def test_the_real_ptxas_agrees(name, laneproof):
-    [publication] = [each for each in collect(Publication, "publications") if name in each.table.name]
+def test_the_real_ptxas_agrees(laneproof):
     try:
         ptxas = find_ptxas(None)
-        Ptxas(ptxas, publication.ptx_target, publication.ptx_version).require_target()
+        for publication in collect(Publication, "publications"):
+            if publication.ptx:
+                Assembler(ptxas, publication.ptx_target, publication.ptx_version).require_target()
     except (InputError, Unsupported) as error:
         pytest.skip(f"needs a recent ptxas: {error}")
-    (result,) = laneproof("audit", "tables", "--ptxas", ptxas, "-k", name, "--format", "json").json["results"]
-    assert result["verdict"] == "proved" and result["notes"][0].endswith("crash 0")
+    results = laneproof("audit", "tables", "--format", "json").json["results"]
+    assert len(results) == 4
+    assert all(result["verdict"] == "proved" and result["notes"][0].endswith("crash 0") for result in results)
 
 
 def test_a_ptxas_that_is_too_old_decides_nothing(stand_in, laneproof):

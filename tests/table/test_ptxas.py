@@ -29,7 +29,7 @@ def test_the_real_ptxas_agrees(laneproof):
         ptxas = find_ptxas(None)
         for publication in collect(Publication, "publications"):
             if publication.ptx:
-                Assembler(ptxas, publication.ptx_target, publication.ptx_version).require_target()
+                Ptxas(ptxas, publication.ptx_target, publication.ptx_version).require_target()
     except (InputError, Unsupported) as error:
         pytest.skip(f"needs a recent ptxas: {error}")
     results = laneproof("audit", "tables", "--format", "json").json["results"]

@@ -6,17 +6,14 @@ reference and a default argument. The new version edits one or two of them, with
     python -m benchmarks.differential_against --programs 2000
 """
 
-import argparse
 import random
-import sys
 import tempfile
-import time
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from benchmarks import differential
 from benchmarks.command_line import check
 from laneproof.cxx.clang.driver import Options
 from laneproof.cxx.clang.native import run_native
@@ -177,22 +174,5 @@ def outcomes(seeds: range) -> Iterator[tuple[int, str, str]]:
             yield seed, "WRONG", f"{result['verdict']}, and not {' or '.join(sorted(right))}"
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--programs", type=int, default=2000)
-    parser.add_argument("--seed", type=int, default=0, help="the first")
-    args = parser.parse_args()
-    tally, last, started = Counter[str](), args.seed + args.programs, time.monotonic()
-    for start in range(args.seed, last, _BATCH):
-        for seed, outcome, detail in outcomes(range(start, min(start + _BATCH, last))):
-            tally[f"rightly {detail}" if outcome == "right" else outcome] += 1
-            if outcome != "right":
-                print(f"seed {seed}: {outcome}: {detail}")
-            if outcome == "WRONG":
-                print(*[version.text(seed) for version in versions(seed)], sep="became\n")
-        print(f"{tally.total()} programs: {dict(tally)}; {time.monotonic() - started:.0f} s", flush=True)
-    return int(tally["WRONG"] > 0)
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    differential.main(__doc__, outcomes, _BATCH, lambda seed: "became\n".join(v.text(seed) for v in versions(seed)))

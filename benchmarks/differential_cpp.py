@@ -6,13 +6,10 @@ both the verdict and the smallest failing input are known.
     python -m benchmarks.differential_cpp --programs 1000
 """
 
-import argparse
 import random
-import sys
-import time
-from collections import Counter
 from collections.abc import Iterator
 
+from benchmarks import differential
 from benchmarks.random_cpp import PRELUDE, Writer
 from laneproof.commands.check.checks import result_of
 from laneproof.cxx.clang.driver import Options
@@ -78,22 +75,5 @@ def outcomes(seeds: range, clang: str | None) -> Iterator[tuple[int, str, str]]:
             yield seed, "WRONG", f"{result.verdict} at {found} ({example and example.message}); natively at {wanted}"
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--programs", type=int, default=1000)
-    parser.add_argument("--first", type=int, default=0, help="the first seed")
-    parser.add_argument("--clang")
-    args = parser.parse_args()
-    sys.setrecursionlimit(20_000)
-    tally, last = Counter[str](), args.first + args.programs
-    for start in range(args.first, last, _BATCH):
-        for seed, outcome, detail in outcomes(range(start, min(start + _BATCH, last)), args.clang):
-            tally[f"rightly {detail}" if outcome == "right" else outcome] += 1
-            if outcome != "right":
-                print(f"seed {seed}: {outcome}: {detail}")
-        print(f"{tally.total()} programs: {dict(tally)}; {time.process_time():.0f} s, and clang", flush=True)
-    return int(tally["WRONG"] > 0)
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    differential.main(__doc__, outcomes, _BATCH, clang=None)

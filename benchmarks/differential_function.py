@@ -8,17 +8,14 @@ reported, a counterexample or one outside the narrowings, must fail.
     python -m benchmarks.differential_function --programs 2000
 """
 
-import argparse
 import json
 import random
 import re
-import sys
-import time
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from benchmarks import differential
 from laneproof.commands.check.function import check
 from laneproof.cxx.clang.driver import Options
 from laneproof.cxx.clang.native import run_native
@@ -251,21 +248,5 @@ def outcomes(seeds: range, clang: str | None) -> Iterator[tuple[int, str, str]]:
             yield seed, "right", result.verdict
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--programs", type=int, default=2000)
-    parser.add_argument("--seed", type=int, default=0, help="the first program's")
-    parser.add_argument("--clang")
-    args = parser.parse_args()
-    tally, last = Counter[str](), args.seed + args.programs
-    for start in range(args.seed, last, _BATCH):
-        for seed, outcome, detail in outcomes(range(start, min(start + _BATCH, last)), args.clang):
-            tally[f"rightly {detail}" if outcome == "right" else outcome] += 1
-            if outcome != "right":
-                print(f"seed {seed}: {outcome}: {detail}\n{Subject(seed).text}")
-        print(f"{tally.total()} programs: {dict(tally)}; {time.process_time():.0f} s, and clang", flush=True)
-    return int(tally["WRONG"] > 0)
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    differential.main(__doc__, outcomes, _BATCH, lambda seed: Subject(seed).text, clang=None)

@@ -1,6 +1,6 @@
 """Tests the audit's IR semantics and its verdicts against native runs in lli, on seeded random programs.
 
-    python -m benchmarks.differential_ir [--floats] [--count N] [--seed S] [--llc llc-22] [--lli lli-22]
+    python -m benchmarks.differential_ir [--floats] [--programs N] [--seed S] [--llc llc-22] [--lli lli-22]
 
 Each program of the `moves` or the `floats` generator gets one small change. The audit compares it with the changed IR,
 or every other time with the changed program's PTX. Both then run natively, on random inputs and on any counterexample:
@@ -10,18 +10,16 @@ or every other time with the changed program's PTX. Both then run natively, on r
 - after `refuted`, they must differ on the counterexample, unless all that is wrong is poison or undef, or llc's output.
 """
 
-import argparse
 import itertools
 import math
 import re
 import subprocess
-import sys
 import tempfile
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from random import Random
 
+from benchmarks import differential
 from laneproof.commands.audit.batches import compile_together
 from laneproof.commands.audit.compilers import DEFAULT_TARGET, Llc
 from laneproof.commands.audit.extension import Sample
@@ -286,7 +284,7 @@ def judged(case, results):
             return "WRONGLY PROVED"
         if run.is_counterexample and not differs:
             if case.llc_is_wrong():
-                return "refuted, for a defect of llc"
+                return "defect of llc"
             is_open = any(care & ~theirs for care, theirs in cares.values()) or run.changed is None
             return "refuted, for poison or undef" if is_open or OPEN in run.wanted.values() else "WRONGLY REFUTED"
     return case.verdict
@@ -307,38 +305,27 @@ def run_natively(cases, lli):
         yield case, "lli fails" if own is None else judged(case, own)
 
 
-def campaign(seed, count, llc, lli, generate=program):
-    """How many programs had each outcome. Faults are printed as they are found."""
-    tally, tool = Counter(), Llc(llc)
-    for start in range(0, count, BATCH):
-        names = [f"differential {seed} number {number}" for number in range(start, min(start + BATCH, count))]
-        pairs = [(original := generate(name), changed(original, Random(name))) for name in names]
-        excerpts = Excerpts(Module(as_module([other for _, other in pairs])))
-        compiled, cases = compile_together(tool, excerpts, [f"f_{n}" for n in range(1, len(pairs), 2)]), []
-        for n, (name, programs) in enumerate(zip(names, pairs, strict=True)):
-            try:
-                cases.append(audited(name, programs, compiled.get(f"f_{n}"), f"f_{n}"))
-            except Unsupported:
-                tally["unknown"] += 1
-        for case, outcome in run_natively(cases, lli):
-            tally[outcome] += 1
-            if outcome.isupper():
-                print(f"; {case.name}: {outcome}", *case.programs, sep="\n", flush=True)
-    return tally
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--floats", action="store_true")
-    parser.add_argument("--count", type=int, default=1000)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--llc", default="llc-22")
-    parser.add_argument("--lli", default="lli-22")
-    args = parser.parse_args()
-    tally = campaign(args.seed, args.count, args.llc, args.lli, native_float_program if args.floats else program)
-    print(f"{args.count} programs:", "; ".join(f"{count} {outcome}" for outcome, count in tally.most_common()))
-    return int(any(outcome.isupper() for outcome in tally))
+def outcomes(seeds, llc, lli, floats=False):
+    generate, names = native_float_program if floats else program, {f"differential {seed}": seed for seed in seeds}
+    pairs = [(original := generate(name), changed(original, Random(name))) for name in names]
+    excerpts = Excerpts(Module(as_module([other for _, other in pairs])))
+    compiled, cases = compile_together(Llc(llc), excerpts, [f"f_{n}" for n in range(1, len(pairs), 2)]), []
+    for n, (name, programs) in enumerate(zip(names, pairs, strict=True)):
+        try:
+            cases.append(audited(name, programs, compiled.get(f"f_{n}"), f"f_{n}"))
+        except Unsupported as refusal:
+            yield names[name], "unknown", refusal
+    for case, outcome in run_natively(cases, lli):
+        seed, texts = names[case.name], "\n".join(map(str, case.programs))
+        if outcome.isupper():
+            yield seed, "WRONG", f"{outcome}\n{texts}"
+        elif outcome in ("not judged", "lli fails"):
+            yield seed, "unjudged", outcome
+        elif outcome in ("unknown", "defect of llc"):
+            yield seed, outcome, texts
+        else:
+            yield seed, "right", outcome
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    differential.main(__doc__, outcomes, BATCH, llc="llc-22", lli="lli-22", floats=False)

@@ -6,9 +6,8 @@ Usage: python -m benchmarks.differential_python [--floats] [COUNT [FIRST_SEED]]
 import itertools
 import linecache
 import random
-import sys
-from collections import Counter
 
+from benchmarks import differential
 from laneproof import E2M1, E4M3, E8M0, F16, F32, POISON, UNDEF, Lanes
 from laneproof.lang.claims import OutsideDomain
 from laneproof.lang.words import Word
@@ -273,9 +272,15 @@ def trial(seed, floats=False):
     return str(result.verdict)
 
 
+def outcomes(seeds, floats):
+    for seed in seeds:
+        try:
+            verdict = trial(seed, floats)
+        except AssertionError as fault:
+            yield seed, "WRONG", fault
+        else:
+            yield seed, "unknown" if verdict == "unknown" else "right", verdict
+
+
 if __name__ == "__main__":
-    given = [argument for argument in sys.argv[1:] if argument != "--floats"]
-    count, first = map(int, [*given, *["12000", "0"][len(given) :]])
-    sys.setrecursionlimit(20_000)
-    verdicts = Counter(trial(seed, "--floats" in sys.argv) for seed in range(first, first + count))
-    print(f"{count} generated claims, no wrong verdict:", dict(verdicts))
+    differential.main(__doc__, outcomes, 100, floats=False)

@@ -7,19 +7,19 @@ input, or if a witness whose guessed types are the real ones shows no difference
     python -m benchmarks.differential_since --programs 2000 --seed 0
 """
 
-import argparse
 import json
 import os
 import random
 import subprocess
 import sys
 import tempfile
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from benchmarks import differential
 from laneproof.cxx.clang.driver import Options
 from laneproof.cxx.clang.native import run_native
 
@@ -275,7 +275,7 @@ def _witness(edit: Edit, results: Sequence[dict[str, Any]]) -> dict[str, int] | 
     return None
 
 
-def outcomes(seeds: range, clang: str | None) -> Iterator[tuple[Edit, str, str]]:
+def outcomes(seeds: range, clang: str | None) -> Iterator[tuple[int, str, str]]:
     """For each edit: right, WRONG or unjudged; and its worst verdict, or "none"."""
     edits = [random_edit(seed) for seed in seeds]
     reported = check_since(edits, clang)
@@ -292,28 +292,17 @@ def outcomes(seeds: range, clang: str | None) -> Iterator[tuple[Edit, str, str]]
         verdicts = {result["verdict"] for result in reported[edit.name]}
         verdict = next((each for each in ("unknown", "refuted", "bounded", "proved") if each in verdicts), "none")
         if verdict == "proved":
-            yield edit, "WRONG" if differs else "right", verdict
+            yield edit.seed, "WRONG" if differs else "right", verdict
         elif verdict == "refuted" and witness is not None and (is_shown or is_reached):
-            yield edit, "right" if is_shown else "WRONG", verdict
+            yield edit.seed, "right" if is_shown else "WRONG", verdict
         else:
-            yield edit, "unjudged", verdict
+            yield edit.seed, "unjudged", verdict
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--programs", type=int, default=200)
-    parser.add_argument("--seed", type=int, default=0, help="that of the first program")
-    parser.add_argument("--clang")
-    args = parser.parse_args()
-    tally, last = Counter[str](), args.seed + args.programs
-    for start in range(args.seed, last, _BATCH):
-        for edit, outcome, verdict in outcomes(range(start, min(start + _BATCH, last)), args.clang):
-            tally["WRONG" if outcome == "WRONG" else f"{verdict}, {outcome}"] += 1
-            if outcome == "WRONG" or verdict == "unknown":
-                print(f"seed {edit.seed}: {outcome}: {verdict}, with {edit.unseen}\n{edit.old}{edit.new}")
-        print(f"{tally.total()} programs: {dict(sorted(tally.items()))}", flush=True)
-    return int(tally["WRONG"] > 0)
+def _shown(seed: int) -> str:
+    edit = random_edit(seed)
+    return f"with {edit.unseen}\n{edit.old}{edit.new}"
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    differential.main(__doc__, outcomes, _BATCH, _shown, clang=None)

@@ -6,16 +6,13 @@ through `check_` functions, `--function` and `--against`.
     python -m benchmarks.respelling --programs 2000
 """
 
-import argparse
 import random
 import re
-import sys
 import tempfile
-import time
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from benchmarks import differential
 from benchmarks.command_line import check
 
 _BATCH = 50
@@ -137,7 +134,7 @@ def verdicts(seeds: range, is_respelt: bool, folder: Path) -> dict[tuple[int, st
 
 
 def outcomes(seeds: range) -> Iterator[tuple[int, str, str]]:
-    """For each program and mode: same, weaker or WRONG, and the verdicts. `weaker` is neither a pass nor a failure."""
+    """For each program and mode: right, weaker or WRONG, and the verdicts. `weaker` is neither a pass nor a failure."""
     with tempfile.TemporaryDirectory() as folder:
         plain, respelt = (verdicts(seeds, is_respelt, Path(folder)) for is_respelt in (False, True))
     passes = {"proved", "bounded", "unaffected"}
@@ -146,32 +143,13 @@ def outcomes(seeds: range) -> Iterator[tuple[int, str, str]]:
         if "refuted" in both and both & passes:
             outcome = "WRONG"
         else:
-            outcome = "same" if len(both) == 1 or ("unaffected" in both and both <= passes | {"vacuous"}) else "weaker"
+            outcome = "right" if len(both) == 1 or ("unaffected" in both and both <= passes | {"vacuous"}) else "weaker"
         yield (
             seed,
             outcome,
-            f"{mode} {verdict}" if outcome == "same" else f"{mode} {verdict}, then {respelt[seed, mode]}",
+            f"{mode} {verdict}" if outcome == "right" else f"{mode} {verdict}, then {respelt[seed, mode]}",
         )
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--programs", type=int, default=2000)
-    parser.add_argument("--seed", type=int, default=0, help="the first")
-    args = parser.parse_args()
-    tally, last, started, wrong = Counter[str](), args.seed + args.programs, time.monotonic(), 0
-    for start in range(args.seed, last, _BATCH):
-        end = min(start + _BATCH, last)
-        for seed, outcome, detail in outcomes(range(start, end)):
-            tally[detail if outcome == "same" else outcome] += 1
-            if outcome != "same":
-                print(f"seed {seed}: {outcome}: {detail}")
-            if outcome == "WRONG":
-                wrong += 1
-                print(Writer(seed, Speller(seed)).function())
-        print(f"{end - args.seed} programs: {dict(tally)}; {time.monotonic() - started:.0f} s", flush=True)
-    return int(wrong > 0)
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    differential.main(__doc__, outcomes, _BATCH, lambda seed: Writer(seed, Speller(seed)).function())

@@ -95,8 +95,9 @@ def test_a_seed_always_gives_the_same_function_and_cutting_it_down_ends():
 
 
 def test_semantics_and_verdicts_agree_with_native_runs(tool):
-    tally = differential_ir.campaign(seed=7, count=24, llc=tool("llc-22"), lli=tool("lli-22"))
-    assert not [outcome for outcome in tally if outcome.isupper()]
+    found = list(differential_ir.outcomes(range(24), llc=tool("llc-22"), lli=tool("lli-22")))
+    assert not [seed for seed, outcome, _ in found if outcome == "WRONG"]
+    tally = Counter(verdict for _, outcome, verdict in found if outcome == "right")
     assert tally["proved"] >= 3 and tally["refuted"] >= 8
 
 

@@ -181,4 +181,4 @@ def test_random_versions_agree_with_native_runs(run):
 
 
 def test_random_programs_get_one_verdict_however_they_are_spelt(run):
-    assert {outcome for _, outcome, _ in respelling.outcomes(range(2))} == {"same"}
+    assert {outcome for _, outcome, _ in respelling.outcomes(range(2))} == {"right"}

@@ -44,14 +44,15 @@ bench-speed:
 
 # The differential tests, the fuzzers and the mutants of the repaired models.
 bench-trust:
-    {{benchmark}}.differential_python
-    {{benchmark}}.differential_python --floats 2000
+    {{benchmark}}.differential_python --programs 12000
+    {{benchmark}}.differential_python --floats
     {{benchmark}}.differential_cpp --programs 3000
     {{benchmark}}.differential_against
     {{benchmark}}.respelling
-    {{benchmark}}.differential_function --programs 2000
-    for seed in 0 1 2 3 4 5 6; do {{benchmark}}.differential_ir --seed $seed --count 1000; done
-    {{benchmark}}.differential_since --programs 2000
+    {{benchmark}}.differential_function
+    {{benchmark}}.differential_ir --programs 7000
+    {{benchmark}}.differential_ir --floats
+    {{benchmark}}.differential_since
     {{benchmark}}.fuzz_readers
     {{benchmark}}.review_filecheck
     {{benchmark}}.review_pasted

@@ -1,6 +1,6 @@
 """Generated claims on 4-bit words, or on floats, judged by running every input in CPython.
 
-Usage: python -m benchmarks.differential_python [--floats] [COUNT [FIRST_SEED]]
+Usage: python -m benchmarks.differential_python [--floats] [--programs N] [--seed S]
 """
 
 import itertools

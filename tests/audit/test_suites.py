@@ -1,5 +1,6 @@
 """The suites find the known defects, call nothing else by their names, and cut failures down."""
 
+from collections import Counter
 from dataclasses import replace
 from itertools import islice
 

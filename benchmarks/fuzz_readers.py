@@ -106,7 +106,7 @@ class Fuzzer:
     @cached_property
     def counterexamples(self):
         """The built-in ones, and the audit's."""
-        for file in sorted(ROOT.glob("proofs/moves/found/*.ll"))[:3]:
+        for file in sorted(ROOT.glob("findings/*.ll"))[:3]:
             command("audit", file, "--llc", self.llc.command[0], "--jobs", 1, "--save", self.folder / file.stem)
         found = [sorted(folder.rglob("*.json")) for folder in (ROOT / "counterexamples", self.folder)]
         return [[json.loads(file.read_text()) for file in files] for files in found]

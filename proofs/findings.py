@@ -1,7 +1,7 @@
-"""Writes docs/findings.md: `python -m proofs.findings`, from the root of the repository.
+"""Writes the reports in findings/ and their index, docs/findings.md: `python -m proofs.findings [TEXT]`.
 
 Each behaviour declares its findings in a `findings.toml`. What cannot be declared, the smallest input and what goes
-wrong on it, comes from running the finding's command.
+wrong on it, comes from running the finding's command. With TEXT, only reports that have it in their name are written.
 """
 
 import json
@@ -13,7 +13,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from tabulate import tabulate
@@ -21,14 +20,16 @@ from tqdm import tqdm
 
 ROOT = Path(__file__).parent.parent
 PAGE = ROOT / "docs" / "findings.md"
+REPORTS = ROOT / "findings"
+LANGUAGES = {".ll": "llvm", ".py": "python"}
 INTRODUCTION = """\
 # Findings
 
-The defects that laneproof shows in released compilers. Each section can be pasted into an upstream report. Add
-`--save DIR` to its command to get the counterexample and, where there is one, a lit test. Wrong cells are in bold.
-A `prove` command finds the input in a model of the compiler; an `audit` command runs the compiler itself.
+{count} defects that laneproof shows in released software. Each links to a report that can be pasted upstream, with the
+smallest input, the cause, and the command that shows it. Add `--save DIR` to that command to get a lit test.
 
-`python -m proofs.findings` writes this page from `proofs/*/findings.toml` and the result of each command."""
+To add one, put its reproducer in `findings/`, declare it in a `proofs/*/findings.toml`, and run
+`python -m proofs.findings NAME`."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,16 @@ class Finding:
     def arguments(self) -> list[str]:
         return shlex.split(self.command)[1:]
 
+    @property
+    def reproducer(self) -> Path | None:
+        """The file in findings/ that the command reads, or else the lit test that a proof has saved."""
+        read = [ROOT / argument for argument in self.arguments if argument.startswith(f"{REPORTS.name}/")]
+        return next(iter([*read, *ROOT.glob(f"counterexamples/*/{self.result}.ll")]), None)
+
+    @property
+    def report(self) -> Path:
+        return REPORTS / f"{self.reproducer.stem if self.reproducer else self.result}.md"
+
 
 def declared() -> list[Finding]:
     files = sorted(Path(__file__).parent.glob("*/findings.toml"))
@@ -58,8 +69,8 @@ def declared() -> list[Finding]:
     return sorted(findings, key=lambda finding: finding.compiler)
 
 
-def counterexample(finding: Finding, saved: Path) -> Any:
-    command = [sys.executable, "-m", "laneproof", *finding.arguments, "--format", "json", "--save", str(saved)]
+def counterexample(finding: Finding) -> Any:
+    command = [sys.executable, "-m", "laneproof", *finding.arguments, "--format", "json"]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     for result in json.loads(done.stdout)["results"] if done.stdout else ():
         if result["name"] == finding.result and result["verdict"] == "refuted":
@@ -67,8 +78,7 @@ def counterexample(finding: Finding, saved: Path) -> Any:
     sys.exit(f"`{finding.command}` does not refute {finding.result}. {done.stderr}".strip())
 
 
-def section(finding: Finding, example: Any, saved: Path) -> str:
-    """The IR is that of the audited file, or else of the lit test under `saved`."""
+def report(finding: Finding, example: Any) -> str:
     shown = example.get("shown") or ", ".join(f"{name} = {value}" for name, value in example["inputs"].items())
     facts = {
         "Affected": f"{finding.compiler} {finding.affected}. {finding.evidence}",
@@ -80,10 +90,11 @@ def section(finding: Finding, example: Any, saved: Path) -> str:
         "Reproduce": f"`{finding.command}`",
     }
     listed = "\n".join(f"- **{name}:** {fact}" for name, fact in facts.items() if fact)
-    audited = [ROOT / argument for argument in finding.arguments if argument.endswith(".ll")]
-    modules = [block("llvm", code(file)) for file in audited or saved.glob(f"*/{finding.result}.ll")]
+    file = finding.reproducer
+    modules = [block(LANGUAGES.get(file.suffix, "cpp"), code(file))] if file else []
     notes = [block("text", example["notes"])] if example.get("notes") else []
-    return "\n\n".join([f"### {finding.title}", listed, *modules, *map(diagram, example.get("diagrams", ())), *notes])
+    diagrams = map(diagram, example.get("diagrams", ()))
+    return "\n\n".join([f"# {escaped(finding.title)}", listed, *modules, *diagrams, *notes]) + "\n"
 
 
 def code(module: Path) -> list[str]:
@@ -106,18 +117,22 @@ def escaped(text: object) -> str:
     return str(text).replace("|", r"\|").replace("<", r"\<").replace("*", r"\*")
 
 
-def page(sections: Sequence[tuple[Finding, str]]) -> str:
-    summary = [[finding.compiler, escaped(finding.title), finding.affected] for finding, _ in sections]
-    parts = [INTRODUCTION, tabulate(summary, ["Compiler", "Defect", "Affected"], "github", disable_numparse=True)]
-    for compiler, group in groupby(sections, key=lambda pair: pair[0].compiler):
-        parts += [f"## {compiler}", *(text for _, text in group)]
+def index(findings: Sequence[Finding]) -> str:
+    def row(finding: Finding) -> str:
+        file = finding.reproducer
+        link = f"[{file.suffix}](../{file.relative_to(ROOT)})" if file else ""
+        return f"| [{escaped(finding.title)}](../{finding.report.relative_to(ROOT)}) | {finding.affected} | {link} |"
+
+    parts = [INTRODUCTION.format(count=len(findings))]
+    for compiler, group in groupby(findings, key=lambda finding: finding.compiler):
+        parts += [
+            f"## {compiler}",
+            "\n".join(["| Defect | Affected | Input |", "| --- | --- | --- |", *map(row, group)]),
+        ]
     return "\n\n".join(parts) + "\n"
 
 
 if __name__ == "__main__":
-    with TemporaryDirectory() as name:
-        folder = Path(name)
-        written = [
-            (each, section(each, counterexample(each, folder), folder)) for each in tqdm(declared(), disable=None)
-        ]
-    PAGE.write_text(page(written), "utf-8")
+    for each in tqdm([each for each in declared() if "".join(sys.argv[1:2]) in each.report.stem], disable=None):
+        each.report.write_text(report(each, counterexample(each)), "utf-8")
+    PAGE.write_text(index(declared()), "utf-8")

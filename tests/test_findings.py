@@ -1,34 +1,36 @@
-"""docs/findings.md says what the commands say. `python -m proofs.findings` writes it again."""
+"""The reports in findings/ say what their commands say. `python -m proofs.findings` writes them again."""
 
-import re
+import contextlib
+import io
+import json
 
 import pytest
 
+from laneproof.cli.main import main
 from proofs import findings
 
 DECLARED = findings.declared()
 
 
-@pytest.fixture(scope="module")
-def sections():
-    """The page's sections, by title."""
-    texts = re.findall(r"^### .*?(?=\n\n##+ |\n\Z)", findings.PAGE.read_text("utf-8"), re.S | re.M)
-    return {text.partition("\n")[0].removeprefix("### "): text for text in texts}
+def test_the_index_and_the_folder_hold_each_finding_and_nothing_else():
+    assert findings.index(DECLARED) == findings.PAGE.read_text("utf-8")
+    assert sorted(findings.REPORTS.glob("*.md")) == sorted(finding.report for finding in DECLARED)
 
 
-def test_the_page_holds_each_finding_and_nothing_else(sections):
-    assert list(sections) == [finding.title for finding in DECLARED]
-    assert findings.page([(f, sections[f.title]) for f in DECLARED]) == findings.PAGE.read_text("utf-8")
-
-
-@pytest.mark.parametrize("finding", DECLARED, ids=lambda finding: finding.result)
-def test_a_section_is_what_its_command_gives(finding, sections, proved, saved, tool, tmp_path):
+@pytest.mark.parametrize("finding", DECLARED, ids=lambda finding: finding.report.stem)
+def test_a_report_is_what_its_command_gives(finding, proved, tool, monkeypatch):
     for program in finding.needs:
         tool(program)
     match finding.arguments:
         case ["prove", behaviour, "-k", pattern]:
             assert pattern in finding.result
             example = proved(behaviour).results[finding.result]["counterexample"]
+        case ["audit", *_]:  # in this process, since most of a run is its start
+            monkeypatch.chdir(findings.ROOT)
+            with contextlib.redirect_stdout(io.StringIO()) as printed:
+                main([*finding.arguments, "--format", "json", "--jobs", "1"])
+            results = {result["name"]: result for result in json.loads(printed.getvalue())["results"]}
+            example = results[finding.result]["counterexample"]
         case _:
-            example = findings.counterexample(finding, tmp_path)
-    assert sections[finding.title] == findings.section(finding, example, saved)
+            example = findings.counterexample(finding)
+    assert finding.report.read_text("utf-8") == findings.report(finding, example)

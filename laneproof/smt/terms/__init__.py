@@ -14,6 +14,7 @@ from laneproof.smt.terms.arithmetic import (
     sub,
     to_int,
 )
+from laneproof.smt.terms.arrays import Array, substitute_arrays
 from laneproof.smt.terms.bits import ashr, bvand, bvnot, bvor, bvxor, concat, extract, lshr, resize, shl
 from laneproof.smt.terms.logic import (
     FALSE,
@@ -47,6 +48,7 @@ __all__ = [
     "FALSE",
     "INT",
     "TRUE",
+    "Array",
     "FunctionSymbol",
     "Model",
     "Term",
@@ -91,6 +93,7 @@ __all__ = [
     "srem",
     "sub",
     "substitute",
+    "substitute_arrays",
     "to_int",
     "var",
     "walk",

@@ -11,6 +11,7 @@ from zlib import crc32
 # A sort is one of these two, or a bit-vector's width.
 BOOL = 0
 INT = -1
+ARRAY_INDEX = "array index"  # the name of the variable that every `Array` binds
 
 
 class FunctionSymbol(NamedTuple):
@@ -31,7 +32,7 @@ class Term:
     `lo` and `hi` bound the value (unsigned for a bit-vector, 0 or 1 for a Boolean); None is no bound.
     `around_zero` bounds the signed value of a bit-vector that may have either sign, where anything is known of it.
     `rank` orders the operands of commutative operators in the same way on every run.
-    `quantified` tells whether there is a `forall` in it, and `has_floats` a `float`.
+    `quantified` tells whether there is a `forall` in it, `has_floats` a `float`, and `has_index` an array's index.
     """
 
     __slots__ = (
@@ -40,6 +41,7 @@ class Term:
         "around_zero",
         "data",
         "has_floats",
+        "has_index",
         "hi",
         "lo",
         "op",
@@ -58,6 +60,7 @@ class Term:
     rank: int
     quantified: bool
     has_floats: bool
+    has_index: bool
 
     @property
     def is_const(self) -> bool:
@@ -112,10 +115,12 @@ def intern(
     rank = data if isinstance(data, int) else 0 if data is None else crc32(str(data).encode())
     term.quantified = op == "forall"
     term.has_floats = op == "float"
+    term.has_index = op == "var" and data == ARRAY_INDEX
     for arg in args:
         rank = hash((rank, arg.rank))
         term.quantified |= arg.quantified
         term.has_floats |= arg.has_floats
+        term.has_index |= arg.has_index
     term.rank = hash((_op_rank(op), sort, rank))
     _table[key] = ref(term)
     return term

@@ -16,27 +16,25 @@ from laneproof.execute.core.summaries.engine import Summariser
 from laneproof.execute.core.summaries.loop import (
     CarriedArray,
     CarriedScalar,
-    Contents,
     LoopPass,
     LoopState,
+    LoopSummary,
     NoSummary,
-    Summary,
 )
 from laneproof.execute.core.summaries.printing import describe
-from laneproof.execute.core.summaries.scatter import GuardedStore, Parameter, Scattered, scatter
+from laneproof.execute.core.summaries.scatter import GuardedStore, RangedVariable, Scattered, scatter
 
 __all__ = [
     "CarriedArray",
     "CarriedScalar",
-    "Contents",
     "GuardedStore",
     "LoopPass",
     "LoopState",
+    "LoopSummary",
     "NoSummary",
-    "Parameter",
+    "RangedVariable",
     "Scattered",
     "Summariser",
-    "Summary",
     "describe",
     "scatter",
 ]

@@ -1,6 +1,6 @@
 """Finds a loop's summary."""
 
-from laneproof.execute.core.summaries.loop import LoopPass, NoSummary, Summary
+from laneproof.execute.core.summaries.loop import LoopPass, LoopSummary, NoSummary
 from laneproof.smt.solver import Solver
 
 
@@ -10,5 +10,5 @@ class Summariser:
     def __init__(self, solver: Solver) -> None:
         self._solver = solver
 
-    def summarise(self, loop: LoopPass) -> Summary | NoSummary:
+    def summarise(self, loop: LoopPass) -> LoopSummary | NoSummary:
         return NoSummary(None, "no summary was found")

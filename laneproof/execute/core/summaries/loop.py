@@ -1,12 +1,9 @@
 """What a front end says of a loop, and what it gets back."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from laneproof.smt.terms import FunctionSymbol, Term
-
-Contents = Callable[[Term], Term]
-"""An array: the element at any index. It is only ever called, so it may be a closure."""
+from laneproof.smt.terms import Array, FunctionSymbol, Term
 
 
 @dataclass(frozen=True)
@@ -27,8 +24,8 @@ class CarriedArray:
     name: str
     symbol: FunctionSymbol
     """Its contents at the head of the pass: a fresh function of one index."""
-    first: Contents
-    next: Contents
+    first: Array
+    next: Array
     """Choices (`ite`) between stored values and `symbol` at the same index, from which the stores are read off."""
 
 
@@ -51,12 +48,12 @@ class LoopPass:
 class LoopState:
     scalars: Mapping[Term, Term]
     """By `CarriedScalar.variable`."""
-    arrays: Mapping[FunctionSymbol, Contents]
+    arrays: Mapping[FunctionSymbol, Array]
     """By `CarriedArray.symbol`."""
 
 
 @dataclass(frozen=True)
-class Summary:
+class LoopSummary:
     """The head of an arbitrary pass. Given the loop's `entry`, the loop ends, and each head that it reaches is one."""
 
     loop: LoopPass

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from laneproof.execute.core.summaries.loop import Contents
 from laneproof.smt.solver import Solver
-from laneproof.smt.terms import Term
+from laneproof.smt.terms import Array, Term
 
 
-class Parameter(NamedTuple):
+class RangedVariable(NamedTuple):
     """A variable that takes each value from 0 up to but not including `count`, which mentions no parameter."""
 
     variable: Term
@@ -26,13 +25,13 @@ class GuardedStore(NamedTuple):
 
 @dataclass(frozen=True)
 class Scattered:
-    contents: Contents
+    contents: Array
     facts: Sequence[Term]
     """To be assumed. Empty where every index was inverted; otherwise quantified, about a Skolem function."""
 
 
 def scatter(
-    solver: Solver, given: Term, before: Contents, stores: Sequence[GuardedStore], parameters: Sequence[Parameter]
+    solver: Solver, given: Term, before: Array, stores: Sequence[GuardedStore], parameters: Sequence[RangedVariable]
 ) -> Scattered:
     """The contents after each of `stores` is made for all values of the parameters, where `given` holds.
 

@@ -57,7 +57,8 @@ def test_one_module_talks_to_z3_and_one_starts_programs():
 # From the bottom up, as in docs/architecture.md. A file imports only from its own layer and from those before it.
 LAYERS = [
     *("support", "reports", "lang", "smt.terms", "smt.solver", "smt", "verify", "ir"),
-    *("execute.target", "execute.core", "python", "execute.memory", "execute.source", "execute.refine", "targets"),
+    *("execute.target", "execute.core", "python", "execute.memory", "execute.source", "execute.threads"),
+    *("execute.refine", "targets"),
     *("cxx.syntax", "cxx.clang", "cxx.flags", "cxx.extract", "cxx.harness", "cxx.slice"),
     *("commands.check", "commands.table", "commands.mutate", "commands.patch", "commands.review", "commands.audit"),
     "commands.prove",

@@ -4,6 +4,7 @@ Address spaces are LLVM's numbers. Space 0 is generic: each other space is a win
 """
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from enum import Enum, auto
 from typing import NamedTuple, Protocol
 
 from laneproof.ir.module import Function
@@ -56,3 +57,99 @@ class Target(Protocol):
 
     def has_launch_bounds(self, function: Function) -> bool:
         """Whether the IR may state narrower ranges for the special registers than those above."""
+
+
+class Position(Enum):
+    """What a special register holds. All but the last three have an axis."""
+
+    THREAD = auto()
+    BLOCK_SIZE = auto()
+    BLOCK = auto()
+    GRID_SIZE = auto()
+    LANE = auto()
+    WARP_SIZE = auto()
+    DYNAMIC_SHARED = auto()
+
+
+class ReadRegister(NamedTuple):
+    holds: Position
+    axis: int = 0
+    derive: Callable[[Term], Term] | None = None
+    """For a register that is a function of another, such as the mask of the lower lanes."""
+
+
+class Rendezvous(NamedTuple):
+    """An operation at which threads wait for each other: a barrier, a shuffle or a vote."""
+
+    name: str
+    """As a kernel's author knows it."""
+    mask: int | None
+    """The operand that has a bit for each lane of the warp that it joins. None if it joins the whole block."""
+    orders_memory: bool
+    exchange: Callable[[Sequence[Term], "Peers"], Sequence[Term]] | None = None
+    """From one thread's operands, the parts of its result."""
+    unmodelled: Callable[[Sequence[Term]], Term] | None = None
+    """True of operands that give it a meaning which is not modelled."""
+
+
+class Peers(Protocol):
+    """The threads at one `Rendezvous`, as one of them sees them. Lanes are 32-bit terms."""
+
+    @property
+    def lane(self) -> Term: ...
+
+    def is_present(self, lane: Term) -> Term:
+        """Whether that lane of this warp takes part."""
+
+    def operand(self, position: int, lane: Term) -> Term:
+        """What that lane gives. It is an unwritten value if the lane takes no part."""
+
+    def count(self, position: int) -> tuple[Term, Term]:
+        """How many threads of the block give an operand that is not zero, and how many give zero."""
+
+
+class Unspecified(NamedTuple):
+    """An intrinsic that touches no memory, and whose result may be any value: a clock, a fence."""
+
+    name: str
+    is_fence: bool = False
+
+
+class AtomicUpdate(NamedTuple):
+    """An intrinsic that updates what its first operand points to, and gives the old value."""
+
+    update: Callable[..., Term]
+    """From the old value and the other operands, the new value."""
+    is_of_block: bool = False
+    """Whether it is atomic only among the threads of one block."""
+
+
+ThreadOperation = ReadRegister | Rendezvous | Unspecified | AtomicUpdate
+
+
+class LaunchLimits(NamedTuple):
+    grid: tuple[int, int, int]
+    block: tuple[int, int, int]
+    threads: int
+    """In a block."""
+    shared: int
+    """Bytes, static and dynamic together, for a kernel that has not asked for more."""
+    required_block: tuple[int, ...] | None = None
+
+
+class ThreadTarget(Protocol):
+    """What running a whole launch needs to know."""
+
+    @property
+    def warp_size(self) -> int: ...
+
+    @property
+    def shared_space(self) -> int:
+        """The address space of which each block has its own."""
+
+    def limits(self, kernel: Function) -> LaunchLimits: ...
+
+    def operation(self, intrinsic: str) -> ThreadOperation | None: ...
+
+    def is_block_scope(self, scope: str) -> bool:
+        """Whether an atomic instruction with this `syncscope` is atomic only within its block."""

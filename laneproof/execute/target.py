@@ -27,6 +27,8 @@ class TargetIntrinsic(NamedTuple):
     """From the bits of each operand to the parts of the result, the lowest first."""
     format: Format | None = None
     """That of those parts, if a NaN among them may be any NaN."""
+    poison: Callable[..., Term] | None = None
+    """From the operands, the condition under which it has no defined result."""
 
 
 class Target(Protocol):

@@ -4,8 +4,11 @@ from random import Random
 
 import pytest
 
+from laneproof.ir.module import Module
 from laneproof.smt import terms as t
 from laneproof.support.errors import Unsupported
+from laneproof.targets.nvptx.float_latitude import FloatResults
+from laneproof.targets.nvptx.inline import InlineMachine, parse
 from laneproof.targets.nvptx.opcodes import operation
 from proofs.moves.intrinsics import MODES
 
@@ -45,7 +48,71 @@ def halves(function):
     return lambda a, b: function(a & 0xFFFF, b & 0xFFFF) & 0xFFFF | function(a >> 16, b >> 16) << 16
 
 
+def lanes(word, bits, sign):
+    found = [word >> low & (1 << bits) - 1 for low in range(0, 32, bits)]
+    return [signed(lane, bits) for lane in found] if sign == "s" else found
+
+
+def dot(first, second, bits, skip=0):
+    return lambda a, b, c: c + sum(map(int.__mul__, lanes(a, bits, first), lanes(b, 8, second)[skip:]))
+
+
+def bmsk(a, b, clamp):
+    total = (a & 31) + (b & 31)
+    low = 0 if clamp and a >= 32 else -1 << (a & 31)
+    high = 0 if total >= 32 or (clamp and max(a, b) >= 32) else -1 << total if b & 31 else -1
+    return low & ~high
+
+
+def fns(mask, base, offset):
+    offset = signed(offset, 32)
+    if offset == 0:
+        return base if mask >> base & 1 else -1
+    found = [place for place in (range(base, 32) if offset > 0 else range(base, -1, -1)) if mask >> place & 1]
+    return found[abs(offset) - 1] if abs(offset) <= len(found) else -1
+
+
+def packed(values, bits):
+    return sum(value % (1 << bits) << bits * n for n, value in enumerate(values))
+
+
+def clamp(value, bits):
+    return max(min(value, (1 << bits - 1) - 1), -(1 << bits - 1))
+
+
+def low24(value):
+    return signed(value & 0xFFFFFF, 24)
+
+
 MANUAL = {
+    **{f"dp4a.{a}32.{b}32": dot(a, b, 8) for a in "su" for b in "su"},
+    "dp2a.lo.s32.u32": dot("s", "u", 16),
+    "dp2a.hi.u32.s32": dot("u", "s", 16, 2),
+    "bmsk.wrap.b32": lambda a, b: bmsk(a, b, False),
+    "bmsk.clamp.b32": lambda a, b: bmsk(a, b, True),
+    "fns.b32": fns,
+    "bfind.u64": lambda a: a.bit_length() - 1,
+    "bfind.shiftamt.s32": lambda a: 32 - n if (n := max(signed(a, 32), ~signed(a, 32)).bit_length()) else -1,
+    "mul24.lo.s32": lambda a, b: low24(a) * low24(b),
+    "mad24.hi.u32": lambda a, b, c: ((a & 0xFFFFFF) * (b & 0xFFFFFF) >> 16) + c,
+    "mad24.hi.sat.s32": lambda a, b, c: clamp((low24(a) * low24(b) >> 16) + signed(c, 32), 32),
+    "sub.sat.s32": lambda a, b: clamp(signed(a, 32) - signed(b, 32), 32),
+    "lop3.b32": lambda a, b, c, table: from_bits(
+        table >> 4 * (a >> n & 1) + 2 * (b >> n & 1) + (c >> n & 1) & 1 for n in range(32)
+    ),
+    "cnot.b16": lambda a: a == 0,
+    "slct.u64.s32": lambda a, b, c: a if signed(c, 32) >= 0 else b,
+    "set.lt.u32.s16": lambda a, b: -(signed(a, 16) < signed(b, 16)),
+    "vsub4.s32.s32.s32.sat": lambda a, b, c: packed(
+        [clamp(x - y, 8) for x, y in zip(lanes(a, 8, "s"), lanes(b, 8, "s"), strict=True)], 8
+    ),
+    "vavrg2.s32.s32.u32": lambda a, b, c: packed(
+        [x + y + (x + y >= 0) >> 1 for x, y in zip(lanes(a, 16, "s"), lanes(b, 16, "u"), strict=True)], 16
+    ),
+    "vabsdiff4.u32.u32.u32.add": lambda a, b, c: (
+        c + sum(map(abs, map(int.__sub__, lanes(a, 8, "u"), lanes(b, 8, "u"))))
+    ),
+    "vset4.u32.u32.gt": lambda a, b, c: packed(map(int.__gt__, lanes(a, 8, "u"), lanes(b, 8, "u")), 8),
     **{f"bfe.{sign}{width}": bfe(width, sign == "s") for sign in "su" for width in (32, 64)},
     **{f"bfi.b{width}": bfi(width) for width in (32, 64)},
     "prmt.b32": prmt,
@@ -98,6 +165,8 @@ def test_an_opcode_computes_what_the_manual_says(opcode):
         values = [
             random.choice((edge, random.randrange(70), random.getrandbits(64))) % (1 << v.sort) for v in variables
         ]
+        if opcode == "fns.b32":
+            values[1:] = random.randrange(32), random.choice((values[2], random.randint(-9, 9) % (1 << 32)))
         model = t.Model({variable.data: value for variable, value in zip(variables, values, strict=True)})
         assert model[result] == MANUAL[opcode](*values) % (1 << meaning.result.bits), values
 
@@ -105,7 +174,7 @@ def test_an_opcode_computes_what_the_manual_says(opcode):
 @pytest.mark.parametrize(
     "opcode",
     [
-        "add.sat.s32",
+        "add.sat.u32",
         "sub.s16x2",
         "setp.lt.b32",
         "setp.lo.s32",
@@ -127,3 +196,28 @@ def test_an_opcode_computes_what_the_manual_says(opcode):
 def test_any_other_is_refused_by_name(opcode):
     with pytest.raises(Unsupported, match=opcode.partition(".")[0]):
         operation(opcode)
+
+
+class Inline(InlineMachine):
+    def fresh(self, what, bits):
+        return t.var(what, bits)
+
+
+def run_inline(template, constraints, *values):
+    arguments = ", ".join(f"i32 {value}" for value in values)
+    text = f'define void @f() {{\n call i32 asm "{template}", "{constraints}"({arguments})\n ret void\n}}'
+    call = next(Module(text).functions["f"].instructions())
+    machine = Inline(FloatResults(t.var))
+    return [result.data for result in machine.run(parse(call), [t.const(value, 32) for value in values])]
+
+
+def test_inline_ptx_has_carries_predicates_immediates_and_tied_operands():
+    wide = "mad.lo.cc.u32 $0, $2, $3, $4; madc.hi.u32 $1, $2, $3, 0;"
+    assert run_inline(wide, "=r,=&r,r,r,r", 0xFFFFFFFF, 3, 7) == [4, 3]
+    assert run_inline("{ .reg .pred p$$; setp.eq.s32 p$$, $1, ${2}; @p$$ mov.b32 $0, 9; }", "=r,r,n,0", 1, 2, 5) == [5]
+
+
+@pytest.mark.parametrize("template", ["addc.u32 $0, $1, $1;", "mov.b32 $0, $2;", "L: bra L;", "mov.b32 $0, $1"])
+def test_inline_ptx_that_is_not_modelled_is_refused(template):
+    with pytest.raises(Unsupported):
+        run_inline(template, "=r,r", 1)

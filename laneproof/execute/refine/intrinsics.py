@@ -41,7 +41,8 @@ def apply_own(
 ) -> list[Lane]:
     """Poison stays in its lane if each operand has as many lanes as the result."""
     try:
-        parts = intrinsic.compute(*[t.concat(*[lane.value for lane in reversed(lanes)]) for lanes in operands])
+        words = [t.concat(*[lane.value for lane in reversed(lanes)]) for lanes in operands]
+        parts, own = intrinsic.compute(*words), intrinsic.poison(*words) if intrinsic.poison else t.FALSE
         if format := intrinsic.format:
             parts = [rules.with_any_nan(format, part) for part in parts]
         values = regroup(parts, widths[0])
@@ -50,8 +51,8 @@ def apply_own(
     except (TypeError, ValueError, IndexError):
         raise Unsupported(f"the operands do not suit {name}") from None
     if all(len(lanes) == len(values) for lanes in operands):
-        return [Lane(value, t.or_(*[lanes[n].poison for lanes in operands])) for n, value in enumerate(values)]
-    return [Lane(value, t.or_(*[lane.poison for lanes in operands for lane in lanes])) for value in values]
+        return [Lane(value, t.or_(own, *[lanes[n].poison for lanes in operands])) for n, value in enumerate(values)]
+    return [Lane(value, t.or_(own, *[lane.poison for lanes in operands for lane in lanes])) for value in values]
 
 
 def apply(

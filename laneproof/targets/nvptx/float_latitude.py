@@ -1,8 +1,7 @@
 """Applies what PTX leaves open in a float result. A proof must hold for every way of settling it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
-from laneproof.execute.memory.environment import Environment
 from laneproof.ir.lanes import regroup
 from laneproof.ir.semantics import truth
 from laneproof.smt import terms as t
@@ -25,8 +24,15 @@ def as_due(operand: Operand, type_: PtxType) -> Operand:
 
 
 class FloatResults:
-    def __init__(self, env: Environment) -> None:
-        self._env = env
+    def __init__(
+        self,
+        fresh: Callable[[str, int], Term],
+        *,
+        keeps_nan: Callable[[], bool] = lambda: False,
+        any_nan: Callable[[Format, Term], Term] | None = None,
+    ) -> None:
+        """`keeps_nan` tells whether `KEEPS_NAN` is in force. `any_nan` is an executor's own way to leave a NaN open."""
+        self._fresh, self._keeps_nan, self._own_nan = fresh, keeps_nan, any_nan
         self._products: dict[Term, tuple[Term, Term]] = {}
         """The factors of each product that ptxas may fuse, and of its negation."""
 
@@ -34,8 +40,7 @@ class FloatResults:
         format = LANE_FORMATS[opcode.result.lane]
         if not has_open_nan(format):
             return value
-        if opcode.latitude is Latitude.NAN_OF_SIGN and KEEPS_NAN not in self._env.lifted:
-            self._env.narrowings.setdefault(KEEPS_NAN, True)
+        if opcode.latitude is Latitude.NAN_OF_SIGN and self._keeps_nan():
             return value
         lanes = regroup([value], format.bits)
         if opcode.contractible:
@@ -47,7 +52,9 @@ class FloatResults:
     def _any_nan(self, format: Format, x: Term, may_signal: bool) -> Term:
         if floats.is_nan(format, x) is t.FALSE:
             return x
-        bits = self._env.fresh("a NaN's bits", format.bits)
+        if self._own_nan:
+            return self._own_nan(format, x)
+        bits = self._fresh("a NaN's bits", format.bits)
         if not may_signal:
             bits = t.bvor(bits, t.const(format.nan, format.bits))
         return floats.with_nan(format, x, floats.as_nan(format, bits))
@@ -63,7 +70,7 @@ class FloatResults:
             b = floats.neg(format, b)
         for product, addend in ((a, b), (b, a)):
             for is_taken, factors in self._factors(format, product, _MAX_MERGES):
-                is_fused = truth(self._env.fresh("whether ptxas fuses a product", 1))
+                is_fused = truth(self._fresh("whether ptxas fuses a product", 1))
                 result = t.ite(t.and_(is_taken, is_fused), opcode.fused(*factors, addend), result)
         return result
 

@@ -8,7 +8,7 @@ from laneproof.ir.module import Function
 from laneproof.smt.terms import Term
 from laneproof.support.softfloat import Format
 from laneproof.targets.nvptx.float_unit import approximations
-from laneproof.targets.nvptx.intrinsics import float_intrinsic
+from laneproof.targets.nvptx.intrinsics import intrinsic
 
 SPACES = {"global": 1, "shared": 3, "const": 4, "local": 5, "param": 101}
 """LLVM's number for each of PTX's state spaces."""
@@ -37,7 +37,7 @@ class NvptxHardware:
         self.special_registers = {f"llvm.nvvm.read.ptx.sreg.{each.name}": each for each in SPECIAL_REGISTERS}
 
     def intrinsic(self, name: str) -> TargetIntrinsic | None:
-        return float_intrinsic(name.removeprefix("llvm.nvvm.")) if name.startswith("llvm.nvvm.") else None
+        return intrinsic(name.removeprefix("llvm.nvvm.")) if name.startswith("llvm.nvvm.") else None
 
     def approximations(self, name: str, format: Format, *operands: Term, may_flush: bool) -> list[Term]:
         return list(approximations(name, format, operands, may_flush))

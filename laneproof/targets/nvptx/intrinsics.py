@@ -1,15 +1,22 @@
-"""NVVM's float intrinsics, whose names spell out an operation, its modifiers and its types."""
+"""NVVM's intrinsics that compute a value from their operands alone.
+
+An integer one stands for an opcode, and is one row of `_OPCODES`. A float one's name spells out its operation, its
+modifiers and its types.
+"""
 
 import re
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 
 from laneproof.execute.target import TargetIntrinsic
+from laneproof.ir import semantics
 from laneproof.ir.lanes import regroup
+from laneproof.ir.semantics import truth
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term, floats
 from laneproof.support.softfloat import F32, F64, Format
 from laneproof.targets.nvptx.float_unit import LANE_FORMATS, ROUNDINGS, FloatUnit, has_open_nan, lane_bits
+from laneproof.targets.nvptx.opcodes import operation
 
 _MODIFIERS = ("ftz", "sat", "relu", "satfinite")
 _FORMATS = LANE_FORMATS | {"f": F32, "ff": F32, "d": F64}
@@ -27,17 +34,84 @@ _OPERATION = re.compile(
     r"|(?P<other>fabs|neg|saturate|floor|ceil|trunc|round)(?:\.ftz)?)"
     r"(?:\.(?:v2)?(?P<type>f|d|b?f16|f32|f64)(?:x2)?)?"
 )
-_MOVES: dict[str, Callable[..., Term]] = {
-    "d2i.lo": lambda x: t.extract(x, 0, 32),
-    "d2i.hi": lambda x: t.extract(x, 32, 32),
-    "lohi.i2d": lambda low, high: t.concat(high, low),
+_SIZES = {"s": "s16", "us": "u16", "i": "s32", "ui": "u32", "ll": "s64", "ull": "u64"}
+_MODES = ("wrap", "clamp")
+_OPCODES = {
+    **{f"{name}.{size}": f"{name}.{type_}" for name in ("min", "max", "sad") for size, type_ in _SIZES.items()},
+    **{f"mulhi.{size}": f"mul.hi.{type_}" for size, type_ in _SIZES.items()},
+    **{f"mul24.{size}": f"mul24.lo.{_SIZES[size]}" for size in ("i", "ui")},
+    **{f"abs.{size}": f"abs.{_SIZES[size]}" for size in ("i", "ll")},
+    **{f"{name}.{size}": f"{name}.b{_SIZES[size][1:]}" for name in ("clz", "popc") for size in ("i", "ll")},
+    **{f"brev{bits}": f"brev.b{bits}" for bits in (32, 64)},
+    **{f"idp4a.{a}.{b}": f"dp4a.{a}32.{b}32" for a in "su" for b in "su"},
+    **{f"bmsk.{mode}": f"bmsk.{mode}.b32" for mode in _MODES},
+    **{f"sext.{mode}": f"szext.{mode}.s32" for mode in _MODES},
+    **{f"zext.{mode}": f"szext.{mode}.u32" for mode in _MODES},
+    **{f"prmt.{mode}": f"prmt.b32.{mode}" for mode in ("f4e", "b4e")},
+    "prmt": "prmt.b32",
+    "fns": "fns.b32",
 }
 
 
-def float_intrinsic(name: str) -> TargetIntrinsic | None:
+def _run(opcode: str, *operands: Term) -> Term:
+    meaning = operation(opcode)
+    if [operand.sort for operand in operands] != [type_.bits for type_ in meaning.operands]:
+        raise TypeError(f"the operands do not suit {opcode}")
+    return meaning.compute(*operands)
+
+
+def _by_flag(flag: Term, if_set: str, if_clear: str, *operands: Term) -> Term:
+    return t.ite(truth(flag), _run(if_set, *operands), _run(if_clear, *operands))
+
+
+def _dot_2(types: str, a: Term, b: Term, is_high: Term, c: Term) -> Term:
+    return _by_flag(is_high, f"dp2a.hi.{types}", f"dp2a.lo.{types}", a, b, c)
+
+
+def _top_bit(sign: str, a: Term, is_shift: Term) -> Term:
+    return _by_flag(is_shift, f"bfind.shiftamt.{sign}{a.sort}", f"bfind.{sign}{a.sort}", a)
+
+
+def _rotate(name: str, a: Term, count: Term) -> Term:
+    return semantics.intrinsic(name, [a, a, t.resize(count, a.sort)], a.sort).value
+
+
+def _permute_word(mode: str, a: Term, selector: Term) -> Term:
+    return _run(f"prmt.b32.{mode}", a, t.const(0, 32), selector)
+
+
+# Those whose operands are not an opcode's, in order.
+_COMPUTED: dict[str, Callable[..., Term]] = {
+    "d2i.lo": lambda x: t.extract(x, 0, 32),
+    "d2i.hi": lambda x: t.extract(x, 32, 32),
+    "lohi.i2d": lambda low, high: t.concat(high, low),
+    "swap.lo.hi.b64": lambda x: t.concat(*regroup([x], 32)),
+    **dict.fromkeys([f"bitcast.{name}" for name in ("f2i", "i2f", "d2ll", "ll2d")], lambda x: x),
+    **dict.fromkeys([f"move.{name}" for name in ("i16", "i32", "i64", "float", "double")], lambda x: x),
+    **{f"idp2a.{a}.{b}": partial(_dot_2, f"{a}32.{b}32") for a in "su" for b in "su"},
+    **{f"flo.{sign}.i{bits}": partial(_top_bit, sign) for sign in "su" for bits in (32, 64)},
+    **{f"prmt.{mode}": partial(_permute_word, mode) for mode in ("rc8", "ecl", "ecr", "rc16")},
+    **{f"rotate.b{bits}": partial(_rotate, "fshl") for bits in (32, 64)},
+    "rotate.right.b64": partial(_rotate, "fshr"),
+    "fshl.clamp.i32": lambda high, low, count: _run("shf.l.clamp.b32", low, high, count),
+    "fshr.clamp.i32": lambda high, low, count: _run("shf.r.clamp.b32", low, high, count),
+    "read.ptx.sreg.warpsize": lambda: t.const(32, 32),
+}
+_OTHER_NAMES = {"f2h.rn": "f2f16.rn", "f2h.rn.ftz": "f2f16.rn.ftz", "h2f": "f162f", "abs.bf16": "fabs.bf16"}
+_OTHER_NAMES |= {"abs.bf16x2": "fabs.bf16x2"}
+
+
+@cache
+def intrinsic(name: str) -> TargetIntrinsic | None:
     """`name` is what follows `llvm.nvvm.`."""
-    if move := _MOVES.get(name):
-        return TargetIntrinsic(lambda *operands: [move(*operands)])
+    if opcode := _OPCODES.get(name):
+        return TargetIntrinsic(lambda *operands: [_run(opcode, *operands)], poison=operation(opcode).unspecified)
+    if compute := _COMPUTED.get(name):
+        return TargetIntrinsic(lambda *operands: [compute(*operands)])
+    return _float_intrinsic(_OTHER_NAMES.get(name, name))
+
+
+def _float_intrinsic(name: str) -> TargetIntrinsic | None:
     found = _CONVERSION.fullmatch(name) or _OPERATION.fullmatch(name)
     if found is None:
         return None

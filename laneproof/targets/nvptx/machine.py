@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from laneproof.execute.memory.addresses import BITS, Address
@@ -13,18 +14,17 @@ from laneproof.execute.refine.trace import Trace
 from laneproof.ir.encoding import Byte, lines_of
 from laneproof.ir.lanes import regroup
 from laneproof.ir.layout import DataLayout
-from laneproof.ir.semantics import truth
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
 from laneproof.support.errors import Unsupported
 from laneproof.targets.nvptx import syntax
-from laneproof.targets.nvptx.float_latitude import FloatResults, as_due
+from laneproof.targets.nvptx.float_latitude import KEEPS_NAN, FloatResults
 from laneproof.targets.nvptx.forms import PtxType
 from laneproof.targets.nvptx.hardware import SPACES
-from laneproof.targets.nvptx.opcodes import operation
 from laneproof.targets.nvptx.reader import PtxFile, PtxFunction
+from laneproof.targets.nvptx.registers import CARRY, RegisterMachine, Registers, RegisterValue, unsuitable
 from laneproof.targets.nvptx.short_pointers import widened
-from laneproof.targets.nvptx.syntax import Immediate, Negated, Operand, PtxInstruction, PtxVariable, Register
+from laneproof.targets.nvptx.syntax import Operand, PtxInstruction, PtxVariable, Register
 
 MAX_VALUES = 20_000
 _SPACE = "global|shared|const|local|param"
@@ -34,17 +34,6 @@ _ACCESS = re.compile(
 )
 _CACHED = re.compile(r"ld\.global\.nc\.|ldu(?:\.global)?\.(?:v\d|[bsuf]\d)")
 _CONVERSION = re.compile(rf"cvta(?P<to>\.to)?\.(?P<space>{_SPACE})\.u(?P<bits>32|64)")
-_CARRY = Register("the carry flag", 1, 0)
-_IS_BORROW = Register("whether a subtraction set the carry flag", 1, 0)
-
-
-class RegisterValue(NamedTuple):
-    value: Term
-    lines: int = 0
-    """As for a `Byte`."""
-
-
-_State = dict[Register, RegisterValue]
 
 
 class PtxCall(NamedTuple):
@@ -66,7 +55,7 @@ class Uniform(NamedTuple):
     line: int
 
 
-class PtxMachine:
+class PtxMachine(RegisterMachine):
     def __init__(
         self,
         function: PtxFunction,
@@ -76,12 +65,13 @@ class PtxMachine:
         file: PtxFile,
         layout: DataLayout,
     ) -> None:
-        self.function, self.env, self._file = function, env, file
+        floats = FloatResults(env.fresh, keeps_nan=partial(_keeps_nan, env))
+        super().__init__(floats, file.architecture, is_specific=file.is_specific)
+        self.function, self.env = function, env
         self._layout = layout
         self.uniform: list[Uniform] = []
         self.limits: list[tuple[Term, str]] = []
         """As in a `Comparison`."""
-        self._floats = FloatResults(env)
         self.trace = Trace(Memory(env, is_assembly=True))
         self.computed: list[tuple[int, Term]] = []
         """Each instruction run, in the order of the bits of `lines`: its line, and what it wrote."""
@@ -89,9 +79,7 @@ class PtxMachine:
         """The loads that go through the read-only cache."""
         self._symbols, self._on_call = symbols, on_call
         self._blocks: dict[PtxVariable, MemoryBlock] = {}
-        self._unwritten: dict[Register, RegisterValue] = {}
-        self._state: _State = {}
-        self._guard, self._taken, self._line = t.TRUE, t.TRUE, function.line
+        self._guard, self._line = t.TRUE, function.line
         self._returns = ("ret", "ret.uni", "exit") if function.is_kernel else ("ret", "ret.uni")
         body = self._body = function.body
         after_branches = [n + 1 for n, each in enumerate(body.instructions) if _stem(each) in ("bra", "ret", "exit")]
@@ -109,7 +97,7 @@ class PtxMachine:
         return self._blocks[variable]
 
     def run(self) -> None:
-        run_graph(self, 0, _State())
+        run_graph(self, 0, Registers())
 
     def _end_of(self, start: int) -> int:
         return self._starts[min(bisect_right(self._starts, start), len(self._starts) - 1)]
@@ -133,12 +121,12 @@ class PtxMachine:
                 return [end]
         return [target] if last.guard is None or target == end else [target, end]
 
-    def run_block(self, start: int, guard: Term, state: _State) -> list[tuple[int, Term, _State]]:
+    def run_block(self, start: int, guard: Term, state: Registers) -> list[tuple[int, Term, Registers]]:
         self._state, successors = state, self.successors(start)
         for instruction in self._body.instructions[start : self._end_of(start)]:
             self._line = instruction.line
             try:
-                self._taken = t.TRUE if instruction.guard is None else truth(self._read(instruction.guard, 1).value)
+                self._taken = self._predicate(instruction)
                 self._guard = t.and_(guard, self._taken)
                 if instruction.guard is not None and instruction.opcode.endswith(".uni"):
                     self.uniform.append(Uniform(guard, [self._taken], instruction.opcode, self._line))
@@ -149,17 +137,6 @@ class PtxMachine:
         if len(successors) == 2:
             return [(successors[0], self._taken, dict(state)), (successors[1], t.not_(self._taken), state)]
         return [(target, t.TRUE, state) for target in successors]
-
-    def merge(self, condition: Term, first: _State, second: _State) -> _State:
-        def held(state: _State, register: Register) -> RegisterValue:
-            return state.get(register) or self._arbitrary(register)
-
-        return {name: _either(condition, held(first, name), held(second, name)) for name in first | second}
-
-    def _arbitrary(self, register: Register) -> RegisterValue:
-        if register not in self._unwritten:
-            self._unwritten[register] = RegisterValue(self.env.fresh(f"unwritten {register.name}", register.bits))
-        return self._unwritten[register]
 
     def _execute(self, instruction: PtxInstruction) -> None:
         opcode, operands = instruction.opcode, instruction.operands
@@ -174,13 +151,6 @@ class PtxMachine:
             self._convert_address(found, *operands)
         else:
             self._compute(opcode, operands)
-
-    def _check_form(self, opcode: str, since: int, operands: Sequence[Operand], types: Sequence[PtxType]) -> None:
-        if self._file.architecture and self._file.architecture < since:
-            self._fault("syntax", f"uses {opcode}, which sm_{self._file.architecture} does not have")
-        for operand, type_ in zip(operands, types, strict=True):
-            if wrong := syntax.mistyped(operand, type_):
-                self._fault("syntax", f"gives {opcode} {wrong}, which ptxas rejects")
 
     def _convert_address(self, form: re.Match[str], result: Operand, operand: Operand) -> None:
         bits, space = int(form["bits"]), SPACES[form["space"]]
@@ -201,7 +171,7 @@ class PtxMachine:
         is_narrow = isinstance(place.base, Register) and place.base.bits == 32 and self._is_narrow(space)
         if not is_narrow:
             if isinstance(place.base, Register) and self._layout.pointer_bits() != BITS:
-                raise _unsuitable(place.base, 32)
+                raise unsuitable(place.base, 32)
             base = self._read(place.base, BITS)
             return base, self.env.address(base.value, space).plus(place.offset)
         base = self._read(place.base, 32)
@@ -212,40 +182,6 @@ class PtxMachine:
 
     def _widened(self, pointer: Term) -> Term:
         return widened(pointer, self.env, windows_are_narrow=self._is_narrow(GENERIC))
-
-    def _compute(self, opcode: str, operands: Sequence[Operand]) -> None:
-        meaning = operation(opcode)
-        if meaning.longer and len(operands) > 1 + len(meaning.operands):
-            meaning = meaning.longer
-        if meaning.is_specific and self._file.architecture and not self._file.is_specific:
-            self._fault("syntax", f"uses {opcode}, which sm_{self._file.architecture} does not have")
-        if len(operands) != 1 + len(meaning.operands):
-            raise Unsupported(f"{opcode} takes {1 + len(meaning.operands)} operands")
-        if any(isinstance(operand, list) for operand in operands) and not meaning.allows_lists:
-            raise Unsupported(f"{opcode} takes no list of operands")
-        named = [operand.name for operand in operands if isinstance(operand, PtxVariable)]
-        if named and not meaning.allows_names:
-            self._fault("syntax", f"uses the name {named[0]} as an operand of {opcode}, which ptxas rejects")
-        self._check_form(opcode, meaning.since, operands, [meaning.result, *meaning.operands])
-        pairs = zip(operands[1:], meaning.operands, strict=True)
-        sources = [self._read(as_due(each, type_), type_.bits, wider=meaning.allows_wider) for each, type_ in pairs]
-        is_borrow = t.const(meaning.borrows, 1)
-        if meaning.reads_carry:
-            sources.append(self._read(_CARRY, 1))
-            mixed = t.ne(self._read(_IS_BORROW, 1).value, is_borrow)
-            self.limits.append((t.and_(self._guard, mixed), f"{opcode} may read a carry flag of the other kind"))
-        terms = [source.value for source in sources]
-        value = meaning.compute(*terms)
-        if meaning.unspecified:
-            value = t.ite(meaning.unspecified(*terms), self.env.fresh("unspecified", value.sort), value)
-        if meaning.latitude:
-            value = self._floats.settled(meaning, terms, value)
-        lines = self._note(value, sources)
-        signed = meaning.result.is_signed if meaning.allows_wider else None
-        self._write(operands[0], RegisterValue(t.extract(value, 0, meaning.result.bits), lines), signed=signed)
-        if meaning.writes_carry:
-            self._write(_CARRY, RegisterValue(t.extract(value, meaning.result.bits, 1), lines))
-            self._write(_IS_BORROW, RegisterValue(is_borrow))
 
     def _access(self, form: re.Match[str], place: Operand, data: Operand, used_bytes: int) -> None:
         bits, count, space = int(form["bits"]), int(form["count"] or 1), SPACES.get(form["space"], GENERIC)
@@ -297,50 +233,23 @@ class PtxMachine:
         variables = [each for each in listed if isinstance(each, PtxVariable)] if isinstance(listed, list) else []
         if len(rest) > 1 or variables != listed:
             raise Unsupported("a call whose arguments are not .param variables is not modelled")
-        self._state[_CARRY] = RegisterValue(self.env.fresh("unwritten carry", 1))  # a call does not preserve it
+        self._state[CARRY] = RegisterValue(self.env.fresh("unwritten carry", 1))  # a call does not preserve it
         self._on_call(PtxCall(self._guard, callee, [self.block(each) for each in variables], returned, self._line))
 
-    def _read(self, operand: Operand, bits: int, *, wider: bool = False) -> RegisterValue:
-        match operand:
-            case Register() if operand.bits == bits or (wider and operand.bits > bits):
-                word = self._state.get(operand) or self._arbitrary(operand)
-                return RegisterValue(t.extract(word.value, 0, bits), word.lines)
-            case Negated() if bits == 1:
-                word = self._read(operand.predicate, 1)
-                return RegisterValue(t.bvnot(word.value), word.lines)
-            case Immediate() if operand.float_bits in (0, bits):
-                return RegisterValue(t.const(bool(operand.value) if bits == 1 else operand.value, bits))
-            case PtxVariable(space="param" | "local") if bits in (32, BITS):
-                return RegisterValue(t.extract(self.block(operand).base, 0, bits))
-            case PtxVariable(name=name) | str(name) if name in self._symbols and self._symbols[name].sort == bits:
-                return RegisterValue(self._symbols[name])
-            case PtxVariable(name=name) | str(name) if name in self._symbols and bits == 32:
-                return RegisterValue(t.extract(self._symbols[name], 0, bits))
-            case list() if len(operand) in (2, 4) and bits >= 16:
-                words = [self._read(part, bits // len(operand)) for part in reversed(operand)]
-                return RegisterValue(t.concat(*[word.value for word in words]), lines_of(word.lines for word in words))
-        raise _unsuitable(operand, bits)
+    def fresh(self, what: str, bits: int) -> Term:
+        return self.env.fresh(what, bits)
 
-    def _write(self, operand: Operand, word: RegisterValue, *, signed: bool | None = None) -> None:
-        """Unless `signed` is None the register may be wider than the value."""
-        bits = word.value.sort
-        match operand:
-            case Register() if operand.bits == bits or (signed is not None and operand.bits > bits):
-                word = RegisterValue(t.resize(word.value, operand.bits, signed=bool(signed)), word.lines)
-                if self._taken is not t.TRUE:
-                    word = _either(self._taken, word, self._read(operand, operand.bits))
-                self._state[operand] = word
-            case list() if len(operand) in (2, 4) and bits >= 16:
-                for part, value in zip(operand, regroup([word.value], bits // len(operand)), strict=True):
-                    self._write(part, RegisterValue(value, word.lines))
-            case syntax.PredicatePair() if bits == 2:
-                for part, value in zip(operand, regroup([word.value], 1), strict=True):
-                    self._write(part, RegisterValue(value, word.lines))
-            case _ if operand != "_":
-                raise _unsuitable(operand, bits)
+    def _named(self, operand: PtxVariable | str, bits: int) -> Term | None:
+        if isinstance(operand, PtxVariable) and operand.space in ("param", "local"):
+            value: Term | None = self.block(operand).base
+        else:
+            value = self._symbols.get(operand if isinstance(operand, str) else operand.name)
+        return t.extract(value, 0, bits) if value is not None and bits in (32, value.sort) else None
+
+    def _limit(self, condition: Term, why: str) -> None:
+        self.limits.append((t.and_(self._guard, condition), why))
 
     def _note(self, result: Term, sources: Sequence[RegisterValue | Byte]) -> int:
-        """Records what the present instruction computed, and gives the `lines` of that."""
         if len(self.computed) >= MAX_VALUES:
             raise Unsupported(f"the PTX computes more than the limit of {MAX_VALUES:,} values")
         self.computed.append((self._line, result))
@@ -349,6 +258,12 @@ class PtxMachine:
     def _fault(self, kind: str, message: str) -> None:
         condition = t.TRUE if kind == "syntax" else self._guard
         self.trace.memory.faults.append(Fault(condition, kind, message, self._line))
+
+
+def _keeps_nan(env: Environment) -> bool:
+    if KEEPS_NAN not in env.lifted:
+        env.narrowings.setdefault(KEEPS_NAN, True)
+    return KEEPS_NAN not in env.lifted
 
 
 def _access_since(bits: int, count: int, is_non_coherent: bool) -> int:
@@ -362,12 +277,3 @@ def _access_since(bits: int, count: int, is_non_coherent: bool) -> int:
 
 def _stem(instruction: PtxInstruction) -> str:
     return instruction.opcode.partition(".")[0]
-
-
-def _either(condition: Term, a: RegisterValue, b: RegisterValue) -> RegisterValue:
-    return a if a is b else RegisterValue(t.ite(condition, a.value, b.value), a.lines | b.lines)
-
-
-def _unsuitable(operand: Operand, bits: int) -> Unsupported:
-    name = operand if isinstance(operand, str) else getattr(operand, "name", "an operand")
-    return Unsupported(f"{name[:80]} is not modelled as a {bits}-bit operand")

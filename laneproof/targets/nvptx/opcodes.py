@@ -17,6 +17,7 @@ from collections.abc import Callable
 from functools import cache, reduce
 
 from laneproof.ir import semantics
+from laneproof.ir.lanes import regroup
 from laneproof.ir.semantics import BINARY, PREDICATES, bit, truth
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
@@ -27,7 +28,8 @@ _TABLE = OpcodeTable(float_opcodes.TABLE)
 _define = _TABLE.define
 operation = cache(_TABLE.lookup)
 
-B32, U32 = PtxType("b32"), PtxType("u32")
+B32, S32, U32 = PtxType("b32"), PtxType("s32"), PtxType("u32")
+_ORDERS = "eq ne lt le gt ge"
 _BITS = "b16 b32 b64"
 _INTEGERS = "s16 s32 s64 u16 u32 u64"
 _WORDS = "s32 s64 u32 u64"
@@ -39,6 +41,12 @@ def _like_ir(name: str, *operands: Term) -> Term:
 
 def _at_most(a: Term, limit: int) -> Term:
     return _like_ir("umin", a, t.const(limit, a.sort))
+
+
+def _clamped(a: Term, bits: int, *, signed: bool) -> Term:
+    """A signed value, held to the range of a narrower type."""
+    least = -(1 << bits - 1) if signed else 0
+    return _like_ir("smin", _like_ir("smax", a, t.const(least, a.sort)), t.const(least + (1 << bits) - 1, a.sort))
 
 
 def _low_ones(count: Term) -> Term:
@@ -75,9 +83,7 @@ def _convert_integer(sat: bool, to: PtxType, source: PtxType) -> Opcode | None:
 
     def convert(a: Term) -> Term:
         if sat:
-            least = -(1 << to.bits - 1) if to.is_signed else 0
-            a = _like_ir("smax", t.resize(a, 65, signed=source.is_signed), t.const(least, 65))
-            a = _like_ir("smin", a, t.const(least + (1 << to.bits) - 1, 65))
+            a = _clamped(t.resize(a, 65, signed=source.is_signed), to.bits, signed=to.is_signed)
         return t.resize(a, to.bits, signed=source.is_signed)
 
     return Opcode(to, (source,), convert, allows_wider=True)
@@ -91,6 +97,30 @@ def _bitwise(name: str, type_: PtxType) -> Opcode:
 @_define("not.type_", type_=f"pred {_BITS}")
 def _not(type_: PtxType) -> Opcode:
     return Opcode(type_, (type_,), t.bvnot)
+
+
+@_define("cnot.type_", type_=_BITS)
+def _logical_not(type_: PtxType) -> Opcode:
+    return Opcode(type_, (type_,), lambda a: t.resize(bit(t.not_(truth(a))), type_.bits))
+
+
+@_define("lop3.b32")
+def _look_up() -> Opcode:
+    def look_up(a: Term, b: Term, c: Term, table: Term) -> Term:
+        entries = [t.resize(t.extract(table, n, 1), 32, signed=True) for n in range(8)]
+        for x in (c, b, a):
+            pairs = zip(entries[::2], entries[1::2], strict=True)
+            entries = [
+                low if low is high else t.bvor(t.bvand(t.bvnot(x), low), t.bvand(x, high)) for low, high in pairs
+            ]
+        return entries[0]
+
+    return Opcode(B32, (B32,) * 4, look_up, since=50)
+
+
+@_define("slct.type_.s32", type_=f"{_BITS} {_INTEGERS} f32 f64")
+def _select_by_sign(type_: PtxType) -> Opcode:
+    return Opcode(type_, (type_, type_, S32), lambda a, b, c: t.ite(t.slt(c, t.const(0, 32)), b, a))
 
 
 @_define("name.type_", name="add sub", type_=_INTEGERS)
@@ -131,6 +161,84 @@ def _multiply(name: str, part: str, type_: PtxType) -> Opcode:
         return reduce(t.add, addend, t.extract(t.mul(a, b), width if part == "hi" else 0, result.bits))
 
     return Opcode(result, (type_, type_, result) if name == "mad" else (type_, type_), multiply)
+
+
+@_define("name.part{.cc}.type_", name="mad madc", part="lo hi", type_=_WORDS)
+def _multiply_with_carry(name: str, part: str, cc: bool, type_: PtxType) -> Opcode:
+    product = operation(f"mul.{part}.{type_}").compute
+    total = operation(f"{name.replace('mad', 'add')}{'.cc' if cc else ''}.{type_}")
+    return total._replace(operands=(type_,) * 3, compute=lambda a, b, *rest: total.compute(product(a, b), *rest))
+
+
+@_define("name.part.type_", name="mul24 mad24", part="lo hi", type_="s32 u32")
+def _multiply_24(name: str, part: str, type_: PtxType) -> Opcode:
+    def multiply(a: Term, b: Term, *addend: Term) -> Term:
+        a, b = (t.resize(t.extract(factor, 0, 24), 48, signed=type_.is_signed) for factor in (a, b))
+        return reduce(t.add, addend, t.extract(t.mul(a, b), 16 if part == "hi" else 0, 32))
+
+    return Opcode(type_, (type_,) * (3 if name == "mad24" else 2), multiply)
+
+
+@_define("name.sat.s32", name="add sub")
+def _add_saturating(name: str) -> Opcode:
+    return Opcode(S32, (S32, S32), lambda a, b: _like_ir(f"s{name}.sat", a, b))
+
+
+@_define("name.hi.sat.s32", name="mad mad24")
+def _multiply_saturating(name: str) -> Opcode:
+    product = operation(f"{name.replace('mad', 'mul')}.hi.s32").compute
+    return Opcode(S32, (S32,) * 3, lambda a, b, c: _like_ir("sadd.sat", product(a, b), c))
+
+
+def _extended_lanes(a: Term, width: int, type_: PtxType) -> list[Term]:
+    return [t.resize(lane, 32, signed=type_.is_signed) for lane in regroup([a], width)]
+
+
+@_define("dp4a.first.second", first="s32 u32", second="s32 u32")
+@_define("dp2a.part.first.second", part="lo hi", first="s32 u32", second="s32 u32")
+def _dot_product(first: PtxType, second: PtxType, part: str | None = None) -> Opcode:
+    def dot(a: Term, b: Term, total: Term) -> Term:
+        factors = _extended_lanes(b, 8, second)[2 if part == "hi" else 0 :]
+        return reduce(t.add, map(t.mul, _extended_lanes(a, 16 if part else 8, first), factors), total)
+
+    return Opcode(U32, (first, second, U32), dot, since=61)
+
+
+_VIDEO: dict[str, Callable[[Term, Term], Term]] = {
+    "add": t.add,
+    "sub": t.sub,
+    "avrg": lambda a, b: t.ashr(t.add(t.add(a, b), t.resize(bit(t.sle(t.neg(a), b)), 32)), t.const(1, 32)),
+    "absdiff": lambda a, b: t.ite(t.slt(a, b), t.sub(b, a), t.sub(a, b)),
+    "min": lambda a, b: _like_ir("smin", a, b),
+    "max": lambda a, b: _like_ir("smax", a, b),
+}
+_VIDEO_NAMES = " ".join(f"v{name}{lanes}" for name in _VIDEO for lanes in (2, 4))
+
+
+def _on_video_lanes(name: str, first: PtxType, second: PtxType, lane: Callable[..., Term], *, add: bool) -> Opcode:
+    """With the default selectors: each operand's own lanes, and no merging."""
+    width = 32 // int(name[-1])
+
+    def compute(a: Term, b: Term, c: Term) -> Term:
+        lanes = list(map(lane, _extended_lanes(a, width, first), _extended_lanes(b, width, second)))
+        return reduce(t.add, lanes, c) if add else t.concat(*[t.extract(each, 0, width) for each in reversed(lanes)])
+
+    return Opcode(U32, (first, second, U32), compute, since=30)
+
+
+@_define("name.to.first.second{.sat}{.add}", name=_VIDEO_NAMES, to="s32 u32", first="s32 u32", second="s32 u32")
+def _video(name: str, to: PtxType, first: PtxType, second: PtxType, sat: bool, add: bool) -> Opcode | None:
+    def lane(a: Term, b: Term) -> Term:
+        exact = _VIDEO[name[1:-1]](a, b)
+        return _clamped(exact, 32 // int(name[-1]), signed=to.is_signed) if sat else exact
+
+    return None if sat and add else _on_video_lanes(name, first, second, lane, add=add)
+
+
+@_define("name.first.second.test{.add}", name="vset2 vset4", first="s32 u32", second="s32 u32", test=_ORDERS)
+def _video_compare(name: str, first: PtxType, second: PtxType, test: str, add: bool) -> Opcode:
+    holds = PREDICATES.get(test) or PREDICATES[f"s{test}"]
+    return _on_video_lanes(name, first, second, lambda a, b: t.resize(bit(holds(a, b)), 32), add=add)
 
 
 @_define("sad.type_", type_=_INTEGERS)
@@ -233,6 +341,45 @@ def _extend_field(mode: str, type_: PtxType) -> Opcode:
     return Opcode(type_, (type_, U32), extend, since=70)
 
 
+@_define("bmsk.mode.b32", mode="wrap clamp")
+def _mask(mode: str) -> Opcode:
+    def mask(position: Term, length: Term) -> Term:
+        if mode == "wrap":
+            position, length = (t.bvand(operand, t.const(31, 32)) for operand in (position, length))
+        return t.shl(_low_ones(length), position)
+
+    return Opcode(B32, (B32, B32), mask, since=70)
+
+
+@_define("fns.b32")
+def _find_set_bit() -> Opcode:
+    def find(mask: Term, base: Term, offset: Term) -> Term:
+        is_down, result = t.slt(offset, t.const(0, 32)), t.const(-1, 32)
+        wanted, start = t.ite(is_down, t.neg(offset), offset), t.extract(base, 0, 5)
+        ahead = t.ite(is_down, _like_ir("bitreverse", mask), mask)
+        ahead = t.lshr(ahead, t.resize(t.ite(is_down, t.bvnot(start), start), 32))
+        seen = t.const(0, 6)
+        for distance, one in enumerate(regroup([ahead], 1)):
+            seen = t.add(seen, t.resize(one, 6))
+            is_due = t.or_(t.eq(t.resize(seen, 32), wanted), t.not_(truth(offset)) if distance == 0 else t.FALSE)
+            step = t.ite(is_down, t.const(-distance, 32), t.const(distance, 32))
+            result = t.ite(t.and_(truth(one), is_due), t.add(base, step), result)
+        return result
+
+    return Opcode(B32, (B32, B32, S32), find, since=30, unspecified=lambda _, base, __: t.lt(t.const(31, 32), base))
+
+
+@_define("bfind{.shiftamt}.type_", type_=_WORDS)
+def _find_top_bit(shiftamt: bool, type_: PtxType) -> Opcode:
+    def find(a: Term) -> Term:
+        if type_.is_signed:
+            a = t.ite(t.slt(a, t.const(0, a.sort)), t.bvnot(a), a)
+        zeros = t.resize(_like_ir("ctlz", a, t.const(0, 1)), 32)
+        return t.ite(truth(a), zeros if shiftamt else t.sub(t.const(type_.bits - 1, 32), zeros), t.const(-1, 32))
+
+    return Opcode(U32, (type_,), find)
+
+
 @_define("brev.type_", type_="b32 b64")
 def _reverse(type_: PtxType) -> Opcode:
     return Opcode(type_, (type_,), lambda a: _like_ir("bitreverse", a))
@@ -258,3 +405,14 @@ def _compare(relation: str, joined: str | None, type_: PtxType) -> Opcode:
     if joined:
         return Opcode(PRED, (type_, type_, PRED), lambda a, b, c: BINARY[joined](bit(holds(a, b)), c))
     return Opcode(PRED, (type_, type_), lambda a, b: bit(holds(a, b)))
+
+
+_SET = "set.relation{.joined}.to.type_"
+
+
+@_define(_SET, relation="eq ne", joined="and or xor", to="s32 u32", type_=_BITS)
+@_define(_SET, relation=_ORDERS, joined="and or xor", to="s32 u32", type_=_INTEGERS)
+@_define(_SET, relation="lo ls hi hs", joined="and or xor", to="s32 u32", type_="u16 u32 u64")
+def _compare_to_mask(relation: str, joined: str | None, to: PtxType, type_: PtxType) -> Opcode:
+    test = operation(".".join(filter(None, ["setp", relation, joined, str(type_)])))
+    return Opcode(to, test.operands, lambda *operands: t.resize(test.compute(*operands), 32, signed=True))

@@ -153,7 +153,7 @@ def mistyped(operand: Operand, type_: PtxType) -> str | None:
     return None
 
 
-def read_body(text: str, line: int, parameters: Iterable[PtxVariable]) -> Body:
+def read_body(text: str, line: int, parameters: Iterable[PtxVariable | Register]) -> Body:
     """`text` has no comments, and starts on `line`. Names are resolved, so inner scopes need no further care."""
     body, names = Body(), _Names(parameters)
     position, counted, used_bytes = 0, 0, -1
@@ -188,7 +188,7 @@ def _used_bytes(pragma: str) -> int:
 
 
 class _Names:
-    def __init__(self, parameters: Iterable[PtxVariable]) -> None:
+    def __init__(self, parameters: Iterable[PtxVariable | Register]) -> None:
         self.scopes: ChainMap[str, Register | PtxVariable] = ChainMap({each.name: each for each in parameters})
         self._counts: dict[Register, int] = {}
         self._declared = 0

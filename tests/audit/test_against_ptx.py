@@ -273,7 +273,7 @@ def test_a_counterexample_shows_the_lanes_and_only_the_lines_that_made_the_wrong
 @pytest.mark.parametrize(
     ("body", "named"),
     [
-        ("ld.param.b32 %r1, [a]; add.sat.s32 %r1, %r1, 0; st.param.b32 [out], %r1;", "add.sat.s32"),
+        ("ld.param.b32 %r1, [a]; vshl.u32 %r1, %r1, 0; st.param.b32 [out], %r1;", "vshl.u32"),
         ("ld.param.b32 %r1, [a]; st.param.b32 [out], %clock;", "%clock"),
         ("L: bra L;", "a loop"),
         ("ld.param.b32 %r1, [a]; setp.eq.b32 %p1, %r1, 0; @%p1 bra.uni L; L: st.param.b32 [out], %r1;", "bra.uni"),

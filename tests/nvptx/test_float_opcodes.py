@@ -11,7 +11,7 @@ from laneproof.smt import terms as t
 from laneproof.support.errors import Unsupported
 from laneproof.support.softfloat import BF16, F16, F32, F64
 from laneproof.targets.backend import InvalidAssembly
-from laneproof.targets.nvptx.intrinsics import float_intrinsic
+from laneproof.targets.nvptx.intrinsics import intrinsic
 from laneproof.targets.nvptx.opcodes import operation
 
 FLOATS = "f16|bf16|f32|f64|f16x2|bf16x2|f32x2"
@@ -137,6 +137,6 @@ def test_each_opcode_computes_what_the_manual_says():
         assert t.Model({})[meaning.compute(*operands)] == wanted, opcode
 
 
-@pytest.mark.parametrize("name", ["ff2f16x2.rs", "f2h.rn", "sqrt.f", "fma.rn.oob.f16", "i2ui.rn", "prmt"])
+@pytest.mark.parametrize("name", ["ff2f16x2.rs", "sqrt.f", "fma.rn.oob.f16", "i2ui.rn", "prmt.new"])
 def test_an_intrinsic_with_a_word_that_is_not_modelled_has_no_meaning(name):
-    assert float_intrinsic(name) is None
+    assert intrinsic(name) is None

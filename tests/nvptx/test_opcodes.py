@@ -10,7 +10,16 @@ from laneproof.support.errors import Unsupported
 from laneproof.targets.nvptx.float_latitude import FloatResults
 from laneproof.targets.nvptx.inline import InlineMachine, parse
 from laneproof.targets.nvptx.opcodes import operation
-from proofs.moves.intrinsics import MODES
+
+# For each value of the selector's low two bits, the selector that does the same in the default mode.
+MODES = {
+    "f4e": (0x3210, 0x4321, 0x5432, 0x6543),
+    "b4e": (0x5670, 0x6701, 0x7012, 0x0123),
+    "rc8": (0x0000, 0x1111, 0x2222, 0x3333),
+    "ecl": (0x3210, 0x3211, 0x3222, 0x3333),
+    "ecr": (0x0000, 0x1110, 0x2210, 0x3210),
+    "rc16": (0x1010, 0x3232, 0x1010, 0x3232),
+}
 
 
 def signed(value, bits):

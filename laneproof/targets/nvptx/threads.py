@@ -110,6 +110,13 @@ def _is_named(operands: Sequence[Term]) -> Term:
     return _is_set(operands[0])
 
 
+def _lane_mask(relation: str, lane: Term) -> Term:
+    own = t.shl(_word(1), lane)
+    lower = t.sub(own, _word(1))
+    up_to = t.bvor(lower, own)
+    return {"eq": own, "lt": lower, "le": up_to, "gt": t.bvnot(up_to), "ge": t.bvnot(lower)}[relation]
+
+
 def _register(name: str) -> ThreadOperation | None:
     kinds = {"tid": Position.THREAD, "ntid": Position.BLOCK_SIZE, "ctaid": Position.BLOCK, "nctaid": Position.GRID_SIZE}
     kinds |= {"laneid": Position.LANE, "warpsize": Position.WARP_SIZE, "dynamic_smem_size": Position.DYNAMIC_SHARED}
@@ -117,8 +124,7 @@ def _register(name: str) -> ThreadOperation | None:
     if kind in kinds and part in ("", "x", "y", "z"):
         return ReadRegister(kinds[kind], "xyz".index(part))
     if kind == "lanemask":
-        relation = {"eq": t.eq, "lt": t.lt, "le": t.le, "gt": lambda a, b: t.lt(b, a), "ge": lambda a, b: t.le(b, a)}
-        return ReadRegister(Position.LANE, derive=lambda own: _mask([relation[part](n, own) for n in _lanes()]))
+        return ReadRegister(Position.LANE, derive=partial(_lane_mask, part))
     return Unspecified(f"%{name}") if name in ("clock", "clock64", "globaltimer", "globaltimer.lo") else None
 
 

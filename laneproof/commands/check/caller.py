@@ -128,7 +128,7 @@ class CallerState:
         for symbol, value in self._changing.items():
             start = start_of(self._program, symbol)
             contents = state.writable(start.object)
-            contents.clear(0, start.object.size)
+            contents.replace(None)
             contents.background = Unknown(f"what {start.object.name} holds is not known")
             if value:
                 for leaf in value.leaves.values():

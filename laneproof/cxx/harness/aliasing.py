@@ -90,7 +90,9 @@ def _may_overlap(inner: Region, outer: Region, is_typed: bool) -> bool:
 
 
 def _places(inner: Region, outer: Region, is_typed: bool) -> Iterator[AliasTarget]:
-    size, align = inner.object.size, inner.object.align
+    size, align, room = inner.object.size, inner.object.align, outer.object.size
+    if not (isinstance(size, int) and isinstance(room, int)):
+        return
 
     def within(path: Path, span: Span, exists: Term) -> Iterator[AliasTarget]:
         for offset in offsets_in(span, size, align):
@@ -101,4 +103,4 @@ def _places(inner: Region, outer: Region, is_typed: bool) -> Iterator[AliasTarge
         if part.kind is PartKind.UNTYPED or (part.type, part.span.size) == (inner.type, size):
             yield from within(part.path, part.span, exists)
     if may_lie_anywhere(inner.type, size, is_typed) or not outer.parts:
-        yield from within(outer.path, Span(0, outer.object.size), next(iter(outer.parts.values()), t.TRUE))
+        yield from within(outer.path, Span(0, room), next(iter(outer.parts.values()), t.TRUE))

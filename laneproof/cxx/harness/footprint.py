@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from itertools import product
 
 from laneproof.cxx.extract.standins import PLACE
-from laneproof.cxx.harness.layout import Span
+from laneproof.cxx.harness.layout import ANYWHERE, Span, span_of
 from laneproof.cxx.harness.subject import ASSUME
-from laneproof.execute.memory.values import Object, Pointer, Value, options
+from laneproof.execute.memory.values import Number, Object, Pointer, Value, options
 from laneproof.execute.source import failures
 from laneproof.execute.source.state import CallFrame, SourceState
 from laneproof.ir import values as ir
@@ -38,20 +38,19 @@ class InputFootprint:
         """For each test, the objects that the pointer may lead to."""
 
     def accessed(
-        self, state: SourceState, places: Sequence[tuple[Term, Object, int]], size: int, is_write: bool
+        self, state: SourceState, places: Sequence[tuple[Term, Object, Number]], size: Number, is_write: bool
     ) -> None:
-        observed = [place for place in places if place[1].is_observed]
+        observed = [(when, target, span_of(at, size)) for when, target, at in places if target.is_observed]
         if not is_write:  # the stack is slow to make, and a repeated read tells nothing new
-            for when, target, offset in observed:
+            for when, target, span in observed:
                 if target in self.maybe_unset and not _is_ours(state):
-                    written = self.writes.get(target, {}).get(Span(offset, size), t.FALSE)
+                    written = t.FALSE if span == ANYWHERE else self.writes.get(target, {}).get(span, t.FALSE)
                     if t.and_(state.guard.term, when, t.not_(written)) is not t.FALSE:
                         self.read_unset.add(target)
-            observed = [place for place in observed if (place[2], size) not in self.accesses.get(place[1], ())]
+            observed = [place for place in observed if place[2] not in self.accesses.get(place[1], ())]
         files = {frame.file for frame in state.run.stack(state)} if observed else set()
         is_ours = _PROBE in files
-        for when, target, offset in observed:
-            span = Span(offset, size)
+        for when, target, span in observed:
             if is_ours and not is_write:
                 self.shown[target].add(span)
             elif not is_ours:

@@ -8,7 +8,7 @@ from laneproof.cxx.clang.program import Program
 from laneproof.cxx.extract.globals import Globals, Variation
 from laneproof.cxx.harness.footprint import InputFootprint
 from laneproof.cxx.harness.inputs import FLOATS, Inputs, Targets
-from laneproof.cxx.harness.layout import INTEGER, Holder, Part, PartKind, Region, Span
+from laneproof.cxx.harness.layout import INTEGER, Holder, Part, PartKind, Region, Span, span_of
 from laneproof.execute.memory.values import Object, Pointer, Storage, Unknown, Value, choose, options
 from laneproof.execute.source import access
 from laneproof.execute.source.library import HookCall
@@ -344,7 +344,7 @@ class Watcher:
     def returned(self, call: HookCall) -> None:
         """To show an input that was freed would be undefined, which would leave the other version free."""
         for target, region in self.regions.items():
-            if (freed := self.footprint.writes.get(target, {}).get(Span(0, target.size))) is not None:
+            if (freed := self.footprint.writes.get(target, {}).get(span_of(0, target.size))) is not None:
                 contents = call.state.contents(target)
                 when = t.and_(freed, t.not_(contents.alive)) if contents else freed
                 call.fail(when, f"{path_text(region.path)} is freed, which is not compared", conclusive=False)

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
 
-from laneproof.execute.memory.values import Object
+from laneproof.execute.memory.elements import MAX_SIZE
+from laneproof.execute.memory.values import Number, Object
 from laneproof.smt.terms import Term
 from laneproof.verify.inputs import Path
 
@@ -47,6 +48,13 @@ class Span(NamedTuple):
 
     def contains(self, other: "Span") -> bool:
         return self.offset <= other.offset and other.offset + other.size <= self.offset + self.size
+
+
+ANYWHERE = Span(0, MAX_SIZE)
+
+
+def span_of(offset: Number, size: Number) -> Span:
+    return Span(offset, size) if isinstance(offset, int) and isinstance(size, int) else ANYWHERE
 
 
 def offsets_in(span: Span, size: int, align: int) -> range:

@@ -79,6 +79,14 @@ class PathOracle:
             table = self._table(guard, own)
         return table and [_constants(table.variables, row) for row in table.rows]
 
+    def has_few_values(self, guard: Guard, subject: Term) -> bool:
+        """Whether `values` is likely to find them all."""
+        if intervals.count(guard.ranges.get(subject, intervals.whole(subject))) <= MAX_CASES:
+            return True
+        if (table := self._table(guard, self._variables_of(subject))) and table.is_exact:
+            return True
+        return self._ask(guard, t.le(t.const(MAX_CASES, subject.sort), subject)).unsat
+
     def values(self, guard: Guard, subject: Term) -> tuple[set[int], bool]:
         """Values that a term can have, small ones by preference, and whether it can have no other."""
         if (table := self._table(guard, self._variables_of(subject))) and table.is_exact:

@@ -49,6 +49,11 @@ class DeclaredType:
         self.is_const = types.has_qualifier(type_, "const")
         self._tags: dict[int, Tag] = {}
 
+    @property
+    def period(self) -> int:
+        """The bytes after which its parts repeat."""
+        return max(1, self._types.size(self._types.element(self._type)))
+
     def paths_to(self, offset: int, size: int) -> list[tuple[Member, ...]]:
         """For each scalar that has some of these bytes, the members and bases that enclose it, outermost first."""
         return list(self._types.paths_to(self._type, offset, size))

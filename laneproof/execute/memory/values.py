@@ -6,11 +6,12 @@
                          v
                        Contents    0       4       8              16
                                    [ cell ][  ..  ][     cell     ]       a cell holds any value of its size
-                                              ^ background
+                                              ^ background, or `elements` if there are any
 
 A number is a Python int (never negative) while it is concrete, and a term otherwise; a symbolic i1 is a Boolean term.
 A null pointer is the number 0. A pointer stays a `Pointer` when it is cast to an integer. Offsets into `Contents` are
-concrete and in bounds: the executor checks an access first, and splits a symbolic offset into cases.
+concrete and in bounds: the executor checks an access first. It splits a symbolic offset into cases if those are few,
+and otherwise turns the cells into `Elements`.
 """
 
 from __future__ import annotations
@@ -21,6 +22,7 @@ from math import gcd
 from typing import Any, NamedTuple, TypeAlias, overload
 
 from laneproof.execute.memory.declared import DeclaredType
+from laneproof.execute.memory.elements import Elements, Offset
 from laneproof.smt import terms as t
 from laneproof.smt.terms import FALSE, TRUE, Term
 
@@ -76,8 +78,13 @@ class Pointer:
         return (0, self.offset) if isinstance(self.offset, int) else (self.step, self.phase)
 
 
-def overlap(a: Pointer, size_a: int, b: Pointer, size_b: int) -> Term:
+def overlap(a: Pointer, size_a: Number, b: Pointer, size_b: Number) -> Term:
     """Whether two ranges of one object share a byte."""
+    if not (isinstance(size_a, int) and isinstance(size_b, int)):
+        x, y, zero = term(a.offset, 64), term(b.offset, 64), t.const(0, 64)
+        sizes = term(size_a, 64), term(size_b, 64)
+        meet = t.or_(t.lt(t.sub(y, x), sizes[0]), t.lt(t.sub(x, y), sizes[1]))
+        return t.and_(t.ne(sizes[0], zero), t.ne(sizes[1], zero), meet)
     (step_a, phase_a), (step_b, phase_b) = a.grid, b.grid
     if not (step := gcd(step_a, step_b)):
         return t.boolean(-size_a < phase_a - phase_b < size_b)
@@ -279,7 +286,7 @@ class Object:
         "unsized",
     )
 
-    def __init__(self, name: str, size: int, align: int, storage: Storage, is_buffer: bool = False) -> None:
+    def __init__(self, name: str, size: Number, align: int, storage: Storage, is_buffer: bool = False) -> None:
         self.name, self.size, self.align, self.storage, self.is_buffer = name, size, align, storage, is_buffer
         self.initial: Contents | None = None
         """What a global holds until it is written."""
@@ -297,20 +304,38 @@ class Object:
     @property
     def is_external(self) -> bool:
         """Whether it is defined elsewhere, so that neither its size nor its contents are known."""
-        return self.initial is not None and not self.size
+        return self.initial is not None and self.size == 0
+
+    @property
+    def size_text(self) -> str:
+        """To follow its name in a message."""
+        return f" ({self.size} bytes)" if isinstance(self.size, int) else ""
 
 
 class Contents:
-    """Cells map an offset to a size and a value, and never overlap. Every other byte is `background`.
+    """Cells map an offset to a size and a value, and never overlap. Other bytes are `background`, or in `elements`.
 
     States share contents until they write: only the state whose token is `owner` may change them in place.
     """
 
-    __slots__ = ("_buffers", "alive", "background", "cells", "destroyed", "in_use", "is_sealed", "owner", "widest")
+    __slots__ = (
+        "_buffers",
+        "_flat",
+        "alive",
+        "background",
+        "cells",
+        "destroyed",
+        "elements",
+        "in_use",
+        "is_sealed",
+        "owner",
+        "widest",
+    )
 
     def __init__(self, owner: object = None, background: Value = _NO_BYTE) -> None:
         self.cells: dict[int, tuple[int, Value]] = {}
         self.owner, self.background, self.widest = owner, background, 1
+        self.elements: Elements | None = None
         self.alive = TRUE
         self.in_use: Number = _ALL
         """In a vector's buffer, the bytes that its elements fill."""
@@ -319,6 +344,7 @@ class Contents:
         self.destroyed: Mapping[Destruction, Term] = _NONE_DESTROYED
         """When each of these has happened, with no construction since. Replace it, never change it."""
         self._buffers: frozenset[object] | None = None
+        self._flat: tuple[tuple[int, Value], Elements | None] | None = None
 
     @property
     def is_watched(self) -> bool:
@@ -327,7 +353,7 @@ class Contents:
     def copy(self, owner: object) -> Contents:
         twin = Contents(owner, self.background)
         twin.cells, twin.widest, twin.alive, twin.in_use = self.cells.copy(), self.widest, self.alive, self.in_use
-        twin.is_sealed, twin.destroyed = self.is_sealed, self.destroyed
+        twin.is_sealed, twin.destroyed, twin.elements = self.is_sealed, self.destroyed, self.elements
         return twin
 
     def read(self, offset: int, size: int) -> Value:
@@ -336,9 +362,50 @@ class Contents:
             return cell[1]
         parts, position = [], 0
         for start, length, value in [*self.pieces(offset, size), (size, 0, 0)]:
-            parts += [(start - position, _repeat(self.background, start - position)), (length, value)]
+            parts += [(start - position, self._beneath(offset + position, start - position)), (length, value)]
             position = start + length
         return _join([part for part in parts if part[0]])
+
+    def _beneath(self, offset: int, size: int) -> Value:
+        """What a range holds if it has no cells."""
+        if self.elements is None or not size:
+            return _repeat(self.background, size)
+        return partial(*map(number, self.elements.read(Offset(t.const(offset, 64)), size)))
+
+    @property
+    def usual_unit(self) -> int:
+        """That of the elements, or else the size of the cells."""
+        if self.elements and not (self.elements.is_raw and self.cells):
+            return self.elements.unit
+        return gcd(*[gcd(start, size) for start, (size, _) in self.cells.items()]) or 1
+
+    def as_elements(self, unit: int) -> Elements | None:
+        """All the bytes. None if some are no numbers."""
+        if self._flat is None or self._flat[0] != (unit, self.background):
+            self._flat = (unit, self.background), self._flattened(unit)
+        return self._flat[1]
+
+    def _flattened(self, unit: int) -> Elements | None:
+        if (elements := self._elements_beneath()) is None:
+            return None
+        values = {}
+        for start, (size, _) in self.cells.items():
+            for index in range(start // unit, -(-(start + size) // unit)):
+                if not isinstance(value := self.read(index * unit, unit), int | Term | Partial):
+                    return None
+                bits, unset = split(value)
+                values[index] = term(bits, 8 * unit), term(unset, 8 * unit)
+        return elements.in_units(unit).with_values(values)
+
+    def _elements_beneath(self) -> Elements | None:
+        if self.elements or not isinstance(self.background, int | Term | Partial):
+            return self.elements
+        return Elements.filled(*[term(part, 8) for part in split(self.background)])
+
+    def replace(self, elements: Elements | None) -> None:
+        """Forgets all the bytes. With None they are `background`."""
+        self.cells, self.elements = {}, elements
+        self._buffers = self._flat = None
 
     def write(self, offset: int, size: int, value: Value) -> None:
         cell = self.cells.get(offset)
@@ -346,7 +413,7 @@ class Contents:
             self.clear(offset, size)
             self.widest = max(self.widest, size)
         self.cells[offset] = size, value
-        self._buffers = None
+        self._buffers = self._flat = None
 
     def pieces(self, offset: int, size: int) -> Iterator[tuple[int, int, Value]]:
         """What has been written in a range: each piece's distance from `offset`, size and value."""
@@ -363,10 +430,12 @@ class Contents:
                 self.cells[start] = offset - start, _slice(value, length, 0, offset - start)
             if (after := start + length - end) > 0:
                 self.cells[end] = after, _slice(value, length, end - start, after)
-        self._buffers = None
+        self._buffers = self._flat = None
 
     def excerpt(self, offset: int, size: int) -> Contents:
         """A range, as contents of their own."""
+        if self.elements:
+            return self._spelled_out(offset, size)
         part = Contents(None, self.background)
         part.cells = {start: (length, value) for start, length, value in self.pieces(offset, size)}
         part.widest = self.widest
@@ -375,19 +444,21 @@ class Contents:
     def paste(self, offset: int, size: int, part: Contents) -> None:
         """Replaces a range with an `excerpt` of the same size."""
         self.clear(offset, size)
-        if part.background != self.background:
-            part = part.spelled_out(size)
+        if self.elements or part.background != self.background:
+            part = part._spelled_out(0, size)
         self.cells.update({offset + start: cell for start, cell in part.cells.items()})
         self.widest = max(self.widest, part.widest)
 
-    def spelled_out(self, size: int) -> Contents:
-        """The same bytes, all in cells."""
-        full, position = self.copy(None), 0
-        for start, (length, _) in [*sorted(self.cells.items()), (size, (0, 0))]:
+    def _spelled_out(self, offset: int, size: int) -> Contents:
+        """An excerpt whose bytes are all in cells."""
+        full, position = Contents(None, self.background), 0
+        for start, length, value in [*self.pieces(offset, size), (size, 0, 0)]:
             for low in range(position, start, 8):
-                full.cells[low] = min(8, start - low), _repeat(self.background, min(8, start - low))
+                full.cells[low] = min(8, start - low), self._beneath(offset + low, min(8, start - low))
+            if length:
+                full.cells[start] = length, value
             position = start + length
-        full.widest = max(full.widest, 8)
+        full.widest = max(self.widest, 8)
         return full
 
     def merged(self, condition: Term, other: Contents, owner: object) -> Contents:
@@ -399,6 +470,11 @@ class Contents:
             result.destroyed = {k: t.ite(condition, mine.get(k, FALSE), theirs.get(k, FALSE)) for k in (*mine, *theirs)}
         result.in_use = merge(condition, self.in_use, other.in_use, 64)
         result.background = merge(condition, self.background, other.background, 8)
+        if self.elements is not other.elements:
+            a, b = self._elements_beneath(), other._elements_beneath()
+            result.elements = a.merged(condition, b) if a and b else None
+            if not result.elements:
+                result.background = other.background if a else self.background
         for start, cell in self.cells.items():
             if other.cells.get(start) is not cell:
                 result.cells[start] = cell[0], merge(condition, cell[1], other.read(start, cell[0]), 8 * cell[0])
@@ -424,7 +500,10 @@ class Contents:
 
 
 def place_in_buffer(value: Value) -> object:
-    return (value.object, value.offset) if isinstance(value, Pointer) and value.object.is_buffer else None
+    """In one of symbolic size, any place needs the solver."""
+    if not (isinstance(value, Pointer) and value.object.is_buffer):
+        return None
+    return value.object, value.offset if isinstance(value.object.size, int) else None
 
 
 def _repeat(byte: Value, count: int) -> Value:

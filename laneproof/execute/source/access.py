@@ -5,22 +5,26 @@ from itertools import takewhile
 from math import gcd, lcm
 from typing import NamedTuple
 
+from laneproof.execute.memory.elements import MAX_SIZE, Offset, unit_for_range
 from laneproof.execute.memory.values import (
     Bounds,
     Contents,
     Number,
     Object,
+    Partial,
     Pointer,
     Storage,
     Value,
     choose,
     is_folded,
     merge,
+    number,
     options,
     overlap,
     plus,
     term,
 )
+from laneproof.execute.source import buffers
 from laneproof.execute.source.program import Executable
 from laneproof.execute.source.state import RAW_ADDRESS, PathEnds, SourceState
 from laneproof.ir.debug_types import DebugTypes, Member
@@ -29,7 +33,8 @@ from laneproof.smt.terms import FALSE, TRUE, Term
 
 MAX_PLACES = 1 << 16
 LARGEST_COPY = 1 << 22
-_FAR = 1 << 47  # no object is this large, so an index within it cannot wrap the offset
+_FEW_PLACES = 256  # beyond which an object becomes an array, if it holds only numbers
+_FAR = MAX_SIZE  # an index within it cannot wrap the offset
 NO_SANITIZER = "no sanitizer detects this kind of undefined behaviour"
 """A failure's `detail` is the sanitizer that its replay needs, or this."""
 
@@ -123,7 +128,8 @@ def _advance(
             offset, step = plus(offset, t.mul(wide, t.const(size, 64))), gcd(step, size)
     result = base.at(offset, bounds, step or 1, phase)
     if check and offset is not base.offset and not base.object.is_external:
-        _check_range(state, when, result, 0, "pointer arithmetic goes")
+        unit = 1 if isinstance(base.object.size, int) else unit_for_range(step, Offset(term(offset, 64)))
+        _check_range(state, when, result, 0, "pointer arithmetic goes", unit=unit)
     return result
 
 
@@ -139,7 +145,7 @@ def _is_cast_outwards(bounds: Bounds, pointee: int) -> bool:
     return isinstance(bounds.low, int) and isinstance(bounds.high, int) and 0 < bounds.high - bounds.low < pointee
 
 
-def _narrowed(outer: Bounds | None, start: Number, size: int, unit: int, whole: int) -> Bounds | None:
+def _narrowed(outer: Bounds | None, start: Number, size: int, unit: int, whole: Number) -> Bounds | None:
     if outer is None:
         return None if size == whole and start == 0 else Bounds(start, plus(start, size), unit)
     end = plus(start, size)
@@ -154,16 +160,43 @@ def _below(a: Number, b: Number) -> Term:
     return t.lt(term(a, 64), term(b, 64))
 
 
-def outside(pointer: Pointer, size: int) -> Term:
+def outside(pointer: Pointer, size: Number) -> Term:
     """Whether a range leaves its object."""
-    return _below(pointer.object.size - size, pointer.offset) if size <= pointer.object.size else TRUE
+    return _exceeds(pointer.offset, size, pointer.object.size)
 
 
-def _check_range(state: SourceState, when: Term, pointer: Pointer, size: int, what: str) -> None:
+def _exceeds(start: Number, size: Number, limit: Number) -> Term:
+    if isinstance(size, int) and isinstance(limit, int):
+        return _below(limit - size, start) if size <= limit else TRUE
+    if size == 1:
+        return t.not_(_below(start, limit))
+    return t.or_(_below(limit, start), _below(t.sub(term(limit, 64), term(start, 64)), size))
+
+
+def _exceeds_in_units(start: Offset, size: Number, limit: Number, unit: int) -> Term:
+    """The same, counted in elements, which spares the solver the products. It includes an index that has wrapped."""
+    if unit == 1 or (start.term.is_const and isinstance(size, int) and isinstance(limit, int)):
+        return _exceeds(number(start.term), size, limit)
+    found, far = start.split(unit), t.const(_FAR, 64)
+    assert found
+    index, first = found
+    length = -(-(first + size) // unit) if isinstance(size, int) else Offset(size).element(unit)
+    if (whole := t.divided(term(limit, 64), unit)) and whole[1] == 0:
+        return t.or_(_exceeds(number(index), length, number(whole[0])), t.lt(far, whole[0]))
+    return t.or_(_exceeds(number(start.term), size, limit), t.lt(far, index), _below(_FAR, length))
+
+
+def _check_range(
+    state: SourceState, when: Term, pointer: Pointer, size: Number, what: str, align: int = 1, unit: int = 1
+) -> None:
     target, offset = pointer.object, pointer.offset
-    if (beyond := outside(pointer, size)) is not FALSE:
-        message = f"{what} outside {target.name} ({target.size} bytes)"
-        leaves(state, t.and_(when, beyond), target, message, "address" if size else NO_SANITIZER)
+    if unit == 1:
+        beyond = outside(pointer, size)
+    else:
+        beyond = _exceeds_in_units(buffers.offset_of(pointer, align), size, target.size, unit)
+    if beyond is not FALSE:
+        message = f"{what} outside {target.name}{target.size_text}"
+        leaves(state, t.and_(when, beyond), target, message, NO_SANITIZER if size == 0 else "address")
     if pointer.bounds:
         beyond = t.or_(_below(offset, pointer.bounds.low), _below(pointer.bounds.high, plus(offset, size)))
         if beyond is not FALSE:
@@ -171,38 +204,80 @@ def _check_range(state: SourceState, when: Term, pointer: Pointer, size: int, wh
             state.fail(t.and_(when, beyond), message, detail=NO_SANITIZER)
 
 
-def places(state: SourceState, value: Value, size: int, align: int, *, write: bool) -> list[tuple[Term, Pointer, int]]:
-    """Checks an access, and gives each concrete place that it may touch, with the condition for touching it."""
+class Place(NamedTuple):
+    """Where an access goes, if `when` holds."""
+
+    when: Term
+    pointer: Pointer
+    at: int | None
+    """The offset among the cells. None if the access goes to the object's elements."""
+
+
+def places(state: SourceState, value: Value, size: int, align: int, *, write: bool, may_flatten: bool) -> list[Place]:
+    """Checks an access, and gives each place that it may touch. With `may_flatten` cells may become elements."""
     found = []
-    action = "write" if write else "read"
-    for when, pointer in pointers(state, value, f"{action} through"):
-        target, offset = pointer.object, pointer.offset
-        contents = state.contents(target)
-        if target.is_external:
-            state.refuse(when, f"the contents of {target.name} are not known")
+    for when, pointer in pointers(state, value, "write through" if write else "read through"):
+        contents, unit = state.contents(pointer.object), 0
+        if contents and _needs_elements(contents, pointer, size, align, may_flatten):
+            unit = buffers.unit_of(contents, pointer, size, align)
+        if not _check_access(state, when, pointer, size, align, unit or 1, write=write):
             continue
-        if contents is None or contents.alive is not TRUE:
-            ending = "its lifetime has ended" if target.storage is Storage.STACK else "it was freed"
-            dead = t.not_(contents.alive) if contents else TRUE
-            state.fail(t.and_(when, dead), f"{action} of {target.name} after {ending}", detail="address")
-        _check_range(state, when, pointer, size, f"a {action} of {size} byte{'s' * (size != 1)} falls")
-        if contents and target.is_buffer and contents.is_watched:
-            spare = _below(contents.in_use, plus(offset, size))
-            message = f"{action} of a vector's element outside its lifetime: it lies past the vector's size"
-            state.fail(t.and_(when, spare), message, detail="address")
-        if write and target.storage is Storage.CONSTANT:
-            state.fail(when, f"write to {target.name}, which is constant", detail="address")
-            continue
-        if write and contents and contents.is_sealed:
-            _write_to_sealed(state, when, pointer, size)
-        check_alignment(state, when, pointer, align, f"a {action}")
-        if contents is not None:
-            found += [(t.and_(when, here), pointer, at) for here, at in _offsets(state, when, pointer, size, align)]
+        if unit:
+            found.append(Place(when, pointer, None))
+        else:
+            offsets = _offsets(state, when, pointer, size, align)
+            found += [Place(t.and_(when, here), pointer, at) for here, at in offsets]
     if not found:
         raise PathEnds
     if state.run.observer:
-        state.run.observer.accessed(state, [(when, pointer.object, at) for when, pointer, at in found], size, write)
+        touched = [(when, pointer.object, pointer.offset if at is None else at) for when, pointer, at in found]
+        state.run.observer.accessed(state, touched, size, write)
     return found
+
+
+def has_many_places(pointer: Pointer, size: int) -> bool:
+    """Too many to take case by case. An observer is told of each place for as long as that can be done."""
+    limit = MAX_PLACES if pointer.object.is_observed and isinstance(pointer.object.size, int) else _FEW_PLACES
+    return not isinstance(pointer.offset, int) and len(candidate_offsets(pointer, size)) > limit
+
+
+def _needs_elements(contents: Contents, pointer: Pointer, size: int, align: int, may_flatten: bool) -> bool:
+    if contents.elements:
+        return True
+    if not (may_flatten and has_many_places(pointer, size)):
+        return False
+    return contents.as_elements(buffers.unit_of(contents, pointer, size, align)) is not None
+
+
+def _check_access(
+    state: SourceState, when: Term, pointer: Pointer, size: Number, align: int, unit: int, *, write: bool
+) -> bool:
+    """False if it cannot go on."""
+    target, action = pointer.object, "write" if write else "read"
+    contents = state.contents(target)
+    if target.is_external:
+        state.refuse(when, f"the contents of {target.name} are not known")
+        return False
+    if contents is None or contents.alive is not TRUE:
+        ending = "its lifetime has ended" if target.storage is Storage.STACK else "it was freed"
+        dead = t.not_(contents.alive) if contents else TRUE
+        state.fail(t.and_(when, dead), f"{action} of {target.name} after {ending}", detail="address")
+    amount = "a range of bytes" if isinstance(size, Term) else "1 byte" if size == 1 else f"{size} bytes"
+    _check_range(state, when, pointer, size, f"a {action} of {amount} falls", align, unit)
+    if contents and target.is_buffer and contents.is_watched and contents.in_use != target.size:
+        if unit == 1:
+            spare = _below(contents.in_use, plus(pointer.offset, size))
+        else:
+            spare = _exceeds_in_units(buffers.offset_of(pointer, align), size, contents.in_use, unit)
+        message = f"{action} of a vector's element outside its lifetime: it lies past the vector's size"
+        state.fail(t.and_(when, spare), message, detail="address")
+    if write and target.storage is Storage.CONSTANT:
+        state.fail(when, f"write to {target.name}, which is constant", detail="address")
+        return False
+    if write and contents and contents.is_sealed:
+        _write_to_sealed(state, when, pointer, size)
+    check_alignment(state, when, pointer, align, f"a {action}")
+    return contents is not None
 
 
 def check_alignment(
@@ -216,9 +291,12 @@ def check_alignment(
         state.fail(violated, message, conclusive=conclusive, detail="alignment")
 
 
-def _write_to_sealed(state: SourceState, when: Term, pointer: Pointer, size: int) -> None:
+def _write_to_sealed(state: SourceState, when: Term, pointer: Pointer, size: Number) -> None:
     target, program = pointer.object, state.run.program
     assert target.declared
+    if isinstance(size, Term):
+        state.refuse(when, f"a write of unlimited size to {target.name}, which has const parts, is not modelled")
+        return
     for offset in candidate_offsets(pointer, size):
         paths = target.declared.paths_to(offset, size)
         here = t.and_(when, overlap(pointer, 1, Pointer(target, offset), 1))
@@ -269,7 +347,7 @@ def _is_mutable(program: Executable, paths: Sequence[Sequence[Member]]) -> bool 
 def candidate_offsets(pointer: Pointer, size: int) -> range:
     """Where an access that is in bounds may start."""
     low, high = _range(pointer.offset)
-    low, high = max(0, low), min(pointer.object.size - size, high)
+    low, high = max(0, low), min(min(_range(pointer.object.size)[1], _FAR) - size, high)
     if isinstance(pointer.offset, int):
         return range(low, high + 1)
     if pointer.bounds:
@@ -311,6 +389,8 @@ def _is_plain(address: Pointer, contents: Contents | None, size: int, align: int
         or type(offset) is not int
         or offset % align
         or target.is_observed
+        or contents.elements
+        or type(target.size) is not int
     ):
         return False
     if bounds and not (type(bounds[0]) is type(bounds[1]) is int and bounds[0] <= offset <= bounds[1] - size):
@@ -323,8 +403,14 @@ def _is_plain(address: Pointer, contents: Contents | None, size: int, align: int
 def load(state: SourceState, address: Value, size: int, align: int = 1) -> Value:
     if type(address) is Pointer and _is_plain(address, contents := state.contents(address.object), size, align):
         return contents.read(address.offset, size)  # type: ignore[union-attr, arg-type]
-    found = places(state, address, size, align, write=False)
-    return choose([(when, _contents(state, pointer).read(at, size)) for when, pointer, at in found], 8 * size)
+    found = places(state, address, size, align, write=False, may_flatten=True)
+    return choose([(place.when, _read(state, place, size, align)) for place in found], 8 * size)
+
+
+def _read(state: SourceState, place: Place, size: int, align: int) -> Value:
+    if place.at is None:
+        return buffers.read(state, place.when, place.pointer, size, align)
+    return _contents(state, place.pointer).read(place.at, size)
 
 
 def store(state: SourceState, address: Value, size: int, value: Value, align: int = 1) -> None:
@@ -332,29 +418,64 @@ def store(state: SourceState, address: Value, size: int, value: Value, align: in
         held = state.memory.get(address.object)
         if held and not held.is_sealed and _is_plain(address, held, size, align):
             return state.writable(address.object).write(address.offset, size, value)
-    found = places(state, address, size, align, write=True)
+    found = places(state, address, size, align, write=True, may_flatten=isinstance(value, int | Term | Partial))
     for when, pointer, at in found:
+        if at is None:
+            buffers.write(state, TRUE if len(found) == 1 else when, pointer, size, align, value)
+            continue
         contents = state.writable(pointer.object)
         contents.write(at, size, value if len(found) == 1 else merge(when, value, contents.read(at, size), 8 * size))
 
 
 def read_range(state: SourceState, address: Value, size: int) -> Contents:
-    *others, (_, pointer, at) = places(state, address, size, 1, write=False)
-    part = _contents(state, pointer).excerpt(at, size)
-    for when, pointer, at in reversed(others):
+    *others, last = places(state, address, size, 1, write=False, may_flatten=True)
+    part = _excerpt(state, last, size)
+    for place in reversed(others):
         state.run.work += len(part.cells)
-        part = _contents(state, pointer).excerpt(at, size).merged(when, part, None)
+        part = _excerpt(state, place, size).merged(place.when, part, None)
     return part
 
 
+def _excerpt(state: SourceState, place: Place, size: int) -> Contents:
+    if place.at is not None:
+        return _contents(state, place.pointer).excerpt(place.at, size)
+    _limit_copy(state, size)
+    if isinstance(place.pointer.offset, int) and state.run.journal is None:
+        return _contents(state, place.pointer).excerpt(place.pointer.offset, size)
+    part = Contents()
+    part.write(0, size, buffers.read(state, place.when, place.pointer, size, 1))
+    return part
+
+
+def _limit_copy(state: SourceState, size: int) -> None:
+    if size > LARGEST_COPY:
+        state.end(f"a copy of more than {LARGEST_COPY:,} bytes is not modelled", conclusive=False)
+
+
 def write_range(state: SourceState, address: Value, size: int, part: Contents) -> None:
-    found = places(state, address, size, 1, write=True)
+    is_numbers = all(
+        isinstance(value, int | Term | Partial) for _, value in [*part.cells.values(), (1, part.background)]
+    )
+    found = places(state, address, size, 1, write=True, may_flatten=is_numbers)
     for when, pointer, at in found:
-        contents = state.writable(pointer.object)
-        new = part if len(found) == 1 else part.merged(when, contents.excerpt(at, size), None)
+        if at is None and not (isinstance(pointer.offset, int) and state.run.journal is None):
+            buffers.write(state, TRUE if len(found) == 1 else when, pointer, size, 1, part.read(0, size))
+            continue
+        contents, start = state.writable(pointer.object), pointer.offset if at is None else at
+        assert isinstance(start, int)
+        new = part if len(found) == 1 else part.merged(when, contents.excerpt(start, size), None)
         if size == pointer.object.size:
+            contents.replace(None)
             contents.background = new.background
-        elif size > LARGEST_COPY:
-            state.end(f"a copy of more than {LARGEST_COPY:,} bytes is not modelled", conclusive=False)
+        else:
+            _limit_copy(state, size)
         state.run.work += len(new.cells)
-        contents.paste(at, size, new)
+        contents.paste(start, size, new)
+
+
+def check_run(state: SourceState, when: Term, pointer: Pointer, size: Number, unit: int, *, write: bool) -> bool:
+    """Checks an access to a run of elements, which may be empty. False if it cannot go on."""
+    when = t.and_(when, t.ne(term(size, 64), t.const(0, 64)))
+    if state.run.observer:
+        state.run.observer.accessed(state, [(when, pointer.object, pointer.offset)], size, write)
+    return _check_access(state, when, pointer, size, 1, unit, write=write)

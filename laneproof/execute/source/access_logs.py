@@ -5,21 +5,45 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from laneproof.execute.memory.declared import UNTYPED, Tag, may_alias
-from laneproof.execute.memory.values import Object, Pointer, Storage, overlap
+from laneproof.execute.memory.values import Number, Object, Pointer, Storage, overlap
+from laneproof.ir.values import Instruction
 from laneproof.smt import terms as t
-from laneproof.smt.terms import FALSE, Term
+from laneproof.smt.terms import FALSE, Array, Term
 
 
 class LoggedAccess(NamedTuple):
     when: Term
     """The inputs on which it is made."""
     pointer: Pointer
-    size: int
+    size: Number
     is_write: bool
     tag: Tag = UNTYPED
 
     def overlap(self, other: "LoggedAccess") -> Term:
         return overlap(self.pointer, self.size, other.pointer, other.size)
+
+
+class Transfer(NamedTuple):
+    """An entry of the journal: a run of an object's elements that is loaded or stored."""
+
+    when: Term
+    """The inputs on which it is made."""
+    object: Object
+    is_write: bool
+    offset: Number
+    size: Number
+    """With `offset`, the bytes of the whole access. It may cover several runs, or only a part of an element."""
+    first: Term
+    length: Term
+    """With `first`, the elements. It is the constant 1, except for memcpy and its like."""
+    bits: Array
+    unset: Array
+    """With `bits`, their values afterwards, counted from the first."""
+    at: Instruction | None
+
+    @property
+    def unit(self) -> int:
+        return self.bits.sort // 8
 
 
 class RestrictScope(Object):
@@ -61,12 +85,12 @@ class WriteLog:
 
     def add(self, write: LoggedAccess) -> None:
         self._writes.append(write)
-        if write.tag and isinstance(offset := write.pointer.offset, int):
+        if write.tag and isinstance(offset := write.pointer.offset, int) and isinstance(write.size, int):
             self._bytes[write.tag].update(range(offset, offset + write.size))
         elif write.tag:
             self._anywhere.add(write.tag)
 
-    def conflict(self, pointer: Pointer, size: int, tag: Tag) -> tuple[Term, Tag]:
+    def conflict(self, pointer: Pointer, size: Number, tag: Tag) -> tuple[Term, Tag]:
         """When the last write to a range had a type that `tag` may not read, and one such type."""
         violated, culprit = FALSE, UNTYPED
         if self._may_conflict(pointer, size, tag):
@@ -78,10 +102,10 @@ class WriteLog:
                     culprit = write.tag if is_wrong and hit is not FALSE else culprit
         return violated, culprit
 
-    def _may_conflict(self, pointer: Pointer, size: int, tag: Tag) -> bool:
+    def _may_conflict(self, pointer: Pointer, size: Number, tag: Tag) -> bool:
         if not all(may_alias(tag, other) for other in self._anywhere):
             return True
         others = [written for other, written in self._bytes.items() if not may_alias(tag, other)]
-        if not isinstance(pointer.offset, int):
+        if not (isinstance(pointer.offset, int) and isinstance(size, int)):
             return bool(others)
         return not all(written.isdisjoint(range(pointer.offset, pointer.offset + size)) for written in others)

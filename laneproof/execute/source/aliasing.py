@@ -16,7 +16,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from laneproof.execute.memory.declared import Tag
-from laneproof.execute.memory.values import Contents, Object, Pointer, Storage, Value, choose, options, overlap
+from laneproof.execute.memory.values import Contents, Number, Object, Pointer, Storage, Value, choose, options, overlap
 from laneproof.execute.source import access
 from laneproof.execute.source.access_logs import LoggedAccess, OperandLog, RestrictScope
 from laneproof.execute.source.state import SourceState
@@ -29,7 +29,7 @@ _HEAP = (Storage.NEW, Storage.NEW_ARRAY, Storage.MALLOC)
 _ADVICE = "which strict aliasing forbids: use memcpy, or build with -fno-strict-aliasing"
 
 
-def check(state: SourceState, address: Value, size: int, tag: Tag, *, write: bool) -> None:
+def check(state: SourceState, address: Value, size: Number, tag: Tag, *, write: bool) -> None:
     """For an access that has been made, and is in bounds."""
     run = state.run
     if run.unordered and not (write and run.is_in_library()):  # such as a count of references
@@ -65,14 +65,14 @@ def _tag_fits(tag: Tag, declared: Tag) -> bool:
     return tag[-1] == declared[-1] and (tag[0] in declared or ("", tag[0][1]) in declared)
 
 
-def _check_type(state: SourceState, address: Value, size: int, tag: Tag, *, write: bool) -> None:
+def _check_type(state: SourceState, address: Value, size: Number, tag: Tag, *, write: bool) -> None:
     logs = state.run.write_logs
     for when, pointer in options(address):
         if type(pointer) is not Pointer:
             continue
         target = pointer.object
         is_logged = target in logs
-        if tag and target.declared:
+        if tag and target.declared and isinstance(size, int):
             is_logged = _check_declared(state, when, pointer, size, tag, write) or is_logged
         if write and (is_logged or (tag and target.storage in _HEAP)):
             logs[target].add(LoggedAccess(t.and_(state.guard.term, when), pointer, size, True, tag))
@@ -87,7 +87,13 @@ def _check_declared(state: SourceState, when: Term, pointer: Pointer, size: int,
     """Whether the access may fall where no type is fixed."""
     target, is_open, wrong = pointer.object, False, []
     assert target.declared
-    for offset in access.candidate_offsets(pointer, size):
+    offsets = access.candidate_offsets(pointer, size)
+    period = offsets[: target.declared.period]  # an array's elements all have one type
+    if len(period) < len(offsets) and all((own := target.declared.tag_at(at)) and _tag_fits(tag, own) for at in period):
+        return False
+    if len(period) < len(offsets) and not any(map(target.declared.tag_at, period)):
+        return True
+    for offset in offsets:
         declared = target.declared.tag_at(offset)
         if not declared:
             is_open = True
@@ -137,7 +143,7 @@ def based_on(scope: RestrictScope, value: Value) -> Value:
     return choose(cases, 64)
 
 
-def _check_restrict(state: SourceState, address: Value, size: int, *, write: bool) -> None:
+def _check_restrict(state: SourceState, address: Value, size: Number, *, write: bool) -> None:
     for when, pointer in options(address):
         if type(pointer) is Pointer:
             for scope in state.run.restricted:
@@ -161,7 +167,7 @@ def _record_restricted(state: SourceState, scope: RestrictScope, new: LoggedAcce
     lists[is_based].append(new._replace(when=t.and_(state.guard.term, new.when)))
 
 
-def _note_order(state: SourceState, address: Value, size: int, *, write: bool) -> None:
+def _note_order(state: SourceState, address: Value, size: Number, *, write: bool) -> None:
     """Puts an access down to the unordered operands that are being computed."""
     run = state.run
     for when, pointer in options(address):

@@ -12,7 +12,7 @@ from laneproof.execute.core.superblocks import Cycle, Superblock
 from laneproof.execute.memory.values import Value, Width
 from laneproof.execute.source.decode import Code
 from laneproof.execute.source.decoder import Step
-from laneproof.execute.source.state import PathEnds, SourceState, Split
+from laneproof.execute.source.state import PathEnds, SourceState, Split, unscaled
 from laneproof.ir.values import Instruction
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
@@ -92,7 +92,8 @@ def _pinned(state: SourceState, condition: Value) -> list[SourceState]:
     """
     if not isinstance(condition, Term):
         return [state]
-    rows = state.run.paths.few_inputs(state.guard, condition, even_if_linear=state.run.has_buffers)
+    run = state.run
+    rows = run.paths.few_inputs(state.guard, condition, even_if_linear=run.has_buffers and not run.has_symbolic_sizes)
     if rows is None or len(rows) * state.pinned.share > _MAX_PINNED:
         return [state]
     parts = []
@@ -105,7 +106,7 @@ def _pinned(state: SourceState, condition: Value) -> list[SourceState]:
 
 def _cases(state: SourceState, split: Split) -> list[SourceState]:
     """A state for each value, small ones first. The paths that are left over are given up."""
-    subject = _unscaled(split.term)
+    subject = unscaled(split.term)
     values, are_all = state.run.paths.values(state.guard, subject)
     cases, pinned = list[SourceState](), state.pinned
     for value in (t.const(value, subject.sort) for value in sorted(values)):
@@ -119,18 +120,6 @@ def _cases(state: SourceState, split: Split) -> list[SourceState]:
         reason = f"{split.what} was not shown to have at most {MAX_CASES} values (limit the inputs)"
         state.run.record(state, None, reason, False)
     return cases
-
-
-def _unscaled(term: Term) -> Term:
-    """What a size was computed from by scaling and widening. Knowing that settles more than knowing the size."""
-    while term.op in ("add", "mul", "concat", "sext"):
-        unknowns = [arg for arg in term.args if not arg.is_const]
-        if len(unknowns) > 1:
-            break
-        term = unknowns[0]
-        if term.op == "extract" and term.data == 0 and term.args[0].hi == term.hi:
-            term = term.args[0]
-    return term
 
 
 def _run_steps(steps: list[tuple[Instruction, Step]], state: SourceState) -> list[SourceState]:

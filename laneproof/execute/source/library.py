@@ -9,8 +9,9 @@ from functools import cache, partial
 from itertools import count, product
 
 from laneproof.execute.memory.declared import UNTYPED
+from laneproof.execute.memory.elements import MAX_SIZE
 from laneproof.execute.memory.values import (
-    Contents,
+    Number,
     Object,
     Pointer,
     Storage,
@@ -24,7 +25,7 @@ from laneproof.execute.memory.values import (
     overlap,
     term,
 )
-from laneproof.execute.source import access, aliasing
+from laneproof.execute.source import access, aliasing, copying
 from laneproof.execute.source.access import NO_SANITIZER
 from laneproof.execute.source.arithmetic import resize_copy, truth
 from laneproof.execute.source.lifetimes import create
@@ -41,7 +42,7 @@ ASSERTION_HELD = "__laneproof_assert_held"
 _LONGEST_STRING = 4096
 _ORDER_UNCHECKED = "__laneproof_order_unchecked"
 PARTLY_COMPARED = Narrowing(NarrowingKind.SIZE, "a comparator that orders a range's first elements orders the rest")
-LARGEST_ALLOCATION = 1 << 32
+_NEGATIVE_SIZE = "new is given a negative size, or one that overflows"
 _LIBCXX_RESIZE = r"_ZNK?St\w*31__annotate_contiguous_container.*"
 
 
@@ -115,14 +116,9 @@ def kind_of(intrinsic: str) -> str:
     return "a variadic function" if intrinsic.startswith("llvm.va_") else f"the intrinsic {intrinsic}"
 
 
-def _allocate(call: HookCall, size: int, storage: Storage, align: int = 16) -> Pointer:
+def allocate(state: SourceState, size: Number, storage: Storage, align: int = 16, is_buffer: bool = True) -> Pointer:
     """Paths that make the same allocations get the same objects, so that they can merge. Allocation never fails."""
-    state = call.state
-    if size >> 63 and storage is not Storage.MALLOC:
-        state.end("new is given a negative size, or one that overflows")
-    if size > LARGEST_ALLOCATION:
-        state.end(f"an allocation of {size:,} bytes is not modelled", conclusive=False)
-    is_buffer = not isinstance(call.instruction.operands[0], ir.Scalar)
+    size = _possible_size(state, size, storage)
     place = state.run.place(state)
     kind = size, storage, align, is_buffer, place
     number = state.allocations.get(kind, 0)
@@ -132,30 +128,62 @@ def _allocate(call: HookCall, size: int, storage: Storage, align: int = 16) -> P
     return create(state, state.run.heap.setdefault((kind, number), fresh))
 
 
-def _size(call: HookCall, index: int) -> int:
-    return call.state.concrete(call.values[index], 64, "an allocation's size", for_good=True)
+def _possible_size(state: SourceState, size: Number, storage: Storage) -> Number:
+    """No block is larger than the address space. But a size that is negative is a mistake, and no want of memory."""
+    if isinstance(size, int):
+        if size >> 63 and storage is not Storage.MALLOC:
+            state.end(_NEGATIVE_SIZE)
+        if size > MAX_SIZE:
+            state.end(f"an allocation of {size:,} bytes is not modelled", conclusive=False)
+        return size
+    is_negative = t.slt(size, t.const(0, 64))
+    if storage is Storage.MALLOC:
+        state.refuse(is_negative, "malloc may be given a negative size (limit the inputs)")
+    else:
+        state.fail(is_negative, _NEGATIVE_SIZE, kind=FailureKind.UNDEFINED)
+    state.assume(state.guard.settle(t.le(size, t.const(MAX_SIZE, 64))))
+    while size.op == "ite" and size.args[1] is t.const(-1, 64):  # how `new T[n]` tells of an overflow
+        size = size.args[2]
+    return size
+
+
+def _allocate(call: HookCall, size: Number, storage: Storage, align: int = 16) -> Pointer:
+    return allocate(call.state, size, storage, align, not isinstance(call.instruction.operands[0], ir.Scalar))
+
+
+def _size(call: HookCall, size: Value) -> Number:
+    return call.state.size(size, "an allocation's size", for_good=True)
 
 
 def _new(storage: Storage, call: HookCall) -> Value:
     is_aligned = "align_val_t" in (call.instruction.callee_name or "")
-    size = _size(call, 0)
+    size = _size(call, call.values[0])
     return _allocate(call, size, storage, call.concrete(1) if is_aligned else 16)
 
 
 def _calloc(call: HookCall) -> Value:
-    size = _size(call, 0) * _size(call, 1)
+    count, unit = _size(call, call.values[0]), _size(call, call.values[1])
+    if isinstance(count, int) and isinstance(unit, int):
+        size: Number = count * unit
+    else:
+        exact = t.mul(t.resize(term(count, 64), 128), t.resize(term(unit, 64), 128))
+        call.state.refuse(t.lt(t.const(2**63, 128), exact), "calloc's size may overflow (limit the inputs)")
+        size = t.mul(term(count, 64), term(unit, 64))
     block = _allocate(call, size, Storage.MALLOC)
     call.state.writable(block.object).background = 0
     return block
 
 
 def _realloc(call: HookCall) -> Value:
-    state, old, size = call.state, call.values[0], _size(call, 1)
-    if not size or not (isinstance(old, Pointer) or old == 0):
-        state.end("realloc to no bytes, or of one of several blocks, is not modelled", conclusive=False)
+    state, old, size = call.state, call.values[0], _size(call, call.values[1])
+    is_several = not (isinstance(old, Pointer) or old == 0)
+    reason = "realloc to no bytes, or of one of several blocks, is not modelled"
+    state.refuse(t.or_(t.boolean(is_several), t.eq(term(size, 64), t.const(0, 64))), reason)
     block = _allocate(call, size, Storage.MALLOC)
-    if isinstance(old, Pointer) and (kept := min(size, old.object.size)):
-        access.write_range(state, block, kept, access.read_range(state, Pointer(old.object), kept))
+    if isinstance(old, Pointer):
+        is_smaller = t.lt(term(size, 64), term(old.object.size, 64))
+        if (kept := merge(is_smaller, size, old.object.size, 64)) != 0:
+            copying.copy(state, block, Pointer(old.object), kept)
     _release(Storage.MALLOC, call)
     return block
 
@@ -177,7 +205,7 @@ def _release(storage: Storage, call: HookCall) -> None:
         inside = t.ne(term(pointer.offset, 64), t.const(0, 64))
         state.fail(t.and_(when, inside), f"{verb} of an address inside {target.name}", detail="address")
         if "Pvm" in (call.instruction.callee_name or ""):
-            differs = t.ne(call.term(1), t.const(target.size, 64))
+            differs = t.ne(call.term(1), term(target.size, 64))
             state.fail(t.and_(when, differs), f"{verb} of {target.name} as a type of another size", detail="address")
         state.kill(target, when)
 
@@ -200,19 +228,16 @@ def _as_bytes(call: HookCall, index: int) -> Value:
 
 
 def _copy(call: HookCall, *, may_overlap: bool) -> Value:
-    state, size = call.state, call.concrete(2, "the size of a copy")
+    state, size = call.state, copying.size_of(call.state, call.values[2], call.values[:2], "the size of a copy")
     if call.values[3:] == [1]:
         state.end("a copy of a volatile object is not modelled", conclusive=False)
-    if size:
+    if size == 0 or isinstance(size, Term):
+        _forbid_null(call, 0, 1)
+    if size != 0:
         target, source = _as_bytes(call, 0), _as_bytes(call, 1)
-        part = access.read_range(state, source, size)
-        if not may_overlap:
-            _forbid_overlap(call, size)
-        access.write_range(state, target, size, part)
+        copying.copy(state, target, source, size, None if may_overlap else partial(_forbid_overlap, call, size))
         aliasing.check(state, call.values[1], size, UNTYPED, write=False)
         aliasing.check(call.state, call.values[0], size, UNTYPED, write=True)
-    else:
-        _forbid_null(call, 0, 1)
     return call.values[0]
 
 
@@ -223,14 +248,14 @@ def _forbid_null(call: HookCall, *indices: int) -> None:
             access.pointers(call.state, value, "memcpy, memmove or memset of no bytes is given")
 
 
-def _forbid_overlap(call: HookCall, size: int) -> None:
+def _forbid_overlap(call: HookCall, size: Number) -> None:
     """Clang itself copies a struct onto itself in this way, so only the source's own calls may not."""
     partial_, whole = [], []
     for (when_a, a), (when_b, b) in product(options(call.values[0]), options(call.values[1])):
         if isinstance(a, Pointer) and isinstance(b, Pointer) and a.object is b.object:
             same = t.eq(term(a.offset, 64), term(b.offset, 64))
             partial_.append(t.and_(when_a, when_b, overlap(a, size, b, size), t.not_(same)))
-            whole.append(t.and_(when_a, when_b, same))
+            whole.append(t.and_(when_a, when_b, same, t.ne(term(size, 64), t.const(0, 64))))
     call.state.fail(t.or_(*partial_), "memcpy between ranges that overlap", detail="address")
     if (
         whole
@@ -241,12 +266,13 @@ def _forbid_overlap(call: HookCall, size: int) -> None:
 
 
 def _fill(call: HookCall) -> Value:
-    if size := call.concrete(2, "the size of a memset"):
-        byte = resize_copy(call.state, call.values[1], call.widths[1], 8, False)
-        access.write_range(call.state, _as_bytes(call, 0), size, Contents(None, byte))
-        aliasing.check(call.state, call.values[0], size, UNTYPED, write=True)
-    else:
+    size = copying.size_of(call.state, call.values[2], call.values[:1], "the size of a memset")
+    if size == 0 or isinstance(size, Term):
         _forbid_null(call, 0)
+    if size != 0:
+        byte = resize_copy(call.state, call.values[1], call.widths[1], 8, False)
+        copying.fill(call.state, _as_bytes(call, 0), size, byte)
+        aliasing.check(call.state, call.values[0], size, UNTYPED, write=True)
     return call.values[0]
 
 
@@ -340,7 +366,10 @@ def _check_format(call: HookCall, position: int) -> None:
 
 def _read_string(state: SourceState, address: Value, limit: int | None) -> None:
     """Reads up to the terminator, on a copy of the paths that sheds each as it gets there."""
-    room = max(pointer.object.size for _, pointer in access.pointers(state, address, "printing of"))
+    sizes = [pointer.object.size for _, pointer in access.pointers(state, address, "printing of")]
+    if limit is None and not all(isinstance(size, int) for size in sizes):
+        state.end("printing a string of unlimited length is not modelled", conclusive=False)
+    room = max(term(size, 64).hi or 0 for size in sizes)
     reader = state.part(TRUE)
     with suppress(PathEnds):
         for at in range(room + 1 if limit is None else min(limit, room + 1)):

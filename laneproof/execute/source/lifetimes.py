@@ -6,7 +6,19 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from laneproof.execute.memory.values import Contents, Object, Pointer, Storage, Value, choose, options, uninitialised
+from laneproof.execute.memory.elements import MAX_SIZE
+from laneproof.execute.memory.values import (
+    Contents,
+    Object,
+    Pointer,
+    Storage,
+    Value,
+    choose,
+    number,
+    options,
+    term,
+    uninitialised,
+)
 from laneproof.execute.source import aliasing
 from laneproof.execute.source.access_logs import RestrictScope
 from laneproof.execute.source.decoder import Decoder, Step, starts_lifetime
@@ -16,6 +28,7 @@ from laneproof.ir import values as ir
 from laneproof.ir.body import Block
 from laneproof.ir.types import PTR
 from laneproof.ir.values import Instruction
+from laneproof.smt import terms as t
 from laneproof.support.errors import Unsupported
 
 _USERS_NAME = re.compile(r"(?!(retval|nrvo|tmp|coerce|saved_stack|isactive)\d*$|__)[A-Za-z_]\w*")
@@ -149,7 +162,10 @@ def _variable_length(decoder: Decoder, slot: Instruction) -> Step:
     target, unit = decoder.result(slot), decoder.layout.alloc_size(slot.element_type)
 
     def begin(state: SourceState, registers: list[Value]) -> None:
-        size = unit * state.concrete(registers[count], width, "an array's length", for_good=True)
+        length = term(state.number(registers[count], width), width)
+        length = term(state.size(number(t.resize(length, 64)), "an array's length", for_good=True), 64)
+        state.refuse(t.lt(t.const(MAX_SIZE // max(1, unit), 64), length), "an array is too long (limit the inputs)")
+        size = number(t.mul(length, t.const(unit, 64)))
         state.run.dynamic_stack.append(made := Object("a variable-length array", size, slot.align or 1, Storage.STACK))
         registers[target] = create(state, made)
 

@@ -205,6 +205,7 @@ def element_address(decoder: Decoder, instruction: Instruction) -> Step:
             type(base) is Pointer
             and type(base.offset) is int
             and not (base.bounds or base.object.initial)
+            and type(base.object.size) is int
             and 0 <= (offset := base.offset + distance) <= base.object.size
         ):
             registers[target] = base.at(offset)

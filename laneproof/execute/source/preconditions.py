@@ -82,7 +82,9 @@ def _shorten_string(_: re.Match[str], state: SourceState, values: Sequence[Value
     if isinstance(old, int | Term) and old != 0 and old is not values[1]:
         old, new = term(old, 64), _number(state, values[1])
         for when, start in access.pointers(state, data, "write through"):
-            if isinstance(start.offset, int) and state.contents(start.object):
+            if not isinstance(start.object.size, int):
+                state.refuse(t.and_(when, t.lt(new, old)), "shortening a string of unlimited length is not modelled")
+            elif isinstance(start.offset, int) and state.contents(start.object):
                 contents, room = state.writable(start.object), start.object.size - start.offset
                 for index in range((new.lo or 0) + 1, min(room, (old.hi or 0) + 1)):
                     is_lost = t.and_(when, t.lt(new, t.const(index, 64)), t.le(t.const(index, 64), old))

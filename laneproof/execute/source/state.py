@@ -28,7 +28,7 @@ from laneproof.execute.memory.values import (
     options,
     term,
 )
-from laneproof.execute.source.access_logs import OperandLog, PureCall, RestrictScope, WriteLog
+from laneproof.execute.source.access_logs import OperandLog, PureCall, RestrictScope, Transfer, WriteLog
 from laneproof.execute.source.float_choices import FloatChoices, factors_of
 from laneproof.execute.source.program import Executable
 from laneproof.ir.module import Function
@@ -165,6 +165,16 @@ class SourceState(PathSet[Sequence[tuple[int, Width]]]):
             raise Split(found, what, for_good)
         return found
 
+    def size(self, value: Value, what: str, *, for_good: bool = False) -> Number:
+        """Like `concrete` for a number of bytes that has few values. One with many stays symbolic."""
+        try:
+            return self.concrete(value, 64, what, for_good=for_good)
+        except Split as split:
+            if self.run.splits_sizes or self.run.paths.has_few_values(self.guard, unscaled(split.term)):
+                raise
+            self.run.has_symbolic_sizes = True
+            return split.term
+
     def kill(self, object_: Object, when: Term = TRUE) -> None:
         if object_.is_observed and self.run.observer:
             self.run.observer.accessed(self, [(when, object_, 0)], object_.size, True)
@@ -245,7 +255,7 @@ class Observer(Protocol):
     """Hears how the code uses memory."""
 
     def accessed(
-        self, state: SourceState, places: Sequence[tuple[Term, Object, int]], size: int, is_write: bool
+        self, state: SourceState, places: Sequence[tuple[Term, Object, Number]], size: Number, is_write: bool
     ) -> None:
         """It is sure to be called only for objects that are marked `is_observed`. To free one is to write all of it."""
 
@@ -305,6 +315,11 @@ class SourceRun(ABC):
         self.pure_calls: list[PureCall] = []
         self._narrowings: dict[Narrowing, dict[Term, None]] = defaultdict(dict)
         self.has_buffers = False
+        self.journal: list[Transfer] | None = None
+        """See `buffers.journal`."""
+        self.splits_sizes = False
+        """Whether each size is taken case by case, as objects that hold pointers need, even if it has many values."""
+        self.has_symbolic_sizes = False
         self.observer: Observer | None = None
         self.work = 0
         self._solver, self._recorded = solver, set[tuple[Term, bool]]()
@@ -419,3 +434,15 @@ class SourceRun(ABC):
 
 def is_destructor(symbol: str | None) -> bool:
     return bool(_DESTRUCTOR.fullmatch(symbol or ""))
+
+
+def unscaled(term: Term) -> Term:
+    """What a size was computed from by scaling and widening. Knowing that settles more than knowing the size."""
+    while term.op in ("add", "mul", "concat", "sext"):
+        unknowns = [arg for arg in term.args if not arg.is_const]
+        if len(unknowns) > 1:
+            break
+        term = unknowns[0]
+        if term.op == "extract" and term.data == 0 and term.args[0].hi == term.hi:
+            term = term.args[0]
+    return term

@@ -1,7 +1,10 @@
 """Arithmetic on integers and bit-vectors, and the conversions between the two."""
 
+from math import gcd
+
 from laneproof.smt.terms.bits import bvand, lshr, resize, shl
 from laneproof.smt.terms.logic import const, integer, ite, lt, node, ordered, same_sort, sign_is_clear, slt
+from laneproof.smt.terms.meaning import signed
 from laneproof.smt.terms.term import INT, Term
 
 
@@ -92,6 +95,41 @@ def sdiv(a: Term, b: Term) -> Term:
 
 def srem(a: Term, b: Term) -> Term:
     return mod(a, b) if sign_is_clear(a) and sign_is_clear(b) else node("srem", same_sort(a, b), a, b)
+
+
+def divided(a: Term, unit: int, depth: int = 12) -> tuple[Term, int] | None:
+    """`q` and `r` such that the bit-vector `a` is `q * unit + r`, where its form shows that. The product may wrap."""
+    if unit == 1:
+        return a, 0
+    if a.op == "const":
+        quotient, rest = divmod(signed(a.data, a.sort), unit)
+        return const(quotient, a.sort), rest
+    if (product := _as_product(a)) is not None:
+        common = gcd(product[1], unit)
+        inner = divided(product[0], unit // common, depth - 1) if depth else None
+        if inner is None:
+            return None
+        carry, rest = divmod(inner[1] * product[1], unit)
+        return add(mul(inner[0], const(product[1] // common, a.sort)), const(carry, a.sort)), rest
+    if a.op not in ("add", "sub", "ite") or not depth:
+        return None
+    if not ((x := divided(a.args[-2], unit, depth - 1)) and (y := divided(a.args[-1], unit, depth - 1))):
+        return None
+    if a.op == "ite":
+        return (ite(a.args[0], x[0], y[0]), x[1]) if x[1] == y[1] else None
+    carry, rest = divmod(x[1] + y[1] if a.op == "add" else x[1] - y[1], unit)
+    return add((add if a.op == "add" else sub)(x[0], y[0]), const(carry, a.sort)), rest
+
+
+def _as_product(a: Term) -> tuple[Term, int] | None:
+    """A term and its constant factor."""
+    if a.op == "mul" and a.args[1].op == "const":
+        return a.args[0], signed(a.args[1].data, a.sort)
+    if a.op == "concat" and a.args[1].hi == 0:
+        top = a.args[0]
+        is_shift = top.op == "extract" and top.data == 0 and top.args[0].sort == a.sort
+        return top.args[0] if is_shift else resize(top, a.sort), 1 << a.args[1].sort
+    return None
 
 
 def is_nonlinear(a: Term) -> bool:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import count
 
 from laneproof.smt.terms.arithmetic import add, sub
-from laneproof.smt.terms.logic import TRUE, and_, apply, eq, ite, le, lt, var
+from laneproof.smt.terms.logic import TRUE, and_, apply, const, eq, ite, le, lt, var
 from laneproof.smt.terms.rewrite import rebuild, substitute
 from laneproof.smt.terms.term import ARRAY_INDEX, INT, FunctionSymbol, Term, walk
 
@@ -87,6 +87,18 @@ class Array:
 
     def store(self, position: Term, value: Term, when: Term = TRUE) -> Array:
         return Array(self.domain, ite(and_(when, eq(self.index, position)), value, self.body))
+
+    def store_all(self, values: Mapping[int, Term]) -> Array:
+        """With values at constant positions, in a search tree: a read visits only those that it may be at."""
+
+        def tree(positions: list[int]) -> Term:
+            if len(positions) == 1:
+                return ite(eq(self.index, const(positions[0], self.domain)), values[positions[0]], self.body)
+            low, high = positions[: len(positions) // 2], positions[len(positions) // 2 :]
+            return ite(lt(self.index, const(high[0], self.domain)), tree(low), tree(high))
+
+        changed = sorted(position for position, value in values.items() if value is not self.body)
+        return Array(self.domain, tree(changed)) if changed else self
 
     def store_range(self, start: Term, length: Term, values: Array, when: Term = TRUE) -> Array:
         """With `values[0]` at `start`, and so on for `length` elements."""

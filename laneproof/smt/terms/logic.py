@@ -137,6 +137,10 @@ def _is_scaled_down(a: Term) -> bool:
     return a.op == "div" and a.sort == INT and a.args[1].op == "const" and a.args[1].data > 0
 
 
+def _without_addend(a: Term) -> Term:
+    return a.args[0] if a.op == "add" and a.args[1].op == "const" else a
+
+
 def eq(a: Term, b: Term) -> Term:
     if a is b:
         return TRUE
@@ -161,6 +165,8 @@ def eq(a: Term, b: Term) -> Term:
             return and_(le(integer(b.data * unit), whole), lt(whole, integer((b.data + 1) * unit)))
     if a.op == b.op == "to_int" and a.args[0].sort == b.args[0].sort:
         return eq(a.args[0], b.args[0])
+    if _without_addend(a) is _without_addend(b):
+        return FALSE
     return node("eq", BOOL, a, b)
 
 

@@ -59,7 +59,7 @@ LAYERS = [
     *("support", "reports", "lang", "smt.terms", "smt.solver", "smt", "verify", "ir"),
     *("execute.target", "execute.core", "python", "execute.memory", "execute.source", "execute.threads"),
     *("execute.refine", "targets"),
-    *("cxx.syntax", "cxx.clang", "cxx.flags", "cxx.extract", "cxx.harness", "cxx.slice"),
+    *("cxx.syntax", "cxx.cuda", "cxx.clang", "cxx.flags", "cxx.extract", "cxx.harness", "cxx.slice"),
     *("commands.check", "commands.table", "commands.mutate", "commands.patch", "commands.review", "commands.audit"),
     "commands.prove",
     *("cli", "extend", "pytest_plugin", "__main__"),
@@ -105,12 +105,12 @@ def test_no_two_public_classes_share_a_name():
     assert {name: files for name, files in homes.items() if len(files) > 1} == {}
 
 
-def test_only_targets_and_the_command_line_name_a_target():
+def test_only_targets_cuda_and_the_command_line_name_a_target():
     released = {"ptx", "ptx_target", "ptx_version"}  # fields of laneproof.extend's Publication and Symptom
     found = set()
     for file in sorted((ROOT / "laneproof").rglob("*.py")):
         place = file.relative_to(ROOT / "laneproof").as_posix()
-        if place.startswith(("targets/nvptx/", "targets/registry.py", "cli/")):
+        if place.startswith(("targets/nvptx/", "targets/registry.py", "cxx/cuda/", "cli/")):
             continue
         allowed = released if place.startswith(("commands/table/", "commands/audit/extension.py")) else set()
         for node in ast.walk(ast.parse(file.read_text())):

@@ -41,6 +41,10 @@ def write_text(path: Path, text: str) -> None:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")).absolute() / "laneproof"
+
+
 def sealed(text: str, suffix: str) -> str:
     """`text` and a last line by which `is_replaceable` knows that we wrote it, and that nobody has edited it since."""
     text = text.removesuffix("\n") + "\n"

@@ -42,7 +42,8 @@ class Compilation:
         if dropped := [each for each in unused if each.quoted[0].startswith("check_")]:
             spots = {self.source.find(Location(each.file, each.line), each.column) for each in dropped}
             self._compile(self.source.with_word(KEPT, spots))
-        self._unfold(self.source, set(), folding.declarations(self.info, self.source))
+        if not options.is_device:
+            self._unfold(self.source, set(), folding.declarations(self.info, self.source))
 
     def declarations(self, part: str) -> Iterator[AstNode]:
         """The declarations whose qualified name holds `part`, and the members of those."""

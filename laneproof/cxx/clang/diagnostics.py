@@ -17,6 +17,9 @@ _LINE = re.compile(
 )
 _INSTANTIATION = re.compile(r"requested here|required here|first required|in instantiation|in implicit|in call to")
 _UNDECLARED = re.compile(r"(undeclared identifier|unknown type name|no (?:member|template|type) named) '(\w+)")
+_WRONG_SIDE = re.compile(
+    r"(reference|call) to __(host|device|global)__ function|kernel call to|call to global function"
+)
 _MISSING_HEADER = re.compile(r"'(.+?)' file not found")
 
 
@@ -73,6 +76,11 @@ class Diagnostic:
     def missing_header(self) -> str | None:
         found = _MISSING_HEADER.match(self.message)
         return found[1] if found else None
+
+    @property
+    def is_on_wrong_side(self) -> bool:
+        """Whether it is about a call of a device function on the host, or the reverse."""
+        return any(_WRONG_SIDE.search(each.message) for each in (self, *self.notes))
 
     @property
     def needs_exceptions(self) -> bool:

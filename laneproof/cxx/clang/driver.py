@@ -6,15 +6,15 @@ import os
 import re
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
-from laneproof.cxx.clang import allowed_flags, diagnostics, toolchain
+from laneproof.cxx.clang import allowed_flags, diagnostics, toolchain, toolkit
 from laneproof.cxx.clang.diagnostics import Diagnostic
 from laneproof.cxx.syntax.lexical import quoted_file
 from laneproof.support.errors import InputError, Unsupported
@@ -62,6 +62,9 @@ WITHOUT_ASSERTIONS = "-DLANEPROOF_WITHOUT_ASSERTIONS"
 NOT_CLANG = "-DLANEPROOF_NOT_CLANG"
 NO_FMAD = "-DLANEPROOF_NO_FMAD"
 INEXACT_FLOATS = "-DLANEPROOF_INEXACT_FLOATS"
+CUDA = "-DLANEPROOF_CUDA="
+"""The device's architecture follows."""
+ON_DEVICE = "-DLANEPROOF_ON_DEVICE"
 
 
 class CompileError(InputError):
@@ -119,13 +122,23 @@ class Options:
         return "-xc" in self.flags
 
     @property
+    def architecture(self) -> str:
+        """Such as `sm_80`, if the text is compiled as CUDA."""
+        return next((flag.removeprefix(CUDA) for flag in self.flags if flag.startswith(CUDA)), "")
+
+    @property
+    def is_device(self) -> bool:
+        return ON_DEVICE in self.flags
+
+    @property
     def is_built_by_clang(self) -> bool:
         return NOT_CLANG not in self.flags
 
     @property
     def strict_aliasing(self) -> bool:
         """Whether the build keeps the language's rules on the types through which an object may be accessed."""
-        return self.last_of("-fstrict-aliasing", "-fno-strict-aliasing") != "-fno-strict-aliasing"
+        switch = self.last_of("-fstrict-aliasing", "-fno-strict-aliasing")
+        return switch != "-fno-strict-aliasing" and not self.is_device
 
     @property
     def wraps(self) -> bool:
@@ -171,8 +184,11 @@ def near(file: str) -> list[str]:
 def toolchain_of(options: Options) -> toolchain.Toolchain:
     """Raises `Unsupported` for a target that the executor does not model."""
     found = toolchain.toolchain(compiler(options.clang), _for_this_clang(options))
-    if not _system_folders.issuperset(found.system_folders):
-        _system_folders.update(found.system_folders)
+    if options.architecture and not toolkit.is_usable(found):
+        raise InputError(toolkit.ADVICE)
+    folders = [*found.system_folders, *(toolkit.folders() if options.architecture else ())]
+    if not _system_folders.issuperset(folders):
+        _system_folders.update(folders)
         is_library.cache_clear()
     if not found.is_modelled:
         raise Unsupported(f"only 64-bit little-endian targets are modelled, and the build's {found.triple} is not one")
@@ -180,6 +196,8 @@ def toolchain_of(options: Options) -> toolchain.Toolchain:
 
 
 def require_runnable(options: Options) -> None:
+    if options.architecture:
+        raise Unsupported("CUDA is not run natively")
     toolchain.require_runnable(compiler(options.clang), _for_this_clang(options))
 
 
@@ -207,13 +225,18 @@ def traps(options: Options, flags: tuple[str, ...] = TRAPS) -> list[str]:
 
 def _command(file: str, options: Options) -> list[str]:
     """What the checked build and the native one share, so that both see the same program."""
+    target, language, checks = toolchain_of(options), ["-x", "c" if options.compiles_c else "c++"], traps(options)
+    if options.architecture:
+        language = toolkit.flags(options.architecture, target, is_device=options.is_device)
+    if options.is_device:  # the driver would drop them without a word
+        names = _CHECKS.replace("shift", "shift-base,shift-exponent")
+        names = names.replace("signed-integer-overflow,", "") if options.wraps else names
+        checks = ["-Xclang", f"-fsanitize={names}", "-Xclang", f"-fsanitize-trap={names}"]
     return [
         *compiler(options.clang),
-        *("-I", str(INCLUDE), *LANGUAGE),
+        *("-I", str(INCLUDE), *LANGUAGE, *language),
         *program_flags(file, options),
-        *toolchain_of(options).flags,
-        *("-fno-sanitize=all", *traps(options)),
-        *("-x", "c" if options.compiles_c else "c++"),
+        *(*target.flags, "-fno-sanitize=all", *checks),
     ]
 
 
@@ -240,11 +263,16 @@ def syntax_tree(text: str, file: str, options: Options, part: str) -> str:
 
 
 def build(source: Path, output: Path, file: str, options: Options, *flags: str) -> Run:
+    return _build(
+        lambda command: run_tool([*command, source, "-o", output], timeout=_SECONDS), output, file, options, flags
+    )
+
+
+def _build(start: Callable[[list[str]], Run], output: Path, file: str, options: Options, flags: Iterable[str]) -> Run:
     """Exceptions are off, which is quicker, unless the code throws or catches."""
-    command: list[str | Path] = [*_command(file, options), *flags, source, "-o", output]
-    run = run_tool(command, timeout=_SECONDS)
+    run = start(command := [*_command(file, options), *flags])
     if run.status and any(error.needs_exceptions for error in diagnostics.errors_in(run.stderr)):
-        run = run_tool([*command, "-fexceptions"], timeout=_SECONDS)
+        run = start([*command, "-fexceptions"])
     if run.status is None:
         raise Unsupported(f"clang did not finish {file} in {_SECONDS} s")
     if run.status != 0:
@@ -277,19 +305,40 @@ def compile_to_ir(text: str, file: str, options: Options, headers: Mapping[str, 
     unit = Unit(text, file, options.flags)
     options.units.append(unit)
     with scratch_copy(text, file) as source:
-        output, included = source.with_suffix(".ll"), source.with_suffix(".headers")
-        options = options.with_flags("-Xclang", "-header-include-file", "-Xclang", str(included))
-        options = options.with_flags("-Xclang", "-sys-header-deps")
-        for number, (header, changed) in enumerate(headers.items()):
-            write_text(copy := source.with_suffix(f".{number}"), changed)
-            options = options.with_flags("-Xclang", "-remap-file", "-Xclang", f"{header};{copy}")
-        run = build(source, output, file, options, *_TO_IR)
+        output, included = source.with_suffix(".ll"), list[str]()
+        start = partial(_compile, source, _preamble(text, options), headers, included)
+        run = _build(start, output, file, options, _TO_IR)
         if _CLANG_14.search(ir := output.read_text(encoding="utf-8", errors="surrogateescape")):
-            build(source, output, file, options, *_TO_IR, "-mllvm", "-opaque-pointers")
+            _build(start, output, file, options, [*_TO_IR, "-mllvm", "-opaque-pointers"])
             ir = output.read_text(encoding="utf-8", errors="surrogateescape")
-        listed = tuple(name for name in dict.fromkeys(read_text(included).splitlines()) if not is_library(name))
+    listed = tuple(name for name in dict.fromkeys(included) if not is_library(name))
     options.units.append(unit._replace(headers=listed, compiles=True, has_floats=bool(_FLOAT_TYPE.search(ir))))
     return Compiled(ir, diagnostics.parse(run.stderr), own_headers(listed, options))
+
+
+def _preamble(text: str, options: Options) -> str:
+    """The `#include` lines to precompile. The text must mean the same with them before it."""
+    return f'#include "{toolkit.PRELUDE}"\n' if options.architecture else ""
+
+
+def _compile(source: Path, preamble: str, replaced: Mapping[str, str], included: list[str], command: list[str]) -> Run:
+    """Writes the IR beside the source, and adds the headers that were read to `included`."""
+    listing, flags, cached = source.with_suffix(".headers"), ["-sys-header-deps"], None
+    if preamble:
+        from laneproof.cxx.clang.precompiled import precompiled  # slow to import
+
+        cached = precompiled(command, preamble, replaced)
+    for number, (header, changed) in enumerate(replaced.items()):
+        if not (cached and cached.replaces(header)):
+            write_text(copy := source.with_suffix(f".{number}"), changed)
+            flags += ["-remap-file", f"{header};{copy}"]
+    flags += ["-header-include-file", str(listing), *(["-include-pch", str(cached.file)] if cached else [])]
+    passed = [word for flag in flags for word in ("-Xclang", flag)]
+    run = run_tool([*command, *passed, source, "-o", source.with_suffix(".ll")], timeout=_SECONDS)
+    if cached and run.status and not any(error.line for error in diagnostics.errors_in(run.stderr)):
+        return _compile(source, "", replaced, included, command)  # the fault may be the cache's
+    included += [*(cached.headers if cached else ()), *(read_text(listing).splitlines() if listing.exists() else ())]
+    return run
 
 
 def included_headers(text: str, file: str, options: Options) -> list[str]:

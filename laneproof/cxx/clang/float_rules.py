@@ -33,7 +33,7 @@ def rules_of(options: driver.Options, module: Module, texts: Iterable[str]) -> F
     source, flags, is_x86 = "\n".join(texts), options.flags, module.triple.startswith("x86_64")
     contraction = _last_value(options, "-ffp-contract=")
     macros = allowed_flags.macros(flags)
-    is_device = "__CUDACC__" in macros or "__CUDA_ARCH__" in macros
+    is_device = options.is_device or "__CUDACC__" in macros or "__CUDA_ARCH__" in macros
     device_fuses = driver.NO_FMAD[2:] not in macros if "__NVCC__" in macros else contraction != "off"
     has_fma = not is_x86 or "+fma" in module.text or bool(re.search(_GCC_TARGETS, source))
     is_free = contraction.startswith("fast") or (not options.is_built_by_clang and contraction != "off")

@@ -30,6 +30,7 @@ def with_parts(program: DebugInfo) -> set[str]:
         for name, variable in program.module.globals.items()
         if "!dbg" in variable.text[-24:]
         and not name.startswith(".str")
+        and " undef, " not in variable.text  # the host's name for a device variable
         and _has_parts(program, program.variable(name))
         and not driver.is_library(program.line_of(program.variable(name)).file)
     }

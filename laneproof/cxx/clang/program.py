@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from functools import cache, cached_property
 
-from laneproof.cxx.clang import driver, float_rules, folding, instrumentation
+from laneproof.cxx.clang import driver, float_rules, folding, instrumentation, toolkit
 from laneproof.cxx.clang.compilation import Compilation
 from laneproof.cxx.clang.diagnostics import Diagnostic
 from laneproof.cxx.clang.source import AstNode, Spot, without_literals
@@ -14,13 +14,15 @@ from laneproof.execute.memory.declared import read_tag
 from laneproof.execute.source.program import Executable, Extent, FloatRules
 from laneproof.execute.source.statics import base_of
 from laneproof.ir import values as ir
-from laneproof.ir.module import Function, Node
+from laneproof.ir.module import Function, Module, Node
 from laneproof.ir.values import Instruction
 from laneproof.support.errors import InputError
 from laneproof.support.files import read_text
 from laneproof.support.results import Location
 
 CHECK_PREFIX = "check_"
+_STUB, _STUB_PLACE = "__device_stub__", Location(str(toolkit.PRELUDE), 1)
+"""Clang writes a kernel's stub, and gives it the kernel's line. It counts as the library's, so a launch has its own."""
 _RUNTIME = driver.INCLUDE / "runtime.cpp"
 
 
@@ -32,6 +34,36 @@ class Program(Executable):
             raise InputError(f"only 64-bit little-endian targets are modelled, and {module.triple} is not one")
         super().__init__(module, file, ClangFacts(compiled), options.unroll)
         self.compiled, self.text, self.options = compiled, compiled.text, options
+        self.is_device = options.is_device
+        if options.architecture:
+            self._add_cuda()
+
+    def _add_cuda(self) -> None:
+        from laneproof.cxx.cuda import device, runtime  # slow to import
+
+        if self.is_device:
+            self.model_of = device.DeviceModels(toolkit.number_of(self.options.architecture))
+            return
+        self.model_of = runtime.CudaRuntime(lambda: self.device)
+        if self.uses_device:
+            runtime.share_variables(self, self.device)
+
+    @cached_property
+    def uses_device(self) -> bool:
+        """Whether it is the host's side of CUDA, and has a kernel or a device variable."""
+        is_host = self.options.architecture and not self.is_device
+        return bool(is_host and re.search(r"\ndefine [^\n]*__device_stub__|\n@[^\n]* undef,", self.module.text))
+
+    @cached_property
+    def device(self) -> Program:
+        """The other side of the same text."""
+        return Program(self.text, self.file, self.options.with_flags(driver.ON_DEVICE))
+
+    def place_of(self, function: Function) -> Location:
+        return _STUB_PLACE if _STUB in function.name else super().place_of(function)
+
+    def locate(self, instruction: Instruction | None, function: Function) -> Location:
+        return _STUB_PLACE if _STUB in function.name else super().locate(instruction, function)
 
     def checks(self) -> list[Function]:
         """Each `void check_NAME(...)`, in source order. In a class, it must be static and called by nothing."""
@@ -63,6 +95,19 @@ def _runtime(compiler: str | None) -> Program:
     return Program(read_text(_RUNTIME), str(_RUNTIME), options)
 
 
+class _Libdevice(Executable):
+    """NVIDIA's bodies of the `__nv_` functions. They have no debug information, so all is put down to this file."""
+
+    def __init__(self, user: Compilation, source: ClangFacts) -> None:
+        from laneproof.cxx.cuda.device import DeviceModels
+
+        file = str(toolkit.PRELUDE)
+        super().__init__(
+            Module(toolkit.libdevice(driver.compiler(user.options.clang)), file), file, source, user.options.unroll
+        )
+        self.is_device, self.model_of = True, DeviceModels(toolkit.number_of(user.options.architecture))
+
+
 class ClangFacts:
     """`SourceFacts`, from clang's warnings, its syntax tree and the places in its debug information."""
 
@@ -75,12 +120,16 @@ class ClangFacts:
         self.strict_aliasing = compiled.options.strict_aliasing
         self.vectors_wrap = compiled.options.is_built_by_clang or compiled.options.wraps
         self._warnings = {each.place: each for each in compiled.warnings if each.flag in driver.FAULTS}
-        self._with_parts = folding.with_parts(self._info)
+        self._with_parts = set() if compiled.options.is_device else folding.with_parts(self._info)
         self._mutable: dict[str, bool | None] = {}
         self._definitions: dict[str, list[AstNode]] = {}
 
     def runtime(self) -> Executable:
-        return _runtime(self._compiled.options.clang)
+        return self._libdevice if self._compiled.options.is_device else _runtime(self._compiled.options.clang)
+
+    @cached_property
+    def _libdevice(self) -> Executable:
+        return _Libdevice(self._compiled, self)
 
     @cached_property
     def float_rules(self) -> FloatRules:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, Protocol
 
+from laneproof.cxx.clang import driver
 from laneproof.cxx.clang.diagnostics import Diagnostic, UndeclaredName
 from laneproof.cxx.clang.driver import CompileError, Language, Options
 from laneproof.cxx.clang.program import Program
@@ -18,6 +19,7 @@ from laneproof.cxx.extract import printer, standins
 from laneproof.cxx.extract.extraction import Extraction, ExtractionRequest
 from laneproof.cxx.extract.fidelity import narrowings_of
 from laneproof.cxx.flags.c_in_harness import implicit_casts, with_casts
+from laneproof.cxx.flags.configurations import NotBuilt
 from laneproof.cxx.syntax.decls import Decl
 from laneproof.cxx.syntax.headers import is_llvm
 from laneproof.cxx.syntax.lexical import without_literals, words
@@ -115,7 +117,9 @@ def _build(wrapper: Wrapper, extraction: Extraction, options: Options) -> Built:
 def _compile(text: str, source: SourceFile, options: Options) -> Program:
     try:
         return Program(text, source.path, options)
-    except CompileError:
+    except CompileError as failure:
+        if any(error.is_on_wrong_side and error.file == standins.CALL for error in failure.errors):
+            raise NotBuilt from None
         if options.language is not Language.C or not (casts := implicit_casts(source.text, source.path, options)):
             raise
     return Program(with_casts(text, source.path, casts), source.path, options)
@@ -131,7 +135,8 @@ def _defines_any(extraction: Extraction, names: Sequence[str]) -> bool:
 def _undefined(program: Program) -> str:
     """The symbols of the functions and virtual tables that are used and not defined."""
     functions = [name for name, function in program.module.functions.items() if not function.is_defined]
-    return "\n".join([*functions, *re.findall(r"(?m)^@(_ZTV\w+) = external", program.module.text)])
+    on_device = [_undefined(program.device)] if program.uses_device else []
+    return "\n".join([*functions, *on_device, *re.findall(r"(?m)^@(_ZTV\w+) = external", program.module.text)])
 
 
 def assemble(wrapper: Wrapper, extraction: Extraction) -> tuple[str, standins.Prelude]:
@@ -144,10 +149,15 @@ def assemble(wrapper: Wrapper, extraction: Extraction) -> tuple[str, standins.Pr
         decls = extraction.decls if extraction.is_complete else extraction.kept
         written = without_literals(" ".join(decl.text for decl in decls if not decl.parent))
         undefined = set(re.findall(ATTRIBUTE_MACRO, written)) - extraction.macros.keys()
+        if any(flag.startswith(driver.CUDA) for flag in extraction.flags):
+            undefined -= {"__host__", "__device__", "__forceinline__"}
         attributes = "".join(f"#define {name}\n" for name in sorted(undefined))
     functions = {name for decl in extraction.kept if decl.is_function for name in decl.names}
     own = "".join(f"\n#undef {name}\n" for name in standins.macros_among(functions))
-    return standins.standard_includes(before + code + after) + attributes + prelude.text + own + code + after, prelude
+    ours = prelude.text
+    if driver.ON_DEVICE in extraction.flags:
+        ours, after = standins.on_both_sides(ours), standins.on_both_sides(after)
+    return standins.standard_includes(before + code + after) + attributes + ours + own + code + after, prelude
 
 
 def _left_to_llvm(extraction: Extraction) -> set[str]:

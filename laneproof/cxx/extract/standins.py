@@ -14,6 +14,8 @@ from laneproof.support.results import Narrowing, NarrowingKind
 FOLDER = Path(__file__).parent / "include"
 PLACE = "<laneproof>/"
 """What the file name of all C++ that is ours starts with."""
+CALL = PLACE + "call"
+"""That of the harness's call of the code under test."""
 
 ASSERTS = words(
     "assert IGC_ASSERT IGC_ASSERT_MESSAGE IGC_ASSERT_EXIT IGC_ASSERT_EXIT_MESSAGE IGC_ASSERT_UNREACHABLE "
@@ -74,6 +76,12 @@ def prelude(wanted: Iterable[str], more: str = "", headers: Iterable[str] = ()) 
     seen: set[str] = set()
     text = inlined(f"{includes}namespace llvm {{ {exports}}}\nusing namespace llvm;\n", "prelude", seen)
     return Prelude(text + inlined(more, "stand-ins", seen), names)
+
+
+def on_both_sides(text: str) -> str:
+    """Makes the functions in it CUDA's `__host__ __device__`. The standard headers that it names are read before."""
+    includes = "".join(re.findall(r"(?m)^#include <[\w.]+>\n", text))
+    return f"\n{includes}#pragma clang force_cuda_host_device begin\n{text}\n#pragma clang force_cuda_host_device end\n"
 
 
 def untested(names: Iterable[str]) -> list[Narrowing]:

@@ -13,7 +13,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from laneproof.cxx.clang import allowed_flags, driver, float_rules, toolchain
+from laneproof.cxx.clang import allowed_flags, driver, float_rules, toolchain, toolkit
 from laneproof.cxx.clang.driver import Options
 from laneproof.cxx.flags import compiler_macros, database
 from laneproof.cxx.flags.includes import shadowed
@@ -34,6 +34,9 @@ _C_KEYWORDS = (
     *("-D_Alignas=alignas", "-Dtypeof=__typeof__", "-Dregister="),
 )
 _DEVICE_MACRO = r"CUDA_ARCH|__CUDA_?\b"  # whole, or about to be pasted
+_OF_ARCHITECTURE = rf"{_DEVICE_MACRO}|NV_IF_|NV_DISPATCH|cudaFuncSetAttribute|cudaGetDeviceProp|cudaDeviceGetAttr"
+_HEADERS = (".h", ".hh", ".hpp", ".hxx", ".inl", ".inc")
+_DEVICE_CODE = re.compile(r"(?m)^[\w \t<>,]*\b(__device__|__global__)\b|^[ \t]*[A-Z_]+_DEVICE\b(?![ \t]*[,=(;}])")
 _DEBUG_MACRO = r"(?<!define )\b(LLVM_DEBUG|DEBUG_WITH_TYPE)\s*\("
 _TOO_OLD_FOR_A_HARNESS = re.compile(r"(?<=^-std=)(c|gnu)\+\+(98|03|0x|11)$")
 
@@ -97,12 +100,20 @@ class Configuration:
         return ", ".join(filter(None, [self.entry, self.variant])) or "the default flags"
 
 
-def configurations(given: UserFlags, file: Path | str | None, mode: Mode) -> list[Configuration]:
-    """For the command line's options and a file, or with no file for expressions. The first is the ordinary one."""
+def configurations(
+    given: UserFlags, file: Path | str | None, mode: Mode, *, as_cpp: bool = False
+) -> list[Configuration]:
+    """For the command line's options and a file, or with no file for expressions. The first is the ordinary one.
+
+    With `as_cpp`, CUDA is compiled as C++ with its qualifiers defined away, as it is with no toolkit.
+    """
     path = Path(file) if file else None
     found: dict[Configuration, Configuration] = {}
     for base, language, architectures, is_built in _entries(given, path, mode):
-        builds = [base] if path is None else _host_and_devices(base, language, architectures, is_built)
+        if language == "cuda" and not as_cpp and _can_compile_cuda(base):
+            builds = list(_cuda_sides(base, architectures, mode))
+        else:
+            builds = [base] if path is None else _host_and_devices(base, language, architectures, is_built)
         for each in (variant for build in builds for variant in _variants(build, mode)):
             found.setdefault(replace(each, entry=""), each)
     return list(found.values())
@@ -118,7 +129,7 @@ def saved_options(flags: Sequence[Any]) -> Options:
 
 def _entries(given: UserFlags, file: Path | None, mode: Mode) -> Iterator[tuple[Configuration, str, list[str], bool]]:
     """Each with its language, its devices, and whether the file is known to be built that way."""
-    language = {".c": "c", ".cu": "cuda", ".cuh": "cuda"}.get(file.suffix if file else "", "c++")
+    language = _language_of(file)
     own: list[database.Entry] = []
     borrowed: list[database.Entry] = []
     if listed := database.find(file, given.compile_commands):
@@ -142,6 +153,13 @@ def _entries(given: UserFlags, file: Path | None, mode: Mode) -> Iterator[tuple[
         if refused := entry.flags.refused:
             base = replace(base, refusal=f"the build's {refused[0]} may change the meaning, and is not honoured")
         yield base, spoken, entry.flags.architectures, bool(own)
+
+
+def _language_of(file: Path | None) -> str:
+    """For a file that no entry builds."""
+    if file and file.suffix in _HEADERS and file.is_file() and _DEVICE_CODE.search(read_text(file)):
+        return "cuda"
+    return {".c": "c", ".cu": "cuda", ".cuh": "cuda"}.get(file.suffix if file else "", "c++")
 
 
 def _without_itself(flags: list[str], file: Path | None) -> list[str]:
@@ -178,8 +196,34 @@ def as_c(options: Options) -> Options:
     return replace(options, flags=(*flags, "-xc"))
 
 
+def _can_compile_cuda(build: Configuration) -> bool:
+    try:
+        return toolkit.is_usable(driver.toolchain_of(build.options))
+    except Unsupported:
+        return False
+
+
+def _cuda_sides(base: Configuration, named: Sequence[str], mode: Mode) -> Iterator[Configuration]:
+    """For each architecture: the host's side, which launches on the device's; and for a harness the device's alone."""
+    if chosen := re.search(r"=(\d+)0$", allowed_flags.macros(base.options.flags).get("__CUDA_ARCH__", "")):
+        named = [f"sm_{chosen[1]}"]
+    flags = tuple(flag for flag in base.options.flags if not flag.startswith("-D__CUDA_ARCH__"))
+    base = replace(base, options=replace(base.options, flags=flags))
+    if not all(map(_ARCHITECTURE.fullmatch, named)):  # such as `native`
+        base = replace(base, stray_macros=(*base.stray_macros, r"\b(?P<macro>__CUDA_ARCH\w*)"))
+    architectures = [f"sm_{found[1]}{found[2]}" for name in named if (found := _ARCHITECTURE.fullmatch(name))]
+    for number, name in enumerate(dict.fromkeys(architectures or [DEFAULT_ARCHITECTURE])):
+        trigger = _OF_ARCHITECTURE if number else ""
+        host = base.with_flags(driver.CUDA + name, variant=name, trigger=trigger)
+        if mode is Mode.CHECKS:
+            yield host
+        else:
+            yield replace(host, variant=f"host for {name}")
+            yield host.with_flags(driver.ON_DEVICE)
+
+
 def _host_and_devices(base: Configuration, language: str, named: Sequence[str], is_built: bool) -> list[Configuration]:
-    """CUDA is compiled once for the host, and once for each device with `__CUDA_ARCH__`."""
+    """As C++: once for the host, and once for each device with `__CUDA_ARCH__`."""
     cuda = replace(base, options=replace(base.options, flags=(*_CUDA, *base.options.flags), units=[]))
     if "__CUDA_ARCH__" in allowed_flags.macros(base.options.flags):
         return [cuda if language == "cuda" else base]
@@ -307,8 +351,8 @@ def described(build: Configuration) -> Build:
 
 def _is_covered(build: Configuration, covered: list[Configuration]) -> bool:
     """Whether an earlier configuration has compiled the same program. Either way, it joins them."""
-    first = next((earlier for earlier in covered if earlier.entry == build.entry and earlier.options.units), None)
-    if build.trigger and first and not _mentions(first, build.trigger):
+    compiled = [earlier for earlier in covered if earlier.entry == build.entry and earlier.options.units]
+    if build.trigger and compiled and not any(_mentions(earlier, build.trigger) for earlier in compiled):
         return True
     same = next((earlier for earlier in covered if _is_same_program(earlier, build)), None)
     covered.append(replace(build, options=replace(build.options, units=same.options.units)) if same else build)
@@ -319,6 +363,11 @@ def _is_same_program(earlier: Configuration, build: Configuration) -> bool:
     if earlier.refusal or build.refusal or _beyond_preprocessor(earlier) != _beyond_preprocessor(build):
         return False
     if (earlier.fallback and not build.fallback) or set(build.stray_macros) - set(earlier.stray_macros):
+        return False
+    if (earlier.options.architecture, earlier.options.is_device) != (
+        build.options.architecture,
+        build.options.is_device,
+    ):
         return False
     if set(build.narrowings) - set(earlier.narrowings):
         return False

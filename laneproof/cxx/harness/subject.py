@@ -8,7 +8,7 @@ from typing import Any
 from tree_sitter import Node
 
 from laneproof.cxx.clang.driver import Options
-from laneproof.cxx.extract.standins import PLACE
+from laneproof.cxx.extract.standins import CALL, PLACE
 from laneproof.cxx.syntax import trees
 from laneproof.cxx.syntax.lexical import line_marker, quoted, split_arguments, without_literals, words
 from laneproof.cxx.syntax.source import FunctionDef
@@ -145,7 +145,7 @@ def whole_function(
     code = at_function + more + aliases + "".join(f"using laneproof_{v.name} = {stored(v.type)};" for v in inputs)
     code += "".join(declare(variable.name) for variable in inputs)
     # Qualified, so that neither an override nor a parameter's name can get in the way.
-    call = f"LANEPROOF_THIS ::{in_full}({', '.join(map(_passed, inputs, declared))})"
+    call = f"{line_marker(CALL, 1)}LANEPROOF_THIS ::{in_full}({', '.join(map(_passed, inputs, declared))}){OURS}"
     result = "returned" if "result" in names else "result"
     before, after = ensured(conditions.ensure, [result, *[v.name for v in inputs if v.is_indirect]])
     code += assumed(conditions.assume) + before + OURS

@@ -17,7 +17,7 @@ from laneproof.cxx.syntax.declarations import IndexEntry, Summary, summarise
 from laneproof.cxx.syntax.headers import IncludeSearch, Listing, SearchPath, is_llvm
 from laneproof.cxx.syntax.source import SourceFile
 from laneproof.support.errors import InputError
-from laneproof.support.files import read_text, write_text
+from laneproof.support.files import cache_folder, read_text, write_text
 
 MAX_HEADERS = 1500
 _UNREADABLE: Summary = {"includes": [], "names": {}}
@@ -46,10 +46,9 @@ class Summaries:
     """Each file's declarations, kept by blob in the user's cache folder. A cache that fails is only slower."""
 
     def __init__(self) -> None:
-        home = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
         readers = declarations, lexical, outline, decls, trees
         version = crc32(b"".join(Path(module.__file__ or "").read_bytes() for module in readers))
-        self._folder = home / "laneproof" / f"declarations-{version:08x}"
+        self._folder = cache_folder() / f"declarations-{version:08x}"
         self._loaded: dict[str, Summary] = {}
 
     def of(self, tree: SourceTree, paths: Sequence[str]) -> list[Summary]:

@@ -21,7 +21,11 @@ _POINTER_QUALIFIER = (  # `restrict`, or a macro for it: nothing else stands bet
     r"(?:(?<=\*)|(?<=\* )|(?<=const ))(?:_*restrict_*|\w*(?:RESTRICT|_restrict)\w*)(?=\s+\w+\s*[,)\[=;])"
     r"|(?:(?<=\*)|(?<=\* ))[A-Z_][A-Z0-9_]+(?=\s+(?!const\b)\w+\s*[,)])"
 )
-_KERNEL_ATTRIBUTE = r"\b__(?:launch_bounds|maxnreg|cluster_dims)__\s*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)"
+_KERNEL_ATTRIBUTE = (
+    r"\b__(?:launch_bounds|maxnreg|cluster_dims|(?:builtin_)?align)__\s*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)"
+    r"|\b__(?:global|constant|managed|grid_constant|noinline)__\b(?!\s*\))"
+)
+_LAUNCH = re.compile(r"<<\s?<(?=[^<])([^;]*?)>>\s?>(?=\s*\()")
 _HIDDEN = re.compile(
     rf"(?m)^[ \t]*#[ \t]*define(?:.*\\\n)+.*|(^[ \t]*#.*)|{ATTRIBUTE_MACRO}|{_POINTER_QUALIFIER}|{_KERNEL_ATTRIBUTE}"
 )
@@ -53,6 +57,7 @@ def parse(text: str) -> Tree:
     plain = _HIDDEN.sub(lambda found: found[1] or decode(re.sub(rb"[^\n]", b" ", encode(found[0]))), text)
     plain = _ONLY_IN_CPP.sub(lambda found: found[1] + " " * len(found[2]), plain)
     plain = re.sub(r"\b__shared__\b", "static    ", plain)
+    plain = _LAUNCH.sub(_as_call, plain)
     if any(digraph in plain for digraph in _DIGRAPHS):
         plain = _DIGRAPH.sub(lambda found: _DIGRAPHS.get(found[0], found[0]), plain)
     data = encode(plain)
@@ -61,6 +66,12 @@ def parse(text: str) -> Tree:
         return tree
     mended = _LEADING_CAST.sub(rb"\1uint32_t", _BARE_MACRO_CALL.sub(partial(_with_semicolon, tree), data))
     return tree if mended == data else parser().parse(mended)
+
+
+def _as_call(launch: re.Match[str]) -> str:
+    """`kernel<<<grid, block>>>(x)` is read as `kernel(grid, block)(x)`."""
+    before, after = launch.start(1) - launch.start(), launch.end() - launch.end(1)
+    return "(".ljust(before) + launch[1] + ")".ljust(after)
 
 
 def _with_semicolon(tree: Tree, call: re.Match[bytes]) -> bytes:

@@ -267,6 +267,8 @@ class Storage(Enum):
     NEW = "delete"
     NEW_ARRAY = "delete[]"
     MALLOC = "free"
+    DEVICE = "cudaFree"
+    PINNED = "cudaFreeHost"
 
 
 class Object:
@@ -279,6 +281,7 @@ class Object:
         "is_buffer",
         "is_observed",
         "name",
+        "on_access",
         "origin",
         "size",
         "storage",
@@ -298,6 +301,8 @@ class Object:
         """For a function, its program and its symbol."""
         self.is_observed = False
         """Whether the run's `Observer` hears of each access."""
+        self.on_access: Callable[[Any, Term, Object, bool], None] | None = None
+        """A further check of each access, given the state, the condition, the object and whether it is a write."""
         self.unsized = ""
         """If the real object may be larger: the reason to give for not modelling what lies outside this one."""
 

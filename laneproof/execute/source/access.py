@@ -258,6 +258,8 @@ def _check_access(
     if target.is_external:
         state.refuse(when, f"the contents of {target.name} are not known")
         return False
+    if target.on_access:
+        target.on_access(state, when, target, write)
     if contents is None or contents.alive is not TRUE:
         ending = "its lifetime has ended" if target.storage is Storage.STACK else "it was freed"
         dead = t.not_(contents.alive) if contents else TRUE
@@ -389,6 +391,7 @@ def _is_plain(address: Pointer, contents: Contents | None, size: int, align: int
         or type(offset) is not int
         or offset % align
         or target.is_observed
+        or target.on_access
         or contents.elements
         or type(target.size) is not int
     ):

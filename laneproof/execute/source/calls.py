@@ -30,6 +30,8 @@ from laneproof.support.errors import Unsupported
 
 def call(decoder: Decoder, instruction: Instruction) -> Step | None:
     program, name = decoder.program, instruction.callee_name
+    if model := program.model_of(instruction):
+        return _modelled(decoder, instruction, model)
     if isinstance(instruction.callee, ir.Opaque):
         raise Unsupported("inline assembly is not modelled")
     if name and name.startswith("llvm.lifetime."):
@@ -74,12 +76,24 @@ def call(decoder: Decoder, instruction: Instruction) -> Step | None:
     return step
 
 
+def _modelled(decoder: Decoder, instruction: Instruction, model: library.Hook) -> Step:
+    sources, target = [decoder.read(operand) for operand in instruction.operands], decoder.result(instruction)
+    widths = [decoder.width(value.type) for value in (*instruction.operands, instruction)]  # type: ignore[attr-defined]
+
+    def step(state: SourceState, registers: list[Value]) -> None:
+        value = model(HookCall(state, instruction, [registers[source] for source in sources], widths))
+        state.registers = registers
+        registers[target] = _fitted(value, widths[-1])
+
+    return step
+
+
 def use_of_result(decoder: Decoder, instruction: Instruction) -> Iterator[Step]:
     """A C function may end with no `return`, but only if its caller ignores the result."""
     if not instruction.callee or decoder.is_library or "noundef" in instruction.attributes:
         return
     is_ignored = all(user.op == "phi" and not decoder.users[user.name] for user in decoder.users[instruction.name])
-    if is_ignored or (instruction.callee_name or "").startswith("llvm."):
+    if is_ignored or isinstance(instruction.callee, ir.Opaque) or (instruction.callee_name or "").startswith("llvm."):
         return
     callee, result, width = (
         decoder.read(instruction.callee),

@@ -24,8 +24,8 @@ _ROW_NAMES = {"fmod": "frem", "fmin": "llvm.minnum", "fmax": "llvm.maxnum"}
 
 
 def function_of(symbol: str) -> str | None:
-    """`exp` for `expf`, `expl` or `llvm.exp.f32`."""
-    name = re.sub(r"^llvm\.(\w+)\..*", r"\1", symbol)
+    """`exp` for `expf`, `expl`, `llvm.exp.f32` or libdevice's `__nv_expf`."""
+    name = re.sub(r"^llvm\.(\w+)\..*", r"\1", symbol).removeprefix("__nv_")
     return next((each for each in (name, name.removesuffix("f"), name.removesuffix("l")) if each in SIGNATURES), None)
 
 

@@ -184,11 +184,11 @@ def _realloc(call: HookCall) -> Value:
         is_smaller = t.lt(term(size, 64), term(old.object.size, 64))
         if (kept := merge(is_smaller, size, old.object.size, 64)) != 0:
             copying.copy(state, block, Pointer(old.object), kept)
-    _release(Storage.MALLOC, call)
+    release(Storage.MALLOC, call)
     return block
 
 
-def _release(storage: Storage, call: HookCall) -> None:
+def release(storage: Storage, call: HookCall) -> None:
     state, verb = call.state, storage.value
     for when, pointer in options(call.values[0]):
         if not isinstance(pointer, Pointer):
@@ -388,9 +388,9 @@ _MODELS: dict[str, Callable[[HookCall], Value]] = {
     r"malloc": partial(_new, Storage.MALLOC),
     r"calloc": _calloc,
     r"realloc": _realloc,
-    r"_ZdlPv.*": partial(_release, Storage.NEW),
-    r"_ZdaPv.*": partial(_release, Storage.NEW_ARRAY),
-    r"free": partial(_release, Storage.MALLOC),
+    r"_ZdlPv.*": partial(release, Storage.NEW),
+    r"_ZdaPv.*": partial(release, Storage.NEW_ARRAY),
+    r"free": partial(release, Storage.MALLOC),
     r"llvm\.(expect|annotation|launder|strip\.invariant)\..*": lambda call: call.values[0],
     r"llvm\.threadlocal\.address\..*": lambda call: access.unbounded(call.values[0]),
     r"llvm\.is\.constant\..*": lambda call: 0,

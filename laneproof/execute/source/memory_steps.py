@@ -242,11 +242,13 @@ def _strides(decoder: Decoder, instruction: Instruction, escapes: bool) -> Itera
             is_bounded = (
                 escapes if isinstance(member, IntType | PointerType) else _is_kept(decoder, instruction, member)
             )
-            if is_bounded and whole.name and not decoder.is_library:
+            if is_bounded and whole.name and not (decoder.is_library or decoder.program.is_device):
                 yield None, Stride(0, 64, 0, (decoder.layout.alloc_size(member),) * 2)
         elif isinstance(whole, ArrayType):
             known = index.bits if isinstance(index, ir.Scalar) else None
             narrow = (whole.count * size, size) if whole.count else None
+            if decoder.program.is_device and not _is_member(decoder, instruction.operands[0]):
+                narrow = None  # device code walks over all the rows of a tile through the first
             stride = Stride(known or 0, decoder.width(index.type), size, narrow, is_sum=position == 0)
             yield decoder.read(index) if known is None else None, stride
         else:
@@ -338,7 +340,7 @@ def _pointee(decoder: Decoder, address: ir.Value) -> Type | None:
         variable = decoder.program.module.globals.get(address.name)
         return variable.definition.type if variable else None
     step = _definition(decoder, address)
-    if step and (step.callee_name or "").startswith("llvm.threadlocal.address"):
+    if step and (step.op == "addrspacecast" or (step.callee_name or "").startswith("llvm.threadlocal.address")):
         return _pointee(decoder, step.operands[0])
     if step is None or step.op not in ("alloca", "getelementptr") or step.element_type is None:
         return None
@@ -359,11 +361,15 @@ def _leading_parts(type_: Type) -> Iterator[Type]:
 
 def _is_element(decoder: Decoder, address: ir.Value) -> bool:
     """Whether an address is that of scalars, and not of a member: clang moves whole structs through their members."""
-    step, pointee = _definition(decoder, address), _pointee(decoder, address)
+    pointee = _pointee(decoder, address)
     while isinstance(pointee, ArrayType):
         pointee = pointee.element
-    is_member = step is not None and step.op == "getelementptr" and isinstance(step.element_type, StructType)
-    return isinstance(pointee, _Scalar) and not is_member
+    return isinstance(pointee, _Scalar) and not _is_member(decoder, address)
+
+
+def _is_member(decoder: Decoder, address: ir.Value) -> bool:
+    step = _definition(decoder, address)
+    return step is not None and step.op == "getelementptr" and isinstance(step.element_type, StructType)
 
 
 def _is_bit_field(instruction: Instruction) -> bool:

@@ -85,6 +85,10 @@ class Executable(DebugInfo):
     def __init__(self, module: Module, file: str, source: SourceFacts, unroll: int) -> None:
         super().__init__(module, file)
         self.source, self.unroll = source, unroll
+        self.is_device = False
+        """Whether it is for a GPU, whose code takes memory for whatever type it likes."""
+        self.model_of: Callable[[Instruction], Callable[[Any], Any] | None] = lambda call: None
+        """The front end's hook for a call or for inline assembly, if it has one."""
         self.code: dict[str, Any] = {}
         self.objects: dict[str, Object] = {}
         """Decoded functions and globals, which all runs share."""

@@ -314,6 +314,8 @@ class SourceRun(ABC):
         """For each unordered operand that is being computed: what it and its rivals access, and its position."""
         self.pure_calls: list[PureCall] = []
         self._narrowings: dict[Narrowing, dict[Term, None]] = defaultdict(dict)
+        self.models: dict[type, Any] = {}
+        """What the front end's models keep between calls."""
         self.has_buffers = False
         self.journal: list[Transfer] | None = None
         """See `buffers.journal`."""
@@ -411,7 +413,7 @@ class SourceRun(ABC):
         """A failure inside a library belongs to the line that called it."""
         stack = self.stack(state)
         return (
-            [place for place in stack if not self.program.source.is_library(place.file)]
+            [place for place in stack if place.line and not self.program.source.is_library(place.file)]
             or stack
             or [Location(self.program.file, 1)]
         )

@@ -57,7 +57,9 @@ def constant(program: Executable, value: ir.Value) -> Value:
     if isinstance(value, ir.Expression):
         inner = value.instruction
         first = constant(program, inner.operands[0])
-        if inner.op == "bitcast" or (inner.op in ("ptrtoint", "inttoptr") and layout.bits(value.type) == 64):
+        if inner.op in ("bitcast", "addrspacecast") or (
+            inner.op in ("ptrtoint", "inttoptr") and layout.bits(value.type) == 64
+        ):
             return first
         distance = pointers.constant_distance(inner, layout) if inner.op == "getelementptr" else None
         if distance is not None and isinstance(first, Pointer):
@@ -91,7 +93,7 @@ def address_of(program: Executable, name: str) -> Value:
             target.initial, target.origin = Contents(), (program, name)
         elif (definition := program.module.globals[name].definition).kind == "alias" and definition.initializer:
             return constant(program, definition.initializer)
-        elif "extern_weak" in definition.attributes:
+        elif "extern_weak" in definition.attributes and not program.is_device:  # there, threadIdx and its like
             return Unknown(f"the address of the weak symbol {readable(name)} is not known")
         elif name in ("__libc_single_threaded", "stdout", "stderr") and definition.initializer is None:
             return address_of(program.source.runtime(), name)

@@ -251,7 +251,7 @@ def _unreachable(decoder: Decoder, instruction: Instruction) -> Step:
 
 _BUILDERS: dict[str, Callable[[Decoder, Instruction], Step | None]] = {
     **dict.fromkeys(semantics.BINARY, _binary),
-    **dict.fromkeys((*semantics.CASTS, "ptrtoaddr", "bitcast"), _cast),
+    **dict.fromkeys((*semantics.CASTS, "ptrtoaddr", "bitcast", "addrspacecast"), _cast),
     "icmp": _compare,
     "freeze": _freeze,
     "select": _select,

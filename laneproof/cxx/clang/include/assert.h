@@ -13,6 +13,9 @@
 // The call for a condition that holds stays when clang folds it, so that the assertion still counts as reached.
 #ifdef __cplusplus
 #ifndef LANEPROOF_ASSERT_H
+#ifdef __CUDA__
+extern "C" [[noreturn]] __attribute__((device)) void __laneproof_assert_failed(const char *condition);
+#endif
 extern "C" [[noreturn]] void __laneproof_assert_failed(const char *condition);
 extern "C" constexpr int __laneproof_assert_held() { return 0; }
 #endif

@@ -1,0 +1,1 @@
+// Before version 21, clang's wrapper includes this header, which CUDA 13 has dropped.

@@ -1,0 +1,89 @@
+"""Finds NVIDIA's headers, and gives the flags with which clang compiles CUDA against them."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+from laneproof.cxx.clang.toolchain import Toolchain
+from laneproof.support.tools import run_tool
+
+INCLUDE = Path(__file__).parent / "include" / "cuda"
+PRELUDE = INCLUDE / "prelude.h"
+OLDEST_CLANG = 17
+ADVICE = (
+    f"CUDA needs clang {OLDEST_CLANG} or later and NVIDIA's headers: pip install 'laneproof[cuda]', or set CUDA_HOME"
+)
+_NEWEST_ISA = {17: 81, 18: 83, 19: 85, 20: 87}
+"""PTX's version, by clang's. It decides which of NVVM's builtins may be called."""
+
+
+@cache
+def root() -> Path | None:
+    """The folder that holds `include`. `CUDA_HOME` is not second-guessed."""
+    return next((folder for folder in _candidates() if (folder / "include" / "crt" / "host_defines.h").is_file()), None)
+
+
+def _candidates() -> Iterator[Path]:
+    if named := os.environ.get("CUDA_HOME") or os.environ.get("CUDA_PATH"):
+        yield Path(named).absolute()
+        return
+    if nvcc := shutil.which("nvcc"):
+        yield Path(nvcc).resolve().parents[1]
+    yield Path("/usr/local/cuda")
+    from importlib import metadata
+
+    for wheel in metadata.distributions(name="nvidia-cuda-runtime"):
+        headers = (file for file in wheel.files or () if file.name == "cuda_runtime.h")
+        yield from (Path(file.locate()).parents[1] for file in headers)
+
+
+def is_usable(clang: Toolchain) -> bool:
+    return root() is not None and _version(clang) >= OLDEST_CLANG
+
+
+def _version(clang: Toolchain) -> int:
+    return int(clang.macros["__clang_major__"])
+
+
+def number_of(architecture: str) -> int:
+    return int(re.sub(r"\D", "", architecture))
+
+
+@cache
+def libdevice(clang: tuple[str, ...]) -> str:
+    """The IR of the `__nv_` functions, or none if it is not installed."""
+    found = root() or Path()
+    for inner in ("nvvm/libdevice", "lib/nvidia-cuda-toolkit/libdevice"):
+        if (bitcode := found / inner / "libdevice.10.bc").is_file():
+            to_text = [
+                "--target=nvptx64-nvidia-cuda",
+                "-nogpulib",
+                "-w",
+                "-S",
+                "-emit-llvm",
+                "-Xclang",
+                "-disable-llvm-passes",
+            ]
+            return run_tool([*clang, *to_text, "-x", "ir", bitcode, "-o", "-"]).stdout
+    return ""
+
+
+def folders() -> list[str]:
+    found = root()
+    return [os.path.realpath(found / "include")] if found else []
+
+
+def flags(architecture: str, clang: Toolchain, *, is_device: bool) -> list[str]:
+    """For one side of the compilation. Clang's own search for a toolkit would refuse one that has only headers."""
+    found = ["-x", "cuda", "--cuda-device-only" if is_device else "--cuda-host-only", f"--cuda-gpu-arch={architecture}"]
+    found += ["-nocudainc", "-nocudalib", "--cuda-path=/nonexistent", "-fuse-cuid=none"]
+    found += ["-Xclang", "-target-sdk-version=12.8", f"-DLANEPROOF_SM={number_of(architecture)}"]
+    if is_device:
+        found.append(f"--cuda-feature=+ptx{_NEWEST_ISA.get(_version(clang), 88)}")
+    for folder in folders():
+        found += [] if folder in clang.system_folders else ["-isystem", folder]
+        found += ["-isystem", os.path.join(folder, "cccl")]
+    return [*found, "-idirafter", str(INCLUDE / "absent"), "-include", str(PRELUDE)]

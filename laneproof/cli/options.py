@@ -59,10 +59,11 @@ def add_solving(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="have a second solver confirm each proof (needs the cross-check extra)",
     )
+    group.add_argument("-v", "--verbose", action="store_true", help="show the loop invariants that were inferred")
 
 
 def settings_of(args: argparse.Namespace) -> Settings:
-    return Settings(args.budget, args.timeout, args.jobs, args.smtlib, args.cross_check)
+    return Settings(args.budget, args.timeout, args.jobs, args.smtlib, args.cross_check, args.verbose)
 
 
 def finish(report: Report, args: argparse.Namespace) -> int:

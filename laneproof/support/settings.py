@@ -15,3 +15,5 @@ class Settings:
     """A folder in which to save each query."""
     cross_check: bool = False
     """Have a second solver confirm each "unsat"."""
+    verbose: bool = False
+    """Show the invariants that were inferred."""

@@ -10,6 +10,7 @@ from laneproof.cxx.clang import driver
 from laneproof.cxx.clang.declarations import Unrunnable, unrunnable_checks
 from laneproof.cxx.clang.parameters import CheckParameter, arguments, parameters_of
 from laneproof.cxx.clang.program import Program
+from laneproof.execute.core.loops import LoopSummaries, settle
 from laneproof.execute.memory.values import Value
 from laneproof.execute.source.executor import execute
 from laneproof.execute.source.library import COMPARE_MORE, PARTLY_COMPARED
@@ -43,8 +44,12 @@ def check_file(file: str, options: driver.Options, settings: Settings, pattern: 
     checks = [check for check in checks if pattern.lower() in program.label_of(check).lower()]
     jobs = [Job(program.label_of(check), partial(result_of, program, check), group=file) for check in checks]
     results = dict(zip(checks, run_jobs(jobs, settings), strict=True))
-    confirm_all(program, {check: result for check, result in results.items() if result.counterexample})
+    confirm_all(program, {check: result for check, result in results.items() if _is_unconfirmed(result)})
     return [*results.values(), *[result for result in skipped if pattern.lower() in result.name.lower()]]
+
+
+def _is_unconfirmed(result: Result) -> bool:
+    return result.counterexample is not None and not result.counterexample.replayed
 
 
 def _not_run(check: Unrunnable, file: str) -> Result:
@@ -53,6 +58,10 @@ def _not_run(check: Unrunnable, file: str) -> Result:
 
 
 def result_of(program: Program, check: Function, solver: Solver) -> Result:
+    return settle(partial(_attempt, program, check, solver), solver)
+
+
+def _attempt(program: Program, check: Function, solver: Solver, summaries: LoopSummaries | None) -> Result:
     result = Result(program.label_of(check), Verdict.UNKNOWN, location=program.place_of(check))
     try:
         parameters = parameters_of(program, check)
@@ -63,7 +72,7 @@ def result_of(program: Program, check: Function, solver: Solver) -> Result:
     def inputs(state: SourceState) -> list[Value]:
         return list(arguments(state, program, check, parameters))
 
-    run = execute(program, check, inputs, solver)
+    run = execute(program, check, inputs, solver, summaries=summaries)
     leaves = {path: leaf for parameter in parameters for path, leaf in parameter.leaves.items()}
     problem = Problem(run.obligations, run.reached, run.assumptions, smallest_first(leaves, list(run.hidden.values())))
     environment = CallerState(program, check, parameters, run)
@@ -73,7 +82,14 @@ def result_of(program: Program, check: Function, solver: Solver) -> Result:
     hooks = COMPARE_MORE if triable else {}
 
     def widened() -> Problem:
-        wide = execute(program, check, lambda state: environment.vary(state, inputs(state)), solver, hooks=hooks)
+        wide = execute(
+            program,
+            check,
+            lambda state: environment.vary(state, inputs(state)),
+            solver,
+            hooks=hooks,
+            summaries=summaries,
+        )
         problem = Problem(wide.obligations, wide.reached, wide.assumptions, smallest_first(leaves, environment.keys))
         problem.narrowings = dict.fromkeys([*environment.untried, *wide.narrowings()])
         problem.narrowings |= wide.choices.narrowings(wide.obligations)
@@ -93,6 +109,8 @@ def result_of(program: Program, check: Function, solver: Solver) -> Result:
         result.reason = "nothing fails, but no input reaches an assert: see whether the early returns leave any"
     if outcome.verdict is Verdict.REFUTED:
         result.counterexample = _example(program, check, parameters, run, outcome)
+        if summaries and summaries.used:  # whether it counts must be known now
+            confirm_all(program, {check: result})
     return result
 
 

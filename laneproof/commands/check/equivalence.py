@@ -8,9 +8,10 @@ from typing import Any
 
 from laneproof.cxx.harness import native
 from laneproof.cxx.harness.experiment import Experiment, Question
-from laneproof.cxx.harness.inputs import Inputs
+from laneproof.cxx.harness.inputs import Domain, Inputs
 from laneproof.cxx.harness.probe import STOPS, Probe, ProbeRun
 from laneproof.cxx.harness.transcript import STATUS
+from laneproof.execute.core.loops import LoopSummaries, settle
 from laneproof.reports.wording import value_text
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
@@ -36,7 +37,21 @@ def compare(
     name: str, probes: Sequence[Probe], titles: Sequence[str], solver: Solver, *, is_refinement: bool
 ) -> Result:
     """Both fail, or both give the same outputs. In a refinement the second is free where the first is undefined."""
-    experiment, ask = Experiment.run(probes, solver), partial(question, titles, is_refinement)
+    return settle(partial(_attempt, name, probes, titles, solver, is_refinement), solver)
+
+
+def _attempt(
+    name: str,
+    probes: Sequence[Probe],
+    titles: Sequence[str],
+    solver: Solver,
+    is_refinement: bool,
+    summaries: LoopSummaries | None,
+) -> Result:
+    experiment, ask = (
+        Experiment.run(probes, solver, Domain(summaries=summaries)),
+        partial(question, titles, is_refinement),
+    )
     result, outcome = experiment.decide(name, ask)
     a, b = experiment.runs
     if (example := result.counterexample) and outcome.model:
@@ -61,7 +76,7 @@ def _sides(titles: Sequence[str], experiment: Experiment) -> list[_Side]:
 
 def question(titles: Sequence[str], is_refinement: bool, experiment: Experiment) -> Question:
     (a, b), inputs = experiment.runs, experiment.inputs
-    domain = t.and_(a.domain, b.domain)
+    domain = t.and_(a.domain, b.domain, a.last_passes, b.last_passes)
     free = t.and_(a.fails, t.not_(a.stops)) if is_refinement else t.FALSE
     gaps = [o for run in (a, b) for o in run.obligations if not o.conclusive]
     modelled = t.and_(domain, t.not_(free), *[t.not_(gap.violated) for gap in gaps])

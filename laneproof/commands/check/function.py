@@ -8,6 +8,7 @@ from laneproof.cxx.harness.builder import ProbeBuilder
 from laneproof.cxx.harness.experiment import Experiment, Question
 from laneproof.cxx.harness.inputs import Domain
 from laneproof.cxx.harness.subject import Subject
+from laneproof.execute.core.loops import LoopSummaries, settle
 from laneproof.reports.wording import value_text
 from laneproof.smt.solver import Solver
 from laneproof.smt.terms import Model
@@ -18,11 +19,15 @@ from laneproof.verify.problem import FailureKind, Obligation
 
 
 def check(subject: Subject, builder: ProbeBuilder, solver: Solver) -> Result:
+    return settle(partial(_attempt, subject, builder, solver), solver)
+
+
+def _attempt(subject: Subject, builder: ProbeBuilder, solver: Solver, summaries: LoopSummaries | None) -> Result:
     """Each mix of sequences' lengths costs a run of its own, so short ones are tried first."""
     probes, ask = [builder.probe(subject)], partial(question, subject)
     if "function" in subject.chosen_by and (unused := probes[0].unused_variables):
         raise InputError(f"--var gives {min(unused)}, which {subject.name} does not use")
-    experiment = Experiment.run(probes, solver, Domain(longest=1))
+    experiment = Experiment.run(probes, solver, Domain(longest=1, summaries=summaries))
     result, outcome = experiment.decide(subject.name, ask, subject.location)
     if experiment.has_sequences and not result.counterexample:
         experiment = Experiment.run(probes, solver, replace(experiment.inputs.domain, longest=None))

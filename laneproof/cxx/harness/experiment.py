@@ -123,7 +123,7 @@ class Experiment:
             return fails
 
         def interpreted() -> bool:
-            given = replace(self.inputs.domain, given=self.inputs.table(model))
+            given = replace(self.inputs.domain, given=self.inputs.table(model), summaries=None)
             try:
                 return Experiment.run(self.probes, self._solver, given).fails(ask)
             except OpenResult:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from laneproof.cxx.harness.aliasing import AliasTarget
+from laneproof.execute.core.loops import LoopSummaries
 from laneproof.execute.source.float_choices import FloatChoices
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Model, Term
@@ -37,6 +38,8 @@ class Domain:
     """The inputs that range over a later version's wider type."""
     given: Mapping[str, int] | None = None
     """For a replay: each input's one value, as `Inputs.table` gives them."""
+    summaries: LoopSummaries | None = None
+    """Without them, loops are unrolled."""
 
     def gives(self, path: Path) -> bool:
         """Whether `given` has a value for this, or for a part of it."""

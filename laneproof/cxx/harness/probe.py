@@ -17,7 +17,7 @@ from laneproof.cxx.harness.transcript import Transcript
 from laneproof.cxx.syntax.source import SourceFile
 from laneproof.execute.memory.values import Object
 from laneproof.execute.source.executor import execute
-from laneproof.execute.source.library import COMPARE_MORE, Hook
+from laneproof.execute.source.library import COMPARE_MORE, Hook, Repeatable
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
 from laneproof.smt.terms import Term
@@ -27,10 +27,10 @@ from laneproof.verify.problem import FailureKind, Obligation
 
 STOPS = (FailureKind.STOP, FailureKind.TRAP, FailureKind.BREAKPOINT)
 STAND_IN_HOOKS: dict[str, Hook] = {
-    "laneproof_fail": lambda call: call.fail(t.TRUE, call.string(0)),
-    "laneproof_stop": lambda call: call.fail(t.TRUE, call.string(0), kind=FailureKind.STOP),
-    "laneproof_unsupported": lambda call: call.fail(t.TRUE, f"{call.string(0)} is not modelled", conclusive=False),
-    "laneproof_uniqued": lambda call: call.mark(0, "laneproof_same"),
+    "laneproof_fail": Repeatable(lambda call: call.fail(t.TRUE, call.string(0))),
+    "laneproof_stop": Repeatable(lambda call: call.fail(t.TRUE, call.string(0), kind=FailureKind.STOP)),
+    "laneproof_unsupported": Repeatable(lambda call: call.state.refuse(t.TRUE, f"{call.string(0)} is not modelled")),
+    "laneproof_uniqued": Repeatable(lambda call: call.mark(0, "laneproof_same")),
 }
 """What any code that includes our stand-ins needs."""
 
@@ -110,6 +110,8 @@ class ProbeRun:
     transcript: Transcript
     narrowings: list[Narrowing]
     """The executor's own."""
+    last_passes: Term
+    """Where this is false, a summarised loop is stopped early: the run neither fails nor ends."""
 
     @cached_property
     def stops(self) -> Term:
@@ -136,7 +138,16 @@ def trace(probe: Probe, inputs: Inputs, solver: Solver, targets: Targets) -> Pro
     if probe.records_output:
         hooks |= transcript.hooks(program)
     entry, hooks = program.function(probe.entry), {**hooks, **COMPARE_MORE}
-    run = execute(program, entry, [], solver, hooks=hooks, observer=watcher.footprint, choices=inputs.choices)
+    run = execute(
+        program,
+        entry,
+        [],
+        solver,
+        hooks=hooks,
+        observer=watcher.footprint,
+        choices=inputs.choices,
+        summaries=inputs.domain.summaries,
+    )
     # An assumption that is undefined on some input only puts that input outside the domain.
     outside = [o for o in run.obligations if o.conclusive and any(f.file == ASSUME for f in _frames(o))]
     domain = t.and_(t.or_(*watcher.begun), *[t.not_(o.violated) for o in outside])
@@ -157,6 +168,7 @@ def trace(probe: Probe, inputs: Inputs, solver: Solver, targets: Targets) -> Pro
         watcher.varied,
         transcript,
         run.narrowings(domain),
+        t.and_(*run.last_passes),
     )
 
 

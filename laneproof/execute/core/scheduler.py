@@ -3,18 +3,25 @@
 A state is a set of paths with a guard, and no input is in two states. States wait at superblocks, and the earliest
 in weak topological order runs first. So all paths into a join have arrived before it runs, and a loop's exits wait
 until the loop is done. No path is lost: it returns, or its executor ends it, or no input takes it, or `cut` is told.
+
+A summarised loop is run for one pass, from the state at the head of an arbitrary one. The number of that pass counts
+as an input, and the paths that go round again are dropped: they are those of the next number.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from enum import Enum, auto
-from typing import Generic
+from typing import Generic, NamedTuple
 
 from laneproof.execute.core.guards import AnyState
 from laneproof.execute.core.loops import LoopPolicy, Passes, Stop
 from laneproof.execute.core.superblocks import Cycle, Label, Superblock
 
 _PASSES_PER_SNAPSHOT = 256
+_RETURNED = 1 << 60  # the position at which the states that return wait
+
+Waiting = dict[int, list[AnyState]]
+"""States by their position in the order."""
 
 
 class ExitTest(Enum):
@@ -25,12 +32,26 @@ class ExitTest(Enum):
     ROUTE = auto()  # a concrete value that only remembers which way the path came
 
 
+class Summarised(NamedTuple, Generic[AnyState]):
+    exits: Waiting[AnyState]
+    is_from_entry: bool
+    """Whether it stands for the passes that were already run, too."""
+
+
+class _Entry(NamedTuple):
+    saved: object
+    """The executor's record of the states that entered a loop."""
+    waiting: dict[int, int]
+    """How many others waited at each position."""
+
+
 class Scheduler(ABC, Generic[Label, AnyState]):
     """An executor fills in what a superblock does to its kind of state."""
 
-    def __init__(self, policy: LoopPolicy) -> None:
-        self.policy = policy
+    def __init__(self, policy: LoopPolicy, order: Sequence[Superblock[Label] | Cycle[Label]]) -> None:
+        self.policy, self._order = policy, order
         self.passes: dict[Cycle[Label], Passes] = {}
+        self._entries: dict[Cycle[Label], _Entry] = {}
 
     @abstractmethod
     def merge(self, block: Superblock[Label], states: list[AnyState]) -> list[AnyState]:
@@ -56,32 +77,71 @@ class Scheduler(ABC, Generic[Label, AnyState]):
         """Two snapshots are equal only if nothing has changed between them."""
         return object()
 
-    def run(self, order: Sequence[Superblock[Label] | Cycle[Label]], state: AnyState) -> list[AnyState]:
+    def save(self, loop: Cycle[Label], states: list[AnyState]) -> object:
+        """What `summarise` needs to start again from the states that enter a loop, or None."""
+        return None
+
+    def summarise(self, loop: Cycle[Label], states: list[AnyState], saved: object) -> Summarised[AnyState] | None:
+        """Finishes a loop whose states are about to go round again. None if it is to be unrolled further."""
+        return None
+
+    def run(self, state: AnyState) -> list[AnyState]:
         """The states that return, not yet merged."""
-        waiting: dict[int, list[AnyState]] = {0: [state]}
-        returned = []
-        while waiting:
-            if len(waiting) == 1:  # as on every concrete path
-                position, states = waiting.popitem()
-            else:
-                states = waiting.pop(position := min(waiting))
-            item = order[position]
+        waiting = {0: [state]}
+        self._advance(waiting, _RETURNED)
+        return waiting.get(_RETURNED, [])
+
+    def one_pass(self, loop: Cycle[Label], state: AnyState) -> tuple[list[AnyState], Waiting[AnyState]]:
+        """From a loop's head: the states that come back to it, and those that leave."""
+        passes, waiting = self.passes.pop(loop), {loop.header.position: [state]}
+        self._advance(waiting, loop.position)
+        self.passes[loop] = passes
+        return waiting.pop(loop.position, []), waiting
+
+    def _advance(self, waiting: Waiting[AnyState], until: int) -> None:
+        """Runs all that waits before a position."""
+        while waiting and (position := min(waiting)) < until:
+            states, item = waiting.pop(position), self._order[position]
             if isinstance(item, Cycle):
-                states = self._go_round(item, self.merge(item.header, states) if len(states) > 1 else states)
+                states = self.merge(item.header, states) if len(states) > 1 else states
+                states = self._go_round(item, states, waiting)
                 position, item = item.header.position, item.header
-            for state in self.merge(item, states) if len(states) > 1 else states:
+            else:
+                states = self.merge(item, states) if len(states) > 1 else states
+                if item.is_header and item.loop and item.loop.position != until and self.policy.summaries:
+                    self._enter(item.loop, states, waiting)
+            for state in states:
                 for done in self.execute(item, state):
                     edges = self._test_for_end(item, done) if item.is_exiting else self.jump(item, done)
                     for successor, onward in edges:
                         if successor is None:
-                            returned.append(onward)
+                            waiting.setdefault(_RETURNED, []).append(onward)
                         elif successor.position <= position and successor.loop:
                             waiting.setdefault(successor.loop.position, []).append(onward)
                         else:
                             waiting.setdefault(successor.position, []).append(onward)
                             if successor.is_header and successor.loop:
                                 self.passes[successor.loop] = Passes(guard=onward.guard)
-        return returned
+
+    def _enter(self, loop: Cycle[Label], states: list[AnyState], waiting: Waiting[AnyState]) -> None:
+        """Paths that have jumped into the middle of a loop could not be started again."""
+        self.passes.setdefault(loop, Passes()).summaries_before = self.policy.made
+        counts = {position: len(others) for position, others in waiting.items()}
+        self._entries[loop] = _Entry(self.save(loop, states) if loop.is_reducible else None, counts)
+
+    def _is_finished(self, loop: Cycle[Label], states: list[AnyState], waiting: Waiting[AnyState]) -> bool:
+        entry = self._entries.get(loop, _Entry(None, {}))
+        if (summarised := self.summarise(loop, states, entry.saved)) is None:
+            return False
+        if summarised.is_from_entry:
+            for position in list(waiting):
+                del waiting[position][entry.waiting.get(position, 0) :]
+                if not waiting[position]:
+                    del waiting[position]
+        for position, exits in summarised.exits.items():
+            waiting.setdefault(position, []).extend(exits)
+        self._entries.pop(loop, None)
+        return True
 
     def _test_for_end(
         self, block: Superblock[Label], state: AnyState
@@ -98,7 +158,7 @@ class Scheduler(ABC, Generic[Label, AnyState]):
             return edges
         return [(to, s) for to, s in edges if not (to and loop.holds(to)) or self.policy.goes_on(passes, s.guard)]
 
-    def _go_round(self, loop: Cycle[Label], states: list[AnyState]) -> list[AnyState]:
+    def _go_round(self, loop: Cycle[Label], states: list[AnyState], waiting: Waiting[AnyState]) -> list[AnyState]:
         if not states:
             return []
         passes = self.passes.setdefault(loop, Passes())
@@ -106,6 +166,8 @@ class Scheduler(ABC, Generic[Label, AnyState]):
             passes.open_ended += 1
         passes.guard = states[0].guard
         passes.count += 1
+        if self.policy.summaries and self._is_finished(loop, states, waiting):
+            return []
         is_watched = passes.snapshot is not None or passes.count % _PASSES_PER_SNAPSHOT == 0
         is_stuck = is_watched and len(states) == 1 and self._is_stuck(loop, states[0], passes)
         going = []

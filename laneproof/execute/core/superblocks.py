@@ -30,6 +30,8 @@ class Cycle(Generic[Label]):
 
     header: Superblock[Label]
     position: int = 0
+    is_reducible: bool = True
+    """It is entered only at its header."""
 
     def holds(self, block: Superblock[Label]) -> bool:
         return self.header.position <= block.position < self.position
@@ -62,6 +64,9 @@ def weak_topological_order(
         item.position = position
     for block in blocks.values():
         block.is_exiting = block.loop is not None and not all(map(block.loop.holds, block.successors))
+    for loop in (item for item in order if isinstance(item, Cycle)):
+        entered = (to for block in blocks.values() if not loop.holds(block) for to in block.successors)
+        loop.is_reducible = all(to is loop.header for to in entered if loop.holds(to))
     return order
 
 

@@ -188,7 +188,7 @@ def merge(condition: Term, a: Value, b: Value, width: Width) -> Value:
         return number(t.ite(condition, term(a, width), term(b, width)))
     if isinstance(a, tuple):
         return tuple(merge(condition, *parts) for parts in zip(a, fields(b), width, strict=True))
-    if isinstance(a, GuardedUnion) or isinstance(b, GuardedUnion) or _kind(a) != _kind(b):
+    if isinstance(a, GuardedUnion) or isinstance(b, GuardedUnion) or kind_of(a) != kind_of(b):
         return _merge_options(condition, a, b, width)
     if isinstance(a, Pointer) and isinstance(b, Pointer):
         return _merge_pointers(condition, a, b)
@@ -199,14 +199,14 @@ def merge(condition: Term, a: Value, b: Value, width: Width) -> Value:
     return partial(bits, merge(condition, mask_a, mask_b, width))
 
 
-def _kind(value: Value) -> object:
+def kind_of(value: Value) -> object:
     if isinstance(value, Pointer):
         return (value.object, value.based_on) if value.based_on else value.object
     return value.reason if isinstance(value, Unknown) else None
 
 
 def _merge_options(condition: Term, a: Value, b: Value, width: int) -> Value:
-    first, second = ({_kind(value): (when, value) for when, value in options(side)} for side in (a, b))
+    first, second = ({kind_of(value): (when, value) for when, value in options(side)} for side in (a, b))
     merged = []
     for kind in first | second:
         (when_a, value_a), (when_b, value_b) = first.get(kind, (FALSE, None)), second.get(kind, (FALSE, None))
@@ -411,6 +411,12 @@ class Contents:
         """Forgets all the bytes. With None they are `background`."""
         self.cells, self.elements = {}, elements
         self._buffers = self._flat = None
+
+    def rewrite_beneath(self, change: Callable[[Term], Term]) -> None:
+        """Changes each term that is in no cell for an equal one."""
+        self.in_use, self._flat = map_terms(self.in_use, change), None
+        if old := self.elements:
+            self.elements = Elements(old.unit, old.bits.map(change), old.unset.map(change), old.is_raw)
 
     def write(self, offset: int, size: int, value: Value) -> None:
         cell = self.cells.get(offset)

@@ -44,7 +44,7 @@ class BlockMachine(Protocol[Block, Registers]):
 def run_graph(machine: BlockMachine[Block, Registers], entry: Block, registers: Registers) -> None:
     order = weak_topological_order(entry, machine.successors)
     root = Guard(None, t.TRUE, machine.trace.rely_on)
-    _Flow(machine).run(order, _State(root, registers, machine.merge))
+    _Flow(machine, order).run(_State(root, registers, machine.merge))
 
 
 @dataclass
@@ -82,11 +82,12 @@ class _Paths(PathOracle):
 
 
 class _Flow(Scheduler[Label, _State[Registers]]):
-    def __init__(self, machine: BlockMachine[Label, Registers]) -> None:
+    def __init__(
+        self, machine: BlockMachine[Label, Registers], order: Sequence[Superblock[Label] | Cycle[Label]]
+    ) -> None:
         needed, paths = machine.trace.memory.env.passes_needed, _Paths(machine.trace)
-        super().__init__(
-            LoopPolicy(paths, needed + _SPARE_OPEN_PASSES, max_passes=needed + _SPARE_PASSES, drop_failed_after=0)
-        )
+        policy = LoopPolicy(paths, needed + _SPARE_OPEN_PASSES, max_passes=needed + _SPARE_PASSES, drop_failed_after=0)
+        super().__init__(policy, order)
         self._machine, self._trace, self._steps = machine, machine.trace, 0
         self._cut: set[Cycle[Label]] = set()
         self._edges: list[tuple[Label, Term, Registers]] = []

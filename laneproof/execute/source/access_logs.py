@@ -83,6 +83,12 @@ class WriteLog:
         self._bytes: dict[Tag, set[int]] = defaultdict(set)
         self._anywhere: set[Tag] = set()
 
+    def __len__(self) -> int:
+        return len(self._writes)
+
+    def forget(self, start: int, stop: int) -> None:
+        del self._writes[start:stop]
+
     def add(self, write: LoggedAccess) -> None:
         self._writes.append(write)
         if write.tag and isinstance(offset := write.pointer.offset, int) and isinstance(write.size, int):

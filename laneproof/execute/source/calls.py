@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 
+from laneproof.execute.core.summaries import NoSummary
 from laneproof.execute.memory.values import (
     GuardedUnion,
     Object,
@@ -187,6 +188,9 @@ def _call_one(made: HookCall, target: Object, *, direct: bool = True) -> list[tu
         state.end(f"call of {target.name}, which is not a function", detail="address")
     program, name = target.origin
     if hook := state.run.hooks.get(name):
+        if state.run.trial and not isinstance(hook, library.Repeatable):
+            state.run.defeat_summary(NoSummary(None, f"each pass calls {readable(name)}, whose effect is recorded"))
+            raise PathEnds
         return [(state, _fitted(hook(made), made.widths[-1]))]
     function = program.module.functions[name]
     if not function.is_defined or library.has_no_use_for_body(name):

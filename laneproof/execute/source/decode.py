@@ -48,6 +48,8 @@ class Code:
     """By position in the order."""
     result: list[tuple[int, Width]]
     is_library: bool
+    names: dict[int, str]
+    """The registers that are the source's variables."""
     is_pure: bool = False
     may_read: bool = True
     """Whether it may read what outlives the call."""
@@ -95,12 +97,18 @@ class _CodeBuilder(Decoder):
             routines,
             result,
             self.is_library,
+            self._names(),
         )
         if not self.is_library:
             allowed = memory_effects(self.function.signature.function_attributes).values()
             code.is_pure = not any("write" in kind for kind in allowed)
             code.may_read = any("read" in kind for kind in allowed)
         return code
+
+    def _names(self) -> dict[int, str]:
+        held = ((self.copies[slot].name if slot in self.copies else slot, each) for slot, each in self.declared.items())
+        in_register = {*self.variables, *[parameter.name for parameter in self.function.signature.parameters]}
+        return {self._registers[key]: each.name for key, each in held if key in in_register and key in self._registers}
 
     def _routine(self, superblock: Superblock[str]) -> Routine:
         made: list[tuple[Instruction, Step]] = []

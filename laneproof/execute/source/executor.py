@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from itertools import product
 
 from laneproof.execute.core.guards import Guard
-from laneproof.execute.core.loops import Passes
+from laneproof.execute.core.loops import LoopSummaries, Passes
 from laneproof.execute.memory.values import Object, Storage, Value, choose, number, term
 from laneproof.execute.source import access, aliasing
 from laneproof.execute.source.access_logs import PureCall
@@ -104,9 +104,13 @@ def execute(
     assumptions: Iterable[Term] = (),
     observer: Observer | None = None,
     choices: FloatChoices | None = None,
+    summaries: LoopSummaries | None = None,
 ) -> SourceRun:
-    """`arguments` may be a function that makes them, with the objects that they point to, in the state given."""
-    run = _Executor(program, solver, hooks or {}, assumptions, choices or FloatChoices())
+    """`arguments` may be a function that makes them, with the objects that they point to, in the state given.
+
+    Without `summaries` every loop is unrolled. With them, see `core.loops.settle` for what a failure is worth.
+    """
+    run = _Executor(program, solver, hooks or {}, assumptions, choices or FloatChoices(), summaries)
     with _room_to_run():
         states = [SourceState(run, Guard(None, TRUE, solver.confirm if solver.settings.cross_check else None))]
         for initialiser in initialisers(program, function):
@@ -117,6 +121,9 @@ def execute(
         ended = [end for state in states for end in _enter(state, function, arguments)]
     for place, fault in program.source.unplaced_faults():
         run.obligations.append(Obligation(TRUE, f"a constant's value is undefined: {fault}", place, False))
+    run.assumptions += run.loop_facts
+    if summaries and run.trial_flags and not run.trial_flags.isdisjoint(t.walk([o.violated for o in run.obligations])):
+        summaries.is_exact = False
     run.returned = t.or_(*[state.guard.term for state, _ in ended])
     numbers = [(state.guard.term, value) for state, value in ended if isinstance(value, int | Term)]
     if ended and len(numbers) == len(ended):

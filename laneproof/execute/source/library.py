@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache, partial
 from itertools import count, product
 
@@ -96,7 +97,19 @@ class HookCall:
 
 
 Hook = Callable[[HookCall], Value]
-COMPARE_MORE: Mapping[str, Hook] = {"__laneproof_compared_elements": lambda call: 64}
+
+
+@dataclass(frozen=True)
+class Repeatable:
+    """A hook that records nothing outside the run. A loop that calls any other hook is not summarised."""
+
+    hook: Hook
+
+    def __call__(self, call: HookCall) -> Value:
+        return self.hook(call)
+
+
+COMPARE_MORE: Mapping[str, Hook] = {"__laneproof_compared_elements": Repeatable(lambda call: 64)}
 """The hooks of a run that tries `PARTLY_COMPARED` away, at a cost that grows with the square of a range's length."""
 
 

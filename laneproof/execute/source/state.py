@@ -6,12 +6,15 @@ import re
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from itertools import count
+from dataclasses import dataclass, field
+from itertools import count, islice
 from typing import Any, NamedTuple, NoReturn, Protocol
 
 from laneproof.execute.core.guards import Guard, PathSet
-from laneproof.execute.core.loops import LoopPolicy
+from laneproof.execute.core.loops import LoopPolicy, LoopSummaries
+from laneproof.execute.core.loops import Unknown as Symbol
 from laneproof.execute.core.paths import PathOracle
+from laneproof.execute.core.summaries import LoopSummary, NoSummary
 from laneproof.execute.memory.values import (
     Contents,
     GuardedUnion,
@@ -200,7 +203,7 @@ class SourceState(PathSet[Sequence[tuple[int, Width]]]):
         return frozenset((object_, cells) for object_, held in self.memory.items() if (cells := held.buffers()))
 
     def learn(self, facts: dict[Term, Term]) -> None:
-        """Puts constants in place of terms that are known to equal them."""
+        """Puts simpler terms, mostly constants, in place of those that are known to equal them."""
         self.known = self.known | facts
         self.rewrite_registers()
         change = self._rewriter()
@@ -208,6 +211,8 @@ class SourceState(PathSet[Sequence[tuple[int, Width]]]):
             if any(not isinstance(value, int) for _, value in contents.cells.values()):
                 for start, (size, value) in contents.cells.copy().items():
                     self.writable(object_).write(start, size, map_terms(value, change))
+            if contents.elements or isinstance(contents.in_use, Term):
+                self.writable(object_).rewrite_beneath(change)
 
     def rewrite_registers(self) -> None:
         change = self._rewriter()
@@ -273,6 +278,32 @@ class CallFrame(NamedTuple):
     is_library: bool
 
 
+@dataclass(eq=False)
+class LoopBody:
+    """One run of a loop's body that stands for all of its passes."""
+
+    entry: Guard
+    summary: LoopSummary | None
+    """None in a trial pass, which is taken back."""
+    flag: Term | None = None
+    """The free condition under which a trial pass runs."""
+    defeat: NoSummary | None = None
+    """Why a trial pass is of no use."""
+    again: Term = FALSE
+    exits: list[Guard] = field(default_factory=list)
+    """With `again`, the paths that go round and those that leave, once the body has run."""
+
+
+class RunMark(NamedTuple):
+    """How much a run had recorded at some time."""
+
+    obligations: int
+    loop_facts: int
+    lengths: list[tuple[Any, int]]
+    """Of the lists and dictionaries that only grow."""
+    writes: dict[Object, int]
+
+
 class SourceRun(ABC):
     """What all the states of one run share, and what it finds."""
 
@@ -283,6 +314,7 @@ class SourceRun(ABC):
         hooks: Mapping[str, Callable[[Any], Value]],
         assumptions: Iterable[Term],
         choices: FloatChoices,
+        summaries: LoopSummaries | None = None,
     ) -> None:
         self.program, self.hooks, self.choices = program, hooks, choices
         self._chosen = Counter[Hashable]()
@@ -298,7 +330,18 @@ class SourceRun(ABC):
         self.assertions: dict[Term, None] = {}
         """The guard at each, in order."""
         self.paths = PathOracle(solver, self.assumptions, self._failed)
-        self.loops = LoopPolicy(self.paths, program.unroll)
+        self.loops = LoopPolicy(self.paths, program.unroll, summaries=summaries)
+        self.summarising: list[LoopBody] = []
+        """Those that are running, outermost first."""
+        self.loop_facts: list[Term] = []
+        """The quantified facts of summaries. They join the assumptions when the run ends."""
+        self.last_passes: list[Term] = []
+        """True where each summarised pass is its loop's last. Only there is a guard that is false a path not taken."""
+        self.trial_flags: set[Term] = set()
+        self.constants: set[Symbol] = set()
+        """The unknowns that hooks give, and that are the same in every pass of a loop."""
+        self.logs: list[list[Any]] = []
+        """Those of hooks and observers, which are cut back when passes are taken back."""
         self.heap: dict[object, Object] = {}
         self.bases: dict[Object, Term] = {}
         self.list_nodes: dict[Object, list[Term]] = {}
@@ -338,6 +381,38 @@ class SourceRun(ABC):
         """True on the inputs that reach an assertion."""
         return t.or_(*self.assertions)
 
+    @property
+    def trial(self) -> LoopBody | None:
+        """The innermost trial pass that is running."""
+        return next((body for body in reversed(self.summarising) if body.summary is None), None)
+
+    def defeat_summary(self, why: NoSummary) -> None:
+        """For what a trial pass cannot do. Its paths are then to be ended."""
+        if trial := self.trial:
+            trial.defeat = trial.defeat or why
+
+    def mark(self) -> RunMark:
+        growing = [self.assumptions, self.loop_facts, self.last_passes, self.assertions, self.hidden, self.bases]
+        growing += [self._narrowings, *self._narrowings.values(), self.logs, *self.logs]
+        writes = {target: len(log) for target, log in self.write_logs.items()}
+        return RunMark(len(self.obligations), len(self.loop_facts), [(each, len(each)) for each in growing], writes)
+
+    def take_back(self, mark: RunMark) -> None:
+        """Forgets what has been recorded since, except for the logs of accesses."""
+        self._recorded -= {(each.violated, each.conclusive) for each in self.obligations[mark.obligations :]}
+        del self.obligations[mark.obligations :]
+        for record, length in mark.lengths:
+            if isinstance(record, list):
+                del record[length:]
+            else:
+                for key in list(islice(record, length, None)):
+                    del record[key]
+
+    def forget_writes(self, since: RunMark, until: RunMark) -> None:
+        """A write that is taken back must not hide the type of an earlier one."""
+        for target, stop in until.writes.items():
+            self.write_logs[target].forget(since.writes.get(target, 0), stop)
+
     def narrow(self, narrowing: Narrowing, when: Term) -> None:
         self._narrowings[narrowing].setdefault(when)
 
@@ -375,6 +450,8 @@ class SourceRun(ABC):
     def may_spend(self, state: SourceState, steps: int) -> bool:
         """Counted steps bound a run, and not time, so that a busy machine gives the same verdict."""
         self.work += steps
+        if self.summarising and (trial := self.trial) and trial.defeat:
+            return False
         if self.work > self._next_look:
             if self._solver.out_of_time() or self.work > self._max_work:
                 late = self._solver.out_of_time()

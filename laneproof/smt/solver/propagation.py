@@ -101,12 +101,16 @@ def _conjuncts(literal: Literal) -> Iterator[Literal]:
                 yield literal
 
 
+def conjuncts(goal: Term) -> list[Term]:
+    return [term if truth else t.not_(term) for term, truth in _conjuncts((goal, True))]
+
+
 def implied(goal: Term) -> list[Literal]:
     """The conjuncts of `goal`, and the conditions that all arms of a disjunction among them share."""
-    conjuncts = list(_conjuncts((goal, True)))
+    literals = list(_conjuncts((goal, True)))
     numbered: list[Literal] = []
     implies: dict[Literal, int] = {}  # as sets of numbers, one to a bit
-    choices = [literal for literal in conjuncts if literal[0].op in ("and", "or")]
+    choices = [literal for literal in literals if literal[0].op in ("and", "or")]
     stack = choices[::-1]
     while stack:
         literal = stack[-1]
@@ -127,7 +131,7 @@ def implied(goal: Term) -> list[Literal]:
     shared = 0
     for literal in choices:
         shared |= implies[literal]
-    return list(dict.fromkeys(conjuncts + [numbered[n] for n, bit in enumerate(f"{shared:b}"[::-1]) if bit == "1"]))
+    return list(dict.fromkeys(literals + [numbered[n] for n, bit in enumerate(f"{shared:b}"[::-1]) if bit == "1"]))
 
 
 def _shifted(bounds: Range, low: int | None, high: int | None) -> Range:

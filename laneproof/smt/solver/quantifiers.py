@@ -56,6 +56,15 @@ def solve_quantified(goal: Term, solve: Callable[[Term], Answer]) -> Answer:
     return Answer(Status.UNKNOWN, candidate, "an `all` or `any` over many indices was neither proved nor refuted")
 
 
+def instantiated(goal: Term) -> Term:
+    """A consequence of `goal` that has no quantifier, for a quick look: only its "unsat" means anything."""
+    if not goal.quantified:
+        return goal
+    ground = _Ground(goal)
+    ground.match()
+    return ground.goal()
+
+
 @dataclass
 class _Quantifier:
     term: Term
@@ -100,15 +109,24 @@ class _Ground:
             for q in self._assumed()
         ]
 
-    def refine(self, model: Model) -> bool:
-        """Adds instances that `model` violates, at indices written in terms of the facts. Were there any?"""
+    def match(self) -> None:
+        """Adds the instances that read what the facts read, with no model to say which are needed."""
+        arguments = self._arguments()
+        for quantifier in self._assumed():
+            self._instantiate(quantifier, list(dict.fromkeys(_matches(quantifier.term, arguments)))[:_MAX_AT_FIRST])
+
+    def _arguments(self) -> dict[FunctionSymbol, list[tuple[Term, ...]]]:
         arguments = defaultdict(list)
-        variables = []
         for term in t.walk(self._facts):
             if term.op == "apply":
                 arguments[term.data].append(term.args)
-            elif term.sort == t.INT and (term.args[0] if term.op == "to_int" else term).op == "var":
-                variables.append(term)
+        return arguments
+
+    def refine(self, model: Model) -> bool:
+        """Adds instances that `model` violates, at indices written in terms of the facts. Were there any?"""
+        arguments = self._arguments()
+        numbers = [term for term in t.walk(self._facts) if term.sort == t.INT]
+        variables = [term for term in numbers if (term.args[0] if term.op == "to_int" else term).op == "var"]
         before, witnesses = self.size, self._witnesses()
         for quantifier in self._assumed():
             if model[quantifier.holds]:
@@ -234,6 +252,8 @@ def _solutions(pattern: Term, wanted: Term, changing: dict[Term, None]) -> Itera
         return
     first, other = pattern.args[0] is inner[0], pattern.args[-1 if pattern.args[0] is inner[0] else 0]
     sort, targets = inner[0].sort, []
+    if other is not inner[0] and (deeper := [term for term in t.walk([other]) if term.op == "index"]):
+        [other] = t.substitute([other], dict.fromkeys(deeper, t.integer(0)))  # as in `row * width + column`
     match pattern.op:
         case "add":
             targets = [t.sub(wanted, other)]

@@ -22,7 +22,7 @@ from laneproof.execute.core.summaries.loop import (
     NoSummary,
 )
 from laneproof.execute.core.summaries.printing import describe
-from laneproof.execute.core.summaries.scatter import GuardedStore, RangedVariable, Scattered, scatter
+from laneproof.execute.core.summaries.scatter import GuardedStore, RangedVariable, Scattered, find_writer, scatter
 
 __all__ = [
     "CarriedArray",
@@ -36,5 +36,6 @@ __all__ = [
     "Scattered",
     "Summariser",
     "describe",
+    "find_writer",
     "scatter",
 ]

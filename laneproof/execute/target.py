@@ -122,8 +122,7 @@ class AtomicUpdate(NamedTuple):
 
     update: Callable[..., Term]
     """From the old value and the other operands, the new value."""
-    is_of_block: bool = False
-    """Whether it is atomic only among the threads of one block."""
+    scope: str = ""
 
 
 ThreadOperation = ReadRegister | Rendezvous | Unspecified | AtomicUpdate
@@ -134,8 +133,6 @@ class LaunchLimits(NamedTuple):
     block: tuple[int, int, int]
     threads: int
     """In a block."""
-    shared: int
-    """Bytes, static and dynamic together, for a kernel that has not asked for more."""
     required_block: tuple[int, ...] | None = None
 
 
@@ -154,4 +151,4 @@ class ThreadTarget(Protocol):
     def operation(self, intrinsic: str) -> ThreadOperation | None: ...
 
     def is_block_scope(self, scope: str) -> bool:
-        """Whether an atomic instruction with this `syncscope` is atomic only within its block."""
+        """Whether an atomic operation with this scope is atomic only within its block."""

@@ -5,7 +5,7 @@ from itertools import takewhile
 from math import gcd, lcm
 from typing import NamedTuple
 
-from laneproof.execute.memory.elements import MAX_SIZE, Offset, unit_for_range
+from laneproof.execute.memory.elements import MAX_SIZE, Offset, unit_for_access, unit_for_range
 from laneproof.execute.memory.values import (
     Bounds,
     Contents,
@@ -26,7 +26,7 @@ from laneproof.execute.memory.values import (
 )
 from laneproof.execute.source import buffers
 from laneproof.execute.source.program import Executable
-from laneproof.execute.source.state import RAW_ADDRESS, PathEnds, SourceState
+from laneproof.execute.source.state import RAW_ADDRESS, DeviceThread, PathEnds, SourceState
 from laneproof.ir.debug_types import DebugTypes, Member
 from laneproof.smt import terms as t
 from laneproof.smt.terms import FALSE, TRUE, Term
@@ -127,7 +127,8 @@ def _advance(
                 leaves(state, t.and_(when, far), base.object, f"an index is far outside {base.object.name}")
             offset, step = plus(offset, t.mul(wide, t.const(size, 64))), gcd(step, size)
     result = base.at(offset, bounds, step or 1, phase)
-    if check and offset is not base.offset and not base.object.is_external:
+    # Kernels often move a pointer to a tile before they test whether there is one.
+    if check and offset is not base.offset and not (base.object.is_external or state.run.thread):
         unit = 1 if isinstance(base.object.size, int) else unit_for_range(step, Offset(term(offset, 64)))
         _check_range(state, when, result, 0, "pointer arithmetic goes", unit=unit)
     return result
@@ -210,14 +211,20 @@ class Place(NamedTuple):
     when: Term
     pointer: Pointer
     at: int | None
-    """The offset among the cells. None if the access goes to the object's elements."""
+    """The offset among the cells. None if the access goes to the object's elements, or to `thread`."""
+    thread: DeviceThread | None = None
 
 
 def places(state: SourceState, value: Value, size: int, align: int, *, write: bool, may_flatten: bool) -> list[Place]:
     """Checks an access, and gives each place that it may touch. With `may_flatten` cells may become elements."""
     found = []
     for when, pointer in pointers(state, value, "write through" if write else "read through"):
-        contents, unit = state.contents(pointer.object), 0
+        contents, unit, thread = state.contents(pointer.object), 0, state.run.thread
+        if thread and thread.serves(state, when, pointer, size, align, write):
+            unit = unit_for_access(None, buffers.offset_of(pointer, align), size)
+            if _check_access(state, when, pointer, size, align, unit, write=write):
+                found.append(Place(when, pointer, None, thread))
+            continue
         if contents and _needs_elements(contents, pointer, size, align, may_flatten):
             unit = buffers.unit_of(contents, pointer, size, align)
         if not _check_access(state, when, pointer, size, align, unit or 1, write=write):
@@ -230,7 +237,7 @@ def places(state: SourceState, value: Value, size: int, align: int, *, write: bo
     if not found:
         raise PathEnds
     if state.run.observer:
-        touched = [(when, pointer.object, pointer.offset if at is None else at) for when, pointer, at in found]
+        touched = [(when, pointer.object, pointer.offset if at is None else at) for when, pointer, at, _ in found]
         state.run.observer.accessed(state, touched, size, write)
     return found
 
@@ -286,10 +293,12 @@ def check_alignment(
     state: SourceState, when: Term, pointer: Pointer, align: int, what: str, *, conclusive: bool = True
 ) -> None:
     target, (step, phase) = pointer.object, pointer.grid
-    if target.align < align or step % align or phase % align:
+    thread = state.run.thread
+    is_based = target.align >= align or bool(thread and thread.is_likely_aligned(state, when, target, align))
+    if not is_based or step % align or phase % align:
         skewed = t.ne(t.mod(term(pointer.offset, 64), t.const(align, 64)), t.const(0, 64))
         message = f"{what} in {target.name} is not sure to be aligned to {align} bytes"
-        violated = t.and_(when, TRUE if target.align < align else skewed)
+        violated = t.and_(when, skewed if is_based else TRUE)
         state.fail(violated, message, conclusive=conclusive, detail="alignment")
 
 
@@ -382,7 +391,7 @@ def _contents(state: SourceState, pointer: Pointer) -> Contents:
     return contents
 
 
-def _is_plain(address: Pointer, contents: Contents | None, size: int, align: int) -> bool:
+def _is_plain(state: SourceState, address: Pointer, contents: Contents | None, size: int, align: int) -> bool:
     """Whether an access is at one place and passes every check, as most do."""
     offset, target, bounds = address.offset, address.object, address.bounds
     if (
@@ -394,6 +403,7 @@ def _is_plain(address: Pointer, contents: Contents | None, size: int, align: int
         or target.on_access
         or contents.elements
         or type(target.size) is not int
+        or (state.run.thread and state.run.thread.shares(target))
     ):
         return False
     if bounds and not (type(bounds[0]) is type(bounds[1]) is int and bounds[0] <= offset <= bounds[1] - size):
@@ -404,13 +414,15 @@ def _is_plain(address: Pointer, contents: Contents | None, size: int, align: int
 
 
 def load(state: SourceState, address: Value, size: int, align: int = 1) -> Value:
-    if type(address) is Pointer and _is_plain(address, contents := state.contents(address.object), size, align):
+    if type(address) is Pointer and _is_plain(state, address, contents := state.contents(address.object), size, align):
         return contents.read(address.offset, size)  # type: ignore[union-attr, arg-type]
     found = places(state, address, size, align, write=False, may_flatten=True)
     return choose([(place.when, _read(state, place, size, align)) for place in found], 8 * size)
 
 
 def _read(state: SourceState, place: Place, size: int, align: int) -> Value:
+    if place.thread:
+        return place.thread.read(state, place.when, place.pointer, size, align)
     if place.at is None:
         return buffers.read(state, place.when, place.pointer, size, align)
     return _contents(state, place.pointer).read(place.at, size)
@@ -419,10 +431,13 @@ def _read(state: SourceState, place: Place, size: int, align: int) -> Value:
 def store(state: SourceState, address: Value, size: int, value: Value, align: int = 1) -> None:
     if type(address) is Pointer and type(address.offset) is int:
         held = state.memory.get(address.object)
-        if held and not held.is_sealed and _is_plain(address, held, size, align):
+        if held and not held.is_sealed and _is_plain(state, address, held, size, align):
             return state.writable(address.object).write(address.offset, size, value)
     found = places(state, address, size, align, write=True, may_flatten=isinstance(value, int | Term | Partial))
-    for when, pointer, at in found:
+    for when, pointer, at, thread in found:
+        if thread:
+            thread.write(state, when, pointer, size, align, value)
+            continue
         if at is None:
             buffers.write(state, TRUE if len(found) == 1 else when, pointer, size, align, value)
             continue
@@ -443,10 +458,10 @@ def _excerpt(state: SourceState, place: Place, size: int) -> Contents:
     if place.at is not None:
         return _contents(state, place.pointer).excerpt(place.at, size)
     _limit_copy(state, size)
-    if isinstance(place.pointer.offset, int) and state.run.journal is None:
+    if isinstance(place.pointer.offset, int) and state.run.journal is None and not place.thread:
         return _contents(state, place.pointer).excerpt(place.pointer.offset, size)
     part = Contents()
-    part.write(0, size, buffers.read(state, place.when, place.pointer, size, 1))
+    part.write(0, size, _read(state, place, size, 1))
     return part
 
 
@@ -460,7 +475,10 @@ def write_range(state: SourceState, address: Value, size: int, part: Contents) -
         isinstance(value, int | Term | Partial) for _, value in [*part.cells.values(), (1, part.background)]
     )
     found = places(state, address, size, 1, write=True, may_flatten=is_numbers)
-    for when, pointer, at in found:
+    for when, pointer, at, thread in found:
+        if thread:
+            thread.write(state, when, pointer, size, 1, part.read(0, size))
+            continue
         if at is None and not (isinstance(pointer.offset, int) and state.run.journal is None):
             buffers.write(state, TRUE if len(found) == 1 else when, pointer, size, 1, part.read(0, size))
             continue
@@ -479,6 +497,9 @@ def write_range(state: SourceState, address: Value, size: int, part: Contents) -
 def check_run(state: SourceState, when: Term, pointer: Pointer, size: Number, unit: int, *, write: bool) -> bool:
     """Checks an access to a run of elements, which may be empty. False if it cannot go on."""
     when = t.and_(when, t.ne(term(size, 64), t.const(0, 64)))
+    if state.run.thread and state.run.thread.shares(pointer.object):
+        state.refuse(when, "a thread's copy or fill of many bytes that other threads can see is not modelled")
+        return False
     if state.run.observer:
         state.run.observer.accessed(state, [(when, pointer.object, pointer.offset)], size, write)
     return _check_access(state, when, pointer, size, 1, unit, write=write)

@@ -40,6 +40,8 @@ def call(decoder: Decoder, instruction: Instruction) -> Step | None:
     if failures.is_failure(program, instruction):
         return lambda state, _: state.end(failures.message(program, instruction), kind=failures.kind(instruction))
     if name and name.startswith("llvm.") and not library.find(name):
+        if program.is_device:
+            return _modelled(decoder, instruction, _of_thread)
         raise Unsupported(f"{library.kind_of(name)} is not modelled")
     assert instruction.callee
     sources, callee = [decoder.read(operand) for operand in instruction.operands], decoder.read(instruction.callee)
@@ -87,6 +89,13 @@ def _modelled(decoder: Decoder, instruction: Instruction, model: library.Hook) -
         registers[target] = _fitted(value, widths[-1])
 
     return step
+
+
+def _of_thread(call: HookCall) -> Value:
+    if call.state.run.thread is None:
+        call.state.end(f"{library.kind_of(call.instruction.callee_name or '')} is not modelled", conclusive=False)
+    result: Value = call.state.run.thread.call(call)
+    return result
 
 
 def use_of_result(decoder: Decoder, instruction: Instruction) -> Iterator[Step]:

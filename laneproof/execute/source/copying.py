@@ -12,6 +12,7 @@ from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
 
 _SMALL = 64  # bytes that are moved as one value
+_SMALL_IN_A_THREAD = 1024
 
 
 def size_of(state: SourceState, size: Value, addresses: Iterable[Value], what: str) -> Number:
@@ -36,7 +37,7 @@ def _is_array(pointer: Pointer, contents: Contents) -> bool:
 
 def _unit(state: SourceState, addresses: Iterable[Value], size: Number) -> int | None:
     """That of the runs. None if cells are moved."""
-    if isinstance(size, int) and size <= _SMALL:
+    if isinstance(size, int) and size <= (_SMALL_IN_A_THREAD if state.run.thread else _SMALL):
         return None
     held = _contents(state, addresses)
     if isinstance(size, int) and not any(_is_array(*each) or access.has_many_places(each[0], size) for each in held):

@@ -33,7 +33,7 @@ DEEPEST_CALLS = 10_000
 Arguments = Sequence[int | Term] | Callable[[SourceState], Sequence[Value]]
 
 
-class _Executor(SourceRun):
+class Executor(SourceRun):
     def call(
         self,
         state: SourceState,
@@ -110,7 +110,7 @@ def execute(
 
     Without `summaries` every loop is unrolled. With them, see `core.loops.settle` for what a failure is worth.
     """
-    run = _Executor(program, solver, hooks or {}, assumptions, choices or FloatChoices(), summaries)
+    run = Executor(program, solver, hooks or {}, assumptions, choices or FloatChoices(), summaries)
     with _room_to_run():
         states = [SourceState(run, Guard(None, TRUE, solver.confirm if solver.settings.cross_check else None))]
         for initialiser in initialisers(program, function):
@@ -122,6 +122,8 @@ def execute(
     for place, fault in program.source.unplaced_faults():
         run.obligations.append(Obligation(TRUE, f"a constant's value is undefined: {fault}", place, False))
     run.assumptions += run.loop_facts
+    for finish in run.at_end:
+        finish()
     if summaries and run.trial_flags and not run.trial_flags.isdisjoint(t.walk([o.violated for o in run.obligations])):
         summaries.is_exact = False
     run.returned = t.or_(*[state.guard.term for state, _ in ended])

@@ -14,6 +14,7 @@ from laneproof.ir import values as ir
 from laneproof.ir.body import Block
 from laneproof.smt import terms as t
 from laneproof.smt.terms import FALSE, TRUE, Term
+from laneproof.verify.problem import FailureKind
 
 Jump = Callable[[SourceState, list[Value]], list[tuple[Superblock[str] | None, SourceState]]]
 
@@ -47,6 +48,7 @@ def _check(decoder: Decoder, block: Block, *, passes: bool) -> Step:
     loads = [instruction for instruction in block.instructions if instruction.op == "load"]
     # A volatile read gives any value of its type, and this check says which those are.
     is_assumed = decoder.last_check == failures.INVALID_VALUE and bool(loads) and "volatile" in loads[-1].flags
+    is_assumed &= not program.is_device
     blamed = last if "nosanitize" in last.metadata else failure  # checks may share a trap
     message, kind = "", failures.kind(failure)
 
@@ -58,6 +60,8 @@ def _check(decoder: Decoder, block: Block, *, passes: bool) -> Step:
         if is_assumed:
             return state.assume(holds)
         state.at, message = blamed, message or failures.message(program, failure)
+        if state.run.thread and kind is not FailureKind.UNDEFINED:
+            state.run.thread.branches(state, holds, is_assertion=True)
         state.fail(t.not_(holds), message, kind=kind)
 
     return check
@@ -109,6 +113,8 @@ def jump(decoder: Decoder, superblock: Superblock[str]) -> Jump:
             value = state.number(value, width)
         if isinstance(value, int):
             return [enter(cases.get(value, otherwise), state)]
+        if state.run.thread:
+            state.run.thread.branches(state, value, is_assertion=False)
         taken: list[tuple[Superblock[str] | None, SourceState]] = []
         for successor, among in chosen_by.items():
             if (when := state.guard.settle(condition(value, among))) is TRUE:

@@ -103,9 +103,11 @@ def load(decoder: Decoder, instruction: Instruction) -> Step | None:
             aliasing.check(state, pointer, size, tag, write=False)
         registers[target] = state.run.arbitrary(f"the volatile read at line {state.run.stack(state)[0].line}", width)
 
-    if "volatile" in instruction.flags and not isinstance(instruction.type, IntType):
+    if "volatile" not in instruction.flags or decoder.program.is_device:  # there, only threads change memory
+        return load
+    if not isinstance(instruction.type, IntType):
         raise Unsupported("a volatile read of anything but an integer is not modelled")
-    return load_volatile if "volatile" in instruction.flags else load
+    return load_volatile
 
 
 def reader(layout: DataLayout, type_: Type, align: int = 1) -> Callable[[SourceState, Value], Value]:
@@ -142,7 +144,7 @@ def store(decoder: Decoder, instruction: Instruction) -> Step | None:
         decoder.read(address),
         _writer(decoder.layout, value.type, _scalar_alignment(decoder, instruction, value.type)),
     )
-    is_volatile = "volatile" in instruction.flags
+    is_volatile = "volatile" in instruction.flags and not decoder.program.is_device
     size, tag = decoder.layout.store_size(value.type), _tag(decoder, instruction)
 
     def store(state: SourceState, registers: list[Value]) -> None:

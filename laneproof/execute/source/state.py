@@ -143,6 +143,8 @@ class SourceState(PathSet[Sequence[tuple[int, Width]]]):
             cases = [(c, self.number(option, width, t.and_(when, c), name)) for c, option in value.options]
             return choose(cases, width)
         if isinstance(value, Partial):
+            if self.run.thread:
+                return self.run.thread.unwritten(self, when, value, width)
             unset = t.ne(term(value.mask, width), term(0, width))
             message = f"{name} is read before it is initialised" if name else "an uninitialised value is used"
             self.fail(t.and_(when, unset), message, detail="memory")
@@ -268,6 +270,40 @@ class Observer(Protocol):
         """At least one may be a `Pointer`."""
 
 
+class DeviceThread(Protocol):
+    """The thread of a kernel that a run is. Memory that other threads can write is its own business."""
+
+    def shares(self, target: Object) -> bool: ...
+
+    def serves(self, state: SourceState, when: Term, pointer: Pointer, size: int, align: int, write: bool) -> bool:
+        """Hears of an access before it is checked. True if it must be made by `read` or `write`."""
+
+    def read(self, state: SourceState, when: Term, pointer: Pointer, size: int, align: int) -> Value: ...
+
+    def write(self, state: SourceState, when: Term, pointer: Pointer, size: int, align: int, value: Value) -> None: ...
+
+    def atomic(
+        self, state: SourceState, address: Value, size: int, update: Callable[[Term], Term] | None, scope: str = ""
+    ) -> Term:
+        """The old value. With no `update` it only reads. `scope` is LLVM's."""
+
+    def fence(self, state: SourceState) -> None: ...
+
+    def perform(self, state: SourceState, intrinsic: str, operands: Sequence[Term]) -> Sequence[Term]:
+        """The parts of the result of one of the target's thread operations."""
+
+    def call(self, call: Any) -> Value:
+        """`perform`, for a `HookCall` of any intrinsic."""
+
+    def unwritten(self, state: SourceState, when: Term, value: Partial, width: int) -> Number:
+        """Device code may compute with bits that nothing wrote, until it branches on the result or indexes by it."""
+
+    def branches(self, state: SourceState, condition: Term, *, is_assertion: bool) -> None: ...
+
+    def is_likely_aligned(self, state: SourceState, when: Term, target: Object, align: int) -> bool:
+        """For an object that is declared with less alignment."""
+
+
 class CallFrame(NamedTuple):
     """A running function, the instruction that called it, and the guard there."""
 
@@ -366,6 +402,9 @@ class SourceRun(ABC):
         """Whether each size is taken case by case, as objects that hold pointers need, even if it has many values."""
         self.has_symbolic_sizes = False
         self.observer: Observer | None = None
+        self.thread: DeviceThread | None = None
+        self.at_end: list[Callable[[], None]] = []
+        """What a model has put off until the whole program has run."""
         self.work = 0
         self._solver, self._recorded = solver, set[tuple[Term, bool]]()
         self.frames: list[CallFrame] = []
@@ -412,6 +451,16 @@ class SourceRun(ABC):
         """A write that is taken back must not hide the type of an earlier one."""
         for target, stop in until.writes.items():
             self.write_logs[target].forget(since.writes.get(target, 0), stop)
+
+    @property
+    def solver(self) -> Solver:
+        return self._solver
+
+    def inherit(self, host: SourceRun, max_work: int | None = None) -> None:
+        """Makes this a part of the host's run, with frames and obligations of its own."""
+        self._chosen, self.products, self.observer = host._chosen, host.products, host.observer
+        self._narrowings, self.exposed = host._narrowings, host.exposed
+        self._max_work = max_work or self._max_work
 
     def narrow(self, narrowing: Narrowing, when: Term) -> None:
         self._narrowings[narrowing].setdefault(when)

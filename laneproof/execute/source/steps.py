@@ -11,7 +11,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from laneproof.execute.memory.values import Partial, Value, fields, merge
-from laneproof.execute.source import arithmetic, calls, failures, float_steps, lifetimes, memory_steps, vectors
+from laneproof.execute.source import arithmetic, atomics, calls, failures, float_steps, lifetimes, memory_steps, vectors
 from laneproof.execute.source.decoder import Decoder, Step
 from laneproof.execute.source.state import SourceState
 from laneproof.ir import lanes, semantics
@@ -45,6 +45,8 @@ def build(decoder: Decoder, instruction: Instruction) -> Step | None:
     has_vectors = any(isinstance(type_, VectorType) for type_ in types)
     if has_vectors:
         vectors.refuse_folded_fault(instruction)
+    if decoder.program.is_device and (op in _REFUSED or "atomic" in instruction.flags):
+        return atomics.build(decoder, instruction)
     if step := float_steps.build(decoder, instruction):
         return step
     if op == "select":  # which needs the lanes only if each has its own condition

@@ -1,10 +1,11 @@
 """NVPTX's threads: the limits of a launch, and the intrinsics through which threads find and meet each other."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial, reduce
 from math import prod
 
+from laneproof.execute.source.atomics import UPDATES, compare_and_swap
 from laneproof.execute.target import (
     AtomicUpdate,
     LaunchLimits,
@@ -21,7 +22,7 @@ from laneproof.smt.terms import Term
 from laneproof.targets.nvptx.hardware import SPACES
 
 WARP_SIZE = 32
-_LIMITS = LaunchLimits(grid=(2**31 - 1, 65535, 65535), block=(1024, 1024, 64), threads=1024, shared=48 * 1024)
+_LIMITS = LaunchLimits(grid=(2**31 - 1, 65535, 65535), block=(1024, 1024, 64), threads=1024)
 
 
 def _word(value: int) -> Term:
@@ -80,19 +81,7 @@ def _match(mode: str, operands: Sequence[Term], peers: Peers) -> list[Term]:
     return [t.ite(agree, operands[0], _word(0)), _bit(agree)]
 
 
-_COMBINE: dict[str, Callable[[Term, Term], Term]] = {
-    "add": t.add,
-    "and": t.bvand,
-    "or": t.bvor,
-    "xor": t.bvxor,
-    "min": lambda a, b: t.ite(t.slt(a, b), a, b),
-    "max": lambda a, b: t.ite(t.slt(a, b), b, a),
-    "umin": lambda a, b: t.ite(t.lt(a, b), a, b),
-    "umax": lambda a, b: t.ite(t.lt(a, b), b, a),
-    "exch": lambda a, b: b,
-    "inc": lambda a, b: t.ite(t.lt(a, b), t.add(a, t.const(1, a.sort)), t.const(0, a.sort)),
-    "dec": lambda a, b: t.ite(t.and_(_is_set(a), t.le(a, b)), t.sub(a, t.const(1, a.sort)), b),
-}
+_COMBINE = UPDATES | {"exch": UPDATES["xchg"], "inc": UPDATES["uinc_wrap"], "dec": UPDATES["udec_wrap"]}
 _NEUTRAL = {"and": -1, "min": 2**31 - 1, "max": 2**31, "umin": -1}
 
 
@@ -152,9 +141,9 @@ def _operation(name: str) -> ThreadOperation | None:
     if found := re.fullmatch(r"atomic\.load\.(inc|dec)\.32\..*", name):
         return AtomicUpdate(_COMBINE[found[1]])
     if found := re.fullmatch(r"atomic\.(add|and|or|xor|exch|inc|dec)\.gen\.i\.(cta|sys)\..*", name):
-        return AtomicUpdate(_COMBINE[found[1]], found[2] == "cta")
+        return AtomicUpdate(_COMBINE[found[1]], found[2])
     if found := re.fullmatch(r"atomic\.cas\.gen\.i\.(cta|sys)\..*", name):
-        return AtomicUpdate(lambda old, expected, new: t.ite(t.eq(old, expected), new, old), found[1] == "cta")
+        return AtomicUpdate(compare_and_swap, found[1])
     if re.fullmatch(r"membar\.(cta|gl|sys)", name):
         return Unspecified("a fence", is_fence=True)
     return Unspecified("a pause") if name == "nanosleep" else None
@@ -183,4 +172,4 @@ class NvptxThreads:
         return _operation(intrinsic.removeprefix("llvm.nvvm.")) if intrinsic.startswith("llvm.nvvm.") else None
 
     def is_block_scope(self, scope: str) -> bool:
-        return scope in ("block", "cluster", "singlethread")
+        return scope in ("cta", "block", "cluster", "singlethread")

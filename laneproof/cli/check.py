@@ -29,8 +29,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     if args.since is not None or args.staged:
-        if any((args.spec, args.against, args.ensure)):
-            raise InputError("--since and --staged do not go with --spec, --against or --ensure")
+        if any((args.spec, args.against, args.ensure, args.launch)):
+            raise InputError("--since and --staged do not go with --spec, --against, --ensure or --launch")
         return options.finish(patch.run(args), args)
     if not args.files:
         raise InputError("name a C++ file, or a revision with --since (see laneproof check --help)")

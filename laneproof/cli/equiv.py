@@ -6,7 +6,7 @@ from functools import partial
 
 from laneproof.cli import cxx_options, harness_options, options
 from laneproof.commands.check import expressions
-from laneproof.cxx.flags.configurations import Mode, configurations, jobs_in_each
+from laneproof.cxx.flags.configurations import Mode, configurations, jobs_in_each, on_devices
 from laneproof.cxx.harness.subject import Conditions, require_expression
 from laneproof.support.results import Report
 from laneproof.verify.workers import Job, run_jobs
@@ -24,7 +24,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     sides = [require_expression(expression) for expression in args.expressions]
-    equivalent = partial(expressions.equivalent, sides, Conditions.parse(args.assume, (), args.var))
-    builds = configurations(cxx_options.user_flags(args), None, Mode.HARNESS)
+    conditions, flags = Conditions.parse(args.assume, (), args.var), cxx_options.user_flags(args)
+    equivalent = partial(expressions.equivalent, sides, conditions)
+    builds = (
+        on_devices(flags) if expressions.cuda_headers(sides, conditions) else configurations(flags, None, Mode.HARNESS)
+    )
     jobs = jobs_in_each(builds, lambda each: [Job(expressions.NAME, partial(equivalent, each))])
     return options.finish(Report(run_jobs(jobs, options.settings_of(args))), args)

@@ -12,7 +12,11 @@ _CONDITIONS = {
     "ensure": ("EXPR", "what must hold afterwards; it may use `result` and `old(EXPR)`"),
     "var": ("NAME:TYPE", "a variable's type: u32, i64, bool, u8[16] or any C++ type"),
 }
-_EXCLUDES = {"spec": ("lines", "against", "assume", "ensure", "var"), "against": ("lines", "ensure")}
+_EXCLUDES = {
+    "spec": ("lines", "against", "assume", "ensure", "var", "launch"),
+    "against": ("lines", "ensure"),
+    "launch": ("lines",),
+}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -23,6 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--spec", metavar="NAME", help="check against a specification: packing, regions or a FILE.py")
     group.add_argument("--expect-known", action="store_true", help="with --spec: expect upstream's known defects")
     group.add_argument("--against", metavar="OLD[:G]", help="compare with the function, or with G, in another file")
+    group.add_argument("--launch", metavar="GRID,BLOCK", help="a CUDA kernel's launch, as between <<< and >>>")
     add_conditions(group, *_CONDITIONS)
 
 
@@ -33,7 +38,7 @@ def add_conditions(parser: argparse._ActionsContainer, *names: str) -> None:
 
 
 def wanted(args: argparse.Namespace) -> bool:
-    given = (args.function, args.lines, args.spec, args.against)
+    given = (args.function, args.lines, args.spec, args.against, args.launch)
     return any(option is not None for option in given) or any((args.assume, args.ensure, args.var, args.expect_known))
 
 
@@ -46,7 +51,7 @@ def run(args: argparse.Namespace) -> Report:
             raise InputError(f"--{option} does not go with --{clash[0]}")
     if args.expect_known and args.spec is None:
         raise InputError("--expect-known needs --spec")
-    conditions = Conditions.parse(args.assume, args.ensure, args.var)
+    conditions = Conditions.parse(args.assume, args.ensure, args.var, args.launch)
     request = CheckRequest(
         args.files, conditions, args.function, args.lines, args.against, args.spec, args.expect_known, args.pattern
     )

@@ -15,7 +15,21 @@ from laneproof.support.errors import InputError
 from laneproof.support.results import Location, Result
 
 NAME = "equiv"
+_CUDA_NAMES = {
+    "cuda_runtime.h": r"__(?!builtin|u?int128|bf16|fp16|float128|is_|has_|[a-z]+_*of)[a-z]\w*(?<!__)"
+    r"|(make_)?(u?(char|short|int|long|longlong)|float|double)[1-4]",
+    "cuda_fp16.h": r"half2?|__\w*half\w*|__h[a-z]\w*",
+    "cuda_bf16.h": r"\w*bfloat16\w*",
+    "cuda_fp8.h": r"__nv_\w*fp8\w*",
+}
 _SIDES = ("left", "right")
+
+
+def cuda_headers(expressions: Sequence[str], conditions: Conditions) -> list[str]:
+    """Those that declare the CUDA types and intrinsics that are named. With any, the expressions are device code."""
+    named = words(" ".join([*expressions, *conditions.assume, *[variable.type for variable in conditions.variables]]))
+    named -= {variable.name for variable in conditions.variables}
+    return [header for header, pattern in _CUDA_NAMES.items() if any(re.fullmatch(pattern, name) for name in named)]
 
 
 def equivalent(expressions: Sequence[str], conditions: Conditions, options: Options, solver: Solver) -> Result:
@@ -31,19 +45,24 @@ def equivalent(expressions: Sequence[str], conditions: Conditions, options: Opti
 def compiled(expressions: Sequence[str], conditions: Conditions, options: Options) -> list[Probe]:
     names = [variable.name for variable in conditions.variables]
     theirs = " ".join([*expressions, *conditions.assume, *[variable.type for variable in conditions.variables]])
-    prelude = standins.prelude(words(theirs) - set(names), '#define LANEPROOF_CALLS_VIRTUALS 1\n#include "probe.h"')
+    probe = '#define LANEPROOF_CALLS_VIRTUALS 1\n#include "probe.h"'
+    prelude = standins.prelude(
+        words(theirs) - set(names), probe + ('\n#include "cuda_types.h"' if options.is_device else "")
+    )
     needs_math = (words(theirs) - set(names)) & {*standins.CMATH, "INFINITY", "NAN"}
     has_floats = any(re.search(r"\b(float|double)\b", variable.type) for variable in conditions.variables)
     text = "#include <math.h>\n" if needs_math or (has_floats and "abs" in words(theirs)) else ""
     text += "#include <cfloat>\n" if re.search(r"\b(FLT|DBL)_", theirs) else ""
-    text += standins.standard_includes(theirs) + prelude.text + line_marker("--var", 1)
+    headers = "".join(f"#include <{header}>\n" for header in cuda_headers(expressions, conditions))
+    headers, text = headers + text + standins.standard_includes(theirs), prelude.text + line_marker("--var", 1)
     text += "".join(f"using laneproof_{variable.name} = {variable.type};" for variable in conditions.variables)
     for side, expression in zip(_SIDES, expressions, strict=True):
         text += f'{OURS}extern "C" bool laneproof_entry_{side}() {{ return [] {{{"".join(map(declare, names))}'
         text += f'{assumed(conditions.assume)}laneproof::show("result", ({line_marker(side, 1)}{expression}\n));'
         text += "}(), false; }"
+    options = options.with_flags("-fno-access-control") if options.is_device else options
     try:
-        program = Program(text, NAME, options)
+        program = Program(headers + (standins.on_both_sides(text) if options.is_device else text), NAME, options)
     except CompileError as error:
         missing = re.search(r"undeclared identifier '(\w+)'", str(error))
         hint = f"; if it is a variable, add --var {missing[1]}:u32" if missing else ""

@@ -113,5 +113,5 @@ def _conditions(origin: dict[str, Any]) -> Conditions:
     match origin:
         case {"assume": list(assume), "ensure": list(ensure), "variables": dict(variables)}:
             declared = tuple(VarDecl(name, str(kind)) for name, kind in variables.items())
-            return Conditions(tuple(map(str, assume)), tuple(map(str, ensure)), declared)
+            return Conditions(tuple(map(str, assume)), tuple(map(str, ensure)), declared, str(origin.get("launch", "")))
     raise InputError(_DAMAGED)

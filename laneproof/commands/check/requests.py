@@ -10,9 +10,11 @@ from laneproof.commands.check import function
 from laneproof.commands.check.against import against, calls_of
 from laneproof.commands.check.comparisons import Pair, Plan, plan
 from laneproof.commands.check.member_defaults import ChangedDefaults
+from laneproof.cxx.clang import toolkit
 from laneproof.cxx.clang.driver import Language, Options
 from laneproof.cxx.flags import c_in_harness, execution_space
-from laneproof.cxx.flags.configurations import Mode, UserFlags, configurations, jobs_in_each
+from laneproof.cxx.flags.configurations import Mode, NotBuilt, UserFlags, configurations, jobs_in_each
+from laneproof.cxx.harness import launches
 from laneproof.cxx.harness.builder import ProbeBuilder
 from laneproof.cxx.harness.fragment import some_lines
 from laneproof.cxx.harness.subject import Conditions, Subject, whole_function
@@ -84,15 +86,23 @@ class _Planned(NamedTuple):
     """It may be refused, which is the job's result."""
 
 
+def _named(name: str, subject: Callable[[], Subject]) -> Subject:
+    return replace(subject(), name=name)
+
+
 def _subjects(source: SourceFile, request: CheckRequest) -> Iterator[_Planned]:
-    if (name := request.function) is not None:
+    if (name := request.function) is not None and source.find(name).is_kernel and not request.conditions.launch:
+        for launcher, conditions in launches.in_view(source.find(name), request.conditions):
+            label = f"{name}, as {launcher.name} launches it"
+            yield _Planned(label, launcher, partial(_named, label, partial(whole_function, launcher, conditions)))
+    elif name is not None:
         yield _Planned(name, source.find(name), partial(whole_function, source.find(name), request.conditions, name))
     elif request.lines:
         for each in source.touched_by(request.lines):
             lines = range(max(request.lines[0], each.lines[0]), min(request.lines[-1], each.lines[-1]) + 1)
             yield _Planned(each.name, each, partial(some_lines, each, lines, request.conditions))
     else:
-        raise InputError("--assume, --ensure and --var need --function, --lines or --against")
+        raise InputError("--assume, --ensure, --var and --launch need --function, --lines or --against")
 
 
 def _subject_jobs(subjects: Iterable[_Planned], request: CheckRequest, options: Options, workers: int) -> Iterator[Job]:
@@ -114,6 +124,8 @@ def _comparison_jobs(found: Plan, request: CheckRequest, options: Options, worke
         return [each for call in calls_of(*pair, options, conditions, spelling) for each in (call.new, call.old)]
 
     def compare(pair: Pair, solver: Solver) -> Result:
+        if pair.new.is_kernel and not conditions.launch:
+            raise InputError(f"{pair.new.name} is a kernel: {launches.advice(pair.new)}")
         result = against(*pair, options, solver, conditions, spelling, builder=builder)
         for changed in found.classes:
             if result.verdict.passed and changed.is_input_of(pair.new):
@@ -155,6 +167,11 @@ def _as_built(job: Job, functions: list[FunctionDef], options: Options) -> Job:
     definitions = [c_in_harness.FunctionText(each.source.text, each.source.path, each.name) for each in functions]
 
     def run(solver: Solver) -> Result:
+        if any(each.is_kernel for each in functions):
+            if not options.architecture:
+                raise InputError(toolkit.ADVICE)
+            if options.is_device:
+                raise NotBuilt
         execution_space.require_built(definitions, options)
         try:
             return c_in_harness.judged(job.run(solver), definitions, options)

@@ -7,7 +7,7 @@ from pathlib import Path
 from laneproof.commands.check import function
 from laneproof.commands.table.definition import Row, SymbolicCell, TableCase, TableDefinition
 from laneproof.cxx.flags import c_in_harness
-from laneproof.cxx.flags.configurations import Mode, UserFlags, beyond_first, configurations, described, usable
+from laneproof.cxx.flags.configurations import Mode, UserFlags, beyond_first, configurations, described, first_built
 from laneproof.cxx.harness import native
 from laneproof.cxx.harness.builder import compile_alone
 from laneproof.cxx.harness.experiment import Experiment, Question
@@ -33,8 +33,7 @@ def describe(path: Path, name: str | None, conditions: Conditions, flags: UserFl
         known = ", ".join(dict.fromkeys(each.name for each in source.functions))
         raise InputError(f"name a function of {path} with --function" + (f": {known[:300]}" if known else ""))
     subject = whole_function(source.find(name), conditions, name, shows="result")
-    builds = configurations(flags, path, Mode.HARNESS)
-    probe = usable(builds[0], partial(compile_alone, subject))
+    builds, probe = first_built(configurations(flags, path, Mode.HARNESS), partial(compile_alone, subject))
     in_c = c_in_harness.FunctionText(source.text, source.path, subject.function.name)
     experiment = Experiment.run([probe], solver)
     (run,), inputs = experiment.runs, experiment.inputs

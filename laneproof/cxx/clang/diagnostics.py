@@ -17,9 +17,7 @@ _LINE = re.compile(
 )
 _INSTANTIATION = re.compile(r"requested here|required here|first required|in instantiation|in implicit|in call to")
 _UNDECLARED = re.compile(r"(undeclared identifier|unknown type name|no (?:member|template|type) named) '(\w+)")
-_WRONG_SIDE = re.compile(
-    r"(reference|call) to __(host|device|global)__ function|kernel call to|call to global function"
-)
+_WRONG_SIDE = re.compile(r"(reference|call) to __(host|device|global)__ function")
 _MISSING_HEADER = re.compile(r"'(.+?)' file not found")
 
 

@@ -152,6 +152,10 @@ class Options:
         return replace(self, flags=(*self.flags, *flags))
 
 
+def is_cuda(flags: Iterable[str]) -> bool:
+    return any(flag.startswith(CUDA) for flag in flags)
+
+
 @cache
 def compiler(clang: str | None) -> tuple[str, ...]:
     """The command that starts clang."""

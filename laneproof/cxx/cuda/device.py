@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from laneproof.cxx.cuda import assembly, windows
 from laneproof.execute.memory.values import Unknown, Value, number
 from laneproof.execute.source import arithmetic
 from laneproof.execute.source.library import Hook, HookCall
@@ -19,6 +20,12 @@ class DeviceModels:
 
     def __call__(self, call: ir.Instruction) -> Hook | None:
         name = call.callee_name or ""
+        if isinstance(call.callee, ir.Opaque):
+            return assembly.run_assembly
+        if "__nv_cvta_generic_to_shared_impl" in name:
+            return lambda call: windows.to_shared(call.state, call.values[0])
+        if "__nv_cvta_shared_to_generic_impl" in name:
+            return lambda call: windows.from_shared(call.state, call.term(0))
         if name in ("__nvvm_reflect", "llvm.nvvm.reflect"):
             return lambda call: self._settings.get(call.string(0), 0)
         if name == "vprintf":
@@ -32,5 +39,12 @@ class DeviceModels:
 
 def _compute(intrinsic: TargetIntrinsic, call: HookCall) -> Value:
     pairs = zip(call.values, call.widths, strict=False)
-    parts = intrinsic.compute(*[arithmetic.vector(call.state.number(value, bits), bits) for value, bits in pairs])
-    return number(t.concat(*reversed(parts)))
+    run, operands = call.state.run, [arithmetic.vector(call.state.number(value, bits), bits) for value, bits in pairs]
+    if intrinsic.poison:
+        name = call.instruction.callee_name
+        call.state.refuse(intrinsic.poison(*operands), f"{name} is given operands for which it has no defined result")
+    parts = intrinsic.compute(*operands)
+    if intrinsic.format:
+        parts = [assembly.any_nan(run, intrinsic.format, part) for part in parts]
+    assembly.note_approximations(run, value := t.concat(*reversed(parts)), operands)
+    return number(value)

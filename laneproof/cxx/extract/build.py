@@ -149,7 +149,7 @@ def assemble(wrapper: Wrapper, extraction: Extraction) -> tuple[str, standins.Pr
         decls = extraction.decls if extraction.is_complete else extraction.kept
         written = without_literals(" ".join(decl.text for decl in decls if not decl.parent))
         undefined = set(re.findall(ATTRIBUTE_MACRO, written)) - extraction.macros.keys()
-        if any(flag.startswith(driver.CUDA) for flag in extraction.flags):
+        if driver.is_cuda(extraction.flags):
             undefined -= {"__host__", "__device__", "__forceinline__"}
         attributes = "".join(f"#define {name}\n" for name in sorted(undefined))
     functions = {name for decl in extraction.kept if decl.is_function for name in decl.names}

@@ -7,6 +7,7 @@ build may never have can make a pass `bounded`, but never `refuted`.
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cache, partial
@@ -35,6 +36,7 @@ _C_KEYWORDS = (
 )
 _DEVICE_MACRO = r"CUDA_ARCH|__CUDA_?\b"  # whole, or about to be pasted
 _OF_ARCHITECTURE = rf"{_DEVICE_MACRO}|NV_IF_|NV_DISPATCH|cudaFuncSetAttribute|cudaGetDeviceProp|cudaDeviceGetAttr"
+_ON_NEITHER_SIDE = "neither the host nor the device can call all of the code; a kernel needs --launch"
 _HEADERS = (".h", ".hh", ".hpp", ".hxx", ".inl", ".inc")
 _DEVICE_CODE = re.compile(r"(?m)^[\w \t<>,]*\b(__device__|__global__)\b|^[ \t]*[A-Z_]+_DEVICE\b(?![ \t]*[,=(;}])")
 _DEBUG_MACRO = r"(?<!define )\b(LLVM_DEBUG|DEBUG_WITH_TYPE)\s*\("
@@ -117,6 +119,13 @@ def configurations(
         for each in (variant for build in builds for variant in _variants(build, mode)):
             found.setdefault(replace(each, entry=""), each)
     return list(found.values())
+
+
+def on_devices(given: UserFlags) -> list[Configuration]:
+    """For expressions that use CUDA's types or intrinsics."""
+    entries = _entries(given, None, Mode.HARNESS)
+    sides = (side for base, _, named, _ in entries for side in _cuda_sides(base, named, Mode.HARNESS))
+    return list({replace(side, entry=""): side for side in sides if side.options.is_device}.values())
 
 
 def saved_options(flags: Sequence[Any]) -> Options:
@@ -291,9 +300,19 @@ def in_each(builds: Sequence[Configuration], run: Callable[[Options], Sequence[R
         try:
             answers.append((build, attempt(partial(usable, build, run))))
         except NotBuilt:
-            pass
+            covered.pop()
         except InputError as error:
-            answers.append((build, error))
+            is_lacking = "__CUDACC__" in allowed_flags.macros(build.options.flags) and not _can_compile_cuda(build)
+            answers.append(
+                (
+                    build,
+                    InputError(f"{error}; {toolkit.ADVICE}")
+                    if is_lacking and toolkit.ADVICE not in str(error)
+                    else error,
+                )
+            )
+    if not answers:
+        raise InputError(_ON_NEITHER_SIDE)
     named: dict[tuple[str, int], dict[int, Result]] = {}
     for number, (build, answer) in enumerate(answers):
         if not isinstance(answer, Lost | InputError) and (build.is_certain or named):
@@ -321,6 +340,16 @@ def usable(build: Configuration, run: Callable[[Options], T]) -> T:
         raise Unsupported(f"{build.refusal}: see {build.entry}")
     driver.toolchain_of(build.options)
     return run(build.options)
+
+
+def first_built(builds: Sequence[Configuration], run: Callable[[Options], T]) -> tuple[list[Configuration], T]:
+    """What `run` gives in the first configuration that has the code; and that one, with those that follow it."""
+    for number, build in enumerate(builds):
+        with suppress(NotBuilt):
+            found = usable(build, run)
+            same_side = [other for other in builds[number:] if other.options.is_device or not build.options.is_device]
+            return same_side, found
+    raise InputError(_ON_NEITHER_SIDE)
 
 
 def beyond_first(builds: Sequence[Configuration]) -> list[Narrowing]:
@@ -364,14 +393,14 @@ def _is_same_program(earlier: Configuration, build: Configuration) -> bool:
         return False
     if (earlier.fallback and not build.fallback) or set(build.stray_macros) - set(earlier.stray_macros):
         return False
-    if (earlier.options.architecture, earlier.options.is_device) != (
-        build.options.architecture,
-        build.options.is_device,
-    ):
+    if earlier.options.architecture != build.options.architecture:
         return False
     if set(build.narrowings) - set(earlier.narrowings):
         return False
     units = [unit for unit in dict.fromkeys(earlier.options.units) if unit.compiles]
+    if earlier.options.is_device != build.options.is_device:  # the host has the stricter rules, but for floats
+        is_twin = build.options == earlier.options.with_flags(driver.ON_DEVICE)
+        return is_twin and bool(units) and not any(u.has_floats or u.mentions(_OF_ARCHITECTURE) for u in units)
     computes_alike = float_rules.deciding_macros(earlier.options) == float_rules.deciding_macros(build.options)
     if not computes_alike and any(unit.has_floats for unit in units):
         return False

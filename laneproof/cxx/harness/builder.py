@@ -14,6 +14,7 @@ from laneproof.cxx.clang.program import Program
 from laneproof.cxx.extract.build import Built, assemble, build, build_complete
 from laneproof.cxx.extract.extraction import Extraction, ExtractionRequest
 from laneproof.cxx.extract.globals import whole_file
+from laneproof.cxx.flags.configurations import NotBuilt
 from laneproof.cxx.harness.harness import ENTRY, Harness, calls_virtuals
 from laneproof.cxx.harness.probe import Probe
 from laneproof.cxx.harness.subject import Subject
@@ -71,7 +72,10 @@ class _Batch:
         harnesses = [Harness(subject, specialisations, f"{ENTRY}{n}") for n, subject in enumerate(self.subjects)]
         joined = _JoinedHarness(harnesses)
         extraction = Extraction(joined.request, options.flags, real_llvm=True)
-        built = build_complete(joined, extraction, options) if extraction.may_be_complete else None
+        try:
+            built = build_complete(joined, extraction, options) if extraction.may_be_complete else None
+        except NotBuilt:  # one of them is for CUDA's other side
+            return {}
         if built is None or built.assumptions or built.narrowings or calls_virtuals(extraction):
             return {}
         if built.program.throws or any(built.program.source.unplaced_faults()):
@@ -133,11 +137,12 @@ def compile_alone(subject: Subject, options: Options, specialisations: str = "",
 def _probe(harness: Harness, built: Built) -> Probe:
     subject, conditions = harness.subject, harness.subject.conditions
     restricted, exposed = _local_variables(subject, built.program)
+    launched = [f"<<<{conditions.launch}>>>"] if conditions.launch else []
     return Probe(
         built.program,
         harness.entry,
         subject.location,
-        assumptions=(*conditions.assume, *subject.assumptions, *built.assumptions),
+        assumptions=(*conditions.assume, *launched, *subject.assumptions, *built.assumptions),
         narrowings=(*subject.narrowings, *built.narrowings),
         source=subject.function.source,
         buffers=frozenset(variable.name for variable in conditions.variables if variable.type.endswith("]")),
@@ -151,7 +156,7 @@ def _unused_variables(subject: Subject, extraction: Extraction) -> frozenset[str
     if not given:
         return given
     code = " ".join([subject.text, *[decl.text for decl in extraction.kept], *subject.conditions.expressions])
-    return given - extraction.with_macros(words(code))
+    return given - extraction.with_macros(words(f"{code} {subject.conditions.launch}"))
 
 
 def _local_variables(subject: Subject, harness: Program) -> tuple[frozenset[str], frozenset[str]]:

@@ -2,6 +2,7 @@
 
 import re
 
+from laneproof.cxx.clang import driver
 from laneproof.cxx.extract.extraction import Extraction, ExtractionRequest
 from laneproof.cxx.extract.globals import variables
 from laneproof.cxx.extract.printer import if_compiled, within
@@ -41,6 +42,8 @@ class Harness:
     def before(self, cut: Extraction) -> str:
         """Each `--var` that nothing in the file declares."""
         probe = f'#define LANEPROOF_CALLS_VIRTUALS {calls_virtuals(cut):d}\n#include "probe.h"'
+        if driver.is_cuda(cut.flags):
+            probe += '\n#include "cuda_types.h"'
         return probe + line_marker("--var", 1) + "".join(map(_definition, self._undeclared(cut)))
 
     def after(self, cut: Extraction) -> str:

@@ -17,7 +17,7 @@ from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.results import Location, Narrowing
 
 OURS = line_marker(PLACE + "harness", 1)
-ASSUME, ENSURE = "--assume", "--ensure"
+ASSUME, ENSURE, LAUNCH = "--assume", "--ensure", "--launch"
 """The file names that those expressions are compiled under."""
 _MAX_BRACKETS = 4000
 _FLOATS = {"f16": "_Float16", "bf16": "__bf16", "f32": "float", "f64": "double"}
@@ -26,18 +26,23 @@ _WIDEST = {"u": "unsigned __int128", "i": "__int128"}
 
 @dataclass(frozen=True)
 class Conditions:
-    """What the user says about the code: `--assume`, `--ensure` and `--var`."""
+    """What the user says about the code: `--assume`, `--ensure`, `--var` and `--launch`."""
 
     assume: tuple[str, ...] = ()
     ensure: tuple[str, ...] = ()
     variables: tuple[VarDecl, ...] = ()
+    launch: str = ""
+    """What stands between `<<<` and `>>>`."""
 
     @staticmethod
-    def parse(assume: Sequence[str], ensure: Sequence[str], declared: Sequence[str]) -> "Conditions":
+    def parse(
+        assume: Sequence[str], ensure: Sequence[str], declared: Sequence[str], launch: str | None = None
+    ) -> "Conditions":
         variables = tuple(map(_parse_variable, declared))
         if repeated := [v.name for v in variables if any(v.name == w.name and v is not w for w in variables)]:
             raise InputError(f"--var gives {repeated[0]} twice")
-        return Conditions(tuple(map(_require_condition, assume)), tuple(map(_require_condition, ensure)), variables)
+        conditions = tuple(map(_require_condition, assume)), tuple(map(_require_condition, ensure))
+        return Conditions(*conditions, variables, "" if launch is None else _require_launch(launch))
 
     @property
     def expressions(self) -> tuple[str, ...]:
@@ -45,7 +50,8 @@ class Conditions:
 
     def origin(self, options: Options) -> dict[str, Any]:
         variables = {variable.name: variable.type for variable in self.variables}
-        return {"assume": [*self.assume], "ensure": [*self.ensure], "variables": variables, "flags": [*options.flags]}
+        stated = {"assume": [*self.assume], "ensure": [*self.ensure], "variables": variables}
+        return {**stated, **({"launch": self.launch} if self.launch else {}), "flags": [*options.flags]}
 
     def type_of(self, name: str) -> str | None:
         return next((variable.type for variable in self.variables if variable.name == name), None)
@@ -100,6 +106,16 @@ def _require_condition(text: str) -> str:
     return text
 
 
+def _require_launch(text: str) -> str:
+    text = text.strip().removeprefix("<<<").removesuffix(">>>")
+    tree = trees.parse_expression(f"launch({require_expression(text)})")
+    if tree and not 2 <= len(trees.parts_of(tree.child_by_field_name("arguments"))) <= 4:
+        raise InputError(
+            f"--launch takes 'GRID, BLOCK' or 'GRID, BLOCK, SHARED', as between <<< and >>>, not {text[:200]!r}"
+        )
+    return _require_condition(text)
+
+
 def _assigns(node: Node) -> bool:
     """The parser may read `a < b || c >= d` as an assignment to `a<b || c>`."""
     if node.type != "assignment_expression":
@@ -145,7 +161,10 @@ def whole_function(
     code = at_function + more + aliases + "".join(f"using laneproof_{v.name} = {stored(v.type)};" for v in inputs)
     code += "".join(declare(variable.name) for variable in inputs)
     # Qualified, so that neither an override nor a parameter's name can get in the way.
-    call = f"{line_marker(CALL, 1)}LANEPROOF_THIS ::{in_full}({', '.join(map(_passed, inputs, declared))}){OURS}"
+    callee = f"{line_marker(CALL, 1)}LANEPROOF_THIS ::{in_full}"
+    if conditions.launch:
+        callee += f"<<<{line_marker(LAUNCH, 1)}{conditions.launch}\n>>>"
+    call = f"{callee}({', '.join(map(_passed, inputs, declared))}){OURS}"
     result = "returned" if "result" in names else "result"
     before, after = ensured(conditions.ensure, [result, *[v.name for v in inputs if v.is_indirect]])
     code += assumed(conditions.assume) + before + OURS

@@ -91,6 +91,12 @@ class FunctionDef:
         return trees.return_type(self.node, self.declarator)
 
     @property
+    def is_kernel(self) -> bool:
+        """Whether it is written with CUDA's `__global__`, which the parser does not see."""
+        before = self.source.slice(max(0, self.node.start_byte - 1000), self.declarator.start_byte)
+        return "__global__" in re.split(r"[;{}]|#.*", without_literals(before))[-1]
+
+    @property
     def is_const(self) -> bool:
         return trees.is_const_method(self.declarator)
 

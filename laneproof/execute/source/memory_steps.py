@@ -189,13 +189,15 @@ def element_address(decoder: Decoder, instruction: Instruction) -> Step:
     target = decoder.result(instruction)
     is_member = escapes and isinstance(instruction.element_type, StructType) and len(instruction.operands) > 2
 
+    is_checked = escapes and not decoder.program.is_device  # a thread computes its addresses before it tests its index
+
     def step(state: SourceState, registers: list[Value]) -> None:
         strides = fixed
         if strides is None:
             strides = [Stride(state.number(registers[i], s.width), *s[1:]) if i else s for i, s in plan]
         if is_member and type(registers[source]) is not Pointer:
             access.pointers(state, registers[source], "arithmetic or member access on")
-        registers[target] = access.advance(state, registers[source], strides, pointee, escapes)
+        registers[target] = access.advance(state, registers[source], strides, pointee, is_checked)
 
     if fixed is None or any(stride.narrow for stride in fixed):
         return step

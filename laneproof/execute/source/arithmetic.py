@@ -1,6 +1,7 @@
 """Integer instructions on any kind of value. What they compute on numbers is `ir.semantics`."""
 
 from collections.abc import Callable
+from math import gcd
 
 from laneproof.execute.memory.elements import MAX_SIZE
 from laneproof.execute.memory.values import (
@@ -153,6 +154,19 @@ def on_addresses(state: SourceState, op: str, a: Value, b: Value, *, difference:
     return _pairwise(state, a, b, 64, compute)
 
 
+def in_elements(x: Value, y: Value, unit: int) -> tuple[Term, Term] | None:
+    """The indices of two pointers into one buffer of symbolic size, whose arithmetic was checked in elements.
+
+    A loop's test then has no product in it, of which the solver would have to show that it does not wrap.
+    """
+    if not (type(x) is Pointer and type(y) is Pointer and x.object is y.object and isinstance(x.object.size, Term)):
+        return None
+    if unit < 2 or x.grid[0] % unit or y.grid[0] % unit:
+        return None
+    a, b = t.divided(term(x.offset, 64), unit), t.divided(term(y.offset, 64), unit)
+    return (a[0], b[0]) if a and b and a[1] == b[1] else None
+
+
 def compare(state: SourceState, predicate: str, a: Value, b: Value, width: int) -> Value:
     relation = semantics.PREDICATES[predicate]
     if not holds_address(a) and not holds_address(b):
@@ -167,6 +181,8 @@ def compare(state: SourceState, predicate: str, a: Value, b: Value, width: int) 
             integer = state.number(y if isinstance(x, Pointer) else x, 64)
             state.refuse(t.and_(when, t.ne(term(integer, 64), t.const(0, 64))), RAW_ADDRESS)
             return number(relation(t.const(isinstance(x, Pointer), 64), t.const(isinstance(y, Pointer), 64)))
+        if indices := in_elements(x, y, gcd(x.grid[0], y.grid[0])):
+            return number(relation(*indices))
         if x.object is y.object:
             for side in (x, y) if predicate not in ("eq", "ne") else ():  # only integer arithmetic gets this far out
                 state.refuse(

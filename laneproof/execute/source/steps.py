@@ -10,11 +10,12 @@ import operator
 import re
 from collections.abc import Callable, Sequence
 
-from laneproof.execute.memory.values import Partial, Value, fields, merge
+from laneproof.execute.memory.values import Partial, Value, fields, merge, number
 from laneproof.execute.source import arithmetic, atomics, calls, failures, float_steps, lifetimes, memory_steps, vectors
 from laneproof.execute.source.decoder import Decoder, Step
 from laneproof.execute.source.state import SourceState
 from laneproof.ir import lanes, semantics
+from laneproof.ir import values as ir
 from laneproof.ir.types import VectorType, scalar_of
 from laneproof.ir.values import Instruction
 from laneproof.smt import terms as t
@@ -164,7 +165,23 @@ def _binary(decoder: Decoder, instruction: Instruction) -> Step:
             state.run.work += _COST_OF_A_TERM
         registers[target] = arithmetic.binary(state, op, flags, x, y, width)
 
-    return binary
+    return _difference(decoder, instruction, binary) if name.startswith("sub.ptr.div") else binary
+
+
+def _difference(decoder: Decoder, division: Instruction, in_bytes: Step) -> Step:
+    """C++'s `p - q`, which clang computes in bytes and then divides."""
+    subtraction, size = decoder.definitions.get(getattr(division.operands[0], "name", None)), division.operands[1]
+    if not (subtraction and subtraction.op == "sub" and isinstance(size, ir.Scalar)):
+        return in_bytes
+    (a, b), target = map(decoder.read, subtraction.operands), decoder.result(division)
+
+    def difference(state: SourceState, registers: list[Value]) -> None:
+        if indices := arithmetic.in_elements(registers[a], registers[b], size.bits):
+            registers[target] = number(t.sub(*indices))
+        else:
+            in_bytes(state, registers)
+
+    return difference
 
 
 def _compare(decoder: Decoder, instruction: Instruction) -> Step:

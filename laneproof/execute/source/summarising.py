@@ -166,7 +166,8 @@ def run_summarised(loop: SourceLoop, trial: TrialPass, summary: LoopSummary) -> 
     fails = t.or_(*[each.violated for each in run.obligations[recorded:] if each.conclusive])
     run.last_passes.append(t.implies(entry.term, t.and_(inside, t.or_(t.not_(body.again), fails))))
     _note(loop, trial, summary)
-    is_closed = set(summary.symbols) == {summary.passes} and not trial.loop.locals
+    values = [*summary.state.scalars.values(), *[array.body for array in summary.state.arrays.values()]]
+    is_closed = unknowns_in(values).intersection(summary.symbols) <= {summary.passes}
     return _at_the_limit(run, entry, summary, exits, is_closed=is_closed)
 
 

@@ -3,10 +3,14 @@
 A `Leaf` is a scalar, and alone knows how its kind of value is shown, read back, compared and minimised. A `Shape` is a
 tree of leaves whose edges are field names and indices, and a `Path` names one of its nodes: `("layout", "sizes", 2)`.
 Steps that look like calls, such as `size()`, hold the structure of a sequence, optional or pointer.
+
+A sequence of any length has the one element `EACH`, whose leaves are terms in the `position` of its length's leaf.
 """
 
+import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import groupby
 from typing import Any, TypeAlias
 
 from laneproof.smt import terms as t
@@ -19,18 +23,35 @@ Shape: TypeAlias = "Leaf | dict[str | int, Shape]"
 PRESENT, LENGTH, VALID, TARGET = "has_value()", "size()", "valid()", "target()"
 VALUE = "value()"
 """The step to what a node holds, where the node has other steps too."""
+EACH = "[i]"
+ALLOCATED = "data()"
+"""Whether a sequence has storage even if it is empty."""
+OTHERS = "others()"
+"""What a long sequence holds wherever nothing else is given."""
 MAX_ELEMENTS = 8
-"""The most that `probe.h` gives a sequence."""
+"""The most that `probe.h` gives a sequence that it makes element by element."""
+MAX_LISTED = 32
+"""A longer sequence is shown and stored sparsely. `native.h` has the same number."""
+_RUN = re.compile(r"\[(\d{1,15})(?:\.\.(\d{1,15}))?\]")
 _WIDE = 129  # holds every signed and unsigned value of 128 bits
 
 
 def path_text(path: Path) -> str:
-    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)[1:]
+    return "".join(f"[{step}]" if isinstance(step, int) else EACH if step == EACH else f".{step}" for step in path)[1:]
 
 
 def generic_text(path: Path) -> str:
     """One name for all the elements of an array."""
-    return "".join("[i]" if isinstance(step, int) else f".{step}" for step in path)[1:]
+    return path_text(tuple(EACH if isinstance(step, int) else step for step in path))
+
+
+def position_in(sequence: str) -> Term:
+    return t.var(f"a position in {sequence}", 64)
+
+
+def element(name: str, sort: int, position: Term) -> Term:
+    """A number in each element of an input."""
+    return t.apply(t.FunctionSymbol(name, (position.sort,), sort), position)
 
 
 @dataclass(frozen=True)
@@ -45,6 +66,12 @@ class Leaf:
     """An enumeration's names, by value."""
     format: Format | None = None
     """A float's. Its term, and its `number`, are its bits."""
+    position: Term | None = None
+    """For the length of a sequence that has `EACH`."""
+
+    def at(self, position: Term, index: int) -> "Leaf":
+        term, guard = t.substitute([self.term, self.guard], {position: t.const(index, position.sort)})
+        return replace(self, term=term, guard=guard)
 
     def bits(self, width: int = _WIDE) -> Term:
         """Its value in a type of this width."""
@@ -121,10 +148,41 @@ def leaves_of(shape: Shape, path: Path = ()) -> Iterator[tuple[Path, Leaf]]:
             yield from leaves_of(part, (*path, step))
 
 
+def spelled_out(leaves: Mapping[Path, Leaf], model: Model) -> dict[Path, Leaf]:
+    """With indices in place of `EACH`: all those of a short sequence, and of a long one those that matter."""
+    found: dict[Path, Leaf] = {}
+    for path, leaf in leaves.items():
+        if EACH in path:
+            continue
+        found[path] = leaf
+        if (position := leaf.position) is None or not model[leaf.guard]:
+            continue
+        start, length = path[:-1], model[leaf.term]
+        parts = {p[len(path) :]: part for p, part in leaves.items() if p[: len(path)] == (*start, EACH)}
+        is_input = all(part.guard is t.TRUE for part in parts.values())
+        indices = range(length) if length <= MAX_LISTED else _given(parts, position, model, is_input=is_input)
+        for index in (index for index in indices if index < length):
+            found |= spelled_out({(*start, index, *p): part.at(position, index) for p, part in parts.items()}, model)
+        if length > MAX_LISTED and is_input:
+            found[*start, OTHERS] = Leaf(t.const(0, 8))
+    return found
+
+
+def _given(parts: Mapping[Path, Leaf], position: Term, model: Model, *, is_input: bool) -> list[int]:
+    """The position at which outputs are compared, and those of an input's elements that are not zero."""
+    indices = {model[position]} if position.data in model.values or not is_input else set()
+    if is_input:
+        names = {part.term.data.name for part in parts.values() if part.term.op == "apply"}
+        indices |= {int(key[1]) for key, n in model.values.items() if n and isinstance(key, tuple) and key[0] in names}
+    return sorted(indices)
+
+
 def value_of(shape: Shape, model: Model, *, named: bool = True) -> Any:
     """As JSON: structs as objects, sequences as lists, and an empty optional or a null pointer as null."""
     if isinstance(shape, Leaf):
         return shape.value(model, named=named)
+    if EACH in shape:
+        shape = _tree(spelled_out(dict(leaves_of(shape)), model), model)
     parts = {step: value_of(part, model, named=named) for step, part in shape.items()}
     if not (parts.pop(PRESENT, True) and parts.pop(VALID, True)):
         return None
@@ -135,13 +193,32 @@ def value_of(shape: Shape, model: Model, *, named: bool = True) -> Any:
     if LENGTH not in parts and 0 not in parts:
         return parts
     length = parts.pop(LENGTH) if LENGTH in parts else len(parts)
+    is_allocated, length_leaf = parts.pop(ALLOCATED, False), _leaf_at(shape, LENGTH)
+    if is_allocated and not length:
+        return {LENGTH: 0, ALLOCATED: True}
+    if length > MAX_LISTED and length_leaf and length_leaf.position is not None:
+        return {LENGTH: length, **_runs(parts)}
     if length > max(len(parts), MAX_ELEMENTS):  # a view that is longer than the elements that were made
         return {LENGTH: length, "first": list(parts.values())}
     return [parts.get(index, {}) for index in range(length)]
 
 
-def nested(leaves: Mapping[Path, Leaf], model: Model) -> dict[str, Any]:
-    """The value of the shape that these leaves make up."""
+def _leaf_at(shape: Mapping[str | int, Shape], step: str) -> Leaf | None:
+    found = shape.get(step)
+    found = found.get(VALUE) if isinstance(found, dict) else found
+    return found if isinstance(found, Leaf) else None
+
+
+def _runs(parts: Mapping[str | int, Any]) -> dict[str, Any]:
+    """Neighbours that are equal share an entry, such as `[0..4095]`."""
+    indices, found = sorted(step for step in parts if isinstance(step, int)), {}
+    for (_, value), run in groupby(enumerate(indices), lambda each: (each[1] - each[0], parts[each[1]])):
+        first, *rest = (index for _, index in run)
+        found[f"[{first}..{rest[-1]}]" if rest else f"[{first}]"] = value
+    return found | ({OTHERS: parts[OTHERS]} if OTHERS in parts else {})
+
+
+def _tree(leaves: Mapping[Path, Leaf], model: Model) -> dict[str | int, Shape]:
     tree: dict[str | int, Any] = {}
     for path, leaf in leaves.items():
         if model[leaf.guard]:
@@ -149,13 +226,34 @@ def nested(leaves: Mapping[Path, Leaf], model: Model) -> dict[str, Any]:
             for step in path:
                 node = node.setdefault(step, {})
             node[VALUE] = leaf
-    return dict(value_of(tree, model))
+    return tree
 
 
-def numbers_in(shape: Shape, value: Any, path: Path = ()) -> Iterator[tuple[Path, int]]:
-    """The inverse of `value_of` without names, for a shape of fixed size. A wrong value is a `ValueError`."""
+def nested(leaves: Mapping[Path, Leaf], model: Model) -> dict[str, Any]:
+    """The value of the shape that these leaves make up."""
+    return dict(value_of(_tree(spelled_out(leaves, model), model), model))
+
+
+def items_in(value: Any) -> tuple[int, bool, list[tuple[range, Any]]]:
+    """A sequence's length, whether it has storage, and its runs of equal elements. A wrong value is a `ValueError`."""
+    if isinstance(value, list):
+        return len(value), bool(value), [(range(index, index + 1), item) for index, item in enumerate(value)]
+    if not (isinstance(value, dict) and type(length := value.get(LENGTH)) is int and length >= 0):
+        raise ValueError(f"{value!r:.40} is not a sequence")
+    runs = []
+    for key in (key for key in value if key not in (LENGTH, ALLOCATED) and (key, value[key]) != (OTHERS, 0)):
+        if not (found := _RUN.fullmatch(key)) or not int(found[1]) <= int(found[2] or found[1]) < length:
+            raise ValueError(f"{key!r:.40} is not an index in a sequence of {length}")
+        runs.append((range(int(found[1]), int(found[2] or found[1]) + 1), value[key]))
+    return length, bool(length or value.get(ALLOCATED)), runs
+
+
+def numbers_in(shape: Shape, value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    """The inverse of `value_of` without names. A wrong value is a `ValueError`. A sequence is given whole."""
     if isinstance(shape, Leaf):
         yield path, shape.number_of(value)
+    elif EACH in shape:
+        yield path, value
     elif PRESENT in shape:
         if value is not None:
             yield (*path, PRESENT), 1
@@ -169,9 +267,10 @@ def numbers_in(shape: Shape, value: Any, path: Path = ()) -> Iterator[tuple[Path
 
 
 def type_text(shape: Shape) -> str:
-    """For a shape of fixed size."""
     if isinstance(shape, Leaf):
         return shape.type_text
+    if EACH in shape:
+        return f"{type_text(shape[EACH])}[any length]"
     if PRESENT in shape:
         return f"optional {type_text(shape[VALUE])}"
     parts = {step: type_text(part) for step, part in shape.items() if step != LENGTH}
@@ -187,7 +286,11 @@ def smallest_first(leaves: Mapping[Path, Leaf], *later: list[Term]) -> Order:
 
     def order(best: Callable[[], Model]) -> Iterator[list[Term]]:
         yield [leaf.key for path, leaf in leaves.items() if path[-1] == LENGTH]
-        yield [leaf.key for path, leaf in leaves.items() if path[-1] != LENGTH]
+        if any(leaf.position is not None and best()[leaf.term] > MAX_LISTED for leaf in leaves.values()):
+            # These decide which elements matter.
+            yield [leaf.key for path, leaf in leaves.items() if path[-1] != LENGTH and EACH not in path]
+            yield [leaf.position for leaf in leaves.values() if leaf.position is not None]
+        yield [leaf.key for path, leaf in spelled_out(leaves, best()).items() if path[-1] != LENGTH]
         yield from later
 
     return order
@@ -201,6 +304,9 @@ def domain_text(leaves: Mapping[Path, Leaf], *, named: bool = True) -> str:
         values = leaf.type_text
         if leaf.labels:
             values = f"one of {', '.join(leaf.labels.values())}" if named else "value of its enumeration"
-        special = {LENGTH: f"{name} up to {leaf.term.hi}", VALID: f"{name.rpartition('.')[0]} null or not"}
+        if path[-1] == ALLOCATED:
+            continue
+        length = f"{name} up to {leaf.term.hi}" if leaf.position is None else name
+        special = {LENGTH: length, VALID: f"{name.rpartition('.')[0]} null or not"}
         parts[name] = special.get(str(path[-1]), f"{name}: {values}")
     return f"every {', '.join(parts.values())}" if parts else "one run, with no inputs"

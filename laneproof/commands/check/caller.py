@@ -7,11 +7,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import combinations, islice, product
 from typing import NamedTuple
 
 from laneproof.cxx.clang import driver
-from laneproof.cxx.clang.parameters import CheckParameter, describe, place
+from laneproof.cxx.clang.parameters import CheckParameter, describe, elements_name, place
 from laneproof.cxx.clang.program import Program
 from laneproof.cxx.extract.escapes import Use, use_of
 from laneproof.cxx.harness.layout import INTEGER, MAX_TARGETS, Span, may_lie_anywhere, offsets_in
@@ -26,7 +26,7 @@ from laneproof.smt import terms as t
 from laneproof.smt.terms import Model, Term
 from laneproof.support.errors import Unsupported
 from laneproof.support.results import Narrowing, NarrowingKind
-from laneproof.verify.inputs import value_of
+from laneproof.verify.inputs import path_text, value_of
 
 _MAX_GLOBAL_BYTES = 4096
 _LOCAL_LINKAGE = frozenset({"internal", "private"})
@@ -58,6 +58,7 @@ class CallerState:
         own = sorted(name for name in variables_of(program, check) if self._is_own(name))
         mutable = [name for name in own if not program.is_const(program.variable(name))]
         self._find_aliases(parameters, mutable, {target.name for target in run.exposed})
+        self._find_shared_elements(parameters, mutable, {target.name for target in run.exposed})
         for symbol in own:
             if (symbol in mutable or _varies_though_const(program, symbol)) and _may_have_changed(program, symbol):
                 self._add_global(symbol, can_vary=symbol in mutable and not _guard_of(program, symbol))
@@ -73,6 +74,7 @@ class CallerState:
     def _find_aliases(self, parameters: Sequence[CheckParameter], symbols: Sequence[str], exposed: set[str]) -> None:
         """Two names for an object that is only read cannot be told from two objects with equal values."""
         hosts = list(map(self._host, symbols))
+        exposed = exposed | {p.name for p in parameters if exposed & {elements_name(path_text(s)) for s in p.sequences}}
         for parameter in sorted((p for p in parameters if p.is_reference), key=lambda p: -p.size):
             for host in (host for host in hosts if exposed & {host.name, parameter.name}):
                 offsets, is_complete = self._offsets(parameter, host)
@@ -84,6 +86,36 @@ class CallerState:
                 if offsets or not is_complete:
                     self.narrowings.append(narrowing)
             hosts.append(_Host(parameter.name, parameter.type))
+
+    def _find_shared_elements(
+        self, parameters: Sequence[CheckParameter], symbols: Sequence[str], exposed: set[str]
+    ) -> None:
+        """A view may show, and a reference name, elements that the check reaches in another way. That is not tried."""
+        referring = [_Host(p.name, p.type) for p in parameters if p.is_reference and not p.sequences]
+        owning, elements = list(map(self._host, symbols)), set[_Host]()
+        for parameter in parameters:
+            for path, length in parameter.sequences.items():
+                elements.add(host := _Host(elements_name(path_text(path)), length.layout.element))
+                if length.layout.storage is None:
+                    referring.append(host)
+                elif parameter.is_reference:
+                    owning.append(host)
+        for a, b in [*combinations(referring, 2), *product(referring, owning)]:
+            if elements & {a, b} and exposed & {a.name, b.name} and self._may_share(a.type, b.type):
+                narrowing = Narrowing(NarrowingKind.ALIASING, f"`{a.name}` and `{b.name}` do not overlap in memory")
+                self.narrowings.append(narrowing)
+                self.untried.append(narrowing)
+
+    def _may_share(self, a: str, b: str) -> bool:
+        def kind(type_: str) -> tuple[str, int]:
+            return self._aliasing_type(type_), self._types.size(type_)
+
+        def lies_in(inner: str, outer: str) -> bool:
+            parts = [kind(part) for _, part in islice(self._types.subobjects(outer), MAX_TARGETS + 1)]
+            is_anywhere = may_lie_anywhere(*kind(inner), self._program.options.strict_aliasing)
+            return is_anywhere or len(parts) > MAX_TARGETS or kind(self._types.element(inner)) in parts
+
+        return lies_in(a, b) or lies_in(b, a)
 
     def _offsets(self, parameter: CheckParameter, host: _Host) -> tuple[list[int], bool]:
         """Where in the host the reference may point, and whether these are all the places."""

@@ -4,16 +4,18 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
+from laneproof.commands.check.attempts import at_every_size
 from laneproof.commands.check.caller import CallerState
 from laneproof.commands.check.reproducer import confirm_all, prepare
 from laneproof.cxx.clang import driver
 from laneproof.cxx.clang.declarations import Unrunnable, unrunnable_checks
 from laneproof.cxx.clang.parameters import CheckParameter, arguments, parameters_of
 from laneproof.cxx.clang.program import Program
-from laneproof.execute.core.loops import LoopSummaries, settle
+from laneproof.execute.core.loops import LoopSummaries
 from laneproof.execute.memory.values import Value
 from laneproof.execute.source.executor import execute
 from laneproof.execute.source.library import COMPARE_MORE, PARTLY_COMPARED
+from laneproof.execute.source.sizes import Lengths, Sizes
 from laneproof.execute.source.state import SourceRun, SourceState
 from laneproof.ir.module import Function
 from laneproof.reports.wording import value_text
@@ -23,7 +25,7 @@ from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.files import read_text
 from laneproof.support.results import Counterexample, Result, Verdict
 from laneproof.support.settings import Settings
-from laneproof.verify.inputs import smallest_first, type_text, value_of
+from laneproof.verify.inputs import leaves_of, smallest_first, type_text, value_of
 from laneproof.verify.problem import Obligation, Problem
 from laneproof.verify.verdict import Outcome, decide, narrowed
 from laneproof.verify.workers import Job, run_jobs
@@ -58,13 +60,15 @@ def _not_run(check: Unrunnable, file: str) -> Result:
 
 
 def result_of(program: Program, check: Function, solver: Solver) -> Result:
-    return settle(partial(_attempt, program, check, solver), solver)
+    return at_every_size(partial(_attempt, program, check, solver), solver)
 
 
-def _attempt(program: Program, check: Function, solver: Solver, summaries: LoopSummaries | None) -> Result:
+def _attempt(
+    program: Program, check: Function, solver: Solver, sizes: Sizes, summaries: LoopSummaries | None
+) -> Result:
     result = Result(program.label_of(check), Verdict.UNKNOWN, location=program.place_of(check))
     try:
-        parameters = parameters_of(program, check)
+        parameters = parameters_of(program, check, sizes)
     except Unsupported as refusal:
         result.reason = f"{refusal} at {result.location}"
         return result
@@ -72,8 +76,8 @@ def _attempt(program: Program, check: Function, solver: Solver, summaries: LoopS
     def inputs(state: SourceState) -> list[Value]:
         return list(arguments(state, program, check, parameters))
 
-    run = execute(program, check, inputs, solver, summaries=summaries)
-    leaves = {path: leaf for parameter in parameters for path, leaf in parameter.leaves.items()}
+    run = execute(program, check, inputs, solver, summaries=summaries, sizes=sizes)
+    leaves = {path: leaf for parameter in parameters for path, leaf in leaves_of(parameter.shape, (parameter.name,))}
     problem = Problem(run.obligations, run.reached, run.assumptions, smallest_first(leaves, list(run.hidden.values())))
     environment = CallerState(program, check, parameters, run)
 
@@ -89,6 +93,7 @@ def _attempt(program: Program, check: Function, solver: Solver, summaries: LoopS
             solver,
             hooks=hooks,
             summaries=summaries,
+            sizes=sizes,
         )
         problem = Problem(wide.obligations, wide.reached, wide.assumptions, smallest_first(leaves, environment.keys))
         problem.narrowings = dict.fromkeys([*environment.untried, *wide.narrowings()])
@@ -99,6 +104,8 @@ def _attempt(program: Program, check: Function, solver: Solver, summaries: LoopS
     problem.narrowings, problem.widened = dict.fromkeys([*environment.narrowings, *triable]), widened
     problem.narrowings |= run.choices.narrowings(run.obligations)
     problem.example = partial(_failing_input, parameters)
+    if sizes.has_sequences and sizes.lengths is Lengths.SHORT:  # only a failure counts
+        problem.widened = None
     outcome = decide(problem, solver)
     if outcome.verdict.passed:
         outcome = narrowed(outcome, [each for each in met if each not in triable])
@@ -109,7 +116,7 @@ def _attempt(program: Program, check: Function, solver: Solver, summaries: LoopS
         result.reason = "nothing fails, but no input reaches an assert: see whether the early returns leave any"
     if outcome.verdict is Verdict.REFUTED:
         result.counterexample = _example(program, check, parameters, run, outcome)
-        if summaries and summaries.used:  # whether it counts must be known now
+        if sizes.were_symbolic or (summaries and summaries.used):  # whether it counts must be known now
             confirm_all(program, {check: result})
     return result
 

@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from laneproof.commands.check.attempts import at_every_size
 from laneproof.cxx.harness import native
 from laneproof.cxx.harness.experiment import Experiment, Question
 from laneproof.cxx.harness.inputs import Domain, Inputs
 from laneproof.cxx.harness.probe import STOPS, Probe, ProbeRun
 from laneproof.cxx.harness.transcript import STATUS
-from laneproof.execute.core.loops import LoopSummaries, settle
+from laneproof.execute.core.loops import LoopSummaries
+from laneproof.execute.source.sizes import Sizes
 from laneproof.reports.wording import value_text
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
@@ -37,7 +39,7 @@ def compare(
     name: str, probes: Sequence[Probe], titles: Sequence[str], solver: Solver, *, is_refinement: bool
 ) -> Result:
     """Both fail, or both give the same outputs. In a refinement the second is free where the first is undefined."""
-    return settle(partial(_attempt, name, probes, titles, solver, is_refinement), solver)
+    return at_every_size(partial(_attempt, name, probes, titles, solver, is_refinement), solver)
 
 
 def _attempt(
@@ -46,10 +48,11 @@ def _attempt(
     titles: Sequence[str],
     solver: Solver,
     is_refinement: bool,
+    sizes: Sizes,
     summaries: LoopSummaries | None,
 ) -> Result:
     experiment, ask = (
-        Experiment.run(probes, solver, Domain(summaries=summaries)),
+        Experiment.run(probes, solver, Domain(sizes, summaries=summaries)),
         partial(question, titles, is_refinement),
     )
     result, outcome = experiment.decide(name, ask)

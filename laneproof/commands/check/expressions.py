@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from laneproof.commands.check.equivalence import compare
 from laneproof.cxx.clang.driver import CompileError, Options
@@ -27,7 +28,9 @@ _SIDES = ("left", "right")
 
 def cuda_headers(expressions: Sequence[str], conditions: Conditions) -> list[str]:
     """Those that declare the CUDA types and intrinsics that are named. With any, the expressions are device code."""
-    named = words(" ".join([*expressions, *conditions.assume, *[variable.type for variable in conditions.variables]]))
+    named = words(
+        " ".join([*expressions, *conditions.expressions, *[variable.type for variable in conditions.variables]])
+    )
     named -= {variable.name for variable in conditions.variables}
     return [header for header, pattern in _CUDA_NAMES.items() if any(re.fullmatch(pattern, name) for name in named)]
 
@@ -58,7 +61,7 @@ def compiled(expressions: Sequence[str], conditions: Conditions, options: Option
     text += "".join(f"using laneproof_{variable.name} = {variable.type};" for variable in conditions.variables)
     for side, expression in zip(_SIDES, expressions, strict=True):
         text += f'{OURS}extern "C" bool laneproof_entry_{side}() {{ return [] {{{"".join(map(declare, names))}'
-        text += f'{assumed(conditions.assume)}laneproof::show("result", ({line_marker(side, 1)}{expression}\n));'
+        text += f'{assumed(conditions)}laneproof::show("result", ({line_marker(side, 1)}{expression}\n));'
         text += "}(), false; }"
     options = options.with_flags("-fno-access-control") if options.is_device else options
     try:
@@ -67,8 +70,7 @@ def compiled(expressions: Sequence[str], conditions: Conditions, options: Option
         missing = re.search(r"undeclared identifier '(\w+)'", str(error))
         hint = f"; if it is a variable, add --var {missing[1]}:u32" if missing else ""
         raise InputError(re.sub(r"^(left|right):\d+", r"the \1 expression", str(error)) + hint) from None
-    stated, narrowings = (*conditions.assume, *prelude.assumptions), tuple(standins.untested(prelude.names))
-    return [
-        Probe(program, f"laneproof_entry_{side}", Location(side, 1), stated, narrowings, buffers=frozenset(names))
-        for side in _SIDES
-    ]
+    stated, narrowings = (*conditions.stated, *prelude.assumptions), tuple(standins.untested(prelude.names))
+    shared = Probe(program, "", Location("", 1), stated, narrowings, buffers=frozenset(names))
+    shared = replace(shared, sized=frozenset(size.name for size in conditions.sizes))
+    return [replace(shared, entry=f"laneproof_entry_{side}", location=Location(side, 1)) for side in _SIDES]

@@ -1,14 +1,16 @@
 """Checks a function, or some lines of one, for undefined behaviour, its own asserts and `--ensure`."""
 
-from dataclasses import replace
 from functools import partial
 
+from laneproof.commands.check.attempts import at_every_size
 from laneproof.cxx.harness import native
 from laneproof.cxx.harness.builder import ProbeBuilder
 from laneproof.cxx.harness.experiment import Experiment, Question
 from laneproof.cxx.harness.inputs import Domain
+from laneproof.cxx.harness.probe import Probe
 from laneproof.cxx.harness.subject import Subject
-from laneproof.execute.core.loops import LoopSummaries, settle
+from laneproof.execute.core.loops import LoopSummaries
+from laneproof.execute.source.sizes import Sizes
 from laneproof.reports.wording import value_text
 from laneproof.smt.solver import Solver
 from laneproof.smt.terms import Model
@@ -19,19 +21,15 @@ from laneproof.verify.problem import FailureKind, Obligation
 
 
 def check(subject: Subject, builder: ProbeBuilder, solver: Solver) -> Result:
-    return settle(partial(_attempt, subject, builder, solver), solver)
-
-
-def _attempt(subject: Subject, builder: ProbeBuilder, solver: Solver, summaries: LoopSummaries | None) -> Result:
-    """Each mix of sequences' lengths costs a run of its own, so short ones are tried first."""
-    probes, ask = [builder.probe(subject)], partial(question, subject)
-    if "function" in subject.chosen_by and (unused := probes[0].unused_variables):
+    probe = builder.probe(subject)
+    if "function" in subject.chosen_by and (unused := probe.unused_variables):
         raise InputError(f"--var gives {min(unused)}, which {subject.name} does not use")
-    experiment = Experiment.run(probes, solver, Domain(longest=1, summaries=summaries))
-    result, outcome = experiment.decide(subject.name, ask, subject.location)
-    if experiment.has_sequences and not result.counterexample:
-        experiment = Experiment.run(probes, solver, replace(experiment.inputs.domain, longest=None))
-        result, outcome = experiment.decide(subject.name, ask, subject.location)
+    return at_every_size(partial(_attempt, subject, probe, solver), solver)
+
+
+def _attempt(subject: Subject, probe: Probe, solver: Solver, sizes: Sizes, summaries: LoopSummaries | None) -> Result:
+    experiment = Experiment.run([probe], solver, Domain(sizes, summaries=summaries))
+    result, outcome = experiment.decide(subject.name, partial(question, subject), subject.location)
     if result.counterexample and outcome.model:
         return confirmed(result, subject, experiment, outcome.model)
     if result.verdict.passed:

@@ -15,7 +15,7 @@ from laneproof.cxx.harness.experiment import Ask, Experiment
 from laneproof.cxx.harness.fragment import some_lines
 from laneproof.cxx.harness.inputs import Domain
 from laneproof.cxx.harness.probe import Probe
-from laneproof.cxx.harness.subject import Conditions, whole_function
+from laneproof.cxx.harness.subject import BufferSize, Conditions, whole_function
 from laneproof.cxx.syntax.source import SourceFile
 from laneproof.cxx.syntax.trees import VarDecl
 from laneproof.execute.source.float_choices import OpenResult
@@ -113,5 +113,10 @@ def _conditions(origin: dict[str, Any]) -> Conditions:
     match origin:
         case {"assume": list(assume), "ensure": list(ensure), "variables": dict(variables)}:
             declared = tuple(VarDecl(name, str(kind)) for name, kind in variables.items())
-            return Conditions(tuple(map(str, assume)), tuple(map(str, ensure)), declared, str(origin.get("launch", "")))
+            sizes = origin.get("sizes", [])
+            if isinstance(sizes, list) and all(isinstance(size, list) and len(size) == 3 for size in sizes):
+                buffers = tuple(BufferSize(*map(str, size)) for size in sizes)
+                return Conditions(
+                    tuple(map(str, assume)), tuple(map(str, ensure)), declared, str(origin.get("launch", "")), buffers
+                )
     raise InputError(_DAMAGED)

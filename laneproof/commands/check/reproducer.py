@@ -1,7 +1,7 @@
 """A check's reproducer: the user's file, and a `main` that calls the check on one input."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from laneproof.cxx.clang.native import built, built_from_ir, how_to_build
-from laneproof.cxx.clang.parameters import CheckParameter, StoredLeaf, arguments, parameters_of
+from laneproof.cxx.clang.parameters import CheckParameter, StoredLeaf, StoredLength, arguments, parameters_of
 from laneproof.cxx.clang.program import Program
+from laneproof.cxx.extract.standins import inlined
 from laneproof.cxx.syntax.lexical import quoted_file
+from laneproof.execute.memory.values import Storage
 from laneproof.execute.source.executor import execute
 from laneproof.execute.source.float_choices import OpenResult
 from laneproof.ir.module import Function
@@ -29,12 +31,23 @@ _FROM_BYTES = """\
 template <class T> struct laneproof_object { using type = T; };
 template <class T> struct laneproof_object<T &> { using type = T; };
 template <class T> struct laneproof_object<T &&> { using type = T; };
-template <int N, class... P, unsigned long Size> auto &&laneproof_input(void (*)(P...), const char (&bytes)[Size]) {
+template <int N, class... P, unsigned long Size>
+auto &&laneproof_input(void (*)(P...), const char (&bytes)[Size], void (*add_sequences)(char *) = nullptr) {
   using Parameter = __type_pack_element<N, P...>;
   void *copy = __builtin_memcpy(__builtin_malloc(Size - 1), bytes, Size - 1);
+  if (add_sequences) add_sequences(static_cast<char *>(copy));
   return static_cast<Parameter &&>(*static_cast<typename laneproof_object<Parameter>::type *>(copy));
 }
 """
+_SEQUENCES = """\
+#include "storage.h"
+template <class T> void laneproof_put(char *at, T value) { memcpy(at, &value, sizeof value); }
+template <unsigned long Size>
+void laneproof_fill(char *items, unsigned long from, unsigned long to, const char (&bytes)[Size]) {
+  while (from < to) memcpy(items + from++ * (Size - 1), bytes, Size - 1);
+}
+"""
+_RELEASES = {None: "laneproof_never", Storage.NEW: "laneproof_by_delete", Storage.MALLOC: "laneproof_by_free"}
 _MAIN_IN_IR = """
 define i32 @main(i32 %count, ptr %arguments) {{
 %first = getelementptr ptr, ptr %arguments, i32 1
@@ -65,6 +78,8 @@ def _call(program: Program, check: Function, inputs: Mapping[str, Any]) -> str:
 def _with_main(program: Program, body: str) -> str:
     own = f"#define main laneproof_replaced_main\n#line 1 {quoted_file(program.file)}\n{program.text}\n\n#undef main\n"
     helpers = _FROM_BYTES if "laneproof_input" in body else ""
+    if "laneproof_put" in body:
+        helpers += inlined(_SEQUENCES, "main", set())
     parameters = "int count, char **arguments" if "arguments[1]" in body else "void"
     return f"{own}{helpers}int main({parameters}) {{\n{body}}}\n"
 
@@ -77,8 +92,35 @@ def _argument(check: str, position: int, parameter: CheckParameter, value: Any) 
     shape, stored = parameter.shape, parameter.bytes_of(value)
     if isinstance(shape, StoredLeaf) and not shape.is_enum and not parameter.is_reference and _is_literal(value):
         return json.dumps(value)
-    data = "".join(f"\\x{byte:02x}" for byte in stored)
-    return f'laneproof_input<{position}>({check}, "{data}")'
+    values = parameter.values(value)
+    lines = [
+        line for path, leaf in parameter.sequences.items() for line in _sequence(parameter, leaf, values.get(path, []))
+    ]
+    more = (
+        ", [](char *object) {\n      char *items;" + "".join(f"\n      {line}" for line in lines) + "\n    }"
+        if lines
+        else ""
+    )
+    return f"laneproof_input<{position}>({check}, {_literal(stored)}{more})"
+
+
+def _literal(data: bytes) -> str:
+    return '"' + "".join(f"\\x{byte:02x}" for byte in data) + '"'
+
+
+def _sequence(parameter: CheckParameter, leaf: StoredLength, value: Any) -> Iterator[str]:
+    """Statements that make its elements, and point it to them."""
+    layout, (length, has_storage, runs) = leaf.layout, leaf.runs(value)
+    size, is_fixed = length * leaf.element.size, parameter.is_const and parameter.is_reference
+    release = _RELEASES[None if is_fixed else layout.storage]
+    yield f"items = laneproof_storage({size}, {release});" if has_storage else "items = nullptr;"
+    for indices, data in runs:
+        if any(data):
+            yield f"laneproof_fill(items, {indices.start}, {indices.stop}, {_literal(data)});"
+    yield f"laneproof_put(object + {leaf.offset + layout.start}, items);"
+    yield from (f"laneproof_put(object + {leaf.offset + offset}, items + {size});" for offset in layout.ends)
+    for offset, width in layout.counts:
+        yield f"laneproof_put(object + {leaf.offset + offset}, __UINT{8 * width}_TYPE__({length}));"
 
 
 def _argument_in_c(program: Program, check: Function, position: int, parameter: CheckParameter, value: Any) -> str:
@@ -155,7 +197,8 @@ def _from_ir(program: Program, examples: Mapping[Function, Counterexample]) -> _
 def _call_in_ir(program: Program, check: Function, inputs: Mapping[str, Any], label: str) -> str:
     """A block that calls the check, if each input goes whole, in a register or by address."""
     parameters, slots = parameters_of(program, check), check.signature.parameters
-    if len(slots) != len(parameters) or any(".coerce0" in slot.name for slot in slots):
+    is_split = len(slots) != len(parameters) or any(".coerce0" in slot.name for slot in slots)
+    if is_split or any(parameter.sequences for parameter in parameters):
         raise Unsupported("an input is passed in parts")
     lines, given = [f"{label}:"], []
     for number, (parameter, slot) in enumerate(zip(parameters, slots, strict=True)):

@@ -50,7 +50,7 @@ def describe(path: Path, name: str | None, conditions: Conditions, flags: UserFl
     obligations = [replace(each, violated=when) for each, when in zip(run.obligations, violations, strict=True)]
     case = TableCase({**parameters}, legal, {**cells}, obligations, facts, [], list(wider.narrowings), lambda: wider)
     text = "the sequences are no longer than those shown"
-    sizes = [Narrowing(NarrowingKind.SIZE, text)] if experiment.has_sequences else []
+    sizes = [Narrowing(NarrowingKind.SIZE, text)] if experiment.inputs.domain.sizes.has_sequences else []
     return TableDefinition(
         subject.name,
         domain,
@@ -93,7 +93,7 @@ def _same_rows(subject: Subject, listed: Experiment, legal: t.Term) -> Problem:
         return replace(safety, obligations=[*safety.obligations, wrong])
 
     problem = listed.problem(ask)
-    if listed.has_sequences:  # no list has the rows of the longer ones
+    if listed.inputs.domain.sizes.has_sequences:  # no list has the rows of the longer ones
         problem.widened = None
     return problem
 

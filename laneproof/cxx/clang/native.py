@@ -30,6 +30,7 @@ _SANITIZERS = {
 }
 _ALL_TRAPS = ("-fsanitize=undefined", "-fsanitize-trap=undefined")
 _FLAGS = ("-DLANEPROOF_NATIVE", "-w", "-fsized-deallocation", "-no-pie")
+_NO_MEMORY = re.compile("out.of.memory|std::bad_alloc|allocation-size-too-big")
 _TRAP = "declare void @llvm.trap()"
 _STUBS = {
     "(?:__laneproof_\\w+_failed|_ZSt21__glibcxx_assert_fail\\w+)": "call void @llvm.trap() unreachable",
@@ -94,6 +95,8 @@ def _run(program: Path, detail: Any, *arguments: str) -> Run:
     run = run_tool([program, *arguments], timeout=_SECONDS, cwd=program.parent, env=_ENVIRONMENT)
     if run.status is None:
         raise Unsupported(f"the native run did not end in {_SECONDS} s")
+    if run.status and _NO_MEMORY.search(run.stderr):
+        raise Unsupported("the native run has too little memory")
     if run.status and "Sanitizer" in run.stderr and "SUMMARY:" not in run.stderr:
         raise Unsupported(f"-fsanitize={detail} does not work on this machine")
     if run.status == 127 and re.search("error while loading|symbol lookup error", run.stderr):

@@ -1,6 +1,6 @@
 """Which inputs may overlap in memory, and whether that can matter."""
 
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from itertools import islice, permutations
 from typing import NamedTuple
@@ -15,6 +15,7 @@ from laneproof.cxx.harness.layout import (
     Span,
     may_lie_anywhere,
     offsets_in,
+    span_of,
 )
 from laneproof.execute.memory.values import Object
 from laneproof.smt import terms as t
@@ -47,25 +48,29 @@ class Overlaps:
 
     def conflicts(self) -> Iterator[tuple[Region, Region]]:
         """The pairs whose overlap could change the run. For the others it is the same as a run on equal copies."""
-        accesses, writes = self.footprint.accesses, self.footprint.writes
+        accessed, written = (self._with_owners(each) for each in (self.footprint.accesses, self.footprint.writes))
         for inner, outer in permutations(self.regions, 2):
-            pair = inner.object, outer.object
-            is_written = all(map(accesses.get, pair)) and any(map(writes.get, pair))
-            matters = is_written or self._are_compared(inner, outer)
+            pair = {inner.object, outer.object}
+            matters = (pair <= accessed and pair & written) or self._are_compared(inner, outer)
             if matters and self._is_allowed(inner, outer) and _may_overlap(inner, outer, self.is_typed):
                 yield inner, outer
+
+    def _with_owners(self, log: Mapping[Object, Collection[Span]]) -> set[Object]:
+        """Two vectors share their elements only if they are one."""
+        used = {target for target, spans in log.items() if spans}
+        return used | {region.owner.object for region in self.regions if region.owner and region.object in used}
 
     def is_enumerable(self, inner: Region, outer: Region) -> bool:
         """Whether `targets` has every way for the two to overlap. Arrays may also do so in part."""
         places = islice(_places(inner, outer, self.is_typed), MAX_TARGETS, None)
-        return inner.holder not in _WHOLE_ARRAYS and next(places, None) is None
+        return inner.holder not in _WHOLE_ARRAYS and isinstance(outer.object.size, int) and next(places, None) is None
 
     def targets(self, inner: Region) -> list[AliasTarget]:
         found: dict[str, AliasTarget] = {}
         if inner not in self.regions or inner.holder is Holder.VIEW:
             return []
         for outer in self.regions:
-            if outer is not inner and self._is_allowed(inner, outer):
+            if outer is not inner and isinstance(outer.object.size, int) and self._is_allowed(inner, outer):
                 for target in islice(_places(inner, outer, self.is_typed), MAX_TARGETS):
                     found.setdefault(target.label, target)
         return list(found.values())
@@ -90,8 +95,8 @@ def _may_overlap(inner: Region, outer: Region, is_typed: bool) -> bool:
 
 
 def _places(inner: Region, outer: Region, is_typed: bool) -> Iterator[AliasTarget]:
-    size, align, room = inner.object.size, inner.object.align, outer.object.size
-    if not (isinstance(size, int) and isinstance(room, int)):
+    size, align = inner.object.size, inner.object.align
+    if not isinstance(size, int):
         return
 
     def within(path: Path, span: Span, exists: Term) -> Iterator[AliasTarget]:
@@ -103,4 +108,4 @@ def _places(inner: Region, outer: Region, is_typed: bool) -> Iterator[AliasTarge
         if part.kind is PartKind.UNTYPED or (part.type, part.span.size) == (inner.type, size):
             yield from within(part.path, part.span, exists)
     if may_lie_anywhere(inner.type, size, is_typed) or not outer.parts:
-        yield from within(outer.path, Span(0, room), next(iter(outer.parts.values()), t.TRUE))
+        yield from within(outer.path, span_of(0, outer.object.size), next(iter(outer.parts.values()), t.TRUE))

@@ -142,10 +142,11 @@ def _probe(harness: Harness, built: Built) -> Probe:
         built.program,
         harness.entry,
         subject.location,
-        assumptions=(*conditions.assume, *launched, *subject.assumptions, *built.assumptions),
+        assumptions=(*conditions.stated, *launched, *subject.assumptions, *built.assumptions),
         narrowings=(*subject.narrowings, *built.narrowings),
         source=subject.function.source,
         buffers=frozenset(variable.name for variable in conditions.variables if variable.type.endswith("]")),
+        sized=frozenset(size.name for size in conditions.sizes),
         exposed=exposed,
         restricted=restricted,
     )

@@ -16,6 +16,7 @@ from laneproof.cxx.harness.inputs import Domain, Inputs, Targets
 from laneproof.cxx.harness.layout import FINAL, Holder, PartKind, Region
 from laneproof.cxx.harness.probe import Probe, ProbeRun, trace
 from laneproof.execute.source.float_choices import OpenResult
+from laneproof.execute.source.sizes import Lengths, Sizes
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
 from laneproof.smt.terms import Model, Term
@@ -49,8 +50,9 @@ class Experiment:
         self.runs = [trace(probe, inputs, solver, own) for probe, own in zip(probes, targets, strict=True)]
 
     @staticmethod
-    def run(probes: Sequence[Probe], solver: Solver, domain: Domain = Domain()) -> Experiment:  # noqa: B008
+    def run(probes: Sequence[Probe], solver: Solver, domain: Domain | None = None) -> Experiment:
         """Lazy initialisation: the runs are repeated until the code needs no input that it was not given."""
+        domain = domain or Domain()
         for _ in range(_MAX_ROUNDS):
             experiment = Experiment(probes, solver, Inputs(domain))
             if domain == (domain := experiment._needed()):
@@ -62,10 +64,6 @@ class Experiment:
     def facts(self) -> list[Term]:
         """What the executor knows of addresses."""
         return [fact for run in self.runs for fact in run.assumptions]
-
-    @property
-    def has_sequences(self) -> bool:
-        return any(path[-1] == LENGTH for path in self.inputs.leaves)
 
     @property
     def assumptions(self) -> list[str]:
@@ -82,12 +80,13 @@ class Experiment:
         question = ask(self)
         self._hide_unused([obligation.violated for obligation in question.obligations])
         narrowings, choices = list(self._narrowings()), self.inputs.choices.narrowings(question.obligations)
-        is_first_try = self.has_sequences and self.inputs.domain.longest is not None
+        sizes = self.inputs.domain.sizes
+        is_first_try = sizes.has_sequences and sizes.lengths is Lengths.SHORT
         can_widen = any(removable for _, removable in narrowings) and not (self.inputs.domain.is_wide or is_first_try)
 
         def widened() -> Problem:
             probes = [probe.with_whole_classes() if probe.with_whole_classes else probe for probe in self.probes]
-            domain = replace(self.inputs.domain, is_wide=True, longest=None, widened=self.inputs.wider)
+            domain = replace(self.inputs.domain, is_wide=True, widened=self.inputs.wider)
             return Experiment.run(probes, self._solver, domain).problem(ask)
 
         return Problem(
@@ -123,7 +122,7 @@ class Experiment:
             return fails
 
         def interpreted() -> bool:
-            given = replace(self.inputs.domain, given=self.inputs.table(model), summaries=None)
+            given = replace(self.inputs.domain, given=self.inputs.table(model), summaries=None, sizes=Sizes())
             try:
                 return Experiment.run(self.probes, self._solver, given).fails(ask)
             except OpenResult:
@@ -164,6 +163,7 @@ class Experiment:
         targets: tuple[Targets, ...] = ()
         if domain.is_wide and (domain.targets or any(any(each.conflicts()) for each in self._overlaps)):
             targets = tuple(map(_targets, self.runs, self._overlaps))
+        domain = replace(domain, short=domain.short | self.inputs.unplain)
         return replace(
             domain, touched=frozenset(touched), nullable=frozenset(nullable), varied=frozenset(varied), targets=targets
         )
@@ -198,7 +198,8 @@ class Experiment:
                 yield Narrowing(NarrowingKind.SIZE, f"`{generic_text(path)}` has a value of its old type"), True
         views = {region.path for run in self.runs for region in run.regions if region.holder is Holder.VIEW}
         for path, leaf in self.inputs.shown.items():
-            is_limited = path[-1] == LENGTH and not (self.inputs.domain.is_wide and path[:-1] in views)
+            is_limited = path[-1] == LENGTH and leaf.position is None
+            is_limited &= not (self.inputs.domain.is_wide and path[:-1] in views)
             if is_limited and any(_may_touch(run, path[:-1]) for run in self.runs):
                 text = f"`{generic_text(path[:-1])}` has up to {leaf.term.hi} elements"
                 yield Narrowing(NarrowingKind.SIZE, text), path[:-1] in views
@@ -247,6 +248,8 @@ class Experiment:
 
 def _overlaps(probe: Probe, run: ProbeRun, restricted: frozenset[str]) -> Overlaps:
     def is_exposed(region: Region) -> bool:
+        if region.owner:
+            return is_exposed(region.owner)
         if region.holder is Holder.GLOBAL:
             symbol = run.symbols.get(region.object)
             return symbol is None or probe.globals.may_be_pointed_to(symbol)
@@ -266,7 +269,7 @@ def _overlaps(probe: Probe, run: ProbeRun, restricted: frozenset[str]) -> Overla
 
 
 def _targets(run: ProbeRun, overlaps: Overlaps) -> Targets:
-    inputs = (region for region in run.regions if region.holder is not Holder.GLOBAL)
+    inputs = (region for region in run.regions if region.type)
     return {region.key: [AliasTarget("", region.object, 0, t.TRUE), *overlaps.targets(region)] for region in inputs}
 
 

@@ -6,7 +6,7 @@ from itertools import product
 
 from laneproof.cxx.extract.standins import PLACE
 from laneproof.cxx.harness.layout import ANYWHERE, Span, span_of
-from laneproof.cxx.harness.subject import ASSUME
+from laneproof.cxx.harness.subject import ASSUME, SIZE
 from laneproof.execute.memory.values import Number, Object, Pointer, Value, options
 from laneproof.execute.source import failures
 from laneproof.execute.source.state import CallFrame, SourceState
@@ -55,7 +55,7 @@ class InputFootprint:
                 self.shown[target].add(span)
             elif not is_ours:
                 self.accesses[target].add(span)
-                if ASSUME in files:
+                if ASSUME in files or SIZE in files:
                     self.assumed.add(target)
                     state.refuse(when if is_write else t.FALSE, f"{ASSUME} changes {target.name}")
                 if is_write:

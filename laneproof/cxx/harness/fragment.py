@@ -54,7 +54,9 @@ def some_lines(function: FunctionDef, lines: range, conditions: Conditions) -> S
     text = guarded(source.slice(statements[0].start_byte, statements[-1].end_byte))
     require_stable_macros(function, text)
     uses = Extraction(ExtractionRequest(source, frozenset())).macros
-    used = with_macros(words(" ".join([text, *conditions.expressions])), uses)
+    used = with_macros(
+        words(" ".join([text, *conditions.expressions, *[size.name for size in conditions.sizes]])), uses
+    )
     _require_no_hidden_declaration(function, statements[0], used)
     setup, inputs, bound, written = _setup(function, statements[0], used, conditions, uses)
     declared = {name for node in statements if node.type == "declaration" for name in _names(node)}
@@ -72,7 +74,7 @@ def some_lines(function: FunctionDef, lines: range, conditions: Conditions) -> S
     )
     # The loop is what `break` and `continue` leave.
     run = f"do {{{body}{'' if on_return else after}}} while (false);"
-    code = setup + assumed(conditions.assume) + before + run
+    code = setup + assumed(conditions) + before + run
     name = f"{function.name}:{lines[0]}-{lines[-1]}"
     first = replace(function.location, line=line_of(statements[0]))
     chosen_by = {"lines": [lines[0], lines[-1]]}

@@ -1,31 +1,50 @@
 """Implements probe.h's callbacks: creates symbolic inputs and records outputs."""
 
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections.abc import Iterator, Set
 from dataclasses import replace
 from math import prod
 
 from laneproof.cxx.clang.program import Program
 from laneproof.cxx.extract.globals import Globals, Variation
 from laneproof.cxx.harness.footprint import InputFootprint
-from laneproof.cxx.harness.inputs import FLOATS, Inputs, Targets
+from laneproof.cxx.harness.inputs import FLOATS, POSITION, Inputs, Targets
 from laneproof.cxx.harness.layout import INTEGER, Holder, Part, PartKind, Region, Span, span_of
+from laneproof.execute.core.guards import Guard
+from laneproof.execute.memory.declared import DeclaredType
 from laneproof.execute.memory.values import Object, Pointer, Storage, Unknown, Value, choose, options
-from laneproof.execute.source import access
+from laneproof.execute.source import access, buffers
 from laneproof.execute.source.library import HookCall
 from laneproof.execute.source.lifetimes import create
+from laneproof.execute.source.sizes import Lengths, NeedsAnyLength
 from laneproof.execute.source.statics import address_of
 from laneproof.ir.debug_types import DebugTypes, Member
 from laneproof.ir.types import ArrayType, IntType
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
-from laneproof.verify.inputs import TARGET, VALID, Leaf, Path, path_text
+from laneproof.verify.inputs import (
+    ALLOCATED,
+    EACH,
+    LENGTH,
+    MAX_LISTED,
+    TARGET,
+    VALID,
+    Leaf,
+    Path,
+    element,
+    path_text,
+    position_in,
+)
 from laneproof.verify.problem import FailureKind
 
 _WORD = 8
 _HEAP_ALIGNMENT = 16
 _MAX_VIEW_LENGTH = 1 << 40
 _MAX_STATIC_ELEMENTS = 1024
+_DEVICE_ALIGNMENT = 256
+_RELEASES = (Storage.STATIC, Storage.NEW, Storage.MALLOC)
 _WRITE_A_CHECK = "write a check_ function"
+_NOT_PLAIN = "has elements that are more than numbers, so its size must be a constant"
 
 
 def _require_one(call: HookCall, path: Path, earlier: Term) -> None:
@@ -35,7 +54,11 @@ def _require_one(call: HookCall, path: Path, earlier: Term) -> None:
 class Watcher:
     """Each public method is a function of `probe.h`."""
 
-    def __init__(self, program: Program, entry: str, state: Globals, inputs: Inputs, targets: Targets) -> None:
+    def __init__(
+        self, program: Program, entry: str, state: Globals, inputs: Inputs, targets: Targets, sized: Set[str]
+    ) -> None:
+        """`sized` has the pointers whose size `--var` gives as an expression."""
+        self._sized = {path for name in sized for path in ((name,), ("this", name))}
         self._program, self._globals, self._inputs, self._targets = program, state, inputs, targets
         self._domain = inputs.domain
         self._paths: list[Path] = [()]
@@ -43,6 +66,10 @@ class Watcher:
         self._given: dict[tuple[Path, int], Term] = {}
         self._made: dict[tuple[Path, str], Region] = {}
         self._deferred: set[Path] = set()
+        self._sampled: set[Path] = set()
+        """The lengths of the outputs that are shown at one position."""
+        self._before_element: Guard | None = None
+        self._indices: dict[Path, list[int]] = {}
         self.footprint = InputFootprint()
         self.regions: dict[Object, Region] = {}
         self.symbols: dict[Object, str] = {}
@@ -82,20 +109,29 @@ class Watcher:
         return self._place((*self._path(call), call.string(1)))
 
     def item(self, call: HookCall) -> int:
-        return self._place((*self._path(call), call.concrete(1)))
+        path = self._path(call)
+        is_each = isinstance(call.values[1], Term) and call.values[1] is self._inputs.positions.get(path)
+        return self._place((*path, EACH if is_each else call.concrete(1)))
+
+    def _variable(self, path: Path, sort: int) -> Term:
+        if EACH in path:
+            return element(path_text(path), sort, self._inputs.positions[path[: path.index(EACH)]])
+        return t.var(path_text(path), sort)
 
     def input(self, call: HookCall) -> Term:
         """If the other version gave it another type, it is converted, as a caller's argument would be."""
         path, bits, signed, half = self._path(call), call.concrete(1), bool(call.concrete(2)), call.concrete(3)
-        shared = self._give(call, half, self._domain.widened.get(path) or Leaf(t.var(path_text(path), bits), signed))
-        if bits > shared.term.sort and not (shared.labels or path in self._inputs.flags):
+        shared = self._give(call, half, self._domain.widened.get(path) or Leaf(self._variable(path, bits), signed))
+        if bits > shared.term.sort and EACH in path:
+            self._inputs.unplain.add(path[: path.index(EACH)])
+        elif bits > shared.term.sort and not (shared.labels or path in self._inputs.flags):
             self._inputs.wider[path] = Leaf(t.var(f"{path_text(path)} in {bits} bits", bits), signed)
         mine = Leaf(shared.bits(bits) if bits else shared.is_set, signed)
         return t.extract(mine.bits(128), 64 * half, 64)
 
     def float_input(self, call: HookCall) -> Term:
         format = FLOATS[call.concrete(1), call.concrete(2)]
-        return self._give(call, 0, Leaf(t.var(path_text(self._path(call)), format.bits), format=format)).term
+        return self._give(call, 0, Leaf(self._variable(self._path(call), format.bits), format=format)).term
 
     def _give(self, call: HookCall, half: int, leaf: Leaf) -> Leaf:
         path = self._path(call)
@@ -109,10 +145,103 @@ class Watcher:
 
     def length(self, call: HookCall) -> Term:
         """A view may be longer than the elements that are made, since an access beyond them is refused."""
-        path, most = self._path(call), self._domain.longest or call.concrete(1)
+        path, sizes = self._path(call), self._domain.sizes
+        most, sizes.has_sequences = 1 if sizes.lengths is Lengths.SHORT else call.concrete(1), True
         if self._domain.is_wide and call.concrete(2):
             most = _MAX_VIEW_LENGTH
         return self._share(path, Leaf(t.var(path_text(path), 64, 0, most))).term
+
+    def is_array(self, call: HookCall) -> bool:
+        path, domain = self._path(call), self._domain
+        if domain.given is not None:
+            return path_text((*path, POSITION)) in domain.given
+        if EACH in path:
+            self._inputs.unplain.add(path[: path.index(EACH)])
+        return domain.sizes.lengths is Lengths.ANY and path not in domain.short and EACH not in path
+
+    def any_length(self, call: HookCall) -> Term:
+        path, sizes = self._path(call), self._domain.sizes
+        most, sizes.were_symbolic = min(sizes.max_length(call.concrete(1)), call.concrete(2)), True
+        return self._share_length(path, t.var(path_text((*path, LENGTH)), 64, 0, most))
+
+    def _share_length(self, path: Path, length: Term) -> Term:
+        position = None if self._domain.given is not None else self._position(path)
+        return self._share((*path, LENGTH), Leaf(length, position=position)).term
+
+    def most(self, call: HookCall) -> int:
+        return self._domain.sizes.max_length(call.concrete(1))
+
+    def elements(self, call: HookCall) -> Value:
+        path, length, holder = self._path(call), call.term(1), Holder(call.concrete(4))
+        storage, is_null = _RELEASES[call.concrete(6)], t.FALSE
+        if holder is Holder.BUFFER:
+            self._share_length(path, length)
+        elif storage is not Storage.MALLOC:
+            is_allocated = self._share((*path, ALLOCATED), Leaf(t.var(path_text((*path, ALLOCATED)), t.BOOL)))
+            is_null = t.and_(t.eq(length, t.const(0, 64)), t.not_(is_allocated.term))
+        align = call.concrete(3) if holder is Holder.VIEW else max(call.concrete(3), self._buffer_alignment(holder))
+        name = path_text(path) if holder is Holder.BUFFER else f"{path_text(path)}'s elements"
+        first = buffers.new_input(call.state, name, length, call.concrete(2), align, storage, is_null)
+        first.object.is_observed = True
+        owner = self._locate(call.values[5], 0)
+        self.regions[first.object] = Region(first.object, path, "", holder, owner=owner[0] if owner else None)
+        self._before_element = call.state.guard
+        return first
+
+    def _buffer_alignment(self, holder: Holder) -> int:
+        return _DEVICE_ALIGNMENT if holder is Holder.BUFFER and self._program.options.architecture else _HEAP_ALIGNMENT
+
+    def next_given(self, call: HookCall) -> int:
+        path = self._path(call)
+        if path not in self._indices:
+            start = f"{path_text(path)}["
+            names = (name for name in self._domain.given or () if name.startswith(start))
+            self._indices[path] = sorted({int(name[len(start) :].partition("]")[0]) for name in names})
+        indices = self._indices[path]
+        return indices[at] if (at := bisect_left(indices, call.concrete(1))) < len(indices) else -1
+
+    def samples(self, call: HookCall) -> bool:
+        """Both versions of a function must get the same answer for an output, whatever its length in each."""
+        path, domain, length = self._path(call), self._domain, call.values[1]
+        if domain.given is not None:
+            is_long = isinstance(length, int) and length > MAX_LISTED
+            return is_long and not call.concrete(2) and path_text((*path, POSITION)) in domain.given
+        if call.concrete(2):
+            return True
+        is_short = (*path, LENGTH) in self._inputs.leaves and path not in self._inputs.positions
+        if is_short or not (domain.sizes.lengths is Lengths.ANY or path in self._inputs.positions):
+            if domain.sizes.lengths is Lengths.SHORT and call.state.run.has_symbolic_sizes:
+                raise NeedsAnyLength
+            return False
+        self._position(path)
+        self._sampled.add((*path, LENGTH))
+        domain.sizes.were_symbolic = True
+        return True
+
+    def position(self, call: HookCall) -> Term:
+        path, given = self._path(call), self._domain.given
+        return self._position(path) if given is None else t.const(given.get(path_text((*path, POSITION)), 0), 64)
+
+    def _position(self, path: Path) -> Term:
+        return self._inputs.positions.setdefault(path, position_in(path_text(path)))
+
+    def repeat(self, call: HookCall) -> None:
+        """An element that limits its values, or leads to more, cannot stand for the others."""
+        path, (first, one) = self._path(call), call.values[1:]
+        assert isinstance(first, Pointer) and isinstance(one, Pointer) and isinstance(one.object.size, int)
+        inputs, size, made = self._inputs, one.object.size, self.regions.pop(one.object)
+        own = {p: leaf for p, leaf in inputs.leaves.items() if p[: len(path) + 1] == (*path, EACH)}
+        is_plain = call.state.guard is self._before_element and not made.opaque and not made.deferred
+        is_plain &= all(
+            leaf.term.op == "apply" and not leaf.labels and p not in inputs.flags for p, leaf in own.items()
+        )
+        value = access.load(call.state, one, size)
+        if not (is_plain and buffers.repeat(call.state, first.object, value, size, inputs.positions[path])):
+            inputs.unplain.add(path)
+        self.regions[first.object].parts = made.parts
+        first.object.declared = DeclaredType(self._program.types, self._template_argument(call), repeats=True)
+        call.state.kill(one.object)
+        call.fail(t.boolean(path in inputs.unplain), f"{path_text(path)} {_NOT_PLAIN}", conclusive=False)
 
     def unset(self, call: HookCall) -> None:
         self.footprint.maybe_unset.update(p.object for _, p in options(call.values[0]) if isinstance(p, Pointer))
@@ -231,7 +360,8 @@ class Watcher:
         return self._path(call) not in self._deferred
 
     def is_not_null(self, call: HookCall) -> Term:
-        path = self._path(call)
+        if (path := self._path(call)) in self._sized:
+            return t.FALSE
         self._inputs.pointers.add(path)
         if path not in self._domain.nullable:
             return t.TRUE
@@ -269,6 +399,8 @@ class Watcher:
         path, address = self._path(call), call.values[1]
         if call.concrete(2):
             self._require_unwritten(call, address, _WORD)
+        if path in self._sized:
+            return False
         if any(isinstance(value, Unknown) for _, value in options(access.load(call.state, address, _WORD))):
             return False
         call.fail(t.boolean(_leads_back(path)), f"{path_text(path)} leads back to its own type", conclusive=False)
@@ -304,6 +436,7 @@ class Watcher:
         if earlier := self.outputs.get(path):  # from paths that were not merged
             _require_one(call, path, earlier.guard)
             term, guard = t.ite(guard, term, earlier.term), t.or_(guard, earlier.guard)
+        leaf = replace(leaf, position=self._inputs.positions.get(path[:-1])) if path in self._sampled else leaf
         self.outputs[path] = replace(leaf, term=term, guard=guard, labels=earlier.labels if earlier else {})
 
     def postcondition_fails(self, call: HookCall) -> None:
@@ -344,7 +477,10 @@ class Watcher:
     def returned(self, call: HookCall) -> None:
         """To show an input that was freed would be undefined, which would leave the other version free."""
         for target, region in self.regions.items():
-            if (freed := self.footprint.writes.get(target, {}).get(span_of(0, target.size))) is not None:
+            if (
+                region.holder is not Holder.OWNER
+                and (freed := self.footprint.writes.get(target, {}).get(span_of(0, target.size))) is not None
+            ):
                 contents = call.state.contents(target)
                 when = t.and_(freed, t.not_(contents.alive)) if contents else freed
                 call.fail(when, f"{path_text(region.path)} is freed, which is not compared", conclusive=False)

@@ -7,14 +7,17 @@ from typing import Any
 from laneproof.cxx.harness.aliasing import AliasTarget
 from laneproof.execute.core.loops import LoopSummaries
 from laneproof.execute.source.float_choices import FloatChoices
+from laneproof.execute.source.sizes import Sizes
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Model, Term
 from laneproof.support.results import Narrowing, NarrowingKind
 from laneproof.support.softfloat import BF16, F16, F32, F64
-from laneproof.verify.inputs import TARGET, VALID, Leaf, Path, generic_text, nested, path_text
+from laneproof.verify.inputs import OTHERS, TARGET, VALID, Leaf, Path, generic_text, nested, path_text, spelled_out
 
 FLOATS = {(format.bits, format.fraction_bits): format for format in (F16, BF16, F32, F64)}
 """By the two numbers with which `probe.h` names them."""
+POSITION = "position()"
+"""The step, in a table of inputs, that marks a sequence as one array."""
 Targets = dict[tuple[Path, str], list[AliasTarget]]
 """For one probe, by `Region.key`."""
 
@@ -23,8 +26,7 @@ Targets = dict[tuple[Path, str], list[AliasTarget]]
 class Domain:
     """How to make the inputs. The sets grow with what runs show of the code."""
 
-    longest: int | None = None
-    """A tighter limit on sequences than the harness's."""
+    sizes: Sizes = field(default_factory=Sizes)
     is_wide: bool = False
     """Inputs may overlap, globals and statics hold anything, and a view has any length."""
     touched: frozenset[Path] = frozenset()
@@ -33,6 +35,8 @@ class Domain:
     """The pointers that the code tests."""
     varied: frozenset[Path] = frozenset()
     """The globals that some version writes, or that `--assume` speaks of."""
+    short: frozenset[Path] = frozenset()
+    """The sequences whose elements are more than numbers, and so are made one by one."""
     targets: tuple[Targets, ...] = ()
     widened: Mapping[Path, Leaf] = field(default_factory=dict)
     """The inputs that range over a later version's wider type."""
@@ -60,6 +64,10 @@ class Inputs:
     """What each leaf would be in a later version's type, where that has more values."""
     unused: set[Path] = field(default_factory=set)
     """The leaves that the code has no use for, and that a reader would not miss."""
+    unplain: set[Path] = field(default_factory=set)
+    """The sequences that turn out to belong in `Domain.short`."""
+    positions: dict[Path, Term] = field(default_factory=dict)
+    """For each sequence of any length, among the inputs or the outputs: where it is sampled."""
     choices: FloatChoices = field(default_factory=FloatChoices)
 
     @property
@@ -88,4 +96,8 @@ class Inputs:
     def table(self, model: Model) -> dict[str, int]:
         """For a native run."""
         pointers = {path_text((*path, VALID)): 1 for path in sorted(self.pointers, key=str)}
-        return pointers | {path_text(path): leaf.number(model) for path, leaf in self.leaves.items()}
+        positions = {path_text((*path, POSITION)): model[position] for path, position in self.positions.items()}
+        leaves = spelled_out(self.leaves, model).items()
+        return (
+            pointers | positions | {path_text(path): leaf.number(model) for path, leaf in leaves if path[-1] != OTHERS}
+        )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from laneproof.cxx.harness.subject import Conditions
+from laneproof.cxx.harness.subject import BufferSize, Conditions
 from laneproof.cxx.syntax import trees
 from laneproof.cxx.syntax.lexical import squeezed, words
 from laneproof.cxx.syntax.source import FunctionDef
@@ -71,6 +71,7 @@ def _carried(given: Conditions, kernel: FunctionDef, launcher: FunctionDef, laun
     def carry(text: str) -> str:
         return re.sub(r"(?<![\w.])\w+", lambda word: renamed.get(word[0], word[0]), text)
 
+    given = replace(given, sizes=tuple(BufferSize(*map(carry, size)) for size in given.sizes))
     variables = tuple(VarDecl(carry(each.name), carry(each.type)) for each in given.variables)
     return replace(
         given, assume=tuple(map(carry, given.assume)), ensure=tuple(map(carry, given.ensure)), variables=variables

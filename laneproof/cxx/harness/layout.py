@@ -27,6 +27,8 @@ class Holder(IntEnum):
     VIEW = 4
     ARRAY = 5
     GLOBAL = 6
+    OWNER = 7  # it is the elements of a vector
+    BUFFER = 8  # --var gives it, with a size that is an expression
 
 
 class PartKind(IntEnum):
@@ -83,11 +85,13 @@ class Region:
     type: str
     holder: Holder
     parts: dict[Part, Term] = field(default_factory=dict)
-    """Each with the condition under which it exists."""
+    """Each with the condition under which it exists. Of a sequence of any length, those of the first element."""
     deferred: dict[Path, Span] = field(default_factory=dict)
     """The parts that have no value until the code is seen to touch them."""
     opaque: set[Span] = field(default_factory=set)
     """The parts that can be given none."""
+    owner: "Region | None" = None
+    """For a vector's elements: where the vector lies."""
 
     @property
     def key(self) -> tuple[Path, str]:

@@ -12,7 +12,7 @@ from laneproof.cxx.harness.footprint import InputFootprint
 from laneproof.cxx.harness.hooks import Watcher
 from laneproof.cxx.harness.inputs import Inputs, Targets
 from laneproof.cxx.harness.layout import Region
-from laneproof.cxx.harness.subject import ASSUME, ENSURE
+from laneproof.cxx.harness.subject import ASSUME, ENSURE, SIZE
 from laneproof.cxx.harness.transcript import Transcript
 from laneproof.cxx.syntax.source import SourceFile
 from laneproof.execute.memory.values import Object
@@ -67,6 +67,8 @@ class Probe:
     """The file that it was cut from."""
     buffers: frozenset[str] = frozenset()
     """The arrays that `--var` gives, which are distinct."""
+    sized: frozenset[str] = frozenset()
+    """The pointers that it gives a size that is an expression."""
     exposed: frozenset[str] = frozenset()
     """The local variables that a pointer among the inputs may lead to."""
     restricted: frozenset[str] = frozenset()
@@ -132,7 +134,7 @@ class ProbeRun:
 
 def trace(probe: Probe, inputs: Inputs, solver: Solver, targets: Targets) -> ProbeRun:
     program = probe.program
-    watcher = Watcher(program, probe.entry, probe.globals, inputs, targets)
+    watcher = Watcher(program, probe.entry, probe.globals, inputs, targets, probe.sized)
     hooks = STAND_IN_HOOKS | {f"laneproof_{name}": getattr(watcher, name) for name in vars(Watcher) if name[0] != "_"}
     transcript = Transcript()
     if probe.records_output:
@@ -147,9 +149,10 @@ def trace(probe: Probe, inputs: Inputs, solver: Solver, targets: Targets) -> Pro
         observer=watcher.footprint,
         choices=inputs.choices,
         summaries=inputs.domain.summaries,
+        sizes=inputs.domain.sizes,
     )
     # An assumption that is undefined on some input only puts that input outside the domain.
-    outside = [o for o in run.obligations if o.conclusive and any(f.file == ASSUME for f in _frames(o))]
+    outside = [o for o in run.obligations if o.conclusive and any(f.file in (ASSUME, SIZE) for f in _frames(o))]
     domain = t.and_(t.or_(*watcher.begun), *[t.not_(o.violated) for o in outside])
     obligations = [replace(o, violated=t.and_(domain, o.violated)) if o.conclusive else o for o in run.obligations]
     unmade = [o for o in run.obligations[: watcher.early] if o.conclusive and o not in outside]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from tree_sitter import Node
 
@@ -17,11 +17,20 @@ from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.results import Location, Narrowing
 
 OURS = line_marker(PLACE + "harness", 1)
-ASSUME, ENSURE, LAUNCH = "--assume", "--ensure", "--launch"
+ASSUME, ENSURE, LAUNCH, SIZE = "--assume", "--ensure", "--launch", "--var (a size)"
 """The file names that those expressions are compiled under."""
 _MAX_BRACKETS = 4000
+_MAX_FIXED_LENGTH = 4096  # of a buffer whose elements are made one by one
 _FLOATS = {"f16": "_Float16", "bf16": "__bf16", "f32": "float", "f64": "double"}
 _WIDEST = {"u": "unsigned __int128", "i": "__int128"}
+
+
+class BufferSize(NamedTuple):
+    """What `--var 'p:u8[n + 1]'` says, besides that `p` is a pointer."""
+
+    name: str
+    element: str
+    length: str
 
 
 @dataclass(frozen=True)
@@ -33,24 +42,32 @@ class Conditions:
     variables: tuple[VarDecl, ...] = ()
     launch: str = ""
     """What stands between `<<<` and `>>>`."""
+    sizes: tuple[BufferSize, ...] = ()
 
     @staticmethod
     def parse(
         assume: Sequence[str], ensure: Sequence[str], declared: Sequence[str], launch: str | None = None
     ) -> "Conditions":
-        variables = tuple(map(_parse_variable, declared))
+        parsed = list(map(_parse_variable, declared))
+        variables, sizes = tuple(each for each, _ in parsed), tuple(size for _, size in parsed if size)
         if repeated := [v.name for v in variables if any(v.name == w.name and v is not w for w in variables)]:
             raise InputError(f"--var gives {repeated[0]} twice")
         conditions = tuple(map(_require_condition, assume)), tuple(map(_require_condition, ensure))
-        return Conditions(*conditions, variables, "" if launch is None else _require_launch(launch))
+        return Conditions(*conditions, variables, "" if launch is None else _require_launch(launch), sizes)
 
     @property
     def expressions(self) -> tuple[str, ...]:
-        return self.assume + self.ensure
+        return self.assume + self.ensure + tuple(size.length for size in self.sizes)
+
+    @property
+    def stated(self) -> tuple[str, ...]:
+        return (*self.assume, *[f"{size.name} points to {size.length} elements of its own" for size in self.sizes])
 
     def origin(self, options: Options) -> dict[str, Any]:
         variables = {variable.name: variable.type for variable in self.variables}
-        stated = {"assume": [*self.assume], "ensure": [*self.ensure], "variables": variables}
+        stated: dict[str, Any] = {"assume": [*self.assume], "ensure": [*self.ensure], "variables": variables}
+        if self.sizes:
+            stated["sizes"] = [list(size) for size in self.sizes]
         return {**stated, **({"launch": self.launch} if self.launch else {}), "flags": [*options.flags]}
 
     def type_of(self, name: str) -> str | None:
@@ -124,18 +141,21 @@ def _assigns(node: Node) -> bool:
     return not (left and operator and text_of(left).endswith(">") and left.end_byte == operator.start_byte)
 
 
-def _parse_variable(text: str) -> VarDecl:
-    """`n:u32`, `bytes:u8[16]`, or a name and any C++ type."""
-    found = re.fullmatch(r"\s*([A-Za-z_]\w*)\s*:\s*([^\[\n;]*[^\[\s;])\s*((?:\[\d+\])*)\s*", text)
+def _parse_variable(text: str) -> tuple[VarDecl, BufferSize | None]:
+    """`n:u32`, `bytes:u8[16]`, `bytes:u8[n / 2]`, or a name and any C++ type."""
+    found = re.fullmatch(r"\s*([A-Za-z_]\w*)\s*:\s*([^\[\n;]*[^\[\s;])\s*(?:\[([^\n;]+?)\]((?:\[\d+\])*))?\s*", text)
     if not found:
         raise InputError(f"--var takes NAME:TYPE, such as n:u32, not {text!r}")
-    name, kind, extent = found.groups()
+    name, kind, length, rows = found.groups("")
     kind = _FLOATS.get(kind, kind)
     if word := re.fullmatch(r"([ui])(\d+)", kind):
         if word[2] not in ("8", "16", "32", "64", "128"):
             raise InputError(f"--var {text}: the width must be 8, 16, 32, 64 or 128")
         kind = _WIDEST[word[1]] if word[2] == "128" else f"{word[1].removesuffix('i')}int{word[2]}_t"
-    return VarDecl(name, kind + extent)
+    if not length or (length.isdecimal() and int(length) <= _MAX_FIXED_LENGTH):
+        return VarDecl(name, f"{kind}[{length}]{rows}" if length else kind), None
+    pointer = f"laneproof::PointerTo<{kind}{rows}>" if rows else f"{kind} *"
+    return VarDecl(name, pointer), BufferSize(name, kind + rows, _require_condition(length))
 
 
 def whole_function(
@@ -167,7 +187,7 @@ def whole_function(
     call = f"{callee}({', '.join(map(_passed, inputs, declared))}){OURS}"
     result = "returned" if "result" in names else "result"
     before, after = ensured(conditions.ensure, [result, *[v.name for v in inputs if v.is_indirect]])
-    code += assumed(conditions.assume) + before + OURS
+    code += assumed(conditions) + before + OURS
     code += f"auto &&{result} = laneproof::call([&]() -> decltype(auto) {{ return {call}; }});"
     if not shows:
         code += f"laneproof_outlives((const volatile void *)__builtin_addressof({result}));"
@@ -176,6 +196,7 @@ def whole_function(
     elif shows == "all":
         code += f'laneproof_returned();laneproof::show("{result}", {result});'
         code += "".join(f'laneproof::show_written<laneproof_{name}>("{name}", {name});' for name in names)
+        code += "".join(f'laneproof_buffer_{size.name}.show("{size.name}");' for size in conditions.sizes)
     name = function.name + arguments
     is_overloaded = len(function.source.named(function.qualified_name)) > 1
     chosen_by = {"function": f"{in_full}@{function.location.line}" if is_overloaded else in_full}
@@ -211,9 +232,15 @@ def declare(name: str) -> str:
     return f'auto &{name} = laneproof::any<laneproof_{name}>("{name}");'
 
 
-def assumed(expressions: Sequence[str]) -> str:
-    tests = [f"if (!({line_marker(ASSUME, n)}{text}\n)) return;" for n, text in enumerate(expressions, 1)]
-    return "".join(tests) + OURS + "laneproof_begin();"
+def assumed(conditions: Conditions) -> str:
+    """The buffers come first, since an assumption may read them."""
+    code = ""
+    for number, (name, element, length) in enumerate(conditions.sizes, 1):
+        code += f"{line_marker(SIZE, number)}laneproof::Buffer<{element}> laneproof_buffer_{name};"
+        code += f"const auto laneproof_length_{name} = ({length}\n);{OURS}"
+        code += f'if (!laneproof_buffer_{name}.give("{name}", {name}, laneproof_length_{name})) return;'
+    tests = [f"if (!({line_marker(ASSUME, n)}{text}\n)) return;" for n, text in enumerate(conditions.assume, 1)]
+    return code + "".join(tests) + OURS + "laneproof_begin();"
 
 
 def ensured(expressions: Sequence[str], variables: Iterable[str]) -> tuple[str, str]:

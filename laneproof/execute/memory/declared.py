@@ -44,7 +44,9 @@ def may_alias(a: Tag, b: Tag) -> bool:
 class DeclaredType:
     """The type of a variable."""
 
-    def __init__(self, types: DebugTypes, type_: str) -> None:
+    def __init__(self, types: DebugTypes, type_: str, *, repeats: bool = False) -> None:
+        """With `repeats`, it is an array of any length, and `type_` is an element's."""
+        self._repeats = repeats
         self._types, self._type = types, types.bare(type_)
         self.is_const = types.has_qualifier(type_, "const")
         self._tags: dict[int, Tag] = {}
@@ -74,6 +76,7 @@ class DeclaredType:
 
     def tag_at(self, offset: int) -> Tag:
         """No type is fixed in a union, bytes, padding, or a class that the debug information leaves out."""
+        offset = offset % max(1, self._types.size(self._type)) if self._repeats else offset
         if offset not in self._tags:
             self._tags[offset] = self._find(self._type, offset)
         return self._tags[offset]

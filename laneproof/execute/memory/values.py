@@ -279,6 +279,7 @@ class Object:
         "declared",
         "initial",
         "is_buffer",
+        "is_null",
         "is_observed",
         "name",
         "on_access",
@@ -303,6 +304,8 @@ class Object:
         """Whether the run's `Observer` hears of each access."""
         self.on_access: Callable[[Any, Term, Object, bool], None] | None = None
         """A further check of each access, given the state, the condition, the object and whether it is a write."""
+        self.is_null = FALSE
+        """When it is the storage that an empty sequence does not have, so that its address is null."""
         self.unsized = ""
         """If the real object may be larger: the reason to give for not modelling what lies outside this one."""
 

@@ -69,6 +69,10 @@ def pointers(state: SourceState, value: Value, action: str, when: Term = TRUE) -
     return found
 
 
+def is_null(state: SourceState, pointer: Pointer) -> Term:
+    return state.guard.settle(pointer.object.is_null)
+
+
 def referred_to(state: SourceState, value: Value) -> Value:
     """An address that must not be null, such as one that a reference is bound to."""
     if type(value) is not Pointer:

@@ -16,7 +16,18 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from laneproof.execute.memory.declared import Tag
-from laneproof.execute.memory.values import Contents, Number, Object, Pointer, Storage, Value, choose, options, overlap
+from laneproof.execute.memory.values import (
+    Contents,
+    Number,
+    Object,
+    Pointer,
+    Storage,
+    Value,
+    choose,
+    options,
+    overlap,
+    term,
+)
 from laneproof.execute.source import access
 from laneproof.execute.source.access_logs import LoggedAccess, OperandLog, RestrictScope
 from laneproof.execute.source.state import SourceState
@@ -87,16 +98,14 @@ def _check_declared(state: SourceState, when: Term, pointer: Pointer, size: int,
     """Whether the access may fall where no type is fixed."""
     target, is_open, wrong = pointer.object, False, []
     assert target.declared
-    offsets = access.candidate_offsets(pointer, size)
-    period = offsets[: target.declared.period]  # an array's elements all have one type
-    if len(period) < len(offsets) and all((own := target.declared.tag_at(at)) and _tag_fits(tag, own) for at in period):
-        return False
-    if len(period) < len(offsets) and not any(map(target.declared.tag_at, period)):
-        return True
-    for offset in offsets:
+    offsets, period = access.candidate_offsets(pointer, size), target.declared.period
+    repeats = len(offsets) > period  # an array's elements all have one type
+    for offset in offsets[:period]:
         declared = target.declared.tag_at(offset)
         if not declared:
             is_open = True
+        elif not _tag_fits(tag, declared) and repeats:
+            wrong.append(t.eq(t.mod(term(pointer.offset, 64), t.const(period, 64)), t.const(offset % period, 64)))
         elif not _tag_fits(tag, declared):
             wrong.append(overlap(pointer, 1, Pointer(target, offset), 1))
     if wrong and write:  # placement new leaves no trace in the IR

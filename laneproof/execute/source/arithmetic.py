@@ -19,7 +19,7 @@ from laneproof.execute.memory.values import (
     split,
     term,
 )
-from laneproof.execute.source.access import NO_SANITIZER
+from laneproof.execute.source.access import NO_SANITIZER, is_null
 from laneproof.execute.source.state import RAW_ADDRESS, SourceState
 from laneproof.ir import semantics
 from laneproof.smt import terms as t
@@ -180,7 +180,7 @@ def compare(state: SourceState, predicate: str, a: Value, b: Value, width: int) 
         if not isinstance(x, Pointer) or not isinstance(y, Pointer):
             integer = state.number(y if isinstance(x, Pointer) else x, 64)
             state.refuse(t.and_(when, t.ne(term(integer, 64), t.const(0, 64))), RAW_ADDRESS)
-            return number(relation(t.const(isinstance(x, Pointer), 64), t.const(isinstance(y, Pointer), 64)))
+            return number(relation(_sign_of(state, x), _sign_of(state, y)))
         if indices := in_elements(x, y, gcd(x.grid[0], y.grid[0])):
             return number(relation(*indices))
         if x.object is y.object:
@@ -191,11 +191,17 @@ def compare(state: SourceState, predicate: str, a: Value, b: Value, width: int) 
             return number(relation(term(x.offset, 64), term(y.offset, 64)))
         state.run.exposed |= {x.object, y.object}
         if predicate in ("eq", "ne"):
-            equal = _coincide(state, x, y)
+            equal = t.or_(_coincide(state, x, y), t.and_(is_null(state, x), is_null(state, y)))
             return number(equal if predicate == "eq" else t.not_(equal))
         return number(relation(_position(state, x), _position(state, y)))
 
     return _pairwise(state, a, b, 1, compute)
+
+
+def _sign_of(state: SourceState, address: _Operand) -> Term:
+    """0 for null, and 1 for any other."""
+    zero = t.const(0, 64)
+    return t.ite(is_null(state, address), zero, t.const(1, 64)) if isinstance(address, Pointer) else zero
 
 
 def _coincide(state: SourceState, x: Pointer, y: Pointer) -> Term:

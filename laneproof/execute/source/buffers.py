@@ -12,6 +12,7 @@ from laneproof.execute.memory.values import (
     Object,
     Partial,
     Pointer,
+    Storage,
     Value,
     merge,
     number,
@@ -20,6 +21,7 @@ from laneproof.execute.memory.values import (
     term,
 )
 from laneproof.execute.source.access_logs import Transfer
+from laneproof.execute.source.sizes import Lengths
 from laneproof.execute.source.state import SourceRun, SourceState
 from laneproof.smt import terms as t
 from laneproof.smt.terms import TRUE, Term
@@ -36,6 +38,31 @@ def elements_of(state: SourceState, target: Object, unit: int | None = None) -> 
 def set_elements(state: SourceState, target: Object, elements: Elements) -> None:
     """Replaces all that an object holds. From now on each access to it is in the journal."""
     state.writable(target).replace(elements)
+
+
+def new_input(
+    state: SourceState, name: str, length: Number, unit: int, align: int, storage: Storage, is_null: Term = t.FALSE
+) -> Pointer:
+    """The elements of an input sequence. They are zero until `repeat` gives them values."""
+    size = number(t.mul(term(length, 64), t.const(unit, 64)))
+    target = Object(name, size, align, storage, is_buffer=storage is Storage.NEW)
+    target.is_null = is_null
+    state.memory[target] = Contents(state.token, 0)
+    if isinstance(size, Term) and state.run.sizes.lengths is not Lengths.SHORT:
+        state.run.has_symbolic_sizes = True
+    state.run.has_buffers = True
+    return Pointer(target)
+
+
+def repeat(state: SourceState, target: Object, element: Value, unit: int, position: Term) -> bool:
+    """Gives each element a value, which is a function of its position. False if that is more than numbers."""
+    if not isinstance(element, int | Term | Partial):
+        return False
+    bits, unset = (t.Array.over(position, term(part, 8 * unit)) for part in split(element))
+    set_elements(state, target, Elements(unit, bits, unset))
+    state.writable(target).owner = None  # so that the first write is noticed
+    state.run.exposed.discard(target)
+    return True
 
 
 @contextmanager

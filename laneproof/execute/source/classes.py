@@ -80,7 +80,11 @@ def _pointers(value: Value) -> Iterator[tuple[Term, Pointer]]:
 
 def _places(state: SourceState, this: Value) -> Iterator[tuple[Term, Pointer, int]]:
     for when, pointer in _pointers(this):
-        for offset in access.candidate_offsets(pointer, 1) if state.contents(pointer.object) else ():
+        offsets = access.candidate_offsets(pointer, 1) if state.contents(pointer.object) else range(0)
+        if len(offsets) > access.MAX_PLACES:
+            state.refuse(when, "the lifetimes of objects in a buffer of unlimited size are not modelled")
+            continue
+        for offset in offsets:
             yield t.and_(when, t.eq(term(pointer.offset, 64), t.const(offset, 64))), pointer, offset
 
 

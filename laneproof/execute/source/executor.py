@@ -18,6 +18,7 @@ from laneproof.execute.source.float_choices import FloatChoices
 from laneproof.execute.source.library import Hook
 from laneproof.execute.source.lifetimes import create
 from laneproof.execute.source.program import Executable
+from laneproof.execute.source.sizes import Sizes
 from laneproof.execute.source.state import CallFrame, Observer, PathEnds, SourceRun, SourceState
 from laneproof.execute.source.statics import const_globals, initialisers
 from laneproof.ir.module import Function
@@ -105,12 +106,14 @@ def execute(
     observer: Observer | None = None,
     choices: FloatChoices | None = None,
     summaries: LoopSummaries | None = None,
+    sizes: Sizes | None = None,
 ) -> SourceRun:
     """`arguments` may be a function that makes them, with the objects that they point to, in the state given.
 
     Without `summaries` every loop is unrolled. With them, see `core.loops.settle` for what a failure is worth.
     """
     run = Executor(program, solver, hooks or {}, assumptions, choices or FloatChoices(), summaries)
+    run.sizes = sizes or run.sizes
     with _room_to_run():
         states = [SourceState(run, Guard(None, TRUE, solver.confirm if solver.settings.cross_check else None))]
         for initialiser in initialisers(program, function):

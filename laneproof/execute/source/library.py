@@ -256,9 +256,13 @@ def _copy(call: HookCall, *, may_overlap: bool) -> Value:
 
 def _forbid_null(call: HookCall, *indices: int) -> None:
     """Even for no bytes: this is how the `data()` of an empty vector goes wrong."""
-    for value in (call.values[index] for index in indices):
-        if not isinstance(value, Pointer) and not call.state.run.is_in_library():
-            access.pointers(call.state, value, "memcpy, memmove or memset of no bytes is given")
+    if call.state.run.is_in_library():
+        return
+    action = "memcpy, memmove or memset of no bytes is given"
+    for when, pointer in (
+        each for index in indices for each in access.pointers(call.state, call.values[index], action)
+    ):
+        call.state.fail(t.and_(when, access.is_null(call.state, pointer)), f"{action} a null pointer", detail="address")
 
 
 def _forbid_overlap(call: HookCall, size: Number) -> None:

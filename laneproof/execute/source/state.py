@@ -34,6 +34,7 @@ from laneproof.execute.memory.values import (
 from laneproof.execute.source.access_logs import OperandLog, PureCall, RestrictScope, Transfer, WriteLog
 from laneproof.execute.source.float_choices import FloatChoices, factors_of
 from laneproof.execute.source.program import Executable
+from laneproof.execute.source.sizes import Lengths, Sizes
 from laneproof.ir.module import Function
 from laneproof.ir.values import Instruction
 from laneproof.smt import terms as t
@@ -175,9 +176,10 @@ class SourceState(PathSet[Sequence[tuple[int, Width]]]):
         try:
             return self.concrete(value, 64, what, for_good=for_good)
         except Split as split:
-            if self.run.splits_sizes or self.run.paths.has_few_values(self.guard, unscaled(split.term)):
+            by_cases = self.run.sizes.lengths is Lengths.BY_CASES
+            if by_cases or self.run.paths.has_few_values(self.guard, unscaled(split.term)):
                 raise
-            self.run.has_symbolic_sizes = True
+            self.run.has_symbolic_sizes = self.run.sizes.were_symbolic = True
             return split.term
 
     def kill(self, object_: Object, when: Term = TRUE) -> None:
@@ -398,8 +400,7 @@ class SourceRun(ABC):
         self.has_buffers = False
         self.journal: list[Transfer] | None = None
         """See `buffers.journal`."""
-        self.splits_sizes = False
-        """Whether each size is taken case by case, as objects that hold pointers need, even if it has many values."""
+        self.sizes = Sizes()
         self.has_symbolic_sizes = False
         self.observer: Observer | None = None
         self.thread: DeviceThread | None = None

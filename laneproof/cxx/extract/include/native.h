@@ -1,4 +1,5 @@
 // For a native run: inputs come from a table, and outputs are printed. Both go by path.
+#include "storage.h"
 #include <new>
 #include <stddef.h>
 #include <stdint.h>
@@ -24,11 +25,21 @@ static int place(int parent, const char *separator, const char *name, const char
   snprintf(paths[pathCount] = (char *)malloc(size), size, "%s%s%s%s", start, parent ? separator : "", name, end);
   return pathCount++;
 }
-static Input input(const char *path) {
-  const Input *found = inputs;
-  while (found->path && strcmp(found->path, path)) ++found;
-  return *found;
+// Values are mostly asked for in the table's order, so a search starts where the last one ended.
+static const Input *cursor;
+template <class Test> static const Input *find(Test test) {
+  const Input *const start = cursor;
+  do {
+    if (cursor->path && test(cursor->path)) return cursor;
+    cursor = cursor->path ? cursor + 1 : inputs;
+  } while (cursor != start);
+  return nullptr;
 }
+static Input input(const char *path) {
+  const Input *found = find([=](const char *each) { return !strcmp(each, path); });
+  return found ? *found : Input{};
+}
+static Input part(int parent, const char *name) { return input(paths[place(parent, ".", name, "")]); }
 // Whether the table has a value for this path, or for a part of it.
 static bool has_inputs(const char *path) {
   const size_t length = strlen(path);
@@ -42,7 +53,7 @@ static uint64_t lane(const char *what, unsigned argument, unsigned index) {
   return input(path).low;
 }
 static void run(bool (*entry)(), const Input *given) {
-  inputs = given;
+  cursor = inputs = given;
   if (entry()) printf("\nlaneproof: accepted\n");
 }
 // A run may die, so each of several has a process of its own.
@@ -76,6 +87,28 @@ void laneproof_float_output(int place, unsigned bits, unsigned fraction_bits, ui
   printf("\nlaneproof: %s = 0x%llx %u %u\n", laneproof::paths[place], (unsigned long long)value, bits, fraction_bits);
 }
 uint64_t laneproof_length(int place, uint64_t, bool) { return laneproof_input(place, 64, false, false); }
+bool laneproof_is_array(int place) { return laneproof::part(place, "position()").path; }
+uint64_t laneproof_any_length(int place, uint64_t, uint64_t) { return laneproof::part(place, "size()").low; }
+uint64_t laneproof_most(int, uint64_t size) { return (uint64_t(1) << 47) / size; }
+void *laneproof_elements(int place, uint64_t length, uint64_t size, uint64_t, int, const void *, int release) {
+  const laneproof::Input storage = laneproof::part(place, "data()");
+  return length || !storage.path || storage.low ? laneproof_storage(length * size, release) : nullptr;
+}
+uint64_t laneproof_next_given(int place, uint64_t index) {
+  const char *const name = laneproof::paths[place];
+  const size_t length = strlen(name);
+  uint64_t given = 0;
+  const auto is_next = [&](const char *path) {
+    return !strncmp(path, name, length) && path[length] == '[' && (given = strtoull(path + length + 1, 0, 10)) >= index;
+  };
+  if (!index) laneproof::cursor = laneproof::inputs;
+  return laneproof::find(is_next) ? given : ~uint64_t(0);
+}
+bool laneproof_samples(int place, uint64_t length, bool is_input) {
+  return !is_input && length > 32 && laneproof::part(place, "position()").path;
+}
+uint64_t laneproof_position(int place) { return laneproof::part(place, "position()").low; }
+void laneproof_repeat(int, void *, const void *) {}
 void *laneproof_allocate(int, const char *, uint64_t size, uint64_t align, int) {
   return align > alignof(max_align_t) ? aligned_alloc(align, size) : ::operator new(size);
 }
@@ -86,7 +119,9 @@ bool laneproof_enter(int place, const char *type, const void *, uint64_t, int) {
 }
 bool laneproof_was_made(int) { return true; }
 bool laneproof_varies(int place, const volatile void *, bool) { return laneproof::has_inputs(laneproof::paths[place]); }
-bool laneproof_follows(int place, const void *, bool) { return laneproof::has_inputs(laneproof::paths[place]); }
+bool laneproof_follows(int place, const void *, bool) {
+  return laneproof::has_inputs(laneproof::paths[place]) && !laneproof_is_array(place);
+}
 void laneproof_label(int, uint64_t, const char *) {}
 void laneproof_enumeration(int, bool) {}
 void laneproof_listed(int, const void *, const char *, unsigned, bool) {}

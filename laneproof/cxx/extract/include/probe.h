@@ -11,6 +11,20 @@ uint64_t laneproof_input(int place, unsigned bits, bool is_signed, bool high);
 uint64_t laneproof_float_input(int place, unsigned bits, unsigned fraction_bits);
 void laneproof_float_output(int place, unsigned bits, unsigned fraction_bits, uint64_t value);
 uint64_t laneproof_length(int place, uint64_t most, bool is_view);
+// Whether a sequence is one array, of any length. If not, it is made element by element, and is short.
+bool laneproof_is_array(int place);
+uint64_t laneproof_any_length(int place, uint64_t size, uint64_t most);
+// For a buffer that --var gives: the most elements that are tried.
+uint64_t laneproof_most(int place, uint64_t size);
+// Zeroed elements. They belong to the sequence at `owner`, if there is one.
+void *laneproof_elements(int place, uint64_t length, uint64_t size, uint64_t align, int holder, const void *owner, int release);
+// In a replay: the first element from this one on that is given a value. Otherwise there is none.
+uint64_t laneproof_next_given(int place, uint64_t index);
+// Whether one element stands for all of a sequence's, and the arbitrary position of that one.
+bool laneproof_samples(int place, uint64_t length, bool is_input);
+uint64_t laneproof_position(int place);
+// Gives every element what that one has. It reads the debug information of its caller's first template argument.
+void laneproof_repeat(int place, void *elements, const void *one);
 void laneproof_label(int place, uint64_t value, const char *name);
 // These two read the debug information of their caller's first template argument.
 void laneproof_enumeration(int place, bool is_combined);
@@ -48,7 +62,9 @@ using namespace standins::detail;
 constexpr uint64_t longest = 8;
 
 // `layout.py` has the same numbers.
-enum Holder { by_value, by_copy, by_reference, by_pointer, by_view, as_array };
+enum Holder { by_value, by_copy, by_reference, by_pointer, by_view, as_array, as_global, by_owner, as_buffer };
+// `storage.h` has the same numbers.
+enum Release { never, by_delete, by_free };
 enum Part { data_part, pointer_part, reference_part, untyped_part, virtuals_part };
 
 struct Fill;
@@ -88,8 +104,11 @@ LANEPROOF_TRAIT(is_pair, some<typename T::first_type>())
 LANEPROOF_TRAIT(is_array, some<T &>().fill(some<T &>()[0]))
 LANEPROOF_TRAIT(grows, some<T &>().push_back(some<const T &>()[0]))
 LANEPROOF_TRAIT(grows_twice, some<T &>()[0].push_back(some<const T &>()[0][0]))
-LANEPROOF_TRAIT(is_view, some<T &>().drop_front().data())
-LANEPROOF_TRAIT(is_writable_view, some<T &>().drop_front()[0] = some<T &>()[0])
+LANEPROOF_TRAIT(is_array_ref, some<T &>().drop_front().data())
+LANEPROOF_TRAIT(is_span, some<T &>().subspan(0).data() + some<typename only_if<T::extent == size_t(-1)>::type>())
+template <class T> constexpr bool is_view = is_array_ref<T> || is_span<T>;
+LANEPROOF_TRAIT(is_writable_view, some<const T &>()[some<typename only_if<is_view<T>>::type>()] = some<T &>()[0])
+LANEPROOF_TRAIT(adopts, &T::laneproof_adopt)
 LANEPROOF_TRAIT(has_target, sizeof(*some<T>()) + sizeof(static_cast<const volatile void *>(some<T>())) +
                                 sizeof(some<T &>() = nullptr))
 LANEPROOF_TRAIT(is_bitset, some<T &>().to_ullong() + some<typename only_if<T().size() <= 64>::type>())
@@ -130,6 +149,22 @@ template <class T> constexpr size_t lanes = count_lanes<T>();
 // Objects may overlap if they have the same name here, and the same size.
 template <class T> constexpr const char *spelling() { return __PRETTY_FUNCTION__; }
 template <class T> constexpr const char *type_name = is_number<T> && !same<T, bool> ? "integer" : spelling<T>();
+constexpr bool mentions(const char *text, const char *part) {
+  for (; *text; ++text) {
+    size_t n = 0;
+    while (part[n] && part[n] == text[n]) ++n;
+    if (!part[n]) return true;
+  }
+  return false;
+}
+// The sequences whose fields are known, so that they can be given their elements all at once.
+template <class T, class = void> constexpr bool is_std_vector = false;
+template <class T>
+constexpr bool is_std_vector<T, decltype(void(some<T &>().data()), void(some<T &>().get_allocator()))> =
+    mentions(spelling<T>(), "= std::vector<") && mentions(spelling<typename T::allocator_type>(), "= std::allocator<") &&
+    sizeof(T) == 3 * sizeof(void *);
+template <class T> constexpr bool is_small_vector = !adopts<T> && mentions(spelling<T>(), "= llvm::SmallVector<");
+template <class T> constexpr bool is_plain = __is_trivially_copyable(T) && !has_target<T> && alignof(T) <= 16;
 template <class T> constexpr unsigned bits_of = same<T, bool> ? 0 : width<T>;
 
 // Calls `visit` only if it compiles: the preprocessor, or the cut, may have taken a field away.
@@ -246,7 +281,36 @@ struct Fill {
   template <class T, class = decltype(sizeof(T))> static void library(int place, T *&pointer, int) {
     pointer = laneproof_is_not_null(place) ? make<Bare<T>>(place, by_pointer) : nullptr;
   }
+  template <class T> static T *elements(int place, uint64_t length, int holder, const void *owner, int release) {
+    T *items = static_cast<T *>(laneproof_elements(place, length, sizeof(T), alignof(T), holder, owner, release));
+    if (laneproof_samples(place, length, true)) {
+      const int each = laneproof_item(place, laneproof_position(place));
+      T *one = allocate<T>(each, by_copy);
+      visit(each, *one);
+      laneproof_repeat(place, items, one);
+    } else
+      for (uint64_t i = laneproof_next_given(place, 0); i != ~uint64_t(0); i = laneproof_next_given(place, i + 1))
+        visit(laneproof_item(place, i), items[i]);
+    return items;
+  }
+  template <class T> static void any_length(int place, T &x) {
+    using Item = Bare<decltype(*x.data())>;
+    using Count = typename choose<is_small_vector<T> && sizeof(Item) >= 4, uint32_t, uint64_t>::type;
+    const uint64_t length = laneproof_any_length(place, sizeof(Item), Count(-1));
+    if constexpr (is_view<T>) new (&x) T(elements<Item>(place, length, by_view, nullptr, never), length);
+    else if constexpr (adopts<T>) (new (&x) T())->laneproof_adopt(elements<Item>(place, length, by_owner, &x, by_delete), length);
+    else if constexpr (is_small_vector<T>) {
+      const struct { Item *items; Count size, capacity; } fields{elements<Item>(place, length, by_owner, &x, by_free), Count(length), Count(length)};
+      __builtin_memcpy((void *)&x, &fields, sizeof fields);
+    } else {
+      Item *const items = elements<Item>(place, length, by_owner, &x, by_delete), *const fields[]{items, items + length, items + length};
+      __builtin_memcpy((void *)&x, fields, sizeof fields);
+    }
+  }
   template <class T> static void library(int place, T &x, long) {
+    if constexpr (is_view<T> || (grows<T> && (is_std_vector<T> || is_small_vector<T> || adopts<T>)))
+      if constexpr (is_plain<Bare<decltype(*x.data())>>)
+        if (laneproof_is_array(place)) return any_length(place, x);
     if constexpr (is_optional<T>) {
       new (&x) T();
       if (number<bool>(laneproof_field(place, "has_value()"), 0)) {
@@ -287,6 +351,13 @@ struct Show {
   template <class T> static void opaque(int place, const T &x) {
     laneproof_show_opaque(place, (const void *)__builtin_addressof(x), sizeof(T));
   }
+  template <class V, class T> static void sequence(int place, const T &items, uint64_t length) {
+    const bool is_sampled = laneproof_samples(place, length, false);
+    number(laneproof_field(place, "size()"), length);
+    if (!is_sampled)
+      for (size_t i = 0; i < length; ++i) V::visit(laneproof_item(place, i), items[i]);
+    else if (const uint64_t i = laneproof_position(place); i < length) V::visit(laneproof_item(place, i), items[i]);
+  }
   template <class T> static void follow(int place, const T &pointer, bool may_change) {
     if (laneproof_follows(place, (const void *)&pointer, may_change) && pointer) visit(place, *pointer);
   }
@@ -317,7 +388,7 @@ struct Show {
     } else if constexpr (is_pair<T>) {
       visit(laneproof_field(place, "first"), x.first), visit(laneproof_field(place, "second"), x.second);
     } else if constexpr (is_array<T> || grows<T> || is_view<T>) {
-      if constexpr (!is_array<T>) number(laneproof_field(place, "size()"), uint64_t(x.size()));
+      if constexpr (!is_array<T>) return sequence<Show>(place, x, x.size());
       for (size_t i = 0; i < x.size(); ++i) visit(laneproof_item(place, i), x[i]);
     } else if constexpr (tuple_length<T> > 0) visit_tuple<Show>(place, x);
     else if constexpr (is_bitset<T>) number(place, uint64_t(x.to_ullong()));
@@ -341,8 +412,10 @@ template <bool Own> struct Reach : Show {
     } else if constexpr (is_pair<T>) {
       visit(laneproof_field(place, "first"), x.first), visit(laneproof_field(place, "second"), x.second);
     } else if constexpr (is_array<T> || grows<T> || is_view<T>) {
-      if constexpr (Own && grows<T>) Show::number(laneproof_field(place, "size()"), uint64_t(x.size()));
-      for (size_t i = 0; i < x.size(); ++i) visit(laneproof_item(place, i), x[i]);
+      if constexpr (!is_array<T> && !Own && is_scalar<Bare<decltype(x[0])>>) return;
+      else if constexpr (!is_array<T>) sequence<Reach>(place, x, x.size());
+      else
+        for (size_t i = 0; i < x.size(); ++i) visit(laneproof_item(place, i), x[i]);
     } else if constexpr (tuple_length<T> > 0) visit_tuple<Reach>(place, x);
   }
 };
@@ -360,6 +433,22 @@ template <class T> Bare<T> &any(const char *name) {
   constexpr bool is_reference = same<T, T &> || same<T, T &&>;
   return *Fill::make<Bare<T>>(laneproof_field(0, name), is_reference ? by_reference : is_c_array<T> ? as_array : by_value);
 }
+// What --var gives a pointer. A length that is negative, or too large for any machine, is outside the domain.
+template <class T> using PointerTo = T *;
+template <class T> struct Buffer {
+  T *items = nullptr;
+  uint64_t length;
+  template <class P, class N> bool give(const char *name, P &pointer, N wanted) {
+    static_assert(is_number<N> || __is_enum(N), "the size in --var must be an integer");
+    const int place = laneproof_field(0, name);
+    if constexpr (sizeof(N) > 8)
+      if (wanted >> 64) return false;
+    if ((length = uint64_t(wanted)) > laneproof_most(place, sizeof(T))) return false;
+    items = Fill::elements<T>(place, length, as_buffer, nullptr, never);
+    return const_cast<Bare<P> &>(pointer) = (Bare<P>)items, true;
+  }
+  void show(const char *name) { Show::sequence<Show>(laneproof_field(0, name), items, length); }
+};
 template <class T> void vary(const char *name, T &global, bool always) {
   if (laneproof_varies(laneproof_field(0, name), __builtin_addressof(global), always))
     Fill::visit(laneproof_field(0, name), global);

@@ -130,6 +130,11 @@ public:
     if (this != &other) assign(other.begin(), other.end()), other.clear();
     return *this;
   }
+  // For a harness: it takes these elements over.
+  void laneproof_adopt(T *items, size_t length) {
+    ::operator delete(first);
+    first = items, count = room = length;
+  }
   size_t capacity() const { return room; }
   void reserve(size_t wanted) {
     if (wanted <= room) return;

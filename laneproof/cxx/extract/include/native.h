@@ -39,7 +39,10 @@ static Input input(const char *path) {
   const Input *found = find([=](const char *each) { return !strcmp(each, path); });
   return found ? *found : Input{};
 }
-static Input part(int parent, const char *name) { return input(paths[place(parent, ".", name, "")]); }
+static Input part(int parent, const char *name) {
+  const int made = place(parent, ".", name, ""); // which moves `paths`
+  return input(paths[made]);
+}
 // Whether the table has a value for this path, or for a part of it.
 static bool has_inputs(const char *path) {
   const size_t length = strlen(path);

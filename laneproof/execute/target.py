@@ -4,10 +4,12 @@ Address spaces are LLVM's numbers. Space 0 is generic: each other space is a win
 """
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from enum import Enum, auto
+from enum import Enum, IntEnum, auto
 from typing import NamedTuple, Protocol
 
-from laneproof.ir.module import Function
+from laneproof.ir.atomics import Ordering
+from laneproof.ir.module import Function, Module
+from laneproof.ir.values import Instruction
 from laneproof.smt.terms import Term
 from laneproof.support.softfloat import Format
 
@@ -29,6 +31,72 @@ class TargetIntrinsic(NamedTuple):
     """That of those parts, if a NaN among them may be any NaN."""
     poison: Callable[..., Term] | None = None
     """From the operands, the condition under which it has no defined result."""
+
+
+class SyncScope(IntEnum):
+    """The threads among which an operation is atomic."""
+
+    THREAD = 0
+    BLOCK = 1
+    CLUSTER = 2
+    DEVICE = 3
+    SYSTEM = 4
+
+
+class Strength(NamedTuple):
+    ordering: Ordering
+    scope: SyncScope
+
+    def covers(self, other: "Strength") -> bool:
+        return other.ordering in self.ordering and other.scope <= self.scope
+
+    def __str__(self) -> str:
+        return f"{self.ordering} at {self.scope.name.lower()} scope"
+
+
+class TargetEffect(NamedTuple):
+    """A shuffle, a barrier or the like, as a comparison of one thread sees it: a name, operands and any result."""
+
+    name: str
+    operands: Sequence[Term]
+    results: Sequence[int]
+    """The width of each."""
+    orders_memory: bool = False
+    ends_thread: bool = False
+    stands_in_for: str = ""
+    """The name of another that it may replace."""
+
+
+class AssemblyHost(Protocol):
+    """What inline assembly needs of an executor. `when` is an instruction's predicate."""
+
+    def choose(self, what: str, bits: int) -> Term: ...
+
+    def any_nan(self, format: Format, x: Term) -> Term: ...
+
+    def special_register(self, register: SpecialRegister) -> Term: ...
+
+    def effect(self, effect: TargetEffect, when: Term) -> Sequence[Term]: ...
+
+    def fence(self, strength: Strength, when: Term) -> None: ...
+
+    def access(
+        self,
+        pointer: Term,
+        space: int,
+        bits: int,
+        when: Term,
+        *,
+        stored: Term | None = None,
+        update: Callable[[Term], Term] | None = None,
+        strength: Strength | None = None,
+    ) -> Term:
+        """A load, a store, or an atomic update from the old value to the new. Gives what it reads."""
+
+
+class InlineAssembler(Protocol):
+    def run_call(self, call: Instruction, operands: Sequence[Term], guard: Term) -> Sequence[Term]:
+        """Gives each output's whole register."""
 
 
 class Target(Protocol):
@@ -53,6 +121,16 @@ class Target(Protocol):
         """By the name of the intrinsic that reads each."""
 
     def intrinsic(self, name: str) -> TargetIntrinsic | None: ...
+
+    def expansion(self, call: Instruction, module: Module) -> Instruction | None:
+        """The plain instruction that a call stands for."""
+
+    def effect(self, name: str, operands: Sequence[Term]) -> TargetEffect | None: ...
+
+    def scope(self, name: str, space: int | None) -> SyncScope:
+        """What a `syncscope` needs. `space` is given for an access that orders no other."""
+
+    def inline_assembler(self, host: AssemblyHost) -> InlineAssembler: ...
 
     def approximations(self, name: str, format: Format, *operands: Term, may_flush: bool) -> Sequence[Term]:
         """What its instructions give in place of an IR operation that is marked `afn`."""

@@ -200,7 +200,7 @@ class BodyParser(Parser):
         while self.next in _ORDERINGS:
             into.flags |= {self.take()}
             if self.next == "(":
-                self.skip_group()
+                into.scope = plain_name(self.skip_group()[1:-1].strip())
 
     def _member(self, into: Instruction) -> None:
         into.operands = operands = [self.typed_value()]

@@ -287,6 +287,14 @@ def _saturating(opcode: str, *, signed: bool) -> Row:
     return saturate
 
 
+def _wrapping_increment(_: Variant, old: Term, limit: Term) -> Effect:
+    return Effect(t.ite(t.lt(old, limit), t.add(old, t.const(1, old.sort)), t.const(0, old.sort)))
+
+
+def _wrapping_decrement(_: Variant, old: Term, limit: Term) -> Effect:
+    return Effect(t.ite(t.and_(truth(old), t.le(old, limit)), t.sub(old, t.const(1, old.sort)), limit))
+
+
 def _with_overflow(opcode: str, *, signed: bool) -> Row:
     return lambda _, a, b: Effect(BINARY[opcode](a, b), second=bit(overflows(opcode, a, b, signed=signed)))
 
@@ -438,6 +446,14 @@ def _change_format(variant: Variant, x: Term) -> Effect:
     return Effect(_any_nan(variant, floats.convert(format_of(variant.operand), format_of(variant.result), x)))
 
 
+def _from_half_bits(variant: Variant, x: Term) -> Effect:
+    return _change_format(variant._replace(operand=FloatType("half")), x)
+
+
+def _to_half_bits(variant: Variant, x: Term) -> Effect:
+    return _change_format(variant._replace(result=FloatType("half")), x)
+
+
 def _from_integer(*, signed: bool) -> Row:
     def convert(variant: Variant, x: Term) -> Effect:
         is_poison = _negative(x) if "nneg" in variant.flags else t.FALSE
@@ -473,6 +489,11 @@ ROWS: dict[str, Row] = {
     **{opcode: _binary(opcode) for opcode in BINARY},
     **{opcode: _cast(opcode) for opcode in CASTS},
     "icmp": _icmp,
+    "atomicrmw nand": lambda _, old, a: Effect(t.bvnot(t.bvand(old, a))),
+    "atomicrmw uinc_wrap": _wrapping_increment,
+    "atomicrmw udec_wrap": _wrapping_decrement,
+    "atomicrmw usub_cond": lambda _, old, a: Effect(t.ite(t.le(a, old), t.sub(old, a), old)),
+    "llvm.expect": lambda _, a, likely: Effect(a),
     "llvm.smin": _extremum("slt"),
     "llvm.smax": _extremum("sgt"),
     "llvm.umin": _extremum("ult"),
@@ -501,6 +522,8 @@ ROWS: dict[str, Row] = {
     "fcmp": _flagged(_fcmp, has_zero_sign=False),
     "fptrunc": _flagged(_change_format),
     "fpext": _flagged(_change_format),
+    "llvm.convert.from.fp16": _from_half_bits,
+    "llvm.convert.to.fp16": _to_half_bits,
     "sitofp": _from_integer(signed=True),
     "uitofp": _from_integer(signed=False),
     "fptosi": _to_integer(signed=True),

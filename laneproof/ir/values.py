@@ -203,6 +203,8 @@ class Instruction:
     """nsw, nuw, exact, disjoint, nneg, samesign, inbounds, nusw, volatile, atomic, tail, fast and so on."""
     predicate: str = ""
     """Of icmp and fcmp; also atomicrmw's operation."""
+    scope: str = ""
+    """An atomic's `syncscope`; empty for the whole system."""
     element_type: Type | None = None
     align: int | None = None
     indices: Sequence[int] = ()

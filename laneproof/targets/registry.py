@@ -1,10 +1,13 @@
 """The targets that laneproof knows."""
 
+from collections.abc import Sequence
+
 from laneproof.execute.memory.environment import GENERIC
-from laneproof.execute.target import Target, TargetIntrinsic
-from laneproof.ir.module import Function
+from laneproof.execute.target import AssemblyHost, InlineAssembler, SyncScope, Target, TargetEffect, TargetIntrinsic
+from laneproof.ir.module import Function, Module
+from laneproof.ir.values import Instruction
 from laneproof.smt.terms import Term
-from laneproof.support.errors import InputError
+from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.softfloat import Format
 from laneproof.targets.backend import Backend
 from laneproof.targets.nvptx.backend import Nvptx
@@ -42,6 +45,18 @@ class _UnknownTarget:
 
     def intrinsic(self, name: str) -> TargetIntrinsic | None:
         return next(filter(None, (backend.intrinsic(name) for backend in BACKENDS)), None)
+
+    def expansion(self, call: Instruction, module: Module) -> Instruction | None:
+        return next(filter(None, (backend.expansion(call, module) for backend in BACKENDS)), None)
+
+    def effect(self, name: str, operands: Sequence[Term]) -> TargetEffect | None:
+        return next(filter(None, (backend.effect(name, operands) for backend in BACKENDS)), None)
+
+    def scope(self, name: str, space: int | None) -> SyncScope:
+        return SyncScope.SYSTEM
+
+    def inline_assembler(self, host: AssemblyHost) -> InlineAssembler:
+        raise Unsupported(f"inline assembly is modelled only for {MODELLED}")
 
     def approximations(self, name: str, format: Format, *operands: Term, may_flush: bool) -> list[Term]:
         return []

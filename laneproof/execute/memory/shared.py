@@ -46,8 +46,10 @@ class Access:
     volatile: bool = False
     provenance: Term = NO_PROVENANCE
     instruction: Instruction | None = None
-    calls: int = 0
-    """How many of the trace's calls come before it."""
+    events: int | None = 0
+    """How many of the source's events, as they are listed, come before it. None if only `position` tells."""
+    position: Term | None = None
+    """How many come before it in a run."""
 
     def touches(self, place: Address) -> Term:
         return t.and_(self.guard, place.minus(self.address).is_within(0, self.size - 1))
@@ -66,7 +68,7 @@ class Access:
 
 
 class Havoc(NamedTuple):
-    """A call, after which visible memory may hold anything."""
+    """An event, after which visible memory may hold anything."""
 
     guard: Term
     epoch: int
@@ -93,15 +95,18 @@ class Memory:
         self.overclaims: list[Fault] = []
         """IR accesses that claim more alignment than their block has. A compiler may raise the block's to suit."""
         self.private_accesses: list[Access] = []
+        self.events: int | None = 0
+        self.position: Term | None = None
+        """As the next `Access` is to have them."""
         self._volatile_loads: Counter[Address] = Counter()
         self._is_assembly, self._bytes = is_assembly, 0
 
     def perform(self, access: Access) -> list[Byte]:
         """Does a load or a store, and gives what a load reads."""
         loaded: list[Byte] = []
-        calls = sum(isinstance(entry, Havoc) for entry in self.log)
+        access = replace(access, events=self.events, position=self.position)
         for condition, address in self._alternatives(access.address):
-            case = replace(access, guard=t.and_(access.guard, condition), address=address, calls=calls)
+            case = replace(access, guard=t.and_(access.guard, condition), address=address)
             block = self.env.block_at(address)
             got = self._in_block(block, case) if block else self._in_visible_memory(case)
             loaded = [either(condition, new, old) for new, old in zip(got, loaded, strict=True)] if loaded else got

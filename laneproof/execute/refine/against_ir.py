@@ -13,7 +13,7 @@ from laneproof.execute.refine.comparison import Comparison
 from laneproof.execute.refine.float_rules import unmatched_flags
 from laneproof.execute.refine.ir_machine import IrMachine, run_source
 from laneproof.execute.refine.permissions import Permissions
-from laneproof.execute.refine.trace import CallEvent, cells
+from laneproof.execute.refine.trace import Event, EventKind, cells
 from laneproof.execute.target import Target
 from laneproof.ir import linkage
 from laneproof.ir.attributes import is_builtin
@@ -46,7 +46,7 @@ def against_ir(before: Function, after: Function, processor: Target, lifted: Col
     source = run_source(before, layout, env)
     target = IrMachine(after, layout, env, [f"%{parameter.name}" for parameter in before.signature.parameters])
     _refuse_changed_calls(source, target)
-    _refuse_changed_symbols(before.module, after.module, [*env.symbols, *[c.callee for c in source.trace.calls]])
+    _refuse_changed_symbols(before.module, after.module, [*env.symbols, *[c.callee for c in source.trace.events]])
     _hold_to_noalias(target)
     comparison = Comparison(source, target.trace, "the new IR", computed=target.computed, their_choices=target.choices)
     comparison.excuses, comparison.widened = dict(_excuses(source)), partial(against_ir, before, after, processor)
@@ -54,7 +54,7 @@ def against_ir(before: Function, after: Function, processor: Target, lifted: Col
     if flags := unmatched_flags(source.floats, target.floats):
         comparison.limits.append((t.TRUE, f"the new IR has {min(flags)} on an operation where the old may lack it"))
 
-    def observe(name: str, wanted: Sequence[Lane], got: Sequence[Lane], call: CallEvent | None = None) -> None:
+    def observe(name: str, wanted: Sequence[Lane], got: Sequence[Lane], call: Event | None = None) -> None:
         comparison.observe(name, cells(wanted), cells(got), call)
         # A second use tells undef from a value that is arbitrary but fixed.
         if target.choices.undefs_in(got) and (not env.unseen or source.choices.has_frozen(wanted)):
@@ -62,10 +62,13 @@ def against_ir(before: Function, after: Function, processor: Target, lifted: Col
                 f"{name}, used again,", cells(source.choices.again(wanted)), cells(target.choices.again(got)), call
             )
 
-    for ours, theirs in zip(source.trace.calls, target.trace.calls, strict=True):
+    for ours, theirs in zip(source.trace.events, target.trace.events, strict=True):
         for n, (wanted, got) in enumerate(zip(ours.arguments, theirs.arguments, strict=True), 1):
-            observe(f"argument {n} of @{ours.callee}", wanted.lanes, got.lanes, ours)
-        comparison.pair_call(ours, theirs.guard, theirs.moment, theirs.faults)
+            observe(f"argument {n} of {ours.name}", wanted.lanes, got.lanes, ours)
+        comparison.limits.append(
+            (t.ne(ours.guard, theirs.guard), f"{ours.name} is not called under the same condition")
+        )
+        comparison.pair(ours, t.TRUE, theirs.moment, theirs.faults)
     if source.returned and target.returned:
         observe("the result", source.returned, target.returned)
     comparison.finish(over_reads=False)
@@ -92,8 +95,12 @@ def _refuse_changed_interface(before: Function, after: Function, layout: DataLay
 
 
 def _refuse_changed_calls(source: IrMachine, target: IrMachine) -> None:
-    def protocol(call: CallEvent, machine: IrMachine) -> list[object]:
-        site, callee = call.site, machine.function.module.functions[call.callee]
+    def protocol(call: Event, machine: IrMachine) -> list[object]:
+        site = call.site
+        if call.kind is not EventKind.CALL:
+            space = call.atomic.store.space if call.atomic else None
+            return [call.strength, site.scope, site.flags, site.align, space, [each.type for each in call.arguments]]
+        callee = machine.function.module.functions[call.callee]
         passed = [
             (site.type, site.attributes),
             *zip([each.type for each in site.operands], site.argument_attributes, strict=True),
@@ -105,11 +112,11 @@ def _refuse_changed_calls(source: IrMachine, target: IrMachine) -> None:
             linkage.passed_by(callee.signature, machine.layout),
         ]
 
-    if [call.callee for call in source.trace.calls] != [call.callee for call in target.trace.calls]:
+    if [call.name for call in source.trace.events] != [call.name for call in target.trace.events]:
         raise Unsupported("the two functions do not make the same calls in the same order")
-    for ours, theirs in zip(source.trace.calls, target.trace.calls, strict=True):
+    for ours, theirs in zip(source.trace.events, target.trace.events, strict=True):
         if protocol(ours, source) != protocol(theirs, target):
-            raise Unsupported(f"the two functions differ in how they pass values to or from @{ours.callee}")
+            raise Unsupported(f"the two functions differ in how they pass values to or from {ours.name}")
 
 
 def _excuses(source: IrMachine) -> Iterator[tuple[str, Term]]:
@@ -127,7 +134,7 @@ def _excuses(source: IrMachine) -> Iterator[tuple[str, Term]]:
     reads_register = any(register.name in env.inputs for register in env.target.special_registers.values())
     if reads_register and env.target.has_launch_bounds(function):
         yield "the kernel's launch bounds", t.TRUE
-    for call in source.trace.calls:
+    for call in source.trace.events:
         is_library = _LIBRARY.fullmatch(call.callee) and is_builtin(call.stated, signature.function_attributes)
         if is_library or call.stated.keys() & {"allocsize", "allockind"}:
             yield f"what @{call.callee} does", t.TRUE

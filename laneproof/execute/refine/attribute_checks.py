@@ -12,7 +12,7 @@ from laneproof.execute.memory import narrowings
 from laneproof.execute.memory.shared import Access
 from laneproof.execute.refine.effects import Effects
 from laneproof.execute.refine.ir_machine import IrMachine
-from laneproof.execute.refine.trace import CallEvent
+from laneproof.execute.refine.trace import Event
 from laneproof.ir import linkage
 from laneproof.ir.attributes import of_function, of_value
 from laneproof.ir.module import Function, Global, is_local
@@ -60,13 +60,14 @@ _METADATA_RUN = {  # by the machine
 def doubts(source: IrMachine, target: IrMachine) -> Iterator[Doubt]:
     ours, theirs = Effects(source), Effects(target)
     for (old, old_check), (new, new_check) in zip(_stated(ours), _stated(theirs), strict=True):
-        if not any("convergent" in call.stated for call in target.trace.calls):
+        if not any("convergent" in call.stated for call in target.trace.events):
             old.pop("convergent", None)
         yield from _compare(old, new, new_check)
         for name in sorted(_BROKEN_BY_BODY & old.keys() & new.keys()):
             yield narrowings.added(name), t.and_(new_check(name, new[name]), t.not_(old_check(name, old[name])))
-    for old_call, new_call in zip(source.trace.calls, target.trace.calls, strict=True):
-        yield from _of_call(old_call, new_call, source.function)
+    for old_call, new_call in zip(source.trace.events, target.trace.events, strict=True):
+        if old_call.callee:
+            yield from _of_call(old_call, new_call, source.function)
     yield from _of_intrinsics(source.function, target.function)
     yield narrowings.added("inrange"), t.boolean(not target.values.in_range <= source.values.in_range)
     for name in sorted(source.env.symbols):
@@ -110,7 +111,7 @@ def _compare(
             yield narrowings.added(name), check(name, new[name])
 
 
-def _of_call(old: CallEvent, new: CallEvent, caller: Function) -> Iterator[Doubt]:
+def _of_call(old: Event, new: Event, caller: Function) -> Iterator[Doubt]:
     true = _TRUE_OF_ALL_CALLEES & caller.signature.function_attributes.keys()
     yield from _compare(old.stated, new.stated, true=true)
     for before, after in zip([old.result, *old.arguments], [new.result, *new.arguments], strict=True):
@@ -167,7 +168,7 @@ def _of_metadata(source: IrMachine, target: IrMachine) -> Iterator[Doubt]:
         for kind, node in new.on(access.instruction).items():
             alike = [each for each in ours.accesses if _implies(kind, old.on(each.instruction).get(kind), node)]
             yield narrowings.added(f"!{kind}"), t.and_(access.guard, t.not_(_is_covered(access, alike, kind)))
-    for before, after in zip(source.trace.calls, target.trace.calls, strict=True):
+    for before, after in zip(source.trace.events, target.trace.events, strict=True):
         added = new.on(after.site).items() - old.on(before.site).items()
         yield from ((narrowings.added(f"!{kind}"), t.TRUE) for kind in sorted(kind for kind, _ in added))
     stated = {pair for instruction in source.function.instructions() for pair in old.on(instruction).items()}

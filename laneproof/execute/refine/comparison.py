@@ -12,10 +12,10 @@ from laneproof.execute.refine.choices import Choices
 from laneproof.execute.refine.float_rules import FloatStep
 from laneproof.execute.refine.ir_machine import IrMachine
 from laneproof.execute.refine.permissions import Permissions
-from laneproof.execute.refine.trace import CallEvent, Trace
+from laneproof.execute.refine.trace import Event, EventKind, Trace
 from laneproof.ir.encoding import Byte
 from laneproof.ir.lanes import NO_PROVENANCE
-from laneproof.ir.semantics import truth
+from laneproof.ir.semantics import bit, truth
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
 from laneproof.support.errors import Unsupported
@@ -67,6 +67,8 @@ class Comparison:
     outputs: list[Output] = field(default_factory=list)
     limits: list[tuple[Term, str]] = field(default_factory=list)
     """Conditions under which the two runs cannot be compared, and why."""
+    omissions: list[Fault] = field(default_factory=list)
+    """The source's events that the target lacks."""
     computed: list[tuple[int, Term]] = field(default_factory=list)
     """Each value that the target computes, after its line. The source's choices are looked for among them."""
     assumptions: list[str] = field(default_factory=list)
@@ -94,22 +96,35 @@ class Comparison:
     def defined_before(self, faults: int) -> Term:
         return t.not_(t.or_(*[fault.condition for fault in self.source.trace.memory.faults[:faults]]))
 
-    def observe(self, name: str, wanted: Sequence[Byte], got: Sequence[Byte], call: CallEvent | None = None) -> None:
-        """A result, or an argument of `call`."""
-        labels = [f"lane {n}" for n in range(len(wanted))] if len(wanted) > 1 else ["value"]
-        self.outputs.append(Output(name, labels, wanted, got, self._binding(call), call.line if call else 0))
+    def observe(
+        self,
+        name: str,
+        wanted: Sequence[Byte],
+        got: Sequence[Byte],
+        event: Event | None = None,
+        when: Term = t.TRUE,
+        unit: str = "lane",
+    ) -> None:
+        """A result, or something that an event shows."""
+        labels = [f"{unit} {n}" for n in range(len(wanted))] if len(wanted) > 1 else ["value"]
+        binding = t.and_(when, self.binding(event))
+        self.outputs.append(Output(name, labels, wanted, got, binding, event.line if event else 0))
 
-    def pair_call(self, call: CallEvent, guard: Term, moment: int, faults: int) -> None:
-        """Takes a call of the target's for the source's `call`. The other arguments are as in a `CallEvent`."""
-        if not call.comes_back:
-            self._before_calls.append((faults, self._binding(call)))
-        self.limits.append((t.ne(call.guard, guard), f"@{call.callee} is not called under the same condition"))
-        self._observe_memory(f"memory when @{call.callee} is called", call.moment, moment, call)
+    def pair(self, event: Event, when: Term, moment: int, faults: int) -> None:
+        """Takes something that the target does for an event, where `when` holds. The rest is as in an `Event`."""
+        binding = t.and_(when, self.binding(event))
+        if not event.comes_back:
+            self._before_calls.append((faults, binding))
+        name = f"memory when {event.name} is called" if event.kind is EventKind.CALL else f"memory at {event.name}"
+        if event.sees_memory:
+            self._observe_memory(name, event.moment, moment, binding)
+        elif event.atomic:
+            self._observe_places(name, event.atomic.store.places, event.moment, moment, binding, event.line)
 
     def finish(self, *, over_reads: bool) -> None:
         """Adds what concerns memory. With `over_reads`, a read may fill an aligned block that the source touches."""
         ours, theirs = self.source.trace.memory, self.target.memory
-        self._observe_memory("memory", len(ours.log), len(theirs.log), None)
+        self._observe_memory("memory", len(ours.log), len(theirs.log), self.defined)
         theirs.faults += [] if ours.overclaims else theirs.overclaims
         permissions = Permissions(self.source, over_reads=over_reads, has_alias_attributes=self.has_alias_attributes)
         theirs.faults += [fault for access in theirs.accesses for fault in permissions.faults(access)]
@@ -117,6 +132,7 @@ class Comparison:
             self.env.assumes(narrowings.FLAT_MEMORY)
         self._pair_volatile_accesses()
         self.limits += [*self.source.trace.cuts, *self.target.cuts]
+        self.excuses |= self.source.trace.excuses
         if inexact := self.source.floats.inexact:
             self.excuses["the other roundings that fast-math flags allow"] = t.or_(*inexact)
         if ours.accesses:
@@ -131,6 +147,10 @@ class Comparison:
             for n, fault in enumerate(self.target.memory.faults)
             if not self._is_shared(fault)
         ]
+        faults += [
+            Obligation(t.and_(comparable, fault.condition), f"{self.subject} {fault.message}", detail=fault)
+            for fault in self.omissions
+        ]
         wrong = [
             Obligation(t.and_(comparable, output.binding, differs(*pair)), _describe(output, n), detail=Cell(output, n))
             for output in self.outputs
@@ -143,7 +163,7 @@ class Comparison:
             why = f"the results differ, but the compiler may count on {excuse}, which is not modelled"
             found = list(_excused(found, condition, why))
         # What comes before a call is binding even if undefined behaviour follows.
-        first_call = self.source.trace.calls[:1]
+        first_call = self.source.trace.events[:1]
         reached = self.defined_before(first_call[0].faults) if first_call else self.defined
         found += [
             Obligation(t.and_(reached, condition), why, conclusive=False)
@@ -158,7 +178,7 @@ class Comparison:
 
     @property
     def has_alias_attributes(self) -> bool:
-        function, calls = self.source.function, self.source.trace.calls
+        function, calls = self.source.function, self.source.trace.events
         passed = [*[each.attributes for each in function.signature.parameters], *[c.result.attributes for c in calls]]
         return any("noalias" in attributes for attributes in passed) or any(
             _ALIAS_METADATA & instruction.metadata.keys() for instruction in function.instructions()
@@ -168,10 +188,14 @@ class Comparison:
         """Undefined behaviour in the source excuses one of the target's faults unless a call lies between them."""
         return t.or_(self.defined, *[due for before, due in self._before_calls if fault < before])
 
-    def _binding(self, call: CallEvent | None) -> Term:
-        return t.and_(call.guard, self.defined_before(call.faults)) if call else self.defined
+    def binding(self, event: Event | None) -> Term:
+        """Where the target must match an event, or else the result."""
+        if event is None:
+            return self.defined
+        may_be_last = event.kind is EventKind.CALL or not event.comes_back
+        return t.and_(event.guard, self.defined_before(event.faults) if may_be_last else self.defined)
 
-    def _observe_memory(self, name: str, moment: int, their_moment: int, call: CallEvent | None) -> None:
+    def _observe_memory(self, name: str, moment: int, their_moment: int, binding: Term) -> None:
         ours, theirs = self.source.trace.memory, self.target.memory
         seen: set[Address] = set()
         for entry in [*ours.log[:moment], *theirs.log[:their_moment]]:
@@ -179,11 +203,15 @@ class Comparison:
                 places = [address for address in entry.places if address not in seen]
                 seen.update(places)
                 if places:
-                    wanted = [ours.byte(address, moment) for address in places]
-                    got = [theirs.byte(address, their_moment) for address in places]
-                    labels = [self.env.spell(address) for address in places]
                     line = entry.line if any(entry is own for own in ours.log) else 0
-                    self.outputs.append(Output(name, labels, wanted, got, self._binding(call), line, True))
+                    self._observe_places(name, places, moment, their_moment, binding, line)
+
+    def _observe_places(
+        self, name: str, places: Sequence[Address], moment: int, their_moment: int, binding: Term, line: int
+    ) -> None:
+        wanted = [self.source.trace.memory.byte(address, moment) for address in places]
+        got = [self.target.memory.byte(address, their_moment) for address in places]
+        self.outputs.append(Output(name, list(map(self.env.spell, places)), wanted, got, binding, line, True))
 
     def _is_shared(self, fault: Fault) -> bool:
         """Whether an access is misaligned only where one of the source's is. Seeing that here saves most queries."""
@@ -237,8 +265,11 @@ class Comparison:
                 if not volatile_places.isdisjoint(over_read):  # the sides would number that byte's loads differently
                     raise Unsupported(why)
                 missing -= set(range(gap.offset, gap.offset + part.size))
-                first, last = sorted((ours.calls, part.calls))
-                passes_call = t.and_(ours.guard, t.or_(*[call.guard for call in self.source.trace.calls[first:last]]))
+                events = self.source.trace.events
+                passed = [
+                    t.and_(each.guard, t.ne(bit(each.precedes(ours)), bit(each.precedes(part)))) for each in events
+                ]
+                passes_call = t.and_(ours.guard, t.or_(*passed))
                 self.limits.append((t.or_(t.ne(ours.guard, part.guard), passes_call), why))
                 if wanted := ours.stored[gap.offset : gap.offset + part.size]:
                     labels = [self.env.spell(part.address.plus(n)) for n in range(len(wanted))]
@@ -251,7 +282,7 @@ class Comparison:
         """Promises about aliasing are not modelled, so where there are some, a failure that needs it shows no bug."""
         trace, overlap = self.source.trace, t.FALSE
         if trace.memory.accesses and self.has_alias_attributes:
-            overlap = t.TRUE if trace.calls else t.or_(*[
+            overlap = t.TRUE if any(event.sees_memory or event.atomic for event in trace.events) else t.or_(*[
                 a.extent.overlaps(b.extent)
                 for a in trace.memory.accesses if a.stored
                 for b in trace.memory.accesses if a.address.parts != b.address.parts

@@ -36,7 +36,7 @@ _REVEALED = {  # by each component of captures(...)
 
 class Effects:
     def __init__(self, machine: IrMachine) -> None:
-        self.machine, self._calls = machine, machine.trace.calls
+        self.machine, self._calls = machine, machine.trace.events
         self._visible = machine.trace.memory.accesses
         self._accesses = [*self._visible, *machine.trace.memory.private_accesses]
 
@@ -159,7 +159,7 @@ class Effects:
                     access.guard, based, start.plus(offset).minus(access.address).is_within(0, access.size - 1)
                 )
                 if access.stored and not access.volatile:
-                    is_late = t.or_(*[call.guard for call in self._calls[: access.calls]])
+                    is_late = t.or_(*[call.guard for call in self._calls[: access.events]])
                     is_written = t.or_(is_written, t.and_(hits, t.not_(t.and_(is_late, is_exposed))))
                 else:
                     yield t.and_(hits, t.not_(is_written))

@@ -92,7 +92,7 @@ def _lane(lane: Lane, model: Model) -> int | str:
 def _format(comparison: Comparison, output: Output) -> Format | None:
     """That of a result or an argument that holds floats."""
     source = comparison.source
-    passed = [(argument.lanes, argument.type) for call in source.trace.calls for argument in call.arguments]
+    passed = [(argument.lanes, argument.type) for call in source.trace.events for argument in call.arguments]
     for lanes, type_ in [(source.returned, source.function.signature.result), *passed]:
         if [lane.value for lane in lanes] == [cell.value for cell in output.wanted]:
             return lane_format(type_)

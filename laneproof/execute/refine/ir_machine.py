@@ -2,29 +2,32 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from math import prod
 
 from laneproof.execute.core.superblocks import Cycle, weak_topological_order
 from laneproof.execute.memory import narrowings
 from laneproof.execute.memory.addresses import BITS, ZERO, Address
 from laneproof.execute.memory.environment import Environment, Extent, ValueSet
-from laneproof.execute.memory.shared import Access, Fault, Havoc, Memory
+from laneproof.execute.memory.shared import Access, Fault, Memory
 from laneproof.execute.refine import intrinsics
 from laneproof.execute.refine.float_rules import FloatEvaluator, has_floats
 from laneproof.execute.refine.flow import run_graph
+from laneproof.execute.refine.ir_calls import Calls
+from laneproof.execute.refine.ir_effects import ThreadEffects
 from laneproof.execute.refine.ir_values import Evaluator, Lanes, space_of
-from laneproof.execute.refine.trace import CallEvent, Capture, Passed, Trace
+from laneproof.execute.refine.trace import POSITION_BITS, Capture, Passed, Trace
 from laneproof.execute.target import Target
 from laneproof.ir import attributes as ir_attributes
-from laneproof.ir import float_modes, linkage, semantics, values
+from laneproof.ir import float_modes, semantics, values
 from laneproof.ir import lanes as ops
+from laneproof.ir.atomics import is_atomic
 from laneproof.ir.body import TERMINATORS
 from laneproof.ir.encoding import Byte, decode, either, encode
+from laneproof.ir.inline_asm import inline_asm
 from laneproof.ir.lanes import Lane
 from laneproof.ir.layout import DataLayout
 from laneproof.ir.module import Function, Parameter
 from laneproof.ir.semantics import Variant, truth
-from laneproof.ir.types import I8, PTR, VOID, ArrayType, PointerType, Type, scalar_of
+from laneproof.ir.types import I8, VOID, ArrayType, PointerType, Type, scalar_of
 from laneproof.ir.values import Attributes, Instruction, Value
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
@@ -34,7 +37,7 @@ from laneproof.support.results import Location
 _State = dict[str, Lanes]
 _TRIAL_PASSES = 256
 _IGNORED = ("llvm.donothing", "llvm.experimental.noalias.scope.decl")
-_ALLOCATORS = {"malloc": 1, "calloc": 2}  # with the number of arguments, whose product is the size
+_POSITION = "\0position"  # the name, which no value can have, of the count of events
 _WELL_DEFINED = frozenset({"noundef", "dereferenceable", "dereferenceable_or_null", "sret"})
 
 
@@ -45,14 +48,16 @@ class IrMachine:
         self, function: Function, layout: DataLayout, env: Environment, names: Sequence[str], *, is_source: bool = False
     ) -> None:
         self._is_source = is_source
+        self.guard, self.line = t.TRUE, function.location.line
         self.function, self.layout, self.env = function, layout, env
         self.trace = Trace(Memory(env, is_assembly=False))
         if is_source:
             env.source_is_undefined = lambda: t.or_(*[fault.condition for fault in self.trace.memory.faults])
-        self.values = Evaluator(function, layout, env, self._undefined)
+        self.values = Evaluator(function, layout, env, self.undefined)
         self.choices = self.values.choices
         attributes = function.signature.function_attributes
-        self.floats = FloatEvaluator(attributes, env, self.choices, lambda: self._guard, is_source=is_source)
+        self.floats = FloatEvaluator(attributes, env, self.choices, lambda: self.guard, is_source=is_source)
+        self.calls, self._effects = Calls(self), ThreadEffects(self)
         self.returned: Lanes = []
         self.computed: list[tuple[int, Term]] = []
         self.readable: list[Access] = []
@@ -61,7 +66,6 @@ class IrMachine:
         """The provenance of each parameter that is a pointer."""
         self.addresses: dict[Term, Address] = {}
         """Where each of those points, by provenance, unless it is passed by value."""
-        self._guard, self._line = t.TRUE, function.location.line
         self._used: set[str] = set()
         self._state: _State = {}
         self.pointers: dict[Term, Attributes] = {}
@@ -75,16 +79,16 @@ class IrMachine:
             ir_attributes.refuse_unmodelled(signature.function_attributes)
             pairs = zip(signature.parameters, names, strict=True)
             entry = {parameter.name: self._receive(parameter, name) for parameter, name in pairs}
-            run_graph(self, next(iter(function.blocks)), entry)
+            run_graph(self, next(iter(function.blocks)), entry | {_POSITION: [Lane(t.const(0, POSITION_BITS))]})
         except Unsupported as refusal:
-            refusal.location = refusal.location or Location(function.module.file, self._line)
+            refusal.location = refusal.location or Location(function.module.file, self.line)
             raise
 
     def _receive(self, parameter: Parameter, name: str) -> Lanes:
         attributes = parameter.attributes
         if pointee := attributes.get("byval"):
             size = self.layout.alloc_size(pointee)
-            stored = encode(self._input(name, ArrayType(size, I8), {}), ArrayType(size, I8), self.layout)
+            stored = encode(self.input(name, ArrayType(size, I8), {}), ArrayType(size, I8), self.layout)
             # Any of its bytes may start a pointer.
             origins = [self.env.provenance(lane.value) for lane in self.env.inputs[name].lanes]
             stored = [byte._replace(provenance=origin) for byte, origin in zip(stored, origins, strict=True)]
@@ -92,7 +96,7 @@ class IrMachine:
             lanes = self._allocate(name, size, align, parameter.type, stored)
             self.origins.append(lanes[0].provenance)
             return lanes
-        lanes = self._with_attributes(self._input(name, parameter.type, attributes), parameter.type, attributes)
+        lanes = self.with_attributes(self.input(name, parameter.type, attributes), parameter.type, attributes)
         self.origins.append(lanes[0].provenance if isinstance(parameter.type, PointerType) else None)
         if isinstance(parameter.type, PointerType):
             [given] = self.env.inputs[name].lanes
@@ -102,7 +106,7 @@ class IrMachine:
             self._due = lanes
         return lanes
 
-    def _input(self, name: str, type_: Type, attributes: Attributes) -> Lanes:
+    def input(self, name: str, type_: Type, attributes: Attributes) -> Lanes:
         """Where the source rules undef out it is left out for both sides, since the source then excuses anything."""
         lanes = self.env.input(name, type_, self.layout)
         if self._is_source and _WELL_DEFINED & attributes.keys():
@@ -140,12 +144,12 @@ class IrMachine:
         if base is None or base not in self.env.blocks or address.without(base, *self.env.windows) != ZERO:
             raise Unsupported("a lifetime marker is modelled only on a whole stack object")
         block = self.env.blocks[base]
-        block.alive = t.ite(self._guard, t.boolean(starts), block.alive)
+        block.alive = t.ite(self.guard, t.boolean(starts), block.alive)
         if starts:
             for offset, old in block.contents.items():
-                block.contents[offset] = either(self._guard, Byte(self.choices.undef(8)), old)
+                block.contents[offset] = either(self.guard, Byte(self.choices.undef(8)), old)
 
-    def _with_attributes(
+    def with_attributes(
         self, lanes: Lanes, type_: Type, attributes: Attributes, ranges: Sequence[tuple[int, int]] = ()
     ) -> Lanes:
         """A value, given what attributes or metadata say of it."""
@@ -170,7 +174,7 @@ class IrMachine:
             aligned = [self.env.is_aligned(self.env.address(lane.value, 0), align) for lane in lanes]
             lanes = [ops.poisoned(lane, t.not_(good)) for lane, good in zip(lanes, aligned, strict=True)]
         if _WELL_DEFINED & attributes.keys():
-            self._undefined(self.choices.ill_defined(lanes), "a value that is marked noundef is poison or undef")
+            self.undefined(self.choices.ill_defined(lanes), "a value that is marked noundef is poison or undef")
             return self.choices.representative(lanes)
         return lanes
 
@@ -181,24 +185,24 @@ class IrMachine:
         if origin is not None and (origin in env.blocks or origin in env.sizes):
             last = (env.blocks[origin].size if origin in env.blocks else env.sizes[origin]) - size
             is_inside = address.without(origin, *env.windows).is_within(0, last)
-            self._undefined(t.not_(is_inside), "an object is smaller than dereferenceable says")
+            self.undefined(t.not_(is_inside), "an object is smaller than dereferenceable says")
             return
-        guard = self._guard
-        self._guard = t.and_(guard, truth(pointer.value)) if or_null else guard
+        guard = self.guard
+        self.guard = t.and_(guard, truth(pointer.value)) if or_null else guard
         self._check_place(pointer.value, space, address, size)
         self._check_object(pointer, address, size)
-        calls = len(self.trace.calls)
+        events = len(self.trace.events)
         self.readable.append(
-            Access(self._guard, address, size, 1, space, self._line, provenance=pointer.provenance, calls=calls)
+            Access(self.guard, address, size, 1, space, self.line, provenance=pointer.provenance, events=events)
         )
-        self._guard = guard
+        self.guard = guard
 
     def _check_object(self, pointer: Lane, address: Address, size: int) -> None:
         """What the source accesses tells how large an object is at least. The target's accesses are held to those."""
         env = self.env
         if self._is_source and narrowings.IN_BOUNDS in env.lifted and not env.is_private(pointer.value):
             ends = [env.leaves_object(end, pointer.provenance, address) for end in (address, address.plus(size))]
-            self._undefined(t.or_(*ends), "an access leaves its object")
+            self.undefined(t.or_(*ends), "an access leaves its object")
 
     def _check_place(self, pointer: Term, space: int, address: Address, size: int) -> None:
         env, known = self.env, self.values
@@ -207,15 +211,15 @@ class IrMachine:
         # That an object cannot wrap around matters to `inbounds`, and where a pointer wraps before an `Address` does.
         may_show = env.both_ir or pointer.sort < BITS
         is_bad = known.cannot_hold(pointer, space, size) if may_show else known.is_invalid_null(pointer, space)
-        self._undefined(is_bad, "an address is null, or at the end of memory")
+        self.undefined(is_bad, "an address is null, or at the end of memory")
 
-    def _undefined(self, condition: Term, message: str) -> None:
-        if (condition := t.and_(self._guard, condition)) is not t.FALSE:
+    def undefined(self, condition: Term, message: str) -> None:
+        if (condition := t.and_(self.guard, condition)) is not t.FALSE:
             self.trace.memory.faults.append(
-                Fault(condition, "undefined", f"has undefined behaviour: {message}", self._line)
+                Fault(condition, "undefined", f"has undefined behaviour: {message}", self.line)
             )
 
-    def _operand(self, value: Value) -> Lanes:
+    def operand(self, value: Value) -> Lanes:
         if not isinstance(value, values.Local):
             return self.values.constant(value)
         lanes = self._state.get(value.name)
@@ -226,22 +230,27 @@ class IrMachine:
         self._used.add(value.name)
         return lanes
 
-    def _settled(self, value: Value, use: str) -> Lane:
+    def settled(self, value: Value, use: str) -> Lane:
         """A scalar that must be neither poison nor undef."""
-        lanes = self._operand(value)
-        self._undefined(self.choices.ill_defined(lanes), f"{use} is poison or undef")
+        lanes = self.operand(value)
+        self.undefined(self.choices.ill_defined(lanes), f"{use} is poison or undef")
         lanes = self.choices.representative(lanes)
         if isinstance(value, values.Local) and self.env.uses:
             self._state[value.name] = self.choices.representative(self._state[value.name])
         return lanes[0]
 
+    def advance(self, when: Term) -> Term:
+        position = self._state[_POSITION][0].value
+        self._state[_POSITION] = [Lane(t.ite(when, t.add(position, t.const(1, POSITION_BITS)), position))]
+        return position
+
     def successors(self, name: str) -> Sequence[str]:
         return self.function.blocks[name].instructions[-1].labels
 
     def run_block(self, name: str, guard: Term, state: _State) -> list[tuple[str, Term, _State]]:
-        self._guard, self._state = guard, state
+        self.guard, self._state = guard, state
         for instruction in self.function.blocks[name].instructions:
-            self._line = instruction.line
+            self.line = instruction.line
             if instruction.op in TERMINATORS:
                 edges = self._leave(instruction).items()
                 return [(label, taken, self._enter(label, name, t.and_(guard, taken))) for label, taken in edges]
@@ -249,7 +258,7 @@ class IrMachine:
                 lanes = self.choices.summarised(self._execute(instruction))
                 if instruction.name is not None:
                     state[instruction.name] = lanes
-                    self.computed += [(self._line, lane.value) for lane in lanes]
+                    self.computed += [(self.line, lane.value) for lane in lanes]
         return []
 
     def merge(self, condition: Term, first: _State, second: _State) -> _State:
@@ -259,13 +268,13 @@ class IrMachine:
         return {name: either(lanes, second[name]) for name, lanes in first.items() if name in second}
 
     def _enter(self, label: str, origin: str, guard: Term) -> _State:
-        self._guard, entered = guard, dict(self._state)
+        self.guard, entered = guard, dict(self._state)
         for phi in self.function.blocks[label].instructions:
             if phi.op != "phi":
                 break
             if origin not in phi.labels:
                 raise Unsupported(f"a phi with no value for %{origin} is not modelled")
-            lanes = self._operand(phi.operands[phi.labels.index(origin)])
+            lanes = self.operand(phi.operands[phi.labels.index(origin)])
             entered[phi.name or ""] = self.floats.passed_on(phi, lanes, phi.type)
         return entered
 
@@ -273,7 +282,7 @@ class IrMachine:
         if instruction.op == "invoke":
             raise Unsupported("the instruction invoke is not modelled")
         if instruction.op == "unreachable":
-            self._undefined(t.TRUE, "unreachable is reached")
+            self.undefined(t.TRUE, "unreachable is reached")
         elif instruction.op == "ret":
             self._return(instruction)
         edges: dict[str, Term] = {}
@@ -285,47 +294,50 @@ class IrMachine:
         if not branch.operands:
             yield t.TRUE
             return
-        value = self._settled(branch.operands[0], "a branch's condition").value
-        cases = [t.eq(value, self._operand(case)[0].value) for case in branch.operands[1:]]
+        value = self.settled(branch.operands[0], "a branch's condition").value
+        cases = [t.eq(value, self.operand(case)[0].value) for case in branch.operands[1:]]
         yield from (truth(value), t.not_(truth(value))) if branch.op == "br" else (t.not_(t.or_(*cases)), *cases)
 
     def _return(self, instruction: Instruction) -> None:
         signature = self.function.signature
         if ([operand.type for operand in instruction.operands] or [VOID]) != [signature.result]:
             raise Unsupported("ret does not give the function's result type")
-        self._undefined(t.boolean("noreturn" in signature.function_attributes), "a noreturn function returns")
+        self.undefined(t.boolean("noreturn" in signature.function_attributes), "a noreturn function returns")
         for operand in instruction.operands:
-            lanes = self._with_attributes(self._operand(operand), operand.type, signature.attributes)
+            lanes = self.with_attributes(self.operand(operand), operand.type, signature.attributes)
             if signature.attributes.get("dereferenceable"):
                 origin = self.env.origin(self.env.address(lanes[0].value, 0))
                 is_stack = any(base is origin and not block.is_constant for base, block in self.env.blocks.items())
-                self._undefined(t.boolean(is_stack), "it returns its own stack as dereferenceable")
+                self.undefined(t.boolean(is_stack), "it returns its own stack as dereferenceable")
             for got, due in zip(lanes, self._due, strict=False):
                 if got.value.sort != due.value.sort:
                     raise Unsupported("a `returned` argument of another type than the result is not modelled")
                 got, due = self.choices.representative([got, due])
                 differs = t.and_(t.not_(t.or_(got.poison, due.poison)), t.ne(got.value, due.value))
-                self._undefined(differs, "the result is not the argument that is marked returned")
+                self.undefined(differs, "the result is not the argument that is marked returned")
             earlier = self.returned or lanes
-            self.returned = [ops.choose(self._guard, new, old) for new, old in zip(lanes, earlier, strict=True)]
+            self.returned = [ops.choose(self.guard, new, old) for new, old in zip(lanes, earlier, strict=True)]
 
     def _execute(self, instruction: Instruction) -> Lanes:
-        if "atomic" in instruction.flags:
-            raise Unsupported(f"an atomic {instruction.op} is not modelled")
+        if instruction.op == "call":
+            instruction = self.env.target.expansion(instruction, self.function.module) or instruction
+        if is_atomic(instruction):
+            promises = ir_attributes.in_metadata(instruction, self.function.module)
+            return self.with_attributes(self._effects.atomic(instruction), instruction.type, *promises)
         match instruction.op, instruction.operands:
             case "load", [pointer]:
                 size = self.layout.store_size(instruction.type)
-                stored = self._access(instruction, pointer, size, self._alignment(instruction, instruction.type))
+                stored = self._through(instruction, pointer, size, self._alignment(instruction, instruction.type))
                 lanes = self._loaded(stored, instruction.type)
-                return self._with_attributes(
+                return self.with_attributes(
                     lanes, instruction.type, *ir_attributes.in_metadata(instruction, self.function.module)
                 )
             case "store", [value, pointer]:
-                stored = encode(self._operand(value), value.type, self.layout)
-                self._access(instruction, pointer, len(stored), self._alignment(instruction, value.type), stored)
+                stored = encode(self.operand(value), value.type, self.layout)
+                self._through(instruction, pointer, len(stored), self._alignment(instruction, value.type), stored)
                 return []
             case "alloca", counts if instruction.element_type:
-                count = self._operand(counts[0])[0].value if counts else t.const(1, 32)
+                count = self.operand(counts[0])[0].value if counts else t.const(1, 32)
                 if not count.is_const:
                     raise Unsupported("an alloca of variable size is not modelled")
                 size = count.data * self.layout.alloc_size(instruction.element_type)
@@ -335,12 +347,12 @@ class IrMachine:
             case "call", _:
                 _, ranges = ir_attributes.in_metadata(instruction, self.function.module)
                 lanes = self._call(instruction)
-                self._undefined(t.boolean("noreturn" in instruction.attributes), "noreturn returns")
-                return self._with_attributes(lanes, instruction.type, instruction.attributes, ranges)
-        lanes = self._compute(instruction, [self._operand(operand) for operand in instruction.operands])
+                self.undefined(t.boolean("noreturn" in instruction.attributes), "noreturn returns")
+                return self.with_attributes(lanes, instruction.type, instruction.attributes, ranges)
+        lanes = self.compute(instruction, [self.operand(operand) for operand in instruction.operands])
         return self.floats.passed_on(instruction, lanes, instruction.type) if instruction.op == "select" else lanes
 
-    def _compute(self, instruction: Instruction, operands: Sequence[Lanes]) -> Lanes:
+    def compute(self, instruction: Instruction, operands: Sequence[Lanes]) -> Lanes:
         name = semantics.name_of(instruction) or semantics.inexact_name(instruction)
         if not (name and has_floats(instruction)):
             return self.values.compute(instruction, operands)
@@ -356,27 +368,36 @@ class IrMachine:
         kept = {lane.provenance for lane in lanes}
         self.values.capture(Capture.ESCAPE, *[byte.provenance for byte in stored if byte.provenance not in kept])
         if not self.env.both_ir and not self.choices.undefs_in([Lane(semantics.bit(foreign))]):
-            self._undefined(foreign, f"what is loaded as {type_} was not stored as that")
+            self.undefined(foreign, f"what is loaded as {type_} was not stored as that")
         return self.choices.again([ops.poisoned(lane, foreign) for lane in lanes])
 
     def _alignment(self, instruction: Instruction, type_: Type) -> int:
         return instruction.align or self.layout.alignment(type_)
 
-    def _access(
+    def _through(
         self, instruction: Instruction, pointer: Value, size: int, align: int, stored: Sequence[Byte] = ()
     ) -> list[Byte]:
         if not size:
             return []
-        space, lane = space_of(pointer.type), self._settled(pointer, "an address")
-        address, volatile = self.env.address(lane.value, space), "volatile" in instruction.flags
+        return self.access(
+            instruction, self.settled(pointer, "an address"), space_of(pointer.type), size, align, stored
+        )
+
+    def access(
+        self, instruction: Instruction, lane: Lane, space: int, size: int, align: int, stored: Sequence[Byte] = ()
+    ) -> list[Byte]:
+        address = self.env.address(lane.value, space)
+        volatile = "volatile" in instruction.flags and not is_atomic(instruction)
+        if self.calls.captured and self.env.origin(address) is None:
+            raise Unsupported("an access through a pointer that a callee may have aimed at the stack is not modelled")
         if not volatile:  # which may use any address
             self._check_place(lane.value, space, address, size)
             self._check_object(lane, address, size)
         access = Access(
-            self._guard, address, size, align, space, self._line, stored, volatile, lane.provenance, instruction
+            self.guard, address, size, align, space, self.line, stored, volatile, lane.provenance, instruction
         )
         if forbidding := self._forbidding(access):
-            self._undefined(t.TRUE, f"it {access.verb} memory, which {forbidding} rules out")
+            self.undefined(t.TRUE, f"it {access.verb} memory, which {forbidding} rules out")
         return self.trace.memory.perform(access)
 
     def _forbidding(self, access: Access) -> str | None:
@@ -395,26 +416,26 @@ class IrMachine:
         return "its memory attribute" if access.stored and not may_write else None
 
     def _call(self, call: Instruction) -> Lanes:
-        name = call.callee_name
-        if name is None:
-            raise Unsupported("inline assembly and indirect calls are not modelled")
+        name = call.callee_name or ""
         if name.startswith(_IGNORED):
             return []
         pairs = zip(call.operands, call.argument_attributes, strict=True)
-        arguments = [Passed(self._with_attributes(self._operand(v), v.type, its), v.type, its) for v, its in pairs]
+        arguments = [Passed(self.with_attributes(self.operand(v), v.type, its), v.type, its) for v, its in pairs]
         operands = [argument.lanes for argument in arguments]
+        if assembly := inline_asm(call):
+            return self._effects.inline(call, assembly, operands)
         if name.startswith("llvm.lifetime.") and operands:
             self._mark_lifetime(call.operands[-1], operands[-1][0], starts=name.startswith("llvm.lifetime.start"))
             return []
         if name.startswith(("llvm.memcpy.", "llvm.memmove.", "llvm.memset.")) and len(operands) == 4:
             return self._fill(call, operands)
         if name == "llvm.assume":
-            self._undefined(t.or_(operands[0][0].poison, t.not_(truth(operands[0][0].value))), "llvm.assume is false")
+            self.undefined(t.or_(operands[0][0].poison, t.not_(truth(operands[0][0].value))), "llvm.assume is false")
             return []
         if register := self.env.target.special_registers.get(name):
             return [Lane(self.env.special_register(register))]
         if semantics.name_of(call) or semantics.inexact_name(call):
-            return self._compute(call, operands)
+            return self.compute(call, operands)
         return self.floats.returned(call, operands, self._call_without_row(name, call, arguments))
 
     def _call_without_row(self, name: str, call: Instruction, arguments: list[Passed]) -> Lanes:
@@ -424,9 +445,11 @@ class IrMachine:
         if meaning := intrinsics.meaning_of(name):
             lanes, undefined = intrinsics.apply(meaning, operands, ops.widths(call.type, self.layout), self.choices)
             for condition, message in undefined:
-                self._undefined(condition, message)
+                self.undefined(condition, message)
             return lanes
-        return self._call_out(name, call, arguments)
+        if effect := self.env.target.effect(name, [lane.value for lanes in operands for lane in lanes]):
+            return self._effects.intrinsic(call, effect, operands)
+        return self.calls.call(call, arguments)
 
     def _fill(self, call: Instruction, operands: Sequence[Lanes]) -> Lanes:
         target, source, length, volatile = call.operands
@@ -436,80 +459,21 @@ class IrMachine:
         if source.type == I8:
             stored = [encode(self.choices.again(operands[1]), I8, self.layout)[0] for _ in range(size)]
         else:
-            stored = list(self.choices.copied(self._access(call, source, size, align[1])))
+            stored = list(self.choices.copied(self._through(call, source, size, align[1])))
             if (call.callee_name or "").startswith("llvm.memcpy.") and size:
                 ends = self.choices.representative([operands[0][0], operands[1][0]])
                 first, second = (self.env.address(ends[n].value, space_of(call.operands[n].type)) for n in (0, 1))
                 gap = first.minus(second)
                 if not self.env.block_at(gap):
                     overlap = t.and_(Extent(first, size).overlaps(Extent(second, size)), t.not_(gap.is_zero()))
-                    self._undefined(self.env.meeting(first, second, overlap), "the operands of memcpy overlap")
-        self._access(call, target, size, align[0], stored)
+                    self.undefined(self.env.meeting(first, second, overlap), "the operands of memcpy overlap")
+        self._through(call, target, size, align[0], stored)
         if "tail" in call.flags:
             for access in self.trace.memory.private_accesses:
                 block = self.env.block_at(access.address) if access.instruction is call else None
                 if block and not block.is_constant and access.provenance not in self.origins:
-                    self._undefined(access.guard, "a tail call accesses its caller's stack")
+                    self.undefined(access.guard, "a tail call accesses its caller's stack")
         return []
-
-    def _call_out(self, name: str, call: Instruction, arguments: list[Passed]) -> Lanes:
-        """The callee sees the arguments and memory, and may return and store anything."""
-        callee = self.function.module.functions.get(name)
-        if callee is None or name.startswith("llvm."):
-            raise Unsupported(f"the {'intrinsic' if name.startswith('llvm.') else 'callee'} {name} is not modelled")
-        signature = callee.signature
-        if signature.variadic or [p.type for p in signature.parameters] != [a.type for a in arguments]:
-            raise Unsupported(f"a call of @{name} that is variadic, or does not match its type, is not modelled")
-        ir_attributes.refuse_unmodelled(signature.function_attributes)
-        if ir_attributes.PURITY & {*call.attributes, *signature.function_attributes} or (
-            callee.is_defined and self.env.both_ir
-        ):
-            raise Unsupported(f"a call of @{name}, whose effects the compiler knows, is not modelled")
-        if self.env.both_ir and linkage.convention(call.attributes) != linkage.convention(signature.attributes):
-            self._undefined(t.TRUE, f"@{name} is called with another calling convention than its own")
-        for n, (argument, parameter) in enumerate(zip(arguments, signature.parameters, strict=True)):
-            attributes = {**parameter.attributes, **argument.attributes}
-            if "byval" in attributes:
-                raise Unsupported("a call with a byval argument is not modelled")
-            arguments[n] = Passed(
-                self._with_attributes(argument.lanes, argument.type, parameter.attributes), argument.type, attributes
-            )
-        memory, number = self.trace.memory, len(self.trace.calls) + 1
-        attributes = {**signature.attributes, **call.attributes}
-        stated = {**signature.function_attributes, **call.attributes}
-        is_allocator = (
-            self.env.both_ir
-            and name in _ALLOCATORS
-            and ir_attributes.is_builtin(stated, self.function.signature.function_attributes)
-        )
-        is_allocator &= isinstance(call.type, PointerType) and len(arguments) == _ALLOCATORS.get(name)
-        of_result = {**attributes, "noundef": ""} if is_allocator else attributes
-        lanes = [] if call.type == VOID else self._input(f"result of call {number}", call.type, of_result)
-        result = Passed(lanes, call.type, attributes)
-        self.trace.calls.append(
-            CallEvent(
-                self._guard, name, arguments, result, len(memory.log), len(memory.faults), self._line, call, stated
-            )
-        )
-        memory.log.append(Havoc(self._guard, number))
-        self._undefined(t.boolean("noreturn" in stated), "noreturn returns")
-        if is_allocator:
-            lanes = self._with_attributes(lanes, call.type, {"noundef": "", "align": self._heap_alignment(arguments)})
-        for argument in arguments:
-            if "returned" in argument.attributes and argument.type == call.type:
-                for got, due in zip(*map(self.choices.representative, (lanes, argument.lanes)), strict=True):
-                    is_other = t.or_(
-                        t.ne(got.value, due.value), t.ne(got.poison, due.poison) if self.env.both_ir else t.FALSE
-                    )
-                    self._undefined(is_other, f"@{name} does not give back the argument that is marked returned")
-                if self.env.lifted:  # it is the argument in provenance and in being undef, too
-                    lanes = self.choices.again(argument.lanes)
-        return self._with_attributes(lanes, call.type, signature.attributes)
-
-    def _heap_alignment(self, factors: Sequence[Passed]) -> int:
-        """C aligns a block for any ordinary object that fits in it. The largest counted on here is a pointer."""
-        sizes = [lane.value.data if lane.value.is_const else 1 for factor in factors for lane in factor.lanes]
-        return min(1 << max(prod(sizes), 1).bit_length() - 1, self.layout.alignment(PTR))
 
 
 def run_source(function: Function, layout: DataLayout, env: Environment) -> IrMachine:

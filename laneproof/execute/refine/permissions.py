@@ -25,7 +25,7 @@ class Permissions:
         self._accesses = source.trace.memory.accesses
         self._exact = {_identity(each) for each in self._accesses}
         self._sure = {
-            (each.verb, place, each.calls, each.provenance)
+            (each.verb, place, each.events, each.provenance)
             for each in self._accesses
             if each.guard is t.TRUE
             for place in each.places
@@ -33,7 +33,7 @@ class Permissions:
 
     def faults(self, access: Access) -> Iterator[Fault]:
         if _identity(access) in self._exact or all(
-            (access.verb, place, access.calls, access.provenance) in self._sure for place in access.places
+            (access.verb, place, access.events, access.provenance) in self._sure for place in access.places
         ):
             return
 
@@ -76,19 +76,22 @@ class Permissions:
         ]
 
     def _live(self, access: Access, permissions: Sequence[Access], *, is_stated: bool) -> list[Access]:
-        """The permissions, where no call between one and the access ends it. LLVM lets one that `is_stated` last."""
-        calls, env = self._source.trace.calls, self._env
+        """The permissions, where no event between one and the access ends it. LLVM lets one that `is_stated` last."""
+        events, env = self._source.trace.events, self._env
         never_frees = self._source.function.signature.function_attributes.keys() >= _NEVER_FREES
         live = []
         for each in permissions:
             is_static = each.space in env.target.constant_spaces or env.origin(each.address) in env.objects
             lasts = never_frees or is_static
-            frees = [
-                c.guard for c in calls[each.calls : access.calls] if not (lasts or c.stated.keys() >= _NEVER_FREES)
-            ]
-            if frees and is_stated and env.assumes(narrowings.NOT_FREED):
+            frees, stops = [], []
+            for event in events:
+                if event.precedes(each) is t.TRUE:
+                    if not event.comes_back:
+                        stops.append(t.and_(event.guard, t.not_(event.precedes(access))))
+                elif not (lasts or event.stated.keys() >= _NEVER_FREES):
+                    frees.append(t.and_(event.guard, event.precedes(access)))
+            if t.or_(*frees) is not t.FALSE and is_stated and env.assumes(narrowings.NOT_FREED):
                 frees = []
-            stops = [call.guard for call in calls[access.calls : each.calls] if not call.comes_back]
             live.append(replace(each, guard=t.and_(each.guard, t.not_(t.or_(*frees, *stops)))))
         return live
 
@@ -109,4 +112,4 @@ class Permissions:
 
 
 def _identity(access: Access) -> object:
-    return access.verb, access.guard, access.extent, access.calls, access.provenance
+    return access.verb, access.guard, access.extent, access.events, access.provenance

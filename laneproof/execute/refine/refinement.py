@@ -210,7 +210,7 @@ def _reached(comparison: Comparison) -> Term:
         replace(output, wanted=[cell for cell in output.wanted if cell.value not in undefs]).is_defined()
         for output in comparison.outputs
     ]
-    calls = [t.and_(call.guard, comparison.defined_before(call.faults)) for call in comparison.source.trace.calls]
+    calls = list(map(comparison.binding, comparison.source.trace.events))
     return t.or_(*outputs, *calls) if outputs or calls else comparison.defined
 
 

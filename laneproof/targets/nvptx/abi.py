@@ -1,31 +1,43 @@
 """Compares an IR function with its PTX. This is where the parameter ABI is stated."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 
 from laneproof.execute.memory.environment import GENERIC, Environment, MemoryBlock
-from laneproof.execute.memory.shared import Fault, Havoc
+from laneproof.execute.memory.shared import Access, Fault, Memory
 from laneproof.execute.refine.comparison import Comparison
 from laneproof.execute.refine.ir_machine import run_source
-from laneproof.execute.refine.trace import Passed, cells
+from laneproof.execute.refine.pairing import Counterpart, Pairing
+from laneproof.execute.refine.trace import Passed, Trace, cells
 from laneproof.ir.encoding import Byte, decode, either, encode, lines_of
 from laneproof.ir.lanes import Lane, pieces
 from laneproof.ir.layout import DataLayout
 from laneproof.ir.module import Function
-from laneproof.ir.types import VOID, IntType
+from laneproof.ir.types import VOID, IntType, PointerType
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
 from laneproof.support.errors import Unsupported
+from laneproof.support.lit_script import read_options
 from laneproof.support.results import Narrowing
 from laneproof.targets.llc_flags import LlcFlags
 from laneproof.targets.nvptx.directives import function_mismatches, header_mismatches, import_mismatches
-from laneproof.targets.nvptx.hardware import SPACE_NAMES, SPACES, SPECIAL_REGISTERS, NvptxHardware
+from laneproof.targets.nvptx.hardware import NvptxHardware
 from laneproof.targets.nvptx.machine import PtxCall, PtxMachine
 from laneproof.targets.nvptx.reader import PtxFile
+from laneproof.targets.nvptx.spaces import SPACE_NAMES, SPACES, SPECIAL_REGISTERS
 
 
 def _default_attributes(target: LlcFlags) -> dict[str, str]:
     level = target.last_options.get("nvptx-fma-level")
     return target.attributes | ({"fp-contract": "true"} if level and level.value != "0" else {})
+
+
+def _reflected(target: LlcFlags) -> dict[str, int]:
+    options = [*target.options, *read_options(target.flags)[0]]
+    if any(option.name == "nvvm-reflect-enable" and not option.is_on for option in options):
+        raise Unsupported("code that is compiled with -nvvm-reflect-enable=false is not modelled")
+    added = ",".join(option.value or "" for option in options if option.name == "nvvm-reflect-add")
+    return {name: int(value) for name, value in re.findall(r"([^,=]+)=(\d{1,9})", added)}
 
 
 class AgainstPtx:
@@ -39,18 +51,17 @@ class AgainstPtx:
         lifted: Collection[Narrowing] = (),
     ) -> None:
         """`names` tells what the PTX calls each global and function."""
-        self.names = names
-        self.env, self.layout, self.assembly = (
-            Environment(NvptxHardware(), both_ir=False, lifted=lifted),
-            layout,
-            assembly,
-        )
+        self.names, self.layout, self.assembly = names, layout, assembly
+        self.env = Environment(NvptxHardware(assembly.architecture, _reflected(target)), both_ir=False, lifted=lifted)
         self.env.default_attributes = _default_attributes(target)
         self.source = run_source(function, self.layout, self.env)
-        self._calls = iter(enumerate(self.source.trace.calls, 1))
-        ptx = assembly.function(names.get(function.name, function.name))
-        self.machine = PtxMachine(ptx, self.env, self._symbols(), self._call, assembly, layout)
-        self.comparison = comparison = Comparison(self.source, self.machine.trace, "the PTX")
+        trace, ptx = (
+            Trace(Memory(self.env, is_assembly=True)),
+            assembly.function(names.get(function.name, function.name)),
+        )
+        self.comparison = comparison = Comparison(self.source, trace, "the PTX")
+        self._pairing = Pairing(comparison)
+        self.machine = PtxMachine(ptx, trace, self._pairing, self._symbols(), self._call, assembly, layout)
         comparison.widened = lambda wider: AgainstPtx(function, assembly, names, layout, target, wider).comparison
         signature = function.signature
         if len(ptx.parameters) != len(signature.parameters) or (ptx.result is None) != (signature.result == VOID):
@@ -65,8 +76,7 @@ class AgainstPtx:
             given = self.env.inputs[f"%{parameter.name}"]
             self._supply(Passed(given.lanes, given.type, parameter.attributes), self.machine.block(variable), t.TRUE)
         self.machine.run()
-        if next(self._calls, None):
-            raise Unsupported("the PTX makes fewer calls than the IR")
+        self._pairing.finish()
         if ptx.result and self.source.returned:
             result = Passed(self.source.returned, signature.result, signature.attributes)
             comparison.observe("the result", *self._collect(result, self.machine.block(ptx.result)))
@@ -83,7 +93,7 @@ class AgainstPtx:
         for name, address in symbols.items():
             if address in self.env.sizes and name in self.assembly.spans:
                 self.env.assume_aligned(address, self.assembly.variable(name).align)  # which may have been raised
-        special = [each.name for each in SPECIAL_REGISTERS if each.name in self.env.inputs]
+        special = [name for name in self.env.inputs if name in SPECIAL_REGISTERS]
         return symbols | {f"%{name}": self.env.inputs[name].lanes[0].value for name in special}
 
     def _widened(self, value: Passed, block: MemoryBlock) -> Passed:
@@ -120,31 +130,47 @@ class AgainstPtx:
         ]
         return cells(value.lanes), got
 
-    def _call(self, site: PtxCall) -> None:
-        number, call = next(self._calls, (0, None))
-        if call is None or self.names.get(call.callee) != site.callee:
-            raise Unsupported(f"the call of {site.callee} has no counterpart in the IR")
-        if len(site.arguments) != len(call.arguments) or (site.result is None) != (call.result.type == VOID):
-            raise Unsupported(f"the call of {site.callee} does not have the IR's arguments")
-        callee = self.assembly.function(site.callee)
-        for block, variable in zip([site.result, *site.arguments], [callee.result, *callee.parameters], strict=False):
+    def _call(self, call: PtxCall) -> None:
+        name = ""
+        if isinstance(call.callee, str):
+            name = next((ours for ours, theirs in self.names.items() if theirs == call.callee), call.callee)
+            self._check_declaration(call, call.callee)
+        matches = self._pairing.call(call.site, name)
+        for match in matches:
+            self._compare_arguments(call, match)
+        self._pairing.complete(call.site, matches)
+        for event, when, is_certain in matches if call.result else ():
+            assert call.result
+            self._supply(event.result, call.result, call.site.guard if is_certain else when)
+
+    def _check_declaration(self, call: PtxCall, name: str) -> None:
+        callee = self.assembly.function(name)
+        for block, variable in zip([call.result, *call.arguments], [callee.result, *callee.parameters], strict=False):
             if block and variable and block.size != variable.size:
-                message = f"passes {block.size} bytes in {block.name}, but {site.callee} declares {variable.size}"
-                self._fault("size", message, site.line)
+                message = f"passes {block.size} bytes in {block.name}, but {name} declares {variable.size}"
+                self._fault("size", message, call.site.line)
             elif block and variable and variable.count is not None and block.align != variable.align:
-                message = f"aligns {block.name} to {block.align}, but {site.callee} declares {variable.align}"
-                self._fault("syntax", f"{message}, which ptxas rejects", site.line)
-        for n, (argument, block) in enumerate(zip(call.arguments, site.arguments, strict=True), 1):
-            self.comparison.observe(f"argument {n} of @{call.callee}", *self._collect(argument, block), call)
-        memory = self.machine.trace.memory
-        self.comparison.pair_call(call, site.guard, len(memory.log), len(memory.faults))
-        memory.log.append(Havoc(site.guard, number))
-        if site.result:
-            self._supply(call.result, site.result, site.guard)
+                message = f"aligns {block.name} to {block.align}, but {name} declares {variable.align}"
+                self._fault("syntax", f"{message}, which ptxas rejects", call.site.line)
+
+    def _compare_arguments(self, call: PtxCall, match: Counterpart) -> None:
+        event, when, _ = match
+        if len(call.arguments) != len(event.arguments) or (call.result is None) != (event.result.type == VOID):
+            raise Unsupported(f"the call of {event.name} does not have the IR's arguments")
+        if event.pointer and isinstance(call.callee, Term):
+            self.comparison.observe("the callee", cells([event.pointer]), [Byte(call.callee)], event, when)
+        for n, (argument, block) in enumerate(zip(event.arguments, call.arguments, strict=True), 1):
+            wanted, got = self._collect(argument, block)
+            if isinstance(argument.type, PointerType):
+                address = self.env.address(wanted[0].value, space := argument.type.address_space)
+                if (own := self.env.block_at(address)) and not own.is_constant:
+                    self._pairing.place(call.site, match, address, self.machine.address_of(got[0].value, space))
+                    continue
+            self.comparison.observe(f"argument {n} of {event.name}", wanted, got, event, when)
 
     def _check_imports(self, target: LlcFlags) -> None:
         module = self.source.function.module
-        for name in dict.fromkeys([*self.env.symbols, *[call.callee for call in self.source.trace.calls]]):
+        for name in dict.fromkeys([*self.env.symbols, *[call.callee for call in self.source.trace.events]]):
             item = module.functions.get(name) or module.globals.get(name)
             if item and self.names.get(name) in self.assembly.spans:
                 for kind, message in import_mismatches(item, self.assembly, self.names[name], target):
@@ -169,19 +195,30 @@ class AgainstPtx:
     def _check_cached_loads(self) -> None:
         """The read-only cache need not see a store, so what is loaded through it must never be written."""
         memory = self.machine.trace.memory
-        by_callees = [] if self.comparison.has_alias_attributes else [call.guard for call in self.source.trace.calls]
+        events = [] if self.comparison.has_alias_attributes else self.source.trace.events
+        by_callees = [t.and_(event.guard, event.havoc) for event in events]
         for load in self.machine.cached:
             if any(term in self.env.blocks for term, _ in load.address.parts):
                 continue
             stale = by_callees + [
                 t.and_(store.guard, self.env.same(read, written))
-                for store in memory.accesses
-                if store.stored
+                for store in memory.log
+                if isinstance(store, Access)
                 for read in load.places
                 for written in store.places
             ]
             why = "memory that is loaded through the read-only cache may also be written"
-            self.comparison.limits.append((t.and_(load.guard, t.or_(*stale)), why))
+            self.comparison.limits.append(
+                (t.and_(load.guard, t.or_(*stale), t.not_(self._is_said(load, "invariant"))), why)
+            )
+
+    def _is_said(self, load: Access | None, promise: str) -> Term:
+        """Where the IR has a load of the same bytes that is marked so, as NVVM's `ldg` and `ldu` are."""
+        return t.or_(*[
+            t.and_(ours.guard, load.address.minus(ours.address).is_within(0, ours.size - load.size))
+            for ours in self.source.trace.memory.accesses
+            if load and ours.instruction and promise in ours.instruction.flags
+        ])  # fmt: skip
 
     def _check_uniformity(self) -> None:
         """Only one thread is run, so agreement is shown by what a value is computed from."""
@@ -194,7 +231,7 @@ class AgainstPtx:
         for each in self.machine.uniform:
             if any(term.op == "var" and term not in shared for term in t.walk([each.guard, *each.values])):
                 why = f"{each.opcode} at line {each.line} of the PTX needs a warp's threads to agree, and they may not"
-                self.comparison.limits.append((each.guard, why))
+                self.comparison.limits.append((t.and_(each.guard, t.not_(self._is_said(each.access, "uniform"))), why))
 
     def _fault(self, kind: str, message: str, line: int = 0, condition: Term = t.TRUE) -> None:
         self.machine.trace.memory.faults.append(Fault(condition, kind, message, line))

@@ -21,8 +21,9 @@ from laneproof.targets.nvptx.abi import AgainstPtx
 from laneproof.targets.nvptx.assembler import Ptxas, find_ptxas
 from laneproof.targets.nvptx.declarations import PtxDeclarations, Style
 from laneproof.targets.nvptx.directives import compare_global
-from laneproof.targets.nvptx.hardware import SPACES, NvptxHardware, pointer_bits
+from laneproof.targets.nvptx.hardware import NvptxHardware, pointer_bits
 from laneproof.targets.nvptx.reader import PtxFile
+from laneproof.targets.nvptx.spaces import SPACES
 
 # The first PTX version for each target, from that target on. LLVM 19 takes no other by default.
 _PTX_VERSIONS = {0: 70, 86: 71, 87: 74, 88: 90, 89: 78, 90: 80, 100: 86, 103: 88, 110: 90, 120: 87, 121: 88}

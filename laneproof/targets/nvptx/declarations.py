@@ -13,7 +13,7 @@ from laneproof.ir.types import ArrayType, FloatType, PointerType, StructType, Ve
 from laneproof.ir.values import Attributes, Value
 from laneproof.targets.backend import PrintedGlobal
 from laneproof.targets.initializers import LARGEST_INITIALIZER, GlobalData, Image, Relocation, addresses_in, image_of
-from laneproof.targets.nvptx.hardware import SPACE_NAMES, SPACES
+from laneproof.targets.nvptx.spaces import SPACE_NAMES, SPACES
 
 _INTEGER = re.compile(r"-?(?:0|[1-9]\d{0,30})|0x[0-9A-Fa-f]{1,32}")
 _FLOAT_PREFIXES = {2: "0x", 4: "0f", 8: "0d"}

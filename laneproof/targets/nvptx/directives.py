@@ -13,8 +13,9 @@ from laneproof.support.errors import Unsupported
 from laneproof.targets.initializers import ByteComparison, Image, addresses_in, wanted_image
 from laneproof.targets.llc_flags import LlcFlags
 from laneproof.targets.nvptx.declarations import ptx_linkages, spell_address
-from laneproof.targets.nvptx.hardware import SPACES, pointer_bits
+from laneproof.targets.nvptx.hardware import pointer_bits
 from laneproof.targets.nvptx.reader import PtxFile, PtxFunction
+from laneproof.targets.nvptx.spaces import SPACES
 from laneproof.targets.nvptx.syntax import Immediate, PtxVariable
 
 Mismatch = tuple[str, str]

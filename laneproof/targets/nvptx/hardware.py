@@ -1,24 +1,31 @@
-"""NVPTX's address spaces and special registers."""
+"""What the executor may ask about NVPTX."""
 
 import re
+from collections.abc import Mapping, Sequence
 
 from laneproof.execute.memory.environment import GENERIC
-from laneproof.execute.target import SpecialRegister, TargetIntrinsic
-from laneproof.ir.module import Function
+from laneproof.execute.target import AssemblyHost, InlineAssembler, SyncScope, TargetEffect, TargetIntrinsic
+from laneproof.ir.module import Function, Module
+from laneproof.ir.values import Instruction
 from laneproof.smt.terms import Term
+from laneproof.support.errors import Unsupported
 from laneproof.support.softfloat import Format
+from laneproof.targets.nvptx import effects
+from laneproof.targets.nvptx.expansions import expansion
 from laneproof.targets.nvptx.float_unit import approximations
+from laneproof.targets.nvptx.inline import HostedMachine
 from laneproof.targets.nvptx.intrinsics import intrinsic
+from laneproof.targets.nvptx.spaces import SPACES, SPECIAL_REGISTERS
 
-SPACES = {"global": 1, "shared": 3, "const": 4, "local": 5, "param": 101}
-"""LLVM's number for each of PTX's state spaces."""
-SPACE_NAMES = {number: name for name, number in SPACES.items()}
-_EXTENTS = {"tid.x": 1024, "tid.y": 1024, "tid.z": 64, "ctaid.x": 2**31 - 1, "ctaid.y": 65535, "ctaid.z": 65535}
-SPECIAL_REGISTERS = [
-    SpecialRegister("laneid", 0, 31),
-    *[SpecialRegister(name, 0, extent - 1) for name, extent in _EXTENTS.items()],
-    *[SpecialRegister(f"n{name}", 1, extent) for name, extent in _EXTENTS.items()],
-]
+_SCOPES = {
+    "singlethread": SyncScope.THREAD,
+    "block": SyncScope.BLOCK,
+    "cluster": SyncScope.CLUSTER,
+    "device": SyncScope.DEVICE,
+}
+_SCOPES |= {"": SyncScope.SYSTEM}
+_SHARED = (SPACES["shared"], SPACES["shared::cluster"])
+_FIRST_WITH_SCOPES = 60
 
 
 def pointer_bits(architecture: str) -> int:
@@ -30,11 +37,34 @@ class NvptxHardware:
 
     global_space = SPACES["global"]
     constant_spaces = (SPACES["const"],)
-    separate_spaces = tuple(SPACES.values())
-    volatile_spaces = (GENERIC, SPACES["global"], SPACES["shared"])
+    separate_spaces = tuple(space for space in SPACES.values() if space != SPACES["shared::cluster"])
+    volatile_spaces = (GENERIC, SPACES["global"], *_SHARED)
 
-    def __init__(self) -> None:
-        self.special_registers = {f"llvm.nvvm.read.ptx.sreg.{each.name}": each for each in SPECIAL_REGISTERS}
+    def __init__(self, architecture: int | None = None, reflected: Mapping[str, int] | None = None) -> None:
+        """`__nvvm_reflect` has an answer only if the architecture is known. `reflected` has any others."""
+        self._architecture = architecture
+        self._reflected = {"__CUDA_ARCH": 10 * architecture, **(reflected or {})} if architecture else None
+        self.special_registers = {
+            f"llvm.nvvm.read.ptx.sreg.{re.sub('(?<=cluster)_|(?<=lanemask)_', '.', name)}": register
+            for name, register in SPECIAL_REGISTERS.items()
+        }
+
+    def expansion(self, call: Instruction, module: Module) -> Instruction | None:
+        return expansion(call, module, self._reflected)
+
+    def effect(self, name: str, operands: Sequence[Term]) -> TargetEffect | None:
+        return effects.of_intrinsic(name, operands) if name.startswith("llvm.") else None
+
+    def scope(self, name: str, space: int | None) -> SyncScope:
+        if name not in _SCOPES:
+            raise Unsupported(f'syncscope("{name}") is not modelled')
+        if space in _SHARED:  # which no other thread can reach
+            return min(_SCOPES[name], SyncScope.CLUSTER)
+        has_scopes = not self._architecture or self._architecture >= _FIRST_WITH_SCOPES
+        return _SCOPES[name] if has_scopes else min(_SCOPES[name], SyncScope.DEVICE)
+
+    def inline_assembler(self, host: AssemblyHost) -> InlineAssembler:
+        return HostedMachine(host)
 
     def intrinsic(self, name: str) -> TargetIntrinsic | None:
         return intrinsic(name.removeprefix("llvm.nvvm.")) if name.startswith("llvm.nvvm.") else None

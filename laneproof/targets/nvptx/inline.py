@@ -5,13 +5,19 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from laneproof.execute.memory.addresses import BITS
+from laneproof.execute.target import AssemblyHost
 from laneproof.ir.inline_asm import InlineAsm, inline_asm
+from laneproof.ir.lanes import regroup
 from laneproof.ir.values import Instruction, Scalar
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
 from laneproof.support.errors import Unsupported
 from laneproof.targets.backend import InvalidAssembly
+from laneproof.targets.nvptx.accesses import AccessForm, access_form, fence_form
+from laneproof.targets.nvptx.float_latitude import FloatResults
 from laneproof.targets.nvptx.registers import CARRY, IS_BORROW, RegisterMachine, RegisterValue
+from laneproof.targets.nvptx.spaces import SPECIAL_REGISTERS
 from laneproof.targets.nvptx.syntax import Body, Operand, PtxInstruction, PtxVariable, Register, read_body
 
 _REGISTER_BITS = {"b": 1, "c": 16, "h": 16, "r": 32, "f": 32, "l": 64, "N": 64, "d": 64, "q": 128}
@@ -110,3 +116,55 @@ class InlineMachine(RegisterMachine):
             super()._compute(opcode, operands)
         except InvalidAssembly as error:  # which is the author's fault, and not a compiler's
             raise Unsupported(f"the inline PTX {error}") from None
+
+
+class HostedMachine(InlineMachine):
+    """The executor's `InlineAssembler`. It leaves memory and other threads to a host."""
+
+    def __init__(self, host: AssemblyHost) -> None:
+        super().__init__(FloatResults(host.choose, any_nan=host.any_nan))
+        self._host = host
+
+    def run_call(self, call: Instruction, operands: Sequence[Term], guard: Term) -> list[Term]:
+        return self.run(parse(call), operands, guard)
+
+    def fresh(self, what: str, bits: int) -> Term:
+        return self._host.choose(what, bits)
+
+    def _named(self, operand: PtxVariable | str, bits: int) -> Term | None:
+        if isinstance(operand, str) and operand[0] == "%" and operand[1:] in SPECIAL_REGISTERS and bits == 32:
+            return self._host.special_register(SPECIAL_REGISTERS[operand[1:]])
+        return super()._named(operand, bits)
+
+    def _execute(self, instruction: PtxInstruction) -> None:
+        if form := access_form(instruction.opcode):
+            self._access(form, instruction)
+        elif found := self._effect(instruction):
+            self._write_results(found[1], self._host.effect(found[0], self._taken))
+        elif strength := fence_form(instruction.opcode):
+            self._host.fence(strength, self._taken)
+        else:
+            super()._execute(instruction)
+
+    def _access(self, form: AccessForm, instruction: PtxInstruction) -> None:
+        destinations, place, sources = self._access_operands(form, instruction)
+        if not isinstance(place.base, Register) or place.base.bits != BITS or (form.is_volatile and form.elements > 1):
+            raise Unsupported(f"{instruction.opcode} in inline PTX is modelled only with a 64-bit address operand")
+        values, arithmetic = [source.value for source in sources], form.arithmetic if form.update else None
+
+        def update(old: Term) -> Term:
+            assert arithmetic
+            new = arithmetic.compute(old, *values)
+            return self._floats.settled(arithmetic, [old, *values], new) if arithmetic.latitude else new
+
+        read = self._host.access(
+            t.add(self._read(place.base, BITS).value, t.const(place.offset, BITS)),
+            form.space,
+            form.elements * form.type.bits,
+            self._taken,
+            stored=t.concat(*reversed(values)) if form.op == "st" else None,
+            update=update if arithmetic else None,
+            strength=form.strength,
+        )
+        for destination, value in zip(destinations, regroup([read], form.type.bits), strict=False):
+            self._write(destination, RegisterValue(value), signed=form.type.is_signed)

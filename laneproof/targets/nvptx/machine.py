@@ -8,42 +8,42 @@ from typing import NamedTuple
 
 from laneproof.execute.memory.addresses import BITS, Address
 from laneproof.execute.memory.environment import GENERIC, Environment, MemoryBlock
-from laneproof.execute.memory.shared import Access, Fault, Memory
+from laneproof.execute.memory.shared import Access, Fault
 from laneproof.execute.refine.flow import run_graph
+from laneproof.execute.refine.pairing import Pairing, Progress, Site
 from laneproof.execute.refine.trace import Trace
 from laneproof.ir.encoding import Byte, lines_of
 from laneproof.ir.lanes import regroup
 from laneproof.ir.layout import DataLayout
+from laneproof.ir.semantics import truth
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
 from laneproof.support.errors import Unsupported
 from laneproof.targets.nvptx import syntax
+from laneproof.targets.nvptx.accesses import AccessForm, access_form, fence_form
 from laneproof.targets.nvptx.float_latitude import KEEPS_NAN, FloatResults
 from laneproof.targets.nvptx.forms import PtxType
-from laneproof.targets.nvptx.hardware import SPACES
+from laneproof.targets.nvptx.opcodes import operation
 from laneproof.targets.nvptx.reader import PtxFile, PtxFunction
 from laneproof.targets.nvptx.registers import CARRY, RegisterMachine, Registers, RegisterValue, unsuitable
+from laneproof.targets.nvptx.retries import Moment, RetryLoop
 from laneproof.targets.nvptx.short_pointers import widened
+from laneproof.targets.nvptx.spaces import SPACES
 from laneproof.targets.nvptx.syntax import Operand, PtxInstruction, PtxVariable, Register
 
 MAX_VALUES = 20_000
-_SPACE = "global|shared|const|local|param"
-_ACCESS = re.compile(
-    rf"(?P<op>ldu?|st)(?P<volatile>\.volatile)?(?:\.(?P<space>{_SPACE})(?:::(?:func|entry))?)?(?P<nc>\.nc)?"
-    r"(?:\.v(?P<count>[248]))?\.(?P<sign>[bsuf])(?P<bits>8|16|32|64|128)"
-)
-_CACHED = re.compile(r"ld\.global\.nc\.|ldu(?:\.global)?\.(?:v\d|[bsuf]\d)")
-_CONVERSION = re.compile(rf"cvta(?P<to>\.to)?\.(?P<space>{_SPACE})\.u(?P<bits>32|64)")
+_CONVERSION = re.compile(rf"cvta(?P<to>\.to)?\.(?P<space>{'|'.join(SPACES)})\.u(?P<bits>32|64)")
+_BRANCHES = ("bra", "brx")
+_PROGRESS = [Register(f"the {name}", term.sort, 0) for name, term in Progress()._asdict().items()]
 
 
 class PtxCall(NamedTuple):
     """A call, as the caller has prepared it."""
 
-    guard: Term
-    callee: str
+    site: Site
+    callee: str | Term
     arguments: list[MemoryBlock]
     result: MemoryBlock | None
-    line: int
 
 
 class Uniform(NamedTuple):
@@ -53,26 +53,28 @@ class Uniform(NamedTuple):
     values: list[Term]
     opcode: str
     line: int
+    access: Access | None = None
 
 
 class PtxMachine(RegisterMachine):
     def __init__(
         self,
         function: PtxFunction,
-        env: Environment,
+        trace: Trace,
+        pairing: Pairing,
         symbols: Mapping[str, Term],
         on_call: Callable[[PtxCall], None],
         file: PtxFile,
         layout: DataLayout,
     ) -> None:
+        env = trace.memory.env
         floats = FloatResults(env.fresh, keeps_nan=partial(_keeps_nan, env))
         super().__init__(floats, file.architecture, is_specific=file.is_specific)
-        self.function, self.env = function, env
-        self._layout = layout
+        self.function, self.env, self.trace = function, env, trace
+        self._layout, self._pairing = layout, pairing
         self.uniform: list[Uniform] = []
         self.limits: list[tuple[Term, str]] = []
         """As in a `Comparison`."""
-        self.trace = Trace(Memory(env, is_assembly=True))
         self.computed: list[tuple[int, Term]] = []
         """Each instruction run, in the order of the bits of `lines`: its line, and what it wrote."""
         self.cached: list[Access] = []
@@ -80,10 +82,18 @@ class PtxMachine(RegisterMachine):
         self._symbols, self._on_call = symbols, on_call
         self._blocks: dict[PtxVariable, MemoryBlock] = {}
         self._guard, self._line = t.TRUE, function.line
-        self._returns = ("ret", "ret.uni", "exit") if function.is_kernel else ("ret", "ret.uni")
+        self._impure = 0
+        """How many instructions have been run that do more than compute a register."""
         body = self._body = function.body
-        after_branches = [n + 1 for n, each in enumerate(body.instructions) if _stem(each) in ("bra", "ret", "exit")]
+        after_branches = [
+            n + 1 for n, each in enumerate(body.instructions) if _stem(each) in (*_BRANCHES, "ret", "exit")
+        ]
         self._starts = sorted({0, len(body.instructions), *body.labels.values(), *after_branches})
+        self._loops = {
+            head: RetryLoop(env, body.instructions[head : n + 1])
+            for n, each in enumerate(body.instructions)
+            if _stem(each) == "bra" and (head := min(self._targets(each), default=n + 1)) <= n
+        }
 
     def block(self, variable: PtxVariable) -> MemoryBlock:
         """All of a variable is arbitrary until it is written."""
@@ -97,32 +107,43 @@ class PtxMachine(RegisterMachine):
         return self._blocks[variable]
 
     def run(self) -> None:
-        run_graph(self, 0, Registers())
+        run_graph(self, 0, dict(zip(_PROGRESS, map(RegisterValue, Progress()), strict=True)))
 
     def _end_of(self, start: int) -> int:
         return self._starts[min(bisect_right(self._starts, start), len(self._starts) - 1)]
 
+    def _targets(self, branch: PtxInstruction) -> list[int]:
+        """Empty if they cannot be told."""
+        match branch.opcode.removesuffix(".uni"), branch.operands:
+            case "bra", [str(label)]:
+                labels = [label]
+            case "brx.idx", [_, str(table)] if branch.guard is None:
+                labels = self._body.branch_targets.get(table, [])
+            case _:
+                labels = []
+        return [self._body.labels[label] for label in labels] if self._body.labels.keys() >= {*labels} else []
+
     def successors(self, start: int) -> list[int]:
-        """The jump's target if there is one, and then the next block. A predicated return jumps to the end."""
+        """The jump's targets if there are any, and then the next block. A predicated return jumps to the end."""
         end = self._end_of(start)
         if start == end:
             return []
         last = self._body.instructions[end - 1]
-        match last.opcode, last.operands:
-            case "bra" | "bra.uni", [str(label)] if label in self._body.labels:
-                target = self._body.labels[label]
-            case _ if _stem(last) == "bra":
-                raise Unsupported(f"cannot follow the branch at line {last.line} of the PTX")
-            case _ if _stem(last) in ("ret", "exit") and last.guard is None:
-                return []
-            case opcode, _ if opcode in self._returns:
-                target = len(self._body.instructions)
-            case _:
-                return [end]
-        return [target] if last.guard is None or target == end else [target, end]
+        if _stem(last) in ("ret", "exit"):
+            targets = [] if last.guard is None else [len(self._body.instructions)]
+        elif _stem(last) not in _BRANCHES:
+            return [end]
+        elif not (targets := self._targets(last)):
+            raise Unsupported(f"cannot follow the branch at line {last.line} of the PTX")
+        return list(dict.fromkeys(targets if last.guard is None else [*targets, end]))
 
     def run_block(self, start: int, guard: Term, state: Registers) -> list[tuple[int, Term, Registers]]:
-        self._state, successors = state, self.successors(start)
+        self._state, self._guard, successors = state, guard, self.successors(start)
+        if loop := self._loops.get(start):
+            loop.enter(state, self._moment)
+        if start == len(self._body.instructions):
+            self._pairing.require_fences(self._site("ret"))
+        conditions = [t.TRUE]
         for instruction in self._body.instructions[start : self._end_of(start)]:
             self._line = instruction.line
             try:
@@ -130,27 +151,74 @@ class PtxMachine(RegisterMachine):
                 self._guard = t.and_(guard, self._taken)
                 if instruction.guard is not None and instruction.opcode.endswith(".uni"):
                     self.uniform.append(Uniform(guard, [self._taken], instruction.opcode, self._line))
-                if _stem(instruction) != "bra" and instruction.opcode not in self._returns:
+                if _stem(instruction) == "brx":
+                    conditions = self._indexed(instruction, successors)
+                elif _stem(instruction) != "bra":
                     self._execute(instruction)
             except Unsupported as refusal:
                 raise type(refusal)(f"{refusal} (line {instruction.line} of the PTX)") from None
-        if len(successors) == 2:
-            return [(successors[0], self._taken, dict(state)), (successors[1], t.not_(self._taken), state)]
-        return [(target, t.TRUE, state) for target in successors]
+        if len(conditions) < len(successors):
+            conditions = [self._taken, t.not_(self._taken)]
+        edges = [(target, taken, dict(state)) for target, taken in zip(successors, conditions, strict=False)]
+        return [edge for edge in edges if edge[0] > start or not self._is_futile_retry(guard, *edge)]
+
+    def _indexed(self, branch: PtxInstruction, successors: Sequence[int]) -> list[Term]:
+        index, targets = self._read(branch.operands[0], 32).value, self._targets(branch)
+        if branch.opcode.endswith(".uni"):
+            self.uniform.append(Uniform(self._guard, [index], branch.opcode, self._line))
+        is_beyond = t.and_(self._guard, t.le(t.const(len(targets), 32), index))
+        self.trace.memory.faults.append(Fault(is_beyond, "bounds", "branches past the end of its table", self._line))
+        conditions = [
+            t.or_(*[t.eq(index, t.const(n, 32)) for n, target in enumerate(targets) if target == successor])
+            for successor in successors[:-1]
+        ]
+        return [*conditions, t.not_(t.or_(*conditions))]
+
+    @property
+    def _moment(self) -> Moment:
+        return Moment(len(self._pairing.attempts), self._impure)
+
+    def _is_futile_retry(self, guard: Term, head: int, taken: Term, state: Registers) -> bool:
+        """Whether a back edge only leads to an attempt like the last. If so, no run is taken to follow it."""
+        loop = self._loops.get(head)
+        if loop is None or not loop.is_retry(self._moment):
+            return False
+        guard, has_counted = t.and_(guard, taken), t.ne(state[_PROGRESS[0]].value, loop.entry[_PROGRESS[0]].value)
+        self.limits.append((t.and_(guard, has_counted), "a compare-and-swap may be tried again after it has counted"))
+        state |= {register: loop.entry[register] for register in _PROGRESS}
+        if is_futile := loop.repeats(state, self._pairing.attempts[-1]):
+            self.env.assumptions[t.implies(guard, has_counted)] = None
+        return is_futile
+
+    def _site(self, opcode: str) -> Site:
+        return Site(self._guard, self._line, opcode, Progress(*[self._state[each].value for each in _PROGRESS]))
 
     def _execute(self, instruction: PtxInstruction) -> None:
         opcode, operands = instruction.opcode, instruction.operands
-        if opcode in ("trap", "exit") and not operands:
-            self._fault("undefined", f"stops the thread with {opcode}")
-        elif opcode in ("call", "call.uni"):
-            self._call(operands)
-        elif (found := _ACCESS.fullmatch(opcode)) and len(operands) == 2:
-            place, data = operands if found["op"] == "st" else operands[::-1]
-            self._access(found, place, data, instruction.used_bytes)
-        elif (found := _CONVERSION.fullmatch(opcode)) and len(operands) == 2:
+        if (found := _CONVERSION.fullmatch(opcode)) and len(operands) == 2:
             self._convert_address(found, *operands)
+            return
+        site = self._site(opcode)
+        before = site.progress
+        if form := access_form(opcode):
+            self._access(site, form, instruction)
+        elif opcode in ("ret", "ret.uni"):
+            self._pairing.require_fences(site)
+        elif opcode in ("call", "call.uni"):
+            self._call(site, operands)
+        elif strength := fence_form(opcode):
+            self._pairing.fence(site, strength)
+        elif effect := self._effect(instruction):
+            if is_return := opcode == "exit" and self.function.is_kernel:
+                self._pairing.require_fences(site)
+            self._write_results(effect[1], self._pairing.effect(site, effect[0], is_optional=is_return))
         else:
             self._compute(opcode, operands)
+            return
+        self._impure += 1
+        for register, old, new in zip(_PROGRESS, before, site.progress, strict=True):
+            if new is not old:
+                self._write(register, RegisterValue(new))
 
     def _convert_address(self, form: re.Match[str], result: Operand, operand: Operand) -> None:
         bits, space = int(form["bits"]), SPACES[form["space"]]
@@ -183,58 +251,74 @@ class PtxMachine(RegisterMachine):
     def _widened(self, pointer: Term) -> Term:
         return widened(pointer, self.env, windows_are_narrow=self._is_narrow(GENERIC))
 
-    def _access(self, form: re.Match[str], place: Operand, data: Operand, used_bytes: int) -> None:
-        bits, count, space = int(form["bits"]), int(form["count"] or 1), SPACES.get(form["space"], GENERIC)
-        type_, parts = PtxType.named(form["sign"] + form["bits"]), data if isinstance(data, list) else [data]
-        self._check_form(form[0], _access_since(bits, count, bool(form["nc"])), [data], [type_])
-        is_cached = form["nc"] or form["op"] == "ldu"
-        if is_cached and not _CACHED.match(form[0]):
-            raise Unsupported(f"the modifiers of {form[0]} do not go together")
-        if len(parts) != count or not isinstance(place, syntax.AddressOperand):
-            raise Unsupported(f"the operands do not suit {form[0]}")
-        (base, address), size, each = self._address(place, space), count * bits // 8, bits // 8
+    def address_of(self, pointer: Term, space: int) -> Address:
+        return self.env.address(pointer if pointer.sort == BITS else self._widened(pointer), space)
+
+    def _access(self, site: Site, form: AccessForm, instruction: PtxInstruction) -> None:
+        destinations, place, sources = self._access_operands(form, instruction)
+        (base, address), each = self._address(place, form.space), form.type.bits // 8
         stored: list[Byte] = []
-        if form["op"] == "st":
-            for part in parts:
-                word = self._read(part, bits, wider=True)
-                lines = self._note(word.value, [word, base])
-                stored += [Byte(value, lines=lines) for value in regroup([word.value], 8)]
-        access = Access(self._guard, address, size, size, space, self._line, stored, bool(form["volatile"]))
-        if stored and space == SPACES["const"]:
+        for word in sources if form.op == "st" else ():
+            lines = self._note(word.value, [word, base])
+            stored += [Byte(value, lines=lines) for value in regroup([word.value], 8)]
+        size = form.elements * each
+        access = Access(self._guard, address, size, size, form.space, self._line, stored, form.is_volatile)
+        if sources and form.space == SPACES["const"]:
             self._fault("space", "writes to the constant space")
-        closed = self.function.parameters if stored else filter(None, [self.function.result])
-        if space == SPACES["param"] and any((self.block(each).base, 1) in address.parts for each in closed):
+        closed = self.function.parameters if sources else filter(None, [self.function.result])
+        if form.space == SPACES["param"] and any((self.block(one).base, 1) in address.parts for one in closed):
             self._fault("syntax", f"{access.verb} {'an input' if stored else 'its return'} parameter, which is illegal")
-        if is_cached:
+        if form.is_cached:
             self.cached.append(access)
-        if form["op"] == "ldu":
-            self.uniform.append(Uniform(self._guard, [base.value], form[0], self._line))
-        loaded = [
-            byte if used_bytes >> n & 1 else Byte(self.env.fresh("unspecified", 8))
-            for n, byte in enumerate(self.trace.memory.perform(access))
-        ]
-        if stored:
+        if form.op == "ldu":
+            self.uniform.append(Uniform(self._guard, [base.value], site.opcode, self._line, access))
+        if form.update:
+            self._write_results(destinations, [self._update(site, form, access, [word.value for word in sources])])
             return
-        for n, part in enumerate(parts):
+        loaded = [
+            byte if instruction.used_bytes >> n & 1 else Byte(self.env.fresh("unspecified", 8))
+            for n, byte in enumerate(self._pairing.access(site, access, form.strength))
+        ]
+        for n, part in enumerate(destinations):
             own = loaded[n * each : (n + 1) * each]
             value = t.concat(*[byte.value for byte in reversed(own)])
-            self._write(part, RegisterValue(value, self._note(value, [base, *own])), signed=form["sign"] == "s")
+            self._write(part, RegisterValue(value, self._note(value, [base, *own])), signed=form.type.is_signed)
 
-    def _call(self, operands: Sequence[Operand]) -> None:
-        returned: MemoryBlock | None
+    def _update(self, site: Site, form: AccessForm, access: Access, operands: Sequence[Term]) -> Term:
+        arithmetic = form.arithmetic
+
+        def new(old: Term, is_native: bool) -> Term:
+            value = arithmetic.compute(old, *operands)
+            if form.may_flush and not is_native and not self.env.block_at(access.address):
+                is_global = t.TRUE if form.space != GENERIC else truth(self.fresh("whether an address is global", 1))
+                value = t.ite(is_global, operation("add.rn.ftz.f32").compute(old, *operands), value)
+            if arithmetic.latitude:
+                value = self._floats.settled(arithmetic, [old, *operands], value)
+            self._note(value, [])
+            return value
+
+        assert form.strength
+        return self._pairing.update(site, access, form.strength, new, operands[0] if form.update == "cas" else None)
+
+    def _call(self, site: Site, operands: Sequence[Operand]) -> None:
+        returned: MemoryBlock | None = None
         match operands:
-            case [[PtxVariable() as result], str(callee), *rest]:
+            case [[PtxVariable() as result], *operands]:
                 returned = self.block(result)
+        callee: str | Term
+        match operands:
             case [str(callee), *rest]:
-                returned = None
+                pass
+            case [Register() as pointer, *rest, str()]:  # the last names its prototype
+                callee = self._read(pointer, self._layout.pointer_bits()).value
             case _:
-                raise Unsupported("an indirect call is not modelled")
+                raise Unsupported("the operands do not suit call")
         listed = rest[0] if rest else []
         variables = [each for each in listed if isinstance(each, PtxVariable)] if isinstance(listed, list) else []
         if len(rest) > 1 or variables != listed:
             raise Unsupported("a call whose arguments are not .param variables is not modelled")
         self._state[CARRY] = RegisterValue(self.env.fresh("unwritten carry", 1))  # a call does not preserve it
-        self._on_call(PtxCall(self._guard, callee, [self.block(each) for each in variables], returned, self._line))
+        self._on_call(PtxCall(site, callee, [self.block(each) for each in variables], returned))
 
     def fresh(self, what: str, bits: int) -> Term:
         return self.env.fresh(what, bits)
@@ -242,6 +326,8 @@ class PtxMachine(RegisterMachine):
     def _named(self, operand: PtxVariable | str, bits: int) -> Term | None:
         if isinstance(operand, PtxVariable) and operand.space in ("param", "local"):
             value: Term | None = self.block(operand).base
+        elif operand == "WARP_SZ":
+            value = t.const(32, 32)
         else:
             value = self._symbols.get(operand if isinstance(operand, str) else operand.name)
         return t.extract(value, 0, bits) if value is not None and bits in (32, value.sort) else None
@@ -264,15 +350,6 @@ def _keeps_nan(env: Environment) -> bool:
     if KEEPS_NAN not in env.lifted:
         env.narrowings.setdefault(KEEPS_NAN, True)
     return KEEPS_NAN not in env.lifted
-
-
-def _access_since(bits: int, count: int, is_non_coherent: bool) -> int:
-    """The oldest architecture that has such a load or store."""
-    if bits == 128:
-        return 70
-    if count * bits == 256:
-        return 100
-    return 32 if is_non_coherent else 0
 
 
 def _stem(instruction: PtxInstruction) -> str:

@@ -4,13 +4,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from laneproof.execute.target import TargetEffect
 from laneproof.ir.encoding import Byte, lines_of
 from laneproof.ir.lanes import regroup
 from laneproof.ir.semantics import truth
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
 from laneproof.support.errors import Unsupported
-from laneproof.targets.nvptx import syntax
+from laneproof.targets.nvptx import effects, syntax
+from laneproof.targets.nvptx.accesses import AccessForm
 from laneproof.targets.nvptx.float_latitude import FloatResults, as_due
 from laneproof.targets.nvptx.forms import PtxType
 from laneproof.targets.nvptx.opcodes import operation
@@ -112,6 +114,40 @@ class RegisterMachine(ABC):
         if meaning.writes_carry:
             self._write(CARRY, RegisterValue(t.extract(value, meaning.result.bits, 1), lines))
             self._write(IS_BORROW, RegisterValue(is_borrow))
+
+    def _effect(self, instruction: PtxInstruction) -> tuple[TargetEffect, Sequence[Operand]] | None:
+        """If the instruction is one, with the destination of each result that it keeps."""
+        opcode, operands = instruction.opcode, instruction.operands
+        if opcode.startswith("mov.") and len(operands) == 2 and isinstance(operands[1], str):
+            opcode, operands = operands[1], operands[:1]
+        if (form := effects.of_opcode(opcode, len(operands))) is None:
+            return None
+        sources = operands[1:] if form.results else operands
+        effect = form.effect([self._read(*pair).value for pair in zip(sources, form.sources, strict=True)])
+        kept = operands[:1] if form.results else []
+        return effect, kept[0] if kept and isinstance(kept[0], syntax.PredicatePair) else kept
+
+    def _write_results(self, destinations: Sequence[Operand], results: Sequence[Term]) -> None:
+        if len(destinations) > len(results):
+            raise Unsupported("an instruction has more destinations than results")
+        for destination, value in zip(destinations, results, strict=False):
+            self._write(destination, RegisterValue(value, self._note(value, [])))
+
+    def _access_operands(
+        self, form: AccessForm, instruction: PtxInstruction
+    ) -> tuple[Sequence[Operand], syntax.AddressOperand, list[RegisterValue]]:
+        """The destinations, the address, and the values of the sources."""
+        operands, has_result = instruction.operands, form.op not in ("st", "red")
+        count = {"ld": 2, "ldu": 2, "st": 2, "red": 2, "atom": 4 if form.update == "cas" else 3}[form.op]
+        if len(operands) == count and isinstance(place := operands[has_result], syntax.AddressOperand):
+            data = operands[0 if has_result else 1]
+            parts = data if isinstance(data, list) else [data]
+            sources = operands[2:] if has_result else parts
+            if len(parts) == form.elements:
+                self._check_form(instruction.opcode, form.since, [[*parts, *sources]], [form.type])
+                read = [self._read(as_due(each, form.type), form.type.bits, wider=not form.update) for each in sources]
+                return parts if has_result else [], place, read
+        raise Unsupported(f"the operands do not suit {instruction.opcode}")
 
     def _read(self, operand: Operand, bits: int, *, wider: bool = False) -> RegisterValue:
         match operand:

@@ -2,7 +2,7 @@
 
 import re
 from collections import ChainMap
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -105,6 +105,8 @@ class Body:
     instructions: list[PtxInstruction] = field(default_factory=list)
     labels: dict[str, int] = field(default_factory=dict)
     """The index of the instruction that follows each."""
+    branch_targets: dict[str, list[str]] = field(default_factory=dict)
+    """The labels in each table of an indexed branch."""
 
 
 def read_variable(text: str) -> PtxVariable:
@@ -153,6 +155,15 @@ def mistyped(operand: Operand, type_: PtxType) -> str | None:
     return None
 
 
+def registers_in(operand: Operand) -> Iterator[Register]:
+    if isinstance(operand, Register):
+        yield operand
+    elif isinstance(operand, list | Negated | PredicatePair | AddressOperand):
+        for part in operand:
+            if not isinstance(part, int):
+                yield from registers_in(part)
+
+
 def read_body(text: str, line: int, parameters: Iterable[PtxVariable | Register]) -> Body:
     """`text` has no comments, and starts on `line`. Names are resolved, so inner scopes need no further care."""
     body, names = Body(), _Names(parameters)
@@ -169,6 +180,10 @@ def read_body(text: str, line: int, parameters: Iterable[PtxVariable | Register]
             continue
         elif statement.startswith(".pragma"):
             used_bytes &= _used_bytes(statement)
+        elif statement.startswith(".branchtargets") and body.labels:
+            body.branch_targets[next(reversed(body.labels))] = re.findall(NAME, statement)[1:]
+        elif statement.startswith(".callprototype"):
+            continue
         elif statement.startswith("."):
             names.declare(statement)
         else:

@@ -19,7 +19,7 @@ from laneproof.execute.target import (
 from laneproof.ir.module import Function
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
-from laneproof.targets.nvptx.hardware import SPACES
+from laneproof.targets.nvptx.spaces import SPACES
 
 WARP_SIZE = 32
 _LIMITS = LaunchLimits(grid=(2**31 - 1, 65535, 65535), block=(1024, 1024, 64), threads=1024)

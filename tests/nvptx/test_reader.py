@@ -2,12 +2,13 @@
 
 import pytest
 
-from laneproof.execute.memory.environment import Environment
 from laneproof.execute.refine.flow import MAX_STEPS
+from laneproof.ir.module import Module
 from laneproof.support.errors import Unsupported
+from laneproof.targets.llc_flags import LlcFlags
+from laneproof.targets.nvptx.abi import AgainstPtx
 from laneproof.targets.nvptx.backend import nvptx_layout
-from laneproof.targets.nvptx.hardware import NvptxHardware
-from laneproof.targets.nvptx.machine import MAX_VALUES, PtxMachine
+from laneproof.targets.nvptx.machine import MAX_VALUES
 from laneproof.targets.nvptx.reader import PtxFile
 from laneproof.targets.nvptx.syntax import DEEPEST_SCOPE, AddressOperand, Immediate, Register
 
@@ -42,10 +43,8 @@ $L__BB0_2:
 def run(text):
     assembly = PtxFile(text)
     assembly.variable("g")
-    env = Environment(NvptxHardware(), both_ir=False)
-    machine = PtxMachine(assembly.function("f"), env, {}, lambda site: None, assembly, nvptx_layout())
-    machine.run()
-    return machine
+    function = Module("define void @f() {\n ret void\n}").functions["f"]
+    return AgainstPtx(function, assembly, {}, nvptx_layout(), LlcFlags("nvptx64")).machine
 
 
 def test_declarations_scopes_and_operands_are_read():

@@ -18,7 +18,7 @@ from laneproof.execute.threads.launch import launch
 from laneproof.ir import values as ir
 from laneproof.ir.debug_info import readable
 from laneproof.ir.module import Function, Parameter
-from laneproof.targets.nvptx.hardware import SPACES
+from laneproof.targets.nvptx.spaces import SPACES
 from laneproof.targets.nvptx.threads import NvptxThreads
 
 ALIGNMENT = 256

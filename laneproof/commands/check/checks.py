@@ -6,7 +6,7 @@ from functools import partial
 
 from laneproof.commands.check.attempts import at_every_size
 from laneproof.commands.check.caller import CallerState
-from laneproof.commands.check.reproducer import confirm_all, prepare
+from laneproof.commands.check.reproducer import confirm_all, prepare, run_on
 from laneproof.cxx.clang import driver
 from laneproof.cxx.clang.declarations import Unrunnable, unrunnable_checks
 from laneproof.cxx.clang.parameters import CheckParameter, arguments, parameters_of
@@ -17,6 +17,8 @@ from laneproof.execute.source.executor import execute
 from laneproof.execute.source.library import COMPARE_MORE, PARTLY_COMPARED
 from laneproof.execute.source.sizes import Lengths, Sizes
 from laneproof.execute.source.state import SourceRun, SourceState
+from laneproof.execute.threads.launch import has_launched
+from laneproof.execute.threads.replay import Judge
 from laneproof.ir.module import Function
 from laneproof.reports.wording import value_text
 from laneproof.smt.solver import Solver
@@ -51,7 +53,8 @@ def check_file(file: str, options: driver.Options, settings: Settings, pattern: 
 
 
 def _is_unconfirmed(result: Result) -> bool:
-    return result.counterexample is not None and not result.counterexample.replayed
+    example = result.counterexample
+    return example is not None and not (example.replayed or "threads" in example.origin)
 
 
 def _not_run(check: Unrunnable, file: str) -> Result:
@@ -114,11 +117,33 @@ def _attempt(
     result.domain = f"every {listed} that passes the early returns" if parameters else "one run, with no inputs"
     if outcome.verdict is Verdict.VACUOUS:
         result.reason = "nothing fails, but no input reaches an assert: see whether the early returns leave any"
-    if outcome.verdict is Verdict.REFUTED:
+    if has_launched(run):
+        judge = _judge(program, check, parameters, problem, solver, run)
+        judge.settle(result, outcome, may_search=bool(summaries and not summaries.exact_only))
+    elif outcome.verdict is Verdict.REFUTED:
         result.counterexample = _example(program, check, parameters, run, outcome)
         if sizes.were_symbolic or (summaries and summaries.used):  # whether it counts must be known now
             confirm_all(program, {check: result})
     return result
+
+
+def _judge(
+    program: Program,
+    check: Function,
+    parameters: Sequence[CheckParameter],
+    problem: Problem,
+    solver: Solver,
+    run: SourceRun,
+) -> Judge:
+    def rerun(model: Model) -> list[Obligation]:
+        inputs = {parameter.name: value_of(parameter.shape, model, named=False) for parameter in parameters}
+        return run_on(program, check, inputs).obligations
+
+    def describe(failure: Obligation, model: Model) -> Counterexample:
+        prepare(example := _failing_input(parameters, failure, model), program, check, None)
+        return example
+
+    return Judge(problem, solver, rerun, describe, run.hidden)
 
 
 def _failing_input(

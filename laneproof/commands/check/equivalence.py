@@ -62,7 +62,7 @@ def _attempt(
         for suffix, (probe, calls) in zip((".cpp", ".old.cpp"), _builds(probes, table)[::-1], strict=False):
             example.files[suffix] = native.program(probe, calls, detail)
         experiment.confirm(result, ask, outcome.model, lambda: differ_natively(probes, table, detail))
-        if (hidden := a.hidden + b.hidden) and not example.replayed:
+        if (hidden := [*a.hidden, *b.hidden]) and not example.replayed:
             result.verdict, result.counterexample = Verdict.UNKNOWN, None
             result.reason = f"they may differ only through {hidden[0]}, which the two runs do not share"
     elif outcome.verdict.passed:

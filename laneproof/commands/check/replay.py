@@ -19,6 +19,7 @@ from laneproof.cxx.harness.subject import BufferSize, Conditions, whole_function
 from laneproof.cxx.syntax.source import SourceFile
 from laneproof.cxx.syntax.trees import VarDecl
 from laneproof.execute.source.float_choices import OpenResult
+from laneproof.execute.threads.replay import Emulation
 from laneproof.smt.solver import Solver
 from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.files import read_text, shown_path
@@ -44,7 +45,7 @@ def replay_saved(saved: Counterexample, folder: Path) -> Counterexample | None:
 
 
 def _replay_check(saved: Counterexample, path: str, name: str, options: Options) -> Counterexample | None:
-    program = Program(read_text(path), path, options)
+    program, origin = Program(read_text(path), path, options), saved.origin
     check = next((check for check in program.checks() if program.label_of(check) == name), None)
     if check is None:
         raise InputError(f"{path} no longer has {name}")
@@ -52,6 +53,15 @@ def _replay_check(saved: Counterexample, path: str, name: str, options: Options)
         reproducer.prepare(saved, program, check, None)
     except (ValueError, KeyError) as error:
         raise InputError(f"the saved input does not suit {name}'s parameters: {error}") from None
+    if "threads" in origin:
+        emulation = Emulation.saved(origin)
+        if not (
+            failure := emulation.first_failure(lambda: reproducer.run_on(program, check, saved.inputs).obligations)
+        ):
+            return None
+        saved.message, saved.location, saved.stack = failure.message, failure.location, list(failure.stack)
+        saved.replayed, saved.not_replayed_because = True, ""
+        return saved
     try:
         failure = reproducer.first_failure(program, check, saved.inputs)
     except OpenResult:
@@ -72,7 +82,7 @@ def _still_fails(origin: dict[str, Any], folder: Path, options: Options, values:
 
     def differ(probes: Sequence[Probe], is_refinement: bool) -> bool:
         ask = partial(equivalence.question, ("old", "new"), is_refinement)
-        return _fails(probes, ask, values, partial(equivalence.differ_natively, probes, values, detail))
+        return _fails(origin, probes, ask, values, partial(equivalence.differ_natively, probes, values, detail))
 
     match origin:
         case {"expressions": [str(left), str(right)]}:
@@ -92,11 +102,16 @@ def _still_fails(origin: dict[str, Any], folder: Path, options: Options, values:
         case _:
             raise InputError(_DAMAGED)
     probe, ask = compile_alone(subject, options), partial(function.question, subject)
-    return _fails([probe], ask, values, lambda: native.run(probe, [(probe.entry, values)], detail)[0].failed)
+    return _fails(origin, [probe], ask, values, lambda: native.run(probe, [(probe.entry, values)], detail)[0].failed)
 
 
-def _fails(probes: Sequence[Probe], ask: Ask, values: dict[str, int], natively: Callable[[], bool]) -> bool:
-    """By a native run or, if that cannot tell, by the interpreter."""
+def _fails(
+    origin: dict[str, Any], probes: Sequence[Probe], ask: Ask, values: dict[str, int], natively: Callable[[], bool]
+) -> bool:
+    """By a native run or, if that cannot tell, by the interpreter. Only that can run kernels."""
+    if "threads" in origin:
+        emulation, domain = Emulation.saved(origin), Domain(given=values)
+        return emulation.first_failure(lambda: ask(Experiment.run(probes, Solver(), domain)).obligations) is not None
     try:
         return natively()
     except Unsupported:

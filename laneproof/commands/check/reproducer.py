@@ -16,6 +16,7 @@ from laneproof.cxx.syntax.lexical import quoted_file
 from laneproof.execute.memory.values import Storage
 from laneproof.execute.source.executor import execute
 from laneproof.execute.source.float_choices import OpenResult
+from laneproof.execute.source.state import SourceRun
 from laneproof.ir.module import Function
 from laneproof.ir.types import FloatType, IntType, PointerType, spell_name, spell_string
 from laneproof.smt import terms as t
@@ -236,10 +237,14 @@ def _outcome(run: Callable[[str], Run], number: int) -> bool | str:
         return str(refusal)
 
 
+def run_on(program: Program, check: Function, inputs: Mapping[str, Any]) -> SourceRun:
+    parameters = [parameter.fixed(inputs[parameter.name]) for parameter in parameters_of(program, check)]
+    return execute(program, check, lambda state: list(arguments(state, program, check, parameters)), Solver())
+
+
 def first_failure(program: Program, check: Function, inputs: Mapping[str, Any]) -> Obligation | None:
     """Runs the executor on concrete inputs, which also finds the faults that no sanitizer does."""
-    parameters = [parameter.fixed(inputs[parameter.name]) for parameter in parameters_of(program, check)]
-    run = execute(program, check, lambda state: list(arguments(state, program, check, parameters)), Solver())
+    run = run_on(program, check, inputs)
     settled = (replace(each, violated=run.choices.settled(each.violated)) for each in run.obligations)
     first = next((each for each in settled if each.violated is not t.FALSE), None)
     if first and not (first.conclusive and first.violated is t.TRUE):

@@ -14,7 +14,7 @@ from laneproof.execute.source.memory_steps import reader
 from laneproof.execute.source.program import Executable
 from laneproof.execute.source.statics import start_of
 from laneproof.execute.threads.grid import Launch
-from laneproof.execute.threads.launch import launch
+from laneproof.execute.threads.launch import device_property, launch
 from laneproof.ir import values as ir
 from laneproof.ir.debug_info import readable
 from laneproof.ir.module import Function, Parameter
@@ -154,8 +154,7 @@ class CudaRuntime:
         spaces.streams_of(call.state.run).order(None, HOST, call.guard)
 
     def property(self, call: HookCall) -> Value:
-        name, run = call.string(0), call.state.run
-        return run.hidden[name] if name in run.hidden else run.arbitrary(name, 32, call.concrete(1), call.concrete(2))
+        return device_property(call.state.run, call.string(0), call.concrete(1), call.concrete(2))
 
     def withhold(self, call: HookCall) -> None:
         access.store(call.state, call.values[0], call.concrete(1), Unknown(call.string(2)))

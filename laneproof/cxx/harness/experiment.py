@@ -17,6 +17,7 @@ from laneproof.cxx.harness.layout import FINAL, Holder, PartKind, Region
 from laneproof.cxx.harness.probe import Probe, ProbeRun, trace
 from laneproof.execute.source.float_choices import OpenResult
 from laneproof.execute.source.sizes import Lengths, Sizes
+from laneproof.execute.threads.replay import Judge
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
 from laneproof.smt.terms import Model, Term
@@ -110,10 +111,41 @@ class Experiment:
         if outcome.verdict is Verdict.REFUTED and outcome.obligation and outcome.model and problem.example:
             result.counterexample = problem.example(outcome.obligation, outcome.model)
             result.counterexample.minimal = outcome.minimal
+        if self.has_launched and problem.example:
+            outcome = self._judged(result, outcome, problem, ask, problem.example)
         return result, outcome
+
+    @property
+    def has_launched(self) -> bool:
+        return any(run.has_launched for run in self.runs)
+
+    def _judged(
+        self,
+        result: Result,
+        outcome: Outcome,
+        problem: Problem,
+        ask: Ask,
+        describe: Callable[[Obligation, Model], Counterexample],
+    ) -> Outcome:
+        """A program that launches kernels is replayed at once, since that may find another failure, or none."""
+        summaries = self.inputs.domain.summaries
+
+        def rerun(model: Model) -> list[Obligation]:
+            return ask(self._on(model)).obligations
+
+        hidden = {name: each for run in self.runs for name, each in run.hidden.items()}
+        judge = Judge(problem, self._solver, rerun, describe, hidden)
+        model = judge.settle(result, outcome, may_search=bool(summaries and not summaries.exact_only))
+        return replace(outcome, verdict=result.verdict, model=model or outcome.model)
+
+    def _on(self, model: Model) -> Experiment:
+        given = replace(self.inputs.domain, given=self.inputs.table(model), summaries=None, sizes=Sizes())
+        return Experiment.run(self.probes, self._solver, given)
 
     def confirm(self, result: Result, ask: Ask, model: Model, natively: Replay) -> Result:
         """By a native run or, if that cannot tell, by the interpreter on this one input."""
+        if self.has_launched:
+            return result
         hidden = [name for run in self.runs for name in run.hidden]
 
         def native() -> bool:
@@ -122,9 +154,8 @@ class Experiment:
             return fails
 
         def interpreted() -> bool:
-            given = replace(self.inputs.domain, given=self.inputs.table(model), summaries=None, sizes=Sizes())
             try:
-                return Experiment.run(self.probes, self._solver, given).fails(ask)
+                return self._on(model).fails(ask)
             except OpenResult:
                 return False
 

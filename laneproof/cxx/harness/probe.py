@@ -18,6 +18,7 @@ from laneproof.cxx.syntax.source import SourceFile
 from laneproof.execute.memory.values import Object
 from laneproof.execute.source.executor import execute
 from laneproof.execute.source.library import COMPARE_MORE, Hook, Repeatable
+from laneproof.execute.threads.launch import has_launched
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
 from laneproof.smt.terms import Term
@@ -101,7 +102,7 @@ class ProbeRun:
     outputs: dict[Path, Leaf]
     assumptions: list[Term]
     """What the executor knows of addresses."""
-    hidden: list[str]
+    hidden: dict[str, Term]
     """Unknowns that are not inputs, such as volatile reads."""
     footprint: InputFootprint
     regions: list[Region]
@@ -114,6 +115,7 @@ class ProbeRun:
     """The executor's own."""
     last_passes: Term
     """Where this is false, a summarised loop is stopped early: the run neither fails nor ends."""
+    has_launched: bool
 
     @cached_property
     def stops(self) -> Term:
@@ -164,7 +166,7 @@ def trace(probe: Probe, inputs: Inputs, solver: Solver, targets: Targets) -> Pro
         t.and_(domain, t.or_(*watcher.ended)),
         watcher.outputs,
         run.assumptions,
-        list(run.hidden),
+        run.hidden,
         watcher.footprint,
         list(watcher.regions.values()),
         watcher.symbols,
@@ -172,6 +174,7 @@ def trace(probe: Probe, inputs: Inputs, solver: Solver, targets: Targets) -> Pro
         transcript,
         run.narrowings(domain),
         t.and_(*run.last_passes),
+        has_launched(run),
     )
 
 

@@ -76,7 +76,7 @@ class LoopSummaries:
     """Those of one attempt at a result. Programs that are compared share them."""
 
     def __init__(self, solver: Solver, *, exact_only: bool = False) -> None:
-        self.solver, self._summariser, self._exact_only = solver, Summariser(solver), exact_only
+        self.solver, self._summariser, self.exact_only = solver, Summariser(solver), exact_only
         self.used = 0
         self.is_exact = True
         """Whether each failure that the runs allow is a real one."""
@@ -85,7 +85,7 @@ class LoopSummaries:
 
     def find(self, loop: LoopPass) -> LoopSummary | NoSummary:
         found = self._summariser.summarise(loop)
-        if isinstance(found, LoopSummary) and self._exact_only and not found.exact:
+        if isinstance(found, LoopSummary) and self.exact_only and not found.exact:
             return NoSummary(found.inexact[0], f"no closed form was found for `{found.inexact[0]}`")
         return found
 

@@ -534,9 +534,9 @@ class SourceRun(ABC):
         return [frame.program.locate(site, frame.function) for site, frame in zip(sites, frames, strict=False)]
 
     def place(self, state: SourceState) -> Location:
-        return self._own_stack(state)[0]
+        return self.own_stack(state)[0]
 
-    def _own_stack(self, state: SourceState) -> list[Location]:
+    def own_stack(self, state: SourceState) -> list[Location]:
         """A failure inside a library belongs to the line that called it."""
         stack = self.stack(state)
         return (
@@ -557,7 +557,7 @@ class SourceRun(ABC):
         violated = t.and_(state.guard.term, TRUE if when is None else when)
         if violated is not FALSE and (violated, conclusive) not in self._recorded:
             self._recorded.add((violated, conclusive))
-            place, *callers = self._own_stack(state)
+            place, *callers = self.own_stack(state)
             self.obligations.append(Obligation(violated, message, place, conclusive, tuple(callers), detail, kind))
 
 

@@ -9,8 +9,9 @@ Instances are ordered in *time* as if the threads of a block ran in lockstep: by
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from math import gcd
 from typing import NamedTuple
 
 from laneproof.execute.core.loops import Unknown
@@ -28,14 +29,14 @@ class Loop:
     """A summarised loop. Its conditions leave out the launch's own."""
 
     passes: Term
-    limit: Term | None = None
-    """What `passes` never exceeds."""
     head: Term = TRUE
     """True if the thread starts this pass. It may be true of more passes than are made."""
     again: Term = TRUE
     """True if the thread goes on from this pass to the next."""
     end: int = 0
     """The position of the last event inside it."""
+    last: Term = TRUE
+    """The pass in which the thread leaves it."""
     nest: tuple[Loop, ...] = ()
     """The loops around it, and last itself."""
 
@@ -43,9 +44,20 @@ class Loop:
 @dataclass(eq=False, kw_only=True)
 class Event:
     guard: Term
-    loops: tuple[Loop, ...]
+    """It holds of each instance that is executed, and has all that is known of the thread's unknowns."""
     stack: Sequence[Location]
+    reach: Term = TRUE
+    """It holds of just the instances that are executed, and leaves out what always holds of them."""
+    loops: tuple[Loop, ...] = ()
     position: int = 0
+
+    def rewrite(self, change: Callable[[Term], Term]) -> None:
+        """Changes each of its terms."""
+        for name, held in vars(self).items():
+            if isinstance(held, Term):
+                setattr(self, name, change(held))
+            elif name in ("operands", "results"):
+                setattr(self, name, list(map(change, held)))
 
 
 @dataclass(eq=False, kw_only=True)
@@ -66,6 +78,17 @@ class MemoryEvent(Event):
         """In a unit that divides its own."""
         return t.mul(self.index, t.const(self.unit // unit, 64))
 
+    def overlap(self, index: Term, other: MemoryEvent, other_index: Term) -> Term:
+        """Whether instances of the two with these indices share a byte."""
+        unit = gcd(self.unit, other.unit)
+        if self.size == self.unit and other.size == other.unit:  # the narrower lies within the wider, or outside it
+            scales = t.const(other.unit // unit, 64), t.const(self.unit // unit, 64)
+            if min(self.unit, other.unit) == unit:
+                return t.eq(t.div(index, scales[0]), t.div(other_index, scales[1]))
+        a, b = (t.mul(at, t.const(each.unit // unit, 64)) for each, at in ((self, index), (other, other_index)))
+        length, other_length = self.size // unit, other.size // unit
+        return t.lt(t.add(t.sub(a, b), t.const(length - 1, 64)), t.const(length + other_length - 1, 64))
+
 
 @dataclass(eq=False, kw_only=True)
 class Meeting(Event):
@@ -84,6 +107,13 @@ class Use(Event):
 
     value: Term
     message: str
+
+
+@dataclass(eq=False, kw_only=True)
+class Garbage(Event):
+    """A read of bits that nothing wrote."""
+
+    value: Term
 
 
 class Instance(NamedTuple):

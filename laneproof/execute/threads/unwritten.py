@@ -29,6 +29,13 @@ def _both(a: Term, b: Term) -> Term:
     return _zero(a.sort) if a.hi == 0 or b.hi == 0 else t.bvand(a, b)
 
 
+def mixed(bits: Term, mask: Term, garbage: Term) -> Term:
+    """The bits, with garbage where the mask is set. One that varies spoils all or none, to keep indices plain."""
+    if mask.is_const:
+        return t.bvor(_both(bits, t.bvnot(mask)), _both(garbage, mask))
+    return t.ite(_is_set(mask), garbage, bits)
+
+
 class Shadows:
     def __init__(self, is_unwritten: Callable[[Term], Term]) -> None:
         """`is_unwritten` says when a variable or an application stands for such a value."""

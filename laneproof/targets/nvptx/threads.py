@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import partial, reduce
+from functools import cache, partial, reduce
 from math import prod
 
 from laneproof.execute.source.atomics import UPDATES, compare_and_swap
@@ -117,6 +117,7 @@ def _register(name: str) -> ThreadOperation | None:
     return Unspecified(f"%{name}") if name in ("clock", "clock64", "globaltimer", "globaltimer.lo") else None
 
 
+@cache  # so that threads at the same kind of meeting have the same operation
 def _operation(name: str) -> ThreadOperation | None:
     if name.startswith("read.ptx.sreg."):
         return _register(name.removeprefix("read.ptx.sreg."))

@@ -92,3 +92,15 @@ def test_what_ptx_leaves_open(verdicts):
 def test_options_of_llc_count_as_attributes(verdicts):
     source = function("f", "float", "float", "fmul T %a, %b; fadd T %v0, %c")
     assert verdicts(source, "-fp-contract=fast", "-denormal-fp-math-f32=preserve-sign") == {"f": "proved"}
+
+
+def test_one_wrong_lane_among_alike_ones_is_found(verdicts):
+    source = function("f", "<6 x i8>", "<6 x float>", "call <6 x i8> @llvm.fptosi.sat.v6i8.v6f32(T %a)")
+    assert verdicts(source) == {"f": "proved"}
+    assert verdicts(source, edit=lambda ptx: "cvt.rmi".join(ptx.rsplit("cvt.rzi", 1))) == {"f": "refuted"}
+
+
+def test_halves_that_are_computed_in_wider_formats(verdicts):
+    source = function("size", "half", "half", "call T @llvm.fabs.f16(T %a)")
+    source += function("fused", "half", "half", "call T @llvm.fma.f16(T %a, T %b, T %c)")
+    assert verdicts(source, "-nvptx-no-f16-math") == {"size": "bounded", "fused": "proved"}

@@ -1,9 +1,12 @@
 """The float opcodes against ptxas, for which forms exist, and against the manual, for what they compute."""
 
+import contextlib
 import math
+import os
+import random
 import re
 import subprocess
-from itertools import product
+from itertools import pairwise, product
 
 import pytest
 
@@ -11,6 +14,7 @@ from laneproof.smt import terms as t
 from laneproof.support.errors import Unsupported
 from laneproof.support.softfloat import BF16, F16, F32, F64
 from laneproof.targets.backend import InvalidAssembly
+from laneproof.targets.nvptx.float_unit import LANE_FORMATS
 from laneproof.targets.nvptx.intrinsics import intrinsic
 from laneproof.targets.nvptx.opcodes import operation
 
@@ -140,3 +144,63 @@ def test_each_opcode_computes_what_the_manual_says():
 @pytest.mark.parametrize("name", ["ff2f16x2.rs", "sqrt.f", "fma.rn.oob.f16", "i2ui.rn", "prmt.new"])
 def test_an_intrinsic_with_a_word_that_is_not_modelled_has_no_meaning(name):
     assert intrinsic(name) is None
+
+
+LOP3_WITH_IMMEDIATE = 0x812
+
+
+def sample(type_, draw):
+    if type_.kind != "f":
+        return draw.getrandbits(draw.randint(1, type_.bits)) ^ draw.choice((0, (1 << type_.bits) - 1))
+    format = LANE_FORMATS[type_.lane]
+    numbers = (0.0, -0.0, 1, -2.5, 0.5, INF, -INF, NAN, 3 * 2.0**format.least_exponent, 70000.5, -(2.0**40))
+    lanes = [
+        format.nearest(draw.choice([*numbers, *[draw.uniform(-9, 9) for _ in numbers]])) for _ in range(type_.lanes)
+    ]
+    return sum(lane << type_.lane_bits * n for n, lane in enumerate(lanes))
+
+
+def constant_runs(draw, count):
+    """Each form that sm_90 has, on constants, with what the table makes of them."""
+    for family in FAMILIES:
+        for words in product(*[slot.split("|") for slot in family.split()]):
+            with contextlib.suppress(InvalidAssembly, Unsupported):
+                meaning = operation(opcode := ".".join(filter(None, words)))
+                types = (meaning.result, *meaning.operands)
+                for _ in range(count if meaning.since <= 90 and min(each.bits for each in types) >= 16 else 0):
+                    operands = [sample(each, draw) for each in meaning.operands]
+                    result = meaning.compute(*map(t.const, operands, [each.bits for each in meaning.operands]))
+                    if result.is_const and not has_nan(meaning.result, result.data):
+                        yield opcode, types, operands, result.data
+
+
+def has_nan(type_, bits):
+    lanes = [bits >> low & (1 << type_.lane_bits) - 1 for low in range(0, type_.bits, type_.lane_bits)]
+    return type_.kind == "f" and any(
+        LANE_FORMATS[type_.lane].is_nan(lane >> 13 if type_.lane == "tf32" else lane) for lane in lanes
+    )
+
+
+def test_the_table_agrees_with_what_ptxas_folds(tool, tmp_path):
+    """Each word of a result is stored xor a salt. The machine code then holds that word, or else the xor."""
+    draw, kernels, due = random.Random(0), [], []
+    for opcode, types, operands, result in constant_runs(draw, int(os.environ.get("LANEPROOF_SEEDS", 2))):
+        lines = [f".reg .b{each.bits} v{n};" for n, each in enumerate(types)]
+        lines += [f"mov.b{types[n].bits} v{n}, {value};" for n, value in enumerate(operands, 1)]
+        lines += [f"{opcode} {', '.join(f'v{n}' for n in range(len(types)))};"]
+        lines += [{16: "cvt.u32.u16 w0, v0;", 32: "mov.b32 w0, v0;", 64: "mov.b64 {w0, w1}, v0;"}[types[0].bits]]
+        for word in range(max(types[0].bits // 32, 1)):
+            salt = draw.getrandbits(32)
+            lines += [f"xor.b32 w{word}, w{word}, {salt}; st.volatile.global.b32 [p], w{word};"]
+            due.append((salt, salt ^ result >> 32 * word & 0xFFFFFFFF, opcode, *map(hex, [*operands, result])))
+        kernels.append(f"{{ {' '.join(lines)} }}")
+    start = "(.param .b64 a) { .reg .b64 p; .reg .b32 w0, w1; ld.param.b64 p, [a];"
+    entries = [f".entry k{n}{start} {' '.join(kernels[n : n + 50])} }}" for n in range(0, len(kernels), 50)]
+    (tmp_path / "k.ptx").write_text("\n".join([".version 8.8\n.target sm_90\n.address_size 64", *entries]))
+    subprocess.run([tool("ptxas"), "-arch=sm_90", "k.ptx", "-o", "k.cubin"], cwd=tmp_path, check=True)
+    code = (tmp_path / "k.cubin").read_bytes()
+    words = memoryview(code[: len(code) // 4 * 4]).cast("I")
+    computed = {word for before, word in pairwise(words) if before & 0xFFF == LOP3_WITH_IMMEDIATE}
+    folded, present = [each for each in due if each[0] not in computed], set(words)
+    assert [each[2:] for each in folded if each[1] not in present] == []
+    assert len(folded) > 150

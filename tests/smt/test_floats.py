@@ -272,6 +272,25 @@ def test_a_narrow_operation_through_a_wide_format_is_the_narrow_one(name, narrow
         assert soft.convert(wide, narrow, NEAREST, result) == soft.arithmetic(name, narrow, NEAREST, *row)
 
 
+@pytest.mark.parametrize(
+    ("narrow", "wide", "is_same"),
+    [
+        (TINY, Format("w", 5, 9), True),
+        (Format("n", 3, 2), Format("w", 5, 12), True),
+        (F16, F64, True),
+        (F16, F32, False),
+        (BF16, F64, False),
+    ],
+)
+def test_a_narrow_fma_through_a_format_that_spans_it_is_the_narrow_one(narrow, wide, is_same):
+    names = variables(narrow, 3)
+    through = floats.fma(wide, *[floats.convert(narrow, wide, x) for x in names])
+    assert (floats.convert(wide, narrow, through) is floats.fma(narrow, *names)) == is_same
+    for row in inputs(narrow, 3, 8192) if is_same else ():
+        result = soft.arithmetic("fma", wide, NEAREST, *[soft.convert(narrow, wide, NEAREST, x) for x in row])
+        assert soft.convert(wide, narrow, NEAREST, result) == soft.arithmetic("fma", narrow, NEAREST, *row)
+
+
 def test_operand_order_is_settled_without_a_multiplier():
     a, b, c = variables(F64, 3)
     swaps = t.var("swaps", t.BOOL)

@@ -124,9 +124,7 @@ class Environment:
 
     def assumes(self, narrowing: Narrowing) -> bool:
         """Whether a narrowing that matters here is in force. Assembly has no undef and no provenance."""
-        if (
-            self.both_ir or narrowing in (narrowings.NOT_FREED, narrowings.SIGNS_FLUSH)
-        ) and narrowing not in self.lifted:
+        if (self.both_ir or narrowing in narrowings.ABOUT_ASSEMBLY) and narrowing not in self.lifted:
             self.narrowings.setdefault(narrowing, True)
         return narrowing not in self.lifted
 

@@ -9,6 +9,11 @@ NOT_FREED = Narrowing(NarrowingKind.POINTEE, "no callee frees memory that is mar
 SIGNS_FLUSH = Narrowing(
     NarrowingKind.EFFECT, "a denormal mode lets fneg, fabs and copysign flush, which LangRef does not"
 )
+SIGNS_CHANGE_NAN = Narrowing(
+    NarrowingKind.EFFECT, "fneg, fabs and copysign on 16 bits may change a NaN's bits, which LangRef does not allow"
+)
+ABOUT_ASSEMBLY = (NOT_FREED, SIGNS_FLUSH, SIGNS_CHANGE_NAN)
+"""Those that matter also where the target is not IR."""
 
 
 def added(name: str) -> Narrowing:

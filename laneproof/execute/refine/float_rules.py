@@ -149,9 +149,15 @@ class FloatEvaluator:
             value = self._flush(name, result, is_input=False)(value)
             if value is not written:
                 effect = effect._replace(value=semantics.left_open(variant, value))
+        elif name in _ON_SIGN and self._may_be_widened(format) and self._env.assumes(narrowings.SIGNS_CHANGE_NAN):
+            effect = effect._replace(value=semantics.left_open(variant._replace(flags=frozenset()), effect.value))
         self._note_product(name, rewriting, variant, given, effect.value)
         may_round = is_arithmetic or name in ("fptrunc", "fpext")
         return self._recorded(effect, rewriting if may_round else frozenset(), is_arithmetic)
+
+    def _may_be_widened(self, format: Format) -> bool:
+        """Back ends compute with 16-bit floats in f32, and the conversions need not keep a NaN's bits."""
+        return self._is_source and not self._env.both_ir and format.bits == 16
 
     def _flush(self, name: str, format: Format, *, is_input: bool) -> Callable[[Term], Term]:
         """A compiler need not flush, but the operands of the IR that it writes will be flushed."""

@@ -6,9 +6,9 @@ An input that does is a counterexample only if no other values would do for it; 
 """
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 from itertools import islice, pairwise, product
 from math import prod
 
@@ -25,6 +25,7 @@ from laneproof.ir.semantics import NAN_BITS, OTHER_ZERO, ZERO_SIGN, bit
 from laneproof.smt import terms as t
 from laneproof.smt.sat_sweeping import GoalSimplifier
 from laneproof.smt.solver import Solver
+from laneproof.smt.symmetry import up_to_renaming
 from laneproof.smt.terms import Model, Term, floats
 from laneproof.support.errors import Unsupported
 from laneproof.support.results import Counterexample, Narrowing, Result, Verdict
@@ -36,6 +37,7 @@ MAX_GUESSES = 24
 _MAX_UNDEF_GUESSES = 10  # where inputs may be undef, and the verdict is `bounded` at worst
 _BUDGETS = 3  # that all the guesses together may spend
 _MAX_BITS_TRIED = 16
+_MAX_UNDECIDED_LANES = 2  # after which no other is searched for a counterexample
 _EXCUSED_EFFORT = 0.01
 _Guess = dict[Term, Term]
 
@@ -89,76 +91,152 @@ def _outside_example(wider: Comparison, obligations: Sequence[Obligation], solve
 
 
 def _search(comparison: Comparison, obligations: Sequence[Obligation], solver: Solver, shrink: bool) -> Outcome:
-    reached, assumptions = _reached(comparison), list(comparison.env.assumptions)
-    hints, uses = comparison.source.choices.hints, comparison.env.uses
-    variables = [term for term in t.walk([reached, *[o.violated for o in obligations]]) if term.op == "var"]
-    choices = [variable for variable in variables if variable in hints]
-    simplifier = GoalSimplifier(solver)
     if not all(map(solver.confirm, comparison.source.trace.lemmas | comparison.target.lemmas)):
         return Outcome(Verdict.UNKNOWN, "the solvers disagree on how far a loop can go")
+    search = _Search(comparison, obligations, solver)
+    if comparison.source.floats.steps and not comparison.env.uses:
+        return search.by_lanes(shrink)
+    return search.run(obligations, _reached(comparison), list(comparison.env.assumptions), shrink)
 
-    def ask(violations: Sequence[Term], reached: Term, shrink: bool) -> Outcome:
-        keys = _in_order(comparison, t.walk(violations), assumptions)
-        violations = simplifier.simplify(violations, assumptions)
-        simpler = [replace(o, violated=term) for o, term in zip(obligations, violations, strict=True)]
-        if comparison.source.floats.inexact:
-            simpler = _worth_asking(simpler, assumptions, solver)
-        return decide(Problem(simpler, reached, assumptions, lambda best: [keys]), solver, shrink=shrink)
 
-    if not choices:
-        return ask([obligation.violated for obligation in obligations], reached, shrink)
+class _Search:
+    def __init__(self, comparison: Comparison, obligations: Sequence[Obligation], solver: Solver) -> None:
+        self._comparison, self._solver, self._simplifier = comparison, solver, GoalSimplifier(solver)
+        self._hints, self._uses = comparison.source.choices.hints, comparison.env.uses
+        self._obligations = obligations
 
-    anything = t.or_(*[obligation.violated for obligation in obligations])
-    failure = t.or_(*[obligation.violated for obligation in obligations if obligation.conclusive])
-    likely = comparison.source.choices.likely() | _float_bits(comparison)
-    if uses:
-        first, firsts = _matching_uses(comparison, obligations, likely)
-    else:
-        first = _with_floats(comparison, likely | _read_off(comparison))
-        firsts = t.substitute([obligation.violated for obligation in obligations], first)
-    reached, others = t.substitute([reached], first)[0], [] if uses else t.substitute([anything], likely)
-    theirs = [(variable, uses[variable]) for variable in variables if variable in uses and variable not in hints]
-    pinned = {c: first[c] for c in choices if uses and c not in comparison.source.choices.undefs}
-    is_real = False  # once some counterexample is known to be, it is worth looking for the smallest
-    allowance = solver.work_done + _BUDGETS * solver.settings.budget
-    for _ in range(_MAX_UNDEF_GUESSES if uses else MAX_GUESSES):
-        if solver.work_done > allowance and not is_real:
-            break
-        outcome = ask([t.and_(term, *others) for term in firsts], reached, is_real)
-        if outcome.verdict is not Verdict.REFUTED or outcome.model is None:
-            return outcome
-        model = outcome.model
-        if uses and not others:  # the target may merge or reorder uses, as a rotate does
-            guesses = [likely | pinned, *[first | alike for alike in _rearranged(choices, first, comparison)]]
-            if of_floats := comparison.source.choices.of_floats:
-                guesses.append(first | {choice: likely[choice] for choice in of_floats})
-            others = [t.substitute([anything], guess)[0] for guess in guesses]
-            continue
-        acceptable = t.not_(with_inputs([failure], model, hints)[0])
-        allowed = {c: [first[c], *_visible_values(uses[c], theirs)] for c in choices if c in uses}
-        possible = [
-            t.or_(*[t.eq(c, t.const(n, c.sort)) for n in {model[v] for v in own}]) for c, own in allowed.items()
-        ]
-        acceptable = t.and_(acceptable, *possible)
-        answer = solver.check([acceptable])
-        if answer.unsat and (is_real or not shrink):
-            return replace(outcome, model=Model(model.values | {c.data: model[first[c]] for c in first}))
-        if answer.unsat:
-            is_real = True
-        elif answer.sat and answer.model:
-            options = {c: allowed.get(c) or _candidates(c, [first, likely], comparison) for c in choices}
-            guess = _generalise(options, model, acceptable, answer.model, solver) | pinned
-            [fails] = t.substitute([anything], guess)
-            if fails in others:
-                break
-            others.append(fails)
-            reached = t.and_(reached, t.substitute([_reached(comparison)], likely | guess)[0])
+    @cached_property
+    def _likely(self) -> _Guess:
+        return self._comparison.source.choices.likely() | _float_bits(self._comparison)
+
+    @cached_property
+    def _first(self) -> tuple[_Guess, dict[Term, Term]]:
+        """The first guess, and what each obligation becomes under it."""
+        violations = [obligation.violated for obligation in self._obligations]
+        if self._uses:
+            first, guessed = _matching_uses(self._comparison, self._obligations, self._likely)
         else:
-            break
-    return Outcome(
-        Verdict.UNKNOWN,
-        "no values were found for undef lanes, frozen lanes or float results that would account for every input",
-    )
+            first = _with_floats(self._comparison, self._likely | _read_off(self._comparison))
+            guessed = t.substitute(violations, first)
+        return first, dict(zip(violations, guessed, strict=True))
+
+    def by_lanes(self, shrink: bool) -> Outcome:
+        """Lanes that share no choice need no common guess, and those that are alike need only one proof."""
+        assumptions = list(self._comparison.env.assumptions)
+        lanes = _open_lanes(self._obligations, self._hints, self._first[1])
+        outcomes: dict[Hashable, Outcome] = {}
+        undecided, proved = list[Outcome](), set[Term]()
+        for lane in lanes if len(lanes) > 1 else ():
+            violations = [obligation.violated for obligation in lane]
+            own = _bearing_on(violations, assumptions)
+            if (form := up_to_renaming(t.and_(*own, t.or_(*violations)), self._hints)) not in outcomes:
+                outcome = outcomes[form] = self.run(lane, t.TRUE, own, shrink=False)
+                if outcome.verdict is Verdict.UNKNOWN:
+                    undecided.append(outcome)
+                elif not outcome.verdict.passed:  # the smallest counterexample may lie in another lane
+                    undecided.clear()
+                    break
+            if outcomes[form].verdict.passed:
+                proved.update(violations)
+            elif len(undecided) == _MAX_UNDECIDED_LANES:
+                break
+        if undecided:
+            return undecided[0]
+        wanted = {obligation.violated for lane in lanes for obligation in lane} - proved
+        left = [obligation for obligation in self._obligations if obligation.violated in wanted]
+        return self.run(left, _reached(self._comparison), assumptions, shrink)
+
+    def run(self, obligations: Sequence[Obligation], reached: Term, assumptions: list[Term], shrink: bool) -> Outcome:
+        comparison, solver, hints, uses = self._comparison, self._solver, self._hints, self._uses
+        variables = [term for term in t.walk([reached, *[o.violated for o in obligations]]) if term.op == "var"]
+        choices = [variable for variable in variables if variable in hints]
+
+        def ask(violations: Sequence[Term], reached: Term, shrink: bool) -> Outcome:
+            keys = _in_order(comparison, t.walk(violations), assumptions)
+            violations = self._simplifier.simplify(violations, assumptions)
+            simpler = [replace(o, violated=term) for o, term in zip(obligations, violations, strict=True)]
+            if comparison.source.floats.inexact:
+                simpler = _worth_asking(simpler, assumptions, solver)
+            return decide(Problem(simpler, reached, assumptions, lambda best: [keys]), solver, shrink=shrink)
+
+        if not choices:
+            return ask([obligation.violated for obligation in obligations], reached, shrink)
+
+        anything = t.or_(*[obligation.violated for obligation in obligations])
+        failure = t.or_(*[obligation.violated for obligation in obligations if obligation.conclusive])
+        likely, (first, guessed) = self._likely, self._first
+        firsts = [guessed[obligation.violated] for obligation in obligations]
+        reached, others = t.substitute([reached], first)[0], [] if uses else t.substitute([anything], likely)
+        theirs = [(variable, uses[variable]) for variable in variables if variable in uses and variable not in hints]
+        pinned = {c: first[c] for c in choices if uses and c not in comparison.source.choices.undefs}
+        is_real = False  # once some counterexample is known to be, it is worth looking for the smallest
+        allowance = solver.work_done + _BUDGETS * solver.settings.budget
+        for _ in range(_MAX_UNDEF_GUESSES if uses else MAX_GUESSES):
+            if solver.work_done > allowance and not is_real:
+                break
+            outcome = ask([t.and_(term, *others) for term in firsts], reached, is_real)
+            if outcome.verdict is not Verdict.REFUTED or outcome.model is None:
+                return outcome
+            model = outcome.model
+            if uses and not others:  # the target may merge or reorder uses, as a rotate does
+                guesses = [likely | pinned, *[first | alike for alike in _rearranged(choices, first, comparison)]]
+                if of_floats := comparison.source.choices.of_floats:
+                    guesses.append(first | {choice: likely[choice] for choice in of_floats})
+                others = [t.substitute([anything], guess)[0] for guess in guesses]
+                continue
+            acceptable = t.not_(with_inputs([failure], model, hints)[0])
+            allowed = {c: [first[c], *_visible_values(uses[c], theirs)] for c in choices if c in uses}
+            possible = [
+                t.or_(*[t.eq(c, t.const(n, c.sort)) for n in {model[v] for v in own}]) for c, own in allowed.items()
+            ]
+            acceptable = t.and_(acceptable, *possible)
+            answer = solver.check([acceptable])
+            if answer.unsat and (is_real or not shrink):
+                return replace(outcome, model=Model(model.values | {c.data: model[first[c]] for c in first}))
+            if answer.unsat:
+                is_real = True
+            elif answer.sat and answer.model:
+                options = {c: allowed.get(c) or _candidates(c, [first, likely], comparison) for c in choices}
+                guess = _generalise(options, model, acceptable, answer.model, solver) | pinned
+                [fails] = t.substitute([anything], guess)
+                if fails in others:
+                    break
+                others.append(fails)
+                reached = t.and_(reached, t.substitute([_reached(comparison)], likely | guess)[0])
+            else:
+                break
+        return Outcome(
+            Verdict.UNKNOWN,
+            "no values were found for undef lanes, frozen lanes or float results that would account for every input",
+        )
+
+
+def _variables(terms: Iterable[Term]) -> frozenset[Term]:
+    return frozenset(leaf for leaf in t.walk(terms) if leaf.op == "var")
+
+
+def _open_lanes(
+    obligations: Sequence[Obligation], choices: Container[Term], guessed: Mapping[Term, Term]
+) -> list[list[Obligation]]:
+    """Groups that share no choice, but for those that are plainly met under a guess."""
+    if all(term is t.FALSE for term in guessed.values()):
+        return []
+    lanes: dict[frozenset[Term], list[Obligation]] = {}
+    for obligation in obligations:
+        variables, lane = _variables([obligation.violated]), [obligation]
+        own = [variable for variable in variables if variable in choices]
+        for other in [other for other in lanes if not other.isdisjoint(own)]:
+            variables, lane = variables | other, lanes.pop(other) + lane
+        lanes.setdefault(variables, []).extend(lane)
+    return [lane for lane in lanes.values() if any(guessed[each.violated] is not t.FALSE for each in lane)]
+
+
+def _bearing_on(terms: Sequence[Term], assumptions: Sequence[Term]) -> list[Term]:
+    """The assumptions that share a variable with the terms, directly or through each other."""
+    variables, others = _variables(terms), {assumption: _variables([assumption]) for assumption in assumptions}
+    while joining := [assumption for assumption, own in others.items() if own & variables]:
+        variables = variables.union(*map(others.pop, joining))
+    return [assumption for assumption in assumptions if assumption not in others]
 
 
 def _worth_asking(obligations: list[Obligation], assumptions: Sequence[Term], solver: Solver) -> list[Obligation]:

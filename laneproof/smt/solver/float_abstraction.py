@@ -6,7 +6,8 @@ payload, sums and products commute, the sign of a product is that of its factors
 they do.
 """
 
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
+from functools import partial
 
 from laneproof.smt import terms as t
 from laneproof.smt.solver.float_circuits import circuit, replace_floats
@@ -15,18 +16,25 @@ from laneproof.smt.terms import Term, floats
 from laneproof.support.softfloat import Format, Operation
 
 # The operations that become exact at each step, the cheapest circuits first.
-_STEPS = ((), ("convert", "from_integer", "to_integer", "integral"), ("add",), ("mul", "fma", "div", "sqrt", "rem"))
+_STEPS = (
+    (),
+    ("to_integer", "integral"),
+    ("convert",),
+    ("from_integer",),
+    ("add",),
+    ("mul", "fma", "div", "sqrt", "rem"),
+)
 
 
-def abstractions(goal: Term) -> Iterator[Transform]:
-    """Ever more exact ones."""
+def abstractions(goal: Term) -> Iterator[Callable[[], Transform]]:
+    """Ever more exact ones, each built only if it is needed."""
     present = {term.data.name for term in t.walk([goal]) if term.op == "float"}
-    exact: set[str] = set()
-    yield _abstraction(goal, exact, knows_signs=False)
+    exact = frozenset[str]()
+    yield partial(_abstraction, goal, exact, knows_signs=False)
     for step in _STEPS:
-        exact.update(step)
+        exact = exact.union(step)
         if not step or present.intersection(step):
-            yield _abstraction(goal, exact, knows_signs=True)
+            yield partial(_abstraction, goal, exact, knows_signs=True)
 
 
 def _abstraction(goal: Term, exact: Container[str], *, knows_signs: bool) -> Transform:

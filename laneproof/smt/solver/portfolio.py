@@ -5,7 +5,7 @@ Only counted work decides what is tried next, so the answer is the same on a bus
 
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 
 from laneproof.smt import terms as t
 from laneproof.smt.solver.abstraction import abstract_nonlinear
@@ -189,19 +189,19 @@ class Search:
         return _restored(self._linearisation.refine(self._meter, 2 * work), self._integers)
 
     @cached_property
-    def _float_abstractions(self) -> "deque[tuple[Transform, Search | None]]":
-        return deque((step, None) for step in abstractions(self._goal))
+    def _float_abstractions(self) -> "deque[tuple[Callable[[], Transform], Search | None]]":
+        return deque((cache(build), None) for build in abstractions(self._goal))
 
     def _by_float_abstraction(self, work: int) -> Answer:
         """An abstraction with a spurious model is dropped. One that resists shares the work with the finer ones."""
         waiting = self._float_abstractions
         for _ in range(len(waiting)):
             step, search = waiting.popleft()
-            search = search or Search(step.goal, self._meter, self._depth)
+            search = search or Search(step().goal, self._meter, self._depth)
             answer = search.run(work)
             if answer is UNDECIDED:
                 waiting.append((step, search))
-            elif (answer := _restored(answer, [step])) is not UNDECIDED:
+            elif (answer := _restored(answer, [step()])) is not UNDECIDED:
                 return answer
         return UNDECIDED
 

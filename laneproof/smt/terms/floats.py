@@ -389,6 +389,9 @@ def _rounded_once(conversion: Operation, narrow: Format, result: Term) -> Term |
     has_room = wide.precision >= 2 * narrow.precision + 2
     has_room &= wide.least_exponent <= narrow.least_exponent - 2 * narrow.precision
     is_correct = inner.name in _CORRECT_THROUGH_WIDER and inner.rounding is NEAREST
+    if inner.name == "fma" and inner.rounding is NEAREST:
+        # Short of overflow, the wide sum is inexact only if the product is too small to move the addend.
+        is_correct = wide.precision >= max(narrow.bias + 2 - narrow.least_exponent, 3 * narrow.precision + 4)
     if not ((is_correct or inner.name in ("integral", "rem")) and conversion.rounding is NEAREST and has_room):
         return None
     if narrow.has_infinity and wide.contains(narrow) and (operands := _narrowed(wide, narrow, *result.args)):

@@ -28,6 +28,8 @@ ALLOCATED = "data()"
 """Whether a sequence has storage even if it is empty."""
 OTHERS = "others()"
 """What a long sequence holds wherever nothing else is given."""
+WIDTH = "getBitWidth()"
+"""The step to the width of an integer whose type does not fix it."""
 MAX_ELEMENTS = 8
 """The most that `probe.h` gives a sequence that it makes element by element."""
 MAX_LISTED = 32
@@ -55,6 +57,17 @@ def element(name: str, sort: int, position: Term) -> Term:
 
 
 @dataclass(frozen=True)
+class Notation:
+    """How to write numbers that stand for something else, such as types, and that are too many to list."""
+
+    domain: str
+    text: Callable[[int], str]
+    number: Callable[[str], int]
+    """The inverse of `text`. A wrong text is a `ValueError`."""
+    simplest: int = 0
+
+
+@dataclass(frozen=True)
 class Leaf:
     """An integer, a float or a Boolean."""
 
@@ -66,6 +79,7 @@ class Leaf:
     """An enumeration's names, by value."""
     format: Format | None = None
     """A float's. Its term, and its `number`, are its bits."""
+    notation: Notation | None = None
     position: Term | None = None
     """For the length of a sequence that has `EACH`."""
 
@@ -110,6 +124,8 @@ class Leaf:
         number = self.number(model)
         if self.format:
             return self.format.to_json(number)
+        if named and self.notation:
+            return self.notation.text(number)
         if named and number in self.labels:
             return self.labels[number]
         return bool(number) if self.term.sort == t.BOOL else number
@@ -131,12 +147,16 @@ class Leaf:
         """What the minimiser lowers."""
         if self.format:
             return t.concat(*floats.simplicity(self.format, self.term))
+        if self.notation:
+            return t.sub(self.term, t.const(self.notation.simplest, self.term.sort))
         return t.distance_from_zero(self.term) if self.signed else self.bits(max(self.term.sort, 1))
 
     @property
     def type_text(self) -> str:
         if self.format:
             return self.format.name
+        if self.notation:
+            return self.notation.domain
         return "bool" if self.term.sort == t.BOOL else f"{'i' if self.signed else 'u'}{self.term.sort}"
 
 
@@ -188,6 +208,9 @@ def value_of(shape: Shape, model: Model, *, named: bool = True) -> Any:
         return None
     if target := parts.pop(TARGET, None):
         return target
+    if WIDTH in parts and VALUE in parts:
+        words = [word << 64 * index for index, word in parts.items() if isinstance(index, int)]
+        return f"i{parts[WIDTH]} {parts[VALUE] + sum(words)}"
     if VALUE in parts:
         return parts[VALUE]
     if LENGTH not in parts and 0 not in parts:
@@ -308,5 +331,7 @@ def domain_text(leaves: Mapping[Path, Leaf], *, named: bool = True) -> str:
             continue
         length = f"{name} up to {leaf.term.hi}" if leaf.position is None else name
         special = {LENGTH: length, VALID: f"{name.rpartition('.')[0]} null or not"}
+        if (*path, WIDTH) in leaves or (*path[:-1], WIDTH) in leaves:
+            values = "width" if path[-1] == WIDTH else "value"
         parts[name] = special.get(str(path[-1]), f"{name}: {values}")
     return f"every {', '.join(parts.values())}" if parts else "one run, with no inputs"

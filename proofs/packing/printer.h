@@ -33,7 +33,7 @@ struct LaneproofBase {
   }
   // A zero or undefined integer takes its allocation size, and any other its store size.
   void bufferLEByte(const Constant *constant, int slot, AggBuffer *buffer) const {
-    const unsigned bytes = (LANEPROOF_WIDTH(constant->type) + 7) / 8;
+    const unsigned bytes = (constant->type->bits + 7) / 8;
     if ((bytes == 1) & (slot == 0) & !constant->laneCount) return buffer->addByte(constant->number);
     LANEPROOF_MODELLED(!constant->laneCount && bytes <= 8, "bufferLEByte of a vector or of more than 64 bits");
     for (unsigned i = 0; i < bytes; ++i) buffer->addByte(constant->number >> 8 * i);

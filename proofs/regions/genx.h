@@ -31,7 +31,7 @@ enum {
 
 namespace IGCLLVM {
 using standins::FixedVectorType;
-inline standins::ElementCount getElementCount(unsigned lanes) { return {lanes}; }
+inline standins::ElementCount getElementCount(unsigned lanes) { return {lanes, false}; }
 } // namespace IGCLLVM
 
 namespace vc {

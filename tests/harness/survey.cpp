@@ -1,11 +1,12 @@
-// Prints what LLVM's API does on many inputs. It is built twice, with libLLVM and with the stand-ins, and both must
-// agree.
+// Prints what LLVM's API does on many inputs. It is built with libLLVM, with the stand-ins, and with LLVM's headers and
+// our bodies, and all must agree.
 #include <setjmp.h>
 #include <stdio.h>
 using namespace llvm;
 
 static jmp_buf refused;
 extern "C" void laneproof_fail(const char *) { longjmp(refused, 1); }
+extern "C" void laneproof_stop(const char *) { longjmp(refused, 1); }
 extern "C" void laneproof_unsupported(const char *) { longjmp(refused, 2); }
 extern "C" void __assert_fail(const char *, const char *, unsigned, const char *) noexcept { longjmp(refused, 1); }
 
@@ -18,10 +19,21 @@ static void put(const APInt &x) {
   printf(" i%u", x.getBitWidth());
   for (unsigned i = 0; i < x.getNumWords(); ++i) put(x.getRawData()[i]);
 }
-static void put(const Type *type) {
-  printf(" <%u x i%u>", isa<FixedVectorType>(type) ? cast<FixedVectorType>(type)->getNumElements() : 0,
-         type->getScalarSizeInBits());
+static void put(const KnownBits &x) { put(x.Zero), put(x.One); }
+static void put(std::optional<bool> x) { put(x ? int(*x) : 2); }
+static void put(TypeSize x) { put(x.getKnownMinValue()), put(x.isScalable()); }
+static void put(ElementCount x) { put(x.getKnownMinValue()), put(x.isScalable()); }
+static void put(MVT x) { put(int(x.SimpleTy)); }
+static void put(EVT x) {
+  if (x == EVT()) printf(" invalid");
+  else if (x.isSimple()) put(x.getSimpleVT());
+  else put(x.getSizeInBits()), put(x.isInteger()), put(x.isVector() ? x.getVectorNumElements() : 0);
 }
+static void put(const Type *type) {
+  printf(" <%u x %d:%u>", isa<FixedVectorType>(type) ? cast<FixedVectorType>(type)->getNumElements() : 0,
+         int(type->getScalarType()->getTypeID()), type->getScalarSizeInBits());
+}
+#ifndef ONLY_VALUES
 static void put(const Constant *c) {
   if (!c) return (void)printf(" null");
   put(c->getType());
@@ -31,6 +43,7 @@ static void put(const Constant *c) {
   if (auto *type = dyn_cast<FixedVectorType>(c->getType()))
     for (unsigned i = 0; i < type->getNumElements(); ++i) put(c->getAggregateElement(i));
 }
+#endif
 template <class R> static void put_all(R &&range) {
   for (auto item : range) put(item);
 }
@@ -71,6 +84,7 @@ template <class U, class V> static void two(U a, V b) {
   SHOW(divideNearest(a, b)), SHOW(alignTo(a, b, 3u)), SHOW(alignDown(a, b, 3u)), SHOW(AbsoluteDifference(a, b));
 }
 
+#ifndef ONLY_VALUES
 static void arithmetic() {
   for (uint64_t x : edges) {
     one_unsigned(uint8_t(x)), one_unsigned(uint32_t(x)), one_unsigned(x);
@@ -95,6 +109,151 @@ static void arithmetic() {
       if (b && b != -1) SHOW(divideCeilSigned(a, b)), SHOW(divideFloorSigned(a, b)), SHOW(mod(a, b));
     }
   }
+}
+
+#endif
+
+#define ON_COPY(...) attempt(#__VA_ARGS__, [&] { auto copy = a; copy.__VA_ARGS__, put(copy); })
+#define CHECKED(name) do { bool over; SHOW(a.name##_ov(b, over)), SHOW(over), SHOW(a.name##_sat(b)); } while (false)
+
+// libLLVM is built without assertions, so what it computes out of line is given only valid arguments.
+static void two_integers(const APInt &a, const APInt &b) {
+  const unsigned bits = a.getBitWidth();
+  SHOW(a.ule(b)), SHOW(a.uge(b)), SHOW(a.sle(b)), SHOW(a.sge(b)), SHOW(a.sgt(b)), SHOW(a.ne(b)), SHOW(a.intersects(b));
+  SHOW(a.isSubsetOf(b)), SHOW(a.shl(b)), SHOW(a.lshr(b)), SHOW(a.ashr(b)), SHOW(a.rotl(b.trunc(bits / 2 + 1)));
+  SHOW(a.rotr(b.trunc(bits / 2 + 1))), SHOW(APIntOps::umin(a, b)), SHOW(APIntOps::umax(a, b)), SHOW(APIntOps::smin(a, b));
+  SHOW(APIntOps::smax(a, b)), SHOW(APInt::isSameValue(a, b.zext(bits + 3))), SHOW(a - b), SHOW(a + b);
+  CHECKED(uadd); CHECKED(sadd); CHECKED(usub); CHECKED(ssub); CHECKED(ushl); CHECKED(sshl);
+  if (bits <= 64) {
+    CHECKED(umul); CHECKED(smul);
+    SHOW(APIntOps::mulhu(a, b)), SHOW(APIntOps::mulhs(a, b));
+  }
+  if (bits > 128 || b.isZero()) return;
+  APInt quotient, rest;
+  bool over;
+  SHOW(a * b), SHOW(a.udiv(b)), SHOW(a.urem(b)), SHOW(a.sdiv(b)), SHOW(a.srem(b)), SHOW(a.sdiv_ov(b, over)), SHOW(over);
+  APInt::udivrem(a, b, quotient, rest), SHOW(quotient), SHOW(rest), APInt::sdivrem(a, b, quotient, rest), SHOW(quotient), SHOW(rest);
+}
+
+static void one_integer(const APInt &a) {
+  const unsigned bits = a.getBitWidth();
+  SHOW(a.isSignMask()), SHOW(a.isMaxSignedValue()), SHOW(a.isStrictlyPositive()), SHOW(a.isNonPositive()), SHOW(a.isMask());
+  SHOW(a.isNegatedPowerOf2()), SHOW(a.isPowerOf2()), SHOW(a.isShiftedMask()), SHOW(a.countl_one()), SHOW(a.countr_one());
+  SHOW(a.countr_zero()), SHOW(a.getNumSignBits()), SHOW(a.getSignificantBits()), SHOW(a.logBase2()), SHOW(a.ceilLogBase2());
+  SHOW(a.exactLogBase2()), SHOW(a.abs()), SHOW(a.reverseBits()), SHOW(a.isSplat(1)), SHOW(APInt::getSplat(2 * bits + 1, a));
+  SHOW(a.slt(-1)), SHOW(a.sgt(3)), SHOW(a.sge(0)), SHOW(a.ult(5)), SHOW(5 - a), SHOW(3 == a), SHOW(a.sext(bits + 1));
+  SHOW(APIntOps::ScaleBitMask(a, 2 * bits)), SHOW(APIntOps::ScaleBitMask(a, 1)), SHOW(APIntOps::ScaleBitMask(a, 1, true));
+  ON_COPY(operator++()), ON_COPY(operator--()), ON_COPY(operator--(0)), ON_COPY(negate()), ON_COPY(flipAllBits());
+  ON_COPY(setSignBit()), ON_COPY(clearSignBit()), ON_COPY(setAllBits()), ON_COPY(clearAllBits()), ON_COPY(operator=(300));
+  ON_COPY(operator+=(300)), ON_COPY(operator-=(300)), ON_COPY(operator|=(300)), ON_COPY(operator&=(300));
+  if (bits % 8 == 0 && bits > 8) SHOW(a.byteSwap()), SHOW(a.isSplat(8));
+  for (int64_t n : {1, 7, -3, 300})
+    if (bits <= 128) SHOW(a.udiv(uint64_t(n))), SHOW(a.urem(uint64_t(n))), SHOW(a.sdiv(n)), SHOW(a.srem(n)), SHOW(a * n);
+  for (unsigned n : {1u, bits / 2 + 1, bits}) {
+    SHOW(a.isMask(n)), SHOW(a.isIntN(n)), SHOW(a.isSignedIntN(n)), SHOW(a.truncUSat(n)), SHOW(a.truncSSat(n));
+    SHOW(a.rotl(n + 1)), SHOW(a.rotr(n + 1)), SHOW(a.isOneBitSet(n - 1)), SHOW(APInt::getBitsSetFrom(bits, n));
+    ON_COPY(setBits(n / 2, n)), ON_COPY(setLowBits(n)), ON_COPY(setHighBits(n)), ON_COPY(clearLowBits(n));
+    ON_COPY(flipBit(n - 1)), ON_COPY(setBitVal(n - 1, n % 2)), ON_COPY(setBit(n)), ON_COPY(ashrInPlace(n));
+    if (n <= 64) ON_COPY(insertBits(0x1234567, bits - n, n)), SHOW(a.extractBitsAsZExtValue(n, bits - n));
+#if !defined(LLVM_VERSION_MAJOR) || LLVM_VERSION_MAJOR >= 21
+    ON_COPY(clearBits(n / 2, n)), ON_COPY(clearHighBits(n));
+#endif
+  }
+}
+
+static void integer_edges() {
+  for (unsigned bits : {1, 5, 32, 64, 65, 128, 200}) {
+    const APInt top = APInt::getSignedMinValue(bits), mixed = APInt::getSplat(bits + 64, APInt(64, 0x9e3779b97f4a7c15)).trunc(bits);
+    const APInt values[] = {APInt::getZero(bits), APInt(bits, 1), APInt::getAllOnes(bits), top, ~top, mixed, ~mixed,
+                            APInt(bits, bits / 2), APInt::getBitsSet(bits, bits / 3, bits - bits / 4)};
+    for (const APInt &a : values) {
+      one_integer(a);
+      for (const APInt &b : values) two_integers(a, b);
+    }
+  }
+}
+
+// The digits of `n` in base 3 say that a bit is unknown, 0 or 1.
+static KnownBits knowledge(unsigned bits, uint64_t n) {
+  KnownBits known(bits);
+  for (unsigned bit = 0; bit < bits; ++bit, n /= 3)
+    if (n % 3) (n % 3 == 1 ? known.Zero : known.One).setBit(bit);
+  return known;
+}
+
+static void two_known(const KnownBits &a, const KnownBits &b) {
+  using K = KnownBits;
+  SHOW(a & b), SHOW(a | b), SHOW(a ^ b), SHOW(a.intersectWith(b)), SHOW(a.unionWith(b)), SHOW(a.concat(b)), SHOW(a != b);
+  SHOW(K::haveNoCommonBitsSet(a, b)), SHOW(K::computeForAddSub(true, false, false, a, b)), SHOW(a.makeGE(b.One));
+  SHOW(K::computeForAddSub(false, false, false, a, b)), SHOW(K::computeForAddCarry(a, b, b.trunc(1)));
+  SHOW(K::shl(a, b)), SHOW(K::lshr(a, b)), SHOW(K::ashr(a, b)), SHOW(K::lshr(a, b.zext(40))), SHOW(K::mul(a, b));
+  SHOW(K::mulhu(a, b)), SHOW(K::mulhs(a, b)), SHOW(K::udiv(a, b)), SHOW(K::umax(a, b)), SHOW(K::umin(a, b));
+  SHOW(K::smax(a, b)), SHOW(K::smin(a, b)), SHOW(K::eq(a, b)), SHOW(K::ne(a, b)), SHOW(K::ult(a, b)), SHOW(K::ule(a, b));
+  SHOW(K::ugt(a, b)), SHOW(K::uge(a, b)), SHOW(K::slt(a, b)), SHOW(K::sle(a, b)), SHOW(K::sgt(a, b)), SHOW(K::sge(a, b));
+}
+
+static void known_bits() {
+  for (unsigned n = 0; n < 81; ++n) {
+    KnownBits a = knowledge(4, n);
+    for (unsigned m = n % 2; m < 81; m += 2) two_known(a, knowledge(4, m));
+    for (unsigned m = 0; n < 27 && m < 27; ++m) two_known(knowledge(3, n), knowledge(3, m));
+    two_known(knowledge(32, n * 0x9e3779b97f4a7c15), knowledge(5, n * 7).zext(32));
+    if (n % 5 == 0) a.One.setBit(n % 4), SHOW(a ^ knowledge(4, 80 - n)); // perhaps a conflict
+    SHOW(a.hasConflict()), SHOW(a.isConstant()), SHOW(a.getConstant()), SHOW(a.isUnknown()), SHOW(a.isZero());
+    SHOW(a.isAllOnes()), SHOW(a.isNegative()), SHOW(a.isNonNegative()), SHOW(a.isNonZero()), SHOW(a.isStrictlyPositive());
+    SHOW(a.getMinValue()), SHOW(a.getMaxValue()), SHOW(a.getSignedMinValue()), SHOW(a.getSignedMaxValue());
+    SHOW(a.countMinTrailingZeros()), SHOW(a.countMinTrailingOnes()), SHOW(a.countMinLeadingZeros());
+    SHOW(a.countMinLeadingOnes()), SHOW(a.countMaxTrailingZeros()), SHOW(a.countMaxTrailingOnes());
+    SHOW(a.countMaxLeadingZeros()), SHOW(a.countMaxLeadingOnes()), SHOW(a.countMinPopulation()), SHOW(a.countMaxPopulation());
+    SHOW(a.countMaxActiveBits()), SHOW(a.countMinSignBits()), SHOW(a.countMaxSignificantBits()), SHOW(a.reverseBits());
+    SHOW(a.zext(16).byteSwap()), SHOW(a.extractBits(2, 1)), SHOW(a.sextInReg(2)), SHOW(KnownBits::makeConstant(a.One));
+    for (unsigned bits : {2, 4, 70}) SHOW(a.anyextOrTrunc(bits)), SHOW(a.zextOrTrunc(bits)), SHOW(a.sextOrTrunc(bits));
+    ON_COPY(insertBits(knowledge(2, 5), 1)), ON_COPY(resetAll()), ON_COPY(setAllZero()), ON_COPY(setAllOnes());
+    ON_COPY(makeNegative()), ON_COPY(makeNonNegative());
+  }
+}
+
+template <class T> static void sizes(T a) {
+  SHOW(a.isInteger()), SHOW(a.isScalarInteger()), SHOW(a.isFloatingPoint()), SHOW(a.isVector()), SHOW(a.isScalableVT());
+  SHOW(a.isFixedLengthVector()), SHOW(a.isScalableVector()), SHOW(a.getScalarType()), SHOW(a.getVectorElementCount());
+  SHOW(a.is16BitVector()), SHOW(a.is32BitVector()), SHOW(a.is64BitVector()), SHOW(a.is128BitVector()), SHOW(a.is512BitVector());
+  if (!a.isScalableVector()) SHOW(a.getVectorNumElements());
+  if (a == T(MVT::Other)) return;
+  SHOW(a.getSizeInBits()), SHOW(a.getFixedSizeInBits()), SHOW(a.getScalarSizeInBits()), SHOW(a.getStoreSize());
+  SHOW(a.getStoreSizeInBits()), SHOW(a.getScalarStoreSize()), SHOW(a.isByteSized()), SHOW(a.isPow2VectorType());
+  for (T b : {T(MVT::i32), T(MVT::v4i16), T(MVT::nxv4i8), a})
+    SHOW(a.bitsLT(b)), SHOW(a.bitsLE(b)), SHOW(a.bitsGT(b)), SHOW(a.bitsGE(b)), SHOW(a.knownBitsLT(b)), SHOW(a.knownBitsGE(b));
+}
+
+static void value_types() {
+  LLVMContext context;
+  for (unsigned n = MVT::FIRST_VALUETYPE; n <= MVT::LAST_VALUETYPE; ++n) {
+    MVT a = MVT::SimpleValueType(n);
+    sizes(a), sizes(EVT(a));
+    SHOW(a.getVectorElementType()), SHOW(a.getPow2VectorType()), SHOW(a.getHalfNumVectorElementsVT());
+    SHOW(a.getDoubleNumVectorElementsVT()), SHOW(a.changeVectorElementType(MVT::f16)), SHOW(MVT::getVectorVT(a, 4));
+    SHOW(MVT::getScalableVectorVT(a, 2)), SHOW(MVT::getIntegerVT(n));
+    if (n != MVT::Other) SHOW(a.changeTypeToInteger());
+    if ((a.isInteger() || a.isFloatingPoint()) && !a.isScalableVector()) SHOW(EVT(a).getTypeForEVT(context));
+  }
+  for (unsigned bits : {16, 32, 64, 80, 128}) SHOW(EVT::getFloatingPointVT(bits));
+  Type *scalars[] = {Type::getInt1Ty(context), Type::getIntNTy(context, 7), Type::getInt32Ty(context), Type::getInt128Ty(context),
+                     IntegerType::get(context, 1 << 23), Type::getHalfTy(context), Type::getBFloatTy(context),
+                     Type::getFloatTy(context), Type::getDoubleTy(context), Type::getX86_FP80Ty(context),
+                     Type::getFP128Ty(context), Type::getPPC_FP128Ty(context)};
+  for (Type *scalar : scalars)
+    for (unsigned lanes : {0, 1, 2, 3, 4, 14, 100000}) {
+      Type *type = lanes ? FixedVectorType::get(scalar, lanes) : scalar;
+      SHOW(type), SHOW(int(type->getTypeID())), SHOW(type->getPrimitiveSizeInBits()), SHOW(type->getScalarType() == scalar);
+      SHOW(type->isIntegerTy(32)), SHOW(type->isIntOrIntVectorTy(32)), SHOW(type->isFloatingPointTy()), SHOW(type->isSized());
+      SHOW(type->isFPOrFPVectorTy()), SHOW(type->is16bitFPTy()), SHOW(type->isHalfTy()), SHOW(type->isBFloatTy());
+      SHOW(type->isEmptyTy()), SHOW(type->isScalableTy()), SHOW(type->getIntegerBitWidth()), SHOW(type->getWithNewBitWidth(9));
+      SHOW(type->getWithNewType(scalars[7])), SHOW(MVT::getVT(type));
+      const EVT a = EVT::getEVT(type);
+      sizes(a), SHOW(a), SHOW(a.getTypeForEVT(context) == type), SHOW(a == EVT::getIntegerVT(context, 7)), SHOW(a.isRound());
+      SHOW(a.bitsEq(MVT::f32)), SHOW(a.changeTypeToInteger()), SHOW(a.getRoundIntegerType(context));
+      SHOW(a.getPow2VectorType(context)), SHOW(a.getHalfNumVectorElementsVT(context)), SHOW(a.getDoubleNumVectorElementsVT(context));
+    }
 }
 
 static void wide_integers() {
@@ -126,6 +285,7 @@ static void wide_integers() {
     }
 }
 
+#ifndef ONLY_VALUES
 static void containers() {
   SmallVector<int, 2> v;
   for (int i : seq(7)) v.push_back(i * i), SHOW(v.capacity());
@@ -209,4 +369,11 @@ static void constants() {
   }
 }
 
-int main() { arithmetic(), wide_integers(), containers(), algorithms(), constants(); }
+#endif
+
+int main() {
+  wide_integers(), integer_edges(), known_bits(), value_types();
+#ifndef ONLY_VALUES
+  arithmetic(), containers(), algorithms(), constants();
+#endif
+}

@@ -12,10 +12,13 @@ HEADERS = [
     "ADT/Sequence",
     "ADT/SmallVectorExtras",
     "Analysis/ConstantFolding",
+    "CodeGen/ValueTypes",
     "IR/Constants",
     "IR/DataLayout",
     "IR/LLVMContext",
+    "Support/KnownBits",
 ]
+VALUE_HEADERS = ["CodeGen/ValueTypes", "IR/DerivedTypes", "IR/LLVMContext", "Support/Alignment", "Support/KnownBits"]
 
 
 def output(command, **options):
@@ -27,24 +30,38 @@ def test_a_stand_in_is_surveyed_or_known_to_be_untested():
     assert models - words(SURVEY) == standins.UNTESTED
 
 
-def test_the_stand_ins_do_what_llvm_22_does(tool, tmp_path):
-    clang, config = tool("clang++-22"), tool("llvm-config-22")
-    folders = output([config, "--includedir", "--libdir"]).split()
-    real = (
-        "".join(f'#include "llvm/{header}.h"\n' for header in HEADERS),
-        [f"-I{folders[0]}", f"-L{folders[1]}", "-lLLVM"],
-    )
-    ours = standins.prelude(words(SURVEY)).text, ["-DLANEPROOF_NATIVE"]
-    printed = []
-    for prelude, flags in (real, ours):
-        command = [clang, "-std=c++17", "-w", "-x", "c++", "-", *flags, "-o", tmp_path / "survey"]
-        output(command, input=prelude + SURVEY)
-        printed.append(output([tmp_path / "survey"]).splitlines())
-    assert len(printed[0]) == len(printed[1]) > 80_000
-    assert sum(line.endswith("refused") for line in printed[0]) > 1000
+def includes(headers):
+    return "".join(f'#include "llvm/{header}.h"\n' for header in headers)
+
+
+def require_same(theirs, ours):
     first_differences = {
-        theirs.partition(": ")[0]: (theirs, mine)
-        for theirs, mine in reversed(list(zip(*printed, strict=True)))
-        if theirs != mine
+        a.partition(": ")[0]: (a, b) for a, b in reversed(list(zip(theirs, ours, strict=True))) if a != b
     }
     assert not first_differences, "\n".join(f"{a}\n{b}" for a, b in first_differences.values())
+
+
+def test_the_stand_ins_and_the_bodies_do_what_llvm_22_does(tool, tmp_path):
+    clang, config = tool("clang++-22"), tool("llvm-config-22")
+    headers, library = output([config, "--includedir", "--libdir"]).split()
+
+    def printed(prelude, *flags):
+        output([clang, "-std=c++17", "-w", "-x", "c++", "-", *flags, "-o", tmp_path / "survey"], input=prelude + SURVEY)
+        return output([tmp_path / "survey"]).splitlines()
+
+    real = printed(includes(HEADERS), f"-I{headers}", f"-L{library}", "-lLLVM")
+    assert len(real) > 250_000
+    assert sum(line.endswith("refused") for line in real) > 1000
+    require_same(real, printed(standins.prelude(words(SURVEY)).text, "-DLANEPROOF_NATIVE"))
+
+    bodies = includes(VALUE_HEADERS) + standins.inlined('#include "llvm_bodies.h"\n', "bodies", set())
+    flags = [
+        "-DLANEPROOF_NATIVE",
+        "-DLANEPROOF_PROBE_H",
+        "-DONLY_VALUES",
+        "-Wl,--unresolved-symbols=ignore-all",
+        "-no-pie",
+    ]
+    with_bodies = printed(bodies, f"-I{headers}", *flags)
+    assert len(with_bodies) > 150_000
+    require_same(real[: len(with_bodies)], with_bodies)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, SupportsIndex
 
 from laneproof.commands.check import extension
 from laneproof.cxx.harness import native
-from laneproof.cxx.harness.probe import STAND_IN_HOOKS, Probe, at_users_line, users_frames
+from laneproof.cxx.harness.probe import Probe, at_users_line, users_frames
 from laneproof.execute.source.executor import execute
 from laneproof.execute.source.library import Hook, HookCall
 from laneproof.lang.claims import Claim
@@ -76,7 +76,6 @@ class Runner:
             out.written_at[index] = users_frames(call.stack)
 
         hooks: dict[str, Hook] = {
-            **STAND_IN_HOOKS,
             "laneproof_lanes": lambda call: len(operands[call.concrete(0)]),
             "laneproof_lane": lambda call: lane(call).bits,
             "laneproof_state": lambda call: lane(call).state,

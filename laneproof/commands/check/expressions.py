@@ -57,7 +57,8 @@ def compiled(expressions: Sequence[str], conditions: Conditions, options: Option
     text = "#include <math.h>\n" if needs_math or (has_floats and "abs" in words(theirs)) else ""
     text += "#include <cfloat>\n" if re.search(r"\b(FLT|DBL)_", theirs) else ""
     headers = "".join(f"#include <{header}>\n" for header in cuda_headers(expressions, conditions))
-    headers, text = headers + text + standins.standard_includes(theirs), prelude.text + line_marker("--var", 1)
+    headers, text = headers + text + standins.standard_includes(theirs), prelude.text
+    text += standins.library_inputs(prelude.names) + line_marker("--var", 1)
     text += "".join(f"using laneproof_{variable.name} = {variable.type};" for variable in conditions.variables)
     for side, expression in zip(_SIDES, expressions, strict=True):
         text += f'{OURS}extern "C" bool laneproof_entry_{side}() {{ return [] {{{"".join(map(declare, names))}'
@@ -72,5 +73,5 @@ def compiled(expressions: Sequence[str], conditions: Conditions, options: Option
         raise InputError(re.sub(r"^(left|right):\d+", r"the \1 expression", str(error)) + hint) from None
     stated, narrowings = (*conditions.stated, *prelude.assumptions), tuple(standins.untested(prelude.names))
     shared = Probe(program, "", Location("", 1), stated, narrowings, buffers=frozenset(names))
-    shared = replace(shared, sized=frozenset(size.name for size in conditions.sizes))
+    shared = replace(shared, sized=frozenset(size.name for size in conditions.sizes), widths=conditions.widths)
     return [replace(shared, entry=f"laneproof_entry_{side}", location=Location(side, 1)) for side in _SIDES]

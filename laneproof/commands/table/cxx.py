@@ -1,4 +1,4 @@
-"""`laneproof table FILE.cpp`: the inputs that a predicate, or a function that returns an optional, accepts."""
+"""`laneproof table FILE.cpp`: a function's results. A predicate or an optional also chooses the rows."""
 
 from dataclasses import replace
 from functools import partial
@@ -19,7 +19,7 @@ from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
 from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.results import Counterexample, Narrowing, NarrowingKind, Result, Verdict
-from laneproof.verify.inputs import LENGTH, PRESENT, Leaf, domain_text, path_text
+from laneproof.verify.inputs import LENGTH, PRESENT, WIDTH, Leaf, domain_text, path_text
 from laneproof.verify.inputs import Path as Place
 from laneproof.verify.problem import Obligation, Problem
 
@@ -37,10 +37,12 @@ def describe(path: Path, name: str | None, conditions: Conditions, flags: UserFl
     in_c = c_in_harness.FunctionText(source.text, source.path, subject.function.name)
     experiment = Experiment.run([probe], solver)
     (run,), inputs = experiment.runs, experiment.inputs
+    if unsized := next((place for place in inputs.leaves if place[-1] == WIDTH), None):
+        raise InputError(f"a table needs the width of {path_text(unsized[:-1])}, as in --var '{unsized[-2]}:APInt(8)'")
     accepted, results = _verdict_and_results(run, subject.name)
     parameters = {path_text(place): _cell(leaf) for place, leaf in inputs.shown.items()}
     columns = {_heading(place, parameters): _as_usual(leaf, inputs) for place, leaf in results.items()}
-    facts = [*inputs.enumerators.values(), *experiment.facts]
+    facts = [*inputs.narrowings.values(), *experiment.facts]
     [legal] = inputs.choices.as_usual([t.and_(run.ended, accepted, *facts)])
     if unknown := inputs.choices.functions_in([legal, *[leaf.term for leaf in columns.values()]]):
         raise Unsupported(f"the rows depend on {unknown[0]}, which is not modelled", subject.location)
@@ -100,12 +102,12 @@ def _same_rows(subject: Subject, listed: Experiment, legal: t.Term) -> Problem:
 
 def _verdict_and_results(run: ProbeRun, name: str) -> tuple[t.Term, dict[Place, Leaf]]:
     outputs = dict(run.outputs)
-    verdict = outputs.pop((*_RESULT, PRESENT), None) or outputs.pop(_RESULT, None)
-    if verdict is None and run.ended is t.FALSE:
-        return t.FALSE, {}
-    if verdict is None or verdict.term.sort != t.BOOL:
-        raise InputError(f"a table needs a function that returns bool or an optional, and {name} does not")
-    return verdict.term, outputs
+    is_predicate = list(outputs) == [_RESULT] and outputs[_RESULT].term.sort == t.BOOL
+    if verdict := outputs.pop(_RESULT if is_predicate else (*_RESULT, PRESENT), None):
+        return verdict.term, outputs
+    if not outputs and run.ended is not t.FALSE:
+        raise InputError(f"a table needs a function that returns numbers, and {name} does not")
+    return t.TRUE, outputs
 
 
 def _heading(place: Place, taken: dict[str, SymbolicCell]) -> str:
@@ -116,12 +118,16 @@ def _heading(place: Place, taken: dict[str, SymbolicCell]) -> str:
 def _cell(leaf: Leaf) -> SymbolicCell:
     """A part that a row's result lacks, such as an empty inner optional's, is left blank."""
     if leaf.guard is t.TRUE:
-        return SymbolicCell(leaf.term, leaf.signed, leaf.labels, leaf.format)
+        return SymbolicCell(leaf.term, leaf.signed, leaf.labels, leaf.format, leaf.notation)
     width = max(leaf.term.sort, 1) + 2
     blank = 1 << (width - 2)
     labels = {0: False, 1: True} if leaf.term.sort == t.BOOL else leaf.labels
     return SymbolicCell(
-        t.ite(leaf.guard, leaf.bits(width), t.const(blank, width)), True, {**labels, blank: None}, leaf.format
+        t.ite(leaf.guard, leaf.bits(width), t.const(blank, width)),
+        True,
+        {**labels, blank: None},
+        leaf.format,
+        leaf.notation,
     )
 
 

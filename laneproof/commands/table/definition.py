@@ -11,6 +11,7 @@ from typing import Any
 from laneproof.smt import terms as t
 from laneproof.support.results import Build, Counterexample, Location, Narrowing, Result
 from laneproof.support.softfloat import FORMATS, Format
+from laneproof.verify.inputs import Notation
 from laneproof.verify.problem import Obligation, Problem
 
 
@@ -47,6 +48,7 @@ class SymbolicCell:
     """What to show for some numbers, such as an enumeration's names."""
     format: Format | None = None
     """If the term holds the bits of a float."""
+    notation: Notation | None = None
 
     def rank(self, raw: int) -> int:
         """Ascends with the value. For floats that is IEEE 754's total order."""
@@ -65,6 +67,8 @@ class SymbolicCell:
         """The inverse of `value`."""
         if isinstance(value, FloatValue):
             return int(value["bits"])
+        if self.notation and isinstance(value, str):
+            return self.notation.number(value)
         return self.raw(value if isinstance(value, int) else next(n for n in self.labels if self.labels[n] == value))
 
     def admits(self, number: int) -> bool:
@@ -73,6 +77,8 @@ class SymbolicCell:
 
     def value(self, raw: int) -> Value:
         number = self.number(raw)
+        if self.notation and number not in self.labels:
+            return self.notation.text(number)
         if self.format and number not in self.labels:
             return FloatValue(self.format.to_json(number))
         return self.labels.get(number, bool(number) if self.term.sort == t.BOOL else number)

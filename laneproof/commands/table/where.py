@@ -5,7 +5,7 @@ import linecache
 from collections.abc import Callable, Sequence
 from typing import cast
 
-from laneproof.commands.table.definition import Cell, FixedCell, FloatValue, Row, TableCase
+from laneproof.commands.table.definition import Cell, FixedCell, FloatValue, Row, SymbolicCell, TableCase
 from laneproof.python.execute import execute
 from laneproof.python.values import Value, merge, number, term_of
 from laneproof.smt import terms as t
@@ -43,7 +43,8 @@ class Where:
     def term(self, case: TableCase, solver: Solver) -> t.Term:
         """The same test for the solver, which a table needs when it is too large to list whole."""
         cells = case.parameters | case.columns
-        if self._free - {*cells, *_PROVIDED}:
+        is_spelt = any(isinstance(cell := cells.get(name), SymbolicCell) and cell.notation for name in self._free)
+        if is_spelt or self._free - {*cells, *_PROVIDED}:
             return t.TRUE
         arguments = {name: _argument(cell) for name, cell in cells.items() if name in self._free}
         source = f"def where({', '.join(arguments)}):\n    return bool({ast.unparse(self._tree)})\n"

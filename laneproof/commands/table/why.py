@@ -1,6 +1,7 @@
 """`--why`: the rules that one configuration breaks, and the row nearest to it."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from math import isfinite
 
@@ -64,6 +65,11 @@ def _value(cases: Sequence[TableCase], name: str, text: str) -> Value:
     for spelling in (text, text.strip("'\""), text.lower()):
         if spelling in named:
             return named[spelling]
+    if symbolic and symbolic.notation:
+        with suppress(ValueError):
+            if symbolic.admits(number := symbolic.notation.number(text.strip("'\""))):
+                return symbolic.value(number)
+        raise InputError(f"--why {name}={text}: that is no {symbolic.notation.domain}")
     if symbolic and symbolic.format:
         return _float(symbolic.format, name, text)
     if formats := [FORMATS[value["type"]] for value in values if isinstance(value, FloatValue)]:

@@ -1,30 +1,34 @@
 """Compiles a text to IR, and again with edits for as long as they make clang leave out less."""
 
 import json
+import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 from laneproof.cxx.clang import driver, folding, instrumentation
+from laneproof.cxx.clang.pasting import pasted
+from laneproof.cxx.clang.preamble import preamble
 from laneproof.cxx.clang.rewriting import KEPT, rewritten
 from laneproof.cxx.clang.source import COMPILED, AstNode, CompiledTexts, Spot
-from laneproof.cxx.syntax.lexical import quoted_file
+from laneproof.cxx.syntax.headers import is_llvm_file
 from laneproof.ir.debug_info import DebugInfo
 from laneproof.ir.module import Module
 from laneproof.support.errors import Unsupported
-from laneproof.support.files import read_text
 from laneproof.support.results import Location
 
-_NEEDS_LLVM = re.compile(
-    r"\ndeclare [^@\n]*@_ZNK?4llvm15(SmallVectorBase|allocate_buffer)|ABIBreakingChecksE = external"
-)
+_NEEDS_LLVM = re.compile(r"\ndeclare [^@\n]*@_ZNK?4llvm|ABIBreakingChecksE = external")
 _SCOPES = ("NamespaceDecl", "LinkageSpecDecl", "CXXRecordDecl", "ClassTemplateDecl")
-_INCLUDES_LLVM = re.compile(r'#\s*include\s*["<]llvm/')
-_LLVM_BODIES = driver.INCLUDE / "llvm_bodies.h"
+_INCLUDES_LLVM = re.compile(r'#\s*include\s*["<](.*/)?llvm/')
+_LLVM_ARITHMETIC = ("MathExtras.h", "bit.h")  # the only ones of its headers whose constant calls may be undefined
+_MAX_REWRITTEN_BYTES = 1 << 20  # a larger header is a generated table
 
 
-def _llvm_bodies() -> str:
-    return f"\n#line 1 {quoted_file(str(_LLVM_BODIES))}\n{read_text(_LLVM_BODIES)}"
+def _llvm_bodies(*settings: str) -> str:
+    """They are named as files of our include folder, so that they count as a library's."""
+    text = "".join(f"#define LANEPROOF_{name}\n" for name in settings) + '#include "llvm_bodies.h"\n'
+    return pasted(text, "bodies", set(), f"{driver.INCLUDE}/")
 
 
 class Compilation:
@@ -32,12 +36,13 @@ class Compilation:
 
     def __init__(self, text: str, file: str, options: driver.Options) -> None:
         self.text, self.file, self.options = text, file, options
-        if not self._compile_with_llvm():
-            self._compile({COMPILED: rewritten(text, is_c=options.compiles_c)})
-            if _NEEDS_LLVM.search(self.info.module.text):
-                self.text += _llvm_bodies()
-            if (headers := self._rewritten(self.headers)) or self.text != text:
-                self._compile({COMPILED: rewritten(self.text, is_c=options.compiles_c), **headers})
+        if not (_INCLUDES_LLVM.search(text) and self._compile_with_llvm(driver.included_headers(text, file, options))):
+            own = rewritten(text, is_c=options.compiles_c)
+            self._compile({COMPILED: own})
+            needs_llvm = _NEEDS_LLVM.search(self.info.module.text)
+            has_llvm = needs_llvm and self._compile_with_llvm(driver.included_headers(text, file, options))
+            if not has_llvm and (headers := self._rewritten(self.headers)):
+                self._compile({COMPILED: own, **headers})
         unused = [each for each in self.warnings if each.flag in driver.UNUSED_FUNCTIONS]
         if dropped := [each for each in unused if each.quoted[0].startswith("check_")]:
             spots = {self.source.find(Location(each.file, each.line), each.column) for each in dropped}
@@ -59,25 +64,31 @@ class Compilation:
                 if node.get("kind") in _SCOPES:
                     waiting += reversed(node.get("inner", []))
 
-    def _compile_with_llvm(self) -> bool:
-        """LLVM's headers are slow to compile and always need edits, so the preprocessor lists them first."""
-        if not _INCLUDES_LLVM.search(self.text):
+    def _compile_with_llvm(self, included: list[str]) -> bool:
+        """False if the text does not read LLVM's headers. Those are slow, so the preprocessor has listed them."""
+        if not any(header.endswith(("llvm/Config/abi-breaking.h", "llvm/Config/llvm-config.h")) for header in included):
             return False
-        included = driver.included_headers(self.text, self.file, self.options)
-        if not any(header.endswith("llvm/Config/abi-breaking.h") for header in included):
-            return False
-        text = self.text + _llvm_bodies()
-        headers = self._rewritten(driver.own_headers(included, self.options))
-        try:
-            self._compile({COMPILED: rewritten(text), **headers})
-        except driver.CompileError:  # the plain way says whose fault it is
-            return False
-        self.text = text
+        own, headers = rewritten(self.text), self._rewritten(driver.own_headers(included, self.options))
+        if not {"-include", "-imacros"} & set(self.options.flags):
+            self.options = replace(self.options, preamble=preamble(self.text, included))
+        for bodies in (_llvm_bodies(), _llvm_bodies("ONLY_CONTAINERS"), ""):
+            try:
+                self._compile({COMPILED: own + bodies, **headers})
+            except (
+                driver.CompileError
+            ) as failure:  # ours may not fit this version of LLVM, or the file may have its own
+                if not (bodies and failure.errors and all(driver.is_library(error.file) for error in failure.errors)):
+                    raise
+            else:
+                self.text += bodies
+                break
         return True
 
     def _rewritten(self, headers: Iterable[str]) -> dict[str, str]:
         """Those that change."""
-        texts = {name: CompiledTexts({}, self.file).text(name) for name in headers}
+        wanted = (name for name in headers if not is_llvm_file(name) or name.endswith(_LLVM_ARITHMETIC))
+        small = (name for name in wanted if os.path.isfile(name) and os.path.getsize(name) <= _MAX_REWRITTEN_BYTES)
+        texts = {name: CompiledTexts({}, self.file).text(name) for name in small}
         edited = {name: rewritten(text, is_c=self.options.compiles_c) for name, text in texts.items()}
         return {name: text for name, text in edited.items() if text != texts[name]}
 

@@ -109,6 +109,8 @@ class Options:
     replay: bool = True
     unroll: int = 1024
     """The most passes of a loop whose end depends on the inputs, and the deepest recursion."""
+    preamble: str = field(default="", compare=False, repr=False)
+    """`#include` lines to precompile. The text must mean the same with them before it."""
     units: list[Unit] = field(default_factory=list, compare=False, repr=False)
     """All that was compiled with these options, or with ones made from them. It shows which macros matter."""
 
@@ -310,7 +312,7 @@ def compile_to_ir(text: str, file: str, options: Options, headers: Mapping[str, 
     options.units.append(unit)
     with scratch_copy(text, file) as source:
         output, included = source.with_suffix(".ll"), list[str]()
-        start = partial(_compile, source, _preamble(text, options), headers, included)
+        start = partial(_compile, source, output, _preamble(options), headers, included)
         run = _build(start, output, file, options, _TO_IR)
         if _CLANG_14.search(ir := output.read_text(encoding="utf-8", errors="surrogateescape")):
             _build(start, output, file, options, [*_TO_IR, "-mllvm", "-opaque-pointers"])
@@ -320,13 +322,14 @@ def compile_to_ir(text: str, file: str, options: Options, headers: Mapping[str, 
     return Compiled(ir, diagnostics.parse(run.stderr), own_headers(listed, options))
 
 
-def _preamble(text: str, options: Options) -> str:
-    """The `#include` lines to precompile. The text must mean the same with them before it."""
-    return f'#include "{toolkit.PRELUDE}"\n' if options.architecture else ""
+def _preamble(options: Options) -> str:
+    return f'#include "{toolkit.PRELUDE}"\n' if options.architecture else options.preamble
 
 
-def _compile(source: Path, preamble: str, replaced: Mapping[str, str], included: list[str], command: list[str]) -> Run:
-    """Writes the IR beside the source, and adds the headers that were read to `included`."""
+def _compile(
+    source: Path, output: Path, preamble: str, replaced: Mapping[str, str], included: list[str], command: list[str]
+) -> Run:
+    """Adds the headers that were read to `included`."""
     listing, flags, cached = source.with_suffix(".headers"), ["-sys-header-deps"], None
     if preamble:
         from laneproof.cxx.clang.precompiled import precompiled  # slow to import
@@ -338,9 +341,9 @@ def _compile(source: Path, preamble: str, replaced: Mapping[str, str], included:
             flags += ["-remap-file", f"{header};{copy}"]
     flags += ["-header-include-file", str(listing), *(["-include-pch", str(cached.file)] if cached else [])]
     passed = [word for flag in flags for word in ("-Xclang", flag)]
-    run = run_tool([*command, *passed, source, "-o", source.with_suffix(".ll")], timeout=_SECONDS)
+    run = run_tool([*command, *passed, source, "-o", output], timeout=_SECONDS)
     if cached and run.status and not any(error.line for error in diagnostics.errors_in(run.stderr)):
-        return _compile(source, "", replaced, included, command)  # the fault may be the cache's
+        return _compile(source, output, "", replaced, included, command)  # the fault may be the cache's
     included += [*(cached.headers if cached else ()), *(read_text(listing).splitlines() if listing.exists() else ())]
     return run
 

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 
 from laneproof.cxx.clang import driver, instrumentation
 from laneproof.cxx.clang.source import AstNode, CompiledTexts, Spot
+from laneproof.cxx.syntax.headers import is_llvm_file
 from laneproof.execute.source.decoder import WHOLE_OBJECT, is_of_range_for
 from laneproof.execute.source.statics import base_of
 from laneproof.ir import values as ir
@@ -33,6 +34,7 @@ def with_parts(program: DebugInfo) -> set[str]:
         and " undef, " not in variable.text  # the host's name for a device variable
         and _has_parts(program, program.variable(name))
         and not driver.is_library(program.line_of(program.variable(name)).file)
+        and not (" constant " in variable.text and is_llvm_file(program.line_of(program.variable(name)).file))
     }
 
 

@@ -4,14 +4,12 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 
-from laneproof.cxx.syntax.lexical import line_marker, words
+from laneproof.cxx.clang.pasting import header_text, pasted
+from laneproof.cxx.syntax.lexical import words
 from laneproof.execute.source import libm
-from laneproof.support.files import read_text
 from laneproof.support.results import Narrowing, NarrowingKind
 
-FOLDER = Path(__file__).parent / "include"
 PLACE = "<laneproof>/"
 """What the file name of all C++ that is ours starts with."""
 CALL = PLACE + "call"
@@ -29,7 +27,7 @@ UNTESTED = words(
 )
 """Those that the tests cannot compare with libLLVM's: it has dropped them, or ours are only names."""
 
-_INCLUDE = re.compile(r'^#include "(\w+\.h)"$', re.M)
+_VALUE_HEADERS = ("apint.h", "known_bits.h", "types.h", "value_types.h", "constants.h")
 _HIDDEN = re.compile(r"(?s)namespace detail \{.*?\} // namespace detail|template <(?:[^<>]|<[^<>]*>)*>\s*")
 _DECLARATION = re.compile(r"(?m)^(?:(?:struct|class|#define) (\w+)|(?=\w)(?:[^\s=]+ )+?\*?(\w+)(?:\(| = ))")
 CMATH = {*libm.SIGNATURES, "isnan", "isinf", "isfinite", "isnormal", "isunordered", "signbit", "fpclassify"}
@@ -99,23 +97,20 @@ def macros_among(names: Iterable[str]) -> list[str]:
 def offered() -> dict[str, str]:
     """The header of each stand-in. One is a macro, or starts a line outside namespace `detail`."""
     offers: dict[str, str] = {}
-    for header in ("errors.h", "math.h", "casting.h", "vectors.h", "ranges.h", "apint.h", "types.h", "constants.h"):
-        names = map("".join, _DECLARATION.findall(_HIDDEN.sub("", _text(header))))
+    for header in ("errors.h", "math.h", "casting.h", "vectors.h", "ranges.h", *_VALUE_HEADERS):
+        names = map("".join, _DECLARATION.findall(_HIDDEN.sub("", header_text(header))))
         offers |= {name: header for name in names if name not in offers and not name.lower().startswith("laneproof")}
     return offers
 
 
+def library_inputs(names: Iterable[str], *, real_llvm: bool = False) -> str:
+    """What tells `probe.h` how to make LLVM's value types, if code with these names may have any."""
+    is_needed = real_llvm or any(offered().get(name) in _VALUE_HEADERS for name in names)
+    return inlined('#include "llvm_inputs.h"\n', "inputs", set()) if is_needed else ""
+
+
 def inlined(text: str, name: str, seen: set[str]) -> str:
-    """Our own C++ with our headers pasted in, once each, so that a saved reproducer stands alone."""
-
-    def paste(found: re.Match[str]) -> str:
-        if found[1] in seen:
-            return ""
-        seen.add(found[1])
-        resume = line_marker(PLACE + name, text.count("\n", 0, found.end()) + 1)
-        return inlined(_text(found[1]), found[1], seen) + resume
-
-    return line_marker(PLACE + name, 1) + _INCLUDE.sub(paste, text)
+    return pasted(text, name, seen, PLACE)
 
 
 def standard_includes(code: str) -> str:
@@ -124,8 +119,3 @@ def standard_includes(code: str) -> str:
     if re.search(r"\busing\s+namespace\s+std\b", code):
         used |= words(code)
     return "".join(f"#include <{header}>\n" for header, names in _STANDARD.items() if used & set(names.split()))
-
-
-@cache
-def _text(header: str) -> str:
-    return read_text(FOLDER / header)

@@ -147,6 +147,7 @@ def _probe(harness: Harness, built: Built) -> Probe:
         source=subject.function.source,
         buffers=frozenset(variable.name for variable in conditions.variables if variable.type.endswith("]")),
         sized=frozenset(size.name for size in conditions.sizes),
+        widths=conditions.widths,
         exposed=exposed,
         restricted=restricted,
     )

@@ -29,6 +29,7 @@ from laneproof.verify.replay import Replay, confirm
 from laneproof.verify.verdict import Outcome, decide
 
 _MAX_ROUNDS = 64
+_POINTERS = (Holder.POINTER, Holder.INTERNED)
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ class Experiment:
     def assumptions(self) -> list[str]:
         """What the user stated, and the stated domain."""
         inputs = self.inputs
-        targets = {r.path for run in self.runs for r in run.regions if r.holder is Holder.POINTER}
+        targets = {r.path for run in self.runs for r in run.regions if r.holder in _POINTERS}
         certain = sorted({generic_text(path) for path in targets if (*path, VALID) not in inputs.leaves})
         stated = [line for probe in self.probes for line in probe.assumptions]
         if certain:
@@ -83,6 +84,7 @@ class Experiment:
         narrowings, choices = list(self._narrowings()), self.inputs.choices.narrowings(question.obligations)
         sizes = self.inputs.domain.sizes
         is_first_try = sizes.has_sequences and sizes.lengths is Lengths.SHORT
+        limits = {narrowing: None for narrowing, _ in narrowings}
         can_widen = any(removable for _, removable in narrowings) and not (self.inputs.domain.is_wide or is_first_try)
 
         def widened() -> Problem:
@@ -95,7 +97,7 @@ class Experiment:
             question.reached,
             self.facts,
             smallest_first(self.inputs.leaves),
-            {**self.inputs.enumerators, **choices, **{narrowing: None for narrowing, _ in narrowings}},
+            {**self.inputs.narrowings, **choices, **limits},
             widened if can_widen else None,
             question.describe,
         )
@@ -179,7 +181,7 @@ class Experiment:
         touched, nullable, varied = set(domain.touched), set(domain.nullable), set(domain.varied)
         for run in self.runs:
             footprint = run.footprint
-            pointers = {region.object: region.path for region in run.regions if region.holder is Holder.POINTER}
+            pointers = {region.object: region.path for region in run.regions if region.holder in _POINTERS}
             for objects in footprint.tested_for_null:
                 paths = {pointers[each] for each in objects if each in pointers}
                 if not (domain.targets and paths & domain.nullable):  # else the others are only what it may lead to

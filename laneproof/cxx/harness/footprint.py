@@ -67,7 +67,7 @@ class InputFootprint:
         test = state.at
         if not any(each.is_observed for each in left | right) or not test or "nosanitize" in test.metadata:
             return
-        if _is_ours(state):
+        if _is_ours(state) or state.run.frames[-1].function.name in state.run.uniqued.values():
             return
         self.compared_pairs.update(frozenset(pair) for pair in product(left, right))
         for value, tested, other, others in ((a, left, b, right), (b, right, a, left)):

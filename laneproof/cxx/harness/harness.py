@@ -3,6 +3,7 @@
 import re
 
 from laneproof.cxx.clang import driver
+from laneproof.cxx.extract import standins
 from laneproof.cxx.extract.extraction import Extraction, ExtractionRequest
 from laneproof.cxx.extract.globals import variables
 from laneproof.cxx.extract.printer import if_compiled, within
@@ -54,7 +55,8 @@ class Harness:
         externals = [if_compiled(cut, decl, _defined(decl)) for decl in variables(cut) if "extern" in decl.uses]
         parts = parts_of_types(cut, {v.name: v.type for v in self._globals if v.type.endswith("]")})
         listed = "".join(if_compiled(cut, decl, text) for decl, text in parts)
-        return OURS + "".join(externals) + within(("laneproof",), listed + self._specialisations)
+        inputs = standins.library_inputs(cut.needed, real_llvm=cut.real_llvm)
+        return inputs + OURS + "".join(externals) + within(("laneproof",), listed + self._specialisations)
 
     def entry_point(self, cut: Extraction) -> str:
         """The subject becomes a member of a class that derives from its own, so that names mean what they did."""

@@ -52,14 +52,14 @@ def _require_one(call: HookCall, path: Path, earlier: Term) -> None:
 
 
 class Watcher:
-    """Each public method is a function of `probe.h`."""
+    """Each method whose name `probe.h` has, after `laneproof_`, is that function."""
 
     def __init__(
         self, program: Program, entry: str, state: Globals, inputs: Inputs, targets: Targets, sized: Set[str]
     ) -> None:
         """`sized` has the pointers whose size `--var` gives as an expression."""
         self._sized = {path for name in sized for path in ((name,), ("this", name))}
-        self._program, self._globals, self._inputs, self._targets = program, state, inputs, targets
+        self._program, self._globals, self.inputs, self._targets = program, state, inputs, targets
         self._domain = inputs.domain
         self._paths: list[Path] = [()]
         self._places: dict[Path, int] = {}
@@ -86,7 +86,7 @@ class Watcher:
                 target.is_observed, self.symbols[target] = True, symbol
                 self.regions[target] = Region(target, (target.name,), "", Holder.GLOBAL)
 
-    def _path(self, call: HookCall) -> Path:
+    def path_of(self, call: HookCall) -> Path:
         return self._paths[call.concrete(0)]
 
     def _place(self, path: Path) -> int:
@@ -100,84 +100,84 @@ class Watcher:
             return self.regions[address.object], Span(address.offset, size)
         return None
 
-    def _share(self, path: Path, leaf: Leaf) -> Leaf:
+    def share(self, path: Path, leaf: Leaf) -> Leaf:
         if (given := self._domain.given) is not None:
             leaf = replace(leaf, term=t.const(given.get(path_text(path), 0), leaf.term.sort))
-        return self._inputs.leaves.setdefault(path, leaf)
+        return self.inputs.leaves.setdefault(path, leaf)
 
     def field(self, call: HookCall) -> int:
-        return self._place((*self._path(call), call.string(1)))
+        return self._place((*self.path_of(call), call.string(1)))
 
     def item(self, call: HookCall) -> int:
-        path = self._path(call)
-        is_each = isinstance(call.values[1], Term) and call.values[1] is self._inputs.positions.get(path)
+        path = self.path_of(call)
+        is_each = isinstance(call.values[1], Term) and call.values[1] is self.inputs.positions.get(path)
         return self._place((*path, EACH if is_each else call.concrete(1)))
 
     def _variable(self, path: Path, sort: int) -> Term:
         if EACH in path:
-            return element(path_text(path), sort, self._inputs.positions[path[: path.index(EACH)]])
+            return element(path_text(path), sort, self.inputs.positions[path[: path.index(EACH)]])
         return t.var(path_text(path), sort)
 
     def input(self, call: HookCall) -> Term:
         """If the other version gave it another type, it is converted, as a caller's argument would be."""
-        path, bits, signed, half = self._path(call), call.concrete(1), bool(call.concrete(2)), call.concrete(3)
+        path, bits, signed, half = self.path_of(call), call.concrete(1), bool(call.concrete(2)), call.concrete(3)
         shared = self._give(call, half, self._domain.widened.get(path) or Leaf(self._variable(path, bits), signed))
         if bits > shared.term.sort and EACH in path:
-            self._inputs.unplain.add(path[: path.index(EACH)])
-        elif bits > shared.term.sort and not (shared.labels or path in self._inputs.flags):
-            self._inputs.wider[path] = Leaf(t.var(f"{path_text(path)} in {bits} bits", bits), signed)
+            self.inputs.unplain.add(path[: path.index(EACH)])
+        elif bits > shared.term.sort and not (shared.labels or shared.notation or path in self.inputs.flags):
+            self.inputs.wider[path] = Leaf(t.var(f"{path_text(path)} in {bits} bits", bits), signed)
         mine = Leaf(shared.bits(bits) if bits else shared.is_set, signed)
         return t.extract(mine.bits(128), 64 * half, 64)
 
     def float_input(self, call: HookCall) -> Term:
         format = FLOATS[call.concrete(1), call.concrete(2)]
-        return self._give(call, 0, Leaf(self._variable(self._path(call), format.bits), format=format)).term
+        return self._give(call, 0, Leaf(self._variable(self.path_of(call), format.bits), format=format)).term
 
     def _give(self, call: HookCall, half: int, leaf: Leaf) -> Leaf:
-        path = self._path(call)
+        path = self.path_of(call)
         earlier = self._given.get((path, half), t.FALSE)
         self._given[path, half] = t.or_(earlier, call.guard)
         _require_one(call, path, earlier)
-        shared = self._share(path, leaf)
+        shared = self.share(path, leaf)
         reason = f"{path_text(path)} is {shared.type_text} and {leaf.type_text} in the two versions; choose with --var"
         call.fail(t.boolean(shared.format != leaf.format), reason, conclusive=False)
         return shared
 
     def length(self, call: HookCall) -> Term:
         """A view may be longer than the elements that are made, since an access beyond them is refused."""
-        path, sizes = self._path(call), self._domain.sizes
+        path, sizes = self.path_of(call), self._domain.sizes
         most, sizes.has_sequences = 1 if sizes.lengths is Lengths.SHORT else call.concrete(1), True
         if self._domain.is_wide and call.concrete(2):
             most = _MAX_VIEW_LENGTH
-        return self._share(path, Leaf(t.var(path_text(path), 64, 0, most))).term
+        return self.share(path, Leaf(t.var(path_text(path), 64, 0, most))).term
 
     def is_array(self, call: HookCall) -> bool:
-        path, domain = self._path(call), self._domain
+        path, domain = self.path_of(call), self._domain
         if domain.given is not None:
             return path_text((*path, POSITION)) in domain.given
         if EACH in path:
-            self._inputs.unplain.add(path[: path.index(EACH)])
+            self.inputs.unplain.add(path[: path.index(EACH)])
         return domain.sizes.lengths is Lengths.ANY and path not in domain.short and EACH not in path
 
     def any_length(self, call: HookCall) -> Term:
-        path, sizes = self._path(call), self._domain.sizes
+        path, sizes = self.path_of(call), self._domain.sizes
         most, sizes.were_symbolic = min(sizes.max_length(call.concrete(1)), call.concrete(2)), True
         return self._share_length(path, t.var(path_text((*path, LENGTH)), 64, 0, most))
 
     def _share_length(self, path: Path, length: Term) -> Term:
         position = None if self._domain.given is not None else self._position(path)
-        return self._share((*path, LENGTH), Leaf(length, position=position)).term
+        return self.share((*path, LENGTH), Leaf(length, position=position)).term
 
     def most(self, call: HookCall) -> int:
         return self._domain.sizes.max_length(call.concrete(1))
 
     def elements(self, call: HookCall) -> Value:
-        path, length, holder = self._path(call), call.term(1), Holder(call.concrete(4))
+        path, length, holder = self.path_of(call), call.term(1), Holder(call.concrete(4))
         storage, is_null = _RELEASES[call.concrete(6)], t.FALSE
         if holder is Holder.BUFFER:
             self._share_length(path, length)
         elif storage is not Storage.MALLOC:
-            is_allocated = self._share((*path, ALLOCATED), Leaf(t.var(path_text((*path, ALLOCATED)), t.BOOL)))
+            is_allocated = self.share((*path, ALLOCATED), Leaf(t.var(path_text((*path, ALLOCATED)), t.BOOL)))
             is_null = t.and_(t.eq(length, t.const(0, 64)), t.not_(is_allocated.term))
         align = call.concrete(3) if holder is Holder.VIEW else max(call.concrete(3), self._buffer_alignment(holder))
         name = path_text(path) if holder is Holder.BUFFER else f"{path_text(path)}'s elements"
@@ -192,7 +192,7 @@ class Watcher:
         return _DEVICE_ALIGNMENT if holder is Holder.BUFFER and self._program.options.architecture else _HEAP_ALIGNMENT
 
     def next_given(self, call: HookCall) -> int:
-        path = self._path(call)
+        path = self.path_of(call)
         if path not in self._indices:
             start = f"{path_text(path)}["
             names = (name for name in self._domain.given or () if name.startswith(start))
@@ -202,14 +202,14 @@ class Watcher:
 
     def samples(self, call: HookCall) -> bool:
         """Both versions of a function must get the same answer for an output, whatever its length in each."""
-        path, domain, length = self._path(call), self._domain, call.values[1]
+        path, domain, length = self.path_of(call), self._domain, call.values[1]
         if domain.given is not None:
             is_long = isinstance(length, int) and length > MAX_LISTED
             return is_long and not call.concrete(2) and path_text((*path, POSITION)) in domain.given
         if call.concrete(2):
             return True
-        is_short = (*path, LENGTH) in self._inputs.leaves and path not in self._inputs.positions
-        if is_short or not (domain.sizes.lengths is Lengths.ANY or path in self._inputs.positions):
+        is_short = (*path, LENGTH) in self.inputs.leaves and path not in self.inputs.positions
+        if is_short or not (domain.sizes.lengths is Lengths.ANY or path in self.inputs.positions):
             if domain.sizes.lengths is Lengths.SHORT and call.state.run.has_symbolic_sizes:
                 raise NeedsAnyLength
             return False
@@ -219,17 +219,17 @@ class Watcher:
         return True
 
     def position(self, call: HookCall) -> Term:
-        path, given = self._path(call), self._domain.given
+        path, given = self.path_of(call), self._domain.given
         return self._position(path) if given is None else t.const(given.get(path_text((*path, POSITION)), 0), 64)
 
     def _position(self, path: Path) -> Term:
-        return self._inputs.positions.setdefault(path, position_in(path_text(path)))
+        return self.inputs.positions.setdefault(path, position_in(path_text(path)))
 
     def repeat(self, call: HookCall) -> None:
         """An element that limits its values, or leads to more, cannot stand for the others."""
-        path, (first, one) = self._path(call), call.values[1:]
+        path, (first, one) = self.path_of(call), call.values[1:]
         assert isinstance(first, Pointer) and isinstance(one, Pointer) and isinstance(one.object.size, int)
-        inputs, size, made = self._inputs, one.object.size, self.regions.pop(one.object)
+        inputs, size, made = self.inputs, one.object.size, self.regions.pop(one.object)
         own = {p: leaf for p, leaf in inputs.leaves.items() if p[: len(path) + 1] == (*path, EACH)}
         is_plain = call.state.guard is self._before_element and not made.opaque and not made.deferred
         is_plain &= all(
@@ -247,21 +247,26 @@ class Watcher:
         self.footprint.maybe_unset.update(p.object for _, p in options(call.values[0]) if isinstance(p, Pointer))
 
     def label(self, call: HookCall) -> None:
-        self._label(self._path(call), call.concrete(1), call.string(2))
+        self._label(self.path_of(call), call.concrete(1), call.string(2))
 
     def _label(self, path: Path, value: int, name: str) -> None:
-        for leaf in filter(None, (self.outputs.get(path), self._inputs.leaves.get(path))):
+        for leaf in filter(None, (self.outputs.get(path), self.inputs.leaves.get(path))):
             leaf.labels.setdefault(t.signed(value, 64) if leaf.signed else value, name)
 
     def enumeration(self, call: HookCall) -> None:
-        path, types = self._path(call), self._program.types
+        path = self.path_of(call)
+        for name, value in self.enumerators(call):
+            if not call.concrete(1):
+                self._label(path, value, name)
+            elif path in self.inputs.leaves:
+                self.inputs.flags[path] = self.inputs.flags.get(path, 0) | value
+
+    def enumerators(self, call: HookCall) -> Iterator[tuple[str, int]]:
+        """Those of the caller's first template argument."""
+        types = self._program.types
         enumeration = types.node(self._template_argument(call))
         for enumerator in map(types.node, types.node(enumeration.fields.get("elements", "")).items):
-            value = int(enumerator.fields["value"]) % 2**64
-            if not call.concrete(1):
-                self._label(path, value, enumerator.string("name"))
-            elif path in self._inputs.leaves:
-                self._inputs.flags[path] = self._inputs.flags.get(path, 0) | value
+            yield enumerator.string("name"), int(enumerator.fields["value"]) % 2**64
 
     def _template_argument(self, call: HookCall) -> str:
         types = self._program.types
@@ -270,7 +275,7 @@ class Watcher:
 
     def listed(self, call: HookCall) -> None:
         """Each field that the debug information has, and the list lacks, is opaque."""
-        path, types, record = self._path(call), self._program.types, self._template_argument(call)
+        path, types, record = self.path_of(call), self._program.types, self._template_argument(call)
         if types.tag(record) == "union_type":
             return
         bases = [member for member in types.members(record) if member.node.fields["tag"] == "DW_TAG_inheritance"]
@@ -286,7 +291,7 @@ class Watcher:
                 self._withhold(call, address, size, f"{path_text((*path, field.node.string('name')))} cannot be listed")
 
     def allocate(self, call: HookCall) -> Value:
-        path, type_, holder = self._path(call), call.string(1), Holder(call.concrete(4))
+        path, type_, holder = self.path_of(call), call.string(1), Holder(call.concrete(4))
         if (path, type_) not in self._made:
             target = self._earlier_object(path, type_) or self._new_object(call, path, holder)
             self.regions[target] = self._made[path, type_] = Region(target, path, type_, holder)
@@ -319,7 +324,7 @@ class Watcher:
         if not choices:
             return own
         path = (*region.path, TARGET)
-        leaf = self._share(path, Leaf(t.var(path_text(path), 32)))
+        leaf = self.share(path, Leaf(t.var(path_text(path), 32)))
         numbers, cases = {label: number for number, label in leaf.labels.items()}, []
         for choice in choices:
             number = numbers.get(choice.label, len(leaf.labels) + 1)
@@ -330,7 +335,7 @@ class Watcher:
         return choose([*cases, (t.TRUE, own)], 64)
 
     def enter(self, call: HookCall) -> bool:
-        path, kind = self._path(call), PartKind(call.concrete(4))
+        path, kind = self.path_of(call), PartKind(call.concrete(4))
         if not (found := self._locate(call.values[2], call.concrete(3))):
             return True
         region, span = found
@@ -349,7 +354,7 @@ class Watcher:
         part = Part(path, call.string(1), span, kind)
         region.parts[part] = t.or_(region.parts.get(part, t.FALSE), call.guard)
         if kind is PartKind.REFERENCE:
-            self._inputs.pointers.add(path)
+            self.inputs.pointers.add(path)
         return True
 
     def _withhold(self, call: HookCall, address: Value, size: int, reason: str) -> None:
@@ -357,21 +362,21 @@ class Watcher:
         access.store(call.state, address, size, Unknown(f"{reason}; {_WRITE_A_CHECK}"))
 
     def was_made(self, call: HookCall) -> bool:
-        return self._path(call) not in self._deferred
+        return self.path_of(call) not in self._deferred
 
     def is_not_null(self, call: HookCall) -> Term:
-        if (path := self._path(call)) in self._sized:
+        if (path := self.path_of(call)) in self._sized:
             return t.FALSE
-        self._inputs.pointers.add(path)
+        self.inputs.pointers.add(path)
         if path not in self._domain.nullable:
             return t.TRUE
         earlier = self._given.get(((*path, VALID), 0), t.FALSE)  # a pointer to a pointer
         self._given[(*path, VALID), 0] = t.or_(earlier, call.guard)
         _require_one(call, path, earlier)
-        return self._share((*path, VALID), Leaf(t.var(path_text((*path, VALID)), t.BOOL))).term
+        return self.share((*path, VALID), Leaf(t.var(path_text((*path, VALID)), t.BOOL))).term
 
     def varies(self, call: HookCall) -> bool:
-        path, address = self._path(call), call.values[1]
+        path, address = self.path_of(call), call.values[1]
         if not isinstance(address, Pointer) or address.object.is_external:
             return False
         target = address.object
@@ -385,7 +390,7 @@ class Watcher:
         return target in self.varied
 
     def opaque(self, call: HookCall) -> bool:
-        path, address, size = self._path(call), call.values[1], call.concrete(2)
+        path, address, size = self.path_of(call), call.values[1], call.concrete(2)
         advice = "has a type whose values cannot be made symbolic, unless --var gives it another"
         self._withhold(call, address, size, f"{path_text(path)} {advice}")
         if found := self._locate(address, size):
@@ -396,7 +401,7 @@ class Watcher:
         self._require_unwritten(call, call.values[1], call.concrete(2))
 
     def follows(self, call: HookCall) -> bool:
-        path, address = self._path(call), call.values[1]
+        path, address = self.path_of(call), call.values[1]
         if call.concrete(2):
             self._require_unwritten(call, address, _WORD)
         if path in self._sized:
@@ -408,10 +413,10 @@ class Watcher:
 
     def _require_unwritten(self, call: HookCall, address: Value, size: int) -> None:
         """What cannot be compared must be an input, and still as it came."""
-        reason = f"{path_text(self._path(call))} has a type whose values cannot be compared or listed"
+        reason = f"{path_text(self.path_of(call))} has a type whose values cannot be compared or listed"
         for when, pointer in options(address):
             found = self._locate(pointer, size)
-            is_input = found is not None and self._path(call)[0] not in ("result", "returned")
+            is_input = found is not None and self.path_of(call)[0] not in ("result", "returned")
             changed = t.or_(*self._writes_to(*found)) if found and is_input else t.TRUE
             call.fail(t.and_(when, changed), reason, conclusive=False)
 
@@ -432,11 +437,11 @@ class Watcher:
         self._show(call, Leaf(t.extract(call.term(3), 0, format.bits), format=format))
 
     def _show(self, call: HookCall, leaf: Leaf) -> None:
-        path, term, guard = self._path(call), leaf.term, call.guard
+        path, term, guard = self.path_of(call), leaf.term, call.guard
         if earlier := self.outputs.get(path):  # from paths that were not merged
             _require_one(call, path, earlier.guard)
             term, guard = t.ite(guard, term, earlier.term), t.or_(guard, earlier.guard)
-        leaf = replace(leaf, position=self._inputs.positions.get(path[:-1])) if path in self._sampled else leaf
+        leaf = replace(leaf, position=self.inputs.positions.get(path[:-1])) if path in self._sampled else leaf
         self.outputs[path] = replace(leaf, term=term, guard=guard, labels=earlier.labels if earlier else {})
 
     def postcondition_fails(self, call: HookCall) -> None:
@@ -470,7 +475,7 @@ class Watcher:
         for index in range(prod(counts)):
             path: Path = (*name, index) if counts else name
             variable = t.var(path_text(path), t.BOOL if "boolean" in encoding else 8 * size)
-            leaf = self._share(path, Leaf(variable, "_signed" in encoding))
+            leaf = self.share(path, Leaf(variable, "_signed" in encoding))
             call.state.writable(target).write(index * size, size, leaf.bits(8 * size))
         self.varied.add(target)
 

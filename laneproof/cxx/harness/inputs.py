@@ -68,15 +68,22 @@ class Inputs:
     """The sequences that turn out to belong in `Domain.short`."""
     positions: dict[Path, Term] = field(default_factory=dict)
     """For each sequence of any length, among the inputs or the outputs: where it is sampled."""
+    constants: dict[Path, int] = field(default_factory=dict)
+    """What the user fixed, and a native run must be told."""
+    usual: dict[Narrowing, Term] = field(default_factory=dict)
     choices: FloatChoices = field(default_factory=FloatChoices)
 
     @property
     def shown(self) -> dict[Path, Leaf]:
         return {path: leaf for path, leaf in self.leaves.items() if path not in self.unused}
 
+    def add_usual(self, narrowing: Narrowing, within: Term) -> None:
+        self.usual[narrowing] = t.and_(self.usual.get(narrowing, t.TRUE), within)
+
     @property
-    def enumerators(self) -> dict[Narrowing, Term]:
-        found: dict[Narrowing, Term] = {}
+    def narrowings(self) -> dict[Narrowing, Term]:
+        """Each with what is true of the values within it."""
+        found = dict(self.usual)
         for path, leaf in self.shown.items():
             if path in self.flags:
                 text = "is a combination of its enumerators"
@@ -97,6 +104,7 @@ class Inputs:
         """For a native run."""
         pointers = {path_text((*path, VALID)): 1 for path in sorted(self.pointers, key=str)}
         positions = {path_text((*path, POSITION)): model[position] for path, position in self.positions.items()}
+        positions |= {path_text(path): number for path, number in self.constants.items()}
         leaves = spelled_out(self.leaves, model).items()
         return (
             pointers | positions | {path_text(path): leaf.number(model) for path, leaf in leaves if path[-1] != OTHERS}

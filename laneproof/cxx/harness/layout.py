@@ -29,6 +29,7 @@ class Holder(IntEnum):
     GLOBAL = 6
     OWNER = 7  # it is the elements of a vector
     BUFFER = 8  # --var gives it, with a size that is an expression
+    INTERNED = 9  # it cannot change, and equal values are one object
 
 
 class PartKind(IntEnum):

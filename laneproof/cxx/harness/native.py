@@ -69,7 +69,10 @@ def program(probe: Probe, calls: Sequence[Call], detail: Any = None) -> str:
     text = '#include "native.h"\nnamespace laneproof::saved {\n'
     text += "".join(f'extern "C" bool {entry}();\n' for entry in dict(calls))
     for n, (_, values) in enumerate(calls):
-        rows = "".join(f"{{{quoted(path)}, {x & _HALF}u, {x >> 64 & _HALF}u}}, " for path, x in values.items())
+        wide = {f"{path}[{k}]": x >> 128 * k for path, x in values.items() for k in range(1, 4) if x >> 128 * k > 0}
+        rows = "".join(
+            f"{{{quoted(path)}, {x & _HALF}u, {x >> 64 & _HALF}u}}, " for path, x in {**values, **wide}.items()
+        )
         text += f"const Input inputs{n}[] = {{{rows}{{}}}};\n"
     run = "laneproof::run" if len(calls) == 1 else "laneproof::run_apart"
     text += "}\nint main() {\n"

@@ -1,7 +1,7 @@
 """Runs a generated harness symbolically."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from laneproof.cxx.clang.driver import is_library
@@ -12,12 +12,14 @@ from laneproof.cxx.harness.footprint import InputFootprint
 from laneproof.cxx.harness.hooks import Watcher
 from laneproof.cxx.harness.inputs import Inputs, Targets
 from laneproof.cxx.harness.layout import Region
+from laneproof.cxx.harness.llvm_hooks import LlvmHooks
 from laneproof.cxx.harness.subject import ASSUME, ENSURE, SIZE
 from laneproof.cxx.harness.transcript import Transcript
+from laneproof.cxx.syntax.headers import is_llvm_file
 from laneproof.cxx.syntax.source import SourceFile
 from laneproof.execute.memory.values import Object
 from laneproof.execute.source.executor import execute
-from laneproof.execute.source.library import COMPARE_MORE, Hook, Repeatable
+from laneproof.execute.source.library import COMPARE_MORE, Hook
 from laneproof.execute.threads.launch import has_launched
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
@@ -27,13 +29,6 @@ from laneproof.verify.inputs import Leaf, Path
 from laneproof.verify.problem import FailureKind, Obligation
 
 STOPS = (FailureKind.STOP, FailureKind.TRAP, FailureKind.BREAKPOINT)
-STAND_IN_HOOKS: dict[str, Hook] = {
-    "laneproof_fail": Repeatable(lambda call: call.fail(t.TRUE, call.string(0))),
-    "laneproof_stop": Repeatable(lambda call: call.fail(t.TRUE, call.string(0), kind=FailureKind.STOP)),
-    "laneproof_unsupported": Repeatable(lambda call: call.state.refuse(t.TRUE, f"{call.string(0)} is not modelled")),
-    "laneproof_uniqued": Repeatable(lambda call: call.mark(0, "laneproof_same")),
-}
-"""What any code that includes our stand-ins needs."""
 
 
 def users_frames(frames: Iterable[Location]) -> list[Location]:
@@ -46,7 +41,8 @@ def _frames(obligation: Obligation) -> list[Location]:
 
 def at_users_line(obligation: Obligation, fallback: Location) -> Obligation:
     """A failure inside a stand-in or a library belongs to the line that called it."""
-    frames, message = users_frames(_frames(obligation)) or [fallback], obligation.message
+    frames, message = users_frames(_frames(obligation)), obligation.message
+    frames = [frame for frame in frames if frame.file == fallback.file or not is_llvm_file(frame.file)] or [fallback]
     frames = [replace(f, function=fallback.function) if f.function == "laneproof_run" else f for f in frames]
     kind = obligation.kind
     if any(frame.file == ENSURE for frame in _frames(obligation)) and kind is not FailureKind.POSTCONDITION:
@@ -70,6 +66,8 @@ class Probe:
     """The arrays that `--var` gives, which are distinct."""
     sized: frozenset[str] = frozenset()
     """The pointers that it gives a size that is an expression."""
+    widths: Mapping[str, int] = field(default_factory=dict)
+    """Those that `--var` gives to an `APInt` or `KnownBits`."""
     exposed: frozenset[str] = frozenset()
     """The local variables that a pointer among the inputs may lead to."""
     restricted: frozenset[str] = frozenset()
@@ -137,7 +135,7 @@ class ProbeRun:
 def trace(probe: Probe, inputs: Inputs, solver: Solver, targets: Targets) -> ProbeRun:
     program = probe.program
     watcher = Watcher(program, probe.entry, probe.globals, inputs, targets, probe.sized)
-    hooks = STAND_IN_HOOKS | {f"laneproof_{name}": getattr(watcher, name) for name in vars(Watcher) if name[0] != "_"}
+    hooks = _hooks_of(watcher) | _hooks_of(LlvmHooks(watcher, probe.widths))
     transcript = Transcript()
     if probe.records_output:
         hooks |= transcript.hooks(program)
@@ -176,6 +174,10 @@ def trace(probe: Probe, inputs: Inputs, solver: Solver, targets: Targets) -> Pro
         t.and_(*run.last_passes),
         has_launched(run),
     )
+
+
+def _hooks_of(host: object) -> dict[str, Hook]:
+    return {f"laneproof_{name}": getattr(host, name) for name in vars(type(host)) if name[0] != "_"}
 
 
 def _while_making_inputs(failure: Obligation, begun: Term) -> Obligation:

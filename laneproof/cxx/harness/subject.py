@@ -22,6 +22,8 @@ ASSUME, ENSURE, LAUNCH, SIZE = "--assume", "--ensure", "--launch", "--var (a siz
 _MAX_BRACKETS = 4000
 _MAX_FIXED_LENGTH = 4096  # of a buffer whose elements are made one by one
 _FLOATS = {"f16": "_Float16", "bf16": "__bf16", "f32": "float", "f64": "double"}
+_WIDE_TYPE = re.compile(r"laneproof::Wide<(\w+), (\d+)>")
+_MAX_WIDTH = 512
 _WIDEST = {"u": "unsigned __int128", "i": "__int128"}
 
 
@@ -62,6 +64,21 @@ class Conditions:
     @property
     def stated(self) -> tuple[str, ...]:
         return (*self.assume, *[f"{size.name} points to {size.length} elements of its own" for size in self.sizes])
+
+    @property
+    def widths(self) -> dict[str, int]:
+        """Those of the `APInt`s and `KnownBits`."""
+        return {v.name: int(found[2]) for v in self.variables if (found := _WIDE_TYPE.fullmatch(v.type))}
+
+    def for_parameters(self, parameters: Mapping[str, str]) -> "Conditions":
+        """To give an `APInt` or a `KnownBits` an integer type is to give its width."""
+
+        def adapted(variable: VarDecl) -> VarDecl:
+            kind = min(words(parameters.get(variable.name, "")) & {"APInt", "KnownBits"}, default="")
+            word = re.fullmatch(r"(?:u|unsigned )?(?:__)?int(\d+)(?:_t)?", variable.type)
+            return VarDecl(variable.name, f"laneproof::Wide<{kind}, {word[1]}>") if kind and word else variable
+
+        return replace(self, variables=tuple(map(adapted, self.variables)))
 
     def origin(self, options: Options) -> dict[str, Any]:
         variables = {variable.name: variable.type for variable in self.variables}
@@ -148,6 +165,10 @@ def _parse_variable(text: str) -> tuple[VarDecl, BufferSize | None]:
         raise InputError(f"--var takes NAME:TYPE, such as n:u32, not {text!r}")
     name, kind, length, rows = found.groups("")
     kind = _FLOATS.get(kind, kind)
+    if wide := re.fullmatch(r"(?:llvm::)?(APInt|KnownBits)\s*\((.*)\)", kind):
+        if not (wide[2].strip().isdecimal() and 1 <= int(wide[2]) <= _MAX_WIDTH):
+            raise InputError(f"--var {text}: give one width from 1 to {_MAX_WIDTH}, as in '{name}:{wide[1]}(32)'")
+        kind = f"laneproof::Wide<{wide[1]}, {int(wide[2])}>"
     if word := re.fullmatch(r"([ui])(\d+)", kind):
         if word[2] not in ("8", "16", "32", "64", "128"):
             raise InputError(f"--var {text}: the width must be 8, 16, 32, 64 or 128")
@@ -171,6 +192,7 @@ def whole_function(
         raise Unsupported("a constructor, conversion or variadic function needs a check_ function", function.location)
     declared = function.parameters
     names = labels or [parameter.name for parameter in declared]
+    conditions = conditions.for_parameters({name: p.type for name, p in zip(names, declared, strict=True)})
     inputs = [VarDecl(name, _given_type(p, conditions.type_of(name))) for name, p in zip(names, declared, strict=True)]
     scope, colons, _ = function.qualified_name.rpartition("::")
     of_owner, _, of_function = spelling.rpartition(f"::{function.name}")
@@ -207,6 +229,8 @@ def whole_function(
 
 def _given_type(parameter: VarDecl, given: str | None) -> str:
     """A reference stays one, so that it may overlap the others and what is written to it is compared."""
+    if (wide := _WIDE_TYPE.fullmatch(given or "")) and wide[1] in words(parameter.type):
+        return parameter.type
     if given and parameter.type.endswith("&") and not given.endswith(("&", "]")):
         return f"{given} &"
     return given or parameter.type

@@ -5,6 +5,7 @@
 
 import os
 import posixpath
+import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
@@ -91,6 +92,10 @@ class IncludeSearch:
 
 def is_llvm(header: str) -> bool:
     return header.startswith(("llvm/", "llvm-c/"))
+
+
+def is_llvm_file(path: str) -> bool:
+    return bool(re.search(r"/include/(llvm-\d+/)?llvm(-c)?/", path))
 
 
 @cache

@@ -34,7 +34,9 @@ _ASSERTS = re.compile(
 )
 _THROWS = re.compile(r"_ZN?St\w*?__throw_(\w+?)(v|PKcz?|i|E\w*)")
 _STOPS = re.compile(r"abort|llvm\.(ubsan|debug)?trap|__cxa_pure_virtual|_ZSt9terminatev|_ZNSt\w*verbose_abort\w*")
-_LLVM_STOPS = re.compile(r"_ZN4llvm(18report_fatal_error|25llvm_unreachable_internal|22report_bad_alloc_error).*")
+_LLVM_STOPS = re.compile(
+    r"_ZN4llvm\d+(report_fatal_error|reportFatal(Internal|Usage)Error|llvm_unreachable_internal|report_bad_alloc_error)E.*"
+)
 
 
 def is_failure(program: Executable, instruction: Instruction) -> bool:

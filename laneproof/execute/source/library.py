@@ -397,6 +397,13 @@ def _read_string(state: SourceState, address: Value, limit: int | None) -> None:
 _MODELS: dict[str, Callable[[HookCall], Value]] = {
     ASSERTION_HELD: lambda call: call.state.run.assertions.setdefault(call.guard),
     _ORDER_UNCHECKED: lambda call: call.state.run.narrow(PARTLY_COMPARED, call.guard),
+    "laneproof_fail": lambda call: call.fail(TRUE, call.string(0)),
+    "laneproof_stop": lambda call: call.fail(TRUE, call.string(0), kind=FailureKind.STOP),
+    "laneproof_unsupported": lambda call: call.fail(TRUE, f"{call.string(0)} is not modelled", conclusive=False),
+    "laneproof_narrow": lambda call: call.state.run.narrow(
+        Narrowing(NarrowingKind.STAND_IN, call.string(0)), call.guard
+    ),
+    "laneproof_uniqued": lambda call: call.mark(0, call.string(1)),
     r"llvm\.memcpy\..*|memcpy": partial(_copy, may_overlap=False),
     r"llvm\.memmove\..*|memmove": partial(_copy, may_overlap=True),
     r"llvm\.memset\..*|memset": _fill,

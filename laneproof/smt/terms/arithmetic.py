@@ -77,6 +77,8 @@ def mod(a: Term, b: Term) -> Term:
         return a
     if (sort != INT and _is_power_of_two(b)) or exponent(b) is not None:
         return bvand(a, add(b, const(-1, sort)))
+    if sort != INT and b.op == "ite" and all(_is_power_of_two(arm) or exponent(arm) is not None for arm in b.args[1:]):
+        return bvand(a, add(b, const(-1, sort)))
     if b.op == "const" and b.data > 0:
         if a.lo is not None and a.hi is not None and a.lo // b.data == a.hi // b.data:
             return add(a, const(-(a.lo // b.data) * b.data, sort))

@@ -3,9 +3,6 @@
 #include "ranges.h"
 #include "types.h"
 
-// Declares that equal constants are one object. The checker then compares such pointers by `laneproof_same`.
-extern "C" void laneproof_uniqued(const void *object);
-
 namespace standins {
 class Value;
 class Constant;
@@ -48,25 +45,17 @@ public:
 
 class Constant : public User {
 protected:
+  static bool are_same(const Constant *a, const Constant *b) { return a->same(b); }
   static Constant *make(Form form, Type *type, uint64_t number, unsigned laneCount = 0, Use *parts = nullptr,
                         const APInt *wide = nullptr) {
-    Constant *made = new Constant{{{form, type, number, laneCount, parts, wide}}};
-#ifdef LANEPROOF_NATIVE
-    struct Known { Constant *constant; Known *next; };
-    static Known *all = nullptr;
-    for (Known *known = all; known; known = known->next)
-      if (known->constant->same(made)) return known->constant;
-    all = new Known{made, all};
-#else
-    laneproof_uniqued(made);
-#endif
-    return made;
+    return detail::unique<Constant, are_same>(new Constant{{{form, type, number, laneCount, parts, wide}}}, "laneproof_same");
   }
   static Constant *vector(Constant *const *lanes, unsigned count) {
     LANEPROOF_REQUIRE(count != 0, "a vector of no lanes");
     Type *element = lanes[0]->type;
-    const unsigned bits = LANEPROOF_WIDTH(element);
+    const unsigned bits = element->bits;
     LANEPROOF_MODELLED(bits <= 64, "a lane of more than 64 bits");
+    LANEPROOF_MODELLED(count < 2 * detail::most_elements, "a constant of more than 2047 lanes");
     Type *type = Type::at(count, bits);
     Use *parts = detail::storage<Use>(count);
     // There are few branches, since each costs the executor much, and none depends on a lane's value.
@@ -75,7 +64,7 @@ protected:
     for (unsigned i = 0; i < count; ++i) {
       const Constant *lane = parts[i].used = lanes[i];
       const unsigned form = lane->form;
-      misfits |= lane->type != element, inSome |= form, inAll &= form, ones |= lane->number;
+      misfits |= lane->type->bits != bits, inSome |= form, inAll &= form, ones |= lane->number;
     }
     LANEPROOF_REQUIRE(!misfits, "a vector whose lanes are not integers of one type");
     const bool isData = (bits >= 8) & !(bits & (bits - 1));
@@ -84,7 +73,8 @@ protected:
   }
   // A scalar itself, or a vector that has it in every lane.
   static Constant *spread(Type *type, Constant *scalar) {
-    if (!LANEPROOF_LANES(type)) return scalar;
+    LANEPROOF_MODELLED(type->scalar == Type::IntegerTyID, "a floating-point constant");
+    if (!type->lanes) return scalar;
     const SmallVector<Constant *> lanes(((FixedVectorType *)type)->getNumElements(), scalar);
     return vector(lanes.data(), lanes.size());
   }
@@ -97,7 +87,7 @@ protected:
 public:
   static bool classof(const Value *value) { return value->form != Call; }
   bool same(const Constant *other) const {
-    if (type != other->type) return false;
+    if (!Type::same(type, other->type)) return false;
     bool equal = (form == other->form) & (number == other->number);
     if (wide && other->wide) equal &= *wide == *other->wide;
     if (!laneCount && parts && other->parts && form == BitCast) equal &= parts->used->same(other->parts->used);
@@ -110,7 +100,7 @@ public:
     return spread(type, make(Integer, type->getScalarType(), *value.getRawData(), 0, nullptr, wide));
   }
   static Constant *getNullValue(Type *type) {
-    const unsigned bits = LANEPROOF_WIDTH(type);
+    const unsigned bits = type->bits;
     return spread(type, make(Integer, Type::at(0, bits), 0, 0, nullptr, bits > 64 ? new APInt(bits, 0) : nullptr));
   }
   static Constant *getAllOnesValue(Type *type) {
@@ -121,7 +111,7 @@ public:
   bool isZeroValue() const { return isNullValue(); }
   bool isAllOnesValue() const {
     if (wide) return (form == Integer) & wide->isAllOnes();
-    const uint64_t ones = UINT64_MAX >> (-LANEPROOF_WIDTH(type) & 63);
+    const uint64_t ones = UINT64_MAX >> (-type->bits & 63);
     if (!laneCount) return (form == Integer) & (number == ones);
     uint64_t missing = 0;
     for (unsigned i = 0; i < laneCount; ++i) missing |= parts[i].used->form | (parts[i].used->number ^ ones);
@@ -256,8 +246,8 @@ public:
   // Without a data layout, only a vector that is the same in every bit folds. An undefined lane among others is zero.
   static Constant *getBitCast(Constant *from, Type *type) {
     if (from->type == type) return from;
-    LANEPROOF_MODELLED(!LANEPROOF_LANES(type), "a bitcast to a vector");
-    const unsigned each = LANEPROOF_WIDTH(from->type), bits = LANEPROOF_WIDTH(type);
+    LANEPROOF_MODELLED(type->isIntegerTy(), "a bitcast to a vector or a float");
+    const unsigned each = from->type->bits, bits = type->bits;
     LANEPROOF_REQUIRE(each * from->laneCount == bits, "a bitcast between types of different sizes");
     const Form undefined = from->undefinedForm();
     const bool blank = (undefined != Integer) | (from->form == Zero);

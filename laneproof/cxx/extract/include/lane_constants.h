@@ -11,7 +11,7 @@ inline Constant *scalar(unsigned argument, unsigned bits) {
 }
 
 inline Constant *vector(unsigned argument, unsigned bits, unsigned first, unsigned count) {
-  Type::at(count, bits); // refuses more lanes than there is room for
+  LANEPROOF_MODELLED(count < 2 * standins::detail::most_elements, "a constant of more than 2047 lanes");
   auto **lanes = standins::detail::storage<Constant *>(count);
   Type *type = Type::at(0, bits);
   const uint64_t mask = UINT64_MAX >> (64 - bits);

@@ -112,6 +112,18 @@ bool laneproof_samples(int place, uint64_t length, bool is_input) {
 }
 uint64_t laneproof_position(int place) { return laneproof::part(place, "position()").low; }
 void laneproof_repeat(int, void *, const void *) {}
+unsigned laneproof_bit_width(int place, const char *) {
+  return laneproof_input(laneproof_field(place, "getBitWidth()"), 32, false, false);
+}
+unsigned laneproof_split(unsigned number) { return number; }
+uint64_t laneproof_word_input(int place, unsigned, unsigned index) {
+  return laneproof_input(index < 2 ? place : laneproof_item(place, index / 2), 128, false, index % 2);
+}
+void laneproof_restrict(bool) {}
+void laneproof_usually(int, bool, const char *) {}
+void laneproof_is_type(int, bool) {}
+void laneproof_is_value_type(int, bool) {}
+void laneproof_interned(int, const void *) {}
 void *laneproof_allocate(int, const char *, uint64_t size, uint64_t align, int) {
   return align > alignof(max_align_t) ? aligned_alloc(align, size) : ::operator new(size);
 }

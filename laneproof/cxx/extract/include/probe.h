@@ -72,6 +72,9 @@ struct Show;
 
 // Specialised for each class of the file.
 template <class T> struct Parts;
+// Specialised for a library's types whose fields cannot be set one by one. It has `fill` and `show`.
+template <class T, class = void> struct Library;
+template <bool Holds> using If = decltype(void(some<typename only_if<Holds>::type>()));
 // Specialised where a new version's enumerators have other numbers, or its fields other names, than the old one's.
 template <class T> struct Renumbered;
 template <class T> struct Relabelled {
@@ -96,6 +99,7 @@ constexpr size_t tuple_length<Tuple<First, Rest...>, decltype(void(tuple_cat(som
   template <class T> constexpr bool name<T, decltype(void(expression))> = true;
 LANEPROOF_TRAIT(is_complete, sizeof(T))
 LANEPROOF_TRAIT(has_parts, sizeof(Parts<T>))
+LANEPROOF_TRAIT(is_library, sizeof(Library<T>))
 LANEPROOF_TRAIT(is_renumbered, sizeof(Renumbered<T>))
 LANEPROOF_TRAIT(is_combined, (some<typename only_if<same<decltype(some<T>() | some<T>()), T>>::type>()))
 LANEPROOF_TRAIT(has_remainder, some<T>() % 1)
@@ -268,6 +272,7 @@ struct Fill {
     constexpr int part = is_pointer<Plain> ? pointer_part : data_part;
     if (!laneproof_enter(place, type_name<Plain>, __builtin_addressof(x), sizeof(T), part)) return;
     if constexpr (is_scalar<Plain>) x = number<Plain>(place, bits_of<Plain>);
+    else if constexpr (is_library<Plain>) Library<Plain>::fill(place, x);
     else if constexpr (lanes<Plain> > 0) {
       for (size_t i = 0; i < lanes<Plain>; ++i) visit(laneproof_item(place, i), ((LaneOf<Plain> *)&x)[i]);
     } else if constexpr (has_parts<Plain>) {
@@ -378,6 +383,7 @@ struct Show {
   }
   template <class T> static void visit(int place, const T &x) {
     if constexpr (is_scalar<T>) number(place, x);
+    else if constexpr (is_library<T>) Library<T>::show(place, x);
     else if constexpr (lanes<T> > 0) {
       for (size_t i = 0; i < lanes<T>; ++i) visit(laneproof_item(place, i), LaneOf<T>(x[i]));
     } else if constexpr (is_pointer<T>) follow(place, x, true);
@@ -403,7 +409,7 @@ template <bool Own> struct Reach : Show {
     for (size_t i = 0; i < N; ++i) visit(laneproof_item(place, i), array[i]);
   }
   template <class T> static void visit(int place, const T &x) {
-    if constexpr (is_scalar<T> || is_vector<T>) {
+    if constexpr (is_scalar<T> || is_vector<T> || is_library<T>) {
       if constexpr (Own) Show::visit(place, x);
     } else if constexpr (is_pointer<T>) follow(place, x, Own);
     else if constexpr (has_parts<T>) Parts<T>::template each<Reach>(place, const_cast<T &>(x));
@@ -428,6 +434,9 @@ template <class P, class T> void show_written(const char *name, T &x) {
 template <class P, class T, size_t N> void show_written(const char *name, T (&array)[N]) {
   Show::visit(laneproof_field(0, name), array);
 }
+
+// An APInt or KnownBits whose width --var gives.
+template <class T, unsigned> using Wide = T;
 
 template <class T> Bare<T> &any(const char *name) {
   constexpr bool is_reference = same<T, T &> || same<T, T &&>;
@@ -460,7 +469,7 @@ template <class T> void show_if_varied(const char *name, const T &global, bool a
   if (laneproof_varies(laneproof_field(0, name), __builtin_addressof(global), always)) show(name, global);
 }
 template <class T> void show_if_number(const char *name, const T &x) {
-  if constexpr (is_number<T> || is_float<T>) show(name, x);
+  if constexpr (is_number<T> || is_float<T> || (is_library<T> && !is_pointer<T>)) show(name, x);
 }
 
 #define LANEPROOF_CONSTANT(name)                                                                                       \

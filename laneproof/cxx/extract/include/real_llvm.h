@@ -1,4 +1,5 @@
-// With LLVM's own headers: its ways to stop. The containers get their bodies from cpp/include/llvm_bodies.h.
+// With LLVM's own headers: its ways to stop. The containers get their bodies from llvm_bodies.h.
+#define LANEPROOF_REAL_LLVM
 #include "llvm/Support/ErrorHandling.h"
 
 void llvm::llvm_unreachable_internal(const char *, const char *, unsigned) {

@@ -11,6 +11,14 @@ extern "C" {
 [[noreturn]] void laneproof_fail(const char *why);
 // The same, where the program ends on purpose.
 [[noreturn]] void laneproof_stop(const char *why);
+#ifdef LANEPROOF_NATIVE
+inline void laneproof_narrow(const char *) {}
+#else
+// A pass rests on this statement, so it is `bounded`.
+void laneproof_narrow(const char *statement);
+// Declares that equal values are one object. The checker then compares such pointers by the function of this name.
+void laneproof_uniqued(const void *object, const char *same);
+#endif
 }
 
 // Macros, since every call costs the executor more than the test does.
@@ -34,5 +42,18 @@ template <class T> struct bare<const volatile T> : bare<T> {};
 template <class T> struct bare<T &> : bare<T> {};
 template <class T> struct bare<T &&> : bare<T> {};
 template <class T> T &&some();
+
+template <class T, bool (*Same)(const T *, const T *)> T *unique(T *made, const char *same) {
+#ifdef LANEPROOF_NATIVE
+  struct Known { T *object; Known *next; };
+  static Known *all = nullptr;
+  for (Known *known = all; known; known = known->next)
+    if (Same(known->object, made)) return known->object;
+  all = new Known{made, all};
+#else
+  laneproof_uniqued(made, same);
+#endif
+  return made;
+}
 } // namespace detail
 } // namespace standins

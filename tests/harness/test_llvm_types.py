@@ -1,0 +1,69 @@
+"""LLVM's value types as inputs, with its own headers and with our stand-ins."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+
+HEADERS = "".join(
+    f'#include "llvm/{name}.h"\n' for name in ("CodeGen/ValueTypes", "IR/DerivedTypes", "Support/KnownBits")
+)
+CODE = f"""{HEADERS}#include <optional>
+using namespace llvm;
+std::optional<unsigned> registers(Type *Ty) {{
+  if (Ty == Type::getInt32Ty(Ty->getContext())) return 1;
+  auto *Vector = dyn_cast<FixedVectorType>(Ty);
+  if (!Vector || !Vector->getElementType()->isIntegerTy(32)) return std::nullopt;
+  return Vector->getNumElements();
+}}
+unsigned orZero(const Type *Ty) {{ return Ty ? 1 : 8 / (Ty != nullptr); }}
+unsigned pairs(EVT VT) {{ return VT.isFixedLengthVector() ? 8 / (VT.getVectorNumElements() / 2) : 0; }}
+MVT lane(MVT VT) {{ return VT.getScalarType(); }}
+uint64_t topByte(const APInt &Word) {{ return Word.extractBitsAsZExtValue(8, Word.getBitWidth() - 8); }}
+APInt next(APInt Word) {{ return Word + 1; }}
+bool isTight(const KnownBits &Known) {{ return Known.getMinValue().ule(Known.getMaxValue()); }}
+"""
+
+
+@pytest.fixture
+def real(tool):
+    return "-I" + subprocess.check_output([tool("llvm-config-22"), "--includedir"], text=True).strip()
+
+
+@pytest.fixture(params=["real", "stand-ins"])
+def ask(request, check):
+    flags = [request.getfixturevalue("real")] if request.param == "real" else []
+    return lambda name, *more, **options: check(CODE, *flags, "--function", name, *more, **options)
+
+
+def test_a_type_is_any_integer_float_or_vector(ask):
+    answer = ask("registers", "--ensure", "!result || *result != 1 || Ty->isIntegerTy(32)", replay=True)
+    assert (answer.example["inputs"], answer.example["replayed"]) == ({"Ty": "<1 x i32>"}, True)
+
+
+def test_a_value_type_has_its_name(ask):
+    assert ask("pairs").example["inputs"] == {"VT": "v1i1"}
+
+
+def test_known_bits_with_a_conflict_are_tried_last(ask):
+    result = ask("isTight", "--var", "Known:KnownBits(70)", "--ensure", "result").result
+    assert (result["verdict"], result["outside"]["inputs"]) == ("bounded", {"Known": {"Zero": 1, "One": 2**70 - 1}})
+
+
+def test_a_type_that_the_code_tests_may_be_null(check):
+    assert check(CODE, "--function", "orZero").example["inputs"] == {"Ty": None}
+
+
+def test_an_apint_has_the_given_width_or_a_usual_one(check):
+    assert check(CODE, "--function", "topByte").verdict == "bounded"
+    assert check(CODE, "--function", "topByte", "--var", "Word:u32").verdict == "proved"
+    example = check(CODE, "--function", "next", "--ensure", "result.ugt(Word)", replay=True).example
+    assert (example["inputs"], example["replayed"]) == ({"Word": "i8 255"}, True)
+    assert "from 1 to 512" in check(CODE, "--function", "next", "--var", "Word:APInt(0)").error
+
+
+def test_a_table_has_types_as_columns(run):
+    Path("code.cpp").write_text(CODE)
+    assume = "VT.is32BitVector() && VT.isInteger()"
+    rows = run("table", "code.cpp", "--function", "lane", "--assume", assume, form="csv", replay=True).stdout
+    assert rows.split() == ["VT,result", "v32i1,i1", "v4i8,i8", "v2i16,i16", "v1i32,i32"]

@@ -16,13 +16,6 @@ from laneproof.support.errors import InputError
 from laneproof.support.results import Location, Result
 
 NAME = "equiv"
-_CUDA_NAMES = {
-    "cuda_runtime.h": r"__(?!builtin|u?int128|bf16|fp16|float128|is_|has_|[a-z]+_*of)[a-z]\w*(?<!__)"
-    r"|(make_)?(u?(char|short|int|long|longlong)|float|double)[1-4]",
-    "cuda_fp16.h": r"half2?|__\w*half\w*|__h[a-z]\w*",
-    "cuda_bf16.h": r"\w*bfloat16\w*",
-    "cuda_fp8.h": r"__nv_\w*fp8\w*",
-}
 _SIDES = ("left", "right")
 
 
@@ -32,7 +25,7 @@ def cuda_headers(expressions: Sequence[str], conditions: Conditions) -> list[str
         " ".join([*expressions, *conditions.expressions, *[variable.type for variable in conditions.variables]])
     )
     named -= {variable.name for variable in conditions.variables}
-    return [header for header, pattern in _CUDA_NAMES.items() if any(re.fullmatch(pattern, name) for name in named)]
+    return standins.cuda_headers(named)
 
 
 def equivalent(expressions: Sequence[str], conditions: Conditions, options: Options, solver: Solver) -> Result:
@@ -60,8 +53,9 @@ def compiled(expressions: Sequence[str], conditions: Conditions, options: Option
     headers, text = headers + text + standins.standard_includes(theirs), prelude.text
     text += standins.library_inputs(prelude.names) + line_marker("--var", 1)
     text += "".join(f"using laneproof_{variable.name} = {variable.type};" for variable in conditions.variables)
+    start = "laneproof_on_device();" if options.is_device else ""
     for side, expression in zip(_SIDES, expressions, strict=True):
-        text += f'{OURS}extern "C" bool laneproof_entry_{side}() {{ return [] {{{"".join(map(declare, names))}'
+        text += f'{OURS}extern "C" bool laneproof_entry_{side}() {{ return [] {{{start}{"".join(map(declare, names))}'
         text += f'{assumed(conditions)}laneproof::show("result", ({line_marker(side, 1)}{expression}\n));'
         text += "}(), false; }"
     options = options.with_flags("-fno-access-control") if options.is_device else options

@@ -10,10 +10,9 @@ from laneproof.commands.check import function
 from laneproof.commands.check.against import against, calls_of
 from laneproof.commands.check.comparisons import Pair, Plan, plan
 from laneproof.commands.check.member_defaults import ChangedDefaults
-from laneproof.cxx.clang import toolkit
 from laneproof.cxx.clang.driver import Language, Options
 from laneproof.cxx.flags import c_in_harness, execution_space
-from laneproof.cxx.flags.configurations import Mode, NotBuilt, UserFlags, configurations, jobs_in_each
+from laneproof.cxx.flags.configurations import Mode, UserFlags, configurations, jobs_in_each
 from laneproof.cxx.harness import launches
 from laneproof.cxx.harness.builder import ProbeBuilder
 from laneproof.cxx.harness.fragment import some_lines
@@ -66,7 +65,7 @@ def _jobs(source: SourceFile, request: CheckRequest, workers: int, notes: list[s
         notes += found.notes
         jobs = _comparison_jobs(found, request, options, workers)
     else:
-        jobs = _subject_jobs(_subjects(source, request), request, options, workers)
+        jobs = _subject_jobs(_subjects(source, request, options), request, options, workers)
     return (replace(job, group=source.path) if request.files[1:] else job for job in jobs)
 
 
@@ -90,13 +89,15 @@ def _named(name: str, subject: Callable[[], Subject]) -> Subject:
     return replace(subject(), name=name)
 
 
-def _subjects(source: SourceFile, request: CheckRequest) -> Iterator[_Planned]:
+def _subjects(source: SourceFile, request: CheckRequest, options: Options) -> Iterator[_Planned]:
     if (name := request.function) is not None and source.find(name).is_kernel and not request.conditions.launch:
         for launcher, conditions in launches.in_view(source.find(name), request.conditions):
-            label = f"{name}, as {launcher.name} launches it"
+            label, conditions = f"{name}, as {launcher.name} launches it", launches.with_sizes(conditions, launcher)
             yield _Planned(label, launcher, partial(_named, label, partial(whole_function, launcher, conditions)))
     elif name is not None:
-        yield _Planned(name, source.find(name), partial(whole_function, source.find(name), request.conditions, name))
+        found = source.find(name)
+        conditions = launches.with_sizes(request.conditions, found) if options.architecture else request.conditions
+        yield _Planned(name, found, partial(whole_function, found, conditions, name))
     elif request.lines:
         for each in source.touched_by(request.lines):
             lines = range(max(request.lines[0], each.lines[0]), min(request.lines[-1], each.lines[-1]) + 1)
@@ -113,7 +114,8 @@ def _subject_jobs(subjects: Iterable[_Planned], request: CheckRequest, options: 
     def check(each: _Planned, solver: Solver) -> Result:
         return function.check(each.subject(), builder, solver)
 
-    return (_as_built(Job(each.name, partial(check, each)), [each.function], options) for each in planned)
+    is_launched = bool(request.conditions.launch)
+    return (_as_built(Job(each.name, partial(check, each)), [each.function], options, is_launched) for each in planned)
 
 
 def _comparison_jobs(found: Plan, request: CheckRequest, options: Options, workers: int) -> Iterator[Job]:
@@ -137,7 +139,8 @@ def _comparison_jobs(found: Plan, request: CheckRequest, options: Options, worke
     for pair in found.pairs:
         run = partial(compare, pair)
         is_alone = not (found.pairs[1:] or found.unparsed or classes)
-        yield _as_built(Job(pair.new.name, run if is_alone else partial(_among_others, run)), [*pair], options)
+        job = Job(pair.new.name, run if is_alone else partial(_among_others, run))
+        yield _as_built(job, [*pair], options, bool(conditions.launch))
     yield from (Job(each.name, partial(_among_others, partial(each.compare, options))) for each in classes)
 
 
@@ -163,15 +166,11 @@ def _shared_builder(
     return ProbeBuilder(options, expected) if workers <= min(_MAX_SHARING_WORKERS, len(items) // 2) else None
 
 
-def _as_built(job: Job, functions: list[FunctionDef], options: Options) -> Job:
+def _as_built(job: Job, functions: list[FunctionDef], options: Options, is_launched: bool = False) -> Job:
     definitions = [c_in_harness.FunctionText(each.source.text, each.source.path, each.name) for each in functions]
 
     def run(solver: Solver) -> Result:
-        if any(each.is_kernel for each in functions):
-            if not options.architecture:
-                raise InputError(toolkit.ADVICE)
-            if options.is_device:
-                raise NotBuilt
+        launches.require_side(functions, options, is_launched=is_launched)
         execution_space.require_built(definitions, options)
         try:
             return c_in_harness.judged(job.run(solver), definitions, options)

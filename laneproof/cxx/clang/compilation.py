@@ -31,6 +31,10 @@ def _llvm_bodies(*settings: str) -> str:
     return pasted(text, "bodies", set(), f"{driver.INCLUDE}/")
 
 
+def _read_before(options: driver.Options) -> set[str]:
+    return {header for unit in options.units for header in unit.headers}
+
+
 class Compilation:
     """`text` is the user's, with any library bodies that it needs. `source` has the edited texts."""
 
@@ -38,11 +42,13 @@ class Compilation:
         self.text, self.file, self.options = text, file, options
         if not (_INCLUDES_LLVM.search(text) and self._compile_with_llvm(driver.included_headers(text, file, options))):
             own = rewritten(text, is_c=options.compiles_c)
-            self._compile({COMPILED: own})
+            # CUDA's other side has mostly read the same headers.
+            known = self._rewritten(driver.own_headers(_read_before(options), options)) if options.is_device else {}
+            self._compile({COMPILED: own, **known})
             needs_llvm = _NEEDS_LLVM.search(self.info.module.text)
             has_llvm = needs_llvm and self._compile_with_llvm(driver.included_headers(text, file, options))
-            if not has_llvm and (headers := self._rewritten(self.headers)):
-                self._compile({COMPILED: own, **headers})
+            if not has_llvm and (headers := self._rewritten(name for name in self.headers if name not in known)):
+                self._compile({COMPILED: own, **known, **headers})
         unused = [each for each in self.warnings if each.flag in driver.UNUSED_FUNCTIONS]
         if dropped := [each for each in unused if each.quoted[0].startswith("check_")]:
             spots = {self.source.find(Location(each.file, each.line), each.column) for each in dropped}

@@ -363,6 +363,11 @@ def own_headers(headers: Iterable[str], options: Options) -> list[str]:
     return [header for header in headers if not (is_library(header) or header.startswith(others))]
 
 
+def is_installed(header: str) -> bool:
+    """Whether `#include <header>` finds a file in a folder of a toolchain that has been asked for."""
+    return any(os.path.isfile(os.path.join(folder, header)) for folder in _system_folders)
+
+
 @cache
 def is_library(file: str) -> bool:
     """Whether a file lies in one of clang's own include folders, or in ours."""

@@ -73,7 +73,7 @@ def libdevice(clang: tuple[str, ...]) -> str:
 
 def folders() -> list[str]:
     found = root()
-    return [os.path.realpath(found / "include")] if found else []
+    return [os.path.realpath(found / inner) for inner in ("include", "include/cccl")] if found else []
 
 
 def flags(architecture: str, clang: Toolchain, *, is_device: bool) -> list[str]:
@@ -85,5 +85,4 @@ def flags(architecture: str, clang: Toolchain, *, is_device: bool) -> list[str]:
         found.append(f"--cuda-feature=+ptx{_NEWEST_ISA.get(_version(clang), 88)}")
     for folder in folders():
         found += [] if folder in clang.system_folders else ["-isystem", folder]
-        found += ["-isystem", os.path.join(folder, "cccl")]
     return [*found, "-idirafter", str(INCLUDE / "absent"), "-include", str(PRELUDE)]

@@ -1,34 +1,33 @@
 """Inline PTX in device code. Registers are `targets.nvptx`'s business; memory and threads are the executor's."""
 
 import re
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
 
-from laneproof.cxx.cuda import windows
+from laneproof.cxx.cuda import positions, windows
 from laneproof.execute.memory.declared import UNTYPED
 from laneproof.execute.memory.values import Object, Storage, Value, merge, number, term
 from laneproof.execute.source import access, aliasing, arithmetic
 from laneproof.execute.source.library import HookCall
 from laneproof.execute.source.lifetimes import create
-from laneproof.execute.source.state import SourceRun, SourceState
+from laneproof.execute.source.state import DeviceThread, SourceRun, SourceState
+from laneproof.execute.target import SpecialRegister, Strength, SyncScope, TargetEffect
 from laneproof.ir import semantics
-from laneproof.ir.lanes import regroup
+from laneproof.ir.atomics import Ordering
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term, floats
 from laneproof.support.errors import Unsupported
 from laneproof.support.results import Narrowing, NarrowingKind
 from laneproof.support.softfloat import Format
 from laneproof.targets.nvptx import inline
-from laneproof.targets.nvptx.float_latitude import FloatResults
+from laneproof.targets.nvptx.accesses import AccessForm
 from laneproof.targets.nvptx.registers import RegisterValue
+from laneproof.targets.nvptx.spaces import SPACES
 from laneproof.targets.nvptx.syntax import AddressOperand, Operand, PtxInstruction, PtxVariable, Register
+from laneproof.verify.problem import FailureKind
 
-_ACCESS = re.compile(
-    r"(?P<op>ldu?|st)(?:\.(?:weak|global|shared(?:::cta)?|const|local|nc|c[agsv]|lu|w[bt]|L[12]::\w+))*"
-    r"(?:\.v(?P<count>[248]))?\.(?P<sign>[bsuf])(?P<bits>8|16|32|64|128)"
-)
-_ASYNC_COPY = re.compile(r"cp\.async\.c[ag]\.shared(?:::cta)?\.global(?P<hint>\.L2::cache_hint)?(?:\.L2::\d+B)?")
-_NO_EFFECT = re.compile(r"cp\.async\.(commit_group|wait_group|wait_all)|prefetchu?\..*|griddepcontrol\..*|pragma.*")
+_ASYNC_COPY = re.compile(r"cp\.async\.c[ag]\.shared(?:::cta)?\.global(?:\.L2::\d+B)?")
+_NO_EFFECT = re.compile(r"cp\.async\.(commit_group|wait_group|wait_all)|prefetchu?\..*|griddepcontrol\..*")
+_ADDRESS = Register("the address", 64, 0)
 _COPIES_AT_ONCE = Narrowing(NarrowingKind.ORDER, "each cp.async is waited for before its memory is used")
 
 
@@ -58,9 +57,11 @@ def note_approximations(run: SourceRun, value: Term, operands: Sequence[Term]) -
             run.choices.functions.setdefault(part.data, part.data.name)
 
 
-class _Machine(inline.InlineMachine):
+class _Machine(inline.HostedMachine):
+    """It is its own `AssemblyHost`."""
+
     def __init__(self, run: SourceRun) -> None:
-        super().__init__(FloatResults(self.fresh, any_nan=partial(any_nan, run)))
+        super().__init__(self)
         self._run = run
         self._paths: SourceState
         self._addresses: dict[Term, Value] = {}
@@ -101,36 +102,90 @@ class _Machine(inline.InlineMachine):
             raise Unsupported("inline PTX that computes with the numeric value of an address is not modelled")
         return word
 
-    def fresh(self, what: str, bits: int) -> Term:
+    def any_nan(self, format: Format, x: Term) -> Term:
+        return any_nan(self._run, format, x)
+
+    def choose(self, what: str, bits: int) -> Term:
         return self._run.choice(what, f"bits that PTX leaves open ({what})", t.const(0, bits), is_predictable=False)
 
     def _note(self, result: Term, sources: Sequence[object]) -> int:
         note_approximations(self._run, result, [each.value for each in sources if isinstance(each, RegisterValue)])
         return 0
 
+    def special_register(self, register: SpecialRegister) -> Term:
+        return self._special(register.name)
+
+    def _special(self, name: str) -> Term:
+        intrinsic = f"llvm.nvvm.read.ptx.sreg.{name.replace('lanemask_', 'lanemask.')}"
+        return positions.perform(self._paths, intrinsic, [])[0]
+
     def _named(self, operand: PtxVariable | str, bits: int) -> Term | None:
         if isinstance(operand, str) and operand.startswith("%"):
-            name = operand[1:].replace("lanemask_", "lanemask.")
-            return t.resize(self._perform(f"read.ptx.sreg.{name}", [])[0], bits)
+            return t.resize(self._special(operand[1:]), bits)
         return super()._named(operand, bits)
 
-    def _perform(self, intrinsic: str, operands: Sequence[Term]) -> Sequence[Term]:
-        raise Unsupported(f"{intrinsic} is not modelled")
+    def effect(self, effect: TargetEffect, when: Term) -> Sequence[Term]:
+        if effect.name == "llvm.trap":
+            self._paths.fail(when, "trap is called", kind=FailureKind.TRAP)
+            return []
+        if when is not t.TRUE:
+            raise Unsupported(f"{effect.name} under a predicate is not modelled")
+        name = f"{effect.name}.i32p" if effect.name.startswith("shfl.") else effect.name
+        results = positions.perform(self._paths, f"llvm.nvvm.{name}", effect.operands)
+        return [t.resize(result, bits) for result, bits in zip(results, effect.results, strict=False)]
+
+    def fence(self, strength: Strength, when: Term) -> None:
+        self._thread.fence(self._paths)
+
+    @property
+    def _thread(self) -> DeviceThread:
+        if self._run.thread is None:
+            raise Unsupported(f"an atomic operation is not modelled in one thread alone; {positions.ADVICE}")
+        return self._run.thread
+
+    def access(
+        self,
+        pointer: Term,
+        space: int,
+        bits: int,
+        when: Term,
+        *,
+        stored: Term | None = None,
+        update: Callable[[Term], Term] | None = None,
+        strength: Strength | None = None,
+    ) -> Term:
+        address, size = self._address(pointer, is_shared=space == SPACES["shared"]), bits // 8
+        if update or strength:
+            if strength and strength.ordering is not Ordering.RELAXED:
+                self.fence(strength, when)
+            scope = "block" if strength and strength.scope is SyncScope.BLOCK else ""
+            change = update if stored is None else lambda _: self._plain(stored)
+            return self._thread.atomic(self._paths, self._only_if(when, address, size), size, change, scope)
+        if stored is None:
+            return term(self._paths.number(self._load(when, address, size), bits), bits)
+        self._store(address, size, self._value(stored) if bits == 64 else number(self._plain(stored)))
+        return stored
+
+    def _access_operands(
+        self, form: AccessForm, instruction: PtxInstruction
+    ) -> tuple[Sequence[Operand], AddressOperand, list[RegisterValue]]:
+        """An address in shared memory may have 32 bits."""
+        destinations, place, sources = super()._access_operands(form, instruction)
+        self._state[_ADDRESS] = RegisterValue(self._address_in(place))
+        return destinations, AddressOperand(_ADDRESS, 0), sources
 
     def _execute(self, instruction: PtxInstruction) -> None:
-        opcode, operands = instruction.opcode, instruction.operands
-        if (form := _ACCESS.fullmatch(opcode)) and len(operands) == (3 if "cache_hint" in opcode else 2):
-            self._access(form, *(operands[:2] if form["op"] == "st" else operands[1::-1]))
-        elif (form := _ASYNC_COPY.fullmatch(opcode)) and len(operands) >= 3:
-            self._copy(*operands[: -1 if form["hint"] else None])
+        opcode, operands = instruction.opcode.replace(".volatile", ""), instruction.operands  # which is not atomic
+        if ".L2::cache_hint" in opcode:
+            opcode, operands = opcode.replace(".L2::cache_hint", ""), operands[:-1]
+        if _ASYNC_COPY.fullmatch(opcode) and len(operands) >= 3:
+            self._copy(*operands)
         elif re.fullmatch(r"cvta(\.to)?\.(global|shared(::cta)?|const|local)\.u64", opcode) and len(operands) == 2:
             self._convert(opcode, *operands)
         elif opcode.startswith("createpolicy.") and operands:
             self._write(operands[0], RegisterValue(self.fresh("a cache policy", 64)))
-        elif opcode == "trap":
-            self._paths.fail(self._taken, "trap is called")
         elif not _NO_EFFECT.fullmatch(opcode):
-            super()._execute(instruction)
+            super()._execute(instruction._replace(opcode=opcode, operands=operands))
 
     def _convert(self, opcode: str, result: Operand, operand: Operand) -> None:
         word = self._read(operand, 64).value
@@ -140,11 +195,13 @@ class _Machine(inline.InlineMachine):
             word = self._stand_in(windows.from_shared(self._paths, self._plain(word)))
         self._write(result, RegisterValue(word))
 
-    def _address(self, place: Operand, *, is_shared: bool) -> Value:
+    def _address_in(self, place: Operand) -> Term:
         if not isinstance(place, AddressOperand):
             raise Unsupported("inline PTX accesses memory through something that is no address")
         bits = place.base.bits if isinstance(place.base, Register) else 64
-        word = t.add(self._read(place.base, bits).value, t.const(place.offset, bits))
+        return t.resize(t.add(self._read(place.base, bits).value, t.const(place.offset, bits)), 64)
+
+    def _address(self, word: Term, *, is_shared: bool) -> Value:
         return windows.from_shared(self._paths, self._plain(word)) if is_shared else self._value(word)
 
     def _only_if(self, when: Term, address: Value, size: int) -> Value:
@@ -168,19 +225,6 @@ class _Machine(inline.InlineMachine):
         access.store(self._paths, address, size, value, size)
         aliasing.check(self._paths, address, size, UNTYPED, write=True)
 
-    def _access(self, form: re.Match[str], place: Operand, data: Operand) -> None:
-        bits, parts = int(form["bits"]), data if isinstance(data, list) else [data]
-        if len(parts) != int(form["count"] or 1):
-            raise Unsupported(f"the operands do not suit {form[0]}")
-        address, size = self._address(place, is_shared=".shared" in form[0]), len(parts) * bits // 8
-        if form["op"] == "st":
-            words = [self._plain(self._read(part, bits, wider=True).value) for part in reversed(parts)]
-            self._store(address, size, number(t.concat(*words)))
-            return
-        loaded = term(self._paths.number(self._load(self._taken, address, size), 8 * size), 8 * size)
-        for part, word in zip(parts, regroup([loaded], bits), strict=True):
-            self._write(part, RegisterValue(word), signed=form["sign"] == "s")
-
     def _copy(self, target: Operand, source: Operand, length: Operand, *rest: Operand) -> None:
         """A further operand says how many of the bytes are read, or that none is. The others become zero."""
         size = self._read(length, 32).value
@@ -195,5 +239,5 @@ class _Machine(inline.InlineMachine):
             self._paths.refuse(is_partial, "a cp.async that reads only some of its bytes is not modelled")
         self._run.narrow(_COPIES_AT_ONCE, self._paths.guard.term)
         when = t.and_(self._taken, reads)
-        value = self._load(when, self._address(source, is_shared=False), size.data)
-        self._store(self._address(target, is_shared=True), size.data, value)
+        value = self._load(when, self._address(self._address_in(source), is_shared=False), size.data)
+        self._store(self._address(self._address_in(target), is_shared=True), size.data, value)

@@ -2,14 +2,16 @@
 
 from functools import partial
 
-from laneproof.cxx.cuda import assembly, windows
+from laneproof.cxx.cuda import assembly, positions, windows
 from laneproof.execute.memory.values import Unknown, Value, number
-from laneproof.execute.source import arithmetic
+from laneproof.execute.source import access, arithmetic
 from laneproof.execute.source.library import Hook, HookCall
 from laneproof.execute.target import TargetIntrinsic
 from laneproof.ir import values as ir
 from laneproof.smt import terms as t
+from laneproof.support.errors import Unsupported
 from laneproof.targets.nvptx.hardware import NvptxHardware
+from laneproof.targets.nvptx.threads import NvptxThreads
 from laneproof.verify.problem import FailureKind
 
 
@@ -34,7 +36,25 @@ class DeviceModels:
             return lambda call: call.state.end(f"assertion fails: {call.string(0)}", kind=FailureKind.ASSERTION)
         if intrinsic := NvptxHardware().intrinsic(name):
             return partial(_compute, intrinsic)
-        return None
+        if name.startswith("llvm.nvvm.isspacep."):
+            return partial(_is_in_space, name.removeprefix("llvm.nvvm.isspacep."))
+        return partial(_of_thread, name) if NvptxThreads().operation(name) else None
+
+
+def _of_thread(intrinsic: str, call: HookCall) -> Value:
+    if thread := call.state.run.thread:
+        return thread.call(call)
+    try:
+        return number(t.resize(positions.perform(call.state, intrinsic, [])[0], call.widths[-1]))
+    except Unsupported as refusal:
+        call.state.end(str(refusal), conclusive=False)
+
+
+def _is_in_space(space: str, call: HookCall) -> Value:
+    if call.state.run.thread is None or space not in ("global", "shared", "local"):
+        call.state.end(f"whether a pointer leads to {space} memory is not known", conclusive=False)
+    targets = access.pointers(call.state, call.values[0], "a test of the memory space of")
+    return number(t.or_(*[when for when, pointer in targets if windows.space_of(pointer.object) == space]))
 
 
 def _compute(intrinsic: TargetIntrinsic, call: HookCall) -> Value:

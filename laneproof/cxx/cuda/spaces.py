@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from typing import NamedTuple
 
 from laneproof.cxx.cuda.streams import HOST, Queue, Streams
-from laneproof.execute.memory.values import Object, Storage
+from laneproof.execute.memory.values import Object
 from laneproof.execute.source.access import NO_SANITIZER
 from laneproof.execute.source.state import SourceRun, SourceState
 from laneproof.smt import terms as t
@@ -46,7 +46,7 @@ def running(state: SourceState, work: Work) -> Iterator[None]:
     streams.issue(work.stream, state.guard.term)
     ordinary = [each for each in {*state.memory, *run.program.objects.values()} if each.on_access is None]
     for each in ordinary:
-        each.on_access = _input if each.is_observed and each.storage is Storage.NEW else _on_host
+        each.on_access = _input if each.is_observed and each.initial is None else _on_host
     token = _running.set(_Running(work, streams, state.guard.term))
     try:
         yield

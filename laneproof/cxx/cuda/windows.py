@@ -21,10 +21,17 @@ def _windows(state: SourceState) -> _Windows:
     return windows
 
 
+def space_of(target: Object) -> str:
+    """During a launch, when all that the host knows of is watched."""
+    if target.on_access or target.storage is Storage.CONSTANT:
+        return "global"
+    return "local" if target.storage is Storage.STACK else "shared"
+
+
 def to_shared(state: SourceState, address: Value) -> Number:
     windows, cases = _windows(state), []
     for when, pointer in access.pointers(state, address, "conversion to a shared address of"):
-        if pointer.object.on_access or pointer.object.storage is Storage.STACK:
+        if state.run.thread and space_of(pointer.object) != "shared":
             state.refuse(when, f"the shared address of {pointer.object.name}, which is not shared, is not modelled")
         start = windows.setdefault(pointer.object, (2 * len(windows) + 1) * _SPACING + pointer.object.align)
         cases.append((when, number(t.add(t.const(start, 64), term(pointer.offset, 64)))))

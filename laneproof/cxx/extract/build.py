@@ -155,6 +155,10 @@ def assemble(wrapper: Wrapper, extraction: Extraction) -> tuple[str, standins.Pr
     functions = {name for decl in extraction.kept if decl.is_function for name in decl.names}
     own = "".join(f"\n#undef {name}\n" for name in standins.macros_among(functions))
     ours = prelude.text
+    if driver.is_cuda(extraction.flags):  # what a missing header, or the file that includes this one, would bring
+        declared = {name for decl in extraction.kept if not decl.is_macro_call for name in decl.names}
+        headers = ["cfloat", *standins.cuda_headers(extraction.needed - declared - extraction.macros.keys())]
+        attributes = "".join(f"#include <{header}>\n" for header in headers) + attributes
     if driver.ON_DEVICE in extraction.flags:
         ours, after = standins.on_both_sides(ours), standins.on_both_sides(after)
     return standins.standard_includes(before + code + after) + attributes + ours + own + code + after, prelude

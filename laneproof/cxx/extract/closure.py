@@ -21,7 +21,8 @@ _NEVER_DECLARED = KEYWORDS | words(
     "break char constexpr continue decltype default do double enum extern float for friend long namespace nullptr "
     "override private protected public short signed sizeof static_assert static_cast switch template this typedef "
     "typename union using virtual volatile while llvm std size_t "
-    "int8_t int16_t int32_t int64_t uint8_t uint16_t uint32_t uint64_t"
+    "int8_t int16_t int32_t int64_t uint8_t uint16_t uint32_t uint64_t "
+    "__VA_ARGS__ __attribute__ __host__ __device__ __global__ __forceinline__ __restrict__"
 )
 _SEES_LAYOUT = re.compile(
     r"\b(?:sizeof|offsetof|delete|mem(?:cpy|move|set|cmp)|(?:reinterpret|bit)_cast)\b|\(\s*[\w: ]+[*&]\s*\)"

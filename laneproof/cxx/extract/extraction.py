@@ -7,12 +7,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from laneproof.cxx.clang import allowed_flags
+from laneproof.cxx.clang import allowed_flags, driver
 from laneproof.cxx.extract.closure import DependencyClosure, with_macros
 from laneproof.cxx.extract.standins import ASSERTS
 from laneproof.cxx.syntax.decls import Decl
 from laneproof.cxx.syntax.headers import Disk, IncludeSearch, is_llvm
-from laneproof.cxx.syntax.lexical import INCLUDE, macros, words
+from laneproof.cxx.syntax.lexical import INCLUDE, macros, open_conditionals, words
 from laneproof.cxx.syntax.outline import Outline
 from laneproof.cxx.syntax.source import FunctionDef, SourceFile
 from laneproof.support.files import read_text
@@ -63,6 +63,8 @@ class Extraction:
         self._search = IncludeSearch(Disk(), allowed_flags.search_path(flags))
         self.missing: dict[str, None] = {}
         """The project's headers that are included and not found."""
+        self._lacks_library = False
+        """Whether CUDA code includes the header of a library that is not installed, such as cuBLAS."""
         self.lacks_llvm = False
         """Whether one of LLVM's headers is included and not found."""
         self.guessed: dict[str, int] = {}
@@ -112,9 +114,11 @@ class Extraction:
                     waiting.append(sources.setdefault(path, _header(path, read_text(path))))
                     classes[path] = outline.class_at(include.start())
                     self.pasted.update([path] if classes[path] else [])
-                elif not path and spelling[0] == '"':
+                elif not path and spelling[0] == '"' and not (driver.is_cuda(self.flags) and driver.is_installed(name)):
                     self.missing[name] = None
-                if path in self.guessed or (path is None and (spelling[0] == '"' or is_llvm(name))):
+                is_absent = path is None and driver.is_cuda(self.flags) and not driver.is_installed(name)
+                self._lacks_library |= is_absent and not open_conditionals(source.text[: include.start()])
+                if path in self.guessed or is_absent or (path is None and (name in self.missing or is_llvm(name))):
                     self.pasted.add(source.path)
         for path in (unfit := [*self.pasted]):
             unfit += {includer for includer in includers[path] if includer not in self.pasted}
@@ -161,7 +165,7 @@ class Extraction:
     @property
     def may_be_complete(self) -> bool:
         """Whether it is worth trying to compile all the declarations."""
-        is_replaced = self.request.provided or self.request.bases
+        is_replaced = self.request.provided or self.request.bases or self._lacks_library
         return not (self.missing or self.guessed or self.real_llvm or is_replaced) and len(self.decls) <= _MAX_COMPLETE
 
     def is_essential(self, decl: Decl) -> bool:

@@ -33,6 +33,13 @@ _DECLARATION = re.compile(r"(?m)^(?:(?:struct|class|#define) (\w+)|(?=\w)(?:[^\s
 CMATH = {*libm.SIGNATURES, "isnan", "isinf", "isfinite", "isnormal", "isunordered", "signbit", "fpclassify"}
 _PLAIN_NAMES = {"abs", "memcpy", "memmove", "memset", "memcmp", *[f"{name}f" for name in libm.SIGNATURES]}
 """Those that need no `std::`, and are seldom the user's own."""
+_CUDA_NAMES = {
+    "cuda_runtime.h": r"__(?!builtin|u?int128|bf16|fp16|float128|is_|has_|[a-z]+_*of)[a-z]\w*(?<!__)"
+    r"|(make_)?(u?(char|short|int|long|longlong)|float|double)[1-4]|(thread|block)Idx|(block|grid)Dim",
+    "cuda_fp16.h": r"half2?|__\w*half\w*|__h[a-z]\w*",
+    "cuda_bf16.h": r"\w*bfloat16\w*",
+    "cuda_fp8.h": r"__nv_\w*fp8\w*",
+}
 _STANDARD = {
     "algorithm": "min max minmax clamp sort stable_sort reverse rotate copy copy_n fill fill_n find find_if count "
     "count_if all_of any_of none_of equal transform lower_bound upper_bound min_element max_element for_each",
@@ -79,7 +86,8 @@ def prelude(wanted: Iterable[str], more: str = "", headers: Iterable[str] = ()) 
 def on_both_sides(text: str) -> str:
     """Makes the functions in it CUDA's `__host__ __device__`. The standard headers that it names are read before."""
     includes = "".join(re.findall(r"(?m)^#include <[\w.]+>\n", text))
-    return f"\n{includes}#pragma clang force_cuda_host_device begin\n{text}\n#pragma clang force_cuda_host_device end\n"
+    pragma = "#pragma clang force_cuda_host_device"
+    return f"\n{includes}#define LANEPROOF_DEVICE_HARNESS\n{pragma} begin\n{text}\n{pragma} end\n"
 
 
 def untested(names: Iterable[str]) -> list[Narrowing]:
@@ -111,6 +119,12 @@ def library_inputs(names: Iterable[str], *, real_llvm: bool = False) -> str:
 
 def inlined(text: str, name: str, seen: set[str]) -> str:
     return pasted(text, name, seen, PLACE)
+
+
+def cuda_headers(names: Iterable[str]) -> list[str]:
+    """Those that may declare these names."""
+    named = list(names)
+    return [header for header, pattern in _CUDA_NAMES.items() if any(re.fullmatch(pattern, name) for name in named)]
 
 
 def standard_includes(code: str) -> str:

@@ -291,8 +291,9 @@ def in_each(builds: Sequence[Configuration], run: Callable[[Options], Sequence[R
     answers: list[tuple[Configuration, Sequence[Result] | Lost | InputError]] = []
     covered: list[Configuration] = []
     untried = []
+    absent = set[tuple[str, bool]]()  # the sides of CUDA that the code is not on
     for build in builds:
-        if _is_covered(build, covered):
+        if (build.options.architecture, build.options.is_device) in absent or _is_covered(build, covered):
             continue
         if len(answers) == MAX_RUNS:
             untried.append(f"the build is one of the first {MAX_RUNS} that differ, and not {build.title}")
@@ -301,6 +302,7 @@ def in_each(builds: Sequence[Configuration], run: Callable[[Options], Sequence[R
             answers.append((build, attempt(partial(usable, build, run))))
         except NotBuilt:
             covered.pop()
+            absent |= {(build.options.architecture, build.options.is_device)} if build.options.architecture else set()
         except InputError as error:
             is_lacking = "__CUDACC__" in allowed_flags.macros(build.options.flags) and not _can_compile_cuda(build)
             answers.append(

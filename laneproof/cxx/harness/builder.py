@@ -143,7 +143,7 @@ def _probe(harness: Harness, built: Built) -> Probe:
         harness.entry,
         subject.location,
         assumptions=(*conditions.stated, *launched, *subject.assumptions, *built.assumptions),
-        narrowings=(*subject.narrowings, *built.narrowings),
+        narrowings=(*conditions.narrowings, *subject.narrowings, *built.narrowings),
         source=subject.function.source,
         buffers=frozenset(variable.name for variable in conditions.variables if variable.type.endswith("]")),
         sized=frozenset(size.name for size in conditions.sizes),

@@ -73,7 +73,8 @@ class Harness:
             show += f'laneproof::show_written<{kind} &>("this", *({owner} *)this);'
             if not any(decl.is_union and decl.type_name[-1:] == self._scope[-1:] for decl in cut.kept):
                 base = f" : {owner}"
-        body = self._for_globals(cut, "vary") + self.subject.code + (show if self.subject.shows_state else "")
+        body = "laneproof_on_device();" if driver.ON_DEVICE in cut.flags else ""
+        body += self._for_globals(cut, "vary") + self.subject.code + (show if self.subject.shows_state else "")
         text += f"\n#undef LANEPROOF_THIS\n#define LANEPROOF_THIS {this}\n"
         text += within(namespaces, f"\nstruct {name}{base} {{ void laneproof_run() {{{body}}} }};")
         return f'{text}\nextern "C" bool {self.entry}() {{ return {made}.laneproof_run(), false; }}\n'

@@ -105,6 +105,11 @@ class Watcher:
             leaf = replace(leaf, term=t.const(given.get(path_text(path), 0), leaf.term.sort))
         return self.inputs.leaves.setdefault(path, leaf)
 
+    def on_device(self, call: HookCall) -> None:
+        from laneproof.cxx.cuda.positions import RegisterInputs  # slow to import
+
+        call.state.run.models[RegisterInputs] = RegisterInputs(lambda path, term: self._share(path, Leaf(term)).term)
+
     def field(self, call: HookCall) -> int:
         return self._place((*self.path_of(call), call.string(1)))
 

@@ -1,15 +1,44 @@
-"""For a kernel that is given no launch: the host functions that launch it, and the conditions in their terms."""
+"""What a harness needs to know of CUDA's launches: its side, the sizes that are not given, and the launches in view."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from laneproof.cxx.harness.subject import BufferSize, Conditions
+from laneproof.cxx.clang import toolkit
+from laneproof.cxx.clang.driver import Options
+from laneproof.cxx.flags.configurations import NotBuilt
+from laneproof.cxx.harness.subject import LARGE_ENOUGH, BufferSize, Conditions
 from laneproof.cxx.syntax import trees
-from laneproof.cxx.syntax.lexical import squeezed, words
+from laneproof.cxx.syntax.lexical import squeezed, without_literals, words
 from laneproof.cxx.syntax.source import FunctionDef
 from laneproof.cxx.syntax.trees import VarDecl, text_of
 from laneproof.support.errors import InputError
+
+
+def require_side(functions: Sequence[FunctionDef], options: Options, *, is_launched: bool) -> None:
+    """Raises `NotBuilt` where the text shows that the harness is on the wrong side, which spares clang saying so."""
+    is_launched = is_launched or any(function.is_kernel for function in functions)
+    if is_launched and not options.architecture:
+        raise InputError(
+            f"a launch is checked only in a file that is compiled as CUDA, such as a .cu; {toolkit.ADVICE}"
+        )
+    if options.is_device:
+        if is_launched:
+            raise NotBuilt
+    elif options.architecture and not is_launched and all(function.is_for_devices_only for function in functions):
+        raise NotBuilt
+
+
+def with_sizes(given: Conditions, function: FunctionDef) -> Conditions:
+    """Each pointer that has no size, and may be used as an array, gets a buffer that is large enough."""
+    body, sizes = without_literals(text_of(function.body)), list(given.sizes)
+    for parameter in function.parameters:
+        is_pointer = parameter.type.count("*") == 1 and not re.search(r"[&(\[]", parameter.type)
+        as_array = re.search(rf"(?<![\w.*]){parameter.name}\b(?!\s*->)|\w\s*\*{parameter.name}\b", body)
+        if is_pointer and as_array and f"{parameter.name}->" not in body and given.type_of(parameter.name) is None:
+            element = f"laneproof::ElementOf<laneproof_{parameter.name}>"
+            sizes.append(BufferSize(parameter.name, element, f"{LARGE_ENOUGH}<{element}>"))
+    return replace(given, sizes=tuple(sizes))
 
 
 def launchers(kernel: FunctionDef) -> Iterator[tuple[FunctionDef, list[list[str]]]]:
@@ -73,6 +102,6 @@ def _carried(given: Conditions, kernel: FunctionDef, launcher: FunctionDef, laun
 
     given = replace(given, sizes=tuple(BufferSize(*map(carry, size)) for size in given.sizes))
     variables = tuple(VarDecl(carry(each.name), carry(each.type)) for each in given.variables)
-    return replace(
-        given, assume=tuple(map(carry, given.assume)), ensure=tuple(map(carry, given.ensure)), variables=variables
-    )
+    sizes = tuple(BufferSize(carry(each.name), each.element, carry(each.length)) for each in given.sizes)
+    assume, ensure = tuple(map(carry, given.assume)), tuple(map(carry, given.ensure))
+    return replace(given, assume=assume, ensure=ensure, variables=variables, sizes=sizes)

@@ -14,11 +14,12 @@ from laneproof.cxx.syntax.lexical import line_marker, quoted, split_arguments, w
 from laneproof.cxx.syntax.source import FunctionDef
 from laneproof.cxx.syntax.trees import VarDecl, one_line, text_of
 from laneproof.support.errors import InputError, Unsupported
-from laneproof.support.results import Location, Narrowing
+from laneproof.support.results import Location, Narrowing, NarrowingKind
 
 OURS = line_marker(PLACE + "harness", 1)
 ASSUME, ENSURE, LAUNCH, SIZE = "--assume", "--ensure", "--launch", "--var (a size)"
 """The file names that those expressions are compiled under."""
+LARGE_ENOUGH = "laneproof::large_enough"
 _MAX_BRACKETS = 4000
 _MAX_FIXED_LENGTH = 4096  # of a buffer whose elements are made one by one
 _FLOATS = {"f16": "_Float16", "bf16": "__bf16", "f32": "float", "f64": "double"}
@@ -33,6 +34,10 @@ class BufferSize(NamedTuple):
     name: str
     element: str
     length: str
+
+    @property
+    def is_given(self) -> bool:
+        return not self.length.startswith(LARGE_ENOUGH)
 
 
 @dataclass(frozen=True)
@@ -63,7 +68,14 @@ class Conditions:
 
     @property
     def stated(self) -> tuple[str, ...]:
-        return (*self.assume, *[f"{size.name} points to {size.length} elements of its own" for size in self.sizes])
+        sizes = [f"{size.name} points to {size.length} elements of its own" for size in self.sizes if size.is_given]
+        return (*self.assume, *sizes)
+
+    @property
+    def narrowings(self) -> tuple[Narrowing, ...]:
+        names = ", ".join(f"`{size.name}`" for size in self.sizes if not size.is_given)
+        text = f"the buffers of {names} are distinct and large enough (give their sizes with --var)"
+        return (Narrowing(NarrowingKind.SIZE, text),) if names else ()
 
     @property
     def widths(self) -> dict[str, int]:
@@ -204,9 +216,12 @@ def whole_function(
     code += "".join(declare(variable.name) for variable in inputs)
     # Qualified, so that neither an override nor a parameter's name can get in the way.
     callee = f"{line_marker(CALL, 1)}LANEPROOF_THIS ::{in_full}"
-    if conditions.launch:
-        callee += f"<<<{line_marker(LAUNCH, 1)}{conditions.launch}\n>>>"
-    call = f"{callee}({', '.join(map(_passed, inputs, declared))}){OURS}"
+    launch = f"<<<{line_marker(LAUNCH, 1)}{conditions.launch}\n>>>" if conditions.launch else ""
+    is_helper = bool(launch) and not function.is_kernel and "__device__" in function.specifiers
+    call = f"{callee}{'' if is_helper else launch}({', '.join(map(_passed, inputs, declared))}){OURS}"
+    if is_helper:  # each thread has its own copy of the inputs, but for the buffers
+        arrays = "".join(f", &{each.name}" for each in inputs if each.type.endswith("]"))
+        call = f"laneproof::in_threads{launch}([={arrays}] __device__() mutable {{ {call}; }})"
     result = "returned" if "result" in names else "result"
     before, after = ensured(conditions.ensure, [result, *[v.name for v in inputs if v.is_indirect]])
     code += assumed(conditions) + before + OURS

@@ -66,7 +66,7 @@ class Outline:
             node = node.named_children[-1]
         after = outer.next_sibling
         end = after.end_byte if after and after.type == ";" else outer.end_byte
-        decl = Decl(self.source, node, outer.start_byte, end, scope, parent)
+        decl = Decl(self.source, node, trees.with_attributes(self.source.data, outer.start_byte), end, scope, parent)
         body = decl.defined_type and decl.defined_type.child_by_field_name("body")
         if body and body.type == "field_declaration_list":
             decl.members = list(self._decls(body, scope + decl.type_name, decl))

@@ -13,7 +13,7 @@ from typing import Any
 from tree_sitter import Node
 
 from laneproof.cxx.syntax import trees
-from laneproof.cxx.syntax.lexical import decode, encode, without_literals
+from laneproof.cxx.syntax.lexical import decode, encode, macros, squeezed, without_literals, words
 from laneproof.cxx.syntax.trees import VarDecl, text_of
 from laneproof.support.behaviours import no_such
 from laneproof.support.errors import InputError
@@ -90,11 +90,22 @@ class FunctionDef:
     def return_type(self) -> str:
         return trees.return_type(self.node, self.declarator)
 
+    @cached_property
+    def specifiers(self) -> set[str]:
+        """The words before its name, with those of CUDA's that the parser does not see."""
+        start = trees.with_attributes(self.source.data, self.node.start_byte)
+        return words(self.source.slice(start, self.declarator.start_byte))
+
     @property
     def is_kernel(self) -> bool:
-        """Whether it is written with CUDA's `__global__`, which the parser does not see."""
-        before = self.source.slice(max(0, self.node.start_byte - 1000), self.declarator.start_byte)
-        return "__global__" in re.split(r"[;{}]|#.*", without_literals(before))[-1]
+        return "__global__" in self.specifiers
+
+    @property
+    def is_for_devices_only(self) -> bool:
+        """False in doubt: any macro may stand for `__host__`."""
+        defined = {macro.name for macro in macros(self.source.text)} if "__device__" in self.specifiers else set()
+        doubtful = (word for word in self.specifiers if word in defined or (word.isupper() and len(word) > 2))
+        return "__device__" in self.specifiers and "__host__" not in self.specifiers and not any(doubtful)
 
     @property
     def is_const(self) -> bool:
@@ -109,6 +120,14 @@ class FunctionDef:
     def truncated(self) -> bool:
         """The file ends inside it. tree-sitter invents the closing brace."""
         return self.body.children[-1].is_missing and not self.source.data[self.node.end_byte :].strip(b" \t\n}")
+
+
+def _specialised(functions: list[FunctionDef], spelling: str) -> list[FunctionDef]:
+    """The explicit specialisation with these arguments; else the templates, whose call finds any other for itself."""
+    wanted = squeezed(spelling).replace(" ", "")
+    written = [f for f in functions if wanted.endswith(text_of(trees.name_node(f.declarator)).replace(" ", ""))]
+    general = [f for f in functions if f.template and trees.parts_of(f.template.child_by_field_name("parameters"))]
+    return written or general
 
 
 def _template_of(node: Node) -> Node | None:
@@ -190,6 +209,8 @@ class SourceFile:
         name = re.sub(r"<.*>(?=::operator)" if "operator" in name else r"<.*>(?=::\w+(?:<|$))|<.*", "", name)
         found = [f for f in self.named(name) if not line or line in map(str, f.lines)]
         found = [f for f in found if f.qualified_name == name.removeprefix("::")] or found
+        if len(found) > 1 and "<" in wanted:
+            found = _specialised(found, wanted) or found
         if not found and not line and self.seems_to_define(name):
             advice = "the source, not a diff" if re.search(r"(?m)^@@ -\d", self.text) else "the whole file"
             raise InputError(f"{self.path}: the definition of {name} is cut off or does not parse; give {advice}")

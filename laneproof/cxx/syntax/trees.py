@@ -15,7 +15,7 @@ LOOPS = ("for_statement", "for_range_loop", "while_statement", "do_statement")
 ATTRIBUTE_MACRO = (
     r"\b(?:LLVM_(?:ABI|LIBRARY_VISIBILITY|EXTERNAL_VISIBILITY|ATTRIBUTE_[A-Z_]+|READONLY|READNONE|NODISCARD)"
     r"|__(?:host|device|forceinline)__|__(?:forceinline|cdecl|stdcall|fastcall)"
-    r"|[A-Z0-9_]+_(?:API|EXPORT|INLINE)(?=\s+[\w:<>]+[\s*&,]+[\w:{]))\b(?!\()"
+    r"|[A-Z0-9_]+_(?:API|EXPORT|INLINE|DEVICE)(?=\s+[\w:<>]+[\s*&,]+[\w:{]))\b(?!\()"
 )
 _POINTER_QUALIFIER = (  # `restrict`, or a macro for it: nothing else stands between a `*` and a name
     r"(?:(?<=\*)|(?<=\* )|(?<=const ))(?:_*restrict_*|\w*(?:RESTRICT|_restrict)\w*)(?=\s+\w+\s*[,)\[=;])"
@@ -25,6 +25,7 @@ _KERNEL_ATTRIBUTE = (
     r"\b__(?:launch_bounds|maxnreg|cluster_dims|(?:builtin_)?align)__\s*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)"
     r"|\b__(?:global|constant|managed|grid_constant|noinline)__\b(?!\s*\))"
 )
+_ENDS_IN_ATTRIBUTE = re.compile(rf"(?:{ATTRIBUTE_MACRO}|{_KERNEL_ATTRIBUTE})(?=\s*a b\Z)")
 _LAUNCH = re.compile(r"<<\s?<(?=[^<])([^;]*?)>>\s?>(?=\s*\()")
 _HIDDEN = re.compile(
     rf"(?m)^[ \t]*#[ \t]*define(?:.*\\\n)+.*|(^[ \t]*#.*)|{ATTRIBUTE_MACRO}|{_POINTER_QUALIFIER}|{_KERNEL_ATTRIBUTE}"
@@ -66,6 +67,17 @@ def parse(text: str) -> Tree:
         return tree
     mended = _LEADING_CAST.sub(rb"\1uint32_t", _BARE_MACRO_CALL.sub(partial(_with_semicolon, tree), data))
     return tree if mended == data else parser().parse(mended)
+
+
+def with_attributes(data: bytes, start: int) -> int:
+    """Where a declaration starts, with the attributes before it that were hidden from the parser."""
+    while (before := data[max(0, start - 300) : start]).rstrip()[-1:] not in b";{}":
+        text = before.decode("latin-1")
+        found = _ENDS_IN_ATTRIBUTE.search(text + "a b")  # some are known by the words that follow
+        if not found or re.search(r"(#|//|\\\n)[^\n]*\Z", text[: found.start()]):
+            break
+        start -= len(text) - found.start()
+    return start
 
 
 def _as_call(launch: re.Match[str]) -> str:

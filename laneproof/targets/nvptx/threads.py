@@ -22,7 +22,7 @@ from laneproof.smt.terms import Term
 from laneproof.targets.nvptx.spaces import SPACES
 
 WARP_SIZE = 32
-_LIMITS = LaunchLimits(grid=(2**31 - 1, 65535, 65535), block=(1024, 1024, 64), threads=1024)
+LIMITS = LaunchLimits(grid=(2**31 - 1, 65535, 65535), block=(1024, 1024, 64), threads=1024)
 
 
 def _word(value: int) -> Term:
@@ -166,8 +166,8 @@ class NvptxThreads:
 
     def limits(self, kernel: Function) -> LaunchLimits:
         most, required = _stated(kernel, "maxntid"), _stated(kernel, "reqntid")
-        threads = min(prod(most), _LIMITS.threads) if most else _LIMITS.threads
-        return _LIMITS._replace(threads=threads, required_block=(*required, 1, 1)[:3] if required else None)
+        threads = min(prod(most), LIMITS.threads) if most else LIMITS.threads
+        return LIMITS._replace(threads=threads, required_block=(*required, 1, 1)[:3] if required else None)
 
     def operation(self, intrinsic: str) -> ThreadOperation | None:
         return _operation(intrinsic.removeprefix("llvm.nvvm.")) if intrinsic.startswith("llvm.nvvm.") else None

@@ -1,4 +1,7 @@
-// Tells probe.h the parts of CUDA's own types.
+// What a harness needs for CUDA, and the parts of CUDA's own types.
+// From now on, `threadIdx` and its like are inputs.
+extern "C" void laneproof_on_device();
+
 struct __half;
 struct __half2;
 struct __nv_bfloat16;
@@ -7,6 +10,19 @@ struct __nv_fp8_e4m3;
 struct __nv_fp8_e5m2;
 
 namespace laneproof {
+// The length of a buffer whose size is not given.
+template <class T> constexpr uint64_t large_enough = (uint64_t(1) << 44) / sizeof(T);
+template <class T> struct Element { using type = T; };
+template <> struct Element<void> { using type = uint8_t; };
+template <class P> struct Pointee;
+template <class T> struct Pointee<T *> : Element<Bare<T>> {};
+template <class P> using ElementOf = typename Pointee<typename unrestricted<Bare<P>>::type>::type;
+
+#ifndef LANEPROOF_DEVICE_HARNESS
+// Runs a device function in each thread of a launch.
+template <class F> __global__ void in_threads(F function) { function(); }
+#endif
+
 // `Number` has the bits of the one field, which is `__x` in each.
 template <class Number> struct CudaNumber {
   template <class V, class Whole> static void each(int place, Whole &whole) {

@@ -9,6 +9,7 @@ from laneproof.lang.intrinsics import Intrinsic
 from laneproof.support.results import Grid
 
 if TYPE_CHECKING:
+    from laneproof.commands.audit.causes import known_defect
     from laneproof.commands.audit.extension import Sample, Suite, Symptom
     from laneproof.commands.check.extension import Spec
     from laneproof.commands.table.extension import Publication
@@ -28,12 +29,14 @@ __all__ = [
     "Symptom",
     "explained_by",
     "index_difference",
+    "known_defect",
     "main",
 ]
 
 # Loaded on first use, so that a behaviour's claims do not pay for the other commands.
 _HOMES = {
     **dict.fromkeys(("Sample", "Suite", "Symptom"), "commands.audit.extension"),
+    "known_defect": "commands.audit.causes",
     "Publication": "commands.table.extension",
     "Reviewer": "targets.initializers",
     "Spec": "commands.check.extension",

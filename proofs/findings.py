@@ -47,6 +47,8 @@ class Finding:
     upstream: str = ""
     needs: Sequence[str] = ()
     """The programs that the command runs."""
+    signature: Sequence[Any] = ()
+    """The features by which `laneproof audit` knows it."""
 
     @property
     def arguments(self) -> list[str]:

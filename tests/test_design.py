@@ -60,7 +60,7 @@ LAYERS = [
     *("execute.target", "execute.core", "python", "execute.memory", "execute.source", "execute.threads"),
     *("execute.refine", "targets"),
     *("cxx.syntax", "cxx.cuda", "cxx.clang", "cxx.flags", "cxx.extract", "cxx.harness", "cxx.slice"),
-    *("commands.check", "commands.table", "commands.mutate", "commands.patch", "commands.review", "commands.audit"),
+    *("commands.check", "commands.table", "commands.mutate", "commands.patch", "commands.audit", "commands.review"),
     "commands.prove",
     *("cli", "extend", "pytest_plugin", "__main__"),
 ]

@@ -13,7 +13,7 @@ _FOR_FILES = ("after", "ptx", "vary", "keyword", "ignore_run_lines")
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "targets",
-        nargs="+",
+        nargs="*",
         metavar="SUITE|FILE.ll|FOLDER",
         help="LLVM IR as text or bitcode (- is standard input), or a suite: globals, params, moves, floats or tables",
     )
@@ -35,11 +35,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--llc-flag", action="append", default=[], metavar="FLAG", help="a flag for the compiler: --llc-flag=-O0"
     )
     group.add_argument("--ptxas", metavar="PATH", help="for the tables suite (default: the one that is installed)")
-    group.add_argument("--vary", action="store_true", help="also try the file at neighbouring lane counts and widths")
+    group.add_argument("--vary", action="store_true", help="also try variants that are one to three edits away")
+    group.add_argument(
+        "--since", metavar="REV", help="the lit tests that the patch since REV adds or edits, with --vary"
+    )
     group.add_argument("--baseline", type=Path, metavar="FILE", help="an earlier JSON report; only new failures count")
-    group = parser.add_argument_group("suites")
-    group.add_argument("--seed", type=int, help="for the random samples (default: 0)")
-    group.add_argument("--count", type=options.positive(int), metavar="N", help="take the first N samples")
+    group = parser.add_argument_group("suites and variants")
+    group.add_argument("--seed", type=int, help="for the random samples, or pairs and triples of edits (default: 0)")
+    group.add_argument(
+        "--count",
+        type=options.positive(int),
+        metavar="N",
+        help="the first N samples, or N pairs and triples for each function",
+    )
     group.add_argument("--shard", type=_shard, metavar="K/N", help="the Kth sample or file, and then every Nth")
     options.add_format(parser)
     options.add_save(parser)
@@ -48,7 +56,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     settings = options.settings_of(args)
-    if args.targets == ["tables"]:
+    if args.since is not None:
+        _refuse(args, "--since", "after", "ptx")
+    elif not args.targets:
+        raise InputError("name a file, a folder or a suite, or give --since REV (see laneproof audit --help)")
+    elif args.targets == ["tables"]:
         from laneproof.commands.table import assembling
 
         _refuse(args, "the tables suite", *_FOR_FILES, "opt", "baseline", "seed", "count", "shard")
@@ -59,10 +71,10 @@ def run(args: argparse.Namespace) -> int:
     from laneproof.commands.audit.files import Given
     from laneproof.commands.audit.suites import Selection
 
-    if names_suite(args.targets):
+    if args.since is None and names_suite(args.targets):
         _refuse(args, "a suite", *_FOR_FILES)
-    else:
-        _refuse(args, "a file", "seed", "count")
+    elif args.since is None and not args.vary:
+        _refuse(args, "a file without --vary", "seed", "count")
     if output := args.after or args.ptx:
         _refuse(args, "--after and --ptx", "vary")
     if not names_one_file(args.targets):
@@ -81,6 +93,7 @@ def run(args: argparse.Namespace) -> int:
         selection=Selection(args.seed or 0, args.count, args.shard or Selection.shard),
         keyword=args.keyword or "",
         vary=args.vary,
+        since=args.since,
     )
     return options.finish(audit(request, settings), args)
 

@@ -59,7 +59,9 @@ def add_solving(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="have a second solver confirm each proof (needs the cross-check extra)",
     )
-    group.add_argument("-v", "--verbose", action="store_true", help="show the loop invariants that were inferred")
+    group.add_argument(
+        "-v", "--verbose", action="store_true", help="show more: inferred loop invariants, or each fault of a review"
+    )
 
 
 def settings_of(args: argparse.Namespace) -> Settings:
@@ -75,7 +77,8 @@ def finish(report: Report, args: argparse.Namespace) -> int:
         if getattr(args, "save", None):
             from laneproof.reports.store import save
 
-            save(report.results, args.save)
+            with_tests = [each for each in report.unlisted if each.counterexample and each.counterexample.files]
+            save([*report.results, *with_tests], args.save)
     finally:
         _print(report, args)
     return report.exit_status

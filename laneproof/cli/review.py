@@ -11,7 +11,7 @@ from laneproof.support.files import read_text
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", type=Path, metavar="FILE.ll", help="a lit test of NVPTX global initializers")
+    parser.add_argument("file", type=Path, metavar="FILE.ll", help="an NVPTX lit test of initializers or functions")
     parser.add_argument(
         "--suggest", type=Path, metavar="OUT.ll", help="write tests that catch the faults that it misses"
     )

@@ -42,12 +42,12 @@ class Excerpts:
         self._gaps = [module.text[start:end] for start, end in zip(ends[::2], ends[1::2], strict=True)]
         self._in_metadata = {name for gap in self._gaps for name in names_in(gap)}
 
-    def text(self, names: Collection[str], *, initializers: bool = True) -> str:
-        """These items, with what they mention declared. Lines keep their numbers.
+    def text(self, names: Collection[str], *, initializers: bool = True, declared: Collection[str] = ()) -> str:
+        """These items, with what they mention and `declared` declared. Lines keep their numbers.
 
         With `initializers`, the globals that they mention stay defined.
         """
-        whole, mentioned, waiting = set(names), set(self._in_metadata), list(names)
+        whole, mentioned, waiting = set(names), {*self._in_metadata, *declared}, list(names)
         while waiting or (waiting := self._aliases(mentioned - whole)):
             whole.update(waiting)
             item = item_named(self.module, waiting.pop())
@@ -82,11 +82,16 @@ def _declaration(item: Item) -> str:
         return f"@{spell_name(item.name)} = external {space} {definition.kind} {definition.type}{align}"
     if not item.is_defined:
         return item.text
-    name = next(found for found in SYMBOL.finditer(item.text) if found[1])
-    depth = 0
-    for bracket in _BRACKET.finditer(item.text, name.end()):
+    start, end = signature_span(item)
+    return f"declare{_NOT_ON_DECLARATIONS.sub('', item.text[len('define') : start])}{item.text[start:end]}"
+
+
+def signature_span(function: Function) -> tuple[int, int]:
+    """Where its name starts and its parameters end, in its own text."""
+    text, depth = function.text, 0
+    name = next(found for found in SYMBOL.finditer(text) if found[1])
+    for bracket in _BRACKET.finditer(text, name.end()):
         depth += (bracket[0] == "(") - (bracket[0] == ")")
         if depth == 0 and bracket[0] == ")":
             break
-    head = _NOT_ON_DECLARATIONS.sub("", item.text[len("define") : name.start()])
-    return f"declare{head}{item.text[name.start() : bracket.end()]}"
+    return name.start(), bracket.end()

@@ -152,6 +152,12 @@ class Function(Entity):
     def is_defined(self) -> bool:
         return self._brace is not None
 
+    @property
+    def body_start(self) -> int:
+        """Where, in `Module.text`, the text after its opening brace starts."""
+        assert self._brace is not None
+        return self._brace + 1
+
     @cached_property
     def signature(self) -> Signature:
         with self._reading():

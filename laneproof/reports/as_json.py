@@ -10,7 +10,7 @@ SCHEMA = 1
 
 
 def render(report: Report) -> str:
-    document = {"schema": SCHEMA, "results": [_result(result) for result in report.results]}
+    document = {"schema": SCHEMA, "results": [_result(result) for result in report.all_results]}
     return json.dumps(document | _present(notes=report.notes) | report.fields, indent=2) + "\n"
 
 

@@ -143,9 +143,9 @@ def verdict_text(result: Result) -> str:
 
 
 def tally(report: Report) -> str:
-    counts = Counter(result.verdict for result in report.results)
+    counts = Counter(result.verdict for result in report.all_results)
     if not counts:
         return "no results"
-    surprises = sum(result.exit_status != 0 for result in report.results)
+    surprises = sum(result.exit_status != 0 for result in report.all_results)
     verdicts = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
     return f"{verdicts}: {f'{surprises} not as expected' if surprises else 'all as expected'}"

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from functools import cache
 from importlib import import_module
+from pathlib import Path
 from types import ModuleType
 from typing import TypeVar
 
@@ -44,6 +45,16 @@ def collect(kind: type[T], part: str) -> list[T]:
         if folders and PathFinder.find_spec(part, folders):
             offered += members(import_module(f"{module}.{part}"), kind)
     return offered
+
+
+def data_files(name: str) -> list[Path]:
+    """The files of this name in the behaviours' packages. Nothing in those is imported."""
+    from importlib.util import find_spec
+
+    specs = filter(None, map(find_spec, installed().values()))
+    return [
+        file for spec in specs for each in spec.submodule_search_locations or () if (file := Path(each, name)).is_file()
+    ]
 
 
 def no_such(what: str, name: str, known: Iterable[str]) -> InputError:

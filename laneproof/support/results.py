@@ -154,8 +154,14 @@ class Report:
     """Further top-level fields of the JSON form."""
     files: dict[Path, str] = field(default_factory=dict)
     """What the command was asked to write."""
+    unlisted: list[Result] = field(default_factory=list)
+    """Results that would crowd a page. They count like the others, and only JSON lists them."""
+
+    @property
+    def all_results(self) -> list[Result]:
+        return [*self.results, *self.unlisted]
 
     @property
     def exit_status(self) -> int:
-        statuses = {result.exit_status for result in self.results}
+        statuses = {result.exit_status for result in self.all_results}
         return 1 if 1 in statuses else max(statuses, default=0)

@@ -17,3 +17,5 @@ class Settings:
     """Have a second solver confirm each "unsat"."""
     verbose: bool = False
     """Show the invariants that were inferred."""
+    cpu_limit: float | None = None
+    """CPU seconds for one result, in a search that has many more to try."""

@@ -6,7 +6,7 @@ assembly calls a global or a function is the target's business. What a target do
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from enum import StrEnum
 from typing import NamedTuple, Protocol
 
@@ -41,6 +41,9 @@ class Assembly(Protocol):
         """Where a global or a function is defined; empty if it is not."""
 
     def instruction_lines(self, name: str) -> Sequence[int]: ...
+
+    def checked_lines(self, name: str) -> Sequence[str]:
+        """A function's label and then its body, as update_llc_test_checks.py puts them into CHECK lines."""
 
     def excerpt(self, name: str) -> str:
         """A file with just this global or function, and what it mentions."""
@@ -170,12 +173,19 @@ class Backend(Target, Protocol):
     """The first parts of its triples, the usual one first."""
     usual_triple: str
     default_cpu: str
+    nearby_cpus: Sequence[str]
+    """One of each generation that is compiled for in its own way."""
+    pointer_spaces: Sequence[int]
+    """The address spaces that any function may load from and store to."""
     layout_options: Collection[str]
     """The names of llc's options that change the data layout."""
     declarations: DeclarationSyntax
 
     def with_cpu(self, flags: LlcFlags, cpu: str) -> LlcFlags:
         """Also adds the features that the cpu needs."""
+
+    def calling_convention(self, function: Function) -> str:
+        """One that the module's metadata gives it, as IR spells it; else nothing."""
 
     def clang_arguments(self, flags: LlcFlags) -> list[str]:
         """What `clang -cc1` needs, beyond llc's options, to compile as llc does."""
@@ -191,6 +201,12 @@ class Backend(Target, Protocol):
 
     def read(self, text: str, source: str) -> Assembly:
         """`source` is the IR that the text was compiled from."""
+
+    def around_body(self, function: Function, lines: Mapping[int, str], flags: LlcFlags) -> str:
+        """A file with a function's body, each line at its number, and the declarations that the ABI gives for it.
+
+        The body has its opening brace, and not its closing one. One that stops short is `Unsupported`.
+        """
 
     def assembler(self, path: str | None, cpu: str, version: str) -> Assembler:
         """With no path, the one that is installed."""

@@ -130,7 +130,8 @@ class _Search:
         [leaf] = leaves
 
         def attempt(value: int) -> bool:
-            return self._evaluated < _MAX_EVALUATED and self._try({leaf: t.const(value, leaf.sort).data})
+            may_go_on = self._evaluated < _MAX_EVALUATED and not self.solver.out_of_time()
+            return may_go_on and self._try({leaf: t.const(value, leaf.sort).data})
 
         def number() -> int:
             return self.best[leaf] if leaf is key or leaf.sort <= 0 else self.best.signed(leaf)

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from itertools import count, cycle, product
 
-from laneproof.extend import Sample, Suite
-from proofs.moves.defects import known_defect
+from laneproof.extend import Sample, Suite, known_defect
 from proofs.moves.floats import LANE_COUNTS, MAX_STEPS, float_program
 from proofs.moves.generator import MOST_STEPS, program
 from proofs.moves.programs import Program

@@ -1,6 +1,6 @@
 """What an earlier run found, so that only new failures count. A baseline is that run's JSON report."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -43,6 +43,17 @@ class Key(NamedTuple):
         return f"{self.file}: {self.name}" if self.file else self.name
 
 
+def record(keyed: Sequence[tuple[Key, Result]], report: Report) -> None:
+    """Adds what a later run needs in order to take this report as its baseline."""
+    configurations, failures = (report.fields.setdefault(name, []) for name in ("configurations", "failures"))
+    for key, result in keyed:
+        if key.configuration:
+            configurations.append(key._asdict() | BaselineEntry.of(result)._asdict())
+        if result.counterexample:
+            origin = {name: value for name, value in result.counterexample.origin.items() if name != "values"}
+            failures.append(key._asdict() | {"origin": origin})
+
+
 @dataclass(frozen=True)
 class Baseline:
     entries: Mapping[Key, BaselineEntry] = field(default_factory=dict)
@@ -50,10 +61,12 @@ class Baseline:
     """For each refuted item of a file, its IR and the wrong output, as a counterexample's `origin` holds them."""
     excuses_unknown: bool = False
     """A saved report is what the user has accepted. Between two compilers, two unknowns may hide a regression."""
+    causes: Collection[str] = ()
+    """Those of the variants that failed."""
 
     @classmethod
     def of(cls, report: Report) -> "Baseline":
-        results = [{"name": each.name, "group": each.group, "verdict": each.verdict} for each in report.results]
+        results = [{"name": each.name, "group": each.group, "verdict": each.verdict} for each in report.all_results]
         return cls._from_json(report.fields | {"results": results})
 
     @classmethod
@@ -70,7 +83,8 @@ class Baseline:
     def _from_json(cls, document: dict[str, Any]) -> "Baseline":
         rows = [*document.get("samples", document["results"]), *document.get("configurations", ())]
         entries = {Key.of(row): BaselineEntry(Verdict(row["verdict"]), str(row.get("cause", ""))) for row in rows}
-        return cls(entries, {Key.of(row): dict(row["origin"]) for row in document.get("failures", ())})
+        failures = {Key.of(row): dict(row["origin"]) for row in document.get("failures", ())}
+        return cls(entries, failures, causes={str(row["cause"]) for row in document.get("causes", ())})
 
     @cached_property
     def configurations(self) -> set[tuple[str, str]]:
@@ -111,6 +125,6 @@ class Baseline:
         report.notes.append(
             f"since {before}: {len(changed)} changed, of which {repaired} now pass and {broken} now fail"
         )
-        if undecided := [each for each in report.results if each.advisory and each.verdict is Verdict.UNKNOWN]:
+        if undecided := [each for each in report.all_results if each.advisory and each.verdict is Verdict.UNKNOWN]:
             names = ", ".join(str(Key(each.name, each.group)) for each in undecided)
             report.notes.append(f"unknown as in {before}, so a regression in these would not show: {names}")

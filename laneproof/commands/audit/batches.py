@@ -84,6 +84,13 @@ def compile_together(tool: Tool, excerpts: Excerpts, names: list[str]) -> dict[s
     return results
 
 
+def _item_at(line: int, excerpts: Excerpts) -> str:
+    for item in items_of(excerpts.module) if line else ():
+        if 0 <= line - item.location.line <= item.text.count("\n"):
+            return item.name
+    return ""
+
+
 def _split_until_done(tool: Tool, excerpts: Excerpts, names: list[str]) -> dict[str, CompilerOutput]:
     """A run that fails is split until each failure has a function to itself."""
     if not names:
@@ -91,9 +98,9 @@ def _split_until_done(tool: Tool, excerpts: Excerpts, names: list[str]) -> dict[
     compiled = tool.compile(excerpts.text(names))
     if compiled.status == "done" or len(names) == 1:
         return dict.fromkeys(names, compiled)
-    if compiled.culprit in names:
-        cut = names.index(compiled.culprit)
-        parts = [names[:cut], [compiled.culprit], names[cut + 1 :]]
+    if (culprit := compiled.culprit or _item_at(compiled.line, excerpts)) in names:
+        cut = names.index(culprit)
+        parts = [names[:cut], names[cut : cut + 1], names[cut + 1 :]]
     else:
         parts = [names[: len(names) // 2], names[len(names) // 2 :]]
     results = {name: each for part in parts for name, each in _split_until_done(tool, excerpts, part).items()}

@@ -16,18 +16,21 @@ from laneproof.commands.audit.compilers import LlvmBuild, Tool
 from laneproof.commands.audit.configurations import Overrides
 from laneproof.commands.audit.extension import Suite
 from laneproof.commands.audit.files import Compiler, FileAudit, Given
+from laneproof.commands.audit.regression import add_right_checks
+from laneproof.commands.audit.since import NOT_TESTS, PatchedTests
 from laneproof.commands.audit.suites import Selection, SuiteRun
+from laneproof.commands.audit.vary.search import VariantSearch
 from laneproof.ir.module import Module
 from laneproof.support import behaviours
 from laneproof.support.errors import InputError
 from laneproof.support.files import LARGEST_FILE, read_text
-from laneproof.support.results import Report
+from laneproof.support.results import Report, Verdict
 from laneproof.support.settings import Settings
 from laneproof.support.tools import find_tool, run_tool
 
 STANDARD_INPUT = "-"
 _BITCODE = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
-_NOT_TESTS = "Inputs"  # as lit has it
+_RESULTS_SHOWN, _NAMES_SHOWN = 2, 4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,25 +46,58 @@ class AuditRequest:
     selection: Selection
     keyword: str
     vary: bool
+    since: str | None = None
+    """A revision. `inputs` then only narrow the patch down."""
 
 
-_Examine = Callable[[Compiler, Baseline], Report]
+_Examine = Callable[[Compiler, Baseline, VariantSearch | None], Report]
 
 
 def audit(request: AuditRequest, settings: Settings) -> Report:
-    examine = _suite(request, settings) if names_suite(request.inputs) else _files(request, settings)
+    tests = None if request.since is None else PatchedTests.find(request.since, request.inputs)
+    is_suite = tests is None and names_suite(request.inputs)
+    examine = _suite(request, settings) if is_suite else _files(request, settings, tests)
     *older, compiler = _compilers(request, settings.timeout)
     if len(older) + bool(request.baseline) > 1:
         raise InputError("a run is compared with one other: give --llc twice, or --baseline")
+    baseline, titles = Baseline(), []
     if request.baseline:
         baseline, titles = Baseline.read(request.baseline), ["the baseline", "now"]
     elif older:
-        baseline, titles = Baseline.of(examine(older[0], Baseline())), list(request.llc)
-    else:
-        return examine(compiler, Baseline())
-    report = examine(compiler, baseline)
-    baseline.add_changes(report, *titles)
+        baseline, titles = Baseline.of(examine(older[0], Baseline(), None)), list(request.llc)
+    old_build = next((each for each in older if isinstance(each, LlvmBuild)), None)
+    search = None
+    if (request.vary or tests) and not isinstance(compiler, Given):
+        search = VariantSearch(compiler, settings, baseline, old_build, request.selection.seed, request.selection.count)
+    report = examine(compiler, baseline, search)
+    if tests:
+        _keep_to_one_screen(report, tests)
+    if search and report.all_results:
+        search.add_to(report)
+    if titles:
+        baseline.add_changes(report, *titles)
+    if old_build:
+        add_right_checks(report.all_results, old_build, settings)
     return report
+
+
+def _keep_to_one_screen(report: Report, tests: PatchedTests) -> None:
+    """Only the first few results that count are shown whole."""
+    results = sorted(report.results, key=lambda each: {1: 0, 3: 1}.get(each.exit_status, 2))
+    counting = [each for each in results if each.exit_status]
+    report.results, report.unlisted = counting[:_RESULTS_SHOWN], results[len(counting[:_RESULTS_SHOWN]) :]
+    files = list(tests.new)
+    report.title = (
+        f"tests that the patch adds or edits: {_some(files)}" if files else "the patch adds or edits no .ll file"
+    )
+    for verdict in (Verdict.REFUTED, Verdict.UNKNOWN, Verdict.VACUOUS, Verdict.BOUNDED):
+        if names := [each.name for each in report.unlisted if each.verdict is verdict]:
+            report.notes.append(f"{verdict} as written, and shown by --format json: {_some(names)}")
+
+
+def _some(names: Sequence[str]) -> str:
+    more = len(names) - _NAMES_SHOWN
+    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
 
 
 def names_suite(inputs: Sequence[str]) -> bool:
@@ -83,7 +119,7 @@ def _suites() -> dict[str, Suite]:
 
 
 def _suite(request: AuditRequest, settings: Settings) -> _Examine:
-    def examine(compiler: Compiler, baseline: Baseline) -> Report:
+    def examine(compiler: Compiler, baseline: Baseline, _: VariantSearch | None) -> Report:
         def tool_for(cpu: str) -> Tool:
             overrides = replace(request.overrides, cpu=request.overrides.cpu or cpu)
             tool = compiler.tool(overrides.plain()) if isinstance(compiler, LlvmBuild) else compiler
@@ -96,17 +132,21 @@ def _suite(request: AuditRequest, settings: Settings) -> _Examine:
     return examine
 
 
-def _files(request: AuditRequest, settings: Settings) -> _Examine:
-    files = _find_files(request.inputs, *request.selection.shard)
-    read = cache(_read_input) if STANDARD_INPUT in files else _read_input
-    module = read(files[0]) if names_one_file(request.inputs) else None
+def _files(request: AuditRequest, settings: Settings, tests: PatchedTests | None) -> _Examine:
+    part, parts = request.selection.shard
+    files = list(tests.new)[part - 1 :: parts] if tests else _find_files(request.inputs, part, parts)
+    read = tests.read if tests else cache(_read_input) if STANDARD_INPUT in files else _read_input
+    module = read(files[0]) if not tests and names_one_file(request.inputs) else None
 
-    def examine(compiler: Compiler, baseline: Baseline) -> Report:
-        audit = FileAudit(compiler, settings, baseline, request.overrides, request.keyword, request.vary)
+    def examine(compiler: Compiler, baseline: Baseline, search: VariantSearch | None) -> Report:
+        wanted = tests.worth_varying if tests else None
+        audit = FileAudit(compiler, settings, baseline, request.overrides, request.keyword, search, wanted)
         report = audit.report(module) if module else audit.report_on_each(files, read)
-        if not report.results:
+        if not report.results and not (tests and not (files and request.keyword)):
             named = f" with {request.keyword!r} in its name" if request.keyword else ""
-            raise InputError(f"{', '.join(request.inputs)} defines no global and no function{named} to audit")
+            raise InputError(
+                f"{', '.join(request.inputs) or 'the patch'} defines no global and no function{named} to audit"
+            )
         return report
 
     return examine
@@ -136,7 +176,7 @@ def _find_files(names: Sequence[str], part: int, parts: int) -> list[str]:
     files: list[str] = []
     for name in names:
         if name != STANDARD_INPUT and (folder := Path(name)).is_dir():
-            tests = [path for path in folder.rglob("*.ll") if _NOT_TESTS not in path.relative_to(folder).parts]
+            tests = [path for path in folder.rglob("*.ll") if NOT_TESTS not in path.relative_to(folder).parts]
             if not tests:
                 raise InputError(f"there is no .ll file under {name}")
             files += map(str, sorted(tests))

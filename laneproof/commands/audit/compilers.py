@@ -48,6 +48,8 @@ class CompilerOutput:
     """None if the output is IR."""
     cause: Literal["", "signal", "assertion", "error"] = ""
     """Of a crash."""
+    line: int = 0
+    """The line that it rejects, if it names one."""
 
     @classmethod
     def from_assembly(cls, module: Module, text: str, file: str, flags: Sequence[str]) -> "CompilerOutput":
@@ -111,7 +113,9 @@ class Tool:
             return replace(crash, target=self.target, culprit=culprit and plain_name(culprit[1]))
         lines = [line for line in run.stderr.splitlines() if line.strip()] or [f"exit status {run.status}"]
         complaint = next((line for line in lines if "error" in line), lines[0])
-        return CompilerOutput(source, "rejected", f"{self.name} rejects the input: {complaint.strip()[:300]}")
+        place = re.search(r"<stdin>:(\d{1,9}):", complaint)
+        message = f"{self.name} rejects the input: {complaint.strip()[:300]}"
+        return CompilerOutput(source, "rejected", message, line=int(place[1]) if place else 0)
 
     def try_out(self) -> CompilerOutput:
         """Tells a program that does not work at all from one that fails on some input."""
@@ -189,16 +193,24 @@ class LlvmBuild:
 
     def __init__(self, llc: str, timeout: float | None) -> None:
         self.llc, self._timeout = llc, timeout
-        self._tools: dict[Stage, Tool] = {}
+        self._tools: dict[Stage, Tool | Declined] = {}
 
     def tool(self, stage: Stage) -> Tool:
         if stage not in self._tools:
-            tool = Llc(self.llc, stage, self._timeout) if isinstance(stage, LlcFlags) else self._opt(stage)
-            trial = tool.try_out()
-            if trial.is_fatal_error and stage != DEFAULT_TARGET:
-                raise Declined(f"even on an empty function, {tool.name} stops with {trial.output}")
-            self._tools[stage] = tool
-        return self._tools[stage]
+            try:
+                self._tools[stage] = self._tried_out(stage)
+            except Declined as refusal:
+                self._tools[stage] = refusal
+        if isinstance(tool := self._tools[stage], Declined):
+            raise Declined(str(tool))
+        return tool
+
+    def _tried_out(self, stage: Stage) -> Tool:
+        tool = Llc(self.llc, stage, self._timeout) if isinstance(stage, LlcFlags) else self._opt(stage)
+        trial = tool.try_out()
+        if trial.is_fatal_error and stage != DEFAULT_TARGET:
+            raise Declined(f"even on an empty function, {tool.name} stops with {trial.output}")
+        return tool
 
     def _opt(self, options: Sequence[Option]) -> Tool:
         folder, name = os.path.split(self.llc)

@@ -34,6 +34,11 @@ class Symptom:
     message: str
     ptx: str
 
+    @property
+    def output(self) -> str:
+        """What the compiler printed for it."""
+        return self.ptx
+
 
 @dataclass(frozen=True)
 class Suite:

@@ -1,25 +1,22 @@
 """Audits a user's files, each in every configuration that its RUN lines give."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 
-from laneproof.commands.audit.baseline import Baseline, BaselineEntry, Key
-from laneproof.commands.audit.batches import audit_whole, check
+from laneproof.commands.audit.baseline import Baseline, Key, record
+from laneproof.commands.audit.batches import audit_whole
 from laneproof.commands.audit.compilers import CompilerOutput, Declined, LlvmBuild, Tool
 from laneproof.commands.audit.configurations import Cost, Overrides, RunConfiguration, Unused, read_configurations
-from laneproof.commands.audit.regression import no_worse
-from laneproof.commands.audit.vary import variants
+from laneproof.commands.audit.regression import excuse_old_failures
+from laneproof.commands.audit.vary.search import Setup, VariantSearch
 from laneproof.ir.excerpts import Excerpts, Item, item_named, items_of
 from laneproof.ir.module import Module, read_module
-from laneproof.smt.solver import Solver
 from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.files import read_text
 from laneproof.support.results import Location, Narrowing, NarrowingKind, Report, Result, Verdict
 from laneproof.support.settings import Settings
 from laneproof.verify.verdict import Outcome, narrowed
-from laneproof.verify.workers import Job, run_jobs
 
 _NOT_FOLLOWED = "RUN lines that are not followed"  # stands for a configuration in a report
 _WORST_FIRST = (Verdict.REFUTED, Verdict.UNKNOWN, Verdict.VACUOUS, Verdict.BOUNDED, Verdict.PROVED)
@@ -45,36 +42,40 @@ class FileAudit:
     overrides: Overrides = field(default_factory=Overrides)
     keyword: str = ""
     """Only items whose name, or whose file's, holds this text are audited."""
-    vary: bool = False
+    search: VariantSearch | None = None
+    worth_varying: Callable[[Module], Collection[str]] | None = None
+    """The names of the items to vary, if not all."""
 
     def report(self, module: Module, group: str = "") -> Report:
-        """One result for each item and variant: the worst of those in each configuration."""
+        """One result for each item: the worst of those in each configuration."""
         items = [item for item in items_of(module) if self.keyword in item.name or self.keyword in group]
         report = Report([], fields={"configurations": [], "failures": []})
         if not items:
             return report
         ways, unused = self._ways(module)
-        judged = [(way.configuration, result) for way in ways for result in self._results(way, items, report)]
+        judged = [(way.configuration, result) for way in ways for result in self._results(way, items)]
         if judged and all(result.kind == "rejected" for _, result in judged):
             raise InputError(judged[0][1].reason.replace("<stdin>", module.file))
         found: dict[str, list[tuple[RunConfiguration | None, Result]]] = {item.name: [] for item in items}
         keyed = []
         for configuration, result in judged:
             result.kind, result.reason = "", result.reason.replace("<stdin>", module.file)
-            found.setdefault(result.name, []).append((configuration, result))
+            found[result.name].append((configuration, result))
             keyed.append((Key(result.name, group, str(configuration or "")), result))
         for name, results in found.items():
             if (lost := [each for each in unused if each.gap is Cost.LOSES or not results]) or not results:
                 reason = "; ".join(map(str, lost)) or "an earlier stage of each RUN line removes it"
                 results.append((None, Result(name, Verdict.UNKNOWN, reason=reason)))
                 keyed.append((Key(name, group, _NOT_FOLLOWED), results[-1][1]))
-        _record(keyed, report)
+        record(keyed, report)
         self._excuse(keyed)
         report.results = [replace(_worst(results, unused), group=group) for results in found.values()]
         for item, result in zip(items, report.results, strict=False):
             result.location = item.location
         if ways:
             report.notes += [f"{module.file}: not audited: {each}" for each in unused]
+        if self.search:
+            self._vary(self.search, module, items, ways, group)
         return report
 
     def report_on_each(self, files: Sequence[str], read: Callable[[str], Module]) -> Report:
@@ -95,26 +96,11 @@ class FileAudit:
         return whole
 
     def _excuse(self, keyed: Sequence[tuple[Key, Result]]) -> None:
-        """What the baseline has is excused, but a failure only if the earlier output failed wherever this one does."""
         present = {(key.file, key.configuration) for key, _ in keyed}
         files = {file for file, _ in present}
         has_lost_more = any(pair[0] in files and pair not in present for pair in self.baseline.configurations)
-        suspects, jobs = [], []
-        for key, result in keyed:
-            if result.verdict.passed or not self.baseline.has(key, BaselineEntry.of(result)):
-                continue
-            if result.counterexample and (before := self.baseline.failures.get(key)):
-                suspects.append(result)
-                jobs.append(Job(result.name, partial(no_worse, before, result.counterexample.origin)))
-            elif not (key.configuration == _NOT_FOLLOWED and has_lost_more):
-                self.baseline.excuse(result)
-        for result, compared in zip(suspects, run_jobs(jobs, self.settings), strict=True):
-            if compared.verdict.passed:
-                self.baseline.excuse(result)
-            elif example := compared.counterexample:
-                result.notes.append(f"it failed before too, but not here: {example.shown or example.message}")
-            else:
-                result.notes.append(f"it failed before too, but perhaps on fewer inputs: {compared.reason}")
+        excusable = [pair for pair in keyed if not (pair[0].configuration == _NOT_FOLLOWED and has_lost_more)]
+        excuse_old_failures(excusable, self.baseline, self.settings)
 
     def _ways(self, module: Module) -> tuple[list["_Way"], list[Unused]]:
         compiler = self.compiler
@@ -137,19 +123,22 @@ class FileAudit:
                 unused.append(Unused(configuration.line, f"cannot be followed: {refusal}", Cost.LOSES))
         return ways, sorted(unused, key=lambda each: each.line)
 
-    def _results(self, way: "_Way", wanted: Sequence[Item], report: Report) -> list[Result]:
+    def _results(self, way: "_Way", wanted: Sequence[Item]) -> list[Result]:
         excerpts, names = Excerpts(way.module), {item.name for item in wanted}
         items = [item for item in items_of(way.module) if item.name in names]
-        results = audit_whole(excerpts, items, way.tool, way.compiled, self.settings)
-        if self.vary and way.tool:
-            jobs = [job for item in items for job in _variant_jobs(excerpts, item, way.tool)]
-            tried = [r for r in run_jobs(jobs, self.settings) if r.kind != "rejected"]
-            tried = [result for result in tried if result.verdict is not Verdict.VACUOUS]
-            report.notes.append(
-                f"{len(tried)} variants were tried; {len(jobs) - len(tried)} more were invalid or vacuous"
-            )
-            results += tried
-        return results
+        return audit_whole(excerpts, items, way.tool, way.compiled, self.settings)
+
+    def _vary(
+        self, search: VariantSearch, module: Module, items: Sequence[Item], ways: Sequence["_Way"], group: str
+    ) -> None:
+        """Where opt comes before llc, the variants go straight to llc."""
+        setups = []
+        for way in ways:
+            stages = way.configuration.stages if way.configuration else ()
+            if len(stages) <= 1 or way.compiled.target:
+                setups.append(Setup(Excerpts(way.module if len(stages) <= 1 else module), way.configuration))
+        wanted = self.worth_varying(module) if self.worth_varying else [item.name for item in items]
+        search.explore([item for item in items if item.name in wanted], setups, group)
 
 
 @dataclass(frozen=True)
@@ -189,16 +178,6 @@ def _given(module: Module, given: Given, overrides: Overrides) -> _Way:
     return _Way(module, None, compiled)
 
 
-def _record(keyed: Sequence[tuple[Key, Result]], report: Report) -> None:
-    """Adds what a later run needs in order to take this report as its baseline."""
-    for key, result in keyed:
-        if key.configuration:
-            report.fields["configurations"].append(key._asdict() | BaselineEntry.of(result)._asdict())
-        if result.counterexample:
-            origin = {name: value for name, value in result.counterexample.origin.items() if name != "values"}
-            report.fields["failures"].append(key._asdict() | {"origin": origin})
-
-
 def _worst(results: Sequence[tuple[RunConfiguration | None, Result]], unused: Sequence[Unused]) -> Result:
     """A failure that the baseline excuses never hides one that counts."""
     configuration, worst = min(results, key=lambda pair: (not pair[1].exit_status, _WORST_FIRST.index(pair[1].verdict)))
@@ -217,25 +196,3 @@ def _worst(results: Sequence[tuple[RunConfiguration | None, Result]], unused: Se
     elif configuration and configuration.line:
         worst.notes.insert(0, f"under RUN line {configuration.line}: {configuration}")
     return worst
-
-
-def _variant_jobs(excerpts: Excerpts, item: Item, tool: Tool) -> Iterator[Job]:
-    for change, source in variants(excerpts, item):
-        name = f"{item.name} with {change}"
-        yield Job(name, partial(_check_variant, name, source, item, tool))
-
-
-def _check_variant(name: str, source: str, original: Item, tool: Tool, solver: Solver) -> Result:
-    try:
-        module = Module(source, name)
-    except InputError:  # two declarations have become one
-        return Result(name, Verdict.UNKNOWN, kind="rejected")
-    item = item_named(module, original.name)
-    if item is None:
-        return Result(name, Verdict.UNKNOWN, kind="rejected")
-    result = check(Excerpts(module), item, tool, None, False, solver)
-    result.name = name
-    if result.counterexample:
-        result.counterexample.location = original.location
-        result.notes += item.text.splitlines() if result.counterexample.shown != item.text else []
-    return result

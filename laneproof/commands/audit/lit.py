@@ -5,7 +5,8 @@ import shlex
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from laneproof.commands.audit.compilers import Llc, Tool
+from laneproof.commands.audit.compilers import CompilerOutput, Llc, Tool
+from laneproof.ir.module import Function
 from laneproof.reports.wording import input_text
 from laneproof.support.results import Counterexample
 from laneproof.targets.backend import Assembly
@@ -44,6 +45,24 @@ def test(tool: Tool, example: Counterexample, checks: Checks, source: str) -> st
     lines += ["", *[f"COM: {_one_line(remark)}" for remark in remarks], ""]
     lines += [f"CHECK: {pattern}" for pattern in checks.right] + [f"WRONG: {pattern}" for pattern in checks.wrong]
     return "".join(f"; {line}\n" if line else "\n" for line in lines) + "\n" + source
+
+
+def with_right_checks(function: Function, right: CompilerOutput, example: Counterexample, compiler: str) -> str:
+    """In the form that update_llc_test_checks.py writes, so that it can keep the lines up to date."""
+    assert right.target is not None
+    label, first, *rest = right.assembly.checked_lines(function.name)
+    checks = [f"; CHECK-LABEL: {_literal(label)}", f"; CHECK:       {_literal(first)}"]
+    checks += [f"; CHECK-NEXT:  {_literal(line)}" if line else "; CHECK-EMPTY:" for line in rest]
+    command = shlex.join(right.target.arguments).replace("%", "%%")
+    remarks = [example.message, *([f"Input: {input_text(example)}"] if example.inputs else [])]
+    head = [
+        f"; RUN: llc < %s {command} | FileCheck %s",
+        "",
+        f"; The lines below are the output of {compiler}, which is right.",
+    ]
+    head += ["; A later compiler gave this:", *[f";   {_one_line(remark)}" for remark in remarks], "", ""]
+    text, brace = function.module.text, function.body_start
+    return "\n".join(head) + "\n".join([text[:brace], *checks]) + ("" if text[brace] == "\n" else "\n") + text[brace:]
 
 
 def _literal(text: str) -> str:

@@ -1,22 +1,78 @@
-"""For an item that was wrong before and is wrong now: does it fail anywhere that it did not?"""
+"""What an earlier compiler adds to a failure: whether it is new, and a right output to expect in its place."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
+from laneproof.commands.audit import lit
+from laneproof.commands.audit.baseline import Baseline, BaselineEntry, Key
+from laneproof.commands.audit.compilers import Declined, LlvmBuild
 from laneproof.commands.audit.replay import saved_item
+from laneproof.commands.audit.verdicts import judge
 from laneproof.execute.refine.comparison import Comparison
 from laneproof.execute.refine.explain import explain
 from laneproof.execute.refine.refinement import fails_for_every_choice, settle
-from laneproof.ir.module import Global
+from laneproof.ir.module import Function, Global
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
 from laneproof.smt.terms import Term
 from laneproof.support.results import Counterexample, Result, Verdict
+from laneproof.support.settings import Settings
 from laneproof.targets.backend import InvalidAssembly
 from laneproof.targets.initializers import ByteComparison
 from laneproof.verify.replay import confirm
+from laneproof.verify.workers import Job, run_jobs
 
 _MAX_ROUNDS = 8
+
+
+def excuse_old_failures(keyed: Sequence[tuple[Key, Result]], baseline: Baseline, settings: Settings) -> None:
+    """What the baseline has is excused, but a failure only if the earlier output failed wherever this one does."""
+    suspects, jobs = [], []
+    for key, result in keyed:
+        if result.verdict.passed or not baseline.has(key, BaselineEntry.of(result)):
+            continue
+        if result.counterexample and (before := baseline.failures.get(key)):
+            suspects.append(result)
+            jobs.append(Job(result.name, partial(no_worse, before, result.counterexample.origin)))
+        else:
+            baseline.excuse(result)
+    for result, compared in zip(suspects, run_jobs(jobs, settings), strict=True):
+        if compared.verdict.passed:
+            baseline.excuse(result)
+        elif example := compared.counterexample:
+            result.notes.append(f"it failed before too, but not here: {example.shown or example.message}")
+        else:
+            result.notes.append(f"it failed before too, but perhaps on fewer inputs: {compared.reason}")
+
+
+def add_right_checks(results: Sequence[Result], older: LlvmBuild, settings: Settings) -> None:
+    """Where the older compiler is proved right on a failing function, its output becomes the lit test's CHECK lines."""
+
+    def compiled_rightly(example: Counterexample, solver: Solver) -> Result:
+        subject = saved_item(example.origin)
+        assert subject.compiled.target is not None
+        tool = older.tool(subject.compiled.target)
+        right = replace(subject, tool=tool, compiled=tool.compile(subject.compiled.source))
+        result = judge(right, solver, brief=True)
+        if result.verdict is Verdict.PROVED and isinstance(right.item, Function):
+            result.notes = [lit.with_right_checks(right.item, right.compiled, example, tool.name)]
+            return result
+        return Result("", Verdict.UNKNOWN)
+
+    def attempt(example: Counterexample, solver: Solver) -> Result:
+        try:
+            return compiled_rightly(example, solver)
+        except Declined:
+            return Result("", Verdict.UNKNOWN)
+
+    examples = [each.counterexample for each in results if each.exit_status and each.counterexample]
+    examples = [example for example in examples if example.files and "llc" in example.origin]
+    jobs = [Job(example.origin["name"], partial(attempt, example)) for example in examples]
+    for example, result in zip(examples, run_jobs(jobs, settings), strict=True):
+        if result.verdict is Verdict.PROVED:
+            example.files = {".ll": result.notes[0]}
 
 
 def no_worse(before: Mapping[str, Any], now: Mapping[str, Any], solver: Solver) -> Result:

@@ -1,13 +1,14 @@
-"""A whole review: the verdicts on a file's CHECK lines, the fault matrix and the suggested tests."""
+"""A whole review: the verdicts on a file's CHECK lines, the faults that they miss, and the suggested tests."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
 
 from laneproof.commands.mutate.mutants import Mutant
 from laneproof.commands.review.faults import (
     LARGEST_TRIED,
+    Constant,
     Faults,
     Suggestion,
     caught_by,
@@ -17,7 +18,9 @@ from laneproof.commands.review.faults import (
     pasted_from,
     suggest,
 )
+from laneproof.commands.review.functions import judge_functions
 from laneproof.commands.review.judge import judge
+from laneproof.commands.review.runs import read_runs
 from laneproof.ir.module import Module
 from laneproof.support.files import sealed
 from laneproof.support.results import Grid, Report
@@ -29,7 +32,10 @@ _MAX_CAUSES = 3
 
 
 def review(module: Module, settings: Settings, suggest_to: Path | None) -> Report:
-    results, checks, unjudged = judge(module)
+    functions = judge_functions(module, *read_runs(module.written, module.triple), settings)
+    results, checks, unjudged = judge(module, functions.lines)
+    if not (results or suggest_to):
+        return Report(functions.results, notes=unjudged)
     faults = find_faults(settings)
     right = {result.name: checks[result.name] for result in results if result.verdict.passed}
     catches = {name: set(caught_by(own, faults.real)) for name, own in right.items()}
@@ -44,12 +50,13 @@ def review(module: Module, settings: Settings, suggest_to: Path | None) -> Repor
             result.counterexample.notes += ["the line would pass if the packer had a fault such as:"]
             result.counterexample.notes += [f"  {fault.name}" for fault in causes[:_MAX_CAUSES]]
     missed = [fault for fault, names in caught.items() if not names]
-    tables = [
-        _matrix(caught, list(right)),
-        Grid(["fault"], [[fault.name] for fault in missed], "Faults that no test catches"),
-        _by_function(caught),
-    ]
-    report = Report(results, notes=[*unjudged, *_notes(faults, missed, passed_over)])
+    tables = [] if suggest_to else [_gaps(caught, faults.showing)]
+    if settings.verbose:
+        tables += [
+            _matrix(caught, list(right)),
+            Grid(["fault"], [[fault.name] for fault in missed], "Faults that no test catches"),
+        ]
+    report = Report([*results, *functions.results], notes=[*unjudged, *_notes(faults, missed, passed_over)])
     report.fields["faults"] = [{"name": fault.name, "caught_by": names} for fault, names in caught.items()]
     report.fields["harmless_mutants"] = [mutant.name for mutant in faults.harmless]
     if suggest_to:
@@ -82,13 +89,16 @@ def _matrix(caught: Mapping[Mutant, list[str]], tests: list[str]) -> Grid:
     )
 
 
-def _by_function(caught: Mapping[Mutant, list[str]]) -> Grid:
+def _gaps(caught: Mapping[Mutant, list[str]], showing: Sequence[Constant]) -> Grid:
+    """For each part of the packer in which a fault is missed, the one global that would catch most of those."""
     rows = []
-    for function, faults in groupby(caught, key=lambda fault: fault.function):
-        noticed = [bool(caught[fault]) for fault in faults]
-        summary = (inspect.getdoc(function) or "").partition("\n")[0]
-        rows.append([function.__qualname__, f"{sum(noticed)} of {len(noticed)}", summary])
-    return Grid(["function", "caught", "what it writes"], rows, "Faults by part of the packer")
+    for function, group in groupby(caught, key=lambda fault: fault.function):
+        faults = list(group)
+        if missed := [fault for fault in faults if not caught[fault]]:
+            best = max(suggest(missed, showing, ()), key=lambda one: len(one.catches))
+            part = (inspect.getdoc(function) or function.__qualname__).partition("\n")[0].removesuffix(".")
+            rows.append([part[:1].lower() + part[1:], f"{len(missed)} of {len(faults)}", best.initializer])
+    return Grid(["a slip in", "is missed", "a test to add"], rows, "What the tests would not notice")
 
 
 def _suggested(suggestions: list[Suggestion], path: Path) -> Grid:
@@ -97,10 +107,8 @@ def _suggested(suggestions: list[Suggestion], path: Path) -> Grid:
 
 
 def _notes(faults: Faults, missed: list[Mutant], passed_over: list[str]) -> list[str]:
-    notes = [
-        f"the tests catch {len(faults.real) - len(missed)} of {len(faults.real)} faults in the packer; "
-        f"the solver removed {len(faults.harmless)} more that change no specified bit of a small constant"
-    ]
+    total = len(faults.real)
+    notes = [f"the tests catch {total - len(missed)} of {total} faults in the packer; --verbose lists them"]
     if faults.undecided:
         notes.append(f"left out, since the solver did not decide them: {_some([m.name for m in faults.undecided])}")
     if passed_over:

@@ -8,7 +8,7 @@ refutes. One about a global that may fail, for all that is known, makes a pass `
 import contextlib
 import time
 from collections import defaultdict
-from collections.abc import Container, Iterator
+from collections.abc import Collection, Container, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import groupby, product
 from typing import NamedTuple
@@ -73,15 +73,19 @@ class Judgement(NamedTuple):
     """What was not judged."""
 
 
-def judge(module: Module) -> Judgement:
+def judge(module: Module, in_functions: Collection[int] = ()) -> Judgement:
+    """`in_functions` are the lines that are judged elsewhere, as the code of functions."""
     findings: dict[str, _Findings] = defaultdict(_Findings)
     runs, skipped = read_runs(module.written, module.triple)
     backends = dict.fromkeys(backend_of(run.target.triple) for run in runs) or [DEFAULT_BACKEND]
     orders = {backend: Order(module, backend.declarations) for backend in backends}
     printed = {name for order in orders.values() for name in order.printed}
     variables = [each for each in module.globals.values() if each.name in printed and _is_initialized(each, findings)]
-    if not variables:
-        raise InputError(f"{module.file} has no global with an initializer, so there is nothing to review")
+    if not (variables or in_functions):
+        raise InputError(
+            f"{module.file} has no global with an initializer, and no function whose CHECK lines are its whole body, "
+            "as update_llc_test_checks.py writes them; `laneproof audit` checks it with a compiler"
+        )
     unjudged: set[int] = set()
     for backend, order in orders.items():
         names = backend.declarations.names(module)
@@ -100,10 +104,14 @@ def judge(module: Module) -> Judgement:
         findings[variable.name].narrowings += limits
     results = [_result(variable, findings[variable.name], runs) for variable in variables]
     notes = [f"not judged: {each}" for each in skipped]
-    if lines := sorted(unjudged - {0}):
-        notes.append(f"not judged beyond the initialised globals: lines {_ranges(lines)}")
+    beyond = "not judged beyond the initialised globals" + (" and whole functions" if in_functions else "")
+    if lines := sorted(unjudged - {0, *in_functions}):
+        notes.append(f"{beyond}: lines {_ranges(lines)}")
     if 0 in unjudged:
-        notes.append("not judged beyond the initialised globals: --implicit-check-not")
+        notes.append(f"{beyond}: --implicit-check-not")
+    if in_functions and (idle := [result.name for result in results if result.verdict is Verdict.VACUOUS]):
+        notes.append(f"no line checks the bytes of {_quote(', '.join(idle))}")  # the script writes none for globals
+        results = [result for result in results if result.verdict is not Verdict.VACUOUS]
     decided = [result.name for result in results if result.verdict.passed or result.verdict is Verdict.REFUTED]
     return Judgement(results, {name: findings[name].evidence for name in decided}, notes)
 

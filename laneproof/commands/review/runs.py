@@ -41,6 +41,10 @@ class FileCheckRun:
     """With only what changes the data layout."""
     caveats: tuple[str, ...] = ()
     """What is taken for granted of the parts of its RUN line that are not modelled."""
+    is_after_another_tool: bool = False
+    """Whether llc gets anything but the test file."""
+    compilations: tuple[LlcFlags, ...] = field(default=(), compare=False)
+    """All the options of each call of llc whose output it reads."""
 
 
 class Skipped(NamedTuple):
@@ -56,11 +60,12 @@ class Skipped(NamedTuple):
 
 def read_runs(text: str, triple: str) -> tuple[list[FileCheckRun], list[Skipped]]:
     """One for each different call of FileCheck on assembly. A file with no RUN line is read as with a plain one."""
-    runs: dict[FileCheckRun, None] = {}
+    runs: dict[FileCheckRun, list[LlcFlags]] = {}
     skipped: dict[Skipped, None] = {}
     commands = read_script(text)
     if not commands and find_backend(triple or DEFAULT_TRIPLE):
-        return [FileCheckRun(target=LlcFlags(triple or DEFAULT_TRIPLE))], []
+        plain = LlcFlags(triple or DEFAULT_TRIPLE)
+        return [FileCheckRun(target=plain, compilations=(plain,))], []
     for command in commands:
         if not command.program:
             skipped[Skipped(command.line, "cannot be read", may_read_assembly=True)] = None
@@ -69,10 +74,10 @@ def read_runs(text: str, triple: str) -> tuple[list[FileCheckRun], list[Skipped]
             if isinstance(run, Skipped):
                 skipped[run] = None
             else:
-                runs[run] = None
+                runs.setdefault(run, []).extend(run.compilations)
     if len(runs) > MAX_RUNS:
         raise InputError(f"the RUN lines call FileCheck in more than the limit of {MAX_RUNS} ways")
-    return list(runs), list(skipped)
+    return [replace(run, compilations=tuple(dict.fromkeys(own))) for run, own in runs.items()], list(skipped)
 
 
 def _run(check: Command, triple: str) -> FileCheckRun | Skipped:
@@ -114,6 +119,8 @@ def _run(check: Command, triple: str) -> FileCheckRun | Skipped:
         strict_whitespace=check.is_set("strict-whitespace"),
         target=LlcFlags(target.triple).with_options(layout),
         caveats=tuple(caveats),
+        is_after_another_tool=earlier != TEST_FILE or compiler.program != "llc",
+        compilations=(target,),
     )
 
 

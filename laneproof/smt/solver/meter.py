@@ -11,7 +11,7 @@ _WORK_PER_CALL = 1000
 
 
 class Meter:
-    def __init__(self, seconds: float | None) -> None:
+    def __init__(self, seconds: float | None, cpu_seconds: float | None = None) -> None:
         self.spent = 0
         self.favourites: dict[tuple[bool, int], str] = {}
         """The strategy that last answered a narrow goal, and a wide one. It goes first: queries come in families."""
@@ -20,11 +20,14 @@ class Meter:
         """The goals to which z3 has said "unsat" in the present search."""
         self._limit = 0
         self._deadline = None if seconds is None else time.monotonic() + seconds
+        self._cpu_deadline = None if cpu_seconds is None else time.process_time() + cpu_seconds
 
     def seconds_left(self) -> float | None:
         return None if self._deadline is None else self._deadline - time.monotonic()
 
     def out_of_time(self) -> bool:
+        if self._cpu_deadline is not None and time.process_time() >= self._cpu_deadline:
+            return True
         return self._deadline is not None and time.monotonic() >= self._deadline
 
     def allow(self, work: int) -> None:

@@ -29,7 +29,7 @@ class Solver:
     def __init__(self, settings: Settings | None = None, name: str = "query") -> None:
         self.settings = settings or Settings()
         self.name = name
-        self._meter = Meter(self.settings.timeout)
+        self._meter = Meter(self.settings.timeout, self.settings.cpu_limit)
         self._log = QueryLog(self.settings, name)
         self._recent = deque([Model()], maxlen=_RECENT_MODELS)
         self._unfinished: dict[Term, tuple[Search, list[Term]]] = {}

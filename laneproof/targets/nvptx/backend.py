@@ -5,7 +5,7 @@ compare it with the IR. declarations.py spells globals as llc does, and assemble
 """
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 
@@ -20,8 +20,9 @@ from laneproof.targets.llc_flags import LlcFlags
 from laneproof.targets.nvptx.abi import AgainstPtx
 from laneproof.targets.nvptx.assembler import Ptxas, find_ptxas
 from laneproof.targets.nvptx.declarations import PtxDeclarations, Style
-from laneproof.targets.nvptx.directives import compare_global
+from laneproof.targets.nvptx.directives import compare_global, is_kernel
 from laneproof.targets.nvptx.hardware import NvptxHardware, pointer_bits
+from laneproof.targets.nvptx.prototypes import around_body
 from laneproof.targets.nvptx.reader import PtxFile
 from laneproof.targets.nvptx.spaces import SPACES
 
@@ -35,6 +36,8 @@ class Nvptx(NvptxHardware):
     architectures: Sequence[str] = ("nvptx64", "nvptx")
     usual_triple = "nvptx64-nvidia-cuda"
     default_cpu = "sm_80"
+    nearby_cpus: Sequence[str] = ("sm_30", "sm_70", "sm_80", "sm_90", "sm_100")
+    pointer_spaces: Sequence[int] = (0, SPACES["global"], SPACES["shared"])
     layout_options: Collection[str] = ("nvptx-short-ptr", "target-abi")
     declarations: DeclarationSyntax = PtxDeclarations()
 
@@ -45,6 +48,9 @@ class Nvptx(NvptxHardware):
         stated = [int(version[1]) for version in map(_PTX_FEATURE.fullmatch, flags.features) if version]
         others = [feature for feature in flags.features if not _PTX_FEATURE.fullmatch(feature)]
         return replace(flags, cpu=cpu, features=(*others, f"+ptx{max(least, *stated, 88 if found[2] == 'f' else 0)}"))
+
+    def calling_convention(self, function: Function) -> str:
+        return "ptx_kernel" if is_kernel(function) else ""
 
     def clang_arguments(self, flags: LlcFlags) -> list[str]:
         return ["-fcuda-short-ptr"] if _has_short_pointers(flags.options) else []
@@ -62,6 +68,9 @@ class Nvptx(NvptxHardware):
 
     def read(self, text: str, source: str) -> Assembly:
         return PtxAssembly(text, source)
+
+    def around_body(self, function: Function, lines: Mapping[int, str], flags: LlcFlags) -> str:
+        return around_body(function, lines, self.layout(flags), flags)
 
     def assembler(self, path: str | None, cpu: str, version: str) -> Assembler:
         return Ptxas(find_ptxas(path), cpu, version)
@@ -106,6 +115,15 @@ class PtxAssembly:
 
     def instruction_lines(self, name: str) -> Sequence[int]:
         return [instruction.line for instruction in self.file.function(self._symbol(name)).body.instructions]
+
+    def checked_lines(self, name: str) -> Sequence[str]:
+        symbol = self._symbol(name)
+        lines = self.file.lines[self.file.function(symbol).line - 1 : self.lines_of(name)[-1] - 1]
+        body = [("  " if line[:1] in ("\t", " ") else "") + " ".join(line.split()) for line in lines[1:]]
+        body = [line.rstrip() for line in body if "-- End function" not in line]
+        while body and not body[-1]:
+            body.pop()
+        return [f"{symbol}(", "{", *body]
 
     def excerpt(self, name: str) -> str:
         return self.file.excerpt(self._symbol(name))

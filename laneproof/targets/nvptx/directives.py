@@ -90,13 +90,18 @@ def _variable_mismatches(variable: Global, printed: PtxVariable) -> Iterator[Mis
         yield "linkage", f"{'makes' if printed.is_managed else 'does not make'} it managed memory"
 
 
+def is_kernel(function: Function) -> bool:
+    attributes = function.signature.attributes
+    return "ptx_kernel" in attributes or attributes.get("cc") == 71 or bool(_annotations(function).get("kernel"))
+
+
 def function_mismatches(function: Function, ptx: PtxFunction, target: LlcFlags) -> Iterator[Mismatch]:
     signature, stated = function.signature, _annotations(function)
-    is_kernel = (
-        "ptx_kernel" in signature.attributes or signature.attributes.get("cc") == 71 or bool(stated.get("kernel"))
-    )
-    if is_kernel != ptx.is_kernel:
-        yield "linkage", "does not declare the kernel as an .entry" if is_kernel else "declares a function as an .entry"
+    if is_kernel(function) != ptx.is_kernel:
+        yield (
+            "linkage",
+            "declares a function as an .entry" if ptx.is_kernel else "does not declare the kernel as an .entry",
+        )
     if not _is_opencl(target):  # whose driver links nothing, so that its functions have no linkage
         yield from _linkage(signature.attributes, ptx.linkage)
     for parameter, variable in zip(signature.parameters, ptx.parameters, strict=True):

@@ -1,0 +1,3 @@
+define i96 @f(i96 %a) {
+  ret i96 %a
+}

@@ -41,6 +41,7 @@ bench-speed:
     {{benchmark}}.patch_growth
     {{benchmark}}.review_speed
     {{benchmark}}.audit_speed
+    {{benchmark}}.audit_speed --vary
 
 # The differential tests, the fuzzers and the mutants of the repaired models.
 bench-trust:

@@ -1,11 +1,12 @@
 """What the audit costs for each generated function beyond llc's own time, and how its memory grows.
 
-python -m benchmarks.audit_speed [--llc llc-22] [--count 200] [--memory 250 2500]
+python -m benchmarks.audit_speed [--llc llc-22] [--count 200] [--memory 250 2500] [--vary]
 """
 
 import argparse
 import json
 import statistics
+import tempfile
 import time
 from collections import Counter
 from functools import partial
@@ -37,12 +38,31 @@ def seconds_for_each(samples, llc, settings):
         yield run_job(job, settings).verdict, time.process_time() - started + shared
 
 
+def time_a_file(llc):
+    """Its functions are the first random ones that are as short as those of a lit test."""
+    short = (sample for sample in moves.samples(0) if len(sample.facts.steps) <= 3)
+    with tempfile.NamedTemporaryFile("w", suffix=".ll") as file:
+        print(joined(list(islice(short, 30))), file=file, flush=True)
+        for options in ([], ["--vary"]):
+            usage = measure([*LANEPROOF, "audit", file.name, "--llc", llc, "--jobs", 1, "--format", "json", *options])
+            report = json.loads(usage.stdout)
+            print(f"30 functions {' '.join(options)}: {usage.cpu:.1f} CPU seconds, {usage.megabytes:.0f} MB")
+            print(
+                *report.get("notes", ()),
+                *[f"{row['status']}: {row['cause']}" for row in report.get("causes", ())],
+                sep="\n",
+            )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--llc", default="llc-22")
     parser.add_argument("--count", type=int, default=200)
     parser.add_argument("--memory", type=int, nargs="*", default=[250, 2500], metavar="COUNT")
+    parser.add_argument("--vary", action="store_true", help="instead, time a file of 30 functions, and its variants")
     args = parser.parse_args()
+    if args.vary:
+        return time_a_file(args.llc)
     samples, timed = islice(moves.samples(0), args.count), []
     while batch := list(islice(samples, BATCH)):
         timed += seconds_for_each(batch, Llc(args.llc), Settings(budget=TIME_BUDGET))

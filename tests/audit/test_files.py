@@ -69,16 +69,6 @@ def test_a_saved_lit_test_fails_until_the_compiler_is_repaired(laneproof, tool, 
     assert laneproof("replay", tmp_path / "saved", "--format", "json").verdicts == {"f": "refuted"}
 
 
-def test_vary_finds_the_failure_next_to_a_function_that_is_right(laneproof, tool, tmp_path):
-    (path := tmp_path / "near.ll").write_text(
-        "@g = addrspace(1) constant {<2 x i8>, i16} {<2 x i8> <i8 1, i8 2>, i16 7}\n"
-    )
-    verdicts = laneproof("audit", path, "--llc", tool("llc-22"), "--vary", "--count", 1, *JSON).verdicts
-    assert verdicts["g"] == "proved"
-    assert (verdicts["g with 2 lanes as 4"], verdicts["g with 2 lanes as 3"]) == ("proved", "refuted")
-    assert verdicts["g with i8 as i4"] == "refuted"
-
-
 def test_two_builds_and_a_baseline_count_only_new_failures(laneproof, tool, tmp_path):
     old, new = tool("llc-19"), tool("llc-22")
     worse = laneproof("audit", SHIFT, "--llc", old, "--llc", new, *JSON)

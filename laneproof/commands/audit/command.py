@@ -72,10 +72,10 @@ def audit(request: AuditRequest, settings: Settings) -> Report:
     report = examine(compiler, baseline, search)
     if tests:
         _keep_to_one_screen(report, tests)
-    if search and report.all_results:
-        search.add_to(report)
     if titles:
         baseline.add_changes(report, *titles)
+    if search and report.all_results:
+        search.add_to(report)
     if old_build:
         add_right_checks(report.all_results, old_build, settings)
     return report

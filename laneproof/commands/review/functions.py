@@ -26,8 +26,8 @@ from laneproof.verify.workers import Job, run_jobs
 
 _ESCAPES = {"{{[{][{]}}": "{{", "{{\\{\\{}}": "{{", "{{\\[\\[}}": "[[", "{{$}}": "", "{{^}}": ""}
 _WORST_FIRST = (Verdict.REFUTED, Verdict.UNKNOWN, Verdict.VACUOUS, Verdict.BOUNDED, Verdict.PROVED)
-_OF_THE_CODE = ("value", "bounds", "alignment", "space")
-"""The kinds of failure that the lines show by themselves. Any other may be one of the declarations made up for them."""
+_OF_DECLARATIONS = ("linkage", "size", "syntax")
+"""The kinds of failure that may be those of the declarations, which the test does not hold."""
 
 
 class _Listing(NamedTuple):
@@ -110,8 +110,8 @@ def _judge_listing(
     result = judge(AuditedItem(excerpts, function, None, compiled), solver)
     span = f"lines {start}-{max(lines)}"
     if example := result.counterexample:
-        if example.origin["kind"] not in _OF_THE_CODE:
-            raise Unsupported(f"{span} do not fit the declarations that the ABI gives: {example.message}")
+        if example.origin["kind"] in _OF_DECLARATIONS:
+            raise Unsupported(f"{span} are not valid with the declarations that the ABI gives: {example.message}")
         example.origin = {}
         result.notes.append(f"{span} expect wrong code of llc {' '.join(flags.arguments)}")
     result.domain = span

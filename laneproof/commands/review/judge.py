@@ -84,7 +84,7 @@ def judge(module: Module, in_functions: Collection[int] = ()) -> Judgement:
     if not (variables or in_functions):
         raise InputError(
             f"{module.file} has no global with an initializer, and no function whose CHECK lines are its whole body, "
-            "as update_llc_test_checks.py writes them; `laneproof audit` checks it with a compiler"
+            "as update_llc_test_checks.py writes them, so there is nothing to review; see `laneproof audit`"
         )
     unjudged: set[int] = set()
     for backend, order in orders.items():

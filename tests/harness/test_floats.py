@@ -73,6 +73,25 @@ def test_the_builds_flags_are_honoured(check, tmp_path, command, verdicts):
     assert found == [*verdicts.split(), "proved"]
 
 
+FAST_MATH = """
+#include <cstring>
+static float relu(float x) { return x > 0 ? x * 0.5f : 0 * x; }
+static void fill(float *out, int n, float x) { for (int i = 0; i < n; i++) out[i] = relu(x + i); }
+static unsigned bits(float x) { unsigned u; memcpy(&u, &x, 4); return u; }
+void check_bounds(float x) { float a[3]; fill(a, 3, x); assert(true); }
+void check_one_too_many(float x) { float a[3]; fill(a, 4, x); assert(true); }
+void check_index(float x) { int a[2] = {}; assert(a[2 * (x * 0 != 0)] == 0); }
+void check_nan_bits(unsigned u) { float x; memcpy(&x, &u, 4); assert(bits(x) == u); }
+"""
+
+
+def test_fast_math_leaves_alone_what_no_float_decides(check, tmp_path):
+    entry = {"directory": str(tmp_path), "file": "code.cpp", "command": "clang++ -ffast-math code.cpp"}
+    Path("compile_commands.json").write_text(json.dumps([entry]))
+    results = check(ASSERT + FAST_MATH, replay=True).results.values()
+    assert [result["verdict"] for result in results] == ["proved", "refuted", "unknown", "unknown"]
+
+
 @pytest.mark.parametrize("name", ["ldexp", "frexp", "modf", "ilogb", "logb", "nextafter", "fdim"])
 @pytest.mark.parametrize(("format", "kind"), [(F32, ctypes.c_float), (F64, ctypes.c_double)])
 def test_each_model_agrees_with_the_c_library(name, format, kind):

@@ -18,6 +18,7 @@ from laneproof.ir.values import Instruction
 from laneproof.support.errors import Unsupported
 
 RESULT = 0
+NOFPCLASS = "floating point with the attribute nofpclass, which fast math adds, is not modelled"
 
 
 @dataclass(eq=False, repr=False)
@@ -50,6 +51,8 @@ class Code:
     is_library: bool
     names: dict[int, str]
     """The registers that are the source's variables."""
+    finite: dict[int, Width]
+    """The parameters, and the result, that the compiler takes to be neither NaN nor infinite."""
     is_pure: bool = False
     may_read: bool = True
     """Whether it may read what outlives the call."""
@@ -69,8 +72,10 @@ class _CodeBuilder(Decoder):
 
     def code(self) -> Code:
         parameters = [(self._register(p.name, p.type), p) for p in self.function.signature.parameters]
-        if any("nofpclass" in p.attributes for _, p in parameters) or "nofpclass" in self.function.signature.attributes:
-            raise Unsupported(self.program.source.float_rules.refusal or "the attribute nofpclass is not modelled")
+        attributes = {RESULT: self.function.signature.attributes} | {i: p.attributes for i, p in parameters}
+        finite = {index: self._widths[index] for index, own in attributes.items() if "nofpclass" in own}
+        if not all(isinstance(width, int) for width in finite.values()):
+            raise Unsupported(NOFPCLASS)
         by_value = [(i, p, self.type_of(p.name)) for i, p in parameters if "byval" in p.attributes]
         restricted = [(i, p) for i, p in parameters if "noalias" in p.attributes and "sret" not in p.attributes]
         blocks = self.function.blocks
@@ -98,6 +103,7 @@ class _CodeBuilder(Decoder):
             result,
             self.is_library,
             self._names(),
+            finite,
         )
         if not self.is_library:
             allowed = memory_effects(self.function.signature.function_attributes).values()

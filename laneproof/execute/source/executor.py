@@ -13,7 +13,7 @@ from laneproof.execute.memory.values import Object, Storage, Value, choose, numb
 from laneproof.execute.source import access, aliasing
 from laneproof.execute.source.access_logs import PureCall
 from laneproof.execute.source.control import may_recurse, merged, run_code
-from laneproof.execute.source.decode import RESULT, Code, decode
+from laneproof.execute.source.decode import NOFPCLASS, RESULT, Code, decode
 from laneproof.execute.source.float_choices import FloatChoices
 from laneproof.execute.source.library import Hook
 from laneproof.execute.source.lifetimes import create
@@ -59,6 +59,8 @@ class Executor(SourceRun):
         scopes = len(self.restricted)
         for index, parameter in code.restricted:
             registers[index] = aliasing.based_on(aliasing.restrict_scope(state, parameter.name), registers[index])
+        for index in code.finite.keys() - {RESULT}:
+            registers[index] = self._inexact(code, index, registers[index])
         state.registers = registers
         self.frames.append(CallFrame(program, function, site, state.guard, code.is_library))
         self._active[function] = depth + 1
@@ -74,9 +76,15 @@ class Executor(SourceRun):
             after.at = site
             for dying in self.dynamic_stack[height:]:
                 after.kill(dying)
-            ended.append((after, after.registers[RESULT]))
+            result = after.registers[RESULT]
+            ended.append((after, self._inexact(code, RESULT, result) if RESULT in code.finite else result))
         del self.dynamic_stack[height:], self.restricted[scopes:], self.pure_calls[pure_calls:]
         return ended
+
+    def _inexact(self, code: Code, register: int, value: Value) -> Value:
+        if not isinstance(value, int | Term):
+            return value
+        return self.choices.inexact(code.finite[register], code.program.source.float_rules.refusal or NOFPCLASS)
 
     def _admit(self, state: SourceState, program: Executable, function: Function) -> Code:
         try:

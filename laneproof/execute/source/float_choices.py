@@ -38,6 +38,7 @@ class FloatChoices:
         self._unpredictable: list[Term] = []
         self.functions: dict[t.FunctionSymbol, str] = {}
         """The names of those that are not modelled, such as `expf`."""
+        self._inexact: dict[Term, str] = {}
 
     def variable(self, key: Hashable, topic: str, usual: Term, *, is_predictable: bool = True) -> Term:
         """One run must never give the same key twice. A native run says nothing of a choice that is not predictable."""
@@ -47,6 +48,19 @@ class FloatChoices:
             if not is_predictable:
                 self._unpredictable.append(variable)
         return self._variables[key]
+
+    def inexact(self, width: int, reason: str) -> Term:
+        """A result that fast math or the like lets be anything. A proof may pass through it, and no failure may."""
+        symbol = t.FunctionSymbol(f"inexact result of {width} bits", (width,), width)
+        self.functions[symbol] = "inexact floating point"
+        result = t.apply(symbol, t.var(f"inexact #{next(_SERIAL)}", width))
+        self._inexact[result.args[0]] = reason
+        return result
+
+    def why_inexact(self, condition: Term) -> str:
+        """Empty unless it depends on such a result."""
+        leaves = t.walk([condition]) if self._inexact else ()
+        return next((self._inexact[leaf] for leaf in leaves if leaf in self._inexact), "")
 
     def narrowings(self, obligations: Sequence[Obligation]) -> dict[Narrowing, Term]:
         """Within them, a failure has the usual choices, and would also be one if each unpredictable choice changed."""

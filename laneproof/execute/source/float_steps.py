@@ -16,7 +16,7 @@ from laneproof.ir.floats import format_of
 from laneproof.ir.lanes import Lane
 from laneproof.ir.semantics import ROWS, Effect, Row, Variant
 from laneproof.ir.types import FloatType, IntType, PointerType, StructType, Type, VectorType, scalar_of
-from laneproof.ir.values import Instruction
+from laneproof.ir.values import Instruction, Local
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term, floats
 from laneproof.support.errors import Unsupported
@@ -36,17 +36,36 @@ def build(decoder: Decoder, instruction: Instruction) -> Step | None:
     types = [_lane_type(value.type) for value in (instruction, *instruction.operands)]  # type: ignore[attr-defined]
     if not any(isinstance(type_, FloatType) for type_ in types):
         return None
-    if loose := sorted(instruction.flags & _FAST_MATH):
-        reason = decoder.program.source.float_rules.refusal
-        raise Unsupported(reason or f"floating point with the fast-math flag {loose[0]} is not modelled")
     name = semantics.name_of(instruction) or _library_function(decoder, instruction, types)
     if name is None:
+        if instruction.op != "call" and instruction.flags & _FAST_MATH:
+            return _loose_phi(decoder, instruction)
         return None
-    if refusal := decoder.program.source.float_rules.refusal:
-        raise Unsupported(refusal)
     if any(isinstance(type_, FloatType) and type_.bits > 64 for type_ in types):
         raise Unsupported(f"{WIDE_FLOATS} is not modelled")
     return _FloatStep(decoder, instruction, name, types)
+
+
+def _why_inexact(decoder: Decoder, instruction: Instruction) -> str:
+    """Empty if the instruction gives IEEE's result."""
+    if refusal := decoder.program.source.float_rules.refusal:
+        return refusal
+    loose = sorted(instruction.flags & _FAST_MATH)
+    return f"floating point with the fast-math flag {loose[0]} is not modelled" if loose else ""
+
+
+def _loose_phi(decoder: Decoder, phi: Instruction) -> Step:
+    """The jump that leads here has set it, and its flags let it be another value."""
+    reason = _why_inexact(decoder, phi)
+    if phi.op != "phi" or not phi.name or not isinstance(phi.type, FloatType):
+        raise Unsupported(reason)
+    register, width = decoder.read(Local(phi.type, phi.name)), phi.type.bits
+
+    def step(state: SourceState, registers: list[Value]) -> None:
+        if isinstance(registers[register], int | Term):
+            registers[register] = state.run.choices.inexact(width, reason)
+
+    return step
 
 
 def _lane_type(type_: Type) -> Type:
@@ -81,6 +100,7 @@ class _FloatStep:
         self._operands = [(decoder.read(operand), operand.type) for operand in instruction.operands]
         self._destination = self._operands.pop()[0] if isinstance(types[-1], PointerType) else None
         self._target, self._types = decoder.result(instruction), types[1:]
+        self._why_inexact = "" if name in ("fptosi", "fptoui") else _why_inexact(decoder, instruction)
         self._has_vectors = any(isinstance(type_, VectorType) for _, type_ in self._operands)
         self._contracts = self._rules.has_fma and (self._rules.contracts_freely or "contract" in instruction.flags)
         if self._contracts and (instruction.name or "").startswith("unpromotion"):
@@ -112,6 +132,10 @@ class _FloatStep:
     def _apply(self, state: SourceState, column: Sequence[Lane]) -> list[Lane]:
         state.run.work += _COST
         effect = self._compute(state.run, self._name, [lane.value for lane in column])
+        if self._why_inexact:
+            inexact = partial(state.run.choices.inexact, reason=self._why_inexact)
+            second = None if effect.second is None else inexact(effect.second.sort)
+            effect = effect._replace(value=inexact(effect.value.sort), second=second)
         unset = t.or_(*[lane.poison for lane in column])
         for hazard in effect.hazards:
             state.fail(t.and_(hazard.condition, t.not_(unset)), hazard.message, detail=CAST_OVERFLOW)

@@ -558,6 +558,8 @@ class SourceRun(ABC):
         if violated is not FALSE and (violated, conclusive) not in self._recorded:
             self._recorded.add((violated, conclusive))
             place, *callers = self.own_stack(state)
+            if conclusive and (reason := self.choices.why_inexact(violated)):
+                message, conclusive = reason, False
             self.obligations.append(Obligation(violated, message, place, conclusive, tuple(callers), detail, kind))
 
 

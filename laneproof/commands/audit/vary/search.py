@@ -32,6 +32,7 @@ _CANDIDATES, _MAX_CANDIDATES = 5, 150  # smaller drafts for one failure: in one 
 _CAUSES_SHOWN, _CAUSES_LISTED = 2, 12
 _MEAN_SECONDS = 0.02  # of CPU time for a variant
 _PROGRESS_SECONDS = 10
+_LOUD = ("crash", "syntax")
 
 
 class Setup(NamedTuple):
@@ -313,14 +314,14 @@ def _untried(drafts: Iterator[Draft], bench: Bench, tried: set[str]) -> Iterator
 
 
 def _is_alike(smaller: FailureFeatures, larger: FailureFeatures) -> bool:
-    """A failure must not slip into a known defect that it did not show, which would hide it."""
+    """A failure must not slip into another sort, or into a known defect that it did not show. That would hide it."""
     is_slip = smaller.known and not larger.known
-    return (smaller.kind == "crash") == (larger.kind == "crash") and not is_slip
+    return not is_slip and all((smaller.kind == kind) == (larger.kind == kind) for kind in _LOUD)
 
 
 def _urgency(failure: _Failure) -> tuple[bool, bool, bool]:
     """A crash or invalid assembly is noticed sooner or later, and wrong code may never be."""
-    return not failure.result.exit_status, bool(failure.defect), failure.features.kind in ("crash", "syntax")
+    return not failure.result.exit_status, bool(failure.defect), failure.features.kind in _LOUD
 
 
 def _status(failure: _Failure) -> str:

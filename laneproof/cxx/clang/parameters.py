@@ -307,8 +307,8 @@ def arguments(
         start = create(state, Object(parameter.name, size, slot.attributes.get("align", 16), Storage.STACK))
         for leaf in leaves:
             place(state, start, leaf)
-        for path, length in parameter.sequences.items():
-            _place_sequence(state, program, start, path, length, parameter.given)
+        for path in parameter.sequences:
+            _place_sequence(state, program, start, path, parameter)
         if by_address:
             start.object.declared = DeclaredType(program.types, parameter.type)
             state.memory[start.object].is_sealed = program.types.has_const_part(parameter.type)
@@ -329,8 +329,9 @@ def arguments(
 
 
 def _place_sequence(
-    state: SourceState, program: Program, start: Pointer, path: Path, leaf: StoredLength, given: dict[Path, Any] | None
+    state: SourceState, program: Program, start: Pointer, path: Path, parameter: CheckParameter
 ) -> None:
+    leaf, given = parameter.sequences[path], parameter.given
     layout, unit, name = leaf.layout, leaf.element.size, path_text(path)
     length: Number = leaf.term
     is_null = t.and_(t.boolean(layout.may_be_null), t.eq(leaf.term, t.const(0, 64)), t.not_(leaf.is_allocated.term))
@@ -339,7 +340,14 @@ def _place_sequence(
         is_null = t.boolean(not has_storage)
     align = _HEAP_ALIGNMENT if layout.storage else program.types.alignment(layout.element)
     first = buffers.new_input(
-        state, elements_name(name), length, unit, align, layout.storage or Storage.STATIC, is_null
+        state,
+        elements_name(name),
+        length,
+        unit,
+        align,
+        layout.storage or Storage.STATIC,
+        is_null,
+        may_grow=not parameter.is_const,
     )
     first.object.declared = DeclaredType(program.types, layout.element, repeats=True)
     if given is None:
@@ -354,7 +362,7 @@ def _place_sequence(
             raise Unsupported(f"{name} has too many elements that are not zero")
         for at, data in ((index * unit, data) for indices, data in runs for index in indices):
             state.writable(first.object).write(at, unit, int.from_bytes(data, "little"))
-    end = first.at(first.object.size, None, unit)
+    end = first.at(access.size_of(state, first.object), None, unit)
     for offset, pointer in [(layout.start, first), *[(offset, end) for offset in layout.ends]]:
         access.store(state, start.at(leaf.offset + offset), 8, pointer)
     for offset, size in layout.counts:

@@ -63,14 +63,14 @@ class Overlaps:
     def is_enumerable(self, inner: Region, outer: Region) -> bool:
         """Whether `targets` has every way for the two to overlap. Arrays may also do so in part."""
         places = islice(_places(inner, outer, self.is_typed), MAX_TARGETS, None)
-        return inner.holder not in _WHOLE_ARRAYS and isinstance(outer.object.size, int) and next(places, None) is None
+        return inner.holder not in _WHOLE_ARRAYS and outer.object.has_fixed_size and next(places, None) is None
 
     def targets(self, inner: Region) -> list[AliasTarget]:
         found: dict[str, AliasTarget] = {}
         if inner not in self.regions or inner.holder is Holder.VIEW:
             return []
         for outer in self.regions:
-            if outer is not inner and isinstance(outer.object.size, int) and self._is_allowed(inner, outer):
+            if outer is not inner and outer.object.has_fixed_size and self._is_allowed(inner, outer):
                 for target in islice(_places(inner, outer, self.is_typed), MAX_TARGETS):
                     found.setdefault(target.label, target)
         return list(found.values())

@@ -186,7 +186,7 @@ class Watcher:
             is_null = t.and_(t.eq(length, t.const(0, 64)), t.not_(is_allocated.term))
         align = call.concrete(3) if holder is Holder.VIEW else max(call.concrete(3), self._buffer_alignment(holder))
         name = path_text(path) if holder is Holder.BUFFER else f"{path_text(path)}'s elements"
-        first = buffers.new_input(call.state, name, length, call.concrete(2), align, storage, is_null)
+        first = buffers.new_input(call.state, name, length, call.concrete(2), align, storage, is_null, may_grow=True)
         first.object.is_observed = True
         owner = self._locate(call.values[5], 0)
         self.regions[first.object] = Region(first.object, path, "", holder, owner=owner[0] if owner else None)

@@ -23,6 +23,7 @@ from typing import Any, NamedTuple, TypeAlias, overload
 
 from laneproof.execute.memory.declared import DeclaredType
 from laneproof.execute.memory.elements import Elements, Offset
+from laneproof.execute.memory.validity import Stamp, Validity
 from laneproof.smt import terms as t
 from laneproof.smt.terms import FALSE, TRUE, Term
 
@@ -52,10 +53,11 @@ def is_folded(pointer: Pointer) -> bool:
 class Pointer:
     """A concrete offset may be negative. A symbolic one is known to be `phase` plus a multiple of `step`.
 
-    `based_on` has the scopes of the `__restrict` pointers that it was computed from.
+    `based_on` has the scopes of the `__restrict` pointers that it was computed from. It has a `stamp` if it was
+    computed from one that a container gave out.
     """
 
-    __slots__ = ("based_on", "bounds", "object", "offset", "phase", "step")
+    __slots__ = ("based_on", "bounds", "object", "offset", "phase", "stamp", "step")
 
     def __init__(
         self,
@@ -65,13 +67,17 @@ class Pointer:
         step: int = 1,
         phase: int = 0,
         based_on: frozenset[Object] = frozenset(),
+        stamp: Stamp | None = None,
     ) -> None:
         self.object, self.offset, self.bounds, self.step, self.phase = object_, offset, bounds, step, phase
-        self.based_on = based_on
+        self.based_on, self.stamp = based_on, stamp
 
     def at(self, offset: Number, bounds: Bounds | None = None, step: int = 1, phase: int = 0) -> Pointer:
         """A pointer that is computed from this one."""
-        return Pointer(self.object, offset, bounds, step, phase, self.based_on)
+        return Pointer(self.object, offset, bounds, step, phase, self.based_on, self.stamp)
+
+    def stamped(self, stamp: Stamp | None) -> Pointer:
+        return Pointer(self.object, self.offset, self.bounds, self.step, self.phase, self.based_on, stamp)
 
     @property
     def grid(self) -> tuple[int, int]:
@@ -225,7 +231,10 @@ def _merge_pointers(condition: Term, a: Pointer, b: Pointer) -> Pointer:
         bounds = Bounds(merge(condition, x.low, y.low, 64), merge(condition, x.high, y.high, 64), max(x.unit, y.unit))
     (step_a, phase_a), (step_b, phase_b) = a.grid, b.grid
     step = gcd(step_a, step_b, phase_a - phase_b) or 1
-    return a.at(merge(condition, a.offset, b.offset, 64), bounds, step, phase_a)
+    merged = a.at(merge(condition, a.offset, b.offset, 64), bounds, step, phase_a)
+    if a.stamp != b.stamp:
+        merged.stamp = (a.stamp or Stamp()).merged(condition, b.stamp or Stamp())
+    return merged
 
 
 @overload
@@ -239,7 +248,8 @@ def map_terms(value: Value, change: Callable[[Term], Term]) -> Value:
     if isinstance(value, Pointer):
         if bounds := value.bounds:
             bounds = Bounds(map_terms(bounds.low, change), map_terms(bounds.high, change), bounds.unit)
-        return value.at(map_terms(value.offset, change), bounds, value.step, value.phase)
+        moved = value.at(map_terms(value.offset, change), bounds, value.step, value.phase)
+        return moved.stamped(Stamp(*map(change, value.stamp))) if value.stamp else moved
     if isinstance(value, Partial):
         return partial(map_terms(value.number, change), map_terms(value.mask, change))
     if isinstance(value, GuardedUnion):
@@ -252,6 +262,7 @@ def map_terms(value: Value, change: Callable[[Term], Term]) -> Value:
 _TORN = Unknown("the use of a pointer's separate bytes is not modelled")
 _ALL = 1 << 62
 _NO_BYTE = Partial(0, 0xFF)
+_ALL_VALID = Validity()
 Destruction: TypeAlias = tuple[int, str]
 """The offset at which a destructor ran, and its class."""
 _NONE_DESTROYED: Mapping[Destruction, Term] = {}
@@ -277,6 +288,7 @@ class Object:
     __slots__ = (
         "align",
         "declared",
+        "grows",
         "initial",
         "is_buffer",
         "is_null",
@@ -304,6 +316,8 @@ class Object:
         """Whether the run's `Observer` hears of each access."""
         self.on_access: Callable[[Any, Term, Object, bool], None] | None = None
         """A further check of each access, given the state, the condition, the object and whether it is a write."""
+        self.grows = False
+        """Whether it is a vector's buffer that never moves. It then ends where its contents say, and not at `size`."""
         self.is_null = FALSE
         """When it is the storage that an empty sequence does not have, so that its address is null."""
         self.unsized = ""
@@ -315,9 +329,13 @@ class Object:
         return self.initial is not None and self.size == 0
 
     @property
+    def has_fixed_size(self) -> bool:
+        return isinstance(self.size, int) and not self.grows
+
+    @property
     def size_text(self) -> str:
         """To follow its name in a message."""
-        return f" ({self.size} bytes)" if isinstance(self.size, int) else ""
+        return f" ({self.size} bytes)" if self.has_fixed_size else ""
 
 
 class Contents:
@@ -337,6 +355,8 @@ class Contents:
         "in_use",
         "is_sealed",
         "owner",
+        "reserved",
+        "validity",
         "widest",
     )
 
@@ -347,6 +367,9 @@ class Contents:
         self.alive = TRUE
         self.in_use: Number = _ALL
         """In a vector's buffer, the bytes that its elements fill."""
+        self.reserved: Number = 0
+        """In one that `grows`: the most that was allocated, or in use before it last shrank."""
+        self.validity = _ALL_VALID
         self.is_sealed = False
         """Whether the variable is const, or has a const member, and its initialiser has run."""
         self.destroyed: Mapping[Destruction, Term] = _NONE_DESTROYED
@@ -358,10 +381,33 @@ class Contents:
     def is_watched(self) -> bool:
         return self.in_use != _ALL
 
+    @property
+    def capacity(self) -> Term:
+        """Of a buffer that `grows`: the bytes that it surely has room for."""
+        reserved, in_use = term(self.reserved, 64), term(self.in_use, 64)
+        return in_use if self.reserved == 0 else t.ite(t.lt(reserved, in_use), in_use, reserved)
+
+    @property
+    def epoch(self) -> Number:
+        return number(self.validity.epoch)
+
+    @epoch.setter
+    def epoch(self, value: Number) -> None:
+        self.validity = self.validity._replace(epoch=term(value, 64))
+
+    def stamp(self, target: Object) -> Stamp:
+        return Stamp(self.validity.epoch, self.capacity) if target.grows else Stamp(self.validity.epoch)
+
+    def resize(self, in_use: Number, target: Object) -> None:
+        if target.grows and in_use != self.in_use:
+            self.reserved = number(self.capacity)
+        self.in_use = in_use
+
     def copy(self, owner: object) -> Contents:
         twin = Contents(owner, self.background)
         twin.cells, twin.widest, twin.alive, twin.in_use = self.cells.copy(), self.widest, self.alive, self.in_use
         twin.is_sealed, twin.destroyed, twin.elements = self.is_sealed, self.destroyed, self.elements
+        twin.reserved, twin.validity = self.reserved, self.validity
         return twin
 
     def read(self, offset: int, size: int) -> Value:
@@ -418,6 +464,7 @@ class Contents:
     def rewrite_beneath(self, change: Callable[[Term], Term]) -> None:
         """Changes each term that is in no cell for an equal one."""
         self.in_use, self._flat = map_terms(self.in_use, change), None
+        self.reserved, self.validity = map_terms(self.reserved, change), Validity(*map(change, self.validity))
         if old := self.elements:
             self.elements = Elements(old.unit, old.bits.map(change), old.unset.map(change), old.is_raw)
 
@@ -483,6 +530,8 @@ class Contents:
             mine, theirs = self.destroyed, other.destroyed
             result.destroyed = {k: t.ite(condition, mine.get(k, FALSE), theirs.get(k, FALSE)) for k in (*mine, *theirs)}
         result.in_use = merge(condition, self.in_use, other.in_use, 64)
+        result.reserved = merge(condition, self.reserved, other.reserved, 64)
+        result.validity = self.validity.merged(condition, other.validity)
         result.background = merge(condition, self.background, other.background, 8)
         if self.elements is not other.elements:
             a, b = self._elements_beneath(), other._elements_beneath()
@@ -517,7 +566,7 @@ def place_in_buffer(value: Value) -> object:
     """In one of symbolic size, any place needs the solver."""
     if not (isinstance(value, Pointer) and value.object.is_buffer):
         return None
-    return value.object, value.offset if isinstance(value.object.size, int) else None
+    return value.object, value.offset if value.object.has_fixed_size else None
 
 
 def _repeat(byte: Value, count: int) -> Value:

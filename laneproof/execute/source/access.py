@@ -34,7 +34,8 @@ from laneproof.smt.terms import FALSE, TRUE, Term
 MAX_PLACES = 1 << 16
 LARGEST_COPY = 1 << 22
 _FEW_PLACES = 256  # beyond which an object becomes an array, if it holds only numbers
-_FAR = MAX_SIZE  # an index within it cannot wrap the offset
+FAR = 1 << 60  # an index within it cannot wrap the offset
+_STALE = "an iterator, pointer or reference into a container is used"
 NO_SANITIZER = "no sanitizer detects this kind of undefined behaviour"
 """A failure's `detail` is the sanitizer that its replay needs, or this."""
 
@@ -70,7 +71,20 @@ def pointers(state: SourceState, value: Value, action: str, when: Term = TRUE) -
 
 
 def is_null(state: SourceState, pointer: Pointer) -> Term:
-    return state.guard.settle(pointer.object.is_null)
+    target, contents = pointer.object, state.contents(pointer.object)
+    is_unused = t.eq(contents.capacity, t.const(0, 64)) if target.grows and contents else TRUE
+    return t.and_(state.guard.settle(target.is_null), state.guard.settle(is_unused))
+
+
+def check_stamp(state: SourceState, when: Term, pointer: Pointer) -> None:
+    target, stamp, contents = pointer.object, pointer.stamp, state.contents(pointer.object)
+    if stamp and contents:
+        when = t.and_(when, contents.alive)
+        if target.grows and stamp.capacity is not contents.capacity:
+            has_moved = t.lt(stamp.capacity, contents.capacity)
+            state.fail(t.and_(when, has_moved), f"{_STALE} after the vector has outgrown its storage", detail="address")
+        is_valid = contents.validity.holds(stamp.epoch, term(pointer.offset, 64))
+        state.fail(t.and_(when, t.not_(is_valid)), f"{_STALE} after a change has invalidated it", detail=NO_SANITIZER)
 
 
 def referred_to(state: SourceState, value: Value) -> Value:
@@ -111,6 +125,9 @@ def moved(state: SourceState, value: Value, distance: int) -> Value:
 def _advance(
     state: SourceState, when: Term, base: Pointer, strides: Sequence[Stride], pointee: int, check: bool
 ) -> Pointer:
+    if base.stamp and (held := state.contents(base.object)) and base.stamp.epoch is not held.validity.epoch:
+        check_stamp(state, when, base)
+        base = base.stamped(base.stamp._replace(epoch=held.validity.epoch))  # a valid one leads to any element
     offset, bounds, (step, phase) = base.offset, base.bounds, base.grid
     if is_folded(base) and strides and strides[0].is_sum:
         state.refuse(when, state.run.program.source.why_hidden(base.object.name))
@@ -121,19 +138,19 @@ def _advance(
             bounds = _narrowed(bounds, offset, *narrow, whole=base.object.size)
         if isinstance(index, int):
             distance = t.signed(index, width) * size
-            if abs(distance) > _FAR:
+            if abs(distance) > FAR:
                 leaves(state, when, base.object, f"an index is far outside {base.object.name}", "address")
             offset, phase = plus(offset, distance), phase + distance
         elif size:
             wide = t.resize(index, 64, signed=True)
             if size > 1 and wide.op != "sext":
-                far = t.lt(t.const(2 * (_FAR // size), 64), t.add(wide, t.const(_FAR // size, 64)))
+                far = t.lt(t.const(2 * (FAR // size), 64), t.add(wide, t.const(FAR // size, 64)))
                 leaves(state, t.and_(when, far), base.object, f"an index is far outside {base.object.name}")
             offset, step = plus(offset, t.mul(wide, t.const(size, 64))), gcd(step, size)
     result = base.at(offset, bounds, step or 1, phase)
     # Kernels often move a pointer to a tile before they test whether there is one.
     if check and offset is not base.offset and not (base.object.is_external or state.run.thread):
-        unit = 1 if isinstance(base.object.size, int) else unit_for_range(step, Offset(term(offset, 64)))
+        unit = 1 if base.object.has_fixed_size else unit_for_range(step, Offset(term(offset, 64)))
         _check_range(state, when, result, 0, "pointer arithmetic goes", unit=unit)
     return result
 
@@ -165,9 +182,14 @@ def _below(a: Number, b: Number) -> Term:
     return t.lt(term(a, 64), term(b, 64))
 
 
-def outside(pointer: Pointer, size: Number) -> Term:
+def outside(state: SourceState, pointer: Pointer, size: Number) -> Term:
     """Whether a range leaves its object."""
-    return _exceeds(pointer.offset, size, pointer.object.size)
+    return _exceeds(pointer.offset, size, size_of(state, pointer.object))
+
+
+def size_of(state: SourceState, target: Object) -> Number:
+    contents = state.contents(target) if target.grows else None
+    return number(contents.capacity) if contents else target.size
 
 
 def _exceeds(start: Number, size: Number, limit: Number) -> Term:
@@ -182,23 +204,25 @@ def _exceeds_in_units(start: Offset, size: Number, limit: Number, unit: int) -> 
     """The same, counted in elements, which spares the solver the products. It includes an index that has wrapped."""
     if unit == 1 or (start.term.is_const and isinstance(size, int) and isinstance(limit, int)):
         return _exceeds(number(start.term), size, limit)
-    found, far = start.split(unit), t.const(_FAR, 64)
+    found, far = start.split(unit), t.const(FAR // unit, 64)
     assert found
     index, first = found
     length = -(-(first + size) // unit) if isinstance(size, int) else Offset(size).element(unit)
     if (whole := t.divided(term(limit, 64), unit)) and whole[1] == 0:
         return t.or_(_exceeds(number(index), length, number(whole[0])), t.lt(far, whole[0]))
-    return t.or_(_exceeds(number(start.term), size, limit), t.lt(far, index), _below(_FAR, length))
+    return t.or_(_exceeds(number(start.term), size, limit), t.lt(far, index), _below(far, length))
 
 
 def _check_range(
     state: SourceState, when: Term, pointer: Pointer, size: Number, what: str, align: int = 1, unit: int = 1
 ) -> None:
     target, offset = pointer.object, pointer.offset
+    contents = state.contents(target) if target.grows and size != 0 else None
+    limit = contents.in_use if contents else size_of(state, target)
     if unit == 1:
-        beyond = outside(pointer, size)
+        beyond = _exceeds(offset, size, limit)
     else:
-        beyond = _exceeds_in_units(buffers.offset_of(pointer, align), size, target.size, unit)
+        beyond = _exceeds_in_units(buffers.offset_of(pointer, align), size, limit, unit)
     if beyond is not FALSE:
         message = f"{what} outside {target.name}{target.size_text}"
         leaves(state, t.and_(when, beyond), target, message, NO_SANITIZER if size == 0 else "address")
@@ -248,7 +272,7 @@ def places(state: SourceState, value: Value, size: int, align: int, *, write: bo
 
 def has_many_places(pointer: Pointer, size: int) -> bool:
     """Too many to take case by case. An observer is told of each place for as long as that can be done."""
-    limit = MAX_PLACES if pointer.object.is_observed and isinstance(pointer.object.size, int) else _FEW_PLACES
+    limit = MAX_PLACES if pointer.object.is_observed and pointer.object.has_fixed_size else _FEW_PLACES
     return not isinstance(pointer.offset, int) and len(candidate_offsets(pointer, size)) > limit
 
 
@@ -275,9 +299,10 @@ def _check_access(
         ending = "its lifetime has ended" if target.storage is Storage.STACK else "it was freed"
         dead = t.not_(contents.alive) if contents else TRUE
         state.fail(t.and_(when, dead), f"{action} of {target.name} after {ending}", detail="address")
+    check_stamp(state, when, pointer)
     amount = "a range of bytes" if isinstance(size, Term) else "1 byte" if size == 1 else f"{size} bytes"
     _check_range(state, when, pointer, size, f"a {action} of {amount} falls", align, unit)
-    if contents and target.is_buffer and contents.is_watched and contents.in_use != target.size:
+    if contents and target.is_buffer and contents.is_watched and contents.in_use != target.size and not target.grows:
         if unit == 1:
             spare = _below(contents.in_use, plus(pointer.offset, size))
         else:
@@ -362,7 +387,7 @@ def _is_mutable(program: Executable, paths: Sequence[Sequence[Member]]) -> bool 
 def candidate_offsets(pointer: Pointer, size: int) -> range:
     """Where an access that is in bounds may start."""
     low, high = _range(pointer.offset)
-    low, high = max(0, low), min(min(_range(pointer.object.size)[1], _FAR) - size, high)
+    low, high = max(0, low), min(min(_range(pointer.object.size)[1], MAX_SIZE) - size, high)
     if isinstance(pointer.offset, int):
         return range(low, high + 1)
     if pointer.bounds:
@@ -405,6 +430,7 @@ def _is_plain(state: SourceState, address: Pointer, contents: Contents | None, s
         or offset % align
         or target.is_observed
         or target.on_access
+        or (address.stamp and (target.grows or address.stamp.epoch is not contents.validity.epoch))
         or contents.elements
         or type(target.size) is not int
         or (state.run.thread and state.run.thread.shares(target))

@@ -147,7 +147,9 @@ def based_on(scope: RestrictScope, value: Value) -> Value:
         if type(option) is Pointer:
             scope.accesses.setdefault(option.object, ([], []))
             based = option.based_on | {scope}
-            option = Pointer(option.object, option.offset, option.bounds, option.step, option.phase, based)
+            option = Pointer(
+                option.object, option.offset, option.bounds, option.step, option.phase, based, option.stamp
+            )
         cases.append((when, option))
     return choose(cases, 64)
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from math import gcd
 
-from laneproof.execute.memory.elements import MAX_SIZE
 from laneproof.execute.memory.values import (
     GuardedUnion,
     Number,
@@ -19,7 +18,7 @@ from laneproof.execute.memory.values import (
     split,
     term,
 )
-from laneproof.execute.source.access import NO_SANITIZER, is_null
+from laneproof.execute.source.access import FAR, NO_SANITIZER, is_null, size_of
 from laneproof.execute.source.state import RAW_ADDRESS, SourceState
 from laneproof.ir import semantics
 from laneproof.smt import terms as t
@@ -63,10 +62,10 @@ def binary(state: SourceState, op: str, flags: frozenset[str] | None, a: Value, 
     x, y = state.number(a, width), state.number(b, width)
     if width == 1 and op in _ON_BOOLEANS:
         return number(_ON_BOOLEANS[op](term(x, 1), term(y, 1)))
-    if op == "sdiv" and flags and "exact" in flags and isinstance(x, Term) and isinstance(y, int) and y < MAX_SIZE:
+    if op == "sdiv" and flags and "exact" in flags and isinstance(x, Term) and isinstance(y, int) and y < FAR:
         found = t.divided(x, y) if y and width == 64 else None
         if found and found[1] == 0:  # a difference of pointers, as the number of elements that was added
-            has_wrapped = t.lt(t.const(2 * MAX_SIZE, 64), t.add(found[0], t.const(MAX_SIZE, 64)))
+            has_wrapped = t.lt(t.const(2 * (FAR // y), 64), t.add(found[0], t.const(FAR // y, 64)))
             state.fail(has_wrapped, "two pointers are too far apart", detail=NO_SANITIZER)
             return number(found[0])
     if flags is None:
@@ -186,7 +185,13 @@ def compare(state: SourceState, predicate: str, a: Value, b: Value, width: int) 
         if x.object is y.object:
             for side in (x, y) if predicate not in ("eq", "ne") else ():  # only integer arithmetic gets this far out
                 state.refuse(
-                    t.and_(when, t.lt(term(plus(side.object.size, 4096), 64), term(side.offset, 64))), RAW_ADDRESS
+                    t.and_(
+                        when,
+                        t.lt(
+                            term(plus(FAR if side.object.grows else side.object.size, 4096), 64), term(side.offset, 64)
+                        ),
+                    ),
+                    RAW_ADDRESS,
                 )
             return number(relation(term(x.offset, 64), term(y.offset, 64)))
         state.run.exposed |= {x.object, y.object}
@@ -210,7 +215,7 @@ def _coincide(state: SourceState, x: Pointer, y: Pointer) -> Term:
     def outside(pointer: Pointer) -> Term:
         contents = state.contents(pointer.object)
         offset = term(pointer.offset, 64)
-        past = t.and_(t.le(term(pointer.object.size, 64), offset), t.ne(offset, t.const(0, 64)))
+        past = t.and_(t.le(term(size_of(state, pointer.object), 64), offset), t.ne(offset, t.const(0, 64)))
         return t.or_(past, t.not_(contents.alive)) if contents else t.TRUE
 
     possible = t.or_(outside(x), outside(y))
@@ -228,7 +233,7 @@ def _base(state: SourceState, target: Object) -> Term:
         base = state.run.arbitrary(f"where {target.name} lies", 64, 1 << 12, 1 << 47)
         for other, start in bases.items():
             if state.contents(other) and state.contents(target):
-                ends = t.add(start, term(other.size, 64)), t.add(base, term(target.size, 64))
+                ends = t.add(start, term(size_of(state, other), 64)), t.add(base, term(size_of(state, target), 64))
                 both = t.and_(*[contents.alive for contents in map(state.contents, (other, target)) if contents])
                 state.run.assumptions.append(
                     t.implies(t.and_(state.guard.term, both), t.or_(t.le(ends[0], base), t.le(ends[1], start)))

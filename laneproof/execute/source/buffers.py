@@ -26,6 +26,8 @@ from laneproof.execute.source.state import SourceRun, SourceState
 from laneproof.smt import terms as t
 from laneproof.smt.terms import TRUE, Term
 
+UNLIMITED = 1 << 59
+"""The `size` of an object that grows."""
 NOT_NUMBERS = "a pointer, or a value that is not modelled, in a buffer of unlimited size is not modelled"
 
 
@@ -41,17 +43,33 @@ def set_elements(state: SourceState, target: Object, elements: Elements) -> None
 
 
 def new_input(
-    state: SourceState, name: str, length: Number, unit: int, align: int, storage: Storage, is_null: Term = t.FALSE
+    state: SourceState,
+    name: str,
+    length: Number,
+    unit: int,
+    align: int,
+    storage: Storage,
+    is_null: Term,
+    *,
+    may_grow: bool,
 ) -> Pointer:
     """The elements of an input sequence. They are zero until `repeat` gives them values."""
     size = number(t.mul(term(length, 64), t.const(unit, 64)))
     target = Object(name, size, align, storage, is_buffer=storage is Storage.NEW)
     target.is_null = is_null
     state.memory[target] = Contents(state.token, 0)
+    if may_grow and storage is Storage.NEW and state.run.sizes.lengths is Lengths.ANY:
+        let_grow(state, target, size)
     if isinstance(size, Term) and state.run.sizes.lengths is not Lengths.SHORT:
         state.run.has_symbolic_sizes = True
     state.run.has_buffers = True
     return Pointer(target)
+
+
+def let_grow(state: SourceState, target: Object, size: Number) -> None:
+    target.size, target.grows = UNLIMITED, True
+    contents = state.writable(target)
+    contents.in_use = contents.reserved = size
 
 
 def repeat(state: SourceState, target: Object, element: Value, unit: int, position: Term) -> bool:
@@ -133,11 +151,17 @@ def read_run(state: SourceState, when: Term, pointer: Pointer, size: Number, uni
     return values
 
 
+def _bytes_in_use(state: SourceState, target: Object) -> Number:
+    """What lies beyond them cannot be read before it is written."""
+    contents = state.contents(target)
+    return contents.in_use if target.grows and contents and contents.in_use == contents.reserved else target.size
+
+
 def write_run(state: SourceState, when: Term, pointer: Pointer, size: Number, values: Elements) -> None:
     """Stores the first of `values`, whose unit divides the offset and the size."""
     target, unit = pointer.object, values.unit
     run = Run(offset_of(pointer).element(unit), Offset(term(size, 64)).element(unit), values.bits, values.unset)
-    if not (when is TRUE and pointer.offset == 0 and size == target.size):
+    if not (when is TRUE and pointer.offset == 0 and size == _bytes_in_use(state, target)):
         held = _elements(state, when, target, unit)
         values = held.with_run(run, when, is_raw=held.is_raw and values.is_raw)
     set_elements(state, target, values)

@@ -15,7 +15,7 @@ from laneproof.execute.memory.values import (
     Value,
     options,
 )
-from laneproof.execute.source import access, arithmetic, failures, library, lifetimes, preconditions
+from laneproof.execute.source import access, arithmetic, containers, failures, library, lifetimes, preconditions
 from laneproof.execute.source.decoder import Decoder, Step
 from laneproof.execute.source.library import HookCall
 from laneproof.execute.source.program import Executable
@@ -53,6 +53,7 @@ def call(decoder: Decoder, instruction: Instruction) -> Step | None:
     read = [n for n, given in enumerate(attributes) if is_strict and "noundef" in given and widths[n] != 8]
     declared = [parameter.attributes for parameter in body.signature.parameters] if body else attributes
     references = [n for n, given in enumerate(declared) if "nonnull" in given and (body or "dereferenceable" in given)]
+    member = containers.member(program, decoder.function, body) if body else None
     precondition = preconditions.find(name or "")
     compares_keys = body is not None and preconditions.compares_keys(
         decoder.function, instruction, program.name_of(body)
@@ -70,6 +71,9 @@ def call(decoder: Decoder, instruction: Instruction) -> Step | None:
         known, function = state.known, registers[callee]
         if body and compares_keys:
             return _resume(state, _compare_keys(state, program, body, values, instruction), registers, target, known)
+        if body and member:
+            ended = member(state, values, lambda given: state.run.call(state, program, body, given, instruction))
+            return _resume(state, ended, registers, target, known)
         if body and name not in state.run.hooks:
             return _resume(state, state.run.call(state, program, body, values, instruction), registers, target, known)
         made = HookCall(state, instruction, values, widths)

@@ -16,6 +16,7 @@ from math import gcd
 
 from laneproof.execute.core.summaries import CarriedArray, CarriedScalar, LoopState
 from laneproof.execute.memory.elements import Elements
+from laneproof.execute.memory.validity import Stamp
 from laneproof.execute.memory.values import (
     Bounds,
     Contents,
@@ -41,7 +42,12 @@ from laneproof.smt.terms import Array, FunctionSymbol, Term
 _MAX_CELLS = 24  # of one object, beyond which it is carried as an array
 _WIDEST_CELL = 16
 _SERIAL = count()
-_SCALARS_OF_CONTENTS = {"alive": (1, "whether {} is alive"), "in_use": (64, "the bytes in use of {}")}
+_SCALARS_OF_CONTENTS = {
+    "alive": (1, "whether {} is alive"),
+    "in_use": (64, "the bytes in use of {}"),
+    "reserved": (64, "the capacity of {}"),
+    "epoch": (64, "the changes to {}"),
+}
 _LEAF_NAMES = {
     "which": "what {} points to",
     "bits": "{}",
@@ -49,6 +55,8 @@ _LEAF_NAMES = {
     "offset": "offset({})",
     "low": "the lower bound of {}",
     "high": "the upper bound of {}",
+    "epoch": "the age of {}",
+    "capacity": "the capacity that {} was made with",
 }
 
 _Key = tuple[object, str]
@@ -142,6 +150,7 @@ class _Scalar:
                 low, high, _ = option.bounds or Bounds(0, option.object.size, 1)
                 leaves[kind, "offset"] = _in_steps(term(option.offset, 64), *self._grid(kind))
                 leaves[kind, "low"], leaves[kind, "high"] = term(low, 64), term(high, 64)
+                leaves[kind, "epoch"], leaves[kind, "capacity"] = option.stamp or Stamp()
             elif not isinstance(option, Unknown):
                 leaves[kind, "bits"], leaves[kind, "unset"] = (term(part, self._width) for part in split(option))
         return leaves
@@ -155,7 +164,9 @@ class _Scalar:
         step, phase = self._grid(kind)
         offset = number(t.add(t.mul(leaves[kind, "offset"], t.const(step, 64)), t.const(phase, 64)))
         bounds = known.bounds and Bounds(number(leaves[kind, "low"]), number(leaves[kind, "high"]), known.bounds.unit)
-        return known.at(t.signed(offset, 64) if isinstance(offset, int) else offset, bounds, step, phase)
+        pointer = known.at(t.signed(offset, 64) if isinstance(offset, int) else offset, bounds, step, phase)
+        stamp = Stamp(leaves[kind, "epoch"], leaves[kind, "capacity"])
+        return pointer.stamped(None if stamp == Stamp() else stamp)
 
 
 def _in_steps(offset: Term, step: int, phase: int) -> Term:
@@ -174,7 +185,7 @@ def _same(a: Value, b: Value) -> bool:
 def _form(value: Value) -> object:
     """Plain data that is equal for equal values."""
     if isinstance(value, Pointer):
-        return value.object, value.based_on, value.offset, value.bounds
+        return value.object, value.based_on, value.offset, value.bounds, value.stamp
     if isinstance(value, Partial):
         return "partial", value.number, value.mask
     if isinstance(value, GuardedUnion):
@@ -268,6 +279,8 @@ class CarriedState:
     def _widen_contents(self, target: Object, old: Contents, new: Contents) -> bool:
         if old.is_sealed != new.is_sealed or old.destroyed != new.destroyed:
             raise NotCarried(target.name, "is constructed or destroyed in a pass")
+        if old.validity.spared is not new.validity.spared:
+            raise NotCarried(target.name, "has some of its iterators invalidated in a pass")
         held, first, is_wider = self._memory.get(target, _Memory()), _contents(self._entry, target), False
         for attribute, (width, name) in _SCALARS_OF_CONTENTS.items():
             if attribute not in held.scalars and getattr(old, attribute) != getattr(new, attribute):

@@ -92,7 +92,10 @@ def _demand_room(source: int, size: int, name: str, state: SourceState, register
     """For `this`, and for a parameter such as C's `int a[static 4]`."""
     for when, pointer in _pointers(registers[source]):
         target = pointer.object
-        if not (target.unsized or target.is_external) and (outside := access.outside(pointer, size)) is not FALSE:
+        if (
+            not (target.unsized or target.is_external)
+            and (outside := access.outside(state, pointer, size)) is not FALSE
+        ):
             message = f"`{name}` must point to {size} bytes, which fall outside {target.name}{target.size_text}"
             state.fail(t.and_(when, outside), message, detail=NO_SANITIZER)
 

@@ -32,7 +32,7 @@ def _contents(state: SourceState, addresses: Iterable[Value]) -> list[tuple[Poin
 
 
 def _is_array(pointer: Pointer, contents: Contents) -> bool:
-    return contents.elements is not None or not isinstance(pointer.object.size, int)
+    return contents.elements is not None or not pointer.object.has_fixed_size
 
 
 def _unit(state: SourceState, addresses: Iterable[Value], size: Number) -> int | None:

@@ -26,7 +26,7 @@ from laneproof.execute.memory.values import (
     overlap,
     term,
 )
-from laneproof.execute.source import access, aliasing, copying
+from laneproof.execute.source import access, aliasing, buffers, copying
 from laneproof.execute.source.access import NO_SANITIZER
 from laneproof.execute.source.arithmetic import resize_copy, truth
 from laneproof.execute.source.lifetimes import create
@@ -131,7 +131,10 @@ def kind_of(intrinsic: str) -> str:
 
 def allocate(state: SourceState, size: Number, storage: Storage, align: int = 16, is_buffer: bool = True) -> Pointer:
     """Paths that make the same allocations get the same objects, so that they can merge. Allocation never fails."""
-    size = _possible_size(state, size, storage)
+    return _new_block(state, _possible_size(state, size, storage), storage, align, is_buffer)
+
+
+def _new_block(state: SourceState, size: Number, storage: Storage, align: int, is_buffer: bool) -> Pointer:
     place = state.run.place(state)
     kind = size, storage, align, is_buffer, place
     number = state.allocations.get(kind, 0)
@@ -139,6 +142,15 @@ def allocate(state: SourceState, size: Number, storage: Storage, align: int = 16
     fresh = Object(f"the block allocated at line {place.line}", size, align, storage, is_buffer)
     state.run.has_buffers |= is_buffer
     return create(state, state.run.heap.setdefault((kind, number), fresh))
+
+
+def allocate_growing(state: SourceState, size: Number, *, may_be_null: bool = True) -> Pointer:
+    """A vector's buffer, which may be null while it has no room."""
+    size = _possible_size(state, size, Storage.NEW)
+    first = _new_block(state, buffers.UNLIMITED, Storage.NEW, 16, True)
+    first.object.is_null = t.boolean(may_be_null)
+    buffers.let_grow(state, first.object, size)
+    return first
 
 
 def _possible_size(state: SourceState, size: Number, storage: Storage) -> Number:
@@ -217,7 +229,7 @@ def release(storage: Storage, call: HookCall) -> None:
         state.fail(t.and_(when, dead), f"{verb} of {target.name}, which was already freed", detail="address")
         inside = t.ne(term(pointer.offset, 64), t.const(0, 64))
         state.fail(t.and_(when, inside), f"{verb} of an address inside {target.name}", detail="address")
-        if "Pvm" in (call.instruction.callee_name or ""):
+        if "Pvm" in (call.instruction.callee_name or "") and not target.grows:
             differs = t.ne(call.term(1), term(target.size, 64))
             state.fail(t.and_(when, differs), f"{verb} of {target.name} as a type of another size", detail="address")
         state.kill(target, when)
@@ -298,7 +310,7 @@ def _resize_vector(call: HookCall) -> None:
     for when, end in options(call.values[-1]):
         if isinstance(end, Pointer) and end.object.is_buffer and call.state.contents(end.object):
             contents = call.state.writable(end.object)
-            contents.in_use = merge(when, end.offset, contents.in_use, 64)
+            contents.resize(merge(when, end.offset, contents.in_use, 64), end.object)
 
 
 def _assume(call: HookCall) -> None:
@@ -383,7 +395,7 @@ def _check_format(call: HookCall, position: int) -> None:
 
 def _read_string(state: SourceState, address: Value, limit: int | None) -> None:
     """Reads up to the terminator, on a copy of the paths that sheds each as it gets there."""
-    sizes = [pointer.object.size for _, pointer in access.pointers(state, address, "printing of")]
+    sizes = [access.size_of(state, pointer.object) for _, pointer in access.pointers(state, address, "printing of")]
     if limit is None and not all(isinstance(size, int) for size in sizes):
         state.end("printing a string of unlimited length is not modelled", conclusive=False)
     room = max(term(size, 64).hi or 0 for size in sizes)

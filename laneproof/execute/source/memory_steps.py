@@ -208,7 +208,7 @@ def element_address(decoder: Decoder, instruction: Instruction) -> Step:
         if (
             type(base) is Pointer
             and type(base.offset) is int
-            and not (base.bounds or base.object.initial)
+            and not (base.bounds or base.object.initial or base.stamp)
             and type(base.object.size) is int
             and 0 <= (offset := base.offset + distance) <= base.object.size
         ):

@@ -215,7 +215,7 @@ class SourceState(PathSet[Sequence[tuple[int, Width]]]):
             if any(not isinstance(value, int) for _, value in contents.cells.values()):
                 for start, (size, value) in contents.cells.copy().items():
                     self.writable(object_).write(start, size, map_terms(value, change))
-            if contents.elements or isinstance(contents.in_use, Term):
+            if contents.elements or object_.grows or isinstance(contents.in_use, Term) or contents.validity.epoch.args:
                 self.writable(object_).rewrite_beneath(change)
 
     def rewrite_registers(self) -> None:

@@ -2,6 +2,13 @@
 #include <initializer_list>
 #include <new>
 
+// The checker steps in for these. It may give storage that never moves, and then notes when the real one would have.
+extern "C" inline void *laneproof_growing(size_t) { return nullptr; }
+extern "C" inline void laneproof_resized(const void *, size_t, bool is_larger) {}
+extern "C" inline void laneproof_reserved(const void *, size_t) {}
+extern "C" inline void laneproof_is_long() {}
+extern "C" inline bool laneproof_grows(const void *) { return false; }
+
 namespace standins {
 namespace detail {
 constexpr size_t most_elements = 1024;
@@ -108,13 +115,22 @@ template <class T> class SmallVectorImpl : public detail::Span<T> {
   using detail::Span<T>::first;
   using detail::Span<T>::count;
   size_t room;
+  bool grows = laneproof_grows(first);
+  static T *start(size_t room) {
+    void *growing = __is_arithmetic(T) || __is_enum(T) ? laneproof_growing(room * sizeof(T)) : nullptr;
+    return laneproof_grows(growing) ? static_cast<T *>(growing) : allocate(room);
+  }
+  void set_size(size_t length, bool is_larger = false) {
+    count = length;
+    if (grows) laneproof_resized(first, length * sizeof(T), is_larger);
+  }
   static T *allocate(size_t room) {
     LANEPROOF_MODELLED(room <= detail::most_elements, "a SmallVector of more than 1024 elements");
     return detail::storage<T>(room);
   }
 
 protected:
-  explicit SmallVectorImpl(size_t room) : detail::Span<T>(allocate(room), 0), room(room) {}
+  explicit SmallVectorImpl(size_t room) : detail::Span<T>(start(room), 0), room(room) { set_size(0); }
   ~SmallVectorImpl() {
     if constexpr (!__is_trivially_copyable(T)) clear();
     ::operator delete(first);
@@ -133,11 +149,13 @@ public:
   // For a harness: it takes these elements over.
   void laneproof_adopt(T *items, size_t length) {
     ::operator delete(first);
-    first = items, count = room = length;
+    first = items, count = room = length, grows = laneproof_grows(items);
   }
-  size_t capacity() const { return room; }
+  size_t capacity() const { return LANEPROOF_MODELLED(!grows, "the capacity of a SmallVector of any length"), room; }
   void reserve(size_t wanted) {
+    if (grows) return laneproof_reserved(first, wanted * sizeof(T));
     if (wanted <= room) return;
+    if (count >= 64 && (__is_arithmetic(T) || __is_enum(T))) laneproof_is_long();
     const size_t doubled = 2 * room + 1 < detail::most_elements ? 2 * room + 1 : detail::most_elements;
     T *moved = allocate(room = doubled < wanted ? wanted : doubled);
     for (size_t i = 0; i < count; ++i) new (moved + i) T(static_cast<T &&>(first[i])), first[i].~T();
@@ -145,8 +163,9 @@ public:
     first = moved;
   }
   void push_back(T value) {
-    if (count == room) reserve(count + 1);
-    new (first + count++) T(static_cast<T &&>(value));
+    if (!grows && count == room) reserve(count + 1);
+    set_size(count + 1, true);
+    new (first + (count - 1)) T(static_cast<T &&>(value));
   }
   template <class... A> T &emplace_back(A &&...parts) {
     push_back(T(static_cast<A &&>(parts)...));
@@ -156,7 +175,7 @@ public:
     LANEPROOF_REQUIRE(length <= count, "removing more elements than a SmallVector has");
     if constexpr (!__is_trivially_copyable(T))
       for (size_t i = length; i < count; ++i) first[i].~T();
-    count = length;
+    set_size(length);
   }
   void clear() { truncate(0); }
   void pop_back() { truncate(count - 1); }

@@ -1,0 +1,281 @@
+"""What the members of vectors and strings do beyond their code: they invalidate iterators, and grow in place.
+
+A pointer that a member returns gets a `Stamp`, which `access` checks. The container's own pointers have none.
+
+Under `Lengths.ANY` a vector of numbers never moves in `push_back`, so that a loop has one object to summarise. Its
+capacity is then only a lower bound, beyond which each push may have moved it. A failure that follows must be replayed.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from laneproof.execute.memory.values import (
+    GuardedUnion,
+    Number,
+    Pointer,
+    Storage,
+    Value,
+    choose,
+    merge,
+    number,
+    options,
+    plus,
+    term,
+)
+from laneproof.execute.source import access, arithmetic, library
+from laneproof.execute.source.program import Executable
+from laneproof.execute.source.sizes import Lengths, NeedsAnyLength
+from laneproof.execute.source.state import SourceState
+from laneproof.ir.debug_types import RECORDS
+from laneproof.ir.module import Function
+from laneproof.smt import terms as t
+from laneproof.smt.terms import TRUE, Term
+from laneproof.support.results import Narrowing, NarrowingKind
+
+_VECTOR = re.compile(r"_ZNK?St(6vectorI|3__16vectorI|12_Vector_baseI)(?!b)")
+_STRING = re.compile(r"_ZNK?St7__cxx1112basic_stringIc")
+_STAND_IN = re.compile(r"_ZNK?8standins(6detail4Span|15SmallVectorImpl|11SmallVector)I")
+_SHIFTING = ("erase", "insert", "emplace")
+_REPLACING = ("assign", "clear", "operator=")
+_PUSHING = ("push_back", "emplace_back")
+_READING_CAPACITY = (*_PUSHING, "insert", "emplace", "assign", "operator=", "resize", "reserve", "shrink_to_fit")
+_CHANGING_STRING = (*_READING_CAPACITY, "erase", "clear", "append", "operator+=", "replace", "pop_back", "swap")
+_BEGIN, _END, _CAPACITY = 0, 8, 16
+_MAX_PARTS = 256
+_LONG = 64  # elements, beyond which a vector that is pushed to is worth a summary
+_NO_SPARE_ROOM = Narrowing(NarrowingKind.SIZE, "an input vector's capacity is its size")
+
+Ended = list[tuple[SourceState, Value]]
+Body = Callable[[list[Value]], Ended]
+"""Runs the member's own code on these arguments."""
+Member = Callable[[SourceState, list[Value], Body], Ended]
+
+
+def member(program: Executable, caller: Function, callee: Function) -> Member | None:
+    """What runs in place of a call."""
+    family = next((each for each in (_VECTOR, _STRING, _STAND_IN) if each.match(callee.name)), None)
+    if family is None:
+        return None
+    name, unit = program.name_of(callee).partition("<")[0], _unit(program, callee) if family is _VECTOR else 0
+    if name in ("_M_allocate", "_Vector_impl_data") and unit:
+        made = _Member(name, unit)
+        return made.allocate if name == "_M_allocate" else made.start if len(callee.signature.parameters) == 1 else None
+    if family.match(caller.name):
+        return None
+    return _Member(name, unit, is_vector=family is _VECTOR, is_string=family is _STRING).call
+
+
+def _unit(program: Executable, function: Function) -> int:
+    """The size of an element, if it holds only numbers and the vector is libstdc++'s with its own allocator. Else 0."""
+    types, owner = program.types, program.types.node(program.describe(function).fields.get("scope", ""))
+    if "templateParams" not in owner.fields:
+        owner = types.node(owner.fields.get("scope", ""))
+    arguments = [
+        types.node(each).fields.get("type", "") for each in types.node(owner.fields.get("templateParams", "")).items
+    ]
+    if (
+        "St3__1" in function.name
+        or len(arguments) != 2
+        or not types.node(arguments[1]).string("name").startswith("allocator<")
+    ):
+        return 0
+    element = types.bare(arguments[0])
+    parts = [part for _, part in islice(types.subobjects(element), _MAX_PARTS)]
+    is_plain = len(parts) < _MAX_PARTS and not any(
+        types.tag(part).endswith(("pointer_type", "reference_type")) for part in parts
+    )
+    is_trivial = types.tag(element) not in RECORDS or "PassByValue" in types.node(element).fields.get("flags", "")
+    return types.size(element) if is_plain and is_trivial and types.alignment(element) <= 16 else 0
+
+
+@dataclass(frozen=True)
+class _Member:
+    name: str
+    unit: int
+    is_vector: bool = False
+    is_string: bool = False
+
+    def allocate(self, state: SourceState, values: list[Value], body: Body) -> Ended:
+        if state.run.sizes.lengths is not Lengths.ANY:
+            return body(values)
+        length = state.size(values[1], "a vector's capacity", for_good=True)
+        return [(state, library.allocate_growing(state, number(t.mul(term(length, 64), t.const(self.unit, 64)))))]
+
+    def start(self, state: SourceState, values: list[Value], body: Body) -> Ended:
+        """An empty vector has its object from the start, though its address is null."""
+        if state.run.sizes.lengths is not Lengths.ANY:
+            return body(values)
+        first = library.allocate_growing(state, 0)
+        for offset in (_BEGIN, _END, _CAPACITY):
+            _set(state, values[0], offset, first)
+        return [(state, None)]
+
+    def call(self, state: SourceState, values: list[Value], body: Body) -> Ended:
+        values = [_without_stamp(state, value) for value in values]
+        if self.is_string and self.name in _CHANGING_STRING:
+            ended = _change_string(state, values, body)
+        elif self.is_vector:
+            ended = self._on_vector(state, values, body)
+        else:
+            ended = body(values)
+        return [(after, _stamped(after, result)) for after, result in ended]
+
+    def _on_vector(self, state: SourceState, values: list[Value], body: Body) -> Ended:
+        if self.name == "capacity" and state.run.sizes.has_sequences:
+            state.run.narrow(_NO_SPARE_ROOM, state.guard.term)
+        if self.name in (*_READING_CAPACITY, "capacity") and self.unit:
+            end, capacity = _get(state, values[0], _END), _get(state, values[0], _CAPACITY)
+            if isinstance(end, Pointer) and end.object.grows and self.name in _PUSHING:
+                return self._push(state, values, body, end, capacity)
+            if any(pointer.object.grows for _, pointer in _pointers(end)):
+                is_behind = arithmetic.truth(state, arithmetic.compare(state, "ult", capacity, end, 64))
+                state.refuse(
+                    is_behind if self.name == "capacity" else t.FALSE, "the capacity after pushes is not known"
+                )
+                if is_behind is not t.FALSE:
+                    _set(state, values[0], _CAPACITY, merge(is_behind, end, capacity, 64))
+            elif self.name in _PUSHING and isinstance(end, Pointer):
+                _leave_if_long(state, is_long=isinstance(end.offset, Term) or end.offset >= _LONG * self.unit)
+        if self.name in _SHIFTING or (self.name in _REPLACING and not _is_same(*values[:2])):
+            return self._invalidate(state, values, body)
+        return body(values)
+
+    def _push(self, state: SourceState, values: list[Value], body: Body, end: Pointer, capacity: Value) -> Ended:
+        """The member's own code is shown room for one more."""
+        room = end.at(plus(end.offset, self.unit), None, end.step, end.phase + self.unit)
+        _set(state, values[0], _CAPACITY, room)
+        if state.contents(end.object):
+            state.writable(end.object).in_use = room.offset
+        state.run.sizes.were_symbolic = True
+        ended = body(values)
+        for after, _ in ended:
+            _set(after, values[0], _CAPACITY, capacity)
+        return ended
+
+    def _invalidate(self, state: SourceState, values: list[Value], body: Body) -> Ended:
+        end = _get(state, values[0], _END)
+        ended = body(values)
+        for after, _ in ended:
+            if self.name in _REPLACING:
+                for when, old in _pointers(end):
+                    _cut(after, when, old, None)
+            elif values[1:]:
+                for (when, old), (same, new) in (
+                    (a, b) for a in _pointers(end) for b in _pointers(_get(after, values[0], _END))
+                ):
+                    if old.object is new.object:
+                        has_shifted = t.and_(when, same, t.ne(term(old.offset, 64), term(new.offset, 64)))
+                        for here, position in _pointers(values[1]):
+                            _cut(after, t.and_(has_shifted, here), position, 1 << 62)
+        return ended
+
+
+def _leave_if_long(state: SourceState, *, is_long: bool) -> None:
+    """A loop that pushes has a summary only if the vector grows in place."""
+    run = state.run
+    is_open = is_long and state.guard.term is not TRUE and not run.sizes.has_sequences
+    if run.sizes.lengths is Lengths.SHORT and (run.trial or is_open):
+        raise NeedsAnyLength
+
+
+def _is_same(this: Value, other: Value = None) -> bool:
+    is_pair = isinstance(this, Pointer) and isinstance(other, Pointer)
+    return is_pair and (this.object, this.offset) == (other.object, other.offset)  # type: ignore[union-attr]
+
+
+def _change_string(state: SourceState, values: list[Value], body: Body) -> Ended:
+    data, length = _get(state, values[0], _BEGIN), state.number(_get(state, values[0], _END), 64)
+    ended = body(values)
+    for after, _ in ended:
+        for when, first in _pointers(data):
+            _cut(after, when, first, plus(length, 1))
+    return ended
+
+
+def _cut(state: SourceState, when: Term, start: Pointer, size: Number | None) -> None:
+    """Invalidates the pointers into a range. With no size, it is the whole object."""
+    if when is not t.FALSE and state.contents(start.object):
+        contents = state.writable(start.object)
+        contents.validity = contents.validity.cut(when, start.offset, size)
+
+
+def _get(state: SourceState, this: Value, offset: int) -> Value:
+    return access.load(state, access.moved(state, this, offset), 8)
+
+
+def _set(state: SourceState, this: Value, offset: int, value: Value) -> None:
+    access.store(state, access.moved(state, this, offset), 8, value)
+
+
+def _pointers(value: Value) -> Iterator[tuple[Term, Pointer]]:
+    return ((when, pointer) for when, pointer in options(value) if type(pointer) is Pointer)
+
+
+def _each_pointer(value: Value, change: Callable[[Term, Pointer], Pointer]) -> Value:
+    if type(value) is Pointer:
+        return change(TRUE, value)
+    if type(value) is not GuardedUnion:
+        return value
+    return choose([(when, change(when, each) if type(each) is Pointer else each) for when, each in value.options], 64)
+
+
+def _without_stamp(state: SourceState, value: Value) -> Value:
+    def change(when: Term, pointer: Pointer) -> Pointer:
+        if pointer.stamp is None:
+            return pointer
+        access.check_stamp(state, when, pointer)
+        return pointer.stamped(None)
+
+    return _each_pointer(value, change)
+
+
+def _stamped(state: SourceState, value: Value) -> Value:
+    def change(_: Term, pointer: Pointer) -> Pointer:
+        contents = state.contents(pointer.object)
+        if pointer.stamp or contents is None or pointer.object.storage is Storage.CONSTANT:
+            return pointer
+        return pointer.stamped(contents.stamp(pointer.object))
+
+    return _each_pointer(value, change)
+
+
+def _growing(call: library.HookCall) -> Value:
+    is_wanted = call.state.run.sizes.lengths is Lengths.ANY
+    return library.allocate_growing(call.state, number(call.term(0)), may_be_null=False) if is_wanted else 0
+
+
+def _grows(call: library.HookCall) -> Value:
+    return any(pointer.object.grows for _, pointer in _pointers(call.values[0]))
+
+
+def _resized(call: library.HookCall) -> None:
+    state, size = call.state, call.term(1)
+    state.run.sizes.were_symbolic = True
+    for when, first in _pointers(call.values[0]):
+        contents = state.writable(first.object)
+        in_use = merge(when, number(size), contents.in_use, 64)
+        if call.concrete(2):
+            contents.in_use = in_use
+        else:
+            contents.resize(in_use, first.object)
+
+
+def _reserved(call: library.HookCall) -> None:
+    for when, first in _pointers(call.values[0]):
+        contents = call.state.writable(first.object)
+        is_more = t.and_(when, t.lt(term(contents.reserved, 64), call.term(1)))
+        contents.reserved = merge(is_more, number(call.term(1)), contents.reserved, 64)
+
+
+STAND_IN_HOOKS: dict[str, library.Hook] = {
+    "growing": _growing,
+    "grows": _grows,
+    "resized": _resized,
+    "reserved": _reserved,
+    "is_long": lambda call: _leave_if_long(call.state, is_long=True),
+}
+"""For the stand-in of `SmallVector`."""

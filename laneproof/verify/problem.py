@@ -59,3 +59,5 @@ class Problem:
     """Builds the same question without some of the narrowings that have no term. It may raise `Unsupported`."""
     example: Callable[[Obligation, Model], Counterexample] | None = None
     """Describes a failing input, for one that lies beyond the narrowings."""
+    is_search: bool = False
+    """Only a failure that is easy to find is wanted. Without one the verdict is `unknown`."""

@@ -110,6 +110,8 @@ def _decide(problem: Problem, solver: Solver, shrink: bool) -> Outcome:
     failure = _open(problem, failures, solver)
     if failure and failure[1].sat and failure[1].model:
         return _refute(problem, failures, failure[1].model, solver, shrink)
+    if problem.is_search:
+        return Outcome(Verdict.UNKNOWN, "a short search found no failure")
     limits = [obligation for obligation in live if not obligation.conclusive]
     if unsettled := _open(problem, limits, solver) or failure:
         return _unknown(*unsettled)
@@ -141,7 +143,7 @@ def _open(problem: Problem, obligations: Sequence[Obligation], solver: Solver) -
         group, answer = left[-1] if left[-1][1].sat else left[0]
         if answer.sat and answer.model:
             return _first_violated(group, answer.model), answer
-        if effort == 1 or solver.out_of_time():
+        if effort == 1 or problem.is_search or solver.out_of_time():
             return group[0], answer
         obligations = [obligation for group, _ in left for obligation in group]
         effort = min(1.0, effort * _GROWTH)

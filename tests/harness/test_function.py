@@ -29,6 +29,7 @@ def test_a_failure_is_found_saved_and_replayed_until_it_is_repaired(check, run, 
             {"s": {"k": "B", "v": [0, 2], "b": 7}},
         ),
         ("int f(ArrayRef<short> v) { return v.size() > 1 ? v[v[1]] : 0; }", [], {"v": [0, -1]}),
+        ("int f(ArrayRef<bool> v) { return 1 / (v.size() != 99); }", [], {"v": {"size()": 99, "others()": 0}}),
         ("static int used;\nint f(int n) { return 1 / (used++ - 5); }", [], {"used": 5, "n": 0}),
         (
             "class P : Gone {\n Thing t;\n unsigned size;\n int f() const;\n};\n"
@@ -59,7 +60,7 @@ def test_inputs_are_shown_by_name_and_shape(check, code, options, inputs):
     [
         ("unsigned f(unsigned n, unsigned d) { return n / d; }", ["--assume", "n % d == 0"], "proved"),
         ("int f(int n) { return n; }", ["--assume", "n > 1", "--assume", "n < 1"], "vacuous"),
-        ("int f(ArrayRef<char> v) { return v.empty() ? 0 : v.back(); }", [], "bounded"),
+        ("int f(ArrayRef<char> v) { return v.empty() ? 0 : v.back(); }", [], "proved"),
         ("int f(const int *p, int i) { return p[i]; }", [], "unknown"),
         ("int g(int); int f(int n) { return g(n); }", [], "unknown"),
         ("int g(int); int f(int n) { return n ? g(n) : 0; }", ["--assume", "n == 0"], "proved"),

@@ -34,7 +34,6 @@ CLOBBER = "{ a = 1; b = 0; return 1 / a; }"
         ("struct M { mutable int n; }; const M m{1}; void g() { m.n = 0; } int f() { return 1 / m.n; }", "state", None),
         ("int *const p = new int(3); int f() { return 1 / *p; }", "state", None),
         ("struct B { virtual int n() { return 1; } int f() { return 1 / n(); } };", "dynamic-type", None),
-        ("int f(ArrayRef<bool> v) { return 1 / (v.size() != 99); }", "size", {"v": {"size()": 99, "first": [0] * 8}}),
     ],
 )
 def test_a_failure_beyond_a_narrowing_gives_bounded(check, code, kind, outside):

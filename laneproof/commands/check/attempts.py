@@ -30,6 +30,6 @@ def at_every_size(attempt: Attempt, solver: Solver) -> Result:
 
 def _search(attempt: Attempt, sizes: Sizes, summaries: LoopSummaries | None) -> Result:
     result = attempt(sizes, summaries)
-    if sizes.has_sequences and not result.counterexample:
+    if sizes.is_search and not result.counterexample:
         raise NeedsAnyLength
     return result

@@ -15,7 +15,7 @@ from laneproof.execute.core.loops import LoopSummaries
 from laneproof.execute.memory.values import Value
 from laneproof.execute.source.executor import execute
 from laneproof.execute.source.library import COMPARE_MORE, PARTLY_COMPARED
-from laneproof.execute.source.sizes import Lengths, Sizes
+from laneproof.execute.source.sizes import Sizes
 from laneproof.execute.source.state import SourceRun, SourceState
 from laneproof.execute.threads.launch import has_launched
 from laneproof.execute.threads.replay import Judge
@@ -107,8 +107,7 @@ def _attempt(
     problem.narrowings, problem.widened = dict.fromkeys([*environment.narrowings, *triable]), widened
     problem.narrowings |= run.choices.narrowings(run.obligations)
     problem.example = partial(_failing_input, parameters)
-    if sizes.has_sequences and sizes.lengths is Lengths.SHORT:  # only a failure counts
-        problem.widened = None
+    problem.is_search = sizes.is_search
     outcome = decide(problem, solver)
     if outcome.verdict.passed:
         outcome = narrowed(outcome, [each for each in met if each not in triable])

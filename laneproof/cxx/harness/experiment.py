@@ -16,7 +16,7 @@ from laneproof.cxx.harness.inputs import Domain, Inputs, Targets
 from laneproof.cxx.harness.layout import FINAL, Holder, PartKind, Region
 from laneproof.cxx.harness.probe import Probe, ProbeRun, trace
 from laneproof.execute.source.float_choices import OpenResult
-from laneproof.execute.source.sizes import Lengths, Sizes
+from laneproof.execute.source.sizes import Sizes
 from laneproof.execute.threads.replay import Judge
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
@@ -82,10 +82,8 @@ class Experiment:
         question = ask(self)
         self._hide_unused([obligation.violated for obligation in question.obligations])
         narrowings, choices = list(self._narrowings()), self.inputs.choices.narrowings(question.obligations)
-        sizes = self.inputs.domain.sizes
-        is_first_try = sizes.has_sequences and sizes.lengths is Lengths.SHORT
         limits = {narrowing: None for narrowing, _ in narrowings}
-        can_widen = any(removable for _, removable in narrowings) and not (self.inputs.domain.is_wide or is_first_try)
+        can_widen = any(removable for _, removable in narrowings) and not self.inputs.domain.is_wide
 
         def widened() -> Problem:
             probes = [probe.with_whole_classes() if probe.with_whole_classes else probe for probe in self.probes]
@@ -100,6 +98,7 @@ class Experiment:
             {**self.inputs.narrowings, **choices, **limits},
             widened if can_widen else None,
             question.describe,
+            self.inputs.domain.sizes.is_search,
         )
 
     def decide(self, name: str, ask: Ask, location: Location | None = None) -> tuple[Result, Outcome]:

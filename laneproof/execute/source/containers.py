@@ -11,6 +11,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 from laneproof.execute.memory.values import (
@@ -57,6 +58,8 @@ Member = Callable[[SourceState, list[Value], Body], Ended]
 
 def member(program: Executable, caller: Function, callee: Function) -> Member | None:
     """What runs in place of a call."""
+    if model := _STAND_IN_CALLS.get(callee.name):
+        return lambda state, values, _: [(state, model(state, *values))]
     family = next((each for each in (_VECTOR, _STRING, _STAND_IN) if each.match(callee.name)), None)
     if family is None:
         return None
@@ -177,7 +180,7 @@ class _Member:
 def _leave_if_long(state: SourceState, *, is_long: bool) -> None:
     """A loop that pushes has a summary only if the vector grows in place."""
     run = state.run
-    is_open = is_long and state.guard.term is not TRUE and not run.sizes.has_sequences
+    is_open = is_long and state.guard.term is not TRUE
     if run.sizes.lengths is Lengths.SHORT and (run.trial or is_open):
         raise NeedsAnyLength
 
@@ -243,39 +246,35 @@ def _stamped(state: SourceState, value: Value) -> Value:
     return _each_pointer(value, change)
 
 
-def _growing(call: library.HookCall) -> Value:
-    is_wanted = call.state.run.sizes.lengths is Lengths.ANY
-    return library.allocate_growing(call.state, number(call.term(0)), may_be_null=False) if is_wanted else 0
+def _growing(state: SourceState, size: Value) -> Value:
+    is_wanted = state.run.sizes.lengths is Lengths.ANY
+    return library.allocate_growing(state, state.number(size, 64), may_be_null=False) if is_wanted else 0
 
 
-def _grows(call: library.HookCall) -> Value:
-    return any(pointer.object.grows for _, pointer in _pointers(call.values[0]))
-
-
-def _resized(call: library.HookCall) -> None:
-    state, size = call.state, call.term(1)
+def _resized(state: SourceState, buffer: Value, size: Value, is_larger: Value) -> None:
     state.run.sizes.were_symbolic = True
-    for when, first in _pointers(call.values[0]):
+    for when, first in _pointers(buffer):
         contents = state.writable(first.object)
-        in_use = merge(when, number(size), contents.in_use, 64)
-        if call.concrete(2):
+        in_use = merge(when, state.number(size, 64), contents.in_use, 64)
+        if is_larger == 1:
             contents.in_use = in_use
         else:
             contents.resize(in_use, first.object)
 
 
-def _reserved(call: library.HookCall) -> None:
-    for when, first in _pointers(call.values[0]):
-        contents = call.state.writable(first.object)
-        is_more = t.and_(when, t.lt(term(contents.reserved, 64), call.term(1)))
-        contents.reserved = merge(is_more, number(call.term(1)), contents.reserved, 64)
+def _reserved(state: SourceState, buffer: Value, size: Value) -> None:
+    wanted = state.number(size, 64)
+    for when, first in _pointers(buffer):
+        contents = state.writable(first.object)
+        is_more = t.and_(when, t.lt(term(contents.reserved, 64), term(wanted, 64)))
+        contents.reserved = merge(is_more, wanted, contents.reserved, 64)
 
 
-STAND_IN_HOOKS: dict[str, library.Hook] = {
-    "growing": _growing,
-    "grows": _grows,
-    "resized": _resized,
-    "reserved": _reserved,
-    "is_long": lambda call: _leave_if_long(call.state, is_long=True),
+_STAND_IN_CALLS: dict[str, Callable[..., Value]] = {
+    "laneproof_growing": _growing,
+    "laneproof_grows": lambda _, buffer: int(any(first.object.grows for _, first in _pointers(buffer))),
+    "laneproof_resized": _resized,
+    "laneproof_reserved": _reserved,
+    "laneproof_is_long": partial(_leave_if_long, is_long=True),
 }
-"""For the stand-in of `SmallVector`."""
+"""What the stand-in for `SmallVector` asks."""

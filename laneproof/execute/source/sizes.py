@@ -24,6 +24,11 @@ class Sizes:
     were_symbolic: bool = False
     """Whether the runs did anything that they would not do `BY_CASES`."""
 
+    @property
+    def is_search(self) -> bool:
+        """Whether only a failure counts."""
+        return self.has_sequences and self.lengths is Lengths.SHORT
+
     def max_length(self, unit: int) -> int:
         """Of an input that is an array of elements with this size."""
         self.has_sequences = True

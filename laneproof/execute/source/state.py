@@ -34,7 +34,7 @@ from laneproof.execute.memory.values import (
 from laneproof.execute.source.access_logs import OperandLog, PureCall, RestrictScope, Transfer, WriteLog
 from laneproof.execute.source.float_choices import FloatChoices, factors_of
 from laneproof.execute.source.program import Executable
-from laneproof.execute.source.sizes import Lengths, Sizes
+from laneproof.execute.source.sizes import Lengths, NeedsAnyLength, Sizes
 from laneproof.ir.module import Function
 from laneproof.ir.values import Instruction
 from laneproof.smt import terms as t
@@ -46,6 +46,7 @@ from laneproof.verify.problem import FailureKind, Obligation
 
 _FRAMES_SHOWN = 40
 _BUDGET_PER_STEP = 4
+_MAX_SEARCH_STEPS = 60_000
 _SERIAL = count()
 _DESTRUCTOR = re.compile(r"_Z.*D[012](B\d\w+)?Ev")
 RAW_ADDRESS = "computing with the numeric value of an address is not modelled"
@@ -503,6 +504,8 @@ class SourceRun(ABC):
         if self.summarising and (trial := self.trial) and trial.defeat:
             return False
         if self.work > self._next_look:
+            if self.sizes.is_search and (self.summarising or self.work > _MAX_SEARCH_STEPS):
+                raise NeedsAnyLength
             if self._solver.out_of_time() or self.work > self._max_work:
                 late = self._solver.out_of_time()
                 reason = "the time limit ran out" if late else f"it is still running after {self._max_work:,} steps"

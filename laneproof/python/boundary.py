@@ -105,7 +105,7 @@ def to_python(value: Value, load: Callable[[Ref], Any], model: Model | None = No
         content = load(value)
         if isinstance(content, Vector):
             lanes = [convert(content.read(t.integer(i))) for i in range(convert(_length(content)))]
-            return Lanes(lanes, bits=convert(content.bits))
+            return Lanes(lanes, bits=convert(content.bits)) if value.kind is Lanes else value.kind(lanes)
         if value.kind in (list, dict, set):
             return value.kind(convert(content))
         if not isinstance(content, dict):

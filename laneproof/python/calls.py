@@ -214,7 +214,7 @@ def _run(m: Machine, closure: Closure, name: str, scope: Scope) -> Value:
         scope.returns = returns
         return evaluate(node.body, m, scope) if isinstance(node, ast.Lambda) else run_block(node.body, m, scope)
 
-    m.calls.append(Call(closure.home.__code__.co_filename, name, node.lineno, node, m.state.path))
+    m.calls.append(Call(closure.home.__code__.co_filename, name, node.lineno, node, m.state.path, scope.variables))
     try:
         m.step()
         result = m.gather(body)

@@ -1,16 +1,32 @@
 """Subscripts and methods of `Lanes`, lists, tuples, dicts and sets.
 
-A list or a set holds a tuple of items, and a dict a tuple of (key, value) pairs.
+A list or a set holds a tuple of items, and a dict a tuple of (key, value) pairs. A list that may be long holds a
+`Vector` instead.
 """
 
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from operator import itemgetter
+from typing import cast
 
 from laneproof.lang.lanes import Lanes, width_of
 from laneproof.python import numbers, operators
-from laneproof.python.loops import Action, Range, content, for_each, items_of, lane, view_of_container
+from laneproof.python.loops import (
+    Action,
+    Range,
+    View,
+    append,
+    collected,
+    content,
+    fold,
+    for_each,
+    items_of,
+    lane,
+    opened,
+    sequence,
+    view_of_container,
+)
 from laneproof.python.machine import Exit, Machine
 from laneproof.python.values import (
     Absent,
@@ -22,6 +38,7 @@ from laneproof.python.values import (
     alternatives,
     int_term,
     is_float,
+    is_long,
     is_number,
     merge,
     number,
@@ -67,6 +84,11 @@ def get_item(m: Machine, container: Value, key: Value) -> Value:
         return m.call(method, container, key)
     if kind is dict:
         return _look_up(m, container, key, lambda: m.fail("the key is not in the dict"))
+    if is_long(container, m.load):
+        vector = m.load(container)
+        if isinstance(key, slice):
+            return m.each_value(key.step, lambda step: sequence(m, kind, _long_slice(m, vector, key, step)))
+        return lane(m, container, _position(m, key, vector.length))
     if kind is list:
         found = content(m, container, lambda items: get_item(m, items, key))
         return m.new(list, found) if isinstance(key, slice) else found
@@ -93,6 +115,9 @@ def set_item(m: Machine, container: Value, key: Value, value: Value) -> None:
     elif kind is dict:
         m.each(key, lambda k: operators.require_hashable(m, k))
         content(m, container, lambda pairs: _put(m, container, pairs, key, value))
+    elif kind is list and is_long(container, m.load) and not isinstance(key, slice):
+        position = _position(m, key, m.load(container).length)
+        m.store(container, m.load(container).store(position, value))
     elif kind is list and not isinstance(key, slice):
         content(m, container, lambda items: m.store(container, _replaced(m, items, key, value)))
     else:
@@ -130,6 +155,26 @@ def _sliced(m: Machine, key: slice, take: Callable[[slice], Value]) -> Value:
     return m.each_value(key.start, lambda start: m.each_value(key.stop, lambda stop: with_ends(start, stop)))
 
 
+def _long_slice(m: Machine, vector: Vector, key: slice, step: Value) -> Vector:
+    stride = 1 if step is None else as_index(m, step).data
+    if stride == 0:
+        m.fail("slice step cannot be zero")
+    zero, count = t.integer(0), vector.length
+    least, most = (zero, count) if stride > 0 else (t.integer(-1), t.add(count, t.integer(-1)))
+
+    def end(given: Value, default: Term) -> Value:
+        if given is None:
+            return number(int, default)
+        index = as_index(m, given)
+        from_end = t.add(index, count)
+        clamped = t.ite(t.lt(from_end, least), least, from_end), t.ite(t.lt(most, index), most, index)
+        return number(int, t.ite(t.lt(index, zero), *clamped))
+
+    first, last = (least, most) if stride > 0 else (most, least)
+    taken = Range(m.each(key.start, lambda x: end(x, first)), m.each(key.stop, lambda x: end(x, last)), stride)
+    return Vector(taken.count(), {}, lambda position: vector.read(int_term(taken.at(position))))
+
+
 def _look_up(m: Machine, ref: Ref, key: Value, missing: Callable[[], Value]) -> Value:
     def search(pairs: tuple[Value, ...], found: Exit) -> Value:
         for known, value in pairs:
@@ -147,10 +192,10 @@ def _put(m: Machine, ref: Ref, pairs: tuple[Value, ...], key: Value, value: Valu
 
 
 def make_lanes(m: Machine, values: Value = (), *, bits: Value = None) -> Value:
-    if type_of(values) is Lanes:
+    if type_of(values) is Lanes or is_long(values, m.load):
         return m.new(Lanes, replace(m.load(values), bits=bits))
     ref = m.new(Lanes, Vector.of((), bits))
-    for_each(m, values, lambda value: _append_lane(m, ref, value))
+    for_each(m, values, lambda value: append(m, ref, value))
     return ref
 
 
@@ -170,23 +215,17 @@ def lane_bits(m: Machine, vector: Ref) -> Value:
     return m.each(m.load(vector).bits, lambda stated: from_first_lane() if stated is None else stated)
 
 
-@_method("append", Lanes)
-def _append_lane(m: Machine, ref: Ref, value: Value) -> None:
-    m.store(ref, m.load(ref).append(value))
-
-
 def _update(m: Machine, ref: Ref, change: Callable[[tuple[Value, ...]], Value]) -> None:
     content(m, ref, lambda items: m.store(ref, change(items)))
 
 
-@_method("append", list)
-def _append(m: Machine, ref: Ref, value: Value) -> None:
-    _update(m, ref, lambda items: (*items, value))
+METHODS[Lanes, "append"] = METHODS[list, "append"] = append
 
 
 @_method("extend", list)
 def extend(m: Machine, ref: Ref, values: Value) -> None:
-    m.each(items_of(m, values), lambda more: _update(m, ref, lambda items: items + more))
+    more = collected(m, values)
+    m.store(ref, operators.joined(m, m.load(ref), more))
 
 
 @_method("insert", list)
@@ -197,7 +236,10 @@ def _insert(m: Machine, ref: Ref, index: Value, value: Value) -> None:
 
 @_method("reverse", list)
 def _reverse(m: Machine, ref: Ref) -> None:
-    _update(m, ref, lambda items: items[::-1])
+    if is_long(ref, m.load):
+        m.store(ref, _long_slice(m, m.load(ref), slice(None), -1))
+    else:
+        _update(m, ref, lambda items: items[::-1])
 
 
 @_method("pop", list)
@@ -208,6 +250,12 @@ def _pop(m: Machine, ref: Ref, index: Value = -1) -> Value:
         m.store(ref, tuple(rest))
         return value
 
+    if is_long(ref, m.load) and type(index) is int and index == -1:
+        last = get_item(m, ref, index)
+        vector = m.load(ref)
+        shorter = t.ite(t.lt(t.integer(0), vector.length), t.add(vector.length, t.integer(-1)), vector.length)
+        m.store(ref, replace(vector, length=shorter))
+        return last
     return m.each_value(index, lambda k: content(m, ref, lambda items: pop_at(items, k)))
 
 
@@ -217,29 +265,30 @@ def _copy(m: Machine, ref: Ref) -> Value:
 
 
 @_method("index", list, tuple)
-def _index(m: Machine, sequence: Value, wanted: Value) -> Value:
-    def search(items: tuple[Value, ...], found: Exit) -> Value:
-        for position, item in enumerate(items):
-            m.leave_if(operators.same_item(m, item, wanted), found, position)
+def _index(m: Machine, items: Value, wanted: Value) -> Value:
+    def search(view: View, found: Exit) -> Value:
+        numbered = View(view.count, lambda k: (number(int, k), view.at(k)), view.any_position)
+        for_each(m, numbered, lambda pair: m.leave_if(operators.same_item(m, pair[1], wanted), found, pair[0]))
         m.fail("the value is not in the sequence")
 
-    return m.each(items_of(m, sequence), lambda items: m.gather(lambda found: search(items, found)))
+    return opened(m, _members(m, items), lambda view: m.gather(lambda found: search(cast(View, view), found)))
 
 
 @_method("count", list, tuple)
-def _count(m: Machine, sequence: Value, wanted: Value) -> Value:
-    def count(items: tuple[Value, ...]) -> Value:
-        total = 0
-        for item in items:
-            total = operators.binary(m, "add", total, number(bool, operators.same_item(m, item, wanted)))
-        return total
+def _count(m: Machine, items: Value, wanted: Value) -> Value:
+    def count(total: Value, item: Value) -> Value:
+        return operators.binary(m, "add", total, number(bool, operators.same_item(m, item, wanted)))
 
-    return m.each(items_of(m, sequence), count)
+    return fold(m, _members(m, items), 0, count)
+
+
+def _members(m: Machine, items: Value) -> Value:
+    return items if is_long(items, m.load) else items_of(m, items)
 
 
 @_method("add", set)
 def add_member(m: Machine, ref: Ref, value: Value) -> None:
-    m.branch(operators.contains(m, ref, value), lambda: None, lambda: _append(m, ref, value))
+    m.branch(operators.contains(m, ref, value), lambda: None, lambda: append(m, ref, value))
 
 
 @_method("pop", set)

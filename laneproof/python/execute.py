@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from laneproof.execute.core.summaries import Summariser
 from laneproof.lang.claims import Invariant
 from laneproof.lang.lanes import Lanes
 from laneproof.python.boundary import adopt_fresh, is_frozen, to_python
 from laneproof.python.calls import invoke, require_no_result
 from laneproof.python.induction import attach
-from laneproof.python.machine import Invoke, Machine, PathEnded, RuleCheck
+from laneproof.python.machine import Invoke, Machine, PathEnded, RuleCheck, Summarised
 from laneproof.python.values import Ref, Value, Vector
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
@@ -39,7 +40,8 @@ class Execution:
     changes_state: bool
     """Whether some path changes one, if only for a while."""
     cut: bool
-    """Whether an invariant stood in for a loop."""
+    """Whether an invariant or a summary stood in for a loop."""
+    summaries: list[Summarised]
 
     def concrete(self, value: Value, model: Model) -> Any:
         return to_python(value, self.load, model)
@@ -63,10 +65,12 @@ def execute(
     invoke: Invoke = invoke,
     every_order: bool = False,
     is_claim: bool = False,
+    summarise: bool = False,
 ) -> Execution:
     """Arguments may be values of `values.py`, ordinary Python objects, or Python objects that hold such values."""
     m = Machine(solver, invoke, unroll, attach(using), frozenset(ignore_rules), on_leading_assumption, on_shape_split)
     m.tries_every_order, m.computes_ints_as_floats = every_order, is_claim
+    m.summariser = Summariser(solver) if summarise else None
     value, returns = None, t.FALSE
     m.arguments = {name: adopt_fresh(m, value) for name, value in arguments.items()}
     bound = inspect.BoundArguments(inspect.signature(function), m.arguments)
@@ -87,6 +91,7 @@ def execute(
         reads_state=any(not is_frozen(ref.kind) for ref in m.shared),
         changes_state=any(m.shared.values()),
         cut=m.cut,
+        summaries=m.summaries,
     )
 
 

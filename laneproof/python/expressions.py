@@ -6,7 +6,7 @@ from typing import Any, get_origin
 
 from laneproof.lang.lanes import Lanes
 from laneproof.python import containers, library, objects, operators
-from laneproof.python.loops import Action, Generator, items_of, one_shot, taken
+from laneproof.python.loops import Action, Generator, collected, items_of, one_shot, taken
 from laneproof.python.machine import Machine
 from laneproof.python.operators import truth
 from laneproof.python.scopes import Closure, Scope, assign, look_up, open_scope
@@ -224,7 +224,7 @@ def _comprehension(node: Comprehension, m: Machine, scope: Scope) -> Value:
         scope.capture()
         return one_shot(m, generator)
     if isinstance(node, ast.ListComp):
-        return m.new(list, items_of(m, generator))
+        return m.new(list, collected(m, generator))
     return (library.make_set if isinstance(node, ast.SetComp) else library.make_dict)(m, generator)
 
 

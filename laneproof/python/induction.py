@@ -1,102 +1,35 @@
-"""Replaces a loop by its invariant.
+"""Replaces a loop by the invariant that was written for it.
 
 The invariant is checked on entry. Then everything that a pass changes is made arbitrary, the invariant is assumed, and
-the loop's own body runs once, after which the invariant must hold again. What a pass changes is found by running it
-and comparing states, until nothing new changes, so aliases and callees are covered.
+the loop's own body runs once, after which the invariant must hold again.
 """
 
 import ast
 import contextlib
 import inspect
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from types import FunctionType
-from typing import Any
 
 from laneproof.lang.claims import Invariant
+from laneproof.python.carried import MAX_TRIALS, Carried
 from laneproof.python.containers import as_index
 from laneproof.python.loops import Range
-from laneproof.python.machine import FAILURE, Exit, Machine, PathEnded, State
+from laneproof.python.machine import FAILURE, Exit, Machine, PathEnded
 from laneproof.python.operators import truth
-from laneproof.python.scalars import encoding
 from laneproof.python.scopes import Scope, assign, look_up
 from laneproof.python.source import definition_of
 from laneproof.python.values import (
     Absent,
-    Ref,
-    Symbolic,
-    Unusable,
     Value,
-    Vector,
-    alternatives,
-    family,
-    is_scalar,
-    merge,
     number,
-    retuple,
     term_of,
     type_of,
 )
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
 from laneproof.support.errors import Unsupported
-
-_MADE_IN_LOOP = Unusable("keeping an object from one pass to the next of a loop that has an invariant")
-_MAX_TRIALS = 16
-_LANES, _LENGTH, _WHOLE = "lanes of a vector", "length of a vector", "items of a list"
-Place = tuple[Ref, str]
-
-
-@dataclass(frozen=True)
-class _Member:
-    example: Value
-    parts: tuple["Shape", ...] = ()
-
-
-Shape = dict[Hashable, _Member]
-"""By family, as in `values.family`."""
-
-
-def widen(shape: Shape, value: Value, epoch: int) -> Shape:
-    """A shape that covers `value` too; `shape` itself if it already does. Objects made since `epoch` are opaque."""
-    if value is Absent.NOTHING:
-        return shape
-    for _, option in alternatives(value):
-        if not _outlives(option, epoch):
-            option = _MADE_IN_LOOP
-        key = family(option)
-        known = shape.get(key)
-        if isinstance(option, tuple):
-            before = known.parts if known else tuple({} for _ in option)
-            parts = tuple(widen(part, item, epoch) for part, item in zip(before, option, strict=True))
-            if not known or any(a is not b for a, b in zip(parts, before, strict=True)):
-                shape = {**shape, key: _Member(option, parts)}
-        elif not known:
-            shape = {**shape, key: _Member(option)}
-    return shape
-
-
-def _outlives(value: Value, epoch: int) -> bool:
-    if isinstance(value, Ref):
-        return value.born < epoch
-    made_by_the_run = type(value).__module__.startswith("laneproof.python") and not isinstance(value, Symbolic | Absent)
-    return not made_by_the_run and not isinstance(value, range | slice | float)
-
-
-def arbitrary(shape: Shape, name: str, symbol: Callable[[str, int], Term]) -> Value:
-    """Any value of a shape. `symbol(name, sort)` gives the unknowns."""
-    value: Value = Absent.NOTHING
-    for n, member in enumerate(shape.values()):
-        option = member.example
-        if isinstance(option, tuple):
-            option = retuple(
-                option, [arbitrary(part, f"{name}.{n}.{i}", symbol) for i, part in enumerate(member.parts)]
-            )
-        elif is_scalar(option):
-            option = Symbolic(type_of(option), symbol(f"{name}.{n}" if n else name, encoding(type_of(option)).sort))
-        value = merge(symbol(f"{name}.is{n}", t.BOOL), option, value) if n else option
-    return value
 
 
 def attach(invariants: Sequence[Invariant]) -> dict[ast.AST, list[Invariant]]:
@@ -132,13 +65,10 @@ class Loop:
     scope: Scope
     invariants: Sequence[Invariant]
     body: Callable[[], None]
-    exits: Sequence[Exit]
-    """Where the body may send states, which a discarded trial must take back."""
     test: Callable[[], Term] | None = None
     """Of a `while` loop."""
     counter: tuple[str, Range] | None = None
     """Of a `for` loop: its variable and range."""
-    _shapes: dict[Place, Shape] = field(default_factory=dict)
 
     def run(self) -> None:
         """Leaves the machine in the state at the loop's end."""
@@ -152,29 +82,22 @@ class Loop:
         m.cut = True
         self._update_ghosts("start", self._counter_at(t.integer(0)))
         self._check(t.integer(0), "does not hold when the loop starts")
-        entry = m.state
-        m.epoch += 1
-        self._epoch = m.epoch
-        records: list[list[Any]] = [m.obligations, m.reached, m.rules, *self.exits, *m.rule_exits]
-        sizes = [len(record) for record in records]
-        for _ in range(_MAX_TRIALS):
-            m.state = State(entry.path, dict(entry.heap))
+        carried = Carried(m)
+        for _ in range(MAX_TRIALS):
             end: Exit = []
-            if self._trial(entry, end):
+            if self._trial(carried, end):
                 if not end:
                     raise PathEnded
                 m.state = end[0][0]
                 return
-            for record, size in zip(records, sizes, strict=True):
-                del record[size:]
-        m.state, m.calls[-1].line = entry, self._line
-        m.refuse("a loop with an invariant keeps changing the size of a list or a string: use Lanes")
+        m.restore(carried.entry)
+        m.calls[-1].line = self._line
+        m.refuse("a loop with an invariant keeps changing the size of a tuple, a dict, a set or a string: use a list")
 
-    def _trial(self, entry: State, end: Exit) -> bool:
+    def _trial(self, carried: Carried, end: Exit) -> bool:
         """One pass from an arbitrary state. True if it changed only what that state had made arbitrary."""
         m = self.m
-        self._make_arbitrary()
-        head = dict(m.state.heap)
+        carried.start()
         passes = t.var(m.fresh("passes"), t.INT, 0, self.counter[1].count().hi if self.counter else None)
         stable = True
         with contextlib.suppress(PathEnded):
@@ -190,7 +113,7 @@ class Loop:
                 m.leave_if(t.not_(self.test()), end)
             self.body()
             self._update_ghosts("step", {})
-            stable = not self._widen(entry, head)
+            stable = not carried.widen()
             self._check(t.add(passes, t.integer(1)), "is not kept by a pass of the loop")
             self._check_progress(measure)
         return stable
@@ -275,51 +198,3 @@ class Loop:
             self.m.refuse("a while loop may never end: its invariant needs decreases=")
         self.m.require(t.le(t.integer(0), before), "a loop may never end: decreases= is negative when a pass starts")
         self.m.require(t.lt(after, before), "a loop may never end: a pass does not lower decreases=")
-
-    # What a pass changes
-
-    def _widen(self, entry: State, head: dict[Ref, Any]) -> bool:
-        """Records each place that the pass changed. True if that adds a place or a kind of value."""
-        widened = False
-        for ref, after in self.m.state.heap.items():
-            if ref.born < self._epoch and after is not (before := head.get(ref, ref.initial)):
-                original = dict(self._parts(entry.heap.get(ref, ref.initial)))
-                for part, value in self._changes(before, after):
-                    known = self._shapes.get((ref, part))
-                    shape = widen(
-                        known or widen({}, original.get(part, Absent.UNBOUND), self._epoch), value, self._epoch
-                    )
-                    if shape is not known and (shape or known is None):
-                        self._shapes[ref, part], widened = shape, True
-        return widened
-
-    def _parts(self, content: Any) -> Iterator[tuple[str, Value]]:
-        if isinstance(content, Vector):
-            yield _LENGTH, 0
-            yield _LANES, content.read(t.var(self.m.fresh("any"), t.INT))
-        else:
-            yield from content.items() if isinstance(content, dict) else [(_WHOLE, content)]
-
-    def _changes(self, before: Any, after: Any) -> Iterator[tuple[str, Value]]:
-        for part, value in self._parts(after):
-            if part == _LENGTH and after.length is before.length:
-                continue
-            if not isinstance(after, dict) or value is not before.get(part, Absent.UNBOUND):
-                yield part, value
-
-    def _make_arbitrary(self) -> None:
-        m = self.m
-        for (ref, part), shape in self._shapes.items():
-            content, name = m.load(ref), m.fresh(part.split()[0])
-            if part == _LENGTH:
-                content = replace(content, length=t.var(name, t.INT, 0))
-            elif part == _LANES:
-                content = replace(content, cells={}, rest=partial(_arbitrary_lane, shape, name))
-            else:
-                value = arbitrary(shape, name, t.var)
-                content = value if part == _WHOLE else {**content, part: value}
-            m.store(ref, content)
-
-
-def _arbitrary_lane(shape: Shape, name: str, position: Term) -> Value:
-    return arbitrary(shape, name, lambda symbol, sort: t.apply(t.FunctionSymbol(symbol, (t.INT,), sort), position))

@@ -22,13 +22,16 @@ from laneproof.python.loops import (
     Items,
     Range,
     View,
+    collected,
     every,
     fold,
     for_each,
     in_advance,
     items_of,
+    lane,
     one_shot,
     opened,
+    sequence,
     taken,
     view_of_items,
 )
@@ -45,6 +48,7 @@ from laneproof.python.values import (
     alternatives,
     int_term,
     is_float,
+    is_long,
     is_number,
     merge,
     number,
@@ -55,6 +59,7 @@ from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
 from laneproof.support.results import Narrowing, NarrowingKind
 
+_MAX_STEPS_SPLIT = 256  # a range whose step may be larger keeps it as an unknown
 Model = Callable[..., Value]
 MODELS: dict[Any, Model] = {
     len: operators.length,
@@ -67,8 +72,8 @@ MODELS: dict[Any, Model] = {
     all: lambda m, items: number(bool, every(m, items, lambda item: truth(m, item))),
     any: lambda m, items: number(bool, t.not_(every(m, items, lambda item: t.not_(truth(m, item))))),
     math.prod: lambda m, items, start=1: fold(m, items, start, lambda a, b: operators.binary(m, "mul", a, b)),
-    tuple: lambda m, items=(): items_of(m, items),
-    list: lambda m, items=(): m.new(list, items_of(m, items)),
+    tuple: lambda m, items=(): sequence(m, tuple, collected(m, items)),
+    list: lambda m, items=(): sequence(m, list, collected(m, items)),
     iter: lambda m, items: opened(m, items, lambda view: one_shot(m, view)),
     type: lambda m, value: m.each(value, _public_type),
     getattr: lambda m, value, name: m.each(value, lambda v: m.each(name, lambda n: get_attribute(m, v, n))),
@@ -166,6 +171,10 @@ def _range(m: Machine, *args: Value) -> Value:
             else range(start, stop, step)
         )
 
+    if isinstance(step, Symbolic) and m.at_most(step, _MAX_STEPS_SPLIT) is None:
+        m.require(t.ne(step.term, t.integer(0)), "the step of a range is zero")
+        m.restrict(t.ne(step.term, t.integer(0)))
+        return Range(start, stop, step)
     return m.each_value(step, with_step)
 
 
@@ -471,11 +480,24 @@ def _chain(m: Machine, *iterables: Value) -> Value:
     return one_shot(m, Generator(parts, lambda part, on_value, on_inner, skipped: on_inner(part)))
 
 
+def _neighbours(m: Machine, ref: Ref) -> Value:
+    vector, one = m.load(ref), t.integer(1)
+
+    def count() -> Term:
+        if m.load(ref) is not vector:
+            m.refuse("changing what pairwise() reads is not supported")
+        return Range(1, number(int, vector.length), 1).count()
+
+    return one_shot(m, View(count, lambda k: (lane(m, ref, k), lane(m, ref, t.add(k, one)))))
+
+
 @_models(itertools.pairwise)
 def _pairwise(m: Machine, iterable: Value) -> Value:
     def pairs(items: tuple[Value, ...]) -> Value:
         return tuple(itertools.pairwise(items))
 
+    if is_long(iterable, m.load) or (type_of(iterable) is lanes.Lanes and not m.load(iterable).length.is_const):
+        return _neighbours(m, iterable)
     items = taken(m, iterable)
     made = in_advance(m, lambda: m.each(items_of(m, items), pairs), "pairwise()")
     return m.each(made, lambda view: one_shot(m, view))

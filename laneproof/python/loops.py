@@ -1,4 +1,4 @@
-"""Iteration: what can be iterated, unrolling, and `all` over a range with no small bound."""
+"""Iteration: what can be iterated, unrolling or summarising, and `all` over a range with no small bound."""
 
 from __future__ import annotations
 
@@ -10,16 +10,20 @@ from operator import itemgetter
 
 from laneproof.lang.lanes import Lanes
 from laneproof.python import sets
-from laneproof.python.machine import Exit, Machine, PathEnded
+from laneproof.python.machine import Checkpoint, Exit, Machine, PathEnded
 from laneproof.python.numbers import floor_divide
+from laneproof.python.summarising import summarise
 from laneproof.python.values import (
     Absent,
     Choice,
     Ref,
     Symbolic,
     Value,
+    Vector,
     alternatives,
+    as_vector,
     int_term,
+    is_long,
     number,
     term_of,
     type_of,
@@ -29,6 +33,7 @@ from laneproof.smt.terms import Term
 
 MAX_PASSES = 4096  # of a loop whose count is symbolic
 MAX_CONCRETE_PASSES = 1 << 17
+SHORT = 64  # passes that are better unrolled than summarised, and items that are better kept one by one
 Action = Callable[[Value], Value]
 
 
@@ -43,15 +48,17 @@ class Limit(Enum):
 class Range:
     start: Value
     stop: Value
-    step: int
+    step: Value
+    """Never zero."""
 
     def count(self) -> Term:
+        step, zero = int_term(self.step), t.integer(0)
         distance = t.sub(int_term(self.stop), int_term(self.start))
-        count = floor_divide(t.add(distance, t.integer(self.step - (1 if self.step > 0 else -1))), t.integer(self.step))
-        return t.ite(t.lt(count, t.integer(0)), t.integer(0), count)
+        count = floor_divide(t.add(distance, t.add(step, t.ite(t.lt(zero, step), t.integer(-1), t.integer(1)))), step)
+        return t.ite(t.lt(count, zero), zero, count)
 
     def at(self, position: Term) -> Value:
-        return number(int, t.add(int_term(self.start), t.mul(position, t.integer(self.step))))
+        return number(int, t.add(int_term(self.start), t.mul(position, int_term(self.step))))
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,7 +148,39 @@ def content(m: Machine, ref: Ref, action: Action) -> Value:
             m.store(ref, items)
         return action(items)
 
+    if isinstance(vector := m.load(ref), Vector):
+        length = number(int, vector.length)
+        if m.at_most(length, MAX_PASSES) is None:
+            m.refuse(f"this use of a {ref.kind.__name__} with no small limit on its length is not supported")
+        return m.each_value(length, lambda n: action(tuple(vector.read(t.integer(k)) for k in range(n))))
     return m.each(m.load(ref), settled)
+
+
+def sequence(m: Machine, kind: type, items: Value) -> Value:
+    """A new list or tuple, with what a list may hold."""
+    if isinstance(items, Vector) and items.length.is_const and items.length.data <= MAX_PASSES:
+        items = tuple(items.read(t.integer(k)) for k in range(items.length.data))
+    return m.new(kind, items) if kind is list or isinstance(items, Vector) else items
+
+
+def append(m: Machine, ref: Ref, value: Value) -> None:
+    if isinstance(vector := m.load(ref), Vector):
+        m.store(ref, vector.append(value))
+    else:
+        content(m, ref, lambda items: m.store(ref, (*items, value)))
+
+
+def collected(m: Machine, iterable: Value) -> Value:
+    """Like `items_of`, but a `Vector` where there may be many."""
+    if is_long(iterable, m.load):
+        return m.load(iterable)
+    if type(iterable) is tuple or not m.summariser:
+        return items_of(m, iterable)
+    made = m.new(list, ())
+    for_each(m, iterable, lambda item: append(m, made, item))
+    items = m.load(made)
+    m.state.heap.pop(made, None)
+    return items
 
 
 def opened(m: Machine, iterable: Value, action: Callable[[Items], Value]) -> Value:
@@ -158,8 +197,8 @@ def _open(m: Machine, value: Value, action: Callable[[Items], Value]) -> Value:
         return action(View(lambda: count, value.at))
     if isinstance(value, Items) or kind is Iterator:
         return action(taken(m, value))
-    if kind is Lanes:
-        return action(View(lambda: m.load(value).length, lambda position: lane(m, value, position)))
+    if kind is Lanes or is_long(value, m.load):
+        return action(View(lambda: as_vector(m.load(value)).length, lambda position: lane(m, value, position)))
     if kind in (list, dict):
         return content(
             m,
@@ -203,7 +242,8 @@ def view_of_container(m: Machine, ref: Ref, length: int, part: Action | None) ->
 
     def items() -> tuple[Value, ...]:
         # Where the size had several values, zip() and its like hand on a view for each, which meet the merged list.
-        guard, now = next(((g, v) for g, v in alternatives(m.load(ref)) if len(v) == length), (t.FALSE, ()))
+        sized = ((g, v) for g, v in alternatives(m.load(ref)) if isinstance(v, tuple) and len(v) == length)
+        guard, now = next(sized, (t.FALSE, ()))
         reason = f"changing the size of a {ref.kind.__name__} while iterating over it is not supported"
         m.require(guard, reason, conclusive=False)
         return tuple(now)
@@ -217,7 +257,7 @@ def view_of_container(m: Machine, ref: Ref, length: int, part: Action | None) ->
 
 def lane(m: Machine, vector: Ref, position: Term) -> Value:
     """A lane whose position is in bounds, or has been required to be."""
-    value = m.load(vector).read(position)
+    value = as_vector(m.load(vector)).read(position)
     if value is Absent.NOTHING:
         raise PathEnded
     return value
@@ -238,6 +278,9 @@ def for_each(m: Machine, iterable: Value, body: Action) -> None:
 def _unroll(m: Machine, items: View, body: Action, done: Exit) -> None:
     count = items.count()
     most = m.at_most(number(int, count), MAX_CONCRETE_PASSES if count.is_const else MAX_PASSES)
+    obstacle = ""
+    if items.any_position and _may_summarise(m) and (most is None or (most > SHORT and not count.is_const)):
+        obstacle = summarise(m, lambda k: t.lt(k, items.count()), lambda k: body(items.at(k)), done).reason
     for position in itertools.count():
         now = items.count()
         if now is not count and position >= m.unroll:
@@ -247,7 +290,7 @@ def _unroll(m: Machine, items: View, body: Action, done: Exit) -> None:
             return
         m.leave_if(t.le(now, t.integer(position)), done)
         if most is None and position >= m.unroll:
-            m.refuse("a loop with no small limit on its passes needs an invariant or a bound()", Limit.NO_BOUND)
+            m.refuse(_cut_short(position, obstacle, "needs an invariant or a bound()"), Limit.NO_BOUND)
         m.step()
         if items.visit:
             items.visit(t.integer(position), body)
@@ -255,13 +298,35 @@ def _unroll(m: Machine, items: View, body: Action, done: Exit) -> None:
             body(items.at(t.integer(position)))
 
 
+def _may_summarise(m: Machine) -> bool:
+    """What only looks keeps no path, and so could not keep a summary's facts."""
+    return m.summariser is not None and not m.observing
+
+
+def _cut_short(passes: int, obstacle: str, remedy: str) -> str:
+    return f"after {passes} passes{f', and with no summary since {obstacle}' if obstacle else ''}, a loop {remedy}"
+
+
 def repeat(m: Machine, test: Callable[[], Term], body: Callable[[], None]) -> None:
-    """A `while` loop, unrolled until the solver shows that it ends."""
+    """A `while` loop, unrolled until the solver shows that it ends, and else summarised."""
+
+    def summarise_instead(entry: Checkpoint, line: int, done: Exit) -> str:
+        """Gives the obstacle if there is no summary, with the passes that were unrolled back in place."""
+        unrolled = m.checkpoint()
+        later = [(record, record[size:]) for record, size in entry.records]
+        m.restore(entry)
+        m.calls[-1].line = line
+        obstacle = summarise(m, lambda _: test(), lambda _: body(), done).reason
+        for record, entries in later:
+            record += entries
+        m.restore(unrolled)
+        return obstacle
 
     def run(done: Exit) -> None:
         undecided_tests = branching_passes = 0
-        path = m.state.path
-        for _ in range(MAX_CONCRETE_PASSES):
+        path, line = m.state.path, m.calls[-1].line
+        entry = m.checkpoint() if _may_summarise(m) else None
+        for passes in range(MAX_CONCRETE_PASSES):
             condition = m.state.path.simplify(test())
             m.leave_if(t.not_(condition), done)
             if m.state.path is not path:
@@ -271,7 +336,8 @@ def repeat(m: Machine, test: Callable[[], Term], body: Callable[[], None]) -> No
                 if (branching_passes <= 8 or branching_passes % 8 == 1) and not m.possible():
                     raise PathEnded
                 if undecided_tests > m.unroll or branching_passes > 4 * m.unroll:
-                    m.refuse("a loop may never end, or needs an invariant", Limit.MAY_END)
+                    obstacle = summarise_instead(entry, line, done) if entry else ""
+                    m.refuse(_cut_short(passes, obstacle, "may never end, or needs an invariant"), Limit.MAY_END)
             m.step()
             body()
         m.refuse(f"a loop may never end: it is still running after {MAX_CONCRETE_PASSES:,} passes")
@@ -291,7 +357,11 @@ def items_of(m: Machine, iterable: Value) -> Value:
     """A tuple of the items, or a `Choice` of tuples."""
     if type(iterable) is tuple:
         return iterable
-    return fold(m, iterable, (), lambda so_far, item: m.each(so_far, lambda items: (*items, item)))
+    summariser, m.summariser = m.summariser, None  # no summary could give a tuple its length
+    try:
+        return fold(m, iterable, (), lambda so_far, item: m.each(so_far, lambda items: (*items, item)))
+    finally:
+        m.summariser = summariser
 
 
 def every(m: Machine, iterable: Value, test: Callable[[Value], Term]) -> Term:
@@ -314,7 +384,7 @@ def _too_many(m: Machine, count: Term) -> bool:
     if count.is_const:
         return bool(count.data > MAX_CONCRETE_PASSES)
     if m.cut or m.invariants:
-        return count.hi is None or count.hi > 64
+        return count.hi is None or count.hi > SHORT
     return m.at_most(Symbolic(int, count), MAX_PASSES) is None
 
 

@@ -9,11 +9,12 @@ from __future__ import annotations
 
 import ast
 import contextlib
-import itertools
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
+from laneproof.execute.core.summaries import LoopSummary, Summariser
 from laneproof.lang.claims import Invariant
 from laneproof.python.source import Definition
 from laneproof.python.values import (
@@ -24,6 +25,7 @@ from laneproof.python.values import (
     Unusable,
     Value,
     Vector,
+    as_vector,
     int_term,
     merge,
     merge_vectors,
@@ -31,6 +33,7 @@ from laneproof.python.values import (
 )
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
+from laneproof.smt.solver.quantifiers import instantiated
 from laneproof.smt.terms import Term
 from laneproof.support.files import shown_path
 from laneproof.support.results import Location, Narrowing
@@ -114,8 +117,8 @@ def _parting(a: Path, b: Path) -> tuple[Path, list[Path], list[Path]]:
 
 
 def _merge_contents(condition: Term, a: Any, b: Any) -> Any:
-    if isinstance(a, Vector) and isinstance(b, Vector):
-        return merge_vectors(condition, a, b)
+    if isinstance(a, Vector) or isinstance(b, Vector):
+        return merge_vectors(condition, as_vector(a), as_vector(b))
     if isinstance(a, dict) and isinstance(b, dict):
         return {name: merge(condition, a.get(name, Absent.UNBOUND), b.get(name, Absent.UNBOUND)) for name in a | b}
     return merge(condition, a, b)
@@ -145,8 +148,26 @@ class Call:
     line: int
     definition: Definition
     path: Path
+    variables: Ref
     node: ast.Call | None = None
     """The call that it is making."""
+
+
+@dataclass(frozen=True)
+class Summarised:
+    location: Location
+    summary: LoopSummary
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    state: State
+    epoch: int
+    """Objects that were born before it are those of `state`."""
+    obligations: int
+    cut: bool
+    records: list[tuple[list[Any], int]]
+    """Each list that a run adds to, with its length."""
 
 
 @dataclass
@@ -165,6 +186,8 @@ class Machine:
     """Whether the order of a set is an input, and not the one that CPython happens to take."""
     computes_ints_as_floats: bool = False
     """Whether `n / 2` and `n * 0.5` are modelled. A table would rather run its few inputs than solve circuits."""
+    summariser: Summariser | None = None
+    """Without one, loops are only unrolled."""
 
     state: State = field(default_factory=lambda: State(START, {}))
     arguments: dict[str, Value] = field(default_factory=dict)
@@ -176,6 +199,9 @@ class Machine:
     reached: list[Term] = field(default_factory=list)
     rules: list[RuleCheck] = field(default_factory=list)
     rule_exits: list[Exit] = field(default_factory=list)
+    exits: list[Exit] = field(default_factory=list)
+    """All to which a state may now leave."""
+    summaries: list[Summarised] = field(default_factory=list)
     assumptions: dict[str, None] = field(default_factory=dict)
     """The text of each `assume`."""
     narrowings: dict[Narrowing, None] = field(default_factory=dict)
@@ -187,19 +213,24 @@ class Machine:
     orders: dict[tuple[int, int], tuple[object, list[Term]]] = field(default_factory=dict)
     """See `sets.permutation`."""
     cut: bool = False
-    """A loop was replaced by its invariant, so a violation may now be one that no real run has."""
+    """A loop was replaced by its invariant or its summary, so a violation may now be one that no real run has."""
     observing: bool = False
     reads: dict[tuple[Ref, str | None], Any] | None = None
     """If wanted: each object, or variable of a scope, that was read, and what it held."""
     epoch: int = 1
     steps: int = 0
-    names: Iterator[int] = field(default_factory=itertools.count)
+    names_made: int = 0
 
     def call(self, function: Value, *args: Value, **keywords: Value) -> Value:
         return self.invoke(self, function, args, keywords)
 
     def fresh(self, name: str) -> str:
-        return f"{name}!{next(self.names)}"
+        self.names_made += 1
+        return f"{name}!{self.names_made - 1}"
+
+    def is_made_since(self, name: str, names_made: int) -> bool:
+        """Whether a name is, or was derived from, one that `fresh` has given since it had made so many."""
+        return any(int(serial) >= names_made for serial in re.findall(r"!(\d+)", name))
 
     def here(self) -> Location:
         call = self.calls[-1]
@@ -211,7 +242,7 @@ class Machine:
             self.refuse(f"the run is longer than {MAX_STEPS:,} steps")
         if not self.steps % 1024 and self.solver.out_of_time():
             self.steps -= 1  # so that the next step stops too
-            self.refuse("the time limit ran out")
+            self.refuse(self.solver.why_stopped())
 
     # Objects
 
@@ -279,17 +310,32 @@ class Machine:
     def gather(self, body: Callable[[Exit], Value]) -> Value:
         """Runs `body`, then goes on from its end and from every state that it sent to the exit."""
         arrivals: Exit = []
+        self.exits.append(arrivals)
         try:
             value = body(arrivals)
             arrivals.append((self.state, value))
         except PathEnded:
             if not arrivals:
                 raise
+        finally:
+            self.exits.pop()
         joined = arrivals.pop()
         while arrivals:  # the latest first: they share the longest paths
             joined = join(arrivals.pop(), joined)
         self.state, value = joined
         return value
+
+    def checkpoint(self) -> Checkpoint:
+        self.epoch += 1
+        records: list[list[Any]] = [self.obligations, self.reached, self.rules, self.summaries, *self.exits]
+        state = State(self.state.path, dict(self.state.heap))
+        return Checkpoint(state, self.epoch, len(self.obligations), self.cut, [(x, len(x)) for x in records])
+
+    def restore(self, checkpoint: Checkpoint) -> None:
+        """Takes back all that has been done since."""
+        for record, size in checkpoint.records:
+            del record[size:]
+        self.state, self.cut = State(checkpoint.state.path, dict(checkpoint.state.heap)), checkpoint.cut
 
     def catching_rules(self, action: Callable[[], Value]) -> Value:
         """The value of `action`, or None where it breaks a rule."""
@@ -390,7 +436,7 @@ class Machine:
         if facts is t.FALSE:
             return False
         self.on_shape_split()
-        answer = self.solver.check([facts], effort=_QUICK)
+        answer = self.solver.check([instantiated(facts)], effort=_QUICK)
         return not answer.unsat
 
     def at_most(self, value: Value, limit: int) -> int | None:

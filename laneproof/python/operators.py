@@ -12,7 +12,7 @@ from laneproof.lang.lanes import POISON, UNDEF, Lanes
 from laneproof.lang.words import Word
 from laneproof.python import floats, numbers, sets
 from laneproof.python.boundary import NotConcrete, adopt_fresh, is_by_value, is_users, to_python
-from laneproof.python.loops import Range, View, content, every, lane
+from laneproof.python.loops import SHORT, Range, View, content, every, lane, sequence
 from laneproof.python.machine import Machine
 from laneproof.python.values import (
     Choice,
@@ -21,9 +21,12 @@ from laneproof.python.values import (
     Symbolic,
     Unusable,
     Value,
+    Vector,
     alternatives,
+    as_vector,
     int_term,
     is_float,
+    is_long,
     is_number,
     number,
     term_of,
@@ -88,10 +91,12 @@ def length(m: Machine, value: Value) -> Value:
         size = as_int(m, m.call(method, value), "__len__", (int, Word))
         m.require(compare(m, "ge", size, 0), "__len__ is negative")
         return size
+    if kind is Lanes or is_long(value, m.load):
+        return number(int, m.load(value).length)
     if kind in (list, dict, set):
         return content(m, value, len)
-    if kind is Lanes or isinstance(value, Range | View):
-        return number(int, m.load(value).length if kind is Lanes else value.count())
+    if isinstance(value, Range | View):
+        return number(int, value.count())
     return m.natively(len, value)
 
 
@@ -130,7 +135,7 @@ def identical(m: Machine, a: Value, b: Value) -> Term:
             return t.FALSE
         if type_of(x) is bool:
             return t.eq(term_of(x), term_of(y))
-        if type(x) in (Symbolic, int, str, bytes, float, Range, Method) or isinstance(x, tuple | Word | Float):
+        if type(x) in (Symbolic, int, str, bytes, float, Range, Method) or issubclass(type_of(x), tuple | Word | Float):
             m.refuse("`is` between two numbers, strings or tuples is not supported: use ==")
         return t.boolean(x is y)
 
@@ -157,6 +162,8 @@ def _equal_built_in(m: Machine, a: Value, b: Value) -> Term:
     if isinstance(a, tuple) and isinstance(b, tuple):
         return _pairwise(m, a, b)
     kind = type_of(a)
+    if _are_long_alike(m, a, b):
+        return lanewise(m, *[m.new(Lanes, as_vector(_held(m, side))) for side in (a, b)], same_item)
     is_inexact = any(issubclass(type_of(side), float | complex) for side in (a, b))
     if is_inexact or {kind, type_of(b)} & {Range, View, Method, set, frozenset, dict}:
         return t.FALSE if a is None or b is None else _equal_collections(m, a, b)
@@ -168,6 +175,23 @@ def _equal_built_in(m: Machine, a: Value, b: Value) -> Term:
     if kind is list:
         return equal(m, m.load(a), m.load(b))
     return t.boolean(a is b)
+
+
+def _are_long_alike(m: Machine, a: Value, b: Value) -> bool:
+    """Whether both are lists or both tuples, and one of them may be long."""
+    are_alike = type_of(a) is type_of(b) is list or all(issubclass(type_of(side), tuple) for side in (a, b))
+    return are_alike and (is_long(a, m.load) or is_long(b, m.load))
+
+
+def _held(m: Machine, items: Value) -> Value:
+    return m.load(items) if isinstance(items, Ref) else items
+
+
+def joined(m: Machine, a: Value, b: Value) -> Value:
+    """What one list holds, and then what another does."""
+    if isinstance(a, Vector) or isinstance(b, Vector):
+        return as_vector(a).followed_by(as_vector(b))
+    return binary(m, "add", a, b)
 
 
 @cache
@@ -330,7 +354,7 @@ def _compare_built_in(m: Machine, op: str, a: Value, b: Value) -> Value:
         order = numbers.compare if are_integers else floats.compare
         return number(bool, order(m, _MIRRORED[op], b, a) if op in ("gt", "ge") else order(m, op, a, b))
     if type_of(a) is type_of(b) is list:
-        return rich_compare(m, op, m.load(a), m.load(b))
+        return rich_compare(m, op, *[content(m, side, lambda items: items) for side in (a, b)])
     if isinstance(a, tuple) and isinstance(b, tuple):
         if not a or not b:
             return numbers.native(op)(len(a), len(b))
@@ -348,11 +372,12 @@ def contains(m: Machine, container: Value, item: Value) -> Term:
     if method := special(container, "__contains__"):
         return truth(m, m.call(method, container, item))
     if isinstance(container, range | Range) and is_number(item) and not overloads_comparison(item):
-        start, stop, value = int_term(container.start), int_term(container.stop), int_term(item)
-        ahead = (
-            (t.le(start, value), t.lt(value, stop)) if container.step > 0 else (t.le(value, start), t.lt(stop, value))
+        start, stop, step, value = map(int_term, (container.start, container.stop, container.step, item))
+        rises, zero = t.lt(t.integer(0), step), t.integer(0)
+        ahead = t.ite(
+            rises, t.and_(t.le(start, value), t.lt(value, stop)), t.and_(t.le(value, start), t.lt(stop, value))
         )
-        return t.and_(*ahead, t.eq(t.mod(t.sub(value, start), t.integer(abs(container.step))), t.integer(0)))
+        return t.and_(ahead, t.eq(t.mod(t.sub(value, start), t.ite(rises, step, t.neg(step))), zero))
     if isinstance(container, str | bytes):
         return asking(m, item, lambda x: t.boolean(on_concrete(m, "`in`", numbers.native("contains"), container, x)))
     if type_of(container) in (dict, set, frozenset):
@@ -368,6 +393,8 @@ def require_hashable(m: Machine, key: Value) -> None:
         m.fail(f"a {type_of(key).__name__} cannot be a key")
     if special(key, "__hash__") or special(key, "__eq__"):
         m.refuse("a key whose class defines __hash__ or __eq__ is not supported")
+    if is_long(key, m.load):
+        m.refuse("a key with no fixed length is not supported")
     if isinstance(key, tuple):
         for item in key:
             m.each(item, lambda part: require_hashable(m, part))
@@ -395,13 +422,13 @@ def binary(m: Machine, op: str, a: Value, b: Value) -> Value:
         return answer
     if op == "add" and isinstance(a, tuple) and isinstance(b, tuple):
         return (*a, *b)
-    if op == "add" and type_of(a) is type_of(b) is list:
-        return m.new(list, binary(m, op, m.load(a), m.load(b)))
-    for sequence, times in ((a, b), (b, a)):
-        if op == "mul" and type_of(sequence) is list and is_number(times):
-            return m.new(list, binary(m, op, m.load(sequence), times))
-        if op == "mul" and isinstance(sequence, tuple) and is_number(times):
-            return m.each_value(times, lambda n, items=sequence: _repeated(m, items, int(n)))  # type: ignore[misc]
+    if op == "add" and (type_of(a) is type_of(b) is list or _are_long_alike(m, a, b)):
+        return sequence(m, list if type_of(a) is list else tuple, joined(m, _held(m, a), _held(m, b)))
+    for items, times in ((a, b), (b, a)):
+        if op == "mul" and type_of(items) is list and is_number(times):
+            return m.new(list, _repeated_list(m, items, times))
+        if op == "mul" and isinstance(items, tuple) and is_number(times):
+            return m.each_value(times, lambda n, items=items: _repeated(m, items, int(n)))  # type: ignore[misc]
     _reject_undefined(m, a, b)
     return on_concrete(m, "arithmetic", numbers.native(op), a, b)
 
@@ -414,6 +441,14 @@ def divmod_of_objects(m: Machine, a: Value, b: Value) -> Value:
     if not (is_number(a) and is_number(b)):
         m.fail(f"divmod() of a {type_of(a).__name__} and a {type_of(b).__name__}")
     return binary(m, "floordiv", _as_base(a), _as_base(b)), binary(m, "mod", _as_base(a), _as_base(b))
+
+
+def _repeated_list(m: Machine, ref: Ref, times: Value) -> Value:
+    items, zero = m.load(ref), t.integer(0)
+    if not isinstance(items, Vector) and not (isinstance(times, Symbolic) and m.at_most(times, SHORT) is None):
+        return binary(m, "mul", items, times)
+    once, count = as_vector(items), t.ite(t.lt(int_term(times), zero), zero, int_term(times))
+    return Vector(t.mul(once.length, count), {}, lambda position: once.read(t.mod(position, once.length)))
 
 
 def _repeated(m: Machine, items: tuple[Value, ...], times: int) -> Value:

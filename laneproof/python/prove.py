@@ -1,29 +1,43 @@
 """Settles a claim case by case: a proof if there is one, else the smallest input that really fails.
 
-Each case is interpreted into obligations, which `verify.verdict` decides. Where an invariant or a limit on unrolling
-leaves a case open, the real loops are run at a few sizes in search of a failure. Such runs can only refute.
+Each case is interpreted into obligations, which `verify.verdict` decides. A long loop is first replaced by its
+summary. Where that, an invariant or a limit on unrolling leaves a case open, the real loops are run at a few sizes in
+search of a failure.
 """
 
 import contextlib
 import inspect
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from laneproof.execute.core.summaries import describe
 from laneproof.lang.claims import Claim, Invariant
 from laneproof.python.calls import invoke
-from laneproof.python.cases import Case, Limits, cases_of, inputs_of, parameters_of
+from laneproof.python.cases import (
+    MAX_LANES_REPLAYED,
+    Case,
+    FilledModel,
+    Limits,
+    arguments_from,
+    cases_of,
+    inputs_of,
+    parameters_of,
+)
 from laneproof.python.execute import Execution, execute
 from laneproof.python.loader import location_of
 from laneproof.python.loops import MAX_PASSES, Limit
-from laneproof.python.machine import Invoke
+from laneproof.python.machine import FAILURE, Invoke
 from laneproof.python.module_state import assigns_attributes, changed_by_others
-from laneproof.python.replay import confirm_in_python
+from laneproof.python.replay import confirm_in_python, replay_apart
 from laneproof.python.sets import ONE_ORDER
+from laneproof.python.witnesses import fillings, suspects
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
+from laneproof.smt.solver.quantifiers import instantiated
 from laneproof.smt.terms import Model, Term
+from laneproof.support.errors import Unsupported
 from laneproof.support.results import Counterexample, Narrowing, NarrowingKind, Result, Verdict
 from laneproof.verify.minimise import minimise
 from laneproof.verify.problem import Obligation, Problem
@@ -35,6 +49,8 @@ _LARGE_LENGTHS = (300, 1100)  # past where an 8-bit counter of lanes, or of byte
 _MAX_LENGTHS = 64  # that are worth a run each
 _MAX_HINTS = 3
 _HINT_EFFORT = 0.2
+_MAX_REPLAYED_STEPS = 3  # towards the smallest of the long inputs
+_SHARE_FOR_SUMMARIES = 0.5
 
 
 @dataclass(frozen=True)
@@ -53,6 +69,14 @@ class _Attempt:
     case: Case
     run: Execution
     outcome: Outcome
+    summarised: Execution | None = None
+    """An earlier run, whose summaries did not prove the case."""
+    is_late: bool = False
+    """It is refuted by an input that is too long to unroll."""
+
+    @property
+    def cut_run(self) -> Execution | None:
+        return self.summarised or (self.run if self.run.cut else None)
 
 
 class _Narrower(Exception):
@@ -84,11 +108,14 @@ class ClaimSearch:
         self.narrowings: dict[Narrowing, None] = {}
         """All that any run made, whether or not the verdict rests on them."""
         self.reads_state = self.changes_state = False
+        self.inferred: dict[str, None] = {}
+        """The summaries of the proofs, as lines of text."""
         self._really_reached = False
 
     def run(self) -> Outcome:
         cases = [case.narrowed(self._limits) for case in cases_of(self._claim.function)]
-        attempts = (attempt for case in cases for attempt in self._attempts(case, self._claim.using))
+        using, summarise = self._claim.using, self._is_claim
+        attempts = (attempt for case in cases for attempt in self._attempts(case, using, summarise=summarise))
         outcome = combine([*map(self._settle, attempts), Outcome(Verdict.VACUOUS, "no input meets the assumptions")])
         if outcome.verdict.passed and not self._really_reached:
             return Outcome(Verdict.UNKNOWN, "nothing fails, but no real run was found that reaches an assert")
@@ -97,41 +124,63 @@ class ClaimSearch:
     def _settle(self, general: _Attempt) -> Outcome:
         if general.outcome.verdict.passed and not self.best:
             self._really_reached = self._really_reached or self._is_reached(general)
-        if general.outcome.verdict is Verdict.UNKNOWN and (general.run.cut or general.case.lengths):
+        if general.is_late:
+            return general.outcome
+        if general.outcome.verdict is Verdict.UNKNOWN and (general.cut_run or general.case.lengths):
             tried = [] if general.run.cut else [general.case]
-            for guess in map(general.case.narrowed, self._guesses(general)):
-                if guess and guess not in tried:
-                    tried.append(guess)
-                    if Verdict.REFUTED in [a.outcome.verdict for a in self._attempts(guess, (), _DEPTHS[:2])]:
-                        break
+            if not self._refutes(general.case, _short_guesses(general.case), tried):
+                if general.cut_run and (late := self._by_replay(general.case, general.cut_run)):
+                    return late
+                self._refutes(general.case, self._guesses(general), tried)
         if general.outcome.verdict in (Verdict.UNKNOWN, Verdict.REFUTED):
             self.minimal = self.minimal and self.best is not None and self._nothing_smaller(general)
         return general.outcome
 
+    def _refutes(self, case: Case, guesses: Iterable[Limits], tried: list[Case]) -> bool:
+        """Unrolls the real loops within each of these limits in turn."""
+        for guess in map(case.narrowed, guesses):
+            if guess and guess not in tried:
+                tried.append(guess)
+                if Verdict.REFUTED in [a.outcome.verdict for a in self._attempts(guess, (), _DEPTHS[:2])]:
+                    return True
+        return False
+
     def _attempts(
-        self, case: Case | None, using: Sequence[Invariant], depths: Sequence[int] = _DEPTHS
+        self, case: Case | None, using: Sequence[Invariant], depths: Sequence[int] = _DEPTHS, *, summarise: bool = False
     ) -> Iterator[_Attempt]:
         """Attempts that between them cover the inputs of a case that are smaller than the best so far."""
         case = self._no_longer_than_best(case)
         if case is None or self._smaller(case) is t.FALSE:
             return
         try:
-            attempt = self._attempt(case, using, depths)
+            attempt = self._attempt(case, using, depths, summarise)
         except _SplitByLength as split:
             for part in split.parts:
-                yield from self._attempts(part, using, depths)
+                yield from self._attempts(part, using, depths, summarise=summarise)
         else:
             yield attempt
 
-    def _attempt(self, case: Case, using: Sequence[Invariant], depths: Sequence[int]) -> _Attempt:
+    def _attempt(self, case: Case, using: Sequence[Invariant], depths: Sequence[int], summarise: bool) -> _Attempt:
         """Decides a case among the inputs that are smaller than the best so far, and keeps what it finds."""
+        summarised, shortfall = None, ""
         for depth in depths:
-            case, run = self._execute(case, using, depth, may_split=True)
+            # A `while` loop on numbers alone, which mostly ends with their bits, is first unrolled some way.
+            may_summarise = summarise and not summarised and (bool(case.lengths) or depth > depths[0])
+            with self._solver.share(_SHARE_FOR_SUMMARIES if may_summarise else 1):
+                case, run = self._execute(case, using, depth, may_split=True, summarise=may_summarise)
+                by_summaries = self._by_summaries(case, run) if run.summaries else None
+            if by_summaries:
+                if by_summaries.outcome.verdict is not Verdict.UNKNOWN:
+                    return by_summaries
+                summarised, shortfall = run, _shortfall(run, by_summaries.outcome)
+                case, run = self._execute(case, using, depth, may_split=True)
             problem = self._problem(case, run, run.reached)
             if ONE_ORDER in run.narrowings and not self.best:
                 problem.widened = partial(self._in_every_order, case, using, depth)
             outcome = decide_case(problem, self._solver)
-            attempt = _Attempt(case, run, outcome)
+            if outcome.verdict is Verdict.UNKNOWN and shortfall:
+                outcome = replace(outcome, reason=f"{shortfall}; {outcome.reason}")
+            attempt = _Attempt(case, run, outcome, summarised)
             if outcome.verdict is Verdict.REFUTED and outcome.model and outcome.obligation:
                 self.best = FailingInput(case, outcome.model, outcome.obligation)
                 self.minimal = self.minimal and outcome.minimal
@@ -139,6 +188,70 @@ class ClaimSearch:
             if limit is not Limit.MAY_END and (limit is not Limit.NO_BOUND or case.lengths or depth >= _DEPTHS[1]):
                 break
         return attempt
+
+    def _by_summaries(self, case: Case, run: Execution) -> _Attempt:
+        outcome = decide_case(self._problem(case, run, run.reached), self._solver)
+        if outcome.verdict.passed and self._solver.settings.verbose:
+            for loop in run.summaries:
+                clauses = describe(loop.summary, {}, python=True)
+                self.inferred |= dict.fromkeys(f"invariant  {loop.location}: {clause}" for clause in clauses)
+        if outcome.verdict is Verdict.REFUTED:  # before any loop, where the real run finds it as well
+            return _Attempt(case, run, Outcome(Verdict.UNKNOWN))
+        is_open = outcome.verdict is Verdict.UNKNOWN
+        if is_open and self._has_only_long_suspects(case, run) and (late := self._by_replay(case, run)):
+            return _Attempt(case, run, late, is_late=True)
+        return _Attempt(case, run, outcome)
+
+    def _has_only_long_suspects(self, case: Case, run: Execution) -> bool:
+        short = t.and_(self._smaller(case), t.le(case.total_lanes, t.integer(_SMALL_LENGTHS[2])))
+        return self._holds(run, short)
+
+    def _holds(self, run: Execution, given: Term) -> bool:
+        """Whether a quick look shows that a run violates no obligation."""
+        goals = (instantiated(t.and_(given, obligation.violated)) for obligation in run.obligations)
+        return all(self._solver.check([goal], effort=_HINT_EFFORT).unsat for goal in goals)
+
+    def _by_replay(self, case: Case, run: Execution) -> Outcome | None:
+        """A real failure among the smallest inputs on which a run that cuts its loops fails."""
+        outcome = None
+        for _ in range(_MAX_REPLAYED_STEPS):
+            if not (found := self._replayed_suspect(case, run)):
+                break
+            self.best, outcome = found, Outcome(Verdict.REFUTED, obligation=found.obligation, model=found.model)
+        if outcome and self.best:
+            is_sparse = not isinstance(self.best.model, FilledModel)
+            self.minimal = self.minimal and is_sparse and self._holds(run, self._smaller(case))
+        return outcome
+
+    def _replayed_suspect(self, case: Case, run: Execution) -> FailingInput | None:
+        if self.best and isinstance(self.best.model, FilledModel):
+            return None
+        failures = [obligation for obligation in run.obligations if obligation.detail is FAILURE]
+        smaller = self._smaller(case)
+        for obligation, suspect in suspects(self._solver, case, failures, smaller):
+            if suspect[case.total_lanes] <= MAX_LANES_REPLAYED:
+                real = (
+                    model for model in fillings(case, suspect) if model.satisfies(smaller) and self._fails(case, model)
+                )
+            else:
+                is_exact = _is_exact(run) and not self._claim.using
+                real = (
+                    model for model in [suspect] if is_exact and model.satisfies(t.and_(smaller, obligation.violated))
+                )
+            if found := next(real, None):
+                return FailingInput(case, found, obligation)
+        return None
+
+    def _fails(self, case: Case, model: Model) -> bool:
+        """Whether the claim does when it is run on one input."""
+        inputs = inputs_of(case, model)
+        if self._invoke is invoke:
+            with contextlib.suppress(Unsupported):
+                return replay_apart(self._claim, inputs, isolated=self.changes_state) is not None
+            return False
+        arguments = arguments_from(case.parameters, inputs) or {}
+        run = execute(self._claim.function, arguments, self._solver, invoke=self._invoke, is_claim=self._is_claim)
+        return any(obligation.conclusive and Model()[obligation.violated] for obligation in run.obligations)
 
     def _problem(self, case: Case, run: Execution, reached: Term) -> Problem:
         narrowings: dict[Narrowing, Term | None] = dict.fromkeys(run.narrowings)
@@ -158,7 +271,7 @@ class ClaimSearch:
         return run
 
     def _execute(
-        self, case: Case, using: Sequence[Invariant], depth: int, *, may_split: bool = False
+        self, case: Case, using: Sequence[Invariant], depth: int, *, may_split: bool = False, summarise: bool = False
     ) -> tuple[Case, Execution]:
         current = case
 
@@ -177,15 +290,14 @@ class ClaimSearch:
 
         while True:
             with contextlib.suppress(_Narrower):
-                run = self._run(current, using=using, unroll=depth, on_leading_assumption=narrow, on_shape_split=split)
+                hooks = {"on_leading_assumption": narrow, "on_shape_split": split}
+                run = self._run(current, using=using, unroll=depth, summarise=summarise, **hooks)
                 return current, run
 
     def _guesses(self, general: _Attempt) -> Iterator[Limits]:
-        """Where to look for a real failure: short vectors, then the smallest sizes at which a check failed."""
+        """Where else to look for a real failure: at the smallest sizes at which a check failed, and at some others."""
         case = general.case
         shortest = {name: length.lo or 0 for name, length in case.lengths.items()}
-        for extra in _SMALL_LENGTHS[:2] if shortest else (0,):
-            yield {name: (0, least + extra) for name, least in shortest.items()}
         for hint in self._hints(general):
             lengths = {name: hint[length] for name, length in case.lengths.items()}
             if max(lengths.values(), default=0) > 16 * MAX_PASSES:
@@ -204,10 +316,8 @@ class ClaimSearch:
 
     def _hints(self, general: _Attempt) -> Iterator[Model]:
         """For each check that fails once a loop is cut, the smallest input on which it does."""
-        if not general.run.cut:
-            return
         case, found = general.case, 0
-        for obligation in general.run.obligations:
+        for obligation in general.cut_run.obligations if general.cut_run else ():
             facts = [self._smaller(case), obligation.violated]
             answer = self._solver.check(facts, effort=_HINT_EFFORT)
             if answer.model is None:
@@ -239,7 +349,7 @@ class ClaimSearch:
     def _is_reached(self, general: _Attempt) -> bool:
         """A cut loop can end in states that no real run has, so find a real run that gets to an assert."""
         case, witness = general.case, general.outcome.model
-        if not general.run.cut or witness is None:
+        if not general.run.cut or witness is None or (_is_exact(general.run) and not self._claim.using):
             return True
         for extra in (0, _SMALL_LENGTHS[1]):
             small = case.narrowed({name: (0, (length.lo or 0) + extra) for name, length in case.lengths.items()})
@@ -272,7 +382,7 @@ class ClaimSearch:
             return model[best.lengths[best.parameters[place].length_name]]
 
         steps = []
-        for ours, theirs in zip(case.keys(length_of), best.keys(length_of), strict=True):
+        for ours, theirs in zip(case.keys(length_of, model), best.keys(length_of, model), strict=True):
             for key, other in zip(ours, theirs, strict=True):
                 value = t.const(model[other], key.sort)
                 steps.append((t.lt(key, value), t.eq(key, value)))
@@ -282,6 +392,26 @@ class ClaimSearch:
         for less, same in reversed(steps):
             smaller = t.or_(less, t.and_(same, smaller))
         return smaller
+
+
+def _short_guesses(case: Case) -> Iterator[Limits]:
+    for extra in _SMALL_LENGTHS[:2] if case.lengths else (0,):
+        yield {name: (0, (length.lo or 0) + extra) for name, length in case.lengths.items()}
+
+
+def _is_exact(run: Execution) -> bool:
+    return all(loop.summary.exact for loop in run.summaries)
+
+
+def _shortfall(run: Execution, outcome: Outcome) -> str:
+    """Why the summaries did not prove a case."""
+    if not outcome.reason:
+        return ""
+    loose = [(loop, name) for loop in run.summaries for name in loop.summary.inexact or loop.summary.unsolved]
+    if not loose:
+        return f"with the summary of the loop at {run.summaries[-1].location}: {outcome.reason}"
+    loop, name = loose[-1]
+    return f"`{name}` has no closed form in the loop at {loop.location}, which leaves open: {outcome.reason}"
 
 
 def _ranges(fact: Term) -> Iterator[tuple[str, tuple[int | None, int | None]]]:
@@ -319,7 +449,7 @@ def prove(claim: Claim[Any], solver: Solver, *, invoke: Invoke = invoke) -> Resu
         Verdict(claim.expect or ("bounded" if bounds else "proved")),
         domain + (f"; checked only where {' and '.join(bounds)}" if bounds else ""),
         assumptions=list(search.assumptions),
-        notes=[" ".join(summary.split("\n\n")[0].split())] if summary else [],
+        notes=[*([" ".join(summary.split("\n\n")[0].split())] if summary else []), *search.inferred],
         location=location_of(claim),
     )
     if not (found := search.best):

@@ -19,7 +19,7 @@ from laneproof.lang.claims import Claim, OutsideDomain, RuleBroken
 from laneproof.lang.explain import Failure, Frame
 from laneproof.lang.floats import Float
 from laneproof.lang.lanes import Lanes, refines
-from laneproof.python.cases import MAX_LANES_SHOWN, arguments_from, parameters_of, to_json
+from laneproof.python.cases import MAX_LANES_REPLAYED, arguments_from, parameters_of, to_json
 from laneproof.python.loader import load
 from laneproof.python.source import quote
 from laneproof.python.steps import MAX_STEPS, Steps, TooLong, is_ours
@@ -45,7 +45,7 @@ def replay(claim: Claim[Any], inputs: dict[str, Any], *, strict: bool = False) -
         raise Unsupported("python -O has removed the asserts")
     arguments = arguments_from(parameters_of(claim.function), inputs)
     if arguments is None:
-        raise Unsupported(f"a vector has more than {MAX_LANES_SHOWN:,} lanes")
+        raise Unsupported(f"a vector has more than {MAX_LANES_REPLAYED:,} lanes")
     failure = run_once(claim.name, claim.function, arguments, watch_stores=claim.explain is not None, strict=strict)
     if failure is None:
         return None
@@ -68,19 +68,22 @@ def replay(claim: Claim[Any], inputs: dict[str, Any], *, strict: bool = False) -
     return example
 
 
-def confirm_in_python(result: Result, claim: Claim[Any], *, isolated: bool = False) -> Result:
-    """Judges a refuted result by a replay, which also explains it.
+def replay_apart(claim: Claim[Any], inputs: dict[str, Any], *, isolated: bool) -> Counterexample | None:
+    """`isolated` keeps what the replay does to the module's objects from the claims that this process checks next."""
+    run = partial(replay, claim, inputs)
+    (example,) = in_workers(lambda _: run(), 1, Settings(jobs=1)) if isolated else [run()]
+    if isinstance(example, Lost):
+        raise Unsupported(example.reason)
+    return example
 
-    `isolated` keeps what the replay does to the module's objects from the claims that this process checks next.
-    """
+
+def confirm_in_python(result: Result, claim: Claim[Any], *, isolated: bool = False) -> Result:
+    """Judges a refuted result by a replay, which also explains it."""
     found = result.counterexample
     assert found
 
     def fails() -> bool:
-        run = partial(replay, claim, found.inputs)
-        (example,) = in_workers(lambda _: run(), 1, Settings(jobs=1)) if isolated else [run()]
-        if isinstance(example, Lost):
-            raise Unsupported(example.reason)
+        example = replay_apart(claim, found.inputs, isolated=isolated)
         if example:
             result.counterexample = replace(example, minimal=found.minimal)
         return example is not None

@@ -9,7 +9,7 @@ from laneproof.python import containers, objects, operators
 from laneproof.python.boundary import adopt
 from laneproof.python.expressions import BINARY, condition, evaluate, make_closure, place, store
 from laneproof.python.induction import Loop
-from laneproof.python.loops import Range, for_each, repeat
+from laneproof.python.loops import Range, for_each, items_of, repeat
 from laneproof.python.machine import Exit, Machine
 from laneproof.python.module_state import narrowings_of_import
 from laneproof.python.scopes import Closure, Scope, assign
@@ -142,7 +142,7 @@ def _loop(node: ast.For | ast.While, m: Machine, scope: Scope) -> None:
             m.calls[-1].line = node.lineno
 
         invariants = m.invariants.get(node)
-        cut = partial(Loop, m, scope, invariants or (), body, [breaks, scope.returns])
+        cut = partial(Loop, m, scope, invariants or (), body)
         if isinstance(node, ast.For) and invariants:
             m.each(evaluate(node.iter, m, scope), lambda over: _counted(node, over, cut()))
         elif isinstance(node, ast.For):
@@ -217,8 +217,11 @@ def _matches(pattern: ast.pattern, subject: Value, m: Machine, scope: Scope, cap
         return in_turn(list(zip([*pattern.patterns, *pattern.kwd_patterns], fields, strict=True)), False)
 
     def by_items(parts: Sequence[ast.pattern], value: Value) -> Value:
-        if type_of(value) is list:
-            return m.each(m.load(value), lambda items: by_items(parts, items))
+        if isinstance(value, Ref) and value.kind in (list, tuple):
+            fits = operators.equal(m, operators.length(m, value), len(parts))
+            return m.branch(
+                fits, lambda: m.each(items_of(m, value), lambda items: by_items(parts, items)), lambda: False
+            )
         if isinstance(value, range | Range):
             m.refuse("matching a range against a sequence is not supported")
         fits = isinstance(value, tuple) and len(value) == len(parts)

@@ -195,8 +195,31 @@ class Vector:
     def append(self, value: Value) -> Vector:
         return replace(self.store(self.length, value), length=t.add(self.length, t.integer(1)))
 
+    def followed_by(self, other: Vector) -> Vector:
+        def from_other(at: Term) -> Value:
+            return other.read(t.sub(at, self.length))
+
+        rest = _either(lambda at: t.lt(at, self.length), self.read, from_other)
+        return Vector(t.add(self.length, other.length), {}, rest, self.bits)
+
     def _elsewhere(self, index: Term) -> Value:
         return Absent.NOTHING if t.lt(index, self.length) is t.FALSE else self.rest(index)
+
+
+def as_vector(content: Any) -> Vector:
+    """The content of a list, which is a vector, a tuple, or a `Choice` of tuples."""
+    if isinstance(content, Vector):
+        return content
+    *others, (_, last) = alternatives(content)
+    vector = Vector.of(last)
+    for guard, items in others:
+        vector = merge_vectors(guard, Vector.of(items), vector)
+    return vector
+
+
+def is_long(value: Value, load: Callable[[Ref], Any]) -> bool:
+    """Whether it is a list or a tuple whose length is a term. Such a tuple is a `Ref` that nothing changes."""
+    return isinstance(value, Ref) and value.kind in (list, tuple) and isinstance(load(value), Vector)
 
 
 def merge_vectors(condition: Term, a: Vector, b: Vector) -> Vector:

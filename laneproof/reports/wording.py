@@ -36,6 +36,11 @@ def value_text(value: Any) -> str:
         element = next((lane["type"] for lane in value["lanes"] or () if is_float(lane)), integer)
         shape = f"<{value['length']} x {element}>"
         return shape if value["lanes"] is None else f"{shape} <{value_text(value['lanes'])[1:-1]}>"
+    if isinstance(value, dict) and value.keys() == {"length", "bits", "lanes", "fill", "others"}:
+        others = [f"[{position}] = {value_text(lane)}" for position, lane in value["others"].items()]
+        fill = "zero" if _is_zero(value["fill"]) else value_text(value["fill"])
+        shape = value_text({"length": value["length"], "bits": value["bits"], "lanes": None})
+        return f"{shape} <{', '.join([*others, f'{fill} elsewhere' if others else f'all {fill}'])}>"
     if isinstance(value, dict) and not is_float(value):
         return f"{{{', '.join(f'{name} = {value_text(item)}' for name, item in value.items())}}}"
     return "None" if value is None else cell_text(value)

@@ -7,7 +7,10 @@ from pathlib import Path
 @dataclass(frozen=True)
 class Settings:
     budget: int = 30_000_000
-    """Solver work (z3's rlimit) for one query. Unlike time, it gives the same verdict on a busy machine."""
+    """Solver work (z3's rlimit) for one query. Unlike time, it gives the same verdict on a busy machine.
+
+    A whole result gets a few times as much, and about a CPU minute; more in proportion if this is raised.
+    """
     timeout: float | None = None
     """Wall seconds for one result."""
     jobs: int = 1

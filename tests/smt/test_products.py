@@ -16,6 +16,7 @@ from laneproof.smt.solver.meter import Meter
 from laneproof.smt.solver.normal_forms import NormalForms, Zeros
 from laneproof.smt.solver.polynomials import as_term
 from laneproof.smt.terms import INT, Model, integer
+from laneproof.support.settings import Settings
 
 SEEDS = int(os.environ.get("LANEPROOF_SEEDS", "60"))
 VARIABLES = [t.var(name, INT, -20, 20) for name in "abcd"]
@@ -103,7 +104,7 @@ def test_the_lemmas_about_one_product_hold_around_each_of_their_edges():
 
 
 def test_an_outline_never_refutes_a_goal_that_has_a_model():
-    meter, found = Meter(None), 0
+    meter, found = Meter(Settings()), 0
     for seed in range(SEEDS):
         draw = random.Random(seed)
         goal, model = random_goal(draw, moduli=(4, 300, 1024)), random_model(draw)

@@ -18,8 +18,8 @@ from laneproof.lang.floats import Float
 from laneproof.lang.lanes import width_of
 from laneproof.lang.words import U64
 from laneproof.python.calls import invoke
+from laneproof.python.carried import arbitrary, widen
 from laneproof.python.cases import inputs_of
-from laneproof.python.induction import arbitrary, widen
 from laneproof.python.machine import Invoke, Machine, PathEnded
 from laneproof.python.operators import equal
 from laneproof.python.prove import ClaimSearch

@@ -123,6 +123,8 @@ def _value(parameter: ClaimParameter, option: Any, size: int, place: int, fill: 
 
 def _element(parameter: ClaimParameter, bits: int | None, rank: int, fill: str) -> Any:
     """Rising from 1, falling from all ones, or falling with an undef for the first."""
+    if parameter.members:
+        return [_element(member, None, rank + n, fill) for n, member in enumerate(parameter.members)]
     if fill == "holed" and parameter.may_be_undefined and rank == 0:
         return "undef"
     if parameter.kind and issubclass(parameter.kind, Float):

@@ -46,7 +46,7 @@ def describe(table: Table[..., Any], solver: Solver) -> TableDefinition:
     parameters = parameters_of(table.function)
     function = inspect.unwrap(table.function)
     here = Location(shown_path(function.__code__.co_filename), function.__code__.co_firstlineno)
-    if vectors := [parameter.name for parameter in parameters if parameter.is_vector]:
+    if vectors := [parameter.name for parameter in parameters if parameter.is_vector or parameter.members]:
         raise Unsupported(f"a table's cell cannot hold the vector {vectors[0]}", here)
     assumptions: list[str] = []
 

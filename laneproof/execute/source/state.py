@@ -507,9 +507,8 @@ class SourceRun(ABC):
             if self.sizes.is_search and (self.summarising or self.work > _MAX_SEARCH_STEPS):
                 raise NeedsAnyLength
             if self._solver.out_of_time() or self.work > self._max_work:
-                late = self._solver.out_of_time()
-                reason = "the time limit ran out" if late else f"it is still running after {self._max_work:,} steps"
-                self.record(state, None, f"{reason} (raise {'--timeout' if late else '--budget'})", False)
+                too_long = f"it is still running after {self._max_work:,} steps (raise --budget)"
+                self.record(state, None, self._solver.why_stopped() or too_long, False)
                 return False
             self._next_look = self.work + 1000
         return True

@@ -16,6 +16,7 @@ from laneproof.smt.terms.ranges import signed_range, unsigned_range
 _SHIFTS = {"shl": t.shl, "lshr": t.lshr, "ashr": t.ashr}
 _GAINS = {"add": 1, "sub": 1} | dict.fromkeys(("mul", "div", "mod", "sdiv", "srem", "to_int", "from_int"), 4)
 _WORTHWHILE = 4
+_LONG_CARRY_CHAIN = 32  # bits
 _MAX_LOOSE_BITS = 8  # that a bitwise operator may combine one by one
 _ZERO = integer(0)
 
@@ -55,7 +56,8 @@ def _arithmetic(terms: list[Term]) -> set[Term]:
         for a, b in links:
             parent[root(a)] = root(b)
         if words and term.op in _GAINS:
-            gains.append((words[0], _GAINS[term.op]))
+            is_wide = words[0].hi is not None and words[0].hi >> _LONG_CARRY_CHAIN
+            gains.append((words[0], max(_GAINS[term.op], 2) if is_wide else _GAINS[term.op]))
     totals: Counter[Hashable] = Counter()
     for word, gain in gains:
         totals[root(word)] += gain

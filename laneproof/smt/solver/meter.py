@@ -1,17 +1,23 @@
 """Sends one result's queries to z3, and accounts for their work and time."""
 
+import contextlib
 import time
+from collections.abc import Iterator
 from functools import cached_property
 
 from laneproof.smt.solver.answer import UNSAT, Answer, Status
 from laneproof.smt.solver.z3_backend import Z3
 from laneproof.smt.terms import Model, Term, and_
+from laneproof.support.settings import Settings
 
 _WORK_PER_CALL = 1000
+# What one result may take, under the default budget. A larger budget raises both in proportion.
+_QUERIES_PER_RESULT = 4  # that use up the budget
+_CPU_SECONDS_PER_RESULT = 60  # since not all work is counted
 
 
 class Meter:
-    def __init__(self, seconds: float | None, cpu_seconds: float | None = None) -> None:
+    def __init__(self, settings: Settings) -> None:
         self.spent = 0
         self.favourites: dict[tuple[bool, int], str] = {}
         """The strategy that last answered a narrow goal, and a wide one. It goes first: queries come in families."""
@@ -19,23 +25,41 @@ class Meter:
         self.refuted: list[Term] = []
         """The goals to which z3 has said "unsat" in the present search."""
         self._limit = 0
-        self._deadline = None if seconds is None else time.monotonic() + seconds
-        self._cpu_deadline = None if cpu_seconds is None else time.process_time() + cpu_seconds
+        self._deadline = None if settings.timeout is None else time.monotonic() + settings.timeout
+        scale = max(1.0, settings.budget / Settings.budget)
+        self._last_work = int(_QUERIES_PER_RESULT * Settings.budget * scale)
+        self._last_cpu = time.process_time() + (settings.cpu_limit or _CPU_SECONDS_PER_RESULT * scale)
 
     def seconds_left(self) -> float | None:
         return None if self._deadline is None else self._deadline - time.monotonic()
 
-    def out_of_time(self) -> bool:
-        if self._cpu_deadline is not None and time.process_time() >= self._cpu_deadline:
-            return True
+    def is_past_deadline(self) -> bool:
         return self._deadline is not None and time.monotonic() >= self._deadline
+
+    def why_stopped(self) -> str:
+        """Why no more may be done for this result; empty if it may."""
+        if self.is_past_deadline():
+            return "the time limit ran out"
+        if self.spent >= self._last_work or time.process_time() >= self._last_cpu:
+            return "the budget for one result ran out"
+        return ""
+
+    @contextlib.contextmanager
+    def share(self, part: float) -> Iterator[None]:
+        """Within `with`, only this part of what is left may be spent."""
+        work, cpu, now = self._last_work, self._last_cpu, time.process_time()
+        self._last_work, self._last_cpu = self.spent + int((work - self.spent) * part), now + (cpu - now) * part
+        try:
+            yield
+        finally:
+            self._last_work, self._last_cpu = work, cpu
 
     def allow(self, work: int) -> None:
         """Starts a query."""
         self._limit = self.spent + max(work, 1)
 
     def left(self) -> int:
-        return 0 if self.out_of_time() else self._limit - self.spent
+        return 0 if self.why_stopped() else min(self._limit, self._last_work) - self.spent
 
     def spend(self, work: int) -> None:
         self.spent += work
@@ -58,7 +82,7 @@ class Meter:
 
     def _ask(self, facts: list[Term], goal: Term, tactic: str | None, work: int) -> Answer:
         self._z3.keep(facts)
-        answer, spent = self._z3.check(goal, tactic, min(work, self.left()), self.seconds_left())
+        answer, spent = self._z3.check(goal, tactic, min(work, self.left()), self.seconds_left(), self._last_cpu)
         self.spend(spent + _WORK_PER_CALL)
         if answer.unsat:
             self.refuted.append(and_(*facts, goal))

@@ -51,11 +51,36 @@ def propagate(goal: Term) -> Transform:
             facts += _within(done[term], term.lo, term.hi)
             continue
         new = t.rebuild(term, [done[arg] for arg in term.args]) if term.args else done.get(term, term)
+        if term.op in ("div", "mod") and (digit := _row_or_column(term, done, values)) is not None:
+            new = digit
         done[term] = new = comparisons.simplified(new)
         if term in values:
             facts.append(t.eq(new, values[term]))
             done[term] = values[term]
     return Transform(goal, t.and_(*facts, done[goal]), done.__getitem__)
+
+
+def _row_or_column(division: Term, done: dict[Term, Term], values: dict[Term, Term]) -> Term | None:
+    """`(row * width + column) / width`, or the remainder, where `column < width` is a literal and nothing wraps."""
+    total, divisor = map(_without_zeros, division.args)
+    for product, column in (total.args, total.args[::-1]) if total.op == "add" and not divisor.is_const else ():
+        for row, width in (product.args, product.args[::-1]) if product.op == "mul" else ():
+            pairs = ((column, width), (_without_zeros(column), divisor))
+            is_digit = any(a.sort == b.sort and values.get(t.lt(a, b)) is t.TRUE for a, b in pairs)
+            if not (is_digit and _without_zeros(width) is divisor):
+                continue
+            row, width, column = done[row], done[width], done[column]
+            if division.sort == INT:
+                if column.lo is not None and column.lo >= 0:
+                    return row if division.op == "div" else column
+            elif not (unsigned_range(row)[1] * unsigned_range(width)[1] + unsigned_range(column)[1]) >> total.sort:
+                return t.resize(row if division.op == "div" else column, division.sort)
+            return None
+    return None
+
+
+def _without_zeros(word: Term) -> Term:
+    return word.args[1] if word.op == "concat" and word.args[0].hi == 0 else word
 
 
 def _within(term: Term, lo: int | None, hi: int | None) -> list[Term]:

@@ -18,6 +18,7 @@ from laneproof.smt.terms.rewrite import dependents, instances
 
 _ROUNDS = 16
 _SYMBOLIC_ROUNDS = 3  # before any index is taken by number
+_MATCHING_ROUNDS = 2
 _SPANS = (2, 8, 64, 256, 1024, 4096)
 _MAX_INSTANCES = 20_000
 _MAX_PER_ROUND = 24
@@ -61,7 +62,8 @@ def instantiated(goal: Term) -> Term:
     if not goal.quantified:
         return goal
     ground = _Ground(goal)
-    ground.match()
+    for _ in range(_MATCHING_ROUNDS):
+        ground.match()
     return ground.goal()
 
 

@@ -7,6 +7,7 @@ encode it for z3. Every "sat" is checked by evaluating the original goal, so onl
 
 from collections import deque
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 
 from laneproof.smt.solver.answer import UNDECIDED, UNSAT, Answer, Status
 from laneproof.smt.solver.meter import Meter
@@ -29,7 +30,7 @@ class Solver:
     def __init__(self, settings: Settings | None = None, name: str = "query") -> None:
         self.settings = settings or Settings()
         self.name = name
-        self._meter = Meter(self.settings.timeout, self.settings.cpu_limit)
+        self._meter = Meter(self.settings)
         self._log = QueryLog(self.settings, name)
         self._recent = deque([Model()], maxlen=_RECENT_MODELS)
         self._unfinished: dict[Term, tuple[Search, list[Term]]] = {}
@@ -43,7 +44,17 @@ class Solver:
         return self._meter.seconds_left()
 
     def out_of_time(self) -> bool:
-        return self._meter.out_of_time()
+        """Whether the time limit, or the budget for the whole result, has run out."""
+        return bool(self._meter.why_stopped())
+
+    def why_stopped(self) -> str:
+        """Which of the two has, and what to raise; empty if neither."""
+        reason = self._meter.why_stopped()
+        return reason and f"{reason} (raise {'--timeout' if self._meter.is_past_deadline() else '--budget'})"
+
+    def share(self, part: float) -> AbstractContextManager[None]:
+        """For an attempt that must leave something to those that follow it: a part of what is left of the budget."""
+        return self._meter.share(part)
 
     def check(self, facts: Iterable[Term], *, effort: float = 1.0) -> Answer:
         """Whether all of `facts` can hold together. `effort` is the share of the per-query budget to spend."""
@@ -69,7 +80,7 @@ class Solver:
         self._meter.allow(int(self.settings.budget * effort))
         answer = solve_quantified(goal, self._ground) if goal.quantified else self._ground(goal, shortcut)
         if answer.status is Status.UNKNOWN and self.out_of_time():
-            return Answer(Status.UNKNOWN, answer.model, "the time limit ran out")
+            return Answer(Status.UNKNOWN, answer.model, self._meter.why_stopped())
         return answer
 
     def _ground(self, goal: Term, shortcut: Callable[[], Answer] = lambda: UNDECIDED) -> Answer:

@@ -69,11 +69,13 @@ class Z3:
             self._command("".join(self._kept.write(new)))
             self.facts += new
 
-    def check(self, goal: Term, tactic: str | None, work: int, seconds: float | None) -> tuple[Answer, int]:
+    def check(
+        self, goal: Term, tactic: str | None, work: int, seconds: float | None, last_cpu: float = math.inf
+    ) -> tuple[Answer, int]:
         """The answer for `goal` with the kept facts, and the work that it took. No `tactic` is the incremental core."""
         script = self._kept.branch()
         self._command("(push)" + "".join(script.write([goal])))
-        with self._watched(work, seconds) as stopped:
+        with self._watched(work, seconds, last_cpu) as stopped:
             question = f"(check-sat-using {tactic})" if tactic else "(check-sat)"
             status = self._send(f"(set-option :rlimit {max(1, min(work, 0xFFFFFFFF))}){question}").strip()
         self._send("(set-option :rlimit 0)")  # the option is global, so even a new context would inherit the limit
@@ -106,10 +108,10 @@ class Z3:
             raise MemoryError if "memory" in reply else RuntimeError(f"z3 answered {reply[:200]}")
 
     @contextlib.contextmanager
-    def _watched(self, work: int, seconds: float | None) -> Iterator[threading.Event]:
+    def _watched(self, work: int, seconds: float | None, last_cpu: float) -> Iterator[threading.Event]:
         """Stops z3 at the deadline, or when it spends CPU time on steps that it hardly counts, as with products."""
         finished, stopped = threading.Event(), threading.Event()
-        last_cpu = time.process_time() + _LEAST_SECONDS + work / _WORK_PER_SECOND
+        last_cpu = min(last_cpu, time.process_time() + _LEAST_SECONDS + work / _WORK_PER_SECOND)
         last_wall = math.inf if seconds is None else time.monotonic() + seconds
 
         def watch() -> None:

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 from laneproof.execute.core.summaries.inversion import Writers, writers_of
 from laneproof.execute.core.summaries.outlines import as_sort, is_closed, mentions, offset, replaced, zero_like
-from laneproof.execute.core.summaries.prover import Prover
+from laneproof.execute.core.summaries.prover import Guess, Prover
+from laneproof.execute.core.summaries.relations import element_invariants
 from laneproof.smt import terms as t
 from laneproof.smt.solver.propagation import conjuncts, implied
 from laneproof.smt.terms import BOOL, INT, Array, FunctionSymbol, Model, Term
@@ -53,6 +54,8 @@ class Written:
     """What holds of each earlier pass. In these, `Passes.total` is the present one."""
     at_head: list[Term] = field(default_factory=list)
     is_exact: bool = True
+    is_solved: bool = True
+    """Whether `value` is a closed form, which reads no history of an array."""
 
     def at(self, time: Term, index: Term, counter: Term) -> Term:
         return t.substitute([self.value], {counter: time, self.element: index})[0]
@@ -128,7 +131,9 @@ def solve(passes: Passes, array: Written, reads: dict[Term, Term]) -> None:
         links = _links(passes, array, stores, t.TRUE)
     if links is not None:
         array.value = _chain(array, links, counter)
+        array.is_solved = not list(reads_of([array], [array.value]))
         return
+    array.is_solved = False
     array.value = _by_last_writer(passes, array, stores)
     # An index that wraps late is a typical bug. Its witness needs the array exactly, up to the first pass that wraps.
     regular = _regular_passes(passes, array, stores)
@@ -142,6 +147,28 @@ def solve(passes: Passes, array: Written, reads: dict[Term, Term]) -> None:
         )
         array.value, array.each_pass, array.at_head = t.ite(t.le(counter, regular), closed, later), [], []
         array.is_exact = False
+
+
+def bound_elements(passes: Passes, array: Written, reads: dict[Term, Term]) -> None:
+    """Where elements are made from earlier ones, as in a histogram: builds what holds of them all into the value."""
+    counter, element, first = passes.counter, array.element, array.first[array.element]
+    if first.sort == BOOL or not list(reads_of([array], [array.value])):
+        return
+    now = t.apply(array.history, counter, element)
+    values = [_updating(array, store, counter).value for store in _stores(array, counter)]
+    facts = list(dict.fromkeys(element_invariants(now, first, t.substitute(values, reads), counter)))
+    others = [read.args[1] for _, read in reads_of([array], [array.next]) if is_closed(read)]
+    guesses = [
+        Guess(
+            t.substitute([fact], {now: first, counter: zero_like(counter)})[0],
+            t.and_(fact, *[replaced(fact, element, index) for index in others]),
+            t.substitute([fact], {now: array.next, counter: offset(counter, 1)})[0],
+        )
+        for fact in facts
+    ]
+    kept = passes.prover.inductive(passes.step(), guesses)
+    holds = t.and_(*[fact for fact, guess in zip(facts, guesses, strict=True) if guess in kept])
+    array.value = t.ite(replaced(holds, now, array.value), array.value, first)  # a real run takes the first arm
 
 
 def _at(reads: dict[Term, Term], counter: Term, time: Term) -> dict[Term, Term]:
@@ -246,16 +273,22 @@ def _chain(array: Written, links: Sequence[_Link], counter: Term) -> Term:
 
 
 def _regular_passes(passes: Passes, array: Written, stores: Sequence[_Store]) -> Term | None:
-    """For how many passes the likeliest inverses hold, if that is many."""
-    counter, misses = passes.counter, []
+    """For how many passes each store has an inverse, if that is many."""
+    counter, prover = passes.counter, passes.prover
+    regular: int | None = None
     for store in stores:
-        writers = next(_inverses(array, store, counter), ())
-        misses.append(t.and_(store.condition, *[t.ne(counter, writer) for writer in writers]))
-    missed = t.and_(passes.step(), t.or_(*misses))
-    if not passes.prover.proves(missed, t.le(t.const(_FEW_PASSES, counter.sort), counter)):
-        return None
-    least = passes.prover.least(missed, counter)
-    return None if least is None or least == counter.hi else t.const(least, counter.sort)
+        longest = _FEW_PASSES
+        for writers in islice(_inverses(array, store, counter), _MAX_INVERSES):
+            missed = t.and_(passes.step(), store.condition, *[t.ne(counter, writer) for writer in writers])
+            if regular is not None and prover.proves(missed, t.le(t.const(regular, counter.sort), counter)):
+                longest = regular
+                break
+            if prover.proves(missed, t.lt(t.const(longest, counter.sort), counter)):
+                longest = prover.least(missed, counter) or longest
+        if longest == _FEW_PASSES:
+            return None
+        regular = longest
+    return None if regular is None or regular == counter.hi else t.const(regular, counter.sort)
 
 
 def _by_last_writer(passes: Passes, array: Written, stores: Sequence[_Store]) -> Term:

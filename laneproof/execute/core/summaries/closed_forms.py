@@ -214,6 +214,20 @@ def _chunked(recurrence: Recurrence, counter: Term) -> Iterator[ClosedForm]:
         yield ClosedForm(variable, t.ite(is_first, first, last), within)
 
 
+def copies(recurrences: Sequence[Recurrence], counter: Term) -> Iterator[ClosedForm]:
+    """Variables that equal another, or a part of their own next value, as a sum of differences does."""
+    variables = {recurrence.variable for recurrence in recurrences}
+    for n, (variable, first, after) in enumerate(recurrences):
+        for other in recurrences[:n]:
+            if other.first is first and other.next.op == after.op:
+                yield ClosedForm(variable, other.variable)
+        of_variables = depending_on(variables, [after])
+        for part in depending_on({counter}, [after]):
+            is_data = part.sort == variable.sort and part.op in ("ite", "apply") and part not in of_variables
+            if is_data and first is replaced(part, counter, zero_like(counter)):
+                yield ClosedForm(variable, part)
+
+
 def linear_relations(recurrences: Sequence[Recurrence], counter: Term) -> Iterator[ClosedForm]:
     """Variables that follow from others, as a pointer does from what is left: Gaussian elimination on their steps."""
     numbers = sorted((r for r in recurrences if r.variable.sort != BOOL), key=lambda r: r.variable.sort)

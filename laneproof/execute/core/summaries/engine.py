@@ -10,18 +10,20 @@ from dataclasses import replace
 from itertools import count
 
 from laneproof.execute.core.summaries import arrays
-from laneproof.execute.core.summaries.arrays import Passes, Written, for_each, is_before
+from laneproof.execute.core.summaries.arrays import Passes, Written, for_each
 from laneproof.execute.core.summaries.closed_forms import Recurrence
 from laneproof.execute.core.summaries.loop import LoopPass, LoopState, LoopSummary, NoSummary
 from laneproof.execute.core.summaries.outlines import depending_on, is_closed, mentions, offset, replaced, zero_like
 from laneproof.execute.core.summaries.prover import Prover, Symbol, symbols_in
-from laneproof.execute.core.summaries.scalars import Scalars, after_previous_pass
+from laneproof.execute.core.summaries.scalars import Scalars, Sequences, after_previous_pass
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
 from laneproof.smt.solver.propagation import conjuncts, implied
 from laneproof.smt.terms import BOOL, INT, Array, FunctionSymbol, Term
+from laneproof.smt.terms.ranges import full_range
 
 _COUNTER_BITS = 64
+_MAX_TWINS = 3
 
 
 class Summariser:
@@ -31,15 +33,30 @@ class Summariser:
         self._solver = solver
         self._serial = count(1)
         self._made: list[LoopSummary] = []
+        self._sequences: list[Sequences] = []
 
     def summarise(self, loop: LoopPass) -> LoopSummary | NoSummary:
         prover = Prover(self._solver, loop.entry)
         inner = self._inner(loop)
-        summary = _Analysis(_with_trip_counts(loop, inner, prover), prover, next(self._serial)).summary()
+        simplified = _with_trip_counts(loop, inner, prover)
+        analysis = _Analysis(simplified, prover, next(self._serial))
+        summary = analysis.summary(self._independent_of(simplified))
+        self._sequences += analysis.sequences
         if isinstance(summary, LoopSummary):
             inexact = [*summary.inexact, *[name for other in inner for name in other.inexact]]
             self._made.append(summary := replace(summary, loop=loop, inexact=list(dict.fromkeys(inexact))))
         return summary
+
+    def _independent_of(self, loop: LoopPass) -> list[Sequences]:
+        """The latest histories that are the same in every pass of this loop."""
+        own: set[Symbol] = {*loop.locals, *[x.variable for x in loop.scalars], *[x.symbol for x in loop.arrays]}
+        found = []
+        for sequences in self._sequences:
+            if own.isdisjoint(symbols_in([sequences.firsts, sequences.steps])):
+                found.append(sequences)
+            else:
+                own.update(sequences.histories)
+        return found[-_MAX_TWINS:]
 
     def _inner(self, loop: LoopPass) -> list[LoopSummary]:
         """The summaries that were made during the pass. To take an earlier one for such would only lose precision."""
@@ -90,7 +107,9 @@ class _Analysis:
         # Closed forms are also evaluated at other passes, so the counter has no range that folding could rely on.
         self._counter = t.var(f"pass of loop {serial}", INT if INT in sorts else _COUNTER_BITS, 0)
         self._names = {scalar.variable: scalar.name for scalar in loop.scalars}
+        self.sequences: list[Sequences] = []
         self._symbols: list[Symbol] = []
+        self._unwritten: dict[Term, Term] = {}
         self._histories: dict[Symbol, FunctionSymbol] = {}
         used = set(symbols_in(_pass_terms(loop)))
         for local in loop.locals:
@@ -131,7 +150,7 @@ class _Analysis:
         """Terms of a pass that is followed by another, in the counter alone."""
         return self._in_time(t.substitute(terms, self._scalars.within))
 
-    def summary(self) -> LoopSummary | NoSummary:
+    def summary(self, others: Sequence[Sequences]) -> LoopSummary | NoSummary:
         scalars, counter = self._scalars, self._counter
         scalars.solve()
         if scalars.limit is None:
@@ -140,6 +159,7 @@ class _Analysis:
             return NoSummary(self._names[blamed], f"`{self._names[blamed]}` was not shown to bring the loop to an end")
         total = t.var(f"passes of loop {self._serial}", counter.sort, 0, _at_least_zero(scalars.limit.hi))
         self._symbols.append(total)
+        scalars.find_twins([other for other in others if other.counter.sort == counter.sort])
         earlier = {variable: t.var(f"earlier {variable.data}", variable.sort) for variable in scalars.open}
         orders = scalars.orders(earlier)
         for variable in scalars.open:
@@ -156,7 +176,14 @@ class _Analysis:
         each_pass = [*recurrences, *self._read_recurrences(), *[fact for a in self._arrays for fact in a.each_pass]]
 
         facts = t.substitute(self._in_time(scalars.invariants), {counter: total})
-        facts += [t.eq(replaced(present[x], counter, zero_like(counter)), r.first) for x, r in scalars.open.items()]
+        firsts = [t.eq(replaced(present[x], counter, zero_like(counter)), r.first) for x, r in scalars.open.items()]
+        facts += firsts
+        # Beyond the last pass a recurrence might leave a stated range, and what it finds in an array is not defined.
+        is_total = all((x.lo, x.hi) == full_range(x.sort) for x in present)
+        from_first_contents = t.substitute(self._recurrences(), self._unwritten)
+        if present and is_total and not list(arrays.reads_of(self._arrays, from_first_contents)):
+            histories = [self._histories[variable] for variable in present]
+            self.sequences.append(Sequences(counter, histories, t.and_(*firsts), t.and_(*recurrences)))
         facts.append(replaced(after_previous_pass(t.TRUE, t.and_(*last_went_on), counter), counter, total))
         facts += self._last_changes(present, total, t.and_(*recurrences, *went_on, *each_head))
         facts += [fact for array in self._arrays for fact in array.at_head]
@@ -171,6 +198,7 @@ class _Analysis:
             [array.name for array in self._arrays if not array.is_exact],
             self._symbols,
             t.substitute(scalars.invariants, {counter: total}),
+            [*[self._names[x] for x in scalars.open], *[array.name for array in self._arrays if not array.is_solved]],
         )
 
     def _recurrences(self) -> list[Term]:
@@ -189,9 +217,11 @@ class _Analysis:
             [array.next] = self._in_pass([array.next])
         others = [*self._in_time([self._scalars.continues]), *self._recurrences()]
         others += self._in_pass(recurrence.next for recurrence in self._unread.values())
-        unwritten = arrays.unwritten_reads(passes, self._arrays, others)
+        unwritten = self._unwritten = arrays.unwritten_reads(passes, self._arrays, others)
         for array in self._arrays:
             arrays.solve(passes, array, unwritten)
+        for array in self._arrays:
+            arrays.bound_elements(passes, array, unwritten)
         by_history = {array.history: array for array in self._arrays}
 
         def rewrite(term: Term) -> Term:
@@ -228,14 +258,15 @@ class _Analysis:
         return [part for part in parts if part not in monotone], [part for part in parts if not part.quantified]
 
     def _last_changes(self, present: Mapping[Term, Term], total: Term, of_any_pass: Term) -> list[Term]:
-        """A variable that is assigned now and then, and is not as it was at first, got its value in some pass."""
+        """A variable that is assigned now and then got its value in the first pass, or changed to it in some pass."""
         facts, counter = [], self._counter
-        for variable, (_, first, after) in self._scalars.open.items():
-            if variable.sort == BOOL or after.op == "ite":
+        for variable, recurrence in self._scalars.open.items():
+            if variable.sort == BOOL or recurrence.next.op == "ite":
                 self._symbols.append(when := t.var(f"last change of {variable.data}", counter.sort, 0, total.hi))
                 final, before, then = (replaced(present[variable], counter, p) for p in (total, when, offset(when, 1)))
-                changed = t.and_(t.ne(before, final), t.eq(then, final), replaced(of_any_pass, counter, when))
-                facts.append(t.or_(t.eq(final, first), t.and_(is_before(when, total), changed)))
+                is_new = t.or_(t.eq(when, zero_like(when)), t.ne(before, final))
+                changed = t.and_(t.lt(when, total), is_new, t.eq(then, final), replaced(of_any_pass, counter, when))
+                facts.append(t.or_(t.eq(total, zero_like(total)), changed))
         return facts
 
     def _state(

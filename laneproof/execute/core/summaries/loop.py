@@ -71,6 +71,8 @@ class LoopSummary:
     """The new unknowns."""
     invariants: Sequence[Term] = ()
     """The guesses that proved inductive, in the loop's own variables and `passes`, for `describe`."""
+    unsolved: Sequence[str] = ()
+    """The variables that have no closed form. A proof that needs more than their recurrences may fail."""
 
     @property
     def exact(self) -> bool:

@@ -84,23 +84,9 @@ class Relations:
                 yield t.or_(t.eq(variable, first), within)
 
     def _sums(self, recurrence: Recurrence) -> Iterator[Term]:
-        """A running sum has grown by at least its least step in each pass, and by at most its greatest."""
         variable, first, after = recurrence
-        lows, highs = [], []
-        for [arm] in variants([after], {variable}):
-            step = _increment(arm, variable)
-            if step is None:
-                return
-            lo, hi = (step.lo, step.hi) if step.sort == INT else signed_range(step)
-            lows.append(lo)
-            highs.append(hi)
-        passes = as_sort(self._counter, INT)
-        for signed in (False, True)[: len(self._at_most(variable))]:
-            gain = t.sub(as_sort(variable, INT, signed=signed), as_sort(first, INT, signed=signed))
-            if None not in lows:
-                yield t.le(t.mul(passes, t.integer(min(lo or 0 for lo in lows))), gain)
-            if None not in highs:
-                yield t.le(gain, t.mul(passes, t.integer(max(hi or 0 for hi in highs))))
+        arms = [arm for [arm] in variants([after], {variable})]
+        return _sum_bounds(variable, first, arms, self._counter, may_be_signed=len(self._at_most(variable)) > 1)
 
     def _congruences(self, recurrence: Recurrence) -> Iterator[Term]:
         variable, first, after = recurrence
@@ -131,6 +117,33 @@ class Relations:
                 yield same
                 yield t.or_(same, t.and_(t.eq(value.variable, value.first), t.eq(position.variable, position.first)))
                 break
+
+
+def element_invariants(element: Term, first: Term, stored: Sequence[Term], counter: Term) -> Iterator[Term]:
+    """Of any element of an array, from the values that are stored."""
+    for at_most in (t.le,) if element.sort == INT else (t.le, t.sle):
+        yield from (at_most(t.const(least, element.sort), element) for least in (0, 1))
+    arms = [element, *[arm for value in stored for [arm] in variants([value], {element})]]
+    yield from _sum_bounds(element, first, arms, counter, may_be_signed=element.sort != INT)
+
+
+def _sum_bounds(
+    variable: Term, first: Term, arms: Sequence[Term], counter: Term, *, may_be_signed: bool
+) -> Iterator[Term]:
+    """A running sum has grown by at least its least step in each pass, and by at most its greatest."""
+    steps = [step for arm in arms if (step := _increment(arm, variable)) is not None]
+    if not steps:
+        return
+    if len(steps) < len(arms):  # it starts again now and then
+        steps.append(zero_like(variable))
+    lows, highs = zip(*[(x.lo, x.hi) if x.sort == INT else signed_range(x) for x in steps], strict=True)
+    passes = as_sort(counter, INT)
+    for signed in (False, True) if may_be_signed else (False,):
+        gain = t.sub(as_sort(variable, INT, signed=signed), as_sort(first, INT, signed=signed))
+        if None not in lows:
+            yield t.le(t.mul(passes, t.integer(min(lows))), gain)
+        if None not in highs:
+            yield t.le(gain, t.mul(passes, t.integer(max(highs))))
 
 
 def _is_bias(term: Term) -> bool:

@@ -6,8 +6,9 @@ opens up the variables that depend on them. What is then left gets guessed invar
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, product
+from typing import NamedTuple
 
-from laneproof.execute.core.summaries.closed_forms import ClosedForm, Recurrence, closed_forms, linear_relations
+from laneproof.execute.core.summaries.closed_forms import ClosedForm, Recurrence, closed_forms, copies, linear_relations
 from laneproof.execute.core.summaries.outlines import as_sort, mentions, offset, passes_while, replaced, zero_like
 from laneproof.execute.core.summaries.prover import Guess, Prover
 from laneproof.execute.core.summaries.relations import Relations, ranks
@@ -18,6 +19,15 @@ from laneproof.smt.terms import INT, FunctionSymbol, Term
 _MAX_FORMS = 6  # for one variable
 _MAX_COMBINATIONS = 4
 _MAX_LIMITS = 8
+
+
+class Sequences(NamedTuple):
+    """The histories of a loop's variables, which their recurrences define at every pass, even beyond the last."""
+
+    counter: Term
+    histories: Sequence[FunctionSymbol]
+    firsts: Term
+    steps: Term
 
 
 class Scalars:
@@ -78,23 +88,24 @@ class Scalars:
         self.invariants += [guess.holds for guess in kept if guess not in forms and guess.holds is not t.TRUE]
         if self.limit is None:
             self.limit = next((limits[guess] for guess in kept if guess in limits), None)
-        found = [forms[guess] for guess in kept if guess in forms]
+        found, still_open = [forms[guess] for guess in kept if guess in forms], len(self.open)
         for form in found:
-            if form.variable in self.open:
+            if form.variable in self.open and not mentions(t.substitute([form.value], self.values)[0], {form.variable}):
                 self._adopt(form)
-        return bool(found)
+        return len(self.open) < still_open
 
     def _is_overwritten(self, recurrence: Recurrence) -> bool:
-        return not any(
-            term in self.open or (term.op == "apply" and term.data in self._changing)
-            for term in t.walk([recurrence.next])
-        )
+        return not (mentions(recurrence.next, self.open) or self._reads_changing(recurrence.next))
+
+    def _reads_changing(self, term: Term) -> bool:
+        return any(part.op == "apply" and part.data in self._changing for part in t.walk([term]))
 
     def _forms(self) -> Iterator[ClosedForm]:
         for variable, recurrence in self.open.items():
             if not mentions(recurrence.next, self.open.keys() - {variable}):
                 yield from islice(closed_forms(recurrence, self._counter), _MAX_FORMS)
         yield from linear_relations(list(self.open.values()), self._counter)
+        yield from (x for x in copies(list(self.open.values()), self._counter) if not self._reads_changing(x.value))
 
     def _adopt(self, form: ClosedForm) -> None:
         variable = form.variable
@@ -159,12 +170,33 @@ class Scalars:
         return found
 
     def orders(self, earlier: dict[Term, Term]) -> list[Term]:
-        """Relations between `earlier` values of the open variables and any later ones: those that one pass keeps."""
+        """Relations between the open variables at the counter, named by `earlier`, and at any later head.
+
+        They are transitive, so it is enough that one pass keeps them. The first pass, which often only sets things
+        up, may be an exception.
+        """
         guesses = list(Relations(list(self.open.values()), self._counter, self.continues).orders(earlier))
         one_pass = {then: now for now, then in earlier.items()} | {x: r.next for x, r in self.open.items()}
-        claims = t.substitute(guesses, one_pass)
-        proved = set(self._prover.proved(self.step, claims))
-        return [guess for guess, claim in zip(guesses, claims, strict=True) if claim in proved]
+        claims = dict(zip(guesses, t.substitute(guesses, one_pass), strict=True))
+        is_first = t.eq(self._counter, zero_like(self._counter))
+        found: dict[Term, Term] = {}
+        for excepted in (t.FALSE, is_first)[: 1 + any(mentions(r.next, {is_first}) for r in self.open.values())]:
+            left = [guess for guess in guesses if guess not in found]
+            proved = self._prover.proved(t.and_(self.step, t.not_(excepted)), [claims[guess] for guess in left])
+            found |= {guess: t.or_(excepted, guess) for guess in left if claims[guess] in proved}
+        return list(found.values())
+
+    def find_twins(self, sequences: Sequence[Sequences]) -> None:
+        """Adds that a variable has the values that one of an earlier loop had, as where two programs make one sum."""
+        counter, guesses, definitions = self._counter, [], []
+        for sequence in sequences:
+            firsts, steps = t.substitute([sequence.firsts, sequence.steps], {sequence.counter: counter})
+            values = [t.apply(history, counter) for history in sequence.histories]
+            for fact in [t.eq(x, value) for value in values for x in self.open if x.sort == value.sort]:
+                guess = self._guess(fact)
+                guesses.append(guess._replace(at_first=t.implies(firsts, guess.at_first)))
+                definitions.append(steps)
+        self.invariants += [guess.holds for guess in self._prover.inductive(t.and_(self.step, *definitions), guesses)]
 
     def blame(self) -> Term | None:
         """An open variable that the loop's test depends on."""

@@ -163,7 +163,8 @@ def _equal_built_in(m: Machine, a: Value, b: Value) -> Term:
         return _pairwise(m, a, b)
     kind = type_of(a)
     if _are_long_alike(m, a, b):
-        return lanewise(m, *[m.new(Lanes, as_vector(_held(m, side))) for side in (a, b)], same_item)
+        left, right = (m.new(Lanes, as_vector(_held(m, side))) for side in (a, b))
+        return lanewise(m, left, right, same_item)
     is_inexact = any(issubclass(type_of(side), float | complex) for side in (a, b))
     if is_inexact or {kind, type_of(b)} & {Range, View, Method, set, frozenset, dict}:
         return t.FALSE if a is None or b is None else _equal_collections(m, a, b)

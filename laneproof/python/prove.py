@@ -32,6 +32,7 @@ from laneproof.python.machine import FAILURE, Invoke
 from laneproof.python.module_state import assigns_attributes, changed_by_others
 from laneproof.python.replay import confirm_in_python, replay_apart
 from laneproof.python.sets import ONE_ORDER
+from laneproof.python.steps import MAX_STEPS
 from laneproof.python.witnesses import fillings, suspects
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
@@ -50,6 +51,7 @@ _MAX_LENGTHS = 64  # that are worth a run each
 _MAX_HINTS = 3
 _HINT_EFFORT = 0.2
 _MAX_REPLAYED_STEPS = 3  # towards the smallest of the long inputs
+_STEPS_PER_LANE = 200
 _SHARE_FOR_SUMMARIES = 0.5
 
 
@@ -246,8 +248,10 @@ class ClaimSearch:
         """Whether the claim does when it is run on one input."""
         inputs = inputs_of(case, model)
         if self._invoke is invoke:
+            size = model[case.total_lanes] + sum(abs(model[scalar]) for scalar in case.scalars)
+            max_steps = min(MAX_STEPS, _STEPS_PER_LANE * (size + 1000))  # since it may well not end
             with contextlib.suppress(Unsupported):
-                return replay_apart(self._claim, inputs, isolated=self.changes_state) is not None
+                return replay_apart(self._claim, inputs, isolated=self.changes_state, max_steps=max_steps) is not None
             return False
         arguments = arguments_from(case.parameters, inputs) or {}
         run = execute(self._claim.function, arguments, self._solver, invoke=self._invoke, is_claim=self._is_claim)

@@ -36,7 +36,9 @@ _LANES_DRAWN = 16
 _MAX_VALUE_LENGTH = 120
 
 
-def replay(claim: Claim[Any], inputs: dict[str, Any], *, strict: bool = False) -> Counterexample | None:
+def replay(
+    claim: Claim[Any], inputs: dict[str, Any], *, strict: bool = False, max_steps: int = MAX_STEPS
+) -> Counterexample | None:
     """The failure on these inputs, or None if there is none. Raises `Unsupported` if the claim cannot be run.
 
     With `strict`, an input that breaks an assumption raises `OutsideDomain`.
@@ -46,7 +48,8 @@ def replay(claim: Claim[Any], inputs: dict[str, Any], *, strict: bool = False) -
     arguments = arguments_from(parameters_of(claim.function), inputs)
     if arguments is None:
         raise Unsupported(f"a vector has more than {MAX_LANES_REPLAYED:,} lanes")
-    failure = run_once(claim.name, claim.function, arguments, watch_stores=claim.explain is not None, strict=strict)
+    watch = claim.explain is not None
+    failure = run_once(claim.name, claim.function, arguments, watch_stores=watch, strict=strict, max_steps=max_steps)
     if failure is None:
         return None
     where = [frame.location for frame in failure.frames]
@@ -68,9 +71,11 @@ def replay(claim: Claim[Any], inputs: dict[str, Any], *, strict: bool = False) -
     return example
 
 
-def replay_apart(claim: Claim[Any], inputs: dict[str, Any], *, isolated: bool) -> Counterexample | None:
+def replay_apart(
+    claim: Claim[Any], inputs: dict[str, Any], *, isolated: bool, max_steps: int = MAX_STEPS
+) -> Counterexample | None:
     """`isolated` keeps what the replay does to the module's objects from the claims that this process checks next."""
-    run = partial(replay, claim, inputs)
+    run = partial(replay, claim, inputs, max_steps=max_steps)
     (example,) = in_workers(lambda _: run(), 1, Settings(jobs=1)) if isolated else [run()]
     if isinstance(example, Lost):
         raise Unsupported(example.reason)
@@ -117,7 +122,13 @@ def replay_saved(saved: Counterexample, folder: Path) -> Counterexample | None:
 
 
 def run_once(
-    name: str, function: Any, arguments: dict[str, Any], *, watch_stores: bool = False, strict: bool = False
+    name: str,
+    function: Any,
+    arguments: dict[str, Any],
+    *,
+    watch_stores: bool = False,
+    strict: bool = False,
+    max_steps: int = MAX_STEPS,
 ) -> Failure | None:
     inputs = copy.deepcopy(arguments)
     stores: dict[tuple[int, int], tuple[object, list[Frame]]] = {}
@@ -130,14 +141,14 @@ def run_once(
     bound = inspect.BoundArguments(inspect.signature(function), arguments)
     listening = lanes.on_store.set(note if watch_stores else None)
     try:
-        with Steps():
+        with Steps(max_steps):
             function(*bound.args, **bound.kwargs)
     except (OutsideDomain, RuleBroken) as stop:
         if strict and isinstance(stop, OutsideDomain):
             raise
         return None
     except (TooLong, RecursionError):
-        raise Unsupported(f"the run is too long or too deep (the limit is {MAX_STEPS:,} lines)") from None
+        raise Unsupported(f"the run is too long or too deep (the limit is {max_steps:,} lines)") from None
     except (Exception, SystemExit) as error:
         frames = _frames(reversed(list(traceback.walk_tb(error.__traceback__))))
         failed = error if isinstance(error, Exception) else RuntimeError("the claim exits")

@@ -218,9 +218,9 @@ def _matches(pattern: ast.pattern, subject: Value, m: Machine, scope: Scope, cap
 
     def by_items(parts: Sequence[ast.pattern], value: Value) -> Value:
         if isinstance(value, Ref) and value.kind in (list, tuple):
-            fits = operators.equal(m, operators.length(m, value), len(parts))
+            is_as_long = operators.equal(m, operators.length(m, value), len(parts))
             return m.branch(
-                fits, lambda: m.each(items_of(m, value), lambda items: by_items(parts, items)), lambda: False
+                is_as_long, lambda: m.each(items_of(m, value), lambda items: by_items(parts, items)), lambda: False
             )
         if isinstance(value, range | Range):
             m.refuse("matching a range against a sequence is not supported")

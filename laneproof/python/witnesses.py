@@ -17,6 +17,7 @@ from laneproof.verify.problem import Obligation
 
 _EFFORT = 0.1
 _MAX_OBLIGATIONS = 3
+_MAX_SWEEPS = 4
 _MAX_FILLS = 4
 
 
@@ -27,7 +28,11 @@ def suspects(
 
     def order(best: Callable[[], Model]) -> Iterator[Sequence[Term]]:
         yield from case.keys(lambda *_: 0)
-        yield case.keys_of_set_lanes(best())
+        settled: set[Term] = set()
+        for _ in range(_MAX_SWEEPS):  # clearing one lane may set another
+            keys = [key for key in case.keys_of_set_lanes(best()) if key not in settled]
+            settled.update(keys)
+            yield keys
 
     def found() -> Iterator[tuple[Obligation, Model]]:
         for obligation in obligations:

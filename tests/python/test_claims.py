@@ -1,5 +1,7 @@
 """Verdicts, smallest inputs and refusals."""
 
+from unittest.mock import ANY
+
 import pytest
 
 
@@ -59,7 +61,7 @@ def test_the_smallest_input_is_found_and_replayed(verify, parameters, body, smal
         ("v: Lanes[U8]", "assume(len(v) * 2 == 8); assert len([x for x in v]) == 4", "proved"),
         ("v: Lanes[U8], i: int", "assume(all(x < 9 for x in v) and 0 <= i < len(v)); assert v[i] != 9", "proved"),
         ("v: Lanes[U8]", "assert Lanes(v) == v and refines(v, Lanes.filled(len(v), UNDEF))", "proved"),
-        ("v: Lanes[U8]", "assert sum(map(int, v)) >= 0", "unknown"),
+        ("v: Lanes[U8]", "assert sum(map(int, v)) >= 0", "proved"),
         ("n: U8", "assume(n > 5 and n < 3); assert False", "vacuous"),
         ("n: U8", "assume(n * 2 == 1); assert False", "vacuous"),
         ("n: U8", "x = n + 1", "vacuous"),
@@ -144,10 +146,13 @@ def test_a_run_changes_its_own_copy_of_a_global(verify):
     assert verify(text).verdict == "bounded"  # a second call would find it changed
 
 
-def test_a_vector_too_long_to_show_is_not_replayed(verify):
-    example = verify("@claim\ndef c(v: Lanes[U8]):\n    assert len(v) < 100_000").counterexample
-    assert example.inputs == {"v": {"length": 100_000, "bits": 8, "lanes": None}}
-    assert not example.replayed and "65,536" in example.not_replayed_because
+def test_a_long_vector_is_kept_sparsely_and_one_too_long_is_not_replayed(verify):
+    example = verify("@claim\ndef c(v: Lanes[U8]):\n    assert len(v) < 100_000 or v[7] == 0").counterexample
+    assert example.inputs == {"v": {"length": 100_000, "bits": 8, "lanes": None, "fill": 0, "others": {"7": ANY}}}
+    assert example.replayed
+    example = verify("@claim\ndef c(v: Lanes[U8]):\n    assert len(v) < 1 << 30").counterexample
+    assert example.inputs == {"v": {"length": 1 << 30, "bits": 8, "lanes": None}}
+    assert not example.replayed and "2,097,152" in example.not_replayed_because
 
 
 def test_a_budget_that_runs_out_is_unknown(verify):

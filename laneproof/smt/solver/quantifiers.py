@@ -13,13 +13,15 @@ from laneproof.smt import terms as t
 from laneproof.smt.solver.answer import Answer, Status
 from laneproof.smt.solver.propagation import implied
 from laneproof.smt.terms import FunctionSymbol, Model, Term
-from laneproof.smt.terms.model import TooLargeToEvaluate
+from laneproof.smt.terms.model import Reader, TooLargeToEvaluate
 from laneproof.smt.terms.rewrite import dependents, instances
 
 _ROUNDS = 16
 _SYMBOLIC_ROUNDS = 3  # before any index is taken by number
 _MATCHING_ROUNDS = 2
-_SPANS = (2, 8, 64, 256, 1024, 4096)
+_SPANS = (2, 8, 64, 256, 1024, 4096, 1 << 14, 1 << 16)
+_MAX_UNROLLED = 4096
+_MAX_FILLS = 3
 _MAX_INSTANCES = 20_000
 _MAX_PER_ROUND = 24
 _MAX_AT_FIRST = 4
@@ -47,14 +49,28 @@ def solve_quantified(goal: Term, solve: Callable[[Term], Answer]) -> Answer:
         if not spans or not short or ground.size > _MAX_INSTANCES:
             break
         candidate = ground.with_witnesses(short)
-        if candidate.satisfies(goal):
-            return Answer(Status.SAT, candidate)
+        for model in (candidate, *(_completions(candidate, goal) if spans[0] > _MAX_TRIED_AT_FIRST else ())):
+            if model.satisfies(goal):
+                return Answer(Status.SAT, model)
+        if spans[0] > _MAX_UNROLLED:
+            break
         ground.unroll(candidate, spans[0])
         if (short := solve(t.and_(ground.goal(), *ground.within(spans[0]))).model) is not None:
             candidate = ground.with_witnesses(short)
             if candidate.satisfies(goal):
                 return Answer(Status.SAT, candidate)
     return Answer(Status.UNKNOWN, candidate, "an `all` or `any` over many indices was neither proved nor refuted")
+
+
+def _completions(candidate: Model, goal: Term) -> Iterator[Model]:
+    """The candidate with one value other than zero wherever it leaves a function open, as a long search needs."""
+    chosen = [value for key, value in candidate.values.items() if isinstance(key, tuple) and value]
+    for fill in list(dict.fromkeys([*chosen[:1], 1, *chosen]))[:_MAX_FILLS]:
+        reader = Reader(lambda term, _, fill=fill: fill if term.op == "apply" else 0)  # type: ignore[misc]
+        reader.values, reader.witnesses = dict(candidate.values), candidate.witnesses
+        if reader.satisfies(goal):
+            yield Model(reader.values, candidate.witnesses)
+            return
 
 
 def instantiated(goal: Term) -> Term:
@@ -232,9 +248,12 @@ def _counters(quantifier: Term, comparisons: Iterable[Term]) -> Iterator[Term]:
 
 
 def _matches(quantifier: Term, arguments: dict[FunctionSymbol, list[tuple[Term, ...]]]) -> Iterator[Term]:
-    """Indices at which the body may apply a function to the same argument as the facts do."""
+    """Indices at which the body may apply a function to the same argument as the facts do, or meet an equation."""
     changing = dict.fromkeys(dependents(quantifier))
     for term in changing:
+        if term.op == "eq" and term.args[0].sort != t.BOOL and (term.args[0] in changing) != (term.args[1] in changing):
+            pattern, wanted = term.args if term.args[0] in changing else term.args[::-1]
+            yield from filter(_is_closed, _solutions(pattern, wanted, changing))
         if term.op == "apply":
             for args in arguments[term.data]:
                 for pattern, wanted in zip(term.args, args, strict=True):

@@ -8,10 +8,11 @@ import os
 import random
 from math import prod
 
+import numpy as np
 import pytest
 
 from laneproof.smt import terms as t
-from laneproof.smt.solver import Solver, abstraction, portfolio
+from laneproof.smt.solver import Solver, abstraction, portfolio, vectorised
 from laneproof.smt.solver.bit_encoding import as_bits
 from laneproof.smt.solver.case_splits import cases_of
 from laneproof.smt.solver.comparisons import Comparisons
@@ -310,3 +311,35 @@ def test_a_signed_division_by_a_power_of_two_keeps_its_value_as_shifts(op):
         goal = as_bits(t.eq(division, result)).goal
         for x, n in itertools.product(range(16), range(4)):
             assert Model({"a": x, "n": n, "result": Model({"a": x, "n": n})[division]})[goal]
+
+
+def test_vectorised_exhaustion_finds_an_input_exactly_if_there_is_one(monkeypatch):
+    monkeypatch.setattr(vectorised, "_BOX", 16)
+    for seed, generator, written, goal in goals():
+        terms = list(t.walk([goal]))
+        if not goal.is_const and all(map(vectorised.fits, terms)):
+            found = [model for model, _ in vectorised.batches(terms) if model is not None]
+            assert bool(found) == any(model[written] for model in generator.models()), seed
+            assert all(model[goal] for model in found), seed
+
+
+@pytest.mark.parametrize("sort", [1, 33, 63, 64, INT])
+def test_vectorised_operators_at_the_ends_of_their_ranges(sort):
+    sizes = [0, 1, 2, 7, 63, 64, 65, 2**31, 2**32 + 5, 2**62 - 1]
+    values = {sign * size for size in sizes for sign in (1, -1)}
+    values = sorted(values if sort == INT else {value % 2**sort for value in (*values, 1 << sort - 1)})
+    pairs = list(itertools.product(values, repeat=2))
+    columns = [np.array([value % 2**64 for value in side], dtype=np.uint64) for side in zip(*pairs, strict=True)]
+    operands = (t.var("a", sort), t.var("b", sort))
+    for op in [*NUMBERS, "lt"] if sort == INT else [*WORDS, "lt", "slt"]:
+        term = unfolded(op, BOOL if op.endswith("lt") else sort, *operands)
+        wanted = [compute(op, term.sort, operands, None, pair) % 2**64 for pair in pairs]
+        assert vectorised.column(term, columns).tolist() == wanted, op
+
+
+def test_a_chain_of_divisions_over_a_million_inputs_is_decided():
+    a, b = t.var("a", INT, 1, 1024), t.var("b", INT, 1, 1024)
+    x, y = t.mul(a, t.integer(977)), b
+    for _ in range(18):
+        x, y = t.ite(t.eq(y, t.integer(0)), x, y), t.ite(t.eq(y, t.integer(0)), y, t.mod(x, y))
+    assert Solver().check([t.ne(t.mod(b, x), t.integer(0))]).unsat

@@ -15,6 +15,7 @@ from laneproof.smt.solver.case_splits import cases_of, folded_cases, small_divis
 from laneproof.smt.solver.edge_values import edge_value_trials
 from laneproof.smt.solver.exhaustion import batches, count_inputs
 from laneproof.smt.solver.float_abstraction import abstractions
+from laneproof.smt.solver.float_circuits import lowered
 from laneproof.smt.solver.integer_encoding import as_integers
 from laneproof.smt.solver.linearisation import Linearisation
 from laneproof.smt.solver.meter import Meter
@@ -22,6 +23,7 @@ from laneproof.smt.solver.one_bit import one_bit
 from laneproof.smt.solver.propagation import propagated
 from laneproof.smt.solver.transform import Transform
 from laneproof.smt.terms import INT, Model, Term
+from laneproof.smt.terms.model import model_from
 
 # Work is in z3's units, of which it does about two million a second.
 _FIRST_WORK = 40_000
@@ -32,6 +34,8 @@ _WORK_PER_GATE = 10  # to build a multiplier, which z3 hardly counts
 _SMALL_MULTIPLIERS = 4000
 _MAX_EDGE_VALUE_WORK = 1_000_000
 _VALUES_PER_WORK = 2
+_VECTORISED_VALUES_PER_WORK = 500
+_WORK_TO_IMPORT_NUMPY = 200_000
 _FEW_BITS = 18
 _MAX_FOLDING_MISSES = 2
 
@@ -89,9 +93,10 @@ class Search:
             strategy, share = self._round[0]
             answer = _restored(strategy(self, int(self._work * share)), self._steps)
             if answer is not UNDECIDED:
-                if strategy not in (Search._by_edge_values, Search._by_exhaustion, Search._by_small_divisors):
+                is_exhaustion = strategy in (Search._by_exhaustion, Search._by_vectorised_exhaustion)
+                if not is_exhaustion and strategy not in (Search._by_edge_values, Search._by_small_divisors):
                     meter.favourites[self._is_narrow, self._depth] = strategy.__name__
-                if strategy in (Search._by_folding, Search._by_exhaustion) and not self._depth:
+                if (is_exhaustion or strategy is Search._by_folding) and not self._depth:
                     meter.refuted.clear()  # what z3 has refuted so far is no part of this proof
                 return answer
             if meter.left() > 0:  # otherwise it was cut short, and is owed its turn
@@ -102,8 +107,13 @@ class Search:
         """Each strategy with its share of a round's work, the likeliest first."""
         strategies: dict[Strategy, float]
         if (inputs := count_inputs(self._terms)) is not None:
-            cost = inputs * len(self._terms) // _VALUES_PER_WORK
-            if cost <= min(self._work / 2 if self._rounds == 1 else 16 * self._work, self._meter.left()):
+            affordable = min(self._work / 2 if self._rounds == 1 else 16 * self._work, self._meter.left())
+            one_by_one = inputs * len(self._terms) // _VALUES_PER_WORK
+            at_once = _WORK_TO_IMPORT_NUMPY + inputs * len(self._terms) // _VECTORISED_VALUES_PER_WORK
+            if at_once <= min(one_by_one, affordable) and (terms := self._vectorisable):
+                if inputs * len(terms) // _VECTORISED_VALUES_PER_WORK <= affordable:
+                    return [(Search._by_vectorised_exhaustion, 1)]
+            elif one_by_one <= affordable:
                 return [(Search._by_exhaustion, 1)]
         if self._goal.has_floats:
             return [(Search._by_edge_values, 1 / 2), (Search._by_float_abstraction, 8)]
@@ -219,10 +229,28 @@ class Search:
         return UNDECIDED
 
     def _by_exhaustion(self, work: int) -> Answer:
-        for model, tried in batches(self._terms):
-            self._meter.spend(tried * len(self._terms) // _VALUES_PER_WORK)
+        return self._exhausted(batches(self._terms), len(self._terms) / _VALUES_PER_WORK)
+
+    @cached_property
+    def _vectorisable(self) -> list[Term]:
+        """The goal's terms with circuits for floats, or none if some term is too wide."""
+        from laneproof.smt.solver import vectorised
+
+        terms = list(t.walk(lowered([self._goal])))
+        return terms if all(map(vectorised.fits, terms)) else []
+
+    def _by_vectorised_exhaustion(self, work: int) -> Answer:
+        from laneproof.smt.solver import vectorised
+
+        terms = self._vectorisable
+        return self._exhausted(vectorised.batches(terms), len(terms) / _VECTORISED_VALUES_PER_WORK)
+
+    def _exhausted(self, tries: Iterator[tuple[Model | None, int]], work_per_input: float) -> Answer:
+        for model, tried in tries:
+            self._meter.spend(int(tried * work_per_input))
             if model is not None:
-                return Answer(Status.SAT, model)
+                model = model_from(model.leaf, self._goal)
+                return Answer(Status.SAT, model) if model else UNDECIDED
             if self._meter.left() <= 0:
                 return UNDECIDED
         return UNSAT

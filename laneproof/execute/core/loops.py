@@ -132,6 +132,7 @@ class LoopPolicy:
     """From this open-ended pass on, inputs that have already failed a check do not keep a loop going."""
     summaries: LoopSummaries | None = None
     """None if every loop is to be unrolled."""
+    is_inside_summary: bool = False
     made: int = 0
     """The summaries so far, even those that were taken back."""
     _is_long: dict[Hashable, bool] = field(default_factory=dict)
@@ -146,6 +147,10 @@ class LoopPolicy:
         if possible is None:
             passes.doubts += 1
         return possible is not False
+
+    def may_leave(self, guard: Guard) -> bool:
+        """In a summarised pass, an inner loop such as `j < i + 4` has one real exit. The others would blur its values."""
+        return not self.is_inside_summary or self.paths.is_possible(guard) is not False
 
     def stop(self, passes: Passes, guard: Guard) -> Stop | None:
         """None if these paths are to make another pass."""

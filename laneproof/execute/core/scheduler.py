@@ -156,7 +156,12 @@ class Scheduler(ABC, Generic[Label, AnyState]):
             passes.guard = None
         if len(edges) == 1:
             return edges
-        return [(to, s) for to, s in edges if not (to and loop.holds(to)) or self.policy.goes_on(passes, s.guard)]
+        policy = self.policy
+        return [
+            (to, part)
+            for to, part in edges
+            if (policy.goes_on(passes, part.guard) if to and loop.holds(to) else policy.may_leave(part.guard))
+        ]
 
     def _go_round(self, loop: Cycle[Label], states: list[AnyState], waiting: Waiting[AnyState]) -> list[AnyState]:
         if not states:

@@ -90,6 +90,7 @@ def try_pass(loop: SourceLoop, entry: SourceState, later: Sequence[SourceState])
 def _running(run: SourceRun, body: LoopBody) -> Iterator[LoopBody]:
     limit = run.loops.limit
     run.summarising.append(body)
+    run.loops.is_inside_summary = True
     if body.flag is not None:
         run.trial_flags.add(body.flag)
         run.loops.limit = min(limit, SHORT)
@@ -97,7 +98,7 @@ def _running(run: SourceRun, body: LoopBody) -> Iterator[LoopBody]:
         yield body
     finally:
         run.summarising.pop()
-        run.loops.limit = limit
+        run.loops.limit, run.loops.is_inside_summary = limit, bool(run.summarising)
 
 
 def _described(

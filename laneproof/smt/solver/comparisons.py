@@ -90,8 +90,19 @@ class Comparisons:
             return self._polynomial(word.args[-1], bits, depth)
         if word.op == "concat":
             top, bottom = word.args
-            low = constant(bottom.data) if bottom.is_const else unknown(bottom)
-            return plus(low, self._polynomial(top, bits - bottom.sort, depth), 1 << bottom.sort)
+            return plus(self._exactly(bottom, depth), self._polynomial(top, bits - bottom.sort, depth), 1 << bottom.sort)
+        return unknown(word)
+
+    def _exactly(self, word: Term, depth: int) -> Polynomial:
+        """Equal to `word` as a number: sums and multiples are opened up where ranges show that they do not wrap."""
+        if word.is_const:
+            return constant(word.data)
+        if word.op == "concat" and word.args[0].hi == 0:
+            return self._exactly(word.args[1], depth)
+        if word.op in ("add", "mul") and word.args[1].is_const and depth < _DEEPEST:
+            inner, number = word.args[0], word.args[1].data
+            if not ((inner.hi or 0) + number if word.op == "add" else (inner.hi or 0) * number) >> word.sort:
+                return (plus if word.op == "add" else times)(self._exactly(inner, depth + 1), constant(number))
         return unknown(word)
 
 

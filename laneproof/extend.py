@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from laneproof.lang.explain import Explanation, Failure, Frame, explained_by, index_difference
-from laneproof.lang.intrinsics import Intrinsic
+from laneproof.lang.intrinsics import Intrinsic, MachineInstruction
 from laneproof.support.results import Grid
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ __all__ = [
     "Frame",
     "Grid",
     "Intrinsic",
+    "MachineInstruction",
     "Publication",
     "Reviewer",
     "Sample",

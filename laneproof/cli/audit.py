@@ -15,7 +15,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "targets",
         nargs="*",
         metavar="SUITE|FILE.ll|FOLDER",
-        help="LLVM IR as text or bitcode (- is standard input), or a suite: globals, params, moves, floats or tables",
+        help="LLVM IR as text or bitcode (- is standard input), or a suite: "
+        "globals, params, moves, floats, intrinsics or tables",
     )
     group = parser.add_argument_group("what to audit")
     which = group.add_mutually_exclusive_group()

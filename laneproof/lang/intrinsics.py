@@ -1,6 +1,6 @@
-"""How a behaviour gives an IR intrinsic its meaning, in its `intrinsics` module."""
+"""How a behaviour gives an IR intrinsic or a machine instruction its meaning, in its `intrinsics` module."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,3 +17,16 @@ class Intrinsic:
 
     name: str
     meaning: Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class MachineInstruction:
+    """The meaning of an opcode that computes one register from others, such as PTX's `vshl.u32.u32.u32.clamp`.
+
+    `name` has all its modifiers. `bits` has the width of the destination, and then of each source. `meaning` is called
+    as an `Intrinsic`'s is, on scalars. Where it fails or gives `POISON`, the result may be anything.
+    """
+
+    name: str
+    meaning: Callable[..., Any]
+    bits: Sequence[int]

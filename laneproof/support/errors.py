@@ -10,6 +10,7 @@ class InputError(Exception):
 class Unsupported(Exception):
     """Something that is not modelled, or a limit that was reached. The result is `unknown`, with this reason."""
 
-    def __init__(self, reason: str, location: Location | None = None) -> None:
+    def __init__(self, reason: str, location: Location | None = None, *, advice: str = "") -> None:
+        """`advice` says what a user can do about it, where there is more to say than for any other."""
         super().__init__(reason)
-        self.location = location
+        self.location, self.advice = location, advice

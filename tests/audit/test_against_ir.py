@@ -108,9 +108,14 @@ def test_a_users_package_gives_its_own_intrinsic_a_meaning(laneproof, tmp_path):
         "mine-1.dist-info/METADATA": "Name: mine\nVersion: 1\n",
         "mine-1.dist-info/entry_points.txt": "[laneproof.behaviours]\nmine = mine\n",
         "mine/__init__.py": "",
-        "mine/intrinsics.py": "from laneproof import Lanes\nfrom laneproof.extend import Intrinsic\n"
+        "mine/intrinsics.py": "from laneproof import Lanes\n"
+        "from laneproof.extend import Intrinsic, MachineInstruction\n"
         "def swap(lanes, bits, vector):\n    return Lanes([vector[lane ^ 1] for lane in range(lanes)])\n"
-        "swapped = Intrinsic('llvm.mine.swap', swap)\n",
+        "swapped = Intrinsic('llvm.mine.swap', swap)\n"
+        "step = MachineInstruction('step.u32', lambda lanes, bits, a: Lanes([a[0] + 1]), (32, 32))\n",
+        "step.ll": "define i32 @f(i32 %a) {\n%r = add i32 %a, 1\nret i32 %r\n}",
+        "step.ptx": ".version 7.0\n.target sm_80\n.address_size 64\n.visible .func (.param .b32 r) f(.param .b32 a) {"
+        ".reg .b32 %r; ld.param.b32 %r, [a]; step.u32 %r, %r; st.param.b32 [r], %r; ret; }",
         "before.ll": function(call("mine.swap", "V %a")),
         "after.ll": function("%r = shufflevector V %a, V poison, <2 x i32> <i32 1, i32 0>"),
     }
@@ -120,6 +125,9 @@ def test_a_users_package_gives_its_own_intrinsic_a_meaning(laneproof, tmp_path):
     command = ["audit", tmp_path / "before.ll", "--after", tmp_path / "after.ll", "--format", "json"]
     assert laneproof(*command, env={"PYTHONPATH": str(tmp_path)}).verdicts == {"f": "proved"}
     assert "llvm.mine.swap" in laneproof(*command).results["f"]["reason"]
+    command[1:4] = tmp_path / "step.ll", "--ptx", tmp_path / "step.ptx"
+    assert laneproof(*command, env={"PYTHONPATH": str(tmp_path)}).verdicts == {"f": "proved"}
+    assert "MachineInstruction" in laneproof(*command).results["f"]["notes"][0]
 
 
 def test_a_value_past_the_limit_is_named(against_ir):

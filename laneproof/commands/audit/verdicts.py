@@ -30,6 +30,9 @@ from laneproof.verify.replay import confirm
 from laneproof.verify.verdict import Outcome, decide, narrowed
 
 _LINES_SHOWN = 24
+_IF_STOPPED = "run the compiler on it by hand; if it needs a newer target, give --mcpu or --llc-flag"
+_IF_REFUSED = "move that into a function of its own, so that the rest is checked; --baseline accepts what is left"
+_IF_LIMITED = "rule that case out with a constant, an attribute or llvm.assume; or read the output, and use --baseline"
 _TARGET_SPECIFIC = frozenset({"atomicrmw", "cmpxchg", "fence", "invoke", "unreadable"})
 
 
@@ -79,11 +82,22 @@ def judge(subject: AuditedItem, solver: Solver, *, brief: bool = False) -> Resul
     if subject.compiled.status != "done":
         stops = f"{subject.tool} stops with " if subject.compiled.status == "crash" else ""
         reason = stops + subject.compiled.output
-        return Result(subject.item.name, Verdict.UNKNOWN, reason=reason, kind=subject.compiled.status)
+        return Result(
+            subject.item.name,
+            Verdict.UNKNOWN,
+            reason=reason,
+            kind=subject.compiled.status,
+            notes=[f"next: {_IF_STOPPED}"],
+        )
     try:
         return _global(subject, solver) if isinstance(subject.item, Global) else _function(subject, solver, brief)
     except InvalidAssembly as error:
         return _invalid(subject, solver, str(error))
+    except Unsupported as refusal:
+        reason = f"{refusal} at {refusal.location}" if refusal.location else str(refusal)
+        return Result(
+            subject.item.name, Verdict.UNKNOWN, reason=reason, notes=[f"next: {refusal.advice or _IF_REFUSED}"]
+        )
 
 
 def _may_be_refused(subject: AuditedItem) -> bool:
@@ -163,6 +177,8 @@ def _function(subject: AuditedItem, solver: Solver, brief: bool) -> Result:
         result.assumptions = comparison.assumptions
         if outcome.verdict.passed and outcome.model and not brief:
             result.notes = _always_poison(comparison, outcome.model, solver)
+        elif outcome.verdict is Verdict.UNKNOWN and (outcome.model or not outcome.obligation):  # not for want of budget
+            result.notes = [f"next: {_IF_LIMITED}"]
         return result
     assert outcome.obligation is not None and outcome.model is not None
     failed = outcome.obligation

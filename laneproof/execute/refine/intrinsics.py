@@ -1,15 +1,14 @@
 """Runs the intrinsics that LLVM's own table lacks: a target's, and those that a behaviour gives a Python meaning."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from inspect import signature
 
-from laneproof.execute.refine.choices import Choices
 from laneproof.execute.refine.float_rules import FloatEvaluator
 from laneproof.execute.target import TargetIntrinsic
 from laneproof.ir.lanes import Lane, choose, regroup
 from laneproof.ir.semantics import bit, truth
-from laneproof.lang.intrinsics import Intrinsic
+from laneproof.lang.intrinsics import Intrinsic, MachineInstruction
 from laneproof.lang.lanes import POISON, UNDEF, Lanes
 from laneproof.lang.words import U8, U16, U32, U64
 from laneproof.smt import terms as t
@@ -30,6 +29,11 @@ def meaning_of(callee: str) -> Intrinsic | None:
     """The one with the longest name that fits."""
     fitting = [each for each in _offered() if f"{callee}.".startswith(f"{each.name}.")]
     return max(fitting, key=lambda each: len(each.name), default=None)
+
+
+@cache
+def offered_instructions() -> dict[str, MachineInstruction]:
+    return {each.name: each for each in behaviours.collect(MachineInstruction, "intrinsics")}
 
 
 def apply_own(
@@ -56,9 +60,15 @@ def apply_own(
 
 
 def apply(
-    intrinsic: Intrinsic, operands: Sequence[Sequence[Lane]], widths: Sequence[int], choices: Choices
+    intrinsic: Intrinsic | MachineInstruction,
+    operands: Sequence[Sequence[Lane]],
+    widths: Sequence[int],
+    undef: Callable[[int], Term] | None = None,
 ) -> tuple[list[Lane], list[tuple[Term, str]]]:
-    """The result's lanes, and each condition under which the call has undefined behaviour."""
+    """The result's lanes, and each condition under which the call has undefined behaviour.
+
+    With no `undef`, an undef lane is poison.
+    """
     from laneproof.python import values
     from laneproof.python.execute import execute, lanes_of
 
@@ -70,7 +80,7 @@ def apply(
         result = Lane(t.const(0, width), t.TRUE)
         for guard, each in values.alternatives(value):
             if each is UNDEF:
-                result = choose(guard, Lane(choices.undef(width)), result)
+                result = choose(guard, Lane(undef(width)) if undef else Lane(t.const(0, width), t.TRUE), result)
             elif values.is_number(each):
                 term = values.term_of(each)
                 if term.sort in (t.BOOL, t.INT):

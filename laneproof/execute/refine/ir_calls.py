@@ -128,7 +128,8 @@ class Calls:
         """A call through a pointer has no name, and the signature that it shows."""
         name, both_ir = call.callee_name or "", self._env.both_ir
         if name.startswith("llvm."):
-            raise Unsupported(f"the intrinsic {name} is not modelled; an Intrinsic in a plug-in can give its meaning")
+            advice = "if it only computes a value, give it a meaning with an Intrinsic in a plug-in"
+            raise Unsupported(f"the intrinsic {name} is not modelled", advice=advice)
         if not name and not both_ir:
             return "", Signature(call.type, [Parameter("", each.type, {}) for each in arguments], False, {}, {}, {})
         if (callee := self._frame.function.module.functions.get(name)) is None:

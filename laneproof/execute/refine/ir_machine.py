@@ -443,7 +443,9 @@ class IrMachine:
         if own := self.env.target.intrinsic(name):
             return intrinsics.apply_own(own, name, operands, ops.widths(call.type, self.layout), self.floats)
         if meaning := intrinsics.meaning_of(name):
-            lanes, undefined = intrinsics.apply(meaning, operands, ops.widths(call.type, self.layout), self.choices)
+            lanes, undefined = intrinsics.apply(
+                meaning, operands, ops.widths(call.type, self.layout), self.choices.undef
+            )
             for condition, message in undefined:
                 self.undefined(condition, message)
             return lanes

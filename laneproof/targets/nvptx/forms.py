@@ -128,13 +128,13 @@ class OpcodeTable:
 
         return register
 
-    def lookup(self, opcode: str) -> Opcode:
+    def lookup(self, opcode: str) -> Opcode | None:
         for parts, build in self._forms:
             if (arguments := _bind(parts, opcode)) is not None:
                 if (meaning := build(**arguments)) is None:
                     raise InvalidAssembly(f"uses {opcode}, which ptxas rejects")
                 return meaning
-        raise Unsupported(f"the PTX opcode {opcode} is not modelled")
+        return None
 
 
 def _bind(parts: Sequence[_Part], opcode: str) -> Mapping[str, _Argument] | None:

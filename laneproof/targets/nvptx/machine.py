@@ -156,7 +156,7 @@ class PtxMachine(RegisterMachine):
                 elif _stem(instruction) != "bra":
                     self._execute(instruction)
             except Unsupported as refusal:
-                raise type(refusal)(f"{refusal} (line {instruction.line} of the PTX)") from None
+                raise type(refusal)(f"{refusal} (line {self._line} of the PTX)", advice=refusal.advice) from None
         if len(conditions) < len(successors):
             conditions = [self._taken, t.not_(self._taken)]
         edges = [(target, taken, dict(state)) for target, taken in zip(successors, conditions, strict=False)]

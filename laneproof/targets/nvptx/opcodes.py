@@ -14,25 +14,50 @@ The fields of `Opcode` are in forms.py. tests/nvptx/test_opcodes.py holds each o
 """
 
 from collections.abc import Callable
-from functools import cache, reduce
+from functools import cache, lru_cache, reduce
 
+from laneproof.execute.refine import intrinsics
 from laneproof.ir import semantics
-from laneproof.ir.lanes import regroup
+from laneproof.ir.lanes import Lane, poisoned, regroup
 from laneproof.ir.semantics import BINARY, PREDICATES, bit, truth
+from laneproof.lang.intrinsics import MachineInstruction
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
+from laneproof.support.errors import Unsupported
 from laneproof.targets.nvptx import float_opcodes
 from laneproof.targets.nvptx.forms import PRED, Opcode, OpcodeTable, PtxType
 
 _TABLE = OpcodeTable(float_opcodes.TABLE)
 _define = _TABLE.define
-operation = cache(_TABLE.lookup)
 
 B32, S32, U32 = PtxType("b32"), PtxType("s32"), PtxType("u32")
 _ORDERS = "eq ne lt le gt ge"
 _BITS = "b16 b32 b64"
 _INTEGERS = "s16 s32 s64 u16 u32 u64"
 _WORDS = "s32 s64 u32 u64"
+
+
+@cache
+def operation(opcode: str) -> Opcode:
+    if meaning := _TABLE.lookup(opcode):
+        return meaning
+    if offered := intrinsics.offered_instructions().get(opcode):
+        return _from_plug_in(offered)
+    advice = "if it only computes a register, give it a meaning with a MachineInstruction in a plug-in"
+    raise Unsupported(f"the PTX opcode {opcode} is not modelled", advice=advice)
+
+
+def _from_plug_in(offered: MachineInstruction) -> Opcode:
+    if not offered.bits or not {*offered.bits} <= {1, 16, 32, 64}:
+        raise Unsupported(f"the registers of {offered.name} must have 1, 16, 32 or 64 bits")
+    result, *operands = (PRED if bits == 1 else PtxType(f"b{bits}") for bits in offered.bits)
+
+    @lru_cache(maxsize=1)
+    def run(*terms: Term) -> Lane:
+        [lane], failures = intrinsics.apply(offered, [[Lane(term)] for term in terms], [result.bits])
+        return poisoned(lane, *[condition for condition, _ in failures])
+
+    return Opcode(result, tuple(operands), lambda *xs: run(*xs).value, unspecified=lambda *xs: run(*xs).poison)
 
 
 def _like_ir(name: str, *operands: Term) -> Term:

@@ -9,7 +9,8 @@ from random import Random
 
 from laneproof.smt import terms as t
 from laneproof.smt.bit_slices import BitSlicer
-from laneproof.smt.solver import Solver
+from laneproof.smt.congruence import merge_congruent, opaque
+from laneproof.smt.solver import Answer, Solver
 from laneproof.smt.terms import Model, Term
 
 _TRIALS = 24
@@ -28,13 +29,26 @@ class GoalSimplifier:
     def simplify(self, goals: Sequence[Term], assumptions: Sequence[Term]) -> Sequence[Term]:
         """Goals that are equivalent to these under the assumptions. `--cross-check` confirms that no model is lost."""
         solver, simpler = self._solver, self._slicer.rewrite(goals)
-        work = _WORK if any(goal.has_floats for goal in simpler) else _GLANCE  # a sweep leaves float terms alone
-        glance = solver.check([*assumptions, t.or_(*simpler)], effort=min(work / solver.settings.budget, 1))
-        if glance.sat:
+        if has_floats := any(goal.has_floats for goal in simpler):
+            simpler = merge_congruent(simpler, self._is_impossible)
+            if self._is_impossible(*opaque([t.and_(*assumptions, t.or_(*simpler))])):
+                simpler = [t.FALSE] * len(goals)
+        glance = self._check(t.and_(*assumptions, t.or_(*simpler)), _WORK if has_floats else _GLANCE)
+        if glance.sat and not has_floats:
             return simpler
-        simpler = [t.FALSE] * len(goals) if glance.unsat else sweep(simpler, self._slicer, solver)
+        if not glance.sat:  # a sweep leaves float terms alone
+            simpler = [t.FALSE] * len(goals) if glance.unsat else sweep(simpler, self._slicer, solver)
         lost = t.and_(*assumptions, t.or_(*goals), t.not_(t.or_(*simpler)))
         return simpler if solver.confirm(lost) else goals
+
+    def _check(self, goal: Term, work: int) -> Answer:
+        return self._solver.check([goal], effort=min(work / self._solver.settings.budget, 1))
+
+    def _is_impossible(self, goal: Term) -> bool:
+        answer = self._check(goal, _WORK)
+        if not (answer.sat or answer.unsat):
+            answer = self._check(sweep([goal], self._slicer, self._solver)[0], _WORK)
+        return answer.unsat
 
 
 def sweep(terms: Sequence[Term], slicer: BitSlicer, solver: Solver) -> list[Term]:

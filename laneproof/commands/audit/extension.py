@@ -30,7 +30,7 @@ class Symptom:
     llvm: int | None
     """The compiler's major version, if it tells."""
     kind: str
-    """crash, value, size, bounds, alignment, space, linkage or syntax."""
+    """crash, value, size, bounds, alignment, space, linkage, ordering or syntax."""
     message: str
     ptx: str
 

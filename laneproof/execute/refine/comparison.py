@@ -78,6 +78,8 @@ class Comparison:
     their_float_steps: Sequence[FloatStep] = ()
     widened: "Callable[[Collection[Narrowing]], Comparison] | None" = None
     """Builds the same comparison without some of the environment's narrowings."""
+    needless: frozenset[Narrowing] = frozenset()
+    """Those without which it probably holds, and is then easier to prove."""
 
     def __post_init__(self) -> None:
         self.env = self.source.env

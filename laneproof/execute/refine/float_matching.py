@@ -13,7 +13,9 @@ from random import Random
 from laneproof.execute.refine.float_rules import FloatStep
 from laneproof.ir.semantics import NAN_BITS, OTHER_ZERO, ZERO_SIGN
 from laneproof.smt import terms as t
-from laneproof.smt.terms import Model, Term
+from laneproof.smt.congruence import Simulation
+from laneproof.smt.terms import Model, Term, floats
+from laneproof.support.softfloat import BF16, F16, F32, F64
 
 _TRIALS = 8
 _MAX_TWINS = 4
@@ -38,6 +40,7 @@ class _Matcher:
     def __init__(self, steps: Sequence[FloatStep], computed: Sequence[Term]) -> None:
         self._steps, self._terms = steps, dict.fromkeys(t.walk(computed))
         self._trials = [_Trial(number) for number in range(_TRIALS)]
+        self._simulation = Simulation()
         self._taken: set[Term] = set()
         self._nans: defaultdict[tuple[Term, Term], list[Term]] = defaultdict(list)
         """What stands for a value's NaN, by the test and the value that `with_nan` gave it."""
@@ -57,6 +60,8 @@ class _Matcher:
         result = _rebuilt(step.result, ChainMap(dict(best), done))
         for what, choice in choices:
             nans = self._nans.get((result.args[0], result.args[2])) if result.op == "ite" else None
+            if what == NAN_BITS and not nans and (key := self._value_beside_nan(result)):
+                nans = self._nans_by_value.get(key)
             if what == NAN_BITS and nans:
                 best[choice] = next((nan for nan in nans if nan not in self._taken), nans[0])
                 self._taken.add(best[choice])
@@ -98,6 +103,21 @@ class _Matcher:
         parts = [term for term in t.walk([rebuilt], skip=earlier) if term.op in ("ite", "float", "apply")]
         shared = sum(term in self._terms for term in parts)
         return self._signature(rebuilt) in self._signatures, shared - len(parts), shared
+
+    def _value_beside_nan(self, term: Term) -> _Signature | None:
+        """For a term that `with_nan` made: the same for one that computes its value in another way."""
+        for format in (F64, F32, F16, BF16) if term.op == "ite" else ():
+            if format.bits == term.sort and (value := floats.without_payload(format, term)) is not term:
+                return self._simulation.signature(value, format)
+        return None
+
+    @cached_property
+    def _nans_by_value(self) -> Mapping[_Signature, list[Term]]:
+        found = defaultdict(list)
+        for term in self._terms:
+            if key := self._value_beside_nan(term):
+                found[key].append(term.args[1])
+        return found
 
     @cached_property
     def _twins(self) -> Mapping[_Signature, list[FloatStep]]:

@@ -44,6 +44,10 @@ _Guess = dict[Term, Term]
 
 def settle(comparison: Comparison, solver: Solver, *, shrink: bool = True) -> Outcome:
     """A refutation's model also holds the values of the source's choices under the first guess."""
+    if comparison.widened and (needless := comparison.needless & comparison.env.narrowings.keys()):
+        wider = comparison.widened(needless)
+        if (outcome := settle(wider, solver, shrink=False)).verdict is Verdict.PROVED:
+            return outcome
     obligations = comparison.obligations()
     outcome = _search(comparison, obligations, solver, shrink)
     limits, widened = comparison.env.narrowings, comparison.widened
@@ -57,7 +61,7 @@ def settle(comparison: Comparison, solver: Solver, *, shrink: bool = True) -> Ou
     @cache
     def passes(lifted: frozenset[Narrowing]) -> bool:
         try:
-            wider = widened(lifted)
+            wider = widened({*comparison.env.lifted, *lifted})
             left = [obligation for obligation in wider.obligations() if obligation.violated not in shown]
         except Unsupported:
             return False

@@ -9,6 +9,7 @@ from laneproof.execute.refine.comparison import Comparison
 from laneproof.execute.refine.ir_machine import run_source
 from laneproof.execute.refine.pairing import Counterpart, Pairing
 from laneproof.execute.refine.trace import Passed, Trace, cells
+from laneproof.ir import semantics
 from laneproof.ir.encoding import Byte, decode, either, encode, lines_of
 from laneproof.ir.lanes import Lane, pieces
 from laneproof.ir.layout import DataLayout
@@ -21,6 +22,7 @@ from laneproof.support.lit_script import read_options
 from laneproof.support.results import Narrowing
 from laneproof.targets.llc_flags import LlcFlags
 from laneproof.targets.nvptx.directives import function_mismatches, header_mismatches, import_mismatches
+from laneproof.targets.nvptx.float_latitude import KEEPS_NAN
 from laneproof.targets.nvptx.hardware import NvptxHardware
 from laneproof.targets.nvptx.machine import PtxCall, PtxMachine
 from laneproof.targets.nvptx.reader import PtxFile
@@ -63,6 +65,8 @@ class AgainstPtx:
         self._pairing = Pairing(comparison)
         self.machine = PtxMachine(ptx, trace, self._pairing, self._symbols(), self._call, assembly, layout)
         comparison.widened = lambda wider: AgainstPtx(function, assembly, names, layout, target, wider).comparison
+        if not any(semantics.name_of(each) in ("fneg", "llvm.fabs") for each in function.instructions()):
+            comparison.needless = frozenset({KEEPS_NAN})
         signature = function.signature
         if len(ptx.parameters) != len(signature.parameters) or (ptx.result is None) != (signature.result == VOID):
             raise Unsupported("the PTX does not have one parameter for each of the IR's, and one for its result")

@@ -9,6 +9,7 @@ from laneproof.support.results import Build, Counterexample, Grid, Location, Rep
 
 _LANES_SHOWN = 32
 _TESTS = {".ll": "lit test", ".cpp": "reproducer", ".old.cpp": "reproducer of the old version"}
+_TESTS |= {".cu": "program for compute-sanitizer", ".old.cu": "program for the old version"}
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\udc80-\udcff]")
 
 

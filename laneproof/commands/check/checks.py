@@ -25,7 +25,7 @@ from laneproof.smt.solver import Solver
 from laneproof.smt.terms import Model, walk
 from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.files import read_text
-from laneproof.support.results import Counterexample, Result, Verdict
+from laneproof.support.results import Counterexample, Narrowing, Result, Verdict
 from laneproof.support.settings import Settings
 from laneproof.verify.inputs import leaves_of, smallest_first, type_text, value_of
 from laneproof.verify.problem import Obligation, Problem
@@ -37,19 +37,43 @@ _ADVICE = "write a `void check_NAME(PARAMS)` that asserts something, or name the
 
 def check_file(file: str, options: driver.Options, settings: Settings, pattern: str = "") -> list[Result]:
     text, nothing = read_text(file), f"{file} has nothing to check: {_ADVICE}"
+    if options.architecture and "__global__" in text:
+        nothing += ", or a kernel with --function and --launch"
     try:
-        program = Program(text, file, options)
+        sides, limits = _sides(text, file, options)
     except driver.CompileError as error:
         raise error if "check_" in text else InputError(f"{error}; also, {nothing}") from None
-    checks = program.checks()
-    skipped = [_not_run(each, file) for each in unrunnable_checks(program, checks)]
-    if not (checks or skipped):
+    (program, checks), *others = sides
+    elsewhere = {name for other, _ in others for name in other.module.functions}
+    skipped = [_not_run(each, file) for each in unrunnable_checks(program, checks, elsewhere)]
+    if not (skipped or any(checks for _, checks in sides)):
         raise InputError(nothing)
-    checks = [check for check in checks if pattern.lower() in program.label_of(check).lower()]
-    jobs = [Job(program.label_of(check), partial(result_of, program, check), group=file) for check in checks]
+    results = [result for side in sides for result in _run(*side, file, settings, pattern)]
+    for result in results if limits else ():
+        narrowed(Outcome.of(result), limits).record(result)
+    return [*results, *[result for result in skipped if pattern.lower() in result.name.lower()]]
+
+
+def _sides(
+    text: str, file: str, options: driver.Options
+) -> tuple[list[tuple[Program, list[Function]]], list[Narrowing]]:
+    """Each program with its checks, and how the programs may differ from the file."""
+    if not options.architecture:
+        program = Program(text, file, options)
+        return [(program, program.checks())], []
+    from laneproof.commands.check import cuda_checks  # slow to import
+
+    host, limits = cuda_checks.host_side(text, file, options)
+    return [(host, host.checks()), cuda_checks.device_side(host)], limits
+
+
+def _run(program: Program, checks: list[Function], file: str, settings: Settings, pattern: str) -> list[Result]:
+    labels = {check: program.label_of(check) + (" (on the device)" if program.is_device else "") for check in checks}
+    checks = [check for check in checks if pattern.lower() in labels[check].lower()]
+    jobs = [Job(labels[check], partial(result_of, program, check), group=file) for check in checks]
     results = dict(zip(checks, run_jobs(jobs, settings), strict=True))
     confirm_all(program, {check: result for check, result in results.items() if _is_unconfirmed(result)})
-    return [*results.values(), *[result for result in skipped if pattern.lower() in result.name.lower()]]
+    return [replace(result, name=labels[check]) for check, result in results.items()]
 
 
 def _is_unconfirmed(result: Result) -> bool:

@@ -59,8 +59,8 @@ def _attempt(
     a, b = experiment.runs
     if (example := result.counterexample) and outcome.model:
         table, detail = example.origin["values"], example.origin["detail"]
-        for suffix, (probe, calls) in zip((".cpp", ".old.cpp"), _builds(probes, table)[::-1], strict=False):
-            example.files[suffix] = native.program(probe, calls, detail)
+        for version, (probe, calls) in zip(("", ".old"), _builds(probes, table)[::-1], strict=False):
+            example.files |= native.reproducers(probe, calls, detail, version)
         experiment.confirm(result, ask, outcome.model, lambda: differ_natively(probes, table, detail))
         if (hidden := [*a.hidden, *b.hidden]) and not example.replayed:
             result.verdict, result.counterexample = Verdict.UNKNOWN, None

@@ -62,6 +62,6 @@ def confirmed(result: Result, subject: Subject, experiment: Experiment, model: M
     assert example is not None
     calls, detail = [(probe.entry, table)], example.origin["detail"]
     example.origin |= {**subject.origin(probe.program.options), "values": table}
-    example.files[".cpp"] = native.program(probe, calls, detail)
+    example.files |= native.reproducers(probe, calls, detail)
     ask = partial(question, subject)
     return experiment.confirm(result, ask, model, lambda: native.run(probe, calls, detail)[0].failed)

@@ -1,12 +1,13 @@
 """`laneproof replay`: runs a saved input on the C++ file as it is now."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from laneproof.commands.check import against, equivalence, expressions, function, reproducer
-from laneproof.cxx.clang.driver import Options
+from laneproof.commands.check import against, cuda_checks, equivalence, expressions, function, reproducer
+from laneproof.cxx.clang.driver import ON_DEVICE, Options
 from laneproof.cxx.clang.program import Program
 from laneproof.cxx.flags.configurations import saved_options
 from laneproof.cxx.harness import native
@@ -15,7 +16,7 @@ from laneproof.cxx.harness.experiment import Ask, Experiment
 from laneproof.cxx.harness.fragment import some_lines
 from laneproof.cxx.harness.inputs import Domain
 from laneproof.cxx.harness.probe import Probe
-from laneproof.cxx.harness.subject import BufferSize, Conditions, whole_function
+from laneproof.cxx.harness.subject import BufferSize, Conditions, Subject, whole_function
 from laneproof.cxx.syntax.source import SourceFile
 from laneproof.cxx.syntax.trees import VarDecl
 from laneproof.execute.source.float_choices import OpenResult
@@ -44,8 +45,16 @@ def replay_saved(saved: Counterexample, folder: Path) -> Counterexample | None:
     raise InputError(_DAMAGED)
 
 
+def _program(path: str, options: Options) -> Program:
+    if not options.architecture:
+        return Program(read_text(path), path, options)
+    on_host = replace(options, flags=tuple(flag for flag in options.flags if flag != ON_DEVICE))
+    host = cuda_checks.host_side(read_text(path), path, on_host).program
+    return cuda_checks.device_side(host)[0] if options.is_device else host
+
+
 def _replay_check(saved: Counterexample, path: str, name: str, options: Options) -> Counterexample | None:
-    program, origin = Program(read_text(path), path, options), saved.origin
+    program, origin = _program(path, options), saved.origin
     check = next((check for check in program.checks() if program.label_of(check) == name), None)
     if check is None:
         raise InputError(f"{path} no longer has {name}")
@@ -101,7 +110,11 @@ def _still_fails(origin: dict[str, Any], folder: Path, options: Options, values:
             subject = some_lines(_source(origin, folder).touched_by(lines)[0], lines, conditions)
         case _:
             raise InputError(_DAMAGED)
-    probe, ask = compile_alone(subject, options), partial(function.question, subject)
+    return subject_fails(subject, origin, options, values)
+
+
+def subject_fails(subject: Subject, origin: dict[str, Any], options: Options, values: dict[str, int]) -> bool:
+    probe, ask, detail = compile_alone(subject, options), partial(function.question, subject), origin.get("detail")
     return _fails(origin, [probe], ask, values, lambda: native.run(probe, [(probe.entry, values)], detail)[0].failed)
 
 

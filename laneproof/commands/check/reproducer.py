@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from laneproof.cxx.clang import toolkit
 from laneproof.cxx.clang.native import built, built_from_ir, how_to_build
 from laneproof.cxx.clang.parameters import CheckParameter, StoredLeaf, StoredLength, arguments, parameters_of
 from laneproof.cxx.clang.program import Program
@@ -49,6 +50,11 @@ void laneproof_fill(char *items, unsigned long from, unsigned long to, const cha
 }
 """
 _RELEASES = {None: "laneproof_never", Storage.NEW: "laneproof_by_delete", Storage.MALLOC: "laneproof_by_free"}
+_FOR_NVCC = """\
+#include <cstdio>
+#include <tuple>
+template <class F> __global__ void laneproof_run(F function) { function(); }
+"""
 _MAIN_IN_IR = """
 define i32 @main(i32 %count, ptr %arguments) {{
 %first = getelementptr ptr, ptr %arguments, i32 1
@@ -83,6 +89,13 @@ def _with_main(program: Program, body: str) -> str:
         helpers += inlined(_SEQUENCES, "main", set())
     parameters = "int count, char **arguments" if "arguments[1]" in body else "void"
     return f"{own}{helpers}int main({parameters}) {{\n{body}}}\n"
+
+
+def _for_nvcc(program: Program, call: str) -> str:
+    if program.is_device:
+        call = f"  laneproof_run<<<1, 1>>>([] __device__ {{\n{call}  }});\n"
+    text = _with_main(program, f"{call}  {toolkit.LAST_STATEMENT}\n")
+    return _FOR_NVCC + text.replace("__type_pack_element<N, P...>", "std::tuple_element_t<N, std::tuple<P...>>")
 
 
 def _is_literal(value: Any) -> bool:
@@ -141,8 +154,12 @@ def _argument_in_c(program: Program, check: Function, position: int, parameter: 
 
 def prepare(example: Counterexample, program: Program, check: Function, detail: Any) -> None:
     """Gives an example its reproducer, and what `laneproof replay` needs."""
-    text = _with_main(program, _call(program, check, example.inputs))
-    example.files[".cpp"] = how_to_build(program.file, program.options, detail) + text
+    call, options = _call(program, check, example.inputs), program.options
+    if options.architecture:
+        example.files[".cu"] = toolkit.how_to_build(program.file, options.architecture, options.flags)
+        example.files[".cu"] += _for_nvcc(program, call)
+    else:
+        example.files[".cpp"] = how_to_build(program.file, options, detail) + _with_main(program, call)
     example.origin = {"front_end": "cpp", "file": Path(program.file).absolute(), "check": program.label_of(check)}
     example.origin |= {"flags": list(program.options.flags), "needs": detail}
 

@@ -49,7 +49,7 @@ def answer(request: CheckRequest, flags: UserFlags, settings: Settings) -> Repor
     notes: list[str] = []
     mode, jobs = Mode.HARNESS if request.against is None else Mode.COMPARISON, []
     for file in request.files:
-        builds = configurations(flags, file, mode)
+        builds = configurations(flags, file, mode, as_cpp=request.spec is not None)
         jobs += jobs_in_each(builds, partial(_jobs, SourceFile.read(file), request, settings.jobs, notes))
     if not (chosen := [job for job in jobs if request.selects(job.name)]):
         raise no_such("result", request.pattern, [job.name for job in jobs])
@@ -75,7 +75,7 @@ def _spec_jobs(source: SourceFile, request: CheckRequest, name: str, options: Op
     only = [request.function] if request.function else []
     for spec in specs.load(name):
         for job in specs.jobs(source, spec, options, only, expect_known=request.expect_known, found_by=name):
-            yield _as_built(job, source.functions, options)
+            yield _as_built(job, source.functions, options, request)
 
 
 class _Planned(NamedTuple):
@@ -114,8 +114,7 @@ def _subject_jobs(subjects: Iterable[_Planned], request: CheckRequest, options: 
     def check(each: _Planned, solver: Solver) -> Result:
         return function.check(each.subject(), builder, solver)
 
-    is_launched = bool(request.conditions.launch)
-    return (_as_built(Job(each.name, partial(check, each)), [each.function], options, is_launched) for each in planned)
+    return (_as_built(Job(each.name, partial(check, each)), [each.function], options, request) for each in planned)
 
 
 def _comparison_jobs(found: Plan, request: CheckRequest, options: Options, workers: int) -> Iterator[Job]:
@@ -140,7 +139,7 @@ def _comparison_jobs(found: Plan, request: CheckRequest, options: Options, worke
         run = partial(compare, pair)
         is_alone = not (found.pairs[1:] or found.unparsed or classes)
         job = Job(pair.new.name, run if is_alone else partial(_among_others, run))
-        yield _as_built(job, [*pair], options, bool(conditions.launch))
+        yield _as_built(job, [*pair], options, request)
     yield from (Job(each.name, partial(_among_others, partial(each.compare, options))) for each in classes)
 
 
@@ -166,11 +165,14 @@ def _shared_builder(
     return ProbeBuilder(options, expected) if workers <= min(_MAX_SHARING_WORKERS, len(items) // 2) else None
 
 
-def _as_built(job: Job, functions: list[FunctionDef], options: Options, is_launched: bool = False) -> Job:
+def _as_built(job: Job, functions: list[FunctionDef], options: Options, request: CheckRequest) -> Job:
     definitions = [c_in_harness.FunctionText(each.source.text, each.source.path, each.name) for each in functions]
 
     def run(solver: Solver) -> Result:
-        launches.require_side(functions, options, is_launched=is_launched)
+        if request.lines:
+            launches.require_side_of_lines(functions[0], options)
+        elif request.spec is None:
+            launches.require_side(functions, options, is_launched=bool(request.conditions.launch))
         execution_space.require_built(definitions, options)
         try:
             return c_in_harness.judged(job.run(solver), definitions, options)

@@ -53,6 +53,8 @@ class Config:
     exclude: tuple[str, ...]
     types: dict[str, CType]
     """By the name of a type, variable or function, or by an input's source text without spaces."""
+    sizes: tuple[str, ...] = ()
+    """Those of the buffers of CUDA's launchers, each as `--var` takes it."""
 
     def excludes(self, path: str) -> bool:
         patterns = [pattern.strip("/") for pattern in self.exclude]
@@ -84,6 +86,8 @@ def configured(root: Path, settings: str, request: PatchRequest) -> Config:
     table = _parsed(settings)
     _, include, define, assume, exclude = (table.get(key, []) for key in _LISTS)
     types = [*table.get("types", {}).items(), *[text.rpartition(":")[::2] for text in request.types]]
+    sizes = tuple(f"{name}:{kind}" for name, kind in types if kind.rstrip().endswith("]"))
+    types = [(name, kind) for name, kind in types if not kind.rstrip().endswith("]")]
     for text in (*assume, *request.assume):
         if not parse_expression(text):
             raise InputError(f"the assumption {text!r} is not a C++ expression")
@@ -97,6 +101,7 @@ def configured(root: Path, settings: str, request: PatchRequest) -> Config:
         (*assume, *request.assume),
         tuple(exclude),
         {"".join(name.split()): NAMED_TYPES[kind.strip()] for name, kind in types},
+        sizes,
     )
 
 

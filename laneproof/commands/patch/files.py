@@ -92,6 +92,7 @@ class _FileCheck:
         functions = [new for _, new in [*edited, *users]]
         edit = EditedFile(self.old, self.new, functions, [new for _, new in declarations], self.headers)
         self._attempt("specifications", 0, partial(self._specifications, edit))
+        self._in_turns(self._launches(functions) if "__global__" in self.new.text else [])
         self._in_turns(self.whole)
         for part in self.parts:
             self.findings.extend(part)
@@ -101,6 +102,15 @@ class _FileCheck:
             self.findings.omit(Why.DELETED, self.path, 0, name)
         self._attempt("the text outside functions", 0, partial(self._outside, {new.line for _, new in definitions}))
         self._silence()
+
+    def _launches(self, edited: list[FunctionDef]) -> list[tuple[str, int, Callable[[], Findings | None]]]:
+        from laneproof.commands.patch import kernels  # slow to import
+
+        olds = {new: old for old, new in self.functions}
+        return [
+            (new.name, new.location.line, kernels.LaunchCheck(self.session, self.headers, olds.get(new), new).run)
+            for new in kernels.entries(self.new, edited, self.findings)
+        ]
 
     def _specifications(self, edit: EditedFile) -> Findings:
         shown = [result for part in self.parts for result in part.results if result.counterexample]

@@ -28,7 +28,8 @@ from laneproof.verify.workers import Lost, in_workers
 _MAX_REPEATS = 2
 _MAX_EQUIVALENCES = 3  # more than this are counted, in the formats that people read
 _MAX_FILES_NAMED = 5
-_ALWAYS_NAMED = (Why.UNDECIDED, Why.ATTRIBUTE, Why.STOOD_IN, Why.UNTRUSTED, Why.SILENCED)
+_ALWAYS_NAMED: tuple[Why, ...] = (Why.UNDECIDED, Why.ATTRIBUTE, Why.STOOD_IN, Why.UNTRUSTED, Why.SILENCED)
+_ALWAYS_NAMED += (Why.NO_LAUNCH, Why.KERNEL_UNDECIDED, Why.KERNEL_INHERITED)
 _LAST_WORDS = 4.0  # seconds past the limit in which a worker may hand over what it has
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from typing import NamedTuple
 
 from laneproof.cxx.clang import driver
@@ -56,12 +56,17 @@ def _is_range_checked(program: Program, enum: Node) -> bool:
     return False
 
 
-def unrunnable_checks(program: Program, checks: Sequence[Function]) -> Iterator[Unrunnable]:
-    """Those in the file itself. One that is called and asserts nothing is an ordinary helper."""
+def unrunnable_checks(
+    program: Program, checks: Sequence[Function], elsewhere: Set[str] = frozenset()
+) -> Iterator[Unrunnable]:
+    """Those in the file itself. One that is called and asserts nothing is an ordinary helper.
+
+    `elsewhere` has the symbols of the functions of CUDA's other side.
+    """
     words = Counter(re.findall(rf"\b{CHECK_PREFIX}\w*", without_literals(program.text)))
     if words == Counter(program.name_of(check) for check in checks):  # each is a check, so clang need not be asked
         return
-    reached = {check.name for check in checks}.union(*map(program.mentioned_from, checks))
+    reached = {check.name for check in checks}.union(elsewhere, *map(program.mentioned_from, checks))
     for node in program.compiled.declarations(CHECK_PREFIX):
         place = node.get("loc", {})
         place = place.get("expansionLoc", place)
@@ -71,7 +76,8 @@ def unrunnable_checks(program: Program, checks: Sequence[Function]) -> Iterator[
         is_lambda = node["kind"] == "VarDecl" and "(lambda at" in node["type"]["qualType"]
         if not (is_lambda or any(map(_is_definition, versions))):
             continue
-        if any(version.get("mangledName") in reached for version in versions):
+        is_kernel = any(part.get("kind") == "CUDAGlobalAttr" for each in versions for part in each.get("inner", []))
+        if is_kernel or any(version.get("mangledName") in reached for version in versions):
             continue
         is_used = any(version.get("isUsed") or version.get("isReferenced") for version in versions)
         if is_used and (is_lambda or ASSERTION_HELD not in json.dumps(node)):

@@ -57,7 +57,8 @@ def _inexact_flag(options: driver.Options) -> str:
     for option, exact in (("-fdenormal-fp-math=", ("ieee", "ieee,ieee")), ("-ffp-model=", ("precise",))):
         if (value := _last_value(options, option)) and value not in exact:
             found.append(option + value)
-    if driver.INEXACT_FLOATS in options.flags:
+    is_nvccs_host = options.architecture and not options.is_device and "-D__NVCC__" in options.flags
+    if driver.INEXACT_FLOATS in options.flags and not is_nvccs_host:
         found.append("fast math (nvcc's --use_fast_math, -ftz, -prec-div or -prec-sqrt, or the compiler's default)")
     return next(iter(found), "")
 

@@ -80,7 +80,7 @@ class Program(Executable):
     def _is_check(self, function: Function) -> bool:
         node, module = self.describe(function), self.module
         types = module.node(module.node(node.fields.get("type", "")).fields.get("types", "")).items
-        if types[:1] != ["null"] or not self.name_of(function).startswith(CHECK_PREFIX):
+        if types[:1] != ["null"] or _STUB in function.name or not self.name_of(function).startswith(CHECK_PREFIX):
             return False
         if module.node(node.fields.get("scope", "")).kind != "DICompositeType":
             return not driver.is_library(self.file_of(node))

@@ -2,11 +2,13 @@
 
 import os
 import re
+import shlex
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
+from laneproof.cxx.clang import allowed_flags
 from laneproof.cxx.clang.toolchain import Toolchain
 from laneproof.support.tools import run_tool
 
@@ -16,6 +18,8 @@ OLDEST_CLANG = 17
 ADVICE = (
     f"CUDA needs clang {OLDEST_CLANG} or later and NVIDIA's headers: pip install 'laneproof[cuda]', or set CUDA_HOME"
 )
+LAST_STATEMENT = "return cudaGetLastError() != cudaSuccess || cudaDeviceSynchronize() != cudaSuccess;"
+"""That of a reproducer's `main`."""
 _NEWEST_ISA = {17: 81, 18: 83, 19: 85, 20: 87}
 """PTX's version, by clang's. It decides which of NVVM's builtins may be called."""
 
@@ -86,3 +90,19 @@ def flags(architecture: str, clang: Toolchain, *, is_device: bool) -> list[str]:
     for folder in folders():
         found += [] if folder in clang.system_folders else ["-isystem", folder]
     return [*found, "-idirafter", str(INCLUDE / "absent"), "-include", str(PRELUDE)]
+
+
+def how_to_build(file: str, architecture: str, given: Sequence[str]) -> str:
+    """The top of a reproducer: its macros, and a comment with the commands that run it."""
+    folders = [os.path.dirname(os.path.abspath(file)), *allowed_flags.search_path(given).folders]
+    standard = ["-std=c++17", *[flag.replace("gnu++", "c++") for flag in given if re.match(r"-std=\w+\+\+", flag)]][-1]
+    words = [f"-arch={architecture}", standard, "-lineinfo", "--extended-lambda", "--expt-relaxed-constexpr"]
+    words += [f"-I{folder}" for folder in folders]
+    words += [word for header in allowed_flags.forced_includes(given) for word in ("-include", header)]
+    text = f"// {' '.join(shlex.join(['nvcc', *words]).splitlines())} THIS_FILE && compute-sanitizer ./a.out\n"
+    text += "// For a race, a barrier or an unwritten value, add --tool racecheck, synccheck or initcheck.\n"
+    for name, definition in allowed_flags.macros(given).items():
+        if not name.startswith(("__", "LANEPROOF_", "NDEBUG")):
+            head, is_given, value = definition.partition("=")
+            text += f"#ifndef {name}\n#define {head} {value if is_given else 1}\n#endif\n"
+    return text

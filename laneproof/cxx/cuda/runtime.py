@@ -48,8 +48,6 @@ def share_variables(host: Executable, device: Executable) -> None:
         if variable and variable.definition.address_space != SPACES["shared"]:
             target = host.objects[name] = start_of(device, name).object
             target.on_access = spaces.on_both if "laneproof_managed" in variable.text else spaces.on_device
-            if "externally_initialized" in variable.definition.attributes:
-                target.storage = Storage.STATIC
 
 
 def kernel_symbol(stub: str) -> str:

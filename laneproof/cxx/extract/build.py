@@ -155,13 +155,26 @@ def assemble(wrapper: Wrapper, extraction: Extraction) -> tuple[str, standins.Pr
     functions = {name for decl in extraction.kept if decl.is_function for name in decl.names}
     own = "".join(f"\n#undef {name}\n" for name in standins.macros_among(functions))
     ours = prelude.text
-    if driver.is_cuda(extraction.flags):  # what a missing header, or the file that includes this one, would bring
-        declared = {name for decl in extraction.kept if not decl.is_macro_call for name in decl.names}
-        headers = ["cfloat", *standins.cuda_headers(extraction.needed - declared - extraction.macros.keys())]
-        attributes = "".join(f"#include <{header}>\n" for header in headers) + attributes
+    if driver.is_cuda(extraction.flags):
+        attributes = _cuda_includes(extraction) + attributes
     if driver.ON_DEVICE in extraction.flags:
         ours, after = standins.on_both_sides(ours), standins.on_both_sides(after)
     return standins.standard_includes(before + code + after) + attributes + ours + own + code + after, prelude
+
+
+def standalone(extraction: Extraction) -> str:
+    """CUDA code with nothing of ours around it."""
+    code = printer.text_of(extraction)
+    return (
+        f"#include <cassert>\n#include <cstdint>\n{standins.standard_includes(code)}{_cuda_includes(extraction)}{code}"
+    )
+
+
+def _cuda_includes(extraction: Extraction) -> str:
+    """What a missing header, or the file that includes this one, would bring."""
+    declared = {name for decl in extraction.kept if not decl.is_macro_call for name in decl.names}
+    headers = ["cfloat", *standins.cuda_headers(extraction.needed - declared - extraction.macros.keys())]
+    return "".join(f"#include <{header}>\n" for header in headers)
 
 
 def _left_to_llvm(extraction: Extraction) -> set[str]:
@@ -190,6 +203,10 @@ def _blamed(error: Diagnostic, extraction: Extraction) -> _Error:
 
 def _give_up(errors: list[_Error], extraction: Extraction, given_up: dict[Decl, _Error]) -> bool:
     """Whether there was anything left to give up."""
+    if driver.is_cuda(extraction.flags) and extraction.paste(
+        error.diagnostic.file for error in errors if error.in_header
+    ):
+        return True
     headers = {(error.file, extraction.included_at(error.file, error.line)) for error in errors if error.in_header}
     if headers := headers - extraction.dropped_includes:
         if extraction.real_llvm and any(is_llvm(header) for _, header in headers):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -83,6 +84,7 @@ class Extraction:
         self.dropped_includes: set[tuple[str, str]] = set()
         """Each is an includer and a header."""
         self.macros: dict[str, set[str]] = {}
+        self._includers: dict[str | None, list[str]] = defaultdict(list)
         self._read(request.source)
         self.decls = [decl for outline in self.outlines.values() for decl in outline.family]
         self.namespaces = {("std",), ("llvm",)}.union(*[outline.namespaces for outline in self.outlines.values()])
@@ -92,7 +94,7 @@ class Extraction:
 
     def _read(self, first: SourceFile) -> None:
         """Nearest headers first. One that cannot be included as it is makes its includers unfit too."""
-        sources, includers = {first.path: first}, defaultdict(list)
+        sources, includers = {first.path: first}, self._includers
         classes: dict[str, Decl | None] = {}
         for source in (waiting := [first]):
             outline = self.outlines[source.path] = _outline(source, classes.get(source.path))
@@ -117,12 +119,24 @@ class Extraction:
                 elif not path and spelling[0] == '"' and not (driver.is_cuda(self.flags) and driver.is_installed(name)):
                     self.missing[name] = None
                 is_absent = path is None and driver.is_cuda(self.flags) and not driver.is_installed(name)
-                self._lacks_library |= is_absent and not open_conditionals(source.text[: include.start()])
+                is_absent = is_absent and not open_conditionals(source.text[: include.start()])
+                self._lacks_library |= is_absent
                 if path in self.guessed or is_absent or (path is None and (name in self.missing or is_llvm(name))):
                     self.pasted.add(source.path)
+        self._paste_includers()
+
+    def _paste_includers(self) -> None:
         for path in (unfit := [*self.pasted]):
-            unfit += {includer for includer in includers[path] if includer not in self.pasted}
-            self.pasted.update(includers[path])
+            unfit += {includer for includer in self._includers[path] if includer not in self.pasted}
+            self.pasted.update(self._includers[path])
+
+    def paste(self, files: Iterable[str]) -> bool:
+        """Extracts from these headers too. False if that changes nothing."""
+        wanted = set(map(os.path.realpath, files))
+        found = {path for path in self.outlines.keys() - self.pasted if os.path.realpath(path) in wanted}
+        self.pasted |= found
+        self._paste_includers()
+        return bool(found)
 
     def find(self, source: SourceFile, spelling: str) -> str | None:
         """For a header's name in its quotes or angle brackets."""
@@ -198,8 +212,8 @@ class Extraction:
             self.decls, self.macros, self.hollow, self.called, is_available, self._included_names, sees_layout
         )
         self.closure.close(self.request.names, self.request.scope, self.request.variables)
-        if self.is_complete:
-            return
+        if self.is_complete or (driver.is_cuda(self.flags) and not self._may_guess):
+            return  # CUDA's headers make much of their code with macros, which only clang reads well
         if self._may_guess or self.missing or all(decl.source is self.source for decl in self.kept):
             self.pasted |= self.outlines.keys()  # whole headers take long to compile, and only their macros matter
 

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from functools import lru_cache
 from pathlib import Path
 
-from laneproof.cxx.clang.driver import Options, is_library
+from laneproof.cxx.clang.driver import ON_DEVICE, Options, is_library
 from laneproof.cxx.clang.program import Program
 from laneproof.cxx.extract import standins
 from laneproof.cxx.extract.escapes import Use, use_of
@@ -43,7 +43,8 @@ def variables(extraction: Extraction) -> list[Decl]:
         if decl.is_variable
         and decl.names & used
         and (not decl.parent or "inline" in decl.uses)
-        and not (decl.is_constant or decl.is_in_template)
+        and not (decl.is_constant or decl.is_in_template or "__shared__" in decl.uses)
+        and (ON_DEVICE not in extraction.flags or decl.uses & {"__device__", "__constant__", "__managed__"})
     ]
     defined = {name for decl in found if "extern" not in decl.uses for name in decl.names}
     # The harness defines what is only declared, which it cannot do for an array of unknown length.
@@ -93,6 +94,8 @@ class Globals:
     def _variation(self, symbol: str) -> Variation:
         program = self._program
         definition = program.module.globals[symbol].definition
+        if on_device := _device_variable(program, symbol):
+            return self._variation_on_device(on_device, symbol)
         if definition.kind == "constant":
             return Variation.NONE
         use = use_of(program, symbol)
@@ -106,6 +109,16 @@ class Globals:
         if self._is_private(symbol):
             return Variation.POSSIBLE if self._use(symbol) else Variation.NONE
         return Variation.CERTAIN if is_blank else Variation.POSSIBLE
+
+    def _variation_on_device(self, device: Program, symbol: str) -> Variation:
+        """Kernels and copies write it, and those that the harness leaves out are not compiled."""
+        if self._is_const(symbol):
+            return Variation.NONE
+        name, text = device.variable(symbol).string("name"), self._source.text if self._source else ""
+        is_copied = re.search(rf"(ToSymbol\w*\s*\(\s*&?|SymbolAddress\s*\([^;]*)\b{re.escape(name)}\b", text)
+        is_written = is_copied or use_of(device, symbol) & Use.WRITTEN
+        is_blank = _is_zero(device.module.globals[symbol].definition.initializer)
+        return Variation.CERTAIN if is_written or is_blank else Variation.POSSIBLE
 
     def _variation_of_constant(self, symbol: str) -> Variation:
         """For one whose initialiser runs at the start. It may own memory that is not const, or have mutable parts."""
@@ -147,6 +160,13 @@ def whole_file(source: SourceFile, options: Options) -> Program | None:
         return Program(prelude + line_marker(source.path, 1) + text, source.path, options)
     except (InputError, Unsupported):
         return None
+
+
+def _device_variable(program: Program, symbol: str) -> Program | None:
+    """The device's side, if the symbol is that of a `__device__` or `__constant__` variable at namespace scope."""
+    device = program if program.is_device else program.device if program.uses_device else None
+    is_there = device and symbol in device.module.globals and not _is_function_static(symbol)
+    return device if is_there and (program.is_device or " undef," in program.module.globals[symbol].text) else None
 
 
 def _is_function_static(symbol: str) -> bool:

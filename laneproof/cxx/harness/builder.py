@@ -15,6 +15,7 @@ from laneproof.cxx.extract.build import Built, assemble, build, build_complete
 from laneproof.cxx.extract.extraction import Extraction, ExtractionRequest
 from laneproof.cxx.extract.globals import whole_file
 from laneproof.cxx.flags.configurations import NotBuilt
+from laneproof.cxx.harness import cuda_reproducer
 from laneproof.cxx.harness.harness import ENTRY, Harness, calls_virtuals
 from laneproof.cxx.harness.probe import Probe
 from laneproof.cxx.harness.subject import Subject
@@ -138,8 +139,13 @@ def _probe(harness: Harness, built: Built) -> Probe:
     subject, conditions = harness.subject, harness.subject.conditions
     restricted, exposed = _local_variables(subject, built.program)
     launched = [f"<<<{conditions.launch}>>>"] if conditions.launch else []
+    program, for_nvcc = built.program, None
+    if program.is_device and _uses_shared_memory(program, harness.entry):
+        raise Unsupported("it uses shared memory, so it needs --function and --launch", subject.location)
+    if program.options.architecture and subject.callee:
+        for_nvcc = partial(cuda_reproducer.program, subject, built.extraction, program.options)
     return Probe(
-        built.program,
+        program,
         harness.entry,
         subject.location,
         assumptions=(*conditions.stated, *launched, *subject.assumptions, *built.assumptions),
@@ -150,7 +156,13 @@ def _probe(harness: Harness, built: Built) -> Probe:
         widths=conditions.widths,
         exposed=exposed,
         restricted=restricted,
+        for_nvcc=for_nvcc,
     )
+
+
+def _uses_shared_memory(program: Program, entry: str) -> bool:
+    variables = program.mentioned_from(program.function(entry)) & program.module.globals.keys()
+    return any("addrspace(3) global" in program.module.globals[name].text for name in variables)
 
 
 def _unused_variables(subject: Subject, extraction: Extraction) -> frozenset[str]:

@@ -108,7 +108,7 @@ class Watcher:
     def on_device(self, call: HookCall) -> None:
         from laneproof.cxx.cuda.positions import RegisterInputs  # slow to import
 
-        call.state.run.models[RegisterInputs] = RegisterInputs(lambda path, term: self._share(path, Leaf(term)).term)
+        call.state.run.models[RegisterInputs] = RegisterInputs(lambda path, term: self.share(path, Leaf(term)).term)
 
     def field(self, call: HookCall) -> int:
         return self._place((*self.path_of(call), call.string(1)))

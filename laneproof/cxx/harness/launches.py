@@ -29,6 +29,16 @@ def require_side(functions: Sequence[FunctionDef], options: Options, *, is_launc
         raise NotBuilt
 
 
+def require_side_of_lines(function: FunctionDef, options: Options) -> None:
+    """Lines are cut out of their function, so clang cannot tell. A macro may stand for either side."""
+    is_on_device = function.is_kernel or function.is_for_devices_only
+    may_be_on_device = any(
+        word.startswith("__") or word.isupper() or word == "constexpr" for word in function.specifiers
+    )
+    if options.architecture and (not may_be_on_device if options.is_device else is_on_device):
+        raise NotBuilt
+
+
 def with_sizes(given: Conditions, function: FunctionDef) -> Conditions:
     """Each pointer that has no size, and may be used as an array, gets a buffer that is large enough."""
     body, sizes = without_literals(text_of(function.body)), list(given.sizes)

@@ -82,6 +82,13 @@ def program(probe: Probe, calls: Sequence[Call], detail: Any = None) -> str:
     return f"{how_to_build(built.file, built.options, detail)}\n#define LANEPROOF_NATIVE 1\n{probe.text}{main}"
 
 
+def reproducers(probe: Probe, calls: Sequence[Call], detail: Any, version: str = "") -> dict[str, str]:
+    """The files of a counterexample, by suffix. `version` may be `.old`."""
+    if not probe.program.options.architecture:
+        return {f"{version}.cpp": program(probe, calls, detail)}
+    return {f"{version}.cu": probe.for_nvcc(calls[0][1])} if probe.for_nvcc else {}
+
+
 def run(probe: Probe, calls: Sequence[Call], detail: Any = None) -> list[NativeRun]:
     """Raises `Unsupported` with the reason why it cannot be run."""
     built = probe.program

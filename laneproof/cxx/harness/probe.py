@@ -79,6 +79,8 @@ class Probe:
     """Those that `--var` gives and nothing names."""
     records_output: bool = False
     """Whether what it prints is compared."""
+    for_nvcc: Callable[[Mapping[str, int]], str] | None = None
+    """For CUDA: a program that runs the code on these inputs."""
     text_alone: Callable[[], str] | None = None
     """If it shares its program: its text without the other entry points."""
 

@@ -125,6 +125,10 @@ class Subject:
     """The names under which some globals are inputs, such as `::count`, by their own."""
     owner_arguments: str = ""
     """For a member of a class template: `<4>`."""
+    callee: str = ""
+    """A whole function's name, in full."""
+    aliases: str = ""
+    """The declarations of its template's parameters."""
 
     def origin(self, options: Options) -> dict[str, Any]:
         """What a replay needs to cut it out again."""
@@ -239,7 +243,8 @@ def whole_function(
     chosen_by = {"function": f"{in_full}@{function.location.line}" if is_overloaded else in_full}
     bound, location, text = frozenset(names), function.location, text_of(function.body)
     subject = Subject(function, name, location, inputs, code + after, text, conditions, bound, chosen_by)
-    return replace(subject, shows_state=shows == "all", owner_arguments=owner_arguments)
+    subject = replace(subject, shows_state=shows == "all", owner_arguments=owner_arguments)
+    return replace(subject, callee=f"::{in_full}", aliases=more + aliases)
 
 
 def _given_type(parameter: VarDecl, given: str | None) -> str:

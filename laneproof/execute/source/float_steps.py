@@ -97,6 +97,7 @@ class _FloatStep:
             types[1],
             types[0],
         )
+        self._is_device = decoder.program.is_device
         self._operands = [(decoder.read(operand), operand.type) for operand in instruction.operands]
         self._destination = self._operands.pop()[0] if isinstance(types[-1], PointerType) else None
         self._target, self._types = decoder.result(instruction), types[1:]
@@ -137,9 +138,18 @@ class _FloatStep:
             second = None if effect.second is None else inexact(effect.second.sort)
             effect = effect._replace(value=inexact(effect.value.sort), second=second)
         unset = t.or_(*[lane.poison for lane in column])
+        if self._is_device and effect.hazards:
+            effect = self._clamped(state.run, effect)
         for hazard in effect.hazards:
             state.fail(t.and_(hazard.condition, t.not_(unset)), hazard.message, detail=CAST_OVERFLOW)
         return [Lane(value, unset) for value in (effect.value, effect.second) if value is not None]
+
+    def _clamped(self, run: SourceRun, conversion: Effect) -> Effect:
+        """A device clamps a float that is out of the range of 32 bits. For other types the result is left open."""
+        value, unfit = conversion.value, t.or_(*[hazard.condition for hazard in conversion.hazards])
+        if unfit is t.FALSE or (value.sort == 32 and self._types[0] == FloatType("float")):
+            return Effect(value)
+        return Effect(t.ite(unfit, run.choice(value, "a conversion out of range", value, is_predictable=False), value))
 
     def _compute(self, run: SourceRun, name: str, operands: Sequence[Term]) -> Effect:
         if name == "llvm.fmuladd" and (self._contracts or not self._rules.has_fma):

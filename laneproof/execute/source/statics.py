@@ -115,7 +115,8 @@ def _define(program: Executable, name: str) -> None:
     described = program.variable(name).string("name")
     shown = "a string literal" if name.startswith(".str") else described or readable(name).rpartition(".")[2]
     size = module.layout.alloc_size(definition.type) if definition.initializer else 0
-    storage = Storage.CONSTANT if definition.kind == "constant" else Storage.STATIC
+    is_constant = definition.kind == "constant" and "externally_initialized" not in definition.attributes
+    storage = Storage.CONSTANT if is_constant else Storage.STATIC
     target = program.objects[name] = Object(shown, size, definition.align or 1, storage)
     target.initial = Contents(None, 0)
     if type_ := program.variable(name).fields.get("type"):

@@ -90,7 +90,9 @@ class Comparisons:
             return self._polynomial(word.args[-1], bits, depth)
         if word.op == "concat":
             top, bottom = word.args
-            return plus(self._exactly(bottom, depth), self._polynomial(top, bits - bottom.sort, depth), 1 << bottom.sort)
+            return plus(
+                self._exactly(bottom, depth), self._polynomial(top, bits - bottom.sort, depth), 1 << bottom.sort
+            )
         return unknown(word)
 
     def _exactly(self, word: Term, depth: int) -> Polynomial:

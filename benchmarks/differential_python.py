@@ -1,13 +1,15 @@
 """Generated claims on 4-bit words, or on floats, judged by running every input in CPython.
 
-Usage: python -m benchmarks.differential_python [--floats] [--programs N] [--seed S]
+With --loops, the programs are those of `generated_loops`.
+
+Usage: python -m benchmarks.differential_python [--floats | --loops] [--programs N] [--seed S]
 """
 
 import itertools
 import linecache
 import random
 
-from benchmarks import differential
+from benchmarks import differential, generated_loops
 from laneproof import E2M1, E4M3, E8M0, F16, F32, POISON, UNDEF, Lanes
 from laneproof.lang.claims import OutsideDomain
 from laneproof.lang.words import Word
@@ -272,15 +274,15 @@ def trial(seed, floats=False):
     return str(result.verdict)
 
 
-def outcomes(seeds, floats):
+def outcomes(seeds, floats, loops):
     for seed in seeds:
         try:
-            verdict = trial(seed, floats)
+            verdict = generated_loops.trial(seed) if loops else trial(seed, floats)
         except AssertionError as fault:
-            yield seed, "WRONG", fault
+            yield seed, "WRONG", f"{fault}\n{generated_loops.program(seed)}" if loops else fault
         else:
             yield seed, "unknown" if verdict == "unknown" else "right", verdict
 
 
 if __name__ == "__main__":
-    differential.main(__doc__, outcomes, 100, floats=False)
+    differential.main(__doc__, outcomes, 20, floats=False, loops=False)

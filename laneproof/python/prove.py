@@ -10,6 +10,7 @@ import inspect
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from typing import Any
 
 from laneproof.execute.core.summaries import describe
@@ -52,6 +53,7 @@ _MAX_HINTS = 3
 _HINT_EFFORT = 0.2
 _MAX_REPLAYED_STEPS = 3  # towards the smallest of the long inputs
 _STEPS_PER_LANE = 200
+_SHARE_AT_FIRST = 0.04
 _SHARE_FOR_SUMMARIES = 0.5
 
 
@@ -166,15 +168,13 @@ class ClaimSearch:
         """Decides a case among the inputs that are smaller than the best so far, and keeps what it finds."""
         summarised, shortfall = None, ""
         for depth in depths:
-            # A `while` loop on numbers alone, which mostly ends with their bits, is first unrolled some way.
-            may_summarise = summarise and not summarised and (bool(case.lengths) or depth > depths[0])
-            with self._solver.share(_SHARE_FOR_SUMMARIES if may_summarise else 1):
-                case, run = self._execute(case, using, depth, may_split=True, summarise=may_summarise)
-                by_summaries = self._by_summaries(case, run) if run.summaries else None
-            if by_summaries:
+            case, run = self._execute(case, using, depth, may_split=True, summarise=summarise and not summarised)
+            if run.summaries:
+                by_summaries = self._by_summaries(case, run)
                 if by_summaries.outcome.verdict is not Verdict.UNKNOWN:
                     return by_summaries
                 summarised, shortfall = run, _shortfall(run, by_summaries.outcome)
+                case = self._no_longer_than_best(case) or case
                 case, run = self._execute(case, using, depth, may_split=True)
             problem = self._problem(case, run, run.reached)
             if ONE_ORDER in run.narrowings and not self.best:
@@ -192,14 +192,23 @@ class ClaimSearch:
         return attempt
 
     def _by_summaries(self, case: Case, run: Execution) -> _Attempt:
-        outcome = decide_case(self._problem(case, run, run.reached), self._solver)
+        """A hard proof should not hold up an easy counterexample, so short vectors are tried before it gets long."""
+        problem, solver = self._problem(case, run, run.reached), self._solver
+        with solver.share(_SHARE_AT_FIRST):
+            outcome = decide_case(problem, solver)
+            is_cut_short = outcome.verdict is Verdict.UNKNOWN and solver.out_of_time()
+        if is_cut_short:
+            with solver.share(_SHARE_AT_FIRST * 2):
+                is_refuted = self._refutes(case, islice(_short_guesses(case), 1), [])
+            with solver.share(_SHARE_FOR_SUMMARIES):
+                outcome = outcome if is_refuted else decide_case(problem, solver)
         if outcome.verdict.passed and self._solver.settings.verbose:
             for loop in run.summaries:
                 clauses = describe(loop.summary, {}, python=True)
                 self.inferred |= dict.fromkeys(f"invariant  {loop.location}: {clause}" for clause in clauses)
         if outcome.verdict is Verdict.REFUTED:  # before any loop, where the real run finds it as well
             return _Attempt(case, run, Outcome(Verdict.UNKNOWN))
-        is_open = outcome.verdict is Verdict.UNKNOWN
+        is_open = outcome.verdict is Verdict.UNKNOWN and not self.best
         if is_open and self._has_only_long_suspects(case, run) and (late := self._by_replay(case, run)):
             return _Attempt(case, run, late, is_late=True)
         return _Attempt(case, run, outcome)
@@ -294,9 +303,16 @@ class ClaimSearch:
 
         while True:
             with contextlib.suppress(_Narrower):
-                hooks = {"on_leading_assumption": narrow, "on_shape_split": split}
-                run = self._run(current, using=using, unroll=depth, summarise=summarise, **hooks)
-                return current, run
+                return current, self._run(
+                    current,
+                    using=using,
+                    unroll=depth,
+                    on_leading_assumption=narrow,
+                    on_shape_split=split,
+                    summarise=summarise,
+                    # Without a vector, most end when the bits of a number do.
+                    unroll_while_loops=not case.lengths and depth == _DEPTHS[0],
+                )
 
     def _guesses(self, general: _Attempt) -> Iterator[Limits]:
         """Where else to look for a real failure: at the smallest sizes at which a check failed, and at some others."""

@@ -12,6 +12,7 @@ from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
 from laneproof.smt.solver.quantifiers import instantiated
 from laneproof.smt.terms import Model, Term
+from laneproof.smt.terms.model import Key
 from laneproof.verify.minimise import minimise
 from laneproof.verify.problem import Obligation
 
@@ -44,9 +45,10 @@ def suspects(
 
 
 def fillings(case: Case, model: Model) -> Iterator[Model]:
-    """The model with zeros in the lanes that it leaves open, and then with other values that an assumption may need."""
+    """The model with zeros in the lanes that it leaves open, then with other values there, and in every lane."""
     yield model
     if case.lengths:
         chosen = [value for key, value in model.values.items() if isinstance(key, tuple) and case.is_input(key[0])]
+        scalars: dict[Key, int] = {key: value for key, value in model.values.items() if not isinstance(key, tuple)}
         for fill in islice(dict.fromkeys([1, -1, *filter(None, chosen)]), _MAX_FILLS):
-            yield FilledModel(model.values, fill)
+            yield from (FilledModel(model.values, fill), FilledModel(scalars, fill))

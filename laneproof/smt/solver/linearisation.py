@@ -135,6 +135,9 @@ class Linearisation:
         by = t.div if op == "div" else t.mod
         if b.is_const:
             exact = _with_few_wraps(by(a, b))
+            if op == "mod" and a in self._factors and 0 < b.data <= _SMALL_MODULUS:
+                multiples = [t.eq(t.mod(factor, b), _ZERO) for factor in self._factors[a]]
+                self._facts[t.implies(t.or_(*multiples), t.eq(exact, _ZERO))] = None
             if exact.op != op or b.data <= _SMALL_MODULUS or a not in self._abstract:
                 return exact
         elif values := _few_values(b):

@@ -67,6 +67,8 @@ def div(a: Term, b: Term) -> Term:
         return ite(lt(count, const(sort, sort)), lshr(a, count), const(-1, sort))
     if sort == INT and a.op == "div" and a.args[1].op == b.op == "const" and a.args[1].data > 0 < b.data:
         return div(a.args[0], mul(a.args[1], b))
+    if sort == INT and (parts := _whole_and_rest(a, b)):
+        return add(parts[0], div(parts[1], b))
     return a if b.lo == b.hi == 1 else node("div", sort, a, b)
 
 
@@ -84,7 +86,18 @@ def mod(a: Term, b: Term) -> Term:
             return add(a, const(-(a.lo // b.data) * b.data, sort))
         if _is_remainder_by_multiple(a, b.data):
             return mod(a.args[0], b)
+    if sort == INT and (parts := _whole_and_rest(a, b)):
+        return mod(parts[1], b)
     return node("mod", sort, a, b)
+
+
+def _whole_and_rest(a: Term, b: Term) -> tuple[Term, Term] | None:
+    """For integers with `a == whole * b + rest` as written, where `b` and `rest` are constants."""
+    product, rest = a.args if a.op == "add" and a.args[1].op == "const" else (a, integer(0))
+    if b.op == "const" and b.data > 1 and product.op == "mul" and product.args[1].op == "const":
+        factor, left_over = divmod(product.args[1].data, b.data)
+        return None if left_over else (mul(product.args[0], integer(factor)), rest)
+    return None
 
 
 def _is_remainder_by_multiple(a: Term, modulus: int) -> bool:

@@ -237,9 +237,12 @@ def _links(passes: Passes, array: Written, stores: Sequence[_Store], given: Term
             store = _Store(t.or_(other.condition, store.condition), t.ite(store.condition, store.value, other.value))
         grouped[writers] = store
     links = [_Link(writer, store) for writers, store in grouped.items() for writer in writers]
+    if len(links) > len(grouped):  # of the passes that share an element, often just one stores it
+        idle = prover.proved(t.TRUE, [t.not_(_fires(passes, link, given)) for link in links])
+        links = [link for link in links if t.not_(_fires(passes, link, given)) not in idle]
     sample = Model({array.element.data: 1 << 10})
     for order in (links, sorted(links, key=lambda link: sample[link.writer])):
-        if len(links) <= _MAX_LINKS and _is_in_order(passes, array, order, given):
+        if len(links) <= _MAX_LINKS and _is_in_order(passes, order, given):
             return order
     return None
 
@@ -252,13 +255,13 @@ def _updating(array: Written, store: _Store, counter: Term) -> _Store:
     return _Store(*t.substitute(store, same))
 
 
-def _is_in_order(passes: Passes, array: Written, links: Sequence[_Link], given: Term) -> bool:
-    def fires(link: _Link) -> Term:
-        return t.and_(
-            passes.step_at(link.writer), replaced(t.and_(given, link.store.condition), passes.counter, link.writer)
-        )
+def _fires(passes: Passes, link: _Link, given: Term) -> Term:
+    condition = replaced(t.and_(given, link.store.condition), passes.counter, link.writer)
+    return t.and_(passes.step_at(link.writer), condition)
 
-    firing = [(fires(link), link.writer) for link in links]
+
+def _is_in_order(passes: Passes, links: Sequence[_Link], given: Term) -> bool:
+    firing = [(_fires(passes, link, given), link.writer) for link in links]
     claims = {t.implies(t.and_(a, b), t.lt(sooner, later)): None for (a, sooner), (b, later) in combinations(firing, 2)}
     return passes.prover.proves(t.TRUE, t.and_(*claims))
 

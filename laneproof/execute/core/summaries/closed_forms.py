@@ -18,6 +18,7 @@ from laneproof.execute.core.summaries.outlines import (
     term_of,
     unextended,
     variants,
+    without_widths,
     zero_like,
 )
 from laneproof.smt import terms as t
@@ -25,6 +26,7 @@ from laneproof.smt.solver.polynomials import Monomial, Polynomial, is_constant, 
 from laneproof.smt.terms import BOOL, INT, Term
 
 _Key = TypeVar("_Key")
+_MAX_GATHERED = 32
 
 
 class Recurrence(NamedTuple):
@@ -49,6 +51,8 @@ def closed_forms(recurrence: Recurrence, counter: Term) -> Iterator[ClosedForm]:
         yield from (ClosedForm(variable, value) for value in values)
     elif variable.sort != BOOL and not _reads_data(recurrence, counter):
         yield from _chunked(recurrence, counter)
+    elif variable.sort != BOOL:
+        yield from (ClosedForm(variable, value) for value in _accumulated(recurrence, counter))
 
 
 def _values(recurrence: Recurrence, counter: Term) -> Iterator[Term]:
@@ -101,16 +105,21 @@ def _polynomial(recurrence: Recurrence, counter: Term) -> Iterator[Term]:
     if (step := _step(after, variable, counter)) is not None:
         yield _advanced(first, step, counter)
         return
+    if variable.sort != INT and (growth := growing_step(recurrence, counter)):  # an integer gets an invariant instead
+        two, before = t.const(2, counter.sort), offset(counter, -1)
+        is_even = t.eq(t.mod(counter, two), zero_like(counter))  # the halving must come before the product wraps
+        pairs = t.ite(is_even, t.mul(t.div(counter, two), before), t.mul(counter, t.div(before, two)))
+        yield _advanced(_advanced(first, unknown(growth[0]), counter), growth[1], pairs)
+
+
+def growing_step(recurrence: Recurrence, counter: Term) -> tuple[Term, Polynomial] | None:
+    """For a sum of a counter: what the first pass adds, and how much more each later one does."""
+    variable, _, after = recurrence
     outline = Outline({variable, counter}, [after, variable])
     growth = outline.coefficients(plus(outline.of(after), unknown(variable), -1))
-    if growth and list(growth) == [counter]:
-        at_first = t.substitute([after], {variable: zero_like(variable), counter: zero_like(counter)})[0]
-        two, before = t.const(2, counter.sort), offset(counter, -1)
-        pairs = t.div(t.mul(counter, before), two)
-        if counter.sort != INT:  # the halving must come before the product wraps
-            is_even = t.eq(t.mod(counter, two), zero_like(counter))
-            pairs = t.ite(is_even, t.mul(t.div(counter, two), before), t.mul(counter, t.div(before, two)))
-        yield _advanced(_advanced(first, unknown(at_first), counter), growth[counter], pairs)
+    if not growth or list(growth) != [counter]:
+        return None
+    return t.substitute([after], {variable: zero_like(variable), counter: zero_like(counter)})[0], growth[counter]
 
 
 def _geometric(recurrence: Recurrence, counter: Term) -> Iterator[Term]:
@@ -196,6 +205,30 @@ def _occurrences(test: Term, counter: Term) -> Iterator[tuple[bool, Term]]:
                 events = t.sub(events, t.div(phase, period))
             for truth in (True,) if test.op == "eq" else (False, True):
                 yield truth, events
+
+
+def _accumulated(recurrence: Recurrence, counter: Term) -> Iterator[Term]:
+    """A word that gathers a few elements, and is then flushed: the passes since it last was, written out."""
+    variable, first, after = recurrence
+    cycles = [(term, parts[1]) for term in depending_on({counter}, [after]) if (parts := remainder_parts(term))]
+    for period in dict.fromkeys(x.data for _, x in cycles if x.is_const and 1 < x.data <= _MAX_GATHERED):
+        size = t.const(period, counter.sort)
+        start, phase = scaled(t.div(counter, size), size), t.mod(counter, size)
+        same = [x for x, divisor in cycles if divisor.data == period and without_widths(x.args[0]) is counter]
+        steps = [
+            t.substitute([after], {counter: offset(start, n)} | {x: t.const(n, x.sort) for x in same})[0]
+            for n in range(period)
+        ]
+        if all(mentions(step, {variable}) for step in steps):
+            continue
+        so_far = first
+        for step in steps:  # the period before, in which it forgets what it held
+            so_far = replaced(replaced(step, counter, offset(counter, -period)), variable, so_far)
+        value = so_far = t.ite(t.lt(counter, size), first, so_far)
+        for n, step in enumerate(steps[:-1], 1):
+            so_far = replaced(step, variable, so_far)
+            value = t.ite(t.eq(phase, t.const(n, counter.sort)), so_far, value)
+        yield value
 
 
 def _chunked(recurrence: Recurrence, counter: Term) -> Iterator[ClosedForm]:

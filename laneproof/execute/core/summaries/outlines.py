@@ -56,6 +56,13 @@ def unextended(term: Term) -> Term:
     return term
 
 
+def without_widths(term: Term) -> Term:
+    """Like `unextended`, and a word may be cut down too."""
+    while (inner := unextended(term)).op == "from_int" or (inner.op == "extract" and not inner.data):
+        term = inner.args[0]
+    return inner
+
+
 def quotient_parts(term: Term) -> tuple[Term, Term] | None:
     """The dividend and the divisor, if `term` is a quotient or a shift to the right."""
     if term.op in ("div", "sdiv"):

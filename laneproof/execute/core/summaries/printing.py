@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from laneproof.execute.core.summaries.loop import LoopSummary
-from laneproof.execute.core.summaries.outlines import mentions, unextended
+from laneproof.execute.core.summaries.outlines import mentions, without_widths
 from laneproof.smt import terms as t
 from laneproof.smt.terms import BOOL, FunctionSymbol, Term
 
@@ -30,7 +30,7 @@ def describe(summary: LoopSummary, names: Mapping[Term | FunctionSymbol, str], *
     pass_terms = [loop.continues, *[x.next for x in loop.scalars], *[array.next.body for array in loop.arrays]]
     read = set(t.walk(pass_terms))
     scalars = [scalar for scalar in loop.scalars if scalar.variable in read]
-    counter = next((x for x in scalars if _without_widths(values[x.variable]) is passes), None)
+    counter = next((x for x in scalars if without_widths(values[x.variable]) is passes), None)
     known[passes] = counter.name if counter else "passes"
     printer = _Printer(known, python)
     clauses = [printer.text(fact) for fact in summary.invariants]
@@ -54,12 +54,6 @@ def describe(summary: LoopSummary, names: Mapping[Term | FunctionSymbol, str], *
     if any(fact.op == "forall" for fact in summary.facts):
         clauses.append("each earlier pass did as the loop's body says")
     return [clause if len(clause) <= _MAX_LENGTH else f"{clause[: _MAX_LENGTH - 3]}..." for clause in clauses]
-
-
-def _without_widths(term: Term) -> Term:
-    while (inner := unextended(term)).op == "from_int" or (inner.op == "extract" and not inner.data):
-        term = inner.args[0]
-    return inner
 
 
 class _Printer:

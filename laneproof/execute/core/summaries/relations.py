@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import permutations
 from math import gcd
 
-from laneproof.execute.core.summaries.closed_forms import Recurrence
+from laneproof.execute.core.summaries.closed_forms import Recurrence, growing_step
 from laneproof.execute.core.summaries.inversion import writers_of
 from laneproof.execute.core.summaries.outlines import (
     Outline,
@@ -23,6 +23,7 @@ from laneproof.smt.terms import BOOL, INT, Term
 from laneproof.smt.terms.ranges import signed_range
 
 _MAX_COMPARISONS = 12
+_ALIGNMENTS = (2, 4, 8, 16, 32, 64, 128)
 
 
 class Relations:
@@ -84,15 +85,24 @@ class Relations:
                 yield t.or_(t.eq(variable, first), within)
 
     def _sums(self, recurrence: Recurrence) -> Iterator[Term]:
-        variable, first, after = recurrence
+        (variable, first, after), counter = recurrence, self._counter
         arms = [arm for [arm] in variants([after], {variable})]
-        return _sum_bounds(variable, first, arms, self._counter, may_be_signed=len(self._at_most(variable)) > 1)
+        yield from _sum_bounds(variable, first, arms, counter, may_be_signed=len(self._at_most(variable)) > 1)
+        if variable.sort == INT and (growth := growing_step(recurrence, counter)):
+            last_step = t.add(growth[0], t.mul(term_of(growth[1], INT), offset(counter, -1)))
+            yield t.eq(t.mul(t.sub(variable, first), t.integer(2)), t.mul(t.add(growth[0], last_step), counter))
 
     def _congruences(self, recurrence: Recurrence) -> Iterator[Term]:
         variable, first, after = recurrence
         outline = Outline({variable, self._counter}, [after, variable], choices=True)
         if (modulus := gcd(*plus(outline.of(after), unknown(variable), -1).values())) > 1:
             yield t.eq(*[t.mod(value, t.const(modulus, value.sort)) for value in (variable, first)])
+        if after.op == "mul" and variable in after.args and t.is_nonlinear(after):  # a stride keeps its alignment
+            zero = zero_like(self._counter)
+            [second] = t.substitute([after], {variable: first, self._counter: zero})
+            for alignment in _ALIGNMENTS:
+                was, is_now = (t.eq(t.mod(x, t.const(alignment, x.sort)), zero_like(x)) for x in (second, variable))
+                yield t.or_(t.eq(self._counter, zero), t.implies(was, is_now))
         if variable.sort != INT and first.is_const and first.data.bit_count() == 1 and after.op in ("concat", "mul"):
             yield t.eq(t.bvand(variable, offset(variable, -1)), zero_like(variable))
 

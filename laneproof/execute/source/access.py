@@ -488,7 +488,7 @@ def _excerpt(state: SourceState, place: Place, size: int) -> Contents:
     if place.at is not None:
         return _contents(state, place.pointer).excerpt(place.at, size)
     _limit_copy(state, size)
-    if isinstance(place.pointer.offset, int) and state.run.journal is None and not place.thread:
+    if isinstance(place.pointer.offset, int) and not place.thread:
         return _contents(state, place.pointer).excerpt(place.pointer.offset, size)
     part = Contents()
     part.write(0, size, _read(state, place, size, 1))
@@ -509,7 +509,7 @@ def write_range(state: SourceState, address: Value, size: int, part: Contents) -
         if thread:
             thread.write(state, when, pointer, size, 1, part.read(0, size))
             continue
-        if at is None and not (isinstance(pointer.offset, int) and state.run.journal is None):
+        if at is None and not isinstance(pointer.offset, int):
             buffers.write(state, TRUE if len(found) == 1 else when, pointer, size, 1, part.read(0, size))
             continue
         contents, start = state.writable(pointer.object), pointer.offset if at is None else at

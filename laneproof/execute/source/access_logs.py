@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 from laneproof.execute.memory.declared import UNTYPED, Tag, may_alias
 from laneproof.execute.memory.values import Number, Object, Pointer, Storage, overlap
-from laneproof.ir.values import Instruction
 from laneproof.smt import terms as t
-from laneproof.smt.terms import FALSE, Array, Term
+from laneproof.smt.terms import FALSE, Term
 
 
 class LoggedAccess(NamedTuple):
@@ -21,29 +20,6 @@ class LoggedAccess(NamedTuple):
 
     def overlap(self, other: "LoggedAccess") -> Term:
         return overlap(self.pointer, self.size, other.pointer, other.size)
-
-
-class Transfer(NamedTuple):
-    """An entry of the journal: a run of an object's elements that is loaded or stored."""
-
-    when: Term
-    """The inputs on which it is made."""
-    object: Object
-    is_write: bool
-    offset: Number
-    size: Number
-    """With `offset`, the bytes of the whole access. It may cover several runs, or only a part of an element."""
-    first: Term
-    length: Term
-    """With `first`, the elements. It is the constant 1, except for memcpy and its like."""
-    bits: Array
-    unset: Array
-    """With `bits`, their values afterwards, counted from the first."""
-    at: Instruction | None
-
-    @property
-    def unit(self) -> int:
-        return self.bits.sort // 8
 
 
 class RestrictScope(Object):

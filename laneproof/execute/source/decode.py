@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from laneproof.execute.core.superblocks import Cycle, Superblock, liveness, weak_topological_order
 from laneproof.execute.memory.declared import DeclaredType
 from laneproof.execute.memory.values import Value, Width
-from laneproof.execute.source import calls, classes, jumps, lifetimes, memory_steps, sequencing, steps
+from laneproof.execute.source import array_parameters, calls, classes, jumps, lifetimes, memory_steps, sequencing, steps
 from laneproof.execute.source.access import NO_SANITIZER
 from laneproof.execute.source.decoder import Decoder, Step
 from laneproof.execute.source.program import Executable
@@ -111,6 +112,10 @@ class _CodeBuilder(Decoder):
             code.may_read = any("read" in kind for kind in allowed)
         return code
 
+    @cached_property
+    def _array_demands(self) -> list[tuple[Instruction, Step]]:
+        return [] if self.is_library else list(array_parameters.demands(self))
+
     def _names(self) -> dict[int, str]:
         held = ((self.copies[slot].name if slot in self.copies else slot, each) for slot, each in self.declared.items())
         in_register = {*self.variables, *[parameter.name for parameter in self.function.signature.parameters]}
@@ -154,6 +159,7 @@ class _CodeBuilder(Decoder):
             if step := steps.build(self, instruction):
                 operands = self._unordered.get(instruction)
                 made.append(sequencing.watched(step, operands) if operands else step)
+            made += [step for after, step in self._array_demands if after is instruction]
             made += calls.use_of_result(self, instruction)
             made += lifetimes.restrictions(self, instruction)
         except Unsupported as refusal:

@@ -12,7 +12,7 @@ from laneproof.ir.module import Function
 from laneproof.ir.values import Instruction
 from laneproof.verify.problem import FailureKind
 
-DIVISION, INVALID_VALUE, SHIFT, ALIGNMENT = 3, 10, 20, 22
+DIVISION, INVALID_VALUE, SHIFT, ALIGNMENT, ARRAY_LENGTH = 3, 10, 20, 22, 24
 _TRAPS = {
     0: "signed overflow in an addition",
     1: "code that is marked unreachable is reached",
@@ -27,7 +27,7 @@ _TRAPS = {
     21: "signed overflow in a subtraction",
     ALIGNMENT: "an address is not aligned for its type",
     23: "an assumption about alignment does not hold",
-    24: "a variable-length array's size is not positive",
+    ARRAY_LENGTH: "a variable-length array's size is not positive",
 }
 _ASSERTS = re.compile(
     r"__laneproof_(assert|precondition)_failed|__assert_fail|__assert_rtn|_ZSt21__glibcxx_assert_fail.*"

@@ -22,6 +22,7 @@ from laneproof.execute.memory.values import (
     choose,
     is_folded,
     merge,
+    number,
     options,
     overlap,
     term,
@@ -419,6 +420,10 @@ _MODELS: dict[str, Callable[[HookCall], Value]] = {
     r"llvm\.memcpy\..*|memcpy": partial(_copy, may_overlap=False),
     r"llvm\.memmove\..*|memmove": partial(_copy, may_overlap=True),
     r"llvm\.memset\..*|memset": _fill,
+    "__laneproof_is_long": lambda call: int(copying.is_long(call.state, *call.values)),
+    "__laneproof_compare": lambda call: number(
+        copying.compare(call.state, call.values[0], call.values[1], call.term(2))
+    ),
     r"_Znwm.*": partial(_new, Storage.NEW),
     r"_Znam.*": partial(_new, Storage.NEW_ARRAY),
     r"malloc": partial(_new, Storage.MALLOC),

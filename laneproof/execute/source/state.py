@@ -31,7 +31,7 @@ from laneproof.execute.memory.values import (
     options,
     term,
 )
-from laneproof.execute.source.access_logs import OperandLog, PureCall, RestrictScope, Transfer, WriteLog
+from laneproof.execute.source.access_logs import OperandLog, PureCall, RestrictScope, WriteLog
 from laneproof.execute.source.float_choices import FloatChoices, factors_of
 from laneproof.execute.source.program import Executable
 from laneproof.execute.source.sizes import Lengths, NeedsAnyLength, Sizes
@@ -399,8 +399,6 @@ class SourceRun(ABC):
         self.models: dict[type, Any] = {}
         """What the front end's models keep between calls."""
         self.has_buffers = False
-        self.journal: list[Transfer] | None = None
-        """See `buffers.journal`."""
         self.sizes = Sizes()
         self.has_symbolic_sizes = False
         self.observer: Observer | None = None

@@ -22,3 +22,9 @@ void check_refuted_missing_result_is_kept(unsigned char k) { int n = lanes(k); a
 void check_proved_missing_result_is_ignored(unsigned char k) { lanes(k); k ? lanes(k) : lanes(1); assert(lanes(k % 9) == 1); }
 void check_proved_struct_returned_half_set(int n) { struct Pair p = half_set(n); assert(p.a == n); }
 void check_refuted_missing_result_through_a_pointer(unsigned char k) { int (*f)(int) = lanes; int n = f(k); assert(k >= 9 || n == 1); } // !uninitialised
+static int of_n(int n, const int b[n], const int a[static n + 1]) { return a[0]; } // ?as many elements
+static int of_rows(unsigned long m, int n, int c[static m][n][2]) { return c[0][0][0]; } // ?as many elements
+void check_refuted_static_length(int n) { int a[6] = {0}; if (n > 0 && n <= 6) assert(!of_n(n, a, a)); }
+void check_proved_static_length(int n) { int a[6] = {0}, b[1]; if (n > 0 && n < 6) assert(!of_n(n, b, a)); }
+void check_refuted_static_rows(unsigned char m) { int c[4][3][2] = {0}; if (m && m <= 5) assert(!of_rows(m, 3, c)); }
+void check_proved_static_rows(unsigned char m) { int c[4][3][2] = {0}; if (m && m <= 4) assert(!of_rows(m, 3, c)); }

@@ -27,6 +27,9 @@ void check_refuted_moved_late(vector<int> v) { if (v.size() < 500) return; int &
 void check_refuted_moved_in_a_loop(uint32_t n) { vector<int> v(1); v.reserve(300); int *p = v.data(); for (uint32_t k = 0; k < n; ++k) v.push_back(*p); assert(true); } // !outgrown
 void check_refuted_moved_and_shrunk(vector<int> v) { if (v.size() < 500) return; int *p = v.data(); v.push_back(1); v.pop_back(); assert(*p | 1); } // !outgrown
 void check_proved_reserved(uint32_t n) { vector<int> v(1); v.reserve(n + 1ul); int *p = v.data(); for (uint32_t k = 0; k < n; ++k) v.push_back(*p); assert(!*p); }
+void check_proved_equal(const vector<int> &a, const vector<int> &b, size_t i) { if (a == b && i < a.size()) assert(a[i] == b[i]); }
+void check_proved_unequal(const vector<short> &a, size_t i) { if (i >= a.size()) return; auto b = a; assert(a == b); b[i] ^= 256; assert(a != b); }
+void check_refuted_equal(const vector<uint8_t> &a) { if (a.size() < 900) return; auto b = a; b[700] = 0; assert(a == b); } // !assert
 
 void check_refuted_after_erase() { vector<int> v{1, 2, 3}; auto it = v.begin() + 1; v.erase(v.begin()); assert(*it); } // !invalidated
 void check_refuted_after_insert() { vector<int> v{1, 2}; v.reserve(9); int &r = v[1]; v.insert(v.begin(), 5); assert(r); } // !invalidated

@@ -20,7 +20,7 @@ def at_every_size(attempt: Attempt, solver: Solver) -> Result:
         result = settle(partial(_search, attempt, sizes), solver)
     if result is None:
         result = settle(partial(attempt, sizes := Sizes(Lengths.ANY)), solver)
-    if result.verdict is not Verdict.UNKNOWN or not sizes.were_symbolic:
+    if result.verdict is not Verdict.UNKNOWN or not sizes.were_symbolic or sizes.has_launched:
         return result
     by_cases = settle(partial(attempt, Sizes(Lengths.BY_CASES)), solver)
     if by_cases.verdict is Verdict.BOUNDED:

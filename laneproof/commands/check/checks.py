@@ -17,8 +17,7 @@ from laneproof.execute.source.executor import execute
 from laneproof.execute.source.library import COMPARE_MORE, PARTLY_COMPARED
 from laneproof.execute.source.sizes import Sizes
 from laneproof.execute.source.state import SourceRun, SourceState
-from laneproof.execute.threads.launch import has_launched
-from laneproof.execute.threads.replay import Judge
+from laneproof.execute.threads.replay import Judge, is_worth_a_search
 from laneproof.ir.module import Function
 from laneproof.reports.wording import value_text
 from laneproof.smt.solver import Solver
@@ -140,9 +139,9 @@ def _attempt(
     result.domain = f"every {listed} that passes the early returns" if parameters else "one run, with no inputs"
     if outcome.verdict is Verdict.VACUOUS:
         result.reason = "nothing fails, but no input reaches an assert: see whether the early returns leave any"
-    if has_launched(run):
+    if sizes.has_launched:
         judge = _judge(program, check, parameters, problem, solver, run)
-        judge.settle(result, outcome, may_search=bool(summaries and not summaries.exact_only))
+        judge.settle(result, outcome, may_search=is_worth_a_search(sizes, summaries))
     elif outcome.verdict is Verdict.REFUTED:
         result.counterexample = _example(program, check, parameters, run, outcome)
         if sizes.were_symbolic or (summaries and summaries.used):  # whether it counts must be known now

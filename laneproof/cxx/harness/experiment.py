@@ -17,7 +17,7 @@ from laneproof.cxx.harness.layout import FINAL, Holder, PartKind, Region
 from laneproof.cxx.harness.probe import Probe, ProbeRun, trace
 from laneproof.execute.source.float_choices import OpenResult
 from laneproof.execute.source.sizes import Sizes
-from laneproof.execute.threads.replay import Judge
+from laneproof.execute.threads.replay import Judge, is_worth_a_search
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
 from laneproof.smt.terms import Model, Term
@@ -118,7 +118,7 @@ class Experiment:
 
     @property
     def has_launched(self) -> bool:
-        return any(run.has_launched for run in self.runs)
+        return self.inputs.domain.sizes.has_launched
 
     def _judged(
         self,
@@ -129,14 +129,14 @@ class Experiment:
         describe: Callable[[Obligation, Model], Counterexample],
     ) -> Outcome:
         """A program that launches kernels is replayed at once, since that may find another failure, or none."""
-        summaries = self.inputs.domain.summaries
+        domain = self.inputs.domain
 
         def rerun(model: Model) -> list[Obligation]:
             return ask(self._on(model)).obligations
 
         hidden = {name: each for run in self.runs for name, each in run.hidden.items()}
         judge = Judge(problem, self._solver, rerun, describe, hidden)
-        model = judge.settle(result, outcome, may_search=bool(summaries and not summaries.exact_only))
+        model = judge.settle(result, outcome, may_search=is_worth_a_search(domain.sizes, domain.summaries))
         return replace(outcome, verdict=result.verdict, model=model or outcome.model)
 
     def _on(self, model: Model) -> Experiment:

@@ -20,7 +20,6 @@ from laneproof.cxx.syntax.source import SourceFile
 from laneproof.execute.memory.values import Object
 from laneproof.execute.source.executor import execute
 from laneproof.execute.source.library import COMPARE_MORE, Hook
-from laneproof.execute.threads.launch import has_launched
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
 from laneproof.smt.terms import Term
@@ -115,7 +114,6 @@ class ProbeRun:
     """The executor's own."""
     last_passes: Term
     """Where this is false, a summarised loop is stopped early: the run neither fails nor ends."""
-    has_launched: bool
 
     @cached_property
     def stops(self) -> Term:
@@ -174,7 +172,6 @@ def trace(probe: Probe, inputs: Inputs, solver: Solver, targets: Targets) -> Pro
         transcript,
         run.narrowings(domain),
         t.and_(*run.last_passes),
-        has_launched(run),
     )
 
 

@@ -80,6 +80,8 @@ class LoopSummaries:
         self.used = 0
         self.is_exact = True
         """Whether each failure that the runs allow is a real one."""
+        self.is_final = False
+        """Whether a loop was summarised that there is no point in unrolling."""
         self.invariants: dict[Location, list[str]] = {}
         """The clauses of each loop's, for `-v`."""
 
@@ -110,7 +112,7 @@ def settle(attempt: Callable[[LoopSummaries | None], Result], solver: Solver) ->
 
 
 def _stands(result: Result, summaries: LoopSummaries) -> bool:
-    if not summaries.used or result.verdict.passed or result.verdict is Verdict.VACUOUS:
+    if not summaries.used or summaries.is_final or result.verdict.passed or result.verdict is Verdict.VACUOUS:
         return True
     return result.counterexample is not None and (result.counterexample.replayed or summaries.is_exact)
 

@@ -23,6 +23,8 @@ class Sizes:
     """Whether an input's length varies."""
     were_symbolic: bool = False
     """Whether the runs did anything that they would not do `BY_CASES`."""
+    has_launched: bool = False
+    """Whether they launched a kernel. Its sizes are too many to take case by case."""
 
     @property
     def is_search(self) -> bool:

@@ -459,7 +459,7 @@ class SourceRun(ABC):
     def inherit(self, host: SourceRun, max_work: int | None = None) -> None:
         """Makes this a part of the host's run, with frames and obligations of its own."""
         self._chosen, self.products, self.observer = host._chosen, host.products, host.observer
-        self._narrowings, self.exposed = host._narrowings, host.exposed
+        self._narrowings, self.exposed, self.sizes = host._narrowings, host.exposed, host.sizes
         self._max_work = max_work or self._max_work
 
     def narrow(self, narrowing: Narrowing, when: Term) -> None:

@@ -69,8 +69,9 @@ class Family:
         serial = next(_SERIAL)
         return {each: t.var(f"other {serial} {each.data}", each.sort, each.lo, each.hi) for each in parameters}
 
-    def every_parameter(self) -> list[Term]:
-        return self.lifter.parameters(list(self._loops.values()))
+    @property
+    def loops(self) -> list[Loop]:
+        return list(self._loops.values())
 
     def unknown(self, name: str, arguments: Sequence[Term], sort: int, most: int | None = None) -> Term:
         """A fresh Skolem function of the arguments, or a variable if there are none."""

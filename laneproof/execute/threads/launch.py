@@ -37,6 +37,7 @@ class Emulator(Protocol):
 
 
 emulator: ContextVar[Emulator | None] = ContextVar("emulator", default=None)
+_MAX_UNROLLED = 256  # passes of a loop in a kernel
 _SERIAL = count()
 
 
@@ -46,7 +47,7 @@ def launch(state: SourceState, call: Launch) -> None:
     Like any step, it raises `PathEnds` if no path goes on.
     """
     state.run.assertions.setdefault(state.guard.term)
-    state.run.models[Launch] = True
+    state.run.sizes.has_launched = True
     if concrete := emulator.get():
         concrete.launch(state, call)
     else:
@@ -58,10 +59,6 @@ def device_property(run: SourceRun, name: str, least: int, greatest: int) -> Num
     if concrete := emulator.get():
         return concrete.hidden.get(name, least)
     return run.hidden[name] if name in run.hidden else run.arbitrary(name, 32, least, greatest)
-
-
-def has_launched(run: SourceRun) -> bool:
-    return Launch in run.models
 
 
 def check_limits(state: SourceState, call: Launch) -> None:
@@ -86,6 +83,8 @@ def run_all_threads(state: SourceState, call: Launch) -> None:
     host.assumptions += thread.run.assumptions[len(host.assumptions) :]
     host.loop_facts += thread.run.loop_facts
     host.obligations += _of_one_thread(thread, values)
+    if host.loops.summaries and any((loop.passes.hi or 0) > _MAX_UNROLLED for loop in values.family.loops):
+        host.loops.summaries.is_final = True
     if not host.trial:  # which only finds what a pass of the host's loop changes
         pair = Pair(values)
         for each in (*pair.divergences(), *pair.races()):

@@ -50,7 +50,7 @@ class Pair:
     def __init__(self, values: Values) -> None:
         self._values, self._family = values, values.family
         family = values.family
-        self._anywhere = family.other(family.every_parameter())
+        self._anywhere = family.other(family.lifter.parameters(family.loops))
         self._in_block = {each: other for each, other in self._anywhere.items() if each not in family.block}
         self._meetings = [event for event in family.events if isinstance(event, Meeting)]
         self._barriers = [each for each in self._meetings if each.operation.orders_memory]

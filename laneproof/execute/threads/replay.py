@@ -13,9 +13,11 @@ from math import prod
 from random import Random
 from typing import Any
 
+from laneproof.execute.core.loops import LoopSummaries
 from laneproof.execute.memory.elements import Elements
 from laneproof.execute.memory.values import Object, Pointer, Storage, Value, options
 from laneproof.execute.source.buffers import set_elements
+from laneproof.execute.source.sizes import Lengths, Sizes
 from laneproof.execute.source.state import PathEnds, SourceState
 from laneproof.execute.threads import explain
 from laneproof.execute.threads.emulation import Budget, ConcreteGrid, KernelFailure, Place, TooLong
@@ -133,6 +135,12 @@ def _within_reach(state: SourceState, call: Launch) -> list[Object]:
                 found[option.object] = None
                 values += [cell for _, cell in held.cells.values()]
     return [each for each in found if each.storage not in (Storage.CONSTANT, Storage.FUNCTION)]
+
+
+def is_worth_a_search(sizes: Sizes, summaries: LoopSummaries | None) -> bool:
+    """Of the attempts at one result, only the first that admits every input is."""
+    is_first = summaries is not None and not summaries.exact_only
+    return is_first and not (sizes.lengths is Lengths.SHORT and sizes.has_sequences)
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,11 @@ def _both(a: Term, b: Term) -> Term:
 
 
 def mixed(bits: Term, mask: Term, garbage: Term) -> Term:
-    """The bits, with garbage where the mask is set. One that varies spoils all or none, to keep indices plain."""
+    """The bits, with garbage where the mask is set. One that varies spoils whole elements, to keep indices plain."""
+    if mask.op == "concat":
+        high, low = mask.args
+        parts = (high, low.sort), (low, 0)
+        return t.concat(*[mixed(t.extract(bits, at, m.sort), m, t.extract(garbage, at, m.sort)) for m, at in parts])
     if mask.is_const:
         return t.bvor(_both(bits, t.bvnot(mask)), _both(garbage, mask))
     return t.ite(_is_set(mask), garbage, bits)

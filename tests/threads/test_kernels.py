@@ -53,7 +53,9 @@ def test_each_kernel_gets_its_verdict(program, name):
 
 def test_a_race_names_both_threads_and_replays_until_it_is_fixed(program, laneproof, tmp_path):
     (source := tmp_path / "shift.cu").write_text(RACE)
-    example = laneproof("check", source, "--format", "json", "--save", tmp_path).results["check_shift"]["counterexample"]
+    example = laneproof("check", source, "--format", "json", "--save", tmp_path).results["check_shift"][
+        "counterexample"
+    ]
     assert example["inputs"] == {"n": 65} and example["minimal"]
     assert example["notes"] == [
         "launch     shift<<<2, 64>>>",

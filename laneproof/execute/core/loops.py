@@ -22,6 +22,8 @@ from laneproof.support.results import Location, Result, Verdict
 SHORT = 66
 """The passes of a loop that is better unrolled, such as one over the bits of a word."""
 _SHORT_IF_NESTED = 6  # each of whose passes needs a summary of its own
+_SHORT_IF_HASTY = 3
+_COUNTED_IF_HASTY = 34
 _SHORT_IF_CONCRETE = 8192
 _MAX_NESTED = 12  # open-ended passes, each with a summary of its own, of a loop that has none
 _MAX_DEFEATS = 3
@@ -75,11 +77,15 @@ class Passes:
 class LoopSummaries:
     """Those of one attempt at a result. Programs that are compared share them."""
 
-    def __init__(self, solver: Solver, *, exact_only: bool = False) -> None:
+    def __init__(self, solver: Solver, *, exact_only: bool = False, is_patient: bool = False) -> None:
         self.solver, self._summariser, self.exact_only = solver, Summariser(solver), exact_only
         self.used = 0
         self.is_exact = True
         """Whether each failure that the runs allow is a real one."""
+        self.is_patient = is_patient
+        """Whether even a kernel unrolls every short loop."""
+        self.was_hasty = False
+        """Whether a kernel has summarised a short loop."""
         self.is_final = False
         """Whether a loop was summarised that there is no point in unrolling."""
         self.invariants: dict[Location, list[str]] = {}
@@ -99,6 +105,8 @@ def settle(attempt: Callable[[LoopSummaries | None], Result], solver: Solver) ->
     """
     summaries = LoopSummaries(solver)
     result = attempt(summaries)
+    if summaries.was_hasty and result.verdict is Verdict.UNKNOWN:
+        result = attempt(summaries := LoopSummaries(solver, is_patient=True))
     if _stands(result, summaries):
         return _with_invariants(result, summaries)
     if not summaries.is_exact:
@@ -135,6 +143,8 @@ class LoopPolicy:
     summaries: LoopSummaries | None = None
     """None if every loop is to be unrolled."""
     is_inside_summary: bool = False
+    is_hasty: bool = False
+    """Whether to summarise short loops too. A kernel does, since each pair of its accesses is a question."""
     made: int = 0
     """The summaries so far, even those that were taken back."""
     _is_long: dict[Hashable, bool] = field(default_factory=dict)
@@ -170,6 +180,7 @@ class LoopPolicy:
             return None
         is_nested = self._nested(passes) > 0
         counted = SHORT if is_costly or is_nested else _SHORT_IF_CONCRETE
+        counted = _COUNTED_IF_HASTY if self.is_hasty else counted
         if passes.open_ended >= min(SHORT, self.limit) or passes.count >= counted:
             return 0
         if passes.was_short:
@@ -177,6 +188,8 @@ class LoopPolicy:
         if is_nested:
             return _SHORT_IF_NESTED
         is_promising = self._is_long.get(loop, is_costly and passes.open_ended > 0)
+        if is_promising and self.is_hasty and passes.open_ended:
+            return _SHORT_IF_HASTY
         return min(SHORT, self.limit) - 1 if is_promising else None
 
     def is_worth_saving(self, loop: Hashable, *, is_costly: bool) -> bool:

@@ -69,6 +69,8 @@ class ArbitraryThread(Thread):
         self.run.logs.append(self.log)
         self.run.constants |= {each for each in (*who.block, *who.thread) if not each.is_const}
         self.run.has_symbolic_sizes = True
+        summaries = self.run.loops.summaries
+        self.run.loops.is_hasty = summaries is not None and not summaries.is_patient
 
     def _note(self, event: Event) -> None:
         if event.guard is not FALSE:

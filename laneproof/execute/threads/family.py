@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from functools import partial
 from itertools import count
 
@@ -24,8 +24,11 @@ _SERIAL = count()
 
 
 class Family:
-    def __init__(self, thread: ArbitraryThread, guard: Guard, is_accepted: Term) -> None:
-        """`guard` is the one that the thread started with."""
+    def __init__(
+        self, thread: ArbitraryThread, guard: Guard, is_accepted: Term, resolve: Callable[[Term], Term]
+    ) -> None:
+        """`guard` is the one that the thread started with. `resolve` puts in what earlier launches wrote."""
+        self._resolve = resolve
         self.launched, self.call, self.who = thread.launched, thread.launched.call, thread.who
         host = self.launched.host
         self.solver = host.run.solver
@@ -54,7 +57,7 @@ class Family:
 
     def ask(self, *facts: Term, effort: float = _EFFORT) -> Answer:
         """A quick question about the launch."""
-        return self.solver.check([*self._facts, self.given, *facts], effort=effort)
+        return self.solver.check([*self._facts, self.given, self._resolve(t.and_(*facts))], effort=effort)
 
     def id_of(self, binding: Binding) -> ThreadId:
         return ThreadId(*[[binding.get(each, each) for each in part] for part in self.who])

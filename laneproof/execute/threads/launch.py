@@ -10,7 +10,7 @@ from itertools import count
 from typing import Protocol
 
 from laneproof.execute.core.guards import Guard
-from laneproof.execute.core.loops import unknowns_in
+from laneproof.execute.core.loops import SHORT, LoopSummaries, unknowns_in
 from laneproof.execute.memory.elements import Elements
 from laneproof.execute.memory.values import Number, Object
 from laneproof.execute.source.buffers import set_elements
@@ -37,7 +37,7 @@ class Emulator(Protocol):
 
 
 emulator: ContextVar[Emulator | None] = ContextVar("emulator", default=None)
-_MAX_UNROLLED = 256  # passes of a loop in a kernel
+_EFFORT_ON_LENGTH = 0.005
 _SERIAL = count()
 
 
@@ -79,19 +79,29 @@ def run_all_threads(state: SourceState, call: Launch) -> None:
         except StaleRead:
             continue
     host, pending = state.run, _Pending.of(state.run)
-    values = Values(Family(thread, guard, is_accepted), pending.resolve)
+    values = Values(Family(thread, guard, is_accepted, pending.resolve))
     host.assumptions += thread.run.assumptions[len(host.assumptions) :]
     host.loop_facts += thread.run.loop_facts
     host.obligations += _of_one_thread(thread, values)
-    if host.loops.summaries and any((loop.passes.hi or 0) > _MAX_UNROLLED for loop in values.family.loops):
-        host.loops.summaries.is_final = True
     if not host.trial:  # which only finds what a pass of the host's loop changes
+        _note_lengths(values.family, host.loops.summaries)
         pair = Pair(values)
         for each in (*pair.divergences(), *pair.races()):
             host.obligations.append(_obligation(values, each.condition, each.message, each.event, each.other))
     for target in values.stores:
         if target not in launched.per_block:
             _leave(state, target, values, pending)
+
+
+def _note_lengths(family: Family, summaries: LoopSummaries | None) -> None:
+    """Tells the later attempts whether unrolling could help."""
+    for loop in family.loops if summaries else ():
+        assert summaries
+        is_long = t.lt(t.const(SHORT, loop.passes.sort), loop.passes)
+        if family.ask(family.exists({}), loop.head, is_long, effort=_EFFORT_ON_LENGTH).unsat:
+            summaries.was_hasty = True
+        else:
+            summaries.is_final = True
 
 
 def _of_one_thread(thread: ArbitraryThread, values: Values) -> Iterator[Obligation]:

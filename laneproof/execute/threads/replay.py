@@ -139,7 +139,7 @@ def _within_reach(state: SourceState, call: Launch) -> list[Object]:
 
 def is_worth_a_search(sizes: Sizes, summaries: LoopSummaries | None) -> bool:
     """Of the attempts at one result, only the first that admits every input is."""
-    is_first = summaries is not None and not summaries.exact_only
+    is_first = summaries is not None and not (summaries.exact_only or summaries.is_patient)
     return is_first and not (sizes.lengths is Lengths.SHORT and sizes.has_sequences)
 
 

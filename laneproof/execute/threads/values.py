@@ -57,9 +57,8 @@ class _Layer(NamedTuple):
 
 
 class Values:
-    def __init__(self, family: Family, resolve: Callable[[Term], Term]) -> None:
-        """`resolve` puts in what earlier launches wrote."""
-        self.family, self._resolve = family, resolve
+    def __init__(self, family: Family) -> None:
+        self.family = family
         self.shadows = unwritten.Shadows(self._is_unwritten)
         self.tickets: list[tickets.Ticket] = []
         """Those that some definition has needed."""
@@ -283,7 +282,7 @@ class Values:
     def _may_read_garbage(self) -> bool:
         """Unless a thread reads what nothing wrote, values whose computation is not known were all written."""
         family = self.family
-        return any(not family.ask(family.exists({}), self._resolve(each)).unsat for each in self._garbage_reads())
+        return any(not family.ask(family.exists({}), each).unsat for each in self._garbage_reads())
 
     def _garbage_reads(self) -> Iterator[Term]:
         direct = unwritten.Shadows(lambda leaf: t.boolean(symbol_of(leaf) in self.family.garbage))

@@ -69,7 +69,10 @@ def test_expressions_of_different_types_are_compared_by_value(run):
 def test_the_builds_flags_are_honoured(check, tmp_path, command, verdicts):
     entry = {"directory": str(tmp_path), "file": "code.cpp", "command": f"{command} code.cpp"}
     Path("compile_commands.json").write_text(json.dumps([entry]))
-    found = [result["verdict"] for result in check(ASSERT + CONTRACTIONS, replay="-mfma" in command).results.values()]
+    is_cuda = command.startswith("nvcc")
+    text = ASSERT + ("\n#pragma clang force_cuda_host_device begin\n" if is_cuda else "") + CONTRACTIONS
+    results = check(text, replay="-mfma" in command).results
+    found = [result["verdict"] for name, result in results.items() if name.endswith("(on the device)") == is_cuda]
     assert found == [*verdicts.split(), "proved"]
 
 

@@ -23,7 +23,7 @@ from laneproof.smt.solver import Solver
 from laneproof.smt.terms import Model, Term
 from laneproof.support.errors import Unsupported
 from laneproof.support.results import Counterexample, Location, Narrowing, NarrowingKind, Result, Verdict
-from laneproof.verify.inputs import LENGTH, VALID, Path, domain_text, generic_text, path_text, smallest_first
+from laneproof.verify.inputs import EACH, LENGTH, VALID, Path, domain_text, generic_text, path_text, smallest_first
 from laneproof.verify.problem import Obligation, Problem
 from laneproof.verify.replay import Replay, confirm
 from laneproof.verify.verdict import Outcome, decide
@@ -258,9 +258,8 @@ class Experiment:
     def _hide_unused(self, terms: list[Term]) -> None:
         """Members of `this` that the code never touches, and float fields that it only copies."""
         inputs = self.inputs
-        fields = {
-            path for path, leaf in inputs.leaves.items() if leaf.format and isinstance(path[1:] and path[-1], str)
-        }
+        floats = (path for path, leaf in inputs.leaves.items() if leaf.format and path[1:])
+        fields = {path for path in floats if isinstance(path[-1], str) and path[-1] != EACH}
         if not (fields or any(path[0] == "this" for path in inputs.leaves)):
             return
         members: dict[Path, bool] = {}

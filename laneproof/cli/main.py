@@ -91,19 +91,18 @@ def _dispatch(argv: list[str]) -> int:
         )
         command.configure(parser)
         args = parser.parse_intermixed_args(argv[1:])
+        import_module("laneproof.cli.options").add_project_settings(args)
         with cleanup.scratch():
             return int(command.run(args))
     if argv == ["--version"]:
-        from importlib.metadata import version
-
-        print("laneproof", version("laneproof"))
+        print(import_module("laneproof.cli.version").describe())
         return 0
     parser = _Parser(
         prog="laneproof",
         description="Symbolic checks for GPU compiler back ends.",
         epilog="`laneproof COMMAND --help` gives a command's options and an example.",
     )
-    parser.add_argument("--version", action="store_true", help="print the version")
+    parser.add_argument("--version", action="store_true", help="print the version, and the tools that were found")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
         commands.add_parser(name, help=summary)

@@ -8,7 +8,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from laneproof.reports import FORMATS, render
+from laneproof.reports import FORMATS, as_text, render
+from laneproof.support import project
 from laneproof.support.errors import InputError
 from laneproof.support.files import is_replaceable, lines_around, write_text
 from laneproof.support.results import Report
@@ -30,6 +31,9 @@ def add_format(parser: argparse.ArgumentParser, extra: Sequence[str] = ()) -> No
     parser.add_argument(
         "--format", choices=[*FORMATS, *extra], default="text", help="the form of the output (default: text)"
     )
+    detail = parser.add_mutually_exclusive_group()
+    detail.add_argument("-v", "--verbose", action="store_true", help="show every result in full, with its time")
+    detail.add_argument("-q", "--quiet", action="store_true", help="show only the results that fail or are unknown")
 
 
 def add_save(parser: argparse.ArgumentParser) -> None:
@@ -42,9 +46,8 @@ def add_solving(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--budget",
         type=positive(int),
-        default=Settings.budget,
         metavar="WORK",
-        help="solver steps for each query; raise it if a result is unknown (default: %(default)s)",
+        help=f"solver steps for each query; raise it if a result is unknown (default: {Settings.budget})",
     )
     group.add_argument(
         "--jobs",
@@ -59,13 +62,25 @@ def add_solving(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="have a second solver confirm each proof (needs the cross-check extra)",
     )
-    group.add_argument(
-        "-v", "--verbose", action="store_true", help="show more: inferred loop invariants, or each fault of a review"
-    )
+
+
+def add_project_settings(args: argparse.Namespace) -> None:
+    """Those of laneproof.toml that the command has an option for. The command line has the last word."""
+    if getattr(args, "since", None) is not None or getattr(args, "staged", False):
+        return  # a patch may edit the file, so the check of a patch chooses which revision of it to read
+    root, keys = project.nearest()
+    if "define" in args:
+        args.define = [*keys.get("define", ()), *args.define]
+        args.include += [str(root / folder) for folder in keys.get("include", ())]
+    for limit in project.LIMITS:
+        if limit in args and getattr(args, limit) is None:
+            setattr(args, limit, keys.get(limit))
 
 
 def settings_of(args: argparse.Namespace) -> Settings:
-    return Settings(args.budget, args.timeout, args.jobs, args.smtlib, args.cross_check, args.verbose)
+    return Settings(
+        args.budget or Settings.budget, args.timeout, args.jobs, args.smtlib, args.cross_check, args.verbose
+    )
 
 
 def finish(report: Report, args: argparse.Namespace) -> int:
@@ -94,4 +109,7 @@ def _print(report: Report, args: argparse.Namespace) -> None:
         for result in report.results:
             if (example := result.counterexample) and example.location and not example.excerpt:
                 example.excerpt = lines_around(example.location)
-    sys.stdout.write(render(report, args.format))
+    if args.format == "text":
+        sys.stdout.write(as_text.render(report, verbose=args.verbose, quiet=args.quiet))
+    else:
+        sys.stdout.write(render(report, args.format))

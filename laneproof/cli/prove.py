@@ -1,9 +1,11 @@
 """`laneproof prove`."""
 
 import argparse
+from pathlib import Path
 
-from laneproof.cli import options
+from laneproof.cli import inputs, options
 from laneproof.commands.prove import prove_all
+from laneproof.support import behaviours
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -11,7 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "targets",
         nargs="*",
         metavar="NAME | FILE.py",
-        help="a behaviour, such as packing, or a file with @claim functions (default: every installed behaviour)",
+        help="a behaviour, such as packing, a file with @claim functions, a folder, or - (default: all behaviours)",
     )
     parser.add_argument("-k", dest="pattern", help="only the claims whose name contains this; * and ? are wildcards")
     options.add_format(parser)
@@ -20,4 +22,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    return options.finish(prove_all(args.targets, args.pattern, options.settings_of(args)), args)
+    targets = inputs.expanded(args.targets, (".py",), "claim", keep=_behaviours_among(args.targets))
+    return options.finish(prove_all(targets, args.pattern, options.settings_of(args)), args)
+
+
+def _behaviours_among(targets: list[str]) -> list[str]:
+    """A folder does not hide the behaviour of its name. Listing those is slow, so it is done only for a folder."""
+    return list(behaviours.installed()) if any(Path(target).is_dir() for target in targets) else []

@@ -89,7 +89,8 @@ class DebugInfo:
             while node.fields.get("line") == "0" and "inlinedAt" in node.fields:  # a trap of clang 22
                 node = self.module.node(node.fields["inlinedAt"])
             line, scope = int(node.fields.get("line", 0)), self.module.node(node.fields.get("scope", ""))
-            place = Location(self.file_of(scope), line, self.name_of(function)) if line else self.place_of(function)
+            place = Location(self.file_of(scope), line, self.name_of(function), int(node.fields.get("column", 0)) or 1)
+            place = place if line else self.place_of(function)
             self._locations[reference] = place
         return self._locations[reference]
 

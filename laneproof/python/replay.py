@@ -166,10 +166,15 @@ def message_of(failure: Failure) -> str:
     return str(error) if error.args else FailedAssert(error).message()
 
 
+def _column(frame: FrameType, line: int) -> int:
+    text = linecache.getline(frame.f_code.co_filename, line)
+    return len(text) - len(text.lstrip()) + 1
+
+
 def _frames(calls: Iterable[tuple[FrameType, int]]) -> list[Frame]:
     return [
         Frame(
-            Location(shown_path(frame.f_code.co_filename), line, frame.f_code.co_name),
+            Location(shown_path(frame.f_code.co_filename), line, frame.f_code.co_name, _column(frame, line)),
             linecache.getline(frame.f_code.co_filename, line).strip(),
             dict(frame.f_locals),
         )

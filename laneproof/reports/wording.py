@@ -95,28 +95,33 @@ def details(result: Result) -> Iterator[str | Grid]:
     """What there is to say about a result, in order."""
     example = result.counterexample
     if result.kind and result.location:
-        yield f"{result.kind} at {result.location}"
+        yield f"{result.kind} at {result.location.for_editors}"
     yield from result.notes
     if example:
         yield f"{input_label(example)}   {input_text(example)}"
         yield from example.diagrams
-        yield f"{example.location}: {example.message}" if example.location else example.message
+        yield f"{example.location.for_editors}: {example.message}" if example.location else example.message
         for call in example.stack:
-            yield f"  called from {call}{f' in {call.function}' if call.function else ''}"
+            yield f"  called from {call.for_editors}{f' in {call.function}' if call.function else ''}"
         yield from example.notes
         yield replay_text(example)
     elif result.domain:
         yield f"domain     {result.domain}"
     if not (example and example.replayed and result.expected is Verdict.REFUTED):
         yield from (f"assuming   {assumption}" for assumption in result.assumptions)
-    yield from (f"only if    {narrowing.text}" for narrowing in result.narrowings)
-    if outside := result.outside:
-        place = f"{outside.location}: " if outside.location else ""
-        yield f"otherwise  {input_text(outside)}: {place}{outside.message}"
+    yield from limits(result)
     if not result.verdict.passed:
         yield from (f"built as   {_origin(build)}" for build in result.builds if build.entry or build.variant)
     if result.reason:
         yield f"why        {result.reason}"
+
+
+def limits(result: Result) -> Iterator[str]:
+    """What a `bounded` pass rests on."""
+    yield from (f"only if    {narrowing.text}" for narrowing in result.narrowings)
+    if outside := result.outside:
+        place = f"{outside.location.for_editors}: " if outside.location else ""
+        yield f"otherwise  {input_text(outside)}: {place}{outside.message}"
 
 
 def builds(report: Report) -> list[str]:
@@ -141,17 +146,26 @@ def plain(text: str) -> str:
 
 
 def verdict_text(result: Result) -> str:
+    word = _word(result)
     if result.advisory:
-        return f"{result.verdict} (advisory)"
+        return f"{word} (advisory)"
     if result.expected is Verdict.REFUTED:
-        return f"{result.verdict} ({'as expected' if result.exit_status == 0 else 'expected refuted'})"
-    return str(result.verdict)
+        return f"{word} ({'known' if result.exit_status == 0 else 'expected refuted'})"
+    return word
+
+
+def _word(result: Result) -> str:
+    """A change of behaviour need not be a fault."""
+    return "differs" if result.kind == "change" and result.verdict is Verdict.REFUTED else str(result.verdict)
 
 
 def tally(report: Report) -> str:
-    counts = Counter(result.verdict for result in report.all_results)
-    if not counts:
+    results = sorted(report.all_results, key=lambda result: list(Verdict).index(result.verdict))
+    if not results:
         return "no results"
-    surprises = sum(result.exit_status != 0 for result in report.all_results)
-    verdicts = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
-    return f"{verdicts}: {f'{surprises} not as expected' if surprises else 'all as expected'}"
+    text = ", ".join(f"{count} {word}" for word, count in Counter(map(_word, results)).items())
+    if known := sum(result.verdict is result.expected is Verdict.REFUTED for result in results):
+        text += f"; {known} known to fail"
+    if surprises := sum(result.exit_status != 0 for result in results):
+        text += f"; {surprises} {'needs' if surprises == 1 else 'need'} attention"
+    return text

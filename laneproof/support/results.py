@@ -65,6 +65,11 @@ class Location:
     file: str
     line: int
     function: str = ""
+    column: int = field(default=1, compare=False)
+
+    @property
+    def for_editors(self) -> str:
+        return f"{self}:{self.column}"
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}"

@@ -6,7 +6,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from laneproof.reports import render
+from laneproof.reports import as_text, render
 from laneproof.support.results import Counterexample, Grid, Location, Report, Result, Verdict
 
 NASTY = "<img src=x onerror=document.title=1>|``` [a](b) {0} \x1b[2J\n::error::100%"
@@ -37,7 +37,7 @@ def test_exit_status(verdicts, status):
 
 
 def test_text_has_no_escape_codes(report):
-    text = render(report, "text")
+    text = as_text.render(report, verbose=True)
     assert "\x1b" not in text and "smallest failing input   n = 4" in text and "n: every U32" in text
 
 

@@ -1,24 +1,19 @@
 """A project's `laneproof.toml`, together with the command line's options."""
 
 import posixpath
-import tomllib
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any
 
 from laneproof.commands.patch.repository import Snapshot, UnreadableFile
 from laneproof.cxx.flags.configurations import UserFlags
 from laneproof.cxx.slice.expressions import NAMED_TYPES, CType
 from laneproof.cxx.syntax.declarations import IndexEntry, macros
 from laneproof.cxx.syntax.trees import parse_expression
-from laneproof.support.behaviours import no_such
 from laneproof.support.errors import InputError
 from laneproof.support.files import read_text
+from laneproof.support.project import FILE_NAME, LISTS, parsed
 from laneproof.support.settings import Settings
-
-FILE_NAME = "laneproof.toml"
-_LISTS = ("specs", "include", "define", "assume", "exclude")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,12 +74,12 @@ def settings_text(root: Path, revision: Snapshot | None = None) -> str:
 
 
 def specs_in(text: str) -> tuple[str, ...]:
-    return tuple(map(posixpath.normpath, _parsed(text).get("specs", ())))
+    return tuple(map(posixpath.normpath, parsed(text).get("specs", ())))
 
 
 def configured(root: Path, settings: str, request: PatchRequest) -> Config:
-    table = _parsed(settings)
-    _, include, define, assume, exclude = (table.get(key, []) for key in _LISTS)
+    table = parsed(settings)
+    _, include, define, assume, exclude = (table.get(key, []) for key in LISTS)
     types = [*table.get("types", {}).items(), *[text.rpartition(":")[::2] for text in request.types]]
     sizes = tuple(f"{name}:{kind}" for name, kind in types if kind.rstrip().endswith("]"))
     types = [(name, kind) for name, kind in types if not kind.rstrip().endswith("]")]
@@ -103,20 +98,3 @@ def configured(root: Path, settings: str, request: PatchRequest) -> Config:
         {"".join(name.split()): NAMED_TYPES[kind.strip()] for name, kind in types},
         sizes,
     )
-
-
-def _parsed(text: str) -> dict[str, Any]:
-    try:
-        table = tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{FILE_NAME}: {error}") from None
-    if table.pop("version", 1) != 1:
-        raise InputError(f"{FILE_NAME}: only version 1 is known")
-    for key, value in table.items():
-        if key not in (*_LISTS, "types"):
-            raise InputError(f"{FILE_NAME}: {no_such('key', key, [*_LISTS, 'types', 'version'])}")
-        shape, items = (dict, "table") if key == "types" else (list, "list")
-        values = value.values() if isinstance(value, dict) else value
-        if not isinstance(value, shape) or not all(isinstance(item, str) for item in values):
-            raise InputError(f"{FILE_NAME}: {key} must be a {items} of strings")
-    return table

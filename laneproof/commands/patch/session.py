@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from laneproof.commands.check.extension import Spec
-from laneproof.commands.patch.config import FILE_NAME, PatchRequest, configured, settings_text
+from laneproof.commands.patch.config import PatchRequest, configured, settings_text
 from laneproof.commands.patch.repository import Repository, Snapshot, snapshots
 from laneproof.cxx.clang import allowed_flags
 from laneproof.cxx.clang.driver import Options
@@ -19,6 +19,7 @@ from laneproof.cxx.slice.index import Index, Preprocessing, Summaries
 from laneproof.cxx.slice.meaning import Operations
 from laneproof.reports.wording import plain
 from laneproof.smt.solver import Solver
+from laneproof.support.project import FILE_NAME
 
 _QUIET_SECONDS = 2.0
 _GRACE = 1.5

@@ -13,7 +13,7 @@ from functools import partial
 from typing import Any
 
 from laneproof.commands.patch.builds import in_each_build
-from laneproof.commands.patch.config import FILE_NAME, PatchRequest
+from laneproof.commands.patch.config import PatchRequest
 from laneproof.commands.patch.edits import FileEdit
 from laneproof.commands.patch.files import check_file
 from laneproof.commands.patch.findings import Findings, Omission, Why
@@ -22,6 +22,7 @@ from laneproof.commands.patch.selection import require_match, selected_edits
 from laneproof.commands.patch.session import PatchSession
 from laneproof.commands.patch.specified import load_specs
 from laneproof.commands.patch.trusted import importing_from
+from laneproof.support.project import FILE_NAME
 from laneproof.support.results import Report, Result, Verdict
 from laneproof.verify.workers import Lost, in_workers
 

@@ -7,13 +7,14 @@ held modulo 2^64. The operators are those of `terms/meaning.py`, and the tests h
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 from math import prod
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from laneproof.smt.terms import BOOL, INT, Model, Term
 
-Column = NDArray[np.uint64]
+Column = NDArray[Any]  # of words, or of Booleans
 
 _BOX = 1 << 15  # inputs at a time, so that the columns stay in the processor's cache
 _HALF = 1 << 63
@@ -79,6 +80,10 @@ def _size(width: int, a: Column) -> Column:
     return np.abs(_signed(width, a)).view(np.uint64)
 
 
+def _choice(condition: Column, a: Column, b: Column) -> Column:
+    return np.where(condition, a, b)
+
+
 def _quotient(a: Column, b: Column) -> Column:
     return np.where(b == 0, _word(-1), a // np.maximum(b, 1))
 
@@ -113,7 +118,7 @@ _OPERATORS: dict[str, Callable[..., Column]] = {
     "not": lambda w, a: a == 0,
     "and": lambda w, *columns: reduce(np.logical_and, columns),
     "or": lambda w, *columns: reduce(np.logical_or, columns),
-    "ite": lambda w, c, a, b: np.where(c, a, b),
+    "ite": lambda w, *columns: _choice(*columns),
     "eq": lambda w, a, b: a == b,
     "lt": lambda w, a, b: a.view(np.int64) < b.view(np.int64) if w == INT else a < b,
     "slt": lambda w, a, b: _signed(w, a) < _signed(w, b),

@@ -29,16 +29,19 @@ class Loop:
     """A summarised loop. Its conditions leave out the launch's own."""
 
     passes: Term
+    entry: Term = TRUE
     head: Term = TRUE
     """True if the thread starts this pass. It may be true of more passes than are made."""
     again: Term = TRUE
     """True if the thread goes on from this pass to the next."""
-    end: int = 0
-    """The position of the last event inside it."""
     last: Term = TRUE
     """The pass in which the thread leaves it."""
     nest: tuple[Loop, ...] = ()
     """The loops around it, and last itself."""
+
+    def has_ended(self, last: Binding) -> Term:
+        """What is known of a thread that is past it, given the pass in which that left."""
+        return at(t.implies(self.entry, t.and_(self.head, t.not_(self.again))), last)
 
 
 @dataclass(eq=False, kw_only=True)

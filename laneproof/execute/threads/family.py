@@ -44,14 +44,22 @@ class Family:
         """Those that stand for a value whose computation is not known."""
         self._start = {guard.term: TRUE}
         self._loops: dict[int, Loop] = {}
-        self._inside: dict[Loop, dict[Term, Term]] = {}
-        self._after: dict[Loop, dict[Term, Term]] = {}
+        self._inside: dict[Loop, list[Term]] = {}
+        self._after: dict[Loop, list[Term]] = {}
+        self._obvious: dict[tuple[Loop, ...], dict[Term, Term]] = {}
         self._is_real: dict[Loop, Term] = {}
         self._uniform: dict[Unknown, tuple[Loop, ...]] = dict.fromkeys([*self.lifter.shared, *self.block], ())
         """The unknowns that are the same throughout a block, inside these loops."""
         for position, (event, bodies) in enumerate(thread.log):
             event.position, event.loops = position, self._nest(bodies)
             self._add(event)
+        for event in self.events:  # now that each unknown's scope is known
+            for loop in event.loops:
+                if loop not in self._is_real:
+                    self._lift_loop(loop)
+            event.guard = at(event.guard, self._start)
+            event.reach = t.and_(self._plain(event.guard, event.loops), *map(self._is_real.__getitem__, event.loops))
+            event.rewrite(partial(self.lifter.lift, loops=event.loops))
         for kind in (self.garbage, self.inexact):
             kind |= {self.lifter.lifted[each] for each in kind if each in self.lifter.lifted}
 
@@ -95,24 +103,20 @@ class Family:
         return unknowns_in(terms) | set(host.run.choices.functions)
 
     def _add(self, event: Event) -> None:
-        for loop in event.loops:
-            loop.end = event.position
         for each in _made_by(event):
             self.lifter.scopes[each] = event.loops
         if isinstance(event, Garbage):
             self.garbage.add(event.value)
         elif isinstance(event, MemoryEvent) and not event.is_atomic and self._is_uniform([event.index], event.loops):
             self._uniform |= dict.fromkeys(_made_by(event), event.loops)
-        event.guard = at(event.guard, self._start)
-        event.reach = self._reach(event.guard, event.loops)
-        event.rewrite(partial(self.lifter.lift, loops=event.loops))
         self.events.append(event)
 
-    def _reach(self, guard: Term, loops: Sequence[Loop]) -> Term:
-        obvious: dict[Term, Term] = {}
-        for loop in self._inside:
-            obvious |= self._inside[loop] if loop in loops else self._after[loop]
-        return t.and_(at(guard, obvious), *[self._is_real[loop] for loop in loops])
+    def _plain(self, condition: Term, loops: tuple[Loop, ...]) -> Term:
+        """A condition inside these loops, without what summaries say of every pass, and of the last of other loops."""
+        if loops not in self._obvious:
+            known = [self._inside[loop] if loop in loops else self._after[loop] for loop in self._inside]
+            self._obvious[loops] = {fact: TRUE for facts in known for fact in facts}
+        return at(condition, self._obvious[loops])
 
     def _nest(self, bodies: Sequence[LoopBody]) -> tuple[Loop, ...]:
         nest: tuple[Loop, ...] = ()
@@ -131,22 +135,25 @@ class Family:
         self.inexact |= own
         self._find_uniform(summary, loop.nest)
         facts = [fact for fact in summary.facts if not fact.quantified]
-        head, again = (at(each, self._start) for each in (t.and_(body.entry.term, *facts), body.again))
-        loop.head, loop.again = lifter.lift(head, loop.nest), lifter.lift(again, loop.nest)
-        loop.last = lifter.lift(loop.passes, outer)
-
-        self._inside[loop] = {part: TRUE for part in conjuncts(t.and_(*facts)) if unknowns_in([part]) & own}
-        self._after[loop] = {each: TRUE for each in _way_out(body) if unknowns_in([each]) & set(summary.symbols)}
-        # A summary's facts may also hold of passes that are never made. Then an unknown says which are.
-        self._is_real[loop] = TRUE
-        counted = lifter.lift(at(head, self._inside[loop]), loop.nest)
-        goes_on = lifter.lift(at(again, dict.fromkeys(conjuncts(head), TRUE)), loop.nest)
-        earlier = self.other([loop.passes])
-        stopped = t.and_(t.lt(earlier[loop.passes], loop.passes), t.not_(at(goes_on, earlier)))
-        if not self.ask(self.exists({}), counted, stopped).unsat:
-            is_real = self.unknown("whether a pass is made", [], t.BOOL)
-            lifter.scopes[is_real], self._is_real[loop] = loop.nest, is_real
+        loop.head, loop.again = (at(each, self._start) for each in (t.and_(body.entry.term, *facts), body.again))
+        loop.entry = at(body.entry.term, self._start)
+        self._inside[loop] = [part for part in conjuncts(t.and_(*facts)) if unknowns_in([part]) & own]
+        self._after[loop] = [each for each in _way_out(body) if unknowns_in([each]) & set(summary.symbols)]
         return loop
+
+    def _lift_loop(self, loop: Loop) -> None:
+        """A summary's facts may also hold of passes that are never made. Then an unknown says which are."""
+        lift = partial(self.lifter.lift, loops=loop.nest)
+        counted = self._plain(loop.head, loop.nest)
+        goes_on = at(self._plain(loop.again, loop.nest), dict.fromkeys(conjuncts(counted), TRUE))
+        loop.entry, loop.head, loop.again = map(lift, (loop.entry, loop.head, loop.again))
+        loop.last = self.lifter.lift(loop.passes, loop.nest[:-1])
+        earlier = self.other([loop.passes])
+        stopped = t.and_(t.lt(earlier[loop.passes], loop.passes), t.not_(at(lift(goes_on), earlier)))
+        self._is_real[loop] = TRUE
+        if not self.ask(self.exists({}), lift(counted), stopped).unsat:
+            self._is_real[loop] = self.unknown("whether a pass is made", [], t.BOOL)
+            self.lifter.scopes[self._is_real[loop]] = loop.nest
 
     def _is_uniform(self, terms: list[Term], loops: Sequence[Loop], granted: Container[Unknown] = ()) -> bool:
         """Whether these are the same throughout a block, pass by pass."""

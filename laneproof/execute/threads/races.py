@@ -152,6 +152,8 @@ class Pair:
             now, before = ({**passes, loop.passes: each} for each in (present, t.sub(present, one)))
             is_later = t.and_(exist, t.le(one, present))
             facts.append(t.implies(t.and_(is_later, at(loop.head, now)), at(loop.again, before)))
+            if not is_shared:
+                facts.append(t.implies(exist, loop.has_ended(now)))
             visit(barrier, loops[1:], now, exist, is_past)
             visit(barrier, loops[1:], before, is_later, True)
 
@@ -184,6 +186,7 @@ class Pair:
             for loop in meeting.loops[len(shared) :]:
                 last = theirs[loop.passes] = at(loop.last, theirs)
                 pairs.append((last, loop.passes))
+                facts.append(loop.has_ended(theirs))
                 facts.append(t.implies(t.lt(last, loop.passes), at(loop.again, {loop.passes: last})))
             ways.append(t.and_(goes_on, lexically_less(pairs, t.not_(at(meeting.guard, theirs))), *facts))
         is_joined = TRUE

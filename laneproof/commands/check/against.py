@@ -3,10 +3,11 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from laneproof.commands.check.equivalence import compare
+from laneproof.commands.check.fallback import or_with_stand_ins
 from laneproof.cxx.clang.driver import Options
 from laneproof.cxx.extract.extraction import Extraction, ExtractionRequest
 from laneproof.cxx.extract.globals import Variation
@@ -56,7 +57,7 @@ def against(
         if results and stated.intersection(call.omitted):
             text = f"callers give {', '.join(sorted(call.omitted))}, and use no default"
             return narrowed(Outcome.of(results[0]), [Narrowing(NarrowingKind.EFFECT, text)]).record(results[0])
-        result = compare(call.new.name, probes_of(call, builder), titles, solver, is_refinement=True)
+        result = or_with_stand_ins(partial(_compare, call, titles, solver), builder, solver)
         result.location = new.location
         if example := result.counterexample:
             example.location = example.location or new.location
@@ -67,6 +68,10 @@ def against(
             return result
         results.append(result)
     return combine(map(Outcome.of, results)).record(results[0])
+
+
+def _compare(call: VersionedCall, titles: Sequence[str], solver: Solver, builder: ProbeBuilder) -> Result:
+    return compare(call.new.name, probes_of(call, builder), titles, solver, is_refinement=True)
 
 
 def calls_of(

@@ -3,12 +3,13 @@
 from functools import partial
 
 from laneproof.commands.check.attempts import at_every_size
+from laneproof.commands.check.fallback import or_with_stand_ins
 from laneproof.cxx.harness import native
 from laneproof.cxx.harness.builder import ProbeBuilder
 from laneproof.cxx.harness.experiment import Experiment, Question
 from laneproof.cxx.harness.inputs import Domain
 from laneproof.cxx.harness.probe import Probe
-from laneproof.cxx.harness.subject import Subject
+from laneproof.cxx.harness.subject import Subject, starting_harness
 from laneproof.execute.core.loops import LoopSummaries
 from laneproof.execute.source.sizes import Sizes
 from laneproof.reports.wording import value_text
@@ -21,6 +22,10 @@ from laneproof.verify.problem import FailureKind, Obligation
 
 
 def check(subject: Subject, builder: ProbeBuilder, solver: Solver) -> Result:
+    return or_with_stand_ins(partial(_check, subject, solver), builder, solver)
+
+
+def _check(subject: Subject, solver: Solver, builder: ProbeBuilder) -> Result:
     probe = builder.probe(subject)
     if "function" in subject.chosen_by and (unused := probe.unused_variables):
         raise InputError(f"--var gives {min(unused)}, which {subject.name} does not use")
@@ -35,6 +40,8 @@ def _attempt(subject: Subject, probe: Probe, solver: Solver, sizes: Sizes, summa
     if result.verdict.passed:
         result.notes = ["no undefined behaviour, and no assert fails"]
         result.notes += [f"ensures    {expression}" for expression in subject.conditions.ensure]
+    elif outcome.model and "function" in subject.chosen_by and experiment.uses_opaque_input:
+        result.notes = starting_harness(subject.function)
     return result
 
 

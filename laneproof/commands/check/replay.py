@@ -30,17 +30,20 @@ _DAMAGED = "it does not say what was checked"
 
 
 def replay_saved(saved: Counterexample, folder: Path) -> Counterexample | None:
+    build = saved.origin.get("build")
     match saved.origin:
         case {"flags": list(flags), "file": str(file), "check": str(name)}:
-            return _replay_check(saved, shown_path(str((folder / file).resolve())), name, saved_options(flags))
+            return _replay_check(saved, shown_path(str((folder / file).resolve())), name, saved_options(flags, build))
         case {"flags": list(flags), "spec": str(spec), "family": str(family), "functions": list(only)}:
             from laneproof.commands.check import specs
 
             source = _source(saved.origin, folder)
-            return specs.replay_family(source, spec, family, list(map(str, only)), saved_options(flags), saved.inputs)
+            return specs.replay_family(
+                source, spec, family, list(map(str, only)), saved_options(flags, build), saved.inputs
+            )
         case {"flags": list(flags), "values": dict(values)} if all(type(n) is int for n in values.values()):
             values = {path.removesuffix(".bits()"): n for path, n in values.items()}  # a float, as it was once saved
-            saved.replayed = _still_fails(saved.origin, folder, saved_options(flags), values)
+            saved.replayed = _still_fails(saved.origin, folder, saved_options(flags, build), values)
             return saved if saved.replayed else None
     raise InputError(_DAMAGED)
 

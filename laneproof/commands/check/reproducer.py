@@ -161,7 +161,7 @@ def prepare(example: Counterexample, program: Program, check: Function, detail: 
     else:
         example.files[".cpp"] = how_to_build(program.file, options, detail) + _with_main(program, call)
     example.origin = {"front_end": "cpp", "file": Path(program.file).absolute(), "check": program.label_of(check)}
-    example.origin |= {"flags": list(program.options.flags), "needs": detail}
+    example.origin |= {**program.options.origin, "needs": detail}
 
 
 def confirm_all(program: Program, results: Mapping[Function, Result]) -> None:

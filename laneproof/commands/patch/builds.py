@@ -29,7 +29,8 @@ def in_each_build(session: PatchSession, path: str, check: Callable[[PatchSessio
         return _lost(path, f"the patch changes {database.NAME}; name one with -p, or give --trust")
     entries: dict[str, list[Configuration]] = {}
     for build in configurations(session.build_arguments, session.repository.root / path, Mode.COMPARISON, as_cpp=True):
-        entries.setdefault(build.entry, []).append(build)
+        alone = replace(build.options, others=None)  # the files on disk need not be those of either version
+        entries.setdefault(build.entry, []).append(replace(build, options=alone))
     text = _text_in_view(session, path, [builds[0] for builds in entries.values()]) if any(entries) else ""
     distinct: dict[tuple[str, ...], list[Configuration]] = {}
     for builds in entries.values():

@@ -22,6 +22,7 @@ _NEEDS_LLVM = re.compile(r"\ndeclare [^@\n]*@_ZNK?4llvm|ABIBreakingChecksE = ext
 _SCOPES = ("NamespaceDecl", "LinkageSpecDecl", "CXXRecordDecl", "ClassTemplateDecl")
 _INCLUDES_LLVM = re.compile(r'#\s*include\s*["<](.*/)?llvm/')
 _LLVM_ARITHMETIC = ("MathExtras.h", "bit.h")  # the only ones of its headers whose constant calls may be undefined
+_MODELLED_FILES = ("APInt", "KnownBits")
 _MAX_REWRITTEN_BYTES = 1 << 20  # a larger header is a generated table
 
 
@@ -75,9 +76,11 @@ class Compilation:
         if not any(header.endswith(("llvm/Config/abi-breaking.h", "llvm/Config/llvm-config.h")) for header in included):
             return False
         own, headers = rewritten(self.text), self._rewritten(driver.own_headers(included, self.options))
-        if not {"-include", "-imacros"} & set(self.options.flags):
+        if not (self.options.is_cached or {"-include", "-imacros"} & set(self.options.flags)):
             self.options = replace(self.options, preamble=preamble(self.text, included))
-        for bodies in (_llvm_bodies(), _llvm_bodies("ONLY_CONTAINERS"), ""):
+        others = self.options.others
+        built = [f"BUILD_HAS_{name}" for name in _MODELLED_FILES if others and others.lists(f"/Support/{name}.cpp")]
+        for bodies in (_llvm_bodies(*built), _llvm_bodies("ONLY_CONTAINERS"), ""):
             try:
                 self._compile({COMPILED: own + bodies, **headers})
             except (

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cache, lru_cache, partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from laneproof.cxx.clang import allowed_flags, diagnostics, toolchain, toolkit
 from laneproof.cxx.clang.diagnostics import Diagnostic
@@ -101,6 +101,25 @@ class Unit(NamedTuple):
         return any(re.search(pattern, re.sub(r"\\\r?\n", "", text)) for text in texts)
 
 
+class OtherFile(NamedTuple):
+    path: str
+    options: Options
+    refusal: str
+    """Why it cannot be compiled as the build does."""
+    chosen_entry: str
+    """If the build compiles it in several ways: the one that `options` has."""
+
+
+class OtherFiles(Protocol):
+    """The rest of the build."""
+
+    origin: dict[str, Any]
+    """What finds them again, for a saved counterexample."""
+
+    def lists(self, ending: str) -> bool: ...
+    def may_define(self, symbol: str, *, is_function: bool) -> list[OtherFile]: ...
+
+
 @dataclass(frozen=True)
 class Options:
     clang: str | None = None
@@ -109,6 +128,9 @@ class Options:
     replay: bool = True
     unroll: int = 1024
     """The most passes of a loop whose end depends on the inputs, and the deepest recursion."""
+    others: OtherFiles | None = field(default=None, compare=False, repr=False)
+    is_cached: bool = False
+    """Whether the IR is kept on disk."""
     preamble: str = field(default="", compare=False, repr=False)
     """`#include` lines to precompile. The text must mean the same with them before it."""
     units: list[Unit] = field(default_factory=list, compare=False, repr=False)
@@ -146,6 +168,11 @@ class Options:
     def wraps(self) -> bool:
         """Whether the build defines signed overflow."""
         return self.last_of("-fwrapv", "-fno-wrapv") == "-fwrapv"
+
+    @property
+    def origin(self) -> dict[str, Any]:
+        """For a saved counterexample."""
+        return {"flags": list(self.flags), **({"build": self.others.origin} if self.others else {})}
 
     def last_of(self, *switches: str) -> str | None:
         return next((flag for flag in reversed(self.flags) if flag in switches), None)
@@ -310,6 +337,20 @@ def compile_to_ir(text: str, file: str, options: Options, headers: Mapping[str, 
     """`headers` has the text to use in place of some files'."""
     unit = Unit(text, file, options.flags)
     options.units.append(unit)
+    make = partial(_to_ir, text, file, options, headers)
+    if options.is_cached:
+        from laneproof.cxx.clang.ir_cache import cached  # slow to import
+
+        inputs = [text, file, dict(headers), _command(file, options), _TO_IR, toolchain_of(options).version]
+        make = partial(cached, inputs, included_headers(text, file, options), make)
+    ir, printed, included = make()
+    listed = tuple(name for name in dict.fromkeys(included) if not is_library(name))
+    options.units.append(unit._replace(headers=listed, compiles=True, has_floats=bool(_FLOAT_TYPE.search(ir))))
+    return Compiled(ir, diagnostics.parse(printed), own_headers(listed, options))
+
+
+def _to_ir(text: str, file: str, options: Options, headers: Mapping[str, str]) -> list[Any]:
+    """The IR, what clang printed, and the headers that it read."""
     with scratch_copy(text, file) as source:
         output, included = source.with_suffix(".ll"), list[str]()
         start = partial(_compile, source, output, _preamble(options), headers, included)
@@ -317,9 +358,7 @@ def compile_to_ir(text: str, file: str, options: Options, headers: Mapping[str, 
         if _CLANG_14.search(ir := output.read_text(encoding="utf-8", errors="surrogateescape")):
             _build(start, output, file, options, [*_TO_IR, "-mllvm", "-opaque-pointers"])
             ir = output.read_text(encoding="utf-8", errors="surrogateescape")
-    listed = tuple(name for name in dict.fromkeys(included) if not is_library(name))
-    options.units.append(unit._replace(headers=listed, compiles=True, has_floats=bool(_FLOAT_TYPE.search(ir))))
-    return Compiled(ir, diagnostics.parse(run.stderr), own_headers(listed, options))
+    return [ir, run.stderr, included]
 
 
 def _preamble(options: Options) -> str:

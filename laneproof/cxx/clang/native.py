@@ -3,6 +3,7 @@
 import re
 import shlex
 import shutil
+import signal
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -57,12 +58,12 @@ def built(text: str, file: str, options: driver.Options, detail: Any = None) -> 
     with driver.scratch_copy(text, file) as source:
         program = source.with_suffix("")
         try:
-            _build(source, program, file, options, _SANITIZERS.get(detail, ()))
+            is_whole = _build(source, program, file, options, _SANITIZERS.get(detail, ()))
         except driver.CompileError as error:
             if detail in _SANITIZERS and re.search(r"clang_rt|__[am]san_|-fsanitize", error.stderr):
                 raise Unsupported(f"it needs -fsanitize={detail}, whose runtime this clang lacks") from None
             raise Unsupported(f"the native build fails: {error}") from None
-        yield partial(_run, program, detail)
+        yield partial(_run if is_whole else _run_incomplete, program, detail)
 
 
 @contextmanager
@@ -106,8 +107,15 @@ def _run(program: Path, detail: Any, *arguments: str) -> Run:
     return run
 
 
-def _build(source: Path, program: Path, file: str, options: driver.Options, sanitizer: tuple[str, ...]) -> None:
-    """Linking is most of a small build, and gold takes half the time."""
+def _run_incomplete(program: Path, detail: Any, *arguments: str) -> Run:
+    run = _run(program, detail, *arguments)
+    if run.status == -signal.SIGSEGV or "pc points to the zero page" in run.stderr:
+        raise Unsupported("the native run may have called a function that another file defines")
+    return run
+
+
+def _build(source: Path, program: Path, file: str, options: driver.Options, sanitizer: tuple[str, ...]) -> bool:
+    """Whether each function has a definition. Linking is most of a small build, and gold takes half the time."""
     is_zig = "ziglang" in driver.compiler(options.clang)
     linker = ["-fuse-ld=gold"] if not is_zig and not sanitizer and shutil.which("ld.gold") else []
     try:
@@ -118,6 +126,8 @@ def _build(source: Path, program: Path, file: str, options: driver.Options, sani
         # What has no definition lies on paths that the input does not take.
         lenient = "-Wl,-z,undefs" if is_zig else "-Wl,--unresolved-symbols=ignore-in-object-files"
         driver.build(source, program, file, options, *_FLAGS, *sanitizer, lenient)
+        return False
+    return True
 
 
 def how_to_build(file: str, options: driver.Options, detail: Any = None) -> str:

@@ -5,10 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import cache, cached_property
+from typing import NamedTuple
 
 from laneproof.cxx.clang import driver, float_rules, folding, instrumentation, toolkit
 from laneproof.cxx.clang.compilation import Compilation
 from laneproof.cxx.clang.diagnostics import Diagnostic
+from laneproof.cxx.clang.linker import Linker
 from laneproof.cxx.clang.source import AstNode, Spot, without_literals
 from laneproof.execute.memory.declared import read_tag
 from laneproof.execute.source.program import Executable, Extent, FloatRules
@@ -26,13 +28,25 @@ _STUB, _STUB_PLACE = "__device_stub__", Location(str(toolkit.PRELUDE), 1)
 _RUNTIME = driver.INCLUDE / "runtime.cpp"
 
 
+class Method(NamedTuple):
+    result: str
+    """Its type, as clang spells it."""
+    is_const: bool
+    is_virtual: bool
+    has_body: bool
+
+
 class Program(Executable):
-    def __init__(self, text: str, file: str, options: driver.Options) -> None:
+    def __init__(self, text: str, file: str, options: driver.Options, linker: Linker | None = None) -> None:
+        """`linker` is that of the program that calls into this one."""
+        self.linker: Linker = linker or Linker(
+            self, options, lambda code, path, built: Program(code, path, built, self.linker)
+        )
         compiled = Compilation(text, file, options)
         module = compiled.info.module
         if module.layout.big_endian or module.layout.pointer_bits() != 64:
             raise InputError(f"only 64-bit little-endian targets are modelled, and {module.triple} is not one")
-        super().__init__(module, file, ClangFacts(compiled), options.unroll)
+        super().__init__(module, file, ClangFacts(compiled, self.linker), options.unroll)
         self.compiled, self.text, self.options = compiled, compiled.text, options
         self.is_device = options.is_device
         if options.architecture:
@@ -64,6 +78,26 @@ class Program(Executable):
 
     def locate(self, instruction: Instruction | None, function: Function) -> Location:
         return _STUB_PLACE if _STUB in function.name else super().locate(instruction, function)
+
+    def methods_named(self, name: str) -> list[Method]:
+        """In any class. Debug information lacks those that have no body, so this asks for clang's syntax tree."""
+        found = []
+        for node in self.compiled.declarations(f"::{name}"):
+            if node.get("kind") == "CXXMethodDecl" and node.get("name") == name:
+                spelt, parts = node["type"]["qualType"], {part.get("kind") for part in node.get("inner", [])}
+                is_const, is_virtual = (
+                    " const" in spelt.rpartition(")")[2],
+                    "virtual" in node or "OverrideAttr" in parts,
+                )
+                found.append(Method(spelt.partition("(")[0].strip(), is_const, is_virtual, "CompoundStmt" in parts))
+        return found
+
+    def enumerators_of(self, type_: str) -> dict[int, str]:
+        """Those of the one enumeration with this last name, if the debug information has it."""
+        name = re.escape(type_.rpartition("::")[2])
+        lists = re.findall(rf'DW_TAG_enumeration_type, name: "{name}".*elements: (!\d+)', self.module.text)
+        nodes = map(self.module.node, self.module.node(lists[0]).items[::-1]) if len(lists) == 1 else ()
+        return dict(sorted({int(node.fields["value"]): node.string("name") for node in nodes}.items()))
 
     def checks(self) -> list[Function]:
         """Each `void check_NAME(...)`, in source order. In a class, it must be static and called by nothing."""
@@ -115,7 +149,8 @@ class ClangFacts:
     is_written_in_source = staticmethod(instrumentation.is_written_in_source)
     why_hidden = staticmethod(folding.refusal)
 
-    def __init__(self, compiled: Compilation) -> None:
+    def __init__(self, compiled: Compilation, linker: Linker) -> None:
+        self.definition = linker.definition
         self._compiled, self._info, self._source = compiled, compiled.info, compiled.source
         self.strict_aliasing = compiled.options.strict_aliasing
         self.vectors_wrap = compiled.options.is_built_by_clang or compiled.options.wraps

@@ -83,11 +83,15 @@ class CompiledTexts:
     def _line_starts(self) -> dict[tuple[str, int], int]:
         """Code that was cut out of a file is numbered by `#line`."""
         starts, file, number, offset = dict[tuple[str, int], int](), self._file, 1, 0
+        written = set[tuple[str, int]]()
         for line in self.text(COMPILED).split("\n"):
             if directive := _LINE_DIRECTIVE.match(line):
                 file, number = re.sub(r"\\(.)", r"\1", directive[2]) if directive[2] else file, int(directive[1])
             else:
-                starts.setdefault((file, number), offset)
+                if (file, number) not in written:  # what stands before a declaration may leave its line blank
+                    starts[file, number] = offset
+                if line.strip() and not line.startswith("#"):
+                    written.add((file, number))
                 number += 1
             offset += len(line) + 1
         return starts

@@ -7,7 +7,7 @@ from the real build is a narrowing (`fidelity.py`).
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple, Protocol
 
@@ -29,6 +29,7 @@ from laneproof.support.errors import InputError
 from laneproof.support.results import Narrowing
 
 _FLAGS = ("-fno-access-control", "-ferror-limit=0")
+WITH_STAND_INS = "-DLANEPROOF_WITH_STAND_INS"
 _MAX_ROUNDS = 24
 
 
@@ -64,6 +65,7 @@ class _Error(NamedTuple):
 
 def build(wrapper: Wrapper, options: Options, *, real_llvm: bool = True, search: bool = False) -> Built:
     """First with LLVM's own headers, if they are on the include path; last with any that the repository has."""
+    real_llvm &= WITH_STAND_INS not in options.flags
     extract = partial(Extraction, wrapper.request, options.flags, real_llvm=real_llvm, search=search)
     extraction = extract()
     if extraction.may_be_complete:
@@ -86,9 +88,14 @@ def build(wrapper: Wrapper, options: Options, *, real_llvm: bool = True, search:
             if built.stand_ins and extraction.can_search and _defines_any(extract(search=True), built.stand_ins):
                 return build(wrapper, options, real_llvm=False, search=True)
             return built
-    if extraction.real_llvm:
-        return build(wrapper, options, real_llvm=False)
-    raise InputError(_explain(errors, given_up, extraction))
+    failure_text = _explain(errors, given_up, extraction)
+    if not extraction.real_llvm:
+        raise InputError(failure_text)
+    try:
+        built = build(wrapper, options, real_llvm=False)
+    except InputError:
+        raise InputError(failure_text) from None
+    return replace(built, assumptions=[*built.assumptions, f"LLVM's own headers are not used: {failure_text}"])
 
 
 def build_complete(wrapper: Wrapper, extraction: Extraction, options: Options) -> Built | None:
@@ -105,13 +112,20 @@ def _build(wrapper: Wrapper, extraction: Extraction, options: Options) -> Built:
     while True:
         extraction.choose()
         text, prelude = assemble(wrapper, extraction)
-        program = _compile(text, extraction.source, options.with_flags(*_FLAGS))
+        others = options.others if _has_real_layouts(extraction, prelude.names) else None
+        program = _compile(text, extraction.source, replace(options.with_flags(*_FLAGS), others=others))
         if not extraction.wake(_undefined(program)):
             assumptions = list(prelude.assumptions)
             if guessed := extraction.guessed_in_use:
                 assumptions.append(f"headers found by name: {', '.join(guessed)}")
             narrowings = [*narrowings_of(extraction, program), *standins.untested(prelude.names)]
             return Built(program, extraction, prelude.names, assumptions, narrowings)
+
+
+def _has_real_layouts(extraction: Extraction, stand_ins: Sequence[str]) -> bool:
+    """Whether an object may be handed to code from another file of the build."""
+    lacks_parts = any(decl.is_variable and decl.parent for decl in extraction.left_out)
+    return not (lacks_parts or any(decl.bases for decl in extraction.hollow) or standins.has_class(stand_ins))
 
 
 def _compile(text: str, source: SourceFile, options: Options) -> Program:
@@ -259,7 +273,8 @@ def _explain(errors: list[_Error], given_up: dict[Decl, _Error], extraction: Ext
     causes = dict(given_up)
     while named := [decl for decl in causes if decl.names & words(" ".join(error.diagnostic.quoted))]:
         error = causes.pop(named[0])
-    text = f"{error.file}:{error.line}: error: {error.diagnostic.message[:500]}"
+    file, line = error.diagnostic.place if error.in_header else (error.file, error.line)
+    text = f"{file}:{line}: error: {error.diagnostic.message[:500]}"
     if undeclared := error.diagnostic.undeclared:
         text += "; " + ", or ".join(_remedies(undeclared, extraction))
     return text
@@ -270,7 +285,8 @@ def _remedies(undeclared: UndeclaredName, extraction: Extraction) -> Iterator[st
     if extraction.missing:
         yield f"give -I the folder of its header (not found: {', '.join([*extraction.missing][:3])})"
     if undeclared.is_type:
-        yield f"say what it is with -D{name}=TYPE"
+        if not re.search(rf"\b{name}\s*(::|<|[&*])", extraction.source.text):
+            yield f"say what it is, as in -D{name}=unsigned"
     elif not (undeclared.is_member or re.search(rf"\b{name}\s*[(:<]", extraction.source.text)):
         yield f"make it an input with --var {name}:u32"
     yield "leave it out with --lines"

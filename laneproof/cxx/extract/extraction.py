@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from os.path import getsize
 
 from laneproof.cxx.clang import allowed_flags, driver
 from laneproof.cxx.extract.closure import DependencyClosure, with_macros
@@ -19,6 +20,7 @@ from laneproof.cxx.syntax.source import FunctionDef, SourceFile
 from laneproof.support.files import read_text
 
 _MAX_HEADERS = 200
+_MAX_BYTES = 1 << 20  # a larger header is a generated table, which is included as it is
 _MAX_COMPLETE = 3000  # declarations
 
 # Two versions of a file, or several functions of one, share their headers.
@@ -112,7 +114,7 @@ class Extraction:
                 if is_llvm(name):
                     self.real_llvm |= path is not None
                     self.lacks_llvm |= path is None
-                elif path and path not in sources and len(sources) < _MAX_HEADERS:
+                elif path and path not in sources and len(sources) < _MAX_HEADERS and getsize(path) <= _MAX_BYTES:
                     waiting.append(sources.setdefault(path, _header(path, read_text(path))))
                     classes[path] = outline.class_at(include.start())
                     self.pasted.update([path] if classes[path] else [])

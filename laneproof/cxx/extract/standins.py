@@ -96,6 +96,11 @@ def untested(names: Iterable[str]) -> list[Narrowing]:
     return [Narrowing(NarrowingKind.STAND_IN, text)] if doubtful else []
 
 
+def has_class(names: Iterable[str]) -> bool:
+    """Whether one of these is laid out otherwise than LLVM's."""
+    return any(offered()[name] not in ("errors.h", "math.h", "casting.h") for name in names)
+
+
 def macros_among(names: Iterable[str]) -> list[str]:
     """These come together, so one of them could hide a function of the user's."""
     return sorted(name for name in names if offered().get(name) == "errors.h" and name not in ASSERTS)

@@ -17,6 +17,7 @@ from typing import Any, TypeVar
 from laneproof.cxx.clang import allowed_flags, driver, float_rules, toolchain, toolkit
 from laneproof.cxx.clang.driver import Options
 from laneproof.cxx.flags import compiler_macros, database
+from laneproof.cxx.flags.definitions import BuildFiles
 from laneproof.cxx.flags.includes import shadowed
 from laneproof.smt.solver import Solver
 from laneproof.support.errors import InputError, Unsupported
@@ -128,12 +129,18 @@ def on_devices(given: UserFlags) -> list[Configuration]:
     return list({replace(side, entry=""): side for side in sides if side.options.is_device}.values())
 
 
-def saved_options(flags: Sequence[Any]) -> Options:
-    """For the flags in a saved counterexample, which may come from anyone."""
+def saved_options(flags: Sequence[Any], build: Any = None) -> Options:
+    """For the flags and the build in a saved counterexample, which may come from anyone."""
     read = allowed_flags.classified(map(str, flags), Path)
     if foreign := [*read.refused, *read.dropped]:
         raise InputError(f"the saved counterexample has compiler flags that laneproof does not save: {foreign[0]}")
-    return Options(flags=(*read.honoured, "-xc") if read.language == "c" else tuple(read.honoured))
+    options = Options(flags=(*read.honoured, "-xc") if read.language == "c" else tuple(read.honoured))
+    match build:
+        case {"database": str(listed), "file": str(file), "define": list(define), "include": list(include)}:
+            given = UserFlags(tuple(map(str, define)), tuple(Path(str(folder)) for folder in include))
+            if Path(listed).is_file():
+                return replace(options, others=_other_files(given, Path(listed), Path(file)))
+    return options
 
 
 def _entries(given: UserFlags, file: Path | None, mode: Mode) -> Iterator[tuple[Configuration, str, list[str], bool]]:
@@ -151,6 +158,8 @@ def _entries(given: UserFlags, file: Path | None, mode: Mode) -> Iterator[tuple[
         spoken = entry.language if own else language
         flags = [*float_rules.implied_by(entry.command.compiler), *_without_itself(entry.flags.honoured, file)]
         base = _configured(given, flags, spoken, mode)
+        if listed and file:
+            base = replace(base, options=replace(base.options, others=_other_files(given, listed, file)))
         base = replace(base, entry=str(entry) if own else f"borrowed from {entry}", is_borrowed=not own)
         stray_macros = list(compiler_macros.stray_macros(entry.command.compiler, entry.flags.dropped))
         if not any(flag.startswith("-std=") for flag in base.options.flags):
@@ -162,6 +171,16 @@ def _entries(given: UserFlags, file: Path | None, mode: Mode) -> Iterator[tuple[
         if refused := entry.flags.refused:
             base = replace(base, refusal=f"the build's {refused[0]} may change the meaning, and is not honoured")
         yield base, spoken, entry.flags.architectures, bool(own)
+
+
+def _other_files(given: UserFlags, listed: Path, file: Path) -> BuildFiles:
+    def configure(entry: database.Entry) -> Options:
+        flags = [*float_rules.implied_by(entry.command.compiler), *entry.flags.honoured]
+        return _configured(replace(given, std=None), flags, entry.language, Mode.CHECKS).options
+
+    include = [str(folder.absolute()) for folder in given.include]
+    origin = {"database": str(listed), "file": str(file.absolute()), "define": list(given.define), "include": include}
+    return BuildFiles(listed, file, configure, origin)
 
 
 def _language_of(file: Path | None) -> str:

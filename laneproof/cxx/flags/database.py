@@ -92,8 +92,8 @@ def find(file: Path | None, given: Path | None) -> Path | None:
 
 def building(file: Path, database: Path) -> list[Entry]:
     """Those that compile the file; or else those that include it, as they do a header or a part of a unity build."""
-    entries = _located(database, file)
-    if own := _listing(file, entries):
+    entries = located(database, file)
+    if own := listing(file, entries):
         return own
     alike: dict[tuple[str, ...], list[Entry]] = {}
     examples: dict[Hashable, Entry] = {}
@@ -111,7 +111,7 @@ def building(file: Path, database: Path) -> list[Entry]:
 
 def neighbours(file: Path, database: Path) -> list[Entry]:
     """For a file in no target: the entries that share the most folders with it."""
-    entries = _located(database, file)
+    entries = located(database, file)
     nearness = [_nearness(os.path.abspath(file.parent), entry) for entry in entries]
     nearest = max(nearness, default=None)
     return [entry for entry, each in zip(entries, nearness, strict=True) if each == nearest]
@@ -151,7 +151,7 @@ def _joined(folder: Path, name: str) -> Path:
     return Path("/" if name[1:3] in (":\\", ":/") else folder, name.replace("\\", "/"))
 
 
-def _listing(file: Path, entries: Iterable[Entry]) -> list[Entry]:
+def listing(file: Path, entries: Iterable[Entry]) -> list[Entry]:
     real = file.resolve()
     named = (entry for entry in entries if entry.listed_file.name in (file.name, real.name))
     return [entry for entry in named if entry.file.resolve() == real]
@@ -163,10 +163,10 @@ def _nearness(folder: str, entry: Entry) -> tuple[int, bool]:
     return len(shared), shared == theirs
 
 
-def _located(database: Path, file: Path) -> list[Entry]:
+def located(database: Path, file: Path) -> list[Entry]:
     """The entries, moved to the file's checkout if they were written for another."""
     entries = entries_of(database)
-    if _listing(file, entries) or not (move := _move(entries, file)):
+    if listing(file, entries) or not (move := _move(entries, file)):
         return entries
     return [replace(entry, move=move) for entry in entries]
 

@@ -6,6 +6,7 @@ subjects of a file that compiles whole share one program, in which each has the 
 
 import copy
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 
@@ -17,6 +18,7 @@ from laneproof.cxx.extract.globals import whole_file
 from laneproof.cxx.flags.configurations import NotBuilt
 from laneproof.cxx.harness import cuda_reproducer
 from laneproof.cxx.harness.harness import ENTRY, Harness, calls_virtuals
+from laneproof.cxx.harness.plain_structs import plain_structs
 from laneproof.cxx.harness.probe import Probe
 from laneproof.cxx.harness.subject import Subject
 from laneproof.cxx.syntax.lexical import words
@@ -38,10 +40,13 @@ class ProbeBuilder:
     def __init__(self, options: Options, expected: Callable[[], Iterable[Subject]] = tuple) -> None:
         """`expected` lists the subjects that will be asked for. It is called with the first of them."""
         self.options, self._expected = options, expected
+        self.has_used_real_llvm = False
         self._built: dict[tuple[_Batch, str], dict[_Key, Callable[[], Probe]]] = {}
 
     def probe(self, subject: Subject) -> Probe:
-        return self.shared(subject) or compile_alone(subject, self.options)
+        probe = self.shared(subject) or compile_alone(subject, self.options)
+        self.has_used_real_llvm |= probe.has_real_llvm
+        return probe
 
     def shared(self, subject: Subject, specialisations: str = "") -> Probe | None:
         """None if it has no program to share."""
@@ -79,7 +84,7 @@ class _Batch:
             return {}
         if built is None or built.assumptions or built.narrowings or calls_virtuals(extraction):
             return {}
-        if built.program.throws or any(built.program.source.unplaced_faults()):
+        if plain_structs(built.program) or built.program.throws or any(built.program.source.unplaced_faults()):
             return {}
         return {_key(harness.subject): partial(_shared_probe, harness, built) for harness in harnesses}
 
@@ -122,6 +127,11 @@ def compile_alone(subject: Subject, options: Options, specialisations: str = "",
     harness = Harness(subject, specialisations)
     harness.request = replace(harness.request, sees_layout=whole_classes)
     built = build(harness, options)
+    if plain := plain_structs(built.program):
+        with suppress(InputError):  # one of them cannot be named
+            harness = Harness(subject, specialisations + plain)
+            harness.request = replace(harness.request, sees_layout=whole_classes)
+            built = build(harness, options)
 
     def with_whole_classes() -> Probe:
         try:
@@ -154,6 +164,7 @@ def _probe(harness: Harness, built: Built) -> Probe:
         buffers=frozenset(variable.name for variable in conditions.variables if variable.type.endswith("]")),
         sized=frozenset(size.name for size in conditions.sizes),
         widths=conditions.widths,
+        has_real_llvm=built.extraction.real_llvm,
         exposed=exposed,
         restricted=restricted,
         for_nvcc=for_nvcc,

@@ -57,7 +57,11 @@ class Experiment:
         domain = domain or Domain()
         for _ in range(_MAX_ROUNDS):
             experiment = Experiment(probes, solver, Inputs(domain))
-            if domain == (domain := experiment._needed()):
+            if any(probe.with_whole_classes and probe.program.linker.files for probe in probes):
+                # Code from another file knows the real layout.
+                probes = [probe.with_whole_classes() if probe.with_whole_classes else probe for probe in probes]
+                probes = [replace(probe, with_whole_classes=None) for probe in probes]
+            elif domain == (domain := experiment._needed()):
                 experiment._hide_unused([o.violated for run in experiment.runs for o in run.obligations])
                 return experiment
         raise Unsupported("the code uses too many parts of its inputs; write a check_ function", probes[0].location)
@@ -68,12 +72,21 @@ class Experiment:
         return [fact for run in self.runs for fact in run.assumptions]
 
     @property
+    def uses_opaque_input(self) -> bool:
+        regions = ((run.footprint, region) for run in self.runs for region in run.regions)
+        return any(footprint.touches(region.object, span) for footprint, region in regions for span in region.opaque)
+
+    @property
     def assumptions(self) -> list[str]:
         """What the user stated, and the stated domain."""
         inputs = self.inputs
-        targets = {r.path for run in self.runs for r in run.regions if r.holder in _POINTERS}
+        targets = {
+            r.path for run in self.runs for r in run.regions if r.holder in _POINTERS and r.path in inputs.pointers
+        }
         certain = sorted({generic_text(path) for path in targets if (*path, VALID) not in inputs.leaves})
         stated = [line for probe in self.probes for line in probe.assumptions]
+        if linked := [file for probe in self.probes for file in probe.program.linker.files]:
+            stated.append(f"bodies from the build's {', '.join(dict.fromkeys(linked))}")
         if certain:
             stated.append(f"not null, since the code tests them only in asserts, if at all: {', '.join(certain)}")
         return list(dict.fromkeys(stated))
@@ -195,6 +208,8 @@ class Experiment:
         targets: tuple[Targets, ...] = ()
         if domain.is_wide and (domain.targets or any(any(each.conflicts()) for each in self._overlaps)):
             targets = tuple(map(_targets, self.runs, self._overlaps))
+        fields = domain.fields.union(*[run.unbuilt.fields for run in self.runs])
+        domain = replace(domain, fields=fields, getters=domain.getters.union(*[r.unbuilt.getters for r in self.runs]))
         domain = replace(domain, short=domain.short | self.inputs.unplain)
         return replace(
             domain, touched=frozenset(touched), nullable=frozenset(nullable), varied=frozenset(varied), targets=targets

@@ -1,7 +1,7 @@
 """What the checked code reads, writes and compares, as the executor sees it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import product
 
 from laneproof.cxx.extract.standins import PLACE
@@ -33,6 +33,7 @@ class InputFootprint:
         """The local variables that may have no value when the code starts."""
         self.read_unset: set[Object] = set()
         """Those of them that it may read before it writes them."""
+        self.on_first_read: Callable[[SourceState, Object, Span], None] = lambda state, target, span: None
         self.compared_pairs: set[frozenset[Object]] = set()
         self.tested_for_null: set[frozenset[Object]] = set()
         """For each test, the objects that the pointer may lead to."""
@@ -55,6 +56,8 @@ class InputFootprint:
                 self.shown[target].add(span)
             elif not is_ours:
                 self.accesses[target].add(span)
+                if not is_write:
+                    self.on_first_read(state, target, span)
                 if ASSUME in files or SIZE in files:
                     self.assumed.add(target)
                     state.refuse(when if is_write else t.FALSE, f"{ASSUME} changes {target.name}")

@@ -10,6 +10,7 @@ from laneproof.cxx.extract.globals import Globals, Variation
 from laneproof.cxx.harness.footprint import InputFootprint
 from laneproof.cxx.harness.inputs import FLOATS, POSITION, Inputs, Targets
 from laneproof.cxx.harness.layout import INTEGER, Holder, Part, PartKind, Region, Span, span_of
+from laneproof.cxx.harness.plain_structs import spelling
 from laneproof.execute.core.guards import Guard
 from laneproof.execute.memory.declared import DeclaredType
 from laneproof.execute.memory.values import Object, Pointer, Storage, Unknown, Value, choose, options
@@ -315,7 +316,8 @@ class Watcher:
         target.is_observed = True
         if holder is Holder.POINTER:
             field = next(step for step in reversed(path) if isinstance(step, str))
-            target.unsized = f"how much {name} points to is not known; give its size, as in --var '{field}:TYPE[16]'"
+            kind = spelling(self._program.types, self._template_argument(call)) or "TYPE"
+            target.unsized = f"how much {name} points to is not known; give its size, as in --var '{field}:{kind}[16]'"
         elif holder is Holder.VIEW and self._domain.is_wide:
             target.unsized = f"{name} may have more elements than are modelled"
         return target
@@ -396,8 +398,7 @@ class Watcher:
 
     def opaque(self, call: HookCall) -> bool:
         path, address, size = self.path_of(call), call.values[1], call.concrete(2)
-        advice = "has a type whose values cannot be made symbolic, unless --var gives it another"
-        self._withhold(call, address, size, f"{path_text(path)} {advice}")
+        self._withhold(call, address, size, f"{path_text(path)} has a type whose values cannot be made symbolic")
         if found := self._locate(address, size):
             found[0].opaque.add(found[1])
         return False

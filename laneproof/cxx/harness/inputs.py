@@ -1,10 +1,11 @@
 """The inputs that the runs of one experiment share, and how widely they range."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from laneproof.cxx.harness.aliasing import AliasTarget
+from laneproof.cxx.harness.layout import Span
 from laneproof.execute.core.loops import LoopSummaries
 from laneproof.execute.source.float_choices import FloatChoices
 from laneproof.execute.source.sizes import Sizes
@@ -18,8 +19,40 @@ FLOATS = {(format.bits, format.fraction_bits): format for format in (F16, BF16, 
 """By the two numbers with which `probe.h` names them."""
 POSITION = "position()"
 """The step, in a table of inputs, that marks a sequence as one array."""
+HAS_GETTERS = "getters()"
+"""In a table of values: some belong to objects that cannot be built."""
 Targets = dict[tuple[Path, str], list[AliasTarget]]
 """For one probe, by `Region.key`."""
+
+
+class LazyField(NamedTuple):
+    """A part of an object that cannot be built, which the code is seen to read."""
+
+    owner: Path
+    span: Span
+    name: str
+    most: int
+    is_pointer: bool
+
+    @property
+    def path(self) -> Path:
+        return (*self.owner, f"{self.name}@{self.span.offset}")
+
+
+class GetterCall(NamedTuple):
+    owner: Path
+    name: str
+    arguments: tuple[Term, ...]
+    result: Leaf
+    """Its guard says when the call is made."""
+    is_unknown: bool = False
+
+    @property
+    def function(self) -> Hashable:
+        return self.owner, self.name, tuple(each.sort for each in self.arguments), self.result.term.sort
+
+    def path(self, model: Model) -> Path:
+        return (*self.owner, f"{self.name}({', '.join(str(int(model[each])) for each in self.arguments)})")
 
 
 @dataclass(frozen=True)
@@ -37,6 +70,9 @@ class Domain:
     """The globals that some version writes, or that `--assume` speaks of."""
     short: frozenset[Path] = frozenset()
     """The sequences whose elements are more than numbers, and so are made one by one."""
+    fields: frozenset[LazyField] = frozenset()
+    getters: frozenset[str] = frozenset()
+    """The symbols of those that read the fields."""
     targets: tuple[Targets, ...] = ()
     widened: Mapping[Path, Leaf] = field(default_factory=dict)
     """The inputs that range over a later version's wider type."""
@@ -71,6 +107,9 @@ class Inputs:
     constants: dict[Path, int] = field(default_factory=dict)
     """What the user fixed, and a native run must be told."""
     usual: dict[Narrowing, Term] = field(default_factory=dict)
+    calls: list[GetterCall] = field(default_factory=list)
+    behind_getters: set[Path] = field(default_factory=set)
+    """The leaves that a reader knows by the calls that return them."""
     choices: FloatChoices = field(default_factory=FloatChoices)
 
     @property
@@ -98,14 +137,19 @@ class Inputs:
         return found
 
     def values(self, model: Model) -> dict[str, Any]:
-        return nested(self.shown, model)
+        calls = [call for call in self.calls if model[call.result.guard]]
+        owners = {call.owner for call in calls}
+        hidden = {path for path in self.behind_getters if path[:-1] in owners or "(" in str(path[-1])}
+        leaves = {path: leaf for path, leaf in self.shown.items() if path not in hidden}
+        return nested(leaves, model) | {path_text(call.path(model)): call.result.value(model) for call in calls}
 
     def table(self, model: Model) -> dict[str, int]:
-        """For a native run."""
-        pointers = {path_text((*path, VALID)): 1 for path in sorted(self.pointers, key=str)}
-        positions = {path_text((*path, POSITION)): model[position] for path, position in self.positions.items()}
-        positions |= {path_text(path): number for path, number in self.constants.items()}
+        """For a replay."""
+        numbers = {(*path, VALID): 1 for path in sorted(self.pointers, key=str)} | self.constants
+        numbers |= {(*path, POSITION): model[position] for path, position in self.positions.items()}
         leaves = spelled_out(self.leaves, model).items()
-        return (
-            pointers | positions | {path_text(path): leaf.number(model) for path, leaf in leaves if path[-1] != OTHERS}
-        )
+        numbers |= {path: leaf.number(model) for path, leaf in leaves if path[-1] != OTHERS}
+        numbers |= {call.path(model): call.result.number(model) for call in self.calls if call.is_unknown}
+        if self.behind_getters:
+            numbers[HAS_GETTERS,] = 1
+        return {path_text(path): number for path, number in numbers.items()}

@@ -7,7 +7,7 @@ from typing import Any
 
 from laneproof.cxx.clang.native import how_to_build, run_native
 from laneproof.cxx.extract.standins import inlined
-from laneproof.cxx.harness.inputs import FLOATS
+from laneproof.cxx.harness.inputs import FLOATS, HAS_GETTERS
 from laneproof.cxx.harness.probe import Probe
 from laneproof.cxx.syntax.lexical import quoted
 from laneproof.smt import terms as t
@@ -94,6 +94,10 @@ def run(probe: Probe, calls: Sequence[Call], detail: Any = None) -> list[NativeR
     built = probe.program
     if not built.options.replay:
         raise Unsupported("--no-replay was given")
+    if built.linker.files:
+        raise Unsupported(f"a native run lacks {next(iter(built.linker.files))}")
+    if any(HAS_GETTERS in values for _, values in calls):
+        raise Unsupported("a native run cannot choose what a getter returns")
     try:
         done = run_native(program(probe, calls, detail), built.file, built.options, detail)
     except InputError as error:

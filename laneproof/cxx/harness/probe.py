@@ -15,6 +15,7 @@ from laneproof.cxx.harness.layout import Region
 from laneproof.cxx.harness.llvm_hooks import LlvmHooks
 from laneproof.cxx.harness.subject import ASSUME, ENSURE, SIZE
 from laneproof.cxx.harness.transcript import Transcript
+from laneproof.cxx.harness.unbuilt import Unbuilt
 from laneproof.cxx.syntax.headers import is_llvm_file
 from laneproof.cxx.syntax.source import SourceFile
 from laneproof.execute.memory.values import Object
@@ -76,6 +77,7 @@ class Probe:
     with_whole_classes: Callable[[], "Probe"] | None = None
     unused_variables: frozenset[str] = frozenset()
     """Those that `--var` gives and nothing names."""
+    has_real_llvm: bool = False
     records_output: bool = False
     """Whether what it prints is compared."""
     for_nvcc: Callable[[Mapping[str, int]], str] | None = None
@@ -114,6 +116,7 @@ class ProbeRun:
     """The executor's own."""
     last_passes: Term
     """Where this is false, a summarised loop is stopped early: the run neither fails nor ends."""
+    unbuilt: Unbuilt
 
     @cached_property
     def stops(self) -> Term:
@@ -135,7 +138,8 @@ class ProbeRun:
 def trace(probe: Probe, inputs: Inputs, solver: Solver, targets: Targets) -> ProbeRun:
     program = probe.program
     watcher = Watcher(program, probe.entry, probe.globals, inputs, targets, probe.sized)
-    hooks = _hooks_of(watcher) | _hooks_of(LlvmHooks(watcher, probe.widths))
+    unbuilt = Unbuilt(program, watcher)
+    hooks = unbuilt.hooks | _hooks_of(watcher) | _hooks_of(LlvmHooks(watcher, probe.widths))
     transcript = Transcript()
     if probe.records_output:
         hooks |= transcript.hooks(program)
@@ -147,6 +151,7 @@ def trace(probe: Probe, inputs: Inputs, solver: Solver, targets: Targets) -> Pro
         solver,
         hooks=hooks,
         observer=watcher.footprint,
+        on_return=dict.fromkeys(inputs.domain.getters, unbuilt.returned),
         choices=inputs.choices,
         summaries=inputs.domain.summaries,
         sizes=inputs.domain.sizes,
@@ -172,6 +177,7 @@ def trace(probe: Probe, inputs: Inputs, solver: Solver, targets: Targets) -> Pro
         transcript,
         run.narrowings(domain),
         t.and_(*run.last_passes),
+        unbuilt,
     )
 
 

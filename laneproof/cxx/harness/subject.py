@@ -97,7 +97,7 @@ class Conditions:
         stated: dict[str, Any] = {"assume": [*self.assume], "ensure": [*self.ensure], "variables": variables}
         if self.sizes:
             stated["sizes"] = [list(size) for size in self.sizes]
-        return {**stated, **({"launch": self.launch} if self.launch else {}), "flags": [*options.flags]}
+        return {**stated, **({"launch": self.launch} if self.launch else {}), **options.origin}
 
     def type_of(self, name: str) -> str | None:
         return next((variable.type for variable in self.variables if variable.name == name), None)
@@ -218,6 +218,8 @@ def whole_function(
     at_function = line_marker(function.source.path, function.location.line)
     code = at_function + more + aliases + "".join(f"using laneproof_{v.name} = {stored(v.type)};" for v in inputs)
     code += "".join(declare(variable.name) for variable in inputs)
+    retyped = [(given, p) for given, p in zip(inputs, declared, strict=True) if given.type != p.type]
+    code += "".join(_require_convertible(given, parameter) for given, parameter in retyped) + at_function
     # Qualified, so that neither an override nor a parameter's name can get in the way.
     callee = f"{line_marker(CALL, 1)}LANEPROOF_THIS ::{in_full}"
     launch = f"<<<{line_marker(LAUNCH, 1)}{conditions.launch}\n>>>" if conditions.launch else ""
@@ -245,6 +247,34 @@ def whole_function(
     subject = Subject(function, name, location, inputs, code + after, text, conditions, bound, chosen_by)
     subject = replace(subject, shows_state=shows == "all", owner_arguments=owner_arguments)
     return replace(subject, callee=f"::{in_full}", aliases=more + aliases)
+
+
+def _require_convertible(given: VarDecl, parameter: VarDecl) -> str:
+    """So that clang's error speaks of `--var`, and not of the harness."""
+    wanted = stored(parameter.type)
+    if wanted.endswith(("]", "*")) or "(" in wanted:
+        return ""
+    return f"{line_marker('--var', 1)}(void)sizeof((void)static_cast<{wanted}>({given.name}), 0);"
+
+
+def starting_harness(function: FunctionDef) -> list[str]:
+    """For a function with an input that only the user can build."""
+    scope, _, name = function.qualified_name.rpartition("::")
+    is_number = re.compile(
+        r"(const )?((std::)?(u?int\d+_t|size_t)|(unsigned|signed|int|short|long|char|bool| )+)"
+    ).fullmatch
+    numbers = [f"{each.type} {each.name}" for each in function.parameters if is_number(each.type)]
+    lines = [f"to build it yourself, add this at the end of the file and give --function check_{name}:"]
+    lines += [f"  void check_{name}({', '.join(numbers)}) {{"]
+    arguments = []
+    for each in function.parameters:
+        is_pointer = each.type.endswith("*")
+        arguments.append(f"&{each.name}" if is_pointer else each.name)
+        if not is_number(each.type):
+            kind = stored(each.type[:-1] if is_pointer else each.type.rstrip("&")).removeprefix("const ")
+            lines.append(f"    {kind} {each.name}{{}}; // make it from further parameters")
+    receiver = f"{scope}{{}}." if function.is_const else f"{scope}::" if scope else ""
+    return [*lines, f"    {receiver}{name}({', '.join(arguments)});", "  }"]
 
 
 def _given_type(parameter: VarDecl, given: str | None) -> str:

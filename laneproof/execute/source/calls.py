@@ -20,6 +20,7 @@ from laneproof.execute.source.decoder import Decoder, Step
 from laneproof.execute.source.library import HookCall
 from laneproof.execute.source.program import Executable
 from laneproof.execute.source.state import PathEnds, SourceState
+from laneproof.execute.source.statics import start_of
 from laneproof.ir import values as ir
 from laneproof.ir.debug_info import readable
 from laneproof.ir.module import Function
@@ -27,6 +28,9 @@ from laneproof.ir.values import Instruction
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
 from laneproof.support.errors import Unsupported
+
+NO_BODY = "a function with no body"
+"""The name of the hook for those. It returns None for a call that it does not model."""
 
 
 def call(decoder: Decoder, instruction: Instruction) -> Step | None:
@@ -211,7 +215,9 @@ def _call_one(made: HookCall, target: Object, *, direct: bool = True) -> list[tu
             if not direct:  # it might ask for this step to be started again
                 state.end(f"a call of {readable(name)} through a pointer is not modelled", conclusive=False)
             return [(state, model(made))]
-        program, function = _from_runtime(state, program, name)
+        if not (found := _elsewhere(state, program, name)):
+            return [(state, _without_body(made, name))]
+        program, function = found
     if not _fits(made.instruction, function):
         state.end(f"{readable(name)} is called as a function of another type", conclusive=False)
     return state.run.call(state, program, function, made.values, made.instruction)
@@ -223,16 +229,34 @@ def _fits(call: Instruction, function: Function) -> bool:
     return call.type == signature.result and (given[: len(wanted)] if signature.variadic else given) == wanted
 
 
-def _from_runtime(state: SourceState, program: Executable, name: str) -> tuple[Executable, Function]:
+def _without_body(made: HookCall, name: str) -> Value:
+    hook = made.state.run.hooks.get(NO_BODY)
+    if hook and made.state.run.trial:
+        made.state.run.defeat_summary(NoSummary(None, f"each pass calls {readable(name)}, which has no body"))
+        raise PathEnds
+    if hook is None or (value := hook(made)) is None:
+        made.state.end(f"{readable(name)} has no body, so its call is not modelled", conclusive=False)
+    return _fitted(value, made.widths[-1])
+
+
+def _elsewhere(state: SourceState, program: Executable, name: str) -> tuple[Executable, Function] | None:
     if name == "__cxa_pure_virtual":
         state.end("a pure virtual function is called")
     if name.startswith("__cxa_") or "__throw_" in name:
         state.end("an exception is thrown, which is not modelled", conclusive=False)
     support = program.source.runtime()
-    function = support.module.functions.get(name)
-    if function is None or not function.is_defined:
-        state.end(f"{readable(name)} has no body, so its call is not modelled", conclusive=False)
-    return support, function
+    if (function := support.module.functions.get(name)) and function.is_defined:
+        return support, function
+    try:
+        linked = program.source.definition(name, is_function=True)
+    except Unsupported as refusal:
+        state.end(str(refusal), conclusive=False)
+    if linked is None:
+        return None
+    if linked.narrowing:
+        state.run.narrow(linked.narrowing, state.guard.term)
+    support, name = start_of(linked.program, name).object.origin  # it may be an alias
+    return support, support.module.functions[name]
 
 
 def _fitted(value: Value, width: int) -> Value:

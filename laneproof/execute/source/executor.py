@@ -19,7 +19,7 @@ from laneproof.execute.source.library import Hook
 from laneproof.execute.source.lifetimes import create
 from laneproof.execute.source.program import Executable
 from laneproof.execute.source.sizes import Sizes
-from laneproof.execute.source.state import CallFrame, Observer, PathEnds, SourceRun, SourceState
+from laneproof.execute.source.state import CallFrame, Observer, OnReturn, PathEnds, SourceRun, SourceState
 from laneproof.execute.source.statics import const_globals, initialisers
 from laneproof.ir.module import Function
 from laneproof.ir.values import Instruction
@@ -74,6 +74,8 @@ class Executor(SourceRun):
         ended = []
         for after in returned:
             after.at = site
+            if self.on_return and (note := self.on_return.get(function.name)):
+                note(after, function, values, after.registers[RESULT])
             for dying in self.dynamic_stack[height:]:
                 after.kill(dying)
             result = after.registers[RESULT]
@@ -112,6 +114,7 @@ def execute(
     hooks: Mapping[str, Hook] | None = None,
     assumptions: Iterable[Term] = (),
     observer: Observer | None = None,
+    on_return: Mapping[str, OnReturn] | None = None,
     choices: FloatChoices | None = None,
     summaries: LoopSummaries | None = None,
     sizes: Sizes | None = None,
@@ -128,7 +131,7 @@ def execute(
             states = [after for state in merged(states, []) for after, _ in _enter(state, initialiser, [])]
         for state, target in product(states, const_globals(program, function)):
             state.writable(target).is_sealed = True
-        run.observer = observer
+        run.observer, run.on_return = observer, on_return or {}
         ended = [end for state in states for end in _enter(state, function, arguments)]
     for place, fault in program.source.unplaced_faults():
         run.obligations.append(Obligation(TRUE, f"a constant's value is undefined: {fault}", place, False))

@@ -11,7 +11,7 @@ from laneproof.execute.memory.values import Object
 from laneproof.ir.debug_info import DebugInfo
 from laneproof.ir.module import Function, Module, Node
 from laneproof.ir.values import Instruction
-from laneproof.support.results import Location
+from laneproof.support.results import Location, Narrowing
 
 Extent = Callable[[Instruction], bool]
 """Whether an instruction may belong to a stretch of the source."""
@@ -26,6 +26,11 @@ class FloatRules(NamedTuple):
     is_x86: bool
     folds_fused: bool = False
     """Whether LLVM's optimiser runs, which fuses the constant operands of `llvm.fmuladd` on any target."""
+
+
+class Linked(NamedTuple):
+    program: Executable
+    narrowing: Narrowing | None = None
 
 
 class SourceFacts(Protocol):
@@ -48,6 +53,9 @@ class SourceFacts(Protocol):
 
     def runtime(self) -> Executable:
         """Bodies for the library functions that the module only declares."""
+
+    def definition(self, symbol: str, *, is_function: bool) -> Linked | None:
+        """The module of the build that defines what this one only declares. It may raise `Unsupported`."""
 
     def is_written_in_source(self, call: Instruction) -> bool:
         """Whether a memcpy or its like is the program's own, and not the compiler's way to move a struct."""

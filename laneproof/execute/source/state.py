@@ -307,6 +307,10 @@ class DeviceThread(Protocol):
         """For an object that is declared with less alignment."""
 
 
+OnReturn = Callable[[SourceState, Function, Sequence[Value], Value], None]
+"""Hears of a function's arguments and result."""
+
+
 class CallFrame(NamedTuple):
     """A running function, the instruction that called it, and the guard there."""
 
@@ -402,6 +406,7 @@ class SourceRun(ABC):
         self.sizes = Sizes()
         self.has_symbolic_sizes = False
         self.observer: Observer | None = None
+        self.on_return: Mapping[str, OnReturn] = {}
         self.thread: DeviceThread | None = None
         self.at_end: list[Callable[[], None]] = []
         """What a model has put off until the whole program has run."""

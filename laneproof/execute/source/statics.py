@@ -97,9 +97,21 @@ def address_of(program: Executable, name: str) -> Value:
             return Unknown(f"the address of the weak symbol {readable(name)} is not known")
         elif name in ("__libc_single_threaded", "stdout", "stderr") and definition.initializer is None:
             return address_of(program.source.runtime(), name)
+        elif definition.kind == "constant" and not definition.initializer and (owner := _owner_of(program, name)):
+            return address_of(owner, name)
         else:
             _define(program, name)
     return Pointer(program.objects[name], 0, FOLDED if program.source.hides_parts(name) else None)
+
+
+def _owner_of(program: Executable, name: str) -> Executable | None:
+    """The module that defines a constant, if there is no doubt about it."""
+    try:
+        linked = program.source.definition(name, is_function=False)
+    except Unsupported:
+        return None
+    is_certain = linked and not linked.narrowing and linked.program.module.globals[name].definition.kind == "constant"
+    return linked.program if linked and is_certain else None
 
 
 def start_of(program: Executable, name: str) -> Pointer:

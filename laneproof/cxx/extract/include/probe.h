@@ -53,8 +53,10 @@ void laneproof_outlives(const volatile void *result);
 void laneproof_begin();
 void laneproof_returned();
 void laneproof_end();
-// Only a constructor gives an object its virtual functions. These are defined nowhere, so a call is not modelled.
-extern const void *const virtuals_of_a_class_with_no_default_constructor[] __attribute__((weak));
+// For an opaque object: the numbers that the code reads in it may be any.
+void laneproof_unbuilt(const void *address, uint64_t size);
+// Only a constructor gives an object its virtual functions. These are unknown ones.
+void laneproof_virtuals(void *address);
 }
 
 namespace laneproof {
@@ -71,7 +73,7 @@ struct Fill;
 struct Show;
 
 // Specialised for each class of the file.
-template <class T> struct Parts;
+template <class T, class = void> struct Parts;
 // Specialised for a library's types whose fields cannot be set one by one. It has `fill` and `show`.
 template <class T, class = void> struct Library;
 template <bool Holds> using If = decltype(void(some<typename only_if<Holds>::type>()));
@@ -169,6 +171,11 @@ constexpr bool is_std_vector<T, decltype(void(some<T &>().data()), void(some<T &
     sizeof(T) == 3 * sizeof(void *);
 template <class T> constexpr bool is_small_vector = !adopts<T> && mentions(spelling<T>(), "= llvm::SmallVector<");
 template <class T> constexpr bool is_plain = __is_trivially_copyable(T) && !has_target<T> && alignof(T) <= 16;
+constexpr bool starts_with_std(const char *name) {
+  while (*name++ != '=') {}
+  return name[1] == 's' && name[2] == 't' && name[3] == 'd' && name[4] == ':';
+}
+template <class T> constexpr bool is_standard = starts_with_std(spelling<T>());
 template <class T> constexpr unsigned bits_of = same<T, bool> ? 0 : width<T>;
 
 // Calls `visit` only if it compiles: the preprocessor, or the cut, may have taken a field away.
@@ -232,6 +239,9 @@ template <class T> void listed(int place, const T &whole, const char *fields, un
   laneproof_listed(place, (const void *)__builtin_addressof(whole), fields, bases, is_output);
 }
 
+// Its debug information may show that the class is plain. The harness is then compiled again, with its `Parts`.
+template <class T> void unlisted() {}
+
 // Writes to memory that holds no object yet.
 struct Fill {
   template <class T> static T *allocate(int place, int holder) {
@@ -277,7 +287,7 @@ struct Fill {
       for (size_t i = 0; i < lanes<Plain>; ++i) visit(laneproof_item(place, i), ((LaneOf<Plain> *)&x)[i]);
     } else if constexpr (has_parts<Plain>) {
       if constexpr (LANEPROOF_CALLS_VIRTUALS && __is_polymorphic(Plain) && __is_constructible(Plain)) new (&x) Plain();
-      else if constexpr (__is_polymorphic(Plain)) *(const void **)&x = virtuals_of_a_class_with_no_default_constructor;
+      else if constexpr (__is_polymorphic(Plain)) laneproof_virtuals(&x);
       if constexpr (__is_polymorphic(Plain))
         laneproof_enter(place, Parts<Plain>::is_final ? "final" : "", &x, sizeof(void *), virtuals_part);
       Parts<Plain>::template each<Fill>(place, x);
@@ -342,9 +352,9 @@ struct Fill {
       new (&x) T(number<uint64_t>(place, T().size()));
     } else if constexpr (is_alignment<T>) {
       new (&x) T(uint64_t(1) << number<unsigned>(laneproof_field(place, "log2"), 6));
-    } else if (laneproof_opaque(place, __builtin_addressof(x), sizeof(T))) {
+    } else if (unlisted<T>(), laneproof_opaque(place, __builtin_addressof(x), sizeof(T))) {
       if constexpr (__is_constructible(T)) new (&x) T();
-    }
+    } else if constexpr (__is_class(T) && !is_standard<T>) laneproof_unbuilt(__builtin_addressof(x), sizeof(T));
   }
 };
 
@@ -399,7 +409,7 @@ struct Show {
     } else if constexpr (tuple_length<T> > 0) visit_tuple<Show>(place, x);
     else if constexpr (is_bitset<T>) number(place, uint64_t(x.to_ullong()));
     else if constexpr (is_alignment<T>) number(place, x.value());
-    else opaque(place, x);
+    else unlisted<T>(), opaque(place, x);
   }
 };
 

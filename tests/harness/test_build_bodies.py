@@ -1,0 +1,103 @@
+"""Callees in other files of the build, and objects that a harness cannot build."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+HEADER = """struct Shape { unsigned unused, lanes; };
+unsigned width(const Shape &), scaled(unsigned), twice(unsigned);
+extern const unsigned sizes[2];
+"""
+OTHER = """#include "shape.h"
+unsigned factor = 2;
+const unsigned sizes[2] = {4, 0};
+static unsigned helper(unsigned n) { return n % BITS; }
+unsigned width(const Shape &s) { return helper(s.lanes); }
+unsigned scaled(unsigned n) { return n % 4 * factor; }
+unsigned twice(unsigned n) { return n; }
+"""
+CODE = """#include "shape.h"
+static unsigned helper(unsigned n) { return 1u << n; }
+unsigned mask(const Shape *s) { return helper(width(*s)); }
+unsigned global(unsigned n) { return 1u << scaled(n); }
+unsigned table(bool second) { return 8 / sizes[second]; }
+unsigned ambiguous(unsigned n) { return twice(n); }
+"""
+SUBTARGET = """enum Generation { Old = 1, New };
+struct Subtarget { bool has(unsigned feature) const; unsigned wave() const; Generation generation() const; unsigned next(); };
+struct Lanes { virtual int count() const = 0; };
+unsigned waves(const Subtarget &ST, unsigned F) { return ST.has(F) && ST.generation() == New ? 64 / ST.wave() : 0; }
+unsigned same(const Subtarget &ST, unsigned F) { return F == 3 ? 1 / (ST.has(3) == ST.has(F)) : 0; }
+unsigned changing(Subtarget &ST) { return 64 / ST.next(); }
+int fewer(const Lanes &L) { return L.count() - 1; }
+"""
+
+
+@pytest.fixture
+def built(check, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    third = "unsigned twice(unsigned n) { return 2 * n; }"
+    for name, text in {"shape.h": HEADER, "other.cpp": OTHER, "third.cpp": third}.items():
+        Path(name).write_text(text)
+
+    def call(function, bits=32):
+        flags = {"code.cpp": "", "other.cpp": f"-DBITS={bits}", "third.cpp": ""}
+        entries = [{"directory": ".", "file": f, "command": f"clang++ -std=c++17 {x} -c {f}"} for f, x in flags.items()]
+        Path("compile_commands.json").write_text(json.dumps(entries))
+        return check(CODE, "--function", function, replay=True)
+
+    return call
+
+
+def test_a_callee_is_compiled_with_its_own_flags_whatever_the_cache_holds(built):
+    assert built("mask").verdict == "proved"
+    entries = list(Path("cache/laneproof/modules").iterdir())
+    assert entries
+    for entry in entries:
+        entry.write_bytes(entry.read_bytes()[:-9])
+    assert built("mask").verdict == "proved"
+    example = built("mask", bits=33).example
+    assert (example["inputs"]["s"]["lanes"], example["replayed"]) == (32, True)
+
+
+def test_another_files_variables(built):
+    assert built("global").verdict == "bounded"
+    assert built("table").example["inputs"] == {"second": True}
+
+
+def test_two_definitions_decide_nothing(built):
+    assert "both other.cpp and third.cpp define it" in built("ambiguous").result["reason"]
+
+
+def test_a_const_getter_with_no_body_is_an_unknown_function(check):
+    example = check(SUBTARGET, "--function", "waves", replay=True).example
+    assert example["inputs"] == {"F": 0, "ST.has(0)": True, "ST.generation()": "New", "ST.wave()": 0}
+    assert example["replayed"]
+    assert check(SUBTARGET, "--function", "same").verdict == "bounded"
+    assert check(SUBTARGET, "--function", "changing").verdict == "unknown"
+    assert check(SUBTARGET, "--function", "fewer").example["inputs"] == {"L.count()": -(2**31)}
+
+
+def test_a_librarys_getters_run_and_its_plain_structs_have_fields(check):
+    Path("include/llvm").mkdir(parents=True)
+    Path("include/llvm/Target.h").write_text("""namespace llvm {
+        struct Version { unsigned major; bool beta : 1; };
+        class Target { unsigned long bits; void *table; bool wide; public:
+          bool has(unsigned n) const { return bits >> n & 1; } bool isWide() const { return wide; } }; }""")
+    Path("include/llvm/Support").mkdir()
+    Path("include/llvm/Support/ErrorHandling.h").write_text(
+        "namespace llvm { void llvm_unreachable_internal(const char *, const char *, unsigned);"
+        "void report_fatal_error(const char *, bool); }"
+    )
+    code = """#include "llvm/Target.h"
+    int f(const llvm::Target &T, llvm::Version V) { return T.has(3) && T.isWide() && V.beta ? 8 / V.major : 0; }"""
+    inputs = check(code, "-Iinclude", "--function", "f").example["inputs"]
+    assert inputs == {"V": {"major": 0, "beta": True}, "T.has(3)": True, "T.isWide()": True}
+    assert check(code, "-Iinclude", "--function", "f", "--assume", "V.major || !T.has(3)").verdict == "proved"
+
+
+def test_the_printed_harness_works(check):
+    code = "#include <map>\nunsigned f(const std::map<int, int> &M, unsigned n) { return n / M.size(); }\n"
+    harness = check(code, "--function", "f").result["notes"][1:]
+    assert check(code + "\n".join(harness), "--function", "check_f").verdict == "refuted"

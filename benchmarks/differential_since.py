@@ -247,7 +247,7 @@ def check_since(edits: Sequence[Edit], clang: str | None) -> dict[str, list[dict
         for arguments in (("init", "-q"), ("add", "-A"), (*identity, "commit", "-qm", "old")):
             run("git", *arguments).check_returncode()
         write("new")
-        options = ["--since", "HEAD", "--jobs", "1", "--time-limit", "3600", "--format", "json"]
+        options = ["--since", "HEAD", "--changes", "0", "--jobs", "1", "--time-limit", "3600", "--format", "json"]
         done = run(sys.executable, "-m", "laneproof", "check", *options, *(["--clang", clang] if clang else []))
     if not done.stdout:
         raise RuntimeError(done.stderr)

@@ -7,6 +7,9 @@ The defaults are the project's own packer and folder. Give upstream's files for 
 
 import argparse
 import json
+import os
+import subprocess
+import tempfile
 from collections import Counter
 from pathlib import Path
 
@@ -21,12 +24,19 @@ def main():
     parser.add_argument("--packer", type=Path, default=ROOT / "examples/packer.cpp")
     parser.add_argument("--folder", type=Path, default=ROOT / "tests/harness/folder.cpp")
     args = parser.parse_args()
+    headers = subprocess.check_output(["llvm-config-22", "--includedir"], text=True).strip()
+    llvm = ["check", ROOT / "examples/registers.cpp", f"-I{headers}", "--function", "registersOf", "--ensure"]
+    cache = tempfile.TemporaryDirectory()
+    os.environ["XDG_CACHE_HOME"] = cache.name
     runs = {
         "equiv, proved": ["equiv", "(n + 7) / 8", "divideCeil(n, 8)", "--var", "n:u16"],
         "equiv, refuted and replayed": ["equiv", "(n + 7) / 8", "divideCeil(n, 8)", "--var", "n:u32"],
         "--function, refuted and replayed": ["check", TILES, "--function", "lowMask"],
         "--against": ["check", TILES, "--function", "tileFootprint", "--against", TILES],
         "table": ["table", TILES, "--function", "tileFootprint"],
+        "LLVM's headers, cold, refuted": [*llvm, "result != 1u || Ty->isIntegerTy(32)"],
+        "LLVM's headers, cached, refuted": [*llvm, "result != 1u || Ty->isIntegerTy(32)"],
+        "LLVM's headers, cached, proved": [*llvm, "result != 0u"],
         "--spec packing": ["check", args.packer, "--spec", "packing"],
         "--spec regions": ["check", args.folder, "--spec", "regions"],
     }

@@ -37,7 +37,7 @@ def cost(shape, lines):
             identity = ["-c", "user.name=bench", "-c", "user.email=bench@example.invalid"]
             subprocess.run(["git", *identity, *command], cwd=folder, check=True)
         source.write_text(shape(lines, True))
-        options = ["--since", "HEAD", "--jobs", "1", "--time-limit", "3000", "--format", "json"]
+        options = ["--since", "HEAD", "--changes", "0", "--jobs", "1", "--time-limit", "3000", "--format", "json"]
         usage = measure([*LANEPROOF, "check", *options], cwd=folder)
     return f"{lines} lines {usage.cpu:.1f} s ({len(json.loads(usage.stdout)['results'])} results)"
 

@@ -19,6 +19,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="the patch's code may run: import the specifications that it edits, and replay its C++ natively",
     )
+    group.add_argument(
+        "--changes",
+        type=_count,
+        default=2,
+        metavar="N",
+        help="show the N most telling changes of behaviour, or with 0 all (default: %(default)s)",
+    )
     group.add_argument("--unchecked", action="store_true", help="list what was not checked or not shown, and why")
     group.add_argument(
         "--time-limit",
@@ -27,6 +34,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="SECONDS",
         help="stop with partial results after this long (default: %(default)s)",
     )
+
+
+def _count(text: str) -> int:
+    return 0 if text == "0" else int(positive(int)(text))
 
 
 def run(args: argparse.Namespace) -> Report:
@@ -52,6 +63,7 @@ def run(args: argparse.Namespace) -> Report:
         time_limit=args.time_limit,
         strict=args.strict,
         trust=args.trust,
+        changes=args.changes,
         lists_unchecked=args.unchecked,
         is_for_people=args.format in ("text", "markdown"),
     )

@@ -49,7 +49,9 @@ class Project:
         parser = argparse.ArgumentParser()
         check.configure(parser)
         since = [] if {"--since", "--staged"} & set(options) else ["--since", "HEAD"]
-        report = patch_options.run(parser.parse_args([*since, "--no-replay", "--format", "json", *options]))
+        report = patch_options.run(
+            parser.parse_args([*since, "--no-replay", "--changes", "0", "--format", "json", *options])
+        )
         return Answer(json.loads(render(report, "json")), report.exit_status)
 
     def patch(self, old, new, *options, beside=None):

@@ -33,6 +33,8 @@ class PatchRequest:
     time_limit: float
     strict: bool
     trust: bool
+    changes: int
+    """The most changes of behaviour to show, or 0 for all."""
     lists_unchecked: bool
     is_for_people: bool
     """The report may count equivalences instead of listing them."""

@@ -18,6 +18,7 @@ from laneproof.commands.patch.specified import EditedFile, check_specs
 from laneproof.commands.patch.tautologies import Tautologies
 from laneproof.commands.patch.versions import Headers, Surroundings, Versions
 from laneproof.commands.patch.whole import compare_whole, has_its_headers, is_worth_running
+from laneproof.cxx.slice.compiled_types import CompiledTypes, compiled_types
 from laneproof.cxx.slice.index import Index
 from laneproof.cxx.syntax.declarations import IndexEntry
 from laneproof.cxx.syntax.lexical import words
@@ -54,6 +55,7 @@ class _FileCheck:
         self.parts: list[Findings] = []
         self.whole: list[tuple[str, int, Callable[[], None]]] = []
         """Comparisons of whole functions. They are slow, so they wait until every slice has had its turn."""
+        self._compiles = True
         self.lines = new.text.split("\n")
         self.headers = Headers(session, lambda: self.surroundings)
 
@@ -162,11 +164,13 @@ class _FileCheck:
 
     def _function(self, old: FunctionDef | None, new: FunctionDef) -> Findings:
         versions = self.surroundings.functions(old, new)
+        if versions.has_guesses and (compiled := self._compiled_types(old, new)):
+            versions = self.surroundings.functions(old, new, compiled)
         findings = self._examine(versions)
         findings.functions = 1
         if (
             old
-            and is_worth_running(versions, findings)
+            and is_worth_running(versions, findings, [old, new], self.surroundings)
             and has_its_headers(self.headers, self.surroundings, new, versions)
         ):
             compare = partial(compare_whole, self.session, old, new, versions, findings)
@@ -177,6 +181,20 @@ class _FileCheck:
             if line not in told:
                 findings.omit(Why.UNPARSED if new.node.has_error else Why.NO_INTEGER, self.path, line, text)
         return findings
+
+    def _compiled_types(self, old: FunctionDef | None, new: FunctionDef) -> tuple[CompiledTypes, CompiledTypes] | None:
+        """If the file has a build, and the headers that clang reads are those of both versions."""
+        session, build = self.session, self.session.builds[0]
+        has_build = build.entry and not build.is_borrowed and session.has_time_to_spare()
+        if not (has_build and self._compiles and self.headers.are_unchanged and self.headers.are_on_disk):
+            return None
+        after = compiled_types(new, build.options)
+        before = compiled_types(old, build.options) if old and after else after
+        if not (before and after):
+            self._compiles = bool(new.template or new.owner_template)
+            self.findings.notes += [f"clang gives no types for {new.name} in {self.path}, so some are guessed."]
+            return None
+        return after | before, before | after
 
     def _definition(self, old: IndexEntry | None, new: IndexEntry) -> Findings:
         versions = self.surroundings.definitions(old, new)

@@ -14,6 +14,7 @@ class Why(StrEnum):
     """Each completes "3 ..."."""
 
     NOT_CPP = "not checked: files that are not C or C++"
+    TABLE = "not checked: the code that is generated from, or that includes, these .td, .def and .inc files"
     EXCLUDED = "not checked: files that laneproof.toml excludes"
     UNREADABLE = "not checked: files that cannot be read"
     DELETED = "not checked: deleted files, functions and macros"
@@ -41,6 +42,7 @@ class Why(StrEnum):
     UNRELATED = "not shown: changes of logic or of operands, not of arithmetic"
     FOLLOWS = "not shown: expressions that differ only through another change"
     UNPROVED = "not shown: expressions not proved equivalent; no counterexample found"
+    FURTHER = "not shown: further changes of behaviour (--changes 0 shows all)"
     REPEATED = "not shown: repeats of a finding"
     WEAK = "not shown: shifts and widened products that fail only on inputs that nothing suggests"
     GUESSED = "not shown: failures that only a guessed type causes (set it with --var)"

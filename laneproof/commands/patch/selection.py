@@ -12,6 +12,8 @@ from laneproof.cxx.syntax.declarations import IndexEntry
 from laneproof.cxx.syntax.source import SourceFile
 from laneproof.support.errors import InputError
 
+_TABLES = (".td", ".def", ".inc")
+
 
 def selected_edits(session: PatchSession, within: Sequence[str], findings: Findings) -> list[FileEdit]:
     """The C++ files to check. Every other change in these paths becomes an omission."""
@@ -28,8 +30,11 @@ def selected_edits(session: PatchSession, within: Sequence[str], findings: Findi
     for edit in edited_files(old, new):
         if not is_wanted(edit.path):
             continue
+        if is_table := edit.path.lower().endswith(_TABLES):
+            findings.omit(Why.TABLE, edit.path)
         if not is_cpp(edit.path):
-            findings.omit(Why.NOT_CPP, edit.path)
+            if not is_table:
+                findings.omit(Why.NOT_CPP, edit.path)
         elif edit.new is None:
             findings.omit(Why.DELETED, edit.path)
         else:

@@ -28,9 +28,9 @@ from laneproof.verify.workers import Lost, in_workers
 
 _MAX_REPEATS = 2
 _MAX_EQUIVALENCES = 3  # more than this are counted, in the formats that people read
-_MAX_FILES_NAMED = 5
+_MAX_NAMED = 5
 _ALWAYS_NAMED: tuple[Why, ...] = (Why.UNDECIDED, Why.ATTRIBUTE, Why.STOOD_IN, Why.UNTRUSTED, Why.SILENCED)
-_ALWAYS_NAMED += (Why.NO_LAUNCH, Why.KERNEL_UNDECIDED, Why.KERNEL_INHERITED)
+_ALWAYS_NAMED += (Why.TABLE, Why.NO_LAUNCH, Why.KERNEL_UNDECIDED, Why.KERNEL_INHERITED)
 _LAST_WORDS = 4.0  # seconds past the limit in which a worker may hand over what it has
 
 
@@ -46,6 +46,7 @@ def check_patch(request: PatchRequest) -> Report:
         for result in findings.results:
             result.advisory &= not (request.strict and result.kind == "hazard")
         findings.results.sort(key=_rank)
+        _keep_most_telling(findings, request.changes)
         # A slice is C++ of our own writing, so running it takes no trust.
         replay_all(findings.results, replace(session.options, flags=(), replay=request.flags.replay))
         return _report(session, findings, len(edits), request)
@@ -80,6 +81,27 @@ def _drop_repeats(findings: Findings) -> None:
             findings.withdraw(result, Why.REPEATED)
 
 
+def _keep_most_telling(findings: Findings, most: int) -> None:
+    """One of each function before a second of any; then those with the fewest inputs and guesses. 0 keeps all."""
+    changes = [result for result in findings.results if result.kind == "change" and result.counterexample]
+    if not most or len(changes) <= most:
+        return
+    changes.sort(key=_doubt)
+    places = [(result.location.file, result.location.function) for result in changes if result.location]
+    turns = [places[:number].count(place) for number, place in enumerate(places)]
+    ranked = [result for _, result in sorted(zip(turns, changes, strict=True), key=lambda pair: pair[0])]
+    for result in ranked[most:]:
+        findings.withdraw(result, Why.FURTHER)
+    kept = iter(ranked)
+    findings.results = [next(kept) if any(r is each for each in changes) else r for r in findings.results]
+
+
+def _doubt(change: Result) -> int:
+    """How much a reader must take on trust: each input, and each list of guards, guesses or pure calls."""
+    assert change.counterexample
+    return len(change.counterexample.inputs) + 2 * len(change.assumptions)
+
+
 def _rank(result: Result) -> tuple[bool, bool, bool, str, int]:
     assert result.location
     return result.verdict.passed, result.kind != "hazard", result.advisory, result.location.file, result.location.line
@@ -100,8 +122,8 @@ def _report(session: PatchSession, findings: Findings, files: int, request: Patc
     for why, omissions in grouped.items():
         if not why.is_lost:
             notes.append(f"{len(omissions)} {why}")
-            is_a_few_files = why in (Why.NOT_CPP, Why.EXCLUDED) and len(omissions) <= _MAX_FILES_NAMED
-            if request.lists_unchecked or why in _ALWAYS_NAMED or is_a_few_files:
+            is_a_few = why in (Why.NOT_CPP, Why.EXCLUDED, Why.FURTHER) and len(omissions) <= _MAX_NAMED
+            if request.lists_unchecked or why in _ALWAYS_NAMED or is_a_few:
                 notes += [f"    {_described(omission)}" for omission in omissions]
     if findings.omissions and not request.lists_unchecked:
         notes.append("--unchecked lists these. What is not reported is not proved.")
@@ -116,6 +138,7 @@ def _report(session: PatchSession, findings: Findings, files: int, request: Patc
 
 def _summary(findings: Findings, files: int) -> str:
     counts = Counter((result.kind, result.verdict) for result in findings.results)
+    counts["change", Verdict.REFUTED] += sum(omission.why is Why.FURTHER for omission in findings.omissions)
     parts = [
         _counted(counts["hazard", Verdict.REFUTED], "hazard"),
         f"{_counted(counts['change', Verdict.REFUTED], 'change')} of behaviour",

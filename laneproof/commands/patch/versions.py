@@ -9,6 +9,8 @@ from tree_sitter import Node
 from laneproof.commands.patch.config import Config
 from laneproof.commands.patch.edits import expands_alike, parameter_labels
 from laneproof.commands.patch.session import PatchSession
+from laneproof.cxx.slice import expressions as x
+from laneproof.cxx.slice.compiled_types import CompiledTypes
 from laneproof.cxx.slice.expressions import CType, guessed
 from laneproof.cxx.slice.frame import Setting
 from laneproof.cxx.slice.index import Index
@@ -21,6 +23,9 @@ from laneproof.cxx.syntax.pairing import align, changed_lines, similarity
 from laneproof.cxx.syntax.source import FunctionDef
 from laneproof.cxx.syntax.trees import LOOPS, descendants, text_of
 from laneproof.support.results import Location
+
+_Compiled = tuple[CompiledTypes | None, CompiledTypes | None]
+"""For the old version and the new one."""
 
 
 @dataclass
@@ -51,6 +56,16 @@ class Versions:
     def is_edited(self, site: UseSite) -> bool:
         return site not in self.pairs or site_key(site) != site_key(self.pairs[site])
 
+    @property
+    def has_guesses(self) -> bool:
+        """Whether an edited expression, or a test on the way to it, has a guessed type."""
+        sites = [site for site in self.new.sites if self.is_edited(site) or self.touches(site.lines)]
+        sites += [*self.removed, *[self.pairs[site] for site in sites if site in self.pairs]]
+        values = [
+            value for site in sites if site.value.type.bits for value in (site.value, *[f.holds for f in site.guard])
+        ]
+        return any(node.type.guessed for node in x.nodes(values))
+
     def touches(self, lines: range) -> bool:
         return not self.changed.isdisjoint(lines)
 
@@ -72,7 +87,7 @@ class Surroundings:
     new: Index
     moved: Container[str] = ()
 
-    def functions(self, old: FunctionDef | None, new: FunctionDef) -> Versions:
+    def functions(self, old: FunctionDef | None, new: FunctionDef, compiled: _Compiled = (None, None)) -> Versions:
         changed = changed_lines(text_of(old.node) if old else "", text_of(new.node))
         changed = {line + new.location.line - 1 for line in changed}
         places = range(len((old or new).parameters))
@@ -83,6 +98,7 @@ class Surroundings:
             lambda setting: slice_function(new, setting, labels),
             changed,
             loops,
+            compiled,
         )
         return Versions(self.path, new.name, *slices, changed)
 
@@ -103,16 +119,17 @@ class Surroundings:
         new: Callable[[Setting], Slice],
         changed: set[int],
         loops: dict[int, Hashable],
+        compiled: _Compiled = (None, None),
     ) -> tuple[Slice, Slice]:
         def both(hints: dict[str, CType]) -> tuple[Slice, Slice]:
-            def setting(index: Index) -> Setting:
-                types = Types(index, dict(self.config.types))
+            def setting(index: Index, known: CompiledTypes | None) -> Setting:
+                types = Types(index, dict(self.config.types), known)
                 return Setting(index, types, self.config.assume, hints, loops, self.moved)
 
-            after = setting(self.new)
+            after = setting(self.new, compiled[1])
             after.asked = lambda name, lines: not changed.isdisjoint(lines)
             called = {call.name for call in new(after).calls if not changed.isdisjoint(call.lines)}
-            before = setting(self.old)
+            before = setting(self.old, compiled[0])
             before.asked = lambda name, lines: name in called
             return old(before), after.found
 

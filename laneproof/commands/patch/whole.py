@@ -1,15 +1,18 @@
 """Compares a function that can run whole as `--against` does. That settles what slices only suggest."""
 
+from collections.abc import Sequence
+
 from laneproof.commands.patch.findings import Findings, Why
 from laneproof.commands.patch.session import PatchSession
 from laneproof.commands.patch.versions import Headers, Surroundings, Versions
 from laneproof.cxx.clang.driver import Options
+from laneproof.cxx.extract import standins
 from laneproof.cxx.flags import c_in_harness, execution_space
 from laneproof.cxx.flags.configurations import in_each
 from laneproof.cxx.harness.subject import Conditions
 from laneproof.cxx.syntax.lexical import words
 from laneproof.cxx.syntax.source import FunctionDef
-from laneproof.cxx.syntax.trees import text_of
+from laneproof.cxx.syntax.trees import free_names, text_of
 from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.results import Result, Verdict
 from laneproof.verify.verdict import Outcome, combine, narrowed
@@ -18,15 +21,25 @@ _MAX_HEADERS = 20  # a project with more is not expected to compile without its 
 _SHARE_OF_BUDGET = 4
 
 
-def is_worth_running(versions: Versions, findings: Findings) -> bool:
-    """Not if it names what no file defines, nor if slices have already compared all that it returns."""
+def is_worth_running(
+    versions: Versions, findings: Findings, functions: Sequence[FunctionDef], surroundings: Surroundings
+) -> bool:
+    """Not if it names what neither a file nor a stand-in defines, nor if slices have already compared all that it returns."""
     if versions.old.outside or versions.new.outside:
-        return False
+        return all(_needs_only_llvm_values(function, surroundings) for function in functions)
     edited = [site for site in versions.new.sites if versions.is_edited(site)]
     compared = {result.location.line for result in findings.results if result.location and result.kind == "change"}
     settled = all(site.kind == "return" and versions.line_of(site) in compared for site in edited)
     same_shape = len(versions.old.sites) == len(versions.new.sites) and versions.changed == compared
     return not (edited and settled and same_shape and not versions.new.loops)
+
+
+def _needs_only_llvm_values(function: FunctionDef, surroundings: Surroundings) -> bool:
+    """Whether it takes one of LLVM's value types, of which slices see nothing, and all else is in view or a stand-in."""
+    if not standins.has_values(words(" ".join(parameter.type for parameter in function.parameters))):
+        return False
+    unseen = (name for name in free_names(function.node)[0] if not surroundings.new.named(name))
+    return all(name in standins.vocabulary() for name in unseen)
 
 
 def has_its_headers(headers: Headers, surroundings: Surroundings, function: FunctionDef, versions: Versions) -> bool:

@@ -1,6 +1,5 @@
 """Compiles a text to IR, and again with edits for as long as they make clang leave out less."""
 
-import json
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -11,15 +10,13 @@ from laneproof.cxx.clang import driver, folding, instrumentation
 from laneproof.cxx.clang.pasting import pasted
 from laneproof.cxx.clang.preamble import preamble
 from laneproof.cxx.clang.rewriting import KEPT, rewritten
-from laneproof.cxx.clang.source import COMPILED, AstNode, CompiledTexts, Spot
+from laneproof.cxx.clang.source import COMPILED, AstNode, CompiledTexts, Spot, ast_declarations
 from laneproof.cxx.syntax.headers import is_llvm_file
 from laneproof.ir.debug_info import DebugInfo
 from laneproof.ir.module import Module
-from laneproof.support.errors import Unsupported
 from laneproof.support.results import Location
 
 _NEEDS_LLVM = re.compile(r"\ndeclare [^@\n]*@_ZNK?4llvm|ABIBreakingChecksE = external")
-_SCOPES = ("NamespaceDecl", "LinkageSpecDecl", "CXXRecordDecl", "ClassTemplateDecl")
 _INCLUDES_LLVM = re.compile(r'#\s*include\s*["<](.*/)?llvm/')
 _LLVM_ARITHMETIC = ("MathExtras.h", "bit.h")  # the only ones of its headers whose constant calls may be undefined
 _MODELLED_FILES = ("APInt", "KnownBits")
@@ -59,17 +56,7 @@ class Compilation:
 
     def declarations(self, part: str) -> Iterator[AstNode]:
         """The declarations whose qualified name holds `part`, and the members of those."""
-        output, position = driver.syntax_tree(self.text, self.file, self.options, part), 0
-        while (position := output.find("{", position)) >= 0:
-            try:
-                declaration, position = json.JSONDecoder().raw_decode(output, position)
-            except ValueError:
-                raise Unsupported(f"clang's syntax tree of {self.file} cannot be read") from None
-            waiting = [declaration]
-            while waiting:
-                yield (node := waiting.pop())
-                if node.get("kind") in _SCOPES:
-                    waiting += reversed(node.get("inner", []))
+        return ast_declarations(driver.syntax_tree(self.text, self.file, self.options, part).output, self.file)
 
     def _compile_with_llvm(self, included: list[str]) -> bool:
         """False if the text does not read LLVM's headers. Those are slow, so the preprocessor has listed them."""

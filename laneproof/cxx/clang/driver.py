@@ -282,8 +282,13 @@ def preprocess(text: str, file: str, options: Options) -> str | None:
     return run.stdout if run.status == 0 else None
 
 
+class SyntaxTree(NamedTuple):
+    output: str
+    compiles: bool
+
+
 @lru_cache(maxsize=32)
-def syntax_tree(text: str, file: str, options: Options, part: str) -> str:
+def syntax_tree(text: str, file: str, options: Options, part: str) -> SyntaxTree:
     """One JSON object for each declaration whose qualified name holds `part`; without that, one for the whole file."""
     dump = ["-fsyntax-only", "-w", "-Xclang", "-ast-dump=json"]
     if part:
@@ -292,7 +297,7 @@ def syntax_tree(text: str, file: str, options: Options, part: str) -> str:
         run = run_tool([*_command(file, options), *dump, source], timeout=_SECONDS)
     if run.status is None:
         raise Unsupported(f"clang did not finish {file} in {_SECONDS} s")
-    return run.stdout
+    return SyntaxTree(run.stdout, run.status == 0)
 
 
 def build(source: Path, output: Path, file: str, options: Options, *flags: str) -> Run:

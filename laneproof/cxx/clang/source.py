@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import json
 import re
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import accumulate
 from typing import Any, NamedTuple
 
 from laneproof.cxx.syntax.lexical import LITERAL
-from laneproof.support.errors import InputError
+from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.files import read_text
 from laneproof.support.results import Location
 
@@ -17,7 +19,23 @@ AstNode = dict[str, Any]
 COMPILED = ""
 """Stands for the text that was given to clang, where others are headers."""
 _LINE_DIRECTIVE = re.compile(r'\s*#\s*(?:line\s+)?(\d+)(?:\s+"(.*)")?')
+_SCOPES = ("NamespaceDecl", "LinkageSpecDecl", "CXXRecordDecl", "ClassTemplateDecl")
 _PUNCTUATION = re.compile(rf"{LITERAL}|[][(){{}};]", re.S)
+
+
+def ast_declarations(output: str, file: str) -> Iterator[AstNode]:
+    """Those in a dump, and their members."""
+    position = 0
+    while (position := output.find("{", position)) >= 0:
+        try:
+            declaration, position = json.JSONDecoder().raw_decode(output, position)
+        except ValueError:
+            raise Unsupported(f"clang's syntax tree of {file} cannot be read") from None
+        waiting = [declaration]
+        while waiting:
+            yield (node := waiting.pop())
+            if node.get("kind") in _SCOPES:
+                waiting += reversed(node.get("inner", []))
 
 
 def without_literals(text: str) -> str:

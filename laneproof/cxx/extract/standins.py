@@ -96,6 +96,19 @@ def untested(names: Iterable[str]) -> list[Narrowing]:
     return [Narrowing(NarrowingKind.STAND_IN, text)] if doubtful else []
 
 
+def has_values(names: Iterable[str]) -> bool:
+    """Whether one of these is a value type, such as `APInt` or `MVT`."""
+    return any(offered().get(name) in _VALUE_HEADERS for name in names)
+
+
+@cache
+def vocabulary() -> set[str]:
+    """Every word of the stand-ins, their members' names among them, and of the standard headers that come with them."""
+    texts = [*map(header_text, set(offered().values())), *_STANDARD.values(), "llvm std"]
+    vectors = re.findall(r"\bV\((\d+), (\w+)\)", header_text("value_types.h"))
+    return words(" ".join(texts)) | {f"v{lanes}{element}" for lanes, element in vectors}
+
+
 def has_class(names: Iterable[str]) -> bool:
     """Whether one of these is laid out otherwise than LLVM's."""
     return any(offered()[name] not in ("errors.h", "math.h", "casting.h") for name in names)
@@ -118,8 +131,7 @@ def offered() -> dict[str, str]:
 
 def library_inputs(names: Iterable[str], *, real_llvm: bool = False) -> str:
     """What tells `probe.h` how to make LLVM's value types, if code with these names may have any."""
-    is_needed = real_llvm or any(offered().get(name) in _VALUE_HEADERS for name in names)
-    return inlined('#include "llvm_inputs.h"\n', "inputs", set()) if is_needed else ""
+    return inlined('#include "llvm_inputs.h"\n', "inputs", set()) if real_llvm or has_values(names) else ""
 
 
 def inlined(text: str, name: str, seen: set[str]) -> str:

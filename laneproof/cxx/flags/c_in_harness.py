@@ -96,7 +96,7 @@ def implicit_casts(text: str, file: str, options: Options) -> dict[int, tuple[st
     """The lines with conversions that only C makes unasked: each as it is, and with those written as casts."""
     data, start = encode(text), len(encode(driver.numbered("", file))) - 1
     insertions = set[tuple[int, str]]()
-    waiting = [json.loads(driver.syntax_tree(text, file, as_c(options), "") or "{}")]
+    waiting = [json.loads(driver.syntax_tree(text, file, as_c(options), "").output or "{}")]
     while waiting:
         waiting += (node := waiting.pop()).get("inner", [])
         if _is_only_in_c(node) and (span := _span(node["range"])):

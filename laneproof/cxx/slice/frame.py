@@ -157,11 +157,20 @@ class SliceFrame:
         return value
 
     def typed(self, kind: CType, name: str, node: Node) -> CType:
-        """`kind`, unless the user gave another for this text or name, or its use suggests a better guess."""
+        """`kind`, unless the user gave another for this text or name. A guess yields to clang, or to what its use suggests."""
         given = self.setting.types.given
         if given and (chosen := given.get(self.text(node).replace(" ", "")) or given.get(name)):
             return chosen
+        if kind.guessed and (compiled := self._compiled(node)):
+            return compiled
         return self.setting.hints.get(name, kind) if kind.guessed else kind
+
+    def _compiled(self, node: Node) -> CType | None:
+        """In a callee from another class, a plain name may mean something else than in the function that clang typed."""
+        text, outermost = self.text(node).replace(" ", ""), self
+        while outermost.caller:
+            outermost = outermost.caller
+        return self.setting.types.of_expression(text) if self.scope == outermost.scope or "." in text else None
 
     def fresh(self, label: Hashable, kind: CType = x.OBJECT) -> Expr:
         """An input that nothing earlier shares. The other version shares it if it has the same occurrence."""

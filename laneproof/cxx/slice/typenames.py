@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from laneproof.cxx.slice import library
+from laneproof.cxx.slice.compiled_types import CLASS, CompiledTypes
 from laneproof.cxx.slice.expressions import (
     GUESS,
     I64,
@@ -30,22 +31,35 @@ _DEEPEST_ALIAS = 12
 
 
 class Types:
-    def __init__(self, index: Index, given: dict[str, CType]) -> None:
-        self._index, self.given = index, given
+    def __init__(self, index: Index, given: dict[str, CType], compiled: CompiledTypes | None = None) -> None:
+        self._index, self.given, self.compiled = index, given, compiled or CompiledTypes()
         self._known: dict[tuple[str, str], CType] = {}
 
     def with_alias(self, name: str, kind: CType) -> "Types":
-        return Types(self._index, self.given | {name: kind})
+        return Types(self._index, self.given | {name: kind}, self.compiled)
 
     def named(self, spelling: str, scope: str = "", depth: int = 0) -> CType:
         """A name that is not declared anywhere in view is guessed to be `u32`."""
         if (spelling, scope) not in self._known:
             text = " ".join(_DECORATION.sub(" ", spelling).split())
             kind = self._resolve(text, scope, depth + 1) if depth < _DEEPEST_ALIAS else GUESS
+            if kind.guessed and self.compiled.aliases.get(text, text) != text:
+                kind = self._as_compiled(self.compiled.aliases[text], text)
             if kind.guessed and (not kind.origin or "::" in text):  # a member's type may vary with the template
                 kind = replace(kind, origin=(text, scope) if words(text).isdisjoint(_DEDUCED) else None)
             self._known[spelling, scope] = kind
         return self._known[spelling, scope]
+
+    def of_expression(self, text: str) -> CType | None:
+        """As clang has it."""
+        if not (spelling := self.compiled.expressions.get(text)):
+            return None
+        kind = self._as_compiled(spelling, "")
+        # A store to a bit-field does not keep the whole value.
+        return replace(kind, used_bits=kind.bits) if text in self.compiled.members and kind.bits > 1 else kind
+
+    def _as_compiled(self, spelling: str, name: str) -> CType:
+        return CType(name=name.rpartition("::")[2] or CLASS) if spelling == CLASS else self.named(spelling)
 
     def is_sequence(self, name: str) -> bool:
         """One of the library's containers, and not a class of the project's that has such a name."""

@@ -61,6 +61,9 @@ void laneproof_virtuals(void *address);
 
 namespace laneproof {
 using namespace standins::detail;
+// A function of the user's may have one of these names.
+using standins::detail::bare, standins::detail::choose, standins::detail::is_signed, standins::detail::only_if;
+using standins::detail::same, standins::detail::some, standins::detail::width;
 constexpr uint64_t longest = 8;
 
 // `layout.py` has the same numbers.

@@ -25,7 +25,7 @@ unsigned table(bool second) { return 8 / sizes[second]; }
 unsigned ambiguous(unsigned n) { return twice(n); }
 """
 SUBTARGET = """enum Generation { Old = 1, New };
-struct Subtarget { bool has(unsigned feature) const; unsigned wave() const; Generation generation() const; unsigned next(); };
+struct Subtarget { bool has(unsigned) const; unsigned wave() const; Generation generation() const; unsigned next(); };
 struct Lanes { virtual int count() const = 0; };
 unsigned waves(const Subtarget &ST, unsigned F) { return ST.has(F) && ST.generation() == New ? 64 / ST.wave() : 0; }
 unsigned same(const Subtarget &ST, unsigned F) { return F == 3 ? 1 / (ST.has(3) == ST.has(F)) : 0; }

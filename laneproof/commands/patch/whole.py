@@ -24,7 +24,7 @@ _SHARE_OF_BUDGET = 4
 def is_worth_running(
     versions: Versions, findings: Findings, functions: Sequence[FunctionDef], surroundings: Surroundings
 ) -> bool:
-    """Not if it names what neither a file nor a stand-in defines, nor if slices have already compared all that it returns."""
+    """Not if it names what neither a file nor a stand-in defines, nor if slices have compared all that it returns."""
     if versions.old.outside or versions.new.outside:
         return all(_needs_only_llvm_values(function, surroundings) for function in functions)
     edited = [site for site in versions.new.sites if versions.is_edited(site)]
@@ -35,7 +35,7 @@ def is_worth_running(
 
 
 def _needs_only_llvm_values(function: FunctionDef, surroundings: Surroundings) -> bool:
-    """Whether it takes one of LLVM's value types, of which slices see nothing, and all else is in view or a stand-in."""
+    """Whether it takes one of LLVM's value types, which slices cannot see, and all else is in view or a stand-in."""
     if not standins.has_values(words(" ".join(parameter.type for parameter in function.parameters))):
         return False
     unseen = (name for name in free_names(function.node)[0] if not surroundings.new.named(name))

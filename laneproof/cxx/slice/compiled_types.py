@@ -74,7 +74,8 @@ class _Reader:
 
     def _classes(self) -> set[str]:
         """The dump does not tell a class from an enumeration, but its uses do."""
-        found, converted = set(), set()
+        found: set[str] = set()
+        converted: set[str] = set()
         for node in self._nodes:
             if node["kind"] == "CXXConstructExpr":
                 found.add(_plain(node))
@@ -122,7 +123,7 @@ def _as_written(place: AstNode) -> AstNode:
 def _is_conversion(node: AstNode) -> bool:
     """Such a call, and its callee, have the text of the object."""
     callee = node["inner"][0] if node["kind"] == "CXXMemberCallExpr" else node
-    return callee["kind"] == "MemberExpr" and callee["name"].startswith("operator ")
+    return bool(callee["kind"] == "MemberExpr" and callee["name"].startswith("operator "))
 
 
 def _bare(spelling: str) -> str:

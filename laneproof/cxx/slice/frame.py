@@ -157,7 +157,7 @@ class SliceFrame:
         return value
 
     def typed(self, kind: CType, name: str, node: Node) -> CType:
-        """`kind`, unless the user gave another for this text or name. A guess yields to clang, or to what its use suggests."""
+        """`kind`, unless the user gave another for this text or name. A guess yields to clang, or to its use."""
         given = self.setting.types.given
         if given and (chosen := given.get(self.text(node).replace(" ", "")) or given.get(name)):
             return chosen
@@ -166,7 +166,7 @@ class SliceFrame:
         return self.setting.hints.get(name, kind) if kind.guessed else kind
 
     def _compiled(self, node: Node) -> CType | None:
-        """In a callee from another class, a plain name may mean something else than in the function that clang typed."""
+        """In a callee from another class, a plain name may not mean what it does in the function that clang typed."""
         text, outermost = self.text(node).replace(" ", ""), self
         while outermost.caller:
             outermost = outermost.caller

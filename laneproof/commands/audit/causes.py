@@ -146,5 +146,8 @@ def _constant_features(value: Value, holder: str) -> Iterator[str]:
         word = "zero"
     yield f"{word} {type_} in {holder}"
     if isinstance(value, values.Aggregate | values.Splat):
-        for member in list(dict.fromkeys(values.elements(value)))[:_MAX_MEMBERS]:
+        members = list(dict.fromkeys(values.elements(value)))
+        if word == "vector" and len(members) == 1:
+            yield "splat"
+        for member in members[:_MAX_MEMBERS]:
             yield from _constant_features(member, word)

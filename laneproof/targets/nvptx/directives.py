@@ -62,6 +62,11 @@ def compare_global(
     addresses: dict[int, str] = {}
     for start, value in addresses_in(definition.initializer or values.Zero(definition.type), layout):
         text, size = spell_address(value, variable.module, names, layout), layout.store_size(value.type)
+        if size < unit and start % unit == 0 and any(wanted.care[start + size : start + unit]):
+            entry = printed.values[start // unit : start // unit + 1]
+            if entry and isinstance(entry[0], str):
+                faults.append(("value", f"the address at byte {start} takes {unit} bytes, and covers the next field"))
+                return ByteComparison(wanted, _image_of(printed), faults)
         if text is None or (unit != 1 and (unit != size or start % unit)):
             raise Unsupported(f"the address {str(value)[:80]} is not modelled")
         addresses |= {start: text} if unit != 1 else {start + n: f"0xFF{'00' * n}({text})" for n in range(size)}
@@ -76,7 +81,8 @@ def compare_global(
 def _image_of(printed: PtxVariable) -> Image:
     """Whatever the list leaves out is zero, but only where the space can be initialised at all."""
     bits = printed.type.bits
-    if bits < 8 or any(isinstance(entry, Immediate) and entry.float_bits not in (0, bits) for entry in printed.values):
+    widths = (0, bits, 64) if bits == 16 else (0, bits)  # of a double in a .b16, ptxas keeps the low bits
+    if bits < 8 or any(isinstance(entry, Immediate) and entry.float_bits not in widths for entry in printed.values):
         raise Unsupported(f"the PTX initializes a .{printed.type} with a literal of another type")
     numbers = [entry.value % (1 << bits) if isinstance(entry, Immediate) else 0 for entry in printed.values]
     data = b"".join(number.to_bytes(bits // 8, "little") for number in numbers)[: printed.size]

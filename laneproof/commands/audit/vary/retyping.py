@@ -216,7 +216,7 @@ def _followed_bits(value: Scalar, type_: Type, is_count: bool) -> int:
     if not is_integer(value.type) or not is_integer(type_):
         return value.bits
     if is_count:
-        return {old - 1: new - 1, old // 2: new // 2}.get(value.bits, value.bits % new)
+        return {old: new, old - 1: new - 1, old // 2: new // 2}.get(value.bits, value.bits % new)
     if old == 1:
         return value.bits
     edges = {1 << old - 1: 1 << new - 1, (1 << old - 1) - 1: (1 << new - 1) - 1}
@@ -274,7 +274,7 @@ def retyped_step(step: IrStep, change: TypeMap, draft: FunctionDraft) -> IrStep:
 
     def made(result: Type, types: Sequence[Type] = new, **fields: object) -> IrStep:
         operands = [
-            follow(operand, type_, is_count=n == 1 and step.op in SHIFTS)
+            follow(operand, type_, is_count=(n == 1 and step.op in SHIFTS) or _bounds_a_count(operand, draft))
             for n, (operand, type_) in enumerate(zip(step.operands, types, strict=True))
         ]
         flags = step.flags if keeps_class or step.op in ("load", "store") else frozenset()
@@ -325,6 +325,12 @@ def retyped_step(step: IrStep, change: TypeMap, draft: FunctionDraft) -> IrStep:
             result = StructType((accessed, I1)) if step.op == "cmpxchg" else result
             return made(result, align=max(step.align or 1, bits_of(accessed) // 8))
     return made(result)
+
+
+def _bounds_a_count(operand: Value, draft: FunctionDraft) -> bool:
+    """Such as the 31 that a variable shift count is masked or compared with."""
+    is_width = isinstance(operand, Scalar) and bits_of(operand.type) - operand.bits in (0, 1)
+    return is_width and any(step.op in SHIFTS and isinstance(step.operands[1], Local) for step in draft.steps)
 
 
 def _moved(lane: int, old: int, new: int) -> int:

@@ -1,0 +1,1 @@
+@g = addrspace(1) global [1 x fp128] [fp128 0xL00000000000000013FFF000000000000]

@@ -1,0 +1,1 @@
+@g = addrspace(1) global half 1.5

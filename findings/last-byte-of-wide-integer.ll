@@ -1,0 +1,1 @@
+@g = addrspace(1) global i65 -2

@@ -1,6 +1,6 @@
 """Packs 16-bit lanes into 32-bit registers: from a bug to a proof for every length. See docs/tutorial.md."""
 
-from laneproof import U16, U32, Lanes, bound, claim, invariant
+from laneproof import U16, U32, Lanes, claim
 
 
 def pack_wrongly(lanes: Lanes[U16]) -> Lanes[U32]:
@@ -31,19 +31,6 @@ def pack(lanes: Lanes[U16]) -> Lanes[U32]:
 
 
 @claim
-def short_vectors(lanes: Lanes[U16]) -> None:
-    bound(len(lanes) <= 16)
-    registers = pack(lanes)
-    assert all(half(registers, i) == lanes[i] for i in range(len(lanes)))
-
-
-@invariant(pack, "for r")
-def packed_so_far(lanes: Lanes[U16], registers: Lanes[U32], r: int) -> bool:
-    done = min(2 * r, len(lanes))
-    return len(registers) == r and all(half(registers, i) == lanes[i] for i in range(done))
-
-
-@claim(using=[packed_so_far])
 def every_length(lanes: Lanes[U16]) -> None:
     registers = pack(lanes)
     assert all(half(registers, i) == lanes[i] for i in range(len(lanes)))

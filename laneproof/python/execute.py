@@ -66,13 +66,11 @@ def execute(
     every_order: bool = False,
     is_claim: bool = False,
     summarise: bool = False,
-    unroll_while_loops: bool = False,
 ) -> Execution:
     """Arguments may be values of `values.py`, ordinary Python objects, or Python objects that hold such values."""
     m = Machine(solver, invoke, unroll, attach(using), frozenset(ignore_rules), on_leading_assumption, on_shape_split)
     m.tries_every_order, m.computes_ints_as_floats = every_order, is_claim
     m.summariser = Summariser(solver) if summarise else None
-    m.unrolls_while_loops = unroll_while_loops
     value, returns = None, t.FALSE
     m.arguments = {name: adopt_fresh(m, value) for name, value in arguments.items()}
     bound = inspect.BoundArguments(inspect.signature(function), m.arguments)

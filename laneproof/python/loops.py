@@ -325,7 +325,7 @@ def repeat(m: Machine, test: Callable[[], Term], body: Callable[[], None]) -> No
     def run(done: Exit) -> None:
         undecided_tests = branching_passes = 0
         path, line = m.state.path, m.calls[-1].line
-        entry = m.checkpoint() if _may_summarise(m) and (m.cut or not m.unrolls_while_loops) else None
+        entry = m.checkpoint() if _may_summarise(m) else None
         for passes in range(MAX_CONCRETE_PASSES):
             condition = m.state.path.simplify(test())
             m.leave_if(t.not_(condition), done)

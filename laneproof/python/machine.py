@@ -188,8 +188,6 @@ class Machine:
     """Whether `n / 2` and `n * 0.5` are modelled. A table would rather run its few inputs than solve circuits."""
     summariser: Summariser | None = None
     """Without one, loops are only unrolled."""
-    unrolls_while_loops: bool = False
-    """Whether a `while` loop gets no summary, unless it is within or after a loop that has one."""
 
     state: State = field(default_factory=lambda: State(START, {}))
     arguments: dict[str, Value] = field(default_factory=dict)

@@ -125,6 +125,17 @@ class ClaimSearch:
             return Outcome(Verdict.UNKNOWN, "nothing fails, but no real run was found that reaches an assert")
         return outcome
 
+    def has_long_loops(self) -> bool:
+        """Whether a proof takes an invariant or a summary, to judge by the first case."""
+        if self._claim.using:
+            return True
+        try:
+            case, run = self._execute(cases_of(self._claim.function)[0], (), _DEPTHS[0], may_split=True)
+        except _SplitByLength:
+            return False
+        limits = {obligation.detail for obligation in run.obligations}
+        return Limit.NO_BOUND in limits or (Limit.MAY_END in limits and bool(case.lengths))
+
     def _settle(self, general: _Attempt) -> Outcome:
         if general.outcome.verdict.passed and not self.best:
             self._really_reached = self._really_reached or self._is_reached(general)
@@ -168,7 +179,7 @@ class ClaimSearch:
         """Decides a case among the inputs that are smaller than the best so far, and keeps what it finds."""
         summarised, shortfall = None, ""
         for depth in depths:
-            case, run = self._execute(case, using, depth, may_split=True, summarise=summarise and not summarised)
+            case, run = self._execute(case, using, depth, may_split=True, summarise=summarise and depth == depths[0])
             if run.summaries:
                 by_summaries = self._by_summaries(case, run)
                 if by_summaries.outcome.verdict is not Verdict.UNKNOWN:
@@ -194,10 +205,12 @@ class ClaimSearch:
     def _by_summaries(self, case: Case, run: Execution) -> _Attempt:
         """A hard proof should not hold up an easy counterexample, so short vectors are tried before it gets long."""
         problem, solver = self._problem(case, run, run.reached), self._solver
-        with solver.share(_SHARE_AT_FIRST):
+        # A loop over the bits of a number has no closed form, and is better unrolled.
+        is_promising = bool(case.lengths) or not any(loop.summary.unsolved for loop in run.summaries)
+        with solver.share(_SHARE_AT_FIRST if is_promising else _SHARE_AT_FIRST / 4):
             outcome = decide_case(problem, solver)
             is_cut_short = outcome.verdict is Verdict.UNKNOWN and solver.out_of_time()
-        if is_cut_short:
+        if is_cut_short and is_promising:
             with solver.share(_SHARE_AT_FIRST * 2):
                 is_refuted = self._refutes(case, islice(_short_guesses(case), 1), [])
             with solver.share(_SHARE_FOR_SUMMARIES):
@@ -310,8 +323,6 @@ class ClaimSearch:
                     on_leading_assumption=narrow,
                     on_shape_split=split,
                     summarise=summarise,
-                    # Without a vector, most end when the bits of a number do.
-                    unroll_while_loops=not case.lengths and depth == _DEPTHS[0],
                 )
 
     def _guesses(self, general: _Attempt) -> Iterator[Limits]:

@@ -41,7 +41,3 @@ def check_packer(pack: Packer, lanes: Lanes[Any]) -> None:
 
 def all_right(lanes: Lanes[Any], out: Lanes[U8]) -> bool:
     return all(allows(vector_byte(vector_of(lanes), lanes, address), out[address]) for address in range(len(out)))
-
-
-def right_so_far(lanes: Lanes[U8], out: Lanes[U8], ByteIdx: int) -> bool:
-    return len(out) == ByteIdx and all_right(lanes, out)

@@ -2,11 +2,11 @@
 
 from typing import Annotated
 
-from laneproof import U8, U32, Bits, Lanes, Undefined, assume, bound, claim, invariant
+from laneproof import U8, U32, Bits, Lanes, Undefined, assume, bound, claim
 from laneproof.extend import explained_by
 from models.packing import repaired
 from models.packing.spec import wanted_bytes
-from proofs.packing.checks import all_right, check_packer, check_shape
+from proofs.packing.checks import check_packer, check_shape
 from proofs.packing.explain import explain_global, explain_packer
 from proofs.packing.shapes import array_of_scalars, before_a_field, between_fields, lone, two_in_an_array
 
@@ -14,13 +14,8 @@ Lane = U32 | Undefined
 SubByte = Annotated[Lanes[U8 | Undefined], Bits(4, 2, 1)]
 
 
-@invariant(repaired.whole_bytes)
-def groups_so_far(lanes: Lanes[U8], out: Lanes[U8], byte_index: int) -> bool:
-    return len(out) == byte_index and all_right(lanes, out)
-
-
 @explained_by(explain_packer)
-@claim(name="repaired-sub-byte-loop-for-every-length", using=[groups_so_far])
+@claim(name="repaired-sub-byte-loop-for-every-length")
 def repaired_any_length(lanes: SubByte) -> None:
     """The repaired loop is right with undef and poison lanes too, which stop LLVM 23 (P7)."""
     check_packer(repaired.group, lanes)

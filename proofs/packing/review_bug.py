@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from laneproof import U8, Bits, Lanes, assume, bound, claim, invariant
+from laneproof import U8, Bits, Lanes, assume, bound, claim
 from laneproof.extend import explained_by
 from models.packing.spec import allows, vector_byte
 from models.packing.upstream import REVIEWED, Packer, whole_bytes, whole_bytes_as_reviewed
@@ -55,12 +55,7 @@ def check_it_shows(loop: Packer, lanes: Lanes[U8]) -> None:
     assert byte_1_is_wrong(lanes, out), "byte 1 is right"
 
 
-@invariant(whole_bytes_as_reviewed)
-def byte_1_stays_wrong(lanes: Lanes[U8], out: Lanes[U8], ByteIdx: int) -> bool:
-    return len(out) == ByteIdx and (ByteIdx < 2 or byte_1_is_wrong(lanes, out))
-
-
-@claim(name="byte-index-bug-shows-from-two-whole-bytes", using=[byte_1_stays_wrong])
+@claim(name="byte-index-bug-shows-from-two-whole-bytes")
 def shows_when_long(lanes: SubByte) -> None:
     """At every larger lane count it shows, if the first and last lanes of byte 1 differ."""
     check_it_shows(whole_bytes_as_reviewed, lanes)

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from laneproof import U32, Lanes, OneOf, assume, claim, invariant
+from laneproof import U32, Lanes, OneOf, assume, claim
 from models.sparse import spec
 from models.sparse.data import (
     Fields,
@@ -10,7 +10,6 @@ from models.sparse.data import (
     compresses_to,
     decompress,
     expand,
-    expand_group,
     field_place,
     pack,
     selects,
@@ -94,16 +93,7 @@ def _restored(group: int, dense: Fields, indices: Fields, got: Fields) -> bool:
     return all(got[4 * group + at] == (dense[4 * group + at] if at in places else 0) for at in range(4))
 
 
-@invariant(expand, "for group")
-def groups_so_far(form: spec.Form, indices: Fields, kept: Fields, dense: Fields, group: int) -> bool:
-    def done(earlier: int) -> bool:
-        elements = expand_group(form, earlier, indices, kept)
-        return all(dense[4 * earlier + at] == elements[at] for at in range(4))
-
-    return len(dense) == 4 * group and all(done(earlier) for earlier in range(group))
-
-
-@claim(using=[groups_so_far])
+@claim
 def decompress_undoes_compress(groups: int, dense: Fields, indices: Fields, kept: Fields) -> None:
     """For any number of groups, and so in the 26 forms with an inverse, the kept elements come back in place with
     zeros elsewhere, however ties are broken. These semantics were read from documents and not measured.

@@ -24,7 +24,7 @@ K = TypeVar("K")
 T = TypeVar("T")
 _WAVE = 4  # mutants that go to the solver at once. It does not follow --jobs, so that the tests found do not either.
 _SHORTCUT_SHARE = 10  # a shortcut gets this fraction of the budget
-_SMALL, _LARGE = 4, 16  # invariants are about the original, so a claim that has some is compared at these sizes
+_SMALL, _LARGE = 4, 16  # a comparison unrolls, so a claim with a loop of any length is compared at these sizes
 
 
 class MutantStatus(StrEnum):
@@ -122,9 +122,9 @@ class MutationAnalysis:
                 yield oracle, Fate(MutantStatus.EQUIVALENT)
             elif self.model is None or (differs and is_claim):
                 unproved.append((oracle, None))
-            elif fate := self._by_comparing(oracle, mutant, _SMALL if oracle.has_invariants else None):
+            elif fate := self._by_comparing(oracle, mutant, _SMALL if oracle.has_long_loops else None):
                 differs = differs or fate.status is MutantStatus.SURVIVED
-                is_settled = fate.status is MutantStatus.EQUIVALENT and not oracle.has_invariants
+                is_settled = fate.status is MutantStatus.EQUIVALENT and not oracle.has_long_loops
                 if is_settled or fate.status is MutantStatus.KILLED or not is_claim:
                     yield oracle, fate
                 else:
@@ -137,7 +137,7 @@ class MutationAnalysis:
         """For a claim that no comparison has settled."""
         if compared is None:
             return self._by_claim(oracle, mutant)
-        if oracle.has_invariants and compared.status is not MutantStatus.SURVIVED:
+        if oracle.has_long_loops and compared.status is not MutantStatus.SURVIVED:
             further = self._by_comparing(oracle, mutant, _LARGE, quick=compared.status is MutantStatus.EQUIVALENT)
             compared = further if further and further.status is not MutantStatus.UNKNOWN else compared
         if compared.status is MutantStatus.KILLED:
@@ -169,7 +169,7 @@ class MutationAnalysis:
         entries.add(mutant.function)
         compared = equivalence.compare(mutant, oracle, entries, self._solver(oracle.name, quick=quick), largest)
         if compared.outcome.verdict.passed:
-            is_called = compared.called or oracle.has_invariants
+            is_called = compared.called or oracle.has_long_loops
             return Fate(MutantStatus.EQUIVALENT, narrowings=compared.outcome.narrowings) if is_called else None
         if compared.inputs is None:
             return Fate(MutantStatus.UNKNOWN, reason=compared.outcome.reason)

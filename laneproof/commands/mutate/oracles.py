@@ -18,7 +18,9 @@ from laneproof.lang.claims import Claim, Table
 from laneproof.lang.floats import Float
 from laneproof.lang.lanes import width_of
 from laneproof.python.cases import ClaimParameter, arguments_from, parameters_of, to_json
+from laneproof.python.prove import ClaimSearch
 from laneproof.python.scalars import encoding
+from laneproof.smt.solver import Solver
 
 _SIZES = (*range(10), 12, 16, 17, 24, 32)
 _MAX_CASES = 64
@@ -36,9 +38,9 @@ class Oracle:
     def name(self) -> str:
         return self.judge.name
 
-    @property
-    def has_invariants(self) -> bool:
-        return isinstance(self.judge, Claim) and bool(self.judge.using)
+    @cached_property
+    def has_long_loops(self) -> bool:
+        return isinstance(self.judge, Claim) and ClaimSearch(self.judge, Solver()).has_long_loops()
 
     @cached_property
     def parameters(self) -> tuple[ClaimParameter, ...]:

@@ -88,7 +88,7 @@ def trial(seed):
     linecache.cache[file] = (len(text), None, text.splitlines(keepends=True), file)
     exec(compile(text, file, "exec"), module)
     [case], draw = cases_of(module["model"]), random.Random(seed)
-    solver = Solver(Settings(budget=3_000_000))
+    solver = Solver(Settings(budget=3_000_000, cpu_limit=3))
     given = case.arguments["a"].initial
     run = execute(module["model"], case.arguments, solver, unroll=2, summarise=True)
     if not run.summaries:

@@ -17,7 +17,7 @@ from laneproof.python.values import Ref, Value, Vector
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
 from laneproof.smt.terms import Model, Term
-from laneproof.support.results import Narrowing, NarrowingKind
+from laneproof.support.results import Location, Narrowing, NarrowingKind
 from laneproof.verify.problem import Obligation
 
 
@@ -42,6 +42,7 @@ class Execution:
     cut: bool
     """Whether an invariant or a summary stood in for a loop."""
     summaries: list[Summarised]
+    obstacles: dict[Location, str]
 
     def concrete(self, value: Value, model: Model) -> Any:
         return to_python(value, self.load, model)
@@ -92,6 +93,7 @@ def execute(
         changes_state=any(m.shared.values()),
         cut=m.cut,
         summaries=m.summaries,
+        obstacles=m.obstacles,
     )
 
 

@@ -278,9 +278,8 @@ def for_each(m: Machine, iterable: Value, body: Action) -> None:
 def _unroll(m: Machine, items: View, body: Action, done: Exit) -> None:
     count = items.count()
     most = m.at_most(number(int, count), MAX_CONCRETE_PASSES if count.is_const else MAX_PASSES)
-    obstacle = ""
     if items.any_position and _may_summarise(m) and (most is None or (most > SHORT and not count.is_const)):
-        obstacle = summarise(m, lambda k: t.lt(k, items.count()), lambda k: body(items.at(k)), done).reason
+        summarise(m, lambda k: t.lt(k, items.count()), lambda k: body(items.at(k)), done)
     for position in itertools.count():
         now = items.count()
         if now is not count and position >= m.unroll:
@@ -290,7 +289,7 @@ def _unroll(m: Machine, items: View, body: Action, done: Exit) -> None:
             return
         m.leave_if(t.le(now, t.integer(position)), done)
         if most is None and position >= m.unroll:
-            m.refuse(_cut_short(position, obstacle, "needs an invariant or a bound()"), Limit.NO_BOUND)
+            m.refuse(f"after {position} passes, a loop needs an invariant or a bound()", Limit.NO_BOUND)
         m.step()
         if items.visit:
             items.visit(t.integer(position), body)
@@ -303,24 +302,19 @@ def _may_summarise(m: Machine) -> bool:
     return m.summariser is not None and not m.observing
 
 
-def _cut_short(passes: int, obstacle: str, remedy: str) -> str:
-    return f"after {passes} passes{f', and with no summary since {obstacle}' if obstacle else ''}, a loop {remedy}"
-
-
 def repeat(m: Machine, test: Callable[[], Term], body: Callable[[], None]) -> None:
     """A `while` loop, unrolled until the solver shows that it ends, and else summarised."""
 
-    def summarise_instead(entry: Checkpoint, line: int, done: Exit) -> str:
-        """Gives the obstacle if there is no summary, with the passes that were unrolled back in place."""
+    def summarise_instead(entry: Checkpoint, line: int, done: Exit) -> None:
+        """If there is no summary, the passes that were unrolled are put back."""
         unrolled = m.checkpoint()
         later = [(record, record[size:]) for record, size in entry.records]
         m.restore(entry)
         m.calls[-1].line = line
-        obstacle = summarise(m, lambda _: test(), lambda _: body(), done).reason
+        summarise(m, lambda _: test(), lambda _: body(), done)
         for record, entries in later:
             record += entries
         m.restore(unrolled)
-        return obstacle
 
     def run(done: Exit) -> None:
         undecided_tests = branching_passes = 0
@@ -336,8 +330,9 @@ def repeat(m: Machine, test: Callable[[], Term], body: Callable[[], None]) -> No
                 if (branching_passes <= 8 or branching_passes % 8 == 1) and not m.possible():
                     raise PathEnded
                 if undecided_tests > m.unroll or branching_passes > 4 * m.unroll:
-                    obstacle = summarise_instead(entry, line, done) if entry else ""
-                    m.refuse(_cut_short(passes, obstacle, "may never end, or needs an invariant"), Limit.MAY_END)
+                    if entry:
+                        summarise_instead(entry, line, done)
+                    m.refuse(f"after {passes} passes, a loop may never end, or needs an invariant", Limit.MAY_END)
             m.step()
             body()
         m.refuse(f"a loop may never end: it is still running after {MAX_CONCRETE_PASSES:,} passes")

@@ -202,6 +202,8 @@ class Machine:
     exits: list[Exit] = field(default_factory=list)
     """All to which a state may now leave."""
     summaries: list[Summarised] = field(default_factory=list)
+    obstacles: dict[Location, str] = field(default_factory=dict)
+    """Why loops have no summary."""
     assumptions: dict[str, None] = field(default_factory=dict)
     """The text of each `assume`."""
     narrowings: dict[Narrowing, None] = field(default_factory=dict)

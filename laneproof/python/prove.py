@@ -180,11 +180,13 @@ class ClaimSearch:
         summarised, shortfall = None, ""
         for depth in depths:
             case, run = self._execute(case, using, depth, may_split=True, summarise=summarise and depth == depths[0])
+            for place, obstacle in run.obstacles.items():
+                shortfall = f"the loop at {place} has no summary: {obstacle}"
             if run.summaries:
                 by_summaries = self._by_summaries(case, run)
                 if by_summaries.outcome.verdict is not Verdict.UNKNOWN:
                     return by_summaries
-                summarised, shortfall = run, _shortfall(run, by_summaries.outcome)
+                summarised, shortfall = run, shortfall or _shortfall(run, by_summaries.outcome)
                 case = self._no_longer_than_best(case) or case
                 case, run = self._execute(case, using, depth, may_split=True)
             problem = self._problem(case, run, run.reached)

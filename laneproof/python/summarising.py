@@ -18,8 +18,8 @@ _POSITION = t.var("any position", t.INT)
 _PASSES = "passes"
 
 
-def summarise(m: Machine, test: Callable[[Term], Term], body: Callable[[Term], object], done: Exit) -> NoSummary:
-    """Sends the loop's last state to `done`, and ends the path. If it returns, the state is as it was.
+def summarise(m: Machine, test: Callable[[Term], Term], body: Callable[[Term], object], done: Exit) -> None:
+    """Sends the loop's last state to `done`, and ends the path. With no summary it returns, in the state that it had.
 
     `test` and `body` are given the number of passes so far.
     """
@@ -31,7 +31,8 @@ def summarise(m: Machine, test: Callable[[Term], Term], body: Callable[[Term], o
     call.line = where.line
     if isinstance(summary, NoSummary):
         m.restore(carried.entry)
-        return summary
+        m.obstacles[where] = summary.reason
+        return
     passes = _enter(m, carried, summary)
     m.summaries.append(Summarised(where, summary))
     goes_on = test(passes)

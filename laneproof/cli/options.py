@@ -47,7 +47,7 @@ def add_solving(parser: argparse.ArgumentParser) -> None:
         "--budget",
         type=positive(int),
         metavar="WORK",
-        help=f"solver steps for each query; raise it if a result is unknown (default: {Settings.budget})",
+        help=f"solver steps for a query, of which a result gets four; raise it on unknown (default: {Settings.budget})",
     )
     group.add_argument(
         "--jobs",

@@ -37,6 +37,7 @@ _VALUES_PER_WORK = 2
 _VECTORISED_VALUES_PER_WORK = 500
 _WORK_TO_IMPORT_NUMPY = 200_000
 _FEW_BITS = 18
+_MANY_SUMS = 3
 _MAX_FOLDING_MISSES = 2
 
 # Rounds take these by turns. The first starts sooner and copes with many lanes; the second shares more of a circuit.
@@ -134,11 +135,18 @@ class Search:
     def _is_narrow(self) -> bool:
         """Whether it suits bit-vectors: it only moves and adds words, or its inputs or its numbers have few bits."""
         if not (self._gates or self._has_integers):
-            return True
+            return not self._is_index_arithmetic
         inputs = sum(live_bits(term) for term in self._terms if term.op in ("var", "apply"))
         numbers = [term for term in self._terms if (term.sort == INT and term.args) or multiplier_gates(term)]
         widest = max(map(live_bits, numbers), default=0)
         return inputs <= _FEW_BITS or (widest <= _FEW_BITS and self._gates <= 2 * _SMALL_MULTIPLIERS)
+
+    @property
+    def _is_index_arithmetic(self) -> bool:
+        """Whether it orders sums of wide words and does little else with them. Long carry chains are slow in bits."""
+        wide = Counter(term.op for term in self._terms if any(live_bits(arg) > _FEW_BITS for arg in term.args))
+        is_bitwise = any(wide[op] for op in ("bvand", "bvor", "bvxor", "shl", "lshr", "ashr"))
+        return wide["add"] + wide["sub"] >= _MANY_SUMS and wide["lt"] + wide["slt"] >= 2 and not is_bitwise
 
     @cached_property
     def _bits(self) -> list[Transform]:

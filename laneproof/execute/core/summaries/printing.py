@@ -33,7 +33,7 @@ def describe(summary: LoopSummary, names: Mapping[Term | FunctionSymbol, str], *
     counter = next((x for x in scalars if without_widths(values[x.variable]) is passes), None)
     known[passes] = counter.name if counter else "passes"
     printer = _Printer(known, python)
-    clauses = [printer.text(fact) for fact in summary.invariants]
+    clauses = [printer.text(fact) for fact in summary.invariants if fact is not t.TRUE]
     for scalar in scalars:
         value = values[scalar.variable]
         if value.op == "apply" and value.data in summary.symbols:

@@ -62,9 +62,15 @@ class Simulation:
 
 def opaque(terms: Sequence[Term]) -> list[Term]:
     """With a variable for each rounded operation. If these cannot hold, nor can the terms."""
+    conversions = [term for term in _outermost(terms) if term.op == "float" and term.data.name == "to_integer"]
+    of_nan = {x: t.ite(floats.is_nan(x.data.format, *x.args), t.const(0, x.sort), x) for x in conversions}
+    terms = t.substitute(terms, of_nan) if of_nan else terms  # which the two sides need not both spell out
+    return t.substitute(terms, {term: t.var(f"rounded#{n}", term.sort) for n, term in enumerate(_outermost(terms))})
+
+
+def _outermost(terms: Sequence[Term]) -> list[Term]:
     reached = [*terms, *[arg for term in t.walk(terms, skip=_Roundings()) for arg in term.args]]
-    inner = dict.fromkeys(term for term in reached if term.op in _OPAQUE)
-    return t.substitute(terms, {term: t.var(f"rounded#{n}", term.sort) for n, term in enumerate(inner)})
+    return list(dict.fromkeys(term for term in reached if term.op in _OPAQUE))
 
 
 class _Roundings:

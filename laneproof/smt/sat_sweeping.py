@@ -17,6 +17,7 @@ _TRIALS = 24
 _MAX_TERMS = 20_000
 _WORK = 600_000  # for one pair
 _GLANCE = 100_000  # the solver's work after which a sweep is worth its cost
+_DIVISIONS = {"div": t.div, "sdiv": t.div, "mod": t.mod, "srem": t.mod}
 _WIRING = ("const", "extract", "concat", "sext")
 
 
@@ -29,6 +30,9 @@ class GoalSimplifier:
     def simplify(self, goals: Sequence[Term], assumptions: Sequence[Term]) -> Sequence[Term]:
         """Goals that are equivalent to these under the assumptions. `--cross-check` confirms that no model is lost."""
         solver, simpler = self._solver, self._slicer.rewrite(goals)
+        bypassed = _with_bypasses(t.and_(*assumptions, t.or_(*goals)))
+        if bypassed is not None and self._check(bypassed, _GLANCE).unsat:
+            simpler = [t.FALSE] * len(goals)
         if has_floats := any(goal.has_floats for goal in simpler):
             simpler = merge_congruent(simpler, self._is_impossible)
             if self._is_impossible(*opaque([t.and_(*assumptions, t.or_(*simpler))])):
@@ -49,6 +53,23 @@ class GoalSimplifier:
         if not (answer.sat or answer.unsat):
             answer = self._check(sweep([goal], self._slicer, self._solver)[0], _WORK)
         return answer.unsat
+
+
+def _with_bypasses(goal: Term) -> Term | None:
+    """Back ends divide the low halves where the high ones are zero. If so, the goal with no other fact of division."""
+    divisions = dict.fromkeys(term for term in t.walk([goal]) if term.op in _DIVISIONS and term.sort > 1)
+    split = {}
+    for wide in divisions:
+        (a, b), half = wide.args, wide.sort // 2
+        narrow = _DIVISIONS[wide.op](t.extract(a, 0, half), t.extract(b, 0, half))
+        if narrow in divisions:
+            fits = t.and_(*[t.lt(x, t.const(1 << half, x.sort)) for x in (a, b)], t.ne(b, t.const(0, b.sort)))
+            split[wide] = t.ite(fits, t.resize(narrow, wide.sort), wide)
+    if not split:
+        return None
+    [goal] = t.substitute([goal], split)
+    left = [term for term in t.walk([goal]) if term.op in _DIVISIONS]
+    return t.substitute([goal], {term: t.var(f"quotient#{n}", term.sort) for n, term in enumerate(left)})[0]
 
 
 def sweep(terms: Sequence[Term], slicer: BitSlicer, solver: Solver) -> list[Term]:

@@ -70,6 +70,7 @@ CASES = {
         NAND,
         [
             ("@%p1 bra L;", "", "refuted"),
+            ("atom", "fence.sc.sys; atom", "proved"),
             ("not.b32 %r4, %r4;", "", "refuted"),
             ("L: and.b32 %r4, %r3, %r1; not.b32 %r4, %r4;", "and.b32 %r4, %r3, %r1; not.b32 %r4, %r4; L:", "refuted"),
             ("setp.ne", "setp.eq", "refuted"),

@@ -83,7 +83,7 @@ class PtxMachine(RegisterMachine):
         self._blocks: dict[PtxVariable, MemoryBlock] = {}
         self._guard, self._line = t.TRUE, function.line
         self._impure = 0
-        """How many instructions have been run that do more than compute a register."""
+        """How many instructions have been run that neither compute a register nor are fences."""
         body = self._body = function.body
         after_branches = [
             n + 1 for n, each in enumerate(body.instructions) if _stem(each) in (*_BRANCHES, "ret", "exit")
@@ -199,14 +199,14 @@ class PtxMachine(RegisterMachine):
             self._convert_address(found, *operands)
             return
         site = self._site(opcode)
-        before = site.progress
+        before, strength = site.progress, fence_form(opcode)
         if form := access_form(opcode):
             self._access(site, form, instruction)
         elif opcode in ("ret", "ret.uni"):
             self._pairing.require_fences(site)
         elif opcode in ("call", "call.uni"):
             self._call(site, operands)
-        elif strength := fence_form(opcode):
+        elif strength:
             self._pairing.fence(site, strength)
         elif effect := self._effect(instruction):
             if is_return := opcode == "exit" and self.function.is_kernel:
@@ -215,7 +215,7 @@ class PtxMachine(RegisterMachine):
         else:
             self._compute(opcode, operands)
             return
-        self._impure += 1
+        self._impure += strength is None
         for register, old, new in zip(_PROGRESS, before, site.progress, strict=True):
             if new is not old:
                 self._write(register, RegisterValue(new))

@@ -19,7 +19,7 @@ from laneproof.targets.nvptx.syntax import PtxInstruction, Register, registers_i
 class Moment(NamedTuple):
     attempts: int
     impure: int
-    """How many instructions have been run that do more than compute a register."""
+    """How many instructions have been run that neither compute a register nor are fences."""
 
 
 class _Failure(NamedTuple):

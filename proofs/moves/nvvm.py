@@ -70,8 +70,8 @@ def _arithmetic() -> Iterator[Use]:
         yield _call(name, _words(2))
     for sign, type_, is_shift in product("su", ("i32", "i64"), (0, 1)):
         yield _call(f"flo.{sign}.{type_}", f"i32 <- {type_}, i1", {1: is_shift})
-    for name, (type_, size) in product(("ldg", "ldu"), (("i8", 1), ("i16", 2), ("i64", 8))):
-        yield _call(f"{name}.global.i.{type_}.p1", f"{type_} <- ptr addrspace(1), i32", {1: size})
+    for name, (type_, align) in product(("ldg", "ldu"), (("i8", 1), ("i16", 2), ("i64", 8))):
+        yield _call(f"{name}.global.i.{type_}.p1", f"{type_} <- ptr addrspace(1), i32", {1: align})
     carries = "{{ .reg .b32 t; mad.lo.cc.u32 t, $1, $2, $3; madc.hi.u32 $0, $1, $2, t; }}"
     for label, template in (("lop3", "lop3.b32 $0, $1, $2, $3, 0x6a;"), ("a carry chain", carries)):
         yield Use(label, "i32", f'call i32 asm "{template}", "=r,r,r,r"({{}}, {{}}, {{}})', ["i32"] * 3, [None] * 3)

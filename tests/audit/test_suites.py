@@ -13,7 +13,7 @@ from laneproof.commands.audit.suites import Selection, SuiteRun
 from laneproof.support.settings import Settings
 from proofs.moves.generator import program
 from proofs.moves.programs import Program, Shape, Step, Value
-from proofs.moves.suites import floats, moves, sample
+from proofs.moves.suites import floats, intrinsics, moves, sample
 from proofs.packing.suites import suite as globals_suite
 from proofs.params.suites import suite as params_suite
 
@@ -110,3 +110,10 @@ def test_floats_compiles_each_sample_for_its_cpu_and_names_its_defects(laneproof
     steps = (Step("%v0", "fneg float %a", one), Step("%v1", "fptoui float %v0 to i1", bit))
     padded = replace(floats, samples=lambda seed: [sample("bit", Program(("float %a",), steps, Value(bit, "%v1")))])
     assert causes(run(padded, tool("llc-22"))) == {"bit": "F2"}
+
+
+def test_intrinsics_proves_a_dot_product_and_names_the_defect_of_an_atomic(tool):
+    dot = next(iter(intrinsics.samples(0)))
+    update = "define i32 @f(ptr %p) {\n  %r = atomicrmw or ptr %p, i32 1 seq_cst\n  ret i32 %r\n}\n"
+    both = replace(intrinsics, samples=lambda seed: [dot, replace(dot, name="update", ir=update)])
+    assert causes(run(both, tool("llc-22"))) == {dot.name: "proved", "update": "atomic"}

@@ -218,7 +218,7 @@ class Pairing:
             assert event.atomic
             store = event.atomic.store
             if got:
-                self._comparison.observe(f"what {event.name} writes", store.stored, got, event, when)
+                self._comparison.observe(f"what {event.name} writes", [_word(store.stored)], [_word(got)], event, when)
             if event.kind is not EventKind.LOAD:
                 self._memory.log.append(replace(store, guard=site.guard if is_certain else when, stored=got))
 
@@ -369,6 +369,11 @@ class _Field(NamedTuple):
 
     def replaced(self, word: Term) -> Term:
         return t.bvor(self.others(word), t.shl(t.resize(self.old, word.sort), self.shift))
+
+
+def _word(stored: Sequence[Byte]) -> Byte:
+    highest_first = stored[::-1]
+    return Byte(t.concat(*[byte.value for byte in highest_first]), t.concat(*[byte.poison for byte in highest_first]))
 
 
 def _may_be_retried(event: Event, bits: int) -> bool:

@@ -159,7 +159,9 @@ class _Search:
             keys = _in_order(comparison, t.walk(violations), assumptions)
             violations = self._simplifier.simplify(violations, assumptions)
             simpler = [replace(o, violated=term) for o, term in zip(obligations, violations, strict=True)]
-            if comparison.source.floats.inexact:
+            if comparison.source.floats.inexact or (
+                comparison.source.trace.is_cut_short and comparison.source.floats.steps
+            ):
                 simpler = _worth_asking(simpler, assumptions, solver)
             return decide(Problem(simpler, reached, assumptions, lambda best: [keys]), solver, shrink=shrink)
 

@@ -74,16 +74,21 @@ class Z3:
     ) -> tuple[Answer, int]:
         """The answer for `goal` with the kept facts, and the work that it took. No `tactic` is the incremental core."""
         script = self._kept.branch()
-        self._command("(push)" + "".join(script.write([goal])))
+        assertion = "(push)" + "".join(script.write([goal]))
         with self._watched(work, seconds, last_cpu) as stopped:
-            question = f"(check-sat-using {tactic})" if tactic else "(check-sat)"
-            status = self._send(f"(set-option :rlimit {max(1, min(work, 0xFFFFFFFF))}){question}").strip()
+            # z3 rewrites a term as it is asserted, which on nested extracts and products may never end.
+            status = complaint = self._send(assertion).strip()
+            if not (complaint or stopped.is_set()):
+                question = f"(check-sat-using {tactic})" if tactic else "(check-sat)"
+                status = self._send(f"(set-option :rlimit {max(1, min(work, 0xFFFFFFFF))}){question}").strip()
         self._send("(set-option :rlimit 0)")  # the option is global, so even a new context would inherit the limit
         if "memory" in status:
             raise MemoryError
         if stopped.is_set():  # an interrupt that came late would cancel some later command
             self._start()
             return UNDECIDED, work
+        if complaint:
+            raise RuntimeError(f"z3 answered {complaint[:200]}")
         before = self._work
         self._work = int(self._send("(get-info :rlimit)").strip("()\n").split()[-1])
         answer = UNSAT if status == "unsat" else UNDECIDED

@@ -116,11 +116,18 @@ class ClaimSearch:
         """The summaries of the proofs, as lines of text."""
         self._really_reached = False
 
-    def run(self) -> Outcome:
+    def run(self, *, thorough: bool = True) -> Outcome:
+        """Unless `thorough`, the first case that does not pass ends it, and no other sizes are searched."""
         cases = [case.narrowed(self._limits) for case in cases_of(self._claim.function)]
         using, summarise = self._claim.using, self._is_claim
         attempts = (attempt for case in cases for attempt in self._attempts(case, using, summarise=summarise))
-        outcome = combine([*map(self._settle, attempts), Outcome(Verdict.VACUOUS, "no input meets the assumptions")])
+        outcomes = []
+        for attempt in attempts:
+            if not thorough and attempt.outcome.verdict in (Verdict.REFUTED, Verdict.UNKNOWN):
+                self.minimal = False
+                return attempt.outcome
+            outcomes.append(self._settle(attempt))
+        outcome = combine([*outcomes, Outcome(Verdict.VACUOUS, "no input meets the assumptions")])
         if outcome.verdict.passed and not self._really_reached:
             return Outcome(Verdict.UNKNOWN, "nothing fails, but no real run was found that reaches an assert")
         return outcome
@@ -468,9 +475,9 @@ def _ranges(fact: Term) -> Iterator[tuple[str, tuple[int | None, int | None]]]:
                 yield x.data, (other.data + gap, x.hi)
 
 
-def prove(claim: Claim[Any], solver: Solver, *, invoke: Invoke = invoke) -> Result:
+def prove(claim: Claim[Any], solver: Solver, *, invoke: Invoke = invoke, thorough: bool = True) -> Result:
     search = ClaimSearch(claim, solver, invoke=invoke)
-    outcome = search.run()
+    outcome = search.run(thorough=thorough)
     if outcome.verdict.passed and (search.reads_state or assigns_attributes(claim)):
         outcome = narrowed(outcome, changed_by_others(claim))
     bounds = [narrowing.text for narrowing in search.narrowings if narrowing.kind is NarrowingKind.SIZE]

@@ -2,7 +2,8 @@
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from types import FrameType
@@ -18,6 +19,17 @@ class TooLong(BaseException):
 
 def is_ours(frame: FrameType) -> bool:
     return frame.f_code.co_filename.startswith(_OURS)
+
+
+@contextmanager
+def uncounted() -> Iterator[None]:
+    """For a long stretch of our own code, which runs several times slower under any trace function."""
+    outer = sys.gettrace()
+    sys.settrace(None)
+    try:
+        yield
+    finally:
+        sys.settrace(outer)
 
 
 @dataclass

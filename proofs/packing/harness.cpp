@@ -22,4 +22,12 @@ extern "C" bool print_global() {
   for (unsigned i = 0; i < laneproof_lanes(After); ++i) buffer.addByte(laneproof_lane(After, i));
   return true;
 }
+
+// Its arguments are the global's size, a lane's bits, and lanes that are not all zero.
+extern "C" bool print_long_vector() {
+  AggBuffer buffer(laneproof_lane(0));
+  LANEPROOF_OWNER printer;
+  printer.bufferAggregateConstVec(long_vector(2, laneproof_lane(1)), &buffer);
+  return true;
+}
 } // namespace laneproof

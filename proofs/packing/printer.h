@@ -7,7 +7,7 @@ class AggBuffer {
 
 public:
   explicit AggBuffer(unsigned size) : size(size) {
-    for (unsigned i = 0; i < size; ++i) laneproof_emit(i, 0);
+    if (size) laneproof_emit(size - 1, 0);
   }
   unsigned getBufferSize() const { return size; }
   unsigned getCurpos() const { return position; }

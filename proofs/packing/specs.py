@@ -8,18 +8,19 @@ from laneproof.extend import Explanation, Failure, Spec, explained_by
 from models.packing.defects import known_defect
 from models.packing.layout import Array, Scalar, Struct, Type, Vector, offsets, store_size
 from models.packing.notation import type_text, value_text
-from models.packing.spec import allows, wanted_bytes
+from models.packing.spec import allows, vector_byte, wanted_bytes
 from models.packing.upstream import FatalError
 from proofs.packing.diagram import lane_diagram
 from proofs.packing.explain import lit_test
 from proofs.packing.shapes import SubByte, before_a_field, lone, two_in_an_array, vector_of
 
 HERE = Path(__file__).parent
-packing = Spec("packing", HERE / "harness.cpp", stand_ins=HERE / "printer.h")
+packing = Spec("packing", HERE / "harness.cpp", stand_ins=HERE / "printer.h", assumes_stand_ins=True)
 family = packing.checks("bufferAggregateConstVec")
 
 Holed: TypeAlias = Annotated[Lanes[U8 | Undefined], Bits(4, 2, 1)]
-UpTo32: TypeAlias = Annotated[int, OneOf(*range(1, 33))]
+SHORT = 32
+Short: TypeAlias = Annotated[int, OneOf(*range(1, SHORT + 1))]
 PastTwoBytes: TypeAlias = Annotated[int, OneOf(*range(1, 10), 17)]
 UpTo9: TypeAlias = Annotated[int, OneOf(*range(1, 10))]
 
@@ -27,6 +28,8 @@ UpTo9: TypeAlias = Annotated[int, OneOf(*range(1, 10))]
 def printed(kind: Type, value: Any) -> Any:
     """The bytes that the C++ gives a vector, an array of vectors, or a struct with one vector in it."""
     size, before, after = store_size(kind), Lanes[U8](), Lanes[U8]()
+    if isinstance(kind, Vector) and kind.length > SHORT:
+        return Spec.run("print_long_vector", U8, size, kind.bits, value)
     if isinstance(kind, Vector):
         return Spec.run("print_global", U8, size, kind.bits, size, 1, value, before, after)
     if isinstance(kind, Array):
@@ -46,8 +49,14 @@ def check(kind: Type, value: Any) -> None:
         assert allows(wanted, got[address]), f"byte {address} is wrong"
 
 
+def check_byte(kind: Vector, value: Any, address: int) -> None:
+    assume(address < store_size(kind))
+    got = printed(kind, value)
+    assert allows(vector_byte(kind, value, address), got[address]), "a byte is wrong"
+
+
 def explain(failure: Failure) -> Explanation:
-    seen = next(frame.locals for frame in failure.frames if frame.location.function == "check")
+    seen = next(frame.locals for frame in failure.frames if frame.location.function.startswith("check"))
     kind, value = seen["kind"], seen["value"]
     got = list(map(int, seen["got"])) if "got" in seen else None
     wrong = [at for at, byte in enumerate(wanted_bytes(kind, value)) if got and not allows(byte, U8(got[at]))]
@@ -59,12 +68,15 @@ def explain(failure: Failure) -> Explanation:
             raise FatalError from None
 
     defect = known_defect(kind, value)
-    return Explanation(
-        shown=f"{type_text(kind)} {value_text(kind, value)}",
-        diagrams=[lane_diagram(run, kind, value, got, wrong)],
-        notes=[f"LLVM 23 fails on this input too: {defect}"] if defect else [],
-        lit=lit_test(failure.name, kind, value),
-    )
+    explanation = Explanation(lit=lit_test(failure.name, kind, value))
+    explanation.notes = [f"LLVM 23 fails on this input too: {defect}"] if defect else []
+    if len(value) <= SHORT:
+        explanation.shown = f"{type_text(kind)} {value_text(kind, value)}"
+        explanation.diagrams = [lane_diagram(run, kind, value, got, wrong)]
+    elif got and wrong:
+        wanted = vector_byte(kind, value, wrong[0]).value
+        explanation.message = f"byte {wrong[0]} is written as {got[wrong[0]]}, and should be {wanted}"
+    return explanation
 
 
 def has_undefined_byte(lanes: Lanes[U8 | Undefined]) -> bool:
@@ -78,10 +90,22 @@ def has_undefined_byte(lanes: Lanes[U8 | Undefined]) -> bool:
 @family
 @explained_by(explain)
 @claim(name="lone-vectors")
-def lone_vectors(length: UpTo32, lanes: SubByte) -> None:
+def lone_vectors(length: Short, lanes: SubByte) -> None:
     """A global that is one vector of 1 to 32 lanes of 1, 2 or 4 bits, with every value in each lane."""
     bound(len(lanes) == length)
     check(*lone(lanes))
+
+
+@packing.completes(lone_vectors)
+@explained_by(explain)
+@claim(name="long-lone-vectors")
+def long_lone_vectors(lanes: SubByte, address: U32, set_lane: U32) -> None:
+    """A global that is one vector of any number of lanes of 1, 2 or 4 bits, with every value in each lane."""
+    assume(len(lanes) > SHORT)
+    assume(
+        set_lane < len(lanes) and lanes[set_lane] != 0
+    )  # zeros are a zeroinitializer, which never reaches the packer
+    check_byte(vector_of(lanes), lanes, int(address))
 
 
 @family

@@ -1,8 +1,11 @@
 """`check --spec`."""
 
+import re
 from pathlib import Path
 
 import pytest
+
+from proofs.packing.specs import packing
 
 FOLDER = (Path(__file__).parent / "folder.cpp").read_text()
 
@@ -19,6 +22,15 @@ def test_the_byte_index_slip_is_blamed_on_the_line_that_writes_the_byte(check, r
     assert "ConstantVector" in answer.result["assumptions"][0]
     Path("code.cpp").write_text(planted(example("packer.cpp"), "First = Byte;", "First = Byte * PerByte;"))
     assert run("replay", "s", replay=True).verdict == "bounded"
+
+
+def test_a_lone_vector_is_decided_for_every_lane_count(check, example, monkeypatch):
+    code = re.sub(r"#ifdef BYTE_INDEX.*?#else\n|#endif\n", "", example("packer.cpp"), flags=re.S)
+    family, completion = packing.families["bufferAggregateConstVec"][-1], packing.completions["lone-vectors"]
+    monkeypatch.setitem(packing.completions, family.name, completion)  # after the cheapest family, to save time
+    assert check(code, "--spec", "packing", "-k", family.name).verdict == "proved"
+    wrapped = planted(code, "First = Byte * PerByte", "First = Byte % 32 * PerByte")
+    assert check(wrapped, "--spec", "packing", "-k", family.name).example["inputs"]["lanes"]["length"] == 65
 
 
 def test_each_family_has_its_own_verdict(check, example):

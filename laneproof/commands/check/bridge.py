@@ -1,16 +1,27 @@
 """`Spec.run`: a call from a Python claim into a C++ harness. It plays the other side of `lanes.h`."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import partial, reduce
 from typing import Any, NamedTuple, SupportsIndex
+from weakref import WeakKeyDictionary
 
 from laneproof.commands.check import extension
 from laneproof.cxx.harness import native
 from laneproof.cxx.harness.probe import Probe, at_users_line, users_frames
-from laneproof.execute.source.executor import execute
-from laneproof.execute.source.library import Hook, HookCall
+from laneproof.execute.core.guards import Guard
+from laneproof.execute.core.loops import LoopSummaries, unknowns_in
+from laneproof.execute.memory.elements import MAX_SIZE, Elements
+from laneproof.execute.memory.values import Object, Pointer, Storage, term
+from laneproof.execute.memory.values import merge as merge_values
+from laneproof.execute.source import access
+from laneproof.execute.source.buffers import elements_of
+from laneproof.execute.source.executor import Arguments, execute
+from laneproof.execute.source.library import Hook, HookCall, Repeatable
+from laneproof.execute.source.lifetimes import create
+from laneproof.execute.source.sizes import Lengths, Sizes
+from laneproof.execute.source.state import SourceRun, SourceState
 from laneproof.lang.claims import Claim
 from laneproof.lang.lanes import POISON, UNDEF, Lanes
 from laneproof.lang.words import Word
@@ -18,6 +29,7 @@ from laneproof.python import library
 from laneproof.python import replay as python
 from laneproof.python.cases import arguments_from, parameters_of
 from laneproof.python.machine import Machine
+from laneproof.python.steps import uncounted
 from laneproof.python.values import Ref, Symbolic, Value, Vector, alternatives, int_term, is_number, merge, number
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
@@ -29,6 +41,7 @@ from laneproof.verify.replay import confirm
 
 _STATES = {UNDEF: 1, POISON: 2}
 _MAX_LANES = 1 << 16
+_NO_SUCH_VALUE = "a lane holds a value that no input has"
 
 
 class HarnessLane(NamedTuple):
@@ -37,6 +50,16 @@ class HarnessLane(NamedTuple):
 
 
 _BLANK = HarnessLane(t.const(0, 64), t.const(0, 8))
+
+
+class LongLanes(NamedTuple):
+    """Those of an argument or a result, where their number is symbolic. It and the indices have 64 bits."""
+
+    length: Term
+    at: Callable[[Term], HarnessLane]
+
+
+Operand = Sequence[HarnessLane] | LongLanes
 
 
 @dataclass
@@ -48,18 +71,118 @@ class Emitted:
     accepted: Term = t.TRUE
     lanes: dict[int, HarnessLane] = field(default_factory=dict)
     written_at: dict[int, list[Location]] = field(default_factory=dict)
+    long: LongLanes | None = None
+    """In place of `lanes`, if an argument was long."""
+
+    def vector(self, word: type[Word]) -> Vector:
+        if (long := self.long) is None:
+            return Vector.of(self.values(word), word.bits)
+        return Vector(t.to_int(long.length), {}, lambda at: _value(long.at(t.from_int(at, 64)), word), word.bits)
 
     def values(self, word: type[Word]) -> list[Value]:
         return [_value(self.lanes.get(index, _BLANK), word) for index in range(max(self.lanes, default=-1) + 1)]
 
 
+_Concrete = tuple[tuple[HarnessLane, ...], ...]
+_LAST_RUN: WeakKeyDictionary[object, tuple[object, Emitted]] = WeakKeyDictionary()
+
+
+class _LongRun:
+    """The hooks of a run whose loops must be summarised. What it emits is kept in memory, where a summary sees it."""
+
+    def __init__(self, word: type[Word], operands: Sequence[Operand]) -> None:
+        self._word, self._operands = word, [_as_long(operand) for operand in operands]
+        self._bits, self._states = (Object(name, MAX_SIZE, 1, Storage.STATIC) for name in ("result", "result's state"))
+        self._length = Object("len(result)", 8, 8, Storage.STATIC)
+
+    @property
+    def hooks(self) -> dict[str, Hook]:
+        return {
+            "laneproof_lanes": Repeatable(lambda call: self._operands[call.concrete(0)].length),
+            "laneproof_lane": Repeatable(lambda call: self._lane(call).bits),
+            "laneproof_state": Repeatable(lambda call: self._lane(call).state),
+            "laneproof_emit": Repeatable(self._emit),
+        }
+
+    def start(self, state: SourceState) -> list[Any]:
+        for target, bits in ((self._bits, self._word.bits), (self._states, 8)):
+            create(state, target)
+            state.writable(target).replace(Elements.written(t.Array.filled(64, t.const(0, bits))))
+        access.store(state, create(state, self._length), 8, 0)
+        state.run.has_symbolic_sizes, state.run.sizes = True, Sizes(Lengths.ANY)
+        for operand in self._operands:
+            state.run.constants |= unknowns_in([operand.length, *operand.at(t.var("any index", 64))])
+        return []
+
+    def _lane(self, call: HookCall) -> HarnessLane:
+        operand, index = self._operands[call.concrete(0)], t.resize(call.term(1), 64)
+        call.fail(t.le(operand.length, index), "the harness reads past an argument", conclusive=False)
+        return operand.at(index)
+
+    def _emit(self, call: HookCall) -> None:
+        state, index, bits = call.state, t.resize(call.term(0), 64), call.term(1)
+        call.fail(t.lt(t.const((1 << self._word.bits) - 1, 64), bits), _NO_SUCH_VALUE)
+        for target, value in ((self._bits, t.resize(bits, self._word.bits)), (self._states, call.term(2))):
+            state.writable(target).replace(Elements.written(self._array(state, target).store(index, value)))
+        length = self._emitted(state)
+        if state.run.paths.is_possible(Guard(state.guard, grows := t.le(length, index))) is not False:
+            longer = merge_values(grows, t.add(index, t.const(1, 64)), length, 64)
+            access.store(state, Pointer(self._length), 8, longer)
+
+    def _array(self, state: SourceState, target: Object) -> t.Array:
+        elements = elements_of(state, target)
+        assert elements
+        return elements.bits
+
+    def _emitted(self, state: SourceState) -> Term:
+        return term(state.number(access.load(state, Pointer(self._length), 8), 64), 64)
+
+    def result(self, states: Sequence[SourceState]) -> LongLanes:
+        def either(part: Callable[[SourceState], Term], blank: Term) -> Term:
+            return (
+                reduce(lambda rest, state: t.ite(state.guard.term, part(state), rest), states[1:], part(states[0]))
+                if states
+                else blank
+            )
+
+        def at(index: Term) -> HarnessLane:
+            bits = either(lambda state: t.resize(self._array(state, self._bits)[index], 64), _BLANK.bits)
+            return HarnessLane(bits, either(lambda state: self._array(state, self._states)[index], _BLANK.state))
+
+        return LongLanes(either(self._emitted, t.const(0, 64)), at)
+
+
+def _as_long(operand: Operand) -> LongLanes:
+    if isinstance(operand, LongLanes):
+        return operand
+
+    def at(index: Term) -> HarnessLane:
+        found = operand[0] if operand else _BLANK
+        for position, lane in enumerate(operand):
+            found = HarnessLane(*map(partial(t.ite, t.eq(index, t.const(position, 64))), lane, found))
+        return found
+
+    return LongLanes(t.const(len(operand), 64), at)
+
+
 class Runner:
     """Runs a harness in the executor: for a proof, and on concrete values for an explanation."""
 
-    def __init__(self, probe: Probe, solver: Solver) -> None:
-        self.probe, self._solver = probe, solver
+    def __init__(self, probe: Probe, solver: Solver, summaries: LoopSummaries | None = None) -> None:
+        self.probe, self._solver, self._summaries = probe, solver, summaries
 
-    def execute(self, entry: str, word: type[Word], operands: Sequence[Sequence[HarnessLane]], given: Term) -> Emitted:
+    def execute(self, entry: str, word: type[Word], operands: Sequence[Operand], given: Term) -> Emitted:
+        short = [operand for operand in operands if not isinstance(operand, LongLanes)]
+        if len(short) == len(operands):
+            return self._execute_short(entry, word, short, given)
+        out, long = Emitted(), _LongRun(word, operands)
+        run = self._run(entry, long.start, long.hooks, given, out, self._summaries)
+        out.long = long.result(run.final_states)
+        return out
+
+    def _execute_short(
+        self, entry: str, word: type[Word], operands: Sequence[Sequence[HarnessLane]], given: Term
+    ) -> Emitted:
         out = Emitted()
 
         def lane(call: HookCall) -> HarnessLane:
@@ -70,7 +193,7 @@ class Runner:
         def emit(call: HookCall) -> None:
             index, guard, new = call.concrete(0), call.guard, HarnessLane(call.term(1), call.term(2))
             call.fail(t.boolean(index >= _MAX_LANES), f"more than {_MAX_LANES:,} lanes are emitted", conclusive=False)
-            call.fail(t.lt(t.const((1 << word.bits) - 1, 64), new.bits), "a lane holds a value that no input has")
+            call.fail(t.lt(t.const((1 << word.bits) - 1, 64), new.bits), _NO_SUCH_VALUE)
             old = out.lanes.get(index, _BLANK)
             out.lanes[index] = HarnessLane(t.ite(guard, new.bits, old.bits), t.ite(guard, new.state, old.state))
             out.written_at[index] = users_frames(call.stack)
@@ -81,16 +204,29 @@ class Runner:
             "laneproof_state": lambda call: lane(call).state,
             "laneproof_emit": emit,
         }
+        self._run(entry, [], hooks, given, out, None)
+        return out
+
+    def _run(
+        self,
+        entry: str,
+        arguments: Arguments,
+        hooks: dict[str, Hook],
+        given: Term,
+        out: Emitted,
+        summaries: LoopSummaries | None,
+    ) -> SourceRun:
         program = self.probe.program
-        run = execute(program, program.function(entry), [], self._solver, hooks=hooks, assumptions=[given])
+        function = program.function(entry)
+        run = execute(program, function, arguments, self._solver, hooks=hooks, assumptions=[given], summaries=summaries)
         facts = t.and_(*run.assumptions)
         located = [at_users_line(obligation, self.probe.location) for obligation in run.obligations]
         out.obligations = [replace(o, violated=t.and_(facts, o.violated)) for o in located]
         out.returned, out.accepted = t.and_(facts, run.returned), t.FALSE if run.value is None else run.value
-        return out
+        return run
 
     def __call__(self, entry: str, word: type[Word], *arguments: Any) -> Lanes[Any] | None:
-        out = self.execute(entry, word, _concrete(arguments), t.TRUE)
+        out = _interpreted(self.probe, entry, word, _concrete(arguments))
         if failure := _first_failure(out):
             raise AssertionError(failure.message)
         return Lanes(out.values(word), bits=word.bits) if t.Model()[out.accepted] else None
@@ -110,26 +246,38 @@ def _run_symbolically(m: Machine, entry: str, word: type[Word], *arguments: Valu
     if not isinstance(runner, Runner):
         m.refuse("a claim about C++ needs laneproof check FILE --spec")
     guard = m.state.path.guard
-    out = runner.execute(entry, word, [list(map(_lane, _items(m, argument))) for argument in arguments], guard)
+    out = runner.execute(entry, word, [_operand(m, argument) for argument in arguments], guard)
     m.obligations += [replace(o, violated=t.and_(guard, o.violated), detail=None) for o in out.obligations]
     m.restrict(out.returned)
-    return merge(out.accepted, m.new(Lanes, Vector.of(out.values(word), word.bits)), None)
+    return merge(out.accepted, m.new(Lanes, out.vector(word)), None)
 
 
 library.MODELS[extension.Spec.run] = _run_symbolically
 
 
-def _items(m: Machine, argument: Value) -> list[Value]:
+def _operand(m: Machine, argument: Value) -> Operand:
     if not isinstance(argument, Ref):
-        return [argument]
+        return [_lane(argument)]
     vector = m.load(argument)
-    if not isinstance(vector, Vector) or not vector.length.is_const:
-        m.refuse("Spec.run takes numbers, and Lanes of a known length")
-    return [vector.read(t.integer(index)) for index in range(vector.length.data)]
+    if not isinstance(vector, Vector):
+        m.refuse("Spec.run takes numbers and Lanes")
+    if vector.length.is_const:
+        return [_lane(vector.read(t.integer(index))) for index in range(vector.length.data)]
+    return LongLanes(t.from_int(vector.length, 64), lambda index: _lane(vector.read(t.to_int(index))))
 
 
-def _concrete(arguments: Sequence[Any]) -> list[list[HarnessLane]]:
-    return [list(map(_lane, argument if isinstance(argument, Lanes) else [argument])) for argument in arguments]
+def _concrete(arguments: Sequence[Any]) -> _Concrete:
+    return tuple(tuple(map(_lane, argument if isinstance(argument, Lanes) else [argument])) for argument in arguments)
+
+
+def _interpreted(probe: Probe, entry: str, word: type[Word], operands: _Concrete) -> Emitted:
+    """A counterexample is run for its replay, and again for the lines to blame. A long one takes seconds."""
+    known = _LAST_RUN.get(probe.program)
+    if known is None or known[0] != (entry, word, operands):
+        with uncounted():
+            out = Runner(probe, Solver()).execute(entry, word, operands, t.TRUE)
+        known = _LAST_RUN[probe.program] = (entry, word, operands), out
+    return known[1]
 
 
 def _lane(value: Value) -> HarnessLane:
@@ -142,7 +290,7 @@ def _lane(value: Value) -> HarnessLane:
         elif is_number(option):
             bits = t.ite(guard, t.from_int(int_term(option), 64), bits)
         else:
-            raise Unsupported("Spec.run takes numbers, and Lanes of a known length")
+            raise Unsupported("Spec.run takes numbers and Lanes")
     return HarnessLane(bits, state)
 
 
@@ -170,7 +318,7 @@ class _Native(Runner):
 
     def __call__(self, entry: str, word: type[Word], *arguments: Any) -> Lanes[Any] | None:
         operands = _concrete(arguments)
-        out = self.execute(entry, word, operands, t.TRUE)
+        out = replace(_interpreted(self.probe, entry, word, operands))
         failure = _first_failure(out)
         if failure and failure.location and failure.location != self.probe.location:
             self.blamed = [failure.location, *failure.stack]

@@ -27,8 +27,12 @@ class Spec:
     """C++ that follows the user's. It defines the entries that `run` calls."""
     stand_ins: Path | None = None
     """C++ that precedes the user's, in place of its project's headers."""
+    assumes_stand_ins: bool = False
+    """Whether those are a part of what the specification states. Otherwise a pass that uses them is `bounded`."""
     families: dict[str, list[Claim[Any]]] = field(default_factory=dict, init=False)
     """The claims about each function."""
+    completions: dict[str, Claim[Any]] = field(default_factory=dict, init=False)
+    """By a family's name, the claim about all that its `bound` leaves out."""
 
     @property
     def functions(self) -> list[str]:
@@ -43,11 +47,20 @@ class Spec:
 
         return attach
 
+    def completes(self, family: Claim[Any]) -> Callable[[Claim[P]], Claim[P]]:
+        """Goes above `@claim`. If the family passes, this claim is tried, and its proof lifts the family's `bound`."""
+
+        def attach(claim: Claim[P]) -> Claim[P]:
+            self.completions[family.name] = claim
+            return claim
+
+        return attach
+
     @staticmethod
     def run(entry: str, word: type[W], *arguments: object) -> Lanes[W | Undefined] | None:
         """In a claim: the lanes that the harness's `bool entry()` emits, or None if it returns false.
 
-        An argument is a number, or `Lanes` of a known length. Undefined behaviour or a failed assert fails the claim.
+        An argument is a number or `Lanes`. Undefined behaviour or a failed assert fails the claim.
         """
         if runner.get(None) is None:
             raise InputError("a claim about C++ needs laneproof check FILE --spec")

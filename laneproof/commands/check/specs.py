@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
@@ -21,6 +22,7 @@ from laneproof.cxx.harness.subject import require_whole
 from laneproof.cxx.syntax.lexical import line_marker, words
 from laneproof.cxx.syntax.outline import Outline
 from laneproof.cxx.syntax.source import FunctionDef, SourceFile
+from laneproof.execute.core.loops import LoopSummaries
 from laneproof.lang.claims import Claim
 from laneproof.python import loader
 from laneproof.python.prove import prove
@@ -68,7 +70,7 @@ def jobs(
     origin = {"front_end": "cut", **source.origin, "spec": found_by or spec.name, "flags": [*options.flags]}
     origin["functions"] = [f"{name}={function.qualified_name}" for name, function in functions.items()]
     return [
-        Job(claim.name, partial(_check, probe, function, claim, expected, origin), expected, spec.name)
+        Job(claim.name, partial(_family, probe, function, spec, claim, expected, origin), expected, spec.name)
         for name, function in functions.items()
         for claim in spec.families[name]
         for expected in [Verdict.REFUTED if expect_known and claim.expect == "refuted" else Verdict.BOUNDED]
@@ -87,20 +89,54 @@ def replay_family(
     source: SourceFile, name: str, family: str, only: list[str], options: Options, inputs: dict[str, Any]
 ) -> Counterexample | None:
     for spec in load(name):
-        for claim in (claim for claims in spec.families.values() for claim in claims if claim.name == family):
+        claims = [*[claim for claims in spec.families.values() for claim in claims], *spec.completions.values()]
+        for claim in (claim for claim in claims if claim.name == family):
             functions = _functions(source, spec, only)
             return bridge.replay(_compiled(functions, spec, options), claim, inputs)
     raise InputError(f"{name} has no family named {family}")
 
 
-def _check(
-    probe: Probe, function: FunctionDef, claim: Claim[Any], expected: Verdict, origin: dict[str, Any], solver: Solver
+def _family(
+    probe: Probe,
+    function: FunctionDef,
+    spec: Spec,
+    claim: Claim[Any],
+    expected: Verdict,
+    origin: dict[str, Any],
+    solver: Solver,
 ) -> Result:
-    with bridge.running(bridge.Runner(probe, solver)):
-        result = prove(claim, solver)
-    narrowed(Outcome.of(result), probe.narrowings).record(result)
+    check = partial(_check, probe, function, origin, solver)
+    summaries = LoopSummaries(solver)
+    result = check(claim, summaries)
+    if result.verdict is Verdict.BOUNDED and (completion := spec.completions.get(claim.name)):
+        result = _completed(result, check(completion, summaries, thorough=False))
     unbounded = expected is Verdict.BOUNDED and result.verdict is Verdict.PROVED
-    result.expected, result.location = Verdict.PROVED if unbounded else expected, function.location
+    result.expected = Verdict.PROVED if unbounded else expected
+    return summaries.shown_in(result)
+
+
+def _completed(family: Result, rest: Result) -> Result:
+    if rest.verdict.passed:
+        kept = [each for each in family.narrowings if each.kind is not NarrowingKind.SIZE]
+        return narrowed(Outcome.of(rest), kept).record(replace(rest, name=family.name))
+    if rest.counterexample:
+        return replace(rest, name=family.name)
+    return replace(family, notes=[*family.notes, f"not decided beyond this domain: {rest.reason}"])
+
+
+def _check(
+    probe: Probe,
+    function: FunctionDef,
+    origin: dict[str, Any],
+    solver: Solver,
+    claim: Claim[Any],
+    summaries: LoopSummaries,
+    thorough: bool = True,
+) -> Result:
+    with bridge.running(bridge.Runner(probe, solver, summaries)):
+        result = prove(claim, solver, thorough=thorough)
+    narrowed(Outcome.of(result), probe.narrowings).record(result)
+    result.location = function.location
     if result.notes:  # the family's own description says more than the claim's parameters do
         result.domain, result.assumptions = result.notes[0], []
         result.notes = result.notes if result.counterexample else []
@@ -109,6 +145,9 @@ def _check(
         example.origin = origin | {"family": claim.name}
         interpreted = [lambda: True] if example.replayed else []  # `prove` has run the claim with the interpreter
         confirm(result, partial(bridge.fails_natively, probe, claim, example, function.location), *interpreted)
+        if result.counterexample and not (example.replayed or summaries.is_exact):
+            reason = f"a failure follows an inexact summary, and was not replayed: {example.not_replayed_because}"
+            result.verdict, result.counterexample, result.reason = Verdict.UNKNOWN, None, reason
     return result
 
 
@@ -131,9 +170,15 @@ def _functions(source: SourceFile, spec: Spec, only: Collection[str]) -> dict[st
 def _compiled(functions: Mapping[str, FunctionDef], spec: Spec, options: Options) -> Probe:
     wrapper = _Wrapper(functions, spec)
     wrapper, built = _with_own_methods(wrapper, options) or (wrapper, build(wrapper, options, real_llvm=False))
-    narrowings = [*built.narrowings, *_limits(wrapper, built)]
+    narrowings, assumptions = [*built.narrowings, *_limits(wrapper, built)], [*built.assumptions]
+    if used := _stand_ins_used(wrapper, built):
+        text = f"the specification's stand-ins for {', '.join(sorted(used))} do what the project's do"
+        if spec.assumes_stand_ins:
+            assumptions.append(text)
+        else:
+            narrowings.append(Narrowing(NarrowingKind.STAND_IN, text))
     place = wrapper.request.essential[0].location
-    return Probe(built.program, "", place, assumptions=tuple(built.assumptions), narrowings=tuple(narrowings))
+    return Probe(built.program, "", place, assumptions=tuple(assumptions), narrowings=tuple(narrowings))
 
 
 def _with_own_methods(plain: _Wrapper, options: Options) -> tuple[_Wrapper, Built] | None:
@@ -151,11 +196,12 @@ def _with_own_methods(plain: _Wrapper, options: Options) -> tuple[_Wrapper, Buil
     return None if has_fields or any(decl.body for decl in built.extraction.hollow & in_use) else (wrapper, built)
 
 
+def _stand_ins_used(wrapper: _Wrapper, built: Built) -> set[str]:
+    return set[str]().union(*[decl.uses for decl in built.extraction.kept]) & wrapper.stood_in_for
+
+
 def _limits(wrapper: _Wrapper, built: Built) -> Iterator[Narrowing]:
-    cut, provided = built.extraction, wrapper.request.provided
-    if used := set[str]().union(*[decl.uses for decl in cut.kept]) & wrapper.stood_in_for:
-        text = f"the specification's stand-ins for {', '.join(sorted(used))} do what the project's do"
-        yield Narrowing(NarrowingKind.STAND_IN, text)
+    cut, provided, used = built.extraction, wrapper.request.provided, _stand_ins_used(wrapper, built)
     functions = [f for f in cut.request.source.functions if f not in cut.request.essential]
     if replaced := {f.name if f.name in provided else _owner(f) for f in functions} & used:
         text = f"this file's own {', '.join(sorted(replaced))}, which is not run, does what its stand-in does"

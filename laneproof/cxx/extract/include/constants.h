@@ -1,5 +1,6 @@
 // LLVM's integer and vector constants, with undef, poison and the canonical form of each vector, as in LLVM 22.
 #include "apint.h"
+#include "lanes.h"
 #include "ranges.h"
 #include "types.h"
 
@@ -25,6 +26,9 @@ public:
   Use *parts;         // a vector's lanes, whatever its form, or the operands
   const APInt *wide;  // an integer of more than 64 bits
 
+  // A long vector has no `parts`. Its lanes are made as they are asked for, from the harness's argument `number`.
+  Constant *lane(unsigned index) const { return parts ? parts[index].used : laneOfArgument(index); }
+  Constant *laneOfArgument(unsigned index) const;
   Form undefinedForm() const { return Form(Undef * (form == Undef) | Poison * (form == Poison)); }
   Type *getType() const { return type; }
   LLVMContext &getContext() const { return detail::context; }
@@ -33,17 +37,40 @@ public:
 class User : public Value {
 public:
   unsigned getNumOperands() const { return form == Lanes ? laneCount : form == Call ? number : form == BitCast; }
-  Use *op_begin() const { return parts; }
-  Use *op_end() const { return parts + getNumOperands(); }
-  iterator_range<Use *> operands() const { return {op_begin(), op_end()}; }
-  iterator_range<Use *> operand_values() const { return operands(); }
+  struct op_iterator {
+    const User *user;
+    ptrdiff_t index;
+    Use &operator*() const { return user->parts ? user->parts[index] : *new Use{(Constant *)user->getOperand(index)}; }
+    Use *operator->() const { return &**this; }
+    Use &operator[](ptrdiff_t n) const { return *(*this + n); }
+    op_iterator &operator+=(ptrdiff_t n) { return index += n, *this; }
+    op_iterator &operator++() { return ++index, *this; }
+    op_iterator &operator--() { return --index, *this; }
+    op_iterator operator++(int) { return {user, index++}; }
+    op_iterator operator--(int) { return {user, index--}; }
+    op_iterator operator+(ptrdiff_t n) const { return {user, index + n}; }
+    op_iterator operator-(ptrdiff_t n) const { return {user, index - n}; }
+    ptrdiff_t operator-(const op_iterator &other) const { return index - other.index; }
+    bool operator==(const op_iterator &other) const { return index == other.index; }
+    bool operator!=(const op_iterator &other) const { return index != other.index; }
+    bool operator<(const op_iterator &other) const { return index < other.index; }
+  };
+  Use *op_begin() const {
+    LANEPROOF_MODELLED(parts || !laneCount, "op_begin of a long vector");
+    return parts;
+  }
+  Use *op_end() const { return op_begin() + getNumOperands(); }
+  iterator_range<op_iterator> operands() const { return {{this, 0}, {this, getNumOperands()}}; }
+  iterator_range<op_iterator> operand_values() const { return operands(); }
   Value *getOperand(unsigned index) const {
     LANEPROOF_REQUIRE(index < getNumOperands(), "getOperand past the last operand");
-    return parts[index];
+    return (Value *)lane(index);
   }
 };
 
 class Constant : public User {
+  friend class Value;
+
 protected:
   static bool are_same(const Constant *a, const Constant *b) { return a->same(b); }
   static Constant *make(Form form, Type *type, uint64_t number, unsigned laneCount = 0, Use *parts = nullptr,
@@ -80,7 +107,7 @@ protected:
   }
   bool any_lane(Form wanted) const {
     bool found = false;
-    for (unsigned i = 0; i < laneCount; ++i) found |= parts[i].used->form == wanted;
+    for (unsigned i = 0; i < laneCount; ++i) found |= lane(i)->form == wanted;
     return found;
   }
 
@@ -89,6 +116,7 @@ public:
   bool same(const Constant *other) const {
     if (!Type::same(type, other->type)) return false;
     bool equal = (form == other->form) & (number == other->number);
+    LANEPROOF_MODELLED(!laneCount || (parts && other->parts), "a comparison of long vectors");
     if (wide && other->wide) equal &= *wide == *other->wide;
     if (!laneCount && parts && other->parts && form == BitCast) equal &= parts->used->same(other->parts->used);
     for (unsigned i = 0; i < laneCount; ++i) equal &= parts[i].used->same(other->parts[i].used);
@@ -114,7 +142,7 @@ public:
     const uint64_t ones = UINT64_MAX >> (-type->bits & 63);
     if (!laneCount) return (form == Integer) & (number == ones);
     uint64_t missing = 0;
-    for (unsigned i = 0; i < laneCount; ++i) missing |= parts[i].used->form | (parts[i].used->number ^ ones);
+    for (unsigned i = 0; i < laneCount; ++i) missing |= lane(i)->form | (lane(i)->number ^ ones);
     return !missing;
   }
   bool isOneValue() const { return same(getIntegerValue(type, APInt(type->getScalarSizeInBits(), 1))); }
@@ -124,7 +152,7 @@ public:
   bool containsConstantExpression() const { return any_lane(BitCast); }
   Constant *getOperand(unsigned index) const { return (Constant *)User::getOperand(index); }
   Constant *getAggregateElement(unsigned index) const {
-    if (index < laneCount) return parts[index].used;
+    if (index < laneCount) return lane(index);
     LANEPROOF_REQUIRE(laneCount, "getAggregateElement of a scalar");
     return nullptr;
   }
@@ -135,8 +163,8 @@ public:
     Constant *splat = getAggregateElement(0u);
     bool all = form != Undef;
     for (unsigned i = 1; i < laneCount; ++i) {
-      if (allowPoison && splat->form == Poison) splat = parts[i].used;
-      all &= splat->same(parts[i].used) | (allowPoison & (parts[i].used->form == Poison));
+      if (allowPoison && splat->form == Poison) splat = lane(i);
+      all &= splat->same(lane(i)) | (allowPoison & (lane(i)->form == Poison));
     }
     return all ? splat : nullptr;
   }
@@ -146,6 +174,12 @@ public:
     return scalar->wide ? *scalar->wide : APInt(type->getScalarSizeInBits(), scalar->number, false, true);
   }
 };
+
+inline Constant *Value::laneOfArgument(unsigned index) const {
+  const unsigned bits = type->getScalarSizeInBits();
+  const uint64_t value = laneproof_lane(number, index) & UINT64_MAX >> (64 - bits);
+  return Constant::make(Form(laneproof_state(number, index)), type->getScalarType(), value);
+}
 
 class ConstantInt : public Constant {
 public:
@@ -228,7 +262,7 @@ public:
   Type *getElementType() const { return type->getScalarType(); }
   Constant *getElementAsConstant(unsigned index) const {
     LANEPROOF_REQUIRE(index < laneCount, "an element past the end of a ConstantDataVector");
-    return parts[index].used;
+    return lane(index);
   }
   uint64_t getElementAsInteger(unsigned index) const { return getElementAsConstant(index)->number; }
   APInt getElementAsAPInt(unsigned index) const { return getElementAsConstant(index)->getUniqueInteger(); }
@@ -249,6 +283,7 @@ public:
     LANEPROOF_MODELLED(type->isIntegerTy(), "a bitcast to a vector or a float");
     const unsigned each = from->type->bits, bits = type->bits;
     LANEPROOF_REQUIRE(each * from->laneCount == bits, "a bitcast between types of different sizes");
+    LANEPROOF_MODELLED(from->parts || !from->laneCount, "a bitcast of a long vector");
     const Form undefined = from->undefinedForm();
     const bool blank = (undefined != Integer) | (from->form == Zero);
     if (bits > 64) {

@@ -25,9 +25,15 @@ inline Constant *vector(unsigned argument, unsigned bits) {
   return vector(argument, bits, 0, laneproof_lanes(argument));
 }
 
+// For an argument of any length. The caller must know that LLVM would keep it as a ConstantVector.
+inline ConstantVector *long_vector(unsigned argument, unsigned bits) {
+  const unsigned count = laneproof_lanes(argument);
+  return (ConstantVector *)Constant::make(Value::Lanes, Type::at(count, bits), argument, count);
+}
+
 inline void emit(const Constant *constant) {
   for (unsigned i = 0; i < constant->laneCount || i == 0; ++i) {
-    const Constant *lane = constant->laneCount ? constant->parts[i].used : constant;
+    const Constant *lane = constant->laneCount ? constant->lane(i) : constant;
     LANEPROOF_MODELLED(lane->form <= Value::Poison, "a result that is not yet folded");
     laneproof_emit(i, lane->number, lane->form);
   }

@@ -48,6 +48,7 @@ bench-trust:
     {{benchmark}}.differential_python --programs 12000
     {{benchmark}}.differential_python --floats
     {{benchmark}}.differential_python --loops
+    {{benchmark}}.differential_cpp --loops --programs 500
     {{benchmark}}.differential_cpp --programs 3000
     {{benchmark}}.differential_against
     {{benchmark}}.respelling

@@ -1,4 +1,4 @@
-"""Random C++ functions of two small inputs. Each kind of undefined behaviour in them is one that a native run shows."""
+"""Random C++ functions of two small inputs, and loops over buffers. A native run shows all that goes wrong in them."""
 
 import random
 from collections.abc import Callable
@@ -276,3 +276,108 @@ class Writer:
         text = f"Op *p = {self._condition()} ? new Op({self._value(0)}) : new Xor(3), *q = new Xor(a);"
         text += f" if {self._condition()} {'q = p' if self._risky() else 'std::swap(p, q)'};"
         return f"{{ {text} {self._mix('p->run(b)')} delete p; {self._mix('q->run(1)')} delete q; }}"
+
+
+LONGEST = 600
+LOOP_PRELUDE = """\
+#include <algorithm>
+#include <cassert>
+#include <cstdint>
+#include <memory>
+#include <vector>
+struct Tally { uint32_t step, total; void add() { total += step; } };
+template <class T> struct Range { T *first, *last; T *begin() { return first; } T *end() { return last; } };
+static void bump(uint32_t *cell) { ++*cell; }
+static uint32_t hidden;
+"""
+
+
+class LoopWriter:
+    """A loop over a buffer of `n` elements, and a claim about element `i`. Half have a trap, mostly in a late pass."""
+
+    def __init__(self, seed: int) -> None:
+        self._draw = random.Random(seed)
+
+    def program(self) -> tuple[str, str]:
+        """The statements, and the claim."""
+        draw = self._draw
+        kind, is_trapped = draw.choice(TYPES[:-1]), draw.random() < 0.5
+        source = draw.choice(("{0}", "{0} * 7 + 3", "{0} >> 2", "{0} ^ 85"))
+        given = f"{kind}({source.format('size_t(i)')})"
+        start, body, claim, is_ordered = self._work(kind, given, is_trapped and draw.random() < 0.25)
+        setup, trap = self._trap() if is_trapped else ("", "")
+        lines = [
+            f"using T = {kind}; std::unique_ptr<T[]> a(new T[n]), b(new T[n]()); T *in = a.get(), *out = b.get();",
+            f"for (size_t k = 0; k < n; ++k) in[k] = T({source.format('k')});",
+            "size_t end = n; uint32_t bias = 0, *alias = &bias; hidden = 0;",
+            start + setup,
+            self._traversal(f"{{ {trap} {body} }}", is_ordered, is_trapped and draw.random() < 0.2),
+            "done:;",
+        ]
+        return "\n".join(lines), claim
+
+    def _work(self, kind: str, given: str, wraps: bool) -> tuple[str, str, str, bool]:
+        """What comes first, what a pass does with `k`, the claim, and whether the passes must come in order."""
+        draw, counter = self._draw, "uint8_t" if wraps else self._draw.choice(("uint16_t", "int", "size_t"))
+        change = draw.choice(("{}", "~{}", "{} & 15", "uint64_t({}) + 9", "{} < 100 ? {} : 100")).replace("{}", "{0}")
+        new, wanted = f"T(({change.format('in[k]')}) ^ bias ^ hidden)", f"T({change.format(given)})"
+        target = f"{kind}({draw.randrange(400)})"
+        return draw.choice(
+            (
+                ("", f"out[{counter}(k)] = {new};", f"out[i] == {wanted}", False),
+                ("", f"out[n - 1 - {counter}(k)] = {new};", f"out[n - 1 - i] == {wanted}", False),
+                ("", f"in[k] = {new};", f"in[i] == {wanted}", False),
+                ("", f"out[k] |= {new};", f"out[i] == {wanted}", False),
+                (f"{counter} cursor = 0;", f"out[cursor++] = {new};", f"out[i] == {wanted}", True),
+                ("T *to = out;", f"*to++ = {new};", f"to == out + n && out[i] == {wanted}", True),
+                ("std::vector<T> v;", f"v.push_back({new});", f"v.size() == n && v[i] == {wanted}", True),
+                (f"{counter} count = 0;", "count += 1 + bias + hidden;", "count == n", False),
+                ("Tally tally{3, 0};", "tally.step += bias + hidden; tally.add();", "tally.total == 3 * n", False),
+                (
+                    "size_t found = n;",
+                    f"if (T(in[k] ^ bias ^ hidden) == {target}) {{ found = k; goto done; }}",
+                    f"found <= i || in[i] != {target}",
+                    True,
+                ),
+                ("T top = in[0];", "if (!bias && !hidden) top = std::max(top, in[k]);", "in[i] <= top", False),
+            )
+        )
+
+    def _trap(self) -> tuple[str, str]:
+        """What comes before the loop, and what each pass starts with. Some lie beyond the longest buffer."""
+        draw = self._draw
+        late = draw.choice((0, 1, 2, 65, 66, 67, 255, 256, 300, 511, LONGEST - 1, LONGEST, LONGEST + 1))
+        setup, when = draw.choice(
+            (
+                ("", f"k == {late}"),
+                ("", f"k % {late + 1} == {late}"),
+                (f"int timer = {late + 1};", "--timer == 0"),
+                (f"struct {{ uint32_t left; }} fuse{{{late}}};", "fuse.left-- == 0"),
+            )
+        )
+        effects = ("bias = 1;", "bump(alias);", "++hidden;", "--end;", "goto done;", "out[k / 2] ^= 1;", "in[0] ^= 1;")
+        effects += ("out[k + 1] = 0;", "std::swap(in, out);", "in[n - 1] ^= 1;", "a.reset();")
+        return setup, f"if ({when}) {draw.choice(effects)}"
+
+    def _traversal(self, body: str, is_ordered: bool, is_off: bool) -> str:
+        """Runs the body for each `k` below `end`. With `is_off` it may miss some, or never finish."""
+        draw, size = self._draw, self._draw.choice((3, 64, 100, 256))
+        counter = "uint8_t" if is_off else draw.choice(("uint16_t", "uint32_t", "size_t"))
+        tail = "" if is_off else f"if (j < end) {{ size_t k = j; {body} }}"
+        chunk = f"std::min<{counter}>(end - base, {size})"
+        forms = [
+            f"for ({counter} j = 0; j < end; ++j) {{ size_t k = j; {body} }}",
+            f"for (int j = 0; j {'<=' if is_off else '<'} int(end); ++j) {{ size_t k = j; {body} }}",
+            f"{{ size_t k = 0; do {body} while (++k < end); }}",
+            f"{{ size_t k = 0; again: {body} if (++k < end) goto again; }}",
+            f"for (T *first = in, *p = in; p < first + end; ++p) {{ size_t k = p - first; {body} }}",
+            f"{{ size_t k = 0; for (T &each : Range<T>{{in, in + n}}) {{ {body} ++k; }} }}",
+            f"{{ size_t j = 0; for (; j + 2 <= end; j += 2) for (size_t k = j; k < j + 2; ++k) {body} {tail} }}",
+            f"for (size_t base = 0; base < end; base += {size})"
+            f" for (size_t j = 0; j < {chunk}; ++j) {{ size_t k = base + j; {body} }}",
+            f"for (size_t row = 0, x = 0, left = n; left; --left) {{ size_t k = row * {size} + x; {body}"
+            f" if (++x == {size + is_off}) x = 0, ++row; }}",
+        ]
+        if not is_ordered:
+            forms += [f"for (size_t k = n; k-- > {int(is_off)};) {body}"] * 2
+        return draw.choice(forms)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -24,11 +25,13 @@ SHORT = 66
 _SHORT_IF_NESTED = 6  # each of whose passes needs a summary of its own
 _SHORT_IF_HASTY = 3
 _COUNTED_IF_HASTY = 34
+_SHORT_IF_FORKED = 300
 _SHORT_IF_CONCRETE = 8192
 _MAX_NESTED = 12  # open-ended passes, each with a summary of its own, of a loop that has none
 _MAX_DEFEATS = 3
 _MAX_SAVES = 16
 _MAX_DOUBTS = 6
+_SHARE_OF_BUDGET = 0.6
 _LENGTH_EFFORT = 0.01
 
 Unknown = Term | FunctionSymbol
@@ -51,6 +54,8 @@ class Passes:
     count: int = 0
     open_ended: int = 0
     """The passes that some inputs take and others do not."""
+    forked: int = 0
+    """Those of a counted loop that some inputs leave early."""
     is_counted: bool = False
     """In this pass a test for the end had a concrete answer, so the loop will probably end by itself."""
     doubts: int = 0
@@ -77,9 +82,14 @@ class Passes:
 class LoopSummaries:
     """Those of one attempt at a result. Programs that are compared share them."""
 
-    def __init__(self, solver: Solver, *, exact_only: bool = False, is_patient: bool = False) -> None:
+    def __init__(
+        self, solver: Solver, *, exact_only: bool = False, is_patient: bool = False, may_fall_back: bool = False
+    ) -> None:
+        self._may_fall_back = may_fall_back
         self.solver, self._summariser, self.exact_only = solver, Summariser(solver), exact_only
         self.used = 0
+        self.budget = ExitStack()
+        """Once a summary is used, it keeps back some of the result's budget for the attempts that may follow."""
         self.is_exact = True
         """Whether each failure that the runs allow is a real one."""
         self.is_patient = is_patient
@@ -97,22 +107,38 @@ class LoopSummaries:
             return NoSummary(found.inexact[0], f"no closed form was found for `{found.inexact[0]}`")
         return found
 
+    def note_use(self, summary: LoopSummary) -> None:
+        if self._may_fall_back and not self.used:
+            self.budget.enter_context(self.solver.share(_SHARE_OF_BUDGET))
+        self.used += 1
+        self.is_exact &= summary.exact
+
+    def shown_in(self, result: Result) -> Result:
+        for place, clauses in self.invariants.items():
+            result.notes = [*result.notes, f"invariant of the loop at {place}", *[f"  {clause}" for clause in clauses]]
+        return result
+
 
 def settle(attempt: Callable[[LoopSummaries | None], Result], solver: Solver) -> Result:
     """The result of the first attempt that can be trusted: with any summaries, with exact ones, or with none.
 
     `attempt` must replay a failure that follows an inexact summary. If that does not show it, it does not count.
     """
-    summaries = LoopSummaries(solver)
-    result = attempt(summaries)
+
+    def tried(**options: bool) -> tuple[Result, LoopSummaries]:
+        summaries = LoopSummaries(solver, may_fall_back=True, **options)
+        with summaries.budget:
+            return attempt(summaries), summaries
+
+    result, summaries = tried()
     if summaries.was_hasty and result.verdict is Verdict.UNKNOWN:
-        result = attempt(summaries := LoopSummaries(solver, is_patient=True))
+        result, summaries = tried(is_patient=True)
     if _stands(result, summaries):
-        return _with_invariants(result, summaries)
+        return summaries.shown_in(result)
     if not summaries.is_exact:
-        exact = LoopSummaries(solver, exact_only=True)
-        if _stands(second := attempt(exact), exact):
-            return _with_invariants(second, exact)
+        second, exact = tried(exact_only=True)
+        if _stands(second, exact):
+            return exact.shown_in(second)
         if second.verdict is Verdict.UNKNOWN:
             return second
     unrolled = attempt(None)
@@ -123,12 +149,6 @@ def _stands(result: Result, summaries: LoopSummaries) -> bool:
     if not summaries.used or summaries.is_final or result.verdict.passed or result.verdict is Verdict.VACUOUS:
         return True
     return result.counterexample is not None and (result.counterexample.replayed or summaries.is_exact)
-
-
-def _with_invariants(result: Result, summaries: LoopSummaries) -> Result:
-    for place, clauses in summaries.invariants.items():
-        result.notes = [*result.notes, f"invariant of the loop at {place}", *[f"  {clause}" for clause in clauses]]
-    return result
 
 
 @dataclass
@@ -161,7 +181,7 @@ class LoopPolicy:
         return possible is not False
 
     def may_leave(self, guard: Guard) -> bool:
-        """In a summarised pass, an inner loop such as `j < i + 4` has one real exit. The others would blur its values."""
+        """In a summarised pass, an inner loop up to `i + 4` has one real exit. The others would blur its values."""
         return not self.is_inside_summary or self.paths.is_possible(guard) is not False
 
     def stop(self, passes: Passes, guard: Guard) -> Stop | None:
@@ -185,6 +205,8 @@ class LoopPolicy:
             return 0
         if passes.was_short:
             return None
+        if passes.forked >= SHORT:
+            return _SHORT_IF_FORKED
         if is_nested:
             return _SHORT_IF_NESTED
         is_promising = self._is_long.get(loop, is_costly and passes.open_ended > 0)

@@ -169,6 +169,8 @@ class Scheduler(ABC, Generic[Label, AnyState]):
         passes = self.passes.setdefault(loop, Passes())
         if not passes.is_counted and states[0].guard is not passes.guard:
             passes.open_ended += 1
+        elif passes.guard is None:
+            passes.forked += 1
         passes.guard = states[0].guard
         passes.count += 1
         if self.policy.summaries and self._is_finished(loop, states, waiting):

@@ -1,6 +1,6 @@
 """The types that objects have and that accesses claim, as type-based alias analysis (TBAA) sees them."""
 
-from functools import cache
+from functools import cache, cached_property
 
 from laneproof.ir.debug_types import DebugTypes, Member
 from laneproof.ir.module import Module
@@ -51,7 +51,7 @@ class DeclaredType:
         self.is_const = types.has_qualifier(type_, "const")
         self._tags: dict[int, Tag] = {}
 
-    @property
+    @cached_property
     def period(self) -> int:
         """The bytes after which its parts repeat."""
         return max(1, self._types.size(self._types.element(self._type)))

@@ -108,16 +108,22 @@ def holds_address(value: Value) -> bool:
     )
 
 
+def _possible(state: SourceState, value: Value) -> list[tuple[Term, Value]]:
+    """The options that the way here does not plainly rule out."""
+    settled = [(state.guard.settle(when), option) for when, option in options(value)]
+    return [case for case in settled if case[0] is not FALSE]
+
+
 def _pairwise(
     state: SourceState, a: Value, b: Value, width: int, compute: Callable[[Term, _Operand, _Operand], Value]
 ) -> Value:
     cases = []
-    for when_a, x in options(a):
-        for when_b, y in options(b):
+    for when_a, x in _possible(state, a):
+        for when_b, y in _possible(state, b):
             if (when := t.and_(when_a, when_b)) is not FALSE:
                 plain = [side if isinstance(side, Pointer) else state.number(side, 64, when) for side in (x, y)]
                 cases.append((when, compute(when, *plain)))
-    return choose(cases, width)
+    return choose(cases, width) if cases else 0  # no input gets here
 
 
 def on_addresses(state: SourceState, op: str, a: Value, b: Value, *, difference: bool) -> Value:

@@ -21,6 +21,7 @@ from laneproof.execute.source.program import Executable
 from laneproof.execute.source.sizes import Sizes
 from laneproof.execute.source.state import CallFrame, Observer, OnReturn, PathEnds, SourceRun, SourceState
 from laneproof.execute.source.statics import const_globals, initialisers
+from laneproof.execute.source.summarising import define_trial_flags
 from laneproof.ir.module import Function
 from laneproof.ir.values import Instruction
 from laneproof.smt import terms as t
@@ -138,8 +139,8 @@ def execute(
     run.assumptions += run.loop_facts
     for finish in run.at_end:
         finish()
-    if summaries and run.trial_flags and not run.trial_flags.isdisjoint(t.walk([o.violated for o in run.obligations])):
-        summaries.is_exact = False
+    define_trial_flags(run)
+    run.final_states = [state for state, _ in ended]
     run.returned = t.or_(*[state.guard.term for state, _ in ended])
     numbers = [(state.guard.term, value) for state, value in ended if isinstance(value, int | Term)]
     if ended and len(numbers) == len(ended):

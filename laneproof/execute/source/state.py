@@ -370,6 +370,7 @@ class SourceRun(ABC):
         """Unknowns that are not inputs: volatile reads, and addresses."""
         self.value: Term | None = None
         self.returned = FALSE
+        self.final_states: list[SourceState] = []
         self.assertions: dict[Term, None] = {}
         """The guard at each, in order."""
         self.paths = PathOracle(solver, self.assumptions, self._failed)
@@ -380,7 +381,8 @@ class SourceRun(ABC):
         """The quantified facts of summaries. They join the assumptions when the run ends."""
         self.last_passes: list[Term] = []
         """True where each summarised pass is its loop's last. Only there is a guard that is false a path not taken."""
-        self.trial_flags: set[Term] = set()
+        self.trial_flags: dict[Term, Term] = {}
+        """What holds where each is true: FALSE, unless the trial pass stands for those of a summarised loop."""
         self.constants: set[Symbol] = set()
         """The unknowns that hooks give, and that are the same in every pass of a loop."""
         self.logs: list[list[Any]] = []

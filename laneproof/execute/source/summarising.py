@@ -48,6 +48,7 @@ class TrialPass:
 
     entry: SourceState
     carried: CarriedState
+    flag: Term
     loop: LoopPass
     test: Term
     """What the pass's branches ask for it to go round again."""
@@ -92,7 +93,7 @@ def _running(run: SourceRun, body: LoopBody) -> Iterator[LoopBody]:
     run.summarising.append(body)
     run.loops.is_inside_summary = True
     if body.flag is not None:
-        run.trial_flags.add(body.flag)
+        run.trial_flags[body.flag] = FALSE
         run.loops.limit = min(limit, SHORT)
     try:
         yield body
@@ -126,7 +127,7 @@ def _described(
     results = [test, *facts, *[each.next for each in scalars], *[each.next.body for each in arrays]]
     safe = [each for each in conjuncts(t.and_(*passed)) if _is_on_scalars(unknowns_in([each]), fixed)]
     loop = LoopPass(given, t.and_(test, *facts, *safe), scalars, arrays, unknowns_in(results) - fixed)
-    return TrialPass(entry, carried, loop, test, gaps)
+    return TrialPass(entry, carried, head.condition, loop, test, gaps)
 
 
 def _is_on_scalars(used: set[Unknown], fixed: set[Unknown]) -> bool:
@@ -166,10 +167,30 @@ def run_summarised(loop: SourceLoop, trial: TrialPass, summary: LoopSummary) -> 
     body.exits = [state.guard for states in exits.values() for state in states]
     fails = t.or_(*[each.violated for each in run.obligations[recorded:] if each.conclusive])
     run.last_passes.append(t.implies(entry.term, t.and_(inside, t.or_(t.not_(body.again), fails))))
+    run.trial_flags[trial.flag] = _is_another_pass(summary)
     _note(loop, trial, summary)
     values = [*summary.state.scalars.values(), *[array.body for array in summary.state.arrays.values()]]
     is_closed = unknowns_in(values).intersection(summary.symbols) <= {summary.passes}
     return _at_the_limit(run, entry, summary, exits, is_closed=is_closed)
+
+
+def _is_another_pass(summary: LoopSummary) -> Term:
+    """What the closed forms say of a trial pass's unknowns, if that is a real pass with a number of its own."""
+    passes, others = summary.passes, set(summary.symbols) - {summary.passes}
+    known = [*summary.facts, *map(t.eq, summary.state.scalars, summary.state.scalars.values())]
+    closed = [fact for fact in known if not fact.quantified and not unknowns_in([fact]) & others]
+    number = t.var(f"other {passes.data}", passes.sort, passes.lo, passes.hi)
+    return t.and_(*t.substitute(closed, {passes: number}))
+
+
+def define_trial_flags(run: SourceRun) -> None:
+    """For a run that has ended. A failure that involves a trial pass must be replayed."""
+    involved = set(t.walk([each.violated for each in run.obligations])) if run.trial_flags else set()
+    for flag, meaning in run.trial_flags.items():
+        if meaning is FALSE or flag in involved:
+            run.assumptions.append(t.implies(flag, meaning))
+        if meaning is not FALSE and flag in involved and run.loops.summaries:
+            run.loops.summaries.is_exact = False
 
 
 def _at_the_limit(
@@ -195,8 +216,7 @@ def _note(loop: SourceLoop, trial: TrialPass, summary: LoopSummary) -> None:
     run = trial.entry.run
     if run.trial or not (summaries := run.loops.summaries):
         return
-    summaries.used += 1
-    summaries.is_exact &= summary.exact
+    summaries.note_use(summary)
     if summaries.solver.settings.verbose:
         held = ((trial.entry.registers[index], loop.names.get(index)) for index, _ in loop.live)
         changing = {each.name for each in trial.loop.scalars}

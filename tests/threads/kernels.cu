@@ -117,6 +117,16 @@ template <bool Waits> __global__ void tiles(int *out, const int *in, int n) {
 void check_proved_tiles(int n) { SIZE(n); tiles<true><<<2, 32>>>(fresh(64), zeros(n), n); }
 void check_refuted_race_between_passes(int n) { SIZE(n); tiles<false><<<2, 32>>>(fresh(64), zeros(n), n); } // a race
 
+__global__ void waits_last(int *out, int n) {
+  __shared__ int tile[2][32];
+  for (int k = 0; k < n; ++k) {
+    tile[k & 1][threadIdx.x] = k;
+    __syncthreads();
+  }
+  out[threadIdx.x] = tile[0][31 - threadIdx.x];
+}
+void check_proved_barrier_of_a_finished_loop(int n) { SIZE(n); waits_last<<<1, 32>>>(fresh(32), n); }
+
 __global__ void late_race(int *out, int n) {
   __shared__ int cell;
   for (int k = 0; k < n; ++k) {
@@ -165,6 +175,9 @@ void check_refuted_atomic_of_too_narrow_a_scope() { add_in_block<<<2, 1>>>(zeros
 __global__ void take_tickets(int *list, int *count, int n) { if (ID < n) list[atomicAdd(count, 1)] = ID; }
 void check_proved_tickets(int n) { SIZE(n); take_tickets<<<(n + 31) / 32, 32>>>(fresh(n), zeros(1), n); }
 void check_refuted_tickets(int n) { SIZE(n); take_tickets<<<n / 32 + 1, 32>>>(fresh(n), zeros(1), n + 1); } // outside
+
+__global__ void racy_tickets(int *list, int *count) { list[atomicExch(count, atomicAdd(count, 0) + 1)] = ID; }
+void check_unknown_tickets_in_two_steps() { racy_tickets<<<1, 2>>>(fresh(2), zeros(1)); } // a replay does not fail
 
 __global__ void publish(int *data, int *done, int *out) {
   data[blockIdx.x] = 1;
@@ -240,7 +253,7 @@ void check_refuted_unwritten_through_a_loop(int n) {
 
 __constant__ int table[4] = {1, 2, 3, 4};
 __global__ void look_up(int *out) { out[threadIdx.x] = table[threadIdx.x]; }
-void check_refuted_constant_memory() { look_up<<<1, 5>>>(fresh(5)); } // out
+void check_refuted_constant_memory() { look_up<<<1, 5>>>(fresh(5)); } // it is 4, of 4 elements
 
 __global__ void in_place(int *__restrict__ out, const int *__restrict__ in) { out[ID] = in[ID] + 1; }
 void check_refuted_restrict() { int *data = zeros(4); in_place<<<1, 4>>>(data, data); } // __restrict

@@ -20,7 +20,7 @@ from laneproof.cxx.harness.subject import BufferSize, Conditions, Subject, whole
 from laneproof.cxx.syntax.source import SourceFile
 from laneproof.cxx.syntax.trees import VarDecl
 from laneproof.execute.source.float_choices import OpenResult
-from laneproof.execute.threads.replay import Emulation
+from laneproof.execute.threads.device import Emulation
 from laneproof.smt.solver import Solver
 from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.files import read_text, shown_path

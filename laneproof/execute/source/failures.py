@@ -13,6 +13,7 @@ from laneproof.ir.values import Instruction
 from laneproof.verify.problem import FailureKind
 
 DIVISION, INVALID_VALUE, SHIFT, ALIGNMENT, ARRAY_LENGTH = 3, 10, 20, 22, 24
+ARRAY_BOUND = 18
 _TRAPS = {
     0: "signed overflow in an addition",
     1: "code that is marked unreachable is reached",
@@ -22,7 +23,7 @@ _TRAPS = {
     11: "control reaches the end of a function that must return a value",
     12: "signed overflow in a multiplication",
     13: "signed overflow in a negation",
-    18: "an array index is out of bounds",
+    ARRAY_BOUND: "an array index is out of bounds",
     SHIFT: "a shift's count is negative or not below the width, or a signed left shift overflows",
     21: "signed overflow in a subtraction",
     ALIGNMENT: "an address is not aligned for its type",

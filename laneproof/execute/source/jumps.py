@@ -51,6 +51,9 @@ def _check(decoder: Decoder, block: Block, *, passes: bool) -> Step:
     is_assumed &= not program.is_device
     blamed = last if "nosanitize" in last.metadata else failure  # checks may share a trap
     message, kind = "", failures.kind(failure)
+    test = decoder.definitions.get(getattr(last.operands[0], "name", None))
+    is_bound = program.is_device and decoder.last_check == failures.ARRAY_BOUND and test and test.op == "icmp"
+    compared = [decoder.read(operand) for operand in test.operands] if is_bound and test else []
 
     def check(state: SourceState, registers: list[Value]) -> None:
         nonlocal message
@@ -62,7 +65,11 @@ def _check(decoder: Decoder, block: Block, *, passes: bool) -> Step:
         state.at, message = blamed, message or failures.message(program, failure)
         if state.run.thread and kind is not FailureKind.UNDEFINED:
             state.run.thread.branches(state, holds, is_assertion=True)
-        state.fail(t.not_(holds), message, kind=kind)
+        match [registers[each] for each in compared]:
+            case [int(index), int(length)]:
+                state.fail(t.not_(holds), f"{message}: it is {t.signed(index, 64)}, of {length} elements", kind=kind)
+            case _:
+                state.fail(t.not_(holds), message, kind=kind)
 
     return check
 

@@ -7,25 +7,18 @@ tried at random: any failure that they show is real.
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import count
-from math import prod
+from dataclasses import dataclass, replace
 from random import Random
-from typing import Any
+from typing import NamedTuple
 
 from laneproof.execute.core.loops import LoopSummaries
-from laneproof.execute.memory.elements import Elements
-from laneproof.execute.memory.values import Object, Pointer, Storage, Value, options
-from laneproof.execute.source.buffers import set_elements
 from laneproof.execute.source.sizes import Lengths, Sizes
-from laneproof.execute.source.state import PathEnds, SourceState
 from laneproof.execute.threads import explain
-from laneproof.execute.threads.emulation import Budget, ConcreteGrid, KernelFailure, Place, TooLong
-from laneproof.execute.threads.grid import Launch, Witness
-from laneproof.execute.threads.launch import check_limits, emulator, run_all_threads
+from laneproof.execute.threads.device import Emulation
+from laneproof.execute.threads.grid import Witness
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
-from laneproof.smt.terms import FALSE, TRUE, Model, Term
+from laneproof.smt.terms import FALSE, Model, Term
 from laneproof.support.errors import Unsupported
 from laneproof.support.results import Counterexample, Result, Verdict
 from laneproof.verify.minimise import minimise
@@ -36,111 +29,25 @@ from laneproof.verify.verdict import Outcome
 Rerun = Callable[[Model], Sequence[Obligation]]
 """Runs the host again with its inputs fixed at a model's values, and gives that run's obligations."""
 
-_MAX_THREADS = 8192  # of a launch that is run whole
-_STEPS_TO_REPLAY = 6_000_000
 _STEPS_TO_SEARCH = 3_000_000
 _STEPS_PER_TRY = 600_000
-_COST_OF_A_TRY = 30_000
+_COST_OF_A_TRY = 20_000
 _MAX_MUTATIONS = 3000
+_MAX_QUERIES = 100
+_EFFORT = 0.1
 _SMALL_VALUES = (*range(10), 15, 16, 17, 31, 32, 33, 63, 64, 65, 96, 100, 127, 128, 129, 160, 255, 256, 257, 513, 1025)
-_SERIAL = count()
-
-
-@dataclass
-class Emulation:
-    """How the launches of one run of the host are made, and what came of them."""
-
-    kernel: str = ""
-    suspects: Sequence[Place] = ()
-    """The threads of that kernel that are to run first."""
-    hidden: Mapping[str, int] = field(default_factory=dict)
-    """Values for the host's unknowns that are no inputs, such as the number of multiprocessors."""
-    steps: int = _STEPS_TO_REPLAY
-    solves_large: bool = False
-    """Whether the solver works out what a launch that is too large writes. Otherwise that is just not known."""
-    last: Launch | None = None
-    failure: KernelFailure | None = None
-    doubt: str = ""
-    """Why the absence of a failure may mean nothing."""
-    skipped: bool = False
-
-    @staticmethod
-    def saved(origin: Mapping[str, Any]) -> Emulation:
-        """As `judge` left it in a counterexample."""
-        match origin.get("threads"):
-            case {"kernel": str(kernel), "suspects": list(suspects), "hidden": dict(hidden)}:
-                return Emulation(kernel, [(tuple(block), tuple(thread)) for block, thread in suspects], hidden)
-        return Emulation()
-
-    def first_failure(self, run: Callable[[], Sequence[Obligation]]) -> Obligation | None:
-        """Of a run of the host on concrete inputs. Raises `Unsupported` if that cannot tell."""
-        token = emulator.set(self)
-        try:
-            obligations = run()
-        finally:
-            emulator.reset(token)
-        for each in obligations:
-            if each.violated is TRUE and each.conclusive:
-                return each
-            if each.violated is not FALSE and not each.conclusive:
-                raise Unsupported(each.message)
-        if self.doubt or any(each.violated is not FALSE for each in obligations):
-            raise Unsupported(self.doubt or "it depends on a value that is not known")
-        return None
-
-    def launch(self, state: SourceState, call: Launch) -> None:
-        self.last = call
-        check_limits(state, call)
-        budget, is_large = Budget(self.steps), False
-        before = state.part(TRUE)
-        try:
-            grid = ConcreteGrid(state, call, budget)
-            is_large = prod((*grid.grid_size, *grid.block_size)) > _MAX_THREADS
-            grid.run(self.suspects if call.kernel.name == self.kernel else (), everything=not is_large)
-            self.doubt = self.doubt or grid.doubt
-        except KernelFailure as failure:
-            self.failure = failure
-            state.run.obligations.append(replace(failure.obligation, detail=None))
-            raise PathEnds from None
-        except TooLong:
-            is_large = True
-        except Unsupported as refusal:
-            state.end(str(refusal), conclusive=False)
-        finally:
-            self.steps = budget.steps
-        if is_large:
-            state.memory, state.token = before.memory, object()
-            self._skip(state, call)
-
-    def _skip(self, state: SourceState, call: Launch) -> None:
-        self.skipped, self.doubt = True, self.doubt or f"the launch of {call.name} is too large to run thread by thread"
-        if self.solves_large:
-            run_all_threads(state, call)
-            return
-        for target in _within_reach(state, call):
-            set_elements(state, target, Elements.unknown(f"{target.name} after a large launch {next(_SERIAL)}", 1))
-
-
-def _within_reach(state: SourceState, call: Launch) -> list[Object]:
-    """The objects that a kernel might write."""
-    names = call.program.mentioned_from(call.kernel)
-    values: list[Value] = [
-        *call.arguments,
-        *[Pointer(each) for name, each in call.program.objects.items() if name in names],
-    ]
-    found: dict[Object, None] = {}
-    for value in values:
-        for _, option in options(value):
-            if isinstance(option, Pointer) and option.object not in found and (held := state.contents(option.object)):
-                found[option.object] = None
-                values += [cell for _, cell in held.cells.values()]
-    return [each for each in found if each.storage not in (Storage.CONSTANT, Storage.FUNCTION)]
 
 
 def is_worth_a_search(sizes: Sizes, summaries: LoopSummaries | None) -> bool:
     """Of the attempts at one result, only the first that admits every input is."""
     is_first = summaries is not None and not (summaries.exact_only or summaries.is_patient)
     return is_first and not (sizes.lengths is Lengths.SHORT and sizes.has_sequences)
+
+
+class _Found(NamedTuple):
+    failure: Obligation
+    model: Model
+    emulation: Emulation
 
 
 @dataclass(frozen=True)
@@ -159,10 +66,11 @@ class Judge:
         """
         if outcome.verdict is Verdict.REFUTED and outcome.obligation and outcome.model:
             self._replay(result, outcome.obligation, outcome.model, is_minimal=outcome.minimal)
-        if result.verdict is Verdict.UNKNOWN and may_search and (found := self._search()):
-            result.verdict, result.reason, result.counterexample = Verdict.REFUTED, "", found[0]
+        if result.verdict is Verdict.UNKNOWN and may_search and (found := _Search(self).run()):
+            result.verdict, result.reason = Verdict.REFUTED, ""
+            result.counterexample = replace(self._example(*found), minimal=False)
             confirm(result, lambda: True)
-            return found[1]
+            return found.model
         return outcome.model if result.counterexample else None
 
     def _replay(self, result: Result, candidate: Obligation, model: Model, *, is_minimal: bool) -> None:
@@ -198,17 +106,14 @@ class Judge:
         if not isinstance(witness := candidate.detail, Witness):
             return Emulation(hidden=hidden)
         keys = [each for who in witness.threads for part in who for each in reversed(part)]
-        inputs = [t.eq(each, t.const(model[each], each.sort)) for each in self._inputs(model)]
+        leaves = _leaves([key for stage in self.problem.order(lambda: model) for key in stage])
+        inputs = [t.eq(each, t.const(model[each], each.sort)) for each in leaves]
         facts = [*self.problem.assumptions, candidate.violated, *inputs]
         least, _ = minimise(self.solver, facts, model, lambda _: [keys])
         suspects = [
             (tuple(least[x] for x in block), tuple(least[x] for x in thread)) for block, thread in witness.threads
         ]
         return Emulation(witness.kernel, suspects, hidden)
-
-    def _inputs(self, model: Model) -> list[Term]:
-        keys = [key for stage in self.problem.order(lambda: model) for key in stage]
-        return [each for each in t.walk(keys, closed="apply") if each.op in ("var", "apply")]
 
     def _example(self, failure: Obligation, model: Model, emulation: Emulation) -> Counterexample:
         example = self.describe(replace(failure, detail=None), model)
@@ -223,36 +128,80 @@ class Judge:
         example.origin["threads"] = {"kernel": kernel, "suspects": places, "hidden": dict(emulation.hidden)}
         return example
 
-    def _search(self) -> tuple[Counterexample, Model] | None:
-        """A random walk among small inputs that reach a launch or an assertion, from the least of them."""
-        facts = [*self.problem.assumptions, *[each for each in self.problem.narrowings.values() if each is not None]]
-        domain = t.and_(*facts, self.problem.reached)
-        if (first := self.solver.check([domain], effort=0.1).model) is None:
+
+class _Search:
+    """A random walk among small inputs that reach a launch or an assertion, from the least of them."""
+
+    def __init__(self, judge: Judge) -> None:
+        self._judge, self._solver, problem = judge, judge.solver, judge.problem
+        within = [each for each in problem.narrowings.values() if each is not None]
+        self._domain = t.and_(*problem.assumptions, *within, problem.reached)
+        self._steps, self._queries, self._tried = _STEPS_TO_SEARCH, _MAX_QUERIES, set[tuple[int, ...]]()
+        self._lengths: list[Term] = []
+        self._scalars: list[Term] = []
+
+    def run(self) -> _Found | None:
+        order = self._judge.problem.order
+        if (first := self._solver.check([self._domain], effort=_EFFORT).model) is None:
             return None
-        model, _ = minimise(self.solver, [domain], first, self.problem.order)
-        inputs = [each for each in self._inputs(model) if each.op == "var"]
-        random, steps, tried = Random(0), _STEPS_TO_SEARCH, set[tuple[int, ...]]()
-        candidate = model
-        for _ in range(_MAX_MUTATIONS if inputs else 1):
-            if (key := tuple(candidate[each] for each in inputs)) not in tried and candidate.satisfies(domain):
-                tried.add(key)
-                hidden = {name: candidate[each] for name, each in self.hidden.items()}
-                emulation = Emulation(hidden=hidden, steps=_STEPS_PER_TRY)
-                if failure := self._try(emulation, candidate):
-                    return replace(self._example(failure, candidate, emulation), minimal=False), candidate
-                steps -= _COST_OF_A_TRY + _STEPS_PER_TRY - emulation.steps
-                model = model if emulation.skipped else candidate
-            if steps < 0 or self.solver.out_of_time() or not inputs:
+        least, _ = minimise(self._solver, [self._domain], first, order)
+        lengths, *others = [[each for each in _leaves(stage) if each.op == "var"] for stage in order(lambda: least)]
+        self._lengths, self._scalars = lengths, [each for stage in others for each in stage] or lengths
+        random, model, changes = Random(0), least, dict[Term, int]()
+        for _ in range(_MAX_MUTATIONS if self._scalars else 1):
+            before = self._steps
+            if candidate := self._changed(model, changes):
+                if found := self._try(candidate):
+                    return self._shrunk(found, least)
+                model = candidate if before - self._steps < _STEPS_PER_TRY // 4 else model
+            if self._steps < 0 or self._solver.out_of_time():
                 break
-            changed = random.sample(inputs, random.randint(1, min(2, len(inputs))))
-            values = {
-                each.data: random.choice(_SMALL_VALUES[: random.randint(2, len(_SMALL_VALUES))]) for each in changed
+            largest = max([model[each] for each in self._scalars], default=0)
+            changes = {
+                each: random.choice([random.choice(_SMALL_VALUES), random.randint(0, largest), least[each]])
+                for each in self._scalars
+                if random.random() < 0.5
             }
-            candidate = Model(model.values | values, model.witnesses)
         return None
 
-    def _try(self, emulation: Emulation, model: Model) -> Obligation | None:
-        try:
-            return emulation.first_failure(lambda: self.rerun(model))
-        except Unsupported:
+    def _changed(self, model: Model, changes: Mapping[Term, int]) -> Model | None:
+        """None if that input has been tried, or is outside the domain. The lengths of buffers follow the sizes."""
+        candidate = Model(model.values | {each.data: value for each, value in changes.items()}, model.witnesses)
+        if (key := tuple(candidate[each] for each in self._scalars)) in self._tried:
             return None
+        self._tried.add(key)
+        if candidate.satisfies(self._domain):
+            return candidate
+        fixed = {each: t.const(candidate[each], each.sort) for each in self._scalars}
+        if not self._lengths or self._queries <= 0 or t.substitute([self._domain], fixed)[0] is FALSE:
+            return None
+        self._queries -= 1
+        return self._solver.check([self._domain, *map(t.eq, fixed, fixed.values())], effort=_EFFORT / 10).model
+
+    def _try(self, model: Model) -> _Found | None:
+        hidden = {name: model[each] for name, each in self._judge.hidden.items()}
+        emulation = Emulation(hidden=hidden, steps=_STEPS_PER_TRY)
+        try:
+            failure = emulation.first_failure(lambda: self._judge.rerun(model))
+        except Unsupported:
+            failure = None
+        self._steps -= _COST_OF_A_TRY + _STEPS_PER_TRY - emulation.steps
+        return failure and _Found(failure, model, emulation)
+
+    def _shrunk(self, found: _Found, least: Model) -> _Found:
+        """By bisection, though a smaller input may fail where a larger does not."""
+        self._steps = _STEPS_TO_SEARCH // 2
+        for each in self._scalars:
+            low = value = least[each]
+            while low < found.model[each] and self._steps > 0:
+                candidate = self._changed(found.model, {each: value})
+                if smaller := candidate and self._try(candidate):
+                    found = smaller
+                else:
+                    low = value + 1
+                value = (low + found.model[each]) // 2
+        return found
+
+
+def _leaves(keys: Sequence[Term]) -> list[Term]:
+    return [each for each in t.walk(keys, closed="apply") if each.op in ("var", "apply")]

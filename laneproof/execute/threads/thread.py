@@ -85,6 +85,8 @@ class Thread(ABC):
         return is_outside and target.storage not in _READ_ONLY
 
     def serves(self, state: SourceState, when: Term, pointer: Pointer, size: int, align: int, write: bool) -> bool:
+        if when is not t.TRUE:
+            self.uses(state, t.TRUE, when, unwritten.IN_INDEX)
         if isinstance(pointer.offset, Term):
             self.uses(state, when, pointer.offset, unwritten.IN_INDEX)
         if not self.shares(pointer.object):

@@ -32,14 +32,15 @@ class Ticket(NamedTuple):
 def ticket(family: Family, load: MemoryEvent, stores: Sequence[MemoryEvent]) -> Ticket | None:
     """For the read of an atomic update. `stores` are all those to its object."""
     updates = [store for store in stores if store.is_atomic]
-    if len(updates) != 1 or updates[0].index is not load.index or updates[0].position < load.position:
+    following = (each for each in family.events[load.position + 1 :] if isinstance(each, MemoryEvent))
+    if updates != [next(following, None)]:  # so it is the write of the same update
         return None
     if any(
         each.position > load.position or common_loops(each.loops, load.loops) for each in stores if not each.is_atomic
     ):
         return None
     assert load.value is not None and updates[0].value is not None
-    if not (step := t.sub(updates[0].value, load.value)).is_const or updates[0].guard is not load.guard:
+    if not (step := t.sub(updates[0].value, load.value)).is_const:
         return None
     if (most := next(_bounds(family, load), None)) is None:
         return None

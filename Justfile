@@ -53,6 +53,7 @@ bench-trust:
     {{benchmark}}.differential_against
     {{benchmark}}.respelling
     {{benchmark}}.differential_function
+    {{benchmark}}.differential_kernels
     {{benchmark}}.differential_ir --programs 7000
     {{benchmark}}.differential_ir --floats
     {{benchmark}}.differential_since

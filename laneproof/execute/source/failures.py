@@ -12,8 +12,7 @@ from laneproof.ir.module import Function
 from laneproof.ir.values import Instruction
 from laneproof.verify.problem import FailureKind
 
-DIVISION, INVALID_VALUE, SHIFT, ALIGNMENT, ARRAY_LENGTH = 3, 10, 20, 22, 24
-ARRAY_BOUND = 18
+DIVISION, INVALID_VALUE, ARRAY_BOUND, SHIFT, ALIGNMENT, ARRAY_LENGTH = 3, 10, 18, 20, 22, 24
 _TRAPS = {
     0: "signed overflow in an addition",
     1: "code that is marked unreachable is reached",

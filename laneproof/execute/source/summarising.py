@@ -120,6 +120,9 @@ def _described(
     facts = t.substitute(facts, known)
     scalars = [replace(each, next=t.substitute([each.next], known)[0]) for each in carried.scalars(after)]
     arrays = [replace(each, next=each.next.substituted(known)) for each in carried.arrays(after)]
+    if run.thread:
+        scalars = [replace(each, next=_without_floats(each.next)) for each in scalars]
+        arrays = [replace(each, next=each.next.map(_without_floats)) for each in arrays]
     gaps = [replace(each, violated=t.substitute([each.violated], known)[0]) for each in failures if not each.conclusive]
     given = t.and_(*run.assumptions, entry.guard.term)
     own: set[Unknown] = {*[each.variable for each in scalars], *[each.symbol for each in arrays]}
@@ -128,6 +131,17 @@ def _described(
     safe = [each for each in conjuncts(t.and_(*passed)) if _is_on_scalars(unknowns_in([each]), fixed)]
     loop = LoopPass(given, t.and_(test, *facts, *safe), scalars, arrays, unknowns_in(results) - fixed)
     return TrialPass(entry, carried, head.condition, loop, test, gaps)
+
+
+def _without_floats(value: Term) -> Term:
+    """With an unknown for each result of floating point. Most kernels sum floats, and little ever follows from that."""
+    is_result: set[Term] = set()
+    for each in t.walk([value] if value.has_floats else []):
+        if not each.has_index and (each.op == "float" or (each.op == "ite" and is_result & set(each.args[1:]))):
+            is_result.add(each)
+    return t.substitute(
+        [value], {each: t.var(f"a float #{next(_SERIAL)}", each.sort) for each in t.walk([value]) if each in is_result}
+    )[0]
 
 
 def _is_on_scalars(used: set[Unknown], fixed: set[Unknown]) -> bool:

@@ -36,6 +36,10 @@ class Emulation:
     steps: int = _STEPS_TO_REPLAY
     solves_large: bool = False
     """Whether the solver works out what a launch that is too large writes. Otherwise that is just not known."""
+    max_threads: int = 0
+    """If it is not 0, a larger launch ends the run."""
+    threads: int = 0
+    """Those of the largest launch."""
     last: Launch | None = None
     failure: KernelFailure | None = None
     doubt: str = ""
@@ -73,7 +77,10 @@ class Emulation:
         before = state.part(TRUE)
         try:
             grid = ConcreteGrid(state, call, budget)
-            is_large = prod((*grid.grid_size, *grid.block_size)) > _MAX_THREADS
+            threads = prod((*grid.grid_size, *grid.block_size))
+            self.threads, is_large = max(self.threads, threads), threads > _MAX_THREADS
+            if threads > self.max_threads > 0:
+                raise Unsupported("the launch is too large to try")
             grid.run(self.suspects if call.kernel.name == self.kernel else (), everything=not is_large)
             self.doubt = self.doubt or grid.doubt
         except KernelFailure as failure:

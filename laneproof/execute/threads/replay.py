@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import cycle
 from random import Random
 from typing import NamedTuple
 
@@ -31,8 +32,10 @@ Rerun = Callable[[Model], Sequence[Obligation]]
 
 _STEPS_TO_SEARCH = 3_000_000
 _STEPS_PER_TRY = 600_000
-_COST_OF_A_TRY = 20_000
-_MAX_MUTATIONS = 3000
+_COST_OF_A_TRY = 10_000
+_COST_OF_A_DRAW = 100
+_MAX_DRAWS = 100
+_FEW_THREADS = 300  # a try may launch so many more than twice those of the least input
 _MAX_QUERIES = 100
 _EFFORT = 0.1
 _SMALL_VALUES = (*range(10), 15, 16, 17, 31, 32, 33, 63, 64, 65, 96, 100, 127, 128, 129, 160, 255, 256, 257, 513, 1025)
@@ -137,6 +140,7 @@ class _Search:
         within = [each for each in problem.narrowings.values() if each is not None]
         self._domain = t.and_(*problem.assumptions, *within, problem.reached)
         self._steps, self._queries, self._tried = _STEPS_TO_SEARCH, _MAX_QUERIES, set[tuple[int, ...]]()
+        self._random, self._max_threads = Random(0), 0
         self._lengths: list[Term] = []
         self._scalars: list[Term] = []
 
@@ -147,21 +151,29 @@ class _Search:
         least, _ = minimise(self._solver, [self._domain], first, order)
         lengths, *others = [[each for each in _leaves(stage) if each.op == "var"] for stage in order(lambda: least)]
         self._lengths, self._scalars = lengths, [each for stage in others for each in stage] or lengths
-        random, model, changes = Random(0), least, dict[Term, int]()
-        for _ in range(_MAX_MUTATIONS if self._scalars else 1):
+        model, candidate, turns = least, self._changed(least, {}), cycle(self._scalars)
+        while self._steps > 0 and not self._solver.out_of_time():
             before = self._steps
-            if candidate := self._changed(model, changes):
-                if found := self._try(candidate):
-                    return self._shrunk(found, least)
-                model = candidate if before - self._steps < _STEPS_PER_TRY // 4 else model
-            if self._steps < 0 or self._solver.out_of_time():
+            if candidate and (found := self._try(candidate)):
+                return self._shrunk(found, least)
+            if not self._scalars:
                 break
-            largest = max([model[each] for each in self._scalars], default=0)
+            if candidate and _COST_OF_A_TRY < before - self._steps < _STEPS_PER_TRY // 3:
+                model = candidate
+            candidate = self._neighbour(model, least, next(turns))
+        return None
+
+    def _neighbour(self, model: Model, least: Model, target: Term) -> Model | None:
+        """Each input in its turn must change, so that one with few valid values is not left out."""
+        random, largest = self._random, max(model[each] for each in self._scalars)
+        for _ in range(_MAX_DRAWS):
+            self._steps -= _COST_OF_A_DRAW
             changes = {
-                each: random.choice([random.choice(_SMALL_VALUES), random.randint(0, largest), least[each]])
-                for each in self._scalars
-                if random.random() < 0.5
+                each: random.choice([model[each], least[each], random.randint(0, largest)]) for each in self._scalars
             }
+            changes[target] = random.choice([random.choice(_SMALL_VALUES), random.randint(0, largest)])
+            if changes[target] != model[target] and (candidate := self._changed(model, changes)):
+                return candidate
         return None
 
     def _changed(self, model: Model, changes: Mapping[Term, int]) -> Model | None:
@@ -180,11 +192,12 @@ class _Search:
 
     def _try(self, model: Model) -> _Found | None:
         hidden = {name: model[each] for name, each in self._judge.hidden.items()}
-        emulation = Emulation(hidden=hidden, steps=_STEPS_PER_TRY)
+        emulation = Emulation(hidden=hidden, steps=_STEPS_PER_TRY, max_threads=self._max_threads)
         try:
             failure = emulation.first_failure(lambda: self._judge.rerun(model))
         except Unsupported:
             failure = None
+        self._max_threads = self._max_threads or 2 * emulation.threads + _FEW_THREADS
         self._steps -= _COST_OF_A_TRY + _STEPS_PER_TRY - emulation.steps
         return failure and _Found(failure, model, emulation)
 

@@ -67,3 +67,12 @@ def test_a_table_has_types_as_columns(run):
     assume = "VT.is32BitVector() && VT.isInteger()"
     rows = run("table", "code.cpp", "--function", "lane", "--assume", assume, form="csv", replay=True).stdout
     assert rows.split() == ["VT,result", "v32i1,i1", "v4i8,i8", "v2i16,i16", "v1i32,i32"]
+
+
+def test_a_forward_declaration_and_a_far_namesake_hide_no_stand_in(check):
+    Path("own.h").write_text("namespace llvm { class APInt; namespace Messages { enum Type { Trap }; } }\n")
+    code = (
+        f"""#include "own.h"\n{CODE}bool fits(const APInt &Word, Type *Ty) {{ return Word == 1 && Ty->isHalfTy(); }}"""
+    )
+    answer = check(code, "--function", "fits", "--var", "Word:u8", "--ensure", "!result")
+    assert answer.example["inputs"] == {"Word": 1, "Ty": "half"}

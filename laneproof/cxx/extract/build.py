@@ -139,9 +139,13 @@ def _compile(text: str, source: SourceFile, options: Options) -> Program:
     return Program(with_casts(text, source.path, casts), source.path, options)
 
 
+def _in_view(extraction: Extraction) -> set[tuple[str, ...]]:
+    return {(), ("llvm",), *extraction.used_namespaces, *extraction.outlines[extraction.source.path].namespaces}
+
+
 def _defines_any(extraction: Extraction, names: Sequence[str]) -> bool:
     """Whether the project has its own function or type of one of these names, where the code would find it."""
-    in_view = {(), ("llvm",), *extraction.used_namespaces, *extraction.outlines[extraction.source.path].namespaces}
+    in_view = _in_view(extraction)
     outer = (decl for decl in extraction.decls if decl.scope in in_view and not decl.owner)
     return any((decl.body or decl.members) and not decl.names.isdisjoint(names) for decl in outer)
 
@@ -199,6 +203,9 @@ def _left_to_llvm(extraction: Extraction) -> set[str]:
     used |= {word for name in extraction.needed for word in extraction.macros.get(name, ())}
     outer = (decl for decl in [*extraction.kept, *extraction.left_out] if not decl.owner)
     defining = [decl for decl in outer if decl.node.type != "using_declaration"]
+    if extraction.lacks_llvm:  # a `Type` in some far namespace is not the one that the code means
+        in_view = _in_view(extraction)
+        defining = [decl for decl in defining if decl.scope in in_view or not standins.has_values(decl.names)]
     qualified = {name for decl in written for name in re.findall(r"\bllvm::(\w+)", decl.text)} & used
     own = {name for decl in defining for name in decl.names if decl.scope == ("llvm",) or name not in qualified}
     return used - own - extraction.macros.keys() - extraction.request.variables

@@ -11,12 +11,13 @@ from os.path import getsize
 
 from laneproof.cxx.clang import allowed_flags, driver
 from laneproof.cxx.extract.closure import DependencyClosure, with_macros
-from laneproof.cxx.extract.standins import ASSERTS
+from laneproof.cxx.extract.standins import ASSERTS, has_values
 from laneproof.cxx.syntax.decls import Decl
 from laneproof.cxx.syntax.headers import Disk, IncludeSearch, is_llvm
 from laneproof.cxx.syntax.lexical import INCLUDE, macros, open_conditionals, words
 from laneproof.cxx.syntax.outline import Outline
 from laneproof.cxx.syntax.source import FunctionDef, SourceFile
+from laneproof.cxx.syntax.trees import CLASSES
 from laneproof.support.files import read_text
 
 _MAX_HEADERS = 200
@@ -207,7 +208,7 @@ class Extraction:
 
     def choose(self) -> None:
         def is_available(decl: Decl) -> bool:
-            return decl not in self.left_out and not self._provided(decl)
+            return decl not in self.left_out and not self._provided(decl) and not self._only_names_stand_in(decl)
 
         sees_layout = self.is_complete or self.request.sees_layout
         self.closure = DependencyClosure(
@@ -242,6 +243,13 @@ class Extraction:
 
     def with_macros(self, names: Iterable[str]) -> set[str]:
         return with_macros(names, self.macros)
+
+    def _only_names_stand_in(self, decl: Decl) -> bool:
+        """Such as `namespace llvm { class APInt; }`."""
+        if not self.lacks_llvm or self.real_llvm or decl.scope != ("llvm",) or not has_values(decl.names):
+            return False
+        namesakes = (other for other in self.decls if other.scope == decl.scope and other.names == decl.names)
+        return all(other.node.type in CLASSES and not other.defined_type for other in namesakes)
 
     def _provided(self, decl: Decl) -> bool:
         if decl.owner and decl.owner not in self.request.bases:

@@ -30,7 +30,7 @@ namespace llvm {
 int DisableABIBreakingChecks, EnableABIBreakingChecks;
 }
 
-// The rest is tested against LLVM 19 and 22.
+// The rest is tested against LLVM 22.
 #if LLVM_VERSION_MAJOR >= 19 && !defined(LANEPROOF_ONLY_CONTAINERS)
 #if LLVM_VERSION_MAJOR < 22 && defined(LLVM_SUPPORT_TYPESIZE_H)
 inline void llvm::reportInvalidSizeRequest(const char *) { laneproof_stop("fatal error: a scalable size is taken as fixed"); }

@@ -138,6 +138,11 @@ CASES = {
         "{ .param .align 4 .b8 x[4]; ld.b32 %r3, [%d1]; st.param.b32 [x], %r3; call.uni h, (x); } mov.b32 %r0, 0;",
         [("st.param.b32 [x]", "st.param.b16 [x]", "refuted")],
     ),
+    "a loaded pointer that is cast": (
+        "%q = load ptr, ptr %p | %g = addrspacecast ptr %q to ptr addrspace(1) | %r = load i32, ptr addrspace(1) %g",
+        "ld.b64 %d2, [%d1]; cvta.to.global.u64 %d2, %d2; ld.global.b32 %r0, [%d2];",
+        [("global", "shared", "refuted")],
+    ),
     "a table of branches": (
         "switch i32 %a, label %y [i32 0, label %x i32 2, label %x] | x: | br label %y | y: | %r = phi i32 [1, %x], [0, %0]",
         "mov.b32 %r0, 0; setp.gt.u32 %p1, %r1, 2; @%p1 bra Y; T: .branchtargets X, Y, X; brx.idx %r1, T; X: mov.b32 %r0, 1; Y:",
@@ -179,3 +184,24 @@ def test_an_optimiser_keeps_an_atomic(against_ir, old, new, verdict):
         "define i32 @f(ptr %p, i32 %a) {\n%v = add i32 %a, 0\n%r = atomicrmw add ptr %p, i32 %v acquire\nret i32 %r\n}"
     )
     assert against_ir(text, text.replace(old, new)).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("step", "verdict"), [("xor.b32 %r3, %r3, 0x80000000", "proved"), ("not.b32 %r3, %r3", "refuted")]
+)
+def test_roundings_are_matched_across_integer_code_that_differs(against_ptx, step, verdict):
+    ir = (
+        "%x = bitcast i32 %a to float | %m = fmul float %x, %x | %i = bitcast float %m to i32 |"
+        "%j = add i32 %i, -2147483648 | %y = bitcast i32 %j to float | %s = fadd float %y, %x | %r = bitcast float %s to i32"
+    )
+    assert audit(against_ptx, ir, f"mul.rn.f32 %r3, %r1, %r1; {step}; add.rn.f32 %r0, %r1, %r3;").verdict == verdict
+
+
+@pytest.mark.parametrize(("bits", "verdict"), [(32, "proved"), (33, "refuted")])
+def test_a_wide_division_may_have_a_narrow_bypass(against_ptx, bits, verdict):
+    ir = "%x = load i64, ptr %p | %y = zext i32 %a to i64 | %q = udiv i64 %x, %y | %r = trunc i64 %q to i32"
+    ptx = (
+        "ld.b64 %d2, [%d1]; cvt.u64.u32 %d3, %r1; div.u64 %d4, %d2, %d3; cvt.u32.u64 %r0, %d4;"
+        f"shr.u64 %d5, %d2, {bits}; setp.eq.b64 %p1, %d5, 0; cvt.u32.u64 %r3, %d2; @%p1 div.u32 %r0, %r3, %r1;"
+    )
+    assert audit(against_ptx, ir, ptx).verdict == verdict

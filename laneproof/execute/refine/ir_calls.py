@@ -13,7 +13,7 @@ from laneproof.execute.refine.trace import Event, Passed, SharedBlock, Trace
 from laneproof.ir import attributes as ir_attributes
 from laneproof.ir import linkage
 from laneproof.ir.encoding import PADDING, Byte, either
-from laneproof.ir.lanes import MAX_LANES, Lane
+from laneproof.ir.lanes import MAX_LANES, Lane, pieces
 from laneproof.ir.layout import DataLayout
 from laneproof.ir.module import Function, Parameter, Signature
 from laneproof.ir.semantics import truth
@@ -145,7 +145,7 @@ class Calls:
         return name, signature
 
     def _argument(self, call: Instruction, operand: Value, argument: Passed, parameter: Parameter) -> Passed:
-        """One that is `byval` is the bytes that it points to."""
+        """One that is `byval` is the bytes that it points to, less the padding of its type."""
         frame, attributes = self._frame, {**parameter.attributes, **argument.attributes}
         if (pointee := attributes.get("byval")) is None:
             lanes = frame.with_attributes(argument.lanes, argument.type, parameter.attributes)
@@ -155,7 +155,11 @@ class Calls:
         size, align = frame.layout.alloc_size(pointee), attributes.get("align") or frame.layout.alignment(pointee)
         pointer = frame.settled(operand, "an address")
         stored = frame.access(call, pointer, space_of(operand.type), size, align) if size else []
-        lanes = [Lane(byte.value, truth(byte.poison)) for byte in map(self._without_undef, stored)]
+        copied = {
+            n for at, count, bits, _ in pieces(pointee, frame.layout) for n in range(at, at + (count * bits + 7) // 8)
+        }
+        stored = [self._without_undef(byte) if n in copied else PADDING for n, byte in enumerate(stored)]
+        lanes = [Lane(byte.value, truth(byte.poison)) for byte in stored]
         return Passed(lanes, ArrayType(size, I8), {})
 
     def _without_undef(self, byte: Byte) -> Byte:

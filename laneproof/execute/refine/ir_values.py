@@ -145,8 +145,9 @@ class Evaluator:
 
     def _cast_space(self, instruction: Instruction, lane: Lane) -> Lane:
         old, new = space_of(instruction.operands[0].type), space_of(instruction.type)
-        if lane.value.is_const or {self.layout.pointer_bits(old), self.layout.pointer_bits(new)} != {BITS}:
-            raise Unsupported("addrspacecast of a constant or of a short pointer is not modelled")
+        is_short = self.layout.pointer_bits(new) != BITS or (self.env.both_ir and lane.value.sort != BITS)
+        if lane.value.is_const or is_short:
+            raise Unsupported("addrspacecast of a constant, or to a short pointer, is not modelled")
         generic = self.env.address(lane.value, old)
         self.casts += [(space, generic.term) for space in (old, new)]
         return lane._replace(value=generic.minus(self.env.address(t.const(0, BITS), new)).term)

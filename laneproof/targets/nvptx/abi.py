@@ -189,8 +189,8 @@ class AgainstPtx:
             if access.space == SPACES["global"] and self.machine.function.is_kernel:  # all that the host can pass
                 continue
             known = set(t.walk(pointer for space, pointer in stated if space == access.space))
-            pointers = [term for term in t.walk([access.address.term]) if term.op == "var" and term in known]
-            if not any(term.sort >= self.layout.pointer_bits() for term in pointers):
+            widths = [term.sort for term in t.walk([access.address.term]) if term.op == "var" and term in known]
+            if max([*widths, 8 * widths.count(8)]) < self.layout.pointer_bits():  # one that is loaded comes as bytes
                 message = (
                     f"{access.verb} .{SPACE_NAMES[access.space]} memory through a pointer that may point elsewhere"
                 )

@@ -48,6 +48,8 @@ _OPCODES = {
     **{f"sext.{mode}": f"szext.{mode}.s32" for mode in _MODES},
     **{f"zext.{mode}": f"szext.{mode}.u32" for mode in _MODES},
     **{f"prmt.{mode}": f"prmt.b32.{mode}" for mode in ("f4e", "b4e")},
+    **{f"isspacep.{space}": f"isspacep.{space}" for space in ("global", "shared", "const", "local")},
+    "isspacep.shared.cluster": "isspacep.shared::cluster",
     "prmt": "prmt.b32",
     "fns": "fns.b32",
 }

@@ -405,6 +405,13 @@ def _find_top_bit(shiftamt: bool, type_: PtxType) -> Opcode:
     return Opcode(U32, (type_,), find)
 
 
+@_define("isspacep.space", space="global shared shared::cluster const local")
+def _is_in_space(space: str) -> Opcode:
+    """The size of each space's window is not known."""
+    symbol = t.FunctionSymbol(f"isspacep.{space}", (64,), 1)
+    return Opcode(PRED, (PtxType("u64"),), lambda address: t.apply(symbol, address))
+
+
 @_define("brev.type_", type_="b32 b64")
 def _reverse(type_: PtxType) -> Opcode:
     return Opcode(type_, (type_,), lambda a: _like_ir("bitreverse", a))

@@ -14,7 +14,7 @@ from laneproof.execute.memory.values import Object, Partial, Pointer, Value, cho
 from laneproof.execute.source.buffers import offset_of
 from laneproof.execute.source.state import LoopBody, SourceState
 from laneproof.execute.target import Rendezvous
-from laneproof.execute.threads.events import Event, Garbage, Meeting, MemoryEvent, Use
+from laneproof.execute.threads.events import Garbage, Meeting, MemoryEvent, ThreadEvent, ValueUse
 from laneproof.execute.threads.grid import Launch, ThreadId, word
 from laneproof.execute.threads.thread import Launched, Thread
 from laneproof.smt import terms as t
@@ -62,7 +62,7 @@ class _Alone:
 class ArbitraryThread(Thread):
     def __init__(self, launched: Launched, who: ThreadId) -> None:
         super().__init__(launched, who, launched.host.run.loops.summaries)
-        self.log: list[tuple[Event, tuple[LoopBody, ...]]] = []
+        self.log: list[tuple[ThreadEvent, tuple[LoopBody, ...]]] = []
         self.opaque: list[Term] = []
         """Unknowns that stand for stored addresses, and for other values that are no numbers."""
         self._read_in_loop: set[Object] = set()
@@ -72,7 +72,7 @@ class ArbitraryThread(Thread):
         summaries = self.run.loops.summaries
         self.run.loops.is_hasty = summaries is not None and not summaries.is_patient
 
-    def _note(self, event: Event) -> None:
+    def _note(self, event: ThreadEvent) -> None:
         if event.guard is not FALSE:
             self.log.append((event, tuple(self.run.summarising)))
 
@@ -140,7 +140,7 @@ class ArbitraryThread(Thread):
     def uses(self, state: SourceState, when: Term, value: Term, message: str) -> None:
         if not self.run.trial:
             stack = self.run.own_stack(state)
-            self._note(Use(guard=t.and_(state.guard.term, when), stack=stack, value=value, message=message))
+            self._note(ValueUse(guard=t.and_(state.guard.term, when), stack=stack, value=value, message=message))
 
     def garbage(self, state: SourceState, when: Term, width: int) -> Term:
         value = self.run.arbitrary("a value that nothing wrote", width)

@@ -12,7 +12,7 @@ from laneproof.execute.memory.elements import Elements
 from laneproof.execute.memory.values import Object, Pointer, Storage, Value, options
 from laneproof.execute.source.buffers import set_elements
 from laneproof.execute.source.state import PathEnds, SourceState
-from laneproof.execute.threads.emulation import Budget, ConcreteGrid, KernelFailure, Place, TooLong
+from laneproof.execute.threads.emulation import Budget, ConcreteGrid, KernelFailure, OutOfSteps, Place
 from laneproof.execute.threads.grid import Launch
 from laneproof.execute.threads.launch import check_limits, emulator, run_all_threads
 from laneproof.smt.terms import FALSE, TRUE
@@ -87,7 +87,7 @@ class Emulation:
             self.failure = failure
             state.run.obligations.append(replace(failure.obligation, detail=None))
             raise PathEnds from None
-        except TooLong:
+        except OutOfSteps:
             is_large = True
         except Unsupported as refusal:
             state.end(str(refusal), conclusive=False)

@@ -69,7 +69,7 @@ class KernelFailure(Exception):
     """Others to the same object."""
 
 
-class TooLong(Unsupported):
+class OutOfSteps(Unsupported):
     """The threads have made as many steps as they may."""
 
 
@@ -127,7 +127,7 @@ class ConcreteThread(Thread):
     def _report(self) -> None:
         for each in self.run.obligations[self._seen :]:
             if self.run.work > self.grid.budget.steps:
-                raise TooLong("its threads run for too long")
+                raise OutOfSteps("its threads run for too long")
             if not each.conclusive:
                 raise Unsupported(each.message)
             if each.violated is TRUE:
@@ -316,7 +316,7 @@ class ConcreteGrid:
         if rank not in block.threads:
             self.budget.steps -= _COST_OF_A_THREAD
             if self.budget.steps < 0:
-                raise TooLong("its threads run for too long")
+                raise OutOfSteps("its threads run for too long")
             block.threads[rank] = ConcreteThread(self, block, rank)
             block.threads[rank].resume()
 
@@ -328,7 +328,7 @@ class ConcreteGrid:
             self._start(block, rank)
         while waiting := {rank: each.waiting for rank, each in sorted(block.threads.items()) if each.waiting}:
             if self.budget.steps < 0:
-                raise TooLong("its threads run for too long")
+                raise OutOfSteps("its threads run for too long")
             for group in list(self._groups_in_warps(block, waiting)) or [self._whole_block(block, waiting)]:
                 results = {
                     rank: exchange(each.operands, _Peers(block.threads[rank], group))

@@ -25,7 +25,7 @@ Binding = Mapping[Term, Term]
 
 
 @dataclass(eq=False)
-class Loop:
+class ThreadLoop:
     """A summarised loop. Its conditions leave out the launch's own."""
 
     passes: Term
@@ -36,7 +36,7 @@ class Loop:
     """True if the thread goes on from this pass to the next."""
     last: Term = TRUE
     """The pass in which the thread leaves it."""
-    nest: tuple[Loop, ...] = ()
+    nest: tuple[ThreadLoop, ...] = ()
     """The loops around it, and last itself."""
 
     def has_ended(self, last: Binding) -> Term:
@@ -45,13 +45,13 @@ class Loop:
 
 
 @dataclass(eq=False, kw_only=True)
-class Event:
+class ThreadEvent:
     guard: Term
     """It holds of each instance that is executed, and has all that is known of the thread's unknowns."""
     stack: Sequence[Location]
     reach: Term = TRUE
     """It holds of just the instances that are executed, and leaves out what always holds of them."""
-    loops: tuple[Loop, ...] = ()
+    loops: tuple[ThreadLoop, ...] = ()
     position: int = 0
 
     def rewrite(self, change: Callable[[Term], Term]) -> None:
@@ -64,7 +64,7 @@ class Event:
 
 
 @dataclass(eq=False, kw_only=True)
-class MemoryEvent(Event):
+class MemoryEvent(ThreadEvent):
     object: Object
     index: Term
     """Where it starts, in units."""
@@ -94,7 +94,7 @@ class MemoryEvent(Event):
 
 
 @dataclass(eq=False, kw_only=True)
-class Meeting(Event):
+class Meeting(ThreadEvent):
     operation: Rendezvous
     operands: Sequence[Term]
     results: Sequence[Term]
@@ -105,7 +105,7 @@ class Meeting(Event):
 
 
 @dataclass(eq=False, kw_only=True)
-class Use(Event):
+class ValueUse(ThreadEvent):
     """A value that must have been written."""
 
     value: Term
@@ -113,20 +113,20 @@ class Use(Event):
 
 
 @dataclass(eq=False, kw_only=True)
-class Garbage(Event):
+class Garbage(ThreadEvent):
     """A read of bits that nothing wrote."""
 
     value: Term
 
 
 class Instance(NamedTuple):
-    event: Event
+    event: ThreadEvent
     binding: Binding
 
     def of(self, term: Term) -> Term:
         return at(term, self.binding)
 
-    def passes(self, loop: Loop) -> Term:
+    def passes(self, loop: ThreadLoop) -> Term:
         return self.binding.get(loop.passes, loop.passes)
 
 
@@ -134,7 +134,7 @@ def at(term: Term, binding: Binding) -> Term:
     return t.substitute([term], binding)[0] if binding else term
 
 
-def common_loops(a: Sequence[Loop], b: Sequence[Loop]) -> tuple[Loop, ...]:
+def common_loops(a: Sequence[ThreadLoop], b: Sequence[ThreadLoop]) -> tuple[ThreadLoop, ...]:
     return tuple(mine for mine, theirs in zip(a, b, strict=False) if mine is theirs)
 
 
@@ -164,15 +164,15 @@ class Lifter:
     """The unknowns that are the same in all threads. To leave one out is sound."""
     uniform: set[Unknown] = field(default_factory=set)
     """Those that are the same in all threads of a block, pass by pass."""
-    scopes: dict[Unknown, tuple[Loop, ...]] = field(default_factory=dict)
+    scopes: dict[Unknown, tuple[ThreadLoop, ...]] = field(default_factory=dict)
     """The loops with whose passes an unknown may change. By default, those around its first use."""
     lifted: dict[Unknown, FunctionSymbol] = field(default_factory=dict)
-    _done: dict[tuple[Loop, ...], dict[Term, Term]] = field(default_factory=dict)
+    _done: dict[tuple[ThreadLoop, ...], dict[Term, Term]] = field(default_factory=dict)
 
-    def parameters(self, loops: Sequence[Loop]) -> list[Term]:
+    def parameters(self, loops: Sequence[ThreadLoop]) -> list[Term]:
         return [*self.thread, *self.block, *[loop.passes for loop in loops]]
 
-    def lift(self, root: Term, loops: tuple[Loop, ...]) -> Term:
+    def lift(self, root: Term, loops: tuple[ThreadLoop, ...]) -> Term:
         """For a term that is computed inside these loops."""
         if loops not in self._done:
             self._done[loops] = {parameter: parameter for parameter in self.parameters(loops)}
@@ -185,7 +185,7 @@ class Lifter:
                 done[term] = t.rebuild(term, args)
         return done[root]
 
-    def _application(self, leaf: Term, args: list[Term], loops: tuple[Loop, ...]) -> Term:
+    def _application(self, leaf: Term, args: list[Term], loops: tuple[ThreadLoop, ...]) -> Term:
         symbol = symbol_of(leaf)
         passes = [self.lift(loop.passes, loops) for loop in self.scopes.setdefault(symbol, loops)]
         args = [*args, *(() if symbol in self.uniform else self.thread), *self.block, *passes]

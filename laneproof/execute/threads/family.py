@@ -13,7 +13,7 @@ from laneproof.execute.memory.values import map_terms
 from laneproof.execute.source.carried import terms_in
 from laneproof.execute.source.state import LoopBody
 from laneproof.execute.threads.arbitrary import ArbitraryThread
-from laneproof.execute.threads.events import Binding, Event, Garbage, Lifter, Loop, Meeting, MemoryEvent, at
+from laneproof.execute.threads.events import Binding, Garbage, Lifter, Meeting, MemoryEvent, ThreadEvent, ThreadLoop, at
 from laneproof.execute.threads.grid import ThreadId
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Answer
@@ -37,18 +37,18 @@ class Family:
         self._facts = list(host.run.assumptions)
         self.thread, self.block = ([each for each in part if not each.is_const] for part in self.who[::-1])
         self.lifter = Lifter(self.thread, self.block, self._host_unknowns())
-        self.events: list[Event] = []
+        self.events: list[ThreadEvent] = []
         self.garbage: set[Unknown] = set()
         """The unknowns that stand for values that nothing wrote."""
         self.inexact: set[Unknown] = set(thread.opaque)
         """Those that stand for a value whose computation is not known."""
         self._start = {guard.term: TRUE}
-        self._loops: dict[int, Loop] = {}
-        self._inside: dict[Loop, list[Term]] = {}
-        self._after: dict[Loop, list[Term]] = {}
-        self._obvious: dict[tuple[Loop, ...], dict[Term, Term]] = {}
-        self._is_real: dict[Loop, Term] = {}
-        self._uniform: dict[Unknown, tuple[Loop, ...]] = dict.fromkeys([*self.lifter.shared, *self.block], ())
+        self._loops: dict[int, ThreadLoop] = {}
+        self._inside: dict[ThreadLoop, list[Term]] = {}
+        self._after: dict[ThreadLoop, list[Term]] = {}
+        self._obvious: dict[tuple[ThreadLoop, ...], dict[Term, Term]] = {}
+        self._is_real: dict[ThreadLoop, Term] = {}
+        self._uniform: dict[Unknown, tuple[ThreadLoop, ...]] = dict.fromkeys([*self.lifter.shared, *self.block], ())
         """The unknowns that are the same throughout a block, inside these loops."""
         for position, (event, bodies) in enumerate(thread.log):
             event.position, event.loops = position, self._nest(bodies)
@@ -81,7 +81,7 @@ class Family:
         return {each: t.var(f"other {serial} {each.data}", each.sort, each.lo, each.hi) for each in parameters}
 
     @property
-    def loops(self) -> list[Loop]:
+    def loops(self) -> list[ThreadLoop]:
         return list(self._loops.values())
 
     def unknown(self, name: str, arguments: Sequence[Term], sort: int, most: int | None = None) -> Term:
@@ -102,7 +102,7 @@ class Family:
         map_terms((*call.arguments, call.shared_bytes), keep)
         return unknowns_in(terms) | set(host.run.choices.functions)
 
-    def _add(self, event: Event) -> None:
+    def _add(self, event: ThreadEvent) -> None:
         for each in _made_by(event):
             self.lifter.scopes[each] = event.loops
         if isinstance(event, Garbage):
@@ -111,25 +111,25 @@ class Family:
             self._uniform |= dict.fromkeys(_made_by(event), event.loops)
         self.events.append(event)
 
-    def _plain(self, condition: Term, loops: tuple[Loop, ...]) -> Term:
+    def _plain(self, condition: Term, loops: tuple[ThreadLoop, ...]) -> Term:
         """A condition inside these loops, without what summaries say of every pass, and of the last of other loops."""
         if loops not in self._obvious:
             known = [self._inside[loop] if loop in loops else self._after[loop] for loop in self._inside]
             self._obvious[loops] = {fact: TRUE for facts in known for fact in facts}
         return at(condition, self._obvious[loops])
 
-    def _nest(self, bodies: Sequence[LoopBody]) -> tuple[Loop, ...]:
-        nest: tuple[Loop, ...] = ()
+    def _nest(self, bodies: Sequence[LoopBody]) -> tuple[ThreadLoop, ...]:
+        nest: tuple[ThreadLoop, ...] = ()
         for body in bodies:
             if id(body) not in self._loops:
                 self._loops[id(body)] = self._loop(body, nest)
             nest = self._loops[id(body)].nest
         return nest
 
-    def _loop(self, body: LoopBody, outer: tuple[Loop, ...]) -> Loop:
+    def _loop(self, body: LoopBody, outer: tuple[ThreadLoop, ...]) -> ThreadLoop:
         summary, lifter = body.summary, self.lifter
         assert summary
-        loop, own = Loop(summary.passes), set(summary.symbols) - {summary.passes}
+        loop, own = ThreadLoop(summary.passes), set(summary.symbols) - {summary.passes}
         loop.nest = (*outer, loop)
         lifter.scopes |= dict.fromkeys(own, loop.nest) | {loop.passes: outer}
         self.inexact |= own
@@ -141,7 +141,7 @@ class Family:
         self._after[loop] = [each for each in _way_out(body) if unknowns_in([each]) & set(summary.symbols)]
         return loop
 
-    def _lift_loop(self, loop: Loop) -> None:
+    def _lift_loop(self, loop: ThreadLoop) -> None:
         """A summary's facts may also hold of passes that are never made. Then an unknown says which are."""
         lift = partial(self.lifter.lift, loops=loop.nest)
         counted = self._plain(loop.head, loop.nest)
@@ -155,14 +155,14 @@ class Family:
             self._is_real[loop] = self.unknown("whether a pass is made", [], t.BOOL)
             self.lifter.scopes[self._is_real[loop]] = loop.nest
 
-    def _is_uniform(self, terms: list[Term], loops: Sequence[Loop], granted: Container[Unknown] = ()) -> bool:
+    def _is_uniform(self, terms: list[Term], loops: Sequence[ThreadLoop], granted: Container[Unknown] = ()) -> bool:
         """Whether these are the same throughout a block, pass by pass."""
         return all(
             each in granted or (each in self._uniform and set(self._uniform[each]) <= set(loops))
             for each in unknowns_in(terms)
         )
 
-    def _find_uniform(self, summary: LoopSummary, nest: tuple[Loop, ...]) -> None:
+    def _find_uniform(self, summary: LoopSummary, nest: tuple[ThreadLoop, ...]) -> None:
         """A carried variable is uniform if it is computed only from what is."""
         uses = {each.variable: [each.first, each.next] for each in summary.loop.scalars}
         while varying := [each for each, used in uses.items() if not self._is_uniform(used, nest, uses)]:
@@ -176,7 +176,7 @@ class Family:
                 self.lifter.uniform.add(value.data)
 
 
-def _made_by(event: Event) -> Sequence[Term]:
+def _made_by(event: ThreadEvent) -> Sequence[Term]:
     if isinstance(event, Meeting):
         return event.results
     if isinstance(event, Garbage) or (isinstance(event, MemoryEvent) and not event.is_write):

@@ -32,7 +32,7 @@ class ThreadId(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Witness:
+class ThreadWitness:
     """The `detail` of an obligation that arises in a kernel: the threads that show it."""
 
     kernel: str

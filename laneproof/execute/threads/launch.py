@@ -16,10 +16,10 @@ from laneproof.execute.memory.values import Number, Object
 from laneproof.execute.source.buffers import set_elements
 from laneproof.execute.source.state import SourceRun, SourceState
 from laneproof.execute.threads.arbitrary import ArbitraryThread, StaleRead, arbitrary_id
-from laneproof.execute.threads.events import Event, Use
+from laneproof.execute.threads.events import ThreadEvent, ValueUse
 from laneproof.execute.threads.family import Family
-from laneproof.execute.threads.grid import Launch, ThreadId, Witness
-from laneproof.execute.threads.races import Pair
+from laneproof.execute.threads.grid import Launch, ThreadId, ThreadWitness
+from laneproof.execute.threads.races import ThreadPair
 from laneproof.execute.threads.thread import Launched
 from laneproof.execute.threads.values import Values
 from laneproof.smt import terms as t
@@ -85,7 +85,7 @@ def run_all_threads(state: SourceState, call: Launch) -> None:
     host.obligations += _of_one_thread(thread, values)
     if not host.trial:  # which only finds what a pass of the host's loop changes
         _note_lengths(values.family, host.loops.summaries)
-        pair = Pair(values)
+        pair = ThreadPair(values)
         for each in (*pair.divergences(), *pair.races()):
             host.obligations.append(_obligation(values, each.condition, each.message, each.event, each.other))
     for target in values.stores:
@@ -107,7 +107,7 @@ def _note_lengths(family: Family, summaries: LoopSummaries | None) -> None:
 def _of_one_thread(thread: ArbitraryThread, values: Values) -> Iterator[Obligation]:
     family = values.family
     for use in family.events:
-        if isinstance(use, Use) and (is_unwritten := values.shadows.taints(values.expand(use.value))) is not FALSE:
+        if isinstance(use, ValueUse) and (is_unwritten := values.shadows.taints(values.expand(use.value))) is not FALSE:
             yield _obligation(
                 values, t.and_(family.exists({}), values.expand(use.guard), is_unwritten), use.message, use
             )
@@ -117,12 +117,12 @@ def _of_one_thread(thread: ArbitraryThread, values: Values) -> Iterator[Obligati
             if family.ask(violated).unsat:
                 continue
             violated = values.expand(family.lifter.lift(violated, ()))
-        yield replace(each, violated=violated, detail=Witness(family.call.kernel.name, (family.who,)))
+        yield replace(each, violated=violated, detail=ThreadWitness(family.call.kernel.name, (family.who,)))
 
 
-def _obligation(values: Values, condition: Term, message: str, event: Event, *others: ThreadId) -> Obligation:
+def _obligation(values: Values, condition: Term, message: str, event: ThreadEvent, *others: ThreadId) -> Obligation:
     family, (place, *callers) = values.family, event.stack
-    witness = Witness(family.call.kernel.name, (family.who, *others))
+    witness = ThreadWitness(family.call.kernel.name, (family.who, *others))
     return Obligation(
         t.and_(family.given, condition), message, place, True, tuple(callers), witness, FailureKind.UNDEFINED
     )

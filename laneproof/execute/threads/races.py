@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from laneproof.execute.core.loops import conjuncts, unknowns_in
 from laneproof.execute.memory.values import Object
 from laneproof.execute.threads.events import (
     Binding,
-    Event,
     Instance,
-    Loop,
     Meeting,
     MemoryEvent,
+    ThreadEvent,
+    ThreadLoop,
     at,
     common_loops,
     is_earlier,
@@ -22,10 +22,11 @@ from laneproof.execute.threads.events import (
 from laneproof.execute.threads.grid import ThreadId, has_lane
 from laneproof.execute.threads.values import Values
 from laneproof.smt import terms as t
+from laneproof.smt.solver import Answer
 from laneproof.smt.terms import FALSE, TRUE, Term
 
 DIVERGENCE = "live threads of a block wait at different barriers, shuffles or votes"
-_MAX_APART = 32  # pairs of accesses that are worth a query each
+_EFFORT = 0.015
 
 
 class Conflict(NamedTuple):
@@ -33,7 +34,7 @@ class Conflict(NamedTuple):
 
     condition: Term
     message: str
-    event: Event
+    event: ThreadEvent
     other: ThreadId
 
 
@@ -44,7 +45,7 @@ class _Passing(NamedTuple):
     is_passed: Term
 
 
-class Pair:
+class ThreadPair:
     """The log's own thread, and another."""
 
     def __init__(self, values: Values) -> None:
@@ -70,7 +71,7 @@ class Pair:
                     rivals = [each for each in events.values() if not each.is_write or each.position >= write.position]
                     yield from self._races_of(write, rivals)
 
-    def _interval(self, event: Event) -> object:
+    def _interval(self, event: ThreadEvent) -> object:
         """Events with the same one are executed by the same instances, between the same barriers."""
         return event.guard, event.loops, sum(each.position < event.position for each in self._barriers)
 
@@ -94,13 +95,9 @@ class Pair:
                 overlap = write.overlap(write.index, rival, at(rival.index, other))
                 if overlap is not FALSE and _differ(write, rival, other) is not FALSE:
                     clashes[rival] = t.and_(unordered[key], is_plain, overlap)
-        if (answer := family.ask(both, t.or_(*clashes.values()))).unsat:
-            return
         conditions = []
-        for rival, clash in clashes.items():
-            is_apart = 1 < len(clashes) <= _MAX_APART
-            if not (own := family.ask(both, clash) if is_apart else answer).unsat:
-                conditions.append(t.and_(both, clash, _differ(write, rival, other) if own.sat else TRUE))
+        for rival, answer in self._not_ruled_out(both, clashes):
+            conditions.append(t.and_(both, clashes[rival], _differ(write, rival, other) if answer.sat else TRUE))
         for condition in list(map(values.expand, conditions)):
             is_same_counter = {True: is_same_block, False: TRUE}
             facts = t.and_(
@@ -110,6 +107,16 @@ class Pair:
                 ]
             )
             yield Conflict(t.and_(condition, facts), f"threads race on {write.object.name}", write, family.id_of(other))
+
+    def _not_ruled_out(self, given: Term, clashes: Mapping[MemoryEvent, Term]) -> list[tuple[MemoryEvent, Answer]]:
+        """Only easy questions are answered here, so that a hard proof does not hold up an easy failure elsewhere."""
+        if (answer := self._family.ask(given, t.or_(*clashes.values()), effort=_EFFORT)).unsat:
+            return []
+        answers = {
+            rival: self._family.ask(given, clash, effort=_EFFORT) if len(clashes) > 1 and rival.is_write else answer
+            for rival, clash in clashes.items()
+        }
+        return [(rival, each) for rival, each in answers.items() if not each.unsat]
 
     def _order(self, a: Instance, b: Instance) -> tuple[Term, Term]:
         """When two threads of a block are ordered there, and what is known of the passes that they have finished.
@@ -132,13 +139,13 @@ class Pair:
                 ways.append(t.and_(is_between, second.of(is_passed)))
         return t.or_(*ways), t.and_(*facts)
 
-    def _passed(self, event: Event) -> tuple[list[_Passing], Term]:
+    def _passed(self, event: ThreadEvent) -> tuple[list[_Passing], Term]:
         """The latest barriers before an event: those of each loop's present or last pass, and of the one before."""
         if (key := self._interval(event)) in self._passings:
             return self._passings[key]
         found, facts, known = list[_Passing](), list[Term](), set(conjuncts(event.guard))
 
-        def visit(barrier: Meeting, loops: Sequence[Loop], passes: Binding, exist: Term, is_past: bool) -> None:
+        def visit(barrier: Meeting, loops: Sequence[ThreadLoop], passes: Binding, exist: Term, is_past: bool) -> None:
             is_shared = bool(loops) and not is_past and loops[0] in event.loops
             if not (is_shared or is_past or barrier.position < event.position):
                 return

@@ -16,7 +16,7 @@ from laneproof.execute.core.loops import LoopSummaries
 from laneproof.execute.source.sizes import Lengths, Sizes
 from laneproof.execute.threads import explain
 from laneproof.execute.threads.device import Emulation
-from laneproof.execute.threads.grid import Witness
+from laneproof.execute.threads.grid import ThreadWitness
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
 from laneproof.smt.terms import FALSE, Model, Term
@@ -106,7 +106,7 @@ class Judge:
     def _plan(self, candidate: Obligation, model: Model) -> Emulation:
         """With the first threads that show the failure on these inputs."""
         hidden = {name: model[each] for name, each in self.hidden.items()}
-        if not isinstance(witness := candidate.detail, Witness):
+        if not isinstance(witness := candidate.detail, ThreadWitness):
             return Emulation(hidden=hidden)
         keys = [each for who in witness.threads for part in who for each in reversed(part)]
         leaves = _leaves([key for stage in self.problem.order(lambda: model) for key in stage])

@@ -75,7 +75,8 @@ def _attributes(
         near = (n for line in (following, following + 1) for n, each in enumerate(own) if each and line in each.lines)
         owner = next(near, None)
         if owner is None or all(functions[owner]):
-            found[owner, text] = following - hidden.lstrip().count(b"\n")
+            for part in filter(None, map(str.strip, text.partition("__global__"))):
+                found[owner, part] = following - hidden.lstrip().count(b"\n")
     return found
 
 

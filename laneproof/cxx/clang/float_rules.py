@@ -47,6 +47,8 @@ def rules_of(options: driver.Options, module: Module, texts: Iterable[str]) -> F
     refusal = f"floating point with {cause} is not modelled" if cause else ""
     if is_device and device_fuses:
         return FloatRules(refusal, has_fma=True, contracts_freely=True, is_x86=is_x86)
+    if options.is_device:
+        return FloatRules(refusal, has_fma=False, contracts_freely=False, is_x86=False)
     return FloatRules(refusal, has_fma, is_free, is_x86, options.is_built_by_clang and "__OPTIMIZE__" in macros)
 
 

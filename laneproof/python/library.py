@@ -406,7 +406,14 @@ def _reversed(m: Machine, sequence: Value) -> Value:
     def backwards(view: View) -> Value:
         count = view.count()
         last = t.sub(count, t.integer(1))
-        return one_shot(m, View(lambda: count, lambda k: view.at(t.sub(last, k)), view.any_position))
+
+        def at(position: Term) -> Value:
+            if (now := view.count()) is not count:
+                reason = "shortening a list by more than reversed() has taken is not supported"
+                m.require(t.lt(t.sub(last, position), now), reason, conclusive=False)
+            return view.at(t.sub(last, position))
+
+        return one_shot(m, View(lambda: count, at, view.any_position))
 
     def check(value: Value) -> None:
         if type_of(value) in (Iterator, set, frozenset):

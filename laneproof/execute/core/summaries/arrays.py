@@ -303,20 +303,22 @@ def _by_last_writer(passes: Passes, array: Written, stores: Sequence[_Store]) ->
     for store in stores[1:]:
         stored = t.ite(store.condition, store.value, stored)
     was_written = t.and_(is_before(last, counter), replaced(written, counter, last))
+    is_written_once = False
+    if (cursor := _point(stores[0], element)) is not None and mentions(cursor, {counter}):
+        # Appends. A cursor that passes over only what is being written leaves no gap, and one that passes over all of
+        # it and never goes back leaves nothing to be written again.
+        moved = replaced(cursor, counter, offset(counter, 1))
+        passed = t.and_(t.le(cursor, element), t.lt(element, moved))
+        is_written_once = passes.prover.proves(passes.step(), t.and_(t.le(cursor, moved), t.implies(written, passed)))
+        if passes.prover.proves(t.and_(passes.step(), passed), written):
+            start, stop = replaced(cursor, counter, zero_like(counter)), replaced(cursor, counter, total)
+            covered = replaced(was_written, counter, total)
+            array.at_head.append(for_each(f"each {element.data}", start, stop, element, covered))
     for store in stores:
         if (point := _point(store, element)) is None:
             array.is_exact = False
             continue
         found, latest = t.substitute([was_written, last], {counter: total, element: point})
-        array.each_pass.append(
-            t.implies(replaced(store.condition, element, point), t.and_(found, t.le(counter, latest)))
-        )
-    if (cursor := _point(stores[0], element)) is not None and mentions(cursor, {counter}):
-        # Appends: a cursor that passes only over what is being written has left no gap.
-        passed = t.and_(t.le(cursor, element), t.lt(element, replaced(cursor, counter, offset(counter, 1))))
-        if passes.prover.proves(t.and_(passes.step(), passed), written):
-            start, stop = replaced(cursor, counter, zero_like(counter)), replaced(cursor, counter, total)
-            array.at_head.append(
-                for_each(f"each {element.data}", start, stop, element, replaced(was_written, counter, total))
-            )
+        in_time = t.eq(counter, latest) if is_written_once else t.le(counter, latest)
+        array.each_pass.append(t.implies(replaced(store.condition, element, point), t.and_(found, in_time)))
     return t.ite(was_written, replaced(stored, counter, last), array.first[element])

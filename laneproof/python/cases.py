@@ -30,6 +30,7 @@ MAX_LENGTH = (1 << 32) - 1
 MAX_LANES_SHOWN = 1 << 16
 MAX_LANES_REPLAYED = 1 << 21
 _MAX_DENSE = 256
+_MAX_PLAIN = 32  # items of a list that is shown as one, without its length
 MAX_CASES = 100_000
 Limits = Mapping[str, tuple[int | None, int | None]]
 
@@ -336,7 +337,7 @@ def inputs_of(case: Case, model: Model) -> dict[str, Any]:
             data["lanes"] = [lanes.get(n, fill) for n in range(length)]
         elif length <= MAX_LANES_REPLAYED:
             data |= {"fill": fill, "others": {str(n): lane for n, lane in lanes.items() if lane != fill}}
-        inputs[parameter.name] = data if parameter.container is Lanes or data["lanes"] is None else data["lanes"]
+        inputs[parameter.name] = data if parameter.container is Lanes or length > _MAX_PLAIN else data["lanes"]
     return inputs
 
 

@@ -199,8 +199,9 @@ class Vector:
         def from_other(at: Term) -> Value:
             return other.read(t.sub(at, self.length))
 
-        rest = _either(lambda at: t.lt(at, self.length), self.read, from_other)
-        return Vector(t.add(self.length, other.length), {}, rest, self.bits)
+        length = t.add(self.length, other.length)
+        rest = _either(lambda at: t.and_(t.le(self.length, at), t.lt(at, length)), from_other, self.read)
+        return Vector(length, {}, rest, self.bits)
 
     def _elsewhere(self, index: Term) -> Value:
         return Absent.NOTHING if t.lt(index, self.length) is t.FALSE else self.rest(index)

@@ -20,7 +20,6 @@ from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
 from laneproof.smt.solver.propagation import conjuncts, implied
 from laneproof.smt.terms import BOOL, INT, Array, FunctionSymbol, Term
-from laneproof.smt.terms.ranges import full_range
 
 _COUNTER_BITS = 64
 _MAX_TWINS = 3
@@ -179,7 +178,7 @@ class _Analysis:
         firsts = [t.eq(replaced(present[x], counter, zero_like(counter)), r.first) for x, r in scalars.open.items()]
         facts += firsts
         # Beyond the last pass a recurrence might leave a stated range, and what it finds in an array is not defined.
-        is_total = all((x.lo, x.hi) == full_range(x.sort) for x in present)
+        is_total = all(_stays_in_range(x, recurrence.next) for x, recurrence in scalars.open.items())
         from_first_contents = t.substitute(self._recurrences(), self._unwritten)
         if present and is_total and not list(arrays.reads_of(self._arrays, from_first_contents)):
             histories = [self._histories[variable] for variable in present]
@@ -187,6 +186,7 @@ class _Analysis:
         facts.append(replaced(after_previous_pass(t.TRUE, t.and_(*last_went_on), counter), counter, total))
         facts += self._last_changes(present, total, t.and_(*recurrences, *went_on, *each_head))
         facts += [fact for array in self._arrays for fact in array.at_head]
+        facts += self._between_passes(orders, earlier, present, total)
         for n, body in enumerate([*went_on, t.and_(*each_pass), t.and_(*each_head)]):
             facts.append(for_each(f"earlier pass {n} of loop {self._serial}", zero_like(total), total, counter, body))
         return LoopSummary(
@@ -209,7 +209,8 @@ class _Analysis:
         ]
 
     def _step(self) -> Term:
-        return t.and_(*self._in_time([self._scalars.step]), *self._recurrences())
+        one_pass = t.substitute([*self._in_time([self._scalars.continues]), *self._recurrences()], self._unwritten)
+        return t.and_(*self._in_time(self._scalars.invariants), *one_pass)
 
     def _solve_arrays(self, passes: Passes) -> Callable[[Iterable[Term]], list[Term]]:
         """Gives a function that replaces the reads of the arrays' histories, in terms of a pass, by what they find."""
@@ -257,6 +258,20 @@ class _Analysis:
         monotone = prover.proved(t.and_(t.lt(counter, limit), goes_on_later), arithmetic)
         return [part for part in parts if part not in monotone], [part for part in parts if not part.quantified]
 
+    def _between_passes(
+        self, orders: Sequence[Term], earlier: Mapping[Term, Term], present: Mapping[Term, Term], total: Term
+    ) -> list[Term]:
+        """The orders between any two earlier passes, for the variables whose values an array keeps, as offsets are."""
+        kept = set(symbols_in([array.value for array in self._arrays if array.is_solved]))
+        variables = {x for x in present if x.sort != BOOL and self._histories[x] in kept}
+        if not (wanted := [order for order in orders if mentions(order, variables)]):
+            return []
+        counter, later = self._counter, t.var("a later pass", self._counter.sort, 0)
+        values = {earlier[x]: present[x] for x in present} | {x: replaced(present[x], counter, later) for x in present}
+        zero, [body] = zero_like(total), t.substitute([t.and_(*wanted)], values)
+        before = for_each(f"sooner pass of loop {self._serial}", zero, later, counter, body)
+        return [for_each(f"later pass of loop {self._serial}", zero, total, later, before)]
+
     def _last_changes(self, present: Mapping[Term, Term], total: Term, of_any_pass: Term) -> list[Term]:
         """A variable that is assigned now and then got its value in the first pass, or changed to it in some pass."""
         facts, counter = [], self._counter
@@ -284,6 +299,11 @@ class _Analysis:
             for carried, array in zip(self._loop.arrays, self._arrays, strict=True)
         }
         return LoopState(dict(zip(values, t.substitute(values.values(), {counter: total}), strict=True)), contents)
+
+
+def _stays_in_range(variable: Term, value: Term) -> bool:
+    is_above = variable.lo is None or (value.lo is not None and variable.lo <= value.lo)
+    return is_above and (variable.hi is None or (value.hi is not None and value.hi <= variable.hi))
 
 
 def _at_least_zero(bound: int | None) -> int | None:

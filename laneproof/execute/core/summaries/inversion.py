@@ -21,7 +21,7 @@ from laneproof.execute.core.summaries.outlines import (
     zero_like,
 )
 from laneproof.smt import terms as t
-from laneproof.smt.solver.polynomials import Monomial, Polynomial
+from laneproof.smt.solver.polynomials import Monomial, Polynomial, is_constant
 from laneproof.smt.terms import BOOL, Term
 
 Writers = tuple[Term, ...]
@@ -120,6 +120,11 @@ def _from_division(dividend: Term, divisor: Term, quotient: Term | None, rest: T
         values = [t.add(start, t.mod(t.sub(t.add(rest, divisor), t.mod(start, divisor)), divisor))]
     elif quotient is not None and divisor.is_const and 0 < divisor.data <= _MAX_PASSES_PER_ELEMENT:
         step = slope(dividend, counter) or {(): 1}
+        if is_constant(step) and step[()] > 0 and divisor.data % step[()]:  # fields that straddle the elements
+            start, least = replaced(dividend, counter, zero_like(counter)), scaled(quotient, divisor)
+            first = t.div(offset(t.sub(least, start), step[()] - 1), t.const(step[()], dividend.sort))
+            first = as_sort(t.ite(t.lt(least, start), zero_like(first), first), counter.sort)
+            return tuple(offset(first, n) for n in range(-(-divisor.data // step[()])))
         stride = gcd(divisor.data, *step.values())
         phase = t.mod(replaced(dividend, counter, zero_like(counter)), t.const(stride, dividend.sort))
         values = [offset(t.add(scaled(quotient, divisor), phase), n) for n in range(0, divisor.data, stride)]

@@ -1,6 +1,7 @@
 """Guesses at what holds of the variables that have no closed form, and at why the loop ends."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import reduce
 from itertools import permutations
 from math import gcd
 
@@ -14,11 +15,12 @@ from laneproof.execute.core.summaries.outlines import (
     offset,
     replaced,
     term_of,
+    unextended,
     variants,
     zero_like,
 )
 from laneproof.smt import terms as t
-from laneproof.smt.solver.polynomials import plus, unknown
+from laneproof.smt.solver.polynomials import divide, is_constant, plus, unknown
 from laneproof.smt.terms import BOOL, INT, Term
 from laneproof.smt.terms.ranges import signed_range
 
@@ -45,6 +47,7 @@ class Relations:
         yield from self._weakened_tests()
         for one, other in permutations(self._recurrences, 2):
             yield from self._assigned_together(one, other)
+            yield from self._in_proportion(one, other)
 
     def orders(self, earlier: dict[Term, Term]) -> Iterator[Term]:
         """Reflexive and transitive relations between `earlier` values of the variables and their present ones."""
@@ -114,6 +117,22 @@ class Relations:
                 yield at_most(a, b)
                 yield at_most(a, offset(b, 1))
                 yield t.not_(at_most(b, a))
+                for variable, _, after in self._recurrences:  # a boundary that moves on when it is reached
+                    moves_on = variable is unextended(a) and after.op == "ite" and after.args[0] is test
+                    if moves_on and (step := _increment(after.args[1], variable)) is not None:
+                        yield at_most(a, t.add(b, as_sort(step, b.sort)))
+
+    def _in_proportion(self, one: Recurrence, other: Recurrence) -> Iterator[Term]:
+        """The start of a row moves by the pitch whenever the row's number moves by one."""
+        if BOOL in (one.variable.sort, other.variable.sort):
+            return
+        roots = [one.variable, one.next, other.variable, other.next]
+        outline = Outline({self._counter, *self._variables}, roots, choices=True)
+        step, unit = (plus(outline.of(x.next), unknown(x.variable), -1) for x in (one, other))
+        ratio, rest = divide(step, unit)
+        if ratio and not rest and outline.is_fixed(ratio) and not is_constant(ratio):
+            moved = as_sort(t.sub(other.variable, other.first), one.variable.sort)
+            yield t.eq(one.variable, t.add(one.first, t.mul(moved, term_of(ratio, moved.sort))))
 
     def _assigned_together(self, value: Recurrence, position: Recurrence) -> Iterator[Term]:
         """The best so far is the element at the position of the best so far."""
@@ -183,3 +202,15 @@ def ranks(test: Term, truth: bool, variables: Collection[Term]) -> Iterator[Term
     elif not truth:
         for gap in (t.sub(a, b), t.sub(b, a)):
             yield t.ite(t.lt(gap, zero_like(gap)), t.neg(gap), gap)
+
+
+def joint_rank(continues: Term, variables: Collection[Term]) -> Iterator[Term]:
+    """For a loop in which some one of several cursors moves, as in a merge: what they have left between them."""
+    tests = [term for term in t.walk([continues]) if term.op in ("lt", "slt") and not _has_application(term)]
+    gaps: dict[Term, Term] = {}
+    for test in tests:
+        cursor, end = test.args
+        if mentions(cursor, variables) and not (end.is_const or mentions(end, variables)):
+            gaps.setdefault(end, next(ranks(test, True, variables)))
+    if len(gaps) > 1 and len({gap.sort for gap in gaps.values()}) == 1:
+        yield reduce(t.add, gaps.values())

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from laneproof.execute.core.summaries.closed_forms import ClosedForm, Recurrence, closed_forms, copies, linear_relations
 from laneproof.execute.core.summaries.outlines import as_sort, mentions, offset, passes_while, replaced, zero_like
 from laneproof.execute.core.summaries.prover import Guess, Prover
-from laneproof.execute.core.summaries.relations import Relations, ranks
+from laneproof.execute.core.summaries.relations import Relations, joint_rank, ranks
 from laneproof.smt import terms as t
 from laneproof.smt.solver.propagation import implied
 from laneproof.smt.terms import INT, FunctionSymbol, Term
@@ -161,7 +161,7 @@ class Scalars:
         """Guesses that each pass lowers some number that is never negative, whose first value is then a limit."""
         counter, found = self._counter, {}
         candidates = (rank for literal in implied(self.continues) for rank in ranks(*literal, {counter, *self.open}))
-        for rank in islice(candidates, _MAX_LIMITS):
+        for rank in [*islice(candidates, _MAX_LIMITS), *joint_rank(self.continues, {counter, *self.open})]:
             if counter.sort == INT or 0 < rank.sort <= counter.sort:
                 limit = as_sort(self._at_first(rank), counter.sort)
                 left = as_sort(rank, counter.sort)

@@ -41,7 +41,9 @@ class GoalSimplifier:
         if glance.sat and not has_floats:
             return simpler
         if not glance.sat:  # a sweep leaves float terms alone
-            simpler = [t.FALSE] * len(goals) if glance.unsat else sweep(simpler, self._slicer, solver)
+            cases = [] if glance.unsat else _by_byte_offset(t.and_(*assumptions, t.or_(*simpler)))
+            is_unsat = glance.unsat or (bool(cases) and all(self._check(case, _WORK).unsat for case in cases))
+            simpler = [t.FALSE] * len(goals) if is_unsat else sweep(simpler, self._slicer, solver)
         lost = t.and_(*assumptions, t.or_(*goals), t.not_(t.or_(*simpler)))
         return simpler if solver.confirm(lost) else goals
 
@@ -70,6 +72,21 @@ def _with_bypasses(goal: Term) -> Term | None:
     [goal] = t.substitute([goal], split)
     left = [term for term in t.walk([goal]) if term.op in _DIVISIONS]
     return t.substitute([goal], {term: t.var(f"quotient#{n}", term.sort) for n, term in enumerate(left)})[0]
+
+
+def _by_byte_offset(goal: Term) -> list[Term]:
+    """Its cases, if it shifts by a pointer's place within a word, as a narrow atomic does."""
+    counts = [term.args[1] for term in t.walk([goal]) if term.op in ("shl", "lshr")]
+    for term in t.walk(counts):
+        if (
+            term.op == "extract"
+            and (term.data, term.sort) == (0, 2)
+            and (whole := term.args[0]).op == "var"
+            and whole.sort >= 32
+        ):
+            high = t.extract(whole, 2, whole.sort - 2)
+            return [t.substitute([goal], {whole: t.concat(high, t.const(low, 2))})[0] for low in range(4)]
+    return []
 
 
 def sweep(terms: Sequence[Term], slicer: BitSlicer, solver: Solver) -> list[Term]:

@@ -223,6 +223,27 @@ class Case:
         return Choice(options), [undefined, poison, key]
 
 
+def ranges_in(fact: Term) -> Iterator[tuple[str, tuple[int | None, int | None]]]:
+    """The ranges that a fact gives to variables. Where it gives one several, the next run finds the others."""
+    if fact.op == "and":
+        for part in fact.args:
+            yield from ranges_in(part)
+    negated = fact.op == "not"
+    atom = fact.args[0] if negated else fact
+    if atom.op == "lt" or (atom.op == "eq" and not negated):
+        left, right = atom.args
+        for x, other, is_left in ((left, right, True), (right, left, False)):
+            if x.op != "var" or not other.is_const:
+                continue
+            gap = 0 if negated else 1
+            if atom.op == "eq":
+                yield x.data, (other.data, other.data)
+            elif is_left != negated:
+                yield x.data, (x.lo, other.data - gap)
+            else:
+                yield x.data, (other.data + gap, x.hi)
+
+
 def _owner(symbol: str | int) -> str:
     return re.split(r"[.\[]", str(symbol))[0]
 
@@ -325,12 +346,13 @@ def inputs_of(case: Case, model: Model) -> dict[str, Any]:
         return to_json(to_python(value, lambda ref: ref.initial, model))
 
     inputs = {}
+    unset = 1 + max((int(key[1]) for key in model.values if isinstance(key, tuple)), default=0)
     for parameter in case.parameters:
         value = case.arguments[parameter.name]
         if not (parameter.is_vector and isinstance(value, Ref) and isinstance(vector := value.initial, Vector)):
             inputs[parameter.name] = shown(value)
             continue
-        length, fill = model[vector.length], shown(vector.rest(t.integer(-1)))
+        length, fill = model[vector.length], shown(vector.rest(t.integer(unset)))
         lanes = {n: shown(vector.rest(t.integer(n))) for n in _set_lanes(parameter, model) if n < length}
         data = {"length": length, "bits": vector.bits, "lanes": None}
         if length <= MAX_LANES_SHOWN:

@@ -25,6 +25,7 @@ from laneproof.python.cases import (
     cases_of,
     inputs_of,
     parameters_of,
+    ranges_in,
 )
 from laneproof.python.execute import Execution, execute
 from laneproof.python.loader import location_of
@@ -312,7 +313,7 @@ class ClaimSearch:
 
         def narrow(assumption: Term) -> None:
             nonlocal current
-            part = current.narrowed(dict(_ranges(assumption)))
+            part = current.narrowed(dict(ranges_in(assumption)))
             if part and part != current:  # if nothing is left the run goes on, since a bound() must be recorded
                 current = part
                 raise _Narrower
@@ -452,27 +453,6 @@ def _shortfall(run: Execution, outcome: Outcome) -> str:
         return f"with the summary of the loop at {run.summaries[-1].location}: {outcome.reason}"
     loop, name = loose[-1]
     return f"`{name}` has no closed form in the loop at {loop.location}, which leaves open: {outcome.reason}"
-
-
-def _ranges(fact: Term) -> Iterator[tuple[str, tuple[int | None, int | None]]]:
-    """The ranges that a fact gives to variables. Where it gives one several, the next run finds the others."""
-    if fact.op == "and":
-        for part in fact.args:
-            yield from _ranges(part)
-    negated = fact.op == "not"
-    atom = fact.args[0] if negated else fact
-    if atom.op == "lt" or (atom.op == "eq" and not negated):
-        left, right = atom.args
-        for x, other, is_left in ((left, right, True), (right, left, False)):
-            if x.op != "var" or not other.is_const:
-                continue
-            gap = 0 if negated else 1
-            if atom.op == "eq":
-                yield x.data, (other.data, other.data)
-            elif is_left != negated:
-                yield x.data, (x.lo, other.data - gap)
-            else:
-                yield x.data, (other.data + gap, x.hi)
 
 
 def prove(claim: Claim[Any], solver: Solver, *, invoke: Invoke = invoke, thorough: bool = True) -> Result:

@@ -92,4 +92,21 @@ class Prover:
         while more := [f for f, own in self._given.items() if f not in relevant and not own.isdisjoint(symbols)]:
             relevant.update(more)
             symbols.update(*[self._given[fact] for fact in more])
-        return instantiated(t.and_(*[fact for fact in self._given if fact in relevant], goal))
+        return _without_floats(instantiated(t.and_(*[fact for fact in self._given if fact in relevant], goal)))
+
+
+def _without_floats(goal: Term) -> Term:
+    """With an unknown function for each operation that rounds. No guess rests on what those compute."""
+    if not goal.has_floats:
+        return goal
+    done: dict[Term, Term] = {}
+    functions: dict[object, FunctionSymbol] = {}
+    for term in t.walk([goal]):
+        args = [done[arg] for arg in term.args]
+        if term.op == "float":
+            domain = tuple(arg.sort for arg in args)
+            function = FunctionSymbol(f"float operation {len(functions)}", domain, term.sort)
+            done[term] = t.apply(functions.setdefault((term.data, domain), function), *args)
+        else:
+            done[term] = t.rebuild(term, args)
+    return done[goal]

@@ -54,7 +54,7 @@ class Relations:
         flags = [variable for variable in earlier if variable.sort == BOOL]
         sides = [side for test in self._comparisons[:_MAX_COMPARISONS] if test.op != "eq" for side in test.args]
         looked_up = [x for x in sides if x in self._moving and _has_application(x) and not mentions(x, {self._counter})]
-        for now in dict.fromkeys([*earlier, *looked_up]):
+        for now in dict.fromkeys([*[x for x in earlier if x in self._variables], *looked_up]):
             [then] = t.substitute([now], earlier)
             if now.sort == BOOL:
                 yield from (t.implies(then, now), t.implies(now, then))

@@ -14,7 +14,7 @@ from laneproof.execute.core.summaries.prover import Guess, Prover
 from laneproof.execute.core.summaries.relations import Relations, joint_rank, ranks
 from laneproof.smt import terms as t
 from laneproof.smt.solver.propagation import implied
-from laneproof.smt.terms import INT, FunctionSymbol, Term
+from laneproof.smt.terms import BOOL, INT, FunctionSymbol, Term
 
 _MAX_FORMS = 6  # for one variable
 _MAX_COMBINATIONS = 4
@@ -57,8 +57,13 @@ class Scalars:
         """What is known of any pass that is followed by another."""
         return t.and_(*self.invariants, self.continues)
 
+    @property
+    def _guessable(self) -> list[Recurrence]:
+        """Nothing that could be guessed holds of a float that is computed."""
+        return [r for r in self.open.values() if not (r.next.has_floats and _is_rounded(r.next))]
+
     def solve(self) -> None:
-        while self._round(thorough=False) or ((self.open or self.limit is None) and self._round(thorough=True)):
+        while self._round(thorough=False) or ((self._guessable or self.limit is None) and self._round(thorough=True)):
             pass
 
     def find_more_limits(self) -> bool:
@@ -81,7 +86,7 @@ class Scalars:
             limits |= self._ranked() if thorough else {}
         if not thorough:
             forms = {guess: form for guess, form in forms.items() if guess.holds not in self._tried}
-        relations = Relations(list(self.open.values()), self._counter, self.continues).invariants() if thorough else ()
+        relations = Relations(self._guessable, self._counter, self.continues).invariants() if thorough else ()
         others = [self._guess(fact) for fact in dict.fromkeys(relations) if fact not in self.invariants]
         self._tried.update(guess.holds for guess in (*forms, *limits))
         kept = self._prover.inductive(self.step, [*forms, *limits, *others])
@@ -101,11 +106,11 @@ class Scalars:
         return any(part.op == "apply" and part.data in self._changing for part in t.walk([term]))
 
     def _forms(self) -> Iterator[ClosedForm]:
-        for variable, recurrence in self.open.items():
-            if not mentions(recurrence.next, self.open.keys() - {variable}):
+        for recurrence in self._guessable:
+            if not mentions(recurrence.next, self.open.keys() - {recurrence.variable}):
                 yield from islice(closed_forms(recurrence, self._counter), _MAX_FORMS)
-        yield from linear_relations(list(self.open.values()), self._counter)
-        yield from (x for x in copies(list(self.open.values()), self._counter) if not self._reads_changing(x.value))
+        yield from linear_relations(self._guessable, self._counter)
+        yield from (x for x in copies(self._guessable, self._counter) if not self._reads_changing(x.value))
 
     def _adopt(self, form: ClosedForm) -> None:
         variable = form.variable
@@ -175,7 +180,7 @@ class Scalars:
         They are transitive, so it is enough that one pass keeps them. The first pass, which often only sets things
         up, may be an exception.
         """
-        guesses = list(Relations(list(self.open.values()), self._counter, self.continues).orders(earlier))
+        guesses = list(Relations(self._guessable, self._counter, self.continues).orders(earlier))
         one_pass = {then: now for now, then in earlier.items()} | {x: r.next for x, r in self.open.items()}
         claims = dict(zip(guesses, t.substitute(guesses, one_pass), strict=True))
         is_first = t.eq(self._counter, zero_like(self._counter))
@@ -201,6 +206,18 @@ class Scalars:
     def blame(self) -> Term | None:
         """An open variable that the loop's test depends on."""
         return next((term for term in t.walk([self.continues]) if term in self.open), None)
+
+
+def _is_rounded(value: Term) -> bool:
+    """Whether it may be the result of an operation on floats, and not merely be chosen by one."""
+    seen, waiting = set(), [value]
+    while waiting:
+        if (term := waiting.pop()).op == "float":
+            return True
+        if term.has_floats and term.sort != BOOL and term not in seen:
+            seen.add(term)
+            waiting += term.args
+    return False
 
 
 def _simplest(form: ClosedForm) -> Term:

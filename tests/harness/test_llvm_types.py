@@ -54,6 +54,11 @@ def test_a_type_that_the_code_tests_may_be_null(check):
     assert check(CODE, "--function", "orZero").example["inputs"] == {"Ty": None}
 
 
+def test_a_test_for_a_kind_of_type_that_no_input_is_bounds_a_pass(check):
+    code = CODE + "int share(Type *Ty) { return 8 / !Ty->isPointerTy(); }"
+    assert check(code, "--function", "share").verdict == "bounded"
+
+
 def test_an_apint_has_the_given_width_or_a_usual_one(check):
     assert check(CODE, "--function", "topByte").verdict == "bounded"
     assert check(CODE, "--function", "topByte", "--var", "Word:u32").verdict == "proved"

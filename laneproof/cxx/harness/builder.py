@@ -18,6 +18,7 @@ from laneproof.cxx.extract.globals import whole_file
 from laneproof.cxx.flags.configurations import NotBuilt
 from laneproof.cxx.harness import cuda_reproducer
 from laneproof.cxx.harness.harness import ENTRY, Harness, calls_virtuals
+from laneproof.cxx.harness.llvm_hooks import tests_of_other_types
 from laneproof.cxx.harness.plain_structs import plain_structs
 from laneproof.cxx.harness.probe import Probe
 from laneproof.cxx.harness.subject import Subject
@@ -120,7 +121,12 @@ def _shared_probe(harness: Harness, built: Built) -> Probe:
     def alone() -> str:
         return assemble(harness, _part_for(harness, built.extraction))[0]
 
-    return replace(_probe(harness, built), text_alone=alone)
+    probe = replace(_probe(harness, built), text_alone=alone)
+    return replace(probe, type_tests=_type_tests(_part_for(harness, built.extraction))) if probe.type_tests else probe
+
+
+def _type_tests(extraction: Extraction) -> tuple[str, ...]:
+    return tests_of_other_types(decl.text for decl in extraction.closure.in_use if decl.is_function)
 
 
 def compile_alone(subject: Subject, options: Options, specialisations: str = "", whole_classes: bool = False) -> Probe:
@@ -165,6 +171,7 @@ def _probe(harness: Harness, built: Built) -> Probe:
         sized=frozenset(size.name for size in conditions.sizes),
         widths=conditions.widths,
         has_real_llvm=built.extraction.real_llvm,
+        type_tests=_type_tests(built.extraction),
         exposed=exposed,
         restricted=restricted,
         for_nvcc=for_nvcc,

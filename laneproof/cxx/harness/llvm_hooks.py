@@ -1,11 +1,13 @@
 """Implements the callbacks of llvm_inputs.h, which makes LLVM's value types."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from laneproof.cxx.harness import notation
 from laneproof.cxx.harness.hooks import Watcher
 from laneproof.cxx.harness.layout import Holder, Region
+from laneproof.cxx.syntax.lexical import without_literals
 from laneproof.execute.memory.values import Pointer, options
 from laneproof.execute.source.library import HookCall
 from laneproof.smt import terms as t
@@ -14,6 +16,14 @@ from laneproof.support.results import Narrowing, NarrowingKind
 from laneproof.verify.inputs import WIDTH, Leaf, Notation, Path, generic_text, path_text
 
 _USUAL_WIDTHS, _RARE_WIDTHS = (8, 16, 32, 64), (1, 128)
+_OTHER_TYPES = re.compile(
+    r"\b(?:(?:is)?(?:Pointer|PtrOrPtrVector|Struct|Array|Aggregate|Void|Function|Label|Metadata|Token|TargetExt"
+    r"|Scalable|ScalableVector)(?:Ty|Type|TyID))\b"
+)
+
+
+def tests_of_other_types(functions: Iterable[str]) -> tuple[str, ...]:
+    return tuple(sorted({name for text in functions for name in _OTHER_TYPES.findall(without_literals(text))}))
 
 
 def _is_among(term: Term, numbers: tuple[int, ...]) -> Term:
@@ -23,8 +33,9 @@ def _is_among(term: Term, numbers: tuple[int, ...]) -> Term:
 class LlvmHooks:
     """Each public method is a function of `llvm_inputs.h`."""
 
-    def __init__(self, watcher: Watcher, widths: Mapping[str, int]) -> None:
+    def __init__(self, watcher: Watcher, widths: Mapping[str, int], type_tests: Sequence[str]) -> None:
         self._watcher, self._inputs, self._widths = watcher, watcher.inputs, widths
+        self._type_tests = type_tests
 
     def _given_width(self, path: Path) -> int | None:
         return next((self._widths[step] for step in reversed(path) if step in self._widths), None)  # type: ignore[index]
@@ -67,6 +78,9 @@ class LlvmHooks:
 
     def is_type(self, call: HookCall) -> None:
         self._write_as(call, notation.IR_TYPES)
+        if self._type_tests and not call.concrete(1):
+            text = f"each type is an integer, a float or a fixed vector, though the code names {self._type_tests[0]}"
+            call.state.run.narrow(Narrowing(NarrowingKind.ENUMERATORS, text), call.guard)
 
     def is_value_type(self, call: HookCall) -> None:
         names: dict[int, str] = {}

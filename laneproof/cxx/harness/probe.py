@@ -78,6 +78,8 @@ class Probe:
     unused_variables: frozenset[str] = frozenset()
     """Those that `--var` gives and nothing names."""
     has_real_llvm: bool = False
+    type_tests: tuple[str, ...] = ()
+    """The names by which the code asks for kinds of `Type` that no input is."""
     records_output: bool = False
     """Whether what it prints is compared."""
     for_nvcc: Callable[[Mapping[str, int]], str] | None = None
@@ -139,7 +141,7 @@ def trace(probe: Probe, inputs: Inputs, solver: Solver, targets: Targets) -> Pro
     program = probe.program
     watcher = Watcher(program, probe.entry, probe.globals, inputs, targets, probe.sized)
     unbuilt = Unbuilt(program, watcher)
-    hooks = unbuilt.hooks | _hooks_of(watcher) | _hooks_of(LlvmHooks(watcher, probe.widths))
+    hooks = unbuilt.hooks | _hooks_of(watcher) | _hooks_of(LlvmHooks(watcher, probe.widths, probe.type_tests))
     transcript = Transcript()
     if probe.records_output:
         hooks |= transcript.hooks(program)

@@ -31,6 +31,8 @@ unsigned waves(const Subtarget &ST, unsigned F) { return ST.has(F) && ST.generat
 unsigned same(const Subtarget &ST, unsigned F) { return F == 3 ? 1 / (ST.has(3) == ST.has(F)) : 0; }
 unsigned changing(Subtarget &ST) { return 64 / ST.next(); }
 int fewer(const Lanes &L) { return L.count() - 1; }
+struct Banks { virtual unsigned banks() const; };
+unsigned perBank(const Banks &B) { return 128 / B.banks(); }
 """
 
 
@@ -101,3 +103,7 @@ def test_the_printed_harness_works(check):
     code = "#include <map>\nunsigned f(const std::map<int, int> &M, unsigned n) { return n / M.size(); }\n"
     harness = check(code, "--function", "f").result["notes"][1:]
     assert check(code + "\n".join(harness), "--function", "check_f").verdict == "refuted"
+
+
+def test_a_virtual_getter_whose_table_is_in_another_file(check):
+    assert check(SUBTARGET, "--function", "perBank", replay=True).example["inputs"] == {"B.banks()": 0}

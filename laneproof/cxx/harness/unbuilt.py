@@ -97,7 +97,9 @@ class Unbuilt:
         return table
 
     def _give_virtuals(self, call: HookCall) -> None:
-        access.store(call.state, call.values[0], 8, Pointer(self._table))
+        own = access.load(call.state, call.values[0], 8) if call.concrete(1) else None
+        if own is None or (isinstance(own, Pointer) and own.object.is_external):
+            access.store(call.state, call.values[0], 8, Pointer(self._table))
 
     def _read(self, state: SourceState, target: Object, span: Span) -> None:
         load, frames = state.at, state.run.frames

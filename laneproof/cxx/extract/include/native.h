@@ -120,7 +120,7 @@ uint64_t laneproof_word_input(int place, unsigned, unsigned index) {
   return laneproof_input(index < 2 ? place : laneproof_item(place, index / 2), 128, false, index % 2);
 }
 void laneproof_unbuilt(const void *, uint64_t) {}
-void laneproof_virtuals(void *address) { *(void **)address = nullptr; }
+void laneproof_virtuals(void *address, bool is_constructed) { if (!is_constructed) *(void **)address = nullptr; }
 void laneproof_restrict(bool) {}
 void laneproof_usually(int, bool, const char *) {}
 void laneproof_is_type(int, bool) {}

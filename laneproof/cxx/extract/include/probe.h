@@ -55,8 +55,8 @@ void laneproof_returned();
 void laneproof_end();
 // For an opaque object: the numbers that the code reads in it may be any.
 void laneproof_unbuilt(const void *address, uint64_t size);
-// Only a constructor gives an object its virtual functions. These are unknown ones.
-void laneproof_virtuals(void *address);
+// Only a constructor gives an object its virtual functions. Without one, or without their table, they are unknown ones.
+void laneproof_virtuals(void *address, bool is_constructed);
 }
 
 namespace laneproof {
@@ -289,8 +289,9 @@ struct Fill {
     else if constexpr (lanes<Plain> > 0) {
       for (size_t i = 0; i < lanes<Plain>; ++i) visit(laneproof_item(place, i), ((LaneOf<Plain> *)&x)[i]);
     } else if constexpr (has_parts<Plain>) {
-      if constexpr (LANEPROOF_CALLS_VIRTUALS && __is_polymorphic(Plain) && __is_constructible(Plain)) new (&x) Plain();
-      else if constexpr (__is_polymorphic(Plain)) laneproof_virtuals(&x);
+      if constexpr (LANEPROOF_CALLS_VIRTUALS && __is_polymorphic(Plain) && __is_constructible(Plain))
+        laneproof_virtuals(new (&x) Plain(), true);
+      else if constexpr (__is_polymorphic(Plain)) laneproof_virtuals(&x, false);
       if constexpr (__is_polymorphic(Plain))
         laneproof_enter(place, Parts<Plain>::is_final ? "final" : "", &x, sizeof(void *), virtuals_part);
       Parts<Plain>::template each<Fill>(place, x);

@@ -21,7 +21,7 @@ _FLOAT_PASSES = 8
 _MAX_SWEPT = 64  # keys that are worth lowering one by one
 _MAX_EVALUATED = 500_000  # terms, in all such trials
 _MAX_INSTANCES_IN_TRIAL = 2048
-_LONG_MODEL = 10_000  # terms evaluated: such a query takes a second, and counts against the patience
+_LONG_MODEL = 1000  # values: a quantified query then takes a second, and counts against the patience
 
 
 def minimise(solver: Solver, facts: Iterable[Term], model: Model, order: Order) -> tuple[Model, bool]:
@@ -180,9 +180,9 @@ class _Search:
     def _ask(self, condition: Term, effort: float) -> Answer:
         self._hold()
         answer = self.solver.check([self.goal, *t.substitute([condition], self._fixed)], effort=effort * self._share)
+        if self.goal.quantified and not answer.unsat and len(self.best.values) > _LONG_MODEL:
+            self.undecided += 1
         if answer.sat and answer.model:
-            if self.goal.quantified and answer.model.evaluated > _LONG_MODEL:
-                self.undecided += 1
             fixed: dict[Key, int] = {variable.data: value.data for variable, value in self._fixed.items()}
             self.best = Model(answer.model.values | fixed, answer.model.witnesses)
         return answer

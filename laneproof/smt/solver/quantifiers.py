@@ -33,6 +33,9 @@ def solve_quantified(goal: Term, solve: Callable[[Term], Answer]) -> Answer:
     ground = _Ground(goal)
     spans = list(_SPANS)
     candidate = None
+    # A round may instantiate just one quantifier, and one that is nested appears only then.
+    count = sum(term.op == "forall" for term in t.walk([goal]))
+    symbolic_rounds = max(_SYMBOLIC_ROUNDS, min(count + 1, 2 * _SYMBOLIC_ROUNDS))
     for attempt in range(_ROUNDS):
         answer = solve(ground.goal())
         if not (answer.sat and answer.model):
@@ -40,7 +43,7 @@ def solve_quantified(goal: Term, solve: Callable[[Term], Answer]) -> Answer:
         candidate = ground.with_witnesses(answer.model)
         if candidate.satisfies(goal, _MAX_TRIED_AT_FIRST):
             return Answer(Status.SAT, candidate)
-        if ground.refine(candidate) and attempt < _SYMBOLIC_ROUNDS:
+        if ground.refine(candidate) and attempt < symbolic_rounds:
             continue
         if candidate.satisfies(goal):
             return Answer(Status.SAT, candidate)

@@ -256,7 +256,10 @@ class _Analysis:
         following = offset(counter, 1)
         goes_on_later = replaced(t.and_(t.lt(counter, limit), *arithmetic), counter, following)
         monotone = prover.proved(t.and_(t.lt(counter, limit), goes_on_later), arithmetic)
-        return [part for part in parts if part not in monotone], [part for part in parts if not part.quantified]
+        # A read of the last pass's element would set off instances at its neighbours, and those at theirs.
+        histories = set(self._histories.values())
+        last = [part for part in parts if part in arithmetic or not histories.isdisjoint(symbols_in([part]))]
+        return [part for part in parts if part not in monotone], [part for part in last if not part.quantified]
 
     def _between_passes(
         self, orders: Sequence[Term], earlier: Mapping[Term, Term], present: Mapping[Term, Term], total: Term

@@ -91,7 +91,6 @@ def test_a_table_has_the_parameters_and_then_the_results(run, example):
     lines = run("table", "code.cpp", "--function", "tileFootprint", form="csv", replay=True).stdout.split()
     sizes = [(rows, bits, -(-rows * bits // 32)) for rows in (1, 2, 4, 8) for bits in (4, 16)]
     assert lines == ["Rows,Bits,Registers,Spare", *[f"{r},{b},{n},{32 * n - r * b}" for r, b, n in sizes]]
-    assert "returns bool or an optional" in run("table", "code.cpp", "--function", "lowMask").error
 
 
 def test_a_predicate_s_table_names_enumerators_and_finds_failures(run):

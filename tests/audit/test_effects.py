@@ -122,6 +122,11 @@ CASES = {
         "setp.eq.b32 %p1, %r1, 0; @%p1 trap; mov.b32 %r0, 0;",
         [("@%p1 trap;", "", "refuted"), ("@%p1", "", "refuted")],
     ),
+    "what comes before a trap": (
+        f"%r = {SHUFFLE} | call void @llvm.trap()",
+        "shfl.sync.up.b32 %r0, %r1, %r2, 0, -1; trap;",
+        [("%r1, %r2", "%r2, %r1", "refuted"), ("trap", f"{CALL_G} trap", "unknown")],
+    ),
     "a stack object that a callee is given": (
         "%s = alloca i32, align 8 | store i32 %a, ptr %s | call void @g(ptr %s) | %r = load i32, ptr %s",
         f"st.local.b32 [depot+8], %r1; cvta.local.u64 %d2, depot; add.u64 %d2, %d2, 8; {CALL_G} ld.local.b32 %r0, [depot+8];",

@@ -195,7 +195,15 @@ class Comparison:
         if event is None:
             return self.defined
         may_be_last = event.kind is EventKind.CALL or not event.comes_back
-        return t.and_(event.guard, self.defined_before(event.faults) if may_be_last else self.defined)
+        return t.and_(event.guard, self.defined_before(event.faults) if may_be_last else self.ends_well(event.position))
+
+    def ends_well(self, position: Term) -> Term:
+        """Where the source is defined until it returns, or until an event from this position on that never does."""
+        ends = [event for event in self.source.trace.events if "noreturn" in event.stated]
+        return t.or_(
+            self.defined,
+            *[t.and_(end.guard, self.defined_before(end.faults), t.le(position, end.position)) for end in ends],
+        )
 
     def _observe_memory(self, name: str, moment: int, their_moment: int, binding: Term) -> None:
         ours, theirs = self.source.trace.memory, self.target.memory

@@ -149,6 +149,7 @@ class ThreadEffects:
         type_ = types[0] if len(types) == 1 else StructType(types) if types else VOID
         result = Passed(next_result(frame, type_, {}), type_, {})
         is_ordered = effect.orders_memory or effect.ends_thread
+        stated = {"convergent": "", "nounwind": ""} | ({} if is_ordered else _COMES_BACK | HARMLESS)
         record(
             frame,
             site,
@@ -157,7 +158,7 @@ class ThreadEffects:
             kind=EventKind.EFFECT,
             arguments=[Passed([Lane(operand, poison)], IntType(operand.sort), {}) for operand in effect.operands],
             result=result,
-            stated={"convergent": "", "nounwind": ""} | ({} if is_ordered else _COMES_BACK | HARMLESS),
+            stated=stated | {"noreturn": ""} if effect.ends_thread else stated,
             sees_memory=is_ordered,
             havoc=t.boolean(effect.orders_memory),
         )

@@ -80,7 +80,8 @@ class Pairing:
         """The caller compares the arguments, and then passes each match to `complete`."""
         matches = self._matches(site, lambda event: t.boolean(event.kind is EventKind.CALL and event.callee == callee))
         why = f"the call at line {site.line} of {self._comparison.subject} has no counterpart in the IR"
-        self._comparison.limits.append((t.and_(self._unmatched(site, matches), self._comparison.defined), why))
+        matters = self._comparison.ends_well(site.progress.position)
+        self._comparison.limits.append((t.and_(self._unmatched(site, matches), matters), why))
         return matches
 
     def effect(self, site: Site, effect: TargetEffect, *, is_optional: bool = False) -> list[Term]:

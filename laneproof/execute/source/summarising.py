@@ -126,7 +126,9 @@ def _described(
     gaps = [replace(each, violated=t.substitute([each.violated], known)[0]) for each in failures if not each.conclusive]
     given = t.and_(*run.assumptions, entry.guard.term)
     own: set[Unknown] = {*[each.variable for each in scalars], *[each.symbol for each in arrays]}
-    fixed = own.union(run.constants, run.choices.functions) | unknowns_in([given, *terms_in(entry), *[each.first.index for each in arrays]])
+    fixed = own.union(run.constants, run.choices.functions) | unknowns_in(
+        [given, *terms_in(entry), *[each.first.index for each in arrays]]
+    )
     results = [test, *facts, *[each.next for each in scalars], *[each.next.body for each in arrays]]
     safe = [each for each in conjuncts(t.and_(*passed)) if _is_on_scalars(unknowns_in([each]), fixed)]
     loop = LoopPass(given, t.and_(test, *facts, *safe), scalars, arrays, unknowns_in(results) - fixed)

@@ -1,1 +1,1 @@
-"""Objects of known size, and the memory that others see."""
+"""Objects of concrete or symbolic size, and the memory that others see."""

@@ -54,7 +54,7 @@ def new_input(
     target = Object(name, size, align, storage, is_buffer=storage is Storage.NEW)
     target.is_null = is_null
     state.memory[target] = Contents(state.token, 0)
-    if may_grow and storage is Storage.NEW and state.run.sizes.lengths is Lengths.ANY:
+    if may_grow and storage is not Storage.STATIC and state.run.sizes.lengths is Lengths.ANY:
         let_grow(state, target, size)
     if isinstance(size, Term) and state.run.sizes.lengths is not Lengths.SHORT:
         state.run.has_symbolic_sizes = True

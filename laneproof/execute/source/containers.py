@@ -27,7 +27,7 @@ from laneproof.execute.memory.values import (
     plus,
     term,
 )
-from laneproof.execute.source import access, arithmetic, library
+from laneproof.execute.source import access, arithmetic, buffers, library
 from laneproof.execute.source.program import Executable
 from laneproof.execute.source.sizes import Lengths, NeedsAnyLength
 from laneproof.execute.source.state import SourceState
@@ -40,6 +40,8 @@ from laneproof.support.results import Narrowing, NarrowingKind
 _VECTOR = re.compile(r"_ZNK?St(6vectorI|3__16vectorI|12_Vector_baseI)(?!b)")
 _STRING = re.compile(r"_ZNK?St7__cxx1112basic_stringIc")
 _STAND_IN = re.compile(r"_ZNK?8standins(6detail4Span|15SmallVectorImpl|11SmallVector)I")
+_SMALL_VECTOR = re.compile(r"_ZNK?4llvm\d+SmallVector(Base|TemplateCommon|TemplateBase|Impl)?I")
+_ACCESSORS = ("size", "empty", "data", "begin", "end", "rbegin", "rend", "front", "back", "operator[]")
 _SHIFTING = ("erase", "insert", "emplace")
 _REPLACING = ("assign", "clear", "operator=")
 _PUSHING = ("push_back", "emplace_back")
@@ -60,10 +62,13 @@ def member(program: Executable, caller: Function, callee: Function) -> Member | 
     """What runs in place of a call."""
     if model := _STAND_IN_CALLS.get(callee.name):
         return lambda state, values, _: [(state, model(state, *values))]
-    family = next((each for each in (_VECTOR, _STRING, _STAND_IN) if each.match(callee.name)), None)
+    family = next((each for each in (_VECTOR, _STRING, _SMALL_VECTOR, _STAND_IN) if each.match(callee.name)), None)
     if family is None:
         return None
-    name, unit = program.name_of(callee).partition("<")[0], _unit(program, callee) if family is _VECTOR else 0
+    name = program.name_of(callee).partition("<")[0]
+    unit = _unit(program, callee) if family in (_VECTOR, _SMALL_VECTOR) else 0
+    if family is _SMALL_VECTOR:
+        return _SmallVectorMember(name, unit, callee.name).chosen(is_inner=bool(family.match(caller.name)))
     if name in ("_M_allocate", "_Vector_impl_data") and unit:
         made = _Member(name, unit)
         return made.allocate if name == "_M_allocate" else made.start if len(callee.signature.parameters) == 1 else None
@@ -73,18 +78,15 @@ def member(program: Executable, caller: Function, callee: Function) -> Member | 
 
 
 def _unit(program: Executable, function: Function) -> int:
-    """The size of an element, if it holds only numbers and the vector is libstdc++'s with its own allocator. Else 0."""
+    """The size of an element, if it holds only numbers. 0 if not, or for libc++'s vector or another allocator."""
     types, owner = program.types, program.types.node(program.describe(function).fields.get("scope", ""))
     if "templateParams" not in owner.fields:
         owner = types.node(owner.fields.get("scope", ""))
-    arguments = [
-        types.node(each).fields.get("type", "") for each in types.node(owner.fields.get("templateParams", "")).items
-    ]
-    if (
-        "St3__1" in function.name
-        or len(arguments) != 2
-        or not types.node(arguments[1]).string("name").startswith("allocator<")
-    ):
+    listed = types.node(owner.fields.get("templateParams", "")).items
+    arguments = [types.node(each).fields.get("type", "") for each in listed]
+    if not arguments or "St3__1" in function.name:
+        return 0
+    if _VECTOR.match(function.name) and not types.node(arguments[-1]).string("name").startswith("allocator<"):
         return 0
     element = types.bare(arguments[0])
     parts = [part for _, part in islice(types.subobjects(element), _MAX_PARTS)]
@@ -177,6 +179,106 @@ class _Member:
         return ended
 
 
+@dataclass(frozen=True)
+class _SmallVectorMember:
+    """Of LLVM's own class: a pointer, the size and the capacity. The last two are narrow unless elements are."""
+
+    name: str
+    unit: int
+    symbol: str
+
+    def chosen(self, *, is_inner: bool) -> Member | None:
+        if self.name == "grow_pod":
+            return self._outgrow
+        if self.name == "SmallVectorTemplateCommon":
+            return self._start if self.unit else None
+        return None if is_inner else self._call
+
+    @property
+    def _width(self) -> int:
+        return 8 if self.unit < 4 else 4
+
+    def _start(self, state: SourceState, values: list[Value], body: Body) -> Ended:
+        ended = body(values)
+        if state.run.sizes.lengths is Lengths.ANY and isinstance(room := values[1], int):
+            for after, _ in ended:
+                first = library.allocate_growing(after, room * self.unit, Storage.MALLOC, may_be_null=False)
+                after.writable(first.object).in_use = buffers.UNLIMITED
+                _set(after, values[0], _BEGIN, first)
+                self._set_capacity(after, values[0], self._most)
+        return ended
+
+    @property
+    def _most(self) -> int:
+        return min(256**self._width - 1, buffers.UNLIMITED // self.unit)
+
+    def _set_capacity(self, state: SourceState, this: Value, capacity: Value) -> None:
+        access.store(state, access.moved(state, this, 8 + self._width), self._width, capacity)
+
+    def _outgrow(self, state: SourceState, values: list[Value], body: Body) -> Ended:
+        """One that grows in place gets here only with more elements than it can count, where allocation fails."""
+        if not _growing_buffers(state, values[0]):
+            return body(values)
+        is_full = t.le(t.const(2**32 - 1, 64), term(state.number(values[2], 64), 64))
+        state.refuse(t.not_(is_full), "a SmallVector of any length that another one enlarges is not modelled")
+        return []
+
+    def _call(self, state: SourceState, values: list[Value], body: Body) -> Ended:
+        values = [_without_stamp(state, value) for value in values]
+        if self.name.startswith("capacity") and _growing_buffers(state, values[0]):
+            state.end("the capacity of a SmallVector of any length is not modelled", conclusive=False)
+        is_passive = self.name in _ACCESSORS or self.name[0] == "~" or self.symbol.startswith("_ZNK")
+        if is_passive or not self.unit or "SmallVectorBase" in self.symbol:
+            ended = body(values)
+        elif state.run.sizes.lengths is Lengths.ANY:
+            ended = self._change(state, values, body)
+        else:
+            if self.name in _PUSHING:
+                used = self._bytes(state, values[0])
+                _leave_if_long(state, is_long=isinstance(used, Term) or used >= _LONG * self.unit)
+            ended = body(values)
+        return [(after, _stamped(after, result)) for after, result in ended]
+
+    def _bytes(self, state: SourceState, this: Value) -> Number:
+        size = state.number(access.load(state, access.moved(state, this, 8), self._width), 8 * self._width)
+        return number(t.mul(t.resize(term(size, 8 * self._width), 64), t.const(self.unit, 64)))
+
+    def _change(self, state: SourceState, values: list[Value], body: Body) -> Ended:
+        """The member's own code is shown all the room there is. Afterwards only the elements are in use."""
+        this, is_new = values[0], self.name == "SmallVector"
+        state.run.sizes.were_symbolic = True
+        if self.name == "swap" or re.search(r"(C[12]|aS)EO", self.symbol):  # inline elements would not move along
+            for each in values[int(is_new) : 2]:
+                for when, first in _growing_buffers(state, each):
+                    _cut(state, when, first, None)
+        if held := [] if is_new else _growing_buffers(state, this):
+            if held[0][0] is not TRUE:
+                state.end("a change to one of several SmallVectors of any length is not modelled", conclusive=False)
+            contents = state.writable(held[0][1].object)
+            if self.name not in _PUSHING:
+                contents.reserved = number(contents.capacity)
+            if self.name == "reserve":
+                _reserved(
+                    state, held[0][1], number(t.mul(term(state.number(values[1], 64), 64), t.const(self.unit, 64)))
+                )
+            contents.in_use, capacity = buffers.UNLIMITED, _get(state, this, 8 + self._width, self._width)
+            self._set_capacity(state, this, self._most)
+        ended = body(values)
+        for after, _ in ended:
+            for each in values[: 2 if self.name == "swap" else 1]:
+                for when, first in _growing_buffers(after, each):
+                    contents = after.writable(first.object)
+                    contents.in_use = merge(when, self._bytes(after, each), contents.in_use, 64)
+                    if held and when is TRUE and each is this:
+                        self._set_capacity(after, this, capacity)
+        return ended
+
+
+def _growing_buffers(state: SourceState, this: Value) -> list[tuple[Term, Pointer]]:
+    found = _pointers(_get(state, this, _BEGIN))
+    return [(when, first) for when, first in found if first.object.grows and state.contents(first.object)]
+
+
 def _leave_if_long(state: SourceState, *, is_long: bool) -> None:
     """A loop that pushes has a summary only if the vector grows in place."""
     run = state.run
@@ -206,8 +308,8 @@ def _cut(state: SourceState, when: Term, start: Pointer, size: Number | None) ->
         contents.validity = contents.validity.cut(when, start.offset, size)
 
 
-def _get(state: SourceState, this: Value, offset: int) -> Value:
-    return access.load(state, access.moved(state, this, offset), 8)
+def _get(state: SourceState, this: Value, offset: int, size: int = 8) -> Value:
+    return access.load(state, access.moved(state, this, offset), size)
 
 
 def _set(state: SourceState, this: Value, offset: int, value: Value) -> None:

@@ -145,10 +145,12 @@ def _new_block(state: SourceState, size: Number, storage: Storage, align: int, i
     return create(state, state.run.heap.setdefault((kind, number), fresh))
 
 
-def allocate_growing(state: SourceState, size: Number, *, may_be_null: bool = True) -> Pointer:
+def allocate_growing(
+    state: SourceState, size: Number, storage: Storage = Storage.NEW, *, may_be_null: bool = True
+) -> Pointer:
     """A vector's buffer, which may be null while it has no room."""
     size = _possible_size(state, size, Storage.NEW)
-    first = _new_block(state, buffers.UNLIMITED, Storage.NEW, 16, True)
+    first = _new_block(state, buffers.UNLIMITED, storage, 16, True)
     first.object.is_null = t.boolean(may_be_null)
     buffers.let_grow(state, first.object, size)
     return first

@@ -34,6 +34,8 @@ MAX_ELEMENTS = 8
 """The most that `probe.h` gives a sequence that it makes element by element."""
 MAX_LISTED = 32
 """A longer sequence is shown and stored sparsely. `native.h` has the same number."""
+_MAX_ROUNDS = 4
+_LENGTH_CLASSES = (1 << 8, 1 << 24)
 _RUN = re.compile(r"\[(\d{1,15})(?:\.\.(\d{1,15}))?\]")
 _WIDE = 129  # holds every signed and unsigned value of 128 bits
 
@@ -168,8 +170,12 @@ def leaves_of(shape: Shape, path: Path = ()) -> Iterator[tuple[Path, Leaf]]:
             yield from leaves_of(part, (*path, step))
 
 
-def spelled_out(leaves: Mapping[Path, Leaf], model: Model) -> dict[Path, Leaf]:
-    """With indices in place of `EACH`: all those of a short sequence, and of a long one those that matter."""
+def spelled_out(leaves: Mapping[Path, Leaf], model: Model, *, with_samples: bool = False) -> dict[Path, Leaf]:
+    """With indices in place of `EACH`: all those of a short sequence.
+
+    Of a long one they are those of an input's elements that are not zero, and the position at which an output is
+    compared. With `with_samples` an input has that too.
+    """
     found: dict[Path, Leaf] = {}
     for path, leaf in leaves.items():
         if EACH in path:
@@ -180,21 +186,19 @@ def spelled_out(leaves: Mapping[Path, Leaf], model: Model) -> dict[Path, Leaf]:
         start, length = path[:-1], model[leaf.term]
         parts = {p[len(path) :]: part for p, part in leaves.items() if p[: len(path)] == (*start, EACH)}
         is_input = all(part.guard is t.TRUE for part in parts.values())
-        indices = range(length) if length <= MAX_LISTED else _given(parts, position, model, is_input=is_input)
-        for index in (index for index in indices if index < length):
+        indices = _nonzero(parts, model) if is_input else set()
+        if with_samples or not is_input:
+            indices.add(model[position])
+        for index in range(length) if length <= MAX_LISTED else sorted(each for each in indices if each < length):
             found |= spelled_out({(*start, index, *p): part.at(position, index) for p, part in parts.items()}, model)
         if length > MAX_LISTED and is_input:
             found[*start, OTHERS] = Leaf(t.const(0, 8))
     return found
 
 
-def _given(parts: Mapping[Path, Leaf], position: Term, model: Model, *, is_input: bool) -> list[int]:
-    """The position at which outputs are compared, and those of an input's elements that are not zero."""
-    indices = {model[position]} if position.data in model.values or not is_input else set()
-    if is_input:
-        names = {part.term.data.name for part in parts.values() if part.term.op == "apply"}
-        indices |= {int(key[1]) for key, n in model.values.items() if n and isinstance(key, tuple) and key[0] in names}
-    return sorted(indices)
+def _nonzero(parts: Mapping[Path, Leaf], model: Model) -> set[int]:
+    names = {part.term.data.name for part in parts.values() if part.term.op == "apply"}
+    return {int(key[1]) for key, value in model.values.items() if value and isinstance(key, tuple) and key[0] in names}
 
 
 def value_of(shape: Shape, model: Model, *, named: bool = True) -> Any:
@@ -308,12 +312,19 @@ def smallest_first(leaves: Mapping[Path, Leaf], *later: list[Term]) -> Order:
     """The shortest sequences, then each value from left to right, as near zero as it can be; then any `later` keys."""
 
     def order(best: Callable[[], Model]) -> Iterator[list[Term]]:
+        lengths = [leaf.term for leaf in leaves.values() if leaf.position is not None]
+        for limit in _LENGTH_CLASSES:  # far easier to ask than for any shorter length, and a replay needs memory
+            yield [Leaf(t.or_(*[t.lt(t.const(limit, 64), length) for length in lengths])).key]
         yield [leaf.key for path, leaf in leaves.items() if path[-1] == LENGTH]
         if any(leaf.position is not None and best()[leaf.term] > MAX_LISTED for leaf in leaves.values()):
             # These decide which elements matter.
             yield [leaf.key for path, leaf in leaves.items() if path[-1] != LENGTH and EACH not in path]
             yield [leaf.position for leaf in leaves.values() if leaf.position is not None]
-        yield [leaf.key for path, leaf in spelled_out(leaves, best()).items() if path[-1] != LENGTH]
+        settled = {path for path in leaves if path[-1] == LENGTH}
+        for _ in range(_MAX_ROUNDS):  # an element that is lowered may hand its part to another
+            fresh = {path: leaf for path, leaf in spelled_out(leaves, best()).items() if path not in settled}
+            yield [leaf.key for leaf in fresh.values()]
+            settled.update(fresh)
         yield from later
 
     return order

@@ -19,13 +19,27 @@ def at_every_size(attempt: Attempt, solver: Solver) -> Result:
     with suppress(NeedsAnyLength):
         result = settle(partial(_search, attempt, sizes), solver)
     if result is None:
-        result = settle(partial(attempt, sizes := Sizes(Lengths.ANY)), solver)
+        result = _at_any_length(attempt, sizes := Sizes(Lengths.ANY), solver)
     if result.verdict is not Verdict.UNKNOWN or not sizes.were_symbolic or sizes.has_launched:
         return result
     by_cases = settle(partial(attempt, Sizes(Lengths.BY_CASES)), solver)
     if by_cases.verdict is Verdict.BOUNDED:
         by_cases.notes = [*by_cases.notes, f"not decided for every length: {result.reason}"]
     return by_cases if by_cases.verdict.passed or by_cases.counterexample else result
+
+
+def _at_any_length(attempt: Attempt, sizes: Sizes, solver: Solver) -> Result:
+    """Unrolling every loop is left to the attempt by cases, if one follows."""
+    results: list[Result] = []
+
+    def once(summaries: LoopSummaries | None) -> Result:
+        is_left = summaries is None and sizes.were_symbolic and not sizes.has_launched
+        if is_left and results[0].verdict is Verdict.UNKNOWN:
+            return results[0]
+        results.append(attempt(sizes, summaries))
+        return results[-1]
+
+    return settle(once, solver)
 
 
 def _search(attempt: Attempt, sizes: Sizes, summaries: LoopSummaries | None) -> Result:

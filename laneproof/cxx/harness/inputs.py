@@ -147,7 +147,7 @@ class Inputs:
         """For a replay."""
         numbers = {(*path, VALID): 1 for path in sorted(self.pointers, key=str)} | self.constants
         numbers |= {(*path, POSITION): model[position] for path, position in self.positions.items()}
-        leaves = spelled_out(self.leaves, model).items()
+        leaves = spelled_out(self.leaves, model, with_samples=True).items()
         numbers |= {path: leaf.number(model) for path, leaf in leaves if path[-1] != OTHERS}
         numbers |= {call.path(model): call.result.number(model) for call in self.calls if call.is_unknown}
         if self.behind_getters:

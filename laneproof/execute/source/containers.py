@@ -188,7 +188,7 @@ class _SmallVectorMember:
     symbol: str
 
     def chosen(self, *, is_inner: bool) -> Member | None:
-        if self.name == "grow_pod":
+        if self.name == "grow_pod" and "SmallVectorBase" in self.symbol:
             return self._outgrow
         if self.name == "SmallVectorTemplateCommon":
             return self._start if self.unit else None

@@ -10,7 +10,8 @@ from dataclasses import replace
 from functools import partial
 
 from laneproof.cxx.clang import driver
-from laneproof.execute.memory.values import Contents, Object, Unknown
+from laneproof.execute.memory.contents import Contents
+from laneproof.execute.memory.values import Object, Unknown
 from laneproof.execute.source.program import Executable, Linked
 from laneproof.execute.source.state import SourceState
 from laneproof.execute.source.statics import all_initialisers, start_of, variables_of

@@ -1,6 +1,5 @@
 """Implements probe.h's callbacks: creates symbolic inputs and records outputs."""
 
-from bisect import bisect_left
 from collections.abc import Iterator, Set
 from dataclasses import replace
 from math import prod
@@ -8,44 +7,35 @@ from math import prod
 from laneproof.cxx.clang.program import Program
 from laneproof.cxx.extract.globals import Globals, Variation
 from laneproof.cxx.harness.footprint import InputFootprint
-from laneproof.cxx.harness.inputs import FLOATS, POSITION, Inputs, Targets
+from laneproof.cxx.harness.inputs import FLOATS, Inputs, Targets
 from laneproof.cxx.harness.layout import INTEGER, Holder, Part, PartKind, Region, Span, span_of
 from laneproof.cxx.harness.plain_structs import spelling
-from laneproof.execute.core.guards import Guard
-from laneproof.execute.memory.declared import DeclaredType
 from laneproof.execute.memory.values import Object, Pointer, Storage, Unknown, Value, choose, options
-from laneproof.execute.source import access, buffers
+from laneproof.execute.source import access
 from laneproof.execute.source.library import HookCall
 from laneproof.execute.source.lifetimes import create
-from laneproof.execute.source.sizes import Lengths, NeedsAnyLength
+from laneproof.execute.source.sizes import Lengths
 from laneproof.execute.source.statics import address_of
 from laneproof.ir.debug_types import DebugTypes, Member
 from laneproof.ir.types import ArrayType, IntType
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
 from laneproof.verify.inputs import (
-    ALLOCATED,
     EACH,
-    LENGTH,
-    MAX_LISTED,
     TARGET,
     VALID,
     Leaf,
     Path,
     element,
     path_text,
-    position_in,
 )
 from laneproof.verify.problem import FailureKind
 
 _WORD = 8
-_HEAP_ALIGNMENT = 16
+HEAP_ALIGNMENT = 16
 _MAX_VIEW_LENGTH = 1 << 40
 _MAX_STATIC_ELEMENTS = 1024
-_DEVICE_ALIGNMENT = 256
-_RELEASES = (Storage.STATIC, Storage.NEW, Storage.MALLOC)
 _WRITE_A_CHECK = "write a check_ function"
-_NOT_PLAIN = "has elements that are more than numbers, so its size must be a constant"
 
 
 def _require_one(call: HookCall, path: Path, earlier: Term) -> None:
@@ -67,10 +57,8 @@ class Watcher:
         self._given: dict[tuple[Path, int], Term] = {}
         self._made: dict[tuple[Path, str], Region] = {}
         self._deferred: set[Path] = set()
-        self._sampled: set[Path] = set()
+        self.sampled: set[Path] = set()
         """The lengths of the outputs that are shown at one position."""
-        self._before_element: Guard | None = None
-        self._indices: dict[Path, list[int]] = {}
         self.footprint = InputFootprint()
         self.regions: dict[Object, Region] = {}
         self.symbols: dict[Object, str] = {}
@@ -96,7 +84,7 @@ class Watcher:
             self._paths.append(path)
         return self._places[path]
 
-    def _locate(self, address: Value, size: int) -> tuple[Region, Span] | None:
+    def locate(self, address: Value, size: int) -> tuple[Region, Span] | None:
         if isinstance(address, Pointer) and isinstance(address.offset, int) and address.object in self.regions:
             return self.regions[address.object], Span(address.offset, size)
         return None
@@ -157,98 +145,6 @@ class Watcher:
             most = _MAX_VIEW_LENGTH
         return self.share(path, Leaf(t.var(path_text(path), 64, 0, most))).term
 
-    def is_array(self, call: HookCall) -> bool:
-        path, domain = self.path_of(call), self._domain
-        if domain.given is not None:
-            return path_text((*path, POSITION)) in domain.given
-        if EACH in path:
-            self.inputs.unplain.add(path[: path.index(EACH)])
-        return domain.sizes.lengths is Lengths.ANY and path not in domain.short and EACH not in path
-
-    def any_length(self, call: HookCall) -> Term:
-        path, sizes = self.path_of(call), self._domain.sizes
-        most, sizes.were_symbolic = min(sizes.max_length(call.concrete(1)), call.concrete(2)), True
-        return self._share_length(path, t.var(path_text((*path, LENGTH)), 64, 0, most))
-
-    def _share_length(self, path: Path, length: Term) -> Term:
-        position = None if self._domain.given is not None else self._position(path)
-        return self.share((*path, LENGTH), Leaf(length, position=position)).term
-
-    def most(self, call: HookCall) -> int:
-        return self._domain.sizes.max_length(call.concrete(1))
-
-    def elements(self, call: HookCall) -> Value:
-        path, length, holder = self.path_of(call), call.term(1), Holder(call.concrete(4))
-        storage, is_null = _RELEASES[call.concrete(6)], t.FALSE
-        if holder is Holder.BUFFER:
-            self._share_length(path, length)
-        elif storage is not Storage.MALLOC:
-            is_allocated = self.share((*path, ALLOCATED), Leaf(t.var(path_text((*path, ALLOCATED)), t.BOOL)))
-            is_null = t.and_(t.eq(length, t.const(0, 64)), t.not_(is_allocated.term))
-        align = call.concrete(3) if holder is Holder.VIEW else max(call.concrete(3), self._buffer_alignment(holder))
-        name = path_text(path) if holder is Holder.BUFFER else f"{path_text(path)}'s elements"
-        first = buffers.new_input(call.state, name, length, call.concrete(2), align, storage, is_null, may_grow=True)
-        first.object.is_observed = True
-        owner = self._locate(call.values[5], 0)
-        self.regions[first.object] = Region(first.object, path, "", holder, owner=owner[0] if owner else None)
-        self._before_element = call.state.guard
-        return first
-
-    def _buffer_alignment(self, holder: Holder) -> int:
-        return _DEVICE_ALIGNMENT if holder is Holder.BUFFER and self._program.options.architecture else _HEAP_ALIGNMENT
-
-    def next_given(self, call: HookCall) -> int:
-        path = self.path_of(call)
-        if path not in self._indices:
-            start = f"{path_text(path)}["
-            names = (name for name in self._domain.given or () if name.startswith(start))
-            self._indices[path] = sorted({int(name[len(start) :].partition("]")[0]) for name in names})
-        indices = self._indices[path]
-        return indices[at] if (at := bisect_left(indices, call.concrete(1))) < len(indices) else -1
-
-    def samples(self, call: HookCall) -> bool:
-        """Both versions of a function must get the same answer for an output, whatever its length in each."""
-        path, domain, length = self.path_of(call), self._domain, call.values[1]
-        if domain.given is not None:
-            is_long = isinstance(length, int) and length > MAX_LISTED
-            return is_long and not call.concrete(2) and path_text((*path, POSITION)) in domain.given
-        if call.concrete(2):
-            return True
-        is_short = (*path, LENGTH) in self.inputs.leaves and path not in self.inputs.positions
-        if is_short or not (domain.sizes.lengths is Lengths.ANY or path in self.inputs.positions):
-            if domain.sizes.lengths is Lengths.SHORT and call.state.run.has_symbolic_sizes:
-                raise NeedsAnyLength
-            return False
-        self._position(path)
-        self._sampled.add((*path, LENGTH))
-        domain.sizes.were_symbolic = True
-        return True
-
-    def position(self, call: HookCall) -> Term:
-        path, given = self.path_of(call), self._domain.given
-        return self._position(path) if given is None else t.const(given.get(path_text((*path, POSITION)), 0), 64)
-
-    def _position(self, path: Path) -> Term:
-        return self.inputs.positions.setdefault(path, position_in(path_text(path)))
-
-    def repeat(self, call: HookCall) -> None:
-        """An element that limits its values, or leads to more, cannot stand for the others."""
-        path, (first, one) = self.path_of(call), call.values[1:]
-        assert isinstance(first, Pointer) and isinstance(one, Pointer) and isinstance(one.object.size, int)
-        inputs, size, made = self.inputs, one.object.size, self.regions.pop(one.object)
-        own = {p: leaf for p, leaf in inputs.leaves.items() if p[: len(path) + 1] == (*path, EACH)}
-        is_plain = call.state.guard is self._before_element and not made.opaque and not made.deferred
-        is_plain &= all(
-            leaf.term.op == "apply" and not leaf.labels and p not in inputs.flags for p, leaf in own.items()
-        )
-        value = access.load(call.state, one, size)
-        if not (is_plain and buffers.repeat(call.state, first.object, value, size, inputs.positions[path])):
-            inputs.unplain.add(path)
-        self.regions[first.object].parts = made.parts
-        first.object.declared = DeclaredType(self._program.types, self._template_argument(call), repeats=True)
-        call.state.kill(one.object)
-        call.fail(t.boolean(path in inputs.unplain), f"{path_text(path)} {_NOT_PLAIN}", conclusive=False)
-
     def unset(self, call: HookCall) -> None:
         self.footprint.maybe_unset.update(p.object for _, p in options(call.values[0]) if isinstance(p, Pointer))
 
@@ -270,18 +166,18 @@ class Watcher:
     def enumerators(self, call: HookCall) -> Iterator[tuple[str, int]]:
         """Those of the caller's first template argument."""
         types = self._program.types
-        enumeration = types.node(self._template_argument(call))
+        enumeration = types.node(self.template_argument(call))
         for enumerator in map(types.node, types.node(enumeration.fields.get("elements", "")).items):
             yield enumerator.string("name"), int(enumerator.fields["value"]) % 2**64
 
-    def _template_argument(self, call: HookCall) -> str:
+    def template_argument(self, call: HookCall) -> str:
         types = self._program.types
         first = types.node(self._program.describe(call.state.run.frames[-1].function).fields["templateParams"]).items[0]
         return types.bare(types.node(first).fields["type"])
 
     def listed(self, call: HookCall) -> None:
         """Each field that the debug information has, and the list lacks, is opaque."""
-        path, types, record = self.path_of(call), self._program.types, self._template_argument(call)
+        path, types, record = self.path_of(call), self._program.types, self.template_argument(call)
         if types.tag(record) == "union_type":
             return
         bases = [member for member in types.members(record) if member.node.fields["tag"] == "DW_TAG_inheritance"]
@@ -311,12 +207,12 @@ class Watcher:
     def _new_object(self, call: HookCall, path: Path, holder: Holder) -> Object:
         align, name = call.concrete(3), path_text(path)
         if holder not in (Holder.REFERENCE, Holder.POINTER, Holder.VIEW):
-            align = max(align, _HEAP_ALIGNMENT)
+            align = max(align, HEAP_ALIGNMENT)
         target = Object(name, call.concrete(2), align, Storage.NEW)
         target.is_observed = True
         if holder is Holder.POINTER:
             field = next(step for step in reversed(path) if isinstance(step, str))
-            kind = spelling(self._program.types, self._template_argument(call)) or "TYPE"
+            kind = spelling(self._program.types, self.template_argument(call)) or "TYPE"
             target.unsized = f"how much {name} points to is not known; give its size, as in --var '{field}:{kind}[16]'"
         elif holder is Holder.VIEW and self._domain.is_wide:
             target.unsized = f"{name} may have more elements than are modelled"
@@ -343,7 +239,7 @@ class Watcher:
 
     def enter(self, call: HookCall) -> bool:
         path, kind = self.path_of(call), PartKind(call.concrete(4))
-        if not (found := self._locate(call.values[2], call.concrete(3))):
+        if not (found := self.locate(call.values[2], call.concrete(3))):
             return True
         region, span = found
         is_link = kind in (PartKind.POINTER, PartKind.REFERENCE)
@@ -399,7 +295,7 @@ class Watcher:
     def opaque(self, call: HookCall) -> bool:
         path, address, size = self.path_of(call), call.values[1], call.concrete(2)
         self._withhold(call, address, size, f"{path_text(path)} has a type whose values cannot be made symbolic")
-        if found := self._locate(address, size):
+        if found := self.locate(address, size):
             found[0].opaque.add(found[1])
         return False
 
@@ -421,7 +317,7 @@ class Watcher:
         """What cannot be compared must be an input, and still as it came."""
         reason = f"{path_text(self.path_of(call))} has a type whose values cannot be compared or listed"
         for when, pointer in options(address):
-            found = self._locate(pointer, size)
+            found = self.locate(pointer, size)
             is_input = found is not None and self.path_of(call)[0] not in ("result", "returned")
             changed = t.or_(*self._writes_to(*found)) if found and is_input else t.TRUE
             call.fail(t.and_(when, changed), reason, conclusive=False)
@@ -447,7 +343,7 @@ class Watcher:
         if earlier := self.outputs.get(path):  # from paths that were not merged
             _require_one(call, path, earlier.guard)
             term, guard = t.ite(guard, term, earlier.term), t.or_(guard, earlier.guard)
-        leaf = replace(leaf, position=self.inputs.positions.get(path[:-1])) if path in self._sampled else leaf
+        leaf = replace(leaf, position=self.inputs.positions.get(path[:-1])) if path in self.sampled else leaf
         self.outputs[path] = replace(leaf, term=term, guard=guard, labels=earlier.labels if earlier else {})
 
     def postcondition_fails(self, call: HookCall) -> None:

@@ -13,6 +13,7 @@ from laneproof.cxx.harness.hooks import Watcher
 from laneproof.cxx.harness.inputs import Inputs, Targets
 from laneproof.cxx.harness.layout import Region
 from laneproof.cxx.harness.llvm_hooks import LlvmHooks
+from laneproof.cxx.harness.sequence_hooks import SequenceHooks
 from laneproof.cxx.harness.subject import ASSUME, ENSURE, SIZE
 from laneproof.cxx.harness.transcript import Transcript
 from laneproof.cxx.harness.unbuilt import Unbuilt
@@ -142,6 +143,7 @@ def trace(probe: Probe, inputs: Inputs, solver: Solver, targets: Targets) -> Pro
     watcher = Watcher(program, probe.entry, probe.globals, inputs, targets, probe.sized)
     unbuilt = Unbuilt(program, watcher)
     hooks = unbuilt.hooks | _hooks_of(watcher) | _hooks_of(LlvmHooks(watcher, probe.widths, probe.type_tests))
+    hooks |= _hooks_of(SequenceHooks(watcher, program))
     transcript = Transcript()
     if probe.records_output:
         hooks |= transcript.hooks(program)

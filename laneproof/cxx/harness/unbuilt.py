@@ -14,7 +14,8 @@ from laneproof.cxx.extract.standins import PLACE
 from laneproof.cxx.harness.hooks import Watcher
 from laneproof.cxx.harness.inputs import GetterCall, LazyField
 from laneproof.cxx.harness.layout import ANYWHERE, INTEGER, Holder, Part, PartKind, Region, Span
-from laneproof.execute.memory.values import Contents, Object, Pointer, Storage, Unknown, Value, number, term
+from laneproof.execute.memory.contents import Contents
+from laneproof.execute.memory.values import Object, Pointer, Storage, Unknown, Value, number, term
 from laneproof.execute.source import access
 from laneproof.execute.source.calls import NO_BODY
 from laneproof.execute.source.library import Hook, HookCall

@@ -51,7 +51,7 @@ class Offset(NamedTuple):
         return found is not None and found[1] == 0
 
 
-class Run(NamedTuple):
+class ElementRun(NamedTuple):
     """Neighbouring elements. The arrays count from the first of them."""
 
     first: Term
@@ -98,19 +98,19 @@ class Elements:
         bits, unset = (t.concat(*[array[place] for place in places]) for array in (self.bits, self.unset))
         return t.extract(bits, 8 * first, 8 * size), t.extract(unset, 8 * first, 8 * size)
 
-    def runs(self, offset: Offset, bits: Term, unset: Term) -> Iterator[Run]:
+    def runs(self, offset: Offset, bits: Term, unset: Term) -> Iterator[ElementRun]:
         """What a store of a value does to each element that it touches."""
         found = offset.split(self.unit)
         assert found
         for number, start in enumerate(range(-8 * found[1], bits.sort, 8 * self.unit)):
             index = t.add(found[0], t.const(number, BITS))
             new = (_spliced(array, index, value, start) for array, value in ((self.bits, bits), (self.unset, unset)))
-            yield Run(index, ONE, *map(partial(Array.filled, BITS), new))
+            yield ElementRun(index, ONE, *map(partial(Array.filled, BITS), new))
 
     def shifted(self, index: Term) -> Elements:
         return Elements(self.unit, self.bits.shifted(index), self.unset.shifted(index), self.is_raw)
 
-    def with_run(self, run: Run, when: Term = TRUE, *, is_raw: bool = False) -> Elements:
+    def with_run(self, run: ElementRun, when: Term = TRUE, *, is_raw: bool = False) -> Elements:
         def stored(array: Array, values: Array) -> Array:
             if run.length is ONE:
                 return array.store(run.first, values[t.const(0, BITS)], when)

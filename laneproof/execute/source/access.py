@@ -5,10 +5,10 @@ from itertools import takewhile
 from math import gcd, lcm
 from typing import NamedTuple
 
+from laneproof.execute.memory.contents import Contents
 from laneproof.execute.memory.elements import MAX_SIZE, Offset, unit_for_access, unit_for_range
 from laneproof.execute.memory.values import (
     Bounds,
-    Contents,
     Number,
     Object,
     Partial,

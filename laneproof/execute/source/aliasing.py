@@ -15,19 +15,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from laneproof.execute.memory.contents import Contents
 from laneproof.execute.memory.declared import Tag
-from laneproof.execute.memory.values import (
-    Contents,
-    Number,
-    Object,
-    Pointer,
-    Storage,
-    Value,
-    choose,
-    options,
-    overlap,
-    term,
-)
+from laneproof.execute.memory.values import Number, Object, Pointer, Storage, Value, choose, options, overlap, term
 from laneproof.execute.source import access
 from laneproof.execute.source.access_logs import LoggedAccess, OperandLog, RestrictScope
 from laneproof.execute.source.state import SourceState

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from laneproof.execute.memory.elements import Elements, Offset, Run, unit_for_access
+from laneproof.execute.memory.contents import Contents
+from laneproof.execute.memory.elements import ElementRun, Elements, Offset, unit_for_access
 from laneproof.execute.memory.values import (
-    Contents,
     Number,
     Object,
     Partial,
@@ -129,7 +129,9 @@ def write_run(state: SourceState, when: Term, pointer: Pointer, size: Number, va
     if when is TRUE and pointer.offset == 0 and size == _whole_size(state, target):
         set_elements(state, target, values)
     elif held := _elements(state, when, target, unit):
-        run = Run(offset_of(pointer).element(unit), Offset(term(size, 64)).element(unit), values.bits, values.unset)
+        run = ElementRun(
+            offset_of(pointer).element(unit), Offset(term(size, 64)).element(unit), values.bits, values.unset
+        )
         set_elements(state, target, held.with_run(run, when, is_raw=held.is_raw and values.is_raw))
 
 

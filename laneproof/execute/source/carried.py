@@ -15,11 +15,11 @@ from itertools import count
 from math import gcd
 
 from laneproof.execute.core.summaries import CarriedArray, CarriedScalar, LoopState
+from laneproof.execute.memory.contents import Contents
 from laneproof.execute.memory.elements import Elements
 from laneproof.execute.memory.validity import Stamp
 from laneproof.execute.memory.values import (
     Bounds,
-    Contents,
     GuardedUnion,
     Object,
     Partial,

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
-from laneproof.execute.memory.values import Contents, Partial, Pointer, Value, number, options, term
+from laneproof.execute.memory.contents import Contents
+from laneproof.execute.memory.values import Partial, Pointer, Value, number, options, term
 from laneproof.execute.source import access
 from laneproof.execute.source.access import NO_SANITIZER
 from laneproof.execute.source.decoder import Decoder, Step

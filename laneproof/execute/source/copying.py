@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterable
 from itertools import count
 
 from laneproof.execute.core.summaries.arrays import for_each
+from laneproof.execute.memory.contents import Contents
 from laneproof.execute.memory.elements import Elements, Offset, shared_unit, unit_for_range
-from laneproof.execute.memory.values import Contents, Number, Partial, Pointer, Value, options, split, term
+from laneproof.execute.memory.values import Number, Partial, Pointer, Value, options, split, term
 from laneproof.execute.source import access, buffers
 from laneproof.execute.source.sizes import Lengths
 from laneproof.execute.source.state import SourceState, unscaled

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from laneproof.execute.memory.contents import Contents
 from laneproof.execute.memory.elements import MAX_SIZE
 from laneproof.execute.memory.values import (
-    Contents,
     Object,
     Pointer,
     Storage,

@@ -15,8 +15,8 @@ from laneproof.execute.core.loops import LoopPolicy, LoopSummaries
 from laneproof.execute.core.loops import Unknown as Symbol
 from laneproof.execute.core.paths import PathOracle
 from laneproof.execute.core.summaries import LoopSummary, NoSummary
+from laneproof.execute.memory.contents import Contents
 from laneproof.execute.memory.values import (
-    Contents,
     GuardedUnion,
     Number,
     Object,

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
+from laneproof.execute.memory.contents import Contents
 from laneproof.execute.memory.declared import DeclaredType
 from laneproof.execute.memory.values import (
     FOLDED,
-    Contents,
     Object,
     Pointer,
     Storage,

@@ -15,7 +15,8 @@ from typing import NamedTuple
 from greenlet import getcurrent, greenlet
 
 from laneproof.execute.core.guards import Guard
-from laneproof.execute.memory.values import Contents, Object, Pointer, Value, number, partial
+from laneproof.execute.memory.contents import Contents
+from laneproof.execute.memory.values import Object, Pointer, Value, number, partial
 from laneproof.execute.source.state import SourceState
 from laneproof.execute.target import Rendezvous
 from laneproof.execute.threads.grid import Launch, ThreadId, word

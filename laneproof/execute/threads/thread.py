@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 
 from laneproof.execute.core.guards import Guard
 from laneproof.execute.core.loops import LoopSummaries
-from laneproof.execute.memory.values import Contents, Number, Object, Partial, Pointer, Storage, Value, number, term
+from laneproof.execute.memory.contents import Contents
+from laneproof.execute.memory.values import Number, Object, Partial, Pointer, Storage, Value, number, term
 from laneproof.execute.source import access, arithmetic, library
 from laneproof.execute.source.executor import Executor
 from laneproof.execute.source.library import HookCall

@@ -92,8 +92,7 @@ def finish(report: Report, args: argparse.Namespace) -> int:
         if getattr(args, "save", None):
             from laneproof.reports.store import save
 
-            with_tests = [each for each in report.unlisted if each.counterexample and each.counterexample.files]
-            save([*report.results, *with_tests], args.save)
+            save(report.distinct_results, args.save)
     finally:
         _print(report, args)
     return report.exit_status

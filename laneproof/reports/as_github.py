@@ -10,7 +10,7 @@ _IN_PROPERTY = _IN_DATA | {ord(":"): "%3A", ord(","): "%2C"}
 
 def render(report: Report) -> str:
     lines = []
-    for result in report.results:
+    for result in report.distinct_results:
         if level := wording.severity(result):
             where = wording.place(result)
             properties = {"file": where.file, "line": str(where.line)} if where else {}

@@ -29,7 +29,7 @@ def render(report: Report) -> str:
     run = {
         "tool": {"driver": {"name": "laneproof", "version": version("laneproof"), "rules": rules}},
         "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": notes}],
-        "results": [_result(result) for result in report.results if wording.severity(result)],
+        "results": [_result(result) for result in report.distinct_results if wording.severity(result)],
     }
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
 

@@ -167,6 +167,12 @@ class Report:
         return [*self.results, *self.unlisted]
 
     @property
+    def distinct_results(self) -> list[Result]:
+        """With each unlisted result that counts, unless it repeats another's failure and so has no test of its own."""
+        counting = [result for result in self.unlisted if result.exit_status]
+        return [*self.results, *[each for each in counting if not each.counterexample or each.counterexample.files]]
+
+    @property
     def exit_status(self) -> int:
         statuses = {result.exit_status for result in self.all_results}
         return 1 if 1 in statuses else max(statuses, default=0)

@@ -334,3 +334,18 @@ def test_a_load_that_sinks_past_a_call_needs_its_memory_to_last(against_ptx, att
     source = f"declare void @g() {attributes}\n" + ir(header, "call void @g()", "ret void")
     body = LOAD_POINTERS + "call.uni g, (); ld.b32 %r1, [%rd1];"
     assert against_ptx(source, ".extern .func g();\n" + ptx(POINTERS, body)).verdict == verdict
+
+
+def test_an_offset_wraps_inside_an_access(against_ptx):
+    source = """define i8 @f(ptr %p) {
+  %q = getelementptr i8, ptr %p, i64 9223372036854775807
+  %v = load <2 x i8>, ptr %q, align 1
+  %r = extractelement <2 x i8> %v, i32 1
+  ret i8 %r
+}"""
+    ptx = """.visible .func (.param .b32 func_retval0) f(.param .b64 f_param_0) {
+.reg .b32 %r<2>; .reg .b64 %rd<3>;
+ld.param.b64 %rd1, [f_param_0]; add.s64 %rd2, %rd1, -9223372036854775808;
+ld.u8 %r1, [%rd2]; st.param.b32 [func_retval0], %r1; ret;
+}"""
+    assert against_ptx(source, ptx).verdict == "proved"

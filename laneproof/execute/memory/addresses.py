@@ -26,7 +26,7 @@ class Address(NamedTuple):
         return t.add(_total(self.parts), t.const(self.offset, BITS))
 
     def plus(self, count: int) -> Address:
-        return Address(self.parts, self.offset + count)
+        return Address(self.parts, t.signed((self.offset + count) % (1 << BITS), BITS))
 
     def minus(self, other: Address) -> Address:
         return Address(_difference(self.parts, other.parts), t.signed((self.offset - other.offset) % (1 << BITS), BITS))

@@ -251,7 +251,8 @@ class VariantSearch:
         for failure in by_name.values():
             groups[failure.cause, bool(failure.result.exit_status)].append(failure)
         rows = []
-        for number, ((cause, counts), members) in enumerate(groups.items()):
+        ranked = sorted(groups.items(), key=lambda pair: (_urgency(pair[1][0]), -len(pair[1])))
+        for number, ((cause, counts), members) in enumerate(ranked):
             members.sort(key=lambda each: (len(each.planned.variant.labels), len(each.smallest.draft.text(""))))
             status = _status(members[0])
             results = [_named(each, status) for each in members]

@@ -1,7 +1,7 @@
 """A flow-insensitive points-to analysis of Python code, on the live objects that the code names.
 
 It finds what the interpreter cannot see, since it happens during the import or in another claim: a look at the order of
-a set, a read of the process's environment, a change to a shared object. It may miss some, so it only weakens verdicts.
+a set, a read of a file or a clock, a change to a shared object. It may miss some, so it only weakens verdicts.
 """
 
 import ast
@@ -24,7 +24,8 @@ from laneproof.python.source import definition_of, local_names
 
 _OUTSIDE_MODULES = {"os", "posix", "sys", "time", "datetime", "random", "secrets", "uuid", "platform", "subprocess"}
 _OUTSIDE_METHODS = {"read_text", "read_bytes", "exists", "glob", "iterdir", "home", "cwd", "getuser"}
-_STABLE_ATTRIBUTES = {"path", "modules", "maxsize", "Random", "setrecursionlimit"}
+# The user sets the environment variables, as they do macros for C++, so those are part of the program.
+_STABLE_ATTRIBUTES = {"environ", "getenv", "path", "modules", "maxsize", "Random", "setrecursionlimit"}
 _IGNORE_ORDER = {"set", "frozenset", "sorted", "len", "min", "max", "sum", "any", "all", "bool", "isinstance", "print"}
 _INSERTING = {"append", "add", "insert", "setdefault", "extend", "update"}
 _MUTATING = _INSERTING | {"pop", "popitem", "remove", "discard", "clear", "sort", "reverse"}
@@ -56,7 +57,7 @@ class EffectAnalysis:
         self.sees_order = False
         """Of a set, or a hash or an address."""
         self.sees_outside = False
-        """Environment variables, files, clocks and the like."""
+        """Files, clocks and the like."""
         self.globals: dict[tuple[int, str], dict[str, object]] = {}
         """The namespace of each global that is read, by the namespace's id and the name."""
         self.seen: dict[int, object] = {}
@@ -121,7 +122,7 @@ class EffectAnalysis:
     def _found(self, things: Iterable[object]) -> Objects:
         found = [thing for thing in things if not isinstance(thing, int | float | str | bytes | Word | None)]
         self.seen.update((id(thing), thing) for thing in found)
-        self.sees_outside |= any(thing is os.environ or thing is sys.argv for thing in found)
+        self.sees_outside |= any(thing is sys.argv for thing in found)
         return found
 
     def _items_of(self, containers: Objects, *, in_order: bool = False) -> Objects:
@@ -321,7 +322,8 @@ class EffectAnalysis:
             return self._instantiate(callee, args, keywords)
         if not isinstance(callee, FunctionType) or not _is_followed(callee):
             home = getattr(callee, "__module__", None) or getattr(getattr(callee, "__self__", None), "__module__", "")
-            self.sees_outside |= callee is open or (home in _OUTSIDE_MODULES and not isinstance(callee, type))
+            is_stable = isinstance(callee, type) or callee is os.getenv
+            self.sees_outside |= callee is open or (home in _OUTSIDE_MODULES and not is_stable)
             return self._invoke(inner, args, keywords) if (inner := _wrapped(callee)) else []
         if not (definition := definition_of(callee)):
             return []

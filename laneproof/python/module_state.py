@@ -16,7 +16,7 @@ from laneproof.support.results import Narrowing, NarrowingKind
 Namespace = dict[str, object]
 _REBOUND = Narrowing(NarrowingKind.STATE, "`{}` keeps the value that it has after the import")
 _ORDER = Narrowing(NarrowingKind.ORDER, "`{}` is built with this run's hashes and order of sets")
-_OUTSIDE = Narrowing(NarrowingKind.STATE, "`{}` has the value that this run's environment, files and clock give it")
+_OUTSIDE = Narrowing(NarrowingKind.STATE, "`{}` has the value that this run's machine, files and clock give it")
 _scanned: dict[int, tuple[Namespace, dict[str, Narrowing]]] = {}
 
 

@@ -204,7 +204,7 @@ ENVIRON = int(os.environ.get("WIDTH", 8))
 FROM_ENVIRON = environ.get("WIDTH", "8")
 GETENV = getenv("WIDTH", "8")
 CALLED = width()
-DERIVED = CALLED * 2
+DERIVED = os.getpid() * 2
 CLOCK = time.time() > 0
 DICE = random.randrange(1, 4)
 FILE = len(open(__file__).read())
@@ -218,10 +218,10 @@ HERE = os.path.basename(__file__)
 """ + "".join(
     f"@claim(name={verdict + ' ' + value!r})\ndef claim_{verdict}_{n}(): assert {value}\n"
     for verdict, values in {
-        "bounded": "METHOD PROPERTY CLASS_METHOD FIELD THEIRS ARGUMENT MAPPED INNER TEXT RENAMED FILLED NESTED ENVIRON "
-        "FROM_ENVIRON GETENV CALLED DERIVED CLOCK DICE FILE BRANCH byteorder sys.argv os.name with_default() helper() "
+        "bounded": "METHOD PROPERTY CLASS_METHOD FIELD THEIRS ARGUMENT MAPPED INNER TEXT RENAMED FILLED NESTED "
+        "DERIVED CLOCK DICE FILE BRANCH byteorder sys.argv os.name with_default() helper() "
         "LAMBDA YIELDED STARRED VIEWS neighbour.FILLED constant_helper(1)==1",
-        "proved": "COUNT DOUBLED SORTED SEEDED HERE REGISTRY sys.maxsize",
+        "proved": "ENVIRON FROM_ENVIRON GETENV CALLED COUNT DOUBLED SORTED SEEDED HERE REGISTRY sys.maxsize",
         "unknown": "os.environ.get('A','b')",
     }.items()
     for n, value in enumerate(values.split())

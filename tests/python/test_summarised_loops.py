@@ -34,6 +34,17 @@ CLAIMS = {
         """,
         ("+= a[", "+= old["),
     ),
+    "neighbours": (
+        "a: list[int]",
+        """
+        out = []
+        for x in a:
+            if not out or out[-1] != x:
+                out.append(x)
+        assert all(out[i] != out[i + 1] for i in range(len(out) - 1))
+        """,
+        ("out[-1]", "out[0]"),
+    ),
     "two sums": (
         "a: Lanes[U8]",
         "total = 0\nfor x in a:\n    total += int(x)\nassert total == sum(int(y) for y in a)",

@@ -296,29 +296,35 @@ def _regular_passes(passes: Passes, array: Written, stores: Sequence[_Store]) ->
 
 def _by_last_writer(passes: Passes, array: Written, stores: Sequence[_Store]) -> Term:
     counter, total, element = passes.counter, passes.total, array.element
-    last = t.apply(
-        passes.fresh(f"last write of {array.name}", (counter.sort, element.sort), counter.sort), counter, element
-    )
     written, stored = t.or_(*[store.condition for store in stores]), stores[0].value
     for store in stores[1:]:
         stored = t.ite(store.condition, store.value, stored)
+    cursor = _append_cursor(passes, array, stores)
+    times = (counter,) if cursor is None else ()  # what is appended has one writer for good
+    domain = tuple(term.sort for term in (*times, element))
+    last = t.apply(passes.fresh(f"last write of {array.name}", domain, counter.sort), *times, element)
     was_written = t.and_(is_before(last, counter), replaced(written, counter, last))
-    is_written_once = False
-    if (cursor := _point(stores[0], element)) is not None and mentions(cursor, {counter}):
-        # Appends. A cursor that passes over only what is being written leaves no gap, and one that passes over all of
-        # it and never goes back leaves nothing to be written again.
-        moved = replaced(cursor, counter, offset(counter, 1))
-        passed = t.and_(t.le(cursor, element), t.lt(element, moved))
-        is_written_once = passes.prover.proves(passes.step(), t.and_(t.le(cursor, moved), t.implies(written, passed)))
-        if passes.prover.proves(t.and_(passes.step(), passed), written):
-            start, stop = replaced(cursor, counter, zero_like(counter)), replaced(cursor, counter, total)
-            covered = replaced(was_written, counter, total)
-            array.at_head.append(for_each(f"each {element.data}", start, stop, element, covered))
     for store in stores:
         if (point := _point(store, element)) is None:
             array.is_exact = False
             continue
         found, latest = t.substitute([was_written, last], {counter: total, element: point})
-        in_time = t.eq(counter, latest) if is_written_once else t.le(counter, latest)
+        in_time = t.le(counter, latest) if cursor is None else t.eq(counter, latest)
         array.each_pass.append(t.implies(replaced(store.condition, element, point), t.and_(found, in_time)))
+    if cursor is not None:
+        start, stop = replaced(cursor, counter, zero_like(counter)), replaced(cursor, counter, total)
+        covered = replaced(was_written, counter, total)
+        array.at_head.append(for_each(f"each {element.data}", start, stop, element, covered))
+        was_written = t.and_(t.le(start, element), t.lt(element, cursor))
     return t.ite(was_written, replaced(stored, counter, last), array.first[element])
+
+
+def _append_cursor(passes: Passes, array: Written, stores: Sequence[_Store]) -> Term | None:
+    """An index that never goes back, and in each pass moves over just the elements that are written."""
+    counter, element = passes.counter, array.element
+    cursor = _point(stores[0], element)
+    if cursor is None or not mentions(cursor, {counter}):
+        return None
+    moved = replaced(cursor, counter, offset(counter, 1))
+    passed, written = t.and_(t.le(cursor, element), t.lt(element, moved)), t.or_(*[x.condition for x in stores])
+    return cursor if passes.prover.proves(passes.step(), t.and_(t.le(cursor, moved), t.eq(written, passed))) else None

@@ -233,7 +233,8 @@ class _Analysis:
 
     def _read_recurrences(self) -> list[Term]:
         """For each read that a store makes of what an earlier pass wrote: it finds what the array then holds."""
-        left = {read.data for _, read in arrays.reads_of(self._arrays, [array.value for array in self._arrays])}
+        said = [term for array in self._arrays for term in (array.value, *array.each_pass)]
+        left = {read.data for _, read in arrays.reads_of(self._arrays, said)}
         facts, elements = [], {array.element for array in self._arrays}
         for array, read in arrays.reads_of(self._arrays, [array.next for array in self._arrays]):
             if read.data not in left or read.args[1] in elements:

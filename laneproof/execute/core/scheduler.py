@@ -32,7 +32,7 @@ class ExitTest(Enum):
     ROUTE = auto()  # a concrete value that only remembers which way the path came
 
 
-class Summarised(NamedTuple, Generic[AnyState]):
+class LoopExits(NamedTuple, Generic[AnyState]):
     exits: Waiting[AnyState]
     is_from_entry: bool
     """Whether it stands for the passes that were already run, too."""
@@ -81,7 +81,7 @@ class Scheduler(ABC, Generic[Label, AnyState]):
         """What `summarise` needs to start again from the states that enter a loop, or None."""
         return None
 
-    def summarise(self, loop: Cycle[Label], states: list[AnyState], saved: object) -> Summarised[AnyState] | None:
+    def summarise(self, loop: Cycle[Label], states: list[AnyState], saved: object) -> LoopExits[AnyState] | None:
         """Finishes a loop whose states are about to go round again. None if it is to be unrolled further."""
         return None
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from laneproof.execute.core.guards import join
 from laneproof.execute.core.loops import Passes, Stop
 from laneproof.execute.core.paths import MAX_CASES
-from laneproof.execute.core.scheduler import ExitTest, Scheduler, Summarised, Waiting
+from laneproof.execute.core.scheduler import ExitTest, Scheduler, LoopExits, Waiting
 from laneproof.execute.core.summaries import LoopSummary, NoSummary
 from laneproof.execute.core.superblocks import Cycle, Superblock
 from laneproof.execute.memory.values import Value, Width
@@ -102,7 +102,7 @@ class _Call(Scheduler[str, SourceState]):
             copy.guard = state.guard
         return _Saved(copies, self._run.mark())
 
-    def summarise(self, loop: Cycle[str], states: list[SourceState], saved: object) -> Summarised[SourceState] | None:
+    def summarise(self, loop: Cycle[str], states: list[SourceState], saved: object) -> LoopExits[SourceState] | None:
         """From the entry, or else from here: a first pass that allocates or initialises is better left unrolled."""
         run, passes = self._run, self.passes[loop]
         short = self.policy.summary_due(loop, passes, is_costly=run.has_symbolic_sizes)
@@ -128,7 +128,7 @@ class _Call(Scheduler[str, SourceState]):
         for trial, summary in found:
             for position, leaving in run_summarised(body, trial, summary).items():
                 exits.setdefault(position, []).extend(leaving)
-        return Summarised(exits, is_from_entry=entry is not None)
+        return LoopExits(exits, is_from_entry=entry is not None)
 
     def snapshot(self, loop: Cycle[str], state: SourceState) -> object:
         state.token = object()  # so that a write replaces the contents

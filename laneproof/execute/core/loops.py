@@ -22,6 +22,8 @@ from laneproof.support.results import Location, Result, Verdict
 
 SHORT = 66
 """The passes of a loop that is better unrolled, such as one over the bits of a word."""
+SHORT_IF_STORING = 16
+"""Likewise for a loop that writes an array, each of whose stores would be a case in every later read."""
 _SHORT_IF_NESTED = 6  # each of whose passes needs a summary of its own
 _SHORT_IF_HASTY = 3
 _COUNTED_IF_HASTY = 34
@@ -207,6 +209,8 @@ class LoopPolicy:
             return None
         if passes.forked >= SHORT:
             return _SHORT_IF_FORKED
+        if self.is_inside_summary and passes.count > SHORT_IF_STORING:
+            return SHORT - 1
         if is_nested:
             return _SHORT_IF_NESTED
         is_promising = self._is_long.get(loop, is_costly and passes.open_ended > 0)

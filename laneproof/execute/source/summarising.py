@@ -15,7 +15,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 from laneproof.execute.core.guards import Guard, join
-from laneproof.execute.core.loops import SHORT, Unknown, conjuncts, ends_within, unknowns_in
+from laneproof.execute.core.loops import SHORT, SHORT_IF_STORING, Unknown, conjuncts, ends_within, unknowns_in
 from laneproof.execute.core.scheduler import Waiting
 from laneproof.execute.core.summaries import LoopPass, LoopSummary, NoSummary, describe
 from laneproof.execute.memory.values import Width
@@ -161,6 +161,8 @@ def find_summary(trial: TrialPass, short: int) -> LoopSummary | NoSummary | None
     """None if the loop is sure to end within `short` passes."""
     summaries = trial.entry.run.loops.summaries
     assert summaries
+    if trial.loop.arrays and trial.entry.run.has_symbolic_sizes:
+        short = min(short, SHORT_IF_STORING)
     if short and ends_within(short + 1, trial.loop, trial.test, summaries.solver):
         return None
     return summaries.find(trial.loop)

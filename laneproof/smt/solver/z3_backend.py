@@ -24,6 +24,7 @@ from laneproof.support.errors import InputError
 
 _WORK_PER_SECOND = 250_000  # several times less than z3 does wherever it counts its work properly
 _LEAST_SECONDS = 0.5
+_MAX_REWRITES = 2_000_000
 
 
 @cache
@@ -58,7 +59,9 @@ class Z3:
         self.facts: list[Term] = []
         self._work = 0
         # Cuts by Hermite normal form take seconds on 64-bit coefficients, and z3 does not count them as work.
-        self._command("(set-option :smt.arith.enable_hnf false)(push)")
+        self._command("(set-option :smt.arith.enable_hnf false)")
+        # z3 rewrites a term as it is asserted, deaf to interrupts, and on nested products that may never end.
+        self._command(f"(set-option :rewriter.max_steps {_MAX_REWRITES})(push)")
 
     def keep(self, facts: list[Term]) -> None:
         """Makes `facts` part of each later query, in place of those kept so far."""
@@ -76,7 +79,6 @@ class Z3:
         script = self._kept.branch()
         assertion = "(push)" + "".join(script.write([goal]))
         with self._watched(work, seconds, last_cpu) as stopped:
-            # z3 rewrites a term as it is asserted, which on nested extracts and products may never end.
             status = complaint = self._send(assertion).strip()
             if not (complaint or stopped.is_set()):
                 question = f"(check-sat-using {tactic})" if tactic else "(check-sat)"
@@ -84,7 +86,7 @@ class Z3:
         self._send("(set-option :rlimit 0)")  # the option is global, so even a new context would inherit the limit
         if "memory" in status:
             raise MemoryError
-        if stopped.is_set():  # an interrupt that came late would cancel some later command
+        if stopped.is_set() or "steps" in complaint:  # an interrupt that came late would cancel some later command
             self._start()
             return UNDECIDED, work
         if complaint:

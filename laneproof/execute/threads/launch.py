@@ -16,14 +16,14 @@ from laneproof.execute.memory.values import Number, Object
 from laneproof.execute.source.buffers import set_elements
 from laneproof.execute.source.state import SourceRun, SourceState
 from laneproof.execute.threads.arbitrary import ArbitraryThread, StaleRead, arbitrary_id
-from laneproof.execute.threads.events import ThreadEvent, ValueUse
+from laneproof.execute.threads.events import ThreadEvent
 from laneproof.execute.threads.family import Family
 from laneproof.execute.threads.grid import Launch, ThreadId, ThreadWitness
 from laneproof.execute.threads.races import ThreadPair
 from laneproof.execute.threads.thread import Launched
 from laneproof.execute.threads.values import Values
 from laneproof.smt import terms as t
-from laneproof.smt.terms import FALSE, TRUE, Array, FunctionSymbol, Term
+from laneproof.smt.terms import TRUE, Array, FunctionSymbol, Term
 from laneproof.verify.problem import FailureKind, Obligation
 
 
@@ -106,11 +106,8 @@ def _note_lengths(family: Family, summaries: LoopSummaries | None) -> None:
 
 def _of_one_thread(thread: ArbitraryThread, values: Values) -> Iterator[Obligation]:
     family = values.family
-    for use in family.events:
-        if isinstance(use, ValueUse) and (is_unwritten := values.shadows.taints(values.expand(use.value))) is not FALSE:
-            yield _obligation(
-                values, t.and_(family.exists({}), values.expand(use.guard), is_unwritten), use.message, use
-            )
+    for use, condition in values.unwritten_uses():
+        yield _obligation(values, condition, use.message, use)
     for each in thread.run.obligations:
         violated = each.violated
         if any(map(values.is_placeholder, unknowns_in([violated]))):

@@ -97,8 +97,11 @@ class ThreadPair:
                     clashes[rival] = t.and_(unordered[key], is_plain, overlap)
         conditions = []
         for rival, answer in self._not_ruled_out(both, clashes):
-            conditions.append(t.and_(both, clashes[rival], _differ(write, rival, other) if answer.sat else TRUE))
-        for condition in list(map(values.expand, conditions)):
+            condition = t.and_(both, clashes[rival])
+            if answer.sat or any(map(values.is_placeholder, unknowns_in([write.index, rival.index]))):
+                condition = values.expand(t.and_(condition, _differ(write, rival, other)))
+            conditions.append(condition)
+        for condition in conditions:
             is_same_counter = {True: is_same_block, False: TRUE}
             facts = t.and_(
                 *[

@@ -10,12 +10,11 @@ chooses among them, which admits the true value and perhaps others.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property, partial
+from functools import partial
 from math import gcd
 from typing import NamedTuple
 
-from laneproof.execute.core.loops import Unknown, conjuncts
-from laneproof.execute.core.summaries import RangedVariable, find_writer
+from laneproof.execute.core.loops import Unknown, conjuncts, unknowns_in
 from laneproof.execute.memory.elements import Elements
 from laneproof.execute.memory.values import Object
 from laneproof.execute.source.buffers import elements_of
@@ -26,6 +25,8 @@ from laneproof.execute.threads.events import (
     Instance,
     Meeting,
     MemoryEvent,
+    ThreadEvent,
+    ValueUse,
     at,
     common_loops,
     is_earlier,
@@ -33,19 +34,12 @@ from laneproof.execute.threads.events import (
 )
 from laneproof.execute.threads.family import Family
 from laneproof.execute.threads.grid import has_lane, word
+from laneproof.execute.threads.writers import POSITION, Writer, writer_of
 from laneproof.smt import terms as t
 from laneproof.smt.terms import FALSE, TRUE, Array, Term
 
 _MAX_DEFINITION = 30_000  # terms
 _MAX_EXPANDED = 400_000
-_POSITION = t.var("the element that is sought", 64)
-
-
-class _Writer(NamedTuple):
-    """An instance that stores to `_POSITION`, if any does."""
-
-    binding: Binding
-    is_last: bool
 
 
 class _Layer(NamedTuple):
@@ -59,16 +53,18 @@ class _Layer(NamedTuple):
 class Values:
     def __init__(self, family: Family) -> None:
         self.family = family
-        self.shadows = unwritten.Shadows(self._is_unwritten)
+        self._shadows = unwritten.Shadows(self._is_unwritten)
         self.tickets: list[tickets.Ticket] = []
         """Those that some definition has needed."""
         self.stores: dict[Object, list[MemoryEvent]] = {}
         self._placeholders: dict[Unknown, tuple[Term, Callable[[], Term | None]]] = {}
         self._definitions: dict[Unknown, Term | None] = {}
         self._expanded: dict[Term, Term] = {}
-        self._writers: dict[tuple[MemoryEvent, int], _Writer | None] = {}
+        self._writers: dict[tuple[MemoryEvent, tuple[Term, ...]], Writer | None] = {}
         self._before: dict[Object, Elements | None] = {}
         self._garbage: dict[tuple[Object, int], Array] = {}
+        self._reads_garbage: dict[ThreadEvent, bool] = {}
+        self._ruled_out = {FALSE}
         self._size = 0
         for event in family.events:
             if isinstance(event, MemoryEvent) and event.is_write:
@@ -109,7 +105,7 @@ class Values:
             value = (before.unset if unset else before.bits)[index]
             for is_found, stored in _in_order(layers):
                 stored = self.expand(stored)
-                value = t.ite(self.expand(is_found), self.shadows.mask(stored) if unset else stored, value)
+                value = t.ite(self.expand(is_found), self._shadows.mask(stored) if unset else stored, value)
             return value
 
         return Array.of(64, element)
@@ -157,9 +153,9 @@ class Values:
 
     def _garbage_at(self, target: Object, unit: int) -> Array:
         if (target, unit) not in self._garbage:
-            value = self.family.unknown(f"what {target.name} held", [_POSITION, *self.family.block], 8 * unit)
+            value = self.family.unknown(f"what {target.name} held", [POSITION, *self.family.block], 8 * unit)
             self.family.garbage.add(symbol_of(value))
-            self._garbage[target, unit] = Array.over(_POSITION, value)
+            self._garbage[target, unit] = Array.over(POSITION, value)
         return self._garbage[target, unit]
 
     def _layers(
@@ -218,7 +214,7 @@ class Values:
         binding: Binding = {each: each if load and each in family.thread else t.const(0, each.sort) for each in varying}
         for n in range(length if writer else 0):
             assert writer
-            start = {_POSITION: t.sub(wanted, t.const(n, 64))}
+            start = {POSITION: t.sub(wanted, t.const(n, 64))}
             guess = {each: at(value, start) for each, value in writer.binding.items()}
             binding = _either(covers(guess), guess, binding) if n else guess
         if not (writer and writer.is_last and (length == 1 or len(store.loops) == depth)):
@@ -240,68 +236,76 @@ class Values:
         self.family.inexact.add(symbol_of(value))
         return value
 
-    def _in_previous_pass(self, store: MemoryEvent, varying: Sequence[Term], passes: Term) -> _Writer | None:
+    def _in_previous_pass(self, store: MemoryEvent, varying: Sequence[Term], passes: Term) -> Writer | None:
         if (writer := self._writer(store, [each for each in varying if each is not passes])) is None:
             return None
         previous = {passes: t.sub(passes, t.const(1, passes.sort))}
-        return _Writer({each: at(value, previous) for each, value in writer.binding.items()} | previous, False)
+        return Writer({each: at(value, previous) for each, value in writer.binding.items()} | previous, False)
 
-    def _writer(self, store: MemoryEvent, varying: Sequence[Term]) -> _Writer | None:
-        key = store, hash(tuple(varying))
+    def _writer(self, store: MemoryEvent, varying: Sequence[Term]) -> Writer | None:
+        key = store, tuple(varying)
         if key not in self._writers:
-            self._writers[key] = self._invert(store, varying)
+            self._writers[key] = writer_of(self.family, store, varying)
         return self._writers[key]
-
-    def _invert(self, store: MemoryEvent, varying: Sequence[Term]) -> _Writer | None:
-        family, call = self.family, self.family.call
-        sizes = dict(zip([*family.who.block, *family.who.thread], [*call.grid_size, *call.block_size], strict=True))
-        counts = [sizes.get(each, t.const(min((each.hi or 0) + 1, 2**64 - 1), each.sort)) for each in varying]
-        made = t.and_(family.exists({}), store.reach)
-        parameters = list(map(RangedVariable, varying, counts))
-        binding = find_writer(family.solver, family.given, made, store.index, parameters, _POSITION) if varying else {}
-        if binding is None:
-            return None
-        # Threads that store to one place in one pass store one value, or else they race.
-        passes = [each for each in varying if each not in sizes]
-        is_other = t.or_(*[t.ne(each, at(binding[each], {_POSITION: store.index})) for each in passes])
-        return _Writer(binding, not store.is_atomic and family.ask(made, is_other).unsat)
 
     def _exchange(self, meeting: Meeting, part: int) -> Term:
         assert meeting.operation.exchange
         return meeting.operation.exchange(meeting.operands, _Peers(self.family, meeting))[part]
 
+    def unwritten_uses(self) -> Iterator[tuple[ValueUse, Term]]:
+        """When each is a use of what nothing wrote. Mostly no thread reads any such thing, and no value is needed."""
+        family = self.family
+        doubtful = {*family.garbage, *family.inexact, *self._placeholders}
+        uses = [each for each in family.events if isinstance(each, ValueUse)]
+        if uses := [each for each in uses if not doubtful.isdisjoint(unknowns_in([each.value]))]:
+            last = uses[-1]
+            end = max(each.position for each in family.events if each is last or common_loops(each.loops, last.loops))
+            for use in uses if self._may_read_garbage(end) else ():
+                if (is_unwritten := self._shadows.taints(self.expand(use.value))) is not FALSE:
+                    yield use, t.and_(family.exists({}), self.expand(use.guard), is_unwritten)
+
     def _is_unwritten(self, leaf: Term) -> Term:
-        symbol = symbol_of(leaf)
-        if symbol in self.family.garbage:
+        family, symbol = self.family, symbol_of(leaf)
+        if symbol in family.garbage:
             return TRUE
-        if (symbol in self.family.inexact or symbol in self._placeholders) and self._may_read_garbage:
-            return self.family.unknown("whether nothing wrote a value", leaf.args, t.BOOL)
+        if (symbol in family.inexact or symbol in self._placeholders) and self._may_read_garbage(len(family.events)):
+            return family.unknown("whether nothing wrote a value", leaf.args, t.BOOL)
         return FALSE
 
-    @cached_property
-    def _may_read_garbage(self) -> bool:
-        """Unless a thread reads what nothing wrote, values whose computation is not known were all written."""
-        family = self.family
-        return any(not family.ask(family.exists({}), each).unsat for each in self._garbage_reads())
+    def _may_read_garbage(self, until: int) -> bool:
+        """Up to this place in the log. If no thread does, even values whose computation is not known were written."""
+        for event in self.family.events[: until + 1]:
+            if event not in self._reads_garbage:
+                self._reads_garbage[event] = not any(map(self._is_ruled_out, self._garbage_conditions(event)))
+            if self._reads_garbage[event]:
+                return True
+        return False
 
-    def _garbage_reads(self) -> Iterator[Term]:
+    def _is_ruled_out(self, condition: Term) -> bool:
+        if condition not in self._ruled_out and not self.family.ask(self.family.exists({}), condition).unsat:
+            return False
+        self._ruled_out.add(condition)
+        return True
+
+    def _garbage_conditions(self, event: ThreadEvent) -> Iterator[Term]:
+        """Each holds whenever the event finds what nothing wrote. The cheapest come first."""
         direct = unwritten.Shadows(lambda leaf: t.boolean(symbol_of(leaf) in self.family.garbage))
 
         def clean(value: Term) -> Term:
             return t.const(0, value.sort)
 
-        for event in self.family.events:
-            if isinstance(event, Garbage):
-                yield event.guard
-            elif isinstance(event, MemoryEvent) and not event.is_write and event.value is not None:
-                before = self._before.get(event.object)
-                if not (before and before.unset.body.hi == 0):
-                    plain = [store for store in self.stores.get(event.object, []) if not store.is_atomic]
-                    found = self._found(event, plain, clean)
-                    yield t.and_(event.guard, TRUE if found is None else direct.taints(found))
-            elif isinstance(event, Meeting) and event.operation.exchange:
-                results = event.operation.exchange(event.operands, _Peers(self.family, event, clean))
-                yield t.and_(event.guard, t.or_(*[direct.taints(each) for each in results]))
+        if isinstance(event, Garbage):
+            yield event.guard
+        elif isinstance(event, MemoryEvent) and not event.is_write and event.value is not None:
+            plain = [store for store in self.stores.get(event.object, []) if not store.is_atomic]
+            for count in sorted({min(each, len(plain)) for each in (0, 1, 4, len(plain))}):
+                if (found := self._found(event, plain[:count], clean)) is not None:
+                    yield t.and_(event.guard, direct.taints(found))
+        elif isinstance(event, Meeting) and event.operation.exchange:
+            results = event.operation.exchange(event.operands, _Peers(self.family, event, clean))
+            yield t.and_(event.guard, t.or_(*map(direct.taints, results)))
+        else:
+            yield FALSE
 
 
 def _either(condition: Term, a: Binding, b: Binding) -> Binding:

@@ -114,7 +114,7 @@ def _register(name: str) -> ThreadOperation | None:
         return ReadRegister(kinds[kind], "xyz".index(part))
     if kind == "lanemask":
         return ReadRegister(Position.LANE, derive=partial(_lane_mask, part))
-    return Unspecified(f"%{name}") if name in ("clock", "clock64", "globaltimer", "globaltimer.lo") else None
+    return Unspecified(f"%{name}") if re.fullmatch(r"clock(64)?|globaltimer.*|reserved_smem_offset_\w+", name) else None
 
 
 @cache  # so that threads at the same kind of meeting have the same operation

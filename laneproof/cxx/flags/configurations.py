@@ -185,8 +185,9 @@ def _other_files(given: UserFlags, listed: Path, file: Path) -> BuildFiles:
 
 def _language_of(file: Path | None) -> str:
     """For a file that no entry builds."""
-    if file and file.suffix in _HEADERS and file.is_file() and _DEVICE_CODE.search(read_text(file)):
-        return "cuda"
+    with suppress(InputError):  # whoever reads it next says what is wrong with it
+        if file and file.suffix in _HEADERS and file.is_file() and _DEVICE_CODE.search(read_text(file)):
+            return "cuda"
     return {".c": "c", ".cu": "cuda", ".cuh": "cuda"}.get(file.suffix if file else "", "c++")
 
 

@@ -12,7 +12,7 @@ from laneproof.lang.lanes import Lanes
 from laneproof.python.boundary import adopt_fresh, is_frozen, to_python
 from laneproof.python.calls import invoke, require_no_result
 from laneproof.python.induction import attach
-from laneproof.python.machine import Invoke, Machine, PathEnded, RuleCheck, Summarised
+from laneproof.python.machine import Invoke, Machine, PathEnded, RuleCheck, SummarisedLoop
 from laneproof.python.values import Ref, Value, Vector
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
@@ -41,7 +41,7 @@ class Execution:
     """Whether some path changes one, if only for a while."""
     cut: bool
     """Whether an invariant or a summary stood in for a loop."""
-    summaries: list[Summarised]
+    summaries: list[SummarisedLoop]
     obstacles: dict[Location, str]
 
     def concrete(self, value: Value, model: Model) -> Any:

@@ -154,7 +154,7 @@ class Call:
 
 
 @dataclass(frozen=True)
-class Summarised:
+class SummarisedLoop:
     location: Location
     summary: LoopSummary
 
@@ -201,7 +201,7 @@ class Machine:
     rule_exits: list[Exit] = field(default_factory=list)
     exits: list[Exit] = field(default_factory=list)
     """All to which a state may now leave."""
-    summaries: list[Summarised] = field(default_factory=list)
+    summaries: list[SummarisedLoop] = field(default_factory=list)
     obstacles: dict[Location, str] = field(default_factory=dict)
     """Why loops have no summary."""
     assumptions: dict[str, None] = field(default_factory=dict)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from laneproof.execute.core.summaries import CarriedArray, CarriedScalar, LoopPass, LoopSummary, NoSummary
 from laneproof.python.carried import LANES, LENGTH, WHOLE, Carried, Place, unconstrained
-from laneproof.python.machine import Exit, Machine, PathEnded, Summarised
+from laneproof.python.machine import Exit, Machine, PathEnded, SummarisedLoop
 from laneproof.python.values import Ref
 from laneproof.smt import terms as t
 from laneproof.smt.solver.propagation import conjuncts
@@ -34,7 +34,7 @@ def summarise(m: Machine, test: Callable[[Term], Term], body: Callable[[Term], o
         m.obstacles[where] = summary.reason
         return
     passes = _enter(m, carried, summary)
-    m.summaries.append(Summarised(where, summary))
+    m.summaries.append(SummarisedLoop(where, summary))
     goes_on = test(passes)
     if summary.limit is not None and goes_on is t.lt(passes, summary.limit):  # an equation helps the solver more
         goes_on = t.ne(passes, summary.limit)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from laneproof.execute.core.guards import join
 from laneproof.execute.core.loops import Passes, Stop
 from laneproof.execute.core.paths import MAX_CASES
-from laneproof.execute.core.scheduler import ExitTest, Scheduler, LoopExits, Waiting
+from laneproof.execute.core.scheduler import ExitTest, LoopExits, Scheduler, Waiting
 from laneproof.execute.core.summaries import LoopSummary, NoSummary
 from laneproof.execute.core.superblocks import Cycle, Superblock
 from laneproof.execute.memory.values import Value, Width

@@ -51,7 +51,7 @@ class Written:
     value: Term = t.FALSE
     """That element at the head of any pass."""
     each_pass: list[Term] = field(default_factory=list)
-    """What holds of each earlier pass. In these, `Passes.total` is the present one."""
+    """What holds of each earlier pass. In these, `KnownPasses.total` is the present one."""
     at_head: list[Term] = field(default_factory=list)
     is_exact: bool = True
     is_solved: bool = True
@@ -62,7 +62,7 @@ class Written:
 
 
 @dataclass
-class Passes:
+class KnownPasses:
     """What is known of a loop's passes once its scalars are solved."""
 
     prover: Prover
@@ -98,7 +98,7 @@ def reads_of(arrays: Sequence[Written], terms: Sequence[Term]) -> Iterator[tuple
             yield by_history[term.data], term
 
 
-def unwritten_reads(passes: Passes, arrays: Sequence[Written], others: Sequence[Term]) -> dict[Term, Term]:
+def unwritten_reads(passes: KnownPasses, arrays: Sequence[Written], others: Sequence[Term]) -> dict[Term, Term]:
     """The reads, by the stores and by `others`, that no earlier pass can have written; each with what it finds."""
     counter, earlier = passes.counter, t.var("an earlier pass", passes.counter.sort)
     stores = {array.history: _stores(array, counter) for array in arrays}
@@ -122,7 +122,7 @@ def unwritten_reads(passes: Passes, arrays: Sequence[Written], others: Sequence[
     return found
 
 
-def solve(passes: Passes, array: Written, reads: dict[Term, Term]) -> None:
+def solve(passes: KnownPasses, array: Written, reads: dict[Term, Term]) -> None:
     """Fills in the array's value at the head of any pass. `reads` are the `unwritten_reads`."""
     counter = passes.counter
     stores = [_Store(*t.substitute(store, reads)) for store in _stores(array, counter)]
@@ -149,7 +149,7 @@ def solve(passes: Passes, array: Written, reads: dict[Term, Term]) -> None:
         array.is_exact = False
 
 
-def bound_elements(passes: Passes, array: Written, reads: dict[Term, Term]) -> None:
+def bound_elements(passes: KnownPasses, array: Written, reads: dict[Term, Term]) -> None:
     """Where elements are made from earlier ones, as in a histogram: builds what holds of them all into the value."""
     counter, element, first = passes.counter, array.element, array.first[array.element]
     if first.sort == BOOL or not list(reads_of([array], [array.value])):
@@ -218,7 +218,7 @@ def _inverses(array: Written, store: _Store, counter: Term) -> Iterator[Writers]
     return iter(dict.fromkeys(writers for part in own for writers in writers_of(part, array.element, counter)))
 
 
-def _links(passes: Passes, array: Written, stores: Sequence[_Store], given: Term) -> list[_Link] | None:
+def _links(passes: KnownPasses, array: Written, stores: Sequence[_Store], given: Term) -> list[_Link] | None:
     """All that can write the element in the passes for which `given` holds, in the order in which they would."""
     counter, prover = passes.counter, passes.prover
     grouped: dict[Writers, _Store] = {}
@@ -255,12 +255,12 @@ def _updating(array: Written, store: _Store, counter: Term) -> _Store:
     return _Store(*t.substitute(store, same))
 
 
-def _fires(passes: Passes, link: _Link, given: Term) -> Term:
+def _fires(passes: KnownPasses, link: _Link, given: Term) -> Term:
     condition = replaced(t.and_(given, link.store.condition), passes.counter, link.writer)
     return t.and_(passes.step_at(link.writer), condition)
 
 
-def _is_in_order(passes: Passes, links: Sequence[_Link], given: Term) -> bool:
+def _is_in_order(passes: KnownPasses, links: Sequence[_Link], given: Term) -> bool:
     firing = [(_fires(passes, link, given), link.writer) for link in links]
     claims = {t.implies(t.and_(a, b), t.lt(sooner, later)): None for (a, sooner), (b, later) in combinations(firing, 2)}
     return passes.prover.proves(t.TRUE, t.and_(*claims))
@@ -275,7 +275,7 @@ def _chain(array: Written, links: Sequence[_Link], counter: Term) -> Term:
     return value
 
 
-def _regular_passes(passes: Passes, array: Written, stores: Sequence[_Store]) -> Term | None:
+def _regular_passes(passes: KnownPasses, array: Written, stores: Sequence[_Store]) -> Term | None:
     """For how many passes each store has an inverse, if that is many."""
     counter, prover = passes.counter, passes.prover
     regular: int | None = None
@@ -294,7 +294,7 @@ def _regular_passes(passes: Passes, array: Written, stores: Sequence[_Store]) ->
     return None if regular is None or regular == counter.hi else t.const(regular, counter.sort)
 
 
-def _by_last_writer(passes: Passes, array: Written, stores: Sequence[_Store]) -> Term:
+def _by_last_writer(passes: KnownPasses, array: Written, stores: Sequence[_Store]) -> Term:
     counter, total, element = passes.counter, passes.total, array.element
     written, stored = t.or_(*[store.condition for store in stores]), stores[0].value
     for store in stores[1:]:
@@ -319,7 +319,7 @@ def _by_last_writer(passes: Passes, array: Written, stores: Sequence[_Store]) ->
     return t.ite(was_written, replaced(stored, counter, last), array.first[element])
 
 
-def _append_cursor(passes: Passes, array: Written, stores: Sequence[_Store]) -> Term | None:
+def _append_cursor(passes: KnownPasses, array: Written, stores: Sequence[_Store]) -> Term | None:
     """An index that never goes back, and in each pass moves over just the elements that are written."""
     counter, element = passes.counter, array.element
     cursor = _point(stores[0], element)

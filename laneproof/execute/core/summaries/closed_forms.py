@@ -5,7 +5,7 @@ from fractions import Fraction
 from typing import NamedTuple, TypeVar
 
 from laneproof.execute.core.summaries.outlines import (
-    Outline,
+    Expansion,
     as_sort,
     depending_on,
     mentions,
@@ -86,7 +86,7 @@ def _is_toggle(recurrence: Recurrence, counter: Term) -> bool:
 
 def _step(after: Term, variable: Term, counter: Term) -> Polynomial | None:
     """What a pass adds, if that is always the same."""
-    outline = Outline({variable, counter}, [after, variable])
+    outline = Expansion({variable, counter}, [after, variable])
     step = plus(outline.of(after), unknown(variable), -1)
     return step if outline.is_fixed(step) else None
 
@@ -115,7 +115,7 @@ def _polynomial(recurrence: Recurrence, counter: Term) -> Iterator[Term]:
 def growing_step(recurrence: Recurrence, counter: Term) -> tuple[Term, Polynomial] | None:
     """For a sum of a counter: what the first pass adds, and how much more each later one does."""
     variable, _, after = recurrence
-    outline = Outline({variable, counter}, [after, variable])
+    outline = Expansion({variable, counter}, [after, variable])
     growth = outline.coefficients(plus(outline.of(after), unknown(variable), -1))
     if not growth or list(growth) != [counter]:
         return None
@@ -265,7 +265,7 @@ def linear_relations(recurrences: Sequence[Recurrence], counter: Term) -> Iterat
     """Variables that follow from others, as a pointer does from what is left: Gaussian elimination on their steps."""
     numbers = sorted((r for r in recurrences if r.variable.sort != BOOL), key=lambda r: r.variable.sort)
     variables = [recurrence.variable for recurrence in numbers]
-    outline = Outline({counter, *variables}, [*variables, *[r.next for r in numbers]], choices=True)
+    outline = Expansion({counter, *variables}, [*variables, *[r.next for r in numbers]], choices=True)
     firsts = {counter: zero_like(counter)} | {r.variable: r.first for r in numbers}
     basis: dict[Monomial, tuple[dict[Monomial, Fraction], dict[Term, Fraction]]] = {
         (): ({(): Fraction(1)}, {counter: Fraction(1)})

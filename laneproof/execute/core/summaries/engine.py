@@ -10,7 +10,7 @@ from dataclasses import replace
 from itertools import count
 
 from laneproof.execute.core.summaries import arrays
-from laneproof.execute.core.summaries.arrays import Passes, Written, for_each
+from laneproof.execute.core.summaries.arrays import KnownPasses, Written, for_each
 from laneproof.execute.core.summaries.closed_forms import Recurrence
 from laneproof.execute.core.summaries.loop import LoopPass, LoopState, LoopSummary, NoSummary
 from laneproof.execute.core.summaries.outlines import depending_on, is_closed, mentions, offset, replaced, zero_like
@@ -163,7 +163,7 @@ class _Analysis:
         orders = scalars.orders(earlier)
         for variable in scalars.open:
             self._history(variable, self._names[variable])
-        passes = Passes(self._prover, counter, total, self._step, scalars.find_more_limits, self._function)
+        passes = KnownPasses(self._prover, counter, total, self._step, scalars.find_more_limits, self._function)
         resolved = self._solve_arrays(passes)
 
         present = dict(zip(scalars.open, self._in_time(scalars.open), strict=True))
@@ -212,7 +212,7 @@ class _Analysis:
         one_pass = t.substitute([*self._in_time([self._scalars.continues]), *self._recurrences()], self._unwritten)
         return t.and_(*self._in_time(self._scalars.invariants), *one_pass)
 
-    def _solve_arrays(self, passes: Passes) -> Callable[[Iterable[Term]], list[Term]]:
+    def _solve_arrays(self, passes: KnownPasses) -> Callable[[Iterable[Term]], list[Term]]:
         """Gives a function that replaces the reads of the arrays' histories, in terms of a pass, by what they find."""
         for array in self._arrays:
             [array.next] = self._in_pass([array.next])

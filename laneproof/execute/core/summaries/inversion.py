@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from math import gcd
 
 from laneproof.execute.core.summaries.outlines import (
-    Outline,
+    Expansion,
     as_sort,
     depending_on,
     is_negative,
@@ -93,7 +93,7 @@ def _preimages(index: Term, wanted: Term, counter: Term, runs_up: bool | None) -
     moving = depending_on({counter}, [index])
     quotients = {parts: term for term in moving if (parts := quotient_parts(term))}
     remainders = {parts: term for term in moving if (parts := remainder_parts(term))}
-    outline = Outline({counter}, [index], whole=[remainders[parts] for parts in remainders if parts in quotients])
+    outline = Expansion({counter}, [index], whole=[remainders[parts] for parts in remainders if parts in quotients])
     coefficients = outline.coefficients(outline.of(index)) or {}
     for dividend, divisor in quotients | remainders:
         quotient, remainder = quotients.get((dividend, divisor)), remainders.get((dividend, divisor))

@@ -81,7 +81,7 @@ def remainder_parts(term: Term) -> tuple[Term, Term] | None:
     return None
 
 
-class Outline:
+class Expansion:
     """Expands what depends on `sources`. Any other term is an unknown of the polynomial, unless it is a product.
 
     With `first_period`, a remainder is taken to be its dividend, and a quotient to be zero. With `choices`, an `ite`
@@ -202,7 +202,7 @@ def variants(terms: Sequence[Term], sources: Collection[Term]) -> Iterator[list[
 
 def slope(term: Term, counter: Term) -> Polynomial | None:
     """By how much a term grows when the counter does, at first. None if that is zero, or not constant."""
-    outline = Outline({counter}, [term], first_period=True)
+    outline = Expansion({counter}, [term], first_period=True)
     found = outline.coefficients(outline.of(term))
     return found[counter] if found and list(found) == [counter] else None
 

@@ -8,7 +8,7 @@ from math import gcd
 from laneproof.execute.core.summaries.closed_forms import Recurrence, growing_step
 from laneproof.execute.core.summaries.inversion import writers_of
 from laneproof.execute.core.summaries.outlines import (
-    Outline,
+    Expansion,
     as_sort,
     depending_on,
     mentions,
@@ -97,7 +97,7 @@ class Relations:
 
     def _congruences(self, recurrence: Recurrence) -> Iterator[Term]:
         variable, first, after = recurrence
-        outline = Outline({variable, self._counter}, [after, variable], choices=True)
+        outline = Expansion({variable, self._counter}, [after, variable], choices=True)
         if (modulus := gcd(*plus(outline.of(after), unknown(variable), -1).values())) > 1:
             yield t.eq(*[t.mod(value, t.const(modulus, value.sort)) for value in (variable, first)])
         if after.op == "mul" and variable in after.args and t.is_nonlinear(after):  # a stride keeps its alignment
@@ -127,7 +127,7 @@ class Relations:
         if BOOL in (one.variable.sort, other.variable.sort):
             return
         roots = [one.variable, one.next, other.variable, other.next]
-        outline = Outline({self._counter, *self._variables}, roots, choices=True)
+        outline = Expansion({self._counter, *self._variables}, roots, choices=True)
         step, unit = (plus(outline.of(x.next), unknown(x.variable), -1) for x in (one, other))
         ratio, rest = divide(step, unit)
         if ratio and not rest and outline.is_fixed(ratio) and not is_constant(ratio):
@@ -185,7 +185,7 @@ def _has_application(term: Term) -> bool:
 
 
 def _increment(after: Term, variable: Term) -> Term | None:
-    outline = Outline({variable}, [after, variable])
+    outline = Expansion({variable}, [after, variable])
     step = plus(outline.of(after), unknown(variable), -1)
     return term_of(step, variable.sort) if outline.is_fixed(step) else None
 

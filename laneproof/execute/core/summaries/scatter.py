@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from laneproof.execute.core.summaries.arrays import for_each, is_before
 from laneproof.execute.core.summaries.inversion import digits
 from laneproof.execute.core.summaries.outlines import (
-    Outline,
+    Expansion,
     as_sort,
     depending_on,
     mentions,
@@ -127,7 +127,7 @@ def _guessed_writer(index: Term, guard: Term, wanted: Term, variables: Sequence[
     moving = depending_on(variables, [index])
     quotients = {parts: term for term in moving if (parts := quotient_parts(term))}
     remainders = {parts: term for term in moving if (parts := remainder_parts(term)) in quotients and parts}
-    outline = Outline(variables, [index], whole=list(remainders.values()))
+    outline = Expansion(variables, [index], whole=list(remainders.values()))
     if (coefficients := outline.coefficients(outline.of(index))) is None:
         return None
     found = digits(index, coefficients, wanted)

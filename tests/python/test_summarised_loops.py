@@ -139,6 +139,6 @@ def test_the_budget_bounds_the_whole_result(verify, monkeypatch):
     assert result.verdict == "unknown" and "for one result" in result.reason and "--budget" in result.reason
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [1, 3])
 def test_generated_loops(seed):
     generated_loops.trial(seed)

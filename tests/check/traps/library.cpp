@@ -45,5 +45,5 @@ void check_proved_string_view(bool b) { std::string_view s = b ? "lane" : "warp.
 void check_refuted_moved_from(bool b) { auto p = std::make_unique<int>(1); if (b) { auto q = std::move(p); } assert(*p == 1); } // !
 void check_proved_shared(bool b) { auto p = std::make_shared<int>(1); { auto q = b ? p : nullptr; assert(p.use_count() == 1 + b); } assert(*p == 1); }
 void check_proved_gcd(uint8_t a) { assert(std::gcd(a, 4) == (a % 4 == 0 ? 4 : a % 2 == 0 ? 2 : 1)); }
-void check_unknown_vector_input(const std::vector<int> &v) { assert(v.size() < 100); } // !cannot be made symbolic
+void check_unknown_vector_input(const std::vector<bool> &v) { assert(v.size() < 100); } // !cannot be made symbolic
 void check_unknown_pointer_input(const int *p) { assert(*p == *p); } // !a pointer

@@ -54,7 +54,7 @@ void check_refuted_downcast_to_a_sibling(bool b) { Leaf l{}; Other o{}; Node *p 
 void check_refuted_downcast_to_a_larger_class() { Node *p = new Node{}; assert(!static_cast<Call *>(p)->get()); }
 void check_proved_downcast(bool b) { struct { int pad; Leaf all[2]; } s{}; Node *p = &s.all[b]; alignas(4) char raw[4]; Node *q = new (raw) Leaf{}; assert(static_cast<Leaf *>(p)->get() == static_cast<Leaf *>(q)->get()); }
 
-void check_refuted_spare_room(bool b) { std::string s = "abcd"; const char *p = s.data(); s.resize(b ? 1 : 4); assert(p[3] == 'd'); } // !uninitialised
+void check_refuted_spare_room(bool b) { std::string s = "abcd"; s.resize(b ? 1 : 4); const char *p = s.data(); assert(p[3] == 'd'); } // !uninitialised
 void check_proved_shortened(bool b) { std::string s = "abcd", t = "a string that is too long to be held in place"; s.erase(0, b); t.resize(3); t += s; s = std::move(t); assert(s.back() == 'd' && !s.c_str()[s.size()]); }
 void check_refuted_inactive_alternative() { std::variant<int, char> v = 1; int &r = std::get<int>(v); v = 'a'; assert(r); } // !uninitialised
 void check_proved_alternatives(int n) { std::variant<int, char> v = n, w = 'a'; int &r = std::get<int>(v); v = 2; w = v; std::swap(v, w); assert(std::get<int>(w) == 2); }

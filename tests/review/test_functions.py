@@ -31,6 +31,8 @@ def verdicts(checks, runs=RUN, rest=""):
     ("old", "new", "verdict"),
     [
         ("", "", "proved"),
+        ("ret;", "ret; }", "proved"),
+        ("ret;", "ret; } ret;", "unknown"),
         ("shr.s32", "shr.u32", "refuted"),
         ("+4]", "+8]", "refuted"),
         ("; CHECK-NEXT: shr", "; CHECK: shr", "unknown"),

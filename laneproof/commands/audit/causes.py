@@ -112,6 +112,7 @@ def _function_features(function: Function) -> Iterator[str]:
     for each in function.instructions():
         if each.op == "call" and not (each.callee_name or "llvm.").startswith("llvm."):
             passed += [("call result", each.type), *[("argument", operand.type) for operand in each.operands]]
+            passed += [("byval", of["byval"]) for of in each.argument_attributes if "byval" in of]
         constants = [_short(operand) for operand in each.operands if not isinstance(operand, values.Local)]
         first = each.operands[0].type if each.operands and each.op != "load" else each.type
         result = f"to {each.type}" if each.type not in (first, VOID) else ""

@@ -3,6 +3,7 @@
 import contextlib
 import re
 from collections.abc import Mapping
+from itertools import accumulate
 
 from laneproof.ir.layout import DataLayout
 from laneproof.ir.module import Function, is_local
@@ -25,9 +26,12 @@ def around_body(function: Function, lines: Mapping[int, str], layout: DataLayout
     code = "\n".join(line.partition("//")[0] for line in lines.values())
     if not _LAST_STATEMENT.search(code):
         raise Unsupported(f"the code that ends at line {max(lines)} stops short of the function's end")
+    depths = list(accumulate(1 if brace == "{" else -1 for brace in re.findall("[{}]", code)))
+    if 0 in depths[:-1] or depths[-1] > 1 or (depths[-1] == 0 and not code.rstrip().endswith("}")):
+        raise Unsupported(f"the braces of the code that ends at line {max(lines)} do not pair up")
     text = [lines.get(number, "") for number in range(1, max(lines) + 1)]
     text[min(lines) - 1] = f"{_prototype(function, names[function.name], layout)} {{"
-    text += ["}", ".version 9.0", f".address_size {pointer_bits(flags.architecture)}"]
+    text += ["}" if depths[-1] else "", ".version 9.0", f".address_size {pointer_bits(flags.architecture)}"]
     text += [f".target {flags.cpu}"] if flags.cpu else []
     mentioned = set(re.findall(NAME, code))
     for name, symbol in names.items():

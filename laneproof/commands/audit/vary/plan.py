@@ -8,6 +8,7 @@ from typing import NamedTuple
 from laneproof.commands.audit.vary.drafts import Draft, GlobalDraft, Inapplicable, IrEdit
 from laneproof.commands.audit.vary.edits import edits_of
 from laneproof.commands.audit.vary.initializers import global_edits
+from laneproof.ir.values import Opaque
 from laneproof.support.errors import Unsupported
 
 _TARGET = "target"
@@ -46,6 +47,8 @@ class Neighbourhood:
     def __init__(self, draft: Draft, retargets: Sequence[Retarget], address_spaces: Sequence[int]) -> None:
         self._origin, self._address_spaces = Neighbour((), draft), address_spaces
         self._retargets = [] if isinstance(draft, GlobalDraft) else retargets
+        if not isinstance(draft, GlobalDraft) and any(isinstance(step.callee, Opaque) for step in draft.steps):
+            self._retargets = [each for each in retargets if not each.cpu]  # inline assembly is written for its cpu
         self._texts, self._labels = {(draft.text(""), Retarget())}, set[tuple[str, ...]]()
         self._edits: dict[tuple[str, ...], dict[str, list[IrEdit]]] = {}
 

@@ -174,10 +174,17 @@ class Extraction:
 
     def give_up_includes(self, includes: set[tuple[str, str]]) -> None:
         """These headers do not compile: extract from every header or, failing that, do without them."""
-        if self.outlines.keys() - self.pasted:
+        if tables := {each for each in includes if self._is_table(*each)}:
+            self.dropped_includes |= tables
+        elif self.outlines.keys() - self.pasted:
             self.pasted |= self.outlines.keys()
         else:
             self.dropped_includes |= includes
+
+    def _is_table(self, includer: str, name: str) -> bool:
+        """Too large to read, so nothing has kept the declarations that it needs."""
+        path = self.find(self.outlines[includer].source, f'"{name}"')
+        return path is not None and getsize(path) > _MAX_BYTES
 
     @property
     def may_be_complete(self) -> bool:

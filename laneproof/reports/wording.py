@@ -63,8 +63,8 @@ def input_label(example: Counterexample) -> str:
 def replay_text(example: Counterexample) -> str:
     failed = f"not replayed: {example.not_replayed_because}".removesuffix(": ")
     tests = [f"{_TESTS.get(suffix, 'test')}: {example.saved_as}{suffix}" for suffix in example.files]
-    if not example.saved_as:
-        tests = [f"--save DIR writes a {_TESTS.get(suffix, 'test')}" for suffix in example.files]
+    if example.files and not example.saved_as:
+        tests = ["--save DIR writes a " + " and a ".join(_TESTS.get(suffix, "test") for suffix in example.files)]
     return "; ".join(["replayed without the solver" if example.replayed else failed, *tests])
 
 

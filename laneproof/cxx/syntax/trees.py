@@ -24,6 +24,8 @@ _POINTER_QUALIFIER = (  # `restrict`, or a macro for it: nothing else stands bet
 _KERNEL_ATTRIBUTE = (
     r"\b__(?:launch_bounds|maxnreg|cluster_dims|(?:builtin_)?align)__\s*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)"
     r"|\b__(?:global|constant|managed|grid_constant|noinline)__\b(?!\s*\))"
+    r"|\b[A-Z]+_(?:PRAGMA_(?:NO_)?UNROLL|CONSTEXPR_IF_CXX\d+)\b"
+    r"|\b[A-Z0-9_]+_DEVICE(?=\r?\n[ \t]+~?\w+\()"  # before a constructor
 )
 _ENDS_IN_ATTRIBUTE = re.compile(rf"(?:{ATTRIBUTE_MACRO}|{_KERNEL_ATTRIBUTE})(?=\s*a b\Z)")
 _LAUNCH = re.compile(r"<<\s?<(?=[^<])([^;]*?)>>\s?>(?=\s*\()")

@@ -98,6 +98,8 @@ class LoopSummaries:
         """Whether even a kernel unrolls every short loop."""
         self.was_hasty = False
         """Whether a kernel has summarised a short loop."""
+        self.was_cut = False
+        """Whether some loop went on for longer than it could be unrolled, as it would with no summaries."""
         self.is_final = False
         """Whether a loop was summarised that there is no point in unrolling."""
         self.invariants: dict[Location, list[str]] = {}
@@ -143,6 +145,8 @@ def settle(attempt: Callable[[LoopSummaries | None], Result], solver: Solver) ->
             return exact.shown_in(second)
         if second.verdict is Verdict.UNKNOWN:
             return second
+    elif summaries.was_cut and result.verdict is Verdict.UNKNOWN:
+        return result
     unrolled = attempt(None)
     return result if unrolled.verdict is result.verdict is Verdict.UNKNOWN else unrolled
 

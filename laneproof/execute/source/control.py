@@ -49,6 +49,9 @@ def _give_up(state: SourceState, what: str, stop: Stop | None, passes: Passes) -
         reason = f"{what} may go on after {passes.count:,} passes ({advice})"
         if passes.defeat:
             reason = f"no summary was found, as {passes.defeat.reason}, and {reason}"
+    is_hopeless = stop is Stop.LIMIT or (stop is Stop.COSTLY and state.run.has_symbolic_sizes)
+    if is_hopeless and state.run.loops.summaries and not state.run.trial:
+        state.run.loops.summaries.was_cut = True
     state.run.defeat_summary(passes.defeat or NoSummary(None, "an inner loop or a recursion has no known end"))
     state.run.record(state, None, reason, False)
 

@@ -222,6 +222,14 @@ __global__ void votes(int n) {
 }
 void check_proved_votes(int n) { SIZE(n); votes<<<1, 32>>>(n); }
 
+__global__ void last_lanes() {
+  __shared__ int tile[8];
+  if (threadIdx.x % 32 == 31) tile[threadIdx.x / 32] = threadIdx.x;
+  __syncthreads();
+  assert(tile[threadIdx.x / 32] == (threadIdx.x | 31));
+}
+void check_proved_one_writer_to_a_warp() { last_lanes<<<2, 256>>>(); }
+
 // Values that nothing wrote
 
 template <int Use> __global__ void stale(int *out, int n) {

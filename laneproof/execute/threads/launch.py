@@ -132,6 +132,8 @@ def _leave(state: SourceState, target: Object, values: Values, pending: _Pending
     bits, unset = (
         pending.array(target, before.unit, partial(values.after, target, unset=each)) for each in (False, True)
     )
+    if before.unset.body.hi == 0 and values.reads_only_written:
+        unset = before.unset
     set_elements(state, target, Elements(before.unit, bits, unset))
 
 

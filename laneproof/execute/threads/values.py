@@ -10,7 +10,7 @@ chooses among them, which admits the true value and perhaps others.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
 from math import gcd
 from typing import NamedTuple
 
@@ -251,6 +251,11 @@ class Values:
     def _exchange(self, meeting: Meeting, part: int) -> Term:
         assert meeting.operation.exchange
         return meeting.operation.exchange(meeting.operands, _Peers(self.family, meeting))[part]
+
+    @cached_property
+    def reads_only_written(self) -> bool:
+        """Whether that is plain without the solver."""
+        return all(next(self._garbage_conditions(event), TRUE) is FALSE for event in self.family.events)
 
     def unwritten_uses(self) -> Iterator[tuple[ValueUse, Term]]:
         """When each is a use of what nothing wrote. Mostly no thread reads any such thing, and no value is needed."""

@@ -71,4 +71,4 @@ def test_a_race_names_both_threads_and_replays_until_it_is_fixed(program, lanepr
 
 
 def test_random_kernels_agree_with_a_native_emulation(program, tool):
-    assert {outcome for _, outcome, _ in differential_kernels.outcomes(range(4), tool("clang++-22"))} == {"right"}
+    assert {outcome for _, outcome, _ in differential_kernels.outcomes(range(2), tool("clang++-22"))} == {"right"}

@@ -198,7 +198,8 @@ class BodyParser(Parser):
             old = operands[1].type
             into.type = old if into.op == "atomicrmw" else types.StructType((old, types.I1))
         while self.next in _ORDERINGS:
-            into.flags |= {self.take()}
+            into.last_ordering = self.take()
+            into.flags |= {into.last_ordering}
             if self.next == "(":
                 into.scope = plain_name(self.skip_group()[1:-1].strip())
 

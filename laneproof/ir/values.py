@@ -205,6 +205,8 @@ class Instruction:
     """Of icmp and fcmp; also atomicrmw's operation."""
     scope: str = ""
     """An atomic's `syncscope`; empty for the whole system."""
+    last_ordering: str = ""
+    """For a `cmpxchg`, the one of a failure. It is among `flags` too."""
     element_type: Type | None = None
     align: int | None = None
     indices: Sequence[int] = ()

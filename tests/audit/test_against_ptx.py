@@ -62,7 +62,7 @@ TWINS = {
         ("9", "16", "the result is wrong"),
     ),
     "a parameter has bounds": (
-        ir("i8 @f(<2 x i8> %a)", "%r = extractelement <2 x i8> %a, i32 0", "ret i8 %r"),
+        ir("i8 @f(<2 x i8> alignstack(4) %a)", "%r = extractelement <2 x i8> %a, i32 0", "ret i8 %r"),
         ptx("(.param .b32 out) f(.param .align 4 .b8 a[2])", "ld.param.@ %r1, [a]; st.param.b32 [out], %r1;"),
         ("b16", "b32", "reads bytes 0 to 3 of a, which has 2 bytes"),
     ),

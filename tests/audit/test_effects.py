@@ -7,6 +7,7 @@ CALLEES = ".extern .func g(.param .b64 x);\n.extern .func h(.param .align 4 .b8 
 DECLARED = "declare void @g(ptr)\ndeclare void @h(ptr byval(i32) align 4)\n"
 SHUFFLE = "call i32 @llvm.nvvm.shfl.sync.up.i32(i32 -1, i32 %a, i32 %b, i32 0)"
 BARRIER = "call void @llvm.nvvm.barrier.cta.sync.aligned.all(i32 0)"
+MASK = "call i32 @llvm.nvvm.activemask()"
 NAND = (
     "ld.b32 %r3, [%d1]; L: and.b32 %r4, %r3, %r1; not.b32 %r4, %r4; atom.sys.cas.b32 %r0, [%d1], %r3, %r4;"
     "setp.ne.b32 %p1, %r0, %r3; mov.b32 %r3, %r0; @%p1 bra L;"
@@ -74,8 +75,29 @@ CASES = {
             ("not.b32 %r4, %r4;", "", "refuted"),
             ("L: and.b32 %r4, %r3, %r1; not.b32 %r4, %r4;", "and.b32 %r4, %r3, %r1; not.b32 %r4, %r4; L:", "refuted"),
             ("setp.ne", "setp.eq", "refuted"),
+            ("mov.b32 %r3, %r0;", "", "unknown"),
             ("@%p1 bra L", "add.s32 %r5, %r5, 1; @%p1 bra L", "unknown"),
         ],
+    ),
+    "a reduction is no read that a fence orders": (
+        "%o = atomicrmw add ptr %p, i32 %a monotonic | fence acquire | %r = add i32 0, 0",
+        "atom.sys.add.u32 %r3, [%d1], %r1; fence.sys; mov.b32 %r0, 0;",
+        [("atom.sys.add.u32 %r3,", "red.sys.add.u32", "refuted")],
+    ),
+    "an unordered load is not torn": (
+        "%r = load atomic i32, ptr %p unordered, align 4",
+        "ld.b32 %r0, [%d1];",
+        [("ld.b32 %r0, [%d1]", "ld.b16 %h0, [%d1]; ld.b16 %h1, [%d1+2]; mov.b32 %r0, {%h0, %h1}", "unknown")],
+    ),
+    "a barrier is not copied into the arms of a branch": (
+        f"{BARRIER} | %r = add i32 0, 0",
+        "mov.b32 %r0, 0; setp.eq.b32 %p1, %r1, 0; bar.sync 0;",
+        [("bar.sync 0;", "@%p1 bra X; bar.sync 0; bra Y; X: bar.sync 0; Y:", "unknown")],
+    ),
+    "the masks of two arms are not merged": (
+        f"%c = icmp eq i32 %a, 0 | br i1 %c, label %x, label %y | x: | %m = {MASK} | ret i32 %m | y: | %r = {MASK}",
+        "setp.eq.b32 %p1, %r1, 0; @%p1 activemask.b32 %r0; @!%p1 activemask.b32 %r0;",
+        [("@%p1 activemask.b32 %r0; @!%p1", "", "unknown")],
     ),
     "a byte within a word": (
         "%o = atomicrmw or ptr %p, i8 1 monotonic, align 4 | %r = zext i8 %o to i32",
@@ -189,6 +211,32 @@ def test_an_optimiser_keeps_an_atomic(against_ir, old, new, verdict):
         "define i32 @f(ptr %p, i32 %a) {\n%v = add i32 %a, 0\n%r = atomicrmw add ptr %p, i32 %v acquire\nret i32 %r\n}"
     )
     assert against_ir(text, text.replace(old, new)).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "verdict"),
+    [
+        ("", "", "proved"),
+        ("acquire monotonic", "monotonic acquire", "unknown"),
+        ("extractvalue {i32, i1} %v, 1", "icmp eq i32 %o, 0", "unknown"),
+    ],
+)
+def test_an_optimiser_keeps_how_an_exchange_fails(against_ir, old, new, verdict):
+    text = (
+        "define i1 @f(ptr %p) {\n%v = cmpxchg weak ptr %p, i32 0, i32 1 acquire monotonic\n"
+        "%o = extractvalue {i32, i1} %v, 0\n%r = extractvalue {i32, i1} %v, 1\nret i1 %r\n}"
+    )
+    assert against_ir(text, text.replace(old, new)).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "verdict"),
+    [("", "", "proved"), (".u8", ".u32", "unknown"), ("align 16", "align 4", "unknown"), ("16", "32", "unknown")],
+)
+def test_a_kernel_keeps_its_parameters_where_the_host_puts_them(against_ptx, old, new, verdict):
+    source = "define ptx_kernel void @k(i8 %a, ptr byval(i64) align 16 %s) {\nret void\n}"
+    ptx = ".visible .entry k(.param .u8 a, .param .align 16 .b8 s[8]) { ret; }"
+    assert against_ptx(source, ptx.replace(old, new)).verdict == verdict
 
 
 @pytest.mark.parametrize(

@@ -37,6 +37,11 @@ def test_only_a_native_run_refutes_through_an_unknown_function(check):
     assert {result["verdict"] for result in check(text).results.values()} == {"unknown"}
 
 
+def test_a_signalling_nan_is_not_taken_for_a_quiet_one(check):
+    text = 'extern "C" float powf(float, float); void check_a(float x, float y) { if (x != x && y != y) assert(%s); }'
+    assert check(ASSERT + text % "(powf(x, 0) == 1) == (powf(y, 0) == 1)").verdict == "unknown"
+
+
 def test_versions_differ_in_a_zeros_sign_and_not_in_a_nans_bits(check):
     text = "float nan(float x, float y) { return %s; } void zero(float *p) { p[1] = %s; }"
     Path("old.cpp").write_text(text % ("x + y", "p[0]"))

@@ -12,7 +12,10 @@ SIGNS_FLUSH = Narrowing(
 SIGNS_CHANGE_NAN = Narrowing(
     NarrowingKind.EFFECT, "fneg, fabs and copysign on 16 bits may change a NaN's bits, which LangRef does not allow"
 )
-ABOUT_ASSEMBLY = (NOT_FREED, SIGNS_FLUSH, SIGNS_CHANGE_NAN)
+MAY_KEEP_DENORMALS = Narrowing(
+    NarrowingKind.EFFECT, "an instruction may ignore the denormal mode of its operands, which LangRef does not allow"
+)
+ABOUT_ASSEMBLY = (NOT_FREED, SIGNS_FLUSH, SIGNS_CHANGE_NAN, MAY_KEEP_DENORMALS)
 """Those that matter also where the target is not IR."""
 
 

@@ -99,7 +99,8 @@ def _refuse_changed_calls(source: IrMachine, target: IrMachine) -> None:
         site = call.site
         if call.kind is not EventKind.CALL:
             space = call.atomic.store.space if call.atomic else None
-            return [call.strength, site.scope, site.flags, site.align, space, [each.type for each in call.arguments]]
+            types = [each.type for each in call.arguments]
+            return [call.strength, site.scope, site.flags, site.last_ordering, site.align, space, types]
         callee = machine.function.module.functions[call.callee]
         passed = [
             (site.type, site.attributes),

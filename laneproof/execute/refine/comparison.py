@@ -67,6 +67,8 @@ class Comparison:
     outputs: list[Output] = field(default_factory=list)
     limits: list[tuple[Term, str]] = field(default_factory=list)
     """Conditions under which the two runs cannot be compared, and why."""
+    doubts: list[tuple[Term, str]] = field(default_factory=list)
+    """Like those, but a difference on the same input still counts."""
     omissions: list[Fault] = field(default_factory=list)
     """The source's events that the target lacks."""
     computed: list[tuple[int, Term]] = field(default_factory=list)
@@ -78,7 +80,7 @@ class Comparison:
     their_float_steps: Sequence[FloatStep] = ()
     widened: "Callable[[Collection[Narrowing]], Comparison] | None" = None
     """Builds the same comparison without some of the environment's narrowings."""
-    needless: frozenset[Narrowing] = frozenset()
+    needless: frozenset[Narrowing] = frozenset({narrowings.MAY_KEEP_DENORMALS})
     """Those without which it probably holds, and is then easier to prove."""
 
     def __post_init__(self) -> None:
@@ -86,12 +88,11 @@ class Comparison:
         self.defined = self.defined_before(len(self.source.trace.memory.faults))
         self._before_calls: list[tuple[int, Term]] = []
         """How many of the target's faults come before each call that need not return, and where that call is due."""
-        self._doubts: list[tuple[Term, str]] = []
 
     def doubt(self, narrowing: Narrowing, condition: Term) -> None:
         """Notes the inputs on which something that is taken for granted may be false."""
         if condition is not t.FALSE and not self.env.assumes(narrowing):
-            self._doubts.append((condition, f"it is not shown that {narrowing.text}"))
+            self.doubts.append((condition, f"it is not shown that {narrowing.text}"))
         elif condition is t.TRUE:
             self.env.narrowings[narrowing] = False
 
@@ -169,7 +170,7 @@ class Comparison:
         reached = self.defined_before(first_call[0].faults) if first_call else self.defined
         found += [
             Obligation(t.and_(reached, condition), why, conclusive=False)
-            for condition, why in [*self.limits, *self._doubts]
+            for condition, why in [*self.limits, *self.doubts]
         ]
         found = [obligation for obligation in found if obligation.violated is not t.FALSE]
         private = {base for base, block in self.env.blocks.items() if not block.is_constant}

@@ -160,15 +160,23 @@ class FloatEvaluator:
         return self._is_source and not self._env.both_ir and format.bits == 16
 
     def _flush(self, name: str, format: Format, *, is_input: bool) -> Callable[[Term], Term]:
-        """A compiler need not flush, but the operands of the IR that it writes will be flushed."""
+        """A result need not be flushed. An operand must be, though compilers often leave that out."""
         mode = float_modes.denormal_mode(self._attributes, format)
         kinds = mode.inputs if is_input else mode.outputs
         if kinds and name in _ON_SIGN and (self._env.both_ir or not self._env.assumes(narrowings.SIGNS_FLUSH)):
             kinds = ()
         if not kinds:
             return lambda x: x
-        is_sure, side = is_input and not self._is_source and len(kinds) == 1, "operands" if is_input else "a result"
-        taken = [t.TRUE if is_sure else truth(self._choose(f"{kind} for {side}", t.const(1, 1))) for kind in kinds]
+        is_dynamic, side = len(kinds) > 1, "operands" if is_input else "a result"
+        is_bound = is_input and name not in _ON_SIGN and (self._env.both_ir or not is_dynamic)
+        if is_bound and (self._is_source or is_dynamic) and self._env.assumes(narrowings.MAY_KEEP_DENORMALS):
+            is_bound = False
+        if not is_bound:
+            taken = [truth(self._choose(f"{kind} for {side}", t.const(1, 1))) for kind in kinds]
+        elif is_dynamic:  # both sides run in one mode
+            taken = [truth(t.var(f"whether the mode of {format} is {kind}", 1)) for kind in kinds]
+        else:
+            taken = [t.TRUE]
 
         def flush(x: Term) -> Term:
             value, positive = x, t.ite(floats.is_subnormal(format, x), t.const(0, format.bits), x)

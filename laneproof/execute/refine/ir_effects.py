@@ -20,7 +20,7 @@ from laneproof.ir.attributes import PURITY
 from laneproof.ir.encoding import decode, encode
 from laneproof.ir.inline_asm import InlineAsm
 from laneproof.ir.lanes import Lane
-from laneproof.ir.semantics import bit
+from laneproof.ir.semantics import bit, truth
 from laneproof.ir.types import VOID, IntType, StructType, Type
 from laneproof.ir.values import Instruction
 from laneproof.smt import terms as t
@@ -55,6 +55,9 @@ class ThreadEffects:
         def update(old: Lanes) -> Lanes:
             if op == "cmpxchg":
                 is_equal, poison = t.eq(old[0].value, given[0][0].value), t.or_(old[0].poison, given[0][0].poison)
+                if "weak" in instruction.flags and self._env.both_ir:  # assembly need not fail without cause
+                    name = f"whether call {len(frame.trace.events) + 1} fails spuriously"
+                    is_equal = t.and_(is_equal, t.not_(truth(self._env.input(name, IntType(1), frame.layout)[0].value)))
                 has_matched.append(Lane(bit(is_equal), poison))
                 return [ops.poisoned(ops.choose(is_equal, given[1][0], old[0]), poison)]
             if op == "atomicrmw" and instruction.predicate != "xchg":

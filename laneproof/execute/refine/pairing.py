@@ -25,12 +25,15 @@ from laneproof.ir.atomics import Ordering
 from laneproof.ir.encoding import PADDING, Byte, either
 from laneproof.ir.lanes import regroup
 from laneproof.ir.semantics import truth
+from laneproof.ir.types import FloatType, IntType, PointerType
 from laneproof.smt import terms as t
 from laneproof.smt.solver import Solver
 from laneproof.smt.terms import Term
 from laneproof.support.errors import Unsupported
 
 _EFFORT = 0.02
+_WORD_BYTES = (2, 4, 8)
+_SCALARS = (IntType, FloatType, PointerType)
 _MASK_BITS = len(SyncScope) * len(Ordering.SEQ_CST)
 _NONE = t.const(0, _MASK_BITS)
 
@@ -51,6 +54,8 @@ class Site:
     guard: Term
     line: int
     opcode: str
+    place: int
+    """Which instruction it is, in every pass of a loop."""
     progress: Progress
 
 
@@ -71,6 +76,10 @@ class Pairing:
         self._comparison, self._env, self._memory = comparison, comparison.env, comparison.target.memory
         self._events = comparison.source.trace.events
         self._done: dict[int, list[Term]] = {event.number: [] for event in self._events}
+        self._sites: dict[int, int] = {}
+        """The `place` of the first instruction that stands for each event."""
+        self._stands_for: dict[int, Event] = {}
+        """The first event that each `place` stands for."""
         self._places: dict[MemoryBlock, tuple[MemoryBlock, int]] = {}
         """Where each of the IR's stack objects lies in the assembly's stack, once its address has been passed."""
         self.attempts: list[Term] = []
@@ -135,12 +144,19 @@ class Pairing:
         return loaded
 
     def update(
-        self, site: Site, access: Access, strength: Strength, new: Callable[[Term, bool], Term], expected: Term | None
+        self,
+        site: Site,
+        access: Access,
+        strength: Strength,
+        new: Callable[[Term, bool], Term],
+        expected: Term | None,
+        *,
+        is_read: bool,
     ) -> Term:
         """A read-modify-write, perhaps of a word around the IR's bytes.
 
         `new` is given the old word, and whether the IR asks for this very instruction. Only a
-        compare-and-swap has an `expected`.
+        compare-and-swap has an `expected`. Unless it `is_read`, no later fence makes it an acquire.
         """
         bits = 8 * access.size
         loaded = self._perform(site, access)
@@ -155,6 +171,9 @@ class Pairing:
 
         matches = self._matches(site, suits)
         self._refuse_unmatched(site, matches)
+        for event, when, _ in () if is_read else matches:
+            message = f"has {site.opcode}, which acquires nothing even with a fence, for {event.name}"
+            self._fault(t.and_(when, self._acquires(event)), message, site.line, "ordering")
         word = self._env.fresh("memory", bits)
         fields = [self._field(match.event, access) for match in matches]
         if expected is not None and any(_may_be_retried(match.event, bits) for match in matches):
@@ -167,6 +186,15 @@ class Pairing:
             self._comparison.observe(f"the rest of the word of {event.name}", kept, got, event, when)
         self._complete_atomic(site, matches, strength, [list(map(Byte, regroup([f.of(written)], 8))) for f in fields])
         return word
+
+    def _acquires(self, update: Event) -> Term:
+        """Where an update is an acquire, by itself or with a later fence."""
+        if Ordering.ACQUIRE in update.strength.ordering:
+            return t.TRUE
+        if update.atomic and update.atomic.is_native:
+            return t.FALSE
+        fences = [event for event in self._events[update.number :] if event.kind is EventKind.FENCE]
+        return t.or_(*[fence.guard for fence in fences if Ordering.ACQUIRE in fence.strength.ordering])
 
     def _attempt(self, matches: Sequence[Counterpart], field: "_Field", word: Term, expected: Term) -> Counterpart:
         """The attempt that counts is the one that succeeds. For a `cmpxchg`, it may also fail in the IR's own bytes."""
@@ -255,6 +283,7 @@ class Pairing:
         memory, position = self._memory, site.progress.position
         for event, when, is_certain in matches:
             self._done[event.number].append(when)
+            self._check_convergence(site, event, when)
             self._comparison.pair(event, when, len(memory.log), len(memory.faults))
             self._share_stack(event, site.guard if is_certain else when, when)
         for event, when, is_certain in matches:
@@ -266,6 +295,17 @@ class Pairing:
             site.progress = site.progress._replace(position=position)
             is_in_step = matches[0].is_certain and memory.events == matches[0].event.number - 1
             memory.events = matches[0].event.number if is_in_step else None
+
+    def _check_convergence(self, site: Site, event: Event, when: Term) -> None:
+        """Threads meet by being at one instruction, so copying or merging those changes which of them meet."""
+        if "convergent" not in event.stated or "noreturn" in event.stated:
+            return
+        why = "which may change the threads that run it together"
+        if self._sites.setdefault(event.number, site.place) != site.place:
+            self._comparison.doubts.append((when, f"{event.name} is copied into several paths, {why}"))
+        shows_threads = event.kind is EventKind.EFFECT and event.result.lanes
+        if shows_threads and self._stands_for.setdefault(site.place, event).site is not event.site:
+            self._comparison.doubts.append((when, f"{event.name} is merged with that of another path, {why}"))
 
     def place(self, site: Site, match: Counterpart, wanted: Address, got: Address) -> None:
         """Takes an address in the assembly's stack for one in a stack object of the IR's."""
@@ -299,8 +339,28 @@ class Pairing:
             for offset, (new, old) in enumerate(zip(after, got, strict=False), start):
                 theirs.contents[offset] = either(t.and_(guard, is_reached), new, old)
 
+    def _doubt_tearing(self) -> None:
+        """An aligned scalar that is volatile or unordered must be accessed in one piece."""
+        for ours in self._comparison.source.trace.memory.accesses:
+            site = ours.instruction
+            if not site or site.flags.isdisjoint(("volatile", "unordered")):
+                continue
+            type_ = site.operands[0].type if site.op == "store" else site.type
+            if not isinstance(type_, _SCALARS) or ours.size not in _WORD_BYTES or ours.align < ours.size:
+                continue
+            pieces = [
+                each
+                for each in self._memory.accesses
+                if (each.verb, each.volatile) == (ours.verb, ours.volatile) and each.size < ours.size
+                if each.address in ours.places
+            ]
+            if {place for each in pieces for place in each.places} >= {*ours.places}:
+                why = f"the access at line {ours.line} of the IR may be split, so that another thread sees part of it"
+                self._comparison.doubts.append((t.and_(ours.guard, t.or_(*[each.guard for each in pieces])), why))
+
     def finish(self) -> None:
         comparison = self._comparison
+        self._doubt_tearing()
         for event in self._events:
             omitted = t.and_(comparison.binding(event), t.not_(t.or_(*self._done[event.number])))
             if event.kind is EventKind.CALL:

@@ -198,10 +198,17 @@ def _usual_nan(format: Format, operands: Sequence[tuple[Format, Term]], *, is_ne
 def _uninterpreted(run: SourceRun, name: str, types: Sequence[Type], variant: Variant, *operands: Term) -> Effect:
     """The same arguments give the same result, and nothing more is known."""
     format, domain = format_of(variant.result), tuple(x.sort for x in operands)
-    symbol, nan = t.FunctionSymbol(f"{name} of {format}", domain, format.bits), t.const(format.nan, format.bits)
+    symbol = t.FunctionSymbol(f"{name} of {format}", domain, format.bits)
     run.choices.functions[symbol] = name
-    pairs = zip(types, operands, strict=True)
-    plain = [floats.with_nan(format, x, nan) if isinstance(type_, FloatType) else x for type_, x in pairs]
+
+    def without_payload(x: Term) -> Term:
+        signals = floats.is_signalling(format, x) if name in libm.ABSORB_QUIET_NANS else t.FALSE
+        nan = t.ite(signals, t.const(format.infinity + 1, format.bits), t.const(format.nan, format.bits))
+        return floats.with_nan(format, x, nan)
+
+    plain = [
+        without_payload(x) if isinstance(type_, FloatType) else x for type_, x in zip(types, operands, strict=True)
+    ]
     return Effect(semantics.left_open(variant, t.apply(symbol, *plain)))
 
 

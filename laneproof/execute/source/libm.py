@@ -20,6 +20,8 @@ _SIGNATURES = {
     "ffp": "frexp modf",
 }
 SIGNATURES = {name: signature for signature, names in _SIGNATURES.items() for name in names.split()}
+ABSORB_QUIET_NANS = ("pow", "hypot")
+"""`pow(NaN, 0)` and `hypot(NaN, inf)` are numbers, unless the NaN signals."""
 _ROW_NAMES = {"fmod": "frem", "fmin": "llvm.minnum", "fmax": "llvm.maxnum"}
 
 

@@ -21,7 +21,7 @@ from laneproof.support.errors import Unsupported
 from laneproof.support.lit_script import read_options
 from laneproof.support.results import Narrowing
 from laneproof.targets.llc_flags import LlcFlags
-from laneproof.targets.nvptx.directives import function_mismatches, header_mismatches, import_mismatches
+from laneproof.targets.nvptx.directives import function_mismatches, header_mismatches, import_mismatches, layout_doubts
 from laneproof.targets.nvptx.float_latitude import KEEPS_NAN
 from laneproof.targets.nvptx.hardware import NvptxHardware
 from laneproof.targets.nvptx.machine import PtxCall, PtxMachine
@@ -66,12 +66,13 @@ class AgainstPtx:
         self.machine = PtxMachine(ptx, trace, self._pairing, self._symbols(), self._call, assembly, layout)
         comparison.widened = lambda wider: AgainstPtx(function, assembly, names, layout, target, wider).comparison
         if not any(semantics.name_of(each) in ("fneg", "llvm.fabs") for each in function.instructions()):
-            comparison.needless = frozenset({KEEPS_NAN})
+            comparison.needless |= {KEEPS_NAN}
         signature = function.signature
         if len(ptx.parameters) != len(signature.parameters) or (ptx.result is None) != (signature.result == VOID):
             raise Unsupported("the PTX does not have one parameter for each of the IR's, and one for its result")
         for kind, message in [*header_mismatches(assembly, target), *function_mismatches(function, ptx, target)]:
             self._fault(kind, message)
+        comparison.doubts += [(t.TRUE, why) for why in layout_doubts(function, ptx, layout)]
 
         for parameter, variable in zip(signature.parameters, ptx.parameters, strict=True):
             if variable.pointee_align > parameter.attributes.get("align", 1):
@@ -179,6 +180,9 @@ class AgainstPtx:
             if item and self.names.get(name) in self.assembly.spans:
                 for kind, message in import_mismatches(item, self.assembly, self.names[name], target):
                     self._fault(kind, message)
+                if isinstance(item, Function):
+                    doubts = layout_doubts(item, self.assembly.function(self.names[name]), self.layout)
+                    self.comparison.doubts += [(t.TRUE, why) for why in doubts]
 
     def _check_spaces(self) -> None:
         """A generic pointer may be used in one address space only if the IR says that it points there."""

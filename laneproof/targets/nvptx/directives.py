@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 
 from laneproof.ir import values
 from laneproof.ir.layout import DataLayout
-from laneproof.ir.module import Function, Global
+from laneproof.ir.module import Function, Global, is_local
 from laneproof.ir.tokens import names_in, plain_name
-from laneproof.ir.types import PointerType
+from laneproof.ir.types import VOID, IntType, PointerType
 from laneproof.ir.values import Attributes
 from laneproof.support.errors import Unsupported
 from laneproof.targets.initializers import ByteComparison, Image, addresses_in, wanted_image
@@ -21,6 +21,7 @@ from laneproof.targets.nvptx.syntax import Immediate, PtxVariable
 Mismatch = tuple[str, str]
 """The kind of fault, and what the PTX does."""
 
+MAX_PARAMETER_ALIGN = 128
 _LAUNCH_LIMITS = {
     "maxntid": "maxntid",
     "reqntid": "reqntid",
@@ -127,6 +128,28 @@ def function_mismatches(function: Function, ptx: PtxFunction, target: LlcFlags) 
         elif name not in (*_TUNING, "noreturn"):
             raise Unsupported(f"the PTX directive .{name} is not modelled")
     yield from _noreturn_mismatches(function, ptx)
+
+
+def layout_doubts(function: Function, ptx: PtxFunction, layout: DataLayout) -> Iterator[str]:
+    """A caller in another file, or the host, lays the parameters out by the ABI and not by the declaration."""
+    signature = function.signature
+    if is_local(signature.attributes) or '!"align"' in function.module.text:  # either lets llc align them further
+        return
+    passed = [(each.type, each.attributes) for each in signature.parameters]
+    pairs = [*zip(passed, ptx.parameters, strict=False), ((signature.result, signature.attributes), ptx.result)]
+    for (type_, attributes), variable in pairs:
+        if variable is None or type_ == VOID:
+            continue
+        type_, stated = attributes.get("byval", type_), attributes.get("align", 1) if "byval" in attributes else 0
+        natural = min(layout.alignment(type_), MAX_PARAMETER_ALIGN)
+        # Releases differ on a byval argument that states less than its type's alignment, or less than 4.
+        aligns = {max(natural, stated), stated, attributes.get("alignstack"), stated and max(natural, stated, 4)}
+        if (ptx.is_kernel or variable.count is not None) and variable.align not in aligns:
+            yield f"the PTX aligns {variable.name} to {variable.align}, and a caller may use {max(natural, stated)}"
+        if ptx.is_kernel and variable.size != (size := layout.alloc_size(type_)):
+            yield f"the PTX declares {variable.size} bytes for {variable.name}, and the host may pass {size}"
+        if not ptx.is_kernel and isinstance(type_, IntType) and not stated and variable.size < 4:
+            yield f"the PTX declares {variable.size} bytes for {variable.name}, and a caller may use 4"
 
 
 def import_mismatches(item: Function | Global, assembly: PtxFile, name: str, target: LlcFlags) -> Iterator[Mismatch]:

@@ -22,6 +22,7 @@ from laneproof.targets.nvptx.syntax import Body, Operand, PtxInstruction, PtxVar
 
 _REGISTER_BITS = {"b": 1, "c": 16, "h": 16, "r": 32, "f": 32, "l": 64, "N": 64, "d": 64, "q": 128}
 _PLACEHOLDER = re.compile(r"\$(?:(\d+)|\{(\d+)(?::r)?\}|(\$)|(\{:uid\}))|\$")
+_CHANGING = {"%smid", "%warpid"}  # when a thread is preempted
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 
 
@@ -124,6 +125,7 @@ class HostedMachine(InlineMachine):
     def __init__(self, host: AssemblyHost) -> None:
         super().__init__(FloatResults(host.choose, any_nan=host.any_nan))
         self._host = host
+        self._sampled: set[str] = set()
 
     def run_call(self, call: Instruction, operands: Sequence[Term], guard: Term) -> list[Term]:
         return self.run(parse(call), operands, guard)
@@ -133,6 +135,9 @@ class HostedMachine(InlineMachine):
 
     def _named(self, operand: PtxVariable | str, bits: int) -> Term | None:
         if isinstance(operand, str) and operand[0] == "%" and operand[1:] in SPECIAL_REGISTERS and bits == 32:
+            if operand in self._sampled:
+                raise Unsupported(f"inline PTX reads {operand} again, and a change in it is not modelled")
+            self._sampled |= _CHANGING & {operand}
             return self._host.special_register(SPECIAL_REGISTERS[operand[1:]])
         return super()._named(operand, bits)
 

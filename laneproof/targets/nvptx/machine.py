@@ -81,7 +81,7 @@ class PtxMachine(RegisterMachine):
         """The loads that go through the read-only cache."""
         self._symbols, self._on_call = symbols, on_call
         self._blocks: dict[PtxVariable, MemoryBlock] = {}
-        self._guard, self._line = t.TRUE, function.line
+        self._guard, self._line, self._place = t.TRUE, function.line, 0
         self._impure = 0
         """How many instructions have been run that neither compute a register nor are fences."""
         body = self._body = function.body
@@ -144,8 +144,8 @@ class PtxMachine(RegisterMachine):
         if start == len(self._body.instructions):
             self._pairing.require_fences(self._site("ret"))
         conditions = [t.TRUE]
-        for instruction in self._body.instructions[start : self._end_of(start)]:
-            self._line = instruction.line
+        for place, instruction in enumerate(self._body.instructions[start : self._end_of(start)], start):
+            self._line, self._place = instruction.line, place
             try:
                 self._taken = self._predicate(instruction)
                 self._guard = t.and_(guard, self._taken)
@@ -186,12 +186,15 @@ class PtxMachine(RegisterMachine):
         guard, has_counted = t.and_(guard, taken), t.ne(state[_PROGRESS[0]].value, loop.entry[_PROGRESS[0]].value)
         self.limits.append((t.and_(guard, has_counted), "a compare-and-swap may be tried again after it has counted"))
         state |= {register: loop.entry[register] for register in _PROGRESS}
-        if is_futile := loop.repeats(state, self._pairing.attempts[-1]):
+        if is_futile := loop.repeats(state, word := self._pairing.attempts[-1]):
+            [is_stuck] = t.substitute([guard], {word: loop.last_seen})
+            self.limits.append((is_stuck, "a compare-and-swap may fail for ever, though no other thread writes"))
             self.env.assumptions[t.implies(guard, has_counted)] = None
         return is_futile
 
     def _site(self, opcode: str) -> Site:
-        return Site(self._guard, self._line, opcode, Progress(*[self._state[each].value for each in _PROGRESS]))
+        progress = Progress(*[self._state[each].value for each in _PROGRESS])
+        return Site(self._guard, self._line, opcode, self._place, progress)
 
     def _execute(self, instruction: PtxInstruction) -> None:
         opcode, operands = instruction.opcode, instruction.operands
@@ -298,7 +301,8 @@ class PtxMachine(RegisterMachine):
             return value
 
         assert form.strength
-        return self._pairing.update(site, access, form.strength, new, operands[0] if form.update == "cas" else None)
+        expected = operands[0] if form.update == "cas" else None
+        return self._pairing.update(site, access, form.strength, new, expected, is_read=form.op == "atom")
 
     def _call(self, site: Site, operands: Sequence[Operand]) -> None:
         returned: MemoryBlock | None = None

@@ -12,11 +12,11 @@ from laneproof.ir.values import Attributes
 from laneproof.support.errors import Unsupported
 from laneproof.targets.llc_flags import LlcFlags
 from laneproof.targets.nvptx.declarations import PtxDeclarations, ptx_linkages
-from laneproof.targets.nvptx.directives import is_kernel
+from laneproof.targets.nvptx.directives import MAX_PARAMETER_ALIGN, is_kernel
 from laneproof.targets.nvptx.hardware import pointer_bits
 from laneproof.targets.nvptx.syntax import NAME
 
-_MAX_ALIGN, _LOCAL_ALIGN = 128, 16
+_LOCAL_ALIGN = 16
 _LAST_STATEMENT = re.compile(r"(?:^|[;:{}])\s*(?:ret|exit|trap|bra)\b[^;]*;[\s}]*(?:[\w$]+:\s*)*\Z")
 
 
@@ -56,7 +56,7 @@ def _prototype(function: Function, symbol: str, layout: DataLayout) -> str:
             return f".param .b{max(8 * layout.alloc_size(type_), 8 if kernel else 32)} {name}"
         type_ = attributes.get("byval", type_)
         stated = [attributes.get("alignstack", 1), attributes.get("align", 1) if "byval" in attributes else 1]
-        align = max(min(layout.alignment(type_), _MAX_ALIGN), least, *stated)
+        align = max(min(layout.alignment(type_), MAX_PARAMETER_ALIGN), least, *stated)
         return f".param .align {align} .b8 {name}[{layout.alloc_size(type_)}]"
 
     parameters = [declared(f"{symbol}_param_{n}", p.type, p.attributes) for n, p in enumerate(signature.parameters)]

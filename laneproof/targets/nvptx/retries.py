@@ -40,6 +40,8 @@ class RetryLoop:
         self._moment = Moment(0, 0)
         self.entry: Registers = {}
         self._failure: _Failure | None = None
+        self.last_seen: Term
+        """The word that the first attempt is taken to have read. The second must count if it is still there."""
 
     def enter(self, state: Registers, moment: Moment) -> None:
         if self._failure and self._failure.generalised != state:
@@ -61,7 +63,8 @@ class RetryLoop:
                 raise Unsupported("a compare-and-swap loop that carries more than the word it read is not modelled")
             return True
         carried = {register: held.value for register, held in state.items() if register in changed & self._read_first}
-        general = t.substitute(carried.values(), {word: self._env.fresh("memory", word.sort)})
+        self.last_seen = self._env.fresh("memory", word.sort)
+        general = t.substitute(carried.values(), {word: self.last_seen})
         state |= {register: RegisterValue(value) for register, value in zip(carried, general, strict=True)}
         scratch = changed - carried.keys()
         state |= {each: RegisterValue(self._env.fresh("unwritten", each.bits)) for each in state if each in scratch}

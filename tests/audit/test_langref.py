@@ -359,6 +359,9 @@ REFUTED = {
     "an empty memcpy keeps its attributes": changed(MOVE.replace("i64 4", "i64 0"), "i64(ptr %p", "i64(ptr noundef %p"),
 }
 UNKNOWN = {
+    "a plain load may reuse a volatile one": changed(
+        f("i8 @f(ptr %p)", "%x = load volatile i8, ptr %p; %y = load i8, ptr %p; ret i8 %y"), "i8 %y", "i8 %x"
+    ),
     "sret on a definition": changed(STORE, "(ptr %p", "(ptr sret(i8) %p"),
     "sret on a call alone": changed(PASS.replace("@g(ptr", "@g(ptr sret(i8)"), "sret(i8) %p", "%p"),
     "byval's alignment": changed(LOAD.replace("(ptr %p", "(ptr byval(i8) %p"), "(i8)", "(i8) align 4"),

@@ -99,6 +99,8 @@ class Memory:
         self.position: Term | None = None
         """As the next `Access` is to have them."""
         self._volatile_loads: Counter[Address] = Counter()
+        self.forwardable: list[Term] = []
+        """The interference seen by each volatile load whose value a compiler may reuse for a later plain load."""
         self._is_assembly, self._bytes = is_assembly, 0
 
     def perform(self, access: Access) -> list[Byte]:
@@ -178,6 +180,8 @@ class Memory:
             self._volatile_loads.update(access.places)
             noise = [self.env.interference(place, self._volatile_loads[place]) for place in access.places]
             return [byte._replace(value=t.bvxor(byte.value, bits)) for byte, bits in zip(loaded, noise, strict=True)]
+        for place in filter(self._volatile_loads.__contains__, access.places):
+            self.forwardable.append(self.env.interference(place, self._volatile_loads[place]))
         return loaded
 
     def _in_block(self, block: MemoryBlock, access: Access) -> list[Byte]:

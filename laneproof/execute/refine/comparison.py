@@ -138,6 +138,8 @@ class Comparison:
         self.excuses |= self.source.trace.excuses
         if inexact := self.source.floats.inexact:
             self.excuses["the other roundings that fast-math flags allow"] = t.or_(*inexact)
+        if ours.forwardable:
+            self.excuses["a plain load giving what a volatile one gave"] = t.or_(*map(truth, ours.forwardable))
         if ours.accesses:
             self.assumptions.append("no other thread writes the memory that it uses, except what is volatile")
 

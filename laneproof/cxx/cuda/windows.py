@@ -3,7 +3,8 @@
 Each shared variable gets a window of its own, far from the others and no better aligned than the variable is.
 """
 
-from laneproof.execute.memory.values import Number, Object, Pointer, Storage, Unknown, Value, choose, number, term
+from laneproof.execute.memory.contents import Contents
+from laneproof.execute.memory.values import Number, Object, Pointer, Storage, Value, choose, number, term
 from laneproof.execute.source import access
 from laneproof.execute.source.state import SourceState
 from laneproof.smt import terms as t
@@ -46,5 +47,8 @@ def from_shared(state: SourceState, address: Term) -> Value:
         is_near = t.lt(t.add(offset, t.const(_SPACING, 32)), t.const(2 * _SPACING, 32))
         cases.append((is_near, Pointer(target, number(t.resize(offset, 64)))))
     if not cases:
-        return Unknown("a shared address that is made from no variable is not modelled")
+        # Cooperative groups hold such an address, and use it only in tiles of several warps.
+        nowhere = Object("shared memory that belongs to no variable", 0, 16, Storage.STATIC)
+        nowhere.initial = Contents()
+        return Pointer(nowhere)
     return choose(cases, 64)

@@ -81,6 +81,8 @@ class _Scalar:
             self._add_kind(option)
         self._head = self._leaves(first)
         self._variables: dict[_Key, Term] = {}
+        self._guesses: dict[_Key, Term] = {}
+        """For leaves of a kind that the first value does not have. Like any, each is widened if a pass changes it."""
 
     def admit(self, value: Value, objects: Container[Object]) -> bool:
         """Widens it to stand for this value too. Was that needed?"""
@@ -91,10 +93,14 @@ class _Scalar:
                 raise NotCarried(self.name, "points to an object that a pass makes")
             is_wider |= self._add_kind(option)
         if is_wider:  # the leaves have other meanings now
-            self._head = self._leaves(self.first) | self._variables
+            self._head = self._guesses | self._leaves(self.first) | self._variables
         for key, leaf in self._leaves(value).items():
             head = self._head.get(key)
             if leaf is head or (head is not None and key in self._variables and (leaf.hi or 0) <= (head.hi or 0)):
+                continue
+            if head is None and leaf.is_const and key[1] != "bits":  # as where two buffers swap their roles
+                self._head[key] = self._guesses[key] = leaf
+                is_wider = True
                 continue
             is_flag = key[1] == "bits" and (leaf.hi or 0) <= 1 and (head is None or (head.hi or 0) <= 1)
             name = f"{self.name} #{next(_SERIAL)}"

@@ -199,7 +199,7 @@ class _Search:
             failure = None
         self._max_threads = self._max_threads or 2 * emulation.threads + _FEW_THREADS
         self._steps -= _COST_OF_A_TRY + _STEPS_PER_TRY - emulation.steps
-        return failure and _Found(failure, model, emulation)
+        return _Found(failure, model, emulation) if failure else None
 
     def _shrunk(self, found: _Found, least: Model) -> _Found:
         """By bisection, though a smaller input may fail where a larger does not."""

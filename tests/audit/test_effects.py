@@ -23,6 +23,7 @@ CASES = {
         [
             (".sys", "", "refuted"),
             (".sys", ".acq_rel.sys", "proved"),
+            (".sys", ".sys.const", "refuted"),
             ("neg.s32", "not.b32", "refuted"),
             ("[%d1]", "[%d1+4]", "refuted"),
             ("atom.sys.add.u32 %r0, [%d1], %r3", "ld.b32 %r0, [%d1]; add.s32 %r3, %r0, %r3; st.b32 [%d1], %r3", "refuted"),
@@ -64,7 +65,8 @@ CASES = {
     "a fence": (
         "fence acq_rel | %r = add i32 0, 0",
         "fence.acq_rel.sys; mov.b32 %r0, 0;",
-        [("acq_rel", "sc", "proved"), ("acq_rel", "acquire", "refuted"), (".sys", ".gpu", "refuted")],
+        [("acq_rel", "sc", "proved"), ("acq_rel", "acquire", "refuted"), (".sys", ".gpu", "refuted"),
+         ("mov", "fence.sc.cluster; mov", "refuted")],
     ),
     "a loop of compare-and-swap": (
         "%r = atomicrmw nand ptr %p, i32 %a monotonic",
@@ -237,6 +239,13 @@ def test_a_kernel_keeps_its_parameters_where_the_host_puts_them(against_ptx, old
     source = "define ptx_kernel void @k(i8 %a, ptr byval(i64) align 16 %s) {\nret void\n}"
     ptx = ".visible .entry k(.param .u8 a, .param .align 16 .b8 s[8]) { ret; }"
     assert against_ptx(source, ptx.replace(old, new)).verdict == verdict
+
+
+@pytest.mark.parametrize(("promise", "verdict"), [("", "unknown"), ('"nvvm.grid_constant"', "proved")])
+def test_a_callee_gets_a_kernels_own_parameter_only_if_that_is_constant(against_ptx, promise, verdict):
+    source = f"{DECLARED}define ptx_kernel void @k(ptr byval(i32) {promise} %s) {{\ncall void @g(ptr %s)\nret void\n}}"
+    body = f"{REGISTERS} mov.b64 %d1, s; cvta.param.u64 %d2, %d1; {CALL_G} ret;"
+    assert against_ptx(source, f"{CALLEES}.visible .entry k(.param .align 4 .b8 s[4]) {{ {body} }}").verdict == verdict
 
 
 @pytest.mark.parametrize(

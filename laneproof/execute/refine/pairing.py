@@ -33,6 +33,7 @@ from laneproof.support.errors import Unsupported
 
 _EFFORT = 0.02
 _WORD_BYTES = (2, 4, 8)
+_GUESS_BYTES = 4  # the word around a narrower atomic
 _SCALARS = (IntType, FloatType, PointerType)
 _MASK_BITS = len(SyncScope) * len(Ordering.SEQ_CST)
 _NONE = t.const(0, _MASK_BITS)
@@ -259,7 +260,7 @@ class Pairing:
             guesses = [
                 t.and_(self._is_due(event, site), access.touches(event.atomic.store.address))
                 for event in self._events
-                if event.atomic and not access.stored
+                if event.atomic and not access.stored and access.size <= max(event.atomic.store.size, _GUESS_BYTES)
             ]
             site.progress = Progress(position, t.ite(t.or_(t.not_(access.guard), *guesses), fenced, _NONE), owed)
         return self._perform(site, access)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 
+from laneproof.execute.memory.addresses import Address
 from laneproof.execute.memory.environment import GENERIC, Environment, MemoryBlock
 from laneproof.execute.memory.shared import Access, Fault, Memory
 from laneproof.execute.refine.comparison import Comparison
@@ -21,12 +22,22 @@ from laneproof.support.errors import Unsupported
 from laneproof.support.lit_script import read_options
 from laneproof.support.results import Narrowing
 from laneproof.targets.llc_flags import LlcFlags
-from laneproof.targets.nvptx.directives import function_mismatches, header_mismatches, import_mismatches, layout_doubts
+from laneproof.targets.nvptx.directives import (
+    cluster_size,
+    function_mismatches,
+    header_mismatches,
+    import_mismatches,
+    is_read_only,
+    layout_doubts,
+    passing_doubts,
+)
 from laneproof.targets.nvptx.float_latitude import KEEPS_NAN
 from laneproof.targets.nvptx.hardware import NvptxHardware
 from laneproof.targets.nvptx.machine import PtxCall, PtxMachine
 from laneproof.targets.nvptx.reader import PtxFile
 from laneproof.targets.nvptx.spaces import SPACE_NAMES, SPACES, SPECIAL_REGISTERS
+
+_FIRST_WITH_CLUSTERS = 90
 
 
 def _default_attributes(target: LlcFlags) -> dict[str, str]:
@@ -63,6 +74,8 @@ class AgainstPtx:
         )
         self.comparison = comparison = Comparison(self.source, trace, "the PTX")
         self._pairing = Pairing(comparison)
+        self._exposed: list[tuple[Term, Address]] = []
+        """Where a callee may write through an address in the PTX's own memory."""
         self.machine = PtxMachine(ptx, trace, self._pairing, self._symbols(), self._call, assembly, layout)
         comparison.widened = lambda wider: AgainstPtx(function, assembly, names, layout, target, wider).comparison
         if not any(semantics.name_of(each) in ("fneg", "llvm.fabs") for each in function.instructions()):
@@ -73,6 +86,9 @@ class AgainstPtx:
         for kind, message in [*header_mismatches(assembly, target), *function_mismatches(function, ptx, target)]:
             self._fault(kind, message)
         comparison.doubts += [(t.TRUE, why) for why in layout_doubts(function, ptx, layout)]
+        has_clusters = (assembly.architecture or 0) >= _FIRST_WITH_CLUSTERS
+        if has_clusters and cluster_size(function) and "reqnctapercluster" not in ptx.directives:
+            comparison.doubts.append((t.TRUE, "the PTX lacks .reqnctapercluster for the IR's cluster size"))
 
         for parameter, variable in zip(signature.parameters, ptx.parameters, strict=True):
             if variable.pointee_align > parameter.attributes.get("align", 1):
@@ -88,6 +104,7 @@ class AgainstPtx:
         self._check_imports(target)
         self._check_spaces()
         self._check_cached_loads()
+        self._check_kernel_parameters()
         self._check_uniformity()
         comparison.limits += self.machine.limits
         comparison.finish(over_reads=True)
@@ -164,14 +181,36 @@ class AgainstPtx:
             raise Unsupported(f"the call of {event.name} does not have the IR's arguments")
         if event.pointer and isinstance(call.callee, Term):
             self.comparison.observe("the callee", cells([event.pointer]), [Byte(call.callee)], event, when)
+            self._check_indirect_layout(call, match)
         for n, (argument, block) in enumerate(zip(event.arguments, call.arguments, strict=True), 1):
             wanted, got = self._collect(argument, block)
             if isinstance(argument.type, PointerType):
                 address = self.env.address(wanted[0].value, space := argument.type.address_space)
                 if (own := self.env.block_at(address)) and not own.is_constant:
-                    self._pairing.place(call.site, match, address, self.machine.address_of(got[0].value, space))
+                    theirs = self.machine.address_of(got[0].value, space)
+                    self._pairing.place(call.site, match, address, theirs)
+                    if argument.attributes.keys().isdisjoint(("readonly", "readnone")):
+                        self._exposed.append((t.and_(when, event.havoc), theirs))
                     continue
             self.comparison.observe(f"argument {n} of {event.name}", wanted, got, event, when)
+
+    def _check_indirect_layout(self, call: PtxCall, match: Counterpart) -> None:
+        """No declaration of the callee stands for the ABI here."""
+        site = match.event.site
+        passed = [*zip([each.type for each in site.operands], site.argument_attributes, call.arguments, strict=True)]
+        passed += [(site.type, site.attributes, call.result)] if call.result else []
+        for each in () if "callalign" in site.metadata else passed:
+            self.comparison.doubts += [(match.when, why) for why in passing_doubts(*each, self.layout)]
+
+    def _check_kernel_parameters(self) -> None:
+        """They are read-only, even through a generic address."""
+        ptx, memory = self.machine.function, self.machine.trace.memory
+        stores = [(each.guard, each.address) for each in memory.private_accesses if each.stored]
+        for number, variable in enumerate(ptx.parameters if ptx.is_kernel else ()):
+            why = f"{variable.name} may be written in place, though a kernel's parameters are read-only"
+            for guard, address in [] if is_read_only(self.source.function, number) else [*stores, *self._exposed]:
+                if self.env.block_at(address) is self.machine.block(variable):
+                    self.comparison.doubts.append((guard, why))
 
     def _check_imports(self, target: LlcFlags) -> None:
         module = self.source.function.module

@@ -42,6 +42,7 @@ _UPDATE_TYPES = {
     "exch": "b32 b64 b128",
     "cas": "b16 b32 b64 b128",
 }
+_UPDATES_SINCE = {"f64": 60, "f16x2": 60, "f16": 70, "b16": 70, "bf16": 90, "bf16x2": 90}
 _FENCE = re.compile(rf"fence(?:\.(sc|acq_rel|acquire|release))?\.({_SLOTS['scope']})|membar\.(cta|gl|sys)")
 
 
@@ -57,6 +58,8 @@ class AccessForm(NamedTuple):
     strength: Strength | None = None
     """None unless it is atomic. A volatile access of one element is relaxed, for the whole system."""
     update: str = ""
+    written: frozenset[str] = frozenset()
+    """Which of `scope` and `ordering` the opcode spells out. `.volatile` and `.weak` are no such ordering."""
 
     @property
     def since(self) -> int:
@@ -67,7 +70,14 @@ class AccessForm(NamedTuple):
             return 100
         if self.strength and self.strength.scope is SyncScope.CLUSTER:
             return 90
-        return 32 if self.is_cached and self.op == "ld" else 0
+        by_type = _UPDATES_SINCE.get(str(self.type), 0) if self.update else 0
+        by_words = 70 if "ordering" in self.written else 60 if self.written else 0
+        return max(by_type, by_words, 32 if self.is_cached and self.op == "ld" else 0)
+
+    @property
+    def is_misplaced(self) -> bool:
+        """Atomics are only for memory that threads share."""
+        return bool(self.update or self.written) and self.space in (SPACES["local"], SPACES["const"], SPACES["param"])
 
     @property
     def may_flush(self) -> bool:
@@ -127,7 +137,8 @@ def access_form(opcode: str) -> AccessForm | None:
         scope = _SCOPES[slots.get("scope", "gpu" if is_update else "sys")]
         strength = Strength(_ORDERINGS.get(ordering or "", Ordering.RELAXED), scope)
     is_volatile = ordering == "volatile" or "mmio" in slots
-    return AccessForm(op, space, PtxType.named(slots["type"]), count, is_volatile, is_cached, strength, update)
+    spelled = frozenset(slot for slot, word in slots.items() if word in (*_SCOPES, *_ORDERINGS))
+    return AccessForm(op, space, PtxType.named(slots["type"]), count, is_volatile, is_cached, strength, update, spelled)
 
 
 def fence_form(opcode: str) -> Strength | None:
@@ -136,3 +147,7 @@ def fence_form(opcode: str) -> Strength | None:
     if found[3]:
         return Strength(Ordering.SEQ_CST, _SCOPES.get(found[3], SyncScope.DEVICE))
     return Strength(_ORDERINGS.get(found[1] or "acq_rel", Ordering.SEQ_CST), _SCOPES[found[2]])
+
+
+def fence_since(opcode: str) -> int:
+    return 0 if opcode.startswith("membar") else 90 if opcode.endswith(".cluster") else 70

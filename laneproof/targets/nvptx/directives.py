@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from typing import Protocol
 
 from laneproof.ir import values
 from laneproof.ir.layout import DataLayout
 from laneproof.ir.module import Function, Global, is_local
 from laneproof.ir.tokens import names_in, plain_name
-from laneproof.ir.types import VOID, IntType, PointerType
+from laneproof.ir.types import VOID, FloatType, IntType, PointerType, Type
 from laneproof.ir.values import Attributes
 from laneproof.support.errors import Unsupported
 from laneproof.targets.initializers import ByteComparison, Image, addresses_in, wanted_image
@@ -130,26 +131,56 @@ def function_mismatches(function: Function, ptx: PtxFunction, target: LlcFlags) 
     yield from _noreturn_mismatches(function, ptx)
 
 
+class Declared(Protocol):
+    """A `.param` variable."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def size(self) -> int: ...
+    @property
+    def align(self) -> int: ...
+
+
 def layout_doubts(function: Function, ptx: PtxFunction, layout: DataLayout) -> Iterator[str]:
     """A caller in another file, or the host, lays the parameters out by the ABI and not by the declaration."""
     signature = function.signature
     if is_local(signature.attributes) or '!"align"' in function.module.text:  # either lets llc align them further
         return
-    passed = [(each.type, each.attributes) for each in signature.parameters]
-    pairs = [*zip(passed, ptx.parameters, strict=False), ((signature.result, signature.attributes), ptx.result)]
-    for (type_, attributes), variable in pairs:
-        if variable is None or type_ == VOID:
-            continue
-        type_, stated = attributes.get("byval", type_), attributes.get("align", 1) if "byval" in attributes else 0
-        natural = min(layout.alignment(type_), MAX_PARAMETER_ALIGN)
-        # Releases differ on a byval argument that states less than its type's alignment, or less than 4.
-        aligns = {max(natural, stated), stated, attributes.get("alignstack"), stated and max(natural, stated, 4)}
-        if (ptx.is_kernel or variable.count is not None) and variable.align not in aligns:
-            yield f"the PTX aligns {variable.name} to {variable.align}, and a caller may use {max(natural, stated)}"
-        if ptx.is_kernel and variable.size != (size := layout.alloc_size(type_)):
-            yield f"the PTX declares {variable.size} bytes for {variable.name}, and the host may pass {size}"
-        if not ptx.is_kernel and isinstance(type_, IntType) and not stated and variable.size < 4:
-            yield f"the PTX declares {variable.size} bytes for {variable.name}, and a caller may use 4"
+    for parameter, variable in zip(signature.parameters, ptx.parameters, strict=False):
+        yield from passing_doubts(parameter.type, parameter.attributes, variable, layout, by_host=ptx.is_kernel)
+    if ptx.result and signature.result != VOID:
+        yield from passing_doubts(signature.result, signature.attributes, ptx.result, layout)
+
+
+def passing_doubts(
+    type_: Type, attributes: Attributes, variable: Declared, layout: DataLayout, *, by_host: bool = False
+) -> Iterator[str]:
+    type_, stated = attributes.get("byval", type_), attributes.get("align", 1) if "byval" in attributes else 0
+    natural, size = min(layout.alignment(type_), MAX_PARAMETER_ALIGN), layout.alloc_size(type_)
+    is_register = not (by_host or stated) and isinstance(type_, IntType | FloatType | PointerType) and size <= 8
+    # Releases differ on a byval argument that states less than its type's alignment, or less than 4.
+    aligns = {max(natural, stated), stated, attributes.get("alignstack"), stated and max(natural, stated, 4)}
+    if not is_register and variable.align not in aligns:
+        yield f"the PTX aligns {variable.name} to {variable.align}, and the ABI to {max(natural, stated)}"
+    if by_host and variable.size != size:
+        yield f"the PTX declares {variable.size} bytes for {variable.name}, and the ABI {size}"
+    if is_register and isinstance(type_, IntType) and variable.size < 4:
+        yield f"the PTX declares {variable.size} bytes for {variable.name}, and the ABI 4"
+
+
+def cluster_size(function: Function) -> list[int]:
+    """Empty unless every launch of the kernel has clusters of this size."""
+    sizes = _dimensions(function, _annotations(function), "cluster_dim") if is_kernel(function) else []
+    return sizes if all(sizes) else []
+
+
+def is_read_only(kernel: Function, number: int) -> bool:
+    """Whether the IR promises that nothing writes this `byval` parameter, so that it needs no copy."""
+    if kernel.signature.parameters[number].attributes.keys() & {"nvvm.grid_constant", "readonly", "readnone"}:
+        return True
+    listed = [value for key, value in _annotated(kernel) if key == "grid_constant"]
+    return any(f"i32 {number + 1}" in kernel.module.node(value).items for value in listed)
 
 
 def import_mismatches(item: Function | Global, assembly: PtxFile, name: str, target: LlcFlags) -> Iterator[Mismatch]:
@@ -177,16 +208,18 @@ def _noreturn_mismatches(function: Function, ptx: PtxFunction) -> Iterator[Misma
         yield "linkage", f"declares {ptx.name} .noreturn, which the IR does not say"
 
 
-def _annotations(item: Function | Global) -> dict[str, int]:
+def _annotated(item: Function | Global) -> Iterator[tuple[str, str]]:
     """What !nvvm.annotations says of it, which is how older IR marks kernels and their launch bounds."""
-    found = {}
     for reference in item.module.node("!nvvm.annotations").items:
         subject, *pairs = item.module.node(reference).items or [""]
         if item.name in names_in(subject):
-            for key, value in zip(pairs[::2], pairs[1::2], strict=False):
-                if number := re.fullmatch(r"i\d+\s+(\d{1,10})", value):
-                    found[plain_name(key.removeprefix("!"))] = int(number[1])
-    return found
+            yield from zip([plain_name(key.removeprefix("!")) for key in pairs[::2]], pairs[1::2], strict=False)
+
+
+def _annotations(item: Function | Global) -> dict[str, int]:
+    """Those that are numbers."""
+    numbers = [(key, re.fullmatch(r"i\d+\s+(\d{1,10})", value)) for key, value in _annotated(item)]
+    return {key: int(number[1]) for key, number in numbers if number}
 
 
 def _linkage(attributes: Attributes, printed: str) -> Iterator[Mismatch]:

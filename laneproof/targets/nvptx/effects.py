@@ -14,6 +14,9 @@ from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
 from laneproof.support.errors import Unsupported
 
+_SINCE = {"redux.sync.f": 100, "redux": 80, "cp.async": 80, "match": 70, "nanosleep": 70}
+_SINCE |= dict.fromkeys(("elect", "barrier.cluster", "fence.proxy.async", "griddepcontrol", "setmaxnreg"), 90)
+
 
 class EffectForm(NamedTuple):
     name: str
@@ -27,6 +30,11 @@ class EffectForm(NamedTuple):
     """Whether the intrinsic takes first what the opcode takes last."""
     orders_memory: bool = False
     ends_thread: bool = False
+
+    @property
+    def since(self) -> int:
+        """The oldest architecture that has it."""
+        return next((since for start, since in _SINCE.items() if self.name.startswith(start)), 0)
 
     def effect(self, sources: Sequence[Term]) -> TargetEffect:
         """From the opcode's operands."""

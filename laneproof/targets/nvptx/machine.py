@@ -20,7 +20,7 @@ from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
 from laneproof.support.errors import Unsupported
 from laneproof.targets.nvptx import syntax
-from laneproof.targets.nvptx.accesses import AccessForm, access_form, fence_form
+from laneproof.targets.nvptx.accesses import AccessForm, access_form, fence_form, fence_since
 from laneproof.targets.nvptx.float_latitude import KEEPS_NAN, FloatResults
 from laneproof.targets.nvptx.forms import PtxType
 from laneproof.targets.nvptx.opcodes import operation
@@ -210,6 +210,7 @@ class PtxMachine(RegisterMachine):
         elif opcode in ("call", "call.uni"):
             self._call(site, operands)
         elif strength:
+            self._check_form(opcode, fence_since(opcode), [], [])
             self._pairing.fence(site, strength)
         elif effect := self._effect(instruction):
             if is_return := opcode == "exit" and self.function.is_kernel:

@@ -12,7 +12,7 @@ from laneproof.ir.values import Attributes
 from laneproof.support.errors import Unsupported
 from laneproof.targets.llc_flags import LlcFlags
 from laneproof.targets.nvptx.declarations import PtxDeclarations, ptx_linkages
-from laneproof.targets.nvptx.directives import MAX_PARAMETER_ALIGN, is_kernel
+from laneproof.targets.nvptx.directives import MAX_PARAMETER_ALIGN, cluster_size, is_kernel
 from laneproof.targets.nvptx.hardware import pointer_bits
 from laneproof.targets.nvptx.syntax import NAME
 
@@ -63,4 +63,5 @@ def _prototype(function: Function, symbol: str, layout: DataLayout) -> str:
     result = "" if signature.result == VOID else f"({declared('func_retval0', signature.result, signature.attributes)})"
     linkage = ptx_linkages(signature.attributes)[0] if function.is_defined else "extern"
     head = [f".{linkage}" if linkage else "", ".entry" if kernel else ".func", result]
-    return f"{' '.join(filter(None, head))} {symbol}({', '.join(parameters)})"
+    tail = f" .reqnctapercluster {', '.join(map(str, sizes))}" if (sizes := cluster_size(function)) else ""
+    return f"{' '.join(filter(None, head))} {symbol}({', '.join(parameters)}){tail}"

@@ -122,6 +122,7 @@ class RegisterMachine(ABC):
             opcode, operands = operands[1], operands[:1]
         if (form := effects.of_opcode(opcode, len(operands))) is None:
             return None
+        self._check_form(opcode, form.since, [], [])
         sources = operands[1:] if form.results else operands
         effect = form.effect([self._read(*pair).value for pair in zip(sources, form.sources, strict=True)])
         kept = operands[:1] if form.results else []
@@ -145,6 +146,8 @@ class RegisterMachine(ABC):
             sources = operands[2:] if has_result else parts
             if len(parts) == form.elements:
                 self._check_form(instruction.opcode, form.since, [[*parts, *sources]], [form.type])
+                if form.is_misplaced:
+                    self._fault("syntax", f"uses {instruction.opcode}, which ptxas rejects")
                 read = [self._read(as_due(each, form.type), form.type.bits, wider=not form.update) for each in sources]
                 return parts if has_result else [], place, read
         raise Unsupported(f"the operands do not suit {instruction.opcode}")

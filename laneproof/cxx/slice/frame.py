@@ -49,6 +49,8 @@ MAX_EXPANSION_DEPTH = 24
 _NOT_KEPT = Narrowing(NarrowingKind.ALIASING, "no callee keeps a reference to a local that it is handed")
 _LEFT_TO_RIGHT = Narrowing(NarrowingKind.ORDER, "operands and arguments are evaluated from left to right")
 
+_OWN_TO_A_BODY = ("state", "returns", "result", "exits", "open_sites", "loops", "looped", "writes")
+
 
 @dataclass
 class Setting:
@@ -386,6 +388,14 @@ class SliceFrame:
         outer, self.anchor = self.anchor, self.anchor or node
         yield
         self.anchor = outer
+
+    @contextmanager
+    def in_lambda(self) -> Iterator[None]:
+        """Its body starts from this state, and has its own result, exits and loops. None of that outlasts it."""
+        saved = {name: getattr(self, name) for name in _OWN_TO_A_BODY}
+        self.state, self.returns, self.exits, self.open_sites, self.loops = self.state.copy(), [], (), [], []
+        yield
+        vars(self).update(saved)
 
     @contextmanager
     def rehearsal(self) -> Iterator[list[tuple[Hashable, bool]]]:

@@ -169,46 +169,30 @@ class Locals:
         frame = self.frame
         closure, declarator = frame.fresh("lambda", CType(name="lambda")), node.child_by_field_name("declarator")
         frame.setting.lambdas[closure] = node, [dict(scope) for scope in frame.scopes]
-        saved = (
-            frame.state,
-            frame.returns,
-            frame.result,
-            frame.exits,
-            frame.open_sites,
-            frame.loops,
-            frame.looped,
-            frame.writes,
-        )
-        frame.state, frame.returns, frame.exits, frame.open_sites, frame.loops = (frame.state.copy(), [], (), [], [])
-        frame.result = frame.integer_named(return_type(node, declarator))
         shared = [variable for name in sorted(words(text_of(node))) if (variable := frame.variable(name))]
         by_reference = "&" in text_of(field_of(node, "captures"))
-        if by_reference:
-            for variable in shared:
-                frame.forget(variable, closure.data, node, surely=frame.is_placeholder(variable))
-        frame.writes = []
-        frame.doubt_memory(CALLS, node)
-        with frame.block():
-            for capture in parts_of(node.child_by_field_name("captures")):
-                if capture.type == "lambda_capture_initializer":
-                    frame.escape(*frame.designated(field_of(capture, "right")) if text_of(capture)[0] == "&" else ())
-                    self.parameter("auto", text_of(field_of(capture, "left")), (closure.data, capture.start_byte), node)
-            for place, parameter in enumerate(trees.parameters_of(declarator)):
-                self.parameter(parameter.type, parameter.name, (closure.data, place), node)
-            with frame.rehearsal() as written:
+        with frame.in_lambda():
+            frame.result = frame.integer_named(return_type(node, declarator))
+            if by_reference:
+                for variable in shared:
+                    frame.forget(variable, closure.data, node, surely=frame.is_placeholder(variable))
+            frame.writes = []
+            frame.doubt_memory(CALLS, node)
+            with frame.block():
+                for capture in parts_of(node.child_by_field_name("captures")):
+                    if capture.type == "lambda_capture_initializer":
+                        frame.escape(
+                            *frame.designated(field_of(capture, "right")) if text_of(capture)[0] == "&" else ()
+                        )
+                        self.parameter(
+                            "auto", text_of(field_of(capture, "left")), (closure.data, capture.start_byte), node
+                        )
+                for place, parameter in enumerate(trees.parameters_of(declarator)):
+                    self.parameter(parameter.type, parameter.name, (closure.data, place), node)
+                with frame.rehearsal() as written:
+                    self.walker.execute(field_of(node, "body"))
+                frame.scramble(written, closure.data, node)
                 self.walker.execute(field_of(node, "body"))
-            frame.scramble(written, closure.data, node)
-            self.walker.execute(field_of(node, "body"))
-        (
-            frame.state,
-            frame.returns,
-            frame.result,
-            frame.exits,
-            frame.open_sites,
-            frame.loops,
-            frame.looped,
-            frame.writes,
-        ) = saved
         for variable in shared:
             if (variable, True) in written:
                 frame.escaped[variable] = True

@@ -28,7 +28,7 @@ _STUB, _STUB_PLACE = "__device_stub__", Location(str(toolkit.PRELUDE), 1)
 _RUNTIME = driver.INCLUDE / "runtime.cpp"
 
 
-class Method(NamedTuple):
+class MemberFunction(NamedTuple):
     result: str
     """Its type, as clang spells it."""
     is_const: bool
@@ -79,7 +79,7 @@ class Program(Executable):
     def locate(self, instruction: Instruction | None, function: Function) -> Location:
         return _STUB_PLACE if _STUB in function.name else super().locate(instruction, function)
 
-    def methods_named(self, name: str) -> list[Method]:
+    def methods_named(self, name: str) -> list[MemberFunction]:
         """In any class. Debug information lacks those that have no body, so this asks for clang's syntax tree."""
         found = []
         for node in self.compiled.declarations(f"::{name}"):
@@ -89,7 +89,9 @@ class Program(Executable):
                     " const" in spelt.rpartition(")")[2],
                     "virtual" in node or "OverrideAttr" in parts,
                 )
-                found.append(Method(spelt.partition("(")[0].strip(), is_const, is_virtual, "CompoundStmt" in parts))
+                found.append(
+                    MemberFunction(spelt.partition("(")[0].strip(), is_const, is_virtual, "CompoundStmt" in parts)
+                )
         return found
 
     def enumerators_of(self, type_: str) -> dict[int, str]:

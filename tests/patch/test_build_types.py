@@ -4,6 +4,19 @@ import json
 
 LIBRARY = """struct Info { int offset; unsigned narrow : 3; unsigned char lanes() const; };
 using Count = unsigned short;
+namespace lib {
+enum Width : unsigned char { Narrow = 8, Wide = 16 };
+enum Flags : unsigned { First = 1 };
+int operator+(Flags, int);
+struct Unit {
+  enum class Bias : signed char { None };
+  enum Mask : unsigned { All };
+  Bias bias;
+  Width width;
+  Mask mask : 3;
+  Flags flags;
+};
+}
 """
 
 
@@ -34,6 +47,29 @@ def test_types_come_from_clang(project, tmp_path_factory):
     assert found.pop("promoted", "") != "proved"
     assert found.pop("range") in ("proved", "bounded")  # the getter is not followed
     assert found == {"sign": "refuted", "alias": "proved"}
+
+
+def test_enumerations_come_from_clang(project, tmp_path_factory):
+    edits = {
+        "narrow": ("U.width / 4", "U.width >> 2"),
+        "parameter": ("w * 2 / 2", "w + 0"),
+        "value": ("n * lib::Wide", "n << 4"),
+        "other": ("n * lib::Wide", "n * lib::Narrow"),
+        "scoped": ("int(U.bias) / 2", "int(U.bias) >> 1"),
+        "field": ("(U.mask - 1) / 2", "(U.mask - 1u) / 2"),
+        "overloaded": ("U.flags + 2", "2 + U.flags"),
+    }
+    old, new = (
+        "#include <info.h>\nvoid emit(int);\n"
+        + "".join(f"void {f}(lib::Unit &U, lib::Width w, Count n) {{ emit({x[side]}); }}\n" for f, x in edits.items())
+        for side in (0, 1)
+    )
+    found = verdicts(project.patch(old, new, "--changes", "9", beside=with_build(project, tmp_path_factory)))
+    assert "proved" not in (found.pop("field", ""), found.pop("overloaded", ""))
+    assert found == dict.fromkeys(("narrow", "parameter", "value"), "proved") | {
+        "other": "refuted",
+        "scoped": "refuted",
+    }
 
 
 def test_a_function_of_llvms_value_types_runs_whole(project):

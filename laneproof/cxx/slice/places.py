@@ -42,6 +42,8 @@ class Places:
             return self._read(variable, node)
         if len(parts) == 1 and (expansion := self.macros.expression(parts[0], None, node)):
             return self.walker.expand(parts[0], expansion, node)
+        if not self.frame.caller and (compiled := self.frame.setting.types.enumerator("".join(text_of(node).split()))):
+            return compiled
         declared = self.frame.index.lookup(parts, self.frame.scope) if node.type != "template_function" else []
         declared = [d for d in declared if d.kind in ("variable", "constant", "enumerator")]
         if (value := self.constant(declared, node)) is not None:

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from laneproof.cxx.slice import library
-from laneproof.cxx.slice.compiled_types import CLASS, CompiledTypes
+from laneproof.cxx.slice.compiled_types import CLASS, OF, CompiledTypes
 from laneproof.cxx.slice.expressions import (
     GUESS,
     I64,
@@ -17,6 +17,7 @@ from laneproof.cxx.slice.expressions import (
     Expr,
     constant,
     guessed,
+    make,
 )
 from laneproof.cxx.slice.index import Index
 from laneproof.cxx.syntax.lexical import is_writable, split_arguments, words
@@ -58,7 +59,17 @@ class Types:
         # A store to a bit-field does not keep the whole value.
         return replace(kind, used_bits=kind.bits) if text in self.compiled.members and kind.bits > 1 else kind
 
+    def enumerator(self, text: str) -> Expr | None:
+        """As clang has it."""
+        if text not in self.compiled.enumerators or not (kind := self.of_expression(text)):
+            return None
+        value = self.compiled.enumerators[text]
+        return make("cast", kind, (constant(value if kind.signed else value % (1 << kind.bits), kind.plain),))
+
     def _as_compiled(self, spelling: str, name: str) -> CType:
+        if OF in spelling:
+            enum, _, integer = spelling.rpartition(OF)
+            return replace(self.named(integer), name=enum)
         return CType(name=name.rpartition("::")[2] or CLASS) if spelling == CLASS else self.named(spelling)
 
     def is_sequence(self, name: str) -> bool:

@@ -2,7 +2,6 @@
 
 import argparse
 import sys
-from functools import partial
 from pathlib import Path
 
 from laneproof.cli import cxx_options, options
@@ -67,8 +66,9 @@ def _source(target: str, function: str | None, args: argparse.Namespace, like: s
     path = Path(target)
     if path.suffix == ".py" or (not path.suffix and path.name == target):
         return find(target, function, like)
-    from laneproof.commands.table.cxx import describe  # slow to import
+    from laneproof.commands.table.cxx import FunctionTable  # slow to import
     from laneproof.cxx.harness.subject import Conditions
 
     name, conditions = function or like, Conditions.parse(args.assume, (), args.var)
-    return TableSource(name or path.stem, partial(describe, path, name, conditions, cxx_options.user_flags(args)))
+    table = FunctionTable(path, name, conditions, cxx_options.user_flags(args))
+    return TableSource(name or path.stem, table.describe, fallback=table.with_stand_ins)

@@ -4,7 +4,7 @@ import csv
 import io
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -23,7 +23,7 @@ from laneproof.reports.wording import cell_text
 from laneproof.smt.solver import Solver
 from laneproof.support import behaviours
 from laneproof.support.behaviours import collect
-from laneproof.support.errors import InputError
+from laneproof.support.errors import InputError, Unsupported
 from laneproof.support.results import Grid, Report, Result, Verdict
 from laneproof.support.settings import Settings
 from laneproof.verify.workers import Lost, in_workers
@@ -36,6 +36,8 @@ class TableSource:
     table: Table[..., Any] | None = None
     """None for C++."""
     home: loader.Source | None = None
+    fallback: Callable[[Solver], TableDefinition | None] = lambda _: None
+    """Another description, to try if the first leaves the table undecided."""
 
     def active(self) -> AbstractContextManager[None]:
         """Surrounds whatever runs the table's code."""
@@ -112,13 +114,30 @@ def prove_table(home: loader.Source, table: Table[..., Any], solver: Solver) -> 
 def listing_of(source: TableSource, solver: Solver, limit: int = ROW_LIMIT, where: Where | None = None) -> TableListing:
     started = time.monotonic()
     with source.active():
-        listing = list_rows(source.describe(solver), solver, limit, where)
+        listing = _decided_listing(source, solver, limit, where)
         name_conflict(listing, solver)
     listing.result.seconds = time.monotonic() - started
     if (example := listing.result.counterexample) and (home := source.home):
         place = {"file": home.path} if home.path else {"behaviour": home.name}
         example.origin = {"front_end": "tables", **place, "table": source.name}
     return listing
+
+
+def _decided_listing(source: TableSource, solver: Solver, limit: int, where: Where | None) -> TableListing:
+    def by_fallback() -> TableListing | None:
+        with suppress(InputError, Unsupported):
+            if not solver.out_of_time() and (definition := source.fallback(solver)):
+                other = list_rows(definition, solver, limit, where)
+                return other if other.result.verdict.passed or other.result.counterexample else None
+        return None
+
+    try:
+        listing = list_rows(source.describe(solver), solver, limit, where)
+    except Unsupported:
+        if second := by_fallback():
+            return second
+        raise
+    return (by_fallback() if listing.result.verdict is Verdict.UNKNOWN else None) or listing
 
 
 def _answer(request: TableRequest, solver: Solver) -> tuple[Report, str]:

@@ -1,13 +1,23 @@
 """`laneproof table FILE.cpp`: a function's results. A predicate or an optional also chooses the rows."""
 
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from laneproof.commands.check import function
+from laneproof.commands.check.fallback import stand_in_limits
 from laneproof.commands.table.definition import Row, SymbolicCell, TableCase, TableDefinition
+from laneproof.cxx.extract.build import WITH_STAND_INS
 from laneproof.cxx.flags import c_in_harness
-from laneproof.cxx.flags.configurations import Mode, UserFlags, beyond_first, configurations, described, first_built
+from laneproof.cxx.flags.configurations import (
+    Configuration,
+    Mode,
+    UserFlags,
+    beyond_first,
+    configurations,
+    described,
+    first_built,
+)
 from laneproof.cxx.harness import native
 from laneproof.cxx.harness.builder import compile_alone
 from laneproof.cxx.harness.experiment import Experiment, Question
@@ -27,13 +37,40 @@ _RESULT = ("result",)
 _MAX_CONFIRMED = 500
 
 
-def describe(path: Path, name: str | None, conditions: Conditions, flags: UserFlags, solver: Solver) -> TableDefinition:
-    source = SourceFile.read(path)
-    if not name:
-        known = ", ".join(dict.fromkeys(each.name for each in source.functions))
-        raise InputError(f"name a function of {path} with --function" + (f": {known[:300]}" if known else ""))
-    subject = whole_function(source.find(name), conditions, name, shows="result")
-    builds, probe = first_built(configurations(flags, path, Mode.HARNESS), partial(compile_alone, subject))
+class FunctionTable:
+    def __init__(self, path: Path, name: str | None, conditions: Conditions, flags: UserFlags) -> None:
+        self._path, self._name, self._conditions, self._flags = path, name, conditions, flags
+
+    @cached_property
+    def _subject(self) -> Subject:
+        source = SourceFile.read(self._path)
+        if not self._name:
+            known = ", ".join(dict.fromkeys(each.name for each in source.functions))
+            raise InputError(f"name a function of {self._path} with --function" + (f": {known[:300]}" if known else ""))
+        return whole_function(source.find(self._name), self._conditions, self._name, shows="result")
+
+    @cached_property
+    def _compiled(self) -> tuple[list[Configuration], Probe]:
+        compile_ = partial(compile_alone, self._subject)
+        return first_built(configurations(self._flags, self._path, Mode.HARNESS), compile_)
+
+    def describe(self, solver: Solver) -> TableDefinition:
+        return _definition(self._subject, *self._compiled, solver)
+
+    def with_stand_ins(self, solver: Solver) -> TableDefinition | None:
+        """None unless the first description used LLVM's own headers."""
+        builds, probe = self._compiled
+        if not probe.has_real_llvm:
+            return None
+        options = builds[0].options
+        table = _definition(
+            self._subject, builds, compile_alone(self._subject, options.with_flags(WITH_STAND_INS)), solver
+        )
+        return replace(table, narrowings=[*table.narrowings, *stand_in_limits(options)])
+
+
+def _definition(subject: Subject, builds: list[Configuration], probe: Probe, solver: Solver) -> TableDefinition:
+    source = subject.function.source
     in_c = c_in_harness.FunctionText(source.text, source.path, subject.function.name)
     experiment = Experiment.run([probe], solver)
     (run,), inputs = experiment.runs, experiment.inputs
@@ -49,7 +86,7 @@ def describe(path: Path, name: str | None, conditions: Conditions, flags: UserFl
     cells = {name: _cell(leaf) for name, leaf in columns.items()}
     domain, wider = domain_text(inputs.shown), _same_rows(subject, experiment, legal)
     violations = inputs.choices.as_usual(each.violated for each in run.obligations)
-    obligations = [replace(each, violated=when) for each, when in zip(run.obligations, violations, strict=True)]
+    obligations = [inputs.trusted(replace(o, violated=v)) for o, v in zip(run.obligations, violations, strict=True)]
     case = TableCase({**parameters}, legal, {**cells}, obligations, facts, [], list(wider.narrowings), lambda: wider)
     text = "the sequences are no longer than those shown"
     sizes = [Narrowing(NarrowingKind.SIZE, text)] if experiment.inputs.domain.sizes.has_sequences else []

@@ -15,6 +15,9 @@ PLACE = "<laneproof>/"
 CALL = PLACE + "call"
 """That of the harness's call of the code under test."""
 
+TESTED_RELEASE = 22
+"""The LLVM with which the tests compare the stand-ins."""
+
 ASSERTS = words(
     "assert IGC_ASSERT IGC_ASSERT_MESSAGE IGC_ASSERT_EXIT IGC_ASSERT_EXIT_MESSAGE IGC_ASSERT_UNREACHABLE "
     "vASSERT vISA_ASSERT vISA_ASSERT_INPUT vISA_ASSERT_UNREACHABLE"
@@ -123,7 +126,7 @@ def macros_among(names: Iterable[str]) -> list[str]:
 def offered() -> dict[str, str]:
     """The header of each stand-in. One is a macro, or starts a line outside namespace `detail`."""
     offers: dict[str, str] = {}
-    for header in ("errors.h", "math.h", "casting.h", "vectors.h", "ranges.h", *_VALUE_HEADERS):
+    for header in ("errors.h", "math.h", "maybe_align.h", "casting.h", "vectors.h", "ranges.h", *_VALUE_HEADERS):
         names = map("".join, _DECLARATION.findall(_HIDDEN.sub("", header_text(header))))
         offers |= {name: header for name in names if name not in offers and not name.lower().startswith("laneproof")}
     return offers

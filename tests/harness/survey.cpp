@@ -325,6 +325,7 @@ static void algorithms() {
       fill(tail, x), SHOW_ALL(copy);
     }
   for (uint64_t x : {1, 8, 4096}) SHOW(Log2(Align(x)));
+  for (uint64_t x : {0, 1, 3, 8}) SHOW(MaybeAlign(x).has_value()), SHOW(MaybeAlign(x).valueOrOne());
 }
 
 static void casts(Value *value) {

@@ -8,6 +8,8 @@ import pytest
 HEADER = """struct Shape { unsigned unused, lanes; };
 unsigned width(const Shape &), scaled(unsigned), twice(unsigned);
 extern const unsigned sizes[2];
+unsigned hook(), spare();
+struct Unit { unsigned slots() const, own() const, viaOwn() const; };
 """
 OTHER = """#include "shape.h"
 unsigned factor = 2;
@@ -16,6 +18,10 @@ static unsigned helper(unsigned n) { return n % BITS; }
 unsigned width(const Shape &s) { return helper(s.lanes); }
 unsigned scaled(unsigned n) { return n % 4 * factor; }
 unsigned twice(unsigned n) { return n; }
+unsigned hook() { return 0; }
+#define GETTER(name, value) unsigned Unit::name() const { return value; }
+GETTER(slots, 2)
+unsigned Unit::viaOwn() const { return own(); }
 """
 CODE = """#include "shape.h"
 static unsigned helper(unsigned n) { return 1u << n; }
@@ -23,6 +29,14 @@ unsigned mask(const Shape *s) { return helper(width(*s)); }
 unsigned global(unsigned n) { return 1u << scaled(n); }
 unsigned table(bool second) { return 8 / sizes[second]; }
 unsigned ambiguous(unsigned n) { return twice(n); }
+__attribute__((weak)) unsigned hook() { return 1; }
+__attribute__((weak)) unsigned spare() { return 1; }
+unsigned hooked() { return 8 / hook(); }
+unsigned unhooked() { return 8 / spare(); }
+unsigned Unit::own() const { return 1; }
+unsigned byMacro(const Unit &U) { return 8 / U.slots(); }
+unsigned calledBack(const Unit &U) { return 8 / U.viaOwn(); }
+unsigned withStandIn(const Unit &U, llvm::ArrayRef<int>) { return 8 / U.slots(); }
 """
 SUBTARGET = """enum Generation { Old = 1, New };
 struct Subtarget { bool has(unsigned) const; unsigned wave() const; Generation generation() const; unsigned next(); };
@@ -72,6 +86,29 @@ def test_two_definitions_decide_nothing(built):
     assert "both other.cpp and third.cpp define it" in built("ambiguous").result["reason"]
 
 
+def test_a_weak_body_yields_to_another_files(built):
+    assert (built("hooked").verdict, built("unhooked").verdict) == ("refuted", "bounded")
+
+
+def test_a_getter_that_has_a_body_in_the_build_is_no_unknown_function(built):
+    verdicts = [built(name).verdict for name in ("byMacro", "calledBack", "withStandIn")]
+    assert verdicts == ["proved", "unknown", "unknown"]
+
+
+def test_overloads_are_not_one_unknown_function(check):
+    code = """enum A { a }; enum B { b }; struct S { bool has(A) const; bool has(B) const; };
+    int f(const S &s) { return 1 / (s.has(a) == s.has(b)); }"""
+    assert check(code, "--function", "f").verdict == "unknown"
+
+
+def test_a_pointer_from_a_getter_may_be_null_or_another(check):
+    code = """struct R; struct S { const R *first() const, *second() const; };
+    int null(const S &s) { return 1 / (s.first() != nullptr); }
+    int same(const S &s) { return 1 / (s.first() != s.second()); }"""
+    assert check(code, "--function", "null", replay=True).example["replayed"]
+    assert "pointee" in [each["kind"] for each in check(code, "--function", "same").result["narrowings"]]
+
+
 def test_a_const_getter_with_no_body_is_an_unknown_function(check):
     example = check(SUBTARGET, "--function", "waves", replay=True).example
     assert example["inputs"] == {"F": 0, "ST.has(0)": True, "ST.generation()": "New", "ST.wave()": 0}
@@ -86,7 +123,9 @@ def test_a_librarys_getters_run_and_its_plain_structs_have_fields(check):
     Path("include/llvm/Target.h").write_text("""namespace llvm {
         struct Version { unsigned major; bool beta : 1; };
         class Target { unsigned long bits; void *table; bool wide; public:
-          bool has(unsigned n) const { return bits >> n & 1; } bool isWide() const { return wide; } }; }""")
+          bool has(unsigned n) const { return bits >> n & 1; } bool isWide() const { return wide; } };
+        class APInt { unsigned bits; void *words; public: unsigned width() const { return bits; } };
+        class Constant { APInt value; void *type; public: unsigned width() const { return value.width(); } }; }""")
     Path("include/llvm/Support").mkdir()
     Path("include/llvm/Support/ErrorHandling.h").write_text(
         "namespace llvm { void llvm_unreachable_internal(const char *, const char *, unsigned);"
@@ -97,6 +136,8 @@ def test_a_librarys_getters_run_and_its_plain_structs_have_fields(check):
     inputs = check(code, "-Iinclude", "--function", "f").example["inputs"]
     assert inputs == {"V": {"major": 0, "beta": True}, "T.has(3)": True, "T.isWide()": True}
     assert check(code, "-Iinclude", "--function", "f", "--assume", "V.major || !T.has(3)").verdict == "proved"
+    code += "int g(const llvm::Constant &C) { return 64 / C.width(); }"  # an APInt's fields have an invariant
+    assert check(code, "-Iinclude", "--function", "g").verdict == "unknown"
 
 
 def test_the_printed_harness_works(check):

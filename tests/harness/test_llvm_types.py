@@ -21,6 +21,7 @@ unsigned pairs(EVT VT) {{ return VT.isFixedLengthVector() ? 8 / (VT.getVectorNum
 MVT lane(MVT VT) {{ return VT.getScalarType(); }}
 uint64_t topByte(const APInt &Word) {{ return Word.extractBitsAsZExtValue(8, Word.getBitWidth() - 8); }}
 APInt next(APInt Word) {{ return Word + 1; }}
+int apart(Type *A, Type *B) {{ return 1 / (&A->getContext() != &B->getContext()); }}
 bool isTight(const KnownBits &Known) {{ return Known.getMinValue().ule(Known.getMaxValue()); }}
 """
 
@@ -39,6 +40,10 @@ def ask(request, check):
 def test_a_type_is_any_integer_float_or_vector(ask):
     answer = ask("registers", "--ensure", "!result || *result != 1 || Ty->isIntegerTy(32)", replay=True)
     assert (answer.example["inputs"], answer.example["replayed"]) == ({"Ty": "<1 x i32>"}, True)
+
+
+def test_types_share_a_context(check, real):
+    assert check(CODE, real, "--function", "apart").verdict == "refuted"
 
 
 def test_a_value_type_has_its_name(ask):
@@ -81,3 +86,24 @@ def test_a_forward_declaration_and_a_far_namesake_hide_no_stand_in(check):
     )
     answer = check(code, "--function", "fits", "--var", "Word:u8", "--ensure", "!result")
     assert answer.example["inputs"] == {"Word": 1, "Ty": "half"}
+
+
+def test_stand_ins_keep_what_is_moved_from_and_what_may_be_absent(check):
+    code = """unsigned moved(llvm::APInt A) { llvm::APInt B = std::move(A); return B.getBitWidth() / A.getBitWidth(); }
+    unsigned absent(llvm::MaybeAlign A) { return 8 / (A.valueOrOne() == 1 ? A.has_value() : 1); }"""
+    assert check(code, "--function", "moved", "--var", "A:APInt(8)").verdict == "refuted"
+    assert check(code, "--function", "absent").example["inputs"] == {"A": None}
+
+
+def test_a_parameters_width_is_not_that_of_a_field_with_its_name(check):
+    code = "struct Op { llvm::APInt Mask; };\nbool f(const llvm::APInt &Mask, const Op &O) { return Mask == O.Mask; }"
+    assert check(code, "--function", "f", "--var", "Mask:APInt(32)").verdict == "bounded"
+
+
+def test_a_table_that_llvms_headers_leave_undecided_takes_the_stand_ins(run, real):
+    code = """#include "llvm/IR/DataLayout.h"
+    #include "llvm/IR/DerivedTypes.h"
+    uint64_t bytes(const llvm::DataLayout &DL, llvm::IntegerType *Ty) { return DL.getTypeStoreSize(Ty); }"""
+    Path("code.cpp").write_text(code)
+    rows = run("table", "code.cpp", real, "--function", "bytes", "--assume", "Ty->getBitWidth() / 2 == 4", form="csv")
+    assert rows.stdout.split() == ["Ty,result", "i8,1", "i9,2"]

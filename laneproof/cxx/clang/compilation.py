@@ -65,7 +65,7 @@ class Compilation:
         own, headers = rewritten(self.text), self._rewritten(driver.own_headers(included, self.options))
         if not (self.options.is_cached or {"-include", "-imacros"} & set(self.options.flags)):
             self.options = replace(self.options, preamble=preamble(self.text, included))
-        others = self.options.others
+        others = self.options.others if self.options.has_real_layouts else None
         built = [f"BUILD_HAS_{name}" for name in _MODELLED_FILES if others and others.lists(f"/Support/{name}.cpp")]
         for bodies in (_llvm_bodies(*built), _llvm_bodies("ONLY_CONTAINERS"), ""):
             try:

@@ -117,6 +117,7 @@ class OtherFiles(Protocol):
     """What finds them again, for a saved counterexample."""
 
     def lists(self, ending: str) -> bool: ...
+    def own_file_may_define(self, symbol: str) -> bool: ...
     def may_define(self, symbol: str, *, is_function: bool) -> list[OtherFile]: ...
 
 
@@ -129,6 +130,8 @@ class Options:
     unroll: int = 1024
     """The most passes of a loop whose end depends on the inputs, and the deepest recursion."""
     others: OtherFiles | None = field(default=None, compare=False, repr=False)
+    has_real_layouts: bool = True
+    """Whether an object may be handed to code from those."""
     is_cached: bool = False
     """Whether the IR is kept on disk."""
     preamble: str = field(default="", compare=False, repr=False)

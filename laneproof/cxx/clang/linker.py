@@ -48,21 +48,33 @@ class Linker:
         return found
 
     def _search(self, symbol: str, is_function: bool) -> Linked | None:
-        if _defines(self._home, symbol):
+        is_at_home = _defines(self._home, symbol)
+        if is_at_home and not _is_weak(self._home, symbol):
             return Linked(self._home)
-        others = self._options.others
-        candidates = others.may_define(symbol, is_function=is_function) if others else []
-        if len(candidates) > _MAX_CANDIDATES:
-            raise Unsupported(f"{len(candidates)} files of the build may define it")
-        defining = [each for each in candidates if _defines(self._unit(each), symbol)]
-        if not defining:
-            return None
-        first = defining[0]
-        if defining[1:]:
-            raise Unsupported(f"both {first.path} and {defining[1].path} define it")
+        defining = [each for each in self._candidates(symbol, is_function) if _defines(self._unit(each), symbol)]
+        strong = [each for each in defining if not _is_weak(self._unit(each), symbol)]
+        kept = Narrowing(NarrowingKind.DYNAMIC_TYPE, f"no other definition replaces the weak `{readable(symbol)}`")
+        if not (strong or (defining and not is_at_home)):
+            return Linked(self._home, kept) if is_at_home else None
+        first, *rivals = strong or defining
+        if rivals:
+            raise Unsupported(f"both {first.path} and {rivals[0].path} define it")
         self.files[first.path] = None
         chosen = Narrowing(NarrowingKind.CONFIGURATION, f"{first.path} is built as {first.chosen_entry}")
-        return Linked(self._unit(first), chosen if first.chosen_entry else None)
+        return Linked(self._unit(first), chosen if first.chosen_entry else None if strong else kept)
+
+    def _candidates(self, symbol: str, is_function: bool) -> list[driver.OtherFile]:
+        if not (others := self._options.others):
+            return []
+        candidates = others.may_define(symbol, is_function=is_function)
+        if candidates and not self._options.has_real_layouts:
+            raise Unsupported(f"{candidates[0].path} may define it, but classes are laid out otherwise there")
+        if len(candidates) > _MAX_CANDIDATES:
+            raise Unsupported(f"{len(candidates)} files of the build may define it")
+        is_left_out = is_function and not candidates and symbol not in self._home.module.functions
+        if is_left_out and others.own_file_may_define(symbol):
+            raise Unsupported(f"only other files call it, so it was left out of {self._home.file}")
+        return candidates
 
     def _unit(self, file: driver.OtherFile) -> Executable:
         if file.refusal:
@@ -94,6 +106,10 @@ class Linker:
 
 def _narrow(narrowing: Narrowing, state: SourceState, when: t.Term, target: Object, is_write: bool) -> None:
     state.run.narrow(narrowing, t.and_(state.guard.term, when))
+
+
+def _is_weak(program: Executable, symbol: str) -> bool:
+    return symbol in program.module.functions and program.is_replaceable(program.module.functions[symbol])
 
 
 def _defines(program: Executable, symbol: str) -> bool:

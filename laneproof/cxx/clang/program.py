@@ -31,6 +31,7 @@ _RUNTIME = driver.INCLUDE / "runtime.cpp"
 class MemberFunction(NamedTuple):
     result: str
     """Its type, as clang spells it."""
+    parameters: str
     is_const: bool
     is_virtual: bool
     has_body: bool
@@ -89,9 +90,8 @@ class Program(Executable):
                     " const" in spelt.rpartition(")")[2],
                     "virtual" in node or "OverrideAttr" in parts,
                 )
-                found.append(
-                    MemberFunction(spelt.partition("(")[0].strip(), is_const, is_virtual, "CompoundStmt" in parts)
-                )
+                result, _, parameters = spelt.rpartition(")")[0].partition("(")
+                found.append(MemberFunction(result.strip(), parameters, is_const, is_virtual, "CompoundStmt" in parts))
         return found
 
     def enumerators_of(self, type_: str) -> dict[int, str]:

@@ -112,8 +112,8 @@ def _build(wrapper: Wrapper, extraction: Extraction, options: Options) -> Built:
     while True:
         extraction.choose()
         text, prelude = assemble(wrapper, extraction)
-        others = options.others if _has_real_layouts(extraction, prelude.names) else None
-        program = _compile(text, extraction.source, replace(options.with_flags(*_FLAGS), others=others))
+        own = replace(options.with_flags(*_FLAGS), has_real_layouts=_has_real_layouts(extraction, prelude.names))
+        program = _compile(text, extraction.source, own)
         if not extraction.wake(_undefined(program)):
             assumptions = list(prelude.assumptions)
             if guessed := extraction.guessed_in_use:

@@ -32,6 +32,10 @@ class BuildFiles:
     def lists(self, ending: str) -> bool:
         return any(entry.written_file.endswith(ending) for entry in self._entries)
 
+    def own_file_may_define(self, symbol: str) -> bool:
+        names = _names_in(symbol)
+        return bool(names) and _seems_to_define(self._file, names, is_function=True)
+
     def may_define(self, symbol: str, *, is_function: bool) -> list[OtherFile]:
         names, by_file = _names_in(symbol), dict[Path, list[database.Entry]]()
         for entry in self._entries if names else ():
@@ -70,6 +74,8 @@ def _seems_to_define(file: Path, names: list[str], is_function: bool) -> bool:
         return False
     if not is_function:
         return bool(re.search(rb"(?m)^[\w \t:*<>]*[ :*]%b\s*(\[[^;\n]*\]\s*)?[={]" % re.escape(name.encode()), data))
+    if re.search(rb"(?m)^[A-Z]\w*\([^(){};]*\b%b\b" % re.escape(name.encode()), data):  # a macro's argument
+        return True
     if not re.search(rb"\b%b\b[^;{}]*\([^;{}]*\{" % re.escape(name.encode()), data):
         return False
     functions = (each for each in SourceFile.read(file).functions if each.name.lstrip("~").startswith(name))

@@ -170,6 +170,7 @@ def _probe(harness: Harness, built: Built) -> Probe:
         buffers=frozenset(variable.name for variable in conditions.variables if variable.type.endswith("]")),
         sized=frozenset(size.name for size in conditions.sizes),
         widths=conditions.widths,
+        parameters=subject.bound,
         has_real_llvm=built.extraction.real_llvm,
         type_tests=_type_tests(built.extraction),
         exposed=exposed,

@@ -104,7 +104,7 @@ class Experiment:
             return Experiment.run(probes, self._solver, domain).problem(ask)
 
         return Problem(
-            question.obligations,
+            [*map(self.inputs.trusted, question.obligations)],
             question.reached,
             self.facts,
             smallest_first(self.inputs.leaves),

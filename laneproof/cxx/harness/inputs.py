@@ -1,7 +1,7 @@
 """The inputs that the runs of one experiment share, and how widely they range."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from laneproof.cxx.harness.aliasing import AliasTarget
@@ -14,6 +14,7 @@ from laneproof.smt.terms import Model, Term
 from laneproof.support.results import Narrowing, NarrowingKind
 from laneproof.support.softfloat import BF16, F16, F32, F64
 from laneproof.verify.inputs import OTHERS, TARGET, VALID, Leaf, Path, generic_text, nested, path_text, spelled_out
+from laneproof.verify.problem import Obligation
 
 FLOATS = {(format.bits, format.fraction_bits): format for format in (F16, BF16, F32, F64)}
 """By the two numbers with which `probe.h` names them."""
@@ -33,6 +34,8 @@ class LazyField(NamedTuple):
     name: str
     most: int
     is_pointer: bool
+    has_invariant: bool
+    """It belongs to a value such as an `APInt`, so a failure that depends on it may be of no real object."""
 
     @property
     def path(self) -> Path:
@@ -108,6 +111,8 @@ class Inputs:
     """What the user fixed, and a native run must be told."""
     usual: dict[Narrowing, Term] = field(default_factory=dict)
     calls: list[GetterCall] = field(default_factory=list)
+    getter_symbols: dict[tuple[Path, str, int], str] = field(default_factory=dict)
+    """Which function each unknown getter is, by its object, name and number of arguments."""
     behind_getters: set[Path] = field(default_factory=set)
     """The leaves that a reader knows by the calls that return them."""
     choices: FloatChoices = field(default_factory=FloatChoices)
@@ -135,6 +140,15 @@ class Inputs:
             narrowing = Narrowing(NarrowingKind.ENUMERATORS, f"`{generic_text(path)}` {text}")
             found[narrowing] = t.and_(found.get(narrowing, t.TRUE), within)
         return found
+
+    def trusted(self, obligation: Obligation) -> Obligation:
+        """It is inconclusive if it depends on a field whose invariant is not modelled."""
+        fields = {self.leaves[f.path].term: f for f in self.domain.fields if f.has_invariant and f.path in self.leaves}
+        used = (fields[term] for term in t.walk([obligation.violated]) if term in fields and not term.is_const)
+        if not (fields and obligation.conclusive and (doubtful := next(used, None))):
+            return obligation
+        text = f"`{path_text(doubtful.path)}` may not hold every value; write a check_ function ({obligation.message})"
+        return replace(obligation, message=text, conclusive=False)
 
     def values(self, model: Model) -> dict[str, Any]:
         calls = [call for call in self.calls if model[call.result.guard]]

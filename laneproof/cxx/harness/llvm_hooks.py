@@ -1,7 +1,7 @@
 """Implements the callbacks of llvm_inputs.h, which makes LLVM's value types."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import replace
 
 from laneproof.cxx.harness import notation
@@ -33,12 +33,16 @@ def _is_among(term: Term, numbers: tuple[int, ...]) -> Term:
 class LlvmHooks:
     """Each public method is a function of `llvm_inputs.h`."""
 
-    def __init__(self, watcher: Watcher, widths: Mapping[str, int], type_tests: Sequence[str]) -> None:
+    def __init__(
+        self, watcher: Watcher, widths: Mapping[str, int], parameters: Set[str], type_tests: Sequence[str]
+    ) -> None:
         self._watcher, self._inputs, self._widths = watcher, watcher.inputs, widths
-        self._type_tests = type_tests
+        self._parameters, self._type_tests = parameters, type_tests
 
     def _given_width(self, path: Path) -> int | None:
-        return next((self._widths[step] for step in reversed(path) if step in self._widths), None)  # type: ignore[index]
+        """A parameter's width is not that of a field with its name."""
+        steps = [path[0], *[step for step in path[1:] if step not in self._parameters]]
+        return next((self._widths[step] for step in reversed(steps) if step in self._widths), None)  # type: ignore[index]
 
     def bit_width(self, call: HookCall) -> int | Term:
         """Those with no given width share one, since most operations need equal widths."""
@@ -54,7 +58,8 @@ class LlvmHooks:
         listed = " or ".join(filter(None, [", ".join(map(str, usual[:-1])), str(usual[-1])]))
         text = f"`{generic_text(path)}` has {listed} bits"
         self._inputs.add_usual(Narrowing(NarrowingKind.SIZE, text), _is_among(width, usual))
-        text = f"all of no given width have the same, usual one; choose another as in {example}"
+        shared = f"of {listed} bits" if self._widths else "usual one"
+        text = f"all of no given width have the same, {shared}; choose another as in {example}"
         call.state.run.narrow(Narrowing(NarrowingKind.SIZE, text), call.guard)
         return width
 

@@ -69,6 +69,7 @@ class Probe:
     """The pointers that it gives a size that is an expression."""
     widths: Mapping[str, int] = field(default_factory=dict)
     """Those that `--var` gives to an `APInt` or `KnownBits`."""
+    parameters: frozenset[str] = frozenset()
     exposed: frozenset[str] = frozenset()
     """The local variables that a pointer among the inputs may lead to."""
     restricted: frozenset[str] = frozenset()
@@ -142,7 +143,8 @@ def trace(probe: Probe, inputs: Inputs, solver: Solver, targets: Targets) -> Pro
     program = probe.program
     watcher = Watcher(program, probe.entry, probe.globals, inputs, targets, probe.sized)
     unbuilt = Unbuilt(program, watcher)
-    hooks = unbuilt.hooks | _hooks_of(watcher) | _hooks_of(LlvmHooks(watcher, probe.widths, probe.type_tests))
+    llvm = LlvmHooks(watcher, probe.widths, probe.parameters, probe.type_tests)
+    hooks = unbuilt.hooks | _hooks_of(watcher) | _hooks_of(llvm)
     hooks |= _hooks_of(SequenceHooks(watcher, program))
     transcript = Transcript()
     if probe.records_output:

@@ -7,7 +7,7 @@ calls, as in `STI.hasFeature(12) = true`.
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 
 from laneproof.cxx.clang.program import Program
 from laneproof.cxx.extract.standins import PLACE
@@ -15,7 +15,7 @@ from laneproof.cxx.harness.hooks import Watcher
 from laneproof.cxx.harness.inputs import GetterCall, LazyField
 from laneproof.cxx.harness.layout import ANYWHERE, INTEGER, Holder, Part, PartKind, Region, Span
 from laneproof.execute.memory.contents import Contents
-from laneproof.execute.memory.values import Object, Pointer, Storage, Unknown, Value, number, term
+from laneproof.execute.memory.values import Object, Pointer, Storage, Unknown, Value, merge, number, term
 from laneproof.execute.source import access
 from laneproof.execute.source.calls import NO_BODY
 from laneproof.execute.source.library import Hook, HookCall
@@ -27,13 +27,15 @@ from laneproof.ir.types import IntType, PointerType
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
 from laneproof.support.results import Narrowing, NarrowingKind
-from laneproof.verify.inputs import Leaf, Path, path_text
+from laneproof.verify.inputs import VALID, Leaf, Path, path_text
 
 _ROOM = 1 << 20  # for an object whose class is not known
 _SLOTS = 1024
 _VIRTUAL = "laneproof_virtual"
 _HAS_MEANING = re.compile(r"_ZNK(St|4llvm\d+(AP(S?Int|Float)|KnownBits|[ME]VT|\w*Type|SmallVector\w*)\d)")
 """A result of these classes' methods is never arbitrary: the harness builds their objects."""
+_HAS_INVARIANT = re.compile(r"_ZNK?4llvm\d+(AP(S?Int|Float)|KnownBits|[ME]VT|\w*Type)[\dCa-z]")
+"""Not every pattern of bits is a value of these, and only their own methods read their fields."""
 _SIGNED = re.compile(r"(const )?(signed )?(std::)?(int\d+_t|int|long|long long|short|char|ptrdiff_t)")
 _UNSIGNED = re.compile(r"(const )?(std::)?(uint\d+_t|size_t|unsigned[\w ]*|bool)")
 
@@ -75,16 +77,21 @@ class Unbuilt:
         region.parts[Part(field.path, INTEGER, field.span, PartKind.DATA)] = t.TRUE
         return number(self._watcher.share(field.path, Leaf(variable)).bits(bits))
 
-    def _pointee(self, state: SourceState, path: Path) -> Pointer:
-        """Another such object."""
+    def _pointee(self, state: SourceState, path: Path) -> Value:
+        """Another such object, or null if the code tests for that."""
+        text = f"`{path_text(path)}` leads to an object of its own"
+        state.run.narrow(Narrowing(NarrowingKind.POINTEE, text), state.guard.term)
         if path not in self._pointees:
             target = self._pointees[path] = Object(path_text(path), _ROOM, 64, Storage.NEW)
             target.is_observed, target.unsized = True, f"the size of {target.name} is not known"
             target.initial = Contents(None, Unknown(f"{target.name} cannot be made symbolic; write a check_ function"))
-            target.on_access = partial(_assume_own, f"`{target.name}` leads to an object of its own")
             self._watcher.regions[target] = Region(target, path, "", Holder.INTERNED)
         self._fill(state, self._pointees[path], Span(0, _ROOM))
-        return Pointer(self._pointees[path])
+        if path not in self._inputs.domain.nullable:
+            return Pointer(self._pointees[path])
+        self._inputs.behind_getters.add(valid := (*path, VALID))
+        is_valid = self._watcher.share(valid, Leaf(t.var(path_text(valid), t.BOOL))).term
+        return merge(is_valid, Pointer(self._pointees[path]), 0, 64)
 
     @cached_property
     def _table(self) -> Object:
@@ -115,7 +122,8 @@ class Unbuilt:
             most = _greatest_valid(frames[-1].function, load) or (1 << 8 * span.size) - 1
             owner = self._watcher.regions[target].path
             if not any(known.owner == owner and known.span == span for known in self._inputs.domain.fields):
-                self.fields.add(LazyField(owner, span, name, most, is_pointer))
+                has_invariant = bool(_HAS_INVARIANT.match(frames[-1].function.name))
+                self.fields.add(LazyField(owner, span, name, most, is_pointer, has_invariant))
             self.getters.update([each.name for each in getters if _returns_number(each)][-1:])
 
     def returned(self, state: SourceState, function: Function, values: Sequence[Value], result: Value) -> None:
@@ -139,7 +147,7 @@ class Unbuilt:
         symbol = call.instruction.callee_name or ""
         if not symbol.startswith("_ZNK") or _HAS_MEANING.match(symbol) or readable(symbol) == symbol:
             return None
-        return self._unknown_result(call, readable(symbol).rpartition("::")[2])
+        return self._unknown_result(call, readable(symbol).rpartition("::")[2], symbol)
 
     def _call_virtual(self, call: HookCall) -> Value:
         """The IR has only a slot's number, so the name is read where the call stands."""
@@ -150,14 +158,15 @@ class Unbuilt:
         spot = program.compiled.source.find(program.place_at(place, frame.function), column)
         name = re.match(r"(\w+)\s*\(|", program.compiled.source.line(spot))[1]  # type: ignore[index]
         methods = [each for each in program.methods_named(name) if each.is_virtual] if name else []
-        is_unknown = methods and all(each.is_const and not each.has_body for each in methods)
-        if not is_unknown or (result := self._unknown_result(call, name)) is None:
+        is_unknown = all(each.is_const and not each.has_body for each in methods)
+        is_unknown &= len({each.parameters for each in methods}) == 1  # a name does not tell overloads apart
+        if not is_unknown or (result := self._unknown_result(call, name, _VIRTUAL)) is None:
             call.state.end(
                 "a virtual function of an input that cannot be constructed is not modelled", conclusive=False
             )
         return result
 
-    def _unknown_result(self, call: HookCall, name: str) -> Value:
+    def _unknown_result(self, call: HookCall, name: str, symbol: str) -> Value:
         """None if the call is not that of a getter of an input."""
         receiver, instruction, program = call.values[0], call.instruction, call.state.run.frames[-1].program
         region = self._watcher.regions.get(receiver.object) if isinstance(receiver, Pointer) else None
@@ -169,6 +178,8 @@ class Unbuilt:
         arguments = tuple(call.term(index) for index in range(1, len(call.values)))
         if owner is None or instruction.type is None or "sret" in instruction.argument_attributes[0]:
             return None
+        if self._inputs.getter_symbols.setdefault((owner, name, len(arguments)), symbol) != symbol:
+            call.state.end(f"two getters with no body are both named `{path_text((*owner, name))}`", conclusive=False)
         text = f"`{path_text((*owner, name))}`, which has no body here, only computes a function of its arguments"
         if isinstance(instruction.type, PointerType) and not arguments:
             call.state.run.narrow(Narrowing(NarrowingKind.EFFECT, text), call.guard)
@@ -208,10 +219,6 @@ class Unbuilt:
         result = Leaf(value, leaf.signed, call.guard, leaf.labels)
         self._inputs.calls.append(made._replace(result=result))
         return result
-
-
-def _assume_own(text: str, state: SourceState, when: Term, target: Object, is_write: bool) -> None:
-    state.run.narrow(Narrowing(NarrowingKind.POINTEE, text), t.and_(state.guard.term, when))
 
 
 def _as_declared(leaf: Leaf) -> Leaf:

@@ -53,7 +53,7 @@ def call(decoder: Decoder, instruction: Instruction) -> Step | None:
     target, attributes = decoder.result(instruction), instruction.argument_attributes
     is_strict = not (decoder.is_library or decoder.is_artificial)
     body = program.module.functions.get(name) if name and not library.has_no_use_for_body(name) else None
-    body = body if body and body.is_defined and _fits(instruction, body) else None
+    body = body if body and body.is_defined and _fits(instruction, body) and not program.is_replaceable(body) else None
     read = [n for n, given in enumerate(attributes) if is_strict and "noundef" in given and widths[n] != 8]
     declared = [parameter.attributes for parameter in body.signature.parameters] if body else attributes
     references = [n for n, given in enumerate(declared) if "nonnull" in given and (body or "dereferenceable" in given)]
@@ -218,6 +218,8 @@ def _call_one(made: HookCall, target: Object, *, direct: bool = True) -> list[tu
         if not (found := _elsewhere(state, program, name)):
             return [(state, _without_body(made, name))]
         program, function = found
+    elif program.is_replaceable(function):
+        program, function = _elsewhere(state, program, name) or (program, function)
     if not _fits(made.instruction, function):
         state.end(f"{readable(name)} is called as a function of another type", conclusive=False)
     return state.run.call(state, program, function, made.values, made.instruction)

@@ -106,6 +106,10 @@ class Executable(DebugInfo):
     def throws(self) -> bool:
         return "@__gxx_personality" in self.module.text or "@__cxa_throw" in self.module.text
 
+    def is_replaceable(self, function: Function) -> bool:
+        """Whether it is weak, so that the linker may choose another body."""
+        return "weak" in function.signature.attributes and not self.source.is_library(self.place_of(function).file)
+
     def access_tag(self, instruction: Instruction) -> Tag:
         reference = instruction.metadata.get("tbaa")
         if reference and reference not in self._tags:

@@ -60,6 +60,14 @@ public:
     for (unsigned i = 1; i < getNumWords(); ++i) word[i] = isSigned && int64_t(value) < 0 ? UINT64_MAX : 0;
     trim();
   }
+  APInt(const APInt &) = default;
+  APInt &operator=(const APInt &) = default;
+  // What is moved from has no bits.
+  APInt(APInt &&other) : APInt(other) { other.bits = 0; }
+  APInt &operator=(APInt &&other) {
+    LANEPROOF_REQUIRE(this != &other, "an APInt is moved into itself");
+    return *this = other, other.bits = 0, *this;
+  }
   APInt &operator=(uint64_t value) { return *this = APInt(bits, value, false, true); }
   static APInt getZero(unsigned bits) { return APInt(bits, 0); }
   static APInt getMinValue(unsigned bits) { return APInt(bits, 0); }

@@ -93,7 +93,9 @@ template <class Type> uint64_t code_of(const Type *type) {
   const uint64_t lanes = vector ? vector->getNumElements() : 0;
   return lanes << lane_shift | (lane->isIntegerTy() ? lane->getIntegerBitWidth() - 1 : first_float + lane->getTypeID());
 }
-inline lib::LLVMContext &any_context() { return *static_cast<lib::LLVMContext *>(::operator new(64)); }
+// All the inputs share one, and only its address is used.
+alignas(16) inline const char context_storage[64] = {};
+inline lib::LLVMContext &any_context() { return *(lib::LLVMContext *)context_storage; }
 // One object serves as a scalar and as a vector, so that the pointer to it does not depend on the input.
 inline lib::Type *make_type(unsigned lanes, lib::Type::TypeID id, unsigned integer_bits) {
   const bool is_integer = id == lib::Type::IntegerTyID;

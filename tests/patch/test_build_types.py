@@ -15,6 +15,7 @@ struct Unit {
   Width width;
   Mask mask : 3;
   Flags flags;
+  volatile Width port;
 };
 }
 """
@@ -57,6 +58,7 @@ def test_enumerations_come_from_clang(project, tmp_path_factory):
         "other": ("n * lib::Wide", "n * lib::Narrow"),
         "scoped": ("int(U.bias) / 2", "int(U.bias) >> 1"),
         "field": ("(U.mask - 1) / 2", "(U.mask - 1u) / 2"),
+        "changing": ("U.port ^ U.port", "n ^ n"),
         "overloaded": ("U.flags + 2", "2 + U.flags"),
     }
     old, new = (
@@ -65,6 +67,7 @@ def test_enumerations_come_from_clang(project, tmp_path_factory):
         for side in (0, 1)
     )
     found = verdicts(project.patch(old, new, "--changes", "9", beside=with_build(project, tmp_path_factory)))
+    assert found.pop("changing", "") not in ("proved", "bounded")
     assert "proved" not in (found.pop("field", ""), found.pop("overloaded", ""))
     assert found == dict.fromkeys(("narrow", "parameter", "value"), "proved") | {
         "other": "refuted",

@@ -40,23 +40,23 @@ class Occurrence(NamedTuple):
     is_enumerator: bool
 
 
-class Enumeration(NamedTuple):
+class EnumValue(NamedTuple):
     integer_type: str
     value: int | None
 
 
 def enumerations(
     function: FunctionDef, occurrences: Sequence[Occurrence], options: driver.Options
-) -> dict[Occurrence, Enumeration]:
+) -> dict[Occurrence, EnumValue]:
     """Nothing if a probe does not compile, as around a lambda before C++20."""
     if not occurrences or options.language is driver.Language.C:
         return {}
     source = function.source
     tree = driver.syntax_tree(_PRELUDE + _with_probes(source.data, occurrences), source.path, options, function.name)
-    answers: dict[Occurrence, set[Enumeration]] = {}
+    answers: dict[Occurrence, set[EnumValue]] = {}
     for number, type_, value in _ANSWER.findall(tree.output) if tree.compiles else ():
         each = occurrences[int(number)]
-        answers.setdefault(each, set()).add(Enumeration(type_, int(value) if each.is_enumerator else None))
+        answers.setdefault(each, set()).add(EnumValue(type_, int(value) if each.is_enumerator else None))
     # A macro may expand its argument in several scopes.
     return {each: only for each, (only, *others) in answers.items() if not others and only.integer_type != "bool"}
 

@@ -73,7 +73,8 @@ class _Reader:
         enums, overloaded = enumerations(self._function, sorted(probed), options), self._overloaded(classes)
         for node in self._nodes:
             written, plain, place = _bare(node["type"]["qualType"]), _plain(node), self._occurrence(node)
-            kind = plain if _BUILT_IN.fullmatch(plain) else CLASS if plain in classes else ""
+            is_known = _BUILT_IN.fullmatch(plain) or plain.startswith("volatile ")
+            kind = plain if is_known else CLASS if plain in classes else ""
             enum = enums.get(place) if place and _may_be_enum(node, classes) else None
             if enum:
                 kind = CLASS if _last_name(plain) in overloaded else f"{_last_name(plain)}{OF}{enum.integer_type}"

@@ -8,6 +8,8 @@ static jmp_buf refused;
 extern "C" void laneproof_fail(const char *) { longjmp(refused, 1); }
 extern "C" void laneproof_stop(const char *) { longjmp(refused, 1); }
 extern "C" void laneproof_unsupported(const char *) { longjmp(refused, 2); }
+extern "C" uint64_t laneproof_lane(unsigned, unsigned) { return 0; } // only a specification's harness calls these
+extern "C" uint8_t laneproof_state(unsigned, unsigned) { return 0; }
 extern "C" void __assert_fail(const char *, const char *, unsigned, const char *) noexcept { longjmp(refused, 1); }
 
 // A number is printed with its size and signedness, since C++'s conversions depend on them.

@@ -31,6 +31,8 @@ unsigned table(bool second) { return 8 / sizes[second]; }
 unsigned ambiguous(unsigned n) { return twice(n); }
 __attribute__((weak)) unsigned hook() { return 1; }
 __attribute__((weak)) unsigned spare() { return 1; }
+extern __attribute__((weak)) const unsigned limit = 1;
+unsigned limited() { return 8 / limit; }
 unsigned hooked() { return 8 / hook(); }
 unsigned unhooked() { return 8 / spare(); }
 unsigned Unit::own() const { return 1; }
@@ -87,7 +89,7 @@ def test_two_definitions_decide_nothing(built):
 
 
 def test_a_weak_body_yields_to_another_files(built):
-    assert (built("hooked").verdict, built("unhooked").verdict) == ("refuted", "bounded")
+    assert [built(name).verdict for name in ("hooked", "unhooked", "limited")] == ["refuted", "bounded", "bounded"]
 
 
 def test_a_getter_that_has_a_body_in_the_build_is_no_unknown_function(built):
@@ -102,10 +104,14 @@ def test_overloads_are_not_one_unknown_function(check):
 
 
 def test_a_pointer_from_a_getter_may_be_null_or_another(check):
-    code = """struct R; struct S { const R *first() const, *second() const; };
+    code = """struct R { int n() const; }; struct S { const R *first() const, *second() const; };
     int null(const S &s) { return 1 / (s.first() != nullptr); }
+    int tested(const S &s) { return s.first() ? s.first()->n() / 2 : 0; }
+    int untested(const S &s) { return s.first() ? 0 : s.first()->n(); }
     int same(const S &s) { return 1 / (s.first() != s.second()); }"""
-    assert check(code, "--function", "null", replay=True).example["replayed"]
+    example = check(code, "--function", "null", replay=True).example
+    assert (example["inputs"], example["replayed"]) == ({"s": {"first()": None}}, True)
+    assert [check(code, "--function", name).verdict for name in ("tested", "untested")] == ["bounded", "refuted"]
     assert "pointee" in [each["kind"] for each in check(code, "--function", "same").result["narrowings"]]
 
 

@@ -103,7 +103,7 @@ def test_a_parameters_width_is_not_that_of_a_field_with_its_name(check):
 def test_a_table_that_llvms_headers_leave_undecided_takes_the_stand_ins(run, real):
     code = """#include "llvm/IR/DataLayout.h"
     #include "llvm/IR/DerivedTypes.h"
-    uint64_t bytes(const llvm::DataLayout &DL, llvm::IntegerType *Ty) { return DL.getTypeStoreSize(Ty); }"""
+    uint64_t bytes(const llvm::DataLayout &DL, llvm::IntegerType *Ty) { return DL.getABITypeAlign(Ty).value(); }"""
     Path("code.cpp").write_text(code)
     rows = run("table", "code.cpp", real, "--function", "bytes", "--assume", "Ty->getBitWidth() / 2 == 4", form="csv")
     assert rows.stdout.split() == ["Ty,result", "i8,1", "i9,2"]

@@ -15,7 +15,7 @@ from laneproof.cxx.harness.hooks import Watcher
 from laneproof.cxx.harness.inputs import GetterCall, LazyField
 from laneproof.cxx.harness.layout import ANYWHERE, INTEGER, Holder, Part, PartKind, Region, Span
 from laneproof.execute.memory.contents import Contents
-from laneproof.execute.memory.values import Object, Pointer, Storage, Unknown, Value, merge, number, term
+from laneproof.execute.memory.values import Object, Pointer, Storage, Unknown, Value, merge, number, options, term
 from laneproof.execute.source import access
 from laneproof.execute.source.calls import NO_BODY
 from laneproof.execute.source.library import Hook, HookCall
@@ -89,7 +89,8 @@ class Unbuilt:
         self._fill(state, self._pointees[path], Span(0, _ROOM))
         if path not in self._inputs.domain.nullable:
             return Pointer(self._pointees[path])
-        self._inputs.behind_getters.add(valid := (*path, VALID))
+        self._inputs.behind_getters.add(path)
+        valid = (*path, VALID)
         is_valid = self._watcher.share(valid, Leaf(t.var(path_text(valid), t.BOOL))).term
         return merge(is_valid, Pointer(self._pointees[path]), 0, 64)
 
@@ -128,7 +129,7 @@ class Unbuilt:
 
     def returned(self, state: SourceState, function: Function, values: Sequence[Value], result: Value) -> None:
         """Notes what a getter with a body gave, for the report."""
-        receiver, *arguments = values
+        receiver, arguments = _receiver(values[0]), values[1:]
         is_outermost = not any(frame.function.name in self._inputs.domain.getters for frame in state.run.frames)
         if not (isinstance(receiver, Pointer) and receiver.object in self._spans and is_outermost):
             return
@@ -168,7 +169,7 @@ class Unbuilt:
 
     def _unknown_result(self, call: HookCall, name: str, symbol: str) -> Value:
         """None if the call is not that of a getter of an input."""
-        receiver, instruction, program = call.values[0], call.instruction, call.state.run.frames[-1].program
+        receiver, instruction, program = _receiver(call.values[0]), call.instruction, call.state.run.frames[-1].program
         region = self._watcher.regions.get(receiver.object) if isinstance(receiver, Pointer) else None
         if region is None or not all(isinstance(each, int | Term) for each in call.values[1:]):
             return None
@@ -219,6 +220,12 @@ class Unbuilt:
         result = Leaf(value, leaf.signed, call.guard, leaf.labels)
         self._inputs.calls.append(made._replace(result=result))
         return result
+
+
+def _receiver(value: Value) -> Value:
+    """Without null, on which the call has already failed."""
+    pointers = [each for _, each in options(value) if each != 0]
+    return pointers[0] if len(pointers) == 1 else value
 
 
 def _as_declared(leaf: Leaf) -> Leaf:

@@ -26,7 +26,9 @@ from laneproof.ir.debug_info import readable
 from laneproof.ir.layout import DataLayout
 from laneproof.ir.module import Function
 from laneproof.ir.types import VOID, ArrayType, StructType, Type, VectorType
+from laneproof.smt import terms as t
 from laneproof.support.errors import Unsupported
+from laneproof.support.results import Narrowing, NarrowingKind
 
 _MAX_PARTS = 256
 
@@ -131,6 +133,9 @@ def _define(program: Executable, name: str) -> None:
     storage = Storage.CONSTANT if is_constant else Storage.STATIC
     target = program.objects[name] = Object(shown, size, definition.align or 1, storage)
     target.initial = Contents(None, 0)
+    if is_constant and "weak" in definition.attributes:
+        kept = Narrowing(NarrowingKind.STATE, f"no other definition replaces the weak `{shown}`")
+        target.on_access = lambda state, when, *_: state.run.narrow(kept, t.and_(state.guard.term, when))
     if type_ := program.variable(name).fields.get("type"):
         target.declared = DeclaredType(program.types, type_)
     if isinstance(definition.initializer, ir.String) and storage is Storage.CONSTANT:

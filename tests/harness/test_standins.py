@@ -19,6 +19,8 @@ HEADERS = [
     "Support/KnownBits",
 ]
 VALUE_HEADERS = ["CodeGen/ValueTypes", "IR/DerivedTypes", "IR/LLVMContext", "Support/Alignment", "Support/KnownBits"]
+# The survey reads no input, so it needs none of the functions that give one.
+UNLINKED = ["-DLANEPROOF_NATIVE", "-Wl,--unresolved-symbols=ignore-all", "-no-pie"]
 
 
 def output(command, **options):
@@ -52,16 +54,9 @@ def test_the_stand_ins_and_the_bodies_do_what_llvm_22_does(tool, tmp_path):
     real = printed(includes(HEADERS), f"-I{headers}", f"-L{library}", "-lLLVM")
     assert len(real) > 250_000
     assert sum(line.endswith("refused") for line in real) > 1000
-    require_same(real, printed(standins.prelude(words(SURVEY)).text, "-DLANEPROOF_NATIVE"))
+    require_same(real, printed(standins.prelude(words(SURVEY)).text, *UNLINKED))
 
     bodies = includes(VALUE_HEADERS) + standins.inlined('#include "llvm_bodies.h"\n', "bodies", set())
-    flags = [
-        "-DLANEPROOF_NATIVE",
-        "-DLANEPROOF_PROBE_H",
-        "-DONLY_VALUES",
-        "-Wl,--unresolved-symbols=ignore-all",
-        "-no-pie",
-    ]
-    with_bodies = printed(bodies, f"-I{headers}", *flags)
+    with_bodies = printed(bodies, f"-I{headers}", "-DLANEPROOF_PROBE_H", "-DONLY_VALUES", *UNLINKED)
     assert len(with_bodies) > 150_000
     require_same(real[: len(with_bodies)], with_bodies)

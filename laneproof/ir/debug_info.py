@@ -12,6 +12,7 @@ from laneproof.support.results import Location
 
 _REFERENCE = re.compile(f"@({NAME})")
 _VECTOR_TYPE = re.compile(r"(?m)^(!\d+) = .*\bDIFlagVector\b")
+_MEMBER = re.compile(r"\n(!\d+) = !DIDerivedType\(tag: DW_TAG_member,.*baseType: (!\d+), size")
 _POINTER_SIZED_MEMBER = re.compile(r"\n(!\d+) = !DIDerivedType\(tag: DW_TAG_member,.*baseType: (!\d+), size: 64")
 
 
@@ -29,11 +30,22 @@ class DebugInfo:
         return [self.module.node(member) for member, type_ in members if type_ in restricted]
 
     @cached_property
+    def const_members(self) -> list[Node]:
+        members = _MEMBER.findall(self.module.text)
+        constant = {type_ for type_ in {type_ for _, type_ in members} if self.types.has_qualifier(type_, "const")}
+        return [self.module.node(member) for member, type_ in members if type_ in constant]
+
+    @cached_property
     def signed_vectors(self) -> set[tuple[int, int]]:
         """The width and the lane width of each vector type with signed lanes. The IR's types have no sign."""
         types, vectors = self.types, _VECTOR_TYPE.findall(self.module.text)
-        signed = [each for each in vectors if "_signed" in types.node(types.base(each)).fields.get("encoding", "")]
+        signed = filter(self.is_signed_vector, vectors)
         return {(8 * types.size(each), 8 * types.size(types.base(each))) for each in signed}
+
+    def is_signed_vector(self, type_: str) -> bool:
+        types = self.types
+        is_vector = "Vector" in types.node(types.bare(type_)).fields.get("flags", "")
+        return is_vector and "_signed" in types.node(types.base(types.bare(type_))).fields.get("encoding", "")
 
     def function(self, name: str) -> Function:
         """The defined function with this symbol, or with this name in the source."""

@@ -8,12 +8,13 @@ import ast
 import builtins
 import contextlib
 import inspect
+import operator
 import os
 import sys
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from types import FunctionType, MethodType, ModuleType
 
 from laneproof.lang.claims import Mark
@@ -29,6 +30,11 @@ _STABLE_ATTRIBUTES = {"environ", "getenv", "path", "modules", "maxsize", "Random
 _IGNORE_ORDER = {"set", "frozenset", "sorted", "len", "min", "max", "sum", "any", "all", "bool", "isinstance", "print"}
 _INSERTING = {"append", "add", "insert", "setdefault", "extend", "update"}
 _MUTATING = _INSERTING | {"pop", "popitem", "remove", "discard", "clear", "sort", "reverse"}
+_MUTATING_FUNCTIONS = ("setitem", "delitem", "iadd", "heappush", "heappop", "heapify", "insort_right", "shuffle")
+REFLECTIVE = {"exec", "eval", "setattr", "delattr", "getattr", "globals", "vars"}
+_IN_PLACE = [name for name in vars(operator) if name.startswith("__i") and f"__{name[3:]}" in vars(operator)]
+_SETTERS = ("__setitem__", "__delitem__", "__setattr__", "__delattr__")
+_NOT_OPERATORS = {"__new__", "__init__", "__post_init__", "__del__", "__hash__", "__call__", *_SETTERS, *_IN_PLACE}
 _COLLECTIONS = (list, tuple, set, frozenset, dict, Lanes)
 _SOME_SET = frozenset[object]()
 
@@ -127,7 +133,10 @@ class EffectAnalysis:
 
     def _items_of(self, containers: Objects, *, in_order: bool = False) -> Objects:
         self.sees_order |= in_order and _has_set(containers)
-        items = []
+        iterators = self._operate(containers, [], ["__iter__"]) if in_order else []
+        items = self._operate(containers + iterators, [], ["__next__"]) if in_order else []
+        self.sees_order |= _has_set(iterators)
+        containers = containers + iterators
         for container in containers:
             if isinstance(container, _COLLECTIONS) and id(container) not in self._items:
                 values = container.values() if isinstance(container, dict) else ()
@@ -152,8 +161,8 @@ class EffectAnalysis:
             case ast.Attribute(owner, name):
                 return self._attribute(self._visit(owner, frame), name)
             case ast.Subscript(owner, index):
-                self._visit(index, frame)
-                items = self._items_of(self._visit(owner, frame))
+                owners = self._visit(owner, frame)
+                items = self._items_of(owners) + self._operate(owners, self._visit(index, frame), ["__getitem__"])
                 return self._made(node, list, items) if isinstance(index, ast.Slice) else items
             case ast.Call():
                 return self._call(node, frame)
@@ -174,8 +183,14 @@ class EffectAnalysis:
                 self._assign(target, objects := self._visit(value, frame), frame)
                 return objects
             case ast.AugAssign(target, _, value):
-                self._change([old for old in self._visit(target, frame) if isinstance(old, list | set | dict)], target)
-                self._assign(target, self._visit(value, frame), frame)
+                olds, given = self._visit(target, frame), self._visit(value, frame)
+                self._change([old for old in olds if isinstance(old, list | set | dict)], target)
+                results = self._operate(olds, given, _IN_PLACE) + self._operate(olds + given, olds + given)
+                self._assign(target, given + results, frame)
+            case ast.withitem(value, target):
+                entered = self._operate(self._visit(value, frame), [], ["__enter__", "__exit__"])
+                if target:
+                    self._assign(target, entered, frame)
             case ast.Delete(targets):
                 for target in targets:
                     self._assign(target, [], frame)
@@ -190,14 +205,47 @@ class EffectAnalysis:
             case ast.BinOp(left, _, right):
                 sides = self._visit_all([left, right], frame)
                 is_set = _has_set(sides) or _is_dict_view(left) or _is_dict_view(right)
-                return [_SOME_SET] if is_set else self._made(node, list, self._items_of(sides))
+                results = self._operate(sides, sides)
+                return results + ([_SOME_SET] if is_set else self._made(node, list, self._items_of(sides)))
             case ast.List() | ast.Tuple() | ast.Dict() | ast.Set():
                 items = self._visit_all(ast.iter_child_nodes(node), frame)
                 return [_SOME_SET] if isinstance(node, ast.Set) else self._made(node, list, items)
             case _:
                 parts = self._visit_all(ast.iter_child_nodes(node), frame)
                 self.sees_order |= isinstance(node, ast.FormattedValue) and _has_set(parts)
-                return parts if isinstance(node, ast.IfExp | ast.BoolOp) else []
+                results = [] if isinstance(node, ast.Expr) else self._operate(parts, parts)
+                if isinstance(node, ast.IfExp | ast.BoolOp):
+                    return parts
+                return results if isinstance(node, ast.expr) else []
+        return []
+
+    def _operate(self, operands: Objects, others: Objects, names: Sequence[str] = ()) -> Objects:
+        """Calls these special methods of the user's classes; by default, all that a plain use of a value may run."""
+        results = []
+        for operand in {id(each): each for each in operands}.values():
+            kind = operand.kind if isinstance(operand, _Fresh) else type(operand)
+            for name, method in _special_methods(kind):
+                if name in names if names else name not in _NOT_OPERATORS:
+                    results += self._invoke(method, [[operand], others, others], {})
+        return results
+
+    def _reflect(self, name: str, node: ast.Call, args: list[Objects], frame: _Frame) -> Objects:
+        """A built-in function that reaches names by their text."""
+        owners = args[0] if args else []
+        if name in ("exec", "eval"):
+            self.sees_outside = True
+            reached = self._found(each for each in frame.namespace.values() if not isinstance(each, ModuleType))
+            reached = [each for each in reached if not isinstance(each, FunctionType | Mark)]
+            self._change([*reached, frame.namespace] if name == "exec" else reached, node)
+        elif name in ("setattr", "delattr") and args:
+            self._change(owners, node.args[0])
+        elif name == "getattr" and args[1:]:
+            given = node.args[1]
+            known = [each for owner in owners for each in getattr(owner, "__dict__", ())]
+            fields = [str(given.value)] if isinstance(given, ast.Constant) else known
+            return [thing for each in fields for thing in self._attribute(owners, each)]
+        elif name in ("globals", "vars"):
+            return owners or [frame.namespace]
         return []
 
     def _visit_all(self, nodes: Iterable[ast.AST], frame: _Frame) -> Objects:
@@ -228,7 +276,9 @@ class EffectAnalysis:
                 self.globals[id(vars(owner)), name] = vars(owner)
                 self.sees_outside |= is_outside(owner.__name__, name)
             member = inspect.getattr_static(owner.kind if isinstance(owner, _Fresh) else owner, name, None)
-            if isinstance(member, property):
+            if name == "__dict__":
+                found.append(owner)
+            elif isinstance(member, property):
                 found += self._invoke(member.fget, [[owner]], {})
             elif inspect.isdatadescriptor(member) and not isinstance(owner, _Fresh):
                 found += self._found([getattr(owner, name, None)])
@@ -244,13 +294,15 @@ class EffectAnalysis:
                 for part in parts:
                     self._assign(part, self._items_of(objects, in_order=True), frame)
             case ast.Attribute(owner, name):
-                self._change(self._visit(owner, frame), owner)
+                self._change(owners := self._visit(owner, frame), owner)
+                self._operate(owners, objects, ["__setattr__", "__delattr__"])
                 self._put(name, objects)
             case ast.Subscript(owner, index):
                 self._insert(self._visit(owner, frame), owner, objects + self._visit(index, frame))
 
     def _insert(self, containers: Objects, spelling: ast.expr, items: Objects) -> None:
         self._change(containers, spelling)
+        self._operate(containers, items, ["__setitem__", "__delitem__"])
         for container in containers:
             if isinstance(container, _Fresh):
                 self._put(container, items)
@@ -266,6 +318,10 @@ class EffectAnalysis:
 
     def _call(self, node: ast.Call, frame: _Frame) -> Objects:
         match node.func:
+            case ast.Attribute(ast.Call(ast.Name("super")), name) if frame.function:
+                receivers = self._get((frame.function, next(iter(frame.function.__code__.co_varnames), "")))
+                bases = [base for kind in self._outer("__class__", frame) for base in getattr(kind, "__mro__", ())[1:]]
+                callees = self._attribute(bases, name)
             case ast.Attribute(owner, name):
                 receivers = self._visit(owner, frame)
                 callees = self._attribute(receivers, name)
@@ -287,9 +343,22 @@ class EffectAnalysis:
         if any(map(_is_followed, callees)):
             return results
 
+        if reflective := [each for each in REFLECTIVE if any(callee is vars(builtins)[each] for callee in callees)]:
+            return self._reflect(reflective[0], node, args, frame)
+
         given = [thing for arg in args for thing in arg]
-        if isinstance(node.func, ast.Attribute) and name in _MUTATING:
+        if called := self._operate(callees, given, ["__call__"]):
+            return called
+        self._operate(given, given)
+        if isinstance(node.func, ast.Attribute) and name in (*_MUTATING, *_SETTERS):
             self._insert(instances, node.func.value, given)
+        for callee in callees:
+            if getattr(callee, "__name__", None) in (*_MUTATING, *_SETTERS, *_IN_PLACE, *_MUTATING_FUNCTIONS):
+                bound = getattr(callee, "__self__", None)
+                if isinstance(bound, list | dict | set):
+                    self._insert(self._found([bound]), node.func, given)
+                elif args and not instances:
+                    self._insert(args[0], node.args[0], given)
         self.sees_outside |= name in _OUTSIDE_METHODS or (name == "Random" and not args)
         self.sees_order |= name in ("hash", "id", "__hash__") or (name == "pop" and _has_set(receivers))
         if name in ("set", "frozenset") or _has_set(receivers):
@@ -339,6 +408,8 @@ class EffectAnalysis:
         if rest := definition.args.vararg:
             extra = [thing for arg in args[len(positional) :] for thing in arg]
             self._put((callee, rest.arg), self._made(rest, tuple, extra))
+        if named := definition.args.kwarg:
+            self._put((callee, named.arg), self._made(named, dict, [x for arg in keywords.values() for x in arg]))
         return self._get((callee, "return"))
 
     def _instantiate(self, kind: type, args: Sequence[Objects], keywords: dict[str, Objects]) -> Objects:
@@ -357,6 +428,12 @@ def is_outside(module: str, name: str) -> bool:
 
 def _has_set(objects: Objects) -> bool:
     return any(isinstance(thing, set | frozenset) for thing in objects)
+
+
+@cache
+def _special_methods(kind: type) -> list[tuple[str, object]]:
+    members = (member for base in kind.__mro__ if _is_followed(base) for member in vars(base).items())
+    return [(name, method) for name, method in members if name.startswith("__") and isinstance(method, FunctionType)]
 
 
 def _is_dict_view(node: ast.expr) -> bool:

@@ -6,10 +6,11 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cache
+from types import ModuleType
 
 from laneproof.lang.claims import MARKS, Mark
 from laneproof.python.boundary import is_users_module
-from laneproof.python.effects import EffectAnalysis, Slots, is_outside
+from laneproof.python.effects import REFLECTIVE, EffectAnalysis, Slots, is_outside
 from laneproof.python.source import own_nodes, parse, stored_names
 from laneproof.support.results import Narrowing, NarrowingKind
 
@@ -44,7 +45,11 @@ def changed_by_others(mark: Mark) -> list[Narrowing]:
 
 def assigns_attributes(mark: Mark) -> bool:
     """Whether its file may rebind a name in a class or a module, which needs no mutable object to be read."""
-    targets = (node for node in ast.walk(_tree(mark.home)) if isinstance(node, ast.Attribute))
+    nodes = list(ast.walk(_tree(mark.home)))
+    names = {getattr(node, "id", None) or getattr(node, "attr", None) for node in nodes}
+    if names & {*REFLECTIVE, "__dict__", "__setattr__", "__delattr__"}:
+        return True
+    targets = (node for node in nodes if isinstance(node, ast.Attribute))
     return any(not isinstance(node.ctx, ast.Load) and ast.unparse(node.value) != "self" for node in targets)
 
 
@@ -115,4 +120,9 @@ def _changed_globals(effects: EffectAnalysis, namespace: Namespace) -> list[tupl
     if not effects.changed:
         return []
     places = [(namespace, name) for name in namespace] + [(home, name) for (_, name), home in effects.globals.items()]
-    return [(home, name) for home, name in places if not effects.held([home.get(name)]).isdisjoint(effects.changed)]
+    return [
+        (home, name)
+        for home, name in places
+        if not effects.held([home.get(name)]).isdisjoint(effects.changed)
+        or (id(home) in effects.changed and not (callable(home.get(name)) or isinstance(home.get(name), ModuleType)))
+    ]

@@ -5,6 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from laneproof.commands.check.checks import check_file
+from laneproof.cxx.clang.driver import Options
+from laneproof.support.settings import Settings
+
 OFFSET = """#include <cassert>
 void check_offset(unsigned char r) { if (r < 8) assert((unsigned char)(r * GRF) / GRF == r); }
 """
@@ -224,3 +228,13 @@ def test_only_clang_defines_overflow_in_a_signed_vector(built, command, verdict)
     void check_small(short k) { Ints v = {k}; assert((v * 3)[1] == 0); }
     void check_unsigned(unsigned short k) { Halves v = {k}; assert((v + 1)[1] == 1); }"""
     assert [each["verdict"] for each in built("a.cpp", text, [command]).values()] == [verdict, "proved", "proved"]
+
+
+def test_with_no_build_the_compiler_may_be_gcc(tool, tmp_path):
+    (path := tmp_path / "a.cpp").write_text("""#include <cassert>
+    typedef int Ints __attribute__((vector_size(16)));
+    typedef unsigned Words __attribute__((vector_size(16)));
+    void check_signed(Ints v) { assert((v + 1)[0] != v[0]); }
+    void check_unsigned(Words v) { assert((v + 1)[0] != v[0]); }""")
+    results = check_file(str(path), Options(tool("clang-22"), replay=False), Settings())
+    assert [each.verdict for each in results] == ["bounded", "proved"]

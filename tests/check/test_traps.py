@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from laneproof.commands.check.checks import check_file
-from laneproof.cxx.clang.driver import Options
+from laneproof.cxx.clang.driver import BY_CLANG, Options
 from laneproof.support.settings import Settings
 
 TRAPS = Path(__file__).parent / "traps"
@@ -35,7 +35,7 @@ def surprises(path, results):
 @pytest.mark.parametrize("name", sorted(path.name for path in TRAPS.glob("*.c*")))
 def test_each_trap_gets_its_verdict_at_its_line(tool, name):
     path = TRAPS / name
-    flags = ("-xc",) if path.suffix == ".c" else ()
+    flags = ("-xc",) if path.suffix == ".c" else (BY_CLANG,)
     results = check_file(str(path), Options(tool("clang-22"), flags, replay=False), SETTINGS)
     assert len(results) == len(re.findall(r"(?<!\")void check_", path.read_text()))
     assert list(surprises(path, results)) == []

@@ -47,3 +47,30 @@ def test_two_versions_are_compared_at_every_element(check):
     code = loop.format("f", "1") + loop.format("g", "i != 5000")
     example = check(code, "--function", "g", "--against", "code.cpp:f", "--var", "p:char[n]").example
     assert example["inputs"]["n"] == 5001 and "[5000] = 0" in example["message"] and example["replayed"]
+
+
+UNSIZED = """
+void bounded_copy(char *d, const char *s, size_t n) { for (size_t i = 0; i < n; ++i) d[i] = s[i]; }
+int refuted_negative(const int *p, int i) { return p[i]; }
+int refuted_wide(const int *p, long i) { return p[i]; }
+int refuted_empty(const int *p, size_t n) { return p[n - 1]; }
+int bounded_last(const int *p, size_t n) { return n ? p[n - 1] : 0; }
+int refuted_divisor(const int *p) { return 8 / p[3]; }
+int unknown_back(const int *p) { return p[-1]; }
+int unknown_range(const int *b, const int *e) { int s = 0; for (; b != e; ++b) s |= *b; return s; }
+int proved_one(int *p) { return p[0]; }
+struct B { char *data; unsigned at; char bounded_member() { return data[at++]; } };
+"""
+STALE = """
+int refuted_erase() { SmallVector<int, 4> v{1, 2, 3}; int *p = &v[1]; v.erase(v.begin()); return *p; }
+int refuted_insert() { SmallVector<int, 4> v{1, 2}; int &r = v[1]; v.insert(v.begin(), 0); return r; }
+int proved_before() { SmallVector<int, 4> v{1, 2, 3}; int &r = v[0]; return *v.erase(v.begin() + 1) + r; }
+"""
+
+
+@pytest.mark.parametrize("code", [UNSIZED, STALE], ids=["unsized", "stale"])
+def test_each_function_has_the_verdict_that_it_is_named_for(check, code):
+    lines = code.count("\n")
+    results = check(code, "--lines", f"2:{lines}", "--jobs", "1").results
+    assert len(results) == lines - 1
+    assert [name for name, result in results.items() if not name.startswith(result["verdict"])] == []

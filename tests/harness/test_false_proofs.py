@@ -199,3 +199,22 @@ def test_the_address_of_a_local_may_not_outlive_it(check):
         int *fixed() { static int n; return &n; }"""
     verdicts = [result["verdict"] for result in check(code, "--lines", "1:5", "--jobs", "1").results.values()]
     assert verdicts == ["unknown"] * 3 + ["proved"] * 2
+
+
+@pytest.mark.parametrize(("left", "right", "verdict"), [("a++", "a", "refuted"), ("a += 2", "(++a, ++a)", "proved")])
+def test_two_expressions_must_have_the_same_effects(run, left, right, verdict):
+    assert run("equiv", left, right, "--var", "a:u32").verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("earlier", "verdict"),
+    [
+        ("delete p;", "bounded"),
+        ("int *q = p; drop(q);", "bounded"),
+        ("p = &v[0]; v.push_back(1);", "bounded"),
+        ("delete p; p = new int(); if (n) { delete p; return 0; }", "proved"),
+    ],
+)
+def test_earlier_lines_may_have_freed_an_input(check, earlier, verdict):
+    code = f"void drop(int *x) {{ delete x; }}\nint f(int *p, Ints &v, int n) {{\n{earlier}\nreturn *p;\n}}"
+    assert check(code, "--lines", "4:4").verdict == verdict

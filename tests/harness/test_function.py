@@ -61,7 +61,7 @@ def test_inputs_are_shown_by_name_and_shape(check, code, options, inputs):
         ("unsigned f(unsigned n, unsigned d) { return n / d; }", ["--assume", "n % d == 0"], "proved"),
         ("int f(int n) { return n; }", ["--assume", "n > 1", "--assume", "n < 1"], "vacuous"),
         ("int f(ArrayRef<char> v) { return v.empty() ? 0 : v.back(); }", [], "proved"),
-        ("int f(const int *p, int i) { return p[i]; }", [], "unknown"),
+        ("int f(const int *p, int i) { return p[i]; }", [], "refuted"),
         ("int g(int); int f(int n) { return g(n); }", [], "unknown"),
         ("int g(int); int f(int n) { return n ? g(n) : 0; }", ["--assume", "n == 0"], "proved"),
         (

@@ -96,7 +96,7 @@ def test_an_assumption_may_not_change_an_input_through_a_call(check):
     assert check(code, "--function", "f", "--assume", "fix(n)").verdict == "unknown"
 
 
-@pytest.mark.parametrize("body", ["const int *q = p; return q[1];", "return e - p;"])
+@pytest.mark.parametrize("body", ["return p[-1];", "return e - p;"])
 def test_how_much_a_pointer_points_to_is_not_guessed(check, body):
     result = check(f"long f(const int *p, const int *e) {{ {body} }}", "--function", "f").result
     assert result["verdict"] == "unknown" and "--var" in result["reason"]

@@ -292,3 +292,15 @@ def test_an_edit_of_an_attribute_is_named(project, before, after, listed):
     text = "__device__ int g() { return 1; }\n__launch_bounds__(256, 2)\n__global__ void f(int *__restrict__ p) {}\n"
     answer = project.edit(text, before, after, "--unchecked")
     assert [each["what"] for each in answer.report["unchecked"] if each["why"] == "attribute"] == listed
+
+
+@pytest.mark.parametrize("statement", ["bail_if(n == 3);", "bail;"])
+def test_an_unseen_statement_may_leave_a_switch(project, statement):
+    code = f"unsigned c = 1; switch (s) {{ default: {statement} c = 2; }} emit(@);"
+    assert judged(project, code, "n * c", "n << 1", UNSEEN) == "stand-in"
+
+
+def test_a_name_that_is_a_whole_statement_is_a_macro(project):
+    assert judged(project, "unsigned c = n; advance; emit(@);", "c / 2", "n >> 1") == "stand-in"
+    text = "unsigned f(const unsigned v) {\n  if (v == 7) return 3;\n  bail;\n  return v / 2;\n}\n"
+    assert not project.patch(text, "unsigned f(const unsigned v) {\n  return v >> 1;\n}\n").proved

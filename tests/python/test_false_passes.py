@@ -258,6 +258,66 @@ def bounded_class_attribute(): assert Config.width == 8
 def proved_copied(): assert COPIED == [1]
 """
 
+REFLECTED = """
+PIPED, ITEMS, GOT, KEPT = [1], [1], [1], [1]
+class Config: width = 8
+class Other: width = 8
+class Sink:
+    def __lshift__(self, items): items.append(2)
+class View:
+    def __getitem__(self, index): return ITEMS
+class Holder: items = GOT
+BOUND, UNBOUND, NAMED = [1], [1], [1]
+push = BOUND.append
+class Base:
+    def grow(self, **named): named["items"].append(2)
+class Derived(Base):
+    def grow(self, items): super().grow(items=items)
+class Pair:
+    def __init__(self, a): self.a = a
+    def __add__(self, other): return Pair(self.a + other.a)
+    def __hash__(self): return hash(self.a)
+class Names:
+    def __neg__(self): return list({"a", "b"})
+FIRST = (-Names())[0]
+SUM = (Pair(1) + Pair(2)).a
+@claim
+def unknown_changes_much(n: U8):
+    setattr(Config, "width", 4)
+    Sink() << PIPED
+    push(2)
+    list.append(UNBOUND, 2)
+    Derived().grow(items=NAMED)
+    View()[0].append(2)
+    getattr(Holder, "items").clear()
+@claim
+def bounded_setattr(): assert Config.width == 8
+@claim
+def bounded_operator(): assert len(PIPED) == 1
+@claim
+def bounded_bound_method(): assert len(BOUND) == 1
+@claim
+def bounded_unbound_method(): assert len(UNBOUND) == 1
+@claim
+def bounded_super(): assert len(NAMED) == 1
+@claim
+def bounded_item(): assert len(ITEMS) == 1
+@claim
+def bounded_getattr(): assert len(GOT) == 1
+@claim
+def bounded_order_in_an_operator(): assert FIRST in "ab"
+@claim
+def proved_untouched(): assert KEPT == [1] and Other.width == 8 and SUM == 3
+"""
+
+EXECUTED = """
+WIDTH = 8
+@claim
+def unknown_executes(n: U8): exec("WIDTH = 4", globals())
+@claim
+def bounded_rebound(): assert WIDTH > 0
+"""
+
 # Helpers on constants, of which CPython may run only the pure ones.
 HELPERS = """
 PAIR, SEEN, MODE = (1, 2), [], 0
@@ -456,8 +516,8 @@ def run(tmp_path, capsys):
 
 @pytest.mark.parametrize(
     "text",
-    [SETS, STATE, IMPORTED, CHANGED, HELPERS, SKIPPED, OBJECTS],
-    ids=["sets", "state", "imported", "changed", "helpers", "skipped", "objects"],
+    [SETS, STATE, IMPORTED, CHANGED, REFLECTED, EXECUTED, HELPERS, SKIPPED, OBJECTS],
+    ids=["sets", "state", "imported", "changed", "reflected", "executed", "helpers", "skipped", "objects"],
 )
 def test_each_claim_has_the_verdict_that_it_is_named_for(run, text):
     _, results = run(text)

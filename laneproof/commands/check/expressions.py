@@ -29,7 +29,7 @@ def cuda_headers(expressions: Sequence[str], conditions: Conditions) -> list[str
 
 
 def equivalent(expressions: Sequence[str], conditions: Conditions, options: Options, solver: Solver) -> Result:
-    """They are equal if both have the same value, whatever their types, or both are undefined."""
+    """They are equal if both have the same effects and value, whatever their types, or both are undefined."""
     probes, titles = compiled(expressions, conditions, options), [f"`{expression}`" for expression in expressions]
     result = compare(NAME, probes, titles, solver, is_refinement=False)
     if example := result.counterexample:
@@ -54,10 +54,13 @@ def compiled(expressions: Sequence[str], conditions: Conditions, options: Option
     text += standins.library_inputs(prelude.names) + line_marker("--var", 1)
     text += "".join(f"using laneproof_{variable.name} = {variable.type};" for variable in conditions.variables)
     start = "laneproof_on_device();" if options.is_device else ""
+    result = "returned" if "result" in names else "result"
+    effects = "".join(f'laneproof::show("{name}", {name});' for name in names)
+    effects += "".join(f'laneproof_buffer_{size.name}.show("{size.name}");' for size in conditions.sizes)
     for side, expression in zip(_SIDES, expressions, strict=True):
         text += f'{OURS}extern "C" bool laneproof_entry_{side}() {{ return [] {{{start}{"".join(map(declare, names))}'
-        text += f'{assumed(conditions)}laneproof::show("result", ({line_marker(side, 1)}{expression}\n));'
-        text += "}(), false; }"
+        text += f'{assumed(conditions)}laneproof::show("{result}", ({line_marker(side, 1)}{expression}\n));'
+        text += OURS + effects + "}(), false; }"
     options = options.with_flags("-fno-access-control") if options.is_device else options
     try:
         program = Program(headers + (standins.on_both_sides(text) if options.is_device else text), NAME, options)
@@ -66,6 +69,6 @@ def compiled(expressions: Sequence[str], conditions: Conditions, options: Option
         hint = f"; if it is a variable, add --var {missing[1]}:u32" if missing else ""
         raise InputError(re.sub(r"^(left|right):\d+", r"the \1 expression", str(error)) + hint) from None
     stated, narrowings = (*conditions.stated, *prelude.assumptions), tuple(standins.untested(prelude.names))
-    shared = Probe(program, "", Location("", 1), stated, narrowings, buffers=frozenset(names))
+    shared = Probe(program, "", Location("", 1), stated, narrowings, buffers=frozenset(names), records_output=True)
     shared = replace(shared, sized=frozenset(size.name for size in conditions.sizes), widths=conditions.widths)
     return [replace(shared, entry=f"laneproof_entry_{side}", location=Location(side, 1)) for side in _SIDES]

@@ -1,5 +1,8 @@
 """Checks a function, or some lines of one, for undefined behaviour, its own asserts and `--ensure`."""
 
+import re
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from laneproof.commands.check.attempts import at_every_size
@@ -9,15 +12,15 @@ from laneproof.cxx.harness.builder import ProbeBuilder
 from laneproof.cxx.harness.experiment import Experiment, Question
 from laneproof.cxx.harness.inputs import Domain
 from laneproof.cxx.harness.probe import Probe
-from laneproof.cxx.harness.subject import Subject, starting_harness
+from laneproof.cxx.harness.subject import BufferSize, Subject, starting_harness, whole_function
 from laneproof.execute.core.loops import LoopSummaries
 from laneproof.execute.source.sizes import Sizes
 from laneproof.reports.wording import value_text
 from laneproof.smt.solver import Solver
 from laneproof.smt.terms import Model
-from laneproof.support.errors import InputError
-from laneproof.support.results import Counterexample, Result
-from laneproof.verify.inputs import nested
+from laneproof.support.errors import InputError, Unsupported
+from laneproof.support.results import Counterexample, Result, Verdict
+from laneproof.verify.inputs import Path, nested
 from laneproof.verify.problem import FailureKind, Obligation
 
 
@@ -29,11 +32,33 @@ def _check(subject: Subject, solver: Solver, builder: ProbeBuilder) -> Result:
     probe = builder.probe(subject)
     if "function" in subject.chosen_by and (unused := probe.unused_variables):
         raise InputError(f"--var gives {min(unused)}, which {subject.name} does not use")
-    return at_every_size(partial(_attempt, subject, probe, solver), solver)
+    unsized: set[Path] = set()
+    result = at_every_size(partial(_attempt, subject, probe, solver, unsized), solver)
+    if result.verdict is Verdict.UNKNOWN and not solver.out_of_time() and (sized := _with_buffers(subject, unsized)):
+        with suppress(InputError, Unsupported):
+            other = _check(sized, solver, builder)
+            return result if other.verdict is Verdict.UNKNOWN else other
+    return result
 
 
-def _attempt(subject: Subject, probe: Probe, solver: Solver, sizes: Sizes, summaries: LoopSummaries | None) -> Result:
+def _with_buffers(subject: Subject, pointers: set[Path]) -> Subject | None:
+    """Each parameter or member is taken to start a buffer that is large enough, unless the code steps back from it."""
+    names = {str(path[-1]) for path in pointers if path[:-1] in ((), ("this",))}
+    names -= {size.name for size in subject.conditions.sizes}
+    steps_back = any(re.search(rf"\b{name}\s*(\[\s*-|-[^>])|-\s*{name}\b(?!\s*\[)", subject.text) for name in names)
+    if not names or steps_back or "function" not in subject.chosen_by:
+        return None
+    added = [BufferSize.large_enough(name, f"decltype({name})") for name in sorted(names)]
+    conditions = replace(subject.conditions, sizes=(*added, *subject.conditions.sizes))
+    return replace(whole_function(subject.function, conditions, subject.chosen_by["function"]), name=subject.name)
+
+
+def _attempt(
+    subject: Subject, probe: Probe, solver: Solver, unsized: set[Path], sizes: Sizes, summaries: LoopSummaries | None
+) -> Result:
+    """Adds to `unsized` the pointers that need a size."""
     experiment = Experiment.run([probe], solver, Domain(sizes, summaries=summaries))
+    unsized.update(experiment.unsized_arrays)
     result, outcome = experiment.decide(subject.name, partial(question, subject), subject.location)
     if result.counterexample and outcome.model:
         return confirmed(result, subject, experiment, outcome.model)

@@ -20,7 +20,7 @@ def implied_by(compiler: str) -> list[str]:
     """The flags that stand for another compiler's defaults."""
     if re.fullmatch(r"ic(c|x|l|p[cx])(-cl)?|dpcpp|nvc(\+\+)?", compiler):
         return [driver.NOT_CLANG, driver.INEXACT_FLOATS]
-    return [] if "clang" in compiler else [driver.NOT_CLANG]
+    return [driver.BY_CLANG if "clang" in compiler else driver.NOT_CLANG]
 
 
 def deciding_macros(options: driver.Options) -> set[str]:

@@ -155,7 +155,7 @@ class ClangFacts:
         self.definition = linker.definition
         self._compiled, self._info, self._source = compiled, compiled.info, compiled.source
         self.strict_aliasing = compiled.options.strict_aliasing
-        self.vectors_wrap = compiled.options.is_built_by_clang or compiled.options.wraps
+        self.vectors_wrap = driver.BY_CLANG in compiled.options.flags or compiled.options.wraps
         self._warnings = {each.place: each for each in compiled.warnings if each.flag in driver.FAULTS}
         self._with_parts = set() if compiled.options.is_device else folding.with_parts(self._info)
         self._mutable: dict[str, bool | None] = {}

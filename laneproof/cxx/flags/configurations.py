@@ -95,7 +95,7 @@ class Configuration:
     @property
     def macros(self) -> dict[str, str]:
         """`NAME` or `NAME=VALUE` by name, less those that only make a harness compile."""
-        ours = (*_CUDA, *_C_KEYWORDS, driver.C_IN_HARNESS, driver.NOT_CLANG)
+        ours = (*_CUDA, *_C_KEYWORDS, driver.C_IN_HARNESS, driver.NOT_CLANG, driver.BY_CLANG)
         return allowed_flags.macros(flag for flag in self.options.flags if flag not in ours)
 
     @property

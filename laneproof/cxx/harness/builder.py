@@ -169,6 +169,10 @@ def _probe(harness: Harness, built: Built) -> Probe:
         source=subject.function.source,
         buffers=frozenset(variable.name for variable in conditions.variables if variable.type.endswith("]")),
         sized=frozenset(size.name for size in conditions.sizes),
+        endless=frozenset(
+            size.name for size in conditions.sizes if not (size.is_given or program.options.architecture)
+        ),
+        released=subject.released,
         widths=conditions.widths,
         parameters=subject.bound,
         has_real_llvm=built.extraction.real_llvm,

@@ -77,6 +77,19 @@ class Experiment:
         return any(footprint.touches(region.object, span) for footprint, region in regions for span in region.opaque)
 
     @property
+    def unsized_arrays(self) -> list[Path]:
+        """The pointers that the code may move off their one object. None, if it takes two for the ends of a range."""
+        found = []
+        for run in self.runs:
+            pointers = {region.object: region.path for region in run.regions if region.holder is Holder.POINTER}
+            refusals = {each.message for each in run.obligations if not each.conclusive}
+            left = [target for target in pointers if target.unsized in refusals]
+            if any(len(pair & pointers.keys()) > 1 and pair & set(left) for pair in run.footprint.compared_pairs):
+                return []
+            found += [pointers[target] for target in left]
+        return found
+
+    @property
     def assumptions(self) -> list[str]:
         """What the user stated, and the stated domain."""
         inputs = self.inputs
@@ -237,6 +250,12 @@ class Experiment:
                 yield Narrowing(NarrowingKind.GUESSED_TYPE, f"`{name}` has only the fields that the code names"), True
             for name in sorted(target.name for target in run.footprint.read_unset):
                 yield Narrowing(NarrowingKind.STATE, f"the earlier lines gave `{name}` a value"), False
+            for region in run.regions:
+                name = next(step for step in reversed(region.path) if isinstance(step, str))
+                is_borrowed = region.is_indirect or region.holder is Holder.BUFFER
+                if name in probe.released and is_borrowed and run.footprint.accesses.get(region.object):
+                    text = f"the earlier lines have not freed or moved what `{name}` leads to"
+                    yield Narrowing(NarrowingKind.POINTEE, text), False
             yield from self._disjoint(overlaps)
             yield from self._initial_values(probe, run)
             yield from ((narrowing, False) for narrowing in _dynamic_types(run))

@@ -9,6 +9,7 @@ from tree_sitter import Node
 
 from laneproof.cxx.extract.closure import with_macros
 from laneproof.cxx.extract.extraction import Extraction, ExtractionRequest
+from laneproof.cxx.harness.releases import releases
 from laneproof.cxx.harness.subject import (
     Conditions,
     Subject,
@@ -85,7 +86,22 @@ def some_lines(function: FunctionDef, lines: range, conditions: Conditions) -> S
         subject,
         assumptions=(f"--ensure is skipped by {exits}",) if exits else (),
         narrowings=(*_copied_captures(written), *_called_elsewhere(function, statements)),
+        released=frozenset(
+            name
+            for release, names in releases(function, statements[0], uses)
+            for name in names
+            if not _is_renewed(name, release, statements[0], function)
+        ),
     )
+
+
+def _is_renewed(name: str, release: Node, first: Node, function: FunctionDef) -> bool:
+    """Whether every way from a release to the statement sets the variable again."""
+    while release.parent and release.parent.type not in ("compound_statement", "case_statement"):
+        release = release.parent
+    rest = release.parent.named_children if release.parent else []
+    later = [node for node in rest if release.end_byte <= node.start_byte and node.end_byte <= first.start_byte]
+    return any(_assigns(name, node) for node in later) or _is_assigned(name, release, first, function)
 
 
 def _marks(function: FunctionDef, statements: list[Node]) -> Iterator[tuple[int, int, str]]:

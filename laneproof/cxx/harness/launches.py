@@ -7,7 +7,7 @@ from dataclasses import replace
 from laneproof.cxx.clang import toolkit
 from laneproof.cxx.clang.driver import Options
 from laneproof.cxx.flags.configurations import NotBuilt
-from laneproof.cxx.harness.subject import LARGE_ENOUGH, BufferSize, Conditions
+from laneproof.cxx.harness.subject import BufferSize, Conditions
 from laneproof.cxx.syntax import trees
 from laneproof.cxx.syntax.lexical import squeezed, without_literals, words
 from laneproof.cxx.syntax.source import FunctionDef
@@ -46,8 +46,7 @@ def with_sizes(given: Conditions, function: FunctionDef) -> Conditions:
         is_pointer = parameter.type.count("*") == 1 and not re.search(r"[&(\[]", parameter.type)
         as_array = re.search(rf"(?<![\w.*]){parameter.name}\b(?!\s*->)|\w\s*\*{parameter.name}\b", body)
         if is_pointer and as_array and f"{parameter.name}->" not in body and given.type_of(parameter.name) is None:
-            element = f"laneproof::ElementOf<laneproof_{parameter.name}>"
-            sizes.append(BufferSize(parameter.name, element, f"{LARGE_ENOUGH}<{element}>"))
+            sizes.append(BufferSize.large_enough(parameter.name, f"laneproof_{parameter.name}"))
     return replace(given, sizes=tuple(sizes))
 
 

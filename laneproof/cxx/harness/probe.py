@@ -67,6 +67,10 @@ class Probe:
     """The arrays that `--var` gives, which are distinct."""
     sized: frozenset[str] = frozenset()
     """The pointers that it gives a size that is an expression."""
+    endless: frozenset[str] = frozenset()
+    """Those among them that have no size, and are taken to be as long as the code needs."""
+    released: frozenset[str] = frozenset()
+    """The pointers and references whose objects earlier lines may have freed."""
     widths: Mapping[str, int] = field(default_factory=dict)
     """Those that `--var` gives to an `APInt` or `KnownBits`."""
     parameters: frozenset[str] = frozenset()
@@ -145,7 +149,7 @@ def trace(probe: Probe, inputs: Inputs, solver: Solver, targets: Targets) -> Pro
     unbuilt = Unbuilt(program, watcher)
     llvm = LlvmHooks(watcher, probe.widths, probe.parameters, probe.type_tests)
     hooks = unbuilt.hooks | _hooks_of(watcher) | _hooks_of(llvm)
-    hooks |= _hooks_of(SequenceHooks(watcher, program))
+    hooks |= _hooks_of(SequenceHooks(watcher, program, probe.endless))
     transcript = Transcript()
     if probe.records_output:
         hooks |= transcript.hooks(program)

@@ -1,6 +1,7 @@
 """Implements the callbacks with which probe.h makes and shows sequences of any length."""
 
 from bisect import bisect_left
+from collections.abc import Set
 
 from laneproof.cxx.clang.program import Program
 from laneproof.cxx.harness.hooks import HEAP_ALIGNMENT, Watcher
@@ -33,8 +34,8 @@ _NOT_PLAIN = "has elements that are more than numbers, so its size must be a con
 class SequenceHooks:
     """Each public method is a function of `probe.h`."""
 
-    def __init__(self, watcher: Watcher, program: Program) -> None:
-        self._watcher, self._program = watcher, program
+    def __init__(self, watcher: Watcher, program: Program, endless: Set[str]) -> None:
+        self._watcher, self._program, self._endless = watcher, program, endless
         self._inputs, self._domain = watcher.inputs, watcher.inputs.domain
         self._before_element: Guard | None = None
         self._indices: dict[Path, list[int]] = {}
@@ -72,6 +73,8 @@ class SequenceHooks:
         name = path_text(path) if holder is Holder.BUFFER else f"{path_text(path)}'s elements"
         first = buffers.new_input(call.state, name, length, call.concrete(2), align, storage, is_null, may_grow=True)
         first.object.is_observed = True
+        if holder is Holder.BUFFER and name in self._endless:
+            first.object.is_endless, first.object.unsized = True, f"the size of {name} is not known"
         owner = self._watcher.locate(call.values[5], 0)
         self._watcher.regions[first.object] = Region(first.object, path, "", holder, owner=owner[0] if owner else None)
         self._before_element = call.state.guard

@@ -35,6 +35,11 @@ class BufferSize(NamedTuple):
     element: str
     length: str
 
+    @staticmethod
+    def large_enough(name: str, pointer_type: str) -> "BufferSize":
+        element = f"laneproof::ElementOf<{pointer_type}>"
+        return BufferSize(name, element, f"{LARGE_ENOUGH}<{element}>")
+
     @property
     def is_given(self) -> bool:
         return not self.length.startswith(LARGE_ENOUGH)
@@ -121,6 +126,8 @@ class Subject:
     shows_state: bool = False
     assumptions: tuple[str, ...] = ()
     narrowings: tuple[Narrowing, ...] = ()
+    released: frozenset[str] = frozenset()
+    """The pointers and references whose objects earlier lines may have freed."""
     global_labels: Mapping[str, str] = field(default_factory=dict)
     """The names under which some globals are inputs, such as `::count`, by their own."""
     owner_arguments: str = ""

@@ -88,10 +88,29 @@ class Macros:
         if self.may_be_unseen(name):
             self._presume_locals(_no_macro(name), name)
 
-    def allow_for_unseen_statement(self, name: str) -> None:
-        """One in capitals may also return."""
-        if name.isupper() and self.may_be_unseen(name):
+    def allow_for_unseen_call(self, name: str) -> None:
+        """As a statement, it may also jump. A call that is not followed spoils the function's value anyway."""
+        if self.may_be_unseen(name):
+            if name.isupper():
+                self.frame.hidden_exits += 1
+            self._may_break(name)
+
+    def allow_for_bare_name(self, name: str) -> None:
+        """An undeclared name that is a whole statement is a macro, however it is spelt."""
+        if not (self.frame.index.named(name) or self.frame.variable(name)):
             self.frame.hidden_exits += 1
+            self._may_break(name)
+            self._presume_locals(_no_macro(name), name)
+            self.frame.presume_memory(_no_macro(name), name)
+
+    def _may_break(self, name: str) -> None:
+        if self.frame.exits:
+            self.frame.exits[-1].unseen.append(name)
+
+    def allow_for_breaks(self, names: Sequence[str], facts: int) -> None:
+        """After a `switch`, which these statements may have left early."""
+        for name in dict.fromkeys(names):
+            self._presume_state(_no_macro(name), name, facts)
 
     def as_one_value(self, name: str, value: Expr, use: Node) -> Expr:
         """Each use of a macro may have another value, and may lose its meaning beside another operator."""
@@ -130,15 +149,18 @@ class Macros:
     def allow_for_override(self, name: str, facts: int) -> None:
         """After a statement's expansion, which added the facts of the guard beyond the first `facts`."""
         if self.frame.index.may_be_overridden(name):
-            narrowing, state = _has_default(name), self.frame.state
-            self.frame.found.defaults[narrowing] = None
-            added = [
-                replace(fact, holds=x.presumed(narrowing, fact.holds, self.frame.fresh(name, x.BOOL)))
-                for fact in state.guard[facts:]
-            ]
-            state.guard = (*state.guard[:facts], *added)
-            self._presume_locals(narrowing, name)
-            self.frame.presume_memory(narrowing, name)
+            self.frame.found.defaults[_has_default(name)] = None
+            self._presume_state(_has_default(name), name, facts)
+
+    def _presume_state(self, narrowing: Narrowing, name: str, facts: int) -> None:
+        state = self.frame.state
+        added = [
+            replace(fact, holds=x.presumed(narrowing, fact.holds, self.frame.fresh(name, x.BOOL)))
+            for fact in state.guard[facts:]
+        ]
+        state.guard = (*state.guard[:facts], *added)
+        self._presume_locals(narrowing, name)
+        self.frame.presume_memory(narrowing, name)
 
 
 def _no_macro(name: str) -> Narrowing:

@@ -225,8 +225,7 @@ class FunctionSlicer:
                 self._expand_statement(text_of(node), expansion, node)
             case "identifier":
                 self.value(node)
-                self.macros.allow_for_unseen(text_of(node))
-                self.macros.allow_for_unseen_statement(text_of(node))
+                self.macros.allow_for_bare_name(text_of(node))
             case "preproc_include":
                 self._arrive_from_anywhere(node)
             case "preproc_call" if text_of(node.child_by_field_name("directive")).endswith("undef"):
@@ -297,6 +296,7 @@ class FunctionSlicer:
             self._sequence_of([part for part in parts_of(case) if part != label])
         frame.exits = outer
         frame.state = join([*exits.breaks, frame.state, *unmatched], frame.line(node))
+        self.macros.allow_for_breaks(exits.unseen, len(entry.guard))
 
     def _return(self, node: Node) -> None:
         for part in parts_of(node):
@@ -338,7 +338,8 @@ class FunctionSlicer:
             self._expand_statement(name, expansion, node)
         else:  # the site has no value, and is kept only for what may fail inside the callee
             self.site("call", one_line(function), node, lambda: x.unknown("discarded", x.OBJECT, self.value(node)))
-            self.macros.allow_for_unseen_statement(name)
+            if function.type == "identifier":
+                self.macros.allow_for_unseen_call(name)
 
     def _is_standard(self, function: Node) -> bool:
         """The name is not one of the project's own."""

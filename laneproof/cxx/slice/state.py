@@ -53,6 +53,8 @@ class Exits:
     breaks: list[PathState]
     continues: list[PathState] | None
     """None for a `switch`."""
+    unseen: list[str] = field(default_factory=list)
+    """The statements that may be macros which hide a `break`."""
 
 
 def changed_cells(writes: Writes) -> list[Hashable]:

@@ -281,6 +281,7 @@ class Object:
         "grows",
         "initial",
         "is_buffer",
+        "is_endless",
         "is_null",
         "is_observed",
         "name",
@@ -310,6 +311,8 @@ class Object:
         """Whether it is a vector's buffer that never moves. It then ends where its contents say, and not at `size`."""
         self.is_null = FALSE
         """When it is the storage that an empty sequence does not have, so that its address is null."""
+        self.is_endless = False
+        """Whether it is taken to be as long as the code needs."""
         self.unsized = ""
         """If the real object may be larger: the reason to give for not modelling what lies outside this one."""
 

@@ -50,6 +50,8 @@ class Stride(NamedTuple):
     """The size of the array or field that starts where this step does, and of its elements."""
     is_sum: bool = False
     """Whether it adds to the pointer, and does not pick a part of what that points to."""
+    is_signed: bool = False
+    """Whether the IR shows that the source's index is."""
 
 
 def pointers(state: SourceState, value: Value, action: str, when: Term = TRUE) -> list[tuple[Term, Pointer]]:
@@ -133,7 +135,7 @@ def _advance(
         state.refuse(when, state.run.program.source.why_hidden(base.object.name))
     if bounds and ((pointee and is_folded(base)) or pointee == 1 < bounds.unit or _is_cast_outwards(bounds, pointee)):
         bounds = None  # a pointer to bytes, or to the enclosing struct, may range over the whole object
-    for index, width, size, narrow, _ in strides:
+    for index, width, size, narrow, *_ in strides:
         if narrow:
             bounds = _narrowed(bounds, offset, *narrow, whole=base.object.size)
         if isinstance(index, int):
@@ -147,6 +149,9 @@ def _advance(
                 far = t.lt(t.const(2 * (FAR // size), 64), t.add(wide, t.const(FAR // size, 64)))
                 leaves(state, t.and_(when, far), base.object, f"an index is far outside {base.object.name}")
             offset, step = plus(offset, t.mul(wide, t.const(size, 64))), gcd(step, size)
+    if base.object.is_endless:
+        is_before = t.and_(when, _below(2**64 - FAR, offset), *map(_is_signed, strides))
+        state.fail(is_before, f"an index goes before the start of {base.object.name}", detail=NO_SANITIZER)
     result = base.at(offset, bounds, step or 1, phase)
     # Kernels often move a pointer to a tile before they test whether there is one.
     if check and offset is not base.offset and not (base.object.is_external or state.run.thread):
@@ -155,9 +160,22 @@ def _advance(
     return result
 
 
+def _is_signed(stride: Stride) -> Term:
+    """When an index that looks negative is so, and is not just very large: `n - 1` is, for an `n` of 0."""
+    index = stride.times
+    if isinstance(index, int) or index.op == "sext" or index.sort < 64 or stride.is_signed:
+        return TRUE
+    for taken in index.args if index.op == "add" else ():
+        if taken.is_const and taken.data >> 63:
+            return t.lt(t.sub(index, taken), t.neg(taken))
+    return t.lt(*index.args) if index.op == "sub" else FALSE
+
+
 def leaves(state: SourceState, when: Term, target: Object, message: str, detail: str = NO_SANITIZER) -> None:
     """A pointer leaves its object, which is a failure only if the object's size is known."""
-    if target.unsized:
+    if target.is_endless:
+        state.assume(t.not_(state.guard.settle(when)))
+    elif target.unsized:
         state.refuse(when, target.unsized)
     else:
         state.fail(when, message, detail=detail)

@@ -13,11 +13,23 @@ Unordered operands: where one writes bytes that another accesses, the result may
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from laneproof.execute.memory.contents import Contents
 from laneproof.execute.memory.declared import Tag
-from laneproof.execute.memory.values import Number, Object, Pointer, Storage, Value, choose, options, overlap, term
+from laneproof.execute.memory.values import (
+    Number,
+    Object,
+    Partial,
+    Pointer,
+    Storage,
+    Value,
+    choose,
+    options,
+    overlap,
+    term,
+)
 from laneproof.execute.source import access
 from laneproof.execute.source.access_logs import LoggedAccess, OperandLog, RestrictScope
 from laneproof.execute.source.state import SourceState
@@ -27,6 +39,7 @@ from laneproof.smt.terms import FALSE, Term
 from laneproof.support.results import Narrowing, NarrowingKind
 
 _HEAP = (Storage.NEW, Storage.NEW_ARRAY, Storage.MALLOC)
+_CONSTRUCTOR = re.compile(r"^_Z.*C[12][EI]")
 _ADVICE = "which strict aliasing forbids: use memcpy, or build with -fno-strict-aliasing"
 
 
@@ -39,8 +52,36 @@ def check(state: SourceState, address: Value, size: Number, tag: Tag, *, write: 
         _check_restrict(state, address, size, write=write)
     if run.pure_calls:
         _check_purity(state, address, write=write)
+    if write and run.const_members:
+        _check_const(state, address, size, tag)
     if tag or (write and run.write_logs):
         _check_type(state, address, size, tag, write=write)
+
+
+def note_const(state: SourceState, address: Value, size: int, name: str) -> None:
+    for when, pointer in options(address):
+        if type(pointer) is not Pointer or pointer.object.storage not in _HEAP:
+            continue
+        contents, offset = state.contents(pointer.object), pointer.offset
+        if contents is None or not size:
+            continue
+        if isinstance(offset, int) and not contents.elements and isinstance(contents.read(offset, 1), Partial):
+            continue  # it is about to be initialised
+        members = state.run.const_members.setdefault(pointer.object, {})
+        members[t.and_(state.guard.term, when), offset] = size, name
+
+
+def _check_const(state: SourceState, address: Value, size: Number, tag: Tag) -> None:
+    """A constructor, or a container's copy of a whole element, makes a new object. So may any placement new."""
+    run = state.run
+    if _CONSTRUCTOR.search(run.frames[-1].function.name) or (run.is_in_library() and not tag):
+        return
+    for when, pointer in options(address):
+        if type(pointer) is Pointer:
+            for (known, offset), (length, name) in run.const_members.get(pointer.object, {}).items():
+                shared = overlap(pointer, size, Pointer(pointer.object, offset), length)
+                reason = f"the const member {name} is written, which only placement new may do"
+                state.refuse(t.and_(when, known, shared), reason)
 
 
 def _check_purity(state: SourceState, address: Value, *, write: bool) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from math import gcd
 
+from laneproof.execute.memory.validity import NEVER
 from laneproof.execute.memory.values import (
     GuardedUnion,
     Number,
@@ -121,9 +122,18 @@ def _pairwise(
     for when_a, x in _possible(state, a):
         for when_b, y in _possible(state, b):
             if (when := t.and_(when_a, when_b)) is not FALSE:
+                _require_unmoved(state, when, x, y)
                 plain = [side if isinstance(side, Pointer) else state.number(side, 64, when) for side in (x, y)]
                 cases.append((when, compute(when, *plain)))
     return choose(cases, width) if cases else 0  # no input gets here
+
+
+def _require_unmoved(state: SourceState, when: Term, x: Value, y: Value) -> None:
+    """A vector that grows in place keeps its address, where the real one gets another."""
+    if type(x) is Pointer and type(y) is Pointer and x.object is y.object and x.object.grows and x.stamp and y.stamp:
+        a, b = x.stamp.capacity, y.stamp.capacity
+        differ = t.and_(t.ne(a, b), t.ne(a, NEVER), t.ne(b, NEVER))
+        state.refuse(t.and_(when, differ), "pointers from before and after a vector may have moved are compared")
 
 
 def on_addresses(state: SourceState, op: str, a: Value, b: Value, *, difference: bool) -> Value:

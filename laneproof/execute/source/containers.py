@@ -12,7 +12,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import islice, product
 
 from laneproof.execute.memory.values import (
     GuardedUnion,
@@ -43,7 +43,7 @@ _STAND_IN = re.compile(r"_ZNK?8standins(6detail4Span|15SmallVectorImpl|11SmallVe
 _SMALL_VECTOR = re.compile(r"_ZNK?4llvm\d+SmallVector(Base|TemplateCommon|TemplateBase|Impl)?I")
 _ACCESSORS = ("size", "empty", "data", "begin", "end", "rbegin", "rend", "front", "back", "operator[]")
 _SHIFTING = ("erase", "insert", "emplace")
-_REPLACING = ("assign", "clear", "operator=")
+_REPLACING = ("assign", "clear", "operator=", "shrink_to_fit")
 _PUSHING = ("push_back", "emplace_back")
 _READING_CAPACITY = (*_PUSHING, "insert", "emplace", "assign", "operator=", "resize", "reserve", "shrink_to_fit")
 _CHANGING_STRING = (*_READING_CAPACITY, "erase", "clear", "append", "operator+=", "replace", "pop_back", "swap")
@@ -67,23 +67,36 @@ def member(program: Executable, caller: Function, callee: Function) -> Member | 
         return None
     name = program.name_of(callee).partition("<")[0]
     unit = _unit(program, callee) if family in (_VECTOR, _SMALL_VECTOR) else 0
+    is_inner = bool(family.match(caller.name))
+    if family in (_SMALL_VECTOR, _STAND_IN) and name in (*_SHIFTING, *_REPLACING) and not is_inner:
+        size = sum(program.types.size(program.types.bare(each)) for each in _template_arguments(program, callee)[:1])
+        if family is _STAND_IN:
+            return partial(_invalidate_small, _Member(name, 0).call, name, size, 8)
+        return partial(
+            _invalidate_small, _SmallVectorMember(name, unit, callee.name).call, name, size, _count_width(size)
+        )
     if family is _SMALL_VECTOR:
-        return _SmallVectorMember(name, unit, callee.name).chosen(is_inner=bool(family.match(caller.name)))
+        return _SmallVectorMember(name, unit, callee.name).chosen(is_inner=is_inner)
     if name in ("_M_allocate", "_Vector_impl_data") and unit:
         made = _Member(name, unit)
         return made.allocate if name == "_M_allocate" else made.start if len(callee.signature.parameters) == 1 else None
-    if family.match(caller.name):
+    if is_inner:
         return None
     return _Member(name, unit, is_vector=family is _VECTOR, is_string=family is _STRING).call
 
 
-def _unit(program: Executable, function: Function) -> int:
-    """The size of an element, if it holds only numbers. 0 if not, or for libc++'s vector or another allocator."""
+def _template_arguments(program: Executable, function: Function) -> list[str]:
+    """Those of a member's class."""
     types, owner = program.types, program.types.node(program.describe(function).fields.get("scope", ""))
     if "templateParams" not in owner.fields:
         owner = types.node(owner.fields.get("scope", ""))
     listed = types.node(owner.fields.get("templateParams", "")).items
-    arguments = [types.node(each).fields.get("type", "") for each in listed]
+    return [types.node(each).fields.get("type", "") for each in listed]
+
+
+def _unit(program: Executable, function: Function) -> int:
+    """The size of an element, if it holds only numbers. 0 if not, or for libc++'s vector or another allocator."""
+    types, arguments = program.types, _template_arguments(program, function)
     if not arguments or "St3__1" in function.name:
         return 0
     if _VECTOR.match(function.name) and not types.node(arguments[-1]).string("name").startswith("allocator<"):
@@ -163,6 +176,11 @@ class _Member:
 
     def _invalidate(self, state: SourceState, values: list[Value], body: Body) -> Ended:
         end = _get(state, values[0], _END)
+        if self.name == "insert" and len(values) == 4:
+            for (when, own), (here, first), (there, last) in product(*map(_pointers, (end, *values[2:]))):
+                if own.object is first.object is last.object:
+                    is_own = t.and_(when, here, there, t.ne(term(first.offset, 64), term(last.offset, 64)))
+                    state.fail(is_own, "a range of a vector is inserted into itself", detail=access.NO_SANITIZER)
         ended = body(values)
         for after, _ in ended:
             if self.name in _REPLACING:
@@ -192,11 +210,11 @@ class _SmallVectorMember:
             return self._outgrow
         if self.name == "SmallVectorTemplateCommon":
             return self._start if self.unit else None
-        return None if is_inner else self._call
+        return None if is_inner else self.call
 
     @property
     def _width(self) -> int:
-        return 8 if self.unit < 4 else 4
+        return _count_width(self.unit)
 
     def _start(self, state: SourceState, values: list[Value], body: Body) -> Ended:
         ended = body(values)
@@ -223,7 +241,7 @@ class _SmallVectorMember:
         state.refuse(t.not_(is_full), "a SmallVector of any length that another one enlarges is not modelled")
         return []
 
-    def _call(self, state: SourceState, values: list[Value], body: Body) -> Ended:
+    def call(self, state: SourceState, values: list[Value], body: Body) -> Ended:
         values = [_without_stamp(state, value) for value in values]
         if self.name.startswith("capacity") and _growing_buffers(state, values[0]):
             state.end("the capacity of a SmallVector of any length is not modelled", conclusive=False)
@@ -272,6 +290,36 @@ class _SmallVectorMember:
                     if held and when is TRUE and each is this:
                         self._set_capacity(after, this, capacity)
         return ended
+
+
+def _count_width(element_size: int) -> int:
+    return 8 if element_size < 4 else 4
+
+
+def _invalidate_small(
+    run: Member, name: str, size: int, width: int, state: SourceState, values: list[Value], body: Body
+) -> Ended:
+    """As for a vector, but only up to the old end: the elements may lie in an object that holds other containers."""
+
+    def count(now: SourceState) -> Term:
+        return t.resize(term(now.number(_get(now, values[0], 8, width), 8 * width), 8 * width), 64)
+
+    if _is_same(*values[:2]) and name in _REPLACING:
+        return run(state, values, body)
+    first, before = _get(state, values[0], _BEGIN), count(state)
+
+    def invalidating(given: list[Value]) -> Ended:
+        ended = body(given)
+        for after, _ in ended:
+            has_changed = TRUE if name in _REPLACING else t.ne(before, count(after))
+            starts = _pointers(first if name in _REPLACING else given[1])
+            for (when, old), (here, start) in product(_pointers(first), starts):
+                if old.object is start.object:
+                    end = t.add(term(old.offset, 64), t.mul(before, t.const(size, 64)))
+                    _cut(after, t.and_(when, here, has_changed), start, t.sub(end, term(start.offset, 64)))
+        return ended
+
+    return run(state, values, invalidating)
 
 
 def _growing_buffers(state: SourceState, this: Value) -> list[tuple[Term, Pointer]]:

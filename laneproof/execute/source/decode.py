@@ -162,6 +162,7 @@ class _CodeBuilder(Decoder):
             made += [step for after, step in self._array_demands if after is instruction]
             made += calls.use_of_result(self, instruction)
             made += lifetimes.restrictions(self, instruction)
+            made += memory_steps.const_member(self, instruction)
         except Unsupported as refusal:
             reason = str(refusal)
             made = [lambda state, _: state.end(reason, conclusive=False)]

@@ -226,6 +226,7 @@ def release(storage: Storage, call: HookCall) -> None:
         target, contents = pointer.object, state.contents(pointer.object)
         if target.storage is not storage:
             message = f"{verb} of {target.name}, which is released by {target.storage.value}"
+            state.refuse(when if target.unsized else t.FALSE, f"how {target.name} was allocated is not known")
             state.fail(when, message, detail="address")
             continue
         dead = t.not_(contents.alive) if contents else t.TRUE

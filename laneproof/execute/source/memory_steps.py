@@ -8,7 +8,7 @@ object is sure to have. UBSan's checks give it for members and references. Scala
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from laneproof.execute.memory.declared import UNTYPED, Tag
 from laneproof.execute.memory.values import GuardedUnion, Partial, Pointer, Value, fields, options
@@ -22,7 +22,18 @@ from laneproof.ir import pointers
 from laneproof.ir import values as ir
 from laneproof.ir.debug_types import RECORDS
 from laneproof.ir.layout import DataLayout
-from laneproof.ir.types import ArrayType, FloatType, IntType, PointerType, StructType, Type, VectorType, member_type
+from laneproof.ir.module import Node
+from laneproof.ir.types import (
+    PTR,
+    ArrayType,
+    FloatType,
+    IntType,
+    PointerType,
+    StructType,
+    Type,
+    VectorType,
+    member_type,
+)
 from laneproof.ir.values import Instruction
 from laneproof.smt.terms import signed
 from laneproof.support.errors import Unsupported
@@ -49,19 +60,39 @@ def _tag(decoder: Decoder, access: Instruction) -> Tag:
 
 
 def _restricted_member(decoder: Decoder, load: Instruction) -> str | None:
-    """The name of the `__restrict` member that is read, if one is. The IR's struct is matched by name and layout."""
-    step = _definition(decoder, load.operands[0]) if isinstance(load.type, PointerType) else None
-    if decoder.is_library or step is None or step.op != "getelementptr" or len(step.operands) != 3:
+    """The name of the `__restrict` member that is read, if one is."""
+    if decoder.is_library or not isinstance(load.type, PointerType):
+        return None
+    member = _member_at(decoder, load.operands[0], decoder.program.restricted_members)
+    return member.string("name") if member else None
+
+
+def _member_at(decoder: Decoder, address: ir.Value, candidates: Sequence[Node]) -> Node | None:
+    """The IR's struct is matched by name and layout."""
+    step = _definition(decoder, address)
+    if step is None or step.op != "getelementptr" or len(step.operands) != 3:
         return None
     record, index = step.element_type, step.operands[2]
     if isinstance(record, StructType) and isinstance(index, ir.Scalar):
-        for member in decoder.program.restricted_members:
+        for member in candidates:
             name, owner = member.string("name"), decoder.program.module.node(member.fields["scope"]).string("name")
             is_there = int(member.fields.get("offset", 0)) == 8 * decoder.layout.offsets(record)[index.bits]
             is_owner = not owner or owner.partition("<")[0] in re.split(r"[.:<]", record.name or "")
             if is_there and is_owner and re.fullmatch(rf"{re.escape(name)}\d*", step.name or ""):
-                return name
+                return member
     return None
+
+
+def const_member(decoder: Decoder, instruction: Instruction) -> Iterator[Step]:
+    """A heap block has no declared type, so a const member shows where it is initialised, or its address is taken."""
+    if instruction.op not in ("getelementptr", "store") or decoder.is_library:
+        return
+    if not decoder.program.source.casts_const_away:
+        return
+    address = instruction.operands[1] if instruction.op == "store" else ir.Local(PTR, instruction.name or "")
+    if member := _member_at(decoder, address, decoder.program.const_members):
+        source, size = decoder.read(address), int(member.fields.get("size", 0)) // 8
+        yield lambda state, registers: aliasing.note_const(state, registers[source], size, member.string("name"))
 
 
 def load(decoder: Decoder, instruction: Instruction) -> Step | None:
@@ -240,6 +271,7 @@ def _is_kept(decoder: Decoder, address: Instruction, type_: Type) -> bool:
 
 def _strides(decoder: Decoder, instruction: Instruction, escapes: bool) -> Iterator[tuple[int | None, Stride]]:
     """Each with the register of its index, unless that is constant."""
+    is_signed = "nuw" not in instruction.flags and decoder.program.marks_unsigned_indices
     for position, (index, whole, member, offset, size) in enumerate(pointers.steps(instruction, decoder.layout)):
         if isinstance(whole, StructType):
             yield None, Stride(offset, 64, 1)
@@ -253,7 +285,7 @@ def _strides(decoder: Decoder, instruction: Instruction, escapes: bool) -> Itera
             narrow = (whole.count * size, size) if whole.count else None
             if decoder.program.is_device and not _is_member(decoder, instruction.operands[0]):
                 narrow = None  # device code walks over all the rows of a tile through the first
-            stride = Stride(known or 0, decoder.width(index.type), size, narrow, is_sum=position == 0)
+            stride = Stride(known or 0, decoder.width(index.type), size, narrow, position == 0, is_signed)
             yield decoder.read(index) if known is None else None, stride
         else:
             raise Unsupported("SIMD is not modelled")

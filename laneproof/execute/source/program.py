@@ -110,6 +110,11 @@ class Executable(DebugInfo):
         """Whether it is weak, so that the linker may choose another body."""
         return "weak" in function.signature.attributes and not self.source.is_library(self.place_of(function).file)
 
+    @cached_property
+    def marks_unsigned_indices(self) -> bool:
+        """As clang does from version 20."""
+        return "getelementptr inbounds nuw" in self.module.text
+
     def access_tag(self, instruction: Instruction) -> Tag:
         reference = instruction.metadata.get("tbaa")
         if reference and reference not in self._tags:

@@ -395,6 +395,8 @@ class SourceRun(ABC):
         """Variable-length arrays and copied arguments, which die with the call that made them."""
         self.restricted: list[RestrictScope] = []
         self.write_logs: dict[Object, WriteLog] = defaultdict(WriteLog)
+        self.const_members: dict[Object, dict[tuple[Term, Number], tuple[int, str]]] = {}
+        """Those of heap blocks that have their values: the size and name, by condition and offset."""
         self.exposed: set[Object] = set()
         """Has each global and each input that is written, or whose address is compared with another object's."""
         self.operand_logs: dict[object, dict[int, OperandLog]] = {}

@@ -106,6 +106,7 @@ def _on_vectors(decoder: Decoder, instruction: Instruction) -> Step:
         instruction.op in ("add", "sub", "mul")
         and not decoder.program.source.vectors_wrap
         and (width, layout.bits(scalar_of(first))) in decoder.program.signed_vectors
+        and not _is_unsigned_vector(decoder, instruction.operands[0])
     )
     # As for a scalar in memory, a lane that is copied to a variable is read, unless it is a byte.
     is_copied = any(user.op == "store" for user in decoder.users[instruction.name])
@@ -122,6 +123,18 @@ def _on_vectors(decoder: Decoder, instruction: Instruction) -> Step:
         return state.initialised(result, width) if is_read else result
 
     return _computed(decoder, instruction, compute)
+
+
+def _is_unsigned_vector(decoder: Decoder, value: ir.Value) -> bool:
+    """Whether it is computed from a variable with unsigned lanes. A cast to signed ones would leave no trace."""
+    types, step = decoder.program.types, decoder.definitions.get(getattr(value, "name", None) or "")
+    if step and step.op in ("add", "sub", "mul", "and", "or", "xor", "shl", "lshr"):
+        return _is_unsigned_vector(decoder, step.operands[0])
+    variable = decoder.declared.get(getattr(step.operands[0], "name", "")) if step and step.op == "load" else None
+    if variable is None or any(map(decoder.program.is_signed_vector, types.cast_targets)):
+        return False
+    declared = types.bare(variable.node.fields["type"])
+    return "unsigned" in types.node(types.base(declared)).fields.get("encoding", "")
 
 
 def _is_narrowed_count(instruction: Instruction) -> bool:

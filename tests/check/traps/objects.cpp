@@ -65,3 +65,7 @@ static bool sloppy(int a, int b) { return a < b || (a == 99 && b == 99); }
 void check_bounded_comparator_wrong_late() { int a[18] = {}; a[17] = 99; assert(*std::max_element(a, a + 18, sloppy) == 99); }
 void check_proved_comparator_on_a_long_range() { int a[18] = {}; a[17] = 9; assert(*std::max_element(a, a + 18, sloppy) == 9); }
 void check_proved_queue() { std::priority_queue<int, std::vector<int>, bool (*)(int, int)> q(sloppy); for (int k : {3, 1, 4, 1, 5}) q.push(k); q.pop(); assert(q.top() == 4); }
+
+struct Labelled { const int tag; int value; };
+void check_unknown_const_member_on_the_heap(int x) { auto *p = new Labelled{1, 2}; const_cast<int &>(p->tag) = x; assert(p->value); } // !const member
+void check_proved_beside_a_const_member_on_the_heap(int x) { auto *p = new Labelled{x, 2}; p->value = p->tag; assert(p->value == x); }

@@ -39,3 +39,6 @@ void check_proved_erased_in_a_loop(int x) { vector<int> v{1, 2, 3}; for (auto it
 void check_proved_before_the_change() { vector<int> v{1, 2, 3, 4}; auto it = v.begin(); v.erase(it + 2); v.erase(it + 1, it + 1); assert(*it == 1 && it[2] == 4); }
 void check_refuted_c_str() { std::string s = "a"; const char *p = s.c_str(); s += "b"; assert(*p); } // !invalidated
 void check_proved_c_str() { struct { std::string a, b; } s{"a", "b"}; const char *p = s.a.c_str(); s.b.append(s.b.c_str()); s.a[0] = 'c'; assert(*p == 'c' && s.b.size() == 2); }
+
+void check_refuted_own_range(std::vector<int> v) { v.insert(v.end(), v.begin(), v.end()); assert(v.size() != 1); } // !into itself
+void check_refuted_shrunk(std::vector<int> v) { if (v.size() < 2) return; v.resize(1); int &r = v[0]; v.shrink_to_fit(); assert(r == v[0]); } // !invalidated

@@ -10,14 +10,6 @@ struct __nv_fp8_e4m3;
 struct __nv_fp8_e5m2;
 
 namespace laneproof {
-// The length of a buffer whose size is not given.
-template <class T> constexpr uint64_t large_enough = (uint64_t(1) << 44) / sizeof(T);
-template <class T> struct Element { using type = T; };
-template <> struct Element<void> { using type = uint8_t; };
-template <class P> struct Pointee;
-template <class T> struct Pointee<T *> : Element<Bare<T>> {};
-template <class P> using ElementOf = typename Pointee<typename unrestricted<Bare<P>>::type>::type;
-
 #ifndef LANEPROOF_DEVICE_HARNESS
 // Runs a device function in each thread of a launch.
 template <class F> __global__ void in_threads(F function) { function(); }

@@ -456,6 +456,13 @@ template <class T> Bare<T> &any(const char *name) {
   constexpr bool is_reference = same<T, T &> || same<T, T &&>;
   return *Fill::make<Bare<T>>(laneproof_field(0, name), is_reference ? by_reference : is_c_array<T> ? as_array : by_value);
 }
+// The length of a buffer whose size is not given.
+template <class T> constexpr uint64_t large_enough = (uint64_t(1) << 44) / sizeof(T);
+template <class T> struct Element { using type = T; };
+template <> struct Element<void> { using type = uint8_t; };
+template <class P> struct Pointee;
+template <class T> struct Pointee<T *> : Element<Bare<T>> {};
+template <class P> using ElementOf = typename Pointee<typename unrestricted<Bare<P>>::type>::type;
 // What --var gives a pointer. A length that is negative, or too large for any machine, is outside the domain.
 template <class T> using PointerTo = T *;
 template <class T> struct Buffer {

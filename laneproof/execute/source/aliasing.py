@@ -172,6 +172,13 @@ def load_restricted(state: SourceState, address: Value, value: Value, name: str)
     return value
 
 
+def end_member_scopes(state: SourceState, variable: Object, when: Term) -> None:
+    """A struct that a loop's body declares has new `__restrict` members in each pass."""
+    for scope in state.run.restricted:
+        if scope.member and scope.member[0] is variable:
+            state.kill(scope, when)
+
+
 def based_on(scope: RestrictScope, value: Value) -> Value:
     cases = []
     for when, option in options(value):

@@ -35,6 +35,7 @@ from laneproof.execute.memory.values import (
     split,
     term,
 )
+from laneproof.execute.source.access_logs import RestrictScope
 from laneproof.execute.source.state import SourceState
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Array, FunctionSymbol, Term
@@ -254,6 +255,8 @@ class CarriedState:
             is_wider |= self._registers[index].admit(value, self._entry.memory)
         for target in self._entry.memory | after.memory:
             old, new = head.contents(target), after.contents(target)
+            if old is None and isinstance(target, RestrictScope) and target.member and head.contents(target.member[0]):
+                raise NotCarried(target.name, "is a __restrict member that a pass is the first to read")
             if old is new or old is None:  # nothing that is carried may point to a new object, so it is garbage
                 continue
             if new is None:

@@ -126,6 +126,7 @@ def end_lifetime(state: SourceState, address: Value) -> None:
     for when, pointer in options(address):
         if isinstance(pointer, Pointer):
             state.kill(pointer.object, when)
+            aliasing.end_member_scopes(state, pointer.object, when)
 
 
 def create(state: SourceState, target: Object) -> Pointer:

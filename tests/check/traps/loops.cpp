@@ -89,6 +89,34 @@ void check_proved_restrict_on_two_parts(uint32_t n) {
   assert(p[0] == 0);
 }
 
+struct Cursors {
+  uint32_t *__restrict to;
+  uint32_t *__restrict from;
+};
+
+static void copy_forwards(uint32_t *p, uint32_t gap, uint32_t n) {
+  Cursors at{p + gap, p};
+  for (size_t k = 1; k <= n; ++k) {
+    *at.to = *at.from; // ?__restrict
+    at.to = p + gap + k;
+    at.from = p + k;
+  }
+}
+
+void check_refuted_restrict_members_that_are_assigned_again(uint32_t n) {
+  Words p(new uint32_t[n + size_t{100}]{});
+  copy_forwards(p.get(), 100, n);
+}
+
+void check_proved_restrict_members_of_each_pass(uint32_t n) {
+  Words p(new uint32_t[n + size_t{1}]{});
+  for (size_t k = 0; k < n; ++k) {
+    Cursors at{&p[k + 1], &p[k]};
+    *at.to = 1 | *at.from;
+  }
+  assert(p[0] == 0);
+}
+
 void check_refuted_punning_between_passes(uint32_t n) {
   Words p(new uint32_t[1]{});
   for (uint32_t k = 0; k < n; ++k) {

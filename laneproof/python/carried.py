@@ -57,8 +57,7 @@ def widen(shape: Shape, value: Value, epoch: int) -> Shape:
     if value is Absent.NOTHING:
         return shape
     for _, option in alternatives(value):
-        if not _outlives(option, epoch):
-            option = _MADE_IN_LOOP
+        option = _as_carried(option, epoch)
         key = family(option)
         known = shape.get(key)
         if isinstance(option, tuple):
@@ -71,11 +70,17 @@ def widen(shape: Shape, value: Value, epoch: int) -> Shape:
     return shape
 
 
+def _as_carried(value: Value, epoch: int) -> Value:
+    if type(value) is float:  # as a term, or each value would be a family of its own
+        return Symbolic(float, term_of(value))
+    return value if _outlives(value, epoch) else _MADE_IN_LOOP
+
+
 def _outlives(value: Value, epoch: int) -> bool:
     if isinstance(value, Ref):
         return value.born < epoch
     made_by_the_run = type(value).__module__.startswith("laneproof.python") and not isinstance(value, Symbolic | Absent)
-    return not made_by_the_run and not isinstance(value, range | slice | float)
+    return not made_by_the_run and not isinstance(value, range | slice)
 
 
 def arbitrary(shape: Shape, name: str, symbol: Callable[[str, int], Term], *, exclusive: bool = True) -> Value:
@@ -103,10 +108,12 @@ def arbitrary(shape: Shape, name: str, symbol: Callable[[str, int], Term], *, ex
 def _flattened(shape: Shape, name: str, value: Value, epoch: int) -> Iterator[tuple[str, Term]]:
     """The inverse of `arbitrary`: a term for each unknown that matters."""
     guards: dict[Hashable, Term] = {}
-    options = {}
+    options: dict[Hashable, Value] = {}
     for guard, option in () if value is Absent.NOTHING else alternatives(value):
-        key = family(option if _outlives(option, epoch) else _MADE_IN_LOOP)
-        guards[key], options[key] = t.or_(guards.get(key, t.FALSE), guard), option
+        option = _as_carried(option, epoch)
+        key = family(option)
+        guards[key] = t.or_(guards.get(key, t.FALSE), guard)
+        options[key] = merge(guard, option, options.get(key, Absent.NOTHING))  # several floats share a family
     for n, (key, member) in enumerate(shape.items()):
         yield f"{name}.is{n}", guards.get(key, t.FALSE)
         if key in options and isinstance(member.example, tuple):

@@ -1,6 +1,5 @@
 """Runs a loop by the summary that `execute.core.summaries` finds for it."""
 
-import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
@@ -69,13 +68,14 @@ class _Trials:
             carried.start(self._unknown, exclusive=False)
             carried.terms(m.state.heap, _POSITION)  # which asks for the unknowns of the lanes
             m.calls[-1].line, m.cut = line, True
-            first_made, returns = m.names_made, False
-            with contextlib.suppress(PathEnded):
+            first_made = m.names_made
+            try:
                 m.restrict(m.state.path.simplify(self._test(self._passes)))
                 self._body(self._passes)
-                returns = True
-            if not (returns and carried.widen()):
-                return self._described(returns, first_made)
+            except PathEnded:
+                return NoSummary(None, "no pass was seen to go round again")
+            if not carried.widen():
+                return self._described(first_made)
             if any(len(shape) > _MAX_FAMILIES for shape in carried.shapes.values()):
                 break
         name = self._name(max(carried.shapes, key=lambda place: len(carried.shapes[place])))
@@ -85,10 +85,10 @@ class _Trials:
         self._unknowns[name] = unconstrained(name, sort, None if position is None else _POSITION)
         return unconstrained(name, sort, position)
 
-    def _described(self, returns: bool, first_made: int) -> LoopPass:
+    def _described(self, first_made: int) -> LoopPass:
         m, carried, entry = self._m, self._carried, self._carried.entry.state
         firsts = carried.terms(entry.heap, _POSITION)
-        nexts = carried.terms(m.state.heap, _POSITION) if returns else {}
+        nexts = carried.terms(m.state.heap, _POSITION)
         scalars, arrays = [], []
         for key, unknown in self._unknowns.items():
             place = next(place for place, name in carried.names.items() if key.partition(".")[0] == name)
@@ -100,7 +100,7 @@ class _Trials:
                 arrays.append(CarriedArray(name, unknown.data, *[Array.over(_POSITION, x) for x in (first, after)]))
         name = next((scalar.name for scalar in scalars if scalar.next is self._passes), _PASSES)
         scalars.insert(0, CarriedScalar(name, self._passes, t.integer(0), t.add(self._passes, t.integer(1))))
-        loop = LoopPass(entry.path.guard, self._continues() if returns else t.FALSE, scalars, arrays)
+        loop = LoopPass(entry.path.guard, self._continues(), scalars, arrays)
         return replace(loop, locals=list(self._made_since(first_made, loop)))
 
     def _continues(self) -> Term:

@@ -94,6 +94,11 @@ CLAIMS = {
         """,
         ("held, bits = U8(0), 0", "bits = 0"),
     ),
+    "floats": (
+        "a: Lanes[U8]",
+        "scale = 1.0\nfor i in range(len(a)):\n    if i == 300:\n        scale = 0.5\nassert scale > 0.25",
+        ("= 0.5", "= 0.125"),
+    ),
     "slices": ("a: list[int], n: int", "assert a[:n] + a[n:] == a and a[::-1][::-1] == a", ("a[n:]", "a[n + 1:]")),
     "pairs": ("p: list[tuple[int, U8]], q: tuple[int, U8]", "assert (p + [q])[-1] == q", ("[-1]", "[0]")),
 }

@@ -37,7 +37,7 @@ def unfolded(op, sort, *args, data=None):
     """A node as written, past the constructors and their rules."""
     term = Term()
     term.op, term.sort, term.args, term.data, term.quantified = op, sort, args, data, False
-    term.has_floats = False
+    term.has_floats = term.has_index = False
     (term.lo, term.hi), term.around_zero, term.rank = full_range(sort), None, 0
     return term
 

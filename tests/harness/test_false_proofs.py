@@ -212,9 +212,17 @@ def test_two_expressions_must_have_the_same_effects(run, left, right, verdict):
         ("delete p;", "bounded"),
         ("int *q = p; drop(q);", "bounded"),
         ("p = &v[0]; v.push_back(1);", "bounded"),
+        ("p = &v[0]; v = {};", "bounded"),
+        ("{ int local; p = &local; }", "bounded"),
         ("delete p; p = new int(); if (n) { delete p; return 0; }", "proved"),
     ],
 )
 def test_earlier_lines_may_have_freed_an_input(check, earlier, verdict):
     code = f"void drop(int *x) {{ delete x; }}\nint f(int *p, Ints &v, int n) {{\n{earlier}\nreturn *p;\n}}"
     assert check(code, "--lines", "4:4").verdict == verdict
+
+
+@pytest.mark.parametrize(("later", "verdict"), [("delete p;", "bounded"), ("delete p; p = next();", "proved")])
+def test_an_earlier_pass_may_have_freed_an_input(check, later, verdict):
+    code = f"void f(int *p, int n) {{ while (n) {{\nn = *p;\n{later} }} }}"
+    assert check(code, "--lines", "2:2").verdict == verdict

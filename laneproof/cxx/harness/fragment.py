@@ -97,6 +97,8 @@ def some_lines(function: FunctionDef, lines: range, conditions: Conditions) -> S
 
 def _is_renewed(name: str, release: Node, first: Node, function: FunctionDef) -> bool:
     """Whether every way from a release to the statement sets the variable again."""
+    if release.end_byte > first.start_byte:
+        return False
     while release.parent and release.parent.type not in ("compound_statement", "case_statement"):
         release = release.parent
     rest = release.parent.named_children if release.parent else []

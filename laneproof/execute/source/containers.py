@@ -42,6 +42,7 @@ _STRING = re.compile(r"_ZNK?St7__cxx1112basic_stringIc")
 _STAND_IN = re.compile(r"_ZNK?8standins(6detail4Span|15SmallVectorImpl|11SmallVector)I")
 _SMALL_VECTOR = re.compile(r"_ZNK?4llvm\d+SmallVector(Base|TemplateCommon|TemplateBase|Impl)?I")
 _ACCESSORS = ("size", "empty", "data", "begin", "end", "rbegin", "rend", "front", "back", "operator[]")
+_REVERSING = ("rbegin", "rend", "crbegin", "crend")  # their results go through memory, so what they wrap is stamped
 _SHIFTING = ("erase", "insert", "emplace")
 _REPLACING = ("assign", "clear", "operator=", "shrink_to_fit")
 _PUSHING = ("push_back", "emplace_back")
@@ -67,7 +68,7 @@ def member(program: Executable, caller: Function, callee: Function) -> Member | 
         return None
     name = program.name_of(callee).partition("<")[0]
     unit = _unit(program, callee) if family in (_VECTOR, _SMALL_VECTOR) else 0
-    is_inner = bool(family.match(caller.name))
+    is_inner = bool(family.match(caller.name)) and program.name_of(caller) not in _REVERSING
     if family in (_SMALL_VECTOR, _STAND_IN) and name in (*_SHIFTING, *_REPLACING) and not is_inner:
         size = sum(program.types.size(program.types.bare(each)) for each in _template_arguments(program, callee)[:1])
         if family is _STAND_IN:
@@ -176,11 +177,11 @@ class _Member:
 
     def _invalidate(self, state: SourceState, values: list[Value], body: Body) -> Ended:
         end = _get(state, values[0], _END)
-        if self.name == "insert" and len(values) == 4:
-            for (when, own), (here, first), (there, last) in product(*map(_pointers, (end, *values[2:]))):
+        if (self.name, len(values)) in (("insert", 4), ("assign", 3)):
+            for (when, own), (here, first), (there, last) in product(*map(_pointers, (end, *values[-2:]))):
                 if own.object is first.object is last.object:
                     is_own = t.and_(when, here, there, t.ne(term(first.offset, 64), term(last.offset, 64)))
-                    state.fail(is_own, "a range of a vector is inserted into itself", detail=access.NO_SANITIZER)
+                    state.fail(is_own, "a range of a vector is copied into itself", detail=access.NO_SANITIZER)
         ended = body(values)
         for after, _ in ended:
             if self.name in _REPLACING:

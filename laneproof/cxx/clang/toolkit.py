@@ -16,7 +16,8 @@ INCLUDE = Path(__file__).parent / "include" / "cuda"
 PRELUDE = INCLUDE / "prelude.h"
 OLDEST_CLANG = 17
 ADVICE = (
-    f"CUDA needs clang {OLDEST_CLANG} or later and NVIDIA's headers: pip install 'laneproof[cuda]', or set CUDA_HOME"
+    f"CUDA needs clang {OLDEST_CLANG} or later and NVIDIA's headers: set CUDA_HOME, or "
+    "pip install nvidia-cuda-runtime nvidia-cuda-crt nvidia-cuda-cccl nvidia-nvvm"
 )
 LAST_STATEMENT = "return cudaGetLastError() != cudaSuccess || cudaDeviceSynchronize() != cudaSuccess;"
 """That of a reproducer's `main`."""

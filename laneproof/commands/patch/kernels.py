@@ -30,6 +30,7 @@ from laneproof.support.results import Result
 RULE = "kernel"
 SMALL = 1024
 _SHARE_OF_BUDGET = 2
+_ROUND_SIZES = (32, 256, SMALL)
 _INTEGER = re.compile(r"(const |unsigned |long |std::)*(int|long|unsigned|size_t|ptrdiff_t|u?int(32|64)_t)( const)?")
 
 
@@ -58,6 +59,10 @@ def _is_check(definition: FunctionDef) -> bool:
     return (
         definition.name.startswith(CHECK_PREFIX) and takes_values and not (definition.is_kernel or definition.template)
     )
+
+
+def _counts(definition: FunctionDef) -> list[str]:
+    return [each.name for each in definition.parameters if _INTEGER.fullmatch(each.type)]
 
 
 def _reached(start: FunctionDef, uses: dict[FunctionDef, set[str]]) -> set[str]:
@@ -101,14 +106,29 @@ class LaunchCheck:
         return own
 
     def _first_new_failure(self, options: Options) -> Result:
-        """One that the old version shares is marked advisory."""
+        """One that the old version shares is marked advisory. A new one is then sought behind it, at round sizes."""
         builder = ProbeBuilder(options)
-        for subject in self._subjects(self._new):
+
+        def check(subject: Subject) -> Result:
             result = function.check(subject, builder, self._session.solver(subject.name, _SHARE_OF_BUDGET))
-            if not result.verdict.passed:
-                result.advisory = bool(result.counterexample) and self._failed_before(result, subject, options)
+            result.advisory = bool(result.counterexample) and self._failed_before(result, subject, options)
+            return result
+
+        for subject in self._subjects(self._new):
+            if not (result := check(subject)).verdict.passed:
                 break
-        return result
+        if not result.advisory:
+            return result
+        others = map(check, self._at_round_sizes(self._new))
+        return next((each for each in others if each.counterexample and not each.advisory), result)
+
+    def _at_round_sizes(self, definition: FunctionDef) -> Iterator[Subject]:
+        """Code that mishandles a tail, or a very small input, mostly works on these."""
+        if counts := _counts(definition):
+            widest = [*self._subjects(definition)][-1].conditions
+            for size in _ROUND_SIZES:
+                are_round = [f"{name} > 0 && {name} % {size} == 0" for name in counts]
+                yield whole_function(definition, replace(widest, assume=(*widest.assume, *are_round)))
 
     def _subjects(self, definition: FunctionDef) -> Iterator[Subject]:
         """On small sizes, and then, if there is an old version to compare with, on all."""
@@ -116,7 +136,7 @@ class LaunchCheck:
         assumed = [text for text in self._session.config.assume if words(text) & names]
         sizes = [text for text in self._session.config.sizes if text.partition(":")[0].strip() in names]
         stated = launches.with_sizes(Conditions.parse(assumed, (), sizes), definition)
-        counts = [p.name for p in definition.parameters if _INTEGER.fullmatch(p.type)]
+        counts = _counts(definition)
         free = [name for name in counts if name not in words(" ".join(assumed))] if not _is_check(definition) else []
         limits = [[f"{name} > 0 && {name} <= {SMALL}" for name in free]]
         if free and self._old:

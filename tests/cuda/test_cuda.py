@@ -24,6 +24,8 @@ void launch(half *y, int count) { fill<half, 0><<<(count + 127) / 128, 128>>>(y,
 void bind(torch::Tensor x, cublasHandle_t handle) { launch(x.data_ptr<half>(), x.numel()); }
 __device__ __forceinline__ int row(int slot) { return threadIdx.x / 4 + 8 * (slot / 2); }
 __device__ bool is_leader(unsigned char lane) { return __popc(lane) == 8; }
+constexpr __device__ int lanes() { return 32; }
+template <int (*Place)(int)> __global__ void __launch_bounds__(2 * lanes(), 1) mark(int *out) { out[Place(0)] = 1; }
 void check_launch(int n) {
   half *y;
   if (n > 0 && n < 999 && !cudaMalloc(&y, n * sizeof *y)) launch(y, n);
@@ -88,6 +90,11 @@ def test_constant_memory_may_hold_anything(check):
     assert check("--function", "skewed", "--launch", "1, 1", "--var", "out:int[1]")["verdict"] == "refuted"
 
 
+def test_device_functions_may_be_template_arguments_and_give_launch_bounds(check):
+    result = check("--function", "mark<row>", "--launch", "1, n", "--var", "n:u8", "--assume", "n > 0")
+    assert result["counterexample"]["inputs"]["n"] == 65
+
+
 def test_a_kernel_that_nothing_launches_asks_for_a_launch(laneproof, tmp_path):
     (tmp_path / "a.cu").write_text(LIBRARY)
     run = laneproof("check", "a.cu", "--function", "skewed", cwd=tmp_path)
@@ -114,11 +121,12 @@ def test_with_no_headers_one_line_says_how_to_get_them(laneproof, tmp_path):
     run = laneproof(
         "check", "a.cu", "--function", "skewed", "--launch", "1, 1", cwd=tmp_path, env={"CUDA_HOME": "none"}
     )
-    assert run.status == 2 and run.stderr.count("\n") == 1 and run.stderr.count("laneproof[cuda]") == 1
+    assert run.status == 2 and run.stderr.count("\n") == 1 and run.stderr.count("nvidia-cuda-runtime") == 1
 
 
 def test_a_patch_is_blamed_for_a_new_failure_of_a_launch(laneproof, tmp_path):
     old = LIBRARY.partition("void check_launch")[0]
+    old += "void untidy(half *y, int count) { fill<half, 99><<<(count + 31) / 32, 32>>>(y, half(), count); }\n"
     (tmp_path / "a.cu").write_text(old)
     for command in (["init", "-q"], ["add", "."], ["-c", "user.name=a", "-c", "user.email=a@b", "commit", "-qm", "a"]):
         subprocess.run(["git", *command], cwd=tmp_path, check=True)
@@ -130,3 +138,4 @@ def test_a_patch_is_blamed_for_a_new_failure_of_a_launch(laneproof, tmp_path):
 
     assert hazards("fill<half, 0>", "fill<half, 1>") == ["launch, line 8: kernel"]
     assert hazards("out[i] = value", "*(out + i) = value") == []
+    assert hazards("(count + 31) / 32", "count / 32 + 1") == ["untidy, line 8: kernel"]  # the old one fails at 1

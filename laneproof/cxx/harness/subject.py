@@ -219,8 +219,10 @@ def whole_function(
     inputs = [VarDecl(name, _given_type(p, conditions.type_of(name))) for name, p in zip(names, declared, strict=True)]
     scope, colons, _ = function.qualified_name.rpartition("::")
     of_owner, _, of_function = spelling.rpartition(f"::{function.name}")
-    aliases, arguments = _template_arguments(function.template, f"f{of_function}", f"{function.name}@")
-    more, owner_arguments = _template_arguments(function.owner_template, of_owner, f"{scope}@::{function.name}")
+    texts = conditions.launch, *conditions.expressions, *[v.type for v in (*declared, *conditions.variables)]
+    used = words(" ".join(texts))
+    aliases, arguments = _template_arguments(function.template, f"f{of_function}", f"{function.name}@", used)
+    more, owner_arguments = _template_arguments(function.owner_template, of_owner, f"{scope}@::{function.name}", used)
     in_full = f"{scope}{owner_arguments}{colons}{function.name}{arguments}"
     at_function = line_marker(function.source.path, function.location.line)
     code = at_function + more + aliases + "".join(f"using laneproof_{v.name} = {stored(v.type)};" for v in inputs)
@@ -354,8 +356,11 @@ def template_parameters(template: Node | None) -> list[tuple[str, str]]:
     return found
 
 
-def _template_arguments(template: Node | None, spelling: str, example: str) -> tuple[str, str]:
-    """Declarations of a template's parameters, and `<4>` out of `f<4>`. `example` has a place for the latter."""
+def _template_arguments(template: Node | None, spelling: str, example: str, used: set[str]) -> tuple[str, str]:
+    """Declarations of a template's parameters, and `<4>` out of `f<4>`. `example` has a place for the latter.
+
+    A value is declared only if it is `used`: it may be a device function, which the host cannot name on its own.
+    """
     parameters = template_parameters(template)
     given = re.search(r"\w\s*<(.*)>", spelling)
     if parameters and not given:
@@ -363,9 +368,10 @@ def _template_arguments(template: Node | None, spelling: str, example: str) -> t
         raise InputError(f"this is a template: choose its arguments, as in '{example.replace('@', f'<{chosen}>')}'")
     if not given:
         return "", ""
-    values = split_arguments(given[1])
+    values, used = split_arguments(given[1]), used.union(words(given[1]), *[words(kind) for _, kind in parameters])
     aliases = [
         f"constexpr {kind} {name} = {value};" if kind else f"using {name} = {value};"
         for (name, kind), value in zip(parameters, values, strict=False)
+        if name in used or not kind
     ]
     return "".join(aliases), f"<{given[1]}>"

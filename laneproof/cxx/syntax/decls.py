@@ -205,7 +205,8 @@ class Decl:
         if not self.body:
             return self.uses, set()
         free, selected = trees.free_names(self.node)
-        return free | words(self.source.slice(self.start, self.node.start_byte)), selected
+        unparsed = self.source.slice(self.start, self.node.start_byte), *trees.kernel_attributes(self.text)
+        return free | words(" ".join(unparsed)), selected
 
     @property
     def free_names(self) -> set[str]:

@@ -82,6 +82,11 @@ def with_attributes(data: bytes, start: int) -> int:
     return start
 
 
+def kernel_attributes(text: str) -> list[str]:
+    """Such as `__launch_bounds__(4 * warp_size())`, which no tree has."""
+    return re.findall(_KERNEL_ATTRIBUTE, text)
+
+
 def _as_call(launch: re.Match[str]) -> str:
     """`kernel<<<grid, block>>>(x)` is read as `kernel(grid, block)(x)`."""
     before, after = launch.start(1) - launch.start(), launch.end() - launch.end(1)

@@ -65,6 +65,32 @@ void check_symbols(int a, int b) { // proved
   cudaMemcpyFromSymbol(&got, total, sizeof got);
   assert(got == (a ^ b) && managed == 3);
 }
+__global__ void pick(int *out) { out[weights[0]] = 1; }
+void check_symbol_not_set() { // bounded: `weights` has its initial value
+  int *p;
+  cudaMalloc(&p, sizeof *p);
+  pick<<<1, 1>>>(p);
+}
+__global__ void count(int *out) {
+  static int calls;
+  out[calls++] = 1;
+}
+void check_static_of_a_kernel() { // bounded: `calls` has its initial value
+  int *p;
+  cudaMalloc(&p, 2 * sizeof *p);
+  count<<<1, 1>>>(p), count<<<1, 1>>>(p);
+}
+__device__ int scratch[2048];
+__global__ void clear(int *p) { p[threadIdx.x] = 0, scratch[threadIdx.x] = 0; }
+void check_symbol_only_written(int n) { // proved
+  int *p;
+  if (n > 0 && !cudaMalloc(&p, 8 * sizeof *p)) clear<<<1, min(n, 8)>>>(p);
+}
+void check_constant_written() { // refuted: constant memory
+  int *p;
+  cudaGetSymbolAddress((void **)&p, weights);
+  clear<<<1, 1>>>(p);
+}
 void check_symbol_too_small(int a) { // refuted: outside
   int three[] = {a, a, a};
   cudaMemcpyToSymbol(weights, three, sizeof three);

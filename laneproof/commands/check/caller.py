@@ -15,6 +15,7 @@ from laneproof.cxx.clang.parameters import CheckParameter, describe, elements_na
 from laneproof.cxx.clang.program import Program
 from laneproof.cxx.extract.escapes import Use, use_of
 from laneproof.cxx.harness.layout import INTEGER, MAX_TARGETS, Span, may_lie_anywhere, offsets_in
+from laneproof.execute.memory.elements import Elements
 from laneproof.execute.memory.values import Pointer, Unknown, Value, choose, options
 from laneproof.execute.source.decoder import Variables
 from laneproof.execute.source.state import SourceRun, SourceState
@@ -54,18 +55,25 @@ class CallerState:
         self.untried: list[Narrowing] = []
         """Those that the second run keeps."""
         self._aliases: dict[str, list[_Alias]] = {}
-        self._changing: dict[str, CheckParameter | None] = {}
-        own = sorted(name for name in variables_of(program, check) if self._is_own(name))
+        self._changing: dict[tuple[Program, str], CheckParameter | None] = {}
+        on_device = self._add_device_variables(check) if program.uses_device else set()
+        own = sorted(name for name in variables_of(program, check) - on_device if _is_own(program, name))
         mutable = [name for name in own if not program.is_const(program.variable(name))]
         self._find_aliases(parameters, mutable, {target.name for target in run.exposed})
         self._find_shared_elements(parameters, mutable, {target.name for target in run.exposed})
         for symbol in own:
             if (symbol in mutable or _varies_though_const(program, symbol)) and _may_have_changed(program, symbol):
-                self._add_global(symbol, can_vary=symbol in mutable and not _guard_of(program, symbol))
+                self._add_global(program, symbol, can_vary=symbol in mutable and not _guard_of(program, symbol))
 
-    def _is_own(self, symbol: str) -> bool:
-        variable = self._program.variable(symbol)
-        return bool(variable.kind) and not driver.is_library(self._program.line_of(variable).file)
+    def _add_device_variables(self, check: Function) -> set[str]:
+        from laneproof.cxx.cuda.runtime import variables_reached  # slow to import
+
+        device = self._program.device
+        for symbol in sorted(reached := variables_reached(self._program, device, check)):
+            is_mutable = _is_own(device, symbol) and not device.is_const(device.variable(symbol))
+            if is_mutable and _may_have_changed(device, symbol):
+                self._add_global(device, symbol, can_vary=True)
+        return reached
 
     def _host(self, symbol: str) -> _Host:
         variable = self._program.variable(symbol)
@@ -142,29 +150,34 @@ class CallerState:
         is_integer = node.kind == "DIBasicType" and "signed" in node.fields.get("encoding", "")
         return INTEGER if is_integer or node.string("name") == "byte" else type_
 
-    def _add_global(self, symbol: str, *, can_vary: bool) -> None:
+    def _add_global(self, program: Program, symbol: str, *, can_vary: bool) -> None:
         """No value can be given to a const one, or to a static whose initialiser is still to run."""
-        host = self._host(symbol)
-        narrowing = Narrowing(NarrowingKind.STATE, f"`{host.name}` has its initial value")
+        variable = program.variable(symbol)
+        name, type_ = variable.string("name"), program.types.bare(variable.fields["type"])
+        narrowing = Narrowing(NarrowingKind.STATE, f"`{name}` has its initial value")
         self.narrowings.append(narrowing)
         if not can_vary:
             self.untried.append(narrowing)
             return
-        self._changing[symbol] = None
+        self._changing[program, symbol] = None
         with suppress(Unsupported):
-            if self._types.size(host.type) <= _MAX_GLOBAL_BYTES:
-                self._changing[symbol] = describe(self._program, f"global {symbol}", host.type)
+            if program.types.size(type_) <= _MAX_GLOBAL_BYTES:
+                self._changing[program, symbol] = describe(program, f"global {symbol}", type_)
 
     def vary(self, state: SourceState, arguments: Sequence[Value]) -> list[Value]:
         """Gives the globals any values, and the references any of the objects that they may name."""
-        for symbol, value in self._changing.items():
-            start = start_of(self._program, symbol)
+        for (program, symbol), value in self._changing.items():
+            start = start_of(program, symbol)
             contents = state.writable(start.object)
-            contents.replace(None)
+            # A kernel can write only to an object that holds numbers.
+            contents.replace(Elements.unknown(f"global {symbol}", 1) if program.is_device else None)
             contents.background = Unknown(f"what {start.object.name} holds is not known")
-            if value:
-                for leaf in value.leaves.values():
+            watcher, start.object.on_access = start.object.on_access, None  # this is no access by the host
+            try:
+                for leaf in value.leaves.values() if value else ():
                     place(state, start, leaf)
+            finally:
+                start.object.on_access = watcher
         named: dict[str, Value] = {value.object.name: value for value in arguments if isinstance(value, Pointer)}
         for name, aliases in self._aliases.items():
             cases = []
@@ -188,9 +201,14 @@ class CallerState:
             if 0 < (number := model[_selector(name)]) <= len(aliases):
                 host, offset = aliases[number - 1]
                 yield f"{name} at byte {offset} of {host.name}" if offset else f"&{name} == &{host.name}"
-        for symbol, value in self._changing.items():
+        for (program, symbol), value in self._changing.items():
             if value:
-                yield f"{self._host(symbol).name} = {value_text(value_of(value.shape, model))}"
+                yield f"{program.variable(symbol).string('name')} = {value_text(value_of(value.shape, model))}"
+
+
+def _is_own(program: Program, symbol: str) -> bool:
+    variable = program.variable(symbol)
+    return bool(variable.kind) and not driver.is_library(program.line_of(variable).file)
 
 
 def _selector(reference: str) -> Term:

@@ -42,12 +42,32 @@ def shadows(host: Executable) -> list[str]:
 
 
 def share_variables(host: Executable, device: Executable) -> None:
-    """Makes each device variable one object under both its names."""
+    """Makes each device variable one object under both its names. A function's static has no name on the host."""
+    for name in device.module.globals:
+        if name.startswith("_ZZ") and is_device_variable(device, name):
+            start_of(device, name).object.on_access = spaces.on_device
     for name in shadows(host):
         variable = device.module.globals.get(name)
         if variable and variable.definition.address_space != SPACES["shared"]:
             target = host.objects[name] = start_of(device, name).object
             target.on_access = spaces.on_both if "laneproof_managed" in variable.text else spaces.on_device
+            if variable.definition.address_space == SPACES["const"]:
+                target.on_access = spaces.on_constant
+
+
+def is_device_variable(device: Executable, name: str) -> bool:
+    """Whether it is a variable that outlives a launch."""
+    definition = device.module.globals[name].definition
+    is_fixed = definition.kind == "constant" and "externally_initialized" not in definition.attributes
+    return not is_fixed and definition.address_space != SPACES["shared"]
+
+
+def variables_reached(host: Executable, device: Executable, function: Function) -> set[str]:
+    """The device variables that a host function names, or the kernels that it may launch."""
+    named = host.mentioned_from(function)
+    kernels = [device.module.functions.get(kernel_symbol(name)) for name in named if STUB in name]
+    reached = named.intersection(shadows(host)).union(*[device.mentioned_from(each) for each in kernels if each])
+    return {name for name in reached & device.module.globals.keys() if is_device_variable(device, name)}
 
 
 def kernel_symbol(stub: str) -> str:

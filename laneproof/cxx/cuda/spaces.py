@@ -65,6 +65,12 @@ def on_device(state: SourceState, when: Term, target: Object, is_write: bool) ->
         state.fail(when, f"the host {verb} {target.name}, which is in the device's memory", detail=NO_SANITIZER)
 
 
+def on_constant(state: SourceState, when: Term, target: Object, is_write: bool) -> None:
+    if is_write and state.run.thread:
+        state.fail(when, f"device code writes {target.name}, which is in constant memory", detail=NO_SANITIZER)
+    on_device(state, when, target, is_write)
+
+
 def on_both(state: SourceState, when: Term, target: Object, is_write: bool) -> None:
     """Managed and page-locked memory."""
     if _running.get():

@@ -265,6 +265,31 @@ void check_refuted_constant_memory() { look_up<<<1, 5>>>(fresh(5)); } // it is 4
 
 __global__ void in_place(int *__restrict__ out, const int *__restrict__ in) { out[ID] = in[ID] + 1; }
 void check_refuted_restrict() { int *data = zeros(4); in_place<<<1, 4>>>(data, data); } // __restrict
+__global__ void reverse(int *__restrict__ out, const int *__restrict__ in) {
+  const int value = in[3 - ID];
+  __syncthreads();
+  out[ID] = value;
+}
+void check_refuted_restrict_across_threads() { int *data = zeros(4); reverse<<<1, 4>>>(data, data); } // __restrict
+__global__ void copy_all(int *__restrict__ out, const int *__restrict__ in, int n) {
+  for (int i = ID; i < n; i += 4) out[i] = in[i];
+}
+void check_proved_restricted_halves(int n) { SIZE(n); int *data = zeros(2 * n); copy_all<<<1, 4>>>(data + n, data, n); }
+template <int From> __global__ void reread(int *data) {
+  data[ID] = __ldg(data + ID) + 1;
+  __syncthreads();
+  data[8 + ID] = __ldg(data + From);
+}
+void check_refuted_stale_ldg() { reread<3><<<1, 4>>>(zeros(12)); } // __ldg
+void check_proved_ldg() { reread<4><<<1, 4>>>(zeros(12)); }
+__global__ void reset_and_count(int *count) {
+  if (ID == 0) *count = 0;
+  __syncthreads();
+  atomicAdd(count, 1);
+}
+void check_refuted_reset_in_one_block() { reset_and_count<<<2, 4>>>(fresh(1)); } // a race
+__global__ void count_locally() { int count = 0; atomicAdd(&count, 1); }
+void check_refuted_local_atomic() { count_locally<<<1, 1>>>(); } // local memory
 
 __global__ void seldom(int n) { if (n == 0) __nanosleep(__activemask()); }
 void check_proved_unmodelled_and_not_reached(int n) { SIZE(n); seldom<<<1, 32>>>(n); }

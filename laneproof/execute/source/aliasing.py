@@ -195,7 +195,7 @@ def based_on(scope: RestrictScope, value: Value) -> Value:
 def _check_restrict(state: SourceState, address: Value, size: Number, *, write: bool) -> None:
     for when, pointer in options(address):
         if type(pointer) is Pointer:
-            for scope in state.run.restricted:
+            for scope in state.run.restricted[thread.restricted if (thread := state.run.thread) else 0 :]:
                 if pointer.object in scope.accesses and (contents := state.contents(scope)):
                     _record_restricted(state, scope, LoggedAccess(t.and_(when, contents.alive), pointer, size, write))
 

@@ -134,6 +134,17 @@ def load(decoder: Decoder, instruction: Instruction) -> Step | None:
             aliasing.check(state, pointer, size, tag, write=False)
         registers[target] = state.run.arbitrary(f"the volatile read at line {state.run.stack(state)[0].line}", width)
 
+    def load_noncoherent(state: SourceState, registers: list[Value]) -> None:
+        if (thread := state.run.thread) is None:
+            return load(state, registers)
+        thread.is_noncoherent = True
+        try:
+            load(state, registers)
+        finally:
+            thread.is_noncoherent = False
+
+    if decoder.program.is_device and "invariant.load" in instruction.metadata:
+        return load_noncoherent
     if "volatile" not in instruction.flags or decoder.program.is_device:  # there, only threads change memory
         return load
     if not isinstance(instruction.type, IntType):

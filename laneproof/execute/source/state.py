@@ -276,6 +276,11 @@ class Observer(Protocol):
 class DeviceThread(Protocol):
     """The thread of a kernel that a run is. Memory that other threads can write is its own business."""
 
+    restricted: int
+    """How many of the run's first `__restrict` scopes are the kernel's parameters, which it checks across threads."""
+    is_noncoherent: bool
+    """Set during a read through the cache of read-only data."""
+
     def shares(self, target: Object) -> bool: ...
 
     def serves(self, state: SourceState, when: Term, pointer: Pointer, size: int, align: int, write: bool) -> bool:

@@ -101,6 +101,8 @@ class ArbitraryThread(Thread):
                 value=value,
                 is_atomic=self._is_atomic,
                 is_block_scoped=self._is_block_scoped,
+                is_noncoherent=self.is_noncoherent,
+                based_on=self._based_on(pointer),
             )
         )
 

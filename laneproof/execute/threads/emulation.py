@@ -50,12 +50,14 @@ class Touch(NamedTuple):
     is_write: bool
     is_atomic: bool
     is_block_scoped: bool
+    is_noncoherent: bool
     location: Location
     phase: int
     """The barriers that its block had passed."""
     epoch: int
     """The `__syncwarp`s that its thread had passed."""
     fences: int
+    based_on: frozenset[str]
     value: Value = None
 
 
@@ -145,9 +147,10 @@ class ConcreteThread(Thread):
 
     def serves(self, state: SourceState, when: Term, pointer: Pointer, size: int, align: int, write: bool) -> bool:
         if isinstance(pointer.offset, int):
-            kind, where = (write, self._is_atomic, self._is_block_scoped), self.run.place(state)
+            kind, where = (write, self._is_atomic, self._is_block_scoped, self.is_noncoherent), self.run.place(state)
             time = self.block.phase, self.clock[self.rank], self.fences
-            self._touch = Touch(self, pointer.object, t.signed(pointer.offset % 2**64, 64), size, *kind, where, *time)
+            offset = t.signed(pointer.offset % 2**64, 64)
+            self._touch = Touch(self, pointer.object, offset, size, *kind, where, *time, self._based_on(pointer))
         return super().serves(state, when, pointer, size, align, write)
 
     def accesses(self, state: SourceState, when: Term, pointer: Pointer, size: int, align: int, write: bool) -> None:
@@ -278,10 +281,10 @@ class ConcreteGrid:
         for at in range(new.offset // 4, (new.offset + new.size + 3) // 4):
             known, kept = self._words[new.object, block, at], []
             for old in known:
-                if not _is_ordered(old, new):
+                if _broken_promise(old, new) or not _is_ordered(old, new):
                     self._compare(old, new)
                     kept.append(old)
-                elif old.is_write > new.is_write or (old.offset, old.size) != (new.offset, new.size):
+                elif not _stands_for(new, old):
                     kept.append(old)
             known[:] = [*kept[: _MAX_REMEMBERED - 1], new]
         if len(touches := self._touches[new.object]) < _MAX_TOUCHES:
@@ -291,6 +294,10 @@ class ConcreteGrid:
         low, high = max(old.offset, new.offset), min(old.offset + old.size, new.offset + new.size)
         if low >= high or not (old.is_write or new.is_write):
             return
+        if broken := _broken_promise(old, new):
+            raise self._conflict(
+                f"{new.object.name} changes, and {broken}, here and at line {old.location.line}", old, new
+            )
         is_apart = old.thread.block is not new.thread.block and (old.is_block_scoped or new.is_block_scoped)
         if old.is_atomic and new.is_atomic and not is_apart:
             return
@@ -305,8 +312,11 @@ class ConcreteGrid:
         message = (
             f"a race on {new.object.name}: one thread {first} here, and another {second} at line {old.location.line}"
         )
+        raise self._conflict(message, old, new)
+
+    def _conflict(self, message: str, old: Touch, new: Touch) -> KernelFailure:
         what = Obligation(TRUE, message, new.location, kind=FailureKind.UNDEFINED)
-        raise self.failure(what, [new.thread, old.thread], [new, old])
+        return self.failure(what, [new.thread, old.thread], [new, old])
 
     def _block(self, at: Coordinates) -> _Block:
         if at not in self._running:
@@ -401,6 +411,19 @@ def _is_ordered(old: Touch, new: Touch) -> bool:
     if first.block is not second.block:
         return False
     return first is second or old.phase < new.phase or old.epoch < second.clock.get(first.rank, 0)
+
+
+def _broken_promise(old: Touch, new: Touch) -> str:
+    """Why no order makes two accesses to the same bytes right, if one of them is a write."""
+    if differing := old.based_on ^ new.based_on:
+        return f"is accessed both through the __restrict pointer {min(differing)} and in another way"
+    return "is then read with __ldg, which may not see that" if old.is_write and new.is_noncoherent else ""
+
+
+def _stands_for(new: Touch, old: Touch) -> bool:
+    """Whether what races with an access also races with a later one."""
+    is_as_plain = not new.is_atomic or (old.is_atomic and new.is_block_scoped >= old.is_block_scoped)
+    return is_as_plain and new.is_write >= old.is_write and (old.offset, old.size) == (new.offset, new.size)
 
 
 def _bytes(touch: Touch, low: int, high: int) -> Value:

@@ -76,6 +76,10 @@ class MemoryEvent(ThreadEvent):
     """What a write stores. For a read, the unknown that stands for the result, unless no thread had written yet."""
     is_atomic: bool = False
     is_block_scoped: bool = False
+    is_noncoherent: bool = False
+    """As `__ldg` is, which need not see what the launch has written."""
+    based_on: frozenset[str] = frozenset()
+    """The kernel's `__restrict__` parameters from which its address was computed."""
 
     def start(self, unit: int) -> Term:
         """In a unit that divides its own."""

@@ -61,7 +61,8 @@ class ThreadPair:
         accesses: dict[Object, dict[object, MemoryEvent]] = {target: {} for target in self._values.stores}
         for event in self._family.events:
             if isinstance(event, MemoryEvent) and event.object in accesses:
-                kind = event.is_write and event.value, event.is_atomic, event.is_block_scoped
+                manner = event.is_atomic, event.is_block_scoped, event.is_noncoherent and event, event.based_on
+                kind = event.is_write and event.value, manner
                 accesses[event.object].setdefault(
                     (self._interval(event), event.index, event.unit, event.size, kind), event
                 )
@@ -81,13 +82,18 @@ class ThreadPair:
         other = self._in_block if write.object in family.launched.per_block else self._anywhere
         is_same_block = t.and_(*[t.eq(each, other.get(each, each)) for each in family.block])
         is_same = t.and_(is_same_block, *[t.eq(each, other[each]) for each in family.thread])
-        both = t.and_(family.exists({}), family.exists(other), t.not_(is_same), write.guard)
+        both = t.and_(family.exists({}), family.exists(other), write.guard)
         unordered: dict[object, Term] = {}
         clashes: dict[MemoryEvent, Term] = {}
         for rival in rivals:
+            if rival.based_on != write.based_on:  # no barrier makes up for a broken `__restrict__`
+                overlap = write.overlap(write.index, rival, at(rival.index, other))
+                clashes[rival] = t.and_(at(rival.guard, other), overlap)
+                continue
             if (key := self._interval(rival)) not in unordered:
                 is_ordered, facts = self._order(Instance(write, {}), Instance(rival, other))
-                unordered[key] = t.and_(at(rival.guard, other), t.not_(t.and_(is_same_block, is_ordered)), facts)
+                is_ordered = t.or_(is_same, t.and_(is_same_block, is_ordered))
+                unordered[key] = t.and_(at(rival.guard, other), t.not_(is_ordered), facts)
             is_plain = TRUE
             if write.is_atomic and rival.is_atomic:
                 is_plain = t.and_(t.boolean(write.is_block_scoped or rival.is_block_scoped), t.not_(is_same_block))
@@ -95,6 +101,10 @@ class ThreadPair:
                 overlap = write.overlap(write.index, rival, at(rival.index, other))
                 if overlap is not FALSE and _differ(write, rival, other) is not FALSE:
                     clashes[rival] = t.and_(unordered[key], is_plain, overlap)
+            if rival.is_noncoherent:
+                is_stale = t.and_(at(rival.guard, other), is_earlier(Instance(write, {}), Instance(rival, other)))
+                overlap = write.overlap(write.index, rival, at(rival.index, other))
+                clashes[rival] = t.or_(clashes.get(rival, FALSE), t.and_(is_stale, overlap))
         conditions = []
         for rival, answer in self._not_ruled_out(both, clashes):
             condition = t.and_(both, clashes[rival])
@@ -210,6 +220,8 @@ class ThreadPair:
 
 def _differ(write: MemoryEvent, rival: MemoryEvent, other: Binding) -> Term:
     """Two plain writes of one value are no race."""
+    if rival.based_on != write.based_on:
+        return TRUE
     if not rival.is_write or write.is_atomic or rival.is_atomic or (write.size, write.unit) != (rival.size, rival.unit):
         return TRUE
     assert write.value is not None and rival.value is not None

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from laneproof.execute.core.guards import Guard
 from laneproof.execute.core.loops import LoopSummaries
 from laneproof.execute.memory.contents import Contents
-from laneproof.execute.memory.values import Number, Object, Partial, Pointer, Storage, Value, number, term
+from laneproof.execute.memory.values import Number, Object, Partial, Pointer, Storage, Value, number, options, term
 from laneproof.execute.source import access, arithmetic, library
 from laneproof.execute.source.executor import Executor
 from laneproof.execute.source.library import HookCall
@@ -34,6 +34,8 @@ class Launched:
     per_block: list[Object]
     written: set[Object] = field(default_factory=set)
     """Any other object still holds what it held at the launch."""
+    restricted: set[Object] = field(default_factory=set)
+    """Each thread's scopes of the kernel's `__restrict__` parameters."""
 
 
 class Thread(ABC):
@@ -49,6 +51,9 @@ class Thread(ABC):
         self.run.thread = self
         self._is_atomic = False
         self._scope = ""
+        parameters = launched.call.kernel.signature.parameters
+        self.restricted = sum("noalias" in each.attributes for each in parameters)
+        self.is_noncoherent = False
 
     def execute(self, guard: Guard) -> None:
         call, state = self.launched.call, SourceState(self.run, guard)
@@ -85,6 +90,9 @@ class Thread(ABC):
         is_outside = target in launched.host.memory or target.initial is not None or target in launched.per_block
         return is_outside and target.storage not in _READ_ONLY
 
+    def _is_local(self, target: Object) -> bool:
+        return target.storage is Storage.STACK and not self.shares(target)
+
     def serves(self, state: SourceState, when: Term, pointer: Pointer, size: int, align: int, write: bool) -> bool:
         if when is not t.TRUE:
             self.uses(state, t.TRUE, when, unwritten.IN_INDEX)
@@ -100,6 +108,9 @@ class Thread(ABC):
     def atomic(
         self, state: SourceState, address: Value, size: int, update: Callable[[Term], Term] | None, scope: str = ""
     ) -> Term:
+        for when, pointer in options(address) if update else ():
+            if isinstance(pointer, Pointer) and self._is_local(pointer.object):
+                state.fail(when, f"an atomic update of {pointer.object.name}, which is in local memory")
         self._is_atomic, self._scope = True, scope
         try:
             old = term(state.number(access.load(state, address, size, size), 8 * size), 8 * size)
@@ -108,6 +119,12 @@ class Thread(ABC):
         finally:
             self._is_atomic, self._scope = False, ""
         return old
+
+    def _based_on(self, pointer: Pointer) -> frozenset[str]:
+        """The kernel's `__restrict__` parameters that lead there. What they promise holds for all its threads."""
+        scopes = self.launched.restricted
+        scopes.update(self.run.restricted[: self.restricted])
+        return frozenset(scope.name for scope in pointer.based_on & scopes)
 
     @property
     def _is_block_scoped(self) -> bool:
@@ -125,7 +142,7 @@ class Thread(ABC):
 
     def is_likely_aligned(self, state: SourceState, when: Term, target: Object, align: int) -> bool:
         """Kernels view their own arrays as vectors, and compilers mostly oblige."""
-        is_own = target in self.launched.per_block or (target.storage is Storage.STACK and not self.shares(target))
+        is_own = target in self.launched.per_block or self._is_local(target)
         if not (is_own and align <= WIDEST_ACCESS and isinstance(target.size, int) and target.size >= align):
             return False
         text = f"{target.name} lies at a multiple of {align} bytes, which its declaration does not ask for"

@@ -139,6 +139,15 @@ def test_bitcode_and_ptx_that_is_already_there(laneproof, tool, tmp_path):
     assert laneproof("replay", tmp_path / "saved", "--format", "json").verdicts == {"add": "refuted"}
 
 
+def test_casts_of_32_bit_pointers_are_decided(laneproof, script, tool):
+    llc, path = tool("llc-22"), Path(__file__).with_name("narrow_casts.ll")
+    verdicts = laneproof("audit", path, "--llc", llc, *JSON).verdicts
+    assert set(verdicts.values()) == {"proved"}
+    edits = r"s/cvta(.to)?.(shared|local|global)/mov/; s/ld.(shared|const)/ld.local/"
+    verdicts = laneproof("audit", path, "--llc", script("llc", f"{llc} \"$@\" | sed -E '{edits}'"), *JSON).verdicts
+    assert {name for name, verdict in verdicts.items() if verdict != "refuted"} == {"table"}
+
+
 def test_pointers_of_32_bits_are_decided(laneproof, script, tool):
     llc, path = tool("llc-22"), Path(__file__).with_name("narrow_pointers.ll")
     verdicts = laneproof("audit", path, "--llc", llc, *JSON).verdicts

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from laneproof.execute.memory import narrowings, provenance
 from laneproof.execute.memory.addresses import BITS, Address, address_of, offset_from
+from laneproof.execute.memory.short_pointers import widened
 from laneproof.execute.target import SpecialRegister, Target
 from laneproof.ir.encoding import NO_BITS, Byte, either, mask
 from laneproof.ir.lanes import NO_PROVENANCE, Lane, pieces
@@ -113,6 +114,8 @@ class Environment:
         self.overlaps: dict[Term, None] = {}
         """Conditions under which two addresses meet that a compiler may know to be separate memory."""
         self.windows: dict[Term, int] = {}
+        self.has_narrow_windows = False
+        """Whether generic pointers, too, have 32 bits."""
         self.interferences: dict[tuple[Address, int], Term] = {}
         self.found: defaultdict[int, dict[Address, Byte]] = defaultdict(dict)
         """The bytes that were read from memory as it was on entry (0), or after each call."""
@@ -214,6 +217,8 @@ class Environment:
         return start
 
     def address(self, pointer: Term, space: int) -> Address:
+        if pointer.sort < BITS and not self.both_ir and any(term in self.windows for term in t.walk([pointer])):
+            pointer = widened(pointer, self)
         if pointer.sort < BITS and (found := offset_from(pointer, self.short_pointers)):
             # The two ways to wrap differ only far outside the object.
             base, offset = found

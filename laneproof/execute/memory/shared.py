@@ -50,6 +50,8 @@ class Access:
     """How many of the source's events, as they are listed, come before it. None if only `position` tells."""
     position: Term | None = None
     """How many come before it in a run."""
+    pointer: Term | None = None
+    """As the IR has it."""
 
     def touches(self, place: Address) -> Term:
         return t.and_(self.guard, place.minus(self.address).is_within(0, self.size - 1))

@@ -1,12 +1,13 @@
 """Runs an IR function on symbolic inputs."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from laneproof.execute.core.superblocks import Cycle, weak_topological_order
 from laneproof.execute.memory import narrowings
 from laneproof.execute.memory.addresses import BITS, ZERO, Address
-from laneproof.execute.memory.environment import Environment, Extent, ValueSet
+from laneproof.execute.memory.environment import GENERIC, Environment, Extent, ValueSet
 from laneproof.execute.memory.shared import Access, Fault, Memory
 from laneproof.execute.refine import intrinsics
 from laneproof.execute.refine.float_rules import FloatEvaluator, has_floats
@@ -51,9 +52,10 @@ class IrMachine:
         self.guard, self.line = t.TRUE, function.location.line
         self.function, self.layout, self.env = function, layout, env
         self.trace = Trace(Memory(env, is_assembly=False))
+        env.has_narrow_windows = layout.pointer_bits() < BITS
         if is_source:
             env.source_is_undefined = lambda: t.or_(*[fault.condition for fault in self.trace.memory.faults])
-        self.values = Evaluator(function, layout, env, self.undefined)
+        self.values = Evaluator(function, layout, env, self.undefined, lambda: self.guard)
         self.choices = self.values.choices
         attributes = function.signature.function_attributes
         self.floats = FloatEvaluator(attributes, env, self.choices, lambda: self.guard, is_source=is_source)
@@ -191,10 +193,8 @@ class IrMachine:
         self.guard = t.and_(guard, truth(pointer.value)) if or_null else guard
         self._check_place(pointer.value, space, address, size)
         self._check_object(pointer, address, size)
-        events = len(self.trace.events)
-        self.readable.append(
-            Access(self.guard, address, size, 1, space, self.line, provenance=pointer.provenance, events=events)
-        )
+        access = Access(self.guard, address, size, 1, space, self.line, provenance=pointer.provenance)
+        self.readable.append(replace(access, events=len(self.trace.events), pointer=pointer.value))
         self.guard = guard
 
     def _check_object(self, pointer: Lane, address: Address, size: int) -> None:
@@ -390,11 +390,23 @@ class IrMachine:
         volatile = "volatile" in instruction.flags and not is_atomic(instruction)
         if self.calls.captured and self.env.origin(address) is None:
             raise Unsupported("an access through a pointer that a callee may have aimed at the stack is not modelled")
+        if space == GENERIC and not self.env.is_private(lane.value):
+            self.undefined(self.values.leaves_short_space(lane.value), "an address leaves its address space")
         if not volatile:  # which may use any address
             self._check_place(lane.value, space, address, size)
             self._check_object(lane, address, size)
         access = Access(
-            self.guard, address, size, align, space, self.line, stored, volatile, lane.provenance, instruction
+            self.guard,
+            address,
+            size,
+            align,
+            space,
+            self.line,
+            stored,
+            volatile,
+            lane.provenance,
+            instruction,
+            pointer=lane.value,
         )
         if forbidding := self._forbidding(access):
             self.undefined(t.TRUE, f"it {access.verb} memory, which {forbidding} rules out")

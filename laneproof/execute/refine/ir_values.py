@@ -36,13 +36,21 @@ class Evaluator:
     """`undefined` is told of each condition under which an operation has undefined behaviour."""
 
     def __init__(
-        self, function: Function, layout: DataLayout, env: Environment, undefined: Callable[[Term, str], None]
+        self,
+        function: Function,
+        layout: DataLayout,
+        env: Environment,
+        undefined: Callable[[Term, str], None],
+        guard: Callable[[], Term],
     ):
+        self._guard = guard
         self.module, self.layout, self.env, self.undefined = function.module, layout, env, undefined
         self._null_is_valid = "null_pointer_is_valid" in function.signature.function_attributes
         self.choices = Choices(env)
-        self.casts: list[tuple[int, Term]] = []
-        """The generic pointers that are said to lie in an address space."""
+        self.casts: list[tuple[Term, Term, int]] = []
+        """Under which guard a generic pointer is cast, and to which address space."""
+        self.bases: dict[Term, Term] = {}
+        """The pointer from which each chain of `getelementptr` starts."""
         self.captures: list[tuple[Capture, Term]] = []
         """What instructions show of pointers, each by its provenance."""
         self.compared: dict[Term, None] = {}
@@ -58,6 +66,31 @@ class Evaluator:
     def cannot_hold(self, pointer: Term, space: int, size: int) -> Term:
         """Whether no object could have so many bytes here: it is null, or they reach the end of the address space."""
         return t.or_(self.is_invalid_null(pointer, space), t.le(t.const(-size, pointer.sort), pointer))
+
+    def leaves_short_space(self, pointer: Term) -> Term:
+        """Whether a generic pointer that was cast from a short one has moved to where no object of that space is."""
+        env = self.env
+        short = {space for space in env.windows.values() if self.layout.pointer_bits(space) < pointer.sort}
+        if not short:
+            return t.FALSE
+        address = env.address(pointer, GENERIC)
+
+        @cache
+        def leaves(base: Term) -> Term:
+            if base.op == "ite":
+                return t.ite(base.args[0], *[leaves(self.bases.get(arm, arm)) for arm in base.args[1:]])
+            start = env.address(base, GENERIC)
+            spaces = [space for space, factor in env.spaces_in(start).items() if space in short and factor == 1]
+            if not spaces:
+                return t.FALSE
+            bits, origin = self.layout.pointer_bits(spaces[0]), env.origin(start)
+            first = env.address(t.const(0, BITS), spaces[0])
+            if origin in env.objects:  # which takes less than half of its space
+                first, bits = env.objects[origin].start, bits - 1
+            was_inside, is_inside = (each.minus(first).is_within(0, (1 << bits) - 1) for each in (start, address))
+            return t.and_(was_inside, t.not_(is_inside))
+
+        return leaves(self.bases.get(pointer, pointer))
 
     def constant(self, value: Value) -> Lanes:
         if isinstance(value, values.Scalar):
@@ -145,12 +178,17 @@ class Evaluator:
 
     def _cast_space(self, instruction: Instruction, lane: Lane) -> Lane:
         old, new = space_of(instruction.operands[0].type), space_of(instruction.type)
-        is_short = self.layout.pointer_bits(new) != BITS or (self.env.both_ir and lane.value.sort != BITS)
-        if lane.value.is_const or is_short:
-            raise Unsupported("addrspacecast of a constant, or to a short pointer, is not modelled")
-        generic = self.env.address(lane.value, old)
-        self.casts += [(space, generic.term) for space in (old, new)]
-        return lane._replace(value=generic.minus(self.env.address(t.const(0, BITS), new)).term)
+        env, bits = self.env, self.layout.pointer_bits(new)
+        if lane.value.is_const or (env.both_ir and min(bits, lane.value.sort) < BITS):
+            raise Unsupported("addrspacecast of a constant, or of a short pointer from IR to IR, is not modelled")
+        if old == GENERIC:
+            self.casts.append((self._guard(), lane.value, new))
+        if env.has_narrow_windows:
+            return lane._replace(value=t.add(lane.value, t.resize(t.sub(env.window(old), env.window(new)), bits)))
+        moved = env.address(lane.value, old).minus(env.address(t.const(0, BITS), new)).term
+        if bits < BITS and not env.is_private(moved):  # it points elsewhere if it does not fit
+            lane = ops.poisoned(lane, semantics.truth(t.extract(moved, bits, BITS - bits)))
+        return lane._replace(value=t.resize(moved, bits))
 
     def _element_pointer(self, instruction: Instruction, base: Lane, indices: Lanes) -> Lane:
         width, space = base.value.sort, space_of(instruction.type)
@@ -179,6 +217,7 @@ class Evaluator:
                 outside = t.or_(*[self._out_of_bounds(end, base, space, is_private) for end in (pointer, moved)])
                 poison.append(t.and_(semantics.truth(step.value), outside))
             pointer, total = moved, running.value
+        self.bases.setdefault(pointer, self.bases.setdefault(base.value, base.value))
         return Lane(pointer, t.or_(*poison), base.provenance)
 
     def _out_of_bounds(self, pointer: Term, base: Lane, space: int, is_private: bool) -> Term:
@@ -228,7 +267,8 @@ class Evaluator:
         start = self.env.address(address, space)
         self.env.objects[address] = Extent(start, size)
         if pointer.sort < BITS:
-            self.env.assumptions[self.env.address(pointer, definition.address_space).minus(start).is_zero()] = None
+            whole = self.env.address(t.resize(pointer, BITS), definition.address_space)
+            self.env.assumptions[whole.minus(start).is_zero()] = None
             self.env.short_pointers[pointer] = start.term
         self.env.assumptions[t.not_(self.cannot_hold(pointer, definition.address_space, max(size, 1)))] = None
         if (initializer := definition.initializer) is None:

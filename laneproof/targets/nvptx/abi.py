@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 
 from laneproof.execute.memory.addresses import Address
-from laneproof.execute.memory.environment import GENERIC, Environment, MemoryBlock
+from laneproof.execute.memory.environment import Environment, MemoryBlock
 from laneproof.execute.memory.shared import Access, Fault, Memory
 from laneproof.execute.refine.comparison import Comparison
 from laneproof.execute.refine.ir_machine import run_source
@@ -23,6 +23,7 @@ from laneproof.support.lit_script import read_options
 from laneproof.support.results import Narrowing
 from laneproof.targets.llc_flags import LlcFlags
 from laneproof.targets.nvptx.directives import (
+    alias_doubts,
     cluster_size,
     function_mismatches,
     header_mismatches,
@@ -34,8 +35,9 @@ from laneproof.targets.nvptx.directives import (
 from laneproof.targets.nvptx.float_latitude import KEEPS_NAN
 from laneproof.targets.nvptx.hardware import NvptxHardware
 from laneproof.targets.nvptx.machine import PtxCall, PtxMachine
-from laneproof.targets.nvptx.reader import PtxFile
-from laneproof.targets.nvptx.spaces import SPACE_NAMES, SPACES, SPECIAL_REGISTERS
+from laneproof.targets.nvptx.pointees import Pointees
+from laneproof.targets.nvptx.reader import PtxFile, PtxFunction
+from laneproof.targets.nvptx.spaces import SPACE_NAMES, SPECIAL_REGISTERS
 
 _FIRST_WITH_CLUSTERS = 90
 
@@ -73,7 +75,7 @@ class AgainstPtx:
             assembly.function(names.get(function.name, function.name)),
         )
         self.comparison = comparison = Comparison(self.source, trace, "the PTX")
-        self._pairing = Pairing(comparison)
+        self._pairing, self._pointees = Pairing(comparison), Pointees(self.source, is_kernel=ptx.is_kernel)
         self._exposed: list[tuple[Term, Address]] = []
         """Where a callee may write through an address in the PTX's own memory."""
         self.machine = PtxMachine(ptx, trace, self._pairing, self._symbols(), self._call, assembly, layout)
@@ -85,6 +87,7 @@ class AgainstPtx:
             raise Unsupported("the PTX does not have one parameter for each of the IR's, and one for its result")
         for kind, message in [*header_mismatches(assembly, target), *function_mismatches(function, ptx, target)]:
             self._fault(kind, message)
+        comparison.doubts += [(t.TRUE, why) for why in alias_doubts(function, assembly, names)]
         comparison.doubts += [(t.TRUE, why) for why in layout_doubts(function, ptx, layout)]
         has_clusters = (assembly.architecture or 0) >= _FIRST_WITH_CLUSTERS
         if has_clusters and cluster_size(function) and "reqnctapercluster" not in ptx.directives:
@@ -114,7 +117,11 @@ class AgainstPtx:
         symbols = {self.names[name]: address for name, address in self.env.symbols.items() if name in self.names}
         for name, address in symbols.items():
             if address in self.env.sizes and name in self.assembly.spans:
-                self.env.assume_aligned(address, self.assembly.variable(name).align)  # which may have been raised
+                printed = self.assembly.variable(name)
+                if printed.size < self.env.sizes[address] and name in self.assembly.demoted:
+                    raise Unsupported(f"the PTX declares too few bytes for {name}")
+                if printed.linkage not in ("weak", "common"):  # so that no other file's definition wins
+                    self.env.assume_aligned(address, printed.align)  # which may have been raised
         special = [name for name in self.env.inputs if name in SPECIAL_REGISTERS]
         return symbols | {f"%{name}": self.env.inputs[name].lanes[0].value for name in special}
 
@@ -156,7 +163,9 @@ class AgainstPtx:
         name = ""
         if isinstance(call.callee, str):
             name = next((ours for ours, theirs in self.names.items() if theirs == call.callee), call.callee)
-            self._check_declaration(call, call.callee)
+        callee = self.assembly.function(call.callee) if isinstance(call.callee, str) else call.prototype
+        assert callee is not None
+        self._check_declaration(call, callee)
         matches = self._pairing.call(call.site, name)
         for match in matches:
             self._compare_arguments(call, match)
@@ -165,8 +174,10 @@ class AgainstPtx:
             assert call.result
             self._supply(event.result, call.result, call.site.guard if is_certain else when)
 
-    def _check_declaration(self, call: PtxCall, name: str) -> None:
-        callee = self.assembly.function(name)
+    def _check_declaration(self, call: PtxCall, callee: PtxFunction) -> None:
+        name = "its prototype" if call.prototype else callee.name
+        if (len(call.arguments), call.result is None) != (len(callee.parameters), callee.result is None):
+            self._fault("syntax", f"does not pass the parameters that {name} declares", call.site.line)
         for block, variable in zip([call.result, *call.arguments], [callee.result, *callee.parameters], strict=False):
             if block and variable and block.size != variable.size:
                 message = f"passes {block.size} bytes in {block.name}, but {name} declares {variable.size}"
@@ -197,6 +208,8 @@ class AgainstPtx:
     def _check_indirect_layout(self, call: PtxCall, match: Counterpart) -> None:
         """No declaration of the callee stands for the ABI here."""
         site = match.event.site
+        if call.prototype and "noreturn" in call.prototype.directives and "noreturn" not in match.event.stated:
+            self._fault("linkage", "declares a call .noreturn, which the IR does not say", call.site.line, match.when)
         passed = [*zip([each.type for each in site.operands], site.argument_attributes, call.arguments, strict=True)]
         passed += [(site.type, site.attributes, call.result)] if call.result else []
         for each in () if "callalign" in site.metadata else passed:
@@ -225,29 +238,22 @@ class AgainstPtx:
 
     def _check_spaces(self) -> None:
         """A generic pointer may be used in one address space only if the IR says that it points there."""
-        stated = [*self.source.values.casts, *[(a.space, a.address.term) for a in self.source.trace.memory.accesses]]
         for access in self.machine.trace.memory.accesses:
-            if access.space == GENERIC or access.space in self.env.spaces_in(access.address):
-                continue
-            if access.space == SPACES["global"] and self.machine.function.is_kernel:  # all that the host can pass
-                continue
-            known = set(t.walk(pointer for space, pointer in stated if space == access.space))
-            widths = [term.sort for term in t.walk([access.address.term]) if term.op == "var" and term in known]
-            if max([*widths, 8 * widths.count(8)]) < self.layout.pointer_bits():  # one that is loaded comes as bytes
+            if (is_right := self._pointees.lies_in_its_space(access)) is not t.TRUE:
                 message = (
                     f"{access.verb} .{SPACE_NAMES[access.space]} memory through a pointer that may point elsewhere"
                 )
-                self._fault("space", message, access.line, access.guard)
+                self._fault("space", message, access.line, t.and_(access.guard, t.not_(is_right)))
 
     def _check_cached_loads(self) -> None:
         """The read-only cache need not see a store, so what is loaded through it must never be written."""
         memory = self.machine.trace.memory
-        events = [] if self.comparison.has_alias_attributes else self.source.trace.events
-        by_callees = [t.and_(event.guard, event.havoc) for event in events]
+        by_others = [t.and_(event.guard, event.havoc) for event in self.source.trace.events]
+        by_others.append(t.boolean(not self.machine.function.is_kernel))  # its caller
         for load in self.machine.cached:
-            if any(term in self.env.blocks for term, _ in load.address.parts):
+            if any(term in self.env.blocks for term, _ in load.address.parts) or self._pointees.is_never_written(load):
                 continue
-            stale = by_callees + [
+            stale = by_others + [
                 t.and_(store.guard, self.env.same(read, written))
                 for store in memory.log
                 if isinstance(store, Access)
@@ -256,7 +262,7 @@ class AgainstPtx:
             ]
             why = "memory that is loaded through the read-only cache may also be written"
             self.comparison.limits.append(
-                (t.and_(load.guard, t.or_(*stale), t.not_(self._is_said(load, "invariant"))), why)
+                (t.and_(load.guard, t.or_(*stale), t.not_(self._is_said(load, "invariant.load"))), why)
             )
 
     def _is_said(self, load: Access | None, promise: str) -> Term:
@@ -264,7 +270,7 @@ class AgainstPtx:
         return t.or_(*[
             t.and_(ours.guard, load.address.minus(ours.address).is_within(0, ours.size - load.size))
             for ours in self.source.trace.memory.accesses
-            if load and ours.instruction and promise in ours.instruction.flags
+            if load and ours.instruction and promise in {*ours.instruction.flags, *ours.instruction.metadata}
         ])  # fmt: skip
 
     def _check_uniformity(self) -> None:

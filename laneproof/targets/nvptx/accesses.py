@@ -76,7 +76,9 @@ class AccessForm(NamedTuple):
 
     @property
     def is_misplaced(self) -> bool:
-        """Atomics are only for memory that threads share."""
+        """Atomics are only for memory that threads share, and 256 bits only for global memory."""
+        if self.elements * self.type.bits > (256 if self.space in (GENERIC, SPACES["global"]) else 128):
+            return True
         return bool(self.update or self.written) and self.space in (SPACES["local"], SPACES["const"], SPACES["param"])
 
     @property

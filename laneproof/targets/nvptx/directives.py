@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping
 from typing import Protocol
 
 from laneproof.ir import values
+from laneproof.ir.excerpts import tidy
 from laneproof.ir.layout import DataLayout
 from laneproof.ir.module import Function, Global, is_local
 from laneproof.ir.tokens import names_in, plain_name
-from laneproof.ir.types import VOID, FloatType, IntType, PointerType, Type
+from laneproof.ir.types import VOID, FloatType, IntType, PointerType, Type, spell_name
 from laneproof.ir.values import Attributes
 from laneproof.support.errors import Unsupported
 from laneproof.targets.initializers import ByteComparison, Image, addresses_in, wanted_image
@@ -142,10 +143,39 @@ class Declared(Protocol):
     def align(self) -> int: ...
 
 
+def may_raise_alignment(function: Function) -> bool:
+    """Of its parameters: metadata asks for that, or no call through a pointer counts on the ABI's."""
+    if any(key == "align" for key, _ in _annotated(function)):
+        return True
+    return is_local(function.signature.attributes) and (is_kernel(function) or not _is_address_taken(function))
+
+
+def _is_address_taken(function: Function) -> bool:
+    module = function.module
+    users = [
+        each for name, each in [*module.globals.items(), *module.functions.items()] if not name.startswith("llvm.")
+    ]
+    mention = re.compile(rf"@{re.escape(spell_name(function.name))}(?![\w.$-]|\s*\()")
+    return any(mention.search(tidy(each.text)) for each in users if function.name in each.text)
+
+
+def alias_doubts(function: Function, assembly: PtxFile, names: Mapping[str, str]) -> Iterator[str]:
+    """An alias has no result of its own, so it counts against the function that it names."""
+    variables = function.module.globals
+    for alias in [name for name in variables if names.get(name) in assembly.aliases]:
+        name, seen = alias, set()
+        while name in variables and name not in seen:
+            seen.add(name)
+            target = variables[name].definition.initializer
+            name = target.name if isinstance(target, values.Symbol) else ""
+        if name == function.name and (printed := assembly.aliases[names[alias]]) != names.get(name):
+            yield f"the PTX makes {names[alias]} an alias of {printed}, and the IR of this function"
+
+
 def layout_doubts(function: Function, ptx: PtxFunction, layout: DataLayout) -> Iterator[str]:
     """A caller in another file, or the host, lays the parameters out by the ABI and not by the declaration."""
     signature = function.signature
-    if is_local(signature.attributes) or '!"align"' in function.module.text:  # either lets llc align them further
+    if may_raise_alignment(function):
         return
     for parameter, variable in zip(signature.parameters, ptx.parameters, strict=False):
         yield from passing_doubts(parameter.type, parameter.attributes, variable, layout, by_host=ptx.is_kernel)
@@ -165,8 +195,8 @@ def passing_doubts(
         yield f"the PTX aligns {variable.name} to {variable.align}, and the ABI to {max(natural, stated)}"
     if by_host and variable.size != size:
         yield f"the PTX declares {variable.size} bytes for {variable.name}, and the ABI {size}"
-    if is_register and isinstance(type_, IntType) and variable.size < 4:
-        yield f"the PTX declares {variable.size} bytes for {variable.name}, and the ABI 4"
+    if is_register and isinstance(type_, IntType) and variable.size != max(size, 4):
+        yield f"the PTX declares {variable.size} bytes for {variable.name}, and the ABI {max(size, 4)}"
 
 
 def cluster_size(function: Function) -> list[int]:

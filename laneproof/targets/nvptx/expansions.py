@@ -31,7 +31,7 @@ def expansion(call: Instruction, module: Module, reflected: Mapping[str, int] | 
         if pointer.type != PointerType(SPACES["global"]) or not isinstance(align, values.Scalar):
             raise Unsupported(f"{name} is modelled only on a pointer to global memory, with a constant alignment")
         plain.op, plain.operands, plain.align = "load", [pointer], align.bits
-        plain.flags = frozenset({"invariant", "uniform"} if found[1] == "ldu" else {"invariant"})
+        plain.flags = frozenset({"invariant.load", "uniform"} if found[1] == "ldu" else {"invariant.load"})
     elif (found := _ATOMIC.fullmatch(name)) and len(call.operands) == (3 if found[1] == "cas" else 2):
         update, is_float = found[1] or found[4], "f" in (found[2], found[5])
         plain.op, plain.flags = "cmpxchg" if update == "cas" else "atomicrmw", frozenset({"native"})

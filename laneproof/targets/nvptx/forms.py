@@ -83,6 +83,8 @@ class Opcode(NamedTuple):
     """Whether an operand or the result may be `{low, high}`."""
     allows_names: bool = False
     """Whether a variable may stand for its address."""
+    ends_with_literal: bool = False
+    """Whether its last operand may not be a register."""
     reads_carry: bool = False
     """`compute` then takes the carry flag as its last operand."""
     writes_carry: bool = False

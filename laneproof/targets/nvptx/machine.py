@@ -9,6 +9,7 @@ from typing import NamedTuple
 from laneproof.execute.memory.addresses import BITS, Address
 from laneproof.execute.memory.environment import GENERIC, Environment, MemoryBlock
 from laneproof.execute.memory.shared import Access, Fault
+from laneproof.execute.memory.short_pointers import widened
 from laneproof.execute.refine.flow import run_graph
 from laneproof.execute.refine.pairing import Pairing, Progress, Site
 from laneproof.execute.refine.trace import Trace
@@ -27,7 +28,6 @@ from laneproof.targets.nvptx.opcodes import operation
 from laneproof.targets.nvptx.reader import PtxFile, PtxFunction
 from laneproof.targets.nvptx.registers import CARRY, RegisterMachine, Registers, RegisterValue, unsuitable
 from laneproof.targets.nvptx.retries import Moment, RetryLoop
-from laneproof.targets.nvptx.short_pointers import widened
 from laneproof.targets.nvptx.spaces import SPACES
 from laneproof.targets.nvptx.syntax import Operand, PtxInstruction, PtxVariable, Register
 
@@ -44,6 +44,8 @@ class PtxCall(NamedTuple):
     callee: str | Term
     arguments: list[MemoryBlock]
     result: MemoryBlock | None
+    prototype: PtxFunction | None
+    """Of an indirect call."""
 
 
 class Uniform(NamedTuple):
@@ -79,7 +81,7 @@ class PtxMachine(RegisterMachine):
         """Each instruction run, in the order of the bits of `lines`: its line, and what it wrote."""
         self.cached: list[Access] = []
         """The loads that go through the read-only cache."""
-        self._symbols, self._on_call = symbols, on_call
+        self._symbols, self._on_call, self._demoted = symbols, on_call, file.demoted
         self._blocks: dict[PtxVariable, MemoryBlock] = {}
         self._guard, self._line, self._place = t.TRUE, function.line, 0
         self._impure = 0
@@ -253,7 +255,7 @@ class PtxMachine(RegisterMachine):
         return self._layout.pointer_bits(space) == 32
 
     def _widened(self, pointer: Term) -> Term:
-        return widened(pointer, self.env, windows_are_narrow=self._is_narrow(GENERIC))
+        return widened(pointer, self.env)
 
     def address_of(self, pointer: Term, space: int) -> Address:
         return self.env.address(pointer if pointer.sort == BITS else self._widened(pointer), space)
@@ -272,6 +274,10 @@ class PtxMachine(RegisterMachine):
         closed = self.function.parameters if sources else filter(None, [self.function.result])
         if form.space == SPACES["param"] and any((self.block(one).base, 1) in address.parts for one in closed):
             self._fault("syntax", f"{access.verb} {'an input' if stored else 'its return'} parameter, which is illegal")
+        ours = (*self.function.parameters, self.function.result)
+        is_passed = form.space == SPACES["param"] and isinstance(place.base, PtxVariable) and place.base not in ours
+        if is_passed and instruction.guard is not None:
+            self._fault("syntax", f"predicates the {site.opcode} of a call, which ptxas rejects")
         if form.is_cached:
             self.cached.append(access)
         if form.op == "ldu":
@@ -311,10 +317,12 @@ class PtxMachine(RegisterMachine):
             case [[PtxVariable() as result], *operands]:
                 returned = self.block(result)
         callee: str | Term
+        prototype = None
         match operands:
             case [str(callee), *rest]:
                 pass
-            case [Register() as pointer, *rest, str()]:  # the last names its prototype
+            case [Register() as pointer, *rest, str(label)]:
+                prototype = self.function.prototype(label)
                 callee = self._read(pointer, self._layout.pointer_bits()).value
             case _:
                 raise Unsupported("the operands do not suit call")
@@ -323,7 +331,7 @@ class PtxMachine(RegisterMachine):
         if len(rest) > 1 or variables != listed:
             raise Unsupported("a call whose arguments are not .param variables is not modelled")
         self._state[CARRY] = RegisterValue(self.env.fresh("unwritten carry", 1))  # a call does not preserve it
-        self._on_call(PtxCall(site, callee, [self.block(each) for each in variables], returned))
+        self._on_call(PtxCall(site, callee, [self.block(each) for each in variables], returned, prototype))
 
     def fresh(self, what: str, bits: int) -> Term:
         return self.env.fresh(what, bits)
@@ -334,7 +342,9 @@ class PtxMachine(RegisterMachine):
         elif operand == "WARP_SZ":
             value = t.const(32, 32)
         else:
-            value = self._symbols.get(operand if isinstance(operand, str) else operand.name)
+            name = operand if isinstance(operand, str) else operand.name
+            is_in_scope = isinstance(operand, PtxVariable) == (name in self._demoted)
+            value = self._symbols.get(name) if is_in_scope else None
         return t.extract(value, 0, bits) if value is not None and bits in (32, value.sort) else None
 
     def _limit(self, condition: Term, why: str) -> None:

@@ -140,7 +140,7 @@ def _look_up() -> Opcode:
             ]
         return entries[0]
 
-    return Opcode(B32, (B32,) * 4, look_up, since=50)
+    return Opcode(B32, (B32,) * 4, look_up, since=50, ends_with_literal=True)
 
 
 @_define("slct.type_.s32", type_=f"{_BITS} {_INTEGERS} f32 f64")

@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from itertools import accumulate
 
 from laneproof.ir.layout import DataLayout
-from laneproof.ir.module import Function, is_local
+from laneproof.ir.module import Function
 from laneproof.ir.types import VOID, FloatType, IntType, PointerType, Type
 from laneproof.ir.values import Attributes
 from laneproof.support.errors import Unsupported
 from laneproof.targets.llc_flags import LlcFlags
 from laneproof.targets.nvptx.declarations import PtxDeclarations, ptx_linkages
-from laneproof.targets.nvptx.directives import MAX_PARAMETER_ALIGN, cluster_size, is_kernel
+from laneproof.targets.nvptx.directives import MAX_PARAMETER_ALIGN, cluster_size, is_kernel, may_raise_alignment
 from laneproof.targets.nvptx.hardware import pointer_bits
 from laneproof.targets.nvptx.syntax import NAME
 
@@ -47,8 +47,7 @@ def around_body(function: Function, lines: Mapping[int, str], layout: DataLayout
 
 def _prototype(function: Function, symbol: str, layout: DataLayout) -> str:
     signature, kernel = function.signature, is_kernel(function)
-    # llc may align the parameters of a function that only this file calls, and metadata may ask for more.
-    least = _LOCAL_ALIGN if is_local(signature.attributes) or '!"align"' in function.module.text else 1
+    least = _LOCAL_ALIGN if may_raise_alignment(function) else 1
 
     def declared(name: str, type_: Type, attributes: Attributes) -> str:
         is_scalar = isinstance(type_, IntType | PointerType) or (isinstance(type_, FloatType) and type_.bits >= 32)

@@ -60,6 +60,12 @@ class PtxFunction:
     def body(self) -> Body:
         return read_body(self.text, self.line, [*self.parameters, *filter(None, [self.result])])
 
+    def prototype(self, label: str) -> "PtxFunction":
+        """What an indirect call takes its callee to be."""
+        if (header := _HEADER.fullmatch(f".func {self.body.prototypes.get(label, '')}")) is None:
+            raise Unsupported(f"cannot read the PTX's call prototype {label[:80]}")
+        return PtxFunction(label, header, "", self.line)
+
 
 class PtxFile:
     """A statement that is not understood is listed in `unread`, and what it would have defined is missing."""
@@ -70,6 +76,8 @@ class PtxFile:
         self.spans: dict[str, range] = {}
         """The lines, counted from 1, on which each variable and function is defined."""
         self.unread: list[int] = []
+        self.demoted: Counter[str] = Counter()
+        """How many functions declare each shared variable for themselves."""
         self._variables: dict[str, str] = {}
         self._defined: Counter[str] = Counter()
         code = _COMMENT.sub(lambda found: found[1] or " " + "\n" * found[0].count("\n"), text)
@@ -78,6 +86,7 @@ class PtxFile:
         target = re.search(r"^[ \t]*\.target\b(.*)", code, re.MULTILINE)
         self.targets: list[str] = re.findall(r"\w+", target[1]) if target else []
         """The architecture, and then any modes."""
+        self.aliases: dict[str, str] = dict(re.findall(rf"\.alias\s+({NAME})\s*,\s*({NAME})", code))
         position, line = 0, 1
         while (start := _LINE_DIRECTIVE.match(code, position).end()) < len(code):  # type: ignore[union-attr]
             line += code.count("\n", position, start)
@@ -106,6 +115,8 @@ class PtxFile:
         if name not in self._variables:
             raise Unsupported(f"the PTX has no variable named {name}")
         self._require_one(name)
+        if self.demoted[name] + self._defined[name] > 1:
+            raise Unsupported(f"the PTX has several variables named {name}, in different scopes")
         return read_variable(self._variables[name])
 
     def excerpt(self, name: str) -> str:
@@ -123,7 +134,10 @@ class PtxFile:
     def _note_shared(self, body: str, line: int) -> None:
         """LLVM moves an internal shared variable into the one function that uses it."""
         for found in _SHARED.finditer(body):
-            if (variable := _VARIABLE.match(found[1])) and variable["name"] not in self._variables:
+            if (variable := _VARIABLE.match(found[1])) is None:
+                continue
+            self.demoted[variable["name"]] += 1
+            if variable["name"] not in self._variables:
                 first = line + body.count("\n", 0, found.start(1))
                 self._variables[variable["name"]], self.spans[variable["name"]] = found[1], range(first, first + 1)
 

@@ -94,6 +94,8 @@ class RegisterMachine(ABC):
         named = [operand.name for operand in operands if isinstance(operand, PtxVariable)]
         if named and not meaning.allows_names:
             self._fault("syntax", f"uses the name {named[0]} as an operand of {opcode}, which ptxas rejects")
+        if meaning.ends_with_literal and isinstance(operands[-1], Register):
+            self._fault("syntax", f"gives {opcode} a register as its last operand, which ptxas rejects")
         self._check_form(opcode, meaning.since, operands, [meaning.result, *meaning.operands])
         pairs = zip(operands[1:], meaning.operands, strict=True)
         sources = [self._read(as_due(each, type_), type_.bits, wider=meaning.allows_wider) for each, type_ in pairs]

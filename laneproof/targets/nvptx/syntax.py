@@ -107,6 +107,8 @@ class Body:
     """The index of the instruction that follows each."""
     branch_targets: dict[str, list[str]] = field(default_factory=dict)
     """The labels in each table of an indexed branch."""
+    prototypes: dict[str, str] = field(default_factory=dict)
+    """What follows each `.callprototype`, by its label."""
 
 
 def read_variable(text: str) -> PtxVariable:
@@ -182,8 +184,8 @@ def read_body(text: str, line: int, parameters: Iterable[PtxVariable | Register]
             used_bytes &= _used_bytes(statement)
         elif statement.startswith(".branchtargets") and body.labels:
             body.branch_targets[next(reversed(body.labels))] = re.findall(NAME, statement)[1:]
-        elif statement.startswith(".callprototype"):
-            continue
+        elif statement.startswith(".callprototype") and body.labels:
+            body.prototypes[next(reversed(body.labels))] = statement.removeprefix(".callprototype")
         elif statement.startswith("."):
             names.declare(statement)
         else:

@@ -1,11 +1,11 @@
-"""Takes a 32-bit PTX address to the 64-bit ones in which memory is modelled."""
+"""Takes a 32-bit address to the 64-bit ones in which memory is modelled."""
 
 from collections import Counter
 from functools import reduce
 from itertools import count
+from typing import Any, Protocol
 
 from laneproof.execute.memory.addresses import BITS
-from laneproof.execute.memory.environment import Environment
 from laneproof.smt import terms as t
 from laneproof.smt.terms import Term
 from laneproof.support.errors import Unsupported
@@ -14,7 +14,17 @@ _MAX_STEPS = 500
 _UNUSUAL = "a 32-bit address is computed in an unusual way"
 
 
-def widened(pointer: Term, env: Environment, *, windows_are_narrow: bool) -> Term:
+class Bases(Protocol):
+    """What addresses are counted from, as the `Environment` has it."""
+
+    blocks: dict[Term, Any]
+    objects: dict[Term, Any]
+    windows: dict[Term, int]
+    alignments: dict[Term, int]
+    has_narrow_windows: bool
+
+
+def widened(pointer: Term, env: Bases) -> Term:
     """The same place in the same address space, all of which 32 bits can reach.
 
     The addresses of objects and of address spaces are 64-bit variables, of which the pointer has the low halves. They
@@ -48,10 +58,7 @@ def widened(pointer: Term, env: Environment, *, windows_are_narrow: bool) -> Ter
             is_exact = own == other
             is_between_blocks = own and other and {*own, *other} <= env.blocks.keys()  # such as two parameters
             if is_between_blocks and not is_exact:
-                arms = [
-                    widened(t.extract(arm, 0, pointer.sort), env, windows_are_narrow=windows_are_narrow)
-                    for arm in term.args[1:]
-                ]
+                arms = [widened(t.extract(arm, 0, pointer.sort), env) for arm in term.args[1:]]
                 objects.add(choice := t.ite(term.args[0], *arms))
                 rest, own, is_exact = t.const(0, term.sort), Counter({choice: sign}), True
         elif term.op == "bvor":  # of an offset into the low zero bits of an aligned object's address
@@ -68,8 +75,8 @@ def widened(pointer: Term, env: Environment, *, windows_are_narrow: bool) -> Ter
     found: Counter[Term] = Counter()
     offset = split(pointer, found, 1)
     bases = {base: factor for base, factor in found.items() if factor}
-    if not windows_are_narrow and bases.keys() & env.windows.keys():
-        raise Unsupported(_UNUSUAL)
+    if not env.has_narrow_windows and objects.isdisjoint(bases):  # a generic pointer has lost its high half
+        return t.resize(pointer, BITS)
     total = t.resize(offset, BITS, signed=not objects.isdisjoint(bases))
     return reduce(_add_multiple, bases.items(), total)
 

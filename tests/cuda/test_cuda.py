@@ -20,6 +20,7 @@ __global__ void __launch_bounds__(128) fill(T *__restrict__ out, T value, int n)
   if (i < n + N) out[i] = value;
 }
 __global__ void skewed(int *out) { out[skew] = 1; }
+__global__ void append(int *out) { static int used; out[used++] = 1; }
 void launch(half *y, int count) { fill<half, 0><<<(count + 127) / 128, 128>>>(y, half(), count); }
 void bind(torch::Tensor x, cublasHandle_t handle) { launch(x.data_ptr<half>(), x.numel()); }
 __device__ __forceinline__ int row(int slot) { return threadIdx.x / 4 + 8 * (slot / 2); }
@@ -93,6 +94,11 @@ def test_constant_memory_may_hold_anything(check):
 def test_device_functions_may_be_template_arguments_and_give_launch_bounds(check):
     result = check("--function", "mark<row>", "--launch", "1, n", "--var", "n:u8", "--assume", "n > 0")
     assert result["counterexample"]["inputs"]["n"] == 65
+
+
+def test_a_kernels_static_bounds_a_pass(check):
+    result = check("--function", "append", "--launch", "1, 1", "--var", "out:int[1]")
+    assert result["verdict"] == "bounded" and "`used`" in result["narrowings"][0]["text"]
 
 
 def test_a_kernel_that_nothing_launches_asks_for_a_launch(laneproof, tmp_path):

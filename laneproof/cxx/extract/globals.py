@@ -1,7 +1,7 @@
 """The variables that outlive a call: which may hold anything, and which keep their initial values."""
 
 import re
-from collections.abc import Iterator, Set
+from collections.abc import Container, Iterator, Set
 from enum import Enum, auto
 from functools import lru_cache
 from pathlib import Path
@@ -14,6 +14,7 @@ from laneproof.cxx.extract.extraction import Extraction
 from laneproof.cxx.syntax.decls import Decl
 from laneproof.cxx.syntax.lexical import line_marker
 from laneproof.cxx.syntax.source import SourceFile
+from laneproof.execute.memory.values import Object
 from laneproof.ir import values as ir
 from laneproof.ir.debug_types import RECORDS
 from laneproof.ir.module import is_local
@@ -66,6 +67,20 @@ class Globals:
         """The names of all that need not have their initial values."""
         symbols = self._users_among(self._program.module.globals.keys())
         return {self._program.variable(s).string("name") for s in symbols if self.variation(s) is not Variation.NONE}
+
+    def hidden_on_device(self, entry: str, known: Container[Object]) -> Iterator[str]:
+        """The names of the variables that its kernels use and that may have changed, less the `known` ones."""
+        if not self._program.uses_device:
+            return
+        from laneproof.cxx.cuda.runtime import variables_reached  # slow to import
+
+        device = self._program.device
+        reached = variables_reached(self._program, device, self._program.function(entry))
+        for symbol in Globals(device)._users_among(reached):
+            variable = device.variable(symbol)
+            is_fixed = device.is_const(variable) or (_is_function_static(symbol) and not use_of(device, symbol))
+            if not is_fixed and device.objects.get(symbol) not in known:
+                yield variable.string("name")
 
     def _users_among(self, symbols: Set[str]) -> Iterator[str]:
         """The symbols of the user's variables and constants."""

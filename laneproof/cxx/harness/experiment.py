@@ -278,6 +278,8 @@ class Experiment:
                 yield Narrowing(NarrowingKind.ALIASING, f"`{first}` and `{second}` do not overlap in memory"), True
 
     def _initial_values(self, probe: Probe, run: ProbeRun) -> Iterator[tuple[Narrowing, bool]]:
+        for name in probe.globals.hidden_on_device(probe.entry, run.symbols):
+            yield Narrowing(NarrowingKind.STATE, f"`{name}` has its initial value"), False
         footprint = run.footprint
         for region in run.regions:
             target, symbol = region.object, run.symbols.get(region.object)

@@ -59,6 +59,12 @@ def test_a_failure_is_excused_only_where_the_old_output_fails_too(since, source,
     assert since(source, function(source, *old), function(source, *new)).exit_status == status
 
 
+@pytest.mark.parametrize(("limit", "status"), [(8, 0), (10, 1)])
+def test_a_fault_on_every_input_excuses_no_other_kind(since, limit, status):
+    old, new = (function(IDENTITY, f"lt.u32 c, x, {n}").replace(".visible", ".weak") for n in (9, limit))
+    assert since(IDENTITY, old, new).exit_status == status
+
+
 def test_the_input_that_newly_fails_is_named(since):
     report = since(IDENTITY, function(IDENTITY, "lt.u32 c, x, 9"), function(IDENTITY, "lt.u32 c, x, 10"))
     assert report.results[0].notes[-1].endswith("but not here: %x = i32 9")

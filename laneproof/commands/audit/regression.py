@@ -10,7 +10,7 @@ from laneproof.commands.audit.baseline import Baseline, BaselineEntry, Key
 from laneproof.commands.audit.compilers import Declined, LlvmBuild
 from laneproof.commands.audit.replay import saved_item
 from laneproof.commands.audit.verdicts import judge
-from laneproof.execute.refine.comparison import Comparison
+from laneproof.execute.refine.comparison import Comparison, kind_of
 from laneproof.execute.refine.explain import explain
 from laneproof.execute.refine.refinement import fails_for_every_choice, settle
 from laneproof.ir.module import Function, Global
@@ -88,7 +88,13 @@ def no_worse(before: Mapping[str, Any], now: Mapping[str, Any], solver: Solver) 
         return Result("", Verdict.UNKNOWN, reason="it failed in another way")
     if isinstance(compared, ByteComparison):
         return _compare_globals(compared, new.bytes())
-    return _compare_functions(compared, new.comparison(), solver)
+    # Kind by kind, since a fault on every input, such as an atomic's scope, would excuse any wrong value.
+    for kind in dict.fromkeys(kind_of(each) for each in new.comparison().obligations() if each.conclusive):
+        earlier, later = old.comparison(), new.comparison()
+        earlier.only_kind = later.only_kind = kind
+        if not (result := _compare_functions(earlier, later, solver)).verdict.passed:
+            return result
+    return Result("", Verdict.PROVED)
 
 
 def _compare_globals(old: ByteComparison, new: ByteComparison) -> Result:

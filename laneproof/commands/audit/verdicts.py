@@ -5,9 +5,8 @@ from typing import Any
 
 from laneproof.commands.audit import lit
 from laneproof.commands.audit.compilers import CompilerOutput, Llc, Tool
-from laneproof.execute.memory.shared import Fault
 from laneproof.execute.refine.against_ir import against_ir
-from laneproof.execute.refine.comparison import Comparison
+from laneproof.execute.refine.comparison import Comparison, kind_of
 from laneproof.execute.refine.explain import blamed_lines, explain
 from laneproof.execute.refine.refinement import fails_for_every_choice, settle
 from laneproof.ir import semantics
@@ -183,7 +182,7 @@ def _function(subject: AuditedItem, solver: Solver, brief: bool) -> Result:
     assert outcome.obligation is not None and outcome.model is not None
     failed = outcome.obligation
     example = explain(comparison, failed, outcome.model)
-    kind = failed.detail.kind if isinstance(failed.detail, Fault) else "value"
+    kind = kind_of(failed)
     if assembly := subject.assembly:
         if blamed := blamed_lines(failed, comparison.computed):
             example.notes.append(f"the {subject.compiled.backend.language} lines behind it:")

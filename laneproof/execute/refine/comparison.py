@@ -49,6 +49,10 @@ class Cell(NamedTuple):
     place: int
 
 
+def kind_of(obligation: Obligation) -> str:
+    return obligation.detail.kind if isinstance(obligation.detail, Fault) else "value"
+
+
 def differs(wanted: Byte, got: Byte) -> Term:
     """Whether a bit that is not poison in `wanted` is poison or different in `got`."""
     mask = wanted.poison
@@ -82,6 +86,8 @@ class Comparison:
     """Builds the same comparison without some of the environment's narrowings."""
     needless: frozenset[Narrowing] = frozenset({narrowings.MAY_KEEP_DENORMALS})
     """Those without which it probably holds, and is then easier to prove."""
+    only_kind: str = ""
+    """If set, failures of any other kind are left out."""
 
     def __post_init__(self) -> None:
         self.env = self.source.env
@@ -164,6 +170,7 @@ class Comparison:
         if narrowings.FLAT_MEMORY in self.env.lifted:
             wrong += [replace(each, violated=t.and_(comparable, each.violated)) for each in self._other_provenances()]
         found = _excuse_approximations([*faults, *self._excuse_aliasing(wrong)])
+        found = [each for each in found if self.only_kind in ("", kind_of(each))]
         for excuse, condition in self.excuses.items():
             why = f"the results differ, but the compiler may count on {excuse}, which is not modelled"
             found = list(_excused(found, condition, why))

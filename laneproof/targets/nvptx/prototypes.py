@@ -7,6 +7,7 @@ from itertools import accumulate
 
 from laneproof.ir.layout import DataLayout
 from laneproof.ir.module import Function
+from laneproof.ir.tokens import names_in
 from laneproof.ir.types import VOID, FloatType, IntType, PointerType, Type
 from laneproof.ir.values import Attributes
 from laneproof.support.errors import Unsupported
@@ -42,6 +43,8 @@ def around_body(function: Function, lines: Mapping[int, str], layout: DataLayout
                 with contextlib.suppress(Unsupported):  # so that only code which needs it is unknown
                     printed = syntax.printed(module.globals[name], names, layout)
                     text.append(next(printed.heads()) + printed.declaration())
+            elif any(name in names_in(each.text) for each in module.functions.values() if each.name != function.name):
+                raise Unsupported(f"the code declares a {symbol} of its own, though another function uses it too")
     return "\n".join([*text, ""])
 
 

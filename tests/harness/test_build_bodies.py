@@ -8,7 +8,7 @@ import pytest
 HEADER = """struct Shape { unsigned unused, lanes; };
 unsigned width(const Shape &), scaled(unsigned), twice(unsigned);
 extern const unsigned sizes[2];
-unsigned hook(), spare();
+unsigned hook(), spare(), bits();
 struct Unit { unsigned slots() const, own() const, viaOwn() const; };
 """
 OTHER = """#include "shape.h"
@@ -19,6 +19,10 @@ unsigned width(const Shape &s) { return helper(s.lanes); }
 unsigned scaled(unsigned n) { return n % 4 * factor; }
 unsigned twice(unsigned n) { return n; }
 unsigned hook() { return 0; }
+#if __has_include("local.h")
+#define BITS 33
+#endif
+unsigned bits() { return BITS; }
 #define GETTER(name, value) unsigned Unit::name() const { return value; }
 GETTER(slots, 2)
 unsigned Unit::viaOwn() const { return own(); }
@@ -33,6 +37,7 @@ __attribute__((weak)) unsigned hook() { return 1; }
 __attribute__((weak)) unsigned spare() { return 1; }
 extern __attribute__((weak)) const unsigned limit = 1;
 unsigned limited() { return 8 / limit; }
+unsigned top() { return 1u << (bits() - 1); }
 unsigned hooked() { return 8 / hook(); }
 unsigned unhooked() { return 8 / spare(); }
 unsigned Unit::own() const { return 1; }
@@ -77,6 +82,12 @@ def test_a_callee_is_compiled_with_its_own_flags_whatever_the_cache_holds(built)
     assert built("mask").verdict == "proved"
     example = built("mask", bits=33).example
     assert (example["inputs"]["s"]["lanes"], example["replayed"]) == (32, True)
+
+
+def test_a_header_that_is_only_tested_for_renews_the_cache(built):
+    assert built("top").verdict == "proved"
+    Path("local.h").touch()
+    assert built("top").verdict == "refuted"
 
 
 def test_another_files_variables(built):
@@ -130,6 +141,11 @@ def test_a_librarys_getters_run_and_its_plain_structs_have_fields(check):
         struct Version { unsigned major; bool beta : 1; };
         class Target { unsigned long bits; void *table; bool wide; public:
           bool has(unsigned n) const { return bits >> n & 1; } bool isWide() const { return wide; } };
+        enum Step { Down = -1, Up = 1 };
+        class Operand { void *next; unsigned log2; Step way; union { unsigned reg; long imm; bool flag; }; public:
+          unsigned size() const { return 1u << log2; } Step step() const { return way; }
+          bool on() const { return flag; }
+          unsigned id() const { return reg; } long value() const { return imm; } };
         class APInt { unsigned bits; void *words; public: unsigned width() const { return bits; } };
         class Constant { APInt value; void *type; public: unsigned width() const { return value.width(); } }; }""")
     Path("include/llvm/Support").mkdir()
@@ -144,6 +160,12 @@ def test_a_librarys_getters_run_and_its_plain_structs_have_fields(check):
     assert check(code, "-Iinclude", "--function", "f", "--assume", "V.major || !T.has(3)").verdict == "proved"
     code += "int g(const llvm::Constant &C) { return 64 / C.width(); }"  # an APInt's fields have an invariant
     assert check(code, "-Iinclude", "--function", "g").verdict == "unknown"
+    code += """unsigned shift(const llvm::Operand &O) { return O.size(); }
+    int step(const llvm::Operand &O) { return O.step() * 4; }
+    long wide(const llvm::Operand &O, bool r) { return r ? O.id() : O.value() + 1; }
+    long flag(const llvm::Operand &O, bool f) { return f ? O.on() : 8 / (O.id() - 2); }"""
+    verdicts = [check(code, "-Iinclude", "--function", name).verdict for name in ("shift", "step", "wide", "flag")]
+    assert verdicts == ["refuted", "proved", "refuted", "unknown"]
 
 
 def test_the_printed_harness_works(check):

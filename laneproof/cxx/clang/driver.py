@@ -351,8 +351,9 @@ def compile_to_ir(text: str, file: str, options: Options, headers: Mapping[str, 
     if options.is_cached:
         from laneproof.cxx.clang.ir_cache import cached  # slow to import
 
-        inputs = [text, file, dict(headers), _command(file, options), _TO_IR, toolchain_of(options).version]
-        make = partial(cached, inputs, included_headers(text, file, options), make)
+        read, expanded = _preprocess(text, file, options, ["-E", "-P"])  # `__has_include` shows only in the text
+        inputs = [text, expanded, file, dict(headers), _command(file, options), _TO_IR, toolchain_of(options).version]
+        make = partial(cached, inputs, read, make)
     ir, printed, included = make()
     listed = tuple(name for name in dict.fromkeys(included) if not is_library(name))
     options.units.append(unit._replace(headers=listed, compiles=True, has_floats=bool(_FLOAT_TYPE.search(ir))))
@@ -399,11 +400,16 @@ def _compile(
 
 def included_headers(text: str, file: str, options: Options) -> list[str]:
     """All that the preprocessor reads before any error."""
+    return _preprocess(text, file, options, ["-fsyntax-only", "-Xclang", "-Eonly"])[0]
+
+
+def _preprocess(text: str, file: str, options: Options, action: list[str]) -> tuple[list[str], str]:
+    """The headers that were read, and what clang printed."""
     with scratch_copy(text, file) as source:
-        flags = [word for flag in ("-Eonly", "-sys-header-deps") for word in ("-Xclang", flag)]
-        flags += ["-Xclang", "-header-include-file", "-Xclang", str(listing := source.with_suffix(".headers"))]
-        run_tool([*_command(file, options), "-fsyntax-only", "-w", *flags, source], timeout=_SECONDS)
-        return list(dict.fromkeys(read_text(listing).splitlines())) if listing.exists() else []
+        listing = source.with_suffix(".headers")
+        flags = [word for flag in ("-sys-header-deps", "-header-include-file", listing) for word in ("-Xclang", flag)]
+        run = run_tool([*_command(file, options), *action, "-w", *flags, source], timeout=_SECONDS)
+        return list(dict.fromkeys(read_text(listing).splitlines())) if listing.exists() else [], run.stdout
 
 
 def own_headers(headers: Iterable[str], options: Options) -> list[str]:

@@ -98,7 +98,7 @@ class Linker:
             if not (variable.definition.initializer or owner is not unit):
                 continue
             target = unit.objects[name] = start_of(owner, name).object
-            text = f"`{target.name}` of {owner.file} has its initial value"
+            text = f"`{target.name}` of {owner.file} has its initial value, and no input points to it"
             target.on_access = partial(_narrow, Narrowing(NarrowingKind.STATE, text))
             if name in late:
                 target.initial = Contents(None, Unknown(f"the initialiser of {target.name} in {unit.file} is not run"))

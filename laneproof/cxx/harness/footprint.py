@@ -33,7 +33,7 @@ class InputFootprint:
         """The local variables that may have no value when the code starts."""
         self.read_unset: set[Object] = set()
         """Those of them that it may read before it writes them."""
-        self.on_first_read: Callable[[SourceState, Object, Span], None] = lambda state, target, span: None
+        self.on_read: Callable[[SourceState, Object, Span], None] = lambda state, target, span: None
         self.compared_pairs: set[frozenset[Object]] = set()
         self.tested_for_null: set[frozenset[Object]] = set()
         """For each test, the objects that the pointer may lead to."""
@@ -48,6 +48,8 @@ class InputFootprint:
                     written = t.FALSE if span == ANYWHERE else self.writes.get(target, {}).get(span, t.FALSE)
                     if t.and_(state.guard.term, when, t.not_(written)) is not t.FALSE:
                         self.read_unset.add(target)
+                if span in self.accesses.get(target, ()):
+                    self.on_read(state, target, span)  # perhaps as another type
             observed = [place for place in observed if place[2] not in self.accesses.get(place[1], ())]
         files = {frame.file for frame in state.run.stack(state)} if observed else set()
         is_ours = _PROBE in files
@@ -57,7 +59,7 @@ class InputFootprint:
             elif not is_ours:
                 self.accesses[target].add(span)
                 if not is_write:
-                    self.on_first_read(state, target, span)
+                    self.on_read(state, target, span)
                 if ASSUME in files or SIZE in files:
                     self.assumed.add(target)
                     state.refuse(when if is_write else t.FALSE, f"{ASSUME} changes {target.name}")

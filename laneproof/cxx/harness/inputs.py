@@ -1,6 +1,6 @@
 """The inputs that the runs of one experiment share, and how widely they range."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -32,7 +32,9 @@ class LazyField(NamedTuple):
     owner: Path
     span: Span
     name: str
-    most: int
+    bits: int
+    """Fewer than the span has, for a bool or an enumeration."""
+    is_signed: bool
     is_pointer: bool
     has_invariant: bool
     """It belongs to a value such as an `APInt`, so a failure that depends on it may be of no real object."""
@@ -40,6 +42,24 @@ class LazyField(NamedTuple):
     @property
     def path(self) -> Path:
         return (*self.owner, f"{self.name}@{self.span.offset}")
+
+    @property
+    def layout(self) -> tuple[Path, Span, int, bool]:
+        return self.owner, self.span, self.bits, self.is_pointer
+
+
+def disjoint(fields: Iterable[LazyField]) -> list[LazyField]:
+    """Those that overlap, as a union's do, become one number. Not all its values are then valid for each of them."""
+    found: list[LazyField] = []
+    for each in sorted(fields, key=lambda each: (path_text(each.owner), each[1:])):
+        if not (found and (last := found[-1]).owner == each.owner and last.span.overlaps(each.span)):
+            found.append(each)
+        elif last.layout != each.layout:
+            size = max(last.span.size, each.span.offset + each.span.size - last.span.offset)
+            has_invariant = any(f.has_invariant or f.is_pointer or f.bits < 8 * f.span.size for f in (last, each))
+            span = Span(last.span.offset, size)
+            found[-1] = LazyField(last.owner, span, last.name, 8 * size, False, False, has_invariant)
+    return found
 
 
 class GetterCall(NamedTuple):
@@ -143,7 +163,8 @@ class Inputs:
 
     def trusted(self, obligation: Obligation) -> Obligation:
         """It is inconclusive if it depends on a field whose invariant is not modelled."""
-        fields = {self.leaves[f.path].term: f for f in self.domain.fields if f.has_invariant and f.path in self.leaves}
+        filled = (f for f in disjoint(self.domain.fields) if f.path in self.leaves)
+        fields = {self.leaves[f.path].term: f for f in filled if f.has_invariant}
         used = (fields[term] for term in t.walk([obligation.violated]) if term in fields and not term.is_const)
         if not (fields and obligation.conclusive and (doubtful := next(used, None))):
             return obligation

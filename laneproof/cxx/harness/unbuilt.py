@@ -8,16 +8,18 @@ calls, as in `STI.hasFeature(12) = true`.
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import pairwise
 
 from laneproof.cxx.clang.program import Program
 from laneproof.cxx.extract.standins import PLACE
 from laneproof.cxx.harness.hooks import Watcher
-from laneproof.cxx.harness.inputs import GetterCall, LazyField
+from laneproof.cxx.harness.inputs import GetterCall, LazyField, disjoint
 from laneproof.cxx.harness.layout import ANYWHERE, INTEGER, Holder, Part, PartKind, Region, Span
 from laneproof.execute.memory.contents import Contents
 from laneproof.execute.memory.values import Object, Pointer, Storage, Unknown, Value, merge, number, options, term
 from laneproof.execute.source import access
 from laneproof.execute.source.calls import NO_BODY
+from laneproof.execute.source.failures import INVALID_VALUE, trap_kind
 from laneproof.execute.source.library import Hook, HookCall
 from laneproof.execute.source.state import CallFrame, SourceState
 from laneproof.ir import values as ir
@@ -48,7 +50,7 @@ class Unbuilt:
         self.fields: set[LazyField] = set()
         self.getters: set[str] = set()
         """What this run shows that the next one needs."""
-        watcher.footprint.on_first_read = self._read
+        watcher.footprint.on_read = self._read
 
     @property
     def hooks(self) -> dict[str, Hook]:
@@ -63,7 +65,7 @@ class Unbuilt:
     def _fill(self, state: SourceState, target: Object, span: Span) -> None:
         region = self._watcher.regions[target]
         self._spans.setdefault(target, set()).add(span)
-        for field in sorted(self._inputs.domain.fields):
+        for field in disjoint(self._inputs.domain.fields):
             if field.owner == region.path and span.contains(field.span):
                 value = self._value(state, region, field)
                 state.writable(target).write(*field.span, value)
@@ -71,11 +73,10 @@ class Unbuilt:
     def _value(self, state: SourceState, region: Region, field: LazyField) -> Value:
         if field.is_pointer:
             return Pointer(self._table) if field.name == "vtable" else self._pointee(state, field.path)
-        bits = 8 * field.span.size
-        variable = t.var(path_text(field.path), t.BOOL if field.most == 1 else field.most.bit_length())
+        variable = t.var(path_text(field.path), t.BOOL if field.bits == 1 and not field.is_signed else field.bits)
         self._inputs.behind_getters.add(field.path)
         region.parts[Part(field.path, INTEGER, field.span, PartKind.DATA)] = t.TRUE
-        return number(self._watcher.share(field.path, Leaf(variable)).bits(bits))
+        return number(self._watcher.share(field.path, Leaf(variable, field.is_signed)).bits(8 * field.span.size))
 
     def _pointee(self, state: SourceState, path: Path) -> Value:
         """Another such object, or null if the code tests for that."""
@@ -120,11 +121,11 @@ class Unbuilt:
         is_pointer, name = isinstance(load.type, PointerType), _field_name(load)
         is_handed_out = bool(getters) and isinstance(getters[0].signature.result, PointerType)
         if isinstance(load.type, IntType) or (is_pointer and (is_handed_out or name == "vtable")):
-            most = _greatest_valid(frames[-1].function, load) or (1 << 8 * span.size) - 1
-            owner = self._watcher.regions[target].path
-            if not any(known.owner == owner and known.span == span for known in self._inputs.domain.fields):
-                has_invariant = bool(_HAS_INVARIANT.match(frames[-1].function.name))
-                self.fields.add(LazyField(owner, span, name, most, is_pointer, has_invariant))
+            bits, is_signed = _valid_bits(frames[-1].function, load) or (8 * span.size, False)
+            owner, has_invariant = self._watcher.regions[target].path, _HAS_INVARIANT.match(frames[-1].function.name)
+            field = LazyField(owner, span, name, bits, is_signed, is_pointer, bool(has_invariant))
+            if not any(known.layout == field.layout for known in (*self._inputs.domain.fields, *self.fields)):
+                self.fields.add(field)
             self.getters.update([each.name for each in getters if _returns_number(each)][-1:])
 
     def returned(self, state: SourceState, function: Function, values: Sequence[Value], result: Value) -> None:
@@ -254,11 +255,13 @@ def _field_name(load: ir.Instruction) -> str:
     return "field" if name in ("", "this", "call", "arrayidx") else name
 
 
-def _greatest_valid(function: Function, load: ir.Instruction) -> int | None:
-    """For a bool or an enumeration, which the sanitizer tests as soon as it is loaded."""
-    for test in function.instructions():
-        if test.op == "icmp" and test.predicate == "ule" and "nosanitize" in test.metadata:
-            value, bound = test.operands
-            if isinstance(value, ir.Local) and value.name == load.name and isinstance(bound, ir.Scalar):
-                return bound.bits
+def _valid_bits(function: Function, load: ir.Instruction) -> tuple[int, bool] | None:
+    """The width and sign of a bool or an enumeration, whose range the sanitizer tests as soon as it is loaded."""
+    for block in function.blocks.values():
+        *body, branch = block.instructions
+        tests = (test for before, test in pairwise(body) if before is load and "nosanitize" in test.metadata)
+        if (test := next(tests, None)) and test.op == "icmp" and isinstance(most := test.operands[1], ir.Scalar):
+            is_signed = test.predicate == "sle"
+            if trap_kind(function.blocks[branch.labels[1]].instructions[0]) == INVALID_VALUE:
+                return max(1, most.bits.bit_length() + is_signed), is_signed
     return None

@@ -219,6 +219,7 @@ template <class T> static void sizes(T a) {
   SHOW(a.isInteger()), SHOW(a.isScalarInteger()), SHOW(a.isFloatingPoint()), SHOW(a.isVector()), SHOW(a.isScalableVT());
   SHOW(a.isFixedLengthVector()), SHOW(a.isScalableVector()), SHOW(a.getScalarType()), SHOW(a.getVectorElementCount());
   SHOW(a.is16BitVector()), SHOW(a.is32BitVector()), SHOW(a.is64BitVector()), SHOW(a.is128BitVector()), SHOW(a.is512BitVector());
+  SHOW(a.is1024BitVector()), SHOW(a.is2048BitVector());
   if (!a.isScalableVector()) SHOW(a.getVectorNumElements());
   if (a == T(MVT::Other)) return;
   SHOW(a.getSizeInBits()), SHOW(a.getFixedSizeInBits()), SHOW(a.getScalarSizeInBits()), SHOW(a.getStoreSize());

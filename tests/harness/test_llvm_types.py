@@ -22,6 +22,8 @@ MVT lane(MVT VT) {{ return VT.getScalarType(); }}
 uint64_t topByte(const APInt &Word) {{ return Word.extractBitsAsZExtValue(8, Word.getBitWidth() - 8); }}
 APInt next(APInt Word) {{ return Word + 1; }}
 int apart(Type *A, Type *B) {{ return 1 / (&A->getContext() != &B->getContext()); }}
+unsigned lanesOf(Type *Ty) {{ return static_cast<FixedVectorType *>(Ty)->getNumElements() / 2; }}
+int ordered(Type *A, Type *B) {{ return 1 / (A < B || B < A); }}
 bool isTight(const KnownBits &Known) {{ return Known.getMinValue().ule(Known.getMaxValue()); }}
 """
 
@@ -44,6 +46,20 @@ def test_a_type_is_any_integer_float_or_vector(ask):
 
 def test_types_share_a_context(check, real):
     assert check(CODE, real, "--function", "apart").verdict == "refuted"
+
+
+def test_llvms_own_type_needs_no_stand_in(check, real):
+    result = check(CODE, real, "--function", "registers").result
+    assert result["verdict"] == "proved"
+    assert not any("stand-ins" in each for each in result["assumptions"])
+
+
+def test_a_scalar_has_no_lanes(ask):
+    assert ask("lanesOf").example["inputs"] == {"Ty": "i1"}
+
+
+def test_equal_types_have_no_order(check):
+    assert check(CODE, "--function", "ordered").verdict == "unknown"
 
 
 def test_a_value_type_has_its_name(ask):

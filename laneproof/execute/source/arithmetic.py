@@ -245,6 +245,8 @@ def _position(state: SourceState, pointer: Pointer) -> Term:
 
 def _base(state: SourceState, target: Object) -> Term:
     bases = state.run.bases
+    if target in state.run.uniqued and any(other in state.run.uniqued for other in bases.keys() - {target}):
+        state.end("the addresses of uniqued values, such as types, are not modelled", conclusive=False)
     if target not in bases:
         base = state.run.arbitrary(f"where {target.name} lies", 64, 1 << 12, 1 << 47)
         for other, start in bases.items():

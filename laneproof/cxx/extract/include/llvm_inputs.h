@@ -101,10 +101,14 @@ inline lib::Type *make_type(unsigned lanes, lib::Type::TypeID id, unsigned integ
   const bool is_integer = id == lib::Type::IntegerTyID;
 #if defined(LANEPROOF_REAL_LLVM) && !defined(LANEPROOF_NATIVE)
   lib::Type *element = lib::IntegerType::get(any_context(), 1);
-  lib::FixedVectorType *type = lib::FixedVectorType::get(element, 1);
+  // A vector's own fields stay unset in a scalar, so that to read them after a wrong cast fails.
+  auto *type = static_cast<lib::FixedVectorType *>(operator new(sizeof(lib::FixedVectorType)));
+  __builtin_memcpy((void *)type, lib::FixedVectorType::get(element, 1), sizeof(lib::Type));
+  laneproof_uniqued(type, "laneproof_same_type");
   element->ID = id, element->SubclassData = is_integer ? integer_bits : 0;
   type->ID = lanes ? lib::Type::FixedVectorTyID : id, type->SubclassData = lanes ? 0 : element->SubclassData;
-  type->NumContainedTys = lanes != 0, const_cast<unsigned &>(type->ElementQuantity) = lanes;
+  type->NumContainedTys = lanes != 0;
+  if (lanes) type->ContainedType = element, const_cast<unsigned &>(type->ElementQuantity) = lanes;
   return type;
 #elif defined(LANEPROOF_REAL_LLVM)
   lib::Type *lane = is_integer ? lib::Type::getIntNTy(any_context(), integer_bits) : lib::Type::getPrimitiveType(any_context(), id);

@@ -136,8 +136,8 @@ class IntegerType : public Type {
 public:
   static IntegerType *get(LLVMContext &, unsigned bits) { return (IntegerType *)at(0, bits); }
   static bool classof(const Type *type) { return type->isIntegerTy(); }
-  unsigned getBitWidth() const { return bits; }
-  uint64_t getBitMask() const { return maxUIntN(bits); }
+  unsigned getBitWidth() const { return getIntegerBitWidth(); }
+  uint64_t getBitMask() const { return maxUIntN(getBitWidth()); }
 };
 
 class VectorType : public Type {
@@ -149,8 +149,11 @@ public:
   }
   static VectorType *get(Type *element, ElementCount lanes) { return get(element, lanes.least, lanes.scales); }
   static bool classof(const Type *type) { return type->isVectorTy(); }
-  Type *getElementType() const { return getScalarType(); }
-  ElementCount getElementCount() const { return {lanes, false}; }
+  Type *getElementType() const { return getElementCount(), getScalarType(); }
+  ElementCount getElementCount() const {
+    LANEPROOF_REQUIRE(lanes, "a type that is no vector is used as one");
+    return {lanes, false};
+  }
 };
 
 class FixedVectorType : public VectorType {
@@ -158,7 +161,7 @@ public:
   static FixedVectorType *get(Type *element, unsigned lanes) {
     return (FixedVectorType *)VectorType::get(element, lanes, false);
   }
-  unsigned getNumElements() const { return lanes; }
+  unsigned getNumElements() const { return getElementCount().least; }
 };
 
 class ScalableVectorType : public VectorType {

@@ -53,6 +53,7 @@ template <class Self> struct Sized {
   uint64_t getScalarStoreSize() const { return getScalarType().getStoreSize().getFixedValue(); }
 #define LANEPROOF_SIZE(n) bool is##n##BitVector() const { return self().isFixedLengthVector() && getFixedSizeInBits() == n; }
   LANEPROOF_SIZE(16) LANEPROOF_SIZE(32) LANEPROOF_SIZE(64) LANEPROOF_SIZE(128) LANEPROOF_SIZE(256) LANEPROOF_SIZE(512)
+  LANEPROOF_SIZE(1024) LANEPROOF_SIZE(2048)
 #undef LANEPROOF_SIZE
 #define LANEPROOF_ORDER(name, if_equal)                                                                                \
   bool knownBits##name(Self other) const { return TypeSize::isKnown##name(self().getSizeInBits(), other.getSizeInBits()); } \

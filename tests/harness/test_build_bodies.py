@@ -168,8 +168,12 @@ def test_a_librarys_getters_run_and_its_plain_structs_have_fields(check):
     assert verdicts == ["refuted", "proved", "refuted", "unknown"]
 
 
-def test_the_printed_harness_works(check):
-    code = "#include <map>\nunsigned f(const std::map<int, int> &M, unsigned n) { return n / M.size(); }\n"
+@pytest.mark.parametrize(
+    "head",
+    ["unsigned f(const Map &M, unsigned n)", "struct S { Map M; unsigned f(unsigned); };\nunsigned S::f(unsigned n)"],
+)
+def test_the_printed_harness_works(check, head):
+    code = f"#include <map>\nusing Map = std::map<int, int>;\n{head} {{ return n / M.size(); }}\n"
     harness = check(code, "--function", "f").result["notes"][1:]
     assert check(code + "\n".join(harness), "--function", "check_f").verdict == "refuted"
 

@@ -62,6 +62,12 @@ def test_equal_types_have_no_order(check):
     assert check(CODE, "--function", "ordered").verdict == "unknown"
 
 
+def test_an_apint_may_be_a_mask_of_known_bits(check):
+    code = """int f(llvm::KnownBits &K, const llvm::APInt &D) {
+      llvm::APInt Was = D; K.resetAll(); return 1 / (Was == D); }"""
+    assert check(code, "--function", "f", "--var", "K:KnownBits(8)", "--var", "D:APInt(8)").verdict == "bounded"
+
+
 def test_a_value_type_has_its_name(ask):
     assert ask("pairs").example["inputs"] == {"VT": "v1i1"}
 

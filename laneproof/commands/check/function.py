@@ -66,7 +66,8 @@ def _attempt(
         result.notes = ["no undefined behaviour, and no assert fails"]
         result.notes += [f"ensures    {expression}" for expression in subject.conditions.ensure]
     elif outcome.model and "function" in subject.chosen_by and experiment.uses_opaque_input:
-        result.notes = starting_harness(subject.function)
+        has_this = any(region.path[0] == "this" for region in experiment.runs[0].regions)
+        result.notes = starting_harness(subject.function, has_this)
     return result
 
 

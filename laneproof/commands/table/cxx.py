@@ -75,7 +75,9 @@ def _definition(subject: Subject, builds: list[Configuration], probe: Probe, sol
     experiment = Experiment.run([probe], solver)
     (run,), inputs = experiment.runs, experiment.inputs
     if unsized := next((place for place in inputs.leaves if place[-1] == WIDTH), None):
-        raise InputError(f"a table needs the width of {path_text(unsized[:-1])}, as in --var '{unsized[-2]}:APInt(8)'")
+        name = next(step for step in reversed(unsized[:-1]) if isinstance(step, str))
+        kind = "APInt" if unsized[:-1] in inputs.leaves else "KnownBits"
+        raise InputError(f"a table needs the width of {path_text(unsized[:-1])}, as in --var '{name}:{kind}(4)'")
     accepted, results = _verdict_and_results(run, subject.name)
     parameters = {path_text(place): _cell(leaf) for place, leaf in inputs.shown.items()}
     columns = {_heading(place, parameters): _as_usual(leaf, inputs) for place, leaf in results.items()}

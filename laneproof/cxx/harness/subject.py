@@ -266,7 +266,7 @@ def _require_convertible(given: VarDecl, parameter: VarDecl) -> str:
     return f"{line_marker('--var', 1)}(void)sizeof((void)static_cast<{wanted}>({given.name}), 0);"
 
 
-def starting_harness(function: FunctionDef) -> list[str]:
+def starting_harness(function: FunctionDef, has_this: bool) -> list[str]:
     """For a function with an input that only the user can build."""
     scope, _, name = function.qualified_name.rpartition("::")
     is_number = re.compile(
@@ -282,7 +282,8 @@ def starting_harness(function: FunctionDef) -> list[str]:
         if not is_number(each.type):
             kind = stored(each.type[:-1] if is_pointer else each.type.rstrip("&")).removeprefix("const ")
             lines.append(f"    {kind} {each.name}{{}}; // make it from further parameters")
-    receiver = f"{scope}{{}}." if function.is_const else f"{scope}::" if scope else ""
+    is_method = has_this or function.is_const or any(node.type in trees.CLASSES for node in function.enclosing)
+    receiver = f"{scope}{{}}." if is_method else f"{scope}::" if scope else ""
     return [*lines, f"    {receiver}{name}({', '.join(arguments)});", "  }"]
 
 

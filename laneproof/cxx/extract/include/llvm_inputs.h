@@ -50,10 +50,14 @@ template <> struct Library<lib::APInt> {
 
 #if defined(LANEPROOF_REAL_LLVM) ? defined(LLVM_SUPPORT_KNOWNBITS_H) : defined(LANEPROOF_KNOWN_BITS_H)
 template <> struct Library<lib::KnownBits> {
+  // Each is a part, to which another input may refer.
+  static void mask(int place, lib::APInt &x, unsigned bits) {
+    laneproof_enter(place, type_name<lib::APInt>, &x, sizeof x, data_part);
+    new (&x) lib::APInt(any_bits(place, bits));
+  }
   static void fill(int place, lib::KnownBits &x) {
     const unsigned bits = laneproof_split(laneproof_bit_width(place, "KnownBits"));
-    new (&x.Zero) lib::APInt(any_bits(laneproof_field(place, "Zero"), bits));
-    new (&x.One) lib::APInt(any_bits(laneproof_field(place, "One"), bits));
+    mask(laneproof_field(place, "Zero"), x.Zero, bits), mask(laneproof_field(place, "One"), x.One, bits);
     laneproof_usually(place, !x.hasConflict(), "has no bit that is known to be both 0 and 1");
   }
   static void show(int place, const lib::KnownBits &x) {

@@ -189,20 +189,25 @@ def ptx_linkages(attributes: Attributes) -> tuple[str, ...]:
 
 def spell_address(value: Value, module: Module, names: Mapping[str, str], layout: DataLayout) -> str | None:
     """As in `generic(table)+8`. None for anything but one symbol and a constant distance."""
-    distance, generic = 0, None
-    while True:
-        if generic is None and isinstance(value.type, PointerType):
-            generic = value.type.address_space == 0
-        if not isinstance(value, values.Expression):
-            break
+    distance = 0
+    casts: list[values.Instruction] = []
+    while isinstance(value, values.Expression):
         step = _step(value.instruction, layout)
         if step is None:
             return None
+        if value.instruction.op == "addrspacecast":
+            casts.insert(0, value.instruction)
         distance, value = distance + step, value.instruction.operands[0]
     if not isinstance(value, values.Symbol) or value.name not in names:
         return None
+    reached = value.type  # only a cast converts an address; `inttoptr` keeps its bits, whatever type it gives
+    allowed = (PointerType(0), PointerType(SPACES["global"]) if reached == PointerType(0) else reached)
+    for cast in casts:
+        if cast.operands[0].type != reached or cast.type not in allowed:
+            return None
+        reached = cast.type
     is_variable = value.name in module.globals and module.globals[value.name].definition.kind in ("global", "constant")
-    base = f"generic({names[value.name]})" if generic and is_variable else names[value.name]
+    base = f"generic({names[value.name]})" if reached == PointerType(0) and is_variable else names[value.name]
     return f"{base}{distance:+}" if distance else base
 
 

@@ -54,8 +54,10 @@ def _reflect(question: str, module: Module, reflected: Mapping[str, int]) -> int
     flags = {}
     for reference in module.node("!llvm.module.flags").items:
         items = module.node(reference).items
-        if len(items) == 3 and (number := re.fullmatch(r"i32\s+(\d{1,9})", items[2])):
-            flags[items[1].strip('!"')] = int(number[1])
+        if len(items) == 3 and (flag := items[1].strip('!"')).startswith("nvvm-reflect-"):
+            if (number := re.fullmatch(r"i(?:32|64)\s+(\d{1,9})", items[2])) is None:
+                raise Unsupported(f"the module flag {flag} is modelled only as a small i32 or i64")
+            flags[flag] = int(number[1])
     if question == "__CUDA_PREC_SQRT" and flags.get("nvvm-reflect-prec-sqrt"):
         raise Unsupported("releases of LLVM differ in whether they heed nvvm-reflect-prec-sqrt")
     return reflected.get(question, flags.get(_MODULE_FLAGS.get(question, ""), 0))

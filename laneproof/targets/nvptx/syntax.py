@@ -170,6 +170,8 @@ def read_body(text: str, line: int, parameters: Iterable[PtxVariable | Register]
     """`text` has no comments, and starts on `line`. Names are resolved, so inner scopes need no further care."""
     body, names = Body(), _Names(parameters)
     position, counted, used_bytes = 0, 0, -1
+    homes: dict[str, object] = {}  # the scope of each label
+    uses: list[tuple[str, list[object]]] = []  # with the scopes that are open there
     while found := _STATEMENT.match(text, position):
         position = found.end()
         if found["brace"]:
@@ -177,13 +179,17 @@ def read_body(text: str, line: int, parameters: Iterable[PtxVariable | Register]
         elif label := found["label"]:
             if label in body.labels:
                 raise Unsupported(f"the PTX label {label} is defined twice")
-            body.labels[label] = len(body.instructions)
+            body.labels[label], homes[label] = len(body.instructions), names.scopes.maps[0]
         elif not (statement := found["text"]):
             continue
         elif statement.startswith(".pragma"):
             used_bytes &= _used_bytes(statement)
         elif statement.startswith(".branchtargets") and body.labels:
-            body.branch_targets[next(reversed(body.labels))] = re.findall(NAME, statement)[1:]
+            table, targets = next(reversed(body.labels)), re.findall(NAME, statement)[1:]
+            if any(used == table for used, _ in uses):
+                raise Unsupported(f"the PTX uses the branch table {table} before it is defined")
+            body.branch_targets[table] = targets
+            uses += [(target, [*names.scopes.maps]) for target in targets]
         elif statement.startswith(".callprototype") and body.labels:
             body.prototypes[next(reversed(body.labels))] = statement.removeprefix(".callprototype")
         elif statement.startswith("."):
@@ -191,7 +197,11 @@ def read_body(text: str, line: int, parameters: Iterable[PtxVariable | Register]
         else:
             line, counted = line + text.count("\n", counted, found.start("text")), found.start("text")
             body.instructions.append(names.instruction(statement, line)._replace(used_bytes=used_bytes))
+            uses += [(each, [*names.scopes.maps]) for each in body.instructions[-1].operands if isinstance(each, str)]
             used_bytes = -1
+    for used, scopes in uses:
+        if used in homes and not any(scope is homes[used] for scope in scopes):
+            raise Unsupported(f"the PTX uses the label {used} outside its scope")
     if not text or text[position:].strip() or len(names.scopes.maps) != 1:
         raise Unsupported("the PTX function is cut off")
     return body

@@ -76,8 +76,9 @@ class Contents:
         self._flat: tuple[tuple[int, Value], Elements | None] | None = None
 
     @property
-    def is_watched(self) -> bool:
-        return self.in_use != _ALL
+    def is_watched(self) -> Term:
+        """Whether `in_use` is known. After a merge, that may be so on some paths only."""
+        return FALSE if self.in_use == _ALL else t.ne(term(self.in_use, 64), t.const(_ALL, 64))
 
     @property
     def capacity(self) -> Term:

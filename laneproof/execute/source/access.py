@@ -320,13 +320,14 @@ def _check_access(
     check_stamp(state, when, pointer)
     amount = "a range of bytes" if isinstance(size, Term) else "1 byte" if size == 1 else f"{size} bytes"
     _check_range(state, when, pointer, size, f"a {action} of {amount} falls", align, unit)
-    if contents and target.is_buffer and contents.is_watched and contents.in_use != target.size and not target.grows:
+    is_watched = contents.is_watched if contents and target.is_buffer and not target.grows else FALSE
+    if contents and is_watched is not FALSE and contents.in_use != target.size:
         if unit == 1:
             spare = _below(contents.in_use, plus(pointer.offset, size))
         else:
             spare = _exceeds_in_units(buffers.offset_of(pointer, align), size, contents.in_use, unit)
         message = f"{action} of a vector's element outside its lifetime: it lies past the vector's size"
-        state.fail(t.and_(when, spare), message, detail="address")
+        state.fail(t.and_(when, is_watched, spare), message, detail="address")
     if write and target.storage is Storage.CONSTANT:
         state.fail(when, f"write to {target.name}, which is constant", detail="address")
         return False

@@ -81,3 +81,18 @@ def test_zigs_library_checks_its_preconditions(monkeypatch, tmp_path):
     assert "precondition" in empty.counterexample.message
     assert "past the vector's size" in popped.counterexample.message
     assert (searched.verdict, numbers.verdict) == ("bounded", "proved")
+
+
+def test_a_case_that_uses_up_the_budget_hides_no_bug_in_another_and_proves_nothing(tool, tmp_path):
+    body = (
+        "(unsigned n) { if (n < 1 || n > 3) return; std::vector<int> v;"
+        " for (unsigned i = 0; i < n; ++i) v.push_back(1); work(v.size());"
+    )
+    (path := tmp_path / "a.cpp").write_text(
+        "#include <cassert>\n#include <vector>\n"
+        "static void work(unsigned n) { for (unsigned x = 1; n == 3 && x; x = x * 5 + 1) {} }\n"
+        f"void check_bug{body} assert(n != 2); }}\nvoid check_undecided{body} assert(n); }}\n"
+    )
+    bug, undecided = check_file(str(path), Options(tool("clang-22"), replay=False), Settings(cpu_limit=2))
+    assert (bug.verdict, undecided.verdict) == ("refuted", "unknown")
+    assert "--budget" in undecided.reason

@@ -25,6 +25,7 @@ _MAX_APART = 512  # states that are kept apart for their buffers' sake
 _MAX_PINNED = 400
 _MAX_SUMMARISED = 8  # states that are apart at a loop's head, each of which needs a summary
 _COST_OF_A_JUMP = 8  # in steps
+_SHARE_OF_A_CASE = 0.6  # of the budget that is left
 
 
 def run_code(code: Code, state: SourceState) -> list[SourceState]:
@@ -73,7 +74,8 @@ class _Call(Scheduler[str, SourceState]):
 
     def execute(self, block: Superblock[str], state: SourceState) -> list[SourceState]:
         routine = self._routines[block.position]
-        finished = _run_steps(routine.steps, state)
+        is_case = state.pinned.share > 1 and not (self._run.is_in_case or self._run.summarising)
+        finished = (_run_case if is_case else _run_steps)(routine.steps, state)
         if (test := routine.loop_test) is None or (len(finished) == 1 and type(finished[0].registers[test]) is int):
             return finished
         return [part for done in finished for part in _pinned(done, done.registers[test])]
@@ -191,6 +193,24 @@ def _cases(state: SourceState, split: Split) -> list[SourceState]:
         state.run.record(state, None, reason, False)
         state.run.defeat_summary(NoSummary(None, f"{split.what} may differ in each pass"))
     return cases
+
+
+def _run_case(steps: list[tuple[Instruction, Step]], state: SourceState) -> list[SourceState]:
+    """A case that would use up the budget is given up whole, so that the smaller ones can still show a bug."""
+    run, guard = state.run, state.guard
+    mark, run.is_in_case = RunMark(len(run.obligations), len(run.loop_facts), [], {}), True
+    try:
+        with run.solver.share(_SHARE_OF_A_CASE):
+            finished = _run_steps(steps, state)
+            reason = run.solver.why_stopped()
+    finally:
+        run.is_in_case = False
+    if not (reason and steps):
+        return finished
+    run.take_back(mark)
+    state.guard, state.at = guard, steps[0][0]
+    run.record(state, None, reason, False)
+    return []
 
 
 def _run_steps(steps: list[tuple[Instruction, Step]], state: SourceState) -> list[SourceState]:

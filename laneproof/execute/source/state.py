@@ -412,6 +412,8 @@ class SourceRun(ABC):
         self.models: dict[type, Any] = {}
         """What the front end's models keep between calls."""
         self.has_buffers = False
+        self.is_in_case = False
+        """Whether one of several pinned cases is running, on its share of the budget."""
         self.sizes = Sizes()
         self.has_symbolic_sizes = False
         self.observer: Observer | None = None

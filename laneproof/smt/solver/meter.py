@@ -29,6 +29,8 @@ class Meter:
         scale = max(1.0, settings.budget / Settings.budget)
         self._last_work = int(_QUERIES_PER_RESULT * Settings.budget * scale)
         self._last_cpu = time.process_time() + (settings.cpu_limit or _CPU_SECONDS_PER_RESULT * scale)
+        self._shares = [(self._last_work, self._last_cpu)]
+        """The limits in force. The first is that of the whole result."""
 
     def seconds_left(self) -> float | None:
         return None if self._deadline is None else self._deadline - time.monotonic()
@@ -46,13 +48,19 @@ class Meter:
 
     @contextlib.contextmanager
     def share(self, part: float) -> Iterator[None]:
-        """Within `with`, only this part of what is left may be spent."""
-        work, cpu, now = self._last_work, self._last_cpu, time.process_time()
-        self._last_work, self._last_cpu = self.spent + int((work - self.spent) * part), now + (cpu - now) * part
+        """Within `with`, only this part of what the result has left may be spent. Shares may end in any order."""
+        (work, cpu), now = self._shares[0], time.process_time()
+        self._shares.append(own := (self.spent + int((work - self.spent) * part), now + (cpu - now) * part))
+        self._apply_shares()
         try:
             yield
         finally:
-            self._last_work, self._last_cpu = work, cpu
+            del self._shares[self._shares.index(own, 1)]
+            self._apply_shares()
+
+    def _apply_shares(self) -> None:
+        self._last_work = min(work for work, _ in self._shares)
+        self._last_cpu = min(cpu for _, cpu in self._shares)
 
     def allow(self, work: int) -> None:
         """Starts a query."""

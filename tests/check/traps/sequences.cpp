@@ -43,3 +43,5 @@ void check_proved_c_str() { struct { std::string a, b; } s{"a", "b"}; const char
 void check_refuted_own_range(std::vector<int> v) { v.insert(v.end(), v.begin(), v.end()); assert(v.size() != 1); } // !into itself
 void check_refuted_shrunk(std::vector<int> v) { if (v.size() < 2) return; v.resize(1); int &r = v[0]; v.shrink_to_fit(); assert(r == v[0]); } // !invalidated
 void check_refuted_reversed(std::vector<int> v) { if (v.size() < 9) return; auto it = v.rbegin(); v.push_back(0); assert(*it | 1); } // !outgrown
+void check_proved_compacted(vector<int> v, size_t i) { size_t w = 0; for (size_t r = 0; r < v.size(); ++r) if (v[r] >= 0) v[w++] = v[r]; v.resize(w); if (i < w) assert(v[i] >= 0); }
+void check_refuted_past_the_compacted(vector<int> v) { if (v.size() != 2) return; size_t w = 1 + (v[0] > 0); v.resize(w); assert(v.data()[1] | 1); } // !past the vector's size

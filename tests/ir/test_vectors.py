@@ -57,6 +57,7 @@ def test_each_expression_gives_the_native_lanes(tool, tmp_path):
                 assert(n{n}::digest({a} ^ noise, {b} ^ noise) == {digest}ul || flip);
             }}\n"""
     path.write_text(common)
-    results = check_file(str(path), Options(tool("clang-22"), replay=False), Settings())
+    options = Options(tool("clang-22"), flags=("-fwrapv",), replay=False)  # or signed lanes wrap only in clang
+    results = check_file(str(path), options, Settings())
     assert len(results) == 2 * len(TYPES)
     assert [(result.name, result.reason) for result in results if result.verdict != "proved"] == []

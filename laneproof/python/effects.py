@@ -258,7 +258,7 @@ class EffectAnalysis:
             with contextlib.suppress(ValueError):  # an empty cell
                 held = function.__closure__[function.__code__.co_freevars.index(name)].cell_contents
                 # A library's wrapper, as of a dataclass's repr, passes for the user's. Its own state is not theirs.
-                is_relevant = callable(held) or is_users_module(str(function.__globals__.get("__name__")))
+                is_relevant = callable(held) or is_users_module(str(frame.namespace.get("__name__")))
                 return self._found([held] if is_relevant else [])
         self.globals[id(frame.namespace), name] = frame.namespace
         return self._found([frame.namespace.get(name, vars(builtins).get(name))])

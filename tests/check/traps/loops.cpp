@@ -9,7 +9,7 @@ static uint32_t calls;
 static void count_call() { ++calls; }
 static void clear_and_peek(uint32_t *__restrict to, const uint32_t *__restrict from, uint32_t n) {
   for (uint32_t k = 0; k < n; ++k) {
-    to[k] = 0;
+    to[k] = 0; // ?__restrict
     if (k == 100) calls = from[0]; // ?__restrict
   }
 }
